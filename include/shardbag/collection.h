@@ -1,0 +1,60 @@
+/* Embedding tables sharded over the ranks of a context: pooled lookups and their fused update. */
+#ifndef SHARDBAG_COLLECTION_H
+#define SHARDBAG_COLLECTION_H
+
+#include <shardbag/batch.h>
+#include <shardbag/context.h>
+#include <shardbag/table.h>
+
+typedef struct sb_collection sb_collection;
+
+typedef struct sb_collection_options {
+    size_t struct_size;
+    const sb_table *tables;
+    int64_t table_count;
+    const sb_optimizer *optimizer;
+    uint64_t seed;
+    const sb_sharding *sharding; /* if not NULL, overrides every table's own */
+} sb_collection_options;
+
+/* Rows of a table that live on this rank. */
+typedef struct sb_shard {
+    size_t struct_size;
+    int64_t table; /* an index into the options' tables */
+    int64_t first_row;
+    sb_matrix weights; /* the collection's own memory, which the caller may read and write */
+} sb_shard;
+
+/* Collective, with the same options on all ranks. Plans the shards, and allocates and initialises
+ * this rank's. The starting weights depend on neither the plan nor the number of ranks. Fails if a
+ * description is invalid or the tables do not fit. The context must outlive the collection. */
+SB_API sb_status sb_collection_create(sb_context *context, const sb_collection_options *options,
+                                      sb_collection **collection);
+
+/* Local. Accepts NULL. */
+SB_API void sb_collection_destroy(sb_collection *collection);
+
+/* The columns of the pooled output: the tables in order, and each table's features in order. */
+SB_API int64_t sb_collection_width(const sb_collection *collection);
+
+/* Collective. Pools this rank's batch into `pooled`, which is [samples, width]. Ranks may hold
+ * different numbers of samples, or none, and may mix plain and variable batches. Keys are matched
+ * by name. If any rank's batch is invalid, all ranks fail and the collection stays usable. The
+ * batch is not read after the call returns. */
+SB_API sb_status sb_collection_forward(sb_collection *collection, const sb_batch *batch,
+                                       sb_matrix pooled);
+
+/* Collective. Reads the gradient of the last forward's output, and updates once each row that is
+ * in a bag of some sample. Fails, with no weight changed, if the shape differs or that forward
+ * failed or has had its backward. */
+SB_API sb_status sb_collection_backward(sb_collection *collection, sb_matrix gradient);
+
+/* Local. The number of shards on this rank, which may be zero. */
+SB_API int64_t sb_collection_shard_count(const sb_collection *collection);
+
+/* Local. Fills in `description`, whose struct_size is set. Fails if `index` is not below the count.
+ */
+SB_API sb_status sb_collection_shard(const sb_collection *collection, int64_t index,
+                                     sb_shard *description);
+
+#endif

@@ -1,0 +1,35 @@
+/* The ranks that work together, and the kernels that they run. */
+#ifndef SHARDBAG_CONTEXT_H
+#define SHARDBAG_CONTEXT_H
+
+#include <mpi.h>
+#include <shardbag/status.h>
+
+typedef struct sb_context sb_context;
+
+typedef struct sb_context_options {
+    size_t struct_size;
+    double timeout_s; /* the longest wait for other ranks in one exchange; default 1800 */
+} sb_context_options;
+
+/* Collective. Duplicates `comm`, and picks the widest kernel set that all its ranks can run, or the
+ * one named by the environment variable SHARDBAG_KERNELS. `options` may be NULL. Fails if that
+ * variable names a set that is unknown or that a processor lacks. */
+SB_API sb_status sb_context_create(MPI_Comm comm, const sb_context_options *options,
+                                   sb_context **context);
+
+/* Collective. Destroy whatever was made from the context first. Accepts NULL. */
+SB_API void sb_context_destroy(sb_context *context);
+
+SB_API int sb_context_rank(const sb_context *context);
+SB_API int sb_context_size(const sb_context *context);
+
+/* "reference", "avx2" or "avx512". */
+SB_API const char *sb_context_kernels(const sb_context *context);
+
+/* Collective. Takes over `local`, the status of this rank's own work, and returns on all ranks the
+ * error of the lowest rank that has one. Call it between work that can fail on some ranks only and
+ * the next collective call. */
+SB_API sb_status sb_context_agree(sb_context *context, sb_status local);
+
+#endif

@@ -1,0 +1,23 @@
+/* Job files: the data, tables, model and optimizers of a run. */
+#ifndef SHARDBAG_JOB_H
+#define SHARDBAG_JOB_H
+
+#include <shardbag/table.h>
+
+typedef struct sb_job sb_job;
+
+typedef struct sb_job_options {
+    size_t struct_size;
+    const char *const *settings; /* each "a.b=value", overriding a key of the file */
+    int64_t setting_count;
+    const sb_sharding *sharding; /* if not NULL, overrides every table's own */
+} sb_job_options;
+
+/* Local. Reads and checks a job file. `options` may be NULL. A fault is SB_ERROR_INPUT, with the
+ * file and line. */
+SB_API sb_status sb_job_load(const char *path, const sb_job_options *options, sb_job **job);
+
+/* Accepts NULL. */
+SB_API void sb_job_destroy(sb_job *job);
+
+#endif

@@ -1,0 +1,31 @@
+/* How functions report failure. */
+#ifndef SHARDBAG_STATUS_H
+#define SHARDBAG_STATUS_H
+
+#include <shardbag/types.h>
+
+/* SB_OK, which is NULL, or an error that the caller owns and passes to sb_status_free. */
+typedef struct sb_error *sb_status;
+#define SB_OK ((sb_status)NULL)
+
+typedef enum sb_code {
+    SB_SUCCESS,
+    SB_ERROR_INPUT,    /* a bad argument, job, batch or data file */
+    SB_ERROR_MEMORY,   /* an allocation failed */
+    SB_ERROR_IO,       /* a result could not be written */
+    SB_ERROR_DIVERGED, /* the loss is not finite */
+    SB_ERROR_MISMATCH, /* a replay differs from its expected results */
+    /* MPI failed, or a rank missed the deadline. This is the one error that ranks cannot agree on,
+     * and transfers may still be pending: follow it with MPI_Abort, not MPI_Finalize. */
+    SB_ERROR_COMMUNICATION
+} sb_code;
+
+SB_API sb_code sb_status_code(sb_status status);
+
+/* One line: where, what, and what to do. It lives as long as the status. */
+SB_API const char *sb_status_message(sb_status status);
+
+/* Accepts SB_OK. */
+SB_API void sb_status_free(sb_status status);
+
+#endif

@@ -1,0 +1,42 @@
+/* Training a job's model on its data files. */
+#ifndef SHARDBAG_TRAIN_H
+#define SHARDBAG_TRAIN_H
+
+#include <shardbag/context.h>
+#include <shardbag/job.h>
+
+typedef struct sb_progress {
+    int64_t step; /* steps done */
+    int64_t step_count;
+    int64_t epoch; /* from 1 */
+    int64_t epoch_count;
+    double loss; /* the mean since the report before */
+    double samples_per_s;
+    double seconds_left;
+} sb_progress;
+
+typedef struct sb_train_options {
+    size_t struct_size;
+    const char *out; /* the folder for plan.json, metrics.jsonl and summary.json */
+    /* Called on rank 0 every two seconds or so, and after the last step. May be NULL. */
+    void (*on_progress)(const sb_progress *progress, void *user);
+    void *user;
+} sb_train_options;
+
+typedef struct sb_train_result {
+    size_t struct_size;
+    int64_t steps;
+    int64_t samples;
+    double samples_per_s;
+    int64_t eval_samples; /* 0 if the job has no eval data */
+    double auc;           /* NaN unless the eval data has both labels */
+    double logloss;       /* NaN without eval data */
+} sb_train_result;
+
+/* Collective, with the same job on all ranks. Reads the data, trains, evaluates, and fills in
+ * `result`, whose struct_size is set. Sets OpenBLAS to one thread. A fault in the job or the data
+ * is found before the first step. */
+SB_API sb_status sb_train(sb_context *context, const sb_job *job, const sb_train_options *options,
+                          sb_train_result *result);
+
+#endif

@@ -1,0 +1,32 @@
+/* Views of the caller's arrays, and the linkage of public functions. */
+#ifndef SHARDBAG_TYPES_H
+#define SHARDBAG_TYPES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+#define SB_API extern "C" __attribute__((visibility("default")))
+#else
+#define SB_API __attribute__((visibility("default")))
+#endif
+
+/* Row-major floats: row i starts at data + i * stride. */
+typedef struct sb_matrix {
+    float *data;
+    int64_t rows;
+    int64_t columns;
+    int64_t stride;
+} sb_matrix;
+
+typedef enum sb_int_type { SB_INT64, SB_INT32 } sb_int_type;
+
+/* Signed integers of either width. */
+typedef struct sb_ints {
+    const void *data;
+    int64_t count;
+    sb_int_type type;
+} sb_ints;
+
+#endif

@@ -1,0 +1,157 @@
+/* POSIX files, with errors that name them. */
+#include "core/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static sb_status system_error(sb_code code, const char *path, const char *action)
+{
+    return status_new(code, "%s: cannot %s: %s", path, action, strerror(errno));
+}
+
+static void close_file(void *opened)
+{
+    close(((file *)opened)->descriptor);
+}
+
+sb_status file_open(arena *memory, const char *path, file_mode mode, file **opened)
+{
+    static const int flags[] = {
+        [FILE_READ] = O_RDONLY,
+        [FILE_CREATE] = O_WRONLY | O_CREAT | O_TRUNC,
+        [FILE_UPDATE] = O_WRONLY,
+    };
+    sb_code code = mode == FILE_READ ? SB_ERROR_INPUT : SB_ERROR_IO;
+    file *f = NULL;
+    SB_TRY(RESERVE(memory, f, 1));
+    SB_TRY(arena_print(memory, &f->path, "%s", path));
+
+    /* Without O_NONBLOCK, opening a pipe would wait for ever. */
+    f->descriptor = open(path, flags[mode] | O_CLOEXEC | O_NONBLOCK, 0666);
+    if (f->descriptor < 0) {
+        return system_error(code, path, mode == FILE_READ ? "open" : "write");
+    }
+    SB_TRY(arena_defer(memory, close_file, f));
+    struct stat facts;
+    if (fstat(f->descriptor, &facts) != 0 || !S_ISREG(facts.st_mode)) {
+        return status_new(code, "%s: is a folder, pipe or device; name a regular file", path);
+    }
+    f->bytes = facts.st_size;
+    *opened = f;
+    return SB_OK;
+}
+
+sb_status file_read(const file *from, int64_t offset, void *data, int64_t bytes)
+{
+    for (int64_t done = 0; done < bytes;) {
+        ssize_t got =
+            pread(from->descriptor, (char *)data + done, (size_t)(bytes - done), offset + done);
+        if (got > 0) {
+            done += got;
+        } else if (got == 0) {
+            return REFUSE("%s: the file is cut off", from->path);
+        } else if (errno != EINTR) {
+            return system_error(SB_ERROR_INPUT, from->path, "read");
+        }
+    }
+    return SB_OK;
+}
+
+sb_status file_write(const file *to, int64_t offset, const void *data, int64_t bytes)
+{
+    for (int64_t done = 0; done < bytes;) {
+        ssize_t put = pwrite(to->descriptor, (const char *)data + done, (size_t)(bytes - done),
+                             offset + done);
+        if (put >= 0) {
+            done += put;
+        } else if (errno != EINTR) {
+            return system_error(SB_ERROR_IO, to->path, "write");
+        }
+    }
+    return SB_OK;
+}
+
+sb_status file_append(file *to, const void *data, int64_t bytes)
+{
+    SB_TRY(file_write(to, to->bytes, data, bytes));
+    to->bytes += bytes;
+    return SB_OK;
+}
+
+sb_status file_sync(const file *written)
+{
+    return fsync(written->descriptor) == 0 ? SB_OK
+                                           : system_error(SB_ERROR_IO, written->path, "write");
+}
+
+sb_status file_draft_path(arena *memory, const char *path, const char **draft)
+{
+    return arena_print(memory, draft, "%s.partial", path);
+}
+
+sb_status file_replace(const char *path, const void *data, int64_t bytes)
+{
+    SCOPED_ARENA(scratch);
+    const char *draft_path = NULL;
+    file *draft = NULL;
+    SB_TRY(file_draft_path(&scratch, path, &draft_path));
+    SB_TRY(file_open(&scratch, draft_path, FILE_CREATE, &draft));
+    SB_TRY(file_append(draft, data, bytes));
+    SB_TRY(file_sync(draft));
+    return file_rename(draft_path, path);
+}
+
+sb_status file_rename(const char *from, const char *to)
+{
+    return rename(from, to) == 0 ? SB_OK : system_error(SB_ERROR_IO, to, "replace");
+}
+
+sb_status file_remove(const char *path)
+{
+    return unlink(path) == 0 || errno == ENOENT ? SB_OK : system_error(SB_ERROR_IO, path, "remove");
+}
+
+sb_status folder_create(const char *path)
+{
+    SCOPED_ARENA(scratch);
+    size_t length = strlen(path);
+    for (size_t end = 1; end <= length; end++) {
+        if (path[end] == '/' || end == length) {
+            const char *parent = NULL;
+            SB_TRY(arena_print(&scratch, &parent, "%.*s", (int)end, path));
+            if (mkdir(parent, 0777) != 0 && errno != EEXIST) {
+                return system_error(SB_ERROR_IO, path, "create the folder");
+            }
+        }
+    }
+    struct stat facts;
+    if (stat(path, &facts) != 0 || !S_ISDIR(facts.st_mode)) {
+        return REFUSE("\"%s\" is not a folder; choose another place for the output", path);
+    }
+    return SB_OK;
+}
+
+bool path_exists(const char *path)
+{
+    struct stat facts;
+    return lstat(path, &facts) == 0;
+}
+
+bool path_is_same(const char *a, const char *b)
+{
+    struct stat first;
+    struct stat second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+sb_status path_join(arena *memory, const char *folder, const char *name, const char **path)
+{
+    size_t length = strlen(folder);
+    bool needs_slash = length > 0 && folder[length - 1] != '/';
+    return arena_print(memory, path, "%s%s%s", folder, needs_slash ? "/" : "", name);
+}

@@ -1,0 +1,53 @@
+/* Files and folders. Failing to read is SB_ERROR_INPUT and failing to write SB_ERROR_IO; each
+ * error names the path. */
+#ifndef SB_CORE_FILE_H
+#define SB_CORE_FILE_H
+
+#include "core/arena.h"
+
+/* The version in every file that the library writes. */
+enum { FORMAT_VERSION = 1 };
+
+typedef struct file {
+    int descriptor;
+    const char *path;
+    int64_t bytes; /* its size when opened, plus what file_append has added */
+} file;
+
+typedef enum file_mode {
+    FILE_READ,
+    FILE_CREATE, /* empties a file that exists */
+    FILE_UPDATE  /* writes into a file that another rank has created */
+} file_mode;
+
+/* Opens a regular file, which the arena closes. */
+sb_status file_open(arena *memory, const char *path, file_mode mode, file **opened);
+sb_status file_read(const file *from, int64_t offset, void *data, int64_t bytes);
+sb_status file_write(const file *to, int64_t offset, const void *data, int64_t bytes);
+sb_status file_append(file *to, const void *data, int64_t bytes);
+
+/* Makes the writes durable, and reports the errors that a network file system had put off. */
+sb_status file_sync(const file *written);
+
+/* Where a file is written until it is whole. */
+sb_status file_draft_path(arena *memory, const char *path, const char **draft);
+
+/* Writes a draft and renames it, so that a reader sees the old contents or all of the new. */
+sb_status file_replace(const char *path, const void *data, int64_t bytes);
+
+sb_status file_rename(const char *from, const char *to);
+
+/* A file that is not there is no error. */
+sb_status file_remove(const char *path);
+
+/* Creates the missing parents too. A folder that exists is no error. */
+sb_status folder_create(const char *path);
+
+bool path_exists(const char *path);
+
+/* Whether both paths exist and lead to one file or folder. */
+bool path_is_same(const char *a, const char *b);
+
+sb_status path_join(arena *memory, const char *folder, const char *name, const char **path);
+
+#endif

@@ -1,0 +1,58 @@
+/* Handles that own themselves, and structs that callers compiled at another size. */
+#include "core/handle.h"
+
+#include <string.h>
+
+enum { MAX_STRUCT_BYTES = 4096 };
+
+sb_status handle_new(void *pointer_address, size_t bytes)
+{
+    arena memory = {0};
+    arena *handle = NULL;
+    SB_TRY(arena_reserve(&memory, &handle, 1, bytes));
+    *handle = memory;
+    memcpy(pointer_address, &handle, sizeof(void *));
+    return SB_OK;
+}
+
+void handle_free(void *handle)
+{
+    if (handle) {
+        arena_release(handle);
+    }
+}
+
+static sb_status read_struct_size(const void *theirs, size_t *bytes)
+{
+    *bytes = theirs ? *(const size_t *)theirs : 0;
+    if (*bytes < sizeof(size_t) || *bytes > MAX_STRUCT_BYTES) {
+        return REFUSE("a struct has struct_size %zu; set it to the struct's sizeof", *bytes);
+    }
+    return SB_OK;
+}
+
+sb_status struct_import(void *ours, size_t our_bytes, const void *theirs)
+{
+    memset(ours, 0, our_bytes);
+    if (theirs) {
+        size_t their_bytes = 0;
+        SB_TRY(read_struct_size(theirs, &their_bytes));
+        for (size_t i = our_bytes; i < their_bytes; i++) {
+            if (((const char *)theirs)[i]) {
+                return REFUSE("a struct sets a field that needs a newer libshardbag");
+            }
+        }
+        memcpy(ours, theirs, their_bytes < our_bytes ? their_bytes : our_bytes);
+    }
+    *(size_t *)ours = our_bytes;
+    return SB_OK;
+}
+
+sb_status struct_export(void *theirs, const void *ours, size_t our_bytes)
+{
+    size_t their_bytes = 0;
+    SB_TRY(read_struct_size(theirs, &their_bytes));
+    memcpy(theirs, ours, their_bytes < our_bytes ? their_bytes : our_bytes);
+    *(size_t *)theirs = their_bytes;
+    return SB_OK;
+}

@@ -1,0 +1,23 @@
+/* What crosses the public interface: opaque handles, and structs that may grow. */
+#ifndef SB_CORE_HANDLE_H
+#define SB_CORE_HANDLE_H
+
+#include "core/arena.h"
+
+/* A handle is a struct whose first member is the arena that holds it and all that it owns. */
+#define HANDLE_NEW(pointer) handle_new(&(pointer), sizeof(__typeof__(*(pointer))))
+sb_status handle_new(void *pointer_address, size_t bytes);
+
+/* Accepts NULL. */
+void handle_free(void *handle);
+
+/* Copies a caller's struct that starts with struct_size. Fields that the caller does not know
+ * become zero, as all do for NULL. Fails if the caller set a field that this library lacks. */
+#define STRUCT_IMPORT(ours, theirs) struct_import(ours, sizeof *(ours), theirs)
+sb_status struct_import(void *ours, size_t our_bytes, const void *theirs);
+
+/* Fills in as much of a caller's struct as its struct_size covers. */
+#define STRUCT_EXPORT(theirs, ours) struct_export(theirs, ours, sizeof *(ours))
+sb_status struct_export(void *theirs, const void *ours, size_t our_bytes);
+
+#endif

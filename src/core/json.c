@@ -1,0 +1,54 @@
+/* Between Jansson and this library's statuses and arenas. */
+#include "core/json.h"
+
+#include <math.h>
+
+static sb_status out_of_memory(void)
+{
+    return status_new(SB_ERROR_MEMORY, "cannot allocate a JSON document");
+}
+
+static void release_document(void *document)
+{
+    json_decref(document);
+}
+
+sb_status json_own(arena *memory, json_t *document)
+{
+    return document ? arena_defer(memory, release_document, document) : out_of_memory();
+}
+
+sb_status json_parse(arena *memory, span text, json_t **document)
+{
+    json_error_t error;
+    *document = json_loadb(text.data, (size_t)text.length, JSON_REJECT_DUPLICATES, &error);
+    return *document ? json_own(memory, *document) : REFUSE("not valid JSON: %s", error.text);
+}
+
+sb_status json_print(arena *memory, const json_t *document, size_t flags, span *text)
+{
+    flags |= JSON_REAL_PRECISION(9);
+    size_t length = json_dumpb(document, NULL, 0, flags);
+    char *printed = NULL;
+    SB_TRY(RESERVE(memory, printed, (int64_t)length + 1));
+    if (length == 0 || json_dumpb(document, printed, length, flags) != length) {
+        return out_of_memory();
+    }
+    printed[length] = '\n';
+    *text = (span){printed, (int64_t)length + 1};
+    return SB_OK;
+}
+
+json_t *json_push(json_t *array, json_t *item)
+{
+    if (json_array_append_new(array, item) != 0) {
+        json_decref(array);
+        return NULL;
+    }
+    return array;
+}
+
+json_t *json_real_or_null(double value)
+{
+    return isfinite(value) ? json_real(value) : json_null();
+}

@@ -1,0 +1,99 @@
+/* Small arithmetic, and views of integers and matrices. */
+#ifndef SB_CORE_NUMBERS_H
+#define SB_CORE_NUMBERS_H
+
+#include <inttypes.h>
+#include <shardbag/types.h>
+#include <string.h>
+
+#define COUNT_OF(array) ((int64_t)(sizeof(array) / sizeof((array)[0])))
+
+static inline int64_t min64(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t max64(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+static inline int64_t divide_up(int64_t count, int64_t divisor)
+{
+    return count / divisor + (count % divisor != 0);
+}
+
+/* [begin, end) */
+typedef struct range {
+    int64_t begin;
+    int64_t end;
+} range;
+
+static inline int64_t range_size(range r)
+{
+    return r.end - r.begin;
+}
+
+/* Piece `index` of `count` things cut into `pieces`: from floor(index * count / pieces). */
+static inline range range_piece(int64_t count, int64_t index, int64_t pieces)
+{
+    int64_t whole = count / pieces;
+    int64_t rest = count % pieces;
+    return (range){index * whole + index * rest / pieces,
+                   (index + 1) * whole + (index + 1) * rest / pieces};
+}
+
+static inline int64_t ints_at(sb_ints ints, int64_t i)
+{
+    return ints.type == SB_INT32 ? ((const int32_t *)ints.data)[i]
+                                 : ((const int64_t *)ints.data)[i];
+}
+
+static inline sb_ints ints_slice(sb_ints ints, int64_t first, int64_t count)
+{
+    const char *data = ints.data;
+    return (sb_ints){count ? data + first * (ints.type == SB_INT32 ? 4 : 8) : NULL, count,
+                     ints.type};
+}
+
+/* The position of the first value outside [0, limit), or -1. */
+static inline int64_t ints_find_outside(sb_ints ints, int64_t limit)
+{
+    /* One of the two terms is negative for a value outside. With no branch, the loop vectorises. */
+    uint64_t signs = 0;
+    for (int64_t i = 0; i < ints.count; i++) {
+        uint64_t value = (uint64_t)ints_at(ints, i);
+        signs |= value | ((uint64_t)limit - 1 - value);
+    }
+    for (int64_t i = 0; signs >> 63 && i < ints.count; i++) {
+        if (ints_at(ints, i) < 0 || ints_at(ints, i) >= limit) {
+            return i;
+        }
+    }
+    return -1;
+}
+
+/* A matrix with no gaps between its rows. */
+static inline sb_matrix matrix_of(float *data, int64_t rows, int64_t columns)
+{
+    return (sb_matrix){.data = data, .rows = rows, .columns = columns, .stride = columns};
+}
+
+static inline float *matrix_row(sb_matrix m, int64_t row)
+{
+    return m.data + row * m.stride;
+}
+
+static inline sb_matrix matrix_columns(sb_matrix m, int64_t first, int64_t count)
+{
+    return (sb_matrix){m.rows ? m.data + first : m.data, m.rows, count, m.stride};
+}
+
+static inline void matrix_clear(sb_matrix m)
+{
+    for (int64_t row = 0; row < m.rows; row++) {
+        memset(matrix_row(m, row), 0, (size_t)m.columns * sizeof(float));
+    }
+}
+
+#endif

@@ -1,0 +1,39 @@
+/* Counter-based random numbers: a draw depends on its key and counter alone, so any rank can make
+ * any draw, in any order. */
+#ifndef SB_CORE_RANDOM_H
+#define SB_CORE_RANDOM_H
+
+#include <stdint.h>
+
+/* Draw number `counter` of the SplitMix64 sequence that starts at `key`. A draw serves as the key
+ * of a further sequence. */
+static inline uint64_t random_bits(uint64_t key, uint64_t counter)
+{
+    uint64_t bits = key + (counter + 1) * UINT64_C(0x9e3779b97f4a7c15);
+    bits = (bits ^ (bits >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);
+    bits = (bits ^ (bits >> 27)) * UINT64_C(0x94d049bb133111eb);
+    return bits ^ (bits >> 31);
+}
+
+/* Uniform in [0, 1). */
+static inline double random_unit(uint64_t key, uint64_t counter)
+{
+    return (double)(int64_t)(random_bits(key, counter) >> 11) * 0x1p-53;
+}
+
+/* Uniform in [-scale, scale]. */
+static inline float random_within(uint64_t key, uint64_t counter, double scale)
+{
+    return (float)((2 * random_unit(key, counter) - 1) * scale);
+}
+
+/* The key of a named purpose under a seed. */
+uint64_t random_key(uint64_t seed, const char *purpose);
+
+/* Normal, with mean 0 and deviation 1. */
+double random_normal(uint64_t key, uint64_t counter);
+
+/* Where a keyed permutation of [0, count) sends `index`. */
+int64_t random_permute(uint64_t key, int64_t index, int64_t count);
+
+#endif

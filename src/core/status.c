@@ -1,0 +1,73 @@
+/* Errors and their messages. */
+#include "core/status.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* Stands in when there is no memory for the real error. It is never written or freed. */
+static const struct sb_error out_of_memory = {SB_ERROR_MEMORY, "out of memory"};
+
+/* Messages quote users' bytes, which must not break the line or drive the terminal. */
+static void hide_control_bytes(char *text)
+{
+    for (; *text; text++) {
+        if ((unsigned char)*text < ' ') {
+            *text = '?';
+        }
+    }
+}
+
+sb_status status_new(sb_code code, const char *format, ...)
+{
+    sb_status status = calloc(1, sizeof(struct sb_error));
+    if (!status) {
+        return (sb_status)&out_of_memory;
+    }
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(status->message, sizeof status->message, format, arguments);
+    va_end(arguments);
+    hide_control_bytes(status->message);
+    status->code = code;
+    return status;
+}
+
+sb_status status_at(sb_status status, const char *format, ...)
+{
+    if (!status) {
+        return SB_OK;
+    }
+    char place[STATUS_MESSAGE_BYTES / 2];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(place, sizeof place, format, arguments);
+    va_end(arguments);
+    return status_first(status_new(status->code, "%s: %s", place, status->message), status);
+}
+
+sb_status status_first(sb_status first, sb_status second)
+{
+    if (!first) {
+        return second;
+    }
+    sb_status_free(second);
+    return first;
+}
+
+sb_code sb_status_code(sb_status status)
+{
+    return status ? status->code : SB_SUCCESS;
+}
+
+const char *sb_status_message(sb_status status)
+{
+    return status ? status->message : "no error";
+}
+
+void sb_status_free(sb_status status)
+{
+    if (status != &out_of_memory) {
+        free(status);
+    }
+}

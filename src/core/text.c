@@ -1,0 +1,162 @@
+/* Comparing spans, and reading numbers and names from them. */
+#include "core/text.h"
+
+#include <locale.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "core/numbers.h"
+
+enum { MAX_NUMBER_BYTES = 127, MAX_WORD_BYTES = 64 };
+
+span span_of(const char *text)
+{
+    return (span){text, (int64_t)strlen(text)};
+}
+
+bool span_equals(span a, span b)
+{
+    return a.length == b.length && memcmp(a.data, b.data, (size_t)a.length) == 0;
+}
+
+static int fold(char letter)
+{
+    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
+}
+
+bool span_equals_folded(span a, span b)
+{
+    if (a.length != b.length) {
+        return false;
+    }
+    for (int64_t i = 0; i < a.length; i++) {
+        if (fold(a.data[i]) != fold(b.data[i])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool is_blank(char byte)
+{
+    return byte == ' ' || byte == '\t';
+}
+
+span span_trim(span text)
+{
+    while (text.length > 0 && is_blank(text.data[0])) {
+        text.data++;
+        text.length--;
+    }
+    while (text.length > 0 && is_blank(text.data[text.length - 1])) {
+        text.length--;
+    }
+    return text;
+}
+
+static bool is_digit(char byte)
+{
+    return byte >= '0' && byte <= '9';
+}
+
+/* Reads a sign and digits from the front. Returns the bytes read, or 0 for none or too many. */
+static int64_t read_integer(span text, int64_t *value)
+{
+    int64_t first = text.length > 0 && (text.data[0] == '-' || text.data[0] == '+');
+    int64_t at = first;
+    int64_t magnitude = 0;
+    for (; at < text.length && is_digit(text.data[at]); at++) {
+        if (__builtin_mul_overflow(magnitude, 10, &magnitude) ||
+            __builtin_add_overflow(magnitude, text.data[at] - '0', &magnitude)) {
+            return 0;
+        }
+    }
+    *value = first && text.data[0] == '-' ? -magnitude : magnitude;
+    return at > first ? at : 0;
+}
+
+bool span_to_int64(span text, int64_t *value)
+{
+    int64_t at = read_integer(text, value);
+    if (at > 0 && at < text.length && text.data[at] == '.') {
+        do {
+            at++;
+        } while (at < text.length && text.data[at] == '0');
+    }
+    return at > 0 && at == text.length;
+}
+
+bool span_to_double(span text, char mark, double *value)
+{
+    if (text.length == 0 || text.length > MAX_NUMBER_BYTES) {
+        return false;
+    }
+    int64_t whole = 0;
+    if (read_integer(text, &whole) == text.length) {
+        *value = (double)whole;
+        return true;
+    }
+    char number[MAX_NUMBER_BYTES + 1];
+    for (int64_t i = 0; i < text.length; i++) {
+        char byte = text.data[i];
+        if (byte == mark) {
+            byte = '.';
+        } else if (!is_digit(byte) && byte != '+' && byte != '-' && fold(byte) != 'e') {
+            return false; /* strtod would take "nan", "inf" and hexadecimal */
+        }
+        number[i] = byte;
+    }
+    number[text.length] = '\0';
+
+    char *end = NULL;
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    *value = strtod_l(number, &end, plain);
+    freelocale(plain);
+    return end == number + text.length && isfinite(*value);
+}
+
+sb_status span_to_choice(span text, const char *const *names, int *choice)
+{
+    char list[256] = "";
+    for (int i = 0; names[i]; i++) {
+        if (span_equals_folded(text, span_of(names[i]))) {
+            *choice = i;
+            return SB_OK;
+        }
+        size_t used = strlen(list);
+        snprintf(list + used, sizeof list - used, "%s%s", i ? ", " : "", names[i]);
+    }
+    return REFUSE(QUOTED " is not one of %s", QUOTE(text), list);
+}
+
+int64_t edit_distance(span a, span b)
+{
+    int64_t columns = min64(b.length, MAX_WORD_BYTES);
+    int64_t costs[MAX_WORD_BYTES + 1] = {0};
+    for (int64_t j = 0; j <= columns; j++) {
+        costs[j] = j;
+    }
+    for (int64_t i = 1; i <= min64(a.length, MAX_WORD_BYTES); i++) {
+        int64_t diagonal = costs[0];
+        costs[0] = i;
+        for (int64_t j = 1; j <= columns; j++) {
+            int64_t replaced = diagonal + (fold(a.data[i - 1]) != fold(b.data[j - 1]));
+            diagonal = costs[j];
+            costs[j] = min64(replaced, min64(costs[j], costs[j - 1]) + 1);
+        }
+    }
+    return costs[columns];
+}
+
+short_text text_of_bytes(double bytes)
+{
+    static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    int unit = 0;
+    for (; bytes >= 1024 && unit + 1 < COUNT_OF(units); unit++) {
+        bytes /= 1024;
+    }
+    short_text printed;
+    snprintf(printed.text, sizeof printed.text, "%.*f %s", unit > 0, bytes, units[unit]);
+    return printed;
+}

@@ -1,0 +1,40 @@
+/* Runs of bytes, and the numbers and names in them. Nothing here depends on the locale. */
+#ifndef SB_CORE_TEXT_H
+#define SB_CORE_TEXT_H
+
+#include "core/status.h"
+
+typedef struct span {
+    const char *data;
+    int64_t length;
+} span;
+
+/* Quotes the start of a span in a message: REFUSE(QUOTED " is odd", QUOTE(cell)). */
+#define QUOTED "\"%.*s\""
+#define QUOTE(text) (int)((text).length < 60 ? (text).length : 60), (text).data
+
+span span_of(const char *text);
+bool span_equals(span a, span b);
+bool span_equals_folded(span a, span b); /* ignores the case of ASCII letters */
+span span_trim(span text);               /* drops spaces and tabs at both ends */
+
+/* Reads a finite decimal number, with `mark` ('.' or ',') before its fraction. */
+bool span_to_double(span text, char mark, double *value);
+
+/* Reads a whole number exactly. It may end in a fraction of zeros, as in 260.0. */
+bool span_to_int64(span text, int64_t *value);
+
+/* Finds `text`, in either case, among `names`, which end in NULL. The error lists them. */
+sb_status span_to_choice(span text, const char *const *names, int *choice);
+
+/* The number of edits between two short words, ignoring case. */
+int64_t edit_distance(span a, span b);
+
+typedef struct short_text {
+    char text[48];
+} short_text;
+
+/* As in "1.5 GiB". */
+short_text text_of_bytes(double bytes);
+
+#endif

@@ -1,0 +1,24 @@
+/* A YAML file as a tree that remembers where each value came from. */
+#ifndef SB_JOB_DOCUMENT_H
+#define SB_JOB_DOCUMENT_H
+
+#include "core/arena.h"
+
+typedef enum node_kind { NODE_EMPTY, NODE_TEXT, NODE_LIST, NODE_MAP } node_kind;
+
+typedef struct node {
+    node_kind kind;
+    const char *place;     /* "job.yaml:12", or "--set train.seed=3" */
+    const char *key;       /* of an entry in a map */
+    const char *text;      /* of NODE_TEXT */
+    struct node *children; /* shared with every alias of the node */
+    int64_t child_count;
+    int64_t height; /* levels below the node, counted through aliases */
+} node;
+
+sb_status document_load(arena *memory, const char *path, node *root);
+
+/* Applies "a.b=value". A list is entered by position, or by the `name` of one of its items. */
+sb_status document_set(arena *memory, node *root, const char *setting);
+
+#endif

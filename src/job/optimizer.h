@@ -1,0 +1,23 @@
+/* What each optimizer is called, and what state it keeps. */
+#ifndef SB_JOB_OPTIMIZER_H
+#define SB_JOB_OPTIMIZER_H
+
+#include <shardbag/table.h>
+
+extern const char *const OPTIMIZER_NAMES[];
+
+/* Floats of state for each row. */
+typedef struct optimizer_state {
+    int64_t means;   /* running means of the gradient */
+    int64_t squares; /* sums or running means of its square */
+} optimizer_state;
+
+optimizer_state optimizer_state_of(sb_optimizer_type type, int64_t dim);
+
+/* The bytes of a row's weights and state. */
+int64_t optimizer_row_bytes(sb_optimizer_type type, int64_t dim);
+
+/* Copies and checks a caller's description, and fills in its defaults. */
+sb_status optimizer_import(const sb_optimizer *given, sb_optimizer *optimizer);
+
+#endif

@@ -1,0 +1,124 @@
+/* Checks table descriptions, fills in their defaults, and lays out the output's columns. */
+#include "job/tables.h"
+
+#include <math.h>
+
+#include "core/handle.h"
+#include "core/numbers.h"
+
+const char *const POOLING_NAMES[] = {[SB_POOLING_SUM] = "sum", [SB_POOLING_MEAN] = "mean", NULL};
+
+const char *const SHARDING_NAMES[] = {
+    [SB_SHARDING_AUTO] = "auto",
+    [SB_SHARDING_TABLE_WISE] = "table_wise",
+    [SB_SHARDING_ROW_WISE] = "row_wise",
+    NULL,
+};
+
+sb_status sb_sharding_parse(const char *name, sb_sharding *sharding)
+{
+    int choice = 0;
+    SB_TRY(span_to_choice(span_of(name), SHARDING_NAMES, &choice));
+    *sharding = (sb_sharding)choice;
+    return SB_OK;
+}
+
+static sb_status check_table(const sb_table *table)
+{
+    if (table->rows < 1 || table->rows > MAX_ROWS) {
+        return REFUSE("rows must be from 1 to %" PRId64, MAX_ROWS);
+    }
+    if (table->dim < 1 || table->dim > MAX_DIM) {
+        return REFUSE("dim must be from 1 to %d", MAX_DIM);
+    }
+    if ((unsigned)table->pooling > SB_POOLING_MEAN ||
+        (unsigned)table->sharding > SB_SHARDING_ROW_WISE) {
+        return REFUSE("pooling or sharding is not a value of its enum");
+    }
+    if (!isfinite(table->init_scale) || table->init_scale < 0 || !isfinite(table->bag_size) ||
+        table->bag_size < 0) {
+        return REFUSE("init_scale and bag_size must be finite and not negative");
+    }
+    if (table->feature_count < 0 || table->feature_count > MAX_LOOKUPS ||
+        (table->feature_count > 0 && !table->features)) {
+        return REFUSE("features must list up to %d names", MAX_LOOKUPS);
+    }
+    return SB_OK;
+}
+
+static sb_status copy_names(arena *memory, sb_table *table)
+{
+    SB_TRY(arena_print(memory, &table->name, "%s", table->name));
+    const char *const *given = table->feature_count ? table->features : &table->name;
+    table->feature_count = max64(table->feature_count, 1);
+
+    SCOPED_ARENA(scratch);
+    dictionary seen = {0};
+    const char **copies = NULL;
+    SB_TRY(RESERVE(memory, copies, table->feature_count));
+    for (int64_t i = 0; i < table->feature_count; i++) {
+        SB_TRY(dictionary_add_unique(&scratch, &seen, given[i], "feature"));
+        SB_TRY(arena_print(memory, &copies[i], "%s", given[i]));
+    }
+    table->features = copies;
+    return SB_OK;
+}
+
+static sb_status add_lookups(arena *memory, table_set *set, int64_t table_index)
+{
+    const sb_table *table = &set->tables[table_index];
+    if (set->lookup_count + table->feature_count > MAX_LOOKUPS ||
+        set->width + table->feature_count * table->dim > MAX_WIDTH) {
+        return REFUSE("the tables pass the limit of %d features or %d output columns", MAX_LOOKUPS,
+                      MAX_WIDTH);
+    }
+    SB_TRY(RESERVE(memory, set->lookups, set->lookup_count + table->feature_count));
+    for (int64_t i = 0; i < table->feature_count; i++) {
+        set->lookups[set->lookup_count++] = (lookup){.table = table,
+                                                     .table_index = table_index,
+                                                     .feature_index = i,
+                                                     .feature = table->features[i],
+                                                     .column = set->width};
+        set->width += table->dim;
+    }
+    return SB_OK;
+}
+
+static sb_status adopt_table(arena *memory, table_set *set, int64_t index)
+{
+    sb_table *table = &set->tables[index];
+    SB_TRY(check_table(table));
+    SB_TRY(copy_names(memory, table));
+    table->init_scale = table->init_scale > 0 ? table->init_scale : sqrt(1 / (double)table->rows);
+    table->bag_size = table->bag_size > 0 ? table->bag_size : 1;
+    return add_lookups(memory, set, index);
+}
+
+sb_status table_set_init(arena *memory, const sb_table *tables, int64_t count,
+                         const sb_sharding *sharding, table_set *set)
+{
+    if (!tables || count < 1 || count > MAX_LOOKUPS) {
+        return REFUSE("there must be from 1 to %d tables", MAX_LOOKUPS);
+    }
+    *set = (table_set){.count = count};
+    SB_TRY(RESERVE(memory, set->tables, count));
+
+    SCOPED_ARENA(scratch);
+    dictionary names = {0};
+    for (int64_t i = 0; i < count; i++) {
+        sb_table *table = &set->tables[i];
+        SB_TRY(STRUCT_IMPORT(table, (const char *)tables + (size_t)i * tables->struct_size));
+        table->sharding = sharding ? *sharding : table->sharding;
+        SB_TRY(dictionary_add_unique(&scratch, &names, table->name, "table"));
+        SB_TRY(status_at(adopt_table(memory, set, i), "table \"%s\"", table->name));
+    }
+    return SB_OK;
+}
+
+double measured_bag_size(const sb_table *table, int64_t ids, int64_t sample_count)
+{
+    if (sample_count == 0) {
+        return table->bag_size;
+    }
+    return (double)max64(ids, 1) / (double)sample_count / (double)table->feature_count;
+}

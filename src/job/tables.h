@@ -1,0 +1,41 @@
+/* Checked copies of table descriptions, and the lookups that they imply. */
+#ifndef SB_JOB_TABLES_H
+#define SB_JOB_TABLES_H
+
+#include <shardbag/table.h>
+
+#include "core/dictionary.h"
+
+#define MAX_ROWS (INT64_C(1) << 40)
+enum { MAX_DIM = 65536, MAX_LOOKUPS = 16384, MAX_WIDTH = 1 << 24 };
+
+/* One feature pooled in one table: a block of the output's columns. */
+typedef struct lookup {
+    const sb_table *table;
+    int64_t table_index;
+    int64_t feature_index; /* within the table */
+    const char *feature;
+    int64_t column;
+} lookup;
+
+typedef struct table_set {
+    sb_table *tables; /* with every default filled in */
+    int64_t count;
+    lookup *lookups; /* in the order of the output */
+    int64_t lookup_count;
+    int64_t width;
+} table_set;
+
+extern const char *const POOLING_NAMES[];
+extern const char *const SHARDING_NAMES[];
+
+/* `tables` may come from a caller compiled with another sizeof(sb_table). `sharding`, if not NULL,
+ * overrides every table's own. */
+sb_status table_set_init(arena *memory, const sb_table *tables, int64_t count,
+                         const sb_sharding *sharding, table_set *set);
+
+/* The bag_size of a table whose features held `ids` in all over `sample_count` samples. It is never
+ * 0, which stands for the default. With no samples, the table's own hint stands. */
+double measured_bag_size(const sb_table *table, int64_t ids, int64_t sample_count);
+
+#endif
