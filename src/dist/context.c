@@ -1,0 +1,112 @@
+/* Making and ending contexts. */
+#include "dist/context.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+#include "core/handle.h"
+#include "dist/collective.h"
+
+enum { DEFAULT_TIMEOUT_S = 1800 };
+
+static sb_status join_ranks(MPI_Comm comm, sb_context *context)
+{
+    int is_initialised = 0;
+    MPI_Initialized(&is_initialised);
+    if (!is_initialised || comm == MPI_COMM_NULL) {
+        return REFUSE("a context needs MPI_Init first, and a communicator");
+    }
+    const char *phase = "start";
+    SB_TRY(dist_check(context, MPI_Comm_dup(comm, &context->comm), phase));
+    MPI_Comm_set_errhandler(context->comm, MPI_ERRORS_RETURN);
+    MPI_Comm_rank(context->comm, &context->rank);
+    MPI_Comm_size(context->comm, &context->size);
+
+    MPI_Comm node;
+    SB_TRY(dist_check(
+        context, MPI_Comm_split_type(context->comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node),
+        phase));
+    MPI_Comm_size(node, &context->node_size);
+    MPI_Comm_free(&node);
+    return SB_OK;
+}
+
+static void leave_ranks(sb_context *context)
+{
+    if (!context->is_broken) {
+        MPI_Comm_free(&context->comm);
+    }
+}
+
+static sb_status read_options(const sb_context_options *given, sb_context *context)
+{
+    sb_context_options options;
+    SB_TRY(STRUCT_IMPORT(&options, given));
+    if (!(options.timeout_s >= 0)) {
+        return REFUSE("the timeout must not be negative");
+    }
+    context->timeout_s = options.timeout_s > 0 ? options.timeout_s : DEFAULT_TIMEOUT_S;
+    return SB_OK;
+}
+
+/* All ranks run one set: sets round differently, and the copies of a dense model would drift. */
+static sb_status choose_kernels(sb_context *context)
+{
+    const char *variable = "SHARDBAG_KERNELS";
+    kernel_level level = KERNELS_REFERENCE;
+    SB_TRY(sb_context_agree(
+        context, status_at(kernels_choose_level(getenv(variable), &level), "%s", variable)));
+    int64_t lowest = level;
+    SB_TRY(dist_reduce_ints(context, DIST_MIN, &lowest, 1));
+    context->kernels = kernels_at((kernel_level)lowest);
+    return SB_OK;
+}
+
+static sb_status configure(sb_context *draft, const sb_context_options *options,
+                           sb_context **context)
+{
+    SB_TRY(sb_context_agree(draft, read_options(options, draft)));
+    SB_TRY(choose_kernels(draft));
+    SB_TRY(sb_context_agree(draft, HANDLE_NEW(*context)));
+    draft->memory = (*context)->memory;
+    **context = *draft;
+    return SB_OK;
+}
+
+sb_status sb_context_create(MPI_Comm comm, const sb_context_options *options, sb_context **context)
+{
+    /* The draft lets ranks agree even on a failure to allocate the context. */
+    sb_context draft = {.timeout_s = DEFAULT_TIMEOUT_S, .max_exchange_words = INT_MAX};
+    *context = NULL;
+    SB_TRY(join_ranks(comm, &draft));
+    sb_status status = configure(&draft, options, context);
+    if (status) {
+        leave_ranks(&draft);
+        handle_free(*context);
+        *context = NULL;
+    }
+    return status;
+}
+
+void sb_context_destroy(sb_context *context)
+{
+    if (context) {
+        leave_ranks(context);
+        handle_free(context);
+    }
+}
+
+int sb_context_rank(const sb_context *context)
+{
+    return context->rank;
+}
+
+int sb_context_size(const sb_context *context)
+{
+    return context->size;
+}
+
+const char *sb_context_kernels(const sb_context *context)
+{
+    return context->kernels->name;
+}

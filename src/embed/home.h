@@ -1,0 +1,21 @@
+/* The home side of a step: between the parcels' vectors and the samples' rows. */
+#ifndef SB_EMBED_HOME_H
+#define SB_EMBED_HOME_H
+
+#include "embed/route.h"
+
+/* Room for one key's distinct bags. All keys use it in turn, so that it stays in cache. */
+typedef struct home_scratch {
+    float *vectors;
+    float *scales;
+} home_scratch;
+
+sb_status home_reserve(arena *memory, const route *r, home_scratch *scratch);
+
+/* Adds up each bag's partial sums, and copies the bag to every sample that uses it. */
+void home_expand(const route *r, const home_scratch *scratch, sb_matrix pooled);
+
+/* Adds up the samples' gradients for each bag, and copies the sum to each of its parcels. */
+void home_reduce(const route *r, const home_scratch *scratch, sb_matrix gradient);
+
+#endif

@@ -1,0 +1,59 @@
+/* The vector kernels on AVX2 with FMA. Only these functions are compiled for it, so the rest of the
+ * library runs on any x86-64. */
+#include "kernel/kernels.h"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+
+#define KERNEL static __attribute__((target("avx2,fma")))
+#define INLINE KERNEL inline __attribute__((always_inline))
+
+typedef __m256 vector;
+enum { LANES = 8 };
+
+INLINE __m256i first_lanes(int64_t count)
+{
+    return _mm256_cmpgt_epi32(_mm256_set1_epi32((int)count),
+                              _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+}
+
+INLINE vector load(const float *from, int64_t count)
+{
+    return count == LANES ? _mm256_loadu_ps(from) : _mm256_maskload_ps(from, first_lanes(count));
+}
+
+INLINE void store(float *to, vector v, int64_t count)
+{
+    if (count == LANES) {
+        _mm256_storeu_ps(to, v);
+    } else {
+        _mm256_maskstore_ps(to, first_lanes(count), v);
+    }
+}
+
+INLINE vector splat(float value)
+{
+    return _mm256_set1_ps(value);
+}
+
+INLINE vector multiply_add(vector a, vector b, vector c)
+{
+    return _mm256_fmadd_ps(a, b, c);
+}
+
+INLINE vector square_root(vector v)
+{
+    return _mm256_sqrt_ps(v);
+}
+
+INLINE float sum_lanes(vector v)
+{
+    __m128 four = _mm256_castps256_ps128(v) + _mm256_extractf128_ps(v, 1);
+    __m128 two = four + _mm_movehl_ps(four, four);
+    return _mm_cvtss_f32(_mm_add_ss(two, _mm_movehdup_ps(two)));
+}
+
+#include "kernel/vector/kernels.h"
+
+const kernel_set AVX2_KERNELS = VECTOR_KERNELS("avx2");
+#endif

@@ -1,0 +1,63 @@
+/* The arithmetic of a step: a table of functions for each instruction set. All take any dim. */
+#ifndef SB_KERNEL_KERNELS_H
+#define SB_KERNEL_KERNELS_H
+
+#include "kernel/parameters.h"
+
+/* Bag b sums the terms from ends[b - 1], or 0, up to ends[b]. */
+typedef struct bag_list {
+    int64_t count;
+    const uint32_t *ends;
+    const uint32_t *terms;
+    const float *weights; /* one for each term, or NULL */
+} bag_list;
+
+/* Pooling transposed: for each distinct row, a bag of the gradients that reach it. */
+typedef struct row_gradients {
+    const uint32_t *rows;
+    bag_list bags; /* a term is the offset of a gradient from `base`, in floats */
+    const float *base;
+    float *sum; /* scratch for one row */
+} row_gradients;
+
+typedef struct kernel_set {
+    const char *name;
+
+    /* out[b] = the sum of the table's rows that bag b's terms name. */
+    void (*pool)(sb_matrix out, sb_matrix table, bag_list bags);
+
+    /* out[i] = scales[j] * in[j], with j = index[i]. A NULL index is the identity, and then `out`
+     * may be `in`. NULL scales are ones. */
+    void (*gather)(sb_matrix out, sb_matrix in, const uint32_t *index, const float *scales);
+
+    /* out[index[i]] += in[i], in the order of i. A NULL index is the identity. */
+    void (*scatter_add)(sb_matrix out, sb_matrix in, const uint32_t *index);
+
+    /* Sums each listed row's gradients, and takes the optimizer's step on that row. */
+    void (*update_rows)(const parameters *p, const optimizer_step *step, const row_gradients *work);
+
+    /* Takes the optimizer's step on every row, from a gradient of the weights' shape. */
+    void (*update_all)(const parameters *p, const optimizer_step *step, const float *gradient);
+
+    /* The dot products of all pairs i < j of a sample's vectors, row by row. */
+    void (*interact)(float *products, sb_matrix vectors);
+
+    /* The gradient of those vectors, from the gradient of their products. */
+    void (*interact_backward)(sb_matrix gradient, const float *product_gradient, sb_matrix vectors);
+} kernel_set;
+
+/* Each level's processors can run the levels below it. */
+typedef enum kernel_level { KERNELS_REFERENCE, KERNELS_AVX2, KERNELS_AVX512 } kernel_level;
+
+extern const kernel_set REFERENCE_KERNELS;
+extern const kernel_set AVX2_KERNELS;   /* on x86-64 only */
+extern const kernel_set AVX512_KERNELS; /* on x86-64 only */
+
+kernel_level kernels_best_level(void);
+
+/* The level that `name` asks for; the best for NULL, "" or "auto". */
+sb_status kernels_choose_level(const char *name, kernel_level *level);
+
+const kernel_set *kernels_at(kernel_level level);
+
+#endif

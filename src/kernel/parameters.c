@@ -1,0 +1,30 @@
+/* Allocates parameters, and works out each step's constants. */
+#include "kernel/parameters.h"
+
+#include <math.h>
+
+#include "job/optimizer.h"
+
+sb_status parameters_create(arena *memory, sb_optimizer_type type, int64_t rows, int64_t columns,
+                            parameters *p)
+{
+    optimizer_state state = optimizer_state_of(type, columns);
+    *p = (parameters){0};
+    SB_TRY(matrix_reserve(memory, &p->weights, rows, columns));
+    SB_TRY(RESERVE(memory, p->means, rows * state.means));
+    return RESERVE(memory, p->squares, rows * state.squares);
+}
+
+optimizer_step optimizer_step_at(const sb_optimizer *optimizer, int64_t step)
+{
+    double lr = optimizer->lr;
+    double root_scale = 1;
+    if (optimizer->type == SB_OPTIMIZER_ADAM) {
+        lr /= 1 - pow(ADAM_MEAN_DECAY, (double)step);
+        root_scale /= sqrt(1 - pow(ADAM_SQUARE_DECAY, (double)step));
+    }
+    return (optimizer_step){.type = optimizer->type,
+                            .lr = (float)lr,
+                            .eps = (float)optimizer->eps,
+                            .root_scale = (float)root_scale};
+}

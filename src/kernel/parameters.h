@@ -1,0 +1,36 @@
+/* Weights with their optimizer state, as both the tables and the dense layers keep them. */
+#ifndef SB_KERNEL_PARAMETERS_H
+#define SB_KERNEL_PARAMETERS_H
+
+#include <shardbag/table.h>
+
+#include "core/arena.h"
+
+/* The weights have no gaps between rows. The state has their shape, except that rowwise_adagrad
+ * has one square for each row, and state that the optimizer lacks is empty. */
+typedef struct parameters {
+    sb_matrix weights;
+    float *means;
+    float *squares;
+} parameters;
+
+#define ADAM_MEAN_DECAY 0.9
+#define ADAM_SQUARE_DECAY 0.999
+
+/* An optimizer's constants for one step. Adam's update becomes
+ * w -= lr m / (root_scale sqrt(v) + eps), with both bias corrections folded in. */
+typedef struct optimizer_step {
+    sb_optimizer_type type;
+    float lr;
+    float eps;
+    float root_scale;
+} optimizer_step;
+
+/* Everything starts at zero. */
+sb_status parameters_create(arena *memory, sb_optimizer_type type, int64_t rows, int64_t columns,
+                            parameters *p);
+
+/* Steps count from 1. */
+optimizer_step optimizer_step_at(const sb_optimizer *optimizer, int64_t step);
+
+#endif

@@ -1,0 +1,143 @@
+/* The portable kernels, plain enough to check the others against. */
+#include <math.h>
+
+#include "core/numbers.h"
+#include "kernel/kernels.h"
+
+static void add_scaled(float *sum, float scale, const float *term, int64_t dim)
+{
+    for (int64_t i = 0; i < dim; i++) {
+        sum[i] += scale * term[i];
+    }
+}
+
+static float dot(const float *a, const float *b, int64_t dim)
+{
+    float sum = 0;
+    for (int64_t i = 0; i < dim; i++) {
+        sum += a[i] * b[i];
+    }
+    return sum;
+}
+
+/* Term t of the bag is the `dim` floats at base + t * stride. */
+static void sum_bag(float *sum, int64_t dim, const float *base, int64_t stride, bag_list bags,
+                    int64_t bag)
+{
+    memset(sum, 0, (size_t)dim * sizeof *sum);
+    for (uint32_t i = bag ? bags.ends[bag - 1] : 0; i < bags.ends[bag]; i++) {
+        add_scaled(sum, bags.weights ? bags.weights[i] : 1, base + bags.terms[i] * stride, dim);
+    }
+}
+
+static void pool(sb_matrix out, sb_matrix table, bag_list bags)
+{
+    for (int64_t bag = 0; bag < bags.count; bag++) {
+        sum_bag(matrix_row(out, bag), out.columns, table.data, table.stride, bags, bag);
+    }
+}
+
+static void gather(sb_matrix out, sb_matrix in, const uint32_t *index, const float *scales)
+{
+    for (int64_t row = 0; row < out.rows; row++) {
+        int64_t source = index ? index[row] : row;
+        float scale = scales ? scales[source] : 1;
+        for (int64_t i = 0; i < out.columns; i++) {
+            matrix_row(out, row)[i] = scale * matrix_row(in, source)[i];
+        }
+    }
+}
+
+static void scatter_add(sb_matrix out, sb_matrix in, const uint32_t *index)
+{
+    for (int64_t row = 0; row < in.rows; row++) {
+        add_scaled(matrix_row(out, index ? index[row] : row), 1, matrix_row(in, row), in.columns);
+    }
+}
+
+static void step_adagrad(float *w, float *s, const float *g, int64_t dim,
+                         const optimizer_step *step)
+{
+    for (int64_t i = 0; i < dim; i++) {
+        s[i] += g[i] * g[i];
+        w[i] -= step->lr * g[i] / (sqrtf(s[i]) + step->eps);
+    }
+}
+
+static void step_adam(float *w, float *m, float *v, const float *g, int64_t dim,
+                      const optimizer_step *step)
+{
+    for (int64_t i = 0; i < dim; i++) {
+        m[i] = (float)ADAM_MEAN_DECAY * m[i] + (float)(1 - ADAM_MEAN_DECAY) * g[i];
+        v[i] = (float)ADAM_SQUARE_DECAY * v[i] + (float)(1 - ADAM_SQUARE_DECAY) * g[i] * g[i];
+        w[i] -= step->lr * m[i] / (step->root_scale * sqrtf(v[i]) + step->eps);
+    }
+}
+
+static void step_row(const parameters *p, const optimizer_step *step, int64_t row, const float *g)
+{
+    int64_t dim = p->weights.columns;
+    float *w = matrix_row(p->weights, row);
+    switch (step->type) {
+    case SB_OPTIMIZER_SGD:
+        add_scaled(w, -step->lr, g, dim);
+        break;
+    case SB_OPTIMIZER_ADAGRAD:
+        step_adagrad(w, p->squares + row * dim, g, dim, step);
+        break;
+    case SB_OPTIMIZER_ROWWISE_ADAGRAD:
+        p->squares[row] += dot(g, g, dim) / (float)dim;
+        add_scaled(w, -step->lr / (sqrtf(p->squares[row]) + step->eps), g, dim);
+        break;
+    case SB_OPTIMIZER_ADAM:
+        step_adam(w, p->means + row * dim, p->squares + row * dim, g, dim, step);
+        break;
+    }
+}
+
+static void update_rows(const parameters *p, const optimizer_step *step, const row_gradients *work)
+{
+    for (int64_t i = 0; i < work->bags.count; i++) {
+        sum_bag(work->sum, p->weights.columns, work->base, 1, work->bags, i);
+        step_row(p, step, work->rows[i], work->sum);
+    }
+}
+
+static void update_all(const parameters *p, const optimizer_step *step, const float *gradient)
+{
+    for (int64_t row = 0; row < p->weights.rows; row++) {
+        step_row(p, step, row, gradient + row * p->weights.columns);
+    }
+}
+
+static void interact(float *products, sb_matrix vectors)
+{
+    for (int64_t i = 0; i < vectors.rows; i++) {
+        for (int64_t j = i + 1; j < vectors.rows; j++) {
+            *products++ = dot(matrix_row(vectors, i), matrix_row(vectors, j), vectors.columns);
+        }
+    }
+}
+
+static void interact_backward(sb_matrix gradient, const float *product_gradient, sb_matrix vectors)
+{
+    matrix_clear(gradient);
+    for (int64_t i = 0; i < vectors.rows; i++) {
+        for (int64_t j = i + 1; j < vectors.rows; j++) {
+            float g = *product_gradient++;
+            add_scaled(matrix_row(gradient, i), g, matrix_row(vectors, j), vectors.columns);
+            add_scaled(matrix_row(gradient, j), g, matrix_row(vectors, i), vectors.columns);
+        }
+    }
+}
+
+const kernel_set REFERENCE_KERNELS = {
+    .name = "reference",
+    .pool = pool,
+    .gather = gather,
+    .scatter_add = scatter_add,
+    .update_rows = update_rows,
+    .update_all = update_all,
+    .interact = interact,
+    .interact_backward = interact_backward,
+};

@@ -1,0 +1,17 @@
+/* The vector kernels, written once. The file that includes this one defines:
+ *
+ *   KERNEL, INLINE            how to declare a function for its instruction set
+ *   vector, LANES             a type with + - * /, and the floats in it
+ *   load(from, count)         the first `count` lanes, with zeros after them
+ *   store(to, v, count)       the first `count` lanes
+ *   splat, multiply_add, square_root, sum_lanes */
+#include "kernel/vector/interact.h"
+#include "kernel/vector/pool.h"
+#include "kernel/vector/update.h"
+
+#define VECTOR_KERNELS(set_name) \
+    { \
+        .name = (set_name), .pool = pool, .gather = gather, .scatter_add = scatter_add, \
+        .update_rows = update_rows, .update_all = update_all, .interact = interact, \
+        .interact_backward = interact_backward, \
+    }

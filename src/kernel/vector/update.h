@@ -1,0 +1,103 @@
+/* Vector kernels for the optimizers. */
+#include <math.h>
+
+#include "kernel/vector/rows.h"
+
+/* `start` is the offset of the row in the weights and in the state. */
+INLINE void step_adagrad(int64_t column, int64_t count, const parameters *p,
+                         const optimizer_step *step, int64_t start, const float *gradient)
+{
+    int64_t at = start + column;
+    vector g = load(gradient + column, count);
+    vector s = multiply_add(g, g, load(p->squares + at, count));
+    vector change = g / (square_root(s) + splat(step->eps));
+    store(p->squares + at, s, count);
+    store(p->weights.data + at,
+          multiply_add(splat(-step->lr), change, load(p->weights.data + at, count)), count);
+}
+
+INLINE vector decay(vector average, double kept, vector latest)
+{
+    return multiply_add(splat((float)kept), average, splat((float)(1 - kept)) * latest);
+}
+
+INLINE void step_adam(int64_t column, int64_t count, const parameters *p,
+                      const optimizer_step *step, int64_t start, const float *gradient)
+{
+    int64_t at = start + column;
+    vector g = load(gradient + column, count);
+    vector m = decay(load(p->means + at, count), ADAM_MEAN_DECAY, g);
+    vector v = decay(load(p->squares + at, count), ADAM_SQUARE_DECAY, g * g);
+    vector change = m / multiply_add(splat(step->root_scale), square_root(v), splat(step->eps));
+    store(p->means + at, m, count);
+    store(p->squares + at, v, count);
+    store(p->weights.data + at,
+          multiply_add(splat(-step->lr), change, load(p->weights.data + at, count)), count);
+}
+
+INLINE void step_row(int64_t dim, const parameters *p, const optimizer_step *step, int64_t row,
+                     const float *gradient)
+{
+    float rate = step->lr;
+    switch (step->type) {
+    case SB_OPTIMIZER_ADAGRAD:
+        ACROSS_ROW(dim, step_adagrad, p, step, row * dim, gradient);
+        return;
+    case SB_OPTIMIZER_ADAM:
+        ACROSS_ROW(dim, step_adam, p, step, row * dim, gradient);
+        return;
+    case SB_OPTIMIZER_ROWWISE_ADAGRAD:
+        p->squares[row] += dot(dim, gradient, gradient) / (float)dim;
+        rate /= sqrtf(p->squares[row]) + step->eps;
+        break;
+    case SB_OPTIMIZER_SGD:
+        break;
+    }
+    ACROSS_ROW(dim, add_scaled, p->weights.data + row * dim, splat(-rate), gradient);
+}
+
+INLINE void prefetch_parameters(int64_t dim, const parameters *p, sb_optimizer_type type,
+                                int64_t row)
+{
+    prefetch_row(p->weights.data + row * dim, dim);
+    if (type == SB_OPTIMIZER_ROWWISE_ADAGRAD) {
+        __builtin_prefetch(p->squares + row);
+    } else if (type != SB_OPTIMIZER_SGD) {
+        prefetch_row(p->squares + row * dim, dim);
+    }
+    if (type == SB_OPTIMIZER_ADAM) {
+        prefetch_row(p->means + row * dim, dim);
+    }
+}
+
+/* The structs come by value, so that the compiler knows that no store changes them. */
+INLINE void update_listed_rows(int64_t dim, parameters p, optimizer_step step, row_gradients work)
+{
+    bag_source from = bag_source_of(work.base, 1, work.bags);
+    range terms = {0, 0};
+    for (int64_t i = 0; i < work.bags.count; i++) {
+        int64_t ahead = min64(i + rows_ahead(dim), work.bags.count - 1);
+        prefetch_parameters(dim, &p, step.type, work.rows[ahead]);
+        terms = (range){terms.end, work.bags.ends[i]};
+        sum_bag(dim, work.sum, &from, terms);
+        step_row(dim, &p, &step, work.rows[i], work.sum);
+    }
+}
+
+KERNEL void update_rows(const parameters *p, const optimizer_step *step, const row_gradients *work)
+{
+    row_gradients copy = *work;
+    if (copy.bags.weights) { // NOLINT(bugprone-branch-clone): as in pool
+        SPECIALISE(update_listed_rows, p->weights.columns, *p, *step, copy);
+    } else {
+        SPECIALISE(update_listed_rows, p->weights.columns, *p, *step, copy);
+    }
+}
+
+KERNEL void update_all(const parameters *p, const optimizer_step *step, const float *gradient)
+{
+    int64_t dim = p->weights.columns;
+    for (int64_t row = 0; row < p->weights.rows; row++) {
+        step_row(dim, p, step, row, gradient + row * dim);
+    }
+}
