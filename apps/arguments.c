@@ -1,0 +1,150 @@
+/* The flags of all commands: parsing and help. */
+#include <errno.h>
+#include <getopt.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "command.h"
+
+static const struct {
+    const char *name;
+    const char *value; /* NULL for a switch */
+    const char *help;
+} FLAGS[FLAG_END] = {
+    [FLAG_OUT] = {"out", "DIR", "the folder to write to"},
+    [FLAG_CHECK] = {"check", NULL, "compare the results with the recording's expected/"},
+    [FLAG_TIME] = {"time", NULL, "time the steps, and print JSON"},
+    [FLAG_MODEL] = {"model", NULL, "train the dense model too, from dense inputs and labels"},
+    [FLAG_SHARDING] = {"sharding", "HOW", "auto, table_wise or row_wise, for every table"},
+    [FLAG_SET] = {"set", "KEY=VALUE", "override a key of the job; may be repeated"},
+    [FLAG_TIMEOUT] = {"timeout", "SECONDS", "give up on a stalled rank after this long (1800)"},
+    [FLAG_SAMPLES] = {"samples", "N", "the rows to train on (200000)"},
+    [FLAG_SEED] = {"seed", "N", "another seed gives another log (0)"},
+    [FLAG_HELP] = {"help", NULL, "show this text"},
+};
+
+__attribute__((format(printf, 2, 3))) static bool complain(complaint *why, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    vsnprintf(why->text, sizeof why->text, format, values);
+    va_end(values);
+    return false;
+}
+
+static bool read_count(flag_id id, const char *text, int least, int64_t *count, complaint *why)
+{
+    char *end = NULL;
+    errno = 0;
+    *count = strtoll(text, &end, 10);
+    if (errno || *end || *count < least) {
+        return complain(why, "--%s needs a whole number from %d, not \"%s\"", FLAGS[id].name, least,
+                        text);
+    }
+    return true;
+}
+
+static bool read_sharding(const char *text, arguments *parsed, complaint *why)
+{
+    sb_status status = sb_sharding_parse(text, &parsed->stated_sharding);
+    bool is_known = !status || complain(why, "--sharding: %s", sb_status_message(status));
+    sb_status_free(status);
+    parsed->sharding = &parsed->stated_sharding;
+    return is_known;
+}
+
+static bool read_flag(flag_id id, const char *value, arguments *parsed, complaint *why)
+{
+    if (FLAGS[id].value && (!value[0] || strncmp(value, "--", 2) == 0)) {
+        return complain(why, "--%s needs a value", FLAGS[id].name);
+    }
+    switch (id) {
+    case FLAG_SHARDING:
+        return read_sharding(value, parsed, why);
+    case FLAG_TIMEOUT:
+        return read_count(id, value, 1, &parsed->timeout_s, why);
+    case FLAG_SAMPLES:
+        return read_count(id, value, 1, &parsed->samples, why);
+    case FLAG_SEED:
+        return read_count(id, value, 0, &parsed->seed, why);
+    case FLAG_SET:
+        parsed->settings[parsed->setting_count++] = value;
+        return true;
+    case FLAG_OUT:
+        parsed->out = value;
+        return true;
+    default:
+        parsed->switches[id] = true;
+        return true;
+    }
+}
+
+static bool read_flags(const command *c, int count, char **words, arguments *parsed, complaint *why)
+{
+    struct option options[FLAG_END + 1] = {{FLAGS[FLAG_HELP].name, no_argument, NULL, FLAG_HELP}};
+    for (int i = 0; c->flags[i]; i++) {
+        flag_id id = c->flags[i];
+        options[i + 1] = (struct option){FLAGS[id].name, FLAGS[id].value != NULL, NULL, (int)id};
+    }
+    opterr = 0;
+    for (int found; (found = getopt_long(count, words, ":h", options, NULL)) != -1;) {
+        if (found == '?' && optopt >= FLAG_END) {
+            return complain(why, "-%c is not a flag of %s", optopt, c->name);
+        }
+        if (found == '?') {
+            return complain(why, "%s is not a flag of %s", words[optind - 1], c->name);
+        }
+        if (found == ':') {
+            return complain(why, "%s needs a value", words[optind - 1]);
+        }
+        if (!read_flag(found == 'h' ? FLAG_HELP : (flag_id)found, optarg, parsed, why)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool arguments_parse(const command *c, int count, char **words, arguments *parsed, complaint *why)
+{
+    if (!read_flags(c, count, words, parsed, why)) {
+        return false;
+    }
+    if (parsed->switches[FLAG_HELP]) {
+        return true;
+    }
+    if (c->operand && optind == count) {
+        return complain(why, "%s needs %s", c->name, c->operand);
+    }
+    parsed->operand = c->operand ? words[optind++] : NULL;
+    if (optind < count) {
+        return complain(why, "%s does not expect \"%s\"", c->name, words[optind]);
+    }
+    return parsed->out || !c->needs_out || complain(why, "%s needs --out DIR", c->name);
+}
+
+sb_job_options job_options_of(const arguments *given)
+{
+    return (sb_job_options){.struct_size = sizeof(sb_job_options),
+                            .settings = given->settings,
+                            .setting_count = given->setting_count,
+                            .sharding = given->sharding};
+}
+
+static void print_flag(flag_id id)
+{
+    char form[64];
+    snprintf(form, sizeof form, "--%s %s", FLAGS[id].name, FLAGS[id].value ? FLAGS[id].value : "");
+    printf("  %-19s %s\n", form, FLAGS[id].help);
+}
+
+void print_command_help(const command *c)
+{
+    printf("Usage: shardbag %s %s\n\n%s\n\nOptions:\n", c->name, c->usage, c->details);
+    for (int i = 0; c->flags[i]; i++) {
+        print_flag(c->flags[i]);
+    }
+    print_flag(FLAG_HELP);
+    printf("\nExample:\n  %s\n", c->example);
+}

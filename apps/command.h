@@ -1,0 +1,66 @@
+/* What a subcommand of shardbag is made of. */
+#ifndef SHARDBAG_APPS_COMMAND_H
+#define SHARDBAG_APPS_COMMAND_H
+
+#include <shardbag.h>
+
+enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_BAD_INPUT = 2 };
+
+typedef enum flag_id {
+    FLAG_OUT = 1,
+    FLAG_CHECK,
+    FLAG_TIME,
+    FLAG_MODEL,
+    FLAG_SHARDING,
+    FLAG_SET,
+    FLAG_TIMEOUT,
+    FLAG_SAMPLES,
+    FLAG_SEED,
+    FLAG_HELP,
+    FLAG_END
+} flag_id;
+
+/* Everything that a command line can say. Each command reads the part that its flags fill in. */
+typedef struct arguments {
+    const char *operand;
+    const char *out;
+    const char **settings;
+    int64_t setting_count;
+    const sb_sharding *sharding; /* NULL, or points at stated_sharding */
+    sb_sharding stated_sharding;
+    int64_t timeout_s;
+    int64_t samples;
+    int64_t seed;
+    bool switches[FLAG_END]; /* the flags without a value */
+} arguments;
+
+typedef struct command {
+    const char *name;
+    const char *usage;   /* what follows the name */
+    const char *summary; /* one line */
+    const char *details;
+    const char *example;
+    const char *operand; /* what the one operand is, or NULL if it takes none */
+    bool needs_out;
+    flag_id flags[FLAG_END]; /* besides --help; ends in 0 */
+    /* Collective. Prints its results on rank 0. */
+    sb_status (*run)(sb_context *context, const arguments *given);
+} command;
+
+extern const command TRAIN_COMMAND;
+extern const command REPLAY_COMMAND;
+extern const command SYNTH_COMMAND;
+
+/* Says what is wrong with a command line. */
+typedef struct complaint {
+    char text[512];
+} complaint;
+
+/* `words` starts with the command's name. `parsed->settings` has room for `count` entries. */
+bool arguments_parse(const command *c, int count, char **words, arguments *parsed, complaint *why);
+
+sb_job_options job_options_of(const arguments *given);
+
+void print_command_help(const command *c);
+
+#endif

@@ -1,0 +1,51 @@
+/* shardbag replay */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "command.h"
+
+static void print_result(const sb_context *context, const sb_replay_options *options,
+                         const sb_replay_result *result)
+{
+    if (options->time) {
+        printf("{\"step_ms\": %.4f, \"samples_per_s\": %.0f, \"ranks\": %d, \"kernels\": \"%s\"}\n",
+               result->step_ms, result->samples_per_s, sb_context_size(context),
+               sb_context_kernels(context));
+    } else if (options->check) {
+        printf("replayed %" PRId64 " steps; all %" PRId64 " values are as expected\n",
+               result->steps, result->values_checked);
+    } else {
+        printf("replayed %" PRId64 " steps\n", result->steps);
+    }
+}
+
+static sb_status run(sb_context *context, const arguments *given)
+{
+    sb_job_options overrides = job_options_of(given);
+    sb_replay_options options = {.struct_size = sizeof options,
+                                 .recording = given->operand,
+                                 .job = &overrides,
+                                 .out = given->out,
+                                 .check = given->switches[FLAG_CHECK],
+                                 .time = given->switches[FLAG_TIME],
+                                 .model = given->switches[FLAG_MODEL]};
+    sb_replay_result result = {.struct_size = sizeof result};
+    sb_status status = sb_replay(context, &options, &result);
+    if (!status && sb_context_rank(context) == 0) {
+        print_result(context, &options, &result);
+    }
+    return status;
+}
+
+const command REPLAY_COMMAND = {
+    .name = "replay",
+    .usage = "RECORDING [OPTIONS]",
+    .summary = "run recorded batches, as a regression test or a benchmark",
+    .details = "Runs the steps in a recording's folder, on any number of ranks. --out writes each\n"
+               "part's output and the final weights. --check exits with 1 if they differ from the\n"
+               "expected ones by more than 1e-4 + 1e-4 |expected|.",
+    .example = "mpirun -n 3 shardbag replay recording --check --sharding row_wise",
+    .operand = "a recording's folder",
+    .flags = {FLAG_OUT, FLAG_CHECK, FLAG_TIME, FLAG_MODEL, FLAG_SHARDING, FLAG_SET, FLAG_TIMEOUT},
+    .run = run,
+};

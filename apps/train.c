@@ -1,0 +1,65 @@
+/* shardbag train */
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "command.h"
+
+/* Whole lines, since under mpirun and Slurm standard error is a pipe or a log. */
+static void print_progress(const sb_progress *p, void *user)
+{
+    (void)user;
+    int64_t left = (int64_t)ceil(p->seconds_left);
+    fprintf(stderr,
+            "epoch %" PRId64 "/%" PRId64 "  step %" PRId64 "/%" PRId64
+            "  loss %.4f  %.0f samples/s  "
+            "%" PRId64 ":%02" PRId64 ":%02" PRId64 " left\n",
+            p->epoch, p->epoch_count, p->step, p->step_count, p->loss, p->samples_per_s,
+            left / 3600, left / 60 % 60, left % 60);
+}
+
+static void print_result(const sb_train_result *result)
+{
+    printf("trained on %" PRId64 " samples in %" PRId64 " steps, at %.0f samples/s\n",
+           result->samples, result->steps, result->samples_per_s);
+    if (result->eval_samples == 0) {
+        printf("not evaluated: the job has no data.eval or data.eval_fraction\n");
+    } else if (isnan(result->auc)) {
+        printf("eval: log loss %.4f on %" PRId64 " samples; no AUC, as all have the same label\n",
+               result->logloss, result->eval_samples);
+    } else {
+        printf("eval: AUC %.4f, log loss %.4f on %" PRId64 " samples\n", result->auc,
+               result->logloss, result->eval_samples);
+    }
+}
+
+static sb_status run(sb_context *context, const arguments *given)
+{
+    sb_job_options overrides = job_options_of(given);
+    sb_train_options options = {
+        .struct_size = sizeof options, .out = given->out, .on_progress = print_progress};
+    sb_train_result result = {.struct_size = sizeof result};
+    sb_job *job = NULL;
+    sb_status status = sb_context_agree(context, sb_job_load(given->operand, &overrides, &job));
+    if (!status) {
+        status = sb_train(context, job, &options, &result);
+    }
+    if (!status && sb_context_rank(context) == 0) {
+        print_result(&result);
+    }
+    sb_job_destroy(job);
+    return status;
+}
+
+const command TRAIN_COMMAND = {
+    .name = "train",
+    .usage = "JOB --out DIR [OPTIONS]",
+    .summary = "train a job's model, and print its AUC and log loss",
+    .details = "Trains the model of a job file on its data, alone or under mpirun or srun, and\n"
+               "evaluates it. Writes summary.json, metrics.jsonl and plan.json to DIR.",
+    .example = "mpirun -n 2 shardbag train clicks/job.yaml --out run --set train.epochs=3",
+    .operand = "a job file",
+    .needs_out = true,
+    .flags = {FLAG_OUT, FLAG_SHARDING, FLAG_SET, FLAG_TIMEOUT},
+    .run = run,
+};

@@ -1,0 +1,111 @@
+/* Reads the training rows first, which build the vocabularies, and then the eval rows. */
+#include "data/corpus.h"
+
+#include "core/numbers.h"
+#include "data/order.h"
+#include "data/paths.h"
+#include "job/tables.h"
+
+/* One reading of a list of files, into one dataset. */
+typedef struct pass {
+    arena *memory;
+    corpus *corpus;
+    int64_t budget;
+    bool is_training;
+    int64_t row; /* counted over all the files */
+} pass;
+
+static int64_t corpus_bytes(const corpus *c)
+{
+    return c->train.bytes + c->eval.bytes + c->encoder.vocabulary_bytes;
+}
+
+static sb_status take_row(pass *p, source *from)
+{
+    corpus *c = p->corpus;
+    double fraction = c->encoder.config->eval_fraction;
+    if (fraction > 0 && order_holds_out(p->row++, fraction) == p->is_training) {
+        return SB_OK;
+    }
+    SB_TRY(encode_row(&c->encoder, from));
+    SB_TRY(dataset_append(p->memory, p->is_training ? &c->train : &c->eval, &c->encoder));
+    if (corpus_bytes(c) > p->budget) {
+        return REFUSE("%s:%" PRId64 ": the data up to here fills a rank's %s of memory, and each "
+                      "rank holds all of it; use fewer files, or fewer ranks on each node",
+                      from->rows.path, from->rows.line, text_of_bytes((double)p->budget).text);
+    }
+    return SB_OK;
+}
+
+static sb_status read_file(pass *p, const char *path)
+{
+    SCOPED_ARENA(scratch);
+    const encoder *e = &p->corpus->encoder;
+    source from = {.is_training = p->is_training};
+    SB_TRY(rows_open(&scratch, path, &from.rows));
+    SB_TRY(header_find(&scratch, &from.rows, e->config->format, e->columns, &from.layout));
+    from.numbers = number_style_of(from.layout.separator, e->config->decimal_mark);
+    for (;;) {
+        bool has_row = false;
+        SB_TRY(rows_next(&from.rows, &has_row));
+        if (!has_row) {
+            return number_style_check(&from.numbers, path);
+        }
+        SB_TRY(rows_split(&from.rows, from.layout.separator));
+        if (!rows_is_blank(&from.rows)) {
+            SB_TRY(take_row(p, &from));
+        }
+    }
+}
+
+static sb_status read_files(pass p, name_list files)
+{
+    for (int64_t i = 0; i < files.count; i++) {
+        SB_TRY(read_file(&p, files.items[i]));
+    }
+    const dataset *filled = p.is_training ? &p.corpus->train : &p.corpus->eval;
+    if (files.count > 0 && filled->row_count == 0) {
+        return REFUSE("%s: has no rows to %s on", files.items[0],
+                      p.is_training ? "train" : "evaluate");
+    }
+    return SB_OK;
+}
+
+static sb_status complete_tables(arena *memory, const sb_job *job, corpus *c)
+{
+    SB_TRY(job_copy_tables(memory, job, &c->tables));
+    int64_t first_input = 0;
+    for (int64_t t = 0; t < job->tables.count; t++) {
+        sb_table *table = &c->tables[t];
+        int64_t ids = 0;
+        for (int64_t i = 0; i < table->feature_count; i++) {
+            ids += c->encoder.inputs[first_input + i].learned_ids;
+        }
+        table->bag_size = measured_bag_size(table, ids, c->train.row_count);
+        table->features = c->encoder.keys + first_input;
+        first_input += table->feature_count;
+        if (job->tables.items[t].ids == IDS_VOCABULARY) {
+            table->rows = c->encoder.vocabularies[t].count + 1;
+        }
+    }
+    return SB_OK;
+}
+
+sb_status corpus_load(arena *memory, const sb_job *job, int64_t *budget, corpus *c)
+{
+    *c = (corpus){0};
+    if (job->data.train.count == 0) {
+        return REFUSE("%s: data.train is missing; name the files to train on", job->path);
+    }
+    name_list train;
+    name_list eval;
+    SB_TRY(paths_expand(memory, job->path, job->data.train, &train));
+    SB_TRY(paths_expand(memory, job->path, job->data.eval, &eval));
+    SB_TRY(encoder_init(memory, job, &c->encoder));
+
+    SB_TRY(read_files((pass){memory, c, *budget, .is_training = true}, train));
+    SB_TRY(read_files((pass){memory, c, *budget, .is_training = false},
+                      job->data.eval_fraction > 0 ? train : eval));
+    *budget -= corpus_bytes(c);
+    return complete_tables(memory, job, c);
+}

@@ -1,0 +1,157 @@
+/* Tries each of the first lines with each separator, and remembers the closest miss. */
+#include "data/header.h"
+
+#include "core/numbers.h"
+
+enum { MAX_LINES_ABOVE = 100, MISSING = -1, AMBIGUOUS = -2 };
+
+static const char SEPARATORS[] = {'\t', ',', ';', '|'};
+
+const char *const CRITEO_COLUMNS[CRITEO_CELLS] = {
+    "label", "I1",  "I2",  "I3",  "I4",  "I5",  "I6",  "I7",  "I8",  "I9",
+    "I10",   "I11", "I12", "I13", "C1",  "C2",  "C3",  "C4",  "C5",  "C6",
+    "C7",    "C8",  "C9",  "C10", "C11", "C12", "C13", "C14", "C15", "C16",
+    "C17",   "C18", "C19", "C20", "C21", "C22", "C23", "C24", "C25", "C26",
+};
+
+typedef struct names {
+    const span *items;
+    int64_t count;
+} names;
+
+typedef struct search {
+    row_reader *rows;
+    name_list columns;
+    file_layout *layout;
+    bool is_found;
+    int64_t best_matches;
+    sb_status best_miss; /* why the line with the most matches is not the header */
+} search;
+
+static int64_t position_by(bool (*equals)(span, span), names cells, span name)
+{
+    int64_t position = MISSING;
+    for (int64_t i = 0; i < cells.count; i++) {
+        if (equals(cells.items[i], name)) {
+            position = position == MISSING ? i : AMBIGUOUS;
+        }
+    }
+    return position;
+}
+
+/* Letter case counts only where it tells two columns apart. */
+static int64_t position_of(names cells, span name)
+{
+    int64_t position = position_by(span_equals_folded, cells, name);
+    int64_t exact = position == AMBIGUOUS ? position_by(span_equals, cells, name) : MISSING;
+    return exact >= 0 ? exact : position;
+}
+
+static sb_status explain_miss(const search *s, names cells, int64_t column)
+{
+    span name = span_of(s->columns.items[column]);
+    if (s->layout->positions[column] == AMBIGUOUS) {
+        return REFUSE("the header has column " QUOTED " twice; rename one", QUOTE(name));
+    }
+    span nearest = cells.items[0];
+    for (int64_t i = 1; i < cells.count; i++) {
+        if (edit_distance(cells.items[i], name) < edit_distance(nearest, name)) {
+            nearest = cells.items[i];
+        }
+    }
+    return REFUSE("there is no column " QUOTED ", which the job needs; the nearest is " QUOTED,
+                  QUOTE(name), QUOTE(nearest));
+}
+
+static void match_columns(search *s, names cells, char separator)
+{
+    int64_t matches = 0;
+    int64_t first_miss = -1;
+    for (int64_t i = s->columns.count - 1; i >= 0; i--) {
+        s->layout->positions[i] = position_of(cells, span_of(s->columns.items[i]));
+        matches += s->layout->positions[i] != MISSING;
+        first_miss = s->layout->positions[i] < 0 ? i : first_miss;
+    }
+    s->is_found = first_miss < 0;
+    s->layout->separator = separator;
+    s->layout->cell_count = cells.count;
+    if (!s->is_found && matches > s->best_matches) {
+        sb_status_free(s->best_miss);
+        s->best_matches = matches;
+        s->best_miss = status_at(explain_miss(s, cells, first_miss), "%s:%" PRId64, s->rows->path,
+                                 s->rows->line);
+    }
+}
+
+static void match_criteo_columns(search *s, char separator)
+{
+    span implied[CRITEO_CELLS];
+    for (int i = 0; i < CRITEO_CELLS; i++) {
+        implied[i] = span_of(CRITEO_COLUMNS[i]);
+    }
+    match_columns(s, (names){implied, CRITEO_CELLS}, separator);
+    if (s->is_found) { /* the row is data, so it must come again */
+        s->rows->next_row = s->rows->row;
+        s->rows->next_line = s->rows->line;
+    }
+}
+
+/* Only the first row may be taken for data: skipping to a later one could hide a broken row. */
+static sb_status try_row(search *s, bool may_be_data, bool *is_blank)
+{
+    row_reader *r = s->rows;
+    int64_t most_cells = 0;
+    *is_blank = false;
+    for (int i = 0; i < COUNT_OF(SEPARATORS) && !s->is_found; i++) {
+        SB_TRY(rows_split(r, SEPARATORS[i]));
+        *is_blank |= rows_is_blank(r);
+        if (r->bad_quotes || *is_blank) {
+            continue;
+        }
+        most_cells = max64(most_cells, r->cell_count);
+        match_columns(s, (names){r->cells, r->cell_count}, SEPARATORS[i]);
+        if (!s->is_found && may_be_data && r->cell_count == CRITEO_CELLS) {
+            match_criteo_columns(s, SEPARATORS[i]);
+        }
+    }
+    if (may_be_data && !*is_blank && !s->is_found && !s->best_miss) {
+        s->best_miss = REFUSE("%s:%" PRId64 ": the row has %" PRId64 " cells, but a Criteo row has "
+                              "%d: a label, 13 numbers and 26 ids",
+                              r->path, r->line, most_cells, CRITEO_CELLS);
+    }
+    return SB_OK;
+}
+
+static sb_status try_rows(search *s, data_format format)
+{
+    int64_t tried = 0;
+    while (!s->is_found && tried <= MAX_LINES_ABOVE) {
+        bool has_row = false;
+        SB_TRY(rows_next(s->rows, &has_row));
+        if (!has_row) {
+            return tried ? SB_OK : REFUSE("%s: is empty", s->rows->path);
+        }
+        bool is_blank = false;
+        SB_TRY(try_row(s, format == FORMAT_CRITEO && tried == 0, &is_blank));
+        tried += !is_blank;
+    }
+    return SB_OK;
+}
+
+sb_status header_find(arena *memory, row_reader *r, data_format format, name_list columns,
+                      file_layout *layout)
+{
+    *layout = (file_layout){0};
+    SB_TRY(RESERVE(memory, layout->positions, columns.count));
+    search s = {.rows = r, .columns = columns, .layout = layout};
+    sb_status status = try_rows(&s, format);
+    if (status || s.is_found) {
+        sb_status_free(s.best_miss);
+        return status;
+    }
+    return s.best_miss ? s.best_miss
+                       : REFUSE("%s: no line near the top names the job's columns, such as \"%s\"; "
+                                "add a header separated by commas, tabs, semicolons or bars, or "
+                                "set data.format: criteo",
+                                r->path, columns.items[0]);
+}

@@ -1,0 +1,91 @@
+/* The spellings of labels, numbers and ids. */
+#include "data/values.h"
+
+#include "core/numbers.h"
+
+number_style number_style_of(char separator, decimal_mark stated)
+{
+    return (number_style){.mark = stated == MARK_AUTO && separator != ';' ? MARK_POINT : stated};
+}
+
+/* One to three digits that do not start with 0, a point, and three more. */
+static bool may_group_thousands(span cell, const char *point)
+{
+    const char *first = cell.data + (cell.data[0] == '-' || cell.data[0] == '+');
+    return *first != '0' && point > first && point - first <= 3 &&
+           cell.data + cell.length - point == 4;
+}
+
+static void learn_mark(span cell, int64_t line, number_style *style)
+{
+    const char *point = memchr(cell.data, '.', (size_t)cell.length);
+    if (memchr(cell.data, ',', (size_t)cell.length)) {
+        style->mark = MARK_COMMA;
+    } else if (point && !may_group_thousands(cell, point)) {
+        style->mark = MARK_POINT;
+    } else if (point && !style->doubtful_line) {
+        style->doubtful_line = line;
+    }
+}
+
+sb_status number_style_check(const number_style *style, const char *path)
+{
+    if (style->doubtful_line && style->mark != MARK_POINT) {
+        return REFUSE("%s:%" PRId64 ": a number like 1.500 could have a decimal point or a "
+                      "thousands mark; remove thousands marks, or set data.decimal_mark: point",
+                      path, style->doubtful_line);
+    }
+    return SB_OK;
+}
+
+sb_status read_dense_value(span cell, int64_t line, number_style *style, double *value)
+{
+    *value = 0;
+    if (cell.length == 0) {
+        return SB_OK;
+    }
+    if (style->mark == MARK_AUTO) {
+        learn_mark(cell, line, style);
+    }
+    char mark = style->mark == MARK_COMMA ? ',' : '.';
+    if (span_to_double(cell, mark, value)) {
+        return SB_OK;
+    }
+    if (memchr(cell.data, mark == ',' ? '.' : ',', (size_t)cell.length)) {
+        return REFUSE(QUOTED
+                      " is not a number with decimal mark \"%c\"; remove thousands marks, or "
+                      "set data.decimal_mark to point or comma",
+                      QUOTE(cell), mark);
+    }
+    return REFUSE(QUOTED " is not a number; leave the cell empty if the value is missing",
+                  QUOTE(cell));
+}
+
+sb_status read_label(span cell, bool *is_positive)
+{
+    static const char *const negative_then_positive[] = {"false", "true", "no", "yes"};
+    double value = 0;
+    if ((span_to_double(cell, '.', &value) || span_to_double(cell, ',', &value)) &&
+        (value == 0 || value == 1 || value == -1)) {
+        *is_positive = value == 1;
+        return SB_OK;
+    }
+    for (int i = 0; i < COUNT_OF(negative_then_positive); i++) {
+        if (span_equals_folded(cell, span_of(negative_then_positive[i]))) {
+            *is_positive = i % 2;
+            return SB_OK;
+        }
+    }
+    return REFUSE(QUOTED " is not a label; write 1 and 0 (or -1), true and false, or yes and no",
+                  QUOTE(cell));
+}
+
+sb_status read_direct_id(span cell, int64_t rows, int64_t *id)
+{
+    if (!span_to_int64(cell, id) || *id < 0 || *id >= rows) {
+        return REFUSE(QUOTED " is not a row number from 0 to %" PRId64 "; raise the table's rows, "
+                             "or remove ids: direct to hash the values",
+                      QUOTE(cell), rows - 1);
+    }
+    return SB_OK;
+}

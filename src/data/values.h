@@ -1,0 +1,28 @@
+/* Reads labels and numbers from cells. Errors say what is wrong; the caller adds the place. */
+#ifndef SB_DATA_VALUES_H
+#define SB_DATA_VALUES_H
+
+#include "core/text.h"
+#include "job/job.h"
+
+/* How one file writes fractions. Spreadsheets that separate cells with semicolons may write 1,5 for
+ * one and a half, and 1.500 for fifteen hundred, so such a file has to show which mark it uses. */
+typedef struct number_style {
+    decimal_mark mark;     /* MARK_AUTO until the file has shown it */
+    int64_t doubtful_line; /* the first with a number like 1.500 before then, or 0 */
+} number_style;
+
+number_style number_style_of(char separator, decimal_mark stated);
+
+/* After the last row: refuses a file whose doubtful numbers turned out wrong, or stayed in doubt.
+ */
+sb_status number_style_check(const number_style *style, const char *path);
+
+/* An empty cell is 0. */
+sb_status read_dense_value(span cell, int64_t line, number_style *style, double *value);
+
+sb_status read_label(span cell, bool *is_positive);
+
+sb_status read_direct_id(span cell, int64_t rows, int64_t *id);
+
+#endif

@@ -1,0 +1,27 @@
+/* What passes between two layers: a row for each sample, and its gradient. */
+#ifndef SB_DENSE_ACTIVATION_H
+#define SB_DENSE_ACTIVATION_H
+
+#include "core/arena.h"
+#include "core/numbers.h"
+
+/* An input that needs no gradient has none: gradient.data is NULL. */
+typedef struct activation {
+    sb_matrix value;
+    sb_matrix gradient;
+} activation;
+
+static inline sb_status activation_reserve(arena *memory, activation *a, int64_t rows,
+                                           int64_t columns)
+{
+    SB_TRY(matrix_reserve(memory, &a->value, rows, columns));
+    return matrix_reserve(memory, &a->gradient, rows, columns);
+}
+
+static inline activation activation_columns(activation a, int64_t first, int64_t count)
+{
+    return (activation){matrix_columns(a.value, first, count),
+                        matrix_columns(a.gradient, first, count)};
+}
+
+#endif

@@ -1,0 +1,55 @@
+/* DLRM's interaction: the bottom output, then the dot products of all pairs of vectors. */
+#include "dense/interaction.h"
+
+static sb_status declare(arena *memory, tensor_list *tensors, const table_set *tables,
+                         interaction *x)
+{
+    (void)memory;
+    (void)tensors;
+    const sb_table *first = tables->tables;
+    for (const sb_table *table = first; table < first + tables->count; table++) {
+        if (table->dim != first->dim) {
+            return REFUSE("dlrm needs one dim, but table \"%s\" has %" PRId64 " and \"%s\" has "
+                          "%" PRId64 "; make them equal, or use dcn",
+                          first->name, first->dim, table->name, table->dim);
+        }
+    }
+    x->dim = first->dim;
+    if (x->bottom_width != 0 && x->bottom_width != x->dim) {
+        return REFUSE("dlrm needs bottom to end in the tables' dim, %" PRId64, x->dim);
+    }
+    int64_t vector_count = x->input_width / x->dim;
+    if (vector_count < 2) {
+        return REFUSE(
+            "dlrm needs two vectors to multiply; add a table or dense inputs, or use dcn");
+    }
+    x->output_width = x->bottom_width + vector_count * (vector_count - 1) / 2;
+    return SB_OK;
+}
+
+static sb_matrix vectors_of(const interaction *x, sb_matrix all, int64_t sample)
+{
+    return matrix_of(matrix_row(all, sample), x->input_width / x->dim, x->dim);
+}
+
+static void forward(const interaction *x, sb_matrix in, sb_matrix out)
+{
+    for (int64_t sample = 0; sample < in.rows; sample++) {
+        float *row = matrix_row(out, sample);
+        memcpy(row, matrix_row(in, sample), (size_t)x->bottom_width * sizeof *row);
+        x->kernels->interact(row + x->bottom_width, vectors_of(x, in, sample));
+    }
+}
+
+static void backward(const interaction *x, activation in, activation out)
+{
+    for (int64_t sample = 0; sample < in.value.rows; sample++) {
+        x->kernels->interact_backward(vectors_of(x, in.gradient, sample),
+                                      matrix_row(out.gradient, sample) + x->bottom_width,
+                                      vectors_of(x, in.value, sample));
+    }
+    x->kernels->scatter_add(matrix_columns(in.gradient, 0, x->bottom_width),
+                            matrix_columns(out.gradient, 0, x->bottom_width), NULL);
+}
+
+const interaction_type DOT_INTERACTION = {declare, NULL, forward, backward};

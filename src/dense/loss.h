@@ -1,0 +1,13 @@
+/* Binary cross-entropy on logits. */
+#ifndef SB_DENSE_LOSS_H
+#define SB_DENSE_LOSS_H
+
+#include "dense/activation.h"
+
+double loss_of(float logit, float label);
+
+/* Sets logits.gradient for the mean loss over `global_count` samples, and returns these samples'
+ * share of that mean. */
+double loss_backward(activation logits, const float *labels, int64_t global_count);
+
+#endif

@@ -1,0 +1,39 @@
+/* The dense model's named weights, with their gradients in one array for one all-reduce. */
+#ifndef SB_DENSE_TENSORS_H
+#define SB_DENSE_TENSORS_H
+
+#include "kernel/kernels.h"
+
+/* How a tensor starts: as PyTorch starts a linear layer, or TorchRec a cross layer. */
+typedef enum tensor_start { START_ZERO, START_LINEAR, START_XAVIER_NORMAL } tensor_start;
+
+typedef struct dense_tensor {
+    const char *name; /* as in TorchRec's state_dict */
+    int dimensions;   /* a bias has one, and is stored as a column */
+    int64_t rows;
+    int64_t columns;
+    tensor_start start;
+    int64_t fan_in;
+    parameters parameters;
+    float *gradient;
+    struct dense_tensor *next;
+} dense_tensor;
+
+typedef struct tensor_list {
+    dense_tensor *first;
+    dense_tensor *last;
+    int64_t float_count;
+    float *gradients; /* all tensors', and one more float that may ride along in their sum */
+} tensor_list;
+
+/* Adds a copy of the description. Nothing large is allocated before tensors_allocate. */
+sb_status tensors_declare(arena *memory, tensor_list *list, dense_tensor description,
+                          dense_tensor **declared);
+
+/* Allocates and initialises the declared tensors, and takes their bytes out of `*budget`. */
+sb_status tensors_allocate(arena *memory, tensor_list *list, sb_optimizer_type optimizer,
+                           uint64_t seed, int64_t *budget);
+
+void tensors_update(const tensor_list *list, const kernel_set *kernels, const optimizer_step *step);
+
+#endif

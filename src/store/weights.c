@@ -1,0 +1,44 @@
+/* Names the weights, and saves them from all ranks at once. */
+#include "store/weights.h"
+
+static sb_status list_tables(arena *memory, const sb_collection *c, const char *prefix,
+                             piece_list *list)
+{
+    for (const sb_table *t = c->tables.tables; t < c->tables.tables + c->tables.count; t++) {
+        const char *name = NULL;
+        SB_TRY(arena_print(memory, &name, "%sembedding_bags.%s.weight", prefix, t->name));
+        SB_TRY(pieces_add_tensor(memory, list, float_matrix(name, t->rows, t->dim)));
+    }
+    for (const owned_shard *s = c->owner.shards; s < c->owner.shards + c->owner.shard_count; s++) {
+        SB_TRY(pieces_add(memory, list,
+                          (piece){s->table_index, s->first_row, .rows = s->parameters.weights}));
+    }
+    return SB_OK;
+}
+
+sb_status weights_list(arena *memory, const sb_collection *tables, const model *dense,
+                       piece_list *list)
+{
+    *list = (piece_list){0};
+    SB_TRY(list_tables(memory, tables, dense ? "sparse_arch.embedding_bag_collection." : "", list));
+    for (const dense_tensor *t = dense ? dense->tensors.first : NULL; t; t = t->next) {
+        piece whole = {list->tensor_count, 0, t->parameters.weights, tables->context->rank != 0};
+        SB_TRY(pieces_add(memory, list, whole));
+        SB_TRY(pieces_add_tensor(memory, list,
+                                 t->dimensions == 1 ? float_vector(t->name, t->rows)
+                                                    : float_matrix(t->name, t->rows, t->columns)));
+    }
+    return SB_OK;
+}
+
+sb_status weights_save(sb_context *context, const piece_list *list, const char *path)
+{
+    SCOPED_ARENA(scratch);
+    bool is_first = context->rank == 0;
+    const char *draft = NULL;
+    piece_list header_only = {list->tensors, list->tensor_count, .pieces = list->pieces};
+    SB_TRY_ALL(context, file_draft_path(&scratch, path, &draft));
+    SB_TRY_ALL(context, is_first ? pieces_write(&header_only, draft, FILE_CREATE) : SB_OK);
+    SB_TRY_ALL(context, pieces_write(list, draft, FILE_UPDATE));
+    return sb_context_agree(context, is_first ? file_rename(draft, path) : SB_OK);
+}

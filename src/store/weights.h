@@ -1,0 +1,16 @@
+/* A run's weights as one safetensors file, with the names and shapes of TorchRec's state_dict. */
+#ifndef SB_STORE_WEIGHTS_H
+#define SB_STORE_WEIGHTS_H
+
+#include "dense/model.h"
+#include "embed/collection.h"
+#include "store/pieces.h"
+
+/* Local. Lists the weights of the tables, and of the model unless it is NULL. */
+sb_status weights_list(arena *memory, const sb_collection *tables, const model *dense,
+                       piece_list *list);
+
+/* Collective. All ranks write into one file, which takes its name only once it is whole. */
+sb_status weights_save(sb_context *context, const piece_list *list, const char *path);
+
+#endif

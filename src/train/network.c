@@ -1,0 +1,89 @@
+/* One training step, from batch to update. */
+#include "train/network.h"
+
+#include <math.h>
+
+#include "dense/loss.h"
+
+static sb_status create_model(network *n, const network_request *request, int64_t *budget)
+{
+    const sb_job *job = request->job;
+    SCOPED_ARENA(scratch);
+    table_set tables;
+    SB_TRY(status_at(table_set_init(&scratch, request->tables, job->tables.count, NULL, &tables),
+                     "%s", job->path));
+    SB_TRY(RESERVE(n->memory, n->model, 1));
+    model_request wanted = {.config = &job->model,
+                            .tables = &tables,
+                            .dense_inputs = request->dense_inputs,
+                            .optimizer = &job->optimizer.dense,
+                            .seed = (uint64_t)job->train.seed,
+                            .kernels = n->context->kernels};
+    return model_init(n->memory, &wanted, budget, n->model);
+}
+
+sb_status network_init(arena *memory, sb_context *context, const network_request *request,
+                       network *n)
+{
+    *n = (network){.memory = memory, .context = context};
+    const sb_job *job = request->job;
+    int64_t budget = request->memory_budget;
+    if (request->with_model) {
+        SB_TRY_ALL(context, create_model(n, request, &budget));
+        SB_TRY(dist_require_same(context, (uint64_t)n->model->tensors.float_count, "models"));
+    }
+    sb_collection_options options = {.struct_size = sizeof options,
+                                     .tables = request->tables,
+                                     .table_count = job->tables.count,
+                                     .optimizer = &job->optimizer.sparse,
+                                     .seed = (uint64_t)job->train.seed};
+    return status_at(collection_create(memory, context, &options, budget, &n->tables), "%s",
+                     job->path);
+}
+
+sb_status network_forward(network *n, const samples *s)
+{
+    if (!n->model) {
+        SB_TRY_ALL(n->context,
+                   matrix_reserve(n->memory, &n->pooled, s->count, sb_collection_width(n->tables)));
+        return sb_collection_forward(n->tables, &s->batch, n->pooled);
+    }
+    SB_TRY_ALL(n->context, model_reserve(n->memory, n->model, s->count));
+    SB_TRY(sb_collection_forward(n->tables, &s->batch, model_pooled(n->model).value));
+    model_forward(n->model, s->dense);
+    return SB_OK;
+}
+
+static sb_status train_model(network *n, const samples *s, double *loss)
+{
+    model *m = n->model;
+    float *loss_slot = &m->tensors.gradients[m->tensors.float_count]; /* summed with them */
+    *loss_slot = (float)loss_backward(m->logits, s->labels, n->tables->route.global_sample_count);
+    model_backward(m, s->dense);
+
+    transfer dense_sum;
+    SB_TRY(
+        dist_sum_begin(n->context, m->tensors.gradients, m->tensors.float_count + 1, &dense_sum));
+    SB_TRY(sb_collection_backward(n->tables, model_pooled(m).gradient));
+    SB_TRY(transfer_end(&dense_sum));
+    model_update(m);
+
+    *loss = *loss_slot;
+    if (!isfinite(*loss)) {
+        return status_new(SB_ERROR_DIVERGED,
+                          "step %" PRId64 ": the loss is not finite; lower the learning rates",
+                          m->steps);
+    }
+    return SB_OK;
+}
+
+sb_status network_train_step(network *n, const samples *s, double *loss)
+{
+    SB_TRY(network_forward(n, s));
+    return n->model ? train_model(n, s, loss) : sb_collection_backward(n->tables, s->gradient);
+}
+
+sb_matrix network_output(const network *n)
+{
+    return n->model ? n->model->logits.value : n->pooled;
+}

@@ -1,0 +1,38 @@
+/* Sharded tables under a data-parallel dense model. */
+#ifndef SB_TRAIN_NETWORK_H
+#define SB_TRAIN_NETWORK_H
+
+#include "dense/model.h"
+#include "embed/collection.h"
+
+typedef struct network {
+    arena *memory;
+    sb_context *context;
+    sb_collection *tables;
+    model *model;     /* NULL for the tables alone */
+    sb_matrix pooled; /* their output in that case */
+} network;
+
+typedef struct network_request {
+    const sb_job *job;      /* must outlive the network */
+    const sb_table *tables; /* the job's, each with its rows */
+    bool with_model;
+    int64_t dense_inputs;
+    int64_t memory_budget; /* for each rank, and the same on all */
+} network_request;
+
+/* All of these are collective. */
+sb_status network_init(arena *memory, sb_context *context, const network_request *request,
+                       network *n);
+
+/* Leaves its result in network_output. */
+sb_status network_forward(network *n, const samples *s);
+
+/* Forward, backward and update. With a model, `loss` is the mean over the samples of all ranks, and
+ * one that is not finite is an error. Without one, the samples bring the output's gradient. */
+sb_status network_train_step(network *n, const samples *s, double *loss);
+
+/* The latest forward's logits, or without a model its pooled vectors. */
+sb_matrix network_output(const network *n);
+
+#endif

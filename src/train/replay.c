@@ -1,0 +1,125 @@
+/* Runs a recording once through, and writes or checks what comes out. */
+#include "core/handle.h"
+#include "train/player.h"
+
+typedef struct replay {
+    sb_replay_options options;
+    const char *expected; /* the folder */
+    player player;
+    comparison comparison;
+} replay;
+
+static sb_status read_options(arena *memory, const sb_replay_options *given, replay *r)
+{
+    const sb_replay_options *options = &r->options;
+    SB_TRY(STRUCT_IMPORT(&r->options, given));
+    if (!options->recording) {
+        return REFUSE("a replay needs a recording");
+    }
+    if (options->time && (options->out || options->check)) {
+        return REFUSE("--time repeats steps, so it excludes --out and --check; run them apart");
+    }
+    SB_TRY(path_join(memory, options->recording, "expected", &r->expected));
+    if (options->check && !path_exists(r->expected)) {
+        return REFUSE("%s: is missing, so there is nothing to check against; write it with --out",
+                      r->expected);
+    }
+    if (options->out && (path_is_same(options->out, options->recording) ||
+                         (options->check && path_is_same(options->out, r->expected)))) {
+        return REFUSE("%s: the output would replace files that this replay reads; choose another "
+                      "folder",
+                      options->out);
+    }
+    return SB_OK;
+}
+
+static sb_status deliver_part(replay *r, int64_t step, int64_t part, sb_matrix rows)
+{
+    SCOPED_ARENA(scratch);
+    tensor output = r->options.model ? float_vector("logits", rows.rows)
+                                     : float_matrix("pooled", rows.rows, rows.columns);
+    piece whole = {.rows = rows};
+    piece_list list = {&output, 1, &whole, 1};
+    const char *path = NULL;
+    if (r->options.out) {
+        SB_TRY(recording_part_path(&scratch, r->options.out, step, part, &path));
+        SB_TRY(pieces_write(&list, path, FILE_CREATE));
+    }
+    if (r->options.check) {
+        SB_TRY(recording_part_path(&scratch, r->expected, step, part, &path));
+        SB_TRY(pieces_compare(&list, path, &r->comparison));
+    }
+    return SB_OK;
+}
+
+static sb_status deliver_parts(replay *r, int64_t step, const recorded_step *read)
+{
+    sb_matrix output = network_output(&r->player.network);
+    int64_t first = 0;
+    for (int64_t i = 0; i < range_size(read->parts); i++) {
+        sb_matrix rows =
+            matrix_of(matrix_row(output, first), read->part_samples[i], output.columns);
+        SB_TRY(deliver_part(r, step, read->parts.begin + i, rows));
+        first += rows.rows;
+    }
+    return SB_OK;
+}
+
+static sb_status run_step(replay *r, int64_t step)
+{
+    SCOPED_ARENA(scratch);
+    recorded_step read;
+    double loss = 0;
+    SB_TRY(player_read_step(&scratch, &r->player, step, &read));
+    SB_TRY(network_train_step(&r->player.network, &read.samples, &loss));
+    return sb_context_agree(r->player.context, deliver_parts(r, step, &read));
+}
+
+static sb_status deliver_weights(replay *r)
+{
+    SCOPED_ARENA(scratch);
+    sb_context *context = r->player.context;
+    const char *path = NULL;
+    if (r->options.out) {
+        SB_TRY_ALL(context, path_join(&scratch, r->options.out, WEIGHTS_FILE, &path));
+        SB_TRY(weights_save(context, &r->player.weights, path));
+    }
+    if (r->options.check) {
+        SB_TRY_ALL(context, path_join(&scratch, r->expected, WEIGHTS_FILE, &path));
+        SB_TRY_ALL(context, pieces_compare(&r->player.weights, path, &r->comparison));
+    }
+    return SB_OK;
+}
+
+static sb_status run_all(replay *r, sb_replay_result *result)
+{
+    sb_context *context = r->player.context;
+    SB_TRY_ALL(context, r->options.out ? folder_create(r->options.out) : SB_OK);
+    for (int64_t step = 0; step < r->player.recording.step_count; step++) {
+        SB_TRY(run_step(r, step));
+    }
+    SB_TRY(deliver_weights(r));
+
+    int64_t totals[] = {r->comparison.checked, r->comparison.differing};
+    SB_TRY(dist_reduce_ints(context, DIST_SUM, totals, COUNT_OF(totals)));
+    result->values_checked = totals[0];
+    sb_status difference = r->comparison.first_difference;
+    r->comparison.first_difference = SB_OK;
+    return sb_context_agree(
+        context,
+        status_at(difference, "%" PRId64 " of %" PRId64 " values differ", totals[1], totals[0]));
+}
+
+sb_status sb_replay(sb_context *context, const sb_replay_options *options, sb_replay_result *result)
+{
+    SCOPED_ARENA(memory);
+    replay r = {0};
+    sb_replay_result outcome = {0};
+    SB_TRY_ALL(context,
+               status_first(STRUCT_EXPORT(result, &outcome), read_options(&memory, options, &r)));
+    SB_TRY(player_init(&memory, context, &r.options, &r.player));
+    outcome.steps = r.player.recording.step_count;
+    sb_status status = r.options.time ? player_time(&r.player, &outcome) : run_all(&r, &outcome);
+    sb_status_free(r.comparison.first_difference);
+    return status_first(status, STRUCT_EXPORT(result, &outcome));
+}

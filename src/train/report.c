@@ -1,0 +1,104 @@
+/* plan.json, metrics.jsonl, summary.json and the progress callback. */
+#include "train/report.h"
+
+#include "core/clock.h"
+
+enum { METRICS_STEPS = 100, PROGRESS_SECONDS = 2 };
+
+/* Takes over the reference to `document`. */
+static sb_status write_json(const report *r, const char *name, json_t *document)
+{
+    SCOPED_ARENA(scratch);
+    const char *path = NULL;
+    span text;
+    SB_TRY(json_own(&scratch, document));
+    SB_TRY(path_join(&scratch, r->options.out, name, &path));
+    SB_TRY(json_print(&scratch, document, JSON_INDENT(2), &text));
+    return file_replace(path, text.data, text.length);
+}
+
+sb_status report_start(arena *memory, report *r, const plan *p, int64_t batch_size)
+{
+    const char *path = NULL;
+    SB_TRY(path_join(memory, r->options.out, "summary.json", &path));
+    SB_TRY(file_remove(path)); /* an earlier run's would pass for this one's */
+    SB_TRY(write_json(r, "plan.json", plan_to_json(p, batch_size)));
+    SB_TRY(path_join(memory, r->options.out, "metrics.jsonl", &path));
+    SB_TRY(file_open(memory, path, FILE_CREATE, &r->metrics));
+    r->start = r->since_metrics.start = r->since_progress.start = clock_seconds();
+    return SB_OK;
+}
+
+/* Describes the window's steps, and starts the next window. */
+static sb_progress close_window(const report *r, window *w, int64_t step, double now)
+{
+    const schedule *s = &r->schedule;
+    sb_progress progress = {
+        .step = step,
+        .step_count = s->step_count,
+        .epoch = divide_up(step, s->steps_per_epoch),
+        .epoch_count = divide_up(s->step_count, s->steps_per_epoch),
+        .loss = w->loss_sum / (double)w->samples,
+        .samples_per_s = (double)w->samples / (now - w->start),
+        .seconds_left = (now - r->start) / (double)step * (double)(s->step_count - step),
+    };
+    *w = (window){.start = now};
+    return progress;
+}
+
+static sb_status append_metrics(report *r, sb_progress p)
+{
+    SCOPED_ARENA(scratch);
+    json_t *line = json_pack("{s:i, s:I, s:I, s:I, s:f, s:o}", "format_version", FORMAT_VERSION,
+                             "step", (json_int_t)p.step, "epoch", (json_int_t)p.epoch, "samples",
+                             (json_int_t)r->samples, "loss", p.loss, "samples_per_s",
+                             json_real_or_null(p.samples_per_s));
+    span text;
+    SB_TRY(json_own(&scratch, line));
+    SB_TRY(json_print(&scratch, line, 0, &text));
+    return file_append(r->metrics, text.data, text.length);
+}
+
+static void add_step(window *w, int64_t sample_count, double loss)
+{
+    w->samples += sample_count;
+    w->loss_sum += loss * (double)sample_count;
+}
+
+sb_status report_step(report *r, int64_t step, int64_t sample_count, double loss)
+{
+    r->samples += sample_count;
+    add_step(&r->since_metrics, sample_count, loss);
+    add_step(&r->since_progress, sample_count, loss);
+    double now = clock_seconds();
+    bool is_last = step == r->schedule.step_count;
+    if (r->options.on_progress && (is_last || now - r->since_progress.start >= PROGRESS_SECONDS)) {
+        sb_progress progress = close_window(r, &r->since_progress, step, now);
+        r->options.on_progress(&progress, r->options.user);
+    }
+    if (is_last || step % METRICS_STEPS == 0 || step % r->schedule.steps_per_epoch == 0) {
+        return append_metrics(r, close_window(r, &r->since_metrics, step, now));
+    }
+    return SB_OK;
+}
+
+static json_t *eval_to_json(const sb_train_result *result)
+{
+    if (result->eval_samples == 0) {
+        return json_null();
+    }
+    return json_pack("{s:I, s:o, s:f}", "samples", (json_int_t)result->eval_samples, "auc",
+                     json_real_or_null(result->auc), "logloss", result->logloss);
+}
+
+sb_status report_finish(const report *r, const sb_context *context, const sb_train_result *result)
+{
+    SB_TRY(file_sync(r->metrics));
+    return write_json(r, "summary.json",
+                      json_pack("{s:i, s:I, s:i, s:I, s:o, s:i, s:s, s:o}", "format_version",
+                                FORMAT_VERSION, "steps", (json_int_t)result->steps,
+                                "resumed_from_step", 0, "samples", (json_int_t)result->samples,
+                                "samples_per_s", json_real_or_null(result->samples_per_s), "ranks",
+                                context->size, "kernels", context->kernels->name, "eval",
+                                eval_to_json(result)));
+}

@@ -1,0 +1,163 @@
+/* The training run: read, plan, loop, evaluate, report. */
+#include <math.h>
+
+#include "core/clock.h"
+#include "core/handle.h"
+#include "data/corpus.h"
+#include "data/order.h"
+#include "dense/loss.h"
+#include "plan/topology.h"
+#include "train/auc.h"
+#include "train/network.h"
+#include "train/report.h"
+
+typedef struct trainer {
+    arena *memory;
+    sb_context *context;
+    const sb_job *job;
+    corpus corpus;
+    network network;
+    schedule schedule;
+    report report;
+    int64_t *rows; /* this rank's, in the batch at hand */
+    gathered batch;
+} trainer;
+
+static bool is_reporter(const trainer *t)
+{
+    return t->context->rank == 0;
+}
+
+static sb_status read_inputs(trainer *t, const sb_train_options *options, int64_t *budget)
+{
+    SB_TRY(STRUCT_IMPORT(&t->report.options, options));
+    if (!t->report.options.out) {
+        return REFUSE("training needs a folder for its results");
+    }
+    SB_TRY(job_require_model(t->job));
+    return corpus_load(t->memory, t->job, budget, &t->corpus);
+}
+
+/* Ranks that disagree on these would take different numbers of steps, and wait for each other. */
+static sb_status agree_on_schedule(trainer *t)
+{
+    const train_config *config = &t->job->train;
+    int64_t steps_per_epoch = divide_up(t->corpus.train.row_count, config->batch_size);
+    t->schedule =
+        (schedule){steps_per_epoch, min64(steps_per_epoch * config->epochs, config->max_steps)};
+    t->report.schedule = t->schedule;
+    const int64_t facts[] = {t->corpus.train.row_count, t->corpus.train.bytes,
+                             t->corpus.eval.row_count,  t->corpus.eval.bytes,
+                             config->batch_size,        t->schedule.step_count};
+    return dist_require_same(t->context, hash_span((span){(const char *)facts, sizeof facts}),
+                             "data files or train settings; give every node the same files");
+}
+
+static sb_status prepare(trainer *t, const sb_train_options *options)
+{
+    network_request request = {.job = t->job, .with_model = true};
+    SB_TRY(topology_memory_budget(t->context, &request.memory_budget));
+    SB_TRY_ALL(t->context, read_inputs(t, options, &request.memory_budget));
+    SB_TRY(agree_on_schedule(t));
+    SB_TRY_ALL(t->context, is_reporter(t) ? folder_create(t->report.options.out) : SB_OK);
+
+    request.tables = t->corpus.tables;
+    request.dense_inputs = t->corpus.encoder.dense_count;
+    SB_TRY(network_init(t->memory, t->context, &request, &t->network));
+    return sb_context_agree(t->context, is_reporter(t) ? report_start(t->memory, &t->report,
+                                                                      &t->network.tables->plan,
+                                                                      t->job->train.batch_size)
+                                                       : SB_OK);
+}
+
+/* The positions of a global batch within its epoch. The last one may be short. */
+static range batch_positions(const trainer *t, const dataset *data, int64_t batch)
+{
+    int64_t size = t->job->train.batch_size;
+    return (range){batch * size, min64((batch + 1) * size, data->row_count)};
+}
+
+/* Gathers this rank's slice of the positions, which may be empty. A NULL order is the files'. */
+static sb_status gather_slice(trainer *t, const dataset *data, const sample_order *order,
+                              range positions)
+{
+    range slice = range_piece(range_size(positions), t->context->rank, t->context->size);
+    SB_TRY(RESERVE(t->memory, t->rows, range_size(slice)));
+    for (int64_t i = 0; i < range_size(slice); i++) {
+        int64_t position = positions.begin + slice.begin + i;
+        t->rows[i] = order ? order_row(*order, position) : position;
+    }
+    return dataset_gather(t->memory, data, &t->corpus.encoder,
+                          (sb_ints){t->rows, range_size(slice), SB_INT64}, &t->batch);
+}
+
+static sb_status run_steps(trainer *t, sb_train_result *result)
+{
+    const dataset *data = &t->corpus.train;
+    const train_config *config = &t->job->train;
+    double start = clock_seconds();
+    sb_status reported = SB_OK; /* agreed on together with the next batch */
+    for (int64_t step = 0; step < t->schedule.step_count; step++) {
+        int64_t epoch = step / t->schedule.steps_per_epoch;
+        sample_order order = order_of_epoch(data->row_count, (uint64_t)config->seed, epoch);
+        range positions = batch_positions(t, data, step % t->schedule.steps_per_epoch);
+        SB_TRY_ALL(t->context,
+                   status_first(reported,
+                                gather_slice(t, data, config->shuffle ? &order : NULL, positions)));
+        double loss = 0;
+        SB_TRY(network_train_step(&t->network, &t->batch.samples, &loss));
+        result->samples += range_size(positions);
+        reported =
+            is_reporter(t) ? report_step(&t->report, step + 1, range_size(positions), loss) : SB_OK;
+    }
+    SB_TRY_ALL(t->context, reported);
+
+    double seconds = clock_seconds() - start;
+    SB_TRY(dist_reduce_doubles(t->context, DIST_MAX, &seconds, 1));
+    result->steps = t->schedule.step_count;
+    result->samples_per_s = (double)result->samples / seconds;
+    return SB_OK;
+}
+
+static sb_status evaluate(trainer *t, sb_train_result *result)
+{
+    const dataset *data = &t->corpus.eval;
+    const samples *s = &t->batch.samples;
+    scored *scores = NULL;
+    int64_t count = 0;
+    double loss_sum = 0;
+    for (int64_t batch = 0; batch < divide_up(data->row_count, t->job->train.batch_size); batch++) {
+        SB_TRY_ALL(t->context, gather_slice(t, data, NULL, batch_positions(t, data, batch)));
+        SB_TRY_ALL(t->context, RESERVE(t->memory, scores, count + s->count));
+        SB_TRY(network_forward(&t->network, s));
+        const float *logits = network_output(&t->network).data;
+        for (int64_t i = 0; i < s->count; i++) {
+            scores[count++] = (scored){logits[i], s->labels[i] > 0};
+            loss_sum += loss_of(logits[i], s->labels[i]);
+        }
+    }
+    SB_TRY(dist_reduce_doubles(t->context, DIST_SUM, &loss_sum, 1));
+    if (!isfinite(loss_sum)) {
+        return status_new(SB_ERROR_DIVERGED,
+                          "the eval loss is not finite; lower the learning rates");
+    }
+    result->eval_samples = data->row_count;
+    result->logloss = loss_sum / (double)data->row_count;
+    return auc_compute(t->context, scores, count, &result->auc);
+}
+
+sb_status sb_train(sb_context *context, const sb_job *job, const sb_train_options *options,
+                   sb_train_result *result)
+{
+    SCOPED_ARENA(memory);
+    trainer t = {.memory = &memory, .context = context, .job = job};
+    sb_train_result outcome = {.auc = NAN, .logloss = NAN};
+    SB_TRY_ALL(context, STRUCT_EXPORT(result, &outcome));
+    SB_TRY(prepare(&t, options));
+    SB_TRY(run_steps(&t, &outcome));
+    if (t.corpus.eval.row_count > 0) {
+        SB_TRY(evaluate(&t, &outcome));
+    }
+    SB_TRY_ALL(context, is_reporter(&t) ? report_finish(&t.report, context, &outcome) : SB_OK);
+    return STRUCT_EXPORT(result, &outcome);
+}
