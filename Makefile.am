@@ -63,3 +63,46 @@ shardbag_SOURCES = \
 shardbag_CPPFLAGS = $(PUBLIC_CPPFLAGS)
 shardbag_LDADD = libshardbag.la
 shardbag_LDFLAGS = -static
+
+# The tests call internal functions, which only the static library shows.
+check_LIBRARIES = tests/libsupport.a
+check_PROGRAMS = tests/unit-tests tests/rank-tests tests/make-recording
+TEST_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/tests
+TEST_LDADD = tests/libsupport.a libshardbag.la $(CUNIT_LIBS)
+
+tests_libsupport_a_SOURCES = \
+	tests/support/data.c tests/support/data.h tests/support/harness.c tests/support/harness.h \
+	tests/support/random_batch.c tests/support/random_batch.h \
+	tests/support/reference.c tests/support/reference.h \
+	tests/support/reference_model.c tests/support/reference_model.h
+tests_libsupport_a_CPPFLAGS = $(TEST_CPPFLAGS)
+
+tests_unit_tests_SOURCES = \
+	tests/unit/batch.c tests/unit/core.c tests/unit/corpus.c tests/unit/job.c \
+	tests/unit/kernels.c tests/unit/main.c tests/unit/model.c tests/unit/order.c \
+	tests/unit/plan.c tests/unit/safetensors.c tests/unit/text_files.c
+tests_unit_tests_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_unit_tests_LDADD = $(TEST_LDADD)
+tests_unit_tests_LDFLAGS = -static
+
+tests_rank_tests_SOURCES = \
+	tests/ranks/auc.c tests/ranks/collection.c tests/ranks/faults.c tests/ranks/main.c \
+	tests/ranks/network.c tests/ranks/traffic.c tests/ranks/world.h
+tests_rank_tests_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_rank_tests_LDADD = $(TEST_LDADD)
+tests_rank_tests_LDFLAGS = -static
+
+tests_make_recording_SOURCES = tests/cli/make_recording.c
+tests_make_recording_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_make_recording_LDADD = $(TEST_LDADD)
+tests_make_recording_LDFLAGS = -static
+
+SHELL_TESTS = tests/ranks/run.sh tests/cli/errors.sh tests/cli/peer.sh tests/cli/replay.sh \
+	tests/cli/train.sh
+TESTS = tests/unit-tests $(SHELL_TESTS)
+TEST_EXTENSIONS = .sh
+AM_TESTS_ENVIRONMENT = export SOURCE_DIR='$(abs_srcdir)' BUILD_DIR='$(abs_builddir)' \
+	MPIRUN='$(MPIRUN)' ASAN_OPTIONS=allocator_may_return_null=1:fast_unwind_on_malloc=0 \
+	LSAN_OPTIONS=print_suppressions=0:suppressions='$(abs_srcdir)/tests/support/leaks.supp';
+
+EXTRA_DIST = README.md docs scripts $(SHELL_TESTS) tests/support/leaks.supp tests/support/shell.sh

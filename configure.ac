@@ -9,6 +9,8 @@ AM_SILENT_RULES([yes])
 # The loops outside the kernels count on the compiler's vectoriser.
 : "${CFLAGS=-O3 -g}"
 AC_PROG_CC
+: "${AR_FLAGS=cr}" "${ARFLAGS=cr}"
+AC_SUBST([ARFLAGS])
 AM_PROG_AR
 LT_INIT
 

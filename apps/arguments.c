@@ -70,6 +70,9 @@ static bool read_flag(flag_id id, const char *value, arguments *parsed, complain
     case FLAG_SEED:
         return read_count(id, value, 0, &parsed->seed, why);
     case FLAG_SET:
+        if (parsed->setting_count == MAX_SETTINGS) {
+            return complain(why, "--set may be given %d times at most", MAX_SETTINGS);
+        }
         parsed->settings[parsed->setting_count++] = value;
         return true;
     case FLAG_OUT:

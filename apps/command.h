@@ -5,6 +5,7 @@
 #include <shardbag.h>
 
 enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_BAD_INPUT = 2 };
+enum { MAX_SETTINGS = 4096 };
 
 typedef enum flag_id {
     FLAG_OUT = 1,
@@ -24,7 +25,7 @@ typedef enum flag_id {
 typedef struct arguments {
     const char *operand;
     const char *out;
-    const char **settings;
+    const char *settings[MAX_SETTINGS];
     int64_t setting_count;
     const sb_sharding *sharding; /* NULL, or points at stated_sharding */
     sb_sharding stated_sharding;
@@ -56,7 +57,7 @@ typedef struct complaint {
     char text[512];
 } complaint;
 
-/* `words` starts with the command's name. `parsed->settings` has room for `count` entries. */
+/* `words` starts with the command's name. */
 bool arguments_parse(const command *c, int count, char **words, arguments *parsed, complaint *why);
 
 sb_job_options job_options_of(const arguments *given);

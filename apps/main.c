@@ -55,8 +55,7 @@ static sb_status run_in_context(const command *c, const arguments *given)
 
 static int run_command(const command *c, int count, char **words, bool speaks)
 {
-    const char *settings[count];
-    arguments given = {.settings = settings};
+    arguments given = {0};
     complaint why;
     if (!arguments_parse(c, count, words, &given, &why)) {
         if (speaks) {

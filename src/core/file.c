@@ -28,6 +28,7 @@ sb_status file_open(arena *memory, const char *path, file_mode mode, file **open
     sb_code code = mode == FILE_READ ? SB_ERROR_INPUT : SB_ERROR_IO;
     file *f = NULL;
     SB_TRY(RESERVE(memory, f, 1));
+    *opened = f;
     SB_TRY(arena_print(memory, &f->path, "%s", path));
 
     /* Without O_NONBLOCK, opening a pipe would wait for ever. */
@@ -41,7 +42,6 @@ sb_status file_open(arena *memory, const char *path, file_mode mode, file **open
         return status_new(code, "%s: is a folder, pipe or device; name a regular file", path);
     }
     f->bytes = facts.st_size;
-    *opened = f;
     return SB_OK;
 }
 

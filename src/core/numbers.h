@@ -51,9 +51,11 @@ static inline int64_t ints_at(sb_ints ints, int64_t i)
 
 static inline sb_ints ints_slice(sb_ints ints, int64_t first, int64_t count)
 {
-    const char *data = ints.data;
-    return (sb_ints){count ? data + first * (ints.type == SB_INT32 ? 4 : 8) : NULL, count,
-                     ints.type};
+    if (first > 0) { /* an empty array may be NULL, to which not even 0 may be added */
+        ints.data = (const char *)ints.data + first * (ints.type == SB_INT32 ? 4 : 8);
+    }
+    ints.count = count;
+    return ints;
 }
 
 /* The position of the first value outside [0, limit), or -1. */

@@ -260,8 +260,12 @@ static sb_status enter(arena *memory, const char *place, span word, node **at)
         SB_TRY(arena_print(memory, &entry.key, "%.*s", (int)word.length, word.data));
         SB_TRY(append_child(memory, parent, entry));
     }
-    *at = parent->kind == NODE_MAP ? find_entry(parent, word) : find_item(parent, word);
-    return *at ? SB_OK : REFUSE("%s: the job has no " QUOTED " there", place, QUOTE(word));
+    node *child = parent->kind == NODE_MAP ? find_entry(parent, word) : find_item(parent, word);
+    if (!child) {
+        return REFUSE("%s: the job has no " QUOTED " there", place, QUOTE(word));
+    }
+    *at = child;
+    return SB_OK;
 }
 
 sb_status document_set(arena *memory, node *root, const char *setting)

@@ -30,17 +30,14 @@ sb_status player_read_step(arena *memory, const player *p, int64_t step, recorde
         p->context, recording_read_step(memory, &p->recording, &p->tables, step, parts, read));
 }
 
-/* Counts each table's ids, and after them the samples. */
-static sb_status count_ids(arena *memory, const table_set *tables, const samples *s,
-                           int64_t **counts)
+static sb_status count_ids(const table_set *tables, const sb_batch *batch, int64_t *counts)
 {
+    SCOPED_ARENA(scratch);
     batch_view view = {0};
-    SB_TRY(batch_inspect(memory, &s->batch, &view));
-    SB_TRY(RESERVE(memory, *counts, tables->count + 1));
+    SB_TRY(batch_inspect(&scratch, batch, &view));
     for (const lookup *l = tables->lookups; l < tables->lookups + tables->lookup_count; l++) {
-        (*counts)[l->table_index] += batch_find_key(&view, l->feature)->ids.count;
+        counts[l->table_index] += batch_find_key(&view, l->feature)->ids.count;
     }
-    (*counts)[tables->count] = s->count;
     return SB_OK;
 }
 
@@ -48,13 +45,16 @@ static sb_status measure_bags(const player *p, sb_table *tables)
 {
     SCOPED_ARENA(scratch);
     recorded_step first;
-    int64_t *counts = NULL;
-    int64_t table_count = p->tables.count;
+    int64_t *ids = NULL;
     SB_TRY(player_read_step(&scratch, p, 0, &first));
-    SB_TRY_ALL(p->context, count_ids(&scratch, &p->tables, &first.samples, &counts));
-    SB_TRY(dist_reduce_ints(p->context, DIST_SUM, counts, (int)table_count + 1));
-    for (int64_t t = 0; t < table_count; t++) {
-        tables[t].bag_size = measured_bag_size(&tables[t], counts[t], counts[table_count]);
+    SB_TRY_ALL(p->context, RESERVE(&scratch, ids, p->tables.count));
+    SB_TRY_ALL(p->context, count_ids(&p->tables, &first.samples.batch, ids));
+
+    int64_t sample_count = first.samples.count;
+    SB_TRY(dist_reduce_ints(p->context, DIST_SUM, ids, (int)p->tables.count));
+    SB_TRY(dist_reduce_ints(p->context, DIST_SUM, &sample_count, 1));
+    for (int64_t t = 0; t < p->tables.count; t++) {
+        tables[t].bag_size = measured_bag_size(&tables[t], ids[t], sample_count);
     }
     return SB_OK;
 }

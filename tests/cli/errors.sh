@@ -1,0 +1,42 @@
+#!/bin/bash
+# Bad arguments, jobs and data end every rank with the documented status and one message.
+# shellcheck source=tests/support/shell.sh
+. "$SOURCE_DIR/tests/support/shell.sh"
+
+for command in train replay synth; do
+    expect 0 2 "$command" --help
+    [ "$(grep -c "^  .*shardbag $command " out)" = 1 ] || fail "not one example in the help"
+done
+expect_error 2 '"trian" is not a command' 2 trian
+expect_error 2 "train needs --out" 2 train job.yaml
+expect_error 2 "--out needs a value" 1 train job.yaml --out
+expect_error 2 "--check is not a flag of train" 1 train job.yaml --out run --check
+expect_error 2 "not one of auto, table_wise, row_wise" 1 train job.yaml --out run --sharding rows
+expect_error 2 "--samples needs a whole number" 1 synth --out clicks --samples 0
+
+expect 0 1 synth --out clicks --samples 2000
+train=(train clicks/job.yaml --out run)
+sed '1500s/^./maybe/' clicks/train.csv >clicks/bad.csv
+sed 's/epochs/epoch/' clicks/job.yaml >clicks/bad.yaml
+mkfifo clicks/pipe.csv
+
+for ranks in 1 3; do
+    expect_error 2 "none.yaml: cannot open" "$ranks" train none.yaml --out run
+    expect_error 2 'bad.yaml:17: unknown key "epoch"' "$ranks" train clicks/bad.yaml --out run
+    expect_error 2 "clicks/none.csv: no such file" "$ranks" "${train[@]}" --set data.eval=none.csv
+    expect_error 2 'bad.csv:1500: column "clicked"' "$ranks" "${train[@]}" --set data.train=bad.csv
+    expect_error 2 'table "item" cannot be allocated' "$ranks" "${train[@]}" --set tables.item.rows=1e12
+    expect_error 1 "the loss is not finite" "$ranks" "${train[@]}" --set 'optimizer.dense={type: sgd, lr: 1e30}'
+done
+expect_error 2 "pipe.csv: is a folder, pipe or device" 2 "${train[@]}" --set data.train=pipe.csv
+expect_error 2 "is not a folder" 2 train clicks/job.yaml --out clicks/train.csv
+SHARDBAG_KERNELS=sse expect_error 2 "SHARDBAG_KERNELS" 2 "${train[@]}"
+
+mkdir -p blocked/metrics.jsonl
+expect_error 1 "blocked/metrics.jsonl: cannot write" 3 train clicks/job.yaml --out blocked
+
+# A fault that only the last rank meets, and data that differs from node to node.
+last_rank=(: -n 1 "$BUILD_DIR/shardbag")
+head -n 1000 clicks/train.csv >clicks/half.csv
+expect_error 2 "none.yaml: cannot open" 2 "${train[@]}" "${last_rank[@]}" train none.yaml --out run
+expect_error 2 "different data files" 2 "${train[@]}" "${last_rank[@]}" "${train[@]}" --set data.train=half.csv

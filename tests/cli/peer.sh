@@ -1,0 +1,39 @@
+#!/bin/bash
+# Agreement with TorchRec's results, and accuracy on real data. Skipped without SHARDBAG_CASES.
+# shellcheck source=tests/support/shell.sh
+. "$SOURCE_DIR/tests/support/shell.sh"
+
+if [ ! -d "${SHARDBAG_CASES:-}/cases/good" ]; then
+    echo "SHARDBAG_CASES does not name a folder with cases/ and data/"
+    exit 77
+fi
+
+for recording in "$SHARDBAG_CASES"/cases/good/*; do
+    flags=(--check)
+    if grep -q '^model:' "$recording/job.yaml"; then flags+=(--model); fi
+    for kernels in $(kernel_sets); do
+        for ranks in "${RANK_COUNTS[@]}"; do
+            for sharding in table_wise row_wise; do
+                SHARDBAG_KERNELS=$kernels expect 0 "$ranks" replay "$recording" "${flags[@]}" \
+                    --sharding "$sharding"
+            done
+        done
+    done
+done
+
+for recording in "$SHARDBAG_CASES"/cases/refused/*; do
+    expect_error 2 'step-0001.part-0001.safetensors: key "' 3 replay "$recording"
+done
+
+# reaches DATA AUC
+reaches() {
+    for ranks in 1 2 3; do
+        for sharding in table_wise row_wise; do
+            expect 0 "$ranks" train "$SHARDBAG_CASES/data/$1/job.yaml" --out run --sharding "$sharding"
+            jq .eval.auc run/summary.json | tee -a "$1.auc"
+        done
+    done
+    holds "$1.auc" "min >= $2 and max - min <= 0.005" --slurp
+}
+reaches coupon 0.78
+reaches criteo 0.745

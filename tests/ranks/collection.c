@@ -1,0 +1,157 @@
+/* The sharded collection against the single-process reference. */
+#include <math.h>
+
+#include "ranks/world.h"
+#include "support/random_batch.h"
+#include "support/reference.h"
+
+enum { CASES = 40, STEPS = 3, MAX_TABLES = 4, MARGIN = 2 };
+
+static int64_t random_tables(dice *d, sb_table *tables)
+{
+    static const char *const names[MAX_TABLES] = {"t0", "t1", "t2", "t3"};
+    static const char *const features[] = {"a", "b", "c", "d", "e"};
+    static const int64_t rows[] = {1, 2, 5, 40, 300, 5000};
+    static const int64_t dims[] = {1, 3, 8, 16, 20, 32, 64, 130};
+    int64_t count = 1 + roll(d, MAX_TABLES);
+    bool has_means = roll(d, 2);
+    for (int64_t t = 0; t < count; t++) {
+        tables[t] = (sb_table){sizeof(sb_table), names[t], .init_scale = 1};
+        tables[t].rows = rows[roll(d, COUNT_OF(rows))];
+        tables[t].dim = dims[roll(d, tables[t].rows > 300 ? 4 : COUNT_OF(dims))];
+        tables[t].features = features + roll(d, 3);
+        tables[t].feature_count = 1 + roll(d, 3);
+        tables[t].pooling = has_means && roll(d, 2) ? SB_POOLING_MEAN : SB_POOLING_SUM;
+        tables[t].sharding = (sb_sharding)roll(d, 3);
+    }
+    return count;
+}
+
+static double *reference_rows(const reference *r, sb_shard s)
+{
+    return r->tables[s.table].weights + s.first_row * s.weights.columns;
+}
+
+static void copy_starting_weights(const sb_collection *c, const reference *r)
+{
+    for (int64_t i = 0; i < sb_collection_shard_count(c); i++) {
+        sb_shard s = shard_at(c, i);
+        for (int64_t j = 0; j < s.weights.rows * s.weights.columns; j++) {
+            reference_rows(r, s)[j] = s.weights.data[j];
+        }
+    }
+    for (const reference_table *t = r->tables; t < r->tables + r->table_count; t++) {
+        MPI_Allreduce(MPI_IN_PLACE, t->weights, (int)(t->table.rows * t->table.dim), MPI_DOUBLE,
+                      MPI_SUM, MPI_COMM_WORLD);
+    }
+}
+
+static bool has_weights_of(const sb_collection *c, const reference *r, double tolerance)
+{
+    bool all_agree = true;
+    for (int64_t i = 0; i < sb_collection_shard_count(c); i++) {
+        sb_shard s = shard_at(c, i);
+        all_agree &= all_close(s.weights.data, reference_rows(r, s),
+                               s.weights.rows * s.weights.columns, tolerance);
+    }
+    return all_agree;
+}
+
+/* The output starts full of noise, and has a margin that must keep it. */
+static void assert_forward(sb_collection *c, sb_batch_arrays batch, const double *expected,
+                           sb_matrix shape)
+{
+    int64_t stride = shape.columns + MARGIN;
+    sb_matrix pooled = {roll_floats(&(dice){0}, shape.rows * stride), shape.rows, shape.columns,
+                        stride};
+    const double *noise = as_doubles(pooled.data, shape.rows * stride);
+    MUST(forward(c, batch, pooled));
+    for (int64_t row = 0; row < pooled.rows; row++) {
+        const float *values = matrix_row(pooled, row);
+        CU_ASSERT(all_close(values, expected + row * shape.columns, shape.columns, 1e-4));
+        CU_ASSERT(
+            all_close(values + shape.columns, noise + row * stride + shape.columns, MARGIN, 0));
+    }
+}
+
+/* Every rank draws every rank's batch for the reference, and gives its own to the collection. */
+static void assert_step(dice *d, const sb_table *tables, sb_collection *c, reference *r)
+{
+    sb_matrix own_gradient = {0};
+    for (int rank = 0; rank < world->size; rank++) {
+        int64_t sample_count = roll(d, 5) ? roll(d, 24) : 0;
+        sb_batch_arrays batch = random_batch(d, tables, r->table_count, sample_count);
+        sb_matrix gradient =
+            matrix_of(roll_floats(d, sample_count * r->width), sample_count, r->width);
+        const double *expected = reference_pass(r, &batch, gradient);
+        if (rank == world->rank) {
+            assert_forward(c, batch, expected, gradient);
+            own_gradient = gradient;
+        }
+    }
+    MUST(sb_collection_backward(c, own_gradient));
+    reference_update(r);
+    CU_ASSERT(has_weights_of(c, r, 1e-4));
+}
+
+static void outputs_and_weights_equal_the_reference_with_every_kernel_set(void)
+{
+    const kernel_set *chosen = world->kernels;
+    for (uint64_t seed = 0; seed < CASES; seed++) {
+        dice d = {.seed = seed * 100 + (uint64_t)world->size};
+        world->kernels = kernels_at((kernel_level)(seed / 4 % (kernels_best_level() + 1)));
+        sb_table tables[MAX_TABLES];
+        int64_t count = random_tables(&d, tables);
+        sb_optimizer optimizer = {.type = (sb_optimizer_type)(seed % 4), .lr = 0.05, .eps = 0.01};
+        sb_collection *c = new_collection(world, tables, count, optimizer);
+        reference r = reference_create(tables, count, optimizer);
+        CU_ASSERT_EQUAL(sb_collection_width(c), r.width);
+        copy_starting_weights(c, &r);
+        for (int step = 0; step < STEPS; step++) {
+            assert_step(&d, tables, c, &r);
+        }
+        arena_release(&test_memory);
+    }
+    world->kernels = chosen;
+}
+
+static void starting_weights_are_uniform_and_independent_of_the_ranks(void)
+{
+    sb_table table = {sizeof table, "t", 400, 25, .sharding = SB_SHARDING_ROW_WISE};
+    sb_context *alone = NULL;
+    MUST(sb_context_create(MPI_COMM_SELF, NULL, &alone));
+    sb_matrix whole = shard_at(new_collection(alone, &table, 1, (sb_optimizer){0}), 0).weights;
+    sb_shard part = shard_at(new_collection(world, &table, 1, (sb_optimizer){0}), 0);
+    int64_t count = part.weights.rows * table.dim;
+    CU_ASSERT(all_close(part.weights.data, as_doubles(matrix_row(whole, part.first_row), count),
+                        count, 0));
+
+    int in_quarter[4] = {0};
+    for (int64_t i = 0; i < whole.rows * whole.columns; i++) {
+        double unit = (whole.data[i] / sqrt(1.0 / 400) + 1) / 2;
+        in_quarter[(int)(unit * 4) % 4] += unit >= 0 && unit < 1;
+    }
+    CU_ASSERT_EQUAL(in_quarter[0] + in_quarter[1] + in_quarter[2] + in_quarter[3], 10000);
+    for (int i = 0; i < 4; i++) {
+        CU_ASSERT_DOUBLE_EQUAL(in_quarter[i], 2500, 150);
+    }
+    arena_release(&test_memory);
+    sb_context_destroy(alone);
+}
+
+static void a_rank_holds_only_its_share_of_a_row_wise_table(void)
+{
+    sb_table table = {sizeof table, "t", 84, 2, .sharding = SB_SHARDING_ROW_WISE};
+    sb_collection *c = new_collection(world, &table, 1, (sb_optimizer){0});
+    CU_ASSERT_EQUAL(sb_collection_shard_count(c), 1);
+    CU_ASSERT_EQUAL(shard_at(c, 0).weights.rows, 84 / world->size);
+    ASSERT_REFUSED(sb_collection_shard(c, 1, &(sb_shard){.struct_size = sizeof(sb_shard)}),
+                   "no shard 1");
+}
+
+const CU_TestInfo COLLECTION_TESTS[] = {
+    TEST(outputs_and_weights_equal_the_reference_with_every_kernel_set),
+    TEST(starting_weights_are_uniform_and_independent_of_the_ranks),
+    TEST(a_rank_holds_only_its_share_of_a_row_wise_table),
+    CU_TEST_INFO_NULL,
+};

@@ -1,0 +1,135 @@
+/* A fault on one rank gives all ranks the same error, changes no weight, and hangs nobody. */
+#include <limits.h>
+
+#include "dist/collective.h"
+#include "ranks/world.h"
+
+enum { ROWS = 84, DIM = 4 };
+static const char *const KEY[] = {"t"};
+static const sb_table TABLE = {sizeof TABLE, "t", ROWS, DIM, .sharding = SB_SHARDING_ROW_WISE};
+
+static bool is_last_rank(void)
+{
+    return world->rank == world->size - 1;
+}
+
+static sb_matrix ones(int64_t rows)
+{
+    sb_matrix m = new_matrix(rows, DIM);
+    for (int64_t i = 0; i < rows * DIM; i++) {
+        m.data[i] = 1;
+    }
+    return m;
+}
+
+/* Every rank uses this rank's first row once, so SGD at lr 1 lowers it by the number of ranks. */
+static void assert_takes_a_step(sb_collection *c, float start)
+{
+    int64_t *first_rows = NEW(int64_t, world->size);
+    for (int64_t rank = 0; rank < world->size; rank++) {
+        first_rows[rank] = rank * ROWS / world->size;
+    }
+    MUST(forward(c, one_id_bags(KEY, 1, first_rows, world->size), new_matrix(world->size, DIM)));
+    MUST(sb_collection_backward(c, ones(world->size)));
+    CU_ASSERT_DOUBLE_EQUAL(shard_at(c, 0).weights.data[0], start - (float)world->size, 1e-5);
+}
+
+static void a_bad_batch_on_one_rank_fails_all_and_the_next_batch_works(void)
+{
+    sb_collection *c = new_collection(world, &TABLE, 1, (sb_optimizer){.lr = 1});
+    float start = shard_at(c, 0).weights.data[0];
+    const char *message = NULL;
+    MUST(arena_print(&test_memory, &message, "rank %d: key \"t\": id 84", world->size - 1));
+    MUST(forward(c, one_id_bags(KEY, 1, (int64_t[]){0}, 1), new_matrix(1, DIM)));
+    ASSERT_REFUSED(forward(c, one_id_bags(KEY, 1, (int64_t[]){is_last_rank() ? ROWS : 0}, 1),
+                           new_matrix(1, DIM)),
+                   message);
+    ASSERT_REFUSED(sb_collection_backward(c, ones(1)), "needs a successful forward");
+    assert_takes_a_step(c, start);
+    ASSERT_REFUSED(sb_collection_backward(c, ones(world->size)), "needs a successful forward");
+}
+
+static void a_wrong_shape_on_one_rank_fails_all(void)
+{
+    sb_collection *c = new_collection(world, &TABLE, 1, (sb_optimizer){.lr = 1});
+    float start = shard_at(c, 0).weights.data[0];
+    sb_batch_arrays batch = one_id_bags(KEY, 1, (int64_t[]){0}, 1);
+    ASSERT_REFUSED(forward(c, batch, new_matrix(1, DIM + is_last_rank())), "the output is [1, 5]");
+    MUST(forward(c, batch, new_matrix(1, DIM)));
+    ASSERT_REFUSED(sb_collection_backward(c, ones(1 + is_last_rank())), "the gradient is [2, 4]");
+    assert_takes_a_step(c, start);
+}
+
+static void an_exchange_past_mpis_counts_is_refused(void)
+{
+    enum { SAMPLES = 500 };
+    sb_collection *c = new_collection(world, &TABLE, 1, (sb_optimizer){.lr = 1});
+    float start = shard_at(c, 0).weights.data[0];
+    world->max_exchange_words = (int64_t)SAMPLES * DIM;
+    ASSERT_REFUSED(
+        forward(c, one_id_bags(KEY, 1, NEW(int64_t, SAMPLES), SAMPLES), new_matrix(SAMPLES, DIM)),
+        "past the limit");
+    world->max_exchange_words = INT_MAX;
+    assert_takes_a_step(c, start);
+}
+
+static sb_status create(sb_table table, double lr)
+{
+    sb_optimizer optimizer = {sizeof optimizer, .lr = lr};
+    sb_collection_options options = {sizeof options, &table, 1, .optimizer = &optimizer};
+    sb_collection *c = NULL;
+    sb_status status = sb_collection_create(world, &options, &c);
+    CU_ASSERT_EQUAL(c == NULL, status != SB_OK);
+    sb_collection_destroy(c);
+    return status;
+}
+
+static void a_bad_description_on_one_rank_fails_all(void)
+{
+    ASSERT_REFUSED(create(TABLE, is_last_rank() ? -1 : 1), "lr >= 0");
+    sb_table table = TABLE;
+    table.dim = is_last_rank() ? 0 : DIM;
+    ASSERT_REFUSED(create(table, 1), "table \"t\": dim must be");
+    table.dim = 1024;
+    table.rows = INT64_C(1) << 40;
+    ASSERT_REFUSED(create(table, 1), "table \"t\" cannot be allocated");
+    if (world->size > 1) {
+        table.rows = ROWS + is_last_rank();
+        ASSERT_REFUSED(create(table, 1), "the ranks have different tables");
+    }
+}
+
+static void all_ranks_get_the_error_of_the_lowest_that_failed(void)
+{
+    int lowest = world->size / 2;
+    const char *message = NULL;
+    MUST(arena_print(&test_memory, &message, "from %d", lowest));
+    sb_status local =
+        world->rank >= lowest ? status_new(SB_ERROR_IO, "from %d", world->rank) : SB_OK;
+    ASSERT_FAILS(sb_context_agree(world, local), SB_ERROR_IO, message);
+}
+
+/* A receive stands in for the stalled collective, since it can be withdrawn afterwards. */
+static void a_wait_ends_at_its_deadline_and_breaks_the_context(void)
+{
+    sb_context impatient = *world;
+    impatient.timeout_s = 0.05;
+    transfer t;
+    int value = 0;
+    MUST(transfer_open(&impatient, "input_dist", &t));
+    MPI_Irecv(&value, 1, MPI_INT, 0, 0, MPI_COMM_SELF, &t.request);
+    ASSERT_FAILS(transfer_end(&t), SB_ERROR_COMMUNICATION, "for other ranks in input_dist");
+    ASSERT_FAILS(dist_barrier(&impatient), SB_ERROR_COMMUNICATION, "an earlier exchange failed");
+    MPI_Cancel(&t.request);
+    MPI_Wait(&t.request, MPI_STATUS_IGNORE);
+}
+
+const CU_TestInfo FAULT_TESTS[] = {
+    TEST(a_bad_batch_on_one_rank_fails_all_and_the_next_batch_works),
+    TEST(a_wrong_shape_on_one_rank_fails_all),
+    TEST(an_exchange_past_mpis_counts_is_refused),
+    TEST(a_bad_description_on_one_rank_fails_all),
+    TEST(all_ranks_get_the_error_of_the_lowest_that_failed),
+    TEST(a_wait_ends_at_its_deadline_and_breaks_the_context),
+    CU_TEST_INFO_NULL,
+};

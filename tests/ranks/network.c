@@ -1,0 +1,96 @@
+/* Whole training steps, split unevenly over the ranks, against the same steps in one process. */
+#include "train/network.h"
+
+#include "ranks/world.h"
+#include "store/weights.h"
+
+enum { DENSE_INPUTS = 3, ROWS = 30 };
+static const char *const KEYS[] = {"a", "b"};
+
+#define TABLES \
+    "tables: [{name: a, rows: 30, dim: 4, sharding: row_wise},\n" \
+    "         {name: b, rows: 30, dim: 4, sharding: table_wise}]\n"
+
+static network *new_network(sb_context *context, const sb_job *job)
+{
+    sb_table *tables = NULL;
+    network *n = NEW(network, 1);
+    MUST(job_copy_tables(&test_memory, job, &tables));
+    MUST(network_init(&test_memory, context,
+                      &(network_request){job, tables, true, DENSE_INPUTS, 1 << 30}, n));
+    return n;
+}
+
+static double train_on(network *n, uint64_t seed, int64_t sample_count)
+{
+    dice d = {.seed = seed};
+    int64_t *ids = NEW(int64_t, sample_count);
+    float *labels = NEW(float, sample_count);
+    float *dense = roll_floats(&d, sample_count * DENSE_INPUTS);
+    for (int64_t i = 0; i < sample_count; i++) {
+        ids[i] = roll(&d, ROWS);
+        labels[i] = (float)roll(&d, 2);
+    }
+    range own = range_piece(sample_count, n->context->rank, n->context->size);
+    samples s = {.count = range_size(own),
+                 .batch.arrays = one_id_bags(KEYS, 2, ids + own.begin, range_size(own)),
+                 .dense =
+                     matrix_of(dense + own.begin * DENSE_INPUTS, range_size(own), DENSE_INPUTS),
+                 .labels = labels + own.begin};
+    double loss = 0;
+    MUST(network_train_step(n, &s, &loss));
+    return loss;
+}
+
+static void assert_same_weights(const network *spread, const network *alone)
+{
+    piece_list parts;
+    piece_list wholes; /* one piece for each tensor */
+    MUST(weights_list(&test_memory, spread->tables, spread->model, &parts));
+    MUST(weights_list(&test_memory, alone->tables, alone->model, &wholes));
+    for (const piece *p = parts.pieces; p < parts.pieces + parts.piece_count; p++) {
+        int64_t count = p->rows.rows * p->rows.columns;
+        const float *expected = matrix_row(wholes.pieces[p->tensor].rows, p->first_row);
+        CU_ASSERT(all_close(p->rows.data, as_doubles(expected, count), count, 1e-5));
+    }
+}
+
+static void assert_ranks_do_not_matter(const char *job_text)
+{
+    const sb_job *job = NULL;
+    sb_context *self = NULL;
+    MUST(job_load(&test_memory, write_text("job.yaml", job_text), NULL, &job));
+    MUST(sb_context_create(MPI_COMM_SELF, NULL, &self));
+    network *spread = new_network(world, job);
+    network *alone = new_network(self, job);
+    const int64_t sample_counts[] = {23, 1, 0, 2, 40};
+    for (int step = 0; step < COUNT_OF(sample_counts); step++) {
+        double expected = train_on(alone, (uint64_t)step, sample_counts[step]);
+        double loss = train_on(spread, (uint64_t)step, sample_counts[step]);
+        CU_ASSERT_DOUBLE_EQUAL(loss, expected, 1e-5);
+    }
+    assert_same_weights(spread, alone);
+    arena_release(&test_memory);
+    sb_context_destroy(self);
+}
+
+static void dlrm_trains_alike_on_any_number_of_ranks(void)
+{
+    assert_ranks_do_not_matter(TABLES
+                               "model: {type: dlrm, bottom: [6, 4], top: [8, 1]}\n"
+                               "optimizer: {sparse: {type: sgd, lr: 0.5},\n"
+                               "            dense: {type: rowwise_adagrad, lr: 0.05, eps: 0.01}}");
+}
+
+static void dcn_trains_alike_on_any_number_of_ranks(void)
+{
+    assert_ranks_do_not_matter(
+        TABLES "model: {type: dcn, bottom: [5], top: [8, 1], cross_layers: 2, cross_rank: 3}\n"
+               "optimizer: {sparse: {type: adam, eps: 0.01}, dense: {type: sgd, lr: 0.3}}");
+}
+
+const CU_TestInfo NETWORK_TESTS[] = {
+    TEST(dlrm_trains_alike_on_any_number_of_ranks),
+    TEST(dcn_trains_alike_on_any_number_of_ranks),
+    CU_TEST_INFO_NULL,
+};

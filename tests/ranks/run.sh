@@ -1,0 +1,9 @@
+#!/bin/bash
+# Runs the collective suites on each number of ranks.
+# shellcheck source=tests/support/shell.sh
+. "$SOURCE_DIR/tests/support/shell.sh"
+
+for ranks in "${RANK_COUNTS[@]}"; do
+    echo "== $ranks ranks"
+    launch "$ranks" "$BUILD_DIR/tests/rank-tests"
+done

@@ -1,0 +1,26 @@
+/* What the suites on several ranks share. Every rank runs every test, with the same seeds. */
+#ifndef SB_TESTS_WORLD_H
+#define SB_TESTS_WORLD_H
+
+#include <shardbag.h>
+
+#include "dist/context.h"
+#include "support/harness.h"
+
+extern sb_context *world;
+
+/* The collection lasts to the end of the test. */
+sb_collection *new_collection(sb_context *context, const sb_table *tables, int64_t count,
+                              sb_optimizer optimizer);
+
+sb_shard shard_at(const sb_collection *c, int64_t index);
+
+sb_matrix new_matrix(int64_t rows, int64_t columns);
+
+sb_status forward(sb_collection *c, sb_batch_arrays arrays, sb_matrix pooled);
+
+/* A plain batch whose keys all hold the same one-id bags. */
+sb_batch_arrays one_id_bags(const char *const *keys, int64_t key_count, const int64_t *ids,
+                            int64_t sample_count);
+
+#endif

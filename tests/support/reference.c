@@ -1,0 +1,122 @@
+/* The single-process reference of lookups and updates. */
+#include "support/reference.h"
+
+#include <math.h>
+
+#include "support/harness.h"
+
+reference reference_create(const sb_table *tables, int64_t count, sb_optimizer optimizer)
+{
+    reference r = {NEW(reference_table, count), count, .optimizer = optimizer};
+    for (int64_t t = 0; t < count; t++) {
+        int64_t size = tables[t].rows * tables[t].dim;
+        r.tables[t] =
+            (reference_table){tables[t],         NEW(double, size), NEW(double, size),
+                              NEW(double, size), NEW(double, size), NEW(bool, tables[t].rows)};
+        r.width += tables[t].dim * tables[t].feature_count;
+    }
+    return r;
+}
+
+static int64_t position(const char *const *names, const char *name)
+{
+    int64_t i = 0;
+    while (strcmp(names[i], name) != 0) {
+        i++;
+    }
+    return i;
+}
+
+static int64_t sum_of_first(sb_ints values, int64_t count)
+{
+    int64_t sum = 0;
+    for (int64_t i = 0; i < count; i++) {
+        sum += ints_at(values, i);
+    }
+    return sum;
+}
+
+/* Where a sample's bag stands in `lengths`. */
+static int64_t bag_of(const sb_batch_arrays *b, const char *key, int64_t sample,
+                      int64_t sample_count)
+{
+    int64_t k = position(b->keys, key);
+    if (b->inverse_key_count == 0) {
+        return k * sample_count + sample;
+    }
+    int64_t columns = b->stride_per_key_per_rank.count / b->key_count;
+    return sum_of_first(b->stride_per_key_per_rank, k * columns) +
+           ints_at(b->inverse_indices, position(b->inverse_keys, key) * sample_count + sample);
+}
+
+static void pass_bag(const reference_table *t, const sb_batch_arrays *b, int64_t bag,
+                     double *pooled, const float *gradient)
+{
+    int64_t first = sum_of_first(b->lengths, bag);
+    int64_t length = ints_at(b->lengths, bag);
+    for (int64_t i = first; i < first + length; i++) {
+        int64_t row = ints_at(b->values, i);
+        double factor = b->weights ? b->weights[i] : 1;
+        factor /= t->table.pooling == SB_POOLING_MEAN ? (double)length : 1;
+        t->is_touched[row] = true;
+        for (int64_t c = 0; c < t->table.dim; c++) {
+            pooled[c] += factor * t->weights[row * t->table.dim + c];
+            t->gradient[row * t->table.dim + c] += factor * gradient[c];
+        }
+    }
+}
+
+double *reference_pass(const reference *r, const sb_batch_arrays *batch, sb_matrix gradient)
+{
+    double *pooled = NEW(double, gradient.rows * r->width);
+    for (int64_t sample = 0; sample < gradient.rows; sample++) {
+        int64_t column = 0;
+        for (const reference_table *t = r->tables; t < r->tables + r->table_count; t++) {
+            for (int64_t f = 0; f < t->table.feature_count; f++, column += t->table.dim) {
+                pass_bag(t, batch, bag_of(batch, t->table.features[f], sample, gradient.rows),
+                         pooled + sample * r->width + column,
+                         matrix_row(gradient, sample) + column);
+            }
+        }
+    }
+    return pooled;
+}
+
+static void update_row(const reference *r, const reference_table *t, int64_t row)
+{
+    int64_t dim = t->table.dim;
+    double *g = t->gradient + row * dim;
+    double *m = t->means + row * dim;
+    double *s = t->squares + row * dim;
+    double mean_square = 0;
+    for (int64_t c = 0; c < dim; c++) {
+        mean_square += g[c] * g[c] / (double)dim;
+    }
+    for (int64_t c = 0; c < dim; c++) {
+        double change = g[c];
+        if (r->optimizer.type == SB_OPTIMIZER_ADAM) {
+            m[c] = 0.9 * m[c] + 0.1 * g[c];
+            s[c] = 0.999 * s[c] + 0.001 * g[c] * g[c];
+            change = m[c] / (1 - pow(0.9, (double)r->steps)) /
+                     (sqrt(s[c] / (1 - pow(0.999, (double)r->steps))) + r->optimizer.eps);
+        } else if (r->optimizer.type != SB_OPTIMIZER_SGD) {
+            s[c] += r->optimizer.type == SB_OPTIMIZER_ADAGRAD ? g[c] * g[c] : mean_square;
+            change = g[c] / (sqrt(s[c]) + r->optimizer.eps);
+        }
+        t->weights[row * dim + c] -= r->optimizer.lr * change;
+        g[c] = 0;
+    }
+}
+
+void reference_update(reference *r)
+{
+    r->steps++;
+    for (const reference_table *t = r->tables; t < r->tables + r->table_count; t++) {
+        for (int64_t row = 0; row < t->table.rows; row++) {
+            if (t->is_touched[row]) {
+                update_row(r, t, row);
+            }
+            t->is_touched[row] = false;
+        }
+    }
+}

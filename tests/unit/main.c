@@ -1,0 +1,23 @@
+/* The suites that need no MPI. */
+#include "support/harness.h"
+
+extern const CU_TestInfo CORE_TESTS[], SAFETENSORS_TESTS[], JOB_TESTS[], BATCH_TESTS[],
+    KERNEL_TESTS[], PLAN_TESTS[], MODEL_TESTS[], TEXT_FILE_TESTS[], CORPUS_TESTS[], ORDER_TESTS[];
+
+int main(void)
+{
+    const suite suites[] = {
+        {"core", CORE_TESTS},
+        {"safetensors", SAFETENSORS_TESTS},
+        {"job", JOB_TESTS},
+        {"batch", BATCH_TESTS},
+        {"kernels", KERNEL_TESTS},
+        {"plan", PLAN_TESTS},
+        {"model", MODEL_TESTS},
+        {"text files", TEXT_FILE_TESTS},
+        {"corpus", CORPUS_TESTS},
+        {"order", ORDER_TESTS},
+        {0},
+    };
+    return run_suites(suites, false) > 0;
+}

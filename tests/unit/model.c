@@ -1,0 +1,170 @@
+/* The dense models: logits against the reference, and gradients against its finite differences. */
+#include <math.h>
+
+#include "dense/loss.h"
+#include "support/harness.h"
+#include "support/reference_model.h"
+
+enum { SAMPLES = 6 };
+static const float LABELS[SAMPLES] = {1, 0, 0, 1, 1, 0};
+
+#define EQUAL_DIMS \
+    "tables: [{name: a, rows: 1, dim: 5, features: [x, y]}, {name: b, rows: 1, dim: 5}]\n"
+#define OTHER_DIMS "tables: [{name: a, rows: 1, dim: 3}, {name: b, rows: 1, dim: 9}]\n"
+
+typedef struct rig {
+    table_set tables;
+    model_request request;
+    model model;
+    sb_matrix dense;
+} rig;
+
+static sb_status build(const char *job_text, int64_t dense_inputs, int64_t budget, rig *r)
+{
+    const sb_job *job = NULL;
+    sb_table *tables = NULL;
+    MUST(job_load(&test_memory, write_text("job.yaml", job_text), NULL, &job));
+    MUST(job_copy_tables(&test_memory, job, &tables));
+    MUST(table_set_init(&test_memory, tables, job->tables.count, NULL, &r->tables));
+    r->request =
+        (model_request){&job->model,           &r->tables, dense_inputs,
+                        &job->optimizer.dense, 3,          kernels_at(kernels_best_level())};
+    return model_init(&test_memory, &r->request, &budget, &r->model);
+}
+
+static double logit_of(const rig *r, int64_t sample)
+{
+    return reference_logit(&r->request, &r->model.tensors, matrix_row(r->dense, sample),
+                           matrix_row(model_pooled(&r->model).value, sample));
+}
+
+static double reference_loss(const rig *r)
+{
+    double loss = 0;
+    for (int64_t sample = 0; sample < SAMPLES; sample++) {
+        double probability = 1 / (1 + exp(-logit_of(r, sample)));
+        loss -= log(LABELS[sample] > 0 ? probability : 1 - probability) / SAMPLES;
+    }
+    return loss;
+}
+
+static void assert_slopes(const rig *r, float *values, const float *gradient, int64_t count)
+{
+    double *slopes = NEW(double, count);
+    for (int64_t i = 0; i < count; i++) {
+        float kept = values[i];
+        float above = values[i] = kept + 1e-5F;
+        double rise = reference_loss(r);
+        float below = values[i] = kept - 1e-5F;
+        rise -= reference_loss(r);
+        values[i] = kept;
+        slopes[i] = rise / ((double)above - below);
+    }
+    CU_ASSERT(all_close(gradient, slopes, count, 2e-6));
+}
+
+static void assert_model_is_right(const char *job_text, int64_t dense_inputs)
+{
+    dice d = {.seed = 1};
+    rig *r = NEW(rig, 1);
+    model *m = &r->model;
+    MUST(build(job_text, dense_inputs, INT64_MAX, r));
+    MUST(model_reserve(&test_memory, m, SAMPLES));
+    for (const dense_tensor *t = m->tensors.first; t; t = t->next) {
+        const float *noise = roll_floats(&d, t->rows * t->columns);
+        for (int64_t i = 0; i < t->rows * t->columns; i++) {
+            t->parameters.weights.data[i] += noise[i] / 4;
+        }
+    }
+    r->dense = matrix_of(roll_floats(&d, SAMPLES * dense_inputs), SAMPLES, dense_inputs);
+    activation pooled = model_pooled(m);
+    int64_t width = pooled.value.columns;
+    REFERENCE_KERNELS.gather(
+        pooled.value, matrix_of(roll_floats(&d, SAMPLES * width), SAMPLES, width), NULL, NULL);
+
+    model_forward(m, r->dense);
+    CU_ASSERT_DOUBLE_EQUAL(loss_backward(m->logits, LABELS, SAMPLES), reference_loss(r), 1e-5);
+    model_backward(m, r->dense);
+    for (int64_t sample = 0; sample < SAMPLES; sample++) {
+        CU_ASSERT_DOUBLE_EQUAL(m->logits.value.data[sample], logit_of(r, sample), 1e-5);
+        assert_slopes(r, matrix_row(pooled.value, sample), matrix_row(pooled.gradient, sample),
+                      width);
+    }
+    for (const dense_tensor *t = m->tensors.first; t; t = t->next) {
+        assert_slopes(r, t->parameters.weights.data, t->gradient, t->rows * t->columns);
+    }
+}
+
+static void dlrm_matches_the_reference_and_its_finite_differences(void)
+{
+    assert_model_is_right(EQUAL_DIMS "model: {type: dlrm, bottom: [7, 5], top: [9, 4, 1]}", 3);
+    assert_model_is_right(EQUAL_DIMS "model: {type: dlrm, top: [1]}", 0);
+}
+
+static void dcn_matches_the_reference_and_its_finite_differences(void)
+{
+    assert_model_is_right(
+        OTHER_DIMS "model: {type: dcn, bottom: [6], top: [8, 1], cross_layers: 3, cross_rank: 4}",
+        2);
+    assert_model_is_right(OTHER_DIMS "model: {type: dcn, top: [1], cross_layers: 1, cross_rank: 1}",
+                          0);
+    assert_model_is_right(OTHER_DIMS "model: {type: dcn, top: [5, 1], cross_layers: 0}", 0);
+}
+
+static double deviation(const dense_tensor *t)
+{
+    double squares = 0;
+    for (int64_t i = 0; i < t->rows * t->columns; i++) {
+        squares += pow(t->parameters.weights.data[i], 2);
+    }
+    return sqrt(squares / (double)(t->rows * t->columns));
+}
+
+static void layers_start_as_pytorchs_do(void)
+{
+    rig *r = NEW(rig, 1);
+    MUST(build(OTHER_DIMS
+               "model: {type: dcn, bottom: [288], top: [1], cross_layers: 1, cross_rank: 100}",
+               75, INT64_MAX, r));
+    const cross_layer *cross = r->model.interaction.cross;
+    CU_ASSERT_DOUBLE_EQUAL(deviation(r->model.bottom.layers[0].weight), 1 / sqrt(3 * 75), 0.001);
+    CU_ASSERT_DOUBLE_EQUAL(deviation(r->model.bottom.layers[0].bias), 1 / sqrt(3 * 75), 0.01);
+    CU_ASSERT_DOUBLE_EQUAL(deviation(cross->down.weight), sqrt(2.0 / (300 + 100)), 0.001);
+    CU_ASSERT_EQUAL(deviation(cross->up.bias), 0);
+}
+
+static void a_model_that_does_not_suit_its_inputs_is_refused(void)
+{
+    const struct {
+        const char *job;
+        int64_t dense_inputs;
+        const char *fragment;
+    } cases[] = {
+        {OTHER_DIMS "model: {top: [1]}", 0, "job.yaml:2: model: dlrm needs one dim"},
+        {EQUAL_DIMS "model: {bottom: [4], top: [1]}", 2, "bottom to end in the tables' dim, 5"},
+        {EQUAL_DIMS "model: {bottom: [5], top: [1]}", 0, "no dense inputs"},
+        {EQUAL_DIMS "model: {top: [1]}", 2, "need a bottom MLP"},
+        {EQUAL_DIMS "model: {top: [1000000, 1000000, 1]}", 0, "more than 2147483646 weights"},
+        {EQUAL_DIMS "model: {top: [1000, 1000, 1]}", 0, "1.0 MiB of memory"},
+        {"tables: [{name: a, rows: 1, dim: 2}]\nmodel: {top: [1]}", 0, "two vectors"},
+    };
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        ASSERT_REFUSED(build(cases[i].job, cases[i].dense_inputs, 1 << 20, NEW(rig, 1)),
+                       cases[i].fragment);
+    }
+}
+
+static void the_loss_of_a_huge_logit_is_finite(void)
+{
+    CU_ASSERT_EQUAL(loss_of(-5000, 1), 5000);
+    CU_ASSERT_EQUAL(loss_of(5000, 1), 0);
+}
+
+const CU_TestInfo MODEL_TESTS[] = {
+    TEST(dlrm_matches_the_reference_and_its_finite_differences),
+    TEST(dcn_matches_the_reference_and_its_finite_differences),
+    TEST(layers_start_as_pytorchs_do),
+    TEST(a_model_that_does_not_suit_its_inputs_is_refused),
+    TEST(the_loss_of_a_huge_logit_is_finite),
+    CU_TEST_INFO_NULL,
+};

@@ -1,0 +1,97 @@
+/* The safetensors reader and writer, and comparisons with stored values. */
+#include <math.h>
+
+#include "store/pieces.h"
+#include "support/harness.h"
+
+static const float SIX[] = {1, 2, 3, 4, 5, 6};
+
+static const char *write_by_hand(const char *header)
+{
+    int64_t length = (int64_t)strlen(header);
+    char *bytes = NEW(char, 8 + length + (int64_t)sizeof SIX);
+    memcpy(bytes, &length, 8);
+    memcpy(bytes + 8, header, (size_t)length); // NOLINT(bugprone-not-null-terminated-result)
+    memcpy(bytes + 8 + length, SIX, sizeof SIX);
+    return write_bytes("t.safetensors", bytes, 8 + length + (int64_t)sizeof SIX);
+}
+
+/* Reads the last two rows of the [3, 2] tensor "t". */
+static sb_status read_rows(const char *path, float *values)
+{
+    tensor wanted = float_matrix("t", 3, 2);
+    piece rows = {.first_row = 1, .rows = matrix_of(values, 2, 2)};
+    return pieces_read(&(piece_list){&wanted, 1, &rows, 1}, path);
+}
+
+#define ENTRY(type, shape, offsets) \
+    "{\"t\":{\"dtype\":\"" type "\",\"shape\":" shape ",\"data_offsets\":" offsets "}}"
+
+static void rows_are_read_from_a_file_with_an_unpadded_header(void)
+{
+    float values[4];
+    MUST(read_rows(write_by_hand(ENTRY("F32", "[3,2]", "[0,24]")), values));
+    CU_ASSERT(all_close(values, (double[]){3, 4, 5, 6}, 4, 0));
+}
+
+static void a_damaged_header_is_refused_with_its_fault(void)
+{
+    const char *const cases[][2] = {
+        {"{", "not valid JSON"},
+        {"[]", "has no tensor \"t\""},
+        {"{\"t\":3}", "needs a dtype"},
+        {ENTRY("F64", "[3,1]", "[0,24]"), "has type F64"},
+        {ENTRY("F32", "[6]", "[0,24]"), "two dimensions"},
+        {ENTRY("F32", "[-3,-2]", "[0,24]"), "two dimensions"},
+        {ENTRY("F32", "[2,3]", "[0,24]"), "has shape [2, 3]"},
+        {ENTRY("F32", "[3,2]", "[0,20]"), "wrong for shape"},
+        {ENTRY("F32", "[3,2]", "[8,32]"), "outside the file"},
+        {ENTRY("F32", "[4611686018427387904,4]", "[0,0]"), "wrong for shape"},
+        {"{\"__metadata__\":{\"format_version\":\"2\"}}", "upgrade"},
+    };
+    float values[4];
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        ASSERT_REFUSED(read_rows(write_by_hand(cases[i][0]), values), cases[i][1]);
+    }
+    ASSERT_REFUSED(read_rows(write_text("text", "a text file, not tensors"), values), "claims");
+    ASSERT_REFUSED(read_rows(write_text("short", "abc"), values), "cut off");
+}
+
+static void two_writers_fill_one_versioned_file(void)
+{
+    float values[6];
+    memcpy(values, SIX, sizeof SIX);
+    tensor written = float_matrix("t", 3, 2);
+    piece top = {.rows = matrix_of(values, 2, 2)};
+    piece bottom = {.first_row = 2, .rows = matrix_of(values + 4, 1, 2)};
+    const char *path = test_path("t.safetensors");
+    MUST(pieces_write(&(piece_list){&written, 1, &bottom, 1}, path, FILE_CREATE));
+    MUST(pieces_write(&(piece_list){&written, 1, &top, 1}, path, FILE_UPDATE));
+
+    tensor_file opened;
+    MUST(tensor_file_open(&test_memory, path, &opened));
+    CU_ASSERT_STRING_EQUAL(tensor_file_metadata(&opened, "format_version"), "1");
+    CU_ASSERT(opened.data_offset % 8 == 0 && opened.file->bytes == opened.data_offset + 24);
+    MUST(read_rows(path, values));
+    CU_ASSERT(all_close(values, (double[]){3, 4, 5, 6}, 4, 0));
+}
+
+static void a_comparison_counts_values_past_the_tolerance_and_nans(void)
+{
+    float values[] = {1.00019F, 2, 3, 4.00051F, NAN, 6};
+    tensor stored = float_matrix("t", 3, 2);
+    piece all = {.rows = matrix_of(values, 3, 2)};
+    comparison outcome = {0};
+    MUST(pieces_compare(&(piece_list){&stored, 1, &all, 1},
+                        write_by_hand(ENTRY("F32", "[3,2]", "[0,24]")), &outcome));
+    CU_ASSERT(outcome.checked == 6 && outcome.differing == 2);
+    ASSERT_FAILS(outcome.first_difference, SB_ERROR_MISMATCH, "row 1, column 1: expected 4,");
+}
+
+const CU_TestInfo SAFETENSORS_TESTS[] = {
+    TEST(rows_are_read_from_a_file_with_an_unpadded_header),
+    TEST(a_damaged_header_is_refused_with_its_fault),
+    TEST(two_writers_fill_one_versioned_file),
+    TEST(a_comparison_counts_values_past_the_tolerance_and_nans),
+    CU_TEST_INFO_NULL,
+};

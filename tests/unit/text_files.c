@@ -1,0 +1,146 @@
+/* Data files as people save them: each gives the clean file's rows, or an error with its cause. */
+#include <stdio.h>
+#include <unistd.h>
+
+#include "support/data.h"
+#include "support/harness.h"
+
+#define JOB "data: {train: d.csv, label: y, dense: [x]}\ntables: [{name: c, dim: 1}]\n"
+#define CRITEO_JOB \
+    "data: {train: d.csv, format: criteo}\ntables: [{name: C26, dim: 1, rows: 99, ids: direct}]\n"
+#define CRITEO_ROW(s) \
+    "1" s "-2" s s s s s s s s s s s s "7" s s s s s s s s s s s s s s s s s s s s s s s s s s \
+    "42\n"
+
+static const char CLEAN_ROWS[] = "1 2.5 [1]; 0 -3 [2]; 1 0 [1]; ";
+
+static const char *rows_of(const char *job)
+{
+    corpus c;
+    MUST(load_corpus(job, &c));
+    return describe_rows(&c, &c.train);
+}
+
+static void ordinary_ways_of_saving_give_the_clean_rows(void)
+{
+    const char *const files[] = {
+        "y,x,c\n1,2.5,a\n0,-3,b\n1,,a\n",
+        "y,x,c\n1,2.5,a\n0,-3,b\n1,,a",
+        "y\tx\tc\n1\t2.5\ta\n0\t-3\tb\n1\t\ta\n",
+        "y|x|c\n1|2.5|a\n0|-3|b\n1||a\n",
+        "y;x;c\n1;2.5;a\n0;-3;b\n1;;a\n",
+        "y;x;c\n1,0;2,5;a\n0,0;-3,0;b\n1,0;;a\n",
+        "\xEF\xBB\xBFy,x,c\r\n1,2.5,a\r\n0,-3,b\r\n1,,a\r\n",
+        "y,x,c\r1,2.5,a\r0,-3,b\r1,,a\r",
+        "C , Y , extra , X\n a , yes , , 25e-1\n b , NO , 9 , -3\n a , True , , \n",
+        "\"Clicks\" for May, by x\n,,\n\ny,x,c\n1,2.5,a\n\n,,\n-1,-3,b\n  \n1.0,,a\n\n",
+        "\"y\",\"x\",\"c\"\n\"1\",\"2.5\",\"a\"\n0,-3, \"b,\"\"\nb\" \n\"1\",\"\",a\n",
+        "y,x,c,X\n1,2.5,a,9\n0,-3,5\" b,9\n1,,a,9\n",
+    };
+    for (int i = 0; i < COUNT_OF(files); i++) {
+        write_text("d.csv", files[i]);
+        CU_ASSERT_STRING_EQUAL(rows_of(JOB), CLEAN_ROWS);
+    }
+}
+
+static void a_bad_file_is_refused_with_the_place(void)
+{
+    const char *const cases[][2] = {
+        {"y,x,c\n1,2,a\n\n1,n/a,b\n", "d.csv:4: column \"x\": \"n/a\" is not a number"},
+        {"y,x,c\n1,2,\"a\nb\"\n2,2,a\n", "d.csv:4: column \"y\": \"2\" is not a label"},
+        {"y,x,c\n,2,a\n", "d.csv:2: column \"y\": \"\" is not a label"},
+        {"y,x,c\n1,\"1,234\",a\n", "remove thousands marks"},
+        {"y;x;c\n1;1.234;a\n", "d.csv:2: a number like 1.500"},
+        {"y;x;c\n1;1.234;a\n1;2,5;a\n", "d.csv:2: a number like 1.500"},
+        {"y;x;c\n1;2,5;a\n1;1.234;a\n", "d.csv:3: column \"x\""},
+        {"y,x,c\n1,2\n", "d.csv:2: the row has 2 cells, and should have 3"},
+        {"y,x,c\n1,2,a,\n", "d.csv:2: the row has 4 cells"},
+        {"y,x,c\n1,2,\"a\n1,2,b\n", "d.csv:2: cell 3: a quote is never closed"},
+        {"y,x,c\n1,2,\"a\"b\n", "d.csv:2: cell 3: text follows a closing quote"},
+        {"title\ny,x,cc\n1,2,a\n", "d.csv:2: there is no column \"c\""},
+        {"y,x,c,c\n1,2,a,b\n", "column \"c\" twice"},
+        {"1,2,a\n0,3,b\n", "add a header"},
+        {"y,x,c\n", "has no rows to train on"},
+        {"\n\n", "d.csv: is empty"},
+    };
+    corpus c;
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        write_text("d.csv", cases[i][0]);
+        ASSERT_REFUSED(load_corpus(JOB, &c), cases[i][1]);
+    }
+    write_bytes("d.csv", "\xFF\xFEy\0,\0x\0", 8);
+    ASSERT_REFUSED(load_corpus(JOB, &c), "save UTF-16");
+    write_bytes("d.csv", memset(NEW(char, MAX_ROW_BYTES + 1), 'a', MAX_ROW_BYTES + 1),
+                MAX_ROW_BYTES + 1);
+    ASSERT_REFUSED(load_corpus(JOB, &c), "d.csv:1: the row passes the limit of 8.0 MiB");
+}
+
+static void a_doubtful_number_is_settled_by_the_file_or_the_job(void)
+{
+    write_text("d.csv", "y;x;c\n1;1.234;a\n1;0.125;a\n");
+    CU_ASSERT_STRING_EQUAL(rows_of(JOB), "1 1.234 [1]; 1 0.125 [1]; ");
+    write_text("d.csv", "y\tx\tc\n1\t1,234\ta\n");
+    CU_ASSERT_STRING_EQUAL(rows_of("data: {train: d.csv, label: y, dense: x, decimal_mark: comma}\n"
+                                   "tables: [{name: c, dim: 1}]"),
+                           "1 1.234 [1]; ");
+}
+
+static void gzip_members_are_joined_and_a_cut_is_an_error(void)
+{
+    const char *path = test_path("d.csv");
+    const char *const members[] = {"y,x,c\n1,2.5,a\n0,", "-3,b\n1,,a\n"};
+    z_off_t bytes = 0;
+    for (int i = 0; i < COUNT_OF(members); i++) {
+        gzFile out = gzopen(path, "ab");
+        gzputs(out, members[i]);
+        gzflush(out, Z_FINISH);
+        bytes = gzoffset(out);
+        gzclose(out);
+    }
+    CU_ASSERT_STRING_EQUAL(rows_of(JOB), CLEAN_ROWS);
+    corpus c;
+    CU_ASSERT_EQUAL(truncate(path, bytes - 10), 0);
+    ASSERT_REFUSED(load_corpus(JOB, &c), "cut off");
+}
+
+static void rows_survive_the_refilling_of_the_buffer(void)
+{
+    enum { ROWS = 700, FILLER = 100003 };
+    FILE *out = fopen(test_path("d.csv"), "w");
+    fprintf(out, "y,filler,x,c\r\n");
+    for (int i = 0; i < ROWS; i++) {
+        fprintf(out, "1,\"%*s\r\n\",%s,a\r\n", FILLER, "", i + 1 < ROWS ? "2" : "last");
+    }
+    fclose(out);
+    corpus c;
+    ASSERT_REFUSED(load_corpus(JOB, &c), "d.csv:1400: column \"x\": \"last\"");
+    CU_ASSERT_EQUAL(c.train.row_count, ROWS - 1);
+}
+
+static void criteo_rows_need_no_header(void)
+{
+    const char *const files[] = {
+        CRITEO_ROW("\t"),
+        "\n" CRITEO_ROW(","),
+        "Label,I1,I2,I3,I4,I5,I6,I7,I8,I9,I10,I11,I12,I13,,,,,,,,,,,,,,,,,,,,,,,,,,"
+        "C26\n" CRITEO_ROW(","),
+    };
+    for (int i = 0; i < COUNT_OF(files); i++) {
+        write_text("d.csv", files[i]);
+        CU_ASSERT_STRING_EQUAL(rows_of(CRITEO_JOB), "1 -2 0 0 0 0 0 0 0 0 0 0 0 7 [42]; ");
+    }
+    corpus c;
+    write_text("d.csv", "1\t2\t3\n" CRITEO_ROW("\t"));
+    ASSERT_REFUSED(load_corpus(CRITEO_JOB, &c),
+                   "d.csv:1: the row has 3 cells, but a Criteo row has 40");
+}
+
+const CU_TestInfo TEXT_FILE_TESTS[] = {
+    TEST(ordinary_ways_of_saving_give_the_clean_rows),
+    TEST(a_bad_file_is_refused_with_the_place),
+    TEST(a_doubtful_number_is_settled_by_the_file_or_the_job),
+    TEST(gzip_members_are_joined_and_a_cut_is_an_error),
+    TEST(rows_survive_the_refilling_of_the_buffer),
+    TEST(criteo_rows_need_no_header),
+    CU_TEST_INFO_NULL,
+};
