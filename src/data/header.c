@@ -83,13 +83,20 @@ static void match_columns(search *s, names cells, char separator)
     }
 }
 
+/* Some writers end every row with a separator. */
+static bool has_criteo_cells(const row_reader *r)
+{
+    return r->cell_count == CRITEO_CELLS ||
+           (r->cell_count == CRITEO_CELLS + 1 && r->cells[CRITEO_CELLS].length == 0);
+}
+
 static void match_criteo_columns(search *s, char separator)
 {
-    span implied[CRITEO_CELLS];
-    for (int i = 0; i < CRITEO_CELLS; i++) {
-        implied[i] = span_of(CRITEO_COLUMNS[i]);
+    span implied[CRITEO_CELLS + 1];
+    for (int i = 0; i <= CRITEO_CELLS; i++) {
+        implied[i] = span_of(i < CRITEO_CELLS ? CRITEO_COLUMNS[i] : "");
     }
-    match_columns(s, (names){implied, CRITEO_CELLS}, separator);
+    match_columns(s, (names){implied, s->rows->cell_count}, separator);
     if (s->is_found) { /* the row is data, so it must come again */
         s->rows->next_row = s->rows->row;
         s->rows->next_line = s->rows->line;
@@ -110,14 +117,15 @@ static sb_status try_row(search *s, bool may_be_data, bool *is_blank)
         }
         most_cells = max64(most_cells, r->cell_count);
         match_columns(s, (names){r->cells, r->cell_count}, SEPARATORS[i]);
-        if (!s->is_found && may_be_data && r->cell_count == CRITEO_CELLS) {
+        if (!s->is_found && may_be_data && has_criteo_cells(r)) {
             match_criteo_columns(s, SEPARATORS[i]);
         }
     }
     if (may_be_data && !*is_blank && !s->is_found && !s->best_miss) {
-        s->best_miss = REFUSE("%s:%" PRId64 ": the row has %" PRId64 " cells, but a Criteo row has "
-                              "%d: a label, 13 numbers and 26 ids",
-                              r->path, r->line, most_cells, CRITEO_CELLS);
+        s->best_miss =
+            REFUSE("%s:%" PRId64 ": the row has %" PRId64 " cells, but a Criteo row has "
+                   "%d: a label, 13 numbers and 26 ids; mend it, or remove it if it is a title",
+                   r->path, r->line, most_cells, CRITEO_CELLS);
     }
     return SB_OK;
 }

@@ -3,37 +3,47 @@
 
 #include "core/numbers.h"
 
+static const char MARKS[] = {[MARK_POINT] = '.', [MARK_COMMA] = ','};
+
 number_style number_style_of(char separator, decimal_mark stated)
 {
-    return (number_style){.mark = stated == MARK_AUTO && separator != ';' ? MARK_POINT : stated};
+    return (number_style){.mark = stated == MARK_AUTO && separator == ',' ? MARK_POINT : stated};
 }
 
-/* One to three digits that do not start with 0, a point, and three more. */
-static bool may_group_thousands(span cell, const char *point)
+/* One to three digits that do not start with 0, the mark, and three more. */
+static bool may_group_thousands(span cell, const char *mark)
 {
     const char *first = cell.data + (cell.data[0] == '-' || cell.data[0] == '+');
-    return *first != '0' && point > first && point - first <= 3 &&
-           cell.data + cell.length - point == 4;
+    return *first != '0' && mark > first && mark - first <= 3 &&
+           cell.data + cell.length - mark == 4 && !memchr(mark, 'e', 4) && !memchr(mark, 'E', 4);
 }
 
-static void learn_mark(span cell, int64_t line, number_style *style)
+/* The mark to read this cell with, while the file has not shown its own. */
+static decimal_mark learn_mark(span cell, int64_t line, number_style *style)
 {
-    const char *point = memchr(cell.data, '.', (size_t)cell.length);
-    if (memchr(cell.data, ',', (size_t)cell.length)) {
-        style->mark = MARK_COMMA;
-    } else if (point && !may_group_thousands(cell, point)) {
-        style->mark = MARK_POINT;
-    } else if (point && !style->doubtful_line) {
-        style->doubtful_line = line;
+    for (decimal_mark mark = MARK_POINT; mark <= MARK_COMMA; mark++) {
+        const char *found = memchr(cell.data, MARKS[mark], (size_t)cell.length);
+        if (!found) {
+            continue;
+        }
+        if (!may_group_thousands(cell, found)) {
+            style->mark = mark;
+        } else if (!style->doubtful_lines[mark]) {
+            style->doubtful_lines[mark] = line;
+        }
+        return mark;
     }
+    return MARK_POINT;
 }
 
 sb_status number_style_check(const number_style *style, const char *path)
 {
-    if (style->doubtful_line && style->mark != MARK_POINT) {
-        return REFUSE("%s:%" PRId64 ": a number like 1.500 could have a decimal point or a "
-                      "thousands mark; remove thousands marks, or set data.decimal_mark: point",
-                      path, style->doubtful_line);
+    for (decimal_mark mark = MARK_POINT; mark <= MARK_COMMA; mark++) {
+        if (style->doubtful_lines[mark] && style->mark != mark) {
+            return REFUSE("%s:%" PRId64 ": a number like 1%c500 could hold a decimal mark or a "
+                          "thousands mark; remove thousands marks, or set data.decimal_mark: %s",
+                          path, style->doubtful_lines[mark], MARKS[mark], MARK_NAMES[mark]);
+        }
     }
     return SB_OK;
 }
@@ -44,18 +54,14 @@ sb_status read_dense_value(span cell, int64_t line, number_style *style, double 
     if (cell.length == 0) {
         return SB_OK;
     }
-    if (style->mark == MARK_AUTO) {
-        learn_mark(cell, line, style);
-    }
-    char mark = style->mark == MARK_COMMA ? ',' : '.';
-    if (span_to_double(cell, mark, value)) {
+    decimal_mark mark = style->mark == MARK_AUTO ? learn_mark(cell, line, style) : style->mark;
+    if (span_to_double(cell, MARKS[mark], value)) {
         return SB_OK;
     }
-    if (memchr(cell.data, mark == ',' ? '.' : ',', (size_t)cell.length)) {
-        return REFUSE(QUOTED
-                      " is not a number with decimal mark \"%c\"; remove thousands marks, or "
-                      "set data.decimal_mark to point or comma",
-                      QUOTE(cell), mark);
+    if (memchr(cell.data, mark == MARK_COMMA ? '.' : ',', (size_t)cell.length)) {
+        return REFUSE(QUOTED " is not a number with a decimal %s; remove thousands marks, or set "
+                             "data.decimal_mark",
+                      QUOTE(cell), MARK_NAMES[mark]);
     }
     return REFUSE(QUOTED " is not a number; leave the cell empty if the value is missing",
                   QUOTE(cell));

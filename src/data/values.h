@@ -5,11 +5,12 @@
 #include "core/text.h"
 #include "job/job.h"
 
-/* How one file writes fractions. Spreadsheets that separate cells with semicolons may write 1,5 for
- * one and a half, and 1.500 for fifteen hundred, so such a file has to show which mark it uses. */
+/* How one file writes fractions. Unless commas separate its cells, 1,500 and 1.500 can each be one
+ * and a half or fifteen hundred, so some other number in the file has to show which mark it uses.
+ */
 typedef struct number_style {
-    decimal_mark mark;     /* MARK_AUTO until the file has shown it */
-    int64_t doubtful_line; /* the first with a number like 1.500 before then, or 0 */
+    decimal_mark mark;                      /* MARK_AUTO until the file has shown it */
+    int64_t doubtful_lines[MARK_COMMA + 1]; /* for each mark, its first such number before then */
 } number_style;
 
 number_style number_style_of(char separator, decimal_mark stated);

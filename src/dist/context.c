@@ -54,8 +54,7 @@ static sb_status choose_kernels(sb_context *context)
 {
     const char *variable = "SHARDBAG_KERNELS";
     kernel_level level = KERNELS_REFERENCE;
-    SB_TRY(sb_context_agree(
-        context, status_at(kernels_choose_level(getenv(variable), &level), "%s", variable)));
+    SB_TRY_ALL(context, status_at(kernels_choose_level(getenv(variable), &level), "%s", variable));
     int64_t lowest = level;
     SB_TRY(dist_reduce_ints(context, DIST_MIN, &lowest, 1));
     context->kernels = kernels_at((kernel_level)lowest);
@@ -65,9 +64,9 @@ static sb_status choose_kernels(sb_context *context)
 static sb_status configure(sb_context *draft, const sb_context_options *options,
                            sb_context **context)
 {
-    SB_TRY(sb_context_agree(draft, read_options(options, draft)));
+    SB_TRY_ALL(draft, read_options(options, draft));
     SB_TRY(choose_kernels(draft));
-    SB_TRY(sb_context_agree(draft, HANDLE_NEW(*context)));
+    SB_TRY_ALL(draft, HANDLE_NEW(*context));
     draft->memory = (*context)->memory;
     **context = *draft;
     return SB_OK;

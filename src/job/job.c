@@ -13,7 +13,7 @@ enum { MAX_LAYER_WIDTH = 1 << 20 };
 
 static const char *const FORMAT_NAMES[] = {[FORMAT_CSV] = "csv", [FORMAT_CRITEO] = "criteo", NULL};
 static const char *const MODEL_NAMES[] = {[MODEL_DLRM] = "dlrm", [MODEL_DCN] = "dcn", NULL};
-static const char *const MARK_NAMES[] = {
+const char *const MARK_NAMES[] = {
     [MARK_AUTO] = "auto", [MARK_POINT] = "point", [MARK_COMMA] = "comma", NULL};
 static const char *const ID_NAMES[] = {
     [IDS_VOCABULARY] = "vocabulary", [IDS_HASH] = "hash", [IDS_DIRECT] = "direct", NULL};

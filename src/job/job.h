@@ -11,6 +11,7 @@ enum { MAX_BATCH_SIZE = 1 << 26 };
 typedef enum data_format { FORMAT_CSV, FORMAT_CRITEO } data_format;
 
 typedef enum decimal_mark { MARK_AUTO, MARK_POINT, MARK_COMMA } decimal_mark;
+extern const char *const MARK_NAMES[];
 
 typedef struct data_config {
     name_list train; /* paths and patterns, as written */

@@ -9,8 +9,8 @@
 #define CRITEO_JOB \
     "data: {train: d.csv, format: criteo}\ntables: [{name: C26, dim: 1, rows: 99, ids: direct}]\n"
 #define CRITEO_ROW(s) \
-    "1" s "-2" s s s s s s s s s s s s "7" s s s s s s s s s s s s s s s s s s s s s s s s s s \
-    "42\n"
+    "1" s "-2" s s s s s s s s s s s s "7" s s s s s s s s s s s s s s s s s s s s s s s s s s "4" \
+                                                                                               "2"
 
 static const char CLEAN_ROWS[] = "1 2.5 [1]; 0 -3 [2]; 1 0 [1]; ";
 
@@ -27,6 +27,7 @@ static void ordinary_ways_of_saving_give_the_clean_rows(void)
         "y,x,c\n1,2.5,a\n0,-3,b\n1,,a\n",
         "y,x,c\n1,2.5,a\n0,-3,b\n1,,a",
         "y\tx\tc\n1\t2.5\ta\n0\t-3\tb\n1\t\ta\n",
+        "y\tx\tc\n1\t2,5\ta\n0\t-3,000\tb\n1\t\ta\n",
         "y|x|c\n1|2.5|a\n0|-3|b\n1||a\n",
         "y;x;c\n1;2.5;a\n0;-3;b\n1;;a\n",
         "y;x;c\n1,0;2,5;a\n0,0;-3,0;b\n1,0;;a\n",
@@ -50,6 +51,8 @@ static void a_bad_file_is_refused_with_the_place(void)
         {"y,x,c\n1,2,\"a\nb\"\n2,2,a\n", "d.csv:4: column \"y\": \"2\" is not a label"},
         {"y,x,c\n,2,a\n", "d.csv:2: column \"y\": \"\" is not a label"},
         {"y,x,c\n1,\"1,234\",a\n", "remove thousands marks"},
+        {"y\tx\tc\n1\t7\ta\n1\t3.798\ta\n", "d.csv:3: a number like 1.500"},
+        {"y\tx\tc\n1\t3,798\ta\n1\t0.5\ta\n", "d.csv:2: a number like 1,500"},
         {"y;x;c\n1;1.234;a\n", "d.csv:2: a number like 1.500"},
         {"y;x;c\n1;1.234;a\n1;2,5;a\n", "d.csv:2: a number like 1.500"},
         {"y;x;c\n1;2,5;a\n1;1.234;a\n", "d.csv:3: column \"x\""},
@@ -121,7 +124,7 @@ static void criteo_rows_need_no_header(void)
 {
     const char *const files[] = {
         CRITEO_ROW("\t"),
-        "\n" CRITEO_ROW(","),
+        "\n" CRITEO_ROW(",") ",\n",
         "Label,I1,I2,I3,I4,I5,I6,I7,I8,I9,I10,I11,I12,I13,,,,,,,,,,,,,,,,,,,,,,,,,,"
         "C26\n" CRITEO_ROW(","),
     };
