@@ -2,6 +2,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include "command.h"
 
@@ -89,8 +91,22 @@ static int dispatch(int count, char **words, bool speaks)
     return wants_help ? EXIT_DONE : EXIT_BAD_INPUT;
 }
 
+/* As it loads, OpenBLAS starts a thread for each core, which maps 128 MiB and under a ulimit may
+ * retry for ever, so that the process cannot end. Only the environment prevents those threads. */
+static void restart_without_blas_threads(char **argv)
+{
+    const char *variable = "OPENBLAS_NUM_THREADS";
+    const char *threads = getenv(variable);
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY &&
+        (!threads || strcmp(threads, "1") != 0) && setenv(variable, "1", 1) == 0) {
+        execv("/proc/self/exe", argv);
+    }
+}
+
 int main(int argc, char **argv)
 {
+    restart_without_blas_threads(argv);
     MPI_Init(&argc, &argv);
     int rank = 0;
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);

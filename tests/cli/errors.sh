@@ -40,3 +40,10 @@ last_rank=(: -n 1 "$BUILD_DIR/shardbag")
 head -n 1000 clicks/train.csv >clicks/half.csv
 expect_error 2 "none.yaml: cannot open" 2 "${train[@]}" "${last_rank[@]}" train none.yaml --out run
 expect_error 2 "different data files" 2 "${train[@]}" "${last_rank[@]}" "${train[@]}" --set data.train=half.csv
+
+# A table that fits the plan, but not beside MPI and OpenBLAS. The sanitizers cannot run this low.
+if ! grep -q __asan_init "$BUILD_DIR/shardbag"; then
+    limited=(bash -c 'ulimit -v 1000000 && exec "$@"' - "$BUILD_DIR/shardbag")
+    large=("${train[@]}" --set tables.item.rows=26500000)
+    expect_error 1 'table "item" on rank 1: cannot allocate' 1 "${large[@]}" : -n 1 "${limited[@]}" "${large[@]}"
+fi
