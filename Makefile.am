@@ -46,7 +46,8 @@ libshardbag_la_SOURCES = \
 	src/data/corpus.c src/data/corpus.h src/data/dataset.c src/data/dataset.h \
 	src/data/encoder.c src/data/encoder.h src/data/header.c src/data/header.h \
 	src/data/order.c src/data/order.h src/data/paths.c src/data/paths.h src/data/record.h \
-	src/data/rows.c src/data/rows.h src/data/synth.c src/data/values.c src/data/values.h \
+	src/data/rows.c src/data/rows.h src/data/stream.c src/data/stream.h src/data/warnings.c src/data/warnings.h \
+	src/data/synth.c src/data/values.c src/data/values.h \
 	src/store/pieces.c src/store/pieces.h src/store/recording.c src/store/recording.h \
 	src/store/weights.c src/store/weights.h \
 	src/train/auc.c src/train/auc.h src/train/network.c src/train/network.h \

@@ -1,6 +1,5 @@
 /* The flags of all commands: parsing and help. */
 #include <errno.h>
-#include <getopt.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -84,45 +83,56 @@ static bool read_flag(flag_id id, const char *value, arguments *parsed, complain
     }
 }
 
-static bool read_flags(const command *c, int count, char **words, arguments *parsed, complaint *why)
+/* The command's flag that "--NAME" or "--NAME=VALUE" names in full, or 0. getopt_long would take
+ * --time for --timeout, and any new flag could change what an abbreviation means. */
+static flag_id find_flag(const command *c, const char *word)
 {
-    struct option options[FLAG_END + 1] = {{FLAGS[FLAG_HELP].name, no_argument, NULL, FLAG_HELP}};
-    for (int i = 0; c->flags[i]; i++) {
-        flag_id id = c->flags[i];
-        options[i + 1] = (struct option){FLAGS[id].name, FLAGS[id].value != NULL, NULL, (int)id};
+    if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
+        return FLAG_HELP;
     }
-    opterr = 0;
-    for (int found; (found = getopt_long(count, words, ":h", options, NULL)) != -1;) {
-        if (found == '?' && optopt >= FLAG_END) {
-            return complain(why, "-%c is not a flag of %s", optopt, c->name);
-        }
-        if (found == '?') {
-            return complain(why, "%s is not a flag of %s", words[optind - 1], c->name);
-        }
-        if (found == ':') {
-            return complain(why, "%s needs a value", words[optind - 1]);
-        }
-        if (!read_flag(found == 'h' ? FLAG_HELP : (flag_id)found, optarg, parsed, why)) {
-            return false;
+    for (const flag_id *id = c->flags; *id && word[1] == '-'; id++) {
+        size_t length = strlen(FLAGS[*id].name);
+        if (strncmp(word + 2, FLAGS[*id].name, length) == 0 &&
+            (!word[2 + length] || (word[2 + length] == '=' && FLAGS[*id].value))) {
+            return *id;
         }
     }
-    return true;
+    return 0;
 }
 
-bool arguments_parse(const command *c, int count, char **words, arguments *parsed, complaint *why)
+/* Reads a flag with its value, or the operand, and moves past it. */
+static bool read_word(const command *c, char ***words, arguments *parsed, complaint *why)
 {
-    if (!read_flags(c, count, words, parsed, why)) {
-        return false;
+    const char *word = *(*words)++;
+    if (word[0] != '-') {
+        bool is_expected = c->operand && !parsed->operand;
+        parsed->operand = word;
+        return is_expected || complain(why, "%s does not expect \"%s\"", c->name, word);
+    }
+    flag_id id = find_flag(c, word);
+    if (!id) {
+        return complain(why, "%s is not a flag of %s", word, c->name);
+    }
+    const char *equals = strchr(word, '=');
+    const char *value = equals ? equals + 1 : "";
+    if (FLAGS[id].value && !equals && **words) {
+        value = *(*words)++;
+    }
+    return read_flag(id, value, parsed, why);
+}
+
+bool arguments_parse(const command *c, char **words, arguments *parsed, complaint *why)
+{
+    while (*words) {
+        if (!read_word(c, &words, parsed, why)) {
+            return false;
+        }
     }
     if (parsed->switches[FLAG_HELP]) {
         return true;
     }
-    if (c->operand && optind == count) {
+    if (c->operand && !parsed->operand) {
         return complain(why, "%s needs %s", c->name, c->operand);
-    }
-    parsed->operand = c->operand ? words[optind++] : NULL;
-    if (optind < count) {
-        return complain(why, "%s does not expect \"%s\"", c->name, words[optind]);
     }
     return parsed->out || !c->needs_out || complain(why, "%s needs --out DIR", c->name);
 }

@@ -57,8 +57,8 @@ typedef struct complaint {
     char text[512];
 } complaint;
 
-/* `words` starts with the command's name. */
-bool arguments_parse(const command *c, int count, char **words, arguments *parsed, complaint *why);
+/* `words` follow the command's name, and end in NULL. */
+bool arguments_parse(const command *c, char **words, arguments *parsed, complaint *why);
 
 sb_job_options job_options_of(const arguments *given);
 

@@ -55,11 +55,11 @@ static sb_status run_in_context(const command *c, const arguments *given)
     return status;
 }
 
-static int run_command(const command *c, int count, char **words, bool speaks)
+static int run_command(const command *c, char **words, bool speaks)
 {
     arguments given = {0};
     complaint why;
-    if (!arguments_parse(c, count, words, &given, &why)) {
+    if (!arguments_parse(c, words, &given, &why)) {
         if (speaks) {
             fprintf(stderr, "shardbag: %s; see \"shardbag %s --help\"\n", why.text, c->name);
         }
@@ -79,7 +79,7 @@ static int dispatch(int count, char **words, bool speaks)
     const char *name = count > 0 ? words[0] : "";
     for (const command *const *c = COMMANDS; *c; c++) {
         if (strcmp(name, (*c)->name) == 0) {
-            return run_command(*c, count, words, speaks);
+            return run_command(*c, words + 1, speaks);
         }
     }
     bool wants_help = strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0;

@@ -18,6 +18,12 @@ static void print_progress(const sb_progress *p, void *user)
             left / 3600, left / 60 % 60, left % 60);
 }
 
+static void print_warning(const char *message, void *user)
+{
+    (void)user;
+    fprintf(stderr, "warning: %s\n", message);
+}
+
 static void print_result(const sb_train_result *result)
 {
     printf("trained on %" PRId64 " samples in %" PRId64 " steps, at %.0f samples/s\n",
@@ -36,8 +42,10 @@ static void print_result(const sb_train_result *result)
 static sb_status run(sb_context *context, const arguments *given)
 {
     sb_job_options overrides = job_options_of(given);
-    sb_train_options options = {
-        .struct_size = sizeof options, .out = given->out, .on_progress = print_progress};
+    sb_train_options options = {.struct_size = sizeof options,
+                                .out = given->out,
+                                .on_progress = print_progress,
+                                .on_warning = print_warning};
     sb_train_result result = {.struct_size = sizeof result};
     sb_job *job = NULL;
     sb_status status = sb_context_agree(context, sb_job_load(given->operand, &overrides, &job));

@@ -20,6 +20,8 @@ typedef struct sb_train_options {
     const char *out; /* the folder for plan.json, metrics.jsonl and summary.json */
     /* Called on rank 0 every two seconds or so, and after the last step. May be NULL. */
     void (*on_progress)(const sb_progress *progress, void *user);
+    /* Called on rank 0 before the first step, for data that is legal but suspect. May be NULL. */
+    void (*on_warning)(const char *message, void *user);
     void *user;
 } sb_train_options;
 

@@ -77,7 +77,7 @@ static sb_status sum_counts(sb_ints counts, int64_t most, const char *name, int6
     return SB_OK;
 }
 
-/* What is left of the batch's arrays after the keys before. */
+/* Where a key starts in the batch's arrays. */
 typedef struct cursor {
     int64_t bag;
     int64_t id;
@@ -243,8 +243,13 @@ static sb_status check_key(const batch_view *view, const key_view *key, const sb
     return SB_OK;
 }
 
-sb_status batch_check_lookup(const batch_view *view, const lookup *wanted, const key_view **key)
+sb_status batch_validate(arena *memory, const sb_batch *batch, const table_set *tables,
+                         batch_view *view)
 {
-    *key = batch_find_key(view, wanted->feature);
-    return status_at(check_key(view, *key, wanted->table), "key \"%s\"", wanted->feature);
+    SB_TRY(batch_inspect(memory, batch, view));
+    for (const lookup *l = tables->lookups; l < tables->lookups + tables->lookup_count; l++) {
+        SB_TRY(status_at(check_key(view, batch_find_key(view, l->feature), l->table), "key \"%s\"",
+                         l->feature));
+    }
+    return SB_OK;
 }

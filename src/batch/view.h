@@ -37,8 +37,9 @@ sb_status batch_inspect(arena *memory, const sb_batch *batch, batch_view *view);
 /* The view of a key, or NULL. */
 const key_view *batch_find_key(const batch_view *view, const char *name);
 
-/* Gives the key that a lookup reads, after checking that the table can serve it. */
-sb_status batch_check_lookup(const batch_view *view, const lookup *wanted, const key_view **key);
+/* batch_inspect, and then checks that the batch has every lookup's key, fit for its table. */
+sb_status batch_validate(arena *memory, const sb_batch *batch, const table_set *tables,
+                         batch_view *view);
 
 static inline uint32_t key_bag_length(const key_view *key, int64_t bag)
 {

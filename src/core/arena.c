@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "core/numbers.h"
 #include "core/text.h"
@@ -17,9 +18,8 @@ static const int64_t MAX_BLOCK_BYTES = INT64_C(1) << 60;
 typedef struct block {
     struct block *older;
     struct block *newer;
-    size_t capacity; /* bytes after the header */
-    void *mapping;   /* NULL for a block on the heap */
-    size_t mapping_bytes;
+    size_t capacity;     /* bytes after the header */
+    size_t mapped_bytes; /* 0 for a block on the heap */
     void (*release)(void *);
     void *resource;
 } block;
@@ -29,26 +29,31 @@ static block *block_of(void *data)
     return (block *)((char *)data - HEADER_BYTES);
 }
 
-static size_t round_to_huge_pages(size_t bytes)
+static size_t round_up(size_t bytes, size_t unit)
 {
-    return (bytes + HUGE_PAGE_BYTES - 1) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
+    return (bytes + unit - 1) / unit * unit;
 }
 
-/* The kernel grants huge pages only to aligned ranges, so map one page more and start inside. */
+/* The kernel grants huge pages only to aligned ranges, so map more and trim both ends. The last
+ * part stays on small pages: a whole huge one for it could double the block. */
 static block *map_block(size_t bytes)
 {
-    size_t mapping_bytes = round_to_huge_pages(bytes) + HUGE_PAGE_BYTES;
-    char *mapping =
-        mmap(NULL, mapping_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    size_t kept = round_up(bytes, (size_t)sysconf(_SC_PAGESIZE));
+    char *mapping = mmap(NULL, kept + HUGE_PAGE_BYTES, PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapping == MAP_FAILED) {
         return NULL;
     }
-#ifdef MADV_HUGEPAGE
-    madvise(mapping, mapping_bytes, MADV_HUGEPAGE); /* only advice: refusal costs speed alone */
-#endif
-    size_t skipped = round_to_huge_pages((uintptr_t)mapping) - (uintptr_t)mapping;
+    size_t skipped = round_up((uintptr_t)mapping, HUGE_PAGE_BYTES) - (uintptr_t)mapping;
+    if (skipped > 0) {
+        munmap(mapping, skipped);
+    }
+    munmap(mapping + skipped + kept, HUGE_PAGE_BYTES - skipped);
     block *mapped = (block *)(mapping + skipped);
-    *mapped = (block){.mapping = mapping, .mapping_bytes = mapping_bytes};
+#ifdef MADV_HUGEPAGE
+    madvise(mapped, kept, MADV_HUGEPAGE); /* only advice: refusal costs speed alone */
+#endif
+    mapped->mapped_bytes = kept;
     return mapped;
 }
 
@@ -76,8 +81,8 @@ static block *add_block(arena *memory, size_t capacity)
 
 static void free_block(block *freed)
 {
-    if (freed->mapping) {
-        munmap(freed->mapping, freed->mapping_bytes);
+    if (freed->mapped_bytes) {
+        munmap(freed, freed->mapped_bytes);
     } else {
         free(freed);
     }
@@ -95,7 +100,9 @@ static void remove_outgrown_block(block *outgrown)
 
 static sb_status cannot_allocate(double bytes)
 {
-    return status_new(SB_ERROR_MEMORY, "cannot allocate %s of memory", text_of_bytes(bytes).text);
+    return status_new(SB_ERROR_MEMORY,
+                      "cannot allocate %s of memory; make the job smaller, or give each rank more",
+                      text_of_bytes(bytes).text);
 }
 
 sb_status arena_reserve(arena *memory, void *pointer_address, int64_t count, size_t element_bytes)

@@ -123,7 +123,7 @@ sb_status folder_create(const char *path)
         if (path[end] == '/' || end == length) {
             const char *parent = NULL;
             SB_TRY(arena_print(&scratch, &parent, "%.*s", (int)end, path));
-            if (mkdir(parent, 0777) != 0 && errno != EEXIST) {
+            if (mkdir(parent, 0777) != 0 && errno != EEXIST && errno != ENOTDIR) {
                 return system_error(SB_ERROR_IO, path, "create the folder");
             }
         }
@@ -141,12 +141,15 @@ bool path_exists(const char *path)
     return lstat(path, &facts) == 0;
 }
 
-bool path_is_same(const char *a, const char *b)
+short_text path_identity(const char *path)
 {
-    struct stat first;
-    struct stat second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
+    short_text identity = {""};
+    struct stat facts;
+    if (stat(path, &facts) == 0) {
+        snprintf(identity.text, sizeof identity.text, "%ju:%ju", (uintmax_t)facts.st_dev,
+                 (uintmax_t)facts.st_ino);
+    }
+    return identity;
 }
 
 sb_status path_join(arena *memory, const char *folder, const char *name, const char **path)

@@ -4,6 +4,7 @@
 #define SB_CORE_FILE_H
 
 #include "core/arena.h"
+#include "core/text.h"
 
 /* The version in every file that the library writes. */
 enum { FORMAT_VERSION = 1 };
@@ -45,8 +46,8 @@ sb_status folder_create(const char *path);
 
 bool path_exists(const char *path);
 
-/* Whether both paths exist and lead to one file or folder. */
-bool path_is_same(const char *a, const char *b);
+/* Equal for paths that lead to one file or folder, and empty for one that leads nowhere. */
+short_text path_identity(const char *path);
 
 sb_status path_join(arena *memory, const char *folder, const char *name, const char **path);
 

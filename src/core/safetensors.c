@@ -50,6 +50,24 @@ bool tensor_file_has(const tensor_file *tensors, const char *name)
     return json_object_get(tensors->header, name) != NULL;
 }
 
+sb_status tensor_file_allow_only(const tensor_file *tensors, const char *const *names,
+                                 int64_t count)
+{
+    SCOPED_ARENA(scratch);
+    json_t *others = json_copy(tensors->header);
+    SB_TRY(json_own(&scratch, others));
+    json_object_del(others, "__metadata__");
+    for (int64_t i = 0; i < count; i++) {
+        json_object_del(others, names[i]);
+    }
+    const char *other = json_object_iter_key(json_object_iter(others));
+    if (other) {
+        return REFUSE("%s: tensor \"%s\" has no place in this run; rename or remove it",
+                      tensors->file->path, other);
+    }
+    return SB_OK;
+}
+
 const char *tensor_file_metadata(const tensor_file *tensors, const char *key)
 {
     return json_string_value(

@@ -38,6 +38,10 @@ sb_status tensor_file_open(arena *memory, const char *path, tensor_file *tensors
 
 bool tensor_file_has(const tensor_file *tensors, const char *name);
 
+/* Refuses a tensor that is not one of `names`: it would be ignored, though it may be misspelt. */
+sb_status tensor_file_allow_only(const tensor_file *tensors, const char *const *names,
+                                 int64_t count);
+
 /* The text under a metadata key, or NULL. */
 const char *tensor_file_metadata(const tensor_file *tensors, const char *key);
 

@@ -38,6 +38,14 @@ bool span_equals_folded(span a, span b)
     return true;
 }
 
+span span_fold(span text, char *to)
+{
+    for (int64_t i = 0; i < text.length; i++) {
+        to[i] = (char)fold(text.data[i]);
+    }
+    return (span){to, text.length};
+}
+
 static bool is_blank(char byte)
 {
     return byte == ' ' || byte == '\t';

@@ -18,6 +18,9 @@ bool span_equals(span a, span b);
 bool span_equals_folded(span a, span b); /* ignores the case of ASCII letters */
 span span_trim(span text);               /* drops spaces and tabs at both ends */
 
+/* Writes the text to `to` with its ASCII letters in lower case, and returns that copy. */
+span span_fold(span text, char *to);
+
 /* Reads a finite decimal number, with `mark` ('.' or ',') before its fraction. */
 bool span_to_double(span text, char mark, double *value);
 

@@ -4,6 +4,7 @@
 #include "core/numbers.h"
 #include "data/order.h"
 #include "data/paths.h"
+#include "data/warnings.h"
 #include "job/tables.h"
 
 /* One reading of a list of files, into one dataset. */
@@ -25,6 +26,7 @@ static sb_status take_row(pass *p, source *from)
     corpus *c = p->corpus;
     double fraction = c->encoder.config->eval_fraction;
     if (fraction > 0 && order_holds_out(p->row++, fraction) == p->is_training) {
+        skip_row(&c->encoder, from);
         return SB_OK;
     }
     SB_TRY(encode_row(&c->encoder, from));
@@ -79,7 +81,7 @@ static sb_status complete_tables(arena *memory, const sb_job *job, corpus *c)
         sb_table *table = &c->tables[t];
         int64_t ids = 0;
         for (int64_t i = 0; i < table->feature_count; i++) {
-            ids += c->encoder.inputs[first_input + i].learned_ids;
+            ids += c->encoder.inputs[first_input + i].train_ids;
         }
         table->bag_size = measured_bag_size(table, ids, c->train.row_count);
         table->features = c->encoder.keys + first_input;
@@ -107,5 +109,6 @@ sb_status corpus_load(arena *memory, const sb_job *job, int64_t *budget, corpus 
     SB_TRY(read_files((pass){memory, c, *budget, .is_training = false},
                       job->data.eval_fraction > 0 ? train : eval));
     *budget -= corpus_bytes(c);
+    SB_TRY(warnings_find(memory, &c->encoder, train, eval, &c->warnings));
     return complete_tables(memory, job, c);
 }

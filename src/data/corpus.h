@@ -9,6 +9,7 @@ typedef struct corpus {
     dataset train;
     dataset eval;
     sb_table *tables; /* the job's, with the encoder's keys, and sizes measured from the data */
+    name_list warnings;
 } corpus;
 
 /* Local. Refuses data that takes more than `*budget` bytes, and takes its bytes out of that. */

@@ -4,8 +4,7 @@
 #include "core/numbers.h"
 #include "data/record.h"
 
-/* With the arena's header, a chunk fills two huge pages. */
-enum { CHUNK_BYTES = (4 << 20) - 4096 };
+enum { CHUNK_BYTES = 4 << 20 };
 
 sb_status dataset_append(arena *memory, dataset *d, const encoder *e)
 {

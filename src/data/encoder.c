@@ -15,6 +15,12 @@ static sb_status add_column(encoder *e, const char *name)
     return SB_OK;
 }
 
+int64_t dense_column_count(const data_config *config)
+{
+    return config->format == FORMAT_CRITEO && !config->dense.items ? CRITEO_DENSE
+                                                                   : config->dense.count;
+}
+
 static sb_status add_label_and_dense(encoder *e, const char *job_path)
 {
     const data_config *config = e->config;
@@ -23,10 +29,9 @@ static sb_status add_label_and_dense(encoder *e, const char *job_path)
         return REFUSE("%s: data.label is missing; name the column to predict", job_path);
     }
     SB_TRY(add_column(e, config->label ? config->label : CRITEO_COLUMNS[0]));
-    bool implies_dense = is_criteo && !config->dense.items;
-    e->dense_count = implies_dense ? CRITEO_DENSE : config->dense.count;
+    e->dense_count = dense_column_count(config);
     for (int64_t i = 0; i < e->dense_count; i++) {
-        SB_TRY(add_column(e, implies_dense ? CRITEO_COLUMNS[1 + i] : config->dense.items[i]));
+        SB_TRY(add_column(e, config->dense.items ? config->dense.items[i] : CRITEO_COLUMNS[1 + i]));
     }
     return SB_OK;
 }
@@ -48,7 +53,7 @@ static sb_status add_input(encoder *e, input added, const char *column, dictiona
 
 sb_status encoder_init(arena *memory, const sb_job *job, encoder *e)
 {
-    *e = (encoder){.memory = memory, .config = &job->data};
+    *e = (encoder){.memory = memory, .config = &job->data, .negative_label = 1};
     SB_TRY(add_label_and_dense(e, job->path));
     SB_TRY(RESERVE(memory, e->vocabularies, job->tables.count));
     dictionary taken_keys = {0};
@@ -64,9 +69,13 @@ sb_status encoder_init(arena *memory, const sb_job *job, encoder *e)
 
 static sb_status encode_label(encoder *e, span cell)
 {
-    bool is_positive = false;
-    SB_TRY(read_label(cell, &is_positive));
-    e->record[e->record_bytes++] = is_positive;
+    int label = 0;
+    SB_TRY(read_label(cell, &label));
+    if (label < 1 && e->negative_label < 1 && label != e->negative_label) {
+        return REFUSE("the labels hold both 0 and -1; a label has two values");
+    }
+    e->negative_label = label < 1 ? label : e->negative_label;
+    e->record[e->record_bytes++] = label == 1;
     return SB_OK;
 }
 
@@ -110,8 +119,10 @@ static sb_status encode_id(encoder *e, input *in, span value, bool is_training)
         SB_TRY(read_direct_id(value, rows, &id));
     } else {
         SB_TRY(look_up_word(e, in->vocabulary, value, is_training, &id));
+        in->unseen_ids += id == UNSEEN_ROW;
     }
-    in->learned_ids += is_training;
+    in->train_ids += is_training;
+    in->eval_ids += !is_training;
     return put_id(e, id);
 }
 
@@ -162,6 +173,9 @@ sb_status encode_row(encoder *e, source *from)
                       "; mend it, or put quotes around a cell that holds the separator",
                       r->path, r->line, r->cell_count, from->layout.cell_count);
     }
+    if (r->next_line > r->line + 1 && !e->first_long_row) {
+        SB_TRY(arena_print(e->memory, &e->first_long_row, "%s:%" PRId64, r->path, r->line));
+    }
     e->record_bytes = 0;
     for (int64_t column = 0; column < e->columns.count; column++) {
         sb_status status = encode_cell(e, from, column);
@@ -171,4 +185,12 @@ sb_status encode_row(encoder *e, source *from)
         }
     }
     return SB_OK;
+}
+
+void skip_row(const encoder *e, source *from)
+{
+    const row_reader *r = &from->rows;
+    for (int64_t i = 1; i <= e->dense_count && r->cell_count == from->layout.cell_count; i++) {
+        number_style_learn(&from->numbers, r->cells[from->layout.positions[i]], r->line);
+    }
 }

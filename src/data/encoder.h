@@ -11,7 +11,9 @@
 typedef struct input {
     const table_config *table;
     dictionary *vocabulary; /* shared by the table's inputs; word n is row n + 1 */
-    int64_t learned_ids;    /* over all training rows */
+    int64_t train_ids;
+    int64_t eval_ids;
+    int64_t unseen_ids; /* among eval_ids */
 } input;
 
 typedef struct encoder {
@@ -24,7 +26,9 @@ typedef struct encoder {
     int64_t input_count;
     dictionary *vocabularies; /* one for each table */
     int64_t vocabulary_bytes;
-    uint8_t *record; /* from encode_row */
+    int negative_label;         /* 0 or -1 as the data has it, or 1 before the first */
+    const char *first_long_row; /* the place of the first row of several lines, or NULL */
+    uint8_t *record;            /* from encode_row */
     int64_t record_bytes;
 } encoder;
 
@@ -36,9 +40,14 @@ typedef struct source {
     bool is_training; /* other rows add nothing to the vocabularies */
 } source;
 
+int64_t dense_column_count(const data_config *config);
+
 sb_status encoder_init(arena *memory, const sb_job *job, encoder *e);
 
 /* Encodes the row that was last split. An error names the file, the line and the column. */
 sb_status encode_row(encoder *e, source *from);
+
+/* Leaves the row out, but learns the file's decimal mark from it as encode_row would. */
+void skip_row(const encoder *e, source *from);
 
 #endif

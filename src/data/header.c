@@ -1,6 +1,7 @@
 /* Tries each of the first lines with each separator, and remembers the closest miss. */
 #include "data/header.h"
 
+#include "core/dictionary.h"
 #include "core/numbers.h"
 
 enum { MAX_LINES_ABOVE = 100, MISSING = -1, AMBIGUOUS = -2 };
@@ -20,31 +21,70 @@ typedef struct names {
 } names;
 
 typedef struct search {
+    arena *memory;
     row_reader *rows;
     name_list columns;
     file_layout *layout;
+    dictionary folded_names; /* of the columns */
+    int64_t *name_numbers;   /* for each column, into folded_names */
+    int64_t *name_cells;     /* for each folded name, its cell in the line at hand */
+    char *folded;
     bool is_found;
     int64_t best_matches;
     sb_status best_miss; /* why the line with the most matches is not the header */
 } search;
 
-static int64_t position_by(bool (*equals)(span, span), names cells, span name)
+static sb_status fold_name(search *s, span *name)
 {
-    int64_t position = MISSING;
-    for (int64_t i = 0; i < cells.count; i++) {
-        if (equals(cells.items[i], name)) {
-            position = position == MISSING ? i : AMBIGUOUS;
-        }
-    }
-    return position;
+    SB_TRY(RESERVE(s->memory, s->folded, name->length));
+    *name = span_fold(*name, s->folded);
+    return SB_OK;
 }
 
-/* Letter case counts only where it tells two columns apart. */
-static int64_t position_of(names cells, span name)
+static sb_status index_columns(search *s)
 {
-    int64_t position = position_by(span_equals_folded, cells, name);
-    int64_t exact = position == AMBIGUOUS ? position_by(span_equals, cells, name) : MISSING;
-    return exact >= 0 ? exact : position;
+    SB_TRY(RESERVE(s->memory, s->layout->positions, s->columns.count));
+    SB_TRY(RESERVE(s->memory, s->name_numbers, s->columns.count));
+    SB_TRY(RESERVE(s->memory, s->name_cells, s->columns.count));
+    for (int64_t i = 0; i < s->columns.count; i++) {
+        span name = span_of(s->columns.items[i]);
+        SB_TRY(fold_name(s, &name));
+        SB_TRY(dictionary_add(s->memory, &s->folded_names, name, &s->name_numbers[i]));
+    }
+    return SB_OK;
+}
+
+static sb_status index_cells(search *s, names cells)
+{
+    for (int64_t number = 0; number < s->folded_names.count; number++) {
+        s->name_cells[number] = MISSING;
+    }
+    for (int64_t i = 0; i < cells.count; i++) {
+        span name = cells.items[i];
+        SB_TRY(fold_name(s, &name));
+        int64_t number = dictionary_find(&s->folded_names, name);
+        if (number >= 0) {
+            s->name_cells[number] = s->name_cells[number] == MISSING ? i : AMBIGUOUS;
+        }
+    }
+    return SB_OK;
+}
+
+/* Letter case counts only where it tells two cells apart. */
+static int64_t position_of(const search *s, names cells, int64_t column)
+{
+    int64_t position = s->name_cells[s->name_numbers[column]];
+    if (position != AMBIGUOUS) {
+        return position;
+    }
+    int64_t exact_matches = 0;
+    for (int64_t i = 0; i < cells.count; i++) {
+        if (span_equals(cells.items[i], span_of(s->columns.items[column]))) {
+            exact_matches++;
+            position = i;
+        }
+    }
+    return exact_matches == 1 ? position : AMBIGUOUS;
 }
 
 static sb_status explain_miss(const search *s, names cells, int64_t column)
@@ -63,12 +103,13 @@ static sb_status explain_miss(const search *s, names cells, int64_t column)
                   QUOTE(name), QUOTE(nearest));
 }
 
-static void match_columns(search *s, names cells, char separator)
+static sb_status match_columns(search *s, names cells, char separator)
 {
+    SB_TRY(index_cells(s, cells));
     int64_t matches = 0;
     int64_t first_miss = -1;
     for (int64_t i = s->columns.count - 1; i >= 0; i--) {
-        s->layout->positions[i] = position_of(cells, span_of(s->columns.items[i]));
+        s->layout->positions[i] = position_of(s, cells, i);
         matches += s->layout->positions[i] != MISSING;
         first_miss = s->layout->positions[i] < 0 ? i : first_miss;
     }
@@ -81,6 +122,7 @@ static void match_columns(search *s, names cells, char separator)
         s->best_miss = status_at(explain_miss(s, cells, first_miss), "%s:%" PRId64, s->rows->path,
                                  s->rows->line);
     }
+    return SB_OK;
 }
 
 /* Some writers end every row with a separator. */
@@ -90,17 +132,18 @@ static bool has_criteo_cells(const row_reader *r)
            (r->cell_count == CRITEO_CELLS + 1 && r->cells[CRITEO_CELLS].length == 0);
 }
 
-static void match_criteo_columns(search *s, char separator)
+static sb_status match_criteo_columns(search *s, char separator)
 {
     span implied[CRITEO_CELLS + 1];
     for (int i = 0; i <= CRITEO_CELLS; i++) {
         implied[i] = span_of(i < CRITEO_CELLS ? CRITEO_COLUMNS[i] : "");
     }
-    match_columns(s, (names){implied, s->rows->cell_count}, separator);
+    SB_TRY(match_columns(s, (names){implied, s->rows->cell_count}, separator));
     if (s->is_found) { /* the row is data, so it must come again */
         s->rows->next_row = s->rows->row;
         s->rows->next_line = s->rows->line;
     }
+    return SB_OK;
 }
 
 /* Only the first row may be taken for data: skipping to a later one could hide a broken row. */
@@ -116,9 +159,9 @@ static sb_status try_row(search *s, bool may_be_data, bool *is_blank)
             continue;
         }
         most_cells = max64(most_cells, r->cell_count);
-        match_columns(s, (names){r->cells, r->cell_count}, SEPARATORS[i]);
+        SB_TRY(match_columns(s, (names){r->cells, r->cell_count}, SEPARATORS[i]));
         if (!s->is_found && may_be_data && has_criteo_cells(r)) {
-            match_criteo_columns(s, SEPARATORS[i]);
+            SB_TRY(match_criteo_columns(s, SEPARATORS[i]));
         }
     }
     if (may_be_data && !*is_blank && !s->is_found && !s->best_miss) {
@@ -150,8 +193,8 @@ sb_status header_find(arena *memory, row_reader *r, data_format format, name_lis
                       file_layout *layout)
 {
     *layout = (file_layout){0};
-    SB_TRY(RESERVE(memory, layout->positions, columns.count));
-    search s = {.rows = r, .columns = columns, .layout = layout};
+    search s = {.memory = memory, .rows = r, .columns = columns, .layout = layout};
+    SB_TRY(index_columns(&s));
     sb_status status = try_rows(&s, format);
     if (status || s.is_found) {
         sb_status_free(s.best_miss);

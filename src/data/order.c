@@ -37,5 +37,5 @@ bool order_holds_out(int64_t row, double fraction)
     double stretch = floor((double)row * fraction);
     double first = ceil(stretch / fraction);
     double size = ceil((stretch + 1) / fraction) - first;
-    return fraction > 0 && (double)row == first + floor(random_unit(0, (uint64_t)stretch) * size);
+    return (double)row == first + floor(random_unit(0, (uint64_t)stretch) * size);
 }

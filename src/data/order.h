@@ -17,7 +17,8 @@ sample_order order_of_epoch(int64_t row_count, uint64_t seed, int64_t epoch);
  * of blocks are shuffled, so a reader needs only that window at a time. */
 int64_t order_row(sample_order order, int64_t position);
 
-/* Picks one row at random from each stretch of 1 / fraction rows, the same under every seed. */
+/* Picks one row at random from each stretch of 1 / fraction rows, the same under every seed.
+ * `fraction` is above 0. */
 bool order_holds_out(int64_t row, double fraction);
 
 #endif

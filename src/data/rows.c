@@ -2,17 +2,9 @@
  * the file, so a row is never split across two reads. */
 #include "data/rows.h"
 
-#include <unistd.h>
-
-#include "core/file.h"
 #include "core/numbers.h"
 
 enum { LOOKAHEAD_BYTES = MAX_ROW_BYTES + 2, BUFFER_BYTES = 3 * MAX_ROW_BYTES, MAX_CELLS = 1 << 20 };
-
-static void close_source(void *source)
-{
-    gzclose(source);
-}
 
 static sb_status refill(row_reader *r)
 {
@@ -21,14 +13,9 @@ static sb_status refill(row_reader *r)
         return SB_OK;
     }
     memmove(r->buffer, r->next_row, (size_t)kept);
-    int wanted = (int)(BUFFER_BYTES - kept);
-    int got = gzread(r->source, r->buffer + kept, (unsigned)wanted);
-    int error = Z_OK;
-    gzerror(r->source, &error);
-    if (error != Z_OK) {
-        return REFUSE("%s: %s; copy the file again", r->path,
-                      error == Z_ERRNO ? "cannot be read" : "the gzip data is cut off or damaged");
-    }
+    int64_t wanted = BUFFER_BYTES - kept;
+    int64_t got = 0;
+    SB_TRY(stream_read(r->source, r->buffer + kept, wanted, &got));
     r->is_drained = got < wanted;
     r->next_row = r->buffer;
     r->filled = r->buffer + kept + got;
@@ -39,13 +26,7 @@ static sb_status refill(row_reader *r)
 sb_status rows_open(arena *memory, const char *path, row_reader *r)
 {
     *r = (row_reader){.memory = memory, .path = path, .next_line = 1};
-    file *opened = NULL;
-    SB_TRY(file_open(memory, path, FILE_READ, &opened));
-    r->source = gzdopen(dup(opened->descriptor), "rb");
-    if (!r->source) {
-        return status_new(SB_ERROR_MEMORY, "%s: cannot allocate a reader", path);
-    }
-    SB_TRY(arena_defer(memory, close_source, r->source));
+    SB_TRY(stream_open(memory, path, &r->source));
     SB_TRY(RESERVE(memory, r->buffer, BUFFER_BYTES + 1));
     SB_TRY(RESERVE(memory, r->unescaped, BUFFER_BYTES));
     r->next_row = r->filled = r->buffer;

@@ -3,17 +3,15 @@
 #ifndef SB_DATA_ROWS_H
 #define SB_DATA_ROWS_H
 
-#include <zlib.h>
-
-#include "core/arena.h"
 #include "core/text.h"
+#include "data/stream.h"
 
 enum { MAX_ROW_BYTES = 8 << 20 };
 
 typedef struct row_reader {
     arena *memory;
     const char *path;
-    gzFile source;
+    stream *source;
     bool is_drained;
     char *buffer;
     char *filled; /* the end of the bytes read, where a NUL stops every scan */

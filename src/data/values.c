@@ -18,9 +18,11 @@ static bool may_group_thousands(span cell, const char *mark)
            cell.data + cell.length - mark == 4 && !memchr(mark, 'e', 4) && !memchr(mark, 'E', 4);
 }
 
-/* The mark to read this cell with, while the file has not shown its own. */
-static decimal_mark learn_mark(span cell, int64_t line, number_style *style)
+decimal_mark number_style_learn(number_style *style, span cell, int64_t line)
 {
+    if (style->mark != MARK_AUTO) {
+        return style->mark;
+    }
     for (decimal_mark mark = MARK_POINT; mark <= MARK_COMMA; mark++) {
         const char *found = memchr(cell.data, MARKS[mark], (size_t)cell.length);
         if (!found) {
@@ -54,7 +56,7 @@ sb_status read_dense_value(span cell, int64_t line, number_style *style, double 
     if (cell.length == 0) {
         return SB_OK;
     }
-    decimal_mark mark = style->mark == MARK_AUTO ? learn_mark(cell, line, style) : style->mark;
+    decimal_mark mark = number_style_learn(style, cell, line);
     if (span_to_double(cell, MARKS[mark], value)) {
         return SB_OK;
     }
@@ -67,18 +69,18 @@ sb_status read_dense_value(span cell, int64_t line, number_style *style, double 
                   QUOTE(cell));
 }
 
-sb_status read_label(span cell, bool *is_positive)
+sb_status read_label(span cell, int *label)
 {
     static const char *const negative_then_positive[] = {"false", "true", "no", "yes"};
     double value = 0;
     if ((span_to_double(cell, '.', &value) || span_to_double(cell, ',', &value)) &&
         (value == 0 || value == 1 || value == -1)) {
-        *is_positive = value == 1;
+        *label = (int)value;
         return SB_OK;
     }
     for (int i = 0; i < COUNT_OF(negative_then_positive); i++) {
         if (span_equals_folded(cell, span_of(negative_then_positive[i]))) {
-            *is_positive = i % 2;
+            *label = i % 2;
             return SB_OK;
         }
     }

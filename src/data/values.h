@@ -15,6 +15,9 @@ typedef struct number_style {
 
 number_style number_style_of(char separator, decimal_mark stated);
 
+/* Notes what a numeric cell shows, and returns the mark to read it with. */
+decimal_mark number_style_learn(number_style *style, span cell, int64_t line);
+
 /* After the last row: refuses a file whose doubtful numbers turned out wrong, or stayed in doubt.
  */
 sb_status number_style_check(const number_style *style, const char *path);
@@ -22,7 +25,8 @@ sb_status number_style_check(const number_style *style, const char *path);
 /* An empty cell is 0. */
 sb_status read_dense_value(span cell, int64_t line, number_style *style, double *value);
 
-sb_status read_label(span cell, bool *is_positive);
+/* Gives 1, 0 or -1. */
+sb_status read_label(span cell, int *label);
 
 sb_status read_direct_id(span cell, int64_t rows, int64_t *id);
 

@@ -29,17 +29,48 @@ static sb_status declare(arena *memory, const model_request *request, model *m)
                        request->config->top, &m->top);
 }
 
+static sb_status at_model(sb_status status, const model_request *request)
+{
+    return status_at(status, "%s: model", request->config->place);
+}
+
+sb_status model_check(const model_request *request)
+{
+    SCOPED_ARENA(scratch);
+    model *trial = NULL;
+    SB_TRY(RESERVE(&scratch, trial, 1));
+    return at_model(declare(&scratch, request, trial), request);
+}
+
+/* An upper bound: no layer keeps more than three matrices of its output's size. */
+static sb_status budget_activations(const model *m, int64_t sample_count, int64_t *budget)
+{
+    int64_t floats = 2 * (m->interaction.input_width + m->interaction.output_width);
+    for (const dense_tensor *t = m->tensors.first; t; t = t->next) {
+        floats += t->dimensions == 2 ? 3 * t->rows : 0;
+    }
+    double bytes = (double)floats * sizeof(float) * (double)sample_count;
+    if (bytes > (double)*budget) {
+        return REFUSE("%" PRId64 " samples on a rank need %s between the layers, and it has %s of "
+                      "memory; lower train.batch_size",
+                      sample_count, text_of_bytes(bytes).text, text_of_bytes((double)*budget).text);
+    }
+    *budget -= (int64_t)bytes;
+    return SB_OK;
+}
+
 static sb_status build(arena *memory, const model_request *request, int64_t *budget, model *m)
 {
     SB_TRY(optimizer_import(request->optimizer, &m->optimizer));
     SB_TRY(declare(memory, request, m));
+    SB_TRY(budget_activations(m, request->sample_count, budget));
     SB_TRY(linear_prepare_blas());
     return tensors_allocate(memory, &m->tensors, m->optimizer.type, request->seed, budget);
 }
 
 sb_status model_init(arena *memory, const model_request *request, int64_t *budget, model *m)
 {
-    return status_at(build(memory, request, budget, m), "%s: model", request->config->place);
+    return at_model(build(memory, request, budget, m), request);
 }
 
 sb_status model_reserve(arena *memory, model *m, int64_t sample_count)

@@ -26,9 +26,13 @@ typedef struct model_request {
     const sb_optimizer *optimizer;
     uint64_t seed;
     const kernel_set *kernels;
+    int64_t sample_count; /* on one rank in a step, for the budget */
 } model_request;
 
-/* `m` starts as zero. Takes the model's bytes out of `*budget`. */
+/* Whether the model suits the tables' dims and the dense inputs. Reads no more of the request. */
+sb_status model_check(const model_request *request);
+
+/* `m` starts as zero. Takes the bytes of the model and its activations out of `*budget`. */
 sb_status model_init(arena *memory, const model_request *request, int64_t *budget, model *m);
 
 /* Sizes the activations for the next forward. */

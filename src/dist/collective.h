@@ -13,19 +13,8 @@ typedef struct transfer {
 
 typedef enum dist_operation { DIST_SUM, DIST_MIN, DIST_MAX } dist_operation;
 
-/* sb_context_agree, with its promise spelt out for static analysis: a local error stays one. */
-static inline sb_status dist_agree(sb_context *context, sb_status local)
-{
-    bool failed_here = local != SB_OK;
-    sb_status agreed = sb_context_agree(context, local);
-    if (failed_here && !agreed) {
-        __builtin_unreachable();
-    }
-    return agreed;
-}
-
 /* Does local work, and then goes on only if it succeeded on every rank. */
-#define SB_TRY_ALL(context, call) SB_TRY(dist_agree(context, call))
+#define SB_TRY_ALL(context, call) SB_TRY(sb_context_agree(context, call))
 
 /* Turns the result of an MPI call into a status. */
 sb_status dist_check(sb_context *context, int result, const char *phase);

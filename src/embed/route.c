@@ -54,7 +54,7 @@ static sb_status add_fans(arena *memory, const plan *p, route *r)
 
 sb_status route_init(arena *memory, sb_context *context, const plan *p, route *r)
 {
-    *r = (route){.context = context};
+    *r = (route){.context = context, .tables = p->tables};
     SB_TRY(RESERVE(memory, r->is_weighted, context->size));
     SB_TRY(exchange_init(memory, context, &r->counts));
     SB_TRY(exchange_init(memory, context, &r->ids));
@@ -75,9 +75,9 @@ sb_status route_init(arena *memory, sb_context *context, const plan *p, route *r
 
 sb_status route_inspect(arena *memory, route *r, const sb_batch *batch)
 {
-    SB_TRY(batch_inspect(memory, batch, &r->batch));
+    SB_TRY(batch_validate(memory, batch, r->tables, &r->batch));
     for (fan *f = r->fans; f < r->fans + r->fan_count; f++) {
-        SB_TRY(batch_check_lookup(&r->batch, f->lookup, &f->key));
+        f->key = batch_find_key(&r->batch, f->lookup->feature);
         bucket_count(f);
     }
     return SB_OK;

@@ -45,6 +45,7 @@ typedef struct fan {
 
 typedef struct route {
     sb_context *context;
+    const table_set *tables;
     batch_view batch;
     fan *fans;
     int64_t fan_count;

@@ -5,6 +5,7 @@
 
 #include "core/dictionary.h"
 #include "core/file.h"
+#include "core/json.h"
 #include "core/numbers.h"
 
 enum { MAX_FILE_BYTES = 4 << 20, MAX_VALUES = 1 << 19, MAX_DEPTH = 16 };
@@ -238,7 +239,11 @@ static node *find_item(const node *list, span word)
 /* Gives the node children of its own, so that changing them leaves its aliases alone. */
 static sb_status unshare_children(arena *memory, node *parent)
 {
+    if (parent->has_own_children) {
+        return SB_OK;
+    }
     node shared = *parent;
+    parent->has_own_children = true;
     parent->children = NULL;
     parent->child_count = 0;
     for (int64_t i = 0; i < shared.child_count; i++) {
@@ -272,6 +277,11 @@ sb_status document_set(arena *memory, node *root, const char *setting)
 {
     const char *place = NULL;
     SB_TRY(arena_print(memory, &place, "--set %s", setting));
+    json_t *as_utf8 = json_string(setting);
+    if (!as_utf8) {
+        return REFUSE("%s: is not UTF-8 text, as a job must be", place);
+    }
+    json_decref(as_utf8);
     const char *equals = strchr(setting, '=');
     if (!equals || equals == setting) {
         return REFUSE("%s: write a key and a value, as in train.epochs=2", place);

@@ -10,10 +10,11 @@ typedef struct node {
     node_kind kind;
     const char *place;     /* "job.yaml:12", or "--set train.seed=3" */
     const char *key;       /* of an entry in a map */
-    const char *text;      /* of NODE_TEXT */
+    const char *text;      /* of NODE_TEXT, or how NODE_EMPTY was spelt */
     struct node *children; /* shared with every alias of the node */
     int64_t child_count;
-    int64_t height; /* levels below the node, counted through aliases */
+    bool has_own_children; /* no longer shared */
+    int64_t height;        /* levels below the node, counted through aliases */
 } node;
 
 sb_status document_load(arena *memory, const char *path, node *root);

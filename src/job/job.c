@@ -249,12 +249,3 @@ sb_status job_copy_tables(arena *memory, const sb_job *job, sb_table **tables)
     }
     return SB_OK;
 }
-
-sb_status job_require_model(const sb_job *job)
-{
-    if (!job->model.place) {
-        return REFUSE("%s: has no model; add one, as in model: {type: dlrm, top: [64, 1]}",
-                      job->path);
-    }
-    return SB_OK;
-}

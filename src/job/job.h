@@ -81,6 +81,4 @@ sb_status job_load(arena *memory, const char *path, const sb_job_options *option
 /* The job's tables in an array of the caller's own, to complete from the data. */
 sb_status job_copy_tables(arena *memory, const sb_job *job, sb_table **tables);
 
-sb_status job_require_model(const sb_job *job);
-
 #endif

@@ -17,7 +17,9 @@ static sb_status expect_text(const field *spec, const node *value)
         return at_value(REFUSE("needs a single value, not a list or keys"), spec, value);
     }
     if (value->kind == NODE_EMPTY || !value->text[0]) {
-        return at_value(REFUSE("is empty; put quotes around a value such as \"|\""), spec, value);
+        return at_value(REFUSE("is empty; put quotes around a value such as \"|\" or \"#\", or "
+                               "write null for the default"),
+                        spec, value);
     }
     return SB_OK;
 }
@@ -138,9 +140,12 @@ static sb_status read_entry(arena *memory, const field *section, const node *ent
         return REFUSE("%s: unknown key " QUOTED " in %s; the nearest known key is \"%s\"",
                       entry->place, QUOTE(key), section->key, spec->key);
     }
-    return entry->kind == NODE_EMPTY
-               ? SB_OK
-               : spec->read(memory, spec, entry, (char *)target + spec->offset);
+    /* A bare key is more often an accident than a wish for the default: an unset shell variable, or
+     * a value that YAML took for a comment. A section with no keys is harmless. */
+    if (entry->kind == NODE_EMPTY && (spec->fields || entry->text[0])) {
+        return SB_OK;
+    }
+    return spec->read(memory, spec, entry, (char *)target + spec->offset);
 }
 
 static sb_status check_first_use(const node *map, const node *entry)

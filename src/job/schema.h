@@ -39,6 +39,6 @@ field_reader read_flag;    /* bool */
 field_reader read_choice;  /* an enum: the position among `choices` */
 field_reader read_names;   /* name_list, from a list or one name */
 field_reader read_sizes;   /* size_list, from a list or one number */
-field_reader read_section; /* a struct; keys that are absent or empty leave its members alone */
+field_reader read_section; /* a struct; keys that are absent or null leave its members alone */
 
 #endif

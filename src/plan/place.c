@@ -118,12 +118,12 @@ static sb_status refuse_table(const planner *p, const sb_table *table)
     for (int64_t i = 0; i < p->plan->tables->count; i++) {
         total += table_bytes(p, &p->plan->tables->tables[i]);
     }
-    return REFUSE("table \"%s\" cannot be allocated: it needs %s with its optimizer state, all "
-                  "tables need %s, and each of %d ranks has %s of memory; use %sfewer rows or more "
-                  "nodes",
-                  table->name, text_of_bytes(table_bytes(p, table)).text, text_of_bytes(total).text,
-                  p->plan->rank_count, text_of_bytes((double)p->request->memory_per_rank).text,
-                  table->sharding == SB_SHARDING_TABLE_WISE ? "row_wise sharding, " : "");
+    return REFUSE(
+        "table \"%s\" cannot be allocated: it needs %s with its optimizer state, and all "
+        "tables need %s, but the ranks have %d x %s of memory; use %sfewer rows or more nodes",
+        table->name, text_of_bytes(table_bytes(p, table)).text, text_of_bytes(total).text,
+        p->plan->rank_count, text_of_bytes((double)p->request->memory_per_rank).text,
+        table->sharding == SB_SHARDING_TABLE_WISE ? "row_wise sharding, " : "");
 }
 
 static sb_status place_table(planner *p, int64_t index)

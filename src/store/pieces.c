@@ -22,11 +22,23 @@ sb_status pieces_add(arena *memory, piece_list *list, piece added)
     return SB_OK;
 }
 
+static sb_status check_no_surplus(const piece_list *list, const tensor_file *from)
+{
+    SCOPED_ARENA(scratch);
+    const char **names = NULL;
+    SB_TRY(RESERVE(&scratch, names, list->tensor_count));
+    for (int64_t i = 0; i < list->tensor_count; i++) {
+        names[i] = list->tensors[i].name;
+    }
+    return tensor_file_allow_only(from, names, list->tensor_count);
+}
+
 sb_status pieces_read(const piece_list *list, const char *path)
 {
     SCOPED_ARENA(scratch);
     tensor_file from;
     SB_TRY(tensor_file_open(&scratch, path, &from));
+    SB_TRY(check_no_surplus(list, &from));
     for (const piece *p = list->pieces; p < list->pieces + list->piece_count; p++) {
         tensor stored = list->tensors[p->tensor];
         SB_TRY(tensor_find_shaped(&from, &stored));

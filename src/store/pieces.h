@@ -30,7 +30,7 @@ typedef struct comparison {
 sb_status pieces_add_tensor(arena *memory, piece_list *list, tensor added);
 sb_status pieces_add(arena *memory, piece_list *list, piece added);
 
-/* Fills the pieces from a file, which must hold every tensor in its shape. */
+/* Fills the pieces from a file, which must hold every tensor in its shape, and no other. */
 sb_status pieces_read(const piece_list *list, const char *path);
 
 /* Writes the pieces. With FILE_CREATE it starts the file, and with FILE_UPDATE it adds to one that

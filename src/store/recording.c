@@ -3,9 +3,15 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <math.h>
 
 #include "batch/join.h"
 #include "batch/read.h"
+
+static const char *const PART_TENSORS[] = {
+    "values",          "lengths", "weights", "stride_per_key_per_rank",
+    "inverse_indices", "grad",    "dense",   "labels",
+};
 
 sb_status recording_part_path(arena *memory, const char *folder, int64_t step, int64_t part,
                               const char **path)
@@ -66,8 +72,18 @@ static sb_status open_part(arena *memory, const recording *r, int64_t step, int6
     return tensor_file_open(memory, path, opened);
 }
 
-/* Every rank reads this from the first part, since a rank may have no part of its own. */
-static sb_status count_dense_inputs(recording *r)
+bool recording_is_in(const char *folder)
+{
+    SCOPED_ARENA(scratch);
+    tensor_file first;
+    sb_status status = open_part(&scratch, &(recording){.folder = folder}, 0, 0, &first);
+    bool has_batch = !status && tensor_file_has(&first, "values");
+    sb_status_free(status);
+    return has_batch;
+}
+
+/* Every rank learns what the parts hold from the first, since a rank may have none of its own. */
+static sb_status survey_first_part(recording *r)
 {
     SCOPED_ARENA(scratch);
     tensor_file first;
@@ -92,7 +108,7 @@ sb_status recording_open(const char *folder, bool for_model, recording *r)
     for (int64_t i = 0; i < r->step_count * r->part_count; i++) {
         SB_TRY(require_part(r, i / r->part_count, i % r->part_count));
     }
-    return count_dense_inputs(r);
+    return survey_first_part(r);
 }
 
 /* Reads a tensor of the wanted shape, and puts its rows after the first `kept` of `*all`. */
@@ -101,7 +117,15 @@ static sb_status append_rows(arena *memory, const tensor_file *from, tensor want
 {
     SB_TRY(tensor_find_shaped(from, &wanted));
     SB_TRY(RESERVE(memory, *all, (kept + wanted.rows) * wanted.columns));
-    return tensor_read_rows(from->file, &wanted, 0, wanted.rows, *all + kept * wanted.columns);
+    float *added = *all + kept * wanted.columns;
+    SB_TRY(tensor_read_rows(from->file, &wanted, 0, wanted.rows, added));
+    for (int64_t i = 0; i < wanted.rows * wanted.columns; i++) {
+        if (!isfinite(added[i])) {
+            return REFUSE("%s: tensor \"%s\", row %" PRId64 ": %g is not finite", from->file->path,
+                          wanted.name, i / wanted.columns, added[i]);
+        }
+    }
+    return SB_OK;
 }
 
 static sb_status append_model_inputs(arena *memory, const tensor_file *from, int64_t count,
@@ -114,21 +138,10 @@ static sb_status append_model_inputs(arena *memory, const tensor_file *from, int
     SB_TRY(append_rows(memory, from, float_vector("labels", count), s->count, &s->labels));
     for (int64_t i = 0; i < count; i++) {
         float label = s->labels[s->count + i];
-        if (!(label >= 0 && label <= 1)) {
+        if (label < 0 || label > 1) {
             return REFUSE("%s: label %g of sample %" PRId64 " is not between 0 and 1",
                           from->file->path, label, i);
         }
-    }
-    return SB_OK;
-}
-
-static sb_status validate(arena *memory, const sb_batch *batch, const table_set *tables,
-                          batch_view *view)
-{
-    SB_TRY(batch_inspect(memory, batch, view));
-    for (int64_t i = 0; i < tables->lookup_count; i++) {
-        const key_view *key = NULL;
-        SB_TRY(batch_check_lookup(view, &tables->lookups[i], &key));
     }
     return SB_OK;
 }
@@ -147,8 +160,10 @@ static sb_status read_part(const step_reader *r, int64_t step, int64_t part, bat
     tensor_file from;
     sb_batch batch;
     SB_TRY(open_part(&open_file, r->recording, step, part, &from));
+    SB_TRY(tensor_file_allow_only(&from, PART_TENSORS, COUNT_OF(PART_TENSORS)));
     SB_TRY(batch_read(r->parts_memory, &from, &batch));
-    SB_TRY(status_at(validate(r->parts_memory, &batch, r->tables, view), "%s", from.file->path));
+    SB_TRY(
+        status_at(batch_validate(r->parts_memory, &batch, r->tables, view), "%s", from.file->path));
 
     samples *s = r->samples;
     SB_TRY(r->recording->for_model

@@ -24,6 +24,9 @@ typedef struct recorded_step {
 /* Counts the steps and parts, and refuses a recording with a file missing. */
 sb_status recording_open(const char *folder, bool for_model, recording *r);
 
+/* Whether a folder holds batches, and not just outputs of the same names. */
+bool recording_is_in(const char *folder);
+
 sb_status recording_part_path(arena *memory, const char *folder, int64_t step, int64_t part,
                               const char **path);
 

@@ -5,20 +5,46 @@
 
 #include "dense/loss.h"
 
+/* The model needs only the tables' dims, and a vocabulary has no rows yet. */
+static sb_status describe_model(arena *memory, const sb_job *job, int64_t dense_inputs,
+                                model_request *wanted)
+{
+    if (!job->model.place) {
+        return REFUSE("%s: has no model; add one, as in model: {type: dlrm, top: [64, 1]}",
+                      job->path);
+    }
+    sb_table *shapes = NULL;
+    table_set *tables = NULL;
+    SB_TRY(job_copy_tables(memory, job, &shapes));
+    for (int64_t t = 0; t < job->tables.count; t++) {
+        shapes[t].rows = 1;
+    }
+    SB_TRY(RESERVE(memory, tables, 1));
+    *wanted = (model_request){.config = &job->model,
+                              .tables = tables,
+                              .dense_inputs = dense_inputs,
+                              .optimizer = &job->optimizer.dense,
+                              .seed = (uint64_t)job->train.seed};
+    return status_at(table_set_init(memory, shapes, job->tables.count, NULL, tables), "%s",
+                     job->path);
+}
+
+sb_status network_check(const sb_job *job, int64_t dense_inputs)
+{
+    SCOPED_ARENA(scratch);
+    model_request wanted;
+    SB_TRY(describe_model(&scratch, job, dense_inputs, &wanted));
+    return model_check(&wanted);
+}
+
 static sb_status create_model(network *n, const network_request *request, int64_t *budget)
 {
-    const sb_job *job = request->job;
     SCOPED_ARENA(scratch);
-    table_set tables;
-    SB_TRY(status_at(table_set_init(&scratch, request->tables, job->tables.count, NULL, &tables),
-                     "%s", job->path));
+    model_request wanted;
     SB_TRY(RESERVE(n->memory, n->model, 1));
-    model_request wanted = {.config = &job->model,
-                            .tables = &tables,
-                            .dense_inputs = request->dense_inputs,
-                            .optimizer = &job->optimizer.dense,
-                            .seed = (uint64_t)job->train.seed,
-                            .kernels = n->context->kernels};
+    SB_TRY(describe_model(&scratch, request->job, request->dense_inputs, &wanted));
+    wanted.kernels = n->context->kernels;
+    wanted.sample_count = divide_up(request->batch_size, n->context->size);
     return model_init(n->memory, &wanted, budget, n->model);
 }
 

@@ -18,10 +18,14 @@ typedef struct network_request {
     const sb_table *tables; /* the job's, each with its rows */
     bool with_model;
     int64_t dense_inputs;
+    int64_t batch_size;    /* over all ranks */
     int64_t memory_budget; /* for each rank, and the same on all */
 } network_request;
 
-/* All of these are collective. */
+/* Local. Finds what is wrong with a job's model before its data is read. */
+sb_status network_check(const sb_job *job, int64_t dense_inputs);
+
+/* The rest are collective. */
 sb_status network_init(arena *memory, sb_context *context, const network_request *request,
                        network *n);
 

@@ -4,13 +4,12 @@
 #include "plan/topology.h"
 
 static sb_status open_recording(arena *memory, const sb_replay_options *options, player *p,
-                                const sb_job **job, sb_table **tables)
+                                const sb_job **job)
 {
     const char *path = NULL;
     SB_TRY(recording_open(options->recording, options->model, &p->recording));
     SB_TRY(path_join(memory, options->recording, "job.yaml", &path));
     SB_TRY(job_load(memory, path, options->job, job));
-    SB_TRY(options->model ? job_require_model(*job) : SB_OK);
     for (int64_t i = 0; i < (*job)->tables.count; i++) {
         const table_config *config = &(*job)->tables.items[i];
         if (!config->table.rows) {
@@ -18,8 +17,9 @@ static sb_status open_recording(arena *memory, const sb_replay_options *options,
                           config->place, config->table.name);
         }
     }
-    SB_TRY(job_copy_tables(memory, *job, tables));
-    return status_at(table_set_init(memory, *tables, (*job)->tables.count, NULL, &p->tables), "%s",
+    sb_table *tables = NULL;
+    SB_TRY(job_copy_tables(memory, *job, &tables));
+    return status_at(table_set_init(memory, tables, (*job)->tables.count, NULL, &p->tables), "%s",
                      path);
 }
 
@@ -41,7 +41,7 @@ static sb_status count_ids(const table_set *tables, const sb_batch *batch, int64
     return SB_OK;
 }
 
-static sb_status measure_bags(const player *p, sb_table *tables)
+static sb_status measure_first_step(player *p, int64_t *sample_count)
 {
     SCOPED_ARENA(scratch);
     recorded_step first;
@@ -50,11 +50,12 @@ static sb_status measure_bags(const player *p, sb_table *tables)
     SB_TRY_ALL(p->context, RESERVE(&scratch, ids, p->tables.count));
     SB_TRY_ALL(p->context, count_ids(&p->tables, &first.samples.batch, ids));
 
-    int64_t sample_count = first.samples.count;
+    *sample_count = first.samples.count;
     SB_TRY(dist_reduce_ints(p->context, DIST_SUM, ids, (int)p->tables.count));
-    SB_TRY(dist_reduce_ints(p->context, DIST_SUM, &sample_count, 1));
+    SB_TRY(dist_reduce_ints(p->context, DIST_SUM, sample_count, 1));
     for (int64_t t = 0; t < p->tables.count; t++) {
-        tables[t].bag_size = measured_bag_size(&tables[t], ids[t], sample_count);
+        sb_table *table = &p->tables.tables[t];
+        table->bag_size = measured_bag_size(table, ids[t], *sample_count);
     }
     return SB_OK;
 }
@@ -72,14 +73,13 @@ sb_status player_init(arena *memory, sb_context *context, const sb_replay_option
 {
     *p = (player){.context = context};
     network_request request = {.with_model = options->model};
-    sb_table *tables = NULL;
-    SB_TRY_ALL(context, open_recording(memory, options, p, &request.job, &tables));
+    SB_TRY_ALL(context, open_recording(memory, options, p, &request.job));
     const int64_t shape[] = {p->recording.step_count, p->recording.part_count, p->tables.count};
     SB_TRY(dist_require_same(context, hash_span((span){(const char *)shape, sizeof shape}),
                              "recordings; give every node the same files"));
-    SB_TRY(measure_bags(p, tables));
+    SB_TRY(measure_first_step(p, &request.batch_size));
 
-    request.tables = tables;
+    request.tables = p->tables.tables;
     request.dense_inputs = p->recording.dense_inputs;
     SB_TRY(topology_memory_budget(context, &request.memory_budget));
     SB_TRY(network_init(memory, context, &request, &p->network));

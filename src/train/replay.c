@@ -9,6 +9,22 @@ typedef struct replay {
     comparison comparison;
 } replay;
 
+/* Outputs have the names of inputs. */
+static sb_status check_out(const sb_replay_options *options, const char *expected)
+{
+    if (recording_is_in(options->out)) {
+        return REFUSE("%s: the output would replace a recording's batches; choose another folder",
+                      options->out);
+    }
+    if (options->check &&
+        strcmp(path_identity(options->out).text, path_identity(expected).text) == 0) {
+        return REFUSE(
+            "%s: the output would replace what it is checked against; choose another folder",
+            options->out);
+    }
+    return SB_OK;
+}
+
 static sb_status read_options(arena *memory, const sb_replay_options *given, replay *r)
 {
     const sb_replay_options *options = &r->options;
@@ -24,13 +40,7 @@ static sb_status read_options(arena *memory, const sb_replay_options *given, rep
         return REFUSE("%s: is missing, so there is nothing to check against; write it with --out",
                       r->expected);
     }
-    if (options->out && (path_is_same(options->out, options->recording) ||
-                         (options->check && path_is_same(options->out, r->expected)))) {
-        return REFUSE("%s: the output would replace files that this replay reads; choose another "
-                      "folder",
-                      options->out);
-    }
-    return SB_OK;
+    return options->out ? check_out(options, r->expected) : SB_OK;
 }
 
 static sb_status deliver_part(replay *r, int64_t step, int64_t part, sb_matrix rows)

@@ -28,14 +28,15 @@ static bool is_reporter(const trainer *t)
     return t->context->rank == 0;
 }
 
-static sb_status read_inputs(trainer *t, const sb_train_options *options, int64_t *budget)
+/* What can be found wrong without the data, which may take long to read. */
+static sb_status check_inputs(trainer *t, const sb_train_options *options)
 {
     SB_TRY(STRUCT_IMPORT(&t->report.options, options));
     if (!t->report.options.out) {
         return REFUSE("training needs a folder for its results");
     }
-    SB_TRY(job_require_model(t->job));
-    return corpus_load(t->memory, t->job, budget, &t->corpus);
+    SB_TRY(network_check(t->job, dense_column_count(&t->job->data)));
+    return is_reporter(t) ? folder_create(t->report.options.out) : SB_OK;
 }
 
 /* Ranks that disagree on these would take different numbers of steps, and wait for each other. */
@@ -53,21 +54,31 @@ static sb_status agree_on_schedule(trainer *t)
                              "data files or train settings; give every node the same files");
 }
 
+static sb_status start_report(trainer *t)
+{
+    const sb_train_options *options = &t->report.options;
+    SB_TRY(report_start(t->memory, &t->report, &t->network.tables->plan, t->job->train.batch_size));
+    for (int64_t i = 0; options->on_warning && i < t->corpus.warnings.count; i++) {
+        options->on_warning(t->corpus.warnings.items[i], options->user);
+    }
+    return SB_OK;
+}
+
 static sb_status prepare(trainer *t, const sb_train_options *options)
 {
+    const corpus *c = &t->corpus;
     network_request request = {.job = t->job, .with_model = true};
+    SB_TRY_ALL(t->context, check_inputs(t, options));
     SB_TRY(topology_memory_budget(t->context, &request.memory_budget));
-    SB_TRY_ALL(t->context, read_inputs(t, options, &request.memory_budget));
+    SB_TRY_ALL(t->context, corpus_load(t->memory, t->job, &request.memory_budget, &t->corpus));
     SB_TRY(agree_on_schedule(t));
-    SB_TRY_ALL(t->context, is_reporter(t) ? folder_create(t->report.options.out) : SB_OK);
 
-    request.tables = t->corpus.tables;
-    request.dense_inputs = t->corpus.encoder.dense_count;
+    request.tables = c->tables;
+    request.dense_inputs = c->encoder.dense_count;
+    request.batch_size =
+        min64(t->job->train.batch_size, max64(c->train.row_count, c->eval.row_count));
     SB_TRY(network_init(t->memory, t->context, &request, &t->network));
-    return sb_context_agree(t->context, is_reporter(t) ? report_start(t->memory, &t->report,
-                                                                      &t->network.tables->plan,
-                                                                      t->job->train.batch_size)
-                                                       : SB_OK);
+    return sb_context_agree(t->context, is_reporter(t) ? start_report(t) : SB_OK);
 }
 
 /* The positions of a global batch within its epoch. The last one may be short. */

@@ -10,7 +10,8 @@ done
 expect_error 2 '"trian" is not a command' 2 trian
 expect_error 2 "train needs --out" 2 train job.yaml
 expect_error 2 "--out needs a value" 1 train job.yaml --out
-expect_error 2 "--check is not a flag of train" 1 train job.yaml --out run --check
+expect_error 2 "--time is not a flag of train" 1 train job.yaml --out=run --time 5
+expect_error 2 'does not expect "other.yaml"' 1 train job.yaml other.yaml
 expect_error 2 "not one of auto, table_wise, row_wise" 1 train job.yaml --out run --sharding rows
 expect_error 2 "--samples needs a whole number" 1 synth --out clicks --samples 0
 
@@ -29,7 +30,7 @@ for ranks in 1 3; do
     expect_error 1 "the loss is not finite" "$ranks" "${train[@]}" --set 'optimizer.dense={type: sgd, lr: 1e30}'
 done
 expect_error 2 "pipe.csv: is a folder, pipe or device" 2 "${train[@]}" --set data.train=pipe.csv
-expect_error 2 "is not a folder" 2 train clicks/job.yaml --out clicks/train.csv
+expect_error 2 "is not a folder" 2 train clicks/job.yaml --out clicks/train.csv/run
 SHARDBAG_KERNELS=sse expect_error 2 "SHARDBAG_KERNELS" 2 "${train[@]}"
 
 mkdir -p blocked/metrics.jsonl

@@ -39,10 +39,13 @@ expect 0 7 replay model --model --check --sharding table_wise
 expect 0 3 replay model --model --sharding row_wise --out again
 diff -r model/expected again || fail "two equal runs differ"
 
-expect_error 2 "would replace" 2 replay good --out ./good/
+expect_error 2 "would replace a recording" 2 replay good --out model
+expect_error 2 "would replace what it is checked" 2 replay good --check --out ./good/expected/
 expect_error 2 "excludes" 2 replay good --time --check
 expect_error 2 'safetensors: key "' 7 replay good --set tables.tags.rows=1
 cp -r good damaged
+sed -i 's/"labels"/"lables"/' damaged/step-0002.part-0000.safetensors
+expect_error 2 'tensor "lables" has no place' 2 replay damaged
 truncate -s 100 damaged/step-0001.part-0004.safetensors
 expect_error 2 "step-0001.part-0004.safetensors: is cut off" 4 replay damaged
 rm damaged/step-0001.part-0002.safetensors

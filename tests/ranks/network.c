@@ -17,7 +17,7 @@ static network *new_network(sb_context *context, const sb_job *job)
     network *n = NEW(network, 1);
     MUST(job_copy_tables(&test_memory, job, &tables));
     MUST(network_init(&test_memory, context,
-                      &(network_request){job, tables, true, DENSE_INPUTS, 1 << 30}, n));
+                      &(network_request){job, tables, true, DENSE_INPUTS, 40, 1 << 30}, n));
     return n;
 }
 

@@ -47,11 +47,11 @@ const char *describe_rows(const corpus *c, const dataset *d)
 
     char *text = NULL;
     size_t length = 0;
-    FILE *stream = open_memstream(&text, &length);
+    FILE *printed = open_memstream(&text, &length);
     for (int64_t row = 0; row < d->row_count; row++) {
-        print_row(stream, &all.samples, &view, row);
+        print_row(printed, &all.samples, &view, row);
     }
-    fclose(stream);
+    fclose(printed);
     MUST(arena_defer(&test_memory, free, text));
     return text;
 }

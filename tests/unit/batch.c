@@ -40,9 +40,9 @@ static example *new_example(void)
 static sb_status look_up_b(const example *e)
 {
     batch_view view = {0};
-    const key_view *key = NULL;
-    SB_TRY(batch_inspect(&test_memory, &e->batch, &view));
-    return batch_check_lookup(&view, &(lookup){.table = &e->table, .feature = "b"}, &key);
+    table_set tables = {.lookups = &(lookup){.table = &e->table, .feature = "b"},
+                        .lookup_count = 1};
+    return batch_validate(&test_memory, &e->batch, &tables, &view);
 }
 
 static void a_view_matches_keys_by_name_and_marks_unused_bags(void)

@@ -100,6 +100,24 @@ static void data_past_the_memory_budget_is_refused(void)
                    "fills a rank's 1.0 MiB");
 }
 
+static void data_that_would_mislead_the_metrics_draws_warnings(void)
+{
+    write_text("t.csv", "y,c\n1,7\n");
+    write_text("e.csv", "y,c\n1,7.0\n0,\"5 inch\n1,6 inch\"\n");
+    corpus c;
+    MUST(load_corpus("data: {train: t.csv, eval: e.csv, label: y}\ntables: [{name: c, dim: 1}]",
+                     &c));
+    CU_ASSERT_EQUAL_FATAL(c.warnings.count, 2);
+    CU_ASSERT_PTR_NOT_NULL(strstr(c.warnings.items[0], "e.csv:3: a quoted cell runs over"));
+    CU_ASSERT_PTR_NOT_NULL(strstr(c.warnings.items[1], "\"c\": 2 of 2 eval values"));
+
+    MUST(load_corpus(
+        "data: {train: 't*.csv', eval: ./t.csv, label: y}\ntables: [{name: y, dim: 1}]", &c));
+    CU_ASSERT_EQUAL_FATAL(c.warnings.count, 2);
+    CU_ASSERT_PTR_NOT_NULL(strstr(c.warnings.items[0], "t.csv is both trained and evaluated on"));
+    CU_ASSERT_PTR_NOT_NULL(strstr(c.warnings.items[1], "\"y\" is also an input"));
+}
+
 const CU_TestInfo CORPUS_TESTS[] = {
     TEST(a_vocabulary_is_shared_by_its_features_and_closed_to_eval_rows),
     TEST(tables_that_share_a_column_each_get_their_own_ids),
@@ -108,5 +126,6 @@ const CU_TestInfo CORPUS_TESTS[] = {
     TEST(missing_files_and_keys_are_named),
     TEST(held_out_rows_stay_out_of_training_and_of_the_vocabulary),
     TEST(data_past_the_memory_budget_is_refused),
+    TEST(data_that_would_mislead_the_metrics_draws_warnings),
     CU_TEST_INFO_NULL,
 };

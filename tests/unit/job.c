@@ -28,7 +28,7 @@ static void stated_keys_are_read_and_the_rest_take_defaults(void)
                "  - {name: shop, rows: 50, dim: 8, ids: direct, sharding: row_wise}\n"
                "model: {type: dcn, top: [8, 1], cross_layers: 2, cross_rank: 3}\n"
                "optimizer: {dense: {type: sgd, lr: 1e-3}}\n"
-               "train: {shuffle: no, epochs: }\n",
+               "train: {shuffle: no, epochs: null}\n",
                NULL);
     const table_config *tables = job->tables.items;
     CU_ASSERT(job->data.train.count == 2 && job->data.eval.count == 1);
@@ -59,6 +59,7 @@ static void a_fault_names_its_line_and_its_remedy(void)
         {TABLE "optimizer: {dense: {type: lamb}}",
          "not one of sgd, adagrad, rowwise_adagrad, adam"},
         {TABLE "data:\n  list_separator: |\n", "put quotes around"},
+        {TABLE "data:\n  list_separator: #\n", "job.yaml:3: list_separator: is empty"},
         {TABLE "data: {eval: a, eval_fraction: 0.1}", "both eval and eval_fraction"},
         {TABLE "model: {top: [8, 2]}", "job.yaml:2: model: top must end in 1"},
         {TABLE "model: {type: dcn, top: [1]}", "needs cross_layers and cross_rank"},
@@ -102,12 +103,14 @@ static void settings_override_add_and_clear_keys(void)
     CU_ASSERT_EQUAL(loaded(TABLE, "model.top=[8, 4, 1]")->model.top.count, 3);
     CU_ASSERT_EQUAL(loaded(TABLE, "tables.a.dim=9")->tables.items[0].table.dim, 9);
     CU_ASSERT_EQUAL(loaded(TABLE, "tables.0.dim=5")->tables.items[0].table.dim, 5);
-    CU_ASSERT_EQUAL(loaded(TABLE "data: {eval: a}", "data.eval=")->data.eval.count, 0);
+    CU_ASSERT_EQUAL(loaded(TABLE "data: {eval: a}", "data.eval=null")->data.eval.count, 0);
     CU_ASSERT_STRING_EQUAL(loaded(TABLE, "data.list_separator=|")->data.list_separator, "|");
 
     const sb_job *job = NULL;
     ASSERT_REFUSED(load(TABLE, "train.sed=1", &job), "--set train.sed=1: unknown key \"sed\"");
     ASSERT_REFUSED(load(TABLE, "tables.b.dim=1", &job), "has no \"b\"");
+    ASSERT_REFUSED(load(TABLE, "train.epochs=", &job), "epochs: is empty");
+    ASSERT_REFUSED(load(TABLE, "tables.a.name=\xff", &job), "not UTF-8");
     ASSERT_REFUSED(load(TABLE, "seed", &job), "write a key and a value");
 }
 

@@ -26,9 +26,13 @@ static sb_status build(const char *job_text, int64_t dense_inputs, int64_t budge
     MUST(job_load(&test_memory, write_text("job.yaml", job_text), NULL, &job));
     MUST(job_copy_tables(&test_memory, job, &tables));
     MUST(table_set_init(&test_memory, tables, job->tables.count, NULL, &r->tables));
-    r->request =
-        (model_request){&job->model,           &r->tables, dense_inputs,
-                        &job->optimizer.dense, 3,          kernels_at(kernels_best_level())};
+    r->request = (model_request){&job->model,
+                                 &r->tables,
+                                 dense_inputs,
+                                 &job->optimizer.dense,
+                                 3,
+                                 kernels_at(kernels_best_level()),
+                                 SAMPLES};
     return model_init(&test_memory, &r->request, &budget, &r->model);
 }
 
@@ -145,7 +149,8 @@ static void a_model_that_does_not_suit_its_inputs_is_refused(void)
         {EQUAL_DIMS "model: {bottom: [5], top: [1]}", 0, "no dense inputs"},
         {EQUAL_DIMS "model: {top: [1]}", 2, "need a bottom MLP"},
         {EQUAL_DIMS "model: {top: [1000000, 1000000, 1]}", 0, "more than 2147483646 weights"},
-        {EQUAL_DIMS "model: {top: [1000, 1000, 1]}", 0, "1.0 MiB of memory"},
+        {EQUAL_DIMS "model: {top: [1000, 1000, 1]}", 0, "use narrower layers"},
+        {EQUAL_DIMS "model: {top: [20000, 1]}", 0, "lower train.batch_size"},
         {"tables: [{name: a, rows: 1, dim: 2}]\nmodel: {top: [1]}", 0, "two vectors"},
     };
     for (int i = 0; i < COUNT_OF(cases); i++) {

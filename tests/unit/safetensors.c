@@ -40,6 +40,7 @@ static void a_damaged_header_is_refused_with_its_fault(void)
         {"{", "not valid JSON"},
         {"[]", "has no tensor \"t\""},
         {"{\"t\":3}", "needs a dtype"},
+        {"{\"t\":3,\"u\":3}", "tensor \"u\" has no place"},
         {ENTRY("F64", "[3,1]", "[0,24]"), "has type F64"},
         {ENTRY("F32", "[6]", "[0,24]"), "two dimensions"},
         {ENTRY("F32", "[-3,-2]", "[0,24]"), "two dimensions"},

@@ -1,6 +1,7 @@
 /* Data files as people save them: each gives the clean file's rows, or an error with its cause. */
 #include <stdio.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "support/data.h"
 #include "support/harness.h"
@@ -10,7 +11,7 @@
     "data: {train: d.csv, format: criteo}\ntables: [{name: C26, dim: 1, rows: 99, ids: direct}]\n"
 #define CRITEO_ROW(s) \
     "1" s "-2" s s s s s s s s s s s s "7" s s s s s s s s s s s s s s s s s s s s s s s s s s "4" \
-                                                                                               "2"
+    "2"
 
 static const char CLEAN_ROWS[] = "1 2.5 [1]; 0 -3 [2]; 1 0 [1]; ";
 
@@ -49,6 +50,7 @@ static void a_bad_file_is_refused_with_the_place(void)
     const char *const cases[][2] = {
         {"y,x,c\n1,2,a\n\n1,n/a,b\n", "d.csv:4: column \"x\": \"n/a\" is not a number"},
         {"y,x,c\n1,2,\"a\nb\"\n2,2,a\n", "d.csv:4: column \"y\": \"2\" is not a label"},
+        {"y,x,c\n0,2,a\n1,2,a\n-1,2,a\n", "d.csv:4: column \"y\": the labels hold both 0 and -1"},
         {"y,x,c\n,2,a\n", "d.csv:2: column \"y\": \"\" is not a label"},
         {"y,x,c\n1,\"1,234\",a\n", "remove thousands marks"},
         {"y\tx\tc\n1\t7\ta\n1\t3.798\ta\n", "d.csv:3: a number like 1.500"},
@@ -82,13 +84,18 @@ static void a_doubtful_number_is_settled_by_the_file_or_the_job(void)
 {
     write_text("d.csv", "y;x;c\n1;1.234;a\n1;0.125;a\n");
     CU_ASSERT_STRING_EQUAL(rows_of(JOB), "1 1.234 [1]; 1 0.125 [1]; ");
+    corpus c; /* one of the two rows is held out, and both passes see both */
+    MUST(load_corpus("data: {train: d.csv, label: y, dense: x, eval_fraction: 0.5}\n"
+                     "tables: [{name: c, dim: 1}]",
+                     &c));
+    CU_ASSERT(c.train.row_count == 1 && c.eval.row_count == 1);
     write_text("d.csv", "y\tx\tc\n1\t1,234\ta\n");
     CU_ASSERT_STRING_EQUAL(rows_of("data: {train: d.csv, label: y, dense: x, decimal_mark: comma}\n"
                                    "tables: [{name: c, dim: 1}]"),
                            "1 1.234 [1]; ");
 }
 
-static void gzip_members_are_joined_and_a_cut_is_an_error(void)
+static void gzip_members_are_joined_and_a_cut_or_a_stray_tail_is_an_error(void)
 {
     const char *path = test_path("d.csv");
     const char *const members[] = {"y,x,c\n1,2.5,a\n0,", "-3,b\n1,,a\n"};
@@ -102,6 +109,10 @@ static void gzip_members_are_joined_and_a_cut_is_an_error(void)
     }
     CU_ASSERT_STRING_EQUAL(rows_of(JOB), CLEAN_ROWS);
     corpus c;
+    FILE *appended = fopen(path, "a");
+    fputs("1,2,plain text after the last member\n", appended);
+    fclose(appended);
+    ASSERT_REFUSED(load_corpus(JOB, &c), "damaged");
     CU_ASSERT_EQUAL(truncate(path, bytes - 10), 0);
     ASSERT_REFUSED(load_corpus(JOB, &c), "cut off");
 }
@@ -142,7 +153,7 @@ const CU_TestInfo TEXT_FILE_TESTS[] = {
     TEST(ordinary_ways_of_saving_give_the_clean_rows),
     TEST(a_bad_file_is_refused_with_the_place),
     TEST(a_doubtful_number_is_settled_by_the_file_or_the_job),
-    TEST(gzip_members_are_joined_and_a_cut_is_an_error),
+    TEST(gzip_members_are_joined_and_a_cut_or_a_stray_tail_is_an_error),
     TEST(rows_survive_the_refilling_of_the_buffer),
     TEST(criteo_rows_need_no_header),
     CU_TEST_INFO_NULL,

@@ -77,8 +77,8 @@ INLINE bag_source bag_source_of(const float *base, int64_t stride, bag_list bags
                         bags.count ? (int64_t)bags.ends[bags.count - 1] - 1 : 0};
 }
 
-/* Sums `floats` columns, which are a constant number of vectors or a part of one. The tile that
- * starts a row also prefetches, across the ends of bags. */
+/* Sums a constant number of `vectors` from `column` on, each of `count` lanes. The tile that starts
+ * a row also prefetches, across the ends of bags. */
 INLINE void sum_tile(int64_t dim, float *out, const bag_source *from, range terms, int64_t column,
                      int64_t vectors, int64_t count)
 {
