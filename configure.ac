@@ -14,7 +14,9 @@ AC_SUBST([ARFLAGS])
 AM_PROG_AR
 LT_INIT
 
-AC_C_BIGENDIAN([AC_MSG_ERROR([shardbag needs a little-endian processor, as safetensors does])])
+AC_C_BIGENDIAN([little_endian=no], [little_endian=yes], [little_endian=no], [little_endian=no])
+AS_IF([test "$little_endian" = no],
+  [AC_MSG_ERROR([shardbag needs a little-endian processor, as safetensors does])])
 
 m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([pkg-config is missing: install the package pkg-config])])
 PKG_PROG_PKG_CONFIG
