@@ -61,10 +61,10 @@ static sb_ints row_of(sb_ints matrix, int64_t rows, int64_t row)
     return ints_slice(matrix, row * columns, columns);
 }
 
-/* Sums values of which none may be negative or above `most`, which rules out overflow. */
-static sb_status sum_counts(sb_ints counts, int64_t most, const char *name, int64_t *sum)
+/* Sums values of which none may be negative or above the limit, which rules out overflow. */
+static sb_status sum_counts(sb_ints counts, const char *name, int64_t *sum)
 {
-    int64_t bad = ints_find_outside(counts, most + 1);
+    int64_t bad = ints_find_outside(counts, (int64_t)MAX_BATCH_ITEMS + 1);
     if (bad >= 0) {
         return REFUSE("%s %" PRId64 " at position %" PRId64 " is %s", name, ints_at(counts, bad),
                       bad, ints_at(counts, bad) < 0 ? "negative" : "too large");
@@ -89,8 +89,8 @@ static sb_status count_bags(const sb_batch_arrays *arrays, int64_t index, cursor
         key->bag_count = arrays->lengths.count / arrays->key_count;
         return SB_OK;
     }
-    SB_TRY(sum_counts(row_of(arrays->stride_per_key_per_rank, arrays->key_count, index),
-                      MAX_BATCH_ITEMS, "stride", &key->bag_count));
+    SB_TRY(sum_counts(row_of(arrays->stride_per_key_per_rank, arrays->key_count, index), "stride",
+                      &key->bag_count));
     int64_t left = arrays->lengths.count - at.bag;
     if (index + 1 == arrays->key_count ? key->bag_count != left : key->bag_count > left) {
         return REFUSE("stride_per_key_per_rank counts %" PRId64 " bags up to this key, but lengths "
@@ -121,7 +121,7 @@ static sb_status view_bags(const sb_batch_arrays *arrays, int64_t index, cursor 
     key_view *key = &view->keys[index];
     sb_ints lengths = ints_slice(arrays->lengths, at.bag, key->bag_count);
     int64_t id_count = 0;
-    SB_TRY(sum_counts(lengths, MAX_BATCH_ITEMS, "length", &id_count));
+    SB_TRY(sum_counts(lengths, "length", &id_count));
     int64_t left = arrays->values.count - at.id;
     if (index + 1 == arrays->key_count ? id_count != left : id_count > left) {
         return REFUSE("the lengths add up to %" PRId64 " ids up to this key, but values has "

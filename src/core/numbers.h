@@ -23,6 +23,12 @@ static inline int64_t divide_up(int64_t count, int64_t divisor)
     return count / divisor + (count % divisor != 0);
 }
 
+/* The bits that tell `count` things apart. */
+static inline int bits_for(int64_t count)
+{
+    return count > 1 ? 64 - __builtin_clzll((uint64_t)count - 1) : 0;
+}
+
 /* [begin, end) */
 typedef struct range {
     int64_t begin;

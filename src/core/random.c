@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "core/dictionary.h"
+#include "core/numbers.h"
 
 enum { FEISTEL_ROUNDS = 6 };
 
@@ -22,7 +23,7 @@ double random_normal(uint64_t key, uint64_t counter)
  * is below `count`, it permutes that range, in under four tries on average. */
 int64_t random_permute(uint64_t key, int64_t index, int64_t count)
 {
-    int half_bits = (65 - __builtin_clzll((uint64_t)(count - 1) | 1)) / 2;
+    int half_bits = (bits_for(count) + 1) / 2;
     uint64_t mask = (UINT64_C(1) << half_bits) - 1;
     uint64_t value = (uint64_t)index;
     do {

@@ -4,6 +4,7 @@
 #include <sched.h>
 
 #include "core/clock.h"
+#include "core/dictionary.h"
 
 /* After spinning this long, a rank lets others have its core: they may be whom it waits for. */
 static const double SPIN_SECONDS = 20e-6;
@@ -106,9 +107,10 @@ sb_status dist_barrier(sb_context *context)
     return transfer_end(&t);
 }
 
-sb_status dist_require_same(sb_context *context, uint64_t value, const char *what)
+sb_status dist_require_same(sb_context *context, const void *data, size_t bytes, const char *what)
 {
-    int64_t least[] = {(int64_t)value, (int64_t)~value};
+    uint64_t hash = hash_span((span){data, (int64_t)bytes});
+    int64_t least[] = {(int64_t)hash, (int64_t)~hash};
     SB_TRY(dist_reduce_ints(context, DIST_MIN, least, 2));
     return least[0] == ~least[1] ? SB_OK : REFUSE("the ranks have different %s", what);
 }

@@ -36,7 +36,8 @@ sb_status dist_reduce_doubles(sb_context *context, dist_operation operation, dou
 
 sb_status dist_barrier(sb_context *context);
 
-/* Fails on all ranks unless all pass one value. `what` completes "the ranks have different". */
-sb_status dist_require_same(sb_context *context, uint64_t value, const char *what);
+/* Fails on all ranks unless all pass the same bytes, which have no padding. `what` completes "the
+ * ranks have different". */
+sb_status dist_require_same(sb_context *context, const void *data, size_t bytes, const char *what);
 
 #endif

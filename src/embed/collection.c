@@ -39,7 +39,8 @@ static sb_status build(sb_context *context, const sb_collection_options *given, 
     sb_collection *c = *collection;
     c->context = context;
     SB_TRY_ALL(context, describe(c, &options, budget));
-    SB_TRY(dist_require_same(context, fingerprint(&c->plan), "tables or plans"));
+    uint64_t hash = fingerprint(&c->plan);
+    SB_TRY(dist_require_same(context, &hash, sizeof hash, "tables or plans"));
     SB_TRY_ALL(context, route_init(&c->memory, context, &c->plan, &c->route));
     return sb_context_agree(context, owner_init(&c->memory, &c->plan, context->rank,
                                                 c->optimizer.type, options.seed, &c->owner));

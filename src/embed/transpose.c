@@ -30,11 +30,6 @@ static void list_touches(parcel p, const float *base, touch *touches)
     }
 }
 
-static int bits_for(int64_t count)
-{
-    return count > 1 ? 64 - __builtin_clzll((uint64_t)count - 1) : 0;
-}
-
 static void sort_by_digit(const touch *from, touch *to, int64_t count, int shift, int bits)
 {
     uint32_t cursors[1 << MAX_DIGIT_BITS];

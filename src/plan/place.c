@@ -66,6 +66,13 @@ static int64_t piece_count(const planner *p, const sb_table *table)
     return min64(table->rows, p->plan->rank_count);
 }
 
+/* What all of a table's pieces cost together. One that is not yet decided counts as whole. */
+static double total_cost(const planner *p, const sb_table *table, sb_sharding sharding)
+{
+    int64_t pieces = sharding == SB_SHARDING_ROW_WISE ? piece_count(p, table) : 1;
+    return table_cost(table, pieces) * (double)pieces;
+}
+
 static bool is_too_hot(const planner *p, const sb_table *table, int rank)
 {
     return piece_count(p, table) > 1 &&
@@ -95,8 +102,7 @@ static int64_t share_rows(planner *p, const sb_table *table)
 
 static sb_status add_shards(planner *p, const sb_table *table, table_plan *placement)
 {
-    int64_t pieces = placement->sharding == SB_SHARDING_ROW_WISE ? piece_count(p, table) : 1;
-    double cost_per_row = table_cost(table, pieces) * (double)pieces / (double)table->rows;
+    double cost_per_row = total_cost(p, table, placement->sharding) / (double)table->rows;
     int64_t row = 0;
     placement->shard_count = 0;
     for (int rank = 0; rank < p->plan->rank_count; rank++) {
@@ -199,8 +205,7 @@ sb_status plan_create(arena *memory, const plan_request *request, plan *p)
     SB_TRY(RESERVE(&scratch, order, tables->count));
     SB_TRY(RESERVE(&scratch, state.shares, p->rank_count));
     for (const sb_table *table = tables->tables; table < tables->tables + tables->count; table++) {
-        int64_t pieces = table->sharding == SB_SHARDING_ROW_WISE ? piece_count(&state, table) : 1;
-        state.fair_cost += table_cost(table, pieces) * (double)pieces / p->rank_count;
+        state.fair_cost += total_cost(&state, table, table->sharding) / p->rank_count;
     }
 
     sb_status status = place_all(&state, BALANCE_WORK, order);

@@ -56,7 +56,8 @@ sb_status network_init(arena *memory, sb_context *context, const network_request
     int64_t budget = request->memory_budget;
     if (request->with_model) {
         SB_TRY_ALL(context, create_model(n, request, &budget));
-        SB_TRY(dist_require_same(context, (uint64_t)n->model->tensors.float_count, "models"));
+        int64_t size = n->model->tensors.float_count;
+        SB_TRY(dist_require_same(context, &size, sizeof size, "models"));
     }
     sb_collection_options options = {.struct_size = sizeof options,
                                      .tables = request->tables,

@@ -75,7 +75,7 @@ sb_status player_init(arena *memory, sb_context *context, const sb_replay_option
     network_request request = {.with_model = options->model};
     SB_TRY_ALL(context, open_recording(memory, options, p, &request.job));
     const int64_t shape[] = {p->recording.step_count, p->recording.part_count, p->tables.count};
-    SB_TRY(dist_require_same(context, hash_span((span){(const char *)shape, sizeof shape}),
+    SB_TRY(dist_require_same(context, shape, sizeof shape,
                              "recordings; give every node the same files"));
     SB_TRY(measure_first_step(p, &request.batch_size));
 

@@ -50,7 +50,7 @@ static sb_status agree_on_schedule(trainer *t)
     const int64_t facts[] = {t->corpus.train.row_count, t->corpus.train.bytes,
                              t->corpus.eval.row_count,  t->corpus.eval.bytes,
                              config->batch_size,        t->schedule.step_count};
-    return dist_require_same(t->context, hash_span((span){(const char *)facts, sizeof facts}),
+    return dist_require_same(t->context, facts, sizeof facts,
                              "data files or train settings; give every node the same files");
 }
 
@@ -137,9 +137,12 @@ static sb_status evaluate(trainer *t, sb_train_result *result)
     scored *scores = NULL;
     int64_t count = 0;
     double loss_sum = 0;
-    for (int64_t batch = 0; batch < divide_up(data->row_count, t->job->train.batch_size); batch++) {
+    /* Of each batch a rank takes its equal share, or one sample more. */
+    int64_t batch_count = divide_up(data->row_count, t->job->train.batch_size);
+    SB_TRY_ALL(t->context,
+               RESERVE(t->memory, scores, data->row_count / t->context->size + batch_count));
+    for (int64_t batch = 0; batch < batch_count; batch++) {
         SB_TRY_ALL(t->context, gather_slice(t, data, NULL, batch_positions(t, data, batch)));
-        SB_TRY_ALL(t->context, RESERVE(t->memory, scores, count + s->count));
         SB_TRY(network_forward(&t->network, s));
         const float *logits = network_output(&t->network).data;
         for (int64_t i = 0; i < s->count; i++) {
