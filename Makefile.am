@@ -20,39 +20,48 @@ pkginclude_HEADERS = \
 lib_LTLIBRARIES = libshardbag.la
 libshardbag_la_SOURCES = \
 	src/core/arena.c src/core/arena.h src/core/clock.h src/core/dictionary.c \
-	src/core/dictionary.h src/core/file.c src/core/file.h src/core/handle.c src/core/handle.h \
-	src/core/json.c src/core/json.h src/core/numbers.h src/core/random.c src/core/random.h \
-	src/core/safetensors.c src/core/safetensors.h src/core/status.c src/core/status.h \
-	src/core/text.c src/core/text.h \
-	src/job/document.c src/job/document.h src/job/job.c src/job/job.h src/job/optimizer.c \
-	src/job/optimizer.h src/job/schema.c src/job/schema.h src/job/tables.c src/job/tables.h \
-	src/batch/batch.c src/batch/batch.h src/batch/join.c src/batch/join.h src/batch/read.c \
-	src/batch/read.h src/batch/view.c src/batch/view.h \
+	src/core/dictionary.h src/core/difference.c src/core/difference.h src/core/file.c \
+	src/core/file.h src/core/handle.c src/core/handle.h src/core/json.c src/core/json.h \
+	src/core/numbers.h src/core/random.c src/core/random.h src/core/safetensors.c \
+	src/core/safetensors.h src/core/status.c src/core/status.h src/core/tensor.c \
+	src/core/tensor.h src/core/text.c src/core/text.h \
+	src/job/document.c src/job/document.h src/job/emit.c src/job/emit.h src/job/job.c \
+	src/job/job.h src/job/keys.c src/job/keys.h src/job/optimizer.c src/job/optimizer.h \
+	src/job/schema.c src/job/schema.h src/job/section.c src/job/tables.c src/job/tables.h \
+	src/batch/assemble.c src/batch/assemble.h src/batch/bags.c src/batch/bags.h \
+	src/batch/batch.c src/batch/batch.h src/batch/by_keys.c src/batch/by_samples.c \
+	src/batch/by_samples.h src/batch/distinct.c src/batch/distinct.h src/batch/excerpt.c \
+	src/batch/excerpt.h src/batch/file.h src/batch/fit.c src/batch/fit.h src/batch/key.c \
+	src/batch/key.h src/batch/probe.c src/batch/probe.h src/batch/read.c src/batch/view.c \
+	src/batch/view.h src/batch/write.c \
 	src/kernel/avx2.c src/kernel/avx512.c src/kernel/kernels.h src/kernel/parameters.c \
 	src/kernel/parameters.h src/kernel/reference.c src/kernel/select.c \
 	src/kernel/vector/interact.h src/kernel/vector/kernels.h src/kernel/vector/pool.h \
 	src/kernel/vector/rows.h src/kernel/vector/update.h \
-	src/dist/collective.c src/dist/collective.h src/dist/context.c src/dist/context.h \
-	src/dist/exchange.c src/dist/exchange.h \
+	src/dist/agreement.c src/dist/agreement.h src/dist/collective.c src/dist/collective.h \
+	src/dist/context.c src/dist/context.h src/dist/exchange.c src/dist/exchange.h \
 	src/plan/cost.c src/plan/cost.h src/plan/place.c src/plan/plan.h src/plan/report.c \
 	src/plan/topology.c src/plan/topology.h \
 	src/embed/bucket.c src/embed/bucket.h src/embed/collection.c src/embed/collection.h \
-	src/embed/home.c src/embed/home.h src/embed/owner.c src/embed/owner.h src/embed/route.c \
-	src/embed/route.h src/embed/step.c src/embed/transpose.c src/embed/transpose.h \
+	src/embed/dedup.c src/embed/dedup.h src/embed/home.c src/embed/home.h src/embed/owner.c \
+	src/embed/owner.h src/embed/route.c src/embed/route.h src/embed/step.c \
+	src/embed/transpose.c src/embed/transpose.h \
 	src/dense/activation.h src/dense/cross.c src/dense/dot.c src/dense/interaction.h \
 	src/dense/linear.c src/dense/linear.h src/dense/loss.c src/dense/loss.h src/dense/mlp.c \
 	src/dense/mlp.h src/dense/model.c src/dense/model.h src/dense/tensors.c \
 	src/dense/tensors.h \
 	src/data/corpus.c src/data/corpus.h src/data/dataset.c src/data/dataset.h \
-	src/data/encoder.c src/data/encoder.h src/data/header.c src/data/header.h \
-	src/data/order.c src/data/order.h src/data/paths.c src/data/paths.h src/data/record.h \
-	src/data/rows.c src/data/rows.h src/data/stream.c src/data/stream.h src/data/warnings.c src/data/warnings.h \
-	src/data/synth.c src/data/values.c src/data/values.h \
-	src/store/pieces.c src/store/pieces.h src/store/recording.c src/store/recording.h \
-	src/store/weights.c src/store/weights.h \
-	src/train/auc.c src/train/auc.h src/train/network.c src/train/network.h \
-	src/train/player.c src/train/player.h src/train/replay.c src/train/report.c \
-	src/train/report.h src/train/timing.c src/train/train.c
+	src/data/encoder.c src/data/encoder.h src/data/header.c src/data/header.h src/data/order.c \
+	src/data/order.h src/data/paths.c src/data/paths.h src/data/record.h src/data/rows.c \
+	src/data/rows.h src/data/stream.c src/data/stream.h src/data/synth.c src/data/values.c \
+	src/data/values.h src/data/warnings.c src/data/warnings.h \
+	src/store/parts.c src/store/parts.h src/store/pieces.c src/store/pieces.h \
+	src/store/recording.c src/store/recording.h src/store/saved.c src/store/weights.c \
+	src/store/weights.h \
+	src/train/auc.c src/train/auc.h src/train/network.c src/train/network.h src/train/player.c \
+	src/train/player.h src/train/recorder.c src/train/recorder.h src/train/replay.c \
+	src/train/report.c src/train/report.h src/train/savings.c src/train/savings.h \
+	src/train/timing.c src/train/train.c
 libshardbag_la_LIBADD = $(MPI_LIBS) $(HWLOC_LIBS) $(OPENBLAS_LIBS) $(YAML_LIBS) \
 	$(JANSSON_LIBS) $(XXHASH_LIBS) $(ZLIB_LIBS) -lm
 libshardbag_la_LDFLAGS = -no-undefined
@@ -60,26 +69,28 @@ libshardbag_la_LDFLAGS = -no-undefined
 # With libshardbag linked in, ./shardbag is a real program that can be copied to other nodes.
 bin_PROGRAMS = shardbag
 shardbag_SOURCES = \
-	apps/arguments.c apps/command.h apps/main.c apps/replay.c apps/synth.c apps/train.c
-shardbag_CPPFLAGS = $(PUBLIC_CPPFLAGS)
-shardbag_LDADD = libshardbag.la
+	apps/arguments.c apps/batch.c apps/command.h apps/main.c apps/replay.c apps/synth.c \
+	apps/train.c
+shardbag_CPPFLAGS = $(PUBLIC_CPPFLAGS) $(JANSSON_CFLAGS)
+shardbag_LDADD = libshardbag.la $(JANSSON_LIBS)
 shardbag_LDFLAGS = -static
 
 # The tests call internal functions, which only the static library shows.
 check_LIBRARIES = tests/libsupport.a
-check_PROGRAMS = tests/unit-tests tests/rank-tests tests/make-recording
+check_PROGRAMS = tests/unit-tests tests/rank-tests tests/make-recording tests/saved-tables
 TEST_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/tests
 TEST_LDADD = tests/libsupport.a libshardbag.la $(CUNIT_LIBS)
 
 tests_libsupport_a_SOURCES = \
-	tests/support/data.c tests/support/data.h tests/support/harness.c tests/support/harness.h \
-	tests/support/random_batch.c tests/support/random_batch.h \
-	tests/support/reference.c tests/support/reference.h \
+	tests/support/batches.c tests/support/batches.h tests/support/data.c tests/support/data.h \
+	tests/support/harness.c tests/support/harness.h tests/support/random_batch.c \
+	tests/support/random_batch.h tests/support/reference.c tests/support/reference.h \
 	tests/support/reference_model.c tests/support/reference_model.h
 tests_libsupport_a_CPPFLAGS = $(TEST_CPPFLAGS)
 
 tests_unit_tests_SOURCES = \
-	tests/unit/batch.c tests/unit/core.c tests/unit/corpus.c tests/unit/job.c \
+	tests/unit/batch.c tests/unit/batch_files.c tests/unit/batch_operations.c \
+	tests/unit/core.c tests/unit/corpus.c tests/unit/dedup.c tests/unit/job.c \
 	tests/unit/kernels.c tests/unit/main.c tests/unit/model.c tests/unit/order.c \
 	tests/unit/plan.c tests/unit/safetensors.c tests/unit/text_files.c
 tests_unit_tests_CPPFLAGS = $(TEST_CPPFLAGS)
@@ -87,8 +98,9 @@ tests_unit_tests_LDADD = $(TEST_LDADD)
 tests_unit_tests_LDFLAGS = -static
 
 tests_rank_tests_SOURCES = \
-	tests/ranks/auc.c tests/ranks/collection.c tests/ranks/faults.c tests/ranks/main.c \
-	tests/ranks/network.c tests/ranks/traffic.c tests/ranks/world.h
+	tests/ranks/agreement.c tests/ranks/auc.c tests/ranks/collection.c tests/ranks/faults.c \
+	tests/ranks/input_dist.c tests/ranks/main.c tests/ranks/network.c tests/ranks/saved.c \
+	tests/ranks/traffic.c tests/ranks/world.h
 tests_rank_tests_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_rank_tests_LDADD = $(TEST_LDADD)
 tests_rank_tests_LDFLAGS = -static
@@ -98,12 +110,18 @@ tests_make_recording_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_make_recording_LDADD = $(TEST_LDADD)
 tests_make_recording_LDFLAGS = -static
 
-SHELL_TESTS = tests/ranks/run.sh tests/cli/errors.sh tests/cli/peer.sh tests/cli/replay.sh \
-	tests/cli/train.sh
+tests_saved_tables_SOURCES = tests/cli/saved_tables.c
+tests_saved_tables_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_saved_tables_LDADD = $(TEST_LDADD)
+tests_saved_tables_LDFLAGS = -static
+
+SHELL_TESTS = tests/ranks/run.sh tests/cli/batch.sh tests/cli/errors.sh tests/cli/peer.sh \
+	tests/cli/record.sh tests/cli/replay.sh tests/cli/saved.sh tests/cli/train.sh
 TESTS = tests/unit-tests $(SHELL_TESTS)
 TEST_EXTENSIONS = .sh
 AM_TESTS_ENVIRONMENT = export SOURCE_DIR='$(abs_srcdir)' BUILD_DIR='$(abs_builddir)' \
 	MPIRUN='$(MPIRUN)' ASAN_OPTIONS=allocator_may_return_null=1:fast_unwind_on_malloc=0 \
 	LSAN_OPTIONS=print_suppressions=0:suppressions='$(abs_srcdir)/tests/support/leaks.supp';
 
-EXTRA_DIST = README.md docs scripts $(SHELL_TESTS) tests/support/leaks.supp tests/support/shell.sh
+EXTRA_DIST = README.md docs scripts $(SHELL_TESTS) tests/fuzz tests/support/leaks.supp \
+	tests/support/shell.sh

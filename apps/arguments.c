@@ -13,9 +13,17 @@ static const struct {
     const char *help;
 } FLAGS[FLAG_END] = {
     [FLAG_OUT] = {"out", "DIR", "the folder to write to"},
+    [FLAG_OUT_FILE] = {"out", "FILE", "write the result to this file"},
     [FLAG_CHECK] = {"check", NULL, "compare the results with the recording's expected/"},
     [FLAG_TIME] = {"time", NULL, "time the steps, and print JSON"},
     [FLAG_MODEL] = {"model", NULL, "train the dense model too, from dense inputs and labels"},
+    [FLAG_EXPAND] = {"expand", NULL, "undo deduplication: give each sample a bag of its own"},
+    [FLAG_DEDUP] = {"dedup", "WHEN", "auto, on or off: look up equal bags only once (auto)"},
+    [FLAG_DEDUPLICATE] = {"dedup", NULL, "keep each key's equal bags once, with inverse indices"},
+    [FLAG_KEYS] = {"keys", "A,B", "keep these keys, in this order"},
+    [FLAG_FULL] = {"full", NULL, "print the values and lengths too"},
+    [FLAG_RECORD] = {"record", "DIR", "write the first steps there, for replay --check"},
+    [FLAG_RECORD_STEPS] = {"record-steps", "N", "how many steps to record (3)"},
     [FLAG_SHARDING] = {"sharding", "HOW", "auto, table_wise or row_wise, for every table"},
     [FLAG_SET] = {"set", "KEY=VALUE", "override a key of the job; may be repeated"},
     [FLAG_TIMEOUT] = {"timeout", "SECONDS", "give up on a stalled rank after this long (1800)"},
@@ -24,7 +32,7 @@ static const struct {
     [FLAG_HELP] = {"help", NULL, "show this text"},
 };
 
-__attribute__((format(printf, 2, 3))) static bool complain(complaint *why, const char *format, ...)
+bool complain(complaint *why, const char *format, ...)
 {
     va_list values;
     va_start(values, format);
@@ -45,13 +53,12 @@ static bool read_count(flag_id id, const char *text, int least, int64_t *count, 
     return true;
 }
 
-static bool read_sharding(const char *text, arguments *parsed, complaint *why)
+/* Takes over the status of reading a flag's value. */
+static bool is_known(flag_id id, sb_status status, complaint *why)
 {
-    sb_status status = sb_sharding_parse(text, &parsed->stated_sharding);
-    bool is_known = !status || complain(why, "--sharding: %s", sb_status_message(status));
+    bool known = !status || complain(why, "--%s: %s", FLAGS[id].name, sb_status_message(status));
     sb_status_free(status);
-    parsed->sharding = &parsed->stated_sharding;
-    return is_known;
+    return known;
 }
 
 static bool read_flag(flag_id id, const char *value, arguments *parsed, complaint *why)
@@ -61,7 +68,12 @@ static bool read_flag(flag_id id, const char *value, arguments *parsed, complain
     }
     switch (id) {
     case FLAG_SHARDING:
-        return read_sharding(value, parsed, why);
+        parsed->sharding = &parsed->stated_sharding;
+        return is_known(id, sb_sharding_parse(value, &parsed->stated_sharding), why);
+    case FLAG_DEDUP:
+        return is_known(id, sb_dedup_parse(value, &parsed->dedup), why);
+    case FLAG_RECORD_STEPS:
+        return read_count(id, value, 1, &parsed->record_steps, why);
     case FLAG_TIMEOUT:
         return read_count(id, value, 1, &parsed->timeout_s, why);
     case FLAG_SAMPLES:
@@ -75,7 +87,14 @@ static bool read_flag(flag_id id, const char *value, arguments *parsed, complain
         parsed->settings[parsed->setting_count++] = value;
         return true;
     case FLAG_OUT:
+    case FLAG_OUT_FILE:
         parsed->out = value;
+        return true;
+    case FLAG_KEYS:
+        parsed->keys = value;
+        return true;
+    case FLAG_RECORD:
+        parsed->record = value;
         return true;
     default:
         parsed->switches[id] = true;

@@ -9,9 +9,17 @@ enum { MAX_SETTINGS = 4096 };
 
 typedef enum flag_id {
     FLAG_OUT = 1,
+    FLAG_OUT_FILE,
     FLAG_CHECK,
     FLAG_TIME,
     FLAG_MODEL,
+    FLAG_EXPAND,
+    FLAG_DEDUP,
+    FLAG_DEDUPLICATE,
+    FLAG_KEYS,
+    FLAG_FULL,
+    FLAG_RECORD,
+    FLAG_RECORD_STEPS,
     FLAG_SHARDING,
     FLAG_SET,
     FLAG_TIMEOUT,
@@ -25,6 +33,10 @@ typedef enum flag_id {
 typedef struct arguments {
     const char *operand;
     const char *out;
+    const char *keys;
+    const char *record;
+    int64_t record_steps;
+    sb_dedup dedup;
     const char *settings[MAX_SETTINGS];
     int64_t setting_count;
     const sb_sharding *sharding; /* NULL, or points at stated_sharding */
@@ -50,12 +62,16 @@ typedef struct command {
 
 extern const command TRAIN_COMMAND;
 extern const command REPLAY_COMMAND;
+extern const command BATCH_COMMAND;
 extern const command SYNTH_COMMAND;
 
 /* Says what is wrong with a command line. */
 typedef struct complaint {
     char text[512];
 } complaint;
+
+/* Returns false. */
+__attribute__((format(printf, 2, 3))) bool complain(complaint *why, const char *format, ...);
 
 /* `words` follow the command's name, and end in NULL. */
 bool arguments_parse(const command *c, char **words, arguments *parsed, complaint *why);

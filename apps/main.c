@@ -1,4 +1,5 @@
 /* The shardbag command: starts MPI, runs a subcommand, and turns its status into an exit status. */
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,7 +8,8 @@
 
 #include "command.h"
 
-static const command *const COMMANDS[] = {&TRAIN_COMMAND, &REPLAY_COMMAND, &SYNTH_COMMAND, NULL};
+static const command *const COMMANDS[] = {&TRAIN_COMMAND, &REPLAY_COMMAND, &BATCH_COMMAND,
+                                          &SYNTH_COMMAND, NULL};
 
 static void print_overview(FILE *to)
 {
@@ -55,40 +57,66 @@ static sb_status run_in_context(const command *c, const arguments *given)
     return status;
 }
 
-static int run_command(const command *c, char **words, bool speaks)
+/* What a command line asks for. With no command, that is the overview. */
+typedef struct invocation {
+    int position; /* in COMMANDS */
+    arguments given;
+    complaint why; /* empty if the line is good */
+} invocation;
+
+static bool is_help(const char *word)
 {
-    arguments given = {0};
-    complaint why;
-    if (!arguments_parse(c, words, &given, &why)) {
-        if (speaks) {
-            fprintf(stderr, "shardbag: %s; see \"shardbag %s --help\"\n", why.text, c->name);
-        }
-        return EXIT_BAD_INPUT;
-    }
-    if (!given.switches[FLAG_HELP]) {
-        return finish(run_in_context(c, &given), speaks);
-    }
-    if (speaks) {
-        print_command_help(c);
-    }
-    return EXIT_DONE;
+    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
 }
 
-static int dispatch(int count, char **words, bool speaks)
+static void read_line(char **words, invocation *line)
 {
-    const char *name = count > 0 ? words[0] : "";
-    for (const command *const *c = COMMANDS; *c; c++) {
-        if (strcmp(name, (*c)->name) == 0) {
-            return run_command(*c, words + 1, speaks);
-        }
+    const char *name = words[0] ? words[0] : "--help";
+    while (COMMANDS[line->position] && strcmp(name, COMMANDS[line->position]->name) != 0) {
+        line->position++;
     }
-    bool wants_help = strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0;
-    if (speaks && (wants_help || count == 0)) {
-        print_overview(wants_help ? stdout : stderr);
-    } else if (speaks) {
-        fprintf(stderr, "shardbag: \"%s\" is not a command; see \"shardbag --help\"\n", name);
+    const command *c = COMMANDS[line->position];
+    complaint why;
+    if (!c && !is_help(name)) {
+        complain(&line->why, "\"%s\" is not a command; see \"shardbag --help\"", name);
+    } else if (c && !arguments_parse(c, words + 1, &line->given, &why)) {
+        complain(&line->why, "%s; see \"shardbag %s --help\"", why.text, c->name);
     }
-    return wants_help ? EXIT_DONE : EXIT_BAD_INPUT;
+}
+
+/* A launcher can give each rank its own line. If one rank left alone, the rest would wait for it.
+ */
+static bool all_lines_agree(const invocation *line, int rank)
+{
+    int task = 2 * line->position + line->given.switches[FLAG_HELP];
+    int least[] = {line->why.text[0] ? rank : INT_MAX, task, -task};
+    MPI_Allreduce(MPI_IN_PLACE, least, 3, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
+    bool have_one_task = least[1] == -least[2];
+    if (least[0] == rank) {
+        fprintf(stderr, "shardbag: %s\n", line->why.text);
+    } else if (least[0] == INT_MAX && !have_one_task && rank == 0) {
+        fprintf(stderr, "shardbag: the ranks have different commands; give all the same\n");
+    }
+    return least[0] == INT_MAX && have_one_task;
+}
+
+static int dispatch(char **words, int rank)
+{
+    invocation line = {0};
+    read_line(words, &line);
+    if (!all_lines_agree(&line, rank)) {
+        return EXIT_BAD_INPUT;
+    }
+    const command *c = COMMANDS[line.position];
+    if (c && !line.given.switches[FLAG_HELP]) {
+        return finish(run_in_context(c, &line.given), rank == 0);
+    }
+    if (rank == 0 && c) {
+        print_command_help(c);
+    } else if (rank == 0) {
+        print_overview(words[0] ? stdout : stderr);
+    }
+    return words[0] ? EXIT_DONE : EXIT_BAD_INPUT;
 }
 
 /* As it loads, OpenBLAS starts a thread for each core, which maps 128 MiB and under a ulimit may
@@ -110,7 +138,7 @@ int main(int argc, char **argv)
     MPI_Init(&argc, &argv);
     int rank = 0;
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    int exit_status = dispatch(argc - 1, argv + 1, rank == 0);
+    int exit_status = dispatch(argv + 1, rank);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         perror("shardbag: standard output");
         exit_status = EXIT_FAILED;

@@ -8,9 +8,10 @@ static void print_result(const sb_context *context, const sb_replay_options *opt
                          const sb_replay_result *result)
 {
     if (options->time) {
-        printf("{\"step_ms\": %.4f, \"samples_per_s\": %.0f, \"ranks\": %d, \"kernels\": \"%s\"}\n",
-               result->step_ms, result->samples_per_s, sb_context_size(context),
-               sb_context_kernels(context));
+        printf("{\"step_ms\": %.4f, \"samples_per_s\": %.0f, \"validate_ms\": %.4f, "
+               "\"dedup_ms\": %.4f, \"ranks\": %d, \"kernels\": \"%s\"}\n",
+               result->step_ms, result->samples_per_s, result->validate_ms, result->dedup_ms,
+               sb_context_size(context), sb_context_kernels(context));
     } else if (options->check) {
         printf("replayed %" PRId64 " steps; all %" PRId64 " values are as expected\n",
                result->steps, result->values_checked);
@@ -28,7 +29,9 @@ static sb_status run(sb_context *context, const arguments *given)
                                  .out = given->out,
                                  .check = given->switches[FLAG_CHECK],
                                  .time = given->switches[FLAG_TIME],
-                                 .model = given->switches[FLAG_MODEL]};
+                                 .model = given->switches[FLAG_MODEL],
+                                 .expand = given->switches[FLAG_EXPAND],
+                                 .dedup = given->dedup};
     sb_replay_result result = {.struct_size = sizeof result};
     sb_status status = sb_replay(context, &options, &result);
     if (!status && sb_context_rank(context) == 0) {
@@ -46,6 +49,7 @@ const command REPLAY_COMMAND = {
                "expected ones by more than 1e-4 + 1e-4 |expected|.",
     .example = "mpirun -n 3 shardbag replay recording --check --sharding row_wise",
     .operand = "a recording's folder",
-    .flags = {FLAG_OUT, FLAG_CHECK, FLAG_TIME, FLAG_MODEL, FLAG_SHARDING, FLAG_SET, FLAG_TIMEOUT},
+    .flags = {FLAG_OUT, FLAG_CHECK, FLAG_TIME, FLAG_MODEL, FLAG_EXPAND, FLAG_DEDUP, FLAG_SHARDING,
+              FLAG_SET, FLAG_TIMEOUT},
     .run = run,
 };

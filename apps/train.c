@@ -24,6 +24,13 @@ static void print_warning(const char *message, void *user)
     fprintf(stderr, "warning: %s\n", message);
 }
 
+static void print_savings(const sb_savings *s, void *user)
+{
+    (void)user;
+    printf("dedup saved %5.1f%% of %" PRId64 " ids in %s\n",
+           s->ids ? 100 * (double)s->ids_saved / (double)s->ids : 0, s->ids, s->feature);
+}
+
 static void print_result(const sb_train_result *result)
 {
     printf("trained on %" PRId64 " samples in %" PRId64 " steps, at %.0f samples/s\n",
@@ -45,7 +52,11 @@ static sb_status run(sb_context *context, const arguments *given)
     sb_train_options options = {.struct_size = sizeof options,
                                 .out = given->out,
                                 .on_progress = print_progress,
-                                .on_warning = print_warning};
+                                .on_warning = print_warning,
+                                .on_savings = print_savings,
+                                .dedup = given->dedup,
+                                .record = given->record,
+                                .record_steps = given->record_steps};
     sb_train_result result = {.struct_size = sizeof result};
     sb_job *job = NULL;
     sb_status status = sb_context_agree(context, sb_job_load(given->operand, &overrides, &job));
@@ -68,6 +79,7 @@ const command TRAIN_COMMAND = {
     .example = "mpirun -n 2 shardbag train clicks/job.yaml --out run --set train.epochs=3",
     .operand = "a job file",
     .needs_out = true,
-    .flags = {FLAG_OUT, FLAG_SHARDING, FLAG_SET, FLAG_TIMEOUT},
+    .flags = {FLAG_OUT, FLAG_RECORD, FLAG_RECORD_STEPS, FLAG_DEDUP, FLAG_SHARDING, FLAG_SET,
+              FLAG_TIMEOUT},
     .run = run,
 };

@@ -3,7 +3,8 @@
  * These rules hold for every function:
  * - A function that can fail returns an sb_status (shardbag/status.h).
  * - A collective function is called by all ranks of its context, in the same order, and returns
- *   the same status on all of them.
+ *   the same status on all of them. Ranks that are in different calls, or pass different tables or
+ *   options, all get an error that says what differs.
  * - A struct that starts with struct_size may gain fields. Zero it, set struct_size to its sizeof,
  *   and fill in what you need: zero selects a field's default.
  * - Arguments are borrowed for the call unless the function says otherwise.

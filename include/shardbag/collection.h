@@ -8,6 +8,17 @@
 
 typedef struct sb_collection sb_collection;
 
+/* Whether a lookup finds the equal bags of a plain key itself, to send, pool and update each once.
+ * The results are the same up to rounding. A key with inverse indices is taken as it is. */
+typedef enum sb_dedup {
+    SB_DEDUP_AUTO, /* for each key, where a small probe of the batch at hand says that it pays */
+    SB_DEDUP_ON,
+    SB_DEDUP_OFF
+} sb_dedup;
+
+/* Reads "auto", "on" or "off"; fails on anything else. */
+SB_API sb_status sb_dedup_parse(const char *name, sb_dedup *dedup);
+
 typedef struct sb_collection_options {
     size_t struct_size;
     const sb_table *tables;
@@ -15,6 +26,7 @@ typedef struct sb_collection_options {
     const sb_optimizer *optimizer;
     uint64_t seed;
     const sb_sharding *sharding; /* if not NULL, overrides every table's own */
+    sb_dedup dedup;
 } sb_collection_options;
 
 /* Rows of a table that live on this rank. */
@@ -25,14 +37,33 @@ typedef struct sb_shard {
     sb_matrix weights; /* the collection's own memory, which the caller may read and write */
 } sb_shard;
 
-/* Collective, with the same options on all ranks. Plans the shards, and allocates and initialises
- * this rank's. The starting weights depend on neither the plan nor the number of ranks. Fails if a
- * description is invalid or the tables do not fit. The context must outlive the collection. */
+/* Collective. Plans the shards, and allocates and initialises this rank's. The starting weights
+ * depend on neither the plan nor the number of ranks. Fails if a description is invalid, the ranks'
+ * options differ, or the tables do not fit. The context must outlive the collection. */
 SB_API sb_status sb_collection_create(sb_context *context, const sb_collection_options *options,
                                       sb_collection **collection);
 
+/* Collective. Writes the tables' descriptions and weights, and the optimizer's description but not
+ * its state, as one safetensors file. All ranks write into it, so `path` must lead to the same file
+ * on all. The file takes its name only once it is whole. */
+SB_API sb_status sb_collection_save(const sb_collection *collection, const char *path);
+
+/* Collective, on any number of ranks. Makes a collection of a saved one's tables and weights, with
+ * a new plan and fresh optimizer state. `options` may be NULL, and has no tables; without an
+ * optimizer in it the saved one is used. */
+SB_API sb_status sb_collection_load(sb_context *context, const char *path,
+                                    const sb_collection_options *options,
+                                    sb_collection **collection);
+
 /* Local. Accepts NULL. */
 SB_API void sb_collection_destroy(sb_collection *collection);
+
+SB_API int64_t sb_collection_table_count(const sb_collection *collection);
+
+/* Local. Fills in `description`, whose struct_size is set, with every default filled in. Its names
+ * last as long as the collection. Fails if `index` is not below the count. */
+SB_API sb_status sb_collection_table(const sb_collection *collection, int64_t index,
+                                     sb_table *description);
 
 /* The columns of the pooled output: the tables in order, and each table's features in order. */
 SB_API int64_t sb_collection_width(const sb_collection *collection);
@@ -43,6 +74,11 @@ SB_API int64_t sb_collection_width(const sb_collection *collection);
  * batch is not read after the call returns. */
 SB_API sb_status sb_collection_forward(sb_collection *collection, const sb_batch *batch,
                                        sb_matrix pooled);
+
+/* Collective. The same lookup, for an output that needs no gradient. It sets nothing aside for a
+ * backward, and none can follow: not even that of an earlier forward. */
+SB_API sb_status sb_collection_evaluate(sb_collection *collection, const sb_batch *batch,
+                                        sb_matrix pooled);
 
 /* Collective. Reads the gradient of the last forward's output, and updates once each row that is
  * in a bag of some sample. Fails, with no weight changed, if the shape differs or that forward

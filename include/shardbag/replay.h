@@ -2,7 +2,7 @@
 #ifndef SHARDBAG_REPLAY_H
 #define SHARDBAG_REPLAY_H
 
-#include <shardbag/context.h>
+#include <shardbag/collection.h>
 #include <shardbag/job.h>
 
 typedef struct sb_replay_options {
@@ -12,7 +12,11 @@ typedef struct sb_replay_options {
     const char *out;           /* a folder for each part's output and the final weights, or NULL */
     bool check;                /* compare those with the recording's expected/ */
     bool time;                 /* time steps instead; excludes `out` and `check` */
-    bool model;                /* train the dense model too; sets OpenBLAS to one thread */
+    /* Train the dense model too, which sets OpenBLAS to one thread. A recording that sb_train made
+     * always does. */
+    bool model;
+    bool expand; /* make each batch plain as it is read */
+    sb_dedup dedup;
 } sb_replay_options;
 
 typedef struct sb_replay_result {
@@ -21,6 +25,8 @@ typedef struct sb_replay_result {
     int64_t values_checked; /* with `check` */
     double step_ms;         /* with `time`: the median step of the slowest rank */
     double samples_per_s;   /* with `time` */
+    double validate_ms;     /* with `time`: the part of step_ms that checks the batch */
+    double dedup_ms;        /* with `time`: the part that probes for equal bags and finds them */
 } sb_replay_result;
 
 /* Collective, on any number of ranks. Fills in `result`, whose struct_size is set. A value further

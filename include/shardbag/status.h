@@ -25,6 +25,9 @@ SB_API sb_code sb_status_code(sb_status status);
 /* One line: where, what, and what to do. It lives as long as the status. */
 SB_API const char *sb_status_message(sb_status status);
 
+/* Takes over `status`, and returns it with "PLACE: " before its message. SB_OK passes through. */
+SB_API sb_status sb_status_at(sb_status status, const char *place);
+
 /* Accepts SB_OK. */
 SB_API void sb_status_free(sb_status status);
 

@@ -2,7 +2,7 @@
 #ifndef SHARDBAG_TRAIN_H
 #define SHARDBAG_TRAIN_H
 
-#include <shardbag/context.h>
+#include <shardbag/collection.h>
 #include <shardbag/job.h>
 
 typedef struct sb_progress {
@@ -15,6 +15,15 @@ typedef struct sb_progress {
     double seconds_left;
 } sb_progress;
 
+/* What deduplication did for one feature, over all training steps and ranks. */
+typedef struct sb_savings {
+    const char *feature;
+    int64_t bags; /* in the batches */
+    int64_t ids;
+    int64_t bags_saved; /* of those, the repeats that were not looked up again */
+    int64_t ids_saved;
+} sb_savings;
+
 typedef struct sb_train_options {
     size_t struct_size;
     const char *out; /* the folder for plan.json, metrics.jsonl and summary.json */
@@ -22,7 +31,12 @@ typedef struct sb_train_options {
     void (*on_progress)(const sb_progress *progress, void *user);
     /* Called on rank 0 before the first step, for data that is legal but suspect. May be NULL. */
     void (*on_warning)(const char *message, void *user);
+    /* Called on rank 0 for each feature, after the last step. May be NULL. */
+    void (*on_savings)(const sb_savings *savings, void *user);
     void *user;
+    sb_dedup dedup;
+    const char *record;   /* a new or empty folder for a recording of the first steps, or NULL */
+    int64_t record_steps; /* default 3 */
 } sb_train_options;
 
 typedef struct sb_train_result {
@@ -35,9 +49,9 @@ typedef struct sb_train_result {
     double logloss;       /* NaN without eval data */
 } sb_train_result;
 
-/* Collective, with the same job on all ranks. Reads the data, trains, evaluates, and fills in
- * `result`, whose struct_size is set. Sets OpenBLAS to one thread. A fault in the job or the data
- * is found before the first step. */
+/* Collective, with the same job and options on all ranks. Reads the data, trains, evaluates, and
+ * fills in `result`, whose struct_size is set. Sets OpenBLAS to one thread. A fault in the job or
+ * the data is found before the first step. */
 SB_API sb_status sb_train(sb_context *context, const sb_job *job, const sb_train_options *options,
                           sb_train_result *result);
 

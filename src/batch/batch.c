@@ -1,19 +1,82 @@
-/* The public handle of a batch. */
+/* The public handle of a batch, and what a caller can see of it. */
 #include "batch/batch.h"
 
+#include "batch/view.h"
 #include "core/handle.h"
+#include "core/numbers.h"
+
+sb_status batch_keep_unless(sb_status failure, sb_batch **made)
+{
+    if (failure) {
+        sb_batch_destroy(*made);
+        *made = NULL;
+    }
+    return failure;
+}
 
 sb_status sb_batch_create(const sb_batch_arrays *arrays, sb_batch **batch)
 {
-    sb_batch_arrays imported;
-    *batch = NULL;
-    SB_TRY(STRUCT_IMPORT(&imported, arrays));
     SB_TRY(HANDLE_NEW(*batch));
-    (*batch)->arrays = imported;
-    return SB_OK;
+    return batch_keep_unless(STRUCT_IMPORT(&(*batch)->arrays, arrays), batch);
 }
 
 void sb_batch_destroy(sb_batch *batch)
 {
     handle_free(batch);
+}
+
+sb_status sb_batch_get_arrays(const sb_batch *batch, sb_batch_arrays *arrays)
+{
+    return batch ? STRUCT_EXPORT(arrays, &batch->arrays) : REFUSE("the batch is NULL");
+}
+
+sb_status sb_batch_stride(const sb_batch *batch, int64_t *stride)
+{
+    SCOPED_ARENA(scratch);
+    batch_view view = {0};
+    SB_TRY(batch_inspect(&scratch, batch, &view));
+    *stride = view.sample_count;
+    return SB_OK;
+}
+
+static sb_status export_key(const sb_batch_arrays *arrays, const key_view *key, sb_key *theirs)
+{
+    sb_key ours = {.name = key->name,
+                   .stride = key->bag_count,
+                   .values = key->ids,
+                   .weights = key->weights,
+                   .inverse_indices = key->given_inverse};
+    if (arrays->lengths.count > 0) {
+        ours.lengths = ints_slice(arrays->lengths, key->first_bag, key->bag_count);
+    }
+    if (arrays->offsets.count > 0) {
+        ours.offsets = ints_slice(arrays->offsets, key->first_bag, key->bag_count + 1);
+    }
+    return STRUCT_EXPORT(theirs, &ours);
+}
+
+sb_status sb_batch_key(const sb_batch *batch, const char *name, sb_key *key)
+{
+    SCOPED_ARENA(scratch);
+    batch_view view = {0};
+    const key_view *found = NULL;
+    SB_TRY(batch_inspect(&scratch, batch, &view));
+    SB_TRY(batch_require_key(&view, name, &found));
+    return export_key(&batch->arrays, found, key);
+}
+
+sb_status sb_batch_keys(const sb_batch *batch, sb_key *keys, int64_t count)
+{
+    SCOPED_ARENA(scratch);
+    batch_view view = {0};
+    SB_TRY(batch_inspect(&scratch, batch, &view));
+    if (!keys || count != view.key_count) {
+        return REFUSE("the batch has %" PRId64 " keys; give a view for each", view.key_count);
+    }
+    for (int64_t i = 0; i < count; i++) {
+        sb_key *theirs = (sb_key *)((char *)keys + (size_t)i * keys->struct_size);
+        theirs->struct_size = keys->struct_size;
+        SB_TRY(export_key(&batch->arrays, &view.keys[i], theirs));
+    }
+    return SB_OK;
 }

@@ -23,4 +23,8 @@ typedef struct samples {
     sb_matrix gradient; /* of the pooled output, for a step with no model */
 } samples;
 
+/* Ends a function that fills a new handle: after a failure it destroys the batch and leaves NULL.
+ */
+sb_status batch_keep_unless(sb_status failure, sb_batch **made);
+
 #endif

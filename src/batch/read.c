@@ -1,7 +1,11 @@
 /* From a file's tensors and metadata to the arrays of a batch. */
-#include "batch/read.h"
+#include "batch/file.h"
+#include "core/handle.h"
 
-#include "core/numbers.h"
+static const char *const KNOWN_TENSORS[] = {
+    "values",          "lengths", "offsets", "weights", "stride_per_key_per_rank",
+    "inverse_indices", "grad",    "dense",   "labels",
+};
 
 static sb_status parse_names(arena *memory, const char *text, const char *const **names,
                              int64_t *count)
@@ -56,15 +60,14 @@ static sb_status read_key_rows(arena *memory, const tensor_file *from, const cha
     return read_ints(memory, from, &t, ints);
 }
 
-static sb_status read_weights(arena *memory, const tensor_file *from, sb_batch_arrays *arrays)
+static sb_status read_floats(arena *memory, const tensor_file *from, const char *name,
+                             int dimensions, tensor *t, const float **data)
 {
-    tensor t;
-    SB_TRY(tensor_find_floats(from, "weights", 1, &t));
-    float *weights = NULL;
-    SB_TRY(RESERVE(memory, weights, t.rows));
-    arrays->weights = weights;
-    arrays->weight_count = t.rows;
-    return tensor_read_rows(from->file, &t, 0, t.rows, weights);
+    float *floats = NULL;
+    SB_TRY(tensor_find_floats(from, name, dimensions, t));
+    SB_TRY(RESERVE(memory, floats, t->rows * t->columns));
+    *data = floats;
+    return tensor_read_rows(from->file, t, 0, t->rows, floats);
 }
 
 static sb_status read_strides(arena *memory, const tensor_file *from, sb_batch_arrays *arrays)
@@ -77,16 +80,28 @@ static sb_status read_strides(arena *memory, const tensor_file *from, sb_batch_a
     return SB_OK;
 }
 
-sb_status batch_read(arena *memory, const tensor_file *from, sb_batch *batch)
+static sb_status read_bags(arena *memory, const tensor_file *from, sb_batch_arrays *arrays)
 {
-    sb_batch_arrays *arrays = &batch->arrays;
-    *arrays = (sb_batch_arrays){0};
-    SB_TRY(read_names(memory, from, "keys", &arrays->keys, &arrays->key_count));
+    bool has_offsets = tensor_file_has(from, "offsets");
     SB_TRY(read_vector(memory, from, "values", &arrays->values));
-    SB_TRY(read_vector(memory, from, "lengths", &arrays->lengths));
-    if (tensor_file_has(from, "weights")) {
-        SB_TRY(read_weights(memory, from, arrays));
+    SB_TRY(has_offsets ? read_vector(memory, from, "offsets", &arrays->offsets) : SB_OK);
+    if (!has_offsets || tensor_file_has(from, "lengths")) {
+        SB_TRY(read_vector(memory, from, "lengths", &arrays->lengths));
     }
+    if (tensor_file_has(from, "weights")) {
+        tensor t;
+        SB_TRY(read_floats(memory, from, "weights", 1, &t, &arrays->weights));
+        arrays->weight_count = t.rows;
+    }
+    return SB_OK;
+}
+
+static sb_status read_arrays(arena *memory, const tensor_file *from, sb_batch_arrays *arrays)
+{
+    *arrays = (sb_batch_arrays){0};
+    SB_TRY(tensor_file_allow_only(from, KNOWN_TENSORS, COUNT_OF(KNOWN_TENSORS)));
+    SB_TRY(read_names(memory, from, "keys", &arrays->keys, &arrays->key_count));
+    SB_TRY(read_bags(memory, from, arrays));
     if (tensor_file_has(from, "stride_per_key_per_rank")) {
         SB_TRY(read_strides(memory, from, arrays));
     }
@@ -97,4 +112,50 @@ sb_status batch_read(arena *memory, const tensor_file *from, sb_batch *batch)
                              &arrays->inverse_indices));
     }
     return SB_OK;
+}
+
+sb_status batch_read(arena *memory, const tensor_file *from, sb_batch *batch, arena *view_memory,
+                     batch_view *view)
+{
+    SB_TRY(read_arrays(memory, from, &batch->arrays));
+    return status_at(batch_inspect(view_memory, batch, view), "%s", from->file->path);
+}
+
+sb_status sb_batch_read(const char *path, sb_batch **batch)
+{
+    SCOPED_ARENA(scratch);
+    tensor_file from;
+    batch_view view = {0};
+    *batch = NULL;
+    SB_TRY(tensor_file_open(&scratch, path, &from));
+    SB_TRY(HANDLE_NEW(*batch));
+    return batch_keep_unless(batch_read(&(*batch)->memory, &from, *batch, &scratch, &view), batch);
+}
+
+static sb_status read_extra(arena *memory, const tensor_file *from, const char *name,
+                            int64_t sample_count, batch_extras *extras)
+{
+    if (!tensor_file_has(from, name)) {
+        return SB_OK;
+    }
+    tensor t;
+    const float *data = NULL;
+    SB_TRY(read_floats(memory, from, name, strcmp(name, "labels") == 0 ? 1 : 2, &t, &data));
+    if (t.rows != sample_count) {
+        return REFUSE("%s: tensor \"%s\" has %" PRId64 " rows, and the batch %" PRId64 " samples",
+                      from->file->path, name, t.rows, sample_count);
+    }
+    batch_extras_add(extras, t, data);
+    return SB_OK;
+}
+
+sb_status batch_read_extras(arena *memory, const char *path, int64_t sample_count,
+                            batch_extras *extras)
+{
+    tensor_file from;
+    SB_TRY(tensor_file_open(memory, path, &from));
+    *extras = (batch_extras){.metadata = tensor_file_all_metadata(&from)};
+    SB_TRY(read_extra(memory, &from, "grad", sample_count, extras));
+    SB_TRY(read_extra(memory, &from, "dense", sample_count, extras));
+    return read_extra(memory, &from, "labels", sample_count, extras);
 }

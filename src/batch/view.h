@@ -1,32 +1,27 @@
-/* Validates a batch, and shows it key by key. Plain and variable batches look alike from here on:
- * a plain key is one whose inverse is the identity. */
+/* Validates a batch by itself, and shows it key by key. */
 #ifndef SB_BATCH_VIEW_H
 #define SB_BATCH_VIEW_H
 
 #include "batch/batch.h"
-#include "job/tables.h"
-
-/* `ids` and `weights` point into the batch. The rest is the view's own, and outlasts the batch. */
-typedef struct key_view {
-    int64_t bag_count;
-    const uint32_t *offsets; /* [bag_count + 1], into ids */
-    bool has_empty_bag;
-    sb_ints ids;
-    const float *weights;    /* or NULL */
-    const uint32_t *inverse; /* the bag of each sample, or NULL for the identity */
-    const uint8_t *used;     /* whether a sample names each bag, or NULL if all are named */
-    bool has_inverse_row;
-} key_view;
+#include "batch/key.h"
+#include "core/dictionary.h"
 
 /* Zero is ready for batch_inspect. Its memory is reused from batch to batch. */
 typedef struct batch_view {
-    int64_t sample_count;
-    bool is_variable;
+    int64_t sample_count;   /* the batch's stride */
+    int64_t stride_columns; /* of stride_per_key_per_rank, or 0 without it */
+    bool has_inverse;
     bool is_weighted;
     key_view *keys;
+    int64_t key_count;
+    const char *repeated_key; /* one that the batch holds a copy of, or NULL */
+
     dictionary key_names;
+    int64_t *named_keys; /* the first key of each of those names */
     dictionary inverse_names;
     uint32_t *offsets;
+    uint32_t *counting;
+    int64_t counted;
     uint32_t *inverses;
     uint8_t *used;
 } batch_view;
@@ -34,16 +29,19 @@ typedef struct batch_view {
 /* Checks all that can be checked without the tables. An error names the key and the fault. */
 sb_status batch_inspect(arena *memory, const sb_batch *batch, batch_view *view);
 
+/* Inspects the parts of a join. An error names the part. */
+sb_status batch_inspect_parts(arena *memory, sb_batch *const *parts, int64_t part_count,
+                              batch_view **views);
+
 /* The view of a key, or NULL. */
 const key_view *batch_find_key(const batch_view *view, const char *name);
 
-/* batch_inspect, and then checks that the batch has every lookup's key, fit for its table. */
-sb_status batch_validate(arena *memory, const sb_batch *batch, const table_set *tables,
-                         batch_view *view);
+/* The same, with an error for a key that is not there. */
+sb_status batch_require_key(const batch_view *view, const char *name, const key_view **key);
 
-static inline uint32_t key_bag_length(const key_view *key, int64_t bag)
+static inline bool batch_is_variable(const batch_view *view)
 {
-    return key->offsets[bag + 1] - key->offsets[bag];
+    return view->stride_columns > 0 || view->has_inverse;
 }
 
 #endif

@@ -1,6 +1,7 @@
 /* POSIX files, with errors that name them. */
 #include "core/file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -11,6 +12,11 @@
 static sb_status system_error(sb_code code, const char *path, const char *action)
 {
     return status_new(code, "%s: cannot %s: %s", path, action, strerror(errno));
+}
+
+static sb_status not_regular(sb_code code, const char *path)
+{
+    return status_new(code, "%s: is a folder, pipe or device; name a regular file", path);
 }
 
 static void close_file(void *opened)
@@ -39,7 +45,7 @@ sb_status file_open(arena *memory, const char *path, file_mode mode, file **open
     SB_TRY(arena_defer(memory, close_file, f));
     struct stat facts;
     if (fstat(f->descriptor, &facts) != 0 || !S_ISREG(facts.st_mode)) {
-        return status_new(code, "%s: is a folder, pipe or device; name a regular file", path);
+        return not_regular(code, path);
     }
     f->bytes = facts.st_size;
     return SB_OK;
@@ -90,19 +96,30 @@ sb_status file_sync(const file *written)
 
 sb_status file_draft_path(arena *memory, const char *path, const char **draft)
 {
-    return arena_print(memory, draft, "%s.partial", path);
+    struct stat facts;
+    SB_TRY(arena_print(memory, draft, "%s.partial", path));
+    return stat(path, &facts) != 0 || S_ISREG(facts.st_mode) ? SB_OK
+                                                             : not_regular(SB_ERROR_INPUT, path);
 }
 
-sb_status file_replace(const char *path, const void *data, int64_t bytes)
+static sb_status write_spans(const char *path, const span *contents, int64_t count)
 {
     SCOPED_ARENA(scratch);
-    const char *draft_path = NULL;
-    file *draft = NULL;
-    SB_TRY(file_draft_path(&scratch, path, &draft_path));
-    SB_TRY(file_open(&scratch, draft_path, FILE_CREATE, &draft));
-    SB_TRY(file_append(draft, data, bytes));
-    SB_TRY(file_sync(draft));
-    return file_rename(draft_path, path);
+    file *written = NULL;
+    SB_TRY(file_open(&scratch, path, FILE_CREATE, &written));
+    for (int64_t i = 0; i < count; i++) {
+        SB_TRY(file_append(written, contents[i].data, contents[i].length));
+    }
+    return file_sync(written);
+}
+
+sb_status file_replace(const char *path, const span *contents, int64_t count)
+{
+    SCOPED_ARENA(scratch);
+    const char *draft = NULL;
+    SB_TRY(file_draft_path(&scratch, path, &draft));
+    sb_status status = write_spans(draft, contents, count);
+    return status ? status_first(status, file_remove(draft)) : file_rename(draft, path);
 }
 
 sb_status file_rename(const char *from, const char *to)
@@ -133,6 +150,19 @@ sb_status folder_create(const char *path)
         return REFUSE("\"%s\" is not a folder; choose another place for the output", path);
     }
     return SB_OK;
+}
+
+bool folder_has_entries(const char *path)
+{
+    DIR *folder = opendir(path);
+    bool has_entries = false;
+    for (const struct dirent *entry; folder && !has_entries && (entry = readdir(folder));) {
+        has_entries = strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
+    }
+    if (folder) {
+        closedir(folder);
+    }
+    return has_entries;
 }
 
 bool path_exists(const char *path)

@@ -30,11 +30,12 @@ sb_status file_append(file *to, const void *data, int64_t bytes);
 /* Makes the writes durable, and reports the errors that a network file system had put off. */
 sb_status file_sync(const file *written);
 
-/* Where a file is written until it is whole. */
+/* Where a file is written until it is whole. Refuses a path that renaming must not replace. */
 sb_status file_draft_path(arena *memory, const char *path, const char **draft);
 
-/* Writes a draft and renames it, so that a reader sees the old contents or all of the new. */
-sb_status file_replace(const char *path, const void *data, int64_t bytes);
+/* Writes a draft of the spans, one after another, and renames it, so that a reader sees the old
+ * contents or all of the new. */
+sb_status file_replace(const char *path, const span *contents, int64_t count);
 
 sb_status file_rename(const char *from, const char *to);
 
@@ -43,6 +44,8 @@ sb_status file_remove(const char *path);
 
 /* Creates the missing parents too. A folder that exists is no error. */
 sb_status folder_create(const char *path);
+
+bool folder_has_entries(const char *path);
 
 bool path_exists(const char *path);
 

@@ -9,10 +9,12 @@ sb_status handle_new(void *pointer_address, size_t bytes)
 {
     arena memory = {0};
     arena *handle = NULL;
-    SB_TRY(arena_reserve(&memory, &handle, 1, bytes));
-    *handle = memory;
+    sb_status status = arena_reserve(&memory, &handle, 1, bytes);
+    if (handle) {
+        *handle = memory;
+    }
     memcpy(pointer_address, &handle, sizeof(void *));
-    return SB_OK;
+    return status;
 }
 
 void handle_free(void *handle)

@@ -4,7 +4,8 @@
 
 #include "core/arena.h"
 
-/* A handle is a struct whose first member is the arena that holds it and all that it owns. */
+/* A handle is a struct whose first member is the arena that holds it and all that it owns.
+ * The pointer is NULL after a failure. */
 #define HANDLE_NEW(pointer) handle_new(&(pointer), sizeof(__typeof__(*(pointer))))
 sb_status handle_new(void *pointer_address, size_t bytes);
 

@@ -1,11 +1,21 @@
 /* Between Jansson and this library's statuses and arenas. */
 #include "core/json.h"
 
+#include <inttypes.h>
 #include <math.h>
+
+#include "core/dictionary.h"
 
 static sb_status out_of_memory(void)
 {
     return status_new(SB_ERROR_MEMORY, "cannot allocate a JSON document");
+}
+
+bool json_is_utf8(const char *text)
+{
+    json_t *trial = json_string(text);
+    json_decref(trial);
+    return trial != NULL;
 }
 
 static void release_document(void *document)
@@ -27,7 +37,6 @@ sb_status json_parse(arena *memory, span text, json_t **document)
 
 sb_status json_print(arena *memory, const json_t *document, size_t flags, span *text)
 {
-    flags |= JSON_REAL_PRECISION(9);
     size_t length = json_dumpb(document, NULL, 0, flags);
     char *printed = NULL;
     SB_TRY(RESERVE(memory, printed, (int64_t)length + 1));
@@ -46,6 +55,34 @@ json_t *json_push(json_t *array, json_t *item)
         return NULL;
     }
     return array;
+}
+
+json_t *json_put(json_t *object, const char *key, json_t *value)
+{
+    if (json_object_set_new(object, key, value) != 0) {
+        json_decref(object);
+        return NULL;
+    }
+    return object;
+}
+
+json_t *json_of_names(const char *const *names, int64_t count)
+{
+    json_t *list = json_array();
+    for (int64_t i = 0; i < count; i++) {
+        list = json_push(list, json_string(names[i]));
+    }
+    return list;
+}
+
+json_t *json_of_path(const char *path)
+{
+    if (!path) {
+        return json_null();
+    }
+    return json_is_utf8(path)
+               ? json_string(path)
+               : json_sprintf("a path with hash %016" PRIx64, hash_span(span_of(path)));
 }
 
 json_t *json_real_or_null(double value)

@@ -7,6 +7,9 @@
 #include "core/arena.h"
 #include "core/text.h"
 
+/* Only such text can go into JSON or YAML. */
+bool json_is_utf8(const char *text);
+
 /* Hands the caller's reference over to the arena. */
 sb_status json_own(arena *memory, json_t *document);
 
@@ -18,6 +21,16 @@ sb_status json_print(arena *memory, const json_t *document, size_t flags, span *
 /* Appends `item` and returns `array`, or frees both and returns NULL: like json_pack's "o", it
  * lets a document be built with one check at the end. */
 json_t *json_push(json_t *array, json_t *item);
+
+/* The same for a key of an object. */
+json_t *json_put(json_t *object, const char *key, json_t *value);
+
+/* A list of UTF-8 names. */
+json_t *json_of_names(const char *const *names, int64_t count);
+
+/* A path of any bytes, to compare: as it is if it is UTF-8, and otherwise its hash. NULL is null.
+ */
+json_t *json_of_path(const char *path);
 
 /* A number, or null for NaN, which JSON lacks. */
 json_t *json_real_or_null(double value);

@@ -3,6 +3,7 @@
 #define SB_CORE_NUMBERS_H
 
 #include <inttypes.h>
+#include <math.h>
 #include <shardbag/types.h>
 #include <string.h>
 
@@ -55,13 +56,40 @@ static inline int64_t ints_at(sb_ints ints, int64_t i)
                                  : ((const int64_t *)ints.data)[i];
 }
 
+static inline int64_t ints_bytes(sb_int_type type, int64_t count)
+{
+    return count * (type == SB_INT32 ? 4 : 8);
+}
+
+static inline void ints_put(void *data, sb_int_type type, int64_t i, int64_t value)
+{
+    if (type == SB_INT32) {
+        ((int32_t *)data)[i] = (int32_t)value;
+    } else {
+        ((int64_t *)data)[i] = value;
+    }
+}
+
+/* A NULL index is the identity. */
+static inline int64_t index_at(const uint32_t *index, int64_t i)
+{
+    return index ? index[i] : i;
+}
+
 static inline sb_ints ints_slice(sb_ints ints, int64_t first, int64_t count)
 {
     if (first > 0) { /* an empty array may be NULL, to which not even 0 may be added */
-        ints.data = (const char *)ints.data + first * (ints.type == SB_INT32 ? 4 : 8);
+        ints.data = (const char *)ints.data + ints_bytes(ints.type, first);
     }
     ints.count = count;
     return ints;
+}
+
+/* A row of a flat array, seen as a matrix of `rows`. */
+static inline sb_ints ints_row(sb_ints matrix, int64_t rows, int64_t row)
+{
+    int64_t columns = matrix.count / rows;
+    return ints_slice(matrix, row * columns, columns);
 }
 
 /* The position of the first value outside [0, limit), or -1. */
@@ -75,6 +103,21 @@ static inline int64_t ints_find_outside(sb_ints ints, int64_t limit)
     }
     for (int64_t i = 0; signs >> 63 && i < ints.count; i++) {
         if (ints_at(ints, i) < 0 || ints_at(ints, i) >= limit) {
+            return i;
+        }
+    }
+    return -1;
+}
+
+/* The position of the first NaN or infinity, or -1. */
+static inline int64_t floats_find_not_finite(const float *values, int64_t count)
+{
+    int all_finite = 1;
+    for (int64_t i = 0; i < count; i++) {
+        all_finite &= isfinite(values[i]) != 0;
+    }
+    for (int64_t i = 0; !all_finite && i < count; i++) {
+        if (!isfinite(values[i])) {
             return i;
         }
     }

@@ -1,17 +1,15 @@
-/* Reading and laying out safetensors files. No size in a header is trusted before it has been held
- * against the size of the file. */
+/* Reading safetensors files. No size in a header is trusted before it has been held against the
+ * size of the file. */
 #include "core/safetensors.h"
 
-#include <stdio.h>
+#include <stdlib.h>
 
 #include "core/numbers.h"
 
-enum { PREFIX_BYTES = 8, MAX_HEADER_BYTES = 100000000 };
-
-static const struct {
-    const char *name;
-    int64_t bytes;
-} types[] = {[TENSOR_F32] = {"F32", 4}, [TENSOR_I32] = {"I32", 4}, [TENSOR_I64] = {"I64", 8}};
+static sb_status at_tensor(sb_status status, const tensor_file *tensors, const char *name)
+{
+    return status_at(status, "%s: tensor \"%s\"", tensors->file->path, name);
+}
 
 static sb_status check_version(const tensor_file *tensors)
 {
@@ -25,12 +23,81 @@ static sb_status check_version(const tensor_file *tensors)
     return SB_OK;
 }
 
+static sb_status check_metadata(const tensor_file *tensors)
+{
+    json_t *metadata = tensor_file_all_metadata(tensors);
+    bool is_text = !metadata || json_is_null(metadata) || json_is_object(metadata);
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (metadata, key, value) {
+        is_text &= json_is_string(value);
+    }
+    return is_text ? check_version(tensors)
+                   : REFUSE("%s: the metadata must map names to strings", tensors->file->path);
+}
+
+static sb_status read_extent(json_t *entry, range *extent)
+{
+    const char *type = NULL;
+    json_t *shape = NULL;
+    json_int_t begin = 0;
+    json_int_t end = 0;
+    if (json_unpack(entry, "{s:s, s:o, s:[II!]}", "dtype", &type, "shape", &shape, "data_offsets",
+                    &begin, &end) != 0) {
+        return REFUSE("needs a dtype, a shape and two data_offsets in the header");
+    }
+    *extent = (range){begin, end};
+    return SB_OK;
+}
+
+static int compare_extents(const void *first, const void *second)
+{
+    const range *a = first;
+    const range *b = second;
+    return a->begin != b->begin ? (a->begin > b->begin) - (a->begin < b->begin)
+                                : (a->end > b->end) - (a->end < b->end);
+}
+
+/* The format has the tensors cover the data exactly. Bytes that were put in or left out on the way
+ * would otherwise shift the values unnoticed. */
+static sb_status check_extents(const tensor_file *tensors)
+{
+    SCOPED_ARENA(scratch);
+    range *extents = NULL;
+    int64_t count = 0;
+    SB_TRY(RESERVE(&scratch, extents, (int64_t)json_object_size(tensors->header)));
+    const char *name = NULL;
+    json_t *entry = NULL;
+    json_object_foreach (tensors->header, name, entry) {
+        if (strcmp(name, TENSOR_METADATA) != 0) {
+            SB_TRY(at_tensor(read_extent(entry, &extents[count++]), tensors, name));
+        }
+    }
+    qsort(extents, (size_t)count, sizeof *extents, compare_extents);
+    int64_t end = 0;
+    for (int64_t i = 0; i < count; end = extents[i++].end) {
+        if (extents[i].begin != end || extents[i].end < end) {
+            return REFUSE("%s: is damaged: its tensors overlap or leave a gap at byte %" PRId64
+                          " of the data",
+                          tensors->file->path, end);
+        }
+    }
+    int64_t data_bytes = tensors->file->bytes - tensors->data_offset;
+    if (end != data_bytes) {
+        return REFUSE("%s: is cut off or damaged: its header claims %" PRId64 " bytes of tensors, "
+                      "and it has %" PRId64,
+                      tensors->file->path, end, data_bytes);
+    }
+    return SB_OK;
+}
+
 sb_status tensor_file_open(arena *memory, const char *path, tensor_file *tensors)
 {
     SB_TRY(file_open(memory, path, FILE_READ, &tensors->file));
     int64_t length = 0;
-    SB_TRY(file_read(tensors->file, 0, &length, PREFIX_BYTES));
-    if (length < 0 || length > min64(MAX_HEADER_BYTES, tensors->file->bytes - PREFIX_BYTES)) {
+    SB_TRY(file_read(tensors->file, 0, &length, TENSOR_PREFIX_BYTES));
+    if (length < 0 ||
+        length > min64(MAX_TENSOR_HEADER_BYTES, tensors->file->bytes - TENSOR_PREFIX_BYTES)) {
         return REFUSE("%s: is cut off, or is not a safetensors file: its header claims %" PRIu64
                       " bytes",
                       path, (uint64_t)length);
@@ -38,11 +105,12 @@ sb_status tensor_file_open(arena *memory, const char *path, tensor_file *tensors
     SCOPED_ARENA(scratch);
     char *text = NULL;
     SB_TRY(RESERVE(&scratch, text, length));
-    SB_TRY(file_read(tensors->file, PREFIX_BYTES, text, length));
+    SB_TRY(file_read(tensors->file, TENSOR_PREFIX_BYTES, text, length));
     SB_TRY(status_at(json_parse(memory, (span){text, length}, &tensors->header),
                      "%s: safetensors header", path));
-    tensors->data_offset = PREFIX_BYTES + length;
-    return check_version(tensors);
+    tensors->data_offset = TENSOR_PREFIX_BYTES + length;
+    SB_TRY(check_metadata(tensors));
+    return check_extents(tensors);
 }
 
 bool tensor_file_has(const tensor_file *tensors, const char *name)
@@ -56,28 +124,32 @@ sb_status tensor_file_allow_only(const tensor_file *tensors, const char *const *
     SCOPED_ARENA(scratch);
     json_t *others = json_copy(tensors->header);
     SB_TRY(json_own(&scratch, others));
-    json_object_del(others, "__metadata__");
+    json_object_del(others, TENSOR_METADATA);
     for (int64_t i = 0; i < count; i++) {
         json_object_del(others, names[i]);
     }
     const char *other = json_object_iter_key(json_object_iter(others));
     if (other) {
-        return REFUSE("%s: tensor \"%s\" has no place in this run; rename or remove it",
+        return REFUSE("%s: tensor \"%s\" has no place here; rename or remove it",
                       tensors->file->path, other);
     }
     return SB_OK;
 }
 
+json_t *tensor_file_all_metadata(const tensor_file *tensors)
+{
+    return json_object_get(tensors->header, TENSOR_METADATA);
+}
+
 const char *tensor_file_metadata(const tensor_file *tensors, const char *key)
 {
-    return json_string_value(
-        json_object_get(json_object_get(tensors->header, "__metadata__"), key));
+    return json_string_value(json_object_get(tensor_file_all_metadata(tensors), key));
 }
 
 static sb_status read_type(const char *name, bool floats, tensor *found)
 {
-    for (int type = 0; type < COUNT_OF(types); type++) {
-        if (strcmp(name, types[type].name) == 0 && floats == (type == TENSOR_F32)) {
+    for (int type = 0; type <= TENSOR_I64; type++) {
+        if (strcmp(name, TENSOR_TYPE_NAMES[type]) == 0 && floats == (type == TENSOR_F32)) {
             found->type = (tensor_type)type;
             return SB_OK;
         }
@@ -87,15 +159,10 @@ static sb_status read_type(const char *name, bool floats, tensor *found)
 
 static sb_status read_entry(const tensor_file *tensors, json_t *entry, bool floats, tensor *found)
 {
-    const char *type = NULL;
-    json_t *shape = NULL;
-    json_int_t begin = 0;
-    json_int_t end = 0;
-    if (json_unpack(entry, "{s:s, s:o, s:[II!]}", "dtype", &type, "shape", &shape, "data_offsets",
-                    &begin, &end) != 0) {
-        return REFUSE("needs a dtype, a shape and two data_offsets in the header");
-    }
-    SB_TRY(read_type(type, floats, found));
+    range extent = {0, 0};
+    json_t *shape = json_object_get(entry, "shape");
+    SB_TRY(read_extent(entry, &extent));
+    SB_TRY(read_type(json_string_value(json_object_get(entry, "dtype")), floats, found));
     json_int_t rows = 0;
     json_int_t columns = 1;
     if (json_unpack(shape, found->dimensions == 1 ? "[I!]" : "[II!]", &rows, &columns) != 0 ||
@@ -104,16 +171,13 @@ static sb_status read_entry(const tensor_file *tensors, json_t *entry, bool floa
     }
     found->rows = rows;
     found->columns = columns;
-    if (begin < 0 || end < begin || end > tensors->file->bytes - tensors->data_offset) {
-        return REFUSE("lies outside the file, which is cut off or damaged");
-    }
     int64_t bytes = 0;
-    if (__builtin_mul_overflow(columns, types[found->type].bytes, &bytes) ||
-        __builtin_mul_overflow(bytes, rows, &bytes) || bytes != end - begin) {
-        return REFUSE("has %lld bytes, which is wrong for shape %s", end - begin,
+    if (__builtin_mul_overflow(columns, tensor_type_bytes(found->type), &bytes) ||
+        __builtin_mul_overflow(bytes, rows, &bytes) || bytes != range_size(extent)) {
+        return REFUSE("has %" PRId64 " bytes, which is wrong for shape %s", range_size(extent),
                       tensor_shape(found).text);
     }
-    found->offset = tensors->data_offset + begin;
+    found->offset = tensors->data_offset + extent.begin;
     return SB_OK;
 }
 
@@ -123,8 +187,7 @@ static sb_status find(const tensor_file *tensors, bool floats, tensor *found)
     if (!entry) {
         return REFUSE("%s: has no tensor \"%s\"", tensors->file->path, found->name);
     }
-    return status_at(read_entry(tensors, entry, floats, found), "%s: tensor \"%s\"",
-                     tensors->file->path, found->name);
+    return at_tensor(read_entry(tensors, entry, floats, found), tensors, found->name);
 }
 
 sb_status tensor_find_floats(const tensor_file *tensors, const char *name, int dimensions,
@@ -152,72 +215,4 @@ sb_status tensor_find_shaped(const tensor_file *tensors, tensor *wanted)
     }
     wanted->offset = found.offset;
     return SB_OK;
-}
-
-int64_t tensor_bytes(const tensor *t, int64_t rows)
-{
-    return rows * t->columns * types[t->type].bytes;
-}
-
-sb_status tensor_read_rows(const file *from, const tensor *t, int64_t first_row, int64_t rows,
-                           void *data)
-{
-    return file_read(from, t->offset + tensor_bytes(t, first_row), data, tensor_bytes(t, rows));
-}
-
-sb_status tensor_write_rows(const file *to, const tensor *t, int64_t first_row, int64_t rows,
-                            const void *data)
-{
-    return file_write(to, t->offset + tensor_bytes(t, first_row), data, tensor_bytes(t, rows));
-}
-
-static json_t *entry_of(const tensor *t)
-{
-    json_t *shape =
-        json_pack(t->dimensions == 1 ? "[I]" : "[II]", (json_int_t)t->rows, (json_int_t)t->columns);
-    return json_pack("{s:s, s:o, s:[II]}", "dtype", types[t->type].name, "shape", shape,
-                     "data_offsets", (json_int_t)t->offset,
-                     (json_int_t)t->offset + tensor_bytes(t, t->rows));
-}
-
-sb_status tensor_lay_out(arena *memory, tensor *list, int64_t count, json_t *metadata, span *header)
-{
-    json_t *entries = json_pack("{s:{s:o}}", "__metadata__", "format_version",
-                                json_sprintf("%d", FORMAT_VERSION));
-    SB_TRY(json_own(memory, entries));
-    int failed =
-        metadata ? json_object_update(json_object_get(entries, "__metadata__"), metadata) : 0;
-    int64_t offset = 0;
-    for (int64_t i = 0; i < count; i++) {
-        list[i].offset = offset;
-        offset += tensor_bytes(&list[i], list[i].rows);
-        failed |= json_object_set_new(entries, list[i].name, entry_of(&list[i]));
-    }
-    span text;
-    SB_TRY(json_print(memory, failed ? NULL : entries, JSON_COMPACT, &text));
-
-    /* Spaces pad the header, so that the data starts on a multiple of eight bytes. */
-    int64_t length = divide_up(text.length, 8) * 8;
-    char *bytes = NULL;
-    SB_TRY(RESERVE(memory, bytes, PREFIX_BYTES + length));
-    memcpy(bytes, &length, PREFIX_BYTES);
-    memset(bytes + PREFIX_BYTES, ' ', (size_t)length);
-    memcpy(bytes + PREFIX_BYTES, text.data, (size_t)text.length - 1);
-    for (int64_t i = 0; i < count; i++) {
-        list[i].offset += PREFIX_BYTES + length;
-    }
-    *header = (span){bytes, PREFIX_BYTES + length};
-    return SB_OK;
-}
-
-short_text tensor_shape(const tensor *t)
-{
-    short_text printed;
-    if (t->dimensions == 1) {
-        snprintf(printed.text, sizeof printed.text, "[%" PRId64 "]", t->rows);
-    } else {
-        snprintf(printed.text, sizeof printed.text, "[%" PRId64 ", %" PRId64 "]", t->rows,
-                 t->columns);
-    }
-    return printed;
 }

@@ -65,6 +65,11 @@ const char *sb_status_message(sb_status status)
     return status ? status->message : "no error";
 }
 
+sb_status sb_status_at(sb_status status, const char *place)
+{
+    return status_at(status, "%s", place);
+}
+
 void sb_status_free(sb_status status)
 {
     if (status != &out_of_memory) {

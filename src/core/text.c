@@ -1,6 +1,7 @@
 /* Comparing spans, and reading numbers and names from them. */
 #include "core/text.h"
 
+#include <float.h>
 #include <locale.h>
 #include <math.h>
 #include <stdio.h>
@@ -155,6 +156,29 @@ int64_t edit_distance(span a, span b)
         }
     }
     return costs[columns];
+}
+
+short_text text_of_real(double value)
+{
+    short_text printed = {""};
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    locale_t callers = uselocale(plain);
+    for (int digits = DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
+        snprintf(printed.text, sizeof printed.text, "%.*g", digits, value);
+        if (strtod(printed.text, NULL) == value) {
+            break;
+        }
+    }
+    uselocale(callers);
+    freelocale(plain);
+
+    char *exponent = printed.text + strcspn(printed.text, "e");
+    if (!strchr(printed.text, '.')) {
+        memmove(exponent + 2, exponent, strlen(exponent) + 1);
+        exponent[0] = '.';
+        exponent[1] = '0';
+    }
+    return printed;
 }
 
 short_text text_of_bytes(double bytes)

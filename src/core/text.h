@@ -37,6 +37,10 @@ typedef struct short_text {
     char text[48];
 } short_text;
 
+/* The shortest text that reads back as the same finite number. It has a point, as in 1.0e-08, by
+ * which every YAML reader knows it for a real. */
+short_text text_of_real(double value);
+
 /* As in "1.5 GiB". */
 short_text text_of_bytes(double bytes);
 

@@ -2,6 +2,7 @@
 #include "data/dataset.h"
 
 #include "core/numbers.h"
+#include "core/random.h"
 #include "data/record.h"
 
 enum { CHUNK_BYTES = 4 << 20 };
@@ -15,6 +16,7 @@ sb_status dataset_append(arena *memory, dataset *d, const encoder *e)
     }
     SB_TRY(RESERVE(memory, d->records, d->row_count + 1));
     d->records[d->row_count++] = memcpy(d->chunk, e->record, (size_t)e->record_bytes);
+    d->digest = random_bits(d->digest, hash_span((span){(char *)e->record, e->record_bytes}));
     d->chunk += e->record_bytes;
     d->chunk_room -= e->record_bytes;
     d->bytes += e->record_bytes + (int64_t)sizeof *d->records;

@@ -10,7 +10,8 @@ typedef struct dataset {
     int64_t row_count;
     const uint8_t **records;
     int64_t bytes;
-    uint8_t *chunk; /* the free end of the newest chunk of records */
+    uint64_t digest; /* of all records, in order */
+    uint8_t *chunk;  /* the free end of the newest chunk of records */
     int64_t chunk_room;
 } dataset;
 

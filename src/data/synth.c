@@ -172,5 +172,5 @@ sb_status sb_synth(const sb_synth_options *options)
                .events = random_key(o.seed, "events")};
     SB_TRY(write_log(&w, train_path, sample_count));
     SB_TRY(write_log(&w, eval_path, divide_up(sample_count, EVAL_SHARE)));
-    return file_replace(job_path, JOB, sizeof JOB - 1);
+    return file_replace(job_path, &(span){JOB, sizeof JOB - 1}, 1);
 }

@@ -4,7 +4,6 @@
 #include <sched.h>
 
 #include "core/clock.h"
-#include "core/dictionary.h"
 
 /* After spinning this long, a rank lets others have its core: they may be whom it waits for. */
 static const double SPIN_SECONDS = 20e-6;
@@ -107,35 +106,11 @@ sb_status dist_barrier(sb_context *context)
     return transfer_end(&t);
 }
 
-sb_status dist_require_same(sb_context *context, const void *data, size_t bytes, const char *what)
+sb_status dist_broadcast(sb_context *context, int root, void *data, int bytes)
 {
-    uint64_t hash = hash_span((span){data, (int64_t)bytes});
-    int64_t least[] = {(int64_t)hash, (int64_t)~hash};
-    SB_TRY(dist_reduce_ints(context, DIST_MIN, least, 2));
-    return least[0] == ~least[1] ? SB_OK : REFUSE("the ranks have different %s", what);
-}
-
-static sb_status share_error(sb_context *context, int root, sb_status local)
-{
-    struct sb_error error = local ? *local : (struct sb_error){0};
     transfer t;
-    SB_TRY(transfer_open(context, "the report of an error", &t));
-    int result = MPI_Ibcast(&error, sizeof error, MPI_BYTE, root, context->comm, &t.request);
-    SB_TRY(dist_check(context, result, t.phase));
-    SB_TRY(transfer_end(&t));
-    return status_new(error.code, "%s", error.message);
-}
-
-sb_status sb_context_agree(sb_context *context, sb_status local)
-{
-    if (local && context->is_broken) {
-        return local;
-    }
-    int first_failed = local ? context->rank : context->size;
-    sb_status agreed =
-        reduce(context, (reduction){"an agreement on errors", DIST_MIN, MPI_INT, &first_failed, 1});
-    if (!agreed && first_failed < context->size) {
-        agreed = share_error(context, first_failed, local);
-    }
-    return status_first(agreed, local);
+    SB_TRY(transfer_open(context, "a broadcast", &t));
+    SB_TRY(dist_check(context, MPI_Ibcast(data, bytes, MPI_BYTE, root, context->comm, &t.request),
+                      t.phase));
+    return transfer_end(&t);
 }

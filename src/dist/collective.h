@@ -1,4 +1,4 @@
-/* Agreement and reductions. Every wait has the context's deadline. */
+/* Reductions and broadcasts. Every wait has the context's deadline. */
 #ifndef SB_DIST_COLLECTIVE_H
 #define SB_DIST_COLLECTIVE_H
 
@@ -12,9 +12,6 @@ typedef struct transfer {
 } transfer;
 
 typedef enum dist_operation { DIST_SUM, DIST_MIN, DIST_MAX } dist_operation;
-
-/* Does local work, and then goes on only if it succeeded on every rank. */
-#define SB_TRY_ALL(context, call) SB_TRY(sb_context_agree(context, call))
 
 /* Turns the result of an MPI call into a status. */
 sb_status dist_check(sb_context *context, int result, const char *phase);
@@ -36,8 +33,6 @@ sb_status dist_reduce_doubles(sb_context *context, dist_operation operation, dou
 
 sb_status dist_barrier(sb_context *context);
 
-/* Fails on all ranks unless all pass the same bytes, which have no padding. `what` completes "the
- * ranks have different". */
-sb_status dist_require_same(sb_context *context, const void *data, size_t bytes, const char *what);
+sb_status dist_broadcast(sb_context *context, int root, void *data, int bytes);
 
 #endif

@@ -1,11 +1,13 @@
 /* Making and ending contexts. */
 #include "dist/context.h"
 
+#include <float.h>
 #include <limits.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "core/handle.h"
-#include "dist/collective.h"
+#include "dist/agreement.h"
 
 enum { DEFAULT_TIMEOUT_S = 1800 };
 
@@ -38,14 +40,14 @@ static void leave_ranks(sb_context *context)
     }
 }
 
-static sb_status read_options(const sb_context_options *given, sb_context *context)
+static sb_status read_timeout(const sb_context_options *given, double *timeout_s)
 {
     sb_context_options options;
     SB_TRY(STRUCT_IMPORT(&options, given));
     if (!(options.timeout_s >= 0)) {
         return REFUSE("the timeout must not be negative");
     }
-    context->timeout_s = options.timeout_s > 0 ? options.timeout_s : DEFAULT_TIMEOUT_S;
+    *timeout_s = options.timeout_s > 0 ? fmin(options.timeout_s, DBL_MAX) : DEFAULT_TIMEOUT_S;
     return SB_OK;
 }
 
@@ -64,7 +66,10 @@ static sb_status choose_kernels(sb_context *context)
 static sb_status configure(sb_context *draft, const sb_context_options *options,
                            sb_context **context)
 {
-    SB_TRY_ALL(draft, read_options(options, draft));
+    double timeout_s = 0;
+    SB_TRY_ALL(draft, read_timeout(options, &timeout_s));
+    SB_TRY(dist_require_same(draft, "options", json_pack("{s:f}", "timeout_s", timeout_s)));
+    draft->timeout_s = timeout_s;
     SB_TRY(choose_kernels(draft));
     SB_TRY_ALL(draft, HANDLE_NEW(*context));
     draft->memory = (*context)->memory;

@@ -15,6 +15,7 @@ struct sb_context {
     double timeout_s;
     int64_t max_exchange_words; /* what MPI's int counts allow */
     bool is_broken;             /* a transfer was abandoned, so MPI must not be called again */
+    int64_t collections_made;
     const kernel_set *kernels;
 };
 

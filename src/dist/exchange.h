@@ -6,7 +6,7 @@
 #ifndef SB_DIST_EXCHANGE_H
 #define SB_DIST_EXCHANGE_H
 
-#include "dist/collective.h"
+#include "dist/agreement.h"
 
 typedef enum side { HOME, OWNER } side;
 

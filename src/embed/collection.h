@@ -10,6 +10,7 @@
 struct sb_collection {
     arena memory;
     sb_context *context;
+    int64_t number; /* among those that the context has made, from 1 */
     table_set tables;
     sb_optimizer optimizer;
     plan plan;
@@ -25,5 +26,9 @@ struct sb_collection {
 sb_status collection_create(arena *memory, sb_context *context,
                             const sb_collection_options *options, int64_t memory_budget,
                             sb_collection **collection);
+
+/* Ends a collective function that fills a new handle: after a failure it destroys the collection
+ * and leaves NULL. */
+sb_status collection_keep_unless(sb_status failure, sb_collection **made);
 
 #endif

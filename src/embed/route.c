@@ -1,6 +1,8 @@
 /* input_dist: sizes the parcels, places them in the exchanges, and sends them. */
 #include "embed/route.h"
 
+#include "batch/fit.h"
+#include "core/clock.h"
 #include "embed/bucket.h"
 
 /* A block of counts is a header, then the size of each parcel between the two ranks. */
@@ -44,7 +46,8 @@ static sb_status add_fans(arena *memory, const plan *p, route *r)
     for (int64_t i = 0; i < r->fan_count; i++) {
         const lookup *l = &p->tables->lookups[i];
         const table_plan *placement = &p->placements[l->table_index];
-        r->fans[i] = (fan){l, placement, .first_parcel = table_parcels + l->feature_index};
+        r->fans[i] = (fan){l, placement, &r->dedup.keys[l->key_index].sent,
+                           table_parcels + l->feature_index};
         if (l->feature_index + 1 == l->table->feature_count) {
             table_parcels += placement->shard_count * l->table->feature_count;
         }
@@ -52,10 +55,11 @@ static sb_status add_fans(arena *memory, const plan *p, route *r)
     return SB_OK;
 }
 
-sb_status route_init(arena *memory, sb_context *context, const plan *p, route *r)
+sb_status route_init(arena *memory, sb_context *context, const plan *p, sb_dedup dedup, route *r)
 {
     *r = (route){.context = context, .tables = p->tables};
     SB_TRY(RESERVE(memory, r->is_weighted, context->size));
+    SB_TRY(dedup_init(memory, p->tables, dedup, &r->dedup));
     SB_TRY(exchange_init(memory, context, &r->counts));
     SB_TRY(exchange_init(memory, context, &r->ids));
     SB_TRY(exchange_init(memory, context, &r->vectors));
@@ -73,11 +77,32 @@ sb_status route_init(arena *memory, sb_context *context, const plan *p, route *r
     return add_fans(memory, p, r);
 }
 
+/* Equal bags have equal faults, so it is enough to check the distinct ones. An error comes from the
+ * key as it was given, since the caller knows no other positions. */
+static sb_status check_values(const route *r)
+{
+    for (const fan *f = r->fans; f < r->fans + r->fan_count; f++) {
+        sb_status fault = fit_values(f->key, f->lookup->table);
+        if (fault) {
+            const key_view *given = r->dedup.keys[f->lookup->key_index].given;
+            return status_first(fit_values(given, f->lookup->table), fault);
+        }
+    }
+    return SB_OK;
+}
+
 sb_status route_inspect(arena *memory, route *r, const sb_batch *batch)
 {
-    SB_TRY(batch_validate(memory, batch, r->tables, &r->batch));
-    for (fan *f = r->fans; f < r->fans + r->fan_count; f++) {
-        f->key = batch_find_key(&r->batch, f->lookup->feature);
+    double start = clock_seconds();
+    SB_TRY(batch_inspect(memory, batch, &r->batch));
+    SB_TRY(fit_keys(&r->batch, r->tables));
+    double inspected = clock_seconds();
+    SB_TRY(dedup_batch(memory, &r->dedup, r->tables, &r->batch));
+    r->dedup_s = clock_seconds() - inspected;
+    SB_TRY(check_values(r));
+    r->validate_s = clock_seconds() - start - r->dedup_s;
+
+    for (const fan *f = r->fans; f < r->fans + r->fan_count; f++) {
         bucket_count(f);
     }
     return SB_OK;

@@ -7,8 +7,8 @@
 #ifndef SB_EMBED_ROUTE_H
 #define SB_EMBED_ROUTE_H
 
-#include "batch/view.h"
 #include "dist/exchange.h"
+#include "embed/dedup.h"
 #include "plan/plan.h"
 
 /* The bags of one feature that pass between one home and one shard: those that a sample uses and
@@ -47,6 +47,7 @@ typedef struct route {
     sb_context *context;
     const table_set *tables;
     batch_view batch;
+    deduplicator dedup;
     fan *fans;
     int64_t fan_count;
     parcel_list parcels[2]; /* by side */
@@ -56,12 +57,15 @@ typedef struct route {
     exchange ids;
     exchange vectors;
     uint32_t *bag_numbers; /* behind the parcels' `bags` */
+    double validate_s;     /* spent on the latest batch */
+    double dedup_s;
 } route;
 
 /* Local. */
-sb_status route_init(arena *memory, sb_context *context, const plan *p, route *r);
+sb_status route_init(arena *memory, sb_context *context, const plan *p, sb_dedup dedup, route *r);
 
-/* Local. Validates the batch and sizes its parcels. Ranks must agree on the status. */
+/* Local. Validates and deduplicates the batch, and sizes its parcels. Ranks must agree on the
+ * status. */
 sb_status route_inspect(arena *memory, route *r, const sb_batch *batch);
 
 /* Collective. Tells the owners those sizes. */

@@ -20,39 +20,48 @@ static sb_status validate(sb_collection *c, const sb_batch *batch, sb_matrix poo
     return check_shape(c, pooled, "output");
 }
 
-static sb_status reserve(sb_collection *c)
+static sb_status reserve(sb_collection *c, bool for_backward)
 {
     SB_TRY(route_reserve(&c->memory, &c->route));
     SB_TRY(home_reserve(&c->memory, &c->route, &c->home));
-    return owner_reserve(&c->memory, &c->owner, &c->route);
+    return for_backward ? owner_reserve(&c->memory, &c->owner, &c->route) : SB_OK;
 }
 
-static sb_status input_dist(sb_collection *c, const sb_batch *batch, sb_matrix pooled)
+static sb_status look_up(sb_collection *c, const sb_batch *batch, sb_matrix pooled,
+                         bool for_backward)
 {
-    SB_TRY_ALL(c->context, status_at(validate(c, batch, pooled), "rank %d", c->context->rank));
-    SB_TRY(route_send_counts(&c->route));
-    SB_TRY_ALL(c->context, reserve(c));
-    return route_send_ids(&c->route);
+    route *r = &c->route;
+    call entered = {for_backward ? "sb_collection_forward" : "sb_collection_evaluate", c->number};
+    c->awaits_backward = false;
+    SB_TRY(dist_enter(c->context, entered,
+                      status_at(validate(c, batch, pooled), "rank %d", c->context->rank)));
+    SB_TRY(route_send_counts(r));
+    SB_TRY_ALL(c->context, reserve(c, for_backward));
+    SB_TRY(route_send_ids(r));
+    owner_pool(&c->owner, r);
+    SB_TRY(exchange_run(&r->vectors, OWNER, "output_dist"));
+    home_expand(r, &c->home, pooled);
+    c->awaits_backward = for_backward;
+    return SB_OK;
 }
 
 sb_status sb_collection_forward(sb_collection *collection, const sb_batch *batch, sb_matrix pooled)
 {
-    route *r = &collection->route;
-    collection->awaits_backward = false;
-    SB_TRY(input_dist(collection, batch, pooled));
-    owner_pool(&collection->owner, r);
-    SB_TRY(exchange_run(&r->vectors, OWNER, "output_dist"));
-    home_expand(r, &collection->home, pooled);
-    collection->awaits_backward = true;
-    return SB_OK;
+    return look_up(collection, batch, pooled, true);
+}
+
+sb_status sb_collection_evaluate(sb_collection *collection, const sb_batch *batch, sb_matrix pooled)
+{
+    return look_up(collection, batch, pooled, false);
 }
 
 sb_status sb_collection_backward(sb_collection *collection, sb_matrix gradient)
 {
     route *r = &collection->route;
-    SB_TRY_ALL(r->context, collection->awaits_backward
-                               ? check_shape(collection, gradient, "gradient")
-                               : REFUSE("backward needs a successful forward before it"));
+    SB_TRY(dist_enter(r->context, (call){__func__, collection->number},
+                      collection->awaits_backward
+                          ? check_shape(collection, gradient, "gradient")
+                          : REFUSE("backward needs a successful forward right before it")));
     collection->awaits_backward = false;
     home_reduce(r, &collection->home, gradient);
     SB_TRY(exchange_run(&r->vectors, HOME, "grad_dist"));

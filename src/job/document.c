@@ -186,20 +186,32 @@ static sb_status parse(reader *r, span text, node *root)
     return status;
 }
 
+static sb_status check_size(const char *source, int64_t bytes)
+{
+    if (bytes > MAX_FILE_BYTES) {
+        return REFUSE("%s: is larger than the %s that a job file may have; is it the data?", source,
+                      text_of_bytes(MAX_FILE_BYTES).text);
+    }
+    return SB_OK;
+}
+
+sb_status document_parse(arena *memory, const char *source, span text, node *root)
+{
+    SB_TRY(check_size(source, text.length));
+    reader r = {.memory = memory, .source = source, .numbers_lines = true};
+    return parse(&r, text, root);
+}
+
 sb_status document_load(arena *memory, const char *path, node *root)
 {
     SCOPED_ARENA(scratch);
     file *source = NULL;
     SB_TRY(file_open(&scratch, path, FILE_READ, &source));
-    if (source->bytes > MAX_FILE_BYTES) {
-        return REFUSE("%s: is larger than the %s that a job file may have; is it the data?", path,
-                      text_of_bytes(MAX_FILE_BYTES).text);
-    }
+    SB_TRY(check_size(path, source->bytes));
     char *text = NULL;
     SB_TRY(RESERVE(&scratch, text, source->bytes));
     SB_TRY(file_read(source, 0, text, source->bytes));
-    reader r = {.memory = memory, .source = path, .numbers_lines = true};
-    return parse(&r, (span){text, source->bytes}, root);
+    return document_parse(memory, path, (span){text, source->bytes}, root);
 }
 
 /* Only brackets and quotes make a setting's value YAML, so that "|" or "*.csv" stays text. */
@@ -277,11 +289,9 @@ sb_status document_set(arena *memory, node *root, const char *setting)
 {
     const char *place = NULL;
     SB_TRY(arena_print(memory, &place, "--set %s", setting));
-    json_t *as_utf8 = json_string(setting);
-    if (!as_utf8) {
+    if (!json_is_utf8(setting)) {
         return REFUSE("%s: is not UTF-8 text, as a job must be", place);
     }
-    json_decref(as_utf8);
     const char *equals = strchr(setting, '=');
     if (!equals || equals == setting) {
         return REFUSE("%s: write a key and a value, as in train.epochs=2", place);

@@ -3,6 +3,7 @@
 #define SB_JOB_DOCUMENT_H
 
 #include "core/arena.h"
+#include "core/text.h"
 
 typedef enum node_kind { NODE_EMPTY, NODE_TEXT, NODE_LIST, NODE_MAP } node_kind;
 
@@ -16,6 +17,9 @@ typedef struct node {
     bool has_own_children; /* no longer shared */
     int64_t height;        /* levels below the node, counted through aliases */
 } node;
+
+/* Places name `source`, which must outlive the tree. */
+sb_status document_parse(arena *memory, const char *source, span text, node *root);
 
 sb_status document_load(arena *memory, const char *path, node *root);
 

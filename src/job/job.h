@@ -78,6 +78,9 @@ struct sb_job {
 sb_status job_load(arena *memory, const char *path, const sb_job_options *options,
                    const sb_job **job);
 
+/* The same from a job's text. Errors name `source`. */
+sb_status job_parse(arena *memory, const char *source, span text, const sb_job **job);
+
 /* The job's tables in an array of the caller's own, to complete from the data. */
 sb_status job_copy_tables(arena *memory, const sb_job *job, sb_table **tables);
 

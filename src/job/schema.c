@@ -1,4 +1,4 @@
-/* The readers of single values, lists and maps. */
+/* The types of single values and of lists. */
 #include "job/schema.h"
 
 #include <math.h>
@@ -24,7 +24,7 @@ static sb_status expect_text(const field *spec, const node *value)
     return SB_OK;
 }
 
-sb_status read_text(arena *memory, const field *spec, const node *value, void *target)
+static sb_status read_text(arena *memory, const field *spec, const node *value, void *target)
 {
     (void)memory;
     SB_TRY(expect_text(spec, value));
@@ -45,13 +45,13 @@ static sb_status read_number(const field *spec, const node *value, bool whole, d
     return SB_OK;
 }
 
-sb_status read_real(arena *memory, const field *spec, const node *value, void *target)
+static sb_status read_real(arena *memory, const field *spec, const node *value, void *target)
 {
     (void)memory;
     return read_number(spec, value, false, target);
 }
 
-sb_status read_integer(arena *memory, const field *spec, const node *value, void *target)
+static sb_status read_integer(arena *memory, const field *spec, const node *value, void *target)
 {
     (void)memory;
     double number = 0;
@@ -60,14 +60,14 @@ sb_status read_integer(arena *memory, const field *spec, const node *value, void
     return SB_OK;
 }
 
-sb_status read_choice(arena *memory, const field *spec, const node *value, void *target)
+static sb_status read_choice(arena *memory, const field *spec, const node *value, void *target)
 {
     (void)memory;
     SB_TRY(expect_text(spec, value));
     return at_value(span_to_choice(span_of(value->text), spec->choices, target), spec, value);
 }
 
-sb_status read_flag(arena *memory, const field *spec, const node *value, void *target)
+static sb_status read_flag(arena *memory, const field *spec, const node *value, void *target)
 {
     static const char *const false_then_true[] = {"false", "true", "no", "yes", "off", "on", NULL};
     field words = {.key = spec->key, .choices = false_then_true};
@@ -89,7 +89,7 @@ static sb_status list_items(const field *spec, const node *value, int64_t most, 
     return SB_OK;
 }
 
-sb_status read_names(arena *memory, const field *spec, const node *value, void *target)
+static sb_status read_names(arena *memory, const field *spec, const node *value, void *target)
 {
     name_list *names = target;
     const node *items = NULL;
@@ -101,7 +101,7 @@ sb_status read_names(arena *memory, const field *spec, const node *value, void *
     return SB_OK;
 }
 
-sb_status read_sizes(arena *memory, const field *spec, const node *value, void *target)
+static sb_status read_sizes(arena *memory, const field *spec, const node *value, void *target)
 {
     size_list *sizes = target;
     const node *items = NULL;
@@ -113,71 +113,59 @@ sb_status read_sizes(arena *memory, const field *spec, const node *value, void *
     return SB_OK;
 }
 
-static const field *nearest_field(const field *fields, span key)
+static json_t *write_text(const field *spec, const void *source)
 {
-    const field *nearest = fields;
-    int64_t least = INT64_MAX;
-    for (const field *f = fields; f->key; f++) {
-        int64_t distance = edit_distance(key, span_of(f->key));
-        if (distance < least) {
-            least = distance;
-            nearest = f;
-        }
-    }
-    return nearest;
+    (void)spec;
+    const char *text = *(const char *const *)source;
+    return text ? json_string(text) : json_null();
 }
 
-static bool is_merge(const node *entry)
+static json_t *write_integer(const field *spec, const void *source)
 {
-    return strcmp(entry->key, "<<") == 0;
+    int64_t value = *(const int64_t *)source;
+    bool is_set = (double)value >= spec->least && (double)value <= spec->most;
+    return is_set ? json_integer(value) : json_null();
 }
 
-static sb_status read_entry(arena *memory, const field *section, const node *entry, void *target)
+static json_t *write_real(const field *spec, const void *source)
 {
-    span key = span_of(entry->key);
-    const field *spec = nearest_field(section->fields, key);
-    if (strcmp(spec->key, entry->key) != 0) {
-        return REFUSE("%s: unknown key " QUOTED " in %s; the nearest known key is \"%s\"",
-                      entry->place, QUOTE(key), section->key, spec->key);
-    }
-    /* A bare key is more often an accident than a wish for the default: an unset shell variable, or
-     * a value that YAML took for a comment. A section with no keys is harmless. */
-    if (entry->kind == NODE_EMPTY && (spec->fields || entry->text[0])) {
-        return SB_OK;
-    }
-    return spec->read(memory, spec, entry, (char *)target + spec->offset);
+    double value = *(const double *)source;
+    return value != 0 || spec->least <= 0 ? json_real(value) : json_null();
 }
 
-static sb_status check_first_use(const node *map, const node *entry)
+static json_t *write_flag(const field *spec, const void *source)
 {
-    for (const node *earlier = map->children; earlier < entry; earlier++) {
-        if (strcmp(earlier->key, entry->key) == 0) {
-            return REFUSE("%s: key \"%s\" appears twice, first at %s; keep one", entry->place,
-                          entry->key, earlier->place);
-        }
-    }
-    return SB_OK;
+    (void)spec;
+    return json_boolean(*(const bool *)source);
 }
 
-sb_status read_section(arena *memory, const field *spec, const node *value, void *target)
+static json_t *write_choice(const field *spec, const void *source)
 {
-    if (value->kind != NODE_MAP) {
-        return REFUSE("%s: %s needs keys, as in {%s: ...}", value->place, spec->key,
-                      spec->fields[0].key);
-    }
-    const node *entries = value->children;
-    /* YAML's "<<: *anchor" gives defaults, wherever in the map it stands. */
-    for (int64_t i = 0; i < value->child_count; i++) {
-        if (is_merge(&entries[i])) {
-            SB_TRY(check_first_use(value, &entries[i]));
-            SB_TRY(read_section(memory, spec, &entries[i], target));
-        }
-    }
-    for (int64_t i = 0; i < value->child_count; i++) {
-        if (!is_merge(&entries[i])) {
-            SB_TRY(check_first_use(value, &entries[i]));
-            SB_TRY(read_entry(memory, spec, &entries[i], target));
-        }
-    }
-    return SB_OK;
+    return json_string(spec->choices[*(const int *)source]);
 }
+
+static json_t *write_names(const field *spec, const void *source)
+{
+    (void)spec;
+    const name_list *names = source;
+    return names->items ? json_of_names(names->items, names->count) : json_null();
+}
+
+static json_t *write_sizes(const field *spec, const void *source)
+{
+    (void)spec;
+    const size_list *sizes = source;
+    json_t *list = json_array();
+    for (int64_t i = 0; i < sizes->count; i++) {
+        list = json_push(list, json_integer(sizes->items[i]));
+    }
+    return list;
+}
+
+const field_type TEXT = {read_text, write_text};
+const field_type INTEGER = {read_integer, write_integer};
+const field_type REAL = {read_real, write_real};
+const field_type FLAG = {read_flag, write_flag};
+const field_type CHOICE = {read_choice, write_choice};
+const field_type NAMES = {read_names, write_names};
+const field_type SIZES = {read_sizes, write_sizes};

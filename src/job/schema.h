@@ -1,7 +1,8 @@
-/* Fills in a struct from a YAML map, as a table of fields describes. */
+/* Fills in a struct from a YAML map, and describes it again, by a table of fields. */
 #ifndef SB_JOB_SCHEMA_H
 #define SB_JOB_SCHEMA_H
 
+#include "core/json.h"
 #include "job/document.h"
 
 typedef struct name_list {
@@ -19,26 +20,34 @@ typedef struct field field;
 /* Reads one value into the member at `target`. Its errors name the value's place. */
 typedef sb_status field_reader(arena *memory, const field *spec, const node *value, void *target);
 
+/* Gives a new reference to the value of the member at `source`, which is null if it is not set. */
+typedef json_t *field_writer(const field *spec, const void *source);
+
+typedef struct field_type {
+    field_reader *read;
+    field_writer *write;
+} field_type;
+
 /* A table of fields ends with one that has no key. */
 struct field {
     const char *key;
-    field_reader *read;
+    const field_type *type;
     size_t offset;
     double least; /* the range of a number, or of each number in a list */
     double most;
-    const char *const *choices; /* for read_choice, ending in NULL */
-    const field *fields;        /* for read_section */
+    const char *const *choices; /* for a choice, ending in NULL */
+    const field *fields;        /* for a section */
 };
 
 enum { MAX_LIST_ITEMS = 16384, MAX_SIZE_ITEMS = 64 };
 
-field_reader read_text;    /* const char * */
-field_reader read_integer; /* int64_t */
-field_reader read_real;    /* double */
-field_reader read_flag;    /* bool */
-field_reader read_choice;  /* an enum: the position among `choices` */
-field_reader read_names;   /* name_list, from a list or one name */
-field_reader read_sizes;   /* size_list, from a list or one number */
-field_reader read_section; /* a struct; keys that are absent or null leave its members alone */
+extern const field_type TEXT;    /* const char * */
+extern const field_type INTEGER; /* int64_t, which is not set while outside its range */
+extern const field_type REAL;    /* double, which is not set while it is 0 and may not be */
+extern const field_type FLAG;    /* bool */
+extern const field_type CHOICE;  /* an enum: the position among `choices` */
+extern const field_type NAMES;   /* name_list, from a list or one name */
+extern const field_type SIZES;   /* size_list, from a list or one number */
+extern const field_type SECTION; /* a struct; absent and null keys leave its members alone */
 
 #endif

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "core/handle.h"
+#include "core/json.h"
 #include "core/numbers.h"
 
 const char *const POOLING_NAMES[] = {[SB_POOLING_SUM] = "sum", [SB_POOLING_MEAN] = "mean", NULL};
@@ -46,9 +47,18 @@ static sb_status check_table(const sb_table *table)
     return SB_OK;
 }
 
+/* Names are saved in JSON and YAML. */
+static sb_status copy_name(arena *memory, const char *name, const char **copy)
+{
+    if (!name[0] || !json_is_utf8(name)) {
+        return REFUSE("the name \"%s\" is empty, or is not UTF-8 text", name);
+    }
+    return arena_print(memory, copy, "%s", name);
+}
+
 static sb_status copy_names(arena *memory, sb_table *table)
 {
-    SB_TRY(arena_print(memory, &table->name, "%s", table->name));
+    SB_TRY(copy_name(memory, table->name, &table->name));
     const char *const *given = table->feature_count ? table->features : &table->name;
     table->feature_count = max64(table->feature_count, 1);
 
@@ -58,7 +68,7 @@ static sb_status copy_names(arena *memory, sb_table *table)
     SB_TRY(RESERVE(memory, copies, table->feature_count));
     for (int64_t i = 0; i < table->feature_count; i++) {
         SB_TRY(dictionary_add_unique(&scratch, &seen, given[i], "feature"));
-        SB_TRY(arena_print(memory, &copies[i], "%s", given[i]));
+        SB_TRY(copy_name(memory, given[i], &copies[i]));
     }
     table->features = copies;
     return SB_OK;
@@ -94,6 +104,19 @@ static sb_status adopt_table(arena *memory, table_set *set, int64_t index)
     return add_lookups(memory, set, index);
 }
 
+static sb_status list_keys(arena *memory, table_set *set)
+{
+    SCOPED_ARENA(scratch);
+    dictionary seen = {0};
+    SB_TRY(RESERVE(memory, set->keys, set->lookup_count));
+    for (lookup *l = set->lookups; l < set->lookups + set->lookup_count; l++) {
+        SB_TRY(dictionary_add(&scratch, &seen, span_of(l->feature), &l->key_index));
+        set->keys[l->key_index] = l->feature;
+    }
+    set->key_count = seen.count;
+    return SB_OK;
+}
+
 sb_status table_set_init(arena *memory, const sb_table *tables, int64_t count,
                          const sb_sharding *sharding, table_set *set)
 {
@@ -112,7 +135,7 @@ sb_status table_set_init(arena *memory, const sb_table *tables, int64_t count,
         SB_TRY(dictionary_add_unique(&scratch, &names, table->name, "table"));
         SB_TRY(status_at(adopt_table(memory, set, i), "table \"%s\"", table->name));
     }
-    return SB_OK;
+    return list_keys(memory, set);
 }
 
 double measured_bag_size(const sb_table *table, int64_t ids, int64_t sample_count)

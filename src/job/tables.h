@@ -15,6 +15,7 @@ typedef struct lookup {
     int64_t table_index;
     int64_t feature_index; /* within the table */
     const char *feature;
+    int64_t key_index; /* of the feature among the set's keys */
     int64_t column;
 } lookup;
 
@@ -24,6 +25,8 @@ typedef struct table_set {
     lookup *lookups; /* in the order of the output */
     int64_t lookup_count;
     int64_t width;
+    const char **keys; /* the features of all tables, each once */
+    int64_t key_count;
 } table_set;
 
 extern const char *const POOLING_NAMES[];

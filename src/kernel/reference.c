@@ -40,7 +40,7 @@ static void pool(sb_matrix out, sb_matrix table, bag_list bags)
 static void gather(sb_matrix out, sb_matrix in, const uint32_t *index, const float *scales)
 {
     for (int64_t row = 0; row < out.rows; row++) {
-        int64_t source = index ? index[row] : row;
+        int64_t source = index_at(index, row);
         float scale = scales ? scales[source] : 1;
         for (int64_t i = 0; i < out.columns; i++) {
             matrix_row(out, row)[i] = scale * matrix_row(in, source)[i];
@@ -51,7 +51,7 @@ static void gather(sb_matrix out, sb_matrix in, const uint32_t *index, const flo
 static void scatter_add(sb_matrix out, sb_matrix in, const uint32_t *index)
 {
     for (int64_t row = 0; row < in.rows; row++) {
-        add_scaled(matrix_row(out, index ? index[row] : row), 1, matrix_row(in, row), in.columns);
+        add_scaled(matrix_row(out, index_at(index, row)), 1, matrix_row(in, row), in.columns);
     }
 }
 

@@ -45,4 +45,8 @@ sb_status plan_create(arena *memory, const plan_request *request, plan *p);
 /* The contents of plan.json, for steps of `batch_size` samples. The caller owns the reference. */
 json_t *plan_to_json(const plan *p, int64_t batch_size);
 
+/* A line for each table, which differs between any two plans that place it differently. It stays
+ * short on thousands of ranks. The caller owns the reference. */
+json_t *plan_outline(const plan *p);
+
 #endif

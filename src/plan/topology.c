@@ -6,7 +6,7 @@
 #include <sys/resource.h>
 
 #include "core/numbers.h"
-#include "dist/collective.h"
+#include "dist/agreement.h"
 
 static sb_status node_memory(int64_t *bytes)
 {

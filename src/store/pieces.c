@@ -52,7 +52,7 @@ sb_status pieces_write(const piece_list *list, const char *path, file_mode mode)
     SCOPED_ARENA(scratch);
     span header;
     file *to = NULL;
-    SB_TRY(tensor_lay_out(&scratch, list->tensors, list->tensor_count, NULL, &header));
+    SB_TRY(tensor_lay_out(&scratch, list->tensors, list->tensor_count, list->metadata, &header));
     SB_TRY(file_open(&scratch, path, mode, &to));
     if (mode == FILE_CREATE) {
         SB_TRY(file_write(to, 0, header.data, header.length));

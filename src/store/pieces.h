@@ -18,6 +18,7 @@ typedef struct piece_list {
     int64_t tensor_count;
     piece *pieces;
     int64_t piece_count;
+    json_t *metadata; /* to write: an object of strings, or NULL */
 } piece_list;
 
 /* The outcome of comparing values with expected ones. */

@@ -2,9 +2,14 @@
 #ifndef SB_STORE_RECORDING_H
 #define SB_STORE_RECORDING_H
 
-#include "batch/batch.h"
-#include "core/numbers.h"
-#include "job/tables.h"
+#include "core/safetensors.h"
+
+#define JOB_FILE "job.yaml"
+#define WEIGHTS_FILE "weights.safetensors"
+#define EXPECTED_FOLDER "expected"
+
+/* Metadata whose value is "true" in parts that were recorded under a dense model. */
+#define MODEL_METADATA "model"
 
 typedef struct recording {
     const char *folder;
@@ -12,17 +17,12 @@ typedef struct recording {
     int64_t part_count;
     bool for_model; /* parts give `dense` and `labels`, not `grad` */
     int64_t dense_inputs;
+    const char *weights; /* the path of the starting weights, or NULL if it has none */
 } recording;
 
-/* Some parts of a step, joined. */
-typedef struct recorded_step {
-    samples samples;
-    range parts;
-    int64_t *part_samples; /* the samples of each of those parts */
-} recorded_step;
-
-/* Counts the steps and parts, and refuses a recording with a file missing. */
-sb_status recording_open(const char *folder, bool for_model, recording *r);
+/* Counts the steps and parts, and refuses a recording with a file missing. It is for a model if the
+ * caller or its first part says so. */
+sb_status recording_open(arena *memory, const char *folder, bool for_model, recording *r);
 
 /* Whether a folder holds batches, and not just outputs of the same names. */
 bool recording_is_in(const char *folder);
@@ -30,8 +30,7 @@ bool recording_is_in(const char *folder);
 sb_status recording_part_path(arena *memory, const char *folder, int64_t step, int64_t part,
                               const char **path);
 
-/* Validates each part against the tables, so that an error names its file. */
-sb_status recording_read_step(arena *memory, const recording *r, const table_set *tables,
-                              int64_t step, range parts, recorded_step *read);
+sb_status recording_open_part(arena *memory, const char *folder, int64_t step, int64_t part,
+                              tensor_file *opened);
 
 #endif

@@ -1,6 +1,8 @@
 /* Names the weights, and saves them from all ranks at once. */
 #include "store/weights.h"
 
+#include "store/recording.h"
+
 static sb_status list_tables(arena *memory, const sb_collection *c, const char *prefix,
                              piece_list *list)
 {
@@ -36,9 +38,18 @@ sb_status weights_save(sb_context *context, const piece_list *list, const char *
     SCOPED_ARENA(scratch);
     bool is_first = context->rank == 0;
     const char *draft = NULL;
-    piece_list header_only = {list->tensors, list->tensor_count, .pieces = list->pieces};
+    piece_list header_only = *list;
+    header_only.piece_count = 0;
     SB_TRY_ALL(context, file_draft_path(&scratch, path, &draft));
     SB_TRY_ALL(context, is_first ? pieces_write(&header_only, draft, FILE_CREATE) : SB_OK);
     SB_TRY_ALL(context, pieces_write(list, draft, FILE_UPDATE));
     return sb_context_agree(context, is_first ? file_rename(draft, path) : SB_OK);
+}
+
+sb_status weights_save_in(sb_context *context, const piece_list *list, const char *folder)
+{
+    SCOPED_ARENA(scratch);
+    const char *path = NULL;
+    SB_TRY_ALL(context, path_join(&scratch, folder, WEIGHTS_FILE, &path));
+    return weights_save(context, list, path);
 }

@@ -13,4 +13,7 @@ sb_status weights_list(arena *memory, const sb_collection *tables, const model *
 /* Collective. All ranks write into one file, which takes its name only once it is whole. */
 sb_status weights_save(sb_context *context, const piece_list *list, const char *path);
 
+/* The same, for the weights file of a recording's folder. */
+sb_status weights_save_in(sb_context *context, const piece_list *list, const char *folder);
+
 #endif

@@ -56,29 +56,35 @@ sb_status network_init(arena *memory, sb_context *context, const network_request
     int64_t budget = request->memory_budget;
     if (request->with_model) {
         SB_TRY_ALL(context, create_model(n, request, &budget));
-        int64_t size = n->model->tensors.float_count;
-        SB_TRY(dist_require_same(context, &size, sizeof size, "models"));
     }
     sb_collection_options options = {.struct_size = sizeof options,
                                      .tables = request->tables,
                                      .table_count = job->tables.count,
                                      .optimizer = &job->optimizer.sparse,
-                                     .seed = (uint64_t)job->train.seed};
+                                     .seed = (uint64_t)job->train.seed,
+                                     .dedup = request->dedup};
     return status_at(collection_create(memory, context, &options, budget, &n->tables), "%s",
                      job->path);
 }
 
-sb_status network_forward(network *n, const samples *s)
+typedef sb_status table_lookup(sb_collection *tables, const sb_batch *batch, sb_matrix pooled);
+
+static sb_status forward(network *n, const samples *s, table_lookup *look_up)
 {
     if (!n->model) {
         SB_TRY_ALL(n->context,
                    matrix_reserve(n->memory, &n->pooled, s->count, sb_collection_width(n->tables)));
-        return sb_collection_forward(n->tables, &s->batch, n->pooled);
+        return look_up(n->tables, &s->batch, n->pooled);
     }
     SB_TRY_ALL(n->context, model_reserve(n->memory, n->model, s->count));
-    SB_TRY(sb_collection_forward(n->tables, &s->batch, model_pooled(n->model).value));
+    SB_TRY(look_up(n->tables, &s->batch, model_pooled(n->model).value));
     model_forward(n->model, s->dense);
     return SB_OK;
+}
+
+sb_status network_evaluate(network *n, const samples *s)
+{
+    return forward(n, s, sb_collection_evaluate);
 }
 
 static sb_status train_model(network *n, const samples *s, double *loss)
@@ -106,7 +112,7 @@ static sb_status train_model(network *n, const samples *s, double *loss)
 
 sb_status network_train_step(network *n, const samples *s, double *loss)
 {
-    SB_TRY(network_forward(n, s));
+    SB_TRY(forward(n, s, sb_collection_forward));
     return n->model ? train_model(n, s, loss) : sb_collection_backward(n->tables, s->gradient);
 }
 

@@ -20,17 +20,18 @@ typedef struct network_request {
     int64_t dense_inputs;
     int64_t batch_size;    /* over all ranks */
     int64_t memory_budget; /* for each rank, and the same on all */
+    sb_dedup dedup;
 } network_request;
 
 /* Local. Finds what is wrong with a job's model before its data is read. */
 sb_status network_check(const sb_job *job, int64_t dense_inputs);
 
-/* The rest are collective. */
+/* The rest are collective. The ranks have agreed on the request. */
 sb_status network_init(arena *memory, sb_context *context, const network_request *request,
                        network *n);
 
-/* Leaves its result in network_output. */
-sb_status network_forward(network *n, const samples *s);
+/* A forward with no backward. Leaves its result in network_output. */
+sb_status network_evaluate(network *n, const samples *s);
 
 /* Forward, backward and update. With a model, `loss` is the mean over the samples of all ranks, and
  * one that is not finite is an error. Without one, the samples bring the output's gradient. */

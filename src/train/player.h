@@ -4,15 +4,14 @@
 
 #include <shardbag/replay.h>
 
-#include "store/recording.h"
+#include "store/parts.h"
 #include "store/weights.h"
 #include "train/network.h"
-
-#define WEIGHTS_FILE "weights.safetensors"
 
 typedef struct player {
     sb_context *context;
     recording recording;
+    bool expands;
     table_set tables;
     network network;
     piece_list weights;
@@ -26,7 +25,7 @@ sb_status player_init(arena *memory, sb_context *context, const sb_replay_option
 /* Collective. Reads this rank's parts of a step. */
 sb_status player_read_step(arena *memory, const player *p, int64_t step, recorded_step *read);
 
-/* Collective. Sets the result's step_ms and samples_per_s. */
+/* Collective. Sets the result's times and samples_per_s. */
 sb_status player_time(player *p, sb_replay_result *result);
 
 #endif

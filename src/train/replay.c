@@ -35,7 +35,8 @@ static sb_status read_options(arena *memory, const sb_replay_options *given, rep
     if (options->time && (options->out || options->check)) {
         return REFUSE("--time repeats steps, so it excludes --out and --check; run them apart");
     }
-    SB_TRY(path_join(memory, options->recording, "expected", &r->expected));
+    SB_TRY(dedup_check_mode(options->dedup));
+    SB_TRY(path_join(memory, options->recording, EXPECTED_FOLDER, &r->expected));
     if (options->check && !path_exists(r->expected)) {
         return REFUSE("%s: is missing, so there is nothing to check against; write it with --out",
                       r->expected);
@@ -43,46 +44,24 @@ static sb_status read_options(arena *memory, const sb_replay_options *given, rep
     return options->out ? check_out(options, r->expected) : SB_OK;
 }
 
-static sb_status deliver_part(replay *r, int64_t step, int64_t part, sb_matrix rows)
+static json_t *options_to_json(const sb_replay_options *options)
 {
-    SCOPED_ARENA(scratch);
-    tensor output = r->options.model ? float_vector("logits", rows.rows)
-                                     : float_matrix("pooled", rows.rows, rows.columns);
-    piece whole = {.rows = rows};
-    piece_list list = {&output, 1, &whole, 1};
-    const char *path = NULL;
-    if (r->options.out) {
-        SB_TRY(recording_part_path(&scratch, r->options.out, step, part, &path));
-        SB_TRY(pieces_write(&list, path, FILE_CREATE));
-    }
-    if (r->options.check) {
-        SB_TRY(recording_part_path(&scratch, r->expected, step, part, &path));
-        SB_TRY(pieces_compare(&list, path, &r->comparison));
-    }
-    return SB_OK;
-}
-
-static sb_status deliver_parts(replay *r, int64_t step, const recorded_step *read)
-{
-    sb_matrix output = network_output(&r->player.network);
-    int64_t first = 0;
-    for (int64_t i = 0; i < range_size(read->parts); i++) {
-        sb_matrix rows =
-            matrix_of(matrix_row(output, first), read->part_samples[i], output.columns);
-        SB_TRY(deliver_part(r, step, read->parts.begin + i, rows));
-        first += rows.rows;
-    }
-    return SB_OK;
+    return json_pack("{s:o, s:b, s:b, s:b, s:b, s:s}", "out", json_of_path(options->out), "check",
+                     options->check, "time", options->time, "model", options->model, "expand",
+                     options->expand, "dedup", DEDUP_NAMES[options->dedup]);
 }
 
 static sb_status run_step(replay *r, int64_t step)
 {
     SCOPED_ARENA(scratch);
+    network *n = &r->player.network;
     recorded_step read;
     double loss = 0;
     SB_TRY(player_read_step(&scratch, &r->player, step, &read));
-    SB_TRY(network_train_step(&r->player.network, &read.samples, &loss));
-    return sb_context_agree(r->player.context, deliver_parts(r, step, &read));
+    SB_TRY(network_train_step(n, &read.samples, &loss));
+    delivery d = {network_output(n), n->model != NULL, r->options.out,
+                  r->options.check ? r->expected : NULL, &r->comparison};
+    return sb_context_agree(n->context, parts_deliver(&read, &d));
 }
 
 static sb_status deliver_weights(replay *r)
@@ -91,8 +70,7 @@ static sb_status deliver_weights(replay *r)
     sb_context *context = r->player.context;
     const char *path = NULL;
     if (r->options.out) {
-        SB_TRY_ALL(context, path_join(&scratch, r->options.out, WEIGHTS_FILE, &path));
-        SB_TRY(weights_save(context, &r->player.weights, path));
+        SB_TRY(weights_save_in(context, &r->player.weights, r->options.out));
     }
     if (r->options.check) {
         SB_TRY_ALL(context, path_join(&scratch, r->expected, WEIGHTS_FILE, &path));
@@ -125,8 +103,10 @@ sb_status sb_replay(sb_context *context, const sb_replay_options *options, sb_re
     SCOPED_ARENA(memory);
     replay r = {0};
     sb_replay_result outcome = {0};
-    SB_TRY_ALL(context,
-               status_first(STRUCT_EXPORT(result, &outcome), read_options(&memory, options, &r)));
+    SB_TRY(dist_enter(
+        context, (call){.name = __func__},
+        status_first(STRUCT_EXPORT(result, &outcome), read_options(&memory, options, &r))));
+    SB_TRY(dist_require_same(context, "options", options_to_json(&r.options)));
     SB_TRY(player_init(&memory, context, &r.options, &r.player));
     outcome.steps = r.player.recording.step_count;
     sb_status status = r.options.time ? player_time(&r.player, &outcome) : run_all(&r, &outcome);

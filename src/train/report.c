@@ -3,7 +3,7 @@
 
 #include "core/clock.h"
 
-enum { METRICS_STEPS = 100, PROGRESS_SECONDS = 2 };
+enum { METRICS_STEPS = 100, PROGRESS_SECONDS = 2, FLOAT_DIGITS = JSON_REAL_PRECISION(9) };
 
 /* Takes over the reference to `document`. */
 static sb_status write_json(const report *r, const char *name, json_t *document)
@@ -13,8 +13,8 @@ static sb_status write_json(const report *r, const char *name, json_t *document)
     span text;
     SB_TRY(json_own(&scratch, document));
     SB_TRY(path_join(&scratch, r->options.out, name, &path));
-    SB_TRY(json_print(&scratch, document, JSON_INDENT(2), &text));
-    return file_replace(path, text.data, text.length);
+    SB_TRY(json_print(&scratch, document, JSON_INDENT(2) | FLOAT_DIGITS, &text));
+    return file_replace(path, &text, 1);
 }
 
 sb_status report_start(arena *memory, report *r, const plan *p, int64_t batch_size)
@@ -55,7 +55,7 @@ static sb_status append_metrics(report *r, sb_progress p)
                              json_real_or_null(p.samples_per_s));
     span text;
     SB_TRY(json_own(&scratch, line));
-    SB_TRY(json_print(&scratch, line, 0, &text));
+    SB_TRY(json_print(&scratch, line, FLOAT_DIGITS, &text));
     return file_append(r->metrics, text.data, text.length);
 }
 
@@ -91,14 +91,32 @@ static json_t *eval_to_json(const sb_train_result *result)
                      json_real_or_null(result->auc), "logloss", result->logloss);
 }
 
-sb_status report_finish(const report *r, const sb_context *context, const sb_train_result *result)
+static json_t *savings_to_json(const report *r, const savings *saved)
 {
+    json_t *features = json_array();
+    for (int64_t key = 0; key < saved->tables->key_count; key++) {
+        sb_savings s = savings_of(saved, key);
+        features = json_push(features, json_pack("{s:s, s:I, s:I, s:I, s:I}", "name", s.feature,
+                                                 "bags", (json_int_t)s.bags, "bags_saved",
+                                                 (json_int_t)s.bags_saved, "ids", (json_int_t)s.ids,
+                                                 "ids_saved", (json_int_t)s.ids_saved));
+    }
+    return json_pack("{s:s, s:o}", "mode", DEDUP_NAMES[r->options.dedup], "features", features);
+}
+
+sb_status report_finish(const report *r, const sb_context *context, const savings *saved,
+                        const sb_train_result *result)
+{
+    for (int64_t key = 0; r->options.on_savings && key < saved->tables->key_count; key++) {
+        sb_savings s = savings_of(saved, key);
+        r->options.on_savings(&s, r->options.user);
+    }
     SB_TRY(file_sync(r->metrics));
     return write_json(r, "summary.json",
-                      json_pack("{s:i, s:I, s:i, s:I, s:o, s:i, s:s, s:o}", "format_version",
+                      json_pack("{s:i, s:I, s:i, s:I, s:o, s:i, s:s, s:o, s:o}", "format_version",
                                 FORMAT_VERSION, "steps", (json_int_t)result->steps,
                                 "resumed_from_step", 0, "samples", (json_int_t)result->samples,
                                 "samples_per_s", json_real_or_null(result->samples_per_s), "ranks",
                                 context->size, "kernels", context->kernels->name, "eval",
-                                eval_to_json(result)));
+                                eval_to_json(result), "dedup", savings_to_json(r, saved)));
 }

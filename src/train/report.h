@@ -5,8 +5,8 @@
 #include <shardbag/train.h>
 
 #include "core/file.h"
-#include "dist/context.h"
 #include "plan/plan.h"
+#include "train/savings.h"
 
 typedef struct schedule {
     int64_t steps_per_epoch;
@@ -37,7 +37,8 @@ sb_status report_start(arena *memory, report *r, const plan *p, int64_t batch_si
 /* Steps count from 1. */
 sb_status report_step(report *r, int64_t step, int64_t sample_count, double loss);
 
-/* Writes summary.json. */
-sb_status report_finish(const report *r, const sb_context *context, const sb_train_result *result);
+/* Passes the savings on, and writes summary.json. */
+sb_status report_finish(const report *r, const sb_context *context, const savings *saved,
+                        const sb_train_result *result);
 
 #endif

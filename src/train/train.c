@@ -6,9 +6,11 @@
 #include "data/corpus.h"
 #include "data/order.h"
 #include "dense/loss.h"
+#include "job/keys.h"
 #include "plan/topology.h"
 #include "train/auc.h"
 #include "train/network.h"
+#include "train/recorder.h"
 #include "train/report.h"
 
 typedef struct trainer {
@@ -19,6 +21,8 @@ typedef struct trainer {
     network network;
     schedule schedule;
     report report;
+    savings savings;
+    recorder recorder;
     int64_t *rows; /* this rank's, in the batch at hand */
     gathered batch;
 } trainer;
@@ -29,29 +33,47 @@ static bool is_reporter(const trainer *t)
 }
 
 /* What can be found wrong without the data, which may take long to read. */
-static sb_status check_inputs(trainer *t, const sb_train_options *options)
+static sb_status check_inputs(trainer *t, const sb_train_options *given)
 {
-    SB_TRY(STRUCT_IMPORT(&t->report.options, options));
-    if (!t->report.options.out) {
+    const sb_train_options *options = &t->report.options;
+    SB_TRY(STRUCT_IMPORT(&t->report.options, given));
+    if (!options->out) {
         return REFUSE("training needs a folder for its results");
     }
+    SB_TRY(dedup_check_mode(options->dedup));
     SB_TRY(network_check(t->job, dense_column_count(&t->job->data)));
-    return is_reporter(t) ? folder_create(t->report.options.out) : SB_OK;
+    SB_TRY(recorder_init(t->context->rank, options, &t->recorder));
+    return is_reporter(t) ? folder_create(options->out) : SB_OK;
 }
 
-/* Ranks that disagree on these would take different numbers of steps, and wait for each other. */
-static sb_status agree_on_schedule(trainer *t)
+static sb_status agree_on_inputs(const trainer *t)
 {
+    SB_TRY(dist_require_same(t->context, "jobs", job_to_json(t->job)));
+    return dist_require_same(t->context, "options",
+                             json_pack("{s:s, s:o, s:I}", "dedup",
+                                       DEDUP_NAMES[t->report.options.dedup], "record",
+                                       json_of_path(t->recorder.folder), "record_steps",
+                                       (json_int_t)t->recorder.step_count));
+}
+
+static json_t *dataset_outline(const dataset *data)
+{
+    return json_pack("{s:I, s:o}", "rows", (json_int_t)data->row_count, "digest",
+                     json_sprintf("%016" PRIx64, data->digest));
+}
+
+static sb_status load_data(trainer *t, int64_t *budget)
+{
+    const corpus *c = &t->corpus;
     const train_config *config = &t->job->train;
-    int64_t steps_per_epoch = divide_up(t->corpus.train.row_count, config->batch_size);
+    SB_TRY_ALL(t->context, corpus_load(t->memory, t->job, budget, &t->corpus));
+    int64_t steps_per_epoch = divide_up(c->train.row_count, config->batch_size);
     t->schedule =
         (schedule){steps_per_epoch, min64(steps_per_epoch * config->epochs, config->max_steps)};
     t->report.schedule = t->schedule;
-    const int64_t facts[] = {t->corpus.train.row_count, t->corpus.train.bytes,
-                             t->corpus.eval.row_count,  t->corpus.eval.bytes,
-                             config->batch_size,        t->schedule.step_count};
-    return dist_require_same(t->context, facts, sizeof facts,
-                             "data files or train settings; give every node the same files");
+    return dist_require_same(t->context, "data files",
+                             json_pack("{s:o, s:o}", "train", dataset_outline(&c->train), "eval",
+                                       dataset_outline(&c->eval)));
 }
 
 static sb_status start_report(trainer *t)
@@ -64,20 +86,21 @@ static sb_status start_report(trainer *t)
     return SB_OK;
 }
 
-static sb_status prepare(trainer *t, const sb_train_options *options)
+static sb_status prepare(trainer *t)
 {
     const corpus *c = &t->corpus;
-    network_request request = {.job = t->job, .with_model = true};
-    SB_TRY_ALL(t->context, check_inputs(t, options));
+    network_request request = {.job = t->job, .with_model = true, .dedup = t->report.options.dedup};
+    SB_TRY(agree_on_inputs(t));
     SB_TRY(topology_memory_budget(t->context, &request.memory_budget));
-    SB_TRY_ALL(t->context, corpus_load(t->memory, t->job, &request.memory_budget, &t->corpus));
-    SB_TRY(agree_on_schedule(t));
+    SB_TRY(load_data(t, &request.memory_budget));
 
     request.tables = c->tables;
     request.dense_inputs = c->encoder.dense_count;
     request.batch_size =
         min64(t->job->train.batch_size, max64(c->train.row_count, c->eval.row_count));
     SB_TRY(network_init(t->memory, t->context, &request, &t->network));
+    SB_TRY_ALL(t->context, savings_init(t->memory, &t->network.tables->tables, &t->savings));
+    SB_TRY(recorder_start(t->memory, &t->recorder, &t->network, t->job, t->schedule.step_count));
     return sb_context_agree(t->context, is_reporter(t) ? start_report(t) : SB_OK);
 }
 
@@ -117,6 +140,8 @@ static sb_status run_steps(trainer *t, sb_train_result *result)
                                 gather_slice(t, data, config->shuffle ? &order : NULL, positions)));
         double loss = 0;
         SB_TRY(network_train_step(&t->network, &t->batch.samples, &loss));
+        SB_TRY(recorder_add_step(&t->recorder, step, &t->batch.samples));
+        savings_add_step(&t->savings, &t->network.tables->route.dedup);
         result->samples += range_size(positions);
         reported =
             is_reporter(t) ? report_step(&t->report, step + 1, range_size(positions), loss) : SB_OK;
@@ -127,7 +152,7 @@ static sb_status run_steps(trainer *t, sb_train_result *result)
     SB_TRY(dist_reduce_doubles(t->context, DIST_MAX, &seconds, 1));
     result->steps = t->schedule.step_count;
     result->samples_per_s = (double)result->samples / seconds;
-    return SB_OK;
+    return savings_sum(t->context, &t->savings);
 }
 
 static sb_status evaluate(trainer *t, sb_train_result *result)
@@ -143,7 +168,7 @@ static sb_status evaluate(trainer *t, sb_train_result *result)
                RESERVE(t->memory, scores, data->row_count / t->context->size + batch_count));
     for (int64_t batch = 0; batch < batch_count; batch++) {
         SB_TRY_ALL(t->context, gather_slice(t, data, NULL, batch_positions(t, data, batch)));
-        SB_TRY(network_forward(&t->network, s));
+        SB_TRY(network_evaluate(&t->network, s));
         const float *logits = network_output(&t->network).data;
         for (int64_t i = 0; i < s->count; i++) {
             scores[count++] = (scored){logits[i], s->labels[i] > 0};
@@ -166,12 +191,14 @@ sb_status sb_train(sb_context *context, const sb_job *job, const sb_train_option
     SCOPED_ARENA(memory);
     trainer t = {.memory = &memory, .context = context, .job = job};
     sb_train_result outcome = {.auc = NAN, .logloss = NAN};
-    SB_TRY_ALL(context, STRUCT_EXPORT(result, &outcome));
-    SB_TRY(prepare(&t, options));
+    SB_TRY(dist_enter(context, (call){.name = __func__},
+                      status_first(STRUCT_EXPORT(result, &outcome), check_inputs(&t, options))));
+    SB_TRY(prepare(&t));
     SB_TRY(run_steps(&t, &outcome));
     if (t.corpus.eval.row_count > 0) {
         SB_TRY(evaluate(&t, &outcome));
     }
-    SB_TRY_ALL(context, is_reporter(&t) ? report_finish(&t.report, context, &outcome) : SB_OK);
+    SB_TRY_ALL(context,
+               is_reporter(&t) ? report_finish(&t.report, context, &t.savings, &outcome) : SB_OK);
     return STRUCT_EXPORT(result, &outcome);
 }

@@ -3,7 +3,7 @@
 # shellcheck source=tests/support/shell.sh
 . "$SOURCE_DIR/tests/support/shell.sh"
 
-for command in train replay synth; do
+for command in train replay batch synth; do
     expect 0 2 "$command" --help
     [ "$(grep -c "^  .*shardbag $command " out)" = 1 ] || fail "not one example in the help"
 done
@@ -13,6 +13,7 @@ expect_error 2 "--out needs a value" 1 train job.yaml --out
 expect_error 2 "--time is not a flag of train" 1 train job.yaml --out=run --time 5
 expect_error 2 'does not expect "other.yaml"' 1 train job.yaml other.yaml
 expect_error 2 "not one of auto, table_wise, row_wise" 1 train job.yaml --out run --sharding rows
+expect_error 2 "not one of auto, on, off" 1 replay recording --dedup yes
 expect_error 2 "--samples needs a whole number" 1 synth --out clicks --samples 0
 
 expect 0 1 synth --out clicks --samples 2000
@@ -36,11 +37,18 @@ SHARDBAG_KERNELS=sse expect_error 2 "SHARDBAG_KERNELS" 2 "${train[@]}"
 mkdir -p blocked/metrics.jsonl
 expect_error 1 "blocked/metrics.jsonl: cannot write" 3 train clicks/job.yaml --out blocked
 
-# A fault that only the last rank meets, and data that differs from node to node.
+# A fault that only the last rank meets, and what differs from node to node.
 last_rank=(: -n 1 "$BUILD_DIR/shardbag")
-head -n 1000 clicks/train.csv >clicks/half.csv
-expect_error 2 "none.yaml: cannot open" 2 "${train[@]}" "${last_rank[@]}" train none.yaml --out run
-expect_error 2 "different data files" 2 "${train[@]}" "${last_rank[@]}" "${train[@]}" --set data.train=half.csv
+both=(2 "${train[@]}" "${last_rank[@]}")
+cp -r clicks other && sed -i '2s/^0/x/; 2s/^1/0/; 2s/^x/1/' other/train.csv
+expect_error 2 "none.yaml: cannot open" "${both[@]}" train none.yaml --out run
+expect_error 2 "--fast is not a flag" "${both[@]}" "${train[@]}" --fast
+expect_error 2 "different commands" "${both[@]}" synth --out run
+expect_error 2 "different data files: train: digest" "${both[@]}" train other/job.yaml --out run
+expect_error 2 "different jobs: train: seed: rank 0 has 1, and rank 2 has 7" \
+    "${both[@]}" "${train[@]}" --set train.seed=7
+expect_error 2 'different options: record: rank 0 has null, and rank 2 has "pinned"' \
+    "${both[@]}" "${train[@]}" --record pinned
 
 # A table that fits the plan, but not beside MPI and OpenBLAS. The sanitizers cannot run this low.
 if ! grep -q __asan_init "$BUILD_DIR/shardbag"; then

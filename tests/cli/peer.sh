@@ -11,6 +11,9 @@ fi
 for recording in "$SHARDBAG_CASES"/cases/good/*; do
     flags=(--check)
     if grep -q '^model:' "$recording/job.yaml"; then flags+=(--model); fi
+    for dedup in on off; do
+        expect 0 3 replay "$recording" "${flags[@]}" --expand --dedup "$dedup"
+    done
     for kernels in $(kernel_sets); do
         for ranks in "${RANK_COUNTS[@]}"; do
             for sharding in table_wise row_wise; do
@@ -22,7 +25,23 @@ for recording in "$SHARDBAG_CASES"/cases/good/*; do
 done
 
 for recording in "$SHARDBAG_CASES"/cases/refused/*; do
-    expect_error 2 'step-0001.part-0001.safetensors: key "' 3 replay "$recording"
+    for ranks in 1 3; do
+        expect_error 2 'step-0001.part-0001.safetensors: key "' "$ranks" replay "$recording"
+    done
+done
+
+# reports NAME FILTER: ./out is what TorchRec reports of the batch NAME, after FILTER.
+reports() {
+    holds "$SHARDBAG_CASES/cases/batches/expected.json" ".[\"$1\"] | $2 == \$ours[0]" --slurpfile ours out
+}
+for batch in "$SHARDBAG_CASES"/cases/batches/*.safetensors; do
+    name=$(basename "$batch" .safetensors)
+    expect 0 1 batch "$batch" --full
+    reports "$name" 'del(.with_keys_c_a_d)'
+    expect 0 1 batch "$batch" --full --keys c,a,d --out permuted.safetensors
+    reports "$name" .with_keys_c_a_d
+    expect 0 1 batch permuted.safetensors --full
+    reports "$name" .with_keys_c_a_d
 done
 
 # reaches DATA AUC

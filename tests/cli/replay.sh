@@ -17,10 +17,15 @@ for ranks in "${RANK_COUNTS[@]}"; do
     done
 done
 
+for dedup in auto on off; do
+    expect 0 3 replay good --check --expand --dedup "$dedup"
+done
+
 for kernels in $(kernel_sets); do
     SHARDBAG_KERNELS=$kernels expect 0 2 replay good --check
     SHARDBAG_KERNELS=$kernels expect 0 2 replay good --time
-    holds out ".kernels == \"$kernels\" and .step_ms > 0 and .samples_per_s > 0"
+    holds out ".kernels == \"$kernels\" and .step_ms > 0 and .samples_per_s > 0
+        and .validate_ms > 0 and .validate_ms < .step_ms and .dedup_ms < .step_ms"
 done
 
 for name in step-0002.part-0004.safetensors weights.safetensors; do
@@ -41,6 +46,8 @@ diff -r model/expected again || fail "two equal runs differ"
 
 expect_error 2 "would replace a recording" 2 replay good --out model
 expect_error 2 "would replace what it is checked" 2 replay good --check --out ./good/expected/
+expect_error 2 "different options: check: rank 0 has true, and rank 1 has false" \
+    1 replay good --check : -n 1 "$BUILD_DIR/shardbag" replay good
 expect_error 2 "excludes" 2 replay good --time --check
 expect_error 2 'safetensors: key "' 7 replay good --set tables.tags.rows=1
 cp -r good damaged

@@ -31,6 +31,18 @@ holds dcn/summary.json '.eval.auc > 0.65 and (.eval.samples - 2560.5 | fabs) < 1
 expect 0 2 train clicks/job.yaml --out short --set train.max_steps=3 --set data.eval=null
 holds short/summary.json '.steps == 3 and .samples == 768 and .eval == null'
 
+# Deduplication is reported, and changes the results only by rounding.
+for dedup in on off; do
+    expect 0 3 train clicks/job.yaml --out "$dedup" --dedup "$dedup" --set train.shuffle=false
+    [ "$(grep -c '^dedup saved .*% of [0-9]* ids in ' out)" = "$(jq '.dedup.features | length' "$dedup/summary.json")" ] ||
+        fail "not a line for each feature"
+done
+holds off/summary.json '.dedup.mode == "off" and all(.dedup.features[]; .bags == 20484 and .ids_saved == 0)'
+holds on/summary.json '.dedup.features[] | select(.name == "history")
+    | .bags == 20484 and .bags_saved > .bags / 2 and .ids_saved > .ids / 2 and .ids_saved < .ids'
+cat on/summary.json off/summary.json >both.json
+holds both.json '.[0].eval.auc - .[1].eval.auc | fabs < 0.002' --slurp
+
 # A name is text, whatever it holds.
 expect 0 2 train clicks/job.yaml --out quoted --set train.max_steps=1 --set tables.item.name='a"b\c'
 holds quoted/plan.json '.tables[3].name == "a\"b\\c"'

@@ -1,11 +1,12 @@
 /* The sharded collection against the single-process reference. */
 #include <math.h>
 
+#include "embed/collection.h"
 #include "ranks/world.h"
 #include "support/random_batch.h"
 #include "support/reference.h"
 
-enum { CASES = 40, STEPS = 3, MAX_TABLES = 4, MARGIN = 2 };
+enum { CASES = 72, STEPS = 3, MAX_TABLES = 4, MARGIN = 2 };
 
 static int64_t random_tables(dice *d, sb_table *tables)
 {
@@ -23,6 +24,7 @@ static int64_t random_tables(dice *d, sb_table *tables)
         tables[t].feature_count = 1 + roll(d, 3);
         tables[t].pooling = has_means && roll(d, 2) ? SB_POOLING_MEAN : SB_POOLING_SUM;
         tables[t].sharding = (sb_sharding)roll(d, 3);
+        tables[t].bag_size = (double)roll(d, 50); /* moves the table in the plan */
     }
     return count;
 }
@@ -84,6 +86,7 @@ static void assert_step(dice *d, const sb_table *tables, sb_collection *c, refer
         sb_matrix gradient =
             matrix_of(roll_floats(d, sample_count * r->width), sample_count, r->width);
         const double *expected = reference_pass(r, &batch, gradient);
+        batch = in_any_form(d, batch);
         if (rank == world->rank) {
             assert_forward(c, batch, expected, gradient);
             own_gradient = gradient;
@@ -94,7 +97,7 @@ static void assert_step(dice *d, const sb_table *tables, sb_collection *c, refer
     CU_ASSERT(has_weights_of(c, r, 1e-4));
 }
 
-static void outputs_and_weights_equal_the_reference_with_every_kernel_set(void)
+static void outputs_and_weights_equal_the_reference_with_any_kernels_and_dedup(void)
 {
     const kernel_set *chosen = world->kernels;
     for (uint64_t seed = 0; seed < CASES; seed++) {
@@ -103,7 +106,8 @@ static void outputs_and_weights_equal_the_reference_with_every_kernel_set(void)
         sb_table tables[MAX_TABLES];
         int64_t count = random_tables(&d, tables);
         sb_optimizer optimizer = {.type = (sb_optimizer_type)(seed % 4), .lr = 0.05, .eps = 0.01};
-        sb_collection *c = new_collection(world, tables, count, optimizer);
+        sb_collection *c =
+            new_collection(world, tables, count, optimizer, (sb_dedup)(seed / 12 % 3));
         reference r = reference_create(tables, count, optimizer);
         CU_ASSERT_EQUAL(sb_collection_width(c), r.width);
         copy_starting_weights(c, &r);
@@ -120,8 +124,9 @@ static void starting_weights_are_uniform_and_independent_of_the_ranks(void)
     sb_table table = {sizeof table, "t", 400, 25, .sharding = SB_SHARDING_ROW_WISE};
     sb_context *alone = NULL;
     MUST(sb_context_create(MPI_COMM_SELF, NULL, &alone));
-    sb_matrix whole = shard_at(new_collection(alone, &table, 1, (sb_optimizer){0}), 0).weights;
-    sb_shard part = shard_at(new_collection(world, &table, 1, (sb_optimizer){0}), 0);
+    sb_matrix whole =
+        shard_at(new_collection(alone, &table, 1, (sb_optimizer){0}, SB_DEDUP_OFF), 0).weights;
+    sb_shard part = shard_at(new_collection(world, &table, 1, (sb_optimizer){0}, SB_DEDUP_OFF), 0);
     int64_t count = part.weights.rows * table.dim;
     CU_ASSERT(all_close(part.weights.data, as_doubles(matrix_row(whole, part.first_row), count),
                         count, 0));
@@ -142,16 +147,36 @@ static void starting_weights_are_uniform_and_independent_of_the_ranks(void)
 static void a_rank_holds_only_its_share_of_a_row_wise_table(void)
 {
     sb_table table = {sizeof table, "t", 84, 2, .sharding = SB_SHARDING_ROW_WISE};
-    sb_collection *c = new_collection(world, &table, 1, (sb_optimizer){0});
+    sb_collection *c = new_collection(world, &table, 1, (sb_optimizer){0}, SB_DEDUP_OFF);
     CU_ASSERT_EQUAL(sb_collection_shard_count(c), 1);
     CU_ASSERT_EQUAL(shard_at(c, 0).weights.rows, 84 / world->size);
     ASSERT_REFUSED(sb_collection_shard(c, 1, &(sb_shard){.struct_size = sizeof(sb_shard)}),
                    "no shard 1");
 }
 
+static void evaluation_gives_forwards_output_and_keeps_nothing_for_backward(void)
+{
+    static const char *const key[] = {"t"};
+    sb_table table = {sizeof table, "t", 84, 5, key, 1, .sharding = SB_SHARDING_ROW_WISE};
+    sb_collection *c = new_collection(world, &table, 1, (sb_optimizer){.lr = 1}, SB_DEDUP_AUTO);
+    sb_batch *batch = batch_of(random_batch(&(dice){.seed = (uint64_t)world->rank}, &table, 1, 30));
+    sb_matrix evaluated = new_matrix(30, 5);
+    sb_matrix forwarded = new_matrix(30, 5);
+    MUST(sb_collection_evaluate(c, batch, evaluated));
+    CU_ASSERT_PTR_NULL(c->owner.scratch.touches[0]);
+    ASSERT_REFUSED(sb_collection_backward(c, evaluated), "needs a successful forward");
+
+    MUST(sb_collection_forward(c, batch, forwarded));
+    CU_ASSERT_PTR_NOT_NULL(c->owner.scratch.touches[0]);
+    CU_ASSERT(all_close(evaluated.data, as_doubles(forwarded.data, 150), 150, 0));
+    MUST(sb_collection_evaluate(c, batch, evaluated));
+    ASSERT_REFUSED(sb_collection_backward(c, forwarded), "needs a successful forward");
+}
+
 const CU_TestInfo COLLECTION_TESTS[] = {
-    TEST(outputs_and_weights_equal_the_reference_with_every_kernel_set),
+    TEST(outputs_and_weights_equal_the_reference_with_any_kernels_and_dedup),
     TEST(starting_weights_are_uniform_and_independent_of_the_ranks),
     TEST(a_rank_holds_only_its_share_of_a_row_wise_table),
+    TEST(evaluation_gives_forwards_output_and_keeps_nothing_for_backward),
     CU_TEST_INFO_NULL,
 };

@@ -8,11 +8,6 @@ enum { ROWS = 84, DIM = 4 };
 static const char *const KEY[] = {"t"};
 static const sb_table TABLE = {sizeof TABLE, "t", ROWS, DIM, .sharding = SB_SHARDING_ROW_WISE};
 
-static bool is_last_rank(void)
-{
-    return world->rank == world->size - 1;
-}
-
 static sb_matrix ones(int64_t rows)
 {
     sb_matrix m = new_matrix(rows, DIM);
@@ -36,7 +31,7 @@ static void assert_takes_a_step(sb_collection *c, float start)
 
 static void a_bad_batch_on_one_rank_fails_all_and_the_next_batch_works(void)
 {
-    sb_collection *c = new_collection(world, &TABLE, 1, (sb_optimizer){.lr = 1});
+    sb_collection *c = new_collection(world, &TABLE, 1, (sb_optimizer){.lr = 1}, SB_DEDUP_OFF);
     float start = shard_at(c, 0).weights.data[0];
     const char *message = NULL;
     MUST(arena_print(&test_memory, &message, "rank %d: key \"t\": id 84", world->size - 1));
@@ -51,7 +46,7 @@ static void a_bad_batch_on_one_rank_fails_all_and_the_next_batch_works(void)
 
 static void a_wrong_shape_on_one_rank_fails_all(void)
 {
-    sb_collection *c = new_collection(world, &TABLE, 1, (sb_optimizer){.lr = 1});
+    sb_collection *c = new_collection(world, &TABLE, 1, (sb_optimizer){.lr = 1}, SB_DEDUP_OFF);
     float start = shard_at(c, 0).weights.data[0];
     sb_batch_arrays batch = one_id_bags(KEY, 1, (int64_t[]){0}, 1);
     ASSERT_REFUSED(forward(c, batch, new_matrix(1, DIM + is_last_rank())), "the output is [1, 5]");
@@ -60,15 +55,26 @@ static void a_wrong_shape_on_one_rank_fails_all(void)
     assert_takes_a_step(c, start);
 }
 
-static void an_exchange_past_mpis_counts_is_refused(void)
+/* Lowers the limit step by step. Ids all go to one owner, whose side is the first to pass it. */
+static void an_exchange_past_mpis_counts_is_refused_and_one_below_them_is_right(void)
 {
     enum { SAMPLES = 500 };
-    sb_collection *c = new_collection(world, &TABLE, 1, (sb_optimizer){.lr = 1});
+    sb_collection *c = new_collection(world, &TABLE, 1, (sb_optimizer){.lr = 1}, SB_DEDUP_OFF);
     float start = shard_at(c, 0).weights.data[0];
-    world->max_exchange_words = (int64_t)SAMPLES * DIM;
-    ASSERT_REFUSED(
-        forward(c, one_id_bags(KEY, 1, NEW(int64_t, SAMPLES), SAMPLES), new_matrix(SAMPLES, DIM)),
-        "past the limit");
+    float first_weight = start;
+    MPI_Bcast(&first_weight, 1, MPI_FLOAT, 0, MPI_COMM_WORLD);
+    sb_batch_arrays batch = one_id_bags(KEY, 1, NEW(int64_t, SAMPLES), SAMPLES);
+    int64_t owners_words = (int64_t)SAMPLES * DIM * world->size;
+    for (int64_t limit = owners_words + 64; limit > 0; limit -= limit > owners_words ? 64 : 1000) {
+        sb_matrix pooled = new_matrix(SAMPLES, DIM);
+        world->max_exchange_words = limit;
+        if (limit > owners_words) {
+            MUST(forward(c, batch, pooled));
+            CU_ASSERT_EQUAL(matrix_row(pooled, SAMPLES - 1)[0], first_weight);
+        } else {
+            ASSERT_REFUSED(forward(c, batch, pooled), "rank 0 would exchange");
+        }
+    }
     world->max_exchange_words = INT_MAX;
     assert_takes_a_step(c, start);
 }
@@ -93,10 +99,8 @@ static void a_bad_description_on_one_rank_fails_all(void)
     table.dim = 1024;
     table.rows = INT64_C(1) << 40;
     ASSERT_REFUSED(create(table, 1), "table \"t\" cannot be allocated");
-    if (world->size > 1) {
-        table.rows = ROWS + is_last_rank();
-        ASSERT_REFUSED(create(table, 1), "the ranks have different tables");
-    }
+    table = (sb_table){sizeof table, is_last_rank() ? "\xff" : "t", .rows = ROWS, .dim = DIM};
+    ASSERT_REFUSED(create(table, 1), "is not UTF-8");
 }
 
 static void all_ranks_get_the_error_of_the_lowest_that_failed(void)
@@ -127,7 +131,7 @@ static void a_wait_ends_at_its_deadline_and_breaks_the_context(void)
 const CU_TestInfo FAULT_TESTS[] = {
     TEST(a_bad_batch_on_one_rank_fails_all_and_the_next_batch_works),
     TEST(a_wrong_shape_on_one_rank_fails_all),
-    TEST(an_exchange_past_mpis_counts_is_refused),
+    TEST(an_exchange_past_mpis_counts_is_refused_and_one_below_them_is_right),
     TEST(a_bad_description_on_one_rank_fails_all),
     TEST(all_ranks_get_the_error_of_the_lowest_that_failed),
     TEST(a_wait_ends_at_its_deadline_and_breaks_the_context),

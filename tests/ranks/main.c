@@ -1,8 +1,8 @@
 /* The suites that run under mpirun. */
 #include "ranks/world.h"
 
-extern const CU_TestInfo COLLECTION_TESTS[], FAULT_TESTS[], TRAFFIC_TESTS[], NETWORK_TESTS[],
-    AUC_TESTS[];
+extern const CU_TestInfo COLLECTION_TESTS[], INPUT_DIST_TESTS[], FAULT_TESTS[], AGREEMENT_TESTS[],
+    SAVED_TESTS[], TRAFFIC_TESTS[], NETWORK_TESTS[], AUC_TESTS[];
 
 sb_context *world;
 
@@ -12,10 +12,11 @@ static void destroy_collection(void *c)
 }
 
 sb_collection *new_collection(sb_context *context, const sb_table *tables, int64_t count,
-                              sb_optimizer optimizer)
+                              sb_optimizer optimizer, sb_dedup dedup)
 {
     optimizer.struct_size = sizeof optimizer;
-    sb_collection_options options = {sizeof options, tables, count, &optimizer, .seed = 5};
+    sb_collection_options options = {sizeof options, tables,    count,
+                                     &optimizer,     .seed = 5, .dedup = dedup};
     sb_collection *c = NULL;
     MUST(sb_collection_create(context, &options, &c));
     MUST(arena_defer(&test_memory, destroy_collection, c));
@@ -36,35 +37,26 @@ sb_matrix new_matrix(int64_t rows, int64_t columns)
 
 sb_status forward(sb_collection *c, sb_batch_arrays arrays, sb_matrix pooled)
 {
-    sb_batch *batch = NULL;
-    MUST(sb_batch_create(&arrays, &batch));
-    sb_status status = sb_collection_forward(c, batch, pooled);
-    sb_batch_destroy(batch);
-    return status;
+    return sb_collection_forward(c, batch_of(arrays), pooled);
 }
 
-sb_batch_arrays one_id_bags(const char *const *keys, int64_t key_count, const int64_t *ids,
-                            int64_t sample_count)
+bool is_last_rank(void)
 {
-    int64_t count = key_count * sample_count;
-    int64_t *lengths = NEW(int64_t, count);
-    int64_t *values = NEW(int64_t, count);
-    for (int64_t i = 0; i < count; i++) {
-        lengths[i] = 1;
-        values[i] = ids[i % sample_count];
-    }
-    return (sb_batch_arrays){sizeof(sb_batch_arrays),
-                             keys,
-                             key_count,
-                             {lengths, count, SB_INT64},
-                             .values = {values, count, SB_INT64}};
+    return world->rank == world->size - 1;
 }
 
 int main(int argc, char **argv)
 {
     const suite suites[] = {
-        {"collection", COLLECTION_TESTS}, {"faults", FAULT_TESTS}, {"traffic", TRAFFIC_TESTS},
-        {"network", NETWORK_TESTS},       {"auc", AUC_TESTS},      {0},
+        {"collection", COLLECTION_TESTS},
+        {"input_dist", INPUT_DIST_TESTS},
+        {"faults", FAULT_TESTS},
+        {"agreement", AGREEMENT_TESTS},
+        {"saved", SAVED_TESTS},
+        {"traffic", TRAFFIC_TESTS},
+        {"network", NETWORK_TESTS},
+        {"auc", AUC_TESTS},
+        {0},
     };
     MPI_Init(&argc, &argv);
     MUST(sb_context_create(MPI_COMM_WORLD, NULL, &world));

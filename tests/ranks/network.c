@@ -16,8 +16,9 @@ static network *new_network(sb_context *context, const sb_job *job)
     sb_table *tables = NULL;
     network *n = NEW(network, 1);
     MUST(job_copy_tables(&test_memory, job, &tables));
-    MUST(network_init(&test_memory, context,
-                      &(network_request){job, tables, true, DENSE_INPUTS, 40, 1 << 30}, n));
+    MUST(network_init(
+        &test_memory, context,
+        &(network_request){job, tables, true, DENSE_INPUTS, 40, .memory_budget = 1 << 30}, n));
     return n;
 }
 

@@ -5,6 +5,7 @@ enum { DIM = 8, ROWS = 84 };
 
 static int64_t sent_words;
 static int64_t exchanges;
+static int64_t other_collectives;
 
 int MPI_Ialltoallv(const void *sendbuf, const int sendcounts[], const int sdispls[],
                    MPI_Datatype sendtype, void *recvbuf, const int recvcounts[],
@@ -20,11 +21,31 @@ int MPI_Ialltoallv(const void *sendbuf, const int sendcounts[], const int sdispl
                            recvtype, comm, request);
 }
 
+int MPI_Iallreduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
+                   MPI_Comm comm, MPI_Request *request)
+{
+    other_collectives++;
+    return PMPI_Iallreduce(sendbuf, recvbuf, count, datatype, op, comm, request);
+}
+
+int MPI_Ibcast(void *buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm,
+               MPI_Request *request)
+{
+    other_collectives++;
+    return PMPI_Ibcast(buffer, count, datatype, root, comm, request);
+}
+
+int MPI_Ibarrier(MPI_Comm comm, MPI_Request *request)
+{
+    other_collectives++;
+    return PMPI_Ibarrier(comm, request);
+}
+
 /* The words that all ranks together send in one step. */
 static int64_t words_of_step(sb_collection *c, sb_batch_arrays batch, int64_t sample_count)
 {
     sb_matrix pooled = new_matrix(sample_count, sb_collection_width(c));
-    sent_words = exchanges = 0;
+    sent_words = exchanges = other_collectives = 0;
     MUST(forward(c, batch, pooled));
     MUST(sb_collection_backward(c, pooled));
     MPI_Allreduce(MPI_IN_PLACE, &sent_words, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
@@ -48,11 +69,11 @@ static sb_batch_arrays a_bag_for_each_row(void)
     return one_id_bags(KEY, 1, ids, ROWS);
 }
 
-static int64_t words_beyond_counts(sb_sharding sharding, sb_batch_arrays batch,
+static int64_t words_beyond_counts(sb_sharding sharding, sb_dedup dedup, sb_batch_arrays batch,
                                    int64_t sample_count)
 {
     sb_table table = {sizeof table, "t", ROWS, DIM, .sharding = sharding};
-    sb_collection *c = new_collection(world, &table, 1, (sb_optimizer){0});
+    sb_collection *c = new_collection(world, &table, 1, (sb_optimizer){0}, dedup);
     int64_t counts = words_of_step(c, one_id_bags(KEY, 1, NULL, 0), 0);
     return words_of_step(c, batch, sample_count) - counts;
 }
@@ -69,17 +90,37 @@ static void a_bag_that_many_samples_share_travels_once_and_an_unused_one_never(v
     batch.inverse_keys = KEY;
     batch.inverse_key_count = 1;
     batch.inverse_indices = (sb_ints){inverse, SAMPLES, SB_INT64};
-    CU_ASSERT_EQUAL(words_beyond_counts(SB_SHARDING_TABLE_WISE, batch, SAMPLES),
+    CU_ASSERT_EQUAL(words_beyond_counts(SB_SHARDING_TABLE_WISE, SB_DEDUP_OFF, batch, SAMPLES),
                     words_of_bags((int64_t)USED_BAGS * (world->size - 1)));
 }
 
-static void a_row_wise_owner_sees_only_the_bags_in_which_it_holds_an_id(void)
+static void bytes_sent_fall_with_the_duplication_of_a_plain_batch(void)
 {
-    CU_ASSERT_EQUAL(words_beyond_counts(SB_SHARDING_ROW_WISE, a_bag_for_each_row(), ROWS),
-                    words_of_bags((int64_t)ROWS * (world->size - 1)));
+    enum { SAMPLES = 64 };
+    int64_t ids[SAMPLES];
+    for (int64_t distinct = SAMPLES; distinct > 0; distinct /= 4) {
+        for (int64_t sample = 0; sample < SAMPLES; sample++) {
+            ids[sample] = sample % distinct;
+        }
+        sb_batch_arrays batch = one_id_bags(KEY, 1, ids, SAMPLES);
+        for (sb_dedup dedup = SB_DEDUP_AUTO; dedup <= SB_DEDUP_OFF; dedup++) {
+            int64_t bags = dedup == SB_DEDUP_OFF ? SAMPLES : distinct;
+            CU_ASSERT_EQUAL(words_beyond_counts(SB_SHARDING_TABLE_WISE, dedup, batch, SAMPLES),
+                            words_of_bags(bags * (world->size - 1)));
+        }
+    }
 }
 
-static void a_step_has_four_exchanges_for_any_number_of_tables(void)
+/* Each rank sends each of its bags to one owner, unless it is that owner, so on any number of ranks
+ * it sends less than it would to a single other one. */
+static void row_wise_bytes_of_one_id_bags_do_not_grow_with_the_ranks(void)
+{
+    int64_t words =
+        words_beyond_counts(SB_SHARDING_ROW_WISE, SB_DEDUP_OFF, a_bag_for_each_row(), ROWS);
+    CU_ASSERT_EQUAL(words / world->size, words_of_bags(ROWS - ROWS / world->size));
+}
+
+static void a_step_has_the_same_collectives_for_2_tables_and_200(void)
 {
     enum { TABLES = 200 };
     sb_table *tables = NEW(sb_table, TABLES);
@@ -89,15 +130,17 @@ static void a_step_has_four_exchanges_for_any_number_of_tables(void)
         MUST(arena_print(&test_memory, &tables[t].name, "t%d", t));
     }
     for (int count = 2; count <= TABLES; count *= 100) {
-        words_of_step(new_collection(world, tables, count, (sb_optimizer){0}), a_bag_for_each_row(),
-                      ROWS);
+        words_of_step(new_collection(world, tables, count, (sb_optimizer){0}, SB_DEDUP_OFF),
+                      a_bag_for_each_row(), ROWS);
         CU_ASSERT_EQUAL(exchanges, 4);
+        CU_ASSERT_EQUAL(other_collectives, 3);
     }
 }
 
 const CU_TestInfo TRAFFIC_TESTS[] = {
     TEST(a_bag_that_many_samples_share_travels_once_and_an_unused_one_never),
-    TEST(a_row_wise_owner_sees_only_the_bags_in_which_it_holds_an_id),
-    TEST(a_step_has_four_exchanges_for_any_number_of_tables),
+    TEST(bytes_sent_fall_with_the_duplication_of_a_plain_batch),
+    TEST(row_wise_bytes_of_one_id_bags_do_not_grow_with_the_ranks),
+    TEST(a_step_has_the_same_collectives_for_2_tables_and_200),
     CU_TEST_INFO_NULL,
 };

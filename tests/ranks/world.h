@@ -5,22 +5,20 @@
 #include <shardbag.h>
 
 #include "dist/context.h"
-#include "support/harness.h"
+#include "support/batches.h"
 
 extern sb_context *world;
 
 /* The collection lasts to the end of the test. */
 sb_collection *new_collection(sb_context *context, const sb_table *tables, int64_t count,
-                              sb_optimizer optimizer);
+                              sb_optimizer optimizer, sb_dedup dedup);
+
+bool is_last_rank(void);
 
 sb_shard shard_at(const sb_collection *c, int64_t index);
 
 sb_matrix new_matrix(int64_t rows, int64_t columns);
 
 sb_status forward(sb_collection *c, sb_batch_arrays arrays, sb_matrix pooled);
-
-/* A plain batch whose keys all hold the same one-id bags. */
-sb_batch_arrays one_id_bags(const char *const *keys, int64_t key_count, const int64_t *ids,
-                            int64_t sample_count);
 
 #endif

@@ -80,24 +80,48 @@ static void draw_inverse(dice *d, key_set *keys, int64_t sample_count, sb_batch_
     b->stride_per_key_per_rank = in_either_width(d, strides, 2 * keys->count);
 }
 
-static void draw_bags(dice *d, const key_set *keys, int64_t sample_count, sb_batch_arrays *b)
+typedef struct drawn_bags {
+    int64_t *lengths;
+    int64_t *values;
+    float *weights;
+    int64_t bag_count;
+    int64_t value_count;
+} drawn_bags;
+
+/* A bag is a function of its kind. Some kinds differ from others in one weight alone. */
+static void draw_key(dice *d, int64_t bag_count, int64_t id_limit, drawn_bags *out)
 {
-    int64_t *lengths = NEW(int64_t, keys->count * (sample_count + 2));
-    int64_t *values = NEW(int64_t, keys->count * (sample_count + 2) * MAX_BAG);
-    int64_t bag_count = 0;
-    int64_t value_count = 0;
+    uint64_t seed = (uint64_t)roll(d, INT32_MAX) * 1024;
+    int64_t kinds = roll(d, 2) ? 1 + roll(d, 6) : 1024;
+    int64_t shortest = roll(d, 2);
+    int64_t length_choices = roll(d, 4) ? MAX_BAG : 1;
+    for (int64_t bag = 0; bag < bag_count; bag++) {
+        int64_t kind = roll(d, kinds);
+        dice contents = {.seed = seed + (uint64_t)kind / 2};
+        int64_t length = shortest + roll(&contents, length_choices);
+        for (int64_t i = 0; i < length; i++) {
+            float weight = *roll_floats(&contents, 1);
+            out->weights[out->value_count] = i + 1 == length && kind % 2 ? 0.5F : weight;
+            out->values[out->value_count++] = roll(&contents, id_limit);
+        }
+        out->lengths[out->bag_count++] = length;
+    }
+}
+
+static void draw_bags(dice *d, const key_set *keys, int64_t sample_count, bool is_weighted,
+                      sb_batch_arrays *b)
+{
+    int64_t most_bags = keys->count * (sample_count + 2);
+    drawn_bags all = {NEW(int64_t, most_bags), NEW(int64_t, (most_bags * MAX_BAG)),
+                      .weights = NEW(float, (most_bags * MAX_BAG))};
     for (int64_t i = 0; i < keys->count; i++) {
         int64_t k = find_key(keys, b->keys[i]);
-        int64_t shortest = roll(d, 2);
-        for (int64_t bag = 0; bag < keys->bag_counts[k]; bag++) {
-            lengths[bag_count] = shortest + roll(d, MAX_BAG);
-            for (int64_t left = lengths[bag_count++]; left > 0; left--) {
-                values[value_count++] = roll(d, keys->id_limits[k]);
-            }
-        }
+        draw_key(d, keys->bag_counts[k], keys->id_limits[k], &all);
     }
-    b->lengths = in_either_width(d, lengths, bag_count);
-    b->values = in_either_width(d, values, value_count);
+    b->lengths = in_either_width(d, all.lengths, all.bag_count);
+    b->values = in_either_width(d, all.values, all.value_count);
+    b->weights = is_weighted ? all.weights : NULL;
+    b->weight_count = is_weighted ? all.value_count : 0;
 }
 
 sb_batch_arrays random_batch(dice *d, const sb_table *tables, int64_t table_count,
@@ -111,13 +135,23 @@ sb_batch_arrays random_batch(dice *d, const sb_table *tables, int64_t table_coun
     if (roll(d, 3) > 0) {
         draw_inverse(d, &keys, sample_count, &b);
     }
-    draw_bags(d, &keys, sample_count, &b);
-
     bool is_weighted = roll(d, 2);
     for (int64_t t = 0; t < table_count; t++) {
         is_weighted &= tables[t].pooling == SB_POOLING_SUM;
     }
-    b.weight_count = is_weighted ? b.values.count : 0;
-    b.weights = is_weighted ? roll_floats(d, b.weight_count) : NULL;
+    draw_bags(d, &keys, sample_count, is_weighted, &b);
+    return b;
+}
+
+sb_batch_arrays in_any_form(dice *d, sb_batch_arrays b)
+{
+    int64_t *offsets = NEW(int64_t, b.lengths.count + 1);
+    for (int64_t bag = 0; bag < b.lengths.count; bag++) {
+        offsets[bag + 1] = offsets[bag] + ints_at(b.lengths, bag);
+    }
+    if (roll(d, 2)) {
+        b.offsets = in_either_width(d, offsets, b.lengths.count + 1);
+        b.lengths = roll(d, 2) ? b.lengths : (sb_ints){0};
+    }
     return b;
 }

@@ -7,9 +7,12 @@
 #include "support/harness.h"
 
 /* The tables list their features. The batch is plain or variable, has ids of either width, keys in
- * any order and one that no table reads, empty bags and bags that no sample uses, and may have
- * weights if all tables pool by sum. */
+ * any order and one that no table reads, empty bags, equal bags and bags that no sample uses, and
+ * may have weights if all tables pool by sum. */
 sb_batch_arrays random_batch(dice *d, const sb_table *tables, int64_t table_count,
                              int64_t sample_count);
+
+/* The same bags by their lengths, their offsets, or both. */
+sb_batch_arrays in_any_form(dice *d, sb_batch_arrays b);
 
 #endif

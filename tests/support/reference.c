@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "support/harness.h"
+#include "support/batches.h"
 
 reference reference_create(const sb_table *tables, int64_t count, sb_optimizer optimizer)
 {
@@ -18,46 +18,13 @@ reference reference_create(const sb_table *tables, int64_t count, sb_optimizer o
     return r;
 }
 
-static int64_t position(const char *const *names, const char *name)
+static void pass_bag(const reference_table *t, const sb_batch_arrays *b, range ids, double *pooled,
+                     const float *gradient)
 {
-    int64_t i = 0;
-    while (strcmp(names[i], name) != 0) {
-        i++;
-    }
-    return i;
-}
-
-static int64_t sum_of_first(sb_ints values, int64_t count)
-{
-    int64_t sum = 0;
-    for (int64_t i = 0; i < count; i++) {
-        sum += ints_at(values, i);
-    }
-    return sum;
-}
-
-/* Where a sample's bag stands in `lengths`. */
-static int64_t bag_of(const sb_batch_arrays *b, const char *key, int64_t sample,
-                      int64_t sample_count)
-{
-    int64_t k = position(b->keys, key);
-    if (b->inverse_key_count == 0) {
-        return k * sample_count + sample;
-    }
-    int64_t columns = b->stride_per_key_per_rank.count / b->key_count;
-    return sum_of_first(b->stride_per_key_per_rank, k * columns) +
-           ints_at(b->inverse_indices, position(b->inverse_keys, key) * sample_count + sample);
-}
-
-static void pass_bag(const reference_table *t, const sb_batch_arrays *b, int64_t bag,
-                     double *pooled, const float *gradient)
-{
-    int64_t first = sum_of_first(b->lengths, bag);
-    int64_t length = ints_at(b->lengths, bag);
-    for (int64_t i = first; i < first + length; i++) {
+    for (int64_t i = ids.begin; i < ids.end; i++) {
         int64_t row = ints_at(b->values, i);
         double factor = b->weights ? b->weights[i] : 1;
-        factor /= t->table.pooling == SB_POOLING_MEAN ? (double)length : 1;
+        factor /= t->table.pooling == SB_POOLING_MEAN ? (double)range_size(ids) : 1;
         t->is_touched[row] = true;
         for (int64_t c = 0; c < t->table.dim; c++) {
             pooled[c] += factor * t->weights[row * t->table.dim + c];
@@ -73,7 +40,7 @@ double *reference_pass(const reference *r, const sb_batch_arrays *batch, sb_matr
         int64_t column = 0;
         for (const reference_table *t = r->tables; t < r->tables + r->table_count; t++) {
             for (int64_t f = 0; f < t->table.feature_count; f++, column += t->table.dim) {
-                pass_bag(t, batch, bag_of(batch, t->table.features[f], sample, gradient.rows),
+                pass_bag(t, batch, ids_of_sample(batch, t->table.features[f], sample),
                          pooled + sample * r->width + column,
                          matrix_row(gradient, sample) + column);
             }

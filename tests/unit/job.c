@@ -1,6 +1,8 @@
 /* The job file: its keys, defaults, overrides and errors. */
 #include "job/job.h"
 
+#include "job/emit.h"
+#include "job/keys.h"
 #include "support/harness.h"
 
 #define TABLE "tables: [{name: a, dim: 4}]\n"
@@ -126,11 +128,42 @@ static void anchors_share_values_but_not_overrides(void)
     CU_ASSERT(job->optimizer.sparse.lr == 0.25 && job->optimizer.dense.lr == 2);
 }
 
+static void a_written_job_reads_back_with_every_key_and_name(void)
+{
+    const char *text =
+        "data: {train: ['*.csv'], label: 'null', dense: [], list_separator: '#'}\n"
+        "tables: [{name: \"1e3\", rows: 9, dim: 2, init_scale: 0.30000000000000004,\n"
+        "          features: [\"a: [b\\n\\u2028\\x85\\x7f\\\" \", \"~\", \"\\U0001F600\"]}]\n"
+        "model: {type: dcn, top: [4, 1], cross_layers: 0}\n"
+        "optimizer: {sparse: {eps: 1e-8}}\n"
+        "train: {shuffle: false, seed: 9007199254740991}\n";
+    const sb_job *job = NULL;
+    const sb_job *again = NULL;
+    span written;
+    MUST(job_parse(&test_memory, "first", span_of(text), &job));
+    MUST(job_emit(&test_memory, job_to_json(job), &written));
+    MUST(job_parse(&test_memory, "second", written, &again));
+
+    const sb_table *table = &again->tables.items[0].table;
+    CU_ASSERT_STRING_EQUAL(again->data.label, "null");
+    CU_ASSERT(again->data.dense.items && again->data.dense.count == 0);
+    CU_ASSERT_STRING_EQUAL(table->features[0], "a: [b\n\xe2\x80\xa8\xc2\x85\x7f\" ");
+    CU_ASSERT_STRING_EQUAL(table->features[1], "~");
+    CU_ASSERT_STRING_EQUAL(table->features[2], "\xf0\x9f\x98\x80");
+    CU_ASSERT(table->init_scale == 0.30000000000000004 && again->optimizer.sparse.eps == 1e-8);
+    CU_ASSERT(again->model.type == MODEL_DCN && again->model.top.items[0] == 4);
+    CU_ASSERT(again->train.seed == 9007199254740991 && !again->train.shuffle);
+    CU_ASSERT_EQUAL(again->train.max_steps, INT64_MAX);
+    CU_ASSERT_PTR_NOT_NULL(strstr(written.data, "name: \"1e3\""));
+    CU_ASSERT_PTR_NOT_NULL(strstr(written.data, "eps: 1.0e-08"));
+}
+
 const CU_TestInfo JOB_TESTS[] = {
     TEST(stated_keys_are_read_and_the_rest_take_defaults),
     TEST(a_fault_names_its_line_and_its_remedy),
     TEST(deep_nesting_and_huge_files_are_refused),
     TEST(settings_override_add_and_clear_keys),
     TEST(anchors_share_values_but_not_overrides),
+    TEST(a_written_job_reads_back_with_every_key_and_name),
     CU_TEST_INFO_NULL,
 };

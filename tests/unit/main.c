@@ -2,7 +2,8 @@
 #include "support/harness.h"
 
 extern const CU_TestInfo CORE_TESTS[], SAFETENSORS_TESTS[], JOB_TESTS[], BATCH_TESTS[],
-    KERNEL_TESTS[], PLAN_TESTS[], MODEL_TESTS[], TEXT_FILE_TESTS[], CORPUS_TESTS[], ORDER_TESTS[];
+    BATCH_OPERATION_TESTS[], BATCH_FILE_TESTS[], DEDUP_TESTS[], KERNEL_TESTS[], PLAN_TESTS[],
+    MODEL_TESTS[], TEXT_FILE_TESTS[], CORPUS_TESTS[], ORDER_TESTS[];
 
 int main(void)
 {
@@ -11,6 +12,9 @@ int main(void)
         {"safetensors", SAFETENSORS_TESTS},
         {"job", JOB_TESTS},
         {"batch", BATCH_TESTS},
+        {"batch operations", BATCH_OPERATION_TESTS},
+        {"batch files", BATCH_FILE_TESTS},
+        {"dedup", DEDUP_TESTS},
         {"kernels", KERNEL_TESTS},
         {"plan", PLAN_TESTS},
         {"model", MODEL_TESTS},

@@ -21,11 +21,13 @@ static sb_status read_rows(const char *path, float *values)
 {
     tensor wanted = float_matrix("t", 3, 2);
     piece rows = {.first_row = 1, .rows = matrix_of(values, 2, 2)};
-    return pieces_read(&(piece_list){&wanted, 1, &rows, 1}, path);
+    return pieces_read(&(piece_list){&wanted, 1, &rows, .piece_count = 1}, path);
 }
 
-#define ENTRY(type, shape, offsets) \
-    "{\"t\":{\"dtype\":\"" type "\",\"shape\":" shape ",\"data_offsets\":" offsets "}}"
+#define NAMED(name, type, shape, offsets) \
+    "\"" name "\":{\"dtype\":\"" type "\",\"shape\":" shape ",\"data_offsets\":" offsets "}"
+#define ENTRY(type, shape, offsets) "{" NAMED("t", type, shape, offsets) "}"
+#define WHOLE NAMED("t", "F32", "[3,2]", "[0,24]")
 
 static void rows_are_read_from_a_file_with_an_unpadded_header(void)
 {
@@ -38,16 +40,19 @@ static void a_damaged_header_is_refused_with_its_fault(void)
 {
     const char *const cases[][2] = {
         {"{", "not valid JSON"},
-        {"[]", "has no tensor \"t\""},
+        {"[]", "claims 0 bytes of tensors, and it has 24"},
         {"{\"t\":3}", "needs a dtype"},
-        {"{\"t\":3,\"u\":3}", "tensor \"u\" has no place"},
+        {"{" WHOLE "," NAMED("u", "F32", "[0]", "[24,24]") "}", "tensor \"u\" has no place"},
+        {"{" WHOLE "," NAMED("u", "F32", "[1]", "[20,24]") "}", "overlap or leave a gap"},
+        {"{" WHOLE ",\"__metadata__\":{\"format_version\":2}}", "must map names to strings"},
         {ENTRY("F64", "[3,1]", "[0,24]"), "has type F64"},
         {ENTRY("F32", "[6]", "[0,24]"), "two dimensions"},
         {ENTRY("F32", "[-3,-2]", "[0,24]"), "two dimensions"},
         {ENTRY("F32", "[2,3]", "[0,24]"), "has shape [2, 3]"},
-        {ENTRY("F32", "[3,2]", "[0,20]"), "wrong for shape"},
-        {ENTRY("F32", "[3,2]", "[8,32]"), "outside the file"},
-        {ENTRY("F32", "[4611686018427387904,4]", "[0,0]"), "wrong for shape"},
+        {ENTRY("F32", "[2,2]", "[0,24]"), "wrong for shape"},
+        {ENTRY("F32", "[3,2]", "[0,20]"), "claims 20 bytes of tensors, and it has 24"},
+        {ENTRY("F32", "[3,2]", "[8,32]"), "leave a gap at byte 0"},
+        {ENTRY("F32", "[4611686018427387904,4]", "[0,24]"), "wrong for shape"},
         {"{\"__metadata__\":{\"format_version\":\"2\"}}", "upgrade"},
     };
     float values[4];
@@ -66,8 +71,8 @@ static void two_writers_fill_one_versioned_file(void)
     piece top = {.rows = matrix_of(values, 2, 2)};
     piece bottom = {.first_row = 2, .rows = matrix_of(values + 4, 1, 2)};
     const char *path = test_path("t.safetensors");
-    MUST(pieces_write(&(piece_list){&written, 1, &bottom, 1}, path, FILE_CREATE));
-    MUST(pieces_write(&(piece_list){&written, 1, &top, 1}, path, FILE_UPDATE));
+    MUST(pieces_write(&(piece_list){&written, 1, &bottom, .piece_count = 1}, path, FILE_CREATE));
+    MUST(pieces_write(&(piece_list){&written, 1, &top, .piece_count = 1}, path, FILE_UPDATE));
 
     tensor_file opened;
     MUST(tensor_file_open(&test_memory, path, &opened));
@@ -83,7 +88,7 @@ static void a_comparison_counts_values_past_the_tolerance_and_nans(void)
     tensor stored = float_matrix("t", 3, 2);
     piece all = {.rows = matrix_of(values, 3, 2)};
     comparison outcome = {0};
-    MUST(pieces_compare(&(piece_list){&stored, 1, &all, 1},
+    MUST(pieces_compare(&(piece_list){&stored, 1, &all, .piece_count = 1},
                         write_by_hand(ENTRY("F32", "[3,2]", "[0,24]")), &outcome));
     CU_ASSERT(outcome.checked == 6 && outcome.differing == 2);
     ASSERT_FAILS(outcome.first_difference, SB_ERROR_MISMATCH, "row 1, column 1: expected 4,");

@@ -21,11 +21,6 @@ KERNEL void pool(sb_matrix out, sb_matrix table, bag_list bags)
     }
 }
 
-INLINE int64_t index_at(const uint32_t *index, int64_t i)
-{
-    return index ? index[i] : i;
-}
-
 INLINE void copy_scaled(int64_t column, int64_t count, float *to, vector scale, const float *from)
 {
     store(to + column, scale * load(from + column, count), count);

@@ -1,0 +1,184 @@
+/* shardbag batch */
+#include <inttypes.h>
+#include <jansson.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "command.h"
+
+static void *allocate(int64_t count, size_t bytes)
+{
+    void *data = calloc((size_t)count, bytes);
+    if (!data) {
+        perror("shardbag");
+        MPI_Abort(MPI_COMM_WORLD, EXIT_FAILED);
+    }
+    return data;
+}
+
+/* Makes `next` the batch at hand. It is NULL after a failure. */
+static void move_on(sb_batch **batch, sb_batch *next)
+{
+    sb_batch_destroy(*batch);
+    *batch = next;
+}
+
+static sb_status choose_keys(const sb_batch *batch, const char *list, sb_batch **chosen)
+{
+    int64_t length = (int64_t)strlen(list);
+    char *text = memcpy(allocate(length + 1, 1), list, (size_t)length);
+    const char **keys = allocate(length + 1, sizeof *keys);
+    int64_t count = 0;
+    for (char *rest = text; rest;) {
+        keys[count++] = strsep(&rest, ",");
+    }
+    sb_status status = sb_batch_permute(batch, keys, count, chosen);
+    free(keys);
+    free(text);
+    return status;
+}
+
+static sb_status transform(const arguments *given, sb_batch **batch)
+{
+    sb_status status = SB_OK;
+    sb_batch *next = NULL;
+    if (given->keys) {
+        status = choose_keys(*batch, given->keys, &next);
+        move_on(batch, next);
+    }
+    if (!status && given->switches[FLAG_DEDUPLICATE]) {
+        status = sb_batch_deduplicate(*batch, &next);
+        move_on(batch, next);
+    }
+    if (!status && given->switches[FLAG_EXPAND]) {
+        status = sb_batch_expand(*batch, &next);
+        move_on(batch, next);
+    }
+    return sb_status_at(status, given->operand);
+}
+
+static void print_names(const char *const *names, int64_t count)
+{
+    printf("[");
+    for (int64_t i = 0; i < count; i++) {
+        json_t *name = json_string(names[i]);
+        printf("%s", i ? ", " : "");
+        json_dumpf(name, stdout, JSON_ENCODE_ANY);
+        json_decref(name);
+    }
+    printf("]");
+}
+
+static int64_t int_at(sb_ints ints, int64_t i)
+{
+    return ints.type == SB_INT32 ? ((const int32_t *)ints.data)[i]
+                                 : ((const int64_t *)ints.data)[i];
+}
+
+static void print_ints(sb_ints ints)
+{
+    printf("[");
+    for (int64_t i = 0; i < ints.count; i++) {
+        printf("%s%" PRId64, i ? ", " : "", int_at(ints, i));
+    }
+    printf("]");
+}
+
+static void print_sizes(const sb_key *keys, int64_t count)
+{
+    printf(", \"stride_per_key\": [");
+    for (int64_t i = 0; i < count; i++) {
+        printf("%s%" PRId64, i ? ", " : "", keys[i].stride);
+    }
+    printf("], \"length_per_key\": [");
+    for (int64_t i = 0; i < count; i++) {
+        printf("%s%" PRId64, i ? ", " : "", keys[i].values.count);
+    }
+    printf("]");
+}
+
+static void print_lengths(const sb_batch_arrays *arrays)
+{
+    if (arrays->offsets.count == 0) {
+        print_ints(arrays->lengths);
+        return;
+    }
+    printf("[");
+    for (int64_t i = 1; i < arrays->offsets.count; i++) {
+        printf("%s%" PRId64, i > 1 ? ", " : "",
+               int_at(arrays->offsets, i) - int_at(arrays->offsets, i - 1));
+    }
+    printf("]");
+}
+
+static void print_batch(const sb_batch_arrays *arrays, const sb_key *keys, int64_t stride,
+                        bool in_full)
+{
+    bool is_variable = arrays->stride_per_key_per_rank.count > 0 || arrays->inverse_key_count > 0;
+    printf("{\"keys\": ");
+    print_names(arrays->keys, arrays->key_count);
+    printf(", \"stride\": %" PRId64, stride);
+    print_sizes(keys, arrays->key_count);
+    printf(", \"variable_stride\": %s", is_variable ? "true" : "false");
+    if (in_full) {
+        printf(", \"values\": ");
+        print_ints(arrays->values);
+        printf(", \"lengths\": ");
+        print_lengths(arrays);
+    }
+    printf("}\n");
+}
+
+static sb_status describe(const sb_batch *batch, bool in_full)
+{
+    sb_batch_arrays arrays = {.struct_size = sizeof arrays};
+    int64_t stride = 0;
+    sb_status status = sb_batch_get_arrays(batch, &arrays);
+    if (status || (status = sb_batch_stride(batch, &stride))) {
+        return status;
+    }
+    sb_key *keys = allocate(arrays.key_count, sizeof *keys);
+    keys->struct_size = sizeof *keys;
+    status = sb_batch_keys(batch, keys, arrays.key_count);
+    if (!status) {
+        print_batch(&arrays, keys, stride, in_full);
+    }
+    free(keys);
+    return status;
+}
+
+static sb_status run_alone(const arguments *given)
+{
+    sb_batch_write_options options = {.struct_size = sizeof options, .rest_from = given->operand};
+    sb_batch *batch = NULL;
+    sb_status status = sb_batch_read(given->operand, &batch);
+    if (!status) {
+        status = transform(given, &batch);
+    }
+    if (!status && given->out) {
+        status = sb_batch_write(batch, given->out, &options);
+    }
+    if (!status) {
+        status = describe(batch, given->switches[FLAG_FULL]);
+    }
+    sb_batch_destroy(batch);
+    return status;
+}
+
+static sb_status run(sb_context *context, const arguments *given)
+{
+    return sb_context_agree(context, sb_context_rank(context) == 0 ? run_alone(given) : SB_OK);
+}
+
+const command BATCH_COMMAND = {
+    .name = "batch",
+    .usage = "FILE [OPTIONS]",
+    .summary = "validate, describe and transform a batch file",
+    .details = "Validates a batch file, applies --keys, --dedup and --expand in that order, and\n"
+               "describes the result in JSON. --out keeps the file's grad, dense and labels.",
+    .example = "shardbag batch part.safetensors --keys user,item --dedup --out small.safetensors",
+    .operand = "a batch file",
+    .flags = {FLAG_KEYS, FLAG_DEDUPLICATE, FLAG_EXPAND, FLAG_FULL, FLAG_OUT_FILE},
+    .run = run,
+};

@@ -1,0 +1,156 @@
+/* Measures a blueprint, and then fills each array of the batch in turn. */
+#include "batch/assemble.h"
+
+#include "core/dictionary.h"
+#include "core/handle.h"
+
+sb_status blueprint_reserve(arena *memory, blueprint *b, int64_t key_count,
+                            int64_t excerpts_per_key)
+{
+    b->key_count = key_count;
+    b->excerpts_per_key = excerpts_per_key;
+    SB_TRY(RESERVE(memory, b->keys, key_count));
+    return RESERVE(memory, b->excerpts, key_count * excerpts_per_key);
+}
+
+static const excerpt *excerpts_of(const blueprint *b, int64_t key)
+{
+    return b->excerpts + key * b->excerpts_per_key;
+}
+
+static sb_status check_limit(int64_t count, const char *what)
+{
+    if (count > MAX_BATCH_ITEMS) {
+        return REFUSE("the result would have more than %d %s; use a smaller batch", MAX_BATCH_ITEMS,
+                      what);
+    }
+    return SB_OK;
+}
+
+/* Sets the counts and the type of the lengths and values. */
+static sb_status measure(const blueprint *b, sb_batch_arrays *out, bool *is_weighted)
+{
+    out->lengths.type = out->values.type = SB_INT32;
+    for (const excerpt *e = b->excerpts; e < excerpts_of(b, b->key_count); e++) {
+        SB_TRY(check_limit(out->lengths.count += e->bag_count, "bags"));
+        SB_TRY(check_limit(out->values.count += excerpt_id_count(e), "ids"));
+        out->values.type = e->key->ids.type == SB_INT32 ? out->values.type : SB_INT64;
+        *is_weighted |= e->key->weights != NULL;
+    }
+    return SB_OK;
+}
+
+static sb_status copy_bags(arena *memory, const blueprint *b, sb_batch_arrays *out)
+{
+    bool is_weighted = false;
+    int32_t *lengths = NULL;
+    char *ids = NULL;
+    float *weights = NULL;
+    SB_TRY(measure(b, out, &is_weighted));
+    SB_TRY(RESERVE(memory, lengths, out->lengths.count));
+    SB_TRY(RESERVE(memory, ids, ints_bytes(out->values.type, out->values.count)));
+    SB_TRY(is_weighted ? RESERVE(memory, weights, out->values.count) : SB_OK);
+    out->lengths.data = lengths;
+    out->values.data = ids;
+    out->weights = weights;
+    out->weight_count = weights ? out->values.count : 0;
+
+    int64_t id_count = 0;
+    for (const excerpt *e = b->excerpts; e < excerpts_of(b, b->key_count); e++) {
+        excerpt_copy_values(e, ids + ints_bytes(out->values.type, id_count), out->values.type,
+                            weights ? weights + id_count : NULL);
+        for (int64_t i = 0; i < e->bag_count; i++) {
+            *lengths = (int32_t)key_bag_length(e->key, index_at(e->bags, i));
+            id_count += *lengths++;
+        }
+    }
+    return SB_OK;
+}
+
+static sb_status copy_keys(arena *memory, const blueprint *b, sb_batch_arrays *out)
+{
+    const char **keys = NULL;
+    SB_TRY(RESERVE(memory, keys, b->key_count));
+    for (int64_t key = 0; key < b->key_count; key++) {
+        SB_TRY(arena_print(memory, &keys[key], "%s", b->keys[key]));
+    }
+    out->keys = keys;
+    out->key_count = b->key_count;
+    return SB_OK;
+}
+
+static sb_status copy_strides(arena *memory, const blueprint *b, sb_batch_arrays *out)
+{
+    int64_t columns = b->stride_columns;
+    int32_t *strides = NULL;
+    SB_TRY(check_limit(b->key_count * columns, "strides"));
+    SB_TRY(RESERVE(memory, strides, b->key_count * columns));
+    out->stride_per_key_per_rank = (sb_ints){strides, b->key_count * columns, SB_INT32};
+    for (int64_t key = 0; key < b->key_count; key++, strides += columns) {
+        for (const excerpt *e = excerpts_of(b, key); e < excerpts_of(b, key + 1); e++) {
+            for (int64_t column = 0; column < columns; column++) {
+                strides[column] +=
+                    (int32_t)(columns == 1 ? e->bag_count : ints_at(e->key->given_strides, column));
+            }
+        }
+    }
+    return SB_OK;
+}
+
+/* Each excerpt's positions move past the bags of those before it. */
+static sb_status append_inverse_row(arena *memory, const blueprint *b, int64_t key,
+                                    int64_t **inverse, int64_t *count)
+{
+    int64_t first_bag = 0;
+    for (const excerpt *e = excerpts_of(b, key); e < excerpts_of(b, key + 1); e++) {
+        SB_TRY(check_limit(*count + e->sample_count, "inverse indices"));
+        SB_TRY(RESERVE(memory, *inverse, *count + e->sample_count));
+        for (int64_t sample = 0; sample < e->sample_count; sample++) {
+            (*inverse)[(*count)++] = first_bag + index_at(e->inverse, sample);
+        }
+        first_bag += e->bag_count;
+    }
+    return SB_OK;
+}
+
+static sb_status copy_inverse(arena *memory, const blueprint *b, sb_batch_arrays *out)
+{
+    SCOPED_ARENA(scratch);
+    dictionary listed = {0};
+    const char **keys = NULL;
+    int64_t *inverse = NULL;
+    int64_t count = 0;
+    SB_TRY(RESERVE(memory, keys, b->key_count));
+    for (int64_t key = 0; key < b->key_count; key++) {
+        span name = span_of(b->keys[key]);
+        if (excerpts_of(b, key)->key->has_samples && dictionary_find(&listed, name) < 0) {
+            int64_t row = 0;
+            SB_TRY(dictionary_add(&scratch, &listed, name, &row));
+            SB_TRY(append_inverse_row(memory, b, key, &inverse, &count));
+            keys[row] = out->keys[key];
+        }
+    }
+    out->inverse_keys = keys;
+    out->inverse_key_count = listed.count;
+    out->inverse_indices = (sb_ints){inverse, count, SB_INT64};
+    return SB_OK;
+}
+
+sb_status batch_assemble(arena *memory, const blueprint *b, sb_batch *batch)
+{
+    sb_batch_arrays *out = &batch->arrays;
+    *out = (sb_batch_arrays){0};
+    SB_TRY(copy_bags(memory, b, out));
+    SB_TRY(copy_keys(memory, b, out));
+    if (b->stride_columns == 0) {
+        return SB_OK;
+    }
+    SB_TRY(copy_strides(memory, b, out));
+    return copy_inverse(memory, b, out);
+}
+
+sb_status batch_assemble_handle(const blueprint *b, sb_batch **batch)
+{
+    SB_TRY(HANDLE_NEW(*batch));
+    return batch_keep_unless(batch_assemble(&(*batch)->memory, b, *batch), batch);
+}

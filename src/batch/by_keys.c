@@ -1,0 +1,134 @@
+/* Permuting, splitting and joining by keys: each picks whole keys, and keeps their form. */
+#include "batch/assemble.h"
+#include "batch/view.h"
+
+static void pick_key(blueprint *b, int64_t position, const batch_view *view, const key_view *key)
+{
+    int64_t columns = max64(view->stride_columns, batch_is_variable(view));
+    blueprint_set(b, position, 0, excerpt_whole(key, view->sample_count));
+    /* Strides of different shapes can only meet as their sums. */
+    b->stride_columns = position == 0 || b->stride_columns == columns ? columns : 1;
+}
+
+sb_status sb_batch_permute(const sb_batch *batch, const char *const *keys, int64_t key_count,
+                           sb_batch **permuted)
+{
+    SCOPED_ARENA(scratch);
+    batch_view view = {0};
+    blueprint b = {0};
+    *permuted = NULL;
+    SB_TRY(batch_inspect(&scratch, batch, &view));
+    if (!keys || key_count < 1) {
+        return REFUSE("a permutation needs a key");
+    }
+    SB_TRY(blueprint_reserve(&scratch, &b, key_count, 1));
+    for (int64_t i = 0; i < key_count; i++) {
+        const key_view *key = NULL;
+        SB_TRY(batch_require_key(&view, keys[i], &key));
+        pick_key(&b, i, &view, key);
+    }
+    return batch_assemble_handle(&b, permuted);
+}
+
+static sb_status check_key_counts(const batch_view *view, const int64_t *counts, int64_t part_count)
+{
+    int64_t left = view->key_count;
+    bool all_fit = counts != NULL;
+    for (int64_t i = 0; all_fit && i < part_count; i++) {
+        all_fit = counts[i] > 0 && counts[i] <= left;
+        left -= all_fit ? counts[i] : 0;
+    }
+    if (!all_fit || left > 0) {
+        return REFUSE("a split needs positive counts that add up to the batch's %" PRId64 " keys",
+                      view->key_count);
+    }
+    return SB_OK;
+}
+
+static sb_status split(const sb_batch *batch, const int64_t *key_counts, int64_t part_count,
+                       sb_batch **parts)
+{
+    SCOPED_ARENA(scratch);
+    batch_view view = {0};
+    SB_TRY(batch_inspect(&scratch, batch, &view));
+    SB_TRY(check_key_counts(&view, key_counts, part_count));
+    const key_view *next = view.keys;
+    for (int64_t part = 0; part < part_count; part++) {
+        blueprint b = {0};
+        SB_TRY(blueprint_reserve(&scratch, &b, key_counts[part], 1));
+        for (int64_t i = 0; i < b.key_count; i++) {
+            pick_key(&b, i, &view, next++);
+        }
+        SB_TRY(batch_assemble_handle(&b, &parts[part]));
+    }
+    return SB_OK;
+}
+
+sb_status sb_batch_split(const sb_batch *batch, const int64_t *key_counts, int64_t part_count,
+                         sb_batch **parts)
+{
+    for (int64_t i = 0; i < part_count; i++) {
+        parts[i] = NULL;
+    }
+    sb_status status = split(batch, key_counts, part_count, parts);
+    for (int64_t i = 0; i < part_count; i++) {
+        status = batch_keep_unless(status, &parts[i]);
+    }
+    return status;
+}
+
+/* A variable batch without inverse indices does not say how many samples it has. */
+static sb_status check_same_samples(const batch_view *views, int64_t count)
+{
+    const batch_view *first = NULL;
+    for (const batch_view *view = views; view < views + count; view++) {
+        if (batch_is_variable(view) && !view->has_inverse) {
+            continue;
+        }
+        first = first ? first : view;
+        if (view->sample_count != first->sample_count) {
+            return REFUSE("part %td has %" PRId64 " samples and part %td has %" PRId64
+                          "; a join by keys needs the same samples",
+                          first - views, first->sample_count, view - views, view->sample_count);
+        }
+    }
+    return SB_OK;
+}
+
+static sb_status check_no_ambiguous_key(const blueprint *b)
+{
+    SCOPED_ARENA(scratch);
+    dictionary names = {0};
+    const key_view **firsts = NULL;
+    SB_TRY(RESERVE(&scratch, firsts, b->key_count));
+    for (int64_t i = 0; i < b->key_count; i++) {
+        const key_view *key = b->excerpts[i].key;
+        int64_t number = 0;
+        SB_TRY(dictionary_add(&scratch, &names, span_of(key->name), &number));
+        if (firsts[number] && !keys_are_equal(firsts[number], key)) {
+            return REFUSE("key \"%s\": is in two parts, with different bags; leave it out of one",
+                          key->name);
+        }
+        firsts[number] = key;
+    }
+    return SB_OK;
+}
+
+sb_status sb_batch_join_keys(sb_batch *const *parts, int64_t part_count, sb_batch **joined)
+{
+    SCOPED_ARENA(scratch);
+    batch_view *views = NULL;
+    blueprint b = {0};
+    *joined = NULL;
+    SB_TRY(batch_inspect_parts(&scratch, parts, part_count, &views));
+    SB_TRY(check_same_samples(views, part_count));
+    for (const batch_view *view = views; view < views + part_count; view++) {
+        int64_t first = b.key_count;
+        SB_TRY(blueprint_reserve(&scratch, &b, first + view->key_count, 1));
+        for (int64_t i = 0; i < view->key_count; i++) {
+            pick_key(&b, first + i, view, &view->keys[i]);
+        }
+    }
+    SB_TRY(check_no_ambiguous_key(&b));
+    return batch_assemble_handle(&b, joined);
+}

@@ -1,0 +1,129 @@
+/* Slicing, joining, deduplicating and expanding. */
+#include "batch/by_samples.h"
+
+#include "batch/distinct.h"
+
+static sb_status require_samples(const key_view *key)
+{
+    return key->has_samples ? SB_OK
+                            : REFUSE("key \"%s\": has no inverse indices, so its bags cannot be "
+                                     "matched to samples",
+                                     key->name);
+}
+
+sb_status blueprint_slice(arena *memory, const batch_view *view, range chosen, blueprint *b)
+{
+    if (chosen.begin < 0 || chosen.end < chosen.begin || chosen.end > view->sample_count) {
+        return REFUSE("samples %" PRId64 " up to %" PRId64 " are not among the batch's %" PRId64,
+                      chosen.begin, chosen.end, view->sample_count);
+    }
+    *b = (blueprint){.stride_columns = batch_is_variable(view)};
+    SB_TRY(blueprint_reserve(memory, b, view->key_count, 1));
+    for (int64_t i = 0; i < view->key_count; i++) {
+        const key_view *key = &view->keys[i];
+        int64_t original = batch_find_key(view, key->name) - view->keys;
+        excerpt e = b->excerpts[original];
+        SB_TRY(require_samples(key));
+        SB_TRY(original == i ? excerpt_of_samples(memory, key, chosen, &e) : SB_OK);
+        blueprint_set(b, i, 0, e);
+    }
+    return SB_OK;
+}
+
+sb_status blueprint_join(arena *memory, const batch_view *parts, int64_t part_count,
+                         const char *const *keys, int64_t key_count, blueprint *b)
+{
+    *b = (blueprint){0};
+    SB_TRY(blueprint_reserve(memory, b, key_count, part_count));
+    memcpy(b->keys, keys, (size_t)key_count * sizeof *keys);
+    for (int64_t part = 0; part < part_count; part++) {
+        b->stride_columns |= batch_is_variable(&parts[part]);
+        for (int64_t i = 0; i < key_count; i++) {
+            const key_view *key = NULL;
+            SB_TRY(batch_require_key(&parts[part], keys[i], &key));
+            SB_TRY(require_samples(key));
+            blueprint_set(b, i, part, excerpt_whole(key, parts[part].sample_count));
+        }
+    }
+    return SB_OK;
+}
+
+void blueprint_expand(blueprint *b)
+{
+    b->stride_columns = 0;
+    for (excerpt *e = b->excerpts; e < b->excerpts + b->key_count * b->excerpts_per_key; e++) {
+        *e = (excerpt){e->key, e->key->inverse, e->sample_count, NULL, e->sample_count};
+    }
+}
+
+sb_status sb_batch_slice(const sb_batch *batch, int64_t begin, int64_t end, sb_batch **slice)
+{
+    SCOPED_ARENA(scratch);
+    batch_view view = {0};
+    blueprint b = {0};
+    *slice = NULL;
+    SB_TRY(batch_inspect(&scratch, batch, &view));
+    SB_TRY(blueprint_slice(&scratch, &view, (range){begin, end}, &b));
+    return batch_assemble_handle(&b, slice);
+}
+
+/* The join takes the first part's keys, and would drop any other. */
+static sb_status check_no_other_keys(const batch_view *views, int64_t count)
+{
+    for (const batch_view *view = views; view < views + count; view++) {
+        for (const key_view *key = view->keys; key < view->keys + view->key_count; key++) {
+            if (!batch_find_key(views, key->name)) {
+                return REFUSE("key \"%s\": is in part %td but not in part 0; a join by samples "
+                              "needs the same keys",
+                              key->name, view - views);
+            }
+        }
+    }
+    return SB_OK;
+}
+
+sb_status sb_batch_join_samples(sb_batch *const *parts, int64_t part_count, sb_batch **joined)
+{
+    SCOPED_ARENA(scratch);
+    batch_view *views = NULL;
+    blueprint b = {0};
+    *joined = NULL;
+    SB_TRY(batch_inspect_parts(&scratch, parts, part_count, &views));
+    SB_TRY(check_no_other_keys(views, part_count));
+    const sb_batch_arrays *first = &parts[0]->arrays;
+    SB_TRY(blueprint_join(&scratch, views, part_count, first->keys, first->key_count, &b));
+    return batch_assemble_handle(&b, joined);
+}
+
+sb_status sb_batch_expand(const sb_batch *batch, sb_batch **expanded)
+{
+    SCOPED_ARENA(scratch);
+    batch_view view = {0};
+    blueprint b = {0};
+    *expanded = NULL;
+    SB_TRY(batch_inspect(&scratch, batch, &view));
+    SB_TRY(blueprint_join(&scratch, &view, 1, batch->arrays.keys, view.key_count, &b));
+    blueprint_expand(&b);
+    return batch_assemble_handle(&b, expanded);
+}
+
+sb_status sb_batch_deduplicate(const sb_batch *batch, sb_batch **deduplicated)
+{
+    SCOPED_ARENA(scratch);
+    batch_view view = {0};
+    blueprint b = {0};
+    bag_index index = {0};
+    *deduplicated = NULL;
+    SB_TRY(batch_inspect(&scratch, batch, &view));
+    SB_TRY(blueprint_slice(&scratch, &view, (range){0, view.sample_count}, &b));
+    b.stride_columns = 1;
+    for (int64_t i = 0; i < b.key_count; i++) {
+        excerpt *e = &b.excerpts[i];
+        const excerpt *original = &b.excerpts[e->key - view.keys];
+        if (original == e) {
+            SB_TRY(distinct_bags(&scratch, &index, &(distinct_buffers){0}, e));
+        }
+        *e = *original;
+    }
+    return batch_assemble_handle(&b, deduplicated);
+}

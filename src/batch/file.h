@@ -1,0 +1,34 @@
+/* Batch files: a batch's arrays, and what a step needs for each sample, in safetensors. */
+#ifndef SB_BATCH_FILE_H
+#define SB_BATCH_FILE_H
+
+#include "batch/view.h"
+#include "core/safetensors.h"
+
+/* What a file holds besides its batch. Zero is nothing. */
+typedef struct batch_extras {
+    tensor tensors[3]; /* of grad, dense and labels */
+    const float *data[3];
+    int64_t count;
+    json_t *metadata; /* an object of strings, or NULL */
+} batch_extras;
+
+static inline void batch_extras_add(batch_extras *extras, tensor t, const float *data)
+{
+    extras->tensors[extras->count] = t;
+    extras->data[extras->count++] = data;
+}
+
+/* Reads a batch into the arena and inspects it. Refuses a tensor that no batch file has. Every
+ * error names the file. */
+sb_status batch_read(arena *memory, const tensor_file *from, sb_batch *batch, arena *view_memory,
+                     batch_view *view);
+
+/* Refuses tensors that do not have a row for each of `sample_count` samples. */
+sb_status batch_read_extras(arena *memory, const char *path, int64_t sample_count,
+                            batch_extras *extras);
+
+/* The batch is valid. The file takes its name only once it is whole. */
+sb_status batch_write(const sb_batch *batch, const batch_extras *extras, const char *path);
+
+#endif

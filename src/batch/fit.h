@@ -1,0 +1,14 @@
+/* Validates an inspected batch against the tables that will look it up. */
+#ifndef SB_BATCH_FIT_H
+#define SB_BATCH_FIT_H
+
+#include "batch/view.h"
+#include "job/tables.h"
+
+/* Checks that the keys are unique, and that every lookup has one that its table can pool. */
+sb_status fit_keys(const batch_view *view, const table_set *tables);
+
+/* Checks that a key's ids are rows of the table, and that its weights are finite. */
+sb_status fit_values(const key_view *key, const sb_table *table);
+
+#endif

@@ -1,0 +1,78 @@
+/* Draws each bag with one probability, so that two equal bags are as likely to meet in the probe
+ * whether they are neighbours or far apart. With 4 sqrt(n) draws, bags that all come twice give
+ * eight such pairs, whatever n is. */
+#include "batch/probe.h"
+
+#include "core/random.h"
+
+enum { DRAWS_PER_ROOT = 4 };
+
+static double draw_probability(int64_t bag_count)
+{
+    return fmin(1, DRAWS_PER_ROOT / sqrt((double)max64(bag_count, 1)));
+}
+
+/* Skips ahead by geometric steps. */
+static sb_status draw_bags(arena *memory, int64_t bag_count, probe_scratch *scratch)
+{
+    if (scratch->bag_count == bag_count) {
+        return SB_OK;
+    }
+    SB_TRY(RESERVE(memory, scratch->drawn, bag_count));
+    double step_scale = 1 / log1p(-draw_probability(bag_count));
+    int64_t count = 0;
+    for (int64_t bag = 0;; bag++) {
+        bag += (int64_t)(log1p(-random_unit(0, (uint64_t)count)) * step_scale);
+        if (bag >= bag_count) {
+            break;
+        }
+        scratch->drawn[count++] = (uint32_t)bag;
+    }
+    scratch->bag_count = bag_count;
+    scratch->drawn_count = count;
+    return SB_OK;
+}
+
+/* Chao's estimate of the kinds that a draw without replacement has missed, from those that it met
+ * once and twice. A bag that most samples share counts as one kind, and does not mislead it. */
+static double missed_kinds(const excerpt *kinds, uint32_t *meetings, double drawn_share)
+{
+    memset(meetings, 0, (size_t)kinds->bag_count * sizeof *meetings);
+    for (int64_t i = 0; i < kinds->sample_count; i++) {
+        meetings[kinds->inverse[i]]++;
+    }
+    int64_t once = 0;
+    int64_t twice = 0;
+    for (int64_t kind = 0; kind < kinds->bag_count; kind++) {
+        once += meetings[kind] == 1;
+        twice += meetings[kind] == 2;
+    }
+    double missed = 1 - drawn_share;
+    return once == 0 ? 0
+                     : (double)once * (double)once * missed /
+                           (2 * (double)twice * missed + (double)once * drawn_share);
+}
+
+sb_status probe_key(arena *memory, bag_index *index, probe_scratch *scratch, const key_view *key,
+                    probe_result *result)
+{
+    SB_TRY(draw_bags(memory, key->bag_count, scratch));
+    SB_TRY(RESERVE(memory, scratch->filled, scratch->drawn_count));
+    int64_t count = 0;
+    for (int64_t i = 0; i < scratch->drawn_count; i++) {
+        scratch->filled[count] = scratch->drawn[i];
+        count += !key->has_empty_bag || key_bag_length(key, scratch->drawn[i]) > 0;
+    }
+    *result = (probe_result){0};
+    if (count == 0) {
+        return SB_OK;
+    }
+    excerpt kinds = {key, scratch->filled, count, NULL, count};
+    SB_TRY(distinct_bags(memory, index, &scratch->distinct, &kinds));
+
+    double drawn_share = (double)scratch->drawn_count / (double)key->bag_count;
+    double all_kinds = (double)kinds.bag_count + missed_kinds(&kinds, scratch->filled, drawn_share);
+    result->filled_bags = (double)count / drawn_share;
+    result->repeated_share = 1 - all_kinds / result->filled_bags;
+    return SB_OK;
+}

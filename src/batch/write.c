@@ -1,0 +1,121 @@
+/* From the arrays of a batch to a file's tensors and metadata. */
+#include "batch/file.h"
+#include "core/handle.h"
+
+enum { MAX_TENSORS = 8 };
+
+/* The file's header comes before its tensors among the spans. */
+typedef struct contents {
+    tensor tensors[MAX_TENSORS];
+    span spans[1 + MAX_TENSORS];
+    int64_t count;
+} contents;
+
+static void add_tensor(contents *c, tensor t, const void *data)
+{
+    c->tensors[c->count++] = t;
+    c->spans[c->count] = (span){data, tensor_bytes(&t, t.rows)};
+}
+
+static void add_ints(contents *c, tensor shape, sb_ints ints)
+{
+    shape.type = ints.type == SB_INT32 ? TENSOR_I32 : TENSOR_I64;
+    add_tensor(c, shape, ints.data);
+}
+
+static void add_key_rows(contents *c, const char *name, sb_ints ints, int64_t key_count)
+{
+    add_ints(c, float_matrix(name, key_count, ints.count / key_count), ints);
+}
+
+static sb_status lengths_of(arena *memory, const sb_batch_arrays *arrays, sb_ints *lengths)
+{
+    sb_ints offsets = arrays->offsets;
+    *lengths = arrays->lengths;
+    if (lengths->count >= offsets.count - 1) {
+        return SB_OK;
+    }
+    int32_t *differences = NULL;
+    SB_TRY(RESERVE(memory, differences, offsets.count - 1));
+    for (int64_t bag = 0; bag + 1 < offsets.count; bag++) {
+        differences[bag] = (int32_t)(ints_at(offsets, bag + 1) - ints_at(offsets, bag));
+    }
+    *lengths = (sb_ints){differences, offsets.count - 1, SB_INT32};
+    return SB_OK;
+}
+
+static sb_status list_tensors(arena *memory, const sb_batch_arrays *arrays,
+                              const batch_extras *extras, contents *c)
+{
+    sb_ints lengths;
+    SB_TRY(lengths_of(memory, arrays, &lengths));
+    /* Those that tend to be 64 bits wide come first, where they are aligned. */
+    if (arrays->inverse_key_count > 0) {
+        add_key_rows(c, "inverse_indices", arrays->inverse_indices, arrays->inverse_key_count);
+    }
+    add_ints(c, float_vector("values", arrays->values.count), arrays->values);
+    add_ints(c, float_vector("lengths", lengths.count), lengths);
+    if (arrays->stride_per_key_per_rank.count > 0) {
+        add_key_rows(c, "stride_per_key_per_rank", arrays->stride_per_key_per_rank,
+                     arrays->key_count);
+    }
+    if (arrays->weights) {
+        add_tensor(c, float_vector("weights", arrays->weight_count), arrays->weights);
+    }
+    for (int64_t i = 0; i < extras->count; i++) {
+        add_tensor(c, extras->tensors[i], extras->data[i]);
+    }
+    return SB_OK;
+}
+
+/* With no names, it leaves the key out. */
+static sb_status put_names(arena *memory, json_t *metadata, const char *key,
+                           const char *const *names, int64_t count)
+{
+    json_object_del(metadata, key);
+    for (int64_t i = 0; i < count; i++) {
+        if (!json_is_utf8(names[i])) {
+            return REFUSE("key \"%s\": is not UTF-8 text, as a key in a file must be", names[i]);
+        }
+    }
+    if (count == 0) {
+        return SB_OK;
+    }
+    json_t *list = json_of_names(names, count);
+    span text;
+    SB_TRY(json_own(memory, list));
+    SB_TRY(json_print(memory, list, 0, &text));
+    json_t *value = json_stringn(text.data, (size_t)text.length - 1);
+    return json_own(memory, json_put(json_incref(metadata), key, value));
+}
+
+sb_status batch_write(const sb_batch *batch, const batch_extras *extras, const char *path)
+{
+    SCOPED_ARENA(scratch);
+    const sb_batch_arrays *arrays = &batch->arrays;
+    json_t *metadata =
+        json_is_object(extras->metadata) ? json_copy(extras->metadata) : json_object();
+    contents c = {0};
+    SB_TRY(json_own(&scratch, metadata));
+    SB_TRY(put_names(&scratch, metadata, "keys", arrays->keys, arrays->key_count));
+    SB_TRY(put_names(&scratch, metadata, "inverse_keys", arrays->inverse_keys,
+                     arrays->inverse_key_count));
+    SB_TRY(list_tensors(&scratch, arrays, extras, &c));
+    SB_TRY(tensor_lay_out(&scratch, c.tensors, c.count, metadata, &c.spans[0]));
+    return file_replace(path, c.spans, 1 + c.count);
+}
+
+sb_status sb_batch_write(const sb_batch *batch, const char *path,
+                         const sb_batch_write_options *options)
+{
+    SCOPED_ARENA(scratch);
+    sb_batch_write_options imported;
+    batch_extras extras = {0};
+    int64_t sample_count = 0;
+    SB_TRY(STRUCT_IMPORT(&imported, options));
+    SB_TRY(sb_batch_stride(batch, &sample_count));
+    if (imported.rest_from) {
+        SB_TRY(batch_read_extras(&scratch, imported.rest_from, sample_count, &extras));
+    }
+    return batch_write(batch, &extras, path);
+}

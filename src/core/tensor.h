@@ -1,0 +1,55 @@
+/* Tensors as the safetensors format lays them out: eight bytes of header length, a JSON header,
+ * and then the tensors. */
+#ifndef SB_CORE_TENSOR_H
+#define SB_CORE_TENSOR_H
+
+#include "core/file.h"
+#include "core/json.h"
+
+enum { TENSOR_PREFIX_BYTES = 8, MAX_TENSOR_HEADER_BYTES = 100000000 };
+#define TENSOR_METADATA "__metadata__"
+
+typedef enum tensor_type { TENSOR_F32, TENSOR_I32, TENSOR_I64 } tensor_type;
+extern const char *const TENSOR_TYPE_NAMES[];
+
+/* A vector or a matrix. A vector has one column. */
+typedef struct tensor {
+    const char *name;
+    tensor_type type;
+    int dimensions;
+    int64_t rows;
+    int64_t columns;
+    int64_t offset; /* of its first byte in the file */
+} tensor;
+
+static inline tensor float_vector(const char *name, int64_t rows)
+{
+    return (tensor){name, TENSOR_F32, .dimensions = 1, .rows = rows, .columns = 1};
+}
+
+static inline tensor float_matrix(const char *name, int64_t rows, int64_t columns)
+{
+    return (tensor){name, TENSOR_F32, .dimensions = 2, .rows = rows, .columns = columns};
+}
+
+static inline int64_t tensor_type_bytes(tensor_type type)
+{
+    return type == TENSOR_I64 ? 8 : 4;
+}
+
+int64_t tensor_bytes(const tensor *t, int64_t rows);
+sb_status tensor_read_rows(const file *from, const tensor *t, int64_t first_row, int64_t rows,
+                           void *data);
+sb_status tensor_write_rows(const file *to, const tensor *t, int64_t first_row, int64_t rows,
+                            const void *data);
+
+/* Sets the tensors' offsets, and gives the bytes that start their file. `metadata` is an object of
+ * strings, or NULL. Since the layout follows from the list alone, ranks can each write their rows.
+ */
+sb_status tensor_lay_out(arena *memory, tensor *list, int64_t count, json_t *metadata,
+                         span *header);
+
+/* As in "[90, 8]". */
+short_text tensor_shape(const tensor *t);
+
+#endif

@@ -1,0 +1,26 @@
+/* Ranks agree on a status, on the call that they are in, and on what they were given. */
+#ifndef SB_DIST_AGREEMENT_H
+#define SB_DIST_AGREEMENT_H
+
+#include "core/json.h"
+#include "dist/collective.h"
+
+/* Does local work, and then goes on only if it succeeded on every rank. */
+#define SB_TRY_ALL(context, call) SB_TRY(sb_context_agree(context, call))
+
+/* A public collective function, and what it works on. */
+typedef struct call {
+    const char *name;
+    int64_t collection; /* from 1, in the order in which the context made them, or 0 */
+} call;
+
+/* sb_context_agree, as the first exchange of a public function. For the same one reduction, it also
+ * fails unless all ranks are in that call: their next exchanges would not match. */
+sb_status dist_enter(sb_context *context, call entered, sb_status local);
+
+/* Fails on all ranks unless all pass equal documents, and says where the first rank that differs
+ * from rank 0 does so. `what` completes "the ranks have different". Takes over the reference to
+ * `facts`, which is NULL if it could not be built. */
+sb_status dist_require_same(sb_context *context, const char *what, json_t *facts);
+
+#endif

@@ -1,0 +1,39 @@
+/* Deduplication inside a step: decides for each key, and stands a shorter key in for it. */
+#ifndef SB_EMBED_DEDUP_H
+#define SB_EMBED_DEDUP_H
+
+#include <shardbag/collection.h>
+
+#include "batch/probe.h"
+#include "batch/view.h"
+#include "job/tables.h"
+
+extern const char *const DEDUP_NAMES[];
+
+/* One of the keys that the tables read. */
+typedef struct step_key {
+    const key_view *given;
+    key_view sent; /* the same, or its distinct bags in the buffers below */
+    int64_t dims;  /* of all the tables that read it */
+    distinct_buffers distinct;
+    uint32_t *offsets;
+    char *ids;
+    float *weights;
+} step_key;
+
+typedef struct deduplicator {
+    sb_dedup mode;
+    step_key *keys; /* as in the table set */
+    bag_index index;
+    probe_scratch probe;
+} deduplicator;
+
+sb_status dedup_check_mode(sb_dedup mode);
+
+sb_status dedup_init(arena *memory, const table_set *tables, sb_dedup mode, deduplicator *d);
+
+/* Sets every key's `given` and `sent`. The batch has passed fit_keys. */
+sb_status dedup_batch(arena *memory, deduplicator *d, const table_set *tables,
+                      const batch_view *batch);
+
+#endif

@@ -1,0 +1,125 @@
+/* Feeds libyaml's emitter. Every string is quoted, so that a name such as null or 1e3 stays text.
+ */
+#include "job/emit.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <yaml.h>
+
+#include "core/numbers.h"
+#include "job/job.h"
+
+/* Each of these is false once libyaml has run out of memory. */
+static bool emit_scalar(yaml_emitter_t *emitter, const char *text, yaml_scalar_style_t style)
+{
+    yaml_event_t event;
+    return yaml_scalar_event_initialize(&event, NULL, NULL, (const yaml_char_t *)text,
+                                        (int)strlen(text), true, true, style) &&
+           yaml_emitter_emit(emitter, &event);
+}
+
+static bool emit_value(yaml_emitter_t *emitter, json_t *value);
+
+/* A map of maps, and a list of them, take a line for each. The rest stays on one line. */
+static bool takes_lines(json_t *value)
+{
+    const char *key = NULL;
+    json_t *child = NULL;
+    json_object_foreach (value, key, child) {
+        if (json_is_object(child)) {
+            return true;
+        }
+    }
+    return json_is_object(json_array_get(value, 0));
+}
+
+static bool emit_map(yaml_emitter_t *emitter, json_t *map)
+{
+    yaml_event_t event;
+    yaml_mapping_style_t style =
+        takes_lines(map) ? YAML_BLOCK_MAPPING_STYLE : YAML_FLOW_MAPPING_STYLE;
+    bool is_well = yaml_mapping_start_event_initialize(&event, NULL, NULL, true, style) &&
+                   yaml_emitter_emit(emitter, &event);
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (map, key, value) {
+        is_well = is_well && emit_scalar(emitter, key, YAML_PLAIN_SCALAR_STYLE) &&
+                  emit_value(emitter, value);
+    }
+    return is_well && yaml_mapping_end_event_initialize(&event) &&
+           yaml_emitter_emit(emitter, &event);
+}
+
+static bool emit_list(yaml_emitter_t *emitter, json_t *list)
+{
+    yaml_event_t event;
+    yaml_sequence_style_t style =
+        takes_lines(list) ? YAML_BLOCK_SEQUENCE_STYLE : YAML_FLOW_SEQUENCE_STYLE;
+    bool is_well = yaml_sequence_start_event_initialize(&event, NULL, NULL, true, style) &&
+                   yaml_emitter_emit(emitter, &event);
+    for (size_t i = 0; is_well && i < json_array_size(list); i++) {
+        is_well = emit_value(emitter, json_array_get(list, i));
+    }
+    return is_well && yaml_sequence_end_event_initialize(&event) &&
+           yaml_emitter_emit(emitter, &event);
+}
+
+static bool emit_value(yaml_emitter_t *emitter, json_t *value)
+{
+    short_text number;
+    switch (json_typeof(value)) {
+    case JSON_OBJECT:
+        return emit_map(emitter, value);
+    case JSON_ARRAY:
+        return emit_list(emitter, value);
+    case JSON_STRING:
+        return emit_scalar(emitter, json_string_value(value), YAML_DOUBLE_QUOTED_SCALAR_STYLE);
+    case JSON_INTEGER:
+        snprintf(number.text, sizeof number.text, "%lld", json_integer_value(value));
+        return emit_scalar(emitter, number.text, YAML_PLAIN_SCALAR_STYLE);
+    case JSON_REAL:
+        number = text_of_real(json_real_value(value));
+        return emit_scalar(emitter, number.text, YAML_PLAIN_SCALAR_STYLE);
+    default:
+        return emit_scalar(emitter, json_is_true(value) ? "true" : "false",
+                           YAML_PLAIN_SCALAR_STYLE);
+    }
+}
+
+static bool emit_document(json_t *keys, FILE *to)
+{
+    yaml_emitter_t emitter;
+    yaml_event_t event;
+    if (!yaml_emitter_initialize(&emitter)) {
+        return false;
+    }
+    yaml_emitter_set_output_file(&emitter, to);
+    yaml_emitter_set_unicode(&emitter, true);
+    yaml_emitter_set_width(&emitter, -1);
+    bool is_well = yaml_stream_start_event_initialize(&event, YAML_UTF8_ENCODING) &&
+                   yaml_emitter_emit(&emitter, &event) &&
+                   yaml_document_start_event_initialize(&event, NULL, NULL, NULL, true) &&
+                   yaml_emitter_emit(&emitter, &event) && emit_value(&emitter, keys) &&
+                   yaml_document_end_event_initialize(&event, true) &&
+                   yaml_emitter_emit(&emitter, &event);
+    yaml_emitter_delete(&emitter);
+    return is_well;
+}
+
+sb_status job_emit(arena *memory, json_t *keys, span *text)
+{
+    SCOPED_ARENA(scratch);
+    SB_TRY(json_own(&scratch, keys));
+    char *bytes = NULL;
+    size_t length = 0;
+    FILE *stream = open_memstream(&bytes, &length);
+    bool is_well = stream && emit_document(keys, stream);
+    is_well &= stream && fclose(stream) == 0;
+    SB_TRY(arena_defer(memory, free, bytes));
+    if (!is_well) {
+        return status_new(SB_ERROR_MEMORY, "cannot allocate the text of a job");
+    }
+    *text = (span){bytes, (int64_t)length};
+    const sb_job *read_back = NULL;
+    return job_parse(&scratch, "the job to write", *text, &read_back);
+}

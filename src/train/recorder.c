@@ -1,0 +1,98 @@
+/* The job file comes last, so that a recording that was cut short cannot be replayed. */
+#include "train/recorder.h"
+
+#include "job/emit.h"
+#include "job/keys.h"
+#include "store/parts.h"
+#include "store/weights.h"
+
+/* With this many parts, a recording from one rank still gives samples to several. */
+enum { DEFAULT_STEPS = 3, MIN_PARTS = 8 };
+
+sb_status recorder_init(int rank, const sb_train_options *options, recorder *r)
+{
+    *r = (recorder){.folder = options->record};
+    if (options->record_steps < 0 || (options->record_steps > 0 && !r->folder)) {
+        return REFUSE("--record-steps needs a positive number, and --record DIR");
+    }
+    if (r->folder) {
+        r->step_count = options->record_steps ? options->record_steps : DEFAULT_STEPS;
+    }
+    if (!r->folder || rank != 0) {
+        return SB_OK;
+    }
+    if (folder_has_entries(r->folder)) {
+        return REFUSE("%s: is not empty; remove it, or record into another folder", r->folder);
+    }
+    return folder_create(r->folder);
+}
+
+/* The run's job without its data: the tables have their rows, and take row numbers. */
+static json_t *recorded_job(const sb_collection *tables, const sb_job *job)
+{
+    json_t *run = job_to_json(job);
+    json_t *recorded = job_of_tables(&tables->tables, &tables->optimizer);
+    recorded = json_put(recorded, "optimizer", json_incref(json_object_get(run, "optimizer")));
+    recorded = json_put(recorded, "model", json_incref(json_object_get(run, "model")));
+    json_decref(run);
+    return recorded;
+}
+
+static sb_status prepare(arena *memory, recorder *r, const sb_job *job)
+{
+    const network *n = r->network;
+    SB_TRY(job_emit(memory, recorded_job(n->tables, job), &r->job));
+    SB_TRY(weights_list(memory, n->tables, n->model, &r->weights));
+    SB_TRY(path_join(memory, r->folder, EXPECTED_FOLDER, &r->expected));
+    return folder_create(r->expected);
+}
+
+sb_status recorder_start(arena *memory, recorder *r, const network *n, const sb_job *job,
+                         int64_t step_count)
+{
+    r->network = n;
+    r->step_count = min64(r->step_count, step_count);
+    if (r->step_count == 0) {
+        return SB_OK;
+    }
+    SB_TRY_ALL(n->context, prepare(memory, r, job));
+    return weights_save_in(n->context, &r->weights, r->folder);
+}
+
+/* Every rank has as many parts, so a replay on as many ranks gives each its own samples again. */
+static sb_status write_step(const recorder *r, int64_t step, const samples *s)
+{
+    const sb_context *context = r->network->context;
+    int64_t count = divide_up(MIN_PARTS, context->size);
+    int64_t part_samples[MIN_PARTS];
+    for (int64_t i = 0; i < count; i++) {
+        part_samples[i] = range_size(range_piece(s->count, i, count));
+    }
+    range parts = {context->rank * count, (context->rank + 1) * count};
+    recorded_step written = {step, parts, part_samples, *s};
+    SB_TRY(parts_write(r->folder, &written));
+    return parts_deliver(&written,
+                         &(delivery){network_output(r->network), true, .out = r->expected});
+}
+
+static sb_status write_job(const recorder *r)
+{
+    SCOPED_ARENA(scratch);
+    const char *path = NULL;
+    SB_TRY(path_join(&scratch, r->folder, JOB_FILE, &path));
+    return file_replace(path, &r->job, 1);
+}
+
+sb_status recorder_add_step(const recorder *r, int64_t step, const samples *s)
+{
+    if (step >= r->step_count) {
+        return SB_OK;
+    }
+    sb_context *context = r->network->context;
+    SB_TRY_ALL(context, write_step(r, step, s));
+    if (step + 1 < r->step_count) {
+        return SB_OK;
+    }
+    SB_TRY(weights_save_in(context, &r->weights, r->expected));
+    return sb_context_agree(context, context->rank == 0 ? write_job(r) : SB_OK);
+}

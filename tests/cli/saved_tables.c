@@ -1,0 +1,69 @@
+/* saved-tables save|load FILE: trains tables on small batches and saves them, or loads them. Then
+ * it prints their output for variable batches that are larger than any they have seen. */
+#include <stdio.h>
+
+#include "support/batches.h"
+#include "support/random_batch.h"
+
+static const char *const FEATURES[] = {"item", "history", "tag"};
+static const sb_table TABLES[] = {
+    {sizeof(sb_table), "items", 300, 8, FEATURES, 2, .sharding = SB_SHARDING_ROW_WISE},
+    {sizeof(sb_table), "tags", 5, 3, FEATURES + 2, 1, .pooling = SB_POOLING_MEAN},
+};
+
+static sb_matrix new_output(const sb_collection *c, int64_t sample_count)
+{
+    int64_t width = sb_collection_width(c);
+    return matrix_of(NEW(float, (sample_count * width)), sample_count, width);
+}
+
+static sb_collection *train_and_save(sb_context *context, const char *path)
+{
+    sb_optimizer adagrad = {sizeof adagrad, SB_OPTIMIZER_ADAGRAD, .lr = 0.5};
+    sb_collection_options options = {sizeof options, TABLES, 2, &adagrad, .seed = 3};
+    sb_collection *c = NULL;
+    MUST(sb_collection_create(context, &options, &c));
+    dice d = {.seed = (uint64_t)sb_context_rank(context)};
+    for (int64_t sample_count = 5; sample_count < 9; sample_count++) {
+        sb_matrix pooled = new_output(c, sample_count);
+        MUST(sb_collection_forward(c, batch_of(random_batch(&d, TABLES, 2, sample_count)), pooled));
+        MUST(sb_collection_backward(c, pooled));
+    }
+    MUST(sb_collection_save(c, path));
+    return c;
+}
+
+static void print_output(const sb_context *context, sb_collection *c, int64_t sample_count)
+{
+    dice d = {.seed = (uint64_t)sample_count};
+    sb_batch *batch = batch_of(random_batch(&d, TABLES, 2, sample_count));
+    sb_matrix pooled = new_output(c, sample_count);
+    MUST(sb_collection_evaluate(c, KEEP(sb_batch_deduplicate(batch, &batch), batch), pooled));
+    for (int64_t i = 0; sb_context_rank(context) == 0 && i < pooled.rows * pooled.columns; i++) {
+        printf("%.9g\n", pooled.data[i]);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != 3) {
+        fprintf(stderr, "usage: saved-tables save|load FILE\n");
+        return 2;
+    }
+    MPI_Init(&argc, &argv);
+    sb_context *context = NULL;
+    sb_collection *c = NULL;
+    MUST(sb_context_create(MPI_COMM_WORLD, NULL, &context));
+    if (strcmp(argv[1], "save") == 0) {
+        c = train_and_save(context, argv[2]);
+    } else {
+        MUST(sb_collection_load(context, argv[2], NULL, &c));
+    }
+    print_output(context, c, 37);
+    print_output(context, c, 101);
+    sb_collection_destroy(c);
+    sb_context_destroy(context);
+    arena_release(&test_memory);
+    MPI_Finalize();
+    return 0;
+}

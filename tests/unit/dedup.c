@@ -1,0 +1,123 @@
+/* Which keys a step deduplicates by itself. */
+#include "embed/dedup.h"
+
+#include "core/random.h"
+#include "support/batches.h"
+
+enum { SAMPLES = 4096, BAG = 8 };
+static const char *const KEY[] = {"t"};
+
+/* Gives a sample's kind of bag, or -1 for an empty one. */
+typedef int64_t pattern(int64_t sample);
+
+static int64_t all_different(int64_t sample)
+{
+    return sample;
+}
+
+static int64_t sessions(int64_t sample)
+{
+    return sample / 16;
+}
+
+static int64_t shuffled_sessions(int64_t sample)
+{
+    return random_permute(1, sample, SAMPLES) / 16;
+}
+
+static int64_t far_apart_twins(int64_t sample)
+{
+    return sample % (SAMPLES / 2);
+}
+
+static int64_t one_bag_in_a_twentieth(int64_t sample)
+{
+    return sample % 20 == 0 ? 0 : sample;
+}
+
+static int64_t mostly_empty(int64_t sample)
+{
+    return sample % 4 == 0 ? sample : -1;
+}
+
+typedef struct stepper {
+    table_set tables;
+    deduplicator dedup;
+} stepper;
+
+static stepper *new_stepper(sb_dedup mode)
+{
+    stepper *s = NEW(stepper, 1);
+    sb_table table = {sizeof table, "t", .rows = (int64_t)SAMPLES * BAG, .dim = 32};
+    MUST(table_set_init(&test_memory, &table, 1, NULL, &s->tables));
+    MUST(dedup_init(&test_memory, &s->tables, mode, &s->dedup));
+    return s;
+}
+
+static int64_t bags_sent(stepper *s, pattern *kind_of, int64_t sample_count)
+{
+    int64_t *lengths = NEW(int64_t, sample_count);
+    int64_t *values = NEW(int64_t, (sample_count * BAG));
+    int64_t value_count = 0;
+    for (int64_t sample = 0; sample < sample_count; sample++) {
+        for (; kind_of(sample) >= 0 && lengths[sample] < BAG; lengths[sample]++) {
+            values[value_count++] = lengths[sample] + 1 < BAG ? lengths[sample] : kind_of(sample);
+        }
+    }
+    sb_batch_arrays arrays = {sizeof arrays, KEY, 1, .lengths = {lengths, sample_count, SB_INT64},
+                              .values = {values, value_count, SB_INT64}};
+    batch_view view = {0};
+    MUST(batch_inspect(&test_memory, batch_of(arrays), &view));
+    MUST(dedup_batch(&test_memory, &s->dedup, &s->tables, &view));
+    return s->dedup.keys[0].sent.bag_count;
+}
+
+static void auto_finds_repeats_whether_they_are_neighbours_or_not(void)
+{
+    CU_ASSERT_EQUAL(bags_sent(new_stepper(SB_DEDUP_AUTO), sessions, SAMPLES), SAMPLES / 16);
+    CU_ASSERT_EQUAL(bags_sent(new_stepper(SB_DEDUP_AUTO), shuffled_sessions, SAMPLES),
+                    SAMPLES / 16);
+    CU_ASSERT_EQUAL(bags_sent(new_stepper(SB_DEDUP_AUTO), far_apart_twins, SAMPLES), SAMPLES / 2);
+    CU_ASSERT_EQUAL(bags_sent(new_stepper(SB_DEDUP_AUTO), sessions, 10), 1);
+    CU_ASSERT_EQUAL(bags_sent(new_stepper(SB_DEDUP_OFF), sessions, SAMPLES), SAMPLES);
+}
+
+static void auto_skips_a_key_where_it_does_not_pay_and_on_does_not(void)
+{
+    CU_ASSERT_EQUAL(bags_sent(new_stepper(SB_DEDUP_AUTO), one_bag_in_a_twentieth, SAMPLES),
+                    SAMPLES);
+    CU_ASSERT_EQUAL(bags_sent(new_stepper(SB_DEDUP_ON), one_bag_in_a_twentieth, SAMPLES),
+                    SAMPLES - SAMPLES / 20);
+    CU_ASSERT_EQUAL(bags_sent(new_stepper(SB_DEDUP_AUTO), mostly_empty, SAMPLES), SAMPLES);
+    CU_ASSERT_EQUAL(bags_sent(new_stepper(SB_DEDUP_ON), mostly_empty, SAMPLES), SAMPLES / 4 + 1);
+}
+
+static void auto_reads_a_small_share_of_the_bags_before_it_skips(void)
+{
+    stepper *s = new_stepper(SB_DEDUP_AUTO);
+    CU_ASSERT_EQUAL(bags_sent(s, all_different, SAMPLES), SAMPLES);
+    CU_ASSERT(s->dedup.probe.drawn_count < SAMPLES / 12);
+    CU_ASSERT_PTR_NULL(s->dedup.keys[0].distinct.inverse);
+}
+
+static void auto_decides_from_the_batch_at_hand_alone(void)
+{
+    pattern *const patterns[] = {all_different,   sessions,     shuffled_sessions,
+                                 far_apart_twins, mostly_empty, one_bag_in_a_twentieth};
+    stepper *veteran = new_stepper(SB_DEDUP_AUTO);
+    dice d = {.seed = 1};
+    for (int step = 0; step < 100; step++) {
+        pattern *kind_of = patterns[roll(&d, COUNT_OF(patterns))];
+        int64_t sample_count = roll(&d, 5) * SAMPLES / 4;
+        CU_ASSERT_EQUAL(bags_sent(veteran, kind_of, sample_count),
+                        bags_sent(new_stepper(SB_DEDUP_AUTO), kind_of, sample_count));
+    }
+}
+
+const CU_TestInfo DEDUP_TESTS[] = {
+    TEST(auto_finds_repeats_whether_they_are_neighbours_or_not),
+    TEST(auto_skips_a_key_where_it_does_not_pay_and_on_does_not),
+    TEST(auto_reads_a_small_share_of_the_bags_before_it_skips),
+    TEST(auto_decides_from_the_batch_at_hand_alone),
+    CU_TEST_INFO_NULL,
+};
