@@ -12,9 +12,9 @@ AM_CPPFLAGS = $(PUBLIC_CPPFLAGS) -I$(srcdir)/src $(HWLOC_CFLAGS) $(OPENBLAS_CFLA
 include_HEADERS = include/shardbag.h
 pkginclude_HEADERS = \
 	include/shardbag/batch.h include/shardbag/collection.h include/shardbag/context.h \
-	include/shardbag/job.h include/shardbag/replay.h include/shardbag/status.h \
-	include/shardbag/synth.h include/shardbag/table.h include/shardbag/train.h \
-	include/shardbag/types.h
+	include/shardbag/job.h include/shardbag/plan.h include/shardbag/replay.h \
+	include/shardbag/status.h include/shardbag/synth.h include/shardbag/table.h \
+	include/shardbag/train.h include/shardbag/types.h
 
 # The layers, lowest first. Each includes only those before it.
 lib_LTLIBRARIES = libshardbag.la
@@ -24,28 +24,38 @@ libshardbag_la_SOURCES = \
 	src/core/file.h src/core/handle.c src/core/handle.h src/core/json.c src/core/json.h \
 	src/core/numbers.h src/core/random.c src/core/random.h src/core/safetensors.c \
 	src/core/safetensors.h src/core/status.c src/core/status.h src/core/tensor.c \
-	src/core/tensor.h src/core/text.c src/core/text.h \
+	src/core/tensor.h src/core/text.c src/core/text.h src/core/writer.c src/core/writer.h \
 	src/job/document.c src/job/document.h src/job/emit.c src/job/emit.h src/job/job.c \
 	src/job/job.h src/job/keys.c src/job/keys.h src/job/optimizer.c src/job/optimizer.h \
 	src/job/schema.c src/job/schema.h src/job/section.c src/job/tables.c src/job/tables.h \
 	src/batch/assemble.c src/batch/assemble.h src/batch/bags.c src/batch/bags.h \
 	src/batch/batch.c src/batch/batch.h src/batch/by_keys.c src/batch/by_samples.c \
-	src/batch/by_samples.h src/batch/distinct.c src/batch/distinct.h src/batch/excerpt.c \
-	src/batch/excerpt.h src/batch/file.h src/batch/fit.c src/batch/fit.h src/batch/key.c \
-	src/batch/key.h src/batch/probe.c src/batch/probe.h src/batch/read.c src/batch/view.c \
-	src/batch/view.h src/batch/write.c \
+	src/batch/by_samples.h src/batch/dedup.c src/batch/dedup.h src/batch/distinct.c \
+	src/batch/distinct.h src/batch/excerpt.c src/batch/excerpt.h src/batch/file.h \
+	src/batch/fit.c src/batch/fit.h src/batch/key.c src/batch/key.h src/batch/probe.c \
+	src/batch/probe.h src/batch/read.c src/batch/view.c src/batch/view.h src/batch/write.c \
 	src/kernel/avx2.c src/kernel/avx512.c src/kernel/kernels.h src/kernel/parameters.c \
 	src/kernel/parameters.h src/kernel/reference.c src/kernel/select.c \
 	src/kernel/vector/interact.h src/kernel/vector/kernels.h src/kernel/vector/pool.h \
 	src/kernel/vector/rows.h src/kernel/vector/update.h \
 	src/dist/agreement.c src/dist/agreement.h src/dist/collective.c src/dist/collective.h \
 	src/dist/context.c src/dist/context.h src/dist/exchange.c src/dist/exchange.h \
-	src/plan/cost.c src/plan/cost.h src/plan/place.c src/plan/plan.h src/plan/report.c \
-	src/plan/topology.c src/plan/topology.h \
+	src/plan/arrange.c src/plan/arrange.h src/plan/binding.c src/plan/binding.h \
+	src/plan/board.c src/plan/board.h src/plan/census.c src/plan/census.h src/plan/cluster.c \
+	src/plan/cluster.h src/plan/cost.c src/plan/cost.h src/plan/curve.c src/plan/curve.h \
+	src/plan/cuts.c src/plan/cuts.h src/plan/explain.c src/plan/fit.c src/plan/fit.h \
+	src/plan/greedy.c src/plan/greedy.h src/plan/grid.h src/plan/limits.c src/plan/limits.h \
+	src/plan/menu.c src/plan/menu.h src/plan/pack.c src/plan/pack.h src/plan/plan.c \
+	src/plan/plan.h src/plan/profile.c src/plan/profile.h src/plan/read.c src/plan/read.h \
+	src/plan/reasons.c src/plan/reasons.h src/plan/report.c src/plan/report.h \
+	src/plan/request.c src/plan/request.h src/plan/search.c src/plan/search.h \
+	src/plan/shortage.c src/plan/shortage.h src/plan/statistics.c src/plan/statistics.h \
+	src/plan/topology.c src/plan/topology.h src/plan/wire.c src/plan/wire.h \
 	src/embed/bucket.c src/embed/bucket.h src/embed/collection.c src/embed/collection.h \
-	src/embed/dedup.c src/embed/dedup.h src/embed/home.c src/embed/home.h src/embed/owner.c \
-	src/embed/owner.h src/embed/route.c src/embed/route.h src/embed/step.c \
-	src/embed/transpose.c src/embed/transpose.h \
+	src/embed/home.c src/embed/home.h src/embed/owner.c src/embed/owner.h src/embed/replicas.c \
+	src/embed/replicas.h src/embed/route.c src/embed/route.h src/embed/step.c \
+	src/embed/stopwatch.h src/embed/strips.c src/embed/strips.h src/embed/transpose.c \
+	src/embed/transpose.h \
 	src/dense/activation.h src/dense/cross.c src/dense/dot.c src/dense/interaction.h \
 	src/dense/linear.c src/dense/linear.h src/dense/loss.c src/dense/loss.h src/dense/mlp.c \
 	src/dense/mlp.h src/dense/model.c src/dense/model.h src/dense/tensors.c \
@@ -58,10 +68,12 @@ libshardbag_la_SOURCES = \
 	src/store/parts.c src/store/parts.h src/store/pieces.c src/store/pieces.h \
 	src/store/recording.c src/store/recording.h src/store/saved.c src/store/weights.c \
 	src/store/weights.h \
-	src/train/auc.c src/train/auc.h src/train/network.c src/train/network.h src/train/player.c \
-	src/train/player.h src/train/recorder.c src/train/recorder.h src/train/replay.c \
-	src/train/report.c src/train/report.h src/train/savings.c src/train/savings.h \
-	src/train/timing.c src/train/train.c
+	src/train/auc.c src/train/auc.h src/train/calibrate.c src/train/network.c \
+	src/train/network.h src/train/outline.c src/train/outline.h src/train/player.c \
+	src/train/player.h src/train/preview.c src/train/recorder.c src/train/recorder.h \
+	src/train/replay.c src/train/report.c src/train/report.h src/train/savings.c \
+	src/train/savings.h src/train/step_trials.c src/train/timing.c src/train/train.c \
+	src/train/trials.h src/train/wire_trials.c
 libshardbag_la_LIBADD = $(MPI_LIBS) $(HWLOC_LIBS) $(OPENBLAS_LIBS) $(YAML_LIBS) \
 	$(JANSSON_LIBS) $(XXHASH_LIBS) $(ZLIB_LIBS) -lm
 libshardbag_la_LDFLAGS = -no-undefined
@@ -69,10 +81,10 @@ libshardbag_la_LDFLAGS = -no-undefined
 # With libshardbag linked in, ./shardbag is a real program that can be copied to other nodes.
 bin_PROGRAMS = shardbag
 shardbag_SOURCES = \
-	apps/arguments.c apps/batch.c apps/command.h apps/main.c apps/replay.c apps/synth.c \
-	apps/train.c
+	apps/arguments.c apps/batch.c apps/calibrate.c apps/command.h apps/main.c apps/plan.c \
+	apps/replay.c apps/synth.c apps/train.c
 shardbag_CPPFLAGS = $(PUBLIC_CPPFLAGS) $(JANSSON_CFLAGS)
-shardbag_LDADD = libshardbag.la $(JANSSON_LIBS)
+shardbag_LDADD = libshardbag.la $(JANSSON_LIBS) -lm
 shardbag_LDFLAGS = -static
 
 # The tests call internal functions, which only the static library shows.
@@ -83,16 +95,18 @@ TEST_LDADD = tests/libsupport.a libshardbag.la $(CUNIT_LIBS)
 
 tests_libsupport_a_SOURCES = \
 	tests/support/batches.c tests/support/batches.h tests/support/data.c tests/support/data.h \
-	tests/support/harness.c tests/support/harness.h tests/support/random_batch.c \
-	tests/support/random_batch.h tests/support/reference.c tests/support/reference.h \
-	tests/support/reference_model.c tests/support/reference_model.h
+	tests/support/harness.c tests/support/harness.h tests/support/planning.c \
+	tests/support/planning.h tests/support/random_batch.c tests/support/random_batch.h \
+	tests/support/reference.c tests/support/reference.h tests/support/reference_model.c \
+	tests/support/reference_model.h
 tests_libsupport_a_CPPFLAGS = $(TEST_CPPFLAGS)
 
 tests_unit_tests_SOURCES = \
 	tests/unit/batch.c tests/unit/batch_files.c tests/unit/batch_operations.c \
-	tests/unit/core.c tests/unit/corpus.c tests/unit/dedup.c tests/unit/job.c \
-	tests/unit/kernels.c tests/unit/main.c tests/unit/model.c tests/unit/order.c \
-	tests/unit/plan.c tests/unit/safetensors.c tests/unit/text_files.c
+	tests/unit/cluster.c tests/unit/core.c tests/unit/corpus.c tests/unit/dedup.c \
+	tests/unit/job.c tests/unit/kernels.c tests/unit/main.c tests/unit/model.c \
+	tests/unit/order.c tests/unit/plan.c tests/unit/plan_files.c tests/unit/safetensors.c \
+	tests/unit/search.c tests/unit/statistics.c tests/unit/text_files.c
 tests_unit_tests_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_unit_tests_LDADD = $(TEST_LDADD)
 tests_unit_tests_LDFLAGS = -static
@@ -116,7 +130,8 @@ tests_saved_tables_LDADD = $(TEST_LDADD)
 tests_saved_tables_LDFLAGS = -static
 
 SHELL_TESTS = tests/ranks/run.sh tests/cli/batch.sh tests/cli/errors.sh tests/cli/peer.sh \
-	tests/cli/record.sh tests/cli/replay.sh tests/cli/saved.sh tests/cli/train.sh
+	tests/cli/plan.sh tests/cli/record.sh tests/cli/replay.sh tests/cli/saved.sh \
+	tests/cli/train.sh
 TESTS = tests/unit-tests $(SHELL_TESTS)
 TEST_EXTENSIONS = .sh
 AM_TESTS_ENVIRONMENT = export SOURCE_DIR='$(abs_srcdir)' BUILD_DIR='$(abs_builddir)' \

@@ -1,5 +1,7 @@
 /* The flags of all commands: parsing and help. */
+#include <ctype.h>
 #include <errno.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,7 +26,16 @@ static const struct {
     [FLAG_FULL] = {"full", NULL, "print the values and lengths too"},
     [FLAG_RECORD] = {"record", "DIR", "write the first steps there, for replay --check"},
     [FLAG_RECORD_STEPS] = {"record-steps", "N", "how many steps to record (3)"},
-    [FLAG_SHARDING] = {"sharding", "HOW", "auto, table_wise or row_wise, for every table"},
+    [FLAG_SHARDING] = {"sharding", "HOW",
+                       "auto, table_wise, row_wise, column_wise or data_parallel, for all tables"},
+    [FLAG_PLAN] = {"plan", "FILE", "place the tables as this plan says"},
+    [FLAG_PROFILE] = {"profile", "FILE", "plan with the rates that calibrate measured"},
+    [FLAG_RANKS] = {"ranks", "N", "plan for this many ranks"},
+    [FLAG_NODES] = {"nodes", "N", "on this many nodes"},
+    [FLAG_MEMORY] = {"memory-per-rank", "SIZE", "with this much for each, as in 16GiB"},
+    [FLAG_TOPOLOGY] = {"topology", "FILE", "with nodes as in this XML file from hwloc's lstopo"},
+    [FLAG_JSON] = {"json", NULL, "print a plan file, for scripts and for --plan"},
+    [FLAG_NO_DATA] = {"no-data", NULL, "go by the job's hints, and read no samples"},
     [FLAG_SET] = {"set", "KEY=VALUE", "override a key of the job; may be repeated"},
     [FLAG_TIMEOUT] = {"timeout", "SECONDS", "give up on a stalled rank after this long (1800)"},
     [FLAG_SAMPLES] = {"samples", "N", "the rows to train on (200000)"},
@@ -53,6 +64,26 @@ static bool read_count(flag_id id, const char *text, int least, int64_t *count, 
     return true;
 }
 
+/* As in Slurm, a bare letter counts in powers of 1024. */
+static bool read_size(flag_id id, const char *text, int64_t *bytes, complaint *why)
+{
+    const char *const prefixes = "kmgt";
+    char *unit = NULL;
+    double size = strtod(text, &unit);
+    unit += strspn(unit, " ");
+    const char *prefix = *unit ? strchr(prefixes, tolower(*unit)) : NULL;
+    unit += prefix != NULL;
+    bool is_decimal = strcasecmp(unit, "b") == 0;
+    size *= pow(is_decimal ? 1000 : 1024, prefix ? (double)(prefix - prefixes + 1) : 0);
+    if (!(size >= 1 && size < 0x1p62) ||
+        !(is_decimal || !*unit || (prefix && strcasecmp(unit, "ib") == 0))) {
+        return complain(why, "--%s needs a size such as 16GiB or 500MB, not \"%s\"", FLAGS[id].name,
+                        text);
+    }
+    *bytes = (int64_t)size;
+    return true;
+}
+
 /* Takes over the status of reading a flag's value. */
 static bool is_known(flag_id id, sb_status status, complaint *why)
 {
@@ -66,38 +97,29 @@ static bool read_flag(flag_id id, const char *value, arguments *parsed, complain
     if (FLAGS[id].value && (!value[0] || strncmp(value, "--", 2) == 0)) {
         return complain(why, "--%s needs a value", FLAGS[id].name);
     }
+    parsed->texts[id] = value;
+    parsed->switches[id] = true;
     switch (id) {
     case FLAG_SHARDING:
-        parsed->sharding = &parsed->stated_sharding;
-        return is_known(id, sb_sharding_parse(value, &parsed->stated_sharding), why);
+        return is_known(id, sb_sharding_parse(value, &parsed->sharding), why);
     case FLAG_DEDUP:
         return is_known(id, sb_dedup_parse(value, &parsed->dedup), why);
     case FLAG_RECORD_STEPS:
-        return read_count(id, value, 1, &parsed->record_steps, why);
+    case FLAG_RANKS:
+    case FLAG_NODES:
     case FLAG_TIMEOUT:
-        return read_count(id, value, 1, &parsed->timeout_s, why);
     case FLAG_SAMPLES:
-        return read_count(id, value, 1, &parsed->samples, why);
     case FLAG_SEED:
-        return read_count(id, value, 0, &parsed->seed, why);
+        return read_count(id, value, id != FLAG_SEED, &parsed->counts[id], why);
+    case FLAG_MEMORY:
+        return read_size(id, value, &parsed->counts[id], why);
     case FLAG_SET:
         if (parsed->setting_count == MAX_SETTINGS) {
             return complain(why, "--set may be given %d times at most", MAX_SETTINGS);
         }
         parsed->settings[parsed->setting_count++] = value;
         return true;
-    case FLAG_OUT:
-    case FLAG_OUT_FILE:
-        parsed->out = value;
-        return true;
-    case FLAG_KEYS:
-        parsed->keys = value;
-        return true;
-    case FLAG_RECORD:
-        parsed->record = value;
-        return true;
     default:
-        parsed->switches[id] = true;
         return true;
     }
 }
@@ -153,7 +175,7 @@ bool arguments_parse(const command *c, char **words, arguments *parsed, complain
     if (c->operand && !parsed->operand) {
         return complain(why, "%s needs %s", c->name, c->operand);
     }
-    return parsed->out || !c->needs_out || complain(why, "%s needs --out DIR", c->name);
+    return parsed->texts[FLAG_OUT] || !c->needs_out || complain(why, "%s needs --out DIR", c->name);
 }
 
 sb_job_options job_options_of(const arguments *given)
@@ -161,14 +183,14 @@ sb_job_options job_options_of(const arguments *given)
     return (sb_job_options){.struct_size = sizeof(sb_job_options),
                             .settings = given->settings,
                             .setting_count = given->setting_count,
-                            .sharding = given->sharding};
+                            .sharding = given->switches[FLAG_SHARDING] ? &given->sharding : NULL};
 }
 
 static void print_flag(flag_id id)
 {
     char form[64];
     snprintf(form, sizeof form, "--%s %s", FLAGS[id].name, FLAGS[id].value ? FLAGS[id].value : "");
-    printf("  %-19s %s\n", form, FLAGS[id].help);
+    printf("  %-23s %s\n", form, FLAGS[id].help);
 }
 
 void print_command_help(const command *c)

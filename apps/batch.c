@@ -43,8 +43,8 @@ static sb_status transform(const arguments *given, sb_batch **batch)
 {
     sb_status status = SB_OK;
     sb_batch *next = NULL;
-    if (given->keys) {
-        status = choose_keys(*batch, given->keys, &next);
+    if (given->texts[FLAG_KEYS]) {
+        status = choose_keys(*batch, given->texts[FLAG_KEYS], &next);
         move_on(batch, next);
     }
     if (!status && given->switches[FLAG_DEDUPLICATE]) {
@@ -156,8 +156,8 @@ static sb_status run_alone(const arguments *given)
     if (!status) {
         status = transform(given, &batch);
     }
-    if (!status && given->out) {
-        status = sb_batch_write(batch, given->out, &options);
+    if (!status && given->texts[FLAG_OUT_FILE]) {
+        status = sb_batch_write(batch, given->texts[FLAG_OUT_FILE], &options);
     }
     if (!status) {
         status = describe(batch, given->switches[FLAG_FULL]);

@@ -21,6 +21,14 @@ typedef enum flag_id {
     FLAG_RECORD,
     FLAG_RECORD_STEPS,
     FLAG_SHARDING,
+    FLAG_PLAN,
+    FLAG_PROFILE,
+    FLAG_RANKS,
+    FLAG_NODES,
+    FLAG_MEMORY,
+    FLAG_TOPOLOGY,
+    FLAG_JSON,
+    FLAG_NO_DATA,
     FLAG_SET,
     FLAG_TIMEOUT,
     FLAG_SAMPLES,
@@ -32,19 +40,13 @@ typedef enum flag_id {
 /* Everything that a command line can say. Each command reads the part that its flags fill in. */
 typedef struct arguments {
     const char *operand;
-    const char *out;
-    const char *keys;
-    const char *record;
-    int64_t record_steps;
-    sb_dedup dedup;
+    const char *texts[FLAG_END]; /* each flag's value, or NULL */
+    int64_t counts[FLAG_END];    /* the same as a number, or 0, for the flags that take one */
+    bool switches[FLAG_END];     /* whether it was given */
     const char *settings[MAX_SETTINGS];
     int64_t setting_count;
-    const sb_sharding *sharding; /* NULL, or points at stated_sharding */
-    sb_sharding stated_sharding;
-    int64_t timeout_s;
-    int64_t samples;
-    int64_t seed;
-    bool switches[FLAG_END]; /* the flags without a value */
+    sb_sharding sharding;
+    sb_dedup dedup;
 } arguments;
 
 typedef struct command {
@@ -63,6 +65,8 @@ typedef struct command {
 extern const command TRAIN_COMMAND;
 extern const command REPLAY_COMMAND;
 extern const command BATCH_COMMAND;
+extern const command PLAN_COMMAND;
+extern const command CALIBRATE_COMMAND;
 extern const command SYNTH_COMMAND;
 
 /* Says what is wrong with a command line. */
@@ -77,6 +81,8 @@ __attribute__((format(printf, 2, 3))) bool complain(complaint *why, const char *
 bool arguments_parse(const command *c, char **words, arguments *parsed, complaint *why);
 
 sb_job_options job_options_of(const arguments *given);
+
+void print_warning(const char *message, void *user);
 
 void print_command_help(const command *c);
 

@@ -8,8 +8,15 @@
 
 #include "command.h"
 
-static const command *const COMMANDS[] = {&TRAIN_COMMAND, &REPLAY_COMMAND, &BATCH_COMMAND,
-                                          &SYNTH_COMMAND, NULL};
+static const command *const COMMANDS[] = {
+    &TRAIN_COMMAND, &PLAN_COMMAND, &CALIBRATE_COMMAND, &REPLAY_COMMAND, &BATCH_COMMAND,
+    &SYNTH_COMMAND, NULL};
+
+void print_warning(const char *message, void *user)
+{
+    (void)user;
+    fprintf(stderr, "warning: %s\n", message);
+}
 
 static void print_overview(FILE *to)
 {
@@ -18,7 +25,7 @@ static void print_overview(FILE *to)
             "Trains recommendation models whose embedding tables are sharded over MPI ranks.\n\n"
             "Commands:\n");
     for (const command *const *c = COMMANDS; *c; c++) {
-        fprintf(to, "  %-8s %s\n", (*c)->name, (*c)->summary);
+        fprintf(to, "  %-10s %s\n", (*c)->name, (*c)->summary);
     }
     fprintf(to, "\n\"shardbag COMMAND --help\" lists a command's options.\n\n"
                 "Example:\n"
@@ -47,7 +54,7 @@ static int finish(sb_status status, bool speaks)
 static sb_status run_in_context(const command *c, const arguments *given)
 {
     sb_context_options options = {.struct_size = sizeof options,
-                                  .timeout_s = (double)given->timeout_s};
+                                  .timeout_s = (double)given->counts[FLAG_TIMEOUT]};
     sb_context *context = NULL;
     sb_status status = sb_context_create(MPI_COMM_WORLD, &options, &context);
     if (!status) {

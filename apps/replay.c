@@ -9,9 +9,9 @@ static void print_result(const sb_context *context, const sb_replay_options *opt
 {
     if (options->time) {
         printf("{\"step_ms\": %.4f, \"samples_per_s\": %.0f, \"validate_ms\": %.4f, "
-               "\"dedup_ms\": %.4f, \"ranks\": %d, \"kernels\": \"%s\"}\n",
+               "\"dedup_ms\": %.4f, \"predicted_ms\": %.4f, \"ranks\": %d, \"kernels\": \"%s\"}\n",
                result->step_ms, result->samples_per_s, result->validate_ms, result->dedup_ms,
-               sb_context_size(context), sb_context_kernels(context));
+               result->predicted_ms, sb_context_size(context), sb_context_kernels(context));
     } else if (options->check) {
         printf("replayed %" PRId64 " steps; all %" PRId64 " values are as expected\n",
                result->steps, result->values_checked);
@@ -26,11 +26,14 @@ static sb_status run(sb_context *context, const arguments *given)
     sb_replay_options options = {.struct_size = sizeof options,
                                  .recording = given->operand,
                                  .job = &overrides,
-                                 .out = given->out,
+                                 .out = given->texts[FLAG_OUT],
                                  .check = given->switches[FLAG_CHECK],
                                  .time = given->switches[FLAG_TIME],
                                  .model = given->switches[FLAG_MODEL],
                                  .expand = given->switches[FLAG_EXPAND],
+                                 .profile = given->texts[FLAG_PROFILE],
+                                 .plan = given->texts[FLAG_PLAN],
+                                 .on_warning = print_warning,
                                  .dedup = given->dedup};
     sb_replay_result result = {.struct_size = sizeof result};
     sb_status status = sb_replay(context, &options, &result);
@@ -50,6 +53,6 @@ const command REPLAY_COMMAND = {
     .example = "mpirun -n 3 shardbag replay recording --check --sharding row_wise",
     .operand = "a recording's folder",
     .flags = {FLAG_OUT, FLAG_CHECK, FLAG_TIME, FLAG_MODEL, FLAG_EXPAND, FLAG_DEDUP, FLAG_SHARDING,
-              FLAG_SET, FLAG_TIMEOUT},
+              FLAG_PLAN, FLAG_PROFILE, FLAG_SET, FLAG_TIMEOUT},
     .run = run,
 };

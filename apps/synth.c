@@ -6,13 +6,13 @@
 static sb_status run(sb_context *context, const arguments *given)
 {
     sb_synth_options options = {.struct_size = sizeof options,
-                                .out = given->out,
-                                .samples = given->samples,
-                                .seed = (uint64_t)given->seed};
+                                .out = given->texts[FLAG_OUT],
+                                .samples = given->counts[FLAG_SAMPLES],
+                                .seed = (uint64_t)given->counts[FLAG_SEED]};
     bool writes = sb_context_rank(context) == 0;
     sb_status status = sb_context_agree(context, writes ? sb_synth(&options) : SB_OK);
     if (!status && writes) {
-        printf("wrote train.csv, eval.csv and job.yaml to %s\n", given->out);
+        printf("wrote train.csv, eval.csv and job.yaml to %s\n", given->texts[FLAG_OUT]);
     }
     return status;
 }

@@ -18,12 +18,6 @@ static void print_progress(const sb_progress *p, void *user)
             left / 3600, left / 60 % 60, left % 60);
 }
 
-static void print_warning(const char *message, void *user)
-{
-    (void)user;
-    fprintf(stderr, "warning: %s\n", message);
-}
-
 static void print_savings(const sb_savings *s, void *user)
 {
     (void)user;
@@ -50,13 +44,15 @@ static sb_status run(sb_context *context, const arguments *given)
 {
     sb_job_options overrides = job_options_of(given);
     sb_train_options options = {.struct_size = sizeof options,
-                                .out = given->out,
+                                .out = given->texts[FLAG_OUT],
                                 .on_progress = print_progress,
                                 .on_warning = print_warning,
                                 .on_savings = print_savings,
+                                .profile = given->texts[FLAG_PROFILE],
+                                .plan = given->texts[FLAG_PLAN],
                                 .dedup = given->dedup,
-                                .record = given->record,
-                                .record_steps = given->record_steps};
+                                .record = given->texts[FLAG_RECORD],
+                                .record_steps = given->counts[FLAG_RECORD_STEPS]};
     sb_train_result result = {.struct_size = sizeof result};
     sb_job *job = NULL;
     sb_status status = sb_context_agree(context, sb_job_load(given->operand, &overrides, &job));
@@ -79,7 +75,7 @@ const command TRAIN_COMMAND = {
     .example = "mpirun -n 2 shardbag train clicks/job.yaml --out run --set train.epochs=3",
     .operand = "a job file",
     .needs_out = true,
-    .flags = {FLAG_OUT, FLAG_RECORD, FLAG_RECORD_STEPS, FLAG_DEDUP, FLAG_SHARDING, FLAG_SET,
-              FLAG_TIMEOUT},
+    .flags = {FLAG_OUT, FLAG_RECORD, FLAG_RECORD_STEPS, FLAG_DEDUP, FLAG_SHARDING, FLAG_PLAN,
+              FLAG_PROFILE, FLAG_SET, FLAG_TIMEOUT},
     .run = run,
 };

@@ -9,7 +9,8 @@
 typedef struct sb_collection sb_collection;
 
 /* Whether a lookup finds the equal bags of a plain key itself, to send, pool and update each once.
- * The results are the same up to rounding. A key with inverse indices is taken as it is. */
+ * The results are the same up to rounding. A key whose inverse indices are not the identity is
+ * taken as it is. */
 typedef enum sb_dedup {
     SB_DEDUP_AUTO, /* for each key, where a small probe of the batch at hand says that it pays */
     SB_DEDUP_ON,
@@ -25,16 +26,24 @@ typedef struct sb_collection_options {
     int64_t table_count;
     const sb_optimizer *optimizer;
     uint64_t seed;
-    const sb_sharding *sharding; /* if not NULL, overrides every table's own */
+    const sb_sharding *sharding; /* if not NULL, overrides every table's own, and its pins */
     sb_dedup dedup;
+
+    /* For the planner. It measures rank 0's sample, and without one goes by the tables' hints. */
+    const sb_batch *sample; /* typical samples in their order, best a step's worth; or NULL */
+    int64_t batch_size;     /* samples in a step, over all ranks; default 1024 */
+    const char *profile;    /* a file from sb_calibrate, or NULL for default rates */
+    const char *plan;       /* a plan file to follow instead, or NULL; excludes `sharding` */
 } sb_collection_options;
 
-/* Rows of a table that live on this rank. */
+/* A rectangle of a table that lives on this rank. */
 typedef struct sb_shard {
     size_t struct_size;
     int64_t table; /* an index into the options' tables */
     int64_t first_row;
     sb_matrix weights; /* the collection's own memory, which the caller may read and write */
+    int64_t first_column;
+    bool is_replica; /* every rank has it, and must write the same to it */
 } sb_shard;
 
 /* Collective. Plans the shards, and allocates and initialises this rank's. The starting weights

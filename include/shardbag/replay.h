@@ -17,6 +17,11 @@ typedef struct sb_replay_options {
     bool model;
     bool expand; /* make each batch plain as it is read */
     sb_dedup dedup;
+    const char *profile; /* these two as in sb_collection_options */
+    const char *plan;
+    /* Called on rank 0 after the steps, for a launch that has wasted cores. May be NULL. */
+    void (*on_warning)(const char *message, void *user);
+    void *user;
 } sb_replay_options;
 
 typedef struct sb_replay_result {
@@ -27,6 +32,7 @@ typedef struct sb_replay_result {
     double samples_per_s;   /* with `time` */
     double validate_ms;     /* with `time`: the part of step_ms that checks the batch */
     double dedup_ms;        /* with `time`: the part that probes for equal bags and finds them */
+    double predicted_ms;    /* with `time`: what the planner expected of step_ms */
 } sb_replay_result;
 
 /* Collective, on any number of ranks. Fills in `result`, whose struct_size is set. A value further

@@ -7,9 +7,11 @@
 typedef enum sb_pooling { SB_POOLING_SUM, SB_POOLING_MEAN } sb_pooling;
 
 typedef enum sb_sharding {
-    SB_SHARDING_AUTO,       /* the planner decides */
-    SB_SHARDING_TABLE_WISE, /* whole, on one rank */
-    SB_SHARDING_ROW_WISE    /* contiguous ranges of rows, over the ranks */
+    SB_SHARDING_AUTO,         /* the planner decides */
+    SB_SHARDING_TABLE_WISE,   /* whole, on one rank */
+    SB_SHARDING_ROW_WISE,     /* ranges of rows, over the ranks */
+    SB_SHARDING_COLUMN_WISE,  /* ranges of columns, over the ranks */
+    SB_SHARDING_DATA_PARALLEL /* whole, on every rank */
 } sb_sharding;
 
 typedef struct sb_table {
@@ -22,7 +24,17 @@ typedef struct sb_table {
     sb_pooling pooling;
     sb_sharding sharding;
     double init_scale; /* weights start uniform in +-init_scale; default sqrt(1 / rows) */
-    double bag_size;   /* for the planner: ids for each sample and feature; default 1 */
+
+    /* Hints, for a planner that has no sample to measure. */
+    double bag_size;      /* ids for each sample and feature; default 1 */
+    double distinct_bags; /* the share of a rank's bags that are distinct; default 1 */
+    double distinct_rows; /* the share of a step's ids that are distinct; default: as if random */
+    bool sorted_ids;      /* low ids are the frequent ones */
+
+    /* Where its shards may go. A stated row_wise or column_wise uses all of those ranks. */
+    bool one_node;        /* ranks of a single node */
+    const int64_t *ranks; /* default: all */
+    int64_t rank_count;
 } sb_table;
 
 typedef enum sb_optimizer_type {
@@ -39,7 +51,8 @@ typedef struct sb_optimizer {
     double eps; /* default 1e-8 */
 } sb_optimizer;
 
-/* Reads "auto", "table_wise" or "row_wise"; fails on anything else. */
+/* Reads "auto", "table_wise", "row_wise", "column_wise" or "data_parallel"; fails on anything else.
+ */
 SB_API sb_status sb_sharding_parse(const char *name, sb_sharding *sharding);
 
 #endif

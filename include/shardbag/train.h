@@ -29,7 +29,8 @@ typedef struct sb_train_options {
     const char *out; /* the folder for plan.json, metrics.jsonl and summary.json */
     /* Called on rank 0 every two seconds or so, and after the last step. May be NULL. */
     void (*on_progress)(const sb_progress *progress, void *user);
-    /* Called on rank 0 before the first step, for data that is legal but suspect. May be NULL. */
+    /* Called on rank 0 before the first step, for a launch that wastes cores, and for data that is
+     * legal but suspect. May be NULL. */
     void (*on_warning)(const char *message, void *user);
     /* Called on rank 0 for each feature, after the last step. May be NULL. */
     void (*on_savings)(const sb_savings *savings, void *user);
@@ -37,6 +38,8 @@ typedef struct sb_train_options {
     sb_dedup dedup;
     const char *record;   /* a new or empty folder for a recording of the first steps, or NULL */
     int64_t record_steps; /* default 3 */
+    const char *profile;  /* these two as in sb_collection_options */
+    const char *plan;
 } sb_train_options;
 
 typedef struct sb_train_result {

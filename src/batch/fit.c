@@ -43,3 +43,12 @@ sb_status fit_values(const key_view *key, const sb_table *table)
     }
     return SB_OK;
 }
+
+sb_status fit_batch(const batch_view *view, const table_set *tables)
+{
+    SB_TRY(fit_keys(view, tables));
+    for (const lookup *l = tables->lookups; l < tables->lookups + tables->lookup_count; l++) {
+        SB_TRY(fit_values(batch_find_key(view, l->feature), l->table));
+    }
+    return SB_OK;
+}

@@ -11,4 +11,7 @@ sb_status fit_keys(const batch_view *view, const table_set *tables);
 /* Checks that a key's ids are rows of the table, and that its weights are finite. */
 sb_status fit_values(const key_view *key, const sb_table *table);
 
+/* Both, for every lookup. */
+sb_status fit_batch(const batch_view *view, const table_set *tables);
+
 #endif

@@ -33,24 +33,38 @@ static sb_status draw_bags(arena *memory, int64_t bag_count, probe_scratch *scra
     return SB_OK;
 }
 
-/* Chao's estimate of the kinds that a draw without replacement has missed, from those that it met
- * once and twice. A bag that most samples share counts as one kind, and does not mislead it. */
-static double missed_kinds(const excerpt *kinds, uint32_t *meetings, double drawn_share)
+/* Counts how often each kind of bag was met. A kind that most samples share is still one. */
+static void count_meetings(const excerpt *kinds, uint32_t *meetings)
 {
     memset(meetings, 0, (size_t)kinds->bag_count * sizeof *meetings);
     for (int64_t i = 0; i < kinds->sample_count; i++) {
         meetings[kinds->inverse[i]]++;
     }
-    int64_t once = 0;
-    int64_t twice = 0;
+}
+
+/* The repeats are all bags, less the kinds that were met, less those that were missed. Chao's
+ * estimate gives the last from the kinds met once and twice, and they are like those met once. */
+static probe_result estimate(const excerpt *kinds, const uint32_t *meetings, double drawn_share)
+{
+    probe_result found = {0};
+    double once = 0;
+    double twice = 0;
+    double ids_met_once = 0;
     for (int64_t kind = 0; kind < kinds->bag_count; kind++) {
+        double length = key_bag_length(kinds->key, kinds->bags[kind]);
+        double repeats = meetings[kind] / drawn_share - 1;
+        found.repeated_bags += repeats;
+        found.repeated_ids += repeats * length;
         once += meetings[kind] == 1;
         twice += meetings[kind] == 2;
+        ids_met_once += meetings[kind] == 1 ? length : 0;
     }
-    double missed = 1 - drawn_share;
-    return once == 0 ? 0
-                     : (double)once * (double)once * missed /
-                           (2 * (double)twice * missed + (double)once * drawn_share);
+    double undrawn = 1 - drawn_share;
+    double missed_for_each =
+        once > 0 ? once * undrawn / (2 * twice * undrawn + once * drawn_share) : 0;
+    found.repeated_bags -= missed_for_each * once;
+    found.repeated_ids -= missed_for_each * ids_met_once;
+    return found;
 }
 
 sb_status probe_key(arena *memory, bag_index *index, probe_scratch *scratch, const key_view *key,
@@ -70,9 +84,8 @@ sb_status probe_key(arena *memory, bag_index *index, probe_scratch *scratch, con
     excerpt kinds = {key, scratch->filled, count, NULL, count};
     SB_TRY(distinct_bags(memory, index, &scratch->distinct, &kinds));
 
-    double drawn_share = (double)scratch->drawn_count / (double)key->bag_count;
-    double all_kinds = (double)kinds.bag_count + missed_kinds(&kinds, scratch->filled, drawn_share);
-    result->filled_bags = (double)count / drawn_share;
-    result->repeated_share = 1 - all_kinds / result->filled_bags;
+    count_meetings(&kinds, scratch->filled);
+    *result =
+        estimate(&kinds, scratch->filled, (double)scratch->drawn_count / (double)key->bag_count);
     return SB_OK;
 }

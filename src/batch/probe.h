@@ -14,8 +14,8 @@ typedef struct probe_scratch {
 } probe_scratch;
 
 typedef struct probe_result {
-    double filled_bags;    /* those with an id: an empty bag costs a lookup nothing */
-    double repeated_share; /* of those, the ones that equal an earlier bag */
+    double repeated_bags; /* those with an id that equal an earlier one */
+    double repeated_ids;  /* in those */
 } probe_result;
 
 /* Looks at some 4 sqrt(n) of n bags. The result depends on the key's bags alone. */

@@ -142,7 +142,8 @@ static sb_status read_extra(arena *memory, const tensor_file *from, const char *
     const float *data = NULL;
     SB_TRY(read_floats(memory, from, name, strcmp(name, "labels") == 0 ? 1 : 2, &t, &data));
     if (t.rows != sample_count) {
-        return REFUSE("%s: tensor \"%s\" has %" PRId64 " rows, and the batch %" PRId64 " samples",
+        return REFUSE("%s: tensor \"%s\" has %" PRId64
+                      " rows, so it cannot go with a batch of stride %" PRId64,
                       from->file->path, name, t.rows, sample_count);
     }
     batch_extras_add(extras, t, data);

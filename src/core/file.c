@@ -67,6 +67,22 @@ sb_status file_read(const file *from, int64_t offset, void *data, int64_t bytes)
     return SB_OK;
 }
 
+sb_status file_load(arena *memory, const char *path, const char *what, int64_t most_bytes,
+                    span *text)
+{
+    SCOPED_ARENA(scratch);
+    file *source = NULL;
+    char *bytes = NULL;
+    SB_TRY(file_open(&scratch, path, FILE_READ, &source));
+    if (source->bytes > most_bytes) {
+        return REFUSE("%s: is larger than the %s that %s may have; is it the right file?", path,
+                      text_of_bytes((double)most_bytes).text, what);
+    }
+    SB_TRY(RESERVE(memory, bytes, source->bytes + 1));
+    *text = (span){bytes, source->bytes};
+    return file_read(source, 0, bytes, source->bytes);
+}
+
 sb_status file_write(const file *to, int64_t offset, const void *data, int64_t bytes)
 {
     for (int64_t done = 0; done < bytes;) {
@@ -118,13 +134,15 @@ sb_status file_replace(const char *path, const span *contents, int64_t count)
     SCOPED_ARENA(scratch);
     const char *draft = NULL;
     SB_TRY(file_draft_path(&scratch, path, &draft));
-    sb_status status = write_spans(draft, contents, count);
-    return status ? status_first(status, file_remove(draft)) : file_rename(draft, path);
+    return file_settle(write_spans(draft, contents, count), draft, path);
 }
 
-sb_status file_rename(const char *from, const char *to)
+sb_status file_settle(sb_status written, const char *draft, const char *path)
 {
-    return rename(from, to) == 0 ? SB_OK : system_error(SB_ERROR_IO, to, "replace");
+    if (!written && rename(draft, path) != 0) {
+        written = system_error(SB_ERROR_IO, path, "replace");
+    }
+    return written ? status_first(written, file_remove(draft)) : SB_OK;
 }
 
 sb_status file_remove(const char *path)
@@ -145,11 +163,16 @@ sb_status folder_create(const char *path)
             }
         }
     }
-    struct stat facts;
-    if (stat(path, &facts) != 0 || !S_ISDIR(facts.st_mode)) {
+    if (!path_is_folder(path)) {
         return REFUSE("\"%s\" is not a folder; choose another place for the output", path);
     }
     return SB_OK;
+}
+
+bool path_is_folder(const char *path)
+{
+    struct stat facts;
+    return stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
 }
 
 bool folder_has_entries(const char *path)

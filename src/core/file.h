@@ -24,6 +24,11 @@ typedef enum file_mode {
 /* Opens a regular file, which the arena closes. */
 sb_status file_open(arena *memory, const char *path, file_mode mode, file **opened);
 sb_status file_read(const file *from, int64_t offset, void *data, int64_t bytes);
+/* Reads all of a file, which is refused if it is larger than `what`, such as "a job", may be.
+ * A zero byte follows the text. */
+sb_status file_load(arena *memory, const char *path, const char *what, int64_t most_bytes,
+                    span *text);
+
 sb_status file_write(const file *to, int64_t offset, const void *data, int64_t bytes);
 sb_status file_append(file *to, const void *data, int64_t bytes);
 
@@ -37,13 +42,16 @@ sb_status file_draft_path(arena *memory, const char *path, const char **draft);
  * contents or all of the new. */
 sb_status file_replace(const char *path, const span *contents, int64_t count);
 
-sb_status file_rename(const char *from, const char *to);
+/* Takes over the status of writing a draft. Gives the draft its name, or else removes it. */
+sb_status file_settle(sb_status written, const char *draft, const char *path);
 
 /* A file that is not there is no error. */
 sb_status file_remove(const char *path);
 
 /* Creates the missing parents too. A folder that exists is no error. */
 sb_status folder_create(const char *path);
+
+bool path_is_folder(const char *path);
 
 bool folder_has_entries(const char *path);
 

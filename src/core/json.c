@@ -32,7 +32,8 @@ sb_status json_parse(arena *memory, span text, json_t **document)
 {
     json_error_t error;
     *document = json_loadb(text.data, (size_t)text.length, JSON_REJECT_DUPLICATES, &error);
-    return *document ? json_own(memory, *document) : REFUSE("not valid JSON: %s", error.text);
+    return *document ? json_own(memory, *document)
+                     : REFUSE("not valid JSON: %s, in line %d", error.text, error.line);
 }
 
 sb_status json_print(arena *memory, const json_t *document, size_t flags, span *text)

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <shardbag/types.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define COUNT_OF(array) ((int64_t)(sizeof(array) / sizeof((array)[0])))
@@ -30,6 +31,20 @@ static inline int bits_for(int64_t count)
     return count > 1 ? 64 - __builtin_clzll((uint64_t)count - 1) : 0;
 }
 
+static inline int compare_doubles(const void *first, const void *second)
+{
+    double a = *(const double *)first;
+    double b = *(const double *)second;
+    return (a > b) - (a < b);
+}
+
+/* Sorts the values. */
+static inline double median_of(double *values, size_t count)
+{
+    qsort(values, count, sizeof *values, compare_doubles);
+    return (values[(count - 1) / 2] + values[count / 2]) / 2;
+}
+
 /* [begin, end) */
 typedef struct range {
     int64_t begin;
@@ -41,13 +56,13 @@ static inline int64_t range_size(range r)
     return r.end - r.begin;
 }
 
-/* Piece `index` of `count` things cut into `pieces`: from floor(index * count / pieces). */
-static inline range range_piece(int64_t count, int64_t index, int64_t pieces)
+/* One piece of `size` things: from floor(piece_number * size / piece_count). */
+static inline range range_piece(int64_t size, int64_t piece_number, int64_t piece_count)
 {
-    int64_t whole = count / pieces;
-    int64_t rest = count % pieces;
-    return (range){index * whole + index * rest / pieces,
-                   (index + 1) * whole + (index + 1) * rest / pieces};
+    int64_t whole = size / piece_count;
+    int64_t rest = size % piece_count;
+    return (range){piece_number * whole + piece_number * rest / piece_count,
+                   (piece_number + 1) * whole + (piece_number + 1) * rest / piece_count};
 }
 
 static inline int64_t ints_at(sb_ints ints, int64_t i)

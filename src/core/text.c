@@ -181,6 +181,14 @@ short_text text_of_real(double value)
     return printed;
 }
 
+short_text text_of_ns(double nanoseconds)
+{
+    double ms = nanoseconds * 1e-6;
+    short_text printed;
+    snprintf(printed.text, sizeof printed.text, "%.*f ms", ms < 1 && ms > 0 ? 3 : 1, ms);
+    return printed;
+}
+
 short_text text_of_bytes(double bytes)
 {
     static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};

@@ -41,6 +41,15 @@ typedef struct short_text {
  * which every YAML reader knows it for a real. */
 short_text text_of_real(double value);
 
+/* The ending of a noun after this number. */
+static inline const char *plural(int64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+/* As in "12.5 ms". */
+short_text text_of_ns(double nanoseconds);
+
 /* As in "1.5 GiB". */
 short_text text_of_bytes(double bytes);
 

@@ -7,6 +7,8 @@
 #include "data/warnings.h"
 #include "job/tables.h"
 
+enum { MIN_SAMPLE_ROWS = 8192, MAX_SAMPLE_BYTES = 8 << 20 };
+
 /* One reading of a list of files, into one dataset. */
 typedef struct pass {
     arena *memory;
@@ -16,7 +18,7 @@ typedef struct pass {
     int64_t row; /* counted over all the files */
 } pass;
 
-static int64_t corpus_bytes(const corpus *c)
+int64_t corpus_bytes(const corpus *c)
 {
     return c->train.bytes + c->eval.bytes + c->encoder.vocabulary_bytes;
 }
@@ -79,11 +81,6 @@ static sb_status complete_tables(arena *memory, const sb_job *job, corpus *c)
     int64_t first_input = 0;
     for (int64_t t = 0; t < job->tables.count; t++) {
         sb_table *table = &c->tables[t];
-        int64_t ids = 0;
-        for (int64_t i = 0; i < table->feature_count; i++) {
-            ids += c->encoder.inputs[first_input + i].train_ids;
-        }
-        table->bag_size = measured_bag_size(table, ids, c->train.row_count);
         table->features = c->encoder.keys + first_input;
         first_input += table->feature_count;
         if (job->tables.items[t].ids == IDS_VOCABULARY) {
@@ -93,7 +90,7 @@ static sb_status complete_tables(arena *memory, const sb_job *job, corpus *c)
     return SB_OK;
 }
 
-sb_status corpus_load(arena *memory, const sb_job *job, int64_t *budget, corpus *c)
+sb_status corpus_load(arena *memory, const sb_job *job, int64_t budget, corpus *c)
 {
     *c = (corpus){0};
     if (job->data.train.count == 0) {
@@ -105,10 +102,28 @@ sb_status corpus_load(arena *memory, const sb_job *job, int64_t *budget, corpus 
     SB_TRY(paths_expand(memory, job->path, job->data.eval, &eval));
     SB_TRY(encoder_init(memory, job, &c->encoder));
 
-    SB_TRY(read_files((pass){memory, c, *budget, .is_training = true}, train));
-    SB_TRY(read_files((pass){memory, c, *budget, .is_training = false},
+    SB_TRY(read_files((pass){memory, c, budget, .is_training = true}, train));
+    SB_TRY(read_files((pass){memory, c, budget, .is_training = false},
                       job->data.eval_fraction > 0 ? train : eval));
-    *budget -= corpus_bytes(c);
     SB_TRY(warnings_find(memory, &c->encoder, train, eval, &c->warnings));
     return complete_tables(memory, job, c);
+}
+
+int64_t corpus_batch_size(const corpus *c, const train_config *config)
+{
+    return min64(config->batch_size, max64(c->train.row_count, c->eval.row_count));
+}
+
+sb_status corpus_sample(arena *memory, const corpus *c, const train_config *config, gathered *out)
+{
+    const dataset *data = &c->train;
+    int64_t count = min64(max64(config->batch_size, MIN_SAMPLE_ROWS), data->row_count);
+    count = min64(count, divide_up(MAX_SAMPLE_BYTES, divide_up(data->bytes, data->row_count)));
+    sample_order order = order_of_epoch(data->row_count, (uint64_t)config->seed, 0);
+    int64_t *rows = NULL;
+    SB_TRY(RESERVE(memory, rows, count));
+    for (int64_t i = 0; i < count; i++) {
+        rows[i] = config->shuffle ? order_row(order, i) : i;
+    }
+    return dataset_gather(memory, data, &c->encoder, (sb_ints){rows, count, SB_INT64}, out);
 }

@@ -8,11 +8,19 @@ typedef struct corpus {
     encoder encoder;
     dataset train;
     dataset eval;
-    sb_table *tables; /* the job's, with the encoder's keys, and sizes measured from the data */
+    sb_table *tables; /* the job's, with the encoder's keys, and the sizes of the vocabularies */
     name_list warnings;
 } corpus;
 
-/* Local. Refuses data that takes more than `*budget` bytes, and takes its bytes out of that. */
-sb_status corpus_load(arena *memory, const sb_job *job, int64_t *budget, corpus *c);
+/* Local. Refuses data that takes more than `budget` bytes. */
+sb_status corpus_load(arena *memory, const sb_job *job, int64_t budget, corpus *c);
+
+int64_t corpus_bytes(const corpus *c);
+
+/* The largest batch that the run will have. */
+int64_t corpus_batch_size(const corpus *c, const train_config *config);
+
+/* The first samples that the run trains on, for the planner. */
+sb_status corpus_sample(arena *memory, const corpus *c, const train_config *config, gathered *out);
 
 #endif

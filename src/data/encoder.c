@@ -121,7 +121,6 @@ static sb_status encode_id(encoder *e, input *in, span value, bool is_training)
         SB_TRY(look_up_word(e, in->vocabulary, value, is_training, &id));
         in->unseen_ids += id == UNSEEN_ROW;
     }
-    in->train_ids += is_training;
     in->eval_ids += !is_training;
     return put_id(e, id);
 }

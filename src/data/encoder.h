@@ -11,7 +11,6 @@
 typedef struct input {
     const table_config *table;
     dictionary *vocabulary; /* shared by the table's inputs; word n is row n + 1 */
-    int64_t train_ids;
     int64_t eval_ids;
     int64_t unseen_ids; /* among eval_ids */
 } input;

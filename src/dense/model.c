@@ -17,6 +17,7 @@ static sb_status declare(arena *memory, const model_request *request, model *m)
     if (request->dense_inputs == 0 && bottom.count > 0) {
         return REFUSE("bottom has no dense inputs to read; list them in data.dense, or remove it");
     }
+    SB_TRY(optimizer_import(request->optimizer, &m->optimizer));
     int64_t bottom_width = bottom.count ? bottom.items[bottom.count - 1] : 0;
     m->type = INTERACTIONS[request->config->type];
     m->interaction = (interaction){.config = request->config,
@@ -29,48 +30,30 @@ static sb_status declare(arena *memory, const model_request *request, model *m)
                        request->config->top, &m->top);
 }
 
-static sb_status at_model(sb_status status, const model_request *request)
+sb_status model_declare(arena *memory, const model_request *request, model *m)
 {
-    return status_at(status, "%s: model", request->config->place);
+    return status_at(declare(memory, request, m), "%s: model", request->config->place);
 }
 
-sb_status model_check(const model_request *request)
+dense_load model_load(const model *m)
 {
-    SCOPED_ARENA(scratch);
-    model *trial = NULL;
-    SB_TRY(RESERVE(&scratch, trial, 1));
-    return at_model(declare(&scratch, request, trial), request);
-}
-
-/* An upper bound: no layer keeps more than three matrices of its output's size. */
-static sb_status budget_activations(const model *m, int64_t sample_count, int64_t *budget)
-{
-    int64_t floats = 2 * (m->interaction.input_width + m->interaction.output_width);
+    const interaction *x = &m->interaction;
+    int64_t floats =
+        2 * (x->input_width + x->output_width) + max64(x->config->cross_layers, 0) * x->input_width;
     for (const dense_tensor *t = m->tensors.first; t; t = t->next) {
-        floats += t->dimensions == 2 ? 3 * t->rows : 0;
+        floats += t->dimensions == 2 ? 2 * t->rows : 0;
     }
-    double bytes = (double)floats * sizeof(float) * (double)sample_count;
-    if (bytes > (double)*budget) {
-        return REFUSE("%" PRId64 " samples on a rank need %s between the layers, and it has %s of "
-                      "memory; lower train.batch_size",
-                      sample_count, text_of_bytes(bytes).text, text_of_bytes((double)*budget).text);
-    }
-    *budget -= (int64_t)bytes;
-    return SB_OK;
+    return (dense_load){.weights = (double)m->tensors.float_count,
+                        .bytes = tensors_bytes(&m->tensors, m->optimizer.type),
+                        .sample_floats = (double)floats,
+                        .sample_products =
+                            (double)(x->output_width - x->bottom_width) * (double)x->dim};
 }
 
-static sb_status build(arena *memory, const model_request *request, int64_t *budget, model *m)
+sb_status model_allocate(arena *memory, model *m, uint64_t seed)
 {
-    SB_TRY(optimizer_import(request->optimizer, &m->optimizer));
-    SB_TRY(declare(memory, request, m));
-    SB_TRY(budget_activations(m, request->sample_count, budget));
-    SB_TRY(linear_prepare_blas());
-    return tensors_allocate(memory, &m->tensors, m->optimizer.type, request->seed, budget);
-}
-
-sb_status model_init(arena *memory, const model_request *request, int64_t *budget, model *m)
-{
-    return at_model(build(memory, request, budget, m), request);
+    return status_at(tensors_allocate(memory, &m->tensors, m->optimizer.type, seed), "%s: model",
+                     m->interaction.config->place);
 }
 
 sb_status model_reserve(arena *memory, model *m, int64_t sample_count)

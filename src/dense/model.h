@@ -5,6 +5,7 @@
 
 #include "dense/interaction.h"
 #include "dense/mlp.h"
+#include "plan/request.h"
 
 typedef struct model {
     tensor_list tensors;
@@ -24,16 +25,18 @@ typedef struct model_request {
     const table_set *tables;
     int64_t dense_inputs;
     const sb_optimizer *optimizer;
-    uint64_t seed;
     const kernel_set *kernels;
-    int64_t sample_count; /* on one rank in a step, for the budget */
 } model_request;
 
-/* Whether the model suits the tables' dims and the dense inputs. Reads no more of the request. */
-sb_status model_check(const model_request *request);
+/* Checks that the model suits the tables' dims and the dense inputs, and lays it out. Nothing large
+ * is allocated. `m` starts as zero. */
+sb_status model_declare(arena *memory, const model_request *request, model *m);
 
-/* `m` starts as zero. Takes the bytes of the model and its activations out of `*budget`. */
-sb_status model_init(arena *memory, const model_request *request, int64_t *budget, model *m);
+/* What a declared model will ask of a rank. */
+dense_load model_load(const model *m);
+
+/* Allocates and initialises its weights. A forward also needs linear_prepare_blas. */
+sb_status model_allocate(arena *memory, model *m, uint64_t seed);
 
 /* Sizes the activations for the next forward. */
 sb_status model_reserve(arena *memory, model *m, int64_t sample_count);
@@ -47,6 +50,7 @@ void model_forward(const model *m, sb_matrix dense);
 /* From logits.gradient to the gradients of the tensors and of the pooled vectors. */
 void model_backward(const model *m, sb_matrix dense);
 
+/* Takes a step from tensors.sums. */
 void model_update(model *m);
 
 #endif

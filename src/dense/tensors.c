@@ -5,7 +5,6 @@
 
 #include "core/numbers.h"
 #include "core/random.h"
-#include "core/text.h"
 #include "job/optimizer.h"
 
 /* One all-reduce carries all gradients, and MPI counts in ints. */
@@ -38,19 +37,19 @@ static void initialise(const dense_tensor *t, uint64_t seed)
     }
 }
 
-sb_status tensors_allocate(arena *memory, tensor_list *list, sb_optimizer_type optimizer,
-                           uint64_t seed, int64_t *budget)
+double tensors_bytes(const tensor_list *list, sb_optimizer_type optimizer)
 {
-    int64_t bytes = list->float_count * (int64_t)sizeof(float);
+    int64_t bytes = 2 * list->float_count * (int64_t)sizeof(float);
     for (const dense_tensor *t = list->first; t; t = t->next) {
         bytes += t->rows * optimizer_row_bytes(optimizer, t->columns);
     }
-    if (bytes > *budget) {
-        return REFUSE("needs %s on every rank, which has %s of memory; use narrower layers",
-                      text_of_bytes((double)bytes).text, text_of_bytes((double)*budget).text);
-    }
-    *budget -= bytes;
+    return (double)bytes;
+}
 
+sb_status tensors_allocate(arena *memory, tensor_list *list, sb_optimizer_type optimizer,
+                           uint64_t seed)
+{
+    SB_TRY(RESERVE(memory, list->sums, list->float_count + 1));
     SB_TRY(RESERVE(memory, list->gradients, list->float_count + 1));
     float *gradient = list->gradients;
     for (dense_tensor *t = list->first; t; t = t->next) {
@@ -65,6 +64,6 @@ sb_status tensors_allocate(arena *memory, tensor_list *list, sb_optimizer_type o
 void tensors_update(const tensor_list *list, const kernel_set *kernels, const optimizer_step *step)
 {
     for (const dense_tensor *t = list->first; t; t = t->next) {
-        kernels->update_all(&t->parameters, step, t->gradient);
+        kernels->update_all(&t->parameters, step, list->sums + (t->gradient - list->gradients));
     }
 }

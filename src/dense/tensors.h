@@ -24,16 +24,21 @@ typedef struct tensor_list {
     dense_tensor *last;
     int64_t float_count;
     float *gradients; /* all tensors', and one more float that may ride along in their sum */
+    float *sums;      /* the same, over all ranks */
 } tensor_list;
 
 /* Adds a copy of the description. Nothing large is allocated before tensors_allocate. */
 sb_status tensors_declare(arena *memory, tensor_list *list, dense_tensor description,
                           dense_tensor **declared);
 
-/* Allocates and initialises the declared tensors, and takes their bytes out of `*budget`. */
-sb_status tensors_allocate(arena *memory, tensor_list *list, sb_optimizer_type optimizer,
-                           uint64_t seed, int64_t *budget);
+/* The bytes of their weights, optimizer state, gradients and sums. */
+double tensors_bytes(const tensor_list *list, sb_optimizer_type optimizer);
 
+/* Allocates and initialises the declared tensors. */
+sb_status tensors_allocate(arena *memory, tensor_list *list, sb_optimizer_type optimizer,
+                           uint64_t seed);
+
+/* Takes a step from the sums. */
 void tensors_update(const tensor_list *list, const kernel_set *kernels, const optimizer_step *step);
 
 #endif

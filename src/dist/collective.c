@@ -59,6 +59,7 @@ typedef struct reduction {
     const char *phase;
     dist_operation operation;
     MPI_Datatype type;
+    const void *terms; /* or MPI_IN_PLACE */
     void *values;
     int count;
 } reduction;
@@ -67,7 +68,7 @@ static sb_status reduce_begin(sb_context *context, reduction r, transfer *t)
 {
     const MPI_Op operations[] = {[DIST_SUM] = MPI_SUM, [DIST_MIN] = MPI_MIN, [DIST_MAX] = MPI_MAX};
     SB_TRY(transfer_open(context, r.phase, t));
-    int result = MPI_Iallreduce(MPI_IN_PLACE, r.values, r.count, r.type, operations[r.operation],
+    int result = MPI_Iallreduce(r.terms, r.values, r.count, r.type, operations[r.operation],
                                 context->comm, &t->request);
     return dist_check(context, result, r.phase);
 }
@@ -79,23 +80,26 @@ static sb_status reduce(sb_context *context, reduction r)
     return transfer_end(&t);
 }
 
-sb_status dist_sum_begin(sb_context *context, float *values, int64_t count, transfer *t)
+sb_status dist_sum_begin(sb_context *context, const float *terms, float *sums, int64_t count,
+                         transfer *t)
 {
-    return reduce_begin(
-        context, (reduction){"the sum of dense gradients", DIST_SUM, MPI_FLOAT, values, (int)count},
-        t);
+    reduction r = {"the sum of gradients", DIST_SUM, MPI_FLOAT, terms, .count = (int)count};
+    r.values = sums;
+    return reduce_begin(context, r, t);
 }
 
 sb_status dist_reduce_ints(sb_context *context, dist_operation operation, int64_t *values,
                            int count)
 {
-    return reduce(context, (reduction){"a reduction", operation, MPI_INT64_T, values, count});
+    return reduce(context,
+                  (reduction){"a reduction", operation, MPI_INT64_T, MPI_IN_PLACE, values, count});
 }
 
 sb_status dist_reduce_doubles(sb_context *context, dist_operation operation, double *values,
                               int count)
 {
-    return reduce(context, (reduction){"a reduction", operation, MPI_DOUBLE, values, count});
+    return reduce(context,
+                  (reduction){"a reduction", operation, MPI_DOUBLE, MPI_IN_PLACE, values, count});
 }
 
 sb_status dist_barrier(sb_context *context)
@@ -112,5 +116,15 @@ sb_status dist_broadcast(sb_context *context, int root, void *data, int bytes)
     SB_TRY(transfer_open(context, "a broadcast", &t));
     SB_TRY(dist_check(context, MPI_Ibcast(data, bytes, MPI_BYTE, root, context->comm, &t.request),
                       t.phase));
+    return transfer_end(&t);
+}
+
+sb_status dist_gather_all(sb_context *context, const void *own, void *all, int bytes)
+{
+    transfer t;
+    SB_TRY(transfer_open(context, "a gather", &t));
+    int result =
+        MPI_Iallgather(own, bytes, MPI_BYTE, all, bytes, MPI_BYTE, context->comm, &t.request);
+    SB_TRY(dist_check(context, result, t.phase));
     return transfer_end(&t);
 }

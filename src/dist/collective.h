@@ -22,8 +22,10 @@ sb_status transfer_open(sb_context *context, const char *phase, transfer *t);
 /* Drives MPI until the transfer is complete. */
 sb_status transfer_end(transfer *t);
 
-/* Begins to sum `values` over the ranks, in place. `count` is at most INT_MAX. */
-sb_status dist_sum_begin(sb_context *context, float *values, int64_t count, transfer *t);
+/* Begins to sum `terms` over the ranks. `count` is at most INT_MAX. It is not in place because Open
+ * MPI would then send the whole array up and down a tree, instead of each rank's part of it. */
+sb_status dist_sum_begin(sb_context *context, const float *terms, float *sums, int64_t count,
+                         transfer *t);
 
 /* In place, with the result on all ranks. */
 sb_status dist_reduce_ints(sb_context *context, dist_operation operation, int64_t *values,
@@ -34,5 +36,8 @@ sb_status dist_reduce_doubles(sb_context *context, dist_operation operation, dou
 sb_status dist_barrier(sb_context *context);
 
 sb_status dist_broadcast(sb_context *context, int root, void *data, int bytes);
+
+/* `all` gets `bytes` from each rank, in order. */
+sb_status dist_gather_all(sb_context *context, const void *own, void *all, int bytes);
 
 #endif

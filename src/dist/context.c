@@ -28,9 +28,9 @@ static sb_status join_ranks(MPI_Comm comm, sb_context *context)
     SB_TRY(dist_check(
         context, MPI_Comm_split_type(context->comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node),
         phase));
-    MPI_Comm_size(node, &context->node_size);
+    int result = MPI_Allreduce(&context->rank, &context->node, 1, MPI_INT, MPI_MIN, node);
     MPI_Comm_free(&node);
-    return SB_OK;
+    return dist_check(context, result, phase);
 }
 
 static void leave_ranks(sb_context *context)
@@ -98,6 +98,18 @@ void sb_context_destroy(sb_context *context)
         leave_ranks(context);
         handle_free(context);
     }
+}
+
+static void release_context(void *context)
+{
+    sb_context_destroy(context);
+}
+
+sb_status context_alone(arena *memory, const sb_context *context, sb_context **alone)
+{
+    SB_TRY(sb_context_create(MPI_COMM_SELF, NULL, alone));
+    (*alone)->kernels = context->kernels;
+    return arena_defer(memory, release_context, *alone);
 }
 
 int sb_context_rank(const sb_context *context)

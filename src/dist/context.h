@@ -11,12 +11,15 @@ struct sb_context {
     MPI_Comm comm;
     int rank;
     int size;
-    int node_size; /* the ranks that share this one's memory, itself included */
+    int node; /* the lowest rank that shares this one's memory */
     double timeout_s;
     int64_t max_exchange_words; /* what MPI's int counts allow */
     bool is_broken;             /* a transfer was abandoned, so MPI must not be called again */
     int64_t collections_made;
     const kernel_set *kernels;
 };
+
+/* Local. A context of this rank alone, with the same kernels, which the arena ends. */
+sb_status context_alone(arena *memory, const sb_context *context, sb_context **alone);
 
 #endif

@@ -2,11 +2,11 @@
  * predicted, so neither pass branches on it. */
 #include "embed/bucket.h"
 
-static int64_t shard_of(const table_plan *placement, int64_t id)
+static int64_t shard_of(const fan *f, int64_t id)
 {
     int64_t first = 0;
-    for (int64_t count = placement->shard_count; count > 1; count -= count / 2) {
-        first += id >= placement->shards[first + count / 2].rows.begin ? count / 2 : 0;
+    for (int64_t count = f->shard_count; count > 1; count -= count / 2) {
+        first += id >= f->shards[first + count / 2].rows.begin ? count / 2 : 0;
     }
     return first;
 }
@@ -14,7 +14,7 @@ static int64_t shard_of(const table_plan *placement, int64_t id)
 /* Whether the key's arrays are already its one parcel. */
 static bool goes_whole(const fan *f)
 {
-    return f->placement->shard_count == 1 && !f->key->used && !f->key->has_empty_bag;
+    return f->shard_count == 1 && !f->key->used && !f->key->has_empty_bag;
 }
 
 static void pack_whole(const key_view *key, parcel *p)
@@ -34,8 +34,7 @@ static void pack_whole(const key_view *key, parcel *p)
 static inline __attribute__((always_inline)) void deal_ids(fan f, bool packs)
 {
     const key_view key = *f.key;
-    const table_plan placement = *f.placement;
-    for (int64_t s = 0; s < placement.shard_count; s++) {
+    for (int64_t s = 0; s < f.shard_count; s++) {
         parcel *p = fan_parcel(&f, s);
         p->bag_count = p->id_count = 0;
         p->last_bag = UINT32_MAX;
@@ -44,7 +43,7 @@ static inline __attribute__((always_inline)) void deal_ids(fan f, bool packs)
         uint32_t end = key.used && !key.used[bag] ? 0 : key.offsets[bag + 1];
         for (uint32_t i = key.offsets[bag]; i < end; i++) {
             int64_t id = ints_at(key.ids, i);
-            int64_t s = shard_of(&placement, id);
+            int64_t s = shard_of(&f, id);
             parcel *p = fan_parcel(&f, s);
             uint32_t bag_count = p->bag_count += p->last_bag != bag;
             uint32_t id_count = ++p->id_count;
@@ -52,7 +51,7 @@ static inline __attribute__((always_inline)) void deal_ids(fan f, bool packs)
             if (packs) {
                 p->bags[bag_count - 1] = bag;
                 p->ends[bag_count - 1] = id_count;
-                p->ids[id_count - 1] = (uint32_t)(id - placement.shards[s].rows.begin);
+                p->ids[id_count - 1] = (uint32_t)(id - f.shards[s].rows.begin);
             }
             if (packs && key.weights) {
                 p->weights[id_count - 1] = key.weights[i];

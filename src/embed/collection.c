@@ -3,47 +3,57 @@
 
 #include "core/handle.h"
 #include "job/keys.h"
-#include "job/optimizer.h"
+#include "plan/report.h"
 #include "plan/topology.h"
-
-static sb_status describe(sb_collection *c, const sb_collection_options *options)
-{
-    SB_TRY(table_set_init(&c->memory, options->tables, options->table_count, options->sharding,
-                          &c->tables));
-    SB_TRY(dedup_check_mode(options->dedup));
-    return optimizer_import(options->optimizer, &c->optimizer);
-}
 
 static sb_status agree_on_options(const sb_collection *c, const sb_collection_options *options)
 {
-    json_t *facts = job_of_tables(&c->tables, &c->optimizer);
+    const plan_request *request = &c->request;
+    json_t *facts = job_of_tables(&request->tables, &request->optimizer, false);
     facts = json_put(facts, "seed", json_sprintf("%" PRIu64, options->seed));
     facts = json_put(facts, "dedup", json_string(DEDUP_NAMES[options->dedup]));
+    facts = json_put(facts, "batch_size", json_integer(options->batch_size));
+    facts = json_put(facts, "profile", profile_to_json(&request->profile));
     return dist_require_same(c->context, "tables or options", facts);
 }
 
-/* Equal options give equal plans, unless the ranks' builds round differently. */
-static sb_status make_plan(sb_collection *c, int64_t budget)
+/* Rank 0 measures for all. Equal requests then give equal plans, unless the ranks read different
+ * plan files or their builds round differently. */
+static sb_status make_plan(sb_collection *c, const sb_batch *sample)
 {
-    plan_request request = {&c->tables, c->optimizer.type, c->context->size, budget};
-    SB_TRY_ALL(c->context, plan_create(&c->memory, &request, &c->plan));
-    return dist_require_same(c->context, "plans", plan_outline(&c->plan));
+    sb_context *context = c->context;
+    plan_request *request = &c->request;
+    SB_TRY_ALL(context, context->rank == 0 ? request_measure(request, sample) : SB_OK);
+    SB_TRY(statistics_broadcast(context, &request->tables, &request->statistics));
+    SB_TRY_ALL(context, plan_create(&c->memory, request, &c->plan));
+    return dist_require_same(context, "plans", plan_outline(&c->plan));
 }
 
-static sb_status build(sb_context *context, const sb_collection_options *given, int64_t budget,
-                       sb_collection **collection)
+static sb_status allocate(sb_collection *c, uint64_t seed)
+{
+    SB_TRY(route_init(&c->memory, c->context, &c->plan, &c->route));
+    SB_TRY(owner_init(&c->memory, &c->plan, c->context->rank, seed, &c->owner));
+    return strips_init(&c->memory, c->context, &c->plan, &c->owner, &c->strips);
+}
+
+static sb_status build(sb_collection *c, const sb_collection_options *given,
+                       const surroundings *around)
 {
     sb_collection_options options;
-    SB_TRY_ALL(context, status_first(STRUCT_IMPORT(&options, given), HANDLE_NEW(*collection)));
-    sb_collection *c = *collection;
-    c->context = context;
-    c->number = ++context->collections_made;
-    SB_TRY_ALL(context, describe(c, &options));
+    SB_TRY_ALL(c->context, STRUCT_IMPORT(&options, given));
+    SB_TRY_ALL(c->context, request_init(&c->memory, &options, around, &c->request));
     SB_TRY(agree_on_options(c, &options));
-    SB_TRY(make_plan(c, budget));
-    SB_TRY_ALL(context, route_init(&c->memory, context, &c->plan, options.dedup, &c->route));
-    return sb_context_agree(context, owner_init(&c->memory, &c->plan, context->rank,
-                                                c->optimizer.type, options.seed, &c->owner));
+    SB_TRY(make_plan(c, options.sample));
+    return sb_context_agree(c->context, allocate(c, options.seed));
+}
+
+static sb_status start(sb_context *context, sb_collection **collection)
+{
+    int64_t number = ++context->collections_made;
+    SB_TRY(HANDLE_NEW(*collection));
+    (*collection)->context = context;
+    (*collection)->number = number;
+    return SB_OK;
 }
 
 sb_status collection_keep_unless(sb_status failure, sb_collection **made)
@@ -56,23 +66,29 @@ sb_status collection_keep_unless(sb_status failure, sb_collection **made)
 }
 
 sb_status collection_create(arena *memory, sb_context *context,
-                            const sb_collection_options *options, int64_t memory_budget,
+                            const sb_collection_options *options, const surroundings *around,
                             sb_collection **collection)
 {
-    *collection = NULL;
-    sb_status status = build(context, options, memory_budget, collection);
-    return sb_context_agree(context,
-                            status_first(status, arena_defer(memory, handle_free, *collection)));
+    sb_status status = start(context, collection);
+    SB_TRY_ALL(context, status_first(status, arena_defer(memory, handle_free, *collection)));
+    return build(*collection, options, around);
+}
+
+static sb_status build_here(sb_context *context, const sb_collection_options *options,
+                            sb_collection **collection)
+{
+    surroundings around = {0};
+    SB_TRY_ALL(context, start(context, collection));
+    SB_TRY(topology_discover(&(*collection)->memory, context, &around.cluster));
+    return build(*collection, options, &around);
 }
 
 sb_status sb_collection_create(sb_context *context, const sb_collection_options *options,
                                sb_collection **collection)
 {
     *collection = NULL;
-    int64_t budget = 0;
     SB_TRY(dist_enter(context, (call){.name = __func__}, SB_OK));
-    SB_TRY(topology_memory_budget(context, &budget));
-    return collection_keep_unless(build(context, options, budget, collection), collection);
+    return collection_keep_unless(build_here(context, options, collection), collection);
 }
 
 void sb_collection_destroy(sb_collection *collection)
@@ -82,21 +98,21 @@ void sb_collection_destroy(sb_collection *collection)
 
 int64_t sb_collection_table_count(const sb_collection *collection)
 {
-    return collection->tables.count;
+    return collection->request.tables.count;
 }
 
 sb_status sb_collection_table(const sb_collection *collection, int64_t index, sb_table *description)
 {
-    if (index < 0 || index >= collection->tables.count) {
+    if (index < 0 || index >= collection->request.tables.count) {
         return REFUSE("there is no table %" PRId64 ": the collection has %" PRId64, index,
-                      collection->tables.count);
+                      collection->request.tables.count);
     }
-    return STRUCT_EXPORT(description, &collection->tables.tables[index]);
+    return STRUCT_EXPORT(description, &collection->request.tables.tables[index]);
 }
 
 int64_t sb_collection_width(const sb_collection *collection)
 {
-    return collection->tables.width;
+    return collection->request.tables.width;
 }
 
 int64_t sb_collection_shard_count(const sb_collection *collection)
@@ -112,7 +128,9 @@ sb_status sb_collection_shard(const sb_collection *collection, int64_t index, sb
     }
     const owned_shard *owned = &collection->owner.shards[index];
     sb_shard described = {.table = owned->table_index,
-                          .first_row = owned->first_row,
+                          .first_row = owned->shard->rows.begin,
+                          .first_column = owned->shard->columns.begin,
+                          .is_replica = owned->kind == UPDATE_REPLICA,
                           .weights = owned->parameters.weights};
     return STRUCT_EXPORT(description, &described);
 }

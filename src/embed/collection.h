@@ -5,26 +5,28 @@
 #include <shardbag/collection.h>
 
 #include "embed/home.h"
-#include "embed/owner.h"
+#include "embed/replicas.h"
+#include "embed/strips.h"
 
 struct sb_collection {
     arena memory;
     sb_context *context;
-    int64_t number; /* among those that the context has made, from 1 */
-    table_set tables;
-    sb_optimizer optimizer;
+    int64_t number;       /* among those that the context has made, from 1 */
+    plan_request request; /* with the tables and the optimizer */
     plan plan;
     owner owner;
+    strips strips;
+    replicas replicas;
     home_scratch home;
     route route;
     bool awaits_backward; /* the route holds a whole forward */
     int64_t steps;        /* updates so far */
 };
 
-/* sb_collection_create, for a collection that an arena owns, within `memory_budget` bytes on each
- * rank. All ranks pass the same budget. */
+/* sb_collection_create, for a collection that an arena owns, in surroundings that are the same on
+ * all ranks and outlive it. */
 sb_status collection_create(arena *memory, sb_context *context,
-                            const sb_collection_options *options, int64_t memory_budget,
+                            const sb_collection_options *options, const surroundings *around,
                             sb_collection **collection);
 
 /* Ends a collective function that fills a new handle: after a failure it destroys the collection

@@ -7,7 +7,7 @@ sb_status home_reserve(arena *memory, const route *r, home_scratch *scratch)
     int64_t floats = 0;
     int64_t bags = 0;
     for (const fan *f = r->fans; f < r->fans + r->fan_count; f++) {
-        floats = max64(floats, f->key->inverse ? f->key->bag_count * f->lookup->table->dim : 0);
+        floats = max64(floats, f->key->inverse ? f->key->bag_count * f->first_parcel->dim : 0);
         bags = max64(bags, f->key->bag_count);
     }
     SB_TRY(RESERVE(memory, scratch->vectors, floats));
@@ -28,7 +28,7 @@ static const float *pooling_scales(const fan *f, const home_scratch *scratch)
 
 static sb_matrix sample_rows(const fan *f, sb_matrix all)
 {
-    return matrix_columns(all, f->lookup->column, f->lookup->table->dim);
+    return matrix_columns(all, f->lookup->column + f->shards->columns.begin, f->first_parcel->dim);
 }
 
 static sb_matrix bag_rows(const fan *f, const home_scratch *scratch, sb_matrix by_sample)
@@ -43,7 +43,7 @@ static sb_matrix sum_parcels(const kernel_set *kernels, const fan *f, sb_matrix 
         return parcel_vectors(f->first_parcel);
     }
     matrix_clear(bags);
-    for (int64_t s = 0; s < f->placement->shard_count; s++) {
+    for (int64_t s = 0; s < f->shard_count; s++) {
         const parcel *p = fan_parcel(f, s);
         kernels->scatter_add(bags, parcel_vectors(p), p->bags);
     }
@@ -74,7 +74,7 @@ void home_reduce(const route *r, const home_scratch *scratch, sb_matrix gradient
             kernels->scatter_add(bags, by_sample, f->key->inverse);
         }
         const float *scales = pooling_scales(f, scratch);
-        for (int64_t s = 0; s < f->placement->shard_count; s++) {
+        for (int64_t s = 0; s < f->shard_count; s++) {
             const parcel *p = fan_parcel(f, s);
             kernels->gather(parcel_vectors(p), bags, p->bags, scales);
         }

@@ -2,7 +2,6 @@
 #include "embed/route.h"
 
 #include "batch/fit.h"
-#include "core/clock.h"
 #include "embed/bucket.h"
 
 /* A block of counts is a header, then the size of each parcel between the two ranks. */
@@ -18,21 +17,24 @@ typedef struct parcel_size {
 
 #define WORDS_OF(type) ((int64_t)(sizeof(type) / sizeof(uint32_t)))
 
-static sb_status add_parcel(arena *memory, route *r, side s, int peer, const sb_table *table)
+static sb_status add_parcel(arena *memory, route *r, side s, int peer, const shard *to)
 {
     parcel_list *list = &r->parcels[s];
     SB_TRY(RESERVE(memory, list->items, list->count + 1));
-    list->items[list->count++] = (parcel){.peer = peer, .dim = (uint32_t)table->dim};
+    list->items[list->count++] = (parcel){.peer = peer, .dim = (uint32_t)range_size(to->columns)};
     exchange_claim(&r->counts, s, peer, WORDS_OF(parcel_size));
     return SB_OK;
 }
 
-static sb_status add_shard_parcels(arena *memory, route *r, const sb_table *table, int owner)
+static sb_status add_shard_parcels(arena *memory, route *r, const sb_table *table, const shard *s)
 {
+    int rank = r->context->rank;
+    int owner = shard_owner(s, rank);
+    range homes = shard_homes(s, rank, r->context->size);
     for (int64_t feature = 0; feature < table->feature_count; feature++) {
-        SB_TRY(add_parcel(memory, r, HOME, owner, table));
-        for (int home = 0; owner == r->context->rank && home < r->context->size; home++) {
-            SB_TRY(add_parcel(memory, r, OWNER, home, table));
+        SB_TRY(add_parcel(memory, r, HOME, owner, s));
+        for (int64_t home = homes.begin; owner == rank && home < homes.end; home++) {
+            SB_TRY(add_parcel(memory, r, OWNER, (int)home, s));
         }
     }
     return SB_OK;
@@ -40,26 +42,29 @@ static sb_status add_shard_parcels(arena *memory, route *r, const sb_table *tabl
 
 static sb_status add_fans(arena *memory, const plan *p, route *r)
 {
-    r->fan_count = p->tables->lookup_count;
-    SB_TRY(RESERVE(memory, r->fans, r->fan_count));
-    parcel *table_parcels = r->parcels[HOME].items;
-    for (int64_t i = 0; i < r->fan_count; i++) {
-        const lookup *l = &p->tables->lookups[i];
-        const table_plan *placement = &p->placements[l->table_index];
-        r->fans[i] = (fan){l, placement, &r->dedup.keys[l->key_index].sent,
-                           table_parcels + l->feature_index};
-        if (l->feature_index + 1 == l->table->feature_count) {
-            table_parcels += placement->shard_count * l->table->feature_count;
+    parcel *strip_parcels = r->parcels[HOME].items;
+    for (int64_t t = 0; t < r->tables->count; t++) {
+        const table_plan *placement = &p->placements[t];
+        const lookup *first = &r->tables->lookups[r->tables->first_lookups[t]];
+        int64_t feature_count = first->table->feature_count;
+        for (int64_t strip = 0; strip < placement->strip_count; strip++) {
+            SB_TRY(RESERVE(memory, r->fans, r->fan_count + feature_count));
+            for (const lookup *l = first; l < first + feature_count; l++) {
+                r->fans[r->fan_count++] =
+                    (fan){l, grid_shard(placement, strip, 0), placement->block_count,
+                          &r->dedup.keys[l->key_index].sent, strip_parcels + l->feature_index};
+            }
+            strip_parcels += placement->block_count * feature_count;
         }
     }
     return SB_OK;
 }
 
-sb_status route_init(arena *memory, sb_context *context, const plan *p, sb_dedup dedup, route *r)
+sb_status route_init(arena *memory, sb_context *context, const plan *p, route *r)
 {
-    *r = (route){.context = context, .tables = p->tables};
+    *r = (route){.context = context, .tables = &p->request->tables};
     SB_TRY(RESERVE(memory, r->is_weighted, context->size));
-    SB_TRY(dedup_init(memory, p->tables, dedup, &r->dedup));
+    SB_TRY(dedup_init(memory, r->tables, p->request->dedup, &r->dedup));
     SB_TRY(exchange_init(memory, context, &r->counts));
     SB_TRY(exchange_init(memory, context, &r->ids));
     SB_TRY(exchange_init(memory, context, &r->vectors));
@@ -67,10 +72,10 @@ sb_status route_init(arena *memory, sb_context *context, const plan *p, sb_dedup
         exchange_claim(&r->counts, HOME, peer, WORDS_OF(counts_header));
         exchange_claim(&r->counts, OWNER, peer, WORDS_OF(counts_header));
     }
-    for (int64_t t = 0; t < p->tables->count; t++) {
+    for (int64_t t = 0; t < r->tables->count; t++) {
         const table_plan *placement = &p->placements[t];
-        for (int64_t s = 0; s < placement->shard_count; s++) {
-            SB_TRY(add_shard_parcels(memory, r, &p->tables->tables[t], placement->shards[s].rank));
+        for (const shard *s = placement->shards; s < grid_end(placement); s++) {
+            SB_TRY(add_shard_parcels(memory, r, &r->tables->tables[t], s));
         }
     }
     SB_TRY(exchange_reserve(memory, &r->counts));
@@ -81,11 +86,12 @@ sb_status route_init(arena *memory, sb_context *context, const plan *p, sb_dedup
  * key as it was given, since the caller knows no other positions. */
 static sb_status check_values(const route *r)
 {
-    for (const fan *f = r->fans; f < r->fans + r->fan_count; f++) {
-        sb_status fault = fit_values(f->key, f->lookup->table);
+    for (const lookup *l = r->tables->lookups; l < r->tables->lookups + r->tables->lookup_count;
+         l++) {
+        const step_key *key = &r->dedup.keys[l->key_index];
+        sb_status fault = fit_values(&key->sent, l->table);
         if (fault) {
-            const key_view *given = r->dedup.keys[f->lookup->key_index].given;
-            return status_first(fit_values(given, f->lookup->table), fault);
+            return status_first(fit_values(key->given, l->table), fault);
         }
     }
     return SB_OK;
@@ -93,18 +99,18 @@ static sb_status check_values(const route *r)
 
 sb_status route_inspect(arena *memory, route *r, const sb_batch *batch)
 {
-    double start = clock_seconds();
     SB_TRY(batch_inspect(memory, batch, &r->batch));
     SB_TRY(fit_keys(&r->batch, r->tables));
-    double inspected = clock_seconds();
+    stopwatch_lap(&r->watch, PHASE_VALIDATE);
     SB_TRY(dedup_batch(memory, &r->dedup, r->tables, &r->batch));
-    r->dedup_s = clock_seconds() - inspected;
+    stopwatch_lap(&r->watch, PHASE_DEDUP);
     SB_TRY(check_values(r));
-    r->validate_s = clock_seconds() - start - r->dedup_s;
+    stopwatch_lap(&r->watch, PHASE_VALIDATE);
 
     for (const fan *f = r->fans; f < r->fans + r->fan_count; f++) {
         bucket_count(f);
     }
+    stopwatch_lap(&r->watch, PHASE_HOME);
     return SB_OK;
 }
 
@@ -142,7 +148,7 @@ sb_status route_send_counts(route *r)
 {
     exchange_rewind(&r->counts);
     write_counts(r);
-    SB_TRY(exchange_run(&r->counts, HOME, "input_dist"));
+    SB_TRY(route_exchange(r, &r->counts, HOME, "input_dist"));
     read_counts(r);
     return SB_OK;
 }
@@ -207,5 +213,13 @@ sb_status route_send_ids(route *r)
     for (const fan *f = r->fans; f < r->fans + r->fan_count; f++) {
         bucket_pack(f);
     }
-    return exchange_run(&r->ids, HOME, "input_dist");
+    stopwatch_lap(&r->watch, PHASE_HOME);
+    return route_exchange(r, &r->ids, HOME, "input_dist");
+}
+
+sb_status route_exchange(route *r, exchange *x, side from, const char *name)
+{
+    SB_TRY(exchange_run(x, from, name));
+    stopwatch_lap(&r->watch, PHASE_EXCHANGE);
+    return SB_OK;
 }

@@ -7,8 +7,9 @@
 #ifndef SB_EMBED_ROUTE_H
 #define SB_EMBED_ROUTE_H
 
+#include "batch/dedup.h"
 #include "dist/exchange.h"
-#include "embed/dedup.h"
+#include "embed/stopwatch.h"
 #include "plan/plan.h"
 
 /* The bags of one feature that pass between one home and one shard: those that a sample uses and
@@ -29,16 +30,18 @@ typedef struct parcel {
 } parcel;
 
 /* Both sides keep the plan's order of table, shard and feature, so they need no labels to match
- * parcels up. An owner has, for each of its own, one from every rank in a row. */
+ * parcels up. An owner has, for each of its own, one from every rank in a row; a replica has this
+ * rank's alone. */
 typedef struct parcel_list {
     parcel *items;
     int64_t count;
 } parcel_list;
 
-/* The home side of one lookup: a key, and its parcel for each shard of the table. */
+/* The home side of one lookup in one strip of its table: a key, and its parcel for each shard. */
 typedef struct fan {
     const lookup *lookup;
-    const table_plan *placement;
+    const shard *shards;
+    int64_t shard_count;
     const key_view *key;
     parcel *first_parcel;
 } fan;
@@ -57,12 +60,11 @@ typedef struct route {
     exchange ids;
     exchange vectors;
     uint32_t *bag_numbers; /* behind the parcels' `bags` */
-    double validate_s;     /* spent on the latest batch */
-    double dedup_s;
+    stopwatch watch;       /* of the latest step */
 } route;
 
 /* Local. */
-sb_status route_init(arena *memory, sb_context *context, const plan *p, sb_dedup dedup, route *r);
+sb_status route_init(arena *memory, sb_context *context, const plan *p, route *r);
 
 /* Local. Validates and deduplicates the batch, and sizes its parcels. Ranks must agree on the
  * status. */
@@ -76,6 +78,15 @@ sb_status route_reserve(arena *memory, route *r);
 
 /* Collective. Packs the parcels and sends them to their owners. */
 sb_status route_send_ids(route *r);
+
+/* Collective. Runs an exchange, and books its time. */
+sb_status route_exchange(route *r, exchange *x, side from, const char *name);
+
+/* The ranks whose parcels come to a shard that `rank` owns. */
+static inline range shard_homes(const shard *s, int rank, int rank_count)
+{
+    return s->rank == EVERY_RANK ? (range){rank, rank + 1} : (range){0, rank_count};
+}
 
 static inline parcel *fan_parcel(const fan *f, int64_t shard_index)
 {

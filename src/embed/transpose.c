@@ -4,12 +4,18 @@
 /* More buckets than this would not keep their cursors and open lines in the near caches. */
 enum { MAX_DIGIT_BITS = 11, MIN_DIGIT_BITS = 4 };
 
-sb_status transpose_reserve(arena *memory, parcel_list parcels, transpose_scratch *scratch)
+int64_t parcels_id_count(parcel_list parcels)
 {
     int64_t count = 0;
     for (int64_t i = 0; i < parcels.count; i++) {
         count += parcels.items[i].id_count;
     }
+    return count;
+}
+
+sb_status transpose_reserve(arena *memory, parcel_list parcels, transpose_scratch *scratch)
+{
+    int64_t count = parcels_id_count(parcels);
     SB_TRY(RESERVE(memory, scratch->touches[0], count));
     SB_TRY(RESERVE(memory, scratch->touches[1], count));
     SB_TRY(RESERVE(memory, scratch->rows, count));
@@ -94,5 +100,6 @@ row_gradients transpose(parcel_list parcels, int64_t shard_rows, const float *ba
     transpose_scratch out = *scratch;
     out.weights = is_weighted ? out.weights : NULL;
     int64_t row_count = group_by_row(sort_touches(out.touches, count, shard_rows), count, out);
-    return (row_gradients){out.rows, {row_count, out.ends, out.terms, out.weights}, base, out.sum};
+    return (row_gradients){
+        out.rows, {row_count, out.ends, out.terms, out.weights}, base, .sum = out.sum};
 }

@@ -21,6 +21,8 @@ typedef struct transpose_scratch {
     float *sum;
 } transpose_scratch;
 
+int64_t parcels_id_count(parcel_list parcels);
+
 sb_status transpose_reserve(arena *memory, parcel_list parcels, transpose_scratch *scratch);
 
 /* Rows come in rising order, and each row's gradients in the order of the parcels, so the sums

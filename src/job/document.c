@@ -19,7 +19,7 @@ typedef struct reader {
     const char *place; /* of the event */
     int64_t event_count;
     dictionary anchor_names;
-    node *anchors;
+    tree_node *anchors;
 } reader;
 
 static sb_status set_place(reader *r, yaml_mark_t mark)
@@ -57,7 +57,7 @@ static sb_status next_event(reader *r)
     return set_place(r, r->event.start_mark);
 }
 
-static sb_status append_child(arena *memory, node *parent, node child)
+static sb_status append_child(arena *memory, tree_node *parent, tree_node child)
 {
     SB_TRY(RESERVE(memory, parent->children, parent->child_count + 1));
     parent->children[parent->child_count++] = child;
@@ -71,7 +71,7 @@ static bool means_nothing(span text)
            span_equals_folded(text, span_of("null"));
 }
 
-static sb_status read_scalar(reader *r, node *value)
+static sb_status read_scalar(reader *r, tree_node *value)
 {
     span text = {(const char *)r->event.data.scalar.value, (int64_t)r->event.data.scalar.length};
     if ((int64_t)strlen(text.data) != text.length) {
@@ -82,7 +82,7 @@ static sb_status read_scalar(reader *r, node *value)
     return arena_print(r->memory, &value->text, "%s", text.data);
 }
 
-static sb_status read_alias(reader *r, node *value)
+static sb_status read_alias(reader *r, tree_node *value)
 {
     const char *name = (const char *)r->event.data.alias.anchor;
     int64_t number = dictionary_find(&r->anchor_names, span_of(name));
@@ -94,16 +94,16 @@ static sb_status read_alias(reader *r, node *value)
     return SB_OK;
 }
 
-static sb_status read_node(reader *r, int depth, node *value);
+static sb_status read_node(reader *r, int depth, tree_node *value);
 
-static sb_status read_children(reader *r, int depth, node *parent)
+static sb_status read_children(reader *r, int depth, tree_node *parent)
 {
     SB_TRY(next_event(r));
     while (r->event.type != YAML_SEQUENCE_END_EVENT && r->event.type != YAML_MAPPING_END_EVENT) {
-        node child;
+        tree_node child;
         SB_TRY(read_node(r, depth + 1, &child));
         if (parent->kind == NODE_MAP) {
-            node key = child;
+            tree_node key = child;
             if (!key.text) {
                 return REFUSE("%s: a key must be a word", key.place);
             }
@@ -134,9 +134,9 @@ static sb_status declare_anchor(reader *r, int64_t *number)
     return RESERVE(r->memory, r->anchors, *number + 1);
 }
 
-static sb_status read_node(reader *r, int depth, node *value)
+static sb_status read_node(reader *r, int depth, tree_node *value)
 {
-    *value = (node){.place = r->place};
+    *value = (tree_node){.place = r->place};
     int64_t anchor = -1;
     if (r->event.type == YAML_ALIAS_EVENT) {
         SB_TRY(read_alias(r, value));
@@ -155,13 +155,13 @@ static sb_status read_node(reader *r, int depth, node *value)
     return SB_OK;
 }
 
-static sb_status read_stream(reader *r, node *root)
+static sb_status read_stream(reader *r, tree_node *root)
 {
-    *root = (node){.place = r->source};
+    *root = (tree_node){.place = r->source};
     while (r->event.type != YAML_STREAM_END_EVENT) {
         SB_TRY(next_event(r));
         if (r->event.type == YAML_DOCUMENT_START_EVENT) {
-            node document;
+            tree_node document;
             SB_TRY(next_event(r));
             SB_TRY(read_node(r, 0, &document));
             if (document.kind != NODE_EMPTY && root->kind != NODE_EMPTY) {
@@ -174,7 +174,7 @@ static sb_status read_stream(reader *r, node *root)
     return SB_OK;
 }
 
-static sb_status parse(reader *r, span text, node *root)
+static sb_status parse(reader *r, span text, tree_node *root)
 {
     if (!yaml_parser_initialize(&r->parser)) {
         return status_new(SB_ERROR_MEMORY, "cannot allocate a YAML parser");
@@ -186,46 +186,38 @@ static sb_status parse(reader *r, span text, node *root)
     return status;
 }
 
-static sb_status check_size(const char *source, int64_t bytes)
+sb_status document_parse(arena *memory, const char *source, span text, tree_node *root)
 {
-    if (bytes > MAX_FILE_BYTES) {
-        return REFUSE("%s: is larger than the %s that a job file may have; is it the data?", source,
+    reader r = {.memory = memory, .source = source, .numbers_lines = true};
+    if (text.length > MAX_FILE_BYTES) {
+        return REFUSE("%s: is larger than the %s that a job may have", source,
                       text_of_bytes(MAX_FILE_BYTES).text);
     }
-    return SB_OK;
-}
-
-sb_status document_parse(arena *memory, const char *source, span text, node *root)
-{
-    SB_TRY(check_size(source, text.length));
-    reader r = {.memory = memory, .source = source, .numbers_lines = true};
     return parse(&r, text, root);
 }
 
-sb_status document_load(arena *memory, const char *path, node *root)
+sb_status document_load(arena *memory, const char *path, tree_node *root)
 {
     SCOPED_ARENA(scratch);
-    file *source = NULL;
-    SB_TRY(file_open(&scratch, path, FILE_READ, &source));
-    SB_TRY(check_size(path, source->bytes));
-    char *text = NULL;
-    SB_TRY(RESERVE(&scratch, text, source->bytes));
-    SB_TRY(file_read(source, 0, text, source->bytes));
-    return document_parse(memory, path, (span){text, source->bytes}, root);
+    span text = {0};
+    SB_TRY(file_load(&scratch, path, "a job file", MAX_FILE_BYTES, &text));
+    return document_parse(memory, path, text, root);
 }
 
 /* Only brackets and quotes make a setting's value YAML, so that "|" or "*.csv" stays text. */
-static sb_status read_setting_value(arena *memory, const char *place, const char *text, node *value)
+static sb_status read_setting_value(arena *memory, const char *place, const char *text,
+                                    tree_node *value)
 {
     if (text[0] && strchr("[{\"'", text[0])) {
         reader r = {.memory = memory, .source = place};
         return parse(&r, span_of(text), value);
     }
-    *value = (node){.kind = means_nothing(span_of(text)) ? NODE_EMPTY : NODE_TEXT, .place = place};
+    *value =
+        (tree_node){.kind = means_nothing(span_of(text)) ? NODE_EMPTY : NODE_TEXT, .place = place};
     return arena_print(memory, &value->text, "%s", text);
 }
 
-static node *find_entry(const node *map, span key)
+static tree_node *find_entry(const tree_node *map, span key)
 {
     for (int64_t i = 0; map->kind == NODE_MAP && i < map->child_count; i++) {
         if (span_equals(span_of(map->children[i].key), key)) {
@@ -235,10 +227,10 @@ static node *find_entry(const node *map, span key)
     return NULL;
 }
 
-static node *find_item(const node *list, span word)
+static tree_node *find_item(const tree_node *list, span word)
 {
     for (int64_t i = 0; i < list->child_count; i++) {
-        const node *name = find_entry(&list->children[i], span_of("name"));
+        const tree_node *name = find_entry(&list->children[i], span_of("name"));
         if (name && name->text && span_equals(span_of(name->text), word)) {
             return &list->children[i];
         }
@@ -249,12 +241,12 @@ static node *find_item(const node *list, span word)
 }
 
 /* Gives the node children of its own, so that changing them leaves its aliases alone. */
-static sb_status unshare_children(arena *memory, node *parent)
+static sb_status unshare_children(arena *memory, tree_node *parent)
 {
     if (parent->has_own_children) {
         return SB_OK;
     }
-    node shared = *parent;
+    tree_node shared = *parent;
     parent->has_own_children = true;
     parent->children = NULL;
     parent->child_count = 0;
@@ -265,19 +257,20 @@ static sb_status unshare_children(arena *memory, node *parent)
 }
 
 /* Moves `*at` to its child called `word`, which a map gains if it has none. */
-static sb_status enter(arena *memory, const char *place, span word, node **at)
+static sb_status enter(arena *memory, const char *place, span word, tree_node **at)
 {
-    node *parent = *at;
+    tree_node *parent = *at;
     SB_TRY(unshare_children(memory, parent));
     if (parent->kind == NODE_EMPTY) {
         parent->kind = NODE_MAP;
     }
     if (parent->kind == NODE_MAP && !find_entry(parent, word)) {
-        node entry = {.place = place};
+        tree_node entry = {.place = place};
         SB_TRY(arena_print(memory, &entry.key, "%.*s", (int)word.length, word.data));
         SB_TRY(append_child(memory, parent, entry));
     }
-    node *child = parent->kind == NODE_MAP ? find_entry(parent, word) : find_item(parent, word);
+    tree_node *child =
+        parent->kind == NODE_MAP ? find_entry(parent, word) : find_item(parent, word);
     if (!child) {
         return REFUSE("%s: the job has no " QUOTED " there", place, QUOTE(word));
     }
@@ -285,7 +278,7 @@ static sb_status enter(arena *memory, const char *place, span word, node **at)
     return SB_OK;
 }
 
-sb_status document_set(arena *memory, node *root, const char *setting)
+sb_status document_set(arena *memory, tree_node *root, const char *setting)
 {
     const char *place = NULL;
     SB_TRY(arena_print(memory, &place, "--set %s", setting));
@@ -296,7 +289,7 @@ sb_status document_set(arena *memory, node *root, const char *setting)
     if (!equals || equals == setting) {
         return REFUSE("%s: write a key and a value, as in train.epochs=2", place);
     }
-    node *at = root;
+    tree_node *at = root;
     int depth = 0;
     for (const char *word = setting; word < equals; word += strcspn(word, ".=") + 1) {
         if (++depth > MAX_DEPTH) {

@@ -2,11 +2,10 @@
  */
 #include "job/emit.h"
 
-#include <stdio.h>
-#include <stdlib.h>
 #include <yaml.h>
 
 #include "core/numbers.h"
+#include "core/writer.h"
 #include "job/job.h"
 
 /* Each of these is false once libyaml has run out of memory. */
@@ -86,7 +85,7 @@ static bool emit_value(yaml_emitter_t *emitter, json_t *value)
     }
 }
 
-static bool emit_document(json_t *keys, FILE *to)
+static bool emit_document(FILE *to, const void *keys)
 {
     yaml_emitter_t emitter;
     yaml_event_t event;
@@ -99,7 +98,7 @@ static bool emit_document(json_t *keys, FILE *to)
     bool is_well = yaml_stream_start_event_initialize(&event, YAML_UTF8_ENCODING) &&
                    yaml_emitter_emit(&emitter, &event) &&
                    yaml_document_start_event_initialize(&event, NULL, NULL, NULL, true) &&
-                   yaml_emitter_emit(&emitter, &event) && emit_value(&emitter, keys) &&
+                   yaml_emitter_emit(&emitter, &event) && emit_value(&emitter, (json_t *)keys) &&
                    yaml_document_end_event_initialize(&event, true) &&
                    yaml_emitter_emit(&emitter, &event);
     yaml_emitter_delete(&emitter);
@@ -110,16 +109,7 @@ sb_status job_emit(arena *memory, json_t *keys, span *text)
 {
     SCOPED_ARENA(scratch);
     SB_TRY(json_own(&scratch, keys));
-    char *bytes = NULL;
-    size_t length = 0;
-    FILE *stream = open_memstream(&bytes, &length);
-    bool is_well = stream && emit_document(keys, stream);
-    is_well &= stream && fclose(stream) == 0;
-    SB_TRY(arena_defer(memory, free, bytes));
-    if (!is_well) {
-        return status_new(SB_ERROR_MEMORY, "cannot allocate the text of a job");
-    }
-    *text = (span){bytes, (int64_t)length};
+    SB_TRY(write_to_text(memory, emit_document, keys, text));
     const sb_job *read_back = NULL;
     return job_parse(&scratch, "the job to write", *text, &read_back);
 }

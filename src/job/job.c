@@ -9,17 +9,18 @@ static sb_status read_job(sb_job *job, const char *path, const sb_job_options *g
     sb_job_options options;
     SB_TRY(STRUCT_IMPORT(&options, given));
     SB_TRY(arena_print(&job->memory, &job->path, "%s", path));
-    node root;
+    tree_node root;
     SB_TRY(document_load(&job->memory, job->path, &root));
     for (int64_t i = 0; i < options.setting_count; i++) {
         SB_TRY(document_set(&job->memory, &root, options.settings[i]));
     }
     SB_TRY(job_read_keys(job, &root));
-    if (options.sharding && (unsigned)*options.sharding > SB_SHARDING_ROW_WISE) {
+    if (options.sharding && (unsigned)*options.sharding > SB_SHARDING_DATA_PARALLEL) {
         return REFUSE("the sharding is not a value of its enum");
     }
+    job->overrides_sharding = options.sharding != NULL;
     for (int64_t i = 0; options.sharding && i < job->tables.count; i++) {
-        job->tables.items[i].table.sharding = *options.sharding;
+        table_override_sharding(&job->tables.items[i].table, *options.sharding);
     }
     return SB_OK;
 }
@@ -52,7 +53,7 @@ sb_status job_load(arena *memory, const char *path, const sb_job_options *option
 sb_status job_parse(arena *memory, const char *source, span text, const sb_job **job)
 {
     sb_job *parsed = NULL;
-    node root;
+    tree_node root;
     SB_TRY(HANDLE_NEW(parsed));
     SB_TRY(arena_defer(memory, handle_free, parsed));
     *job = parsed;

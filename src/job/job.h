@@ -6,7 +6,7 @@
 
 #include "job/schema.h"
 
-enum { MAX_BATCH_SIZE = 1 << 26 };
+enum { DEFAULT_BATCH_SIZE = 1024, MAX_BATCH_SIZE = 1 << 26 };
 
 typedef enum data_format { FORMAT_CSV, FORMAT_CRITEO } data_format;
 
@@ -28,8 +28,9 @@ typedef struct data_config {
 typedef enum id_scheme { IDS_VOCABULARY, IDS_HASH, IDS_DIRECT, IDS_UNSTATED } id_scheme;
 
 typedef struct table_config {
-    sb_table table; /* with a vocabulary, rows is 0 */
-    name_list features;
+    sb_table table;     /* with a vocabulary, rows is 0 */
+    name_list features; /* this and `ranks` are read here, and then set in the table */
+    size_list ranks;
     id_scheme ids;
     const char *place;
 } table_config;
@@ -67,6 +68,7 @@ struct sb_job {
     arena memory;
     const char *path;
     int64_t format_version;
+    bool overrides_sharding; /* of every table, by an option */
     data_config data;
     table_list tables;
     model_config model;

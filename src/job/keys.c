@@ -44,15 +44,26 @@ static const field TABLE_FIELDS[] = {
     {"pooling", &CHOICE, offsetof(table_config, table.pooling), .choices = POOLING_NAMES},
     {"ids", &CHOICE, offsetof(table_config, ids), .choices = ID_NAMES},
     {"sharding", &CHOICE, offsetof(table_config, table.sharding), .choices = SHARDING_NAMES},
-    {"init_scale", &REAL, offsetof(table_config, table.init_scale), .least = 1e-30, .most = 1e30},
-    {"bag_size", &REAL, offsetof(table_config, table.bag_size), .most = 1e9},
+    {"init_scale", &REAL, offsetof(table_config, table.init_scale), .least = LEAST_REAL,
+     .most = MOST_REAL},
+    {"bag_size", &REAL, offsetof(table_config, table.bag_size), .most = MAX_BAG_SIZE},
+    {"distinct_bags", &REAL, offsetof(table_config, table.distinct_bags), .least = LEAST_REAL,
+     .most = 1},
+    {"distinct_rows", &REAL, offsetof(table_config, table.distinct_rows), .least = LEAST_REAL,
+     .most = 1},
+    {"sorted_ids", &FLAG, .offset = offsetof(table_config, table.sorted_ids)},
+    {"ranks", &SIZES, offsetof(table_config, ranks), .most = MAX_RANKS - 1,
+     .most_items = MAX_RANKS},
+    {"one_node", &FLAG, .offset = offsetof(table_config, table.one_node)},
     {0},
 };
 
 static const field MODEL_FIELDS[] = {
     {"type", &CHOICE, offsetof(model_config, type), .choices = MODEL_NAMES},
-    {"bottom", &SIZES, offsetof(model_config, bottom), .least = 1, .most = MAX_LAYER_WIDTH},
-    {"top", &SIZES, offsetof(model_config, top), .least = 1, .most = MAX_LAYER_WIDTH},
+    {"bottom", &SIZES, offsetof(model_config, bottom), .least = 1, .most = MAX_LAYER_WIDTH,
+     .most_items = MAX_SIZE_ITEMS},
+    {"top", &SIZES, offsetof(model_config, top), .least = 1, .most = MAX_LAYER_WIDTH,
+     .most_items = MAX_SIZE_ITEMS},
     {"cross_layers", &INTEGER, offsetof(model_config, cross_layers), .most = MAX_SIZE_ITEMS},
     {"cross_rank", &INTEGER, offsetof(model_config, cross_rank), .least = 1,
      .most = MAX_LAYER_WIDTH},
@@ -61,8 +72,8 @@ static const field MODEL_FIELDS[] = {
 
 static const field OPTIMIZER_FIELDS[] = {
     {"type", &CHOICE, offsetof(sb_optimizer, type), .choices = OPTIMIZER_NAMES},
-    {"lr", &REAL, offsetof(sb_optimizer, lr), .most = 1e30},
-    {"eps", &REAL, offsetof(sb_optimizer, eps), .least = 1e-30, .most = 1e30},
+    {"lr", &REAL, offsetof(sb_optimizer, lr), .most = MOST_REAL},
+    {"eps", &REAL, offsetof(sb_optimizer, eps), .least = LEAST_REAL, .most = MOST_REAL},
     {0},
 };
 
@@ -101,8 +112,11 @@ static void set_defaults(sb_job *job)
         .struct_size = sizeof(sb_optimizer), .type = SB_OPTIMIZER_ROWWISE_ADAGRAD, .lr = 0.05};
     job->optimizer.dense =
         (sb_optimizer){.struct_size = sizeof(sb_optimizer), .type = SB_OPTIMIZER_ADAM, .lr = 0.002};
-    job->train = (train_config){
-        .batch_size = 1024, .epochs = 1, .max_steps = INT64_MAX, .seed = 1, .shuffle = true};
+    job->train = (train_config){.batch_size = DEFAULT_BATCH_SIZE,
+                                .epochs = 1,
+                                .max_steps = INT64_MAX,
+                                .seed = 1,
+                                .shuffle = true};
 }
 
 static sb_status check_features(const name_list *features)
@@ -137,12 +151,18 @@ static sb_status complete_table(table_config *config)
         return REFUSE("table \"%s\": ids: %s needs rows", table->name, ID_NAMES[config->ids]);
     }
     SB_TRY(check_features(&config->features));
+    if (config->ranks.items && config->ranks.count == 0) {
+        return REFUSE("table \"%s\": ranks is empty; list a rank, or leave the key out",
+                      table->name);
+    }
+    table->ranks = config->ranks.items;
+    table->rank_count = config->ranks.count;
     table->features = config->features.count ? config->features.items : &table->name;
     table->feature_count = max64(config->features.count, 1);
     return SB_OK;
 }
 
-static sb_status read_tables(arena *memory, const field *spec, const node *value, void *target)
+static sb_status read_tables(arena *memory, const field *spec, const tree_node *value, void *target)
 {
     if (value->kind != NODE_LIST) {
         return REFUSE("%s: tables needs a list, with a \"- \" before each table", value->place);
@@ -187,7 +207,7 @@ static sb_status check_model(const model_config *model)
     return SB_OK;
 }
 
-static sb_status read_model(arena *memory, const field *spec, const node *value, void *target)
+static sb_status read_model(arena *memory, const field *spec, const tree_node *value, void *target)
 {
     model_config *model = target;
     *model = (model_config){.cross_layers = -1, .place = value->place};
@@ -195,7 +215,7 @@ static sb_status read_model(arena *memory, const field *spec, const node *value,
     return status_at(check_model(model), "%s: model", value->place);
 }
 
-sb_status job_read_keys(sb_job *job, const node *root)
+sb_status job_read_keys(sb_job *job, const tree_node *root)
 {
     set_defaults(job);
     SB_TRY(SECTION.read(&job->memory, &JOB, root, job));
@@ -209,9 +229,13 @@ sb_status job_read_keys(sb_job *job, const node *root)
     return SB_OK;
 }
 
-static json_t *write_table(const table_config *config)
+static json_t *write_table(const sb_table *table, id_scheme ids)
 {
-    return SECTION.write(&(field){.fields = TABLE_FIELDS}, config);
+    table_config config = {*table,
+                           {(const char **)table->features, table->feature_count},
+                           {(int64_t *)table->ranks, table->rank_count},
+                           .ids = ids};
+    return SECTION.write(&(field){.fields = TABLE_FIELDS}, &config);
 }
 
 static json_t *write_tables(const field *spec, const void *source)
@@ -220,7 +244,7 @@ static json_t *write_tables(const field *spec, const void *source)
     const table_list *tables = source;
     json_t *list = json_array();
     for (int64_t i = 0; i < tables->count; i++) {
-        list = json_push(list, write_table(&tables->items[i]));
+        list = json_push(list, write_table(&tables->items[i].table, tables->items[i].ids));
     }
     return list;
 }
@@ -236,12 +260,15 @@ json_t *job_to_json(const sb_job *job)
     return SECTION.write(&JOB, job);
 }
 
-json_t *job_of_tables(const table_set *tables, const sb_optimizer *sparse)
+json_t *job_of_tables(const table_set *tables, const sb_optimizer *sparse, bool is_portable)
 {
     json_t *list = json_array();
-    for (const sb_table *t = tables->tables; t < tables->tables + tables->count; t++) {
-        name_list features = {(const char **)t->features, t->feature_count};
-        list = json_push(list, write_table(&(table_config){*t, features, .ids = IDS_DIRECT}));
+    for (int64_t i = 0; i < tables->count; i++) {
+        sb_table table = tables->tables[i];
+        if (is_portable) {
+            table_override_sharding(&table, table.rank_count ? SB_SHARDING_AUTO : table.sharding);
+        }
+        list = json_push(list, write_table(&table, IDS_DIRECT));
     }
     return json_pack("{s:i, s:o, s:{s:o}}", "format_version", FORMAT_VERSION, "tables", list,
                      "optimizer", "sparse",

@@ -1,9 +1,8 @@
 /* Descriptions of optimizers. */
 #include "job/optimizer.h"
 
-#include <float.h>
-
 #include "core/handle.h"
+#include "job/tables.h"
 
 const char *const OPTIMIZER_NAMES[] = {
     [SB_OPTIMIZER_SGD] = "sgd",
@@ -37,7 +36,9 @@ sb_status optimizer_import(const sb_optimizer *given, sb_optimizer *optimizer)
         return REFUSE("the optimizer is missing, or its type is not a value of its enum");
     }
     optimizer->eps = optimizer->eps == 0 ? 1e-8 : optimizer->eps;
-    bool in_range = optimizer->lr >= 0 && optimizer->lr <= FLT_MAX && optimizer->eps >= FLT_MIN &&
-                    optimizer->eps <= FLT_MAX;
-    return in_range ? SB_OK : REFUSE("the optimizer needs a finite lr >= 0 and eps > 0");
+    bool in_range = optimizer->lr >= 0 && optimizer->lr <= MOST_REAL &&
+                    optimizer->eps >= LEAST_REAL && optimizer->eps <= MOST_REAL;
+    return in_range ? SB_OK
+                    : REFUSE("the optimizer needs lr >= 0 and eps >= %g, both up to %g", LEAST_REAL,
+                             MOST_REAL);
 }

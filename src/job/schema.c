@@ -6,12 +6,12 @@
 #include "core/numbers.h"
 #include "core/text.h"
 
-static sb_status at_value(sb_status status, const field *spec, const node *value)
+static sb_status at_value(sb_status status, const field *spec, const tree_node *value)
 {
     return status_at(status, "%s: %s", value->place, spec->key);
 }
 
-static sb_status expect_text(const field *spec, const node *value)
+static sb_status expect_text(const field *spec, const tree_node *value)
 {
     if (value->kind == NODE_LIST || value->kind == NODE_MAP) {
         return at_value(REFUSE("needs a single value, not a list or keys"), spec, value);
@@ -24,7 +24,7 @@ static sb_status expect_text(const field *spec, const node *value)
     return SB_OK;
 }
 
-static sb_status read_text(arena *memory, const field *spec, const node *value, void *target)
+static sb_status read_text(arena *memory, const field *spec, const tree_node *value, void *target)
 {
     (void)memory;
     SB_TRY(expect_text(spec, value));
@@ -32,7 +32,7 @@ static sb_status read_text(arena *memory, const field *spec, const node *value, 
     return SB_OK;
 }
 
-static sb_status read_number(const field *spec, const node *value, bool whole, double *number)
+static sb_status read_number(const field *spec, const tree_node *value, bool whole, double *number)
 {
     SB_TRY(expect_text(spec, value));
     span text = span_of(value->text);
@@ -45,13 +45,14 @@ static sb_status read_number(const field *spec, const node *value, bool whole, d
     return SB_OK;
 }
 
-static sb_status read_real(arena *memory, const field *spec, const node *value, void *target)
+static sb_status read_real(arena *memory, const field *spec, const tree_node *value, void *target)
 {
     (void)memory;
     return read_number(spec, value, false, target);
 }
 
-static sb_status read_integer(arena *memory, const field *spec, const node *value, void *target)
+static sb_status read_integer(arena *memory, const field *spec, const tree_node *value,
+                              void *target)
 {
     (void)memory;
     double number = 0;
@@ -60,14 +61,14 @@ static sb_status read_integer(arena *memory, const field *spec, const node *valu
     return SB_OK;
 }
 
-static sb_status read_choice(arena *memory, const field *spec, const node *value, void *target)
+static sb_status read_choice(arena *memory, const field *spec, const tree_node *value, void *target)
 {
     (void)memory;
     SB_TRY(expect_text(spec, value));
     return at_value(span_to_choice(span_of(value->text), spec->choices, target), spec, value);
 }
 
-static sb_status read_flag(arena *memory, const field *spec, const node *value, void *target)
+static sb_status read_flag(arena *memory, const field *spec, const tree_node *value, void *target)
 {
     static const char *const false_then_true[] = {"false", "true", "no", "yes", "off", "on", NULL};
     field words = {.key = spec->key, .choices = false_then_true};
@@ -78,8 +79,8 @@ static sb_status read_flag(arena *memory, const field *spec, const node *value, 
 }
 
 /* A single value counts as a list of one. */
-static sb_status list_items(const field *spec, const node *value, int64_t most, const node **items,
-                            int64_t *count)
+static sb_status list_items(const field *spec, const tree_node *value, int64_t most,
+                            const tree_node **items, int64_t *count)
 {
     *items = value->kind == NODE_LIST ? value->children : value;
     *count = value->kind == NODE_LIST ? value->child_count : 1;
@@ -89,10 +90,10 @@ static sb_status list_items(const field *spec, const node *value, int64_t most, 
     return SB_OK;
 }
 
-static sb_status read_names(arena *memory, const field *spec, const node *value, void *target)
+static sb_status read_names(arena *memory, const field *spec, const tree_node *value, void *target)
 {
     name_list *names = target;
-    const node *items = NULL;
+    const tree_node *items = NULL;
     SB_TRY(list_items(spec, value, MAX_LIST_ITEMS, &items, &names->count));
     SB_TRY(RESERVE(memory, names->items, names->count));
     for (int64_t i = 0; i < names->count; i++) {
@@ -101,11 +102,11 @@ static sb_status read_names(arena *memory, const field *spec, const node *value,
     return SB_OK;
 }
 
-static sb_status read_sizes(arena *memory, const field *spec, const node *value, void *target)
+static sb_status read_sizes(arena *memory, const field *spec, const tree_node *value, void *target)
 {
     size_list *sizes = target;
-    const node *items = NULL;
-    SB_TRY(list_items(spec, value, MAX_SIZE_ITEMS, &items, &sizes->count));
+    const tree_node *items = NULL;
+    SB_TRY(list_items(spec, value, spec->most_items, &items, &sizes->count));
     SB_TRY(RESERVE(memory, sizes->items, sizes->count));
     for (int64_t i = 0; i < sizes->count; i++) {
         SB_TRY(read_integer(memory, spec, &items[i], &sizes->items[i]));
@@ -155,6 +156,9 @@ static json_t *write_sizes(const field *spec, const void *source)
 {
     (void)spec;
     const size_list *sizes = source;
+    if (!sizes->items) {
+        return json_null();
+    }
     json_t *list = json_array();
     for (int64_t i = 0; i < sizes->count; i++) {
         list = json_push(list, json_integer(sizes->items[i]));

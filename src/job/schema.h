@@ -18,7 +18,8 @@ typedef struct size_list {
 typedef struct field field;
 
 /* Reads one value into the member at `target`. Its errors name the value's place. */
-typedef sb_status field_reader(arena *memory, const field *spec, const node *value, void *target);
+typedef sb_status field_reader(arena *memory, const field *spec, const tree_node *value,
+                               void *target);
 
 /* Gives a new reference to the value of the member at `source`, which is null if it is not set. */
 typedef json_t *field_writer(const field *spec, const void *source);
@@ -35,6 +36,7 @@ struct field {
     size_t offset;
     double least; /* the range of a number, or of each number in a list */
     double most;
+    int64_t most_items;         /* of a list of sizes */
     const char *const *choices; /* for a choice, ending in NULL */
     const field *fields;        /* for a section */
 };

@@ -16,12 +16,13 @@ static const field *nearest_field(const field *fields, span key)
     return nearest;
 }
 
-static bool is_merge(const node *entry)
+static bool is_merge(const tree_node *entry)
 {
     return strcmp(entry->key, "<<") == 0;
 }
 
-static sb_status read_entry(arena *memory, const field *section, const node *entry, void *target)
+static sb_status read_entry(arena *memory, const field *section, const tree_node *entry,
+                            void *target)
 {
     span key = span_of(entry->key);
     const field *spec = nearest_field(section->fields, key);
@@ -37,9 +38,9 @@ static sb_status read_entry(arena *memory, const field *section, const node *ent
     return spec->type->read(memory, spec, entry, (char *)target + spec->offset);
 }
 
-static sb_status check_first_use(const node *map, const node *entry)
+static sb_status check_first_use(const tree_node *map, const tree_node *entry)
 {
-    for (const node *earlier = map->children; earlier < entry; earlier++) {
+    for (const tree_node *earlier = map->children; earlier < entry; earlier++) {
         if (strcmp(earlier->key, entry->key) == 0) {
             return REFUSE("%s: key \"%s\" appears twice, first at %s; keep one", entry->place,
                           entry->key, earlier->place);
@@ -48,13 +49,14 @@ static sb_status check_first_use(const node *map, const node *entry)
     return SB_OK;
 }
 
-static sb_status read_section(arena *memory, const field *spec, const node *value, void *target)
+static sb_status read_section(arena *memory, const field *spec, const tree_node *value,
+                              void *target)
 {
     if (value->kind != NODE_MAP) {
         return REFUSE("%s: %s needs keys, as in {%s: ...}", value->place, spec->key,
                       spec->fields[0].key);
     }
-    const node *entries = value->children;
+    const tree_node *entries = value->children;
     /* YAML's "<<: *anchor" gives defaults, wherever in the map it stands. */
     for (int64_t i = 0; i < value->child_count; i++) {
         if (is_merge(&entries[i])) {

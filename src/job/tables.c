@@ -13,6 +13,8 @@ const char *const SHARDING_NAMES[] = {
     [SB_SHARDING_AUTO] = "auto",
     [SB_SHARDING_TABLE_WISE] = "table_wise",
     [SB_SHARDING_ROW_WISE] = "row_wise",
+    [SB_SHARDING_COLUMN_WISE] = "column_wise",
+    [SB_SHARDING_DATA_PARALLEL] = "data_parallel",
     NULL,
 };
 
@@ -24,6 +26,11 @@ sb_status sb_sharding_parse(const char *name, sb_sharding *sharding)
     return SB_OK;
 }
 
+static bool is_unset_or_within(double value, double least, double most)
+{
+    return value == 0 || (value >= least && value <= most);
+}
+
 static sb_status check_table(const sb_table *table)
 {
     if (table->rows < 1 || table->rows > MAX_ROWS) {
@@ -33,12 +40,17 @@ static sb_status check_table(const sb_table *table)
         return REFUSE("dim must be from 1 to %d", MAX_DIM);
     }
     if ((unsigned)table->pooling > SB_POOLING_MEAN ||
-        (unsigned)table->sharding > SB_SHARDING_ROW_WISE) {
+        (unsigned)table->sharding > SB_SHARDING_DATA_PARALLEL) {
         return REFUSE("pooling or sharding is not a value of its enum");
     }
-    if (!isfinite(table->init_scale) || table->init_scale < 0 || !isfinite(table->bag_size) ||
-        table->bag_size < 0) {
-        return REFUSE("init_scale and bag_size must be finite and not negative");
+    if (!is_unset_or_within(table->init_scale, LEAST_REAL, MOST_REAL) ||
+        !is_unset_or_within(table->bag_size, 0, MAX_BAG_SIZE)) {
+        return REFUSE("init_scale must be from %g to %g, and bag_size from 0 to %g", LEAST_REAL,
+                      MOST_REAL, MAX_BAG_SIZE);
+    }
+    if (!is_unset_or_within(table->distinct_bags, LEAST_REAL, 1) ||
+        !is_unset_or_within(table->distinct_rows, LEAST_REAL, 1)) {
+        return REFUSE("distinct_bags and distinct_rows must be above 0, and at most 1");
     }
     if (table->feature_count < 0 || table->feature_count > MAX_LOOKUPS ||
         (table->feature_count > 0 && !table->features)) {
@@ -74,6 +86,35 @@ static sb_status copy_names(arena *memory, sb_table *table)
     return SB_OK;
 }
 
+static sb_status copy_ranks(arena *memory, sb_table *table)
+{
+    if (table->rank_count < 0 || table->rank_count > MAX_RANKS ||
+        (table->rank_count > 0 && !table->ranks)) {
+        return REFUSE("ranks must list up to %d ranks", MAX_RANKS);
+    }
+    if (table->sharding == SB_SHARDING_DATA_PARALLEL && (table->rank_count || table->one_node)) {
+        return REFUSE("data_parallel puts it on every rank; remove ranks and one_node");
+    }
+    int64_t *copies = NULL;
+    SB_TRY(table->rank_count ? RESERVE(memory, copies, table->rank_count) : SB_OK);
+    for (int64_t i = 0; copies && i < table->rank_count; i++) {
+        copies[i] = table->ranks[i];
+        if (copies[i] < 0 || copies[i] >= MAX_RANKS) {
+            return REFUSE("ranks count from 0 to %d", MAX_RANKS - 1);
+        }
+    }
+    table->ranks = copies;
+    return SB_OK;
+}
+
+void table_override_sharding(sb_table *table, sb_sharding sharding)
+{
+    table->sharding = sharding;
+    table->one_node = false;
+    table->ranks = NULL;
+    table->rank_count = 0;
+}
+
 static sb_status add_lookups(arena *memory, table_set *set, int64_t table_index)
 {
     const sb_table *table = &set->tables[table_index];
@@ -99,8 +140,11 @@ static sb_status adopt_table(arena *memory, table_set *set, int64_t index)
     sb_table *table = &set->tables[index];
     SB_TRY(check_table(table));
     SB_TRY(copy_names(memory, table));
+    SB_TRY(copy_ranks(memory, table));
     table->init_scale = table->init_scale > 0 ? table->init_scale : sqrt(1 / (double)table->rows);
     table->bag_size = table->bag_size > 0 ? table->bag_size : 1;
+    table->distinct_bags = table->distinct_bags > 0 ? table->distinct_bags : 1;
+    set->first_lookups[index] = set->lookup_count;
     return add_lookups(memory, set, index);
 }
 
@@ -125,23 +169,18 @@ sb_status table_set_init(arena *memory, const sb_table *tables, int64_t count,
     }
     *set = (table_set){.count = count};
     SB_TRY(RESERVE(memory, set->tables, count));
+    SB_TRY(RESERVE(memory, set->first_lookups, count));
 
     SCOPED_ARENA(scratch);
     dictionary names = {0};
     for (int64_t i = 0; i < count; i++) {
         sb_table *table = &set->tables[i];
         SB_TRY(STRUCT_IMPORT(table, (const char *)tables + (size_t)i * tables->struct_size));
-        table->sharding = sharding ? *sharding : table->sharding;
+        if (sharding) {
+            table_override_sharding(table, *sharding);
+        }
         SB_TRY(dictionary_add_unique(&scratch, &names, table->name, "table"));
         SB_TRY(status_at(adopt_table(memory, set, i), "table \"%s\"", table->name));
     }
     return list_keys(memory, set);
-}
-
-double measured_bag_size(const sb_table *table, int64_t ids, int64_t sample_count)
-{
-    if (sample_count == 0) {
-        return table->bag_size;
-    }
-    return (double)max64(ids, 1) / (double)sample_count / (double)table->feature_count;
 }

@@ -6,8 +6,13 @@
 
 #include "core/dictionary.h"
 
+/* The range of a scale or a rate, which floats hold with room to spare. */
+#define LEAST_REAL 1e-30
+#define MOST_REAL 1e30
+
+#define MAX_BAG_SIZE 1e9
 #define MAX_ROWS (INT64_C(1) << 40)
-enum { MAX_DIM = 65536, MAX_LOOKUPS = 16384, MAX_WIDTH = 1 << 24 };
+enum { MAX_DIM = 65536, MAX_LOOKUPS = 16384, MAX_WIDTH = 1 << 24, MAX_RANKS = 65536 };
 
 /* One feature pooled in one table: a block of the output's columns. */
 typedef struct lookup {
@@ -24,6 +29,7 @@ typedef struct table_set {
     int64_t count;
     lookup *lookups; /* in the order of the output */
     int64_t lookup_count;
+    int64_t *first_lookups; /* of each table */
     int64_t width;
     const char **keys; /* the features of all tables, each once */
     int64_t key_count;
@@ -37,8 +43,7 @@ extern const char *const SHARDING_NAMES[];
 sb_status table_set_init(arena *memory, const sb_table *tables, int64_t count,
                          const sb_sharding *sharding, table_set *set);
 
-/* The bag_size of a table whose features held `ids` in all over `sample_count` samples. It is never
- * 0, which stands for the default. With no samples, the table's own hint stands. */
-double measured_bag_size(const sb_table *table, int64_t ids, int64_t sample_count);
+/* Sets the sharding, and frees the table of the ranks that it was pinned to. */
+void table_override_sharding(sb_table *table, sb_sharding sharding);
 
 #endif

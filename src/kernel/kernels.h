@@ -18,6 +18,8 @@ typedef struct row_gradients {
     bag_list bags; /* a term is the offset of a gradient from `base`, in floats */
     const float *base;
     float *sum; /* scratch for one row */
+    /* For rowwise_adagrad on some columns: each row's mean square over all of them. Or NULL. */
+    const float *mean_squares;
 } row_gradients;
 
 typedef struct kernel_set {
@@ -35,6 +37,9 @@ typedef struct kernel_set {
 
     /* Sums each listed row's gradients, and takes the optimizer's step on that row. */
     void (*update_rows)(const parameters *p, const optimizer_step *step, const row_gradients *work);
+
+    /* out[i] = the sum of the squares of listed row i's summed gradient. */
+    void (*square_rows)(float *out, int64_t dim, const row_gradients *work);
 
     /* Takes the optimizer's step on every row, from a gradient of the weights' shape. */
     void (*update_all)(const parameters *p, const optimizer_step *step, const float *gradient);

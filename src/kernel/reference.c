@@ -74,7 +74,8 @@ static void step_adam(float *w, float *m, float *v, const float *g, int64_t dim,
     }
 }
 
-static void step_row(const parameters *p, const optimizer_step *step, int64_t row, const float *g)
+static void step_row(const parameters *p, const optimizer_step *step, int64_t row, const float *g,
+                     const float *mean_square)
 {
     int64_t dim = p->weights.columns;
     float *w = matrix_row(p->weights, row);
@@ -86,7 +87,7 @@ static void step_row(const parameters *p, const optimizer_step *step, int64_t ro
         step_adagrad(w, p->squares + row * dim, g, dim, step);
         break;
     case SB_OPTIMIZER_ROWWISE_ADAGRAD:
-        p->squares[row] += dot(g, g, dim) / (float)dim;
+        p->squares[row] += mean_square ? *mean_square : dot(g, g, dim) / (float)dim;
         add_scaled(w, -step->lr / (sqrtf(p->squares[row]) + step->eps), g, dim);
         break;
     case SB_OPTIMIZER_ADAM:
@@ -99,14 +100,23 @@ static void update_rows(const parameters *p, const optimizer_step *step, const r
 {
     for (int64_t i = 0; i < work->bags.count; i++) {
         sum_bag(work->sum, p->weights.columns, work->base, 1, work->bags, i);
-        step_row(p, step, work->rows[i], work->sum);
+        step_row(p, step, work->rows[i], work->sum,
+                 work->mean_squares ? work->mean_squares + i : NULL);
+    }
+}
+
+static void square_rows(float *out, int64_t dim, const row_gradients *work)
+{
+    for (int64_t i = 0; i < work->bags.count; i++) {
+        sum_bag(work->sum, dim, work->base, 1, work->bags, i);
+        out[i] = dot(work->sum, work->sum, dim);
     }
 }
 
 static void update_all(const parameters *p, const optimizer_step *step, const float *gradient)
 {
     for (int64_t row = 0; row < p->weights.rows; row++) {
-        step_row(p, step, row, gradient + row * p->weights.columns);
+        step_row(p, step, row, gradient + row * p->weights.columns, NULL);
     }
 }
 
@@ -137,6 +147,7 @@ const kernel_set REFERENCE_KERNELS = {
     .gather = gather,
     .scatter_add = scatter_add,
     .update_rows = update_rows,
+    .square_rows = square_rows,
     .update_all = update_all,
     .interact = interact,
     .interact_backward = interact_backward,

@@ -1,26 +1,281 @@
-/* A linear model of an owner's work, in cache lines moved. */
+/* Counts the units of work in a step, and prices them by the profile. */
 #include "plan/cost.h"
 
-#include <math.h>
+#include "job/optimizer.h"
+#include "plan/wire.h"
 
-enum { LINE_BYTES = 64, CACHED_BYTES = 8 << 20 };
+enum { WORD = 4, EXCHANGES = 4, VOTES = 3, SORTED_BITS_IN_A_PASS = 11 };
 
-/* Nanoseconds, forward and backward together. Only their ratios matter. */
-static const double SORT_ID = 5;
-static const double CACHED_LINE = 2.5;
-static const double UNCACHED_LINE = 8;
-static const double BAG_LINE = 10;
+/* What a rank holds for each id: at home in the batch, and at the owner to sort it. */
+enum { HOME_ID_BYTES = 8, SORT_ID_BYTES = 36 };
 
-double table_cost(const sb_table *table, int64_t pieces)
+const char *const TIME_NAMES[] = {"home", "owner", "exchange", "all_reduce", "dense"};
+const char *const USE_NAMES[] = {"tables", "buffers", "model", "data"};
+
+void load_add(load *sum, const load *added)
 {
-    double row_bytes = (double)table->dim * sizeof(float);
-    double lines = ceil(row_bytes / LINE_BYTES);
-    bool is_cached = (double)table->rows * row_bytes <= CACHED_BYTES;
-    double id_cost = SORT_ID + lines * (is_cached ? CACHED_LINE : UNCACHED_LINE);
+    for (int i = 0; i < TIME_PARTS; i++) {
+        sum->ns[i] += added->ns[i];
+    }
+    for (int i = 0; i < MEMORY_USES; i++) {
+        sum->bytes[i] += added->bytes[i];
+    }
+}
 
-    /* Cutting shares out the ids, but a bag visits every piece in which it has one. */
-    double ids = table->bag_size / (double)pieces;
-    double bags =
-        fmin(table->bag_size, 1) * (1 - pow(1 - 1 / (double)pieces, fmax(table->bag_size, 1)));
-    return (double)table->feature_count * (ids * id_cost + bags * lines * BAG_LINE);
+static double sum_of(const double *values, int count)
+{
+    double sum = 0;
+    for (int i = 0; i < count; i++) {
+        sum += values[i];
+    }
+    return sum;
+}
+
+double load_ns(const load *l)
+{
+    return sum_of(l->ns, TIME_PARTS);
+}
+
+double load_bytes(const load *l)
+{
+    return sum_of(l->bytes, MEMORY_USES);
+}
+
+static double home_samples(const plan_request *request)
+{
+    return (double)divide_up(request->batch_size, request->cluster.rank_count);
+}
+
+/* MPI takes a buffer of an all-reduce's size while it runs. */
+static double sum_buffer_bytes(const plan_request *request, double floats)
+{
+    return request->cluster.rank_count > 1 ? floats * WORD : 0;
+}
+
+load cost_of_step(const plan_request *request)
+{
+    const double *ns = request->profile.ns;
+    const dense_load *d = &request->dense;
+    double sample_count = home_samples(request);
+    load l = {.bytes[USE_DATA] = request->data_bytes};
+    l.ns[TIME_EXCHANGE] = EXCHANGES * wire_latency(request, peers_of(&request->cluster)) +
+                          VOTES * wire_sum_latency(request);
+    l.bytes[USE_MODEL] =
+        d->bytes + sum_buffer_bytes(request, d->weights) + sample_count * d->sample_floats * WORD;
+    if (d->weights > 0) {
+        /* Forward, and backward to the inputs and to the weights, each multiply and add. */
+        l.ns[TIME_DENSE] =
+            d->weights * ns[RATE_WEIGHT] + sample_count * (6 * d->weights * ns[RATE_FLOP] +
+                                                           d->sample_floats * ns[RATE_ACTIVATION] +
+                                                           d->sample_products * ns[RATE_PRODUCT]);
+        l.ns[TIME_ALL_REDUCE] = wire_sum_latency(request) + wire_sum(request, d->weights);
+    }
+    return l;
+}
+
+load cost_of_replica_sum(const plan_request *request)
+{
+    return (load){.ns[TIME_ALL_REDUCE] = wire_sum_latency(request)};
+}
+
+load cost_of_square_exchange(const plan_request *request)
+{
+    return (load){.ns[TIME_EXCHANGE] = wire_latency(request, (peers){.near = 1})};
+}
+
+/* One table under one request. */
+typedef struct subject {
+    const plan_request *request;
+    const sb_table *table;
+    int64_t index;
+    const feature_statistics *features;
+    int64_t strip_count;
+    int64_t block_count;
+} subject;
+
+static subject subject_of(const plan_request *request, int64_t table, int64_t strip_count,
+                          int64_t block_count)
+{
+    return (subject){
+        request,     &request->tables.tables[table],
+        table,       &request->statistics.features[request->tables.first_lookups[table]],
+        strip_count, block_count};
+}
+
+/* What each sample sends to a block of rows that has `share` of the work. */
+typedef struct traffic {
+    double ids;
+    double bags; /* one goes to every block in which it has an id */
+} traffic;
+
+static traffic traffic_to(const subject *s, double share)
+{
+    traffic t = {0};
+    for (const feature_statistics *f = s->features; f < s->features + s->table->feature_count;
+         f++) {
+        t.ids += f->sent_ids * share;
+        t.bags += f->sent_bags > 0
+                      ? f->sent_bags * (1 - pow(fmax(1 - share, 0), f->sent_ids / f->sent_bags))
+                      : 0;
+    }
+    return t;
+}
+
+/* `bags` go to all blocks of a strip together, for each sample. */
+static load cost_at_home(const subject *s, double bags)
+{
+    const double *ns = s->request->profile.ns;
+    double strips = (double)s->strip_count;
+    double dim = (double)s->table->dim;
+    double sample_ns = s->block_count > 1 ? bags * dim * ns[RATE_PARTIAL_FLOAT] : 0;
+    double sample_bytes = bags * (dim + 2 * strips) * WORD;
+    for (const feature_statistics *f = s->features; f < s->features + s->table->feature_count;
+         f++) {
+        double dealt =
+            s->block_count > 1 ? 0.5 + 0.5 * log2((double)s->block_count) : 0.5 * f->gapped;
+        double passes = f->expanded + (s->block_count > 1 ? 1 : 2 * f->gapped);
+        sample_ns += strips * f->sent_ids * (ns[RATE_PACKED_ID] + dealt * ns[RATE_DEALT_ID]) +
+                     f->searched * (ns[RATE_SEARCHED_BAG] + f->bag_size * ns[RATE_SEARCHED_ID]) +
+                     strips * ns[RATE_SAMPLE_VECTOR] +
+                     dim * (ns[RATE_SAMPLE_FLOAT] + passes * f->sent_bags * ns[RATE_PARTIAL_FLOAT]);
+        sample_bytes += f->bag_size * HOME_ID_BYTES + strips * f->sent_ids * WORD;
+    }
+    double parcels = (double)(s->table->feature_count * s->block_count) * strips;
+    return (load){.ns[TIME_HOME] = home_samples(s->request) * sample_ns + parcels * ns[RATE_PARCEL],
+                  .bytes[USE_BUFFERS] = home_samples(s->request) * sample_bytes};
+}
+
+/* A shard, and how much of a step reaches it. */
+typedef struct portion {
+    int64_t rows;
+    int64_t columns;
+    double share;
+    double sample_count;
+} portion;
+
+static portion portion_of(const subject *s, range rows, int64_t columns)
+{
+    const work_curve *curve = &s->request->statistics.tables[s->index].curve;
+    return (portion){range_size(rows), columns, curve_share(curve, s->table->rows, rows),
+                     (double)s->request->batch_size};
+}
+
+static double rows_met_in(const subject *s, portion p)
+{
+    const plan_request *request = s->request;
+    double met =
+        statistics_rows_met(&request->statistics, &request->tables, s->index, p.sample_count);
+    return fmin(met * p.share, (double)p.rows);
+}
+
+/* A rank's cache holds a part of each of its tables. */
+static double updating_ns(const subject *s, portion p, double rows_met)
+{
+    const plan_request *request = s->request;
+    const double *ns = request->profile.ns;
+    double row_bytes = (double)optimizer_row_bytes(request->optimizer.type, p.columns);
+    double tables_on_rank = fmax((double)request->tables.count / request->cluster.rank_count, 1);
+    double cached =
+        (double)request->cluster.cache_bytes / tables_on_rank / ((double)p.rows * row_bytes);
+    double missed = 1 / (1 + cached);
+    return rows_met * (ns[RATE_ROW] + missed * ns[RATE_MISSED_ROW] +
+                       row_bytes / WORD * (ns[RATE_ROW_FLOAT] + missed * ns[RATE_MISSED_FLOAT]));
+}
+
+static load cost_at_owner(const subject *s, portion p, traffic t)
+{
+    const double *ns = s->request->profile.ns;
+    double columns = (double)p.columns;
+    double ids = t.ids * p.sample_count;
+    double passes = ceil((double)bits_for(p.rows) / SORTED_BITS_IN_A_PASS);
+    double gradient_reads = shares_squares(s->request, s->strip_count) ? 1.5 : 1;
+    load l = {.bytes[USE_BUFFERS] = ids * SORT_ID_BYTES};
+    l.bytes[USE_TABLES] =
+        (double)p.rows * (double)optimizer_row_bytes(s->request->optimizer.type, p.columns);
+    l.ns[TIME_OWNER] = ids * (ns[RATE_OWNED_ID] + passes * ns[RATE_SORTED_ID] +
+                              gradient_reads * columns * ns[RATE_ID_FLOAT]) +
+                       t.bags * p.sample_count * columns * ns[RATE_BAG_FLOAT] +
+                       updating_ns(s, p, rows_met_in(s, p));
+    return l;
+}
+
+/* An exchange ends when the busiest owner is done, so its bytes are charged to the owners. */
+static load cost_of_shard(const subject *s, portion p, traffic t)
+{
+    const plan_request *request = s->request;
+    int ranks = request->cluster.rank_count;
+    peers all = peers_of(&request->cluster);
+    double from_each_home = p.sample_count / ranks * WORD;
+    double vectors = t.bags * (double)p.columns;
+    load l = cost_at_owner(s, p, t);
+    l.ns[TIME_OWNER] +=
+        (double)(s->table->feature_count * ranks) * request->profile.ns[RATE_PARCEL];
+    l.ns[TIME_EXCHANGE] =
+        wire_transfer(request, all, from_each_home * (t.ids + t.bags + 2 * vectors));
+    l.bytes[USE_BUFFERS] += (ranks - 1) * from_each_home * (t.ids + t.bags + vectors);
+    if (shares_squares(request, s->strip_count)) {
+        double squares = rows_met_in(s, p) * (double)s->strip_count * WORD;
+        l.ns[TIME_EXCHANGE] += wire_transfer(request, all, squares / ranks);
+        l.bytes[USE_BUFFERS] += 2 * squares;
+    }
+    return l;
+}
+
+/* Each rank pools its own samples, and then updates the rows that any rank has met. */
+static load cost_of_replica(const subject *s)
+{
+    const plan_request *request = s->request;
+    portion own = {s->table->rows, s->table->dim, 1, home_samples(request)};
+    portion all = {s->table->rows, s->table->dim, 1, (double)request->batch_size};
+    double floats = (double)replica_floats(s->table->rows, s->table->dim);
+    traffic t = traffic_to(s, 1);
+    load l = cost_at_owner(s, own, t);
+    load at_home = cost_at_home(s, t.bags);
+    load_add(&l, &at_home);
+    l.ns[TIME_OWNER] += updating_ns(s, all, rows_met_in(s, all)) +
+                        floats * request->profile.ns[RATE_BAG_FLOAT] +
+                        (double)s->table->feature_count * request->profile.ns[RATE_PARCEL];
+    l.ns[TIME_ALL_REDUCE] = wire_sum(request, floats);
+    l.bytes[USE_BUFFERS] += 2 * floats * WORD + sum_buffer_bytes(request, floats);
+    return l;
+}
+
+void cost_of_table(const plan_request *request, int64_t table, const table_plan *placement,
+                   load *common, load *own)
+{
+    subject s = subject_of(request, table, placement->strip_count, placement->block_count);
+    if (placement->sharding == SB_SHARDING_DATA_PARALLEL) {
+        load replica = cost_of_replica(&s);
+        load_add(common, &replica);
+        return;
+    }
+    double bags = 0;
+    for (const shard *at = placement->shards; at < grid_end(placement); at++) {
+        portion p = portion_of(&s, at->rows, range_size(at->columns));
+        traffic t = traffic_to(&s, p.share);
+        load l = cost_of_shard(&s, p, t);
+        load_add(&own[at->rank], &l);
+        bags += t.bags / (double)s.strip_count;
+    }
+    load at_home = cost_at_home(&s, bags);
+    load_add(common, &at_home);
+}
+
+void cost_of_even_blocks(const plan_request *request, int64_t table, int64_t block_count,
+                         load *common, load *own)
+{
+    subject s = subject_of(request, table, 1, block_count);
+    int64_t rows = divide_up(s.table->rows, block_count);
+    portion p = {rows, s.table->dim, (double)rows / (double)s.table->rows,
+                 (double)request->batch_size};
+    traffic t = traffic_to(&s, p.share);
+    *own = cost_of_shard(&s, p, t);
+    *common = cost_at_home(&s, t.bags * (double)block_count);
+}
+
+load cost_of_block(const plan_request *request, int64_t table, range rows)
+{
+    subject s = subject_of(request, table, 1, 1);
+    portion p = portion_of(&s, rows, s.table->dim);
+    return cost_of_shard(&s, p, traffic_to(&s, p.share));
 }

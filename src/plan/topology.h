@@ -1,11 +1,22 @@
-/* What the machine offers a rank. */
+/* Finds the cluster that this run is on, or makes one up. */
 #ifndef SB_PLAN_TOPOLOGY_H
 #define SB_PLAN_TOPOLOGY_H
 
 #include "dist/context.h"
+#include "plan/cluster.h"
 
-/* Collective. The bytes that every rank can spend on tables, dense model and data: nine tenths of
- * its share of its node's memory, or of its ulimit if that is less. All ranks get the smallest. */
-sb_status topology_memory_budget(sb_context *context, int64_t *bytes);
+/* Collective. Gives all ranks the same cluster. */
+sb_status topology_discover(arena *memory, sb_context *context, cluster *c);
+
+/* A cluster that this run is not on. Zero, or NULL, leaves a thing to the node's description. */
+typedef struct cluster_sketch {
+    int64_t ranks;
+    int64_t nodes;
+    int64_t memory_per_rank;
+    const char *node_xml; /* from hwloc; without it the nodes are like this one */
+} cluster_sketch;
+
+/* Local. */
+sb_status topology_imagine(arena *memory, const cluster_sketch *sketch, cluster *c);
 
 #endif

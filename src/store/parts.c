@@ -39,15 +39,6 @@ static sb_status append_model_inputs(arena *memory, const tensor_file *from, int
     return SB_OK;
 }
 
-static sb_status check_fit(const batch_view *view, const table_set *tables)
-{
-    SB_TRY(fit_keys(view, tables));
-    for (const lookup *l = tables->lookups; l < tables->lookups + tables->lookup_count; l++) {
-        SB_TRY(fit_values(batch_find_key(view, l->feature), l->table));
-    }
-    return SB_OK;
-}
-
 typedef struct step_reader {
     const recording *recording;
     const table_set *tables;
@@ -63,7 +54,7 @@ static sb_status read_part(const step_reader *r, int64_t part, batch_view *view)
     sb_batch batch;
     SB_TRY(recording_open_part(&open_file, r->recording->folder, r->read->step, part, &from));
     SB_TRY(batch_read(r->parts_memory, &from, &batch, r->parts_memory, view));
-    SB_TRY(status_at(check_fit(view, r->tables), "%s", from.file->path));
+    SB_TRY(status_at(fit_batch(view, r->tables), "%s", from.file->path));
 
     samples *s = &r->read->samples;
     SB_TRY(r->recording->for_model

@@ -4,9 +4,10 @@
 #include <math.h>
 
 #include "core/numbers.h"
+#include "kernel/kernels.h"
 
 static const double TOLERANCE = 1e-4;
-enum { COMPARED_FLOATS = 1 << 18 };
+enum { CHUNK_FLOATS = 1 << 18 };
 
 sb_status pieces_add_tensor(arena *memory, piece_list *list, tensor added)
 {
@@ -33,6 +34,59 @@ static sb_status check_no_surplus(const piece_list *list, const tensor_file *fro
     return tensor_file_allow_only(from, names, list->tensor_count);
 }
 
+static bool has_whole_rows(const piece *p, const tensor *t)
+{
+    return p->rows.columns == t->columns;
+}
+
+/* Some rows of a piece, and the same rectangle as the file has it. */
+typedef struct chunk {
+    piece held;
+    sb_matrix stored;
+    sb_matrix whole_rows; /* which `stored` lies in */
+} chunk;
+
+/* Reads the chunk from row `row` of the piece on. `c` starts as zero. */
+static sb_status read_chunk(arena *memory, const file *from, const tensor *t, const piece *p,
+                            int64_t row, chunk *c)
+{
+    int64_t count = min64(divide_up(CHUNK_FLOATS, t->columns), p->rows.rows - row);
+    SB_TRY(matrix_reserve(memory, &c->whole_rows, count, t->columns));
+    c->held = *p;
+    c->held.first_row += row;
+    c->held.rows = matrix_of(matrix_row(p->rows, row), count, p->rows.columns);
+    c->stored = matrix_columns(c->whole_rows, p->first_column, p->rows.columns);
+    return tensor_read_rows(from, t, c->held.first_row, count, c->whole_rows.data);
+}
+
+static sb_status read_piece(const file *from, const tensor *t, const piece *p)
+{
+    if (has_whole_rows(p, t)) {
+        return tensor_read_rows(from, t, p->first_row, p->rows.rows, p->rows.data);
+    }
+    SCOPED_ARENA(scratch);
+    chunk c = {0};
+    for (int64_t row = 0; row < p->rows.rows; row += c.stored.rows) {
+        SB_TRY(read_chunk(&scratch, from, t, p, row, &c));
+        REFERENCE_KERNELS.gather(c.held.rows, c.stored, NULL, NULL);
+    }
+    return SB_OK;
+}
+
+/* Other ranks write the other columns, so a narrow piece goes row by row. */
+static sb_status write_piece(const file *to, const tensor *t, const piece *p)
+{
+    if (has_whole_rows(p, t)) {
+        return tensor_write_rows(to, t, p->first_row, p->rows.rows, p->rows.data);
+    }
+    int64_t start = t->offset + p->first_column * (int64_t)sizeof(float);
+    for (int64_t row = 0; row < p->rows.rows; row++) {
+        SB_TRY(file_write(to, start + tensor_bytes(t, p->first_row + row), matrix_row(p->rows, row),
+                          p->rows.columns * (int64_t)sizeof(float)));
+    }
+    return SB_OK;
+}
+
 sb_status pieces_read(const piece_list *list, const char *path)
 {
     SCOPED_ARENA(scratch);
@@ -42,7 +96,7 @@ sb_status pieces_read(const piece_list *list, const char *path)
     for (const piece *p = list->pieces; p < list->pieces + list->piece_count; p++) {
         tensor stored = list->tensors[p->tensor];
         SB_TRY(tensor_find_shaped(&from, &stored));
-        SB_TRY(tensor_read_rows(from.file, &stored, p->first_row, p->rows.rows, p->rows.data));
+        SB_TRY(read_piece(from.file, &stored, p));
     }
     return SB_OK;
 }
@@ -58,47 +112,41 @@ sb_status pieces_write(const piece_list *list, const char *path, file_mode mode)
         SB_TRY(file_write(to, 0, header.data, header.length));
     }
     for (const piece *p = list->pieces; p < list->pieces + list->piece_count; p++) {
-        if (!p->is_copy) {
-            SB_TRY(tensor_write_rows(to, &list->tensors[p->tensor], p->first_row, p->rows.rows,
-                                     p->rows.data));
-        }
+        SB_TRY(p->is_copy ? SB_OK : write_piece(to, &list->tensors[p->tensor], p));
     }
     return file_sync(to);
 }
 
-static void compare_rows(const char *path, const tensor *t, piece actual, const float *expected,
-                         comparison *outcome)
+static void compare_chunk(const char *path, const tensor *t, const chunk *c, comparison *outcome)
 {
-    int64_t count = actual.rows.rows * t->columns;
-    for (int64_t i = 0; i < count; i++) {
-        double wanted = expected[i];
-        double got = actual.rows.data[i];
-        bool agrees =
-            isfinite(wanted) && fabs(got - wanted) <= TOLERANCE + TOLERANCE * fabs(wanted);
-        outcome->differing += !agrees;
-        if (!agrees && !outcome->first_difference) {
-            outcome->first_difference = status_new(
-                SB_ERROR_MISMATCH,
-                "%s: tensor \"%s\", row %" PRId64 ", column %" PRId64 ": expected %.7g, got %.7g",
-                path, t->name, actual.first_row + i / t->columns, i % t->columns, wanted, got);
+    for (int64_t row = 0; row < c->stored.rows; row++) {
+        for (int64_t column = 0; column < c->stored.columns; column++) {
+            double wanted = matrix_row(c->stored, row)[column];
+            double got = matrix_row(c->held.rows, row)[column];
+            bool agrees =
+                isfinite(wanted) && fabs(got - wanted) <= TOLERANCE + TOLERANCE * fabs(wanted);
+            outcome->differing += !agrees;
+            if (!agrees && !outcome->first_difference) {
+                outcome->first_difference =
+                    status_new(SB_ERROR_MISMATCH,
+                               "%s: tensor \"%s\", row %" PRId64 ", column %" PRId64
+                               ": expected %.7g, got %.7g",
+                               path, t->name, c->held.first_row + row,
+                               c->held.first_column + column, wanted, got);
+            }
         }
     }
-    outcome->checked += count;
+    outcome->checked += c->stored.rows * c->stored.columns;
 }
 
 static sb_status compare_piece(const tensor_file *from, const tensor *t, const piece *p,
                                comparison *outcome)
 {
     SCOPED_ARENA(scratch);
-    int64_t chunk_rows = min64(p->rows.rows, divide_up(COMPARED_FLOATS, t->columns));
-    float *expected = NULL;
-    SB_TRY(RESERVE(&scratch, expected, chunk_rows * t->columns));
-    for (int64_t row = 0; row < p->rows.rows; row += chunk_rows) {
-        int64_t count = min64(chunk_rows, p->rows.rows - row);
-        piece chunk = {.first_row = p->first_row + row,
-                       .rows = matrix_of(matrix_row(p->rows, row), count, t->columns)};
-        SB_TRY(tensor_read_rows(from->file, t, chunk.first_row, count, expected));
-        compare_rows(from->file->path, t, chunk, expected, outcome);
+    chunk c = {0};
+    for (int64_t row = 0; row < p->rows.rows; row += c.stored.rows) {
+        SB_TRY(read_chunk(&scratch, from->file, t, p, row, &c));
+        compare_chunk(from->file->path, t, &c, outcome);
     }
     return SB_OK;
 }

@@ -8,8 +8,9 @@
 typedef struct piece {
     int64_t tensor; /* an index into the list's tensors */
     int64_t first_row;
-    sb_matrix rows; /* with no gaps */
-    bool is_copy;   /* another rank has the same rows, and writes or compares them */
+    sb_matrix rows;       /* with no gaps */
+    bool is_copy;         /* another rank has the same rows, and writes or compares them */
+    int64_t first_column; /* of a piece that is narrower than its tensor */
 } piece;
 
 /* Zero is an empty list. */

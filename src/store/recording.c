@@ -4,7 +4,11 @@
 #include <dirent.h>
 #include <errno.h>
 
+#include "core/dictionary.h"
 #include "core/numbers.h"
+#include "core/random.h"
+
+enum { DIGESTED_BYTES = 1 << 20 };
 
 sb_status recording_part_path(arena *memory, const char *folder, int64_t step, int64_t part,
                               const char **path)
@@ -75,6 +79,19 @@ bool recording_is_in(const char *folder)
     return has_batch;
 }
 
+static sb_status add_to_digest(const char *path, recording *r)
+{
+    SCOPED_ARENA(scratch);
+    file *from = NULL;
+    char *end = NULL;
+    SB_TRY(file_open(&scratch, path, FILE_READ, &from));
+    int64_t bytes = min64(from->bytes, DIGESTED_BYTES);
+    SB_TRY(RESERVE(&scratch, end, bytes));
+    SB_TRY(file_read(from, from->bytes - bytes, end, bytes));
+    r->digest = random_bits(r->digest, hash_span((span){end, bytes}));
+    return SB_OK;
+}
+
 /* Every rank learns what the parts hold from the first, since a rank may have none of its own. */
 static sb_status survey_first_part(recording *r)
 {
@@ -92,7 +109,8 @@ static sb_status survey_first_part(recording *r)
         SB_TRY(tensor_find_floats(&first, "dense", 2, &dense));
     }
     r->dense_inputs = dense.columns;
-    return SB_OK;
+    SB_TRY(r->weights ? add_to_digest(r->weights, r) : SB_OK);
+    return add_to_digest(first.file->path, r);
 }
 
 sb_status recording_open(arena *memory, const char *folder, bool for_model, recording *r)

@@ -18,6 +18,7 @@ typedef struct recording {
     bool for_model; /* parts give `dense` and `labels`, not `grad` */
     int64_t dense_inputs;
     const char *weights; /* the path of the starting weights, or NULL if it has none */
+    uint64_t digest;     /* of the ends of those and of the first part, to tell recordings apart */
 } recording;
 
 /* Counts the steps and parts, and refuses a recording with a file missing. It is for a model if the

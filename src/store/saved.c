@@ -10,7 +10,7 @@ static sb_status list_contents(arena *memory, const sb_collection *c, piece_list
 {
     span job;
     SB_TRY(weights_list(memory, c, NULL, list));
-    SB_TRY(job_emit(memory, job_of_tables(&c->tables, &c->optimizer), &job));
+    SB_TRY(job_emit(memory, job_of_tables(&c->request.tables, &c->request.optimizer, true), &job));
     list->metadata = json_pack("{s:s%}", JOB_METADATA, job.data, (size_t)job.length);
     return json_own(memory, list->metadata);
 }

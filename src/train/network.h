@@ -18,13 +18,22 @@ typedef struct network_request {
     const sb_table *tables; /* the job's, each with its rows */
     bool with_model;
     int64_t dense_inputs;
-    int64_t batch_size;    /* over all ranks */
-    int64_t memory_budget; /* for each rank, and the same on all */
     sb_dedup dedup;
+
+    /* For the planner, as in sb_collection_options. The network adds its model to `around`. */
+    int64_t batch_size;
+    const sb_batch *sample;
+    const char *profile;
+    const char *plan;
+    surroundings around;
 } network_request;
 
 /* Local. Finds what is wrong with a job's model before its data is read. */
 sb_status network_check(const sb_job *job, int64_t dense_inputs);
+
+/* Local. Makes the plan that network_init would, and allocates nothing large. */
+sb_status network_plan(arena *memory, const network_request *request, plan_request *planned,
+                       plan *p);
 
 /* The rest are collective. The ranks have agreed on the request. */
 sb_status network_init(arena *memory, sb_context *context, const network_request *request,

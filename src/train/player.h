@@ -17,7 +17,7 @@ typedef struct player {
     piece_list weights;
 } player;
 
-/* Collective. Plans from the bags of the first step, and loads the starting weights if there are
+/* Collective. Plans from the first step, and loads the starting weights if there are
  * any. */
 sb_status player_init(arena *memory, sb_context *context, const sb_replay_options *options,
                       player *p);

@@ -31,7 +31,7 @@ sb_status recorder_init(int rank, const sb_train_options *options, recorder *r)
 static json_t *recorded_job(const sb_collection *tables, const sb_job *job)
 {
     json_t *run = job_to_json(job);
-    json_t *recorded = job_of_tables(&tables->tables, &tables->optimizer);
+    json_t *recorded = job_of_tables(&tables->request.tables, &tables->request.optimizer, true);
     recorded = json_put(recorded, "optimizer", json_incref(json_object_get(run, "optimizer")));
     recorded = json_put(recorded, "model", json_incref(json_object_get(run, "model")));
     json_decref(run);

@@ -110,6 +110,11 @@ sb_status sb_replay(sb_context *context, const sb_replay_options *options, sb_re
     SB_TRY(player_init(&memory, context, &r.options, &r.player));
     outcome.steps = r.player.recording.step_count;
     sb_status status = r.options.time ? player_time(&r.player, &outcome) : run_all(&r, &outcome);
+    name_list warnings = r.player.network.tables->request.cluster.warnings;
+    for (int64_t i = 0; !status && context->rank == 0 && r.options.on_warning && i < warnings.count;
+         i++) {
+        r.options.on_warning(warnings.items[i], r.options.user);
+    }
     sb_status_free(r.comparison.first_difference);
     return status_first(status, STRUCT_EXPORT(result, &outcome));
 }

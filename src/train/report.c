@@ -5,24 +5,33 @@
 
 enum { METRICS_STEPS = 100, PROGRESS_SECONDS = 2, FLOAT_DIGITS = JSON_REAL_PRECISION(9) };
 
+static sb_status write_file(const report *r, const char *name, span text)
+{
+    SCOPED_ARENA(scratch);
+    const char *path = NULL;
+    SB_TRY(path_join(&scratch, r->options.out, name, &path));
+    return file_replace(path, &text, 1);
+}
+
 /* Takes over the reference to `document`. */
 static sb_status write_json(const report *r, const char *name, json_t *document)
 {
     SCOPED_ARENA(scratch);
-    const char *path = NULL;
     span text;
     SB_TRY(json_own(&scratch, document));
-    SB_TRY(path_join(&scratch, r->options.out, name, &path));
     SB_TRY(json_print(&scratch, document, JSON_INDENT(2) | FLOAT_DIGITS, &text));
-    return file_replace(path, &text, 1);
+    return write_file(r, name, text);
 }
 
-sb_status report_start(arena *memory, report *r, const plan *p, int64_t batch_size)
+sb_status report_start(arena *memory, report *r, const plan *p)
 {
+    SCOPED_ARENA(scratch);
     const char *path = NULL;
+    span text;
     SB_TRY(path_join(memory, r->options.out, "summary.json", &path));
     SB_TRY(file_remove(path)); /* an earlier run's would pass for this one's */
-    SB_TRY(write_json(r, "plan.json", plan_to_json(p, batch_size)));
+    SB_TRY(plan_to_json(&scratch, p, &text));
+    SB_TRY(write_file(r, "plan.json", text));
     SB_TRY(path_join(memory, r->options.out, "metrics.jsonl", &path));
     SB_TRY(file_open(memory, path, FILE_CREATE, &r->metrics));
     r->start = r->since_metrics.start = r->since_progress.start = clock_seconds();

@@ -5,7 +5,7 @@
 #include <shardbag/train.h>
 
 #include "core/file.h"
-#include "plan/plan.h"
+#include "plan/report.h"
 #include "train/savings.h"
 
 typedef struct schedule {
@@ -32,7 +32,7 @@ typedef struct report {
 
 /* Writes plan.json, empties metrics.jsonl, and starts the clock. `options` and `schedule` are set.
  */
-sb_status report_start(arena *memory, report *r, const plan *p, int64_t batch_size);
+sb_status report_start(arena *memory, report *r, const plan *p);
 
 /* Steps count from 1. */
 sb_status report_step(report *r, int64_t step, int64_t sample_count, double loss);

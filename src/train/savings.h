@@ -4,8 +4,8 @@
 
 #include <shardbag/train.h>
 
+#include "batch/dedup.h"
 #include "dist/context.h"
-#include "embed/dedup.h"
 
 typedef struct savings {
     const table_set *tables;

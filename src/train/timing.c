@@ -1,6 +1,4 @@
 /* Times a recording's steps. The clock covers all the work on a batch, from validation on. */
-#include <stdlib.h>
-
 #include "core/clock.h"
 #include "train/player.h"
 
@@ -13,20 +11,12 @@ typedef struct timings {
     double dedup[ALL_STEPS];
 } timings;
 
-static int compare_doubles(const void *first, const void *second)
-{
-    double a = *(const double *)first;
-    double b = *(const double *)second;
-    return (a > b) - (a < b);
-}
-
 /* The median over the timed steps of the slowest rank's time. */
 static sb_status summarise(sb_context *context, double *seconds, double *milliseconds)
 {
     double *timed = seconds + WARM_UP_STEPS;
     SB_TRY(dist_reduce_doubles(context, DIST_MAX, timed, TIMED_STEPS));
-    qsort(timed, TIMED_STEPS, sizeof *timed, compare_doubles);
-    *milliseconds = (timed[(TIMED_STEPS - 1) / 2] + timed[TIMED_STEPS / 2]) / 2 * 1e3;
+    *milliseconds = median_of(timed, TIMED_STEPS) * 1e3;
     return SB_OK;
 }
 
@@ -37,8 +27,8 @@ static sb_status time_step(player *p, const samples *s, int64_t i, timings *t)
     double start = clock_seconds();
     SB_TRY(network_train_step(&p->network, s, &loss));
     t->whole[i] = clock_seconds() - start;
-    t->validate[i] = p->network.tables->route.validate_s;
-    t->dedup[i] = p->network.tables->route.dedup_s;
+    t->validate[i] = p->network.tables->route.watch.seconds[PHASE_VALIDATE];
+    t->dedup[i] = p->network.tables->route.watch.seconds[PHASE_DEDUP];
     return SB_OK;
 }
 
@@ -60,6 +50,7 @@ sb_status player_time(player *p, sb_replay_result *result)
     SB_TRY(summarise(p->context, t.whole, &result->step_ms));
     SB_TRY(summarise(p->context, t.validate, &result->validate_ms));
     SB_TRY(summarise(p->context, t.dedup, &result->dedup_ms));
+    result->predicted_ms = load_ns(plan_slowest_rank(&p->network.tables->plan)) * 1e-6;
     result->samples_per_s = (double)timed_samples / TIMED_STEPS / result->step_ms * 1e3;
     return SB_OK;
 }

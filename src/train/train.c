@@ -9,7 +9,7 @@
 #include "job/keys.h"
 #include "plan/topology.h"
 #include "train/auc.h"
-#include "train/network.h"
+#include "train/outline.h"
 #include "train/recorder.h"
 #include "train/report.h"
 
@@ -49,11 +49,11 @@ static sb_status check_inputs(trainer *t, const sb_train_options *given)
 static sb_status agree_on_inputs(const trainer *t)
 {
     SB_TRY(dist_require_same(t->context, "jobs", job_to_json(t->job)));
-    return dist_require_same(t->context, "options",
-                             json_pack("{s:s, s:o, s:I}", "dedup",
-                                       DEDUP_NAMES[t->report.options.dedup], "record",
-                                       json_of_path(t->recorder.folder), "record_steps",
-                                       (json_int_t)t->recorder.step_count));
+    return dist_require_same(
+        t->context, "options",
+        json_pack("{s:o, s:s, s:o, s:I}", "out", json_of_path(t->report.options.out), "dedup",
+                  DEDUP_NAMES[t->report.options.dedup], "record", json_of_path(t->recorder.folder),
+                  "record_steps", (json_int_t)t->recorder.step_count));
 }
 
 static json_t *dataset_outline(const dataset *data)
@@ -62,7 +62,7 @@ static json_t *dataset_outline(const dataset *data)
                      json_sprintf("%016" PRIx64, data->digest));
 }
 
-static sb_status load_data(trainer *t, int64_t *budget)
+static sb_status load_data(trainer *t, int64_t budget)
 {
     const corpus *c = &t->corpus;
     const train_config *config = &t->job->train;
@@ -76,30 +76,34 @@ static sb_status load_data(trainer *t, int64_t *budget)
                                        dataset_outline(&c->eval)));
 }
 
+static void pass_on(const sb_train_options *options, name_list warnings)
+{
+    for (int64_t i = 0; options->on_warning && i < warnings.count; i++) {
+        options->on_warning(warnings.items[i], options->user);
+    }
+}
+
 static sb_status start_report(trainer *t)
 {
-    const sb_train_options *options = &t->report.options;
-    SB_TRY(report_start(t->memory, &t->report, &t->network.tables->plan, t->job->train.batch_size));
-    for (int64_t i = 0; options->on_warning && i < t->corpus.warnings.count; i++) {
-        options->on_warning(t->corpus.warnings.items[i], options->user);
-    }
+    SB_TRY(report_start(t->memory, &t->report, &t->network.tables->plan));
+    pass_on(&t->report.options, t->network.tables->request.cluster.warnings);
+    pass_on(&t->report.options, t->corpus.warnings);
     return SB_OK;
 }
 
 static sb_status prepare(trainer *t)
 {
-    const corpus *c = &t->corpus;
-    network_request request = {.job = t->job, .with_model = true, .dedup = t->report.options.dedup};
+    SCOPED_ARENA(sample_memory);
+    const sb_train_options *options = &t->report.options;
+    network_request request = {
+        .job = t->job, .dedup = options->dedup, .profile = options->profile, .plan = options->plan};
     SB_TRY(agree_on_inputs(t));
-    SB_TRY(topology_memory_budget(t->context, &request.memory_budget));
-    SB_TRY(load_data(t, &request.memory_budget));
-
-    request.tables = c->tables;
-    request.dense_inputs = c->encoder.dense_count;
-    request.batch_size =
-        min64(t->job->train.batch_size, max64(c->train.row_count, c->eval.row_count));
+    SB_TRY(topology_discover(t->memory, t->context, &request.around.cluster));
+    SB_TRY(load_data(t, request.around.cluster.memory[t->context->rank]));
+    SB_TRY_ALL(t->context, outline_corpus(&sample_memory, &t->corpus, is_reporter(t), &request));
     SB_TRY(network_init(t->memory, t->context, &request, &t->network));
-    SB_TRY_ALL(t->context, savings_init(t->memory, &t->network.tables->tables, &t->savings));
+    SB_TRY_ALL(t->context,
+               savings_init(t->memory, &t->network.tables->request.tables, &t->savings));
     SB_TRY(recorder_start(t->memory, &t->recorder, &t->network, t->job, t->schedule.step_count));
     return sb_context_agree(t->context, is_reporter(t) ? start_report(t) : SB_OK);
 }

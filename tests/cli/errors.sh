@@ -3,7 +3,7 @@
 # shellcheck source=tests/support/shell.sh
 . "$SOURCE_DIR/tests/support/shell.sh"
 
-for command in train replay batch synth; do
+for command in train plan calibrate replay batch synth; do
     expect 0 2 "$command" --help
     [ "$(grep -c "^  .*shardbag $command " out)" = 1 ] || fail "not one example in the help"
 done
@@ -27,7 +27,7 @@ for ranks in 1 3; do
     expect_error 2 'bad.yaml:17: unknown key "epoch"' "$ranks" train clicks/bad.yaml --out run
     expect_error 2 "clicks/none.csv: no such file" "$ranks" "${train[@]}" --set data.eval=none.csv
     expect_error 2 'bad.csv:1500: column "clicked"' "$ranks" "${train[@]}" --set data.train=bad.csv
-    expect_error 2 'table "item" cannot be allocated' "$ranks" "${train[@]}" --set tables.item.rows=1e12
+    expect_error 2 'the largest tables are "item"' "$ranks" "${train[@]}" --set tables.item.rows=1e12
     expect_error 1 "the loss is not finite" "$ranks" "${train[@]}" --set 'optimizer.dense={type: sgd, lr: 1e30}'
 done
 expect_error 2 "pipe.csv: is a folder, pipe or device" 2 "${train[@]}" --set data.train=pipe.csv
@@ -53,6 +53,6 @@ expect_error 2 'different options: record: rank 0 has null, and rank 2 has "pinn
 # A table that fits the plan, but not beside MPI and OpenBLAS. The sanitizers cannot run this low.
 if ! grep -q __asan_init "$BUILD_DIR/shardbag"; then
     limited=(bash -c 'ulimit -v 1000000 && exec "$@"' - "$BUILD_DIR/shardbag")
-    large=("${train[@]}" --set tables.item.rows=26500000)
+    large=("${train[@]}" --set tables.item.rows=13000000 --set 'tables.item.ranks=[1]')
     expect_error 1 'table "item" on rank 1: cannot allocate' 1 "${large[@]}" : -n 1 "${limited[@]}" "${large[@]}"
 fi

@@ -15,11 +15,11 @@ for recording in "$SHARDBAG_CASES"/cases/good/*; do
         expect 0 3 replay "$recording" "${flags[@]}" --expand --dedup "$dedup"
     done
     for kernels in $(kernel_sets); do
-        for ranks in "${RANK_COUNTS[@]}"; do
-            for sharding in table_wise row_wise; do
-                SHARDBAG_KERNELS=$kernels expect 0 "$ranks" replay "$recording" "${flags[@]}" \
-                    --sharding "$sharding"
-            done
+        SHARDBAG_KERNELS=$kernels expect 0 2 replay "$recording" "${flags[@]}" --sharding column_wise
+    done
+    for ranks in "${RANK_COUNTS[@]}"; do
+        for sharding in "${SHARDINGS[@]}"; do
+            expect 0 "$ranks" replay "$recording" "${flags[@]}" --sharding "$sharding"
         done
     done
 done
@@ -44,10 +44,16 @@ for batch in "$SHARDBAG_CASES"/cases/batches/*.safetensors; do
     reports "$name" .with_keys_c_a_d
 done
 
+mlperf=(plan "$SHARDBAG_CASES/jobs/mlperf.yaml" --memory-per-rank 16GiB --json)
+expect 0 1 "${mlperf[@]}" --ranks 16
+holds out 'all(.ranks[]; .bytes <= 16 * 1024 * 1024 * 1024) and ([.ranks[].bytes] | add) > 209e9'
+expect 0 1 "${mlperf[@]}" --ranks 1024 --nodes 128
+expect_error 2 "does not fit" 1 "${mlperf[@]}" --ranks 8
+
 # reaches DATA AUC
 reaches() {
     for ranks in 1 2 3; do
-        for sharding in table_wise row_wise; do
+        for sharding in auto row_wise; do
             expect 0 "$ranks" train "$SHARDBAG_CASES/data/$1/job.yaml" --out run --sharding "$sharding"
             jq .eval.auc run/summary.json | tee -a "$1.auc"
         done

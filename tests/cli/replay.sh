@@ -12,7 +12,7 @@ change_last_value() {
 }
 
 for ranks in "${RANK_COUNTS[@]}"; do
-    for sharding in table_wise row_wise; do
+    for sharding in "${SHARDINGS[@]}"; do
         expect 0 "$ranks" replay good --check --sharding "$sharding"
     done
 done
@@ -31,7 +31,7 @@ done
 for name in step-0002.part-0004.safetensors weights.safetensors; do
     rm -rf changed && cp -r good changed
     change_last_value "changed/expected/$name"
-    expect_error 1 "expected/$name" 3 replay changed --check --sharding row_wise
+    expect_error 1 "expected/$name" 3 replay changed --check --sharding column_wise
     grep -q 'shardbag: 1 of [0-9]* values differ.*expected 1000,' err || fail "wrong difference"
 done
 
@@ -40,6 +40,9 @@ cp -r good model && rm -r model/expected model/weights.safetensors
 expect_error 2 "nothing to check against" 2 replay model --model --check
 expect 0 3 replay model --model --sharding row_wise --out model/expected
 expect 0 1 replay model --model --check
+expect 0 4 replay model --model --sharding column_wise --out model/expected
+expect 0 2 replay model --model --check --sharding data_parallel
+expect 0 3 replay model --model --sharding row_wise --out model/expected
 expect 0 7 replay model --model --check --sharding table_wise
 expect 0 3 replay model --model --sharding row_wise --out again
 diff -r model/expected again || fail "two equal runs differ"
@@ -48,6 +51,8 @@ expect_error 2 "would replace a recording" 2 replay good --out model
 expect_error 2 "would replace what it is checked" 2 replay good --check --out ./good/expected/
 expect_error 2 "different options: check: rank 0 has true, and rank 1 has false" \
     1 replay good --check : -n 1 "$BUILD_DIR/shardbag" replay good
+cp -r good other && change_last_value other/weights.safetensors
+expect_error 2 "different recordings: digest" 1 replay good : -n 1 "$BUILD_DIR/shardbag" replay other
 expect_error 2 "excludes" 2 replay good --time --check
 expect_error 2 'safetensors: key "' 7 replay good --set tables.tags.rows=1
 cp -r good damaged

@@ -1,8 +1,9 @@
 /* Ranks that were given different things all get an error that says what differs. */
 #include "dist/agreement.h"
 
-#include "plan/plan.h"
+#include "plan/report.h"
 #include "ranks/world.h"
+#include "support/planning.h"
 
 static const char *const KEY[] = {"t"};
 
@@ -57,12 +58,8 @@ static void different_tables_or_options_are_named(void)
 {
     ASSERT_DIFFERS(d->tables[1].rows = 10, "tables: \"u\": rows: rank 0 has 9", "10");
     ASSERT_DIFFERS(d->tables[1].name = "v", "tables: item 1: name: rank 0 has \"u\"", "\"v\"");
-    ASSERT_DIFFERS(
-        d->options.table_count = 1,
-        "tables: item 1: rank 0 has {\"name\": \"u\", \"rows\": 9, \"dim\": 4, "
-        "\"features\": [\"u\"], \"pooling\": \"sum\", \"ids\": \"direct\", \"sharding\": "
-        "\"auto\", \"init_scale\": 0.333333333, \"bag_size\": 1.0}",
-        "nothing");
+    ASSERT_DIFFERS((d->tables[1].ranks = NEW(int64_t, 1), d->tables[1].rank_count = 1),
+                   "tables: \"u\": ranks: rank 0 has nothing", "[0]");
     ASSERT_DIFFERS((d->tables[1].features = KEY, d->tables[1].feature_count = 1),
                    "tables: \"u\": features: rank 0 has [\"u\"]", "[\"t\"]");
     ASSERT_DIFFERS(d->tables[0].pooling = SB_POOLING_MEAN,
@@ -78,11 +75,8 @@ static void different_tables_or_options_are_named(void)
 
 static void different_plans_are_named(void)
 {
-    table_set tables;
-    plan p;
-    MUST(table_set_init(&test_memory, new_description()->tables, 2,
-                        &(sb_sharding){SB_SHARDING_ROW_WISE}, &tables));
-    MUST(plan_create(&test_memory, &(plan_request){&tables, SB_OPTIMIZER_SGD, 3, 1 << 20}, &p));
+    sb_table tables[] = {{.rows = 9}, {.name = "u", .rows = 9, .sharding = SB_SHARDING_ROW_WISE}};
+    plan p = new_plan(new_request(tables, 2, (setting){.ranks = 3}));
     p.placements[1].shards[1].rows.end += is_last_rank();
     sb_status status = dist_require_same(world, "plans", plan_outline(&p));
     if (world->size > 1) {

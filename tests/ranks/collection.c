@@ -2,11 +2,12 @@
 #include <math.h>
 
 #include "embed/collection.h"
+#include "plan/topology.h"
 #include "ranks/world.h"
 #include "support/random_batch.h"
 #include "support/reference.h"
 
-enum { CASES = 72, STEPS = 3, MAX_TABLES = 4, MARGIN = 2 };
+enum { CASES = 108, STEPS = 3, MAX_TABLES = 4, MARGIN = 2 };
 
 static int64_t random_tables(dice *d, sb_table *tables)
 {
@@ -23,23 +24,73 @@ static int64_t random_tables(dice *d, sb_table *tables)
         tables[t].features = features + roll(d, 3);
         tables[t].feature_count = 1 + roll(d, 3);
         tables[t].pooling = has_means && roll(d, 2) ? SB_POOLING_MEAN : SB_POOLING_SUM;
-        tables[t].sharding = (sb_sharding)roll(d, 3);
+        tables[t].sharding = (sb_sharding)roll(d, 5);
+        tables[t].sorted_ids = roll(d, 3) == 0;
         tables[t].bag_size = (double)roll(d, 50); /* moves the table in the plan */
     }
     return count;
 }
 
-static double *reference_rows(const reference *r, sb_shard s)
+/* Cuts [0, size) in up to three at random places, and returns the number of pieces. */
+static int64_t random_cuts(dice *d, int64_t size, range *pieces)
 {
-    return r->tables[s.table].weights + s.first_row * s.weights.columns;
+    int64_t count = 1 + roll(d, min64(size, 3));
+    for (int64_t i = 0, begin = 0; i < count; begin = pieces[i++].end) {
+        int64_t spare = size - begin - (count - i);
+        pieces[i] = (range){begin, begin + 1 + (i + 1 < count ? roll(d, spare + 1) : spare)};
+    }
+    return count;
+}
+
+/* What only an edited plan has: unequal rectangles on any ranks, several on one. */
+static table_plan random_grid(dice *d, const sb_table *table)
+{
+    range rows[3];
+    range columns[3];
+    table_plan grid = {SB_SHARDING_COLUMN_WISE, NEW(shard, 9), .why = ""};
+    grid.block_count = random_cuts(d, table->rows, rows);
+    grid.strip_count = random_cuts(d, table->dim, columns);
+    for (int64_t i = 0; i < grid.block_count * grid.strip_count; i++) {
+        grid.shards[i] = (shard){(int)roll(d, world->size), rows[i % grid.block_count],
+                                 columns[i / grid.block_count]};
+    }
+    return grid;
+}
+
+/* A third of the collections are on random grids, and the rest as the planner places them. */
+static sb_collection *random_collection(dice *d, const sb_table *tables, int64_t count,
+                                        sb_optimizer optimizer, sb_dedup dedup)
+{
+    if (roll(d, 3)) {
+        return new_collection(world, tables, count, optimizer, dedup);
+    }
+    table_plan *grids = NEW(table_plan, count);
+    for (int64_t t = 0; t < count; t++) {
+        grids[t] = random_grid(d, &tables[t]);
+    }
+    optimizer.struct_size = sizeof optimizer;
+    sb_collection_options options = {sizeof options, tables, count, &optimizer, .dedup = dedup};
+    surroundings around = {.placements = grids};
+    sb_collection *c = NULL;
+    MUST(topology_discover(&test_memory, world, &around.cluster));
+    MUST(collection_create(&test_memory, world, &options, &around, &c));
+    return c;
+}
+
+static double *reference_row(const reference *r, sb_shard s, int64_t row)
+{
+    const reference_table *t = &r->tables[s.table];
+    return t->weights + (s.first_row + row) * t->table.dim + s.first_column;
 }
 
 static void copy_starting_weights(const sb_collection *c, const reference *r)
 {
     for (int64_t i = 0; i < sb_collection_shard_count(c); i++) {
         sb_shard s = shard_at(c, i);
-        for (int64_t j = 0; j < s.weights.rows * s.weights.columns; j++) {
-            reference_rows(r, s)[j] = s.weights.data[j];
+        for (int64_t row = 0; (!s.is_replica || world->rank == 0) && row < s.weights.rows; row++) {
+            for (int64_t column = 0; column < s.weights.columns; column++) {
+                reference_row(r, s, row)[column] = matrix_row(s.weights, row)[column];
+            }
         }
     }
     for (const reference_table *t = r->tables; t < r->tables + r->table_count; t++) {
@@ -53,8 +104,10 @@ static bool has_weights_of(const sb_collection *c, const reference *r, double to
     bool all_agree = true;
     for (int64_t i = 0; i < sb_collection_shard_count(c); i++) {
         sb_shard s = shard_at(c, i);
-        all_agree &= all_close(s.weights.data, reference_rows(r, s),
-                               s.weights.rows * s.weights.columns, tolerance);
+        for (int64_t row = 0; all_agree && row < s.weights.rows; row++) {
+            all_agree = all_close(matrix_row(s.weights, row), reference_row(r, s, row),
+                                  s.weights.columns, tolerance);
+        }
     }
     return all_agree;
 }
@@ -97,7 +150,7 @@ static void assert_step(dice *d, const sb_table *tables, sb_collection *c, refer
     CU_ASSERT(has_weights_of(c, r, 1e-4));
 }
 
-static void outputs_and_weights_equal_the_reference_with_any_kernels_and_dedup(void)
+static void outputs_and_weights_equal_the_reference_under_any_plan_kernels_and_dedup(void)
 {
     const kernel_set *chosen = world->kernels;
     for (uint64_t seed = 0; seed < CASES; seed++) {
@@ -107,7 +160,7 @@ static void outputs_and_weights_equal_the_reference_with_any_kernels_and_dedup(v
         int64_t count = random_tables(&d, tables);
         sb_optimizer optimizer = {.type = (sb_optimizer_type)(seed % 4), .lr = 0.05, .eps = 0.01};
         sb_collection *c =
-            new_collection(world, tables, count, optimizer, (sb_dedup)(seed / 12 % 3));
+            random_collection(&d, tables, count, optimizer, (sb_dedup)(seed / 12 % 3));
         reference r = reference_create(tables, count, optimizer);
         CU_ASSERT_EQUAL(sb_collection_width(c), r.width);
         copy_starting_weights(c, &r);
@@ -174,7 +227,7 @@ static void evaluation_gives_forwards_output_and_keeps_nothing_for_backward(void
 }
 
 const CU_TestInfo COLLECTION_TESTS[] = {
-    TEST(outputs_and_weights_equal_the_reference_with_any_kernels_and_dedup),
+    TEST(outputs_and_weights_equal_the_reference_under_any_plan_kernels_and_dedup),
     TEST(starting_weights_are_uniform_and_independent_of_the_ranks),
     TEST(a_rank_holds_only_its_share_of_a_row_wise_table),
     TEST(evaluation_gives_forwards_output_and_keeps_nothing_for_backward),

@@ -98,7 +98,7 @@ static void a_bad_description_on_one_rank_fails_all(void)
     ASSERT_REFUSED(create(table, 1), "table \"t\": dim must be");
     table.dim = 1024;
     table.rows = INT64_C(1) << 40;
-    ASSERT_REFUSED(create(table, 1), "table \"t\" cannot be allocated");
+    ASSERT_REFUSED(create(table, 1), "the largest tables are \"t\" (4.0 PiB");
     table = (sb_table){sizeof table, is_last_rank() ? "\xff" : "t", .rows = ROWS, .dim = DIM};
     ASSERT_REFUSED(create(table, 1), "is not UTF-8");
 }

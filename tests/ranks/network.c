@@ -1,6 +1,7 @@
 /* Whole training steps, split unevenly over the ranks, against the same steps in one process. */
 #include "train/network.h"
 
+#include "plan/topology.h"
 #include "ranks/world.h"
 #include "store/weights.h"
 
@@ -9,16 +10,16 @@ static const char *const KEYS[] = {"a", "b"};
 
 #define TABLES \
     "tables: [{name: a, rows: 30, dim: 4, sharding: row_wise},\n" \
-    "         {name: b, rows: 30, dim: 4, sharding: table_wise}]\n"
+    "         {name: b, rows: 30, dim: 4, sharding: data_parallel}]\n"
 
 static network *new_network(sb_context *context, const sb_job *job)
 {
     sb_table *tables = NULL;
     network *n = NEW(network, 1);
     MUST(job_copy_tables(&test_memory, job, &tables));
-    MUST(network_init(
-        &test_memory, context,
-        &(network_request){job, tables, true, DENSE_INPUTS, 40, .memory_budget = 1 << 30}, n));
+    network_request request = {job, tables, true, .dense_inputs = DENSE_INPUTS};
+    MUST(topology_discover(&test_memory, context, &request.around.cluster));
+    MUST(network_init(&test_memory, context, &request, n));
     return n;
 }
 

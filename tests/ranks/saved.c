@@ -8,8 +8,9 @@
 #include "ranks/world.h"
 
 static const char *const FEATURES[] = {"null", "a: b"};
-static const sb_table TABLE = {sizeof TABLE,         "t\n\"", 50, 3, FEATURES, 2, SB_POOLING_MEAN,
-                               SB_SHARDING_ROW_WISE, 0.25,    7.5};
+static const sb_table TABLE = {
+    sizeof TABLE, "t\n\"",        50, 3, FEATURES, 2, SB_POOLING_MEAN, SB_SHARDING_ROW_WISE,
+    0.25,         .bag_size = 7.5};
 
 /* A path in rank 0's scratch folder. */
 static const char *common_path(const char *name)
@@ -42,7 +43,7 @@ static void a_loaded_collection_has_the_saved_descriptions_and_weights(void)
               !strcmp(t.features[1], "a: b"));
     CU_ASSERT(t.pooling == SB_POOLING_MEAN && t.sharding == SB_SHARDING_ROW_WISE);
     CU_ASSERT(t.init_scale == 0.25 && t.bag_size == 7.5);
-    CU_ASSERT(c->optimizer.type == SB_OPTIMIZER_ADAM && c->optimizer.lr == 0.3);
+    CU_ASSERT(c->request.optimizer.type == SB_OPTIMIZER_ADAM && c->request.optimizer.lr == 0.3);
     int64_t count = saved.rows * saved.columns;
     CU_ASSERT(all_close(shard_at(c, 0).weights.data, as_doubles(saved.data, count), count, 0));
     ASSERT_REFUSED(sb_collection_table(c, 1, &t), "no table 1");

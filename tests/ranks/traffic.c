@@ -120,21 +120,31 @@ static void row_wise_bytes_of_one_id_bags_do_not_grow_with_the_ranks(void)
     CU_ASSERT_EQUAL(words / world->size, words_of_bags(ROWS - ROWS / world->size));
 }
 
-static void a_step_has_the_same_collectives_for_2_tables_and_200(void)
+/* Tables take the two shardings in turn. */
+static void assert_collectives(sb_sharding first, sb_sharding second, int64_t exchange_count,
+                               int64_t other_count)
 {
     enum { TABLES = 200 };
     sb_table *tables = NEW(sb_table, TABLES);
     for (int t = 0; t < TABLES; t++) {
         tables[t] =
-            (sb_table){sizeof *tables, NULL, ROWS, DIM, KEY, 1, .sharding = (sb_sharding)(t % 3)};
+            (sb_table){sizeof *tables, NULL, ROWS, DIM, KEY, 1, .sharding = t % 2 ? second : first};
         MUST(arena_print(&test_memory, &tables[t].name, "t%d", t));
     }
+    sb_optimizer rowwise = {.type = SB_OPTIMIZER_ROWWISE_ADAGRAD};
     for (int count = 2; count <= TABLES; count *= 100) {
-        words_of_step(new_collection(world, tables, count, (sb_optimizer){0}, SB_DEDUP_OFF),
+        words_of_step(new_collection(world, tables, count, rowwise, SB_DEDUP_AUTO),
                       a_bag_for_each_row(), ROWS);
-        CU_ASSERT_EQUAL(exchanges, 4);
-        CU_ASSERT_EQUAL(other_collectives, 3);
+        CU_ASSERT_EQUAL(exchanges, exchange_count);
+        CU_ASSERT_EQUAL(other_collectives, other_count);
     }
+}
+
+static void a_step_has_the_same_collectives_for_2_tables_and_200(void)
+{
+    assert_collectives(SB_SHARDING_TABLE_WISE, SB_SHARDING_ROW_WISE, 4, 3);
+    assert_collectives(SB_SHARDING_COLUMN_WISE, SB_SHARDING_DATA_PARALLEL, 4 + (world->size > 1),
+                       4);
 }
 
 const CU_TestInfo TRAFFIC_TESTS[] = {

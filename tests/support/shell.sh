@@ -3,6 +3,7 @@
 set -euo pipefail
 
 export RANK_COUNTS=(1 2 3 4 7)
+export SHARDINGS=(auto table_wise row_wise column_wise data_parallel)
 
 # Shared memory and loopback only, as root too.
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1

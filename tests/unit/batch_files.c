@@ -52,7 +52,7 @@ static void a_rewritten_file_keeps_its_labels_and_metadata_or_stays_as_it_was(vo
     sb_batch *made = NULL;
     MUST(sb_batch_write(KEEP(sb_batch_expand(batch, &made), made), path, &options));
     ASSERT_REFUSED(sb_batch_write(KEEP(sb_batch_slice(batch, 0, 3, &made), made), path, &options),
-                   "\"labels\" has 4 rows, and the batch 3 samples");
+                   "\"labels\" has 4 rows, so it cannot go with a batch of stride 3");
     ASSERT_REFUSED(
         sb_batch_write(batch_of(one_id_bags((const char *[]){"\xff"}, 1, NULL, 0)), path, NULL),
         "is not UTF-8");

@@ -16,7 +16,7 @@ static void a_vocabulary_is_shared_by_its_features_and_closed_to_eval_rows(void)
                      &c));
     CU_ASSERT_STRING_EQUAL(describe_rows(&c, &c.train), "1 [1] [2 1 3]; 0 [3] []; ");
     CU_ASSERT_STRING_EQUAL(describe_rows(&c, &c.eval), "1 [0] [2 0]; ");
-    CU_ASSERT(c.tables[0].rows == 4 && c.tables[0].bag_size == 1.25);
+    CU_ASSERT(c.tables[0].rows == 4);
 }
 
 static void tables_that_share_a_column_each_get_their_own_ids(void)
@@ -57,7 +57,7 @@ static void a_pattern_gives_its_files_in_natural_order(void)
     const sb_job *job = NULL;
     corpus c;
     MUST(job_load(&test_memory, path, NULL, &job));
-    MUST(corpus_load(&test_memory, job, &(int64_t){INT64_MAX}, &c));
+    MUST(corpus_load(&test_memory, job, INT64_MAX, &c));
     CU_ASSERT_STRING_EQUAL(describe_rows(&c, &c.train), "0 [2]; 1 [10]; ");
 }
 

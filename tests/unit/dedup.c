@@ -1,5 +1,5 @@
 /* Which keys a step deduplicates by itself. */
-#include "embed/dedup.h"
+#include "batch/dedup.h"
 
 #include "core/random.h"
 #include "support/batches.h"
@@ -54,6 +54,15 @@ static stepper *new_stepper(sb_dedup mode)
     return s;
 }
 
+static int64_t bags_sent_of(stepper *s, sb_ints lengths, sb_ints values)
+{
+    sb_batch_arrays arrays = {sizeof arrays, KEY, 1, .lengths = lengths, .values = values};
+    batch_view view = {0};
+    MUST(batch_inspect(&test_memory, batch_of(arrays), &view));
+    MUST(dedup_batch(&test_memory, &s->dedup, &s->tables, &view));
+    return s->dedup.keys[0].sent.bag_count;
+}
+
 static int64_t bags_sent(stepper *s, pattern *kind_of, int64_t sample_count)
 {
     int64_t *lengths = NEW(int64_t, sample_count);
@@ -64,12 +73,8 @@ static int64_t bags_sent(stepper *s, pattern *kind_of, int64_t sample_count)
             values[value_count++] = lengths[sample] + 1 < BAG ? lengths[sample] : kind_of(sample);
         }
     }
-    sb_batch_arrays arrays = {sizeof arrays, KEY, 1, .lengths = {lengths, sample_count, SB_INT64},
-                              .values = {values, value_count, SB_INT64}};
-    batch_view view = {0};
-    MUST(batch_inspect(&test_memory, batch_of(arrays), &view));
-    MUST(dedup_batch(&test_memory, &s->dedup, &s->tables, &view));
-    return s->dedup.keys[0].sent.bag_count;
+    return bags_sent_of(s, (sb_ints){lengths, sample_count, SB_INT64},
+                        (sb_ints){values, value_count, SB_INT64});
 }
 
 static void auto_finds_repeats_whether_they_are_neighbours_or_not(void)
@@ -90,6 +95,22 @@ static void auto_skips_a_key_where_it_does_not_pay_and_on_does_not(void)
                     SAMPLES - SAMPLES / 20);
     CU_ASSERT_EQUAL(bags_sent(new_stepper(SB_DEDUP_AUTO), mostly_empty, SAMPLES), SAMPLES);
     CU_ASSERT_EQUAL(bags_sent(new_stepper(SB_DEDUP_ON), mostly_empty, SAMPLES), SAMPLES / 4 + 1);
+}
+
+/* A tenth of the samples share four long histories, and the rest have one id each. */
+static void auto_weighs_a_repeat_by_its_ids(void)
+{
+    enum { LONG_BAG = 200 };
+    int64_t lengths[SAMPLES];
+    int64_t *values = NEW(int64_t, ((int64_t)SAMPLES * LONG_BAG));
+    int64_t count = 0;
+    for (int64_t sample = 0; sample < SAMPLES; count += lengths[sample++]) {
+        lengths[sample] = sample % 10 ? 1 : LONG_BAG;
+        values[count] = sample % 10 ? sample : sample / 10 % 4;
+    }
+    CU_ASSERT_EQUAL(bags_sent_of(new_stepper(SB_DEDUP_AUTO), (sb_ints){lengths, SAMPLES, SB_INT64},
+                                 (sb_ints){values, count, SB_INT64}),
+                    SAMPLES - divide_up(SAMPLES, 10) + 4);
 }
 
 static void auto_reads_a_small_share_of_the_bags_before_it_skips(void)
@@ -117,6 +138,7 @@ static void auto_decides_from_the_batch_at_hand_alone(void)
 const CU_TestInfo DEDUP_TESTS[] = {
     TEST(auto_finds_repeats_whether_they_are_neighbours_or_not),
     TEST(auto_skips_a_key_where_it_does_not_pay_and_on_does_not),
+    TEST(auto_weighs_a_repeat_by_its_ids),
     TEST(auto_reads_a_small_share_of_the_bags_before_it_skips),
     TEST(auto_decides_from_the_batch_at_hand_alone),
     CU_TEST_INFO_NULL,

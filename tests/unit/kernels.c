@@ -83,7 +83,11 @@ static sb_matrix update_with_each_optimizer(const kernel_set *kernels, dice *d, 
         p.weights = weights;
         for (int64_t number = 1; number <= 2; number++) {
             optimizer_step step = optimizer_step_at(&(sb_optimizer){0, type, 0.1, 0.01}, number);
-            row_gradients work = {rows, roll_bags(d, number == 1, dim), gradients, NEW(float, dim)};
+            row_gradients work = {rows, roll_bags(d, number == 1, dim), gradients,
+                                  .sum = NEW(float, dim)};
+            float squares[BAGS];
+            kernels->square_rows(squares, dim, &work);
+            work.mean_squares = number == 1 ? squares : NULL;
             kernels->update_rows(&p, &step, &work);
             kernels->update_all(&p, &step, gradients);
         }

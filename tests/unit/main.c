@@ -2,8 +2,9 @@
 #include "support/harness.h"
 
 extern const CU_TestInfo CORE_TESTS[], SAFETENSORS_TESTS[], JOB_TESTS[], BATCH_TESTS[],
-    BATCH_OPERATION_TESTS[], BATCH_FILE_TESTS[], DEDUP_TESTS[], KERNEL_TESTS[], PLAN_TESTS[],
-    MODEL_TESTS[], TEXT_FILE_TESTS[], CORPUS_TESTS[], ORDER_TESTS[];
+    BATCH_OPERATION_TESTS[], BATCH_FILE_TESTS[], DEDUP_TESTS[], KERNEL_TESTS[], CLUSTER_TESTS[],
+    STATISTICS_TESTS[], PLAN_TESTS[], SEARCH_TESTS[], PLAN_FILE_TESTS[], MODEL_TESTS[],
+    TEXT_FILE_TESTS[], CORPUS_TESTS[], ORDER_TESTS[];
 
 int main(void)
 {
@@ -16,7 +17,11 @@ int main(void)
         {"batch files", BATCH_FILE_TESTS},
         {"dedup", DEDUP_TESTS},
         {"kernels", KERNEL_TESTS},
+        {"cluster", CLUSTER_TESTS},
+        {"statistics", STATISTICS_TESTS},
         {"plan", PLAN_TESTS},
+        {"search", SEARCH_TESTS},
+        {"plan files", PLAN_FILE_TESTS},
         {"model", MODEL_TESTS},
         {"text files", TEXT_FILE_TESTS},
         {"corpus", CORPUS_TESTS},

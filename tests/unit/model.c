@@ -19,21 +19,18 @@ typedef struct rig {
     sb_matrix dense;
 } rig;
 
-static sb_status build(const char *job_text, int64_t dense_inputs, int64_t budget, rig *r)
+static sb_status build(const char *job_text, int64_t dense_inputs, rig *r)
 {
     const sb_job *job = NULL;
     sb_table *tables = NULL;
     MUST(job_load(&test_memory, write_text("job.yaml", job_text), NULL, &job));
     MUST(job_copy_tables(&test_memory, job, &tables));
     MUST(table_set_init(&test_memory, tables, job->tables.count, NULL, &r->tables));
-    r->request = (model_request){&job->model,
-                                 &r->tables,
-                                 dense_inputs,
-                                 &job->optimizer.dense,
-                                 3,
-                                 kernels_at(kernels_best_level()),
-                                 SAMPLES};
-    return model_init(&test_memory, &r->request, &budget, &r->model);
+    r->request = (model_request){&job->model, &r->tables, dense_inputs, &job->optimizer.dense,
+                                 kernels_at(kernels_best_level())};
+    SB_TRY(model_declare(&test_memory, &r->request, &r->model));
+    SB_TRY(linear_prepare_blas());
+    return model_allocate(&test_memory, &r->model, 3);
 }
 
 static double logit_of(const rig *r, int64_t sample)
@@ -72,7 +69,7 @@ static void assert_model_is_right(const char *job_text, int64_t dense_inputs)
     dice d = {.seed = 1};
     rig *r = NEW(rig, 1);
     model *m = &r->model;
-    MUST(build(job_text, dense_inputs, INT64_MAX, r));
+    MUST(build(job_text, dense_inputs, r));
     MUST(model_reserve(&test_memory, m, SAMPLES));
     for (const dense_tensor *t = m->tensors.first; t; t = t->next) {
         const float *noise = roll_floats(&d, t->rows * t->columns);
@@ -129,7 +126,7 @@ static void layers_start_as_pytorchs_do(void)
     rig *r = NEW(rig, 1);
     MUST(build(OTHER_DIMS
                "model: {type: dcn, bottom: [288], top: [1], cross_layers: 1, cross_rank: 100}",
-               75, INT64_MAX, r));
+               75, r));
     const cross_layer *cross = r->model.interaction.cross;
     CU_ASSERT_DOUBLE_EQUAL(deviation(r->model.bottom.layers[0].weight), 1 / sqrt(3 * 75), 0.001);
     CU_ASSERT_DOUBLE_EQUAL(deviation(r->model.bottom.layers[0].bias), 1 / sqrt(3 * 75), 0.01);
@@ -149,13 +146,10 @@ static void a_model_that_does_not_suit_its_inputs_is_refused(void)
         {EQUAL_DIMS "model: {bottom: [5], top: [1]}", 0, "no dense inputs"},
         {EQUAL_DIMS "model: {top: [1]}", 2, "need a bottom MLP"},
         {EQUAL_DIMS "model: {top: [1000000, 1000000, 1]}", 0, "more than 2147483646 weights"},
-        {EQUAL_DIMS "model: {top: [1000, 1000, 1]}", 0, "use narrower layers"},
-        {EQUAL_DIMS "model: {top: [20000, 1]}", 0, "lower train.batch_size"},
         {"tables: [{name: a, rows: 1, dim: 2}]\nmodel: {top: [1]}", 0, "two vectors"},
     };
     for (int i = 0; i < COUNT_OF(cases); i++) {
-        ASSERT_REFUSED(build(cases[i].job, cases[i].dense_inputs, 1 << 20, NEW(rig, 1)),
-                       cases[i].fragment);
+        ASSERT_REFUSED(build(cases[i].job, cases[i].dense_inputs, NEW(rig, 1)), cases[i].fragment);
     }
 }
 

@@ -12,6 +12,6 @@
 #define VECTOR_KERNELS(set_name) \
     { \
         .name = (set_name), .pool = pool, .gather = gather, .scatter_add = scatter_add, \
-        .update_rows = update_rows, .update_all = update_all, .interact = interact, \
-        .interact_backward = interact_backward, \
+        .update_rows = update_rows, .square_rows = square_rows, .update_all = update_all, \
+        .interact = interact, .interact_backward = interact_backward, \
     }

@@ -36,7 +36,7 @@ INLINE void step_adam(int64_t column, int64_t count, const parameters *p,
 }
 
 INLINE void step_row(int64_t dim, const parameters *p, const optimizer_step *step, int64_t row,
-                     const float *gradient)
+                     const float *gradient, const float *mean_square)
 {
     float rate = step->lr;
     switch (step->type) {
@@ -47,7 +47,7 @@ INLINE void step_row(int64_t dim, const parameters *p, const optimizer_step *ste
         ACROSS_ROW(dim, step_adam, p, step, row * dim, gradient);
         return;
     case SB_OPTIMIZER_ROWWISE_ADAGRAD:
-        p->squares[row] += dot(dim, gradient, gradient) / (float)dim;
+        p->squares[row] += mean_square ? *mean_square : dot(dim, gradient, gradient) / (float)dim;
         rate /= sqrtf(p->squares[row]) + step->eps;
         break;
     case SB_OPTIMIZER_SGD:
@@ -80,7 +80,8 @@ INLINE void update_listed_rows(int64_t dim, parameters p, optimizer_step step, r
         prefetch_parameters(dim, &p, step.type, work.rows[ahead]);
         terms = (range){terms.end, work.bags.ends[i]};
         sum_bag(dim, work.sum, &from, terms);
-        step_row(dim, &p, &step, work.rows[i], work.sum);
+        step_row(dim, &p, &step, work.rows[i], work.sum,
+                 work.mean_squares ? work.mean_squares + i : NULL);
     }
 }
 
@@ -94,10 +95,26 @@ KERNEL void update_rows(const parameters *p, const optimizer_step *step, const r
     }
 }
 
+INLINE void square_listed_rows(int64_t dim, float *out, row_gradients work)
+{
+    bag_source from = bag_source_of(work.base, 1, work.bags);
+    range terms = {0, 0};
+    for (int64_t i = 0; i < work.bags.count; i++) {
+        terms = (range){terms.end, work.bags.ends[i]};
+        sum_bag(dim, work.sum, &from, terms);
+        out[i] = dot(dim, work.sum, work.sum);
+    }
+}
+
+KERNEL void square_rows(float *out, int64_t dim, const row_gradients *work)
+{
+    SPECIALISE(square_listed_rows, dim, out, *work);
+}
+
 KERNEL void update_all(const parameters *p, const optimizer_step *step, const float *gradient)
 {
     int64_t dim = p->weights.columns;
     for (int64_t row = 0; row < p->weights.rows; row++) {
-        step_row(dim, p, step, row, gradient + row * dim);
+        step_row(dim, p, step, row, gradient + row * dim, NULL);
     }
 }

@@ -1,6 +1,6 @@
 /* A key's distinct bags are copied out, so that the rest of the step cannot tell them from those of
  * a caller who deduplicated by hand. */
-#include "embed/dedup.h"
+#include "batch/dedup.h"
 
 const char *const DEDUP_NAMES[] = {
     [SB_DEDUP_AUTO] = "auto", [SB_DEDUP_ON] = "on", [SB_DEDUP_OFF] = "off", NULL};
@@ -40,17 +40,16 @@ sb_status dedup_init(arena *memory, const table_set *tables, sb_dedup mode, dedu
     return SB_OK;
 }
 
-static double cost_of(rates r, double bags, const step_key *k)
+static double cost_of(rates r, double bags, double ids, double dims)
 {
-    double dims = (double)k->dims;
-    return bags * (r.bag + r.bag_float * dims) +
-           (double)k->given->ids.count * (r.id + r.id_float * dims);
+    return bags * (r.bag + r.bag_float * dims) + ids * (r.id + r.id_float * dims);
 }
 
 static bool pays(const step_key *k, probe_result found)
 {
-    return found.repeated_share * cost_of(LOOKUP, found.filled_bags, k) >
-           cost_of(SEARCH, (double)k->given->bag_count, k);
+    double dims = (double)k->dims;
+    return cost_of(LOOKUP, found.repeated_bags, found.repeated_ids, dims) >
+           cost_of(SEARCH, (double)k->given->bag_count, (double)k->given->ids.count, dims);
 }
 
 static sb_status stand_in(arena *memory, const excerpt *distinct, step_key *k)

@@ -1,6 +1,6 @@
 /* Deduplication inside a step: decides for each key, and stands a shorter key in for it. */
-#ifndef SB_EMBED_DEDUP_H
-#define SB_EMBED_DEDUP_H
+#ifndef SB_BATCH_DEDUP_H
+#define SB_BATCH_DEDUP_H
 
 #include <shardbag/collection.h>
 

@@ -1,0 +1,87 @@
+/* Every rank takes the same step from the same sums, so the copies stay equal to the bit. */
+#include "embed/replicas.h"
+
+static int64_t floats_of(const owned_shard *s)
+{
+    sb_matrix weights = s->parameters.weights;
+    return s->kind == UPDATE_REPLICA ? (int64_t)replica_floats(weights.rows, weights.columns) : 0;
+}
+
+sb_status replicas_reserve(arena *memory, replicas *all, const owner *o)
+{
+    int64_t most_rows = 0;
+    all->float_count = 0;
+    for (const owned_shard *s = o->shards; s < o->shards + o->shard_count; s++) {
+        all->float_count += floats_of(s);
+        most_rows = max64(most_rows, s->kind == UPDATE_REPLICA ? s->parameters.weights.rows : 0);
+    }
+    SB_TRY(RESERVE(memory, all->own, all->float_count));
+    SB_TRY(RESERVE(memory, all->summed, all->float_count));
+    SB_TRY(RESERVE(memory, all->rows, most_rows));
+    SB_TRY(RESERVE(memory, all->ends, most_rows));
+    return RESERVE(memory, all->terms, most_rows);
+}
+
+/* SGD at a rate of -1 adds each row's gradient to it. */
+static void write_gradient(const owned_shard *s, const owner *o, const route *r, float *start)
+{
+    sb_matrix shape = s->parameters.weights;
+    parameters gradient = {.weights = matrix_of(start, shape.rows, shape.columns)};
+    row_gradients work = owned_gradients(s, r, &o->scratch);
+    memset(start, 0, (size_t)floats_of(s) * sizeof *start);
+    r->context->kernels->update_rows(&gradient, &(optimizer_step){SB_OPTIMIZER_SGD, .lr = -1},
+                                     &work);
+    float *marks = matrix_row(gradient.weights, shape.rows);
+    for (int64_t i = 0; i < work.bags.count; i++) {
+        marks[work.rows[i]] = 1;
+    }
+}
+
+sb_status replicas_sum_begin(replicas *all, const owner *o, const route *r)
+{
+    if (all->float_count == 0) {
+        return SB_OK;
+    }
+    float *start = all->own;
+    for (const owned_shard *s = o->shards; s < o->shards + o->shard_count;
+         start += floats_of(s++)) {
+        if (s->kind == UPDATE_REPLICA) {
+            write_gradient(s, o, r, start);
+        }
+    }
+    return dist_sum_begin(r->context, all->own, all->summed, all->float_count, &all->sum);
+}
+
+/* Each touched row gets a bag of one term, its summed gradient. */
+static row_gradients list_touched_rows(const replicas *all, sb_matrix shape, const float *start)
+{
+    const float *marks = start + shape.rows * shape.columns;
+    uint32_t count = 0;
+    for (int64_t row = 0; row < shape.rows; row++) {
+        all->rows[count] = (uint32_t)row;
+        all->terms[count] = (uint32_t)(row * shape.columns);
+        all->ends[count] = count + 1;
+        count += marks[row] > 0;
+    }
+    return (row_gradients){all->rows, {count, all->ends, .terms = all->terms}, .base = start};
+}
+
+sb_status replicas_update(replicas *all, const owner *o, route *r, const optimizer_step *step)
+{
+    if (all->float_count == 0) {
+        return SB_OK;
+    }
+    SB_TRY(transfer_end(&all->sum));
+    stopwatch_lap(&r->watch, PHASE_EXCHANGE);
+    const float *start = all->summed;
+    for (const owned_shard *s = o->shards; s < o->shards + o->shard_count;
+         start += floats_of(s++)) {
+        if (s->kind == UPDATE_REPLICA) {
+            row_gradients work = list_touched_rows(all, s->parameters.weights, start);
+            work.sum = o->scratch.sum;
+            r->context->kernels->update_rows(&s->parameters, step, &work);
+        }
+    }
+    stopwatch_lap(&r->watch, PHASE_OWNER);
+    return SB_OK;
+}

@@ -1,0 +1,25 @@
+/* The update of data-parallel tables: one all-reduce sums the gradients of all of them, and with
+ * them a mark for each touched row, since a touched row is updated even if its gradient is zero. */
+#ifndef SB_EMBED_REPLICAS_H
+#define SB_EMBED_REPLICAS_H
+
+#include "embed/owner.h"
+
+/* Zero is ready for replicas_reserve. */
+typedef struct replicas {
+    int64_t float_count; /* for each table: its gradient, and then its marks */
+    float *own;
+    float *summed;
+    transfer sum;
+    uint32_t *rows; /* these three list one table's touched rows */
+    uint32_t *ends;
+    uint32_t *terms;
+} replicas;
+
+sb_status replicas_reserve(arena *memory, replicas *all, const owner *o);
+
+/* Both are collective if there are replicas, and otherwise do nothing. */
+sb_status replicas_sum_begin(replicas *all, const owner *o, const route *r);
+sb_status replicas_update(replicas *all, const owner *o, route *r, const optimizer_step *step);
+
+#endif

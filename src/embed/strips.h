@@ -1,0 +1,41 @@
+/* rowwise_adagrad on tables that are cut by columns. It needs the mean square of a whole row's
+ * gradient, so the shards that share rows tell each other their sums of squares, in one exchange
+ * for all tables. They have received the same ids, and so list the same rows in the same order. */
+#ifndef SB_EMBED_STRIPS_H
+#define SB_EMBED_STRIPS_H
+
+#include "embed/owner.h"
+
+typedef struct owned_strip {
+    const owned_shard *shard;
+    float whole_dim;
+    transpose_scratch scratch; /* its own, to last through the exchange */
+    row_gradients work;
+    float *squares; /* for each touched row */
+} owned_strip;
+
+/* One strip's squares on their way to another, or to itself. */
+typedef struct strip_link {
+    int peer;
+    int64_t strip; /* this rank's end */
+} strip_link;
+
+typedef struct strips {
+    bool are_in_plan; /* on any rank */
+    owned_strip *items;
+    int64_t count;
+    strip_link *links[2]; /* out from HOME, and in at OWNER, in an order that all ranks share */
+    int64_t link_counts[2];
+    exchange squares;
+} strips;
+
+/* Local. `s` starts as zero. */
+sb_status strips_init(arena *memory, sb_context *context, const plan *p, const owner *o, strips *s);
+
+/* Local. Makes room for strips_update, so that only MPI can fail there. */
+sb_status strips_reserve(arena *memory, strips *s, const route *r);
+
+/* Collective if the plan has such strips. */
+sb_status strips_update(arena *memory, strips *s, route *r, const optimizer_step *step);
+
+#endif

@@ -1,0 +1,114 @@
+/* Sorts the sample's ids, each with the first sample that uses its bag. */
+#include "plan/census.h"
+
+#include <stdlib.h>
+
+/* A curve that strays less than this from an even spread, beyond what chance gives, is even. */
+static const double TOLERATED_SKEW = 0.03;
+
+typedef struct sighting {
+    int64_t id;
+    uint32_t feature;
+    uint32_t sample;
+} sighting;
+
+typedef struct sightings {
+    sighting *items;
+    int64_t count;
+} sightings;
+
+static sb_status add_key(arena *memory, const key_view *key, uint32_t feature, int64_t sample_count,
+                         sightings *seen)
+{
+    SCOPED_ARENA(scratch);
+    bool *is_listed = NULL;
+    SB_TRY(RESERVE(&scratch, is_listed, key->bag_count));
+    SB_TRY(RESERVE(memory, seen->items, seen->count + key->ids.count));
+    for (uint32_t sample = 0; sample < sample_count; sample++) {
+        int64_t bag = index_at(key->inverse, sample);
+        for (int64_t i = key->offsets[bag]; !is_listed[bag] && i < key->offsets[bag + 1]; i++) {
+            seen->items[seen->count++] = (sighting){ints_at(key->ids, i), feature, sample};
+        }
+        is_listed[bag] = true;
+    }
+    return SB_OK;
+}
+
+static int compare_sightings(const void *first, const void *second)
+{
+    const sighting *a = first;
+    const sighting *b = second;
+    if (a->id != b->id) {
+        return a->id < b->id ? -1 : 1;
+    }
+    return a->feature != b->feature ? (a->feature > b->feature) - (a->feature < b->feature)
+                                    : (a->sample > b->sample) - (a->sample < b->sample);
+}
+
+/* Counts the distinct rows in the first `sample_count` samples, and adds each feature's to it. */
+static double count_rows(sightings seen, int64_t sample_count, double *by_feature)
+{
+    double count = 0;
+    sighting last = {.id = -1};
+    for (const sighting *s = seen.items; s < seen.items + seen.count; s++) {
+        if (s->sample < sample_count) {
+            count += s->id != last.id;
+            by_feature[s->feature] += s->id != last.id || s->feature != last.feature;
+            last = *s;
+        }
+    }
+    return count;
+}
+
+/* A row's work is a unit for each use and one more for the row, which must be fetched and updated.
+ */
+static void draw_curve(sightings seen, double row_count, int64_t table_rows, work_curve *curve)
+{
+    double step_work = ((double)seen.count + row_count) / CURVE_STEPS;
+    double work = 0;
+    int step = 1;
+    for (int64_t first = 0, end = 0; first < seen.count; first = end) {
+        while (end < seen.count && seen.items[end].id == seen.items[first].id) {
+            end++;
+        }
+        double own = (double)(end - first + 1);
+        for (; step < CURVE_STEPS && step * step_work < work + own; step++) {
+            curve->rows[step] = (double)seen.items[first].id + (step * step_work - work) / own;
+        }
+        work += own;
+    }
+    curve->rows[CURVE_STEPS] = (double)table_rows;
+
+    double tolerated = TOLERATED_SKEW + 1.5 / sqrt((double)seen.count);
+    for (step = 1; step < CURVE_STEPS; step++) {
+        double stray = curve->rows[step] / (double)table_rows - (double)step / CURVE_STEPS;
+        curve->is_skewed |= fabs(stray) > tolerated;
+    }
+}
+
+sb_status census_take(const sb_table *table, const batch_view *sample, int64_t step_samples,
+                      table_statistics *t, feature_statistics *features)
+{
+    SCOPED_ARENA(scratch);
+    sightings seen = {0};
+    double *rows = NULL;
+    SB_TRY(RESERVE(&scratch, rows, table->feature_count));
+    for (uint32_t i = 0; i < table->feature_count; i++) {
+        SB_TRY(add_key(&scratch, batch_find_key(sample, table->features[i]), i,
+                       sample->sample_count, &seen));
+    }
+    *t = (table_statistics){.samples = (double)step_samples, .growth = 1};
+    if (seen.count == 0) {
+        return SB_OK;
+    }
+    qsort(seen.items, (size_t)seen.count, sizeof *seen.items, compare_sightings);
+    t->rows_met = count_rows(seen, step_samples, rows);
+    for (int64_t i = 0; i < table->feature_count; i++) {
+        double ids = features[i].bag_size * t->samples;
+        features[i].distinct_rows = ids > 0 ? fmin(rows[i] / ids, 1) : 0;
+    }
+    double in_half = count_rows(seen, step_samples / 2, rows);
+    t->growth = in_half > 0 ? fmin(log2(t->rows_met / in_half), 1) : 1;
+    draw_curve(seen, count_rows(seen, sample->sample_count, rows), table->rows, &t->curve);
+    return SB_OK;
+}

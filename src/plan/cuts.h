@@ -1,0 +1,32 @@
+/* The ways to cut a table into pieces, of which each goes to a rank. */
+#ifndef SB_PLAN_CUTS_H
+#define SB_PLAN_CUTS_H
+
+#include "core/arena.h"
+#include "plan/curve.h"
+#include "plan/grid.h"
+
+typedef enum cut_style {
+    CUT_WHOLE,
+    CUT_REPLICA,
+    CUT_COLUMNS,
+    CUT_EQUAL_ROWS,
+    CUT_EQUAL_WORK, /* one range for each piece, however long */
+    CUT_NESTED,     /* two ranges for each, from both ends inwards: equal work and equal rows */
+} cut_style;
+
+typedef struct cut {
+    cut_style style;
+    int piece_count; /* at most the table's rows, or its columns */
+} cut;
+
+/* A shard's rank is the number of its piece. The placement's memory is reused. */
+sb_status cut_table(arena *memory, const sb_table *table, const work_curve *curve, cut how,
+                    table_plan *placement);
+
+/* Cuts by rows in proportion to `portions`, which may be zero. A shard's rank is its place there.
+ */
+sb_status cut_in_proportion(arena *memory, const sb_table *table, const double *portions, int count,
+                            table_plan *placement);
+
+#endif

@@ -1,0 +1,122 @@
+/* Reads ulimit, Slurm's variables, and the cgroups of either version from this one up to the root.
+ */
+#include "plan/limits.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+#include "core/dictionary.h"
+#include "core/file.h"
+#include "core/numbers.h"
+
+const char *const LIMIT_NAMES[] = {
+    [LIMIT_NODE] = "the node's memory",
+    [LIMIT_SLURM] = "Slurm's allocation",
+    [LIMIT_CGROUP] = "a cgroup's limit",
+    [LIMIT_PROCESS] = "ulimit -v",
+};
+
+/* The first limit is the node's, and one that is no lower says nothing. */
+static void add_limit(memory_limits *limits, memory_limit added)
+{
+    if (added.bytes > 0 && added.bytes < limits->items[0].bytes && limits->count < MAX_LIMITS) {
+        limits->items[limits->count++] = added;
+    }
+}
+
+static int64_t count_in(const char *variable)
+{
+    const char *text = getenv(variable);
+    int64_t count = 0;
+    return text && span_to_int64(span_of(text), &count) && count > 0 && count < 1 << 30 ? count : 0;
+}
+
+int64_t slurm_cpus_on_node(void)
+{
+    return min64(count_in("SLURM_CPUS_ON_NODE"), 1 << 12);
+}
+
+/* Slurm counts in MiB, and 0 asks for all of the node. */
+static int64_t slurm_bytes(void)
+{
+    int64_t per_node = count_in("SLURM_MEM_PER_NODE");
+    return (per_node ? per_node : count_in("SLURM_MEM_PER_CPU") * slurm_cpus_on_node()) << 20;
+}
+
+/* A file that is missing, or says "max", sets no limit. */
+static int64_t bytes_in(const char *path)
+{
+    char line[32] = "";
+    int64_t bytes = 0;
+    FILE *from = fopen(path, "re");
+    if (from) {
+        span digits = {line, fgets(line, sizeof line, from) ? (int64_t)strcspn(line, "\n") : 0};
+        bytes = span_to_int64(digits, &bytes) ? bytes : 0;
+        fclose(from);
+    }
+    return bytes;
+}
+
+/* In a container the group's path may not exist, and its limit is then the root's. */
+static sb_status add_ancestry(const char *mount, span group, const char *name,
+                              memory_limits *limits)
+{
+    SCOPED_ARENA(scratch);
+    for (int64_t end = group.length; end >= 0; end--) {
+        if ((end < group.length && group.data[end] != '/') ||
+            (end > 0 && group.data[end - 1] == '/')) {
+            continue;
+        }
+        const char *path = NULL;
+        SB_TRY(arena_print(&scratch, &path, "%s%.*s/%s", mount, (int)end, group.data, name));
+        uint64_t identity = hash_span(span_of(path_identity(path).text));
+        add_limit(limits, (memory_limit){LIMIT_CGROUP, identity, bytes_in(path)});
+    }
+    return SB_OK;
+}
+
+/* A line is "ID:CONTROLLERS:PATH", with no controllers in version 2. */
+static sb_status add_cgroup(const char *root, const char *line, memory_limits *limits)
+{
+    SCOPED_ARENA(scratch);
+    const char *controllers = strchr(line, ':');
+    const char *group = controllers ? strchr(++controllers, ':') : NULL;
+    if (!group || (group != controllers &&
+                   !memmem(controllers, (size_t)(group - controllers), "memory", 6))) {
+        return SB_OK;
+    }
+    bool is_unified = group == controllers;
+    const char *mount = NULL;
+    SB_TRY(
+        path_join(&scratch, root, is_unified ? "sys/fs/cgroup" : "sys/fs/cgroup/memory", &mount));
+    return add_ancestry(mount, (span){group + 1, (int64_t)strcspn(group + 1, "\n")},
+                        is_unified ? "memory.max" : "memory.limit_in_bytes", limits);
+}
+
+static sb_status add_cgroups(const char *root, memory_limits *limits)
+{
+    SCOPED_ARENA(scratch);
+    const char *path = NULL;
+    SB_TRY(path_join(&scratch, root, "proc/self/cgroup", &path));
+    FILE *from = fopen(path, "re");
+    sb_status status = SB_OK;
+    for (char line[8192]; from && !status && fgets(line, sizeof line, from);) {
+        status = add_cgroup(root, line, limits);
+    }
+    if (from) {
+        fclose(from);
+    }
+    return status;
+}
+
+sb_status limits_find(const char *root, int64_t node_bytes, memory_limits *limits)
+{
+    *limits = (memory_limits){{{LIMIT_NODE, .bytes = node_bytes}}, .count = 1};
+    struct rlimit space;
+    if (getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur < INT64_MAX) {
+        add_limit(limits, (memory_limit){LIMIT_PROCESS, .bytes = (int64_t)space.rlim_cur});
+    }
+    add_limit(limits, (memory_limit){LIMIT_SLURM, .bytes = slurm_bytes()});
+    return add_cgroups(root, limits);
+}

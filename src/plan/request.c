@@ -1,0 +1,68 @@
+/* From a caller's options to a request. */
+#include "plan/request.h"
+
+#include "job/job.h"
+#include "job/optimizer.h"
+#include "plan/read.h"
+
+static step_shape shape_of(const plan_request *request)
+{
+    return (step_shape){request->batch_size, request->cluster.rank_count, request->dedup};
+}
+
+static sb_status check_pins(const sb_table *table, int rank_count)
+{
+    for (int64_t i = 0; i < table->rank_count; i++) {
+        if (table->ranks[i] >= rank_count) {
+            return REFUSE("table \"%s\": is pinned to rank %" PRId64 ", but there are only ranks 0 "
+                          "to %d; change its ranks, or pass --sharding auto",
+                          table->name, table->ranks[i], rank_count - 1);
+        }
+    }
+    return SB_OK;
+}
+
+static sb_status check_options(const sb_collection_options *options)
+{
+    if (options->plan && options->sharding) {
+        return REFUSE("a plan places every table, so it excludes a sharding for all");
+    }
+    if (options->batch_size < 0) {
+        return REFUSE("batch_size must not be negative");
+    }
+    return dedup_check_mode(options->dedup);
+}
+
+sb_status request_init(arena *memory, const sb_collection_options *options,
+                       const surroundings *around, plan_request *request)
+{
+    *request =
+        (plan_request){.dedup = options->dedup,
+                       .batch_size = options->batch_size ? options->batch_size : DEFAULT_BATCH_SIZE,
+                       .cluster = around->cluster,
+                       .dense = around->dense,
+                       .data_bytes = around->data_bytes,
+                       .given = around->placements};
+    table_set *tables = &request->tables;
+    SB_TRY(check_options(options));
+    SB_TRY(
+        table_set_init(memory, options->tables, options->table_count, options->sharding, tables));
+    SB_TRY(optimizer_import(options->optimizer, &request->optimizer));
+    SB_TRY(profile_load(options->profile, &request->profile));
+    if (options->plan) {
+        SB_TRY(
+            plan_read(memory, options->plan, tables, request->cluster.rank_count, &request->given));
+    }
+    for (int64_t t = 0; !request->given && t < tables->count; t++) {
+        SB_TRY(check_pins(&tables->tables[t], request->cluster.rank_count));
+    }
+    return statistics_from_hints(memory, tables, shape_of(request), &request->statistics);
+}
+
+sb_status request_measure(plan_request *request, const sb_batch *sample)
+{
+    return sample ? status_at(statistics_measure(&request->tables, shape_of(request), sample,
+                                                 &request->statistics),
+                              "the sample")
+                  : SB_OK;
+}

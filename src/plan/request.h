@@ -1,0 +1,55 @@
+/* All that a plan depends on. */
+#ifndef SB_PLAN_REQUEST_H
+#define SB_PLAN_REQUEST_H
+
+#include <shardbag/collection.h>
+
+#include "plan/cluster.h"
+#include "plan/grid.h"
+#include "plan/profile.h"
+#include "plan/statistics.h"
+
+/* What reads the tables' output on every rank. Zero is nothing. */
+typedef struct dense_load {
+    double weights;
+    double bytes;           /* of those, with their gradients and optimizer state */
+    double sample_floats;   /* between the layers, for each sample */
+    double sample_products; /* the multiplications of a sample's dot interaction */
+} dense_load;
+
+/* Where the tables will live, and what lives beside them. */
+typedef struct surroundings {
+    cluster cluster;
+    dense_load dense;
+    double data_bytes;            /* on every rank */
+    const table_plan *placements; /* to use instead of planning, or NULL */
+} surroundings;
+
+typedef struct plan_request {
+    table_set tables;
+    sb_optimizer optimizer;
+    sb_dedup dedup;
+    int64_t batch_size; /* over all ranks */
+    statistics statistics;
+    profile profile;
+    cluster cluster;
+    dense_load dense;
+    double data_bytes;
+    const table_plan *given; /* for each table, or NULL */
+} plan_request;
+
+/* Local. Checks the options, reads the files that they name, and takes statistics from the hints.
+ * The surroundings' arrays must outlive the request. */
+sb_status request_init(arena *memory, const sb_collection_options *options,
+                       const surroundings *around, plan_request *request);
+
+/* Local. Takes the statistics from a sample instead, unless it is NULL or empty. */
+sb_status request_measure(plan_request *request, const sb_batch *sample);
+
+/* Whether the strips of a table need each other for an update. */
+static inline bool shares_squares(const plan_request *request, int64_t strip_count)
+{
+    return strip_count > 1 && request->optimizer.type == SB_OPTIMIZER_ROWWISE_ADAGRAD;
+}
+
+#endif

@@ -1,0 +1,188 @@
+/* Finds the fewest ranks by planning for more and more of them. */
+#include "plan/shortage.h"
+
+#include "core/writer.h"
+#include "job/optimizer.h"
+#include "plan/arrange.h"
+
+enum { NAMED_TABLES = 3, MAX_TRIED_SHARDS = 2 << 20 };
+
+static double table_bytes(const plan_request *request, int64_t index)
+{
+    const sb_table *table = &request->tables.tables[index];
+    return (double)table->rows * (double)optimizer_row_bytes(request->optimizer.type, table->dim);
+}
+
+static double all_table_bytes(const plan_request *request)
+{
+    double bytes = 0;
+    for (int64_t t = 0; t < request->tables.count; t++) {
+        bytes += table_bytes(request, t);
+    }
+    return bytes;
+}
+
+/* A cluster of one node stays one, and a larger one keeps its number of ranks on a node. */
+static sb_status fits_on(const plan_request *request, int64_t rank_count, effort taken, bool *fits)
+{
+    SCOPED_ARENA(scratch);
+    const cluster *now = &request->cluster;
+    plan_request larger = *request;
+    table_plan *placements = NULL;
+    larger.cluster.rank_count = (int)rank_count;
+    larger.cluster.node_count =
+        now->node_count == 1
+            ? 1
+            : (int)divide_up(rank_count, divide_up(now->rank_count, now->node_count));
+    SB_TRY(cluster_fill_evenly(&scratch, cluster_least_memory(now), &larger.cluster));
+    SB_TRY(arrange_tables(&scratch, &larger, taken, &placements));
+    plan p = {&larger, .placements = placements};
+    SB_TRY(plan_predict(&scratch, &p));
+    *fits = plan_missing_bytes(&p) == 0;
+    return SB_OK;
+}
+
+/* Whether something that no number of ranks can share is too large by itself. */
+static bool is_hopeless(const plan_request *request)
+{
+    double room = (double)cluster_least_memory(&request->cluster) - request->dense.bytes -
+                  request->data_bytes;
+    bool is_too_large = all_table_bytes(request) > room * MAX_RANKS;
+    for (int64_t t = 0; t < request->tables.count; t++) {
+        const sb_table *table = &request->tables.tables[t];
+        room -= table->sharding == SB_SHARDING_DATA_PARALLEL ? table_bytes(request, t) : 0;
+        int64_t most_pieces = table->sharding == SB_SHARDING_TABLE_WISE ? 1 : table->rank_count;
+        is_too_large |=
+            room < 0 || (most_pieces > 0 && table_bytes(request, t) > room * (double)most_pieces);
+    }
+    return is_too_large;
+}
+
+/* Tables that must be on all ranks make each try costly. */
+static int64_t most_ranks_to_try(const plan_request *request)
+{
+    int64_t spread = 1;
+    for (int64_t t = 0; t < request->tables.count; t++) {
+        spread += request->tables.tables[t].sharding == SB_SHARDING_ROW_WISE;
+    }
+    return max64(min64(MAX_RANKS, MAX_TRIED_SHARDS / spread), request->cluster.rank_count);
+}
+
+/* Narrows the counts down to one that does not fit and the next, which does. An end of 0 is not
+ * known yet, and stays 0 if no count fits. */
+static sb_status narrow(const plan_request *request, effort taken, range *counts)
+{
+    int64_t most = most_ranks_to_try(request);
+    for (int64_t stride = 1; counts->begin < most && counts->end != counts->begin + 1;) {
+        int64_t tried =
+            counts->end ? (counts->begin + counts->end) / 2 : min64(counts->begin + stride, most);
+        bool fits = false;
+        SB_TRY(fits_on(request, tried, taken, &fits));
+        *(fits ? &counts->end : &counts->begin) = tried;
+        stride = min64(4 * stride, most);
+    }
+    return SB_OK;
+}
+
+/* Packing is quick, and seldom needs more ranks than greed. Gives 0 if there is no such number. */
+static sb_status find_fewest_ranks(const plan_request *request, int64_t *fewest)
+{
+    double for_tables = all_table_bytes(request) / (double)cluster_least_memory(&request->cluster);
+    *fewest = 0;
+    if (is_hopeless(request)) {
+        return SB_OK;
+    }
+    int64_t too_few = max64(request->cluster.rank_count, (int64_t)for_tables);
+    range counts = {too_few, 0};
+    bool fits = false;
+    SB_TRY(narrow(request, EFFORT_PACK, &counts));
+    SB_TRY(counts.begin > too_few ? fits_on(request, counts.begin, EFFORT_GREED, &fits) : SB_OK);
+    if (fits) {
+        counts = (range){too_few, counts.begin};
+        SB_TRY(narrow(request, EFFORT_GREED, &counts));
+    }
+    *fewest = counts.end;
+    return SB_OK;
+}
+
+typedef struct shortage {
+    const plan *plan;
+    int64_t fewest_ranks;
+} shortage;
+
+static void write_largest_tables(FILE *to, const plan_request *request)
+{
+    int64_t named[NAMED_TABLES];
+    for (int64_t i = 0; i < min64(NAMED_TABLES, request->tables.count); i++) {
+        named[i] = -1;
+        for (int64_t t = 0; t < request->tables.count; t++) {
+            bool is_named = (i > 0 && t == named[0]) || (i > 1 && t == named[1]);
+            if (!is_named &&
+                (named[i] < 0 || table_bytes(request, t) > table_bytes(request, named[i]))) {
+                named[i] = t;
+            }
+        }
+        const sb_table *table = &request->tables.tables[named[i]];
+        bool is_stated = table->sharding != SB_SHARDING_AUTO;
+        fprintf(to, "%s\"%.100s\" (%s%s%s)", i ? ", " : "", table->name,
+                text_of_bytes(table_bytes(request, named[i])).text, is_stated ? ", " : "",
+                is_stated ? SHARDING_NAMES[table->sharding] : "");
+    }
+}
+
+static void write_remedy(FILE *to, const shortage *s)
+{
+    const plan_request *request = s->plan->request;
+    if (request->given) {
+        fputs("Move shards in the plan file, or leave out --plan", to);
+    } else if (s->fewest_ranks) {
+        fprintf(to,
+                "The smallest number of ranks that would do, with as much memory each, is %" PRId64,
+                s->fewest_ranks);
+    } else {
+        fprintf(to,
+                "No number of ranks up to %" PRId64
+                " would do with so little memory; give each more, "
+                "make the job smaller, or let the planner choose each table's sharding and ranks",
+                most_ranks_to_try(request));
+    }
+}
+
+static bool write_shortage(FILE *to, const void *subject)
+{
+    const shortage *s = subject;
+    const plan_request *request = s->plan->request;
+    const cluster *c = &request->cluster;
+    const load *fullest = s->plan->ranks;
+    for (const load *l = fullest; l < s->plan->ranks + c->rank_count; l++) {
+        fullest = load_bytes(l) > load_bytes(fullest) ? l : fullest;
+    }
+    fprintf(to, "the job does not fit: %s of memory is missing on %d rank%s of %s (by %s). ",
+            text_of_bytes(plan_missing_bytes(s->plan)).text, c->rank_count, plural(c->rank_count),
+            text_of_bytes((double)cluster_least_memory(c)).text, c->limiter);
+    fprintf(
+        to,
+        "The fullest would hold %s of tables, %s of buffers, %s of dense model and %s of data. ",
+        text_of_bytes(fullest->bytes[USE_TABLES]).text,
+        text_of_bytes(fullest->bytes[USE_BUFFERS]).text,
+        text_of_bytes(fullest->bytes[USE_MODEL]).text,
+        text_of_bytes(fullest->bytes[USE_DATA]).text);
+    if (fullest->bytes[USE_BUFFERS] + fullest->bytes[USE_MODEL] > fullest->bytes[USE_TABLES]) {
+        fputs("A lower train.batch_size, or narrower layers, would need less. ", to);
+    }
+    fputs("With their optimizer state, the largest tables are ", to);
+    write_largest_tables(to, request);
+    fputs(". ", to);
+    write_remedy(to, s);
+    return true;
+}
+
+sb_status refuse_shortage(const plan *p)
+{
+    SCOPED_ARENA(scratch);
+    shortage s = {.plan = p};
+    span text;
+    SB_TRY(p->request->given ? SB_OK : find_fewest_ranks(p->request, &s.fewest_ranks));
+    SB_TRY(write_to_text(&scratch, write_shortage, &s, &text));
+    return REFUSE("%s", text.data);
+}

@@ -1,0 +1,63 @@
+/* Runs the trials, fits the rates to them, and writes the profile. */
+#include <shardbag/plan.h>
+
+#include "core/file.h"
+#include "core/handle.h"
+#include "dist/agreement.h"
+#include "plan/topology.h"
+#include "train/trials.h"
+
+/* The model is linear, so with one rate at 1 and the rest at 0 it counts that rate's units. */
+sb_status laboratory_note(laboratory *lab, double *seconds, const plan_request *request,
+                          trial_model *predict, const void *trial)
+{
+    SB_TRY(dist_reduce_doubles(lab->context, DIST_MAX, seconds, TRIAL_ROUNDS));
+    SB_TRY_ALL(lab->context, RESERVE(lab->memory, lab->observations, lab->count + 1));
+    observation *o = &lab->observations[lab->count++];
+    o->ns = fmax(median_of(seconds, TRIAL_ROUNDS) * 1e9, 1);
+    plan_request unit = *request;
+    for (int i = 0; i < RATE_COUNT; i++) {
+        unit.profile = (profile){{0}};
+        unit.profile.ns[i] = 1;
+        o->units[i] = predict(&unit, trial);
+    }
+    return SB_OK;
+}
+
+static sb_status write_profile(const profile *p, const char *path)
+{
+    SCOPED_ARENA(scratch);
+    json_t *contents = profile_to_json(p);
+    span text;
+    SB_TRY(json_own(&scratch, contents));
+    SB_TRY(json_print(&scratch, contents, JSON_INDENT(2) | JSON_REAL_PRECISION(4), &text));
+    return file_replace(path, &text, 1);
+}
+
+static sb_status read_options(const sb_calibrate_options *given, sb_calibrate_options *options)
+{
+    SB_TRY(STRUCT_IMPORT(options, given));
+    return options->out ? SB_OK : REFUSE("a calibration needs a file for its profile");
+}
+
+sb_status sb_calibrate(sb_context *context, const sb_calibrate_options *options,
+                       sb_calibrate_result *result)
+{
+    SCOPED_ARENA(memory);
+    laboratory lab = {&memory, .context = context};
+    sb_calibrate_options imported;
+    sb_calibrate_result outcome = {0};
+    profile rates;
+    SB_TRY(dist_enter(
+        context, (call){.name = __func__},
+        status_first(STRUCT_EXPORT(result, &outcome), read_options(options, &imported))));
+    SB_TRY(topology_discover(&memory, context, &lab.cluster));
+    SB_TRY(trials_of_steps(&lab));
+    SB_TRY(trials_of_wires(&lab));
+    SB_TRY(profile_load(NULL, &rates));
+    outcome.misfit = profile_fit(lab.observations, lab.count, &rates);
+    outcome.measured_near = lab.cluster.rank_count > lab.cluster.node_count;
+    outcome.measured_far = lab.cluster.node_count > 1;
+    SB_TRY_ALL(context, context->rank == 0 ? write_profile(&rates, imported.out) : SB_OK);
+    return STRUCT_EXPORT(result, &outcome);
+}

@@ -1,0 +1,25 @@
+/* What a run will be, as far as the planner must know: from a job's data, or from a recording. */
+#ifndef SB_TRAIN_OUTLINE_H
+#define SB_TRAIN_OUTLINE_H
+
+#include "data/corpus.h"
+#include "store/recording.h"
+#include "train/network.h"
+
+/* Local. Completes a request that has its job. Its sample, if it takes one, is in the arena. */
+sb_status outline_corpus(arena *memory, const corpus *c, bool takes_sample,
+                         network_request *request);
+
+/* Local. The same for a job whose data is not read. Refuses a table that has no rows. */
+sb_status outline_hints(arena *memory, network_request *request);
+
+/* Local. Opens a recording, loads its job, and completes the request but for its sample and batch
+ * size. `tables` are those of the job, checked. */
+sb_status outline_recording(arena *memory, const char *folder, const sb_job_options *overrides,
+                            network_request *request, recording *r, table_set *tables);
+
+/* Local. Gives the request the size of the first step, and a sample of it in the arena. */
+sb_status outline_first_step(arena *memory, const recording *r, const table_set *tables,
+                             bool expands, network_request *request);
+
+#endif

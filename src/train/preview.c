@@ -1,0 +1,136 @@
+/* Makes the plan of a job or a recording, for this cluster or another, and runs nothing. */
+#include <shardbag/plan.h>
+
+#include "core/handle.h"
+#include "data/paths.h"
+#include "plan/report.h"
+#include "plan/topology.h"
+#include "train/outline.h"
+
+struct sb_plan {
+    arena memory;
+    plan_request request;
+    plan plan;
+};
+
+static void warn(const sb_plan_options *options, const char *message)
+{
+    if (options->on_warning) {
+        options->on_warning(message, options->user);
+    }
+}
+
+/* A job is often planned away from its data, so files that are not there are only a warning. */
+static sb_status finds_data(const sb_plan_options *options, const sb_job *job, bool *has_data)
+{
+    SCOPED_ARENA(scratch);
+    name_list files;
+    *has_data = !options->no_data && job->data.train.count > 0;
+    sb_status missing =
+        *has_data ? paths_expand(&scratch, job->path, job->data.train, &files) : SB_OK;
+    if (sb_status_code(missing) != SB_ERROR_INPUT) {
+        return missing;
+    }
+    *has_data = false;
+    missing = status_at(missing, "planning by the job's hints");
+    warn(options, sb_status_message(missing));
+    sb_status_free(missing);
+    return SB_OK;
+}
+
+/* The data is read on this machine, whatever cluster the plan is for. */
+static sb_status outline_job(arena *memory, const sb_plan_options *options, int64_t own_memory,
+                             network_request *request)
+{
+    bool has_data = false;
+    corpus *c = NULL;
+    if (options->model || options->expand) {
+        return REFUSE("--model and --expand are for recordings; %s is a job file", options->source);
+    }
+    SB_TRY(job_load(memory, options->source, options->job, &request->job));
+    SB_TRY(finds_data(options, request->job, &has_data));
+    if (!has_data) {
+        return outline_hints(memory, request);
+    }
+    SB_TRY(RESERVE(memory, c, 1));
+    SB_TRY(corpus_load(memory, request->job, own_memory, c));
+    SB_TRY(outline_corpus(memory, c, true, request));
+    request->with_model = request->job->model.place != NULL;
+    return SB_OK;
+}
+
+static sb_status outline_folder(arena *memory, const sb_plan_options *options,
+                                network_request *request)
+{
+    recording r;
+    table_set tables;
+    SB_TRY(outline_recording(memory, options->source, options->job, request, &r, &tables));
+    SB_TRY(outline_first_step(memory, &r, &tables, options->expand, request));
+    request->sample = options->no_data ? NULL : request->sample;
+    return SB_OK;
+}
+
+static sb_status choose_cluster(sb_plan *p, const sb_plan_options *options, cluster *c)
+{
+    cluster_sketch sketch = {options->ranks, options->nodes, options->memory_per_rank,
+                             options->topology};
+    if (sketch.ranks || sketch.nodes || sketch.memory_per_rank || sketch.node_xml) {
+        return topology_imagine(&p->memory, &sketch, c);
+    }
+    for (int64_t i = 0; i < c->warnings.count; i++) {
+        warn(options, c->warnings.items[i]);
+    }
+    return SB_OK;
+}
+
+static sb_status make_plan(sb_plan *p, const sb_plan_options *options, const cluster *own)
+{
+    SCOPED_ARENA(scratch);
+    network_request request = {.with_model = options->model,
+                               .dedup = options->dedup,
+                               .profile = options->profile,
+                               .plan = options->plan,
+                               .around.cluster = *own};
+    if (!options->source) {
+        return REFUSE("a plan needs a job or a recording");
+    }
+    SB_TRY(choose_cluster(p, options, &request.around.cluster));
+    SB_TRY(path_is_folder(options->source)
+               ? outline_folder(&scratch, options, &request)
+               : outline_job(&scratch, options, own->memory[0], &request));
+    return network_plan(&p->memory, &request, &p->request, &p->plan);
+}
+
+static sb_status build(sb_context *context, const sb_plan_options *given, sb_plan **made)
+{
+    sb_plan_options options;
+    cluster own;
+    SB_TRY(dist_enter(context, (call){.name = "sb_plan_create"},
+                      status_first(STRUCT_IMPORT(&options, given), HANDLE_NEW(*made))));
+    SB_TRY(topology_discover(&(*made)->memory, context, &own));
+    return sb_context_agree(context, context->rank == 0 ? make_plan(*made, &options, &own) : SB_OK);
+}
+
+sb_status sb_plan_create(sb_context *context, const sb_plan_options *options, sb_plan **made)
+{
+    sb_status status = build(context, options, made);
+    if (status || context->rank != 0) {
+        sb_plan_destroy(*made);
+        *made = NULL;
+    }
+    return status;
+}
+
+sb_status sb_plan_describe(sb_plan *described, sb_plan_format format, const char **text)
+{
+    span written = {0};
+    SB_TRY((format == SB_PLAN_JSON ? plan_to_json : plan_explain)(&described->memory,
+                                                                  &described->plan, &written));
+    *text = written.data;
+    return SB_OK;
+}
+
+void sb_plan_destroy(sb_plan *destroyed)
+{
+    handle_free(destroyed);
+}

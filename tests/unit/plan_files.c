@@ -1,0 +1,119 @@
+/* Plan files and profiles. */
+#include "plan/fit.h"
+#include "plan/report.h"
+#include "support/planning.h"
+
+static void a_written_plan_reads_back_as_the_same_plan(void)
+{
+    sb_table tables[] = {
+        {.name = "a \"b\"\\", .rows = 100000, .sorted_ids = true, .sharding = SB_SHARDING_ROW_WISE},
+        {.rows = 10, .sharding = SB_SHARDING_DATA_PARALLEL},
+        {.rows = 10, .dim = 50, .sharding = SB_SHARDING_COLUMN_WISE},
+        {.rows = 10000000000, .sharding = SB_SHARDING_TABLE_WISE}};
+    span text;
+    plan written = new_plan(new_request(tables, 4, (setting){.ranks = 3}));
+    MUST(plan_to_json(&test_memory, &written, &text));
+    plan read =
+        new_plan(new_request(tables, 4, (setting){3, .plan = write_text("plan.json", text.data)}));
+    for (int t = 0; t < 4; t++) {
+        const table_plan *a = &written.placements[t];
+        const table_plan *b = &read.placements[t];
+        CU_ASSERT_FATAL(a->sharding == b->sharding && a->strip_count == b->strip_count &&
+                        a->block_count == b->block_count);
+        for (int64_t i = 0; i < a->strip_count * a->block_count; i++) {
+            CU_ASSERT(a->shards[i].rank == b->shards[i].rank &&
+                      a->shards[i].rows.end == b->shards[i].rows.end &&
+                      a->shards[i].columns.end == b->shards[i].columns.end);
+        }
+    }
+}
+
+/* Reads a plan for a table of 10 x 16 on two ranks. Single quotes stand for double ones. */
+static sb_status read_plan(const char *text)
+{
+    char *quoted = NEW(char, (int64_t)strlen(text) + 1);
+    for (size_t i = 0; text[i]; i++) {
+        quoted[i] = (char)(text[i] == '\'' ? '"' : text[i]);
+    }
+    return try_request((sb_table[]){{.rows = 10}}, 1,
+                       (setting){2, .plan = write_text("plan.json", quoted)}, NEW(plan_request, 1));
+}
+
+#define PLAN(sharding, shards) \
+    "{'tables': [{'name': 't0', 'sharding': '" sharding "', 'shards': [" shards "]}]}"
+#define ROWS(rank, rows) "{'rank': " #rank ", 'rows': [" rows "]}"
+#define PART(rows, columns) "{'rank': 0, 'rows': [" rows "], 'columns': [" columns "]}"
+
+static void an_edited_plan_must_cover_each_table_once(void)
+{
+    MUST(read_plan(PLAN("Row_Wise", ROWS(0, "7, 10") "," ROWS(1, "2, 7") "," ROWS(0, "0, 2"))));
+    const char *const cases[][2] = {
+        {PLAN("row_wise", ROWS(0, "0, 4") "," ROWS(1, "5, 10")),
+         "a gap, before the one with rows [5, 10]"},
+        {PLAN("row_wise", ROWS(0, "0, 6") "," ROWS(1, "5, 10")), "overlap"},
+        {PLAN("row_wise", ROWS(0, "0, 10") "," ROWS(1, "0, 10")), "overlap"},
+        {PLAN("row_wise", ROWS(0, "0, 9")), "a gap at the end"},
+        {PLAN("column_wise", PART("0, 10", "0, 8")), "a gap at the end"},
+        {PLAN("column_wise",
+              PART("0, 10", "0, 8") "," PART("0, 5", "8, 16") "," PART("5, 10", "8, 16")),
+         "cut all columns at the same rows"},
+        {PLAN("row_wise", ROWS(0, "0, 11")), "table \"t0\": shard 0: has rows [0, 11]"},
+        {PLAN("row_wise", ROWS(2, "0, 10")), "only ranks 0 to 1"},
+        {PLAN("row_wise", "{'rank': 0, 'rows': [0, 10], 'colums': [0, 8]}"), "must look like"},
+        {PLAN("table_wise", ROWS(0, "0, 5") "," ROWS(1, "5, 10")), "is called table_wise, but"},
+        {PLAN("data_parallel", ROWS(0, "0, 10")), "once on each of the 2 ranks"},
+        {PLAN("auto", ROWS(0, "0, 10")), "other than auto"},
+        {"{'tables': [{'name': 'u'}]}", "table \"u\": is not in the job"},
+        {"{'tables': []}", "\"t0\": is in the job but not in the plan"},
+        {"{'tables': [], 'ranks': [{}]}", "is for 1 ranks, and this run has 2"},
+        {"{'format_version': 2}", "upgrade"},
+        {"{'tables': [\n}", "in line 2"},
+    };
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        ASSERT_REFUSED(read_plan(cases[i][0]), cases[i][1]);
+    }
+}
+
+static void a_profile_sets_the_rates_that_it_names_and_no_unknown_ones(void)
+{
+    profile defaults;
+    profile read;
+    MUST(profile_load(NULL, &defaults));
+    MUST(profile_load(write_text("p.json", "{\"nanoseconds\": {\"far_byte\": 8}}"), &read));
+    CU_ASSERT(read.ns[RATE_FAR_BYTE] == 8 && read.ns[RATE_FLOP] == defaults.ns[RATE_FLOP]);
+    ASSERT_REFUSED(profile_load(write_text("p.json", "{\"nanoseconds\": {\"flops\": 1}}"), &read),
+                   "nearest known key is \"flop\"");
+    ASSERT_REFUSED(profile_load(write_text("p.json", "{\"nanoseconds\": {\"flop\": -1}}"), &read),
+                   "is not a number from 0");
+    ASSERT_REFUSED(profile_load(write_text("p.json", "{\"format_version\": 2}"), &read),
+                   "format_version");
+}
+
+static void a_fit_finds_the_rates_behind_timings_and_leaves_the_rest(void)
+{
+    enum { TIMINGS = 40, SEEN_RATES = 6 };
+    observation *timings = NEW(observation, TIMINGS);
+    profile truth;
+    MUST(profile_load(NULL, &truth));
+    profile fitted = truth;
+    dice d = {.seed = 1};
+    for (int i = 0; i < SEEN_RATES; i++) {
+        truth.ns[i] *= 1 + (double)i / 2;
+        for (int t = 0; t < TIMINGS; t++) {
+            timings[t].units[i] = (double)(1 + roll(&d, 100)) / truth.ns[i];
+            timings[t].ns += timings[t].units[i] * truth.ns[i];
+        }
+    }
+    CU_ASSERT(profile_fit(timings, TIMINGS, &fitted) < 0.01);
+    for (int i = 0; i < RATE_COUNT; i++) {
+        CU_ASSERT_DOUBLE_EQUAL(fitted.ns[i] / truth.ns[i], 1, i < SEEN_RATES ? 0.05 : 1e-12);
+    }
+}
+
+const CU_TestInfo PLAN_FILE_TESTS[] = {
+    TEST(a_written_plan_reads_back_as_the_same_plan),
+    TEST(an_edited_plan_must_cover_each_table_once),
+    TEST(a_profile_sets_the_rates_that_it_names_and_no_unknown_ones),
+    TEST(a_fit_finds_the_rates_behind_timings_and_leaves_the_rest),
+    CU_TEST_INFO_NULL,
+};

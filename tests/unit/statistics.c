@@ -1,0 +1,94 @@
+/* What the planner measures on a sample. */
+#include "core/random.h"
+#include "support/batches.h"
+#include "support/planning.h"
+
+enum { SAMPLES = 8192, ROWS = 1000000 };
+static const char *const KEYS[] = {"a", "b"};
+
+static void each_feature_has_its_bag_size_and_shares_of_distinct_bags_and_rows(void)
+{
+    example *e = new_example();
+    e->values[4] = e->values[5] = e->values[3];
+    sb_table table = {.rows = 8, .features = KEYS, .feature_count = 2, .bag_size = 99};
+    plan_request *request = new_request(&table, 1, (setting){1, .batch_size = 4});
+    MUST(request_measure(request, batch_of(e->arrays)));
+    const feature_statistics *a = &request->statistics.features[0];
+    const feature_statistics *b = &request->statistics.features[1];
+    CU_ASSERT(a->bag_size == 1.5 && a->distinct_bags == 0.5 && a->distinct_rows == 0.5);
+    CU_ASSERT(a->sent_ids == 0.75 && a->expanded == 1 && a->searched == 0);
+    CU_ASSERT(b->bag_size == 1 && b->distinct_bags == 0.5 && b->distinct_rows == 0.5);
+    CU_ASSERT_EQUAL(request->statistics.tables->rows_met, 5);
+    e->values[0] = 8;
+    ASSERT_REFUSED(request_measure(request, batch_of(e->arrays)), "the sample: key \"a\": id 8");
+}
+
+static plan_request *measured(const int64_t *ids, setting s)
+{
+    sb_table table = {.name = "a", .rows = ROWS, .sharding = SB_SHARDING_ROW_WISE};
+    plan_request *request = new_request(&table, 1, s);
+    request->dedup = SB_DEDUP_OFF;
+    MUST(request_measure(request, batch_of(one_id_bags(KEYS, 1, ids, SAMPLES))));
+    return request;
+}
+
+static void bags_are_distinct_within_a_ranks_share_and_not_the_whole_step(void)
+{
+    int64_t ids[SAMPLES];
+    for (int i = 0; i < SAMPLES; i++) {
+        ids[i] = i % (SAMPLES / 4);
+    }
+    CU_ASSERT_EQUAL(
+        measured(ids, (setting){1, .batch_size = SAMPLES})->statistics.features->distinct_bags,
+        0.25);
+    CU_ASSERT_EQUAL(
+        measured(ids, (setting){4, .batch_size = SAMPLES})->statistics.features->distinct_bags, 1);
+}
+
+/* The largest share of the ids that a rank owns. */
+static double largest_share(const int64_t *ids, setting s)
+{
+    plan p = new_plan(measured(ids, s));
+    double *shares = NEW(double, s.ranks);
+    double largest = 0;
+    for (const shard *at = p.placements->shards; at < grid_end(p.placements); at++) {
+        for (int i = 0; i < SAMPLES; i++) {
+            shares[at->rank] +=
+                (double)(ids[i] >= at->rows.begin && ids[i] < at->rows.end) / SAMPLES;
+        }
+        largest = fmax(largest, shares[at->rank]);
+    }
+    return largest;
+}
+
+static void ids_sorted_by_frequency_either_way_do_not_all_go_to_one_shard(void)
+{
+    int64_t ids[SAMPLES];
+    for (int is_reversed = 0; is_reversed <= 1; is_reversed++) {
+        for (int i = 0; i < SAMPLES; i++) {
+            int64_t popularity = (int64_t)pow(ROWS, random_unit(1, (uint64_t)i)) - 1;
+            ids[i] = is_reversed ? ROWS - 1 - popularity : popularity;
+        }
+        CU_ASSERT(largest_share(ids, (setting){4, .batch_size = SAMPLES}) < 0.4);
+        CU_ASSERT(largest_share(ids, (setting){4, .memory = 18 << 20, .batch_size = SAMPLES}) <
+                  0.4);
+    }
+}
+
+static void ids_at_random_get_equal_ranges(void)
+{
+    int64_t ids[SAMPLES];
+    for (int i = 0; i < SAMPLES; i++) {
+        ids[i] = (int64_t)(random_bits(1, (uint64_t)i) % ROWS);
+    }
+    plan p = new_plan(measured(ids, (setting){4, .batch_size = SAMPLES}));
+    CU_ASSERT(p.placements->block_count == 4 && p.placements->shards[0].rows.end == ROWS / 4);
+}
+
+const CU_TestInfo STATISTICS_TESTS[] = {
+    TEST(each_feature_has_its_bag_size_and_shares_of_distinct_bags_and_rows),
+    TEST(bags_are_distinct_within_a_ranks_share_and_not_the_whole_step),
+    TEST(ids_sorted_by_frequency_either_way_do_not_all_go_to_one_shard),
+    TEST(ids_at_random_get_equal_ranges),
+    CU_TEST_INFO_NULL,
+};
