@@ -25,7 +25,7 @@ static const struct {
     [FLAG_KEYS] = {"keys", "A,B", "keep these keys, in this order"},
     [FLAG_FULL] = {"full", NULL, "print the values and lengths too"},
     [FLAG_RECORD] = {"record", "DIR", "write the first steps there, for replay --check"},
-    [FLAG_RECORD_STEPS] = {"record-steps", "N", "how many steps to record (3)"},
+    [FLAG_RECORD_STEPS] = {"record-steps", "N", "how many steps to record (2)"},
     [FLAG_SHARDING] = {"sharding", "HOW",
                        "auto, table_wise, row_wise, column_wise or data_parallel, for all tables"},
     [FLAG_PLAN] = {"plan", "FILE", "place the tables as this plan says"},

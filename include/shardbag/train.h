@@ -37,7 +37,7 @@ typedef struct sb_train_options {
     void *user;
     sb_dedup dedup;
     const char *record;   /* a new or empty folder for a recording of the first steps, or NULL */
-    int64_t record_steps; /* default 3 */
+    int64_t record_steps; /* default 2 */
     const char *profile;  /* these two as in sb_collection_options */
     const char *plan;
 } sb_train_options;

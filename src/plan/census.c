@@ -60,24 +60,26 @@ static double count_rows(sightings seen, int64_t sample_count, double *by_featur
     return count;
 }
 
-/* A row's work is a unit for each use and one more for the row, which must be fetched and updated.
- */
+/* Takes steps of equal work. A row's own is spread up to the next row. */
 static void draw_curve(sightings seen, double row_count, int64_t table_rows, work_curve *curve)
 {
-    double step_work = ((double)seen.count + row_count) / CURVE_STEPS;
-    double work = 0;
+    double step_work = ((double)seen.count + ROW_WORK * row_count) / CURVE_STEPS;
+    double rows_met = 0;
     int step = 1;
     for (int64_t first = 0, end = 0; first < seen.count; first = end) {
         while (end < seen.count && seen.items[end].id == seen.items[first].id) {
             end++;
         }
-        double own = (double)(end - first + 1);
-        for (; step < CURVE_STEPS && step * step_work < work + own; step++) {
-            curve->rows[step] = (double)seen.items[first].id + (step * step_work - work) / own;
+        double work = (double)first + ROW_WORK * rows_met;
+        double uses = (double)(end - first);
+        for (; step < CURVE_STEPS && step * step_work < work + uses + ROW_WORK; step++) {
+            double part = (step * step_work - work) / (uses + ROW_WORK);
+            curve_set_point(curve, step, (double)seen.items[first].id + part,
+                            (double)first + part * uses, rows_met + part);
         }
-        work += own;
+        rows_met++;
     }
-    curve->rows[CURVE_STEPS] = (double)table_rows;
+    curve_set_point(curve, CURVE_STEPS, (double)table_rows, (double)seen.count, row_count);
 
     double tolerated = TOLERATED_SKEW + 1.5 / sqrt((double)seen.count);
     for (step = 1; step < CURVE_STEPS; step++) {

@@ -60,8 +60,8 @@ load cost_of_step(const plan_request *request)
     load l = {.bytes[USE_DATA] = request->data_bytes};
     l.ns[TIME_EXCHANGE] = EXCHANGES * wire_latency(request, peers_of(&request->cluster)) +
                           VOTES * wire_sum_latency(request);
-    l.bytes[USE_MODEL] =
-        d->bytes + sum_buffer_bytes(request, d->weights) + sample_count * d->sample_floats * WORD;
+    l.bytes[USE_MODEL] = d->bytes + sum_buffer_bytes(request, d->weights);
+    l.bytes[d->weights > 0 ? USE_MODEL : USE_BUFFERS] += sample_count * d->sample_floats * WORD;
     if (d->weights > 0) {
         /* Forward, and backward to the inputs and to the weights, each multiply and add. */
         l.ns[TIME_DENSE] =
@@ -102,7 +102,7 @@ static subject subject_of(const plan_request *request, int64_t table, int64_t st
         strip_count, block_count};
 }
 
-/* What each sample sends to a block of rows that has `share` of the work. */
+/* What each sample sends to a block of rows that has `share` of the ids. */
 typedef struct traffic {
     double ids;
     double bags; /* one goes to every block in which it has an id */
@@ -149,14 +149,16 @@ static load cost_at_home(const subject *s, double bags)
 typedef struct portion {
     int64_t rows;
     int64_t columns;
-    double share;
+    double share;     /* of the ids */
+    double met_share; /* of the distinct rows */
     double sample_count;
 } portion;
 
 static portion portion_of(const subject *s, range rows, int64_t columns)
 {
     const work_curve *curve = &s->request->statistics.tables[s->index].curve;
-    return (portion){range_size(rows), columns, curve_share(curve, s->table->rows, rows),
+    return (portion){range_size(rows), columns, curve_share(curve, CURVE_IDS, s->table->rows, rows),
+                     curve_share(curve, CURVE_ROWS_MET, s->table->rows, rows),
                      (double)s->request->batch_size};
 }
 
@@ -165,7 +167,7 @@ static double rows_met_in(const subject *s, portion p)
     const plan_request *request = s->request;
     double met =
         statistics_rows_met(&request->statistics, &request->tables, s->index, p.sample_count);
-    return fmin(met * p.share, (double)p.rows);
+    return fmin(met * p.met_share, (double)p.rows);
 }
 
 /* A rank's cache holds a part of each of its tables. */
@@ -225,8 +227,8 @@ static load cost_of_shard(const subject *s, portion p, traffic t)
 static load cost_of_replica(const subject *s)
 {
     const plan_request *request = s->request;
-    portion own = {s->table->rows, s->table->dim, 1, home_samples(request)};
-    portion all = {s->table->rows, s->table->dim, 1, (double)request->batch_size};
+    portion own = {s->table->rows, s->table->dim, 1, 1, home_samples(request)};
+    portion all = {s->table->rows, s->table->dim, 1, 1, (double)request->batch_size};
     double floats = (double)replica_floats(s->table->rows, s->table->dim);
     traffic t = traffic_to(s, 1);
     load l = cost_at_owner(s, own, t);
@@ -265,9 +267,7 @@ void cost_of_even_blocks(const plan_request *request, int64_t table, int64_t blo
                          load *common, load *own)
 {
     subject s = subject_of(request, table, 1, block_count);
-    int64_t rows = divide_up(s.table->rows, block_count);
-    portion p = {rows, s.table->dim, (double)rows / (double)s.table->rows,
-                 (double)request->batch_size};
+    portion p = portion_of(&s, (range){0, divide_up(s.table->rows, block_count)}, s.table->dim);
     traffic t = traffic_to(&s, p.share);
     *own = cost_of_shard(&s, p, t);
     *common = cost_at_home(&s, t.bags * (double)block_count);

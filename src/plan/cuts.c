@@ -8,6 +8,7 @@ typedef struct cutter {
     const sb_table *table;
     const work_curve *curve;
     table_plan *placement;
+    const int64_t *quotas; /* the rows of each piece, of which some may have none; NULL for equal */
     int64_t shard_count;
 } cutter;
 
@@ -44,7 +45,7 @@ static sb_status cut_columns(cutter *c, int piece_count)
 
 static double share_of(const cutter *c, int64_t begin, int64_t end)
 {
-    return curve_share(c->curve, c->table->rows, (range){begin, end});
+    return curve_share(c->curve, CURVE_WORK, c->table->rows, (range){begin, end});
 }
 
 /* Of `left`, `head` rows from its front, and from its back as many as make up `quota`. */
@@ -85,32 +86,45 @@ static sb_status cut_equal_work(cutter *c, int piece_count)
     return add_rows(c, piece_count - 1, left);
 }
 
-/* Where the work thins out along the rows, some head and tail together have the right share. */
+static int64_t quota_of(const cutter *c, int piece, int piece_count)
+{
+    return c->quotas ? c->quotas[piece]
+                     : range_size(range_piece(c->table->rows, piece, piece_count));
+}
+
+/* Where the work thins out along the rows, some head and tail together have the right share. The
+ * last piece's two would meet, and so are one. */
 static sb_status cut_nested(cutter *c, int piece_count)
 {
     SCOPED_ARENA(scratch);
     range *tails = NULL;
     range left = {0, c->table->rows};
+    int takers = 0;
     SB_TRY(RESERVE(&scratch, tails, piece_count));
-    for (int piece = 0; piece + 1 < piece_count; piece++) {
-        int64_t quota = range_size(range_piece(c->table->rows, piece, piece_count));
-        int64_t head = find_head(c, left, (range){0, quota}, quota,
-                                 share_of(c, left.begin, left.end) / (piece_count - piece));
+    for (int piece = 0; piece < piece_count; piece++) {
+        takers += quota_of(c, piece, piece_count) > 0;
+    }
+    for (int piece = 0; takers > 0; piece++) {
+        int64_t quota = quota_of(c, piece, piece_count);
+        double target = share_of(c, left.begin, left.end) / takers;
+        takers -= quota > 0;
+        int64_t head = takers > 0 ? find_head(c, left, (range){0, quota}, quota, target) : quota;
         SB_TRY(add_rows(c, piece, (range){left.begin, left.begin + head}));
         tails[piece] = (range){left.end - (quota - head), left.end};
         left = (range){left.begin + head, tails[piece].begin};
     }
-    tails[piece_count - 1] = left;
     for (int piece = piece_count - 1; piece >= 0; piece--) {
         SB_TRY(add_rows(c, piece, tails[piece]));
     }
     return SB_OK;
 }
 
-static sb_status cut_equal_rows(cutter *c, int piece_count)
+static sb_status cut_in_turn(cutter *c, int piece_count)
 {
+    range rows = {0, 0};
     for (int piece = 0; piece < piece_count; piece++) {
-        SB_TRY(add_rows(c, piece, range_piece(c->table->rows, piece, piece_count)));
+        rows = (range){rows.end, rows.end + quota_of(c, piece, piece_count)};
+        SB_TRY(add_rows(c, piece, rows));
     }
     return SB_OK;
 }
@@ -125,10 +139,10 @@ static const struct {
     sb_sharding sharding;
     sb_status (*lay_out)(cutter *c, int piece_count);
 } STYLES[] = {
-    [CUT_WHOLE] = {SB_SHARDING_TABLE_WISE, cut_equal_rows},
+    [CUT_WHOLE] = {SB_SHARDING_TABLE_WISE, cut_in_turn},
     [CUT_REPLICA] = {SB_SHARDING_DATA_PARALLEL, cut_replica},
     [CUT_COLUMNS] = {SB_SHARDING_COLUMN_WISE, cut_columns},
-    [CUT_EQUAL_ROWS] = {SB_SHARDING_ROW_WISE, cut_equal_rows},
+    [CUT_EQUAL_ROWS] = {SB_SHARDING_ROW_WISE, cut_in_turn},
     [CUT_EQUAL_WORK] = {SB_SHARDING_ROW_WISE, cut_equal_work},
     [CUT_NESTED] = {SB_SHARDING_ROW_WISE, cut_nested},
 };
@@ -141,21 +155,10 @@ sb_status cut_table(arena *memory, const sb_table *table, const work_curve *curv
                                      how.piece_count);
 }
 
-sb_status cut_in_proportion(arena *memory, const sb_table *table, const double *portions,
-                            int piece_count, table_plan *placement)
+sb_status cut_by_quotas(arena *memory, const sb_table *table, const work_curve *curve,
+                        const int64_t *quotas, int piece_count, table_plan *placement)
 {
     *placement = (table_plan){SB_SHARDING_ROW_WISE, placement->shards, .strip_count = 1};
-    cutter c = {memory, table, .placement = placement};
-    double whole = 0;
-    for (int i = 0; i < piece_count; i++) {
-        whole += portions[i];
-    }
-    range rows = {0, 0};
-    double reached = 0;
-    for (int i = 0; i < piece_count; i++) {
-        reached += portions[i];
-        rows = (range){rows.end, llround(reached / whole * (double)table->rows)};
-        SB_TRY(add_rows(&c, i, rows));
-    }
-    return SB_OK;
+    cutter c = {memory, table, curve, placement, .quotas = quotas};
+    return curve->is_skewed ? cut_nested(&c, piece_count) : cut_in_turn(&c, piece_count);
 }

@@ -24,9 +24,9 @@ typedef struct cut {
 sb_status cut_table(arena *memory, const sb_table *table, const work_curve *curve, cut how,
                     table_plan *placement);
 
-/* Cuts by rows in proportion to `portions`, which may be zero. A shard's rank is its place there.
- */
-sb_status cut_in_proportion(arena *memory, const sb_table *table, const double *portions, int count,
-                            table_plan *placement);
+/* The same for pieces of stated numbers of rows, which add up to the table's and may be zero. They
+ * get as equal work as those numbers allow. */
+sb_status cut_by_quotas(arena *memory, const sb_table *table, const work_curve *curve,
+                        const int64_t *quotas, int piece_count, table_plan *placement);
 
 #endif

@@ -32,16 +32,27 @@ static int64_t count_in(const char *variable)
     return text && span_to_int64(span_of(text), &count) && count > 0 && count < 1 << 30 ? count : 0;
 }
 
+/* 0 for none. */
+static int64_t ulimit_of(int resource)
+{
+    struct rlimit limit;
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur < INT64_MAX ? (int64_t)limit.rlim_cur
+                                                                          : 0;
+}
+
 int64_t slurm_cpus_on_node(void)
 {
     return min64(count_in("SLURM_CPUS_ON_NODE"), 1 << 12);
 }
 
-/* Slurm counts in MiB, and 0 asks for all of the node. */
+/* Slurm counts in MiB, and 0 asks for all of the node. srun by itself sets neither variable, but it
+ * does set ulimit -m to the step's memory on the node. */
 static int64_t slurm_bytes(void)
 {
     int64_t per_node = count_in("SLURM_MEM_PER_NODE");
-    return (per_node ? per_node : count_in("SLURM_MEM_PER_CPU") * slurm_cpus_on_node()) << 20;
+    int64_t stated = (per_node ? per_node : count_in("SLURM_MEM_PER_CPU") * slurm_cpus_on_node())
+                     << 20;
+    return stated || !slurm_cpus_on_node() ? stated : ulimit_of(RLIMIT_RSS);
 }
 
 /* A file that is missing, or says "max", sets no limit. */
@@ -113,10 +124,7 @@ static sb_status add_cgroups(const char *root, memory_limits *limits)
 sb_status limits_find(const char *root, int64_t node_bytes, memory_limits *limits)
 {
     *limits = (memory_limits){{{LIMIT_NODE, .bytes = node_bytes}}, .count = 1};
-    struct rlimit space;
-    if (getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur < INT64_MAX) {
-        add_limit(limits, (memory_limit){LIMIT_PROCESS, .bytes = (int64_t)space.rlim_cur});
-    }
+    add_limit(limits, (memory_limit){LIMIT_PROCESS, .bytes = ulimit_of(RLIMIT_AS)});
     add_limit(limits, (memory_limit){LIMIT_SLURM, .bytes = slurm_bytes()});
     return add_cgroups(root, limits);
 }

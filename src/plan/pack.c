@@ -8,6 +8,12 @@
 /* Tables below this share of a rank's memory are placed whole, for speed. */
 static const double SMALL_SHARE = 0.125;
 
+/* Of all ranks. */
+static const double VAST_SHARE = 0.125;
+
+/* Above zero, so that ranks with no room still share alike what fits nowhere. */
+static const double NO_ROOM = 1e-9;
+
 typedef struct packer {
     arena *memory;
     board board;
@@ -43,27 +49,108 @@ static sb_status seat_rigid(packer *p, int64_t table)
     return SB_OK;
 }
 
-/* Spreads the rows in proportion to the ranks' room, or evenly where none has any. */
+/* Adds a placement's bytes to its ranks', or takes them away. Returns whether all have room. */
+static bool charge(packer *p, int64_t table, const table_plan *placement, int sign)
+{
+    bool fits = true;
+    for (const shard *s = placement->shards; s < grid_end(placement); s++) {
+        load l = cost_of_block(p->board.request, table, s->rows);
+        p->board.own[s->rank].bytes += sign * load_bytes(&l);
+        fits &= board_room(&p->board, s->rank) >= p->margin / 2;
+    }
+    return fits;
+}
+
+/* `quotas` are the rows of some ranks in a row. */
+static sb_status cut_for(packer *p, int64_t table, const int64_t *quotas, range ranks,
+                         table_plan *placement)
+{
+    const plan_request *request = p->board.request;
+    SB_TRY(cut_by_quotas(p->memory, &request->tables.tables[table],
+                         &request->statistics.tables[table].curve, quotas, (int)range_size(ranks),
+                         placement));
+    for (shard *s = placement->shards; s < grid_end(placement); s++) {
+        s->rank += (int)ranks.begin;
+    }
+    placement->why = TIGHT;
+    return SB_OK;
+}
+
+/* `rooms` are 0 on the ranks that the table may not use. */
+static sb_status cut_by_room(packer *p, int64_t table, const double *rooms)
+{
+    SCOPED_ARENA(scratch);
+    const plan_request *request = p->board.request;
+    int rank_count = request->cluster.rank_count;
+    int64_t *quotas = NULL;
+    SB_TRY(RESERVE(&scratch, quotas, rank_count));
+    double all_room = 0;
+    for (int rank = 0; rank < rank_count; rank++) {
+        all_room += rooms[rank];
+    }
+    double room = 0;
+    int64_t rows = 0;
+    for (int rank = 0; rank < rank_count; rows += quotas[rank++]) {
+        room += rooms[rank];
+        quotas[rank] = llround(room / all_room * (double)request->tables.tables[table].rows) - rows;
+    }
+    return cut_for(p, table, quotas, (range){0, rank_count}, &p->placements[table]);
+}
+
+/* Spreads the rows in proportion to the ranks' room, or evenly where none has any. Buffers follow
+ * the work and not the rows, so a first cut finds them, and a second leaves room for them. */
 static sb_status pour(packer *p, int64_t table)
 {
     SCOPED_ARENA(scratch);
-    board *b = &p->board;
-    const plan_request *request = b->request;
+    const board *b = &p->board;
     const bool *is_allowed = b->menus[table].is_allowed;
-    table_plan *placement = &p->placements[table];
-    int rank_count = request->cluster.rank_count;
+    const table_plan *placement = &p->placements[table];
     double *rooms = NULL;
-    SB_TRY(RESERVE(&scratch, rooms, rank_count));
-    for (int rank = 0; rank < rank_count; rank++) {
-        rooms[rank] = !is_allowed || is_allowed[rank] ? fmax(board_room(b, rank), 1e-9) : 0;
+    SB_TRY(RESERVE(&scratch, rooms, b->request->cluster.rank_count));
+    for (int rank = 0; rank < b->request->cluster.rank_count; rank++) {
+        rooms[rank] = !is_allowed || is_allowed[rank] ? fmax(board_room(b, rank), NO_ROOM) : 0;
     }
-    SB_TRY(
-        cut_in_proportion(p->memory, &request->tables.tables[table], rooms, rank_count, placement));
+    SB_TRY(cut_by_room(p, table, rooms));
     for (const shard *s = placement->shards; s < grid_end(placement); s++) {
-        load l = cost_of_block(request, table, s->rows);
-        b->own[s->rank].bytes += load_bytes(&l);
+        load l = cost_of_block(b->request, table, s->rows);
+        rooms[s->rank] = fmax(rooms[s->rank] - l.bytes[USE_BUFFERS], NO_ROOM);
     }
-    placement->why = TIGHT;
+    SB_TRY(cut_by_room(p, table, rooms));
+    charge(p, table, placement, 1);
+    return SB_OK;
+}
+
+/* A skewed table that would fill much of the cluster anyway shares its busy rows best over all. */
+static sb_status pour_if_vast(packer *p, int64_t table)
+{
+    const plan_request *request = p->board.request;
+    double ranks_filled =
+        p->board.menus[table].whole.bytes / (double)cluster_least_memory(&request->cluster);
+    bool is_vast = ranks_filled >= VAST_SHARE * request->cluster.rank_count;
+    return is_vast && request->statistics.tables[table].curve.is_skewed ? pour(p, table) : SB_OK;
+}
+
+/* Cuts a table that has filled some ranks anew, with as many rows on each but with its busy ones
+ * shared, unless the buffers for that do not fit. */
+static sb_status share_busy_rows(packer *p, int64_t table)
+{
+    SCOPED_ARENA(scratch);
+    table_plan *filled = &p->placements[table];
+    table_plan shared = {0};
+    range ranks = {filled->shards->rank, p->rank + 1};
+    int64_t *quotas = NULL;
+    SB_TRY(RESERVE(&scratch, quotas, range_size(ranks)));
+    for (const shard *s = filled->shards; s < grid_end(filled); s++) {
+        quotas[s->rank - ranks.begin] += range_size(s->rows);
+    }
+    SB_TRY(cut_for(p, table, quotas, ranks, &shared));
+    charge(p, table, filled, -1);
+    if (charge(p, table, &shared, 1)) {
+        *filled = shared;
+    } else {
+        charge(p, table, &shared, -1);
+        charge(p, table, filled, 1);
+    }
     return SB_OK;
 }
 
@@ -118,7 +205,9 @@ static sb_status fill(packer *p, int64_t table)
         }
         p->rank += rows.end < described->rows && range_size(rows) < MAX_SHARD_ROWS;
     }
-    return SB_OK;
+    bool is_skewed = request->statistics.tables[table].curve.is_skewed;
+    return is_skewed && placement->sharding == SB_SHARDING_ROW_WISE ? share_busy_rows(p, table)
+                                                                    : SB_OK;
 }
 
 /* What the ranks have to spare is shared between this margin, which covers the growth of their
@@ -184,6 +273,7 @@ sb_status pack_tables(arena *memory, const plan_request *request, table_plan *pl
     board_reorder(&p.board, false);
     SB_TRY(place_each(&p, by_time, table_is_free, seat_small));
     SB_TRY(place_each(&p, by_bytes, is_bound, pour));
+    SB_TRY(place_each(&p, by_bytes, table_is_free, pour_if_vast));
     set_margin(&p);
     return place_each(&p, by_bytes, table_is_free, fill);
 }

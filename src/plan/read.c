@@ -134,10 +134,10 @@ static sb_status check_outline(json_t *root, int rank_count)
 {
     const json_t *version = json_object_get(root, "format_version");
     const json_t *ranks = json_object_get(root, "ranks");
-    if (version && json_integer_value(version) != FORMAT_VERSION) {
-        return REFUSE(
-            "has another format_version than %d, which this release reads; upgrade shardbag",
-            FORMAT_VERSION);
+    if (version && json_number_value(version) != FORMAT_VERSION) {
+        return REFUSE("its format_version is not the number %d, which this release reads; mend it, "
+                      "or upgrade shardbag",
+                      FORMAT_VERSION);
     }
     if (!json_is_array(json_object_get(root, "tables"))) {
         return REFUSE("has no list of \"tables\"; write a plan with shardbag plan --json");
@@ -164,11 +164,14 @@ static sb_status read_tables(arena *memory, span text, const table_set *tables, 
     json_t *entry = NULL;
     json_array_foreach (json_object_get(root, "tables"), i, entry) {
         const char *name = json_string_value(json_object_get(entry, "name"));
-        int64_t t = name ? dictionary_find(&names, span_of(name)) : -1;
+        if (!name) {
+            return REFUSE("table %zu: needs a \"name\"", i);
+        }
+        int64_t t = dictionary_find(&names, span_of(name));
         SB_TRY(status_at(
             t < 0 ? REFUSE("is not in the job")
                   : read_table(memory, entry, &tables->tables[t], rank_count, &placements[t]),
-            "table \"%s\"", name ? name : ""));
+            "table \"%s\"", name));
     }
     for (int64_t t = 0; t < tables->count; t++) {
         if (!placements[t].shards) {

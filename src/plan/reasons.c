@@ -6,7 +6,7 @@ static const char *const STYLE_NOTES[] = {
     [CUT_REPLICA] = "",
     [CUT_COLUMNS] = "; by columns, each bag's vector comes back once",
     [CUT_EQUAL_ROWS] = "",
-    [CUT_EQUAL_WORK] = "; its ids crowd into some rows, so the ranges have equal work",
+    [CUT_EQUAL_WORK] = "; its ids crowd into some rows, so the ranges follow the work",
     [CUT_NESTED] = "; its ids crowd into some rows, so ranks take both busy and quiet ranges",
 };
 

@@ -58,13 +58,19 @@ static bool is_hopeless(const plan_request *request)
     return is_too_large;
 }
 
+static int64_t count_stated(const plan_request *request, sb_sharding sharding)
+{
+    int64_t count = 0;
+    for (int64_t t = 0; t < request->tables.count; t++) {
+        count += request->tables.tables[t].sharding == sharding;
+    }
+    return count;
+}
+
 /* Tables that must be on all ranks make each try costly. */
 static int64_t most_ranks_to_try(const plan_request *request)
 {
-    int64_t spread = 1;
-    for (int64_t t = 0; t < request->tables.count; t++) {
-        spread += request->tables.tables[t].sharding == SB_SHARDING_ROW_WISE;
-    }
+    int64_t spread = 1 + count_stated(request, SB_SHARDING_ROW_WISE);
     return max64(min64(MAX_RANKS, MAX_TRIED_SHARDS / spread), request->cluster.rank_count);
 }
 
@@ -142,9 +148,10 @@ static void write_remedy(FILE *to, const shortage *s)
     } else {
         fprintf(to,
                 "No number of ranks up to %" PRId64
-                " would do with so little memory; give each more, "
+                " would do with so little memory%s; give each more, "
                 "make the job smaller, or let the planner choose each table's sharding and ranks",
-                most_ranks_to_try(request));
+                most_ranks_to_try(request),
+                request->cluster.node_count > 1 ? " and as few on a node" : "");
     }
 }
 
@@ -167,7 +174,10 @@ static bool write_shortage(FILE *to, const void *subject)
         text_of_bytes(fullest->bytes[USE_BUFFERS]).text,
         text_of_bytes(fullest->bytes[USE_MODEL]).text,
         text_of_bytes(fullest->bytes[USE_DATA]).text);
-    if (fullest->bytes[USE_BUFFERS] + fullest->bytes[USE_MODEL] > fullest->bytes[USE_TABLES]) {
+    if (count_stated(request, SB_SHARDING_DATA_PARALLEL) > 0) {
+        fputs("A data_parallel table needs three more copies of its weights to sum them. ", to);
+    } else if (fullest->bytes[USE_BUFFERS] + fullest->bytes[USE_MODEL] >
+               fullest->bytes[USE_TABLES]) {
         fputs("A lower train.batch_size, or narrower layers, would need less. ", to);
     }
     fputs("With their optimizer state, the largest tables are ", to);

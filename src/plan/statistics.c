@@ -19,13 +19,8 @@ static feature_statistics hinted_feature(const sb_table *table, step_shape step)
 {
     bool deduplicates = step.dedup != SB_DEDUP_OFF && table->distinct_bags < 1;
     double kept = deduplicates ? table->distinct_bags : 1;
-    double ids = table->bag_size * (double)step.sample_count;
-    double random_rows = rows_met_at_random(table, ids * table->distinct_bags) / ids;
     return (feature_statistics){.bag_size = table->bag_size,
                                 .distinct_bags = table->distinct_bags,
-                                .distinct_rows = table->distinct_rows > 0
-                                                     ? fmin(table->distinct_rows, random_rows)
-                                                     : random_rows,
                                 .sent_bags = fmin(table->bag_size, 1) * kept,
                                 .sent_ids = table->bag_size * kept,
                                 .searched = deduplicates,
@@ -33,14 +28,20 @@ static feature_statistics hinted_feature(const sb_table *table, step_shape step)
                                 .gapped = table->bag_size < 1};
 }
 
-/* Ids that are sorted by frequency are taken to follow Zipf's law. */
-static void hint_table(const sb_table *table, const feature_statistics *f, table_statistics *t)
+static void hint_table(const sb_table *table, step_shape step, table_statistics *t,
+                       feature_statistics *features)
 {
-    *t = (table_statistics){.samples = 1, .growth = 1, .curve.is_skewed = table->sorted_ids};
-    t->rows_met = (double)table->feature_count * f->bag_size *
-                  (table->distinct_rows > 0 ? table->distinct_rows : table->distinct_bags);
-    for (int step = 0; table->sorted_ids && step <= CURVE_STEPS; step++) {
-        t->curve.rows[step] = pow((double)table->rows + 1, (double)step / CURVE_STEPS) - 1;
+    double ids = (double)table->feature_count * table->bag_size * (double)step.sample_count;
+    double drawn_ids = fmax(ids * table->distinct_bags, LEAST_REAL);
+    *t = (table_statistics){drawn_ids, (double)step.sample_count, .growth = 1};
+    if (table->sorted_ids) {
+        curve_of_zipf(table->rows, drawn_ids, &t->curve);
+        t->rows_met = t->curve.below[CURVE_ROWS_MET][CURVE_STEPS];
+    }
+    t->rows_met = table->distinct_rows > 0 ? ids * table->distinct_rows : t->rows_met;
+    for (int64_t i = 0; i < table->feature_count; i++) {
+        features[i] = hinted_feature(table, step);
+        features[i].distinct_rows = fmin(t->rows_met, rows_met_at_random(table, drawn_ids)) / ids;
     }
 }
 
@@ -50,11 +51,8 @@ sb_status statistics_from_hints(arena *memory, const table_set *tables, step_sha
     *s = (statistics){0};
     SB_TRY(RESERVE(memory, s->features, tables->lookup_count));
     SB_TRY(RESERVE(memory, s->tables, tables->count));
-    for (int64_t i = 0; i < tables->lookup_count; i++) {
-        s->features[i] = hinted_feature(tables->lookups[i].table, step);
-    }
     for (int64_t t = 0; t < tables->count; t++) {
-        hint_table(&tables->tables[t], &s->features[tables->first_lookups[t]], &s->tables[t]);
+        hint_table(&tables->tables[t], step, &s->tables[t], &s->features[tables->first_lookups[t]]);
     }
     return SB_OK;
 }

@@ -34,10 +34,20 @@ static sb_status write_profile(const profile *p, const char *path)
     return file_replace(path, &text, 1);
 }
 
-static sb_status read_options(const sb_calibrate_options *given, sb_calibrate_options *options)
+/* Finds out before the trials whether the profile can be written. */
+static sb_status read_options(const sb_calibrate_options *given, int rank,
+                              sb_calibrate_options *options)
 {
+    SCOPED_ARENA(scratch);
+    const char *draft = NULL;
+    file *trial_file = NULL;
     SB_TRY(STRUCT_IMPORT(options, given));
-    return options->out ? SB_OK : REFUSE("a calibration needs a file for its profile");
+    if (!options->out || rank != 0) {
+        return options->out ? SB_OK : REFUSE("a calibration needs a file for its profile");
+    }
+    SB_TRY(file_draft_path(&scratch, options->out, &draft));
+    SB_TRY(file_open(&scratch, draft, FILE_CREATE, &trial_file));
+    return file_remove(draft);
 }
 
 sb_status sb_calibrate(sb_context *context, const sb_calibrate_options *options,
@@ -48,9 +58,9 @@ sb_status sb_calibrate(sb_context *context, const sb_calibrate_options *options,
     sb_calibrate_options imported;
     sb_calibrate_result outcome = {0};
     profile rates;
-    SB_TRY(dist_enter(
-        context, (call){.name = __func__},
-        status_first(STRUCT_EXPORT(result, &outcome), read_options(options, &imported))));
+    SB_TRY(dist_enter(context, (call){.name = __func__},
+                      status_first(STRUCT_EXPORT(result, &outcome),
+                                   read_options(options, context->rank, &imported))));
     SB_TRY(topology_discover(&memory, context, &lab.cluster));
     SB_TRY(trials_of_steps(&lab));
     SB_TRY(trials_of_wires(&lab));

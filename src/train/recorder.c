@@ -7,7 +7,7 @@
 #include "store/weights.h"
 
 /* With this many parts, a recording from one rank still gives samples to several. */
-enum { DEFAULT_STEPS = 3, MIN_PARTS = 8 };
+enum { DEFAULT_STEPS = 2, MIN_PARTS = 8 };
 
 sb_status recorder_init(int rank, const sb_train_options *options, recorder *r)
 {

@@ -13,7 +13,7 @@ expect 0 2 "${train[@]}" --record pinned
     fail "recording changed the run"
 for ranks in "${RANK_COUNTS[@]}"; do
     expect 0 "$ranks" replay pinned --check --sharding row_wise
-    grep -q '^replayed 3 steps; all [1-9]' out || fail "not three steps"
+    grep -q '^replayed 2 steps; all [1-9]' out || fail "not two steps"
 done
 expect 0 3 replay pinned --check --model --dedup off --sharding table_wise
 expect_error 1 "values differ" 2 replay pinned --check --set optimizer.sparse.lr=0.5

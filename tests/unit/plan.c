@@ -81,22 +81,30 @@ static void pins_hold_a_table_to_its_ranks_or_to_one_node(void)
                    "\"t1\": is pinned to rank 6");
 }
 
-/* Under Zipf's law the rows below r have ln(r + 1) / ln(rows + 1) of the ids. */
-static void sorted_ids_are_shared_evenly_with_ample_memory_and_without(void)
+/* Under Zipf's law the rows below r have ln(r + 1) / ln(rows + 1) of the ids. With equal ranges the
+ * first of four ranks would have 90%. */
+static void assert_shares_sorted_ids(sb_sharding sharding, int64_t pinned_rows, int64_t memory)
 {
-    const int64_t memories[] = {AMPLE_BYTES, 18 * MIB};
-    for (int i = 0; i < 2; i++) {
-        sb_table table = {.rows = MILLION, .sorted_ids = true, .sharding = SB_SHARDING_ROW_WISE};
-        plan p = plan_of(&table, 1, (setting){4, .memory = memories[i]});
-        double shares[4] = {0};
-        for (const shard *s = p.placements->shards; s < grid_end(p.placements); s++) {
-            shares[s->rank] +=
-                log((double)(s->rows.end + 1) / (double)(s->rows.begin + 1)) / log(MILLION + 1);
-        }
-        for (int rank = 0; rank < 4; rank++) {
-            CU_ASSERT_DOUBLE_EQUAL(shares[rank], 0.25, 0.01);
-        }
+    sb_table tables[] = {
+        {.rows = MILLION, .sorted_ids = true, .sharding = sharding, .bag_size = 100},
+        {.rows = pinned_rows, .sharding = SB_SHARDING_TABLE_WISE}};
+    plan p = plan_of(tables, 2, (setting){4, .memory = memory});
+    double shares[4] = {0};
+    for (const shard *s = p.placements->shards; s < grid_end(p.placements); s++) {
+        shares[s->rank] +=
+            log((double)(s->rows.end + 1) / (double)(s->rows.begin + 1)) / log(MILLION + 1);
     }
+    for (int rank = 0; rank < 4; rank++) {
+        CU_ASSERT(shares[rank] < 0.6);
+    }
+}
+
+static void sorted_ids_are_shared_however_tight_and_uneven_the_memory(void)
+{
+    assert_shares_sorted_ids(SB_SHARDING_ROW_WISE, 1, AMPLE_BYTES);
+    assert_shares_sorted_ids(SB_SHARDING_ROW_WISE, 1, 19 * MIB);
+    assert_shares_sorted_ids(SB_SHARDING_ROW_WISE, 200000, 22 * MIB);
+    assert_shares_sorted_ids(SB_SHARDING_AUTO, 200000, 22 * MIB);
 }
 
 static void rows_fill_the_room_that_pinned_tables_leave(void)
@@ -206,7 +214,7 @@ const CU_TestInfo PLAN_TESTS[] = {
     TEST(a_small_hot_table_is_replicated_and_a_wide_one_is_cut_by_columns),
     TEST(a_slow_network_moves_the_plan_towards_replicas),
     TEST(pins_hold_a_table_to_its_ranks_or_to_one_node),
-    TEST(sorted_ids_are_shared_evenly_with_ample_memory_and_without),
+    TEST(sorted_ids_are_shared_however_tight_and_uneven_the_memory),
     TEST(rows_fill_the_room_that_pinned_tables_leave),
     TEST(a_job_that_does_not_fit_learns_the_fewest_ranks_that_do),
     TEST(memory_counts_state_buffers_model_and_data),

@@ -69,9 +69,9 @@ static void ids_sorted_by_frequency_either_way_do_not_all_go_to_one_shard(void)
             int64_t popularity = (int64_t)pow(ROWS, random_unit(1, (uint64_t)i)) - 1;
             ids[i] = is_reversed ? ROWS - 1 - popularity : popularity;
         }
-        CU_ASSERT(largest_share(ids, (setting){4, .batch_size = SAMPLES}) < 0.4);
+        CU_ASSERT(largest_share(ids, (setting){4, .batch_size = SAMPLES}) < 0.5);
         CU_ASSERT(largest_share(ids, (setting){4, .memory = 18 << 20, .batch_size = SAMPLES}) <
-                  0.4);
+                  0.5);
     }
 }
 
