@@ -57,7 +57,7 @@ typedef struct sb_calibrate_result {
 } sb_calibrate_result;
 
 /* Collective, on ranks that are launched as the job's will be. Times small steps for some seconds,
- * in about 600 MB on each rank, and fits the planner's rates to them. Rates that these ranks cannot
+ * in about 400 MB on each rank, and fits the planner's rates to them. Rates that these ranks cannot
  * show keep their defaults. Sets OpenBLAS to one thread. `result` has its struct_size set. */
 SB_API sb_status sb_calibrate(sb_context *context, const sb_calibrate_options *options,
                               sb_calibrate_result *result);

@@ -7,6 +7,9 @@
 #include "plan/topology.h"
 #include "train/trials.h"
 
+/* A machine that is shared slows down for seconds at a time, so the trials are spread out. */
+enum { PASSES = 3 };
+
 /* The model is linear, so with one rate at 1 and the rest at 0 it counts that rate's units. */
 sb_status laboratory_note(laboratory *lab, double *seconds, const plan_request *request,
                           trial_model *predict, const void *trial)
@@ -62,8 +65,10 @@ sb_status sb_calibrate(sb_context *context, const sb_calibrate_options *options,
                       status_first(STRUCT_EXPORT(result, &outcome),
                                    read_options(options, context->rank, &imported))));
     SB_TRY(topology_discover(&memory, context, &lab.cluster));
-    SB_TRY(trials_of_steps(&lab));
-    SB_TRY(trials_of_wires(&lab));
+    for (int pass = 0; pass < PASSES; pass++) {
+        SB_TRY(trials_of_steps(&lab));
+        SB_TRY(trials_of_wires(&lab));
+    }
     SB_TRY(profile_load(NULL, &rates));
     outcome.misfit = profile_fit(lab.observations, lab.count, &rates);
     outcome.measured_near = lab.cluster.rank_count > lab.cluster.node_count;

@@ -24,15 +24,16 @@ typedef struct trial {
 #define FOUR(prefix) prefix "a, " prefix "b, " prefix "c, " prefix "d, "
 #define EIGHT FOUR("a") FOUR("b")
 #define SIXTEEN EIGHT FOUR("c") FOUR("d")
+#define THIRTY_TWO SIXTEEN FOUR("e") FOUR("f") FOUR("g") FOUR("h")
 
 static const trial TRIALS[] = {
-    {TABLE(4e6, 16, SIXTEEN),
+    {TABLE(4e6, 16, THIRTY_TWO),
      1,
-     {{4096, 1, false, 0}, {1024, 10, false, 0}, {4096, 1, true, 0}, {4, 1, false, 0}}},
+     {{4096, 1, false, 0}, {512, 10, false, 0}, {4096, 1, true, 0}, {4, 1, false, 0}}},
     {TABLE(5e5, 128, SIXTEEN),
      1,
      {{2048, 1, false, 0}, {256, 16, false, 0}, {512, 16, true, 0}, {2048, 16, true, 16}}},
-    {TABLE(1000, 16, SIXTEEN), 1, {{4096, 1, true, 0}, {512, 20, false, 0}}},
+    {TABLE(1000, 16, THIRTY_TWO), 1, {{4096, 1, true, 0}, {256, 20, false, 0}}},
     {TABLE(20000, 64, SIXTEEN), 1, {{4096, 2, true, 0}, {4096, 8, true, 8}}},
     {TABLE(20000, 128, SIXTEEN), 2, {{2048, 2, false, 0}, {512, 16, false, 0}}},
     {TABLE(20000, 16, SIXTEEN), 8, {{4096, 1, false, 0}, {512, 20, false, 0}, {4, 1, false, 0}}},

@@ -14,7 +14,7 @@ typedef struct laboratory {
 } laboratory;
 
 /* A trial runs once to warm up, and then this often. */
-enum { TRIAL_ROUNDS = 5 };
+enum { TRIAL_ROUNDS = 3 };
 
 /* Gives the nanoseconds that the cost model predicts under `request`, whose profile varies. */
 typedef double trial_model(const plan_request *request, const void *trial);
