@@ -44,6 +44,18 @@ typedef struct sb_key {
     sb_ints inverse_indices; /* the bag of each sample */
 } sb_key;
 
+/* Whether a lookup finds the equal bags of a plain key itself, to send, pool and update each once.
+ * The results are the same up to rounding. A key whose inverse indices are not the identity is
+ * taken as it is. */
+typedef enum sb_dedup {
+    SB_DEDUP_AUTO, /* for each key, where a small probe of the batch at hand says that it pays */
+    SB_DEDUP_ON,
+    SB_DEDUP_OFF
+} sb_dedup;
+
+/* Reads "auto", "on" or "off"; fails on anything else. */
+SB_API sb_status sb_dedup_parse(const char *name, sb_dedup *dedup);
+
 /* Makes a batch that points at the caller's arrays, which must outlive it. Nothing is copied or
  * read, and their contents may change between calls. */
 SB_API sb_status sb_batch_create(const sb_batch_arrays *arrays, sb_batch **batch);

@@ -8,18 +8,6 @@
 
 typedef struct sb_collection sb_collection;
 
-/* Whether a lookup finds the equal bags of a plain key itself, to send, pool and update each once.
- * The results are the same up to rounding. A key whose inverse indices are not the identity is
- * taken as it is. */
-typedef enum sb_dedup {
-    SB_DEDUP_AUTO, /* for each key, where a small probe of the batch at hand says that it pays */
-    SB_DEDUP_ON,
-    SB_DEDUP_OFF
-} sb_dedup;
-
-/* Reads "auto", "on" or "off"; fails on anything else. */
-SB_API sb_status sb_dedup_parse(const char *name, sb_dedup *dedup);
-
 typedef struct sb_collection_options {
     size_t struct_size;
     const sb_table *tables;

@@ -2,8 +2,6 @@
 #ifndef SB_BATCH_DEDUP_H
 #define SB_BATCH_DEDUP_H
 
-#include <shardbag/collection.h>
-
 #include "batch/probe.h"
 #include "batch/view.h"
 #include "job/tables.h"

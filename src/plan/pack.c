@@ -8,7 +8,7 @@
 /* Tables below this share of a rank's memory are placed whole, for speed. */
 static const double SMALL_SHARE = 0.125;
 
-/* Of all ranks. */
+/* A table is vast if it would fill this share of all ranks. */
 static const double VAST_SHARE = 0.125;
 
 /* Above zero, so that ranks with no room still share alike what fits nowhere. */
