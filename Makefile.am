@@ -135,7 +135,7 @@ SHELL_TESTS = tests/ranks/run.sh tests/cli/batch.sh tests/cli/errors.sh tests/cl
 TESTS = tests/unit-tests $(SHELL_TESTS)
 TEST_EXTENSIONS = .sh
 AM_TESTS_ENVIRONMENT = export SOURCE_DIR='$(abs_srcdir)' BUILD_DIR='$(abs_builddir)' \
-	MPIRUN='$(MPIRUN)' ASAN_OPTIONS=allocator_may_return_null=1:fast_unwind_on_malloc=0 \
+	MPIRUN='$(MPIRUN)' ASAN_OPTIONS=allocator_may_return_null=1 \
 	LSAN_OPTIONS=print_suppressions=0:suppressions='$(abs_srcdir)/tests/support/leaks.supp';
 
 EXTRA_DIST = README.md docs scripts $(SHELL_TESTS) tests/fuzz tests/support/leaks.supp \

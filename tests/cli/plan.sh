@@ -29,7 +29,7 @@ expect 0 1 plan good --ranks 3 --json
 jq '.tables[0] += {sharding: "column_wise", shards: [([0, 3], [3, 8]) as $columns | ([0, 7], [7, 9], [9, 50]) as $rows
     | {rank: (($rows[0] + $columns[1]) % 3), rows: $rows, columns: $columns}]}' out >edited.json
 expect 0 3 replay good --check --plan edited.json
-expect 0 1 plan good --ranks 3 --json --plan edited.json
+ASAN_OPTIONS=$LEAK_CHECK expect 0 1 plan good --ranks 3 --json --plan edited.json
 holds out '.tables[0].shards | length == 6'
 expect 0 3 "${train[@]}" --out again --plan run/plan.json
 [ "$(jq .eval run/summary.json)" = "$(jq .eval again/summary.json)" ] || fail "its own plan changed a run"

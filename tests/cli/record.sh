@@ -8,14 +8,14 @@ train=(train clicks/job.yaml --out run --set 'tables.item.name=it: "em"' --set t
 
 expect 0 2 "${train[@]}"
 mv run unrecorded
-expect 0 2 "${train[@]}" --record pinned
+ASAN_OPTIONS=$LEAK_CHECK expect 0 2 "${train[@]}" --record pinned
 [ "$(jq .eval run/summary.json)" = "$(jq .eval unrecorded/summary.json)" ] ||
     fail "recording changed the run"
 for ranks in "${RANK_COUNTS[@]}"; do
     expect 0 "$ranks" replay pinned --check --sharding row_wise
     grep -q '^replayed 2 steps; all [1-9]' out || fail "not two steps"
 done
-expect 0 3 replay pinned --check --model --dedup off --sharding table_wise
+ASAN_OPTIONS=$LEAK_CHECK expect 0 3 replay pinned --check --model --dedup off --sharding table_wise
 expect_error 1 "values differ" 2 replay pinned --check --set optimizer.sparse.lr=0.5
 expect_error 2 "pinned: is not empty" 2 "${train[@]}" --record pinned
 expect_error 2 "--record-steps needs" 1 "${train[@]}" --record-steps 2

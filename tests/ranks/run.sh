@@ -5,5 +5,7 @@
 
 for ranks in "${RANK_COUNTS[@]}"; do
     echo "== $ranks ranks"
-    launch "$ranks" "$BUILD_DIR/tests/rank-tests"
+    options=$ASAN_OPTIONS
+    [ "$ranks" != 2 ] || options=$LEAK_CHECK
+    ASAN_OPTIONS=$options launch "$ranks" "$BUILD_DIR/tests/rank-tests"
 done

@@ -9,6 +9,11 @@ export SHARDINGS=(auto table_wise row_wise column_wise data_parallel)
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo
 
+# Telling Open MPI's leaks from ours takes a whole stack trace for every allocation, which is slow.
+# A test that looks for leaks under the sanitizers sets ASAN_OPTIONS to LEAK_CHECK.
+export LEAK_CHECK=${ASAN_OPTIONS:-}:fast_unwind_on_malloc=0
+export ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0
+
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
