@@ -1,6 +1,7 @@
 ACLOCAL_AMFLAGS = -I m4
 
-AM_CFLAGS = -std=c11 -fvisibility=hidden -fno-math-errno $(WARNINGS) $(WERROR) $(SANITIZERS)
+AM_CFLAGS = -std=c11 -fvisibility=hidden -fno-math-errno $(OPENMP_CFLAGS) $(WARNINGS) $(WERROR) \
+	$(SANITIZERS)
 WARNINGS = -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion \
 	-Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef
 
@@ -11,20 +12,21 @@ AM_CPPFLAGS = $(PUBLIC_CPPFLAGS) -I$(srcdir)/src $(HWLOC_CFLAGS) $(OPENBLAS_CFLA
 
 include_HEADERS = include/shardbag.h
 pkginclude_HEADERS = \
-	include/shardbag/batch.h include/shardbag/collection.h include/shardbag/context.h \
-	include/shardbag/job.h include/shardbag/plan.h include/shardbag/replay.h \
-	include/shardbag/status.h include/shardbag/synth.h include/shardbag/table.h \
-	include/shardbag/train.h include/shardbag/types.h
+	include/shardbag/batch.h include/shardbag/breakdown.h include/shardbag/collection.h \
+	include/shardbag/context.h include/shardbag/job.h include/shardbag/plan.h \
+	include/shardbag/replay.h include/shardbag/status.h include/shardbag/synth.h \
+	include/shardbag/table.h include/shardbag/train.h include/shardbag/types.h
 
 # The layers, lowest first. Each includes only those before it.
 lib_LTLIBRARIES = libshardbag.la
 libshardbag_la_SOURCES = \
-	src/core/arena.c src/core/arena.h src/core/clock.h src/core/dictionary.c \
+	src/core/arena.c src/core/arena.h src/core/bf16.h src/core/clock.h src/core/dictionary.c \
 	src/core/dictionary.h src/core/difference.c src/core/difference.h src/core/file.c \
 	src/core/file.h src/core/handle.c src/core/handle.h src/core/json.c src/core/json.h \
-	src/core/numbers.h src/core/random.c src/core/random.h src/core/safetensors.c \
-	src/core/safetensors.h src/core/status.c src/core/status.h src/core/tensor.c \
-	src/core/tensor.h src/core/text.c src/core/text.h src/core/writer.c src/core/writer.h \
+	src/core/meter.c src/core/meter.h src/core/numbers.h src/core/random.c src/core/random.h \
+	src/core/safetensors.c src/core/safetensors.h src/core/status.c src/core/status.h \
+	src/core/team.c src/core/team.h src/core/tensor.c src/core/tensor.h src/core/text.c \
+	src/core/text.h src/core/writer.c src/core/writer.h \
 	src/job/document.c src/job/document.h src/job/emit.c src/job/emit.h src/job/job.c \
 	src/job/job.h src/job/keys.c src/job/keys.h src/job/optimizer.c src/job/optimizer.h \
 	src/job/schema.c src/job/schema.h src/job/section.c src/job/tables.c src/job/tables.h \
@@ -34,12 +36,14 @@ libshardbag_la_SOURCES = \
 	src/batch/distinct.h src/batch/excerpt.c src/batch/excerpt.h src/batch/file.h \
 	src/batch/fit.c src/batch/fit.h src/batch/key.c src/batch/key.h src/batch/probe.c \
 	src/batch/probe.h src/batch/read.c src/batch/view.c src/batch/view.h src/batch/write.c \
-	src/kernel/avx2.c src/kernel/avx512.c src/kernel/kernels.h src/kernel/parameters.c \
-	src/kernel/parameters.h src/kernel/reference.c src/kernel/select.c \
-	src/kernel/vector/interact.h src/kernel/vector/kernels.h src/kernel/vector/pool.h \
-	src/kernel/vector/rows.h src/kernel/vector/update.h \
+	src/kernel/activation.h src/kernel/avx2.c src/kernel/avx512.c src/kernel/elementwise.h \
+	src/kernel/kernels.h src/kernel/parameters.c src/kernel/parameters.h \
+	src/kernel/reference.c src/kernel/select.c src/kernel/vector/interact.h \
+	src/kernel/vector/kernels.h src/kernel/vector/pool.h src/kernel/vector/rows.h \
+	src/kernel/vector/update.h \
 	src/dist/agreement.c src/dist/agreement.h src/dist/collective.c src/dist/collective.h \
 	src/dist/context.c src/dist/context.h src/dist/exchange.c src/dist/exchange.h \
+	src/dist/transfer.c src/dist/transfer.h \
 	src/plan/arrange.c src/plan/arrange.h src/plan/binding.c src/plan/binding.h \
 	src/plan/board.c src/plan/board.h src/plan/census.c src/plan/census.h src/plan/cluster.c \
 	src/plan/cluster.h src/plan/cost.c src/plan/cost.h src/plan/curve.c src/plan/curve.h \
@@ -52,14 +56,15 @@ libshardbag_la_SOURCES = \
 	src/plan/shortage.c src/plan/shortage.h src/plan/statistics.c src/plan/statistics.h \
 	src/plan/topology.c src/plan/topology.h src/plan/wire.c src/plan/wire.h \
 	src/embed/bucket.c src/embed/bucket.h src/embed/collection.c src/embed/collection.h \
-	src/embed/home.c src/embed/home.h src/embed/owner.c src/embed/owner.h src/embed/replicas.c \
-	src/embed/replicas.h src/embed/route.c src/embed/route.h src/embed/step.c \
-	src/embed/stopwatch.h src/embed/strips.c src/embed/strips.h src/embed/transpose.c \
-	src/embed/transpose.h \
-	src/dense/activation.h src/dense/cross.c src/dense/dot.c src/dense/interaction.h \
-	src/dense/linear.c src/dense/linear.h src/dense/loss.c src/dense/loss.h src/dense/mlp.c \
-	src/dense/mlp.h src/dense/model.c src/dense/model.h src/dense/tensors.c \
-	src/dense/tensors.h \
+	src/embed/home.c src/embed/home.h src/embed/input_dist.c src/embed/input_dist.h \
+	src/embed/owner.c src/embed/owner.h src/embed/replicas.c src/embed/replicas.h \
+	src/embed/route.c src/embed/route.h src/embed/step.c src/embed/step.h src/embed/strips.c \
+	src/embed/strips.h src/embed/transpose.c src/embed/transpose.h src/embed/update.c \
+	src/embed/update.h \
+	src/dense/blas.c src/dense/blas.h src/dense/cross.c src/dense/dot.c \
+	src/dense/interaction.h src/dense/lane.h src/dense/linear.c src/dense/linear.h \
+	src/dense/loss.c src/dense/loss.h src/dense/mlp.c src/dense/mlp.h src/dense/model.c \
+	src/dense/model.h src/dense/tensors.c src/dense/tensors.h \
 	src/data/corpus.c src/data/corpus.h src/data/dataset.c src/data/dataset.h \
 	src/data/encoder.c src/data/encoder.h src/data/header.c src/data/header.h src/data/order.c \
 	src/data/order.h src/data/paths.c src/data/paths.h src/data/record.h src/data/rows.c \
@@ -68,12 +73,13 @@ libshardbag_la_SOURCES = \
 	src/store/parts.c src/store/parts.h src/store/pieces.c src/store/pieces.h \
 	src/store/recording.c src/store/recording.h src/store/saved.c src/store/weights.c \
 	src/store/weights.h \
-	src/train/auc.c src/train/auc.h src/train/calibrate.c src/train/network.c \
+	src/train/auc.c src/train/auc.h src/train/breakdown.c src/train/breakdown.h \
+	src/train/calibrate.c src/train/feed.c src/train/feed.h src/train/network.c \
 	src/train/network.h src/train/outline.c src/train/outline.h src/train/player.c \
 	src/train/player.h src/train/preview.c src/train/recorder.c src/train/recorder.h \
 	src/train/replay.c src/train/report.c src/train/report.h src/train/savings.c \
-	src/train/savings.h src/train/step_trials.c src/train/timing.c src/train/train.c \
-	src/train/trials.h src/train/wire_trials.c
+	src/train/savings.h src/train/step_trials.c src/train/timing.c src/train/trace.c \
+	src/train/trace.h src/train/train.c src/train/trials.h src/train/wire_trials.c
 libshardbag_la_LIBADD = $(MPI_LIBS) $(HWLOC_LIBS) $(OPENBLAS_LIBS) $(YAML_LIBS) \
 	$(JANSSON_LIBS) $(XXHASH_LIBS) $(ZLIB_LIBS) -lm
 libshardbag_la_LDFLAGS = -no-undefined

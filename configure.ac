@@ -14,6 +14,10 @@ AC_SUBST([ARFLAGS])
 AM_PROG_AR
 LT_INIT
 
+AC_OPENMP
+AS_IF([test -z "$OPENMP_CFLAGS"],
+  [AC_MSG_ERROR([shardbag needs OpenMP; with clang, install the package libomp-dev])])
+
 AC_C_BIGENDIAN([little_endian=no], [little_endian=yes], [little_endian=no], [little_endian=no])
 AS_IF([test "$little_endian" = no],
   [AC_MSG_ERROR([shardbag needs a little-endian processor, as safetensors does])])

@@ -37,6 +37,10 @@ static const struct {
     [FLAG_JSON] = {"json", NULL, "print a plan file, for scripts and for --plan"},
     [FLAG_NO_DATA] = {"no-data", NULL, "go by the job's hints, and read no samples"},
     [FLAG_SET] = {"set", "KEY=VALUE", "override a key of the job; may be repeated"},
+    [FLAG_THREADS] = {"threads", "N", "in each rank (its share of the cores that it is bound to)"},
+    [FLAG_OVERLAP] = {"overlap", "on|off",
+                      "run transfers behind the work; the results are the same (on)"},
+    [FLAG_TRACE] = {"trace", "FILE", "write a timeline of all ranks, for ui.perfetto.dev"},
     [FLAG_TIMEOUT] = {"timeout", "SECONDS", "give up on a stalled rank after this long (1800)"},
     [FLAG_SAMPLES] = {"samples", "N", "the rows to train on (200000)"},
     [FLAG_SEED] = {"seed", "N", "another seed gives another log (0)"},
@@ -104,6 +108,11 @@ static bool read_flag(flag_id id, const char *value, arguments *parsed, complain
         return is_known(id, sb_sharding_parse(value, &parsed->sharding), why);
     case FLAG_DEDUP:
         return is_known(id, sb_dedup_parse(value, &parsed->dedup), why);
+    case FLAG_OVERLAP:
+        parsed->no_overlap = strcasecmp(value, "off") == 0;
+        return parsed->no_overlap || strcasecmp(value, "on") == 0 ||
+               complain(why, "--overlap needs on or off, not \"%s\"", value);
+    case FLAG_THREADS:
     case FLAG_RECORD_STEPS:
     case FLAG_RANKS:
     case FLAG_NODES:

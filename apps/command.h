@@ -30,6 +30,9 @@ typedef enum flag_id {
     FLAG_JSON,
     FLAG_NO_DATA,
     FLAG_SET,
+    FLAG_THREADS,
+    FLAG_OVERLAP,
+    FLAG_TRACE,
     FLAG_TIMEOUT,
     FLAG_SAMPLES,
     FLAG_SEED,
@@ -47,6 +50,7 @@ typedef struct arguments {
     int64_t setting_count;
     sb_sharding sharding;
     sb_dedup dedup;
+    bool no_overlap;
 } arguments;
 
 typedef struct command {

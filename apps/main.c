@@ -54,7 +54,8 @@ static int finish(sb_status status, bool speaks)
 static sb_status run_in_context(const command *c, const arguments *given)
 {
     sb_context_options options = {.struct_size = sizeof options,
-                                  .timeout_s = (double)given->counts[FLAG_TIMEOUT]};
+                                  .timeout_s = (double)given->counts[FLAG_TIMEOUT],
+                                  .threads = given->counts[FLAG_THREADS]};
     sb_context *context = NULL;
     sb_status status = sb_context_create(MPI_COMM_WORLD, &options, &context);
     if (!status) {
@@ -142,7 +143,8 @@ static void restart_without_blas_threads(char **argv)
 int main(int argc, char **argv)
 {
     restart_without_blas_threads(argv);
-    MPI_Init(&argc, &argv);
+    int thread_level = 0;
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &thread_level);
     int rank = 0;
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     int exit_status = dispatch(argv + 1, rank);

@@ -43,7 +43,7 @@ const command PLAN_COMMAND = {
     .example = "shardbag plan job.yaml --ranks 64 --nodes 4 --memory-per-rank 16GiB",
     .operand = "a job file or a recording's folder",
     .flags = {FLAG_RANKS, FLAG_NODES, FLAG_MEMORY, FLAG_TOPOLOGY, FLAG_JSON, FLAG_NO_DATA,
-              FLAG_MODEL, FLAG_EXPAND, FLAG_DEDUP, FLAG_SHARDING, FLAG_PLAN, FLAG_PROFILE,
-              FLAG_SET},
+              FLAG_MODEL, FLAG_EXPAND, FLAG_DEDUP, FLAG_SHARDING, FLAG_PLAN, FLAG_PROFILE, FLAG_SET,
+              FLAG_THREADS},
     .run = run,
 };

@@ -4,14 +4,26 @@
 
 #include "command.h"
 
+static void print_times(const sb_context *context, const sb_replay_result *result)
+{
+    const sb_breakdown *b = &result->breakdown;
+    printf("{\"step_ms\": %.4f, \"samples_per_s\": %.0f, \"validate_ms\": %.4f, "
+           "\"predicted_ms\": %.4f, \"ranks\": %d, \"threads\": %" PRId64
+           ", \"kernels\": \"%s\", \"phases\": {",
+           result->step_ms, result->samples_per_s, result->validate_ms, result->predicted_ms,
+           sb_context_size(context), b->threads, sb_context_kernels(context));
+    for (const sb_phase *p = b->phases; p < b->phases + SB_PHASE_COUNT; p++) {
+        printf("%s\"%s\": {\"ms\": %.4f, \"slowest_ms\": %.4f, \"bytes\": %.0f}",
+               p > b->phases ? ", " : "", p->name, p->ms, p->slowest_ms, p->bytes);
+    }
+    printf("}, \"bytes\": %.0f, \"imbalance\": %.4f}\n", b->bytes, b->imbalance);
+}
+
 static void print_result(const sb_context *context, const sb_replay_options *options,
                          const sb_replay_result *result)
 {
     if (options->time) {
-        printf("{\"step_ms\": %.4f, \"samples_per_s\": %.0f, \"validate_ms\": %.4f, "
-               "\"dedup_ms\": %.4f, \"predicted_ms\": %.4f, \"ranks\": %d, \"kernels\": \"%s\"}\n",
-               result->step_ms, result->samples_per_s, result->validate_ms, result->dedup_ms,
-               result->predicted_ms, sb_context_size(context), sb_context_kernels(context));
+        print_times(context, result);
     } else if (options->check) {
         printf("replayed %" PRId64 " steps; all %" PRId64 " values are as expected\n",
                result->steps, result->values_checked);
@@ -33,6 +45,7 @@ static sb_status run(sb_context *context, const arguments *given)
                                  .expand = given->switches[FLAG_EXPAND],
                                  .profile = given->texts[FLAG_PROFILE],
                                  .plan = given->texts[FLAG_PLAN],
+                                 .trace = given->texts[FLAG_TRACE],
                                  .on_warning = print_warning,
                                  .dedup = given->dedup};
     sb_replay_result result = {.struct_size = sizeof result};
@@ -53,6 +66,6 @@ const command REPLAY_COMMAND = {
     .example = "mpirun -n 3 shardbag replay recording --check --sharding row_wise",
     .operand = "a recording's folder",
     .flags = {FLAG_OUT, FLAG_CHECK, FLAG_TIME, FLAG_MODEL, FLAG_EXPAND, FLAG_DEDUP, FLAG_SHARDING,
-              FLAG_PLAN, FLAG_PROFILE, FLAG_SET, FLAG_TIMEOUT},
+              FLAG_PLAN, FLAG_PROFILE, FLAG_SET, FLAG_THREADS, FLAG_TRACE, FLAG_TIMEOUT},
     .run = run,
 };

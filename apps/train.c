@@ -25,8 +25,22 @@ static void print_savings(const sb_savings *s, void *user)
            s->ids ? 100 * (double)s->ids_saved / (double)s->ids : 0, s->ids, s->feature);
 }
 
+static void print_breakdown(const sb_breakdown *b)
+{
+    printf("%-12s %10s %6s %13s %12s\n", "phase", "ms a step", "share", "slowest rank",
+           "bytes sent");
+    for (const sb_phase *p = b->phases; p < b->phases + SB_PHASE_COUNT; p++) {
+        printf("%-12s %10.3f %5.1f%% %13.3f %12.0f\n", p->name, p->ms, 100 * p->ms / b->step_ms,
+               p->slowest_ms, p->bytes);
+    }
+    printf("imbalance %.2f: the busiest rank's work over the mean, with %" PRId64
+           " thread%s in each\n",
+           b->imbalance, b->threads, b->threads == 1 ? "" : "s");
+}
+
 static void print_result(const sb_train_result *result)
 {
+    print_breakdown(&result->breakdown);
     printf("trained on %" PRId64 " samples in %" PRId64 " steps, at %.0f samples/s\n",
            result->samples, result->steps, result->samples_per_s);
     if (result->eval_samples == 0) {
@@ -50,6 +64,8 @@ static sb_status run(sb_context *context, const arguments *given)
                                 .on_savings = print_savings,
                                 .profile = given->texts[FLAG_PROFILE],
                                 .plan = given->texts[FLAG_PLAN],
+                                .trace = given->texts[FLAG_TRACE],
+                                .no_overlap = given->no_overlap,
                                 .dedup = given->dedup,
                                 .record = given->texts[FLAG_RECORD],
                                 .record_steps = given->counts[FLAG_RECORD_STEPS]};
@@ -76,6 +92,6 @@ const command TRAIN_COMMAND = {
     .operand = "a job file",
     .needs_out = true,
     .flags = {FLAG_OUT, FLAG_RECORD, FLAG_RECORD_STEPS, FLAG_DEDUP, FLAG_SHARDING, FLAG_PLAN,
-              FLAG_PROFILE, FLAG_SET, FLAG_TIMEOUT},
+              FLAG_PROFILE, FLAG_SET, FLAG_THREADS, FLAG_OVERLAP, FLAG_TRACE, FLAG_TIMEOUT},
     .run = run,
 };

@@ -14,6 +14,7 @@
 #define SHARDBAG_H
 
 #include <shardbag/batch.h>
+#include <shardbag/breakdown.h>
 #include <shardbag/collection.h>
 #include <shardbag/context.h>
 #include <shardbag/job.h>

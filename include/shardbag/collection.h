@@ -22,6 +22,10 @@ typedef struct sb_collection_options {
     int64_t batch_size;     /* samples in a step, over all ranks; default 1024 */
     const char *profile;    /* a file from sb_calibrate, or NULL for default rates */
     const char *plan;       /* a plan file to follow instead, or NULL; excludes `sharding` */
+
+    /* With SB_BF16, pooled vectors and their gradients are rounded to it on their way to another
+     * rank, which halves those bytes. Results then depend on the plan by that much. */
+    sb_dtype wire_dtype;
 } sb_collection_options;
 
 /* A rectangle of a table that lives on this rank. */
@@ -32,6 +36,8 @@ typedef struct sb_shard {
     sb_matrix weights; /* the collection's own memory, which the caller may read and write */
     int64_t first_column;
     bool is_replica; /* every rank has it, and must write the same to it */
+    uint16_t
+        *bf16; /* of a bf16 table: the weights, laid out as `weights`, which then has no data */
 } sb_shard;
 
 /* Collective. Plans the shards, and allocates and initialises this rank's. The starting weights
@@ -52,7 +58,7 @@ SB_API sb_status sb_collection_load(sb_context *context, const char *path,
                                     const sb_collection_options *options,
                                     sb_collection **collection);
 
-/* Local. Accepts NULL. */
+/* Local, except that it waits for a prefetched batch to finish its way. Accepts NULL. */
 SB_API void sb_collection_destroy(sb_collection *collection);
 
 SB_API int64_t sb_collection_table_count(const sb_collection *collection);
@@ -68,7 +74,8 @@ SB_API int64_t sb_collection_width(const sb_collection *collection);
 /* Collective. Pools this rank's batch into `pooled`, which is [samples, width]. Ranks may hold
  * different numbers of samples, or none, and may mix plain and variable batches. Keys are matched
  * by name. If any rank's batch is invalid, all ranks fail and the collection stays usable. The
- * batch is not read after the call returns. */
+ * batch is not read after the call returns. NULL on all ranks stands for the prefetched batch,
+ * which stays prefetched if the call fails. */
 SB_API sb_status sb_collection_forward(sb_collection *collection, const sb_batch *batch,
                                        sb_matrix pooled);
 
@@ -81,6 +88,13 @@ SB_API sb_status sb_collection_evaluate(sb_collection *collection, const sb_batc
  * in a bag of some sample. Fails, with no weight changed, if the shape differs or that forward
  * failed or has had its backward. */
 SB_API sb_status sb_collection_backward(sb_collection *collection, sb_matrix gradient);
+
+/* Collective. Validates a later step's batch and begins to send it to the owners, so that it
+ * travels during the caller's own work; see sb_context_progress. Its place is between a forward and
+ * its backward. Rows are read only by the forward that takes it, so results are those without it.
+ * The batch is not read after the call returns. Fails if a batch is invalid, or one is prefetched
+ * already. */
+SB_API sb_status sb_collection_prefetch(sb_collection *collection, const sb_batch *batch);
 
 /* Local. The number of shards on this rank, which may be zero. */
 SB_API int64_t sb_collection_shard_count(const sb_collection *collection);

@@ -10,6 +10,11 @@ typedef struct sb_context sb_context;
 typedef struct sb_context_options {
     size_t struct_size;
     double timeout_s; /* the longest wait for other ranks in one exchange; default 1800 */
+    /* On each rank, up to 256. More than one needs MPI_THREAD_FUNNELED; only the calling thread
+     * calls MPI. The default is OMP_NUM_THREADS, or else the rank's share of the cores that it is
+     * bound to, or one if `comm` is smaller than MPI_COMM_WORLD. All ranks take the least of their
+     * defaults. */
+    int64_t threads;
 } sb_context_options;
 
 /* Collective. Duplicates `comm`, and picks the widest kernel set that all its ranks can run, or the
@@ -31,5 +36,10 @@ SB_API const char *sb_context_kernels(const sb_context *context);
  * error of the lowest rank that has one. Call it between work that can fail on some ranks only and
  * the next collective call. */
 SB_API sb_status sb_context_agree(sb_context *context, sb_status local);
+
+/* Local. Moves on the transfers that the library has begun, as sb_collection_prefetch does. MPI
+ * moves data only while it is called, so call this every millisecond or so of your own work. A
+ * failure is reported by the call that needs the transfer. */
+SB_API void sb_context_progress(sb_context *context);
 
 #endif

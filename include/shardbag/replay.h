@@ -2,6 +2,7 @@
 #ifndef SHARDBAG_REPLAY_H
 #define SHARDBAG_REPLAY_H
 
+#include <shardbag/breakdown.h>
 #include <shardbag/collection.h>
 #include <shardbag/job.h>
 
@@ -19,9 +20,10 @@ typedef struct sb_replay_options {
     sb_dedup dedup;
     const char *profile; /* these two as in sb_collection_options */
     const char *plan;
-    /* Called on rank 0 after the steps, for a launch that has wasted cores. May be NULL. */
+    /* Called on rank 0 after the steps, for a launch that has wasted the machine. May be NULL. */
     void (*on_warning)(const char *message, void *user);
     void *user;
+    const char *trace; /* as in sb_train_options */
 } sb_replay_options;
 
 typedef struct sb_replay_result {
@@ -31,8 +33,8 @@ typedef struct sb_replay_result {
     double step_ms;         /* with `time`: the median step of the slowest rank */
     double samples_per_s;   /* with `time` */
     double validate_ms;     /* with `time`: the part of step_ms that checks the batch */
-    double dedup_ms;        /* with `time`: the part that probes for equal bags and finds them */
     double predicted_ms;    /* with `time`: what the planner expected of step_ms */
+    sb_breakdown breakdown; /* with `time`: of the steps whose times are near step_ms */
 } sb_replay_result;
 
 /* Collective, on any number of ranks. Fills in `result`, whose struct_size is set. A value further

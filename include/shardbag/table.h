@@ -35,6 +35,8 @@ typedef struct sb_table {
     bool one_node;        /* ranks of a single node */
     const int64_t *ranks; /* default: all */
     int64_t rank_count;
+    /* bf16 halves the weights' memory, and their updates are rounded stochastically. */
+    sb_dtype dtype;
 } sb_table;
 
 typedef enum sb_optimizer_type {

@@ -2,6 +2,7 @@
 #ifndef SHARDBAG_TRAIN_H
 #define SHARDBAG_TRAIN_H
 
+#include <shardbag/breakdown.h>
 #include <shardbag/collection.h>
 #include <shardbag/job.h>
 
@@ -29,8 +30,8 @@ typedef struct sb_train_options {
     const char *out; /* the folder for plan.json, metrics.jsonl and summary.json */
     /* Called on rank 0 every two seconds or so, and after the last step. May be NULL. */
     void (*on_progress)(const sb_progress *progress, void *user);
-    /* Called on rank 0 before the first step, for a launch that wastes cores, and for data that is
-     * legal but suspect. May be NULL. */
+    /* Called on rank 0 before the first step, for a launch that wastes the machine, and for data
+     * that is legal but suspect. May be NULL. */
     void (*on_warning)(const char *message, void *user);
     /* Called on rank 0 for each feature, after the last step. May be NULL. */
     void (*on_savings)(const sb_savings *savings, void *user);
@@ -40,6 +41,8 @@ typedef struct sb_train_options {
     int64_t record_steps; /* default 2 */
     const char *profile;  /* these two as in sb_collection_options */
     const char *plan;
+    const char *trace; /* a file for a timeline of all ranks, which Perfetto opens; or NULL */
+    bool no_overlap; /* finish each transfer before going on; the results are the same to the bit */
 } sb_train_options;
 
 typedef struct sb_train_result {
@@ -47,9 +50,10 @@ typedef struct sb_train_result {
     int64_t steps;
     int64_t samples;
     double samples_per_s;
-    int64_t eval_samples; /* 0 if the job has no eval data */
-    double auc;           /* NaN unless the eval data has both labels */
-    double logloss;       /* NaN without eval data */
+    int64_t eval_samples;   /* 0 if the job has no eval data */
+    double auc;             /* NaN unless the eval data has both labels */
+    double logloss;         /* NaN without eval data */
+    sb_breakdown breakdown; /* the mean over all training steps */
 } sb_train_result;
 
 /* Collective, with the same job and options on all ranks. Reads the data, trains, evaluates, and

@@ -20,6 +20,9 @@ typedef struct sb_matrix {
     int64_t stride;
 } sb_matrix;
 
+/* How real numbers are stored or sent. Sums are always taken in fp32. */
+typedef enum sb_dtype { SB_FP32, SB_BF16 } sb_dtype;
+
 typedef enum sb_int_type { SB_INT64, SB_INT32 } sb_int_type;
 
 /* Signed integers of either width. */

@@ -121,7 +121,9 @@ sb_status sb_batch_deduplicate(const sb_batch *batch, sb_batch **deduplicated)
         excerpt *e = &b.excerpts[i];
         const excerpt *original = &b.excerpts[e->key - view.keys];
         if (original == e) {
-            SB_TRY(distinct_bags(&scratch, &index, &(distinct_buffers){0}, e));
+            distinct_buffers found = {0};
+            SB_TRY(distinct_reserve(&scratch, e, &index, &found));
+            distinct_bags(index, found, e);
         }
         *e = *original;
     }

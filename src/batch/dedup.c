@@ -17,6 +17,9 @@ typedef struct rates {
 static const rates SEARCH = {.bag = 16, .bag_float = 0.1, .id = 1.5};
 static const rates LOOKUP = {.bag = 20, .bag_float = 0.9, .id = 5, .id_float = 0.1};
 
+/* The search for one bag, in floats moved. */
+enum { BAG_WORK = 16 };
+
 sb_status sb_dedup_parse(const char *name, sb_dedup *dedup)
 {
     int choice = 0;
@@ -30,9 +33,11 @@ sb_status dedup_check_mode(sb_dedup mode)
     return (unsigned)mode <= SB_DEDUP_OFF ? SB_OK : REFUSE("dedup is not a value of its enum");
 }
 
-sb_status dedup_init(arena *memory, const table_set *tables, sb_dedup mode, deduplicator *d)
+sb_status dedup_init(arena *memory, const table_set *tables, sb_dedup mode, team threads,
+                     deduplicator *d)
 {
-    *d = (deduplicator){.mode = mode};
+    *d = (deduplicator){.mode = mode, .team = threads};
+    SB_TRY(RESERVE(memory, d->scratch, threads.size));
     SB_TRY(RESERVE(memory, d->keys, tables->key_count));
     for (const lookup *l = tables->lookups; l < tables->lookups + tables->lookup_count; l++) {
         d->keys[l->key_index].dims += l->table->dim;
@@ -52,16 +57,13 @@ static bool pays(const step_key *k, probe_result found)
            cost_of(SEARCH, (double)k->given->bag_count, (double)k->given->ids.count, dims);
 }
 
-static sb_status stand_in(arena *memory, const excerpt *distinct, step_key *k)
+static void stand_in(const excerpt *distinct, step_key *k)
 {
     const key_view *given = k->given;
-    SB_TRY(RESERVE(memory, k->offsets, distinct->bag_count + 1));
+    uint32_t id_count = 0;
     for (int64_t i = 0; i < distinct->bag_count; i++) {
-        k->offsets[i + 1] = k->offsets[i] + key_bag_length(given, distinct->bags[i]);
+        k->offsets[i + 1] = id_count += key_bag_length(given, distinct->bags[i]);
     }
-    int64_t id_count = k->offsets[distinct->bag_count];
-    SB_TRY(RESERVE(memory, k->ids, ints_bytes(given->ids.type, id_count)));
-    SB_TRY(given->weights ? RESERVE(memory, k->weights, id_count) : SB_OK);
     float *weights = given->weights ? k->weights : NULL;
     excerpt_copy_values(distinct, k->ids, given->ids.type, weights);
 
@@ -70,34 +72,57 @@ static sb_status stand_in(arena *memory, const excerpt *distinct, step_key *k)
     k->sent.ids = (sb_ints){k->ids, id_count, given->ids.type};
     k->sent.weights = weights;
     k->sent.inverse = distinct->inverse;
-    return SB_OK;
 }
 
-static sb_status dedup_key(arena *memory, deduplicator *d, step_key *k)
+static int64_t work_of_key(const void *subject, int64_t item)
 {
-    if (d->mode == SB_DEDUP_OFF || k->given->inverse) {
-        return SB_OK;
-    }
-    if (d->mode == SB_DEDUP_AUTO) {
-        probe_result found;
-        SB_TRY(probe_key(memory, &d->index, &d->probe, k->given, &found));
-        if (!pays(k, found)) {
-            return SB_OK;
-        }
+    const deduplicator *d = subject;
+    const key_view *key = d->keys[item].given;
+    return d->mode == SB_DEDUP_OFF || key->inverse ? 0 : BAG_WORK * key->bag_count + key->ids.count;
+}
+
+static void dedup_key(const void *subject, task t)
+{
+    const deduplicator *d = subject;
+    step_key *k = &d->keys[t.item];
+    probe_scratch *scratch = &d->scratch[t.thread];
+    if (d->mode == SB_DEDUP_AUTO && !pays(k, probe_key(scratch, k->given))) {
+        return;
     }
     excerpt distinct = excerpt_whole(k->given, k->given->bag_count);
-    SB_TRY(distinct_bags(memory, &d->index, &k->distinct, &distinct));
-    return distinct.bag_count < k->given->bag_count ? stand_in(memory, &distinct, k) : SB_OK;
+    distinct_bags(scratch->index, k->distinct, &distinct);
+    if (distinct.bag_count < k->given->bag_count) {
+        stand_in(&distinct, k);
+    }
+}
+
+/* Threads do not allocate, so a key gets room for all its bags. */
+static sb_status reserve_key(arena *memory, const deduplicator *d, step_key *k)
+{
+    const key_view *given = k->given;
+    excerpt whole = excerpt_whole(given, given->bag_count);
+    SB_TRY(distinct_reserve(memory, &whole, &d->scratch->index, &k->distinct));
+    SB_TRY(RESERVE(memory, k->offsets, given->bag_count + 1));
+    SB_TRY(RESERVE(memory, k->ids, ints_bytes(given->ids.type, given->ids.count)));
+    return given->weights ? RESERVE(memory, k->weights, given->ids.count) : SB_OK;
 }
 
 sb_status dedup_batch(arena *memory, deduplicator *d, const table_set *tables,
                       const batch_view *batch)
 {
+    int64_t most_bags = 0;
     for (int64_t i = 0; i < tables->key_count; i++) {
         step_key *k = &d->keys[i];
         k->given = batch_find_key(batch, tables->keys[i]);
         k->sent = *k->given;
-        SB_TRY(dedup_key(memory, d, k));
+        if (work_of_key(d, i) > 0) {
+            most_bags = max64(most_bags, k->given->bag_count);
+            SB_TRY(reserve_key(memory, d, k));
+        }
     }
+    for (int thread = 0; thread < d->team.size; thread++) {
+        SB_TRY(probe_reserve(memory, most_bags, &d->scratch[thread]));
+    }
+    team_run(d->team, (chore){dedup_key, work_of_key, d, .item_count = tables->key_count});
     return SB_OK;
 }

@@ -4,6 +4,7 @@
 
 #include "batch/probe.h"
 #include "batch/view.h"
+#include "core/team.h"
 #include "job/tables.h"
 
 extern const char *const DEDUP_NAMES[];
@@ -22,13 +23,14 @@ typedef struct step_key {
 typedef struct deduplicator {
     sb_dedup mode;
     step_key *keys; /* as in the table set */
-    bag_index index;
-    probe_scratch probe;
+    team team;
+    probe_scratch *scratch; /* for each thread */
 } deduplicator;
 
 sb_status dedup_check_mode(sb_dedup mode);
 
-sb_status dedup_init(arena *memory, const table_set *tables, sb_dedup mode, deduplicator *d);
+sb_status dedup_init(arena *memory, const table_set *tables, sb_dedup mode, team threads,
+                     deduplicator *d);
 
 /* Sets every key's `given` and `sent`. The batch has passed fit_keys. */
 sb_status dedup_batch(arena *memory, deduplicator *d, const table_set *tables,

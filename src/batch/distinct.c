@@ -1,6 +1,7 @@
-/* Hashes come first, in a loop of their own, so that the loads of many bags overlap. Then the bags
- * enter an open-addressed table. Whether a bag is new cannot be predicted, so nothing branches on
- * that. */
+/* Every bag writes its position into the slot of its hash, last bag first, and then reads who is
+ * there: the first of its equals, or a stranger. Those that met a stranger try again with another
+ * hash. Each loop is short and has no branch on what it finds, so many bags are in flight at once.
+ */
 #include "batch/distinct.h"
 
 #define XXH_INLINE_ALL
@@ -19,13 +20,13 @@ typedef struct search {
     key_view key;
     const uint32_t *bags;
     int64_t count;
-    bool are_single; /* each bag is one id, with no weight */
+    bool are_single; /* each bag is one id, with no weight, and that id serves as its hash */
 } search;
 
 INLINE uint64_t hash_bag(const search *s, int64_t bag)
 {
     if (s->are_single) {
-        return random_bits(0, (uint64_t)ints_at(s->key.ids, bag));
+        return (uint64_t)ints_at(s->key.ids, bag);
     }
     sb_ints ids = key_bag_ids(&s->key, bag);
     uint64_t hash = XXH3_64bits(ids.data, (size_t)ints_bytes(ids.type, ids.count));
@@ -36,12 +37,11 @@ INLINE uint64_t hash_bag(const search *s, int64_t bag)
     return hash;
 }
 
-INLINE bool bags_are_equal(const search *s, int64_t a, int64_t b)
+INLINE bool bags_are_equal(const search *s, int64_t i, int64_t j)
 {
     const key_view *key = &s->key;
-    if (s->are_single) {
-        return ints_at(key->ids, a) == ints_at(key->ids, b);
-    }
+    int64_t a = index_at(s->bags, i);
+    int64_t b = index_at(s->bags, j);
     sb_ints first = key_bag_ids(key, a);
     sb_ints second = key_bag_ids(key, b);
     if (first.count != second.count || first.count == 0) {
@@ -52,71 +52,93 @@ INLINE bool bags_are_equal(const search *s, int64_t a, int64_t b)
                                     (size_t)first.count * sizeof *key->weights) == 0);
 }
 
-/* Sets a bag's number to 1 if it repeats the one before. Otherwise it sets 0, and the hash. */
-INLINE void hash_bags(const search *s, bag_index index)
+/* Hashes the bags that do not repeat the one before, and returns how many of those are open. */
+INLINE int64_t open_bags(const search *s, bag_index index)
 {
+    int64_t count = 0;
     for (int64_t i = 0; i < s->count; i++) {
         int64_t bag = index_at(s->bags, i);
-        bool repeats = !s->are_single && key_bag_length(&s->key, bag) >= LONG_BAG && i > 0 &&
-                       bags_are_equal(s, bag, index_at(s->bags, i - 1));
-        index.numbers[i] = repeats;
-        index.hashes[i] = repeats ? 0 : hash_bag(s, bag);
-    }
-}
-
-/* Numbers the bags from 1 by first appearance, and returns how many numbers there are. A slot holds
- * a number, or 0. The bag at hand is entered as number 0 too, so a search ends alike at its equal
- * or at an empty slot. */
-INLINE int64_t number_bags(const search *s, bag_index index, uint64_t mask)
-{
-    uint32_t count = 0;
-    for (int64_t i = 0; i < s->count; i++) {
-        if (!s->are_single && index.numbers[i]) {
-            index.numbers[i] = index.numbers[i - 1];
-            continue;
+        if (!s->are_single && key_bag_length(&s->key, bag) >= LONG_BAG && i > 0 &&
+            bags_are_equal(s, i, i - 1)) {
+            index.equals[i] = (uint32_t)i - 1;
+        } else {
+            index.hashes[i] = hash_bag(s, bag);
+            index.open[count++] = (uint32_t)i;
         }
-        numbered_bag sought = {index.hashes[i], (uint32_t)index_at(s->bags, i)};
-        index.firsts[0] = index.firsts[count + 1] = sought;
-        uint64_t at = sought.hash & mask;
-        while (index.firsts[index.slots[at]].hash != sought.hash ||
-               !bags_are_equal(s, index.firsts[index.slots[at]].bag, sought.bag)) {
-            at = (at + 1) & mask;
-        }
-        uint32_t is_new = index.slots[at] == 0;
-        count += is_new;
-        index.numbers[i] = index.slots[at] |= count & -is_new;
     }
     return count;
 }
 
-INLINE int64_t find(const excerpt *e, bool are_single, bag_index index, int64_t slot_count)
+static int slot_bits(int64_t bag_count)
 {
-    const search s = {*e->key, e->bags, e->bag_count, are_single};
-    memset(index.slots, 0, (size_t)slot_count * sizeof *index.slots);
-    hash_bags(&s, index);
-    return number_bags(&s, index, (uint64_t)slot_count - 1);
+    return bits_for(bag_count) + 1;
 }
 
-sb_status distinct_bags(arena *memory, bag_index *index, distinct_buffers *result, excerpt *e)
+/* Returns how many bags stay open. The first one always finds itself, so the rounds end. */
+INLINE int64_t match_bags(const search *s, bag_index index, int64_t count, uint64_t odd_factor)
 {
-    const key_view *key = e->key;
-    int64_t slot_count = INT64_C(4) << bits_for(e->bag_count);
-    SB_TRY(RESERVE(memory, index->slots, slot_count));
-    SB_TRY(RESERVE(memory, index->hashes, e->bag_count));
-    SB_TRY(RESERVE(memory, index->numbers, e->bag_count));
-    SB_TRY(RESERVE(memory, index->firsts, e->bag_count + 1));
-    SB_TRY(RESERVE(memory, result->bags, e->bag_count));
-    SB_TRY(RESERVE(memory, result->inverse, e->sample_count));
+    int shift = 64 - slot_bits(count);
+    for (int64_t k = count - 1; k >= 0; k--) {
+        index.slots[index.hashes[index.open[k]] * odd_factor >> shift] = index.open[k];
+    }
+    for (int64_t k = 0; k < count; k++) {
+        index.equals[index.open[k]] =
+            index.slots[index.hashes[index.open[k]] * odd_factor >> shift];
+    }
+    int64_t left = 0;
+    for (int64_t k = 0; k < count; k++) {
+        uint32_t i = index.open[k];
+        uint32_t met = index.equals[i];
+        index.open[left] = i;
+        left += index.hashes[met] != index.hashes[i] ||
+                (!s->are_single && met != i && !bags_are_equal(s, i, met));
+    }
+    return left;
+}
 
-    int64_t count = key->ids.count == key->bag_count && !key->has_empty_bag && !key->weights
-                        ? find(e, true, *index, slot_count)
-                        : find(e, false, *index, slot_count);
-    for (int64_t i = 0; i < count; i++) {
-        result->bags[i] = index->firsts[i + 1].bag;
+INLINE void find_equals(const excerpt *e, bool are_single, bag_index index)
+{
+    const search s = {*e->key, e->bags, e->bag_count, are_single};
+    int64_t count = open_bags(&s, index);
+    /* The first factor is 2^64 over the golden ratio, which keeps neighbouring ids apart. */
+    for (uint64_t factor = UINT64_C(0x9e3779b97f4a7c15); count > 0;
+         factor = random_bits(factor, 0) | 1) {
+        count = match_bags(&s, index, count, factor);
     }
-    for (int64_t sample = 0; sample < e->sample_count; sample++) {
-        result->inverse[sample] = index->numbers[index_at(e->inverse, sample)] - 1;
+}
+
+sb_status distinct_reserve(arena *memory, const excerpt *e, bag_index *index,
+                           distinct_buffers *result)
+{
+    SB_TRY(RESERVE(memory, index->slots, INT64_C(1) << slot_bits(e->bag_count)));
+    SB_TRY(RESERVE(memory, index->hashes, e->bag_count));
+    SB_TRY(RESERVE(memory, index->equals, e->bag_count));
+    SB_TRY(RESERVE(memory, index->open, e->bag_count));
+    SB_TRY(RESERVE(memory, result->bags, e->bag_count));
+    return RESERVE(memory, result->inverse, e->sample_count);
+}
+
+void distinct_bags(bag_index index, distinct_buffers result, excerpt *e)
+{
+    const excerpt given = *e;
+    const key_view *key = given.key;
+    if (key->ids.count == key->bag_count && !key->has_empty_bag && !key->weights) {
+        find_equals(&given, true, index);
+    } else {
+        find_equals(&given, false, index);
     }
-    *e = (excerpt){key, result->bags, count, result->inverse, e->sample_count};
-    return SB_OK;
+    uint32_t *numbers = index.open;
+    uint32_t count = 0;
+    for (int64_t i = 0; i < given.bag_count; i++) {
+        numbers[i] = count;
+        result.bags[count] = (uint32_t)index_at(given.bags, i);
+        count += index.equals[i] == i;
+    }
+    for (int64_t i = 0; i < given.bag_count; i++) {
+        numbers[i] = numbers[index.equals[i]];
+    }
+    for (int64_t sample = 0; sample < given.sample_count; sample++) {
+        result.inverse[sample] = numbers[index_at(given.inverse, sample)];
+    }
+    *e = (excerpt){key, result.bags, count, result.inverse, given.sample_count};
 }

@@ -4,18 +4,13 @@
 
 #include "batch/excerpt.h"
 
-typedef struct numbered_bag {
-    uint64_t hash;
-    uint32_t bag;
-} numbered_bag;
-
-/* A hash table of bags, and what a search needs beside it. Zero is ready. All keys use it in turn,
- * so that it stays in cache. */
+/* What a search needs. Zero is ready for distinct_reserve. Keys use it in turn, so that it stays in
+ * cache. Bags go by their positions in the excerpt. */
 typedef struct bag_index {
     uint32_t *slots;
-    numbered_bag *firsts; /* by number */
-    uint64_t *hashes;     /* of each bag */
-    uint32_t *numbers;    /* of each bag */
+    uint64_t *hashes; /* of each bag */
+    uint32_t *equals; /* of each bag: an earlier one that is equal, or else itself */
+    uint32_t *open;   /* the bags that have not found that yet */
 } bag_index;
 
 /* What the result of distinct_bags points at. Zero is ready, and the memory is reused. */
@@ -24,7 +19,11 @@ typedef struct distinct_buffers {
     uint32_t *inverse;
 } distinct_buffers;
 
+/* Makes room for an excerpt with no more bags and samples than this one. */
+sb_status distinct_reserve(arena *memory, const excerpt *e, bag_index *index,
+                           distinct_buffers *result);
+
 /* Leaves the first of each set of equal bags in the excerpt, and gives it all their samples. */
-sb_status distinct_bags(arena *memory, bag_index *index, distinct_buffers *result, excerpt *e);
+void distinct_bags(bag_index index, distinct_buffers result, excerpt *e);
 
 #endif

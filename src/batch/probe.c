@@ -13,12 +13,11 @@ static double draw_probability(int64_t bag_count)
 }
 
 /* Skips ahead by geometric steps. */
-static sb_status draw_bags(arena *memory, int64_t bag_count, probe_scratch *scratch)
+static void draw_bags(int64_t bag_count, probe_scratch *scratch)
 {
     if (scratch->bag_count == bag_count) {
-        return SB_OK;
+        return;
     }
-    SB_TRY(RESERVE(memory, scratch->drawn, bag_count));
     double step_scale = 1 / log1p(-draw_probability(bag_count));
     int64_t count = 0;
     for (int64_t bag = 0;; bag++) {
@@ -30,7 +29,6 @@ static sb_status draw_bags(arena *memory, int64_t bag_count, probe_scratch *scra
     }
     scratch->bag_count = bag_count;
     scratch->drawn_count = count;
-    return SB_OK;
 }
 
 /* Counts how often each kind of bag was met. A kind that most samples share is still one. */
@@ -67,25 +65,28 @@ static probe_result estimate(const excerpt *kinds, const uint32_t *meetings, dou
     return found;
 }
 
-sb_status probe_key(arena *memory, bag_index *index, probe_scratch *scratch, const key_view *key,
-                    probe_result *result)
+sb_status probe_reserve(arena *memory, int64_t bag_count, probe_scratch *scratch)
 {
-    SB_TRY(draw_bags(memory, key->bag_count, scratch));
-    SB_TRY(RESERVE(memory, scratch->filled, scratch->drawn_count));
+    SB_TRY(RESERVE(memory, scratch->drawn, bag_count));
+    SB_TRY(RESERVE(memory, scratch->filled, bag_count));
+    return distinct_reserve(memory, &(excerpt){.bag_count = bag_count, .sample_count = bag_count},
+                            &scratch->index, &scratch->distinct);
+}
+
+probe_result probe_key(probe_scratch *scratch, const key_view *key)
+{
+    draw_bags(key->bag_count, scratch);
     int64_t count = 0;
     for (int64_t i = 0; i < scratch->drawn_count; i++) {
         scratch->filled[count] = scratch->drawn[i];
         count += !key->has_empty_bag || key_bag_length(key, scratch->drawn[i]) > 0;
     }
-    *result = (probe_result){0};
     if (count == 0) {
-        return SB_OK;
+        return (probe_result){0};
     }
     excerpt kinds = {key, scratch->filled, count, NULL, count};
-    SB_TRY(distinct_bags(memory, index, &scratch->distinct, &kinds));
+    distinct_bags(scratch->index, scratch->distinct, &kinds);
 
     count_meetings(&kinds, scratch->filled);
-    *result =
-        estimate(&kinds, scratch->filled, (double)scratch->drawn_count / (double)key->bag_count);
-    return SB_OK;
+    return estimate(&kinds, scratch->filled, (double)scratch->drawn_count / (double)key->bag_count);
 }

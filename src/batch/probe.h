@@ -4,13 +4,14 @@
 
 #include "batch/distinct.h"
 
-/* Zero is ready. All keys use it in turn. */
+/* Zero is ready for probe_reserve. Keys use it in turn. */
 typedef struct probe_scratch {
     int64_t bag_count; /* which alone decides the draw */
     uint32_t *drawn;
     int64_t drawn_count;
     uint32_t *filled; /* the drawn bags that have an id */
     distinct_buffers distinct;
+    bag_index index; /* with room for a search of the whole key too */
 } probe_scratch;
 
 typedef struct probe_result {
@@ -18,8 +19,10 @@ typedef struct probe_result {
     double repeated_ids;  /* in those */
 } probe_result;
 
+/* Makes room for a key with up to this many bags. */
+sb_status probe_reserve(arena *memory, int64_t bag_count, probe_scratch *scratch);
+
 /* Looks at some 4 sqrt(n) of n bags. The result depends on the key's bags alone. */
-sb_status probe_key(arena *memory, bag_index *index, probe_scratch *scratch, const key_view *key,
-                    probe_result *result);
+probe_result probe_key(probe_scratch *scratch, const key_view *key);
 
 #endif

@@ -129,6 +129,16 @@ static sb_status write_spans(const char *path, const span *contents, int64_t cou
     return file_sync(written);
 }
 
+sb_status file_check_writable(const char *path)
+{
+    SCOPED_ARENA(scratch);
+    const char *draft = NULL;
+    file *trial = NULL;
+    SB_TRY(file_draft_path(&scratch, path, &draft));
+    SB_TRY(file_open(&scratch, draft, FILE_CREATE, &trial));
+    return file_remove(draft);
+}
+
 sb_status file_replace(const char *path, const span *contents, int64_t count)
 {
     SCOPED_ARENA(scratch);

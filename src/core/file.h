@@ -38,6 +38,9 @@ sb_status file_sync(const file *written);
 /* Where a file is written until it is whole. Refuses a path that renaming must not replace. */
 sb_status file_draft_path(arena *memory, const char *path, const char **draft);
 
+/* Finds out, before long work, whether file_replace will be able to write there. */
+sb_status file_check_writable(const char *path);
+
 /* Writes a draft of the spans, one after another, and renames it, so that a reader sees the old
  * contents or all of the new. */
 sb_status file_replace(const char *path, const span *contents, int64_t count);

@@ -10,6 +10,9 @@
 
 #define COUNT_OF(array) ((int64_t)(sizeof(array) / sizeof((array)[0])))
 
+/* The floats in a cache line. */
+enum { LINE_FLOATS = 16 };
+
 static inline int64_t min64(int64_t a, int64_t b)
 {
     return a < b ? a : b;
@@ -23,6 +26,12 @@ static inline int64_t max64(int64_t a, int64_t b)
 static inline int64_t divide_up(int64_t count, int64_t divisor)
 {
     return count / divisor + (count % divisor != 0);
+}
+
+/* Arrays of this many floats each start on a line, and threads that write them share none. */
+static inline int64_t whole_lines(int64_t floats)
+{
+    return divide_up(floats, LINE_FLOATS) * LINE_FLOATS;
 }
 
 /* The bits that tell `count` things apart. */
@@ -83,6 +92,17 @@ static inline void ints_put(void *data, sb_int_type type, int64_t i, int64_t val
     } else {
         ((int64_t *)data)[i] = value;
     }
+}
+
+/* How many of the rising values are below `limit`. */
+static inline int64_t count_below(const uint32_t *values, int64_t count, int64_t limit)
+{
+    range open = {0, count};
+    while (open.begin < open.end) {
+        int64_t middle = open.begin + range_size(open) / 2;
+        open = values[middle] < limit ? (range){middle + 1, open.end} : (range){open.begin, middle};
+    }
+    return open.begin;
 }
 
 /* A NULL index is the identity. */
@@ -148,6 +168,12 @@ static inline sb_matrix matrix_of(float *data, int64_t rows, int64_t columns)
 static inline float *matrix_row(sb_matrix m, int64_t row)
 {
     return m.data + row * m.stride;
+}
+
+static inline sb_matrix matrix_rows(sb_matrix m, range rows)
+{
+    return (sb_matrix){m.data ? matrix_row(m, rows.begin) : NULL, range_size(rows), m.columns,
+                       m.stride};
 }
 
 static inline sb_matrix matrix_columns(sb_matrix m, int64_t first, int64_t count)

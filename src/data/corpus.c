@@ -125,5 +125,6 @@ sb_status corpus_sample(arena *memory, const corpus *c, const train_config *conf
     for (int64_t i = 0; i < count; i++) {
         rows[i] = config->shuffle ? order_row(order, i) : i;
     }
-    return dataset_gather(memory, data, &c->encoder, (sb_ints){rows, count, SB_INT64}, out);
+    return dataset_gather(memory, data, &c->encoder, (sb_ints){rows, count, SB_INT64}, LONE_THREAD,
+                          out);
 }

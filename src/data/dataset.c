@@ -38,7 +38,7 @@ static sb_status gather_labels_and_dense(arena *memory, int64_t dense_count, gat
 }
 
 /* Records go by sample and batches by key, so each sample's cursor moves one bag for each key. */
-static sb_status gather_bags(arena *memory, const encoder *e, gathered *out)
+static sb_status gather_bags(arena *memory, const encoder *e, team reader, gathered *out)
 {
     int64_t bag_count = 0;
     int64_t value_count = 0;
@@ -52,6 +52,7 @@ static sb_status gather_bags(arena *memory, const encoder *e, gathered *out)
             }
             out->lengths[bag_count++] = (int32_t)(value_count - first);
         }
+        team_pause(reader);
     }
     out->samples.batch.arrays = (sb_batch_arrays){.keys = e->keys,
                                                   .key_count = e->input_count,
@@ -61,7 +62,7 @@ static sb_status gather_bags(arena *memory, const encoder *e, gathered *out)
 }
 
 sb_status dataset_gather(arena *memory, const dataset *d, const encoder *e, sb_ints rows,
-                         gathered *out)
+                         team reader, gathered *out)
 {
     out->samples.count = rows.count;
     SB_TRY(RESERVE(memory, out->cursors, rows.count));
@@ -69,5 +70,5 @@ sb_status dataset_gather(arena *memory, const dataset *d, const encoder *e, sb_i
         out->cursors[i] = d->records[ints_at(rows, i)];
     }
     SB_TRY(gather_labels_and_dense(memory, e->dense_count, out));
-    return gather_bags(memory, e, out);
+    return gather_bags(memory, e, reader, out);
 }

@@ -3,6 +3,7 @@
 #define SB_DATA_DATASET_H
 
 #include "batch/batch.h"
+#include "core/team.h"
 #include "data/encoder.h"
 
 /* Zero is an empty dataset. */
@@ -26,8 +27,9 @@ typedef struct gathered {
 /* Adds the encoder's latest record. */
 sb_status dataset_append(arena *memory, dataset *d, const encoder *e);
 
-/* Makes a plain batch of the listed rows, with their labels and dense values. */
+/* Makes a plain batch of the listed rows, with their labels and dense values. The team only pauses.
+ */
 sb_status dataset_gather(arena *memory, const dataset *d, const encoder *e, sb_ints rows,
-                         gathered *out);
+                         team reader, gathered *out);
 
 #endif

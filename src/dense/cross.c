@@ -29,58 +29,60 @@ static sb_status declare(arena *memory, tensor_list *tensors, const table_set *t
     return SB_OK;
 }
 
-static sb_status reserve(arena *memory, interaction *x, int64_t sample_count)
+/* The last layer writes straight to the interaction's output. */
+static sb_status reserve(arena *memory, const interaction *x, lane *l)
 {
-    for (cross_layer *cross = x->cross; cross < x->cross + x->config->cross_layers; cross++) {
-        SB_TRY(activation_reserve(memory, &cross->low, sample_count, x->config->cross_rank));
-        SB_TRY(activation_reserve(memory, &cross->gate, sample_count, x->input_width));
-        SB_TRY(matrix_reserve(memory, &cross->output, sample_count, x->input_width));
+    int64_t count = x->config->cross_layers;
+    SB_TRY(RESERVE(memory, l->cross, count));
+    for (int64_t layer = 0; layer < count; layer++) {
+        cross_state *state = &l->cross[layer];
+        SB_TRY(activation_reserve(memory, &state->low, l->block.end, x->config->cross_rank));
+        SB_TRY(matrix_reserve(memory, &state->gate, l->block.end, x->input_width));
+        SB_TRY(matrix_reserve(memory, &state->output, layer + 1 < count ? l->block.end : 0,
+                              x->input_width));
     }
     return SB_OK;
 }
 
-/* out = a * b + c, element by element. `c` may be NULL, or `out` itself. */
-static void multiply_elements(sb_matrix out, sb_matrix a, sb_matrix b, const sb_matrix *c)
+static sb_matrix layer_input(const lane *l, int64_t layer, sb_matrix x0)
 {
-    for (int64_t row = 0; row < out.rows; row++) {
-        float *result = matrix_row(out, row);
-        const float *left = matrix_row(a, row);
-        const float *right = matrix_row(b, row);
-        const float *added = c ? matrix_row(*c, row) : NULL;
-        for (int64_t i = 0; i < out.columns; i++) {
-            result[i] = left[i] * right[i] + (added ? added[i] : 0);
-        }
-    }
+    return layer ? matrix_rows(l->cross[layer - 1].output, l->block) : x0;
 }
 
-static void forward(const interaction *x, sb_matrix in, sb_matrix out)
+static void forward(const lane *l, const interaction *x, sb_matrix in, sb_matrix out)
 {
-    sb_matrix latest = in;
-    for (cross_layer *cross = x->cross; cross < x->cross + x->config->cross_layers; cross++) {
-        linear_forward(&cross->down, latest, cross->low.value, false);
-        linear_forward(&cross->up, cross->low.value, cross->gate.value, false);
-        multiply_elements(cross->output, in, cross->gate.value, &latest);
-        latest = cross->output;
+    int64_t count = x->config->cross_layers;
+    if (count == 0) {
+        l->kernels->gather(out, in, NULL, NULL, CACHED);
     }
-    x->kernels->gather(out, latest, NULL, NULL);
+    for (int64_t layer = 0; layer < count; layer++) {
+        const cross_layer *cross = &x->cross[layer];
+        sb_matrix latest = layer_input(l, layer, in);
+        sb_matrix low = matrix_rows(l->cross[layer].low.value, l->block);
+        sb_matrix gate = matrix_rows(l->cross[layer].gate, l->block);
+        linear_forward(l, &cross->down, latest, low);
+        linear_forward(l, &cross->up, low, gate);
+        l->kernels->cross(layer + 1 < count ? layer_input(l, layer + 1, in) : out, gate,
+                          cross->up.bias->parameters.weights.data, in, latest);
+    }
 }
 
 /* out.gradient is carried down as the gradient of each layer's x, while in.gradient collects what
  * reaches x0 as a factor. */
-static void backward(const interaction *x, activation in, activation out)
+static void backward(const lane *l, const interaction *x, activation in, activation out)
 {
     matrix_clear(in.gradient);
     for (int64_t layer = x->config->cross_layers - 1; layer >= 0; layer--) {
         const cross_layer *cross = &x->cross[layer];
-        sb_matrix layer_input = layer ? x->cross[layer - 1].output : in.value;
-        multiply_elements(in.gradient, out.gradient, cross->gate.value, &in.gradient);
-        multiply_elements(cross->gate.gradient, out.gradient, in.value, NULL);
-        linear_backward_weights(&cross->up, cross->low.value, cross->gate.gradient);
-        linear_backward_input(&cross->up, cross->gate.gradient, cross->low.gradient, false);
-        linear_backward_weights(&cross->down, layer_input, cross->low.gradient);
-        linear_backward_input(&cross->down, cross->low.gradient, out.gradient, true);
+        activation low = activation_rows(l->cross[layer].low, l->block);
+        sb_matrix gate = matrix_rows(l->cross[layer].gate, l->block);
+        l->kernels->cross_backward(out.gradient, gate, lane_gradient(l, cross->up.bias), in);
+        linear_backward(l, &cross->up, low, gate, false);
+        linear_backward(l, &cross->down,
+                        (activation){layer_input(l, layer, in.value), out.gradient}, low.gradient,
+                        true);
     }
-    x->kernels->scatter_add(in.gradient, out.gradient, NULL);
+    l->kernels->scatter_add(in.gradient, out.gradient, NULL);
 }
 
 const interaction_type CROSS_INTERACTION = {declare, reserve, forward, backward};

@@ -27,29 +27,34 @@ static sb_status declare(arena *memory, tensor_list *tensors, const table_set *t
     return SB_OK;
 }
 
+static sb_status reserve(arena *memory, const interaction *x, lane *l)
+{
+    return RESERVE(memory, l->factors, x->input_width / x->dim * INTERACT_PANEL);
+}
+
 static sb_matrix vectors_of(const interaction *x, sb_matrix all, int64_t sample)
 {
     return matrix_of(matrix_row(all, sample), x->input_width / x->dim, x->dim);
 }
 
-static void forward(const interaction *x, sb_matrix in, sb_matrix out)
+static void forward(const lane *l, const interaction *x, sb_matrix in, sb_matrix out)
 {
     for (int64_t sample = 0; sample < in.rows; sample++) {
         float *row = matrix_row(out, sample);
         memcpy(row, matrix_row(in, sample), (size_t)x->bottom_width * sizeof *row);
-        x->kernels->interact(row + x->bottom_width, vectors_of(x, in, sample));
+        l->kernels->interact(row + x->bottom_width, vectors_of(x, in, sample));
     }
 }
 
-static void backward(const interaction *x, activation in, activation out)
+static void backward(const lane *l, const interaction *x, activation in, activation out)
 {
     for (int64_t sample = 0; sample < in.value.rows; sample++) {
-        x->kernels->interact_backward(vectors_of(x, in.gradient, sample),
+        l->kernels->interact_backward(vectors_of(x, in.gradient, sample),
                                       matrix_row(out.gradient, sample) + x->bottom_width,
-                                      vectors_of(x, in.value, sample));
+                                      vectors_of(x, in.value, sample), l->factors);
     }
-    x->kernels->scatter_add(matrix_columns(in.gradient, 0, x->bottom_width),
+    l->kernels->scatter_add(matrix_columns(in.gradient, 0, x->bottom_width),
                             matrix_columns(out.gradient, 0, x->bottom_width), NULL);
 }
 
-const interaction_type DOT_INTERACTION = {declare, NULL, forward, backward};
+const interaction_type DOT_INTERACTION = {declare, reserve, forward, backward};

@@ -3,7 +3,6 @@
 #ifndef SB_DENSE_INTERACTION_H
 #define SB_DENSE_INTERACTION_H
 
-#include "dense/activation.h"
 #include "dense/linear.h"
 #include "job/job.h"
 #include "job/tables.h"
@@ -11,14 +10,10 @@
 typedef struct cross_layer {
     linear down; /* V */
     linear up;   /* W and b */
-    activation low;
-    activation gate; /* W V x + b */
-    sb_matrix output;
 } cross_layer;
 
 typedef struct interaction {
     const model_config *config;
-    const kernel_set *kernels;
     int64_t bottom_width;
     int64_t input_width;
     int64_t output_width;
@@ -30,10 +25,10 @@ typedef struct interaction_type {
     /* Checks that the tables suit the model, declares its tensors, and sets output_width. */
     sb_status (*declare)(arena *memory, tensor_list *tensors, const table_set *tables,
                          interaction *x);
-    sb_status (*reserve)(arena *memory, interaction *x, int64_t sample_count); /* may be NULL */
-    void (*forward)(const interaction *x, sb_matrix in, sb_matrix out);
+    sb_status (*reserve)(arena *memory, const interaction *x, lane *l);
+    void (*forward)(const lane *l, const interaction *x, sb_matrix in, sb_matrix out);
     /* Sets in.gradient, and may overwrite out.gradient. */
-    void (*backward)(const interaction *x, activation in, activation out);
+    void (*backward)(const lane *l, const interaction *x, activation in, activation out);
 } interaction_type;
 
 extern const interaction_type DOT_INTERACTION;

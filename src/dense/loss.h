@@ -2,7 +2,7 @@
 #ifndef SB_DENSE_LOSS_H
 #define SB_DENSE_LOSS_H
 
-#include "dense/activation.h"
+#include "kernel/activation.h"
 
 double loss_of(float logit, float label);
 

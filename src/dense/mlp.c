@@ -34,46 +34,36 @@ sb_status mlp_declare(arena *memory, tensor_list *tensors, mlp_role role, int64_
     return SB_OK;
 }
 
-sb_status mlp_reserve(arena *memory, mlp *m, int64_t sample_count)
+sb_status mlp_reserve(arena *memory, const mlp *m, lane *l)
 {
     for (int64_t i = 0; i + 1 < m->layer_count; i++) {
-        SB_TRY(activation_reserve(memory, &m->hidden[i], sample_count, m->layers[i].weight->rows));
+        SB_TRY(activation_reserve(memory, &l->hidden[m->role][i], l->block.end,
+                                  m->layers[i].weight->rows));
     }
     return SB_OK;
 }
 
-void mlp_forward(const mlp *m, activation in, activation out)
+static activation hidden(const lane *l, const mlp *m, int64_t layer)
+{
+    return activation_rows(l->hidden[m->role][layer], l->block);
+}
+
+void mlp_forward(const lane *l, const mlp *m, activation in, activation out)
 {
     for (int64_t i = 0; i < m->layer_count; i++) {
-        activation from = i ? m->hidden[i - 1] : in;
-        activation to = i + 1 < m->layer_count ? m->hidden[i] : out;
-        linear_forward(&m->layers[i], from.value, to.value, has_relu(m, i));
+        activation from = i ? hidden(l, m, i - 1) : in;
+        activation to = i + 1 < m->layer_count ? hidden(l, m, i) : out;
+        linear_forward(l, &m->layers[i], from.value, to.value);
+        l->kernels->activate(to.value, m->layers[i].bias->parameters.weights.data, has_relu(m, i));
     }
 }
 
-static void relu_backward(activation a)
-{
-    for (int64_t row = 0; row < a.value.rows; row++) {
-        const float *value = matrix_row(a.value, row);
-        float *gradient = matrix_row(a.gradient, row);
-        for (int64_t i = 0; i < a.value.columns; i++) {
-            float passed = gradient[i];
-            gradient[i] = value[i] > 0 ? passed : 0;
-        }
-    }
-}
-
-void mlp_backward(const mlp *m, activation in, activation out)
+void mlp_backward(const lane *l, const mlp *m, activation in, activation out)
 {
     for (int64_t i = m->layer_count - 1; i >= 0; i--) {
-        activation from = i ? m->hidden[i - 1] : in;
-        activation to = i + 1 < m->layer_count ? m->hidden[i] : out;
-        if (has_relu(m, i)) {
-            relu_backward(to);
-        }
-        linear_backward_weights(&m->layers[i], from.value, to.gradient);
-        if (from.gradient.data) {
-            linear_backward_input(&m->layers[i], to.gradient, from.gradient, false);
-        }
+        activation from = i ? hidden(l, m, i - 1) : in;
+        activation to = i + 1 < m->layer_count ? hidden(l, m, i) : out;
+        l->kernels->activate_backward(to, lane_gradient(l, m->layers[i].bias), has_relu(m, i));
+        linear_backward(l, &m->layers[i], from, to.gradient, false);
     }
 }

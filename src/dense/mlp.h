@@ -2,9 +2,7 @@
 #ifndef SB_DENSE_MLP_H
 #define SB_DENSE_MLP_H
 
-#include "dense/activation.h"
 #include "dense/linear.h"
-#include "job/schema.h"
 
 /* The top MLP has no ReLU after its last layer. The two also name their tensors differently. */
 typedef enum mlp_role { MLP_BOTTOM, MLP_TOP } mlp_role;
@@ -13,15 +11,14 @@ typedef struct mlp {
     mlp_role role;
     int64_t layer_count;
     linear layers[MAX_SIZE_ITEMS];
-    activation hidden[MAX_SIZE_ITEMS]; /* the output of each layer but the last */
 } mlp;
 
 sb_status mlp_declare(arena *memory, tensor_list *tensors, mlp_role role, int64_t inputs,
                       size_list widths, mlp *m);
-sb_status mlp_reserve(arena *memory, mlp *m, int64_t sample_count);
-void mlp_forward(const mlp *m, activation in, activation out);
+sb_status mlp_reserve(arena *memory, const mlp *m, lane *l);
+void mlp_forward(const lane *l, const mlp *m, activation in, activation out);
 
 /* Overwrites out.gradient as it goes. */
-void mlp_backward(const mlp *m, activation in, activation out);
+void mlp_backward(const lane *l, const mlp *m, activation in, activation out);
 
 #endif

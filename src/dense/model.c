@@ -1,7 +1,15 @@
 /* Puts the dense model together from its three parts. */
 #include "dense/model.h"
 
+#include "dense/loss.h"
 #include "job/optimizer.h"
+
+/* OpenBLAS packs a layer's weights anew for every block. A block's activations are therefore some
+ * times the weights, and otherwise what a core's cache holds. */
+enum { CACHED_FLOATS = 1 << 19, FLOATS_FOR_A_WEIGHT = 4, MIN_BLOCK_SAMPLES = 32 };
+
+/* With fewer, a thread would spend more on its own copy of the gradients than it saves. */
+enum { MIN_LANE_SAMPLES = 16 };
 
 static const interaction_type *const INTERACTIONS[] = {
     [MODEL_DLRM] = &DOT_INTERACTION,
@@ -21,7 +29,6 @@ static sb_status declare(arena *memory, const model_request *request, model *m)
     int64_t bottom_width = bottom.count ? bottom.items[bottom.count - 1] : 0;
     m->type = INTERACTIONS[request->config->type];
     m->interaction = (interaction){.config = request->config,
-                                   .kernels = request->kernels,
                                    .bottom_width = bottom_width,
                                    .input_width = bottom_width + request->tables->width};
     SB_TRY(mlp_declare(memory, &m->tensors, MLP_BOTTOM, request->dense_inputs, bottom, &m->bottom));
@@ -35,40 +42,74 @@ sb_status model_declare(arena *memory, const model_request *request, model *m)
     return status_at(declare(memory, request, m), "%s: model", request->config->place);
 }
 
-dense_load model_load(const model *m)
+/* The activations of one sample, with their gradients. */
+static int64_t sample_floats(const model *m)
 {
     const interaction *x = &m->interaction;
-    int64_t floats =
-        2 * (x->input_width + x->output_width) + max64(x->config->cross_layers, 0) * x->input_width;
+    int64_t floats = 2 * (x->input_width + x->output_width);
     for (const dense_tensor *t = m->tensors.first; t; t = t->next) {
         floats += t->dimensions == 2 ? 2 * t->rows : 0;
     }
+    return floats;
+}
+
+static int64_t block_samples(const model *m)
+{
+    int64_t floats = max64(CACHED_FLOATS, FLOATS_FOR_A_WEIGHT * m->tensors.float_count);
+    return max64(floats / sample_floats(m), MIN_BLOCK_SAMPLES);
+}
+
+dense_load model_load(const model *m)
+{
+    const interaction *x = &m->interaction;
     return (dense_load){.weights = (double)m->tensors.float_count,
                         .bytes = tensors_bytes(&m->tensors, m->optimizer.type),
-                        .sample_floats = (double)floats,
+                        .input_floats = 2 * (double)x->input_width,
+                        .block_samples = (double)block_samples(m),
+                        .sample_floats = (double)sample_floats(m),
                         .sample_products =
                             (double)(x->output_width - x->bottom_width) * (double)x->dim};
 }
 
-sb_status model_allocate(arena *memory, model *m, uint64_t seed)
+sb_status model_allocate(arena *memory, model *m, const kernel_set *kernels, team threads,
+                         uint64_t seed)
 {
+    m->kernels = kernels;
+    m->team = threads;
+    m->block_samples = block_samples(m);
+    SB_TRY(RESERVE(memory, m->lanes, threads.size));
     return status_at(tensors_allocate(memory, &m->tensors, m->optimizer.type, seed), "%s: model",
                      m->interaction.config->place);
 }
 
-sb_status model_reserve(arena *memory, model *m, int64_t sample_count)
+/* In floats moved: a weight's six operations take a quarter of that time. */
+static int64_t sample_work(const model *m)
 {
-    SB_TRY(activation_reserve(memory, &m->inputs, sample_count, m->interaction.input_width));
-    SB_TRY(activation_reserve(memory, &m->mixed, sample_count, m->interaction.output_width));
-    SB_TRY(activation_reserve(memory, &m->logits, sample_count, 1));
-    SB_TRY(mlp_reserve(memory, &m->bottom, sample_count));
-    SB_TRY(mlp_reserve(memory, &m->top, sample_count));
-    return m->type->reserve ? m->type->reserve(memory, &m->interaction, sample_count) : SB_OK;
+    return sample_floats(m) + m->tensors.float_count / 4;
 }
 
-static activation bottom_output(const model *m)
+static sb_status reserve_lane(arena *memory, const model *m, int64_t sample_count, lane *l)
 {
-    return activation_columns(m->inputs, 0, m->interaction.bottom_width);
+    l->kernels = m->kernels;
+    l->block = (range){0, min64(sample_count, m->block_samples)};
+    SB_TRY(RESERVE(memory, l->gradients, m->tensors.float_count + 1));
+    SB_TRY(activation_reserve(memory, &l->mixed, l->block.end, m->interaction.output_width));
+    SB_TRY(mlp_reserve(memory, &m->bottom, l));
+    SB_TRY(mlp_reserve(memory, &m->top, l));
+    return m->type->reserve(memory, &m->interaction, l);
+}
+
+sb_status model_reserve(arena *memory, model *m, int64_t sample_count)
+{
+    int64_t worthwhile =
+        min64(sample_count * sample_work(m) / m->team.grain, sample_count / MIN_LANE_SAMPLES);
+    m->lane_count = min64(max64(worthwhile, 1), m->team.size);
+    SB_TRY(activation_reserve(memory, &m->inputs, sample_count, m->interaction.input_width));
+    SB_TRY(activation_reserve(memory, &m->logits, sample_count, 1));
+    for (int64_t i = 0; i < m->lane_count; i++) {
+        SB_TRY(reserve_lane(memory, m, divide_up(sample_count, m->lane_count), &m->lanes[i]));
+    }
+    return SB_OK;
 }
 
 activation model_pooled(const model *m)
@@ -77,27 +118,105 @@ activation model_pooled(const model *m)
     return activation_columns(m->inputs, x->bottom_width, x->input_width - x->bottom_width);
 }
 
-void model_forward(const model *m, sb_matrix dense)
+typedef struct dense_pass {
+    const model *model;
+    const samples *samples;
+    int64_t global_count;
+    bool goes_back;
+} dense_pass;
+
+static void run_block(const dense_pass *pass, const lane *l, range rows)
 {
-    if (m->logits.value.rows > 0) {
-        mlp_forward(&m->bottom, (activation){.value = dense}, bottom_output(m));
-        m->type->forward(&m->interaction, m->inputs.value, m->mixed.value);
-        mlp_forward(&m->top, m->mixed, m->logits);
+    const model *m = pass->model;
+    activation dense = {.value = matrix_rows(pass->samples->dense, rows)};
+    activation inputs = activation_rows(m->inputs, rows);
+    activation bottom_output = activation_columns(inputs, 0, m->interaction.bottom_width);
+    activation mixed = activation_rows(l->mixed, l->block);
+    activation logits = activation_rows(m->logits, rows);
+
+    mlp_forward(l, &m->bottom, dense, bottom_output);
+    m->type->forward(l, &m->interaction, inputs.value, mixed.value);
+    mlp_forward(l, &m->top, mixed, logits);
+    if (!pass->goes_back) {
+        return;
+    }
+    l->gradients[m->tensors.float_count] +=
+        (float)loss_backward(logits, pass->samples->labels + rows.begin, pass->global_count);
+    mlp_backward(l, &m->top, mixed, logits);
+    m->type->backward(l, &m->interaction, inputs, mixed);
+    mlp_backward(l, &m->bottom, dense, bottom_output);
+}
+
+static range lane_samples(const model *m, int64_t number)
+{
+    return range_piece(m->logits.value.rows, number, m->lane_count);
+}
+
+/* A lane with no samples still clears its gradients. */
+static int64_t work_of_lane(const void *subject, int64_t item)
+{
+    const model *m = ((const dense_pass *)subject)->model;
+    return 1 + range_size(lane_samples(m, item)) * sample_work(m);
+}
+
+static void run_lane(const void *subject, task t)
+{
+    const dense_pass *pass = subject;
+    const model *m = pass->model;
+    lane *l = &m->lanes[t.item];
+    range own = lane_samples(m, t.item);
+    l->team = team_member(m->team, t);
+    if (pass->goes_back) {
+        memset(l->gradients, 0, (size_t)(m->tensors.float_count + 1) * sizeof *l->gradients);
+    }
+    int64_t block_count = divide_up(range_size(own), m->block_samples);
+    for (int64_t i = 0; i < block_count; i++) {
+        range rows = range_piece(range_size(own), i, block_count);
+        l->block = (range){0, range_size(rows)};
+        run_block(pass, l, (range){own.begin + rows.begin, own.begin + rows.end});
     }
 }
 
-void model_backward(const model *m, sb_matrix dense)
+static void run_lanes(dense_pass pass)
 {
-    memset(m->tensors.gradients, 0, (size_t)m->tensors.float_count * sizeof(float));
-    if (m->logits.value.rows > 0) {
-        mlp_backward(&m->top, m->mixed, m->logits);
-        m->type->backward(&m->interaction, m->inputs, m->mixed);
-        mlp_backward(&m->bottom, (activation){.value = dense}, bottom_output(m));
+    team_run(pass.model->team,
+             (chore){run_lane, work_of_lane, &pass, .item_count = pass.model->lane_count});
+}
+
+void model_forward(const model *m, const samples *s)
+{
+    run_lanes((dense_pass){m, .samples = s});
+}
+
+static int64_t work_to_merge(const void *subject, int64_t item)
+{
+    (void)item;
+    const model *m = subject;
+    return (m->lane_count - 1) * (m->tensors.float_count + 1);
+}
+
+/* In the order of the lanes, whichever threads ran them. */
+static void merge_gradients(const void *subject, task t)
+{
+    const model *m = subject;
+    range floats = task_range(t, m->tensors.float_count + 1);
+    float *sum = m->lanes[0].gradients;
+    for (const lane *l = m->lanes + 1; l < m->lanes + m->lane_count; l++) {
+        for (int64_t i = floats.begin; i < floats.end; i++) {
+            sum[i] += l->gradients[i];
+        }
     }
+}
+
+const float *model_forward_and_back(const model *m, const samples *s, int64_t global_count)
+{
+    run_lanes((dense_pass){m, s, global_count, true});
+    team_run(m->team, (chore){merge_gradients, work_to_merge, m, 1, true});
+    return m->lanes[0].gradients;
 }
 
 void model_update(model *m)
 {
     optimizer_step step = optimizer_step_at(&m->optimizer, ++m->steps);
-    tensors_update(&m->tensors, m->interaction.kernels, &step);
+    tensors_update(&m->tensors, m->team, m->kernels, &step);
 }

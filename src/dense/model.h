@@ -3,6 +3,7 @@
 #ifndef SB_DENSE_MODEL_H
 #define SB_DENSE_MODEL_H
 
+#include "batch/batch.h"
 #include "dense/interaction.h"
 #include "dense/mlp.h"
 #include "plan/request.h"
@@ -15,8 +16,12 @@ typedef struct model {
     const interaction_type *type;
     interaction interaction;
     mlp top;
-    activation inputs; /* [bottom output, pooled vectors] */
-    activation mixed;  /* what the top MLP reads */
+    const kernel_set *kernels;
+    team team;
+    lane *lanes;           /* one for each thread */
+    int64_t lane_count;    /* that the batch at hand has work for */
+    int64_t block_samples; /* at most */
+    activation inputs;     /* [bottom output, pooled vectors], of all samples */
     activation logits;
 } model;
 
@@ -25,7 +30,6 @@ typedef struct model_request {
     const table_set *tables;
     int64_t dense_inputs;
     const sb_optimizer *optimizer;
-    const kernel_set *kernels;
 } model_request;
 
 /* Checks that the model suits the tables' dims and the dense inputs, and lays it out. Nothing large
@@ -35,8 +39,9 @@ sb_status model_declare(arena *memory, const model_request *request, model *m);
 /* What a declared model will ask of a rank. */
 dense_load model_load(const model *m);
 
-/* Allocates and initialises its weights. A forward also needs linear_prepare_blas. */
-sb_status model_allocate(arena *memory, model *m, uint64_t seed);
+/* Allocates and initialises its weights. A forward also needs blas_prepare. */
+sb_status model_allocate(arena *memory, model *m, const kernel_set *kernels, team threads,
+                         uint64_t seed);
 
 /* Sizes the activations for the next forward. */
 sb_status model_reserve(arena *memory, model *m, int64_t sample_count);
@@ -45,10 +50,12 @@ sb_status model_reserve(arena *memory, model *m, int64_t sample_count);
 activation model_pooled(const model *m);
 
 /* From the dense inputs and the pooled vectors to logits.value. */
-void model_forward(const model *m, sb_matrix dense);
+void model_forward(const model *m, const samples *s);
 
-/* From logits.gradient to the gradients of the tensors and of the pooled vectors. */
-void model_backward(const model *m, sb_matrix dense);
+/* The same, and back from the mean loss over `global_count` samples to the pooled vectors'
+ * gradient. Returns the gradients of all tensors, and after them these samples' share of that loss.
+ */
+const float *model_forward_and_back(const model *m, const samples *s, int64_t global_count);
 
 /* Takes a step from tensors.sums. */
 void model_update(model *m);

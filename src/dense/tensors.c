@@ -10,6 +10,9 @@
 /* One all-reduce carries all gradients, and MPI counts in ints. */
 enum { MAX_DENSE_FLOATS = INT32_MAX - 1 };
 
+/* A weight's update, in floats moved. */
+enum { WEIGHT_WORK = 4 };
+
 sb_status tensors_declare(arena *memory, tensor_list *list, dense_tensor description,
                           dense_tensor **declared)
 {
@@ -19,6 +22,7 @@ sb_status tensors_declare(arena *memory, tensor_list *list, dense_tensor descrip
     *declared = NULL;
     SB_TRY(RESERVE(memory, *declared, 1));
     **declared = description;
+    (*declared)->offset = list->float_count;
     *(list->last ? &list->last->next : &list->first) = *declared;
     list->last = *declared;
     list->float_count += description.rows * description.columns;
@@ -39,9 +43,9 @@ static void initialise(const dense_tensor *t, uint64_t seed)
 
 double tensors_bytes(const tensor_list *list, sb_optimizer_type optimizer)
 {
-    int64_t bytes = 2 * list->float_count * (int64_t)sizeof(float);
+    int64_t bytes = list->float_count * (int64_t)sizeof(float);
     for (const dense_tensor *t = list->first; t; t = t->next) {
-        bytes += t->rows * optimizer_row_bytes(optimizer, t->columns);
+        bytes += t->rows * optimizer_row_bytes(optimizer, SB_FP32, t->columns);
     }
     return (double)bytes;
 }
@@ -50,20 +54,39 @@ sb_status tensors_allocate(arena *memory, tensor_list *list, sb_optimizer_type o
                            uint64_t seed)
 {
     SB_TRY(RESERVE(memory, list->sums, list->float_count + 1));
-    SB_TRY(RESERVE(memory, list->gradients, list->float_count + 1));
-    float *gradient = list->gradients;
     for (dense_tensor *t = list->first; t; t = t->next) {
-        SB_TRY(parameters_create(memory, optimizer, t->rows, t->columns, &t->parameters));
+        SB_TRY(parameters_create(memory, optimizer, SB_FP32, t->rows, t->columns, &t->parameters));
         initialise(t, seed);
-        t->gradient = gradient;
-        gradient += t->rows * t->columns;
     }
     return SB_OK;
 }
 
-void tensors_update(const tensor_list *list, const kernel_set *kernels, const optimizer_step *step)
+typedef struct tensor_update {
+    const kernel_set *kernels;
+    const optimizer_step *step;
+    const dense_tensor *tensor;
+    const float *sums;
+} tensor_update;
+
+static int64_t work_to_update(const void *subject, int64_t item)
+{
+    (void)item;
+    const dense_tensor *t = ((const tensor_update *)subject)->tensor;
+    return t->rows * t->columns * WEIGHT_WORK;
+}
+
+static void update_rows(const void *subject, task t)
+{
+    const tensor_update *u = subject;
+    u->kernels->update_all(&u->tensor->parameters, u->step, u->sums + u->tensor->offset,
+                           task_range(t, u->tensor->rows));
+}
+
+void tensors_update(const tensor_list *list, team threads, const kernel_set *kernels,
+                    const optimizer_step *step)
 {
     for (const dense_tensor *t = list->first; t; t = t->next) {
-        kernels->update_all(&t->parameters, step, list->sums + (t->gradient - list->gradients));
+        team_run(threads, (chore){update_rows, work_to_update,
+                                  &(tensor_update){kernels, step, t, list->sums}, 1, true});
     }
 }

@@ -2,6 +2,7 @@
 #ifndef SB_DENSE_TENSORS_H
 #define SB_DENSE_TENSORS_H
 
+#include "core/team.h"
 #include "kernel/kernels.h"
 
 /* How a tensor starts: as PyTorch starts a linear layer, or TorchRec a cross layer. */
@@ -15,7 +16,7 @@ typedef struct dense_tensor {
     tensor_start start;
     int64_t fan_in;
     parameters parameters;
-    float *gradient;
+    int64_t offset; /* in an array of all gradients */
     struct dense_tensor *next;
 } dense_tensor;
 
@@ -23,15 +24,14 @@ typedef struct tensor_list {
     dense_tensor *first;
     dense_tensor *last;
     int64_t float_count;
-    float *gradients; /* all tensors', and one more float that may ride along in their sum */
-    float *sums;      /* the same, over all ranks */
+    float *sums; /* all gradients, over all ranks, and one more float that rides along */
 } tensor_list;
 
 /* Adds a copy of the description. Nothing large is allocated before tensors_allocate. */
 sb_status tensors_declare(arena *memory, tensor_list *list, dense_tensor description,
                           dense_tensor **declared);
 
-/* The bytes of their weights, optimizer state, gradients and sums. */
+/* The bytes of their weights, optimizer state and sums. */
 double tensors_bytes(const tensor_list *list, sb_optimizer_type optimizer);
 
 /* Allocates and initialises the declared tensors. */
@@ -39,6 +39,7 @@ sb_status tensors_allocate(arena *memory, tensor_list *list, sb_optimizer_type o
                            uint64_t seed);
 
 /* Takes a step from the sums. */
-void tensors_update(const tensor_list *list, const kernel_set *kernels, const optimizer_step *step);
+void tensors_update(const tensor_list *list, team threads, const kernel_set *kernels,
+                    const optimizer_step *step);
 
 #endif

@@ -1,130 +1,67 @@
-/* Non-blocking collectives, waited for with a deadline. */
+/* Each is one non-blocking MPI call. */
 #include "dist/collective.h"
 
-#include <sched.h>
-
-#include "core/clock.h"
-
-/* After spinning this long, a rank lets others have its core: they may be whom it waits for. */
-static const double SPIN_SECONDS = 20e-6;
-
-sb_status dist_check(sb_context *context, int result, const char *phase)
+sb_status dist_sum_begin(sb_context *context, activity what, const float *terms, float *sums,
+                         int64_t count, transfer *t)
 {
-    if (result == MPI_SUCCESS) {
-        return SB_OK;
-    }
-    char reason[MPI_MAX_ERROR_STRING] = "";
-    int length = 0;
-    MPI_Error_string(result, reason, &length);
-    context->is_broken = true;
-    return status_new(SB_ERROR_COMMUNICATION, "rank %d: MPI failed in %s: %s", context->rank, phase,
-                      reason);
+    SB_TRY(transfer_open(context, what, t));
+    int result =
+        MPI_Iallreduce(terms, sums, (int)count, MPI_FLOAT, MPI_SUM, context->comm, &t->request);
+    return transfer_begun(t, result, context->size > 1 ? count * (int64_t)sizeof *terms : 0);
 }
 
-sb_status transfer_open(sb_context *context, const char *phase, transfer *t)
-{
-    *t = (transfer){context, phase, MPI_REQUEST_NULL};
-    if (context->is_broken) {
-        return status_new(SB_ERROR_COMMUNICATION, "rank %d: an earlier exchange failed",
-                          context->rank);
-    }
-    return SB_OK;
-}
-
-sb_status transfer_end(transfer *t)
-{
-    sb_context *context = t->context;
-    double start = clock_seconds();
-    for (;;) {
-        int is_done = 0;
-        SB_TRY(dist_check(context, MPI_Test(&t->request, &is_done, MPI_STATUS_IGNORE), t->phase));
-        if (is_done) {
-            return SB_OK;
-        }
-        double waited = clock_seconds() - start;
-        if (waited > context->timeout_s) {
-            context->is_broken = true;
-            return status_new(SB_ERROR_COMMUNICATION,
-                              "rank %d waited %g s for other ranks in %s; one has stalled, or the "
-                              "timeout is too short",
-                              context->rank, context->timeout_s, t->phase);
-        }
-        if (waited > SPIN_SECONDS) {
-            sched_yield();
-        }
-    }
-}
-
-typedef struct reduction {
-    const char *phase;
-    dist_operation operation;
-    MPI_Datatype type;
-    const void *terms; /* or MPI_IN_PLACE */
-    void *values;
-    int count;
-} reduction;
-
-static sb_status reduce_begin(sb_context *context, reduction r, transfer *t)
+static sb_status reduce(sb_context *context, dist_operation operation, MPI_Datatype type,
+                        void *values, int count)
 {
     const MPI_Op operations[] = {[DIST_SUM] = MPI_SUM, [DIST_MIN] = MPI_MIN, [DIST_MAX] = MPI_MAX};
-    SB_TRY(transfer_open(context, r.phase, t));
-    int result = MPI_Iallreduce(r.terms, r.values, r.count, r.type, operations[r.operation],
-                                context->comm, &t->request);
-    return dist_check(context, result, r.phase);
-}
-
-static sb_status reduce(sb_context *context, reduction r)
-{
     transfer t;
-    SB_TRY(reduce_begin(context, r, &t));
+    SB_TRY(transfer_open(context, DOING_WAIT, &t));
+    int result = MPI_Iallreduce(MPI_IN_PLACE, values, count, type, operations[operation],
+                                context->comm, &t.request);
+    SB_TRY(transfer_begun(&t, result, 0));
     return transfer_end(&t);
-}
-
-sb_status dist_sum_begin(sb_context *context, const float *terms, float *sums, int64_t count,
-                         transfer *t)
-{
-    reduction r = {"the sum of gradients", DIST_SUM, MPI_FLOAT, terms, .count = (int)count};
-    r.values = sums;
-    return reduce_begin(context, r, t);
 }
 
 sb_status dist_reduce_ints(sb_context *context, dist_operation operation, int64_t *values,
                            int count)
 {
-    return reduce(context,
-                  (reduction){"a reduction", operation, MPI_INT64_T, MPI_IN_PLACE, values, count});
+    return reduce(context, operation, MPI_INT64_T, values, count);
 }
 
 sb_status dist_reduce_doubles(sb_context *context, dist_operation operation, double *values,
                               int count)
 {
-    return reduce(context,
-                  (reduction){"a reduction", operation, MPI_DOUBLE, MPI_IN_PLACE, values, count});
+    return reduce(context, operation, MPI_DOUBLE, values, count);
+}
+
+sb_status dist_barrier_begin(sb_context *context, transfer *t)
+{
+    SB_TRY(transfer_open(context, DOING_WAIT, t));
+    return transfer_begun(t, MPI_Ibarrier(context->comm, &t->request), 0);
 }
 
 sb_status dist_barrier(sb_context *context)
 {
     transfer t;
-    SB_TRY(transfer_open(context, "a barrier", &t));
-    SB_TRY(dist_check(context, MPI_Ibarrier(context->comm, &t.request), t.phase));
+    SB_TRY(dist_barrier_begin(context, &t));
     return transfer_end(&t);
 }
 
 sb_status dist_broadcast(sb_context *context, int root, void *data, int bytes)
 {
     transfer t;
-    SB_TRY(transfer_open(context, "a broadcast", &t));
-    SB_TRY(dist_check(context, MPI_Ibcast(data, bytes, MPI_BYTE, root, context->comm, &t.request),
-                      t.phase));
+    SB_TRY(transfer_open(context, DOING_WAIT, &t));
+    SB_TRY(
+        transfer_begun(&t, MPI_Ibcast(data, bytes, MPI_BYTE, root, context->comm, &t.request), 0));
     return transfer_end(&t);
 }
 
 sb_status dist_gather_all(sb_context *context, const void *own, void *all, int bytes)
 {
     transfer t;
-    SB_TRY(transfer_open(context, "a gather", &t));
+    SB_TRY(transfer_open(context, DOING_WAIT, &t));
     int result =
         MPI_Iallgather(own, bytes, MPI_BYTE, all, bytes, MPI_BYTE, context->comm, &t.request);
-    SB_TRY(dist_check(context, result, t.phase));
+    SB_TRY(transfer_begun(&t, result, 0));
     return transfer_end(&t);
 }

@@ -4,6 +4,7 @@
 #include <float.h>
 #include <limits.h>
 #include <math.h>
+#include <omp.h>
 #include <stdlib.h>
 
 #include "core/handle.h"
@@ -40,14 +41,34 @@ static void leave_ranks(sb_context *context)
     }
 }
 
-static sb_status read_timeout(const sb_context_options *given, double *timeout_s)
+/* OpenMP has read OMP_NUM_THREADS. A communicator that lacks some ranks cannot tell whose cores its
+ * own share. */
+static int default_threads(const sb_context *context, bool allows_threads)
 {
-    sb_context_options options;
-    SB_TRY(STRUCT_IMPORT(&options, given));
-    if (!(options.timeout_s >= 0)) {
+    int all_ranks = 0;
+    MPI_Comm_size(MPI_COMM_WORLD, &all_ranks);
+    if (allows_threads && getenv("OMP_NUM_THREADS")) {
+        return (int)min64(omp_get_max_threads(), MAX_THREADS);
+    }
+    return allows_threads && context->size >= all_ranks ? 0 : 1;
+}
+
+static sb_status read_options(const sb_context_options *given, bool allows_threads,
+                              sb_context_options *options)
+{
+    SB_TRY(STRUCT_IMPORT(options, given));
+    if (!(options->timeout_s >= 0)) {
         return REFUSE("the timeout must not be negative");
     }
-    *timeout_s = options.timeout_s > 0 ? fmin(options.timeout_s, DBL_MAX) : DEFAULT_TIMEOUT_S;
+    if (options->threads < 0 || options->threads > MAX_THREADS) {
+        return REFUSE("a rank can have from 1 to %d threads, not %" PRId64, MAX_THREADS,
+                      options->threads);
+    }
+    if (options->threads > 1 && !allows_threads) {
+        return REFUSE("threads need MPI_Init_thread with MPI_THREAD_FUNNELED or more");
+    }
+    options->timeout_s =
+        options->timeout_s > 0 ? fmin(options->timeout_s, DBL_MAX) : DEFAULT_TIMEOUT_S;
     return SB_OK;
 }
 
@@ -63,13 +84,19 @@ static sb_status choose_kernels(sb_context *context)
     return SB_OK;
 }
 
-static sb_status configure(sb_context *draft, const sb_context_options *options,
-                           sb_context **context)
+static sb_status configure(sb_context *draft, const sb_context_options *given, sb_context **context)
 {
-    double timeout_s = 0;
-    SB_TRY_ALL(draft, read_timeout(options, &timeout_s));
-    SB_TRY(dist_require_same(draft, "options", json_pack("{s:f}", "timeout_s", timeout_s)));
-    draft->timeout_s = timeout_s;
+    sb_context_options options;
+    int thread_level = MPI_THREAD_SINGLE;
+    MPI_Query_thread(&thread_level);
+    bool allows_threads = thread_level >= MPI_THREAD_FUNNELED;
+    SB_TRY_ALL(draft, read_options(given, allows_threads, &options));
+    SB_TRY(dist_require_same(draft, "options",
+                             json_pack("{s:f, s:I}", "timeout_s", options.timeout_s, "threads",
+                                       (json_int_t)options.threads)));
+    draft->timeout_s = options.timeout_s;
+    draft->threads =
+        options.threads ? (int)options.threads : default_threads(draft, allows_threads);
     SB_TRY(choose_kernels(draft));
     SB_TRY_ALL(draft, HANDLE_NEW(*context));
     draft->memory = (*context)->memory;
@@ -80,7 +107,8 @@ static sb_status configure(sb_context *draft, const sb_context_options *options,
 sb_status sb_context_create(MPI_Comm comm, const sb_context_options *options, sb_context **context)
 {
     /* The draft lets ranks agree even on a failure to allocate the context. */
-    sb_context draft = {.timeout_s = DEFAULT_TIMEOUT_S, .max_exchange_words = INT_MAX};
+    sb_context draft = {
+        .timeout_s = DEFAULT_TIMEOUT_S, .grain = USUAL_GRAIN, .max_exchange_words = INT_MAX};
     *context = NULL;
     SB_TRY(join_ranks(comm, &draft));
     sb_status status = configure(&draft, options, context);

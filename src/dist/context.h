@@ -4,6 +4,7 @@
 
 #include <shardbag/context.h>
 
+#include "core/meter.h"
 #include "kernel/kernels.h"
 
 struct sb_context {
@@ -13,10 +14,14 @@ struct sb_context {
     int size;
     int node; /* the lowest rank that shares this one's memory */
     double timeout_s;
+    int threads;                /* as asked for, or 0 to go by the cores */
+    int64_t grain;              /* of its teams */
     int64_t max_exchange_words; /* what MPI's int counts allow */
     bool is_broken;             /* a transfer was abandoned, so MPI must not be called again */
     int64_t collections_made;
     const kernel_set *kernels;
+    struct transfer *in_flight; /* a list, newest first */
+    meter meter;
 };
 
 /* Local. A context of this rank alone, with the same kernels, which the arena ends. */

@@ -1,11 +1,11 @@
 /* Lays out the blocks of an exchange, and moves them with MPI_Ialltoallv. */
 #include "dist/exchange.h"
 
-#include "core/numbers.h"
+#include "core/bf16.h"
 #include "core/text.h"
+#include "job/optimizer.h"
 
-/* Each block starts on a cache line, so that vectors of a line's length do not straddle two. */
-enum { LINE_WORDS = 16, WORD_BYTES = 4 };
+enum { WORD_BYTES = 4 };
 
 sb_status exchange_init(arena *memory, sb_context *context, exchange *x)
 {
@@ -33,7 +33,8 @@ void exchange_rewind(exchange *x)
     }
 }
 
-/* Returns the words of the side. The counts and offsets hold only if that fits an int. */
+/* Returns the words of the side. The counts and offsets hold only if that fits an int. Each block
+ * starts on a cache line, so that vectors of a line's length do not straddle two. */
 static int64_t lay_out_side(exchange *x, side s)
 {
     exchange_side *blocks = &x->sides[s];
@@ -43,7 +44,7 @@ static int64_t lay_out_side(exchange *x, side s)
         blocks->offsets[peer] = (int)end;
         blocks->counts[peer] = is_self ? 0 : (int)blocks->words[peer];
         if (!is_self || s == HOME) {
-            end += divide_up(blocks->words[peer], LINE_WORDS) * LINE_WORDS;
+            end += whole_lines(blocks->words[peer]);
         }
     }
     return end;
@@ -52,7 +53,7 @@ static int64_t lay_out_side(exchange *x, side s)
 sb_status exchange_reserve(arena *memory, exchange *x)
 {
     /* The gap keeps the sides' addresses apart when one is empty: MPI forbids equal buffers. */
-    x->sides[OWNER].start = lay_out_side(x, HOME) + LINE_WORDS;
+    x->sides[OWNER].start = lay_out_side(x, HOME) + LINE_FLOATS;
     int64_t words = x->sides[OWNER].start + lay_out_side(x, OWNER);
     if (words > x->context->max_exchange_words) {
         return REFUSE(
@@ -62,6 +63,7 @@ sb_status exchange_reserve(arena *memory, exchange *x)
             text_of_bytes((double)x->context->max_exchange_words * WORD_BYTES).text);
     }
     exchange_rewind(x);
+    SB_TRY(x->wire == SB_BF16 ? RESERVE(memory, x->halves, words) : SB_OK);
     return RESERVE(memory, x->buffer, words);
 }
 
@@ -74,20 +76,78 @@ void *exchange_take(exchange *x, side s, int peer, int64_t words)
     return next;
 }
 
-sb_status exchange_begin(exchange *x, side from, const char *phase, transfer *t)
+/* The blocks of one side, on their way into halves or out of them. */
+typedef struct conversion {
+    const exchange *exchange;
+    side at;
+} conversion;
+
+static int64_t words_to_convert(const void *subject, int64_t peer)
 {
-    const exchange_side *sent = &x->sides[from];
-    const exchange_side *received = &x->sides[from == HOME ? OWNER : HOME];
-    SB_TRY(transfer_open(x->context, phase, t));
-    int result = MPI_Ialltoallv(x->buffer + sent->start, sent->counts, sent->offsets, MPI_UINT32_T,
-                                x->buffer + received->start, received->counts, received->offsets,
-                                MPI_UINT32_T, x->context->comm, &t->request);
-    return dist_check(x->context, result, phase);
+    const conversion *c = subject;
+    return c->exchange->sides[c->at].counts[peer];
 }
 
-sb_status exchange_run(exchange *x, side from, const char *phase)
+static void convert_piece(const void *subject, task t)
 {
-    transfer t;
-    SB_TRY(exchange_begin(x, from, phase, &t));
-    return transfer_end(&t);
+    const conversion *c = subject;
+    const exchange *x = c->exchange;
+    range words = task_range(t, words_to_convert(c, t.item));
+    int64_t first = x->sides[c->at].start + x->sides[c->at].offsets[t.item] + words.begin;
+    if (c->at == x->from) {
+        bf16_narrow_all(x->halves + first, x->buffer + first, range_size(words));
+    } else {
+        bf16_widen_all(x->buffer + first, x->halves + first, range_size(words));
+    }
+}
+
+static void convert(const exchange *x, side at)
+{
+    if (x->wire == SB_BF16) {
+        team_run(x->team, (chore){convert_piece, words_to_convert, &(conversion){x, at},
+                                  x->context->size, true});
+    }
+}
+
+static side opposite(side s)
+{
+    return s == HOME ? OWNER : HOME;
+}
+
+static void *on_the_wire(const exchange *x, const exchange_side *blocks)
+{
+    return x->wire == SB_BF16 ? (void *)(x->halves + blocks->start) : x->buffer + blocks->start;
+}
+
+sb_status exchange_begin(exchange *x, side from, activity what)
+{
+    const exchange_side *sent = &x->sides[from];
+    const exchange_side *received = &x->sides[opposite(from)];
+    MPI_Datatype type = x->wire == SB_BF16 ? MPI_UINT16_T : MPI_UINT32_T;
+    int64_t words = 0;
+    for (int peer = 0; peer < x->context->size; peer++) {
+        words += sent->counts[peer];
+    }
+    meter_switch(&x->context->meter, what);
+    x->from = from;
+    convert(x, from);
+    SB_TRY(transfer_open(x->context, what, &x->transfer));
+    int result = MPI_Ialltoallv(on_the_wire(x, sent), sent->counts, sent->offsets, type,
+                                on_the_wire(x, received), received->counts, received->offsets, type,
+                                x->context->comm, &x->transfer.request);
+    return transfer_begun(&x->transfer, result, words * dtype_bytes(x->wire));
+}
+
+sb_status exchange_end(exchange *x, transfer *arrival)
+{
+    meter_switch(&x->context->meter, x->transfer.what);
+    SB_TRY(arrival ? transfer_end_after(arrival, &x->transfer) : transfer_end(&x->transfer));
+    convert(x, opposite(x->from));
+    return SB_OK;
+}
+
+sb_status exchange_run(exchange *x, side from, activity what)
+{
+    SB_TRY(exchange_begin(x, from, what));
+    return exchange_end(x, NULL);
 }

@@ -22,6 +22,12 @@ typedef struct exchange {
     sb_context *context;
     exchange_side sides[2];
     float *buffer;
+    /* With SB_BF16 the words are floats, and those for other ranks travel as their upper halves. */
+    sb_dtype wire;
+    uint16_t *halves; /* laid out as the buffer is */
+    team team;        /* which converts them */
+    side from;        /* of the transfer */
+    transfer transfer;
 } exchange;
 
 sb_status exchange_init(arena *memory, sb_context *context, exchange *x);
@@ -44,10 +50,14 @@ void exchange_rewind(exchange *x);
 /* The next `words` of a block. */
 void *exchange_take(exchange *x, side s, int peer, int64_t words);
 
-/* Collective. Begins to copy each block of side `from` to its peer's other side. */
-sb_status exchange_begin(exchange *x, side from, const char *phase, transfer *t);
+/* Collective. Begins to copy each block of side `from` to its peer's other side. Neither the
+ * exchange nor its buffer may move before exchange_end. */
+sb_status exchange_begin(exchange *x, side from, activity what);
+
+/* `arrival` is as in transfer_end_after, or NULL. */
+sb_status exchange_end(exchange *x, transfer *arrival);
 
 /* Collective. Begins and ends. */
-sb_status exchange_run(exchange *x, side from, const char *phase);
+sb_status exchange_run(exchange *x, side from, activity what);
 
 #endif

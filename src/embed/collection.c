@@ -2,6 +2,7 @@
 #include "embed/collection.h"
 
 #include "core/handle.h"
+#include "embed/input_dist.h"
 #include "job/keys.h"
 #include "plan/report.h"
 #include "plan/topology.h"
@@ -12,6 +13,7 @@ static sb_status agree_on_options(const sb_collection *c, const sb_collection_op
     json_t *facts = job_of_tables(&request->tables, &request->optimizer, false);
     facts = json_put(facts, "seed", json_sprintf("%" PRIu64, options->seed));
     facts = json_put(facts, "dedup", json_string(DEDUP_NAMES[options->dedup]));
+    facts = json_put(facts, "wire_dtype", json_string(DTYPE_NAMES[options->wire_dtype]));
     facts = json_put(facts, "batch_size", json_integer(options->batch_size));
     facts = json_put(facts, "profile", profile_to_json(&request->profile));
     return dist_require_same(c->context, "tables or options", facts);
@@ -31,8 +33,18 @@ static sb_status make_plan(sb_collection *c, const sb_batch *sample)
 
 static sb_status allocate(sb_collection *c, uint64_t seed)
 {
-    SB_TRY(route_init(&c->memory, c->context, &c->plan, &c->route));
-    SB_TRY(owner_init(&c->memory, &c->plan, c->context->rank, seed, &c->owner));
+    c->team = dist_team(c->context, c->request.cluster.thread_count);
+    SB_TRY(exchange_init(&c->memory, c->context, &c->vectors));
+    c->vectors.wire = c->request.wire_dtype;
+    c->vectors.team = c->team;
+    for (route *r = c->routes; r < c->routes + COUNT_OF(c->routes); r++) {
+        SB_TRY(route_init(&c->memory, &c->plan, &c->vectors, r));
+        SB_TRY(input_dist_init(&c->memory, r));
+    }
+    c->route = &c->routes[0];
+    c->ahead = &c->routes[1];
+    SB_TRY(owner_init(&c->memory, &c->plan, c->route, seed, &c->owner));
+    c->replicas = replicas_of(&c->owner);
     return strips_init(&c->memory, c->context, &c->plan, &c->owner, &c->strips);
 }
 
@@ -65,12 +77,17 @@ sb_status collection_keep_unless(sb_status failure, sb_collection **made)
     return failure;
 }
 
+static void release_collection(void *collection)
+{
+    sb_collection_destroy(collection);
+}
+
 sb_status collection_create(arena *memory, sb_context *context,
                             const sb_collection_options *options, const surroundings *around,
                             sb_collection **collection)
 {
     sb_status status = start(context, collection);
-    SB_TRY_ALL(context, status_first(status, arena_defer(memory, handle_free, *collection)));
+    SB_TRY_ALL(context, status_first(status, arena_defer(memory, release_collection, *collection)));
     return build(*collection, options, around);
 }
 
@@ -91,8 +108,12 @@ sb_status sb_collection_create(sb_context *context, const sb_collection_options 
     return collection_keep_unless(build_here(context, options, collection), collection);
 }
 
+/* MPI must be done with a buffer before it is freed. If it fails, the context is left broken. */
 void sb_collection_destroy(sb_collection *collection)
 {
+    if (collection && collection->has_prefetched) {
+        sb_status_free(exchange_end(&collection->ahead->ids, NULL));
+    }
     handle_free(collection);
 }
 
@@ -131,6 +152,7 @@ sb_status sb_collection_shard(const sb_collection *collection, int64_t index, sb
                           .first_row = owned->shard->rows.begin,
                           .first_column = owned->shard->columns.begin,
                           .is_replica = owned->kind == UPDATE_REPLICA,
-                          .weights = owned->parameters.weights};
+                          .weights = owned->parameters.weights,
+                          .bf16 = owned->parameters.bf16};
     return STRUCT_EXPORT(description, &described);
 }

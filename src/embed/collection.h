@@ -17,8 +17,15 @@ struct sb_collection {
     owner owner;
     strips strips;
     replicas replicas;
-    home_scratch home;
-    route route;
+    team team;
+    home_scratch *home;
+    exchange vectors;
+    route routes[2];
+    route *route;        /* the one of the latest forward */
+    route *ahead;        /* the other */
+    bool has_prefetched; /* its ids are in flight */
+    sb_matrix pooled;    /* of the forward that has begun */
+    transfer pooled_everywhere;
     bool awaits_backward; /* the route holds a whole forward */
     int64_t steps;        /* updates so far */
 };

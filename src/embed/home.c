@@ -2,7 +2,7 @@
  * own rows, seen in place. */
 #include "embed/home.h"
 
-sb_status home_reserve(arena *memory, const route *r, home_scratch *scratch)
+sb_status home_reserve(arena *memory, const route *r, home_scratch **scratch)
 {
     int64_t floats = 0;
     int64_t bags = 0;
@@ -10,20 +10,12 @@ sb_status home_reserve(arena *memory, const route *r, home_scratch *scratch)
         floats = max64(floats, f->key->inverse ? f->key->bag_count * f->first_parcel->dim : 0);
         bags = max64(bags, f->key->bag_count);
     }
-    SB_TRY(RESERVE(memory, scratch->vectors, floats));
-    return RESERVE(memory, scratch->scales, bags);
-}
-
-/* Owners only ever sum: the length of the whole bag is known at home alone. */
-static const float *pooling_scales(const fan *f, const home_scratch *scratch)
-{
-    if (f->lookup->table->pooling == SB_POOLING_SUM) {
-        return NULL;
+    SB_TRY(RESERVE(memory, *scratch, r->team.size));
+    for (int thread = 0; thread < r->team.size; thread++) {
+        SB_TRY(RESERVE(memory, (*scratch)[thread].vectors, floats));
+        SB_TRY(RESERVE(memory, (*scratch)[thread].scales, bags));
     }
-    for (int64_t bag = 0; bag < f->key->bag_count; bag++) {
-        scratch->scales[bag] = 1 / (float)max64(key_bag_length(f->key, bag), 1);
-    }
-    return scratch->scales;
+    return SB_OK;
 }
 
 static sb_matrix sample_rows(const fan *f, sb_matrix all)
@@ -31,52 +23,166 @@ static sb_matrix sample_rows(const fan *f, sb_matrix all)
     return matrix_columns(all, f->lookup->column + f->shards->columns.begin, f->first_parcel->dim);
 }
 
-static sb_matrix bag_rows(const fan *f, const home_scratch *scratch, sb_matrix by_sample)
+static bool is_pooled_in_place(const fan *f)
 {
-    return f->key->inverse ? matrix_of(scratch->vectors, f->key->bag_count, by_sample.columns)
-                           : by_sample;
+    return f->first_parcel->twin && !f->first_parcel->bags && !f->key->inverse &&
+           f->lookup->table->pooling == SB_POOLING_SUM;
 }
 
-static sb_matrix sum_parcels(const kernel_set *kernels, const fan *f, sb_matrix bags)
+void home_offer_output(const route *r, sb_matrix pooled)
 {
-    if (!f->first_parcel->bags) {
-        return parcel_vectors(f->first_parcel);
+    for (const fan *f = r->fans; f < r->fans + r->fan_count; f++) {
+        if (is_pooled_in_place(f)) {
+            f->first_parcel->twin->output = sample_rows(f, pooled);
+        }
     }
-    matrix_clear(bags);
+}
+
+/* One direction of the work, on the output or its gradient. */
+typedef struct pass {
+    const route *route;
+    const home_scratch *scratch;
+    sb_matrix all;
+} pass;
+
+/* One task's part of a fan: some of its bags. If samples share bags, any two of them may meet in
+ * one, so it is some of the columns instead. */
+typedef struct tile {
+    const kernel_set *kernels;
+    const fan *fan;
+    range bags;
+    range columns;
+    sb_matrix by_sample; /* these two have all rows */
+    sb_matrix by_bag;
+    const float *scales; /* of the bags, or NULL */
+} tile;
+
+/* Narrow tiles are slower, so columns are split no further than there are threads. */
+static int64_t work_of_fan(const void *subject, int64_t item)
+{
+    const route *r = ((const pass *)subject)->route;
+    const fan *f = &r->fans[item];
+    int64_t work = r->batch.sample_count * f->first_parcel->dim;
+    int64_t most_tiles = min64(r->team.size, divide_up(f->first_parcel->dim, LINE_FLOATS));
+    return f->key->inverse ? min64(work, most_tiles * r->team.grain) : work;
+}
+
+/* Owners only ever sum: the length of the whole bag is known at home alone. */
+static const float *pooling_scales(const fan *f, range bags, float *scales)
+{
+    if (f->lookup->table->pooling == SB_POOLING_SUM) {
+        return NULL;
+    }
+    for (int64_t bag = bags.begin; bag < bags.end; bag++) {
+        scales[bag] = 1 / (float)max64(key_bag_length(f->key, bag), 1);
+    }
+    return scales;
+}
+
+static tile tile_of(const pass *p, task t)
+{
+    const fan *f = &p->route->fans[t.item];
+    int64_t dim = f->first_parcel->dim;
+    tile part = {p->route->context->kernels, f, task_range(t, f->key->bag_count),
+                 .columns = {0, dim}};
+    part.by_bag = part.by_sample = sample_rows(f, p->all);
+    if (f->key->inverse) {
+        range lines = task_range(t, divide_up(dim, LINE_FLOATS));
+        part.bags = (range){0, f->key->bag_count};
+        part.columns = (range){lines.begin * LINE_FLOATS, min64(lines.end * LINE_FLOATS, dim)};
+        part.by_sample =
+            matrix_columns(part.by_sample, part.columns.begin, range_size(part.columns));
+        part.by_bag =
+            matrix_of(p->scratch[t.thread].vectors, f->key->bag_count, range_size(part.columns));
+    }
+    part.scales = pooling_scales(f, part.bags, p->scratch[t.thread].scales);
+    return part;
+}
+
+static sb_matrix vectors_in(const tile *part, const parcel *p)
+{
+    return matrix_columns(parcel_vectors(p), part->columns.begin, range_size(part->columns));
+}
+
+/* The positions of the tile's bags in a parcel that lists its own. */
+static range listed_bags(const tile *part, const parcel *p)
+{
+    return (range){count_below(p->bags, p->bag_count, part->bags.begin),
+                   count_below(p->bags, p->bag_count, part->bags.end)};
+}
+
+static void copy_bags(const tile *part, sb_matrix to, sb_matrix from, caching how)
+{
+    part->kernels->gather(matrix_rows(to, part->bags), matrix_rows(from, part->bags), NULL,
+                          part->scales ? part->scales + part->bags.begin : NULL, how);
+}
+
+static sb_matrix sum_parcels(const tile *part)
+{
+    const fan *f = part->fan;
+    if (!f->first_parcel->bags) {
+        return vectors_in(part, f->first_parcel);
+    }
+    matrix_clear(matrix_rows(part->by_bag, part->bags));
     for (int64_t s = 0; s < f->shard_count; s++) {
         const parcel *p = fan_parcel(f, s);
-        kernels->scatter_add(bags, parcel_vectors(p), p->bags);
+        range listed = listed_bags(part, p);
+        part->kernels->scatter_add(part->by_bag, matrix_rows(vectors_in(part, p), listed),
+                                   p->bags + listed.begin);
     }
-    return bags;
+    return part->by_bag;
+}
+
+static int64_t work_to_expand(const void *subject, int64_t item)
+{
+    return is_pooled_in_place(&((const pass *)subject)->route->fans[item])
+               ? 0
+               : work_of_fan(subject, item);
+}
+
+static void expand_tile(const void *subject, task t)
+{
+    caching how = ((const pass *)subject)->route->caching;
+    tile part = tile_of(subject, t);
+    sb_matrix bags = sum_parcels(&part);
+    if (part.fan->key->inverse) {
+        part.kernels->gather(part.by_sample, bags, part.fan->key->inverse, part.scales, how);
+    } else if (bags.data != part.by_sample.data) {
+        copy_bags(&part, part.by_sample, bags, how);
+    } else if (part.scales) {
+        copy_bags(&part, bags, bags, CACHED);
+    }
 }
 
 void home_expand(const route *r, const home_scratch *scratch, sb_matrix pooled)
 {
-    const kernel_set *kernels = r->context->kernels;
-    for (const fan *f = r->fans; f < r->fans + r->fan_count; f++) {
-        sb_matrix out = sample_rows(f, pooled);
-        sb_matrix bags = sum_parcels(kernels, f, bag_rows(f, scratch, out));
-        const float *scales = pooling_scales(f, scratch);
-        if (bags.data != out.data || scales) {
-            kernels->gather(out, bags, f->key->inverse, scales);
-        }
+    team_run(r->team,
+             (chore){expand_tile, work_to_expand, &(pass){r, scratch, pooled}, r->fan_count, true});
+}
+
+static void reduce_tile(const void *subject, task t)
+{
+    caching how = ((const pass *)subject)->route->caching;
+    tile part = tile_of(subject, t);
+    const fan *f = part.fan;
+    if (f->key->inverse) {
+        matrix_clear(part.by_bag);
+        part.kernels->scatter_add(part.by_bag, part.by_sample, f->key->inverse);
+    }
+    if (!f->first_parcel->bags) {
+        copy_bags(&part, vectors_in(&part, f->first_parcel), part.by_bag, how);
+        return;
+    }
+    for (int64_t s = 0; s < f->shard_count; s++) {
+        const parcel *p = fan_parcel(f, s);
+        range listed = listed_bags(&part, p);
+        part.kernels->gather(matrix_rows(vectors_in(&part, p), listed), part.by_bag,
+                             p->bags + listed.begin, part.scales, how);
     }
 }
 
 void home_reduce(const route *r, const home_scratch *scratch, sb_matrix gradient)
 {
-    const kernel_set *kernels = r->context->kernels;
-    for (const fan *f = r->fans; f < r->fans + r->fan_count; f++) {
-        sb_matrix by_sample = sample_rows(f, gradient);
-        sb_matrix bags = bag_rows(f, scratch, by_sample);
-        if (f->key->inverse) {
-            matrix_clear(bags);
-            kernels->scatter_add(bags, by_sample, f->key->inverse);
-        }
-        const float *scales = pooling_scales(f, scratch);
-        for (int64_t s = 0; s < f->shard_count; s++) {
-            const parcel *p = fan_parcel(f, s);
-            kernels->gather(parcel_vectors(p), bags, p->bags, scales);
-        }
-    }
+    team_run(r->team,
+             (chore){reduce_tile, work_of_fan, &(pass){r, scratch, gradient}, r->fan_count, true});
 }

@@ -4,13 +4,18 @@
 
 #include "embed/route.h"
 
-/* Room for one key's distinct bags. All keys use it in turn, so that it stays in cache. */
+/* A thread's room for one key's distinct bags. Keys use it in turn, so that it stays in cache. */
 typedef struct home_scratch {
     float *vectors;
     float *scales;
 } home_scratch;
 
-sb_status home_reserve(arena *memory, const route *r, home_scratch *scratch);
+/* Makes room for each of the route's threads. `*scratch` starts as NULL. */
+sb_status home_reserve(arena *memory, const route *r, home_scratch **scratch);
+
+/* Has this rank pool straight into `pooled` wherever its own parcel's bags are the samples' rows.
+ */
+void home_offer_output(const route *r, sb_matrix pooled);
 
 /* Adds up each bag's partial sums, and copies the bag to every sample that uses it. */
 void home_expand(const route *r, const home_scratch *scratch, sb_matrix pooled);

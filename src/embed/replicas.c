@@ -7,37 +7,41 @@ static int64_t floats_of(const owned_shard *s)
     return s->kind == UPDATE_REPLICA ? (int64_t)replica_floats(weights.rows, weights.columns) : 0;
 }
 
-sb_status replicas_reserve(arena *memory, replicas *all, const owner *o)
+replicas replicas_of(const owner *o)
 {
-    int64_t most_rows = 0;
-    all->float_count = 0;
+    replicas all = {0};
     for (const owned_shard *s = o->shards; s < o->shards + o->shard_count; s++) {
-        all->float_count += floats_of(s);
-        most_rows = max64(most_rows, s->kind == UPDATE_REPLICA ? s->parameters.weights.rows : 0);
+        all.float_count += floats_of(s);
+        all.most_rows =
+            max64(all.most_rows, s->kind == UPDATE_REPLICA ? s->parameters.weights.rows : 0);
     }
+    return all;
+}
+
+sb_status replicas_reserve(arena *memory, replicas *all)
+{
     SB_TRY(RESERVE(memory, all->own, all->float_count));
     SB_TRY(RESERVE(memory, all->summed, all->float_count));
-    SB_TRY(RESERVE(memory, all->rows, most_rows));
-    SB_TRY(RESERVE(memory, all->ends, most_rows));
-    return RESERVE(memory, all->terms, most_rows);
+    SB_TRY(RESERVE(memory, all->rows, all->most_rows));
+    SB_TRY(RESERVE(memory, all->ends, all->most_rows));
+    return RESERVE(memory, all->terms, all->most_rows);
 }
 
 /* SGD at a rate of -1 adds each row's gradient to it. */
-static void write_gradient(const owned_shard *s, const owner *o, const route *r, float *start)
+static void write_gradient(const owned_shard *s, crew c, float *start)
 {
     sb_matrix shape = s->parameters.weights;
     parameters gradient = {.weights = matrix_of(start, shape.rows, shape.columns)};
-    row_gradients work = owned_gradients(s, r, &o->scratch);
+    row_gradients work = crew_gradients(c, s, &c.scratch->transpose);
     memset(start, 0, (size_t)floats_of(s) * sizeof *start);
-    r->context->kernels->update_rows(&gradient, &(optimizer_step){SB_OPTIMIZER_SGD, .lr = -1},
-                                     &work);
+    crew_update_rows(c, &gradient, &(optimizer_step){SB_OPTIMIZER_SGD, .lr = -1}, work);
     float *marks = matrix_row(gradient.weights, shape.rows);
     for (int64_t i = 0; i < work.bags.count; i++) {
         marks[work.rows[i]] = 1;
     }
 }
 
-sb_status replicas_sum_begin(replicas *all, const owner *o, const route *r)
+sb_status replicas_sum_begin(replicas *all, const owner *o, crew c)
 {
     if (all->float_count == 0) {
         return SB_OK;
@@ -46,10 +50,11 @@ sb_status replicas_sum_begin(replicas *all, const owner *o, const route *r)
     for (const owned_shard *s = o->shards; s < o->shards + o->shard_count;
          start += floats_of(s++)) {
         if (s->kind == UPDATE_REPLICA) {
-            write_gradient(s, o, r, start);
+            write_gradient(s, c, start);
         }
     }
-    return dist_sum_begin(r->context, all->own, all->summed, all->float_count, &all->sum);
+    return dist_sum_begin(c.route->context, DOING_REPLICA_SUM, all->own, all->summed,
+                          all->float_count, &all->sum);
 }
 
 /* Each touched row gets a bag of one term, its summed gradient. */
@@ -66,22 +71,19 @@ static row_gradients list_touched_rows(const replicas *all, sb_matrix shape, con
     return (row_gradients){all->rows, {count, all->ends, .terms = all->terms}, .base = start};
 }
 
-sb_status replicas_update(replicas *all, const owner *o, route *r, const optimizer_step *step)
+sb_status replicas_update(replicas *all, const owner *o, crew c, const optimizer_step *step)
 {
     if (all->float_count == 0) {
         return SB_OK;
     }
     SB_TRY(transfer_end(&all->sum));
-    stopwatch_lap(&r->watch, PHASE_EXCHANGE);
     const float *start = all->summed;
     for (const owned_shard *s = o->shards; s < o->shards + o->shard_count;
          start += floats_of(s++)) {
         if (s->kind == UPDATE_REPLICA) {
-            row_gradients work = list_touched_rows(all, s->parameters.weights, start);
-            work.sum = o->scratch.sum;
-            r->context->kernels->update_rows(&s->parameters, step, &work);
+            crew_update_rows(c, &s->parameters, step,
+                             list_touched_rows(all, s->parameters.weights, start));
         }
     }
-    stopwatch_lap(&r->watch, PHASE_OWNER);
     return SB_OK;
 }

@@ -3,11 +3,11 @@
 #ifndef SB_EMBED_REPLICAS_H
 #define SB_EMBED_REPLICAS_H
 
-#include "embed/owner.h"
+#include "embed/update.h"
 
-/* Zero is ready for replicas_reserve. */
 typedef struct replicas {
     int64_t float_count; /* for each table: its gradient, and then its marks */
+    int64_t most_rows;
     float *own;
     float *summed;
     transfer sum;
@@ -16,10 +16,13 @@ typedef struct replicas {
     uint32_t *terms;
 } replicas;
 
-sb_status replicas_reserve(arena *memory, replicas *all, const owner *o);
+replicas replicas_of(const owner *o);
+
+/* Only training needs their buffers. */
+sb_status replicas_reserve(arena *memory, replicas *all);
 
 /* Both are collective if there are replicas, and otherwise do nothing. */
-sb_status replicas_sum_begin(replicas *all, const owner *o, const route *r);
-sb_status replicas_update(replicas *all, const owner *o, route *r, const optimizer_step *step);
+sb_status replicas_sum_begin(replicas *all, const owner *o, crew c);
+sb_status replicas_update(replicas *all, const owner *o, crew c, const optimizer_step *step);
 
 #endif

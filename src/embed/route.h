@@ -1,5 +1,6 @@
 /* The way of one batch: its ids go out to the shards' owners, vectors come home, and gradients
- * retrace the vectors' way. A route owns every buffer that its batch needs.
+ * retrace the vectors' way. A route owns the buffers of its counts and ids, so that the next
+ * batch's can travel during a step. Only one batch at a time has vectors.
  *
  *   counts   home -> owner   how many bags and ids each parcel has
  *   ids      home -> owner   the parcels: the ends of their bags, ids, weights
@@ -9,7 +10,6 @@
 
 #include "batch/dedup.h"
 #include "dist/exchange.h"
-#include "embed/stopwatch.h"
 #include "plan/plan.h"
 
 /* The bags of one feature that pass between one home and one shard: those that a sample uses and
@@ -25,8 +25,14 @@ typedef struct parcel {
     float *vectors; /* [bag_count, dim] */
 
     /* At home only. */
-    uint32_t *bags;    /* which of the key's bags each one is; NULL if it is all of them */
-    uint32_t last_bag; /* the one that the latest id came from, while ids are dealt */
+    uint32_t *bags;      /* which of the key's bags each one is; NULL if it is all of them */
+    uint32_t last_bag;   /* the one that the latest id came from, while ids are dealt */
+    struct parcel *twin; /* itself on the owner's side, if this rank is that too; or NULL */
+
+    /* At the owner only. */
+    uint32_t owned;    /* which of the rank's shards it is for */
+    uint32_t first_id; /* the ids in that shard's parcels before it */
+    sb_matrix output;  /* where it is pooled: its vectors, or the samples' own rows */
 } parcel;
 
 /* Both sides keep the plan's order of table, shard and feature, so they need no labels to match
@@ -44,10 +50,12 @@ typedef struct fan {
     int64_t shard_count;
     const key_view *key;
     parcel *first_parcel;
+    bool has_fault; /* in its ids or weights */
 } fan;
 
 typedef struct route {
     sb_context *context;
+    team team;
     const table_set *tables;
     batch_view batch;
     deduplicator dedup;
@@ -55,32 +63,20 @@ typedef struct route {
     int64_t fan_count;
     parcel_list parcels[2]; /* by side */
     bool *is_weighted;      /* each rank's batch */
+    bool has_weights;       /* any rank's batch */
     int64_t global_sample_count;
     exchange counts;
     exchange ids;
-    exchange vectors;
+    exchange *vectors;
+    caching caching;       /* of vectors and the output */
     uint32_t *bag_numbers; /* behind the parcels' `bags` */
-    stopwatch watch;       /* of the latest step */
 } route;
 
-/* Local. */
-sb_status route_init(arena *memory, sb_context *context, const plan *p, route *r);
+/* Local. It takes its context and team from the vectors' exchange. */
+sb_status route_init(arena *memory, const plan *p, exchange *vectors, route *r);
 
-/* Local. Validates and deduplicates the batch, and sizes its parcels. Ranks must agree on the
- * status. */
-sb_status route_inspect(arena *memory, route *r, const sb_batch *batch);
-
-/* Collective. Tells the owners those sizes. */
-sb_status route_send_counts(route *r);
-
-/* Local. Makes room for all parcels on both sides. Ranks must agree on the status. */
-sb_status route_reserve(arena *memory, route *r);
-
-/* Collective. Packs the parcels and sends them to their owners. */
-sb_status route_send_ids(route *r);
-
-/* Collective. Runs an exchange, and books its time. */
-sb_status route_exchange(route *r, exchange *x, side from, const char *name);
+/* Local. Lays the vectors out for this route. Ranks must agree on the status. */
+sb_status route_reserve_vectors(arena *memory, route *r);
 
 /* The ranks whose parcels come to a shard that `rank` owns. */
 static inline range shard_homes(const shard *s, int rank, int rank_count)
@@ -96,6 +92,19 @@ static inline parcel *fan_parcel(const fan *f, int64_t shard_index)
 static inline sb_matrix parcel_vectors(const parcel *p)
 {
     return matrix_of(p->vectors, p->bag_count, p->dim);
+}
+
+static inline bag_list parcel_bags(const parcel *p)
+{
+    return (bag_list){p->bag_count, p->ends, p->ids, .weights = p->weights};
+}
+
+/* The bags that end in a task's share of the terms. The list has bags, and none is empty. */
+static inline range task_bags(task t, bag_list all)
+{
+    range terms = task_range(t, all.ends[all.count - 1]);
+    return (range){count_below(all.ends, all.count, terms.begin + 1),
+                   count_below(all.ends, all.count, terms.end + 1)};
 }
 
 #endif

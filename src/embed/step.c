@@ -1,10 +1,12 @@
-/* A collection's forward and backward. Whatever can fail is done, and agreed on, before the ids
- * leave home; from there on only MPI itself can fail. */
-#include "embed/collection.h"
+/* A collection's forward and backward. Whatever can fail is done, and agreed on, before the bags
+ * are pooled; from there on only MPI itself can fail. */
+#include "embed/step.h"
+
+#include "embed/input_dist.h"
 
 static sb_status check_shape(const sb_collection *c, sb_matrix m, const char *name)
 {
-    int64_t sample_count = c->route.batch.sample_count;
+    int64_t sample_count = c->route->batch.sample_count;
     if (m.rows != sample_count || m.columns != c->request.tables.width || m.stride < m.columns ||
         (m.rows > 0 && !m.data)) {
         return REFUSE("the %s is [%" PRId64 ", %" PRId64 "] with stride %" PRId64 ", but must hold "
@@ -14,78 +16,146 @@ static sb_status check_shape(const sb_collection *c, sb_matrix m, const char *na
     return SB_OK;
 }
 
-static sb_status validate(sb_collection *c, const sb_batch *batch, sb_matrix pooled)
+static sb_status on_this_rank(const sb_collection *c, sb_status status)
 {
-    SB_TRY(route_inspect(&c->memory, &c->route, batch));
-    return check_shape(c, pooled, "output");
+    return status_at(status, "rank %d", c->context->rank);
 }
 
-static sb_status reserve(sb_collection *c, bool for_backward)
+/* Begins input_dist. After a `local` error the route is not touched. */
+static sb_status send_batch(sb_collection *c, route *r, const sb_batch *batch, const char *name,
+                            sb_status local)
 {
-    SB_TRY(route_reserve(&c->memory, &c->route));
-    SB_TRY(home_reserve(&c->memory, &c->route, &c->home));
-    if (!for_backward) {
+    SB_TRY(dist_enter(c->context, (call){name, c->number},
+                      local ? local : on_this_rank(c, input_dist_inspect(&c->memory, r, batch))));
+    SB_TRY(input_dist_send_counts(r));
+    SB_TRY_ALL(c->context, input_dist_reserve(&c->memory, r));
+    return input_dist_begin(r);
+}
+
+sb_status collection_prefetch(sb_collection *c, const sb_batch *batch, sb_status local)
+{
+    if (!local && c->has_prefetched) {
+        local =
+            REFUSE("a batch is prefetched already; look it up first, by a forward with no batch");
+    }
+    SB_TRY(send_batch(c, c->ahead, batch, "sb_collection_prefetch", local));
+    c->has_prefetched = true;
+    return SB_OK;
+}
+
+static sb_status reserve(sb_collection *c, sb_matrix pooled, purpose why)
+{
+    SB_TRY(on_this_rank(c, check_shape(c, pooled, "output")));
+    SB_TRY(route_reserve_vectors(&c->memory, c->route));
+    SB_TRY(home_reserve(&c->memory, c->route, &c->home));
+    if (why == FOR_EVALUATION) {
         return SB_OK;
     }
-    SB_TRY(owner_reserve(&c->memory, &c->owner, &c->route));
-    SB_TRY(strips_reserve(&c->memory, &c->strips, &c->route));
-    return replicas_reserve(&c->memory, &c->replicas, &c->owner);
+    SB_TRY(update_reserve(&c->memory, &c->owner, c->route));
+    SB_TRY(strips_reserve(&c->memory, &c->strips, c->route));
+    return replicas_reserve(&c->memory, &c->replicas);
 }
 
-static sb_status look_up(sb_collection *c, const sb_batch *batch, sb_matrix pooled,
-                         bool for_backward)
+static const char *const FORWARD_NAMES[] = {
+    [FOR_TRAINING] = "sb_collection_forward", [FOR_EVALUATION] = "sb_collection_evaluate"};
+static const char *const PREFETCHED_NAMES[] = {
+    [FOR_TRAINING] = "sb_collection_forward of the prefetched batch",
+    [FOR_EVALUATION] = "sb_collection_evaluate of the prefetched batch"};
+
+/* The routes change places only once all ranks are known to mean the prefetched batch. */
+static sb_status take_prefetched(sb_collection *c, sb_matrix pooled, purpose why, sb_status local)
 {
-    route *r = &c->route;
-    call entered = {for_backward ? "sb_collection_forward" : "sb_collection_evaluate", c->number};
+    route *behind = c->route;
+    c->route = c->ahead;
+    sb_status status = dist_enter(c->context, (call){PREFETCHED_NAMES[why], c->number},
+                                  local ? local : reserve(c, pooled, why));
+    if (status) {
+        c->route = behind;
+        return status;
+    }
+    c->ahead = behind;
+    c->has_prefetched = false;
+    return exchange_end(&c->route->ids, NULL);
+}
+
+static sb_status take_batch(sb_collection *c, const sb_batch *batch, sb_matrix pooled, purpose why,
+                            sb_status local)
+{
+    SB_TRY(send_batch(c, c->route, batch, FORWARD_NAMES[why], local));
+    SB_TRY(exchange_end(&c->route->ids, NULL));
+    return sb_context_agree(c->context, reserve(c, pooled, why));
+}
+
+sb_status collection_forward_begin(sb_collection *c, const sb_batch *batch, sb_matrix pooled,
+                                   purpose why, sb_status local)
+{
     c->awaits_backward = false;
-    stopwatch_reset(&r->watch);
-    SB_TRY(dist_enter(c->context, entered,
-                      status_at(validate(c, batch, pooled), "rank %d", c->context->rank)));
-    SB_TRY(route_send_counts(r));
-    SB_TRY_ALL(c->context, reserve(c, for_backward));
-    stopwatch_lap(&r->watch, PHASE_EXCHANGE);
-    SB_TRY(route_send_ids(r));
-    owner_pool(&c->owner, r);
-    stopwatch_lap(&r->watch, PHASE_OWNER);
-    SB_TRY(route_exchange(r, &r->vectors, OWNER, "output_dist"));
-    home_expand(r, &c->home, pooled);
-    stopwatch_lap(&r->watch, PHASE_HOME);
-    c->awaits_backward = for_backward;
+    meter_switch(&c->context->meter, DOING_INPUT_DIST);
+    SB_TRY(!batch && c->has_prefetched ? take_prefetched(c, pooled, why, local)
+                                       : take_batch(c, batch, pooled, why, local));
+    c->pooled = pooled;
+    c->awaits_backward = why == FOR_TRAINING;
+
+    meter_switch(&c->context->meter, DOING_POOL);
+    home_offer_output(c->route, pooled);
+    owner_pool(&c->owner, c->route);
+    SB_TRY(dist_barrier_begin(c->context, &c->pooled_everywhere));
+    return exchange_begin(&c->vectors, OWNER, DOING_OUTPUT_DIST);
+}
+
+sb_status collection_forward_end(sb_collection *c)
+{
+    SB_TRY(exchange_end(&c->vectors, &c->pooled_everywhere));
+    meter_switch(&c->context->meter, DOING_EXPAND);
+    home_expand(c->route, c->home, c->pooled);
     return SB_OK;
+}
+
+sb_status sb_collection_prefetch(sb_collection *collection, const sb_batch *batch)
+{
+    return collection_prefetch(collection, batch, SB_OK);
 }
 
 sb_status sb_collection_forward(sb_collection *collection, const sb_batch *batch, sb_matrix pooled)
 {
-    return look_up(collection, batch, pooled, true);
+    SB_TRY(collection_forward_begin(collection, batch, pooled, FOR_TRAINING, SB_OK));
+    return collection_forward_end(collection);
 }
 
 sb_status sb_collection_evaluate(sb_collection *collection, const sb_batch *batch, sb_matrix pooled)
 {
-    return look_up(collection, batch, pooled, false);
+    SB_TRY(collection_forward_begin(collection, batch, pooled, FOR_EVALUATION, SB_OK));
+    return collection_forward_end(collection);
+}
+
+static sb_status reduce(sb_collection *c, sb_matrix gradient)
+{
+    if (!c->awaits_backward) {
+        return REFUSE("backward needs a successful forward right before it");
+    }
+    SB_TRY(check_shape(c, gradient, "gradient"));
+    meter_switch(&c->context->meter, DOING_REDUCE);
+    home_reduce(c->route, c->home, gradient);
+    return SB_OK;
 }
 
 static sb_status update(sb_collection *c)
 {
-    route *r = &c->route;
     optimizer_step step = optimizer_step_at(&c->request.optimizer, ++c->steps);
-    SB_TRY(replicas_sum_begin(&c->replicas, &c->owner, r));
-    owner_update(&c->owner, r, &step);
-    stopwatch_lap(&r->watch, PHASE_OWNER);
-    SB_TRY(strips_update(&c->memory, &c->strips, r, &step));
-    return replicas_update(&c->replicas, &c->owner, r, &step);
+    crew all = whole_crew(&c->owner, c->route);
+    meter_switch(&c->context->meter, DOING_UPDATE);
+    SB_TRY(replicas_sum_begin(&c->replicas, &c->owner, all));
+    update_lone_shards(&c->owner, c->route, &step);
+    SB_TRY(strips_update(&c->memory, &c->strips, all, &step));
+    return replicas_update(&c->replicas, &c->owner, all, &step);
 }
 
+/* The vote comes after the reduction, which changes no weight, so that ranks meet only once. */
 sb_status sb_collection_backward(sb_collection *collection, sb_matrix gradient)
 {
-    route *r = &collection->route;
-    SB_TRY(dist_enter(r->context, (call){__func__, collection->number},
-                      collection->awaits_backward
-                          ? check_shape(collection, gradient, "gradient")
-                          : REFUSE("backward needs a successful forward right before it")));
+    SB_TRY(dist_enter(collection->context, (call){__func__, collection->number},
+                      reduce(collection, gradient)));
     collection->awaits_backward = false;
-    stopwatch_resume(&r->watch);
-    home_reduce(r, &collection->home, gradient);
-    stopwatch_lap(&r->watch, PHASE_HOME);
-    SB_TRY(route_exchange(r, &r->vectors, HOME, "grad_dist"));
+    SB_TRY(exchange_run(&collection->vectors, HOME, DOING_GRAD_DIST));
     return update(collection);
 }

@@ -83,10 +83,9 @@ sb_status strips_reserve(arena *memory, strips *s, const route *r)
 {
     for (int64_t i = 0; i < s->count; i++) {
         owned_strip *strip = &s->items[i];
-        parcel_list parcels = owned_parcels(strip->shard, r);
-        strip->work.bags.count =
-            min64(parcels_id_count(parcels), range_size(strip->shard->shard->rows));
-        SB_TRY(transpose_reserve(memory, parcels, &strip->scratch));
+        int64_t id_count = parcels_id_count(owned_parcels(strip->shard, r));
+        strip->work.bags.count = min64(id_count, range_size(strip->shard->shard->rows));
+        SB_TRY(transpose_reserve(memory, r, id_count, r->team.size, &strip->scratch));
         SB_TRY(RESERVE(memory, strip->squares, strip->work.bags.count));
     }
     return s->are_in_plan ? lay_out(memory, s) : SB_OK;
@@ -117,27 +116,24 @@ static void average_squares(strips *s)
     }
 }
 
-sb_status strips_update(arena *memory, strips *s, route *r, const optimizer_step *step)
+sb_status strips_update(arena *memory, strips *s, crew c, const optimizer_step *step)
 {
     if (!s->are_in_plan) {
         return SB_OK;
     }
-    const kernel_set *kernels = r->context->kernels;
     for (int64_t i = 0; i < s->count; i++) {
         owned_strip *strip = &s->items[i];
-        strip->work = owned_gradients(strip->shard, r, &strip->scratch);
-        kernels->square_rows(strip->squares, strip->shard->parameters.weights.columns,
-                             &strip->work);
+        strip->work = crew_gradients(c, strip->shard, &strip->scratch);
+        crew_square_rows(c, strip->squares, strip->shard->parameters.weights.columns, strip->work);
         strip->work.mean_squares = strip->squares;
     }
     SB_TRY(lay_out(memory, s));
     send_squares(s);
-    stopwatch_lap(&r->watch, PHASE_OWNER);
-    SB_TRY(route_exchange(r, &s->squares, HOME, "the exchange of rows' squares"));
+    SB_TRY(exchange_run(&s->squares, HOME, DOING_SQUARE_DIST));
+    meter_switch(&c.route->context->meter, DOING_UPDATE);
     average_squares(s);
     for (int64_t i = 0; i < s->count; i++) {
-        kernels->update_rows(&s->items[i].shard->parameters, step, &s->items[i].work);
+        crew_update_rows(c, &s->items[i].shard->parameters, step, s->items[i].work);
     }
-    stopwatch_lap(&r->watch, PHASE_OWNER);
     return SB_OK;
 }

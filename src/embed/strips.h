@@ -4,7 +4,7 @@
 #ifndef SB_EMBED_STRIPS_H
 #define SB_EMBED_STRIPS_H
 
-#include "embed/owner.h"
+#include "embed/update.h"
 
 typedef struct owned_strip {
     const owned_shard *shard;
@@ -36,6 +36,6 @@ sb_status strips_init(arena *memory, sb_context *context, const plan *p, const o
 sb_status strips_reserve(arena *memory, strips *s, const route *r);
 
 /* Collective if the plan has such strips. */
-sb_status strips_update(arena *memory, strips *s, route *r, const optimizer_step *step);
+sb_status strips_update(arena *memory, strips *s, crew c, const optimizer_step *step);
 
 #endif

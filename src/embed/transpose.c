@@ -1,105 +1,217 @@
-/* A stable radix sort of a shard's touches, on only as many bits as the shard's rows need. */
+/* A stable radix sort of a shard's touches, on only as many bits as the shard's rows need. Each
+ * thread takes a chunk of them in every pass. */
 #include "embed/transpose.h"
 
 /* More buckets than this would not keep their cursors and open lines in the near caches. */
-enum { MAX_DIGIT_BITS = 11, MIN_DIGIT_BITS = 4 };
+enum { MAX_DIGIT_BITS = 11, MIN_DIGIT_BITS = 4, MAX_DIGITS = 1 << MAX_DIGIT_BITS };
+
+/* What a pass over one touch costs, in floats moved. */
+enum { TOUCH_WORK = 8, LINE_TOUCHES = LINE_FLOATS / 2 };
+
+typedef struct sorter {
+    team team;
+    parcel_list parcels;
+    const float *base;
+    bool is_weighted;
+    transpose_scratch scratch; /* touches[0] are the latest */
+    int64_t count;
+    range digit; /* the bits of this pass */
+    int chunk_count;
+    int64_t bounds[MAX_THREADS + 1];       /* of the chunks */
+    int64_t first_groups[MAX_THREADS + 1]; /* the distinct rows before each chunk */
+} sorter;
 
 int64_t parcels_id_count(parcel_list parcels)
 {
-    int64_t count = 0;
-    for (int64_t i = 0; i < parcels.count; i++) {
-        count += parcels.items[i].id_count;
-    }
-    return count;
+    const parcel *last = &parcels.items[parcels.count - 1];
+    return (int64_t)last->first_id + last->id_count;
 }
 
-sb_status transpose_reserve(arena *memory, parcel_list parcels, transpose_scratch *scratch)
+sb_status transpose_reserve(arena *memory, const route *r, int64_t id_count, int threads,
+                            transpose_scratch *scratch)
 {
-    int64_t count = parcels_id_count(parcels);
-    SB_TRY(RESERVE(memory, scratch->touches[0], count));
-    SB_TRY(RESERVE(memory, scratch->touches[1], count));
-    SB_TRY(RESERVE(memory, scratch->rows, count));
-    SB_TRY(RESERVE(memory, scratch->ends, count));
-    SB_TRY(RESERVE(memory, scratch->terms, count));
-    SB_TRY(RESERVE(memory, scratch->weights, count));
-    return RESERVE(memory, scratch->sum, parcels.items[0].dim);
+    SB_TRY(RESERVE(memory, scratch->touches[0], id_count));
+    SB_TRY(RESERVE(memory, scratch->touches[1], id_count));
+    SB_TRY(RESERVE(memory, scratch->cursors, (int64_t)threads * MAX_DIGITS));
+    SB_TRY(RESERVE(memory, scratch->rows, id_count));
+    SB_TRY(RESERVE(memory, scratch->ends, id_count));
+    SB_TRY(RESERVE(memory, scratch->terms, id_count));
+    SB_TRY(RESERVE(memory, scratch->by_position, r->has_weights ? id_count : 0));
+    return RESERVE(memory, scratch->weights, r->has_weights ? id_count : 0);
 }
 
-static void list_touches(parcel p, const float *base, touch *touches)
+static int64_t work_of_parcel(const void *subject, int64_t item)
 {
-    uint32_t gradient = (uint32_t)(p.vectors - base);
-    uint32_t i = 0;
-    for (uint32_t bag = 0; bag < p.bag_count; bag++, gradient += p.dim) {
+    return (int64_t)((const sorter *)subject)->parcels.items[item].id_count * TOUCH_WORK;
+}
+
+static void list_touches(const void *subject, task t)
+{
+    const sorter *s = subject;
+    const parcel p = s->parcels.items[t.item];
+    range bags = task_bags(t, parcel_bags(&p));
+    touch *touches = s->scratch.touches[0] + p.first_id;
+    weighted_term *terms = s->is_weighted ? s->scratch.by_position + p.first_id : NULL;
+    uint32_t i = bag_list_slice(parcel_bags(&p), bags).begin;
+    for (int64_t bag = bags.begin; bag < bags.end; bag++) {
+        uint32_t gradient = (uint32_t)(p.vectors - s->base + bag * p.dim);
         for (uint32_t end = p.ends[bag]; i < end; i++) {
-            touches[i] = (touch){p.ids[i], gradient, p.weights ? p.weights[i] : 1};
+            touches[i] = (touch)p.ids[i] << 32 | (terms ? p.first_id + i : gradient);
+            if (terms) {
+                terms[i] = (weighted_term){gradient, p.weights ? p.weights[i] : 1};
+            }
         }
     }
 }
 
-static void sort_by_digit(const touch *from, touch *to, int64_t count, int shift, int bits)
+static range chunk_of(const sorter *s, int64_t chunk)
 {
-    uint32_t cursors[1 << MAX_DIGIT_BITS];
-    uint32_t mask = (1U << bits) - 1;
-    memset(cursors, 0, sizeof *cursors << bits);
-    for (int64_t i = 0; i < count; i++) {
-        cursors[from[i].row >> shift & mask]++;
+    return (range){s->bounds[chunk], s->bounds[chunk + 1]};
+}
+
+/* An empty chunk still has its counts cleared. */
+static int64_t work_of_chunk(const void *subject, int64_t item)
+{
+    return 1 + range_size(chunk_of(subject, item)) * TOUCH_WORK;
+}
+
+static void on_chunks(const sorter *s, void (*run)(const void *, task))
+{
+    team_run(s->team, (chore){run, work_of_chunk, s, .item_count = s->chunk_count});
+}
+
+static void count_digits(const void *subject, task t)
+{
+    const sorter *s = subject;
+    const touch *from = s->scratch.touches[0];
+    uint32_t *counts = s->scratch.cursors + t.item * MAX_DIGITS;
+    const range digit = s->digit;
+    const range chunk = chunk_of(s, t.item);
+    uint32_t mask = (1U << range_size(digit)) - 1;
+    memset(counts, 0, sizeof *counts << range_size(digit));
+    for (int64_t i = chunk.begin; i < chunk.end; i++) {
+        counts[from[i] >> digit.begin & mask]++;
     }
-    for (uint32_t digit = 0, start = 0; digit <= mask; digit++) {
-        uint32_t size = cursors[digit];
-        cursors[digit] = start;
-        start += size;
+}
+
+static void place_buckets(const sorter *s)
+{
+    uint32_t start = 0;
+    for (int64_t digit = 0; digit < 1 << range_size(s->digit); digit++) {
+        for (int64_t chunk = 0; chunk < s->chunk_count; chunk++) {
+            uint32_t *cursor = &s->scratch.cursors[chunk * MAX_DIGITS + digit];
+            uint32_t size = *cursor;
+            *cursor = start;
+            start += size;
+        }
     }
-    for (int64_t i = 0; i < count; i++) {
-        to[cursors[from[i].row >> shift & mask]++] = from[i];
+}
+
+/* There are more buckets than the processor follows streams, so each fetches its own next line. */
+static void move_touches(const void *subject, task t)
+{
+    const sorter *s = subject;
+    const touch *from = s->scratch.touches[0];
+    touch *to = s->scratch.touches[1];
+    uint32_t *cursors = s->scratch.cursors + t.item * MAX_DIGITS;
+    const range digit = s->digit;
+    const range chunk = chunk_of(s, t.item);
+    uint32_t mask = (1U << range_size(digit)) - 1;
+    for (int64_t i = chunk.begin; i < chunk.end; i++) {
+        touch *place = to + cursors[from[i] >> digit.begin & mask]++;
+        *place = from[i];
+        __builtin_prefetch(place + LINE_TOUCHES);
     }
 }
 
 /* Few touches get narrow digits, so that the buckets never cost more than the touches do. */
-static const touch *sort_touches(touch *const buffers[2], int64_t count, int64_t shard_rows)
+static void sort_touches(sorter *s, int64_t shard_rows)
 {
     int row_bits = bits_for(shard_rows);
-    int64_t widest = min64(MAX_DIGIT_BITS, max64(MIN_DIGIT_BITS, bits_for(count)));
-    int passes = (int)divide_up(row_bits, widest);
-    for (int pass = 0; pass < passes; pass++) {
-        range digit = range_piece(row_bits, pass, passes);
-        sort_by_digit(buffers[pass % 2], buffers[(pass + 1) % 2], count, (int)digit.begin,
-                      (int)range_size(digit));
+    int64_t widest = min64(MAX_DIGIT_BITS, max64(MIN_DIGIT_BITS, bits_for(s->count)));
+    int64_t passes = divide_up(row_bits, widest);
+    for (int64_t pass = 0; pass < passes; pass++) {
+        range bits = range_piece(row_bits, pass, passes);
+        s->digit = (range){32 + bits.begin, 32 + bits.end};
+        on_chunks(s, count_digits);
+        place_buckets(s);
+        on_chunks(s, move_touches);
+        touch *moved = s->scratch.touches[1];
+        s->scratch.touches[1] = s->scratch.touches[0];
+        s->scratch.touches[0] = moved;
     }
-    return buffers[passes % 2];
 }
 
-/* Returns the number of distinct rows. */
-static int64_t group_by_row(const touch *sorted, int64_t count, transpose_scratch out)
+static bool starts_row(const touch *sorted, int64_t i)
 {
-    int64_t group = 0;
-    uint32_t previous = count ? sorted[0].row : 0;
-    for (int64_t i = 0; i < count; i++) {
-        touch t = sorted[i];
-        group += t.row != previous;
-        previous = t.row;
-        out.rows[group] = t.row;
-        out.ends[group] = (uint32_t)i + 1;
-        out.terms[i] = t.gradient;
-        if (out.weights) {
-            out.weights[i] = t.weight;
-        }
-    }
-    return count ? group + 1 : 0;
+    return sorted[i] >> 32 != sorted[i - 1] >> 32;
 }
 
-row_gradients transpose(parcel_list parcels, int64_t shard_rows, const float *base,
+/* Leaves the count in the chunk's first cursor. */
+static void count_rows(const void *subject, task t)
+{
+    const sorter *s = subject;
+    const range chunk = chunk_of(s, t.item);
+    uint32_t count = range_size(chunk) > 0;
+    for (int64_t i = chunk.begin + 1; i < chunk.end; i++) {
+        count += starts_row(s->scratch.touches[0], i);
+    }
+    s->scratch.cursors[t.item * MAX_DIGITS] = count;
+}
+
+static void list_rows(const void *subject, task t)
+{
+    const sorter *s = subject;
+    const transpose_scratch out = s->scratch;
+    const range chunk = chunk_of(s, t.item);
+    int64_t group = s->first_groups[t.item] - 1;
+    uint64_t previous = UINT64_MAX;
+    for (int64_t i = chunk.begin; i < chunk.end; i++) {
+        uint64_t row = out.touches[0][i] >> 32;
+        out.terms[i] = (uint32_t)out.touches[0][i];
+        group += row != previous;
+        previous = row;
+        out.rows[group] = (uint32_t)row;
+        out.ends[group] = (uint32_t)i + 1;
+    }
+    for (int64_t i = chunk.begin; s->is_weighted && i < chunk.end; i++) {
+        weighted_term term = out.by_position[out.terms[i]];
+        out.terms[i] = term.gradient;
+        out.weights[i] = term.weight;
+    }
+}
+
+/* Chunks first move their ends to those of rows. Returns the number of distinct rows. */
+static int64_t group_by_row(sorter *s)
+{
+    for (int chunk = 1; chunk < s->chunk_count; chunk++) {
+        int64_t bound = max64(s->bounds[chunk], s->bounds[chunk - 1]);
+        while (bound > 0 && bound < s->count && !starts_row(s->scratch.touches[0], bound)) {
+            bound++;
+        }
+        s->bounds[chunk] = bound;
+    }
+    on_chunks(s, count_rows);
+    for (int64_t chunk = 0; chunk < s->chunk_count; chunk++) {
+        s->first_groups[chunk + 1] =
+            s->first_groups[chunk] + s->scratch.cursors[chunk * MAX_DIGITS];
+    }
+    on_chunks(s, list_rows);
+    return s->first_groups[s->chunk_count];
+}
+
+row_gradients transpose(team threads, const route *r, parcel_list parcels, int64_t shard_rows,
                         const transpose_scratch *scratch)
 {
-    int64_t count = 0;
-    bool is_weighted = false;
-    for (const parcel *p = parcels.items; p < parcels.items + parcels.count; p++) {
-        list_touches(*p, base, scratch->touches[0] + count);
-        count += p->id_count;
-        is_weighted |= p->weights != NULL;
+    sorter s = {threads,        parcels,  r->vectors->buffer,
+                r->has_weights, *scratch, .count = parcels_id_count(parcels)};
+    s.chunk_count = s.count * TOUCH_WORK > threads.grain ? threads.size : 1;
+    for (int chunk = 0; chunk < s.chunk_count; chunk++) {
+        s.bounds[chunk + 1] = range_piece(s.count, chunk, s.chunk_count).end;
     }
-    transpose_scratch out = *scratch;
-    out.weights = is_weighted ? out.weights : NULL;
-    int64_t row_count = group_by_row(sort_touches(out.touches, count, shard_rows), count, out);
-    return (row_gradients){
-        out.rows, {row_count, out.ends, out.terms, out.weights}, base, .sum = out.sum};
+    team_run(threads, (chore){list_touches, work_of_parcel, &s, parcels.count, true});
+    sort_touches(&s, shard_rows);
+    bag_list by_row = {group_by_row(&s), scratch->ends, scratch->terms,
+                       .weights = s.is_weighted ? scratch->weights : NULL};
+    return (row_gradients){scratch->rows, by_row, .base = s.base};
 }

@@ -4,30 +4,35 @@
 
 #include "embed/route.h"
 
-/* One use of a row. */
-typedef struct touch {
-    uint32_t row;
-    uint32_t gradient; /* the offset of its bag's vector in the exchange's buffer */
-    float weight;
-} touch;
+/* A touch is one use of a row. Its upper half is the row. Its lower half is the offset of its bag's
+ * vector in the exchange's buffer, or with weights, its position among the shard's ids. */
+typedef uint64_t touch;
 
-/* All shards use it in turn, so that it stays in cache. */
+typedef struct weighted_term {
+    uint32_t gradient;
+    float weight;
+} weighted_term;
+
+/* Shards use it in turn, so that it stays in cache. Zero is ready for transpose_reserve. */
 typedef struct transpose_scratch {
     touch *touches[2];
+    weighted_term *by_position;
+    uint32_t *cursors; /* [threads, digits] */
     uint32_t *rows;
     uint32_t *ends;
     uint32_t *terms;
     float *weights;
-    float *sum;
 } transpose_scratch;
 
 int64_t parcels_id_count(parcel_list parcels);
 
-sb_status transpose_reserve(arena *memory, parcel_list parcels, transpose_scratch *scratch);
+/* Makes room for up to `id_count` ids of this route's parcels, on this many threads. */
+sb_status transpose_reserve(arena *memory, const route *r, int64_t id_count, int threads,
+                            transpose_scratch *scratch);
 
 /* Rows come in rising order, and each row's gradients in the order of the parcels, so the sums
- * repeat to the bit. `base` is the buffer that holds the parcels' vectors. */
-row_gradients transpose(parcel_list parcels, int64_t shard_rows, const float *base,
+ * repeat to the bit on any number of threads. The result has no `sum` yet. */
+row_gradients transpose(team threads, const route *r, parcel_list parcels, int64_t shard_rows,
                         const transpose_scratch *scratch);
 
 #endif

@@ -62,13 +62,14 @@ typedef struct train_config {
     int64_t max_steps;
     int64_t seed;
     bool shuffle;
+    sb_dtype wire_dtype;
 } train_config;
 
 struct sb_job {
     arena memory;
     const char *path;
     int64_t format_version;
-    bool overrides_sharding; /* of every table, by an option */
+    bool overrides_sharding; /* of every table, by an option, so that all have the same */
     data_config data;
     table_list tables;
     model_config model;

@@ -42,6 +42,7 @@ static const field TABLE_FIELDS[] = {
     {"dim", &INTEGER, offsetof(table_config, table.dim), .least = 1, .most = MAX_DIM},
     {"features", &NAMES, .offset = offsetof(table_config, features)},
     {"pooling", &CHOICE, offsetof(table_config, table.pooling), .choices = POOLING_NAMES},
+    {"dtype", &CHOICE, offsetof(table_config, table.dtype), .choices = DTYPE_NAMES},
     {"ids", &CHOICE, offsetof(table_config, ids), .choices = ID_NAMES},
     {"sharding", &CHOICE, offsetof(table_config, table.sharding), .choices = SHARDING_NAMES},
     {"init_scale", &REAL, offsetof(table_config, table.init_scale), .least = LEAST_REAL,
@@ -90,6 +91,7 @@ static const field TRAIN_FIELDS[] = {
     {"max_steps", &INTEGER, offsetof(train_config, max_steps), .least = 1, .most = MAX_EXACT},
     {"seed", &INTEGER, offsetof(train_config, seed), .most = MAX_EXACT},
     {"shuffle", &FLAG, .offset = offsetof(train_config, shuffle)},
+    {"wire_dtype", &CHOICE, offsetof(train_config, wire_dtype), .choices = DTYPE_NAMES},
     {0},
 };
 

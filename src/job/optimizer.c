@@ -23,10 +23,10 @@ optimizer_state optimizer_state_of(sb_optimizer_type type, int64_t dim)
     return states[type];
 }
 
-int64_t optimizer_row_bytes(sb_optimizer_type type, int64_t dim)
+int64_t optimizer_row_bytes(sb_optimizer_type type, sb_dtype dtype, int64_t dim)
 {
     optimizer_state state = optimizer_state_of(type, dim);
-    return (dim + state.means + state.squares) * (int64_t)sizeof(float);
+    return dim * dtype_bytes(dtype) + (state.means + state.squares) * (int64_t)sizeof(float);
 }
 
 sb_status optimizer_import(const sb_optimizer *given, sb_optimizer *optimizer)

@@ -14,8 +14,13 @@ typedef struct optimizer_state {
 
 optimizer_state optimizer_state_of(sb_optimizer_type type, int64_t dim);
 
+static inline int64_t dtype_bytes(sb_dtype dtype)
+{
+    return dtype == SB_BF16 ? 2 : 4;
+}
+
 /* The bytes of a row's weights and state. */
-int64_t optimizer_row_bytes(sb_optimizer_type type, int64_t dim);
+int64_t optimizer_row_bytes(sb_optimizer_type type, sb_dtype dtype, int64_t dim);
 
 /* Copies and checks a caller's description, and fills in its defaults. */
 sb_status optimizer_import(const sb_optimizer *given, sb_optimizer *optimizer);

@@ -7,6 +7,8 @@
 #include "core/json.h"
 #include "core/numbers.h"
 
+const char *const DTYPE_NAMES[] = {[SB_FP32] = "fp32", [SB_BF16] = "bf16", NULL};
+
 const char *const POOLING_NAMES[] = {[SB_POOLING_SUM] = "sum", [SB_POOLING_MEAN] = "mean", NULL};
 
 const char *const SHARDING_NAMES[] = {
@@ -40,8 +42,8 @@ static sb_status check_table(const sb_table *table)
         return REFUSE("dim must be from 1 to %d", MAX_DIM);
     }
     if ((unsigned)table->pooling > SB_POOLING_MEAN ||
-        (unsigned)table->sharding > SB_SHARDING_DATA_PARALLEL) {
-        return REFUSE("pooling or sharding is not a value of its enum");
+        (unsigned)table->sharding > SB_SHARDING_DATA_PARALLEL || (unsigned)table->dtype > SB_BF16) {
+        return REFUSE("pooling, sharding or dtype is not a value of its enum");
     }
     if (!is_unset_or_within(table->init_scale, LEAST_REAL, MOST_REAL) ||
         !is_unset_or_within(table->bag_size, 0, MAX_BAG_SIZE)) {

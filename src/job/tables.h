@@ -35,6 +35,7 @@ typedef struct table_set {
     int64_t key_count;
 } table_set;
 
+extern const char *const DTYPE_NAMES[];
 extern const char *const POOLING_NAMES[];
 extern const char *const SHARDING_NAMES[];
 

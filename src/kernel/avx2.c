@@ -31,6 +31,22 @@ INLINE void store(float *to, vector v, int64_t count)
     }
 }
 
+INLINE vector load_bf16(const uint16_t *from)
+{
+    __m256i widened = _mm256_cvtepu16_epi32(_mm_loadu_si128((const __m128i_u *)from));
+    return _mm256_castsi256_ps(_mm256_slli_epi32(widened, 16));
+}
+
+INLINE void stream(float *to, vector v)
+{
+    _mm256_stream_ps(to, v);
+}
+
+INLINE void fence(void)
+{
+    _mm_sfence();
+}
+
 INLINE vector splat(float value)
 {
     return _mm256_set1_ps(value);
@@ -51,6 +67,12 @@ INLINE float sum_lanes(vector v)
     __m128 four = _mm256_castps256_ps128(v) + _mm256_extractf128_ps(v, 1);
     __m128 two = four + _mm_movehl_ps(four, four);
     return _mm_cvtss_f32(_mm_add_ss(two, _mm_movehdup_ps(two)));
+}
+
+INLINE void sum_lanes_of_four(float *to, const vector *v)
+{
+    vector halves = _mm256_hadd_ps(_mm256_hadd_ps(v[0], v[1]), _mm256_hadd_ps(v[2], v[3]));
+    _mm_storeu_ps(to, _mm256_castps256_ps128(halves) + _mm256_extractf128_ps(halves, 1));
 }
 
 #include "kernel/vector/kernels.h"

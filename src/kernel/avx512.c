@@ -30,6 +30,22 @@ INLINE void store(float *to, vector v, int64_t count)
     }
 }
 
+INLINE vector load_bf16(const uint16_t *from)
+{
+    __m512i widened = _mm512_cvtepu16_epi32(_mm256_loadu_si256((const __m256i_u *)from));
+    return _mm512_castsi512_ps(_mm512_slli_epi32(widened, 16));
+}
+
+INLINE void stream(float *to, vector v)
+{
+    _mm512_stream_ps(to, v);
+}
+
+INLINE void fence(void)
+{
+    _mm_sfence();
+}
+
 INLINE vector splat(float value)
 {
     return _mm512_set1_ps(value);
@@ -48,6 +64,16 @@ INLINE vector square_root(vector v)
 INLINE float sum_lanes(vector v)
 {
     return _mm512_reduce_add_ps(v);
+}
+
+/* Transposes within each quarter while it adds, and then adds the quarters. */
+INLINE void sum_lanes_of_four(float *to, const vector *v)
+{
+    vector ab = _mm512_unpacklo_ps(v[0], v[1]) + _mm512_unpackhi_ps(v[0], v[1]);
+    vector cd = _mm512_unpacklo_ps(v[2], v[3]) + _mm512_unpackhi_ps(v[2], v[3]);
+    vector all = _mm512_shuffle_ps(ab, cd, 0x44) + _mm512_shuffle_ps(ab, cd, 0xee);
+    all += _mm512_shuffle_f32x4(all, all, 0x4e);
+    _mm_storeu_ps(to, _mm512_castps512_ps128(all) + _mm512_extractf32x4_ps(all, 1));
 }
 
 #include "kernel/vector/kernels.h"

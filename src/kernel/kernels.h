@@ -2,22 +2,37 @@
 #ifndef SB_KERNEL_KERNELS_H
 #define SB_KERNEL_KERNELS_H
 
+#include "kernel/activation.h"
 #include "kernel/parameters.h"
 
-/* Bag b sums the terms from ends[b - 1], or 0, up to ends[b]. */
+/* Bag b sums the terms from ends[b - 1], or `begin`, up to ends[b]. */
 typedef struct bag_list {
     int64_t count;
     const uint32_t *ends;
     const uint32_t *terms;
     const float *weights; /* one for each term, or NULL */
+    uint32_t begin;
 } bag_list;
+
+static inline bag_list bag_list_slice(bag_list all, range bags)
+{
+    return (bag_list){range_size(bags), all.ends + bags.begin, all.terms, all.weights,
+                      bags.begin ? all.ends[bags.begin - 1] : all.begin};
+}
+
+/* Whether an output is written past the caches, which saves reading its old contents. A kernel
+ * does so only where its rows are whole cache lines. */
+typedef enum caching { CACHED, STREAMED } caching;
+
+/* The vectors whose gradients interact_backward works out together. */
+enum { INTERACT_PANEL = 4 };
 
 /* Pooling transposed: for each distinct row, a bag of the gradients that reach it. */
 typedef struct row_gradients {
     const uint32_t *rows;
     bag_list bags; /* a term is the offset of a gradient from `base`, in floats */
     const float *base;
-    float *sum; /* scratch for one row */
+    float *sum; /* scratch for two rows */
     /* For rowwise_adagrad on some columns: each row's mean square over all of them. Or NULL. */
     const float *mean_squares;
 } row_gradients;
@@ -26,11 +41,12 @@ typedef struct kernel_set {
     const char *name;
 
     /* out[b] = the sum of the table's rows that bag b's terms name. */
-    void (*pool)(sb_matrix out, sb_matrix table, bag_list bags);
+    void (*pool)(sb_matrix out, const parameters *table, bag_list bags, caching how);
 
     /* out[i] = scales[j] * in[j], with j = index[i]. A NULL index is the identity, and then `out`
      * may be `in`. NULL scales are ones. */
-    void (*gather)(sb_matrix out, sb_matrix in, const uint32_t *index, const float *scales);
+    void (*gather)(sb_matrix out, sb_matrix in, const uint32_t *index, const float *scales,
+                   caching how);
 
     /* out[index[i]] += in[i], in the order of i. A NULL index is the identity. */
     void (*scatter_add)(sb_matrix out, sb_matrix in, const uint32_t *index);
@@ -41,14 +57,30 @@ typedef struct kernel_set {
     /* out[i] = the sum of the squares of listed row i's summed gradient. */
     void (*square_rows)(float *out, int64_t dim, const row_gradients *work);
 
-    /* Takes the optimizer's step on every row, from a gradient of the weights' shape. */
-    void (*update_all)(const parameters *p, const optimizer_step *step, const float *gradient);
+    /* Takes the optimizer's step on a range of fp32 rows, from a gradient of the weights' shape. */
+    void (*update_all)(const parameters *p, const optimizer_step *step, const float *gradient,
+                       range rows);
 
     /* The dot products of all pairs i < j of a sample's vectors, row by row. */
     void (*interact)(float *products, sb_matrix vectors);
 
-    /* The gradient of those vectors, from the gradient of their products. */
-    void (*interact_backward)(sb_matrix gradient, const float *product_gradient, sb_matrix vectors);
+    /* The gradient of those vectors, from the gradient of their products. The scratch holds
+     * INTERACT_PANEL floats for each vector. */
+    void (*interact_backward)(sb_matrix gradient, const float *product_gradient, sb_matrix vectors,
+                              float *scratch);
+
+    /* Adds the bias to each row, and then applies ReLU if asked. */
+    void (*activate)(sb_matrix out, const float *bias, bool relu);
+
+    /* Takes out.gradient back through that ReLU, and adds its rows to the bias's gradient. */
+    void (*activate_backward)(activation out, float *bias_gradient, bool relu);
+
+    /* gate += bias; out = x0 * gate + x */
+    void (*cross)(sb_matrix out, sb_matrix gate, const float *bias, sb_matrix x0, sb_matrix x);
+
+    /* Adds to the gradients of the bias and of the factor x0, and replaces the gate by its own. */
+    void (*cross_backward)(sb_matrix out_gradient, sb_matrix gate, float *bias_gradient,
+                           activation x0);
 } kernel_set;
 
 /* Each level's processors can run the levels below it. */

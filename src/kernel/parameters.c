@@ -3,14 +3,16 @@
 
 #include <math.h>
 
+#include "core/numbers.h"
 #include "job/optimizer.h"
 
-sb_status parameters_create(arena *memory, sb_optimizer_type type, int64_t rows, int64_t columns,
-                            parameters *p)
+sb_status parameters_create(arena *memory, sb_optimizer_type type, sb_dtype dtype, int64_t rows,
+                            int64_t columns, parameters *p)
 {
     optimizer_state state = optimizer_state_of(type, columns);
-    *p = (parameters){0};
-    SB_TRY(matrix_reserve(memory, &p->weights, rows, columns));
+    *p = (parameters){.weights = matrix_of(NULL, rows, columns)};
+    SB_TRY(dtype == SB_BF16 ? RESERVE(memory, p->bf16, rows * columns)
+                            : RESERVE(memory, p->weights.data, rows * columns));
     SB_TRY(RESERVE(memory, p->means, rows * state.means));
     return RESERVE(memory, p->squares, rows * state.squares);
 }
@@ -26,5 +28,6 @@ optimizer_step optimizer_step_at(const sb_optimizer *optimizer, int64_t step)
     return (optimizer_step){.type = optimizer->type,
                             .lr = (float)lr,
                             .eps = (float)optimizer->eps,
-                            .root_scale = (float)root_scale};
+                            .root_scale = (float)root_scale,
+                            .number = step};
 }

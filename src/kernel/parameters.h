@@ -5,13 +5,24 @@
 #include <shardbag/table.h>
 
 #include "core/arena.h"
+#include "core/random.h"
 
-/* The weights have no gaps between rows. The state has their shape, except that rowwise_adagrad
- * has one square for each row, and state that the optimizer lacks is empty. */
+/* Where bf16 weights lie in their table. The way that each is rounded depends on this and on the
+ * step, and so on no plan or thread. */
+typedef struct rounding {
+    uint64_t key;
+    int64_t first_row;
+    int64_t first_column;
+} rounding;
+
+/* The weights have no gaps between rows. The state is always fp32. It has their shape, except that
+ * rowwise_adagrad has one square for each row, and state that the optimizer lacks is empty. */
 typedef struct parameters {
-    sb_matrix weights;
+    sb_matrix weights; /* with no data if they are bf16 */
+    uint16_t *bf16;    /* or NULL */
     float *means;
     float *squares;
+    rounding rounding;
 } parameters;
 
 #define ADAM_MEAN_DECAY 0.9
@@ -24,11 +35,12 @@ typedef struct optimizer_step {
     float lr;
     float eps;
     float root_scale;
+    int64_t number;
 } optimizer_step;
 
 /* Everything starts at zero. */
-sb_status parameters_create(arena *memory, sb_optimizer_type type, int64_t rows, int64_t columns,
-                            parameters *p);
+sb_status parameters_create(arena *memory, sb_optimizer_type type, sb_dtype dtype, int64_t rows,
+                            int64_t columns, parameters *p);
 
 /* Steps count from 1. */
 optimizer_step optimizer_step_at(const sb_optimizer *optimizer, int64_t step);

@@ -1,8 +1,9 @@
 /* The portable kernels, plain enough to check the others against. */
 #include <math.h>
 
-#include "core/numbers.h"
-#include "kernel/kernels.h"
+#define KERNEL static
+#define INLINE static inline
+#include "kernel/elementwise.h"
 
 static void add_scaled(float *sum, float scale, const float *term, int64_t dim)
 {
@@ -20,25 +21,42 @@ static float dot(const float *a, const float *b, int64_t dim)
     return sum;
 }
 
-/* Term t of the bag is the `dim` floats at base + t * stride. */
-static void sum_bag(float *sum, int64_t dim, const float *base, int64_t stride, bag_list bags,
-                    int64_t bag)
+static range terms_of(bag_list bags, int64_t bag)
 {
-    memset(sum, 0, (size_t)dim * sizeof *sum);
-    for (uint32_t i = bag ? bags.ends[bag - 1] : 0; i < bags.ends[bag]; i++) {
-        add_scaled(sum, bags.weights ? bags.weights[i] : 1, base + bags.terms[i] * stride, dim);
+    return (range){bag ? bags.ends[bag - 1] : bags.begin, bags.ends[bag]};
+}
+
+static void sum_gradients(const row_gradients *work, int64_t bag, int64_t dim)
+{
+    bag_list bags = work->bags;
+    memset(work->sum, 0, (size_t)dim * sizeof *work->sum);
+    for (range t = terms_of(bags, bag); t.begin < t.end; t.begin++) {
+        add_scaled(work->sum, bags.weights ? bags.weights[t.begin] : 1,
+                   work->base + bags.terms[t.begin], dim);
     }
 }
 
-static void pool(sb_matrix out, sb_matrix table, bag_list bags)
+static void pool(sb_matrix out, const parameters *table, bag_list bags, caching how)
 {
+    (void)how;
+    matrix_clear(out);
     for (int64_t bag = 0; bag < bags.count; bag++) {
-        sum_bag(matrix_row(out, bag), out.columns, table.data, table.stride, bags, bag);
+        float *sum = matrix_row(out, bag);
+        for (range t = terms_of(bags, bag); t.begin < t.end; t.begin++) {
+            float scale = bags.weights ? bags.weights[t.begin] : 1;
+            int64_t start = bags.terms[t.begin] * out.columns;
+            for (int64_t i = 0; i < out.columns; i++) {
+                sum[i] += scale * (table->bf16 ? bf16_widen(table->bf16[start + i])
+                                               : table->weights.data[start + i]);
+            }
+        }
     }
 }
 
-static void gather(sb_matrix out, sb_matrix in, const uint32_t *index, const float *scales)
+static void gather(sb_matrix out, sb_matrix in, const uint32_t *index, const float *scales,
+                   caching how)
 {
+    (void)how;
     for (int64_t row = 0; row < out.rows; row++) {
         int64_t source = index_at(index, row);
         float scale = scales ? scales[source] : 1;
@@ -74,11 +92,10 @@ static void step_adam(float *w, float *m, float *v, const float *g, int64_t dim,
     }
 }
 
-static void step_row(const parameters *p, const optimizer_step *step, int64_t row, const float *g,
-                     const float *mean_square)
+static void step_row(const parameters *p, const optimizer_step *step, int64_t row, float *w,
+                     const float *g, const float *mean_square)
 {
     int64_t dim = p->weights.columns;
-    float *w = matrix_row(p->weights, row);
     switch (step->type) {
     case SB_OPTIMIZER_SGD:
         add_scaled(w, -step->lr, g, dim);
@@ -98,25 +115,35 @@ static void step_row(const parameters *p, const optimizer_step *step, int64_t ro
 
 static void update_rows(const parameters *p, const optimizer_step *step, const row_gradients *work)
 {
+    int64_t dim = p->weights.columns;
     for (int64_t i = 0; i < work->bags.count; i++) {
-        sum_bag(work->sum, p->weights.columns, work->base, 1, work->bags, i);
-        step_row(p, step, work->rows[i], work->sum,
-                 work->mean_squares ? work->mean_squares + i : NULL);
+        int64_t row = work->rows[i];
+        float *w = p->bf16 ? work->sum + dim : matrix_row(p->weights, row);
+        sum_gradients(work, i, dim);
+        if (p->bf16) {
+            bf16_widen_all(w, p->bf16 + row * dim, dim);
+        }
+        step_row(p, step, row, w, work->sum, work->mean_squares ? work->mean_squares + i : NULL);
+        if (p->bf16) {
+            round_row(dim, p, step->number, row, w);
+        }
     }
 }
 
 static void square_rows(float *out, int64_t dim, const row_gradients *work)
 {
     for (int64_t i = 0; i < work->bags.count; i++) {
-        sum_bag(work->sum, dim, work->base, 1, work->bags, i);
+        sum_gradients(work, i, dim);
         out[i] = dot(work->sum, work->sum, dim);
     }
 }
 
-static void update_all(const parameters *p, const optimizer_step *step, const float *gradient)
+static void update_all(const parameters *p, const optimizer_step *step, const float *gradient,
+                       range rows)
 {
-    for (int64_t row = 0; row < p->weights.rows; row++) {
-        step_row(p, step, row, gradient + row * p->weights.columns, NULL);
+    for (int64_t row = rows.begin; row < rows.end; row++) {
+        step_row(p, step, row, matrix_row(p->weights, row), gradient + row * p->weights.columns,
+                 NULL);
     }
 }
 
@@ -129,8 +156,10 @@ static void interact(float *products, sb_matrix vectors)
     }
 }
 
-static void interact_backward(sb_matrix gradient, const float *product_gradient, sb_matrix vectors)
+static void interact_backward(sb_matrix gradient, const float *product_gradient, sb_matrix vectors,
+                              float *scratch) // NOLINT(readability-non-const-parameter)
 {
+    (void)scratch;
     matrix_clear(gradient);
     for (int64_t i = 0; i < vectors.rows; i++) {
         for (int64_t j = i + 1; j < vectors.rows; j++) {
@@ -151,4 +180,8 @@ const kernel_set REFERENCE_KERNELS = {
     .update_all = update_all,
     .interact = interact,
     .interact_backward = interact_backward,
+    .activate = activate,
+    .activate_backward = activate_backward,
+    .cross = cross,
+    .cross_backward = cross_backward,
 };

@@ -1,4 +1,4 @@
-/* Finds launches that waste a node's cores. */
+/* How many threads a launch has cores for, and whether it wastes any. */
 #ifndef SB_PLAN_BINDING_H
 #define SB_PLAN_BINDING_H
 
@@ -12,8 +12,11 @@ typedef struct node_ranks {
 
 int core_count(const core_set *cores);
 
+/* The threads that were asked for, or else the least share of its cores that a rank has. */
+int binding_threads(node_ranks node);
+
 /* Adds a line, with the launch flag that mends it, for ranks that share cores, leave most of the
  * node idle, or may wander away from their memory. */
-sb_status binding_check(arena *memory, node_ranks node, name_list *warnings);
+sb_status binding_check(arena *memory, node_ranks node, int threads, name_list *warnings);
 
 #endif

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "core/numbers.h"
+#include "core/team.h"
 #include "plan/binding.h"
 
 static sb_status reserve_ranks(arena *memory, cluster *c)
@@ -62,7 +62,7 @@ sb_status cluster_from_facts(arena *memory, const rank_facts *facts, int rank_co
 {
     SCOPED_ARENA(scratch);
     const rank_facts **by_node = NULL;
-    *c = (cluster){.rank_count = rank_count, .cache_bytes = INT64_MAX};
+    *c = (cluster){.rank_count = rank_count, .thread_count = MAX_THREADS, .cache_bytes = INT64_MAX};
     SB_TRY(reserve_ranks(memory, c));
     SB_TRY(RESERVE(&scratch, by_node, rank_count));
     for (int rank = 0; rank < rank_count; rank++) {
@@ -71,13 +71,19 @@ sb_status cluster_from_facts(arena *memory, const rank_facts *facts, int rank_co
     qsort(by_node, (size_t)rank_count, sizeof(const rank_facts *), compare_places);
 
     int64_t least = INT64_MAX;
+    node_ranks *nodes = NULL;
+    SB_TRY(RESERVE(&scratch, nodes, rank_count));
     for (int first = 0, end = 0; first < rank_count; first = end) {
         while (end < rank_count && by_node[end]->node == by_node[first]->node) {
             end++;
         }
-        node_ranks node = {by_node + first, end - first, c->node_count};
+        node_ranks node = nodes[c->node_count] =
+            (node_ranks){by_node + first, end - first, c->node_count};
         add_node(c, facts, node, &least);
-        SB_TRY(c->warnings.count == 0 ? binding_check(memory, node, &c->warnings) : SB_OK);
+        c->thread_count = (int)min64(c->thread_count, binding_threads(node));
+    }
+    for (int i = 0; i < c->node_count && c->warnings.count == 0; i++) {
+        SB_TRY(binding_check(memory, nodes[i], c->thread_count, &c->warnings));
     }
     return SB_OK;
 }

@@ -8,10 +8,11 @@
 typedef struct cluster {
     int rank_count;
     int node_count;
+    int thread_count;    /* of every rank */
     int *nodes;          /* of each rank, from 0 */
     int64_t *memory;     /* the bytes that each rank may use */
     const char *limiter; /* what sets the least of those */
-    int64_t cache_bytes; /* a rank's share of the last level */
+    int64_t cache_bytes; /* a core's share of the last level */
     name_list warnings;  /* of launches that waste cores */
 } cluster;
 
@@ -25,10 +26,11 @@ typedef struct core_set {
 /* What one rank finds out about its place. It is flat, so that ranks can gather it. */
 typedef struct rank_facts {
     int node;          /* equal for the ranks of one node */
+    int threads;       /* as asked for, or 0 */
     int bound_domains; /* the NUMA domains that its cores lie in */
     core_set bound_cores;
     core_set allowed_cores;
-    int64_t granted_cores; /* by Slurm, or 0 */
+    int64_t granted_cores; /* by Slurm or a cgroup, or 0 */
     int64_t cache_per_core;
     memory_limits limits;
 } rank_facts;

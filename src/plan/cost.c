@@ -1,13 +1,12 @@
 /* Counts the units of work in a step, and prices them by the profile. */
 #include "plan/cost.h"
 
-#include "job/optimizer.h"
 #include "plan/wire.h"
 
-enum { WORD = 4, EXCHANGES = 4, VOTES = 3, SORTED_BITS_IN_A_PASS = 11 };
+enum { WORD = 4, EXCHANGES = 4, VOTES = 5, SORTED_BITS_IN_A_PASS = 11 };
 
 /* What a rank holds for each id: at home in the batch, and at the owner to sort it. */
-enum { HOME_ID_BYTES = 8, SORT_ID_BYTES = 36 };
+enum { HOME_ID_BYTES = 8, SORT_ID_BYTES = 28 };
 
 const char *const TIME_NAMES[] = {"home", "owner", "exchange", "all_reduce", "dense"};
 const char *const USE_NAMES[] = {"tables", "buffers", "model", "data"};
@@ -46,6 +45,18 @@ static double home_samples(const plan_request *request)
     return (double)divide_up(request->batch_size, request->cluster.rank_count);
 }
 
+/* A rank's threads share its own work evenly. */
+static double on_threads(const plan_request *request, double ns)
+{
+    return ns / request->cluster.thread_count;
+}
+
+/* A bf16 wire has a buffer of halves besides. Ids are always held twice, for the next batch. */
+static double vector_copies(const plan_request *request)
+{
+    return request->wire_dtype == SB_BF16 ? 1.5 : 1;
+}
+
 /* MPI takes a buffer of an all-reduce's size while it runs. */
 static double sum_buffer_bytes(const plan_request *request, double floats)
 {
@@ -60,14 +71,18 @@ load cost_of_step(const plan_request *request)
     load l = {.bytes[USE_DATA] = request->data_bytes};
     l.ns[TIME_EXCHANGE] = EXCHANGES * wire_latency(request, peers_of(&request->cluster)) +
                           VOTES * wire_sum_latency(request);
-    l.bytes[USE_MODEL] = d->bytes + sum_buffer_bytes(request, d->weights);
-    l.bytes[d->weights > 0 ? USE_MODEL : USE_BUFFERS] += sample_count * d->sample_floats * WORD;
+    double thread_samples =
+        fmin(ceil(sample_count / request->cluster.thread_count), d->block_samples);
+    double thread_floats = d->weights + thread_samples * d->sample_floats;
+    l.bytes[USE_MODEL] = d->bytes + sum_buffer_bytes(request, d->weights) +
+                         request->cluster.thread_count * thread_floats * WORD;
+    l.bytes[d->weights > 0 ? USE_MODEL : USE_BUFFERS] += sample_count * d->input_floats * WORD;
     if (d->weights > 0) {
         /* Forward, and backward to the inputs and to the weights, each multiply and add. */
+        double sample_ns = 6 * d->weights * ns[RATE_FLOP] + d->sample_floats * ns[RATE_ACTIVATION] +
+                           d->sample_products * ns[RATE_PRODUCT];
         l.ns[TIME_DENSE] =
-            d->weights * ns[RATE_WEIGHT] + sample_count * (6 * d->weights * ns[RATE_FLOP] +
-                                                           d->sample_floats * ns[RATE_ACTIVATION] +
-                                                           d->sample_products * ns[RATE_PRODUCT]);
+            on_threads(request, d->weights * ns[RATE_WEIGHT] + sample_count * sample_ns);
         l.ns[TIME_ALL_REDUCE] = wire_sum_latency(request) + wire_sum(request, d->weights);
     }
     return l;
@@ -128,7 +143,7 @@ static load cost_at_home(const subject *s, double bags)
     double strips = (double)s->strip_count;
     double dim = (double)s->table->dim;
     double sample_ns = s->block_count > 1 ? bags * dim * ns[RATE_PARTIAL_FLOAT] : 0;
-    double sample_bytes = bags * (dim + 2 * strips) * WORD;
+    double sample_bytes = bags * (dim * vector_copies(s->request) + 4 * strips) * WORD;
     for (const feature_statistics *f = s->features; f < s->features + s->table->feature_count;
          f++) {
         double dealt =
@@ -138,10 +153,11 @@ static load cost_at_home(const subject *s, double bags)
                      f->searched * (ns[RATE_SEARCHED_BAG] + f->bag_size * ns[RATE_SEARCHED_ID]) +
                      strips * ns[RATE_SAMPLE_VECTOR] +
                      dim * (ns[RATE_SAMPLE_FLOAT] + passes * f->sent_bags * ns[RATE_PARTIAL_FLOAT]);
-        sample_bytes += f->bag_size * HOME_ID_BYTES + strips * f->sent_ids * WORD;
+        sample_bytes += f->bag_size * HOME_ID_BYTES + 2 * strips * f->sent_ids * WORD;
     }
     double parcels = (double)(s->table->feature_count * s->block_count) * strips;
-    return (load){.ns[TIME_HOME] = home_samples(s->request) * sample_ns + parcels * ns[RATE_PARCEL],
+    return (load){.ns[TIME_HOME] = on_threads(s->request, home_samples(s->request) * sample_ns +
+                                                              parcels * ns[RATE_PARCEL]),
                   .bytes[USE_BUFFERS] = home_samples(s->request) * sample_bytes};
 }
 
@@ -175,10 +191,10 @@ static double updating_ns(const subject *s, portion p, double rows_met)
 {
     const plan_request *request = s->request;
     const double *ns = request->profile.ns;
-    double row_bytes = (double)optimizer_row_bytes(request->optimizer.type, p.columns);
+    double row_bytes = table_row_bytes(request, s->table, p.columns);
     double tables_on_rank = fmax((double)request->tables.count / request->cluster.rank_count, 1);
-    double cached =
-        (double)request->cluster.cache_bytes / tables_on_rank / ((double)p.rows * row_bytes);
+    double cached = (double)request->cluster.cache_bytes * request->cluster.thread_count /
+                    tables_on_rank / ((double)p.rows * row_bytes);
     double missed = 1 / (1 + cached);
     return rows_met * (ns[RATE_ROW] + missed * ns[RATE_MISSED_ROW] +
                        row_bytes / WORD * (ns[RATE_ROW_FLOAT] + missed * ns[RATE_MISSED_FLOAT]));
@@ -192,12 +208,12 @@ static load cost_at_owner(const subject *s, portion p, traffic t)
     double passes = ceil((double)bits_for(p.rows) / SORTED_BITS_IN_A_PASS);
     double gradient_reads = shares_squares(s->request, s->strip_count) ? 1.5 : 1;
     load l = {.bytes[USE_BUFFERS] = ids * SORT_ID_BYTES};
-    l.bytes[USE_TABLES] =
-        (double)p.rows * (double)optimizer_row_bytes(s->request->optimizer.type, p.columns);
+    l.bytes[USE_TABLES] = (double)p.rows * table_row_bytes(s->request, s->table, p.columns);
     l.ns[TIME_OWNER] = ids * (ns[RATE_OWNED_ID] + passes * ns[RATE_SORTED_ID] +
                               gradient_reads * columns * ns[RATE_ID_FLOAT]) +
                        t.bags * p.sample_count * columns * ns[RATE_BAG_FLOAT] +
                        updating_ns(s, p, rows_met_in(s, p));
+    l.ns[TIME_OWNER] = on_threads(s->request, l.ns[TIME_OWNER]);
     return l;
 }
 
@@ -209,12 +225,14 @@ static load cost_of_shard(const subject *s, portion p, traffic t)
     peers all = peers_of(&request->cluster);
     double from_each_home = p.sample_count / ranks * WORD;
     double vectors = t.bags * (double)p.columns;
+    double sent_share = (double)dtype_bytes(request->wire_dtype) / WORD;
     load l = cost_at_owner(s, p, t);
     l.ns[TIME_OWNER] +=
         (double)(s->table->feature_count * ranks) * request->profile.ns[RATE_PARCEL];
     l.ns[TIME_EXCHANGE] =
-        wire_transfer(request, all, from_each_home * (t.ids + t.bags + 2 * vectors));
-    l.bytes[USE_BUFFERS] += (ranks - 1) * from_each_home * (t.ids + t.bags + vectors);
+        wire_transfer(request, all, from_each_home * (t.ids + t.bags + 2 * vectors * sent_share));
+    l.bytes[USE_BUFFERS] +=
+        (ranks - 1) * from_each_home * (2 * (t.ids + t.bags) + vectors * vector_copies(request));
     if (shares_squares(request, s->strip_count)) {
         double squares = rows_met_in(s, p) * (double)s->strip_count * WORD;
         l.ns[TIME_EXCHANGE] += wire_transfer(request, all, squares / ranks);
@@ -234,7 +252,7 @@ static load cost_of_replica(const subject *s)
     load l = cost_at_owner(s, own, t);
     load at_home = cost_at_home(s, t.bags);
     load_add(&l, &at_home);
-    l.ns[TIME_OWNER] += updating_ns(s, all, rows_met_in(s, all)) +
+    l.ns[TIME_OWNER] += on_threads(request, updating_ns(s, all, rows_met_in(s, all))) +
                         floats * request->profile.ns[RATE_BAG_FLOAT] +
                         (double)s->table->feature_count * request->profile.ns[RATE_PARCEL];
     l.ns[TIME_ALL_REDUCE] = wire_sum(request, floats);

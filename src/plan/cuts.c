@@ -1,8 +1,6 @@
 /* Lays out the shards of each style. */
 #include "plan/cuts.h"
 
-enum { LINE_FLOATS = 16 };
-
 typedef struct cutter {
     arena *memory;
     const sb_table *table;

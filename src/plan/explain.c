@@ -1,6 +1,5 @@
 /* A plan as text for people. */
 #include "core/writer.h"
-#include "job/optimizer.h"
 #include "plan/report.h"
 
 enum { BAR_WIDTH = 20, MAX_NAME_WIDTH = 30, MAX_LISTED_RUNS = 6 };
@@ -15,9 +14,12 @@ static void write_heading(FILE *to, const plan *p)
 {
     const plan_request *request = p->request;
     const cluster *c = &request->cluster;
-    fprintf(to, "%d rank%s on %d node%s, with %s of memory each (by %s)\n", c->rank_count,
-            plural(c->rank_count), c->node_count, plural(c->node_count),
-            text_of_bytes((double)cluster_least_memory(c)).text, c->limiter);
+    fprintf(to, "%d rank%s", c->rank_count, plural(c->rank_count));
+    if (c->thread_count > 1) {
+        fprintf(to, " of %d threads", c->thread_count);
+    }
+    fprintf(to, " on %d node%s, with %s of memory each (by %s)\n", c->node_count,
+            plural(c->node_count), text_of_bytes((double)cluster_least_memory(c)).text, c->limiter);
     fprintf(to, "%" PRId64 " samples in a step; statistics from ", request->batch_size);
     if (request->statistics.sample_count) {
         fprintf(to, "%" PRId64 " samples\n", request->statistics.sample_count);
@@ -92,10 +94,8 @@ static void write_tables(FILE *to, const explainer *e)
     for (int64_t t = 0; t < request->tables.count; t++) {
         const sb_table *table = &request->tables.tables[t];
         const table_plan *placement = &e->plan->placements[t];
-        double bytes =
-            (double)table->rows * (double)optimizer_row_bytes(request->optimizer.type, table->dim);
         fprintf(to, "%-*s  %13" PRId64 "  %5" PRId64 "  %10s  %-13s  ", e->name_width, table->name,
-                table->rows, table->dim, text_of_bytes(bytes).text,
+                table->rows, table->dim, text_of_bytes(table_bytes(request, t)).text,
                 SHARDING_NAMES[placement->sharding]);
         write_owners(to, e, placement);
         fprintf(to, "\n%*s  %s\n", e->name_width, "", placement->why);

@@ -46,7 +46,7 @@ static inline int shard_owner(const shard *s, int home)
  * the end of a cache line. */
 static inline int64_t replica_floats(int64_t rows, int64_t dim)
 {
-    return divide_up(rows * (dim + 1), 16) * 16;
+    return whole_lines(rows * (dim + 1));
 }
 
 /* MPI counts that all-reduce in ints. */

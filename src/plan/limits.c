@@ -2,6 +2,7 @@
  */
 #include "plan/limits.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -40,7 +41,7 @@ static int64_t ulimit_of(int resource)
                                                                           : 0;
 }
 
-int64_t slurm_cpus_on_node(void)
+static int64_t slurm_cpus_on_node(void)
 {
     return min64(count_in("SLURM_CPUS_ON_NODE"), 1 << 12);
 }
@@ -55,18 +56,23 @@ static int64_t slurm_bytes(void)
     return stated || !slurm_cpus_on_node() ? stated : ulimit_of(RLIMIT_RSS);
 }
 
-/* A file that is missing, or says "max", sets no limit. */
-static int64_t bytes_in(const char *path)
+/* A word of a file's first line, from 0. It is 0, for no limit, if it is missing or says "max". */
+static int64_t number_in(const char *path, int word)
 {
-    char line[32] = "";
-    int64_t bytes = 0;
+    char line[64] = "";
+    int64_t number = 0;
     FILE *from = fopen(path, "re");
     if (from) {
-        span digits = {line, fgets(line, sizeof line, from) ? (int64_t)strcspn(line, "\n") : 0};
-        bytes = span_to_int64(digits, &bytes) ? bytes : 0;
+        const char *digits = fgets(line, sizeof line, from) ? line : "";
+        for (; word > 0; word--) {
+            digits += strcspn(digits, " ");
+            digits += strspn(digits, " ");
+        }
+        number =
+            span_to_int64((span){digits, (int64_t)strcspn(digits, " \n")}, &number) ? number : 0;
         fclose(from);
     }
-    return bytes;
+    return number;
 }
 
 /* In a container the group's path may not exist, and its limit is then the root's. */
@@ -82,7 +88,7 @@ static sb_status add_ancestry(const char *mount, span group, const char *name,
         const char *path = NULL;
         SB_TRY(arena_print(&scratch, &path, "%s%.*s/%s", mount, (int)end, group.data, name));
         uint64_t identity = hash_span(span_of(path_identity(path).text));
-        add_limit(limits, (memory_limit){LIMIT_CGROUP, identity, bytes_in(path)});
+        add_limit(limits, (memory_limit){LIMIT_CGROUP, identity, number_in(path, 0)});
     }
     return SB_OK;
 }
@@ -127,4 +133,15 @@ sb_status limits_find(const char *root, int64_t node_bytes, memory_limits *limit
     add_limit(limits, (memory_limit){LIMIT_PROCESS, .bytes = ulimit_of(RLIMIT_AS)});
     add_limit(limits, (memory_limit){LIMIT_SLURM, .bytes = slurm_bytes()});
     return add_cgroups(root, limits);
+}
+
+/* A container sees its own cgroup at the root. Its cpu.max is a quota and a period, or "max". */
+int64_t limits_granted_cores(const char *root)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/sys/fs/cgroup/cpu.max", root);
+    int64_t period = number_in(path, 1);
+    int64_t by_quota = period > 0 ? divide_up(number_in(path, 0), period) : 0;
+    int64_t by_slurm = slurm_cpus_on_node();
+    return by_quota > 0 && by_slurm > 0 ? min64(by_quota, by_slurm) : max64(by_quota, by_slurm);
 }

@@ -1,5 +1,5 @@
-/* Limits on a rank's memory. The kernel grants more memory than it has and kills the process that
- * touches it, so they must be known before anything is allocated. */
+/* Limits on a rank's memory and cores. The kernel grants more memory than it has and kills the
+ * process that touches it, so they must be known before anything is allocated. */
 #ifndef SB_PLAN_LIMITS_H
 #define SB_PLAN_LIMITS_H
 
@@ -26,7 +26,7 @@ typedef struct memory_limits {
  */
 sb_status limits_find(const char *root, int64_t node_bytes, memory_limits *limits);
 
-/* The CPUs that Slurm has given the job on this node, or 0. */
-int64_t slurm_cpus_on_node(void);
+/* The CPUs that Slurm or a container's quota gives the job on this node, or 0. */
+int64_t limits_granted_cores(const char *root);
 
 #endif

@@ -2,8 +2,6 @@
 #include "plan/menu.h"
 
 /* Narrower strips waste cache lines, so the planner takes them only when told to cut by columns. */
-enum { LINE_FLOATS = 16 };
-
 /* Every number of pieces is tried up to this, and beyond it as many for each fair share. */
 enum { FEW_PIECES = 8 };
 

@@ -2,7 +2,6 @@
  * rank, since few pieces need few buffers. */
 #include "plan/pack.h"
 
-#include "job/optimizer.h"
 #include "plan/greedy.h"
 
 /* Tables below this share of a rank's memory are placed whole, for speed. */
@@ -174,7 +173,7 @@ static range rows_that_fit(const packer *p, int64_t table, int64_t first)
 {
     const plan_request *request = p->board.request;
     const sb_table *described = &request->tables.tables[table];
-    double row_bytes = (double)optimizer_row_bytes(request->optimizer.type, described->dim);
+    double row_bytes = table_row_bytes(request, described, described->dim);
     double room = p->rank + 1 < request->cluster.rank_count
                       ? board_room(&p->board, p->rank) - p->margin
                       : INFINITY;

@@ -2,7 +2,6 @@
 #include "plan/request.h"
 
 #include "job/job.h"
-#include "job/optimizer.h"
 #include "plan/read.h"
 
 static step_shape shape_of(const plan_request *request)
@@ -25,10 +24,13 @@ static sb_status check_pins(const sb_table *table, int rank_count)
 static sb_status check_options(const sb_collection_options *options)
 {
     if (options->plan && options->sharding) {
-        return REFUSE("a plan places every table, so it excludes a sharding for all");
+        return REFUSE("--plan places every table, so it excludes --sharding");
     }
     if (options->batch_size < 0) {
         return REFUSE("batch_size must not be negative");
+    }
+    if ((unsigned)options->wire_dtype > SB_BF16) {
+        return REFUSE("wire_dtype is not a value of its enum");
     }
     return dedup_check_mode(options->dedup);
 }
@@ -38,6 +40,7 @@ sb_status request_init(arena *memory, const sb_collection_options *options,
 {
     *request =
         (plan_request){.dedup = options->dedup,
+                       .wire_dtype = options->wire_dtype,
                        .batch_size = options->batch_size ? options->batch_size : DEFAULT_BATCH_SIZE,
                        .cluster = around->cluster,
                        .dense = around->dense,

@@ -4,6 +4,7 @@
 
 #include <shardbag/collection.h>
 
+#include "job/optimizer.h"
 #include "plan/cluster.h"
 #include "plan/grid.h"
 #include "plan/profile.h"
@@ -12,8 +13,10 @@
 /* What reads the tables' output on every rank. Zero is nothing. */
 typedef struct dense_load {
     double weights;
-    double bytes;           /* of those, with their gradients and optimizer state */
-    double sample_floats;   /* between the layers, for each sample */
+    double bytes;           /* of those, with their optimizer state and summed gradients */
+    double input_floats;    /* for each sample of the batch, with their gradients */
+    double block_samples;   /* that a thread works on at once */
+    double sample_floats;   /* between the layers, for each of those */
     double sample_products; /* the multiplications of a sample's dot interaction */
 } dense_load;
 
@@ -29,6 +32,7 @@ typedef struct plan_request {
     table_set tables;
     sb_optimizer optimizer;
     sb_dedup dedup;
+    sb_dtype wire_dtype;
     int64_t batch_size; /* over all ranks */
     statistics statistics;
     profile profile;
@@ -45,6 +49,19 @@ sb_status request_init(arena *memory, const sb_collection_options *options,
 
 /* Local. Takes the statistics from a sample instead, unless it is NULL or empty. */
 sb_status request_measure(plan_request *request, const sb_batch *sample);
+
+/* With their optimizer state. */
+static inline double table_row_bytes(const plan_request *request, const sb_table *table,
+                                     int64_t columns)
+{
+    return (double)optimizer_row_bytes(request->optimizer.type, table->dtype, columns);
+}
+
+static inline double table_bytes(const plan_request *request, int64_t index)
+{
+    const sb_table *table = &request->tables.tables[index];
+    return (double)table->rows * table_row_bytes(request, table, table->dim);
+}
 
 /* Whether the strips of a table need each other for an update. */
 static inline bool shares_squares(const plan_request *request, int64_t strip_count)

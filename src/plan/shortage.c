@@ -2,16 +2,9 @@
 #include "plan/shortage.h"
 
 #include "core/writer.h"
-#include "job/optimizer.h"
 #include "plan/arrange.h"
 
 enum { NAMED_TABLES = 3, MAX_TRIED_SHARDS = 2 << 20 };
-
-static double table_bytes(const plan_request *request, int64_t index)
-{
-    const sb_table *table = &request->tables.tables[index];
-    return (double)table->rows * (double)optimizer_row_bytes(request->optimizer.type, table->dim);
-}
 
 static double all_table_bytes(const plan_request *request)
 {

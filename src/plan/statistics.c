@@ -90,8 +90,8 @@ static sb_status measure_share(const table_set *tables, sb_dedup mode, const bat
     SB_TRY(blueprint_slice(&scratch, whole, share, &slice));
     SB_TRY(batch_assemble(&scratch, &slice, &batch));
     SB_TRY(batch_inspect(&scratch, &batch, &view));
-    SB_TRY(dedup_init(&scratch, tables, mode, &run));
-    SB_TRY(dedup_init(&scratch, tables, SB_DEDUP_ON, &thorough));
+    SB_TRY(dedup_init(&scratch, tables, mode, LONE_THREAD, &run));
+    SB_TRY(dedup_init(&scratch, tables, SB_DEDUP_ON, LONE_THREAD, &thorough));
     SB_TRY(dedup_batch(&scratch, &run, tables, &view));
     SB_TRY(dedup_batch(&scratch, &thorough, tables, &view));
     for (int64_t i = 0; i < tables->lookup_count; i++) {

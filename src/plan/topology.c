@@ -2,6 +2,7 @@
 #include "plan/topology.h"
 
 #include <hwloc.h>
+#include <omp.h>
 
 #include "core/file.h"
 #include "core/numbers.h"
@@ -78,6 +79,22 @@ static int64_t cache_per_core(hwloc_topology_t topology)
     return bytes > 0 ? bytes : USUAL_CACHE_PER_CORE;
 }
 
+/* Under OMP_PROC_BIND this thread is already confined to the first of OpenMP's places. */
+static sb_status add_openmp_places(hwloc_cpuset_t bound)
+{
+    SCOPED_ARENA(scratch);
+    int *processors = NULL;
+    for (int place = 0; place < omp_get_num_places(); place++) {
+        int count = omp_get_place_num_procs(place);
+        SB_TRY(RESERVE(&scratch, processors, count));
+        omp_get_place_proc_ids(place, processors);
+        for (int i = 0; i < count; i++) {
+            hwloc_bitmap_set(bound, (unsigned)processors[i]);
+        }
+    }
+    return SB_OK;
+}
+
 static sb_status find_facts(const char *xml, rank_facts *facts)
 {
     SCOPED_ARENA(scratch);
@@ -87,6 +104,7 @@ static sb_status find_facts(const char *xml, rank_facts *facts)
     hwloc_cpuset_t bound = hwloc_bitmap_alloc();
     SB_TRY(bound ? arena_defer(&scratch, release_bitmap, bound) : cannot_allocate());
     bool is_bound = hwloc_get_cpubind(topology, bound, HWLOC_CPUBIND_THREAD) == 0;
+    SB_TRY(add_openmp_places(bound));
 
     facts->allowed_cores = cores_within(topology, root->cpuset);
     facts->bound_cores = cores_within(topology, is_bound ? bound : root->cpuset);
@@ -94,14 +112,14 @@ static sb_status find_facts(const char *xml, rank_facts *facts)
     facts->cache_per_core = cache_per_core(topology);
     int64_t bytes = (int64_t)(root->total_memory & INT64_MAX);
     facts->limits = (memory_limits){{{LIMIT_NODE, .bytes = bytes}}, .count = 1};
-    facts->granted_cores = xml ? 0 : slurm_cpus_on_node();
+    facts->granted_cores = xml ? 0 : limits_granted_cores("/");
     return xml ? SB_OK : limits_find("/", bytes, &facts->limits);
 }
 
 sb_status topology_discover(arena *memory, sb_context *context, cluster *c)
 {
     SCOPED_ARENA(scratch);
-    rank_facts own = {.node = context->node};
+    rank_facts own = {.node = context->node, .threads = context->threads};
     rank_facts *all = NULL;
     SB_TRY_ALL(context,
                status_first(find_facts(NULL, &own), RESERVE(&scratch, all, context->size)));
@@ -126,8 +144,9 @@ static sb_status check_sketch(const cluster_sketch *sketch)
 static int64_t imagined_memory(const cluster_sketch *sketch, const rank_facts *node, cluster *c)
 {
     int64_t sharers = divide_up(c->rank_count, c->node_count);
-    sharers =
-        sketch->node_xml ? sharers : min64(sharers, max64(core_count(&node->allowed_cores), 1));
+    sharers = sketch->node_xml
+                  ? sharers
+                  : min64(sharers, max64(core_count(&node->allowed_cores) / c->thread_count, 1));
     int64_t least = INT64_MAX;
     for (const memory_limit *l = node->limits.items; l < node->limits.items + node->limits.count;
          l++) {
@@ -143,12 +162,14 @@ sb_status topology_imagine(arena *memory, const cluster_sketch *sketch, cluster 
     rank_facts node = {0};
     SB_TRY(check_sketch(sketch));
     SB_TRY(find_facts(sketch->node_xml, &node));
-    int64_t cores = max64(core_count(&node.allowed_cores), 1);
-    int64_t ranks = sketch->ranks ? sketch->ranks : max64(sketch->nodes, 1) * cores;
-    int64_t nodes = sketch->node_xml ? divide_up(ranks, cores) : 1;
+    int threads = (int)max64(sketch->threads, 1);
+    int64_t places = max64(core_count(&node.allowed_cores) / threads, 1); /* for ranks, on a node */
+    int64_t ranks = sketch->ranks ? sketch->ranks : max64(sketch->nodes, 1) * places;
+    int64_t nodes = sketch->node_xml ? divide_up(ranks, places) : 1;
     SB_TRY(check_sketch(&(cluster_sketch){.ranks = ranks}));
     *c = (cluster){.rank_count = (int)ranks,
                    .node_count = (int)(sketch->nodes ? sketch->nodes : nodes),
+                   .thread_count = threads,
                    .cache_bytes = node.cache_per_core};
     return cluster_fill_evenly(memory, imagined_memory(sketch, &node, c), c);
 }

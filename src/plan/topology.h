@@ -14,6 +14,7 @@ typedef struct cluster_sketch {
     int64_t nodes;
     int64_t memory_per_rank;
     const char *node_xml; /* from hwloc; without it the nodes are like this one */
+    int threads;          /* of each rank */
 } cluster_sketch;
 
 /* Local. */

@@ -3,8 +3,7 @@
 
 #include <math.h>
 
-#include "core/numbers.h"
-#include "kernel/kernels.h"
+#include "core/bf16.h"
 
 static const double TOLERANCE = 1e-4;
 enum { CHUNK_FLOATS = 1 << 18 };
@@ -34,55 +33,87 @@ static sb_status check_no_surplus(const piece_list *list, const tensor_file *fro
     return tensor_file_allow_only(from, names, list->tensor_count);
 }
 
-static bool has_whole_rows(const piece *p, const tensor *t)
-{
-    return p->rows.columns == t->columns;
-}
-
-/* Some rows of a piece, and the same rectangle as the file has it. */
+/* Some rows of a piece as floats, and the same rectangle as the file has it. */
 typedef struct chunk {
     piece held;
     sb_matrix stored;
     sb_matrix whole_rows; /* which `stored` lies in */
+    float *widened;       /* behind `held`, for a bf16 piece */
 } chunk;
 
-/* Reads the chunk from row `row` of the piece on. `c` starts as zero. */
+/* Sets `held` from row `row` of the piece on. `c` starts as zero. */
+static sb_status take_chunk(arena *memory, const tensor *t, const piece *p, int64_t row, chunk *c)
+{
+    int64_t count = min64(divide_up(CHUNK_FLOATS, t->columns), p->rows.rows - row);
+    c->held = *p;
+    c->held.first_row += row;
+    c->held.rows = matrix_rows(p->rows, (range){row, row + count});
+    if (p->bf16) {
+        SB_TRY(RESERVE(memory, c->widened, count * p->rows.columns));
+        c->held.rows.data = c->widened;
+        c->held.bf16 += row * p->rows.columns;
+        bf16_widen_all(c->widened, c->held.bf16, count * p->rows.columns);
+    }
+    return SB_OK;
+}
+
 static sb_status read_chunk(arena *memory, const file *from, const tensor *t, const piece *p,
                             int64_t row, chunk *c)
 {
-    int64_t count = min64(divide_up(CHUNK_FLOATS, t->columns), p->rows.rows - row);
-    SB_TRY(matrix_reserve(memory, &c->whole_rows, count, t->columns));
-    c->held = *p;
-    c->held.first_row += row;
-    c->held.rows = matrix_of(matrix_row(p->rows, row), count, p->rows.columns);
+    SB_TRY(take_chunk(memory, t, p, row, c));
+    SB_TRY(matrix_reserve(memory, &c->whole_rows, c->held.rows.rows, t->columns));
     c->stored = matrix_columns(c->whole_rows, p->first_column, p->rows.columns);
-    return tensor_read_rows(from, t, c->held.first_row, count, c->whole_rows.data);
+    return tensor_read_rows(from, t, c->held.first_row, c->stored.rows, c->whole_rows.data);
+}
+
+static void keep_chunk(const chunk *c)
+{
+    int64_t columns = c->stored.columns;
+    for (int64_t row = 0; row < c->stored.rows; row++) {
+        const float *values = matrix_row(c->stored, row);
+        if (c->held.bf16) {
+            bf16_narrow_all(c->held.bf16 + row * columns, values, columns);
+        } else {
+            memcpy(matrix_row(c->held.rows, row), values, (size_t)columns * sizeof *values);
+        }
+    }
 }
 
 static sb_status read_piece(const file *from, const tensor *t, const piece *p)
 {
-    if (has_whole_rows(p, t)) {
+    if (p->rows.columns == t->columns && !p->bf16) {
         return tensor_read_rows(from, t, p->first_row, p->rows.rows, p->rows.data);
     }
     SCOPED_ARENA(scratch);
     chunk c = {0};
     for (int64_t row = 0; row < p->rows.rows; row += c.stored.rows) {
         SB_TRY(read_chunk(&scratch, from, t, p, row, &c));
-        REFERENCE_KERNELS.gather(c.held.rows, c.stored, NULL, NULL);
+        keep_chunk(&c);
     }
     return SB_OK;
 }
 
 /* Other ranks write the other columns, so a narrow piece goes row by row. */
-static sb_status write_piece(const file *to, const tensor *t, const piece *p)
+static sb_status write_floats(const file *to, const tensor *t, const piece *p)
 {
-    if (has_whole_rows(p, t)) {
+    if (p->rows.columns == t->columns) {
         return tensor_write_rows(to, t, p->first_row, p->rows.rows, p->rows.data);
     }
     int64_t start = t->offset + p->first_column * (int64_t)sizeof(float);
     for (int64_t row = 0; row < p->rows.rows; row++) {
         SB_TRY(file_write(to, start + tensor_bytes(t, p->first_row + row), matrix_row(p->rows, row),
                           p->rows.columns * (int64_t)sizeof(float)));
+    }
+    return SB_OK;
+}
+
+static sb_status write_piece(const file *to, const tensor *t, const piece *p)
+{
+    SCOPED_ARENA(scratch);
+    chunk c = {0};
+    for (int64_t row = 0; row < p->rows.rows; row += c.held.rows.rows) {
+        SB_TRY(take_chunk(&scratch, t, p, row, &c));
+        SB_TRY(write_floats(to, t, &c.held));
     }
     return SB_OK;
 }

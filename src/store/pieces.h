@@ -11,6 +11,7 @@ typedef struct piece {
     sb_matrix rows;       /* with no gaps */
     bool is_copy;         /* another rank has the same rows, and writes or compares them */
     int64_t first_column; /* of a piece that is narrower than its tensor */
+    uint16_t *bf16; /* the values, if `rows` has no data. Files hold them as F32 all the same. */
 } piece;
 
 /* Zero is an empty list. */

@@ -13,8 +13,9 @@ static sb_status list_tables(arena *memory, const sb_collection *c, const char *
         SB_TRY(pieces_add_tensor(memory, list, float_matrix(name, t->rows, t->dim)));
     }
     for (const owned_shard *s = c->owner.shards; s < c->owner.shards + c->owner.shard_count; s++) {
-        piece owned = {s->table_index, s->shard->rows.begin, s->parameters.weights,
-                       s->kind == UPDATE_REPLICA && c->context->rank != 0, s->shard->columns.begin};
+        piece owned = {s->table_index,          s->shard->rows.begin,
+                       s->parameters.weights,   s->kind == UPDATE_REPLICA && c->context->rank != 0,
+                       s->shard->columns.begin, s->parameters.bf16};
         SB_TRY(pieces_add(memory, list, owned));
     }
     return SB_OK;

@@ -77,7 +77,7 @@ static sb_status send_sizes(sorter *s)
     for (int peer = 0; peer < s->context->size; peer++) {
         *(int64_t *)exchange_take(&s->sizes, HOME, peer, 2) = s->scores.sides[HOME].words[peer];
     }
-    SB_TRY(exchange_run(&s->sizes, HOME, "evaluation"));
+    SB_TRY(exchange_run(&s->sizes, HOME, DOING_OTHER));
     for (int peer = 0; peer < s->context->size; peer++) {
         int64_t words = *(int64_t *)exchange_take(&s->sizes, OWNER, peer, 2);
         exchange_claim(&s->scores, OWNER, peer, words);
@@ -94,7 +94,7 @@ static sb_status send_scores(sorter *s)
         *(scored *)exchange_take(&s->scores, HOME, owner_of(s, s->mine[i]), SCORED_WORDS) =
             s->mine[i];
     }
-    SB_TRY(exchange_run(&s->scores, HOME, "evaluation"));
+    SB_TRY(exchange_run(&s->scores, HOME, DOING_OTHER));
     scored *next = s->taken;
     for (int peer = 0; peer < s->context->size; peer++) {
         int64_t words = s->scores.sides[OWNER].words[peer];

@@ -37,20 +37,14 @@ static sb_status write_profile(const profile *p, const char *path)
     return file_replace(path, &text, 1);
 }
 
-/* Finds out before the trials whether the profile can be written. */
 static sb_status read_options(const sb_calibrate_options *given, int rank,
                               sb_calibrate_options *options)
 {
-    SCOPED_ARENA(scratch);
-    const char *draft = NULL;
-    file *trial_file = NULL;
     SB_TRY(STRUCT_IMPORT(options, given));
-    if (!options->out || rank != 0) {
-        return options->out ? SB_OK : REFUSE("a calibration needs a file for its profile");
+    if (!options->out) {
+        return REFUSE("a calibration needs a file for its profile");
     }
-    SB_TRY(file_draft_path(&scratch, options->out, &draft));
-    SB_TRY(file_open(&scratch, draft, FILE_CREATE, &trial_file));
-    return file_remove(draft);
+    return rank == 0 ? file_check_writable(options->out) : SB_OK;
 }
 
 sb_status sb_calibrate(sb_context *context, const sb_calibrate_options *options,

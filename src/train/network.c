@@ -3,11 +3,10 @@
 
 #include <math.h>
 
-#include "dense/loss.h"
+#include "dense/blas.h"
 
 /* The model needs only the tables' dims, and a vocabulary has no rows yet. */
-static sb_status declare_model(arena *memory, const sb_job *job, int64_t dense_inputs,
-                               const kernel_set *kernels, model **m)
+static sb_status declare_model(arena *memory, const sb_job *job, int64_t dense_inputs, model **m)
 {
     SCOPED_ARENA(scratch);
     sb_table *shapes = NULL;
@@ -23,7 +22,7 @@ static sb_status declare_model(arena *memory, const sb_job *job, int64_t dense_i
     SB_TRY(status_at(table_set_init(&scratch, shapes, job->tables.count, NULL, &tables), "%s",
                      job->path));
     SB_TRY(RESERVE(memory, *m, 1));
-    model_request wanted = {&job->model, &tables, dense_inputs, &job->optimizer.dense, kernels};
+    model_request wanted = {&job->model, &tables, dense_inputs, &job->optimizer.dense};
     return model_declare(memory, &wanted, *m);
 }
 
@@ -31,7 +30,7 @@ sb_status network_check(const sb_job *job, int64_t dense_inputs)
 {
     SCOPED_ARENA(scratch);
     model *m = NULL;
-    return declare_model(&scratch, job, dense_inputs, NULL, &m);
+    return declare_model(&scratch, job, dense_inputs, &m);
 }
 
 /* What the tables of a request are made from. */
@@ -41,8 +40,8 @@ typedef struct table_order {
 } table_order;
 
 /* Without a model, the tables' output is all that lies beside them. */
-static sb_status order_tables(arena *memory, const network_request *request,
-                              const kernel_set *kernels, model **m, table_order *order)
+static sb_status order_tables(arena *memory, const network_request *request, model **m,
+                              table_order *order)
 {
     const sb_job *job = request->job;
     *order = (table_order){{.struct_size = sizeof order->options,
@@ -50,21 +49,20 @@ static sb_status order_tables(arena *memory, const network_request *request,
                             .table_count = job->tables.count,
                             .optimizer = &job->optimizer.sparse,
                             .seed = (uint64_t)job->train.seed,
+                            .sharding = job->overrides_sharding ? &request->tables->sharding : NULL,
                             .dedup = request->dedup,
                             .sample = request->sample,
                             .batch_size = request->batch_size,
                             .profile = request->profile,
-                            .plan = request->plan},
+                            .plan = request->plan,
+                            .wire_dtype = job->train.wire_dtype},
                            request->around};
-    if (request->plan && job->overrides_sharding) {
-        return REFUSE("--plan places every table, so it excludes --sharding");
-    }
     if (request->with_model) {
-        SB_TRY(declare_model(memory, job, request->dense_inputs, kernels, m));
+        SB_TRY(declare_model(memory, job, request->dense_inputs, m));
         order->around.dense = model_load(*m);
     }
     for (int64_t t = 0; !request->with_model && t < job->tables.count; t++) {
-        order->around.dense.sample_floats +=
+        order->around.dense.input_floats +=
             (double)(request->tables[t].dim * request->tables[t].feature_count);
     }
     return SB_OK;
@@ -76,59 +74,95 @@ sb_status network_plan(arena *memory, const network_request *request, plan_reque
     SCOPED_ARENA(scratch);
     model *m = NULL;
     table_order order;
-    SB_TRY(order_tables(&scratch, request, NULL, &m, &order));
+    SB_TRY(order_tables(&scratch, request, &m, &order));
     SB_TRY(request_init(memory, &order.options, &order.around, planned));
     SB_TRY(request_measure(planned, request->sample));
     return plan_create(memory, planned, p);
+}
+
+/* The warnings are the cluster's, and then that of the first rank with slow BLAS kernels. */
+static sb_status list_warnings(network *n, name_list of_cluster, sb_status slow_blas)
+{
+    name_list *all = &n->warnings;
+    SB_TRY(RESERVE(n->memory, all->items, of_cluster.count + 1));
+    for (; all->count < of_cluster.count; all->count++) {
+        all->items[all->count] = of_cluster.items[all->count];
+    }
+    return slow_blas ? arena_print(n->memory, &all->items[all->count++], "%s",
+                                   sb_status_message(slow_blas))
+                     : SB_OK;
+}
+
+static sb_status find_warnings(network *n, name_list of_cluster)
+{
+    sb_context *context = n->context;
+    sb_status slow_blas = sb_context_agree(
+        context, status_at(n->model ? blas_check_speed() : SB_OK, "rank %d", context->rank));
+    if (sb_status_code(slow_blas) == SB_ERROR_COMMUNICATION) {
+        return slow_blas;
+    }
+    sb_status status = list_warnings(n, of_cluster, slow_blas);
+    sb_status_free(slow_blas);
+    return sb_context_agree(context, status);
 }
 
 sb_status network_init(arena *memory, sb_context *context, const network_request *request,
                        network *n)
 {
     table_order order;
-    *n = (network){.memory = memory, .context = context};
-    SB_TRY_ALL(context, order_tables(memory, request, context->kernels, &n->model, &order));
-    SB_TRY_ALL(context, n->model ? linear_prepare_blas() : SB_OK);
+    *n = (network){.memory = memory, .context = context, .overlaps = !request->no_overlap};
+    SB_TRY_ALL(context, order_tables(memory, request, &n->model, &order));
+    SB_TRY_ALL(context, n->model ? blas_prepare(order.around.cluster.thread_count) : SB_OK);
+    SB_TRY(find_warnings(n, order.around.cluster.warnings));
     SB_TRY(collection_create(memory, context, &order.options, &order.around, &n->tables));
-    return sb_context_agree(context, n->model ? model_allocate(memory, n->model, order.options.seed)
+    return sb_context_agree(context, n->model ? model_allocate(memory, n->model, context->kernels,
+                                                               n->tables->team, order.options.seed)
                                               : SB_OK);
 }
 
-typedef sb_status table_lookup(sb_collection *tables, const sb_batch *batch, sb_matrix pooled);
-
-static sb_status forward(network *n, const samples *s, table_lookup *look_up)
+static sb_status reserve(network *n, const samples *s)
 {
-    if (!n->model) {
-        SB_TRY_ALL(n->context,
-                   matrix_reserve(n->memory, &n->pooled, s->count, sb_collection_width(n->tables)));
-        return look_up(n->tables, &s->batch, n->pooled);
-    }
-    SB_TRY_ALL(n->context, model_reserve(n->memory, n->model, s->count));
-    SB_TRY(look_up(n->tables, &s->batch, model_pooled(n->model).value));
-    model_forward(n->model, s->dense);
-    return SB_OK;
+    return n->model
+               ? model_reserve(n->memory, n->model, s->count)
+               : matrix_reserve(n->memory, &n->pooled, s->count, sb_collection_width(n->tables));
 }
 
-sb_status network_evaluate(network *n, const samples *s)
+static sb_status begin_forward(network *n, const samples *s, purpose why, sb_status local)
 {
-    return forward(n, s, sb_collection_evaluate);
+    bool is_prefetched = why == FOR_TRAINING && n->tables->has_prefetched;
+    sb_status status = local ? local : reserve(n, s);
+    sb_matrix pooled = n->model && !status ? model_pooled(n->model).value : n->pooled;
+    return collection_forward_begin(n->tables, is_prefetched ? NULL : &s->batch, pooled, why,
+                                    status);
+}
+
+sb_status network_evaluate(network *n, const samples *s, sb_status local)
+{
+    SB_TRY(begin_forward(n, s, FOR_EVALUATION, local));
+    SB_TRY(collection_forward_end(n->tables));
+    if (n->model) {
+        meter_switch(&n->context->meter, DOING_DENSE);
+        model_forward(n->model, s);
+    }
+    return SB_OK;
 }
 
 static sb_status train_model(network *n, const samples *s, double *loss)
 {
     model *m = n->model;
     int64_t loss_slot = m->tensors.float_count; /* summed with the gradients */
-    m->tensors.gradients[loss_slot] =
-        (float)loss_backward(m->logits, s->labels, n->tables->route.global_sample_count);
-    model_backward(m, s->dense);
+    meter_switch(&n->context->meter, DOING_DENSE);
+    const float *gradients = model_forward_and_back(m, s, n->tables->route->global_sample_count);
 
-    transfer dense_sum;
-    SB_TRY(dist_sum_begin(n->context, m->tensors.gradients, m->tensors.sums, loss_slot + 1,
-                          &dense_sum));
-    SB_TRY(sb_collection_backward(n->tables, model_pooled(m).gradient));
-    SB_TRY(transfer_end(&dense_sum));
+    transfer sum;
+    SB_TRY(dist_sum_begin(n->context, DOING_DENSE_SUM, gradients, m->tensors.sums, loss_slot + 1,
+                          &sum));
+    SB_TRY(n->overlaps ? SB_OK : transfer_end(&sum));
+    sb_status status = sb_collection_backward(n->tables, model_pooled(m).gradient);
+    SB_TRY(status_first(status, n->overlaps ? transfer_end(&sum) : SB_OK));
+
+    meter_switch(&n->context->meter, DOING_DENSE);
     model_update(m);
-
     *loss = m->tensors.sums[loss_slot];
     if (!isfinite(*loss)) {
         return status_new(SB_ERROR_DIVERGED,
@@ -138,10 +172,22 @@ static sb_status train_model(network *n, const samples *s, double *loss)
     return SB_OK;
 }
 
-sb_status network_train_step(network *n, const samples *s, double *loss)
+sb_status network_train_step(network *n, const samples *s, sb_status local, const lookahead *next,
+                             double *loss)
 {
-    SB_TRY(forward(n, s, sb_collection_forward));
+    SB_TRY(begin_forward(n, s, FOR_TRAINING, local));
+    sb_status status = next ? next->read(next->reader) : SB_OK;
+    status = status_first(collection_forward_end(n->tables), status);
+    SB_TRY(next ? collection_prefetch(n->tables, &next->samples->batch, status) : status);
     return n->model ? train_model(n, s, loss) : sb_collection_backward(n->tables, s->gradient);
+}
+
+void pass_warnings(const sb_context *context, name_list warnings,
+                   void (*on_warning)(const char *message, void *user), void *user)
+{
+    for (int64_t i = 0; on_warning && context->rank == 0 && i < warnings.count; i++) {
+        on_warning(warnings.items[i], user);
+    }
 }
 
 sb_matrix network_output(const network *n)

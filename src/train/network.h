@@ -3,14 +3,16 @@
 #define SB_TRAIN_NETWORK_H
 
 #include "dense/model.h"
-#include "embed/collection.h"
+#include "embed/step.h"
 
 typedef struct network {
     arena *memory;
     sb_context *context;
     sb_collection *tables;
-    model *model;     /* NULL for the tables alone */
-    sb_matrix pooled; /* their output in that case */
+    model *model;       /* NULL for the tables alone */
+    sb_matrix pooled;   /* their output in that case */
+    bool overlaps;      /* the sum of the dense gradients with the tables' backward */
+    name_list warnings; /* of a launch that wastes the machine */
 } network;
 
 typedef struct network_request {
@@ -19,6 +21,7 @@ typedef struct network_request {
     bool with_model;
     int64_t dense_inputs;
     sb_dedup dedup;
+    bool no_overlap;
 
     /* For the planner, as in sb_collection_options. The network adds its model to `around`. */
     int64_t batch_size;
@@ -39,12 +42,29 @@ sb_status network_plan(arena *memory, const network_request *request, plan_reque
 sb_status network_init(arena *memory, sb_context *context, const network_request *request,
                        network *n);
 
-/* A forward with no backward. Leaves its result in network_output. */
-sb_status network_evaluate(network *n, const samples *s);
+/* A forward with no backward. Leaves its result in network_output. Takes over `local`, the status
+ * of getting the samples, and agrees on it. */
+sb_status network_evaluate(network *n, const samples *s, sb_status local);
+
+/* How to get the samples of the step after this one. */
+typedef struct lookahead {
+    sb_status (*read)(void *reader); /* local; fills in `samples` */
+    void *reader;
+    const samples *samples;
+} lookahead;
 
 /* Forward, backward and update. With a model, `loss` is the mean over the samples of all ranks, and
- * one that is not finite is an error. Without one, the samples bring the output's gradient. */
-sb_status network_train_step(network *n, const samples *s, double *loss);
+ * one that is not finite is an error. Without one, the samples bring the output's gradient. `local`
+ * is as above.
+ *
+ * Unless `next` is NULL, it is read while the pooled vectors travel, and its input_dist runs behind
+ * the rest of the step. The next training step must then be on those samples. */
+sb_status network_train_step(network *n, const samples *s, sb_status local, const lookahead *next,
+                             double *loss);
+
+/* Local. On rank 0, passes each warning to the callback, which may be NULL. */
+void pass_warnings(const sb_context *context, name_list warnings,
+                   void (*on_warning)(const char *message, void *user), void *user);
 
 /* The latest forward's logits, or without a model its pooled vectors. */
 sb_matrix network_output(const network *n);

@@ -13,15 +13,9 @@ struct sb_plan {
     plan plan;
 };
 
-static void warn(const sb_plan_options *options, const char *message)
-{
-    if (options->on_warning) {
-        options->on_warning(message, options->user);
-    }
-}
-
 /* A job is often planned away from its data, so files that are not there are only a warning. */
-static sb_status finds_data(const sb_plan_options *options, const sb_job *job, bool *has_data)
+static sb_status finds_data(const sb_context *context, const sb_plan_options *options,
+                            const sb_job *job, bool *has_data)
 {
     SCOPED_ARENA(scratch);
     name_list files;
@@ -33,13 +27,15 @@ static sb_status finds_data(const sb_plan_options *options, const sb_job *job, b
     }
     *has_data = false;
     missing = status_at(missing, "planning by the job's hints");
-    warn(options, sb_status_message(missing));
+    const char *message = sb_status_message(missing);
+    pass_warnings(context, (name_list){&message, 1}, options->on_warning, options->user);
     sb_status_free(missing);
     return SB_OK;
 }
 
 /* The data is read on this machine, whatever cluster the plan is for. */
-static sb_status outline_job(arena *memory, const sb_plan_options *options, int64_t own_memory,
+static sb_status outline_job(arena *memory, const sb_context *context,
+                             const sb_plan_options *options, int64_t own_memory,
                              network_request *request)
 {
     bool has_data = false;
@@ -48,7 +44,7 @@ static sb_status outline_job(arena *memory, const sb_plan_options *options, int6
         return REFUSE("--model and --expand are for recordings; %s is a job file", options->source);
     }
     SB_TRY(job_load(memory, options->source, options->job, &request->job));
-    SB_TRY(finds_data(options, request->job, &has_data));
+    SB_TRY(finds_data(context, options, request->job, &has_data));
     if (!has_data) {
         return outline_hints(memory, request);
     }
@@ -70,20 +66,20 @@ static sb_status outline_folder(arena *memory, const sb_plan_options *options,
     return SB_OK;
 }
 
-static sb_status choose_cluster(sb_plan *p, const sb_plan_options *options, cluster *c)
+static sb_status choose_cluster(sb_plan *p, const sb_plan_options *options,
+                                const sb_context *context, cluster *c)
 {
     cluster_sketch sketch = {options->ranks, options->nodes, options->memory_per_rank,
-                             options->topology};
+                             options->topology, context->threads};
     if (sketch.ranks || sketch.nodes || sketch.memory_per_rank || sketch.node_xml) {
         return topology_imagine(&p->memory, &sketch, c);
     }
-    for (int64_t i = 0; i < c->warnings.count; i++) {
-        warn(options, c->warnings.items[i]);
-    }
+    pass_warnings(context, c->warnings, options->on_warning, options->user);
     return SB_OK;
 }
 
-static sb_status make_plan(sb_plan *p, const sb_plan_options *options, const cluster *own)
+static sb_status make_plan(sb_plan *p, const sb_plan_options *options, const sb_context *context,
+                           const cluster *own)
 {
     SCOPED_ARENA(scratch);
     network_request request = {.with_model = options->model,
@@ -94,10 +90,10 @@ static sb_status make_plan(sb_plan *p, const sb_plan_options *options, const clu
     if (!options->source) {
         return REFUSE("a plan needs a job or a recording");
     }
-    SB_TRY(choose_cluster(p, options, &request.around.cluster));
+    SB_TRY(choose_cluster(p, options, context, &request.around.cluster));
     SB_TRY(path_is_folder(options->source)
                ? outline_folder(&scratch, options, &request)
-               : outline_job(&scratch, options, own->memory[0], &request));
+               : outline_job(&scratch, context, options, own->memory[0], &request));
     return network_plan(&p->memory, &request, &p->request, &p->plan);
 }
 
@@ -108,7 +104,8 @@ static sb_status build(sb_context *context, const sb_plan_options *given, sb_pla
     SB_TRY(dist_enter(context, (call){.name = "sb_plan_create"},
                       status_first(STRUCT_IMPORT(&options, given), HANDLE_NEW(*made))));
     SB_TRY(topology_discover(&(*made)->memory, context, &own));
-    return sb_context_agree(context, context->rank == 0 ? make_plan(*made, &options, &own) : SB_OK);
+    return sb_context_agree(context,
+                            context->rank == 0 ? make_plan(*made, &options, context, &own) : SB_OK);
 }
 
 sb_status sb_plan_create(sb_context *context, const sb_plan_options *options, sb_plan **made)

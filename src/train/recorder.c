@@ -27,13 +27,17 @@ sb_status recorder_init(int rank, const sb_train_options *options, recorder *r)
     return folder_create(r->folder);
 }
 
-/* The run's job without its data: the tables have their rows, and take row numbers. */
+/* The run's job without its data: the tables have their rows, and take row numbers. The seed
+ * decides how bf16 tables are rounded. */
 static json_t *recorded_job(const sb_collection *tables, const sb_job *job)
 {
     json_t *run = job_to_json(job);
     json_t *recorded = job_of_tables(&tables->request.tables, &tables->request.optimizer, true);
     recorded = json_put(recorded, "optimizer", json_incref(json_object_get(run, "optimizer")));
     recorded = json_put(recorded, "model", json_incref(json_object_get(run, "model")));
+    recorded = json_put(recorded, "train",
+                        json_pack("{s:I, s:s}", "seed", (json_int_t)job->train.seed, "wire_dtype",
+                                  DTYPE_NAMES[job->train.wire_dtype]));
     json_decref(run);
     return recorded;
 }

@@ -1,11 +1,13 @@
 /* Runs a recording once through, and writes or checks what comes out. */
 #include "core/handle.h"
 #include "train/player.h"
+#include "train/trace.h"
 
 typedef struct replay {
     sb_replay_options options;
     const char *expected; /* the folder */
     player player;
+    trace trace;
     comparison comparison;
 } replay;
 
@@ -25,7 +27,8 @@ static sb_status check_out(const sb_replay_options *options, const char *expecte
     return SB_OK;
 }
 
-static sb_status read_options(arena *memory, const sb_replay_options *given, replay *r)
+static sb_status read_options(arena *memory, sb_context *context, const sb_replay_options *given,
+                              replay *r)
 {
     const sb_replay_options *options = &r->options;
     SB_TRY(STRUCT_IMPORT(&r->options, given));
@@ -36,6 +39,7 @@ static sb_status read_options(arena *memory, const sb_replay_options *given, rep
         return REFUSE("--time repeats steps, so it excludes --out and --check; run them apart");
     }
     SB_TRY(dedup_check_mode(options->dedup));
+    SB_TRY(trace_init(context, options->trace, &r->trace));
     SB_TRY(path_join(memory, options->recording, EXPECTED_FOLDER, &r->expected));
     if (options->check && !path_exists(r->expected)) {
         return REFUSE("%s: is missing, so there is nothing to check against; write it with --out",
@@ -46,9 +50,10 @@ static sb_status read_options(arena *memory, const sb_replay_options *given, rep
 
 static json_t *options_to_json(const sb_replay_options *options)
 {
-    return json_pack("{s:o, s:b, s:b, s:b, s:b, s:s}", "out", json_of_path(options->out), "check",
-                     options->check, "time", options->time, "model", options->model, "expand",
-                     options->expand, "dedup", DEDUP_NAMES[options->dedup]);
+    return json_pack("{s:o, s:b, s:b, s:b, s:b, s:s, s:o}", "out", json_of_path(options->out),
+                     "check", options->check, "time", options->time, "model", options->model,
+                     "expand", options->expand, "dedup", DEDUP_NAMES[options->dedup], "trace",
+                     json_of_path(options->trace));
 }
 
 static sb_status run_step(replay *r, int64_t step)
@@ -57,8 +62,10 @@ static sb_status run_step(replay *r, int64_t step)
     network *n = &r->player.network;
     recorded_step read;
     double loss = 0;
+    meter_switch(&n->context->meter, DOING_READ);
     SB_TRY(player_read_step(&scratch, &r->player, step, &read));
-    SB_TRY(network_train_step(n, &read.samples, &loss));
+    SB_TRY(network_train_step(n, &read.samples, SB_OK, NULL, &loss));
+    meter_switch(&n->context->meter, DOING_OTHER);
     delivery d = {network_output(n), n->model != NULL, r->options.out,
                   r->options.check ? r->expected : NULL, &r->comparison};
     return sb_context_agree(n->context, parts_deliver(&read, &d));
@@ -86,6 +93,7 @@ static sb_status run_all(replay *r, sb_replay_result *result)
     for (int64_t step = 0; step < r->player.recording.step_count; step++) {
         SB_TRY(run_step(r, step));
     }
+    SB_TRY(trace_finish(&r->trace));
     SB_TRY(deliver_weights(r));
 
     int64_t totals[] = {r->comparison.checked, r->comparison.differing};
@@ -98,22 +106,27 @@ static sb_status run_all(replay *r, sb_replay_result *result)
         status_at(difference, "%" PRId64 " of %" PRId64 " values differ", totals[1], totals[0]));
 }
 
+static sb_status time_all(replay *r, sb_replay_result *result)
+{
+    SB_TRY(player_time(&r->player, result));
+    return trace_finish(&r->trace);
+}
+
 sb_status sb_replay(sb_context *context, const sb_replay_options *options, sb_replay_result *result)
 {
     SCOPED_ARENA(memory);
     replay r = {0};
     sb_replay_result outcome = {0};
-    SB_TRY(dist_enter(
-        context, (call){.name = __func__},
-        status_first(STRUCT_EXPORT(result, &outcome), read_options(&memory, options, &r))));
+    SB_TRY(dist_enter(context, (call){.name = __func__},
+                      status_first(STRUCT_EXPORT(result, &outcome),
+                                   read_options(&memory, context, options, &r))));
     SB_TRY(dist_require_same(context, "options", options_to_json(&r.options)));
     SB_TRY(player_init(&memory, context, &r.options, &r.player));
     outcome.steps = r.player.recording.step_count;
-    sb_status status = r.options.time ? player_time(&r.player, &outcome) : run_all(&r, &outcome);
-    name_list warnings = r.player.network.tables->request.cluster.warnings;
-    for (int64_t i = 0; !status && context->rank == 0 && r.options.on_warning && i < warnings.count;
-         i++) {
-        r.options.on_warning(warnings.items[i], r.options.user);
+    SB_TRY(trace_start(&memory, &r.trace));
+    sb_status status = r.options.time ? time_all(&r, &outcome) : run_all(&r, &outcome);
+    if (!status) {
+        pass_warnings(context, r.player.network.warnings, r.options.on_warning, r.options.user);
     }
     sb_status_free(r.comparison.first_difference);
     return status_first(status, STRUCT_EXPORT(result, &outcome));

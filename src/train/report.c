@@ -113,6 +113,17 @@ static json_t *savings_to_json(const report *r, const savings *saved)
     return json_pack("{s:s, s:o}", "mode", DEDUP_NAMES[r->options.dedup], "features", features);
 }
 
+static json_t *phases_to_json(const sb_breakdown *b)
+{
+    json_t *phases = json_object();
+    for (const sb_phase *p = b->phases; p < b->phases + SB_PHASE_COUNT; p++) {
+        phases = json_put(phases, p->name,
+                          json_pack("{s:f, s:f, s:I}", "ms", p->ms, "slowest_ms", p->slowest_ms,
+                                    "bytes", (json_int_t)p->bytes));
+    }
+    return phases;
+}
+
 sb_status report_finish(const report *r, const sb_context *context, const savings *saved,
                         const sb_train_result *result)
 {
@@ -121,11 +132,16 @@ sb_status report_finish(const report *r, const sb_context *context, const saving
         r->options.on_savings(&s, r->options.user);
     }
     SB_TRY(file_sync(r->metrics));
-    return write_json(r, "summary.json",
-                      json_pack("{s:i, s:I, s:i, s:I, s:o, s:i, s:s, s:o, s:o}", "format_version",
+    const sb_breakdown *b = &result->breakdown;
+    json_t *summary = json_pack("{s:i, s:I, s:i, s:I, s:o, s:i, s:I, s:s, s:o}", "format_version",
                                 FORMAT_VERSION, "steps", (json_int_t)result->steps,
                                 "resumed_from_step", 0, "samples", (json_int_t)result->samples,
                                 "samples_per_s", json_real_or_null(result->samples_per_s), "ranks",
-                                context->size, "kernels", context->kernels->name, "eval",
-                                eval_to_json(result), "dedup", savings_to_json(r, saved)));
+                                context->size, "threads", (json_int_t)b->threads, "kernels",
+                                context->kernels->name, "eval", eval_to_json(result));
+    summary = json_put(summary, "step_ms", json_real(b->step_ms));
+    summary = json_put(summary, "phases", phases_to_json(b));
+    summary = json_put(summary, "bytes", json_integer((json_int_t)b->bytes));
+    summary = json_put(summary, "imbalance", json_real_or_null(b->imbalance));
+    return write_json(r, "summary.json", json_put(summary, "dedup", savings_to_json(r, saved)));
 }

@@ -139,14 +139,15 @@ static double predict_part(const plan_request *request, const void *subject)
 static sb_status time_round(bench *b, int round, timed_part *parts)
 {
     double loss = 0;
-    double start = clock_seconds();
-    SB_TRY(network_train_step(&b->network, &b->samples, &loss));
-    double whole = clock_seconds() - start;
-    const double *seconds = b->network.tables->route.watch.seconds;
-    parts[0].seconds[round] = seconds[PHASE_VALIDATE] + seconds[PHASE_DEDUP] + seconds[PHASE_HOME];
-    parts[1].seconds[round] = seconds[PHASE_OWNER];
-    parts[2].seconds[round] =
-        whole - parts[0].seconds[round] - seconds[PHASE_OWNER] - seconds[PHASE_EXCHANGE];
+    meter *m = &b->network.context->meter;
+    meter_take(m);
+    SB_TRY(network_train_step(&b->network, &b->samples, SB_OK, NULL, &loss));
+    const account spent = meter_take(m);
+    const double *on = spent.seconds;
+    parts[0].seconds[round] = on[DOING_VALIDATE] + on[DOING_DEDUP] + on[DOING_BUCKET] +
+                              on[DOING_EXPAND] + on[DOING_REDUCE];
+    parts[1].seconds[round] = on[DOING_POOL] + on[DOING_UPDATE];
+    parts[2].seconds[round] = on[DOING_DENSE] + on[DOING_DENSE_SUM];
     return SB_OK;
 }
 

@@ -1,35 +1,51 @@
 /* Times a recording's steps. The clock covers all the work on a batch, from validation on. */
-#include "core/clock.h"
+#include "train/breakdown.h"
 #include "train/player.h"
 
 enum { WARM_UP_STEPS = 12, TIMED_STEPS = 24, ALL_STEPS = WARM_UP_STEPS + TIMED_STEPS };
 
-/* The seconds of each step. */
 typedef struct timings {
-    double whole[ALL_STEPS];
-    double validate[ALL_STEPS];
-    double dedup[ALL_STEPS];
+    double seconds[ALL_STEPS];
+    account spent[ALL_STEPS];
 } timings;
-
-/* The median over the timed steps of the slowest rank's time. */
-static sb_status summarise(sb_context *context, double *seconds, double *milliseconds)
-{
-    double *timed = seconds + WARM_UP_STEPS;
-    SB_TRY(dist_reduce_doubles(context, DIST_MAX, timed, TIMED_STEPS));
-    *milliseconds = median_of(timed, TIMED_STEPS) * 1e3;
-    return SB_OK;
-}
 
 static sb_status time_step(player *p, const samples *s, int64_t i, timings *t)
 {
     double loss = 0;
     SB_TRY(dist_barrier(p->context));
+    meter_take(&p->context->meter);
     double start = clock_seconds();
-    SB_TRY(network_train_step(&p->network, s, &loss));
-    t->whole[i] = clock_seconds() - start;
-    t->validate[i] = p->network.tables->route.watch.seconds[PHASE_VALIDATE];
-    t->dedup[i] = p->network.tables->route.watch.seconds[PHASE_DEDUP];
+    SB_TRY(network_train_step(&p->network, s, SB_OK, NULL, &loss));
+    t->seconds[i] = clock_seconds() - start;
+    t->spent[i] = meter_take(&p->context->meter);
     return SB_OK;
+}
+
+/* The step is the median of the slowest rank's times. Its parts come from the middle half of the
+ * steps by that time, so that they add up to about as much. */
+static sb_status summarise(const player *p, timings *t, sb_replay_result *result)
+{
+    double *slowest = t->seconds + WARM_UP_STEPS;
+    double sorted[TIMED_STEPS];
+    SB_TRY(dist_reduce_doubles(p->context, DIST_MAX, slowest, TIMED_STEPS));
+    memcpy(sorted, slowest, sizeof sorted);
+    result->step_ms = median_of(sorted, TIMED_STEPS) * 1e3;
+
+    account typical = {.seconds = {0}};
+    int64_t count = 0;
+    for (int i = 0; i < TIMED_STEPS; i++) {
+        if (slowest[i] >= sorted[TIMED_STEPS / 4] &&
+            slowest[i] <= sorted[TIMED_STEPS - 1 - TIMED_STEPS / 4]) {
+            for (int a = 0; a < ACTIVITY_COUNT; a++) {
+                typical.seconds[a] += t->spent[WARM_UP_STEPS + i].seconds[a];
+                typical.bytes[a] += t->spent[WARM_UP_STEPS + i].bytes[a];
+            }
+            count++;
+        }
+    }
+    result->validate_ms = typical.seconds[DOING_VALIDATE] * 1e3 / (double)count;
+    SB_TRY(dist_reduce_doubles(p->context, DIST_MAX, &result->validate_ms, 1));
+    return breakdown_of(p->network.tables, &typical, count, &result->breakdown);
 }
 
 sb_status player_time(player *p, sb_replay_result *result)
@@ -40,16 +56,13 @@ sb_status player_time(player *p, sb_replay_result *result)
     for (int64_t step = 0; step < step_count; step++) {
         SB_TRY(player_read_step(&memory, p, step, &steps[step]));
     }
-
     timings t;
     int64_t timed_samples = 0;
     for (int64_t i = 0; i < ALL_STEPS; i++) {
         SB_TRY(time_step(p, &steps[i % step_count].samples, i, &t));
-        timed_samples += i < WARM_UP_STEPS ? 0 : p->network.tables->route.global_sample_count;
+        timed_samples += i < WARM_UP_STEPS ? 0 : p->network.tables->route->global_sample_count;
     }
-    SB_TRY(summarise(p->context, t.whole, &result->step_ms));
-    SB_TRY(summarise(p->context, t.validate, &result->validate_ms));
-    SB_TRY(summarise(p->context, t.dedup, &result->dedup_ms));
+    SB_TRY(summarise(p, &t, result));
     result->predicted_ms = load_ns(plan_slowest_rank(&p->network.tables->plan)) * 1e-6;
     result->samples_per_s = (double)timed_samples / TIMED_STEPS / result->step_ms * 1e3;
     return SB_OK;

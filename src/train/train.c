@@ -1,17 +1,17 @@
 /* The training run: read, plan, loop, evaluate, report. */
 #include <math.h>
 
-#include "core/clock.h"
 #include "core/handle.h"
-#include "data/corpus.h"
-#include "data/order.h"
 #include "dense/loss.h"
 #include "job/keys.h"
 #include "plan/topology.h"
 #include "train/auc.h"
+#include "train/breakdown.h"
+#include "train/feed.h"
 #include "train/outline.h"
 #include "train/recorder.h"
 #include "train/report.h"
+#include "train/trace.h"
 
 typedef struct trainer {
     arena *memory;
@@ -23,8 +23,9 @@ typedef struct trainer {
     report report;
     savings savings;
     recorder recorder;
-    int64_t *rows; /* this rank's, in the batch at hand */
-    gathered batch;
+    trace trace;
+    feed feed;
+    int64_t step; /* at hand, from 0 */
 } trainer;
 
 static bool is_reporter(const trainer *t)
@@ -43,7 +44,8 @@ static sb_status check_inputs(trainer *t, const sb_train_options *given)
     SB_TRY(dedup_check_mode(options->dedup));
     SB_TRY(network_check(t->job, dense_column_count(&t->job->data)));
     SB_TRY(recorder_init(t->context->rank, options, &t->recorder));
-    return is_reporter(t) ? folder_create(options->out) : SB_OK;
+    SB_TRY(is_reporter(t) ? folder_create(options->out) : SB_OK);
+    return trace_init(t->context, options->trace, &t->trace);
 }
 
 static sb_status agree_on_inputs(const trainer *t)
@@ -51,9 +53,11 @@ static sb_status agree_on_inputs(const trainer *t)
     SB_TRY(dist_require_same(t->context, "jobs", job_to_json(t->job)));
     return dist_require_same(
         t->context, "options",
-        json_pack("{s:o, s:s, s:o, s:I}", "out", json_of_path(t->report.options.out), "dedup",
-                  DEDUP_NAMES[t->report.options.dedup], "record", json_of_path(t->recorder.folder),
-                  "record_steps", (json_int_t)t->recorder.step_count));
+        json_pack("{s:o, s:s, s:o, s:I, s:o, s:b}", "out", json_of_path(t->report.options.out),
+                  "dedup", DEDUP_NAMES[t->report.options.dedup], "record",
+                  json_of_path(t->recorder.folder), "record_steps",
+                  (json_int_t)t->recorder.step_count, "trace", json_of_path(t->trace.path),
+                  "overlap", !t->report.options.no_overlap));
 }
 
 static json_t *dataset_outline(const dataset *data)
@@ -67,7 +71,8 @@ static sb_status load_data(trainer *t, int64_t budget)
     const corpus *c = &t->corpus;
     const train_config *config = &t->job->train;
     SB_TRY_ALL(t->context, corpus_load(t->memory, t->job, budget, &t->corpus));
-    int64_t steps_per_epoch = divide_up(c->train.row_count, config->batch_size);
+    t->feed = (feed){t->memory, t->context, c, .config = config};
+    int64_t steps_per_epoch = feed_batch_count(&t->feed, &c->train);
     t->schedule =
         (schedule){steps_per_epoch, min64(steps_per_epoch * config->epochs, config->max_steps)};
     t->report.schedule = t->schedule;
@@ -76,18 +81,12 @@ static sb_status load_data(trainer *t, int64_t budget)
                                        dataset_outline(&c->eval)));
 }
 
-static void pass_on(const sb_train_options *options, name_list warnings)
-{
-    for (int64_t i = 0; options->on_warning && i < warnings.count; i++) {
-        options->on_warning(warnings.items[i], options->user);
-    }
-}
-
 static sb_status start_report(trainer *t)
 {
     SB_TRY(report_start(t->memory, &t->report, &t->network.tables->plan));
-    pass_on(&t->report.options, t->network.tables->request.cluster.warnings);
-    pass_on(&t->report.options, t->corpus.warnings);
+    const sb_train_options *options = &t->report.options;
+    pass_warnings(t->context, t->network.warnings, options->on_warning, options->user);
+    pass_warnings(t->context, t->corpus.warnings, options->on_warning, options->user);
     return SB_OK;
 }
 
@@ -95,8 +94,11 @@ static sb_status prepare(trainer *t)
 {
     SCOPED_ARENA(sample_memory);
     const sb_train_options *options = &t->report.options;
-    network_request request = {
-        .job = t->job, .dedup = options->dedup, .profile = options->profile, .plan = options->plan};
+    network_request request = {.job = t->job,
+                               .dedup = options->dedup,
+                               .no_overlap = options->no_overlap,
+                               .profile = options->profile,
+                               .plan = options->plan};
     SB_TRY(agree_on_inputs(t));
     SB_TRY(topology_discover(t->memory, t->context, &request.around.cluster));
     SB_TRY(load_data(t, request.around.cluster.memory[t->context->rank]));
@@ -108,71 +110,66 @@ static sb_status prepare(trainer *t)
     return sb_context_agree(t->context, is_reporter(t) ? start_report(t) : SB_OK);
 }
 
-/* The positions of a global batch within its epoch. The last one may be short. */
-static range batch_positions(const trainer *t, const dataset *data, int64_t batch)
+static sb_status read_next_step(void *reader)
 {
-    int64_t size = t->job->train.batch_size;
-    return (range){batch * size, min64((batch + 1) * size, data->row_count)};
+    trainer *t = reader;
+    return feed_read_step(&t->feed, t->step + 1);
 }
 
-/* Gathers this rank's slice of the positions, which may be empty. A NULL order is the files'. */
-static sb_status gather_slice(trainer *t, const dataset *data, const sample_order *order,
-                              range positions)
+/* Takes over `local`, to agree on it along with the step's own. */
+static sb_status run_step(trainer *t, sb_status local, double *loss)
 {
-    range slice = range_piece(range_size(positions), t->context->rank, t->context->size);
-    SB_TRY(RESERVE(t->memory, t->rows, range_size(slice)));
-    for (int64_t i = 0; i < range_size(slice); i++) {
-        int64_t position = positions.begin + slice.begin + i;
-        t->rows[i] = order ? order_row(*order, position) : position;
+    bool overlaps = t->network.overlaps;
+    const samples *s = feed_samples(&t->feed, t->step);
+    lookahead next = {read_next_step, t, feed_samples(&t->feed, t->step + 1)};
+    if (!local && (t->step == 0 || !overlaps)) {
+        local = feed_read_step(&t->feed, t->step);
     }
-    return dataset_gather(t->memory, data, &t->corpus.encoder,
-                          (sb_ints){t->rows, range_size(slice), SB_INT64}, &t->batch);
+    bool looks_ahead = overlaps && t->step + 1 < t->schedule.step_count;
+    SB_TRY(network_train_step(&t->network, s, local, looks_ahead ? &next : NULL, loss));
+    meter_switch(&t->context->meter, DOING_OTHER);
+    savings_add_step(&t->savings, &t->network.tables->route->dedup);
+    return recorder_add_step(&t->recorder, t->step, s);
 }
 
 static sb_status run_steps(trainer *t, sb_train_result *result)
 {
-    const dataset *data = &t->corpus.train;
-    const train_config *config = &t->job->train;
+    SB_TRY(trace_start(t->memory, &t->trace));
+    meter_take(&t->context->meter);
     double start = clock_seconds();
-    sb_status reported = SB_OK; /* agreed on together with the next batch */
-    for (int64_t step = 0; step < t->schedule.step_count; step++) {
-        int64_t epoch = step / t->schedule.steps_per_epoch;
-        sample_order order = order_of_epoch(data->row_count, (uint64_t)config->seed, epoch);
-        range positions = batch_positions(t, data, step % t->schedule.steps_per_epoch);
-        SB_TRY_ALL(t->context,
-                   status_first(reported,
-                                gather_slice(t, data, config->shuffle ? &order : NULL, positions)));
+    sb_status reported = SB_OK;
+    for (; t->step < t->schedule.step_count; t->step++) {
         double loss = 0;
-        SB_TRY(network_train_step(&t->network, &t->batch.samples, &loss));
-        SB_TRY(recorder_add_step(&t->recorder, step, &t->batch.samples));
-        savings_add_step(&t->savings, &t->network.tables->route.dedup);
-        result->samples += range_size(positions);
+        SB_TRY(run_step(t, reported, &loss));
+        int64_t sample_count = t->network.tables->route->global_sample_count;
+        result->samples += sample_count;
         reported =
-            is_reporter(t) ? report_step(&t->report, step + 1, range_size(positions), loss) : SB_OK;
+            is_reporter(t) ? report_step(&t->report, t->step + 1, sample_count, loss) : SB_OK;
     }
     SB_TRY_ALL(t->context, reported);
-
     double seconds = clock_seconds() - start;
+    account spent = meter_take(&t->context->meter);
     SB_TRY(dist_reduce_doubles(t->context, DIST_MAX, &seconds, 1));
     result->steps = t->schedule.step_count;
     result->samples_per_s = (double)result->samples / seconds;
+    SB_TRY(breakdown_of(t->network.tables, &spent, result->steps, &result->breakdown));
+    SB_TRY(trace_finish(&t->trace));
     return savings_sum(t->context, &t->savings);
 }
 
 static sb_status evaluate(trainer *t, sb_train_result *result)
 {
     const dataset *data = &t->corpus.eval;
-    const samples *s = &t->batch.samples;
     scored *scores = NULL;
     int64_t count = 0;
     double loss_sum = 0;
     /* Of each batch a rank takes its equal share, or one sample more. */
-    int64_t batch_count = divide_up(data->row_count, t->job->train.batch_size);
+    int64_t batch_count = feed_batch_count(&t->feed, data);
     SB_TRY_ALL(t->context,
                RESERVE(t->memory, scores, data->row_count / t->context->size + batch_count));
     for (int64_t batch = 0; batch < batch_count; batch++) {
-        SB_TRY_ALL(t->context, gather_slice(t, data, NULL, batch_positions(t, data, batch)));
-        SB_TRY(network_evaluate(&t->network, s));
+        const samples *s = feed_samples(&t->feed, batch);
+        SB_TRY(network_evaluate(&t->network, s, feed_read_eval(&t->feed, batch)));
         const float *logits = network_output(&t->network).data;
         for (int64_t i = 0; i < s->count; i++) {
             scores[count++] = (scored){logits[i], s->labels[i] > 0};

@@ -35,9 +35,11 @@ typedef struct collective {
 
 static sb_status run_once(sb_context *context, collective *c)
 {
+    if (!c->sums) {
+        return exchange_run(&c->exchange, HOME, DOING_OTHER);
+    }
     transfer t;
-    SB_TRY(c->sums ? dist_sum_begin(context, c->terms, c->sums, c->words, &t)
-                   : exchange_begin(&c->exchange, HOME, "calibration", &t));
+    SB_TRY(dist_sum_begin(context, DOING_OTHER, c->terms, c->sums, c->words, &t));
     return transfer_end(&t);
 }
 

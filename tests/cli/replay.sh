@@ -25,7 +25,7 @@ for kernels in $(kernel_sets); do
     SHARDBAG_KERNELS=$kernels expect 0 2 replay good --check
     SHARDBAG_KERNELS=$kernels expect 0 2 replay good --time
     holds out ".kernels == \"$kernels\" and .step_ms > 0 and .samples_per_s > 0
-        and .validate_ms > 0 and .validate_ms < .step_ms and .dedup_ms < .step_ms"
+        and .validate_ms > 0 and .validate_ms < .step_ms and .phases.deduplicate.ms < .step_ms"
 done
 
 for name in step-0002.part-0004.safetensors weights.safetensors; do

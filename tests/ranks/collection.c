@@ -150,12 +150,13 @@ static void assert_step(dice *d, const sb_table *tables, sb_collection *c, refer
     CU_ASSERT(has_weights_of(c, r, 1e-4));
 }
 
-static void outputs_and_weights_equal_the_reference_under_any_plan_kernels_and_dedup(void)
+static void outputs_and_weights_equal_the_reference_under_any_plan_kernels_threads_and_dedup(void)
 {
     const kernel_set *chosen = world->kernels;
     for (uint64_t seed = 0; seed < CASES; seed++) {
         dice d = {.seed = seed * 100 + (uint64_t)world->size};
         world->kernels = kernels_at((kernel_level)(seed / 4 % (kernels_best_level() + 1)));
+        use_threads(seed % 5 == 0 ? 3 : 1, seed % 5 < 2 ? 1 + roll(&d, 200) : USUAL_GRAIN);
         sb_table tables[MAX_TABLES];
         int64_t count = random_tables(&d, tables);
         sb_optimizer optimizer = {.type = (sb_optimizer_type)(seed % 4), .lr = 0.05, .eps = 0.01};
@@ -170,6 +171,7 @@ static void outputs_and_weights_equal_the_reference_under_any_plan_kernels_and_d
         arena_release(&test_memory);
     }
     world->kernels = chosen;
+    use_threads(1, USUAL_GRAIN);
 }
 
 static void starting_weights_are_uniform_and_independent_of_the_ranks(void)
@@ -216,18 +218,18 @@ static void evaluation_gives_forwards_output_and_keeps_nothing_for_backward(void
     sb_matrix evaluated = new_matrix(30, 5);
     sb_matrix forwarded = new_matrix(30, 5);
     MUST(sb_collection_evaluate(c, batch, evaluated));
-    CU_ASSERT_PTR_NULL(c->owner.scratch.touches[0]);
+    CU_ASSERT_PTR_NULL(c->owner.scratch->transpose.touches[0]);
     ASSERT_REFUSED(sb_collection_backward(c, evaluated), "needs a successful forward");
 
     MUST(sb_collection_forward(c, batch, forwarded));
-    CU_ASSERT_PTR_NOT_NULL(c->owner.scratch.touches[0]);
+    CU_ASSERT_PTR_NOT_NULL(c->owner.scratch->transpose.touches[0]);
     CU_ASSERT(all_close(evaluated.data, as_doubles(forwarded.data, 150), 150, 0));
     MUST(sb_collection_evaluate(c, batch, evaluated));
     ASSERT_REFUSED(sb_collection_backward(c, forwarded), "needs a successful forward");
 }
 
 const CU_TestInfo COLLECTION_TESTS[] = {
-    TEST(outputs_and_weights_equal_the_reference_under_any_plan_kernels_and_dedup),
+    TEST(outputs_and_weights_equal_the_reference_under_any_plan_kernels_threads_and_dedup),
     TEST(starting_weights_are_uniform_and_independent_of_the_ranks),
     TEST(a_rank_holds_only_its_share_of_a_row_wise_table),
     TEST(evaluation_gives_forwards_output_and_keeps_nothing_for_backward),

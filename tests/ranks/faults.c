@@ -120,8 +120,8 @@ static void a_wait_ends_at_its_deadline_and_breaks_the_context(void)
     impatient.timeout_s = 0.05;
     transfer t;
     int value = 0;
-    MUST(transfer_open(&impatient, "input_dist", &t));
-    MPI_Irecv(&value, 1, MPI_INT, 0, 0, MPI_COMM_SELF, &t.request);
+    MUST(transfer_open(&impatient, DOING_INPUT_DIST, &t));
+    MUST(transfer_begun(&t, MPI_Irecv(&value, 1, MPI_INT, 0, 0, MPI_COMM_SELF, &t.request), 0));
     ASSERT_FAILS(transfer_end(&t), SB_ERROR_COMMUNICATION, "for other ranks in input_dist");
     ASSERT_FAILS(dist_barrier(&impatient), SB_ERROR_COMMUNICATION, "an earlier exchange failed");
     MPI_Cancel(&t.request);

@@ -110,11 +110,12 @@ static const kernel_set *real_kernels;
 static int64_t copies;
 static int64_t indexed_passes;
 
-static void count_gather(sb_matrix out, sb_matrix in, const uint32_t *index, const float *scales)
+static void count_gather(sb_matrix out, sb_matrix in, const uint32_t *index, const float *scales,
+                         caching how)
 {
     copies++;
     indexed_passes += index != NULL;
-    real_kernels->gather(out, in, index, scales);
+    real_kernels->gather(out, in, index, scales, how);
 }
 
 static void count_scatter_add(sb_matrix out, sb_matrix in, const uint32_t *index)
@@ -137,7 +138,8 @@ static void count_step(sb_collection *c, sb_batch_arrays batch)
     world->kernels = real_kernels;
 }
 
-/* The one copy of a key each way is between the exchange's buffer and the caller's matrix. */
+/* The one copy of a key each way is between the exchange's buffer and the caller's matrix. The
+ * owner pools its own samples in place. */
 static void plain_batches_take_the_variable_path_with_no_copy_and_no_identity_gather(void)
 {
     sb_collection *c = new_tables(SB_SHARDING_TABLE_WISE, SB_POOLING_SUM, SB_DEDUP_AUTO);
@@ -145,8 +147,9 @@ static void plain_batches_take_the_variable_path_with_no_copy_and_no_identity_ga
     int64_t inverse[] = {0, 1, 2, 3, 0, 1, 2, 3};
     for (int is_variable = 0; is_variable < 2; is_variable++) {
         count_step(c, batch);
-        CU_ASSERT(copies == 4 && indexed_passes == 0);
-        CU_ASSERT_PTR_EQUAL(c->route.fans[1].key->ids.data, (const int64_t *)batch.values.data + 4);
+        CU_ASSERT(copies == (sb_collection_shard_count(c) ? 2 : 4) && indexed_passes == 0);
+        CU_ASSERT_PTR_EQUAL(c->route->fans[1].key->ids.data,
+                            (const int64_t *)batch.values.data + 4);
         batch.inverse_keys = FEATURES;
         batch.inverse_key_count = 2;
         batch.inverse_indices = (sb_ints){inverse, 8, SB_INT64};

@@ -40,6 +40,12 @@ sb_status forward(sb_collection *c, sb_batch_arrays arrays, sb_matrix pooled)
     return sb_collection_forward(c, batch_of(arrays), pooled);
 }
 
+void use_threads(int count, int64_t grain)
+{
+    world->threads = count;
+    world->grain = grain;
+}
+
 bool is_last_rank(void)
 {
     return world->rank == world->size - 1;
@@ -58,7 +64,8 @@ int main(int argc, char **argv)
         {"auc", AUC_TESTS},
         {0},
     };
-    MPI_Init(&argc, &argv);
+    int thread_level = 0;
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &thread_level);
     MUST(sb_context_create(MPI_COMM_WORLD, NULL, &world));
     unsigned failures = run_suites(suites, world->rank != 0);
     sb_context_destroy(world);

@@ -40,7 +40,7 @@ static double train_on(network *n, uint64_t seed, int64_t sample_count)
                      matrix_of(dense + own.begin * DENSE_INPUTS, range_size(own), DENSE_INPUTS),
                  .labels = labels + own.begin};
     double loss = 0;
-    MUST(network_train_step(n, &s, &loss));
+    MUST(network_train_step(n, &s, SB_OK, NULL, &loss));
     return loss;
 }
 

@@ -13,6 +13,9 @@ extern sb_context *world;
 sb_collection *new_collection(sb_context *context, const sb_table *tables, int64_t count,
                               sb_optimizer optimizer, sb_dedup dedup);
 
+/* For the collections that are made next. A small grain splits even a small step into tasks. */
+void use_threads(int count, int64_t grain);
+
 bool is_last_rank(void);
 
 sb_shard shard_at(const sb_collection *c, int64_t index);

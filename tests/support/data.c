@@ -41,7 +41,7 @@ const char *describe_rows(const corpus *c, const dataset *d)
     gathered all = {0};
     batch_view view = {0};
     MUST(dataset_gather(&test_memory, d, &c->encoder, (sb_ints){rows, d->row_count, SB_INT64},
-                        &all));
+                        LONE_THREAD, &all));
     MUST(batch_inspect(&test_memory, &all.samples.batch, &view));
 
     char *text = NULL;

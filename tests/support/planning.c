@@ -8,8 +8,8 @@ sb_status try_request(sb_table *tables, int64_t count, setting s, plan_request *
         tables[i].dim = tables[i].dim ? tables[i].dim : 16;
         MUST(tables[i].name ? SB_OK : arena_print(&test_memory, &tables[i].name, "t%" PRId64, i));
     }
-    surroundings around = {
-        .cluster = {s.ranks, s.nodes ? s.nodes : 1, .limiter = "the test", .cache_bytes = 4 << 20}};
+    surroundings around = {.cluster = {s.ranks, s.nodes ? s.nodes : 1, 1, .limiter = "the test",
+                                       .cache_bytes = 4 << 20}};
     sb_optimizer optimizer = {sizeof optimizer, .type = s.optimizer};
     sb_collection_options options = {
         sizeof options, tables, count, &optimizer, .batch_size = s.batch_size, .plan = s.plan};

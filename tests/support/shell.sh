@@ -9,6 +9,9 @@ export SHARDINGS=(auto table_wise row_wise column_wise data_parallel)
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo
 
+# Tests run side by side, so a rank has one thread unless it asks, and idle threads do not spin.
+export OMP_NUM_THREADS=1 OMP_WAIT_POLICY=passive
+
 # Telling Open MPI's leaks from ours takes a whole stack trace for every allocation, which is slow.
 # A test that looks for leaks under the sanitizers sets ASAN_OPTIONS to LEAK_CHECK.
 export LEAK_CHECK=${ASAN_OPTIONS:-}:fast_unwind_on_malloc=0

@@ -10,8 +10,8 @@
 
 static rank_facts facts_of(int node, uint64_t bound, uint64_t allowed)
 {
-    return (rank_facts){
-        node, 1, {{bound}}, {{allowed}}, .limits = {{{LIMIT_NODE, .bytes = 100 * GIB}}, 1}};
+    return (rank_facts){node,      1,           1,
+                        {{bound}}, {{allowed}}, .limits = {{{LIMIT_NODE, .bytes = 100 * GIB}}, 1}};
 }
 
 static cluster cluster_of(const rank_facts *facts, int count)
@@ -49,13 +49,47 @@ static void a_launch_that_wastes_cores_is_told_the_flag_that_mends_it(void)
     CU_ASSERT_EQUAL(cluster_of(facts, 2).warnings.count, 0);
     CU_ASSERT(warns(facts, 3, "3 ranks share 2 cores", "--map-by ppr:2:node"));
     facts[0].bound_domains = 2;
-    CU_ASSERT(warns(facts, 2, "NUMA", "--bind-to core"));
+    CU_ASSERT(warns(facts, 2, "NUMA", "--bind-to numa"));
     facts[0] = facts[1] = facts_of(0, 1, 3);
     CU_ASSERT(warns(facts, 2, "bound to share cores", "--cpu-bind=cores"));
     facts[0] = facts_of(0, 2, 255);
     CU_ASSERT(warns(facts, 2, "6 of its 8 cores are idle", "--ntasks-per-node=8"));
     facts[0].granted_cores = 2;
     CU_ASSERT_EQUAL(cluster_of(facts, 2).warnings.count, 0);
+}
+
+static int threads_of(uint64_t first, uint64_t second, int asked, int64_t granted)
+{
+    rank_facts facts[] = {facts_of(0, first, 255), facts_of(0, second, 255)};
+    facts[0].threads = facts[1].threads = asked;
+    facts[0].granted_cores = granted;
+    return cluster_of(facts, 2).thread_count;
+}
+
+static void a_rank_has_a_thread_for_each_core_of_its_share(void)
+{
+    CU_ASSERT_EQUAL(threads_of(0x0f, 0xf0, 0, 0), 4);
+    CU_ASSERT_EQUAL(threads_of(0x0f, 0x0f, 0, 0), 2);
+    CU_ASSERT_EQUAL(threads_of(0x07, 0xf8, 0, 0), 3);
+    CU_ASSERT_EQUAL(threads_of(0x01, 0x01, 0, 0), 1);
+    CU_ASSERT_EQUAL(threads_of(0xff, 0xff, 0, 6), 3);
+    CU_ASSERT_EQUAL(threads_of(0x0f, 0xf0, 5, 0), 5);
+
+    rank_facts confined = facts_of(0, 1, 15);
+    confined.threads = 4;
+    CU_ASSERT(warns(&confined, 1, "threads are bound to share cores", "slot:PE=4"));
+    confined.threads = 5;
+    CU_ASSERT(warns(&confined, 1, "5 threads share 4 cores", "one thread in each rank"));
+}
+
+static void a_containers_quota_bounds_the_cores(void)
+{
+    MUST(folder_create(test_path("sys/fs/cgroup")));
+    CU_ASSERT_EQUAL(limits_granted_cores(test_path("")), 0);
+    write_text("sys/fs/cgroup/cpu.max", "max 100000\n");
+    CU_ASSERT_EQUAL(limits_granted_cores(test_path("")), 0);
+    write_text("sys/fs/cgroup/cpu.max", "250000 100000\n");
+    CU_ASSERT_EQUAL(limits_granted_cores(test_path("")), 3);
 }
 
 static int64_t limit_of_kind(limit_kind kind, int which)
@@ -131,5 +165,7 @@ const CU_TestInfo CLUSTER_TESTS[] = {
     TEST(cgroups_of_either_version_are_read_up_to_the_root),
     TEST(slurms_memory_is_read_for_the_node_or_for_each_cpu),
     TEST(a_cluster_is_imagined_from_a_nodes_xml),
+    TEST(a_rank_has_a_thread_for_each_core_of_its_share),
+    TEST(a_containers_quota_bounds_the_cores),
     CU_TEST_INFO_NULL,
 };

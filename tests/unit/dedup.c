@@ -50,7 +50,7 @@ static stepper *new_stepper(sb_dedup mode)
     stepper *s = NEW(stepper, 1);
     sb_table table = {sizeof table, "t", .rows = (int64_t)SAMPLES * BAG, .dim = 32};
     MUST(table_set_init(&test_memory, &table, 1, NULL, &s->tables));
-    MUST(dedup_init(&test_memory, &s->tables, mode, &s->dedup));
+    MUST(dedup_init(&test_memory, &s->tables, mode, LONE_THREAD, &s->dedup));
     return s;
 }
 
@@ -117,8 +117,8 @@ static void auto_reads_a_small_share_of_the_bags_before_it_skips(void)
 {
     stepper *s = new_stepper(SB_DEDUP_AUTO);
     CU_ASSERT_EQUAL(bags_sent(s, all_different, SAMPLES), SAMPLES);
-    CU_ASSERT(s->dedup.probe.drawn_count < SAMPLES / 12);
-    CU_ASSERT_PTR_NULL(s->dedup.keys[0].distinct.inverse);
+    CU_ASSERT(s->dedup.scratch->drawn_count < SAMPLES / 12);
+    CU_ASSERT_EQUAL(s->dedup.keys[0].distinct.inverse[SAMPLES - 1], 0); /* as it was reserved */
 }
 
 static void auto_decides_from_the_batch_at_hand_alone(void)

@@ -2,6 +2,7 @@
  * meets a different mix of tiles. The portable set is itself checked by the suites on ranks. */
 #include "kernel/kernels.h"
 
+#include "core/bf16.h"
 #include "support/harness.h"
 
 enum { ROWS = 40, BAGS = 25, PADDING = 3, MAX_TESTED_DIM = 273 };
@@ -44,26 +45,56 @@ static bag_list roll_bags(dice *d, bool is_weighted, int64_t term_factor)
         ends[bag] += ends[bag - 1];
     }
     const uint32_t *terms = roll_indices(d, ends[BAGS - 1], ROWS, term_factor);
-    return (bag_list){BAGS, ends, terms, is_weighted ? roll_floats(d, ends[BAGS - 1]) : NULL};
+    return (bag_list){BAGS, ends, terms,
+                      .weights = is_weighted ? roll_floats(d, ends[BAGS - 1]) : NULL};
 }
 
-static sb_matrix pool_twice(const kernel_set *kernels, dice *d, int64_t dim)
+static parameters roll_table(dice *d, sb_optimizer_type type, sb_dtype dtype, int64_t dim)
 {
-    sb_matrix table = matrix_of(roll_floats(d, ROWS * dim), ROWS, dim);
-    sb_matrix out = padded(d, BAGS, 2 * dim);
-    kernels->pool(matrix_columns(out, dim, dim), table, roll_bags(d, true, 1));
-    kernels->pool(matrix_columns(out, 0, dim), table, roll_bags(d, false, 1));
+    parameters p;
+    const float *weights = roll_floats(d, ROWS * dim);
+    MUST(parameters_create(&test_memory, type, dtype, ROWS, dim, &p));
+    if (p.bf16) {
+        bf16_narrow_all(p.bf16, weights, ROWS * dim);
+    } else {
+        memcpy(p.weights.data, weights, (size_t)(ROWS * dim) * sizeof *weights);
+    }
+    return p;
+}
+
+/* An output with no padding can be streamed if its dim allows. */
+static sb_matrix pool_every_way(const kernel_set *kernels, dice *d, int64_t dim, sb_matrix out)
+{
+    for (int way = 0; way < 4; way++) {
+        parameters table = roll_table(d, SB_OPTIMIZER_SGD, way / 2 ? SB_BF16 : SB_FP32, dim);
+        range bags = {way, BAGS};
+        kernels->pool(matrix_rows(matrix_columns(out, way * dim, dim), bags), &table,
+                      bag_list_slice(roll_bags(d, way % 2, 1), bags), STREAMED);
+    }
     return out;
+}
+
+static sb_matrix pool_padded(const kernel_set *kernels, dice *d, int64_t dim)
+{
+    return pool_every_way(kernels, d, dim, padded(d, BAGS, 4 * dim));
+}
+
+static sb_matrix pool_streamed(const kernel_set *kernels, dice *d, int64_t dim)
+{
+    return pool_every_way(kernels, d, dim,
+                          matrix_of(roll_floats(d, dim * BAGS * 4), BAGS, 4 * dim));
 }
 
 static sb_matrix move_rows(const kernel_set *kernels, dice *d, int64_t dim)
 {
     sb_matrix in = padded(d, ROWS, dim);
     sb_matrix out = padded(d, ROWS, dim);
+    sb_matrix streamed = matrix_of(roll_floats(d, ROWS * dim), ROWS, dim);
     const uint32_t *index = roll_indices(d, ROWS, ROWS, 1);
-    kernels->gather(out, in, index, NULL);
+    kernels->gather(streamed, in, index, NULL, STREAMED);
+    kernels->gather(out, streamed, index, NULL, STREAMED);
     kernels->scatter_add(out, in, index);
-    kernels->gather(out, out, NULL, roll_floats(d, ROWS));
+    kernels->gather(out, out, NULL, roll_floats(d, ROWS), CACHED);
     kernels->scatter_add(out, in, NULL);
     return out;
 }
@@ -79,17 +110,17 @@ static sb_matrix update_with_each_optimizer(const kernel_set *kernels, dice *d, 
     }
     for (sb_optimizer_type type = SB_OPTIMIZER_SGD; type <= SB_OPTIMIZER_ADAM; type++) {
         parameters p;
-        MUST(parameters_create(&test_memory, type, ROWS, dim, &p));
+        MUST(parameters_create(&test_memory, type, SB_FP32, ROWS, dim, &p));
         p.weights = weights;
         for (int64_t number = 1; number <= 2; number++) {
             optimizer_step step = optimizer_step_at(&(sb_optimizer){0, type, 0.1, 0.01}, number);
             row_gradients work = {rows, roll_bags(d, number == 1, dim), gradients,
-                                  .sum = NEW(float, dim)};
+                                  .sum = NEW(float, 2 * dim)};
             float squares[BAGS];
             kernels->square_rows(squares, dim, &work);
             work.mean_squares = number == 1 ? squares : NULL;
             kernels->update_rows(&p, &step, &work);
-            kernels->update_all(&p, &step, gradients);
+            kernels->update_all(&p, &step, gradients, (range){number, ROWS});
         }
     }
     return weights;
@@ -97,18 +128,19 @@ static sb_matrix update_with_each_optimizer(const kernel_set *kernels, dice *d, 
 
 static sb_matrix interact_and_back(const kernel_set *kernels, dice *d, int64_t dim)
 {
-    enum { VECTORS = 5, PAIRS = VECTORS * (VECTORS - 1) / 2 };
-    sb_matrix vectors = padded(d, VECTORS, dim);
-    sb_matrix gradient = padded(d, VECTORS, dim);
-    float *products = NEW(float, PAIRS);
+    int64_t count = 2 + dim % 9;
+    sb_matrix vectors = padded(d, count, dim);
+    sb_matrix gradient = padded(d, count, dim);
+    float *products = NEW(float, count *(count - 1) / 2);
     kernels->interact(products, vectors);
-    kernels->interact_backward(gradient, products, vectors);
+    kernels->interact_backward(gradient, products, vectors, NEW(float, count *INTERACT_PANEL));
     return gradient;
 }
 
 static void pooling_agrees_with_the_reference(void)
 {
-    assert_sets_agree(pool_twice);
+    assert_sets_agree(pool_padded);
+    assert_sets_agree(pool_streamed);
 }
 
 static void gather_and_scatter_agree_with_the_reference(void)
@@ -124,6 +156,58 @@ static void updates_agree_with_the_reference(void)
 static void the_interaction_agrees_with_the_reference(void)
 {
     assert_sets_agree(interact_and_back);
+}
+
+static void bf16_rounds_to_the_nearest_and_ties_to_even(void)
+{
+    const float values[] = {1, 0x1.01p0F, 0x1.03p0F, -0x1.0101p0F, 0x1.ffp127F, -INFINITY};
+    const uint16_t expected[] = {0x3f80, 0x3f80, 0x3f82, 0xbf81, 0x7f80, 0xff80};
+    for (int i = 0; i < COUNT_OF(values); i++) {
+        CU_ASSERT_EQUAL(bf16_nearest(values[i]), expected[i]);
+    }
+    float all_ones = 0;
+    memset(&all_ones, 0xff, sizeof all_ones);
+    CU_ASSERT(isnan(bf16_widen(bf16_nearest(all_ones))));
+    CU_ASSERT_EQUAL(bf16_widen(0xc020), -2.5F);
+}
+
+/* Each step is a sixteenth of the gap between two bf16 numbers, which rounding to the nearest would
+ * lose. After 64 of them a weight has a deviation of 2 gaps, and the mean of all of 0.03. */
+static void small_updates_of_bf16_rows_add_up_on_average_and_alike_in_every_set(void)
+{
+    enum { DIM = 101, WEIGHTS = ROWS * DIM, STEPS = 64 };
+    uint32_t counting[ROWS + 1];
+    float ones[DIM];
+    for (uint32_t i = 0; i < DIM; i++) {
+        counting[i % (ROWS + 1)] = i % (ROWS + 1);
+        ones[i] = 1;
+    }
+    row_gradients work = {counting,
+                          {ROWS, counting + 1, .terms = NEW(uint32_t, ROWS)},
+                          ones,
+                          .sum = NEW(float, 2 * (int64_t)DIM)};
+    const uint16_t *first = NULL;
+    for (kernel_level level = KERNELS_REFERENCE; level <= kernels_best_level(); level++) {
+        parameters p = roll_table(&(dice){0}, SB_OPTIMIZER_SGD, SB_BF16, DIM);
+        for (int i = 0; i < WEIGHTS; i++) {
+            p.bf16[i] = bf16_nearest(1.5F);
+        }
+        for (int64_t number = 1; number <= STEPS; number++) {
+            kernels_at(level)->update_rows(&p, &(optimizer_step){.lr = 0x1p-11F, .number = number},
+                                           &work);
+        }
+        double gaps = 0;
+        double squares = 0;
+        for (int i = 0; i < WEIGHTS; i++) {
+            double moved = (1.5 - bf16_widen(p.bf16[i])) * 0x1p7;
+            gaps += moved / WEIGHTS;
+            squares += (moved - 4) * (moved - 4) / WEIGHTS;
+        }
+        CU_ASSERT_DOUBLE_EQUAL(gaps, 4, 0.12);
+        CU_ASSERT_DOUBLE_EQUAL(squares, STEPS * 15.0 / 256, 0.4);
+        first = first ? first : p.bf16;
+        CU_ASSERT_EQUAL(memcmp(first, p.bf16, WEIGHTS * sizeof *first), 0);
+    }
 }
 
 static void a_set_is_chosen_by_name_if_the_processor_has_it(void)
@@ -148,6 +232,8 @@ const CU_TestInfo KERNEL_TESTS[] = {
     TEST(gather_and_scatter_agree_with_the_reference),
     TEST(updates_agree_with_the_reference),
     TEST(the_interaction_agrees_with_the_reference),
+    TEST(bf16_rounds_to_the_nearest_and_ties_to_even),
+    TEST(small_updates_of_bf16_rows_add_up_on_average_and_alike_in_every_set),
     TEST(a_set_is_chosen_by_name_if_the_processor_has_it),
     CU_TEST_INFO_NULL,
 };

@@ -1,12 +1,14 @@
 /* The dense models: logits against the reference, and gradients against its finite differences. */
 #include <math.h>
 
+#include "dense/blas.h"
 #include "dense/loss.h"
 #include "support/harness.h"
 #include "support/reference_model.h"
 
-enum { SAMPLES = 6 };
-static const float LABELS[SAMPLES] = {1, 0, 0, 1, 1, 0};
+/* Enough for two lanes, of unequal blocks. */
+enum { SAMPLES = 33, BLOCK_SAMPLES = 7 };
+static float LABELS[SAMPLES] = {1, 0, 0, 1, 1, 0, [16] = 1, 1, [30] = 1};
 
 #define EQUAL_DIMS \
     "tables: [{name: a, rows: 1, dim: 5, features: [x, y]}, {name: b, rows: 1, dim: 5}]\n"
@@ -26,11 +28,11 @@ static sb_status build(const char *job_text, int64_t dense_inputs, rig *r)
     MUST(job_load(&test_memory, write_text("job.yaml", job_text), NULL, &job));
     MUST(job_copy_tables(&test_memory, job, &tables));
     MUST(table_set_init(&test_memory, tables, job->tables.count, NULL, &r->tables));
-    r->request = (model_request){&job->model, &r->tables, dense_inputs, &job->optimizer.dense,
-                                 kernels_at(kernels_best_level())};
+    r->request = (model_request){&job->model, &r->tables, dense_inputs, &job->optimizer.dense};
     SB_TRY(model_declare(&test_memory, &r->request, &r->model));
-    SB_TRY(linear_prepare_blas());
-    return model_allocate(&test_memory, &r->model, 3);
+    SB_TRY(blas_prepare(2));
+    return model_allocate(&test_memory, &r->model, kernels_at(kernels_best_level()),
+                          (team){2, .grain = 1}, 3);
 }
 
 static double logit_of(const rig *r, int64_t sample)
@@ -70,7 +72,9 @@ static void assert_model_is_right(const char *job_text, int64_t dense_inputs)
     rig *r = NEW(rig, 1);
     model *m = &r->model;
     MUST(build(job_text, dense_inputs, r));
+    m->block_samples = BLOCK_SAMPLES;
     MUST(model_reserve(&test_memory, m, SAMPLES));
+    CU_ASSERT_EQUAL(m->lane_count, 2);
     for (const dense_tensor *t = m->tensors.first; t; t = t->next) {
         const float *noise = roll_floats(&d, t->rows * t->columns);
         for (int64_t i = 0; i < t->rows * t->columns; i++) {
@@ -80,19 +84,20 @@ static void assert_model_is_right(const char *job_text, int64_t dense_inputs)
     r->dense = matrix_of(roll_floats(&d, SAMPLES * dense_inputs), SAMPLES, dense_inputs);
     activation pooled = model_pooled(m);
     int64_t width = pooled.value.columns;
-    REFERENCE_KERNELS.gather(
-        pooled.value, matrix_of(roll_floats(&d, SAMPLES * width), SAMPLES, width), NULL, NULL);
+    REFERENCE_KERNELS.gather(pooled.value,
+                             matrix_of(roll_floats(&d, SAMPLES * width), SAMPLES, width), NULL,
+                             NULL, CACHED);
 
-    model_forward(m, r->dense);
-    CU_ASSERT_DOUBLE_EQUAL(loss_backward(m->logits, LABELS, SAMPLES), reference_loss(r), 1e-5);
-    model_backward(m, r->dense);
+    const float *gradients =
+        model_forward_and_back(m, &(samples){.dense = r->dense, .labels = LABELS}, SAMPLES);
+    CU_ASSERT_DOUBLE_EQUAL(gradients[m->tensors.float_count], reference_loss(r), 1e-5);
     for (int64_t sample = 0; sample < SAMPLES; sample++) {
         CU_ASSERT_DOUBLE_EQUAL(m->logits.value.data[sample], logit_of(r, sample), 1e-5);
         assert_slopes(r, matrix_row(pooled.value, sample), matrix_row(pooled.gradient, sample),
                       width);
     }
     for (const dense_tensor *t = m->tensors.first; t; t = t->next) {
-        assert_slopes(r, t->parameters.weights.data, t->gradient, t->rows * t->columns);
+        assert_slopes(r, t->parameters.weights.data, gradients + t->offset, t->rows * t->columns);
     }
 }
 
@@ -159,11 +164,21 @@ static void the_loss_of_a_huge_logit_is_finite(void)
     CU_ASSERT_EQUAL(loss_of(5000, 1), 0);
 }
 
+static void slow_openblas_kernels_are_named_with_the_remedy(void)
+{
+    ASSERT_REFUSED(blas_check_core("PRESCOTT", BLAS_AVX2), "OPENBLAS_CORETYPE=Haswell");
+    ASSERT_REFUSED(blas_check_core("Zen", BLAS_AVX512), "OPENBLAS_CORETYPE=SkylakeX");
+    MUST(blas_check_core("Zen", BLAS_AVX2));
+    MUST(blas_check_core("Nehalem", BLAS_BASELINE));
+    MUST(blas_check_core("SapphireRapids", BLAS_AVX512));
+}
+
 const CU_TestInfo MODEL_TESTS[] = {
     TEST(dlrm_matches_the_reference_and_its_finite_differences),
     TEST(dcn_matches_the_reference_and_its_finite_differences),
     TEST(layers_start_as_pytorchs_do),
     TEST(a_model_that_does_not_suit_its_inputs_is_refused),
     TEST(the_loss_of_a_huge_logit_is_finite),
+    TEST(slow_openblas_kernels_are_named_with_the_remedy),
     CU_TEST_INFO_NULL,
 };

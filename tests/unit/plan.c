@@ -140,11 +140,13 @@ static void memory_counts_state_buffers_model_and_data(void)
 {
     plan_request *request =
         new_request((sb_table[]){{.rows = 1000}}, 1, (setting){1, .optimizer = SB_OPTIMIZER_ADAM});
-    request->dense = (dense_load){.weights = 10, .bytes = 160, .sample_floats = 5};
+    request->dense = (dense_load){
+        .weights = 10, .bytes = 160, .input_floats = 5, .block_samples = 8, .sample_floats = 3};
     request->data_bytes = 777;
     const double *bytes = new_plan(request).ranks->bytes;
     CU_ASSERT(bytes[USE_TABLES] == 3 * 1000 * ROW_BYTES && bytes[USE_DATA] == 777);
-    CU_ASSERT(bytes[USE_MODEL] == 160 + 1024 * 5 * 4 && bytes[USE_BUFFERS] > 1024 * ROW_BYTES);
+    CU_ASSERT(bytes[USE_MODEL] == 160 + (1024 * 5 + 10 + 8 * 3) * 4 &&
+              bytes[USE_BUFFERS] > 1024 * ROW_BYTES);
     plan p;
     request->data_bytes = (double)AMPLE_BYTES;
     ASSERT_REFUSED(plan_create(&test_memory, request, &p), "1.0 PiB of data");

@@ -4,7 +4,7 @@
 #include "plan/arrange.h"
 #include "support/planning.h"
 
-enum { PROBLEMS = 60, MAX_TABLES = 5, MOST_RANKS = 4, MAX_WAYS = 32, LINE_FLOATS = 16 };
+enum { PROBLEMS = 60, MAX_TABLES = 5, MOST_RANKS = 4, MAX_WAYS = 32 };
 
 /* What one way of placing a table puts on each rank. */
 typedef struct way {

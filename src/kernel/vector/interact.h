@@ -1,11 +1,39 @@
-/* Vector kernels for DLRM's dot interaction. */
+/* Vector kernels for DLRM's dot interaction. Both work on several vectors at once, so that a load
+ * serves more than one product. */
 #include "kernel/vector/rows.h"
+
+/* Past the end, the last one stands in, and its results are dropped. */
+INLINE float *row_or_last(sb_matrix m, int64_t row)
+{
+    return matrix_row(m, min64(row, m.rows - 1));
+}
+
+INLINE void add_four_products(int64_t column, int64_t count, vector *sums, const float *shared,
+                              const float *const *others)
+{
+    vector factor = load(shared + column, count);
+#pragma GCC unroll 4
+    for (int k = 0; k < 4; k++) {
+        sums[k] = multiply_add(factor, load(others[k] + column, count), sums[k]);
+    }
+}
 
 INLINE void dot_pairs(int64_t dim, float *products, sb_matrix vectors)
 {
     for (int64_t i = 0; i < vectors.rows; i++) {
-        for (int64_t j = i + 1; j < vectors.rows; j++) {
-            *products++ = dot(dim, matrix_row(vectors, i), matrix_row(vectors, j));
+        for (int64_t j = i + 1; j < vectors.rows; j += 4) {
+            const float *others[] = {row_or_last(vectors, j), row_or_last(vectors, j + 1),
+                                     row_or_last(vectors, j + 2), row_or_last(vectors, j + 3)};
+            vector sums[] = {splat(0), splat(0), splat(0), splat(0)};
+            float four[4];
+            ACROSS_ROW(dim, add_four_products, sums, matrix_row(vectors, i), others);
+            sum_lanes_of_four(four, sums);
+#pragma GCC unroll 4
+            for (int64_t k = 0; k < 4; k++) {
+                if (j + k < vectors.rows) {
+                    *products++ = four[k];
+                }
+            }
         }
     }
 }
@@ -15,20 +43,61 @@ KERNEL void interact(float *products, sb_matrix vectors)
     SPECIALISE(dot_pairs, vectors.columns, products, vectors);
 }
 
-INLINE void spread_pairs(int64_t dim, sb_matrix gradient, const float *product_gradient,
-                         sb_matrix vectors)
+/* Vector i's gradient is the sum over j of the gradient of their product times vector j. This lists
+ * those factors for the panel from vector `first` on, as [vector_count, INTERACT_PANEL]. */
+INLINE void list_factors(float *factors, const float *product_gradient, int64_t vector_count,
+                         int64_t first)
 {
-    for (int64_t i = 0; i < vectors.rows; i++) {
-        for (int64_t j = i + 1; j < vectors.rows; j++) {
-            vector g = splat(*product_gradient++);
-            ACROSS_ROW(dim, add_scaled, matrix_row(gradient, i), g, matrix_row(vectors, j));
-            ACROSS_ROW(dim, add_scaled, matrix_row(gradient, j), g, matrix_row(vectors, i));
+    for (int64_t k = 0; k < INTERACT_PANEL; k++) {
+        int64_t i = min64(first + k, vector_count - 1);
+        const float *pairs = product_gradient; /* of one vector with those after it */
+        for (int64_t j = 0; j < i; j++) {
+            factors[j * INTERACT_PANEL + k] = pairs[i - j - 1];
+            pairs += vector_count - j - 1;
+        }
+        factors[i * INTERACT_PANEL + k] = 0;
+        for (int64_t j = i + 1; j < vector_count; j++) {
+            factors[j * INTERACT_PANEL + k] = pairs[j - i - 1];
         }
     }
 }
 
-KERNEL void interact_backward(sb_matrix gradient, const float *product_gradient, sb_matrix vectors)
+/* A constant `width` of one or two vectors from `column` on, each of `count` lanes. */
+INLINE void combine_tile(int64_t column, int64_t count, int64_t width, sb_matrix panel,
+                         const float *factors, sb_matrix vectors)
 {
-    matrix_clear(gradient);
-    SPECIALISE(spread_pairs, vectors.columns, gradient, product_gradient, vectors);
+    vector sums[2 * INTERACT_PANEL];
+#pragma GCC unroll 8
+    for (int64_t s = 0; s < width * INTERACT_PANEL; s++) {
+        sums[s] = splat(0);
+    }
+    for (int64_t j = 0; j < vectors.rows; j++) {
+        const float *term = matrix_row(vectors, j) + column;
+#pragma GCC unroll 8
+        for (int64_t s = 0; s < width * INTERACT_PANEL; s++) {
+            sums[s] = multiply_add(splat(factors[j * INTERACT_PANEL + s / width]),
+                                   load(term + s % width * LANES, count), sums[s]);
+        }
+    }
+#pragma GCC unroll 8
+    for (int64_t s = 0; s < width * INTERACT_PANEL; s++) {
+        store(row_or_last(panel, s / width) + column + s % width * LANES, sums[s], count);
+    }
+}
+
+KERNEL void interact_backward(sb_matrix gradient, const float *product_gradient, sb_matrix vectors,
+                              float *scratch)
+{
+    int64_t dim = vectors.columns;
+    for (int64_t first = 0; first < vectors.rows; first += INTERACT_PANEL) {
+        sb_matrix panel = matrix_rows(gradient, (range){first, gradient.rows});
+        list_factors(scratch, product_gradient, vectors.rows, first);
+        int64_t column = 0;
+        for (; column + LANES + LANES <= dim; column += LANES + LANES) {
+            combine_tile(column, LANES, 2, panel, scratch, vectors);
+        }
+        for (; column < dim; column += LANES) {
+            combine_tile(column, min64(dim - column, LANES), 1, panel, scratch, vectors);
+        }
+    }
 }

@@ -4,6 +4,9 @@
  *   vector, LANES             a type with + - * /, and the floats in it
  *   load(from, count)         the first `count` lanes, with zeros after them
  *   store(to, v, count)       the first `count` lanes
+ *   load_bf16(from)           a whole vector, widened
+ *   stream(to, v), fence()    an aligned store past the caches, and the wait for all of those
+ *   sum_lanes_of_four(to, v)  sum_lanes of v[0] to v[3]
  *   splat, multiply_add, square_root, sum_lanes */
 #include "kernel/vector/interact.h"
 #include "kernel/vector/pool.h"
@@ -13,5 +16,6 @@
     { \
         .name = (set_name), .pool = pool, .gather = gather, .scatter_add = scatter_add, \
         .update_rows = update_rows, .square_rows = square_rows, .update_all = update_all, \
-        .interact = interact, .interact_backward = interact_backward, \
+        .interact = interact, .interact_backward = interact_backward, .activate = activate, \
+        .activate_backward = activate_backward, .cross = cross, .cross_backward = cross_backward, \
     }

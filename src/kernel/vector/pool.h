@@ -3,46 +3,61 @@
 
 INLINE void pool_bags(int64_t dim, sb_matrix out, bag_source from)
 {
-    range terms = {0, 0};
+    range terms = {.end = from.bags.begin};
     for (int64_t bag = 0; bag < from.bags.count; bag++) {
         terms = (range){terms.end, from.bags.ends[bag]};
         sum_bag(dim, matrix_row(out, bag), &from, terms);
     }
 }
 
-/* The branches are alike so that each is compiled knowing whether there are weights. */
-KERNEL void pool(sb_matrix out, sb_matrix table, bag_list bags)
+/* The last two branches are alike so that each is compiled knowing whether there are weights. */
+KERNEL void pool(sb_matrix out, const parameters *table, bag_list bags, caching how)
 {
-    bag_source from = bag_source_of(table.data, table.stride, bags);
-    if (bags.weights) { // NOLINT(bugprone-branch-clone)
+    bag_source from = bag_source_of(table->weights.data, false, out.columns, bags);
+    from.streams = can_stream(out, how);
+    if (table->bf16) {
+        from.base = table->bf16;
+        from.is_bf16 = true;
+        SPECIALISE(pool_bags, out.columns, out, from);
+    } else if (bags.weights) { // NOLINT(bugprone-branch-clone)
         SPECIALISE(pool_bags, out.columns, out, from);
     } else {
         SPECIALISE(pool_bags, out.columns, out, from);
     }
+    fence();
 }
 
-INLINE void copy_scaled(int64_t column, int64_t count, float *to, vector scale, const float *from)
+INLINE void copy_scaled(int64_t column, int64_t count, float *to, vector scale, const float *from,
+                        bool streams)
 {
-    store(to + column, scale * load(from + column, count), count);
+    put(to + column, scale * load(from + column, count), count, streams);
 }
 
 /* One side is a block of columns in a wide matrix, a stride that processors do not prefetch. */
 INLINE void gather_rows(int64_t dim, sb_matrix out, sb_matrix in, const uint32_t *index,
-                        const float *scales)
+                        const float *scales, bool streams)
 {
     for (int64_t row = 0; row < out.rows; row++) {
         int64_t ahead = min64(row + rows_ahead(dim), out.rows - 1);
         prefetch_row(matrix_row(in, index_at(index, ahead)), dim);
-        prefetch_row(matrix_row(out, ahead), dim);
+        if (!streams) {
+            prefetch_row(matrix_row(out, ahead), dim);
+        }
         int64_t source = index_at(index, row);
         vector scale = splat(scales ? scales[source] : 1);
-        ACROSS_ROW(dim, copy_scaled, matrix_row(out, row), scale, matrix_row(in, source));
+        ACROSS_ROW(dim, copy_scaled, matrix_row(out, row), scale, matrix_row(in, source), streams);
     }
 }
 
-KERNEL void gather(sb_matrix out, sb_matrix in, const uint32_t *index, const float *scales)
+KERNEL void gather(sb_matrix out, sb_matrix in, const uint32_t *index, const float *scales,
+                   caching how)
 {
-    SPECIALISE(gather_rows, out.columns, out, in, index, scales);
+    if (can_stream(out, how)) {
+        SPECIALISE(gather_rows, out.columns, out, in, index, scales, true);
+        fence();
+    } else {
+        SPECIALISE(gather_rows, out.columns, out, in, index, scales, false);
+    }
 }
 
 INLINE void scatter_add_rows(int64_t dim, sb_matrix out, sb_matrix in, const uint32_t *index)

@@ -6,7 +6,7 @@
 #include "kernel/kernels.h"
 
 /* A tile is the columns whose sums fit in registers. */
-enum { LINE_FLOATS = 16, TILE_FLOATS = 128, TILE_VECTORS = TILE_FLOATS / LANES };
+enum { TILE_FLOATS = 128, TILE_VECTORS = TILE_FLOATS / LANES };
 
 /* Calls function(dim, ...) with a constant for each common dim, so that its loops unroll. */
 #define SPECIALISE(function, dim, ...) \
@@ -29,20 +29,42 @@ enum { LINE_FLOATS = 16, TILE_FLOATS = 128, TILE_VECTORS = TILE_FLOATS / LANES }
     } while (0)
 
 /* Past a tile, the processor's own prefetcher has seen the stream. */
+INLINE void prefetch_bytes(const void *row, int64_t bytes)
+{
+    const int64_t line = LINE_FLOATS * sizeof(float);
+    for (int64_t at = 0; at < min64(bytes, TILE_FLOATS * sizeof(float)); at += line) {
+        __builtin_prefetch((const char *)row + at);
+    }
+    if (bytes % line != 0 && line % bytes != 0) {
+        __builtin_prefetch((const char *)row + bytes - 1); /* such rows straddle lines */
+    }
+}
+
 INLINE void prefetch_row(const float *row, int64_t dim)
 {
-    for (int64_t column = 0; column < min64(dim, TILE_FLOATS); column += LINE_FLOATS) {
-        __builtin_prefetch(row + column);
-    }
-    if (dim % LINE_FLOATS != 0) {
-        __builtin_prefetch(row + dim - 1); /* such rows straddle lines */
+    prefetch_bytes(row, dim * (int64_t)sizeof *row);
+}
+
+INLINE bool can_stream(sb_matrix out, caching how)
+{
+    uintptr_t first = (uintptr_t)out.data / sizeof(float);
+    return how == STREAMED &&
+           (first | (uintptr_t)out.stride | (uintptr_t)out.columns) % LINE_FLOATS == 0;
+}
+
+INLINE void put(float *to, vector v, int64_t count, bool streams)
+{
+    if (streams) {
+        stream(to, v);
+    } else {
+        store(to, v, count);
     }
 }
 
 /* How many rows ahead to prefetch: enough lines in flight to cover the memory's latency. */
 INLINE int64_t rows_ahead(int64_t dim)
 {
-    return dim <= 16 ? 32 : dim <= 64 ? 16 : 8;
+    return dim <= 16 ? 32 : dim <= 64 ? 16 : 12;
 }
 
 INLINE void add_products(int64_t column, int64_t count, vector *sum, const float *a, const float *b)
@@ -63,18 +85,46 @@ INLINE void add_scaled(int64_t column, int64_t count, float *sum, vector scale, 
           count);
 }
 
-/* The rows that a list of bags adds up: term t is at base + t * stride. */
+/* The rows that a list of bags adds up: term t is at base + t * stride. The loops are compiled
+ * knowing `is_bf16`. */
 typedef struct bag_source {
-    const float *base;
+    const void *base;
+    bool is_bf16;
     int64_t stride;
     bag_list bags;
     int64_t last_term; /* where prefetching stops */
+    bool streams;      /* the sums */
 } bag_source;
 
-INLINE bag_source bag_source_of(const float *base, int64_t stride, bag_list bags)
+INLINE bag_source bag_source_of(const void *base, bool is_bf16, int64_t stride, bag_list bags)
 {
-    return (bag_source){base, stride, bags,
-                        bags.count ? (int64_t)bags.ends[bags.count - 1] - 1 : 0};
+    return (bag_source){base, is_bf16, stride, bags,
+                        .last_term = bags.count ? (int64_t)bags.ends[bags.count - 1] - 1 : 0};
+}
+
+INLINE int64_t element_bytes(const bag_source *from)
+{
+    return from->is_bf16 ? sizeof(uint16_t) : sizeof(float);
+}
+
+INLINE const void *term_at(const bag_source *from, int64_t i, int64_t column)
+{
+    return (const char *)from->base +
+           (from->bags.terms[i] * from->stride + column) * element_bytes(from);
+}
+
+INLINE vector load_term(const bag_source *from, const void *term, int64_t column, int64_t count)
+{
+    if (!from->is_bf16) {
+        return load((const float *)term + column, count);
+    }
+    const uint16_t *halves = (const uint16_t *)term + column;
+    if (count == LANES) {
+        return load_bf16(halves);
+    }
+    uint16_t padded[LANES] = {0};
+    memcpy(padded, halves, (size_t)count * sizeof *halves);
+    return load_bf16(padded);
 }
 
 /* Sums a constant number of `vectors` from `column` on, each of `count` lanes. The tile that starts
@@ -90,12 +140,12 @@ INLINE void sum_tile(int64_t dim, float *out, const bag_source *from, range term
     for (int64_t i = terms.begin; i < terms.end; i++) {
         if (column == 0) {
             int64_t ahead = min64(i + rows_ahead(dim), from->last_term);
-            prefetch_row(from->base + from->bags.terms[ahead] * from->stride, dim);
+            prefetch_bytes(term_at(from, ahead, 0), dim * element_bytes(from));
         }
-        const float *row = from->base + from->bags.terms[i] * from->stride + column;
+        const void *row = term_at(from, i, column);
 #pragma GCC unroll 16
         for (int64_t v = 0; v < vectors; v++) {
-            vector term = load(row + v * LANES, count);
+            vector term = load_term(from, row, v * LANES, count);
             if (from->bags.weights) {
                 sums[v] = multiply_add(splat(from->bags.weights[i]), term, sums[v]);
             } else {
@@ -105,7 +155,7 @@ INLINE void sum_tile(int64_t dim, float *out, const bag_source *from, range term
     }
 #pragma GCC unroll 16
     for (int64_t v = 0; v < vectors; v++) {
-        store(out + column + v * LANES, sums[v], count);
+        put(out + column + v * LANES, sums[v], count, from->streams);
     }
 }
 

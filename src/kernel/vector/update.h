@@ -1,19 +1,19 @@
 /* Vector kernels for the optimizers. */
 #include <math.h>
 
+#include "kernel/elementwise.h"
 #include "kernel/vector/rows.h"
 
-/* `start` is the offset of the row in the weights and in the state. */
+/* `start` is the offset of the row in the state. */
 INLINE void step_adagrad(int64_t column, int64_t count, const parameters *p,
-                         const optimizer_step *step, int64_t start, const float *gradient)
+                         const optimizer_step *step, int64_t start, float *w, const float *gradient)
 {
     int64_t at = start + column;
     vector g = load(gradient + column, count);
     vector s = multiply_add(g, g, load(p->squares + at, count));
     vector change = g / (square_root(s) + splat(step->eps));
     store(p->squares + at, s, count);
-    store(p->weights.data + at,
-          multiply_add(splat(-step->lr), change, load(p->weights.data + at, count)), count);
+    store(w + column, multiply_add(splat(-step->lr), change, load(w + column, count)), count);
 }
 
 INLINE vector decay(vector average, double kept, vector latest)
@@ -22,7 +22,7 @@ INLINE vector decay(vector average, double kept, vector latest)
 }
 
 INLINE void step_adam(int64_t column, int64_t count, const parameters *p,
-                      const optimizer_step *step, int64_t start, const float *gradient)
+                      const optimizer_step *step, int64_t start, float *w, const float *gradient)
 {
     int64_t at = start + column;
     vector g = load(gradient + column, count);
@@ -31,20 +31,19 @@ INLINE void step_adam(int64_t column, int64_t count, const parameters *p,
     vector change = m / multiply_add(splat(step->root_scale), square_root(v), splat(step->eps));
     store(p->means + at, m, count);
     store(p->squares + at, v, count);
-    store(p->weights.data + at,
-          multiply_add(splat(-step->lr), change, load(p->weights.data + at, count)), count);
+    store(w + column, multiply_add(splat(-step->lr), change, load(w + column, count)), count);
 }
 
 INLINE void step_row(int64_t dim, const parameters *p, const optimizer_step *step, int64_t row,
-                     const float *gradient, const float *mean_square)
+                     float *w, const float *gradient, const float *mean_square)
 {
     float rate = step->lr;
     switch (step->type) {
     case SB_OPTIMIZER_ADAGRAD:
-        ACROSS_ROW(dim, step_adagrad, p, step, row * dim, gradient);
+        ACROSS_ROW(dim, step_adagrad, p, step, row * dim, w, gradient);
         return;
     case SB_OPTIMIZER_ADAM:
-        ACROSS_ROW(dim, step_adam, p, step, row * dim, gradient);
+        ACROSS_ROW(dim, step_adam, p, step, row * dim, w, gradient);
         return;
     case SB_OPTIMIZER_ROWWISE_ADAGRAD:
         p->squares[row] += mean_square ? *mean_square : dot(dim, gradient, gradient) / (float)dim;
@@ -53,13 +52,17 @@ INLINE void step_row(int64_t dim, const parameters *p, const optimizer_step *ste
     case SB_OPTIMIZER_SGD:
         break;
     }
-    ACROSS_ROW(dim, add_scaled, p->weights.data + row * dim, splat(-rate), gradient);
+    ACROSS_ROW(dim, add_scaled, w, splat(-rate), gradient);
 }
 
 INLINE void prefetch_parameters(int64_t dim, const parameters *p, sb_optimizer_type type,
                                 int64_t row)
 {
-    prefetch_row(p->weights.data + row * dim, dim);
+    if (p->bf16) {
+        prefetch_bytes(p->bf16 + row * dim, dim * (int64_t)sizeof *p->bf16);
+    } else {
+        prefetch_row(p->weights.data + row * dim, dim);
+    }
     if (type == SB_OPTIMIZER_ROWWISE_ADAGRAD) {
         __builtin_prefetch(p->squares + row);
     } else if (type != SB_OPTIMIZER_SGD) {
@@ -73,15 +76,23 @@ INLINE void prefetch_parameters(int64_t dim, const parameters *p, sb_optimizer_t
 /* The structs come by value, so that the compiler knows that no store changes them. */
 INLINE void update_listed_rows(int64_t dim, parameters p, optimizer_step step, row_gradients work)
 {
-    bag_source from = bag_source_of(work.base, 1, work.bags);
-    range terms = {0, 0};
+    bag_source from = bag_source_of(work.base, false, 1, work.bags);
+    range terms = {.end = work.bags.begin};
     for (int64_t i = 0; i < work.bags.count; i++) {
         int64_t ahead = min64(i + rows_ahead(dim), work.bags.count - 1);
         prefetch_parameters(dim, &p, step.type, work.rows[ahead]);
         terms = (range){terms.end, work.bags.ends[i]};
         sum_bag(dim, work.sum, &from, terms);
-        step_row(dim, &p, &step, work.rows[i], work.sum,
+        int64_t row = work.rows[i];
+        float *w = p.bf16 ? work.sum + dim : p.weights.data + row * dim;
+        if (p.bf16) {
+            bf16_widen_all(w, p.bf16 + row * dim, dim);
+        }
+        step_row(dim, &p, &step, row, w, work.sum,
                  work.mean_squares ? work.mean_squares + i : NULL);
+        if (p.bf16) {
+            round_row(dim, &p, step.number, row, w);
+        }
     }
 }
 
@@ -97,8 +108,8 @@ KERNEL void update_rows(const parameters *p, const optimizer_step *step, const r
 
 INLINE void square_listed_rows(int64_t dim, float *out, row_gradients work)
 {
-    bag_source from = bag_source_of(work.base, 1, work.bags);
-    range terms = {0, 0};
+    bag_source from = bag_source_of(work.base, false, 1, work.bags);
+    range terms = {.end = work.bags.begin};
     for (int64_t i = 0; i < work.bags.count; i++) {
         terms = (range){terms.end, work.bags.ends[i]};
         sum_bag(dim, work.sum, &from, terms);
@@ -111,10 +122,11 @@ KERNEL void square_rows(float *out, int64_t dim, const row_gradients *work)
     SPECIALISE(square_listed_rows, dim, out, *work);
 }
 
-KERNEL void update_all(const parameters *p, const optimizer_step *step, const float *gradient)
+KERNEL void update_all(const parameters *p, const optimizer_step *step, const float *gradient,
+                       range rows)
 {
     int64_t dim = p->weights.columns;
-    for (int64_t row = 0; row < p->weights.rows; row++) {
-        step_row(dim, p, step, row, gradient + row * dim, NULL);
+    for (int64_t row = rows.begin; row < rows.end; row++) {
+        step_row(dim, p, step, row, matrix_row(p->weights, row), gradient + row * dim, NULL);
     }
 }

@@ -1,6 +1,6 @@
 /* What passes between two layers: a row for each sample, and its gradient. */
-#ifndef SB_DENSE_ACTIVATION_H
-#define SB_DENSE_ACTIVATION_H
+#ifndef SB_KERNEL_ACTIVATION_H
+#define SB_KERNEL_ACTIVATION_H
 
 #include "core/arena.h"
 #include "core/numbers.h"
@@ -16,6 +16,11 @@ static inline sb_status activation_reserve(arena *memory, activation *a, int64_t
 {
     SB_TRY(matrix_reserve(memory, &a->value, rows, columns));
     return matrix_reserve(memory, &a->gradient, rows, columns);
+}
+
+static inline activation activation_rows(activation a, range rows)
+{
+    return (activation){matrix_rows(a.value, rows), matrix_rows(a.gradient, rows)};
 }
 
 static inline activation activation_columns(activation a, int64_t first, int64_t count)

@@ -1,0 +1,38 @@
+/* Where the time of a step goes. */
+#ifndef SHARDBAG_BREAKDOWN_H
+#define SHARDBAG_BREAKDOWN_H
+
+#include <shardbag/types.h>
+
+/* A transfer counts only for the time that a rank spends on it, not while it runs behind work. */
+typedef enum sb_phase_id {
+    SB_PHASE_READ,        /* making the batch, and validating it */
+    SB_PHASE_DEDUPLICATE, /* finding equal bags */
+    SB_PHASE_INPUT_DIST,  /* dividing the ids among the shards, and sending them */
+    SB_PHASE_POOL,
+    SB_PHASE_OUTPUT_DIST, /* the vectors' way from owners to samples, and their gradients' way back
+                           */
+    SB_PHASE_DENSE,       /* the dense model, the sum of its gradients, and its update */
+    SB_PHASE_UPDATE,      /* of the tables */
+    SB_PHASE_WAITING,     /* for slower ranks */
+    SB_PHASE_COUNT
+} sb_phase_id;
+
+/* All are for one step. */
+typedef struct sb_phase {
+    const char *name;
+    double ms;         /* the mean over the ranks */
+    double slowest_ms; /* on the rank that spends most on it */
+    double bytes; /* that all ranks together send to others; a sum counts each rank's array once */
+} sb_phase;
+
+typedef struct sb_breakdown {
+    sb_phase phases[SB_PHASE_COUNT];
+    double step_ms; /* the sum of their `ms` */
+    double bytes;   /* and of their bytes */
+    double
+        imbalance;   /* the busiest rank's time without waiting, over the mean of that: 1 is even */
+    int64_t threads; /* on each rank */
+} sb_breakdown;
+
+#endif

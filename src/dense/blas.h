@@ -1,0 +1,26 @@
+/* Matrix products on OpenBLAS. Each runs on the thread that calls it. */
+#ifndef SB_DENSE_BLAS_H
+#define SB_DENSE_BLAS_H
+
+#include "core/status.h"
+
+typedef enum orientation { AS_IT_IS, TRANSPOSED } orientation;
+
+/* c = a b + kept c */
+void blas_multiply(sb_matrix c, sb_matrix a, orientation of_a, sb_matrix b, orientation of_b,
+                   float kept);
+
+/* Turns OpenBLAS's own threads off, and sees, while failure can still be reported, that it has room
+ * to work for this many of ours. */
+sb_status blas_prepare(int threads);
+
+/* What a processor can run, as OpenBLAS's kernels for x86 need it. */
+typedef enum blas_level { BLAS_BASELINE, BLAS_AVX2, BLAS_AVX512 } blas_level;
+
+/* Refuses a name from openblas_get_corename that is below the level, with the remedy. */
+sb_status blas_check_core(const char *name, blas_level level);
+
+/* The same for this process. Slow kernels deserve only a warning. */
+sb_status blas_check_speed(void);
+
+#endif

@@ -1,0 +1,22 @@
+/* A collection's forward in its parts, for a caller that has work to put between them. All are
+ * collective. Those with a `local` take over that status of the caller's own work, and agree on it
+ * along with theirs. */
+#ifndef SB_EMBED_STEP_H
+#define SB_EMBED_STEP_H
+
+#include "embed/collection.h"
+
+/* What a forward is for. */
+typedef enum purpose { FOR_TRAINING, FOR_EVALUATION } purpose;
+
+/* sb_collection_prefetch. */
+sb_status collection_prefetch(sb_collection *c, const sb_batch *batch, sb_status local);
+
+/* Pools, and begins output_dist. A NULL batch is the prefetched one. */
+sb_status collection_forward_begin(sb_collection *c, const sb_batch *batch, sb_matrix pooled,
+                                   purpose why, sb_status local);
+
+/* Must follow a begin that succeeded, with no other collective between them. */
+sb_status collection_forward_end(sb_collection *c);
+
+#endif

@@ -1,0 +1,135 @@
+/* A small shard goes whole to one thread, and stays in its cache from the sort to the update. A
+ * large one has all threads, which share its sort and then its distinct rows. Either way each row
+ * is summed and written by one thread. */
+#include "embed/update.h"
+
+/* A shard is large if a thread's fair share of the ids would hold fewer than this many of it. */
+enum { SHARDS_FOR_A_THREAD = 8 };
+
+/* What an id costs besides its floats, in floats moved. */
+enum { ID_WORK = 32 };
+
+static int64_t most_ids_of_small_shard(const owner *o, const route *r)
+{
+    int64_t ids = 0;
+    for (const owned_shard *s = o->shards; s < o->shards + o->shard_count; s++) {
+        ids += parcels_id_count(owned_parcels(s, r));
+    }
+    return ids / r->team.size / SHARDS_FOR_A_THREAD;
+}
+
+sb_status update_reserve(arena *memory, const owner *o, const route *r)
+{
+    int64_t most_ids = 0;
+    int64_t widest = 0;
+    for (const owned_shard *s = o->shards; s < o->shards + o->shard_count; s++) {
+        most_ids =
+            max64(most_ids, s->kind == UPDATE_STRIP ? 0 : parcels_id_count(owned_parcels(s, r)));
+        widest = max64(widest, s->parameters.weights.columns);
+    }
+    int64_t most_alone = min64(most_ids, most_ids_of_small_shard(o, r));
+    for (int thread = 0; thread < r->team.size; thread++) {
+        owner_scratch *scratch = &o->scratch[thread];
+        SB_TRY(RESERVE(memory, scratch->sum, 2 * widest));
+        SB_TRY(transpose_reserve(memory, r, thread ? most_alone : most_ids,
+                                 thread ? 1 : r->team.size, &scratch->transpose));
+    }
+    return SB_OK;
+}
+
+row_gradients crew_gradients(crew c, const owned_shard *s, const transpose_scratch *scratch)
+{
+    return transpose(c.team, c.route, owned_parcels(s, c.route), s->parameters.weights.rows,
+                     scratch);
+}
+
+/* One kernel on a shard's touched rows. */
+typedef struct row_pass {
+    crew crew;
+    row_gradients work;
+    int64_t dim;
+    const parameters *parameters;
+    const optimizer_step *step;
+    float *squares; /* to write instead of updating, or NULL */
+} row_pass;
+
+static int64_t work_of_rows(const void *subject, int64_t item)
+{
+    (void)item;
+    const row_pass *pass = subject;
+    bag_list bags = pass->work.bags;
+    return bags.count ? (bags.ends[bags.count - 1] + bags.count) * pass->dim : 0;
+}
+
+static void run_on_rows(const void *subject, task t)
+{
+    const row_pass *pass = subject;
+    const kernel_set *kernels = pass->crew.route->context->kernels;
+    row_gradients all = pass->work;
+    range rows = task_bags(t, all.bags);
+    row_gradients work = {all.rows + rows.begin, bag_list_slice(all.bags, rows), all.base,
+                          pass->crew.scratch[t.thread].sum,
+                          all.mean_squares ? all.mean_squares + rows.begin : NULL};
+    if (pass->squares) {
+        kernels->square_rows(pass->squares + rows.begin, pass->dim, &work);
+    } else {
+        kernels->update_rows(pass->parameters, pass->step, &work);
+    }
+}
+
+void crew_update_rows(crew c, const parameters *p, const optimizer_step *step, row_gradients work)
+{
+    row_pass pass = {c, work, p->weights.columns, p, .step = step};
+    team_run(c.team, (chore){run_on_rows, work_of_rows, &pass, 1, true});
+}
+
+void crew_square_rows(crew c, float *out, int64_t dim, row_gradients work)
+{
+    row_pass pass = {c, work, .dim = dim};
+    pass.squares = out;
+    team_run(c.team, (chore){run_on_rows, work_of_rows, &pass, 1, true});
+}
+
+typedef struct lone_shards {
+    crew crew;
+    const owner *owner;
+    const optimizer_step *step;
+    int64_t most_small_ids;
+} lone_shards;
+
+static int64_t ids_of(const lone_shards *all, const owned_shard *s)
+{
+    return s->kind == UPDATE_ALONE ? parcels_id_count(owned_parcels(s, all->crew.route)) : 0;
+}
+
+static void update_shard(crew c, const owned_shard *s, const optimizer_step *step)
+{
+    crew_update_rows(c, &s->parameters, step, crew_gradients(c, s, &c.scratch->transpose));
+}
+
+static int64_t work_of_small_shard(const void *subject, int64_t item)
+{
+    const lone_shards *all = subject;
+    const owned_shard *s = &all->owner->shards[item];
+    int64_t ids = ids_of(all, s);
+    return ids <= all->most_small_ids ? ids * (ID_WORK + s->parameters.weights.columns) : 0;
+}
+
+static void update_small_shard(const void *subject, task t)
+{
+    const lone_shards *all = subject;
+    crew alone = {team_member(all->crew.team, t), all->crew.route, all->crew.scratch + t.thread};
+    update_shard(alone, &all->owner->shards[t.item], all->step);
+}
+
+void update_lone_shards(const owner *o, const route *r, const optimizer_step *step)
+{
+    lone_shards all = {whole_crew(o, r), o, step, most_ids_of_small_shard(o, r)};
+    team_run(r->team,
+             (chore){update_small_shard, work_of_small_shard, &all, .item_count = o->shard_count});
+    for (const owned_shard *s = o->shards; s < o->shards + o->shard_count; s++) {
+        if (ids_of(&all, s) > all.most_small_ids) {
+            update_shard(all.crew, s, step);
+        }
+    }
+}

@@ -1,0 +1,70 @@
+/* Adds activities up to phases, and ranks up to means and maxima. */
+#include "train/breakdown.h"
+
+static const char *const PHASE_NAMES[SB_PHASE_COUNT] = {
+    [SB_PHASE_READ] = "read",
+    [SB_PHASE_DEDUPLICATE] = "deduplicate",
+    [SB_PHASE_INPUT_DIST] = "input_dist",
+    [SB_PHASE_POOL] = "pool",
+    [SB_PHASE_OUTPUT_DIST] = "output_dist",
+    [SB_PHASE_DENSE] = "dense",
+    [SB_PHASE_UPDATE] = "update",
+    [SB_PHASE_WAITING] = "waiting",
+};
+
+static const sb_phase_id PHASES[ACTIVITY_COUNT] = {
+    [DOING_READ] = SB_PHASE_READ,
+    [DOING_VALIDATE] = SB_PHASE_READ,
+    [DOING_DEDUP] = SB_PHASE_DEDUPLICATE,
+    [DOING_BUCKET] = SB_PHASE_INPUT_DIST,
+    [DOING_INPUT_DIST] = SB_PHASE_INPUT_DIST,
+    [DOING_POOL] = SB_PHASE_POOL,
+    [DOING_OUTPUT_DIST] = SB_PHASE_OUTPUT_DIST,
+    [DOING_EXPAND] = SB_PHASE_OUTPUT_DIST,
+    [DOING_DENSE] = SB_PHASE_DENSE,
+    [DOING_DENSE_SUM] = SB_PHASE_DENSE,
+    [DOING_REDUCE] = SB_PHASE_OUTPUT_DIST,
+    [DOING_GRAD_DIST] = SB_PHASE_OUTPUT_DIST,
+    [DOING_UPDATE] = SB_PHASE_UPDATE,
+    [DOING_SQUARE_DIST] = SB_PHASE_UPDATE,
+    [DOING_REPLICA_SUM] = SB_PHASE_UPDATE,
+    [DOING_WAIT] = SB_PHASE_WAITING,
+};
+
+/* One step on one rank, or on all. It is reduced as an array. */
+typedef struct figures {
+    double ms[SB_PHASE_COUNT];
+    double bytes[SB_PHASE_COUNT];
+    double busy_ms;
+} figures;
+
+static sb_status over_ranks(sb_context *context, dist_operation operation, figures *f)
+{
+    return dist_reduce_doubles(context, operation, (double *)f, sizeof *f / sizeof(double));
+}
+
+sb_status breakdown_of(const sb_collection *tables, const account *spent, int64_t step_count,
+                       sb_breakdown *b)
+{
+    sb_context *context = tables->context;
+    figures sum = {.busy_ms = 0};
+    for (activity a = DOING_OTHER + 1; a < ACTIVITY_COUNT; a++) {
+        double ms = spent->seconds[a] * 1e3 / (double)step_count;
+        sum.ms[PHASES[a]] += ms;
+        sum.bytes[PHASES[a]] += spent->bytes[a] / (double)step_count;
+        sum.busy_ms += a == DOING_WAIT ? 0 : ms;
+    }
+    figures most = sum;
+    SB_TRY(over_ranks(context, DIST_SUM, &sum));
+    SB_TRY(over_ranks(context, DIST_MAX, &most));
+
+    *b = (sb_breakdown){.imbalance = most.busy_ms * context->size / sum.busy_ms,
+                        .threads = tables->team.size};
+    for (int i = 0; i < SB_PHASE_COUNT; i++) {
+        b->phases[i] =
+            (sb_phase){PHASE_NAMES[i], sum.ms[i] / context->size, most.ms[i], round(sum.bytes[i])};
+        b->step_ms += b->phases[i].ms;
+        b->bytes += b->phases[i].bytes;
+    }
+    return SB_OK;
+}

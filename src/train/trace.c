@@ -1,0 +1,148 @@
+/* A rank is a process of the trace. Its first track has what it did, and each kind of transfer has
+ * a track for the time in which it was in flight. */
+#include "train/trace.h"
+
+#include "core/file.h"
+#include "core/writer.h"
+#include "dist/exchange.h"
+#include "job/tables.h"
+
+enum {
+    MAX_EVENTS = 1 << 20,
+    MAX_RANK_EVENTS = 1 << 17,
+    EVENT_WORDS = sizeof(event) / sizeof(uint32_t)
+};
+
+sb_status trace_init(sb_context *context, const char *path, trace *t)
+{
+    *t = (trace){context, .path = path};
+    return path && context->rank == 0 ? file_check_writable(path) : SB_OK;
+}
+
+static void stop_keeping(void *keeper)
+{
+    meter *m = keeper;
+    m->events = NULL;
+    m->event_count = m->event_room = 0;
+}
+
+static sb_status start_keeping(arena *memory, meter *m, int64_t room)
+{
+    SB_TRY(arena_defer(memory, stop_keeping, m));
+    SB_TRY(RESERVE(memory, m->events, room));
+    m->event_room = room;
+    return SB_OK;
+}
+
+sb_status trace_start(arena *memory, trace *t)
+{
+    if (!t->path) {
+        return SB_OK;
+    }
+    meter *m = &t->context->meter;
+    meter_switch(m, DOING_OTHER);
+    SB_TRY_ALL(t->context,
+               start_keeping(memory, m, min64(MAX_RANK_EVENTS, MAX_EVENTS / t->context->size)));
+    SB_TRY(dist_barrier(t->context));
+    m->event_count = 0;
+    t->origin = clock_seconds();
+    return SB_OK;
+}
+
+/* Each rank's events, with their times in whole nanoseconds from its origin. */
+typedef struct timeline {
+    int rank_count;
+    int64_t *counts;
+    const event **events;
+} timeline;
+
+/* Perfetto wants them unique over all processes, and not 0. */
+static int thread_id(int rank, int track)
+{
+    return MAX_RANKS + 1 + rank * ACTIVITY_COUNT + track;
+}
+
+static void write_names(FILE *to, int rank, const bool *has_track)
+{
+    fprintf(to,
+            "{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":%d,\"args\":{\"name\":\"rank %d\"}}",
+            rank + 1, rank);
+    for (int track = 0; track < ACTIVITY_COUNT; track++) {
+        if (has_track[track]) {
+            fprintf(to,
+                    ",\n{\"ph\":\"M\",\"name\":\"thread_name\",\"pid\":%d,\"tid\":%d,\"args\":{"
+                    "\"name\":\"%s%s\"}}",
+                    rank + 1, thread_id(rank, track), track ? "in flight: " : "step",
+                    track ? ACTIVITY_NAMES[track] : "");
+        }
+    }
+}
+
+static bool write_timeline(FILE *to, const void *subject)
+{
+    const timeline *all = subject;
+    fputs("{\"traceEvents\":[\n", to);
+    for (int rank = 0; rank < all->rank_count; rank++) {
+        bool has_track[ACTIVITY_COUNT] = {false};
+        for (const event *e = all->events[rank]; e < all->events[rank] + all->counts[rank]; e++) {
+            int track = e->is_transfer ? (int)e->what : 0;
+            has_track[track] = true;
+            fprintf(to,
+                    "{\"ph\":\"X\",\"name\":\"%s\",\"cat\":\"%s\",\"pid\":%d,\"tid\":%d,\"ts\":%."
+                    "3f,\"dur\":%.3f},\n",
+                    ACTIVITY_NAMES[e->what], track ? "transfer" : "step", rank + 1,
+                    thread_id(rank, track), e->start / 1e3, (e->end - e->start) / 1e3);
+        }
+        write_names(to, rank, has_track);
+        fputs(rank + 1 < all->rank_count ? ",\n" : "\n", to);
+    }
+    return fprintf(to, "],\"metadata\":{\"format_version\":%d}}\n", FORMAT_VERSION) > 0;
+}
+
+static sb_status prepare_gather(arena *memory, sb_context *context, const timeline *all,
+                                exchange *x)
+{
+    SB_TRY(exchange_init(memory, context, x));
+    exchange_claim(x, HOME, 0, all->counts[context->rank] * EVENT_WORDS);
+    for (int rank = 0; context->rank == 0 && rank < context->size; rank++) {
+        exchange_claim(x, OWNER, rank, all->counts[rank] * EVENT_WORDS);
+    }
+    return exchange_reserve(memory, x);
+}
+
+static sb_status write_file(arena *memory, const char *path, timeline *all, exchange *x)
+{
+    span text;
+    SB_TRY(RESERVE(memory, all->events, all->rank_count));
+    for (int rank = 0; rank < all->rank_count; rank++) {
+        all->events[rank] = exchange_take(x, OWNER, rank, all->counts[rank] * EVENT_WORDS);
+    }
+    SB_TRY(write_to_text(memory, write_timeline, all, &text));
+    return file_replace(path, &text, 1);
+}
+
+sb_status trace_finish(const trace *t)
+{
+    if (!t->path) {
+        return SB_OK;
+    }
+    SCOPED_ARENA(scratch);
+    sb_context *context = t->context;
+    meter *m = &context->meter;
+    timeline all = {.rank_count = context->size};
+    exchange x;
+    meter_switch(m, DOING_OTHER);
+    int64_t count = m->event_room = m->event_count;
+    SB_TRY_ALL(context, RESERVE(&scratch, all.counts, context->size));
+    SB_TRY(dist_gather_all(context, &count, all.counts, sizeof count));
+    SB_TRY_ALL(context, prepare_gather(&scratch, context, &all, &x));
+    event *sent = exchange_take(&x, HOME, 0, count * EVENT_WORDS);
+    for (int64_t i = 0; i < count; i++) {
+        event e = m->events[i];
+        sent[i] = (event){round((e.start - t->origin) * 1e9), round((e.end - t->origin) * 1e9),
+                          e.what, e.is_transfer};
+    }
+    SB_TRY(exchange_run(&x, HOME, DOING_OTHER));
+    return sb_context_agree(context,
+                            context->rank == 0 ? write_file(&scratch, t->path, &all, &x) : SB_OK);
+}
