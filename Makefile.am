@@ -118,12 +118,13 @@ tests_unit_tests_LDADD = $(TEST_LDADD)
 tests_unit_tests_LDFLAGS = -static
 
 tests_rank_tests_SOURCES = \
-	tests/ranks/agreement.c tests/ranks/auc.c tests/ranks/collection.c tests/ranks/faults.c \
-	tests/ranks/input_dist.c tests/ranks/main.c tests/ranks/network.c tests/ranks/saved.c \
-	tests/ranks/traffic.c tests/ranks/world.h
+	tests/ranks/agreement.c tests/ranks/auc.c tests/ranks/bf16.c tests/ranks/collection.c \
+	tests/ranks/course.c tests/ranks/course.h tests/ranks/faults.c tests/ranks/input_dist.c \
+	tests/ranks/main.c tests/ranks/network.c tests/ranks/prefetch.c tests/ranks/saved.c \
+	tests/ranks/threads.c tests/ranks/traffic.c tests/ranks/world.h
 tests_rank_tests_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_rank_tests_LDADD = $(TEST_LDADD)
-tests_rank_tests_LDFLAGS = -static
+tests_rank_tests_LDFLAGS = -static -Wl,--wrap=posix_memalign,--wrap=mmap
 
 tests_make_recording_SOURCES = tests/cli/make_recording.c
 tests_make_recording_CPPFLAGS = $(TEST_CPPFLAGS)
@@ -135,14 +136,23 @@ tests_saved_tables_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_saved_tables_LDADD = $(TEST_LDADD)
 tests_saved_tables_LDFLAGS = -static
 
+# What the scripts in bench run. They are built with the tests, so that they keep compiling.
+check_PROGRAMS += bench/dense bench/workload
+bench_dense_LDADD = libshardbag.la
+bench_dense_LDFLAGS = -static
+bench_workload_LDADD = libshardbag.la
+bench_workload_LDFLAGS = -static
+
 SHELL_TESTS = tests/ranks/run.sh tests/cli/batch.sh tests/cli/errors.sh tests/cli/peer.sh \
 	tests/cli/plan.sh tests/cli/record.sh tests/cli/replay.sh tests/cli/saved.sh \
-	tests/cli/train.sh
+	tests/cli/speed.sh tests/cli/train.sh
 TESTS = tests/unit-tests $(SHELL_TESTS)
 TEST_EXTENSIONS = .sh
 AM_TESTS_ENVIRONMENT = export SOURCE_DIR='$(abs_srcdir)' BUILD_DIR='$(abs_builddir)' \
 	MPIRUN='$(MPIRUN)' ASAN_OPTIONS=allocator_may_return_null=1 \
 	LSAN_OPTIONS=print_suppressions=0:suppressions='$(abs_srcdir)/tests/support/leaks.supp';
 
-EXTRA_DIST = README.md docs scripts $(SHELL_TESTS) tests/fuzz tests/support/leaks.supp \
+BENCHMARKS = bench/common.sh bench/growth bench/memory bench/network bench/precision \
+	bench/scaling bench/speed
+EXTRA_DIST = README.md $(BENCHMARKS) docs scripts $(SHELL_TESTS) tests/fuzz tests/support/leaks.supp \
 	tests/support/shell.sh

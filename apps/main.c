@@ -127,22 +127,38 @@ static int dispatch(char **words, int rank)
     return words[0] ? EXIT_DONE : EXIT_BAD_INPUT;
 }
 
-/* As it loads, OpenBLAS starts a thread for each core, which maps 128 MiB and under a ulimit may
- * retry for ever, so that the process cannot end. Only the environment prevents those threads. */
-static void restart_without_blas_threads(char **argv)
+/* OpenBLAS starts a thread for each core, which maps 128 MiB and under a ulimit may retry for ever,
+ * so that the process cannot end. */
+static bool sets_blas_threads(void)
 {
     const char *variable = "OPENBLAS_NUM_THREADS";
     const char *threads = getenv(variable);
     struct rlimit limit;
-    if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY &&
-        (!threads || strcmp(threads, "1") != 0) && setenv(variable, "1", 1) == 0) {
+    return getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY &&
+           (!threads || strcmp(threads, "1") != 0) && setenv(variable, "1", 1) == 0;
+}
+
+/* The user's own choice stands. */
+static bool sets_blas_kernels(void)
+{
+    const char *variable = "OPENBLAS_CORETYPE";
+    const char *better = sb_better_openblas_core();
+    return better && !getenv(variable) && setenv(variable, better, 1) == 0;
+}
+
+/* OpenBLAS reads the environment as it loads, and can be told these things in no other way. */
+static void restart_for_blas(char **argv)
+{
+    bool restarts = sets_blas_threads();
+    restarts |= sets_blas_kernels();
+    if (restarts) {
         execv("/proc/self/exe", argv);
     }
 }
 
 int main(int argc, char **argv)
 {
-    restart_without_blas_threads(argv);
+    restart_for_blas(argv);
     int thread_level = 0;
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &thread_level);
     int rank = 0;

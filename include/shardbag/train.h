@@ -62,4 +62,9 @@ typedef struct sb_train_result {
 SB_API sb_status sb_train(sb_context *context, const sb_job *job, const sb_train_options *options,
                           sb_train_result *result);
 
+/* Local, and needs no MPI. OpenBLAS picks slow kernels for a processor that is newer than itself.
+ * Returns the value of OPENBLAS_CORETYPE that mends this if it is set before the program starts, or
+ * NULL if the kernels are the right ones. */
+SB_API const char *sb_better_openblas_core(void);
+
 #endif

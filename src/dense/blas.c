@@ -3,6 +3,7 @@
 
 #include <cblas.h>
 #include <omp.h>
+#include <shardbag/train.h>
 
 #include "core/arena.h"
 #include "core/numbers.h"
@@ -67,19 +68,14 @@ static const struct {
     {"Haswell", BLAS_AVX2},       {"Zen", BLAS_AVX2},
 };
 
-sb_status blas_check_core(const char *name, blas_level level)
+const char *blas_better_core(const char *name, blas_level level)
 {
     for (int i = 0; i < COUNT_OF(CORES); i++) {
         if (span_equals_folded(span_of(name), span_of(CORES[i].name)) && CORES[i].level < level) {
-            const char *best = level == BLAS_AVX512 ? "SkylakeX" : "Haswell";
-            return REFUSE(
-                "OpenBLAS has picked its %s kernels, which leave this processor's %s unused and "
-                "slow the dense model down; set OPENBLAS_CORETYPE=%s (mpirun -x "
-                "OPENBLAS_CORETYPE=%s), or install a newer OpenBLAS",
-                name, level == BLAS_AVX512 ? "AVX-512" : "AVX2", best, best);
+            return level == BLAS_AVX512 ? "SkylakeX" : "Haswell";
         }
     }
-    return SB_OK;
+    return NULL;
 }
 
 static blas_level level_of_processor(void)
@@ -92,7 +88,17 @@ static blas_level level_of_processor(void)
     return BLAS_BASELINE;
 }
 
+const char *sb_better_openblas_core(void)
+{
+    return blas_better_core(openblas_get_corename(), level_of_processor());
+}
+
 sb_status blas_check_speed(void)
 {
-    return blas_check_core(openblas_get_corename(), level_of_processor());
+    const char *better = sb_better_openblas_core();
+    return better ? REFUSE("OpenBLAS runs its %s kernels, which are slow on this processor; set "
+                           "OPENBLAS_CORETYPE=%s "
+                           "(mpirun -x OPENBLAS_CORETYPE=%s), or install a newer OpenBLAS",
+                           openblas_get_corename(), better, better)
+                  : SB_OK;
 }

@@ -17,10 +17,10 @@ sb_status blas_prepare(int threads);
 /* What a processor can run, as OpenBLAS's kernels for x86 need it. */
 typedef enum blas_level { BLAS_BASELINE, BLAS_AVX2, BLAS_AVX512 } blas_level;
 
-/* Refuses a name from openblas_get_corename that is below the level, with the remedy. */
-sb_status blas_check_core(const char *name, blas_level level);
+/* For a name from openblas_get_corename that is below the level, that level's. Otherwise NULL. */
+const char *blas_better_core(const char *name, blas_level level);
 
-/* The same for this process. Slow kernels deserve only a warning. */
+/* Refuses slow kernels in this process, with the remedy. They deserve only a warning. */
 sb_status blas_check_speed(void);
 
 #endif

@@ -32,29 +32,26 @@ static sb_status reserve(arena *memory, const interaction *x, lane *l)
     return RESERVE(memory, l->factors, x->input_width / x->dim * INTERACT_PANEL);
 }
 
-static sb_matrix vectors_of(const interaction *x, sb_matrix all, int64_t sample)
+static sb_matrix products_of(const interaction *x, sb_matrix out)
 {
-    return matrix_of(matrix_row(all, sample), x->input_width / x->dim, x->dim);
+    return matrix_columns(out, x->bottom_width, x->output_width - x->bottom_width);
 }
 
 static void forward(const lane *l, const interaction *x, sb_matrix in, sb_matrix out)
 {
-    for (int64_t sample = 0; sample < in.rows; sample++) {
-        float *row = matrix_row(out, sample);
-        memcpy(row, matrix_row(in, sample), (size_t)x->bottom_width * sizeof *row);
-        l->kernels->interact(row + x->bottom_width, vectors_of(x, in, sample));
+    l->kernels->interact(products_of(x, out), in, x->dim);
+    if (x->bottom_width > 0) {
+        l->kernels->gather(matrix_columns(out, 0, x->bottom_width), in, NULL, NULL, CACHED);
     }
 }
 
 static void backward(const lane *l, const interaction *x, activation in, activation out)
 {
-    for (int64_t sample = 0; sample < in.value.rows; sample++) {
-        l->kernels->interact_backward(vectors_of(x, in.gradient, sample),
-                                      matrix_row(out.gradient, sample) + x->bottom_width,
-                                      vectors_of(x, in.value, sample), l->factors);
+    l->kernels->interact_backward(in, x->dim, products_of(x, out.gradient), l->factors, l->caching);
+    if (x->bottom_width > 0) {
+        l->kernels->scatter_add(in.gradient, matrix_columns(out.gradient, 0, x->bottom_width),
+                                NULL);
     }
-    l->kernels->scatter_add(matrix_columns(in.gradient, 0, x->bottom_width),
-                            matrix_columns(out.gradient, 0, x->bottom_width), NULL);
 }
 
 const interaction_type DOT_INTERACTION = {declare, reserve, forward, backward};

@@ -17,6 +17,7 @@ typedef struct cross_state {
 typedef struct lane {
     const kernel_set *kernels;
     team team;        /* of its thread alone */
+    caching caching;  /* of the inputs' gradient */
     range block;      /* from 0 to the samples at hand */
     float *gradients; /* of all tensors, over its samples, and then their share of the loss */
     activation hidden[2][MAX_SIZE_ITEMS]; /* for each MLP, the output of each layer but the last */

@@ -4,9 +4,9 @@
 #include "dense/loss.h"
 #include "job/optimizer.h"
 
-/* OpenBLAS packs a layer's weights anew for every block. A block's activations are therefore some
- * times the weights, and otherwise what a core's cache holds. */
-enum { CACHED_FLOATS = 1 << 19, FLOATS_FOR_A_WEIGHT = 4, MIN_BLOCK_SAMPLES = 32 };
+/* OpenBLAS packs a layer's weights anew for every block, which with this many samples costs a few
+ * percent of the products, whatever their size. Larger blocks only leave the cache. */
+enum { BLOCK_SAMPLES = 512 };
 
 /* With fewer, a thread would spend more on its own copy of the gradients than it saves. */
 enum { MIN_LANE_SAMPLES = 16 };
@@ -53,19 +53,13 @@ static int64_t sample_floats(const model *m)
     return floats;
 }
 
-static int64_t block_samples(const model *m)
-{
-    int64_t floats = max64(CACHED_FLOATS, FLOATS_FOR_A_WEIGHT * m->tensors.float_count);
-    return max64(floats / sample_floats(m), MIN_BLOCK_SAMPLES);
-}
-
 dense_load model_load(const model *m)
 {
     const interaction *x = &m->interaction;
     return (dense_load){.weights = (double)m->tensors.float_count,
                         .bytes = tensors_bytes(&m->tensors, m->optimizer.type),
                         .input_floats = 2 * (double)x->input_width,
-                        .block_samples = (double)block_samples(m),
+                        .block_samples = BLOCK_SAMPLES,
                         .sample_floats = (double)sample_floats(m),
                         .sample_products =
                             (double)(x->output_width - x->bottom_width) * (double)x->dim};
@@ -76,7 +70,7 @@ sb_status model_allocate(arena *memory, model *m, const kernel_set *kernels, tea
 {
     m->kernels = kernels;
     m->team = threads;
-    m->block_samples = block_samples(m);
+    m->block_samples = BLOCK_SAMPLES;
     SB_TRY(RESERVE(memory, m->lanes, threads.size));
     return status_at(tensors_allocate(memory, &m->tensors, m->optimizer.type, seed), "%s: model",
                      m->interaction.config->place);
@@ -91,6 +85,7 @@ static int64_t sample_work(const model *m)
 static sb_status reserve_lane(arena *memory, const model *m, int64_t sample_count, lane *l)
 {
     l->kernels = m->kernels;
+    l->caching = caching_for(sample_count * m->interaction.input_width, 1);
     l->block = (range){0, min64(sample_count, m->block_samples)};
     SB_TRY(RESERVE(memory, l->gradients, m->tensors.float_count + 1));
     SB_TRY(activation_reserve(memory, &l->mixed, l->block.end, m->interaction.output_width));

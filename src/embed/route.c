@@ -1,9 +1,6 @@
 /* Lists a route's parcels and fans by the plan, and lays out their vectors. */
 #include "embed/route.h"
 
-/* Vectors are written past the caches once there are more than this for each thread. */
-enum { MOST_CACHED_FLOATS = 1 << 20 };
-
 static sb_status add_parcel(arena *memory, route *r, side s, int peer, parcel added)
 {
     parcel_list *list = &r->parcels[s];
@@ -86,8 +83,7 @@ sb_status route_init(arena *memory, const plan *p, exchange *vectors, route *r)
 
 sb_status route_reserve_vectors(arena *memory, route *r)
 {
-    int64_t output_floats = r->batch.sample_count * r->tables->width;
-    r->caching = output_floats > (int64_t)MOST_CACHED_FLOATS * r->team.size ? STREAMED : CACHED;
+    r->caching = caching_for(r->batch.sample_count * r->tables->width, r->team.size);
     exchange_reset(r->vectors);
     for (side s = HOME; s <= OWNER; s++) {
         for (int64_t i = 0; i < r->parcels[s].count; i++) {

@@ -107,10 +107,16 @@ static void update_shard(crew c, const owned_shard *s, const optimizer_step *ste
     crew_update_rows(c, &s->parameters, step, crew_gradients(c, s, &c.scratch->transpose));
 }
 
+/* The rows that were pooled last are the likeliest to be in cache still. */
+static const owned_shard *shard_from_last(const lone_shards *all, int64_t item)
+{
+    return &all->owner->shards[all->owner->shard_count - 1 - item];
+}
+
 static int64_t work_of_small_shard(const void *subject, int64_t item)
 {
     const lone_shards *all = subject;
-    const owned_shard *s = &all->owner->shards[item];
+    const owned_shard *s = shard_from_last(all, item);
     int64_t ids = ids_of(all, s);
     return ids <= all->most_small_ids ? ids * (ID_WORK + s->parameters.weights.columns) : 0;
 }
@@ -119,7 +125,7 @@ static void update_small_shard(const void *subject, task t)
 {
     const lone_shards *all = subject;
     crew alone = {team_member(all->crew.team, t), all->crew.route, all->crew.scratch + t.thread};
-    update_shard(alone, &all->owner->shards[t.item], all->step);
+    update_shard(alone, shard_from_last(all, t.item), all->step);
 }
 
 void update_lone_shards(const owner *o, const route *r, const optimizer_step *step)
@@ -127,7 +133,8 @@ void update_lone_shards(const owner *o, const route *r, const optimizer_step *st
     lone_shards all = {whole_crew(o, r), o, step, most_ids_of_small_shard(o, r)};
     team_run(r->team,
              (chore){update_small_shard, work_of_small_shard, &all, .item_count = o->shard_count});
-    for (const owned_shard *s = o->shards; s < o->shards + o->shard_count; s++) {
+    for (int64_t item = 0; item < o->shard_count; item++) {
+        const owned_shard *s = shard_from_last(&all, item);
         if (ids_of(&all, s) > all.most_small_ids) {
             update_shard(all.crew, s, step);
         }

@@ -24,6 +24,18 @@ static inline bag_list bag_list_slice(bag_list all, range bags)
  * does so only where its rows are whole cache lines. */
 typedef enum caching { CACHED, STREAMED } caching;
 
+/* For an output of this size that these threads write. */
+static inline caching caching_for(int64_t floats, int threads)
+{
+    return floats > (int64_t)threads << 20 ? STREAMED : CACHED;
+}
+
+/* One sample's vectors. */
+static inline sb_matrix vectors_of(sb_matrix all, int64_t sample, int64_t dim)
+{
+    return matrix_of(matrix_row(all, sample), all.columns / dim, dim);
+}
+
 /* The vectors whose gradients interact_backward works out together. */
 enum { INTERACT_PANEL = 4 };
 
@@ -61,13 +73,14 @@ typedef struct kernel_set {
     void (*update_all)(const parameters *p, const optimizer_step *step, const float *gradient,
                        range rows);
 
-    /* The dot products of all pairs i < j of a sample's vectors, row by row. */
-    void (*interact)(float *products, sb_matrix vectors);
+    /* A row of `in` is a sample's vectors of `dim`. Its row of `products` gets the dot products of
+     * all pairs i < j, for one i after another. */
+    void (*interact)(sb_matrix products, sb_matrix in, int64_t dim);
 
     /* The gradient of those vectors, from the gradient of their products. The scratch holds
-     * INTERACT_PANEL floats for each vector. */
-    void (*interact_backward)(sb_matrix gradient, const float *product_gradient, sb_matrix vectors,
-                              float *scratch);
+     * INTERACT_PANEL floats for each vector of a sample. */
+    void (*interact_backward)(activation in, int64_t dim, sb_matrix product_gradient,
+                              float *scratch, caching how);
 
     /* Adds the bias to each row, and then applies ReLU if asked. */
     void (*activate)(sb_matrix out, const float *bias, bool relu);

@@ -147,25 +147,35 @@ static void update_all(const parameters *p, const optimizer_step *step, const fl
     }
 }
 
-static void interact(float *products, sb_matrix vectors)
+static void interact(sb_matrix products, sb_matrix in, int64_t dim)
 {
-    for (int64_t i = 0; i < vectors.rows; i++) {
-        for (int64_t j = i + 1; j < vectors.rows; j++) {
-            *products++ = dot(matrix_row(vectors, i), matrix_row(vectors, j), vectors.columns);
+    for (int64_t sample = 0; sample < in.rows; sample++) {
+        sb_matrix vectors = vectors_of(in, sample, dim);
+        float *product = matrix_row(products, sample);
+        for (int64_t i = 0; i < vectors.rows; i++) {
+            for (int64_t j = i + 1; j < vectors.rows; j++) {
+                *product++ = dot(matrix_row(vectors, i), matrix_row(vectors, j), dim);
+            }
         }
     }
 }
 
-static void interact_backward(sb_matrix gradient, const float *product_gradient, sb_matrix vectors,
-                              float *scratch) // NOLINT(readability-non-const-parameter)
+// NOLINTNEXTLINE(readability-non-const-parameter): other sets write the scratch
+static void interact_backward(activation in, int64_t dim, sb_matrix product_gradient,
+                              float *scratch, caching how)
 {
     (void)scratch;
-    matrix_clear(gradient);
-    for (int64_t i = 0; i < vectors.rows; i++) {
-        for (int64_t j = i + 1; j < vectors.rows; j++) {
-            float g = *product_gradient++;
-            add_scaled(matrix_row(gradient, i), g, matrix_row(vectors, j), vectors.columns);
-            add_scaled(matrix_row(gradient, j), g, matrix_row(vectors, i), vectors.columns);
+    (void)how;
+    matrix_clear(in.gradient);
+    for (int64_t sample = 0; sample < in.value.rows; sample++) {
+        sb_matrix vectors = vectors_of(in.value, sample, dim);
+        sb_matrix gradient = vectors_of(in.gradient, sample, dim);
+        const float *g = matrix_row(product_gradient, sample);
+        for (int64_t i = 0; i < vectors.rows; i++) {
+            for (int64_t j = i + 1; j < vectors.rows; j++, g++) {
+                add_scaled(matrix_row(gradient, i), *g, matrix_row(vectors, j), dim);
+                add_scaled(matrix_row(gradient, j), *g, matrix_row(vectors, i), dim);
+            }
         }
     }
 }

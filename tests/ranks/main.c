@@ -2,7 +2,8 @@
 #include "ranks/world.h"
 
 extern const CU_TestInfo COLLECTION_TESTS[], INPUT_DIST_TESTS[], FAULT_TESTS[], AGREEMENT_TESTS[],
-    SAVED_TESTS[], TRAFFIC_TESTS[], NETWORK_TESTS[], AUC_TESTS[];
+    SAVED_TESTS[], TRAFFIC_TESTS[], NETWORK_TESTS[], AUC_TESTS[], PREFETCH_TESTS[], THREAD_TESTS[],
+    BF16_TESTS[];
 
 sb_context *world;
 
@@ -11,16 +12,21 @@ static void destroy_collection(void *c)
     sb_collection_destroy(c);
 }
 
+sb_collection *new_collection_of(sb_context *context, sb_collection_options options)
+{
+    sb_collection *c = NULL;
+    options.struct_size = sizeof options;
+    MUST(sb_collection_create(context, &options, &c));
+    MUST(arena_defer(&test_memory, destroy_collection, c));
+    return c;
+}
+
 sb_collection *new_collection(sb_context *context, const sb_table *tables, int64_t count,
                               sb_optimizer optimizer, sb_dedup dedup)
 {
     optimizer.struct_size = sizeof optimizer;
-    sb_collection_options options = {sizeof options, tables,    count,
-                                     &optimizer,     .seed = 5, .dedup = dedup};
-    sb_collection *c = NULL;
-    MUST(sb_collection_create(context, &options, &c));
-    MUST(arena_defer(&test_memory, destroy_collection, c));
-    return c;
+    return new_collection_of(
+        context, (sb_collection_options){0, tables, count, &optimizer, .seed = 5, .dedup = dedup});
 }
 
 sb_shard shard_at(const sb_collection *c, int64_t index)
@@ -61,6 +67,9 @@ int main(int argc, char **argv)
         {"saved", SAVED_TESTS},
         {"traffic", TRAFFIC_TESTS},
         {"network", NETWORK_TESTS},
+        {"prefetch", PREFETCH_TESTS},
+        {"threads", THREAD_TESTS},
+        {"bf16", BF16_TESTS},
         {"auc", AUC_TESTS},
         {0},
     };

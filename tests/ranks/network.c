@@ -1,6 +1,8 @@
 /* Whole training steps, split unevenly over the ranks, against the same steps in one process. */
 #include "train/network.h"
 
+#include <sys/types.h>
+
 #include "plan/topology.h"
 #include "ranks/world.h"
 #include "store/weights.h"
@@ -23,7 +25,7 @@ static network *new_network(sb_context *context, const sb_job *job)
     return n;
 }
 
-static double train_on(network *n, uint64_t seed, int64_t sample_count)
+static samples draw_samples(const network *n, uint64_t seed, int64_t sample_count)
 {
     dice d = {.seed = seed};
     int64_t *ids = NEW(int64_t, sample_count);
@@ -34,11 +36,16 @@ static double train_on(network *n, uint64_t seed, int64_t sample_count)
         labels[i] = (float)roll(&d, 2);
     }
     range own = range_piece(sample_count, n->context->rank, n->context->size);
-    samples s = {.count = range_size(own),
-                 .batch.arrays = one_id_bags(KEYS, 2, ids + own.begin, range_size(own)),
-                 .dense =
-                     matrix_of(dense + own.begin * DENSE_INPUTS, range_size(own), DENSE_INPUTS),
-                 .labels = labels + own.begin};
+    return (samples){.count = range_size(own),
+                     .batch.arrays = one_id_bags(KEYS, 2, ids + own.begin, range_size(own)),
+                     .dense =
+                         matrix_of(dense + own.begin * DENSE_INPUTS, range_size(own), DENSE_INPUTS),
+                     .labels = labels + own.begin};
+}
+
+static double train_on(network *n, uint64_t seed, int64_t sample_count)
+{
+    samples s = draw_samples(n, seed, sample_count);
     double loss = 0;
     MUST(network_train_step(n, &s, SB_OK, NULL, &loss));
     return loss;
@@ -63,9 +70,11 @@ static void assert_ranks_do_not_matter(const char *job_text)
     sb_context *self = NULL;
     MUST(job_load(&test_memory, write_text("job.yaml", job_text), NULL, &job));
     MUST(sb_context_create(MPI_COMM_SELF, NULL, &self));
+    use_threads(2, 20);
     network *spread = new_network(world, job);
+    use_threads(1, USUAL_GRAIN);
     network *alone = new_network(self, job);
-    const int64_t sample_counts[] = {23, 1, 0, 2, 40};
+    const int64_t sample_counts[] = {23, 1, 0, 2, 240};
     for (int step = 0; step < COUNT_OF(sample_counts); step++) {
         double expected = train_on(alone, (uint64_t)step, sample_counts[step]);
         double loss = train_on(spread, (uint64_t)step, sample_counts[step]);
@@ -76,7 +85,7 @@ static void assert_ranks_do_not_matter(const char *job_text)
     sb_context_destroy(self);
 }
 
-static void dlrm_trains_alike_on_any_number_of_ranks(void)
+static void dlrm_trains_alike_on_any_number_of_ranks_and_threads(void)
 {
     assert_ranks_do_not_matter(TABLES
                                "model: {type: dlrm, bottom: [6, 4], top: [8, 1]}\n"
@@ -84,15 +93,66 @@ static void dlrm_trains_alike_on_any_number_of_ranks(void)
                                "            dense: {type: rowwise_adagrad, lr: 0.05, eps: 0.01}}");
 }
 
-static void dcn_trains_alike_on_any_number_of_ranks(void)
+static void dcn_trains_alike_on_any_number_of_ranks_and_threads(void)
 {
     assert_ranks_do_not_matter(
         TABLES "model: {type: dcn, bottom: [5], top: [8, 1], cross_layers: 2, cross_rank: 3}\n"
                "optimizer: {sparse: {type: adam, eps: 0.01}, dense: {type: sgd, lr: 0.3}}");
 }
 
+static int64_t allocations;
+
+/* The linker sends the library's two ways of allocating through these, and leaves MPI's alone. */
+int count_heap(void **start, size_t alignment, size_t bytes) __asm__("__wrap_posix_memalign");
+int real_heap(void **start, size_t alignment, size_t bytes) __asm__("__real_posix_memalign");
+void *count_mapping(void *at, size_t bytes, int access, int flags, int from,
+                    off_t offset) __asm__("__wrap_mmap");
+void *real_mapping(void *at, size_t bytes, int access, int flags, int from,
+                   off_t offset) __asm__("__real_mmap");
+
+int count_heap(void **start, size_t alignment, size_t bytes)
+{
+    allocations++;
+    return real_heap(start, alignment, bytes);
+}
+
+void *count_mapping(void *at, size_t bytes, int access, int flags, int from, off_t offset)
+{
+    allocations++;
+    return real_mapping(at, bytes, access, flags, from, offset);
+}
+
+static sb_status read_nothing(void *reader)
+{
+    (void)reader;
+    return SB_OK;
+}
+
+static void a_steady_step_allocates_nothing(void)
+{
+    const sb_job *job = NULL;
+    MUST(job_load(&test_memory,
+                  write_text("job.yaml", TABLES "model: {type: dlrm, bottom: [4], top: [8, 1]}"),
+                  NULL, &job));
+    use_threads(2, 20);
+    network *n = new_network(world, job);
+    use_threads(1, USUAL_GRAIN);
+    samples steps[] = {draw_samples(n, 1, 300), draw_samples(n, 2, 200), draw_samples(n, 3, 250)};
+    for (int round = 0; round < 2; round++) {
+        allocations = 0;
+        for (int step = 0; step < 6; step++) {
+            double loss = 0;
+            MUST(network_train_step(n, &steps[step % 3], SB_OK,
+                                    &(lookahead){read_nothing, NULL, &steps[(step + 1) % 3]},
+                                    &loss));
+        }
+        CU_ASSERT_EQUAL(allocations > 0, round == 0);
+    }
+}
+
 const CU_TestInfo NETWORK_TESTS[] = {
-    TEST(dlrm_trains_alike_on_any_number_of_ranks),
-    TEST(dcn_trains_alike_on_any_number_of_ranks),
+    TEST(dlrm_trains_alike_on_any_number_of_ranks_and_threads),
+    TEST(dcn_trains_alike_on_any_number_of_ranks_and_threads),
+    TEST(a_steady_step_allocates_nothing),
     CU_TEST_INFO_NULL,
 };

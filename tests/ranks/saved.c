@@ -5,7 +5,7 @@
 
 #include "core/file.h"
 #include "embed/collection.h"
-#include "ranks/world.h"
+#include "ranks/course.h"
 
 static const char *const FEATURES[] = {"null", "a: b"};
 static const sb_table TABLE = {
@@ -50,6 +50,21 @@ static void a_loaded_collection_has_the_saved_descriptions_and_weights(void)
     sb_collection_destroy(c);
 }
 
+static void bf16_tables_are_saved_and_loaded_exactly(void)
+{
+    const char *path = common_path("tables.safetensors");
+    sb_collection *saved = course_tables(SB_BF16, SB_FP32);
+    sb_collection *loaded = NULL;
+    sb_matrix outputs[] = {course_output(course_run(saved), 0),
+                           course_output(course_outputs(saved), 0)};
+    MUST(sb_collection_save(saved, path));
+    MUST(sb_collection_load(world, path, NULL, &loaded));
+    MUST(forward(saved, course_batch(0), outputs[0]));
+    MUST(forward(loaded, course_batch(0), outputs[1]));
+    CU_ASSERT(shard_at(loaded, 0).bf16 && have_same_bits(outputs[0], outputs[1]));
+    sb_collection_destroy(loaded);
+}
+
 static void a_file_that_cannot_be_saved_or_loaded_fails_on_all_ranks(void)
 {
     const char *path = common_path("tables.safetensors");
@@ -76,6 +91,7 @@ static void a_file_that_cannot_be_saved_or_loaded_fails_on_all_ranks(void)
 
 const CU_TestInfo SAVED_TESTS[] = {
     TEST(a_loaded_collection_has_the_saved_descriptions_and_weights),
+    TEST(bf16_tables_are_saved_and_loaded_exactly),
     TEST(a_file_that_cannot_be_saved_or_loaded_fails_on_all_ranks),
     CU_TEST_INFO_NULL,
 };

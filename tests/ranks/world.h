@@ -4,12 +4,13 @@
 
 #include <shardbag.h>
 
-#include "dist/context.h"
+#include "dist/transfer.h"
 #include "support/batches.h"
 
 extern sb_context *world;
 
 /* The collection lasts to the end of the test. */
+sb_collection *new_collection_of(sb_context *context, sb_collection_options options);
 sb_collection *new_collection(sb_context *context, const sb_table *tables, int64_t count,
                               sb_optimizer optimizer, sb_dedup dedup);
 

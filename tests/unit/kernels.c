@@ -128,13 +128,14 @@ static sb_matrix update_with_each_optimizer(const kernel_set *kernels, dice *d, 
 
 static sb_matrix interact_and_back(const kernel_set *kernels, dice *d, int64_t dim)
 {
+    enum { SAMPLES = 3 };
     int64_t count = 2 + dim % 9;
-    sb_matrix vectors = padded(d, count, dim);
-    sb_matrix gradient = padded(d, count, dim);
-    float *products = NEW(float, count *(count - 1) / 2);
-    kernels->interact(products, vectors);
-    kernels->interact_backward(gradient, products, vectors, NEW(float, count *INTERACT_PANEL));
-    return gradient;
+    activation in = {padded(d, SAMPLES, count * dim), padded(d, SAMPLES, count * dim)};
+    sb_matrix products = padded(d, SAMPLES, count * (count - 1) / 2);
+    in.gradient.stride -= dim % 32 ? 0 : PADDING; /* so that it is streamed */
+    kernels->interact(products, in.value, dim);
+    kernels->interact_backward(in, dim, products, NEW(float, count *INTERACT_PANEL), STREAMED);
+    return in.gradient;
 }
 
 static void pooling_agrees_with_the_reference(void)

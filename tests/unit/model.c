@@ -166,11 +166,11 @@ static void the_loss_of_a_huge_logit_is_finite(void)
 
 static void slow_openblas_kernels_are_named_with_the_remedy(void)
 {
-    ASSERT_REFUSED(blas_check_core("PRESCOTT", BLAS_AVX2), "OPENBLAS_CORETYPE=Haswell");
-    ASSERT_REFUSED(blas_check_core("Zen", BLAS_AVX512), "OPENBLAS_CORETYPE=SkylakeX");
-    MUST(blas_check_core("Zen", BLAS_AVX2));
-    MUST(blas_check_core("Nehalem", BLAS_BASELINE));
-    MUST(blas_check_core("SapphireRapids", BLAS_AVX512));
+    CU_ASSERT_STRING_EQUAL(blas_better_core("PRESCOTT", BLAS_AVX2), "Haswell");
+    CU_ASSERT_STRING_EQUAL(blas_better_core("Zen", BLAS_AVX512), "SkylakeX");
+    CU_ASSERT_PTR_NULL(blas_better_core("Zen", BLAS_AVX2));
+    CU_ASSERT_PTR_NULL(blas_better_core("Nehalem", BLAS_BASELINE));
+    CU_ASSERT_PTR_NULL(blas_better_core("SapphireRapids", BLAS_AVX512));
 }
 
 const CU_TestInfo MODEL_TESTS[] = {

@@ -1,5 +1,5 @@
 /* Vector kernels for DLRM's dot interaction. Both work on several vectors at once, so that a load
- * serves more than one product. */
+ * serves more than one product, and fetch the next sample bit by bit meanwhile. */
 #include "kernel/vector/rows.h"
 
 /* Past the end, the last one stands in, and its results are dropped. */
@@ -18,9 +18,10 @@ INLINE void add_four_products(int64_t column, int64_t count, vector *sums, const
     }
 }
 
-INLINE void dot_pairs(int64_t dim, float *products, sb_matrix vectors)
+INLINE void dot_pairs(int64_t dim, float *products, sb_matrix vectors, const float *next)
 {
     for (int64_t i = 0; i < vectors.rows; i++) {
+        prefetch_row(next + i * dim, dim);
         for (int64_t j = i + 1; j < vectors.rows; j += 4) {
             const float *others[] = {row_or_last(vectors, j), row_or_last(vectors, j + 1),
                                      row_or_last(vectors, j + 2), row_or_last(vectors, j + 3)};
@@ -38,9 +39,17 @@ INLINE void dot_pairs(int64_t dim, float *products, sb_matrix vectors)
     }
 }
 
-KERNEL void interact(float *products, sb_matrix vectors)
+INLINE void interact_samples(int64_t dim, sb_matrix products, sb_matrix in)
 {
-    SPECIALISE(dot_pairs, vectors.columns, products, vectors);
+    for (int64_t sample = 0; sample < in.rows; sample++) {
+        dot_pairs(dim, matrix_row(products, sample), vectors_of(in, sample, dim),
+                  row_or_last(in, sample + 1));
+    }
+}
+
+KERNEL void interact(sb_matrix products, sb_matrix in, int64_t dim)
+{
+    SPECIALISE(interact_samples, dim, products, in);
 }
 
 /* Vector i's gradient is the sum over j of the gradient of their product times vector j. This lists
@@ -64,7 +73,7 @@ INLINE void list_factors(float *factors, const float *product_gradient, int64_t 
 
 /* A constant `width` of one or two vectors from `column` on, each of `count` lanes. */
 INLINE void combine_tile(int64_t column, int64_t count, int64_t width, sb_matrix panel,
-                         const float *factors, sb_matrix vectors)
+                         const float *factors, sb_matrix vectors, bool streams)
 {
     vector sums[2 * INTERACT_PANEL];
 #pragma GCC unroll 8
@@ -81,23 +90,46 @@ INLINE void combine_tile(int64_t column, int64_t count, int64_t width, sb_matrix
     }
 #pragma GCC unroll 8
     for (int64_t s = 0; s < width * INTERACT_PANEL; s++) {
-        store(row_or_last(panel, s / width) + column + s % width * LANES, sums[s], count);
+        if (s / width < panel.rows) {
+            put(matrix_row(panel, s / width) + column + s % width * LANES, sums[s], count, streams);
+        }
     }
 }
 
-KERNEL void interact_backward(sb_matrix gradient, const float *product_gradient, sb_matrix vectors,
-                              float *scratch)
+INLINE void combine_panel(int64_t dim, sb_matrix panel, const float *factors, sb_matrix vectors,
+                          bool streams)
 {
-    int64_t dim = vectors.columns;
-    for (int64_t first = 0; first < vectors.rows; first += INTERACT_PANEL) {
-        sb_matrix panel = matrix_rows(gradient, (range){first, gradient.rows});
-        list_factors(scratch, product_gradient, vectors.rows, first);
-        int64_t column = 0;
-        for (; column + LANES + LANES <= dim; column += LANES + LANES) {
-            combine_tile(column, LANES, 2, panel, scratch, vectors);
-        }
-        for (; column < dim; column += LANES) {
-            combine_tile(column, min64(dim - column, LANES), 1, panel, scratch, vectors);
+    int64_t column = 0;
+    for (; column + LANES + LANES <= dim; column += LANES + LANES) {
+        combine_tile(column, LANES, 2, panel, factors, vectors, streams);
+    }
+    for (; column < dim; column += LANES) {
+        combine_tile(column, min64(dim - column, LANES), 1, panel, factors, vectors, streams);
+    }
+}
+
+INLINE void spread_samples(int64_t dim, activation in, sb_matrix product_gradient, float *factors,
+                           bool streams)
+{
+    for (int64_t sample = 0; sample < in.value.rows; sample++) {
+        sb_matrix vectors = vectors_of(in.value, sample, dim);
+        sb_matrix gradient = vectors_of(in.gradient, sample, dim);
+        const float *next = row_or_last(in.value, sample + 1);
+        for (int64_t first = 0; first < vectors.rows; first += INTERACT_PANEL) {
+            range panel = {first, min64(first + INTERACT_PANEL, vectors.rows)};
+            for (int64_t i = panel.begin; i < panel.end; i++) {
+                prefetch_row(next + i * dim, dim);
+            }
+            list_factors(factors, matrix_row(product_gradient, sample), vectors.rows, first);
+            combine_panel(dim, matrix_rows(gradient, panel), factors, vectors, streams);
         }
     }
+}
+
+KERNEL void interact_backward(activation in, int64_t dim, sb_matrix product_gradient,
+                              float *scratch, caching how)
+{
+    SPECIALISE(spread_samples, dim, in, product_gradient, scratch,
+               can_stream(matrix_columns(in.gradient, 0, dim), how));
+    fence();
 }

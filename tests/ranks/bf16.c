@@ -1,0 +1,82 @@
+/* bf16 in the tables and on the wire, against the same steps in fp32. */
+#include "embed/collection.h"
+#include "ranks/course.h"
+
+/* Eight bits of precision, a few times over. */
+static void assert_near_but_not_equal(sb_matrix rounded, sb_matrix exact, bool differs)
+{
+    int64_t count = exact.rows * exact.columns;
+    CU_ASSERT(all_close(rounded.data, as_doubles(exact.data, count), count, 0.03));
+    int is_other = memcmp(rounded.data, exact.data, (size_t)count * sizeof(float)) != 0;
+    MPI_Allreduce(MPI_IN_PLACE, &is_other, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
+    CU_ASSERT_EQUAL(is_other, differs);
+}
+
+static void bf16_tables_follow_fp32_ones_and_their_replicas_stay_equal(void)
+{
+    sb_collection *c = course_tables(SB_BF16, SB_FP32);
+    assert_near_but_not_equal(course_run(c), course_run(course_tables(SB_FP32, SB_FP32)), true);
+
+    sb_shard replica = shard_at(c, sb_collection_shard_count(c) - 1);
+    int count = (int)(replica.weights.rows * replica.weights.columns);
+    uint16_t *highest = NEW(uint16_t, count);
+    CU_ASSERT(replica.is_replica && !replica.weights.data);
+    MPI_Allreduce(replica.bf16, highest, count, MPI_UINT16_T, MPI_MAX, MPI_COMM_WORLD);
+    CU_ASSERT_EQUAL(memcmp(highest, replica.bf16, (size_t)count * sizeof *highest), 0);
+}
+
+static sb_collection *step_once(sb_sharding sharding)
+{
+    static const char *const key[] = {"t"};
+    sb_table table = {sizeof table, "t", 14, 32, .sharding = sharding, .dtype = SB_BF16};
+    sb_collection *c = new_collection(world, &table, 1, (sb_optimizer){.lr = 0.3}, SB_DEDUP_OFF);
+    sb_matrix pooled = new_matrix(2, table.dim);
+    MUST(forward(c, one_id_bags(key, 1, (int64_t[]){world->rank, 13 - world->rank}, 2), pooled));
+    MUST(sb_collection_backward(c, pooled));
+    return c;
+}
+
+/* Each row has one gradient, so no order of summing comes into it. */
+static void the_rounding_of_a_weight_depends_on_no_plan(void)
+{
+    sb_shard whole = shard_at(step_once(SB_SHARDING_DATA_PARALLEL), 0);
+    for (sb_sharding sharding = SB_SHARDING_ROW_WISE; sharding <= SB_SHARDING_COLUMN_WISE;
+         sharding++) {
+        sb_collection *c = step_once(sharding);
+        for (int64_t i = 0; i < sb_collection_shard_count(c); i++) {
+            sb_shard s = shard_at(c, i);
+            for (int64_t row = 0; row < s.weights.rows; row++) {
+                const uint16_t *expected =
+                    whole.bf16 + (s.first_row + row) * whole.weights.columns + s.first_column;
+                CU_ASSERT_EQUAL(memcmp(s.bf16 + row * s.weights.columns, expected,
+                                       (size_t)s.weights.columns * sizeof *expected),
+                                0);
+            }
+        }
+    }
+}
+
+static void a_bf16_wire_halves_the_vectors_bytes_and_no_others(void)
+{
+    sb_matrix outputs[2];
+    account spent[2];
+    for (sb_dtype wire = SB_FP32; wire <= SB_BF16; wire++) {
+        sb_collection *c = course_tables(SB_FP32, wire);
+        meter_take(&world->meter);
+        outputs[wire] = course_run(c);
+        spent[wire] = meter_take(&world->meter);
+    }
+    assert_near_but_not_equal(outputs[SB_BF16], outputs[SB_FP32], world->size > 1);
+    CU_ASSERT_EQUAL(spent[SB_FP32].bytes[DOING_GRAD_DIST] > 0, world->size > 1);
+    for (activity a = DOING_READ; a < ACTIVITY_COUNT; a++) {
+        double share = a == DOING_OUTPUT_DIST || a == DOING_GRAD_DIST ? 0.5 : 1;
+        CU_ASSERT_EQUAL(spent[SB_BF16].bytes[a], share * spent[SB_FP32].bytes[a]);
+    }
+}
+
+const CU_TestInfo BF16_TESTS[] = {
+    TEST(bf16_tables_follow_fp32_ones_and_their_replicas_stay_equal),
+    TEST(the_rounding_of_a_weight_depends_on_no_plan),
+    TEST(a_bf16_wire_halves_the_vectors_bytes_and_no_others),
+    CU_TEST_INFO_NULL,
+};
