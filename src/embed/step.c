@@ -139,7 +139,16 @@ static sb_status reduce(sb_collection *c, sb_matrix gradient)
     return SB_OK;
 }
 
-static sb_status update(sb_collection *c)
+/* The vote comes after the reduction, which changes no weight, so that ranks meet only once. */
+sb_status collection_send_gradient(sb_collection *c, sb_matrix gradient)
+{
+    SB_TRY(
+        dist_enter(c->context, (call){"sb_collection_backward", c->number}, reduce(c, gradient)));
+    c->awaits_backward = false;
+    return exchange_run(&c->vectors, HOME, DOING_GRAD_DIST);
+}
+
+sb_status collection_update(sb_collection *c)
 {
     optimizer_step step = optimizer_step_at(&c->request.optimizer, ++c->steps);
     crew all = whole_crew(&c->owner, c->route);
@@ -150,12 +159,8 @@ static sb_status update(sb_collection *c)
     return replicas_update(&c->replicas, &c->owner, all, &step);
 }
 
-/* The vote comes after the reduction, which changes no weight, so that ranks meet only once. */
 sb_status sb_collection_backward(sb_collection *collection, sb_matrix gradient)
 {
-    SB_TRY(dist_enter(collection->context, (call){__func__, collection->number},
-                      reduce(collection, gradient)));
-    collection->awaits_backward = false;
-    SB_TRY(exchange_run(&collection->vectors, HOME, DOING_GRAD_DIST));
-    return update(collection);
+    SB_TRY(collection_send_gradient(collection, gradient));
+    return collection_update(collection);
 }

@@ -1,4 +1,4 @@
-/* A collection's forward in its parts, for a caller that has work to put between them. All are
+/* A collection's step in its parts, for a caller that has work to put between them. All are
  * collective. Those with a `local` take over that status of the caller's own work, and agree on it
  * along with theirs. */
 #ifndef SB_EMBED_STEP_H
@@ -18,5 +18,9 @@ sb_status collection_forward_begin(sb_collection *c, const sb_batch *batch, sb_m
 
 /* Must follow a begin that succeeded, with no other collective between them. */
 sb_status collection_forward_end(sb_collection *c);
+
+/* The halves of sb_collection_backward. Only MPI can fail in the second. */
+sb_status collection_send_gradient(sb_collection *c, sb_matrix gradient);
+sb_status collection_update(sb_collection *c);
 
 #endif

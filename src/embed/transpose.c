@@ -6,7 +6,7 @@
 enum { MAX_DIGIT_BITS = 11, MIN_DIGIT_BITS = 4, MAX_DIGITS = 1 << MAX_DIGIT_BITS };
 
 /* What a pass over one touch costs, in floats moved. */
-enum { TOUCH_WORK = 8, LINE_TOUCHES = LINE_FLOATS / 2 };
+enum { TOUCH_WORK = 8, LINE_TOUCHES = LINE_FLOATS / 2, GROUP_TOUCHES = 4 };
 
 typedef struct sorter {
     team team;
@@ -107,7 +107,24 @@ static void place_buckets(const sorter *s)
     }
 }
 
-/* There are more buckets than the processor follows streams, so each fetches its own next line. */
+/* All places are known before any is written, so that no load waits for the address of a store.
+ * There are more buckets than the processor follows streams, so each fetches its own next line. */
+static inline void move_group(const touch *from, int count, touch *to, uint32_t *cursors,
+                              range digit)
+{
+    uint32_t mask = (1U << range_size(digit)) - 1;
+    touch held[GROUP_TOUCHES];
+    uint32_t places[GROUP_TOUCHES];
+    memcpy(held, from, (size_t)count * sizeof *held);
+    for (int k = 0; k < count; k++) {
+        places[k] = cursors[held[k] >> digit.begin & mask]++;
+    }
+    for (int k = 0; k < count; k++) {
+        to[places[k]] = held[k];
+        __builtin_prefetch(to + places[k] + LINE_TOUCHES);
+    }
+}
+
 static void move_touches(const void *subject, task t)
 {
     const sorter *s = subject;
@@ -115,12 +132,12 @@ static void move_touches(const void *subject, task t)
     touch *to = s->scratch.touches[1];
     uint32_t *cursors = s->scratch.cursors + t.item * MAX_DIGITS;
     const range digit = s->digit;
-    const range chunk = chunk_of(s, t.item);
-    uint32_t mask = (1U << range_size(digit)) - 1;
-    for (int64_t i = chunk.begin; i < chunk.end; i++) {
-        touch *place = to + cursors[from[i] >> digit.begin & mask]++;
-        *place = from[i];
-        __builtin_prefetch(place + LINE_TOUCHES);
+    range left = chunk_of(s, t.item);
+    for (; range_size(left) >= GROUP_TOUCHES; left.begin += GROUP_TOUCHES) {
+        move_group(from + left.begin, GROUP_TOUCHES, to, cursors, digit);
+    }
+    for (; range_size(left) > 0; left.begin++) {
+        move_group(from + left.begin, 1, to, cursors, digit);
     }
 }
 

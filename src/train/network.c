@@ -154,12 +154,15 @@ static sb_status train_model(network *n, const samples *s, double *loss)
     meter_switch(&n->context->meter, DOING_DENSE);
     const float *gradients = model_forward_and_back(m, s, n->tables->route->global_sample_count);
 
+    SB_TRY(collection_send_gradient(n->tables, model_pooled(m).gradient));
+
+    /* Begun any sooner, the sum would take the link from grad_dist, which the update waits for. */
     transfer sum;
     SB_TRY(dist_sum_begin(n->context, DOING_DENSE_SUM, gradients, m->tensors.sums, loss_slot + 1,
                           &sum));
     SB_TRY(n->overlaps ? SB_OK : transfer_end(&sum));
-    sb_status status = sb_collection_backward(n->tables, model_pooled(m).gradient);
-    SB_TRY(status_first(status, n->overlaps ? transfer_end(&sum) : SB_OK));
+    SB_TRY(collection_update(n->tables));
+    SB_TRY(n->overlaps ? transfer_end(&sum) : SB_OK);
 
     meter_switch(&n->context->meter, DOING_DENSE);
     model_update(m);

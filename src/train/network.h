@@ -11,7 +11,7 @@ typedef struct network {
     sb_collection *tables;
     model *model;       /* NULL for the tables alone */
     sb_matrix pooled;   /* their output in that case */
-    bool overlaps;      /* the sum of the dense gradients with the tables' backward */
+    bool overlaps;      /* the sum of the dense gradients with the tables' update */
     name_list warnings; /* of a launch that wastes the machine */
 } network;
 
