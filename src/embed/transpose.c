@@ -27,6 +27,11 @@ int64_t parcels_id_count(parcel_list parcels)
     return (int64_t)last->first_id + last->id_count;
 }
 
+int64_t transpose_most_unshared(team threads)
+{
+    return threads.grain / TOUCH_WORK;
+}
+
 sb_status transpose_reserve(arena *memory, const route *r, int64_t id_count, int threads,
                             transpose_scratch *scratch)
 {
@@ -222,7 +227,7 @@ row_gradients transpose(team threads, const route *r, parcel_list parcels, int64
 {
     sorter s = {threads,        parcels,  r->vectors->buffer,
                 r->has_weights, *scratch, .count = parcels_id_count(parcels)};
-    s.chunk_count = s.count * TOUCH_WORK > threads.grain ? threads.size : 1;
+    s.chunk_count = s.count > transpose_most_unshared(threads) ? threads.size : 1;
     for (int chunk = 0; chunk < s.chunk_count; chunk++) {
         s.bounds[chunk + 1] = range_piece(s.count, chunk, s.chunk_count).end;
     }

@@ -26,6 +26,9 @@ typedef struct transpose_scratch {
 
 int64_t parcels_id_count(parcel_list parcels);
 
+/* Up to this many ids are sorted by one thread of a team. */
+int64_t transpose_most_unshared(team threads);
+
 /* Makes room for up to `id_count` ids of this route's parcels, on this many threads. */
 sb_status transpose_reserve(arena *memory, const route *r, int64_t id_count, int threads,
                             transpose_scratch *scratch);

@@ -3,19 +3,19 @@
  * is summed and written by one thread. */
 #include "embed/update.h"
 
-/* A shard is large if a thread's fair share of the ids would hold fewer than this many of it. */
-enum { SHARDS_FOR_A_THREAD = 8 };
+/* What a distinct row costs besides its floats, in floats moved. */
+enum { UPDATE_WORK = 64 };
 
-/* What an id costs besides its floats, in floats moved. */
-enum { ID_WORK = 32 };
-
+/* Threads end near each other if each has many whole shards. Few are still better than shards whose
+ * sort is too short to share. */
 static int64_t most_ids_of_small_shard(const owner *o, const route *r)
 {
     int64_t ids = 0;
     for (const owned_shard *s = o->shards; s < o->shards + o->shard_count; s++) {
         ids += parcels_id_count(owned_parcels(s, r));
     }
-    return ids / r->team.size / SHARDS_FOR_A_THREAD;
+    int64_t share = ids / r->team.size;
+    return max64(share / 8, min64(share / 2, transpose_most_unshared(r->team)));
 }
 
 sb_status update_reserve(arena *memory, const owner *o, const route *r)
@@ -58,7 +58,9 @@ static int64_t work_of_rows(const void *subject, int64_t item)
     (void)item;
     const row_pass *pass = subject;
     bag_list bags = pass->work.bags;
-    return bags.count ? (bags.ends[bags.count - 1] + bags.count) * pass->dim : 0;
+    return bags.count
+               ? bags.ends[bags.count - 1] * pass->dim + bags.count * (pass->dim + UPDATE_WORK)
+               : 0;
 }
 
 static void run_on_rows(const void *subject, task t)
@@ -118,7 +120,7 @@ static int64_t work_of_small_shard(const void *subject, int64_t item)
     const lone_shards *all = subject;
     const owned_shard *s = shard_from_last(all, item);
     int64_t ids = ids_of(all, s);
-    return ids <= all->most_small_ids ? ids * (ID_WORK + s->parameters.weights.columns) : 0;
+    return ids <= all->most_small_ids ? ids * (UPDATE_WORK + s->parameters.weights.columns) : 0;
 }
 
 static void update_small_shard(const void *subject, task t)
