@@ -13,23 +13,25 @@ AM_CPPFLAGS = $(PUBLIC_CPPFLAGS) -I$(srcdir)/src $(HWLOC_CFLAGS) $(OPENBLAS_CFLA
 include_HEADERS = include/shardbag.h
 pkginclude_HEADERS = \
 	include/shardbag/batch.h include/shardbag/breakdown.h include/shardbag/collection.h \
-	include/shardbag/context.h include/shardbag/job.h include/shardbag/plan.h \
-	include/shardbag/replay.h include/shardbag/status.h include/shardbag/synth.h \
-	include/shardbag/table.h include/shardbag/train.h include/shardbag/types.h
+	include/shardbag/context.h include/shardbag/job.h include/shardbag/model.h \
+	include/shardbag/plan.h include/shardbag/replay.h include/shardbag/status.h \
+	include/shardbag/synth.h include/shardbag/table.h include/shardbag/train.h \
+	include/shardbag/types.h
 
 # The layers, lowest first. Each includes only those before it.
 lib_LTLIBRARIES = libshardbag.la
 libshardbag_la_SOURCES = \
 	src/core/arena.c src/core/arena.h src/core/bf16.h src/core/clock.h src/core/dictionary.c \
 	src/core/dictionary.h src/core/difference.c src/core/difference.h src/core/file.c \
-	src/core/file.h src/core/handle.c src/core/handle.h src/core/json.c src/core/json.h \
-	src/core/meter.c src/core/meter.h src/core/numbers.h src/core/random.c src/core/random.h \
-	src/core/safetensors.c src/core/safetensors.h src/core/status.c src/core/status.h \
-	src/core/team.c src/core/team.h src/core/tensor.c src/core/tensor.h src/core/text.c \
-	src/core/text.h src/core/writer.c src/core/writer.h \
-	src/job/document.c src/job/document.h src/job/emit.c src/job/emit.h src/job/job.c \
-	src/job/job.h src/job/keys.c src/job/keys.h src/job/optimizer.c src/job/optimizer.h \
-	src/job/schema.c src/job/schema.h src/job/section.c src/job/tables.c src/job/tables.h \
+	src/core/file.h src/core/folder.c src/core/folder.h src/core/handle.c src/core/handle.h \
+	src/core/json.c src/core/json.h src/core/meter.c src/core/meter.h src/core/numbers.h \
+	src/core/random.c src/core/random.h src/core/safetensors.c src/core/safetensors.h \
+	src/core/status.c src/core/status.h src/core/team.c src/core/team.h src/core/tensor.c \
+	src/core/tensor.h src/core/text.c src/core/text.h src/core/writer.c src/core/writer.h \
+	src/job/change.c src/job/change.h src/job/document.c src/job/document.h src/job/emit.c \
+	src/job/emit.h src/job/interval.c src/job/interval.h src/job/job.c src/job/job.h \
+	src/job/keys.c src/job/keys.h src/job/optimizer.c src/job/optimizer.h src/job/schema.c \
+	src/job/schema.h src/job/section.c src/job/tables.c src/job/tables.h \
 	src/batch/assemble.c src/batch/assemble.h src/batch/bags.c src/batch/bags.h \
 	src/batch/batch.c src/batch/batch.h src/batch/by_keys.c src/batch/by_samples.c \
 	src/batch/by_samples.h src/batch/dedup.c src/batch/dedup.h src/batch/distinct.c \
@@ -43,7 +45,8 @@ libshardbag_la_SOURCES = \
 	src/kernel/vector/update.h \
 	src/dist/agreement.c src/dist/agreement.h src/dist/collective.c src/dist/collective.h \
 	src/dist/context.c src/dist/context.h src/dist/exchange.c src/dist/exchange.h \
-	src/dist/transfer.c src/dist/transfer.h \
+	src/dist/gather.c src/dist/gather.h src/dist/transfer.c src/dist/transfer.h \
+	src/dist/warner.h \
 	src/plan/arrange.c src/plan/arrange.h src/plan/binding.c src/plan/binding.h \
 	src/plan/board.c src/plan/board.h src/plan/census.c src/plan/census.h src/plan/cluster.c \
 	src/plan/cluster.h src/plan/cost.c src/plan/cost.h src/plan/curve.c src/plan/curve.h \
@@ -65,21 +68,26 @@ libshardbag_la_SOURCES = \
 	src/dense/interaction.h src/dense/lane.h src/dense/linear.c src/dense/linear.h \
 	src/dense/loss.c src/dense/loss.h src/dense/mlp.c src/dense/mlp.h src/dense/model.c \
 	src/dense/model.h src/dense/tensors.c src/dense/tensors.h \
-	src/data/corpus.c src/data/corpus.h src/data/dataset.c src/data/dataset.h \
-	src/data/encoder.c src/data/encoder.h src/data/header.c src/data/header.h src/data/order.c \
-	src/data/order.h src/data/paths.c src/data/paths.h src/data/record.h src/data/rows.c \
-	src/data/rows.h src/data/stream.c src/data/stream.h src/data/synth.c src/data/values.c \
-	src/data/values.h src/data/warnings.c src/data/warnings.h \
-	src/store/parts.c src/store/parts.h src/store/pieces.c src/store/pieces.h \
-	src/store/recording.c src/store/recording.h src/store/saved.c src/store/weights.c \
-	src/store/weights.h \
+	src/data/corpus.c src/data/corpus.h src/data/csv.c src/data/csv.h src/data/dataset.c \
+	src/data/dataset.h src/data/encoder.c src/data/encoder.h src/data/header.c \
+	src/data/header.h src/data/order.c src/data/order.h src/data/paths.c src/data/paths.h \
+	src/data/record.h src/data/rows.c src/data/rows.h src/data/stream.c src/data/stream.h \
+	src/data/synth.c src/data/values.c src/data/values.h src/data/warnings.c \
+	src/data/warnings.h \
+	src/store/checkpoint.c src/store/checkpoint.h src/store/export.c src/store/manifest.c \
+	src/store/manifest.h src/store/parts.c src/store/parts.h src/store/pieces.c \
+	src/store/pieces.h src/store/recording.c src/store/recording.h src/store/saved.c \
+	src/store/shard_file.c src/store/shard_file.h src/store/shelf.c src/store/shelf.h \
+	src/store/vocabularies.c src/store/vocabularies.h src/store/weights.c src/store/weights.h \
 	src/train/auc.c src/train/auc.h src/train/breakdown.c src/train/breakdown.h \
-	src/train/calibrate.c src/train/feed.c src/train/feed.h src/train/network.c \
-	src/train/network.h src/train/outline.c src/train/outline.h src/train/player.c \
-	src/train/player.h src/train/preview.c src/train/recorder.c src/train/recorder.h \
-	src/train/replay.c src/train/report.c src/train/report.h src/train/savings.c \
-	src/train/savings.h src/train/step_trials.c src/train/timing.c src/train/trace.c \
-	src/train/trace.h src/train/train.c src/train/trials.h src/train/wire_trials.c
+	src/train/calibrate.c src/train/feed.c src/train/feed.h src/train/loop.c src/train/loop.h \
+	src/train/network.c src/train/network.h src/train/outline.c src/train/outline.h \
+	src/train/player.c src/train/player.h src/train/predict.c src/train/preview.c \
+	src/train/recorder.c src/train/recorder.h src/train/replay.c src/train/report.c \
+	src/train/report.h src/train/savings.c src/train/savings.h src/train/scores.c \
+	src/train/scores.h src/train/start.c src/train/step_trials.c src/train/timing.c \
+	src/train/trace.c src/train/trace.h src/train/train.c src/train/trainer.h \
+	src/train/trials.h src/train/wire_trials.c
 libshardbag_la_LIBADD = $(MPI_LIBS) $(HWLOC_LIBS) $(OPENBLAS_LIBS) $(YAML_LIBS) \
 	$(JANSSON_LIBS) $(XXHASH_LIBS) $(ZLIB_LIBS) -lm
 libshardbag_la_LDFLAGS = -no-undefined
@@ -87,8 +95,8 @@ libshardbag_la_LDFLAGS = -no-undefined
 # With libshardbag linked in, ./shardbag is a real program that can be copied to other nodes.
 bin_PROGRAMS = shardbag
 shardbag_SOURCES = \
-	apps/arguments.c apps/batch.c apps/calibrate.c apps/command.h apps/main.c apps/plan.c \
-	apps/replay.c apps/synth.c apps/train.c
+	apps/arguments.c apps/batch.c apps/calibrate.c apps/command.h apps/export.c apps/main.c \
+	apps/plan.c apps/predict.c apps/replay.c apps/synth.c apps/train.c
 shardbag_CPPFLAGS = $(PUBLIC_CPPFLAGS) $(JANSSON_CFLAGS)
 shardbag_LDADD = libshardbag.la $(JANSSON_LIBS) -lm
 shardbag_LDFLAGS = -static
@@ -143,9 +151,11 @@ bench_dense_LDFLAGS = -static
 bench_workload_LDADD = libshardbag.la
 bench_workload_LDFLAGS = -static
 
-SHELL_TESTS = tests/ranks/run.sh tests/cli/batch.sh tests/cli/errors.sh tests/cli/peer.sh \
-	tests/cli/plan.sh tests/cli/record.sh tests/cli/replay.sh tests/cli/saved.sh \
-	tests/cli/speed.sh tests/cli/train.sh
+# The longest come first.
+SHELL_TESTS = tests/cli/peer.sh tests/ranks/run.sh tests/cli/resume.sh tests/cli/survive.sh \
+	tests/cli/slurm.sh tests/cli/replay.sh tests/cli/batch.sh tests/cli/errors.sh \
+	tests/cli/formats.sh tests/cli/kill.sh tests/cli/model.sh tests/cli/plan.sh \
+	tests/cli/record.sh tests/cli/saved.sh tests/cli/speed.sh tests/cli/train.sh
 TESTS = tests/unit-tests $(SHELL_TESTS)
 TEST_EXTENSIONS = .sh
 AM_TESTS_ENVIRONMENT = export SOURCE_DIR='$(abs_srcdir)' BUILD_DIR='$(abs_builddir)' \
@@ -154,5 +164,5 @@ AM_TESTS_ENVIRONMENT = export SOURCE_DIR='$(abs_srcdir)' BUILD_DIR='$(abs_buildd
 
 BENCHMARKS = bench/common.sh bench/growth bench/memory bench/network bench/precision \
 	bench/scaling bench/speed
-EXTRA_DIST = README.md $(BENCHMARKS) docs scripts $(SHELL_TESTS) tests/fuzz tests/support/leaks.supp \
-	tests/support/shell.sh
+EXTRA_DIST = README.md $(BENCHMARKS) docs scripts $(SHELL_TESTS) tests/fixtures tests/fuzz \
+	tests/support/leaks.supp tests/support/shell.sh

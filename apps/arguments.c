@@ -24,6 +24,13 @@ static const struct {
     [FLAG_DEDUPLICATE] = {"dedup", NULL, "keep each key's equal bags once, with inverse indices"},
     [FLAG_KEYS] = {"keys", "A,B", "keep these keys, in this order"},
     [FLAG_FULL] = {"full", NULL, "print the values and lengths too"},
+    [FLAG_KEEP] = {"keep", "A,B", "copy these columns of the data, such as ids, to the output"},
+    [FLAG_VERBATIM] = {"verbatim", NULL, "do not guard kept cells that start like a formula"},
+    [FLAG_RESUME] = {"resume", NULL, "go on from the newest checkpoint in DIR, if there is one"},
+    [FLAG_REPLAN] = {"replan", NULL, "plan anew, even on as many ranks as the checkpoint had"},
+    [FLAG_INIT] = {"init", "FILE", "start from these weights, as export or TorchRec wrote them"},
+    [FLAG_TIME_LIMIT] = {"time-limit", "TIME",
+                         "checkpoint and exit with 75 after 90s, 10m or 1:30:00"},
     [FLAG_RECORD] = {"record", "DIR", "write the first steps there, for replay --check"},
     [FLAG_RECORD_STEPS] = {"record-steps", "N", "how many steps to record (2)"},
     [FLAG_SHARDING] = {"sharding", "HOW",
@@ -108,6 +115,10 @@ static bool read_flag(flag_id id, const char *value, arguments *parsed, complain
         return is_known(id, sb_sharding_parse(value, &parsed->sharding), why);
     case FLAG_DEDUP:
         return is_known(id, sb_dedup_parse(value, &parsed->dedup), why);
+    case FLAG_TIME_LIMIT:
+        return value[strspn(value, "0123456789")]
+                   ? is_known(id, sb_duration_parse(value, &parsed->time_limit_s), why)
+                   : read_count(id, value, 1, &parsed->counts[id], why);
     case FLAG_OVERLAP:
         parsed->no_overlap = strcasecmp(value, "off") == 0;
         return parsed->no_overlap || strcasecmp(value, "on") == 0 ||
@@ -150,14 +161,16 @@ static flag_id find_flag(const command *c, const char *word)
     return 0;
 }
 
-/* Reads a flag with its value, or the operand, and moves past it. */
+/* Reads a flag with its value, or an operand, and moves past it. */
 static bool read_word(const command *c, char ***words, arguments *parsed, complaint *why)
 {
     const char *word = *(*words)++;
     if (word[0] != '-') {
-        bool is_expected = c->operand && !parsed->operand;
-        parsed->operand = word;
-        return is_expected || complain(why, "%s does not expect \"%s\"", c->name, word);
+        if (!c->operands[parsed->operand_count]) {
+            return complain(why, "%s does not expect \"%s\"", c->name, word);
+        }
+        parsed->operands[parsed->operand_count++] = word;
+        return true;
     }
     flag_id id = find_flag(c, word);
     if (!id) {
@@ -181,10 +194,23 @@ bool arguments_parse(const command *c, char **words, arguments *parsed, complain
     if (parsed->switches[FLAG_HELP]) {
         return true;
     }
-    if (c->operand && !parsed->operand) {
-        return complain(why, "%s needs %s", c->name, c->operand);
+    if (c->operands[parsed->operand_count]) {
+        return complain(why, "%s needs %s", c->name, c->operands[parsed->operand_count]);
     }
-    return parsed->texts[FLAG_OUT] || !c->needs_out || complain(why, "%s needs --out DIR", c->name);
+    flag_id needed = c->needed_flag;
+    return !needed || parsed->texts[needed] ||
+           complain(why, "%s needs --%s %s", c->name, FLAGS[needed].name, FLAGS[needed].value);
+}
+
+const char **split_names(const char *list, int64_t *count)
+{
+    size_t bytes = strlen(list) + 1;
+    const char **names = allocate((int64_t)bytes, sizeof *names + 1);
+    *count = 0;
+    for (char *rest = memcpy(names + bytes, list, bytes); rest;) {
+        names[(*count)++] = strsep(&rest, ",");
+    }
+    return names;
 }
 
 sb_job_options job_options_of(const arguments *given)

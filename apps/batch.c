@@ -7,16 +7,6 @@
 
 #include "command.h"
 
-static void *allocate(int64_t count, size_t bytes)
-{
-    void *data = calloc((size_t)count, bytes);
-    if (!data) {
-        perror("shardbag");
-        MPI_Abort(MPI_COMM_WORLD, EXIT_FAILED);
-    }
-    return data;
-}
-
 /* Makes `next` the batch at hand. It is NULL after a failure. */
 static void move_on(sb_batch **batch, sb_batch *next)
 {
@@ -26,16 +16,10 @@ static void move_on(sb_batch **batch, sb_batch *next)
 
 static sb_status choose_keys(const sb_batch *batch, const char *list, sb_batch **chosen)
 {
-    int64_t length = (int64_t)strlen(list);
-    char *text = memcpy(allocate(length + 1, 1), list, (size_t)length);
-    const char **keys = allocate(length + 1, sizeof *keys);
     int64_t count = 0;
-    for (char *rest = text; rest;) {
-        keys[count++] = strsep(&rest, ",");
-    }
+    const char **keys = split_names(list, &count);
     sb_status status = sb_batch_permute(batch, keys, count, chosen);
     free(keys);
-    free(text);
     return status;
 }
 
@@ -55,7 +39,7 @@ static sb_status transform(const arguments *given, sb_batch **batch)
         status = sb_batch_expand(*batch, &next);
         move_on(batch, next);
     }
-    return sb_status_at(status, given->operand);
+    return sb_status_at(status, given->operands[0]);
 }
 
 static void print_names(const char *const *names, int64_t count)
@@ -150,9 +134,10 @@ static sb_status describe(const sb_batch *batch, bool in_full)
 
 static sb_status run_alone(const arguments *given)
 {
-    sb_batch_write_options options = {.struct_size = sizeof options, .rest_from = given->operand};
+    sb_batch_write_options options = {.struct_size = sizeof options,
+                                      .rest_from = given->operands[0]};
     sb_batch *batch = NULL;
-    sb_status status = sb_batch_read(given->operand, &batch);
+    sb_status status = sb_batch_read(given->operands[0], &batch);
     if (!status) {
         status = transform(given, &batch);
     }
@@ -178,7 +163,7 @@ const command BATCH_COMMAND = {
     .details = "Validates a batch file, applies --keys, --dedup and --expand in that order, and\n"
                "describes the result in JSON. --out keeps the file's grad, dense and labels.",
     .example = "shardbag batch part.safetensors --keys user,item --dedup --out small.safetensors",
-    .operand = "a batch file",
+    .operands = {"a batch file"},
     .flags = {FLAG_KEYS, FLAG_DEDUPLICATE, FLAG_EXPAND, FLAG_FULL, FLAG_OUT_FILE},
     .run = run,
 };

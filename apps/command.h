@@ -4,8 +4,8 @@
 
 #include <shardbag.h>
 
-enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_BAD_INPUT = 2 };
-enum { MAX_SETTINGS = 4096 };
+enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_BAD_INPUT = 2, EXIT_STOPPED = 75 };
+enum { MAX_SETTINGS = 4096, MAX_OPERANDS = 2 };
 
 typedef enum flag_id {
     FLAG_OUT = 1,
@@ -18,6 +18,12 @@ typedef enum flag_id {
     FLAG_DEDUPLICATE,
     FLAG_KEYS,
     FLAG_FULL,
+    FLAG_KEEP,
+    FLAG_VERBATIM,
+    FLAG_RESUME,
+    FLAG_REPLAN,
+    FLAG_INIT,
+    FLAG_TIME_LIMIT,
     FLAG_RECORD,
     FLAG_RECORD_STEPS,
     FLAG_SHARDING,
@@ -42,7 +48,8 @@ typedef enum flag_id {
 
 /* Everything that a command line can say. Each command reads the part that its flags fill in. */
 typedef struct arguments {
-    const char *operand;
+    const char *operands[MAX_OPERANDS];
+    int operand_count;
     const char *texts[FLAG_END]; /* each flag's value, or NULL */
     int64_t counts[FLAG_END];    /* the same as a number, or 0, for the flags that take one */
     bool switches[FLAG_END];     /* whether it was given */
@@ -51,6 +58,7 @@ typedef struct arguments {
     sb_sharding sharding;
     sb_dedup dedup;
     bool no_overlap;
+    double time_limit_s;
 } arguments;
 
 typedef struct command {
@@ -59,14 +67,17 @@ typedef struct command {
     const char *summary; /* one line */
     const char *details;
     const char *example;
-    const char *operand; /* what the one operand is, or NULL if it takes none */
-    bool needs_out;
-    flag_id flags[FLAG_END]; /* besides --help; ends in 0 */
+    const char *operands[MAX_OPERANDS + 1]; /* what each is; ends in NULL */
+    flag_id needed_flag;                    /* or 0 */
+    flag_id flags[FLAG_END];                /* besides --help; ends in 0 */
+    void (*prepare)(void);                  /* before MPI starts; may be NULL */
     /* Collective. Prints its results on rank 0. */
     sb_status (*run)(sb_context *context, const arguments *given);
 } command;
 
 extern const command TRAIN_COMMAND;
+extern const command PREDICT_COMMAND;
+extern const command EXPORT_COMMAND;
 extern const command REPLAY_COMMAND;
 extern const command BATCH_COMMAND;
 extern const command PLAN_COMMAND;
@@ -85,6 +96,12 @@ __attribute__((format(printf, 2, 3))) bool complain(complaint *why, const char *
 bool arguments_parse(const command *c, char **words, arguments *parsed, complaint *why);
 
 sb_job_options job_options_of(const arguments *given);
+
+/* Zeroed. A failure ends the job. */
+void *allocate(int64_t count, size_t element_bytes);
+
+/* Splits a list at its commas. The caller frees the result, which holds the names too. */
+const char **split_names(const char *list, int64_t *count);
 
 void print_warning(const char *message, void *user);
 

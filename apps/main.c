@@ -1,5 +1,6 @@
 /* The shardbag command: starts MPI, runs a subcommand, and turns its status into an exit status. */
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,9 +9,19 @@
 
 #include "command.h"
 
-static const command *const COMMANDS[] = {
-    &TRAIN_COMMAND, &PLAN_COMMAND, &CALIBRATE_COMMAND, &REPLAY_COMMAND, &BATCH_COMMAND,
-    &SYNTH_COMMAND, NULL};
+static const command *const COMMANDS[] = {&TRAIN_COMMAND, &PREDICT_COMMAND,   &EXPORT_COMMAND,
+                                          &PLAN_COMMAND,  &CALIBRATE_COMMAND, &REPLAY_COMMAND,
+                                          &BATCH_COMMAND, &SYNTH_COMMAND,     NULL};
+
+void *allocate(int64_t count, size_t element_bytes)
+{
+    void *data = calloc((size_t)count, element_bytes);
+    if (!data) {
+        perror("shardbag");
+        MPI_Abort(MPI_COMM_WORLD, EXIT_FAILED);
+    }
+    return data;
+}
 
 void print_warning(const char *message, void *user)
 {
@@ -45,10 +56,17 @@ static int finish(sb_status status, bool speaks)
     if (code == SB_ERROR_COMMUNICATION) {
         MPI_Abort(MPI_COMM_WORLD, EXIT_FAILED);
     }
-    if (code == SB_SUCCESS) {
+    switch (code) {
+    case SB_SUCCESS:
         return EXIT_DONE;
+    case SB_STOPPED:
+        return EXIT_STOPPED;
+    case SB_ERROR_INPUT:
+    case SB_ERROR_DAMAGED:
+        return EXIT_BAD_INPUT;
+    default:
+        return EXIT_FAILED;
     }
-    return code == SB_ERROR_INPUT ? EXIT_BAD_INPUT : EXIT_FAILED;
 }
 
 static sb_status run_in_context(const command *c, const arguments *given)
@@ -108,23 +126,21 @@ static bool all_lines_agree(const invocation *line, int rank)
     return least[0] == INT_MAX && have_one_task;
 }
 
-static int dispatch(char **words, int rank)
+static int dispatch(const invocation *line, bool has_words, int rank)
 {
-    invocation line = {0};
-    read_line(words, &line);
-    if (!all_lines_agree(&line, rank)) {
+    if (!all_lines_agree(line, rank)) {
         return EXIT_BAD_INPUT;
     }
-    const command *c = COMMANDS[line.position];
-    if (c && !line.given.switches[FLAG_HELP]) {
-        return finish(run_in_context(c, &line.given), rank == 0);
+    const command *c = COMMANDS[line->position];
+    if (c && !line->given.switches[FLAG_HELP]) {
+        return finish(run_in_context(c, &line->given), rank == 0);
     }
     if (rank == 0 && c) {
         print_command_help(c);
     } else if (rank == 0) {
-        print_overview(words[0] ? stdout : stderr);
+        print_overview(has_words ? stdout : stderr);
     }
-    return words[0] ? EXIT_DONE : EXIT_BAD_INPUT;
+    return has_words ? EXIT_DONE : EXIT_BAD_INPUT;
 }
 
 /* OpenBLAS starts a thread for each core, which maps 128 MiB and under a ulimit may retry for ever,
@@ -159,11 +175,17 @@ static void restart_for_blas(char **argv)
 int main(int argc, char **argv)
 {
     restart_for_blas(argv);
+    signal(SIGXFSZ, SIG_IGN); /* so that a write past ulimit -f fails with a message */
+    invocation line = {0};
+    read_line(argv + 1, &line);
+    if (COMMANDS[line.position] && COMMANDS[line.position]->prepare) {
+        COMMANDS[line.position]->prepare();
+    }
     int thread_level = 0;
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &thread_level);
     int rank = 0;
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    int exit_status = dispatch(argv + 1, rank);
+    int exit_status = dispatch(&line, argc > 1, rank);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         perror("shardbag: standard output");
         exit_status = EXIT_FAILED;

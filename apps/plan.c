@@ -7,7 +7,7 @@ static sb_status run(sb_context *context, const arguments *given)
 {
     sb_job_options overrides = job_options_of(given);
     sb_plan_options options = {.struct_size = sizeof options,
-                               .source = given->operand,
+                               .source = given->operands[0],
                                .job = &overrides,
                                .no_data = given->switches[FLAG_NO_DATA],
                                .model = given->switches[FLAG_MODEL],
@@ -41,7 +41,7 @@ const command PLAN_COMMAND = {
         "--ranks, --nodes, --memory-per-rank and --topology describe, or without any of them\n"
         "the ranks that run this command.",
     .example = "shardbag plan job.yaml --ranks 64 --nodes 4 --memory-per-rank 16GiB",
-    .operand = "a job file or a recording's folder",
+    .operands = {"a job file or a recording's folder"},
     .flags = {FLAG_RANKS, FLAG_NODES, FLAG_MEMORY, FLAG_TOPOLOGY, FLAG_JSON, FLAG_NO_DATA,
               FLAG_MODEL, FLAG_EXPAND, FLAG_DEDUP, FLAG_SHARDING, FLAG_PLAN, FLAG_PROFILE, FLAG_SET,
               FLAG_THREADS},

@@ -36,7 +36,7 @@ static sb_status run(sb_context *context, const arguments *given)
 {
     sb_job_options overrides = job_options_of(given);
     sb_replay_options options = {.struct_size = sizeof options,
-                                 .recording = given->operand,
+                                 .recording = given->operands[0],
                                  .job = &overrides,
                                  .out = given->texts[FLAG_OUT],
                                  .check = given->switches[FLAG_CHECK],
@@ -64,7 +64,7 @@ const command REPLAY_COMMAND = {
                "part's output and the final weights. --check exits with 1 if they differ from the\n"
                "expected ones by more than 1e-4 + 1e-4 |expected|.",
     .example = "mpirun -n 3 shardbag replay recording --check --sharding row_wise",
-    .operand = "a recording's folder",
+    .operands = {"a recording's folder"},
     .flags = {FLAG_OUT, FLAG_CHECK, FLAG_TIME, FLAG_MODEL, FLAG_EXPAND, FLAG_DEDUP, FLAG_SHARDING,
               FLAG_PLAN, FLAG_PROFILE, FLAG_SET, FLAG_THREADS, FLAG_TRACE, FLAG_TIMEOUT},
     .run = run,

@@ -25,7 +25,7 @@ const command SYNTH_COMMAND = {
         "Writes a learnable click log with sessions to DIR, as train.csv and eval.csv, with\n"
         "a job.yaml that trains on it.",
     .example = "shardbag synth --out clicks --samples 1000000",
-    .needs_out = true,
+    .needed_flag = FLAG_OUT,
     .flags = {FLAG_OUT, FLAG_SAMPLES, FLAG_SEED},
     .run = run,
 };

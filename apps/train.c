@@ -1,9 +1,38 @@
 /* shardbag train */
 #include <inttypes.h>
 #include <math.h>
+#include <signal.h>
 #include <stdio.h>
 
 #include "command.h"
+
+static volatile sig_atomic_t is_signalled;
+
+static void note_signal(int number)
+{
+    (void)number;
+    is_signalled = 1;
+}
+
+static void catch_signals(void)
+{
+    struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
+    sigaction(SIGUSR1, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+}
+
+static bool should_stop(void *user)
+{
+    (void)user;
+    return is_signalled;
+}
+
+static void print_checkpoint(const sb_checkpoint_note *note, void *user)
+{
+    (void)user;
+    fprintf(stderr, "%s %s: %.1f MB in %.2f s\n", note->was_read ? "resumed from" : "wrote",
+            note->folder, (double)note->bytes / 1e6, note->seconds);
+}
 
 /* Whole lines, since under mpirun and Slurm standard error is a pipe or a log. */
 static void print_progress(const sb_progress *p, void *user)
@@ -40,9 +69,13 @@ static void print_breakdown(const sb_breakdown *b)
 
 static void print_result(const sb_train_result *result)
 {
-    print_breakdown(&result->breakdown);
-    printf("trained on %" PRId64 " samples in %" PRId64 " steps, at %.0f samples/s\n",
-           result->samples, result->steps, result->samples_per_s);
+    if (result->steps > result->resumed_from_step) {
+        print_breakdown(&result->breakdown);
+        printf("trained on %" PRId64 " samples in %" PRId64 " steps, at %.0f samples/s\n",
+               result->samples, result->steps, result->samples_per_s);
+    } else {
+        printf("the run has had all its %" PRId64 " steps\n", result->steps);
+    }
     if (result->eval_samples == 0) {
         printf("not evaluated: the job has no data.eval or data.eval_fraction\n");
     } else if (isnan(result->auc)) {
@@ -66,12 +99,19 @@ static sb_status run(sb_context *context, const arguments *given)
                                 .plan = given->texts[FLAG_PLAN],
                                 .trace = given->texts[FLAG_TRACE],
                                 .no_overlap = given->no_overlap,
+                                .resume = given->switches[FLAG_RESUME],
+                                .replan = given->switches[FLAG_REPLAN],
+                                .init = given->texts[FLAG_INIT],
+                                .time_limit_s =
+                                    given->time_limit_s + (double)given->counts[FLAG_TIME_LIMIT],
+                                .should_stop = should_stop,
+                                .on_checkpoint = print_checkpoint,
                                 .dedup = given->dedup,
                                 .record = given->texts[FLAG_RECORD],
                                 .record_steps = given->counts[FLAG_RECORD_STEPS]};
     sb_train_result result = {.struct_size = sizeof result};
     sb_job *job = NULL;
-    sb_status status = sb_context_agree(context, sb_job_load(given->operand, &overrides, &job));
+    sb_status status = sb_context_agree(context, sb_job_load(given->operands[0], &overrides, &job));
     if (!status) {
         status = sb_train(context, job, &options, &result);
     }
@@ -86,12 +126,16 @@ const command TRAIN_COMMAND = {
     .name = "train",
     .usage = "JOB --out DIR [OPTIONS]",
     .summary = "train a job's model, and print its AUC and log loss",
-    .details = "Trains the model of a job file on its data, alone or under mpirun or srun, and\n"
-               "evaluates it. Writes summary.json, metrics.jsonl and plan.json to DIR.",
+    .details =
+        "Trains the model of a job file on its data, alone or under mpirun or srun, and\n"
+        "evaluates it. Writes checkpoints, summary.json, metrics.jsonl and plan.json to DIR.\n"
+        "On SIGUSR1 or SIGTERM it ends its step, writes a checkpoint and exits with 75.",
     .example = "mpirun -n 2 shardbag train clicks/job.yaml --out run --set train.epochs=3",
-    .operand = "a job file",
-    .needs_out = true,
-    .flags = {FLAG_OUT, FLAG_RECORD, FLAG_RECORD_STEPS, FLAG_DEDUP, FLAG_SHARDING, FLAG_PLAN,
-              FLAG_PROFILE, FLAG_SET, FLAG_THREADS, FLAG_OVERLAP, FLAG_TRACE, FLAG_TIMEOUT},
+    .operands = {"a job file"},
+    .needed_flag = FLAG_OUT,
+    .flags = {FLAG_OUT, FLAG_RESUME, FLAG_REPLAN, FLAG_INIT, FLAG_TIME_LIMIT, FLAG_RECORD,
+              FLAG_RECORD_STEPS, FLAG_DEDUP, FLAG_SHARDING, FLAG_PLAN, FLAG_PROFILE, FLAG_SET,
+              FLAG_THREADS, FLAG_OVERLAP, FLAG_TRACE, FLAG_TIMEOUT},
+    .prepare = catch_signals,
     .run = run,
 };

@@ -18,6 +18,7 @@
 #include <shardbag/collection.h>
 #include <shardbag/context.h>
 #include <shardbag/job.h>
+#include <shardbag/model.h>
 #include <shardbag/plan.h>
 #include <shardbag/replay.h>
 #include <shardbag/status.h>

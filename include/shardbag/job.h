@@ -20,4 +20,7 @@ SB_API sb_status sb_job_load(const char *path, const sb_job_options *options, sb
 /* Accepts NULL. */
 SB_API void sb_job_destroy(sb_job *job);
 
+/* Reads a time with a unit, as in 90s, 10m, 1.5h or 2d, or as H:MM:SS; fails on anything else. */
+SB_API sb_status sb_duration_parse(const char *text, double *seconds);
+
 #endif

@@ -17,7 +17,9 @@ typedef enum sb_code {
     SB_ERROR_MISMATCH, /* a replay differs from its expected results */
     /* MPI failed, or a rank missed the deadline. This is the one error that ranks cannot agree on,
      * and transfers may still be pending: follow it with MPI_Abort, not MPI_Finalize. */
-    SB_ERROR_COMMUNICATION
+    SB_ERROR_COMMUNICATION,
+    SB_ERROR_DAMAGED, /* a run has checkpoints, but none is whole */
+    SB_STOPPED        /* no fault: training was asked to stop, and has written a checkpoint */
 } sb_code;
 
 SB_API sb_code sb_status_code(sb_status status);

@@ -16,7 +16,7 @@ typedef struct sb_progress {
     double seconds_left;
 } sb_progress;
 
-/* What deduplication did for one feature, over all training steps and ranks. */
+/* What deduplication did for one feature, over this call's steps and all ranks. */
 typedef struct sb_savings {
     const char *feature;
     int64_t bags; /* in the batches */
@@ -25,9 +25,17 @@ typedef struct sb_savings {
     int64_t ids_saved;
 } sb_savings;
 
+typedef struct sb_checkpoint_note {
+    const char *folder;
+    int64_t step;
+    int64_t bytes; /* of its weights and optimizer state */
+    double seconds;
+    bool was_read; /* to resume from; otherwise it was written */
+} sb_checkpoint_note;
+
 typedef struct sb_train_options {
     size_t struct_size;
-    const char *out; /* the folder for plan.json, metrics.jsonl and summary.json */
+    const char *out; /* the folder for checkpoints/, plan.json, metrics.jsonl and summary.json */
     /* Called on rank 0 every two seconds or so, and after the last step. May be NULL. */
     void (*on_progress)(const sb_progress *progress, void *user);
     /* Called on rank 0 before the first step, for a launch that wastes the machine, and for data
@@ -43,22 +51,37 @@ typedef struct sb_train_options {
     const char *plan;
     const char *trace; /* a file for a timeline of all ranks, which Perfetto opens; or NULL */
     bool no_overlap; /* finish each transfer before going on; the results are the same to the bit */
+
+    /* Go on from the newest whole checkpoint in `out`, or start afresh if it has none. Without
+     * this, a folder that holds a run is refused. */
+    bool resume;
+    bool replan;      /* even if the checkpoint has as many ranks */
+    const char *init; /* a weights file to start from if there is no checkpoint, or NULL */
+    double
+        time_limit_s; /* stop after the first step that ends this long after the call; 0 for none */
+    /* Called on every rank after each step, and during the evaluation. If it is true on any, all
+     * stop. May be NULL. */
+    bool (*should_stop)(void *user);
+    /* Called on rank 0 once a checkpoint has been committed or read. May be NULL. */
+    void (*on_checkpoint)(const sb_checkpoint_note *note, void *user);
 } sb_train_options;
 
 typedef struct sb_train_result {
     size_t struct_size;
-    int64_t steps;
+    int64_t steps; /* these two of the whole run, also before a resume */
     int64_t samples;
-    double samples_per_s;
+    int64_t resumed_from_step;
+    double samples_per_s;   /* of this call's steps, without its checkpoints */
     int64_t eval_samples;   /* 0 if the job has no eval data */
     double auc;             /* NaN unless the eval data has both labels */
     double logloss;         /* NaN without eval data */
-    sb_breakdown breakdown; /* the mean over all training steps */
+    sb_breakdown breakdown; /* the mean over this call's steps */
 } sb_train_result;
 
 /* Collective, with the same job and options on all ranks. Reads the data, trains, evaluates, and
  * fills in `result`, whose struct_size is set. Sets OpenBLAS to one thread. A fault in the job or
- * the data is found before the first step. */
+ * the data is found before the first step. A run that stops early gives SB_STOPPED, and leaves a
+ * checkpoint of its last step. */
 SB_API sb_status sb_train(sb_context *context, const sb_job *job, const sb_train_options *options,
                           sb_train_result *result);
 

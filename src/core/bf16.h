@@ -46,4 +46,13 @@ static inline void bf16_widen_all(float *to, const uint16_t *from, int64_t count
     }
 }
 
+static inline bool bf16_are_finite(const uint16_t *values, int64_t count)
+{
+    int all_finite = 1;
+    for (int64_t i = 0; i < count; i++) {
+        all_finite &= (values[i] & 0x7f80) != 0x7f80;
+    }
+    return all_finite;
+}
+
 #endif

@@ -1,15 +1,17 @@
 /* POSIX files, with errors that name them. */
 #include "core/file.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static sb_status system_error(sb_code code, const char *path, const char *action)
+#include "core/clock.h"
+
+sb_status system_error(sb_code code, const char *path, const char *action)
 {
     return status_new(code, "%s: cannot %s: %s", path, action, strerror(errno));
 }
@@ -30,6 +32,7 @@ sb_status file_open(arena *memory, const char *path, file_mode mode, file **open
         [FILE_READ] = O_RDONLY,
         [FILE_CREATE] = O_WRONLY | O_CREAT | O_TRUNC,
         [FILE_UPDATE] = O_WRONLY,
+        [FILE_KEEP] = O_WRONLY | O_CREAT,
     };
     sb_code code = mode == FILE_READ ? SB_ERROR_INPUT : SB_ERROR_IO;
     file *f = NULL;
@@ -110,6 +113,35 @@ sb_status file_sync(const file *written)
                                            : system_error(SB_ERROR_IO, written->path, "write");
 }
 
+/* Only advice: on Linux it starts the writing of dirty pages, and drops the clean ones. */
+void file_flush_behind(const file *written)
+{
+    posix_fadvise(written->descriptor, 0, 0, POSIX_FADV_DONTNEED);
+}
+
+sb_status file_truncate(file *shortened, int64_t bytes)
+{
+    shortened->bytes = bytes;
+    return ftruncate(shortened->descriptor, bytes) == 0
+               ? SB_OK
+               : system_error(SB_ERROR_IO, shortened->path, "write");
+}
+
+sb_status file_lock(arena *memory, const char *path, double patience_s, lock_outcome *outcome)
+{
+    file *lock = NULL;
+    SB_TRY(file_open(memory, path, FILE_KEEP, &lock));
+    for (double start = clock_seconds(); clock_seconds() - start < patience_s; usleep(20000)) {
+        *outcome = flock(lock->descriptor, LOCK_EX | LOCK_NB) == 0 ? LOCK_TAKEN
+                   : errno == EWOULDBLOCK || errno == EINTR        ? LOCK_BUSY
+                                                                   : LOCK_UNSUPPORTED;
+        if (*outcome != LOCK_BUSY) {
+            break;
+        }
+    }
+    return SB_OK;
+}
+
 sb_status file_draft_path(arena *memory, const char *path, const char **draft)
 {
     struct stat facts;
@@ -149,9 +181,7 @@ sb_status file_replace(const char *path, const span *contents, int64_t count)
 
 sb_status file_settle(sb_status written, const char *draft, const char *path)
 {
-    if (!written && rename(draft, path) != 0) {
-        written = system_error(SB_ERROR_IO, path, "replace");
-    }
+    written = written ? written : path_rename(draft, path);
     return written ? status_first(written, file_remove(draft)) : SB_OK;
 }
 
@@ -160,42 +190,15 @@ sb_status file_remove(const char *path)
     return unlink(path) == 0 || errno == ENOENT ? SB_OK : system_error(SB_ERROR_IO, path, "remove");
 }
 
-sb_status folder_create(const char *path)
+sb_status path_rename(const char *from, const char *to)
 {
-    SCOPED_ARENA(scratch);
-    size_t length = strlen(path);
-    for (size_t end = 1; end <= length; end++) {
-        if (path[end] == '/' || end == length) {
-            const char *parent = NULL;
-            SB_TRY(arena_print(&scratch, &parent, "%.*s", (int)end, path));
-            if (mkdir(parent, 0777) != 0 && errno != EEXIST && errno != ENOTDIR) {
-                return system_error(SB_ERROR_IO, path, "create the folder");
-            }
-        }
-    }
-    if (!path_is_folder(path)) {
-        return REFUSE("\"%s\" is not a folder; choose another place for the output", path);
-    }
-    return SB_OK;
+    return rename(from, to) == 0 ? SB_OK : system_error(SB_ERROR_IO, to, "replace");
 }
 
 bool path_is_folder(const char *path)
 {
     struct stat facts;
     return stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
-}
-
-bool folder_has_entries(const char *path)
-{
-    DIR *folder = opendir(path);
-    bool has_entries = false;
-    for (const struct dirent *entry; folder && !has_entries && (entry = readdir(folder));) {
-        has_entries = strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
-    }
-    if (folder) {
-        closedir(folder);
-    }
-    return has_entries;
 }
 
 bool path_exists(const char *path)

@@ -1,4 +1,4 @@
-/* Files and folders. Failing to read is SB_ERROR_INPUT and failing to write SB_ERROR_IO; each
+/* Files and paths. Failing to read is SB_ERROR_INPUT and failing to write SB_ERROR_IO; each
  * error names the path. */
 #ifndef SB_CORE_FILE_H
 #define SB_CORE_FILE_H
@@ -18,8 +18,12 @@ typedef struct file {
 typedef enum file_mode {
     FILE_READ,
     FILE_CREATE, /* empties a file that exists */
+    FILE_KEEP,   /* creates a file, or writes into the one that exists */
     FILE_UPDATE  /* writes into a file that another rank has created */
 } file_mode;
+
+/* What errno says of the latest call, which was to `action`. */
+sb_status system_error(sb_code code, const char *path, const char *action);
 
 /* Opens a regular file, which the arena closes. */
 sb_status file_open(arena *memory, const char *path, file_mode mode, file **opened);
@@ -34,6 +38,16 @@ sb_status file_append(file *to, const void *data, int64_t bytes);
 
 /* Makes the writes durable, and reports the errors that a network file system had put off. */
 sb_status file_sync(const file *written);
+
+/* Keeps a long write from filling the page cache, and from leaving all the work to file_sync. */
+void file_flush_behind(const file *written);
+
+sb_status file_truncate(file *shortened, int64_t bytes);
+
+typedef enum lock_outcome { LOCK_TAKEN, LOCK_BUSY, LOCK_UNSUPPORTED } lock_outcome;
+
+/* Creates the file if need be. A lock lasts until the arena is released or the process ends. */
+sb_status file_lock(arena *memory, const char *path, double patience_s, lock_outcome *outcome);
 
 /* Where a file is written until it is whole. Refuses a path that renaming must not replace. */
 sb_status file_draft_path(arena *memory, const char *path, const char **draft);
@@ -51,12 +65,9 @@ sb_status file_settle(sb_status written, const char *draft, const char *path);
 /* A file that is not there is no error. */
 sb_status file_remove(const char *path);
 
-/* Creates the missing parents too. A folder that exists is no error. */
-sb_status folder_create(const char *path);
+sb_status path_rename(const char *from, const char *to);
 
 bool path_is_folder(const char *path);
-
-bool folder_has_entries(const char *path);
 
 bool path_exists(const char *path);
 

@@ -86,6 +86,11 @@ json_t *json_of_path(const char *path)
                : json_sprintf("a path with hash %016" PRIx64, hash_span(span_of(path)));
 }
 
+json_t *json_of_hash(uint64_t hash)
+{
+    return json_sprintf("%016" PRIx64, hash);
+}
+
 json_t *json_real_or_null(double value)
 {
     return isfinite(value) ? json_real(value) : json_null();

@@ -32,6 +32,9 @@ json_t *json_of_names(const char *const *names, int64_t count);
  */
 json_t *json_of_path(const char *path);
 
+/* Sixteen hexadecimal digits, since readers of JSON may not keep 64 bits of a number. */
+json_t *json_of_hash(uint64_t hash);
+
 /* A number, or null for NaN, which JSON lacks. */
 json_t *json_real_or_null(double value);
 

@@ -2,7 +2,8 @@
 #include "core/meter.h"
 
 const char *const ACTIVITY_NAMES[] = {
-    [DOING_OTHER] = "an exchange between steps",
+    [DOING_OTHER] = "the work outside the steps",
+    [DOING_CHECKPOINT] = "a checkpoint",
     [DOING_READ] = "read",
     [DOING_VALIDATE] = "validate",
     [DOING_DEDUP] = "deduplicate",

@@ -6,7 +6,8 @@
 #include "core/numbers.h"
 
 typedef enum activity {
-    DOING_OTHER, /* what is no part of a step */
+    DOING_OTHER, /* these two are no part of a step */
+    DOING_CHECKPOINT,
     DOING_READ,
     DOING_VALIDATE,
     DOING_DEDUP,

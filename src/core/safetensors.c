@@ -146,23 +146,25 @@ const char *tensor_file_metadata(const tensor_file *tensors, const char *key)
     return json_string_value(json_object_get(tensor_file_all_metadata(tensors), key));
 }
 
-static sb_status read_type(const char *name, bool floats, tensor *found)
+/* `found` comes with the type that is wanted, and `other` will do too. */
+static sb_status read_type(const char *name, tensor_type other, tensor *found)
 {
-    for (int type = 0; type <= TENSOR_I64; type++) {
-        if (strcmp(name, TENSOR_TYPE_NAMES[type]) == 0 && floats == (type == TENSOR_F32)) {
-            found->type = (tensor_type)type;
-            return SB_OK;
-        }
+    tensor_type wanted = found->type;
+    found->type = strcmp(name, TENSOR_TYPE_NAMES[other]) == 0 ? other : wanted;
+    if (strcmp(name, TENSOR_TYPE_NAMES[found->type]) == 0) {
+        return SB_OK;
     }
-    return REFUSE("has type %s; save it as %s", name, floats ? "F32" : "I32 or I64");
+    return REFUSE("has type %s; save it as %s%s%s", name, TENSOR_TYPE_NAMES[wanted],
+                  other == wanted ? "" : " or ", other == wanted ? "" : TENSOR_TYPE_NAMES[other]);
 }
 
-static sb_status read_entry(const tensor_file *tensors, json_t *entry, bool floats, tensor *found)
+static sb_status read_entry(const tensor_file *tensors, json_t *entry, tensor_type other,
+                            tensor *found)
 {
     range extent = {0, 0};
     json_t *shape = json_object_get(entry, "shape");
     SB_TRY(read_extent(entry, &extent));
-    SB_TRY(read_type(json_string_value(json_object_get(entry, "dtype")), floats, found));
+    SB_TRY(read_type(json_string_value(json_object_get(entry, "dtype")), other, found));
     json_int_t rows = 0;
     json_int_t columns = 1;
     if (json_unpack(shape, found->dimensions == 1 ? "[I!]" : "[II!]", &rows, &columns) != 0 ||
@@ -181,27 +183,32 @@ static sb_status read_entry(const tensor_file *tensors, json_t *entry, bool floa
     return SB_OK;
 }
 
-static sb_status find(const tensor_file *tensors, bool floats, tensor *found)
+static sb_status find(const tensor_file *tensors, tensor_type other, tensor *found)
 {
     json_t *entry = json_object_get(tensors->header, found->name);
     if (!entry) {
         return REFUSE("%s: has no tensor \"%s\"", tensors->file->path, found->name);
     }
-    return at_tensor(read_entry(tensors, entry, floats, found), tensors, found->name);
+    return at_tensor(read_entry(tensors, entry, other, found), tensors, found->name);
+}
+
+sb_status tensor_find_typed(const tensor_file *tensors, tensor *wanted)
+{
+    return find(tensors, wanted->type, wanted);
 }
 
 sb_status tensor_find_floats(const tensor_file *tensors, const char *name, int dimensions,
                              tensor *found)
 {
-    *found = (tensor){.name = name, .dimensions = dimensions};
-    return find(tensors, true, found);
+    *found = (tensor){name, TENSOR_F32, .dimensions = dimensions};
+    return tensor_find_typed(tensors, found);
 }
 
 sb_status tensor_find_ints(const tensor_file *tensors, const char *name, int dimensions,
                            tensor *found)
 {
-    *found = (tensor){.name = name, .dimensions = dimensions};
-    return find(tensors, false, found);
+    *found = (tensor){name, TENSOR_I32, .dimensions = dimensions};
+    return find(tensors, TENSOR_I64, found);
 }
 
 sb_status tensor_find_shaped(const tensor_file *tensors, tensor *wanted)
@@ -209,7 +216,7 @@ sb_status tensor_find_shaped(const tensor_file *tensors, tensor *wanted)
     tensor found;
     SB_TRY(tensor_find_floats(tensors, wanted->name, wanted->dimensions, &found));
     if (found.rows != wanted->rows || found.columns != wanted->columns) {
-        return REFUSE("%s: tensor \"%s\" has shape %s, where the job and the batch call for %s",
+        return REFUSE("%s: tensor \"%s\" has shape %s, where the job and its data call for %s",
                       tensors->file->path, found.name, tensor_shape(&found).text,
                       tensor_shape(wanted).text);
     }

@@ -33,6 +33,9 @@ sb_status tensor_find_floats(const tensor_file *tensors, const char *name, int d
 sb_status tensor_find_ints(const tensor_file *tensors, const char *name, int dimensions,
                            tensor *found);
 
+/* The same for a tensor whose name, type and dimensions are set. */
+sb_status tensor_find_typed(const tensor_file *tensors, tensor *wanted);
+
 /* Sets the offset of an F32 tensor whose name and shape are known. Fails on another shape. */
 sb_status tensor_find_shaped(const tensor_file *tensors, tensor *wanted);
 

@@ -5,8 +5,11 @@
 
 #include "core/numbers.h"
 
-const char *const TENSOR_TYPE_NAMES[] = {
-    [TENSOR_F32] = "F32", [TENSOR_I32] = "I32", [TENSOR_I64] = "I64"};
+const char *const TENSOR_TYPE_NAMES[] = {[TENSOR_F32] = "F32",
+                                         [TENSOR_I32] = "I32",
+                                         [TENSOR_I64] = "I64",
+                                         [TENSOR_BF16] = "BF16",
+                                         [TENSOR_U8] = "U8"};
 
 int64_t tensor_bytes(const tensor *t, int64_t rows)
 {
@@ -25,12 +28,16 @@ sb_status tensor_write_rows(const file *to, const tensor *t, int64_t first_row, 
     return file_write(to, t->offset + tensor_bytes(t, first_row), data, tensor_bytes(t, rows));
 }
 
+json_t *tensor_shape_to_json(const tensor *t)
+{
+    return json_pack(t->dimensions == 1 ? "[I]" : "[II]", (json_int_t)t->rows,
+                     (json_int_t)t->columns);
+}
+
 static json_t *entry_of(const tensor *t)
 {
-    json_t *shape =
-        json_pack(t->dimensions == 1 ? "[I]" : "[II]", (json_int_t)t->rows, (json_int_t)t->columns);
-    return json_pack("{s:s, s:o, s:[II]}", "dtype", TENSOR_TYPE_NAMES[t->type], "shape", shape,
-                     "data_offsets", (json_int_t)t->offset,
+    return json_pack("{s:s, s:o, s:[II]}", "dtype", TENSOR_TYPE_NAMES[t->type], "shape",
+                     tensor_shape_to_json(t), "data_offsets", (json_int_t)t->offset,
                      (json_int_t)t->offset + tensor_bytes(t, t->rows));
 }
 

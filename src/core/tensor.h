@@ -9,7 +9,7 @@
 enum { TENSOR_PREFIX_BYTES = 8, MAX_TENSOR_HEADER_BYTES = 100000000 };
 #define TENSOR_METADATA "__metadata__"
 
-typedef enum tensor_type { TENSOR_F32, TENSOR_I32, TENSOR_I64 } tensor_type;
+typedef enum tensor_type { TENSOR_F32, TENSOR_I32, TENSOR_I64, TENSOR_BF16, TENSOR_U8 } tensor_type;
 extern const char *const TENSOR_TYPE_NAMES[];
 
 /* A vector or a matrix. A vector has one column. */
@@ -34,7 +34,9 @@ static inline tensor float_matrix(const char *name, int64_t rows, int64_t column
 
 static inline int64_t tensor_type_bytes(tensor_type type)
 {
-    return type == TENSOR_I64 ? 8 : 4;
+    const int64_t bytes[] = {
+        [TENSOR_F32] = 4, [TENSOR_I32] = 4, [TENSOR_I64] = 8, [TENSOR_BF16] = 2, [TENSOR_U8] = 1};
+    return bytes[type];
 }
 
 int64_t tensor_bytes(const tensor *t, int64_t rows);
@@ -48,6 +50,9 @@ sb_status tensor_write_rows(const file *to, const tensor *t, int64_t first_row, 
  */
 sb_status tensor_lay_out(arena *memory, tensor *list, int64_t count, json_t *metadata,
                          span *header);
+
+/* The caller owns the reference. */
+json_t *tensor_shape_to_json(const tensor *t);
 
 /* As in "[90, 8]". */
 short_text tensor_shape(const tensor *t);

@@ -44,21 +44,15 @@ static sb_status take_row(pass *p, source *from)
 static sb_status read_file(pass *p, const char *path)
 {
     SCOPED_ARENA(scratch);
-    const encoder *e = &p->corpus->encoder;
     source from = {.is_training = p->is_training};
-    SB_TRY(rows_open(&scratch, path, &from.rows));
-    SB_TRY(header_find(&scratch, &from.rows, e->config->format, e->columns, &from.layout));
-    from.numbers = number_style_of(from.layout.separator, e->config->decimal_mark);
+    SB_TRY(source_open(&scratch, &p->corpus->encoder, path, &from));
     for (;;) {
         bool has_row = false;
-        SB_TRY(rows_next(&from.rows, &has_row));
+        SB_TRY(source_next_row(&from, &has_row));
         if (!has_row) {
-            return number_style_check(&from.numbers, path);
+            return SB_OK;
         }
-        SB_TRY(rows_split(&from.rows, from.layout.separator));
-        if (!rows_is_blank(&from.rows)) {
-            SB_TRY(take_row(p, &from));
-        }
+        SB_TRY(take_row(p, &from));
     }
 }
 
@@ -75,22 +69,8 @@ static sb_status read_files(pass p, name_list files)
     return SB_OK;
 }
 
-static sb_status complete_tables(arena *memory, const sb_job *job, corpus *c)
-{
-    SB_TRY(job_copy_tables(memory, job, &c->tables));
-    int64_t first_input = 0;
-    for (int64_t t = 0; t < job->tables.count; t++) {
-        sb_table *table = &c->tables[t];
-        table->features = c->encoder.keys + first_input;
-        first_input += table->feature_count;
-        if (job->tables.items[t].ids == IDS_VOCABULARY) {
-            table->rows = c->encoder.vocabularies[t].count + 1;
-        }
-    }
-    return SB_OK;
-}
-
-sb_status corpus_load(arena *memory, const sb_job *job, int64_t budget, corpus *c)
+sb_status corpus_load(arena *memory, const sb_job *job, dictionary *vocabularies, int64_t budget,
+                      corpus *c)
 {
     *c = (corpus){0};
     if (job->data.train.count == 0) {
@@ -100,13 +80,13 @@ sb_status corpus_load(arena *memory, const sb_job *job, int64_t budget, corpus *
     name_list eval;
     SB_TRY(paths_expand(memory, job->path, job->data.train, &train));
     SB_TRY(paths_expand(memory, job->path, job->data.eval, &eval));
-    SB_TRY(encoder_init(memory, job, &c->encoder));
+    SB_TRY(encoder_init(memory, job, (encoder_options){.vocabularies = vocabularies}, &c->encoder));
 
     SB_TRY(read_files((pass){memory, c, budget, .is_training = true}, train));
     SB_TRY(read_files((pass){memory, c, budget, .is_training = false},
                       job->data.eval_fraction > 0 ? train : eval));
     SB_TRY(warnings_find(memory, &c->encoder, train, eval, &c->warnings));
-    return complete_tables(memory, job, c);
+    return encoder_tables(&c->encoder, job, &c->tables);
 }
 
 int64_t corpus_batch_size(const corpus *c, const train_config *config)

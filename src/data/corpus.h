@@ -12,8 +12,10 @@ typedef struct corpus {
     name_list warnings;
 } corpus;
 
-/* Local. Refuses data that takes more than `budget` bytes. */
-sb_status corpus_load(arena *memory, const sb_job *job, int64_t budget, corpus *c);
+/* Local. Refuses data that takes more than `budget` bytes. The vocabularies are as in
+ * encoder_options. */
+sb_status corpus_load(arena *memory, const sb_job *job, dictionary *vocabularies, int64_t budget,
+                      corpus *c);
 
 int64_t corpus_bytes(const corpus *c);
 

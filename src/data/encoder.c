@@ -28,7 +28,8 @@ static sb_status add_label_and_dense(encoder *e, const char *job_path)
     if (!config->label && !is_criteo) {
         return REFUSE("%s: data.label is missing; name the column to predict", job_path);
     }
-    SB_TRY(add_column(e, config->label ? config->label : CRITEO_COLUMNS[0]));
+    SB_TRY(e->first_dense ? add_column(e, config->label ? config->label : CRITEO_COLUMNS[0])
+                          : SB_OK);
     e->dense_count = dense_column_count(config);
     for (int64_t i = 0; i < e->dense_count; i++) {
         SB_TRY(add_column(e, config->dense.items ? config->dense.items[i] : CRITEO_COLUMNS[1 + i]));
@@ -51,20 +52,64 @@ static sb_status add_input(encoder *e, input added, const char *column, dictiona
     return add_column(e, column);
 }
 
-sb_status encoder_init(arena *memory, const sb_job *job, encoder *e)
+sb_status encoder_init(arena *memory, const sb_job *job, encoder_options options, encoder *e)
 {
-    *e = (encoder){.memory = memory, .config = &job->data, .negative_label = 1};
+    *e = (encoder){.memory = memory,
+                   .config = &job->data,
+                   .first_dense = !options.skips_label,
+                   .vocabularies = options.vocabularies,
+                   .learns = !options.vocabularies,
+                   .negative_label = 1};
     SB_TRY(add_label_and_dense(e, job->path));
-    SB_TRY(RESERVE(memory, e->vocabularies, job->tables.count));
+    SB_TRY(e->learns ? RESERVE(memory, e->vocabularies, job->tables.count) : SB_OK);
     dictionary taken_keys = {0};
     for (int64_t t = 0; t < job->tables.count; t++) {
         const table_config *config = &job->tables.items[t];
         input added = {.table = config, .vocabulary = &e->vocabularies[t]};
+        e->vocabulary_bytes += dictionary_bytes(added.vocabulary);
         for (int64_t i = 0; i < config->table.feature_count; i++) {
             SB_TRY(add_input(e, added, config->table.features[i], &taken_keys));
         }
     }
+    for (int64_t i = 0; i < options.kept_columns.count; i++) {
+        SB_TRY(add_column(e, options.kept_columns.items[i]));
+    }
     return RESERVE(memory, e->record, 1 + e->dense_count * (int64_t)sizeof(float));
+}
+
+sb_status encoder_tables(const encoder *e, const sb_job *job, sb_table **tables)
+{
+    SB_TRY(job_copy_tables(e->memory, job, tables));
+    int64_t first_input = 0;
+    for (int64_t t = 0; t < job->tables.count; t++) {
+        sb_table *table = &(*tables)[t];
+        table->features = e->keys + first_input;
+        first_input += table->feature_count;
+        if (job->tables.items[t].ids == IDS_VOCABULARY) {
+            table->rows = e->vocabularies[t].count + 1;
+        }
+    }
+    return SB_OK;
+}
+
+sb_status source_open(arena *memory, const encoder *e, const char *path, source *from)
+{
+    SB_TRY(rows_open(memory, path, &from->rows));
+    SB_TRY(header_find(memory, &from->rows, e->config->format, e->columns, &from->layout));
+    from->numbers = number_style_of(from->layout.separator, e->config->decimal_mark);
+    return SB_OK;
+}
+
+sb_status source_next_row(source *from, bool *has_row)
+{
+    do {
+        SB_TRY(rows_next(&from->rows, has_row));
+        if (!*has_row) {
+            return number_style_check(&from->numbers, from->rows.path);
+        }
+        SB_TRY(rows_split(&from->rows, from->layout.separator));
+    } while (rows_is_blank(&from->rows));
+    return SB_OK;
 }
 
 static sb_status encode_label(encoder *e, span cell)
@@ -75,7 +120,7 @@ static sb_status encode_label(encoder *e, span cell)
         return REFUSE("the labels hold both 0 and -1; a label has two values");
     }
     e->negative_label = label < 1 ? label : e->negative_label;
-    e->record[e->record_bytes++] = label == 1;
+    e->record[0] = label == 1;
     return SB_OK;
 }
 
@@ -118,8 +163,8 @@ static sb_status encode_id(encoder *e, input *in, span value, bool is_training)
     } else if (in->table->ids == IDS_DIRECT) {
         SB_TRY(read_direct_id(value, rows, &id));
     } else {
-        SB_TRY(look_up_word(e, in->vocabulary, value, is_training, &id));
-        in->unseen_ids += id == UNSEEN_ROW;
+        SB_TRY(look_up_word(e, in->vocabulary, value, is_training && e->learns, &id));
+        *(is_training ? &in->unknown_training_ids : &in->unseen_ids) += id == UNSEEN_ROW;
     }
     in->eval_ids += !is_training;
     return put_id(e, id);
@@ -150,14 +195,15 @@ static sb_status encode_bag(encoder *e, input *in, span cell, bool is_training)
 
 static sb_status encode_cell(encoder *e, source *from, int64_t column)
 {
-    span cell = from->rows.cells[from->layout.positions[column]];
-    if (column == 0) {
+    span cell = source_cell(from, column);
+    int64_t first_input = e->first_dense + e->dense_count;
+    if (column < e->first_dense) {
         return encode_label(e, cell);
     }
-    if (column <= e->dense_count) {
+    if (column < first_input) {
         return encode_dense(e, from, cell);
     }
-    return encode_bag(e, &e->inputs[column - 1 - e->dense_count], cell, from->is_training);
+    return encode_bag(e, &e->inputs[column - first_input], cell, from->is_training);
 }
 
 sb_status encode_row(encoder *e, source *from)
@@ -175,8 +221,8 @@ sb_status encode_row(encoder *e, source *from)
     if (r->next_line > r->line + 1 && !e->first_long_row) {
         SB_TRY(arena_print(e->memory, &e->first_long_row, "%s:%" PRId64, r->path, r->line));
     }
-    e->record_bytes = 0;
-    for (int64_t column = 0; column < e->columns.count; column++) {
+    e->record_bytes = 1;
+    for (int64_t column = 0; column < e->first_dense + e->dense_count + e->input_count; column++) {
         sb_status status = encode_cell(e, from, column);
         if (status) {
             return status_at(status, "%s:%" PRId64 ": column \"%s\"", r->path, r->line,
@@ -189,7 +235,7 @@ sb_status encode_row(encoder *e, source *from)
 void skip_row(const encoder *e, source *from)
 {
     const row_reader *r = &from->rows;
-    for (int64_t i = 1; i <= e->dense_count && r->cell_count == from->layout.cell_count; i++) {
-        number_style_learn(&from->numbers, r->cells[from->layout.positions[i]], r->line);
+    for (int64_t i = 0; i < e->dense_count && r->cell_count == from->layout.cell_count; i++) {
+        number_style_learn(&from->numbers, source_cell(from, e->first_dense + i), r->line);
     }
 }

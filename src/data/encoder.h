@@ -12,18 +12,27 @@ typedef struct input {
     const table_config *table;
     dictionary *vocabulary; /* shared by the table's inputs; word n is row n + 1 */
     int64_t eval_ids;
-    int64_t unseen_ids; /* among eval_ids */
+    int64_t unseen_ids;           /* among eval_ids */
+    int64_t unknown_training_ids; /* that given vocabularies lack */
 } input;
+
+typedef struct encoder_options {
+    dictionary *vocabularies; /* one for each table, to use as they are; or NULL to learn them */
+    bool skips_label;         /* which is then 0 in every record */
+    name_list kept_columns;   /* to find in the header besides */
+} encoder_options;
 
 typedef struct encoder {
     arena *memory;
     const data_config *config;
-    name_list columns; /* the label, the dense columns, and then the column of each input */
+    name_list columns;   /* the label, the dense columns, the column of each input, the kept ones */
+    int64_t first_dense; /* among those: 0 if the label is skipped */
     int64_t dense_count;
     input *inputs;
     const char **keys; /* of each input */
     int64_t input_count;
     dictionary *vocabularies; /* one for each table */
+    bool learns;
     int64_t vocabulary_bytes;
     int negative_label;         /* 0 or -1 as the data has it, or 1 before the first */
     const char *first_long_row; /* the place of the first row of several lines, or NULL */
@@ -41,7 +50,22 @@ typedef struct source {
 
 int64_t dense_column_count(const data_config *config);
 
-sb_status encoder_init(arena *memory, const sb_job *job, encoder *e);
+sb_status encoder_init(arena *memory, const sb_job *job, encoder_options options, encoder *e);
+
+/* The job's tables, with the encoder's keys and the sizes of its vocabularies. */
+sb_status encoder_tables(const encoder *e, const sb_job *job, sb_table **tables);
+
+/* Opens a file and finds its header. `is_training` is the caller's to set. */
+sb_status source_open(arena *memory, const encoder *e, const char *path, source *from);
+
+/* Splits the next row that is not blank. At the end it checks how the file wrote its numbers. */
+sb_status source_next_row(source *from, bool *has_row);
+
+/* That row's cell in one of the encoder's columns. */
+static inline span source_cell(const source *from, int64_t column)
+{
+    return from->rows.cells[from->layout.positions[column]];
+}
 
 /* Encodes the row that was last split. An error names the file, the line and the column. */
 sb_status encode_row(encoder *e, source *from);

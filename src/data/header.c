@@ -125,11 +125,14 @@ static sb_status match_columns(search *s, names cells, char separator)
     return SB_OK;
 }
 
-/* Some writers end every row with a separator. */
-static bool has_criteo_cells(const row_reader *r)
+/* Some writers end every row with a separator. A file to score may lack the label. */
+static bool has_criteo_cells(const search *s)
 {
+    const row_reader *r = s->rows;
     return r->cell_count == CRITEO_CELLS ||
-           (r->cell_count == CRITEO_CELLS + 1 && r->cells[CRITEO_CELLS].length == 0);
+           (r->cell_count == CRITEO_CELLS + 1 && r->cells[CRITEO_CELLS].length == 0) ||
+           (r->cell_count == CRITEO_CELLS - 1 &&
+            dictionary_find(&s->folded_names, span_of(CRITEO_COLUMNS[0])) < 0);
 }
 
 static sb_status match_criteo_columns(search *s, char separator)
@@ -138,7 +141,8 @@ static sb_status match_criteo_columns(search *s, char separator)
     for (int i = 0; i <= CRITEO_CELLS; i++) {
         implied[i] = span_of(i < CRITEO_CELLS ? CRITEO_COLUMNS[i] : "");
     }
-    SB_TRY(match_columns(s, (names){implied, s->rows->cell_count}, separator));
+    int64_t count = s->rows->cell_count;
+    SB_TRY(match_columns(s, (names){implied + (count < CRITEO_CELLS), count}, separator));
     if (s->is_found) { /* the row is data, so it must come again */
         s->rows->next_row = s->rows->row;
         s->rows->next_line = s->rows->line;
@@ -160,7 +164,7 @@ static sb_status try_row(search *s, bool may_be_data, bool *is_blank)
         }
         most_cells = max64(most_cells, r->cell_count);
         SB_TRY(match_columns(s, (names){r->cells, r->cell_count}, SEPARATORS[i]));
-        if (!s->is_found && may_be_data && has_criteo_cells(r)) {
+        if (!s->is_found && may_be_data && has_criteo_cells(s)) {
             SB_TRY(match_criteo_columns(s, SEPARATORS[i]));
         }
     }

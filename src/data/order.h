@@ -21,4 +21,15 @@ int64_t order_row(sample_order order, int64_t position);
  * `fraction` is above 0. */
 bool order_holds_out(int64_t row, double fraction);
 
+/* A place in the order of all epochs. Both count from 0, and the position is below the rows. */
+typedef struct cursor {
+    int64_t epoch;
+    int64_t position;
+} cursor;
+
+static inline int64_t cursor_epochs_begun(cursor c)
+{
+    return c.epoch + (c.position > 0);
+}
+
 #endif

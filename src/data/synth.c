@@ -4,7 +4,7 @@
 #include <shardbag/synth.h>
 #include <stdio.h>
 
-#include "core/file.h"
+#include "core/folder.h"
 #include "core/handle.h"
 #include "core/numbers.h"
 #include "core/random.h"

@@ -28,7 +28,7 @@ static sb_status find_shared_file(name_list train, name_list eval, const char **
 static bool reads_label_as_input(name_list columns)
 {
     for (int64_t i = 1; i < columns.count; i++) {
-        if (strcmp(columns.items[i], columns.items[0]) == 0) {
+        if (span_equals_folded(span_of(columns.items[i]), span_of(columns.items[0]))) {
             return true;
         }
     }
@@ -38,14 +38,14 @@ static bool reads_label_as_input(name_list columns)
 sb_status warnings_find(arena *memory, const encoder *e, name_list train_files,
                         name_list eval_files, name_list *warnings)
 {
-    SB_TRY(RESERVE(memory, warnings->items, 3 + e->input_count));
+    SB_TRY(RESERVE(memory, warnings->items, 3 + 2 * e->input_count));
     const char **next = warnings->items;
     const char *shared = NULL;
     SB_TRY(find_shared_file(train_files, eval_files, &shared));
     if (shared) {
         SB_TRY(arena_print(memory, next++, "%s is both trained and evaluated on", shared));
     }
-    if (reads_label_as_input(e->columns)) {
+    if (e->first_dense > 0 && reads_label_as_input(e->columns)) {
         SB_TRY(
             arena_print(memory, next++, "the label \"%s\" is also an input", e->columns.items[0]));
     }
@@ -56,6 +56,13 @@ sb_status warnings_find(arena *memory, const encoder *e, name_list train_files,
     }
     for (int64_t i = 0; i < e->input_count; i++) {
         const input *in = &e->inputs[i];
+        if (in->unknown_training_ids > 0) {
+            SB_TRY(
+                arena_print(memory, next++,
+                            "\"%s\": %" PRId64
+                            " training values are not in the given vocabulary, and share its row 0",
+                            e->keys[i], in->unknown_training_ids));
+        }
         if ((double)in->unseen_ids > SUSPECT_UNSEEN_SHARE * (double)in->eval_ids) {
             SB_TRY(arena_print(memory, next++,
                                "\"%s\": %" PRId64 " of %" PRId64 " eval values are not in the "

@@ -3,6 +3,11 @@
 
 #include <math.h>
 
+double probability_of(float logit)
+{
+    return 1 / (1 + exp(-(double)logit));
+}
+
 double loss_of(float logit, float label)
 {
     double z = logit;
@@ -14,8 +19,8 @@ double loss_backward(activation logits, const float *labels, int64_t global_coun
     double share = 0;
     for (int64_t i = 0; i < logits.value.rows; i++) {
         float logit = logits.value.data[i];
-        double probability = 1 / (1 + exp(-(double)logit));
-        logits.gradient.data[i] = (float)((probability - labels[i]) / (double)global_count);
+        logits.gradient.data[i] =
+            (float)((probability_of(logit) - labels[i]) / (double)global_count);
         share += loss_of(logit, labels[i]) / (double)global_count;
     }
     return share;

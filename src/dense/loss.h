@@ -4,6 +4,8 @@
 
 #include "kernel/activation.h"
 
+double probability_of(float logit);
+
 double loss_of(float logit, float label);
 
 /* Sets logits.gradient for the mean loss over `global_count` samples, and returns these samples'

@@ -38,9 +38,10 @@ sb_status transfer_open(sb_context *context, activity what, transfer *t)
     return check_unbroken(context);
 }
 
+/* A vote goes by the name of the work that it belongs to. */
 static const char *name_of(const transfer *t)
 {
-    return t->what == DOING_WAIT ? "an agreement" : ACTIVITY_NAMES[t->what];
+    return ACTIVITY_NAMES[t->what == DOING_WAIT ? t->context->meter.current : t->what];
 }
 
 sb_status transfer_begun(transfer *t, int result, int64_t bytes)
@@ -127,11 +128,14 @@ static sb_status wait_for(transfer *t, const char *name, double *copying)
     return dist_check(t->context, t->result, name);
 }
 
+/* Waits outside the steps are booked to none of their activities. */
 sb_status transfer_end(transfer *t)
 {
     double copying = 0;
-    activity before = meter_switch(&t->context->meter, t->what);
-    SB_TRY(wait_for(t, name_of(t), &copying));
+    const char *name = name_of(t);
+    activity before = t->context->meter.current;
+    meter_switch(&t->context->meter, before < DOING_READ ? before : t->what);
+    SB_TRY(wait_for(t, name, &copying));
     meter_switch(&t->context->meter, before);
     return SB_OK;
 }

@@ -82,6 +82,7 @@ sb_status input_dist_inspect(arena *memory, route *r, const sb_batch *batch)
     SB_TRY(check_values(r));
     meter_switch(m, DOING_BUCKET);
     on_fans(r, count_fan);
+    meter_switch(m, DOING_INPUT_DIST);
     return SB_OK;
 }
 

@@ -77,9 +77,13 @@ sb_status owner_init(arena *memory, const plan *p, const route *r, uint64_t seed
                            s->columns.begin};
         }
     }
-    team_run(r->team, (chore){start_rows, work_to_start, &(start){o, &request->tables, seed},
-                              o->shard_count, true});
     return RESERVE(memory, o->scratch, r->team.size);
+}
+
+void owner_draw_weights(const owner *o, const route *r, uint64_t seed)
+{
+    team_run(r->team, (chore){start_rows, work_to_start, &(start){o, r->tables, seed},
+                              o->shard_count, true});
 }
 
 typedef struct pooling {

@@ -30,8 +30,10 @@ typedef struct owner {
     owner_scratch *scratch; /* for each thread */
 } owner;
 
-/* Local. Allocates this rank's shards and gives them their starting weights. */
+/* Local. Allocates this rank's shards, and touches none of their memory. */
 sb_status owner_init(arena *memory, const plan *p, const route *r, uint64_t seed, owner *o);
+
+void owner_draw_weights(const owner *o, const route *r, uint64_t seed);
 
 static inline parcel_list owned_parcels(const owned_shard *s, const route *r)
 {

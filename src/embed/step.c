@@ -136,6 +136,7 @@ static sb_status reduce(sb_collection *c, sb_matrix gradient)
     SB_TRY(check_shape(c, gradient, "gradient"));
     meter_switch(&c->context->meter, DOING_REDUCE);
     home_reduce(c->route, c->home, gradient);
+    meter_switch(&c->context->meter, DOING_GRAD_DIST);
     return SB_OK;
 }
 

@@ -4,7 +4,7 @@
 
 #include <shardbag/job.h>
 
-#include "job/schema.h"
+#include "job/interval.h"
 
 enum { DEFAULT_BATCH_SIZE = 1024, MAX_BATCH_SIZE = 1 << 26 };
 
@@ -63,6 +63,8 @@ typedef struct train_config {
     int64_t seed;
     bool shuffle;
     sb_dtype wire_dtype;
+    interval checkpoint_every;
+    int64_t keep_checkpoints;
 } train_config;
 
 struct sb_job {

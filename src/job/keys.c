@@ -92,6 +92,9 @@ static const field TRAIN_FIELDS[] = {
     {"seed", &INTEGER, offsetof(train_config, seed), .most = MAX_EXACT},
     {"shuffle", &FLAG, .offset = offsetof(train_config, shuffle)},
     {"wire_dtype", &CHOICE, offsetof(train_config, wire_dtype), .choices = DTYPE_NAMES},
+    {"checkpoint_every", &INTERVAL, offsetof(train_config, checkpoint_every), .most = MAX_EXACT},
+    {"keep_checkpoints", &INTEGER, offsetof(train_config, keep_checkpoints), .least = 1,
+     .most = MAX_EXACT},
     {0},
 };
 
@@ -118,7 +121,9 @@ static void set_defaults(sb_job *job)
                                 .epochs = 1,
                                 .max_steps = INT64_MAX,
                                 .seed = 1,
-                                .shuffle = true};
+                                .shuffle = true,
+                                .checkpoint_every.seconds = 600,
+                                .keep_checkpoints = 2};
 }
 
 static sb_status check_features(const name_list *features)

@@ -26,6 +26,7 @@ typedef struct surroundings {
     dense_load dense;
     double data_bytes;            /* on every rank */
     const table_plan *placements; /* to use instead of planning, or NULL */
+    bool will_be_loaded;          /* the tables need no starting weights */
 } surroundings;
 
 typedef struct plan_request {

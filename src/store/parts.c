@@ -135,7 +135,7 @@ static sb_status deliver_part(const delivery *d, int64_t step, int64_t part, sb_
     const char *path = NULL;
     if (d->out) {
         SB_TRY(recording_part_path(&scratch, d->out, step, part, &path));
-        SB_TRY(pieces_write(&list, path, FILE_CREATE));
+        SB_TRY(pieces_write(&list, path));
     }
     if (d->expected) {
         SB_TRY(recording_part_path(&scratch, d->expected, step, part, &path));

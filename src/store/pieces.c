@@ -66,16 +66,12 @@ static sb_status read_chunk(arena *memory, const file *from, const tensor *t, co
     return tensor_read_rows(from, t, c->held.first_row, c->stored.rows, c->whole_rows.data);
 }
 
-static void keep_chunk(const chunk *c)
+void piece_store(const piece *p, int64_t first, const float *values, int64_t count)
 {
-    int64_t columns = c->stored.columns;
-    for (int64_t row = 0; row < c->stored.rows; row++) {
-        const float *values = matrix_row(c->stored, row);
-        if (c->held.bf16) {
-            bf16_narrow_all(c->held.bf16 + row * columns, values, columns);
-        } else {
-            memcpy(matrix_row(c->held.rows, row), values, (size_t)columns * sizeof *values);
-        }
+    if (p->bf16) {
+        bf16_narrow_all(p->bf16 + first, values, count);
+    } else {
+        memcpy(p->rows.data + first, values, (size_t)count * sizeof *values);
     }
 }
 
@@ -88,7 +84,9 @@ static sb_status read_piece(const file *from, const tensor *t, const piece *p)
     chunk c = {0};
     for (int64_t row = 0; row < p->rows.rows; row += c.stored.rows) {
         SB_TRY(read_chunk(&scratch, from, t, p, row, &c));
-        keep_chunk(&c);
+        for (int64_t i = 0; i < c.stored.rows; i++) {
+            piece_store(p, (row + i) * p->rows.columns, matrix_row(c.stored, i), p->rows.columns);
+        }
     }
     return SB_OK;
 }
@@ -132,19 +130,29 @@ sb_status pieces_read(const piece_list *list, const char *path)
     return SB_OK;
 }
 
-sb_status pieces_write(const piece_list *list, const char *path, file_mode mode)
+sb_status pieces_open(arena *memory, const piece_list *list, const char *path, file_mode mode,
+                      file **opened)
 {
-    SCOPED_ARENA(scratch);
     span header;
-    file *to = NULL;
-    SB_TRY(tensor_lay_out(&scratch, list->tensors, list->tensor_count, list->metadata, &header));
-    SB_TRY(file_open(&scratch, path, mode, &to));
-    if (mode == FILE_CREATE) {
-        SB_TRY(file_write(to, 0, header.data, header.length));
-    }
+    SB_TRY(tensor_lay_out(memory, list->tensors, list->tensor_count, list->metadata, &header));
+    SB_TRY(file_open(memory, path, mode, opened));
+    return mode == FILE_CREATE ? file_write(*opened, 0, header.data, header.length) : SB_OK;
+}
+
+sb_status pieces_write_into(const piece_list *list, const file *to)
+{
     for (const piece *p = list->pieces; p < list->pieces + list->piece_count; p++) {
         SB_TRY(p->is_copy ? SB_OK : write_piece(to, &list->tensors[p->tensor], p));
     }
+    return SB_OK;
+}
+
+sb_status pieces_write(const piece_list *list, const char *path)
+{
+    SCOPED_ARENA(scratch);
+    file *to = NULL;
+    SB_TRY(pieces_open(&scratch, list, path, FILE_CREATE, &to));
+    SB_TRY(pieces_write_into(list, to));
     return file_sync(to);
 }
 

@@ -36,9 +36,19 @@ sb_status pieces_add(arena *memory, piece_list *list, piece added);
 /* Fills the pieces from a file, which must hold every tensor in its shape, and no other. */
 sb_status pieces_read(const piece_list *list, const char *path);
 
-/* Writes the pieces. With FILE_CREATE it starts the file, and with FILE_UPDATE it adds to one that
- * another rank has started from the same tensors. */
-sb_status pieces_write(const piece_list *list, const char *path, file_mode mode);
+/* Lays the tensors out and opens their file. With FILE_CREATE it writes the header, and FILE_UPDATE
+ * is for a file that another rank has started from the same tensors. */
+sb_status pieces_open(arena *memory, const piece_list *list, const char *path, file_mode mode,
+                      file **opened);
+
+/* Writes the pieces that are not copies. */
+sb_status pieces_write_into(const piece_list *list, const file *to);
+
+/* Both, for a rank that has all the pieces. */
+sb_status pieces_write(const piece_list *list, const char *path);
+
+/* Sets `count` values of a piece from its value number `first` on. */
+void piece_store(const piece *p, int64_t first, const float *values, int64_t count);
 
 /* Holds the pieces against a file, within 1e-4 + 1e-4 |expected|. A difference is not a failure of
  * this call: it is added to `outcome`. */

@@ -48,7 +48,7 @@ sb_status breakdown_of(const sb_collection *tables, const account *spent, int64_
 {
     sb_context *context = tables->context;
     figures sum = {.busy_ms = 0};
-    for (activity a = DOING_OTHER + 1; a < ACTIVITY_COUNT; a++) {
+    for (activity a = DOING_READ; a < ACTIVITY_COUNT; a++) {
         double ms = spent->seconds[a] * 1e3 / (double)step_count;
         sum.ms[PHASES[a]] += ms;
         sum.bytes[PHASES[a]] += spent->bytes[a] / (double)step_count;
@@ -58,7 +58,8 @@ sb_status breakdown_of(const sb_collection *tables, const account *spent, int64_
     SB_TRY(over_ranks(context, DIST_SUM, &sum));
     SB_TRY(over_ranks(context, DIST_MAX, &most));
 
-    *b = (sb_breakdown){.imbalance = most.busy_ms * context->size / sum.busy_ms,
+    *b = (sb_breakdown){.imbalance =
+                            sum.busy_ms > 0 ? most.busy_ms * context->size / sum.busy_ms : 1,
                         .threads = tables->team.size};
     for (int i = 0; i < SB_PHASE_COUNT; i++) {
         b->phases[i] =

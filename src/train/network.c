@@ -49,7 +49,9 @@ static sb_status order_tables(arena *memory, const network_request *request, mod
                             .table_count = job->tables.count,
                             .optimizer = &job->optimizer.sparse,
                             .seed = (uint64_t)job->train.seed,
-                            .sharding = job->overrides_sharding ? &request->tables->sharding : NULL,
+                            .sharding = job->overrides_sharding && !request->is_plan_saved
+                                            ? &request->tables->sharding
+                                            : NULL,
                             .dedup = request->dedup,
                             .sample = request->sample,
                             .batch_size = request->batch_size,
@@ -183,14 +185,6 @@ sb_status network_train_step(network *n, const samples *s, sb_status local, cons
     status = status_first(collection_forward_end(n->tables), status);
     SB_TRY(next ? collection_prefetch(n->tables, &next->samples->batch, status) : status);
     return n->model ? train_model(n, s, loss) : sb_collection_backward(n->tables, s->gradient);
-}
-
-void pass_warnings(const sb_context *context, name_list warnings,
-                   void (*on_warning)(const char *message, void *user), void *user)
-{
-    for (int64_t i = 0; on_warning && context->rank == 0 && i < warnings.count; i++) {
-        on_warning(warnings.items[i], user);
-    }
 }
 
 sb_matrix network_output(const network *n)

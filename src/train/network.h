@@ -28,6 +28,7 @@ typedef struct network_request {
     const sb_batch *sample;
     const char *profile;
     const char *plan;
+    bool is_plan_saved; /* under the sharding that the job overrides its tables with, if it does */
     surroundings around;
 } network_request;
 
@@ -61,10 +62,6 @@ typedef struct lookahead {
  * the rest of the step. The next training step must then be on those samples. */
 sb_status network_train_step(network *n, const samples *s, sb_status local, const lookahead *next,
                              double *loss);
-
-/* Local. On rank 0, passes each warning to the callback, which may be NULL. */
-void pass_warnings(const sb_context *context, name_list warnings,
-                   void (*on_warning)(const char *message, void *user), void *user);
 
 /* The latest forward's logits, or without a model its pooled vectors. */
 sb_matrix network_output(const network *n);

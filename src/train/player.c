@@ -27,7 +27,7 @@ static sb_status agree_on_recording(const player *p, const sb_job *job)
         p->context, "recordings",
         json_pack("{s:I, s:I, s:b, s:I, s:o}", "steps", (json_int_t)r->step_count, "parts",
                   (json_int_t)r->part_count, "model", r->for_model, "dense inputs",
-                  (json_int_t)r->dense_inputs, "digest", json_sprintf("%016" PRIx64, r->digest)));
+                  (json_int_t)r->dense_inputs, "digest", json_of_hash(r->digest)));
 }
 
 sb_status player_init(arena *memory, sb_context *context, const sb_replay_options *options,
@@ -47,6 +47,7 @@ sb_status player_init(arena *memory, sb_context *context, const sb_replay_option
                                            : SB_OK);
     SB_TRY(dist_broadcast(context, 0, &request.batch_size, sizeof request.batch_size));
     SB_TRY(topology_discover(memory, context, &request.around.cluster));
+    request.around.will_be_loaded = p->recording.weights != NULL;
     SB_TRY(network_init(memory, context, &request, &p->network));
     return sb_context_agree(context, load_weights(memory, p));
 }

@@ -3,6 +3,7 @@
 
 #include "core/handle.h"
 #include "data/paths.h"
+#include "dist/warner.h"
 #include "plan/report.h"
 #include "plan/topology.h"
 #include "train/outline.h"
@@ -26,10 +27,8 @@ static sb_status finds_data(const sb_context *context, const sb_plan_options *op
         return missing;
     }
     *has_data = false;
-    missing = status_at(missing, "planning by the job's hints");
-    const char *message = sb_status_message(missing);
-    pass_warnings(context, (name_list){&message, 1}, options->on_warning, options->user);
-    sb_status_free(missing);
+    warn_of(warner_of(context, options->on_warning, options->user),
+            status_at(missing, "planning by the job's hints"));
     return SB_OK;
 }
 
@@ -49,7 +48,7 @@ static sb_status outline_job(arena *memory, const sb_context *context,
         return outline_hints(memory, request);
     }
     SB_TRY(RESERVE(memory, c, 1));
-    SB_TRY(corpus_load(memory, request->job, own_memory, c));
+    SB_TRY(corpus_load(memory, request->job, NULL, own_memory, c));
     SB_TRY(outline_corpus(memory, c, true, request));
     request->with_model = request->job->model.place != NULL;
     return SB_OK;
@@ -74,7 +73,7 @@ static sb_status choose_cluster(sb_plan *p, const sb_plan_options *options,
     if (sketch.ranks || sketch.nodes || sketch.memory_per_rank || sketch.node_xml) {
         return topology_imagine(&p->memory, &sketch, c);
     }
-    pass_warnings(context, c->warnings, options->on_warning, options->user);
+    warn_of_all(warner_of(context, options->on_warning, options->user), c->warnings);
     return SB_OK;
 }
 

@@ -1,6 +1,7 @@
 /* The job file comes last, so that a recording that was cut short cannot be replayed. */
 #include "train/recorder.h"
 
+#include "core/folder.h"
 #include "job/emit.h"
 #include "job/keys.h"
 #include "store/parts.h"

@@ -1,5 +1,7 @@
 /* Runs a recording once through, and writes or checks what comes out. */
+#include "core/folder.h"
 #include "core/handle.h"
+#include "dist/warner.h"
 #include "train/player.h"
 #include "train/trace.h"
 
@@ -126,7 +128,8 @@ sb_status sb_replay(sb_context *context, const sb_replay_options *options, sb_re
     SB_TRY(trace_start(&memory, &r.trace));
     sb_status status = r.options.time ? time_all(&r, &outcome) : run_all(&r, &outcome);
     if (!status) {
-        pass_warnings(context, r.player.network.warnings, r.options.on_warning, r.options.user);
+        warn_of_all(warner_of(context, r.options.on_warning, r.options.user),
+                    r.player.network.warnings);
     }
     sb_status_free(r.comparison.first_difference);
     return status_first(status, STRUCT_EXPORT(result, &outcome));

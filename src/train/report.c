@@ -5,11 +5,28 @@
 
 enum { METRICS_STEPS = 100, PROGRESS_SECONDS = 2, FLOAT_DIGITS = JSON_REAL_PRECISION(9) };
 
+enum { MAX_METRICS_BYTES = INT32_MAX };
+
+#define PLAN_FILE "plan.json"
+#define METRICS_FILE "metrics.jsonl"
+#define SUMMARY_FILE "summary.json"
+
+sb_status report_is_in(const char *folder, bool *is_there)
+{
+    SCOPED_ARENA(scratch);
+    const char *paths[] = {PLAN_FILE, METRICS_FILE, SUMMARY_FILE};
+    for (int i = 0; i < COUNT_OF(paths); i++) {
+        SB_TRY(path_join(&scratch, folder, paths[i], &paths[i]));
+        *is_there |= path_exists(paths[i]);
+    }
+    return SB_OK;
+}
+
 static sb_status write_file(const report *r, const char *name, span text)
 {
     SCOPED_ARENA(scratch);
     const char *path = NULL;
-    SB_TRY(path_join(&scratch, r->options.out, name, &path));
+    SB_TRY(path_join(&scratch, r->options->out, name, &path));
     return file_replace(path, &text, 1);
 }
 
@@ -23,33 +40,60 @@ static sb_status write_json(const report *r, const char *name, json_t *document)
     return write_file(r, name, text);
 }
 
-sb_status report_start(arena *memory, report *r, const plan *p)
+/* A line that was cut short counts as one of a step that is to come. */
+static int64_t step_of_line(const char *line, const char *end)
+{
+    json_t *parsed = end ? json_loadb(line, (size_t)(end - line), 0, NULL) : NULL;
+    int64_t step = parsed ? json_integer_value(json_object_get(parsed, "step")) : INT64_MAX;
+    json_decref(parsed);
+    return step;
+}
+
+static sb_status open_metrics(arena *memory, report *r)
 {
     SCOPED_ARENA(scratch);
     const char *path = NULL;
     span text;
-    SB_TRY(path_join(memory, r->options.out, "summary.json", &path));
-    SB_TRY(file_remove(path)); /* an earlier run's would pass for this one's */
+    SB_TRY(path_join(&scratch, r->options->out, METRICS_FILE, &path));
+    SB_TRY(file_open(memory, path, FILE_KEEP, &r->metrics));
+    SB_TRY(file_load(&scratch, path, "a run's metrics", MAX_METRICS_BYTES, &text));
+    const char *line = text.data;
+    while (step_of_line(line, strchr(line, '\n')) <= r->first_step) {
+        line = strchr(line, '\n') + 1;
+    }
+    return file_truncate(r->metrics, line - text.data);
+}
+
+sb_status report_start(arena *memory, report *r, const plan *p, const bookmark *first)
+{
+    SCOPED_ARENA(scratch);
+    const char *path = NULL;
+    span text;
+    r->first_step = first->step;
+    r->samples = first->samples;
+    SB_TRY(path_join(&scratch, r->options->out, SUMMARY_FILE, &path));
+    SB_TRY(file_remove(path)); /* the run is no longer finished */
     SB_TRY(plan_to_json(&scratch, p, &text));
-    SB_TRY(write_file(r, "plan.json", text));
-    SB_TRY(path_join(memory, r->options.out, "metrics.jsonl", &path));
-    SB_TRY(file_open(memory, path, FILE_CREATE, &r->metrics));
-    r->start = r->since_metrics.start = r->since_progress.start = clock_seconds();
+    SB_TRY(write_file(r, PLAN_FILE, text));
+    SB_TRY(open_metrics(memory, r));
+    r->start = r->since_progress.start = clock_seconds();
+    r->since_metrics = (window){r->start, first->unreported_samples, first->unreported_loss,
+                                first->unreported_samples};
     return SB_OK;
 }
 
 /* Describes the window's steps, and starts the next window. */
-static sb_progress close_window(const report *r, window *w, int64_t step, double now)
+static sb_progress close_window(const report *r, window *w, int64_t step, cursor next, double now)
 {
-    const schedule *s = &r->schedule;
     sb_progress progress = {
         .step = step,
-        .step_count = s->step_count,
-        .epoch = divide_up(step, s->steps_per_epoch),
-        .epoch_count = divide_up(s->step_count, s->steps_per_epoch),
+        .step_count = r->step_count,
+        .epoch = cursor_epochs_begun(next),
+        .epoch_count = r->epoch_count,
         .loss = w->loss_sum / (double)w->samples,
-        .samples_per_s = (double)w->samples / (now - w->start),
-        .seconds_left = (now - r->start) / (double)step * (double)(s->step_count - step),
+        .samples_per_s = (double)(w->samples - w->earlier_samples) / (now - w->start),
+        .seconds_left =
+            (now - r->start) / (double)(step - r->first_step) * (double)(r->step_count - step),
     };
     *w = (window){.start = now};
     return progress;
@@ -74,19 +118,19 @@ static void add_step(window *w, int64_t sample_count, double loss)
     w->loss_sum += loss * (double)sample_count;
 }
 
-sb_status report_step(report *r, int64_t step, int64_t sample_count, double loss)
+sb_status report_step(report *r, int64_t step, cursor next, int64_t sample_count, double loss)
 {
     r->samples += sample_count;
     add_step(&r->since_metrics, sample_count, loss);
     add_step(&r->since_progress, sample_count, loss);
     double now = clock_seconds();
-    bool is_last = step == r->schedule.step_count;
-    if (r->options.on_progress && (is_last || now - r->since_progress.start >= PROGRESS_SECONDS)) {
-        sb_progress progress = close_window(r, &r->since_progress, step, now);
-        r->options.on_progress(&progress, r->options.user);
+    bool is_last = step == r->step_count;
+    if (r->options->on_progress && (is_last || now - r->since_progress.start >= PROGRESS_SECONDS)) {
+        sb_progress progress = close_window(r, &r->since_progress, step, next, now);
+        r->options->on_progress(&progress, r->options->user);
     }
-    if (is_last || step % METRICS_STEPS == 0 || step % r->schedule.steps_per_epoch == 0) {
-        return append_metrics(r, close_window(r, &r->since_metrics, step, now));
+    if (is_last || step % METRICS_STEPS == 0 || next.position == 0) {
+        return append_metrics(r, close_window(r, &r->since_metrics, step, next, now));
     }
     return SB_OK;
 }
@@ -110,7 +154,7 @@ static json_t *savings_to_json(const report *r, const savings *saved)
                                                  (json_int_t)s.bags_saved, "ids", (json_int_t)s.ids,
                                                  "ids_saved", (json_int_t)s.ids_saved));
     }
-    return json_pack("{s:s, s:o}", "mode", DEDUP_NAMES[r->options.dedup], "features", features);
+    return json_pack("{s:s, s:o}", "mode", DEDUP_NAMES[r->options->dedup], "features", features);
 }
 
 static json_t *phases_to_json(const sb_breakdown *b)
@@ -127,21 +171,23 @@ static json_t *phases_to_json(const sb_breakdown *b)
 sb_status report_finish(const report *r, const sb_context *context, const savings *saved,
                         const sb_train_result *result)
 {
-    for (int64_t key = 0; r->options.on_savings && key < saved->tables->key_count; key++) {
+    for (int64_t key = 0;
+         r->options->on_savings && result->steps > r->first_step && key < saved->tables->key_count;
+         key++) {
         sb_savings s = savings_of(saved, key);
-        r->options.on_savings(&s, r->options.user);
+        r->options->on_savings(&s, r->options->user);
     }
     SB_TRY(file_sync(r->metrics));
     const sb_breakdown *b = &result->breakdown;
-    json_t *summary = json_pack("{s:i, s:I, s:i, s:I, s:o, s:i, s:I, s:s, s:o}", "format_version",
-                                FORMAT_VERSION, "steps", (json_int_t)result->steps,
-                                "resumed_from_step", 0, "samples", (json_int_t)result->samples,
-                                "samples_per_s", json_real_or_null(result->samples_per_s), "ranks",
-                                context->size, "threads", (json_int_t)b->threads, "kernels",
-                                context->kernels->name, "eval", eval_to_json(result));
+    json_t *summary = json_pack(
+        "{s:i, s:I, s:I, s:I, s:o, s:i, s:I, s:s, s:o}", "format_version", FORMAT_VERSION, "steps",
+        (json_int_t)result->steps, "resumed_from_step", (json_int_t)result->resumed_from_step,
+        "samples", (json_int_t)result->samples, "samples_per_s",
+        json_real_or_null(result->samples_per_s), "ranks", context->size, "threads",
+        (json_int_t)b->threads, "kernels", context->kernels->name, "eval", eval_to_json(result));
     summary = json_put(summary, "step_ms", json_real(b->step_ms));
     summary = json_put(summary, "phases", phases_to_json(b));
     summary = json_put(summary, "bytes", json_integer((json_int_t)b->bytes));
-    summary = json_put(summary, "imbalance", json_real_or_null(b->imbalance));
-    return write_json(r, "summary.json", json_put(summary, "dedup", savings_to_json(r, saved)));
+    summary = json_put(summary, "imbalance", json_real(b->imbalance));
+    return write_json(r, SUMMARY_FILE, json_put(summary, "dedup", savings_to_json(r, saved)));
 }

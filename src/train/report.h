@@ -4,25 +4,23 @@
 
 #include <shardbag/train.h>
 
-#include "core/file.h"
 #include "plan/report.h"
+#include "store/manifest.h"
 #include "train/savings.h"
-
-typedef struct schedule {
-    int64_t steps_per_epoch;
-    int64_t step_count;
-} schedule;
 
 /* The steps since something was last reported. */
 typedef struct window {
     double start; /* by clock_seconds */
     int64_t samples;
-    double loss_sum; /* over samples */
+    double loss_sum;         /* over samples */
+    int64_t earlier_samples; /* those of them from before the run resumed */
 } window;
 
 typedef struct report {
-    sb_train_options options;
-    schedule schedule;
+    const sb_train_options *options;
+    int64_t step_count;
+    int64_t epoch_count;
+    int64_t first_step;
     file *metrics;
     double start;
     int64_t samples;
@@ -30,12 +28,15 @@ typedef struct report {
     window since_progress;
 } report;
 
-/* Writes plan.json, empties metrics.jsonl, and starts the clock. `options` and `schedule` are set.
- */
-sb_status report_start(arena *memory, report *r, const plan *p);
+/* Whether a folder has any of the files of a report. */
+sb_status report_is_in(const char *folder, bool *is_there);
 
-/* Steps count from 1. */
-sb_status report_step(report *r, int64_t step, int64_t sample_count, double loss);
+/* Writes plan.json, cuts metrics.jsonl back to the step that the run starts from, and starts the
+ * clock. The options and the counts are set. */
+sb_status report_start(arena *memory, report *r, const plan *p, const bookmark *first);
+
+/* Steps count from 1. `next` is where the one after it starts. */
+sb_status report_step(report *r, int64_t step, cursor next, int64_t sample_count, double loss);
 
 /* Passes the savings on, and writes summary.json. */
 sb_status report_finish(const report *r, const sb_context *context, const savings *saved,

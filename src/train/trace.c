@@ -4,14 +4,11 @@
 
 #include "core/file.h"
 #include "core/writer.h"
-#include "dist/exchange.h"
+#include "dist/agreement.h"
+#include "dist/gather.h"
 #include "job/tables.h"
 
-enum {
-    MAX_EVENTS = 1 << 20,
-    MAX_RANK_EVENTS = 1 << 17,
-    EVENT_WORDS = sizeof(event) / sizeof(uint32_t)
-};
+enum { MAX_EVENTS = 1 << 20, MAX_RANK_EVENTS = 1 << 17 };
 
 sb_status trace_init(sb_context *context, const char *path, trace *t)
 {
@@ -52,8 +49,7 @@ sb_status trace_start(arena *memory, trace *t)
 /* Each rank's events, with their times in whole nanoseconds from its origin. */
 typedef struct timeline {
     int rank_count;
-    int64_t *counts;
-    const event **events;
+    span *events;
 } timeline;
 
 /* Perfetto wants them unique over all processes, and not 0. */
@@ -84,7 +80,9 @@ static bool write_timeline(FILE *to, const void *subject)
     fputs("{\"traceEvents\":[\n", to);
     for (int rank = 0; rank < all->rank_count; rank++) {
         bool has_track[ACTIVITY_COUNT] = {false};
-        for (const event *e = all->events[rank]; e < all->events[rank] + all->counts[rank]; e++) {
+        const event *first = (const event *)all->events[rank].data;
+        for (const event *e = first; e < first + all->events[rank].length / (int64_t)sizeof *e;
+             e++) {
             int track = e->is_transfer ? (int)e->what : 0;
             has_track[track] = true;
             fprintf(to,
@@ -99,24 +97,9 @@ static bool write_timeline(FILE *to, const void *subject)
     return fprintf(to, "],\"metadata\":{\"format_version\":%d}}\n", FORMAT_VERSION) > 0;
 }
 
-static sb_status prepare_gather(arena *memory, sb_context *context, const timeline *all,
-                                exchange *x)
-{
-    SB_TRY(exchange_init(memory, context, x));
-    exchange_claim(x, HOME, 0, all->counts[context->rank] * EVENT_WORDS);
-    for (int rank = 0; context->rank == 0 && rank < context->size; rank++) {
-        exchange_claim(x, OWNER, rank, all->counts[rank] * EVENT_WORDS);
-    }
-    return exchange_reserve(memory, x);
-}
-
-static sb_status write_file(arena *memory, const char *path, timeline *all, exchange *x)
+static sb_status write_file(arena *memory, const char *path, const timeline *all)
 {
     span text;
-    SB_TRY(RESERVE(memory, all->events, all->rank_count));
-    for (int rank = 0; rank < all->rank_count; rank++) {
-        all->events[rank] = exchange_take(x, OWNER, rank, all->counts[rank] * EVENT_WORDS);
-    }
     SB_TRY(write_to_text(memory, write_timeline, all, &text));
     return file_replace(path, &text, 1);
 }
@@ -130,19 +113,15 @@ sb_status trace_finish(const trace *t)
     sb_context *context = t->context;
     meter *m = &context->meter;
     timeline all = {.rank_count = context->size};
-    exchange x;
     meter_switch(m, DOING_OTHER);
-    int64_t count = m->event_room = m->event_count;
-    SB_TRY_ALL(context, RESERVE(&scratch, all.counts, context->size));
-    SB_TRY(dist_gather_all(context, &count, all.counts, sizeof count));
-    SB_TRY_ALL(context, prepare_gather(&scratch, context, &all, &x));
-    event *sent = exchange_take(&x, HOME, 0, count * EVENT_WORDS);
-    for (int64_t i = 0; i < count; i++) {
-        event e = m->events[i];
-        sent[i] = (event){round((e.start - t->origin) * 1e9), round((e.end - t->origin) * 1e9),
-                          e.what, e.is_transfer};
+    m->event_room = m->event_count;
+    for (event *e = m->events; e < m->events + m->event_count; e++) {
+        e->start = round((e->start - t->origin) * 1e9);
+        e->end = round((e->end - t->origin) * 1e9);
     }
-    SB_TRY(exchange_run(&x, HOME, DOING_OTHER));
+    SB_TRY(dist_gather_bytes(
+        &scratch, context, (span){(const char *)m->events, m->event_count * (int64_t)sizeof(event)},
+        &all.events));
     return sb_context_agree(context,
-                            context->rank == 0 ? write_file(&scratch, t->path, &all, &x) : SB_OK);
+                            context->rank == 0 ? write_file(&scratch, t->path, &all) : SB_OK);
 }

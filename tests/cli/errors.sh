@@ -3,7 +3,7 @@
 # shellcheck source=tests/support/shell.sh
 . "$SOURCE_DIR/tests/support/shell.sh"
 
-for command in train plan calibrate replay batch synth; do
+for command in train predict export plan calibrate replay batch synth; do
     expect 0 2 "$command" --help
     [ "$(grep -c "^  .*shardbag $command " out)" = 1 ] || fail "not one example in the help"
 done
@@ -29,13 +29,14 @@ for ranks in 1 3; do
     expect_error 2 'bad.csv:1500: column "clicked"' "$ranks" "${train[@]}" --set data.train=bad.csv
     expect_error 2 'the largest tables are "item"' "$ranks" "${train[@]}" --set tables.item.rows=1e12
     expect_error 1 "the loss is not finite" "$ranks" "${train[@]}" --set 'optimizer.dense={type: sgd, lr: 1e30}'
+    rm -r run
 done
 expect_error 2 "pipe.csv: is a folder, pipe or device" 2 "${train[@]}" --set data.train=pipe.csv
 expect_error 2 "is not a folder" 2 train clicks/job.yaml --out clicks/train.csv/run
 SHARDBAG_KERNELS=sse expect_error 2 "SHARDBAG_KERNELS" 2 "${train[@]}"
 
 mkdir -p blocked/metrics.jsonl
-expect_error 1 "blocked/metrics.jsonl: cannot write" 3 train clicks/job.yaml --out blocked
+expect_error 1 "blocked/metrics.jsonl: cannot write" 3 train clicks/job.yaml --out blocked --resume
 
 # A fault that only the last rank meets, and what differs from node to node.
 last_rank=(: -n 1 "$BUILD_DIR/shardbag")

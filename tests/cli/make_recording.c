@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "batch/file.h"
+#include "core/folder.h"
 #include "store/recording.h"
 #include "store/weights.h"
 #include "support/random_batch.h"
@@ -58,7 +59,7 @@ static void save_weights(const reference *r, const char *folder)
         MUST(arena_print(&test_memory, &name, "embedding_bags.%s.weight", t->table.name));
         add_doubles(&list, float_matrix(name, t->table.rows, t->table.dim), t->weights);
     }
-    MUST(pieces_write(&list, in_folder(folder, "weights.safetensors"), FILE_CREATE));
+    MUST(pieces_write(&list, in_folder(folder, "weights.safetensors")));
 }
 
 static void record_step(dice *d, const sb_table *tables, reference *r, const char *folder, int step)
@@ -76,7 +77,7 @@ static void record_step(dice *d, const sb_table *tables, reference *r, const cha
         add_doubles(&expected, float_matrix("pooled", sample_count, r->width),
                     reference_pass(r, &batch, gradient));
         MUST(recording_part_path(&test_memory, in_folder(folder, "expected"), step, part, &path));
-        MUST(pieces_write(&expected, path, FILE_CREATE));
+        MUST(pieces_write(&expected, path));
     }
     reference_update(r);
 }

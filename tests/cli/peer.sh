@@ -54,6 +54,7 @@ expect_error 2 "does not fit" 1 "${mlperf[@]}" --ranks 8
 reaches() {
     for ranks in 1 2 3; do
         for sharding in auto row_wise; do
+            rm -rf run
             expect 0 "$ranks" train "$SHARDBAG_CASES/data/$1/job.yaml" --out run --sharding "$sharding"
             jq .eval.auc run/summary.json | tee -a "$1.auc"
         done

@@ -41,10 +41,10 @@ big=(--set tables.item.rows=1e8)
 expect_error 2 'smallest number of ranks that would do, with as much memory each, is 7' 1 \
     plan clicks/job.yaml --ranks 2 --memory-per-rank 1GiB "${big[@]}"
 SLURM_MEM_PER_NODE=2000 expect_error 2 "on 2 ranks of 900.0 MiB (by Slurm's allocation)" 2 \
-    "${train[@]}" --out run "${big[@]}"
+    "${train[@]}" --out large "${big[@]}"
 (
     ulimit -m 1024000
-    SLURM_CPUS_ON_NODE=2 expect_error 2 "of 450.0 MiB (by Slurm's" 2 "${train[@]}" --out run "${big[@]}"
+    SLURM_CPUS_ON_NODE=2 expect_error 2 "of 450.0 MiB (by Slurm's" 2 "${train[@]}" --out large "${big[@]}"
 )
 expect_error 1 "cannot write" 2 calibrate --out none/profile.json
 expect_error 2 "or narrower layers" 1 plan clicks/job.yaml --memory-per-rank 1GiB --set 'model.top=[1000000, 1]'

@@ -17,6 +17,7 @@ for ranks in "${RANK_COUNTS[@]}"; do
 done
 ASAN_OPTIONS=$LEAK_CHECK expect 0 3 replay pinned --check --model --dedup off --sharding table_wise
 expect_error 1 "values differ" 2 replay pinned --check --set optimizer.sparse.lr=0.5
+rm -r run
 expect_error 2 "pinned: is not empty" 2 "${train[@]}" --record pinned
 expect_error 2 "--record-steps needs" 1 "${train[@]}" --record-steps 2
 

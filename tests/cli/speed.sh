@@ -8,7 +8,7 @@ train=(train clicks/job.yaml --out run --set train.batch_size=512 --set 'model.t
 
 # A recording of every step holds all logits and the final weights.
 record() {
-    rm -rf "$1"
+    rm -rf "$1" run
     expect 0 "$2" "${train[@]}" --record "$1" --record-steps 10 "${@:3}"
 }
 
@@ -31,6 +31,7 @@ holds out '.threads == 2'
 # One table on one of two ranks, with 256 bags of one id from each. The other rank sends a header and
 # the sizes of its parcel, then ends and ids. The owner sends only a header. A vector has 4 floats, and
 # the model 4 weights, a bias and the loss.
+rm -r run
 ASAN_OPTIONS=$LEAK_CHECK expect 0 2 train clicks/job.yaml --out run --trace run/trace.json --dedup off \
     --set train.batch_size=512 --set train.max_steps=4 --set 'data.dense=[]' \
     --set 'tables=[{name: country, dim: 4, sharding: table_wise}]' --set 'model={type: dcn, cross_layers: 0, top: [1]}'
@@ -52,6 +53,7 @@ holds run/trace.json '[.traceEvents[] | select(.pid == 1 and (.name | IN("read",
 expect 0 3 replay first --time --trace timed.json
 holds timed.json '[.traceEvents[] | select(.name == "pool")] | length == 3 * 36'
 
+rm -r run
 expect_error 1 "none/trace.json" 2 "${train[@]}" --trace none/trace.json
 expect_error 2 "--overlap needs on or off" 1 "${train[@]}" --overlap maybe
 expect_error 2 "from 1 to 256 threads" 2 "${train[@]}" --threads 1000

@@ -14,6 +14,7 @@ holds alone/metrics.jsonl 'map(.step) == [41, 82] and .[1].loss < .[0].loss' --s
 
 for ranks in "${RANK_COUNTS[@]:1}"; do
     for sharding in table_wise row_wise; do
+        rm -rf spread
         expect 0 "$ranks" train clicks/job.yaml --out spread --sharding "$sharding"
         # shellcheck disable=SC2016 # $alone belongs to jq
         holds spread/summary.json '.samples == 20484 and (.eval.auc - $alone[0].eval.auc | fabs) < 0.002' \

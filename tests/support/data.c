@@ -12,7 +12,7 @@ sb_status load_corpus(const char *job_text, corpus *c)
 {
     const sb_job *job = NULL;
     MUST(job_load(&test_memory, write_text("job.yaml", job_text), NULL, &job));
-    return corpus_load(&test_memory, job, 1 << 20, c);
+    return corpus_load(&test_memory, job, NULL, 1 << 20, c);
 }
 
 static void print_row(FILE *to, const samples *s, const batch_view *view, int64_t row)

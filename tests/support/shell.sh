@@ -12,6 +12,9 @@ export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo
 # Tests run side by side, so a rank has one thread unless it asks, and idle threads do not spin.
 export OMP_NUM_THREADS=1 OMP_WAIT_POLICY=passive
 
+# mpirun would wait a second before it kills the ranks of a job that has failed.
+export OMPI_MCA_odls_base_sigkill_timeout=0
+
 # Telling Open MPI's leaks from ours takes a whole stack trace for every allocation, which is slow.
 # A test that looks for leaks under the sanitizers sets ASAN_OPTIONS to LEAK_CHECK.
 export LEAK_CHECK=${ASAN_OPTIONS:-}:fast_unwind_on_malloc=0
@@ -33,11 +36,13 @@ launch() {
 }
 
 # expect STATUS RANKS ARGUMENT...: runs shardbag, and leaves what it printed in ./out and ./err.
+# WRAPPER may hold a command to run each rank through.
 expect() {
-    local wanted=$1 ranks=$2 status=0
+    local wanted=$1 ranks=$2 status=0 wrapper
+    read -ra wrapper <<<"${WRAPPER:-}"
     shift 2
     echo "$ranks ranks: shardbag $*"
-    launch "$ranks" "$BUILD_DIR/shardbag" "$@" >out 2>err || status=$?
+    launch "$ranks" "${wrapper[@]}" "$BUILD_DIR/shardbag" "$@" >out 2>err || status=$?
     [ "$status" = "$wanted" ] || fail "exit status $status, not $wanted"
 }
 
@@ -48,6 +53,54 @@ expect_error() {
     expect "$wanted" "$@"
     [ "$(grep -c '^shardbag: ' err)" = 1 ] || fail "not exactly one message"
     grep '^shardbag: ' err | grep -qF -- "$text" || fail "the message lacks: $text"
+}
+
+# start RANKS ARGUMENT...: runs shardbag in the background, as process $started.
+start() {
+    echo "$1 ranks, in the background: shardbag ${*:2}"
+    rm -f pid.*
+    : >started.err
+    # shellcheck disable=SC2016 # for each rank's own shell
+    launch "$1" bash -c 'echo $$ >"pid.$OMPI_COMM_WORLD_RANK" && exec "$@"' - "$BUILD_DIR/shardbag" "${@:2}" \
+        >started.out 2>started.err &
+    started=$!
+}
+
+# signal_rank SIGNAL RANK
+signal_rank() {
+    kill -"$1" "$(<"pid.$2")"
+}
+
+# ended STATUS: waits for what was started, and leaves what it printed in ./out and ./err.
+ended() {
+    local status=0
+    wait "$started" || status=$?
+    mv started.out out && mv started.err err
+    [ "$status" = "$1" ] || fail "exit status $status, not $1"
+}
+
+# await COMMAND...: tries it until it succeeds.
+await() {
+    local deadline=$((SECONDS + 120))
+    until "$@"; do
+        ((SECONDS < deadline)) || fail "waited in vain for: $*"
+        sleep 0.01
+    done
+}
+
+# same_weights RUN RUN: the shards of their newest checkpoints are equal to the bit.
+same_weights() {
+    local first=("$1"/checkpoints/step-????????????) second=("$2"/checkpoints/step-????????????) shard
+    for shard in "${first[-1]}"/rank-*; do
+        cmp "$shard" "${second[-1]}/${shard##*/}" || fail "$1 and $2 have other weights"
+    done
+}
+
+# same_scores CSV CSV: their last columns agree within 1e-5.
+same_scores() {
+    paste <(sed 's/.*,//' "$1") <(sed 's/.*,//' "$2") |
+        awk 'NR > 1 && !(NF == 2 && ($1 - $2) ^ 2 < 1e-10) { bad = 1 } END { exit bad || NR < 2 }' ||
+        fail "$1 and $2 have other scores"
 }
 
 # holds FILE FILTER [JQ_OPTION...]

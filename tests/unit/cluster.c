@@ -2,7 +2,7 @@
 #include <hwloc.h>
 #include <stdlib.h>
 
-#include "core/file.h"
+#include "core/folder.h"
 #include "plan/topology.h"
 #include "support/harness.h"
 

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <xxhash.h>
 
-#include "core/file.h"
+#include "core/folder.h"
 #include "support/data.h"
 #include "support/harness.h"
 
@@ -57,7 +57,7 @@ static void a_pattern_gives_its_files_in_natural_order(void)
     const sb_job *job = NULL;
     corpus c;
     MUST(job_load(&test_memory, path, NULL, &job));
-    MUST(corpus_load(&test_memory, job, INT64_MAX, &c));
+    MUST(corpus_load(&test_memory, job, NULL, INT64_MAX, &c));
     CU_ASSERT_STRING_EQUAL(describe_rows(&c, &c.train), "0 [2]; 1 [10]; ");
 }
 

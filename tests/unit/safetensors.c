@@ -71,8 +71,11 @@ static void two_writers_fill_one_versioned_file(void)
     piece top = {.rows = matrix_of(values, 2, 2)};
     piece bottom = {.first_row = 2, .rows = matrix_of(values + 4, 1, 2)};
     const char *path = test_path("t.safetensors");
-    MUST(pieces_write(&(piece_list){&written, 1, &bottom, .piece_count = 1}, path, FILE_CREATE));
-    MUST(pieces_write(&(piece_list){&written, 1, &top, .piece_count = 1}, path, FILE_UPDATE));
+    MUST(pieces_write(&(piece_list){&written, 1, &bottom, .piece_count = 1}, path));
+    piece_list second = {&written, 1, &top, .piece_count = 1};
+    file *started = NULL;
+    MUST(pieces_open(&test_memory, &second, path, FILE_UPDATE, &started));
+    MUST(pieces_write_into(&second, started));
 
     tensor_file opened;
     MUST(tensor_file_open(&test_memory, path, &opened));

@@ -1,0 +1,42 @@
+/* shardbag predict */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "command.h"
+
+static sb_status run(sb_context *context, const arguments *given)
+{
+    sb_predict_options options = {.struct_size = sizeof options,
+                                  .run = given->operands[0],
+                                  .data = given->operands[1],
+                                  .out = given->texts[FLAG_OUT_FILE],
+                                  .verbatim = given->switches[FLAG_VERBATIM],
+                                  .sharding = job_options_of(given).sharding,
+                                  .on_warning = print_warning};
+    const char **kept =
+        given->texts[FLAG_KEEP] ? split_names(given->texts[FLAG_KEEP], &options.kept_count) : NULL;
+    options.kept_columns = kept;
+    sb_predict_result result = {.struct_size = sizeof result};
+    sb_status status = sb_predict(context, &options, &result);
+    if (!status && sb_context_rank(context) == 0) {
+        printf("scored %" PRId64 " rows with the model of step %" PRId64 ", into %s\n", result.rows,
+               result.step, options.out);
+    }
+    free(kept);
+    return status;
+}
+
+const command PREDICT_COMMAND = {
+    .name = "predict",
+    .usage = "DIR DATA --out FILE [OPTIONS]",
+    .summary = "score a file with a run's model",
+    .details =
+        "Writes a CSV file with a probability for each row of DATA, in its order, from the newest\n"
+        "whole checkpoint in DIR. DATA needs no labels. It runs on any number of ranks.",
+    .example = "mpirun -n 2 shardbag predict run clicks/eval.csv --out scores.csv --keep user,item",
+    .operands = {"a run's folder", "a data file"},
+    .needed_flag = FLAG_OUT_FILE,
+    .flags = {FLAG_OUT_FILE, FLAG_KEEP, FLAG_VERBATIM, FLAG_SHARDING, FLAG_THREADS, FLAG_TIMEOUT},
+    .run = run,
+};

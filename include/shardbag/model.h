@@ -1,0 +1,59 @@
+/* Using the model that a run has trained. Both functions take the run's newest whole checkpoint,
+ * and may be called while it is still training. */
+#ifndef SHARDBAG_MODEL_H
+#define SHARDBAG_MODEL_H
+
+#include <shardbag/context.h>
+#include <shardbag/table.h>
+
+typedef struct sb_export_options {
+    size_t struct_size;
+    const char *run; /* the folder that was sb_train's `out` */
+    const char *out; /* the file to write */
+    /* Called on rank 0 for each damaged checkpoint that is passed over. May be NULL. */
+    void (*on_warning)(const char *message, void *user);
+    void *user;
+} sb_export_options;
+
+typedef struct sb_export_result {
+    size_t struct_size;
+    int64_t step; /* of the checkpoint */
+    int64_t tensors;
+    bool has_vocabularies;
+} sb_export_result;
+
+/* Collective, on any number of ranks. Writes the weights as one safetensors file of F32, with the
+ * names and shapes of TorchRec's state_dict. Vocabularies go beside it: those of NAME.safetensors
+ * into NAME.vocabularies.safetensors. A rank holds a few megabytes of weights at a time. The file
+ * takes its name only once it is whole. `result` has its struct_size set. */
+SB_API sb_status sb_export(sb_context *context, const sb_export_options *options,
+                           sb_export_result *result);
+
+typedef struct sb_predict_options {
+    size_t struct_size;
+    const char *run;  /* the folder that was sb_train's `out` */
+    const char *data; /* a file like those that it was trained on, with or without labels */
+    const char *out;  /* the CSV file to write */
+    const char *const *kept_columns; /* of the data, to copy in front of each probability */
+    int64_t kept_count;
+    bool verbatim; /* put no apostrophe before a kept cell that a spreadsheet would run as a formula
+                    */
+    const sb_sharding *sharding; /* for all tables; NULL is auto */
+    /* Called on rank 0 for damaged checkpoints, and for data that is suspect. May be NULL. */
+    void (*on_warning)(const char *message, void *user);
+    void *user;
+} sb_predict_options;
+
+typedef struct sb_predict_result {
+    size_t struct_size;
+    int64_t step; /* of the checkpoint */
+    int64_t rows;
+} sb_predict_result;
+
+/* Collective, on any number of ranks. Writes a header, and then a row for each row of the data, in
+ * its order. Memory does not grow with their number. The file takes its name only once it is whole.
+ * Sets OpenBLAS to one thread. `result` has its struct_size set. */
+SB_API sb_status sb_predict(sb_context *context, const sb_predict_options *options,
+                            sb_predict_result *result);
+
+#endif

@@ -1,0 +1,12 @@
+/* Brings bytes of any length from every rank to the first. */
+#ifndef SB_DIST_GATHER_H
+#define SB_DIST_GATHER_H
+
+#include "core/text.h"
+#include "dist/context.h"
+
+/* Collective. On rank 0, `*all`, which starts as NULL, gets each rank's bytes. They are in the
+ * arena, and aligned for any type. */
+sb_status dist_gather_bytes(arena *memory, sb_context *context, span own, span **all);
+
+#endif

@@ -1,0 +1,137 @@
+/* Ranks write their shard files at once, and rank 0 then writes the rest. */
+#include "store/checkpoint.h"
+
+#include "core/folder.h"
+#include "dist/agreement.h"
+#include "dist/gather.h"
+#include "job/emit.h"
+#include "job/keys.h"
+#include "plan/report.h"
+
+static const int64_t MAX_SIDE_BYTES = INT64_C(1) << 40;
+
+static sb_status checksum_of_file(const char *path, uint64_t *checksum)
+{
+    SCOPED_ARENA(scratch);
+    span contents;
+    SB_TRY(file_load(&scratch, path, "a checkpoint's file", MAX_SIDE_BYTES, &contents));
+    *checksum = hash_span(contents);
+    return SB_OK;
+}
+
+static sb_status list_side_files(arena *memory, const char *folder, const char **paths)
+{
+    for (int i = 0; i < SIDE_FILE_COUNT; i++) {
+        SB_TRY(path_join(memory, folder, SIDE_FILE_NAMES[i], &paths[i]));
+    }
+    return SB_OK;
+}
+
+static sb_status write_side_files(const run_state *state, const char *folder, manifest *m)
+{
+    SCOPED_ARENA(scratch);
+    const char *paths[SIDE_FILE_COUNT];
+    span text;
+    SB_TRY(list_side_files(&scratch, folder, paths));
+    SB_TRY(job_emit(&scratch, job_to_json(state->job), &text));
+    SB_TRY(file_replace(paths[SIDE_JOB], &text, 1));
+    SB_TRY(plan_to_json(&scratch, state->plan, &text));
+    SB_TRY(file_replace(paths[SIDE_PLAN], &text, 1));
+    SB_TRY(vocabularies_write(state->job, state->vocabularies, paths[SIDE_VOCABULARIES]));
+    for (int i = 0; i < SIDE_FILE_COUNT; i++) {
+        SB_TRY(checksum_of_file(paths[i], &m->side_checksums[i]));
+    }
+    return SB_OK;
+}
+
+int64_t manifest_shard_bytes(const manifest *m)
+{
+    int64_t bytes = 0;
+    for (int64_t i = 0; i < m->shard_count; i++) {
+        bytes += m->shards[i].bytes;
+    }
+    return bytes;
+}
+
+static sb_status complete(const run_state *state, const span *shards, int rank_count,
+                          const char *folder, int64_t *bytes)
+{
+    SCOPED_ARENA(scratch);
+    manifest m = {state->bookmark, rank_count, .tensors = state->tensors->tensors,
+                  state->tensors->tensor_count, state->weight_count};
+    SB_TRY(RESERVE(&scratch, m.shards, rank_count));
+    for (int rank = 0; rank < rank_count; rank++) {
+        SB_TRY(shard_file_from_text(&scratch, shards[rank], &m.shards[m.shard_count]));
+        m.shard_count += m.shards[m.shard_count].piece_count > 0;
+    }
+    *bytes = manifest_shard_bytes(&m);
+    SB_TRY(write_side_files(state, folder, &m));
+    SB_TRY(manifest_write(&m, folder));
+    return folder_sync(folder);
+}
+
+sb_status checkpoint_write(sb_context *context, const run_state *state, const char *folder,
+                           int64_t *bytes)
+{
+    SCOPED_ARENA(scratch);
+    shard_file own = {.rank = context->rank};
+    span described = {"", 0};
+    span *all = NULL;
+    sb_status status = shard_file_write(&scratch, folder, state->tensors, &own);
+    SB_TRY_ALL(context, status ? status : shard_file_to_text(&scratch, &own, &described));
+    SB_TRY(dist_gather_bytes(&scratch, context, described, &all));
+    return sb_context_agree(
+        context, context->rank == 0 ? complete(state, all, context->size, folder, bytes) : SB_OK);
+}
+
+static sb_status check_side_files(checkpoint *c)
+{
+    SB_TRY(list_side_files(c->memory, c->folder, c->paths));
+    for (int i = 0; i < SIDE_FILE_COUNT; i++) {
+        uint64_t checksum = 0;
+        SB_TRY(checksum_of_file(c->paths[i], &checksum));
+        if (checksum != c->manifest.side_checksums[i]) {
+            return REFUSE("%s: does not match its checksum", c->paths[i]);
+        }
+    }
+    return SB_OK;
+}
+
+sb_status checkpoint_open(arena *memory, const char *folder, checkpoint *c)
+{
+    *c = (checkpoint){memory, .folder = folder};
+    SB_TRY(manifest_read(memory, folder, &c->manifest));
+    SB_TRY(as_damage(check_side_files(c)));
+    for (int64_t i = 0; i < c->manifest.tensor_count; i++) {
+        SB_TRY(as_damage(status_at(
+            dictionary_add_unique(memory, &c->tensor_names, c->manifest.tensors[i].name, "tensor"),
+            "%s", folder)));
+    }
+    return job_load(memory, c->paths[SIDE_JOB], NULL, &c->job);
+}
+
+static sb_status read_piece(const checkpoint *c, const tensor *t, piece wanted)
+{
+    const manifest *m = &c->manifest;
+    wanted.tensor = dictionary_find(&c->tensor_names, span_of(t->name));
+    if (wanted.tensor < 0 || m->tensors[wanted.tensor].rows != t->rows ||
+        m->tensors[wanted.tensor].columns != t->columns) {
+        return REFUSE("%s: has no tensor \"%s\" of shape %s", c->folder, t->name,
+                      tensor_shape(t).text);
+    }
+    int64_t found = 0;
+    for (int64_t i = 0; i < m->shard_count; i++) {
+        SB_TRY(shard_file_read(c->memory, c->folder, &m->shards[i], &wanted, &found));
+    }
+    return found == wanted.rows.rows * wanted.rows.columns
+               ? SB_OK
+               : REFUSE("%s: its shards do not cover \"%s\" once", c->folder, t->name);
+}
+
+sb_status checkpoint_read(const checkpoint *c, const piece_list *wanted)
+{
+    for (const piece *p = wanted->pieces; p < wanted->pieces + wanted->piece_count; p++) {
+        SB_TRY(as_damage(read_piece(c, &wanted->tensors[p->tensor], *p)));
+    }
+    return SB_OK;
+}

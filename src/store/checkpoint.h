@@ -1,0 +1,42 @@
+/* The files of one checkpoint: a manifest, the job, the plan, the vocabularies, and a shard file
+ * from each rank. */
+#ifndef SB_STORE_CHECKPOINT_H
+#define SB_STORE_CHECKPOINT_H
+
+#include "plan/plan.h"
+#include "store/manifest.h"
+#include "store/vocabularies.h"
+
+/* What a run keeps. Only rank 0 needs a right bookmark. */
+typedef struct run_state {
+    bookmark bookmark;
+    const sb_job *job;
+    const plan *plan;
+    const dictionary *vocabularies;
+    const piece_list *tensors; /* from weights_list_with_state */
+    int64_t weight_count;
+} run_state;
+
+/* Collective. Writes and syncs all files into a folder that exists. Rank 0 learns the shards'
+ * bytes. */
+sb_status checkpoint_write(sb_context *context, const run_state *state, const char *folder,
+                           int64_t *bytes);
+
+typedef struct checkpoint {
+    arena *memory;
+    const char *folder;
+    manifest manifest;
+    dictionary tensor_names;
+    const sb_job *job;
+    const char *paths[SIDE_FILE_COUNT];
+} checkpoint;
+
+/* The rest are local, and damage is SB_ERROR_DAMAGED. This checks all files but the shards. */
+sb_status checkpoint_open(arena *memory, const char *folder, checkpoint *c);
+
+/* Fills the pieces, however they were cut when they were written, and checks what it reads. */
+sb_status checkpoint_read(const checkpoint *c, const piece_list *wanted);
+
+int64_t manifest_shard_bytes(const manifest *m);
+
+#endif

@@ -1,0 +1,260 @@
+/* A block is as many whole rows as fit in BLOCK_BYTES, or one. It is checked, hashed and copied
+ * while it is in cache. */
+#include "store/shard_file.h"
+
+#include "core/bf16.h"
+#include "core/dictionary.h"
+
+enum { BLOCK_BYTES = 1 << 20, BLOCKS_IN_A_FLUSH = 16, CHECKSUM_BYTES = sizeof(uint64_t) };
+
+static int64_t row_bytes(const stored_piece *p)
+{
+    return range_size(p->columns) * tensor_type_bytes(p->type);
+}
+
+static int64_t block_rows(const stored_piece *p)
+{
+    return max64(BLOCK_BYTES / row_bytes(p), 1);
+}
+
+static int64_t block_count(const stored_piece *p)
+{
+    return divide_up(range_size(p->rows), block_rows(p));
+}
+
+/* Its rows in the whole tensor. */
+static range block_of(const stored_piece *p, int64_t block)
+{
+    int64_t first = p->rows.begin + block * block_rows(p);
+    return (range){first, min64(first + block_rows(p), p->rows.end)};
+}
+
+static int64_t count_all_blocks(const shard_file *f)
+{
+    int64_t count = 0;
+    for (int64_t i = 0; i < f->piece_count; i++) {
+        count += block_count(&f->pieces[i]);
+    }
+    return count;
+}
+
+static sb_status path_of(arena *memory, const char *folder, const shard_file *f, const char **path)
+{
+    return arena_print(memory, path, "%s/rank-%05" PRId64 ".safetensors", folder, f->rank);
+}
+
+static stored_piece rectangle_of(const piece *p)
+{
+    return (stored_piece){p->tensor,
+                          p->bf16 ? TENSOR_BF16 : TENSOR_F32,
+                          {p->first_row, p->first_row + p->rows.rows},
+                          {p->first_column, p->first_column + p->rows.columns}};
+}
+
+static sb_status checksum_of_ends(span header, const uint64_t *checksums, int64_t count,
+                                  uint64_t *checksum)
+{
+    SCOPED_ARENA(scratch);
+    char *both = NULL;
+    int64_t bytes = header.length + count * CHECKSUM_BYTES;
+    SB_TRY(RESERVE(&scratch, both, bytes));
+    memcpy(both, header.data, (size_t)header.length);
+    memcpy(both + header.length, checksums, (size_t)count * CHECKSUM_BYTES);
+    *checksum = hash_span((span){both, bytes});
+    return SB_OK;
+}
+
+static sb_status lay_out(arena *memory, const piece_list *list, const shard_file *f, span *header)
+{
+    tensor *tensors = NULL;
+    SB_TRY(RESERVE(memory, tensors, f->piece_count + 1));
+    for (int64_t i = 0; i < f->piece_count; i++) {
+        const stored_piece *p = &f->pieces[i];
+        tensors[i] =
+            (tensor){NULL, p->type, 2, range_size(p->rows), .columns = range_size(p->columns)};
+        SB_TRY(arena_print(memory, &tensors[i].name,
+                           "%s[%" PRId64 ":%" PRId64 ",%" PRId64 ":%" PRId64 "]",
+                           list->tensors[p->tensor].name, p->rows.begin, p->rows.end,
+                           p->columns.begin, p->columns.end));
+    }
+    tensors[f->piece_count] =
+        (tensor){"checksums", TENSOR_I64, 1, count_all_blocks(f), .columns = 1};
+    return tensor_lay_out(memory, tensors, f->piece_count + 1, NULL, header);
+}
+
+static sb_status write_piece(file *to, const piece *held, const char *name, uint64_t **checksums)
+{
+    stored_piece p = rectangle_of(held);
+    for (int64_t block = 0; block < block_count(&p); block++) {
+        range rows = block_of(&p, block);
+        int64_t first = (rows.begin - p.rows.begin) * held->rows.columns;
+        int64_t count = range_size(rows) * held->rows.columns;
+        if (held->bf16 ? !bf16_are_finite(held->bf16 + first, count)
+                       : floats_find_not_finite(held->rows.data + first, count) >= 0) {
+            return status_new(SB_ERROR_DIVERGED,
+                              "\"%s\" is no longer finite; lower the learning rates", name);
+        }
+        span bytes = {held->bf16 ? (const char *)(held->bf16 + first)
+                                 : (const char *)(held->rows.data + first),
+                      range_size(rows) * row_bytes(&p)};
+        *(*checksums)++ = hash_span(bytes);
+        SB_TRY(file_append(to, bytes.data, bytes.length));
+        if ((block + 1) % BLOCKS_IN_A_FLUSH == 0) {
+            file_flush_behind(to);
+        }
+    }
+    return SB_OK;
+}
+
+static sb_status write_file(const char *folder, const piece_list *list, shard_file *f)
+{
+    SCOPED_ARENA(scratch);
+    const char *path = NULL;
+    file *to = NULL;
+    uint64_t *checksums = NULL;
+    span header;
+    SB_TRY(lay_out(&scratch, list, f, &header));
+    SB_TRY(RESERVE(&scratch, checksums, count_all_blocks(f)));
+    SB_TRY(path_of(&scratch, folder, f, &path));
+    SB_TRY(file_open(&scratch, path, FILE_CREATE, &to));
+    SB_TRY(file_append(to, header.data, header.length));
+    uint64_t *next = checksums;
+    for (const piece *p = list->pieces; p < list->pieces + list->piece_count; p++) {
+        SB_TRY(p->is_copy ? SB_OK : write_piece(to, p, list->tensors[p->tensor].name, &next));
+    }
+    SB_TRY(file_append(to, checksums, (next - checksums) * CHECKSUM_BYTES));
+    f->bytes = to->bytes;
+    SB_TRY(checksum_of_ends(header, checksums, next - checksums, &f->checksum));
+    return file_sync(to);
+}
+
+sb_status shard_file_write(arena *memory, const char *folder, const piece_list *list, shard_file *f)
+{
+    SB_TRY(RESERVE(memory, f->pieces, list->piece_count));
+    for (const piece *p = list->pieces; p < list->pieces + list->piece_count; p++) {
+        if (!p->is_copy) {
+            f->pieces[f->piece_count++] = rectangle_of(p);
+        }
+    }
+    return f->piece_count > 0 ? write_file(folder, list, f) : SB_OK;
+}
+
+/* The header takes whatever the pieces and their checksums leave of the file. */
+static sb_status check_ends(arena *memory, const file *from, shard_file *f)
+{
+    SCOPED_ARENA(scratch);
+    if (from->bytes != f->bytes) {
+        return REFUSE("%s: has %" PRId64 " bytes, and should have %" PRId64, from->path,
+                      from->bytes, f->bytes);
+    }
+    int64_t header_bytes = f->bytes;
+    for (const stored_piece *p = f->pieces; header_bytes > 0 && p < f->pieces + f->piece_count;
+         p++) {
+        header_bytes -= range_size(p->rows) * row_bytes(p) + block_count(p) * CHECKSUM_BYTES;
+    }
+    if (header_bytes <= 0 || header_bytes > TENSOR_PREFIX_BYTES + MAX_TENSOR_HEADER_BYTES) {
+        return REFUSE("%s: does not have the size of its pieces", from->path);
+    }
+    int64_t count = count_all_blocks(f);
+    char *header = NULL;
+    uint64_t *checksums = NULL;
+    uint64_t checksum = 0;
+    SB_TRY(RESERVE(&scratch, header, header_bytes));
+    SB_TRY(RESERVE(memory, checksums, count));
+    SB_TRY(file_read(from, 0, header, header_bytes));
+    SB_TRY(file_read(from, f->bytes - count * CHECKSUM_BYTES, checksums, count * CHECKSUM_BYTES));
+    SB_TRY(checksum_of_ends((span){header, header_bytes}, checksums, count, &checksum));
+    if (checksum != f->checksum) {
+        return REFUSE("%s: its header or its list of checksums has changed", from->path);
+    }
+    f->block_checksums = checksums;
+    f->data_offset = header_bytes;
+    return SB_OK;
+}
+
+static range overlap(range a, range b)
+{
+    int64_t begin = max64(a.begin, b.begin);
+    return (range){begin, max64(min64(a.end, b.end), begin)};
+}
+
+static int64_t shared_values(const stored_piece *p, const piece *wanted)
+{
+    stored_piece w = rectangle_of(wanted);
+    return p->tensor != w.tensor
+               ? 0
+               : range_size(overlap(p->rows, w.rows)) * range_size(overlap(p->columns, w.columns));
+}
+
+static void copy_block(const stored_piece *p, range block, const void *values, const piece *wanted)
+{
+    stored_piece w = rectangle_of(wanted);
+    range rows = overlap(block, w.rows);
+    range columns = overlap(p->columns, w.columns);
+    bool has_no_gaps = range_size(columns) == range_size(p->columns) &&
+                       range_size(columns) == range_size(w.columns);
+    int64_t step = has_no_gaps ? range_size(rows) : 1;
+    int64_t count = step * range_size(columns);
+    for (int64_t row = rows.begin; row < rows.end; row += step) {
+        int64_t from =
+            (row - block.begin) * range_size(p->columns) + columns.begin - p->columns.begin;
+        int64_t to = (row - w.rows.begin) * range_size(w.columns) + columns.begin - w.columns.begin;
+        if (p->type == TENSOR_F32) {
+            piece_store(wanted, to, (const float *)values + from, count);
+        } else if (wanted->bf16) {
+            memcpy(wanted->bf16 + to, (const uint16_t *)values + from,
+                   (size_t)count * sizeof(uint16_t));
+        } else {
+            bf16_widen_all(wanted->rows.data + to, (const uint16_t *)values + from, count);
+        }
+    }
+}
+
+static sb_status read_piece(const file *from, int64_t offset, const uint64_t *checksums,
+                            const stored_piece *p, const piece *wanted)
+{
+    SCOPED_ARENA(scratch);
+    char *buffer = NULL;
+    range rows = overlap(p->rows, rectangle_of(wanted).rows);
+    SB_TRY(RESERVE(&scratch, buffer, range_size(block_of(p, 0)) * row_bytes(p)));
+    for (int64_t block = (rows.begin - p->rows.begin) / block_rows(p);
+         block_of(p, block).begin < rows.end; block++) {
+        range held = block_of(p, block);
+        int64_t start = offset + (held.begin - p->rows.begin) * row_bytes(p);
+        int64_t bytes = range_size(held) * row_bytes(p);
+        SB_TRY(file_read(from, start, buffer, bytes));
+        if (hash_span((span){buffer, bytes}) != checksums[block]) {
+            return REFUSE("%s: bytes %" PRId64 " to %" PRId64 " do not match their checksum",
+                          from->path, start, start + bytes - 1);
+        }
+        copy_block(p, held, buffer, wanted);
+    }
+    return SB_OK;
+}
+
+sb_status shard_file_read(arena *memory, const char *folder, shard_file *f, const piece *wanted,
+                          int64_t *found)
+{
+    SCOPED_ARENA(scratch);
+    int64_t count = 0;
+    for (int64_t i = 0; i < f->piece_count; i++) {
+        count += shared_values(&f->pieces[i], wanted);
+    }
+    if (count == 0) {
+        return SB_OK;
+    }
+    const char *path = NULL;
+    file *from = NULL;
+    SB_TRY(path_of(&scratch, folder, f, &path));
+    SB_TRY(file_open(&scratch, path, FILE_READ, &from));
+    SB_TRY(f->block_checksums ? SB_OK : check_ends(memory, from, f));
+    int64_t offset = f->data_offset;
+    const uint64_t *checksums = f->block_checksums;
+    for (const stored_piece *p = f->pieces; p < f->pieces + f->piece_count; p++) {
+        SB_TRY(shared_values(p, wanted) ? read_piece(from, offset, checksums, p, wanted) : SB_OK);
+        offset += range_size(p->rows) * row_bytes(p);
+        checksums += block_count(p);
+    }
+    *found += count;
+    return SB_OK;
+}

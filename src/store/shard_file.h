@@ -1,0 +1,37 @@
+/* One rank's file in a checkpoint. It is safetensors: a tensor for each piece, in order, and then
+ * "checksums", with one for each block of each piece. So a reader checks just what it reads. */
+#ifndef SB_STORE_SHARD_FILE_H
+#define SB_STORE_SHARD_FILE_H
+
+#include "core/numbers.h"
+#include "store/pieces.h"
+
+/* A rectangle of a tensor. */
+typedef struct stored_piece {
+    int64_t tensor;
+    tensor_type type; /* F32 or BF16 */
+    range rows;
+    range columns;
+} stored_piece;
+
+typedef struct shard_file {
+    int64_t rank;
+    int64_t bytes;
+    uint64_t checksum; /* of the header and then the blocks' checksums */
+    stored_piece *pieces;
+    int64_t piece_count;
+    /* A reader's, once it has checked them. */
+    uint64_t *block_checksums;
+    int64_t data_offset;
+} shard_file;
+
+/* Writes and syncs the pieces that are not copies, and describes them in `f`, which has its rank.
+ * With no such piece there is no file. A value that is not finite is SB_ERROR_DIVERGED. */
+sb_status shard_file_write(arena *memory, const char *folder, const piece_list *list,
+                           shard_file *f);
+
+/* Fills in what the file has of `wanted`, and adds the number of those values to `*found`. */
+sb_status shard_file_read(arena *memory, const char *folder, shard_file *f, const piece *wanted,
+                          int64_t *found);
+
+#endif

@@ -1,0 +1,207 @@
+/* Only rank 0 lists, renames and removes. */
+#include "store/shelf.h"
+
+#include <unistd.h>
+
+#include "core/folder.h"
+#include "core/random.h"
+#include "dist/agreement.h"
+
+#define PREFIX "step-"
+#define UNFINISHED ".unfinished"
+enum { STEP_DIGITS = 12 };
+
+sb_status shelf_of_run(arena *memory, sb_context *context, const char *run, shelf *s)
+{
+    s->context = context;
+    return path_join(memory, run, "checkpoints", &s->folder);
+}
+
+static sb_status path_ending_in(arena *memory, const shelf *s, int64_t step, const char *ending,
+                                const char **path)
+{
+    return arena_print(memory, path, "%s/" PREFIX "%0*" PRId64 "%s", s->folder, STEP_DIGITS, step,
+                       ending);
+}
+
+sb_status shelf_path(arena *memory, const shelf *s, int64_t step, const char **path)
+{
+    return path_ending_in(memory, s, step, "", path);
+}
+
+/* What follows the step in an entry's name, or NULL for a name that is not ours. */
+static const char *ending_of(const char *name, int64_t *step)
+{
+    if (strncmp(name, PREFIX, strlen(PREFIX)) != 0) {
+        return NULL;
+    }
+    const char *digits = name + strlen(PREFIX);
+    bool is_ours = strspn(digits, "0123456789") == STEP_DIGITS &&
+                   span_to_int64((span){digits, STEP_DIGITS}, step);
+    return is_ours ? digits + STEP_DIGITS : NULL;
+}
+
+/* Oldest first. */
+static sb_status list_steps(arena *memory, const shelf *s, size_list *steps)
+{
+    const char **names = NULL;
+    int64_t count = 0;
+    SB_TRY(path_exists(s->folder) ? folder_list(memory, s->folder, &names, &count) : SB_OK);
+    SB_TRY(RESERVE(memory, steps->items, count));
+    for (int64_t i = 0; i < count; i++) {
+        const char *ending = ending_of(names[i], &steps->items[steps->count]);
+        steps->count += ending && !*ending && steps->items[steps->count] > 0;
+    }
+    return SB_OK;
+}
+
+static sb_status remove_unfinished(const shelf *s)
+{
+    SCOPED_ARENA(scratch);
+    const char **names = NULL;
+    int64_t count = 0;
+    SB_TRY(folder_list(&scratch, s->folder, &names, &count));
+    for (int64_t i = 0; i < count; i++) {
+        int64_t step = 0;
+        const char *ending = ending_of(names[i], &step);
+        const char *path = NULL;
+        if (ending && strncmp(ending, UNFINISHED, strlen(UNFINISHED)) == 0) {
+            SB_TRY(path_ending_in(&scratch, s, step, ending, &path));
+            SB_TRY(folder_remove(path));
+        }
+    }
+    return SB_OK;
+}
+
+sb_status shelf_prepare(const shelf *s)
+{
+    SCOPED_ARENA(scratch);
+    const char *path = NULL;
+    SB_TRY(folder_create(s->folder));
+    SB_TRY(path_join(&scratch, s->folder, "..", &path));
+    SB_TRY(folder_sync(path));
+    SB_TRY(remove_unfinished(s));
+    SB_TRY(path_ending_in(&scratch, s, 0, UNFINISHED, &path));
+    SB_TRY(folder_create(path));
+    return folder_remove(path);
+}
+
+static sb_status rename_step(const shelf *s, int64_t step, const char *old_ending,
+                             const char *new_ending)
+{
+    SCOPED_ARENA(scratch);
+    const char *from = NULL;
+    const char *to = NULL;
+    SB_TRY(path_ending_in(&scratch, s, step, old_ending, &from));
+    SB_TRY(path_ending_in(&scratch, s, step, new_ending, &to));
+    SB_TRY(*new_ending && path_exists(to) ? folder_remove(to) : SB_OK);
+    SB_TRY(path_rename(from, to));
+    return folder_sync(s->folder);
+}
+
+static sb_status commit(const shelf *s, int64_t step, const char *draft_ending, int64_t kept_count)
+{
+    SCOPED_ARENA(scratch);
+    size_list steps = {0};
+    SB_TRY(rename_step(s, step, draft_ending, ""));
+    SB_TRY(list_steps(&scratch, s, &steps));
+    for (int64_t i = 0; i < steps.count - kept_count; i++) {
+        SB_TRY(rename_step(s, steps.items[i], "", UNFINISHED));
+    }
+    return SB_OK;
+}
+
+static sb_status start_draft(arena *memory, const shelf *s, int64_t step, uint64_t tag,
+                             const char **ending, const char **draft)
+{
+    SB_TRY(arena_print(memory, ending, UNFINISHED "-%016" PRIx64, tag));
+    SB_TRY(path_ending_in(memory, s, step, *ending, draft));
+    return s->context->rank == 0 ? folder_create(*draft) : SB_OK;
+}
+
+/* The draft's name is new each time, so that ranks of a job that is still dying cannot write into
+ * it. */
+sb_status shelf_add(const shelf *s, const run_state *state, int64_t kept_count, int64_t *bytes)
+{
+    SCOPED_ARENA(scratch);
+    sb_context *context = s->context;
+    int64_t step = state->bookmark.step;
+    uint64_t tag = random_bits((uint64_t)getpid(), (uint64_t)(clock_seconds() * 1e9));
+    const char *ending = NULL;
+    const char *draft = NULL;
+    SB_TRY(dist_broadcast(context, 0, &tag, sizeof tag));
+    SB_TRY_ALL(context, start_draft(&scratch, s, step, tag, &ending, &draft));
+    sb_status status = checkpoint_write(context, state, draft, bytes);
+    if (context->rank == 0 && !context->is_broken) {
+        status = status ? status : commit(s, step, ending, kept_count);
+        status = status_first(status, remove_unfinished(s));
+    }
+    return sb_context_agree(context, status);
+}
+
+static sb_status use_step(const shelf *s, int64_t step, checkpoint_use *use, void *user)
+{
+    SCOPED_ARENA(memory);
+    const char *path = NULL;
+    checkpoint c = {0};
+    sb_status status = shelf_path(&memory, s, step, &path);
+    status = status ? status : checkpoint_open(&memory, path, &c);
+    if (!status && c.manifest.bookmark.step != step) {
+        status =
+            status_new(SB_ERROR_DAMAGED, "%s: holds step %" PRId64, path, c.manifest.bookmark.step);
+    }
+    SB_TRY_ALL(s->context, status);
+    return use(&c, user);
+}
+
+sb_status shelf_use_newest(const shelf *s, checkpoint_use *use, void *user, warner w, int64_t *step)
+{
+    SCOPED_ARENA(scratch);
+    sb_context *context = s->context;
+    size_list steps = {0};
+    SB_TRY_ALL(context, context->rank == 0 ? list_steps(&scratch, s, &steps) : SB_OK);
+    SB_TRY(dist_broadcast(context, 0, &steps.count, sizeof steps.count));
+    *step = 0;
+    for (int64_t i = steps.count - 1; i >= 0; i--) {
+        *step = steps.items ? steps.items[i] : 0;
+        SB_TRY(dist_broadcast(context, 0, step, sizeof *step));
+        sb_status status = use_step(s, *step, use, user);
+        if (sb_status_code(status) != SB_ERROR_DAMAGED) {
+            return status;
+        }
+        if (i == 0) {
+            return status_at(status,
+                             "every checkpoint in %s is damaged; restore one, or move that folder "
+                             "away to start afresh. The oldest",
+                             s->folder);
+        }
+        warn_of(w, status_at(status,
+                             "the checkpoint of step %" PRId64
+                             " is damaged, so the one before it is tried",
+                             *step));
+    }
+    return SB_OK;
+}
+
+sb_status shelf_use_run(sb_context *context, const char *run, checkpoint_use *use, void *user,
+                        warner w)
+{
+    SCOPED_ARENA(scratch);
+    shelf s;
+    int64_t step = 0;
+    SB_TRY_ALL(context, shelf_of_run(&scratch, context, run, &s));
+    SB_TRY(shelf_use_newest(&s, use, user, w, &step));
+    return step ? SB_OK
+                : REFUSE("%s: has no checkpoint; name the folder that was train's --out", run);
+}
+
+sb_status shelf_set_aside_after(const shelf *s, int64_t step)
+{
+    SCOPED_ARENA(scratch);
+    size_list steps = {0};
+    SB_TRY(list_steps(&scratch, s, &steps));
+    for (int64_t i = 0; i < steps.count; i++) {
+        SB_TRY(steps.items[i] > step ? rename_step(s, steps.items[i], "", ".damaged") : SB_OK);
+    }
+    return SB_OK;
+}

@@ -1,0 +1,44 @@
+/* A run's checkpoints/ folder. An entry named step-N, with twelve digits, is a checkpoint. It gets
+ * that name by one rename once all of it is on disk, and loses it before any of it is removed. */
+#ifndef SB_STORE_SHELF_H
+#define SB_STORE_SHELF_H
+
+#include "dist/warner.h"
+#include "store/checkpoint.h"
+
+typedef struct shelf {
+    sb_context *context;
+    const char *folder;
+} shelf;
+
+/* Local. Touches no file. */
+sb_status shelf_of_run(arena *memory, sb_context *context, const char *run, shelf *s);
+
+/* Local. The folder of a step's checkpoint. */
+sb_status shelf_path(arena *memory, const shelf *s, int64_t step, const char **path);
+
+/* Local, for the one job that writes here. Creates the folder, removes what killed jobs have left
+ * in it, and finds out whether it can be written. */
+sb_status shelf_prepare(const shelf *s);
+
+/* Collective. Adds a checkpoint, and then removes all but the newest `kept_count`. A failure leaves
+ * the earlier ones as they were. */
+sb_status shelf_add(const shelf *s, const run_state *state, int64_t kept_count, int64_t *bytes);
+
+/* Collective work on a checkpoint, which lasts until it returns. After SB_ERROR_DAMAGED it is
+ * called again with the one before. */
+typedef sb_status checkpoint_use(const checkpoint *c, void *user);
+
+/* Collective. Uses the newest whole checkpoint, and warns of each damaged one on the way. `*step`
+ * is that checkpoint's, or 0 if there are none at all. Fails if all are damaged. */
+sb_status shelf_use_newest(const shelf *s, checkpoint_use *use, void *user, warner w,
+                           int64_t *step);
+
+/* Collective. The same for a run's folder that must have one. */
+sb_status shelf_use_run(sb_context *context, const char *run, checkpoint_use *use, void *user,
+                        warner w);
+
+/* Local. Renames the checkpoints after a step, which were found damaged, to step-N.damaged. */
+sb_status shelf_set_aside_after(const shelf *s, int64_t step);
+
+#endif

@@ -1,0 +1,38 @@
+/* A file to score, a round of rows at a time, and the CSV lines that answer them. Every rank splits
+ * all rows, and encodes its own slice of each round. */
+#ifndef SB_TRAIN_SCORES_H
+#define SB_TRAIN_SCORES_H
+
+#include <shardbag/model.h>
+
+#include "data/dataset.h"
+#include "dist/context.h"
+
+enum { SLICE_ROWS = 2048 };
+#define SCORE_COLUMN "probability"
+
+typedef struct score_sheet {
+    const sb_context *context;
+    const sb_predict_options *options;
+    encoder encoder;
+    source source;
+    bool is_done;
+    int64_t row_count;     /* of all ranks, so far */
+    int64_t formula_count; /* of this rank's kept cells that got an apostrophe */
+    gathered batch;
+    char *kept_bytes;   /* the kept cells of the slice, one after another */
+    int64_t *kept_ends; /* from a 0 on */
+} score_sheet;
+
+/* All are local. This one finds the header. The vocabularies are in the arena. */
+sb_status sheet_open(arena *memory, const sb_job *job, dictionary *vocabularies, score_sheet *s);
+
+/* Reads the next round into `batch`. The last one may be empty. */
+sb_status sheet_read_round(score_sheet *s);
+
+sb_status sheet_header(arena *memory, const score_sheet *s, span *text);
+
+/* The lines for this rank's slice of the round. */
+sb_status sheet_lines(arena *memory, const score_sheet *s, const float *logits, span *text);
+
+#endif

@@ -1,0 +1,162 @@
+/* The three ways to begin: from the seed, from a weights file, and from a checkpoint. */
+#include "job/change.h"
+#include "store/weights.h"
+#include "train/outline.h"
+#include "train/trainer.h"
+
+static json_t *dataset_outline(const dataset *data)
+{
+    return json_pack("{s:I, s:o}", "rows", (json_int_t)data->row_count, "digest",
+                     json_of_hash(data->digest));
+}
+
+/* With no file of vocabularies, the training rows make them. */
+static sb_status read_corpus(trainer *t, const char *vocabularies)
+{
+    dictionary *words = NULL;
+    SB_TRY(vocabularies ? vocabularies_read(t->memory, t->job, vocabularies, &words) : SB_OK);
+    return corpus_load(t->memory, t->job, words, t->cluster.memory[t->context->rank], &t->corpus);
+}
+
+static sb_status load_data(trainer *t, const char *vocabularies)
+{
+    const corpus *c = &t->corpus;
+    SB_TRY_ALL(t->context, read_corpus(t, vocabularies));
+    t->feed = (feed){t->memory, t->context, c, .config = &t->job->train};
+    return dist_require_same(t->context, "data files",
+                             json_pack("{s:o, s:o}", "train", dataset_outline(&c->train), "eval",
+                                       dataset_outline(&c->eval)));
+}
+
+static sb_status build_network(trainer *t, const char *saved_plan, bool will_be_loaded)
+{
+    SCOPED_ARENA(sample_memory);
+    const sb_train_options *options = &t->options;
+    network *n = &t->network;
+    network_request request = {.job = t->job,
+                               .dedup = options->dedup,
+                               .no_overlap = options->no_overlap,
+                               .profile = options->profile,
+                               .plan = saved_plan ? saved_plan : options->plan,
+                               .is_plan_saved = saved_plan != NULL,
+                               .around = {t->cluster, .will_be_loaded = will_be_loaded}};
+    arena_release(t->network_memory);
+    SB_TRY_ALL(t->context,
+               outline_corpus(&sample_memory, &t->corpus, t->context->rank == 0, &request));
+    SB_TRY(network_init(t->network_memory, t->context, &request, n));
+    return sb_context_agree(t->context,
+                            weights_list_with_state(t->network_memory, n->tables, n->model,
+                                                    &t->tensors, &t->weight_count));
+}
+
+static sb_status read_weights(const trainer *t)
+{
+    SCOPED_ARENA(scratch);
+    piece_list weights;
+    SB_TRY(weights_list(&scratch, t->network.tables, t->network.model, &weights));
+    return pieces_read(&weights, t->options.init);
+}
+
+/* Opens the weights too, which should not turn out missing after the data has been read. */
+static sb_status find_vocabularies(const trainer *t, const char **path)
+{
+    SCOPED_ARENA(scratch);
+    tensor_file weights;
+    SB_TRY(tensor_file_open(&scratch, t->options.init, &weights));
+    SB_TRY(vocabularies_beside(t->memory, t->options.init, path));
+    if (job_has_vocabularies(t->job) && !path_exists(*path)) {
+        warn_of(t->warner, REFUSE("there is no %s, so the vocabularies come from this data, and "
+                                  "their rows may not be those that the weights were trained for",
+                                  *path));
+    }
+    *path = job_has_vocabularies(t->job) && path_exists(*path) ? *path : NULL;
+    return SB_OK;
+}
+
+static sb_status start_afresh(trainer *t)
+{
+    const char *vocabularies = NULL;
+    bool has_weights = t->options.init != NULL;
+    SB_TRY_ALL(t->context, has_weights ? find_vocabularies(t, &vocabularies) : SB_OK);
+    SB_TRY(load_data(t, vocabularies));
+    SB_TRY(build_network(t, NULL, has_weights));
+    return sb_context_agree(t->context, has_weights ? read_weights(t) : SB_OK);
+}
+
+static sb_status check_job(const trainer *t, const checkpoint *c, bool *keeps_plan)
+{
+    const char *remedy = "it cannot be resumed with this job; train into another folder";
+    if (t->options.record) {
+        return REFUSE(
+            "a recording holds no optimizer state, so a run that resumes cannot be recorded");
+    }
+    SB_TRY(status_at(job_check_same_model(c->job, t->job), "%s: %s", t->options.out, remedy));
+    *keeps_plan = job_keeps_placement(c->job, t->job) &&
+                  c->manifest.rank_count == t->context->size && !t->options.plan &&
+                  !t->options.replan;
+    return SB_OK;
+}
+
+static sb_status check_data(const trainer *t, const bookmark *b)
+{
+    const dataset *data = &t->corpus.train;
+    if (data->row_count != b->data_rows || data->digest != b->data_digest) {
+        return REFUSE("%s: was trained on other data: %" PRId64 " rows, where the job has %" PRId64
+                      "%s; to go on with new data, export the "
+                      "model and train into another folder with --init",
+                      t->options.out, b->data_rows, data->row_count,
+                      data->row_count == b->data_rows ? " that differ from them" : "");
+    }
+    return SB_OK;
+}
+
+static sb_status resume_from(const checkpoint *c, void *user)
+{
+    trainer *t = user;
+    const bookmark *b = &c->manifest.bookmark;
+    bool keeps_plan = false;
+    SB_TRY_ALL(t->context, check_job(t, c, &keeps_plan));
+    SB_TRY(t->feed.corpus ? SB_OK : load_data(t, c->paths[SIDE_VOCABULARIES]));
+    SB_TRY(check_data(t, b));
+    sb_status built = build_network(t, keeps_plan ? c->paths[SIDE_PLAN] : NULL, true);
+    SB_TRY(keeps_plan ? status_at(built, "under the checkpoint's plan, which --replan drops")
+                      : built);
+
+    double start = clock_seconds();
+    SB_TRY_ALL(t->context, checkpoint_read(c, &t->tensors));
+    trainer_announce(t,
+                     (sb_checkpoint_note){c->folder, b->step, manifest_shard_bytes(&c->manifest),
+                                          .was_read = true},
+                     start);
+    warn_of(t->warner,
+            status_at(job_check_same_pace(c->job, t->job), "the run goes on with a change"));
+    t->first = *b;
+    t->network.tables->steps = t->network.model->steps = b->step;
+    return SB_OK;
+}
+
+sb_status trainer_start(trainer *t)
+{
+    if (t->options.resume) {
+        SB_TRY(shelf_use_newest(&t->shelf, resume_from, t, t->warner, &t->step));
+    }
+    SB_TRY(t->step ? SB_OK : start_afresh(t));
+    t->feed.first_step = t->step;
+    t->feed.first = t->first.next;
+    t->step_count = feed_step_count(&t->feed);
+    if (t->step_count < t->step || cursor_epochs_begun(t->first.next) > t->job->train.epochs) {
+        return REFUSE("%s: is at step %" PRId64
+                      " already, past the job's epochs or max_steps; raise them",
+                      t->options.out, t->step);
+    }
+    return sb_context_agree(
+        t->context, t->context->rank == 0 ? shelf_set_aside_after(&t->shelf, t->step) : SB_OK);
+}
+
+void trainer_announce(const trainer *t, sb_checkpoint_note note, double start)
+{
+    note.seconds = clock_seconds() - start;
+    if (t->options.on_checkpoint && t->context->rank == 0) {
+        t->options.on_checkpoint(&note, t->options.user);
+    }
+}

@@ -1,0 +1,42 @@
+/* A training run, as its start and its loop share it. */
+#ifndef SB_TRAIN_TRAINER_H
+#define SB_TRAIN_TRAINER_H
+
+#include "store/shelf.h"
+#include "train/feed.h"
+#include "train/recorder.h"
+#include "train/report.h"
+#include "train/trace.h"
+
+typedef struct trainer {
+    arena *memory;
+    arena *network_memory; /* apart, since a damaged checkpoint makes for a second network */
+    sb_context *context;
+    const sb_job *job;
+    sb_train_options options;
+    warner warner;
+    double start; /* by clock_seconds */
+    cluster cluster;
+    corpus corpus;
+    feed feed; /* has no corpus until that is read */
+    network network;
+    piece_list tensors; /* the network's weights, and then their optimizer state */
+    int64_t weight_count;
+    shelf shelf;
+    bookmark first; /* where this call takes the run up; zero for a fresh one */
+    int64_t step;   /* steps done */
+    int64_t step_count;
+    report report;
+    savings savings;
+    recorder recorder;
+    trace trace;
+} trainer;
+
+/* Collective. Reads the data and makes the network: from the newest whole checkpoint if the run
+ * resumes and has one, and otherwise afresh. */
+sb_status trainer_start(trainer *t);
+
+/* Local. Tells the caller of a checkpoint that was written or read since `start`. */
+void trainer_announce(const trainer *t, sb_checkpoint_note note, double start);
+
+#endif
