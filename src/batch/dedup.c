@@ -103,8 +103,8 @@ static sb_status reserve_key(arena *memory, const deduplicator *d, step_key *k)
     excerpt whole = excerpt_whole(given, given->bag_count);
     SB_TRY(distinct_reserve(memory, &whole, &d->scratch->index, &k->distinct));
     SB_TRY(RESERVE(memory, k->offsets, given->bag_count + 1));
-    SB_TRY(RESERVE(memory, k->ids, ints_bytes(given->ids.type, given->ids.count)));
-    return given->weights ? RESERVE(memory, k->weights, given->ids.count) : SB_OK;
+    SB_TRY(RESERVE_AMPLY(memory, k->ids, ints_bytes(given->ids.type, given->ids.count)));
+    return given->weights ? RESERVE_AMPLY(memory, k->weights, given->ids.count) : SB_OK;
 }
 
 sb_status dedup_batch(arena *memory, deduplicator *d, const table_set *tables,

@@ -151,7 +151,7 @@ static sb_status view_key(arena *memory, const sb_batch_arrays *arrays, key_plac
 
 static sb_status count_up_to(arena *memory, int64_t last, batch_view *view)
 {
-    SB_TRY(RESERVE(memory, view->counting, last + 1));
+    SB_TRY(RESERVE_AMPLY(memory, view->counting, last + 1));
     for (; view->counted <= last; view->counted++) {
         view->counting[view->counted] = (uint32_t)view->counted;
     }
@@ -169,10 +169,10 @@ static sb_status start_view(arena *memory, const sb_batch_arrays *arrays, batch_
     SB_TRY(index_inverse_keys(memory, arrays, &view->inverse_names));
     SB_TRY(RESERVE(memory, view->keys, arrays->key_count));
     SB_TRY(RESERVE(memory, view->named_keys, arrays->key_count));
-    SB_TRY(RESERVE(memory, view->offsets, arrays_bag_count(arrays) + arrays->key_count));
+    SB_TRY(RESERVE_AMPLY(memory, view->offsets, arrays_bag_count(arrays) + arrays->key_count));
     SB_TRY(count_up_to(memory, arrays_bag_count(arrays), view));
     SB_TRY(RESERVE(memory, view->inverses, arrays->inverse_indices.count));
-    return RESERVE(memory, view->used, arrays_bag_count(arrays));
+    return RESERVE_AMPLY(memory, view->used, arrays_bag_count(arrays));
 }
 
 sb_status batch_inspect(arena *memory, const sb_batch *batch, batch_view *view)

@@ -131,6 +131,17 @@ sb_status arena_reserve(arena *memory, void *pointer_address, int64_t count, siz
     return SB_OK;
 }
 
+sb_status arena_reserve_amply(arena *memory, void *pointer_address, int64_t count,
+                              size_t element_bytes)
+{
+    void *data = NULL;
+    memcpy(&data, pointer_address, sizeof data);
+    bool has_room = data && (size_t)count <= block_of(data)->capacity / element_bytes;
+    return has_room ? SB_OK
+                    : arena_reserve(memory, pointer_address, count + count / 4 + LINE_FLOATS,
+                                    element_bytes);
+}
+
 sb_status matrix_reserve(arena *memory, sb_matrix *m, int64_t rows, int64_t columns)
 {
     SB_TRY(RESERVE(memory, m->data, rows * columns));

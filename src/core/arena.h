@@ -16,6 +16,13 @@ typedef struct arena {
     arena_reserve(memory, &(pointer), count, sizeof(__typeof__(*(pointer))))
 sb_status arena_reserve(arena *memory, void *pointer_address, int64_t count, size_t element_bytes);
 
+/* The same for a count that varies with the data from step to step. It takes a margin when it must
+ * grow, so that a batch a little larger than any before allocates nothing. */
+#define RESERVE_AMPLY(memory, pointer, count) \
+    arena_reserve_amply(memory, &(pointer), count, sizeof(__typeof__(*(pointer))))
+sb_status arena_reserve_amply(arena *memory, void *pointer_address, int64_t count,
+                              size_t element_bytes);
+
 /* Reserves a matrix with no gaps between its rows, and sets its shape. */
 sb_status matrix_reserve(arena *memory, sb_matrix *m, int64_t rows, int64_t columns);
 

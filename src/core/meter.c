@@ -33,6 +33,7 @@ activity meter_switch_at(meter *m, activity next, double time)
 {
     activity ended = m->current;
     if (next != ended) {
+        time = fmax(time, m->since);
         m->spent.seconds[ended] += time - m->since;
         meter_note(m, (event){m->since, time, .what = ended});
         m->current = next;

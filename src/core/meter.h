@@ -52,7 +52,7 @@ typedef struct meter {
     int64_t event_room;
 } meter;
 
-/* Ends the current activity at `time`, and returns it. */
+/* Ends the current activity at `time`, or when it began if that is later, and returns it. */
 activity meter_switch_at(meter *m, activity next, double time);
 
 static inline activity meter_switch(meter *m, activity next)

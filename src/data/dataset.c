@@ -47,7 +47,7 @@ static sb_status gather_bags(arena *memory, const encoder *e, team reader, gathe
         for (int64_t i = 0; i < out->samples.count; i++) {
             int64_t first = value_count;
             for (int64_t id; (id = record_take_id(&out->cursors[i])) != END_OF_BAG;) {
-                SB_TRY(RESERVE(memory, out->values, value_count + 1));
+                SB_TRY(RESERVE_AMPLY(memory, out->values, value_count + 1));
                 out->values[value_count++] = id;
             }
             out->lengths[bag_count++] = (int32_t)(value_count - first);

@@ -7,6 +7,12 @@
 #include "core/meter.h"
 #include "kernel/kernels.h"
 
+/* Local work that will be needed later, and that a wait may as well be spent on. */
+typedef struct spare_work {
+    bool (*do_some)(void *subject); /* false if none was left; may be NULL */
+    void *subject;
+} spare_work;
+
 struct sb_context {
     arena memory;
     MPI_Comm comm;
@@ -21,6 +27,7 @@ struct sb_context {
     int64_t collections_made;
     const kernel_set *kernels;
     struct transfer *in_flight; /* a list, newest first */
+    spare_work spare;
     meter meter;
 };
 

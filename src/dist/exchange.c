@@ -63,8 +63,8 @@ sb_status exchange_reserve(arena *memory, exchange *x)
             text_of_bytes((double)x->context->max_exchange_words * WORD_BYTES).text);
     }
     exchange_rewind(x);
-    SB_TRY(x->wire == SB_BF16 ? RESERVE(memory, x->halves, words) : SB_OK);
-    return RESERVE(memory, x->buffer, words);
+    SB_TRY(x->wire == SB_BF16 ? RESERVE_AMPLY(memory, x->halves, words) : SB_OK);
+    return RESERVE_AMPLY(memory, x->buffer, words);
 }
 
 void *exchange_take(exchange *x, side s, int peer, int64_t words)

@@ -3,7 +3,8 @@
 
 #include <sched.h>
 
-/* After spinning this long, a rank lets others have its core: they may be whom it waits for. */
+/* After spinning this long, a rank turns to spare work, or lets others have its core: they may be
+ * whom it waits for. */
 static const double SPIN_SECONDS = 20e-6;
 
 /* A test that takes longer has been copying data. */
@@ -120,7 +121,9 @@ static sb_status wait_for(transfer *t, const char *name, double *copying)
         test(t);
         double after = clock_seconds();
         *copying += after - before > IDLE_TEST_SECONDS ? after - before : 0;
-        if (is_pending(t) && after - start > SPIN_SECONDS) {
+        spare_work spare = t->context->spare;
+        if (is_pending(t) && after - start > SPIN_SECONDS &&
+            !(spare.do_some && spare.do_some(spare.subject))) {
             sched_yield();
         }
     }

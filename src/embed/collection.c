@@ -111,10 +111,21 @@ sb_status sb_collection_create(sb_context *context, const sb_collection_options 
     return collection_keep_unless(build_here(context, options, collection), collection);
 }
 
+void collection_withdraw_work(const sb_collection *c)
+{
+    if (c->context->spare.subject == c) {
+        c->context->spare = (spare_work){0};
+    }
+}
+
 /* MPI must be done with a buffer before it is freed. If it fails, the context is left broken. */
 void sb_collection_destroy(sb_collection *collection)
 {
-    if (collection && collection->has_prefetched) {
+    if (!collection) {
+        return;
+    }
+    collection_withdraw_work(collection);
+    if (collection->has_prefetched) {
         sb_status_free(exchange_end(&collection->ahead->ids, NULL));
     }
     handle_free(collection);

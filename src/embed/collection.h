@@ -26,6 +26,7 @@ struct sb_collection {
     bool has_prefetched; /* its ids are in flight */
     sb_matrix pooled;    /* of the forward that has begun */
     transfer pooled_everywhere;
+    bool idles_in_waits;  /* instead of sorting ids for its next update */
     bool awaits_backward; /* the route holds a whole forward */
     int64_t steps;        /* updates so far */
 };
@@ -35,6 +36,9 @@ struct sb_collection {
 sb_status collection_create(arena *memory, sb_context *context,
                             const sb_collection_options *options, const surroundings *around,
                             sb_collection **collection);
+
+/* Takes the collection's spare work back from the context. */
+void collection_withdraw_work(const sb_collection *c);
 
 /* Ends a collective function that fills a new handle: after a failure it destroys the collection
  * and leaves NULL. */

@@ -12,8 +12,8 @@ sb_status home_reserve(arena *memory, const route *r, home_scratch **scratch)
     }
     SB_TRY(RESERVE(memory, *scratch, r->team.size));
     for (int thread = 0; thread < r->team.size; thread++) {
-        SB_TRY(RESERVE(memory, (*scratch)[thread].vectors, floats));
-        SB_TRY(RESERVE(memory, (*scratch)[thread].scales, bags));
+        SB_TRY(RESERVE_AMPLY(memory, (*scratch)[thread].vectors, floats));
+        SB_TRY(RESERVE_AMPLY(memory, (*scratch)[thread].scales, bags));
     }
     return SB_OK;
 }

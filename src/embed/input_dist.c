@@ -159,7 +159,7 @@ static sb_status place_bag_numbers(arena *memory, route *r)
     for (int64_t i = 0; i < sent->count; i++) {
         bag_count += sent->items[i].bag_count;
     }
-    SB_TRY(RESERVE(memory, r->bag_numbers, bag_count));
+    SB_TRY(RESERVE_AMPLY(memory, r->bag_numbers, bag_count));
     uint32_t *next = r->bag_numbers;
     for (int64_t i = 0; i < sent->count; i++) {
         sent->items[i].bags = next;

@@ -17,6 +17,9 @@ typedef struct owned_shard {
     update_kind kind;
     parameters parameters;
     range parcels; /* among a route's parcels on the owner's side */
+    row_lists lists;
+    bool is_sorted; /* in this step, so that `gradients` holds */
+    row_gradients gradients;
 } owned_shard;
 
 typedef struct owner_scratch {
@@ -27,6 +30,7 @@ typedef struct owner_scratch {
 typedef struct owner {
     owned_shard *shards;
     int64_t shard_count;
+    int64_t unsorted_count; /* the shards from this one on are sorted */
     owner_scratch *scratch; /* for each thread */
 } owner;
 

@@ -28,11 +28,11 @@ sb_status replicas_reserve(arena *memory, replicas *all)
 }
 
 /* SGD at a rate of -1 adds each row's gradient to it. */
-static void write_gradient(const owned_shard *s, crew c, float *start)
+static void write_gradient(owned_shard *s, crew c, float *start)
 {
     sb_matrix shape = s->parameters.weights;
     parameters gradient = {.weights = matrix_of(start, shape.rows, shape.columns)};
-    row_gradients work = crew_gradients(c, s, &c.scratch->transpose);
+    row_gradients work = crew_gradients(c, s);
     memset(start, 0, (size_t)floats_of(s) * sizeof *start);
     crew_update_rows(c, &gradient, &(optimizer_step){SB_OPTIMIZER_SGD, .lr = -1}, work);
     float *marks = matrix_row(gradient.weights, shape.rows);
@@ -47,8 +47,7 @@ sb_status replicas_sum_begin(replicas *all, const owner *o, crew c)
         return SB_OK;
     }
     float *start = all->own;
-    for (const owned_shard *s = o->shards; s < o->shards + o->shard_count;
-         start += floats_of(s++)) {
+    for (owned_shard *s = o->shards; s < o->shards + o->shard_count; start += floats_of(s++)) {
         if (s->kind == UPDATE_REPLICA) {
             write_gradient(s, c, start);
         }

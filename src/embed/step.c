@@ -86,15 +86,27 @@ static sb_status take_batch(sb_collection *c, const sb_batch *batch, sb_matrix p
     return sb_context_agree(c->context, reserve(c, pooled, why));
 }
 
+static bool sort_ahead(void *collection)
+{
+    sb_collection *c = collection;
+    return update_sort_ahead(&c->owner, c->route);
+}
+
+/* A rank that waits for vectors, gradients or other ranks sorts the ids for its update meanwhile.
+ */
 sb_status collection_forward_begin(sb_collection *c, const sb_batch *batch, sb_matrix pooled,
                                    purpose why, sb_status local)
 {
     c->awaits_backward = false;
+    collection_withdraw_work(c);
     meter_switch(&c->context->meter, DOING_INPUT_DIST);
     SB_TRY(!batch && c->has_prefetched ? take_prefetched(c, pooled, why, local)
                                        : take_batch(c, batch, pooled, why, local));
     c->pooled = pooled;
     c->awaits_backward = why == FOR_TRAINING;
+    if (c->awaits_backward && !c->idles_in_waits) {
+        c->context->spare = (spare_work){sort_ahead, c};
+    }
 
     meter_switch(&c->context->meter, DOING_POOL);
     home_offer_output(c->route, pooled);
@@ -152,6 +164,7 @@ sb_status collection_send_gradient(sb_collection *c, sb_matrix gradient)
 sb_status collection_update(sb_collection *c)
 {
     optimizer_step step = optimizer_step_at(&c->request.optimizer, ++c->steps);
+    collection_withdraw_work(c);
     crew all = whole_crew(&c->owner, c->route);
     meter_switch(&c->context->meter, DOING_UPDATE);
     SB_TRY(replicas_sum_begin(&c->replicas, &c->owner, all));

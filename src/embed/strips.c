@@ -37,7 +37,7 @@ static sb_status add_table(arena *memory, strips *s, const plan *p, const owner 
     int64_t *numbers = NULL;
     SB_TRY(RESERVE(&scratch, numbers, grid_end(placement) - placement->shards));
     for (; *next < o->shard_count && o->shards[*next].table_index == table; ++*next) {
-        const owned_shard *owned = &o->shards[*next];
+        owned_shard *owned = &o->shards[*next];
         SB_TRY(RESERVE(memory, s->items, s->count + 1));
         numbers[owned->shard - placement->shards] = s->count;
         s->items[s->count++] =
@@ -85,8 +85,7 @@ sb_status strips_reserve(arena *memory, strips *s, const route *r)
         owned_strip *strip = &s->items[i];
         int64_t id_count = parcels_id_count(owned_parcels(strip->shard, r));
         strip->work.bags.count = min64(id_count, range_size(strip->shard->shard->rows));
-        SB_TRY(transpose_reserve(memory, r, id_count, r->team.size, &strip->scratch));
-        SB_TRY(RESERVE(memory, strip->squares, strip->work.bags.count));
+        SB_TRY(RESERVE_AMPLY(memory, strip->squares, strip->work.bags.count));
     }
     return s->are_in_plan ? lay_out(memory, s) : SB_OK;
 }
@@ -123,7 +122,7 @@ sb_status strips_update(arena *memory, strips *s, crew c, const optimizer_step *
     }
     for (int64_t i = 0; i < s->count; i++) {
         owned_strip *strip = &s->items[i];
-        strip->work = crew_gradients(c, strip->shard, &strip->scratch);
+        strip->work = crew_gradients(c, strip->shard);
         crew_square_rows(c, strip->squares, strip->shard->parameters.weights.columns, strip->work);
         strip->work.mean_squares = strip->squares;
     }

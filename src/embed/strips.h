@@ -7,9 +7,8 @@
 #include "embed/update.h"
 
 typedef struct owned_strip {
-    const owned_shard *shard;
+    owned_shard *shard;
     float whole_dim;
-    transpose_scratch scratch; /* its own, to last through the exchange */
     row_gradients work;
     float *squares; /* for each touched row */
 } owned_strip;

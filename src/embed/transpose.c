@@ -14,6 +14,7 @@ typedef struct sorter {
     const float *base;
     bool is_weighted;
     transpose_scratch scratch; /* touches[0] are the latest */
+    row_lists out;
     int64_t count;
     range digit; /* the bits of this pass */
     int chunk_count;
@@ -35,14 +36,18 @@ int64_t transpose_most_unshared(team threads)
 sb_status transpose_reserve(arena *memory, const route *r, int64_t id_count, int threads,
                             transpose_scratch *scratch)
 {
-    SB_TRY(RESERVE(memory, scratch->touches[0], id_count));
-    SB_TRY(RESERVE(memory, scratch->touches[1], id_count));
+    SB_TRY(RESERVE_AMPLY(memory, scratch->touches[0], id_count));
+    SB_TRY(RESERVE_AMPLY(memory, scratch->touches[1], id_count));
     SB_TRY(RESERVE(memory, scratch->cursors, (int64_t)threads * MAX_DIGITS));
-    SB_TRY(RESERVE(memory, scratch->rows, id_count));
-    SB_TRY(RESERVE(memory, scratch->ends, id_count));
-    SB_TRY(RESERVE(memory, scratch->terms, id_count));
-    SB_TRY(RESERVE(memory, scratch->by_position, r->has_weights ? id_count : 0));
-    return RESERVE(memory, scratch->weights, r->has_weights ? id_count : 0);
+    return r->has_weights ? RESERVE_AMPLY(memory, scratch->by_position, id_count) : SB_OK;
+}
+
+sb_status row_lists_reserve(arena *memory, const route *r, int64_t id_count, row_lists *lists)
+{
+    SB_TRY(RESERVE_AMPLY(memory, lists->rows, id_count));
+    SB_TRY(RESERVE_AMPLY(memory, lists->ends, id_count));
+    SB_TRY(RESERVE_AMPLY(memory, lists->terms, id_count));
+    return r->has_weights ? RESERVE_AMPLY(memory, lists->weights, id_count) : SB_OK;
 }
 
 static int64_t work_of_parcel(const void *subject, int64_t item)
@@ -184,20 +189,21 @@ static void count_rows(const void *subject, task t)
 static void list_rows(const void *subject, task t)
 {
     const sorter *s = subject;
-    const transpose_scratch out = s->scratch;
+    const touch *sorted = s->scratch.touches[0];
+    const row_lists out = s->out;
     const range chunk = chunk_of(s, t.item);
     int64_t group = s->first_groups[t.item] - 1;
     uint64_t previous = UINT64_MAX;
     for (int64_t i = chunk.begin; i < chunk.end; i++) {
-        uint64_t row = out.touches[0][i] >> 32;
-        out.terms[i] = (uint32_t)out.touches[0][i];
+        uint64_t row = sorted[i] >> 32;
+        out.terms[i] = (uint32_t)sorted[i];
         group += row != previous;
         previous = row;
         out.rows[group] = (uint32_t)row;
         out.ends[group] = (uint32_t)i + 1;
     }
     for (int64_t i = chunk.begin; s->is_weighted && i < chunk.end; i++) {
-        weighted_term term = out.by_position[out.terms[i]];
+        weighted_term term = s->scratch.by_position[out.terms[i]];
         out.terms[i] = term.gradient;
         out.weights[i] = term.weight;
     }
@@ -223,17 +229,22 @@ static int64_t group_by_row(sorter *s)
 }
 
 row_gradients transpose(team threads, const route *r, parcel_list parcels, int64_t shard_rows,
-                        const transpose_scratch *scratch)
+                        const transpose_scratch *scratch, row_lists out)
 {
-    sorter s = {threads,        parcels,  r->vectors->buffer,
-                r->has_weights, *scratch, .count = parcels_id_count(parcels)};
+    sorter s = {threads,
+                parcels,
+                r->vectors->buffer,
+                r->has_weights,
+                *scratch,
+                out,
+                .count = parcels_id_count(parcels)};
     s.chunk_count = s.count > transpose_most_unshared(threads) ? threads.size : 1;
     for (int chunk = 0; chunk < s.chunk_count; chunk++) {
         s.bounds[chunk + 1] = range_piece(s.count, chunk, s.chunk_count).end;
     }
     team_run(threads, (chore){list_touches, work_of_parcel, &s, parcels.count, true});
     sort_touches(&s, shard_rows);
-    bag_list by_row = {group_by_row(&s), scratch->ends, scratch->terms,
-                       .weights = s.is_weighted ? scratch->weights : NULL};
-    return (row_gradients){scratch->rows, by_row, .base = s.base};
+    bag_list by_row = {group_by_row(&s), out.ends, out.terms,
+                       .weights = s.is_weighted ? out.weights : NULL};
+    return (row_gradients){out.rows, by_row, .base = s.base};
 }

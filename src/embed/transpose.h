@@ -18,11 +18,15 @@ typedef struct transpose_scratch {
     touch *touches[2];
     weighted_term *by_position;
     uint32_t *cursors; /* [threads, digits] */
+} transpose_scratch;
+
+/* What the result points at. Zero is ready for row_lists_reserve. */
+typedef struct row_lists {
     uint32_t *rows;
     uint32_t *ends;
     uint32_t *terms;
     float *weights;
-} transpose_scratch;
+} row_lists;
 
 int64_t parcels_id_count(parcel_list parcels);
 
@@ -33,9 +37,12 @@ int64_t transpose_most_unshared(team threads);
 sb_status transpose_reserve(arena *memory, const route *r, int64_t id_count, int threads,
                             transpose_scratch *scratch);
 
+sb_status row_lists_reserve(arena *memory, const route *r, int64_t id_count, row_lists *lists);
+
 /* Rows come in rising order, and each row's gradients in the order of the parcels, so the sums
- * repeat to the bit on any number of threads. The result has no `sum` yet. */
+ * repeat to the bit on any number of threads. It needs only the ids, not the gradients. The result
+ * has no `sum` yet. */
 row_gradients transpose(team threads, const route *r, parcel_list parcels, int64_t shard_rows,
-                        const transpose_scratch *scratch);
+                        const transpose_scratch *scratch, row_lists out);
 
 #endif

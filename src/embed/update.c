@@ -18,13 +18,16 @@ static int64_t most_ids_of_small_shard(const owner *o, const route *r)
     return max64(share / 8, min64(share / 2, transpose_most_unshared(r->team)));
 }
 
-sb_status update_reserve(arena *memory, const owner *o, const route *r)
+sb_status update_reserve(arena *memory, owner *o, const route *r)
 {
     int64_t most_ids = 0;
     int64_t widest = 0;
-    for (const owned_shard *s = o->shards; s < o->shards + o->shard_count; s++) {
-        most_ids =
-            max64(most_ids, s->kind == UPDATE_STRIP ? 0 : parcels_id_count(owned_parcels(s, r)));
+    o->unsorted_count = o->shard_count;
+    for (owned_shard *s = o->shards; s < o->shards + o->shard_count; s++) {
+        int64_t id_count = parcels_id_count(owned_parcels(s, r));
+        s->is_sorted = false;
+        SB_TRY(row_lists_reserve(memory, r, id_count, &s->lists));
+        most_ids = max64(most_ids, id_count);
         widest = max64(widest, s->parameters.weights.columns);
     }
     int64_t most_alone = min64(most_ids, most_ids_of_small_shard(o, r));
@@ -37,10 +40,25 @@ sb_status update_reserve(arena *memory, const owner *o, const route *r)
     return SB_OK;
 }
 
-row_gradients crew_gradients(crew c, const owned_shard *s, const transpose_scratch *scratch)
+row_gradients crew_gradients(crew c, owned_shard *s)
 {
-    return transpose(c.team, c.route, owned_parcels(s, c.route), s->parameters.weights.rows,
-                     scratch);
+    if (!s->is_sorted) {
+        s->gradients = transpose(c.team, c.route, owned_parcels(s, c.route),
+                                 s->parameters.weights.rows, &c.scratch->transpose, s->lists);
+        s->is_sorted = true;
+    }
+    return s->gradients;
+}
+
+bool update_sort_ahead(owner *o, const route *r)
+{
+    if (o->unsorted_count == 0) {
+        return false;
+    }
+    activity before = meter_switch(&r->context->meter, DOING_UPDATE);
+    crew_gradients(whole_crew(o, r), &o->shards[--o->unsorted_count]);
+    meter_switch(&r->context->meter, before);
+    return true;
 }
 
 /* One kernel on a shard's touched rows. */
@@ -104,13 +122,13 @@ static int64_t ids_of(const lone_shards *all, const owned_shard *s)
     return s->kind == UPDATE_ALONE ? parcels_id_count(owned_parcels(s, all->crew.route)) : 0;
 }
 
-static void update_shard(crew c, const owned_shard *s, const optimizer_step *step)
+static void update_shard(crew c, owned_shard *s, const optimizer_step *step)
 {
-    crew_update_rows(c, &s->parameters, step, crew_gradients(c, s, &c.scratch->transpose));
+    crew_update_rows(c, &s->parameters, step, crew_gradients(c, s));
 }
 
 /* The rows that were pooled last are the likeliest to be in cache still. */
-static const owned_shard *shard_from_last(const lone_shards *all, int64_t item)
+static owned_shard *shard_from_last(const lone_shards *all, int64_t item)
 {
     return &all->owner->shards[all->owner->shard_count - 1 - item];
 }
@@ -136,7 +154,7 @@ void update_lone_shards(const owner *o, const route *r, const optimizer_step *st
     team_run(r->team,
              (chore){update_small_shard, work_of_small_shard, &all, .item_count = o->shard_count});
     for (int64_t item = 0; item < o->shard_count; item++) {
-        const owned_shard *s = shard_from_last(&all, item);
+        owned_shard *s = shard_from_last(&all, item);
         if (ids_of(&all, s) > all.most_small_ids) {
             update_shard(all.crew, s, step);
         }

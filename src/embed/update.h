@@ -16,11 +16,14 @@ static inline crew whole_crew(const owner *o, const route *r)
     return (crew){r->team, r, o->scratch};
 }
 
-/* Makes room in the scratch for all shards but strips, so that no update can fail. */
-sb_status update_reserve(arena *memory, const owner *o, const route *r);
+/* Starts a step, and makes room for it, so that no update can fail. */
+sb_status update_reserve(arena *memory, owner *o, const route *r);
 
-/* The gradients in a shard's parcels, by row. They last until `scratch` is used again. */
-row_gradients crew_gradients(crew c, const owned_shard *s, const transpose_scratch *scratch);
+/* Sorts one more shard's ids before its update needs them. False if all are sorted. */
+bool update_sort_ahead(owner *o, const route *r);
+
+/* The gradients in a shard's parcels, by row. They last through the step. */
+row_gradients crew_gradients(crew c, owned_shard *s);
 
 /* The kernels of these names, with the rows shared out. */
 void crew_update_rows(crew c, const parameters *p, const optimizer_step *step, row_gradients work);

@@ -117,6 +117,7 @@ sb_status network_init(arena *memory, sb_context *context, const network_request
     SB_TRY_ALL(context, n->model ? blas_prepare(order.around.cluster.thread_count) : SB_OK);
     SB_TRY(find_warnings(n, order.around.cluster.warnings));
     SB_TRY(collection_create(memory, context, &order.options, &order.around, &n->tables));
+    n->tables->idles_in_waits = request->no_overlap;
     return sb_context_agree(context, n->model ? model_allocate(memory, n->model, context->kernels,
                                                                n->tables->team, order.options.seed)
                                               : SB_OK);

@@ -6,7 +6,7 @@
 
 expect 0 1 synth --out clicks --samples 1000
 train=(train clicks/job.yaml --resume --set train.batch_size=100 --set train.checkpoint_every=1
-    --set train.keep_checkpoints=1 --set tables.item.rows=50000 --sharding row_wise)
+    --set train.keep_checkpoints=1 --set tables.item.rows=200000 --sharding row_wise)
 expect 0 3 "${train[@]}" --out unbroken
 milliseconds=$(awk '/^wrote / { sum += $(NF - 1) } END { print int(sum * 1000) + 10 }' err)
 

@@ -1,4 +1,5 @@
-/* A batch that is sent ahead, during the step before its own. */
+/* Work that is done ahead: a batch sent during the step before its own, and sorting during waits.
+ */
 #include "embed/collection.h"
 #include "ranks/course.h"
 
@@ -83,9 +84,43 @@ static void a_teams_tasks_alone_bring_a_prefetched_batch_to_its_owner(void)
     CU_ASSERT(ids->request == MPI_REQUEST_NULL);
 }
 
+/* The last rank comes only once the first has told it, behind the library's back, that it has
+ * sorted. */
+static bool (*sort_some)(void *);
+static bool has_told;
+
+static bool sort_and_tell(void *collection)
+{
+    bool has_sorted = sort_some(collection);
+    if (!has_sorted && !has_told) {
+        has_told = MPI_Send(NULL, 0, MPI_INT, world->size - 1, 0, MPI_COMM_WORLD) == MPI_SUCCESS;
+    }
+    return has_sorted;
+}
+
+static void a_rank_that_waits_sorts_for_its_update_and_changes_no_bit(void)
+{
+    sb_collection *idle = course_tables(SB_FP32, SB_FP32);
+    idle->idles_in_waits = true;
+    sb_collection *c = course_tables(SB_FP32, SB_FP32);
+    sb_matrix outputs = course_outputs(c);
+    MUST(forward(c, course_batch(0), course_output(outputs, 0)));
+    if (world->rank == 0 && world->size > 1) {
+        sort_some = world->spare.do_some;
+        world->spare.do_some = sort_and_tell;
+    } else if (world->rank > 0 && is_last_rank()) {
+        MPI_Recv(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
+    MUST(sb_collection_backward(c, course_output(outputs, 0)));
+    CU_ASSERT(world->rank > 0 || world->size == 1 || c->owner.unsorted_count == 0);
+    MUST(forward(c, course_batch(1), course_output(outputs, 1)));
+    CU_ASSERT(have_same_bits(course_output(outputs, 1), course_output(course_run(idle), 1)));
+}
+
 const CU_TestInfo PREFETCH_TESTS[] = {
     TEST(prefetching_changes_no_bit_even_with_an_evaluation_between),
     TEST(a_fault_around_a_prefetch_fails_all_ranks_and_loses_no_step),
     TEST(a_teams_tasks_alone_bring_a_prefetched_batch_to_its_owner),
+    TEST(a_rank_that_waits_sorts_for_its_update_and_changes_no_bit),
     CU_TEST_INFO_NULL,
 };
