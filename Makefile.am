@@ -162,7 +162,7 @@ AM_TESTS_ENVIRONMENT = export SOURCE_DIR='$(abs_srcdir)' BUILD_DIR='$(abs_buildd
 	MPIRUN='$(MPIRUN)' ASAN_OPTIONS=allocator_may_return_null=1 \
 	LSAN_OPTIONS=print_suppressions=0:suppressions='$(abs_srcdir)/tests/support/leaks.supp';
 
-BENCHMARKS = bench/common.sh bench/growth bench/memory bench/network bench/precision \
-	bench/scaling bench/speed
+BENCHMARKS = bench/checkpoint bench/common.sh bench/growth bench/memory bench/network \
+	bench/precision bench/scaling bench/speed
 EXTRA_DIST = README.md $(BENCHMARKS) docs scripts $(SHELL_TESTS) tests/fixtures tests/fuzz \
 	tests/support/leaks.supp tests/support/shell.sh

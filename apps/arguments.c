@@ -30,7 +30,7 @@ static const struct {
     [FLAG_REPLAN] = {"replan", NULL, "plan anew, even on as many ranks as the checkpoint had"},
     [FLAG_INIT] = {"init", "FILE", "start from these weights, as export or TorchRec wrote them"},
     [FLAG_TIME_LIMIT] = {"time-limit", "TIME",
-                         "checkpoint and exit with 75 after 90s, 10m or 1:30:00"},
+                         "checkpoint and exit with 75 after these seconds, or 10m, or 1:30:00"},
     [FLAG_RECORD] = {"record", "DIR", "write the first steps there, for replay --check"},
     [FLAG_RECORD_STEPS] = {"record-steps", "N", "how many steps to record (2)"},
     [FLAG_SHARDING] = {"sharding", "HOW",

@@ -55,9 +55,9 @@ done
 wait "$launcher"
 status=$?
 
-# A warning that comes before the ranks are up ends them with another status. A job that is no longer
+# A warning that comes before the ranks are up kills them. A job that is no longer
 # running was cancelled, or Slurm is requeueing it already.
-if [ "$status" = "$STOPPED" ] || { $is_warned && [ "$status" != 0 ]; }; then
+if [ "$status" = "$STOPPED" ] || { $is_warned && [ "$status" = $((128 + $(kill -l USR1))) ]; }; then
     if [ "$(squeue --noheader --jobs="$SLURM_JOB_ID" --format=%T)" = RUNNING ]; then
         echo "requeueing job $SLURM_JOB_ID" >&2
         scontrol requeue "$SLURM_JOB_ID"

@@ -218,6 +218,12 @@ short_text path_identity(const char *path)
     return identity;
 }
 
+bool paths_are_one(const char *a, const char *b)
+{
+    short_text identity = path_identity(a);
+    return identity.text[0] && strcmp(identity.text, path_identity(b).text) == 0;
+}
+
 sb_status path_join(arena *memory, const char *folder, const char *name, const char **path)
 {
     size_t length = strlen(folder);

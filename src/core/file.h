@@ -74,6 +74,9 @@ bool path_exists(const char *path);
 /* Equal for paths that lead to one file or folder, and empty for one that leads nowhere. */
 short_text path_identity(const char *path);
 
+/* Whether both lead to the same file or folder. */
+bool paths_are_one(const char *a, const char *b);
+
 sb_status path_join(arena *memory, const char *folder, const char *name, const char **path);
 
 #endif

@@ -4,6 +4,8 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -62,7 +64,22 @@ sb_status folder_list(arena *memory, const char *path, const char ***names, int6
     return status;
 }
 
-static sb_status remove_files(const char *path)
+static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *place)
+{
+    (void)facts;
+    (void)kind;
+    (void)place;
+    return remove(path);
+}
+
+sb_status folder_remove(const char *path)
+{
+    return nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) == 0
+               ? SB_OK
+               : system_error(SB_ERROR_IO, path, "remove");
+}
+
+sb_status folder_check_readable(const char *path)
 {
     SCOPED_ARENA(scratch);
     const char **names = NULL;
@@ -70,19 +87,11 @@ static sb_status remove_files(const char *path)
     SB_TRY(folder_list(&scratch, path, &names, &count));
     for (int64_t i = 0; i < count; i++) {
         SB_TRY(path_join(&scratch, path, names[i], &names[i]));
-        SB_TRY(file_remove(names[i]));
+        if (access(names[i], R_OK) != 0 && errno != ENOENT) {
+            return system_error(SB_ERROR_INPUT, names[i], "read");
+        }
     }
     return SB_OK;
-}
-
-/* A link goes by itself, and what it leads to stays. */
-sb_status folder_remove(const char *path)
-{
-    if (unlink(path) == 0) {
-        return SB_OK;
-    }
-    SB_TRY(remove_files(path));
-    return rmdir(path) == 0 ? SB_OK : system_error(SB_ERROR_IO, path, "remove");
 }
 
 /* A file system that cannot sync folders says EINVAL. */

@@ -12,7 +12,10 @@ bool folder_has_entries(const char *path);
 /* The names in it, in order. `*names` starts as NULL. */
 sb_status folder_list(arena *memory, const char *path, const char ***names, int64_t *count);
 
-/* Removes a folder of files. */
+/* Refuses a folder with an entry that this process may not read. */
+sb_status folder_check_readable(const char *path);
+
+/* Removes it with all that it holds, and follows no link. */
 sb_status folder_remove(const char *path);
 
 /* Makes its entries' names durable. */

@@ -102,14 +102,19 @@ sb_status source_open(arena *memory, const encoder *e, const char *path, source 
 
 sb_status source_next_row(source *from, bool *has_row)
 {
-    do {
+    for (;;) {
         SB_TRY(rows_next(&from->rows, has_row));
         if (!*has_row) {
             return number_style_check(&from->numbers, from->rows.path);
         }
         SB_TRY(rows_split(&from->rows, from->layout.separator));
-    } while (rows_is_blank(&from->rows));
-    return SB_OK;
+        if (!rows_is_blank(&from->rows)) {
+            return SB_OK;
+        }
+        if (from->rows.cell_count == from->layout.cell_count && from->blank_count++ == 0) {
+            from->first_blank_line = from->rows.line;
+        }
+    }
 }
 
 static sb_status encode_label(encoder *e, span cell)
@@ -160,6 +165,7 @@ static sb_status encode_id(encoder *e, input *in, span value, bool is_training)
     int64_t id = 0;
     if (in->table->ids == IDS_HASH) {
         id = (int64_t)(hash_span(value) % (uint64_t)rows);
+        in->hashed_reals += value.length > 2 && memcmp(value.data + value.length - 2, ".0", 2) == 0;
     } else if (in->table->ids == IDS_DIRECT) {
         SB_TRY(read_direct_id(value, rows, &id));
     } else {

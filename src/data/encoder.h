@@ -14,6 +14,7 @@ typedef struct input {
     int64_t eval_ids;
     int64_t unseen_ids;           /* among eval_ids */
     int64_t unknown_training_ids; /* that given vocabularies lack */
+    int64_t hashed_reals;         /* ids written as 7.0 */
 } input;
 
 typedef struct encoder_options {
@@ -45,6 +46,8 @@ typedef struct source {
     row_reader rows;
     file_layout layout;
     number_style numbers;
+    int64_t blank_count; /* of rows that have all their cells, and nothing in them */
+    int64_t first_blank_line;
     bool is_training; /* other rows add nothing to the vocabularies */
 } source;
 

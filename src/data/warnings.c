@@ -56,6 +56,12 @@ sb_status warnings_find(arena *memory, const encoder *e, name_list train_files,
     }
     for (int64_t i = 0; i < e->input_count; i++) {
         const input *in = &e->inputs[i];
+        if (in->hashed_reals > 0 && e->first_dense == 0) {
+            SB_TRY(arena_print(memory, next++,
+                               "\"%s\": some ids end in .0, and 7.0 is hashed to another row than "
+                               "7; were they written so for training?",
+                               e->keys[i]));
+        }
         if (in->unknown_training_ids > 0) {
             SB_TRY(
                 arena_print(memory, next++,

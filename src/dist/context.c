@@ -4,7 +4,6 @@
 #include <float.h>
 #include <limits.h>
 #include <math.h>
-#include <omp.h>
 #include <stdlib.h>
 
 #include "core/handle.h"
@@ -41,14 +40,16 @@ static void leave_ranks(sb_context *context)
     }
 }
 
-/* OpenMP has read OMP_NUM_THREADS. A communicator that lacks some ranks cannot tell whose cores its
- * own share. */
+/* OpenMP passes over an OMP_NUM_THREADS that is empty or not a number, and so does this. A
+ * communicator that lacks some ranks cannot tell whose cores its own share. */
 static int default_threads(const sb_context *context, bool allows_threads)
 {
     int all_ranks = 0;
     MPI_Comm_size(MPI_COMM_WORLD, &all_ranks);
-    if (allows_threads && getenv("OMP_NUM_THREADS")) {
-        return (int)min64(omp_get_max_threads(), MAX_THREADS);
+    const char *stated = getenv("OMP_NUM_THREADS");
+    int64_t count = stated ? strtol(stated, NULL, 10) : 0;
+    if (allows_threads && count > 0) {
+        return (int)min64(count, MAX_THREADS);
     }
     return allows_threads && context->size >= all_ranks ? 0 : 1;
 }

@@ -64,7 +64,7 @@ static void test(transfer *t)
 {
     int is_done = 0;
     t->result = MPI_Test(&t->request, &is_done, MPI_STATUS_IGNORE);
-    if (is_done && t->what != DOING_WAIT) {
+    if (is_done && t->what >= DOING_READ && t->what != DOING_WAIT) {
         meter_note(&t->context->meter, (event){t->start, clock_seconds(), t->what, true});
     }
 }

@@ -19,6 +19,8 @@ typedef struct key_choice {
         name, NULL \
     }
 
+static const char CHECKPOINT[] = "the checkpoint";
+
 static json_t *choose(json_t *value, const key_choice *keys)
 {
     if (!keys) {
@@ -44,22 +46,31 @@ static sb_status choose_of(arena *memory, const sb_job *job, const key_choice *k
     return json_own(memory, *chosen);
 }
 
-static sb_status check_same(const sb_job *saved, const sb_job *job, const key_choice *keys)
+static sb_status check_same(const sb_job *saved, const char *holder, const sb_job *job,
+                            const key_choice *keys)
 {
     SCOPED_ARENA(scratch);
-    held_json before = {.holder = "the checkpoint"};
+    held_json before = {.holder = holder};
     held_json now = {.holder = "the job"};
     SB_TRY(choose_of(&scratch, saved, keys, &before.value));
     SB_TRY(choose_of(&scratch, job, keys, &now.value));
     return json_require_equal(before, now);
 }
 
+sb_status job_check_same_inputs(const sb_job *saved, const char *holder, const sb_job *job)
+{
+    return check_same(
+        saved, holder, job,
+        KEYS({"tables", KEYS(KEY("name"), KEY("features"), KEY("pooling"), KEY("ids"))},
+             {"data", KEYS(KEY("dense"), KEY("list_separator"))}));
+}
+
 sb_status job_check_same_model(const sb_job *saved, const sb_job *job)
 {
     const key_choice *type = KEYS(KEY("type"));
-    return check_same(saved, job,
-                      KEYS({"tables", KEYS(KEY("name"), KEY("rows"), KEY("dim"), KEY("features"),
-                                           KEY("pooling"), KEY("dtype"), KEY("ids"))},
+    SB_TRY(job_check_same_inputs(saved, CHECKPOINT, job));
+    return check_same(saved, CHECKPOINT, job,
+                      KEYS({"tables", KEYS(KEY("name"), KEY("rows"), KEY("dim"), KEY("dtype"))},
                            KEY("model"), {"optimizer", KEYS({"sparse", type}, {"dense", type})},
                            {"train", KEYS(KEY("seed"), KEY("shuffle"))}));
 }
@@ -67,7 +78,8 @@ sb_status job_check_same_model(const sb_job *saved, const sb_job *job)
 sb_status job_check_same_pace(const sb_job *saved, const sb_job *job)
 {
     return check_same(
-        saved, job, KEYS(KEY("optimizer"), {"train", KEYS(KEY("batch_size"), KEY("wire_dtype"))}));
+        saved, CHECKPOINT, job,
+        KEYS(KEY("optimizer"), {"train", KEYS(KEY("batch_size"), KEY("wire_dtype"))}));
 }
 
 static bool are_placed_alike(const sb_table *a, const sb_table *b)

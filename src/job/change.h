@@ -4,7 +4,11 @@
 
 #include "job/job.h"
 
-/* Refuses the first difference in what the weights, their state and the order of samples mean. */
+/* Refuses the first difference in how rows become the model's inputs. `holder` names `saved`. */
+sb_status job_check_same_inputs(const sb_job *saved, const char *holder, const sb_job *job);
+
+/* Refuses that, or the first difference in what the weights, their state and the order of samples
+ * mean. */
 sb_status job_check_same_model(const sb_job *saved, const sb_job *job);
 
 /* Refuses the first difference in the rates or the batch size, which deserves only a warning. */

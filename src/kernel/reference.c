@@ -160,7 +160,7 @@ static void interact(sb_matrix products, sb_matrix in, int64_t dim)
     }
 }
 
-// NOLINTNEXTLINE(readability-non-const-parameter): other sets write the scratch
+// NOLINTBEGIN(readability-non-const-parameter): other sets write the scratch
 static void interact_backward(activation in, int64_t dim, sb_matrix product_gradient,
                               float *scratch, caching how)
 {
@@ -179,6 +179,8 @@ static void interact_backward(activation in, int64_t dim, sb_matrix product_grad
         }
     }
 }
+
+// NOLINTEND(readability-non-const-parameter)
 
 const kernel_set REFERENCE_KERNELS = {
     .name = "reference",

@@ -107,7 +107,12 @@ sb_status checkpoint_open(arena *memory, const char *folder, checkpoint *c)
             dictionary_add_unique(memory, &c->tensor_names, c->manifest.tensors[i].name, "tensor"),
             "%s", folder)));
     }
-    return job_load(memory, c->paths[SIDE_JOB], NULL, &c->job);
+    return as_damage(job_load(memory, c->paths[SIDE_JOB], NULL, &c->job));
+}
+
+sb_status checkpoint_vocabularies(const checkpoint *c, arena *memory, dictionary **words)
+{
+    return as_damage(vocabularies_read(memory, c->job, c->paths[SIDE_VOCABULARIES], words));
 }
 
 static sb_status read_piece(const checkpoint *c, const tensor *t, piece wanted)

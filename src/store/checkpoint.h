@@ -34,6 +34,9 @@ typedef struct checkpoint {
 /* The rest are local, and damage is SB_ERROR_DAMAGED. This checks all files but the shards. */
 sb_status checkpoint_open(arena *memory, const char *folder, checkpoint *c);
 
+/* As vocabularies_read. */
+sb_status checkpoint_vocabularies(const checkpoint *c, arena *memory, dictionary **words);
+
 /* Fills the pieces, however they were cut when they were written, and checks what it reads. */
 sb_status checkpoint_read(const checkpoint *c, const piece_list *wanted);
 

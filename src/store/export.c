@@ -43,23 +43,19 @@ static sb_status describe(arena *memory, const checkpoint *c, json_t **metadata)
     span job;
     SB_TRY(job_emit(memory, job_to_json(c->job), &job));
     *metadata =
-        json_pack("{s:o, s:s%}", "step", json_sprintf("%" PRId64, c->manifest.bookmark.step), "job",
-                  job.data, (size_t)job.length);
+        json_pack("{s:o, s:s%}", STEP_METADATA, json_sprintf("%" PRId64, c->manifest.bookmark.step),
+                  JOB_METADATA, job.data, (size_t)job.length);
     return json_own(memory, *metadata);
 }
 
 /* Those of an earlier export would pass for this one's. */
-static sb_status write_vocabularies(const checkpoint *c, const char *weights_path)
+static sb_status write_vocabularies(const sb_job *job, const dictionary *words,
+                                    const char *weights_path)
 {
     SCOPED_ARENA(scratch);
     const char *path = NULL;
-    dictionary *words = NULL;
     SB_TRY(vocabularies_beside(&scratch, weights_path, &path));
-    if (!job_has_vocabularies(c->job)) {
-        return file_remove(path);
-    }
-    SB_TRY(vocabularies_read(&scratch, c->job, c->paths[SIDE_VOCABULARIES], &words));
-    return vocabularies_write(c->job, words, path);
+    return job_has_vocabularies(job) ? vocabularies_write(job, words, path) : file_remove(path);
 }
 
 static sb_status export_checkpoint(const checkpoint *c, void *user)
@@ -70,9 +66,13 @@ static sb_status export_checkpoint(const checkpoint *c, void *user)
     e->result = (sb_export_result){0, c->manifest.bookmark.step, list.tensor_count,
                                    job_has_vocabularies(c->job)};
     SB_TRY_ALL(e->context, describe(c->memory, c, &list.metadata));
+    dictionary *words = NULL;
+    SB_TRY_ALL(e->context,
+               e->context->rank == 0 ? checkpoint_vocabularies(c, c->memory, &words) : SB_OK);
     SB_TRY(weights_save_by(e->context, &list, e->options.out, copy_chunks, e));
-    return sb_context_agree(e->context,
-                            e->context->rank == 0 ? write_vocabularies(c, e->options.out) : SB_OK);
+    return sb_context_agree(e->context, e->context->rank == 0
+                                            ? write_vocabularies(c->job, words, e->options.out)
+                                            : SB_OK);
 }
 
 static sb_status read_options(const sb_export_options *given, sb_export_options *options)

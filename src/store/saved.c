@@ -4,8 +4,6 @@
 #include "job/keys.h"
 #include "store/weights.h"
 
-static const char JOB_METADATA[] = "job";
-
 static sb_status list_contents(arena *memory, const sb_collection *c, piece_list *list)
 {
     span job;

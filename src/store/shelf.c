@@ -9,7 +9,7 @@
 
 #define PREFIX "step-"
 #define UNFINISHED ".unfinished"
-enum { STEP_DIGITS = 12 };
+enum { STEP_DIGITS = 12, MAX_LOOKS = 20 };
 
 sb_status shelf_of_run(arena *memory, sb_context *context, const char *run, shelf *s)
 {
@@ -61,16 +61,17 @@ static sb_status remove_unfinished(const shelf *s)
     const char **names = NULL;
     int64_t count = 0;
     SB_TRY(folder_list(&scratch, s->folder, &names, &count));
+    sb_status status = SB_OK;
     for (int64_t i = 0; i < count; i++) {
         int64_t step = 0;
         const char *ending = ending_of(names[i], &step);
         const char *path = NULL;
         if (ending && strncmp(ending, UNFINISHED, strlen(UNFINISHED)) == 0) {
-            SB_TRY(path_ending_in(&scratch, s, step, ending, &path));
-            SB_TRY(folder_remove(path));
+            sb_status named = path_ending_in(&scratch, s, step, ending, &path);
+            status = status_first(status, named ? named : folder_remove(path));
         }
     }
-    return SB_OK;
+    return status;
 }
 
 sb_status shelf_prepare(const shelf *s)
@@ -80,7 +81,6 @@ sb_status shelf_prepare(const shelf *s)
     SB_TRY(folder_create(s->folder));
     SB_TRY(path_join(&scratch, s->folder, "..", &path));
     SB_TRY(folder_sync(path));
-    SB_TRY(remove_unfinished(s));
     SB_TRY(path_ending_in(&scratch, s, 0, UNFINISHED, &path));
     SB_TRY(folder_create(path));
     return folder_remove(path);
@@ -99,16 +99,15 @@ static sb_status rename_step(const shelf *s, int64_t step, const char *old_endin
     return folder_sync(s->folder);
 }
 
-static sb_status commit(const shelf *s, int64_t step, const char *draft_ending, int64_t kept_count)
+sb_status shelf_prune(const shelf *s, int64_t kept_count)
 {
     SCOPED_ARENA(scratch);
     size_list steps = {0};
-    SB_TRY(rename_step(s, step, draft_ending, ""));
     SB_TRY(list_steps(&scratch, s, &steps));
     for (int64_t i = 0; i < steps.count - kept_count; i++) {
         SB_TRY(rename_step(s, steps.items[i], "", UNFINISHED));
     }
-    return SB_OK;
+    return remove_unfinished(s);
 }
 
 static sb_status start_draft(arena *memory, const shelf *s, int64_t step, uint64_t tag,
@@ -121,7 +120,7 @@ static sb_status start_draft(arena *memory, const shelf *s, int64_t step, uint64
 
 /* The draft's name is new each time, so that ranks of a job that is still dying cannot write into
  * it. */
-sb_status shelf_add(const shelf *s, const run_state *state, int64_t kept_count, int64_t *bytes)
+sb_status shelf_add(const shelf *s, const run_state *state, int64_t *bytes)
 {
     SCOPED_ARENA(scratch);
     sb_context *context = s->context;
@@ -133,8 +132,8 @@ sb_status shelf_add(const shelf *s, const run_state *state, int64_t kept_count, 
     SB_TRY_ALL(context, start_draft(&scratch, s, step, tag, &ending, &draft));
     sb_status status = checkpoint_write(context, state, draft, bytes);
     if (context->rank == 0 && !context->is_broken) {
-        status = status ? status : commit(s, step, ending, kept_count);
-        status = status_first(status, remove_unfinished(s));
+        status =
+            status ? status_first(status, folder_remove(draft)) : rename_step(s, step, ending, "");
     }
     return sb_context_agree(context, status);
 }
@@ -154,33 +153,66 @@ static sb_status use_step(const shelf *s, int64_t step, checkpoint_use *use, voi
     return use(&c, user);
 }
 
-sb_status shelf_use_newest(const shelf *s, checkpoint_use *use, void *user, warner w, int64_t *step)
+/* What looks like damage may be a lack of permission, or a live run's pruning. */
+static sb_status examine(const shelf *s, int64_t step, int64_t *is_gone)
+{
+    SCOPED_ARENA(scratch);
+    const char *path = NULL;
+    SB_TRY(shelf_path(&scratch, s, step, &path));
+    *is_gone = !path_exists(path);
+    return path_is_folder(path) ? folder_check_readable(path) : SB_OK;
+}
+
+static sb_status look(const shelf *s, checkpoint_use *use, void *user, warner w, int64_t *step,
+                      int64_t *is_gone)
 {
     SCOPED_ARENA(scratch);
     sb_context *context = s->context;
     size_list steps = {0};
     SB_TRY_ALL(context, context->rank == 0 ? list_steps(&scratch, s, &steps) : SB_OK);
     SB_TRY(dist_broadcast(context, 0, &steps.count, sizeof steps.count));
-    *step = 0;
+    *step = *is_gone = 0;
     for (int64_t i = steps.count - 1; i >= 0; i--) {
         *step = steps.items ? steps.items[i] : 0;
         SB_TRY(dist_broadcast(context, 0, step, sizeof *step));
-        sb_status status = use_step(s, *step, use, user);
-        if (sb_status_code(status) != SB_ERROR_DAMAGED) {
+        sb_status damage = use_step(s, *step, use, user);
+        if (sb_status_code(damage) != SB_ERROR_DAMAGED) {
+            return damage;
+        }
+        sb_status status =
+            sb_context_agree(context, context->rank == 0 ? examine(s, *step, is_gone) : SB_OK);
+        status = status ? status : dist_broadcast(context, 0, is_gone, sizeof *is_gone);
+        if (status || *is_gone) {
+            sb_status_free(damage);
             return status;
         }
         if (i == 0) {
-            return status_at(status,
+            return status_at(damage,
                              "every checkpoint in %s is damaged; restore one, or move that folder "
                              "away to start afresh. The oldest",
                              s->folder);
         }
-        warn_of(w, status_at(status,
+        warn_of(w, status_at(damage,
                              "the checkpoint of step %" PRId64
                              " is damaged, so the one before it is tried",
                              *step));
     }
     return SB_OK;
+}
+
+sb_status shelf_use_newest(const shelf *s, checkpoint_use *use, void *user, warner w, int64_t *step)
+{
+    for (int i = 0; i < MAX_LOOKS; i++) {
+        int64_t is_gone = 0;
+        SB_TRY(look(s, use, user, w, step, &is_gone));
+        if (!is_gone) {
+            return SB_OK;
+        }
+    }
+    return status_new(SB_ERROR_IO,
+                      "%s: the run removes its checkpoints faster than they can be read; wait for "
+                      "its end, or raise train.keep_checkpoints",
+                      s->folder);
 }
 
 sb_status shelf_use_run(sb_context *context, const char *run, checkpoint_use *use, void *user,

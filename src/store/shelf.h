@@ -17,20 +17,24 @@ sb_status shelf_of_run(arena *memory, sb_context *context, const char *run, shel
 /* Local. The folder of a step's checkpoint. */
 sb_status shelf_path(arena *memory, const shelf *s, int64_t step, const char **path);
 
-/* Local, for the one job that writes here. Creates the folder, removes what killed jobs have left
- * in it, and finds out whether it can be written. */
+/* Local, for the one job that writes here. Creates the folder, and finds out whether it can be
+ * written. */
 sb_status shelf_prepare(const shelf *s);
 
-/* Collective. Adds a checkpoint, and then removes all but the newest `kept_count`. A failure leaves
- * the earlier ones as they were. */
-sb_status shelf_add(const shelf *s, const run_state *state, int64_t kept_count, int64_t *bytes);
+/* Collective. A failure leaves the earlier checkpoints as they were. */
+sb_status shelf_add(const shelf *s, const run_state *state, int64_t *bytes);
+
+/* Local. Removes all but the newest checkpoints, and what killed jobs have left. A failure deserves
+ * only a warning. */
+sb_status shelf_prune(const shelf *s, int64_t kept_count);
 
 /* Collective work on a checkpoint, which lasts until it returns. After SB_ERROR_DAMAGED it is
  * called again with the one before. */
 typedef sb_status checkpoint_use(const checkpoint *c, void *user);
 
 /* Collective. Uses the newest whole checkpoint, and warns of each damaged one on the way. `*step`
- * is that checkpoint's, or 0 if there are none at all. Fails if all are damaged. */
+ * is that checkpoint's, or 0 if there are none at all. Fails if all are damaged. If a live run
+ * removes one while it is read, the newest is looked for again. */
 sb_status shelf_use_newest(const shelf *s, checkpoint_use *use, void *user, warner w,
                            int64_t *step);
 

@@ -6,6 +6,10 @@
 #include "embed/collection.h"
 #include "store/pieces.h"
 
+/* Metadata of an export. A saved collection has only the first. */
+#define JOB_METADATA "job"
+#define STEP_METADATA "step"
+
 /* Local. Lists the weights of the tables, and of the model unless it is NULL. */
 sb_status weights_list(arena *memory, const sb_collection *tables, const model *dense,
                        piece_list *list);

@@ -13,6 +13,7 @@ typedef struct loop {
     trainer *trainer;
     double last_checkpoint; /* when it ended */
     double checkpoint_seconds;
+    bool may_prune;     /* once a step has shown that the newest checkpoint gives a finite loss */
     sb_status reported; /* by rank 0, to be agreed on along with whatever comes next */
 } loop;
 
@@ -87,13 +88,37 @@ static sb_status write_checkpoint(loop *l)
         status_first(take_reported(l), shelf_path(&scratch, &t->shelf, t->step, &note.folder));
     SB_TRY_ALL(t->context,
                status_first(status, t->report.metrics ? file_sync(t->report.metrics) : SB_OK));
-    SB_TRY(status_at(shelf_add(&t->shelf, &state, t->job->train.keep_checkpoints, &note.bytes),
+    SB_TRY(status_at(shelf_add(&t->shelf, &state, &note.bytes),
                      "the checkpoint of step %" PRId64 " failed, and any earlier ones stand",
                      t->step));
     trainer_announce(t, note, start);
+    l->may_prune = true;
     l->last_checkpoint = clock_seconds();
     l->checkpoint_seconds += l->last_checkpoint - start;
     return SB_OK;
+}
+
+static void prune(loop *l)
+{
+    const trainer *t = l->trainer;
+    double start = clock_seconds();
+    if (l->may_prune && t->context->rank == 0) {
+        warn_of(t->warner, shelf_prune(&t->shelf, t->job->train.keep_checkpoints));
+    }
+    l->checkpoint_seconds += clock_seconds() - start;
+    l->may_prune = false;
+}
+
+/* Weights can be finite and yet too large to go on from. */
+static sb_status explain_divergence(const trainer *t, sb_status status)
+{
+    bool is_first_step = t->step > 0 && t->step == t->first.step;
+    return is_first_step && sb_status_code(status) == SB_ERROR_DIVERGED
+               ? status_at(status,
+                           "the checkpoint of step %" PRId64
+                           " has diverged itself; move it out of %s to resume from the one before",
+                           t->step, t->shelf.folder)
+               : status;
 }
 
 static sb_status stopped(const trainer *t, wish why)
@@ -108,13 +133,14 @@ static sb_status advance(loop *l, sb_train_result *result)
 {
     trainer *t = l->trainer;
     double loss = 0;
-    SB_TRY(run_step(t, take_reported(l), &loss));
+    SB_TRY(explain_divergence(t, run_step(t, take_reported(l), &loss)));
     const route *done = t->network.tables->route;
     t->step++;
     int64_t agreed = own_wish(l);
     SB_TRY(dist_reduce_ints(t->context, DIST_MAX, &agreed, 1));
 
     meter_switch(&t->context->meter, DOING_OTHER);
+    prune(l);
     savings_add_step(&t->savings, &done->dedup);
     SB_TRY(recorder_add_step(&t->recorder, t->step - 1, feed_samples(&t->feed, t->step - 1)));
     result->samples += done->global_sample_count;
@@ -131,7 +157,7 @@ sb_status loop_train(trainer *t, sb_train_result *result)
     SB_TRY(trace_start(t->memory, &t->trace));
     meter_take(&t->context->meter);
     double start = clock_seconds();
-    loop l = {t, .last_checkpoint = start};
+    loop l = {t, .last_checkpoint = start, .may_prune = true};
     sb_status status = SB_OK;
     result->samples = t->first.samples;
     while (!status && t->step < t->step_count) {
@@ -140,7 +166,8 @@ sb_status loop_train(trainer *t, sb_train_result *result)
     double seconds = clock_seconds() - start - l.checkpoint_seconds;
     account spent = meter_take(&t->context->meter);
     if (!status || sb_status_code(status) == SB_STOPPED) {
-        status = status_first(trace_finish(&t->trace), status);
+        prune(&l);
+        status = status_first(trace_finish(&t->trace, t->warner), status);
     }
     SB_TRY(status);
 

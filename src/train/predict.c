@@ -31,7 +31,7 @@ static sb_status outline(const predictor *p, const checkpoint *c, scorer *s,
     s->job = *c->job;
     s->job.optimizer.sparse.type = s->job.optimizer.dense.type = SB_OPTIMIZER_SGD;
     s->job.train.wire_dtype = SB_FP32;
-    SB_TRY(vocabularies_read(c->memory, c->job, c->paths[SIDE_VOCABULARIES], &words));
+    SB_TRY(checkpoint_vocabularies(c, c->memory, &words));
     SB_TRY(sheet_open(c->memory, c->job, words, &s->sheet));
     SB_TRY(encoder_tables(&s->sheet.encoder, c->job, &tables));
     for (int64_t t = 0; t < c->job->tables.count; t++) {
@@ -108,6 +108,15 @@ static sb_status pass_warnings(const predictor *p, arena *memory, const scorer *
     SB_TRY(warnings_find(memory, &s->sheet.encoder, (name_list){0}, (name_list){0}, &of_data));
     warn_of_all(p->warner, s->network.warnings);
     warn_of_all(p->warner, of_data);
+    const source *from = &s->sheet.source;
+    warn_of(
+        p->warner,
+        from->blank_count
+            ? REFUSE("%s:%" PRId64
+                     ": the output has no row for this one, as all its cells are empty (%" PRId64
+                     " in all); use --keep to match rows by an id",
+                     from->rows.path, from->first_blank_line, from->blank_count)
+            : SB_OK);
     int64_t count = s->sheet.formula_count;
     warn_of(p->warner,
             count ? REFUSE("%" PRId64 " kept cell%s that a spreadsheet would run as a formula got "
@@ -148,6 +157,17 @@ static sb_status check_kept_columns(const sb_predict_options *options)
     return SB_OK;
 }
 
+static sb_status check_spares_data(const sb_predict_options *options)
+{
+    SCOPED_ARENA(scratch);
+    const char *draft = NULL;
+    SB_TRY(file_draft_path(&scratch, options->out, &draft));
+    if (paths_are_one(options->out, options->data) || paths_are_one(draft, options->data)) {
+        return REFUSE("%s: the output would replace the data; choose another file", options->out);
+    }
+    return SB_OK;
+}
+
 static sb_status read_options(const sb_predict_options *given, int rank,
                               sb_predict_options *options)
 {
@@ -158,10 +178,7 @@ static sb_status read_options(const sb_predict_options *given, int rank,
     if (options->sharding && (unsigned)*options->sharding > SB_SHARDING_DATA_PARALLEL) {
         return REFUSE("the sharding is not a value of its enum");
     }
-    if (path_exists(options->out) &&
-        strcmp(path_identity(options->out).text, path_identity(options->data).text) == 0) {
-        return REFUSE("%s: the output would replace the data; choose another file", options->out);
-    }
+    SB_TRY(check_spares_data(options));
     SB_TRY(check_kept_columns(options));
     return rank == 0 ? file_check_writable(options->out) : SB_OK;
 }

@@ -10,6 +10,7 @@ typedef struct replay {
     const char *expected; /* the folder */
     player player;
     trace trace;
+    warner warner;
     comparison comparison;
 } replay;
 
@@ -20,8 +21,7 @@ static sb_status check_out(const sb_replay_options *options, const char *expecte
         return REFUSE("%s: the output would replace a recording's batches; choose another folder",
                       options->out);
     }
-    if (options->check &&
-        strcmp(path_identity(options->out).text, path_identity(expected).text) == 0) {
+    if (options->check && paths_are_one(options->out, expected)) {
         return REFUSE(
             "%s: the output would replace what it is checked against; choose another folder",
             options->out);
@@ -41,6 +41,7 @@ static sb_status read_options(arena *memory, sb_context *context, const sb_repla
         return REFUSE("--time repeats steps, so it excludes --out and --check; run them apart");
     }
     SB_TRY(dedup_check_mode(options->dedup));
+    r->warner = warner_of(context, options->on_warning, options->user);
     SB_TRY(trace_init(context, options->trace, &r->trace));
     SB_TRY(path_join(memory, options->recording, EXPECTED_FOLDER, &r->expected));
     if (options->check && !path_exists(r->expected)) {
@@ -95,7 +96,7 @@ static sb_status run_all(replay *r, sb_replay_result *result)
     for (int64_t step = 0; step < r->player.recording.step_count; step++) {
         SB_TRY(run_step(r, step));
     }
-    SB_TRY(trace_finish(&r->trace));
+    SB_TRY(trace_finish(&r->trace, r->warner));
     SB_TRY(deliver_weights(r));
 
     int64_t totals[] = {r->comparison.checked, r->comparison.differing};
@@ -111,7 +112,7 @@ static sb_status run_all(replay *r, sb_replay_result *result)
 static sb_status time_all(replay *r, sb_replay_result *result)
 {
     SB_TRY(player_time(&r->player, result));
-    return trace_finish(&r->trace);
+    return trace_finish(&r->trace, r->warner);
 }
 
 sb_status sb_replay(sb_context *context, const sb_replay_options *options, sb_replay_result *result)
@@ -128,8 +129,7 @@ sb_status sb_replay(sb_context *context, const sb_replay_options *options, sb_re
     SB_TRY(trace_start(&memory, &r.trace));
     sb_status status = r.options.time ? time_all(&r, &outcome) : run_all(&r, &outcome);
     if (!status) {
-        warn_of_all(warner_of(context, r.options.on_warning, r.options.user),
-                    r.player.network.warnings);
+        warn_of_all(r.warner, r.player.network.warnings);
     }
     sb_status_free(r.comparison.first_difference);
     return status_first(status, STRUCT_EXPORT(result, &outcome));

@@ -72,7 +72,7 @@ sb_status report_start(arena *memory, report *r, const plan *p, const bookmark *
     r->first_step = first->step;
     r->samples = first->samples;
     SB_TRY(path_join(&scratch, r->options->out, SUMMARY_FILE, &path));
-    SB_TRY(file_remove(path)); /* the run is no longer finished */
+    SB_TRY(r->first_step < r->step_count ? file_remove(path) : SB_OK);
     SB_TRY(plan_to_json(&scratch, p, &text));
     SB_TRY(write_file(r, PLAN_FILE, text));
     SB_TRY(open_metrics(memory, r));
@@ -168,6 +168,23 @@ static json_t *phases_to_json(const sb_breakdown *b)
     return phases;
 }
 
+/* A job that had no step left to take has only evaluated, so the figures of training stay. */
+static sb_status amend_summary(const report *r, json_t *summary)
+{
+    SCOPED_ARENA(scratch);
+    const char *path = NULL;
+    SB_TRY(json_own(&scratch, summary));
+    SB_TRY(path_join(&scratch, r->options->out, SUMMARY_FILE, &path));
+    json_t *earlier = json_load_file(path, 0, NULL);
+    if (!json_equal(json_object_get(earlier, "steps"), json_object_get(summary, "steps"))) {
+        json_decref(earlier);
+        return write_json(r, SUMMARY_FILE, json_incref(summary));
+    }
+    earlier = json_put(earlier, "resumed_from_step", json_integer(r->first_step));
+    return write_json(r, SUMMARY_FILE,
+                      json_put(earlier, "eval", json_incref(json_object_get(summary, "eval"))));
+}
+
 sb_status report_finish(const report *r, const sb_context *context, const savings *saved,
                         const sb_train_result *result)
 {
@@ -189,5 +206,7 @@ sb_status report_finish(const report *r, const sb_context *context, const saving
     summary = json_put(summary, "phases", phases_to_json(b));
     summary = json_put(summary, "bytes", json_integer((json_int_t)b->bytes));
     summary = json_put(summary, "imbalance", json_real(b->imbalance));
-    return write_json(r, SUMMARY_FILE, json_put(summary, "dedup", savings_to_json(r, saved)));
+    summary = json_put(summary, "dedup", savings_to_json(r, saved));
+    return result->steps > r->first_step ? write_json(r, SUMMARY_FILE, summary)
+                                         : amend_summary(r, summary);
 }

@@ -10,18 +10,12 @@ static json_t *dataset_outline(const dataset *data)
                      json_of_hash(data->digest));
 }
 
-/* With no file of vocabularies, the training rows make them. */
-static sb_status read_corpus(trainer *t, const char *vocabularies)
-{
-    dictionary *words = NULL;
-    SB_TRY(vocabularies ? vocabularies_read(t->memory, t->job, vocabularies, &words) : SB_OK);
-    return corpus_load(t->memory, t->job, words, t->cluster.memory[t->context->rank], &t->corpus);
-}
-
-static sb_status load_data(trainer *t, const char *vocabularies)
+/* With no vocabularies, the training rows make them. */
+static sb_status load_data(trainer *t, dictionary *vocabularies)
 {
     const corpus *c = &t->corpus;
-    SB_TRY_ALL(t->context, read_corpus(t, vocabularies));
+    SB_TRY_ALL(t->context, corpus_load(t->memory, t->job, vocabularies,
+                                       t->cluster.memory[t->context->rank], &t->corpus));
     t->feed = (feed){t->memory, t->context, c, .config = &t->job->train};
     return dist_require_same(t->context, "data files",
                              json_pack("{s:o, s:o}", "train", dataset_outline(&c->train), "eval",
@@ -57,25 +51,42 @@ static sb_status read_weights(const trainer *t)
     return pieces_read(&weights, t->options.init);
 }
 
-/* Opens the weights too, which should not turn out missing after the data has been read. */
-static sb_status find_vocabularies(const trainer *t, const char **path)
+/* Looks at the weights before the data is read. A file from export says how its model read rows. */
+static sb_status check_weights(const trainer *t)
 {
     SCOPED_ARENA(scratch);
     tensor_file weights;
+    const sb_job *exported = NULL;
     SB_TRY(tensor_file_open(&scratch, t->options.init, &weights));
-    SB_TRY(vocabularies_beside(t->memory, t->options.init, path));
-    if (job_has_vocabularies(t->job) && !path_exists(*path)) {
-        warn_of(t->warner, REFUSE("there is no %s, so the vocabularies come from this data, and "
-                                  "their rows may not be those that the weights were trained for",
-                                  *path));
+    const char *text = tensor_file_metadata(&weights, JOB_METADATA);
+    if (text && tensor_file_metadata(&weights, STEP_METADATA)) {
+        SB_TRY(job_parse(&scratch, t->options.init, span_of(text), &exported));
+        warn_of(t->warner, status_at(job_check_same_inputs(exported, t->options.init, t->job),
+                                     "the weights were trained on other inputs"));
     }
-    *path = job_has_vocabularies(t->job) && path_exists(*path) ? *path : NULL;
+    return SB_OK;
+}
+
+static sb_status find_vocabularies(const trainer *t, dictionary **words)
+{
+    const char *path = NULL;
+    SB_TRY(check_weights(t));
+    SB_TRY(vocabularies_beside(t->memory, t->options.init, &path));
+    if (!job_has_vocabularies(t->job)) {
+        return SB_OK;
+    }
+    if (path_exists(path)) {
+        return vocabularies_read(t->memory, t->job, path, words);
+    }
+    warn_of(t->warner, REFUSE("there is no %s, so the vocabularies come from this data, and their "
+                              "rows may not be those that the weights were trained for",
+                              path));
     return SB_OK;
 }
 
 static sb_status start_afresh(trainer *t)
 {
-    const char *vocabularies = NULL;
+    dictionary *vocabularies = NULL;
     bool has_weights = t->options.init != NULL;
     SB_TRY_ALL(t->context, has_weights ? find_vocabularies(t, &vocabularies) : SB_OK);
     SB_TRY(load_data(t, vocabularies));
@@ -116,7 +127,11 @@ static sb_status resume_from(const checkpoint *c, void *user)
     const bookmark *b = &c->manifest.bookmark;
     bool keeps_plan = false;
     SB_TRY_ALL(t->context, check_job(t, c, &keeps_plan));
-    SB_TRY(t->feed.corpus ? SB_OK : load_data(t, c->paths[SIDE_VOCABULARIES]));
+    if (!t->feed.corpus) {
+        dictionary *vocabularies = NULL;
+        SB_TRY_ALL(t->context, checkpoint_vocabularies(c, t->memory, &vocabularies));
+        SB_TRY(load_data(t, vocabularies));
+    }
     SB_TRY(check_data(t, b));
     sb_status built = build_network(t, keeps_plan ? c->paths[SIDE_PLAN] : NULL, true);
     SB_TRY(keeps_plan ? status_at(built, "under the checkpoint's plan, which --replan drops")

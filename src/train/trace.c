@@ -104,7 +104,7 @@ static sb_status write_file(arena *memory, const char *path, const timeline *all
     return file_replace(path, &text, 1);
 }
 
-sb_status trace_finish(const trace *t)
+sb_status trace_finish(const trace *t, warner w)
 {
     if (!t->path) {
         return SB_OK;
@@ -114,6 +114,11 @@ sb_status trace_finish(const trace *t)
     meter *m = &context->meter;
     timeline all = {.rank_count = context->size};
     meter_switch(m, DOING_OTHER);
+    if (m->event_count == m->event_room) {
+        warn_of(w,
+                REFUSE("%s: has room for only the first %.3g s of %.3g s", t->path,
+                       m->events[m->event_count - 1].end - t->origin, clock_seconds() - t->origin));
+    }
     m->event_room = m->event_count;
     for (event *e = m->events; e < m->events + m->event_count; e++) {
         e->start = round((e->start - t->origin) * 1e9);

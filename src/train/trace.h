@@ -2,7 +2,7 @@
 #ifndef SB_TRAIN_TRACE_H
 #define SB_TRAIN_TRACE_H
 
-#include "dist/context.h"
+#include "dist/warner.h"
 
 typedef struct trace {
     sb_context *context;
@@ -16,7 +16,8 @@ sb_status trace_init(sb_context *context, const char *path, trace *t);
 /* Collective. The context's meter keeps its first events, until the arena is released. */
 sb_status trace_start(arena *memory, trace *t);
 
-/* Collective. Rank 0 gathers the events and writes the file. */
-sb_status trace_finish(const trace *t);
+/* Collective. Rank 0 gathers the events and writes the file, and warns if later ones had no room.
+ */
+sb_status trace_finish(const trace *t, warner w);
 
 #endif

@@ -22,10 +22,11 @@ done
 
 # Kept cells stay text.
 columns=$(head -n 1 clicks/train.csv) row=$(sed -n 2p clicks/train.csv)
-printf '%s\n' "id,$columns" "\"a,\"\"b\"\"\",$row" '' "=1+1,$row" "-5,$row" >odd.csv
+printf '%s\n' "id,$columns" "\"a,\"\"b\"\"\",$row" ",${row//[^,]/}" "=1+1,$row" "-5,$row" >odd.csv
 ASAN_OPTIONS=$LEAK_CHECK expect 0 2 predict run odd.csv --out scores.csv --keep id
 [ "$(sed 's/,[^,]*$//' scores.csv | paste -sd ' ')" = "id \"a,\"\"b\"\"\" '=1+1 -5" ] || fail "cells were changed"
 grep -q '^warning: 1 kept cell' err || fail "no word of the apostrophe"
+grep -q '^warning: odd.csv:3: the output has no row' err || fail "no word of the empty row"
 expect 0 1 predict run odd.csv --out scores.csv --keep id --verbatim
 grep -q '^=1+1,' scores.csv || fail "not verbatim"
 echo "$columns" >empty.csv
@@ -35,7 +36,8 @@ expect 0 2 predict run empty.csv --out empty-scores.csv
 cp scores.csv before.csv
 sed '4500s/$/,surplus/' clicks/train.csv >bad.csv
 expect_error 2 "bad.csv:4500: the row has" 3 predict run bad.csv --out scores.csv
-cmp before.csv scores.csv && [ ! -e scores.csv.partial ] || fail "a failure touched the output"
+cmp before.csv scores.csv || fail "a failure touched the output"
+[ ! -e scores.csv.partial ] || fail "a failure left its draft"
 expect_error 2 'no column "uid"' 2 predict run odd.csv --out scores.csv --keep uid
 expect_error 2 'column "probability" appears twice' 1 predict run odd.csv --out scores.csv --keep probability
 expect_error 2 "would replace the data" 2 predict run odd.csv --out ./odd.csv
@@ -67,6 +69,7 @@ same_scores labelled.csv copy.csv
 expect_error 2 'item.weight" has shape [1000, 16]' 2 "${still[@]}" --out wrong --init model.safetensors --set tables.item.rows=2000
 expect_error 2 "none.safetensors: cannot open" 2 "${still[@]}" --out wrong --init none.safetensors
 rm other.vocabularies.safetensors
-expect 0 1 "${still[@]}" --out guessed --init other.safetensors --set train.max_steps=1
+expect 0 1 "${still[@]}" --out guessed --init other.safetensors --set train.max_steps=1 --set tables.item.pooling=sum
+grep -q '^warning: .*other inputs: tables: "item": pooling' err || fail "no word of the other pooling"
 grep -q '^warning: there is no other.vocabularies' err || fail "no word of the missing vocabularies"
 expect_error 1 "cannot write" 2 export run --out none/model.safetensors

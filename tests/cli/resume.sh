@@ -24,7 +24,7 @@ done
 
 # A finished run only evaluates, and more epochs take it further.
 expect 0 2 "${train[@]}" --out run --resume
-holds run/summary.json '.resumed_from_step == 28 and .steps == 28 and .eval.auc > 0.5'
+holds run/summary.json '.resumed_from_step == 28 and .steps == 28 and .eval.auc > 0.5 and .samples_per_s > 0'
 ASAN_OPTIONS=$LEAK_CHECK expect 0 2 "${train[@]}" --out run --resume --set train.epochs=3 --set train.max_steps=30
 expect 0 2 "${train[@]}" --out run --resume --set train.epochs=4 --set train.batch_size=1000
 grep -q '^warning: .*batch_size: the checkpoint has 128, and the job has 1000' err || fail "no word of the change"
@@ -33,13 +33,13 @@ holds run/metrics.jsonl 'map([.step, .epoch]) == [[14, 1], [28, 2], [30, 3], [32
 
 # The saved plan stays unless another is asked for.
 shardings() {
-    expect 0 2 train clicks/job.yaml --out planned --resume --set train.max_steps="$1" "${@:2}"
-    jq -r '[.tables[].sharding] | unique | join(" ")' planned/plan.json >shardings
+    expect 0 2 train clicks/job.yaml --out planned --resume --set train.max_steps="$1" "${@:3}"
+    holds planned/plan.json "[.tables[].sharding] | unique | $2"
 }
-shardings 1 --sharding column_wise
-shardings 2 && grep -qx column_wise shardings || fail "the plan was dropped"
-shardings 3 --sharding row_wise && grep -qx row_wise shardings || fail "--sharding was ignored"
-shardings 4 --replan && ! grep -qx row_wise shardings || fail "--replan was ignored"
+shardings 1 '. == ["column_wise"]' --sharding column_wise
+shardings 2 '. == ["column_wise"]'
+shardings 3 '. == ["row_wise"]' --sharding row_wise
+shardings 4 '. != ["row_wise"]' --replan
 
 # Each optimizer's state moves to other ranks and shapes.
 for type in sgd adagrad rowwise_adagrad adam; do

@@ -27,6 +27,8 @@ expect 0 2 replay first --threads 3 --plan run/plan.json --out again
 diff -r first/expected again || fail "the recording does not repeat the run"
 OMP_NUM_THREADS=2 expect 0 1 replay first --time
 holds out '.threads == 2'
+OMP_NUM_THREADS='' expect 0 "$(nproc --all | awk '{ print ($1 > 4 ? 4 : $1) }')" replay first --time
+holds out ".threads * .ranks <= $(nproc --all)"
 
 # One table on one of two ranks, with 256 bags of one id from each. The other rank sends a header and
 # the sizes of its parcel, then ends and ids. The owner sends only a header. A vector has 4 floats, and

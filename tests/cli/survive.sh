@@ -10,6 +10,7 @@ endless=("${train[@]}" --set train.epochs=1000000 --set train.checkpoint_every=0
 for signal in USR1 TERM; do
     start 3 "${endless[@]}" --out live
     await grep -q '^wrote ' started.err
+    expect 0 1 export live --out live.safetensors
     [ $signal = TERM ] || expect_error 2 "another job is training there" 2 "${endless[@]}" --out live
     signal_rank $signal 2
     ended 75
@@ -78,10 +79,26 @@ expect_error 1 "is no longer finite" 2 "${train[@]}" --out huge --set train.max_
 # Root may write anywhere, unless it gives that up.
 chmod a-w run/checkpoints
 unprivileged=(env)
-[ "$(id -u)" != 0 ] || unprivileged=(setpriv --bounding-set=-dac_override)
+[ "$(id -u)" != 0 ] || unprivileged=(setpriv "--bounding-set=-dac_override,-dac_read_search")
 WRAPPER="${unprivileged[*]}" expect_error 1 "cannot create the folder: Permission denied" 2 "${more[@]}"
 chmod u+w run/checkpoints
+chmod a-r "$newest/$shard"
+WRAPPER="${unprivileged[*]}" expect_error 2 "$shard: cannot read: Permission denied" 2 "${more[@]}"
+chmod u+r "$newest/$shard"
 keeps_checkpoints
+
+# What others have put into a checkpoint goes with it.
+mkdir -p "$newest/notes/more"
+expect 0 2 "${more[@]}" --set train.keep_checkpoints=1
+[ "$(ls run/checkpoints)" = step-000000000030 ] || fail "the old ones stayed"
+
+# The checkpoint before a loss that is not finite may be past saving, so the one before that stays.
+wild=("${train[@]}" --out wild --resume --set train.keep_checkpoints=1 --set train.checkpoint_every=1)
+expect 0 2 "${wild[@]}" --set train.max_steps=1
+expect_error 1 "step 3: the loss is not finite" 2 "${wild[@]}" --set optimizer.dense.lr=1e30
+expect_error 1 "the checkpoint of step 2 has diverged itself" 2 "${wild[@]}"
+rm -r wild/checkpoints/step-000000000002
+expect 0 2 "${wild[@]}"
 
 # A limit on the size of files stands in for a full disk.
 large=("${train[@]}" --out run --resume --set tables.item.rows=600000 --sharding table_wise)
