@@ -59,11 +59,11 @@ libshardbag_la_SOURCES = \
 	src/plan/shortage.c src/plan/shortage.h src/plan/statistics.c src/plan/statistics.h \
 	src/plan/topology.c src/plan/topology.h src/plan/wire.c src/plan/wire.h \
 	src/embed/bucket.c src/embed/bucket.h src/embed/collection.c src/embed/collection.h \
-	src/embed/home.c src/embed/home.h src/embed/input_dist.c src/embed/input_dist.h \
-	src/embed/owner.c src/embed/owner.h src/embed/replicas.c src/embed/replicas.h \
-	src/embed/route.c src/embed/route.h src/embed/step.c src/embed/step.h src/embed/strips.c \
-	src/embed/strips.h src/embed/transpose.c src/embed/transpose.h src/embed/update.c \
-	src/embed/update.h \
+	src/embed/fill.c src/embed/fill.h src/embed/home.c src/embed/home.h src/embed/input_dist.c \
+	src/embed/input_dist.h src/embed/owner.c src/embed/owner.h src/embed/replicas.c \
+	src/embed/replicas.h src/embed/route.c src/embed/route.h src/embed/step.c src/embed/step.h \
+	src/embed/strips.c src/embed/strips.h src/embed/transpose.c src/embed/transpose.h \
+	src/embed/update.c src/embed/update.h \
 	src/dense/blas.c src/dense/blas.h src/dense/cross.c src/dense/dot.c \
 	src/dense/interaction.h src/dense/lane.h src/dense/linear.c src/dense/linear.h \
 	src/dense/loss.c src/dense/loss.h src/dense/mlp.c src/dense/mlp.h src/dense/model.c \
@@ -162,7 +162,7 @@ AM_TESTS_ENVIRONMENT = export SOURCE_DIR='$(abs_srcdir)' BUILD_DIR='$(abs_buildd
 	MPIRUN='$(MPIRUN)' ASAN_OPTIONS=allocator_may_return_null=1 \
 	LSAN_OPTIONS=print_suppressions=0:suppressions='$(abs_srcdir)/tests/support/leaks.supp';
 
-BENCHMARKS = bench/checkpoint bench/common.sh bench/growth bench/memory bench/network \
-	bench/precision bench/scaling bench/speed
+BENCHMARKS = bench/checkpoint bench/choices bench/common.sh bench/growth bench/memory \
+	bench/network bench/precision bench/scaling bench/speed
 EXTRA_DIST = README.md $(BENCHMARKS) docs scripts $(SHELL_TESTS) tests/fixtures tests/fuzz \
 	tests/support/leaks.supp tests/support/shell.sh

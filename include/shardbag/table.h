@@ -14,6 +14,7 @@ typedef enum sb_sharding {
     SB_SHARDING_DATA_PARALLEL /* whole, on every rank */
 } sb_sharding;
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): new fields go last
 typedef struct sb_table {
     size_t struct_size;
     const char *name;
@@ -31,13 +32,13 @@ typedef struct sb_table {
     double distinct_rows; /* the share of a step's ids that are distinct; default: as if random */
     bool sorted_ids;      /* low ids are the frequent ones */
 
-    sb_dtype
-        dtype; /* bf16 halves the weights' memory, and their updates are rounded stochastically */
-
     /* Where its shards may go. A stated row_wise or column_wise uses all of those ranks. */
+    bool one_node;        /* ranks of a single node */
     const int64_t *ranks; /* default: all */
     int64_t rank_count;
-    bool one_node; /* ranks of a single node */
+
+    /* bf16 halves the weights' memory, and their updates are rounded stochastically. */
+    sb_dtype dtype;
 } sb_table;
 
 typedef enum sb_optimizer_type {

@@ -114,9 +114,9 @@ sb_status file_sync(const file *written)
 }
 
 /* Only advice: on Linux it starts the writing of dirty pages, and drops the clean ones. */
-void file_flush_behind(const file *written)
+void file_leave_behind(const file *f, int64_t end)
 {
-    posix_fadvise(written->descriptor, 0, 0, POSIX_FADV_DONTNEED);
+    posix_fadvise(f->descriptor, 0, end, POSIX_FADV_DONTNEED);
 }
 
 sb_status file_truncate(file *shortened, int64_t bytes)

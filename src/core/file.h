@@ -39,8 +39,9 @@ sb_status file_append(file *to, const void *data, int64_t bytes);
 /* Makes the writes durable, and reports the errors that a network file system had put off. */
 sb_status file_sync(const file *written);
 
-/* Keeps a long write from filling the page cache, and from leaving all the work to file_sync. */
-void file_flush_behind(const file *written);
+/* Says that the bytes before `end` are done with. This keeps a long read or write from filling the
+ * page cache, and a write from leaving all the work to file_sync. */
+void file_leave_behind(const file *f, int64_t end);
 
 sb_status file_truncate(file *shortened, int64_t bytes);
 

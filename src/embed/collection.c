@@ -2,6 +2,7 @@
 #include "embed/collection.h"
 
 #include "core/handle.h"
+#include "embed/fill.h"
 #include "embed/input_dist.h"
 #include "job/keys.h"
 #include "plan/report.h"
@@ -45,7 +46,9 @@ static sb_status allocate(sb_collection *c, uint64_t seed, bool draws_weights)
     c->ahead = &c->routes[1];
     SB_TRY(owner_init(&c->memory, &c->plan, c->route, seed, &c->owner));
     if (draws_weights) {
-        owner_draw_weights(&c->owner, c->route, seed);
+        fill_with_draws(&c->owner, c->route, seed);
+    } else {
+        fill_with_zeros(&c->owner, c->route, c->request.optimizer.type);
     }
     c->replicas = replicas_of(&c->owner);
     return strips_init(&c->memory, c->context, &c->plan, &c->owner, &c->strips);

@@ -1,47 +1,8 @@
-/* Starting weights and pooling. A rank is the first to touch its shards,
- * which puts them in the NUMA domain of its cores. */
+/* Allocating shards, and pooling. */
 #include "embed/owner.h"
 
-#include "core/bf16.h"
-
-/* Drawing a weight, and pooling an id besides its floats, in floats moved. */
-enum { DRAW_WORK = 4, ID_WORK = 8 };
-
-typedef struct start {
-    const owner *owner;
-    const table_set *tables;
-    uint64_t seed;
-} start;
-
-static int64_t work_to_start(const void *subject, int64_t item)
-{
-    sb_matrix shape = ((const start *)subject)->owner->shards[item].parameters.weights;
-    return shape.rows * shape.columns * DRAW_WORK;
-}
-
-/* A weight depends on the seed, the table's name, its row and its column, and on no plan. */
-static void start_rows(const void *subject, task t)
-{
-    const start *all = subject;
-    const owned_shard *s = &all->owner->shards[t.item];
-    const sb_table *table = &all->tables->tables[s->table_index];
-    const parameters p = s->parameters;
-    uint64_t table_key = random_key(random_key(all->seed, "tables"), table->name);
-    uint64_t first_column = (uint64_t)s->shard->columns.begin;
-    double scale = table->init_scale;
-    range rows = task_range(t, p.weights.rows);
-    for (int64_t row = rows.begin, at = row * p.weights.columns; row < rows.end; row++) {
-        uint64_t row_key = random_bits(table_key, (uint64_t)(s->shard->rows.begin + row));
-        for (int64_t column = 0; column < p.weights.columns; column++, at++) {
-            float weight = random_within(row_key, first_column + (uint64_t)column, scale);
-            if (p.bf16) {
-                p.bf16[at] = bf16_nearest(weight);
-            } else {
-                p.weights.data[at] = weight;
-            }
-        }
-    }
-}
+/* Pooling an id besides its floats, in floats moved. */
+enum { ID_WORK = 8 };
 
 static update_kind update_kind_of(const plan *p, const table_plan *placement)
 {
@@ -78,12 +39,6 @@ sb_status owner_init(arena *memory, const plan *p, const route *r, uint64_t seed
         }
     }
     return RESERVE(memory, o->scratch, r->team.size);
-}
-
-void owner_draw_weights(const owner *o, const route *r, uint64_t seed)
-{
-    team_run(r->team, (chore){start_rows, work_to_start, &(start){o, r->tables, seed},
-                              o->shard_count, true});
 }
 
 typedef struct pooling {

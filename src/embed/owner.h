@@ -37,8 +37,6 @@ typedef struct owner {
 /* Local. Allocates this rank's shards, and touches none of their memory. */
 sb_status owner_init(arena *memory, const plan *p, const route *r, uint64_t seed, owner *o);
 
-void owner_draw_weights(const owner *o, const route *r, uint64_t seed);
-
 static inline parcel_list owned_parcels(const owned_shard *s, const route *r)
 {
     return (parcel_list){r->parcels[OWNER].items + s->parcels.begin, range_size(s->parcels)};

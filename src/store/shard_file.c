@@ -82,6 +82,13 @@ static sb_status lay_out(arena *memory, const piece_list *list, const shard_file
     return tensor_lay_out(memory, tensors, f->piece_count + 1, NULL, header);
 }
 
+static void leave_behind(const file *f, int64_t block, int64_t end)
+{
+    if ((block + 1) % BLOCKS_IN_A_FLUSH == 0) {
+        file_leave_behind(f, end);
+    }
+}
+
 static sb_status write_piece(file *to, const piece *held, const char *name, uint64_t **checksums)
 {
     stored_piece p = rectangle_of(held);
@@ -99,9 +106,7 @@ static sb_status write_piece(file *to, const piece *held, const char *name, uint
                       range_size(rows) * row_bytes(&p)};
         *(*checksums)++ = hash_span(bytes);
         SB_TRY(file_append(to, bytes.data, bytes.length));
-        if ((block + 1) % BLOCKS_IN_A_FLUSH == 0) {
-            file_flush_behind(to);
-        }
+        leave_behind(to, block, to->bytes);
     }
     return SB_OK;
 }
@@ -228,6 +233,7 @@ static sb_status read_piece(const file *from, int64_t offset, const uint64_t *ch
                           from->path, start, start + bytes - 1);
         }
         copy_block(p, held, buffer, wanted);
+        leave_behind(from, block, start + bytes);
     }
     return SB_OK;
 }
