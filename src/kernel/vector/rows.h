@@ -28,15 +28,22 @@ enum { TILE_FLOATS = 128, TILE_VECTORS = TILE_FLOATS / LANES };
         } \
     } while (0)
 
+/* Into the second cache, which can wait for more lines at once than the first. On Zen 4 that nearly
+ * halves the time of a row from memory. */
+INLINE void prefetch_line(const void *address)
+{
+    __builtin_prefetch(address, 0, 2);
+}
+
 /* Past a tile, the processor's own prefetcher has seen the stream. */
 INLINE void prefetch_bytes(const void *row, int64_t bytes)
 {
     const int64_t line = LINE_FLOATS * sizeof(float);
     for (int64_t at = 0; at < min64(bytes, TILE_FLOATS * sizeof(float)); at += line) {
-        __builtin_prefetch((const char *)row + at);
+        prefetch_line((const char *)row + at);
     }
     if (bytes % line != 0 && line % bytes != 0) {
-        __builtin_prefetch((const char *)row + bytes - 1); /* such rows straddle lines */
+        prefetch_line((const char *)row + bytes - 1); /* such rows straddle lines */
     }
 }
 
@@ -64,7 +71,7 @@ INLINE void put(float *to, vector v, int64_t count, bool streams)
 /* How many rows ahead to prefetch: enough lines in flight to cover the memory's latency. */
 INLINE int64_t rows_ahead(int64_t dim)
 {
-    return dim <= 16 ? 32 : dim <= 64 ? 16 : 12;
+    return dim <= 16 ? 48 : dim <= 64 ? 24 : 16;
 }
 
 INLINE void add_products(int64_t column, int64_t count, vector *sum, const float *a, const float *b)

@@ -64,7 +64,7 @@ INLINE void prefetch_parameters(int64_t dim, const parameters *p, sb_optimizer_t
         prefetch_row(p->weights.data + row * dim, dim);
     }
     if (type == SB_OPTIMIZER_ROWWISE_ADAGRAD) {
-        __builtin_prefetch(p->squares + row);
+        prefetch_line(p->squares + row);
     } else if (type != SB_OPTIMIZER_SGD) {
         prefetch_row(p->squares + row * dim, dim);
     }
