@@ -37,6 +37,7 @@ SB_REQUIRE([YAML], [yaml-0.1], [libyaml-dev])
 SB_REQUIRE([JANSSON], [jansson >= 2.11], [libjansson-dev])
 SB_REQUIRE([XXHASH], [libxxhash >= 0.8.0], [libxxhash-dev])
 SB_REQUIRE([ZLIB], [zlib], [zlib1g-dev])
+SB_REQUIRE([ZSTD], [libzstd], [libzstd-dev])
 SB_REQUIRE([CUNIT], [cunit], [libcunit1-dev])
 AC_ARG_VAR([MPIRUN], [the launcher that the tests use])
 AC_PATH_PROG([MPIRUN], [mpirun])
@@ -44,6 +45,24 @@ AS_IF([test -z "$MPIRUN"], [missing="$missing openmpi-bin"])
 AS_IF([test -n "$missing"],
   [AC_MSG_ERROR([libraries are missing. On Debian or Ubuntu: apt-get install$missing
 Elsewhere, add them to PKG_CONFIG_PATH.])])
+
+AC_ARG_WITH([duckdb],
+  [AS_HELP_STRING([--with-duckdb@<:@=PREFIX@:>@],
+    [read Parquet through DuckDB's C library @<:@default: if it is installed@:>@])],
+  [], [with_duckdb=check])
+have_duckdb=no
+AS_CASE([$with_duckdb], [no|yes|check], [],
+  [CPPFLAGS="$CPPFLAGS -isystem $with_duckdb/include"
+   LDFLAGS="$LDFLAGS -L$with_duckdb/lib -Wl,-rpath,$with_duckdb/lib"])
+AS_IF([test "$with_duckdb" != no],
+  [AC_CHECK_HEADER([duckdb.h],
+    [AC_CHECK_LIB([duckdb], [duckdb_stream_fetch_chunk], [have_duckdb=yes])])])
+AS_IF([test "$have_duckdb" = yes],
+  [AC_DEFINE([HAVE_DUCKDB], [1], [Parquet can be read.])
+   AC_SUBST([DUCKDB_LIBS], [-lduckdb])],
+  [test "$with_duckdb" != no && test "$with_duckdb" != check],
+  [AC_MSG_ERROR([DuckDB's C library is missing; scripts/install-duckdb installs it])])
+AC_SUBST([HAVE_DUCKDB], [$have_duckdb])
 
 AC_ARG_ENABLE([werror],
   [AS_HELP_STRING([--enable-werror], [treat the compiler's warnings as errors])])

@@ -20,6 +20,9 @@ typedef enum flag_id {
     FLAG_FULL,
     FLAG_KEEP,
     FLAG_VERBATIM,
+    FLAG_LATEST,
+    FLAG_LABEL,
+    FLAG_LIKE,
     FLAG_RESUME,
     FLAG_REPLAN,
     FLAG_INIT,
@@ -75,6 +78,8 @@ typedef struct command {
     sb_status (*run)(sb_context *context, const arguments *given);
 } command;
 
+extern const command INIT_COMMAND;
+extern const command PREPARE_COMMAND;
 extern const command TRAIN_COMMAND;
 extern const command PREDICT_COMMAND;
 extern const command EXPORT_COMMAND;
@@ -104,6 +109,10 @@ void *allocate(int64_t count, size_t element_bytes);
 const char **split_names(const char *list, int64_t *count);
 
 void print_warning(const char *message, void *user);
+
+void print_parsed(const sb_parse_note *note, void *user);
+void print_row_counts(const sb_row_counts *rows);
+void print_loss_curve(const sb_loss_curve *curve, int64_t first_step, int64_t last_step);
 
 void print_command_help(const command *c);
 

@@ -9,7 +9,8 @@ static sb_status run(sb_context *context, const arguments *given)
     sb_export_options options = {.struct_size = sizeof options,
                                  .run = given->operands[0],
                                  .out = given->texts[FLAG_OUT_FILE],
-                                 .on_warning = print_warning};
+                                 .on_warning = print_warning,
+                                 .latest = given->switches[FLAG_LATEST]};
     sb_export_result result = {.struct_size = sizeof result};
     sb_status status = sb_export(context, &options, &result);
     if (!status && sb_context_rank(context) == 0) {
@@ -25,11 +26,11 @@ const command EXPORT_COMMAND = {
     .usage = "DIR --out FILE [OPTIONS]",
     .summary = "write a run's weights as one safetensors file",
     .details =
-        "Writes the weights of the newest whole checkpoint in DIR, with the names of TorchRec's\n"
+        "Writes the weights of the newest or best checkpoint in DIR, with the names of TorchRec's\n"
         "state_dict. Vocabularies go beside them. train --init starts from such a file.",
     .example = "shardbag export run --out model.safetensors",
     .operands = {"a run's folder"},
     .needed_flag = FLAG_OUT_FILE,
-    .flags = {FLAG_OUT_FILE, FLAG_TIMEOUT},
+    .flags = {FLAG_OUT_FILE, FLAG_LATEST, FLAG_TIMEOUT},
     .run = run,
 };

@@ -13,7 +13,10 @@ static sb_status run(sb_context *context, const arguments *given)
                                   .out = given->texts[FLAG_OUT_FILE],
                                   .verbatim = given->switches[FLAG_VERBATIM],
                                   .sharding = job_options_of(given).sharding,
-                                  .on_warning = print_warning};
+                                  .on_warning = print_warning,
+                                  .latest = given->switches[FLAG_LATEST],
+                                  .settings = given->settings,
+                                  .setting_count = given->setting_count};
     const char **kept =
         given->texts[FLAG_KEEP] ? split_names(given->texts[FLAG_KEEP], &options.kept_count) : NULL;
     options.kept_columns = kept;
@@ -33,10 +36,11 @@ const command PREDICT_COMMAND = {
     .summary = "score a file with a run's model",
     .details =
         "Writes a CSV file with a probability for each row of DATA, in its order, from the newest\n"
-        "whole checkpoint in DIR. DATA needs no labels. It runs on any number of ranks.",
+        "or best checkpoint in DIR. DATA needs no labels. It runs on any number of ranks.",
     .example = "mpirun -n 2 shardbag predict run clicks/eval.csv --out scores.csv --keep user,item",
     .operands = {"a run's folder", "a data file"},
     .needed_flag = FLAG_OUT_FILE,
-    .flags = {FLAG_OUT_FILE, FLAG_KEEP, FLAG_VERBATIM, FLAG_SHARDING, FLAG_THREADS, FLAG_TIMEOUT},
+    .flags = {FLAG_OUT_FILE, FLAG_KEEP, FLAG_VERBATIM, FLAG_LATEST, FLAG_SET, FLAG_SHARDING,
+              FLAG_THREADS, FLAG_TIMEOUT},
     .run = run,
 };

@@ -3,18 +3,27 @@
 
 #include "command.h"
 
-static sb_status run(sb_context *context, const arguments *given)
+static sb_status write_files(const arguments *given)
 {
+    sb_job *like = NULL;
+    sb_status status =
+        given->texts[FLAG_LIKE] ? sb_job_load(given->texts[FLAG_LIKE], NULL, &like) : SB_OK;
     sb_synth_options options = {.struct_size = sizeof options,
                                 .out = given->texts[FLAG_OUT],
                                 .samples = given->counts[FLAG_SAMPLES],
-                                .seed = (uint64_t)given->counts[FLAG_SEED]};
-    bool writes = sb_context_rank(context) == 0;
-    sb_status status = sb_context_agree(context, writes ? sb_synth(&options) : SB_OK);
-    if (!status && writes) {
-        printf("wrote train.csv, eval.csv and job.yaml to %s\n", given->texts[FLAG_OUT]);
+                                .seed = (uint64_t)given->counts[FLAG_SEED],
+                                .like = like};
+    status = status ? status : sb_synth(&options);
+    if (!status) {
+        printf("wrote train.csv, eval.csv and job.yaml to %s\n", options.out);
     }
+    sb_job_destroy(like);
     return status;
+}
+
+static sb_status run(sb_context *context, const arguments *given)
+{
+    return sb_context_agree(context, sb_context_rank(context) == 0 ? write_files(given) : SB_OK);
 }
 
 const command SYNTH_COMMAND = {
@@ -23,9 +32,9 @@ const command SYNTH_COMMAND = {
     .summary = "write a generated click log and its job",
     .details =
         "Writes a learnable click log with sessions to DIR, as train.csv and eval.csv, with\n"
-        "a job.yaml that trains on it.",
+        "a job.yaml that trains on it. With --like, the log has the shape of that job.",
     .example = "shardbag synth --out clicks --samples 1000000",
     .needed_flag = FLAG_OUT,
-    .flags = {FLAG_OUT, FLAG_SAMPLES, FLAG_SEED},
+    .flags = {FLAG_OUT, FLAG_LIKE, FLAG_SAMPLES, FLAG_SEED},
     .run = run,
 };

@@ -67,24 +67,51 @@ static void print_breakdown(const sb_breakdown *b)
            b->imbalance, b->threads, b->threads == 1 ? "" : "s");
 }
 
+static void print_evaluation(const sb_metrics *m, void *user)
+{
+    (void)user;
+    fprintf(stderr, "eval at step %" PRId64 ": AUC %.4f, log loss %.4f\n", m->step, m->auc,
+            m->logloss);
+}
+
+static void print_metrics(const char *name, const sb_metrics *m)
+{
+    if (isnan(m->auc)) {
+        printf("%s: log loss %.4f on %" PRId64 " samples; no AUC, as all have the same label\n",
+               name, m->logloss, m->samples);
+    } else if (m->samples > 0) {
+        printf("%s: normalised entropy %.4f, calibration %.4f, error rate %.4f\n", name,
+               m->normalized_entropy, m->calibration, m->error_rate);
+        printf("%s: AUC %.4f, log loss %.4f on %" PRId64 " samples\n", name, m->auc, m->logloss,
+               m->samples);
+    }
+}
+
 static void print_result(const sb_train_result *result)
 {
     if (result->steps > result->resumed_from_step) {
         print_breakdown(&result->breakdown);
+        print_loss_curve(&result->curve, result->resumed_from_step + 1, result->steps);
+        print_row_counts(&result->rows);
         printf("trained on %" PRId64 " samples in %" PRId64 " steps, at %.0f samples/s\n",
                result->samples, result->steps, result->samples_per_s);
     } else {
         printf("the run has had all its %" PRId64 " steps\n", result->steps);
     }
-    if (result->eval_samples == 0) {
-        printf("not evaluated: the job has no data.eval or data.eval_fraction\n");
-    } else if (isnan(result->auc)) {
-        printf("eval: log loss %.4f on %" PRId64 " samples; no AUC, as all have the same label\n",
-               result->logloss, result->eval_samples);
-    } else {
-        printf("eval: AUC %.4f, log loss %.4f on %" PRId64 " samples\n", result->auc,
-               result->logloss, result->eval_samples);
+    if (result->ending != SB_ENDED_AS_PLANNED) {
+        printf("ended as %s\n", result->ending == SB_ENDED_AT_TARGET
+                                    ? "the AUC reached train.target_auc"
+                                    : "train.patience evaluations brought no gain");
     }
+    if (result->eval.samples > 0 && result->eval.step != result->steps) {
+        printf("the best model is that of step %" PRId64 ", which predict and export take\n",
+               result->eval.step);
+    }
+    if (result->eval.samples == 0) {
+        printf("not evaluated: the job has no data.eval or data.eval_fraction\n");
+    }
+    print_metrics("eval", &result->eval);
+    print_metrics("test", &result->test);
 }
 
 static sb_status run(sb_context *context, const arguments *given)
@@ -106,6 +133,8 @@ static sb_status run(sb_context *context, const arguments *given)
                                     given->time_limit_s + (double)given->counts[FLAG_TIME_LIMIT],
                                 .should_stop = should_stop,
                                 .on_checkpoint = print_checkpoint,
+                                .on_parsed = print_parsed,
+                                .on_evaluation = print_evaluation,
                                 .dedup = given->dedup,
                                 .record = given->texts[FLAG_RECORD],
                                 .record_steps = given->counts[FLAG_RECORD_STEPS]};

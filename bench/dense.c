@@ -39,7 +39,7 @@ static sb_status build(arena *memory, int64_t count, rig *r)
     sb_table *described = NULL;
     table_set tables;
     model *m = &r->model;
-    SB_TRY(job_parse(memory, "the job", span_of(JOB), &job));
+    SB_TRY(job_parse(memory, "the job", span_of(JOB), NULL, &job));
     SB_TRY(job_copy_tables(memory, job, &described));
     SB_TRY(table_set_init(memory, described, 1, NULL, &tables));
     SB_TRY(model_declare(
@@ -62,9 +62,10 @@ static sb_status build(arena *memory, int64_t count, rig *r)
 static void take_step(rig *r)
 {
     model *m = &r->model;
-    const float *gradients = model_forward_and_back(m, &r->samples, r->samples.count);
+    const float *gradients =
+        model_forward_and_back(m, &r->samples, (batch_place){r->samples.count, 0});
     memcpy(m->tensors.sums, gradients, (size_t)m->tensors.float_count * sizeof *gradients);
-    model_update(m);
+    model_update(m, 1);
 }
 
 /* Returns their operations. The first layer's input needs no gradient. */

@@ -17,9 +17,11 @@
 #include <shardbag/breakdown.h>
 #include <shardbag/collection.h>
 #include <shardbag/context.h>
+#include <shardbag/init.h>
 #include <shardbag/job.h>
 #include <shardbag/model.h>
 #include <shardbag/plan.h>
+#include <shardbag/prepare.h>
 #include <shardbag/replay.h>
 #include <shardbag/status.h>
 #include <shardbag/synth.h>

@@ -115,7 +115,8 @@ SB_API sb_status sb_batch_expand(const sb_batch *batch, sb_batch **expanded);
 typedef struct sb_batch_write_options {
     size_t struct_size;
     /* A batch file with as many samples, or NULL. What it holds besides its batch, which is `grad`,
-     * `dense`, `labels` and metadata, is written too. It may be the file that is replaced. */
+     * `dense`, `labels`, `sample_weights` and metadata, is written too. It may be the file that is
+     * replaced. */
     const char *rest_from;
 } sb_batch_write_options;
 

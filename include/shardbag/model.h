@@ -1,5 +1,5 @@
 /* Using the model that a run has trained. Both functions take the run's newest whole checkpoint,
- * and may be called while it is still training. */
+ * or its best if the job has train.patience, and may be called while it is still training. */
 #ifndef SHARDBAG_MODEL_H
 #define SHARDBAG_MODEL_H
 
@@ -13,6 +13,7 @@ typedef struct sb_export_options {
     /* Called on rank 0 for each damaged checkpoint that is passed over. May be NULL. */
     void (*on_warning)(const char *message, void *user);
     void *user;
+    bool latest; /* take the newest checkpoint, even if another is the best */
 } sb_export_options;
 
 typedef struct sb_export_result {
@@ -23,9 +24,9 @@ typedef struct sb_export_result {
 } sb_export_result;
 
 /* Collective, on any number of ranks. Writes the weights as one safetensors file of F32, with the
- * names and shapes of TorchRec's state_dict. Vocabularies go beside it: those of NAME.safetensors
- * into NAME.vocabularies.safetensors. A rank holds a few megabytes of weights at a time. The file
- * takes its name only once it is whole. `result` has its struct_size set. */
+ * names and shapes of TorchRec's state_dict. Vocabularies and dense scaling go beside it: those of
+ * NAME.safetensors into NAME.vocabularies.safetensors. A rank holds a few megabytes of weights at a
+ * time. The file takes its name only once it is whole. `result` has its struct_size set. */
 SB_API sb_status sb_export(sb_context *context, const sb_export_options *options,
                            sb_export_result *result);
 
@@ -42,6 +43,10 @@ typedef struct sb_predict_options {
     /* Called on rank 0 for damaged checkpoints, and for data that is suspect. May be NULL. */
     void (*on_warning)(const char *message, void *user);
     void *user;
+    bool latest; /* take the newest checkpoint, even if another is the best */
+    /* Each "data.KEY=value", for data or joined files that differ from those of the run. */
+    const char *const *settings;
+    int64_t setting_count;
 } sb_predict_options;
 
 typedef struct sb_predict_result {

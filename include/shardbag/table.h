@@ -53,6 +53,8 @@ typedef struct sb_optimizer {
     sb_optimizer_type type;
     double lr;
     double eps; /* default 1e-8 */
+    double
+        weight_decay; /* decoupled, as in AdamW: an updated row is first scaled by 1 - lr * this */
 } sb_optimizer;
 
 /* Reads "auto", "table_wise", "row_wise", "column_wise" or "data_parallel"; fails on anything else.

@@ -4,7 +4,7 @@
 
 #include <shardbag/breakdown.h>
 #include <shardbag/collection.h>
-#include <shardbag/job.h>
+#include <shardbag/prepare.h>
 
 typedef struct sb_progress {
     int64_t step; /* steps done */
@@ -33,9 +33,36 @@ typedef struct sb_checkpoint_note {
     bool was_read; /* to resume from; otherwise it was written */
 } sb_checkpoint_note;
 
+/* Of the eval or test data, with its samples' weights. What needs both labels is NaN without them.
+ */
+typedef struct sb_metrics {
+    int64_t step;    /* of the model */
+    int64_t samples; /* 0 if there was no evaluation */
+    double auc;      /* exact, with ties counting half */
+    double logloss;
+    double normalized_entropy; /* the log loss over that of always predicting the base rate */
+    double calibration;        /* the mean probability over the base rate */
+    double error_rate;         /* with a threshold of one half */
+} sb_metrics;
+
+typedef enum sb_ending {
+    SB_ENDED_AS_PLANNED,  /* after its epochs or max_steps */
+    SB_ENDED_AT_TARGET,   /* train.target_auc */
+    SB_ENDED_WITHOUT_GAIN /* train.patience */
+} sb_ending;
+
+enum { SB_CURVE_POINTS = 64 };
+
+/* The mean training loss in equal runs of steps, of which the last may be shorter. */
+typedef struct sb_loss_curve {
+    int64_t count;
+    double losses[SB_CURVE_POINTS];
+} sb_loss_curve;
+
 typedef struct sb_train_options {
     size_t struct_size;
-    const char *out; /* the folder for checkpoints/, plan.json, metrics.jsonl and summary.json */
+    const char
+        *out; /* the folder for cache/, checkpoints/, plan.json, metrics.jsonl and summary.json */
     /* Called on rank 0 every two seconds or so, and after the last step. May be NULL. */
     void (*on_progress)(const sb_progress *progress, void *user);
     /* Called on rank 0 before the first step, for a launch that wastes the machine, and for data
@@ -59,11 +86,16 @@ typedef struct sb_train_options {
     const char *init; /* a weights file to start from if there is no checkpoint, or NULL */
     double
         time_limit_s; /* stop after the first step that ends this long after the call; 0 for none */
-    /* Called on every rank after each step, and during the evaluation. If it is true on any, all
+    /* Called on every rank after each step, during the last evaluation, and while data is
+     * parsed. If it is true on any, all
      * stop. May be NULL. */
     bool (*should_stop)(void *user);
     /* Called on rank 0 once a checkpoint has been committed or read. May be NULL. */
     void (*on_checkpoint)(const sb_checkpoint_note *note, void *user);
+    /* Called on rank 0 for each file that had to be parsed. May be NULL. */
+    void (*on_parsed)(const sb_parse_note *note, void *user);
+    /* Called on rank 0 for each evaluation that train.eval_every asks for. May be NULL. */
+    void (*on_evaluation)(const sb_metrics *metrics, void *user);
 } sb_train_options;
 
 typedef struct sb_train_result {
@@ -71,17 +103,19 @@ typedef struct sb_train_result {
     int64_t steps; /* these two of the whole run, also before a resume */
     int64_t samples;
     int64_t resumed_from_step;
-    double samples_per_s;   /* of this call's steps, without its checkpoints */
-    int64_t eval_samples;   /* 0 if the job has no eval data */
-    double auc;             /* NaN unless the eval data has both labels */
-    double logloss;         /* NaN without eval data */
+    double samples_per_s;   /* of this call's steps, without its checkpoints and evaluations */
     sb_breakdown breakdown; /* the mean over this call's steps */
+    sb_loss_curve curve;    /* over this call's steps */
+    sb_row_counts rows;
+    sb_ending ending;
+    sb_metrics eval; /* of the best checkpoint if the job has train.patience, else of the last */
+    sb_metrics test; /* of that same model */
 } sb_train_result;
 
 /* Collective, with the same job and options on all ranks. Reads the data, trains, evaluates, and
  * fills in `result`, whose struct_size is set. Sets OpenBLAS to one thread. A fault in the job or
- * the data is found before the first step. A run that stops early gives SB_STOPPED, and leaves a
- * checkpoint of its last step. */
+ * the data is found before the first step. A run that is asked to stop, or meets its time
+ * limit, gives SB_STOPPED, and leaves a checkpoint of its last step. */
 SB_API sb_status sb_train(sb_context *context, const sb_job *job, const sb_train_options *options,
                           sb_train_result *result);
 

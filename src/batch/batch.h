@@ -20,6 +20,7 @@ typedef struct samples {
     sb_batch batch;
     sb_matrix dense;
     float *labels;
+    float *weights;     /* of each sample's loss, or NULL */
     sb_matrix gradient; /* of the pooled output, for a step with no model */
 } samples;
 

@@ -7,8 +7,8 @@
 
 /* What a file holds besides its batch. Zero is nothing. */
 typedef struct batch_extras {
-    tensor tensors[3]; /* of grad, dense and labels */
-    const float *data[3];
+    tensor tensors[4]; /* of grad, dense, labels and sample_weights */
+    const float *data[4];
     int64_t count;
     json_t *metadata; /* an object of strings, or NULL */
 } batch_extras;

@@ -4,7 +4,7 @@
 
 static const char *const KNOWN_TENSORS[] = {
     "values",          "lengths", "offsets", "weights", "stride_per_key_per_rank",
-    "inverse_indices", "grad",    "dense",   "labels",
+    "inverse_indices", "grad",    "dense",   "labels",  "sample_weights",
 };
 
 static sb_status parse_names(arena *memory, const char *text, const char *const **names,
@@ -140,7 +140,8 @@ static sb_status read_extra(arena *memory, const tensor_file *from, const char *
     }
     tensor t;
     const float *data = NULL;
-    SB_TRY(read_floats(memory, from, name, strcmp(name, "labels") == 0 ? 1 : 2, &t, &data));
+    SB_TRY(read_floats(memory, from, name,
+                       strcmp(name, "grad") == 0 || strcmp(name, "dense") == 0 ? 2 : 1, &t, &data));
     if (t.rows != sample_count) {
         return REFUSE("%s: tensor \"%s\" has %" PRId64
                       " rows, so it cannot go with a batch of stride %" PRId64,
@@ -158,5 +159,6 @@ sb_status batch_read_extras(arena *memory, const char *path, int64_t sample_coun
     *extras = (batch_extras){.metadata = tensor_file_all_metadata(&from)};
     SB_TRY(read_extra(memory, &from, "grad", sample_count, extras));
     SB_TRY(read_extra(memory, &from, "dense", sample_count, extras));
-    return read_extra(memory, &from, "labels", sample_count, extras);
+    SB_TRY(read_extra(memory, &from, "labels", sample_count, extras));
+    return read_extra(memory, &from, "sample_weights", sample_count, extras);
 }

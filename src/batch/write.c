@@ -2,7 +2,7 @@
 #include "batch/file.h"
 #include "core/handle.h"
 
-enum { MAX_TENSORS = 8 };
+enum { MAX_TENSORS = 9 };
 
 /* The file's header comes before its tensors among the spans. */
 typedef struct contents {

@@ -12,7 +12,7 @@ uint64_t hash_span(span word)
     return XXH3_64bits(word.data, (size_t)word.length);
 }
 
-static span word_at(const dictionary *words, int64_t number)
+span dictionary_word(const dictionary *words, int64_t number)
 {
     return (span){words->bytes + words->starts[number],
                   words->starts[number + 1] - words->starts[number]};
@@ -23,7 +23,7 @@ static uint32_t *slot_of(const dictionary *words, span word)
 {
     uint64_t mask = (uint64_t)words->slot_count - 1;
     uint64_t at = hash_span(word) & mask;
-    while (words->slots[at] && !span_equals(word_at(words, words->slots[at] - 1), word)) {
+    while (words->slots[at] && !span_equals(dictionary_word(words, words->slots[at] - 1), word)) {
         at = (at + 1) & mask;
     }
     return &words->slots[at];
@@ -41,7 +41,7 @@ static sb_status double_slots(arena *memory, dictionary *words)
     words->slot_count = slot_count;
     clear_slots(words);
     for (int64_t number = 0; number < words->count; number++) {
-        *slot_of(words, word_at(words, number)) = (uint32_t)number + 1;
+        *slot_of(words, dictionary_word(words, number)) = (uint32_t)number + 1;
     }
     return SB_OK;
 }

@@ -17,6 +17,8 @@ typedef struct dictionary {
 /* The word's number, or -1. */
 int64_t dictionary_find(const dictionary *words, span word);
 
+span dictionary_word(const dictionary *words, int64_t number);
+
 /* Gives the word's number, after adding the word if it is new. */
 sb_status dictionary_add(arena *memory, dictionary *words, span word, int64_t *number);
 

@@ -3,7 +3,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -24,6 +26,11 @@ static sb_status not_regular(sb_code code, const char *path)
 static void close_file(void *opened)
 {
     close(((file *)opened)->descriptor);
+}
+
+static uint64_t nanoseconds_of(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
 }
 
 sb_status file_open(arena *memory, const char *path, file_mode mode, file **opened)
@@ -51,6 +58,8 @@ sb_status file_open(arena *memory, const char *path, file_mode mode, file **open
         return not_regular(code, path);
     }
     f->bytes = facts.st_size;
+    f->written_ns = nanoseconds_of(facts.st_mtim);
+    f->changed_ns = nanoseconds_of(facts.st_ctim);
     return SB_OK;
 }
 
@@ -222,6 +231,13 @@ bool paths_are_one(const char *a, const char *b)
 {
     short_text identity = path_identity(a);
     return identity.text[0] && strcmp(identity.text, path_identity(b).text) == 0;
+}
+
+sb_status path_resolve(arena *memory, const char *path, const char **resolved)
+{
+    char whole[PATH_MAX];
+    return realpath(path, whole) ? arena_print(memory, resolved, "%s", whole)
+                                 : system_error(SB_ERROR_INPUT, path, "open");
 }
 
 sb_status path_join(arena *memory, const char *folder, const char *name, const char **path)

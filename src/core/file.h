@@ -12,7 +12,9 @@ enum { FORMAT_VERSION = 1 };
 typedef struct file {
     int descriptor;
     const char *path;
-    int64_t bytes; /* its size when opened, plus what file_append has added */
+    int64_t bytes;       /* its size when opened, plus what file_append has added */
+    uint64_t written_ns; /* when opened: the times of its last write, and of any last change */
+    uint64_t changed_ns;
 } file;
 
 typedef enum file_mode {
@@ -77,6 +79,9 @@ short_text path_identity(const char *path);
 
 /* Whether both lead to the same file or folder. */
 bool paths_are_one(const char *a, const char *b);
+
+/* From the root, with no links. The path leads somewhere. */
+sb_status path_resolve(arena *memory, const char *path, const char **resolved);
 
 sb_status path_join(arena *memory, const char *folder, const char *name, const char **path);
 

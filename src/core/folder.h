@@ -7,6 +7,9 @@
 /* Creates the missing parents too. A folder that exists is no error. */
 sb_status folder_create(const char *path);
 
+/* A new folder in $TMPDIR, which the arena removes. */
+sb_status folder_create_temporary(arena *memory, const char **path);
+
 bool folder_has_entries(const char *path);
 
 /* The names in it, in order. `*names` starts as NULL. */

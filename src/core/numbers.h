@@ -13,6 +13,9 @@
 /* The floats in a cache line. */
 enum { LINE_FLOATS = 16 };
 
+/* What exchanges and records are counted in. */
+enum { WORD_BYTES = 4 };
+
 static inline int64_t min64(int64_t a, int64_t b)
 {
     return a < b ? a : b;

@@ -15,6 +15,14 @@ static inline uint64_t random_bits(uint64_t key, uint64_t counter)
     return bits ^ (bits >> 31);
 }
 
+/* A draw of 32 bits, for loops that vector units run: they can multiply at that width. */
+static inline uint32_t random_narrow_bits(uint32_t counter)
+{
+    uint32_t bits = counter * 0x9e3779b9U;
+    bits = (bits ^ bits >> 16) * 0x85ebca6bU;
+    return (bits ^ bits >> 13) * 0xc2b2ae35U;
+}
+
 /* Uniform in [0, 1). */
 static inline double random_unit(uint64_t key, uint64_t counter)
 {

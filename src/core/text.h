@@ -16,7 +16,20 @@ typedef struct span {
 span span_of(const char *text);
 bool span_equals(span a, span b);
 bool span_equals_folded(span a, span b); /* ignores the case of ASCII letters */
-span span_trim(span text);               /* drops spaces and tabs at both ends */
+
+/* Drops spaces and tabs at both ends. */
+static inline span span_trim(span text)
+{
+    while (text.length > 0 && (text.data[0] == ' ' || text.data[0] == '\t')) {
+        text.data++;
+        text.length--;
+    }
+    while (text.length > 0 &&
+           (text.data[text.length - 1] == ' ' || text.data[text.length - 1] == '\t')) {
+        text.length--;
+    }
+    return text;
+}
 
 /* Writes the text to `to` with its ASCII letters in lower case, and returns that copy. */
 span span_fold(span text, char *to);

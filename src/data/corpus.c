@@ -1,110 +1,205 @@
-/* Reads the training rows first, which build the vocabularies, and then the eval rows. */
+/* Puts the recipe, the side tables, the cache and the codebook together. */
 #include "data/corpus.h"
 
-#include "core/numbers.h"
-#include "data/order.h"
-#include "data/paths.h"
-#include "data/warnings.h"
-#include "job/tables.h"
+#include "core/random.h"
+#include "data/survey.h"
+#include "source/paths.h"
 
-enum { MIN_SAMPLE_ROWS = 8192, MAX_SAMPLE_BYTES = 8 << 20 };
+enum { MIN_SAMPLE_ROWS = 8192, MAX_SAMPLE_BYTES = 16 << 20 };
 
-/* One reading of a list of files, into one dataset. */
-typedef struct pass {
-    arena *memory;
-    corpus *corpus;
-    int64_t budget;
-    bool is_training;
-    int64_t row; /* counted over all the files */
-} pass;
-
-int64_t corpus_bytes(const corpus *c)
+sb_status corpus_cache_folder(arena *memory, const sb_job *job, const char *run,
+                              const char **folder)
 {
-    return c->train.bytes + c->eval.bytes + c->encoder.vocabulary_bytes;
+    const char *stated = job->data.cache;
+    *folder = NULL;
+    if (!stated) {
+        return run ? path_join(memory, run, "cache", folder) : SB_OK;
+    }
+    SB_TRY(paths_folder(memory, job, folder));
+    return path_join(memory, stated[0] == '/' ? "" : *folder, stated, folder);
 }
 
-static sb_status take_row(pass *p, source *from)
-{
-    corpus *c = p->corpus;
-    double fraction = c->encoder.config->eval_fraction;
-    if (fraction > 0 && order_holds_out(p->row++, fraction) == p->is_training) {
-        skip_row(&c->encoder, from);
-        return SB_OK;
-    }
-    SB_TRY(encode_row(&c->encoder, from));
-    SB_TRY(dataset_append(p->memory, p->is_training ? &c->train : &c->eval, &c->encoder));
-    if (corpus_bytes(c) > p->budget) {
-        return REFUSE("%s:%" PRId64 ": the data up to here fills a rank's %s of memory, and each "
-                      "rank holds all of it; use fewer files, or fewer ranks on each node",
-                      from->rows.path, from->rows.line, text_of_bytes((double)p->budget).text);
-    }
-    return SB_OK;
-}
+typedef struct file_lists {
+    name_list by_split[SPLIT_COUNT];
+    name_list all; /* in that order */
+} file_lists;
 
-static sb_status read_file(pass *p, const char *path)
+static sb_status start(arena *memory, const sb_job *job, file_lists *files, corpus *c)
 {
-    SCOPED_ARENA(scratch);
-    source from = {.is_training = p->is_training};
-    SB_TRY(source_open(&scratch, &p->corpus->encoder, path, &from));
-    for (;;) {
-        bool has_row = false;
-        SB_TRY(source_next_row(&from, &has_row));
-        if (!has_row) {
-            return SB_OK;
-        }
-        SB_TRY(take_row(p, &from));
-    }
-}
-
-static sb_status read_files(pass p, name_list files)
-{
-    for (int64_t i = 0; i < files.count; i++) {
-        SB_TRY(read_file(&p, files.items[i]));
-    }
-    const dataset *filled = p.is_training ? &p.corpus->train : &p.corpus->eval;
-    if (files.count > 0 && filled->row_count == 0) {
-        return REFUSE("%s: has no rows to %s on", files.items[0],
-                      p.is_training ? "train" : "evaluate");
-    }
-    return SB_OK;
-}
-
-sb_status corpus_load(arena *memory, const sb_job *job, dictionary *vocabularies, int64_t budget,
-                      corpus *c)
-{
-    *c = (corpus){0};
+    decoder *d = &c->decoder;
     if (job->data.train.count == 0) {
         return REFUSE("%s: data.train is missing; name the files to train on", job->path);
     }
-    name_list train;
-    name_list eval;
-    SB_TRY(paths_expand(memory, job->path, job->data.train, &train));
-    SB_TRY(paths_expand(memory, job->path, job->data.eval, &eval));
-    SB_TRY(encoder_init(memory, job, (encoder_options){.vocabularies = vocabularies}, &c->encoder));
-
-    SB_TRY(read_files((pass){memory, c, budget, .is_training = true}, train));
-    SB_TRY(read_files((pass){memory, c, budget, .is_training = false},
-                      job->data.eval_fraction > 0 ? train : eval));
-    SB_TRY(warnings_find(memory, &c->encoder, train, eval, &c->warnings));
-    return encoder_tables(&c->encoder, job, &c->tables);
-}
-
-int64_t corpus_batch_size(const corpus *c, const train_config *config)
-{
-    return min64(config->batch_size, max64(c->train.row_count, c->eval.row_count));
-}
-
-sb_status corpus_sample(arena *memory, const corpus *c, const train_config *config, gathered *out)
-{
-    const dataset *data = &c->train;
-    int64_t count = min64(max64(config->batch_size, MIN_SAMPLE_ROWS), data->row_count);
-    count = min64(count, divide_up(MAX_SAMPLE_BYTES, divide_up(data->bytes, data->row_count)));
-    sample_order order = order_of_epoch(data->row_count, (uint64_t)config->seed, 0);
-    int64_t *rows = NULL;
-    SB_TRY(RESERVE(memory, rows, count));
-    for (int64_t i = 0; i < count; i++) {
-        rows[i] = config->shuffle ? order_row(order, i) : i;
+    const name_list stated[] = {job->data.train, job->data.eval, job->data.test};
+    for (split s = 0; s < SPLIT_COUNT; s++) {
+        SB_TRY(paths_expand(memory, job, stated[s], &files->by_split[s]));
+        for (int64_t i = 0; i < files->by_split[s].count; i++) {
+            SB_TRY(names_add(memory, &files->all, files->by_split[s].items[i]));
+        }
     }
-    return dataset_gather(memory, data, &c->encoder, (sb_ints){rows, count, SB_INT64}, LONE_THREAD,
-                          out);
+    SB_TRY(recipe_init(memory, job, (recipe_options){0}, &d->recipe));
+    SB_TRY(side_tables_load(memory, &d->recipe, &c->findings, &d->side_tables));
+    c->digest = c->findings.sum.digest;
+    return SB_OK;
+}
+
+static sb_status check_rows(arena *memory, corpus *c, const dataset *data, const char *path,
+                            const char *kind)
+{
+    const tally *t = &data->stored;
+    if (data->row_count == 0) {
+        return REFUSE("%s: has no rows to %s on%s", path, kind,
+                      t->counts[SIGN_BAD_ROW] + t->counts[SIGN_DROPPED_ROW] > 0 && t->rows == 0
+                          ? ", but for bad and dropped ones"
+                          : "");
+    }
+    int64_t positives = t->counts[SIGN_POSITIVE_LABEL];
+    return data->split == SPLIT_TRAIN && t->rows > 1 && (positives == 0 || positives == t->rows)
+               ? findings_warn(memory, &c->findings, "%s: all labels to %s on are %s", path, kind,
+                               positives ? "positive" : "negative")
+               : SB_OK;
+}
+
+static sb_status make_datasets(arena *memory, const file_lists *files, const cache_entry *entries,
+                               corpus *c)
+{
+    static const char *const verbs[] = {"train", "evaluate", "test"};
+    const data_config *config = &c->decoder.recipe.job->data;
+    const double fractions[] = {1, config->eval_fraction, config->test_fraction};
+    dataset *const sets[] = {&c->train, &c->eval, &c->test};
+    double held = config->eval_fraction + config->test_fraction;
+    const cache_entry *own = entries;
+    for (split s = 0; s < SPLIT_COUNT; own += files->by_split[s++].count) {
+        bool is_of_training_files = fractions[s] > 0;
+        name_list list = files->by_split[is_of_training_files ? SPLIT_TRAIN : s];
+        if (is_of_training_files && held > 0) {
+            *sets[s] = (dataset){s, held, .test_share = config->test_fraction / held};
+        }
+        SB_TRY(dataset_init(memory, is_of_training_files ? entries : own, list.count, sets[s]));
+        SB_TRY(list.count > 0 ? check_rows(memory, c, sets[s], list.items[0], verbs[s]) : SB_OK);
+    }
+    return SB_OK;
+}
+
+static sb_status take_entries(arena *memory, const file_lists *files, const cache_entry *entries,
+                              corpus *c)
+{
+    const recipe *r = &c->decoder.recipe;
+    for (const cache_entry *e = entries; e < entries + files->all.count; e++) {
+        SB_TRY(findings_add_file(memory, &c->findings, r, e->path, &e->tally));
+    }
+    name_list train = files->by_split[SPLIT_TRAIN];
+    name_list others = {files->all.items + train.count, files->all.count - train.count};
+    SB_TRY(findings_warn_of_rows(memory, &c->findings));
+    SB_TRY(findings_warn_of_leaks(memory, &c->findings, r, train, others));
+    SB_TRY(make_datasets(memory, files, entries, c));
+    c->digest =
+        random_bits(random_bits(c->digest, c->train.stored.digest), (uint64_t)c->train.row_count);
+    return SB_OK;
+}
+
+sb_status corpus_open(arena *memory, const cache_request *request, const sb_job *job, corpus *c)
+{
+    sb_context *context = request->context;
+    file_lists files = {0};
+    cache_entry *entries = NULL;
+    *c = (corpus){0};
+    SB_TRY_ALL(context, start(memory, job, &files, c));
+    SB_TRY(dist_require_same(context, "joined files",
+                             json_pack("{s:o}", "digest", json_of_hash(c->digest))));
+    SB_TRY(cache_fill(memory, request, &c->decoder.recipe, files.all,
+                      c->findings.sum.counts[SIGN_BAD_ROW], &entries));
+    return sb_context_agree(context, take_entries(memory, &files, entries, c));
+}
+
+static int64_t sample_rows(const dataset *data, int64_t wanted)
+{
+    return min64(min64(max64(wanted, MIN_SAMPLE_ROWS), data->row_count),
+                 divide_up(MAX_SAMPLE_BYTES, max64(dataset_row_bytes(data), 1)));
+}
+
+static sb_status read_first_rows(arena *memory, const dataset *data, int64_t count,
+                                 record_list *list)
+{
+    SCOPED_ARENA(scratch);
+    part_reader *reader = NULL;
+    SB_TRY(dataset_new_reader(&scratch, &reader));
+    return dataset_read(data, reader, (range){0, count}, memory, list);
+}
+
+static sb_status warn_of_first_rows(arena *memory, corpus *c, const dataset *data,
+                                    bool must_be_known)
+{
+    SCOPED_ARENA(scratch);
+    record_list list = {0};
+    decoded first = {0};
+    SB_TRY(read_first_rows(&scratch, data, sample_rows(data, 0), &list));
+    SB_TRY(decoder_make_batch(&scratch, &c->decoder, &list, LONE_THREAD, &first));
+    return findings_warn_of_misses(memory, &c->findings, &c->decoder.recipe, &first.misses,
+                                   data == &c->train ? "sampled training" : "sampled eval",
+                                   must_be_known);
+}
+
+sb_status corpus_complete(arena *memory, sb_context *context, const codebook *given, corpus *c)
+{
+    decoder *d = &c->decoder;
+    if (given) {
+        d->codebook = *given;
+    } else {
+        SB_TRY_ALL(context, codebook_init(memory, d->recipe.job, &d->codebook));
+        SB_TRY(job_needs_codebook(d->recipe.job) ? survey_learn(memory, context, &c->train, d)
+                                                 : SB_OK);
+    }
+    sb_status status = decoder_tables(memory, d, &c->tables);
+    if (!status && context->rank == 0) {
+        status = warn_of_first_rows(memory, c, &c->train, true);
+        status = status ? status : warn_of_first_rows(memory, c, &c->eval, false);
+    }
+    return sb_context_agree(context, status);
+}
+
+sb_row_counts corpus_row_counts(const corpus *c)
+{
+    const int64_t *counts = c->findings.sum.counts;
+    return (sb_row_counts){c->train.row_count, c->eval.row_count, c->test.row_count,
+                           counts[SIGN_DROPPED_ROW], counts[SIGN_BAD_ROW]};
+}
+
+int64_t corpus_bytes(const corpus *c, int rank_count)
+{
+    const decoder *d = &c->decoder;
+    int64_t bytes = codebook_bytes(&d->codebook, d->recipe.job);
+    for (int64_t index = 1; index < d->recipe.form_count; index++) {
+        bytes += side_table_bytes(&d->side_tables[index]);
+    }
+    return bytes + (d->recipe.job->train.shuffle ? dealer_bytes(&c->train, rank_count) : 0);
+}
+
+int64_t corpus_batch_size(const corpus *c)
+{
+    return min64(c->decoder.recipe.job->train.batch_size,
+                 max64(c->train.row_count, max64(c->eval.row_count, c->test.row_count)));
+}
+
+dealer corpus_dealer(arena *memory, sb_context *context, const corpus *c, int64_t batch_size)
+{
+    const sb_job *job = c->decoder.recipe.job;
+    return (dealer){memory,     context,
+                    &c->train,  (uint64_t)job->train.seed,
+                    batch_size, .group_key = job->data.group_by ? job->data.joins.count : -1};
+}
+
+sb_status corpus_sample(arena *memory, const sb_context *context, const corpus *c, decoded *out)
+{
+    record_list list = {0};
+    dealer d;
+    SCOPED_ARENA(scratch);
+    const train_config *config = &c->decoder.recipe.job->train;
+    int64_t count = sample_rows(&c->train, config->batch_size);
+    sb_context *alone = NULL;
+    SB_TRY(context_alone(&scratch, context, &alone));
+    d = corpus_dealer(&scratch, alone, c, count);
+    SB_TRY(config->shuffle ? dealer_deal(&d, (cursor){0}, &list)
+                           : read_first_rows(&scratch, &c->train, count, &list));
+    return decoder_make_batch(memory, &c->decoder, &list, LONE_THREAD, out);
 }

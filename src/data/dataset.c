@@ -1,74 +1,110 @@
-/* Records lie in chunks, which never move, so a dataset grows without being copied. */
+/* A row's number counts the dataset's own rows, and its stored number all rows of the files. */
 #include "data/dataset.h"
 
-#include "core/numbers.h"
-#include "core/random.h"
-#include "data/record.h"
+#include "data/order.h"
 
-enum { CHUNK_BYTES = 4 << 20 };
+/* What is read at once stays in cache while it is checked and sifted. */
+enum { MOST_ROWS_AT_ONCE = 512 };
 
-sb_status dataset_append(arena *memory, dataset *d, const encoder *e)
+sb_status dataset_init(arena *memory, const cache_entry *entries, int64_t count, dataset *d)
 {
-    if (e->record_bytes > d->chunk_room) {
-        d->chunk = NULL;
-        d->chunk_room = max64(CHUNK_BYTES, e->record_bytes);
-        SB_TRY(RESERVE(memory, d->chunk, d->chunk_room));
-    }
-    SB_TRY(RESERVE(memory, d->records, d->row_count + 1));
-    d->records[d->row_count++] = memcpy(d->chunk, e->record, (size_t)e->record_bytes);
-    d->digest = random_bits(d->digest, hash_span((span){(char *)e->record, e->record_bytes}));
-    d->chunk += e->record_bytes;
-    d->chunk_room -= e->record_bytes;
-    d->bytes += e->record_bytes + (int64_t)sizeof *d->records;
-    return SB_OK;
-}
-
-static sb_status gather_labels_and_dense(arena *memory, int64_t dense_count, gathered *out)
-{
-    samples *s = &out->samples;
-    SB_TRY(RESERVE(memory, s->labels, s->count));
-    SB_TRY(matrix_reserve(memory, &s->dense, s->count, dense_count));
-    size_t dense_bytes = (size_t)dense_count * sizeof(float);
-    for (int64_t i = 0; i < s->count; i++) {
-        s->labels[i] = out->cursors[i][0];
-        memcpy(matrix_row(s->dense, i), out->cursors[i] + 1, dense_bytes);
-        out->cursors[i] += 1 + dense_bytes;
-    }
-    return SB_OK;
-}
-
-/* Records go by sample and batches by key, so each sample's cursor moves one bag for each key. */
-static sb_status gather_bags(arena *memory, const encoder *e, team reader, gathered *out)
-{
-    int64_t bag_count = 0;
-    int64_t value_count = 0;
-    SB_TRY(RESERVE(memory, out->lengths, e->input_count * out->samples.count));
-    for (int64_t key = 0; key < e->input_count; key++) {
-        for (int64_t i = 0; i < out->samples.count; i++) {
-            int64_t first = value_count;
-            for (int64_t id; (id = record_take_id(&out->cursors[i])) != END_OF_BAG;) {
-                SB_TRY(RESERVE_AMPLY(memory, out->values, value_count + 1));
-                out->values[value_count++] = id;
-            }
-            out->lengths[bag_count++] = (int32_t)(value_count - first);
+    int64_t stored_rows = 0;
+    for (const cache_entry *e = entries; e < entries + count; e++) {
+        tally_add(&d->stored, &e->tally, 0);
+        SB_TRY(RESERVE(memory, d->parts, d->part_count + e->part_count));
+        SB_TRY(RESERVE(memory, d->part_ends, d->part_count + e->part_count));
+        for (const cache_part *p = e->parts; p < e->parts + e->part_count; p++) {
+            d->parts[d->part_count] = p;
+            d->part_ends[d->part_count] = stored_rows += p->rows;
+            d->part_count += p->rows > 0;
         }
-        team_pause(reader);
     }
-    out->samples.batch.arrays = (sb_batch_arrays){.keys = e->keys,
-                                                  .key_count = e->input_count,
-                                                  .lengths = {out->lengths, bag_count, SB_INT32},
-                                                  .values = {out->values, value_count, SB_INT64}};
+    int64_t held = order_held_before(stored_rows, d->fraction);
+    int64_t tested = order_held_before(held, d->test_share);
+    const int64_t counts[] = {
+        [SPLIT_TRAIN] = stored_rows - held, [SPLIT_EVAL] = held - tested, [SPLIT_TEST] = tested};
+    d->row_count = counts[d->split];
     return SB_OK;
 }
 
-sb_status dataset_gather(arena *memory, const dataset *d, const encoder *e, sb_ints rows,
-                         team reader, gathered *out)
+sb_status dataset_new_reader(arena *memory, part_reader **reader)
 {
-    out->samples.count = rows.count;
-    SB_TRY(RESERVE(memory, out->cursors, rows.count));
-    for (int64_t i = 0; i < rows.count; i++) {
-        out->cursors[i] = d->records[ints_at(rows, i)];
+    *reader = NULL;
+    SB_TRY(RESERVE(memory, *reader, 1));
+    return arena_defer(memory, part_reader_release, *reader);
+}
+
+/* The test rows are held out of the held-out rows. */
+static int64_t stored_row(const dataset *d, int64_t row)
+{
+    if (d->split == SPLIT_TRAIN) {
+        return order_kept_row(row, d->fraction);
     }
-    SB_TRY(gather_labels_and_dense(memory, e->dense_count, out));
-    return gather_bags(memory, e, reader, out);
+    return order_held_row(
+        (d->split == SPLIT_TEST ? order_held_row : order_kept_row)(row, d->test_share),
+        d->fraction);
+}
+
+static int64_t part_of(const dataset *d, int64_t stored)
+{
+    range open = {0, d->part_count - 1};
+    while (open.begin < open.end) {
+        int64_t middle = open.begin + range_size(open) / 2;
+        open = d->part_ends[middle] <= stored ? (range){middle + 1, open.end}
+                                              : (range){open.begin, middle};
+    }
+    return open.begin;
+}
+
+/* Both move the dataset's records among the stored rows from the list's room into the list. */
+static void sift_kept(const dataset *d, range stored, const uint32_t *record, record_list *list)
+{
+    int64_t held = order_held_before(stored.begin, d->fraction);
+    int64_t next_held = order_held_row(held, d->fraction);
+    for (int64_t row = stored.begin; row < stored.end; row++) {
+        const uint32_t *next = record + record[0];
+        if (row == next_held) {
+            next_held = order_held_row(++held, d->fraction);
+        } else {
+            records_add(list, record);
+        }
+        record = next;
+    }
+}
+
+static void sift_held(const dataset *d, int64_t first_row, range stored, const uint32_t *record,
+                      record_list *list)
+{
+    for (int64_t row = stored.begin, wanted = row; row < stored.end; row++) {
+        const uint32_t *next = record + record[0];
+        if (row == wanted) {
+            records_add(list, record);
+            wanted = stored_row(d, ++first_row);
+        }
+        record = next;
+    }
+}
+
+sb_status dataset_read(const dataset *d, part_reader *reader, range rows, arena *memory,
+                       record_list *list)
+{
+    int64_t end = range_size(rows) > 0 ? stored_row(d, rows.end - 1) + 1 : 0;
+    for (int64_t row = rows.begin; row < rows.end;) {
+        int64_t first = stored_row(d, row);
+        int64_t number = part_of(d, first);
+        int64_t part_start = d->part_ends[number] - d->parts[number]->rows;
+        range stored = {first, min64(min64(end, d->part_ends[number]), first + MOST_ROWS_AT_ONCE)};
+        const uint32_t *record = NULL;
+        int64_t before = list->count;
+        SB_TRY(part_read(reader, d->parts[number],
+                         (range){first - part_start, stored.end - part_start}, memory, list,
+                         &record));
+        if (d->split == SPLIT_TRAIN) {
+            sift_kept(d, stored, record, list);
+        } else {
+            sift_held(d, row, stored, record, list);
+        }
+        row += list->count - before;
+    }
+    return SB_OK;
 }

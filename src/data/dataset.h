@@ -1,35 +1,36 @@
-/* Records in memory, and the batches made from them. */
+/* The rows to train, to evaluate or to test on, as one sequence over the parts of the cache. */
 #ifndef SB_DATA_DATASET_H
 #define SB_DATA_DATASET_H
 
-#include "batch/batch.h"
-#include "core/team.h"
-#include "data/encoder.h"
+#include "data/entry.h"
 
-/* Zero is an empty dataset. */
+typedef enum split { SPLIT_TRAIN, SPLIT_EVAL, SPLIT_TEST, SPLIT_COUNT } split;
+
 typedef struct dataset {
+    split split;       /* which of the stored rows it has; SPLIT_TRAIN if none are held out */
+    double fraction;   /* of the stored rows that are held out, or 0 */
+    double test_share; /* of those */
     int64_t row_count;
-    const uint8_t **records;
-    int64_t bytes;
-    uint64_t digest; /* of all records, in order */
-    uint8_t *chunk;  /* the free end of the newest chunk of records */
-    int64_t chunk_room;
+    const cache_part **parts; /* those that have rows */
+    int64_t *part_ends;       /* in stored rows */
+    int64_t part_count;
+    tally stored; /* the sum of its files' */
 } dataset;
 
-/* Zero is ready for dataset_gather. Its memory is reused from batch to batch. */
-typedef struct gathered {
-    samples samples;
-    const uint8_t **cursors;
-    int32_t *lengths;
-    int64_t *values;
-} gathered;
+/* The members up to `test_share` are set, and the rest is zero. */
+sb_status dataset_init(arena *memory, const cache_entry *entries, int64_t count, dataset *d);
 
-/* Adds the encoder's latest record. */
-sb_status dataset_append(arena *memory, dataset *d, const encoder *e);
+/* The mean size of a record. */
+static inline int64_t dataset_row_bytes(const dataset *d)
+{
+    return divide_up(d->stored.words * WORD_BYTES, max64(d->stored.rows, 1));
+}
 
-/* Makes a plain batch of the listed rows, with their labels and dense values. The team only pauses.
- */
-sb_status dataset_gather(arena *memory, const dataset *d, const encoder *e, sb_ints rows,
-                         team reader, gathered *out);
+/* A reader that the arena releases. */
+sb_status dataset_new_reader(arena *memory, part_reader **reader);
+
+/* Adds a range of its rows to the list, which grows in `memory`. */
+sb_status dataset_read(const dataset *d, part_reader *reader, range rows, arena *memory,
+                       record_list *list);
 
 #endif

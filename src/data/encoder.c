@@ -1,247 +1,251 @@
-/* From cells to a label, transformed dense values, and bags of row numbers. */
+/* From cells to keys, numbers and bags. */
 #include "data/encoder.h"
 
-#include <math.h>
+#include <float.h>
 
-#include "core/numbers.h"
-#include "data/record.h"
+#include "source/values.h"
 
-enum { UNSEEN_ROW = 0 };
-
-static sb_status add_column(encoder *e, const char *name)
+sb_status encoder_open(encoder *e, const char *path)
 {
-    SB_TRY(RESERVE(e->memory, e->columns.items, e->columns.count + 1));
-    e->columns.items[e->columns.count++] = name;
-    return SB_OK;
-}
-
-int64_t dense_column_count(const data_config *config)
-{
-    return config->format == FORMAT_CRITEO && !config->dense.items ? CRITEO_DENSE
-                                                                   : config->dense.count;
-}
-
-static sb_status add_label_and_dense(encoder *e, const char *job_path)
-{
-    const data_config *config = e->config;
-    bool is_criteo = config->format == FORMAT_CRITEO;
-    if (!config->label && !is_criteo) {
-        return REFUSE("%s: data.label is missing; name the column to predict", job_path);
+    const form *f = e->form;
+    SB_TRY(recipe_open(e->memory, e->recipe, f, path, &e->source));
+    SB_TRY(RESERVE(e->memory, e->list_separators, f->inputs.count));
+    for (int i = 0; i < SMALL_COUNTS; i++) {
+        e->small_logs[i] = (float)log1p(i);
     }
-    SB_TRY(e->first_dense ? add_column(e, config->label ? config->label : CRITEO_COLUMNS[0])
-                          : SB_OK);
-    e->dense_count = dense_column_count(config);
-    for (int64_t i = 0; i < e->dense_count; i++) {
-        SB_TRY(add_column(e, config->dense.items ? config->dense.items[i] : CRITEO_COLUMNS[1 + i]));
+    e->mark = source_decimal_mark(&e->source, f->dialect);
+    for (int64_t i = 0; i < f->inputs.count; i++) {
+        const char *own = source_list_separator(&e->source, form_input_column(f, i));
+        e->list_separators[i] =
+            own ? span_of(own) : e->recipe->inputs[f->inputs.items[i]].list_separator;
     }
     return SB_OK;
 }
 
-/* The key is the column's name, followed by the table's where an earlier input has taken that. */
-static sb_status add_input(encoder *e, input added, const char *column, dictionary *taken_keys)
+static inline span unless_missing(const encoder *e, span value)
 {
-    SB_TRY(RESERVE(e->memory, e->inputs, e->input_count + 1));
-    SB_TRY(RESERVE(e->memory, e->keys, e->input_count + 1));
-    const char *key = column;
-    while (dictionary_find(taken_keys, span_of(key)) >= 0) {
-        SB_TRY(arena_print(e->memory, &key, "%s@%s", key, added.table->table.name));
-    }
-    SB_TRY(dictionary_add_unique(e->memory, taken_keys, key, "key"));
-    e->keys[e->input_count] = key;
-    e->inputs[e->input_count++] = added;
-    return add_column(e, column);
+    name_list marks = e->recipe->job->data.missing;
+    return marks.count > 0 && value_is_among(value, marks) ? (span){value.data, 0} : value;
 }
 
-sb_status encoder_init(arena *memory, const sb_job *job, encoder_options options, encoder *e)
+static inline span cell_at(const encoder *e, int64_t column)
 {
-    *e = (encoder){.memory = memory,
-                   .config = &job->data,
-                   .first_dense = !options.skips_label,
-                   .vocabularies = options.vocabularies,
-                   .learns = !options.vocabularies,
-                   .negative_label = 1};
-    SB_TRY(add_label_and_dense(e, job->path));
-    SB_TRY(e->learns ? RESERVE(memory, e->vocabularies, job->tables.count) : SB_OK);
-    dictionary taken_keys = {0};
-    for (int64_t t = 0; t < job->tables.count; t++) {
-        const table_config *config = &job->tables.items[t];
-        input added = {.table = config, .vocabulary = &e->vocabularies[t]};
-        e->vocabulary_bytes += dictionary_bytes(added.vocabulary);
-        for (int64_t i = 0; i < config->table.feature_count; i++) {
-            SB_TRY(add_input(e, added, config->table.features[i], &taken_keys));
-        }
-    }
-    for (int64_t i = 0; i < options.kept_columns.count; i++) {
-        SB_TRY(add_column(e, options.kept_columns.items[i]));
-    }
-    return RESERVE(memory, e->record, 1 + e->dense_count * (int64_t)sizeof(float));
+    return unless_missing(e, source_cell(&e->source, column));
 }
 
-sb_status encoder_tables(const encoder *e, const sb_job *job, sb_table **tables)
+static void note(encoder *e, sign seen)
 {
-    SB_TRY(job_copy_tables(e->memory, job, tables));
-    int64_t first_input = 0;
-    for (int64_t t = 0; t < job->tables.count; t++) {
-        sb_table *table = &(*tables)[t];
-        table->features = e->keys + first_input;
-        first_input += table->feature_count;
-        if (job->tables.items[t].ids == IDS_VOCABULARY) {
-            table->rows = e->vocabularies[t].count + 1;
-        }
+    tally_note(&e->tally, seen, e->source.line);
+}
+
+static void put_number(encoder *e, float number)
+{
+    memcpy(e->next, &number, sizeof number);
+    e->next += sizeof number;
+}
+
+static void encode_key(encoder *e, span cell)
+{
+    uint64_t key = cell.length ? code_of(cell) : NO_KEY;
+    memcpy(e->next, &key, sizeof key);
+    e->next += sizeof key;
+}
+
+static inline bool read_number(encoder *e, span cell, double *number)
+{
+    static const sign signs[][2] = {[MARK_POINT] = {SIGN_POINT, SIGN_DOUBTFUL_POINT},
+                                    [MARK_COMMA] = {SIGN_COMMA, SIGN_DOUBTFUL_COMMA}};
+    mark_shown shown;
+    bool is_number = value_to_number(cell, e->mark, number, &shown);
+    if (is_number && shown.mark != MARK_AUTO) {
+        note(e, signs[shown.mark][shown.is_doubtful]);
     }
+    return is_number;
+}
+
+static sb_status encode_weight(encoder *e, span cell)
+{
+    double weight = 0;
+    if (!read_number(e, cell, &weight) || weight < 0 || weight > FLT_MAX) {
+        return REFUSE(QUOTED " is not a weight; write a number from 0 on", QUOTE(cell));
+    }
+    put_number(e, (float)weight);
     return SB_OK;
 }
 
-sb_status source_open(arena *memory, const encoder *e, const char *path, source *from)
+/* Most values are small counts. Of the rest, logf is several times as fast as log1p, and as exact
+ * from 1 on. */
+static float signed_log(const encoder *e, double value)
 {
-    SB_TRY(rows_open(memory, path, &from->rows));
-    SB_TRY(header_find(memory, &from->rows, e->config->format, e->columns, &from->layout));
-    from->numbers = number_style_of(from->layout.separator, e->config->decimal_mark);
-    return SB_OK;
-}
-
-sb_status source_next_row(source *from, bool *has_row)
-{
-    for (;;) {
-        SB_TRY(rows_next(&from->rows, has_row));
-        if (!*has_row) {
-            return number_style_check(&from->numbers, from->rows.path);
-        }
-        SB_TRY(rows_split(&from->rows, from->layout.separator));
-        if (!rows_is_blank(&from->rows)) {
-            return SB_OK;
-        }
-        if (from->rows.cell_count == from->layout.cell_count && from->blank_count++ == 0) {
-            from->first_blank_line = from->rows.line;
-        }
+    if (value >= 0 && value < SMALL_COUNTS && value == (int)value) {
+        return e->small_logs[(int)value];
     }
+    double size = fabs(value);
+    float logarithm = size >= 1 && size < FLT_MAX ? logf((float)(1 + size)) : (float)log1p(size);
+    return value < 0 ? -logarithm : logarithm;
 }
 
-static sb_status encode_label(encoder *e, span cell)
-{
-    int label = 0;
-    SB_TRY(read_label(cell, &label));
-    if (label < 1 && e->negative_label < 1 && label != e->negative_label) {
-        return REFUSE("the labels hold both 0 and -1; a label has two values");
-    }
-    e->negative_label = label < 1 ? label : e->negative_label;
-    e->record[0] = label == 1;
-    return SB_OK;
-}
-
-static sb_status encode_dense(encoder *e, source *from, span cell)
+/* A missing value is NaN until a batch is made. */
+static sb_status encode_dense(encoder *e, span cell)
 {
     double value = 0;
-    SB_TRY(read_dense_value(cell, from->rows.line, &from->numbers, &value));
-    float transformed = (float)copysign(log1p(fabs(value)), value);
-    memcpy(e->record + e->record_bytes, &transformed, sizeof transformed);
-    e->record_bytes += sizeof transformed;
-    return SB_OK;
-}
-
-static sb_status look_up_word(encoder *e, dictionary *vocabulary, span word, bool learns,
-                              int64_t *id)
-{
-    int64_t number = dictionary_find(vocabulary, word);
-    if (number < 0 && learns) {
-        e->vocabulary_bytes -= dictionary_bytes(vocabulary);
-        SB_TRY(dictionary_add(e->memory, vocabulary, word, &number));
-        e->vocabulary_bytes += dictionary_bytes(vocabulary);
+    if (cell.length == 0) {
+        put_number(e, NAN);
+    } else if (!read_number(e, cell, &value)) {
+        return value_refuse_number(cell, e->mark);
+    } else if (e->recipe->job->data.dense_transform == TRANSFORM_LOG) {
+        put_number(e, signed_log(e, value));
+    } else if (fabs(value) <= FLT_MAX) {
+        put_number(e, (float)value);
+    } else {
+        return REFUSE(QUOTED " is too large for a float; use dense_transform: log", QUOTE(cell));
     }
-    *id = number < 0 ? UNSEEN_ROW : number + 1;
     return SB_OK;
 }
 
-static sb_status put_id(encoder *e, int64_t id)
-{
-    SB_TRY(RESERVE(e->memory, e->record, e->record_bytes + MAX_ID_BYTES));
-    e->record_bytes += record_put_id(e->record + e->record_bytes, id);
-    return SB_OK;
-}
-
-static sb_status encode_id(encoder *e, input *in, span value, bool is_training)
+static inline sb_status id_of(encoder *e, const input *in, span value, int64_t *id)
 {
     int64_t rows = in->table->table.rows;
-    int64_t id = 0;
-    if (in->table->ids == IDS_HASH) {
-        id = (int64_t)(hash_span(value) % (uint64_t)rows);
-        in->hashed_reals += value.length > 2 && memcmp(value.data + value.length - 2, ".0", 2) == 0;
-    } else if (in->table->ids == IDS_DIRECT) {
-        SB_TRY(read_direct_id(value, rows, &id));
-    } else {
-        SB_TRY(look_up_word(e, in->vocabulary, value, is_training && e->learns, &id));
-        *(is_training ? &in->unknown_training_ids : &in->unseen_ids) += id == UNSEEN_ROW;
+    if (in->table->ids == IDS_DIRECT) {
+        return value_to_direct_id(value, rows, id);
     }
-    in->eval_ids += !is_training;
-    return put_id(e, id);
-}
-
-/* Removes the first item from `*list`, with the separator after it. */
-static span take_item(span *list, const char *separator)
-{
-    size_t separator_length = separator ? strlen(separator) : 0;
-    const char *end =
-        separator ? memmem(list->data, (size_t)list->length, separator, separator_length) : NULL;
-    span item = {list->data, end ? end - list->data : list->length};
-    int64_t taken = item.length + (end ? (int64_t)separator_length : 0);
-    *list = (span){list->data + taken, list->length - taken};
-    return span_trim(item);
-}
-
-static sb_status encode_bag(encoder *e, input *in, span cell, bool is_training)
-{
-    while (cell.length > 0) {
-        span item = take_item(&cell, e->config->list_separator);
-        if (item.length > 0) {
-            SB_TRY(encode_id(e, in, item, is_training));
-        }
+    if (in->table->ids == IDS_VOCABULARY) {
+        *id = (int64_t)code_of(value);
+        return e->spellings ? spellings_add(e->spellings, (uint64_t)*id, value) : SB_OK;
     }
-    return put_id(e, END_OF_BAG);
-}
-
-static sb_status encode_cell(encoder *e, source *from, int64_t column)
-{
-    span cell = source_cell(from, column);
-    int64_t first_input = e->first_dense + e->dense_count;
-    if (column < e->first_dense) {
-        return encode_label(e, cell);
-    }
-    if (column < first_input) {
-        return encode_dense(e, from, cell);
-    }
-    return encode_bag(e, &e->inputs[column - first_input], cell, from->is_training);
-}
-
-sb_status encode_row(encoder *e, source *from)
-{
-    const row_reader *r = &from->rows;
-    if (r->bad_quotes) {
-        return REFUSE("%s:%" PRId64 ": cell %" PRId64 ": %s; inside quotes, write a quote as \"\"",
-                      r->path, r->line, r->cell_count, r->bad_quotes);
-    }
-    if (r->cell_count != from->layout.cell_count) {
-        return REFUSE("%s:%" PRId64 ": the row has %" PRId64 " cells, and should have %" PRId64
-                      "; mend it, or put quotes around a cell that holds the separator",
-                      r->path, r->line, r->cell_count, from->layout.cell_count);
-    }
-    if (r->next_line > r->line + 1 && !e->first_long_row) {
-        SB_TRY(arena_print(e->memory, &e->first_long_row, "%s:%" PRId64, r->path, r->line));
-    }
-    e->record_bytes = 1;
-    for (int64_t column = 0; column < e->first_dense + e->dense_count + e->input_count; column++) {
-        sb_status status = encode_cell(e, from, column);
-        if (status) {
-            return status_at(status, "%s:%" PRId64 ": column \"%s\"", r->path, r->line,
-                             e->columns.items[column]);
-        }
+    *id = (int64_t)(hash_span(value) % (uint64_t)rows);
+    if (e->hashed_reals && value.length > 2 &&
+        memcmp(value.data + value.length - 2, ".0", 2) == 0) {
+        e->hashed_reals[in - e->recipe->inputs]++;
     }
     return SB_OK;
 }
 
-void skip_row(const encoder *e, source *from)
+/* Cuts the entries from `first` on to the table's cap, and clears the last one's mark of more. */
+static void close_bag(encoder *e, const input *in, uint8_t *first)
 {
-    const row_reader *r = &from->rows;
-    for (int64_t i = 0; i < e->dense_count && r->cell_count == from->layout.cell_count; i++) {
-        number_style_learn(&from->numbers, source_cell(from, e->first_dense + i), r->line);
+    int64_t kept = in->table->max_bag_size * in->entry_bytes;
+    if (kept > 0 && e->next - first > kept) {
+        memmove(first, in->table->bag_keeps == KEEPS_LAST ? e->next - kept : first, (size_t)kept);
+        e->next = first + kept;
     }
+    e->next[-in->entry_bytes] &= UINT8_MAX - 1;
+}
+
+static sb_status encode_bag(encoder *e, const input *in, span cell, span separator)
+{
+    uint8_t *first = e->next;
+    int64_t id = -1;
+    if (separator.length == 0) {
+        SB_TRY(cell.length > 0 ? id_of(e, in, cell, &id) : SB_OK);
+        e->next = record_put_id(first, in->entry_bytes, id, false);
+        return SB_OK;
+    }
+    while (cell.length > 0) {
+        span item = unless_missing(e, value_take_item(&cell, separator));
+        if (item.length > 0) {
+            SB_TRY(id_of(e, in, item, &id));
+            e->next = record_put_id(e->next, in->entry_bytes, id, true);
+        }
+    }
+    e->next = e->next > first ? e->next : record_put_id(first, in->entry_bytes, -1, false);
+    close_bag(e, in, first);
+    return SB_OK;
+}
+
+/* Leaves the column at which it failed. */
+static sb_status encode_cells(encoder *e, label_value label, int64_t *column)
+{
+    const form *f = e->form;
+    for (*column = 0; *column < f->key_count; ++*column) {
+        encode_key(e, cell_at(e, *column));
+    }
+    if (f->has_label) {
+        put_number(e, label == LABEL_POSITIVE ? 1 : 0);
+        ++*column;
+    }
+    if (f->has_weight) {
+        SB_TRY(encode_weight(e, cell_at(e, *column)));
+        ++*column;
+    }
+    for (int64_t i = 0; i < f->dense.count; i++, ++*column) {
+        SB_TRY(encode_dense(e, cell_at(e, *column)));
+    }
+    for (int64_t i = 0; i < f->inputs.count; i++, ++*column) {
+        SB_TRY(encode_bag(e, &e->recipe->inputs[f->inputs.items[i]], cell_at(e, *column),
+                          e->list_separators[i]));
+    }
+    return SB_OK;
+}
+
+/* A list of n bytes has at most (n + 1) / 2 items. */
+static int64_t most_bytes(const encoder *e)
+{
+    const form *f = e->form;
+    int64_t entries = f->inputs.count;
+    for (int64_t i = 0; i < f->inputs.count; i++) {
+        if (e->list_separators[i].length > 0) {
+            entries += source_cell(&e->source, form_input_column(f, i)).length / 2;
+        }
+    }
+    return form_bags_at(f) * WORD_BYTES + entries * MAX_ENTRY_BYTES;
+}
+
+static sb_status encode_row(encoder *e, label_value *label)
+{
+    const form *f = e->form;
+    SB_TRY(source_check_row(&e->source));
+    int64_t bytes = most_bytes(e);
+    if (bytes > MAX_RECORD_BYTES) {
+        return REFUSE("the lists that the tables read from the row could pass the limit of %s",
+                      text_of_bytes(MAX_RECORD_BYTES).text);
+    }
+    SB_TRY(records_reserve(e->memory, e->records, bytes / WORD_BYTES));
+    e->next = (uint8_t *)(e->records->words + e->records->word_count + 1);
+    int64_t column = f->key_count;
+    sb_status status =
+        f->has_label ? value_to_label(source_cell(&e->source, column), &e->recipe->job->data, label)
+                     : SB_OK;
+    status = status || *label == LABEL_DROPPED ? status : encode_cells(e, *label, &column);
+    return status ? status_at(status, "column \"%s\"", f->columns.items[column]) : SB_OK;
+}
+
+sb_status encoder_take_row(encoder *e)
+{
+    static const sign label_signs[] = {[LABEL_POSITIVE] = SIGN_POSITIVE_LABEL,
+                                       [LABEL_ZERO] = SIGN_ZERO_LABEL,
+                                       [LABEL_MINUS_ONE] = SIGN_MINUS_ONE_LABEL,
+                                       [LABEL_DROPPED] = SIGN_DROPPED_ROW};
+    label_value label = LABEL_NEGATIVE;
+    sb_status status = encode_row(e, &label);
+    if (status && sb_status_code(status) == SB_ERROR_INPUT) {
+        tally_note_bad_row(&e->tally, e->source.line, status);
+        return SB_OK;
+    }
+    SB_TRY(status);
+    if (label != LABEL_NEGATIVE) {
+        note(e, label_signs[label]);
+    }
+    if (e->source.next_line > e->source.line + 1) {
+        note(e, SIGN_LONG_ROW);
+    }
+    if (label != LABEL_DROPPED) {
+        uint32_t *record = e->records->words + e->records->word_count;
+        record_close(record, e->next);
+        e->records->word_count += record[0];
+        e->records->count++;
+        tally_note_record(&e->tally, record);
+    }
+    return SB_OK;
+}
+
+void encoder_skip_row(encoder *e)
+{
+    sb_status fault = e->mark == MARK_AUTO ? source_check_row(&e->source) : SB_OK;
+    for (int64_t i = 0; e->mark == MARK_AUTO && !fault && i < e->form->dense.count; i++) {
+        double number = 0;
+        read_number(e, cell_at(e, form_input_column(e->form, 0) - e->form->dense.count + i),
+                    &number);
+    }
+    sb_status_free(fault);
 }

@@ -1,41 +1,96 @@
 /* Sample order from keyed permutations. */
 #include "data/order.h"
 
-#include <math.h>
-
-#include "core/numbers.h"
 #include "core/random.h"
 
-enum { BLOCK_ROWS = 256, WINDOW_ROWS = 1024 * BLOCK_ROWS };
+enum { WINDOW_BYTES = 64 << 20, MIN_WINDOW_BLOCKS = 16 };
+static const double PAST_ALL_ROWS = 0x1p62;
 enum { DRAW_ROTATION, DRAW_BLOCKS, DRAW_FIRST_WINDOW };
 
-sample_order order_of_epoch(int64_t row_count, uint64_t seed, int64_t epoch)
+sample_order order_of_epoch(int64_t row_count, int64_t row_bytes, uint64_t seed, int64_t epoch)
 {
-    return (sample_order){row_count, random_bits(random_key(seed, "order"), (uint64_t)epoch)};
+    int64_t blocks = WINDOW_BYTES / (BLOCK_ROWS * row_bytes);
+    return (sample_order){row_count,
+                          BLOCK_ROWS * min64(max64(blocks, MIN_WINDOW_BLOCKS), MAX_WINDOW_BLOCKS),
+                          random_bits(random_key(seed, "order"), (uint64_t)epoch)};
 }
 
-int64_t order_row(sample_order order, int64_t position)
+range order_window(sample_order order, int64_t position)
 {
-    int64_t window = position / WINDOW_ROWS;
-    int64_t start = window * WINDOW_ROWS;
-    int64_t row =
-        start + random_permute(random_bits(order.key, DRAW_FIRST_WINDOW + (uint64_t)window),
-                               position - start, min64(WINDOW_ROWS, order.row_count - start));
-    int64_t whole_blocks = order.row_count / BLOCK_ROWS;
-    if (row / BLOCK_ROWS < whole_blocks) {
-        int64_t block =
-            random_permute(random_bits(order.key, DRAW_BLOCKS), row / BLOCK_ROWS, whole_blocks);
-        row = block * BLOCK_ROWS + row % BLOCK_ROWS;
+    int64_t begin = position - position % order.window_rows;
+    return (range){begin, min64(begin + order.window_rows, order.row_count)};
+}
+
+static int compare_ranges(const void *first, const void *second)
+{
+    int64_t a = ((const range *)first)->begin;
+    int64_t b = ((const range *)second)->begin;
+    return (a > b) - (a < b);
+}
+
+/* The short block stays last, so the rows are rotated, or the file's last would always train last.
+ * One block then runs over the end, and makes two ranges. */
+int64_t order_window_rows(sample_order order, range window, range *ranges)
+{
+    int64_t rows = order.row_count;
+    int64_t rotation = (int64_t)(random_bits(order.key, DRAW_ROTATION) % (uint64_t)rows);
+    int64_t count = 0;
+    for (int64_t position = window.begin; position < window.end; position += BLOCK_ROWS) {
+        int64_t size = min64(BLOCK_ROWS, rows - position);
+        int64_t block = position / BLOCK_ROWS;
+        if (size == BLOCK_ROWS) {
+            block = random_permute(random_bits(order.key, DRAW_BLOCKS), block, rows / BLOCK_ROWS);
+        }
+        int64_t first = (block * BLOCK_ROWS + rotation) % rows;
+        ranges[count++] = (range){first, min64(first + size, rows)};
+        if (first + size > rows) {
+            ranges[count++] = (range){0, first + size - rows};
+        }
     }
-    /* The short block stays last, so rotate, or the file's last rows would always train last. */
-    uint64_t rotation = random_bits(order.key, DRAW_ROTATION) % (uint64_t)order.row_count;
-    return (row + (int64_t)rotation) % order.row_count;
+    qsort(ranges, (size_t)count, sizeof *ranges, compare_ranges);
+    return count;
 }
 
-bool order_holds_out(int64_t row, double fraction)
+void order_shuffle(sample_order order, range window, uint32_t *slots, int64_t count)
 {
-    double stretch = floor((double)row * fraction);
-    double first = ceil(stretch / fraction);
-    double size = ceil((stretch + 1) / fraction) - first;
-    return (double)row == first + floor(random_unit(0, (uint64_t)stretch) * size);
+    uint64_t key = random_bits(order.key, DRAW_FIRST_WINDOW + (uint64_t)window.begin);
+    for (int64_t i = count - 1; i > 0; i--) {
+        uint64_t other = (random_bits(key, (uint64_t)i) >> 32) * (uint64_t)(i + 1) >> 32;
+        uint32_t slot = slots[i];
+        slots[i] = slots[other];
+        slots[other] = slot;
+    }
+}
+
+/* With a fraction of 0, or next to it, the row lies past the end of every file. */
+int64_t order_held_row(int64_t number, double fraction)
+{
+    if (fraction == 0) {
+        return (int64_t)PAST_ALL_ROWS;
+    }
+    double first = ceil((double)number / fraction);
+    double size = ceil((double)(number + 1) / fraction) - first;
+    return (int64_t)fmin(first + floor(random_unit(0, (uint64_t)number) * size), PAST_ALL_ROWS);
+}
+
+int64_t order_held_before(int64_t row, double fraction)
+{
+    int64_t count = max64((int64_t)((double)row * fraction) - 1, 0);
+    while (order_held_row(count, fraction) < row) {
+        count++;
+    }
+    return count;
+}
+
+/* A held-out row comes before it if no more than `number` kept rows come before that. */
+int64_t order_kept_row(int64_t number, double fraction)
+{
+    int64_t held = max64((int64_t)((double)(number - 1) * fraction / (1 - fraction)) - 2, 0);
+    while (held > 0 && order_held_row(held - 1, fraction) - (held - 1) > number) {
+        held--;
+    }
+    while (order_held_row(held, fraction) - held <= number) {
+        held++;
+    }
+    return number + held;
 }

@@ -1,25 +1,43 @@
 /* Which rows are held out, and in which order the others are trained on. Both are pure functions,
- * so they depend neither on the number of ranks nor on any state. */
+ * so they depend neither on the number of ranks nor on any state.
+ *
+ * An epoch permutes blocks of rows, and shuffles within each window of blocks, so a reader needs
+ * only one window at a time. */
 #ifndef SB_DATA_ORDER_H
 #define SB_DATA_ORDER_H
 
 #include <stdbool.h>
-#include <stdint.h>
+
+#include "core/numbers.h"
+
+enum { BLOCK_ROWS = 256, MAX_WINDOW_BLOCKS = 1024, MAX_WINDOW_RANGES = MAX_WINDOW_BLOCKS + 1 };
 
 typedef struct sample_order {
     int64_t row_count;
+    int64_t window_rows;
     uint64_t key;
 } sample_order;
 
-sample_order order_of_epoch(int64_t row_count, uint64_t seed, int64_t epoch);
+/* A window is smaller where rows take many bytes. */
+sample_order order_of_epoch(int64_t row_count, int64_t row_bytes, uint64_t seed, int64_t epoch);
 
-/* The row at a position of the epoch. Blocks of rows are permuted, and the rows of a bounded window
- * of blocks are shuffled, so a reader needs only that window at a time. */
-int64_t order_row(sample_order order, int64_t position);
+/* The positions in the epoch of the window that holds this one. */
+range order_window(sample_order order, int64_t position);
 
-/* Picks one row at random from each stretch of 1 / fraction rows, the same under every seed.
- * `fraction` is above 0. */
-bool order_holds_out(int64_t row, double fraction);
+/* The window's rows, as rising ranges. Returns how many. A slot is a place among those rows. */
+int64_t order_window_rows(sample_order order, range window, range *ranges);
+
+/* Shuffles the first slots of the window's groups, or all its slots. */
+void order_shuffle(sample_order order, range window, uint32_t *slots, int64_t count);
+
+/* One row is held out at random from each stretch of 1 / fraction rows, the same under every seed.
+ * `fraction` is below 1, and may be 0. These give the row that is held out, or kept, with this
+ * number. */
+int64_t order_held_row(int64_t number, double fraction);
+int64_t order_kept_row(int64_t number, double fraction);
+
+/* How many of the rows before this one are held out. */
+int64_t order_held_before(int64_t row, double fraction);
 
 /* A place in the order of all epochs. Both count from 0, and the position is below the rows. */
 typedef struct cursor {

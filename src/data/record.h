@@ -1,39 +1,114 @@
-/* A sample as it is kept between parsing and training:
+/* A row as it is kept between parsing and training, in words of 32 bits:
  *
- *   the label, one byte; the dense values, as floats; then for each input, its ids and an end mark
+ *   its length in words; its keys, of two words each; its numbers, as floats; its bags
  *
- * An id is stored plus one, seven bits to a byte from the lowest, with the top bit set on all bytes
- * but the last. The end mark is a zero byte. */
+ * Its form says how many of each there are. A bag has an entry for each id: twice the id plus two,
+ * plus one if another follows. An empty bag is one entry of 0. An entry has as many bytes as its
+ * input's ids need, and zeros fill the last word. */
 #ifndef SB_DATA_RECORD_H
 #define SB_DATA_RECORD_H
 
-#include <stdint.h>
+#include "core/dictionary.h"
+#include "core/numbers.h"
 
-enum { MAX_ID_BYTES = 6, END_OF_BAG = -1 };
+enum { KEY_WORDS = 2, MAX_RECORD_BYTES = 1 << 28 };
 
-/* Writes an id, or END_OF_BAG. Returns the bytes written. */
-static inline int record_put_id(uint8_t *to, int64_t id)
+/* An entry is read and written as eight bytes, so a list has that much room to spare. */
+enum { MAX_ENTRY_BYTES = 8 };
+
+/* The key of an empty cell. */
+enum { NO_KEY = 0 };
+
+/* What stands for a value in a record, as a key or as the id that a vocabulary will give a row. */
+static inline uint64_t code_of(span value)
 {
-    uint64_t rest = (uint64_t)(id + 1);
-    int count = 0;
-    for (; rest >= 0x80; rest >>= 7) {
-        to[count++] = (uint8_t)(rest | 0x80);
-    }
-    to[count] = (uint8_t)rest;
-    return count + 1;
+    return (hash_span(value) >> 2) + 1;
 }
 
-/* Reads an id, or END_OF_BAG, and moves past it. */
-static inline int64_t record_take_id(const uint8_t **from)
+/* Records, one after another. Zero is empty. */
+typedef struct record_list {
+    uint32_t *words;
+    int64_t word_count;
+    int64_t count;
+    int64_t room; /* the most words that it has been reserved for */
+} record_list;
+
+static inline void records_clear(record_list *list)
 {
-    uint64_t value = 0;
-    for (int shift = 0;; shift += 7) {
-        uint8_t byte = *(*from)++;
-        value |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80) {
-            return (int64_t)value - 1;
-        }
+    list->word_count = list->count = 0;
+}
+
+/* Makes room for this many more words. */
+static inline sb_status records_reserve(arena *memory, record_list *list, int64_t words)
+{
+    int64_t needed = list->word_count + words + MAX_ENTRY_BYTES / WORD_BYTES;
+    if (needed > list->room || !list->words) {
+        SB_TRY(RESERVE_AMPLY(memory, list->words, needed));
+        list->room = needed;
     }
+    return SB_OK;
+}
+
+/* The list has room. The record may lie in that room. */
+static inline void records_add(record_list *list, const uint32_t *record)
+{
+    int64_t length = record[0];
+    memmove(list->words + list->word_count, record, (size_t)length * WORD_BYTES);
+    list->word_count += length;
+    list->count++;
+}
+
+static inline uint64_t record_key(const uint32_t *record, int64_t number)
+{
+    uint64_t key = 0;
+    memcpy(&key, record + 1 + KEY_WORDS * number, sizeof key);
+    return key;
+}
+
+static inline float record_number(const uint32_t *word)
+{
+    float number = 0;
+    memcpy(&number, word, sizeof number);
+    return number;
+}
+
+/* For ids below `count`. */
+static inline int64_t entry_bytes_for(int64_t count)
+{
+    return divide_up(bits_for(count + 1) + 1, 8);
+}
+
+/* Writes an entry, and zeros after it. An id of -1 is the empty bag's. Returns its end. */
+static inline uint8_t *record_put_id(uint8_t *to, int64_t entry_bytes, int64_t id, bool has_more)
+{
+    uint64_t entry = (uint64_t)(id + 1) << 1 | has_more;
+    memcpy(to, &entry, sizeof entry);
+    return to + entry_bytes;
+}
+
+/* Sets the length of a record whose last entry ends there. */
+static inline void record_close(uint32_t *record, uint8_t *end)
+{
+    memset(end, 0, WORD_BYTES);
+    record[0] = (uint32_t)divide_up(end - (uint8_t *)record, WORD_BYTES);
+}
+
+/* Reads a bag into `ids`, which has room for one even if it is empty, and moves past it. Returns
+ * its length. */
+static inline int64_t record_take_bag(const uint8_t **from, int64_t entry_bytes, int64_t *ids)
+{
+    const uint64_t mask = UINT64_MAX >> (64 - 8 * entry_bytes);
+    const uint8_t *at = *from;
+    int64_t count = 0;
+    uint64_t entry = 0;
+    do {
+        memcpy(&entry, at, sizeof entry);
+        entry &= mask;
+        at += entry_bytes;
+        ids[count++] = (int64_t)(entry >> 1) - 1;
+    } while (entry & 1);
+    *from = at;
+    return count - (entry == 0);
 }
 
 #endif

@@ -1,5 +1,17 @@
-/* DCN's interaction: low-rank cross layers, x <- x0 * (W (V x) + b) + x. */
+/* DCN's interaction: cross layers, x <- x0 * (W (V x) + b) + x. At full rank there is no V. */
 #include "dense/interaction.h"
+
+/* TorchRec's CrossNet keeps its bias as a column. */
+static sb_status declare_full_layer(arena *memory, tensor_list *tensors, const interaction *x,
+                                    int layer)
+{
+    dense_tensor weight = {NULL, 2, x->input_width, x->input_width, .start = START_XAVIER_NORMAL};
+    dense_tensor bias = {NULL, 2, x->input_width, 1, .start = START_ZERO};
+    SB_TRY(arena_print(memory, &weight.name, "inter_arch.crossnet.kernels.%d", layer));
+    SB_TRY(arena_print(memory, &bias.name, "inter_arch.crossnet.bias.%d", layer));
+    SB_TRY(tensors_declare(memory, tensors, weight, &x->cross[layer].up.weight));
+    return tensors_declare(memory, tensors, bias, &x->cross[layer].up.bias);
+}
 
 static sb_status declare_layer(arena *memory, tensor_list *tensors, const interaction *x, int layer)
 {
@@ -24,7 +36,8 @@ static sb_status declare(arena *memory, tensor_list *tensors, const table_set *t
     x->output_width = x->input_width;
     SB_TRY(RESERVE(memory, x->cross, x->config->cross_layers));
     for (int layer = 0; layer < x->config->cross_layers; layer++) {
-        SB_TRY(declare_layer(memory, tensors, x, layer));
+        SB_TRY((x->config->cross_rank ? declare_layer : declare_full_layer)(memory, tensors, x,
+                                                                            layer));
     }
     return SB_OK;
 }
@@ -60,8 +73,10 @@ static void forward(const lane *l, const interaction *x, sb_matrix in, sb_matrix
         sb_matrix latest = layer_input(l, layer, in);
         sb_matrix low = matrix_rows(l->cross[layer].low.value, l->block);
         sb_matrix gate = matrix_rows(l->cross[layer].gate, l->block);
-        linear_forward(l, &cross->down, latest, low);
-        linear_forward(l, &cross->up, low, gate);
+        if (cross->down.weight) {
+            linear_forward(l, &cross->down, latest, low);
+        }
+        linear_forward(l, &cross->up, cross->down.weight ? low : latest, gate);
         l->kernels->cross(layer + 1 < count ? layer_input(l, layer + 1, in) : out, gate,
                           cross->up.bias->parameters.weights.data, in, latest);
     }
@@ -77,10 +92,13 @@ static void backward(const lane *l, const interaction *x, activation in, activat
         activation low = activation_rows(l->cross[layer].low, l->block);
         sb_matrix gate = matrix_rows(l->cross[layer].gate, l->block);
         l->kernels->cross_backward(out.gradient, gate, lane_gradient(l, cross->up.bias), in);
-        linear_backward(l, &cross->up, low, gate, false);
-        linear_backward(l, &cross->down,
-                        (activation){layer_input(l, layer, in.value), out.gradient}, low.gradient,
-                        true);
+        activation latest = {layer_input(l, layer, in.value), out.gradient};
+        if (cross->down.weight) {
+            linear_backward(l, &cross->up, low, gate, false);
+            linear_backward(l, &cross->down, latest, low.gradient, true);
+        } else {
+            linear_backward(l, &cross->up, latest, gate, true);
+        }
     }
     l->kernels->scatter_add(in.gradient, out.gradient, NULL);
 }

@@ -8,7 +8,7 @@
 #include "job/tables.h"
 
 typedef struct cross_layer {
-    linear down; /* V */
+    linear down; /* V, with no weight at full rank */
     linear up;   /* W and b */
 } cross_layer;
 

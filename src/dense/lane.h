@@ -4,6 +4,7 @@
 #define SB_DENSE_LANE_H
 
 #include "core/team.h"
+#include "dense/dropout.h"
 #include "dense/tensors.h"
 #include "job/schema.h"
 
@@ -19,6 +20,7 @@ typedef struct lane {
     team team;        /* of its thread alone */
     caching caching;  /* of the inputs' gradient */
     range block;      /* from 0 to the samples at hand */
+    dropout dropout;  /* for those samples */
     float *gradients; /* of all tensors, over its samples, and then their share of the loss */
     activation hidden[2][MAX_SIZE_ITEMS]; /* for each MLP, the output of each layer but the last */
     activation mixed;                     /* what the top MLP reads */

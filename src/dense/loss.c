@@ -14,14 +14,15 @@ double loss_of(float logit, float label)
     return fmax(z, 0) - z * label + log1p(exp(-fabs(z)));
 }
 
-double loss_backward(activation logits, const float *labels, int64_t global_count)
+double loss_backward(activation logits, const float *labels, const float *weights,
+                     int64_t global_count)
 {
     double share = 0;
     for (int64_t i = 0; i < logits.value.rows; i++) {
         float logit = logits.value.data[i];
-        logits.gradient.data[i] =
-            (float)((probability_of(logit) - labels[i]) / (double)global_count);
-        share += loss_of(logit, labels[i]) / (double)global_count;
+        double weight = (weights ? weights[i] : 1) / (double)global_count;
+        logits.gradient.data[i] = (float)((probability_of(logit) - labels[i]) * weight);
+        share += loss_of(logit, labels[i]) * weight;
     }
     return share;
 }

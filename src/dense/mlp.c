@@ -48,6 +48,14 @@ static activation hidden(const lane *l, const mlp *m, int64_t layer)
     return activation_rows(l->hidden[m->role][layer], l->block);
 }
 
+/* It follows the ReLUs of the top MLP. */
+static void drop_out(const lane *l, const mlp *m, int64_t layer, sb_matrix rows)
+{
+    if (m->role == MLP_TOP && has_relu(m, layer)) {
+        dropout_apply(l->dropout, layer, rows);
+    }
+}
+
 void mlp_forward(const lane *l, const mlp *m, activation in, activation out)
 {
     for (int64_t i = 0; i < m->layer_count; i++) {
@@ -55,6 +63,7 @@ void mlp_forward(const lane *l, const mlp *m, activation in, activation out)
         activation to = i + 1 < m->layer_count ? hidden(l, m, i) : out;
         linear_forward(l, &m->layers[i], from.value, to.value);
         l->kernels->activate(to.value, m->layers[i].bias->parameters.weights.data, has_relu(m, i));
+        drop_out(l, m, i, to.value);
     }
 }
 
@@ -63,6 +72,7 @@ void mlp_backward(const lane *l, const mlp *m, activation in, activation out)
     for (int64_t i = m->layer_count - 1; i >= 0; i--) {
         activation from = i ? hidden(l, m, i - 1) : in;
         activation to = i + 1 < m->layer_count ? hidden(l, m, i) : out;
+        drop_out(l, m, i, to.gradient);
         l->kernels->activate_backward(to, lane_gradient(l, m->layers[i].bias), has_relu(m, i));
         linear_backward(l, &m->layers[i], from, to.gradient, false);
     }

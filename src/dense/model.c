@@ -48,7 +48,7 @@ static int64_t sample_floats(const model *m)
     const interaction *x = &m->interaction;
     int64_t floats = 2 * (x->input_width + x->output_width);
     for (const dense_tensor *t = m->tensors.first; t; t = t->next) {
-        floats += t->dimensions == 2 ? 2 * t->rows : 0;
+        floats += t->start != START_ZERO && t->dimensions == 2 ? 2 * t->rows : 0;
     }
     return floats;
 }
@@ -71,6 +71,7 @@ sb_status model_allocate(arena *memory, model *m, const kernel_set *kernels, tea
     m->kernels = kernels;
     m->team = threads;
     m->block_samples = BLOCK_SAMPLES;
+    m->dropout_key = random_key(seed, "dropout");
     SB_TRY(RESERVE(memory, m->lanes, threads.size));
     return status_at(tensors_allocate(memory, &m->tensors, m->optimizer.type, seed), "%s: model",
                      m->interaction.config->place);
@@ -116,14 +117,16 @@ activation model_pooled(const model *m)
 typedef struct dense_pass {
     const model *model;
     const samples *samples;
-    int64_t global_count;
+    batch_place place;
     bool goes_back;
+    dropout dropout;
 } dense_pass;
 
 static void run_block(const dense_pass *pass, const lane *l, range rows)
 {
     const model *m = pass->model;
-    activation dense = {.value = matrix_rows(pass->samples->dense, rows)};
+    const samples *s = pass->samples;
+    activation dense = {.value = matrix_rows(s->dense, rows)};
     activation inputs = activation_rows(m->inputs, rows);
     activation bottom_output = activation_columns(inputs, 0, m->interaction.bottom_width);
     activation mixed = activation_rows(l->mixed, l->block);
@@ -136,7 +139,8 @@ static void run_block(const dense_pass *pass, const lane *l, range rows)
         return;
     }
     l->gradients[m->tensors.float_count] +=
-        (float)loss_backward(logits, pass->samples->labels + rows.begin, pass->global_count);
+        (float)loss_backward(logits, s->labels + rows.begin,
+                             s->weights ? s->weights + rows.begin : NULL, pass->place.global_count);
     mlp_backward(l, &m->top, mixed, logits);
     m->type->backward(l, &m->interaction, inputs, mixed);
     mlp_backward(l, &m->bottom, dense, bottom_output);
@@ -168,6 +172,8 @@ static void run_lane(const void *subject, task t)
     for (int64_t i = 0; i < block_count; i++) {
         range rows = range_piece(range_size(own), i, block_count);
         l->block = (range){0, range_size(rows)};
+        l->dropout = pass->dropout;
+        l->dropout.first_sample += own.begin + rows.begin;
         run_block(pass, l, (range){own.begin + rows.begin, own.begin + rows.end});
     }
 }
@@ -203,15 +209,17 @@ static void merge_gradients(const void *subject, task t)
     }
 }
 
-const float *model_forward_and_back(const model *m, const samples *s, int64_t global_count)
+const float *model_forward_and_back(const model *m, const samples *s, batch_place place)
 {
-    run_lanes((dense_pass){m, s, global_count, true});
+    dropout masks = {m->interaction.config->dropout,
+                     random_bits(m->dropout_key, (uint64_t)m->steps), place.first_sample};
+    run_lanes((dense_pass){m, s, place, true, masks});
     team_run(m->team, (chore){merge_gradients, work_to_merge, m, 1, true});
     return m->lanes[0].gradients;
 }
 
-void model_update(model *m)
+void model_update(model *m, double pace)
 {
-    optimizer_step step = optimizer_step_at(&m->optimizer, ++m->steps);
+    optimizer_step step = optimizer_step_at(&m->optimizer, ++m->steps, pace);
     tensors_update(&m->tensors, m->team, m->kernels, &step);
 }

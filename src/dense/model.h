@@ -12,6 +12,7 @@ typedef struct model {
     tensor_list tensors;
     sb_optimizer optimizer;
     int64_t steps; /* updates so far */
+    uint64_t dropout_key;
     mlp bottom;
     const interaction_type *type;
     interaction interaction;
@@ -52,12 +53,18 @@ activation model_pooled(const model *m);
 /* From the dense inputs and the pooled vectors to logits.value. */
 void model_forward(const model *m, const samples *s);
 
-/* The same, and back from the mean loss over `global_count` samples to the pooled vectors'
+/* Where a rank's samples are in the batch of all ranks. */
+typedef struct batch_place {
+    int64_t global_count;
+    int64_t first_sample;
+} batch_place;
+
+/* The same with dropout, and back from the mean loss of all ranks' samples to the pooled vectors'
  * gradient. Returns the gradients of all tensors, and after them these samples' share of that loss.
  */
-const float *model_forward_and_back(const model *m, const samples *s, int64_t global_count);
+const float *model_forward_and_back(const model *m, const samples *s, batch_place place);
 
-/* Takes a step from tensors.sums. */
-void model_update(model *m);
+/* Takes a step from tensors.sums. `pace` multiplies the learning rate. */
+void model_update(model *m, double pace);
 
 #endif

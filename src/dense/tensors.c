@@ -61,6 +61,19 @@ sb_status tensors_allocate(arena *memory, tensor_list *list, sb_optimizer_type o
     return SB_OK;
 }
 
+void tensors_clip(const tensor_list *list, double most_norm)
+{
+    double squares = 0;
+#pragma omp simd reduction(+ : squares)
+    for (int64_t i = 0; i < list->float_count; i++) {
+        squares += (double)list->sums[i] * list->sums[i];
+    }
+    float scale = (float)(most_norm / sqrt(squares));
+    for (int64_t i = 0; scale < 1 && i < list->float_count; i++) {
+        list->sums[i] *= scale;
+    }
+}
+
 typedef struct tensor_update {
     const kernel_set *kernels;
     const optimizer_step *step;

@@ -38,6 +38,9 @@ double tensors_bytes(const tensor_list *list, sb_optimizer_type optimizer);
 sb_status tensors_allocate(arena *memory, tensor_list *list, sb_optimizer_type optimizer,
                            uint64_t seed);
 
+/* Scales the sums down to this Euclidean norm if theirs is larger. */
+void tensors_clip(const tensor_list *list, double most_norm);
+
 /* Takes a step from the sums. */
 void tensors_update(const tensor_list *list, team threads, const kernel_set *kernels,
                     const optimizer_step *step);

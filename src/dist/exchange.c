@@ -5,8 +5,6 @@
 #include "core/text.h"
 #include "job/optimizer.h"
 
-enum { WORD_BYTES = 4 };
-
 sb_status exchange_init(arena *memory, sb_context *context, exchange *x)
 {
     *x = (exchange){.context = context};
@@ -150,4 +148,29 @@ sb_status exchange_run(exchange *x, side from, activity what)
 {
     SB_TRY(exchange_begin(x, from, what));
     return exchange_end(x, NULL);
+}
+
+enum { SIZE_WORDS = sizeof(int64_t) / WORD_BYTES };
+
+sb_status exchange_init_sizes(arena *memory, sb_context *context, exchange *sizes)
+{
+    SB_TRY(exchange_init(memory, context, sizes));
+    for (int peer = 0; peer < context->size; peer++) {
+        exchange_claim(sizes, HOME, peer, SIZE_WORDS);
+        exchange_claim(sizes, OWNER, peer, SIZE_WORDS);
+    }
+    return exchange_reserve(memory, sizes);
+}
+
+sb_status exchange_tell_sizes(exchange *x, exchange *sizes)
+{
+    exchange_rewind(sizes);
+    for (int peer = 0; peer < x->context->size; peer++) {
+        *(int64_t *)exchange_take(sizes, HOME, peer, SIZE_WORDS) = x->sides[HOME].words[peer];
+    }
+    SB_TRY(exchange_run(sizes, HOME, x->context->meter.current));
+    for (int peer = 0; peer < x->context->size; peer++) {
+        exchange_claim(x, OWNER, peer, *(int64_t *)exchange_take(sizes, OWNER, peer, SIZE_WORDS));
+    }
+    return SB_OK;
 }

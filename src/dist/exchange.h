@@ -32,6 +32,12 @@ typedef struct exchange {
 
 sb_status exchange_init(arena *memory, sb_context *context, exchange *x);
 
+/* The same for a small exchange that serves exchange_tell_sizes. */
+sb_status exchange_init_sizes(arena *memory, sb_context *context, exchange *sizes);
+
+/* Collective. Claims on the owners' side what the homes have claimed on theirs. */
+sb_status exchange_tell_sizes(exchange *x, exchange *sizes);
+
 /* Empties every block. */
 void exchange_reset(exchange *x);
 

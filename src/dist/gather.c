@@ -1,4 +1,4 @@
-/* An exchange in which only rank 0 is an owner. */
+/* A gather is an exchange in which only rank 0 is an owner. */
 #include "dist/gather.h"
 
 #include "dist/exchange.h"
@@ -31,6 +31,20 @@ sb_status dist_gather_bytes(arena *memory, sb_context *context, span own, span *
     for (int rank = 0; context->rank == 0 && rank < context->size; rank++) {
         (*all)[rank] =
             (span){exchange_take(&x, OWNER, rank, words_of(lengths[rank])), lengths[rank]};
+    }
+    return SB_OK;
+}
+
+sb_status dist_share_bytes(arena *memory, sb_context *context, int root, span *bytes)
+{
+    const int64_t most_at_once = 1 << 30;
+    SB_TRY(dist_broadcast(context, root, &bytes->length, sizeof bytes->length));
+    char *data = context->rank == root ? (char *)bytes->data : NULL;
+    SB_TRY_ALL(context, context->rank == root ? SB_OK : RESERVE(memory, data, bytes->length));
+    bytes->data = data;
+    for (int64_t done = 0; done < bytes->length; done += most_at_once) {
+        SB_TRY(dist_broadcast(context, root, data + done,
+                              (int)min64(bytes->length - done, most_at_once)));
     }
     return SB_OK;
 }

@@ -106,6 +106,7 @@ static void read_counts(route *r)
     for (int peer = 0; peer < r->context->size; peer++) {
         const counts_header *header =
             exchange_take(&r->counts, OWNER, peer, WORDS_OF(counts_header));
+        r->first_sample = peer == r->context->rank ? r->global_sample_count : r->first_sample;
         r->global_sample_count += header->sample_count;
         r->is_weighted[peer] = header->is_weighted;
         r->has_weights |= header->is_weighted != 0;

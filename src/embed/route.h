@@ -65,6 +65,7 @@ typedef struct route {
     bool *is_weighted;      /* each rank's batch */
     bool has_weights;       /* any rank's batch */
     int64_t global_sample_count;
+    int64_t first_sample; /* the samples of the ranks before this one */
     exchange counts;
     exchange ids;
     exchange *vectors;

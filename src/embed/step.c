@@ -161,9 +161,9 @@ sb_status collection_send_gradient(sb_collection *c, sb_matrix gradient)
     return exchange_run(&c->vectors, HOME, DOING_GRAD_DIST);
 }
 
-sb_status collection_update(sb_collection *c)
+sb_status collection_update(sb_collection *c, double pace)
 {
-    optimizer_step step = optimizer_step_at(&c->request.optimizer, ++c->steps);
+    optimizer_step step = optimizer_step_at(&c->request.optimizer, ++c->steps, pace);
     collection_withdraw_work(c);
     crew all = whole_crew(&c->owner, c->route);
     meter_switch(&c->context->meter, DOING_UPDATE);
@@ -176,5 +176,5 @@ sb_status collection_update(sb_collection *c)
 sb_status sb_collection_backward(sb_collection *collection, sb_matrix gradient)
 {
     SB_TRY(collection_send_gradient(collection, gradient));
-    return collection_update(collection);
+    return collection_update(collection, 1);
 }

@@ -16,11 +16,12 @@ sb_status collection_prefetch(sb_collection *c, const sb_batch *batch, sb_status
 sb_status collection_forward_begin(sb_collection *c, const sb_batch *batch, sb_matrix pooled,
                                    purpose why, sb_status local);
 
-/* Must follow a begin that succeeded, with no other collective between them. */
+/* Must follow a begin that succeeded, with no other call on the collection between them. */
 sb_status collection_forward_end(sb_collection *c);
 
-/* The halves of sb_collection_backward. Only MPI can fail in the second. */
+/* The halves of sb_collection_backward. Only MPI can fail in the second, whose `pace`
+ * multiplies the learning rate. */
 sb_status collection_send_gradient(sb_collection *c, sb_matrix gradient);
-sb_status collection_update(sb_collection *c);
+sb_status collection_update(sb_collection *c, double pace);
 
 #endif

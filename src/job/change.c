@@ -61,18 +61,22 @@ sb_status job_check_same_inputs(const sb_job *saved, const char *holder, const s
 {
     return check_same(
         saved, holder, job,
-        KEYS({"tables", KEYS(KEY("name"), KEY("features"), KEY("pooling"), KEY("ids"))},
-             {"data", KEYS(KEY("dense"), KEY("list_separator"))}));
+        KEYS({"tables", KEYS(KEY("name"), KEY("features"), KEY("pooling"), KEY("ids"),
+                             KEY("list_separator"), KEY("max_bag_size"), KEY("bag_keeps"))},
+             {"data", KEYS(KEY("dense"), KEY("dense_transform"), KEY("standardize"),
+                           KEY("list_separator"))}));
 }
 
 sb_status job_check_same_model(const sb_job *saved, const sb_job *job)
 {
     const key_choice *type = KEYS(KEY("type"));
     SB_TRY(job_check_same_inputs(saved, CHECKPOINT, job));
-    return check_same(saved, CHECKPOINT, job,
-                      KEYS({"tables", KEYS(KEY("name"), KEY("rows"), KEY("dim"), KEY("dtype"))},
-                           KEY("model"), {"optimizer", KEYS({"sparse", type}, {"dense", type})},
-                           {"train", KEYS(KEY("seed"), KEY("shuffle"))}));
+    return check_same(
+        saved, CHECKPOINT, job,
+        KEYS({"tables", KEYS(KEY("name"), KEY("rows"), KEY("dim"), KEY("dtype"), KEY("min_count"))},
+             {"data", KEYS(KEY("group_by"))}, KEY("model"),
+             {"optimizer", KEYS({"sparse", type}, {"dense", type})},
+             {"train", KEYS(KEY("seed"), KEY("shuffle"), KEY("best_by"))}));
 }
 
 sb_status job_check_same_pace(const sb_job *saved, const sb_job *job)

@@ -105,11 +105,22 @@ static bool emit_document(FILE *to, const void *keys)
     return is_well;
 }
 
+bool yaml_write_value(FILE *to, json_t *value)
+{
+    SCOPED_ARENA(scratch);
+    span text = {0};
+    sb_status status = json_own(&scratch, value);
+    status = status ? status : write_to_text(&scratch, emit_document, value, &text);
+    bool is_well = !status && fwrite(text.data, strcspn(text.data, "\n"), 1, to) == 1;
+    sb_status_free(status);
+    return is_well;
+}
+
 sb_status job_emit(arena *memory, json_t *keys, span *text)
 {
     SCOPED_ARENA(scratch);
     SB_TRY(json_own(&scratch, keys));
     SB_TRY(write_to_text(memory, emit_document, keys, text));
     const sb_job *read_back = NULL;
-    return job_parse(&scratch, "the job to write", *text, &read_back);
+    return job_parse(&scratch, "the job to write", *text, NULL, &read_back);
 }

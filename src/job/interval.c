@@ -59,15 +59,22 @@ static sb_status read_interval(arena *memory, const field *spec, const tree_node
     double number = 0;
     *read = (interval){0};
     SB_TRY(TEXT.read(memory, spec, value, &text));
+    read->is_epoch = span_equals_folded(span_of(text), span_of("epoch"));
+    if (read->is_epoch) {
+        return SB_OK;
+    }
     return span_to_double(span_of(text), '.', &number)
                ? INTEGER.read(memory, spec, value, &read->steps)
-               : status_at(sb_duration_parse(text, &read->seconds), "%s: %s needs steps or a time",
-                           value->place, spec->key);
+               : status_at(sb_duration_parse(text, &read->seconds),
+                           "%s: %s needs steps, a time or \"epoch\"", value->place, spec->key);
 }
 
 static json_t *write_interval(const field *spec, const void *source)
 {
     const interval *written = source;
+    if (written->is_epoch) {
+        return json_string("epoch");
+    }
     return written->seconds > 0 ? json_sprintf("%ss", text_of_real(written->seconds).text)
                                 : INTEGER.write(spec, &written->steps);
 }

@@ -4,13 +4,16 @@
 #include "core/handle.h"
 #include "job/keys.h"
 
-static sb_status read_job(sb_job *job, const char *path, const sb_job_options *given)
+/* With no text, it reads the file. */
+static sb_status read_job(sb_job *job, const char *path, const span *text,
+                          const sb_job_options *given)
 {
     sb_job_options options;
     SB_TRY(STRUCT_IMPORT(&options, given));
     SB_TRY(arena_print(&job->memory, &job->path, "%s", path));
     tree_node root;
-    SB_TRY(document_load(&job->memory, job->path, &root));
+    SB_TRY(text ? document_parse(&job->memory, job->path, *text, &root)
+                : document_load(&job->memory, job->path, &root));
     for (int64_t i = 0; i < options.setting_count; i++) {
         SB_TRY(document_set(&job->memory, &root, options.settings[i]));
     }
@@ -28,7 +31,7 @@ static sb_status read_job(sb_job *job, const char *path, const sb_job_options *g
 sb_status sb_job_load(const char *path, const sb_job_options *options, sb_job **job)
 {
     SB_TRY(HANDLE_NEW(*job));
-    sb_status status = read_job(*job, path, options);
+    sb_status status = read_job(*job, path, NULL, options);
     if (status) {
         sb_job_destroy(*job);
         *job = NULL;
@@ -50,16 +53,14 @@ sb_status job_load(arena *memory, const char *path, const sb_job_options *option
     return arena_defer(memory, handle_free, loaded);
 }
 
-sb_status job_parse(arena *memory, const char *source, span text, const sb_job **job)
+sb_status job_parse(arena *memory, const char *source, span text, const sb_job_options *options,
+                    const sb_job **job)
 {
     sb_job *parsed = NULL;
-    tree_node root;
     SB_TRY(HANDLE_NEW(parsed));
     SB_TRY(arena_defer(memory, handle_free, parsed));
     *job = parsed;
-    SB_TRY(arena_print(&parsed->memory, &parsed->path, "%s", source));
-    SB_TRY(document_parse(&parsed->memory, parsed->path, text, &root));
-    return job_read_keys(parsed, &root);
+    return read_job(parsed, source, &text, options);
 }
 
 sb_status job_copy_tables(arena *memory, const sb_job *job, sb_table **tables)

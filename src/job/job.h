@@ -7,22 +7,68 @@
 #include "job/interval.h"
 
 enum { DEFAULT_BATCH_SIZE = 1024, MAX_BATCH_SIZE = 1 << 26 };
+enum { MAX_SEPARATOR_BYTES = 8, MAX_JOINS = 64 };
 
-typedef enum data_format { FORMAT_CSV, FORMAT_CRITEO } data_format;
+typedef enum data_format { FORMAT_CSV, FORMAT_CRITEO, FORMAT_PARQUET } data_format;
 
 typedef enum decimal_mark { MARK_AUTO, MARK_POINT, MARK_COMMA } decimal_mark;
 extern const char *const MARK_NAMES[];
 
-typedef struct data_config {
-    name_list train; /* paths and patterns, as written */
-    name_list eval;
-    double eval_fraction;
+/* How a kind of file is written. */
+typedef struct dialect {
     data_format format;
-    const char *label;
-    name_list dense; /* `items` is NULL unless the job sets it */
-    const char *list_separator;
+    const char *separator; /* NULL to find it */
+    bool quotes;
+    name_list columns; /* of a file with no header */
     decimal_mark decimal_mark;
+} dialect;
+
+typedef struct join_config {
+    name_list files; /* paths and patterns, as written */
+    const char *key;
+    const char *file_key; /* what its own files call that column */
+    name_list take;       /* `items` is NULL unless the job sets it */
+    dialect dialect;
+} join_config;
+
+typedef struct join_list {
+    join_config *items;
+    int64_t count;
+} join_list;
+
+typedef struct label_config {
+    const char *column;
+    name_list positive;
+    name_list negative;
+    double threshold; /* NaN if there is none */
+    name_list dropped;
+} label_config;
+
+typedef enum dense_transform { TRANSFORM_LOG, TRANSFORM_NONE } dense_transform;
+
+typedef struct data_config {
+    const char *folder; /* that paths start from; NULL for the job file's */
+    name_list train;    /* paths and patterns, as written */
+    name_list eval;
+    name_list test;
+    double eval_fraction;
+    double test_fraction;
+    dialect dialect;
+    name_list missing;
+    label_config label;
+    const char *weight;
+    name_list dense; /* `items` is NULL unless the job sets it */
+    dense_transform dense_transform;
+    bool standardize;
+    const char *list_separator;
+    const char *group_by;
+    join_list joins;
+    int64_t max_bad_rows;
+    int64_t max_vocabulary;
+    const char *cache;
 } data_config;
+
+typedef enum bag_end { KEEPS_LAST, KEEPS_FIRST } bag_end;
 
 /* How a cell becomes a row number. */
 typedef enum id_scheme { IDS_VOCABULARY, IDS_HASH, IDS_DIRECT, IDS_UNSTATED } id_scheme;
@@ -32,6 +78,10 @@ typedef struct table_config {
     name_list features; /* this and `ranks` are read here, and then set in the table */
     size_list ranks;
     id_scheme ids;
+    int64_t min_count; /* this and the next are 0 unless the job sets them */
+    int64_t max_bag_size;
+    bag_end bag_keeps;
+    const char *list_separator;
     const char *place;
 } table_config;
 
@@ -47,14 +97,30 @@ typedef struct model_config {
     size_list bottom;
     size_list top;
     int64_t cross_layers;
-    int64_t cross_rank;
+    int64_t cross_rank; /* 0 for full rank */
+    double dropout;
     const char *place; /* NULL if the job has no model */
 } model_config;
+
+typedef enum decay_shape { DECAY_NONE, DECAY_LINEAR, DECAY_COSINE } decay_shape;
+
+/* How both learning rates change over the steps. */
+typedef struct schedule {
+    int64_t warmup_steps;
+    decay_shape decay;
+    int64_t decay_steps; /* after the warm-up; 0 for up to the run's end */
+    double decay_to;     /* the share of the rates that is then left */
+} schedule;
 
 typedef struct optimizer_config {
     sb_optimizer sparse;
     sb_optimizer dense;
+    schedule schedule;
+    double clip_norm; /* this and the next are 0 for no clipping */
+    double clip_pooled;
 } optimizer_config;
+
+typedef enum best_metric { BEST_BY_AUC, BEST_BY_LOGLOSS } best_metric;
 
 typedef struct train_config {
     int64_t batch_size;
@@ -65,6 +131,10 @@ typedef struct train_config {
     sb_dtype wire_dtype;
     interval checkpoint_every;
     int64_t keep_checkpoints;
+    interval eval_every;
+    double target_auc; /* this and the next are 0 for none */
+    int64_t patience;
+    best_metric best_by;
 } train_config;
 
 struct sb_job {
@@ -84,7 +154,13 @@ sb_status job_load(arena *memory, const char *path, const sb_job_options *option
                    const sb_job **job);
 
 /* The same from a job's text. Errors name `source`. */
-sb_status job_parse(arena *memory, const char *source, span text, const sb_job **job);
+sb_status job_parse(arena *memory, const char *source, span text, const sb_job_options *options,
+                    const sb_job **job);
+
+static inline bool data_has_eval(const data_config *data)
+{
+    return data->eval.count > 0 || data->eval_fraction > 0;
+}
 
 /* The job's tables in an array of the caller's own, to complete from the data. */
 sb_status job_copy_tables(arena *memory, const sb_job *job, sb_table **tables);

@@ -3,16 +3,17 @@
 
 #include "core/file.h"
 #include "core/numbers.h"
+#include "job/data_keys.h"
 #include "job/optimizer.h"
 
-/* Whole numbers are read as doubles, which are exact up to here. */
-#define MAX_EXACT (0x1p53 - 1)
 enum { MAX_LAYER_WIDTH = 1 << 20 };
 
-static const char *const FORMAT_NAMES[] = {[FORMAT_CSV] = "csv", [FORMAT_CRITEO] = "criteo", NULL};
 static const char *const MODEL_NAMES[] = {[MODEL_DLRM] = "dlrm", [MODEL_DCN] = "dcn", NULL};
-const char *const MARK_NAMES[] = {
-    [MARK_AUTO] = "auto", [MARK_POINT] = "point", [MARK_COMMA] = "comma", NULL};
+static const char *const END_NAMES[] = {[KEEPS_LAST] = "last", [KEEPS_FIRST] = "first", NULL};
+static const char *const DECAY_NAMES[] = {
+    [DECAY_NONE] = "none", [DECAY_LINEAR] = "linear", [DECAY_COSINE] = "cosine", NULL};
+static const char *const METRIC_NAMES[] = {
+    [BEST_BY_AUC] = "auc", [BEST_BY_LOGLOSS] = "logloss", NULL};
 static const char *const ID_NAMES[] = {
     [IDS_VOCABULARY] = "vocabulary", [IDS_HASH] = "hash", [IDS_DIRECT] = "direct", NULL};
 
@@ -24,18 +25,6 @@ static field_reader read_model;
 static field_writer write_model;
 static const field_type MODEL = {read_model, write_model};
 
-static const field DATA_FIELDS[] = {
-    {"train", &NAMES, .offset = offsetof(data_config, train)},
-    {"eval", &NAMES, .offset = offsetof(data_config, eval)},
-    {"eval_fraction", &REAL, offsetof(data_config, eval_fraction), .most = 0.99},
-    {"format", &CHOICE, offsetof(data_config, format), .choices = FORMAT_NAMES},
-    {"label", &TEXT, .offset = offsetof(data_config, label)},
-    {"dense", &NAMES, .offset = offsetof(data_config, dense)},
-    {"list_separator", &TEXT, .offset = offsetof(data_config, list_separator)},
-    {"decimal_mark", &CHOICE, offsetof(data_config, decimal_mark), .choices = MARK_NAMES},
-    {0},
-};
-
 static const field TABLE_FIELDS[] = {
     {"name", &TEXT, .offset = offsetof(table_config, table.name)},
     {"rows", &INTEGER, offsetof(table_config, table.rows), .least = 1, .most = MAX_ROWS},
@@ -44,6 +33,11 @@ static const field TABLE_FIELDS[] = {
     {"pooling", &CHOICE, offsetof(table_config, table.pooling), .choices = POOLING_NAMES},
     {"dtype", &CHOICE, offsetof(table_config, table.dtype), .choices = DTYPE_NAMES},
     {"ids", &CHOICE, offsetof(table_config, ids), .choices = ID_NAMES},
+    {"min_count", &INTEGER, offsetof(table_config, min_count), .least = 1, .most = MAX_EXACT},
+    {"list_separator", &TEXT, .offset = offsetof(table_config, list_separator)},
+    {"max_bag_size", &INTEGER, offsetof(table_config, max_bag_size), .least = 1,
+     .most = MAX_BAG_SIZE},
+    {"bag_keeps", &CHOICE, offsetof(table_config, bag_keeps), .choices = END_NAMES},
     {"sharding", &CHOICE, offsetof(table_config, table.sharding), .choices = SHARDING_NAMES},
     {"init_scale", &REAL, offsetof(table_config, table.init_scale), .least = LEAST_REAL,
      .most = MOST_REAL},
@@ -68,6 +62,7 @@ static const field MODEL_FIELDS[] = {
     {"cross_layers", &INTEGER, offsetof(model_config, cross_layers), .most = MAX_SIZE_ITEMS},
     {"cross_rank", &INTEGER, offsetof(model_config, cross_rank), .least = 1,
      .most = MAX_LAYER_WIDTH},
+    {"dropout", &REAL, offsetof(model_config, dropout), .most = 0.99},
     {0},
 };
 
@@ -75,12 +70,23 @@ static const field OPTIMIZER_FIELDS[] = {
     {"type", &CHOICE, offsetof(sb_optimizer, type), .choices = OPTIMIZER_NAMES},
     {"lr", &REAL, offsetof(sb_optimizer, lr), .most = MOST_REAL},
     {"eps", &REAL, offsetof(sb_optimizer, eps), .least = LEAST_REAL, .most = MOST_REAL},
+    {"weight_decay", &REAL, offsetof(sb_optimizer, weight_decay), .most = MOST_REAL},
     {0},
 };
 
 static const field OPTIMIZERS_FIELDS[] = {
     {"sparse", &SECTION, offsetof(optimizer_config, sparse), .fields = OPTIMIZER_FIELDS},
     {"dense", &SECTION, offsetof(optimizer_config, dense), .fields = OPTIMIZER_FIELDS},
+    {"warmup_steps", &INTEGER, offsetof(optimizer_config, schedule.warmup_steps),
+     .most = MAX_EXACT},
+    {"decay", &CHOICE, offsetof(optimizer_config, schedule.decay), .choices = DECAY_NAMES},
+    {"decay_steps", &INTEGER, offsetof(optimizer_config, schedule.decay_steps), .least = 1,
+     .most = MAX_EXACT},
+    {"decay_to", &REAL, offsetof(optimizer_config, schedule.decay_to), .most = 1},
+    {"clip_norm", &REAL, offsetof(optimizer_config, clip_norm), .least = LEAST_REAL,
+     .most = MOST_REAL},
+    {"clip_pooled", &REAL, offsetof(optimizer_config, clip_pooled), .least = LEAST_REAL,
+     .most = MOST_REAL},
     {0},
 };
 
@@ -95,6 +101,10 @@ static const field TRAIN_FIELDS[] = {
     {"checkpoint_every", &INTERVAL, offsetof(train_config, checkpoint_every), .most = MAX_EXACT},
     {"keep_checkpoints", &INTEGER, offsetof(train_config, keep_checkpoints), .least = 1,
      .most = MAX_EXACT},
+    {"eval_every", &INTERVAL, offsetof(train_config, eval_every), .most = MAX_EXACT},
+    {"target_auc", &REAL, offsetof(train_config, target_auc), .least = LEAST_REAL, .most = 1},
+    {"patience", &INTEGER, offsetof(train_config, patience), .least = 1, .most = MAX_EXACT},
+    {"best_by", &CHOICE, offsetof(train_config, best_by), .choices = METRIC_NAMES},
     {0},
 };
 
@@ -113,6 +123,7 @@ static const field JOB = {"the job", .fields = JOB_FIELDS};
 
 static void set_defaults(sb_job *job)
 {
+    job->data = DATA_DEFAULTS;
     job->optimizer.sparse = (sb_optimizer){
         .struct_size = sizeof(sb_optimizer), .type = SB_OPTIMIZER_ROWWISE_ADAGRAD, .lr = 0.05};
     job->optimizer.dense =
@@ -156,6 +167,10 @@ static sb_status complete_table(table_config *config)
     }
     if (config->ids != IDS_VOCABULARY && !table->rows) {
         return REFUSE("table \"%s\": ids: %s needs rows", table->name, ID_NAMES[config->ids]);
+    }
+    if (config->ids != IDS_VOCABULARY && config->min_count) {
+        return REFUSE("table \"%s\": min_count is for vocabularies; remove it, or rows",
+                      table->name);
     }
     SB_TRY(check_features(&config->features));
     if (config->ranks.items && config->ranks.count == 0) {
@@ -206,10 +221,8 @@ static sb_status check_model(const model_config *model)
     if (model->type == MODEL_DLRM && (model->cross_layers > 0 || model->cross_rank)) {
         return REFUSE("cross_layers and cross_rank belong to type: dcn");
     }
-    if (model->type == MODEL_DCN &&
-        (model->cross_layers < 0 || (model->cross_layers > 0 && !model->cross_rank))) {
-        return REFUSE(
-            "dcn needs cross_layers and cross_rank, as in cross_layers: 2, cross_rank: 32");
+    if (model->cross_rank && model->cross_layers < 0) {
+        return REFUSE("cross_rank needs cross_layers, as in cross_layers: 2, cross_rank: 32");
     }
     return SB_OK;
 }
@@ -219,7 +232,25 @@ static sb_status read_model(arena *memory, const field *spec, const tree_node *v
     model_config *model = target;
     *model = (model_config){.cross_layers = -1, .place = value->place};
     SB_TRY(SECTION.read(memory, spec, value, model));
-    return status_at(check_model(model), "%s: model", value->place);
+    SB_TRY(status_at(check_model(model), "%s: model", value->place));
+    model->cross_layers = max64(model->cross_layers, 0);
+    return SB_OK;
+}
+
+/* Keys that would do nothing are more often a mistake than a wish. */
+static sb_status check_course(sb_job *job)
+{
+    train_config *train = &job->train;
+    const schedule *rates = &job->optimizer.schedule;
+    if (rates->decay == DECAY_NONE && (rates->decay_steps || rates->decay_to > 0)) {
+        return REFUSE("decay_steps and decay_to need optimizer.decay: linear or cosine");
+    }
+    bool may_stop = train->target_auc > 0 || train->patience > 0;
+    if ((may_stop || interval_is_set(train->eval_every)) && !data_has_eval(&job->data)) {
+        return REFUSE("eval_every, target_auc and patience need data.eval or data.eval_fraction");
+    }
+    train->eval_every.is_epoch |= may_stop && !interval_is_set(train->eval_every);
+    return SB_OK;
 }
 
 sb_status job_read_keys(sb_job *job, const tree_node *root)
@@ -230,18 +261,15 @@ sb_status job_read_keys(sb_job *job, const tree_node *root)
         return REFUSE("%s: has no tables; add one, as in tables: [{name: item, dim: 16}]",
                       job->path);
     }
-    if (job->data.eval.count > 0 && job->data.eval_fraction > 0) {
-        return REFUSE("%s: data has both eval and eval_fraction; keep one", job->path);
-    }
-    return SB_OK;
+    return status_at(status_first(data_check(&job->data), check_course(job)), "%s", job->path);
 }
 
-static json_t *write_table(const sb_table *table, id_scheme ids)
+/* The table's own lists count, since an override may have cleared its ranks. */
+static json_t *write_table(table_config config)
 {
-    table_config config = {*table,
-                           {(const char **)table->features, table->feature_count},
-                           {(int64_t *)table->ranks, table->rank_count},
-                           .ids = ids};
+    const sb_table *table = &config.table;
+    config.features = (name_list){(const char **)table->features, table->feature_count};
+    config.ranks = (size_list){(int64_t *)table->ranks, table->rank_count};
     return SECTION.write(&(field){.fields = TABLE_FIELDS}, &config);
 }
 
@@ -251,7 +279,7 @@ static json_t *write_tables(const field *spec, const void *source)
     const table_list *tables = source;
     json_t *list = json_array();
     for (int64_t i = 0; i < tables->count; i++) {
-        list = json_push(list, write_table(&tables->items[i].table, tables->items[i].ids));
+        list = json_push(list, write_table(tables->items[i]));
     }
     return list;
 }
@@ -275,7 +303,7 @@ json_t *job_of_tables(const table_set *tables, const sb_optimizer *sparse, bool 
         if (is_portable) {
             table_override_sharding(&table, table.rank_count ? SB_SHARDING_AUTO : table.sharding);
         }
-        list = json_push(list, write_table(&table, IDS_DIRECT));
+        list = json_push(list, write_table((table_config){table, .ids = IDS_DIRECT}));
     }
     return json_pack("{s:i, s:o, s:{s:o}}", "format_version", FORMAT_VERSION, "tables", list,
                      "optimizer", "sparse",

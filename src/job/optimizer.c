@@ -2,6 +2,7 @@
 #include "job/optimizer.h"
 
 #include "core/handle.h"
+#include "core/numbers.h"
 #include "job/tables.h"
 
 const char *const OPTIMIZER_NAMES[] = {
@@ -29,6 +30,28 @@ int64_t optimizer_row_bytes(sb_optimizer_type type, sb_dtype dtype, int64_t dim)
     return dim * dtype_bytes(dtype) + (state.means + state.squares) * (int64_t)sizeof(float);
 }
 
+/* The first step of a decay has the whole rate, as in PyTorch's schedulers. */
+double schedule_pace(const schedule *s, int64_t step)
+{
+    if (step <= s->warmup_steps) {
+        return (double)step / (double)s->warmup_steps;
+    }
+    if (s->decay == DECAY_NONE) {
+        return 1;
+    }
+    double progress = fmin((double)(step - 1 - s->warmup_steps) / (double)s->decay_steps, 1);
+    double left = s->decay == DECAY_LINEAR ? 1 - progress : (1 + cos(M_PI * progress)) / 2;
+    return s->decay_to + (1 - s->decay_to) * left;
+}
+
+schedule schedule_over(schedule stated, int64_t step_count)
+{
+    if (stated.decay != DECAY_NONE && stated.decay_steps == 0) {
+        stated.decay_steps = max64(step_count - stated.warmup_steps, 1);
+    }
+    return stated;
+}
+
 sb_status optimizer_import(const sb_optimizer *given, sb_optimizer *optimizer)
 {
     SB_TRY(STRUCT_IMPORT(optimizer, given));
@@ -38,7 +61,11 @@ sb_status optimizer_import(const sb_optimizer *given, sb_optimizer *optimizer)
     optimizer->eps = optimizer->eps == 0 ? 1e-8 : optimizer->eps;
     bool in_range = optimizer->lr >= 0 && optimizer->lr <= MOST_REAL &&
                     optimizer->eps >= LEAST_REAL && optimizer->eps <= MOST_REAL;
-    return in_range ? SB_OK
-                    : REFUSE("the optimizer needs lr >= 0 and eps >= %g, both up to %g", LEAST_REAL,
-                             MOST_REAL);
+    if (!in_range) {
+        return REFUSE("the optimizer needs lr >= 0 and eps >= %g, both up to %g", LEAST_REAL,
+                      MOST_REAL);
+    }
+    return optimizer->weight_decay >= 0 && optimizer->lr * optimizer->weight_decay <= 1
+               ? SB_OK
+               : REFUSE("the optimizer needs a weight_decay from 0 to 1 / lr");
 }

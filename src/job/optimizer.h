@@ -2,7 +2,7 @@
 #ifndef SB_JOB_OPTIMIZER_H
 #define SB_JOB_OPTIMIZER_H
 
-#include <shardbag/table.h>
+#include "job/job.h"
 
 extern const char *const OPTIMIZER_NAMES[];
 
@@ -21,6 +21,12 @@ static inline int64_t dtype_bytes(sb_dtype dtype)
 
 /* The bytes of a row's weights and state. */
 int64_t optimizer_row_bytes(sb_optimizer_type type, sb_dtype dtype, int64_t dim);
+
+/* The share of the learning rates at a step, from 1. A decay has its decay_steps. */
+double schedule_pace(const schedule *s, int64_t step);
+
+/* The schedule of a run of so many steps, with its decay_steps. */
+schedule schedule_over(schedule stated, int64_t step_count);
 
 /* Copies and checks a caller's description, and fills in its defaults. */
 sb_status optimizer_import(const sb_optimizer *given, sb_optimizer *optimizer);

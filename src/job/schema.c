@@ -78,9 +78,8 @@ static sb_status read_flag(arena *memory, const field *spec, const tree_node *va
     return SB_OK;
 }
 
-/* A single value counts as a list of one. */
-static sb_status list_items(const field *spec, const tree_node *value, int64_t most,
-                            const tree_node **items, int64_t *count)
+sb_status list_items(const field *spec, const tree_node *value, int64_t most,
+                     const tree_node **items, int64_t *count)
 {
     *items = value->kind == NODE_LIST ? value->children : value;
     *count = value->kind == NODE_LIST ? value->child_count : 1;
@@ -131,7 +130,7 @@ static json_t *write_integer(const field *spec, const void *source)
 static json_t *write_real(const field *spec, const void *source)
 {
     double value = *(const double *)source;
-    return value != 0 || spec->least <= 0 ? json_real(value) : json_null();
+    return value != 0 || spec->least <= 0 ? json_real_or_null(value) : json_null();
 }
 
 static json_t *write_flag(const field *spec, const void *source)

@@ -10,6 +10,13 @@ typedef struct name_list {
     int64_t count;
 } name_list;
 
+static inline sb_status names_add(arena *memory, name_list *names, const char *name)
+{
+    SB_TRY(RESERVE(memory, names->items, names->count + 1));
+    names->items[names->count++] = name;
+    return SB_OK;
+}
+
 typedef struct size_list {
     int64_t *items;
     int64_t count;
@@ -41,11 +48,18 @@ struct field {
     const field *fields;        /* for a section */
 };
 
+/* Whole numbers are read as doubles, which are exact up to here. */
+#define MAX_EXACT (0x1p53 - 1)
+
 enum { MAX_LIST_ITEMS = 16384, MAX_SIZE_ITEMS = 64 };
+
+/* The items of a list of up to `most`. A single value counts as a list of one. */
+sb_status list_items(const field *spec, const tree_node *value, int64_t most,
+                     const tree_node **items, int64_t *count);
 
 extern const field_type TEXT;    /* const char * */
 extern const field_type INTEGER; /* int64_t, which is not set while outside its range */
-extern const field_type REAL;    /* double, which is not set while it is 0 and may not be */
+extern const field_type REAL;    /* double, which is not set while it is NaN, or 0 and may not be */
 extern const field_type FLAG;    /* bool */
 extern const field_type CHOICE;  /* an enum: the position among `choices` */
 extern const field_type NAMES;   /* name_list, from a list or one name */

@@ -3,7 +3,18 @@
 #include "core/bf16.h"
 #include "kernel/kernels.h"
 
-/* Stochastic rounding. The pushes are a hash of 32 bits, which vector units can multiply. */
+/* Weight decay. Without it, the row is not even read. */
+INLINE void shrink_row(int64_t dim, const optimizer_step *step, float *w)
+{
+    if (step->decay > 0) {
+#pragma omp simd
+        for (int64_t i = 0; i < dim; i++) {
+            w[i] -= step->decay * w[i];
+        }
+    }
+}
+
+/* Stochastic rounding. */
 INLINE void round_row(int64_t dim, const parameters *p, int64_t step, int64_t row,
                       const float *values)
 {
@@ -13,10 +24,7 @@ INLINE void round_row(int64_t dim, const parameters *p, int64_t step, int64_t ro
                      (uint32_t)p->rounding.first_column;
 #pragma omp simd
     for (int32_t i = 0; i < (int32_t)dim; i++) {
-        uint32_t bits = (first + (uint32_t)i) * 0x9e3779b9U;
-        bits = (bits ^ bits >> 16) * 0x85ebca6bU;
-        bits = (bits ^ bits >> 13) * 0xc2b2ae35U;
-        stored[i] = bf16_round(values[i], bits >> 16);
+        stored[i] = bf16_round(values[i], random_narrow_bits(first + (uint32_t)i) >> 16);
     }
 }
 

@@ -17,9 +17,10 @@ sb_status parameters_create(arena *memory, sb_optimizer_type type, sb_dtype dtyp
     return RESERVE(memory, p->squares, rows * state.squares);
 }
 
-optimizer_step optimizer_step_at(const sb_optimizer *optimizer, int64_t step)
+optimizer_step optimizer_step_at(const sb_optimizer *optimizer, int64_t step, double pace)
 {
-    double lr = optimizer->lr;
+    double lr = optimizer->lr * pace;
+    double decay = lr * optimizer->weight_decay;
     double root_scale = 1;
     if (optimizer->type == SB_OPTIMIZER_ADAM) {
         lr /= 1 - pow(ADAM_MEAN_DECAY, (double)step);
@@ -29,5 +30,6 @@ optimizer_step optimizer_step_at(const sb_optimizer *optimizer, int64_t step)
                             .lr = (float)lr,
                             .eps = (float)optimizer->eps,
                             .root_scale = (float)root_scale,
+                            .decay = (float)decay,
                             .number = step};
 }

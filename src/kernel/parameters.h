@@ -35,6 +35,7 @@ typedef struct optimizer_step {
     float lr;
     float eps;
     float root_scale;
+    float decay; /* the share that a row loses before that */
     int64_t number;
 } optimizer_step;
 
@@ -42,7 +43,7 @@ typedef struct optimizer_step {
 sb_status parameters_create(arena *memory, sb_optimizer_type type, sb_dtype dtype, int64_t rows,
                             int64_t columns, parameters *p);
 
-/* Steps count from 1. */
-optimizer_step optimizer_step_at(const sb_optimizer *optimizer, int64_t step);
+/* Steps count from 1. `pace` multiplies the learning rate. */
+optimizer_step optimizer_step_at(const sb_optimizer *optimizer, int64_t step, double pace);
 
 #endif

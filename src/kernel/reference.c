@@ -96,6 +96,7 @@ static void step_row(const parameters *p, const optimizer_step *step, int64_t ro
                      const float *g, const float *mean_square)
 {
     int64_t dim = p->weights.columns;
+    shrink_row(dim, step, w);
     switch (step->type) {
     case SB_OPTIMIZER_SGD:
         add_scaled(w, -step->lr, g, dim);

@@ -7,6 +7,7 @@
 #include "job/emit.h"
 #include "job/keys.h"
 #include "plan/report.h"
+#include "source/paths.h"
 
 static const int64_t MAX_SIDE_BYTES = INT64_C(1) << 40;
 
@@ -27,17 +28,29 @@ static sb_status list_side_files(arena *memory, const char *folder, const char *
     return SB_OK;
 }
 
+/* Scoring needs the joined files, so a job that has some keeps the folder that they are in. */
+static sb_status emit_job(arena *memory, sb_job job, span *text)
+{
+    const char *folder = NULL;
+    if (job.data.joins.count > 0) {
+        SB_TRY(paths_folder(memory, &job, &folder));
+        SB_TRY(path_resolve(memory, *folder ? folder : ".", &folder));
+        job.data.folder = json_is_utf8(folder) ? folder : NULL;
+    }
+    return job_emit(memory, job_to_json(&job), text);
+}
+
 static sb_status write_side_files(const run_state *state, const char *folder, manifest *m)
 {
     SCOPED_ARENA(scratch);
     const char *paths[SIDE_FILE_COUNT];
     span text;
     SB_TRY(list_side_files(&scratch, folder, paths));
-    SB_TRY(job_emit(&scratch, job_to_json(state->job), &text));
+    SB_TRY(emit_job(&scratch, *state->job, &text));
     SB_TRY(file_replace(paths[SIDE_JOB], &text, 1));
     SB_TRY(plan_to_json(&scratch, state->plan, &text));
     SB_TRY(file_replace(paths[SIDE_PLAN], &text, 1));
-    SB_TRY(vocabularies_write(state->job, state->vocabularies, paths[SIDE_VOCABULARIES]));
+    SB_TRY(vocabularies_write(state->job, state->codebook, paths[SIDE_VOCABULARIES]));
     for (int i = 0; i < SIDE_FILE_COUNT; i++) {
         SB_TRY(checksum_of_file(paths[i], &m->side_checksums[i]));
     }
@@ -110,9 +123,9 @@ sb_status checkpoint_open(arena *memory, const char *folder, checkpoint *c)
     return as_damage(job_load(memory, c->paths[SIDE_JOB], NULL, &c->job));
 }
 
-sb_status checkpoint_vocabularies(const checkpoint *c, arena *memory, dictionary **words)
+sb_status checkpoint_codebook(const checkpoint *c, arena *memory, codebook *book)
 {
-    return as_damage(vocabularies_read(memory, c->job, c->paths[SIDE_VOCABULARIES], words));
+    return as_damage(vocabularies_read(memory, c->job, c->paths[SIDE_VOCABULARIES], book));
 }
 
 static sb_status read_piece(const checkpoint *c, const tensor *t, piece wanted)

@@ -12,7 +12,7 @@ typedef struct run_state {
     bookmark bookmark;
     const sb_job *job;
     const plan *plan;
-    const dictionary *vocabularies;
+    const codebook *codebook;
     const piece_list *tensors; /* from weights_list_with_state */
     int64_t weight_count;
 } run_state;
@@ -35,7 +35,7 @@ typedef struct checkpoint {
 sb_status checkpoint_open(arena *memory, const char *folder, checkpoint *c);
 
 /* As vocabularies_read. */
-sb_status checkpoint_vocabularies(const checkpoint *c, arena *memory, dictionary **words);
+sb_status checkpoint_codebook(const checkpoint *c, arena *memory, codebook *book);
 
 /* Fills the pieces, however they were cut when they were written, and checks what it reads. */
 sb_status checkpoint_read(const checkpoint *c, const piece_list *wanted);

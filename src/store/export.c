@@ -49,13 +49,13 @@ static sb_status describe(arena *memory, const checkpoint *c, json_t **metadata)
 }
 
 /* Those of an earlier export would pass for this one's. */
-static sb_status write_vocabularies(const sb_job *job, const dictionary *words,
+static sb_status write_vocabularies(const sb_job *job, const codebook *book,
                                     const char *weights_path)
 {
     SCOPED_ARENA(scratch);
     const char *path = NULL;
     SB_TRY(vocabularies_beside(&scratch, weights_path, &path));
-    return job_has_vocabularies(job) ? vocabularies_write(job, words, path) : file_remove(path);
+    return job_needs_codebook(job) ? vocabularies_write(job, book, path) : file_remove(path);
 }
 
 static sb_status export_checkpoint(const checkpoint *c, void *user)
@@ -64,14 +64,14 @@ static sb_status export_checkpoint(const checkpoint *c, void *user)
     piece_list list = {c->manifest.tensors, .tensor_count = c->manifest.weight_count};
     e->from = c;
     e->result = (sb_export_result){0, c->manifest.bookmark.step, list.tensor_count,
-                                   job_has_vocabularies(c->job)};
+                                   job_needs_codebook(c->job)};
     SB_TRY_ALL(e->context, describe(c->memory, c, &list.metadata));
-    dictionary *words = NULL;
+    codebook book = {0};
     SB_TRY_ALL(e->context,
-               e->context->rank == 0 ? checkpoint_vocabularies(c, c->memory, &words) : SB_OK);
+               e->context->rank == 0 ? checkpoint_codebook(c, c->memory, &book) : SB_OK);
     SB_TRY(weights_save_by(e->context, &list, e->options.out, copy_chunks, e));
     return sb_context_agree(e->context, e->context->rank == 0
-                                            ? write_vocabularies(c->job, words, e->options.out)
+                                            ? write_vocabularies(c->job, &book, e->options.out)
                                             : SB_OK);
 }
 
@@ -90,9 +90,10 @@ sb_status sb_export(sb_context *context, const sb_export_options *options, sb_ex
         context, (call){.name = __func__},
         status_first(STRUCT_EXPORT(result, &e.result), read_options(options, &e.options))));
     SB_TRY(dist_require_same(context, "options",
-                             json_pack("{s:o, s:o}", "run", json_of_path(e.options.run), "out",
+                             json_pack("{s:b, s:o, s:o}", "latest", e.options.latest, "run",
+                                       json_of_path(e.options.run), "out",
                                        json_of_path(e.options.out))));
-    SB_TRY(shelf_use_run(context, e.options.run, export_checkpoint, &e,
+    SB_TRY(shelf_use_run(context, e.options.run, e.options.latest, export_checkpoint, &e,
                          warner_of(context, e.options.on_warning, e.options.user)));
     return STRUCT_EXPORT(result, &e.result);
 }

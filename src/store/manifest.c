@@ -53,6 +53,25 @@ sb_status shard_file_to_text(arena *memory, const shard_file *f, span *text)
     return json_print(memory, entry, JSON_COMPACT, text);
 }
 
+json_t *metrics_to_json(const sb_metrics *m)
+{
+    if (m->samples == 0) {
+        return json_null();
+    }
+    return json_pack("{s:I, s:I, s:o, s:o, s:o, s:o, s:o}", "step", (json_int_t)m->step, "samples",
+                     (json_int_t)m->samples, "auc", json_real_or_null(m->auc), "logloss",
+                     json_real_or_null(m->logloss), "normalized_entropy",
+                     json_real_or_null(m->normalized_entropy), "calibration",
+                     json_real_or_null(m->calibration), "error_rate",
+                     json_real_or_null(m->error_rate));
+}
+
+static json_t *standing_to_json(const standing *s)
+{
+    return json_pack("{s:o, s:o, s:I}", "latest", metrics_to_json(&s->latest), "best",
+                     metrics_to_json(&s->best), "misses", (json_int_t)s->misses);
+}
+
 static json_t *manifest_to_json(const manifest *m)
 {
     const bookmark *b = &m->bookmark;
@@ -70,13 +89,14 @@ static json_t *manifest_to_json(const manifest *m)
         shards = json_push(shards, shard_to_json(&m->shards[i]));
     }
     return json_pack(
-        "{s:i, s:I, s:I, s:{s:I, s:I}, s:{s:I, s:o}, s:{s:I, s:f}, s:I, s:o, s:I, s:o, s:o}",
+        "{s:i, s:I, s:I, s:{s:I, s:I}, s:{s:I, s:o}, s:{s:I, s:f}, s:o, s:I, s:o, s:I, s:o, s:o}",
         "format_version", FORMAT_VERSION, "step", (json_int_t)b->step, "samples",
         (json_int_t)b->samples, "next", "epoch", (json_int_t)b->next.epoch, "position",
         (json_int_t)b->next.position, "data", "rows", (json_int_t)b->data_rows, "digest",
         json_of_hash(b->data_digest), "unreported", "samples", (json_int_t)b->unreported_samples,
-        "loss_sum", b->unreported_loss, "ranks", (json_int_t)m->rank_count, "files", files,
-        "weight_count", (json_int_t)m->weight_count, "tensors", tensors, "shards", shards);
+        "loss_sum", b->unreported_loss, "eval", standing_to_json(&b->standing), "ranks",
+        (json_int_t)m->rank_count, "files", files, "weight_count", (json_int_t)m->weight_count,
+        "tensors", tensors, "shards", shards);
 }
 
 sb_status manifest_write(const manifest *m, const char *folder)
@@ -181,6 +201,33 @@ static tensor read_tensor(reader *r, const json_t *entry)
                                        min64(MAX_COLUMNS, MAX_COUNT / rows)));
 }
 
+static double real_at(const json_t *object, const char *key)
+{
+    const json_t *value = json_object_get(object, key);
+    return json_is_number(value) ? json_number_value(value) : NAN;
+}
+
+static sb_metrics read_metrics(reader *r, const json_t *from)
+{
+    if (json_is_null(from)) {
+        return (sb_metrics){0};
+    }
+    return (sb_metrics){count_at(r, from, "step", MAX_COUNT),
+                        count_at(r, from, "samples", MAX_COUNT),
+                        real_at(from, "auc"),
+                        real_at(from, "logloss"),
+                        real_at(from, "normalized_entropy"),
+                        real_at(from, "calibration"),
+                        real_at(from, "error_rate")};
+}
+
+static standing read_standing(reader *r, const json_t *from)
+{
+    return (standing){read_metrics(r, json_object_get(from, "latest")),
+                      read_metrics(r, json_object_get(from, "best")),
+                      count_at(r, from, "misses", MAX_COUNT)};
+}
+
 static bookmark read_bookmark(reader *r, const json_t *root)
 {
     const json_t *next = json_object_get(root, "next");
@@ -194,7 +241,8 @@ static bookmark read_bookmark(reader *r, const json_t *root)
         rows,
         hash_at(r, data, "digest"),
         count_at(r, unreported, "samples", MAX_COUNT),
-        json_number_value(json_object_get(unreported, "loss_sum"))};
+        json_number_value(json_object_get(unreported, "loss_sum")),
+        read_standing(r, json_object_get(root, "eval"))};
 }
 
 static sb_status read_contents(arena *memory, const json_t *root, manifest *m)

@@ -2,8 +2,20 @@
 #ifndef SB_STORE_MANIFEST_H
 #define SB_STORE_MANIFEST_H
 
+#include <shardbag/train.h>
+
 #include "data/order.h"
 #include "store/shard_file.h"
+
+/* What the evaluations so far have shown. Zero is nothing. */
+typedef struct standing {
+    sb_metrics latest;
+    sb_metrics best; /* these two only if the job has train.patience */
+    int64_t misses;  /* evaluations since the best */
+} standing;
+
+/* The caller owns the reference, which is null if there was no evaluation. */
+json_t *metrics_to_json(const sb_metrics *m);
 
 typedef struct bookmark {
     int64_t step; /* steps done */
@@ -13,6 +25,7 @@ typedef struct bookmark {
     uint64_t data_digest;
     int64_t unreported_samples; /* since the last line of metrics.jsonl */
     double unreported_loss;     /* summed over those */
+    standing standing;
 } bookmark;
 
 /* The files that are read whole. */

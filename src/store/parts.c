@@ -21,6 +21,23 @@ static sb_status append_rows(arena *memory, const tensor_file *from, tensor want
     return SB_OK;
 }
 
+/* Beside parts that have weights, one that has none has ones. */
+static sb_status append_weights(arena *memory, const tensor_file *from, int64_t count, samples *s)
+{
+    bool has_own = tensor_file_has(from, "sample_weights");
+    int64_t first_unset = s->weights ? s->count : 0;
+    if (!has_own && !s->weights) {
+        return SB_OK;
+    }
+    SB_TRY(RESERVE(memory, s->weights, s->count + count));
+    for (int64_t i = first_unset; i < s->count + count; i++) {
+        s->weights[i] = 1;
+    }
+    return has_own ? append_rows(memory, from, float_vector("sample_weights", count), s->count,
+                                 &s->weights)
+                   : SB_OK;
+}
+
 static sb_status append_model_inputs(arena *memory, const tensor_file *from, int64_t count,
                                      samples *s)
 {
@@ -36,7 +53,7 @@ static sb_status append_model_inputs(arena *memory, const tensor_file *from, int
                           from->file->path, label, i);
         }
     }
-    return SB_OK;
+    return append_weights(memory, from, count, s);
 }
 
 typedef struct step_reader {
@@ -107,6 +124,10 @@ static sb_status write_part(const samples *s, const batch_view *view, range chos
                          matrix_row(s->dense, chosen.begin));
     }
     batch_extras_add(&extras, float_vector("labels", range_size(chosen)), s->labels + chosen.begin);
+    if (s->weights) {
+        batch_extras_add(&extras, float_vector("sample_weights", range_size(chosen)),
+                         s->weights + chosen.begin);
+    }
     return batch_write(&batch, &extras, path);
 }
 

@@ -42,7 +42,7 @@ static sb_status complete_options(arena *memory, const char *path,
     if (!text) {
         return REFUSE("%s: is missing, so this is not a saved collection", source);
     }
-    SB_TRY(job_parse(memory, source, span_of(text), &job));
+    SB_TRY(job_parse(memory, source, span_of(text), NULL, &job));
     SB_TRY(job_copy_tables(memory, job, &tables));
     options->tables = tables;
     options->table_count = job->tables.count;

@@ -99,13 +99,14 @@ static sb_status rename_step(const shelf *s, int64_t step, const char *old_endin
     return folder_sync(s->folder);
 }
 
-sb_status shelf_prune(const shelf *s, int64_t kept_count)
+sb_status shelf_prune(const shelf *s, int64_t kept_count, int64_t spared_step)
 {
     SCOPED_ARENA(scratch);
     size_list steps = {0};
     SB_TRY(list_steps(&scratch, s, &steps));
     for (int64_t i = 0; i < steps.count - kept_count; i++) {
-        SB_TRY(rename_step(s, steps.items[i], "", UNFINISHED));
+        SB_TRY(steps.items[i] == spared_step ? SB_OK
+                                             : rename_step(s, steps.items[i], "", UNFINISHED));
     }
     return remove_unfinished(s);
 }
@@ -138,7 +139,7 @@ sb_status shelf_add(const shelf *s, const run_state *state, int64_t *bytes)
     return sb_context_agree(context, status);
 }
 
-static sb_status use_step(const shelf *s, int64_t step, checkpoint_use *use, void *user)
+sb_status shelf_use_step(const shelf *s, int64_t step, checkpoint_use *use, void *user)
 {
     SCOPED_ARENA(memory);
     const char *path = NULL;
@@ -175,7 +176,7 @@ static sb_status look(const shelf *s, checkpoint_use *use, void *user, warner w,
     for (int64_t i = steps.count - 1; i >= 0; i--) {
         *step = steps.items ? steps.items[i] : 0;
         SB_TRY(dist_broadcast(context, 0, step, sizeof *step));
-        sb_status damage = use_step(s, *step, use, user);
+        sb_status damage = shelf_use_step(s, *step, use, user);
         if (sb_status_code(damage) != SB_ERROR_DAMAGED) {
             return damage;
         }
@@ -215,14 +216,40 @@ sb_status shelf_use_newest(const shelf *s, checkpoint_use *use, void *user, warn
                       s->folder);
 }
 
-sb_status shelf_use_run(sb_context *context, const char *run, checkpoint_use *use, void *user,
-                        warner w)
+typedef struct best_use {
+    const shelf *shelf;
+    checkpoint_use *use;
+    void *user;
+} best_use;
+
+/* Damage to the best does not count against the newest. */
+static sb_status use_best(const checkpoint *newest, void *user)
+{
+    const best_use *b = user;
+    int64_t step = newest->manifest.bookmark.standing.best.step;
+    if (step == 0 || step == newest->manifest.bookmark.step) {
+        return b->use(newest, b->user);
+    }
+    sb_status status = shelf_use_step(b->shelf, step, b->use, b->user);
+    if (sb_status_code(status) == SB_ERROR_DAMAGED) {
+        status->code = SB_ERROR_INPUT;
+        return status_at(status,
+                         "the best checkpoint, of step %" PRId64 ", cannot be read; try again if "
+                         "the run is still going, or take the newest with --latest",
+                         step);
+    }
+    return status;
+}
+
+sb_status shelf_use_run(sb_context *context, const char *run, bool takes_latest,
+                        checkpoint_use *use, void *user, warner w)
 {
     SCOPED_ARENA(scratch);
     shelf s;
     int64_t step = 0;
     SB_TRY_ALL(context, shelf_of_run(&scratch, context, run, &s));
-    SB_TRY(shelf_use_newest(&s, use, user, w, &step));
+    SB_TRY(takes_latest ? shelf_use_newest(&s, use, user, w, &step)
+                        : shelf_use_newest(&s, use_best, &(best_use){&s, use, user}, w, &step));
     return step ? SB_OK
                 : REFUSE("%s: has no checkpoint; name the folder that was train's --out", run);
 }

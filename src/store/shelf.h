@@ -24,13 +24,16 @@ sb_status shelf_prepare(const shelf *s);
 /* Collective. A failure leaves the earlier checkpoints as they were. */
 sb_status shelf_add(const shelf *s, const run_state *state, int64_t *bytes);
 
-/* Local. Removes all but the newest checkpoints, and what killed jobs have left. A failure deserves
- * only a warning. */
-sb_status shelf_prune(const shelf *s, int64_t kept_count);
+/* Local. Removes all checkpoints but the newest and the spared one, and what killed jobs have left.
+ * A failure deserves only a warning. */
+sb_status shelf_prune(const shelf *s, int64_t kept_count, int64_t spared_step);
 
 /* Collective work on a checkpoint, which lasts until it returns. After SB_ERROR_DAMAGED it is
  * called again with the one before. */
 typedef sb_status checkpoint_use(const checkpoint *c, void *user);
+
+/* Collective. Uses the checkpoint of one step. */
+sb_status shelf_use_step(const shelf *s, int64_t step, checkpoint_use *use, void *user);
 
 /* Collective. Uses the newest whole checkpoint, and warns of each damaged one on the way. `*step`
  * is that checkpoint's, or 0 if there are none at all. Fails if all are damaged. If a live run
@@ -38,9 +41,10 @@ typedef sb_status checkpoint_use(const checkpoint *c, void *user);
 sb_status shelf_use_newest(const shelf *s, checkpoint_use *use, void *user, warner w,
                            int64_t *step);
 
-/* Collective. The same for a run's folder that must have one. */
-sb_status shelf_use_run(sb_context *context, const char *run, checkpoint_use *use, void *user,
-                        warner w);
+/* Collective. The same for a run's folder that must have one. Unless it `takes_latest`, it uses
+ * the checkpoint that the newest names as the best, if that names one. */
+sb_status shelf_use_run(sb_context *context, const char *run, bool takes_latest,
+                        checkpoint_use *use, void *user, warner w);
 
 /* Local. Renames the checkpoints after a step, which were found damaged, to step-N.damaged. */
 sb_status shelf_set_aside_after(const shelf *s, int64_t step);

@@ -1,5 +1,5 @@
 /* A sample sort: each rank takes a range of scores, chosen from their histogram, and counts the
- * pairs within it. Pairs across ranks need only each rank's number of negatives. */
+ * pairs within it. Pairs across ranks need only each rank's weight of negatives. */
 #include "train/auc.h"
 
 #include <math.h>
@@ -15,8 +15,8 @@ typedef struct sorter {
     sb_context *context;
     const scored *mine;
     int64_t count;
-    int64_t *owners;    /* of each bin; at first its size */
-    int64_t *negatives; /* on each rank */
+    int64_t *owners;   /* of each bin; at first its size */
+    double *negatives; /* on each rank */
     exchange sizes;
     exchange scores;
     scored *taken; /* the scores of this rank's range */
@@ -41,13 +41,8 @@ static sb_status prepare(sorter *s)
 {
     SB_TRY(RESERVE(s->memory, s->owners, BINS));
     SB_TRY(RESERVE(s->memory, s->negatives, s->context->size));
-    SB_TRY(exchange_init(s->memory, s->context, &s->sizes));
-    SB_TRY(exchange_init(s->memory, s->context, &s->scores));
-    for (int peer = 0; peer < s->context->size; peer++) {
-        exchange_claim(&s->sizes, HOME, peer, 2);
-        exchange_claim(&s->sizes, OWNER, peer, 2);
-    }
-    return exchange_reserve(s->memory, &s->sizes);
+    SB_TRY(exchange_init_sizes(s->memory, s->context, &s->sizes));
+    return exchange_init(s->memory, s->context, &s->scores);
 }
 
 static sb_status share_bins(sorter *s)
@@ -74,14 +69,9 @@ static sb_status send_sizes(sorter *s)
     for (int64_t i = 0; i < s->count; i++) {
         exchange_claim(&s->scores, HOME, owner_of(s, s->mine[i]), SCORED_WORDS);
     }
+    SB_TRY(exchange_tell_sizes(&s->scores, &s->sizes));
     for (int peer = 0; peer < s->context->size; peer++) {
-        *(int64_t *)exchange_take(&s->sizes, HOME, peer, 2) = s->scores.sides[HOME].words[peer];
-    }
-    SB_TRY(exchange_run(&s->sizes, HOME, DOING_OTHER));
-    for (int peer = 0; peer < s->context->size; peer++) {
-        int64_t words = *(int64_t *)exchange_take(&s->sizes, OWNER, peer, 2);
-        exchange_claim(&s->scores, OWNER, peer, words);
-        s->taken_count += words / SCORED_WORDS;
+        s->taken_count += s->scores.sides[OWNER].words[peer] / SCORED_WORDS;
     }
     return SB_OK;
 }
@@ -112,21 +102,22 @@ static int compare_scores(const void *first, const void *second)
     return (a > b) - (a < b);
 }
 
-typedef struct tally {
+typedef struct pair_count {
     double won_pairs;
     double positives;
     double negatives;
-} tally;
+} pair_count;
 
-static tally count_pairs(const scored *sorted, int64_t count)
+static pair_count count_pairs(const scored *sorted, int64_t count)
 {
-    tally t = {0};
+    pair_count t = {0};
     for (int64_t first = 0, end = 0; first < count; first = end) {
         double positives = 0;
+        double negatives = 0;
         for (; end < count && sorted[end].score == sorted[first].score; end++) {
-            positives += sorted[end].is_positive;
+            positives += fmaxf(sorted[end].weight, 0);
+            negatives += fmaxf(-sorted[end].weight, 0);
         }
-        double negatives = (double)(end - first) - positives;
         t.won_pairs += positives * (t.negatives + negatives / 2);
         t.positives += positives;
         t.negatives += negatives;
@@ -143,12 +134,12 @@ sb_status auc_compute(sb_context *context, const scored *mine, int64_t count, do
     SB_TRY(send_sizes(&s));
     SB_TRY(send_scores(&s));
     qsort(s.taken, (size_t)s.taken_count, sizeof *s.taken, compare_scores);
-    tally t = count_pairs(s.taken, s.taken_count);
+    pair_count t = count_pairs(s.taken, s.taken_count);
 
-    s.negatives[context->rank] = (int64_t)t.negatives;
-    SB_TRY(dist_reduce_ints(context, DIST_SUM, s.negatives, context->size));
+    s.negatives[context->rank] = t.negatives;
+    SB_TRY(dist_reduce_doubles(context, DIST_SUM, s.negatives, context->size));
     for (int lower = 0; lower < context->rank; lower++) {
-        t.won_pairs += t.positives * (double)s.negatives[lower];
+        t.won_pairs += t.positives * s.negatives[lower];
     }
     double sums[] = {t.won_pairs, t.positives, t.negatives};
     SB_TRY(dist_reduce_doubles(context, DIST_SUM, sums, COUNT_OF(sums)));

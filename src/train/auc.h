@@ -5,12 +5,12 @@
 #include "dist/context.h"
 
 typedef struct scored {
-    float score; /* not NaN */
-    uint32_t is_positive;
+    float score;  /* not NaN */
+    float weight; /* below 0 for a negative sample */
 } scored;
 
-/* Collective. The chance that a positive outscores a negative, with ties counting half; NaN unless
- * there are both. */
+/* Collective. The chance that a positive outscores a negative, by weight and with ties counting
+ * half; NaN unless there are both. */
 sb_status auc_compute(sb_context *context, const scored *mine, int64_t count, double *auc);
 
 #endif

@@ -1,6 +1,14 @@
 /* Ranks take contiguous slices of a batch's positions. */
 #include "train/feed.h"
 
+sb_status feed_init(arena *memory, sb_context *context, const corpus *c, feed *f)
+{
+    const train_config *config = &c->decoder.recipe.job->train;
+    *f = (feed){memory, context, c, config,
+                .dealer = corpus_dealer(memory, context, c, config->batch_size)};
+    return dataset_new_reader(memory, &f->reader);
+}
+
 static int64_t steps_left_in_first_epoch(const feed *f)
 {
     return divide_up(f->corpus->train.row_count - f->first.position, f->config->batch_size);
@@ -25,33 +33,34 @@ int64_t feed_step_count(const feed *f)
     return min64(f->first_step + (later_epochs < 0 ? 0 : left), f->config->max_steps);
 }
 
-/* The last batch of an epoch may be short. A NULL order is the files'. */
-static sb_status read_slice(feed *f, const dataset *data, const sample_order *order, int64_t first,
-                            int64_t number)
+/* The last batch of an epoch may be short. */
+static sb_status read_in_order(feed *f, const dataset *data, int64_t first)
 {
-    sb_context *context = f->context;
-    int64_t size = min64(f->config->batch_size, data->row_count - first);
-    range slice = range_piece(size, context->rank, context->size);
-    meter_switch(&context->meter, DOING_READ);
-    SB_TRY(RESERVE(f->memory, f->rows, range_size(slice)));
-    for (int64_t i = 0; i < range_size(slice); i++) {
-        int64_t position = first + slice.begin + i;
-        f->rows[i] = order ? order_row(*order, position) : position;
-    }
-    return dataset_gather(f->memory, data, &f->corpus->encoder,
-                          (sb_ints){f->rows, range_size(slice), SB_INT64}, dist_team(context, 1),
-                          &f->batches[number % 2]);
+    range slice = range_piece(min64(f->config->batch_size, data->row_count - first),
+                              f->context->rank, f->context->size);
+    records_clear(&f->slice);
+    return dataset_read(data, f->reader, (range){first + slice.begin, first + slice.end}, f->memory,
+                        &f->slice);
+}
+
+static sb_status decode(feed *f, decoded *batch)
+{
+    return decoder_make_batch(f->memory, &f->corpus->decoder, &f->slice, dist_team(f->context, 1),
+                              batch);
 }
 
 sb_status feed_read_step(feed *f, int64_t step)
 {
-    const dataset *data = &f->corpus->train;
     cursor at = feed_cursor(f, step);
-    sample_order order = order_of_epoch(data->row_count, (uint64_t)f->config->seed, at.epoch);
-    return read_slice(f, data, f->config->shuffle ? &order : NULL, at.position, step);
+    meter_switch(&f->context->meter, DOING_READ);
+    SB_TRY(f->config->shuffle ? dealer_deal(&f->dealer, at, &f->slice)
+                              : read_in_order(f, &f->corpus->train, at.position));
+    return decode(f, &f->batches[step % 2]);
 }
 
-sb_status feed_read_eval(feed *f, int64_t batch)
+sb_status feed_read_eval(feed *f, const dataset *data, int64_t batch)
 {
-    return read_slice(f, &f->corpus->eval, NULL, batch * f->config->batch_size, batch);
+    meter_switch(&f->context->meter, DOING_READ);
+    SB_TRY(read_in_order(f, data, batch * f->config->batch_size));
+    return decode(f, &f->eval_batch);
 }

@@ -3,8 +3,6 @@
 #define SB_TRAIN_FEED_H
 
 #include "data/corpus.h"
-#include "data/order.h"
-#include "dist/transfer.h"
 
 typedef struct feed {
     arena *memory;
@@ -13,9 +11,15 @@ typedef struct feed {
     const train_config *config;
     int64_t first_step; /* of this job, which may have another batch size than the one before */
     cursor first;       /* where that starts */
-    int64_t *rows;
-    gathered batches[2]; /* in turn, so that the next can be read during a step */
+    dealer dealer;
+    part_reader *reader; /* for rows in the files' order */
+    record_list slice;
+    decoded batches[2]; /* in turn, so that the next can be read during a step */
+    decoded eval_batch;
 } feed;
+
+/* Local. The feed must not move. */
+sb_status feed_init(arena *memory, sb_context *context, const corpus *c, feed *f);
 
 static inline int64_t feed_batch_count(const feed *f, const dataset *data)
 {
@@ -28,14 +32,17 @@ cursor feed_cursor(const feed *f, int64_t step);
 /* The steps of the whole run, by the job's epochs and max_steps. */
 int64_t feed_step_count(const feed *f);
 
-/* Where the samples of a step, or of an eval batch, are once they have been read. */
-static inline const samples *feed_samples(const feed *f, int64_t number)
+/* Where the samples of a step are once they have been read. */
+static inline const samples *feed_samples(const feed *f, int64_t step)
 {
-    return &f->batches[number % 2].samples;
+    return &f->batches[step % 2].samples;
 }
 
-/* Both are local. A share may be empty. */
+/* All ranks read each step, in order, and now and then meet over it. The status is still to be
+ * agreed on. A share may be empty. */
 sb_status feed_read_step(feed *f, int64_t step);
-sb_status feed_read_eval(feed *f, int64_t batch);
+
+/* Local. Fills eval_batch. */
+sb_status feed_read_eval(feed *f, const dataset *data, int64_t batch);
 
 #endif

@@ -1,10 +1,9 @@
-/* After each step the ranks vote on whether to write a checkpoint and whether to stop, since
- * signals and clocks differ from rank to rank. */
+/* After each step the ranks vote on whether to evaluate, to write a checkpoint and whether to stop,
+ * since signals and clocks differ from rank to rank. */
 #include "train/loop.h"
 
-#include "dense/loss.h"
-#include "train/auc.h"
 #include "train/breakdown.h"
+#include "train/evaluation.h"
 
 /* In rising order, so that the highest of the ranks' wishes is what all do. */
 typedef enum wish { GO_ON, WRITE_CHECKPOINT, STOP_AT_LIMIT, STOP_ON_REQUEST } wish;
@@ -12,9 +11,10 @@ typedef enum wish { GO_ON, WRITE_CHECKPOINT, STOP_AT_LIMIT, STOP_ON_REQUEST } wi
 typedef struct loop {
     trainer *trainer;
     double last_checkpoint; /* when it ended */
-    double checkpoint_seconds;
-    bool may_prune;     /* once a step has shown that the newest checkpoint gives a finite loss */
-    sb_status reported; /* by rank 0, to be agreed on along with whatever comes next */
+    double last_evaluation;
+    double other_seconds; /* spent on those two */
+    bool may_prune;       /* once a step has shown that the newest checkpoint gives a finite loss */
+    sb_status reported;   /* by rank 0, to be agreed on along with whatever comes next */
 } loop;
 
 static sb_status take_reported(loop *l)
@@ -34,17 +34,28 @@ static sb_status run_step(trainer *t, sb_status local, double *loss)
 {
     bool overlaps = t->network.overlaps;
     lookahead next = {read_next_step, t, feed_samples(&t->feed, t->step + 1)};
-    if (!local && (t->step == t->first.step || !overlaps)) {
-        local = feed_read_step(&t->feed, t->step);
+    if (t->step == t->first.step || !overlaps) {
+        local = status_first(local, feed_read_step(&t->feed, t->step));
     }
     bool looks_ahead = overlaps && t->step + 1 < t->step_count;
     return network_train_step(&t->network, feed_samples(&t->feed, t->step), local,
                               looks_ahead ? &next : NULL, loss);
 }
 
-static bool is_asked_to_stop(const trainer *t)
+/* After a step. `last` is when it was last done. */
+static bool is_due(const trainer *t, interval every, double last)
 {
-    return t->options.should_stop && t->options.should_stop(t->options.user);
+    return (every.steps > 0 && t->step % every.steps == 0) ||
+           (every.is_epoch && feed_cursor(&t->feed, t->step).position == 0) ||
+           (every.seconds > 0 && clock_seconds() - last >= every.seconds);
+}
+
+static bool wants_evaluation(const loop *l)
+{
+    const trainer *t = l->trainer;
+    interval every = t->job->train.eval_every;
+    return interval_is_set(every) &&
+           (t->step == t->step_count || is_due(t, every, l->last_evaluation));
 }
 
 /* The limit does not stop a run after its last step: it could then never get through its
@@ -52,33 +63,29 @@ static bool is_asked_to_stop(const trainer *t)
 static wish own_wish(const loop *l)
 {
     const trainer *t = l->trainer;
-    interval every = t->job->train.checkpoint_every;
-    double now = clock_seconds();
-    if (is_asked_to_stop(t)) {
+    if (trainer_is_asked_to_stop(t)) {
         return STOP_ON_REQUEST;
     }
     if (t->step == t->step_count) {
         return WRITE_CHECKPOINT;
     }
-    if (t->options.time_limit_s > 0 && now - t->start >= t->options.time_limit_s) {
+    if (t->options.time_limit_s > 0 && clock_seconds() - t->start >= t->options.time_limit_s) {
         return STOP_AT_LIMIT;
     }
-    bool is_due = every.steps > 0 ? t->step % every.steps == 0
-                                  : every.seconds > 0 && now - l->last_checkpoint >= every.seconds;
-    return is_due ? WRITE_CHECKPOINT : GO_ON;
+    return is_due(t, t->job->train.checkpoint_every, l->last_checkpoint) ? WRITE_CHECKPOINT : GO_ON;
 }
 
 static sb_status write_checkpoint(loop *l)
 {
     SCOPED_ARENA(scratch);
     trainer *t = l->trainer;
-    const dataset *data = &t->corpus.train;
     const window *unreported = &t->report.since_metrics;
-    run_state state = {{t->step, t->report.samples, feed_cursor(&t->feed, t->step), data->row_count,
-                        data->digest, unreported->samples, unreported->loss_sum},
+    run_state state = {{t->step, t->report.samples, feed_cursor(&t->feed, t->step),
+                        t->corpus.train.row_count, t->corpus.digest, unreported->samples,
+                        unreported->loss_sum, t->standing},
                        t->job,
                        &t->network.tables->plan,
-                       t->corpus.encoder.vocabularies,
+                       &t->corpus.decoder.codebook,
                        &t->tensors,
                        t->weight_count};
     sb_checkpoint_note note = {.step = t->step};
@@ -94,7 +101,7 @@ static sb_status write_checkpoint(loop *l)
     trainer_announce(t, note, start);
     l->may_prune = true;
     l->last_checkpoint = clock_seconds();
-    l->checkpoint_seconds += l->last_checkpoint - start;
+    l->other_seconds += l->last_checkpoint - start;
     return SB_OK;
 }
 
@@ -103,9 +110,10 @@ static void prune(loop *l)
     const trainer *t = l->trainer;
     double start = clock_seconds();
     if (l->may_prune && t->context->rank == 0) {
-        warn_of(t->warner, shelf_prune(&t->shelf, t->job->train.keep_checkpoints));
+        warn_of(t->warner,
+                shelf_prune(&t->shelf, t->job->train.keep_checkpoints, t->standing.best.step));
     }
-    l->checkpoint_seconds += clock_seconds() - start;
+    l->other_seconds += clock_seconds() - start;
     l->may_prune = false;
 }
 
@@ -121,12 +129,40 @@ static sb_status explain_divergence(const trainer *t, sb_status status)
                : status;
 }
 
-static sb_status stopped(const trainer *t, wish why)
+/* It is not cut short by a wish to stop: a checkpoint of its step must know its result. Its time is
+ * booked to no phase. */
+static sb_status evaluate_now(loop *l, int64_t *wish_of_all)
 {
-    return status_new(
-        SB_STOPPED,
-        "stopped %s, with a checkpoint of step %" PRId64 " of %" PRId64 "; go on with --resume",
-        why == STOP_AT_LIMIT ? "at the time limit" : "on request", t->step, t->step_count);
+    trainer *t = l->trainer;
+    meter *m = &t->context->meter;
+    account before = m->spent;
+    double start = clock_seconds();
+    sb_metrics metrics = {.step = t->step};
+    SB_TRY_ALL(t->context, take_reported(l));
+    SB_TRY(evaluate(t, &t->corpus.eval, false, &metrics));
+    bool is_best = standing_update(&t->standing, &t->job->train, &metrics);
+    bool is_over = standing_verdict(&t->standing, &t->job->train) != SB_ENDED_AS_PLANNED;
+    *wish_of_all =
+        is_over ? WRITE_CHECKPOINT : max64(*wish_of_all, is_best ? WRITE_CHECKPOINT : GO_ON);
+    l->reported = t->context->rank == 0 ? report_evaluation(&t->report, &metrics) : SB_OK;
+    l->last_evaluation = clock_seconds();
+    l->other_seconds += l->last_evaluation - start;
+    m->spent = before;
+    return SB_OK;
+}
+
+/* When the points run out, each two become one. */
+static void add_to_curve(sb_loss_curve *curve, int64_t earlier_steps, double loss)
+{
+    int64_t width = INT64_C(1) << bits_for(divide_up(earlier_steps + 1, SB_CURVE_POINTS));
+    if (curve->count == SB_CURVE_POINTS && earlier_steps == width * SB_CURVE_POINTS / 2) {
+        for (int64_t i = 0; i < SB_CURVE_POINTS / 2; i++) {
+            curve->losses[i] = (curve->losses[2 * i] + curve->losses[2 * i + 1]) / 2;
+        }
+    }
+    curve->count = earlier_steps / width + 1;
+    double *mean = &curve->losses[curve->count - 1];
+    *mean += (loss - *mean) / (double)(earlier_steps % width + 1);
 }
 
 static sb_status advance(loop *l, sb_train_result *result)
@@ -136,20 +172,26 @@ static sb_status advance(loop *l, sb_train_result *result)
     SB_TRY(explain_divergence(t, run_step(t, take_reported(l), &loss)));
     const route *done = t->network.tables->route;
     t->step++;
-    int64_t agreed = own_wish(l);
-    SB_TRY(dist_reduce_ints(t->context, DIST_MAX, &agreed, 1));
+    enum { WISH, EVALUATION };
+    int64_t votes[] = {[WISH] = own_wish(l), [EVALUATION] = wants_evaluation(l)};
+    SB_TRY(dist_reduce_ints(t->context, DIST_MAX, votes, COUNT_OF(votes)));
 
     meter_switch(&t->context->meter, DOING_OTHER);
     prune(l);
-    savings_add_step(&t->savings, &done->dedup);
+    savings_add_step(&t->savings, &done->dedup, done->batch.sample_count);
     SB_TRY(recorder_add_step(&t->recorder, t->step - 1, feed_samples(&t->feed, t->step - 1)));
+    add_to_curve(&result->curve, t->step - 1 - t->first.step, loss);
     result->samples += done->global_sample_count;
     if (t->context->rank == 0) {
         l->reported = report_step(&t->report, t->step, feed_cursor(&t->feed, t->step),
-                                  done->global_sample_count, loss);
+                                  done->global_sample_count, loss, votes[EVALUATION]);
     }
-    SB_TRY(agreed >= WRITE_CHECKPOINT ? write_checkpoint(l) : SB_OK);
-    return agreed >= STOP_AT_LIMIT ? stopped(t, (wish)agreed) : SB_OK;
+    SB_TRY(votes[EVALUATION] ? evaluate_now(l, &votes[WISH]) : SB_OK);
+    SB_TRY(votes[WISH] >= WRITE_CHECKPOINT ? write_checkpoint(l) : SB_OK);
+    return votes[WISH] >= STOP_AT_LIMIT
+               ? trainer_stopped(t,
+                                 votes[WISH] == STOP_AT_LIMIT ? "at the time limit" : "on request")
+               : SB_OK;
 }
 
 sb_status loop_train(trainer *t, sb_train_result *result)
@@ -157,13 +199,14 @@ sb_status loop_train(trainer *t, sb_train_result *result)
     SB_TRY(trace_start(t->memory, &t->trace));
     meter_take(&t->context->meter);
     double start = clock_seconds();
-    loop l = {t, .last_checkpoint = start, .may_prune = true};
+    loop l = {t, .last_checkpoint = start, .last_evaluation = start, .may_prune = true};
     sb_status status = SB_OK;
     result->samples = t->first.samples;
-    while (!status && t->step < t->step_count) {
+    while (!status && t->step < t->step_count &&
+           standing_verdict(&t->standing, &t->job->train) == SB_ENDED_AS_PLANNED) {
         status = advance(&l, result);
     }
-    double seconds = clock_seconds() - start - l.checkpoint_seconds;
+    double seconds = clock_seconds() - start - l.other_seconds;
     account spent = meter_take(&t->context->meter);
     if (!status || sb_status_code(status) == SB_STOPPED) {
         prune(&l);
@@ -178,36 +221,4 @@ sb_status loop_train(trainer *t, sb_train_result *result)
     SB_TRY(breakdown_of(t->network.tables, &spent, max64(t->step - t->first.step, 1),
                         &result->breakdown));
     return savings_sum(t->context, &t->savings);
-}
-
-sb_status loop_evaluate(trainer *t, sb_train_result *result)
-{
-    const dataset *data = &t->corpus.eval;
-    scored *scores = NULL;
-    int64_t count = 0;
-    double loss_sum = 0;
-    /* Of each batch a rank takes its equal share, or one sample more. */
-    int64_t batch_count = feed_batch_count(&t->feed, data);
-    SB_TRY_ALL(t->context,
-               RESERVE(t->memory, scores, data->row_count / t->context->size + batch_count));
-    for (int64_t batch = 0; batch < batch_count; batch++) {
-        const samples *s = feed_samples(&t->feed, batch);
-        SB_TRY(network_evaluate(&t->network, s,
-                                is_asked_to_stop(t) ? stopped(t, STOP_ON_REQUEST)
-                                                    : feed_read_eval(&t->feed, batch)));
-        const float *logits = network_output(&t->network).data;
-        for (int64_t i = 0; i < s->count; i++) {
-            scores[count++] = (scored){logits[i], s->labels[i] > 0};
-            loss_sum += loss_of(logits[i], s->labels[i]);
-        }
-    }
-    meter_switch(&t->context->meter, DOING_OTHER);
-    SB_TRY(dist_reduce_doubles(t->context, DIST_SUM, &loss_sum, 1));
-    if (!isfinite(loss_sum)) {
-        return status_new(SB_ERROR_DIVERGED,
-                          "the eval loss is not finite; lower the learning rates");
-    }
-    result->eval_samples = data->row_count;
-    result->logloss = loss_sum / (double)data->row_count;
-    return auc_compute(t->context, scores, count, &result->auc);
 }

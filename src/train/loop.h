@@ -4,10 +4,8 @@
 
 #include "train/trainer.h"
 
-/* Both are collective, and give SB_STOPPED if they were asked to stop. This one runs the steps that
- * are left, and ends with a checkpoint. */
+/* Collective. Runs the steps that are left, and ends with a checkpoint. Gives SB_STOPPED if it was
+ * asked to stop. */
 sb_status loop_train(trainer *t, sb_train_result *result);
-
-sb_status loop_evaluate(trainer *t, sb_train_result *result);
 
 #endif

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "dense/blas.h"
+#include "job/optimizer.h"
 
 /* The model needs only the tables' dims, and a vocabulary has no rows yet. */
 static sb_status declare_model(arena *memory, const sb_job *job, int64_t dense_inputs, model **m)
@@ -112,7 +113,10 @@ sb_status network_init(arena *memory, sb_context *context, const network_request
                        network *n)
 {
     table_order order;
-    *n = (network){.memory = memory, .context = context, .overlaps = !request->no_overlap};
+    *n = (network){.memory = memory,
+                   .context = context,
+                   .optimizer = request->job->optimizer,
+                   .overlaps = !request->no_overlap};
     SB_TRY_ALL(context, order_tables(memory, request, &n->model, &order));
     SB_TRY_ALL(context, n->model ? blas_prepare(order.around.cluster.thread_count) : SB_OK);
     SB_TRY(find_warnings(n, order.around.cluster.warnings));
@@ -150,12 +154,39 @@ sb_status network_evaluate(network *n, const samples *s, sb_status local)
     return SB_OK;
 }
 
+static void clamp(sb_matrix m, float most)
+{
+    for (int64_t row = 0; row < m.rows; row++) {
+        float *values = matrix_row(m, row);
+        for (int64_t i = 0; i < m.columns; i++) {
+            values[i] = values[i] > most ? most : values[i] < -most ? -most : values[i];
+        }
+    }
+}
+
+static double next_pace(const network *n)
+{
+    return schedule_pace(&n->optimizer.schedule, n->tables->steps + 1);
+}
+
+static sb_status train_tables(const network *n, const samples *s)
+{
+    SB_TRY(collection_send_gradient(n->tables, s->gradient));
+    return collection_update(n->tables, next_pace(n));
+}
+
 static sb_status train_model(network *n, const samples *s, double *loss)
 {
     model *m = n->model;
+    const route *r = n->tables->route;
+    double pace = next_pace(n);
     int64_t loss_slot = m->tensors.float_count; /* summed with the gradients */
     meter_switch(&n->context->meter, DOING_DENSE);
-    const float *gradients = model_forward_and_back(m, s, n->tables->route->global_sample_count);
+    const float *gradients =
+        model_forward_and_back(m, s, (batch_place){r->global_sample_count, r->first_sample});
+    if (n->optimizer.clip_pooled > 0) {
+        clamp(model_pooled(m).gradient, (float)n->optimizer.clip_pooled);
+    }
 
     SB_TRY(collection_send_gradient(n->tables, model_pooled(m).gradient));
 
@@ -164,11 +195,14 @@ static sb_status train_model(network *n, const samples *s, double *loss)
     SB_TRY(dist_sum_begin(n->context, DOING_DENSE_SUM, gradients, m->tensors.sums, loss_slot + 1,
                           &sum));
     SB_TRY(n->overlaps ? SB_OK : transfer_end(&sum));
-    SB_TRY(collection_update(n->tables));
+    SB_TRY(collection_update(n->tables, pace));
     SB_TRY(n->overlaps ? transfer_end(&sum) : SB_OK);
 
     meter_switch(&n->context->meter, DOING_DENSE);
-    model_update(m);
+    if (n->optimizer.clip_norm > 0) {
+        tensors_clip(&m->tensors, n->optimizer.clip_norm);
+    }
+    model_update(m, pace);
     *loss = m->tensors.sums[loss_slot];
     if (!isfinite(*loss)) {
         return status_new(SB_ERROR_DIVERGED,
@@ -185,7 +219,7 @@ sb_status network_train_step(network *n, const samples *s, sb_status local, cons
     sb_status status = next ? next->read(next->reader) : SB_OK;
     status = status_first(collection_forward_end(n->tables), status);
     SB_TRY(next ? collection_prefetch(n->tables, &next->samples->batch, status) : status);
-    return n->model ? train_model(n, s, loss) : sb_collection_backward(n->tables, s->gradient);
+    return n->model ? train_model(n, s, loss) : train_tables(n, s);
 }
 
 sb_matrix network_output(const network *n)

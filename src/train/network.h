@@ -9,10 +9,11 @@ typedef struct network {
     arena *memory;
     sb_context *context;
     sb_collection *tables;
-    model *model;       /* NULL for the tables alone */
-    sb_matrix pooled;   /* their output in that case */
-    bool overlaps;      /* the sum of the dense gradients with the tables' update */
-    name_list warnings; /* of a launch that wastes the machine */
+    model *model;               /* NULL for the tables alone */
+    sb_matrix pooled;           /* their output in that case */
+    optimizer_config optimizer; /* the job's; a run of known length completes its schedule */
+    bool overlaps;              /* the sum of the dense gradients with the tables' update */
+    name_list warnings;         /* of a launch that wastes the machine */
 } network;
 
 typedef struct network_request {
@@ -49,7 +50,7 @@ sb_status network_evaluate(network *n, const samples *s, sb_status local);
 
 /* How to get the samples of the step after this one. */
 typedef struct lookahead {
-    sb_status (*read)(void *reader); /* local; fills in `samples` */
+    sb_status (*read)(void *reader); /* fills in `samples`; its status is yet to be agreed on */
     void *reader;
     const samples *samples;
 } lookahead;

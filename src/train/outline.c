@@ -6,21 +6,21 @@
 /* A recording's sample is its first step's parts, up to this size of their files. */
 enum { MAX_SAMPLE_BYTES = 128 << 20, MAX_SAMPLE_ROWS = 65536 };
 
-sb_status outline_corpus(arena *memory, const corpus *c, bool takes_sample,
+sb_status outline_corpus(arena *memory, const sb_context *context, const corpus *c,
                          network_request *request)
 {
     request->tables = c->tables;
     request->with_model = true;
-    request->dense_inputs = c->encoder.dense_count;
-    request->batch_size = corpus_batch_size(c, &request->job->train);
-    request->around.data_bytes = (double)corpus_bytes(c);
-    if (!takes_sample) {
+    request->dense_inputs = c->decoder.recipe.dense.count;
+    request->batch_size = corpus_batch_size(c);
+    request->around.data_bytes = (double)corpus_bytes(c, request->around.cluster.rank_count);
+    if (context->rank != 0) {
         return SB_OK;
     }
-    gathered *first = NULL;
+    decoded *first = NULL;
     SB_TRY(RESERVE(memory, first, 1));
     request->sample = &first->samples.batch;
-    return corpus_sample(memory, c, &request->job->train, first);
+    return corpus_sample(memory, context, c, first);
 }
 
 static sb_status take_stated_tables(arena *memory, const char *reason, network_request *request)
@@ -41,7 +41,7 @@ sb_status outline_hints(arena *memory, network_request *request)
 {
     const sb_job *job = request->job;
     request->with_model = job->model.place != NULL;
-    request->dense_inputs = dense_column_count(&job->data);
+    request->dense_inputs = data_dense_columns(&job->data).count;
     if (request->dense_inputs == 0 && job->model.bottom.count > 0 && job->data.train.count == 0) {
         request->dense_inputs =
             1; /* a job with no data names none, and their number hardly counts */

@@ -6,8 +6,9 @@
 #include "store/recording.h"
 #include "train/network.h"
 
-/* Local. Completes a request that has its job. Its sample, if it takes one, is in the arena. */
-sb_status outline_corpus(arena *memory, const corpus *c, bool takes_sample,
+/* Local. Completes a request that has its job and cluster. On rank 0 it has a sample, which is in
+ * the arena. */
+sb_status outline_corpus(arena *memory, const sb_context *context, const corpus *c,
                          network_request *request);
 
 /* Local. The same for a job whose data is not read. Refuses a table that has no rows. */

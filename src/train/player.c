@@ -2,6 +2,7 @@
 #include "train/player.h"
 
 #include "job/keys.h"
+#include "job/optimizer.h"
 #include "plan/topology.h"
 #include "train/outline.h"
 
@@ -49,5 +50,7 @@ sb_status player_init(arena *memory, sb_context *context, const sb_replay_option
     SB_TRY(topology_discover(memory, context, &request.around.cluster));
     request.around.will_be_loaded = p->recording.weights != NULL;
     SB_TRY(network_init(memory, context, &request, &p->network));
+    p->network.optimizer.schedule =
+        schedule_over(request.job->optimizer.schedule, p->recording.step_count);
     return sb_context_agree(context, load_weights(memory, p));
 }

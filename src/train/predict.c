@@ -1,7 +1,7 @@
 /* Scores a file with a checkpoint's model. Rank 0 writes all ranks' lines in order. */
 #include "core/handle.h"
-#include "data/warnings.h"
 #include "dist/gather.h"
+#include "job/change.h"
 #include "plan/topology.h"
 #include "store/shelf.h"
 #include "store/weights.h"
@@ -23,17 +23,27 @@ typedef struct scorer {
     file *out; /* on rank 0 */
 } scorer;
 
+static sb_status load_job(const predictor *p, const checkpoint *c, sb_job *job)
+{
+    const sb_job *loaded = NULL;
+    sb_job_options overrides = {sizeof overrides, p->options.settings,
+                                .setting_count = p->options.setting_count};
+    SB_TRY(job_load(c->memory, c->paths[SIDE_JOB], &overrides, &loaded));
+    *job = *loaded;
+    job->optimizer.sparse.type = job->optimizer.dense.type = SB_OPTIMIZER_SGD;
+    job->train.wire_dtype = SB_FP32;
+    return status_at(job_check_same_model(c->job, loaded),
+                     "--set may only say how to read the files");
+}
+
 static sb_status outline(const predictor *p, const checkpoint *c, scorer *s,
                          network_request *request)
 {
-    dictionary *words = NULL;
     sb_table *tables = NULL;
-    s->job = *c->job;
-    s->job.optimizer.sparse.type = s->job.optimizer.dense.type = SB_OPTIMIZER_SGD;
-    s->job.train.wire_dtype = SB_FP32;
-    SB_TRY(checkpoint_vocabularies(c, c->memory, &words));
-    SB_TRY(sheet_open(c->memory, c->job, words, &s->sheet));
-    SB_TRY(encoder_tables(&s->sheet.encoder, c->job, &tables));
+    SB_TRY(load_job(p, c, &s->job));
+    SB_TRY(checkpoint_codebook(c, c->memory, &s->sheet.decoder.codebook));
+    SB_TRY(sheet_open(c->memory, &s->job, &s->sheet));
+    SB_TRY(decoder_tables(c->memory, &s->sheet.decoder, &tables));
     for (int64_t t = 0; t < c->job->tables.count; t++) {
         table_override_sharding(&tables[t],
                                 p->options.sharding ? *p->options.sharding : SB_SHARDING_AUTO);
@@ -41,7 +51,7 @@ static sb_status outline(const predictor *p, const checkpoint *c, scorer *s,
     *request = (network_request){&s->job,
                                  tables,
                                  true,
-                                 s->sheet.encoder.dense_count,
+                                 s->sheet.decoder.recipe.dense.count,
                                  .batch_size = (int64_t)SLICE_ROWS * p->context->size,
                                  .around.will_be_loaded = true};
     return SB_OK;
@@ -102,27 +112,11 @@ static sb_status score_all(sb_context *context, arena *memory, const char *draft
     return s->out ? file_sync(s->out) : SB_OK;
 }
 
-static sb_status pass_warnings(const predictor *p, arena *memory, const scorer *s)
+static sb_status pass_warnings(const predictor *p, scorer *s)
 {
-    name_list of_data = {0};
-    SB_TRY(warnings_find(memory, &s->sheet.encoder, (name_list){0}, (name_list){0}, &of_data));
+    SB_TRY(sheet_review(&s->sheet));
     warn_of_all(p->warner, s->network.warnings);
-    warn_of_all(p->warner, of_data);
-    const source *from = &s->sheet.source;
-    warn_of(
-        p->warner,
-        from->blank_count
-            ? REFUSE("%s:%" PRId64
-                     ": the output has no row for this one, as all its cells are empty (%" PRId64
-                     " in all); use --keep to match rows by an id",
-                     from->rows.path, from->first_blank_line, from->blank_count)
-            : SB_OK);
-    int64_t count = s->sheet.formula_count;
-    warn_of(p->warner,
-            count ? REFUSE("%" PRId64 " kept cell%s that a spreadsheet would run as a formula got "
-                           "an apostrophe in front; --verbatim leaves it out",
-                           count, plural(count))
-                  : SB_OK);
+    warn_of_all(p->warner, s->sheet.findings.warnings);
     return SB_OK;
 }
 
@@ -137,7 +131,7 @@ static sb_status predict_with(const checkpoint *c, void *user)
     sb_status status = score_all(context, c->memory, draft, &s);
     SB_TRY_ALL(context, context->rank == 0 ? file_settle(status, draft, p->options.out) : status);
     p->result = (sb_predict_result){0, c->manifest.bookmark.step, s.sheet.row_count};
-    return sb_context_agree(context, pass_warnings(p, c->memory, &s));
+    return sb_context_agree(context, pass_warnings(p, &s));
 }
 
 static sb_status check_kept_columns(const sb_predict_options *options)
@@ -186,12 +180,17 @@ static sb_status read_options(const sb_predict_options *given, int rank,
 static json_t *options_to_json(const sb_predict_options *options)
 {
     json_t *kept = json_array();
+    json_t *settings = json_array();
+    for (int64_t i = 0; i < options->setting_count; i++) {
+        settings = json_push(settings, json_of_path(options->settings[i]));
+    }
     for (int64_t i = 0; i < options->kept_count; i++) {
         kept = json_push(kept, json_of_path(options->kept_columns[i]));
     }
-    return json_pack("{s:o, s:o, s:o, s:o, s:b}", "run", json_of_path(options->run), "data",
-                     json_of_path(options->data), "out", json_of_path(options->out), "keep", kept,
-                     "verbatim", options->verbatim);
+    return json_pack("{s:o, s:o, s:o, s:o, s:b, s:b, s:o}", "run", json_of_path(options->run),
+                     "data", json_of_path(options->data), "out", json_of_path(options->out), "keep",
+                     kept, "verbatim", options->verbatim, "latest", options->latest, "set",
+                     settings);
 }
 
 sb_status sb_predict(sb_context *context, const sb_predict_options *options,
@@ -203,6 +202,6 @@ sb_status sb_predict(sb_context *context, const sb_predict_options *options,
                                    read_options(options, context->rank, &p.options))));
     SB_TRY(dist_require_same(context, "options", options_to_json(&p.options)));
     p.warner = warner_of(context, p.options.on_warning, p.options.user);
-    SB_TRY(shelf_use_run(context, p.options.run, predict_with, &p, p.warner));
+    SB_TRY(shelf_use_run(context, p.options.run, p.options.latest, predict_with, &p, p.warner));
     return STRUCT_EXPORT(result, &p.result);
 }

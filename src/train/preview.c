@@ -1,11 +1,12 @@
 /* Makes the plan of a job or a recording, for this cluster or another, and runs nothing. */
 #include <shardbag/plan.h>
 
+#include "core/folder.h"
 #include "core/handle.h"
-#include "data/paths.h"
 #include "dist/warner.h"
 #include "plan/report.h"
 #include "plan/topology.h"
+#include "source/paths.h"
 #include "train/outline.h"
 
 struct sb_plan {
@@ -21,8 +22,7 @@ static sb_status finds_data(const sb_context *context, const sb_plan_options *op
     SCOPED_ARENA(scratch);
     name_list files;
     *has_data = !options->no_data && job->data.train.count > 0;
-    sb_status missing =
-        *has_data ? paths_expand(&scratch, job->path, job->data.train, &files) : SB_OK;
+    sb_status missing = *has_data ? paths_expand(&scratch, job, job->data.train, &files) : SB_OK;
     if (sb_status_code(missing) != SB_ERROR_INPUT) {
         return missing;
     }
@@ -32,26 +32,33 @@ static sb_status finds_data(const sb_context *context, const sb_plan_options *op
     return SB_OK;
 }
 
-/* The data is read on this machine, whatever cluster the plan is for. */
+/* This rank reads the data alone, whatever cluster the plan is for. Unless the job names a cache,
+ * it has one only for the time. */
+static sb_status outline_data(arena *memory, const sb_context *context, network_request *request)
+{
+    cache_request cache = {.least_piece_bytes = USUAL_PIECE_BYTES};
+    corpus *c = NULL;
+    SB_TRY(RESERVE(memory, c, 1));
+    SB_TRY(context_alone(memory, context, &cache.context));
+    SB_TRY(corpus_cache_folder(memory, request->job, NULL, &cache.folder));
+    SB_TRY(cache.folder ? SB_OK : folder_create_temporary(memory, &cache.folder));
+    SB_TRY(corpus_open(memory, &cache, request->job, c));
+    SB_TRY(corpus_complete(memory, cache.context, NULL, c));
+    SB_TRY(outline_corpus(memory, context, c, request));
+    request->with_model = request->job->model.place != NULL;
+    return SB_OK;
+}
+
 static sb_status outline_job(arena *memory, const sb_context *context,
-                             const sb_plan_options *options, int64_t own_memory,
-                             network_request *request)
+                             const sb_plan_options *options, network_request *request)
 {
     bool has_data = false;
-    corpus *c = NULL;
     if (options->model || options->expand) {
         return REFUSE("--model and --expand are for recordings; %s is a job file", options->source);
     }
     SB_TRY(job_load(memory, options->source, options->job, &request->job));
     SB_TRY(finds_data(context, options, request->job, &has_data));
-    if (!has_data) {
-        return outline_hints(memory, request);
-    }
-    SB_TRY(RESERVE(memory, c, 1));
-    SB_TRY(corpus_load(memory, request->job, NULL, own_memory, c));
-    SB_TRY(outline_corpus(memory, c, true, request));
-    request->with_model = request->job->model.place != NULL;
-    return SB_OK;
+    return has_data ? outline_data(memory, context, request) : outline_hints(memory, request);
 }
 
 static sb_status outline_folder(arena *memory, const sb_plan_options *options,
@@ -90,9 +97,8 @@ static sb_status make_plan(sb_plan *p, const sb_plan_options *options, const sb_
         return REFUSE("a plan needs a job or a recording");
     }
     SB_TRY(choose_cluster(p, options, context, &request.around.cluster));
-    SB_TRY(path_is_folder(options->source)
-               ? outline_folder(&scratch, options, &request)
-               : outline_job(&scratch, context, options, own->memory[0], &request));
+    SB_TRY(path_is_folder(options->source) ? outline_folder(&scratch, options, &request)
+                                           : outline_job(&scratch, context, options, &request));
     return network_plan(&p->memory, &request, &p->request, &p->plan);
 }
 

@@ -29,10 +29,13 @@ sb_status recorder_init(int rank, const sb_train_options *options, recorder *r)
 }
 
 /* The run's job without its data: the tables have their rows, and take row numbers. The seed
- * decides how bf16 tables are rounded. */
-static json_t *recorded_job(const sb_collection *tables, const sb_job *job)
+ * decides how bf16 tables are rounded, and what is dropped out. */
+static json_t *recorded_job(const network *n, const sb_job *job)
 {
-    json_t *run = job_to_json(job);
+    const sb_collection *tables = n->tables;
+    sb_job scheduled = *job;
+    scheduled.optimizer = n->optimizer;
+    json_t *run = job_to_json(&scheduled);
     json_t *recorded = job_of_tables(&tables->request.tables, &tables->request.optimizer, true);
     recorded = json_put(recorded, "optimizer", json_incref(json_object_get(run, "optimizer")));
     recorded = json_put(recorded, "model", json_incref(json_object_get(run, "model")));
@@ -46,7 +49,7 @@ static json_t *recorded_job(const sb_collection *tables, const sb_job *job)
 static sb_status prepare(arena *memory, recorder *r, const sb_job *job)
 {
     const network *n = r->network;
-    SB_TRY(job_emit(memory, recorded_job(n->tables, job), &r->job));
+    SB_TRY(job_emit(memory, recorded_job(n, job), &r->job));
     SB_TRY(weights_list(memory, n->tables, n->model, &r->weights));
     SB_TRY(path_join(memory, r->folder, EXPECTED_FOLDER, &r->expected));
     return folder_create(r->expected);

@@ -7,6 +7,10 @@ enum { METRICS_STEPS = 100, PROGRESS_SECONDS = 2, FLOAT_DIGITS = JSON_REAL_PRECI
 
 enum { MAX_METRICS_BYTES = INT32_MAX };
 
+static const char *const ENDING_NAMES[] = {[SB_ENDED_AS_PLANNED] = "as_planned",
+                                           [SB_ENDED_AT_TARGET] = "target_auc",
+                                           [SB_ENDED_WITHOUT_GAIN] = "patience"};
+
 #define PLAN_FILE "plan.json"
 #define METRICS_FILE "metrics.jsonl"
 #define SUMMARY_FILE "summary.json"
@@ -99,13 +103,15 @@ static sb_progress close_window(const report *r, window *w, int64_t step, cursor
     return progress;
 }
 
-static sb_status append_metrics(report *r, sb_progress p)
+/* An evaluation goes into the line of its step. */
+static sb_status append_metrics(report *r, sb_progress p, const sb_metrics *eval)
 {
     SCOPED_ARENA(scratch);
     json_t *line = json_pack("{s:i, s:I, s:I, s:I, s:f, s:o}", "format_version", FORMAT_VERSION,
                              "step", (json_int_t)p.step, "epoch", (json_int_t)p.epoch, "samples",
                              (json_int_t)r->samples, "loss", p.loss, "samples_per_s",
                              json_real_or_null(p.samples_per_s));
+    line = eval ? json_put(line, "eval", metrics_to_json(eval)) : line;
     span text;
     SB_TRY(json_own(&scratch, line));
     SB_TRY(json_print(&scratch, line, FLOAT_DIGITS, &text));
@@ -118,7 +124,8 @@ static void add_step(window *w, int64_t sample_count, double loss)
     w->loss_sum += loss * (double)sample_count;
 }
 
-sb_status report_step(report *r, int64_t step, cursor next, int64_t sample_count, double loss)
+sb_status report_step(report *r, int64_t step, cursor next, int64_t sample_count, double loss,
+                      bool will_evaluate)
 {
     r->samples += sample_count;
     add_step(&r->since_metrics, sample_count, loss);
@@ -129,19 +136,28 @@ sb_status report_step(report *r, int64_t step, cursor next, int64_t sample_count
         sb_progress progress = close_window(r, &r->since_progress, step, next, now);
         r->options->on_progress(&progress, r->options->user);
     }
-    if (is_last || step % METRICS_STEPS == 0 || next.position == 0) {
-        return append_metrics(r, close_window(r, &r->since_metrics, step, next, now));
+    if (will_evaluate) {
+        r->awaiting_evaluation = close_window(r, &r->since_metrics, step, next, now);
+    } else if (is_last || step % METRICS_STEPS == 0 || next.position == 0) {
+        return append_metrics(r, close_window(r, &r->since_metrics, step, next, now), NULL);
     }
     return SB_OK;
 }
 
-static json_t *eval_to_json(const sb_train_result *result)
+sb_status report_evaluation(report *r, const sb_metrics *metrics)
 {
-    if (result->eval_samples == 0) {
-        return json_null();
+    if (r->options->on_evaluation) {
+        r->options->on_evaluation(metrics, r->options->user);
     }
-    return json_pack("{s:I, s:o, s:f}", "samples", (json_int_t)result->eval_samples, "auc",
-                     json_real_or_null(result->auc), "logloss", result->logloss);
+    r->since_metrics.start = clock_seconds();
+    return append_metrics(r, r->awaiting_evaluation, metrics);
+}
+
+static json_t *rows_to_json(const sb_row_counts *rows)
+{
+    return json_pack("{s:I, s:I, s:I, s:I, s:I}", "train_rows", (json_int_t)rows->train,
+                     "eval_rows", (json_int_t)rows->eval, "test_rows", (json_int_t)rows->test,
+                     "dropped_rows", (json_int_t)rows->dropped, "bad_rows", (json_int_t)rows->bad);
 }
 
 static json_t *savings_to_json(const report *r, const savings *saved)
@@ -180,9 +196,11 @@ static sb_status amend_summary(const report *r, json_t *summary)
         json_decref(earlier);
         return write_json(r, SUMMARY_FILE, json_incref(summary));
     }
-    earlier = json_put(earlier, "resumed_from_step", json_integer(r->first_step));
-    return write_json(r, SUMMARY_FILE,
-                      json_put(earlier, "eval", json_incref(json_object_get(summary, "eval"))));
+    static const char *const renewed[] = {"resumed_from_step", "eval", "test", "ended", "data"};
+    for (int i = 0; i < COUNT_OF(renewed); i++) {
+        earlier = json_put(earlier, renewed[i], json_incref(json_object_get(summary, renewed[i])));
+    }
+    return write_json(r, SUMMARY_FILE, earlier);
 }
 
 sb_status report_finish(const report *r, const sb_context *context, const savings *saved,
@@ -196,12 +214,16 @@ sb_status report_finish(const report *r, const sb_context *context, const saving
     }
     SB_TRY(file_sync(r->metrics));
     const sb_breakdown *b = &result->breakdown;
-    json_t *summary = json_pack(
-        "{s:i, s:I, s:I, s:I, s:o, s:i, s:I, s:s, s:o}", "format_version", FORMAT_VERSION, "steps",
-        (json_int_t)result->steps, "resumed_from_step", (json_int_t)result->resumed_from_step,
-        "samples", (json_int_t)result->samples, "samples_per_s",
-        json_real_or_null(result->samples_per_s), "ranks", context->size, "threads",
-        (json_int_t)b->threads, "kernels", context->kernels->name, "eval", eval_to_json(result));
+    json_t *summary =
+        json_pack("{s:i, s:I, s:I, s:I, s:o, s:i, s:I, s:s, s:o}", "format_version", FORMAT_VERSION,
+                  "steps", (json_int_t)result->steps, "resumed_from_step",
+                  (json_int_t)result->resumed_from_step, "samples", (json_int_t)result->samples,
+                  "samples_per_s", json_real_or_null(result->samples_per_s), "ranks", context->size,
+                  "threads", (json_int_t)b->threads, "kernels", context->kernels->name, "eval",
+                  metrics_to_json(&result->eval));
+    summary = json_put(summary, "test", metrics_to_json(&result->test));
+    summary = json_put(summary, "ended", json_string(ENDING_NAMES[result->ending]));
+    summary = json_put(summary, "data", rows_to_json(&result->rows));
     summary = json_put(summary, "step_ms", json_real(b->step_ms));
     summary = json_put(summary, "phases", phases_to_json(b));
     summary = json_put(summary, "bytes", json_integer((json_int_t)b->bytes));

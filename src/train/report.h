@@ -26,6 +26,7 @@ typedef struct report {
     int64_t samples;
     window since_metrics;
     window since_progress;
+    sb_progress awaiting_evaluation;
 } report;
 
 /* Whether a folder has any of the files of a report. */
@@ -36,7 +37,11 @@ sb_status report_is_in(const char *folder, bool *is_there);
 sb_status report_start(arena *memory, report *r, const plan *p, const bookmark *first);
 
 /* Steps count from 1. `next` is where the one after it starts. */
-sb_status report_step(report *r, int64_t step, cursor next, int64_t sample_count, double loss);
+sb_status report_step(report *r, int64_t step, cursor next, int64_t sample_count, double loss,
+                      bool will_evaluate);
+
+/* Follows the report of a step that `will_evaluate`. */
+sb_status report_evaluation(report *r, const sb_metrics *metrics);
 
 /* Passes the savings on, and writes summary.json. */
 sb_status report_finish(const report *r, const sb_context *context, const savings *saved,

@@ -15,7 +15,7 @@ typedef struct savings {
 sb_status savings_init(arena *memory, const table_set *tables, savings *s);
 
 /* Adds this rank's latest batch. */
-void savings_add_step(const savings *s, const deduplicator *d);
+void savings_add_step(const savings *s, const deduplicator *d, int64_t sample_count);
 
 /* Collective. Adds up the ranks' counts, once the steps are done. */
 sb_status savings_sum(sb_context *context, const savings *s);

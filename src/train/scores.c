@@ -2,16 +2,19 @@
 #include "train/scores.h"
 
 #include "core/writer.h"
-#include "data/csv.h"
 #include "dense/loss.h"
+#include "source/csv.h"
 
-sb_status sheet_open(arena *memory, const sb_job *job, dictionary *vocabularies, score_sheet *s)
+sb_status sheet_open(arena *memory, const sb_job *job, score_sheet *s)
 {
+    recipe *r = &s->decoder.recipe;
     name_list kept = {(const char **)s->options->kept_columns, s->options->kept_count};
-    SB_TRY(encoder_init(memory, job, (encoder_options){vocabularies, .skips_label = true, kept},
-                        &s->encoder));
+    SB_TRY(recipe_init(memory, job, (recipe_options){.is_for_scoring = true, kept}, r));
+    SB_TRY(side_tables_load(memory, r, &s->findings, &s->decoder.side_tables));
     SB_TRY(RESERVE(memory, s->kept_ends, 1 + SLICE_ROWS * kept.count));
-    return source_open(memory, &s->encoder, s->options->data, &s->source);
+    s->encoder = (encoder){memory, r, &r->forms[0], .records = &s->slice};
+    SB_TRY(RESERVE(memory, s->encoder.hashed_reals, r->input_count));
+    return encoder_open(&s->encoder, s->options->data);
 }
 
 static bool needs_apostrophe(const score_sheet *s, span cell)
@@ -24,7 +27,7 @@ static sb_status keep_cells(score_sheet *s, int64_t row)
     int64_t count = s->options->kept_count;
     int64_t *ends = s->kept_ends + row * count;
     for (int64_t i = 0; i < count; i++) {
-        span cell = source_cell(&s->source, s->encoder.columns.count - count + i);
+        span cell = source_cell(&s->encoder.source, s->encoder.form->columns.count - count + i);
         ends[i + 1] = ends[i] + cell.length;
         SB_TRY(RESERVE(s->encoder.memory, s->kept_bytes, ends[i + 1]));
         memcpy(s->kept_bytes + ends[i], cell.data, (size_t)cell.length);
@@ -33,34 +36,75 @@ static sb_status keep_cells(score_sheet *s, int64_t row)
     return SB_OK;
 }
 
+/* Every row needs its line, so none may be bad. */
+static sb_status take_row(score_sheet *s)
+{
+    encoder *e = &s->encoder;
+    SB_TRY(encoder_take_row(e));
+    return e->tally.counts[SIGN_BAD_ROW] > 0
+               ? source_at(&e->source, REFUSE("%s", e->tally.first_fault))
+               : keep_cells(s, s->slice.count - 1);
+}
+
 sb_status sheet_read_round(score_sheet *s)
 {
-    SCOPED_ARENA(scratch);
-    dataset slice = {0};
-    int64_t numbers[SLICE_ROWS];
+    encoder *e = &s->encoder;
+    records_clear(&s->slice);
     for (int64_t i = 0; i < (int64_t)SLICE_ROWS * s->context->size; i++, s->row_count++) {
         bool has_row = false;
-        SB_TRY(source_next_row(&s->source, &has_row));
+        SB_TRY(source_at(&e->source, source_next(&e->source, &has_row)));
         if (!has_row) {
             s->is_done = true;
+            SB_TRY(
+                findings_add_file(e->memory, &s->findings, e->recipe, s->options->data, &e->tally));
             break;
         }
-        if (i / SLICE_ROWS != s->context->rank) {
-            skip_row(&s->encoder, &s->source);
-            continue;
+        if (i / SLICE_ROWS == s->context->rank) {
+            SB_TRY(take_row(s));
+        } else {
+            encoder_skip_row(e);
         }
-        numbers[slice.row_count] = slice.row_count;
-        SB_TRY(encode_row(&s->encoder, &s->source));
-        SB_TRY(keep_cells(s, slice.row_count));
-        SB_TRY(dataset_append(&scratch, &slice, &s->encoder));
     }
-    return dataset_gather(s->encoder.memory, &slice, &s->encoder,
-                          (sb_ints){numbers, slice.row_count, SB_INT64}, LONE_THREAD, &s->batch);
+    return decoder_make_batch(e->memory, &s->decoder, &s->slice, LONE_THREAD, &s->batch);
+}
+
+sb_status sheet_review(score_sheet *s)
+{
+    const encoder *e = &s->encoder;
+    const source *from = &e->source;
+    findings *found = &s->findings;
+    SB_TRY(findings_warn_of_rows(e->memory, found));
+    SB_TRY(
+        findings_warn_of_misses(e->memory, found, e->recipe, &s->batch.misses, "sampled", false));
+    for (int64_t i = 0; i < e->recipe->input_count; i++) {
+        if (e->hashed_reals[i] > 0) {
+            SB_TRY(
+                findings_warn(e->memory, found,
+                              "\"%s\": some ids end in .0, and 7.0 is hashed to another row than "
+                              "7; were they written so for training?",
+                              e->recipe->keys[i]));
+        }
+    }
+    if (from->blank_count > 0) {
+        SB_TRY(findings_warn(
+            e->memory, found,
+            "%s:%" PRId64
+            ": the output has no row for this one, as all its cells are empty (%" PRId64
+            " in all); use --keep to match rows by an id",
+            s->options->data, from->first_blank_line, from->blank_count));
+    }
+    return s->formula_count > 0
+               ? findings_warn(e->memory, found,
+                               "%" PRId64
+                               " kept cell%s that a spreadsheet would run as a formula got "
+                               "an apostrophe in front; --verbatim leaves it out",
+                               s->formula_count, plural(s->formula_count))
+               : SB_OK;
 }
 
 static void write_cell(FILE *to, const score_sheet *s, span cell)
 {
-    csv_write_cell(to, cell, needs_apostrophe(s, cell));
+    csv_write_cell(to, cell, needs_apostrophe(s, cell) ? "'" : "");
     fputc(',', to);
 }
 

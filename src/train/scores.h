@@ -5,7 +5,8 @@
 
 #include <shardbag/model.h>
 
-#include "data/dataset.h"
+#include "data/decoder.h"
+#include "data/encoder.h"
 #include "dist/context.h"
 
 enum { SLICE_ROWS = 2048 };
@@ -14,21 +15,27 @@ enum { SLICE_ROWS = 2048 };
 typedef struct score_sheet {
     const sb_context *context;
     const sb_predict_options *options;
+    decoder decoder;
     encoder encoder;
-    source source;
+    findings findings;
+    record_list slice;
     bool is_done;
     int64_t row_count;     /* of all ranks, so far */
     int64_t formula_count; /* of this rank's kept cells that got an apostrophe */
-    gathered batch;
+    decoded batch;
     char *kept_bytes;   /* the kept cells of the slice, one after another */
     int64_t *kept_ends; /* from a 0 on */
 } score_sheet;
 
-/* All are local. This one finds the header. The vocabularies are in the arena. */
-sb_status sheet_open(arena *memory, const sb_job *job, dictionary *vocabularies, score_sheet *s);
+/* All are local. This one reads the joined files, and finds the header. The decoder has its
+ * codebook. */
+sb_status sheet_open(arena *memory, const sb_job *job, score_sheet *s);
 
 /* Reads the next round into `batch`. The last one may be empty. */
 sb_status sheet_read_round(score_sheet *s);
+
+/* After the last round, adds warnings to the findings. */
+sb_status sheet_review(score_sheet *s);
 
 sb_status sheet_header(arena *memory, const score_sheet *s, span *text);
 

@@ -1,25 +1,26 @@
 /* The three ways to begin: from the seed, from a weights file, and from a checkpoint. */
 #include "job/change.h"
+#include "job/optimizer.h"
 #include "store/weights.h"
 #include "train/outline.h"
 #include "train/trainer.h"
 
-static json_t *dataset_outline(const dataset *data)
+static sb_status open_corpus(trainer *t)
 {
-    return json_pack("{s:I, s:o}", "rows", (json_int_t)data->row_count, "digest",
-                     json_of_hash(data->digest));
+    const sb_train_options *options = &t->options;
+    cache_request request = {t->context,         NULL,
+                             USUAL_PIECE_BYTES,  options->should_stop,
+                             options->on_parsed, options->user};
+    SB_TRY_ALL(t->context, corpus_cache_folder(t->memory, t->job, options->out, &request.folder));
+    return corpus_open(t->memory, &request, t->job, &t->corpus);
 }
 
-/* With no vocabularies, the training rows make them. */
-static sb_status load_data(trainer *t, dictionary *vocabularies)
+/* With no codebook, the training rows make one. */
+static sb_status load_data(trainer *t, const codebook *given)
 {
-    const corpus *c = &t->corpus;
-    SB_TRY_ALL(t->context, corpus_load(t->memory, t->job, vocabularies,
-                                       t->cluster.memory[t->context->rank], &t->corpus));
-    t->feed = (feed){t->memory, t->context, c, .config = &t->job->train};
-    return dist_require_same(t->context, "data files",
-                             json_pack("{s:o, s:o}", "train", dataset_outline(&c->train), "eval",
-                                       dataset_outline(&c->eval)));
+    SB_TRY(open_corpus(t));
+    SB_TRY(corpus_complete(t->memory, t->context, given, &t->corpus));
+    return sb_context_agree(t->context, feed_init(t->memory, t->context, &t->corpus, &t->feed));
 }
 
 static sb_status build_network(trainer *t, const char *saved_plan, bool will_be_loaded)
@@ -35,8 +36,7 @@ static sb_status build_network(trainer *t, const char *saved_plan, bool will_be_
                                .is_plan_saved = saved_plan != NULL,
                                .around = {t->cluster, .will_be_loaded = will_be_loaded}};
     arena_release(t->network_memory);
-    SB_TRY_ALL(t->context,
-               outline_corpus(&sample_memory, &t->corpus, t->context->rank == 0, &request));
+    SB_TRY_ALL(t->context, outline_corpus(&sample_memory, t->context, &t->corpus, &request));
     SB_TRY(network_init(t->network_memory, t->context, &request, n));
     return sb_context_agree(t->context,
                             weights_list_with_state(t->network_memory, n->tables, n->model,
@@ -60,36 +60,38 @@ static sb_status check_weights(const trainer *t)
     SB_TRY(tensor_file_open(&scratch, t->options.init, &weights));
     const char *text = tensor_file_metadata(&weights, JOB_METADATA);
     if (text && tensor_file_metadata(&weights, STEP_METADATA)) {
-        SB_TRY(job_parse(&scratch, t->options.init, span_of(text), &exported));
+        SB_TRY(job_parse(&scratch, t->options.init, span_of(text), NULL, &exported));
         warn_of(t->warner, status_at(job_check_same_inputs(exported, t->options.init, t->job),
                                      "the weights were trained on other inputs"));
     }
     return SB_OK;
 }
 
-static sb_status find_vocabularies(const trainer *t, dictionary **words)
+static sb_status find_vocabularies(const trainer *t, codebook *book)
 {
     const char *path = NULL;
     SB_TRY(check_weights(t));
     SB_TRY(vocabularies_beside(t->memory, t->options.init, &path));
-    if (!job_has_vocabularies(t->job)) {
+    if (!job_needs_codebook(t->job)) {
         return SB_OK;
     }
     if (path_exists(path)) {
-        return vocabularies_read(t->memory, t->job, path, words);
+        return vocabularies_read(t->memory, t->job, path, book);
     }
-    warn_of(t->warner, REFUSE("there is no %s, so the vocabularies come from this data, and their "
-                              "rows may not be those that the weights were trained for",
-                              path));
+    warn_of(
+        t->warner,
+        REFUSE("there is no %s, so the vocabularies and the dense scaling come from this data, and "
+               "may not be those that the weights were trained for",
+               path));
     return SB_OK;
 }
 
 static sb_status start_afresh(trainer *t)
 {
-    dictionary *vocabularies = NULL;
+    codebook book = {0};
     bool has_weights = t->options.init != NULL;
-    SB_TRY_ALL(t->context, has_weights ? find_vocabularies(t, &vocabularies) : SB_OK);
-    SB_TRY(load_data(t, vocabularies));
+    SB_TRY_ALL(t->context, has_weights ? find_vocabularies(t, &book) : SB_OK);
+    SB_TRY(load_data(t, book.vocabularies ? &book : NULL));
     SB_TRY(build_network(t, NULL, has_weights));
     return sb_context_agree(t->context, has_weights ? read_weights(t) : SB_OK);
 }
@@ -111,7 +113,7 @@ static sb_status check_job(const trainer *t, const checkpoint *c, bool *keeps_pl
 static sb_status check_data(const trainer *t, const bookmark *b)
 {
     const dataset *data = &t->corpus.train;
-    if (data->row_count != b->data_rows || data->digest != b->data_digest) {
+    if (data->row_count != b->data_rows || t->corpus.digest != b->data_digest) {
         return REFUSE("%s: was trained on other data: %" PRId64 " rows, where the job has %" PRId64
                       "%s; to go on with new data, export the "
                       "model and train into another folder with --init",
@@ -128,9 +130,9 @@ static sb_status resume_from(const checkpoint *c, void *user)
     bool keeps_plan = false;
     SB_TRY_ALL(t->context, check_job(t, c, &keeps_plan));
     if (!t->feed.corpus) {
-        dictionary *vocabularies = NULL;
-        SB_TRY_ALL(t->context, checkpoint_vocabularies(c, t->memory, &vocabularies));
-        SB_TRY(load_data(t, vocabularies));
+        codebook book = {0};
+        SB_TRY_ALL(t->context, checkpoint_codebook(c, t->memory, &book));
+        SB_TRY(load_data(t, &book));
     }
     SB_TRY(check_data(t, b));
     sb_status built = build_network(t, keeps_plan ? c->paths[SIDE_PLAN] : NULL, true);
@@ -159,6 +161,9 @@ sb_status trainer_start(trainer *t)
     t->feed.first_step = t->step;
     t->feed.first = t->first.next;
     t->step_count = feed_step_count(&t->feed);
+    t->network.optimizer.schedule = schedule_over(t->job->optimizer.schedule, t->step_count);
+    t->standing =
+        t->job->train.patience ? t->first.standing : (standing){.latest = t->first.standing.latest};
     if (t->step_count < t->step || cursor_epochs_begun(t->first.next) > t->job->train.epochs) {
         return REFUSE("%s: is at step %" PRId64
                       " already, past the job's epochs or max_steps; raise them",
@@ -174,4 +179,17 @@ void trainer_announce(const trainer *t, sb_checkpoint_note note, double start)
     if (t->options.on_checkpoint && t->context->rank == 0) {
         t->options.on_checkpoint(&note, t->options.user);
     }
+}
+
+bool trainer_is_asked_to_stop(const trainer *t)
+{
+    return t->options.should_stop && t->options.should_stop(t->options.user);
+}
+
+sb_status trainer_stopped(const trainer *t, const char *why)
+{
+    return status_new(SB_STOPPED,
+                      "stopped %s, with a checkpoint of step %" PRId64 " of %" PRId64
+                      "; go on with --resume",
+                      why, t->step, t->step_count);
 }

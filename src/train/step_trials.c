@@ -66,7 +66,7 @@ static sb_status build_network(const laboratory *lab, const trial *t, bench *b)
                                .around.cluster = lab->cluster,
                                .around.placements = &b->placement};
     SB_TRY(context_alone(b->memory, lab->context, &alone));
-    SB_TRY(job_parse(b->memory, "a trial", span_of(t->job), &request.job));
+    SB_TRY(job_parse(b->memory, "a trial", span_of(t->job), NULL, &request.job));
     SB_TRY(job_copy_tables(b->memory, request.job, &tables));
     SB_TRY(
         cut_table(b->memory, tables, NULL, (cut){CUT_EQUAL_ROWS, t->block_count}, &b->placement));

@@ -3,6 +3,7 @@
 #include "core/handle.h"
 #include "job/keys.h"
 #include "plan/topology.h"
+#include "train/evaluation.h"
 #include "train/loop.h"
 
 /* A job that was killed may take this long to let go of its lock. */
@@ -46,7 +47,7 @@ static sb_status check_inputs(trainer *t, const sb_train_options *given)
     }
     t->warner = warner_of(t->context, options->on_warning, options->user);
     SB_TRY(dedup_check_mode(options->dedup));
-    SB_TRY(network_check(t->job, dense_column_count(&t->job->data)));
+    SB_TRY(network_check(t->job, data_dense_columns(&t->job->data).count));
     SB_TRY(shelf_of_run(t->memory, t->context, options->out, &t->shelf));
     SB_TRY(t->context->rank == 0 ? claim_folder(t) : SB_OK);
     SB_TRY(recorder_init(t->context->rank, options, &t->recorder));
@@ -69,10 +70,11 @@ static sb_status agree_on_inputs(const trainer *t)
 
 static sb_status start_report(trainer *t)
 {
-    t->report = (report){&t->options, t->step_count,
+    bool is_over = standing_verdict(&t->standing, &t->job->train) != SB_ENDED_AS_PLANNED;
+    t->report = (report){&t->options, is_over ? t->step : t->step_count,
                          .epoch_count = cursor_epochs_begun(feed_cursor(&t->feed, t->step_count))};
     warn_of_all(t->warner, t->network.warnings);
-    warn_of_all(t->warner, t->corpus.warnings);
+    warn_of_all(t->warner, t->corpus.findings.warnings);
     return report_start(t->memory, &t->report, &t->network.tables->plan, &t->first);
 }
 
@@ -93,14 +95,13 @@ sb_status sb_train(sb_context *context, const sb_job *job, const sb_train_option
     SCOPED_ARENA(network_memory);
     SCOPED_ARENA(memory);
     trainer t = {&memory, &network_memory, context, job, .start = clock_seconds()};
-    sb_train_result outcome = {.auc = NAN, .logloss = NAN};
+    sb_train_result outcome = {0};
     SB_TRY(dist_enter(context, (call){.name = __func__},
                       status_first(STRUCT_EXPORT(result, &outcome), check_inputs(&t, options))));
     SB_TRY(prepare(&t));
     SB_TRY(loop_train(&t, &outcome));
-    if (t.corpus.eval.row_count > 0) {
-        SB_TRY(loop_evaluate(&t, &outcome));
-    }
+    SB_TRY(evaluate_run(&t, &outcome));
+    outcome.rows = corpus_row_counts(&t.corpus);
     SB_TRY_ALL(context, context->rank == 0 ? report_finish(&t.report, context, &t.savings, &outcome)
                                            : SB_OK);
     return STRUCT_EXPORT(result, &outcome);

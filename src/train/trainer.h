@@ -26,6 +26,7 @@ typedef struct trainer {
     bookmark first; /* where this call takes the run up; zero for a fresh one */
     int64_t step;   /* steps done */
     int64_t step_count;
+    standing standing;
     report report;
     savings savings;
     recorder recorder;
@@ -38,5 +39,11 @@ sb_status trainer_start(trainer *t);
 
 /* Local. Tells the caller of a checkpoint that was written or read since `start`. */
 void trainer_announce(const trainer *t, sb_checkpoint_note note, double start);
+
+/* Local. */
+bool trainer_is_asked_to_stop(const trainer *t);
+
+/* SB_STOPPED, for a run that has a checkpoint of its latest step. */
+sb_status trainer_stopped(const trainer *t, const char *why);
 
 #endif

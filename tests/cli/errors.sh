@@ -3,7 +3,7 @@
 # shellcheck source=tests/support/shell.sh
 . "$SOURCE_DIR/tests/support/shell.sh"
 
-for command in train predict export plan calibrate replay batch synth; do
+for command in init prepare train predict export plan calibrate replay batch synth; do
     expect 0 2 "$command" --help
     [ "$(grep -c "^  .*shardbag $command " out)" = 1 ] || fail "not one example in the help"
 done
@@ -45,7 +45,7 @@ cp -r clicks other && sed -i '2s/^0/x/; 2s/^1/0/; 2s/^x/1/' other/train.csv
 expect_error 2 "none.yaml: cannot open" "${both[@]}" train none.yaml --out run
 expect_error 2 "--fast is not a flag" "${both[@]}" "${train[@]}" --fast
 expect_error 2 "different commands" "${both[@]}" synth --out run
-expect_error 2 "different data files: train: digest" "${both[@]}" train other/job.yaml --out run
+expect_error 2 "different data files: files" "${both[@]}" train other/job.yaml --out run
 expect_error 2 "different jobs: train: seed: rank 0 has 1, and rank 2 has 7" \
     "${both[@]}" "${train[@]}" --set train.seed=7
 expect_error 2 'different options: record: rank 0 has null, and rank 2 has "pinned"' \

@@ -63,3 +63,24 @@ reaches() {
 }
 reaches coupon 0.78
 reaches criteo 0.745
+
+# suggests FILE LABEL AUC: init and then train, with no edit.
+suggests() {
+    expect 0 1 init "$SHARDBAG_CASES/data/$1" --label "$2"
+    mv out suggested.yaml
+    rm -rf run
+    expect 0 2 train suggested.yaml --out run
+    holds run/summary.json ".eval.auc >= $3"
+}
+suggests coupon/train.csv Y 0.78
+suggests criteo/train.tsv.gz label 0.74
+suggests shapes/avazu.csv click 0
+suggests shapes/criteo_header.csv label 0
+suggests shapes/terabyte_day0_1k.tsv.gz label 0
+suggests shapes/taobao.csv clk 0
+if [ "$HAVE_DUCKDB" = yes ]; then
+    suggests shapes/taobao.parquet clk 0
+    suggests shapes/criteo_spark.parquet clicked 0
+fi
+expect 0 2 train "$SOURCE_DIR/examples/adult.yaml" --out adult --set "data.folder=$SHARDBAG_CASES/data/adult"
+holds adult/summary.json '.test.samples == 16281 and .test.error_rate < 0.15'

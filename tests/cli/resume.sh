@@ -63,5 +63,5 @@ expect_error 2 'optimizer: sparse: type' 1 "${again[@]}" --set optimizer.sparse.
 expect_error 2 'other data: 1700 rows, where the job has 170' 2 "${again[@]}" --set data.train=eval.csv
 expect_error 2 'is at step 4 already' 2 "${again[@]}" --set train.max_steps=3
 expect_error 2 'cannot be recorded' 1 "${again[@]}" --record pinned
-expect_error 2 'needs steps or a time' 1 "${again[@]}" --set train.checkpoint_every=often
+expect_error 2 'needs steps, a time' 1 "${again[@]}" --set train.checkpoint_every=often
 expect_error 2 'is not a time' 1 "${again[@]}" --time-limit 1:30

@@ -1,5 +1,5 @@
-/* The distributed AUC against a count of all pairs. */
-#include "train/auc.h"
+/* The distributed AUC against a count of all pairs, and the other metrics by hand. */
+#include "train/metrics.h"
 
 #include <math.h>
 
@@ -18,9 +18,10 @@ static double auc_by_pairs(const scored *all, int64_t count)
     double won = 0;
     double pairs = 0;
     for (const scored *p = all; p < all + count; p++) {
-        for (const scored *n = all; p->is_positive && n < all + count; n++) {
-            pairs += !n->is_positive;
-            won += n->is_positive ? 0 : (p->score > n->score) + 0.5 * (p->score == n->score);
+        for (const scored *n = all; p->weight > 0 && n < all + count; n++) {
+            double weight = n->weight < 0 ? -(double)n->weight * p->weight : 0;
+            pairs += weight;
+            won += weight * ((p->score > n->score) + 0.5 * (p->score == n->score));
         }
     }
     return won / pairs;
@@ -35,7 +36,7 @@ static void it_equals_the_share_of_pairs_won_with_few_ties_or_many(void)
         for (int i = 0; i < COUNT; i++) {
             int64_t level = roll(&d, levels);
             all[i].score = (float)(2 * level - levels) / 7;
-            all[i].is_positive = roll(&d, 2 * levels) <= level;
+            all[i].weight = (float)roll(&d, 5) / (roll(&d, 2 * levels) <= level ? 2.0F : -2.0F);
         }
         CU_ASSERT_DOUBLE_EQUAL(auc_over_ranks(all, COUNT), auc_by_pairs(all, COUNT), 1e-12);
     }
@@ -43,7 +44,7 @@ static void it_equals_the_share_of_pairs_won_with_few_ties_or_many(void)
 
 static void the_two_zeros_tie(void)
 {
-    CU_ASSERT_EQUAL(auc_over_ranks((scored[]){{0.0F, 1}, {-0.0F, 0}}, 2), 0.5);
+    CU_ASSERT_EQUAL(auc_over_ranks((scored[]){{0.0F, 1}, {-0.0F, -1}}, 2), 0.5);
 }
 
 static void it_is_nan_with_one_label(void)
@@ -51,7 +52,30 @@ static void it_is_nan_with_one_label(void)
     CU_ASSERT(isnan(auc_over_ranks((scored[]){{1, 1}, {2, 1}}, 2)));
 }
 
+/* The probabilities are 3/4, 1/4 and 3/4, and the base rate is one half. */
+static void the_metrics_weigh_their_samples(void)
+{
+    const float logits[] = {logf(3), -logf(3), logf(3)};
+    float labels[] = {1, 0, 0};
+    float weights[] = {4, 3, 1};
+    range own = range_piece(3, world->rank, world->size);
+    predictions p = {.scores = NEW(scored, 3)};
+    predictions_add(&p,
+                    &(samples){range_size(own), .labels = labels + own.begin, weights + own.begin},
+                    logits + own.begin);
+    sb_metrics m;
+    MUST(metrics_compute(world, &p, &m));
+    double logloss = (7 * log(4.0 / 3) + log(4)) / 8;
+    CU_ASSERT_EQUAL(m.samples, 3);
+    CU_ASSERT_DOUBLE_EQUAL(m.auc, 3.5 / 4, 1e-7);
+    CU_ASSERT_DOUBLE_EQUAL(m.logloss, logloss, 1e-7);
+    CU_ASSERT_DOUBLE_EQUAL(m.normalized_entropy, logloss / log(2), 1e-7);
+    CU_ASSERT_DOUBLE_EQUAL(m.calibration, 4.5 / 4, 1e-7);
+    CU_ASSERT_DOUBLE_EQUAL(m.error_rate, 1.0 / 8, 1e-7);
+}
+
 const CU_TestInfo AUC_TESTS[] = {
+    TEST(the_metrics_weigh_their_samples),
     TEST(it_equals_the_share_of_pairs_won_with_few_ties_or_many),
     TEST(the_two_zeros_tie),
     TEST(it_is_nan_with_one_label),

@@ -21,7 +21,7 @@ sb_collection *course_tables(sb_dtype dtype, sb_dtype wire_dtype)
         tables[t].dtype = dtype;
         tables[t].init_scale = 0.5;
     }
-    sb_optimizer optimizer = {sizeof optimizer, SB_OPTIMIZER_ROWWISE_ADAGRAD, 0.05, 0.01};
+    sb_optimizer optimizer = {sizeof optimizer, SB_OPTIMIZER_ROWWISE_ADAGRAD, 0.05, 0.01, 0.05};
     return new_collection_of(world, (sb_collection_options){0, tables, COUNT_OF(tables), &optimizer,
                                                             .wire_dtype = wire_dtype});
 }

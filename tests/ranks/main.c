@@ -3,7 +3,7 @@
 
 extern const CU_TestInfo COLLECTION_TESTS[], INPUT_DIST_TESTS[], FAULT_TESTS[], AGREEMENT_TESTS[],
     SAVED_TESTS[], TRAFFIC_TESTS[], NETWORK_TESTS[], AUC_TESTS[], PREFETCH_TESTS[], THREAD_TESTS[],
-    BF16_TESTS[];
+    BF16_TESTS[], TEXT_FILE_TESTS[], CORPUS_TESTS[], JOIN_TESTS[], CACHE_TESTS[], DEALER_TESTS[];
 
 sb_context *world;
 
@@ -71,6 +71,11 @@ int main(int argc, char **argv)
         {"threads", THREAD_TESTS},
         {"bf16", BF16_TESTS},
         {"auc", AUC_TESTS},
+        {"text files", TEXT_FILE_TESTS},
+        {"corpus", CORPUS_TESTS},
+        {"joins", JOIN_TESTS},
+        {"cache", CACHE_TESTS},
+        {"dealer", DEALER_TESTS},
         {0},
     };
     int thread_level = 0;

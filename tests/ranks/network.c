@@ -100,6 +100,73 @@ static void dcn_trains_alike_on_any_number_of_ranks_and_threads(void)
                "optimizer: {sparse: {type: adam, eps: 0.01}, dense: {type: sgd, lr: 0.3}}");
 }
 
+static void dropout_decay_clipping_and_schedules_do_not_depend_on_the_ranks(void)
+{
+    assert_ranks_do_not_matter(
+        TABLES
+        "model: {type: dcn, bottom: [5], top: [16, 8, 1], cross_layers: 2, dropout: 0.4}\n"
+        "optimizer: {sparse: {type: sgd, lr: 0.5, weight_decay: 0.1}, dense: {type: sgd, lr: "
+        "0.3},\n"
+        "  warmup_steps: 2, decay: cosine, decay_steps: 3, clip_norm: 0.1, clip_pooled: 0.002}");
+}
+
+/* The weights of the dense model or of the replicated table, before and after one step of SGD. */
+static void step_once(const char *keys, bool of_table, double **before, const float **after,
+                      int64_t *count)
+{
+    const sb_job *job = NULL;
+    const char *text = NULL;
+    MUST(arena_print(&test_memory, &text,
+                     TABLES "model: {type: dlrm, bottom: [4], top: [1]}\noptimizer: {%s}", keys));
+    MUST(job_parse(&test_memory, "job", span_of(text), NULL, &job));
+    network *n = new_network(world, job);
+    sb_matrix weights =
+        of_table ? n->tables->owner.shards[n->tables->owner.shard_count - 1].parameters.weights
+                 : n->model->top.layers[0].weight->parameters.weights;
+    *count = weights.rows * weights.columns;
+    *before = as_doubles(weights.data, *count);
+    train_on(n, 1, 500);
+    *after = weights.data;
+}
+
+#define PLAIN_SGD "sparse: {type: sgd, lr: 1}, dense: {type: sgd, lr: 1}"
+#define DECAYING_SGD \
+    "sparse: {type: sgd, lr: 1, weight_decay: 0.4}, dense: {type: sgd, lr: 1, weight_decay: 0.4}"
+
+static void warm_up_scales_the_step_and_weight_decay_the_weights(void)
+{
+    for (int of_table = 0; of_table < 2; of_table++) {
+        double *expected = NULL;
+        const float *plain = NULL;
+        const float *changed = NULL;
+        int64_t count = 0;
+        step_once(PLAIN_SGD, of_table, &expected, &plain, &count);
+        step_once(DECAYING_SGD ", warmup_steps: 4", of_table, &expected, &changed, &count);
+        for (int64_t i = 0; i < count; i++) {
+            expected[i] = expected[i] * (1 - 0.4 / 4) + (plain[i] - expected[i]) / 4;
+        }
+        CU_ASSERT(all_close(changed, expected, count, 1e-6));
+    }
+}
+
+/* No row of the table has a tenth of the 500 samples. */
+static void clipping_bounds_a_step(void)
+{
+    for (int of_table = 0; of_table < 2; of_table++) {
+        double *before = NULL;
+        const float *after = NULL;
+        int64_t count = 0;
+        step_once(PLAIN_SGD, of_table, &before, &after, &count);
+        double most = 0;
+        for (int64_t i = 0; i < count; i++) {
+            most = fmax(most, fabs(after[i] - before[i]));
+        }
+        step_once(PLAIN_SGD ", clip_norm: 5e-6, clip_pooled: 1e-7", of_table, &before, &after,
+                  &count);
+        CU_ASSERT(most > 1e-4 && all_close(after, before, count, 5e-6));
+    }
+}
+
 static int64_t allocations;
 
 /* The linker sends the library's two ways of allocating through these, and leaves MPI's alone. */
@@ -153,6 +220,9 @@ static void a_steady_step_allocates_nothing(void)
 const CU_TestInfo NETWORK_TESTS[] = {
     TEST(dlrm_trains_alike_on_any_number_of_ranks_and_threads),
     TEST(dcn_trains_alike_on_any_number_of_ranks_and_threads),
+    TEST(dropout_decay_clipping_and_schedules_do_not_depend_on_the_ranks),
+    TEST(warm_up_scales_the_step_and_weight_decay_the_weights),
+    TEST(clipping_bounds_a_step),
     TEST(a_steady_step_allocates_nothing),
     CU_TEST_INFO_NULL,
 };

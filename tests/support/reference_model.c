@@ -71,13 +71,19 @@ static values with_dot_products(values bottom, values all, int64_t dim)
     return bottom;
 }
 
-static values crossed(const tensor_list *weights, int64_t layers, values x0)
+static values crossed(const tensor_list *weights, const model_config *config, values x0)
 {
     values x = x0;
-    for (int64_t layer = 0; layer < layers; layer++) {
-        values low = affine(named(weights, "inter_arch.crossnet.V_kernels.", layer, ""), NULL, x);
-        values gate = affine(named(weights, "inter_arch.crossnet.W_kernels.", layer, ""),
-                             named(weights, "inter_arch.crossnet.bias.", layer, ""), low);
+    for (int64_t layer = 0; layer < config->cross_layers; layer++) {
+        bool is_full = config->cross_rank == 0;
+        values low =
+            is_full ? x
+                    : affine(named(weights, "inter_arch.crossnet.V_kernels.", layer, ""), NULL, x);
+        values gate = affine(
+            named(weights,
+                  is_full ? "inter_arch.crossnet.kernels." : "inter_arch.crossnet.W_kernels.",
+                  layer, ""),
+            named(weights, "inter_arch.crossnet.bias.", layer, ""), low);
         for (int64_t i = 0; i < x.count; i++) {
             x.at[i] += x0.at[i] * gate.at[i];
         }
@@ -94,7 +100,7 @@ double reference_logit(const model_request *request, const tensor_list *weights,
     values all = appended(bottom, pooled, request->tables->width);
     values mixed = config->type == MODEL_DLRM
                        ? with_dot_products(bottom, all, request->tables->tables[0].dim)
-                       : crossed(weights, config->cross_layers, all);
+                       : crossed(weights, config, all);
     values hidden = relu_layers(weights, "over_arch.model.0._mlp.", config->top.count - 1, mixed);
     return affine(named(weights, "over_arch.model.1.weight", -1, ""),
                   named(weights, "over_arch.model.1.bias", -1, ""), hidden)

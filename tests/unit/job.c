@@ -64,7 +64,7 @@ static void a_fault_names_its_line_and_its_remedy(void)
         {TABLE "data:\n  list_separator: #\n", "job.yaml:3: list_separator: is empty"},
         {TABLE "data: {eval: a, eval_fraction: 0.1}", "both eval and eval_fraction"},
         {TABLE "model: {top: [8, 2]}", "job.yaml:2: model: top must end in 1"},
-        {TABLE "model: {type: dcn, top: [1]}", "needs cross_layers and cross_rank"},
+        {TABLE "model: {type: dcn, top: [1], cross_rank: 2}", "cross_rank needs cross_layers"},
         {TABLE "model: {top: [1], cross_rank: 4}", "belong to type: dcn"},
         {TABLE "format_version: 2", "format_version"},
         {TABLE "---\n" TABLE, "second YAML document"},
@@ -140,12 +140,12 @@ static void a_written_job_reads_back_with_every_key_and_name(void)
     const sb_job *job = NULL;
     const sb_job *again = NULL;
     span written;
-    MUST(job_parse(&test_memory, "first", span_of(text), &job));
+    MUST(job_parse(&test_memory, "first", span_of(text), NULL, &job));
     MUST(job_emit(&test_memory, job_to_json(job), &written));
-    MUST(job_parse(&test_memory, "second", written, &again));
+    MUST(job_parse(&test_memory, "second", written, NULL, &again));
 
     const sb_table *table = &again->tables.items[0].table;
-    CU_ASSERT_STRING_EQUAL(again->data.label, "null");
+    CU_ASSERT_STRING_EQUAL(again->data.label.column, "null");
     CU_ASSERT(again->data.dense.items && again->data.dense.count == 0);
     CU_ASSERT_STRING_EQUAL(table->features[0], "a: [b\n\xe2\x80\xa8\xc2\x85\x7f\" ");
     CU_ASSERT_STRING_EQUAL(table->features[1], "~");

@@ -113,7 +113,8 @@ static sb_matrix update_with_each_optimizer(const kernel_set *kernels, dice *d, 
         MUST(parameters_create(&test_memory, type, SB_FP32, ROWS, dim, &p));
         p.weights = weights;
         for (int64_t number = 1; number <= 2; number++) {
-            optimizer_step step = optimizer_step_at(&(sb_optimizer){0, type, 0.1, 0.01}, number);
+            optimizer_step step = optimizer_step_at(
+                &(sb_optimizer){0, type, 0.1, 0.01, number == 1 ? 0 : 0.5}, number, 1);
             row_gradients work = {rows, roll_bags(d, number == 1, dim), gradients,
                                   .sum = NEW(float, 2 * dim)};
             float squares[BAGS];

@@ -4,7 +4,7 @@
 extern const CU_TestInfo CORE_TESTS[], SAFETENSORS_TESTS[], JOB_TESTS[], BATCH_TESTS[],
     BATCH_OPERATION_TESTS[], BATCH_FILE_TESTS[], DEDUP_TESTS[], KERNEL_TESTS[], CLUSTER_TESTS[],
     STATISTICS_TESTS[], PLAN_TESTS[], SEARCH_TESTS[], PLAN_FILE_TESTS[], MODEL_TESTS[],
-    TEXT_FILE_TESTS[], CORPUS_TESTS[], ORDER_TESTS[];
+    ORDER_TESTS[];
 
 int main(void)
 {
@@ -23,8 +23,6 @@ int main(void)
         {"search", SEARCH_TESTS},
         {"plan files", PLAN_FILE_TESTS},
         {"model", MODEL_TESTS},
-        {"text files", TEXT_FILE_TESTS},
-        {"corpus", CORPUS_TESTS},
         {"order", ORDER_TESTS},
         {0},
     };

@@ -3,6 +3,7 @@
 
 #include "dense/blas.h"
 #include "dense/loss.h"
+#include "job/optimizer.h"
 #include "support/harness.h"
 #include "support/reference_model.h"
 
@@ -19,6 +20,7 @@ typedef struct rig {
     model_request request;
     model model;
     sb_matrix dense;
+    float *weights;
 } rig;
 
 static sb_status build(const char *job_text, int64_t dense_inputs, rig *r)
@@ -46,7 +48,8 @@ static double reference_loss(const rig *r)
     double loss = 0;
     for (int64_t sample = 0; sample < SAMPLES; sample++) {
         double probability = 1 / (1 + exp(-logit_of(r, sample)));
-        loss -= log(LABELS[sample] > 0 ? probability : 1 - probability) / SAMPLES;
+        loss -=
+            r->weights[sample] * log(LABELS[sample] > 0 ? probability : 1 - probability) / SAMPLES;
     }
     return loss;
 }
@@ -82,14 +85,18 @@ static void assert_model_is_right(const char *job_text, int64_t dense_inputs)
         }
     }
     r->dense = matrix_of(roll_floats(&d, SAMPLES * dense_inputs), SAMPLES, dense_inputs);
+    r->weights = roll_floats(&d, SAMPLES);
+    for (int64_t sample = 0; sample < SAMPLES; sample++) {
+        r->weights[sample] = fabsf(r->weights[sample]);
+    }
     activation pooled = model_pooled(m);
     int64_t width = pooled.value.columns;
     REFERENCE_KERNELS.gather(pooled.value,
                              matrix_of(roll_floats(&d, SAMPLES * width), SAMPLES, width), NULL,
                              NULL, CACHED);
 
-    const float *gradients =
-        model_forward_and_back(m, &(samples){.dense = r->dense, .labels = LABELS}, SAMPLES);
+    const float *gradients = model_forward_and_back(
+        m, &(samples){.dense = r->dense, .labels = LABELS, r->weights}, (batch_place){SAMPLES, 0});
     CU_ASSERT_DOUBLE_EQUAL(gradients[m->tensors.float_count], reference_loss(r), 1e-5);
     for (int64_t sample = 0; sample < SAMPLES; sample++) {
         CU_ASSERT_DOUBLE_EQUAL(m->logits.value.data[sample], logit_of(r, sample), 1e-5);
@@ -114,7 +121,72 @@ static void dcn_matches_the_reference_and_its_finite_differences(void)
         2);
     assert_model_is_right(OTHER_DIMS "model: {type: dcn, top: [1], cross_layers: 1, cross_rank: 1}",
                           0);
-    assert_model_is_right(OTHER_DIMS "model: {type: dcn, top: [5, 1], cross_layers: 0}", 0);
+    assert_model_is_right(OTHER_DIMS "model: {type: dcn, top: [5, 1]}", 0);
+    assert_model_is_right(
+        OTHER_DIMS "model: {type: dcn, bottom: [2], top: [3, 1], cross_layers: 2}", 1);
+}
+
+static void dropout_keeps_the_mean_and_drops_the_stated_share(void)
+{
+    enum { ROWS = 200, COLUMNS = 100, COUNT = ROWS * COLUMNS };
+    float *values = NEW(float, COUNT);
+    for (int i = 0; i < COUNT; i++) {
+        values[i] = 3;
+    }
+    dropout_apply((dropout){.rate = 0.25, .key = 1}, 0, matrix_of(values, ROWS, COLUMNS));
+    int dropped = 0;
+    int dropped_twice = 0;
+    for (int i = 0; i < COUNT; i++) {
+        CU_ASSERT(values[i] == 0 || fabsf(values[i] - 4) < 1e-6);
+        dropped += values[i] == 0;
+        dropped_twice += values[i] == 0 && values[(i + COLUMNS) % COUNT] == 0;
+    }
+    CU_ASSERT_DOUBLE_EQUAL(dropped, COUNT / 4.0, 200);
+    CU_ASSERT_DOUBLE_EQUAL(dropped_twice, COUNT / 16.0, 150);
+}
+
+/* The masks stay the same until the model is updated. */
+static void the_gradient_under_dropout_is_that_of_its_loss(void)
+{
+    dice d = {.seed = 2};
+    rig *r = NEW(rig, 1);
+    model *m = &r->model;
+    MUST(build(OTHER_DIMS "model: {type: dcn, top: [30, 20, 1], dropout: 0.5}", 0, r));
+    MUST(model_reserve(&test_memory, m, SAMPLES));
+    sb_matrix pooled = model_pooled(m).value;
+    memcpy(pooled.data, roll_floats(&d, SAMPLES * pooled.columns),
+           SAMPLES * (size_t)pooled.columns * sizeof(float));
+    const samples s = {.labels = LABELS};
+    const dense_tensor *bias = m->top.layers[0].bias;
+    double *gradient = as_doubles(
+        model_forward_and_back(m, &s, (batch_place){SAMPLES, 0}) + bias->offset, bias->rows);
+    double squares = 0;
+    float losses[2];
+    for (int side = 0; side < 2; side++) {
+        for (int64_t i = 0; i < bias->rows; i++) {
+            bias->parameters.weights.data[i] += (float)((side ? -0.4 : 0.2) * gradient[i]);
+            squares += side ? 0 : gradient[i] * gradient[i];
+        }
+        losses[side] =
+            model_forward_and_back(m, &s, (batch_place){SAMPLES, 0})[m->tensors.float_count];
+    }
+    CU_ASSERT_DOUBLE_EQUAL((losses[0] - losses[1]) / (0.4 * squares), 1, 0.05);
+    float trained = m->logits.value.data[0];
+    model_forward(m, &s);
+    CU_ASSERT(fabsf(trained - m->logits.value.data[0]) > 1e-3);
+    CU_ASSERT_DOUBLE_EQUAL(m->logits.value.data[0], logit_of(r, 0), 1e-5);
+}
+
+static void the_rate_warms_up_and_then_decays(void)
+{
+    schedule linear_decay = schedule_over((schedule){2, DECAY_LINEAR, .decay_to = 0.2}, 6);
+    schedule cosine_decay = {.decay = DECAY_COSINE, .decay_steps = 3};
+    const double expected[][2] = {{0.5, 1}, {1, 0.75}, {1, 0.25}, {0.8, 0},
+                                  {0.6, 0}, {0.4, 0},  {0.2, 0},  {0.2, 0}};
+    for (int64_t step = 1; step <= COUNT_OF(expected); step++) {
+        CU_ASSERT_DOUBLE_EQUAL(schedule_pace(&linear_decay, step), expected[step - 1][0], 1e-12);
+        CU_ASSERT_DOUBLE_EQUAL(schedule_pace(&cosine_decay, step), expected[step - 1][1], 1e-12);
+    }
 }
 
 static double deviation(const dense_tensor *t)
@@ -176,6 +248,9 @@ static void slow_openblas_kernels_are_named_with_the_remedy(void)
 const CU_TestInfo MODEL_TESTS[] = {
     TEST(dlrm_matches_the_reference_and_its_finite_differences),
     TEST(dcn_matches_the_reference_and_its_finite_differences),
+    TEST(dropout_keeps_the_mean_and_drops_the_stated_share),
+    TEST(the_gradient_under_dropout_is_that_of_its_loss),
+    TEST(the_rate_warms_up_and_then_decays),
     TEST(layers_start_as_pytorchs_do),
     TEST(a_model_that_does_not_suit_its_inputs_is_refused),
     TEST(the_loss_of_a_huge_logit_is_finite),

@@ -38,6 +38,7 @@ INLINE void step_row(int64_t dim, const parameters *p, const optimizer_step *ste
                      float *w, const float *gradient, const float *mean_square)
 {
     float rate = step->lr;
+    shrink_row(dim, step, w);
     switch (step->type) {
     case SB_OPTIMIZER_ADAGRAD:
         ACROSS_ROW(dim, step_adagrad, p, step, row * dim, w, gradient);

@@ -1,0 +1,51 @@
+/* shardbag prepare */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "command.h"
+
+void print_parsed(const sb_parse_note *note, void *user)
+{
+    (void)user;
+    fprintf(stderr, "parsed %s: %" PRId64 " rows, %.1f MB in %.2f s on %" PRId64 " rank%s\n",
+            note->path, note->rows, (double)note->bytes / 1e6, note->seconds, note->ranks,
+            note->ranks == 1 ? "" : "s");
+}
+
+void print_row_counts(const sb_row_counts *rows)
+{
+    printf("data: %" PRId64 " rows to train on, %" PRId64 " to evaluate on, %" PRId64
+           " to test on, %" PRId64 " dropped for their labels, %" PRId64 " bad\n",
+           rows->train, rows->eval, rows->test, rows->dropped, rows->bad);
+}
+
+static sb_status run(sb_context *context, const arguments *given)
+{
+    sb_job_options overrides = job_options_of(given);
+    sb_prepare_options options = {.struct_size = sizeof options,
+                                  .out = given->texts[FLAG_OUT],
+                                  .on_parsed = print_parsed,
+                                  .on_warning = print_warning};
+    sb_prepare_result result = {.struct_size = sizeof result};
+    sb_job *job = NULL;
+    sb_status status = sb_context_agree(context, sb_job_load(given->operands[0], &overrides, &job));
+    status = status ? status : sb_prepare(context, job, &options, &result);
+    if (!status && sb_context_rank(context) == 0) {
+        print_row_counts(&result.rows);
+    }
+    sb_job_destroy(job);
+    return status;
+}
+
+const command PREPARE_COMMAND = {
+    .name = "prepare",
+    .usage = "JOB [--out DIR] [OPTIONS]",
+    .summary = "parse a job's data into its cache, ahead of training",
+    .details =
+        "Parses the job's files that its cache lacks, on any number of ranks. The cache is where\n"
+        "data.cache says, or else in DIR, the folder that train will be given.",
+    .example = "mpirun -n 2 shardbag prepare clicks/job.yaml --out run",
+    .operands = {"a job file"},
+    .flags = {FLAG_OUT, FLAG_SET, FLAG_TIMEOUT},
+    .run = run,
+};

@@ -1,0 +1,27 @@
+/* Suggesting a job for a data file. */
+#ifndef SHARDBAG_INIT_H
+#define SHARDBAG_INIT_H
+
+#include <shardbag/status.h>
+
+typedef struct sb_suggestion sb_suggestion;
+
+typedef struct sb_suggestion_options {
+    size_t struct_size;
+    const char *data;  /* a text or Parquet file */
+    const char *label; /* the column to predict; default "label" */
+    /* Each "data.KEY=value", for what the file cannot show. They go into the job. */
+    const char *const *settings;
+    int64_t setting_count;
+} sb_suggestion_options;
+
+/* Local. Reads the start of the file, up to a million rows. Leaves NULL on failure. */
+SB_API sb_status sb_suggestion_create(const sb_suggestion_options *options, sb_suggestion **made);
+
+/* A job file with comments, which lasts as long as the suggestion. */
+SB_API const char *sb_suggestion_text(const sb_suggestion *suggestion);
+
+/* Accepts NULL. */
+SB_API void sb_suggestion_destroy(sb_suggestion *destroyed);
+
+#endif

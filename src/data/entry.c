@@ -1,0 +1,150 @@
+/* A folder's name is FILE-PATH-VERSION-RECIPE, with sixteen digits for each of the last three. */
+#include "data/entry.h"
+
+#include "core/folder.h"
+#include "core/random.h"
+
+#define MANIFEST_FILE "manifest.json"
+#define UNFINISHED ".unfinished"
+
+enum { START_BYTES = 4096, MAX_NAME_BYTES = 64, HASH_DIGITS = 16 };
+
+/* The time of the last change cannot be set back, as cp -p and tar set that of the last write. */
+sb_status file_facts_of(const char *path, file_facts *facts)
+{
+    SCOPED_ARENA(scratch);
+    file *f = NULL;
+    char start[START_BYTES];
+    const char *resolved = NULL;
+    SB_TRY(file_open(&scratch, path, FILE_READ, &f));
+    SB_TRY(path_resolve(&scratch, path, &resolved));
+    span head = {start, min64(f->bytes, START_BYTES)};
+    SB_TRY(file_read(f, 0, start, head.length));
+    *facts = (file_facts){f->bytes, hash_span(head), .path = hash_span(span_of(resolved))};
+    facts->version = random_bits(
+        random_bits(random_bits(facts->start, (uint64_t)f->bytes), f->written_ns), f->changed_ns);
+    return packing_of(f, &facts->packing);
+}
+
+static const char *last_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+sb_status entry_name(arena *memory, const char *cache, uint64_t recipe_hash, cache_entry *e)
+{
+    SB_TRY(arena_print(memory, &e->folder, "%s/%.*s-%016" PRIx64 "-%016" PRIx64 "-%016" PRIx64,
+                       cache, MAX_NAME_BYTES, last_name(e->path), e->facts.path, e->facts.version,
+                       recipe_hash));
+    return arena_print(memory, &e->draft, "%s" UNFINISHED, e->folder);
+}
+
+static int64_t count_at(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}
+
+/* The manifest's last key is a hash of the others. */
+static sb_status seal_of(const json_t *contents, uint64_t *seal)
+{
+    SCOPED_ARENA(scratch);
+    span text;
+    SB_TRY(json_print(&scratch, contents, JSON_COMPACT, &text));
+    *seal = hash_span(text);
+    return SB_OK;
+}
+
+static sb_status check_seal(json_t *manifest, bool *is_whole)
+{
+    const char *digits = json_string_value(json_object_get(manifest, "checksum"));
+    uint64_t stated = digits ? strtoull(digits, NULL, 16) : 0;
+    uint64_t seal = 0;
+    json_object_del(manifest, "checksum");
+    SB_TRY(seal_of(manifest, &seal));
+    *is_whole = seal == stated && count_at(manifest, "format_version") == FORMAT_VERSION;
+    return SB_OK;
+}
+
+sb_status entry_read(arena *memory, cache_entry *e, bool *is_whole)
+{
+    SCOPED_ARENA(scratch);
+    const char *path = NULL;
+    SB_TRY(path_join(&scratch, e->folder, MANIFEST_FILE, &path));
+    json_t *manifest = json_load_file(path, 0, NULL);
+    *is_whole = false;
+    if (!manifest) {
+        return SB_OK;
+    }
+    SB_TRY(json_own(&scratch, manifest));
+    SB_TRY(check_seal(manifest, is_whole));
+    *is_whole = *is_whole && tally_from_json(json_object_get(manifest, "tally"), &e->tally);
+    const json_t *parts = json_object_get(manifest, "parts");
+    e->part_count = (int64_t)json_array_size(parts);
+    SB_TRY(RESERVE(memory, e->parts, e->part_count));
+    for (int64_t i = 0; i < e->part_count; i++) {
+        const json_t *sizes = json_array_get(parts, (size_t)i);
+        e->parts[i] = (cache_part){e->folder, i, count_at(sizes, "rows"), count_at(sizes, "words"),
+                                   count_at(sizes, "spelling_bytes")};
+    }
+    return SB_OK;
+}
+
+/* The same file under other recipes is left alone: jobs may share a cache. */
+static bool is_outdated(const char *name, const char *own)
+{
+    size_t up_to_recipe = strlen(own) - HASH_DIGITS;
+    size_t up_to_version = up_to_recipe - HASH_DIGITS - 1;
+    return strncmp(name, own, up_to_version) == 0 &&
+           (strncmp(name, own, up_to_recipe) != 0 || strcmp(name, own) == 0 ||
+            strlen(name) > strlen(own));
+}
+
+sb_status entry_start(const char *cache, const cache_entry *e)
+{
+    SCOPED_ARENA(scratch);
+    const char **names = NULL;
+    int64_t count = 0;
+    SB_TRY(folder_list(&scratch, cache, &names, &count));
+    for (int64_t i = 0; i < count; i++) {
+        if (is_outdated(names[i], last_name(e->folder))) {
+            SB_TRY(path_join(&scratch, cache, names[i], &names[i]));
+            SB_TRY(folder_remove(names[i]));
+        }
+    }
+    return folder_create(e->draft);
+}
+
+static sb_status write_manifest(const cache_entry *e)
+{
+    SCOPED_ARENA(scratch);
+    json_t *parts = json_array();
+    for (const cache_part *p = e->parts; p < e->parts + e->part_count; p++) {
+        parts = json_push(parts, json_pack("{s:I, s:I, s:I}", "rows", (json_int_t)p->rows, "words",
+                                           (json_int_t)p->words, "spelling_bytes",
+                                           (json_int_t)p->spelling_bytes));
+    }
+    json_t *manifest = json_pack("{s:i, s:o, s:o}", "format_version", FORMAT_VERSION, "tally",
+                                 tally_to_json(&e->tally), "parts", parts);
+    uint64_t seal = 0;
+    span text;
+    const char *path = NULL;
+    SB_TRY(json_own(&scratch, manifest));
+    SB_TRY(seal_of(manifest, &seal));
+    SB_TRY(json_own(&scratch, json_put(json_incref(manifest), "checksum", json_of_hash(seal))));
+    SB_TRY(json_print(&scratch, manifest, JSON_INDENT(2), &text));
+    SB_TRY(path_join(&scratch, e->draft, MANIFEST_FILE, &path));
+    return file_replace(path, &text, 1);
+}
+
+sb_status entry_commit(const cache_entry *e)
+{
+    file_facts now;
+    SB_TRY(file_facts_of(e->path, &now));
+    if (now.version != e->facts.version) {
+        return REFUSE("%s: changed while it was read; try again once it is complete", e->path);
+    }
+    SB_TRY(write_manifest(e));
+    SB_TRY(folder_sync(e->draft));
+    return path_rename(e->draft, e->folder);
+}

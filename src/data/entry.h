@@ -1,0 +1,45 @@
+/* One file's place in the cache: a folder of parts, with a manifest. Its name holds hashes of the
+ * file's path, of its size and times, and of the recipe, so a folder never changes once it has it.
+ */
+#ifndef SB_DATA_ENTRY_H
+#define SB_DATA_ENTRY_H
+
+#include "data/part.h"
+#include "data/tally.h"
+#include "source/stream.h"
+
+/* Flat, so that ranks can send it. */
+typedef struct file_facts {
+    int64_t bytes;
+    uint64_t start; /* a hash of its first bytes */
+    packing packing;
+    uint64_t path;
+    uint64_t version; /* a hash of its size and times */
+} file_facts;
+
+typedef struct cache_entry {
+    const char *path; /* of the file */
+    file_facts facts;
+    const char *folder;
+    const char *draft; /* where it is written */
+    tally tally;
+    cache_part *parts;
+    int64_t part_count;
+} cache_entry;
+
+sb_status file_facts_of(const char *path, file_facts *facts);
+
+/* Names the folder and the draft of an entry that has its path and facts. */
+sb_status entry_name(arena *memory, const char *cache, uint64_t recipe_hash, cache_entry *e);
+
+/* Reads the tally and the parts, if the folder has a whole manifest of this format. */
+sb_status entry_read(arena *memory, cache_entry *e, bool *is_whole);
+
+/* The rest are for the holder of the cache's lock. This makes an empty draft, after it has removed
+ * the entries of the file's earlier versions, and what killed jobs have left of this one. */
+sb_status entry_start(const char *cache, const cache_entry *e);
+
+/* Writes the manifest, and gives the draft its name. */
+sb_status entry_commit(const cache_entry *e);
+
+#endif

@@ -1,0 +1,123 @@
+/* The wording of each warning about data. */
+#include "data/findings.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+static const double SUSPECT_UNKNOWN_SHARE = 0.95;
+
+sb_status findings_warn(arena *memory, findings *found, const char *format, ...)
+{
+    char message[STATUS_MESSAGE_BYTES];
+    va_list values;
+    va_start(values, format);
+    vsnprintf(message, sizeof message, format, values);
+    va_end(values);
+    const char *kept = NULL;
+    SB_TRY(arena_print(memory, &kept, "%s", message));
+    return names_add(memory, &found->warnings, kept);
+}
+
+sb_status findings_add_file(arena *memory, findings *found, const recipe *r, const char *path,
+                            const tally *of_file)
+{
+    tally *sum = &found->sum;
+    SB_TRY(tally_check_whole(of_file, path, &r->job->data, sum->counts[SIGN_BAD_ROW]));
+    for (sign s = 0; s < SIGN_COUNT; s++) {
+        if (sum->counts[s] == 0 && of_file->counts[s] > 0) {
+            SB_TRY(arena_print(memory, &found->first_paths[s], "%s", path));
+        }
+    }
+    tally_add(sum, of_file, 0);
+    if (sum->counts[SIGN_ZERO_LABEL] > 0 && sum->counts[SIGN_MINUS_ONE_LABEL] > 0) {
+        return REFUSE("the labels hold both 0, in %s, and -1, in %s; a label has two values, so "
+                      "list them under data.positive and data.negative",
+                      found->first_paths[SIGN_ZERO_LABEL],
+                      found->first_paths[SIGN_MINUS_ONE_LABEL]);
+    }
+    return SB_OK;
+}
+
+sb_status findings_warn_of_rows(arena *memory, findings *found)
+{
+    const tally *sum = &found->sum;
+    int64_t bad = sum->counts[SIGN_BAD_ROW];
+    if (bad > 0) {
+        SB_TRY(findings_warn(memory, found,
+                             "left out %" PRId64 " bad row%s; the first is %s:%" PRId64 ": %s", bad,
+                             plural(bad), found->first_paths[SIGN_BAD_ROW],
+                             sum->first_lines[SIGN_BAD_ROW], sum->first_fault));
+    }
+    return sum->counts[SIGN_LONG_ROW] > 0
+               ? findings_warn(memory, found,
+                               "%s:%" PRId64
+                               ": a quoted cell runs over several lines, which are read as one row",
+                               found->first_paths[SIGN_LONG_ROW], sum->first_lines[SIGN_LONG_ROW])
+               : SB_OK;
+}
+
+/* The first file that is in both lists, or NULL. */
+static sb_status find_shared_file(name_list train, name_list eval, const char **shared)
+{
+    SCOPED_ARENA(scratch);
+    dictionary trained = {0};
+    for (int64_t i = 0; i < train.count; i++) {
+        int64_t number = 0;
+        SB_TRY(dictionary_add(&scratch, &trained, span_of(path_identity(train.items[i]).text),
+                              &number));
+    }
+    *shared = NULL;
+    for (int64_t i = 0; i < eval.count && !*shared; i++) {
+        if (dictionary_find(&trained, span_of(path_identity(eval.items[i]).text)) >= 0) {
+            *shared = eval.items[i];
+        }
+    }
+    return SB_OK;
+}
+
+static bool reads_as_input(const form *f, const char *column)
+{
+    bool reads = false;
+    for (int64_t i = form_input_column(f, 0) - f->dense.count; i < f->columns.count; i++) {
+        reads |= span_equals_folded(span_of(f->columns.items[i]), span_of(column));
+    }
+    return reads;
+}
+
+sb_status findings_warn_of_leaks(arena *memory, findings *found, const recipe *r,
+                                 name_list train_files, name_list eval_files)
+{
+    const char *shared = NULL;
+    const char *label = data_label_column(&r->job->data);
+    SB_TRY(find_shared_file(train_files, eval_files, &shared));
+    SB_TRY(shared ? findings_warn(memory, found, "%s is both trained and evaluated on", shared)
+                  : SB_OK);
+    return reads_as_input(&r->forms[0], label)
+               ? findings_warn(memory, found, "the label \"%s\" is also an input", label)
+               : SB_OK;
+}
+
+sb_status findings_warn_of_misses(arena *memory, findings *found, const recipe *r, const misses *m,
+                                  const char *kind, bool must_be_known)
+{
+    for (int64_t index = 1; index < r->form_count; index++) {
+        if (m->unmatched[index] > 0) {
+            SB_TRY(findings_warn(memory, found,
+                                 "\"%s\": %" PRId64 " of %" PRId64 " %s rows have no match in %s, "
+                                 "and get empty cells from it",
+                                 r->forms[0].columns.items[index - 1], m->unmatched[index], m->rows,
+                                 kind, r->forms[index].files.items[0]));
+        }
+    }
+    for (int64_t i = 0; i < r->input_count; i++) {
+        bool expects_all = must_be_known && r->inputs[i].table->min_count <= 1;
+        if ((double)m->unknown[i] > (expects_all ? 0 : SUSPECT_UNKNOWN_SHARE * (double)m->ids[i])) {
+            SB_TRY(findings_warn(memory, found,
+                                 "\"%s\": %" PRId64 " of %" PRId64 " %s values are not in the "
+                                 "vocabulary, and share its row 0; are they new, too rare for "
+                                 "min_count, or written another way, such as 7.0 for 7?",
+                                 r->keys[i], m->unknown[i], m->ids[i], kind));
+        }
+    }
+    return SB_OK;
+}

@@ -1,0 +1,80 @@
+/* From a source through an encoder to a part. */
+#include "data/piece.h"
+
+#include <stdio.h>
+
+#include "core/clock.h"
+
+static const double MOMENT_SECONDS = 0.25;
+enum { ROWS_BETWEEN_LOOKS = 64 };
+
+void piece_release(void *parser)
+{
+    arena_release(&((piece_parser *)parser)->memory);
+}
+
+/* Takes over a status of the source. */
+static void note_failure(piece_parser *p, sb_status failure)
+{
+    if (failure) {
+        p->report.is_done = true;
+        p->report.failure = sb_status_code(failure);
+        p->report.failed_line = p->encoder.source.line;
+        snprintf(p->report.why, FAULT_BYTES, "%.*s", FAULT_BYTES - 1, sb_status_message(failure));
+        sb_status_free(failure);
+    }
+}
+
+sb_status piece_start(piece_parser *p, const recipe *r, assignment a, int64_t start)
+{
+    piece_release(p);
+    p->report = (piece_report){0};
+    p->encoder = (encoder){&p->memory, r, &r->forms[0], .spellings = &p->writer.spellings,
+                           .records = &p->writer.records};
+    SB_TRY(status_at(
+        part_create(&p->memory, &(cache_part){a.entry->draft, .number = a.number}, &p->writer),
+        "the cache, which all ranks must share"));
+    SB_TRY(encoder_open(&p->encoder, a.entry->path));
+    note_failure(p, source_narrow(&p->encoder.source, a.number, a.count, start));
+    p->report.offsets.begin = p->encoder.source.left.begin;
+    return SB_OK;
+}
+
+static sb_status take_rows(piece_parser *p, bool *has_row)
+{
+    for (int i = 0; i < ROWS_BETWEEN_LOOKS; i++) {
+        note_failure(p, source_next(&p->encoder.source, has_row));
+        if (p->report.is_done || !*has_row) {
+            return SB_OK;
+        }
+        SB_TRY(encoder_take_row(&p->encoder));
+        SB_TRY(part_note_row(&p->writer));
+    }
+    return SB_OK;
+}
+
+static bool is_hopeless(const encoder *e)
+{
+    sb_status fault = tally_check(&e->tally, "", &e->recipe->job->data, 0);
+    bool has_fault = fault != SB_OK;
+    sb_status_free(fault);
+    return has_fault;
+}
+
+sb_status piece_go_on(piece_parser *p)
+{
+    piece_report *report = &p->report;
+    const encoder *e = &p->encoder;
+    for (double start = clock_seconds();
+         !report->is_done && clock_seconds() - start < MOMENT_SECONDS;) {
+        bool has_row = true;
+        SB_TRY(take_rows(p, &has_row));
+        SB_TRY(has_row || report->is_done ? SB_OK : part_finish(&p->writer));
+        report->is_done |= !has_row || is_hopeless(e);
+    }
+    report->offsets.end = e->source.left.begin;
+    report->lines = e->source.next_line - 1;
+    report->spelling_bytes = p->writer.files[PART_SPELLINGS]->bytes;
+    report->tally = e->tally;
+    return SB_OK;
+}

@@ -1,0 +1,85 @@
+/* Which columns of which files a job reads, and where each goes in a record and in a batch. */
+#ifndef SB_DATA_RECIPE_H
+#define SB_DATA_RECIPE_H
+
+#include "data/record.h"
+#include "source/source.h"
+
+/* One column read for one table. Two tables give the same cell different ids, so each input is a
+ * key of its own in the batch. */
+typedef struct input {
+    const table_config *table;
+    int64_t table_index;
+    const char *column;
+    int64_t form_index;
+    span list_separator; /* empty if a cell is one id */
+    int64_t entry_bytes; /* in a record */
+} input;
+
+/* The records of one kind of file: the job's own, or a join's. Its columns are in their order. */
+typedef struct form {
+    const dialect *dialect;
+    name_list
+        columns; /* its keys, label, weight, dense columns and inputs; then any that are kept */
+    int64_t key_count; /* the job's own files have one for each join, and then the group's */
+    bool has_label;
+    bool has_weight;
+    size_list dense;  /* which of the job's it has */
+    size_list inputs; /* likewise */
+    name_list files;  /* of a join */
+} form;
+
+typedef struct recipe {
+    const sb_job *job;
+    name_list dense;
+    input *inputs;
+    const char **keys; /* of each input */
+    int64_t input_count;
+    form *forms; /* the job's own, and then one for each join */
+    int64_t form_count;
+    name_list joined_columns; /* that a join took without being asked */
+} recipe;
+
+typedef struct recipe_options {
+    bool is_for_scoring;    /* with no label, weight or group */
+    name_list kept_columns; /* of the job's own files, to find besides */
+} recipe_options;
+
+/* The names of the job's dense columns, and of its label or NULL. */
+name_list data_dense_columns(const data_config *config);
+const char *data_label_column(const data_config *config);
+
+/* Reads the headers of the joined files. The job outlives the recipe. */
+sb_status recipe_init(arena *memory, const sb_job *job, recipe_options options, recipe *r);
+
+/* Opens a file of one form. */
+sb_status recipe_open(arena *memory, const recipe *r, const form *f, const char *path,
+                      source *from);
+
+/* Where the parts of a record start. */
+static inline int64_t form_numbers_at(const form *f)
+{
+    return 1 + KEY_WORDS * f->key_count;
+}
+
+static inline int64_t form_dense_at(const form *f)
+{
+    return form_numbers_at(f) + f->has_label + f->has_weight;
+}
+
+static inline int64_t form_bags_at(const form *f)
+{
+    return form_dense_at(f) + f->dense.count;
+}
+
+/* Which of its columns an input's is. The dense ones come just before the first. */
+static inline int64_t form_input_column(const form *f, int64_t number)
+{
+    return f->key_count + f->has_label + f->has_weight + f->dense.count + number;
+}
+
+/* Everything that decides what the records of the job's own files are. The caller owns the
+ * reference. */
+json_t *recipe_to_json(const recipe *r);
+
+#endif

@@ -1,0 +1,94 @@
+/* A key may come again, as when days' files overlap, but only with the same values. */
+#include "data/side_table.h"
+
+#include "data/encoder.h"
+
+static sb_status add_record(arena *memory, side_table *t, const uint32_t *record)
+{
+    SB_TRY(RESERVE(memory, t->starts, t->records.count + 1));
+    SB_TRY(records_reserve(memory, &t->records, record[0]));
+    t->starts[t->records.count] = t->records.word_count;
+    records_add(&t->records, record);
+    return SB_OK;
+}
+
+static sb_status add_empty_record(arena *memory, const recipe *r, const form *f, side_table *t)
+{
+    SCOPED_ARENA(scratch);
+    uint32_t *record = NULL;
+    SB_TRY(RESERVE(&scratch, record,
+                   form_bags_at(f) + (f->inputs.count + 1) * MAX_ENTRY_BYTES / WORD_BYTES));
+    for (int64_t i = 0; i < f->dense.count; i++) {
+        memcpy(record + form_dense_at(f) + i, &(float){NAN}, sizeof(float));
+    }
+    uint8_t *end = (uint8_t *)(record + form_bags_at(f));
+    for (int64_t i = 0; i < f->inputs.count; i++) {
+        end = record_put_id(end, r->inputs[f->inputs.items[i]].entry_bytes, -1, false);
+    }
+    record_close(record, end);
+    return add_record(memory, t, record);
+}
+
+static sb_status keep_record(arena *memory, encoder *e, const uint32_t *record, side_table *t)
+{
+    uint64_t key = record_key(record, 0);
+    int64_t row = side_table_row(t, key);
+    const uint32_t *earlier = side_table_record(t, row);
+    const char *fault = key == NO_KEY ? "is empty; a joined row needs a key" : NULL;
+    if (row > 0 &&
+        (earlier[0] != record[0] || memcmp(earlier, record, (size_t)record[0] * WORD_BYTES) != 0)) {
+        fault = "is also the key of an earlier row with other values; keep one";
+    }
+    if (fault) {
+        tally_note_bad_row(&e->tally, e->source.line,
+                           REFUSE("column \"%s\": " QUOTED " %s", e->form->columns.items[0],
+                                  QUOTE(source_cell(&e->source, 0)), fault));
+    }
+    if (fault || row > 0) {
+        return SB_OK;
+    }
+    SB_TRY(hash_index_add(memory, &t->keys, key, &row));
+    return add_record(memory, t, record);
+}
+
+static sb_status read_file(arena *memory, encoder *e, const char *path, findings *found,
+                           side_table *t)
+{
+    SB_TRY(encoder_open(e, path));
+    for (;;) {
+        bool has_row = false;
+        SB_TRY(source_at(&e->source, source_next(&e->source, &has_row)));
+        if (!has_row) {
+            return findings_add_file(memory, found, e->recipe, path, &e->tally);
+        }
+        records_clear(e->records);
+        SB_TRY(encoder_take_row(e));
+        SB_TRY(e->records->count ? keep_record(memory, e, e->records->words, t) : SB_OK);
+        SB_TRY(
+            tally_check(&e->tally, path, &e->recipe->job->data, found->sum.counts[SIGN_BAD_ROW]));
+    }
+}
+
+sb_status side_tables_load(arena *memory, const recipe *r, findings *found, side_table **tables)
+{
+    SB_TRY(RESERVE(memory, *tables, r->form_count));
+    for (int64_t index = 1; index < r->form_count; index++) {
+        const form *f = &r->forms[index];
+        side_table *t = &(*tables)[index];
+        t->spellings.memory = memory;
+        SB_TRY(add_empty_record(memory, r, f, t));
+        for (int64_t i = 0; i < f->files.count; i++) {
+            SCOPED_ARENA(scratch);
+            encoder e = {&scratch, r, f, .spellings = &t->spellings, .records = &(record_list){0}};
+            SB_TRY(read_file(memory, &e, f->files.items[i], found, t));
+        }
+    }
+    return SB_OK;
+}
+
+/* With the marks that each of a run's three batches keeps for a row. */
+int64_t side_table_bytes(const side_table *t)
+{
+    return hash_index_bytes(&t->keys) + t->spellings.length + t->records.word_count * WORD_BYTES +
+           t->records.count * (int64_t)(sizeof *t->starts + 3 * sizeof(int32_t));
+}

@@ -1,0 +1,155 @@
+/* The digest is a polynomial in the records' hashes, which pieces can be added to in turn. */
+#include "data/tally.h"
+
+#include <stdio.h>
+
+#include "data/record.h"
+#include "source/values.h"
+
+static const uint64_t DIGEST_BASE = UINT64_C(0x9e3779b97f4a7c15);
+
+static const char *const SIGN_NAMES[SIGN_COUNT] = {
+    [SIGN_POINT] = "points",
+    [SIGN_COMMA] = "commas",
+    [SIGN_DOUBTFUL_POINT] = "doubtful_points",
+    [SIGN_DOUBTFUL_COMMA] = "doubtful_commas",
+    [SIGN_ZERO_LABEL] = "zero_labels",
+    [SIGN_MINUS_ONE_LABEL] = "minus_one_labels",
+    [SIGN_POSITIVE_LABEL] = "positive_labels",
+    [SIGN_DROPPED_ROW] = "dropped_rows",
+    [SIGN_LONG_ROW] = "long_rows",
+    [SIGN_BAD_ROW] = "bad_rows",
+};
+
+void tally_note_bad_row(tally *t, int64_t line, sb_status fault)
+{
+    if (t->counts[SIGN_BAD_ROW] == 0) {
+        snprintf(t->first_fault, FAULT_BYTES, "%.*s", FAULT_BYTES - 1, sb_status_message(fault));
+    }
+    tally_note(t, SIGN_BAD_ROW, line);
+    sb_status_free(fault);
+}
+
+void tally_note_record(tally *t, const uint32_t *record)
+{
+    t->rows++;
+    t->words += record[0];
+    t->digest = t->digest * DIGEST_BASE +
+                hash_span((span){(const char *)record, (int64_t)record[0] * WORD_BYTES});
+}
+
+void tally_add(tally *t, const tally *later, int64_t lines_before)
+{
+    if (t->counts[SIGN_BAD_ROW] == 0) {
+        memcpy(t->first_fault, later->first_fault, FAULT_BYTES);
+    }
+    for (sign s = 0; s < SIGN_COUNT; s++) {
+        if (t->counts[s] == 0 && later->counts[s] > 0) {
+            t->first_lines[s] = lines_before + later->first_lines[s];
+        }
+        t->counts[s] += later->counts[s];
+    }
+    uint64_t power = DIGEST_BASE;
+    for (int64_t exponent = later->rows; exponent > 0; exponent /= 2, power *= power) {
+        t->digest *= exponent % 2 ? power : 1;
+    }
+    t->digest += later->digest;
+    t->rows += later->rows;
+    t->words += later->words;
+}
+
+/* The line on which the second of two signs first shows, or 0. */
+static int64_t line_of_both(const tally *t, sign a, sign b)
+{
+    return t->counts[a] && t->counts[b] ? max64(t->first_lines[a], t->first_lines[b]) : 0;
+}
+
+static sb_status refuse_bad_rows(const tally *t, const char *path, const data_config *config)
+{
+    sb_status first =
+        REFUSE("%s:%" PRId64 ": %s", path, t->first_lines[SIGN_BAD_ROW], t->first_fault);
+    return config->max_bad_rows == 0
+               ? first
+               : status_at(first,
+                           "there are more bad rows than data.max_bad_rows, %" PRId64 ", such as",
+                           config->max_bad_rows);
+}
+
+sb_status tally_check(const tally *t, const char *path, const data_config *config,
+                      int64_t earlier_bad_rows)
+{
+    if (t->counts[SIGN_BAD_ROW] > 0 &&
+        earlier_bad_rows + t->counts[SIGN_BAD_ROW] > config->max_bad_rows) {
+        return refuse_bad_rows(t, path, config);
+    }
+    int64_t line = line_of_both(t, SIGN_ZERO_LABEL, SIGN_MINUS_ONE_LABEL);
+    if (line) {
+        return REFUSE(
+            "%s:%" PRId64 ": column \"%s\": the labels hold both 0 and -1; a label has two "
+            "values, so list them under data.positive, data.negative and data.drop_labels",
+            path, line, config->label.column ? config->label.column : "label");
+    }
+    line = line_of_both(t, SIGN_POINT, SIGN_COMMA);
+    return line ? REFUSE("%s:%" PRId64 ": some numbers have a decimal point, from line %" PRId64
+                         ", and some a comma, from line %" PRId64 "; write them all alike",
+                         path, line, t->first_lines[SIGN_POINT], t->first_lines[SIGN_COMMA])
+                : SB_OK;
+}
+
+sb_status tally_check_whole(const tally *t, const char *path, const data_config *config,
+                            int64_t earlier_bad_rows)
+{
+    SB_TRY(tally_check(t, path, config, earlier_bad_rows));
+    for (decimal_mark mark = MARK_POINT; mark <= MARK_COMMA; mark++) {
+        sign sure = mark == MARK_POINT ? SIGN_POINT : SIGN_COMMA;
+        sign doubtful = mark == MARK_POINT ? SIGN_DOUBTFUL_POINT : SIGN_DOUBTFUL_COMMA;
+        if (t->counts[doubtful] && !t->counts[sure]) {
+            return REFUSE("%s:%" PRId64 ": a number like 1%c500 could hold a decimal mark or a "
+                          "thousands mark; remove thousands marks, or set data.decimal_mark: %s",
+                          path, t->first_lines[doubtful], MARK_BYTES[mark], MARK_NAMES[mark]);
+        }
+    }
+    return SB_OK;
+}
+
+/* A fault quotes a cell, which need not be UTF-8. */
+static json_t *fault_to_json(const char *fault)
+{
+    char plain[FAULT_BYTES];
+    for (int i = 0; i < FAULT_BYTES; i++) {
+        plain[i] = (char)((unsigned char)fault[i] < 0x80 ? fault[i] : '?');
+    }
+    return json_string(json_is_utf8(fault) ? fault : plain);
+}
+
+json_t *tally_to_json(const tally *t)
+{
+    json_t *described = json_pack("{s:I, s:I, s:o, s:o}", "rows", (json_int_t)t->rows, "words",
+                                  (json_int_t)t->words, "digest", json_of_hash(t->digest),
+                                  "first_fault", fault_to_json(t->first_fault));
+    for (sign s = 0; s < SIGN_COUNT; s++) {
+        described = json_put(described, SIGN_NAMES[s],
+                             json_pack("{s:I, s:I}", "count", (json_int_t)t->counts[s],
+                                       "first_line", (json_int_t)t->first_lines[s]));
+    }
+    return described;
+}
+
+bool tally_from_json(const json_t *from, tally *t)
+{
+    const char *digest = json_string_value(json_object_get(from, "digest"));
+    const char *fault = json_string_value(json_object_get(from, "first_fault"));
+    if (!digest || !fault) {
+        return false;
+    }
+    *t = (tally){.rows = json_integer_value(json_object_get(from, "rows")),
+                 .words = json_integer_value(json_object_get(from, "words")),
+                 .digest = strtoull(digest, NULL, 16)};
+    snprintf(t->first_fault, FAULT_BYTES, "%s", fault);
+    for (sign s = 0; s < SIGN_COUNT; s++) {
+        const json_t *noted = json_object_get(from, SIGN_NAMES[s]);
+        t->counts[s] = json_integer_value(json_object_get(noted, "count"));
+        t->first_lines[s] = json_integer_value(json_object_get(noted, "first_line"));
+    }
+    return true;
+}

@@ -1,0 +1,65 @@
+/* What the encoding of some rows came across. Tallies of a file's pieces add up to that of the
+ * file, however it was cut, and so nothing here depends on the order of the rows before. */
+#ifndef SB_DATA_TALLY_H
+#define SB_DATA_TALLY_H
+
+#include "core/json.h"
+#include "job/job.h"
+
+typedef enum sign {
+    SIGN_POINT, /* a number that can only have a decimal point, or comma */
+    SIGN_COMMA,
+    SIGN_DOUBTFUL_POINT, /* one that could also have a thousands mark */
+    SIGN_DOUBTFUL_COMMA,
+    SIGN_ZERO_LABEL,
+    SIGN_MINUS_ONE_LABEL,
+    SIGN_POSITIVE_LABEL,
+    SIGN_DROPPED_ROW,
+    SIGN_LONG_ROW, /* of several lines */
+    SIGN_BAD_ROW,
+    SIGN_COUNT
+} sign;
+
+enum { FAULT_BYTES = 512 };
+
+/* Flat, so that ranks can send it. Zero is that of no rows. */
+typedef struct tally {
+    int64_t counts[SIGN_COUNT];
+    int64_t first_lines[SIGN_COUNT];
+    char first_fault[FAULT_BYTES]; /* of the first bad row */
+    int64_t rows;                  /* these three of the records */
+    int64_t words;
+    uint64_t digest;
+} tally;
+
+static inline void tally_note(tally *t, sign seen, int64_t line)
+{
+    if (t->counts[seen]++ == 0) {
+        t->first_lines[seen] = line;
+    }
+}
+
+/* Takes over the reason why a row is bad. */
+void tally_note_bad_row(tally *t, int64_t line, sb_status fault);
+
+void tally_note_record(tally *t, const uint32_t *record);
+
+/* Adds the rows that follow those of `t`, and whose line 1 comes after `lines_before`. */
+void tally_add(tally *t, const tally *later, int64_t lines_before);
+
+/* Refuses what no later row can mend: signs that contradict each other, and more bad rows than the
+ * job allows, with those of `earlier_bad_rows` in other files. */
+sb_status tally_check(const tally *t, const char *path, const data_config *config,
+                      int64_t earlier_bad_rows);
+
+/* The same for a whole file, whose doubtful numbers must have been settled too. */
+sb_status tally_check_whole(const tally *t, const char *path, const data_config *config,
+                            int64_t earlier_bad_rows);
+
+/* The caller owns the reference. */
+json_t *tally_to_json(const tally *t);
+
+/* False unless it is one. */
+bool tally_from_json(const json_t *from, tally *t);
+
+#endif

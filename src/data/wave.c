@@ -1,0 +1,171 @@
+/* A wave gives each rank at most one piece of a file. The ranks meet several times a second and all
+ * judge the pieces in order, so a long file trips no timeout, and the first fault is found soon. */
+#include "data/wave.h"
+
+#include "core/folder.h"
+#include "data/piece.h"
+#include "dist/agreement.h"
+
+typedef struct wave {
+    arena *memory;
+    const cache_request *request;
+    const recipe *recipe;
+    assignment *assignments; /* by rank */
+    piece_report *reports;
+    int64_t count;
+    int64_t judged; /* the pieces so far that are known to be right */
+    int64_t lines;  /* in those of the file at hand */
+    int64_t bad_rows;
+    double start;
+    piece_parser parser;
+} wave;
+
+sb_status cache_meet(const cache_request *request, sb_status local)
+{
+    bool stops = !local && request->should_stop && request->should_stop(request->user);
+    return sb_context_agree(
+        request->context,
+        stops
+            ? status_new(SB_STOPPED, "stopped on request while the data was parsed; the files that "
+                                     "were done stay in the cache")
+            : local);
+}
+
+static int64_t pieces_of(const wave *w, const cache_entry *e)
+{
+    int64_t wanted = packing_is_divisible(e->facts.packing)
+                         ? divide_up(e->facts.bytes, w->request->least_piece_bytes)
+                         : 1;
+    return min64(max64(wanted, 1), w->request->context->size);
+}
+
+/* Returns how many of the entries fit. */
+static int64_t assign(wave *w, cache_entry *const *entries, int64_t count)
+{
+    int64_t taken = 0;
+    for (w->count = 0; taken < count; taken++) {
+        int64_t pieces = pieces_of(w, entries[taken]);
+        if (w->count + pieces > w->request->context->size) {
+            break;
+        }
+        for (int64_t i = 0; i < pieces; i++) {
+            w->assignments[w->count++] = (assignment){entries[taken], i, pieces};
+        }
+    }
+    return taken;
+}
+
+static sb_status start_entries(const wave *w)
+{
+    for (const assignment *a = w->assignments; a < w->assignments + w->count; a++) {
+        if (a->number == 0) {
+            a->entry->tally = (tally){0};
+            a->entry->part_count = a->count;
+            SB_TRY(RESERVE(w->memory, a->entry->parts, a->count));
+            SB_TRY(w->request->context->rank == 0 ? entry_start(w->request->folder, a->entry)
+                                                  : SB_OK);
+        }
+    }
+    return SB_OK;
+}
+
+static sb_status finish_entry(wave *w, const cache_entry *e)
+{
+    const cache_request *request = w->request;
+    SB_TRY(tally_check_whole(&e->tally, e->path, &w->recipe->job->data, w->bad_rows));
+    w->bad_rows += e->tally.counts[SIGN_BAD_ROW];
+    if (request->context->rank != 0) {
+        return SB_OK;
+    }
+    SB_TRY(entry_commit(e));
+    if (request->on_parsed) {
+        request->on_parsed(&(sb_parse_note){e->path, e->tally.rows, e->facts.bytes, e->part_count,
+                                            clock_seconds() - w->start},
+                           request->user);
+    }
+    return SB_OK;
+}
+
+static sb_status accept_piece(wave *w, const assignment *a, const piece_report *report)
+{
+    cache_entry *e = a->entry;
+    w->lines = a->number == 0 ? 0 : w->lines;
+    tally_add(&e->tally, &report->tally, w->lines);
+    SB_TRY(tally_check(&e->tally, e->path, &w->recipe->job->data, w->bad_rows));
+    if (report->failure != SB_SUCCESS) {
+        return status_new(report->failure, "%s:%" PRId64 ": %s", e->path,
+                          w->lines + report->failed_line, report->why);
+    }
+    w->lines += report->lines;
+    e->parts[a->number] = (cache_part){e->folder, a->number, report->tally.rows,
+                                       report->tally.words, report->spelling_bytes};
+    return a->number + 1 == a->count ? finish_entry(w, e) : SB_OK;
+}
+
+static sb_status judge(wave *w)
+{
+    for (; w->judged < w->count; w->judged++) {
+        const assignment *a = &w->assignments[w->judged];
+        const piece_report *report = &w->reports[w->judged];
+        if (a->number > 0 && report->offsets.begin != report[-1].offsets.end) {
+            return w->judged == w->request->context->rank
+                       ? piece_start(&w->parser, w->recipe, *a, report[-1].offsets.end)
+                       : SB_OK;
+        }
+        if (!report->is_done) {
+            return SB_OK;
+        }
+        SB_TRY(accept_piece(w, a, report));
+    }
+    return SB_OK;
+}
+
+static sb_status run_wave(wave *w)
+{
+    sb_context *context = w->request->context;
+    bool has_piece = context->rank < w->count;
+    w->start = clock_seconds();
+    SB_TRY_ALL(context, start_entries(w));
+    SB_TRY_ALL(context, has_piece
+                            ? piece_start(&w->parser, w->recipe, w->assignments[context->rank], 0)
+                            : SB_OK);
+    for (w->judged = 0;;) {
+        SB_TRY_ALL(context, has_piece ? piece_go_on(&w->parser) : SB_OK);
+        SB_TRY(dist_gather_all(context, &w->parser.report, w->reports, sizeof *w->reports));
+        SB_TRY_ALL(context, judge(w));
+        if (w->judged == w->count) {
+            return SB_OK;
+        }
+        SB_TRY(cache_meet(w->request, SB_OK));
+    }
+}
+
+/* The ranks have agreed on the failure, so none is writing. */
+static sb_status remove_drafts(const wave *w, sb_status failure)
+{
+    for (int64_t i = 0; w->request->context->rank == 0 && i < w->count; i++) {
+        const char *draft = w->assignments[i].entry->draft;
+        failure = status_first(failure, path_exists(draft) ? folder_remove(draft) : SB_OK);
+    }
+    return failure;
+}
+
+sb_status waves_parse(arena *memory, const cache_request *request, const recipe *r,
+                      cache_entry *const *entries, int64_t count, int64_t bad_rows)
+{
+    wave w = {memory, request, r, .bad_rows = bad_rows};
+    SCOPED_ARENA(scratch);
+    sb_context *context = request->context;
+    SB_TRY_ALL(context, status_first(status_first(RESERVE(&scratch, w.assignments, context->size),
+                                                  RESERVE(&scratch, w.reports, context->size)),
+                                     arena_defer(&scratch, piece_release, &w.parser)));
+    for (int64_t done = 0; done < count;) {
+        SB_TRY(done > 0 ? cache_meet(request, SB_OK) : SB_OK);
+        done += assign(&w, entries + done, count - done);
+        sb_status status = run_wave(&w);
+        if (status) {
+            return remove_drafts(&w, status);
+        }
+    }
+    return SB_OK;
+}

@@ -1,0 +1,39 @@
+/* Finds a job's columns among the names that a file gives its own. */
+#ifndef SB_SOURCE_COLUMNS_H
+#define SB_SOURCE_COLUMNS_H
+
+#include "core/dictionary.h"
+#include "job/schema.h"
+
+enum { COLUMN_MISSING = -1, COLUMN_AMBIGUOUS = -2 };
+
+typedef struct span_list {
+    span *items;
+    int64_t count;
+} span_list;
+
+/* `spans` starts as zero. */
+sb_status spans_of_names(arena *memory, name_list names, span_list *spans);
+
+typedef struct column_finder {
+    arena *memory;
+    name_list wanted;
+    int64_t *positions;      /* of each of those, from columns_find */
+    dictionary folded_names; /* of the wanted */
+    int64_t *name_numbers;   /* for each wanted, into folded_names */
+    int64_t *name_cells;     /* for each folded name, its position in the names at hand */
+    char *folded;
+} column_finder;
+
+sb_status columns_init(arena *memory, name_list wanted, column_finder *f);
+
+/* Sets `positions`. Letter case counts only where it tells two names apart. */
+sb_status columns_find(column_finder *f, span_list names);
+
+/* How many of the wanted columns that found, once or more. */
+int64_t columns_found(const column_finder *f);
+
+/* Refuses the first that it did not find once, and names the nearest. */
+sb_status columns_require(const column_finder *f, span_list names);
+
+#endif

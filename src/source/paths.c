@@ -1,0 +1,84 @@
+/* Expands a job's paths with glob. */
+#include "source/paths.h"
+
+#include <glob.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/file.h"
+
+static sb_status add_file(arena *memory, name_list *files, const char *path)
+{
+    SB_TRY(arena_print(memory, &path, "%s", path));
+    return names_add(memory, files, path);
+}
+
+/* Only the entry is a pattern: a bracket or star in the job's own folder stands for itself. */
+static sb_status pattern_in(arena *memory, const char *folder, const char *entry,
+                            const char **pattern)
+{
+    char *escaped = NULL;
+    SB_TRY(RESERVE(memory, escaped, 2 * (int64_t)strlen(folder) + 1));
+    for (char *to = escaped; *folder; folder++) {
+        if (strchr("*?[\\", *folder)) {
+            *to++ = '\\';
+        }
+        *to++ = *folder;
+    }
+    return path_join(memory, escaped, entry, pattern);
+}
+
+static int compare_naturally(const void *a, const void *b)
+{
+    return strverscmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static void release_matches(void *matches)
+{
+    globfree(matches);
+}
+
+static sb_status add_entry(arena *memory, const char *folder, const char *entry, name_list *files)
+{
+    glob_t matches = {0};
+    SCOPED_ARENA(scratch);
+    const char *path = NULL;
+    SB_TRY(path_join(&scratch, folder, entry, &path));
+    if (path_exists(path)) {
+        return add_file(memory, files, path);
+    }
+    const char *pattern = NULL;
+    SB_TRY(pattern_in(&scratch, folder, entry, &pattern));
+    if (glob(pattern, GLOB_NOSORT, NULL, &matches) != 0) {
+        return REFUSE(
+            "%s: no such file; paths in a job are relative to the job file, or to data.folder",
+            path);
+    }
+    SB_TRY(arena_defer(&scratch, release_matches, &matches));
+    qsort(matches.gl_pathv, matches.gl_pathc, sizeof *matches.gl_pathv, compare_naturally);
+    for (size_t i = 0; i < matches.gl_pathc; i++) {
+        SB_TRY(add_file(memory, files, matches.gl_pathv[i]));
+    }
+    return SB_OK;
+}
+
+sb_status paths_folder(arena *memory, const sb_job *job, const char **folder)
+{
+    const char *last_slash = strrchr(job->path, '/');
+    SB_TRY(arena_print(memory, folder, "%.*s", last_slash ? (int)(last_slash - job->path) + 1 : 0,
+                       job->path));
+    const char *stated = job->data.folder;
+    return stated ? path_join(memory, stated[0] == '/' ? "" : *folder, stated, folder) : SB_OK;
+}
+
+sb_status paths_expand(arena *memory, const sb_job *job, name_list entries, name_list *files)
+{
+    const char *folder = NULL;
+    SB_TRY(paths_folder(memory, job, &folder));
+    *files = (name_list){0};
+    for (int64_t i = 0; i < entries.count; i++) {
+        const char *entry = entries.items[i];
+        SB_TRY(add_entry(memory, entry[0] == '/' ? "" : folder, entry, files));
+    }
+    return SB_OK;
+}

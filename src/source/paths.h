@@ -1,0 +1,14 @@
+/* The data files that a job names. */
+#ifndef SB_SOURCE_PATHS_H
+#define SB_SOURCE_PATHS_H
+
+#include "job/job.h"
+
+/* Where the job's relative paths start. It is empty for the working folder. */
+sb_status paths_folder(arena *memory, const sb_job *job, const char **folder);
+
+/* Resolves paths and patterns against that. A pattern's files come in natural order, day_2 before
+ * day_10. Refuses an entry that matches nothing. */
+sb_status paths_expand(arena *memory, const sb_job *job, name_list entries, name_list *files);
+
+#endif

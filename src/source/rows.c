@@ -1,0 +1,237 @@
+/* The tokenizer. A row that comes near the end of the buffer is split again once there is more. */
+#include "source/rows.h"
+
+#include "core/numbers.h"
+#include "job/job.h"
+
+/* A scan looks at a block of bytes at a time, and so up to that far past its row. */
+enum { BLOCK_BYTES = 64, MARGIN_BYTES = BLOCK_BYTES + MAX_SEPARATOR_BYTES, FIRST_ROOM = 256 << 10 };
+
+/* Keeps the bytes from `row` on, in a larger buffer if they fill half of it, and reads more. */
+static sb_status refill(row_reader *r)
+{
+    int64_t dropped = r->row - r->buffer;
+    int64_t kept = r->filled - r->row;
+    memmove(r->buffer, r->row, (size_t)kept);
+    r->buffer_offset += dropped;
+    r->room = max64(r->room, 2 * kept);
+    SB_TRY(RESERVE(r->memory, r->buffer, r->room + MARGIN_BYTES));
+    SB_TRY(RESERVE(r->memory, r->unescaped, r->room));
+    int64_t got = 0;
+    SB_TRY(stream_read(r->source, r->buffer + kept, r->room - kept, &got));
+    r->is_drained = got < r->room - kept;
+    r->row = r->next_row = r->buffer;
+    r->filled = r->buffer + kept + got;
+    *r->filled = '\0';
+    return SB_OK;
+}
+
+static sb_status start_at(row_reader *r, int64_t offset)
+{
+    stream_seek(r->source, offset);
+    r->buffer_offset = offset;
+    r->row = r->filled = r->buffer;
+    r->line = r->next_line = 1;
+    return refill(r);
+}
+
+sb_status rows_open(arena *memory, stream *source, bool has_quotes, row_reader *r)
+{
+    *r = (row_reader){memory, source, has_quotes, .room = FIRST_ROOM};
+    SB_TRY(RESERVE(memory, r->buffer, r->room + MARGIN_BYTES));
+    SB_TRY(start_at(r, 0));
+    const char byte_order_mark[] = "\xEF\xBB\xBF";
+    if (strncmp(r->next_row, byte_order_mark, strlen(byte_order_mark)) == 0) {
+        r->next_row += strlen(byte_order_mark);
+    }
+    return SB_OK;
+}
+
+/* Short of the file's end, a split always leaves a margin of bytes after its row. */
+bool rows_next(row_reader *r)
+{
+    r->row = r->next_row;
+    r->line = r->next_line;
+    return r->row < r->filled;
+}
+
+static inline bool is_separator(const char *at, span separator)
+{
+    return *at == *separator.data &&
+           (separator.length == 1 || memcmp(at, separator.data, (size_t)separator.length) == 0);
+}
+
+static inline bool ends_cell(const char *at, span separator)
+{
+    return is_separator(at, separator) || *at == '\n' || *at == '\r' || *at == '\0';
+}
+
+/* The bytes of a block that may end a cell, as bits. With these, finding a cell's end takes no
+ * branch that depends on its length. */
+typedef struct marks {
+    const char *block;
+    uint64_t bits;
+} marks;
+
+/* Marks the separator's first byte, and those up to a carriage return. */
+static inline marks marks_at(const char *block, char separator)
+{
+    const uint64_t gather = UINT64_C(0x0102040810204080);
+    uint8_t flags[BLOCK_BYTES];
+    for (int i = 0; i < BLOCK_BYTES; i++) {
+        flags[i] = (block[i] == separator) | ((unsigned char)block[i] <= '\r');
+    }
+    marks found = {block, 0};
+    for (int i = 0; i < BLOCK_BYTES; i += 8) {
+        uint64_t eight = 0;
+        memcpy(&eight, flags + i, sizeof eight);
+        found.bits |= (eight * gather >> 56) << i;
+    }
+    return found;
+}
+
+static inline const char *find_cell_end(marks *m, const char *at, span separator)
+{
+    for (;;) {
+        if (at - m->block >= BLOCK_BYTES) {
+            *m = marks_at(at, *separator.data);
+        }
+        uint64_t ahead = m->bits >> (at - m->block);
+        if (!ahead) {
+            at = m->block + BLOCK_BYTES;
+            continue;
+        }
+        at += __builtin_ctzll(ahead);
+        if (ends_cell(at, separator)) {
+            return at;
+        }
+        at++;
+    }
+}
+
+static inline const char *skip_spaces(const char *at, span separator)
+{
+    while (*at == ' ' && !is_separator(at, separator)) {
+        at++;
+    }
+    return at;
+}
+
+/* Copies the cell that opens at `quote` to `*copy`, with "" as one quote. Returns its end. */
+static const char *read_quoted(row_reader *r, const char *quote, span separator, char **copy)
+{
+    const char *at = quote + 1;
+    for (; *at && (at[0] != '"' || at[1] == '"'); at += *at == '"' ? 2 : 1) {
+        r->next_line += at[0] == '\n' || (at[0] == '\r' && at[1] != '\n');
+        *(*copy)++ = *at;
+    }
+    if (!*at || at - r->row > MAX_ROW_BYTES) {
+        r->bad_quotes = "a quote is never closed";
+        return at;
+    }
+    at = skip_spaces(at + 1, separator);
+    if (!ends_cell(at, separator)) {
+        r->bad_quotes = "text follows a closing quote";
+    }
+    return at;
+}
+
+/* Few cells have a quote or a blank at an end, and one test tells that of the rest. */
+static inline const char *read_cell(row_reader *r, marks *m, const char *start, span separator,
+                                    char **copy, span *cell)
+{
+    const char *end = find_cell_end(m, start, separator);
+    bool is_filled = end > start;
+    *cell = (span){start, end - start};
+    if (!(is_filled & (((unsigned char)*start <= '"') | ((unsigned char)end[-is_filled] <= ' ')))) {
+        return end;
+    }
+    const char *first = skip_spaces(start, separator);
+    if (*first == '"' && r->has_quotes) {
+        const char *copied = *copy;
+        end = read_quoted(r, first, separator, copy);
+        *cell = (span){copied, *copy - copied};
+        *m = marks_at(end, *separator.data);
+    }
+    *cell = span_trim(*cell);
+    return end;
+}
+
+/* Gives where the row ends, and how far it had to look for that. */
+static sb_status scan(row_reader *r, span separator, const char **end, const char **reach)
+{
+    r->bad_quotes = NULL;
+    r->next_line = r->line + 1;
+    char *copy = r->unescaped;
+    const char *at = r->row;
+    marks m = marks_at(at, *separator.data);
+    int64_t count = 0;
+    for (;; at += separator.length) {
+        if (count == r->cell_room) {
+            SB_TRY(RESERVE(r->memory, r->cells, 2 * count + 1));
+            r->cell_room = 2 * count + 1;
+        }
+        at = read_cell(r, &m, at, separator, &copy, &r->cells[count++]);
+        if (r->bad_quotes || !is_separator(at, separator) || count > MAX_CELLS) {
+            break;
+        }
+    }
+    r->cell_count = count;
+    r->next_line = r->bad_quotes ? r->line + 1 : r->next_line;
+    *end = r->bad_quotes ? r->row + strcspn(r->row, "\r\n") : at;
+    *reach = *end > at ? *end : at;
+    return SB_OK;
+}
+
+static sb_status end_row(row_reader *r, const char *end)
+{
+    if (!*end && end < r->filled) {
+        return REFUSE("holds a NUL byte, so it is not text that can be read; save UTF-16 and "
+                      "spreadsheet files as UTF-8 CSV, and unpack tar archives");
+    }
+    if (end - r->row > MAX_ROW_BYTES || r->cell_count > MAX_CELLS) {
+        return REFUSE("the row passes the limit of %s or %d cells",
+                      text_of_bytes(MAX_ROW_BYTES).text, MAX_CELLS);
+    }
+    r->next_row = end + (end[0] == '\r' && end[1] == '\n') + (end < r->filled);
+    return SB_OK;
+}
+
+sb_status rows_split(row_reader *r, span separator)
+{
+    for (;;) {
+        const char *end = NULL;
+        const char *reach = NULL;
+        SB_TRY(scan(r, separator, &end, &reach));
+        if (r->is_drained || r->filled - reach > MARGIN_BYTES ||
+            r->filled - r->row > MAX_ROW_BYTES + 2 * MARGIN_BYTES) {
+            return end_row(r, end);
+        }
+        SB_TRY(refill(r));
+    }
+}
+
+/* The line that holds the byte before `offset` is split with no regard to quotes, and dropped. */
+sb_status rows_seek(row_reader *r, int64_t offset)
+{
+    bool has_quotes = r->has_quotes;
+    SB_TRY(start_at(r, offset - 1));
+    r->has_quotes = false;
+    sb_status status = rows_split(r, span_of("\x01"));
+    r->has_quotes = has_quotes;
+    return status;
+}
+
+int64_t rows_filled_cells(const row_reader *r)
+{
+    int64_t count = 0;
+    for (int64_t i = 0; i < r->cell_count; i++) {
+        count += r->cells[i].length > 0;
+    }
+    return count;
+}
+
+bool rows_is_blank(const row_reader *r)
+{
+    return r->cells[0].length == 0 && rows_filled_cells(r) == 0 && !r->bad_quotes;
+}

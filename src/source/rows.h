@@ -1,0 +1,64 @@
+/* Splits text into rows of cells. Cells are bytes: no encoding is guessed. Errors name no place: a
+ * reader that starts inside a file does not know its line. */
+#ifndef SB_SOURCE_ROWS_H
+#define SB_SOURCE_ROWS_H
+
+#include "source/stream.h"
+
+enum { MAX_ROW_BYTES = 8 << 20, MAX_CELLS = 1 << 20 };
+
+typedef struct row_reader {
+    arena *memory;
+    stream *source;
+    bool has_quotes; /* otherwise a quote is a byte like any other */
+    bool is_drained;
+    char *buffer;
+    int64_t room;
+    int64_t buffer_offset; /* in the text */
+    char *filled;          /* the end of the bytes read, where a NUL stops every scan */
+
+    const char *row; /* the start of the current row */
+    int64_t line;    /* where it starts, from 1 */
+
+    /* From rows_split. The cells have no quotes or outer spaces, and last until the next call. */
+    span *cells;
+    int64_t cell_count;
+    int64_t cell_room;
+    const char *bad_quotes; /* what is wrong with the row's quotes, or NULL */
+    const char *next_row;
+    int64_t next_line;
+    char *unescaped;
+} row_reader;
+
+sb_status rows_open(arena *memory, stream *source, bool has_quotes, row_reader *r);
+
+/* Moves to the first row, or past the one that was last split. False at the end. */
+bool rows_next(row_reader *r);
+
+/* Splits the current row, and may be called again with another separator, which has at most
+ * MAX_SEPARATOR_BYTES. A row with bad quotes is taken to be one line. */
+sb_status rows_split(row_reader *r, span separator);
+
+/* Has rows_next stay on the row that was last split. */
+static inline void rows_put_back(row_reader *r)
+{
+    r->next_row = r->row;
+    r->next_line = r->line;
+}
+
+/* Where in the text the row starts that rows_next will move to. */
+static inline int64_t rows_offset(const row_reader *r)
+{
+    return r->buffer_offset + (r->next_row - r->buffer);
+}
+
+/* For a plain file. Goes to the first line that starts at or after `offset`, which is above 0. */
+sb_status rows_seek(row_reader *r, int64_t offset);
+
+/* The cells of the split row that hold something. */
+int64_t rows_filled_cells(const row_reader *r);
+
+/* Whether it has none. */
+bool rows_is_blank(const row_reader *r);
+
+#endif

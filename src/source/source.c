@@ -1,0 +1,155 @@
+/* Chooses between the tokenizer and the Parquet reader. */
+#include "source/source.h"
+
+enum { MAX_LINES_SKIPPED = 1000 };
+
+static bool is_parquet(const source *from)
+{
+    return from->packing == PACKING_PARQUET;
+}
+
+static sb_status open_parquet(arena *memory, const source_request *request, source *from)
+{
+    column_finder finder;
+    SB_TRY(parquet_open(memory, from->file, &from->parquet));
+    SB_TRY(columns_init(memory, request->columns, &finder));
+    SB_TRY(columns_find(&finder, from->parquet.names));
+    from->header = (file_header){.names = from->parquet.names, .positions = finder.positions};
+    from->left = (range){0, from->parquet.row_count};
+    from->next_line = 1;
+    return columns_require(&finder, from->header.names);
+}
+
+static sb_status open_text(arena *memory, const source_request *request, source *from)
+{
+    stream *bytes = NULL;
+    if (request->dialect->format == FORMAT_PARQUET) {
+        return REFUSE("%s: is not Parquet; remove data.format to read text", request->path);
+    }
+    SB_TRY(stream_open(memory, from->file, from->packing, &bytes));
+    SB_TRY(status_at(rows_open(memory, bytes, request->dialect->quotes, &from->rows), "%s",
+                     request->path));
+    SB_TRY(header_find(memory, &from->rows, request, &from->header));
+    from->left = (range){rows_offset(&from->rows),
+                         from->packing == PACKING_PLAIN ? from->file->bytes : INT64_MAX};
+    from->next_line = from->rows.next_line;
+    return SB_OK;
+}
+
+sb_status source_open(arena *memory, const source_request *request, source *from)
+{
+    *from = (source){.column_count = request->columns.count};
+    SB_TRY(file_open(memory, request->path, FILE_READ, &from->file));
+    SB_TRY(packing_of(from->file, &from->packing));
+    return is_parquet(from) ? status_at(open_parquet(memory, request, from), "%s", request->path)
+                            : open_text(memory, request, from);
+}
+
+/* Inside a quoted cell, the first lines are unlikely to have a row's cells. */
+static sb_status skip_to_likely_row(source *from)
+{
+    row_reader *r = &from->rows;
+    for (int i = 0; i < MAX_LINES_SKIPPED && rows_next(r); i++) {
+        SB_TRY(rows_split(r, from->header.separator));
+        if (rows_is_blank(r) || (!r->bad_quotes && r->cell_count == from->header.names.count)) {
+            rows_put_back(r);
+            break;
+        }
+    }
+    return SB_OK;
+}
+
+sb_status source_narrow(source *from, int64_t piece, int64_t piece_count, int64_t start)
+{
+    range all = from->left;
+    range own = range_piece(range_size(all), piece, piece_count);
+    from->left = (range){start > 0 ? start : all.begin + own.begin, all.begin + own.end};
+    if (piece == 0 || is_parquet(from)) {
+        return SB_OK;
+    }
+    from->line = 1;
+    if (from->left.begin > all.begin) {
+        SB_TRY(rows_seek(&from->rows, from->left.begin));
+        SB_TRY(start > 0 ? SB_OK : skip_to_likely_row(from));
+    }
+    from->next_line = from->rows.next_line = 1;
+    from->left.begin = rows_offset(&from->rows);
+    return SB_OK;
+}
+
+static sb_status next_of_parquet(source *from, bool *has_row)
+{
+    const parquet *p = &from->parquet;
+    from->line = from->next_line;
+    *has_row = from->left.begin < from->left.end;
+    if (!*has_row) {
+        return SB_OK;
+    }
+    if (!from->cells) {
+        SB_TRY(RESERVE(p->memory, from->cells, p->names.count));
+        SB_TRY(
+            parquet_select(p, (size_list){from->header.positions, from->column_count}, from->left));
+    }
+    from->left.begin++;
+    from->next_line++;
+    return parquet_read_row(p, from->cells);
+}
+
+static sb_status next_of_text(source *from, bool *has_row)
+{
+    row_reader *r = &from->rows;
+    while ((*has_row = from->left.begin < from->left.end && rows_next(r))) {
+        from->line = r->line;
+        SB_TRY(rows_split(r, from->header.separator));
+        from->cells = r->cells;
+        from->next_line = r->next_line;
+        from->left.begin = rows_offset(r);
+        if (!rows_is_blank(r)) {
+            break;
+        }
+        if (r->cell_count == from->header.names.count && from->blank_count++ == 0) {
+            from->first_blank_line = r->line;
+        }
+    }
+    return SB_OK;
+}
+
+sb_status source_next(source *from, bool *has_row)
+{
+    return is_parquet(from) ? next_of_parquet(from, has_row) : next_of_text(from, has_row);
+}
+
+sb_status source_check_row(const source *from)
+{
+    const row_reader *r = &from->rows;
+    if (r->bad_quotes) {
+        return REFUSE("cell %" PRId64 ": %s; inside quotes, write a quote as \"\", or set quotes: "
+                      "false if they are part of the text",
+                      r->cell_count, r->bad_quotes);
+    }
+    if (!is_parquet(from) && r->cell_count != from->header.names.count) {
+        return REFUSE("the row has %" PRId64 " cells, and should have %" PRId64
+                      "; mend it, or put quotes around a cell that holds the separator",
+                      r->cell_count, from->header.names.count);
+    }
+    return SB_OK;
+}
+
+sb_status source_at(const source *from, sb_status status)
+{
+    return status ? status_at(status, "%s:%" PRId64, from->file->path, from->line) : SB_OK;
+}
+
+const char *source_list_separator(const source *from, int64_t column)
+{
+    return is_parquet(from) && from->parquet.is_list[from->header.positions[column]]
+               ? PARQUET_LIST_SEPARATOR
+               : NULL;
+}
+
+decimal_mark source_decimal_mark(const source *from, const dialect *d)
+{
+    bool has_commas = span_equals(from->header.separator, span_of(","));
+    return is_parquet(from) || (d->decimal_mark == MARK_AUTO && has_commas) ? MARK_POINT
+                                                                            : d->decimal_mark;
+}

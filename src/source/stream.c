@@ -1,0 +1,138 @@
+/* Decompression with zlib's inflate and with libzstd. gzread would be shorter, but takes a damaged
+ * member for the end of the file, and so would drop the rest of the data without a word. */
+#include "source/stream.h"
+
+#include <zlib.h>
+#include <zstd.h>
+
+#include "core/numbers.h"
+
+enum { INPUT_BYTES = 1 << 16, GZIP_WINDOW = MAX_WBITS + 16, MAGIC_BYTES = 10 };
+
+struct stream {
+    const file *source;
+    int64_t offset;
+    packing packing;
+    bool is_inside_member;
+    z_stream zlib;
+    ZSTD_DStream *zstd;
+    ZSTD_inBuffer unread; /* of the input */
+    unsigned char input[INPUT_BYTES];
+};
+
+static const struct {
+    const char *magic;
+    packing packing;
+    const char *unreadable; /* what it is, if it cannot be read */
+} MAGICS[] = {
+    {"\x1f\x8b", .packing = PACKING_GZIP},
+    {"\x28\xb5\x2f\xfd", .packing = PACKING_ZSTD},
+    {"\x50\x2a\x4d\x18", .packing = PACKING_ZSTD}, /* pzstd starts with a skippable frame */
+    {"PAR1\x15", .packing = PACKING_PARQUET},
+    {"PK\x03\x04", .unreadable = "a zip archive or a spreadsheet"},
+    {"\xfd\x37zXZ", .unreadable = "compressed with xz"},
+    {"BZh91AY&SY", .unreadable = "compressed with bzip2"},
+};
+
+sb_status packing_of(const file *f, packing *found)
+{
+    char start[MAGIC_BYTES] = "";
+    SB_TRY(file_read(f, 0, start, min64(f->bytes, MAGIC_BYTES)));
+    *found = PACKING_PLAIN;
+    for (int i = 0; i < COUNT_OF(MAGICS); i++) {
+        if (memcmp(start, MAGICS[i].magic, strlen(MAGICS[i].magic)) != 0) {
+            continue;
+        }
+        if (MAGICS[i].unreadable) {
+            return REFUSE("%s: is %s; save it as text, which may be compressed with gzip or zstd",
+                          f->path, MAGICS[i].unreadable);
+        }
+        *found = MAGICS[i].packing;
+    }
+    return SB_OK;
+}
+
+static void end_decompression(void *opened)
+{
+    stream *s = opened;
+    inflateEnd(&s->zlib);
+    ZSTD_freeDStream(s->zstd);
+}
+
+sb_status stream_open(arena *memory, const file *f, packing how, stream **opened)
+{
+    *opened = NULL;
+    SB_TRY(RESERVE(memory, *opened, 1));
+    stream *s = *opened;
+    s->source = f;
+    s->packing = how;
+    SB_TRY(arena_defer(memory, end_decompression, s));
+    s->zstd = how == PACKING_ZSTD ? ZSTD_createDStream() : NULL;
+    if (how == PACKING_ZSTD ? !s->zstd : inflateInit2(&s->zlib, GZIP_WINDOW) != Z_OK) {
+        return status_new(SB_ERROR_MEMORY, "%s: cannot allocate a decompressor", f->path);
+    }
+    return SB_OK;
+}
+
+void stream_seek(stream *s, int64_t offset)
+{
+    s->offset = offset;
+}
+
+static sb_status read_raw(stream *s, void *to, int64_t wanted, int64_t *got)
+{
+    *got = min64(wanted, s->source->bytes - s->offset);
+    s->offset += *got;
+    return file_read(s->source, s->offset - *got, to, *got);
+}
+
+static sb_status inflate_some(stream *s, ZSTD_outBuffer *out)
+{
+    z_stream *zlib = &s->zlib;
+    zlib->next_in = s->input + s->unread.pos;
+    zlib->avail_in = (unsigned)(s->unread.size - s->unread.pos);
+    zlib->next_out = (unsigned char *)out->dst + out->pos;
+    zlib->avail_out = (unsigned)(out->size - out->pos);
+    int result = inflate(zlib, Z_NO_FLUSH);
+    s->unread.pos = s->unread.size - zlib->avail_in;
+    out->pos = out->size - zlib->avail_out;
+    s->is_inside_member = result != Z_STREAM_END;
+    return (s->is_inside_member ? result : inflateReset(zlib)) == Z_OK
+               ? SB_OK
+               : REFUSE("the gzip data is cut off or damaged; copy the file again");
+}
+
+static sb_status unpack_some(stream *s, ZSTD_outBuffer *out)
+{
+    size_t before = out->pos + s->unread.pos;
+    size_t result = ZSTD_decompressStream(s->zstd, out, &s->unread);
+    s->is_inside_member = result != 0;
+    if (ZSTD_isError(result)) {
+        return REFUSE("the zstd data is damaged, or was compressed with --long above 27 (%s); copy "
+                      "or compress the file again",
+                      ZSTD_getErrorName(result));
+    }
+    return out->pos + s->unread.pos > before
+               ? SB_OK
+               : REFUSE("the zstd data is cut off; copy the file again");
+}
+
+sb_status stream_read(stream *s, char *to, int64_t wanted, int64_t *got)
+{
+    if (s->packing == PACKING_PLAIN) {
+        return read_raw(s, to, wanted, got);
+    }
+    ZSTD_outBuffer out = {to, (size_t)wanted, 0};
+    while (out.pos < out.size) {
+        if (s->unread.pos == s->unread.size) {
+            SB_TRY(read_raw(s, s->input, INPUT_BYTES, got));
+            s->unread = (ZSTD_inBuffer){s->input, (size_t)*got, 0};
+        }
+        if (s->unread.size == 0 && !s->is_inside_member) {
+            break;
+        }
+        SB_TRY(s->packing == PACKING_GZIP ? inflate_some(s, &out) : unpack_some(s, &out));
+    }
+    *got = (int64_t)out.pos;
+    return SB_OK;
+}

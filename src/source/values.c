@@ -1,0 +1,147 @@
+/* The spellings of labels, numbers and ids. */
+#include "source/values.h"
+
+#include "core/numbers.h"
+
+const char MARK_BYTES[] = {[MARK_AUTO] = '.', [MARK_POINT] = '.', [MARK_COMMA] = ','};
+
+/* One to three digits that do not start with 0, the mark, and three more. */
+static bool may_group_thousands(span cell, const char *mark)
+{
+    const char *first = cell.data + (cell.data[0] == '-' || cell.data[0] == '+');
+    return *first != '0' && mark > first && mark - first <= 3 &&
+           cell.data + cell.length - mark == 4 && !memchr(mark, 'e', 4) && !memchr(mark, 'E', 4);
+}
+
+bool value_to_number(span cell, decimal_mark mark, double *number, mark_shown *shown)
+{
+    *shown = (mark_shown){MARK_AUTO, false};
+    for (int64_t i = 0; mark == MARK_AUTO && i < cell.length; i++) {
+        if (cell.data[i] == '.' || cell.data[i] == ',') {
+            mark = cell.data[i] == '.' ? MARK_POINT : MARK_COMMA;
+            *shown = (mark_shown){mark, may_group_thousands(cell, cell.data + i)};
+        }
+    }
+    return span_to_double(cell, MARK_BYTES[mark], number);
+}
+
+sb_status value_refuse_number(span cell, decimal_mark mark)
+{
+    bool has_marks = memchr(cell.data, mark == MARK_COMMA ? '.' : ',', (size_t)cell.length);
+    for (int64_t i = 0; i < cell.length; i++) {
+        has_marks &= strchr("+-.,0123456789", cell.data[i]) != NULL;
+    }
+    if (has_marks) {
+        return REFUSE(QUOTED " is not a number with a decimal %s; remove thousands marks, or set "
+                             "data.decimal_mark",
+                      QUOTE(cell), mark == MARK_AUTO ? "mark" : MARK_NAMES[mark]);
+    }
+    return REFUSE(QUOTED " is not a number; leave the cell empty or list it under data.missing",
+                  QUOTE(cell));
+}
+
+bool value_is_among(span cell, name_list marks)
+{
+    for (int64_t i = 0; i < marks.count; i++) {
+        if (span_equals(cell, span_of(marks.items[i]))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A listed label matches in any letter case, and a number in any spelling. NaN is no number. */
+static bool is_listed(span cell, double number, name_list labels)
+{
+    for (int64_t i = 0; i < labels.count; i++) {
+        span label = span_of(labels.items[i]);
+        double listed = 0;
+        if (span_equals_folded(cell, label) ||
+            (!isnan(number) && span_to_double(label, '.', &listed) && listed == number)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static sb_status read_listed_label(span cell, double number, const label_config *config,
+                                   label_value *label)
+{
+    bool is_positive = is_listed(cell, number, config->positive);
+    bool is_negative = is_listed(cell, number, config->negative);
+    if (!is_positive && !is_negative && config->positive.count && config->negative.count) {
+        return REFUSE(QUOTED " is in none of data.positive, data.negative and data.drop_labels; "
+                             "add it to one",
+                      QUOTE(cell));
+    }
+    *label =
+        (config->positive.count ? is_positive : !is_negative) ? LABEL_POSITIVE : LABEL_NEGATIVE;
+    return SB_OK;
+}
+
+static sb_status read_usual_label(span cell, double number, label_value *label)
+{
+    static const char *const positive_then_negative[] = {"true", "false", "yes", "no"};
+    if (number == 1 || number == 0 || number == -1) {
+        *label = number == 1 ? LABEL_POSITIVE : number == 0 ? LABEL_ZERO : LABEL_MINUS_ONE;
+        return SB_OK;
+    }
+    for (int i = 0; i < COUNT_OF(positive_then_negative); i++) {
+        if (span_equals_folded(cell, span_of(positive_then_negative[i]))) {
+            *label = i % 2 ? LABEL_NEGATIVE : LABEL_POSITIVE;
+            return SB_OK;
+        }
+    }
+    return REFUSE(QUOTED " is not a label; write 1 and 0 (or -1), true and false, or yes and no, "
+                         "or set data.positive or data.threshold",
+                  QUOTE(cell));
+}
+
+sb_status value_to_label(span cell, const data_config *data, label_value *label)
+{
+    const label_config *config = &data->label;
+    double number = NAN;
+    mark_shown shown;
+    number = value_to_number(cell, MARK_AUTO, &number, &shown) ? number : NAN;
+    if (is_listed(cell, number, config->dropped)) {
+        *label = LABEL_DROPPED;
+        return SB_OK;
+    }
+    if (cell.length == 0 || value_is_among(cell, data->missing)) {
+        return REFUSE(QUOTED " is not a label, but a missing value; fill it in, or let "
+                             "data.max_bad_rows leave such rows out",
+                      QUOTE(cell));
+    }
+    if (config->positive.count + config->negative.count > 0) {
+        return read_listed_label(cell, number, config, label);
+    }
+    if (isnan(config->threshold)) {
+        return read_usual_label(cell, number, label);
+    }
+    *label = number >= config->threshold ? LABEL_POSITIVE : LABEL_NEGATIVE;
+    return isnan(number) ? REFUSE(QUOTED " is not a number to compare with data.threshold; mend "
+                                         "it, or list it under data.drop_labels",
+                                  QUOTE(cell))
+                         : SB_OK;
+}
+
+sb_status value_to_direct_id(span cell, int64_t rows, int64_t *id)
+{
+    if (!span_to_int64(cell, id) || *id < 0 || *id >= rows) {
+        return REFUSE(QUOTED " is not a row number from 0 to %" PRId64 "; raise the table's rows, "
+                             "or remove ids: direct to hash the values",
+                      QUOTE(cell), rows - 1);
+    }
+    return SB_OK;
+}
+
+span value_take_item(span *list, span separator)
+{
+    const char *end = separator.length ? memmem(list->data, (size_t)list->length, separator.data,
+                                                (size_t)separator.length)
+                                       : NULL;
+    span item = {list->data, end ? end - list->data : list->length};
+    int64_t taken = item.length + (end ? separator.length : 0);
+    *list = (span){list->data + taken, list->length - taken};
+    return span_trim(item);
+}

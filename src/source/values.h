@@ -1,0 +1,41 @@
+/* Reads labels, numbers and lists from cells. Errors say what is wrong; the caller adds the place.
+ */
+#ifndef SB_SOURCE_VALUES_H
+#define SB_SOURCE_VALUES_H
+
+#include "job/job.h"
+
+/* What a number shows of its file's decimal mark. Unless commas separate the cells, 1,500 and 1.500
+ * can each be one and a half or fifteen hundred, so some other number has to show the mark. */
+typedef struct mark_shown {
+    decimal_mark mark; /* MARK_AUTO if it shows none, or none was asked for */
+    bool is_doubtful;
+} mark_shown;
+
+extern const char MARK_BYTES[];
+
+/* With MARK_AUTO, a number may have either mark. False if it is no finite number. */
+bool value_to_number(span cell, decimal_mark mark, double *number, mark_shown *shown);
+
+/* Why that was false. */
+sb_status value_refuse_number(span cell, decimal_mark mark);
+
+/* Whether it is one of the marks, to the byte. */
+bool value_is_among(span cell, name_list marks);
+
+typedef enum label_value {
+    LABEL_POSITIVE,
+    LABEL_NEGATIVE,
+    LABEL_ZERO, /* this and the next are negative too, but one label cannot have both */
+    LABEL_MINUS_ONE,
+    LABEL_DROPPED
+} label_value;
+
+sb_status value_to_label(span cell, const data_config *data, label_value *label);
+
+sb_status value_to_direct_id(span cell, int64_t rows, int64_t *id);
+
+/* Removes the first item from `*list`, with the separator after it. An empty separator is none. */
+span value_take_item(span *list, span separator);
+
+#endif

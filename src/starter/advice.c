@@ -1,0 +1,140 @@
+/* All text of the user's goes through the YAML emitter, in comments too. */
+#include "starter/advice.h"
+
+#include "core/writer.h"
+#include "job/emit.h"
+
+enum { DIM = 16, HASHED_ROWS = 1000000, STEPS_IN_AN_EPOCH = 64, MIN_BATCH = 16, MAX_BATCH = 4096 };
+enum { ROWS_FOR_A_COUNT = 2000, MAX_MIN_COUNT = 10 };
+
+static bool write_data(FILE *to, const advice *a)
+{
+    static const char *const remarks[][2] = {
+        {"eval_fraction", "held out for evaluation; or name files under eval"},
+        {"missing", "read as empty cells"},
+        {"standardize", "after sign(x) ln(1 + |x|)"},
+    };
+    const char *key = NULL;
+    json_t *value = NULL;
+    bool is_well = fputs("data:\n", to) >= 0;
+    json_object_foreach (a->data, key, value) {
+        fprintf(to, "  %s: ", key);
+        is_well = is_well && yaml_write_value(to, json_incref(value));
+        for (int i = 0; i < COUNT_OF(remarks); i++) {
+            if (strcmp(key, remarks[i][0]) == 0) {
+                fprintf(to, "  # %s", remarks[i][1]);
+            }
+        }
+        fputs(a->guessed_labels && strcmp(key, "positive") == 0
+                  ? "  # a guess: swap the two if it is wrong\n"
+                  : "\n",
+              to);
+    }
+    return is_well;
+}
+
+static bool write_left_out(FILE *to, const advice *a)
+{
+    const file_sample *s = a->sample;
+    bool is_well = true;
+    for (int64_t i = 1; i < s->names.count; i++) {
+        if (a->roles[i].left_out) {
+            fputs("# Left out: ", to);
+            is_well = is_well && yaml_write_value(to, json_string(s->names.items[i]));
+            fprintf(to, ", which is %s%s.\n", a->roles[i].left_out,
+                    s->is_whole ? "" : " in the sample");
+        }
+    }
+    for (int64_t i = 0; i < a->unusable.count; i++) {
+        fprintf(to, "# Left out: %s.\n", a->unusable.items[i]);
+    }
+    return is_well;
+}
+
+/* A value that is seen a few times gets a row that only learns those samples by heart. */
+static json_t *table_of(const file_sample *s, const column_sample *c, role r)
+{
+    int64_t min_count = min64(s->rows / ROWS_FOR_A_COUNT, MAX_MIN_COUNT);
+    json_t *table = json_pack("{s:s, s:i}", "name", c->name, "dim", DIM);
+    if (r.is_hashed) {
+        table = json_put(table, "rows", json_integer(HASHED_ROWS));
+    } else if (min_count > 1 && (c->distinct.count > s->rows / 100 || sample_rare_items(c) > 0)) {
+        table = json_put(table, "min_count", json_integer(min_count));
+    }
+    if (c->separator.length == 0) {
+        return table;
+    }
+    table = c->own_separator ? table
+                             : json_put(table, "list_separator", json_string(c->separator.data));
+    table = json_put(table, "pooling", json_string("mean"));
+    return json_put(table, "bag_size",
+                    json_real(ceil(10 * (double)c->items / (double)s->rows) / 10));
+}
+
+static bool write_table(FILE *to, const file_sample *s, const column_sample *c, role r)
+{
+    fputs("  - ", to);
+    bool is_well = yaml_write_value(to, table_of(s, c, r));
+    fprintf(to, "  # %s%s%" PRId64 " value%s%s%s", c->separator.length ? "lists, of " : "",
+            c->distinct.count == MAX_DISTINCT ? "over " : "", c->distinct.count,
+            plural(c->distinct.count), r.is_hashed ? ", hashed" : "",
+            r.is_dense ? ", and a dense input too" : "");
+    if (r.is_nearly_numeric && json_is_utf8(c->other_text)) {
+        fputs("; mostly numbers, but not dense because of cells such as ", to);
+        is_well = is_well && yaml_write_value(to, json_string(c->other_text));
+    }
+    return fputc('\n', to) != EOF && is_well;
+}
+
+/* Click models overfit within a few epochs, and those of large logs after the first. */
+static void write_training(FILE *to, const advice *a)
+{
+    const file_sample *s = a->sample;
+    int64_t batch_size = INT64_C(1) << bits_for(s->rows / STEPS_IN_AN_EPOCH / 2);
+    batch_size = s->is_whole ? min64(max64(batch_size, MIN_BATCH), MAX_BATCH) : MAX_BATCH;
+    fprintf(
+        to,
+        "model: {type: dcn, %stop: [128, 64, 1], cross_layers: 2, cross_rank: 32, dropout: 0.3}\n",
+        json_object_get(a->data, "dense") ? "bottom: [64, 32], " : "");
+    fputs("optimizer:\n"
+          "  sparse: {type: rowwise_adagrad, lr: 0.1}\n"
+          "  dense: {type: adam, lr: 0.002}\n",
+          to);
+    if (!s->is_whole) {
+        fprintf(to, "  decay: linear\ntrain: {batch_size: %" PRId64 ", epochs: 1}\n", batch_size);
+    } else if (json_object_get(a->data, "eval") || json_object_get(a->data, "eval_fraction")) {
+        fprintf(to,
+                "# It ends once 3 evaluations in a row bring no gain, and keeps the best model.\n"
+                "train: {batch_size: %" PRId64 ", epochs: 20, eval_every: epoch, patience: 3}\n",
+                batch_size);
+    } else {
+        fprintf(to, "train: {batch_size: %" PRId64 ", epochs: 5}\n", batch_size);
+    }
+}
+
+static bool write_job(FILE *to, const void *subject)
+{
+    const advice *a = subject;
+    const file_sample *s = a->sample;
+    fprintf(to, "# From shardbag init, by %s %" PRId64 " rows of the file.\n",
+            s->is_whole ? "all" : "the first", s->rows);
+    bool is_well = write_left_out(to, a) && write_data(to, a);
+    fputs("# A table with no rows has a vocabulary; values seen under min_count times share one "
+          "row.\n"
+          "tables:\n",
+          to);
+    for (int64_t i = 1; i < s->names.count; i++) {
+        is_well =
+            is_well && (!a->roles[i].has_table || write_table(to, s, &s->columns[i], a->roles[i]));
+    }
+    write_training(to, a);
+    return is_well;
+}
+
+sb_status advice_write(arena *memory, const advice *a, span *text)
+{
+    SCOPED_ARENA(scratch);
+    const sb_job *read_back = NULL;
+    SB_TRY(write_to_text(memory, write_job, a, text));
+    return job_parse(&scratch, "the suggested job", *text, NULL, &read_back);
+}

@@ -1,0 +1,176 @@
+/* Each id and dense column has a hidden effect on the label, so that the loss falls in training. */
+#include <stdio.h>
+
+#include "core/random.h"
+#include "core/writer.h"
+#include "data/recipe.h"
+#include "job/emit.h"
+#include "job/keys.h"
+#include "source/csv.h"
+#include "starter/generator.h"
+
+enum { VOCABULARY_VALUES = 1000, DENSE_VALUES = 1000, ID_BYTES = 15, USUAL_SESSION = 16 };
+
+typedef struct made_column {
+    const char *name;
+    int64_t values; /* its ids are below this */
+    double bag_size;
+    double distinct_bags;
+    bool has_sorted_ids;
+    bool is_number; /* a dense input or the weight */
+    uint64_t key;
+} made_column;
+
+typedef struct likeness {
+    arena *memory;
+    uint64_t seed;
+    const char *label;
+    dictionary names;
+    made_column *columns; /* after the label */
+    int64_t row;
+} likeness;
+
+/* A column that the job reads in several ways suits them all. */
+static sb_status add_column(likeness *l, made_column c)
+{
+    int64_t number = 0;
+    int64_t known = l->names.count;
+    if (strcmp(c.name, l->label) == 0) {
+        return SB_OK;
+    }
+    SB_TRY(dictionary_add(l->memory, &l->names, span_of(c.name), &number));
+    SB_TRY(RESERVE(l->memory, l->columns, l->names.count));
+    made_column *kept = &l->columns[number];
+    c.key = random_key(l->seed, c.name);
+    *kept = number == known ? c : *kept;
+    kept->values = min64(kept->values, c.values);
+    kept->distinct_bags = fmin(kept->distinct_bags, c.distinct_bags);
+    return SB_OK;
+}
+
+static sb_status add_number(likeness *l, const char *name)
+{
+    return add_column(l, (made_column){name, DENSE_VALUES, 1, 1, true, .is_number = true});
+}
+
+static sb_status list_columns(likeness *l, const sb_job *job)
+{
+    const data_config *data = &job->data;
+    double session_share = 1;
+    SB_TRY(data->weight ? add_number(l, data->weight) : SB_OK);
+    for (int64_t i = 0; i < data->dense.count; i++) {
+        SB_TRY(add_number(l, data->dense.items[i]));
+    }
+    for (const table_config *c = job->tables.items; c < job->tables.items + job->tables.count;
+         c++) {
+        const sb_table *t = &c->table;
+        made_column made = {
+            NULL, t->rows ? t->rows : VOCABULARY_VALUES, t->bag_size > 0 ? t->bag_size : 1,
+            t->distinct_bags > 0 ? t->distinct_bags : 1, .has_sorted_ids = t->sorted_ids};
+        session_share = fmin(session_share, made.distinct_bags);
+        for (int64_t i = 0; i < t->feature_count; i++) {
+            made.name = t->features[i];
+            SB_TRY(add_column(l, made));
+        }
+    }
+    made_column group = {data->group_by, MAX_ROWS, 1,
+                         .distinct_bags = session_share < 1 ? session_share : 1.0 / USUAL_SESSION};
+    return data->group_by ? add_column(l, group) : SB_OK;
+}
+
+/* Frequencies fall as one over the rank, as they do in real logs. */
+static int64_t draw_id(const made_column *c, uint64_t bag_key, int64_t place)
+{
+    double rank = pow((double)c->values + 1, random_unit(bag_key, (uint64_t)place + 1));
+    int64_t id = min64((int64_t)rank - 1, c->values - 1);
+    return c->has_sorted_ids ? id : random_permute(c->key, id, c->values);
+}
+
+/* Adds the bag's effect to the logit. Returns the end of its text. */
+static char *print_bag(const likeness *l, const made_column *c, char *at, double *logit)
+{
+    uint64_t bag_key = random_bits(~c->key, (uint64_t)((double)l->row * c->distinct_bags));
+    int64_t length = (int64_t)(c->bag_size + random_unit(bag_key, 0));
+    for (int64_t i = 0; i < length; i++) {
+        int64_t id = draw_id(c, bag_key, i);
+        at += snprintf(at, ID_BYTES + 1, i ? "|%" PRId64 : "%" PRId64, id);
+        *logit += c->is_number ? random_within(c->key, 0, 1) *
+                                     (log1p((double)id) - log(DENSE_VALUES) / 2) / 2
+                               : random_within(c->key, (uint64_t)id, 2) / sqrt((double)length);
+    }
+    return at;
+}
+
+static int64_t print_row(void *state, char *line)
+{
+    likeness *l = state;
+    char *at = line + 1;
+    double logit = 0;
+    for (const made_column *c = l->columns; c < l->columns + l->names.count; c++) {
+        *at++ = ',';
+        at = print_bag(l, c, at, &logit);
+    }
+    logit = 2 * logit / sqrt((double)l->names.count) - 1;
+    line[0] = random_unit(l->seed, (uint64_t)l->row++) < 1 / (1 + exp(-logit)) ? '1' : '0';
+    *at++ = '\n';
+    return at - line;
+}
+
+/* A space keeps a spreadsheet from running a name, and is not part of it when it is read. */
+static bool write_header(FILE *to, const void *subject)
+{
+    const likeness *l = subject;
+    for (int64_t i = -1; i < l->names.count; i++) {
+        span name = span_of(i < 0 ? l->label : l->columns[i].name);
+        fputs(i < 0 ? "" : ",", to);
+        csv_write_cell(to, name, csv_is_formula(name) ? " " : "");
+    }
+    return fputc('\n', to) != EOF;
+}
+
+/* The job as it is, but on one plain file that has the joined columns too. */
+static sb_status adapt_job(arena *memory, const sb_job *given, sb_job *job)
+{
+    static const char *files[] = {"train.csv", "eval.csv"};
+    const data_config *old = &given->data;
+    const char *label = data_label_column(old);
+    *job = *given;
+    job->data = (data_config){.train = {files, 1},
+                              .eval = {files + 1, 1},
+                              .dialect.quotes = true,
+                              .label = {label ? label : "label", .threshold = NAN},
+                              .weight = old->weight,
+                              .dense = data_dense_columns(old),
+                              .dense_transform = old->dense_transform,
+                              .standardize = old->standardize,
+                              .list_separator = "|",
+                              .group_by = old->group_by,
+                              .max_vocabulary = old->max_vocabulary};
+    job->tables.items = NULL;
+    SB_TRY(RESERVE(memory, job->tables.items, job->tables.count));
+    for (int64_t t = 0; t < job->tables.count; t++) {
+        job->tables.items[t] = given->tables.items[t];
+        job->tables.items[t].list_separator = NULL;
+    }
+    return SB_OK;
+}
+
+sb_status generator_like(arena *memory, uint64_t seed, const sb_job *job, generator *g)
+{
+    sb_job adapted;
+    likeness *l = NULL;
+    SB_TRY(adapt_job(memory, job, &adapted));
+    SB_TRY(RESERVE(memory, l, 1));
+    *l = (likeness){memory, random_key(seed, "likeness"), .label = adapted.data.label.column};
+    SB_TRY(list_columns(l, &adapted));
+    *g = (generator){.most_line_bytes = ID_BYTES, print_row, l};
+    for (const made_column *c = l->columns; c < l->columns + l->names.count; c++) {
+        g->most_line_bytes += (int64_t)ceil(c->bag_size) * ID_BYTES + 1;
+    }
+    if (g->most_line_bytes > MAX_ROW_BYTES) {
+        return REFUSE("%s: its bags could pass the limit of %s for a row; lower bag_size",
+                      job->path, text_of_bytes(MAX_ROW_BYTES).text);
+    }
+    SB_TRY(write_to_text(memory, write_header, l, &g->header));
+    return job_emit(memory, job_to_json(&adapted), &g->job);
+}

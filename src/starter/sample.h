@@ -1,0 +1,61 @@
+/* What the first rows of a file show of each of its columns. */
+#ifndef SB_STARTER_SAMPLE_H
+#define SB_STARTER_SAMPLE_H
+
+#include "core/hash_index.h"
+#include "source/source.h"
+
+enum { MAX_DISTINCT = 100000, LIST_MARK_COUNT = 5, MISSING_MARK_COUNT = 12, EXAMPLE_BYTES = 40 };
+
+/* What may part the items of a list, the likeliest first; and what may stand for a missing number.
+ */
+extern const char *const LIST_MARKS[LIST_MARK_COUNT];
+extern const char *const MISSING_MARKS[MISSING_MARK_COUNT];
+
+/* The cells of a column, as they would be if one mark parted their items. */
+typedef struct list_evidence {
+    int64_t long_cells; /* of several items */
+    int64_t marks;
+    bool lengths_vary;
+    int64_t latest_marks;
+} list_evidence;
+
+typedef struct column_sample {
+    const char *name;
+    const char *own_separator; /* of a list in Parquet */
+    span separator;            /* of the items that are counted; empty for whole cells */
+    int64_t filled;            /* cells */
+    int64_t items;
+    hash_index distinct; /* items, up to MAX_DISTINCT */
+    int64_t *counts;     /* of each of those */
+    int64_t repeats;     /* items that it had already */
+
+    int64_t numbers;
+    int64_t integers;
+    bool has_padded_number; /* as in 007, or one of more digits than a double has */
+    double least;
+    int64_t missing_counts[MISSING_MARK_COUNT];
+    char other_text[EXAMPLE_BYTES]; /* the first cell that is neither of those */
+    list_evidence lists[LIST_MARK_COUNT];
+} column_sample;
+
+typedef struct file_sample {
+    const char *path;
+    const data_config *config;
+    name_list names; /* to read: the label, and then the others */
+    column_sample *columns;
+    int64_t rows;
+    bool is_whole;
+    dictionary labels; /* up to three of them */
+    int64_t label_counts[3];
+    char label_fault[STATUS_MESSAGE_BYTES]; /* the first, or empty */
+} file_sample;
+
+/* The members up to `names` are set, and the rest is zero. After a column has been given a
+ * separator, a second call counts its items. */
+sb_status sample_read(arena *memory, file_sample *s);
+
+/* Those that came just once. */
+int64_t sample_rare_items(const column_sample *c);
+
+#endif

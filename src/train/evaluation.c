@@ -1,0 +1,78 @@
+/* All ranks have the same metrics, and so come to the same verdict without a vote. */
+#include "train/evaluation.h"
+
+#include "train/metrics.h"
+
+sb_status evaluate(trainer *t, const dataset *data, bool may_stop, sb_metrics *metrics)
+{
+    SCOPED_ARENA(scratch);
+    predictions own = {0};
+    /* Of each batch a rank takes its equal share, or one sample more. */
+    int64_t batch_count = feed_batch_count(&t->feed, data);
+    meter_switch(&t->context->meter, DOING_OTHER);
+    SB_TRY_ALL(t->context,
+               RESERVE(&scratch, own.scores, data->row_count / t->context->size + batch_count));
+    for (int64_t batch = 0; batch < batch_count; batch++) {
+        const samples *s = &t->feed.eval_batch.samples;
+        SB_TRY(network_evaluate(&t->network, s,
+                                may_stop && trainer_is_asked_to_stop(t)
+                                    ? trainer_stopped(t, "on request")
+                                    : feed_read_eval(&t->feed, data, batch)));
+        predictions_add(&own, s, network_output(&t->network).data);
+    }
+    meter_switch(&t->context->meter, DOING_OTHER);
+    return metrics_compute(t->context, &own, metrics);
+}
+
+/* Without both labels there is no AUC, and the log loss decides. */
+static bool is_better(const sb_metrics *a, const sb_metrics *b, best_metric by)
+{
+    return by == BEST_BY_AUC && !isnan(a->auc) ? a->auc > b->auc : a->logloss < b->logloss;
+}
+
+bool standing_update(standing *s, const train_config *config, const sb_metrics *metrics)
+{
+    s->latest = *metrics;
+    s->misses++;
+    if (s->best.samples == 0 || is_better(metrics, &s->best, config->best_by)) {
+        s->best = *metrics;
+        s->misses = 0;
+    }
+    if (config->patience == 0) {
+        *s = (standing){.latest = *metrics};
+    }
+    return s->best.step == metrics->step;
+}
+
+sb_ending standing_verdict(const standing *s, const train_config *config)
+{
+    if (config->target_auc > 0 && s->latest.auc >= config->target_auc) {
+        return SB_ENDED_AT_TARGET;
+    }
+    return config->patience > 0 && s->misses >= config->patience ? SB_ENDED_WITHOUT_GAIN
+                                                                 : SB_ENDED_AS_PLANNED;
+}
+
+static sb_status take_weights(const checkpoint *c, void *user)
+{
+    const trainer *t = user;
+    return sb_context_agree(t->context, checkpoint_read(c, &t->tensors));
+}
+
+/* A call that took no step evaluates anew, since the job may name other files. */
+sb_status evaluate_run(trainer *t, sb_train_result *result)
+{
+    const standing *s = &t->standing;
+    const corpus *c = &t->corpus;
+    int64_t step = s->best.samples > 0 ? s->best.step : t->step;
+    const sb_metrics *known = s->best.samples > 0 ? &s->best : &s->latest;
+    bool is_known = known->step == step && t->step > t->first.step;
+    result->ending = standing_verdict(s, &t->job->train);
+    result->eval = is_known ? *known : (sb_metrics){.step = step};
+    result->test.step = step;
+    if (step != t->step && (!is_known || c->test.row_count > 0)) {
+        SB_TRY(status_at(shelf_use_step(&t->shelf, step, take_weights, t), "the best checkpoint"));
+    }
+    SB_TRY(!is_known && c->eval.row_count > 0 ? evaluate(t, &c->eval, true, &result->eval) : SB_OK);
+    return c->test.row_count > 0 ? evaluate(t, &c->test, true, &result->test) : SB_OK;
+}

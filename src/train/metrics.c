@@ -1,0 +1,40 @@
+/* All metrics but the AUC are ratios of sums. */
+#include "train/metrics.h"
+
+#include "dense/loss.h"
+#include "dist/collective.h"
+
+void predictions_add(predictions *p, const samples *s, const float *logits)
+{
+    for (int64_t i = 0; i < s->count; i++) {
+        float weight = s->weights ? s->weights[i] : 1;
+        bool is_positive = s->labels[i] > 0;
+        p->scores[p->count++] = (scored){logits[i], is_positive ? weight : -weight};
+        p->sums[SUM_WEIGHTS] += weight;
+        p->sums[SUM_LABELS] += is_positive ? weight : 0;
+        p->sums[SUM_PROBABILITIES] += weight * probability_of(logits[i]);
+        p->sums[SUM_LOSSES] += weight * loss_of(logits[i], s->labels[i]);
+        p->sums[SUM_ERRORS] += (logits[i] > 0) != is_positive ? weight : 0;
+        p->sums[SUM_SAMPLES]++;
+    }
+}
+
+sb_status metrics_compute(sb_context *context, const predictions *p, sb_metrics *metrics)
+{
+    double sums[SUM_COUNT];
+    memcpy(sums, p->sums, sizeof sums);
+    SB_TRY(dist_reduce_doubles(context, DIST_SUM, sums, SUM_COUNT));
+    if (!isfinite(sums[SUM_LOSSES])) {
+        return status_new(SB_ERROR_DIVERGED,
+                          "the eval loss is not finite; lower the learning rates");
+    }
+    double rate = sums[SUM_LABELS] / sums[SUM_WEIGHTS];
+    metrics->samples = (int64_t)sums[SUM_SAMPLES];
+    metrics->logloss = sums[SUM_LOSSES] / sums[SUM_WEIGHTS];
+    metrics->normalized_entropy =
+        rate > 0 && rate < 1 ? -metrics->logloss / (rate * log(rate) + (1 - rate) * log1p(-rate))
+                             : NAN;
+    metrics->calibration = rate > 0 ? sums[SUM_PROBABILITIES] / sums[SUM_LABELS] : NAN;
+    metrics->error_rate = sums[SUM_ERRORS] / sums[SUM_WEIGHTS];
+    return auc_compute(context, p->scores, p->count, &metrics->auc);
+}

@@ -1,0 +1,34 @@
+/* Fills a job's cache, and trains nothing. */
+#include "core/handle.h"
+#include "data/corpus.h"
+#include "dist/warner.h"
+#include "job/keys.h"
+
+static sb_status find_cache(arena *memory, const sb_job *job, const sb_prepare_options *given,
+                            sb_prepare_options *options, const char **folder)
+{
+    SB_TRY(STRUCT_IMPORT(options, given));
+    SB_TRY(corpus_cache_folder(memory, job, options->out, folder));
+    return *folder ? SB_OK
+                   : REFUSE("%s: has no data.cache; set it, or give the run's folder with --out",
+                            job->path);
+}
+
+sb_status sb_prepare(sb_context *context, const sb_job *job, const sb_prepare_options *options,
+                     sb_prepare_result *result)
+{
+    SCOPED_ARENA(memory);
+    sb_prepare_options o;
+    sb_prepare_result outcome = {0};
+    const char *folder = NULL;
+    corpus c;
+    SB_TRY(dist_enter(context, (call){.name = __func__},
+                      status_first(STRUCT_EXPORT(result, &outcome),
+                                   find_cache(&memory, job, options, &o, &folder))));
+    SB_TRY(dist_require_same(context, "jobs", job_to_json(job)));
+    cache_request request = {context, folder, USUAL_PIECE_BYTES, .on_parsed = o.on_parsed, o.user};
+    SB_TRY(corpus_open(&memory, &request, job, &c));
+    warn_of_all(warner_of(context, o.on_warning, o.user), c.findings.warnings);
+    outcome.rows = corpus_row_counts(&c);
+    return STRUCT_EXPORT(result, &outcome);
+}

@@ -1,0 +1,60 @@
+#!/bin/bash
+# shardbag init: what it makes of each column, and that its job trains as it is.
+# shellcheck source=tests/support/shell.sh
+. "$SOURCE_DIR/tests/support/shell.sh"
+
+has() {
+    grep -qF -- "$1" job.yaml || fail "the job lacks: $1"
+}
+
+suggest() {
+    expect 0 2 init "$@"
+    mv out job.yaml
+    rm -rf run
+    expect 0 2 train job.yaml --out run
+}
+
+expect 0 1 synth --out clicks --samples 10000
+awk -F, -v OFS=, 'NR == 1 { print "", "row", $0, "site", "stock", "zip", "\"odd: #\"\"name\n- x\""; next }
+    { print NR, "r" NR, $0, "main", NR % 9 ? NR % 700 : "N/A", sprintf("%05d", NR % 300), NR % 2 ? "a" : "b" }' clicks/train.csv >wide.csv
+suggest wide.csv --label Clicked
+has 'Left out: "row", which is a row id'
+has 'Left out: "site", which is constant'
+has 'Left out: column 1, which has no name'
+has 'dense: ["price", "position", "stock"]'
+has 'missing: ["N/A"]'
+has '{name: "history", dim: 16, min_count: 5, list_separator: "|", pooling: "mean"'
+has '{name: "zip"'
+has '{name: "odd: #\"name\n- x", dim: 16}'
+holds run/summary.json '.eval.auc > 0.7 and .data.train_rows == 8000'
+
+# Labels of the user's own, and a file with no header.
+sed '1d; s/^1/bought/; s/^0/left/; s/,/::/g' clicks/eval.csv | zstd -q >log.zst
+suggest log.zst --label event --set 'data.columns=[event, user, country, history, item, category, price, position]'
+has 'positive: ["bought"]'
+awk -F, -v OFS=, 'NR > 1 { $1 = 3 * $1 + NR % 3 } 1' clicks/eval.csv >ratings.csv
+expect_error 2 "set data.positive or data.threshold" 1 init ratings.csv --label clicked
+suggest ratings.csv --label clicked --set data.threshold=3 --set data.eval=ratings.csv
+holds run/summary.json '.eval.samples == 1000'
+
+expect_error 2 'there is no column "clickd", which the job needs; the nearest is "clicked"' 2 init wide.csv --label clickd
+expect_error 2 "change this one in the job" 1 init wide.csv --label clicked --set train.epochs=2
+printf 'y,a\n1,x\n0,x\n' >flat.csv
+expect_error 2 "nothing to learn from" 1 init flat.csv --label y
+echo '1 0:3:1 1:9:1' >clicks.ffm
+expect_error 2 "libffm" 1 init clicks.ffm --label y
+
+# Data of a job's shape.
+cat >shape.yaml <<'JOB'
+data: {train: none.csv, label: "=y", dense: [age], weight: w, group_by: session, positive: good}
+tables:
+  - {name: seen, rows: 5000, dim: 8, ids: direct, bag_size: 2.5, distinct_bags: 0.125, list_separator: ^}
+  - {name: item, dim: 8}
+model: {bottom: [8], top: [16, 1]}
+train: {batch_size: 128, epochs: 2}
+JOB
+expect 0 1 synth --like shape.yaml --out like --samples 8000
+[ "$(head -1 like/train.csv)" = " =y,w,age,seen,item,session" ] || fail "another header"
+expect 0 2 train like/job.yaml --out like/run --dedup on
+holds like/run/summary.json '.eval.auc > 0.55 and (.dedup.features[] | select(.name == "seen")
+    | (.ids / .bags - 2.5 | fabs) < 0.1 and .bags_saved > 0.8 * .bags)'

@@ -1,0 +1,106 @@
+/* A libFuzzer target: any bytes as a data file, read whole and in pieces, into batches. The two
+ * readings must agree. */
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "data/decoder.h"
+#include "data/encoder.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+#define TABLES \
+    "tables: [{name: a, dim: 1}, {name: b, dim: 1, rows: 300, list_separator: '|', max_bag_size: " \
+    "2},\n" \
+    "         {name: d, dim: 1, rows: 9, ids: direct, features: b, list_separator: '|'}]\n"
+
+/* The first byte chooses one. */
+static const char *const JOBS[] = {
+    "data: {label: y, dense: x}\n" TABLES,
+    "data: {label: y, dense: x, weight: w, group_by: a, missing: '?', threshold: 2, drop_labels: "
+    "3}\n" TABLES,
+    "data: {label: y, dense: x, columns: [y, x, a, b], positive: p, dense_transform: "
+    "none}\n" TABLES,
+    "data: {label: y, separator: '::', quotes: false, decimal_mark: comma, dense: x}\n" TABLES,
+    "data: {label: y, separator: ' ', list_separator: '--'}\n" TABLES,
+    "data: {format: criteo}\ntables: [{name: C26, dim: 1}]\n",
+};
+
+static void require(bool holds)
+{
+    if (!holds) {
+        abort();
+    }
+}
+
+static bool is_well(sb_status status)
+{
+    require(!status || sb_status_code(status) == SB_ERROR_INPUT);
+    bool was_well = !status;
+    sb_status_free(status);
+    return was_well;
+}
+
+static sb_status read_piece(encoder *e, const char *path, int64_t number, int64_t count,
+                            int64_t start)
+{
+    SB_TRY(encoder_open(e, path));
+    SB_TRY(source_narrow(&e->source, number, count, start));
+    for (bool has_row = true; has_row;) {
+        SB_TRY(source_next(&e->source, &has_row));
+        SB_TRY(has_row ? encoder_take_row(e) : SB_OK);
+    }
+    return SB_OK;
+}
+
+static void check_pieces(arena *memory, const encoder *whole, const char *path)
+{
+    enum { PIECES = 3 };
+    tally sum = {0};
+    int64_t lines = 0;
+    for (int64_t number = 0, start = 0; number < PIECES; number++) {
+        record_list records = {0};
+        encoder guess = {memory, whole->recipe, whole->form, .records = &records};
+        encoder e = guess;
+        is_well(read_piece(&guess, path, number, PIECES, 0));
+        require(is_well(read_piece(&e, path, number, PIECES, start)));
+        tally_add(&sum, &e.tally, lines);
+        lines += e.source.next_line - 1;
+        start = e.source.left.begin;
+    }
+    require(sum.digest == whole->tally.digest && sum.rows == whole->tally.rows &&
+            memcmp(sum.first_lines, whole->tally.first_lines, sizeof sum.first_lines) == 0);
+}
+
+static void read_file(const char *job_text, const char *path)
+{
+    record_list records = {0};
+    decoder d = {.side_tables = &(side_table){0}};
+    decoded batch = {0};
+    encoder e;
+    SCOPED_ARENA(memory);
+    const sb_job *job = NULL;
+    require(is_well(job_parse(&memory, "job", span_of(job_text), NULL, &job)) &&
+            is_well(recipe_init(&memory, job, (recipe_options){0}, &d.recipe)) &&
+            is_well(codebook_init(&memory, job, &d.codebook)));
+    e = (encoder){&memory, &d.recipe, d.recipe.forms, .spellings = &(spellings){.memory = &memory},
+                  .records = &records};
+    if (is_well(read_piece(&e, path, 0, 1, 0))) {
+        require(is_well(decoder_make_batch(&memory, &d, &records, LONE_THREAD, &batch)));
+        if (e.source.packing == PACKING_PLAIN) {
+            check_pieces(&memory, &e, path);
+        }
+    }
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    char path[64];
+    int descriptor = memfd_create("data", 0);
+    snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
+    if (size > 0 && write(descriptor, data + 1, size - 1) == (ssize_t)size - 1) {
+        read_file(JOBS[data[0] % COUNT_OF(JOBS)], path);
+    }
+    close(descriptor);
+    return 0;
+}

@@ -1,0 +1,108 @@
+/* A file is parsed once, gives the same rows however it is cut, and is parsed again when it must
+ * be. */
+#include <stdio.h>
+#include <unistd.h>
+
+#include "core/folder.h"
+#include "ranks/data.h"
+
+#define TABLE "tables: [{name: c, dim: 1, rows: 1000, ids: direct}]\n"
+#define JOB "data: {train: 'day*', label: y}\n" TABLE
+
+/* On rank 0, which alone is told. */
+static void assert_parses(const char *job, int64_t file_count, const char *rows)
+{
+    parsed_files = 0;
+    CU_ASSERT_STRING_EQUAL(rows_of(job), rows);
+    CU_ASSERT_EQUAL(parsed_files, world->rank == 0 ? file_count : 0);
+}
+
+static void only_new_files_changed_files_and_changed_settings_are_parsed(void)
+{
+    write_text("day1", "y,c\n1,1\n");
+    assert_parses(JOB, 1, "1 [1]; ");
+    assert_parses(JOB "train: {seed: 9}", 0, "1 [1]; ");
+    write_text("day2", "y,c\n0,2\n");
+    assert_parses(JOB, 1, "1 [1]; 0 [2]; ");
+    write_text("day1", "y,c\n1,3\n");
+    assert_parses(JOB, 1, "1 [3]; 0 [2]; ");
+    assert_parses("data: {train: [day1, day1], label: y, max_bad_rows: 5}\n" TABLE, 0,
+                  "1 [3]; 1 [3]; ");
+    assert_parses("data: {train: [day2, day2], label: y, positive: 0}\n" TABLE, 1,
+                  "1 [2]; 1 [2]; ");
+    assert_parses(JOB, 0, "1 [3]; 0 [2]; ");
+
+    const char **names = NULL;
+    int64_t count = 0;
+    MUST(folder_list(&test_memory, shared_cache(), &names, &count));
+    CU_ASSERT_EQUAL(count, 4); /* day1, day2 under two recipes, and the lock */
+}
+
+/* Rank 0 writes into a file of the one entry, or with no text empties it. */
+static void spoil(const char *name, const char *text)
+{
+    corpus c;
+    MUST(load_corpus(JOB, &c));
+    const cache_part *first = c.train.parts[0];
+    const char *path = NULL;
+    MUST(name[0] == '.' ? arena_print(&test_memory, &path, "%s/%" PRId64 "%s", first->folder,
+                                      first->number, name)
+                        : path_join(&test_memory, first->folder, name, &path));
+    if (world->rank == 0) {
+        FILE *out = fopen(path, text ? "r+" : "w");
+        fputs(text ? text : "", out);
+        fclose(out);
+    }
+    MUST(dist_barrier(world));
+}
+
+static void a_damaged_entry_is_made_again_or_named(void)
+{
+    corpus c;
+    write_text("day1", "y,c\n1,1\n");
+    spoil("manifest.json", "[");
+    assert_parses(JOB, 1, "1 [1]; ");
+    spoil(".index", NULL);
+    assert_parses(JOB, 1, "1 [1]; ");
+    spoil(".records", "x");
+    ASSERT_FAILS(load_corpus(JOB, &c), SB_ERROR_IO, "the cache is damaged; remove");
+}
+
+/* The quoted cells hold lines that look like rows, so pieces guess their start wrongly. */
+static void rows_and_lines_do_not_depend_on_where_a_file_is_cut(void)
+{
+    const char *const ends[] = {"\n", "\r\n", "\r"};
+    for (uint64_t seed = 0; seed < 12; seed++) {
+        dice d = {.seed = seed};
+        const char *end = ends[seed % 3];
+        const char *expected = "";
+        int64_t line = 2;
+        FILE *out = fopen(test_path("day1"), "w");
+        fprintf(out, "y,note,c%s", end);
+        for (int64_t row = roll(&d, 80) + 1; row > 0; row--, line++) {
+            fputs("1,\"", out);
+            for (int64_t left = roll(&d, 4) * roll(&d, 8); left > 0; left--, line++) {
+                fprintf(out, "%s0,\"\"\"\",999", end);
+            }
+            fprintf(out, "\",%" PRId64 "%s", row, end);
+            MUST(arena_print(&test_memory, &expected, "%s1 [%" PRId64 "]; ", expected, row));
+        }
+        fputs("maybe,,1", out);
+        fclose(out);
+
+        corpus c;
+        const char *place = NULL;
+        MUST(arena_print(&test_memory, &place, "day1:%" PRId64 ": column \"y\"", line));
+        ASSERT_REFUSED(load_corpus(JOB, &c), place);
+        CU_ASSERT_STRING_EQUAL(rows_of("data: {train: day1, label: y, max_bad_rows: 1}\n" TABLE),
+                               expected);
+        ASSERT_REFUSED(load_corpus(JOB, &c), place);
+    }
+}
+
+const CU_TestInfo CACHE_TESTS[] = {
+    TEST(only_new_files_changed_files_and_changed_settings_are_parsed),
+    TEST(a_damaged_entry_is_made_again_or_named),
+    TEST(rows_and_lines_do_not_depend_on_where_a_file_is_cut),
+    CU_TEST_INFO_NULL,
+};
