@@ -35,7 +35,7 @@ holds out ".threads * .ranks <= $(nproc --all)"
 # the model 4 weights, a bias and the loss.
 rm -r run
 ASAN_OPTIONS=$LEAK_CHECK expect 0 2 train clicks/job.yaml --out run --trace run/trace.json --dedup off \
-    --set train.batch_size=512 --set train.max_steps=4 --set 'data.dense=[]' \
+    --set train.shuffle=false --set train.batch_size=512 --set train.max_steps=4 --set 'data.dense=[]' \
     --set 'tables=[{name: country, dim: 4, sharding: table_wise}]' --set 'model={type: dcn, cross_layers: 0, top: [1]}'
 holds run/summary.json '.phases | keys_unsorted == ["read", "deduplicate", "input_dist", "pool", "output_dist",
     "dense", "update", "waiting"] and all(.[]; .ms > 0 and .slowest_ms >= .ms)'
