@@ -181,6 +181,6 @@ AM_TESTS_ENVIRONMENT = export SOURCE_DIR='$(abs_srcdir)' BUILD_DIR='$(abs_buildd
 	LSAN_OPTIONS=print_suppressions=0:suppressions='$(abs_srcdir)/tests/support/leaks.supp';
 
 BENCHMARKS = bench/checkpoint bench/choices bench/common.sh bench/growth bench/memory \
-	bench/network bench/precision bench/scaling bench/speed
+	bench/network bench/precision bench/reading bench/scaling bench/speed
 EXTRA_DIST = README.md $(BENCHMARKS) docs examples scripts $(SHELL_TESTS) tests/fixtures \
 	tests/fuzz tests/support/leaks.supp tests/support/shell.sh
