@@ -8,7 +8,7 @@ typedef struct sb_suggestion sb_suggestion;
 
 typedef struct sb_suggestion_options {
     size_t struct_size;
-    const char *data;  /* a text or Parquet file */
+    const char *data; /* a text or Parquet file; or a pattern or folder, whose first file is read */
     const char *label; /* the column to predict; default "label" */
     /* Each "data.KEY=value", for what the file cannot show. They go into the job. */
     const char *const *settings;

@@ -151,6 +151,16 @@ sb_status file_lock(arena *memory, const char *path, double patience_s, lock_out
     return SB_OK;
 }
 
+void file_lock_shared(arena *memory, const char *path)
+{
+    file *lock = NULL;
+    sb_status status = file_open(memory, path, FILE_READ, &lock);
+    if (!status) {
+        flock(lock->descriptor, LOCK_SH | LOCK_NB);
+    }
+    sb_status_free(status);
+}
+
 sb_status file_draft_path(arena *memory, const char *path, const char **draft)
 {
     struct stat facts;
@@ -231,6 +241,12 @@ bool paths_are_one(const char *a, const char *b)
 {
     short_text identity = path_identity(a);
     return identity.text[0] && strcmp(identity.text, path_identity(b).text) == 0;
+}
+
+const char *path_last_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
 }
 
 sb_status path_resolve(arena *memory, const char *path, const char **resolved)

@@ -52,6 +52,9 @@ typedef enum lock_outcome { LOCK_TAKEN, LOCK_BUSY, LOCK_UNSUPPORTED } lock_outco
 /* Creates the file if need be. A lock lasts until the arena is released or the process ends. */
 sb_status file_lock(arena *memory, const char *path, double patience_s, lock_outcome *outcome);
 
+/* Takes a lock that others may share, if the file can be opened and locked. */
+void file_lock_shared(arena *memory, const char *path);
+
 /* Where a file is written until it is whole. Refuses a path that renaming must not replace. */
 sb_status file_draft_path(arena *memory, const char *path, const char **draft);
 
@@ -79,6 +82,9 @@ short_text path_identity(const char *path);
 
 /* Whether both lead to the same file or folder. */
 bool paths_are_one(const char *a, const char *b);
+
+/* What follows its last slash. */
+const char *path_last_name(const char *path);
 
 /* From the root, with no links. The path leads somewhere. */
 sb_status path_resolve(arena *memory, const char *path, const char **resolved);

@@ -5,7 +5,11 @@
 #include "core/folder.h"
 #include "dist/agreement.h"
 
+/* Jobs share a lock on this for as long as they use the cache. */
+#define READERS_FILE "readers"
+
 static const double LOCK_PATIENCE_S = 0.25;
+static const double GLANCE_S = 0.01;
 
 typedef struct stocktaking {
     arena *memory;
@@ -98,6 +102,16 @@ static sb_status try_lock(arena *holder, const char *folder, lock_outcome *outco
     return file_lock(holder, path, LOCK_PATIENCE_S, outcome);
 }
 
+static sb_status sweep(const stocktaking *s)
+{
+    SCOPED_ARENA(scratch);
+    const char *path = NULL;
+    lock_outcome readers = LOCK_BUSY;
+    SB_TRY(path_join(&scratch, s->request->folder, READERS_FILE, &path));
+    SB_TRY(file_lock(&scratch, path, GLANCE_S, &readers));
+    return entries_sweep(s->request->folder, s->missing, s->missing_count, readers == LOCK_BUSY);
+}
+
 /* The job that held the lock may have parsed the very same files. */
 static sb_status parse_missing(stocktaking *s, int64_t bad_rows)
 {
@@ -110,11 +124,17 @@ static sb_status parse_missing(stocktaking *s, int64_t bad_rows)
         SB_TRY(lock == LOCK_BUSY ? cache_meet(s->request, SB_OK) : SB_OK);
     }
     SB_TRY(find_missing(s));
+    SB_TRY_ALL(context, context->rank == 0 ? sweep(s) : SB_OK);
     return waves_parse(s->memory, s->request, s->recipe, s->missing, s->missing_count, bad_rows);
 }
 
 static sb_status read_entries(const stocktaking *s)
 {
+    const char *path = NULL;
+    SB_TRY(path_join(s->memory, s->request->folder, READERS_FILE, &path));
+    if (s->request->context->rank == 0) {
+        file_lock_shared(s->memory, path);
+    }
     for (cache_entry *e = s->entries; e < s->entries + s->count; e++) {
         bool is_whole = false;
         SB_TRY(entry_read(s->memory, e, &is_whole));

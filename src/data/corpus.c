@@ -1,11 +1,10 @@
 /* Puts the recipe, the side tables, the cache and the codebook together. */
 #include "data/corpus.h"
 
-#include "core/random.h"
 #include "data/survey.h"
 #include "source/paths.h"
 
-enum { MIN_SAMPLE_ROWS = 8192, MAX_SAMPLE_BYTES = 16 << 20 };
+enum { MIN_SAMPLE_ROWS = 8192, WARNING_RUNS = 256, MAX_SAMPLE_BYTES = 16 << 20 };
 
 sb_status corpus_cache_folder(arena *memory, const sb_job *job, const char *run,
                               const char **folder)
@@ -93,8 +92,7 @@ static sb_status take_entries(arena *memory, const file_lists *files, const cach
     SB_TRY(findings_warn_of_rows(memory, &c->findings));
     SB_TRY(findings_warn_of_leaks(memory, &c->findings, r, train, others));
     SB_TRY(make_datasets(memory, files, entries, c));
-    c->digest =
-        random_bits(random_bits(c->digest, c->train.stored.digest), (uint64_t)c->train.row_count);
+    c->digest = random_bits(c->digest, dataset_digest(&c->train));
     return SB_OK;
 }
 
@@ -118,24 +116,29 @@ static int64_t sample_rows(const dataset *data, int64_t wanted)
                  divide_up(MAX_SAMPLE_BYTES, max64(dataset_row_bytes(data), 1)));
 }
 
-static sb_status read_first_rows(arena *memory, const dataset *data, int64_t count,
-                                 record_list *list)
+/* In so many runs, which are spread evenly over the rows. */
+static sb_status read_sample(arena *memory, const dataset *data, int64_t count, int64_t run_count,
+                             record_list *list)
 {
     SCOPED_ARENA(scratch);
     part_reader *reader = NULL;
     SB_TRY(dataset_new_reader(&scratch, &reader));
-    return dataset_read(data, reader, (range){0, count}, memory, list);
+    for (int64_t i = 0; i < run_count; i++) {
+        range stretch = range_piece(data->row_count, i, run_count);
+        stretch.end = min64(stretch.end, stretch.begin + divide_up(count, run_count));
+        SB_TRY(dataset_read(data, reader, stretch, memory, list));
+    }
+    return SB_OK;
 }
 
-static sb_status warn_of_first_rows(arena *memory, corpus *c, const dataset *data,
-                                    bool must_be_known)
+static sb_status warn_of_sample(arena *memory, corpus *c, const dataset *data, bool must_be_known)
 {
     SCOPED_ARENA(scratch);
     record_list list = {0};
-    decoded first = {0};
-    SB_TRY(read_first_rows(&scratch, data, sample_rows(data, 0), &list));
-    SB_TRY(decoder_make_batch(&scratch, &c->decoder, &list, LONE_THREAD, &first));
-    return findings_warn_of_misses(memory, &c->findings, &c->decoder.recipe, &first.misses,
+    decoded batch = {0};
+    SB_TRY(read_sample(&scratch, data, sample_rows(data, 0), WARNING_RUNS, &list));
+    SB_TRY(decoder_make_batch(&scratch, &c->decoder, &list, LONE_THREAD, &batch));
+    return findings_warn_of_misses(memory, &c->findings, &c->decoder.recipe, &batch.misses,
                                    data == &c->train ? "sampled training" : "sampled eval",
                                    must_be_known);
 }
@@ -152,8 +155,10 @@ sb_status corpus_complete(arena *memory, sb_context *context, const codebook *gi
     }
     sb_status status = decoder_tables(memory, d, &c->tables);
     if (!status && context->rank == 0) {
-        status = warn_of_first_rows(memory, c, &c->train, true);
-        status = status ? status : warn_of_first_rows(memory, c, &c->eval, false);
+        status = warn_of_sample(memory, c, &c->train, true);
+        status = status ? status : warn_of_sample(memory, c, &c->eval, false);
+        status = status ? status
+                        : findings_warn_of_twins(memory, &c->findings, d->recipe.job, &d->codebook);
     }
     return sb_context_agree(context, status);
 }
@@ -200,6 +205,6 @@ sb_status corpus_sample(arena *memory, const sb_context *context, const corpus *
     SB_TRY(context_alone(&scratch, context, &alone));
     d = corpus_dealer(&scratch, alone, c, count);
     SB_TRY(config->shuffle ? dealer_deal(&d, (cursor){0}, &list)
-                           : read_first_rows(&scratch, &c->train, count, &list));
+                           : read_sample(&scratch, &c->train, count, 1, &list));
     return decoder_make_batch(memory, &c->decoder, &list, LONE_THREAD, out);
 }

@@ -2,6 +2,7 @@
 #ifndef SB_DATA_DATASET_H
 #define SB_DATA_DATASET_H
 
+#include "core/random.h"
 #include "data/entry.h"
 
 typedef enum split { SPLIT_TRAIN, SPLIT_EVAL, SPLIT_TEST, SPLIT_COUNT } split;
@@ -19,6 +20,11 @@ typedef struct dataset {
 
 /* The members up to `test_share` are set, and the rest is zero. */
 sb_status dataset_init(arena *memory, const cache_entry *entries, int64_t count, dataset *d);
+
+static inline uint64_t dataset_digest(const dataset *d)
+{
+    return random_bits(d->stored.digest, (uint64_t)d->row_count);
+}
 
 /* The mean size of a record. */
 static inline int64_t dataset_row_bytes(const dataset *d)

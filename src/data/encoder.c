@@ -53,14 +53,7 @@ static void encode_key(encoder *e, span cell)
 
 static inline bool read_number(encoder *e, span cell, double *number)
 {
-    static const sign signs[][2] = {[MARK_POINT] = {SIGN_POINT, SIGN_DOUBTFUL_POINT},
-                                    [MARK_COMMA] = {SIGN_COMMA, SIGN_DOUBTFUL_COMMA}};
-    mark_shown shown;
-    bool is_number = value_to_number(cell, e->mark, number, &shown);
-    if (is_number && shown.mark != MARK_AUTO) {
-        note(e, signs[shown.mark][shown.is_doubtful]);
-    }
-    return is_number;
+    return tally_read_number(&e->tally, e->source.line, cell, e->mark, number);
 }
 
 static sb_status encode_weight(encoder *e, span cell)
@@ -141,7 +134,7 @@ static sb_status encode_bag(encoder *e, const input *in, span cell, span separat
         e->next = record_put_id(first, in->entry_bytes, id, false);
         return SB_OK;
     }
-    while (cell.length > 0) {
+    for (cell = value_open_list(cell); cell.length > 0;) {
         span item = unless_missing(e, value_take_item(&cell, separator));
         if (item.length > 0) {
             SB_TRY(id_of(e, in, item, &id));
@@ -204,7 +197,7 @@ static sb_status encode_row(encoder *e, label_value *label)
     e->next = (uint8_t *)(e->records->words + e->records->word_count + 1);
     int64_t column = f->key_count;
     sb_status status =
-        f->has_label ? value_to_label(source_cell(&e->source, column), &e->recipe->job->data, label)
+        f->has_label ? tally_read_label(&e->tally, &e->source, column, &e->recipe->job->data, label)
                      : SB_OK;
     status = status || *label == LABEL_DROPPED ? status : encode_cells(e, *label, &column);
     return status ? status_at(status, "column \"%s\"", f->columns.items[column]) : SB_OK;

@@ -26,17 +26,11 @@ sb_status file_facts_of(const char *path, file_facts *facts)
     return packing_of(f, &facts->packing);
 }
 
-static const char *last_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 sb_status entry_name(arena *memory, const char *cache, uint64_t recipe_hash, cache_entry *e)
 {
     SB_TRY(arena_print(memory, &e->folder, "%s/%.*s-%016" PRIx64 "-%016" PRIx64 "-%016" PRIx64,
-                       cache, MAX_NAME_BYTES, last_name(e->path), e->facts.path, e->facts.version,
-                       recipe_hash));
+                       cache, MAX_NAME_BYTES, path_last_name(e->path), e->facts.path,
+                       e->facts.version, recipe_hash));
     return arena_print(memory, &e->draft, "%s" UNFINISHED, e->folder);
 }
 
@@ -90,29 +84,49 @@ sb_status entry_read(arena *memory, cache_entry *e, bool *is_whole)
     return SB_OK;
 }
 
-/* The same file under other recipes is left alone: jobs may share a cache. */
-static bool is_outdated(const char *name, const char *own)
+/* A folder's name up to its version, or nothing for a name that is too short. */
+static span file_part_of(const char *name)
 {
-    size_t up_to_recipe = strlen(own) - HASH_DIGITS;
-    size_t up_to_version = up_to_recipe - HASH_DIGITS - 1;
-    return strncmp(name, own, up_to_version) == 0 &&
-           (strncmp(name, own, up_to_recipe) != 0 || strcmp(name, own) == 0 ||
-            strlen(name) > strlen(own));
+    span whole = span_of(name);
+    span ending = span_of(UNFINISHED);
+    bool is_draft = whole.length > ending.length &&
+                    strcmp(name + whole.length - ending.length, UNFINISHED) == 0;
+    return (span){
+        name,
+        max64(whole.length - (is_draft ? ending.length : 0) - (HASH_DIGITS + 1 + HASH_DIGITS), 0)};
 }
 
-sb_status entry_start(const char *cache, const cache_entry *e)
+/* The same version under other recipes is left alone: jobs may share a cache. */
+static bool is_outdated(const char *name, const char *own, bool has_readers)
+{
+    size_t length = strlen(own);
+    return strlen(name) > length || strcmp(name, own) == 0 ||
+           (!has_readers && strncmp(name, own, length - HASH_DIGITS) != 0);
+}
+
+sb_status entries_sweep(const char *cache, cache_entry *const *entries, int64_t count,
+                        bool has_readers)
 {
     SCOPED_ARENA(scratch);
+    dictionary files = {0};
+    const char **own_names = NULL;
+    SB_TRY(RESERVE(&scratch, own_names, count));
+    for (int64_t i = 0, number = 0; i < count; i++) {
+        const char *own = path_last_name(entries[i]->folder);
+        SB_TRY(dictionary_add(&scratch, &files, file_part_of(own), &number));
+        own_names[number] = own;
+    }
     const char **names = NULL;
-    int64_t count = 0;
-    SB_TRY(folder_list(&scratch, cache, &names, &count));
-    for (int64_t i = 0; i < count; i++) {
-        if (is_outdated(names[i], last_name(e->folder))) {
+    int64_t name_count = 0;
+    SB_TRY(folder_list(&scratch, cache, &names, &name_count));
+    for (int64_t i = 0; i < name_count; i++) {
+        int64_t number = dictionary_find(&files, file_part_of(names[i]));
+        if (number >= 0 && is_outdated(names[i], own_names[number], has_readers)) {
             SB_TRY(path_join(&scratch, cache, names[i], &names[i]));
             SB_TRY(folder_remove(names[i]));
         }
     }
-    return folder_create(e->draft);
+    return SB_OK;
 }
 
 static sb_status write_manifest(const cache_entry *e)

@@ -35,9 +35,11 @@ sb_status entry_name(arena *memory, const char *cache, uint64_t recipe_hash, cac
 /* Reads the tally and the parts, if the folder has a whole manifest of this format. */
 sb_status entry_read(arena *memory, cache_entry *e, bool *is_whole);
 
-/* The rest are for the holder of the cache's lock. This makes an empty draft, after it has removed
- * the entries of the file's earlier versions, and what killed jobs have left of this one. */
-sb_status entry_start(const char *cache, const cache_entry *e);
+/* The rest are for the holder of the cache's lock. This removes what stands in the way of new
+ * entries, and unless other jobs may be reading them, the entries of their files' earlier versions.
+ */
+sb_status entries_sweep(const char *cache, cache_entry *const *entries, int64_t count,
+                        bool has_readers);
 
 /* Writes the manifest, and gives the draft its name. */
 sb_status entry_commit(const cache_entry *e);

@@ -97,6 +97,26 @@ sb_status findings_warn_of_leaks(arena *memory, findings *found, const recipe *r
                : SB_OK;
 }
 
+sb_status findings_warn_of_twins(arena *memory, findings *found, const sb_job *job,
+                                 const codebook *book)
+{
+    for (int64_t t = 0; t < job->tables.count; t++) {
+        const dictionary *words = &book->vocabularies[t].words;
+        for (int64_t i = 0; i < words->count; i++) {
+            span word = dictionary_word(words, i);
+            span whole = value_without_zero_fraction(word);
+            if (whole.length < word.length && dictionary_find(words, whole) >= 0) {
+                SB_TRY(findings_warn(memory, found,
+                                     "table \"%s\" has both " QUOTED " and " QUOTED
+                                     ", as two ids; write them alike in all files",
+                                     job->tables.items[t].table.name, QUOTE(whole), QUOTE(word)));
+                break;
+            }
+        }
+    }
+    return SB_OK;
+}
+
 sb_status findings_warn_of_misses(arena *memory, findings *found, const recipe *r, const misses *m,
                                   const char *kind, bool must_be_known)
 {

@@ -9,7 +9,7 @@ sb_status spellings_add(spellings *s, uint64_t code, span value)
         return SB_OK;
     }
     uint32_t length = (uint32_t)value.length;
-    if (s->length + (int64_t)sizeof length + length > s->room) {
+    if (!s->recent || s->length + (int64_t)sizeof length + length > s->room) {
         s->room = 2 * (s->length + (int64_t)sizeof length + length);
         SB_TRY(RESERVE(s->memory, s->recent, RECENT_CODES));
         SB_TRY(RESERVE(s->memory, s->bytes, s->room));

@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "data/record.h"
-#include "source/values.h"
 
 static const uint64_t DIGEST_BASE = UINT64_C(0x9e3779b97f4a7c15);
 
@@ -20,6 +19,20 @@ static const char *const SIGN_NAMES[SIGN_COUNT] = {
     [SIGN_LONG_ROW] = "long_rows",
     [SIGN_BAD_ROW] = "bad_rows",
 };
+
+/* Only against a threshold can a label's mark be mistaken: 1,0 and 1.0 are both 1. */
+sb_status tally_read_label(tally *t, const source *from, int64_t column, const data_config *data,
+                           label_value *label)
+{
+    span cell = source_cell(from, column);
+    double number = 0;
+    mark_shown shown;
+    bool is_number = isnan(data->label.threshold)
+                         ? value_to_number(cell, MARK_AUTO, &number, &shown)
+                         : tally_read_number(t, from->line, cell,
+                                             source_decimal_mark(from, &data->dialect), &number);
+    return value_to_label(cell, is_number ? number : NAN, data, label);
+}
 
 void tally_note_bad_row(tally *t, int64_t line, sb_status fault)
 {

@@ -4,7 +4,8 @@
 #define SB_DATA_TALLY_H
 
 #include "core/json.h"
-#include "job/job.h"
+#include "source/source.h"
+#include "source/values.h"
 
 typedef enum sign {
     SIGN_POINT, /* a number that can only have a decimal point, or comma */
@@ -38,6 +39,24 @@ static inline void tally_note(tally *t, sign seen, int64_t line)
         t->first_lines[seen] = line;
     }
 }
+
+/* value_to_number, which also notes what the number shows of the decimal mark. */
+static inline bool tally_read_number(tally *t, int64_t line, span cell, decimal_mark mark,
+                                     double *number)
+{
+    static const sign signs[][2] = {[MARK_POINT] = {SIGN_POINT, SIGN_DOUBTFUL_POINT},
+                                    [MARK_COMMA] = {SIGN_COMMA, SIGN_DOUBTFUL_COMMA}};
+    mark_shown shown;
+    bool is_number = value_to_number(cell, mark, number, &shown);
+    if (is_number && shown.mark != MARK_AUTO) {
+        tally_note(t, signs[shown.mark][shown.is_doubtful], line);
+    }
+    return is_number;
+}
+
+/* The same for the label in a column of the source's row. */
+sb_status tally_read_label(tally *t, const source *from, int64_t column, const data_config *data,
+                           label_value *label);
 
 /* Takes over the reason why a row is bad. */
 void tally_note_bad_row(tally *t, int64_t line, sb_status fault);

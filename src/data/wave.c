@@ -62,8 +62,7 @@ static sb_status start_entries(const wave *w)
             a->entry->tally = (tally){0};
             a->entry->part_count = a->count;
             SB_TRY(RESERVE(w->memory, a->entry->parts, a->count));
-            SB_TRY(w->request->context->rank == 0 ? entry_start(w->request->folder, a->entry)
-                                                  : SB_OK);
+            SB_TRY(w->request->context->rank == 0 ? folder_create(a->entry->draft) : SB_OK);
         }
     }
     return SB_OK;

@@ -70,6 +70,11 @@ static sb_status match(search *s, span_list names, span separator, bool are_impl
     }
     sb_status miss = columns_require(&s->finder, names);
     if (miss) {
+        miss = matches > 0
+                   ? miss
+                   : status_at(
+                         miss,
+                         "if this line is no header, name the columns in data.columns; if it is");
         note_miss(s, matches > 0 ? MISS_WITH_MATCHES + matches : names.count, miss);
         return SB_OK;
     }

@@ -38,17 +38,20 @@ static void release_matches(void *matches)
     globfree(matches);
 }
 
+/* Spark and Hadoop leave files such as _SUCCESS beside the data. */
 static sb_status add_entry(arena *memory, const char *folder, const char *entry, name_list *files)
 {
     glob_t matches = {0};
     SCOPED_ARENA(scratch);
     const char *path = NULL;
     SB_TRY(path_join(&scratch, folder, entry, &path));
-    if (path_exists(path)) {
+    if (path_exists(path) && !path_is_folder(path)) {
         return add_file(memory, files, path);
     }
     const char *pattern = NULL;
-    SB_TRY(pattern_in(&scratch, folder, entry, &pattern));
+    SB_TRY(path_is_folder(path) ? pattern_in(&scratch, path, "*", &pattern)
+                                : pattern_in(&scratch, folder, entry, &pattern));
+    int64_t before = files->count;
     if (glob(pattern, GLOB_NOSORT, NULL, &matches) != 0) {
         return REFUSE(
             "%s: no such file; paths in a job are relative to the job file, or to data.folder",
@@ -57,9 +60,10 @@ static sb_status add_entry(arena *memory, const char *folder, const char *entry,
     SB_TRY(arena_defer(&scratch, release_matches, &matches));
     qsort(matches.gl_pathv, matches.gl_pathc, sizeof *matches.gl_pathv, compare_naturally);
     for (size_t i = 0; i < matches.gl_pathc; i++) {
-        SB_TRY(add_file(memory, files, matches.gl_pathv[i]));
+        const char *match = matches.gl_pathv[i];
+        SB_TRY(path_last_name(match)[0] == '_' ? SB_OK : add_file(memory, files, match));
     }
-    return SB_OK;
+    return files->count > before ? SB_OK : REFUSE("%s: has no data file", path);
 }
 
 sb_status paths_folder(arena *memory, const sb_job *job, const char **folder)

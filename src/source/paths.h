@@ -7,8 +7,8 @@
 /* Where the job's relative paths start. It is empty for the working folder. */
 sb_status paths_folder(arena *memory, const sb_job *job, const char **folder);
 
-/* Resolves paths and patterns against that. A pattern's files come in natural order, day_2 before
- * day_10. Refuses an entry that matches nothing. */
+/* Resolves paths and patterns against that. A pattern's files, or a folder's, come in natural
+ * order, day_2 before day_10. Refuses an entry that matches nothing. */
 sb_status paths_expand(arena *memory, const sb_job *job, name_list entries, name_list *files);
 
 #endif

@@ -95,6 +95,17 @@ static sb_status next_of_parquet(source *from, bool *has_row)
     return parquet_read_row(p, from->cells);
 }
 
+/* As in files that cat has joined. */
+static bool repeats_header(const source *from)
+{
+    span_list names = from->header.names;
+    bool repeats = from->rows.cell_count == names.count;
+    for (int64_t i = 0; repeats && i < names.count; i++) {
+        repeats = span_equals(from->rows.cells[i], names.items[i]);
+    }
+    return repeats;
+}
+
 static sb_status next_of_text(source *from, bool *has_row)
 {
     row_reader *r = &from->rows;
@@ -104,10 +115,11 @@ static sb_status next_of_text(source *from, bool *has_row)
         from->cells = r->cells;
         from->next_line = r->next_line;
         from->left.begin = rows_offset(r);
-        if (!rows_is_blank(r)) {
+        bool is_blank = rows_is_blank(r);
+        if (!is_blank && !repeats_header(from)) {
             break;
         }
-        if (r->cell_count == from->header.names.count && from->blank_count++ == 0) {
+        if (is_blank && r->cell_count == from->header.names.count && from->blank_count++ == 0) {
             from->first_blank_line = r->line;
         }
     }
@@ -129,7 +141,8 @@ sb_status source_check_row(const source *from)
     }
     if (!is_parquet(from) && r->cell_count != from->header.names.count) {
         return REFUSE("the row has %" PRId64 " cells, and should have %" PRId64
-                      "; mend it, or put quotes around a cell that holds the separator",
+                      "; mend it, put quotes around a cell that holds the separator, or let "
+                      "data.max_bad_rows leave it out",
                       r->cell_count, from->header.names.count);
     }
     return SB_OK;

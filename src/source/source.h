@@ -38,7 +38,7 @@ static inline bool packing_is_divisible(packing how)
  * line may be inside quotes; a `start` above 0 is where the piece before it really ended. */
 sb_status source_narrow(source *from, int64_t piece, int64_t piece_count, int64_t start);
 
-/* Moves to the next row that is not blank. An error ends the reading. */
+/* Moves to the next row that is neither blank nor the header again. An error ends the reading. */
 sb_status source_next(source *from, bool *has_row);
 
 /* Refuses a row whose cells cannot be told. The rows after it can still be read. */

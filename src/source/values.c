@@ -40,10 +40,23 @@ sb_status value_refuse_number(span cell, decimal_mark mark)
                   QUOTE(cell));
 }
 
+/* pandas writes 7 as 7.0 in a column that has an empty cell. Three zeros may be thousands. */
+span value_without_zero_fraction(span cell)
+{
+    int64_t length = cell.length;
+    while (length > 0 && cell.data[length - 1] == '0') {
+        length--;
+    }
+    bool has_one = length > 1 && length < cell.length && cell.length - length < 3 &&
+                   (cell.data[length - 1] == '.' || cell.data[length - 1] == ',');
+    return (span){cell.data, has_one ? length - 1 : cell.length};
+}
+
 bool value_is_among(span cell, name_list marks)
 {
+    cell = value_without_zero_fraction(cell);
     for (int64_t i = 0; i < marks.count; i++) {
-        if (span_equals(cell, span_of(marks.items[i]))) {
+        if (span_equals(cell, value_without_zero_fraction(span_of(marks.items[i])))) {
             return true;
         }
     }
@@ -81,7 +94,8 @@ static sb_status read_listed_label(span cell, double number, const label_config 
 
 static sb_status read_usual_label(span cell, double number, label_value *label)
 {
-    static const char *const positive_then_negative[] = {"true", "false", "yes", "no"};
+    static const char *const positive_then_negative[] = {"true", "false", "yes", "no",
+                                                         "t",    "f",     "y",   "n"};
     if (number == 1 || number == 0 || number == -1) {
         *label = number == 1 ? LABEL_POSITIVE : number == 0 ? LABEL_ZERO : LABEL_MINUS_ONE;
         return SB_OK;
@@ -97,12 +111,9 @@ static sb_status read_usual_label(span cell, double number, label_value *label)
                   QUOTE(cell));
 }
 
-sb_status value_to_label(span cell, const data_config *data, label_value *label)
+sb_status value_to_label(span cell, double number, const data_config *data, label_value *label)
 {
     const label_config *config = &data->label;
-    double number = NAN;
-    mark_shown shown;
-    number = value_to_number(cell, MARK_AUTO, &number, &shown) ? number : NAN;
     if (is_listed(cell, number, config->dropped)) {
         *label = LABEL_DROPPED;
         return SB_OK;
@@ -119,8 +130,8 @@ sb_status value_to_label(span cell, const data_config *data, label_value *label)
         return read_usual_label(cell, number, label);
     }
     *label = number >= config->threshold ? LABEL_POSITIVE : LABEL_NEGATIVE;
-    return isnan(number) ? REFUSE(QUOTED " is not a number to compare with data.threshold; mend "
-                                         "it, or list it under data.drop_labels",
+    return isnan(number) ? REFUSE(QUOTED " is not a number to compare with data.threshold; remove "
+                                         "thousands marks, or list it under data.drop_labels",
                                   QUOTE(cell))
                          : SB_OK;
 }
@@ -135,6 +146,21 @@ sb_status value_to_direct_id(span cell, int64_t rows, int64_t *id)
     return SB_OK;
 }
 
+static bool is_within(span text, const char *pair)
+{
+    return text.length >= 2 && text.data[0] == pair[0] && text.data[text.length - 1] == pair[1];
+}
+
+static span inside(span text)
+{
+    return (span){text.data + 1, text.length - 2};
+}
+
+span value_open_list(span cell)
+{
+    return is_within(cell, "[]") || is_within(cell, "{}") ? inside(cell) : cell;
+}
+
 span value_take_item(span *list, span separator)
 {
     const char *end = separator.length ? memmem(list->data, (size_t)list->length, separator.data,
@@ -143,5 +169,7 @@ span value_take_item(span *list, span separator)
     span item = {list->data, end ? end - list->data : list->length};
     int64_t taken = item.length + (end ? separator.length : 0);
     *list = (span){list->data + taken, list->length - taken};
-    return span_trim(item);
+    item = span_trim(item);
+    return separator.length > 0 && (is_within(item, "''") || is_within(item, "\"\"")) ? inside(item)
+                                                                                      : item;
 }

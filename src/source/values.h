@@ -20,7 +20,10 @@ bool value_to_number(span cell, decimal_mark mark, double *number, mark_shown *s
 /* Why that was false. */
 sb_status value_refuse_number(span cell, decimal_mark mark);
 
-/* Whether it is one of the marks, to the byte. */
+/* 7.0 and 7,00 as 7. */
+span value_without_zero_fraction(span cell);
+
+/* Whether it is one of the marks, to the byte but for such a fraction. */
 bool value_is_among(span cell, name_list marks);
 
 typedef enum label_value {
@@ -31,11 +34,16 @@ typedef enum label_value {
     LABEL_DROPPED
 } label_value;
 
-sb_status value_to_label(span cell, const data_config *data, label_value *label);
+/* `number` is what the cell holds as one, or NaN. */
+sb_status value_to_label(span cell, double number, const data_config *data, label_value *label);
 
 sb_status value_to_direct_id(span cell, int64_t rows, int64_t *id);
 
-/* Removes the first item from `*list`, with the separator after it. An empty separator is none. */
+/* A list without the brackets or braces that Python, JSON and SQL put around it. */
+span value_open_list(span cell);
+
+/* Removes the first item from `*list`, with the separator after it and any quotes around it. An
+ * empty separator is none. */
 span value_take_item(span *list, span separator);
 
 #endif

@@ -82,6 +82,9 @@ static bool write_table(FILE *to, const file_sample *s, const column_sample *c, 
     if (r.is_nearly_numeric && json_is_utf8(c->other_text)) {
         fputs("; mostly numbers, but not dense because of cells such as ", to);
         is_well = is_well && yaml_write_value(to, json_string(c->other_text));
+        fputs(c->odd_numbers > 0 ? ": remove thousands marks, or give init --set data.decimal_mark"
+                                 : "",
+              to);
     }
     return fputc('\n', to) != EOF && is_well;
 }
@@ -116,7 +119,7 @@ static bool write_job(FILE *to, const void *subject)
 {
     const advice *a = subject;
     const file_sample *s = a->sample;
-    fprintf(to, "# From shardbag init, by %s %" PRId64 " rows of the file.\n",
+    fprintf(to, "# From shardbag init, by %s %" PRId64 " rows of one file.\n",
             s->is_whole ? "all" : "the first", s->rows);
     bool is_well = write_left_out(to, a) && write_data(to, a);
     fputs("# A table with no rows has a vocabulary; values seen under min_count times share one "

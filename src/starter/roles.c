@@ -25,12 +25,17 @@ static bool is_numeric(const column_sample *c)
            c->separator.length == 0;
 }
 
+static bool has_numbers_alone(const column_sample *c)
+{
+    return c->numbers + c->odd_numbers + marked_missing(c) == c->filled;
+}
+
 /* Dates and times have as many marks in every cell. So may lists, whose marks are rarer. */
 const char *role_list_separator(const column_sample *c)
 {
-    for (int i = 0; !c->own_separator && !is_numeric(c) && i < LIST_MARK_COUNT; i++) {
+    for (int i = 0; !c->own_separator && !has_numbers_alone(c) && i < LIST_MARK_COUNT; i++) {
         const list_evidence *e = &c->lists[i];
-        bool is_in_prose = strchr(", ", LIST_MARKS[i][0]);
+        bool is_in_prose = strchr(", ", LIST_MARKS[i][0]) && c->bracketed < c->filled;
         if (e->long_cells > c->filled / 50 &&
             (!is_in_prose ||
              (c->distinct.count > MOST_CHOICES && (e->lengths_vary || e->marks > 3 * c->filled)))) {
@@ -45,8 +50,8 @@ static bool is_letter(char byte)
     return (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z');
 }
 
-/* As in user_id, userId, zip_code and item_id:token, but not paid or valid; or as in C14, which is
- * how anonymised click logs name their categories. */
+/* As in user_id, userId, zip_code and item_id:token, but not paid or user_age; or as in C14, which
+ * is how anonymised click logs name their categories. */
 static bool is_named_as_code(const char *name)
 {
     static const char *const words[] = {
@@ -56,20 +61,21 @@ static bool is_named_as_code(const char *name)
         !name[1 + strspn(name + 1, "0123456789")]) {
         return true;
     }
+    span last = {name, 0};
     for (const char *word = name; *word;) {
         int64_t length = is_letter(*word);
         while (length > 0 && is_letter(word[length]) &&
                (word[length] >= 'a' || word[length - 1] < 'a')) {
             length++;
         }
-        for (int i = 0; i < COUNT_OF(words); i++) {
-            if (span_equals_folded((span){word, length}, span_of(words[i]))) {
-                return true;
-            }
-        }
+        last = length > 0 ? (span){word, length} : last;
         word += max64(length, 1);
     }
-    return false;
+    bool is_code = false;
+    for (int i = 0; i < COUNT_OF(words); i++) {
+        is_code |= span_equals_folded(last, span_of(words[i]));
+    }
+    return is_code;
 }
 
 /* Counts start near 0. Whole numbers that start far from it are names if they repeat a lot, and
@@ -83,7 +89,7 @@ static bool is_code(const column_sample *c)
 
 static bool is_row_id(const file_sample *s, const column_sample *c)
 {
-    bool is_measured = is_numeric(c) && c->integers < c->numbers;
+    bool is_measured = has_numbers_alone(c) && c->integers < c->numbers + c->odd_numbers;
     return s->rows >= MIN_ROWS_OF_AN_ID && c->repeats == 0 && c->filled == s->rows &&
            !is_measured && c->separator.length == 0;
 }
@@ -107,6 +113,6 @@ role role_of(const file_sample *s, const column_sample *c)
                   (!s->is_whole && c->distinct.count > MOST_GROWING_VOCABULARY &&
                    sample_rare_items(c) > c->distinct.count / 4);
     r.is_nearly_numeric =
-        c->other_text[0] && c->numbers > c->filled / 2 && c->separator.length == 0;
+        c->other_text[0] && c->numbers + c->odd_numbers > c->filled / 2 && c->separator.length == 0;
     return r;
 }

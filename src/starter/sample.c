@@ -4,8 +4,6 @@
 #include <float.h>
 #include <stdio.h>
 
-#include "source/values.h"
-
 enum { MAX_SAMPLE_ROWS = 1000000, MAX_SAMPLE_BYTES = 128 << 20, MAX_SAMPLE_ITEMS = 16 << 20 };
 
 const char *const LIST_MARKS[] = {"|", "^", ";", ",", " "};
@@ -41,8 +39,27 @@ static void look_at_number(column_sample *c, span cell, double number)
         has_digits_alone && cell.length > 1 && (cell.data[0] == '0' || cell.length > DBL_DIG);
 }
 
+/* As in 1,234,567.50 or 2,5. */
+static bool is_odd_number(span cell)
+{
+    double number = 0;
+    if (span_to_double(cell, ',', &number)) {
+        return true;
+    }
+    span group = value_take_item(&cell, span_of(","));
+    bool is_grouped = group.length <= 4 && span_to_double(group, '.', &number);
+    while (is_grouped && cell.length > 0) {
+        group = value_take_item(&cell, span_of(","));
+        is_grouped = span_to_double(group, '.', &number) &&
+                     (group.length == 3 || (group.length > 3 && group.data[3] == '.'));
+    }
+    return is_grouped;
+}
+
 static void look_at_text(column_sample *c, span cell)
 {
+    c->odd_numbers += is_odd_number(cell);
+    c->bracketed += value_open_list(cell).length < cell.length;
     for (int i = 0; i < MISSING_MARK_COUNT; i++) {
         if (span_equals(cell, span_of(MISSING_MARKS[i]))) {
             c->missing_counts[i]++;
@@ -70,18 +87,18 @@ static void look_for_lists(column_sample *c, span cell)
     }
 }
 
-static sb_status look_at_cell(arena *memory, column_sample *c, span cell, decimal_mark mark)
+static sb_status look_at_cell(arena *memory, column_sample *c, span cell, decimal_mark mark,
+                              int64_t line)
 {
     double number = 0;
-    mark_shown shown;
     c->filled++;
-    if (value_to_number(cell, mark, &number, &shown)) {
+    if (tally_read_number(&c->marks, line, cell, mark, &number)) {
         look_at_number(c, cell, number);
     } else {
         look_at_text(c, cell);
     }
     look_for_lists(c, cell);
-    while (cell.length > 0) {
+    for (cell = c->separator.length > 0 ? value_open_list(cell) : cell; cell.length > 0;) {
         span item = value_take_item(&cell, c->separator);
         SB_TRY(item.length > 0 ? count_item(memory, c, item) : SB_OK);
     }
@@ -92,11 +109,13 @@ static sb_status look_at_label(arena *memory, file_sample *s, const source *from
 {
     span cell = source_cell(from, 0);
     label_value label = LABEL_NEGATIVE;
-    sb_status fault = source_at(from, status_at(value_to_label(cell, s->config, &label),
-                                                "column \"%s\"", s->names.items[0]));
+    sb_status fault = source_at(
+        from, status_at(tally_read_label(&s->columns[0].marks, from, 0, s->config, &label),
+                        "column \"%s\"", s->names.items[0]));
     if (fault && !s->label_fault[0]) {
         snprintf(s->label_fault, sizeof s->label_fault, "%s", sb_status_message(fault));
     }
+    s->bad_labels += fault != SB_OK;
     sb_status_free(fault);
     int64_t number = dictionary_find(&s->labels, cell);
     if (number < 0 && label != LABEL_DROPPED && s->labels.count < COUNT_OF(s->label_counts)) {
@@ -118,7 +137,7 @@ static sb_status start_columns(arena *memory, file_sample *s, const source *from
         *c = (column_sample){s->names.items[i], own, own ? span_of(own) : c->separator,
                              .distinct = c->distinct};
     }
-    s->rows = 0;
+    s->rows = s->bad_labels = 0;
     return SB_OK;
 }
 
@@ -130,7 +149,7 @@ static sb_status look_at_row(arena *memory, file_sample *s, const source *from, 
         span cell = source_cell(from, i);
         *bytes += cell.length + 1;
         if (cell.length > 0 && !value_is_among(cell, s->config->missing)) {
-            SB_TRY(look_at_cell(memory, &s->columns[i], cell, mark));
+            SB_TRY(look_at_cell(memory, &s->columns[i], cell, mark, from->line));
         }
     }
     return look_at_label(memory, s, from);

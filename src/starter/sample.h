@@ -3,7 +3,7 @@
 #define SB_STARTER_SAMPLE_H
 
 #include "core/hash_index.h"
-#include "source/source.h"
+#include "data/tally.h"
 
 enum { MAX_DISTINCT = 100000, LIST_MARK_COUNT = 5, MISSING_MARK_COUNT = 12, EXAMPLE_BYTES = 40 };
 
@@ -32,6 +32,9 @@ typedef struct column_sample {
 
     int64_t numbers;
     int64_t integers;
+    int64_t odd_numbers; /* with thousands marks, or a decimal comma that the file does not allow */
+    int64_t bracketed;   /* cells */
+    tally marks;         /* what its numbers show of the decimal mark */
     bool has_padded_number; /* as in 007, or one of more digits than a double has */
     double least;
     int64_t missing_counts[MISSING_MARK_COUNT];
@@ -48,6 +51,7 @@ typedef struct file_sample {
     bool is_whole;
     dictionary labels; /* up to three of them */
     int64_t label_counts[3];
+    int64_t bad_labels;
     char label_fault[STATUS_MESSAGE_BYTES]; /* the first, or empty */
 } file_sample;
 

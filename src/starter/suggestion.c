@@ -3,6 +3,7 @@
 
 #include "core/handle.h"
 #include "job/keys.h"
+#include "source/paths.h"
 #include "starter/advice.h"
 
 /* The AUC of a few thousand rows is too noisy to stop by, so a small file holds out more. */
@@ -16,6 +17,8 @@ struct sb_suggestion {
 typedef struct adviser {
     arena *memory;
     sb_job job; /* of nothing but the caller's settings, and what the file's format adds */
+    const char
+        *given_path; /* which may be a pattern or a folder; the sample is of its first file */
     file_sample sample;
     role *roles;
     advice advice;
@@ -154,10 +157,13 @@ static sb_status settle_labels(adviser *a)
     for (int64_t i = 0; are_usable && i < 2; i++) {
         span word = dictionary_word(&s->labels, i);
         SB_TRY(arena_print(a->memory, &words[i], "%.*s", (int)word.length, word.data));
-        are_usable = word.length > 0 && json_is_utf8(words[i]);
+        are_usable =
+            word.length > 0 &&
+            !value_is_among(word, (name_list){(const char **)MISSING_MARKS, MISSING_MARK_COUNT}) &&
+            json_is_utf8(words[i]);
         are_numbers &= span_to_double(word, '.', &numbers[i]);
     }
-    if (!s->label_fault[0] || (!are_usable && a->job.data.max_bad_rows > 0)) {
+    if (!s->label_fault[0] || (!are_usable && s->bad_labels <= a->job.data.max_bad_rows)) {
         return SB_OK;
     }
     if (!are_usable) {
@@ -167,6 +173,19 @@ static sb_status settle_labels(adviser *a)
     a->advice.guessed_labels = true;
     SB_TRY(names_add(a->memory, &label->positive, words[positive]));
     return names_add(a->memory, &label->negative, words[1 - positive]);
+}
+
+/* Training would refuse the same. */
+static sb_status check_decimal_marks(const adviser *a)
+{
+    const file_sample *s = &a->sample;
+    tally sum = s->columns[0].marks;
+    for (int64_t i = 1; i < s->names.count; i++) {
+        if (a->roles[i].is_dense) {
+            tally_add(&sum, &s->columns[i].marks, 0);
+        }
+    }
+    return (s->is_whole ? tally_check_whole : tally_check)(&sum, s->path, &a->job.data, 0);
 }
 
 static sb_status settle_dense(adviser *a)
@@ -225,7 +244,7 @@ static sb_status settle_files(adviser *a)
                               : a->sample.rows < SMALL_FILE_ROWS ? 0.2
                                                                  : 0.1;
     }
-    return add_path(a->memory, a->sample.path, &data->train);
+    return add_path(a->memory, a->given_path, &data->train);
 }
 
 /* Its keys that are not at their defaults. */
@@ -259,13 +278,17 @@ static sb_status suggest(const sb_suggestion_options *given, sb_suggestion *made
                           &(sb_job_options){sizeof(sb_job_options), options.settings,
                                             .setting_count = options.setting_count},
                           &stated));
-    adviser a = {&scratch, *stated, .sample.path = options.data};
+    adviser a = {&scratch, *stated, .given_path = options.data};
+    name_list files;
     a.job.data.label.column = options.label ? options.label : "label";
     a.sample.config = &a.job.data;
+    SB_TRY(paths_expand(&scratch, stated, (name_list){&options.data, 1}, &files));
+    a.sample.path = files.items[0];
     SB_TRY(list_names(&a));
     SB_TRY(read_sample(&a));
     SB_TRY(settle_labels(&a));
     SB_TRY(assign_roles(&a));
+    SB_TRY(check_decimal_marks(&a));
     SB_TRY(settle_dense(&a));
     SB_TRY(settle_files(&a));
     SB_TRY(describe_data(&a));

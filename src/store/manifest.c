@@ -94,7 +94,8 @@ static json_t *manifest_to_json(const manifest *m)
         (json_int_t)b->samples, "next", "epoch", (json_int_t)b->next.epoch, "position",
         (json_int_t)b->next.position, "data", "rows", (json_int_t)b->data_rows, "digest",
         json_of_hash(b->data_digest), "unreported", "samples", (json_int_t)b->unreported_samples,
-        "loss_sum", b->unreported_loss, "eval", standing_to_json(&b->standing), "ranks",
+        "loss_sum", b->unreported_loss, "eval",
+        json_put(standing_to_json(&b->standing), "digest", json_of_hash(b->eval_digest)), "ranks",
         (json_int_t)m->rank_count, "files", files, "weight_count", (json_int_t)m->weight_count,
         "tensors", tensors, "shards", shards);
 }
@@ -242,7 +243,8 @@ static bookmark read_bookmark(reader *r, const json_t *root)
         hash_at(r, data, "digest"),
         count_at(r, unreported, "samples", MAX_COUNT),
         json_number_value(json_object_get(unreported, "loss_sum")),
-        read_standing(r, json_object_get(root, "eval"))};
+        read_standing(r, json_object_get(root, "eval")),
+        hash_at(r, json_object_get(root, "eval"), "digest")};
 }
 
 static sb_status read_contents(arena *memory, const json_t *root, manifest *m)

@@ -26,6 +26,7 @@ typedef struct bookmark {
     int64_t unreported_samples; /* since the last line of metrics.jsonl */
     double unreported_loss;     /* summed over those */
     standing standing;
+    uint64_t eval_digest; /* of the rows that that was measured on */
 } bookmark;
 
 /* The files that are read whole. */

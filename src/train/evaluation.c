@@ -53,12 +53,6 @@ sb_ending standing_verdict(const standing *s, const train_config *config)
                                                                  : SB_ENDED_AS_PLANNED;
 }
 
-static sb_status take_weights(const checkpoint *c, void *user)
-{
-    const trainer *t = user;
-    return sb_context_agree(t->context, checkpoint_read(c, &t->tensors));
-}
-
 /* A call that took no step evaluates anew, since the job may name other files. */
 sb_status evaluate_run(trainer *t, sb_train_result *result)
 {
@@ -71,7 +65,7 @@ sb_status evaluate_run(trainer *t, sb_train_result *result)
     result->eval = is_known ? *known : (sb_metrics){.step = step};
     result->test.step = step;
     if (step != t->step && (!is_known || c->test.row_count > 0)) {
-        SB_TRY(status_at(shelf_use_step(&t->shelf, step, take_weights, t), "the best checkpoint"));
+        SB_TRY(status_at(trainer_load_step(t, step), "the best checkpoint"));
     }
     SB_TRY(!is_known && c->eval.row_count > 0 ? evaluate(t, &c->eval, true, &result->eval) : SB_OK);
     return c->test.row_count > 0 ? evaluate(t, &c->test, true, &result->test) : SB_OK;

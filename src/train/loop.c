@@ -82,7 +82,7 @@ static sb_status write_checkpoint(loop *l)
     const window *unreported = &t->report.since_metrics;
     run_state state = {{t->step, t->report.samples, feed_cursor(&t->feed, t->step),
                         t->corpus.train.row_count, t->corpus.digest, unreported->samples,
-                        unreported->loss_sum, t->standing},
+                        unreported->loss_sum, t->standing, dataset_digest(&t->corpus.eval)},
                        t->job,
                        &t->network.tables->plan,
                        &t->corpus.decoder.codebook,

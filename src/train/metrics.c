@@ -28,6 +28,10 @@ sb_status metrics_compute(sb_context *context, const predictions *p, sb_metrics 
         return status_new(SB_ERROR_DIVERGED,
                           "the eval loss is not finite; lower the learning rates");
     }
+    if (sums[SUM_WEIGHTS] == 0) {
+        return REFUSE(
+            "all samples to evaluate on have weight 0; mend the column that data.weight names");
+    }
     double rate = sums[SUM_LABELS] / sums[SUM_WEIGHTS];
     metrics->samples = (int64_t)sums[SUM_SAMPLES];
     metrics->logloss = sums[SUM_LOSSES] / sums[SUM_WEIGHTS];

@@ -27,10 +27,16 @@ static sb_status keep_cells(score_sheet *s, int64_t row)
     int64_t count = s->options->kept_count;
     int64_t *ends = s->kept_ends + row * count;
     for (int64_t i = 0; i < count; i++) {
-        span cell = source_cell(&s->encoder.source, s->encoder.form->columns.count - count + i);
+        int64_t column = s->encoder.form->columns.count - count + i;
+        span cell = source_cell(&s->encoder.source, column);
         ends[i + 1] = ends[i] + cell.length;
         SB_TRY(RESERVE(s->encoder.memory, s->kept_bytes, ends[i + 1]));
         memcpy(s->kept_bytes + ends[i], cell.data, (size_t)cell.length);
+        for (int64_t at = ends[i];
+             source_list_separator(&s->encoder.source, column) && at < ends[i + 1]; at++) {
+            s->kept_bytes[at] =
+                (char)(s->kept_bytes[at] == PARQUET_LIST_SEPARATOR[0] ? '|' : s->kept_bytes[at]);
+        }
         s->formula_count += needs_apostrophe(s, cell);
     }
     return SB_OK;

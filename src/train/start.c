@@ -123,6 +123,37 @@ static sb_status check_data(const trainer *t, const bookmark *b)
     return SB_OK;
 }
 
+static sb_status take_weights(const checkpoint *c, void *user)
+{
+    const trainer *t = user;
+    return sb_context_agree(t->context, checkpoint_read(c, &t->tensors));
+}
+
+sb_status trainer_load_step(trainer *t, int64_t step)
+{
+    return shelf_use_step(&t->shelf, step, take_weights, t);
+}
+
+/* The best checkpoint is read once, to be sure that the run can still end with it. */
+static sb_status resume_standing(trainer *t, const bookmark *b)
+{
+    standing *s = &t->standing;
+    *s = t->job->train.patience ? b->standing : (standing){.latest = b->standing.latest};
+    sb_status fault = SB_OK;
+    if (s->latest.samples > 0 && b->eval_digest != dataset_digest(&t->corpus.eval)) {
+        fault = status_new(SB_ERROR_DAMAGED, "they were of other eval data");
+    } else if (s->best.samples > 0 && s->best.step != b->step) {
+        fault = trainer_load_step(t, s->best.step);
+    }
+    if (sb_status_code(fault) != SB_ERROR_DAMAGED) {
+        return fault;
+    }
+    *s = (standing){0};
+    warn_of(t->warner,
+            status_at(fault, "the earlier evaluations and their best model no longer count"));
+    return SB_OK;
+}
+
 static sb_status resume_from(const checkpoint *c, void *user)
 {
     trainer *t = user;
@@ -139,8 +170,9 @@ static sb_status resume_from(const checkpoint *c, void *user)
     SB_TRY(keeps_plan ? status_at(built, "under the checkpoint's plan, which --replan drops")
                       : built);
 
+    SB_TRY(resume_standing(t, b));
     double start = clock_seconds();
-    SB_TRY_ALL(t->context, checkpoint_read(c, &t->tensors));
+    SB_TRY(take_weights(c, t));
     trainer_announce(t,
                      (sb_checkpoint_note){c->folder, b->step, manifest_shard_bytes(&c->manifest),
                                           .was_read = true},
@@ -162,8 +194,6 @@ sb_status trainer_start(trainer *t)
     t->feed.first = t->first.next;
     t->step_count = feed_step_count(&t->feed);
     t->network.optimizer.schedule = schedule_over(t->job->optimizer.schedule, t->step_count);
-    t->standing =
-        t->job->train.patience ? t->first.standing : (standing){.latest = t->first.standing.latest};
     if (t->step_count < t->step || cursor_epochs_begun(t->first.next) > t->job->train.epochs) {
         return REFUSE("%s: is at step %" PRId64
                       " already, past the job's epochs or max_steps; raise them",

@@ -37,6 +37,9 @@ typedef struct trainer {
  * resumes and has one, and otherwise afresh. */
 sb_status trainer_start(trainer *t);
 
+/* Collective. Gives the network the weights and state of one of the run's checkpoints. */
+sb_status trainer_load_step(trainer *t, int64_t step);
+
 /* Local. Tells the caller of a checkpoint that was written or read since `start`. */
 void trainer_announce(const trainer *t, sb_checkpoint_note note, double start);
 

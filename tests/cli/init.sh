@@ -28,6 +28,14 @@ has '{name: "zip"'
 has '{name: "odd: #\"name\n- x", dim: 16}'
 holds run/summary.json '.eval.auc > 0.7 and .data.train_rows == 8000'
 
+# Lists as pandas writes them, and amounts that only look like lists.
+seq 400 | awk 'BEGIN { print "y,seen,amount,user_age" }
+    { printf "%d,\"[%d, %d]\",\"%d,%03d.50\",%d\n", $1 % 2, $1 % 7, $1 % 5, $1 % 9 + 1, $1, $1 % 200 }' >pandas.csv
+suggest pandas.csv --label y
+has 'lists, of 7 values'
+has 'mostly numbers, but not dense because of cells such as "2,001.50"'
+has 'dense: ["user_age"]'
+
 # Labels of the user's own, and a file with no header.
 sed '1d; s/^1/bought/; s/^0/left/; s/,/::/g' clicks/eval.csv | zstd -q >log.zst
 suggest log.zst --label event --set 'data.columns=[event, user, country, history, item, category, price, position]'

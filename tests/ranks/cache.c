@@ -17,6 +17,15 @@ static void assert_parses(const char *job, int64_t file_count, const char *rows)
     CU_ASSERT_EQUAL(parsed_files, world->rank == 0 ? file_count : 0);
 }
 
+/* Beside the two locks. */
+static int64_t entry_count(void)
+{
+    const char **names = NULL;
+    int64_t count = 0;
+    MUST(folder_list(&test_memory, shared_cache(), &names, &count));
+    return count - 2;
+}
+
 static void only_new_files_changed_files_and_changed_settings_are_parsed(void)
 {
     write_text("day1", "y,c\n1,1\n");
@@ -32,10 +41,31 @@ static void only_new_files_changed_files_and_changed_settings_are_parsed(void)
                   "1 [2]; 1 [2]; ");
     assert_parses(JOB, 0, "1 [3]; 0 [2]; ");
 
-    const char **names = NULL;
-    int64_t count = 0;
-    MUST(folder_list(&test_memory, shared_cache(), &names, &count));
-    CU_ASSERT_EQUAL(count, 4); /* day1, day2 under two recipes, and the lock */
+    CU_ASSERT_EQUAL(entry_count(), 4); /* two versions of day1, and day2 under two recipes */
+}
+
+/* Loads and lets go, as a job that has ended. */
+static void run_briefly(void)
+{
+    SCOPED_ARENA(own);
+    const sb_job *job = NULL;
+    corpus c;
+    MUST(job_load(&own, write_text("job.yaml", JOB), NULL, &job));
+    MUST(corpus_open(&own, &(cache_request){world, shared_cache(), .least_piece_bytes = 1}, job,
+                     &c));
+}
+
+static void an_earlier_version_is_removed_unless_a_job_still_reads(void)
+{
+    write_text("day1", "y,c\n1,1\n");
+    run_briefly();
+    write_text("day1", "y,c\n1,2\n");
+    corpus live;
+    MUST(load_corpus(JOB, &live));
+    CU_ASSERT_EQUAL(entry_count(), 1);
+    write_text("day1", "y,c\n1,3\n");
+    run_briefly();
+    CU_ASSERT_STRING_EQUAL(describe_rows(&live, &live.train), "1 [2]; ");
 }
 
 /* Rank 0 writes into a file of the one entry, or with no text empties it. */
@@ -102,6 +132,7 @@ static void rows_and_lines_do_not_depend_on_where_a_file_is_cut(void)
 
 const CU_TestInfo CACHE_TESTS[] = {
     TEST(only_new_files_changed_files_and_changed_settings_are_parsed),
+    TEST(an_earlier_version_is_removed_unless_a_job_still_reads),
     TEST(a_damaged_entry_is_made_again_or_named),
     TEST(rows_and_lines_do_not_depend_on_where_a_file_is_cut),
     CU_TEST_INFO_NULL,

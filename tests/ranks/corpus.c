@@ -46,7 +46,7 @@ static void a_direct_id_must_be_a_row_of_its_table(void)
     }
 }
 
-static void a_pattern_gives_its_files_in_natural_order(void)
+static void a_pattern_or_a_folder_gives_its_files_in_natural_order(void)
 {
     MUST(folder_create(test_path("a[1]")));
     write_text("a[1]/day_10.csv", "y,c\n1,10\n");
@@ -56,6 +56,10 @@ static void a_pattern_gives_its_files_in_natural_order(void)
     corpus c;
     MUST(load_corpus_of(path, &c));
     CU_ASSERT_STRING_EQUAL(describe_rows(&c, &c.train), "0 [2]; 1 [10]; ");
+    MUST(file_remove(path));
+    write_text("a[1]/_SUCCESS", "");
+    CU_ASSERT_STRING_EQUAL(rows_of("data: {train: 'a[1]', label: y}\n" DIRECT_TABLE),
+                           "0 [2]; 1 [10]; ");
 }
 
 static void missing_files_and_keys_are_named(void)
@@ -64,7 +68,6 @@ static void missing_files_and_keys_are_named(void)
     corpus c;
     ASSERT_REFUSED(load_corpus("data: {train: t.csv, eval: e.csv, label: y}\n" DIRECT_TABLE, &c),
                    "e.csv: no such file");
-    ASSERT_REFUSED(load_corpus("data: {train: ., label: y}\n" DIRECT_TABLE, &c), "is a folder");
     ASSERT_REFUSED(load_corpus("data: {train: t.csv}\n" DIRECT_TABLE, &c), "data.label is missing");
     ASSERT_REFUSED(load_corpus(DIRECT_TABLE, &c), "data.train is missing");
 }
@@ -178,13 +181,16 @@ static void data_that_would_mislead_the_metrics_draws_warnings(void)
     assert_warns(&c, "t.csv is both trained and evaluated on");
     assert_warns(&c, "\"y\" is also an input");
     CU_ASSERT_EQUAL(c.findings.warnings.count, 2);
+
+    MUST(load_corpus("data: {train: [t.csv, e.csv], label: y}\ntables: [{name: c, dim: 1}]", &c));
+    assert_warns(&c, "has both \"7\" and \"7.0\"");
 }
 
 const CU_TestInfo CORPUS_TESTS[] = {
     TEST(a_vocabulary_is_shared_by_its_features_and_closed_to_eval_rows),
     TEST(tables_that_share_a_column_each_get_their_own_ids),
     TEST(a_direct_id_must_be_a_row_of_its_table),
-    TEST(a_pattern_gives_its_files_in_natural_order),
+    TEST(a_pattern_or_a_folder_gives_its_files_in_natural_order),
     TEST(missing_files_and_keys_are_named),
     TEST(held_out_rows_stay_out_of_training_and_of_the_vocabulary),
     TEST(the_three_splits_share_out_the_rows),

@@ -30,6 +30,7 @@ static void ordinary_ways_of_saving_give_the_clean_rows(void)
         "C , Y , extra , X\n a , yes , , 25e-1\n b , NO , 9 , -3\n a , True , , \n",
         "\"Clicks\" for May, by x\n,,\n\ny,x,c\n1,2.5,a\n\n,,\n-1,-3,b\n  \n1.0,,a\n\n",
         "\"y\",\"x\",\"c\"\n\"1\",\"2.5\",\"a\"\n0,-3, \"b,\"\"\nb\" \n\"1\",\"\",a\n",
+        "y,x,c\nY,2.5,a\ny,x,c\nf,-3,b\nt,,a\n",
         "y,x,c,X\n1,2.5,a,9\n0,-3,5\" b,9\n1,,a,9\n",
     };
     for (int i = 0; i < COUNT_OF(files); i++) {
@@ -144,6 +145,8 @@ static void what_a_job_states_about_its_files_gives_the_clean_rows(void)
         {JOB_WITH("columns: [c, x, y]"), "y,x,c\n1,2.5,a\n0,-3,b\n1,,a\n"},
         {JOB_WITH("missing: ['?', NA]"), "y,x,c\n1,2.5,a\n0,-3,b\n1,NA,a\n"},
         {JOB_WITH("positive: [buy, 7]"), "y,x,c\nBuy,2.5,a\nview,-3,b\n7.0,,a\n"},
+        {JOB_WITH("missing: -999"), "y,x,c\n1,2.5,a\n0,-3,b\n1,-999.0,a\n"},
+        {JOB_WITH("list_separator: ','"), "y;x;c\n1;2.5;['a']\n0;-3;{b}\n1;;[a, ]\n"},
         {JOB_WITH("negative: view"), "y,x,c\nbuy,2.5,a\nview,-3,b\ncart,,a\n"},
         {JOB_WITH("threshold: 4, drop_labels: 3"), "y,x,c\n4,2.5,a\n3.0,1,c\n2.5,-3,b\n5,,a\n"},
         {JOB_WITH("max_bad_rows: 3"), "y,x,c\n1,x,z\n1,2.5,a\n1,2\n0,-3,b\n1,2,\"z\n1,,a\n"},
@@ -162,6 +165,8 @@ static void a_row_that_goes_against_what_a_job_states_is_refused(void)
         {JOB_WITH("positive: buy, missing: '?'"), "y,x,c\n?,1,a\n",
          "not a label, but a missing value"},
         {JOB_WITH("threshold: 4"), "y,x,c\ngood,1,a\n", "not a number to compare"},
+        {JOB_WITH("threshold: 500"), "y,x,c\n\"1,500\",1,a\n", "remove thousands marks"},
+        {JOB_WITH("threshold: 500"), "y;x;c\n1.500;1;a\n", "d.csv:2: a number like 1.500"},
         {JOB_WITH("weight: x"), "y,x,c\n1,-1,a\n", "\"-1\" is not a weight"},
         {JOB_WITH("dense_transform: none"), "y,x,c\n1,1e39,a\n", "too large for a float"},
         {JOB_WITH("columns: [y, x, c]"), "1,2\n1,2,a\n",
