@@ -74,6 +74,16 @@ INLINE void prefetch_parameters(int64_t dim, const parameters *p, sb_optimizer_t
     }
 }
 
+/* A row that will be written is fetched again just before, from the second cache into the first. */
+enum { ROWS_TO_PROMOTE = 3 };
+
+INLINE void promote_weights(int64_t dim, const parameters *p, int64_t row)
+{
+    for (int64_t at = 0; !p->bf16 && at < min64(dim, TILE_FLOATS); at += LINE_FLOATS) {
+        __builtin_prefetch(p->weights.data + row * dim + at, 1);
+    }
+}
+
 /* The structs come by value, so that the compiler knows that no store changes them. */
 INLINE void update_listed_rows(int64_t dim, parameters p, optimizer_step step, row_gradients work)
 {
@@ -82,6 +92,7 @@ INLINE void update_listed_rows(int64_t dim, parameters p, optimizer_step step, r
     for (int64_t i = 0; i < work.bags.count; i++) {
         int64_t ahead = min64(i + rows_ahead(dim), work.bags.count - 1);
         prefetch_parameters(dim, &p, step.type, work.rows[ahead]);
+        promote_weights(dim, &p, work.rows[min64(i + ROWS_TO_PROMOTE, work.bags.count - 1)]);
         terms = (range){terms.end, work.bags.ends[i]};
         sum_bag(dim, work.sum, &from, terms);
         int64_t row = work.rows[i];
