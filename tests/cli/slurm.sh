@@ -32,6 +32,8 @@ for launcher in srun mpirun; do
     scancel --batch --signal=USR1 "$id"
     await is_in_state "$id" PENDING
     grep -q '^shardbag: stopped on request' "shardbag-$id.log" || fail "$launcher: it did not stop by itself"
+    # Nodes refuse a job that starts again within the second in which they revoked its credential.
+    sleep 2
     scontrol update jobid="$id" starttime=now
     await is_in_state "$id" COMPLETED
     holds "$launcher/summary.json" '.resumed_from_step >= 100 and .resumed_from_step < .steps'
