@@ -32,6 +32,11 @@ static const struct {
     [FLAG_RESUME] = {"resume", NULL, "go on from the newest checkpoint in DIR, if there is one"},
     [FLAG_REPLAN] = {"replan", NULL, "plan anew, even on as many ranks as the checkpoint had"},
     [FLAG_INIT] = {"init", "FILE", "start from these weights, as export or TorchRec wrote them"},
+    [FLAG_CONTINUE_FROM] = {"continue-from", "DIR",
+                            "start from that run's model, optimizer state and step"},
+    [FLAG_ALLOW_FRESH] = {"allow-fresh", NULL, "let what does not match that run start afresh"},
+    [FLAG_SINCE] = {"since", "STEP", "write a delta: only the rows changed after this step"},
+    [FLAG_DTYPE] = {"dtype", "TYPE", "fp32, bf16 or int8, for the tables (fp32)"},
     [FLAG_TIME_LIMIT] = {"time-limit", "TIME",
                          "checkpoint and exit with 75 after these seconds, or 10m, or 1:30:00"},
     [FLAG_RECORD] = {"record", "DIR", "write the first steps there, for replay --check"},
@@ -118,6 +123,8 @@ static bool read_flag(flag_id id, const char *value, arguments *parsed, complain
         return is_known(id, sb_sharding_parse(value, &parsed->sharding), why);
     case FLAG_DEDUP:
         return is_known(id, sb_dedup_parse(value, &parsed->dedup), why);
+    case FLAG_DTYPE:
+        return is_known(id, sb_export_dtype_parse(value, &parsed->dtype), why);
     case FLAG_TIME_LIMIT:
         return value[strspn(value, "0123456789")]
                    ? is_known(id, sb_duration_parse(value, &parsed->time_limit_s), why)
@@ -126,6 +133,7 @@ static bool read_flag(flag_id id, const char *value, arguments *parsed, complain
         parsed->no_overlap = strcasecmp(value, "off") == 0;
         return parsed->no_overlap || strcasecmp(value, "on") == 0 ||
                complain(why, "--overlap needs on or off, not \"%s\"", value);
+    case FLAG_SINCE:
     case FLAG_THREADS:
     case FLAG_RECORD_STEPS:
     case FLAG_RANKS:

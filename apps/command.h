@@ -26,6 +26,10 @@ typedef enum flag_id {
     FLAG_RESUME,
     FLAG_REPLAN,
     FLAG_INIT,
+    FLAG_CONTINUE_FROM,
+    FLAG_ALLOW_FRESH,
+    FLAG_SINCE,
+    FLAG_DTYPE,
     FLAG_TIME_LIMIT,
     FLAG_RECORD,
     FLAG_RECORD_STEPS,
@@ -60,6 +64,7 @@ typedef struct arguments {
     int64_t setting_count;
     sb_sharding sharding;
     sb_dedup dedup;
+    sb_export_dtype dtype;
     bool no_overlap;
     double time_limit_s;
 } arguments;
@@ -83,6 +88,7 @@ extern const command PREPARE_COMMAND;
 extern const command TRAIN_COMMAND;
 extern const command PREDICT_COMMAND;
 extern const command EXPORT_COMMAND;
+extern const command APPLY_COMMAND;
 extern const command REPLAY_COMMAND;
 extern const command BATCH_COMMAND;
 extern const command PLAN_COMMAND;

@@ -10,10 +10,19 @@ static sb_status run(sb_context *context, const arguments *given)
                                  .run = given->operands[0],
                                  .out = given->texts[FLAG_OUT_FILE],
                                  .on_warning = print_warning,
-                                 .latest = given->switches[FLAG_LATEST]};
+                                 .latest = given->switches[FLAG_LATEST],
+                                 .dtype = given->dtype,
+                                 .since = given->counts[FLAG_SINCE]};
     sb_export_result result = {.struct_size = sizeof result};
     sb_status status = sb_export(context, &options, &result);
-    if (!status && sb_context_rank(context) == 0) {
+    if (status || sb_context_rank(context) != 0) {
+        return status;
+    }
+    if (options.since) {
+        printf("wrote the %" PRId64 " rows that changed from step %" PRId64 " to step %" PRId64
+               ", and the dense model, to %s\n",
+               result.changed_rows, options.since, result.step, options.out);
+    } else {
         printf("wrote the %" PRId64 " tensors of step %" PRId64 " to %s%s\n", result.tensors,
                result.step, options.out,
                result.has_vocabularies ? ", and the vocabularies beside it" : "");
@@ -27,10 +36,11 @@ const command EXPORT_COMMAND = {
     .summary = "write a run's weights as one safetensors file",
     .details =
         "Writes the weights of the newest or best checkpoint in DIR, with the names of TorchRec's\n"
-        "state_dict. Vocabularies go beside them. train --init starts from such a file.",
+        "state_dict. Vocabularies go beside them. predict and the library's scorer take such a\n"
+        "file, and train --init starts from one.",
     .example = "shardbag export run --out model.safetensors",
     .operands = {"a run's folder"},
     .needed_flag = FLAG_OUT_FILE,
-    .flags = {FLAG_OUT_FILE, FLAG_LATEST, FLAG_TIMEOUT},
+    .flags = {FLAG_OUT_FILE, FLAG_DTYPE, FLAG_SINCE, FLAG_LATEST, FLAG_TIMEOUT},
     .run = run,
 };

@@ -9,10 +9,10 @@
 
 #include "command.h"
 
-static const command *const COMMANDS[] = {
-    &INIT_COMMAND, &PREPARE_COMMAND,   &TRAIN_COMMAND,  &PREDICT_COMMAND, &EXPORT_COMMAND,
-    &PLAN_COMMAND, &CALIBRATE_COMMAND, &REPLAY_COMMAND, &BATCH_COMMAND,   &SYNTH_COMMAND,
-    NULL};
+static const command *const COMMANDS[] = {&INIT_COMMAND,    &PREPARE_COMMAND,   &TRAIN_COMMAND,
+                                          &PREDICT_COMMAND, &EXPORT_COMMAND,    &APPLY_COMMAND,
+                                          &PLAN_COMMAND,    &CALIBRATE_COMMAND, &REPLAY_COMMAND,
+                                          &BATCH_COMMAND,   &SYNTH_COMMAND,     NULL};
 
 void *allocate(int64_t count, size_t element_bytes)
 {

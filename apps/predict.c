@@ -32,13 +32,14 @@ static sb_status run(sb_context *context, const arguments *given)
 
 const command PREDICT_COMMAND = {
     .name = "predict",
-    .usage = "DIR DATA --out FILE [OPTIONS]",
-    .summary = "score a file with a run's model",
+    .usage = "MODEL DATA --out FILE [OPTIONS]",
+    .summary = "score a file with a run's model, or an exported one",
     .details =
-        "Writes a CSV file with a probability for each row of DATA, in its order, from the newest\n"
-        "or best checkpoint in DIR. DATA needs no labels. It runs on any number of ranks.",
+        "Writes a CSV file with a probability for each row of DATA, in its order. MODEL is a file\n"
+        "from export, or a run's folder, whose newest or best checkpoint is taken. DATA needs no\n"
+        "labels. It runs on any number of ranks.",
     .example = "mpirun -n 2 shardbag predict run clicks/eval.csv --out scores.csv --keep user,item",
-    .operands = {"a run's folder", "a data file"},
+    .operands = {"a run's folder or an export", "a data file"},
     .needed_flag = FLAG_OUT_FILE,
     .flags = {FLAG_OUT_FILE, FLAG_KEEP, FLAG_VERBATIM, FLAG_LATEST, FLAG_SET, FLAG_SHARDING,
               FLAG_THREADS, FLAG_TIMEOUT},

@@ -67,34 +67,59 @@ static void print_breakdown(const sb_breakdown *b)
            b->imbalance, b->threads, b->threads == 1 ? "" : "s");
 }
 
-static void print_evaluation(const sb_metrics *m, void *user)
+static void print_key_counts(const sb_key_counts *c, void *user)
 {
     (void)user;
-    fprintf(stderr, "eval at step %" PRId64 ": AUC %.4f, log loss %.4f\n", m->step, m->auc,
-            m->logloss);
+    printf("table %s has %" PRId64 " of %" PRId64 " rows in use, and %" PRId64
+           " ids waiting; %" PRId64 " admitted, %" PRId64 " evicted, %" PRId64
+           " displaced, %" PRId64 " turned away\n",
+           c->table, c->rows, c->capacity, c->waiting, c->admitted, c->evicted, c->displaced,
+           c->turned_away);
 }
 
-static void print_metrics(const char *name, const sb_metrics *m)
+static void print_title(FILE *to, const char *data, const sb_evaluation *e, const sb_metrics *m)
 {
-    if (isnan(m->auc)) {
-        printf("%s: log loss %.4f on %" PRId64 " samples; no AUC, as all have the same label\n",
-               name, m->logloss, m->samples);
-    } else if (m->samples > 0) {
-        printf("%s: normalised entropy %.4f, calibration %.4f, error rate %.4f\n", name,
+    fprintf(to, "%s%s%s", data, e->label_count > 1 ? " of " : "",
+            e->label_count > 1 ? m->label : "");
+}
+
+static void print_evaluation(const sb_evaluation *e, void *user)
+{
+    (void)user;
+    for (const sb_metrics *m = e->labels; m < e->labels + e->label_count; m++) {
+        print_title(stderr, "eval", e, m);
+        fprintf(stderr, " at step %" PRId64 ": AUC %.4f, log loss %.4f\n", e->step, m->auc,
+                m->logloss);
+    }
+}
+
+static void print_metrics(const char *data, const sb_evaluation *e)
+{
+    for (const sb_metrics *m = e->labels; m < e->labels + e->label_count; m++) {
+        print_title(stdout, data, e, m);
+        if (isnan(m->auc)) {
+            printf(": log loss %.4f on %" PRId64 " samples; no AUC, as all have the same label\n",
+                   m->logloss, e->samples);
+            continue;
+        }
+        printf(": normalised entropy %.4f, calibration %.4f, error rate %.4f\n",
                m->normalized_entropy, m->calibration, m->error_rate);
-        printf("%s: AUC %.4f, log loss %.4f on %" PRId64 " samples\n", name, m->auc, m->logloss,
-               m->samples);
+        print_title(stdout, data, e, m);
+        printf(": AUC %.4f, log loss %.4f on %" PRId64 " samples\n", m->auc, m->logloss,
+               e->samples);
     }
 }
 
 static void print_result(const sb_train_result *result)
 {
-    if (result->steps > result->resumed_from_step) {
+    int64_t first_step =
+        result->resumed_from_step ? result->resumed_from_step : result->continued_from_step;
+    if (result->steps > first_step) {
         print_breakdown(&result->breakdown);
-        print_loss_curve(&result->curve, result->resumed_from_step + 1, result->steps);
+        print_loss_curve(&result->curve, first_step + 1, result->steps);
         print_row_counts(&result->rows);
         printf("trained on %" PRId64 " samples in %" PRId64 " steps, at %.0f samples/s\n",
-               result->samples, result->steps, result->samples_per_s);
+               result->samples, result->steps - result->continued_from_step, result->samples_per_s);
     } else {
         printf("the run has had all its %" PRId64 " steps\n", result->steps);
     }
@@ -135,6 +160,10 @@ static sb_status run(sb_context *context, const arguments *given)
                                 .on_checkpoint = print_checkpoint,
                                 .on_parsed = print_parsed,
                                 .on_evaluation = print_evaluation,
+                                .on_key_counts = print_key_counts,
+                                .continue_from = given->texts[FLAG_CONTINUE_FROM],
+                                .allow_fresh = given->switches[FLAG_ALLOW_FRESH],
+                                .latest = given->switches[FLAG_LATEST],
                                 .dedup = given->dedup,
                                 .record = given->texts[FLAG_RECORD],
                                 .record_steps = given->counts[FLAG_RECORD_STEPS]};
@@ -162,9 +191,10 @@ const command TRAIN_COMMAND = {
     .example = "mpirun -n 2 shardbag train clicks/job.yaml --out run --set train.epochs=3",
     .operands = {"a job file"},
     .needed_flag = FLAG_OUT,
-    .flags = {FLAG_OUT, FLAG_RESUME, FLAG_REPLAN, FLAG_INIT, FLAG_TIME_LIMIT, FLAG_RECORD,
-              FLAG_RECORD_STEPS, FLAG_DEDUP, FLAG_SHARDING, FLAG_PLAN, FLAG_PROFILE, FLAG_SET,
-              FLAG_THREADS, FLAG_OVERLAP, FLAG_TRACE, FLAG_TIMEOUT},
+    .flags = {FLAG_OUT, FLAG_RESUME, FLAG_REPLAN, FLAG_INIT, FLAG_CONTINUE_FROM, FLAG_ALLOW_FRESH,
+              FLAG_LATEST, FLAG_TIME_LIMIT, FLAG_RECORD, FLAG_RECORD_STEPS, FLAG_DEDUP,
+              FLAG_SHARDING, FLAG_PLAN, FLAG_PROFILE, FLAG_SET, FLAG_THREADS, FLAG_OVERLAP,
+              FLAG_TRACE, FLAG_TIMEOUT},
     .prepare = catch_signals,
     .run = run,
 };

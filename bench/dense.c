@@ -50,7 +50,7 @@ static sb_status build(arena *memory, int64_t count, rig *r)
 
     int64_t widest = m->interaction.input_width;
     r->samples.count = count;
-    SB_TRY(RESERVE(memory, r->samples.labels, count));
+    SB_TRY(matrix_reserve(memory, &r->samples.labels, count, 1));
     SB_TRY(reserve_filled(memory, &r->samples.dense, count, DENSE_INPUTS));
     SB_TRY(reserve_filled(memory, &m->inputs.value, count, widest));
     SB_TRY(reserve_filled(memory, &r->in, count, widest));

@@ -23,6 +23,7 @@
 #include <shardbag/plan.h>
 #include <shardbag/prepare.h>
 #include <shardbag/replay.h>
+#include <shardbag/scorer.h>
 #include <shardbag/status.h>
 #include <shardbag/synth.h>
 #include <shardbag/table.h>

@@ -16,7 +16,7 @@ typedef struct sb_batch_arrays {
     const char *const *keys;
     int64_t key_count;
     sb_ints lengths;      /* one for each bag: all bags of key 0, then all of key 1 */
-    sb_ints values;       /* the ids of those bags, which are row numbers */
+    sb_ints values;       /* the ids of those bags, which are row numbers or keys */
     const float *weights; /* one for each id, or NULL */
     int64_t weight_count;
 

@@ -36,9 +36,20 @@ typedef struct sb_shard {
     sb_matrix weights; /* the collection's own memory, which the caller may read and write */
     int64_t first_column;
     bool is_replica; /* every rank has it, and must write the same to it */
-    uint16_t
-        *bf16; /* of a bf16 table: the weights, laid out as `weights`, which then has no data */
+    uint16_t *bf16;  /* of a bf16 table: the weights, laid out as `weights`, which has no data */
+
+    /* Of a keyed table, for each row: its id, and the step that last saw it, or 0 if it is free. */
+    const int64_t *keys;
+    const int32_t *last_seen;
 } sb_shard;
+
+/* What an unpooled table gave one of its features. All of it is the collection's own memory. */
+typedef struct sb_sequence {
+    size_t struct_size;
+    const int64_t *offsets; /* [samples + 1]: a sample has the rows up to the next one's offset */
+    sb_matrix vectors;      /* for each sample in turn, a row for each id of its bag, in order */
+    sb_matrix gradient;     /* zeros of that shape to fill in, or empty after an evaluation */
+} sb_sequence;
 
 /* Collective. Plans the shards, and allocates and initialises this rank's. The starting weights
  * depend on neither the plan nor the number of ranks. Fails if a description is invalid, the ranks'
@@ -68,7 +79,8 @@ SB_API int64_t sb_collection_table_count(const sb_collection *collection);
 SB_API sb_status sb_collection_table(const sb_collection *collection, int64_t index,
                                      sb_table *description);
 
-/* The columns of the pooled output: the tables in order, and each table's features in order. */
+/* The columns of the pooled output: the tables in order, and each table's features in order.
+ * Unpooled tables have none. */
 SB_API int64_t sb_collection_width(const sb_collection *collection);
 
 /* Collective. Pools this rank's batch into `pooled`, which is [samples, width]. Ranks may hold
@@ -84,9 +96,16 @@ SB_API sb_status sb_collection_forward(sb_collection *collection, const sb_batch
 SB_API sb_status sb_collection_evaluate(sb_collection *collection, const sb_batch *batch,
                                         sb_matrix pooled);
 
-/* Collective. Reads the gradient of the last forward's output, and updates once each row that is
- * in a bag of some sample. Fails, with no weight changed, if the shape differs or that forward
- * failed or has had its backward. */
+/* Local. Fills in `description`, whose struct_size is set, for one of the features of a table with
+ * SB_POOLING_NONE. It is that of the last forward or evaluation, and lasts until the next. The
+ * batch's weights multiply the vectors. Fails if that lookup failed, or there is no such feature.
+ */
+SB_API sb_status sb_collection_sequence(const sb_collection *collection, int64_t table,
+                                        int64_t feature, sb_sequence *description);
+
+/* Collective. Reads the gradients of the last forward's output and sequences, and updates once each
+ * row that is in a bag of some sample. Fails, with no weight changed, if the shape differs or that
+ * forward failed or has had its backward. */
 SB_API sb_status sb_collection_backward(sb_collection *collection, sb_matrix gradient);
 
 /* Collective. Validates a later step's batch and begins to send it to the owners, so that it
@@ -95,6 +114,22 @@ SB_API sb_status sb_collection_backward(sb_collection *collection, sb_matrix gra
  * The batch is not read after the call returns. Fails if a batch is invalid, or one is prefetched
  * already. */
 SB_API sb_status sb_collection_prefetch(sb_collection *collection, const sb_batch *batch);
+
+/* Collective, on one table, with each rank's own ids. Fills `rows`, which is [ids, dim]. An id that
+ * a keyed table has no row for gives zeros. `found` has room for a flag for each id, or is NULL. */
+SB_API sb_status sb_collection_read_rows(sb_collection *collection, int64_t table, sb_ints ids,
+                                         sb_matrix rows, bool *found);
+
+/* Collective, likewise. Sets the rows, also of a frozen table, and leaves their optimizer state. Of
+ * equal ids the last one of the highest rank counts. A keyed table admits new ids at once, as seen
+ * in the coming step. Fails with nothing written for an id out of range or a value that is not
+ * finite, and with all else written if a full group turned an id away. */
+SB_API sb_status sb_collection_write_rows(sb_collection *collection, int64_t table, sb_ints ids,
+                                          sb_matrix rows);
+
+/* Collective. Fills in `counts`, whose struct_size is set. Fails unless the table is keyed. */
+SB_API sb_status sb_collection_key_counts(const sb_collection *collection, int64_t table,
+                                          sb_key_counts *counts);
 
 /* Local. The number of shards on this rank, which may be zero. */
 SB_API int64_t sb_collection_shard_count(const sb_collection *collection);

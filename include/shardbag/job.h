@@ -4,6 +4,8 @@
 
 #include <shardbag/table.h>
 
+enum { SB_MAX_LABELS = 32 };
+
 typedef struct sb_job sb_job;
 
 typedef struct sb_job_options {

@@ -6,6 +6,16 @@
 #include <shardbag/context.h>
 #include <shardbag/table.h>
 
+/* Of an export's tables. The dense model stays fp32. */
+typedef enum sb_export_dtype {
+    SB_EXPORT_FP32,
+    SB_EXPORT_BF16,
+    SB_EXPORT_INT8 /* with a scale for each row */
+} sb_export_dtype;
+
+/* Reads "fp32", "bf16" or "int8"; fails on anything else. */
+SB_API sb_status sb_export_dtype_parse(const char *name, sb_export_dtype *dtype);
+
 typedef struct sb_export_options {
     size_t struct_size;
     const char *run; /* the folder that was sb_train's `out` */
@@ -14,25 +24,30 @@ typedef struct sb_export_options {
     void (*on_warning)(const char *message, void *user);
     void *user;
     bool latest; /* take the newest checkpoint, even if another is the best */
+    sb_export_dtype dtype;
+    /* If above 0, write a delta for a scorer: just the rows that have changed after this step. */
+    int64_t since;
 } sb_export_options;
 
 typedef struct sb_export_result {
     size_t struct_size;
     int64_t step; /* of the checkpoint */
     int64_t tensors;
-    bool has_vocabularies;
+    bool has_vocabularies; /* beside the file */
+    int64_t changed_rows;  /* of the tables, in a delta */
 } sb_export_result;
 
-/* Collective, on any number of ranks. Writes the weights as one safetensors file of F32, with the
+/* Collective, on any number of ranks. Writes the weights as one safetensors file, with the
  * names and shapes of TorchRec's state_dict. Vocabularies and dense scaling go beside it: those of
- * NAME.safetensors into NAME.vocabularies.safetensors. A rank holds a few megabytes of weights at a
- * time. The file takes its name only once it is whole. `result` has its struct_size set. */
+ * NAME.safetensors into NAME.vocabularies.safetensors. A delta holds its own. A rank holds a few
+ * megabytes of weights at a time. The file takes its name only once it is whole. `result` has its
+ * struct_size set. */
 SB_API sb_status sb_export(sb_context *context, const sb_export_options *options,
                            sb_export_result *result);
 
 typedef struct sb_predict_options {
     size_t struct_size;
-    const char *run;  /* the folder that was sb_train's `out` */
+    const char *run;  /* the folder that was sb_train's `out`, or a whole export */
     const char *data; /* a file like those that it was trained on, with or without labels */
     const char *out;  /* the CSV file to write */
     const char *const *kept_columns; /* of the data, to copy in front of each probability */

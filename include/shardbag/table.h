@@ -4,7 +4,11 @@
 
 #include <shardbag/status.h>
 
-typedef enum sb_pooling { SB_POOLING_SUM, SB_POOLING_MEAN } sb_pooling;
+typedef enum sb_pooling {
+    SB_POOLING_SUM,
+    SB_POOLING_MEAN,
+    SB_POOLING_NONE /* a vector for each id; see sb_collection_sequence */
+} sb_pooling;
 
 typedef enum sb_sharding {
     SB_SHARDING_AUTO,         /* the planner decides */
@@ -13,6 +17,22 @@ typedef enum sb_sharding {
     SB_SHARDING_COLUMN_WISE,  /* ranges of columns, over the ranks */
     SB_SHARDING_DATA_PARALLEL /* whole, on every rank */
 } sb_sharding;
+
+typedef enum sb_optimizer_type {
+    SB_OPTIMIZER_SGD,
+    SB_OPTIMIZER_ADAGRAD,
+    SB_OPTIMIZER_ROWWISE_ADAGRAD,
+    SB_OPTIMIZER_ADAM
+} sb_optimizer_type;
+
+typedef struct sb_optimizer {
+    size_t struct_size;
+    sb_optimizer_type type;
+    double lr;
+    double eps; /* default 1e-8 */
+    /* Decoupled, as in AdamW: an updated row is first scaled by 1 - lr * this. */
+    double weight_decay;
+} sb_optimizer;
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): new fields go last
 typedef struct sb_table {
@@ -39,23 +59,33 @@ typedef struct sb_table {
 
     /* bf16 halves the weights' memory, and their updates are rounded stochastically. */
     sb_dtype dtype;
+
+    const sb_optimizer *optimizer; /* default: the collection's */
+    bool frozen;                   /* no backward changes it, and it has no optimizer state */
+
+    /* A keyed table takes any 64-bit ids, and gives each a row of its own when a forward has met it
+     * often enough. An id with no row adds nothing to its bag. `rows` is its capacity, in groups of
+     * 1,024 that share out the ids by hash. A full group gives a new id the row that was seen
+     * longest ago, unless all were seen in that same step. */
+    bool keyed;
+    int64_t min_count;   /* uses by samples before an id gets a row; default 1 */
+    int64_t evict_after; /* steps unseen before it loses its row or its count; default: never */
 } sb_table;
 
-typedef enum sb_optimizer_type {
-    SB_OPTIMIZER_SGD,
-    SB_OPTIMIZER_ADAGRAD,
-    SB_OPTIMIZER_ROWWISE_ADAGRAD,
-    SB_OPTIMIZER_ADAM
-} sb_optimizer_type;
-
-typedef struct sb_optimizer {
+/* The ids of a keyed table. */
+typedef struct sb_key_counts {
     size_t struct_size;
-    sb_optimizer_type type;
-    double lr;
-    double eps; /* default 1e-8 */
-    double
-        weight_decay; /* decoupled, as in AdamW: an updated row is first scaled by 1 - lr * this */
-} sb_optimizer;
+    const char *table;
+    int64_t capacity;
+    int64_t rows;    /* in use */
+    int64_t waiting; /* ids that are counted, and have no row */
+
+    /* Since the collection was made. */
+    int64_t admitted;
+    int64_t evicted;     /* by evict_after */
+    int64_t displaced;   /* from a full group */
+    int64_t turned_away; /* by a full group, once for each id and step */
+} sb_key_counts;
 
 /* Reads "auto", "table_wise", "row_wise", "column_wise" or "data_parallel"; fails on anything else.
  */

@@ -33,17 +33,23 @@ typedef struct sb_checkpoint_note {
     bool was_read; /* to resume from; otherwise it was written */
 } sb_checkpoint_note;
 
-/* Of the eval or test data, with its samples' weights. What needs both labels is NaN without them.
- */
+/* Of one label, with the samples' weights. What needs both of its values is NaN without them. */
 typedef struct sb_metrics {
-    int64_t step;    /* of the model */
-    int64_t samples; /* 0 if there was no evaluation */
-    double auc;      /* exact, with ties counting half */
+    const char *label; /* its name, which lasts as long as the job */
+    double auc;        /* exact, with ties counting half */
     double logloss;
     double normalized_entropy; /* the log loss over that of always predicting the base rate */
     double calibration;        /* the mean probability over the base rate */
     double error_rate;         /* with a threshold of one half */
 } sb_metrics;
+
+/* Of the eval or test data. The first label decides which model is best, and when a run ends. */
+typedef struct sb_evaluation {
+    int64_t step;    /* of the model */
+    int64_t samples; /* 0 if there was no evaluation */
+    int64_t label_count;
+    sb_metrics labels[SB_MAX_LABELS];
+} sb_evaluation;
 
 typedef enum sb_ending {
     SB_ENDED_AS_PLANNED,  /* after its epochs or max_steps */
@@ -95,21 +101,30 @@ typedef struct sb_train_options {
     /* Called on rank 0 for each file that had to be parsed. May be NULL. */
     void (*on_parsed)(const sb_parse_note *note, void *user);
     /* Called on rank 0 for each evaluation that train.eval_every asks for. May be NULL. */
-    void (*on_evaluation)(const sb_metrics *metrics, void *user);
+    void (*on_evaluation)(const sb_evaluation *evaluation, void *user);
+    /* Called on rank 0 for each keyed table, after the last step. May be NULL. */
+    void (*on_key_counts)(const sb_key_counts *counts, void *user);
+
+    /* Another run's folder, or NULL. If `out` has no checkpoint, training starts on this job's data
+     * from that run's weights, optimizer state, vocabularies and step. Excludes `init`. */
+    const char *continue_from;
+    bool allow_fresh; /* let what that run lacks start afresh, and drop what the job lacks */
+    bool latest;      /* take its newest checkpoint, even if another is the best */
 } sb_train_options;
 
 typedef struct sb_train_result {
     size_t struct_size;
-    int64_t steps; /* these two of the whole run, also before a resume */
-    int64_t samples;
-    int64_t resumed_from_step;
+    int64_t steps;             /* so far, with those of the run that it continues */
+    int64_t samples;           /* of the whole run, also before a resume */
+    int64_t resumed_from_step; /* both are 0 if it did not */
+    int64_t continued_from_step;
     double samples_per_s;   /* of this call's steps, without its checkpoints and evaluations */
     sb_breakdown breakdown; /* the mean over this call's steps */
     sb_loss_curve curve;    /* over this call's steps */
     sb_row_counts rows;
     sb_ending ending;
-    sb_metrics eval; /* of the best checkpoint if the job has train.patience, else of the last */
-    sb_metrics test; /* of that same model */
+    sb_evaluation eval; /* of the best checkpoint if the job has train.patience, else of the last */
+    sb_evaluation test; /* of that same model */
 } sb_train_result;
 
 /* Collective, with the same job and options on all ranks. Reads the data, trains, evaluates, and

@@ -19,7 +19,7 @@ typedef struct samples {
     int64_t count;
     sb_batch batch;
     sb_matrix dense;
-    float *labels;
+    sb_matrix labels;   /* with no gaps */
     float *weights;     /* of each sample's loss, or NULL */
     sb_matrix gradient; /* of the pooled output, for a step with no model */
 } samples;

@@ -30,7 +30,7 @@ sb_status fit_keys(const batch_view *view, const table_set *tables)
 
 sb_status fit_values(const key_view *key, const sb_table *table)
 {
-    int64_t bad = ints_find_outside(key->ids, table->rows);
+    int64_t bad = table->keyed ? -1 : ints_find_outside(key->ids, table->rows);
     if (bad >= 0) {
         return REFUSE("key \"%s\": id %" PRId64 " at position %" PRId64 " is out of range: table "
                       "\"%s\" has %" PRId64 " rows",

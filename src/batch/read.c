@@ -140,8 +140,11 @@ static sb_status read_extra(arena *memory, const tensor_file *from, const char *
     }
     tensor t;
     const float *data = NULL;
-    SB_TRY(read_floats(memory, from, name,
-                       strcmp(name, "grad") == 0 || strcmp(name, "dense") == 0 ? 2 : 1, &t, &data));
+    SB_TRY(tensor_find_any(from, name, &t));
+    int dimensions = strcmp(name, "labels") == 0           ? t.dimensions
+                     : strcmp(name, "sample_weights") == 0 ? 1
+                                                           : 2;
+    SB_TRY(read_floats(memory, from, name, dimensions, &t, &data));
     if (t.rows != sample_count) {
         return REFUSE("%s: tensor \"%s\" has %" PRId64
                       " rows, so it cannot go with a batch of stride %" PRId64,

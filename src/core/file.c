@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -93,6 +94,24 @@ sb_status file_load(arena *memory, const char *path, const char *what, int64_t m
     SB_TRY(RESERVE(memory, bytes, source->bytes + 1));
     *text = (span){bytes, source->bytes};
     return file_read(source, 0, bytes, source->bytes);
+}
+
+static void unmap(void *mapping)
+{
+    const span *bytes = mapping;
+    munmap((void *)bytes->data, (size_t)bytes->length);
+}
+
+sb_status file_map(arena *memory, const file *mapped, const char **bytes)
+{
+    span *mapping = NULL;
+    SB_TRY(RESERVE(memory, mapping, 1));
+    *bytes = mmap(NULL, (size_t)mapped->bytes, PROT_READ, MAP_SHARED, mapped->descriptor, 0);
+    if (*bytes == MAP_FAILED) {
+        return system_error(SB_ERROR_MEMORY, mapped->path, "map");
+    }
+    *mapping = (span){*bytes, mapped->bytes};
+    return arena_defer(memory, unmap, mapping);
 }
 
 sb_status file_write(const file *to, int64_t offset, const void *data, int64_t bytes)

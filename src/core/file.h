@@ -35,6 +35,9 @@ sb_status file_read(const file *from, int64_t offset, void *data, int64_t bytes)
 sb_status file_load(arena *memory, const char *path, const char *what, int64_t most_bytes,
                     span *text);
 
+/* Maps all of a file that is not empty, for reading, until the arena is released. */
+sb_status file_map(arena *memory, const file *mapped, const char **bytes);
+
 sb_status file_write(const file *to, int64_t offset, const void *data, int64_t bytes);
 sb_status file_append(file *to, const void *data, int64_t bytes);
 

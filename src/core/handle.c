@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { MAX_STRUCT_BYTES = 4096 };
+enum { MAX_STRUCT_BYTES = 1 << 16 };
 
 sb_status handle_new(void *pointer_address, size_t bytes)
 {

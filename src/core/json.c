@@ -1,8 +1,11 @@
 /* Between Jansson and this library's statuses and arenas. */
 #include "core/json.h"
 
+#include <stdlib.h>
+
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "core/dictionary.h"
 
@@ -89,6 +92,14 @@ json_t *json_of_path(const char *path)
 json_t *json_of_hash(uint64_t hash)
 {
     return json_sprintf("%016" PRIx64, hash);
+}
+
+bool json_to_hash(const json_t *value, uint64_t *hash)
+{
+    const char *text = json_string_value(value);
+    bool is_hash = text && strlen(text) == 16 && strspn(text, "0123456789abcdef") == 16;
+    *hash = is_hash ? strtoull(text, NULL, 16) : 0;
+    return is_hash;
 }
 
 json_t *json_real_or_null(double value)

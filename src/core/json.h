@@ -35,6 +35,9 @@ json_t *json_of_path(const char *path);
 /* Sixteen hexadecimal digits, since readers of JSON may not keep 64 bits of a number. */
 json_t *json_of_hash(uint64_t hash);
 
+/* Reads such a string. False unless it is one. */
+bool json_to_hash(const json_t *value, uint64_t *hash);
+
 /* A number, or null for NaN, which JSON lacks. */
 json_t *json_real_or_null(double value);
 

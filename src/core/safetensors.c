@@ -211,10 +211,23 @@ sb_status tensor_find_ints(const tensor_file *tensors, const char *name, int dim
     return find(tensors, TENSOR_I64, found);
 }
 
+sb_status tensor_find_any(const tensor_file *tensors, const char *name, tensor *found)
+{
+    const json_t *entry = json_object_get(tensors->header, name);
+    const char *stated = json_string_value(json_object_get(entry, "dtype"));
+    int type = TENSOR_F32;
+    SB_TRY(stated
+               ? at_tensor(span_to_choice(span_of(stated), TENSOR_TYPE_NAMES, &type), tensors, name)
+               : SB_OK);
+    *found = (tensor){name, (tensor_type)type,
+                      .dimensions = json_array_size(json_object_get(entry, "shape")) == 1 ? 1 : 2};
+    return tensor_find_typed(tensors, found);
+}
+
 sb_status tensor_find_shaped(const tensor_file *tensors, tensor *wanted)
 {
-    tensor found;
-    SB_TRY(tensor_find_floats(tensors, wanted->name, wanted->dimensions, &found));
+    tensor found = *wanted;
+    SB_TRY(tensor_find_typed(tensors, &found));
     if (found.rows != wanted->rows || found.columns != wanted->columns) {
         return REFUSE("%s: tensor \"%s\" has shape %s, where the job and its data call for %s",
                       tensors->file->path, found.name, tensor_shape(&found).text,

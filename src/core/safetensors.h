@@ -36,7 +36,10 @@ sb_status tensor_find_ints(const tensor_file *tensors, const char *name, int dim
 /* The same for a tensor whose name, type and dimensions are set. */
 sb_status tensor_find_typed(const tensor_file *tensors, tensor *wanted);
 
-/* Sets the offset of an F32 tensor whose name and shape are known. Fails on another shape. */
+/* The same for a tensor of any of our types, with one dimension or two. */
+sb_status tensor_find_any(const tensor_file *tensors, const char *name, tensor *found);
+
+/* Sets the offset of a tensor whose name, type and shape are known. Fails on another shape. */
 sb_status tensor_find_shaped(const tensor_file *tensors, tensor *wanted);
 
 #endif

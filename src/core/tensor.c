@@ -1,19 +1,37 @@
 /* Where a tensor's rows lie in a file, and the header that says so. */
 #include "core/tensor.h"
 
+#include "core/bf16.h"
+
 #include <stdio.h>
 
 #include "core/numbers.h"
 
-const char *const TENSOR_TYPE_NAMES[] = {[TENSOR_F32] = "F32",
-                                         [TENSOR_I32] = "I32",
-                                         [TENSOR_I64] = "I64",
-                                         [TENSOR_BF16] = "BF16",
-                                         [TENSOR_U8] = "U8"};
+const char *const TENSOR_TYPE_NAMES[] = {
+    [TENSOR_F32] = "F32",
+    [TENSOR_I32] = "I32",
+    [TENSOR_I64] = "I64",
+    [TENSOR_BF16] = "BF16",
+    [TENSOR_U8] = "U8",
+    [TENSOR_I8] = "I8",
+    NULL,
+};
 
 int64_t tensor_bytes(const tensor *t, int64_t rows)
 {
     return rows * t->columns * tensor_type_bytes(t->type);
+}
+
+void tensor_convert(void *to, tensor_type to_type, const void *from, tensor_type from_type,
+                    int64_t count)
+{
+    if (to_type == from_type) {
+        memcpy(to, from, (size_t)(count * tensor_type_bytes(to_type)));
+    } else if (to_type == TENSOR_BF16) {
+        bf16_narrow_all(to, from, count);
+    } else {
+        bf16_widen_all(to, from, count);
+    }
 }
 
 sb_status tensor_read_rows(const file *from, const tensor *t, int64_t first_row, int64_t rows,

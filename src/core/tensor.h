@@ -9,8 +9,15 @@
 enum { TENSOR_PREFIX_BYTES = 8, MAX_TENSOR_HEADER_BYTES = 100000000 };
 #define TENSOR_METADATA "__metadata__"
 
-typedef enum tensor_type { TENSOR_F32, TENSOR_I32, TENSOR_I64, TENSOR_BF16, TENSOR_U8 } tensor_type;
-extern const char *const TENSOR_TYPE_NAMES[];
+typedef enum tensor_type {
+    TENSOR_F32,
+    TENSOR_I32,
+    TENSOR_I64,
+    TENSOR_BF16,
+    TENSOR_U8,
+    TENSOR_I8
+} tensor_type;
+extern const char *const TENSOR_TYPE_NAMES[]; /* ends in NULL */
 
 /* A vector or a matrix. A vector has one column. */
 typedef struct tensor {
@@ -32,14 +39,24 @@ static inline tensor float_matrix(const char *name, int64_t rows, int64_t column
     return (tensor){name, TENSOR_F32, .dimensions = 2, .rows = rows, .columns = columns};
 }
 
+/* A vector if it has one column. */
+static inline tensor float_columns(const char *name, int64_t rows, int64_t columns)
+{
+    return columns == 1 ? float_vector(name, rows) : float_matrix(name, rows, columns);
+}
+
 static inline int64_t tensor_type_bytes(tensor_type type)
 {
-    const int64_t bytes[] = {
-        [TENSOR_F32] = 4, [TENSOR_I32] = 4, [TENSOR_I64] = 8, [TENSOR_BF16] = 2, [TENSOR_U8] = 1};
+    const int64_t bytes[] = {[TENSOR_F32] = 4,  [TENSOR_I32] = 4, [TENSOR_I64] = 8,
+                             [TENSOR_BF16] = 2, [TENSOR_U8] = 1,  [TENSOR_I8] = 1};
     return bytes[type];
 }
 
 int64_t tensor_bytes(const tensor *t, int64_t rows);
+/* The types are the same, or F32 and BF16, which is rounded to the nearest. */
+void tensor_convert(void *to, tensor_type to_type, const void *from, tensor_type from_type,
+                    int64_t count);
+
 sb_status tensor_read_rows(const file *from, const tensor *t, int64_t first_row, int64_t rows,
                            void *data);
 sb_status tensor_write_rows(const file *to, const tensor *t, int64_t first_row, int64_t rows,

@@ -18,13 +18,18 @@ typedef struct codebook {
     int64_t dense_count;
     float *means; /* a dense input is (value - mean) * scale, or 0 if it is missing */
     float *scales;
+    bool is_open;   /* the training rows are yet to add their values, */
+    bool is_scaled; /* and unless it has this from earlier rows, to settle the scaling */
 } codebook;
 
 /* Whether the job has anything to learn from its rows. */
 bool job_needs_codebook(const sb_job *job);
 
-/* With empty vocabularies, and a scaling that changes nothing. */
+/* An open one, with empty vocabularies, and a scaling that changes nothing. */
 sb_status codebook_init(arena *memory, const sb_job *job, codebook *book);
+
+/* Adds a word that must be new. */
+sb_status vocabulary_add(arena *memory, vocabulary *v, span word);
 
 int64_t codebook_bytes(const codebook *book, const sb_job *job);
 

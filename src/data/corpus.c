@@ -52,11 +52,17 @@ static sb_status check_rows(arena *memory, corpus *c, const dataset *data, const
                           ? ", but for bad and dropped ones"
                           : "");
     }
-    int64_t positives = t->counts[SIGN_POSITIVE_LABEL];
-    return data->split == SPLIT_TRAIN && t->rows > 1 && (positives == 0 || positives == t->rows)
-               ? findings_warn(memory, &c->findings, "%s: all labels to %s on are %s", path, kind,
-                               positives ? "positive" : "negative")
-               : SB_OK;
+    const recipe *r = &c->decoder.recipe;
+    for (int64_t i = 0; data->split == SPLIT_TRAIN && t->rows > 1 && i < r->label_columns.count;
+         i++) {
+        int64_t positives = t->counts[label_sign(i, LABEL_POSITIVE)];
+        if (positives == 0 || positives == t->rows) {
+            SB_TRY(findings_warn(memory, &c->findings, "%s: all labels to %s on are %s, for \"%s\"",
+                                 path, kind, positives ? "positive" : "negative",
+                                 r->labels[i].name));
+        }
+    }
+    return SB_OK;
 }
 
 static sb_status make_datasets(arena *memory, const file_lists *files, const cache_entry *entries,
@@ -150,9 +156,9 @@ sb_status corpus_complete(arena *memory, sb_context *context, const codebook *gi
         d->codebook = *given;
     } else {
         SB_TRY_ALL(context, codebook_init(memory, d->recipe.job, &d->codebook));
-        SB_TRY(job_needs_codebook(d->recipe.job) ? survey_learn(memory, context, &c->train, d)
-                                                 : SB_OK);
     }
+    bool learns = d->codebook.is_open && job_needs_codebook(d->recipe.job);
+    SB_TRY(learns ? survey_learn(memory, context, &c->train, d) : SB_OK);
     sb_status status = decoder_tables(memory, d, &c->tables);
     if (!status && context->rank == 0) {
         status = warn_of_sample(memory, c, &c->train, true);

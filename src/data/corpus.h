@@ -24,8 +24,8 @@ sb_status corpus_cache_folder(arena *memory, const sb_job *job, const char *run,
 /* Collective. Reads the joined files, and parses what the cache lacks of the others. */
 sb_status corpus_open(arena *memory, const cache_request *request, const sb_job *job, corpus *c);
 
-/* Collective. Gives an open corpus its codebook and tables. With no `given` codebook, the training
- * rows make one. Rank 0 then has all warnings. */
+/* Collective. Gives an open corpus its codebook and tables. The training rows add to a `given`
+ * codebook that is open, and with none they make one. Rank 0 then has all warnings. */
 sb_status corpus_complete(arena *memory, sb_context *context, const codebook *given, corpus *c);
 
 sb_row_counts corpus_row_counts(const corpus *c);

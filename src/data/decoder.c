@@ -22,7 +22,7 @@ static sb_status reserve(arena *memory, const decoder *d, int64_t count, decoded
     const recipe *r = &d->recipe;
     samples *s = &out->samples;
     s->count = count;
-    SB_TRY(RESERVE(memory, s->labels, count));
+    SB_TRY(matrix_reserve(memory, &s->labels, count, r->forms[0].label_count));
     SB_TRY(r->forms[0].has_weight ? RESERVE(memory, s->weights, count) : SB_OK);
     SB_TRY(matrix_reserve(memory, &s->dense, count, r->dense.count));
     SB_TRY(RESERVE(memory, out->lengths, r->input_count * count));
@@ -75,8 +75,8 @@ static void take_numbers(const form *f, record_view *view, const samples *s)
 {
     for (int64_t i = 0; i < s->count; i++) {
         const uint32_t *numbers = view->records[view->inverse[i]] + form_numbers_at(f);
-        if (f->has_label) {
-            s->labels[i] = record_number(numbers++);
+        for (int64_t k = 0; k < f->label_count; k++) {
+            matrix_row(s->labels, i)[k] = record_number(numbers++);
         }
         if (f->has_weight) {
             s->weights[i] = record_number(numbers++);
@@ -119,7 +119,8 @@ static sb_int_type id_type(const recipe *r)
 {
     bool is_wide = false;
     for (int64_t key = 0; key < r->input_count; key++) {
-        is_wide |= r->inputs[key].table->table.rows > INT32_MAX;
+        const sb_table *table = &r->inputs[key].table->table;
+        is_wide |= table->keyed || table->rows > INT32_MAX;
     }
     return is_wide ? SB_INT64 : SB_INT32;
 }

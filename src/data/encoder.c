@@ -3,12 +3,17 @@
 
 #include <float.h>
 
-#include "source/values.h"
+#include "data/ids.h"
 
 sb_status encoder_open(encoder *e, const char *path)
 {
+    SB_TRY(recipe_open(e->memory, e->recipe, e->form, path, &e->source));
+    return encoder_start(e);
+}
+
+sb_status encoder_start(encoder *e)
+{
     const form *f = e->form;
-    SB_TRY(recipe_open(e->memory, e->recipe, f, path, &e->source));
     SB_TRY(RESERVE(e->memory, e->list_separators, f->inputs.count));
     for (int i = 0; i < SMALL_COUNTS; i++) {
         e->small_logs[i] = (float)log1p(i);
@@ -98,20 +103,13 @@ static sb_status encode_dense(encoder *e, span cell)
 
 static inline sb_status id_of(encoder *e, const input *in, span value, int64_t *id)
 {
-    int64_t rows = in->table->table.rows;
-    if (in->table->ids == IDS_DIRECT) {
-        return value_to_direct_id(value, rows, id);
-    }
-    if (in->table->ids == IDS_VOCABULARY) {
-        *id = (int64_t)code_of(value);
-        return e->spellings ? spellings_add(e->spellings, (uint64_t)*id, value) : SB_OK;
-    }
-    *id = (int64_t)(hash_span(value) % (uint64_t)rows);
-    if (e->hashed_reals && value.length > 2 &&
-        memcmp(value.data + value.length - 2, ".0", 2) == 0) {
+    SB_TRY(id_of_value(in->table, value, id));
+    if (e->hashed_reals && in->table->ids == IDS_HASH && value_ends_as_real(value)) {
         e->hashed_reals[in - e->recipe->inputs]++;
     }
-    return SB_OK;
+    return e->spellings && in->table->ids == IDS_VOCABULARY
+               ? spellings_add(e->spellings, (uint64_t)*id, value)
+               : SB_OK;
 }
 
 /* Cuts the entries from `first` on to the table's cap, and clears the last one's mark of more. */
@@ -128,9 +126,9 @@ static void close_bag(encoder *e, const input *in, uint8_t *first)
 static sb_status encode_bag(encoder *e, const input *in, span cell, span separator)
 {
     uint8_t *first = e->next;
-    int64_t id = -1;
-    if (separator.length == 0) {
-        SB_TRY(cell.length > 0 ? id_of(e, in, cell, &id) : SB_OK);
+    int64_t id = 0;
+    if (separator.length == 0 && cell.length > 0) {
+        SB_TRY(id_of(e, in, cell, &id));
         e->next = record_put_id(first, in->entry_bytes, id, false);
         return SB_OK;
     }
@@ -141,21 +139,20 @@ static sb_status encode_bag(encoder *e, const input *in, span cell, span separat
             e->next = record_put_id(e->next, in->entry_bytes, id, true);
         }
     }
-    e->next = e->next > first ? e->next : record_put_id(first, in->entry_bytes, -1, false);
+    e->next = e->next > first ? e->next : record_put_empty_bag(first, in->entry_bytes);
     close_bag(e, in, first);
     return SB_OK;
 }
 
 /* Leaves the column at which it failed. */
-static sb_status encode_cells(encoder *e, label_value label, int64_t *column)
+static sb_status encode_cells(encoder *e, const label_value *labels, int64_t *column)
 {
     const form *f = e->form;
     for (*column = 0; *column < f->key_count; ++*column) {
         encode_key(e, cell_at(e, *column));
     }
-    if (f->has_label) {
-        put_number(e, label == LABEL_POSITIVE ? 1 : 0);
-        ++*column;
+    for (int64_t i = 0; i < f->label_count; i++, ++*column) {
+        put_number(e, labels[i] == LABEL_POSITIVE ? 1 : 0);
     }
     if (f->has_weight) {
         SB_TRY(encode_weight(e, cell_at(e, *column)));
@@ -184,7 +181,29 @@ static int64_t most_bytes(const encoder *e)
     return form_bags_at(f) * WORD_BYTES + entries * MAX_ENTRY_BYTES;
 }
 
-static sb_status encode_row(encoder *e, label_value *label)
+/* A row is dropped if any of its labels says so, whatever the others hold. */
+static sb_status read_labels(encoder *e, label_value *labels, bool *is_dropped)
+{
+    const form *f = e->form;
+    sb_status fault = SB_OK;
+    for (int64_t i = 0; i < f->label_count; i++) {
+        label_source from = {&e->source, f->key_count + i, &e->recipe->job->data,
+                             &e->recipe->labels[i].rule};
+        sb_status status = tally_read_label(&e->tally, from, &labels[i]);
+        *is_dropped |= !status && labels[i] == LABEL_DROPPED;
+        if (status) {
+            fault = status_first(fault,
+                                 status_at(status, "column \"%s\"", f->columns.items[from.column]));
+        }
+    }
+    if (*is_dropped) {
+        sb_status_free(fault);
+        return SB_OK;
+    }
+    return fault;
+}
+
+static sb_status encode_row(encoder *e, label_value *labels, bool *is_dropped)
 {
     const form *f = e->form;
     SB_TRY(source_check_row(&e->source));
@@ -193,42 +212,39 @@ static sb_status encode_row(encoder *e, label_value *label)
         return REFUSE("the lists that the tables read from the row could pass the limit of %s",
                       text_of_bytes(MAX_RECORD_BYTES).text);
     }
-    SB_TRY(records_reserve(e->memory, e->records, bytes / WORD_BYTES));
+    SB_TRY(records_reserve(e->memory, e->records, divide_up(bytes, WORD_BYTES)));
     e->next = (uint8_t *)(e->records->words + e->records->word_count + 1);
-    int64_t column = f->key_count;
-    sb_status status =
-        f->has_label ? tally_read_label(&e->tally, &e->source, column, &e->recipe->job->data, label)
-                     : SB_OK;
-    status = status || *label == LABEL_DROPPED ? status : encode_cells(e, *label, &column);
+    int64_t column = 0;
+    SB_TRY(read_labels(e, labels, is_dropped));
+    sb_status status = *is_dropped ? SB_OK : encode_cells(e, labels, &column);
     return status ? status_at(status, "column \"%s\"", f->columns.items[column]) : SB_OK;
 }
 
 sb_status encoder_take_row(encoder *e)
 {
-    static const sign label_signs[] = {[LABEL_POSITIVE] = SIGN_POSITIVE_LABEL,
-                                       [LABEL_ZERO] = SIGN_ZERO_LABEL,
-                                       [LABEL_MINUS_ONE] = SIGN_MINUS_ONE_LABEL,
-                                       [LABEL_DROPPED] = SIGN_DROPPED_ROW};
-    label_value label = LABEL_NEGATIVE;
-    sb_status status = encode_row(e, &label);
+    label_value labels[SB_MAX_LABELS];
+    bool is_dropped = false;
+    sb_status status = encode_row(e, labels, &is_dropped);
     if (status && sb_status_code(status) == SB_ERROR_INPUT) {
         tally_note_bad_row(&e->tally, e->source.line, status);
         return SB_OK;
     }
     SB_TRY(status);
-    if (label != LABEL_NEGATIVE) {
-        note(e, label_signs[label]);
-    }
     if (e->source.next_line > e->source.line + 1) {
         note(e, SIGN_LONG_ROW);
     }
-    if (label != LABEL_DROPPED) {
-        uint32_t *record = e->records->words + e->records->word_count;
-        record_close(record, e->next);
-        e->records->word_count += record[0];
-        e->records->count++;
-        tally_note_record(&e->tally, record);
+    if (is_dropped) {
+        note(e, SIGN_DROPPED_ROW);
+        return SB_OK;
     }
+    for (int64_t i = 0; i < e->form->label_count; i++) {
+        note(e, label_sign(i, labels[i]));
+    }
+    uint32_t *record = e->records->words + e->records->word_count;
+    record_close(record, e->next);
+    e->records->word_count += record[0];
+    e->records->count++;
+    tally_note_record(&e->tally, record);
     return SB_OK;
 }
 

@@ -28,6 +28,9 @@ typedef struct encoder {
  * must not move. */
 sb_status encoder_open(encoder *e, const char *path);
 
+/* The same, for a source that is set too. */
+sb_status encoder_start(encoder *e);
+
 /* Adds the record of the source's row, unless its label is dropped or it is bad: the tally tells.
  * Fails only for lack of memory. */
 sb_status encoder_take_row(encoder *e);

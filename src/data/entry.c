@@ -51,8 +51,8 @@ static sb_status seal_of(const json_t *contents, uint64_t *seal)
 
 static sb_status check_seal(json_t *manifest, bool *is_whole)
 {
-    const char *digits = json_string_value(json_object_get(manifest, "checksum"));
-    uint64_t stated = digits ? strtoull(digits, NULL, 16) : 0;
+    uint64_t stated = 0;
+    json_to_hash(json_object_get(manifest, "checksum"), &stated);
     uint64_t seal = 0;
     json_object_del(manifest, "checksum");
     SB_TRY(seal_of(manifest, &seal));

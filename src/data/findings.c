@@ -29,11 +29,15 @@ sb_status findings_add_file(arena *memory, findings *found, const recipe *r, con
         }
     }
     tally_add(sum, of_file, 0);
-    if (sum->counts[SIGN_ZERO_LABEL] > 0 && sum->counts[SIGN_MINUS_ONE_LABEL] > 0) {
-        return REFUSE("the labels hold both 0, in %s, and -1, in %s; a label has two values, so "
-                      "list them under data.positive and data.negative",
-                      found->first_paths[SIGN_ZERO_LABEL],
-                      found->first_paths[SIGN_MINUS_ONE_LABEL]);
+    for (int64_t i = 0; i < r->label_columns.count; i++) {
+        const char *with_zero = found->first_paths[label_sign(i, LABEL_ZERO)];
+        const char *with_minus_one = found->first_paths[label_sign(i, LABEL_MINUS_ONE)];
+        if (with_zero && with_minus_one) {
+            return REFUSE("column \"%s\": the labels hold both 0, in %s, and -1, in %s; a label "
+                          "has two values, so "
+                          "list them under data.positive and data.negative",
+                          r->label_columns.items[i], with_zero, with_minus_one);
+        }
     }
     return SB_OK;
 }
@@ -75,26 +79,22 @@ static sb_status find_shared_file(name_list train, name_list eval, const char **
     return SB_OK;
 }
 
-static bool reads_as_input(const form *f, const char *column)
-{
-    bool reads = false;
-    for (int64_t i = form_input_column(f, 0) - f->dense.count; i < f->columns.count; i++) {
-        reads |= span_equals_folded(span_of(f->columns.items[i]), span_of(column));
-    }
-    return reads;
-}
-
 sb_status findings_warn_of_leaks(arena *memory, findings *found, const recipe *r,
                                  name_list train_files, name_list eval_files)
 {
     const char *shared = NULL;
-    const char *label = data_label_column(&r->job->data);
+    const form *f = &r->forms[0];
+    int64_t first_input = form_input_column(f, 0) - f->dense.count;
+    name_list inputs = {f->columns.items + first_input, f->columns.count - first_input};
+    for (int64_t i = 0; i < r->label_columns.count; i++) {
+        const char *label = r->label_columns.items[i];
+        SB_TRY(names_hold(inputs, label)
+                   ? findings_warn(memory, found, "the label \"%s\" is also an input", label)
+                   : SB_OK);
+    }
     SB_TRY(find_shared_file(train_files, eval_files, &shared));
-    SB_TRY(shared ? findings_warn(memory, found, "%s is both trained and evaluated on", shared)
-                  : SB_OK);
-    return reads_as_input(&r->forms[0], label)
-               ? findings_warn(memory, found, "the label \"%s\" is also an input", label)
-               : SB_OK;
+    return shared ? findings_warn(memory, found, "%s is both trained and evaluated on", shared)
+                  : SB_OK;
 }
 
 sb_status findings_warn_of_twins(arena *memory, findings *found, const sb_job *job,

@@ -2,6 +2,7 @@
 #include "data/recipe.h"
 
 #include "job/keys.h"
+#include "job/labels.h"
 #include "source/paths.h"
 
 name_list data_dense_columns(const data_config *config)
@@ -9,12 +10,6 @@ name_list data_dense_columns(const data_config *config)
     return config->dialect.format == FORMAT_CRITEO && !config->dense.items
                ? (name_list){(const char **)CRITEO_COLUMNS + 1, CRITEO_DENSE}
                : config->dense;
-}
-
-const char *data_label_column(const data_config *config)
-{
-    bool is_implied = config->dialect.format == FORMAT_CRITEO && !config->label.column;
-    return is_implied ? CRITEO_COLUMNS[0] : config->label.column;
 }
 
 /* The key is the column's name, followed by the table's where an earlier input has taken that. */
@@ -39,8 +34,9 @@ static sb_status list_inputs(arena *memory, recipe *r)
         const char *separator =
             config->list_separator ? config->list_separator : r->job->data.list_separator;
         input added = {config, t, .list_separator = span_of(separator ? separator : ""),
-                       config->ids == IDS_VOCABULARY ? MAX_ENTRY_BYTES
-                                                     : entry_bytes_for(config->table.rows)};
+                       config->ids == IDS_KEYED        ? KEYED_ENTRY_BYTES
+                       : config->ids == IDS_VOCABULARY ? CODE_ENTRY_BYTES
+                                                       : entry_bytes_for(config->table.rows)};
         for (int64_t i = 0; i < config->table.feature_count; i++) {
             added.column = config->table.features[i];
             SB_TRY(add_input(memory, r, added, &taken_keys));
@@ -117,9 +113,9 @@ static sb_status start_own_form(arena *memory, recipe *r, bool is_for_scoring)
 {
     const data_config *data = &r->job->data;
     form *f = &r->forms[0];
-    *f = (form){&data->dialect, .has_label = !is_for_scoring,
+    *f = (form){&data->dialect, .label_count = is_for_scoring ? 0 : data_label_count(data),
                 .has_weight = !is_for_scoring && data->weight};
-    if (!data_label_column(data)) {
+    if (!data_label(data, 0).column) {
         return REFUSE("%s: data.label is missing; name the column to predict", r->job->path);
     }
     for (int64_t j = 0; j < data->joins.count; j++) {
@@ -128,7 +124,11 @@ static sb_status start_own_form(arena *memory, recipe *r, bool is_for_scoring)
     SB_TRY(data->group_by && !is_for_scoring ? names_add(memory, &f->columns, data->group_by)
                                              : SB_OK);
     f->key_count = f->columns.count;
-    SB_TRY(f->has_label ? names_add(memory, &f->columns, data_label_column(data)) : SB_OK);
+    for (int64_t i = 0; i < data_label_count(data); i++) {
+        r->labels[i] = data_label(data, i);
+        SB_TRY(names_add(memory, &r->label_columns, r->labels[i].column));
+        SB_TRY(is_for_scoring ? SB_OK : names_add(memory, &f->columns, r->labels[i].column));
+    }
     return f->has_weight ? names_add(memory, &f->columns, data->weight) : SB_OK;
 }
 
@@ -194,8 +194,8 @@ sb_status recipe_open(arena *memory, const recipe *r, const form *f, const char 
 {
     bool is_own = f == r->forms;
     source_request request = {path, f->dialect, f->columns,
-                              .unneeded = is_own && !f->has_label ? data_label_column(&r->job->data)
-                                                                  : NULL};
+                              .unneeded = is_own && f->label_count == 0 ? r->label_columns
+                                                                        : (name_list){0}};
     SB_TRY(source_open(memory, &request, from));
     return is_own ? check_no_joined_column(r, from) : SB_OK;
 }

@@ -20,9 +20,9 @@ typedef struct input {
 typedef struct form {
     const dialect *dialect;
     name_list
-        columns; /* its keys, label, weight, dense columns and inputs; then any that are kept */
+        columns; /* its keys, labels, weight, dense columns and inputs; then any that are kept */
     int64_t key_count; /* the job's own files have one for each join, and then the group's */
-    bool has_label;
+    int64_t label_count;
     bool has_weight;
     size_list dense;  /* which of the job's it has */
     size_list inputs; /* likewise */
@@ -32,6 +32,8 @@ typedef struct form {
 typedef struct recipe {
     const sb_job *job;
     name_list dense;
+    label_config labels[SB_MAX_LABELS];
+    name_list label_columns;
     input *inputs;
     const char **keys; /* of each input */
     int64_t input_count;
@@ -45,9 +47,8 @@ typedef struct recipe_options {
     name_list kept_columns; /* of the job's own files, to find besides */
 } recipe_options;
 
-/* The names of the job's dense columns, and of its label or NULL. */
+/* The names of the job's dense columns. */
 name_list data_dense_columns(const data_config *config);
-const char *data_label_column(const data_config *config);
 
 /* Reads the headers of the joined files. The job outlives the recipe. */
 sb_status recipe_init(arena *memory, const sb_job *job, recipe_options options, recipe *r);
@@ -64,7 +65,7 @@ static inline int64_t form_numbers_at(const form *f)
 
 static inline int64_t form_dense_at(const form *f)
 {
-    return form_numbers_at(f) + f->has_label + f->has_weight;
+    return form_numbers_at(f) + f->label_count + f->has_weight;
 }
 
 static inline int64_t form_bags_at(const form *f)
@@ -75,7 +76,7 @@ static inline int64_t form_bags_at(const form *f)
 /* Which of its columns an input's is. The dense ones come just before the first. */
 static inline int64_t form_input_column(const form *f, int64_t number)
 {
-    return f->key_count + f->has_label + f->has_weight + f->dense.count + number;
+    return f->key_count + f->label_count + f->has_weight + f->dense.count + number;
 }
 
 /* Everything that decides what the records of the job's own files are. The caller owns the

@@ -4,7 +4,8 @@
  *
  * Its form says how many of each there are. A bag has an entry for each id: twice the id plus two,
  * plus one if another follows. An empty bag is one entry of 0. An entry has as many bytes as its
- * input's ids need, and zeros fill the last word. */
+ * input's ids need, and zeros fill the last word. A keyed table's id may be any 64 bits, so its
+ * entry is a byte that reads as id 0 or as an empty bag, and then the id. */
 #ifndef SB_DATA_RECORD_H
 #define SB_DATA_RECORD_H
 
@@ -13,8 +14,8 @@
 
 enum { KEY_WORDS = 2, MAX_RECORD_BYTES = 1 << 28 };
 
-/* An entry is read and written as eight bytes, so a list has that much room to spare. */
-enum { MAX_ENTRY_BYTES = 8 };
+/* An entry is read and written as at least eight bytes, so a list has that much room to spare. */
+enum { CODE_ENTRY_BYTES = 8, KEYED_ENTRY_BYTES = 9, MAX_ENTRY_BYTES = KEYED_ENTRY_BYTES };
 
 /* The key of an empty cell. */
 enum { NO_KEY = 0 };
@@ -41,7 +42,7 @@ static inline void records_clear(record_list *list)
 /* Makes room for this many more words. */
 static inline sb_status records_reserve(arena *memory, record_list *list, int64_t words)
 {
-    int64_t needed = list->word_count + words + MAX_ENTRY_BYTES / WORD_BYTES;
+    int64_t needed = list->word_count + words + divide_up(MAX_ENTRY_BYTES, WORD_BYTES);
     if (needed > list->room || !list->words) {
         SB_TRY(RESERVE_AMPLY(memory, list->words, needed));
         list->room = needed;
@@ -78,11 +79,21 @@ static inline int64_t entry_bytes_for(int64_t count)
     return divide_up(bits_for(count + 1) + 1, 8);
 }
 
-/* Writes an entry, and zeros after it. An id of -1 is the empty bag's. Returns its end. */
+/* Both write an entry, perhaps with zeros after it, and return its end. */
 static inline uint8_t *record_put_id(uint8_t *to, int64_t entry_bytes, int64_t id, bool has_more)
 {
-    uint64_t entry = (uint64_t)(id + 1) << 1 | has_more;
+    bool is_keyed = entry_bytes == KEYED_ENTRY_BYTES;
+    uint64_t entry = (is_keyed ? 1 : (uint64_t)id + 1) << 1 | has_more;
     memcpy(to, &entry, sizeof entry);
+    if (is_keyed) {
+        memcpy(to + 1, &id, sizeof id);
+    }
+    return to + entry_bytes;
+}
+
+static inline uint8_t *record_put_empty_bag(uint8_t *to, int64_t entry_bytes)
+{
+    memset(to, 0, MAX_ENTRY_BYTES);
     return to + entry_bytes;
 }
 
@@ -93,10 +104,25 @@ static inline void record_close(uint32_t *record, uint8_t *end)
     record[0] = (uint32_t)divide_up(end - (uint8_t *)record, WORD_BYTES);
 }
 
+static inline int64_t record_take_keys(const uint8_t **from, int64_t *ids)
+{
+    int64_t count = 0;
+    uint8_t mark = 0;
+    do {
+        mark = **from;
+        memcpy(&ids[count++], *from + 1, sizeof *ids);
+        *from += KEYED_ENTRY_BYTES;
+    } while (mark & 1);
+    return count - (mark == 0);
+}
+
 /* Reads a bag into `ids`, which has room for one even if it is empty, and moves past it. Returns
  * its length. */
 static inline int64_t record_take_bag(const uint8_t **from, int64_t entry_bytes, int64_t *ids)
 {
+    if (entry_bytes == KEYED_ENTRY_BYTES) {
+        return record_take_keys(from, ids);
+    }
     const uint64_t mask = UINT64_MAX >> (64 - 8 * entry_bytes);
     const uint8_t *at = *from;
     int64_t count = 0;

@@ -23,7 +23,7 @@ static sb_status add_empty_record(arena *memory, const recipe *r, const form *f,
     }
     uint8_t *end = (uint8_t *)(record + form_bags_at(f));
     for (int64_t i = 0; i < f->inputs.count; i++) {
-        end = record_put_id(end, r->inputs[f->inputs.items[i]].entry_bytes, -1, false);
+        end = record_put_empty_bag(end, r->inputs[f->inputs.items[i]].entry_bytes);
     }
     record_close(record, end);
     return add_record(memory, t, record);

@@ -47,13 +47,13 @@ sb_status spell_out(arena *memory, const dataset *train, const decoder *d)
     const vocabulary *end = first + d->recipe.job->tables.count;
     int64_t number = 0;
     for (const vocabulary *v = first; v < end; v++) {
-        for (int64_t i = 0; i < v->codes.count; i++) {
+        for (int64_t i = v->words.count; i < v->codes.count; i++) {
             SB_TRY(hash_index_add(&scratch, &s.wanted, v->codes.hashes[i], &number));
         }
     }
     SB_TRY(find_words(&s, train, d));
     for (vocabulary *v = first; v < end; v++) {
-        for (int64_t i = 0; i < v->codes.count; i++) {
+        for (int64_t i = v->words.count; i < v->codes.count; i++) {
             int64_t found = s.numbers[hash_index_find(&s.wanted, v->codes.hashes[i])] - 1;
             SB_TRY(dictionary_add(memory, &v->words, dictionary_word(&s.found, found), &number));
         }

@@ -1,4 +1,4 @@
-/* Finds the words behind the codes of new vocabularies. */
+/* Finds the words behind the new codes of vocabularies. */
 #ifndef SB_DATA_SPELLING_OUT_H
 #define SB_DATA_SPELLING_OUT_H
 

@@ -33,12 +33,16 @@ static sb_status count_word(const survey *s, int64_t table, uint64_t code, int64
 {
     word_counts *words = &s->tables[table];
     int64_t number = hash_index_find(&words->codes, code);
-    if (number < 0 && words->codes.count == s->job->data.max_vocabulary) {
+    const hash_index *known = &s->decoder->codebook.vocabularies[table].codes;
+    if (number < 0 && hash_index_find(known, code) >= 0) {
+        return SB_OK;
+    }
+    if (number < 0 && known->count + words->codes.count >= s->job->data.max_vocabulary) {
         const table_config *config = &s->job->tables.items[table];
-        return REFUSE(
-            "%s: table \"%s\" has more than data.max_vocabulary, %" PRId64 ", distinct "
-            "values; hash them by giving it rows, as in rows: 10000000, or raise that limit",
-            config->place, config->table.name, words->codes.count);
+        return REFUSE("%s: table \"%s\" has more than data.max_vocabulary, %" PRId64 ", distinct "
+                      "values; hash them by giving it rows, as in rows: 10000000, perhaps with "
+                      "ids: keyed, or raise that limit",
+                      config->place, config->table.name, s->job->data.max_vocabulary);
     }
     if (number < 0) {
         SB_TRY(hash_index_add(s->memory, &words->codes, code, &number));
@@ -201,7 +205,7 @@ sb_status survey_learn(arena *memory, sb_context *context, const dataset *train,
     survey s = {&scratch, d, .job = d->recipe.job};
     SB_TRY_ALL(context,
                count_rows(&s, train, range_piece(train->row_count, context->rank, context->size)));
-    SB_TRY(s.job->data.standardize ? settle_scaling(context, &s) : SB_OK);
+    SB_TRY(s.job->data.standardize && !d->codebook.is_scaled ? settle_scaling(context, &s) : SB_OK);
     SB_TRY(settle_vocabularies(memory, context, &s));
     return sb_context_agree(context, context->rank == 0 ? spell_out(memory, train, d) : SB_OK);
 }

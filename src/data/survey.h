@@ -6,7 +6,7 @@
 #include "data/decoder.h"
 #include "dist/context.h"
 
-/* Collective. Fills the decoder's empty codebook, in the arena. Values are numbered as they first
+/* Collective. Adds to the decoder's codebook, in the arena. New values are numbered as they first
  * appear, whatever the number of ranks. Only rank 0 gets their words. */
 sb_status survey_learn(arena *memory, sb_context *context, const dataset *train, decoder *d);
 

@@ -7,31 +7,18 @@
 
 static const uint64_t DIGEST_BASE = UINT64_C(0x9e3779b97f4a7c15);
 
-static const char *const SIGN_NAMES[SIGN_COUNT] = {
-    [SIGN_POINT] = "points",
-    [SIGN_COMMA] = "commas",
-    [SIGN_DOUBTFUL_POINT] = "doubtful_points",
-    [SIGN_DOUBTFUL_COMMA] = "doubtful_commas",
-    [SIGN_ZERO_LABEL] = "zero_labels",
-    [SIGN_MINUS_ONE_LABEL] = "minus_one_labels",
-    [SIGN_POSITIVE_LABEL] = "positive_labels",
-    [SIGN_DROPPED_ROW] = "dropped_rows",
-    [SIGN_LONG_ROW] = "long_rows",
-    [SIGN_BAD_ROW] = "bad_rows",
-};
-
 /* Only against a threshold can a label's mark be mistaken: 1,0 and 1.0 are both 1. */
-sb_status tally_read_label(tally *t, const source *from, int64_t column, const data_config *data,
-                           label_value *label)
+sb_status tally_read_label(tally *t, label_source from, label_value *label)
 {
-    span cell = source_cell(from, column);
+    span cell = source_cell(from.source, from.column);
     double number = 0;
     mark_shown shown;
-    bool is_number = isnan(data->label.threshold)
-                         ? value_to_number(cell, MARK_AUTO, &number, &shown)
-                         : tally_read_number(t, from->line, cell,
-                                             source_decimal_mark(from, &data->dialect), &number);
-    return value_to_label(cell, is_number ? number : NAN, data, label);
+    bool is_number =
+        isnan(from.rule->threshold)
+            ? value_to_number(cell, MARK_AUTO, &number, &shown)
+            : tally_read_number(t, from.source->line, cell,
+                                source_decimal_mark(from.source, &from.data->dialect), &number);
+    return value_to_label(cell, is_number ? number : NAN, from.rule, from.data->missing, label);
 }
 
 void tally_note_bad_row(tally *t, int64_t line, sb_status fault)
@@ -95,14 +82,16 @@ sb_status tally_check(const tally *t, const char *path, const data_config *confi
         earlier_bad_rows + t->counts[SIGN_BAD_ROW] > config->max_bad_rows) {
         return refuse_bad_rows(t, path, config);
     }
-    int64_t line = line_of_both(t, SIGN_ZERO_LABEL, SIGN_MINUS_ONE_LABEL);
-    if (line) {
-        return REFUSE(
-            "%s:%" PRId64 ": column \"%s\": the labels hold both 0 and -1; a label has two "
-            "values, so list them under data.positive, data.negative and data.drop_labels",
-            path, line, config->label.column ? config->label.column : "label");
+    for (int64_t i = 0; i < data_label_count(config); i++) {
+        int64_t line = line_of_both(t, label_sign(i, LABEL_ZERO), label_sign(i, LABEL_MINUS_ONE));
+        if (line) {
+            return REFUSE(
+                "%s:%" PRId64 ": column \"%s\": the labels hold both 0 and -1; a label has two "
+                "values, so list them under data.positive, data.negative and data.drop_labels",
+                path, line, data_label(config, i).column);
+        }
     }
-    line = line_of_both(t, SIGN_POINT, SIGN_COMMA);
+    int64_t line = line_of_both(t, SIGN_POINT, SIGN_COMMA);
     return line ? REFUSE("%s:%" PRId64 ": some numbers have a decimal point, from line %" PRId64
                          ", and some a comma, from line %" PRId64 "; write them all alike",
                          path, line, t->first_lines[SIGN_POINT], t->first_lines[SIGN_COMMA])
@@ -135,34 +124,41 @@ static json_t *fault_to_json(const char *fault)
     return json_string(json_is_utf8(fault) ? fault : plain);
 }
 
+/* Each sign that was seen is listed with its count and its first line. */
 json_t *tally_to_json(const tally *t)
 {
-    json_t *described = json_pack("{s:I, s:I, s:o, s:o}", "rows", (json_int_t)t->rows, "words",
-                                  (json_int_t)t->words, "digest", json_of_hash(t->digest),
-                                  "first_fault", fault_to_json(t->first_fault));
+    json_t *signs = json_array();
     for (sign s = 0; s < SIGN_COUNT; s++) {
-        described = json_put(described, SIGN_NAMES[s],
-                             json_pack("{s:I, s:I}", "count", (json_int_t)t->counts[s],
-                                       "first_line", (json_int_t)t->first_lines[s]));
+        if (t->counts[s] > 0) {
+            signs = json_push(signs, json_pack("[i, I, I]", (int)s, (json_int_t)t->counts[s],
+                                               (json_int_t)t->first_lines[s]));
+        }
     }
-    return described;
+    return json_pack("{s:I, s:I, s:o, s:o, s:o}", "rows", (json_int_t)t->rows, "words",
+                     (json_int_t)t->words, "digest", json_of_hash(t->digest), "first_fault",
+                     fault_to_json(t->first_fault), "signs", signs);
 }
 
 bool tally_from_json(const json_t *from, tally *t)
 {
-    const char *digest = json_string_value(json_object_get(from, "digest"));
     const char *fault = json_string_value(json_object_get(from, "first_fault"));
-    if (!digest || !fault) {
+    const json_t *signs = json_object_get(from, "signs");
+    *t = (tally){.rows = json_integer_value(json_object_get(from, "rows")),
+                 .words = json_integer_value(json_object_get(from, "words"))};
+    if (!json_to_hash(json_object_get(from, "digest"), &t->digest) || !fault || !signs) {
         return false;
     }
-    *t = (tally){.rows = json_integer_value(json_object_get(from, "rows")),
-                 .words = json_integer_value(json_object_get(from, "words")),
-                 .digest = strtoull(digest, NULL, 16)};
     snprintf(t->first_fault, FAULT_BYTES, "%s", fault);
-    for (sign s = 0; s < SIGN_COUNT; s++) {
-        const json_t *noted = json_object_get(from, SIGN_NAMES[s]);
-        t->counts[s] = json_integer_value(json_object_get(noted, "count"));
-        t->first_lines[s] = json_integer_value(json_object_get(noted, "first_line"));
+    for (size_t i = 0; i < json_array_size(signs); i++) {
+        int s = 0;
+        json_int_t count = 0;
+        json_int_t line = 0;
+        if (json_unpack(json_array_get(signs, i), "[i, I, I]", &s, &count, &line) != 0 || s < 0 ||
+            s >= SIGN_COUNT) {
+            return false;
+        }
+        t->counts[s] = count;
+        t->first_lines[s] = line;
     }
     return true;
 }

@@ -4,6 +4,7 @@
 #define SB_DATA_TALLY_H
 
 #include "core/json.h"
+#include "job/labels.h"
 #include "source/source.h"
 #include "source/values.h"
 
@@ -12,14 +13,17 @@ typedef enum sign {
     SIGN_COMMA,
     SIGN_DOUBTFUL_POINT, /* one that could also have a thousands mark */
     SIGN_DOUBTFUL_COMMA,
-    SIGN_ZERO_LABEL,
-    SIGN_MINUS_ONE_LABEL,
-    SIGN_POSITIVE_LABEL,
     SIGN_DROPPED_ROW,
     SIGN_LONG_ROW, /* of several lines */
     SIGN_BAD_ROW,
-    SIGN_COUNT
+    SIGN_FIRST_LABEL, /* from here on, one for each value of each label */
+    SIGN_COUNT = SIGN_FIRST_LABEL + SB_MAX_LABELS * LABEL_DROPPED
 } sign;
+
+static inline sign label_sign(int64_t label, label_value value)
+{
+    return (sign)(SIGN_FIRST_LABEL + label * LABEL_DROPPED + value);
+}
 
 enum { FAULT_BYTES = 512 };
 
@@ -54,9 +58,16 @@ static inline bool tally_read_number(tally *t, int64_t line, span cell, decimal_
     return is_number;
 }
 
-/* The same for the label in a column of the source's row. */
-sb_status tally_read_label(tally *t, const source *from, int64_t column, const data_config *data,
-                           label_value *label);
+/* A label in a column of a source's row. */
+typedef struct label_source {
+    const source *source;
+    int64_t column;
+    const data_config *data;
+    const label_rule *rule;
+} label_source;
+
+/* The same for that. */
+sb_status tally_read_label(tally *t, label_source from, label_value *label);
 
 /* Takes over the reason why a row is bad. */
 void tally_note_bad_row(tally *t, int64_t line, sb_status fault);

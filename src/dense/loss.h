@@ -6,11 +6,19 @@
 
 double probability_of(float logit);
 
+/* For logits with no gaps that are to become scores. */
+sb_status logits_check_finite(sb_matrix logits);
+
 double loss_of(float logit, float label);
 
-/* Sets logits.gradient for the mean loss over `global_count` samples, and returns these samples'
- * share of that mean. NULL weights are ones. */
-double loss_backward(activation logits, const float *labels, const float *weights,
-                     int64_t global_count);
+typedef struct loss_weights {
+    const float *of_samples; /* NULL for ones */
+    const double *of_labels;
+    int64_t global_count; /* of the samples that the mean is over */
+} loss_weights;
+
+/* A sample's loss is the weighted sum over its labels. Sets logits.gradient for the mean of that,
+ * and returns these samples' share of the mean. */
+double loss_backward(activation logits, sb_matrix labels, loss_weights weights);
 
 #endif

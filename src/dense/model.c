@@ -25,6 +25,7 @@ static sb_status declare(arena *memory, const model_request *request, model *m)
     if (request->dense_inputs == 0 && bottom.count > 0) {
         return REFUSE("bottom has no dense inputs to read; list them in data.dense, or remove it");
     }
+    SB_TRY(table_set_require_pooled(request->tables));
     SB_TRY(optimizer_import(request->optimizer, &m->optimizer));
     int64_t bottom_width = bottom.count ? bottom.items[bottom.count - 1] : 0;
     m->type = INTERACTIONS[request->config->type];
@@ -33,13 +34,37 @@ static sb_status declare(arena *memory, const model_request *request, model *m)
                                    .input_width = bottom_width + request->tables->width};
     SB_TRY(mlp_declare(memory, &m->tensors, MLP_BOTTOM, request->dense_inputs, bottom, &m->bottom));
     SB_TRY(m->type->declare(memory, &m->tensors, request->tables, &m->interaction));
-    return mlp_declare(memory, &m->tensors, MLP_TOP, m->interaction.output_width,
-                       request->config->top, &m->top);
+    int64_t widths[MAX_SIZE_ITEMS];
+    size_list top = {widths, request->config->top.count};
+    memcpy(widths, request->config->top.items, (size_t)top.count * sizeof *widths);
+    widths[top.count - 1] = request->config->head_count;
+    return mlp_declare(memory, &m->tensors, MLP_TOP, m->interaction.output_width, top, &m->top);
 }
 
 sb_status model_declare(arena *memory, const model_request *request, model *m)
 {
     return status_at(declare(memory, request, m), "%s: model", request->config->place);
+}
+
+/* The model needs only the tables' dims, and a vocabulary has no rows yet. */
+sb_status model_of_job(arena *memory, const sb_job *job, int64_t dense_inputs, model **m)
+{
+    SCOPED_ARENA(scratch);
+    sb_table *shapes = NULL;
+    table_set tables;
+    if (!job->model.place) {
+        return REFUSE("%s: has no model; add one, as in model: {type: dlrm, top: [64, 1]}",
+                      job->path);
+    }
+    SB_TRY(job_copy_tables(&scratch, job, &shapes));
+    for (int64_t t = 0; t < job->tables.count; t++) {
+        shapes[t].rows = 1;
+    }
+    SB_TRY(status_at(table_set_init(&scratch, shapes, job->tables.count, NULL, &tables), "%s",
+                     job->path));
+    SB_TRY(RESERVE(memory, *m, 1));
+    model_request wanted = {&job->model, &tables, dense_inputs, &job->optimizer.dense};
+    return model_declare(memory, &wanted, *m);
 }
 
 /* The activations of one sample, with their gradients. */
@@ -101,7 +126,7 @@ sb_status model_reserve(arena *memory, model *m, int64_t sample_count)
         min64(sample_count * sample_work(m) / m->team.grain, sample_count / MIN_LANE_SAMPLES);
     m->lane_count = min64(max64(worthwhile, 1), m->team.size);
     SB_TRY(activation_reserve(memory, &m->inputs, sample_count, m->interaction.input_width));
-    SB_TRY(activation_reserve(memory, &m->logits, sample_count, 1));
+    SB_TRY(activation_reserve(memory, &m->logits, sample_count, m->interaction.config->head_count));
     for (int64_t i = 0; i < m->lane_count; i++) {
         SB_TRY(reserve_lane(memory, m, divide_up(sample_count, m->lane_count), &m->lanes[i]));
     }
@@ -138,9 +163,10 @@ static void run_block(const dense_pass *pass, const lane *l, range rows)
     if (!pass->goes_back) {
         return;
     }
+    loss_weights weights = {s->weights ? s->weights + rows.begin : NULL,
+                            m->interaction.config->head_weights, pass->place.global_count};
     l->gradients[m->tensors.float_count] +=
-        (float)loss_backward(logits, s->labels + rows.begin,
-                             s->weights ? s->weights + rows.begin : NULL, pass->place.global_count);
+        (float)loss_backward(logits, matrix_rows(s->labels, rows), weights);
     mlp_backward(l, &m->top, mixed, logits);
     m->type->backward(l, &m->interaction, inputs, mixed);
     mlp_backward(l, &m->bottom, dense, bottom_output);

@@ -37,6 +37,9 @@ typedef struct model_request {
  * is allocated. `m` starts as zero. */
 sb_status model_declare(arena *memory, const model_request *request, model *m);
 
+/* The same for a job's model, in the arena. `*m` starts as NULL. */
+sb_status model_of_job(arena *memory, const sb_job *job, int64_t dense_inputs, model **m);
+
 /* What a declared model will ask of a rank. */
 dense_load model_load(const model *m);
 

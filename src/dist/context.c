@@ -76,7 +76,7 @@ static sb_status read_options(const sb_context_options *given, bool allows_threa
 /* All ranks run one set: sets round differently, and the copies of a dense model would drift. */
 static sb_status choose_kernels(sb_context *context)
 {
-    const char *variable = "SHARDBAG_KERNELS";
+    const char *variable = KERNELS_VARIABLE;
     kernel_level level = KERNELS_REFERENCE;
     SB_TRY_ALL(context, status_at(kernels_choose_level(getenv(variable), &level), "%s", variable));
     int64_t lowest = level;

@@ -2,27 +2,30 @@
  * predicted, so neither pass branches on it. */
 #include "embed/bucket.h"
 
-static int64_t shard_of(const fan *f, int64_t id)
-{
-    int64_t first = 0;
-    for (int64_t count = f->shard_count; count > 1; count -= count / 2) {
-        first += id >= f->shards[first + count / 2].rows.begin ? count / 2 : 0;
-    }
-    return first;
-}
-
 /* Whether the key's arrays are already its one parcel. */
 static bool goes_whole(const fan *f)
 {
     return f->shard_count == 1 && !f->key->used && !f->key->has_empty_bag;
 }
 
+static inline void put_key(char *keys, int64_t position, int64_t key)
+{
+    memcpy(keys + position * (int64_t)sizeof key, &key, sizeof key);
+}
+
 static void pack_whole(const key_view *key, parcel *p)
 {
     uint32_t *ids = p->ids;
+    char *keys = p->keys;
     sb_ints given = key->ids;
-    for (int64_t i = 0; i < given.count; i++) {
-        ids[i] = (uint32_t)ints_at(given, i);
+    if (keys) {
+        for (int64_t i = 0; i < given.count; i++) {
+            put_key(keys, i, ints_at(given, i));
+        }
+    } else {
+        for (int64_t i = 0; i < given.count; i++) {
+            ids[i] = (uint32_t)ints_at(given, i);
+        }
     }
     memcpy(p->ends, key->offsets + 1, p->bag_count * sizeof *p->ends);
     if (p->weights) {
@@ -31,9 +34,10 @@ static void pack_whole(const key_view *key, parcel *p)
 }
 
 /* Counts each used id into its parcel, and if `packs`, stores it there too. */
-static inline __attribute__((always_inline)) void deal_ids(fan f, bool packs)
+static inline __attribute__((always_inline)) void deal_ids(fan f, bool packs, bool is_keyed)
 {
     const key_view key = *f.key;
+    const int64_t rows = f.lookup->table->rows;
     for (int64_t s = 0; s < f.shard_count; s++) {
         parcel *p = fan_parcel(&f, s);
         p->bag_count = p->id_count = 0;
@@ -43,7 +47,8 @@ static inline __attribute__((always_inline)) void deal_ids(fan f, bool packs)
         uint32_t end = key.used && !key.used[bag] ? 0 : key.offsets[bag + 1];
         for (uint32_t i = key.offsets[bag]; i < end; i++) {
             int64_t id = ints_at(key.ids, i);
-            int64_t s = shard_of(&f, id);
+            int64_t s =
+                shard_of_row(f.shards, f.shard_count, is_keyed ? key_spot((uint64_t)id, rows) : id);
             parcel *p = fan_parcel(&f, s);
             uint32_t bag_count = p->bag_count += p->last_bag != bag;
             uint32_t id_count = ++p->id_count;
@@ -51,6 +56,10 @@ static inline __attribute__((always_inline)) void deal_ids(fan f, bool packs)
             if (packs) {
                 p->bags[bag_count - 1] = bag;
                 p->ends[bag_count - 1] = id_count;
+            }
+            if (packs && is_keyed) {
+                put_key(p->keys, id_count - 1, id);
+            } else if (packs) {
                 p->ids[id_count - 1] = (uint32_t)(id - f.shards[s].rows.begin);
             }
             if (packs && key.weights) {
@@ -65,17 +74,39 @@ void bucket_count(const fan *f)
     if (goes_whole(f)) {
         f->first_parcel->bag_count = (uint32_t)f->key->bag_count;
         f->first_parcel->id_count = (uint32_t)f->key->ids.count;
+    } else if (f->lookup->table->keyed) {
+        deal_ids(*f, false, true);
     } else {
-        deal_ids(*f, false);
+        deal_ids(*f, false, false);
     }
 }
 
-void bucket_pack(const fan *f)
+/* So that a count does not depend on which bags were found to be equal. */
+static void pack_uses(const fan *f, int64_t sample_count)
+{
+    memset(f->uses, 0, (size_t)f->key->bag_count * sizeof *f->uses);
+    for (int64_t i = 0; i < sample_count; i++) {
+        f->uses[index_at(f->key->inverse, i)]++;
+    }
+    for (int64_t s = 0; s < f->shard_count; s++) {
+        const parcel *p = fan_parcel(f, s);
+        for (int64_t bag = 0; bag < p->bag_count; bag++) {
+            p->uses[bag] = f->uses[index_at(p->bags, bag)];
+        }
+    }
+}
+
+void bucket_pack(const route *r, const fan *f)
 {
     if (goes_whole(f)) {
         pack_whole(f->key, f->first_parcel);
         f->first_parcel->bags = NULL;
+    } else if (f->lookup->table->keyed) {
+        deal_ids(*f, true, true);
     } else {
-        deal_ids(*f, true);
+        deal_ids(*f, true, false);
+    }
+    if (f->uses) {
+        pack_uses(f, fan_sample_count(r, f));
     }
 }

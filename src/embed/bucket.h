@@ -8,6 +8,6 @@
 void bucket_count(const fan *f);
 
 /* Fills the parcels, once they have their place. */
-void bucket_pack(const fan *f);
+void bucket_pack(const route *r, const fan *f);
 
 #endif

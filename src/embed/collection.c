@@ -45,11 +45,7 @@ static sb_status allocate(sb_collection *c, uint64_t seed, bool draws_weights)
     c->route = &c->routes[0];
     c->ahead = &c->routes[1];
     SB_TRY(owner_init(&c->memory, &c->plan, c->route, seed, &c->owner));
-    if (draws_weights) {
-        fill_with_draws(&c->owner, c->route, seed);
-    } else {
-        fill_with_zeros(&c->owner, c->route, c->request.optimizer.type);
-    }
+    fill_shards(&c->owner, c->team, draws_weights);
     c->replicas = replicas_of(&c->owner);
     return strips_init(&c->memory, c->context, &c->plan, &c->owner, &c->strips);
 }
@@ -139,13 +135,35 @@ int64_t sb_collection_table_count(const sb_collection *collection)
     return collection->request.tables.count;
 }
 
+sb_status collection_check_table(const sb_collection *c, int64_t index)
+{
+    return index >= 0 && index < c->request.tables.count
+               ? SB_OK
+               : REFUSE("there is no table %" PRId64 ": the collection has %" PRId64, index,
+                        c->request.tables.count);
+}
+
 sb_status sb_collection_table(const sb_collection *collection, int64_t index, sb_table *description)
 {
-    if (index < 0 || index >= collection->request.tables.count) {
-        return REFUSE("there is no table %" PRId64 ": the collection has %" PRId64, index,
-                      collection->request.tables.count);
-    }
+    SB_TRY(collection_check_table(collection, index));
     return STRUCT_EXPORT(description, &collection->request.tables.tables[index]);
+}
+
+sb_status sb_collection_sequence(const sb_collection *collection, int64_t table, int64_t feature,
+                                 sb_sequence *description)
+{
+    const table_set *tables = &collection->request.tables;
+    SB_TRY(collection_check_table(collection, table));
+    const sb_table *t = &tables->tables[table];
+    if (t->pooling != SB_POOLING_NONE || feature < 0 || feature >= t->feature_count) {
+        return REFUSE("table \"%s\" has no unpooled feature %" PRId64, t->name, feature);
+    }
+    if (!collection->has_output) {
+        return REFUSE("a sequence needs a successful forward or evaluation right before it");
+    }
+    const sequence *s = &collection->route->sequences[tables->first_lookups[table] + feature];
+    return STRUCT_EXPORT(description,
+                         &((sb_sequence){0, s->sample_offsets, s->rows.value, s->rows.gradient}));
 }
 
 int64_t sb_collection_width(const sb_collection *collection)
@@ -168,8 +186,10 @@ sb_status sb_collection_shard(const sb_collection *collection, int64_t index, sb
     sb_shard described = {.table = owned->table_index,
                           .first_row = owned->shard->rows.begin,
                           .first_column = owned->shard->columns.begin,
-                          .is_replica = owned->kind == UPDATE_REPLICA,
+                          .is_replica = owned_is_replica(owned),
                           .weights = owned->parameters.weights,
-                          .bf16 = owned->parameters.bf16};
+                          .bf16 = owned->parameters.bf16,
+                          .keys = (const int64_t *)owned->roster.held.keys,
+                          .last_seen = (const int32_t *)owned->roster.held.last_seen};
     return STRUCT_EXPORT(description, &described);
 }

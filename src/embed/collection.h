@@ -27,9 +27,18 @@ struct sb_collection {
     sb_matrix pooled;    /* of the forward that has begun */
     transfer pooled_everywhere;
     bool idles_in_waits;  /* instead of sorting ids for its next update */
+    bool has_output;      /* the latest lookup succeeded */
     bool awaits_backward; /* the route holds a whole forward */
     int64_t steps;        /* updates so far */
 };
+
+static inline uint32_t collection_coming_step(const sb_collection *c)
+{
+    return (uint32_t)c->steps + 1;
+}
+
+/* Refuses an index that is not that of a table. */
+sb_status collection_check_table(const sb_collection *c, int64_t index);
 
 /* sb_collection_create, for a collection that an arena owns, in surroundings that are the same on
  * all ranks and outlive it. */

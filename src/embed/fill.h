@@ -4,11 +4,8 @@
 
 #include "embed/owner.h"
 
-/* The starting weights. */
-void fill_with_draws(const owner *o, const route *r, uint64_t seed);
-
-/* Instead, for shards that one thread will fill from a file: all threads take the page faults, and
- * so the pages lie near all of them. */
-void fill_with_zeros(const owner *o, const route *r, sb_optimizer_type optimizer);
+/* Draws the starting weights. Keyed shards stay zero, and all do unless it `draws`: all threads
+ * then just take the page faults, so that the pages lie near all of them. */
+void fill_shards(const owner *o, team threads, bool draws);
 
 #endif

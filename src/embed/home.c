@@ -18,32 +18,39 @@ sb_status home_reserve(arena *memory, const route *r, home_scratch **scratch)
     return SB_OK;
 }
 
-static sb_matrix sample_rows(const fan *f, sb_matrix all)
+/* One direction of the work, on the output or its gradient. */
+typedef struct pass {
+    const route *route;
+    const home_scratch *scratch;
+    sb_matrix all;
+    bool is_backward;
+} pass;
+
+static sb_matrix sample_rows(const fan *f, const pass *p)
 {
-    return matrix_columns(all, f->lookup->column + f->shards->columns.begin, f->first_parcel->dim);
+    int64_t first = f->shards->columns.begin;
+    if (f->sequence) {
+        activation rows = f->sequence->rows;
+        return matrix_columns(p->is_backward ? rows.gradient : rows.value, first,
+                              f->first_parcel->dim);
+    }
+    return matrix_columns(p->all, f->lookup->column + first, f->first_parcel->dim);
 }
 
 static bool is_pooled_in_place(const fan *f)
 {
     return f->first_parcel->twin && !f->first_parcel->bags && !f->key->inverse &&
-           f->lookup->table->pooling == SB_POOLING_SUM;
+           f->lookup->table->pooling != SB_POOLING_MEAN;
 }
 
 void home_offer_output(const route *r, sb_matrix pooled)
 {
     for (const fan *f = r->fans; f < r->fans + r->fan_count; f++) {
         if (is_pooled_in_place(f)) {
-            f->first_parcel->twin->output = sample_rows(f, pooled);
+            f->first_parcel->twin->output = sample_rows(f, &(pass){.all = pooled});
         }
     }
 }
-
-/* One direction of the work, on the output or its gradient. */
-typedef struct pass {
-    const route *route;
-    const home_scratch *scratch;
-    sb_matrix all;
-} pass;
 
 /* One task's part of a fan: some of its bags. If samples share bags, any two of them may meet in
  * one, so it is some of the columns instead. */
@@ -62,7 +69,7 @@ static int64_t work_of_fan(const void *subject, int64_t item)
 {
     const route *r = ((const pass *)subject)->route;
     const fan *f = &r->fans[item];
-    int64_t work = r->batch.sample_count * f->first_parcel->dim;
+    int64_t work = fan_sample_count(r, f) * f->first_parcel->dim;
     int64_t most_tiles = min64(r->team.size, divide_up(f->first_parcel->dim, LINE_FLOATS));
     return f->key->inverse ? min64(work, most_tiles * r->team.grain) : work;
 }
@@ -70,7 +77,7 @@ static int64_t work_of_fan(const void *subject, int64_t item)
 /* Owners only ever sum: the length of the whole bag is known at home alone. */
 static const float *pooling_scales(const fan *f, range bags, float *scales)
 {
-    if (f->lookup->table->pooling == SB_POOLING_SUM) {
+    if (f->lookup->table->pooling != SB_POOLING_MEAN) {
         return NULL;
     }
     for (int64_t bag = bags.begin; bag < bags.end; bag++) {
@@ -85,7 +92,7 @@ static tile tile_of(const pass *p, task t)
     int64_t dim = f->first_parcel->dim;
     tile part = {p->route->context->kernels, f, task_range(t, f->key->bag_count),
                  .columns = {0, dim}};
-    part.by_bag = part.by_sample = sample_rows(f, p->all);
+    part.by_bag = part.by_sample = sample_rows(f, p);
     if (f->key->inverse) {
         range lines = task_range(t, divide_up(dim, LINE_FLOATS));
         part.bags = (range){0, f->key->bag_count};
@@ -156,8 +163,8 @@ static void expand_tile(const void *subject, task t)
 
 void home_expand(const route *r, const home_scratch *scratch, sb_matrix pooled)
 {
-    team_run(r->team,
-             (chore){expand_tile, work_to_expand, &(pass){r, scratch, pooled}, r->fan_count, true});
+    team_run(r->team, (chore){expand_tile, work_to_expand, &(pass){r, scratch, pooled, false},
+                              r->fan_count, true});
 }
 
 static void reduce_tile(const void *subject, task t)
@@ -183,6 +190,6 @@ static void reduce_tile(const void *subject, task t)
 
 void home_reduce(const route *r, const home_scratch *scratch, sb_matrix gradient)
 {
-    team_run(r->team,
-             (chore){reduce_tile, work_of_fan, &(pass){r, scratch, gradient}, r->fan_count, true});
+    team_run(r->team, (chore){reduce_tile, work_of_fan, &(pass){r, scratch, gradient, true},
+                              r->fan_count, true});
 }

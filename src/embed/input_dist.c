@@ -78,6 +78,7 @@ sb_status input_dist_inspect(arena *memory, route *r, const sb_batch *batch)
     SB_TRY(fit_keys(&r->batch, r->tables));
     meter_switch(m, DOING_DEDUP);
     SB_TRY(dedup_batch(memory, &r->dedup, r->tables, &r->batch));
+    SB_TRY(sequences_derive(memory, r->tables, &r->dedup, r->batch.sample_count, r->sequences));
     meter_switch(m, DOING_VALIDATE);
     SB_TRY(check_values(r));
     meter_switch(m, DOING_BUCKET);
@@ -134,11 +135,22 @@ static int64_t weight_count(const route *r, side s, const parcel *p)
     return r->is_weighted[s == HOME ? r->context->rank : p->peer] ? p->id_count : 0;
 }
 
+static int64_t id_words(const parcel *p)
+{
+    return p->id_count * (p->table->keyed ? WORDS_OF(uint64_t) : 1);
+}
+
+static int64_t use_count(const parcel *p)
+{
+    return table_counts_ids(p->table) ? p->bag_count : 0;
+}
+
 static void claim_ids(route *r, side s)
 {
     for (int64_t i = 0; i < r->parcels[s].count; i++) {
         const parcel *p = &r->parcels[s].items[i];
-        exchange_claim(&r->ids, s, p->peer, weight_count(r, s, p) + p->bag_count + p->id_count);
+        exchange_claim(&r->ids, s, p->peer,
+                       weight_count(r, s, p) + p->bag_count + id_words(p) + use_count(p));
     }
 }
 
@@ -148,7 +160,10 @@ static void place_ids(route *r, side s)
         parcel *p = &r->parcels[s].items[i];
         int64_t weights = weight_count(r, s, p);
         p->ends = exchange_take(&r->ids, s, p->peer, p->bag_count);
-        p->ids = exchange_take(&r->ids, s, p->peer, p->id_count);
+        void *ids = exchange_take(&r->ids, s, p->peer, id_words(p));
+        p->ids = p->table->keyed ? NULL : ids;
+        p->keys = p->table->keyed ? ids : NULL;
+        p->uses = use_count(p) ? exchange_take(&r->ids, s, p->peer, use_count(p)) : NULL;
         p->weights = weights ? exchange_take(&r->ids, s, p->peer, weights) : NULL;
     }
 }
@@ -177,12 +192,18 @@ sb_status input_dist_reserve(arena *memory, route *r)
     SB_TRY(exchange_reserve(memory, &r->ids));
     place_ids(r, HOME);
     place_ids(r, OWNER);
+    for (fan *f = r->fans; f < r->fans + r->fan_count; f++) {
+        SB_TRY(table_counts_ids(f->lookup->table)
+                   ? RESERVE_AMPLY(memory, f->uses, f->key->bag_count)
+                   : SB_OK);
+    }
     return place_bag_numbers(memory, r);
 }
 
 static void pack_fan(const void *subject, task t)
 {
-    bucket_pack(&((const route *)subject)->fans[t.item]);
+    const route *r = subject;
+    bucket_pack(r, &r->fans[t.item]);
 }
 
 sb_status input_dist_begin(route *r)

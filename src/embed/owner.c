@@ -4,12 +4,45 @@
 /* Pooling an id besides its floats, in floats moved. */
 enum { ID_WORK = 8 };
 
-static update_kind update_kind_of(const plan *p, const table_plan *placement)
+static update_kind update_kind_of(const plan *p, int64_t table)
 {
+    const table_plan *placement = &p->placements[table];
+    if (p->request->tables.tables[table].frozen) {
+        return UPDATE_NONE;
+    }
     if (placement->sharding == SB_SHARDING_DATA_PARALLEL) {
         return UPDATE_REPLICA;
     }
-    return shares_squares(p->request, placement->strip_count) ? UPDATE_STRIP : UPDATE_ALONE;
+    return shares_squares(p->request, table, placement->strip_count) ? UPDATE_STRIP : UPDATE_ALONE;
+}
+
+static sb_status allocate_roster(arena *memory, owned_shard *s)
+{
+    roster *ids = &s->roster;
+    ids->held = (key_map){s->table->rows, .rows = s->shard->rows};
+    if (table_counts_ids(s->table)) {
+        ids->waiting = ids->held;
+        SB_TRY(key_map_init(memory, &ids->waiting));
+        SB_TRY(RESERVE(memory, ids->counts, range_size(s->shard->rows)));
+    }
+    return key_map_init(memory, &ids->held);
+}
+
+static sb_status allocate_shard(arena *memory, const plan_request *request, uint64_t seed,
+                                owned_shard *s)
+{
+    const sb_table *table = s->table;
+    parameters *p = &s->parameters;
+    int64_t rows = range_size(s->shard->rows);
+    s->optimizer = table->optimizer ? table->optimizer : &request->optimizer;
+    s->draw_key = random_key(random_key(seed, "tables"), table->name);
+    SB_TRY(parameters_create(memory, table_optimizer_type(table, s->optimizer), table->dtype,
+                             rows + table->keyed, range_size(s->shard->columns), p));
+    p->weights.rows = rows;
+    p->rounding = (rounding){random_key(random_key(seed, "rounding"), table->name),
+                             s->shard->rows.begin, s->shard->columns.begin};
+    SB_TRY(request->notes_changes ? RESERVE(memory, p->changed, rows) : SB_OK);
+    return table->keyed ? allocate_roster(memory, s) : SB_OK;
 }
 
 sb_status owner_init(arena *memory, const plan *p, const route *r, uint64_t seed, owner *o)
@@ -28,14 +61,9 @@ sb_status owner_init(arena *memory, const plan *p, const route *r, uint64_t seed
             parcels = (range){parcels.end, parcels.end + table->feature_count * homes};
             SB_TRY(RESERVE(memory, o->shards, o->shard_count + 1));
             owned_shard *owned = &o->shards[o->shard_count++];
-            *owned = (owned_shard){t, s, update_kind_of(p, placement), .parcels = parcels};
-            SB_TRY(status_at(parameters_create(memory, request->optimizer.type, table->dtype,
-                                               range_size(s->rows), range_size(s->columns),
-                                               &owned->parameters),
+            *owned = (owned_shard){t, table, s, update_kind_of(p, t), .parcels = parcels};
+            SB_TRY(status_at(allocate_shard(memory, request, seed, owned),
                              "table \"%s\" on rank %d", table->name, rank));
-            owned->parameters.rounding =
-                (rounding){random_key(random_key(seed, "rounding"), table->name), s->rows.begin,
-                           s->columns.begin};
         }
     }
     return RESERVE(memory, o->scratch, r->team.size);

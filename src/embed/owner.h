@@ -6,23 +6,47 @@
 
 /* Whose gradients an update needs. */
 typedef enum update_kind {
+    UPDATE_NONE,    /* it is frozen */
     UPDATE_ALONE,   /* those that came to this shard */
     UPDATE_STRIP,   /* also the squares of the other columns of its rows */
     UPDATE_REPLICA, /* those of every rank's copy */
 } update_kind;
 
+/* The ids of a keyed shard. */
+typedef struct roster {
+    key_map held;         /* a place is a row of the shard */
+    key_map waiting;      /* for min_count; as large as `held` */
+    uint32_t *counts;     /* of those */
+    uint32_t *rows;       /* behind the ids of the step's parcels */
+    sb_key_counts events; /* those that are counted since the start */
+} roster;
+
 typedef struct owned_shard {
     int64_t table_index;
+    const sb_table *table;
     const shard *shard;
     update_kind kind;
+    const sb_optimizer *optimizer;
+    optimizer_step step; /* of the update at hand */
+    uint64_t draw_key;   /* of the table's starting weights */
+    /* A keyed shard has one more row than they say. It stays zero, for ids that have none. */
     parameters parameters;
+    roster roster;
     range parcels; /* among a route's parcels on the owner's side */
     row_lists lists;
     bool is_sorted; /* in this step, so that `gradients` holds */
     row_gradients gradients;
 } owned_shard;
 
+/* A use of a key that has no row. */
+typedef struct newcomer {
+    uint64_t key;
+    uint32_t position; /* among the shard's ids */
+    uint32_t uses;
+} newcomer;
+
 typedef struct owner_scratch {
+    newcomer *newcomers[2];
     transpose_scratch transpose;
     float *sum; /* for the kernels */
 } owner_scratch;
@@ -40,6 +64,18 @@ sb_status owner_init(arena *memory, const plan *p, const route *r, uint64_t seed
 static inline parcel_list owned_parcels(const owned_shard *s, const route *r)
 {
     return (parcel_list){r->parcels[OWNER].items + s->parcels.begin, range_size(s->parcels)};
+}
+
+static inline bool owned_is_replica(const owned_shard *s)
+{
+    return s->shard->rank == EVERY_RANK;
+}
+
+/* The floats of optimizer state for each of its rows. */
+static inline optimizer_state owned_state(const owned_shard *s)
+{
+    return optimizer_state_of(table_optimizer_type(s->table, s->optimizer),
+                              s->parameters.weights.columns);
 }
 
 /* Pools every parcel's bags into its output. */

@@ -70,7 +70,7 @@ static row_gradients list_touched_rows(const replicas *all, sb_matrix shape, con
     return (row_gradients){all->rows, {count, all->ends, .terms = all->terms}, .base = start};
 }
 
-sb_status replicas_update(replicas *all, const owner *o, crew c, const optimizer_step *step)
+sb_status replicas_update(replicas *all, const owner *o, crew c)
 {
     if (all->float_count == 0) {
         return SB_OK;
@@ -80,7 +80,7 @@ sb_status replicas_update(replicas *all, const owner *o, crew c, const optimizer
     for (const owned_shard *s = o->shards; s < o->shards + o->shard_count;
          start += floats_of(s++)) {
         if (s->kind == UPDATE_REPLICA) {
-            crew_update_rows(c, &s->parameters, step,
+            crew_update_rows(c, &s->parameters, &s->step,
                              list_touched_rows(all, s->parameters.weights, start));
         }
     }

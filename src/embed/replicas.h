@@ -23,6 +23,6 @@ sb_status replicas_reserve(arena *memory, replicas *all);
 
 /* Both are collective if there are replicas, and otherwise do nothing. */
 sb_status replicas_sum_begin(replicas *all, const owner *o, crew c);
-sb_status replicas_update(replicas *all, const owner *o, crew c, const optimizer_step *step);
+sb_status replicas_update(replicas *all, const owner *o, crew c);
 
 #endif

@@ -17,7 +17,7 @@ static sb_status add_shard_parcels(arena *memory, route *r, const sb_table *tabl
     int rank = r->context->rank;
     int owner = shard_owner(s, rank);
     range homes = shard_homes(s, rank, r->context->size);
-    parcel added = {.dim = (uint32_t)range_size(s->columns), .owned = owned};
+    parcel added = {table, .dim = (uint32_t)range_size(s->columns), .owned = owned};
     for (int64_t feature = 0; feature < table->feature_count; feature++) {
         SB_TRY(add_parcel(memory, r, HOME, owner, added));
         for (int64_t home = homes.begin; owner == rank && home < homes.end; home++) {
@@ -50,10 +50,15 @@ static sb_status add_fans(arena *memory, const plan *p, route *r)
         for (int64_t strip = 0; strip < placement->strip_count; strip++) {
             SB_TRY(RESERVE(memory, r->fans, r->fan_count + feature_count));
             for (const lookup *l = first; l < first + feature_count; l++) {
-                r->fans[r->fan_count++] =
-                    (fan){l, grid_shard(placement, strip, 0), placement->block_count,
-                          &r->dedup.keys[l->key_index].sent,
-                          .first_parcel = strip_parcels + l->feature_index};
+                const sequence *s = l->table->pooling == SB_POOLING_NONE
+                                        ? &r->sequences[l - r->tables->lookups]
+                                        : NULL;
+                r->fans[r->fan_count++] = (fan){l,
+                                                grid_shard(placement, strip, 0),
+                                                placement->block_count,
+                                                s ? &s->key : &r->dedup.keys[l->key_index].sent,
+                                                strip_parcels + l->feature_index,
+                                                .sequence = s};
             }
             strip_parcels += placement->block_count * feature_count;
         }
@@ -66,6 +71,7 @@ sb_status route_init(arena *memory, const plan *p, exchange *vectors, route *r)
     sb_context *context = vectors->context;
     *r = (route){context, vectors->team, &p->request->tables, .vectors = vectors};
     SB_TRY(RESERVE(memory, r->is_weighted, context->size));
+    SB_TRY(RESERVE(memory, r->sequences, r->tables->lookup_count));
     SB_TRY(dedup_init(memory, r->tables, p->request->dedup, r->team, &r->dedup));
     SB_TRY(exchange_init(memory, context, &r->counts));
     SB_TRY(exchange_init(memory, context, &r->ids));

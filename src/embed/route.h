@@ -3,18 +3,19 @@
  * batch's can travel during a step. Only one batch at a time has vectors.
  *
  *   counts   home -> owner   how many bags and ids each parcel has
- *   ids      home -> owner   the parcels: the ends of their bags, ids, weights
+ *   ids      home -> owner   the parcels: the ends of their bags, ids or keys, weights, uses
  *   vectors  owner -> home   a pooled vector for each bag; in backward, its gradient */
 #ifndef SB_EMBED_ROUTE_H
 #define SB_EMBED_ROUTE_H
 
-#include "batch/dedup.h"
 #include "dist/exchange.h"
+#include "embed/sequence.h"
 #include "plan/plan.h"
 
 /* The bags of one feature that pass between one home and one shard: those that a sample uses and
  * that have an id in the shard. Both ranks describe it, each in its own buffers. */
 typedef struct parcel {
+    const sb_table *table;
     int peer;
     uint32_t dim;
     uint32_t bag_count;
@@ -23,6 +24,10 @@ typedef struct parcel {
     uint32_t *ids;  /* counted from the shard's first row */
     float *weights; /* or NULL */
     float *vectors; /* [bag_count, dim] */
+
+    /* For a keyed table, whose owner finds the ids. */
+    char *keys;     /* eight bytes each, not aligned */
+    uint32_t *uses; /* the samples that have each bag, if the table counts its ids */
 
     /* At home only. */
     uint32_t *bags;      /* which of the key's bags each one is; NULL if it is all of them */
@@ -50,7 +55,9 @@ typedef struct fan {
     int64_t shard_count;
     const key_view *key;
     parcel *first_parcel;
-    bool has_fault; /* in its ids or weights */
+    const sequence *sequence; /* of an unpooled lookup, or NULL */
+    uint32_t *uses;           /* of each of the key's bags, if the table counts its ids */
+    bool has_fault;           /* in its ids or weights */
 } fan;
 
 typedef struct route {
@@ -59,6 +66,7 @@ typedef struct route {
     const table_set *tables;
     batch_view batch;
     deduplicator dedup;
+    sequence *sequences; /* by lookup; only the unpooled ones are used */
     fan *fans;
     int64_t fan_count;
     parcel_list parcels[2]; /* by side */
@@ -85,9 +93,24 @@ static inline range shard_homes(const shard *s, int rank, int rank_count)
     return s->rank == EVERY_RANK ? (range){rank, rank + 1} : (range){0, rank_count};
 }
 
+static inline int64_t fan_sample_count(const route *r, const fan *f)
+{
+    return f->sequence ? f->sequence->row_count : r->batch.sample_count;
+}
+
 static inline parcel *fan_parcel(const fan *f, int64_t shard_index)
 {
     return f->first_parcel + shard_index * f->lookup->table->feature_count;
+}
+
+/* The position of the shard that has a row, among some that lie one below the other. */
+static inline int64_t shard_of_row(const shard *shards, int64_t shard_count, int64_t row)
+{
+    int64_t first = 0;
+    for (int64_t count = shard_count; count > 1; count -= count / 2) {
+        first += row >= shards[first + count / 2].rows.begin ? count / 2 : 0;
+    }
+    return first;
 }
 
 static inline sb_matrix parcel_vectors(const parcel *p)

@@ -3,12 +3,13 @@
 #include "embed/step.h"
 
 #include "embed/input_dist.h"
+#include "embed/keyed.h"
 
 static sb_status check_shape(const sb_collection *c, sb_matrix m, const char *name)
 {
     int64_t sample_count = c->route->batch.sample_count;
     if (m.rows != sample_count || m.columns != c->request.tables.width || m.stride < m.columns ||
-        (m.rows > 0 && !m.data)) {
+        (m.rows > 0 && m.columns > 0 && !m.data)) {
         return REFUSE("the %s is [%" PRId64 ", %" PRId64 "] with stride %" PRId64 ", but must hold "
                       "[%" PRId64 ", %" PRId64 "]",
                       name, m.rows, m.columns, m.stride, sample_count, c->request.tables.width);
@@ -48,8 +49,16 @@ static sb_status reserve(sb_collection *c, sb_matrix pooled, purpose why)
     SB_TRY(on_this_rank(c, check_shape(c, pooled, "output")));
     SB_TRY(route_reserve_vectors(&c->memory, c->route));
     SB_TRY(home_reserve(&c->memory, c->route, &c->home));
+    SB_TRY(
+        sequences_reserve(&c->memory, c->route->tables, why == FOR_TRAINING, c->route->sequences));
+    SB_TRY(keyed_reserve(&c->memory, &c->owner, c->route, why == FOR_TRAINING));
     if (why == FOR_EVALUATION) {
         return SB_OK;
+    }
+    if (c->steps + 1 >= MAX_STEPS) {
+        return REFUSE("the tables have had the most steps that they can count, %" PRId64
+                      "; start anew from their weights",
+                      c->steps);
     }
     SB_TRY(update_reserve(&c->memory, &c->owner, c->route));
     SB_TRY(strips_reserve(&c->memory, &c->strips, c->route));
@@ -97,18 +106,19 @@ static bool sort_ahead(void *collection)
 sb_status collection_forward_begin(sb_collection *c, const sb_batch *batch, sb_matrix pooled,
                                    purpose why, sb_status local)
 {
-    c->awaits_backward = false;
+    c->awaits_backward = c->has_output = false;
     collection_withdraw_work(c);
     meter_switch(&c->context->meter, DOING_INPUT_DIST);
     SB_TRY(!batch && c->has_prefetched ? take_prefetched(c, pooled, why, local)
                                        : take_batch(c, batch, pooled, why, local));
     c->pooled = pooled;
     c->awaits_backward = why == FOR_TRAINING;
+
+    meter_switch(&c->context->meter, DOING_POOL);
+    keyed_translate(&c->owner, c->route, why == FOR_TRAINING ? collection_coming_step(c) : 0);
     if (c->awaits_backward && !c->idles_in_waits) {
         c->context->spare = (spare_work){sort_ahead, c};
     }
-
-    meter_switch(&c->context->meter, DOING_POOL);
     home_offer_output(c->route, pooled);
     owner_pool(&c->owner, c->route);
     SB_TRY(dist_barrier_begin(c->context, &c->pooled_everywhere));
@@ -120,6 +130,7 @@ sb_status collection_forward_end(sb_collection *c)
     SB_TRY(exchange_end(&c->vectors, &c->pooled_everywhere));
     meter_switch(&c->context->meter, DOING_EXPAND);
     home_expand(c->route, c->home, c->pooled);
+    c->has_output = true;
     return SB_OK;
 }
 
@@ -163,14 +174,19 @@ sb_status collection_send_gradient(sb_collection *c, sb_matrix gradient)
 
 sb_status collection_update(sb_collection *c, double pace)
 {
-    optimizer_step step = optimizer_step_at(&c->request.optimizer, ++c->steps, pace);
+    const owner *o = &c->owner;
+    c->steps++;
+    for (owned_shard *s = o->shards; s < o->shards + o->shard_count; s++) {
+        s->step = optimizer_step_at(s->optimizer, c->steps, pace);
+    }
     collection_withdraw_work(c);
-    crew all = whole_crew(&c->owner, c->route);
+    crew all = whole_crew(o, c->route);
     meter_switch(&c->context->meter, DOING_UPDATE);
-    SB_TRY(replicas_sum_begin(&c->replicas, &c->owner, all));
-    update_lone_shards(&c->owner, c->route, &step);
-    SB_TRY(strips_update(&c->memory, &c->strips, all, &step));
-    return replicas_update(&c->replicas, &c->owner, all, &step);
+    SB_TRY(replicas_sum_begin(&c->replicas, o, all));
+    update_lone_shards(o, c->route);
+    SB_TRY(strips_update(&c->memory, &c->strips, all));
+    keyed_evict(o, c->team, (uint32_t)c->steps);
+    return replicas_update(&c->replicas, o, all);
 }
 
 sb_status sb_collection_backward(sb_collection *collection, sb_matrix gradient)

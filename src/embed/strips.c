@@ -53,7 +53,7 @@ sb_status strips_init(arena *memory, sb_context *context, const plan *p, const o
 {
     SB_TRY(exchange_init(memory, context, &s->squares));
     for (int64_t t = 0; t < p->request->tables.count; t++) {
-        s->are_in_plan |= shares_squares(p->request, p->placements[t].strip_count);
+        s->are_in_plan |= shares_squares(p->request, t, p->placements[t].strip_count);
     }
     for (int64_t next = 0; next < o->shard_count;) {
         if (o->shards[next].kind == UPDATE_STRIP) {
@@ -115,7 +115,7 @@ static void average_squares(strips *s)
     }
 }
 
-sb_status strips_update(arena *memory, strips *s, crew c, const optimizer_step *step)
+sb_status strips_update(arena *memory, strips *s, crew c)
 {
     if (!s->are_in_plan) {
         return SB_OK;
@@ -132,7 +132,8 @@ sb_status strips_update(arena *memory, strips *s, crew c, const optimizer_step *
     meter_switch(&c.route->context->meter, DOING_UPDATE);
     average_squares(s);
     for (int64_t i = 0; i < s->count; i++) {
-        crew_update_rows(c, &s->items[i].shard->parameters, step, s->items[i].work);
+        const owned_shard *owned = s->items[i].shard;
+        crew_update_rows(c, &owned->parameters, &owned->step, s->items[i].work);
     }
     return SB_OK;
 }

@@ -25,7 +25,7 @@ sb_status update_reserve(arena *memory, owner *o, const route *r)
     o->unsorted_count = o->shard_count;
     for (owned_shard *s = o->shards; s < o->shards + o->shard_count; s++) {
         int64_t id_count = parcels_id_count(owned_parcels(s, r));
-        s->is_sorted = false;
+        s->is_sorted = s->kind == UPDATE_NONE;
         SB_TRY(row_lists_reserve(memory, r, id_count, &s->lists));
         most_ids = max64(most_ids, id_count);
         widest = max64(widest, s->parameters.weights.columns);
@@ -40,11 +40,15 @@ sb_status update_reserve(arena *memory, owner *o, const route *r)
     return SB_OK;
 }
 
+/* The row of ids that have none sorts last, and is left out. */
 row_gradients crew_gradients(crew c, owned_shard *s)
 {
     if (!s->is_sorted) {
         s->gradients = transpose(c.team, c.route, owned_parcels(s, c.route),
-                                 s->parameters.weights.rows, &c.scratch->transpose, s->lists);
+                                 s->parameters.weights.rows + s->table->keyed,
+                                 &c.scratch->transpose, s->lists);
+        int64_t *count = &s->gradients.bags.count;
+        *count -= *count > 0 && s->gradients.rows[*count - 1] == s->parameters.weights.rows;
         s->is_sorted = true;
     }
     return s->gradients;
@@ -92,8 +96,12 @@ static void run_on_rows(const void *subject, task t)
                           all.mean_squares ? all.mean_squares + rows.begin : NULL};
     if (pass->squares) {
         kernels->square_rows(pass->squares + rows.begin, pass->dim, &work);
-    } else {
-        kernels->update_rows(pass->parameters, pass->step, &work);
+        return;
+    }
+    kernels->update_rows(pass->parameters, pass->step, &work);
+    uint32_t *changed = pass->parameters->changed;
+    for (int64_t i = 0; changed && i < work.bags.count; i++) {
+        changed[work.rows[i]] = (uint32_t)pass->step->number;
     }
 }
 
@@ -113,7 +121,6 @@ void crew_square_rows(crew c, float *out, int64_t dim, row_gradients work)
 typedef struct lone_shards {
     crew crew;
     const owner *owner;
-    const optimizer_step *step;
     int64_t most_small_ids;
 } lone_shards;
 
@@ -122,9 +129,9 @@ static int64_t ids_of(const lone_shards *all, const owned_shard *s)
     return s->kind == UPDATE_ALONE ? parcels_id_count(owned_parcels(s, all->crew.route)) : 0;
 }
 
-static void update_shard(crew c, owned_shard *s, const optimizer_step *step)
+static void update_shard(crew c, owned_shard *s)
 {
-    crew_update_rows(c, &s->parameters, step, crew_gradients(c, s));
+    crew_update_rows(c, &s->parameters, &s->step, crew_gradients(c, s));
 }
 
 /* The rows that were pooled last are the likeliest to be in cache still. */
@@ -145,18 +152,18 @@ static void update_small_shard(const void *subject, task t)
 {
     const lone_shards *all = subject;
     crew alone = {team_member(all->crew.team, t), all->crew.route, all->crew.scratch + t.thread};
-    update_shard(alone, shard_from_last(all, t.item), all->step);
+    update_shard(alone, shard_from_last(all, t.item));
 }
 
-void update_lone_shards(const owner *o, const route *r, const optimizer_step *step)
+void update_lone_shards(const owner *o, const route *r)
 {
-    lone_shards all = {whole_crew(o, r), o, step, most_ids_of_small_shard(o, r)};
+    lone_shards all = {whole_crew(o, r), o, most_ids_of_small_shard(o, r)};
     team_run(r->team,
              (chore){update_small_shard, work_of_small_shard, &all, .item_count = o->shard_count});
     for (int64_t item = 0; item < o->shard_count; item++) {
         owned_shard *s = shard_from_last(&all, item);
         if (ids_of(&all, s) > all.most_small_ids) {
-            update_shard(all.crew, s, step);
+            update_shard(all.crew, s);
         }
     }
 }

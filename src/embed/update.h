@@ -30,6 +30,6 @@ void crew_update_rows(crew c, const parameters *p, const optimizer_step *step, r
 void crew_square_rows(crew c, float *out, int64_t dim, row_gradients work);
 
 /* Updates each touched row of the shards that need no other. */
-void update_lone_shards(const owner *o, const route *r, const optimizer_step *step);
+void update_lone_shards(const owner *o, const route *r);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "core/difference.h"
 #include "job/keys.h"
+#include "job/optimizer.h"
 
 /* Keys to compare: one with no `inner` whole, and otherwise those within it, or within each of its
  * items. A list ends with one that has no name. */
@@ -37,10 +38,16 @@ static json_t *choose(json_t *value, const key_choice *keys)
     return chosen;
 }
 
+/* "labels" are the names of the heads, if there are several to tell apart. */
 static sb_status choose_of(arena *memory, const sb_job *job, const key_choice *keys,
                            json_t **chosen)
 {
     json_t *all = job_to_json(job);
+    json_t *labels = json_array();
+    for (int64_t i = 0; job->data.labels.count > 1 && i < job->data.labels.count; i++) {
+        labels = json_push(labels, json_string(job->data.labels.items[i].name));
+    }
+    all = json_put(all, "labels", labels);
     SB_TRY(json_own(memory, all));
     *chosen = choose(all, keys);
     return json_own(memory, *chosen);
@@ -63,6 +70,7 @@ sb_status job_check_same_inputs(const sb_job *saved, const char *holder, const s
         saved, holder, job,
         KEYS({"tables", KEYS(KEY("name"), KEY("features"), KEY("pooling"), KEY("ids"),
                              KEY("list_separator"), KEY("max_bag_size"), KEY("bag_keeps"))},
+             KEY("labels"),
              {"data", KEYS(KEY("dense"), KEY("dense_transform"), KEY("standardize"),
                            KEY("list_separator"))}));
 }
@@ -71,19 +79,32 @@ sb_status job_check_same_model(const sb_job *saved, const sb_job *job)
 {
     const key_choice *type = KEYS(KEY("type"));
     SB_TRY(job_check_same_inputs(saved, CHECKPOINT, job));
-    return check_same(
-        saved, CHECKPOINT, job,
-        KEYS({"tables", KEYS(KEY("name"), KEY("rows"), KEY("dim"), KEY("dtype"), KEY("min_count"))},
-             {"data", KEYS(KEY("group_by"))}, KEY("model"),
-             {"optimizer", KEYS({"sparse", type}, {"dense", type})},
-             {"train", KEYS(KEY("seed"), KEY("shuffle"), KEY("best_by"))}));
+    SB_TRY(check_same(saved, CHECKPOINT, job,
+                      KEYS({"tables", KEYS(KEY("name"), KEY("rows"), KEY("dim"), KEY("dtype"),
+                                           KEY("min_count"), KEY("frozen"))},
+                           {"data", KEYS(KEY("group_by"))}, KEY("model"),
+                           {"optimizer", KEYS({"sparse", type}, {"dense", type})},
+                           {"train", KEYS(KEY("seed"), KEY("shuffle"), KEY("best_by"))})));
+    for (int64_t t = 0; t < job->tables.count; t++) {
+        sb_optimizer_type before =
+            table_optimizer_type(&saved->tables.items[t].table, &saved->optimizer.sparse);
+        sb_optimizer_type now =
+            table_optimizer_type(&job->tables.items[t].table, &job->optimizer.sparse);
+        if (before != now) {
+            return REFUSE("tables: \"%s\": optimizer: the checkpoint has %s, and the job has %s",
+                          job->tables.items[t].table.name, OPTIMIZER_NAMES[before],
+                          OPTIMIZER_NAMES[now]);
+        }
+    }
+    return SB_OK;
 }
 
 sb_status job_check_same_pace(const sb_job *saved, const sb_job *job)
 {
-    return check_same(
-        saved, CHECKPOINT, job,
-        KEYS(KEY("optimizer"), {"train", KEYS(KEY("batch_size"), KEY("wire_dtype"))}));
+    return check_same(saved, CHECKPOINT, job,
+                      KEYS(KEY("optimizer"),
+                           {"tables", KEYS(KEY("name"), KEY("optimizer"), KEY("evict_after"))},
+                           {"train", KEYS(KEY("batch_size"), KEY("wire_dtype"))}));
 }
 
 static bool are_placed_alike(const sb_table *a, const sb_table *b)

@@ -1,10 +1,9 @@
 /* Which files a job reads and how, and the rules that join those keys. */
 #include "job/data_keys.h"
 
-#include <float.h>
-
 #include "core/dictionary.h"
 #include "core/numbers.h"
+#include "job/labels.h"
 
 enum { MAX_VOCABULARY = 1000000000 };
 
@@ -16,7 +15,7 @@ const char *const MARK_NAMES[] = {
     [MARK_AUTO] = "auto", [MARK_POINT] = "point", [MARK_COMMA] = "comma", NULL};
 
 const data_config DATA_DEFAULTS = {
-    .dialect.quotes = true, .label.threshold = NAN, .max_vocabulary = 20000000};
+    .dialect.quotes = true, .label_rule.threshold = NAN, .max_vocabulary = 20000000};
 
 static field_reader read_separator;
 static field_writer write_separator;
@@ -43,6 +42,16 @@ static const field JOIN_FIELDS[] = {
     {0},
 };
 
+static const field VECTOR_FIELDS[] = {
+    {"file", &TEXT, .offset = offsetof(vector_config, file)},
+    {"tensor", &TEXT, .offset = offsetof(vector_config, tensor)},
+    {"key", &TEXT, .offset = offsetof(vector_config, key)},
+    {"take", &NAMES, .offset = offsetof(vector_config, take)},
+    {"header", &FLAG, .offset = offsetof(vector_config, header)},
+    DIALECT_FIELDS(vector_config),
+    {0},
+};
+
 const field DATA_FIELDS[] = {
     {"train", &NAMES, .offset = offsetof(data_config, train)},
     {"eval", &NAMES, .offset = offsetof(data_config, eval)},
@@ -53,12 +62,8 @@ const field DATA_FIELDS[] = {
     {"format", &CHOICE, offsetof(data_config, dialect.format), .choices = FORMAT_NAMES},
     DIALECT_FIELDS(data_config),
     {"missing", &NAMES, .offset = offsetof(data_config, missing)},
-    {"label", &TEXT, .offset = offsetof(data_config, label.column)},
-    {"positive", &NAMES, .offset = offsetof(data_config, label.positive)},
-    {"negative", &NAMES, .offset = offsetof(data_config, label.negative)},
-    {"threshold", &REAL, offsetof(data_config, label.threshold), .least = -FLT_MAX,
-     .most = FLT_MAX},
-    {"drop_labels", &NAMES, .offset = offsetof(data_config, label.dropped)},
+    {"label", &LABELS, .offset = offsetof(data_config, labels)},
+    LABEL_RULE_FIELDS(offsetof(data_config, label_rule)),
     {"weight", &TEXT, .offset = offsetof(data_config, weight)},
     {"dense", &NAMES, .offset = offsetof(data_config, dense)},
     {"dense_transform", &CHOICE, offsetof(data_config, dense_transform),
@@ -125,21 +130,29 @@ static json_t *write_joins(const field *spec, const void *source)
     return list;
 }
 
-static sb_status check_label(const label_config *label)
+static const field VECTOR_SECTION = {"vectors", .fields = VECTOR_FIELDS};
+
+/* A file's name may stand alone. */
+static sb_status read_vectors(arena *memory, const field *spec, const tree_node *value,
+                              void *target)
 {
-    SCOPED_ARENA(scratch);
-    if (!isnan(label->threshold) && label->positive.count + label->negative.count > 0) {
-        return REFUSE("data has both a threshold and listed labels; keep one");
-    }
-    const name_list lists[] = {label->positive, label->negative, label->dropped};
-    dictionary seen = {0};
-    for (const name_list *list = lists; list < lists + COUNT_OF(lists); list++) {
-        for (int64_t i = 0; i < list->count; i++) {
-            SB_TRY(dictionary_add_unique(&scratch, &seen, list->items[i], "label"));
-        }
-    }
-    return SB_OK;
+    vector_config *vectors = target;
+    *vectors = (vector_config){.header = true, .dialect = DATA_DEFAULTS.dialect};
+    SB_TRY(value->kind == NODE_MAP ? SECTION.read(memory, &VECTOR_SECTION, value, vectors)
+                                   : TEXT.read(memory, spec, value, &vectors->file));
+    return vectors->file ? SB_OK
+                         : REFUSE("%s: vectors needs a file, as in {file: items.csv, key: item}",
+                                  value->place);
 }
+
+static json_t *write_vectors(const field *spec, const void *source)
+{
+    (void)spec;
+    const vector_config *vectors = source;
+    return vectors->file ? SECTION.write(&VECTOR_SECTION, vectors) : json_null();
+}
+
+const field_type VECTORS = {read_vectors, write_vectors};
 
 sb_status data_check(const data_config *data)
 {
@@ -155,5 +168,5 @@ sb_status data_check(const data_config *data)
         return REFUSE("format: %s names the columns itself; remove data.columns",
                       FORMAT_NAMES[data->dialect.format]);
     }
-    return check_label(&data->label);
+    return labels_check(data);
 }

@@ -7,6 +7,9 @@
 extern const field DATA_FIELDS[];
 extern const data_config DATA_DEFAULTS;
 
+/* The file of a table's starting vectors. */
+extern const field_type VECTORS;
+
 /* Refuses keys that contradict each other. */
 sb_status data_check(const data_config *data);
 

@@ -36,13 +36,26 @@ typedef struct join_list {
     int64_t count;
 } join_list;
 
-typedef struct label_config {
-    const char *column;
+/* What the values of a label mean. */
+typedef struct label_rule {
     name_list positive;
     name_list negative;
     double threshold; /* NaN if there is none */
     name_list dropped;
+} label_rule;
+
+typedef struct label_config {
+    const char *column;
+    const char *name;
+    double weight; /* of its loss */
+    label_rule rule;
 } label_config;
+
+/* As the job states them. data_label completes one. */
+typedef struct label_list {
+    label_config *items;
+    int64_t count;
+} label_list;
 
 typedef enum dense_transform { TRANSFORM_LOG, TRANSFORM_NONE } dense_transform;
 
@@ -55,7 +68,8 @@ typedef struct data_config {
     double test_fraction;
     dialect dialect;
     name_list missing;
-    label_config label;
+    label_list labels;
+    label_rule label_rule; /* for those that have none of their own */
     const char *weight;
     name_list dense; /* `items` is NULL unless the job sets it */
     dense_transform dense_transform;
@@ -71,7 +85,18 @@ typedef struct data_config {
 typedef enum bag_end { KEEPS_LAST, KEEPS_FIRST } bag_end;
 
 /* How a cell becomes a row number. */
-typedef enum id_scheme { IDS_VOCABULARY, IDS_HASH, IDS_DIRECT, IDS_UNSTATED } id_scheme;
+typedef enum id_scheme { IDS_VOCABULARY, IDS_HASH, IDS_DIRECT, IDS_KEYED, IDS_UNSTATED } id_scheme;
+extern const char *const ID_NAMES[];
+
+/* Where some of a table's starting weights come from. */
+typedef struct vector_config {
+    const char *file; /* as written, or NULL */
+    const char *tensor;
+    const char *key;
+    name_list take;
+    bool header;
+    dialect dialect;
+} vector_config;
 
 typedef struct table_config {
     sb_table table;     /* with a vocabulary, rows is 0 */
@@ -82,6 +107,7 @@ typedef struct table_config {
     int64_t max_bag_size;
     bag_end bag_keeps;
     const char *list_separator;
+    vector_config vectors;
     const char *place;
 } table_config;
 
@@ -99,6 +125,8 @@ typedef struct model_config {
     int64_t cross_layers;
     int64_t cross_rank; /* 0 for full rank */
     double dropout;
+    int64_t head_count; /* these two are those of the labels */
+    double head_weights[SB_MAX_LABELS];
     const char *place; /* NULL if the job has no model */
 } model_config;
 
@@ -161,6 +189,9 @@ static inline bool data_has_eval(const data_config *data)
 {
     return data->eval.count > 0 || data->eval_fraction > 0;
 }
+
+/* The position of a table, or -1. */
+int64_t job_find_table(const sb_job *job, const char *name);
 
 /* The job's tables in an array of the caller's own, to complete from the data. */
 sb_status job_copy_tables(arena *memory, const sb_job *job, sb_table **tables);

@@ -4,54 +4,21 @@
 #include "core/file.h"
 #include "core/numbers.h"
 #include "job/data_keys.h"
+#include "job/labels.h"
 #include "job/optimizer.h"
+#include "job/table_keys.h"
 
 enum { MAX_LAYER_WIDTH = 1 << 20 };
 
 static const char *const MODEL_NAMES[] = {[MODEL_DLRM] = "dlrm", [MODEL_DCN] = "dcn", NULL};
-static const char *const END_NAMES[] = {[KEEPS_LAST] = "last", [KEEPS_FIRST] = "first", NULL};
 static const char *const DECAY_NAMES[] = {
     [DECAY_NONE] = "none", [DECAY_LINEAR] = "linear", [DECAY_COSINE] = "cosine", NULL};
 static const char *const METRIC_NAMES[] = {
     [BEST_BY_AUC] = "auc", [BEST_BY_LOGLOSS] = "logloss", NULL};
-static const char *const ID_NAMES[] = {
-    [IDS_VOCABULARY] = "vocabulary", [IDS_HASH] = "hash", [IDS_DIRECT] = "direct", NULL};
-
-static field_reader read_tables;
-static field_writer write_tables;
-static const field_type TABLES = {read_tables, write_tables};
 
 static field_reader read_model;
 static field_writer write_model;
 static const field_type MODEL = {read_model, write_model};
-
-static const field TABLE_FIELDS[] = {
-    {"name", &TEXT, .offset = offsetof(table_config, table.name)},
-    {"rows", &INTEGER, offsetof(table_config, table.rows), .least = 1, .most = MAX_ROWS},
-    {"dim", &INTEGER, offsetof(table_config, table.dim), .least = 1, .most = MAX_DIM},
-    {"features", &NAMES, .offset = offsetof(table_config, features)},
-    {"pooling", &CHOICE, offsetof(table_config, table.pooling), .choices = POOLING_NAMES},
-    {"dtype", &CHOICE, offsetof(table_config, table.dtype), .choices = DTYPE_NAMES},
-    {"ids", &CHOICE, offsetof(table_config, ids), .choices = ID_NAMES},
-    {"min_count", &INTEGER, offsetof(table_config, min_count), .least = 1, .most = MAX_EXACT},
-    {"list_separator", &TEXT, .offset = offsetof(table_config, list_separator)},
-    {"max_bag_size", &INTEGER, offsetof(table_config, max_bag_size), .least = 1,
-     .most = MAX_BAG_SIZE},
-    {"bag_keeps", &CHOICE, offsetof(table_config, bag_keeps), .choices = END_NAMES},
-    {"sharding", &CHOICE, offsetof(table_config, table.sharding), .choices = SHARDING_NAMES},
-    {"init_scale", &REAL, offsetof(table_config, table.init_scale), .least = LEAST_REAL,
-     .most = MOST_REAL},
-    {"bag_size", &REAL, offsetof(table_config, table.bag_size), .most = MAX_BAG_SIZE},
-    {"distinct_bags", &REAL, offsetof(table_config, table.distinct_bags), .least = LEAST_REAL,
-     .most = 1},
-    {"distinct_rows", &REAL, offsetof(table_config, table.distinct_rows), .least = LEAST_REAL,
-     .most = 1},
-    {"sorted_ids", &FLAG, .offset = offsetof(table_config, table.sorted_ids)},
-    {"ranks", &SIZES, offsetof(table_config, ranks), .most = MAX_RANKS - 1,
-     .most_items = MAX_RANKS},
-    {"one_node", &FLAG, .offset = offsetof(table_config, table.one_node)},
-    {0},
-};
 
 static const field MODEL_FIELDS[] = {
     {"type", &CHOICE, offsetof(model_config, type), .choices = MODEL_NAMES},
@@ -63,14 +30,6 @@ static const field MODEL_FIELDS[] = {
     {"cross_rank", &INTEGER, offsetof(model_config, cross_rank), .least = 1,
      .most = MAX_LAYER_WIDTH},
     {"dropout", &REAL, offsetof(model_config, dropout), .most = 0.99},
-    {0},
-};
-
-static const field OPTIMIZER_FIELDS[] = {
-    {"type", &CHOICE, offsetof(sb_optimizer, type), .choices = OPTIMIZER_NAMES},
-    {"lr", &REAL, offsetof(sb_optimizer, lr), .most = MOST_REAL},
-    {"eps", &REAL, offsetof(sb_optimizer, eps), .least = LEAST_REAL, .most = MOST_REAL},
-    {"weight_decay", &REAL, offsetof(sb_optimizer, weight_decay), .most = MOST_REAL},
     {0},
 };
 
@@ -110,7 +69,7 @@ static const field TRAIN_FIELDS[] = {
 
 static const field JOB_FIELDS[] = {
     {"data", &SECTION, offsetof(sb_job, data), .fields = DATA_FIELDS},
-    {"tables", &TABLES, offsetof(sb_job, tables), .fields = TABLE_FIELDS},
+    {"tables", &TABLES_OF_JOB, offsetof(sb_job, tables), .fields = TABLE_FIELDS},
     {"model", &MODEL, offsetof(sb_job, model), .fields = MODEL_FIELDS},
     {"optimizer", &SECTION, offsetof(sb_job, optimizer), .fields = OPTIMIZERS_FIELDS},
     {"train", &SECTION, offsetof(sb_job, train), .fields = TRAIN_FIELDS},
@@ -137,87 +96,8 @@ static void set_defaults(sb_job *job)
                                 .keep_checkpoints = 2};
 }
 
-static sb_status check_features(const name_list *features)
-{
-    if (!features->items) {
-        return SB_OK;
-    }
-    if (features->count == 0) {
-        return REFUSE("features is empty; list a column, or leave the key out");
-    }
-    SCOPED_ARENA(scratch);
-    dictionary seen = {0};
-    for (int64_t i = 0; i < features->count; i++) {
-        SB_TRY(dictionary_add_unique(&scratch, &seen, features->items[i], "feature"));
-    }
-    return SB_OK;
-}
-
-static sb_status complete_table(table_config *config)
-{
-    sb_table *table = &config->table;
-    if (!table->name || !table->dim) {
-        return REFUSE("a table needs a name and a dim, as in {name: item, dim: 16}");
-    }
-    if (config->ids == IDS_UNSTATED) {
-        config->ids = table->rows ? IDS_HASH : IDS_VOCABULARY;
-    }
-    if (config->ids == IDS_VOCABULARY && table->rows) {
-        return REFUSE("table \"%s\": a vocabulary sets its own size; remove rows", table->name);
-    }
-    if (config->ids != IDS_VOCABULARY && !table->rows) {
-        return REFUSE("table \"%s\": ids: %s needs rows", table->name, ID_NAMES[config->ids]);
-    }
-    if (config->ids != IDS_VOCABULARY && config->min_count) {
-        return REFUSE("table \"%s\": min_count is for vocabularies; remove it, or rows",
-                      table->name);
-    }
-    SB_TRY(check_features(&config->features));
-    if (config->ranks.items && config->ranks.count == 0) {
-        return REFUSE("table \"%s\": ranks is empty; list a rank, or leave the key out",
-                      table->name);
-    }
-    table->ranks = config->ranks.items;
-    table->rank_count = config->ranks.count;
-    table->features = config->features.count ? config->features.items : &table->name;
-    table->feature_count = max64(config->features.count, 1);
-    return SB_OK;
-}
-
-static sb_status read_tables(arena *memory, const field *spec, const tree_node *value, void *target)
-{
-    if (value->kind != NODE_LIST) {
-        return REFUSE("%s: tables needs a list, with a \"- \" before each table", value->place);
-    }
-    table_list *tables = target;
-    tables->count = value->child_count;
-    SB_TRY(RESERVE(memory, tables->items, tables->count));
-
-    SCOPED_ARENA(scratch);
-    dictionary names = {0};
-    int64_t lookup_count = 0;
-    for (int64_t i = 0; i < tables->count; i++) {
-        const char *place = value->children[i].place;
-        table_config *config = &tables->items[i];
-        *config = (table_config){
-            .table.struct_size = sizeof(sb_table), .ids = IDS_UNSTATED, .place = place};
-        SB_TRY(SECTION.read(memory, spec, &value->children[i], config));
-        SB_TRY(status_at(complete_table(config), "%s", place));
-        SB_TRY(status_at(dictionary_add_unique(&scratch, &names, config->table.name, "table"), "%s",
-                         place));
-        lookup_count += config->table.feature_count;
-        if (lookup_count > MAX_LOOKUPS) {
-            return REFUSE("%s: the tables have more than %d features", place, MAX_LOOKUPS);
-        }
-    }
-    return SB_OK;
-}
-
 static sb_status check_model(const model_config *model)
 {
-    if (model->top.count == 0 || model->top.items[model->top.count - 1] != 1) {
-        return REFUSE("top must end in 1, the logit, as in top: [64, 1]");
-    }
     if (model->type == MODEL_DLRM && (model->cross_layers > 0 || model->cross_rank)) {
         return REFUSE("cross_layers and cross_rank belong to type: dcn");
     }
@@ -235,6 +115,20 @@ static sb_status read_model(arena *memory, const field *spec, const tree_node *v
     SB_TRY(status_at(check_model(model), "%s: model", value->place));
     model->cross_layers = max64(model->cross_layers, 0);
     return SB_OK;
+}
+
+/* The last layer has an output for each label. */
+static sb_status add_heads(const data_config *data, model_config *model)
+{
+    model->head_count = data_label_count(data);
+    for (int64_t i = 0; i < model->head_count; i++) {
+        model->head_weights[i] = data_label(data, i).weight;
+    }
+    int64_t last = model->top.count ? model->top.items[model->top.count - 1] : 0;
+    return last == 1 || last == model->head_count
+               ? SB_OK
+               : REFUSE("%s: model: top must end in 1, the logit of each label, as in top: [64, 1]",
+                        model->place);
 }
 
 /* Keys that would do nothing are more often a mistake than a wish. */
@@ -261,27 +155,9 @@ sb_status job_read_keys(sb_job *job, const tree_node *root)
         return REFUSE("%s: has no tables; add one, as in tables: [{name: item, dim: 16}]",
                       job->path);
     }
+    tables_inherit(&job->tables, &job->optimizer.sparse);
+    SB_TRY(job->model.place ? add_heads(&job->data, &job->model) : SB_OK);
     return status_at(status_first(data_check(&job->data), check_course(job)), "%s", job->path);
-}
-
-/* The table's own lists count, since an override may have cleared its ranks. */
-static json_t *write_table(table_config config)
-{
-    const sb_table *table = &config.table;
-    config.features = (name_list){(const char **)table->features, table->feature_count};
-    config.ranks = (size_list){(int64_t *)table->ranks, table->rank_count};
-    return SECTION.write(&(field){.fields = TABLE_FIELDS}, &config);
-}
-
-static json_t *write_tables(const field *spec, const void *source)
-{
-    (void)spec;
-    const table_list *tables = source;
-    json_t *list = json_array();
-    for (int64_t i = 0; i < tables->count; i++) {
-        list = json_push(list, write_table(tables->items[i]));
-    }
-    return list;
 }
 
 static json_t *write_model(const field *spec, const void *source)
@@ -293,19 +169,4 @@ static json_t *write_model(const field *spec, const void *source)
 json_t *job_to_json(const sb_job *job)
 {
     return SECTION.write(&JOB, job);
-}
-
-json_t *job_of_tables(const table_set *tables, const sb_optimizer *sparse, bool is_portable)
-{
-    json_t *list = json_array();
-    for (int64_t i = 0; i < tables->count; i++) {
-        sb_table table = tables->tables[i];
-        if (is_portable) {
-            table_override_sharding(&table, table.rank_count ? SB_SHARDING_AUTO : table.sharding);
-        }
-        list = json_push(list, write_table((table_config){table, .ids = IDS_DIRECT}));
-    }
-    return json_pack("{s:i, s:o, s:{s:o}}", "format_version", FORMAT_VERSION, "tables", list,
-                     "optimizer", "sparse",
-                     SECTION.write(&(field){.fields = OPTIMIZER_FIELDS}, sparse));
 }

@@ -6,10 +6,12 @@
 #include "core/handle.h"
 #include "core/json.h"
 #include "core/numbers.h"
+#include "job/optimizer.h"
 
 const char *const DTYPE_NAMES[] = {[SB_FP32] = "fp32", [SB_BF16] = "bf16", NULL};
 
-const char *const POOLING_NAMES[] = {[SB_POOLING_SUM] = "sum", [SB_POOLING_MEAN] = "mean", NULL};
+const char *const POOLING_NAMES[] = {
+    [SB_POOLING_SUM] = "sum", [SB_POOLING_MEAN] = "mean", [SB_POOLING_NONE] = "none", NULL};
 
 const char *const SHARDING_NAMES[] = {
     [SB_SHARDING_AUTO] = "auto",
@@ -41,7 +43,7 @@ static sb_status check_table(const sb_table *table)
     if (table->dim < 1 || table->dim > MAX_DIM) {
         return REFUSE("dim must be from 1 to %d", MAX_DIM);
     }
-    if ((unsigned)table->pooling > SB_POOLING_MEAN ||
+    if ((unsigned)table->pooling > SB_POOLING_NONE ||
         (unsigned)table->sharding > SB_SHARDING_DATA_PARALLEL || (unsigned)table->dtype > SB_BF16) {
         return REFUSE("pooling, sharding or dtype is not a value of its enum");
     }
@@ -59,6 +61,34 @@ static sb_status check_table(const sb_table *table)
         return REFUSE("features must list up to %d names", MAX_LOOKUPS);
     }
     return SB_OK;
+}
+
+static sb_status check_keyed(const sb_table *table)
+{
+    if (!table->keyed) {
+        return table->min_count || table->evict_after
+                   ? REFUSE("min_count and evict_after are for keyed tables")
+                   : SB_OK;
+    }
+    if (table->rows > MAX_KEYED_ROWS || table->min_count < 0 || table->min_count > INT32_MAX ||
+        table->evict_after < 0 || table->evict_after > MAX_STEPS) {
+        return REFUSE("a keyed table has up to %" PRId64
+                      " rows, and min_count and evict_after up to %d",
+                      MAX_KEYED_ROWS, INT32_MAX);
+    }
+    return table->sharding == SB_SHARDING_DATA_PARALLEL
+               ? REFUSE("is keyed, so each id has one owner; choose a sharding other than "
+                        "data_parallel")
+               : SB_OK;
+}
+
+static sb_status copy_optimizer(arena *memory, sb_table *table)
+{
+    const sb_optimizer *given = table->optimizer;
+    sb_optimizer *copy = NULL;
+    SB_TRY(RESERVE(memory, copy, 1));
+    table->optimizer = copy;
+    return optimizer_import(given, copy);
 }
 
 /* Names are saved in JSON and YAML. */
@@ -132,7 +162,7 @@ static sb_status add_lookups(arena *memory, table_set *set, int64_t table_index)
                                                      .feature_index = i,
                                                      .feature = table->features[i],
                                                      .column = set->width};
-        set->width += table->dim;
+        set->width += table->pooling == SB_POOLING_NONE ? 0 : table->dim;
     }
     return SB_OK;
 }
@@ -141,11 +171,14 @@ static sb_status adopt_table(arena *memory, table_set *set, int64_t index)
 {
     sb_table *table = &set->tables[index];
     SB_TRY(check_table(table));
+    SB_TRY(check_keyed(table));
+    SB_TRY(table->optimizer ? copy_optimizer(memory, table) : SB_OK);
     SB_TRY(copy_names(memory, table));
     SB_TRY(copy_ranks(memory, table));
     table->init_scale = table->init_scale > 0 ? table->init_scale : sqrt(1 / (double)table->rows);
     table->bag_size = table->bag_size > 0 ? table->bag_size : 1;
     table->distinct_bags = table->distinct_bags > 0 ? table->distinct_bags : 1;
+    table->min_count = max64(table->min_count, table->keyed);
     set->first_lookups[index] = set->lookup_count;
     return add_lookups(memory, set, index);
 }
@@ -160,6 +193,19 @@ static sb_status list_keys(arena *memory, table_set *set)
         set->keys[l->key_index] = l->feature;
     }
     set->key_count = seen.count;
+    return SB_OK;
+}
+
+sb_status table_set_require_pooled(const table_set *set)
+{
+    for (const sb_table *t = set->tables; t < set->tables + set->count; t++) {
+        if (t->pooling == SB_POOLING_NONE) {
+            return REFUSE(
+                "table \"%s\": pooling: none is for programs that call the library; models "
+                "and recordings need sum or mean",
+                t->name);
+        }
+    }
     return SB_OK;
 }
 

@@ -5,6 +5,7 @@
 #include <shardbag/table.h>
 
 #include "core/dictionary.h"
+#include "core/key_map.h"
 
 /* The range of a scale or a rate, which floats hold with room to spare. */
 #define LEAST_REAL 1e-30
@@ -12,9 +13,11 @@
 
 #define MAX_BAG_SIZE 1e9
 #define MAX_ROWS (INT64_C(1) << 40)
+/* Rows remember steps in 32 bits. */
+enum { MAX_STEPS = INT32_MAX };
 enum { MAX_DIM = 65536, MAX_LOOKUPS = 16384, MAX_WIDTH = 1 << 24, MAX_RANKS = 65536 };
 
-/* One feature pooled in one table: a block of the output's columns. */
+/* One feature pooled in one table: a block of the output's columns, unless it is unpooled. */
 typedef struct lookup {
     const sb_table *table;
     int64_t table_index;
@@ -43,6 +46,28 @@ extern const char *const SHARDING_NAMES[];
  * overrides every table's own. */
 sb_status table_set_init(arena *memory, const sb_table *tables, int64_t count,
                          const sb_sharding *sharding, table_set *set);
+
+/* Refuses an unpooled table, which only a program of the user's can read. */
+sb_status table_set_require_pooled(const table_set *set);
+
+/* What settles a table's state. A frozen one has none. */
+static inline sb_optimizer_type table_optimizer_type(const sb_table *table,
+                                                     const sb_optimizer *common)
+{
+    return table->frozen ? SB_OPTIMIZER_SGD : (table->optimizer ? table->optimizer : common)->type;
+}
+
+/* Whether ids wait for their rows. */
+static inline bool table_counts_ids(const sb_table *table)
+{
+    return table->min_count > 1 && !table->frozen;
+}
+
+/* The row that tells which shard an id belongs to. */
+static inline int64_t table_spot(const sb_table *table, int64_t id)
+{
+    return table->keyed ? key_spot((uint64_t)id, table->rows) : id;
+}
 
 /* Sets the sharding, and frees the table of the ranks that it was pinned to. */
 void table_override_sharding(sb_table *table, sb_sharding sharding);

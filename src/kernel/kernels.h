@@ -105,6 +105,8 @@ extern const kernel_set AVX512_KERNELS; /* on x86-64 only */
 
 kernel_level kernels_best_level(void);
 
+#define KERNELS_VARIABLE "SHARDBAG_KERNELS"
+
 /* The level that `name` asks for; the best for NULL, "" or "auto". */
 sb_status kernels_choose_level(const char *name, kernel_level *level);
 

@@ -23,7 +23,14 @@ typedef struct parameters {
     float *means;
     float *squares;
     rounding rounding;
+    uint32_t *changed; /* for each row, the step that last changed it; or NULL */
 } parameters;
+
+/* In whichever type they are stored. */
+static inline void *parameters_weights(const parameters *p)
+{
+    return p->bf16 ? (void *)p->bf16 : p->weights.data;
+}
 
 #define ADAM_MEAN_DECAY 0.9
 #define ADAM_SQUARE_DECAY 0.999

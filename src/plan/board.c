@@ -89,9 +89,9 @@ sb_status board_reset(arena *memory, const plan_request *request, const menu *me
     return SB_OK;
 }
 
-static bool is_strip_sharer(const board *b, const choice *c)
+static bool is_strip_sharer(const board *b, int64_t table, const choice *c)
 {
-    return c->cut.style == CUT_COLUMNS && shares_squares(b->request, c->cut.piece_count);
+    return c->cut.style == CUT_COLUMNS && shares_squares(b->request, table, c->cut.piece_count);
 }
 
 price board_common_rise(const board *b, int64_t table, const choice *c)
@@ -99,7 +99,7 @@ price board_common_rise(const board *b, int64_t table, const choice *c)
     load first_of_its_kind = {0};
     if (c->cut.style == CUT_REPLICA && b->replica_count == 0) {
         first_of_its_kind = cost_of_replica_sum(b->request);
-    } else if (is_strip_sharer(b, c) && b->strip_sharer_count == 0) {
+    } else if (is_strip_sharer(b, table, c) && b->strip_sharer_count == 0) {
         first_of_its_kind = cost_of_square_exchange(b->request);
     }
     return (price){c->common.ns + ceil(load_ns(&first_of_its_kind)),
@@ -168,10 +168,10 @@ static void charge(board *b, const seat *s, price common, int sign)
     restore_order(b);
 }
 
-static void count_kind(board *b, const choice *c, int sign)
+static void count_kind(board *b, int64_t table, const choice *c, int sign)
 {
     b->replica_count += c->cut.style == CUT_REPLICA ? sign : 0;
-    b->strip_sharer_count += is_strip_sharer(b, c) ? sign : 0;
+    b->strip_sharer_count += is_strip_sharer(b, table, c) ? sign : 0;
 }
 
 sb_status board_seat(board *b, int64_t table, const choice *c, const int *ranks)
@@ -181,14 +181,14 @@ sb_status board_seat(board *b, int64_t table, const choice *c, const int *ranks)
     memcpy(s->ranks, ranks, (size_t)c->cut.piece_count * sizeof *ranks);
     s->choice = c;
     charge(b, s, board_common_rise(b, table, c), 1);
-    count_kind(b, c, 1);
+    count_kind(b, table, c, 1);
     return SB_OK;
 }
 
 void board_unseat(board *b, int64_t table)
 {
     seat *s = &b->seats[table];
-    count_kind(b, s->choice, -1);
+    count_kind(b, table, s->choice, -1);
     charge(b, s, board_common_rise(b, table, s->choice), -1);
     s->choice = NULL;
 }

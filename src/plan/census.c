@@ -17,17 +17,19 @@ typedef struct sightings {
     int64_t count;
 } sightings;
 
-static sb_status add_key(arena *memory, const key_view *key, uint32_t feature, int64_t sample_count,
-                         sightings *seen)
+static sb_status add_key(arena *memory, const sb_table *table, uint32_t feature,
+                         const batch_view *batch, sightings *seen)
 {
     SCOPED_ARENA(scratch);
+    const key_view *key = batch_find_key(batch, table->features[feature]);
     bool *is_listed = NULL;
     SB_TRY(RESERVE(&scratch, is_listed, key->bag_count));
     SB_TRY(RESERVE(memory, seen->items, seen->count + key->ids.count));
-    for (uint32_t sample = 0; sample < sample_count; sample++) {
+    for (uint32_t sample = 0; sample < batch->sample_count; sample++) {
         int64_t bag = index_at(key->inverse, sample);
         for (int64_t i = key->offsets[bag]; !is_listed[bag] && i < key->offsets[bag + 1]; i++) {
-            seen->items[seen->count++] = (sighting){ints_at(key->ids, i), feature, sample};
+            seen->items[seen->count++] =
+                (sighting){table_spot(table, ints_at(key->ids, i)), feature, sample};
         }
         is_listed[bag] = true;
     }
@@ -96,8 +98,7 @@ sb_status census_take(const sb_table *table, const batch_view *sample, int64_t s
     double *rows = NULL;
     SB_TRY(RESERVE(&scratch, rows, table->feature_count));
     for (uint32_t i = 0; i < table->feature_count; i++) {
-        SB_TRY(add_key(&scratch, batch_find_key(sample, table->features[i]), i,
-                       sample->sample_count, &seen));
+        SB_TRY(add_key(&scratch, table, i, sample, &seen));
     }
     *t = (table_statistics){.samples = (double)step_samples, .growth = 1};
     if (seen.count == 0) {

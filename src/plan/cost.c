@@ -5,8 +5,9 @@
 
 enum { WORD = 4, EXCHANGES = 4, VOTES = 5, SORTED_BITS_IN_A_PASS = 11 };
 
-/* What a rank holds for each id: at home in the batch, and at the owner to sort it. */
-enum { HOME_ID_BYTES = 8, SORT_ID_BYTES = 28 };
+/* What a rank holds for each id: at home in the batch, and at the owner to sort it and to
+ * find the row of a key. */
+enum { HOME_ID_BYTES = 8, SORT_ID_BYTES = 28, KEY_BYTES = 44 };
 
 const char *const TIME_NAMES[] = {"home", "owner", "exchange", "all_reduce", "dense"};
 const char *const USE_NAMES[] = {"tables", "buffers", "model", "data"};
@@ -129,9 +130,8 @@ static traffic traffic_to(const subject *s, double share)
     for (const feature_statistics *f = s->features; f < s->features + s->table->feature_count;
          f++) {
         t.ids += f->sent_ids * share;
-        t.bags += f->sent_bags > 0
-                      ? f->sent_bags * (1 - pow(fmax(1 - share, 0), f->sent_ids / f->sent_bags))
-                      : 0;
+        double bags = s->table->pooling == SB_POOLING_NONE ? f->sent_ids : f->sent_bags;
+        t.bags += bags > 0 ? bags * (1 - pow(fmax(1 - share, 0), f->sent_ids / bags)) : 0;
     }
     return t;
 }
@@ -206,8 +206,8 @@ static load cost_at_owner(const subject *s, portion p, traffic t)
     double columns = (double)p.columns;
     double ids = t.ids * p.sample_count;
     double passes = ceil((double)bits_for(p.rows) / SORTED_BITS_IN_A_PASS);
-    double gradient_reads = shares_squares(s->request, s->strip_count) ? 1.5 : 1;
-    load l = {.bytes[USE_BUFFERS] = ids * SORT_ID_BYTES};
+    double gradient_reads = shares_squares(s->request, s->index, s->strip_count) ? 1.5 : 1;
+    load l = {.bytes[USE_BUFFERS] = ids * (SORT_ID_BYTES + (s->table->keyed ? KEY_BYTES : 0))};
     l.bytes[USE_TABLES] = (double)p.rows * table_row_bytes(s->request, s->table, p.columns);
     l.ns[TIME_OWNER] = ids * (ns[RATE_OWNED_ID] + passes * ns[RATE_SORTED_ID] +
                               gradient_reads * columns * ns[RATE_ID_FLOAT]) +
@@ -233,7 +233,7 @@ static load cost_of_shard(const subject *s, portion p, traffic t)
         wire_transfer(request, all, from_each_home * (t.ids + t.bags + 2 * vectors * sent_share));
     l.bytes[USE_BUFFERS] +=
         (ranks - 1) * from_each_home * (2 * (t.ids + t.bags) + vectors * vector_copies(request));
-    if (shares_squares(request, s->strip_count)) {
+    if (shares_squares(request, s->index, s->strip_count)) {
         double squares = rows_met_in(s, p) * (double)s->strip_count * WORD;
         l.ns[TIME_EXCHANGE] += wire_transfer(request, all, squares / ranks);
         l.bytes[USE_BUFFERS] += 2 * squares;

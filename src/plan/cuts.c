@@ -1,6 +1,8 @@
 /* Lays out the shards of each style. */
 #include "plan/cuts.h"
 
+#include "core/key_map.h"
+
 typedef struct cutter {
     arena *memory;
     const sb_table *table;
@@ -10,9 +12,14 @@ typedef struct cutter {
     int64_t shard_count;
 } cutter;
 
-/* Adds nothing for no rows, and several shards for more than one can have. */
+/* Adds nothing for no rows, and several shards for more than one can have. A keyed table is cut
+ * between groups. */
 static sb_status add_rectangle(cutter *c, int piece, range rows, range columns)
 {
+    if (c->table->keyed) {
+        rows =
+            (range){group_bound(c->table->rows, rows.begin), group_bound(c->table->rows, rows.end)};
+    }
     for (int64_t row = rows.begin; row < rows.end; row += MAX_SHARD_ROWS) {
         SB_TRY(RESERVE(c->memory, c->placement->shards, c->shard_count + 1));
         c->placement->shards[c->shard_count++] =

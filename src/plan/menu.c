@@ -104,13 +104,18 @@ static sb_status add_column_cuts(lister *l, int64_t least, int64_t most)
     return SB_OK;
 }
 
+static int64_t most_blocks_of(const sb_table *table)
+{
+    return table->keyed ? group_count(table->rows) : table->rows;
+}
+
 static sb_status add_free_choices(lister *l, double fair_ns)
 {
     const plan_request *request = l->request;
     double shares = fmax(l->menu->whole.ns / fair_ns,
                          l->menu->whole.bytes / (double)cluster_least_memory(&request->cluster));
     int64_t most = (int64_t)fmin(l->rank_count, FEW_PIECES * fmax(ceil(shares), 1));
-    int64_t most_blocks = min64(most, l->table->rows);
+    int64_t most_blocks = min64(most, most_blocks_of(l->table));
     SB_TRY(add_cut(l, CUT_WHOLE, 1));
     for (int64_t count = 2; count <= most_blocks; count = next_count(count, most_blocks)) {
         SB_TRY(add_row_cuts(l, count));
@@ -118,7 +123,7 @@ static sb_status add_free_choices(lister *l, double fair_ns)
     SB_TRY(add_column_cuts(l, 2, min64(most, l->table->dim / LINE_FLOATS)));
     /* A small share of the all-reduce's limit for each table keeps any choice of them within it. */
     bool may_replicate =
-        l->rank_count > 1 && !l->menu->is_allowed && !l->table->one_node &&
+        l->rank_count > 1 && !l->menu->is_allowed && !l->table->one_node && !l->table->keyed &&
         replica_floats(l->table->rows, l->table->dim) <= MAX_REPLICA_FLOATS / request->tables.count;
     return may_replicate ? add_cut(l, CUT_REPLICA, 0) : SB_OK;
 }
@@ -132,7 +137,7 @@ static sb_status add_choices(lister *l, double fair_ns)
     case SB_SHARDING_TABLE_WISE:
         return add_cut(l, CUT_WHOLE, 1);
     case SB_SHARDING_ROW_WISE:
-        return add_row_cuts(l, min64(l->rank_count, table->rows));
+        return add_row_cuts(l, min64(l->rank_count, most_blocks_of(table)));
     case SB_SHARDING_COLUMN_WISE:
         return add_column_cuts(
             l, is_pinned ? most_strips : min64(most_strips, max64(2, table->dim / LINE_FLOATS)),

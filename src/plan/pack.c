@@ -182,7 +182,8 @@ static range rows_that_fit(const packer *p, int64_t table, int64_t first)
         load l = cost_of_block(request, table, (range){first, first + (int64_t)count});
         count = fmin(count, (room - l.bytes[USE_BUFFERS]) / row_bytes);
     }
-    return (range){first, first + (int64_t)fmax(count, 0)};
+    int64_t end = first + (int64_t)fmax(count, 0);
+    return (range){first, described->keyed ? group_bound(described->rows, end) : end};
 }
 
 static sb_status fill(packer *p, int64_t table)

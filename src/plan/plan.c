@@ -17,7 +17,7 @@ sb_status plan_predict(arena *memory, plan *p)
         cost_of_table(request, t, placement, &common, p->ranks);
         if (placement->sharding == SB_SHARDING_DATA_PARALLEL) {
             replica_sum = cost_of_replica_sum(request);
-        } else if (shares_squares(request, placement->strip_count)) {
+        } else if (shares_squares(request, t, placement->strip_count)) {
             square_exchange = cost_of_square_exchange(request);
         }
     }

@@ -27,6 +27,11 @@ static sb_status read_shard(json_t *entry, const sb_table *table, int rank_count
             "has " RECTANGLE ", which is empty or outside the table's %" PRId64 " x %" PRId64,
             s->rows.begin, s->rows.end, s->columns.begin, s->columns.end, table->rows, table->dim);
     }
+    if (table->keyed && group_bound(table->rows, s->rows.end) != s->rows.end) {
+        return REFUSE("ends inside a group of a keyed table; cut at a multiple of %d rows that "
+                      "leaves as many after it",
+                      GROUP_ROWS);
+    }
     return range_size(s->rows) <= MAX_SHARD_ROWS ? SB_OK
                                                  : REFUSE("has more than 2^32 rows; cut it");
 }
@@ -124,7 +129,8 @@ static sb_status read_table(arena *memory, json_t *entry, const sb_table *table,
     qsort(placement->shards, (size_t)count, sizeof *placement->shards, compare_shards);
     placement->why = "as the plan file says";
     if (placement->sharding == SB_SHARDING_DATA_PARALLEL) {
-        return check_replicas(table, rank_count, count, placement);
+        return table->keyed ? REFUSE("is keyed, so it cannot be data_parallel")
+                            : check_replicas(table, rank_count, count, placement);
     }
     SB_TRY(check_grid(table, count, placement));
     return check_label(placement);

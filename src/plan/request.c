@@ -45,6 +45,7 @@ sb_status request_init(arena *memory, const sb_collection_options *options,
                        .cluster = around->cluster,
                        .dense = around->dense,
                        .data_bytes = around->data_bytes,
+                       .notes_changes = around->notes_changes,
                        .given = around->placements};
     table_set *tables = &request->tables;
     SB_TRY(check_options(options));

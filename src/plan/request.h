@@ -27,6 +27,7 @@ typedef struct surroundings {
     double data_bytes;            /* on every rank */
     const table_plan *placements; /* to use instead of planning, or NULL */
     bool will_be_loaded;          /* the tables need no starting weights */
+    bool notes_changes;           /* each row remembers the step that last changed it */
 } surroundings;
 
 typedef struct plan_request {
@@ -40,6 +41,7 @@ typedef struct plan_request {
     cluster cluster;
     dense_load dense;
     double data_bytes;
+    bool notes_changes;
     const table_plan *given; /* for each table, or NULL */
 } plan_request;
 
@@ -51,11 +53,15 @@ sb_status request_init(arena *memory, const sb_collection_options *options,
 /* Local. Takes the statistics from a sample instead, unless it is NULL or empty. */
 sb_status request_measure(plan_request *request, const sb_batch *sample);
 
-/* With their optimizer state. */
+/* With their optimizer state, their keys and their steps. */
 static inline double table_row_bytes(const plan_request *request, const sb_table *table,
                                      int64_t columns)
 {
-    return (double)optimizer_row_bytes(request->optimizer.type, table->dtype, columns);
+    sb_optimizer_type type = table_optimizer_type(table, &request->optimizer);
+    return (double)(optimizer_row_bytes(type, table->dtype, columns) +
+                    (request->notes_changes ? WORD_BYTES : 0) +
+                    (table->keyed ? KEY_MAP_ROW_BYTES : 0) +
+                    (table_counts_ids(table) ? KEY_MAP_ROW_BYTES + WORD_BYTES : 0));
 }
 
 static inline double table_bytes(const plan_request *request, int64_t index)
@@ -65,9 +71,11 @@ static inline double table_bytes(const plan_request *request, int64_t index)
 }
 
 /* Whether the strips of a table need each other for an update. */
-static inline bool shares_squares(const plan_request *request, int64_t strip_count)
+static inline bool shares_squares(const plan_request *request, int64_t table, int64_t strip_count)
 {
-    return strip_count > 1 && request->optimizer.type == SB_OPTIMIZER_ROWWISE_ADAGRAD;
+    return strip_count > 1 &&
+           table_optimizer_type(&request->tables.tables[table], &request->optimizer) ==
+               SB_OPTIMIZER_ROWWISE_ADAGRAD;
 }
 
 #endif

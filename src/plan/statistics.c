@@ -34,7 +34,7 @@ static void hint_table(const sb_table *table, step_shape step, table_statistics 
     double ids = (double)table->feature_count * table->bag_size * (double)step.sample_count;
     double drawn_ids = fmax(ids * table->distinct_bags, LEAST_REAL);
     *t = (table_statistics){drawn_ids, (double)step.sample_count, .growth = 1};
-    if (table->sorted_ids) {
+    if (table->sorted_ids && !table->keyed) {
         curve_of_zipf(table->rows, drawn_ids, &t->curve);
         t->rows_met = t->curve.below[CURVE_ROWS_MET][CURVE_STEPS];
     }

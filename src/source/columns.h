@@ -15,6 +15,16 @@ typedef struct span_list {
 /* `spans` starts as zero. */
 sb_status spans_of_names(arena *memory, name_list names, span_list *spans);
 
+/* In any letter case. */
+static inline bool names_hold(name_list names, const char *name)
+{
+    bool holds = false;
+    for (int64_t i = 0; i < names.count; i++) {
+        holds |= span_equals_folded(span_of(names.items[i]), span_of(name));
+    }
+    return holds;
+}
+
 typedef struct column_finder {
     arena *memory;
     name_list wanted;

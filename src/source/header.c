@@ -88,18 +88,17 @@ static bool is_found(const search *s)
     return s->found->positions != NULL;
 }
 
-/* Some writers end every row with a separator. A file to score may lack the label. */
+/* Some writers end every row with a separator. A file to score may lack the labels. */
 static sb_status match_implied(search *s, span separator)
 {
     SCOPED_ARENA(scratch);
     row_reader *r = s->rows;
-    const char *unneeded = r->cell_count < s->implied.count ? s->request->unneeded : NULL;
+    name_list unneeded = r->cell_count < s->implied.count ? s->request->unneeded : (name_list){0};
     span_list names = {0};
     SB_TRY(RESERVE(&scratch, names.items, s->implied.count + 1));
     for (int64_t i = 0; i < s->implied.count; i++) {
         names.items[names.count] = span_of(s->implied.items[i]);
-        names.count +=
-            !unneeded || !span_equals_folded(names.items[names.count], span_of(unneeded));
+        names.count += !names_hold(unneeded, s->implied.items[i]);
     }
     if (r->cell_count == s->implied.count + 1 && r->cells[s->implied.count].length == 0) {
         names.items[names.count++] = span_of("");

@@ -14,9 +14,9 @@ extern const char *const CRITEO_COLUMNS[CRITEO_CELLS];
 typedef struct source_request {
     const char *path;
     const dialect *dialect;
-    name_list columns;    /* at least one */
-    const char *unneeded; /* a column that a file with no header may lack, or NULL */
-    bool needs_others;    /* the header has more columns than these */
+    name_list columns;  /* at least one */
+    name_list unneeded; /* columns that a file with no header may lack, all together */
+    bool needs_others;  /* the header has more columns than these */
 } source_request;
 
 typedef struct file_header {

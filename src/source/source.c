@@ -45,6 +45,13 @@ sb_status source_open(arena *memory, const source_request *request, source *from
                             : open_text(memory, request, from);
 }
 
+source source_in_memory(const column_finder *finder, int64_t cell_count)
+{
+    return (source){.header = {span_of(","), {.count = cell_count}, .positions = finder->positions},
+                    .column_count = finder->wanted.count,
+                    .rows.cell_count = cell_count};
+}
+
 /* Inside a quoted cell, the first lines are unlikely to have a row's cells. */
 static sb_status skip_to_likely_row(source *from)
 {

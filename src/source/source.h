@@ -25,6 +25,10 @@ typedef struct source {
 /* Opens a file and finds its columns. Errors name the file. The source must not move. */
 sb_status source_open(arena *memory, const source_request *request, source *from);
 
+/* A source of rows that the caller holds. It sets `cells` for each. The finder has found the
+ * requested columns among so many. */
+source source_in_memory(const column_finder *finder, int64_t cell_count);
+
 /* Whether source_narrow may cut such a file into several pieces. */
 static inline bool packing_is_divisible(packing how)
 {

@@ -77,18 +77,17 @@ static bool is_listed(span cell, double number, name_list labels)
     return false;
 }
 
-static sb_status read_listed_label(span cell, double number, const label_config *config,
+static sb_status read_listed_label(span cell, double number, const label_rule *rule,
                                    label_value *label)
 {
-    bool is_positive = is_listed(cell, number, config->positive);
-    bool is_negative = is_listed(cell, number, config->negative);
-    if (!is_positive && !is_negative && config->positive.count && config->negative.count) {
+    bool is_positive = is_listed(cell, number, rule->positive);
+    bool is_negative = is_listed(cell, number, rule->negative);
+    if (!is_positive && !is_negative && rule->positive.count && rule->negative.count) {
         return REFUSE(QUOTED " is in none of data.positive, data.negative and data.drop_labels; "
                              "add it to one",
                       QUOTE(cell));
     }
-    *label =
-        (config->positive.count ? is_positive : !is_negative) ? LABEL_POSITIVE : LABEL_NEGATIVE;
+    *label = (rule->positive.count ? is_positive : !is_negative) ? LABEL_POSITIVE : LABEL_NEGATIVE;
     return SB_OK;
 }
 
@@ -111,25 +110,25 @@ static sb_status read_usual_label(span cell, double number, label_value *label)
                   QUOTE(cell));
 }
 
-sb_status value_to_label(span cell, double number, const data_config *data, label_value *label)
+sb_status value_to_label(span cell, double number, const label_rule *rule, name_list missing,
+                         label_value *label)
 {
-    const label_config *config = &data->label;
-    if (is_listed(cell, number, config->dropped)) {
+    if (is_listed(cell, number, rule->dropped)) {
         *label = LABEL_DROPPED;
         return SB_OK;
     }
-    if (cell.length == 0 || value_is_among(cell, data->missing)) {
+    if (cell.length == 0 || value_is_among(cell, missing)) {
         return REFUSE(QUOTED " is not a label, but a missing value; fill it in, or let "
                              "data.max_bad_rows leave such rows out",
                       QUOTE(cell));
     }
-    if (config->positive.count + config->negative.count > 0) {
-        return read_listed_label(cell, number, config, label);
+    if (rule->positive.count + rule->negative.count > 0) {
+        return read_listed_label(cell, number, rule, label);
     }
-    if (isnan(config->threshold)) {
+    if (isnan(rule->threshold)) {
         return read_usual_label(cell, number, label);
     }
-    *label = number >= config->threshold ? LABEL_POSITIVE : LABEL_NEGATIVE;
+    *label = number >= rule->threshold ? LABEL_POSITIVE : LABEL_NEGATIVE;
     return isnan(number) ? REFUSE(QUOTED " is not a number to compare with data.threshold; remove "
                                          "thousands marks, or list it under data.drop_labels",
                                   QUOTE(cell))

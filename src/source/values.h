@@ -35,7 +35,8 @@ typedef enum label_value {
 } label_value;
 
 /* `number` is what the cell holds as one, or NaN. */
-sb_status value_to_label(span cell, double number, const data_config *data, label_value *label);
+sb_status value_to_label(span cell, double number, const label_rule *rule, name_list missing,
+                         label_value *label);
 
 sb_status value_to_direct_id(span cell, int64_t rows, int64_t *id);
 

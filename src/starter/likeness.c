@@ -6,6 +6,7 @@
 #include "data/recipe.h"
 #include "job/emit.h"
 #include "job/keys.h"
+#include "job/labels.h"
 #include "source/csv.h"
 #include "starter/generator.h"
 
@@ -24,9 +25,9 @@ typedef struct made_column {
 typedef struct likeness {
     arena *memory;
     uint64_t seed;
-    const char *label;
+    name_list labels;
     dictionary names;
-    made_column *columns; /* after the label */
+    made_column *columns; /* after the labels */
     int64_t row;
 } likeness;
 
@@ -35,7 +36,7 @@ static sb_status add_column(likeness *l, made_column c)
 {
     int64_t number = 0;
     int64_t known = l->names.count;
-    if (strcmp(c.name, l->label) == 0) {
+    if (names_hold(l->labels, c.name)) {
         return SB_OK;
     }
     SB_TRY(dictionary_add(l->memory, &l->names, span_of(c.name), &number));
@@ -104,14 +105,20 @@ static char *print_bag(const likeness *l, const made_column *c, char *at, double
 static int64_t print_row(void *state, char *line)
 {
     likeness *l = state;
-    char *at = line + 1;
+    char *at = line + 2 * l->labels.count - 1;
     double logit = 0;
     for (const made_column *c = l->columns; c < l->columns + l->names.count; c++) {
         *at++ = ',';
         at = print_bag(l, c, at, &logit);
     }
     logit = 2 * logit / sqrt((double)l->names.count) - 1;
-    line[0] = random_unit(l->seed, (uint64_t)l->row++) < 1 / (1 + exp(-logit)) ? '1' : '0';
+    memset(line, ',', (size_t)(2 * l->labels.count - 1));
+    for (int64_t i = 0; i < l->labels.count; i++) {
+        line[2 * i] = random_unit(l->seed + (uint64_t)i, (uint64_t)l->row) < 1 / (1 + exp(-logit))
+                          ? '1'
+                          : '0';
+    }
+    l->row++;
     *at++ = '\n';
     return at - line;
 }
@@ -120,9 +127,10 @@ static int64_t print_row(void *state, char *line)
 static bool write_header(FILE *to, const void *subject)
 {
     const likeness *l = subject;
-    for (int64_t i = -1; i < l->names.count; i++) {
-        span name = span_of(i < 0 ? l->label : l->columns[i].name);
-        fputs(i < 0 ? "" : ",", to);
+    for (int64_t i = 0; i < l->labels.count + l->names.count; i++) {
+        span name = span_of(i < l->labels.count ? l->labels.items[i]
+                                                : l->columns[i - l->labels.count].name);
+        fputs(i ? "," : "", to);
         csv_write_cell(to, name, csv_is_formula(name) ? " " : "");
     }
     return fputc('\n', to) != EOF;
@@ -133,12 +141,12 @@ static sb_status adapt_job(arena *memory, const sb_job *given, sb_job *job)
 {
     static const char *files[] = {"train.csv", "eval.csv"};
     const data_config *old = &given->data;
-    const char *label = data_label_column(old);
     *job = *given;
     job->data = (data_config){.train = {files, 1},
                               .eval = {files + 1, 1},
                               .dialect.quotes = true,
-                              .label = {label ? label : "label", .threshold = NAN},
+                              .labels.count = data_label_count(old),
+                              .label_rule.threshold = NAN,
                               .weight = old->weight,
                               .dense = data_dense_columns(old),
                               .dense_transform = old->dense_transform,
@@ -146,11 +154,18 @@ static sb_status adapt_job(arena *memory, const sb_job *given, sb_job *job)
                               .list_separator = "|",
                               .group_by = old->group_by,
                               .max_vocabulary = old->max_vocabulary};
+    SB_TRY(RESERVE(memory, job->data.labels.items, job->data.labels.count));
+    for (int64_t i = 0; i < job->data.labels.count; i++) {
+        label_config label = data_label(old, i);
+        job->data.labels.items[i] = plain_label(label.name ? label.name : "label");
+        job->data.labels.items[i].weight = label.weight;
+    }
     job->tables.items = NULL;
     SB_TRY(RESERVE(memory, job->tables.items, job->tables.count));
     for (int64_t t = 0; t < job->tables.count; t++) {
         job->tables.items[t] = given->tables.items[t];
         job->tables.items[t].list_separator = NULL;
+        job->tables.items[t].vectors.file = NULL;
     }
     return SB_OK;
 }
@@ -161,9 +176,12 @@ sb_status generator_like(arena *memory, uint64_t seed, const sb_job *job, genera
     likeness *l = NULL;
     SB_TRY(adapt_job(memory, job, &adapted));
     SB_TRY(RESERVE(memory, l, 1));
-    *l = (likeness){memory, random_key(seed, "likeness"), .label = adapted.data.label.column};
+    *l = (likeness){memory, .seed = random_key(seed, "likeness")};
+    for (int64_t i = 0; i < adapted.data.labels.count; i++) {
+        SB_TRY(names_add(memory, &l->labels, adapted.data.labels.items[i].name));
+    }
     SB_TRY(list_columns(l, &adapted));
-    *g = (generator){.most_line_bytes = ID_BYTES, print_row, l};
+    *g = (generator){.most_line_bytes = ID_BYTES + 2 * l->labels.count, print_row, l};
     for (const made_column *c = l->columns; c < l->columns + l->names.count; c++) {
         g->most_line_bytes += (int64_t)ceil(c->bag_size) * ID_BYTES + 1;
     }

@@ -110,7 +110,9 @@ static sb_status look_at_label(arena *memory, file_sample *s, const source *from
     span cell = source_cell(from, 0);
     label_value label = LABEL_NEGATIVE;
     sb_status fault = source_at(
-        from, status_at(tally_read_label(&s->columns[0].marks, from, 0, s->config, &label),
+        from, status_at(tally_read_label(&s->columns[0].marks,
+                                         (label_source){from, 0, s->config, &s->config->label_rule},
+                                         &label),
                         "column \"%s\"", s->names.items[0]));
     if (fault && !s->label_fault[0]) {
         snprintf(s->label_fault, sizeof s->label_fault, "%s", sb_status_message(fault));

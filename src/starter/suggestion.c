@@ -3,6 +3,7 @@
 
 #include "core/handle.h"
 #include "job/keys.h"
+#include "job/labels.h"
 #include "source/paths.h"
 #include "starter/advice.h"
 
@@ -48,13 +49,13 @@ static sb_status open_file(arena *memory, adviser *a, source *from)
 {
     data_config *data = &a->job.data;
     source_request request = {
-        a->sample.path, &data->dialect, {&data->label.column, 1}, .needs_others = true};
+        a->sample.path, &data->dialect, {&data->labels.items->column, 1}, .needs_others = true};
     sb_status miss = source_open(memory, &request, from);
     if (!miss || data->dialect.format != FORMAT_CSV || data->dialect.columns.count > 0) {
         return miss;
     }
     data->dialect.format = FORMAT_CRITEO;
-    data->label.column = CRITEO_COLUMNS[0];
+    *data->labels.items = plain_label(CRITEO_COLUMNS[0]);
     sb_status other = source_open(memory, &request, from);
     bool is_criteo = !other && from->header.is_implied;
     sb_status_free(status_first(other, is_criteo ? miss : SB_OK));
@@ -100,7 +101,7 @@ static sb_status list_names(adviser *a)
         return REFUSE("%s: has more than the %d columns that a job may read", a->sample.path,
                       MAX_LIST_ITEMS);
     }
-    SB_TRY(names_add(a->memory, &a->sample.names, a->job.data.label.column));
+    SB_TRY(names_add(a->memory, &a->sample.names, a->job.data.labels.items->column));
     for (int64_t i = 0; i < names.count; i++) {
         SB_TRY(i == from.header.positions[0]
                    ? SB_OK
@@ -148,7 +149,7 @@ static sb_status assign_roles(adviser *a)
 static sb_status settle_labels(adviser *a)
 {
     const file_sample *s = &a->sample;
-    label_config *label = &a->job.data.label;
+    label_rule *label = &a->job.data.label_rule;
     const char *words[2] = {NULL};
     double numbers[2] = {0};
     bool are_numbers = true;
@@ -280,7 +281,8 @@ static sb_status suggest(const sb_suggestion_options *given, sb_suggestion *made
                           &stated));
     adviser a = {&scratch, *stated, .given_path = options.data};
     name_list files;
-    a.job.data.label.column = options.label ? options.label : "label";
+    label_config label = plain_label(options.label ? options.label : "label");
+    a.job.data.labels = (label_list){&label, 1};
     a.sample.config = &a.job.data;
     SB_TRY(paths_expand(&scratch, stated, (name_list){&options.data, 1}, &files));
     a.sample.path = files.items[0];

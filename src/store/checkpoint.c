@@ -28,10 +28,18 @@ static sb_status list_side_files(arena *memory, const char *folder, const char *
     return SB_OK;
 }
 
-/* Scoring needs the joined files, so a job that has some keeps the folder that they are in. */
-static sb_status emit_job(arena *memory, sb_job job, span *text)
+/* The tables keep their init_scale, so that it holds when they grow. Scoring needs the joined
+ * files, so a job that has some keeps the folder that they are in. */
+static sb_status emit_job(arena *memory, const run_state *state, span *text)
 {
+    sb_job job = *state->job;
     const char *folder = NULL;
+    job.tables.items = NULL;
+    SB_TRY(RESERVE(memory, job.tables.items, job.tables.count));
+    for (int64_t t = 0; t < job.tables.count; t++) {
+        job.tables.items[t] = state->job->tables.items[t];
+        job.tables.items[t].table.init_scale = state->plan->request->tables.tables[t].init_scale;
+    }
     if (job.data.joins.count > 0) {
         SB_TRY(paths_folder(memory, &job, &folder));
         SB_TRY(path_resolve(memory, *folder ? folder : ".", &folder));
@@ -46,7 +54,7 @@ static sb_status write_side_files(const run_state *state, const char *folder, ma
     const char *paths[SIDE_FILE_COUNT];
     span text;
     SB_TRY(list_side_files(&scratch, folder, paths));
-    SB_TRY(emit_job(&scratch, *state->job, &text));
+    SB_TRY(emit_job(&scratch, state, &text));
     SB_TRY(file_replace(paths[SIDE_JOB], &text, 1));
     SB_TRY(plan_to_json(&scratch, state->plan, &text));
     SB_TRY(file_replace(paths[SIDE_PLAN], &text, 1));
@@ -128,28 +136,40 @@ sb_status checkpoint_codebook(const checkpoint *c, arena *memory, codebook *book
     return as_damage(vocabularies_read(memory, c->job, c->paths[SIDE_VOCABULARIES], book));
 }
 
+const tensor *checkpoint_find(const checkpoint *c, const char *name)
+{
+    int64_t number = dictionary_find(&c->tensor_names, span_of(name));
+    return number < 0 ? NULL : &c->manifest.tensors[number];
+}
+
 static sb_status read_piece(const checkpoint *c, const tensor *t, piece wanted)
 {
     const manifest *m = &c->manifest;
-    wanted.tensor = dictionary_find(&c->tensor_names, span_of(t->name));
-    if (wanted.tensor < 0 || m->tensors[wanted.tensor].rows != t->rows ||
-        m->tensors[wanted.tensor].columns != t->columns) {
+    const tensor *stored = checkpoint_find(c, t->name);
+    if (!stored || stored->type != t->type || stored->rows != t->rows ||
+        stored->columns != t->columns) {
         return REFUSE("%s: has no tensor \"%s\" of shape %s", c->folder, t->name,
                       tensor_shape(t).text);
     }
     int64_t found = 0;
+    wanted.tensor = stored - m->tensors;
     for (int64_t i = 0; i < m->shard_count; i++) {
         SB_TRY(shard_file_read(c->memory, c->folder, &m->shards[i], &wanted, &found));
     }
-    return found == wanted.rows.rows * wanted.rows.columns
+    return found == range_size(wanted.rows) * range_size(wanted.columns)
                ? SB_OK
                : REFUSE("%s: its shards do not cover \"%s\" once", c->folder, t->name);
+}
+
+sb_status checkpoint_read_piece(const checkpoint *c, const tensor *t, piece wanted)
+{
+    return as_damage(read_piece(c, t, wanted));
 }
 
 sb_status checkpoint_read(const checkpoint *c, const piece_list *wanted)
 {
     for (const piece *p = wanted->pieces; p < wanted->pieces + wanted->piece_count; p++) {
-        SB_TRY(as_damage(read_piece(c, &wanted->tensors[p->tensor], *p)));
+        SB_TRY(checkpoint_read_piece(c, &wanted->tensors[p->tensor], *p));
     }
     return SB_OK;
 }

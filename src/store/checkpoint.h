@@ -37,7 +37,11 @@ sb_status checkpoint_open(arena *memory, const char *folder, checkpoint *c);
 /* As vocabularies_read. */
 sb_status checkpoint_codebook(const checkpoint *c, arena *memory, codebook *book);
 
-/* Fills the pieces, however they were cut when they were written, and checks what it reads. */
+/* A tensor of the manifest, or NULL. */
+const tensor *checkpoint_find(const checkpoint *c, const char *name);
+
+/* Both fill pieces, however they were cut when they were written, and check what they read. */
+sb_status checkpoint_read_piece(const checkpoint *c, const tensor *t, piece wanted);
 sb_status checkpoint_read(const checkpoint *c, const piece_list *wanted);
 
 int64_t manifest_shard_bytes(const manifest *m);

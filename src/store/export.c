@@ -1,83 +1,110 @@
-/* From a checkpoint's shards to one file. Ranks take chunks of rows in turn. */
-#include <shardbag/model.h>
-
+/* From a checkpoint to an export, or to a delta. */
 #include "core/handle.h"
-#include "job/emit.h"
-#include "job/keys.h"
+#include "store/changes.h"
+#include "store/contract.h"
+#include "store/joint_file.h"
 #include "store/shelf.h"
-#include "store/weights.h"
+#include "store/shipment.h"
 
-enum { CHUNK_FLOATS = 4 << 20 };
+static const char *const DTYPES[] = {
+    [SB_EXPORT_FP32] = "fp32", [SB_EXPORT_BF16] = "bf16", [SB_EXPORT_INT8] = "int8", NULL};
 
 typedef struct exporter {
     sb_context *context;
     sb_export_options options;
     sb_export_result result;
-    const checkpoint *from;
+    codebook codebook;
+    shipment shipment;
+    uint64_t of_whole_metadata; /* its checksum, without what a delta adds */
+    uint64_t *checksums;        /* two from each rank */
 } exporter;
 
-static sb_status copy_chunks(const piece_list *list, const file *to, const void *subject)
+sb_status sb_export_dtype_parse(const char *name, sb_export_dtype *dtype)
 {
-    SCOPED_ARENA(scratch);
-    const exporter *e = subject;
-    piece chunk = {0};
-    piece_list wanted = {list->tensors, list->tensor_count, &chunk, .piece_count = 1};
-    int64_t turn = 0;
-    for (; chunk.tensor < list->tensor_count; chunk.tensor++) {
-        const tensor *t = &list->tensors[chunk.tensor];
-        int64_t rows = divide_up(CHUNK_FLOATS, t->columns);
-        for (chunk.first_row = 0; chunk.first_row < t->rows; chunk.first_row += rows) {
-            if (turn++ % e->context->size == e->context->rank) {
-                SB_TRY(matrix_reserve(&scratch, &chunk.rows, min64(rows, t->rows - chunk.first_row),
-                                      t->columns));
-                SB_TRY(checkpoint_read(e->from, &wanted));
-                SB_TRY(tensor_write_rows(to, t, chunk.first_row, chunk.rows.rows, chunk.rows.data));
-            }
-        }
-    }
+    int choice = 0;
+    SB_TRY(span_to_choice(span_of(name), DTYPES, &choice));
+    *dtype = (sb_export_dtype)choice;
     return SB_OK;
 }
 
-static sb_status describe(arena *memory, const checkpoint *c, json_t **metadata)
+static sb_status list_delta(const checkpoint *c, exporter *e)
 {
-    span job;
-    SB_TRY(job_emit(memory, job_to_json(c->job), &job));
-    *metadata =
-        json_pack("{s:o, s:s%}", STEP_METADATA, json_sprintf("%" PRId64, c->manifest.bookmark.step),
-                  JOB_METADATA, job.data, (size_t)job.length);
-    return json_own(memory, *metadata);
+    shipment *s = &e->shipment;
+    int64_t since = e->options.since;
+    size_list *rows = NULL;
+    codebook words;
+    if (since > e->result.step) {
+        return REFUSE("%s: is of step %" PRId64 ", before the %" PRId64 " of --since", c->folder,
+                      e->result.step, since);
+    }
+    SB_TRY(RESERVE(c->memory, rows, c->job->tables.count));
+    for (int64_t t = 0; t < c->job->tables.count; t++) {
+        SB_TRY(changes_list_rows(c->memory, c, t, since, &rows[t]));
+        e->result.changed_rows += rows[t].count;
+    }
+    SB_TRY(shipment_list(c->memory, e->options.dtype, rows, s));
+    SB_TRY(changes_list_words(c->memory, c->job, &e->codebook, rows, &words));
+    SB_TRY(vocabularies_list(c->memory, c->job, &words, e->context->rank != 0, &s->list));
+    SB_TRY(metadata_set(s->list.metadata, SINCE_METADATA, json_sprintf("%" PRId64, since)));
+    SB_TRY(metadata_set(s->list.metadata, RESULT_METADATA, json_of_hash(0)));
+    return metadata_set_json(s->list.metadata, ROWS_METADATA, json_incref(s->whole_rows));
 }
 
-/* Those of an earlier export would pass for this one's. */
-static sb_status write_vocabularies(const sb_job *job, const codebook *book,
-                                    const char *weights_path)
+static sb_status list_contents(const checkpoint *c, exporter *e)
 {
-    SCOPED_ARENA(scratch);
-    const char *path = NULL;
-    SB_TRY(vocabularies_beside(&scratch, weights_path, &path));
-    return job_needs_codebook(job) ? vocabularies_write(job, book, path) : file_remove(path);
+    shipment *s = &e->shipment;
+    *s = (shipment){e->context, .from = c};
+    e->result =
+        (sb_export_result){.step = c->manifest.bookmark.step,
+                           .has_vocabularies = !e->options.since && job_needs_codebook(c->job)};
+    e->checksums = NULL;
+    SB_TRY(RESERVE(c->memory, e->checksums, INT64_C(2) * e->context->size));
+    SB_TRY(checkpoint_codebook(c, c->memory, &e->codebook));
+    SB_TRY(contract_describe(c->memory, c->job, &e->codebook, e->result.step, &s->list.metadata));
+    e->of_whole_metadata = checksum_of_metadata(s->list.metadata);
+    return e->options.since ? list_delta(c, e)
+                            : shipment_list(c->memory, e->options.dtype, NULL, s);
+}
+
+static sb_status seal(const exporter *e, json_t *metadata)
+{
+    uint64_t sums[2] = {e->of_whole_metadata, 0};
+    for (int i = 0; i < 2 * e->context->size; i++) {
+        sums[i % 2] += e->checksums[i];
+    }
+    SB_TRY(e->options.since ? metadata_set(metadata, RESULT_METADATA, json_of_hash(sums[0]))
+                            : SB_OK);
+    return metadata_set(metadata, CHECKSUM_METADATA,
+                        json_of_hash(sums[1] + checksum_of_metadata(metadata)));
+}
+
+static sb_status write_share(const piece_list *list, const file *to, void *subject)
+{
+    exporter *e = subject;
+    SB_TRY_ALL(e->context, shipment_write(&e->shipment, to));
+    const uint64_t own[] = {e->shipment.whole_checksum, e->shipment.own_checksum};
+    SB_TRY(dist_gather_all(e->context, own, e->checksums, sizeof own));
+    return sb_context_agree(e->context, seal(e, list->metadata));
 }
 
 static sb_status export_checkpoint(const checkpoint *c, void *user)
 {
     exporter *e = user;
-    piece_list list = {c->manifest.tensors, .tensor_count = c->manifest.weight_count};
-    e->from = c;
-    e->result = (sb_export_result){0, c->manifest.bookmark.step, list.tensor_count,
-                                   job_needs_codebook(c->job)};
-    SB_TRY_ALL(e->context, describe(c->memory, c, &list.metadata));
-    codebook book = {0};
-    SB_TRY_ALL(e->context,
-               e->context->rank == 0 ? checkpoint_codebook(c, c->memory, &book) : SB_OK);
-    SB_TRY(weights_save_by(e->context, &list, e->options.out, copy_chunks, e));
-    return sb_context_agree(e->context, e->context->rank == 0
-                                            ? write_vocabularies(c->job, &book, e->options.out)
-                                            : SB_OK);
+    SB_TRY_ALL(e->context, list_contents(c, e));
+    SB_TRY(joint_file_write(e->context, &e->shipment.list, e->options.out, write_share, e));
+    e->result.tensors = e->shipment.list.tensor_count;
+    bool writes_beside = e->context->rank == 0 && !e->options.since;
+    return sb_context_agree(
+        e->context,
+        writes_beside ? vocabularies_write_beside(c->job, &e->codebook, e->options.out) : SB_OK);
 }
 
 static sb_status read_options(const sb_export_options *given, sb_export_options *options)
 {
     SB_TRY(STRUCT_IMPORT(options, given));
+    if (options->since < 0 || (unsigned)options->dtype > SB_EXPORT_INT8) {
+        return REFUSE("since is negative, or dtype is not a value of its enum");
+    }
     return options->run && options->out
                ? SB_OK
                : REFUSE("an export needs a run's folder, and a file to write");
@@ -89,10 +116,11 @@ sb_status sb_export(sb_context *context, const sb_export_options *options, sb_ex
     SB_TRY(dist_enter(
         context, (call){.name = __func__},
         status_first(STRUCT_EXPORT(result, &e.result), read_options(options, &e.options))));
-    SB_TRY(dist_require_same(context, "options",
-                             json_pack("{s:b, s:o, s:o}", "latest", e.options.latest, "run",
-                                       json_of_path(e.options.run), "out",
-                                       json_of_path(e.options.out))));
+    SB_TRY(dist_require_same(
+        context, "options",
+        json_pack("{s:b, s:o, s:o, s:I, s:s}", "latest", e.options.latest, "run",
+                  json_of_path(e.options.run), "out", json_of_path(e.options.out), "since",
+                  (json_int_t)e.options.since, "dtype", DTYPES[e.options.dtype])));
     SB_TRY(shelf_use_run(context, e.options.run, e.options.latest, export_checkpoint, &e,
                          warner_of(context, e.options.on_warning, e.options.user)));
     return STRUCT_EXPORT(result, &e.result);

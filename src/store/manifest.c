@@ -35,7 +35,7 @@ static short_text seal_of(span text)
 static json_t *shard_to_json(const shard_file *f)
 {
     json_t *pieces = json_array();
-    for (const stored_piece *p = f->pieces; p < f->pieces + f->piece_count; p++) {
+    for (const piece *p = f->pieces; p < f->pieces + f->piece_count; p++) {
         pieces = json_push(pieces,
                            json_pack("{s:I, s:s, s:[II], s:[II]}", "tensor", (json_int_t)p->tensor,
                                      "dtype", TENSOR_TYPE_NAMES[p->type], "rows",
@@ -53,25 +53,6 @@ sb_status shard_file_to_text(arena *memory, const shard_file *f, span *text)
     return json_print(memory, entry, JSON_COMPACT, text);
 }
 
-json_t *metrics_to_json(const sb_metrics *m)
-{
-    if (m->samples == 0) {
-        return json_null();
-    }
-    return json_pack("{s:I, s:I, s:o, s:o, s:o, s:o, s:o}", "step", (json_int_t)m->step, "samples",
-                     (json_int_t)m->samples, "auc", json_real_or_null(m->auc), "logloss",
-                     json_real_or_null(m->logloss), "normalized_entropy",
-                     json_real_or_null(m->normalized_entropy), "calibration",
-                     json_real_or_null(m->calibration), "error_rate",
-                     json_real_or_null(m->error_rate));
-}
-
-static json_t *standing_to_json(const standing *s)
-{
-    return json_pack("{s:o, s:o, s:I}", "latest", metrics_to_json(&s->latest), "best",
-                     metrics_to_json(&s->best), "misses", (json_int_t)s->misses);
-}
-
 static json_t *manifest_to_json(const manifest *m)
 {
     const bookmark *b = &m->bookmark;
@@ -82,19 +63,21 @@ static json_t *manifest_to_json(const manifest *m)
         files = json_put(files, SIDE_FILE_NAMES[i], json_of_hash(m->side_checksums[i]));
     }
     for (const tensor *t = m->tensors; t < m->tensors + m->tensor_count; t++) {
-        tensors = json_push(
-            tensors, json_pack("{s:s, s:o}", "name", t->name, "shape", tensor_shape_to_json(t)));
+        tensors = json_push(tensors, json_pack("{s:s, s:s, s:o}", "name", t->name, "dtype",
+                                               TENSOR_TYPE_NAMES[t->type], "shape",
+                                               tensor_shape_to_json(t)));
     }
     for (int64_t i = 0; i < m->shard_count; i++) {
         shards = json_push(shards, shard_to_json(&m->shards[i]));
     }
     return json_pack(
-        "{s:i, s:I, s:I, s:{s:I, s:I}, s:{s:I, s:o}, s:{s:I, s:f}, s:o, s:I, s:o, s:I, s:o, s:o}",
-        "format_version", FORMAT_VERSION, "step", (json_int_t)b->step, "samples",
-        (json_int_t)b->samples, "next", "epoch", (json_int_t)b->next.epoch, "position",
-        (json_int_t)b->next.position, "data", "rows", (json_int_t)b->data_rows, "digest",
-        json_of_hash(b->data_digest), "unreported", "samples", (json_int_t)b->unreported_samples,
-        "loss_sum", b->unreported_loss, "eval",
+        "{s:i, s:I, s:I, s:I, s:{s:I, s:I}, s:{s:I, s:o}, s:{s:I, s:f}, s:o, s:I, s:o, s:I, s:o, "
+        "s:o}",
+        "format_version", FORMAT_VERSION, "step", (json_int_t)b->step, "origin",
+        (json_int_t)b->origin, "samples", (json_int_t)b->samples, "next", "epoch",
+        (json_int_t)b->next.epoch, "position", (json_int_t)b->next.position, "data", "rows",
+        (json_int_t)b->data_rows, "digest", json_of_hash(b->data_digest), "unreported", "samples",
+        (json_int_t)b->unreported_samples, "loss_sum", b->unreported_loss, "eval",
         json_put(standing_to_json(&b->standing), "digest", json_of_hash(b->eval_digest)), "ranks",
         (json_int_t)m->rank_count, "files", files, "weight_count", (json_int_t)m->weight_count,
         "tensors", tensors, "shards", shards);
@@ -147,10 +130,19 @@ static int64_t count_at(reader *r, const json_t *object, const char *key, int64_
 
 static uint64_t hash_at(reader *r, const json_t *object, const char *key)
 {
-    const char *text = json_string_value(json_object_get(object, key));
-    bool is_hash = text && strlen(text) == 16 && strspn(text, "0123456789abcdef") == 16;
-    require(r, is_hash, key);
-    return is_hash ? strtoull(text, NULL, 16) : 0;
+    uint64_t hash = 0;
+    require(r, json_to_hash(json_object_get(object, key), &hash), key);
+    return hash;
+}
+
+static tensor_type type_of(reader *r, const json_t *object)
+{
+    const char *name = json_string_value(json_object_get(object, "dtype"));
+    int type = 0;
+    while (TENSOR_TYPE_NAMES[type] && (!name || strcmp(name, TENSOR_TYPE_NAMES[type]) != 0)) {
+        type++;
+    }
+    return require(r, TENSOR_TYPE_NAMES[type] != NULL, "dtype") ? (tensor_type)type : TENSOR_F32;
 }
 
 static range range_at(reader *r, const json_t *object, const char *key, int64_t most)
@@ -169,13 +161,9 @@ static sb_status read_shard(reader *r, const json_t *entry, shard_file *f)
     SB_TRY(RESERVE(r->memory, f->pieces, f->piece_count));
     for (int64_t i = 0; i < f->piece_count; i++) {
         const json_t *described = json_array_get(pieces, (size_t)i);
-        const char *type = json_string_value(json_object_get(described, "dtype"));
-        bool is_bf16 = type && strcmp(type, TENSOR_TYPE_NAMES[TENSOR_BF16]) == 0;
-        stored_piece p = {count_at(r, described, "tensor", MAX_COUNT),
-                          is_bf16 ? TENSOR_BF16 : TENSOR_F32,
-                          range_at(r, described, "rows", MAX_ROWS),
-                          range_at(r, described, "columns", MAX_COLUMNS)};
-        require(r, type && strcmp(type, TENSOR_TYPE_NAMES[p.type]) == 0, "dtype");
+        piece p = {count_at(r, described, "tensor", MAX_COUNT), type_of(r, described),
+                   range_at(r, described, "rows", MAX_ROWS),
+                   .columns = range_at(r, described, "columns", MAX_COLUMNS)};
         require(r, range_size(p.rows) <= f->bytes / range_size(p.columns), "pieces");
         f->pieces[i] = p;
     }
@@ -195,38 +183,26 @@ static tensor read_tensor(reader *r, const json_t *entry)
     const char *name = json_string_value(json_object_get(entry, "name"));
     int64_t rows = count_of(r, json_array_get(shape, 0), "shape", 1, MAX_ROWS);
     require(r, name != NULL, "name");
-    return json_array_size(shape) == 1
-               ? float_vector(name, rows)
-               : float_matrix(name, rows,
-                              count_of(r, json_array_get(shape, 1), "shape", 1,
-                                       min64(MAX_COLUMNS, MAX_COUNT / rows)));
+    bool is_vector = json_array_size(shape) == 1;
+    int64_t columns = is_vector ? 1
+                                : count_of(r, json_array_get(shape, 1), "shape", 1,
+                                           min64(MAX_COLUMNS, MAX_COUNT / rows));
+    return (tensor){name, type_of(r, entry), is_vector ? 1 : 2, rows, .columns = columns};
 }
 
-static double real_at(const json_t *object, const char *key)
+static void check_types(reader *r, const manifest *m, const shard_file *f)
 {
-    const json_t *value = json_object_get(object, key);
-    return json_is_number(value) ? json_number_value(value) : NAN;
-}
-
-static sb_metrics read_metrics(reader *r, const json_t *from)
-{
-    if (json_is_null(from)) {
-        return (sb_metrics){0};
+    for (const piece *p = f->pieces; p < f->pieces + f->piece_count; p++) {
+        tensor_type type = p->type == TENSOR_BF16 ? TENSOR_F32 : p->type;
+        require(r, p->tensor < m->tensor_count && m->tensors[p->tensor].type == type, "dtype");
     }
-    return (sb_metrics){count_at(r, from, "step", MAX_COUNT),
-                        count_at(r, from, "samples", MAX_COUNT),
-                        real_at(from, "auc"),
-                        real_at(from, "logloss"),
-                        real_at(from, "normalized_entropy"),
-                        real_at(from, "calibration"),
-                        real_at(from, "error_rate")};
 }
 
-static standing read_standing(reader *r, const json_t *from)
+static standing read_standing(reader *r, json_t *from)
 {
-    return (standing){read_metrics(r, json_object_get(from, "latest")),
-                      read_metrics(r, json_object_get(from, "best")),
-                      count_at(r, from, "misses", MAX_COUNT)};
+    standing s = {0};
+    require(r, standing_from_json(from, &s), "eval");
+    return s;
 }
 
 static bookmark read_bookmark(reader *r, const json_t *root)
@@ -236,7 +212,7 @@ static bookmark read_bookmark(reader *r, const json_t *root)
     const json_t *unreported = json_object_get(root, "unreported");
     int64_t rows = count_at(r, data, "rows", MAX_COUNT);
     return (bookmark){
-        count_at(r, root, "step", MAX_COUNT),
+        count_at(r, root, "step", MAX_STEPS - 1),
         count_at(r, root, "samples", MAX_COUNT),
         {count_at(r, next, "epoch", MAX_COUNT), count_at(r, next, "position", rows - 1)},
         rows,
@@ -244,7 +220,8 @@ static bookmark read_bookmark(reader *r, const json_t *root)
         count_at(r, unreported, "samples", MAX_COUNT),
         json_number_value(json_object_get(unreported, "loss_sum")),
         read_standing(r, json_object_get(root, "eval")),
-        hash_at(r, json_object_get(root, "eval"), "digest")};
+        hash_at(r, json_object_get(root, "eval"), "digest"),
+        count_at(r, root, "origin", MAX_STEPS)};
 }
 
 static sb_status read_contents(arena *memory, const json_t *root, manifest *m)
@@ -267,6 +244,7 @@ static sb_status read_contents(arena *memory, const json_t *root, manifest *m)
     }
     for (int64_t i = 0; i < m->shard_count; i++) {
         SB_TRY(read_shard(&r, json_array_get(shards, (size_t)i), &m->shards[i]));
+        check_types(&r, m, &m->shards[i]);
     }
     return r.bad_key ? REFUSE("\"%s\" is missing or out of range", r.bad_key) : SB_OK;
 }

@@ -2,20 +2,9 @@
 #ifndef SB_STORE_MANIFEST_H
 #define SB_STORE_MANIFEST_H
 
-#include <shardbag/train.h>
-
 #include "data/order.h"
 #include "store/shard_file.h"
-
-/* What the evaluations so far have shown. Zero is nothing. */
-typedef struct standing {
-    sb_metrics latest;
-    sb_metrics best; /* these two only if the job has train.patience */
-    int64_t misses;  /* evaluations since the best */
-} standing;
-
-/* The caller owns the reference, which is null if there was no evaluation. */
-json_t *metrics_to_json(const sb_metrics *m);
+#include "store/standing.h"
 
 typedef struct bookmark {
     int64_t step; /* steps done */
@@ -27,6 +16,7 @@ typedef struct bookmark {
     double unreported_loss;     /* summed over those */
     standing standing;
     uint64_t eval_digest; /* of the rows that that was measured on */
+    int64_t origin;       /* the step of the run that this one continues, or 0 */
 } bookmark;
 
 /* The files that are read whole. */

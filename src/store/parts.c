@@ -45,12 +45,14 @@ static sb_status append_model_inputs(arena *memory, const tensor_file *from, int
         SB_TRY(append_rows(memory, from, float_matrix("dense", count, s->dense.columns), s->count,
                            &s->dense.data));
     }
-    SB_TRY(append_rows(memory, from, float_vector("labels", count), s->count, &s->labels));
-    for (int64_t i = 0; i < count; i++) {
-        float label = s->labels[s->count + i];
+    int64_t heads = s->labels.columns;
+    SB_TRY(append_rows(memory, from, float_columns("labels", count, heads), s->count,
+                       &s->labels.data));
+    for (int64_t i = 0; i < count * heads; i++) {
+        float label = s->labels.data[s->count * heads + i];
         if (label < 0 || label > 1) {
             return REFUSE("%s: label %g of sample %" PRId64 " is not between 0 and 1",
-                          from->file->path, label, i);
+                          from->file->path, label, i / heads);
         }
     }
     return append_weights(memory, from, count, s);
@@ -89,6 +91,7 @@ sb_status parts_read(arena *memory, const recording *r, const table_set *tables,
     SCOPED_ARENA(parts_memory);
     samples *s = &read->samples;
     *s = (samples){.dense = matrix_of(NULL, 0, r->dense_inputs),
+                   .labels = matrix_of(NULL, 0, r->label_count),
                    .gradient = matrix_of(NULL, 0, tables->width)};
     step_reader reader = {r, tables, memory, &parts_memory, read};
     int64_t count = range_size(read->parts);
@@ -100,6 +103,7 @@ sb_status parts_read(arena *memory, const recording *r, const table_set *tables,
         read->part_samples[i] = views[i].sample_count;
     }
     (r->for_model ? &s->dense : &s->gradient)->rows = s->count;
+    s->labels.rows = r->for_model ? s->count : 0;
 
     blueprint joined;
     SB_TRY(blueprint_join(&parts_memory, views, count, tables->keys, tables->key_count, &joined));
@@ -123,7 +127,8 @@ static sb_status write_part(const samples *s, const batch_view *view, range chos
         batch_extras_add(&extras, float_matrix("dense", range_size(chosen), s->dense.columns),
                          matrix_row(s->dense, chosen.begin));
     }
-    batch_extras_add(&extras, float_vector("labels", range_size(chosen)), s->labels + chosen.begin);
+    batch_extras_add(&extras, float_columns("labels", range_size(chosen), s->labels.columns),
+                     matrix_row(s->labels, chosen.begin));
     if (s->weights) {
         batch_extras_add(&extras, float_vector("sample_weights", range_size(chosen)),
                          s->weights + chosen.begin);
@@ -150,9 +155,10 @@ sb_status parts_write(const char *folder, const recorded_step *written)
 static sb_status deliver_part(const delivery *d, int64_t step, int64_t part, sb_matrix rows)
 {
     SCOPED_ARENA(scratch);
-    tensor output = d->is_logits ? float_vector("logits", rows.rows)
+    tensor output = d->is_logits ? float_columns("logits", rows.rows, rows.columns)
                                  : float_matrix("pooled", rows.rows, rows.columns);
-    piece_list list = {&output, 1, &(piece){.rows = rows}, .piece_count = 1};
+    piece all = piece_of_all(0, &output, rows.data);
+    piece_list list = {&output, 1, &all, .piece_count = 1};
     const char *path = NULL;
     if (d->out) {
         SB_TRY(recording_part_path(&scratch, d->out, step, part, &path));

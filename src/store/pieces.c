@@ -1,12 +1,8 @@
 /* Reading, writing and comparing a rank's rows of a safetensors file. */
 #include "store/pieces.h"
 
-#include <math.h>
-
-#include "core/bf16.h"
-
 static const double TOLERANCE = 1e-4;
-enum { CHUNK_FLOATS = 1 << 18 };
+enum { CHUNK_VALUES = 1 << 18, WIDEST_TYPE_BYTES = 8 };
 
 sb_status pieces_add_tensor(arena *memory, piece_list *list, tensor added)
 {
@@ -18,8 +14,18 @@ sb_status pieces_add_tensor(arena *memory, piece_list *list, tensor added)
 sb_status pieces_add(arena *memory, piece_list *list, piece added)
 {
     SB_TRY(RESERVE(memory, list->pieces, list->piece_count + 1));
+    added.tensor = list->tensor_count - 1;
     list->pieces[list->piece_count++] = added;
     return SB_OK;
+}
+
+sb_status pieces_add_whole(arena *memory, piece_list *list, tensor added, const void *data,
+                           bool is_copy)
+{
+    piece whole = piece_of_all(0, &added, data);
+    whole.is_copy = is_copy;
+    SB_TRY(pieces_add_tensor(memory, list, added));
+    return pieces_add(memory, list, whole);
 }
 
 static sb_status check_no_surplus(const piece_list *list, const tensor_file *from)
@@ -33,85 +39,65 @@ static sb_status check_no_surplus(const piece_list *list, const tensor_file *fro
     return tensor_file_allow_only(from, names, list->tensor_count);
 }
 
-/* Some rows of a piece as floats, and the same rectangle as the file has it. */
-typedef struct chunk {
-    piece held;
-    sb_matrix stored;
-    sb_matrix whole_rows; /* which `stored` lies in */
-    float *widened;       /* behind `held`, for a bf16 piece */
-} chunk;
-
-/* Sets `held` from row `row` of the piece on. `c` starts as zero. */
-static sb_status take_chunk(arena *memory, const tensor *t, const piece *p, int64_t row, chunk *c)
+/* Some whole rows of a tensor, as its file has them. Zero is ready for next_chunk. */
+static sb_status next_chunk(arena *memory, const tensor *t, const piece *p, piece *chunk)
 {
-    int64_t count = min64(divide_up(CHUNK_FLOATS, t->columns), p->rows.rows - row);
-    c->held = *p;
-    c->held.first_row += row;
-    c->held.rows = matrix_rows(p->rows, (range){row, row + count});
-    if (p->bf16) {
-        SB_TRY(RESERVE(memory, c->widened, count * p->rows.columns));
-        c->held.rows.data = c->widened;
-        c->held.bf16 += row * p->rows.columns;
-        bf16_widen_all(c->widened, c->held.bf16, count * p->rows.columns);
-    }
-    return SB_OK;
+    int64_t first = max64(chunk->rows.end, p->rows.begin);
+    *chunk = piece_of_all(0, t, chunk->data);
+    chunk->rows = (range){first, min64(first + divide_up(CHUNK_VALUES, t->columns), p->rows.end)};
+    return arena_reserve(memory, &chunk->data, tensor_bytes(t, range_size(chunk->rows)), 1);
 }
 
-static sb_status read_chunk(arena *memory, const file *from, const tensor *t, const piece *p,
-                            int64_t row, chunk *c)
+static sb_status read_next_chunk(arena *memory, const file *from, const tensor *t, const piece *p,
+                                 piece *chunk)
 {
-    SB_TRY(take_chunk(memory, t, p, row, c));
-    SB_TRY(matrix_reserve(memory, &c->whole_rows, c->held.rows.rows, t->columns));
-    c->stored = matrix_columns(c->whole_rows, p->first_column, p->rows.columns);
-    return tensor_read_rows(from, t, c->held.first_row, c->stored.rows, c->whole_rows.data);
+    SB_TRY(next_chunk(memory, t, p, chunk));
+    return tensor_read_rows(from, t, chunk->rows.begin, range_size(chunk->rows), chunk->data);
 }
 
-void piece_store(const piece *p, int64_t first, const float *values, int64_t count)
+static bool has_chunk_after(const piece *p, const piece *chunk)
 {
-    if (p->bf16) {
-        bf16_narrow_all(p->bf16 + first, values, count);
-    } else {
-        memcpy(p->rows.data + first, values, (size_t)count * sizeof *values);
-    }
+    return max64(chunk->rows.end, p->rows.begin) < p->rows.end;
 }
 
-static sb_status read_piece(const file *from, const tensor *t, const piece *p)
+static bool lies_as_in_file(const tensor *t, const piece *p)
 {
-    if (p->rows.columns == t->columns && !p->bf16) {
-        return tensor_read_rows(from, t, p->first_row, p->rows.rows, p->rows.data);
-    }
+    return range_size(p->columns) == t->columns && p->type == t->type;
+}
+
+sb_status piece_read(const file *from, const tensor *t, const piece *p)
+{
     SCOPED_ARENA(scratch);
-    chunk c = {0};
-    for (int64_t row = 0; row < p->rows.rows; row += c.stored.rows) {
-        SB_TRY(read_chunk(&scratch, from, t, p, row, &c));
-        for (int64_t i = 0; i < c.stored.rows; i++) {
-            piece_store(p, (row + i) * p->rows.columns, matrix_row(c.stored, i), p->rows.columns);
+    if (lies_as_in_file(t, p)) {
+        return tensor_read_rows(from, t, p->rows.begin, range_size(p->rows), p->data);
+    }
+    for (piece chunk = {0}; has_chunk_after(p, &chunk);) {
+        SB_TRY(read_next_chunk(&scratch, from, t, p, &chunk));
+        for (int64_t row = chunk.rows.begin; row < chunk.rows.end; row++) {
+            tensor_convert(piece_row(p, row), p->type, piece_at(&chunk, row, p->columns.begin),
+                           t->type, range_size(p->columns));
         }
     }
     return SB_OK;
 }
 
 /* Other ranks write the other columns, so a narrow piece goes row by row. */
-static sb_status write_floats(const file *to, const tensor *t, const piece *p)
-{
-    if (p->rows.columns == t->columns) {
-        return tensor_write_rows(to, t, p->first_row, p->rows.rows, p->rows.data);
-    }
-    int64_t start = t->offset + p->first_column * (int64_t)sizeof(float);
-    for (int64_t row = 0; row < p->rows.rows; row++) {
-        SB_TRY(file_write(to, start + tensor_bytes(t, p->first_row + row), matrix_row(p->rows, row),
-                          p->rows.columns * (int64_t)sizeof(float)));
-    }
-    return SB_OK;
-}
-
 static sb_status write_piece(const file *to, const tensor *t, const piece *p)
 {
     SCOPED_ARENA(scratch);
-    chunk c = {0};
-    for (int64_t row = 0; row < p->rows.rows; row += c.held.rows.rows) {
-        SB_TRY(take_chunk(&scratch, t, p, row, &c));
-        SB_TRY(write_floats(to, t, &c.held));
+    if (lies_as_in_file(t, p)) {
+        return tensor_write_rows(to, t, p->rows.begin, range_size(p->rows), p->data);
+    }
+    int64_t width = range_size(p->columns);
+    int64_t value_bytes = tensor_type_bytes(t->type);
+    for (piece chunk = {0}; has_chunk_after(p, &chunk);) {
+        SB_TRY(next_chunk(&scratch, t, p, &chunk));
+        int64_t at_once = width == t->columns ? range_size(chunk.rows) : 1;
+        for (int64_t row = chunk.rows.begin; row < chunk.rows.end; row += at_once) {
+            tensor_convert(chunk.data, t->type, piece_row(p, row), p->type, at_once * width);
+            SB_TRY(file_write(to, t->offset + tensor_bytes(t, row) + p->columns.begin * value_bytes,
+                              chunk.data, at_once * width * value_bytes));
+        }
     }
     return SB_OK;
 }
@@ -125,18 +111,32 @@ sb_status pieces_read(const piece_list *list, const char *path)
     for (const piece *p = list->pieces; p < list->pieces + list->piece_count; p++) {
         tensor stored = list->tensors[p->tensor];
         SB_TRY(tensor_find_shaped(&from, &stored));
-        SB_TRY(read_piece(from.file, &stored, p));
+        SB_TRY(piece_read(from.file, &stored, p));
     }
     return SB_OK;
 }
 
-sb_status pieces_open(arena *memory, const piece_list *list, const char *path, file_mode mode,
-                      file **opened)
+sb_status pieces_lay_out(arena *memory, const piece_list *list, span *header)
 {
-    span header;
-    SB_TRY(tensor_lay_out(memory, list->tensors, list->tensor_count, list->metadata, &header));
-    SB_TRY(file_open(memory, path, mode, opened));
-    return mode == FILE_CREATE ? file_write(*opened, 0, header.data, header.length) : SB_OK;
+    SCOPED_ARENA(scratch);
+    tensor *sorted = NULL;
+    int64_t *numbers = NULL;
+    int64_t count = 0;
+    SB_TRY(RESERVE(&scratch, sorted, list->tensor_count));
+    SB_TRY(RESERVE(&scratch, numbers, list->tensor_count));
+    for (int64_t bytes = WIDEST_TYPE_BYTES; bytes > 0; bytes /= 2) {
+        for (int64_t i = 0; i < list->tensor_count; i++) {
+            if (tensor_type_bytes(list->tensors[i].type) == bytes) {
+                numbers[count] = i;
+                sorted[count++] = list->tensors[i];
+            }
+        }
+    }
+    SB_TRY(tensor_lay_out(memory, sorted, count, list->metadata, header));
+    for (int64_t i = 0; i < count; i++) {
+        list->tensors[numbers[i]].offset = sorted[i].offset;
+    }
+    return SB_OK;
 }
 
 sb_status pieces_write_into(const piece_list *list, const file *to)
@@ -147,45 +147,69 @@ sb_status pieces_write_into(const piece_list *list, const file *to)
     return SB_OK;
 }
 
-sb_status pieces_write(const piece_list *list, const char *path)
+static sb_status write_draft(const piece_list *list, const char *draft)
 {
     SCOPED_ARENA(scratch);
     file *to = NULL;
-    SB_TRY(pieces_open(&scratch, list, path, FILE_CREATE, &to));
+    span header;
+    SB_TRY(pieces_lay_out(&scratch, list, &header));
+    SB_TRY(file_open(&scratch, draft, FILE_CREATE, &to));
+    SB_TRY(file_write(to, 0, header.data, header.length));
     SB_TRY(pieces_write_into(list, to));
     return file_sync(to);
 }
 
-static void compare_chunk(const char *path, const tensor *t, const chunk *c, comparison *outcome)
+sb_status pieces_write(const piece_list *list, const char *path)
 {
-    for (int64_t row = 0; row < c->stored.rows; row++) {
-        for (int64_t column = 0; column < c->stored.columns; column++) {
-            double wanted = matrix_row(c->stored, row)[column];
-            double got = matrix_row(c->held.rows, row)[column];
-            bool agrees =
-                isfinite(wanted) && fabs(got - wanted) <= TOLERANCE + TOLERANCE * fabs(wanted);
-            outcome->differing += !agrees;
-            if (!agrees && !outcome->first_difference) {
-                outcome->first_difference =
-                    status_new(SB_ERROR_MISMATCH,
-                               "%s: tensor \"%s\", row %" PRId64 ", column %" PRId64
-                               ": expected %.7g, got %.7g",
-                               path, t->name, c->held.first_row + row,
-                               c->held.first_column + column, wanted, got);
-            }
+    SCOPED_ARENA(scratch);
+    const char *draft = NULL;
+    SB_TRY(file_draft_path(&scratch, path, &draft));
+    return file_settle(write_draft(list, draft), draft, path);
+}
+
+/* Near enough for a message, if it is a key. */
+static double value_at(const piece *p, int64_t row, int64_t column)
+{
+    const char *at = piece_at(p, row, column);
+    if (p->type == TENSOR_I32 || p->type == TENSOR_I64) {
+        return (double)ints_at((sb_ints){at, 1, p->type == TENSOR_I32 ? SB_INT32 : SB_INT64}, 0);
+    }
+    float value = 0;
+    tensor_convert(&value, TENSOR_F32, at, p->type, 1);
+    return value;
+}
+
+static void compare_row(const char *path, const tensor *t, const piece *held, const piece *stored,
+                        int64_t row, comparison *outcome)
+{
+    for (int64_t column = held->columns.begin; column < held->columns.end; column++) {
+        double wanted = value_at(stored, row, column);
+        double got = value_at(held, row, column);
+        bool agrees =
+            t->type == TENSOR_F32
+                ? isfinite(wanted) && fabs(got - wanted) <= TOLERANCE + TOLERANCE * fabs(wanted)
+                : memcmp(piece_row(held, row), piece_row(stored, row),
+                         (size_t)piece_row_bytes(held)) == 0;
+        outcome->checked++;
+        outcome->differing += !agrees;
+        if (!agrees && !outcome->first_difference) {
+            outcome->first_difference = status_new(SB_ERROR_MISMATCH,
+                                                   "%s: tensor \"%s\", row %" PRId64
+                                                   ", column %" PRId64 ": expected %.7g, got %.7g",
+                                                   path, t->name, row, column, wanted, got);
         }
     }
-    outcome->checked += c->stored.rows * c->stored.columns;
 }
 
 static sb_status compare_piece(const tensor_file *from, const tensor *t, const piece *p,
                                comparison *outcome)
 {
     SCOPED_ARENA(scratch);
-    chunk c = {0};
-    for (int64_t row = 0; row < p->rows.rows; row += c.stored.rows) {
-        SB_TRY(read_chunk(&scratch, from->file, t, p, row, &c));
-        compare_chunk(from->file->path, t, &c, outcome);
+    for (piece chunk = {0}; has_chunk_after(p, &chunk);) {
+        SB_TRY(read_next_chunk(&scratch, from->file, t, p, &chunk));
+        for (int64_t row = chunk.rows.begin; row < chunk.rows.end; row++) {
+            compare_row(from->file->path, t, p, &chunk, row, outcome);
+        }
     }
     return SB_OK;
 }

@@ -3,16 +3,39 @@
 #ifndef SB_STORE_PIECES_H
 #define SB_STORE_PIECES_H
 
+#include "core/numbers.h"
 #include "core/safetensors.h"
 
+/* A rectangle of a tensor. */
 typedef struct piece {
-    int64_t tensor; /* an index into the list's tensors */
-    int64_t first_row;
-    sb_matrix rows;       /* with no gaps */
-    bool is_copy;         /* another rank has the same rows, and writes or compares them */
-    int64_t first_column; /* of a piece that is narrower than its tensor */
-    uint16_t *bf16; /* the values, if `rows` has no data. Files hold them as F32 all the same. */
+    int64_t tensor;   /* an index into the list's tensors */
+    tensor_type type; /* the tensor's, or BF16 for F32 */
+    range rows;
+    range columns;
+    void *data;   /* with no gaps */
+    bool is_copy; /* another rank has the same, and writes or compares it */
 } piece;
+
+static inline piece piece_of_all(int64_t number, const tensor *t, const void *data)
+{
+    return (piece){number, t->type, {0, t->rows}, {0, t->columns}, .data = (void *)data};
+}
+
+static inline int64_t piece_row_bytes(const piece *p)
+{
+    return range_size(p->columns) * tensor_type_bytes(p->type);
+}
+
+/* Rows count as in the tensor. */
+static inline char *piece_row(const piece *p, int64_t row)
+{
+    return (char *)p->data + (row - p->rows.begin) * piece_row_bytes(p);
+}
+
+static inline char *piece_at(const piece *p, int64_t row, int64_t column)
+{
+    return piece_row(p, row) + (column - p->columns.begin) * tensor_type_bytes(p->type);
+}
 
 /* Zero is an empty list. */
 typedef struct piece_list {
@@ -31,27 +54,31 @@ typedef struct comparison {
 } comparison;
 
 sb_status pieces_add_tensor(arena *memory, piece_list *list, tensor added);
+
+/* Makes it a piece of the tensor that was added last. */
 sb_status pieces_add(arena *memory, piece_list *list, piece added);
+
+/* Both, for a tensor that all ranks have. */
+sb_status pieces_add_whole(arena *memory, piece_list *list, tensor added, const void *data,
+                           bool is_copy);
 
 /* Fills the pieces from a file, which must hold every tensor in its shape, and no other. */
 sb_status pieces_read(const piece_list *list, const char *path);
 
-/* Lays the tensors out and opens their file. With FILE_CREATE it writes the header, and FILE_UPDATE
- * is for a file that another rank has started from the same tensors. */
-sb_status pieces_open(arena *memory, const piece_list *list, const char *path, file_mode mode,
-                      file **opened);
+/* Fills one from a tensor that has been found. */
+sb_status piece_read(const file *from, const tensor *t, const piece *p);
 
-/* Writes the pieces that are not copies. */
+/* As tensor_lay_out. The widest types come first, so that all are aligned. */
+sb_status pieces_lay_out(arena *memory, const piece_list *list, span *header);
+
+/* Writes the pieces that are not copies, of tensors that have been laid out. */
 sb_status pieces_write_into(const piece_list *list, const file *to);
 
-/* Both, for a rank that has all the pieces. */
+/* For a rank that has all the pieces. The file takes its name only once it is whole. */
 sb_status pieces_write(const piece_list *list, const char *path);
 
-/* Sets `count` values of a piece from its value number `first` on. */
-void piece_store(const piece *p, int64_t first, const float *values, int64_t count);
-
-/* Holds the pieces against a file, within 1e-4 + 1e-4 |expected|. A difference is not a failure of
- * this call: it is added to `outcome`. */
+/* Holds the pieces against a file: reals within 1e-4 + 1e-4 |expected|, and integers exactly. A
+ * difference is not a failure of this call: it is added to `outcome`. */
 sb_status pieces_compare(const piece_list *list, const char *path, comparison *outcome);
 
 #endif

@@ -17,6 +17,7 @@ typedef struct recording {
     int64_t part_count;
     bool for_model; /* parts give `dense` and `labels`, not `grad` */
     int64_t dense_inputs;
+    int64_t label_count; /* as its job says, for whoever has read that to set */
     const char *weights; /* the path of the starting weights, or NULL if it has none */
     uint64_t digest;     /* of the ends of those and of the first part, to tell recordings apart */
 } recording;

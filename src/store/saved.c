@@ -2,6 +2,8 @@
 #include "core/handle.h"
 #include "job/emit.h"
 #include "job/keys.h"
+#include "store/contract.h"
+#include "store/joint_file.h"
 #include "store/weights.h"
 
 static sb_status list_contents(arena *memory, const sb_collection *c, piece_list *list)
@@ -20,7 +22,7 @@ sb_status sb_collection_save(const sb_collection *collection, const char *path)
     SB_TRY(dist_enter(collection->context, (call){__func__, collection->number},
                       list_contents(&scratch, collection, &list)));
     SB_TRY(dist_require_same(collection->context, "paths", json_of_path(path)));
-    return weights_save(collection->context, &list, path);
+    return joint_file_write(collection->context, &list, path, NULL, NULL);
 }
 
 static sb_status complete_options(arena *memory, const char *path,
@@ -50,14 +52,6 @@ static sb_status complete_options(arena *memory, const char *path,
     return SB_OK;
 }
 
-static sb_status read_weights(const sb_collection *c, const char *path)
-{
-    SCOPED_ARENA(scratch);
-    piece_list list;
-    SB_TRY(weights_list(&scratch, c, NULL, &list));
-    return pieces_read(&list, path);
-}
-
 sb_status sb_collection_load(sb_context *context, const char *path,
                              const sb_collection_options *options, sb_collection **collection)
 {
@@ -68,6 +62,6 @@ sb_status sb_collection_load(sb_context *context, const char *path,
                       complete_options(&scratch, path, options, &completed)));
     SB_TRY(dist_require_same(context, "paths", json_of_path(path)));
     SB_TRY(sb_collection_create(context, &completed, collection));
-    return collection_keep_unless(sb_context_agree(context, read_weights(*collection, path)),
+    return collection_keep_unless(sb_context_agree(context, weights_load(*collection, NULL, path)),
                                   collection);
 }

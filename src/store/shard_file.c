@@ -7,23 +7,18 @@
 
 enum { BLOCK_BYTES = 1 << 20, BLOCKS_IN_A_FLUSH = 16, CHECKSUM_BYTES = sizeof(uint64_t) };
 
-static int64_t row_bytes(const stored_piece *p)
+static int64_t block_rows(const piece *p)
 {
-    return range_size(p->columns) * tensor_type_bytes(p->type);
+    return max64(BLOCK_BYTES / piece_row_bytes(p), 1);
 }
 
-static int64_t block_rows(const stored_piece *p)
-{
-    return max64(BLOCK_BYTES / row_bytes(p), 1);
-}
-
-static int64_t block_count(const stored_piece *p)
+static int64_t block_count(const piece *p)
 {
     return divide_up(range_size(p->rows), block_rows(p));
 }
 
 /* Its rows in the whole tensor. */
-static range block_of(const stored_piece *p, int64_t block)
+static range block_of(const piece *p, int64_t block)
 {
     int64_t first = p->rows.begin + block * block_rows(p);
     return (range){first, min64(first + block_rows(p), p->rows.end)};
@@ -41,14 +36,6 @@ static int64_t count_all_blocks(const shard_file *f)
 static sb_status path_of(arena *memory, const char *folder, const shard_file *f, const char **path)
 {
     return arena_print(memory, path, "%s/rank-%05" PRId64 ".safetensors", folder, f->rank);
-}
-
-static stored_piece rectangle_of(const piece *p)
-{
-    return (stored_piece){p->tensor,
-                          p->bf16 ? TENSOR_BF16 : TENSOR_F32,
-                          {p->first_row, p->first_row + p->rows.rows},
-                          {p->first_column, p->first_column + p->rows.columns}};
 }
 
 static sb_status checksum_of_ends(span header, const uint64_t *checksums, int64_t count,
@@ -69,7 +56,7 @@ static sb_status lay_out(arena *memory, const piece_list *list, const shard_file
     tensor *tensors = NULL;
     SB_TRY(RESERVE(memory, tensors, f->piece_count + 1));
     for (int64_t i = 0; i < f->piece_count; i++) {
-        const stored_piece *p = &f->pieces[i];
+        const piece *p = &f->pieces[i];
         tensors[i] =
             (tensor){NULL, p->type, 2, range_size(p->rows), .columns = range_size(p->columns)};
         SB_TRY(arena_print(memory, &tensors[i].name,
@@ -89,21 +76,24 @@ static void leave_behind(const file *f, int64_t block, int64_t end)
     }
 }
 
-static sb_status write_piece(file *to, const piece *held, const char *name, uint64_t **checksums)
+static bool is_finite(const piece *p, range rows)
 {
-    stored_piece p = rectangle_of(held);
-    for (int64_t block = 0; block < block_count(&p); block++) {
-        range rows = block_of(&p, block);
-        int64_t first = (rows.begin - p.rows.begin) * held->rows.columns;
-        int64_t count = range_size(rows) * held->rows.columns;
-        if (held->bf16 ? !bf16_are_finite(held->bf16 + first, count)
-                       : floats_find_not_finite(held->rows.data + first, count) >= 0) {
+    const void *values = piece_row(p, rows.begin);
+    int64_t count = range_size(rows) * range_size(p->columns);
+    return p->type == TENSOR_BF16
+               ? bf16_are_finite(values, count)
+               : p->type != TENSOR_F32 || floats_find_not_finite(values, count) < 0;
+}
+
+static sb_status write_piece(file *to, const piece *p, const char *name, uint64_t **checksums)
+{
+    for (int64_t block = 0; block < block_count(p); block++) {
+        range rows = block_of(p, block);
+        if (!is_finite(p, rows)) {
             return status_new(SB_ERROR_DIVERGED,
                               "\"%s\" is no longer finite; lower the learning rates", name);
         }
-        span bytes = {held->bf16 ? (const char *)(held->bf16 + first)
-                                 : (const char *)(held->rows.data + first),
-                      range_size(rows) * row_bytes(&p)};
+        span bytes = {piece_row(p, rows.begin), range_size(rows) * piece_row_bytes(p)};
         *(*checksums)++ = hash_span(bytes);
         SB_TRY(file_append(to, bytes.data, bytes.length));
         leave_behind(to, block, to->bytes);
@@ -138,7 +128,7 @@ sb_status shard_file_write(arena *memory, const char *folder, const piece_list *
     SB_TRY(RESERVE(memory, f->pieces, list->piece_count));
     for (const piece *p = list->pieces; p < list->pieces + list->piece_count; p++) {
         if (!p->is_copy) {
-            f->pieces[f->piece_count++] = rectangle_of(p);
+            f->pieces[f->piece_count++] = *p;
         }
     }
     return f->piece_count > 0 ? write_file(folder, list, f) : SB_OK;
@@ -153,9 +143,8 @@ static sb_status check_ends(arena *memory, const file *from, shard_file *f)
                       from->bytes, f->bytes);
     }
     int64_t header_bytes = f->bytes;
-    for (const stored_piece *p = f->pieces; header_bytes > 0 && p < f->pieces + f->piece_count;
-         p++) {
-        header_bytes -= range_size(p->rows) * row_bytes(p) + block_count(p) * CHECKSUM_BYTES;
+    for (const piece *p = f->pieces; header_bytes > 0 && p < f->pieces + f->piece_count; p++) {
+        header_bytes -= range_size(p->rows) * piece_row_bytes(p) + block_count(p) * CHECKSUM_BYTES;
     }
     if (header_bytes <= 0 || header_bytes > TENSOR_PREFIX_BYTES + MAX_TENSOR_HEADER_BYTES) {
         return REFUSE("%s: does not have the size of its pieces", from->path);
@@ -177,62 +166,45 @@ static sb_status check_ends(arena *memory, const file *from, shard_file *f)
     return SB_OK;
 }
 
-static range overlap(range a, range b)
+static int64_t shared_values(const piece *p, const piece *wanted)
 {
-    int64_t begin = max64(a.begin, b.begin);
-    return (range){begin, max64(min64(a.end, b.end), begin)};
+    return p->tensor != wanted->tensor ? 0
+                                       : range_size(range_overlap(p->rows, wanted->rows)) *
+                                             range_size(range_overlap(p->columns, wanted->columns));
 }
 
-static int64_t shared_values(const stored_piece *p, const piece *wanted)
+static void copy_block(const piece *block, const piece *wanted)
 {
-    stored_piece w = rectangle_of(wanted);
-    return p->tensor != w.tensor
-               ? 0
-               : range_size(overlap(p->rows, w.rows)) * range_size(overlap(p->columns, w.columns));
-}
-
-static void copy_block(const stored_piece *p, range block, const void *values, const piece *wanted)
-{
-    stored_piece w = rectangle_of(wanted);
-    range rows = overlap(block, w.rows);
-    range columns = overlap(p->columns, w.columns);
-    bool has_no_gaps = range_size(columns) == range_size(p->columns) &&
-                       range_size(columns) == range_size(w.columns);
+    range rows = range_overlap(block->rows, wanted->rows);
+    range columns = range_overlap(block->columns, wanted->columns);
+    bool has_no_gaps = range_size(columns) == range_size(block->columns) &&
+                       range_size(columns) == range_size(wanted->columns);
     int64_t step = has_no_gaps ? range_size(rows) : 1;
-    int64_t count = step * range_size(columns);
     for (int64_t row = rows.begin; row < rows.end; row += step) {
-        int64_t from =
-            (row - block.begin) * range_size(p->columns) + columns.begin - p->columns.begin;
-        int64_t to = (row - w.rows.begin) * range_size(w.columns) + columns.begin - w.columns.begin;
-        if (p->type == TENSOR_F32) {
-            piece_store(wanted, to, (const float *)values + from, count);
-        } else if (wanted->bf16) {
-            memcpy(wanted->bf16 + to, (const uint16_t *)values + from,
-                   (size_t)count * sizeof(uint16_t));
-        } else {
-            bf16_widen_all(wanted->rows.data + to, (const uint16_t *)values + from, count);
-        }
+        tensor_convert(piece_at(wanted, row, columns.begin), wanted->type,
+                       piece_at(block, row, columns.begin), block->type,
+                       step * range_size(columns));
     }
 }
 
 static sb_status read_piece(const file *from, int64_t offset, const uint64_t *checksums,
-                            const stored_piece *p, const piece *wanted)
+                            const piece *p, const piece *wanted)
 {
     SCOPED_ARENA(scratch);
     char *buffer = NULL;
-    range rows = overlap(p->rows, rectangle_of(wanted).rows);
-    SB_TRY(RESERVE(&scratch, buffer, range_size(block_of(p, 0)) * row_bytes(p)));
+    range rows = range_overlap(p->rows, wanted->rows);
+    SB_TRY(RESERVE(&scratch, buffer, range_size(block_of(p, 0)) * piece_row_bytes(p)));
     for (int64_t block = (rows.begin - p->rows.begin) / block_rows(p);
          block_of(p, block).begin < rows.end; block++) {
         range held = block_of(p, block);
-        int64_t start = offset + (held.begin - p->rows.begin) * row_bytes(p);
-        int64_t bytes = range_size(held) * row_bytes(p);
+        int64_t start = offset + (held.begin - p->rows.begin) * piece_row_bytes(p);
+        int64_t bytes = range_size(held) * piece_row_bytes(p);
         SB_TRY(file_read(from, start, buffer, bytes));
         if (hash_span((span){buffer, bytes}) != checksums[block]) {
             return REFUSE("%s: bytes %" PRId64 " to %" PRId64 " do not match their checksum",
                           from->path, start, start + bytes - 1);
         }
-        copy_block(p, held, buffer, wanted);
+        copy_block(&(piece){p->tensor, p->type, held, p->columns, .data = buffer}, wanted);
         leave_behind(from, block, start + bytes);
     }
     return SB_OK;
@@ -256,9 +228,9 @@ sb_status shard_file_read(arena *memory, const char *folder, shard_file *f, cons
     SB_TRY(f->block_checksums ? SB_OK : check_ends(memory, from, f));
     int64_t offset = f->data_offset;
     const uint64_t *checksums = f->block_checksums;
-    for (const stored_piece *p = f->pieces; p < f->pieces + f->piece_count; p++) {
+    for (const piece *p = f->pieces; p < f->pieces + f->piece_count; p++) {
         SB_TRY(shared_values(p, wanted) ? read_piece(from, offset, checksums, p, wanted) : SB_OK);
-        offset += range_size(p->rows) * row_bytes(p);
+        offset += range_size(p->rows) * piece_row_bytes(p);
         checksums += block_count(p);
     }
     *found += count;

@@ -6,19 +6,11 @@
 #include "core/numbers.h"
 #include "store/pieces.h"
 
-/* A rectangle of a tensor. */
-typedef struct stored_piece {
-    int64_t tensor;
-    tensor_type type; /* F32 or BF16 */
-    range rows;
-    range columns;
-} stored_piece;
-
 typedef struct shard_file {
     int64_t rank;
     int64_t bytes;
     uint64_t checksum; /* of the header and then the blocks' checksums */
-    stored_piece *pieces;
+    piece *pieces;     /* with no data */
     int64_t piece_count;
     /* A reader's, once it has checked them. */
     uint64_t *block_checksums;

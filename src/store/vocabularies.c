@@ -1,9 +1,7 @@
 /* A dictionary's own arrays are the two tensors. */
 #include "store/vocabularies.h"
 
-#include "core/numbers.h"
-#include "core/safetensors.h"
-#include "data/record.h"
+#include "core/random.h"
 
 #define MEANS "dense.means"
 #define SCALES "dense.scales"
@@ -17,26 +15,8 @@ static sb_status name_tensors(arena *memory, const table_config *table, tensor *
     return arena_print(memory, &bytes->name, "%s.bytes", table->table.name);
 }
 
-/* The first of the contents is the header. */
-typedef struct packing_list {
-    arena *memory;
-    tensor *tensors;
-    span *contents;
-    int64_t count;
-} packing_list;
-
-static sb_status pack(packing_list *list, tensor t, int64_t rows, const void *data)
-{
-    SB_TRY(RESERVE(list->memory, list->tensors, list->count + 1));
-    SB_TRY(RESERVE(list->memory, list->contents, list->count + 2));
-    t.rows = rows;
-    list->tensors[list->count++] = t;
-    list->contents[list->count] = (span){data, tensor_bytes(&t, rows)};
-    return SB_OK;
-}
-
-static sb_status pack_tables(packing_list *list, const sb_job *job, const codebook *book,
-                             tensor_type type)
+sb_status vocabularies_list(arena *memory, const sb_job *job, const codebook *book, bool is_copy,
+                            piece_list *list)
 {
     static const int64_t no_words[] = {0};
     for (int64_t t = 0; t < job->tables.count; t++) {
@@ -45,28 +25,41 @@ static sb_status pack_tables(packing_list *list, const sb_job *job, const codebo
         tensor offsets;
         tensor bytes;
         if (job->tables.items[t].ids == IDS_VOCABULARY) {
-            SB_TRY(name_tensors(list->memory, &job->tables.items[t], &offsets, &bytes));
-            SB_TRY(type == TENSOR_I64 ? pack(list, offsets, words->count + 1, starts)
-                                      : pack(list, bytes, starts[words->count], words->bytes));
+            SB_TRY(name_tensors(memory, &job->tables.items[t], &offsets, &bytes));
+            offsets.rows = words->count + 1;
+            bytes.rows = starts[words->count];
+            SB_TRY(pieces_add_whole(memory, list, offsets, starts, is_copy));
+            SB_TRY(pieces_add_whole(memory, list, bytes, words->bytes, is_copy));
         }
     }
-    return SB_OK;
+    if (!job->data.standardize) {
+        return SB_OK;
+    }
+    SB_TRY(pieces_add_whole(memory, list, float_vector(MEANS, book->dense_count), book->means,
+                            is_copy));
+    return pieces_add_whole(memory, list, float_vector(SCALES, book->dense_count), book->scales,
+                            is_copy);
 }
 
-/* The widest types come first, so that all stay aligned. */
 sb_status vocabularies_write(const sb_job *job, const codebook *book, const char *path)
 {
     SCOPED_ARENA(scratch);
-    packing_list list = {.memory = &scratch};
-    SB_TRY(RESERVE(&scratch, list.contents, 1));
-    SB_TRY(pack_tables(&list, job, book, TENSOR_I64));
-    if (job->data.standardize) {
-        SB_TRY(pack(&list, float_vector(MEANS, 0), book->dense_count, book->means));
-        SB_TRY(pack(&list, float_vector(SCALES, 0), book->dense_count, book->scales));
+    piece_list list = {0};
+    SB_TRY(vocabularies_list(&scratch, job, book, false, &list));
+    return pieces_write(&list, path);
+}
+
+sb_status vocabularies_checksum(const sb_job *job, const codebook *book, uint64_t *checksum)
+{
+    SCOPED_ARENA(scratch);
+    piece_list list = {0};
+    SB_TRY(vocabularies_list(&scratch, job, book, false, &list));
+    *checksum = 0;
+    for (const piece *p = list.pieces; p < list.pieces + list.piece_count; p++) {
+        *checksum = random_bits(
+            *checksum, hash_span((span){p->data, range_size(p->rows) * piece_row_bytes(p)}));
     }
-    SB_TRY(pack_tables(&list, job, book, TENSOR_U8));
-    SB_TRY(tensor_lay_out(&scratch, list.tensors, list.count, NULL, list.contents));
-    return file_replace(path, list.contents, 1 + list.count);
+    return SB_OK;
 }
 
 static sb_status add_words(arena *memory, const int64_t *starts, int64_t count, span bytes,
@@ -76,16 +69,11 @@ static sb_status add_words(arena *memory, const int64_t *starts, int64_t count, 
         return REFUSE("its offsets must run from 0 to the number of its bytes");
     }
     for (int64_t i = 0; i < count; i++) {
-        int64_t number = 0;
         if (starts[i + 1] <= starts[i] || starts[i + 1] > bytes.length) {
             return REFUSE("its offsets must rise, but do not at position %" PRId64, i + 1);
         }
-        span word = {bytes.data + starts[i], starts[i + 1] - starts[i]};
-        SB_TRY(dictionary_add(memory, &v->words, word, &number));
-        SB_TRY(hash_index_add(memory, &v->codes, code_of(word), &number));
-        if (number != i) {
-            return REFUSE("it has " QUOTED " twice", QUOTE(word));
-        }
+        SB_TRY(
+            vocabulary_add(memory, v, (span){bytes.data + starts[i], starts[i + 1] - starts[i]}));
     }
     return SB_OK;
 }
@@ -120,23 +108,30 @@ static sb_status read_scaling(const tensor_file *from, const char *name, int64_t
                : REFUSE("%s: tensor \"%s\" is not finite", from->file->path, name);
 }
 
-sb_status vocabularies_read(arena *memory, const sb_job *job, const char *path, codebook *book)
+sb_status vocabularies_take(arena *memory, const sb_job *job, const tensor_file *from,
+                            codebook *book)
 {
-    SCOPED_ARENA(scratch);
-    tensor_file from;
-    SB_TRY(tensor_file_open(&scratch, path, &from));
     SB_TRY(codebook_init(memory, job, book));
+    book->is_open = false;
     for (int64_t t = 0; t < job->tables.count; t++) {
         const table_config *table = &job->tables.items[t];
         SB_TRY(table->ids == IDS_VOCABULARY
-                   ? read_table(memory, &from, table, &book->vocabularies[t])
+                   ? read_table(memory, from, table, &book->vocabularies[t])
                    : SB_OK);
     }
     if (!job->data.standardize) {
         return SB_OK;
     }
-    SB_TRY(read_scaling(&from, MEANS, book->dense_count, book->means));
-    return read_scaling(&from, SCALES, book->dense_count, book->scales);
+    SB_TRY(read_scaling(from, MEANS, book->dense_count, book->means));
+    return read_scaling(from, SCALES, book->dense_count, book->scales);
+}
+
+sb_status vocabularies_read(arena *memory, const sb_job *job, const char *path, codebook *book)
+{
+    SCOPED_ARENA(scratch);
+    tensor_file from;
+    SB_TRY(tensor_file_open(&scratch, path, &from));
+    return vocabularies_take(memory, job, &from, book);
 }
 
 sb_status vocabularies_beside(arena *memory, const char *weights_path, const char **path)
@@ -145,4 +140,13 @@ sb_status vocabularies_beside(arena *memory, const char *weights_path, const cha
     size_t kept = ending && strcmp(ending, ".safetensors") == 0 ? (size_t)(ending - weights_path)
                                                                 : strlen(weights_path);
     return arena_print(memory, path, "%.*s.vocabularies.safetensors", (int)kept, weights_path);
+}
+
+sb_status vocabularies_write_beside(const sb_job *job, const codebook *book,
+                                    const char *weights_path)
+{
+    SCOPED_ARENA(scratch);
+    const char *path = NULL;
+    SB_TRY(vocabularies_beside(&scratch, weights_path, &path));
+    return job_needs_codebook(job) ? vocabularies_write(job, book, path) : file_remove(path);
 }

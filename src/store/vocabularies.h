@@ -5,12 +5,24 @@
 #define SB_STORE_VOCABULARIES_H
 
 #include "data/codebook.h"
+#include "store/pieces.h"
 
-/* The codebook has its words. */
+/* These three need a codebook that has its words. The first adds its tensors to a list. */
+sb_status vocabularies_list(arena *memory, const sb_job *job, const codebook *book, bool is_copy,
+                            piece_list *list);
 sb_status vocabularies_write(const sb_job *job, const codebook *book, const char *path);
+sb_status vocabularies_checksum(const sb_job *job, const codebook *book, uint64_t *checksum);
+
+/* Both give a codebook that is not open. */
+sb_status vocabularies_take(arena *memory, const sb_job *job, const tensor_file *from,
+                            codebook *book);
 sb_status vocabularies_read(arena *memory, const sb_job *job, const char *path, codebook *book);
 
 /* Where they lie beside a weights file: model.safetensors has model.vocabularies.safetensors. */
 sb_status vocabularies_beside(arena *memory, const char *weights_path, const char **path);
+
+/* Writes them there if the job has any. Otherwise it removes those of an earlier export. */
+sb_status vocabularies_write_beside(const sb_job *job, const codebook *book,
+                                    const char *weights_path);
 
 #endif

@@ -3,25 +3,43 @@
 
 #include "train/metrics.h"
 
-sb_status evaluate(trainer *t, const dataset *data, bool may_stop, sb_metrics *metrics)
+void evaluation_name_labels(const trainer *t, sb_evaluation *e)
+{
+    const recipe *r = &t->corpus.decoder.recipe;
+    e->label_count = r->label_columns.count;
+    for (int64_t i = 0; i < e->label_count; i++) {
+        e->labels[i].label = r->labels[i].name;
+    }
+}
+
+sb_status evaluate(trainer *t, const dataset *data, bool may_stop, sb_evaluation *e)
 {
     SCOPED_ARENA(scratch);
-    predictions own = {0};
+    predictions own[SB_MAX_LABELS] = {0};
+    evaluation_name_labels(t, e);
+    e->samples = data->row_count;
     /* Of each batch a rank takes its equal share, or one sample more. */
     int64_t batch_count = feed_batch_count(&t->feed, data);
     meter_switch(&t->context->meter, DOING_OTHER);
-    SB_TRY_ALL(t->context,
-               RESERVE(&scratch, own.scores, data->row_count / t->context->size + batch_count));
+    for (int64_t i = 0; i < e->label_count; i++) {
+        SB_TRY_ALL(t->context, RESERVE(&scratch, own[i].scores,
+                                       data->row_count / t->context->size + batch_count));
+    }
     for (int64_t batch = 0; batch < batch_count; batch++) {
         const samples *s = &t->feed.eval_batch.samples;
         SB_TRY(network_evaluate(&t->network, s,
                                 may_stop && trainer_is_asked_to_stop(t)
                                     ? trainer_stopped(t, "on request")
                                     : feed_read_eval(&t->feed, data, batch)));
-        predictions_add(&own, s, network_output(&t->network).data);
+        for (int64_t i = 0; i < e->label_count; i++) {
+            predictions_add(&own[i], s, network_output(&t->network), i);
+        }
     }
     meter_switch(&t->context->meter, DOING_OTHER);
-    return metrics_compute(t->context, &own, metrics);
+    for (int64_t i = 0; i < e->label_count; i++) {
+        SB_TRY(metrics_compute(t->context, &own[i], &e->labels[i]));
+    }
+    return SB_OK;
 }
 
 /* Without both labels there is no AUC, and the log loss decides. */
@@ -30,23 +48,23 @@ static bool is_better(const sb_metrics *a, const sb_metrics *b, best_metric by)
     return by == BEST_BY_AUC && !isnan(a->auc) ? a->auc > b->auc : a->logloss < b->logloss;
 }
 
-bool standing_update(standing *s, const train_config *config, const sb_metrics *metrics)
+bool standing_update(standing *s, const train_config *config, const sb_evaluation *e)
 {
-    s->latest = *metrics;
+    s->latest = *e;
     s->misses++;
-    if (s->best.samples == 0 || is_better(metrics, &s->best, config->best_by)) {
-        s->best = *metrics;
+    if (s->best.samples == 0 || is_better(e->labels, s->best.labels, config->best_by)) {
+        s->best = *e;
         s->misses = 0;
     }
     if (config->patience == 0) {
-        *s = (standing){.latest = *metrics};
+        *s = (standing){.latest = *e};
     }
-    return s->best.step == metrics->step;
+    return s->best.step == e->step;
 }
 
 sb_ending standing_verdict(const standing *s, const train_config *config)
 {
-    if (config->target_auc > 0 && s->latest.auc >= config->target_auc) {
+    if (config->target_auc > 0 && s->latest.labels[0].auc >= config->target_auc) {
         return SB_ENDED_AT_TARGET;
     }
     return config->patience > 0 && s->misses >= config->patience ? SB_ENDED_WITHOUT_GAIN
@@ -59,10 +77,10 @@ sb_status evaluate_run(trainer *t, sb_train_result *result)
     const standing *s = &t->standing;
     const corpus *c = &t->corpus;
     int64_t step = s->best.samples > 0 ? s->best.step : t->step;
-    const sb_metrics *known = s->best.samples > 0 ? &s->best : &s->latest;
+    const sb_evaluation *known = s->best.samples > 0 ? &s->best : &s->latest;
     bool is_known = known->step == step && t->step > t->first.step;
     result->ending = standing_verdict(s, &t->job->train);
-    result->eval = is_known ? *known : (sb_metrics){.step = step};
+    result->eval = is_known ? *known : (sb_evaluation){.step = step};
     result->test.step = step;
     if (step != t->step && (!is_known || c->test.row_count > 0)) {
         SB_TRY(status_at(trainer_load_step(t, step), "the best checkpoint"));

@@ -6,15 +6,18 @@
 
 /* Collective. Evaluates the network as it is, and sets all but the step. It gives SB_STOPPED if it
  * is asked to stop meanwhile and `may_stop`. */
-sb_status evaluate(trainer *t, const dataset *data, bool may_stop, sb_metrics *metrics);
+sb_status evaluate(trainer *t, const dataset *data, bool may_stop, sb_evaluation *e);
 
 /* Collective, after the last step. Gives the result its ending and its metrics. The network may be
  * left with the weights of the best checkpoint. */
 sb_status evaluate_run(trainer *t, sb_train_result *result);
 
+/* Gives its metrics the names of the labels. */
+void evaluation_name_labels(const trainer *t, sb_evaluation *e);
+
 /* Takes a new evaluation into account. True if the job keeps its best checkpoint, and this is it.
  */
-bool standing_update(standing *s, const train_config *config, const sb_metrics *metrics);
+bool standing_update(standing *s, const train_config *config, const sb_evaluation *e);
 
 /* Whether the evaluations so far end the run, and why. */
 sb_ending standing_verdict(const standing *s, const train_config *config);

@@ -25,12 +25,13 @@ cursor feed_cursor(const feed *f, int64_t step)
     return (cursor){f->first.epoch + 1 + later / in_an_epoch, later % in_an_epoch * size};
 }
 
-int64_t feed_step_count(const feed *f)
+int64_t feed_step_count(const feed *f, int64_t origin)
 {
     int64_t later_epochs = f->config->epochs - f->first.epoch - 1;
     int64_t left =
         steps_left_in_first_epoch(f) + later_epochs * feed_batch_count(f, &f->corpus->train);
-    return min64(f->first_step + (later_epochs < 0 ? 0 : left), f->config->max_steps);
+    return origin +
+           min64(f->first_step - origin + (later_epochs < 0 ? 0 : left), f->config->max_steps);
 }
 
 /* The last batch of an epoch may be short. */

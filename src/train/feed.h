@@ -29,8 +29,8 @@ static inline int64_t feed_batch_count(const feed *f, const dataset *data)
 /* Where a step starts. Steps count from 0, and run on through the epochs. */
 cursor feed_cursor(const feed *f, int64_t step);
 
-/* The steps of the whole run, by the job's epochs and max_steps. */
-int64_t feed_step_count(const feed *f);
+/* The steps of the whole run, by the job's epochs, and by its max_steps after the `origin`. */
+int64_t feed_step_count(const feed *f, int64_t origin);
 
 /* Where the samples of a step are once they have been read. */
 static inline const samples *feed_samples(const feed *f, int64_t step)

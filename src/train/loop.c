@@ -82,7 +82,8 @@ static sb_status write_checkpoint(loop *l)
     const window *unreported = &t->report.since_metrics;
     run_state state = {{t->step, t->report.samples, feed_cursor(&t->feed, t->step),
                         t->corpus.train.row_count, t->corpus.digest, unreported->samples,
-                        unreported->loss_sum, t->standing, dataset_digest(&t->corpus.eval)},
+                        unreported->loss_sum, t->standing, dataset_digest(&t->corpus.eval),
+                        t->first.origin},
                        t->job,
                        &t->network.tables->plan,
                        &t->corpus.decoder.codebook,
@@ -120,7 +121,7 @@ static void prune(loop *l)
 /* Weights can be finite and yet too large to go on from. */
 static sb_status explain_divergence(const trainer *t, sb_status status)
 {
-    bool is_first_step = t->step > 0 && t->step == t->first.step;
+    bool is_first_step = t->step > t->first.origin && t->step == t->first.step;
     return is_first_step && sb_status_code(status) == SB_ERROR_DIVERGED
                ? status_at(status,
                            "the checkpoint of step %" PRId64
@@ -137,7 +138,7 @@ static sb_status evaluate_now(loop *l, int64_t *wish_of_all)
     meter *m = &t->context->meter;
     account before = m->spent;
     double start = clock_seconds();
-    sb_metrics metrics = {.step = t->step};
+    sb_evaluation metrics = {.step = t->step};
     SB_TRY_ALL(t->context, take_reported(l));
     SB_TRY(evaluate(t, &t->corpus.eval, false, &metrics));
     bool is_best = standing_update(&t->standing, &t->job->train, &metrics);
@@ -172,12 +173,15 @@ static sb_status advance(loop *l, sb_train_result *result)
     SB_TRY(explain_divergence(t, run_step(t, take_reported(l), &loss)));
     const route *done = t->network.tables->route;
     t->step++;
-    enum { WISH, EVALUATION };
-    int64_t votes[] = {[WISH] = own_wish(l), [EVALUATION] = wants_evaluation(l)};
+    enum { WISH, EVALUATION, FULL_TABLE };
+    int64_t votes[] = {[WISH] = own_wish(l),
+                       [EVALUATION] = wants_evaluation(l),
+                       [FULL_TABLE] = occupancy_find_full(&t->occupancy)};
     SB_TRY(dist_reduce_ints(t->context, DIST_MAX, votes, COUNT_OF(votes)));
 
     meter_switch(&t->context->meter, DOING_OTHER);
     prune(l);
+    occupancy_warn(&t->occupancy, votes[FULL_TABLE], t->warner);
     savings_add_step(&t->savings, &done->dedup, done->batch.sample_count);
     SB_TRY(recorder_add_step(&t->recorder, t->step - 1, feed_samples(&t->feed, t->step - 1)));
     add_to_curve(&result->curve, t->step - 1 - t->first.step, loss);
@@ -216,9 +220,11 @@ sb_status loop_train(trainer *t, sb_train_result *result)
 
     SB_TRY(dist_reduce_doubles(t->context, DIST_MAX, &seconds, 1));
     result->steps = t->step;
-    result->resumed_from_step = t->first.step;
+    result->resumed_from_step = t->first.step > t->first.origin ? t->first.step : 0;
+    result->continued_from_step = t->first.origin;
     result->samples_per_s = (double)(result->samples - t->first.samples) / fmax(seconds, 1e-9);
     SB_TRY(breakdown_of(t->network.tables, &spent, max64(t->step - t->first.step, 1),
                         &result->breakdown));
+    SB_TRY(occupancy_count(&t->occupancy));
     return savings_sum(t->context, &t->savings);
 }

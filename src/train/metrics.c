@@ -4,18 +4,19 @@
 #include "dense/loss.h"
 #include "dist/collective.h"
 
-void predictions_add(predictions *p, const samples *s, const float *logits)
+void predictions_add(predictions *p, const samples *s, sb_matrix logits, int64_t label)
 {
     for (int64_t i = 0; i < s->count; i++) {
         float weight = s->weights ? s->weights[i] : 1;
-        bool is_positive = s->labels[i] > 0;
-        p->scores[p->count++] = (scored){logits[i], is_positive ? weight : -weight};
+        float logit = matrix_row(logits, i)[label];
+        float truth = matrix_row(s->labels, i)[label];
+        bool is_positive = truth > 0;
+        p->scores[p->count++] = (scored){logit, is_positive ? weight : -weight};
         p->sums[SUM_WEIGHTS] += weight;
         p->sums[SUM_LABELS] += is_positive ? weight : 0;
-        p->sums[SUM_PROBABILITIES] += weight * probability_of(logits[i]);
-        p->sums[SUM_LOSSES] += weight * loss_of(logits[i], s->labels[i]);
-        p->sums[SUM_ERRORS] += (logits[i] > 0) != is_positive ? weight : 0;
-        p->sums[SUM_SAMPLES]++;
+        p->sums[SUM_PROBABILITIES] += weight * probability_of(logit);
+        p->sums[SUM_LOSSES] += weight * loss_of(logit, truth);
+        p->sums[SUM_ERRORS] += (logit > 0) != is_positive ? weight : 0;
     }
 }
 
@@ -33,7 +34,6 @@ sb_status metrics_compute(sb_context *context, const predictions *p, sb_metrics 
             "all samples to evaluate on have weight 0; mend the column that data.weight names");
     }
     double rate = sums[SUM_LABELS] / sums[SUM_WEIGHTS];
-    metrics->samples = (int64_t)sums[SUM_SAMPLES];
     metrics->logloss = sums[SUM_LOSSES] / sums[SUM_WEIGHTS];
     metrics->normalized_entropy =
         rate > 0 && rate < 1 ? -metrics->logloss / (rate * log(rate) + (1 - rate) * log1p(-rate))

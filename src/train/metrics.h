@@ -14,11 +14,10 @@ typedef enum metric_sum {
     SUM_PROBABILITIES,
     SUM_LOSSES,
     SUM_ERRORS,
-    SUM_SAMPLES, /* but this is their number */
     SUM_COUNT
 } metric_sum;
 
-/* This rank's predictions. Zero is none. */
+/* This rank's predictions of one label. Zero is none. */
 typedef struct predictions {
     scored *scores;
     int64_t count;
@@ -26,9 +25,9 @@ typedef struct predictions {
 } predictions;
 
 /* `scores` has room for them. */
-void predictions_add(predictions *p, const samples *s, const float *logits);
+void predictions_add(predictions *p, const samples *s, sb_matrix logits, int64_t label);
 
-/* Collective. Fails if the loss is not finite. Sets all but the step. */
+/* Collective. Fails if the loss is not finite. Sets all but the name. */
 sb_status metrics_compute(sb_context *context, const predictions *p, sb_metrics *metrics);
 
 #endif

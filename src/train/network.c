@@ -6,34 +6,6 @@
 #include "dense/blas.h"
 #include "job/optimizer.h"
 
-/* The model needs only the tables' dims, and a vocabulary has no rows yet. */
-static sb_status declare_model(arena *memory, const sb_job *job, int64_t dense_inputs, model **m)
-{
-    SCOPED_ARENA(scratch);
-    sb_table *shapes = NULL;
-    table_set tables;
-    if (!job->model.place) {
-        return REFUSE("%s: has no model; add one, as in model: {type: dlrm, top: [64, 1]}",
-                      job->path);
-    }
-    SB_TRY(job_copy_tables(&scratch, job, &shapes));
-    for (int64_t t = 0; t < job->tables.count; t++) {
-        shapes[t].rows = 1;
-    }
-    SB_TRY(status_at(table_set_init(&scratch, shapes, job->tables.count, NULL, &tables), "%s",
-                     job->path));
-    SB_TRY(RESERVE(memory, *m, 1));
-    model_request wanted = {&job->model, &tables, dense_inputs, &job->optimizer.dense};
-    return model_declare(memory, &wanted, *m);
-}
-
-sb_status network_check(const sb_job *job, int64_t dense_inputs)
-{
-    SCOPED_ARENA(scratch);
-    model *m = NULL;
-    return declare_model(&scratch, job, dense_inputs, &m);
-}
-
 /* What the tables of a request are made from. */
 typedef struct table_order {
     sb_collection_options options;
@@ -61,7 +33,7 @@ static sb_status order_tables(arena *memory, const network_request *request, mod
                             .wire_dtype = job->train.wire_dtype},
                            request->around};
     if (request->with_model) {
-        SB_TRY(declare_model(memory, job, request->dense_inputs, m));
+        SB_TRY(model_of_job(memory, job, request->dense_inputs, m));
         order->around.dense = model_load(*m);
     }
     for (int64_t t = 0; !request->with_model && t < job->tables.count; t++) {
@@ -217,6 +189,9 @@ sb_status network_train_step(network *n, const samples *s, sb_status local, cons
 {
     SB_TRY(begin_forward(n, s, FOR_TRAINING, local));
     sb_status status = next ? next->read(next->reader) : SB_OK;
+    if (status && n->context->is_broken) {
+        return status;
+    }
     status = status_first(collection_forward_end(n->tables), status);
     SB_TRY(next ? collection_prefetch(n->tables, &next->samples->batch, status) : status);
     return n->model ? train_model(n, s, loss) : train_tables(n, s);

@@ -33,9 +33,6 @@ typedef struct network_request {
     surroundings around;
 } network_request;
 
-/* Local. Finds what is wrong with a job's model before its data is read. */
-sb_status network_check(const sb_job *job, int64_t dense_inputs);
-
 /* Local. Makes the plan that network_init would, and allocates nothing large. */
 sb_status network_plan(arena *memory, const network_request *request, plan_request *planned,
                        plan *p);

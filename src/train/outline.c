@@ -1,6 +1,7 @@
 /* train, replay and plan all come this way, and so make the same plans. */
 #include "train/outline.h"
 
+#include "job/labels.h"
 #include "store/parts.h"
 
 /* A recording's sample is its first step's parts, up to this size of their files. */
@@ -11,6 +12,7 @@ sb_status outline_corpus(arena *memory, const sb_context *context, const corpus 
 {
     request->tables = c->tables;
     request->with_model = true;
+    request->around.notes_changes = true;
     request->dense_inputs = c->decoder.recipe.dense.count;
     request->batch_size = corpus_batch_size(c);
     request->around.data_bytes = (double)corpus_bytes(c, request->around.cluster.rank_count);
@@ -41,6 +43,7 @@ sb_status outline_hints(arena *memory, network_request *request)
 {
     const sb_job *job = request->job;
     request->with_model = job->model.place != NULL;
+    request->around.notes_changes = true;
     request->dense_inputs = data_dense_columns(&job->data).count;
     if (request->dense_inputs == 0 && job->model.bottom.count > 0 && job->data.train.count == 0) {
         request->dense_inputs =
@@ -60,9 +63,10 @@ sb_status outline_recording(arena *memory, const char *folder, const sb_job_opti
     SB_TRY(take_stated_tables(memory, "a recording's ids are row numbers", request));
     request->with_model = r->for_model;
     request->dense_inputs = r->dense_inputs;
-    return status_at(
-        table_set_init(memory, request->tables, request->job->tables.count, NULL, tables), "%s",
-        path);
+    r->label_count = data_label_count(&request->job->data);
+    sb_status status =
+        table_set_init(memory, request->tables, request->job->tables.count, NULL, tables);
+    return status_at(status ? status : table_set_require_pooled(tables), "%s", path);
 }
 
 /* Adds a part to the first step's size, and to the sample while that is small. */
@@ -73,8 +77,8 @@ static sb_status survey_part(const recording *r, int64_t part, int64_t *bytes,
     tensor_file opened;
     tensor by_sample;
     SB_TRY(recording_open_part(&scratch, r->folder, 0, part, &opened));
-    SB_TRY(tensor_find_floats(&opened, r->for_model ? "labels" : "grad", r->for_model ? 1 : 2,
-                              &by_sample));
+    SB_TRY(tensor_find_floats(&opened, r->for_model ? "labels" : "grad",
+                              r->for_model && r->label_count == 1 ? 1 : 2, &by_sample));
     sampled->end += *bytes < MAX_SAMPLE_BYTES && *sample_count < MAX_SAMPLE_ROWS;
     *bytes += min64(opened.file->bytes, MAX_SAMPLE_BYTES);
     *sample_count += min64(by_sample.rows, MAX_BATCH_ITEMS);

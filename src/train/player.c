@@ -17,7 +17,9 @@ sb_status player_read_step(arena *memory, const player *p, int64_t step, recorde
 static sb_status load_weights(arena *memory, player *p)
 {
     SB_TRY(weights_list(memory, p->network.tables, p->network.model, &p->weights));
-    return p->recording.weights ? pieces_read(&p->weights, p->recording.weights) : SB_OK;
+    return p->recording.weights
+               ? weights_load(p->network.tables, p->network.model, p->recording.weights)
+               : SB_OK;
 }
 
 static sb_status agree_on_recording(const player *p, const sb_job *job)

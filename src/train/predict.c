@@ -1,12 +1,17 @@
-/* Scores a file with a checkpoint's model. Rank 0 writes all ranks' lines in order. */
+/* Scores a file with a checkpoint's model, which is sharded over the ranks, or with an export's,
+ * which every rank maps. */
 #include "core/handle.h"
-#include "dist/gather.h"
+#include "dense/blas.h"
+#include "embed/keyed.h"
 #include "job/change.h"
+#include "job/emit.h"
+#include "job/keys.h"
 #include "plan/topology.h"
+#include "serve/served.h"
 #include "store/shelf.h"
 #include "store/weights.h"
 #include "train/network.h"
-#include "train/scores.h"
+#include "train/score_file.h"
 
 typedef struct predictor {
     sb_context *context;
@@ -15,149 +20,129 @@ typedef struct predictor {
     sb_predict_result result;
 } predictor;
 
-/* One attempt, on one checkpoint. */
-typedef struct scorer {
-    sb_job job; /* the checkpoint's, with no optimizer state to hold */
-    score_sheet sheet;
-    network network;
-    file *out; /* on rank 0 */
-} scorer;
-
-static sb_status load_job(const predictor *p, const checkpoint *c, sb_job *job)
+/* The model's job with the settings, and with no optimizer state to hold. */
+static sb_status adapt_job(arena *memory, const predictor *p, const sb_job *saved, sb_job *job)
 {
-    const sb_job *loaded = NULL;
+    const sb_job *adapted = NULL;
     sb_job_options overrides = {sizeof overrides, p->options.settings,
                                 .setting_count = p->options.setting_count};
-    SB_TRY(job_load(c->memory, c->paths[SIDE_JOB], &overrides, &loaded));
-    *job = *loaded;
-    job->optimizer.sparse.type = job->optimizer.dense.type = SB_OPTIMIZER_SGD;
+    span text;
+    SB_TRY(job_emit(memory, job_to_json(saved), &text));
+    SB_TRY(job_parse(memory, saved->path, text, &overrides, &adapted));
+    *job = *adapted;
+    job->optimizer.dense.type = SB_OPTIMIZER_SGD;
     job->train.wire_dtype = SB_FP32;
-    return status_at(job_check_same_model(c->job, loaded),
+    return status_at(job_check_same_model(saved, adapted),
                      "--set may only say how to read the files");
 }
 
-static sb_status outline(const predictor *p, const checkpoint *c, scorer *s,
+static sb_status outline(const predictor *p, const checkpoint *c, sb_job *job, score_sheet *sheet,
                          network_request *request)
 {
     sb_table *tables = NULL;
-    SB_TRY(load_job(p, c, &s->job));
-    SB_TRY(checkpoint_codebook(c, c->memory, &s->sheet.decoder.codebook));
-    SB_TRY(sheet_open(c->memory, &s->job, &s->sheet));
-    SB_TRY(decoder_tables(c->memory, &s->sheet.decoder, &tables));
-    for (int64_t t = 0; t < c->job->tables.count; t++) {
+    SB_TRY(adapt_job(c->memory, p, c->job, job));
+    SB_TRY(checkpoint_codebook(c, c->memory, &sheet->decoder.codebook));
+    SB_TRY(sheet_open(c->memory, job, sheet));
+    SB_TRY(decoder_tables(c->memory, &sheet->decoder, &tables));
+    for (int64_t t = 0; t < job->tables.count; t++) {
+        tables[t].frozen = true;
         table_override_sharding(&tables[t],
                                 p->options.sharding ? *p->options.sharding : SB_SHARDING_AUTO);
     }
-    *request = (network_request){&s->job,
+    *request = (network_request){job,
                                  tables,
                                  true,
-                                 s->sheet.decoder.recipe.dense.count,
+                                 sheet->decoder.recipe.dense.count,
                                  .batch_size = (int64_t)SLICE_ROWS * p->context->size,
                                  .around.will_be_loaded = true};
     return SB_OK;
 }
 
-static sb_status load_model(const predictor *p, const checkpoint *c, scorer *s)
+static sb_status load_weights(const checkpoint *c, const network *n)
 {
-    network_request request;
     piece_list weights;
-    SB_TRY_ALL(p->context, outline(p, c, s, &request));
-    SB_TRY(topology_discover(c->memory, p->context, &request.around.cluster));
-    SB_TRY(network_init(c->memory, p->context, &request, &s->network));
-    sb_status status = weights_list(c->memory, s->network.tables, s->network.model, &weights);
-    return sb_context_agree(p->context, status ? status : checkpoint_read(c, &weights));
+    SB_TRY(weights_list(c->memory, n->tables, n->model, &weights));
+    SB_TRY(checkpoint_read(c, &weights));
+    return as_damage(keyed_adopt(&n->tables->owner, false));
 }
 
-static sb_status start_output(arena *memory, const char *draft, scorer *s)
+static sb_status forward_sharded(void *model_used, const samples *s, sb_status local,
+                                 sb_matrix *logits)
 {
-    span header;
-    SB_TRY(sheet_header(memory, &s->sheet, &header));
-    SB_TRY(file_open(memory, draft, FILE_CREATE, &s->out));
-    return file_append(s->out, header.data, header.length);
-}
-
-static sb_status append_all(file *to, const span *texts, int count)
-{
-    for (int i = 0; i < count; i++) {
-        SB_TRY(file_append(to, texts[i].data, texts[i].length));
-    }
+    SB_TRY(network_evaluate(model_used, s, local));
+    *logits = network_output(model_used);
     return SB_OK;
 }
 
-static sb_status score_round(sb_context *context, scorer *s)
-{
-    SCOPED_ARENA(scratch);
-    span lines = {"", 0};
-    span *all = NULL;
-    SB_TRY(network_evaluate(&s->network, &s->sheet.batch.samples, sheet_read_round(&s->sheet)));
-    meter_switch(&context->meter, DOING_OTHER);
-    SB_TRY_ALL(context, sheet_lines(&scratch, &s->sheet, network_output(&s->network).data, &lines));
-    SB_TRY(dist_gather_bytes(&scratch, context, lines, &all));
-    return sb_context_agree(context, s->out ? append_all(s->out, all, context->size) : SB_OK);
-}
-
-/* Ranks that saw different files could disagree about the last round, so they vote on it. */
-static sb_status score_all(sb_context *context, arena *memory, const char *draft, scorer *s)
-{
-    SB_TRY_ALL(context, context->rank == 0 ? start_output(memory, draft, s) : SB_OK);
-    for (int64_t is_done = 0; !is_done;) {
-        SB_TRY(score_round(context, s));
-        is_done = s->sheet.is_done;
-        SB_TRY(dist_reduce_ints(context, DIST_MAX, &is_done, 1));
-    }
-    SB_TRY(dist_require_same(context, "data files",
-                             json_pack("{s:I, s:b}", "rows", (json_int_t)s->sheet.row_count,
-                                       "ended", s->sheet.is_done)));
-    SB_TRY(dist_reduce_ints(context, DIST_SUM, &s->sheet.formula_count, 1));
-    return s->out ? file_sync(s->out) : SB_OK;
-}
-
-static sb_status pass_warnings(const predictor *p, scorer *s)
-{
-    SB_TRY(sheet_review(&s->sheet));
-    warn_of_all(p->warner, s->network.warnings);
-    warn_of_all(p->warner, s->sheet.findings.warnings);
-    return SB_OK;
-}
-
-static sb_status predict_with(const checkpoint *c, void *user)
+static sb_status predict_by_checkpoint(const checkpoint *c, void *user)
 {
     predictor *p = user;
-    sb_context *context = p->context;
-    scorer s = {.sheet = {context, .options = &p->options}};
-    const char *draft = NULL;
-    SB_TRY(load_model(p, c, &s));
-    SB_TRY_ALL(context, file_draft_path(c->memory, p->options.out, &draft));
-    sb_status status = score_all(context, c->memory, draft, &s);
-    SB_TRY_ALL(context, context->rank == 0 ? file_settle(status, draft, p->options.out) : status);
-    p->result = (sb_predict_result){0, c->manifest.bookmark.step, s.sheet.row_count};
-    return sb_context_agree(context, pass_warnings(p, &s));
-}
-
-static sb_status check_kept_columns(const sb_predict_options *options)
-{
-    SCOPED_ARENA(scratch);
-    dictionary names = {0};
-    if (options->kept_count < 0 || options->kept_count > MAX_LIST_ITEMS ||
-        (options->kept_count > 0 && !options->kept_columns)) {
-        return REFUSE("up to %d columns can be kept", MAX_LIST_ITEMS);
-    }
-    SB_TRY(dictionary_add_unique(&scratch, &names, SCORE_COLUMN, "column"));
-    for (int64_t i = 0; i < options->kept_count; i++) {
-        SB_TRY(
-            status_at(dictionary_add_unique(&scratch, &names, options->kept_columns[i], "column"),
-                      "the output"));
-    }
+    sb_job job;
+    score_sheet sheet = {p->context, .options = &p->options};
+    network_request request;
+    network n;
+    SB_TRY_ALL(p->context, outline(p, c, &job, &sheet, &request));
+    SB_TRY(topology_discover(c->memory, p->context, &request.around.cluster));
+    SB_TRY(network_init(c->memory, p->context, &request, &n));
+    SB_TRY_ALL(p->context, load_weights(c, &n));
+    SB_TRY(score_file_write(p->context, &sheet, forward_sharded, &n, p->warner));
+    warn_of_all(p->warner, n.warnings);
+    p->result = (sb_predict_result){0, c->manifest.bookmark.step, sheet.row_count};
     return SB_OK;
 }
 
-static sb_status check_spares_data(const sb_predict_options *options)
+typedef struct mapped_model {
+    arena *memory;
+    sb_context *context;
+    image image;
+    served model;
+    served_pass pass;
+    sb_job job;
+} mapped_model;
+
+static sb_status open_export(const predictor *p, mapped_model *m, score_sheet *sheet)
+{
+    checked_file opened;
+    SB_TRY(blas_prepare(1));
+    SB_TRY(checked_file_open(m->memory, p->options.run, &opened));
+    SB_TRY(image_of_export(m->memory, &opened, &m->image));
+    SB_TRY(status_at(served_init(m->memory, &m->image, &m->model), "%s", p->options.run));
+    SB_TRY(adapt_job(m->memory, p, m->image.job, &m->job));
+    sheet->decoder.codebook = m->image.codebook;
+    return sheet_open(m->memory, &m->job, sheet);
+}
+
+static sb_status forward_mapped(void *model_used, const samples *s, sb_status local,
+                                sb_matrix *logits)
+{
+    mapped_model *m = model_used;
+    return sb_context_agree(
+        m->context, local ? local : served_forward(m->memory, &m->model, &m->pass, s, logits));
+}
+
+static sb_status predict_by_export(predictor *p)
+{
+    SCOPED_ARENA(memory);
+    mapped_model m = {&memory, .context = p->context};
+    score_sheet sheet = {p->context, .options = &p->options};
+    SB_TRY_ALL(p->context, open_export(p, &m, &sheet));
+    SB_TRY(dist_require_same(p->context, "models",
+                             json_incref(json_object_get(m.image.metadata, CHECKSUM_METADATA))));
+    SB_TRY(score_file_write(p->context, &sheet, forward_mapped, &m, p->warner));
+    p->result = (sb_predict_result){0, m.image.step, sheet.row_count};
+    return SB_OK;
+}
+
+static sb_status check_spares_inputs(const sb_predict_options *options)
 {
     SCOPED_ARENA(scratch);
     const char *draft = NULL;
     SB_TRY(file_draft_path(&scratch, options->out, &draft));
     if (paths_are_one(options->out, options->data) || paths_are_one(draft, options->data)) {
         return REFUSE("%s: the output would replace the data; choose another file", options->out);
+    }
+    if (paths_are_one(options->out, options->run)) {
+        return REFUSE("%s: the output would replace the model; choose another file", options->out);
     }
     return SB_OK;
 }
@@ -167,13 +152,17 @@ static sb_status read_options(const sb_predict_options *given, int rank,
 {
     SB_TRY(STRUCT_IMPORT(options, given));
     if (!options->run || !options->data || !options->out) {
-        return REFUSE("a prediction needs a run's folder, a data file, and a file to write");
+        return REFUSE(
+            "a prediction needs a run's folder or an export, a data file, and a file to write");
     }
     if (options->sharding && (unsigned)*options->sharding > SB_SHARDING_DATA_PARALLEL) {
         return REFUSE("the sharding is not a value of its enum");
     }
-    SB_TRY(check_spares_data(options));
-    SB_TRY(check_kept_columns(options));
+    SB_TRY(check_spares_inputs(options));
+    if (options->kept_count < 0 || options->kept_count > MAX_LIST_ITEMS ||
+        (options->kept_count > 0 && !options->kept_columns)) {
+        return REFUSE("up to %d columns can be kept", MAX_LIST_ITEMS);
+    }
     return rank == 0 ? file_check_writable(options->out) : SB_OK;
 }
 
@@ -202,6 +191,10 @@ sb_status sb_predict(sb_context *context, const sb_predict_options *options,
                                    read_options(options, context->rank, &p.options))));
     SB_TRY(dist_require_same(context, "options", options_to_json(&p.options)));
     p.warner = warner_of(context, p.options.on_warning, p.options.user);
-    SB_TRY(shelf_use_run(context, p.options.run, p.options.latest, predict_with, &p, p.warner));
+    int64_t is_export = path_exists(p.options.run) && !path_is_folder(p.options.run);
+    SB_TRY(dist_reduce_ints(context, DIST_MAX, &is_export, 1));
+    SB_TRY(is_export ? predict_by_export(&p)
+                     : shelf_use_run(context, p.options.run, p.options.latest,
+                                     predict_by_checkpoint, &p, p.warner));
     return STRUCT_EXPORT(result, &p.result);
 }

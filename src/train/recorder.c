@@ -28,8 +28,8 @@ sb_status recorder_init(int rank, const sb_train_options *options, recorder *r)
     return folder_create(r->folder);
 }
 
-/* The run's job without its data: the tables have their rows, and take row numbers. The seed
- * decides how bf16 tables are rounded, and what is dropped out. */
+/* The run's job with no data but the names of its labels: the tables have their rows, and take row
+ * numbers. The seed decides how bf16 tables are rounded, and what is dropped out. */
 static json_t *recorded_job(const network *n, const sb_job *job)
 {
     const sb_collection *tables = n->tables;
@@ -42,6 +42,9 @@ static json_t *recorded_job(const network *n, const sb_job *job)
     recorded = json_put(recorded, "train",
                         json_pack("{s:I, s:s}", "seed", (json_int_t)job->train.seed, "wire_dtype",
                                   DTYPE_NAMES[job->train.wire_dtype]));
+    recorded = json_put(
+        recorded, "data",
+        json_pack("{s:O*}", "label", json_object_get(json_object_get(run, "data"), "label")));
     json_decref(run);
     return recorded;
 }

@@ -104,14 +104,14 @@ static sb_progress close_window(const report *r, window *w, int64_t step, cursor
 }
 
 /* An evaluation goes into the line of its step. */
-static sb_status append_metrics(report *r, sb_progress p, const sb_metrics *eval)
+static sb_status append_metrics(report *r, sb_progress p, const sb_evaluation *eval)
 {
     SCOPED_ARENA(scratch);
     json_t *line = json_pack("{s:i, s:I, s:I, s:I, s:f, s:o}", "format_version", FORMAT_VERSION,
                              "step", (json_int_t)p.step, "epoch", (json_int_t)p.epoch, "samples",
                              (json_int_t)r->samples, "loss", p.loss, "samples_per_s",
                              json_real_or_null(p.samples_per_s));
-    line = eval ? json_put(line, "eval", metrics_to_json(eval)) : line;
+    line = eval ? json_put(line, "eval", evaluation_to_json(eval)) : line;
     span text;
     SB_TRY(json_own(&scratch, line));
     SB_TRY(json_print(&scratch, line, FLOAT_DIGITS, &text));
@@ -144,13 +144,13 @@ sb_status report_step(report *r, int64_t step, cursor next, int64_t sample_count
     return SB_OK;
 }
 
-sb_status report_evaluation(report *r, const sb_metrics *metrics)
+sb_status report_evaluation(report *r, const sb_evaluation *e)
 {
     if (r->options->on_evaluation) {
-        r->options->on_evaluation(metrics, r->options->user);
+        r->options->on_evaluation(e, r->options->user);
     }
     r->since_metrics.start = clock_seconds();
-    return append_metrics(r, r->awaiting_evaluation, metrics);
+    return append_metrics(r, r->awaiting_evaluation, e);
 }
 
 static json_t *rows_to_json(const sb_row_counts *rows)
@@ -204,13 +204,16 @@ static sb_status amend_summary(const report *r, json_t *summary)
 }
 
 sb_status report_finish(const report *r, const sb_context *context, const savings *saved,
-                        const sb_train_result *result)
+                        const occupancy *keyed, const sb_train_result *result)
 {
     for (int64_t key = 0;
          r->options->on_savings && result->steps > r->first_step && key < saved->tables->key_count;
          key++) {
         sb_savings s = savings_of(saved, key);
         r->options->on_savings(&s, r->options->user);
+    }
+    for (int64_t i = 0; r->options->on_key_counts && i < keyed->count; i++) {
+        r->options->on_key_counts(&keyed->counts[i], r->options->user);
     }
     SB_TRY(file_sync(r->metrics));
     const sb_breakdown *b = &result->breakdown;
@@ -220,8 +223,9 @@ sb_status report_finish(const report *r, const sb_context *context, const saving
                   (json_int_t)result->resumed_from_step, "samples", (json_int_t)result->samples,
                   "samples_per_s", json_real_or_null(result->samples_per_s), "ranks", context->size,
                   "threads", (json_int_t)b->threads, "kernels", context->kernels->name, "eval",
-                  metrics_to_json(&result->eval));
-    summary = json_put(summary, "test", metrics_to_json(&result->test));
+                  evaluation_to_json(&result->eval));
+    summary = json_put(summary, "test", evaluation_to_json(&result->test));
+    summary = json_put(summary, "continued_from_step", json_integer(result->continued_from_step));
     summary = json_put(summary, "ended", json_string(ENDING_NAMES[result->ending]));
     summary = json_put(summary, "data", rows_to_json(&result->rows));
     summary = json_put(summary, "step_ms", json_real(b->step_ms));
@@ -229,6 +233,7 @@ sb_status report_finish(const report *r, const sb_context *context, const saving
     summary = json_put(summary, "bytes", json_integer((json_int_t)b->bytes));
     summary = json_put(summary, "imbalance", json_real(b->imbalance));
     summary = json_put(summary, "dedup", savings_to_json(r, saved));
+    summary = json_put(summary, "keyed", occupancy_to_json(keyed));
     return result->steps > r->first_step ? write_json(r, SUMMARY_FILE, summary)
                                          : amend_summary(r, summary);
 }

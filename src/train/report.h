@@ -6,6 +6,7 @@
 
 #include "plan/report.h"
 #include "store/manifest.h"
+#include "train/occupancy.h"
 #include "train/savings.h"
 
 /* The steps since something was last reported. */
@@ -41,10 +42,10 @@ sb_status report_step(report *r, int64_t step, cursor next, int64_t sample_count
                       bool will_evaluate);
 
 /* Follows the report of a step that `will_evaluate`. */
-sb_status report_evaluation(report *r, const sb_metrics *metrics);
+sb_status report_evaluation(report *r, const sb_evaluation *e);
 
-/* Passes the savings on, and writes summary.json. */
+/* Passes the savings and the key counts on, and writes summary.json. */
 sb_status report_finish(const report *r, const sb_context *context, const savings *saved,
-                        const sb_train_result *result);
+                        const occupancy *keyed, const sb_train_result *result);
 
 #endif

@@ -5,11 +5,27 @@
 #include "dense/loss.h"
 #include "source/csv.h"
 
+static sb_status name_columns(arena *memory, name_list kept, score_sheet *s)
+{
+    const recipe *r = &s->decoder.recipe;
+    dictionary names = {0};
+    for (int64_t i = 0; i < kept.count + r->label_columns.count; i++) {
+        const char *name = i < kept.count ? kept.items[i] : "probability";
+        if (i >= kept.count && r->label_columns.count > 1) {
+            SB_TRY(arena_print(memory, &name, "%s_%s", name, r->labels[i - kept.count].name));
+        }
+        SB_TRY(status_at(dictionary_add_unique(memory, &names, name, "column"), "the output"));
+        SB_TRY(names_add(memory, &s->columns, name));
+    }
+    return SB_OK;
+}
+
 sb_status sheet_open(arena *memory, const sb_job *job, score_sheet *s)
 {
     recipe *r = &s->decoder.recipe;
     name_list kept = {(const char **)s->options->kept_columns, s->options->kept_count};
     SB_TRY(recipe_init(memory, job, (recipe_options){.is_for_scoring = true, kept}, r));
+    SB_TRY(name_columns(memory, kept, s));
     SB_TRY(side_tables_load(memory, r, &s->findings, &s->decoder.side_tables));
     SB_TRY(RESERVE(memory, s->kept_ends, 1 + SLICE_ROWS * kept.count));
     s->encoder = (encoder){memory, r, &r->forms[0], .records = &s->slice};
@@ -108,19 +124,19 @@ sb_status sheet_review(score_sheet *s)
                : SB_OK;
 }
 
-static void write_cell(FILE *to, const score_sheet *s, span cell)
+static void write_cell(FILE *to, const score_sheet *s, span cell, char ending)
 {
     csv_write_cell(to, cell, needs_apostrophe(s, cell) ? "'" : "");
-    fputc(',', to);
+    fputc(ending, to);
 }
 
 static bool write_header(FILE *to, const void *subject)
 {
     const score_sheet *s = subject;
-    for (int64_t i = 0; i < s->options->kept_count; i++) {
-        write_cell(to, s, span_of(s->options->kept_columns[i]));
+    for (int64_t i = 0; i < s->columns.count; i++) {
+        write_cell(to, s, span_of(s->columns.items[i]), i + 1 < s->columns.count ? ',' : '\n');
     }
-    return fputs(SCORE_COLUMN "\n", to) >= 0;
+    return true;
 }
 
 sb_status sheet_header(arena *memory, const score_sheet *s, span *text)
@@ -130,7 +146,7 @@ sb_status sheet_header(arena *memory, const score_sheet *s, span *text)
 
 typedef struct scored_slice {
     const score_sheet *sheet;
-    const float *logits;
+    sb_matrix logits;
 } scored_slice;
 
 static bool write_lines(FILE *to, const void *subject)
@@ -140,18 +156,18 @@ static bool write_lines(FILE *to, const void *subject)
     const int64_t *ends = s->kept_ends;
     for (int64_t row = 0; row < s->batch.samples.count; row++) {
         for (int64_t i = 0; i < s->options->kept_count; i++, ends++) {
-            write_cell(to, s, (span){s->kept_bytes + ends[0], ends[1] - ends[0]});
+            write_cell(to, s, (span){s->kept_bytes + ends[0], ends[1] - ends[0]}, ',');
         }
-        fprintf(to, "%.9g\n", probability_of(slice->logits[row]));
+        for (int64_t i = 0; i < slice->logits.columns; i++) {
+            fprintf(to, "%.9g%c", probability_of(matrix_row(slice->logits, row)[i]),
+                    i + 1 < slice->logits.columns ? ',' : '\n');
+        }
     }
     return true;
 }
 
-sb_status sheet_lines(arena *memory, const score_sheet *s, const float *logits, span *text)
+sb_status sheet_lines(arena *memory, const score_sheet *s, sb_matrix logits, span *text)
 {
-    if (floats_find_not_finite(logits, s->batch.samples.count) >= 0) {
-        return status_new(SB_ERROR_DIVERGED,
-                          "the model's scores are not finite; train it with lower learning rates");
-    }
+    SB_TRY(logits_check_finite(logits));
     return write_to_text(memory, write_lines, &(scored_slice){s, logits}, text);
 }

@@ -10,7 +10,6 @@
 #include "dist/context.h"
 
 enum { SLICE_ROWS = 2048 };
-#define SCORE_COLUMN "probability"
 
 typedef struct score_sheet {
     const sb_context *context;
@@ -18,6 +17,7 @@ typedef struct score_sheet {
     decoder decoder;
     encoder encoder;
     findings findings;
+    name_list columns; /* of the output: the kept ones, and then one for each label */
     record_list slice;
     bool is_done;
     int64_t row_count;     /* of all ranks, so far */
@@ -40,6 +40,6 @@ sb_status sheet_review(score_sheet *s);
 sb_status sheet_header(arena *memory, const score_sheet *s, span *text);
 
 /* The lines for this rank's slice of the round. */
-sb_status sheet_lines(arena *memory, const score_sheet *s, const float *logits, span *text);
+sb_status sheet_lines(arena *memory, const score_sheet *s, sb_matrix logits, span *text);
 
 #endif

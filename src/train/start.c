@@ -1,9 +1,14 @@
-/* The three ways to begin: from the seed, from a weights file, and from a checkpoint. */
+/* The ways to begin: from the seed, a weights file, a checkpoint of the run, or one of another. */
+#include "embed/keyed.h"
 #include "job/change.h"
 #include "job/optimizer.h"
+#include "store/contract.h"
 #include "store/weights.h"
+#include "train/evaluation.h"
+#include "train/inherit.h"
 #include "train/outline.h"
 #include "train/trainer.h"
+#include "train/vectors.h"
 
 static sb_status open_corpus(trainer *t)
 {
@@ -43,14 +48,6 @@ static sb_status build_network(trainer *t, const char *saved_plan, bool will_be_
                                                     &t->tensors, &t->weight_count));
 }
 
-static sb_status read_weights(const trainer *t)
-{
-    SCOPED_ARENA(scratch);
-    piece_list weights;
-    SB_TRY(weights_list(&scratch, t->network.tables, t->network.model, &weights));
-    return pieces_read(&weights, t->options.init);
-}
-
 /* Looks at the weights before the data is read. A file from export says how its model read rows. */
 static sb_status check_weights(const trainer *t)
 {
@@ -60,6 +57,9 @@ static sb_status check_weights(const trainer *t)
     SB_TRY(tensor_file_open(&scratch, t->options.init, &weights));
     const char *text = tensor_file_metadata(&weights, JOB_METADATA);
     if (text && tensor_file_metadata(&weights, STEP_METADATA)) {
+        checked_file checked;
+        SB_TRY(t->context->rank == 0 ? checked_file_open(&scratch, t->options.init, &checked)
+                                     : SB_OK);
         SB_TRY(job_parse(&scratch, t->options.init, span_of(text), NULL, &exported));
         warn_of(t->warner, status_at(job_check_same_inputs(exported, t->options.init, t->job),
                                      "the weights were trained on other inputs"));
@@ -93,10 +93,66 @@ static sb_status start_afresh(trainer *t)
     SB_TRY_ALL(t->context, has_weights ? find_vocabularies(t, &book) : SB_OK);
     SB_TRY(load_data(t, book.vocabularies ? &book : NULL));
     SB_TRY(build_network(t, NULL, has_weights));
-    return sb_context_agree(t->context, has_weights ? read_weights(t) : SB_OK);
+    const network *n = &t->network;
+    return sb_context_agree(
+        t->context, has_weights ? weights_load(n->tables, n->model, t->options.init)
+                                : vectors_load(n->tables, t->job, &t->corpus.decoder.codebook, NULL,
+                                               t->warner));
 }
 
-static sb_status check_job(const trainer *t, const checkpoint *c, bool *keeps_plan)
+static sb_status review_heritage(const trainer *t, const checkpoint *c, heritage *h)
+{
+    SB_TRY(heritage_find(c, t->job, t->declared, h));
+    SB_TRY(t->options.allow_fresh ? SB_OK : heritage_require_all(h));
+    for (int64_t i = 0; i < h->losses.count; i++) {
+        warn_of(t->warner,
+                REFUSE("not taken over from %s: %s", t->options.continue_from, h->losses.items[i]));
+    }
+    warn_of(t->warner, h->losses.count > 0
+                           ? SB_OK
+                           : status_at(job_check_same_inputs(c->job, "the checkpoint", t->job),
+                                       "the weights were trained on other inputs"));
+    return SB_OK;
+}
+
+static sb_status take_heritage(const trainer *t, const heritage *h)
+{
+    const sb_collection *tables = t->network.tables;
+    SB_TRY(inherit_tables(h, tables));
+    SB_TRY(inherit_model(h, &t->tensors, t->weight_count));
+    return vectors_load(tables, t->job, &t->corpus.decoder.codebook, h, t->warner);
+}
+
+static void announce_read(const trainer *t, const checkpoint *c, double start)
+{
+    sb_checkpoint_note note = {c->folder, c->manifest.bookmark.step,
+                               manifest_shard_bytes(&c->manifest), .was_read = true};
+    trainer_announce(t, note, start);
+}
+
+/* All checkpoints of a run have one codebook, so a second attempt keeps the data. */
+static sb_status continue_from(const checkpoint *c, void *user)
+{
+    trainer *t = user;
+    int64_t step = c->manifest.bookmark.step;
+    heritage h;
+    SB_TRY_ALL(t->context, review_heritage(t, c, &h));
+    if (!t->feed.corpus) {
+        codebook book = {0};
+        SB_TRY_ALL(t->context, heritage_codebook(t->memory, &h, &book));
+        SB_TRY(load_data(t, &book));
+    }
+    heritage_keep_scales(&h, t->corpus.tables);
+    SB_TRY(build_network(t, NULL, false));
+    t->network.tables->steps = t->network.model->steps = step;
+    double start = clock_seconds();
+    SB_TRY_ALL(t->context, take_heritage(t, &h));
+    announce_read(t, c, start);
+    t->step = t->first.step = t->first.origin = step;
+    return SB_OK;
+}
+
+static sb_status check_job(const trainer *t, const checkpoint *c, heritage *h, bool *keeps_plan)
 {
     const char *remedy = "it cannot be resumed with this job; train into another folder";
     if (t->options.record) {
@@ -107,7 +163,7 @@ static sb_status check_job(const trainer *t, const checkpoint *c, bool *keeps_pl
     *keeps_plan = job_keeps_placement(c->job, t->job) &&
                   c->manifest.rank_count == t->context->size && !t->options.plan &&
                   !t->options.replan;
-    return SB_OK;
+    return heritage_find(c, t->job, t->declared, h);
 }
 
 static sb_status check_data(const trainer *t, const bookmark *b)
@@ -115,8 +171,7 @@ static sb_status check_data(const trainer *t, const bookmark *b)
     const dataset *data = &t->corpus.train;
     if (data->row_count != b->data_rows || t->corpus.digest != b->data_digest) {
         return REFUSE("%s: was trained on other data: %" PRId64 " rows, where the job has %" PRId64
-                      "%s; to go on with new data, export the "
-                      "model and train into another folder with --init",
+                      "%s; to go on with new data, train into another folder with --continue-from",
                       t->options.out, b->data_rows, data->row_count,
                       data->row_count == b->data_rows ? " that differ from them" : "");
     }
@@ -126,7 +181,9 @@ static sb_status check_data(const trainer *t, const bookmark *b)
 static sb_status take_weights(const checkpoint *c, void *user)
 {
     const trainer *t = user;
-    return sb_context_agree(t->context, checkpoint_read(c, &t->tensors));
+    sb_status status = checkpoint_read(c, &t->tensors);
+    return sb_context_agree(
+        t->context, status ? status : as_damage(keyed_adopt(&t->network.tables->owner, false)));
 }
 
 sb_status trainer_load_step(trainer *t, int64_t step)
@@ -139,6 +196,8 @@ static sb_status resume_standing(trainer *t, const bookmark *b)
 {
     standing *s = &t->standing;
     *s = t->job->train.patience ? b->standing : (standing){.latest = b->standing.latest};
+    evaluation_name_labels(t, &s->latest);
+    evaluation_name_labels(t, &s->best);
     sb_status fault = SB_OK;
     if (s->latest.samples > 0 && b->eval_digest != dataset_digest(&t->corpus.eval)) {
         fault = status_new(SB_ERROR_DAMAGED, "they were of other eval data");
@@ -159,13 +218,15 @@ static sb_status resume_from(const checkpoint *c, void *user)
     trainer *t = user;
     const bookmark *b = &c->manifest.bookmark;
     bool keeps_plan = false;
-    SB_TRY_ALL(t->context, check_job(t, c, &keeps_plan));
+    heritage all;
+    SB_TRY_ALL(t->context, check_job(t, c, &all, &keeps_plan));
     if (!t->feed.corpus) {
         codebook book = {0};
         SB_TRY_ALL(t->context, checkpoint_codebook(c, t->memory, &book));
         SB_TRY(load_data(t, &book));
     }
     SB_TRY(check_data(t, b));
+    heritage_keep_scales(&all, t->corpus.tables);
     sb_status built = build_network(t, keeps_plan ? c->paths[SIDE_PLAN] : NULL, true);
     SB_TRY(keeps_plan ? status_at(built, "under the checkpoint's plan, which --replan drops")
                       : built);
@@ -173,10 +234,7 @@ static sb_status resume_from(const checkpoint *c, void *user)
     SB_TRY(resume_standing(t, b));
     double start = clock_seconds();
     SB_TRY(take_weights(c, t));
-    trainer_announce(t,
-                     (sb_checkpoint_note){c->folder, b->step, manifest_shard_bytes(&c->manifest),
-                                          .was_read = true},
-                     start);
+    announce_read(t, c, start);
     warn_of(t->warner,
             status_at(job_check_same_pace(c->job, t->job), "the run goes on with a change"));
     t->first = *b;
@@ -189,10 +247,15 @@ sb_status trainer_start(trainer *t)
     if (t->options.resume) {
         SB_TRY(shelf_use_newest(&t->shelf, resume_from, t, t->warner, &t->step));
     }
-    SB_TRY(t->step ? SB_OK : start_afresh(t));
+    if (t->step == 0) {
+        SB_TRY(t->options.continue_from
+                   ? shelf_use_run(t->context, t->options.continue_from, t->options.latest,
+                                   continue_from, t, t->warner)
+                   : start_afresh(t));
+    }
     t->feed.first_step = t->step;
     t->feed.first = t->first.next;
-    t->step_count = feed_step_count(&t->feed);
+    t->step_count = feed_step_count(&t->feed, t->first.origin);
     t->network.optimizer.schedule = schedule_over(t->job->optimizer.schedule, t->step_count);
     if (t->step_count < t->step || cursor_epochs_begun(t->first.next) > t->job->train.epochs) {
         return REFUSE("%s: is at step %" PRId64

@@ -91,7 +91,7 @@ static sb_status reserve_samples(bench *b, batch_shape shape)
     s->count = shape.sample_count;
     SB_TRY(RESERVE(b->memory, b->lengths, bag_count));
     SB_TRY(RESERVE(b->memory, b->ids, bag_count * shape.bag_size));
-    SB_TRY(RESERVE(b->memory, s->labels, s->count));
+    SB_TRY(matrix_reserve(b->memory, &s->labels, s->count, 1));
     SB_TRY(matrix_reserve(b->memory, &s->dense, s->count, DENSE_INPUTS));
     SB_TRY(matrix_reserve(b->memory, &s->gradient, s->count, tables->width));
     for (int64_t i = 0; i < s->count * tables->width; i++) {

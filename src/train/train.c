@@ -45,9 +45,15 @@ static sb_status check_inputs(trainer *t, const sb_train_options *given)
     if (!(options->time_limit_s >= 0)) {
         return REFUSE("the time limit must not be negative");
     }
+    if (options->continue_from && (options->init || options->record)) {
+        return REFUSE("--continue-from excludes --init and --record");
+    }
+    if (!options->continue_from && (options->allow_fresh || options->latest)) {
+        return REFUSE("--allow-fresh and --latest need --continue-from");
+    }
     t->warner = warner_of(t->context, options->on_warning, options->user);
     SB_TRY(dedup_check_mode(options->dedup));
-    SB_TRY(network_check(t->job, data_dense_columns(&t->job->data).count));
+    SB_TRY(model_of_job(t->memory, t->job, data_dense_columns(&t->job->data).count, &t->declared));
     SB_TRY(shelf_of_run(t->memory, t->context, options->out, &t->shelf));
     SB_TRY(t->context->rank == 0 ? claim_folder(t) : SB_OK);
     SB_TRY(recorder_init(t->context->rank, options, &t->recorder));
@@ -60,12 +66,14 @@ static sb_status agree_on_inputs(const trainer *t)
     SB_TRY(dist_require_same(t->context, "jobs", job_to_json(t->job)));
     return dist_require_same(
         t->context, "options",
-        json_pack("{s:o, s:s, s:o, s:I, s:o, s:b, s:b, s:b, s:o}", "out",
+        json_pack("{s:o, s:s, s:o, s:I, s:o, s:b, s:b, s:b, s:o, s:o, s:b, s:b}", "out",
                   json_of_path(options->out), "dedup", DEDUP_NAMES[options->dedup], "record",
                   json_of_path(t->recorder.folder), "record_steps",
                   (json_int_t)t->recorder.step_count, "trace", json_of_path(options->trace),
                   "overlap", !options->no_overlap, "resume", options->resume, "replan",
-                  options->replan, "init", json_of_path(options->init)));
+                  options->replan, "init", json_of_path(options->init), "continue_from",
+                  json_of_path(options->continue_from), "allow_fresh", options->allow_fresh,
+                  "latest", options->latest));
 }
 
 static sb_status start_report(trainer *t)
@@ -85,6 +93,7 @@ static sb_status prepare(trainer *t)
     SB_TRY(trainer_start(t));
     SB_TRY_ALL(t->context,
                savings_init(t->memory, &t->network.tables->request.tables, &t->savings));
+    SB_TRY_ALL(t->context, occupancy_init(t->memory, t->network.tables, &t->occupancy));
     SB_TRY(recorder_start(t->memory, &t->recorder, &t->network, t->job, t->step_count));
     return sb_context_agree(t->context, t->context->rank == 0 ? start_report(t) : SB_OK);
 }
@@ -102,7 +111,8 @@ sb_status sb_train(sb_context *context, const sb_job *job, const sb_train_option
     SB_TRY(loop_train(&t, &outcome));
     SB_TRY(evaluate_run(&t, &outcome));
     outcome.rows = corpus_row_counts(&t.corpus);
-    SB_TRY_ALL(context, context->rank == 0 ? report_finish(&t.report, context, &t.savings, &outcome)
-                                           : SB_OK);
+    SB_TRY_ALL(context, context->rank == 0
+                            ? report_finish(&t.report, context, &t.savings, &t.occupancy, &outcome)
+                            : SB_OK);
     return STRUCT_EXPORT(result, &outcome);
 }

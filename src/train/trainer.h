@@ -15,7 +15,8 @@ typedef struct trainer {
     const sb_job *job;
     sb_train_options options;
     warner warner;
-    double start; /* by clock_seconds */
+    double start;    /* by clock_seconds */
+    model *declared; /* the job's, with no weights */
     cluster cluster;
     corpus corpus;
     feed feed; /* has no corpus until that is read */
@@ -29,12 +30,13 @@ typedef struct trainer {
     standing standing;
     report report;
     savings savings;
+    occupancy occupancy;
     recorder recorder;
     trace trace;
 } trainer;
 
 /* Collective. Reads the data and makes the network: from the newest whole checkpoint if the run
- * resumes and has one, and otherwise afresh. */
+ * resumes and has one, else from the run that it continues, else afresh. */
 sb_status trainer_start(trainer *t);
 
 /* Collective. Gives the network the weights and state of one of the run's checkpoints. */

@@ -54,6 +54,6 @@ expect_error 2 'different options: record: rank 0 has null, and rank 2 has "pinn
 # A table that fits the plan, but not beside MPI and OpenBLAS. The sanitizers cannot run this low.
 if ! grep -q __asan_init "$BUILD_DIR/shardbag"; then
     limited=(bash -c 'ulimit -v 1000000 && exec "$@"' - "$BUILD_DIR/shardbag")
-    large=("${train[@]}" --set tables.item.rows=13000000 --set 'tables.item.ranks=[1]')
+    large=("${train[@]}" --set tables.item.rows=12280000 --set 'tables.item.ranks=[1]')
     expect_error 1 'table "item" on rank 1: cannot allocate' 1 "${large[@]}" : -n 1 "${limited[@]}" "${large[@]}"
 fi

@@ -25,9 +25,7 @@ static void add_doubles(piece_list *list, tensor t, const double *values)
     for (int64_t i = 0; i < t.rows * t.columns; i++) {
         floats[i] = (float)values[i];
     }
-    piece whole = {list->tensor_count, .rows = matrix_of(floats, t.rows, t.columns)};
-    MUST(pieces_add(&test_memory, list, whole));
-    MUST(pieces_add_tensor(&test_memory, list, t));
+    MUST(pieces_add_whole(&test_memory, list, t, floats, false));
 }
 
 static void save_part(dice *d, const sb_batch_arrays *b, sb_matrix gradient, const char *path)

@@ -55,18 +55,18 @@ static void it_is_nan_with_one_label(void)
 /* The probabilities are 3/4, 1/4 and 3/4, and the base rate is one half. */
 static void the_metrics_weigh_their_samples(void)
 {
-    const float logits[] = {logf(3), -logf(3), logf(3)};
+    float logits[] = {logf(3), -logf(3), logf(3)};
     float labels[] = {1, 0, 0};
     float weights[] = {4, 3, 1};
     range own = range_piece(3, world->rank, world->size);
     predictions p = {.scores = NEW(scored, 3)};
     predictions_add(&p,
-                    &(samples){range_size(own), .labels = labels + own.begin, weights + own.begin},
-                    logits + own.begin);
+                    &(samples){range_size(own), .labels = matrix_rows(matrix_of(labels, 3, 1), own),
+                               weights + own.begin},
+                    matrix_rows(matrix_of(logits, 3, 1), own), 0);
     sb_metrics m;
     MUST(metrics_compute(world, &p, &m));
     double logloss = (7 * log(4.0 / 3) + log(4)) / 8;
-    CU_ASSERT_EQUAL(m.samples, 3);
     CU_ASSERT_DOUBLE_EQUAL(m.auc, 3.5 / 4, 1e-7);
     CU_ASSERT_DOUBLE_EQUAL(m.logloss, logloss, 1e-7);
     CU_ASSERT_DOUBLE_EQUAL(m.normalized_entropy, logloss / log(2), 1e-7);

@@ -7,7 +7,19 @@
 #include "support/random_batch.h"
 #include "support/reference.h"
 
-enum { CASES = 108, STEPS = 3, MAX_TABLES = 4, MARGIN = 2 };
+enum { CASES = 144, STEPS = 4, MAX_TABLES = 4, MAX_FEATURES = 3, MARGIN = 2 };
+
+static void add_oddities(dice *d, sb_table *table)
+{
+    sb_optimizer *own = NEW(sb_optimizer, 1);
+    *own = (sb_optimizer){sizeof *own, (sb_optimizer_type)roll(d, 4), .lr = 0.02, .eps = 0.03};
+    table->optimizer = roll(d, 3) ? NULL : own;
+    table->frozen = roll(d, 8) == 0;
+    table->pooling = roll(d, 3) ? table->pooling : SB_POOLING_NONE;
+    table->keyed = table->sharding != SB_SHARDING_DATA_PARALLEL && roll(d, 2);
+    table->min_count = table->keyed ? roll(d, 4) : 0;
+    table->evict_after = table->keyed ? roll(d, 3) : 0;
+}
 
 static int64_t random_tables(dice *d, sb_table *tables)
 {
@@ -22,11 +34,14 @@ static int64_t random_tables(dice *d, sb_table *tables)
         tables[t].rows = rows[roll(d, COUNT_OF(rows))];
         tables[t].dim = dims[roll(d, tables[t].rows > 300 ? 4 : COUNT_OF(dims))];
         tables[t].features = features + roll(d, 3);
-        tables[t].feature_count = 1 + roll(d, 3);
+        tables[t].feature_count = 1 + roll(d, MAX_FEATURES);
         tables[t].pooling = has_means && roll(d, 2) ? SB_POOLING_MEAN : SB_POOLING_SUM;
         tables[t].sharding = (sb_sharding)roll(d, 5);
         tables[t].sorted_ids = roll(d, 3) == 0;
         tables[t].bag_size = (double)roll(d, 50); /* moves the table in the plan */
+        if (roll(d, 2)) {
+            add_oddities(d, &tables[t]);
+        }
     }
     return count;
 }
@@ -48,7 +63,11 @@ static table_plan random_grid(dice *d, const sb_table *table)
     range rows[3];
     range columns[3];
     table_plan grid = {SB_SHARDING_COLUMN_WISE, NEW(shard, 9), .why = ""};
-    grid.block_count = random_cuts(d, table->rows, rows);
+    grid.block_count = random_cuts(d, table->keyed ? group_count(table->rows) : table->rows, rows);
+    for (int64_t i = 0; table->keyed && i < grid.block_count; i++) {
+        rows[i] = (range){rows[i].begin * GROUP_ROWS,
+                          i + 1 < grid.block_count ? rows[i].end * GROUP_ROWS : table->rows};
+    }
     grid.strip_count = random_cuts(d, table->dim, columns);
     for (int64_t i = 0; i < grid.block_count * grid.strip_count; i++) {
         grid.shards[i] = (shard){(int)roll(d, world->size), rows[i % grid.block_count],
@@ -69,7 +88,8 @@ static sb_collection *random_collection(dice *d, const sb_table *tables, int64_t
         grids[t] = random_grid(d, &tables[t]);
     }
     optimizer.struct_size = sizeof optimizer;
-    sb_collection_options options = {sizeof options, tables, count, &optimizer, .dedup = dedup};
+    sb_collection_options options = {sizeof options, tables,       count,
+                                     &optimizer,     .seed = SEED, .dedup = dedup};
     surroundings around = {.placements = grids};
     sb_collection *c = NULL;
     MUST(topology_discover(&test_memory, world, &around.cluster));
@@ -77,25 +97,18 @@ static sb_collection *random_collection(dice *d, const sb_table *tables, int64_t
     return c;
 }
 
-static double *reference_row(const reference *r, sb_shard s, int64_t row)
+/* A key starts as the row of that number does in a table that is not keyed. */
+static void copy_starting_weights(const reference *r)
 {
-    const reference_table *t = &r->tables[s.table];
-    return t->weights + (s.first_row + row) * t->table.dim + s.first_column;
-}
-
-static void copy_starting_weights(const sb_collection *c, const reference *r)
-{
-    for (int64_t i = 0; i < sb_collection_shard_count(c); i++) {
-        sb_shard s = shard_at(c, i);
-        for (int64_t row = 0; (!s.is_replica || world->rank == 0) && row < s.weights.rows; row++) {
-            for (int64_t column = 0; column < s.weights.columns; column++) {
-                reference_row(r, s, row)[column] = matrix_row(s.weights, row)[column];
-            }
-        }
-    }
+    sb_context *alone = NULL;
+    MUST(context_alone(&test_memory, world, &alone));
     for (const reference_table *t = r->tables; t < r->tables + r->table_count; t++) {
-        MPI_Allreduce(MPI_IN_PLACE, t->weights, (int)(t->table.rows * t->table.dim), MPI_DOUBLE,
-                      MPI_SUM, MPI_COMM_WORLD);
+        sb_table twin = {sizeof twin, t->table.name, t->table.rows, t->table.dim, .init_scale = 1};
+        const float *drawn =
+            shard_at(new_collection(alone, &twin, 1, r->optimizer, SB_DEDUP_OFF), 0).weights.data;
+        for (int64_t i = 0; i < twin.rows * twin.dim; i++) {
+            t->weights[i] = t->start[i] = drawn[i];
+        }
     }
 }
 
@@ -104,12 +117,39 @@ static bool has_weights_of(const sb_collection *c, const reference *r, double to
     bool all_agree = true;
     for (int64_t i = 0; i < sb_collection_shard_count(c); i++) {
         sb_shard s = shard_at(c, i);
+        const reference_table *t = &r->tables[s.table];
         for (int64_t row = 0; all_agree && row < s.weights.rows; row++) {
-            all_agree = all_close(matrix_row(s.weights, row), reference_row(r, s, row),
+            int64_t id = s.keys ? s.keys[row] : s.first_row + row;
+            all_agree = (s.keys && !s.last_seen[row]) ||
+                        all_close(matrix_row(s.weights, row),
+                                  t->weights + id * t->table.dim + s.first_column,
                                   s.weights.columns, tolerance);
         }
     }
     return all_agree;
+}
+
+/* Each rank reads its own share of the ids, from the last. */
+static void assert_rows_read_back(sb_collection *c, const reference *r, int64_t number)
+{
+    const reference_table *t = &r->tables[number];
+    range own = range_piece(t->table.rows, world->rank, world->size);
+    int64_t *ids = NEW(int64_t, range_size(own));
+    bool *found = NEW(bool, range_size(own));
+    sb_matrix rows = new_matrix(range_size(own), t->table.dim);
+    const double *zeros = NEW(double, t->table.dim);
+    for (int64_t i = 0; i < rows.rows; i++) {
+        ids[i] = own.end - 1 - i;
+    }
+    MUST(sb_collection_read_rows(c, number, (sb_ints){ids, rows.rows, SB_INT64}, rows, found));
+    bool all_agree = true;
+    for (int64_t i = 0; all_agree && i < rows.rows; i++) {
+        all_agree =
+            found[i] == reference_has_row(t, ids[i]) &&
+            all_close(matrix_row(rows, i), found[i] ? t->weights + ids[i] * rows.columns : zeros,
+                      rows.columns, 1e-4);
+    }
+    CU_ASSERT(all_agree);
 }
 
 /* The output starts full of noise, and has a margin that must keep it. */
@@ -129,23 +169,56 @@ static void assert_forward(sb_collection *c, sb_batch_arrays batch, const double
     }
 }
 
+/* Draws a gradient for the reference. With a collection, checks its vectors and gives it that too.
+ */
+static void pass_sequence(dice *d, const reference *r, const lookup *l,
+                          const sb_batch_arrays *batch, int64_t sample_count,
+                          const sb_collection *c)
+{
+    int64_t rows = reference_sequence_length(batch, l->feature, sample_count);
+    int64_t count = rows * l->table->dim;
+    sb_matrix gradient = matrix_of(roll_floats(d, count), rows, l->table->dim);
+    const double *expected =
+        reference_sequence(&r->tables[l->table_index], batch, l->feature, gradient);
+    if (c) {
+        sb_sequence s = {.struct_size = sizeof s};
+        MUST(sb_collection_sequence(c, l->table_index, l->feature_index, &s));
+        for (int64_t i = 0; i <= sample_count; i++) {
+            CU_ASSERT_EQUAL(s.offsets[i], reference_sequence_length(batch, l->feature, i));
+        }
+        CU_ASSERT(s.vectors.rows == rows && all_close(s.vectors.data, expected, count, 1e-4));
+        CU_ASSERT(all_close(s.gradient.data, NEW(double, count), count, 0));
+        memcpy(s.gradient.data, gradient.data, (size_t)count * sizeof(float));
+    }
+}
+
 /* Every rank draws every rank's batch for the reference, and gives its own to the collection. */
 static void assert_step(dice *d, const sb_table *tables, sb_collection *c, reference *r)
 {
-    sb_matrix own_gradient = {0};
+    const table_set *all = &c->request.tables;
+    sb_batch_arrays *batches = NEW(sb_batch_arrays, world->size);
+    sb_matrix *gradients = NEW(sb_matrix, world->size);
     for (int rank = 0; rank < world->size; rank++) {
         int64_t sample_count = roll(d, 5) ? roll(d, 24) : 0;
-        sb_batch_arrays batch = random_batch(d, tables, r->table_count, sample_count);
-        sb_matrix gradient =
+        batches[rank] = random_batch(d, tables, r->table_count, sample_count);
+        gradients[rank] =
             matrix_of(roll_floats(d, sample_count * r->width), sample_count, r->width);
-        const double *expected = reference_pass(r, &batch, gradient);
-        batch = in_any_form(d, batch);
+        reference_see(r, &batches[rank], sample_count);
+    }
+    for (int rank = 0; rank < world->size; rank++) {
+        const double *expected = reference_pass(r, &batches[rank], gradients[rank]);
+        sb_batch_arrays batch = in_any_form(d, batches[rank]);
         if (rank == world->rank) {
-            assert_forward(c, batch, expected, gradient);
-            own_gradient = gradient;
+            assert_forward(c, batch, expected, gradients[rank]);
+        }
+        for (const lookup *l = all->lookups; l < all->lookups + all->lookup_count; l++) {
+            if (l->table->pooling == SB_POOLING_NONE) {
+                pass_sequence(d, r, l, &batches[rank], gradients[rank].rows,
+                              rank == world->rank ? c : NULL);
+            }
         }
     }
-    MUST(sb_collection_backward(c, own_gradient));
+    MUST(sb_collection_backward(c, gradients[world->rank]));
     reference_update(r);
     CU_ASSERT(has_weights_of(c, r, 1e-4));
 }
@@ -164,10 +237,11 @@ static void outputs_and_weights_equal_the_reference_under_any_plan_kernels_threa
             random_collection(&d, tables, count, optimizer, (sb_dedup)(seed / 12 % 3));
         reference r = reference_create(tables, count, optimizer);
         CU_ASSERT_EQUAL(sb_collection_width(c), r.width);
-        copy_starting_weights(c, &r);
+        copy_starting_weights(&r);
         for (int step = 0; step < STEPS; step++) {
             assert_step(&d, tables, c, &r);
         }
+        assert_rows_read_back(c, &r, roll(&d, count));
         arena_release(&test_memory);
     }
     world->kernels = chosen;

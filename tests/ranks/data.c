@@ -69,7 +69,7 @@ const samples *batch_of_all(const corpus *c, const dataset *d)
 
 static void print_row(FILE *to, const samples *s, const batch_view *view, int64_t row)
 {
-    fprintf(to, "%g", s->labels[row]);
+    fprintf(to, "%g", s->labels.data[row]);
     for (int64_t i = 0; i < s->dense.columns; i++) {
         double value = matrix_row(s->dense, row)[i];
         fprintf(to, " %.5g", copysign(exp(fabs(value)) - 1, value));

@@ -3,7 +3,8 @@
 
 extern const CU_TestInfo COLLECTION_TESTS[], INPUT_DIST_TESTS[], FAULT_TESTS[], AGREEMENT_TESTS[],
     SAVED_TESTS[], TRAFFIC_TESTS[], NETWORK_TESTS[], AUC_TESTS[], PREFETCH_TESTS[], THREAD_TESTS[],
-    BF16_TESTS[], TEXT_FILE_TESTS[], CORPUS_TESTS[], JOIN_TESTS[], CACHE_TESTS[], DEALER_TESTS[];
+    BF16_TESTS[], TEXT_FILE_TESTS[], CORPUS_TESTS[], JOIN_TESTS[], CACHE_TESTS[], DEALER_TESTS[],
+    KEYED_TESTS[];
 
 sb_context *world;
 
@@ -25,8 +26,8 @@ sb_collection *new_collection(sb_context *context, const sb_table *tables, int64
                               sb_optimizer optimizer, sb_dedup dedup)
 {
     optimizer.struct_size = sizeof optimizer;
-    return new_collection_of(
-        context, (sb_collection_options){0, tables, count, &optimizer, .seed = 5, .dedup = dedup});
+    return new_collection_of(context, (sb_collection_options){0, tables, count, &optimizer,
+                                                              .seed = SEED, .dedup = dedup});
 }
 
 sb_shard shard_at(const sb_collection *c, int64_t index)
@@ -61,6 +62,7 @@ int main(int argc, char **argv)
 {
     const suite suites[] = {
         {"collection", COLLECTION_TESTS},
+        {"keyed", KEYED_TESTS},
         {"input_dist", INPUT_DIST_TESTS},
         {"faults", FAULT_TESTS},
         {"agreement", AGREEMENT_TESTS},

@@ -40,7 +40,7 @@ static samples draw_samples(const network *n, uint64_t seed, int64_t sample_coun
                      .batch.arrays = one_id_bags(KEYS, 2, ids + own.begin, range_size(own)),
                      .dense =
                          matrix_of(dense + own.begin * DENSE_INPUTS, range_size(own), DENSE_INPUTS),
-                     .labels = labels + own.begin};
+                     .labels = matrix_of(labels + own.begin, range_size(own), 1)};
 }
 
 static double train_on(network *n, uint64_t seed, int64_t sample_count)
@@ -58,9 +58,9 @@ static void assert_same_weights(const network *spread, const network *alone)
     MUST(weights_list(&test_memory, spread->tables, spread->model, &parts));
     MUST(weights_list(&test_memory, alone->tables, alone->model, &wholes));
     for (const piece *p = parts.pieces; p < parts.pieces + parts.piece_count; p++) {
-        int64_t count = p->rows.rows * p->rows.columns;
-        const float *expected = matrix_row(wholes.pieces[p->tensor].rows, p->first_row);
-        CU_ASSERT(all_close(p->rows.data, as_doubles(expected, count), count, 1e-5));
+        int64_t count = range_size(p->rows) * range_size(p->columns);
+        const float *expected = (const float *)piece_row(&wholes.pieces[p->tensor], p->rows.begin);
+        CU_ASSERT(all_close(p->data, as_doubles(expected, count), count, 1e-5));
     }
 }
 

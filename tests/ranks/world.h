@@ -9,6 +9,9 @@
 
 extern sb_context *world;
 
+/* That of new_collection. */
+enum { SEED = 5 };
+
 /* The collection lasts to the end of the test. */
 sb_collection *new_collection_of(sb_context *context, sb_collection_options options);
 sb_collection *new_collection(sb_context *context, const sb_table *tables, int64_t count,

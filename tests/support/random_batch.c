@@ -137,7 +137,7 @@ sb_batch_arrays random_batch(dice *d, const sb_table *tables, int64_t table_coun
     }
     bool is_weighted = roll(d, 2);
     for (int64_t t = 0; t < table_count; t++) {
-        is_weighted &= tables[t].pooling == SB_POOLING_SUM;
+        is_weighted &= tables[t].pooling != SB_POOLING_MEAN;
     }
     draw_bags(d, &keys, sample_count, is_weighted, &b);
     return b;

@@ -8,7 +8,7 @@
 
 /* The tables list their features. The batch is plain or variable, has ids of either width, keys in
  * any order and one that no table reads, empty bags, equal bags and bags that no sample uses, and
- * may have weights if all tables pool by sum. */
+ * may have weights unless a table pools by mean. */
 sb_batch_arrays random_batch(dice *d, const sb_table *tables, int64_t table_count,
                              int64_t sample_count);
 

@@ -10,12 +10,46 @@ reference reference_create(const sb_table *tables, int64_t count, sb_optimizer o
     reference r = {NEW(reference_table, count), count, .optimizer = optimizer};
     for (int64_t t = 0; t < count; t++) {
         int64_t size = tables[t].rows * tables[t].dim;
-        r.tables[t] =
-            (reference_table){tables[t],         NEW(double, size), NEW(double, size),
-                              NEW(double, size), NEW(double, size), NEW(bool, tables[t].rows)};
-        r.width += tables[t].dim * tables[t].feature_count;
+        r.tables[t] = (reference_table){tables[t],
+                                        NEW(double, size),
+                                        NEW(double, size),
+                                        NEW(double, size),
+                                        NEW(double, size),
+                                        NEW(bool, tables[t].rows),
+                                        NEW(double, size),
+                                        NEW(int64_t, tables[t].rows),
+                                        NEW(int64_t, tables[t].rows)};
+        r.width +=
+            tables[t].pooling == SB_POOLING_NONE ? 0 : tables[t].dim * tables[t].feature_count;
     }
     return r;
+}
+
+static void see_bag(const reference_table *t, const sb_batch_arrays *b, range ids, int64_t step)
+{
+    size_t row_bytes = (size_t)t->table.dim * sizeof(double);
+    for (int64_t i = ids.begin; i < ids.end; i++) {
+        int64_t id = ints_at(b->values, i);
+        bool had_row = reference_has_row(t, id);
+        t->uses[id]++;
+        t->last_seen[id] = step;
+        if (!had_row && reference_has_row(t, id)) {
+            memcpy(t->weights + id * t->table.dim, t->start + id * t->table.dim, row_bytes);
+            memset(t->means + id * t->table.dim, 0, row_bytes);
+            memset(t->squares + id * t->table.dim, 0, row_bytes);
+        }
+    }
+}
+
+void reference_see(const reference *r, const sb_batch_arrays *batch, int64_t sample_count)
+{
+    for (const reference_table *t = r->tables; t < r->tables + r->table_count; t++) {
+        for (int64_t f = 0; t->table.keyed && !t->table.frozen && f < t->table.feature_count; f++) {
+            for (int64_t sample = 0; sample < sample_count; sample++) {
+                see_bag(t, batch, ids_of_sample(batch, t->table.features[f], sample), r->steps + 1);
+            }
+        }
+    }
 }
 
 static void pass_bag(const reference_table *t, const sb_batch_arrays *b, range ids, double *pooled,
@@ -25,12 +59,36 @@ static void pass_bag(const reference_table *t, const sb_batch_arrays *b, range i
         int64_t row = ints_at(b->values, i);
         double factor = b->weights ? b->weights[i] : 1;
         factor /= t->table.pooling == SB_POOLING_MEAN ? (double)range_size(ids) : 1;
-        t->is_touched[row] = true;
-        for (int64_t c = 0; c < t->table.dim; c++) {
+        t->is_touched[row] = reference_has_row(t, row);
+        for (int64_t c = 0; t->is_touched[row] && c < t->table.dim; c++) {
             pooled[c] += factor * t->weights[row * t->table.dim + c];
             t->gradient[row * t->table.dim + c] += factor * gradient[c];
         }
     }
+}
+
+int64_t reference_sequence_length(const sb_batch_arrays *batch, const char *feature,
+                                  int64_t sample_count)
+{
+    int64_t length = 0;
+    for (int64_t sample = 0; sample < sample_count; sample++) {
+        length += range_size(ids_of_sample(batch, feature, sample));
+    }
+    return length;
+}
+
+double *reference_sequence(const reference_table *t, const sb_batch_arrays *batch,
+                           const char *feature, sb_matrix gradient)
+{
+    double *vectors = NEW(double, gradient.rows *gradient.columns);
+    for (int64_t sample = 0, row = 0; row < gradient.rows; sample++) {
+        range ids = ids_of_sample(batch, feature, sample);
+        for (int64_t i = ids.begin; i < ids.end; i++, row++) {
+            pass_bag(t, batch, (range){i, i + 1}, vectors + row * t->table.dim,
+                     matrix_row(gradient, row));
+        }
+    }
+    return vectors;
 }
 
 double *reference_pass(const reference *r, const sb_batch_arrays *batch, sb_matrix gradient)
@@ -39,7 +97,8 @@ double *reference_pass(const reference *r, const sb_batch_arrays *batch, sb_matr
     for (int64_t sample = 0; sample < gradient.rows; sample++) {
         int64_t column = 0;
         for (const reference_table *t = r->tables; t < r->tables + r->table_count; t++) {
-            for (int64_t f = 0; f < t->table.feature_count; f++, column += t->table.dim) {
+            for (int64_t f = 0; t->table.pooling != SB_POOLING_NONE && f < t->table.feature_count;
+                 f++, column += t->table.dim) {
                 pass_bag(t, batch, ids_of_sample(batch, t->table.features[f], sample),
                          pooled + sample * r->width + column,
                          matrix_row(gradient, sample) + column);
@@ -51,6 +110,7 @@ double *reference_pass(const reference *r, const sb_batch_arrays *batch, sb_matr
 
 static void update_row(const reference *r, const reference_table *t, int64_t row)
 {
+    const sb_optimizer *optimizer = t->table.optimizer ? t->table.optimizer : &r->optimizer;
     int64_t dim = t->table.dim;
     double *g = t->gradient + row * dim;
     double *m = t->means + row * dim;
@@ -61,16 +121,16 @@ static void update_row(const reference *r, const reference_table *t, int64_t row
     }
     for (int64_t c = 0; c < dim; c++) {
         double change = g[c];
-        if (r->optimizer.type == SB_OPTIMIZER_ADAM) {
+        if (optimizer->type == SB_OPTIMIZER_ADAM) {
             m[c] = 0.9 * m[c] + 0.1 * g[c];
             s[c] = 0.999 * s[c] + 0.001 * g[c] * g[c];
             change = m[c] / (1 - pow(0.9, (double)r->steps)) /
-                     (sqrt(s[c] / (1 - pow(0.999, (double)r->steps))) + r->optimizer.eps);
-        } else if (r->optimizer.type != SB_OPTIMIZER_SGD) {
-            s[c] += r->optimizer.type == SB_OPTIMIZER_ADAGRAD ? g[c] * g[c] : mean_square;
-            change = g[c] / (sqrt(s[c]) + r->optimizer.eps);
+                     (sqrt(s[c] / (1 - pow(0.999, (double)r->steps))) + optimizer->eps);
+        } else if (optimizer->type != SB_OPTIMIZER_SGD) {
+            s[c] += optimizer->type == SB_OPTIMIZER_ADAGRAD ? g[c] * g[c] : mean_square;
+            change = g[c] / (sqrt(s[c]) + optimizer->eps);
         }
-        t->weights[row * dim + c] -= r->optimizer.lr * change;
+        t->weights[row * dim + c] -= optimizer->lr * change;
         g[c] = 0;
     }
 }
@@ -80,10 +140,13 @@ void reference_update(reference *r)
     r->steps++;
     for (const reference_table *t = r->tables; t < r->tables + r->table_count; t++) {
         for (int64_t row = 0; row < t->table.rows; row++) {
-            if (t->is_touched[row]) {
+            if (t->is_touched[row] && !t->table.frozen) {
                 update_row(r, t, row);
             }
             t->is_touched[row] = false;
+            if (t->table.evict_after && r->steps - t->last_seen[row] >= t->table.evict_after) {
+                t->uses[row] = 0;
+            }
         }
     }
 }

@@ -12,6 +12,11 @@ typedef struct reference_table {
     double *squares;
     double *gradient;
     bool *is_touched;
+
+    /* A keyed table's ids are below its rows here, and it is never full. */
+    double *start;
+    int64_t *uses;
+    int64_t *last_seen;
 } reference_table;
 
 typedef struct reference {
@@ -25,10 +30,26 @@ typedef struct reference {
 /* The tables list their features. Weights start at zero. */
 reference reference_create(const sb_table *tables, int64_t count, sb_optimizer optimizer);
 
+static inline bool reference_has_row(const reference_table *t, int64_t id)
+{
+    return !t->table.keyed || t->uses[id] >= (t->table.min_count ? t->table.min_count : 1);
+}
+
+/* Counts the ids of keyed tables. All batches of a step come here before any is looked up. */
+void reference_see(const reference *r, const sb_batch_arrays *batch, int64_t sample_count);
+
+/* The rows that an unpooled feature has for so many samples. */
+int64_t reference_sequence_length(const sb_batch_arrays *batch, const char *feature,
+                                  int64_t sample_count);
+
+/* As reference_pass, for one unpooled feature. */
+double *reference_sequence(const reference_table *t, const sb_batch_arrays *batch,
+                           const char *feature, sb_matrix gradient);
+
 /* Returns the pooled output, and adds `gradient` to that of the rows. */
 double *reference_pass(const reference *r, const sb_batch_arrays *batch, sb_matrix gradient);
 
-/* Steps the rows that were touched since the last update. */
+/* Steps the rows that were touched since the last update, and evicts. */
 void reference_update(reference *r);
 
 #endif

@@ -114,3 +114,21 @@ kernel_sets() {
     if grep -qw avx2 /proc/cpuinfo; then echo avx2; fi
     if grep -qw avx512f /proc/cpuinfo; then echo avx512; fi
 }
+
+# write_days DAYS: writes day-1.csv and so on, and days.yaml, a job on the first with vocabularies.
+write_days() {
+    awk -v DAYS="$1" -v ROWS=2000 -v IDS=500 -f "$SOURCE_DIR/tests/support/days.awk"
+    cat >days.yaml <<END
+data: {train: day-1.csv, label: clicked, dense: [price], standardize: true, list_separator: "|"}
+tables:
+  - {name: user, dim: 8}
+  - {name: item, dim: 8, features: [item, history], pooling: mean, optimizer: {type: adam, lr: 0.01}}
+  - {name: shop, dim: 8, rows: 9, ids: direct}
+model: {type: dcn, bottom: [4], top: [16, 1], cross_layers: 1}
+optimizer: {sparse: {lr: 0.1, eps: 0.001}, dense: {lr: 0.005, eps: 0.001}}
+train: {batch_size: 100}
+END
+}
+
+# Settings that make the first two tables of that job keyed.
+export KEYED=(--set=tables.{user,item}.{ids=keyed,rows=4096,min_count=2,evict_after=25})

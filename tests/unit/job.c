@@ -145,7 +145,7 @@ static void a_written_job_reads_back_with_every_key_and_name(void)
     MUST(job_parse(&test_memory, "second", written, NULL, &again));
 
     const sb_table *table = &again->tables.items[0].table;
-    CU_ASSERT_STRING_EQUAL(again->data.label.column, "null");
+    CU_ASSERT_STRING_EQUAL(again->data.labels.items->column, "null");
     CU_ASSERT(again->data.dense.items && again->data.dense.count == 0);
     CU_ASSERT_STRING_EQUAL(table->features[0], "a: [b\n\xe2\x80\xa8\xc2\x85\x7f\" ");
     CU_ASSERT_STRING_EQUAL(table->features[1], "~");

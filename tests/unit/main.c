@@ -1,7 +1,7 @@
 /* The suites that need no MPI. */
 #include "support/harness.h"
 
-extern const CU_TestInfo CORE_TESTS[], SAFETENSORS_TESTS[], JOB_TESTS[], BATCH_TESTS[],
+extern const CU_TestInfo CORE_TESTS[], KEY_TESTS[], SAFETENSORS_TESTS[], JOB_TESTS[], BATCH_TESTS[],
     BATCH_OPERATION_TESTS[], BATCH_FILE_TESTS[], DEDUP_TESTS[], KERNEL_TESTS[], CLUSTER_TESTS[],
     STATISTICS_TESTS[], PLAN_TESTS[], SEARCH_TESTS[], PLAN_FILE_TESTS[], MODEL_TESTS[],
     ORDER_TESTS[];
@@ -24,6 +24,7 @@ int main(void)
         {"plan files", PLAN_FILE_TESTS},
         {"model", MODEL_TESTS},
         {"order", ORDER_TESTS},
+        {"keys", KEY_TESTS},
         {0},
     };
     return run_suites(suites, false) > 0;

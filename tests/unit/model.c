@@ -96,7 +96,8 @@ static void assert_model_is_right(const char *job_text, int64_t dense_inputs)
                              NULL, CACHED);
 
     const float *gradients = model_forward_and_back(
-        m, &(samples){.dense = r->dense, .labels = LABELS, r->weights}, (batch_place){SAMPLES, 0});
+        m, &(samples){.dense = r->dense, .labels = matrix_of(LABELS, SAMPLES, 1), r->weights},
+        (batch_place){SAMPLES, 0});
     CU_ASSERT_DOUBLE_EQUAL(gradients[m->tensors.float_count], reference_loss(r), 1e-5);
     for (int64_t sample = 0; sample < SAMPLES; sample++) {
         CU_ASSERT_DOUBLE_EQUAL(m->logits.value.data[sample], logit_of(r, sample), 1e-5);
@@ -156,7 +157,7 @@ static void the_gradient_under_dropout_is_that_of_its_loss(void)
     sb_matrix pooled = model_pooled(m).value;
     memcpy(pooled.data, roll_floats(&d, SAMPLES * pooled.columns),
            SAMPLES * (size_t)pooled.columns * sizeof(float));
-    const samples s = {.labels = LABELS};
+    const samples s = {.labels = matrix_of(LABELS, SAMPLES, 1)};
     const dense_tensor *bias = m->top.layers[0].bias;
     double *gradient = as_doubles(
         model_forward_and_back(m, &s, (batch_place){SAMPLES, 0}) + bias->offset, bias->rows);

@@ -20,7 +20,8 @@ static const char *write_by_hand(const char *header)
 static sb_status read_rows(const char *path, float *values)
 {
     tensor wanted = float_matrix("t", 3, 2);
-    piece rows = {.first_row = 1, .rows = matrix_of(values, 2, 2)};
+    piece rows = piece_of_all(0, &wanted, values);
+    rows.rows.begin = 1;
     return pieces_read(&(piece_list){&wanted, 1, &rows, .piece_count = 1}, path);
 }
 
@@ -68,13 +69,13 @@ static void two_writers_fill_one_versioned_file(void)
     float values[6];
     memcpy(values, SIX, sizeof SIX);
     tensor written = float_matrix("t", 3, 2);
-    piece top = {.rows = matrix_of(values, 2, 2)};
-    piece bottom = {.first_row = 2, .rows = matrix_of(values + 4, 1, 2)};
+    piece top = {0, TENSOR_F32, {0, 2}, {0, 2}, .data = values};
+    piece bottom = {0, TENSOR_F32, {2, 3}, {0, 2}, .data = values + 4};
     const char *path = test_path("t.safetensors");
     MUST(pieces_write(&(piece_list){&written, 1, &bottom, .piece_count = 1}, path));
     piece_list second = {&written, 1, &top, .piece_count = 1};
     file *started = NULL;
-    MUST(pieces_open(&test_memory, &second, path, FILE_UPDATE, &started));
+    MUST(file_open(&test_memory, path, FILE_UPDATE, &started));
     MUST(pieces_write_into(&second, started));
 
     tensor_file opened;
@@ -89,7 +90,7 @@ static void a_comparison_counts_values_past_the_tolerance_and_nans(void)
 {
     float values[] = {1.00019F, 2, 3, 4.00051F, NAN, 6};
     tensor stored = float_matrix("t", 3, 2);
-    piece all = {.rows = matrix_of(values, 3, 2)};
+    piece all = piece_of_all(0, &stored, values);
     comparison outcome = {0};
     MUST(pieces_compare(&(piece_list){&stored, 1, &all, .piece_count = 1},
                         write_by_hand(ENTRY("F32", "[3,2]", "[0,24]")), &outcome));

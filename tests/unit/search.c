@@ -31,7 +31,7 @@ static void add_way(problem *p, int64_t table, const table_plan *placement)
         added->bytes[rank] = load_bytes(&common) + load_bytes(&own[rank]);
     }
     added->is_replica = placement->sharding == SB_SHARDING_DATA_PARALLEL;
-    added->shares_squares = shares_squares(p->request, placement->strip_count);
+    added->shares_squares = shares_squares(p->request, table, placement->strip_count);
 }
 
 /* Replicated, or cut evenly over any set of ranks: by rows, or by whole cache lines of columns. */

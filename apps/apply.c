@@ -1,0 +1,38 @@
+/* shardbag apply */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "command.h"
+
+static sb_status run_alone(const arguments *given)
+{
+    const char *out = given->texts[FLAG_OUT_FILE];
+    sb_scorer *scorer = NULL;
+    sb_status status = sb_scorer_open(given->operands[0], &scorer);
+    status = status ? status : sb_scorer_update(scorer, given->operands[1]);
+    status = status ? status : sb_scorer_save(scorer, out);
+    if (!status) {
+        printf("wrote the model of step %" PRId64 " to %s\n", sb_scorer_step(scorer), out);
+    }
+    sb_scorer_destroy(scorer);
+    return status;
+}
+
+static sb_status run(sb_context *context, const arguments *given)
+{
+    return sb_context_agree(context, sb_context_rank(context) == 0 ? run_alone(given) : SB_OK);
+}
+
+const command APPLY_COMMAND = {
+    .name = "apply",
+    .usage = "EXPORT DELTA --out FILE",
+    .summary = "bring an export up to date with a delta",
+    .details =
+        "Applies a delta from export --since, as the library's scorer does. The result is the\n"
+        "later export to the bit. FILE may be EXPORT itself.",
+    .example = "shardbag apply monday.safetensors delta.safetensors --out tuesday.safetensors",
+    .operands = {"an exported model", "a delta"},
+    .needed_flag = FLAG_OUT_FILE,
+    .flags = {FLAG_OUT_FILE},
+    .run = run,
+};

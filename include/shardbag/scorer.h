@@ -1,0 +1,44 @@
+/* Scoring raw rows with an exported model, in one process. Nothing here needs MPI_Init, and all
+ * functions but sb_scorer_destroy may be called from any number of threads at once. */
+#ifndef SHARDBAG_SCORER_H
+#define SHARDBAG_SCORER_H
+
+#include <shardbag/status.h>
+
+typedef struct sb_scorer sb_scorer;
+
+/* Cells as a data file would have them, without its quotes. They include the columns that the job
+ * took from joined files. Columns are matched by name, and others are ignored. */
+typedef struct sb_rows {
+    size_t struct_size;
+    const char *const *columns;
+    int64_t column_count;
+    const char *const *cells; /* [row_count, column_count]; NULL is an empty cell */
+    int64_t row_count;
+} sb_rows;
+
+/* Checks all of an export, with the vocabularies beside it, and maps its tables. While it is in use
+ * the file may be removed or replaced by a rename, but not written to. Sets OpenBLAS to one thread.
+ * Leaves NULL on failure. */
+SB_API sb_status sb_scorer_open(const char *path, sb_scorer **scorer);
+
+/* Accepts NULL. */
+SB_API void sb_scorer_destroy(sb_scorer *scorer);
+
+/* Of the model at hand. */
+SB_API int64_t sb_scorer_step(sb_scorer *scorer);
+SB_API int64_t sb_scorer_label_count(sb_scorer *scorer);
+
+/* Fills `probabilities`, which is [rows, labels], from one model, even during an update. Fails with
+ * the row and the column of the first cell that cannot be read. */
+SB_API sb_status sb_scorer_score(sb_scorer *scorer, const sb_rows *rows, sb_matrix probabilities);
+
+/* Applies a delta, or changes to another whole export, without holding up any scoring. A delta's
+ * rows are copied into memory. If the file is damaged, or is a delta that does not lead from this
+ * model to the one that it was made from, the call fails and the scorer keeps its model. */
+SB_API sb_status sb_scorer_update(sb_scorer *scorer, const char *path);
+
+/* Writes the model at hand, as the very bytes that a whole export of its step has. */
+SB_API sb_status sb_scorer_save(sb_scorer *scorer, const char *path);
+
+#endif

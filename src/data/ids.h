@@ -1,0 +1,29 @@
+/* The id that a value has in a table. Models depend on these rules, so they never change. */
+#ifndef SB_DATA_IDS_H
+#define SB_DATA_IDS_H
+
+#include "data/record.h"
+#include "source/values.h"
+
+/* A whole number of 64 bits, signed or not, is its own key. It has no + and no leading zero, and
+ * may end in .0. The key of any other value is its hash. */
+uint64_t key_of_value(span value);
+
+/* The value is not empty. For a vocabulary the id is a code, which has yet to be looked up. */
+static inline sb_status id_of_value(const table_config *table, span value, int64_t *id)
+{
+    if (table->ids == IDS_DIRECT) {
+        return value_to_direct_id(value, table->table.rows, id);
+    }
+    *id = (int64_t)(table->ids == IDS_HASH    ? hash_span(value) % (uint64_t)table->table.rows
+                    : table->ids == IDS_KEYED ? key_of_value(value)
+                                              : code_of(value));
+    return SB_OK;
+}
+
+static inline bool value_ends_as_real(span value)
+{
+    return value.length > 2 && memcmp(value.data + value.length - 2, ".0", 2) == 0;
+}
+
+#endif

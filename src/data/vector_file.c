@@ -1,0 +1,170 @@
+/* No row may be bad, and no id may come twice. */
+#include "data/vector_file.h"
+
+#include <float.h>
+
+#include "core/hash_index.h"
+#include "core/random.h"
+#include "data/ids.h"
+#include "data/tally.h"
+#include "job/data_keys.h"
+#include "source/paths.h"
+
+typedef struct vector_reader {
+    arena *memory;
+    const table_config *table;
+    vector_taker *take;
+    void *user;
+    hash_index seen;
+    float *vector;
+    dialect dialect;   /* the rest are of the file at hand */
+    name_list columns; /* the id's first */
+    source source;
+    tally marks;
+} vector_reader;
+
+/* As GloVe's files are: the id, and then the numbers. */
+static sb_status name_columns(arena *memory, vector_reader *r)
+{
+    r->dialect.columns = (name_list){0};
+    SB_TRY(names_add(memory, &r->dialect.columns, r->columns.items[0]));
+    for (int64_t i = 1; i <= r->table->table.dim; i++) {
+        const char *name = NULL;
+        SB_TRY(arena_print(memory, &name, "number %" PRId64, i));
+        SB_TRY(names_add(memory, &r->dialect.columns, name));
+    }
+    return SB_OK;
+}
+
+/* A column with no name is an index, or follows a last separator. */
+static sb_status take_other_columns(arena *memory, const char *path, vector_reader *r)
+{
+    const source *from = &r->source;
+    SB_TRY(source_open(
+        memory, &(source_request){path, &r->dialect, {r->columns.items, 1}, .needs_others = true},
+        &r->source));
+    for (int64_t i = 0; i < from->header.names.count; i++) {
+        span name = from->header.names.items[i];
+        const char *copy = NULL;
+        SB_TRY(arena_print(memory, &copy, "%.*s", (int)name.length, name.data));
+        SB_TRY(name.length > 0 && i != from->header.positions[0]
+                   ? names_add(memory, &r->columns, copy)
+                   : SB_OK);
+    }
+    return SB_OK;
+}
+
+static sb_status open_file(arena *memory, const char *path, vector_reader *r)
+{
+    const vector_config *config = &r->table->vectors;
+    int64_t dim = r->table->table.dim;
+    r->dialect = config->dialect;
+    r->columns = (name_list){0};
+    r->marks = (tally){0};
+    SB_TRY(names_add(memory, &r->columns, config->key ? config->key : r->table->table.name));
+    SB_TRY(config->header || r->dialect.columns.count ? SB_OK : name_columns(memory, r));
+    for (int64_t i = 0; i < config->take.count; i++) {
+        SB_TRY(names_add(memory, &r->columns, config->take.items[i]));
+    }
+    SB_TRY(config->take.count ? SB_OK
+                              : status_at(take_other_columns(memory, path, r),
+                                          "it needs the id's column as its key, or header: false"));
+    if (r->columns.count != 1 + dim && r->columns.count != 2) {
+        return REFUSE("%s: has %" PRId64 " columns beside the id, and the dim is %" PRId64
+                      "; list those to read under take",
+                      path, r->columns.count - 1, dim);
+    }
+    return source_open(memory, &(source_request){path, &r->dialect, .columns = r->columns},
+                       &r->source);
+}
+
+static sb_status add_number(vector_reader *r, span cell, decimal_mark mark, int64_t *count)
+{
+    double number = 0;
+    if (!tally_read_number(&r->marks, r->source.line, cell, mark, &number) ||
+        fabs(number) > FLT_MAX) {
+        return REFUSE(QUOTED " is not a number that a float holds", QUOTE(cell));
+    }
+    if (*count < r->table->table.dim) {
+        r->vector[*count] = (float)number;
+    }
+    ++*count;
+    return SB_OK;
+}
+
+/* Python writes a list with commas, and NumPy with runs of white space. */
+static sb_status add_list(vector_reader *r, span cell, int64_t *count)
+{
+    span list = value_open_list(cell);
+    for (int64_t first = 0, end = 0; first < list.length; first = ++end) {
+        while (end < list.length && !strchr(",| \t\r\n" PARQUET_LIST_SEPARATOR, list.data[end])) {
+            end++;
+        }
+        SB_TRY(end > first
+                   ? add_number(r, (span){list.data + first, end - first}, MARK_POINT, count)
+                   : SB_OK);
+    }
+    return SB_OK;
+}
+
+static sb_status read_vector(vector_reader *r)
+{
+    const source *from = &r->source;
+    int64_t dim = r->table->table.dim;
+    int64_t count = 0;
+    for (int64_t i = 1; i < r->columns.count; i++) {
+        span cell = source_cell(from, i);
+        bool is_list = r->columns.count != 1 + dim || value_open_list(cell).length != cell.length;
+        sb_status status =
+            is_list ? add_list(r, cell, &count)
+                    : add_number(r, cell, source_decimal_mark(from, &r->dialect), &count);
+        SB_TRY(status ? status_at(status, "column \"%s\"", r->columns.items[i]) : SB_OK);
+    }
+    return count == dim
+               ? SB_OK
+               : REFUSE("the vector has %" PRId64 " numbers, and the dim is %" PRId64, count, dim);
+}
+
+static sb_status take_row(vector_reader *r)
+{
+    int64_t known = r->seen.count;
+    int64_t number = 0;
+    int64_t id = 0;
+    SB_TRY(source_check_row(&r->source));
+    span value = source_cell(&r->source, 0);
+    SB_TRY(value.length ? id_of_value(r->table, value, &id) : REFUSE("the id is empty"));
+    SB_TRY(hash_index_add(
+        r->memory, &r->seen,
+        r->table->ids == IDS_HASH ? hash_span(value) : random_bits(0, (uint64_t)id), &number));
+    if (number < known) {
+        return REFUSE("id " QUOTED " has a vector already; keep one", QUOTE(value));
+    }
+    SB_TRY(read_vector(r));
+    return r->take(r->user, id, r->vector);
+}
+
+static sb_status read_file(const char *path, vector_reader *r)
+{
+    SCOPED_ARENA(scratch);
+    SB_TRY(open_file(&scratch, path, r));
+    for (bool has_row = true; has_row;) {
+        SB_TRY(source_at(&r->source, source_next(&r->source, &has_row)));
+        SB_TRY(has_row ? source_at(&r->source, take_row(r)) : SB_OK);
+    }
+    return tally_check_whole(&r->marks, path, &DATA_DEFAULTS, 0);
+}
+
+sb_status vector_files_read(const sb_job *job, const table_config *table, vector_taker *take,
+                            void *user)
+{
+    SCOPED_ARENA(scratch);
+    vector_reader r = {&scratch, table, take, .user = user};
+    name_list files;
+    SB_TRY(
+        paths_expand(&scratch, job, (name_list){(const char **)&table->vectors.file, 1}, &files));
+    SB_TRY(RESERVE(&scratch, r.vector, table->table.dim));
+    for (int64_t i = 0; i < files.count; i++) {
+        SB_TRY(read_file(files.items[i], &r));
+    }
+    return r.seen.count > 0 ? SB_OK : REFUSE("%s: has no vectors", files.items[0]);
+}

@@ -1,0 +1,258 @@
+/* All threads find the keys that have rows. The others are then taken in the order of their keys,
+ * which is the same however the samples and the groups are divided among the ranks. */
+#include "embed/keyed.h"
+
+#include "embed/row.h"
+
+/* In floats moved. */
+enum { FIND_WORK = 64, SCAN_WORK = 4 };
+
+enum { DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS };
+
+typedef struct translation {
+    const owner *owner;
+    const route *route;
+    uint32_t step;
+} translation;
+
+static bool can_change(const owned_shard *s)
+{
+    return s->table->keyed && !s->table->frozen;
+}
+
+sb_status keyed_reserve(arena *memory, const owner *o, const route *r, bool admits)
+{
+    int64_t most_ids = 0;
+    for (owned_shard *s = o->shards; s < o->shards + o->shard_count; s++) {
+        int64_t id_count = parcels_id_count(owned_parcels(s, r));
+        SB_TRY(s->table->keyed ? RESERVE_AMPLY(memory, s->roster.rows, id_count) : SB_OK);
+        most_ids = max64(most_ids, admits && can_change(s) ? id_count : 0);
+    }
+    for (int thread = 0; most_ids > 0 && thread < r->team.size; thread++) {
+        SB_TRY(RESERVE_AMPLY(memory, o->scratch[thread].newcomers[0], most_ids));
+        SB_TRY(RESERVE_AMPLY(memory, o->scratch[thread].newcomers[1], most_ids));
+    }
+    return SB_OK;
+}
+
+static int64_t work_to_find(const void *subject, int64_t item)
+{
+    const parcel *p = &((const translation *)subject)->route->parcels[OWNER].items[item];
+    return p->keys ? (int64_t)p->id_count * FIND_WORK : 0;
+}
+
+static void find_rows(const void *subject, task t)
+{
+    const translation *all = subject;
+    const parcel *p = &all->route->parcels[OWNER].items[t.item];
+    const owned_shard *s = &all->owner->shards[p->owned];
+    range ids = task_range(t, p->id_count);
+    key_map_find_all(&s->roster.held, p->keys + ids.begin * (int64_t)sizeof(uint64_t),
+                     range_size(ids), can_change(s) ? all->step : 0, p->ids + ids.begin);
+}
+
+static int64_t list_newcomers(const parcel *p, uint32_t nowhere, newcomer *list)
+{
+    int64_t count = 0;
+    for (uint32_t i = 0, bag = 0; i < p->id_count; i++) {
+        if (p->ids[i] != nowhere) {
+            continue;
+        }
+        while (p->uses && p->ends[bag] <= i) {
+            bag++;
+        }
+        list[count] = (newcomer){0, p->first_id + i, p->uses ? p->uses[bag] : 1};
+        memcpy(&list[count++].key, p->keys + i * sizeof list->key, sizeof list->key);
+    }
+    return count;
+}
+
+/* A radix sort that skips the digits in which no keys differ. */
+static const newcomer *sort_by_key(newcomer *from, newcomer *to, int64_t count)
+{
+    uint64_t differences = 0;
+    for (int64_t i = 1; i < count; i++) {
+        differences |= from[i].key ^ from[0].key;
+    }
+    for (int shift = 0; shift < 64; shift += DIGIT_BITS) {
+        if ((differences >> shift) % DIGITS == 0) {
+            continue;
+        }
+        uint32_t starts[DIGITS + 1] = {0};
+        for (int64_t i = 0; i < count; i++) {
+            starts[(from[i].key >> shift) % DIGITS + 1]++;
+        }
+        for (int digit = 1; digit < DIGITS; digit++) {
+            starts[digit] += starts[digit - 1];
+        }
+        for (int64_t i = 0; i < count; i++) {
+            to[starts[(from[i].key >> shift) % DIGITS]++] = from[i];
+        }
+        newcomer *moved = to;
+        to = from;
+        from = moved;
+    }
+    return from;
+}
+
+/* Returns the key's uses so far, up to min_count. If its group of counts is full, the count that
+ * has rested longest is forgotten. */
+static int64_t count_uses(owned_shard *s, uint64_t key, int64_t uses, uint32_t step)
+{
+    key_map *waiting = &s->roster.waiting;
+    uint32_t nowhere = key_map_nowhere(waiting);
+    uint32_t place = key_map_find(waiting, key);
+    int64_t total =
+        min64(uses + (place == nowhere ? 0 : s->roster.counts[place]), s->table->min_count);
+    if (place == nowhere && total < s->table->min_count) {
+        place = key_map_offer(waiting, key, step);
+    }
+    if (place != nowhere) {
+        key_map_put(waiting, place, key, step);
+        s->roster.counts[place] = (uint32_t)total;
+    }
+    return total;
+}
+
+static uint32_t admit(owned_shard *s, uint64_t key, uint32_t step)
+{
+    roster *ids = &s->roster;
+    uint32_t row = key_map_offer(&ids->held, key, step);
+    if (row == key_map_nowhere(&ids->held)) {
+        ids->events.turned_away++;
+        return row;
+    }
+    ids->events.admitted++;
+    ids->events.displaced += ids->held.last_seen[row] > 0;
+    key_map_put(&ids->held, row, key, step);
+    row_clear(s, row, step);
+    row_draw(s, row, (int64_t)key);
+    uint32_t counted =
+        ids->counts ? key_map_find(&ids->waiting, key) : key_map_nowhere(&ids->waiting);
+    if (counted != key_map_nowhere(&ids->waiting)) {
+        key_map_drop(&ids->waiting, counted);
+    }
+    return row;
+}
+
+static int64_t work_to_admit(const void *subject, int64_t item)
+{
+    const translation *all = subject;
+    const owned_shard *s = &all->owner->shards[item];
+    return all->step > 0 && can_change(s)
+               ? parcels_id_count(owned_parcels(s, all->route)) * SCAN_WORK
+               : 0;
+}
+
+static void admit_newcomers(const void *subject, task t)
+{
+    const translation *all = subject;
+    owned_shard *s = &all->owner->shards[t.item];
+    newcomer *const *room = all->owner->scratch[t.thread].newcomers;
+    parcel_list parcels = owned_parcels(s, all->route);
+    uint32_t nowhere = key_map_nowhere(&s->roster.held);
+    int64_t count = 0;
+    for (int64_t i = 0; i < parcels.count; i++) {
+        count += list_newcomers(&parcels.items[i], nowhere, room[0] + count);
+    }
+    const newcomer *sorted = sort_by_key(room[0], room[1], count);
+    for (int64_t first = 0, end = 0; first < count;) {
+        uint64_t key = sorted[first].key;
+        int64_t uses = 0;
+        for (; end < count && sorted[end].key == key; end++) {
+            uses += sorted[end].uses;
+        }
+        bool is_due =
+            !s->roster.counts || count_uses(s, key, uses, all->step) == s->table->min_count;
+        for (uint32_t row = is_due ? admit(s, key, all->step) : nowhere; first < end; first++) {
+            s->roster.rows[sorted[first].position] = row;
+        }
+    }
+}
+
+void keyed_translate(const owner *o, const route *r, uint32_t step)
+{
+    const parcel_list *parcels = &r->parcels[OWNER];
+    for (parcel *p = parcels->items; p < parcels->items + parcels->count; p++) {
+        p->ids = p->keys ? o->shards[p->owned].roster.rows + p->first_id : p->ids;
+    }
+    translation all = {o, r, step};
+    team_run(r->team, (chore){find_rows, work_to_find, &all, parcels->count, true});
+    team_run(r->team, (chore){admit_newcomers, work_to_admit, &all, .item_count = o->shard_count});
+}
+
+typedef struct eviction {
+    owned_shard *shard;
+    uint32_t step;
+} eviction;
+
+static void free_row(void *user, uint32_t row)
+{
+    const eviction *e = user;
+    e->shard->roster.events.evicted++;
+    row_clear(e->shard, row, e->step);
+}
+
+static int64_t work_to_evict(const void *subject, int64_t item)
+{
+    const translation *all = subject;
+    const owned_shard *s = &all->owner->shards[item];
+    bool evicts = can_change(s) && s->table->evict_after > 0 && s->table->evict_after < all->step;
+    return evicts ? s->parameters.weights.rows : 0;
+}
+
+static void evict_rows(const void *subject, task t)
+{
+    const translation *all = subject;
+    owned_shard *s = &all->owner->shards[t.item];
+    uint32_t oldest_kept = all->step - (uint32_t)s->table->evict_after + 1;
+    key_map_expire(&s->roster.held, oldest_kept, free_row, &(eviction){s, all->step});
+    if (s->roster.counts) {
+        key_map_expire(&s->roster.waiting, oldest_kept, NULL, NULL);
+    }
+}
+
+void keyed_evict(const owner *o, team threads, uint32_t step)
+{
+    team_run(threads, (chore){evict_rows, work_to_evict, &(translation){o, .step = step},
+                              .item_count = o->shard_count});
+}
+
+static int64_t row_or_none(const owned_shard *s, uint32_t place)
+{
+    return place == key_map_nowhere(&s->roster.held) ? INT64_C(-1) : place;
+}
+
+int64_t owned_find_row(const owned_shard *s, int64_t id)
+{
+    return s->table->keyed ? row_or_none(s, key_map_find(&s->roster.held, (uint64_t)id))
+                           : id - s->shard->rows.begin;
+}
+
+int64_t owned_claim_row(owned_shard *s, int64_t id, uint32_t step)
+{
+    int64_t row = owned_find_row(s, id);
+    if (row >= 0 && s->table->keyed) {
+        s->roster.held.last_seen[row] = step;
+    }
+    return row >= 0 ? row : row_or_none(s, admit(s, (uint64_t)id, step));
+}
+
+static sb_status adopt(roster *ids, bool starts_anew)
+{
+    for (int64_t row = 0; starts_anew && row < range_size(ids->held.rows); row++) {
+        ids->held.last_seen[row] = ids->held.last_seen[row] != 0;
+    }
+    SB_TRY(ids->counts ? key_map_rebuild(&ids->waiting) : SB_OK);
+    return key_map_rebuild(&ids->held);
+}
+
+sb_status keyed_adopt(const owner *o, bool starts_anew)
+{
+    for (owned_shard *s = o->shards; s < o->shards + o->shard_count; s++) {
+        SB_TRY(s->table->keyed
+                   ? status_at(adopt(&s->roster, starts_anew), "table \"%s\"", s->table->name)
+                   : SB_OK);
+    }
+    return SB_OK;
+}

@@ -1,0 +1,62 @@
+/* The same in fp32 and in bf16. */
+#include "embed/row.h"
+
+#include "core/bf16.h"
+
+void row_draw(const owned_shard *s, int64_t row, int64_t id)
+{
+    const parameters p = s->parameters;
+    uint64_t row_key = random_bits(s->draw_key, (uint64_t)id);
+    uint64_t first_column = (uint64_t)s->shard->columns.begin;
+    double scale = s->table->init_scale;
+    for (int64_t column = 0, at = row * p.weights.columns; column < p.weights.columns;
+         column++, at++) {
+        float weight = random_within(row_key, first_column + (uint64_t)column, scale);
+        if (p.bf16) {
+            p.bf16[at] = bf16_nearest(weight);
+        } else {
+            p.weights.data[at] = weight;
+        }
+    }
+}
+
+static void note_change(const owned_shard *s, int64_t row, uint32_t step)
+{
+    if (s->parameters.changed) {
+        s->parameters.changed[row] = step;
+    }
+}
+
+void row_clear(const owned_shard *s, int64_t row, uint32_t step)
+{
+    const parameters *p = &s->parameters;
+    optimizer_state state = owned_state(s);
+    int64_t bytes = p->weights.columns * dtype_bytes(s->table->dtype);
+    memset((char *)parameters_weights(p) + row * bytes, 0, (size_t)bytes);
+    memset(p->means + row * state.means, 0, (size_t)state.means * sizeof(float));
+    memset(p->squares + row * state.squares, 0, (size_t)state.squares * sizeof(float));
+    note_change(s, row, step);
+}
+
+void row_read(const owned_shard *s, int64_t row, float *values)
+{
+    const parameters *p = &s->parameters;
+    int64_t count = p->weights.columns;
+    if (p->bf16) {
+        bf16_widen_all(values, p->bf16 + row * count, count);
+    } else {
+        memcpy(values, matrix_row(p->weights, row), (size_t)count * sizeof *values);
+    }
+}
+
+void row_write(const owned_shard *s, int64_t row, const float *values, uint32_t step)
+{
+    const parameters *p = &s->parameters;
+    int64_t count = p->weights.columns;
+    if (p->bf16) {
+        bf16_narrow_all(p->bf16 + row * count, values, count);
+    } else {
+        memcpy(matrix_row(p->weights, row), values, (size_t)count * sizeof *values);
+    }
+    note_change(s, row, step);
+}

@@ -1,0 +1,18 @@
+/* Single rows of a shard, counted from its first. `step` is noted as that of the change. */
+#ifndef SB_EMBED_ROW_H
+#define SB_EMBED_ROW_H
+
+#include "embed/owner.h"
+
+/* The starting weights of an id, which depend on the seed, the table's name, the id and the column,
+ * and on no plan. */
+void row_draw(const owned_shard *s, int64_t row, int64_t id);
+
+/* Zeroes its weights and its optimizer state. */
+void row_clear(const owned_shard *s, int64_t row, uint32_t step);
+
+/* `values` are the shard's own columns. */
+void row_read(const owned_shard *s, int64_t row, float *values);
+void row_write(const owned_shard *s, int64_t row, const float *values, uint32_t step);
+
+#endif

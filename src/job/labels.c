@@ -1,0 +1,104 @@
+/* A label is a column's name, or a map that says more. */
+#include "job/labels.h"
+
+#include "core/dictionary.h"
+#include "core/json.h"
+#include "job/tables.h"
+
+static const field LABEL_FIELDS[] = {
+    {"column", &TEXT, .offset = offsetof(label_config, column)},
+    {"name", &TEXT, .offset = offsetof(label_config, name)},
+    {"weight", &REAL, offsetof(label_config, weight), .most = MOST_REAL},
+    LABEL_RULE_FIELDS(offsetof(label_config, rule)),
+    {0},
+};
+
+static const field LABEL = {"label", .fields = LABEL_FIELDS};
+
+static sb_status read_labels(arena *memory, const field *spec, const tree_node *value, void *target)
+{
+    SCOPED_ARENA(scratch);
+    label_list *labels = target;
+    const tree_node *items = NULL;
+    dictionary names = {0};
+    SB_TRY(list_items(spec, value, SB_MAX_LABELS, &items, &labels->count));
+    SB_TRY(RESERVE(memory, labels->items, labels->count));
+    for (int64_t i = 0; i < labels->count; i++) {
+        label_config *label = &labels->items[i];
+        *label = plain_label(NULL);
+        SB_TRY(items[i].kind == NODE_MAP ? SECTION.read(memory, &LABEL, &items[i], label)
+                                         : TEXT.read(memory, spec, &items[i], &label->column));
+        label->column = label->column ? label->column : label->name;
+        label->name = label->name ? label->name : label->column;
+        SB_TRY(status_at(label->name
+                             ? dictionary_add_unique(&scratch, &names, label->name, "label")
+                             : REFUSE("a label needs a column, as in {column: bought, weight: 2}"),
+                         "%s", items[i].place));
+    }
+    return SB_OK;
+}
+
+static bool tells_positives(const label_rule *rule)
+{
+    return !isnan(rule->threshold) || rule->positive.items || rule->negative.items;
+}
+
+static json_t *write_label(const label_config *label)
+{
+    bool is_plain = strcmp(label->name, label->column) == 0 && label->weight == 1 &&
+                    !tells_positives(&label->rule) && !label->rule.dropped.items;
+    return is_plain ? json_string(label->column) : SECTION.write(&LABEL, label);
+}
+
+static json_t *write_labels(const field *spec, const void *source)
+{
+    (void)spec;
+    const label_list *labels = source;
+    if (labels->count <= 1) {
+        return labels->count ? write_label(labels->items) : json_null();
+    }
+    json_t *list = json_array();
+    for (int64_t i = 0; i < labels->count; i++) {
+        list = json_push(list, write_label(&labels->items[i]));
+    }
+    return list;
+}
+
+const field_type LABELS = {read_labels, write_labels};
+
+label_config data_label(const data_config *data, int64_t number)
+{
+    label_config label = data->labels.count
+                             ? data->labels.items[number]
+                             : plain_label(data->dialect.format == FORMAT_CRITEO ? "label" : NULL);
+    name_list dropped = label.rule.dropped.items ? label.rule.dropped : data->label_rule.dropped;
+    label.rule = tells_positives(&label.rule) ? label.rule : data->label_rule;
+    label.rule.dropped = dropped;
+    return label;
+}
+
+static sb_status check_rule(label_rule rule)
+{
+    SCOPED_ARENA(scratch);
+    if (!isnan(rule.threshold) && rule.positive.count + rule.negative.count > 0) {
+        return REFUSE("data has both a threshold and listed labels; keep one");
+    }
+    const name_list lists[] = {rule.positive, rule.negative, rule.dropped};
+    dictionary seen = {0};
+    for (const name_list *list = lists; list < lists + COUNT_OF(lists); list++) {
+        for (int64_t i = 0; i < list->count; i++) {
+            SB_TRY(dictionary_add_unique(&scratch, &seen, list->items[i], "label"));
+        }
+    }
+    return SB_OK;
+}
+
+sb_status labels_check(const data_config *data)
+{
+    double weight = 0;
+    for (int64_t i = 0; i < data_label_count(data); i++) {
+        SB_TRY(check_rule(data_label(data, i).rule));
+        weight += data_label(data, i).weight;
+    }
+    return weight > 0 ? SB_OK : REFUSE("every label has weight 0, so nothing would be learnt");
+}

@@ -1,0 +1,38 @@
+/* The labels of a job. */
+#ifndef SB_JOB_LABELS_H
+#define SB_JOB_LABELS_H
+
+#include <float.h>
+
+#include "core/numbers.h"
+#include "job/job.h"
+
+extern const field_type LABELS;
+
+// clang-format off
+#define LABEL_RULE_FIELDS(at) \
+    {"positive", &NAMES, .offset = (at) + offsetof(label_rule, positive)}, \
+    {"negative", &NAMES, .offset = (at) + offsetof(label_rule, negative)}, \
+    {"threshold", &REAL, (at) + offsetof(label_rule, threshold), .least = -FLT_MAX, .most = FLT_MAX}, \
+    {"drop_labels", &NAMES, .offset = (at) + offsetof(label_rule, dropped)}
+// clang-format on
+
+/* A label that states nothing but its column. */
+static inline label_config plain_label(const char *column)
+{
+    return (label_config){column, column, 1, .rule.threshold = NAN};
+}
+
+/* A job that names none has one all the same, as a recording does. */
+static inline int64_t data_label_count(const data_config *data)
+{
+    return max64(data->labels.count, 1);
+}
+
+/* With the rule that holds for it. The column and the name are NULL if the job has none. */
+label_config data_label(const data_config *data, int64_t number);
+
+/* Refuses rules that contradict themselves. */
+sb_status labels_check(const data_config *data);
+
+#endif

@@ -1,0 +1,11 @@
+/* Applies a delta. */
+#ifndef SB_SERVE_DELTA_H
+#define SB_SERVE_DELTA_H
+
+#include "serve/image.h"
+
+/* Refuses a result that is not, to the bit, the export that the delta was made from. The new image
+ * shares the old one's mapping, and nothing else. Errors name the file. */
+sb_status delta_apply(arena *memory, const image *old, const checked_file *delta, image *made);
+
+#endif

@@ -1,0 +1,108 @@
+/* Between an export's files and an image. */
+#include "serve/image.h"
+
+#include "store/vocabularies.h"
+
+enum { CHUNK_BYTES = 1 << 20 };
+
+sb_status image_start(arena *memory, const json_t *metadata, const char *path, image *made)
+{
+    *made = (image){.metadata = json_deep_copy(metadata)};
+    const char *job = json_string_value(json_object_get(metadata, JOB_METADATA));
+    SB_TRY(json_own(memory, made->metadata));
+    SB_TRY(status_at(status_first(metadata_step(metadata, STEP_METADATA, &made->step),
+                                  contract_check_hash(metadata)),
+                     "%s", path));
+    return job_parse(memory, path, span_of(job ? job : ""), NULL, &made->job);
+}
+
+sb_status image_add(arena *memory, image *made, image_tensor added)
+{
+    const char **name = &added.whole.shape.name;
+    SB_TRY(arena_print(memory, name, "%s", *name));
+    SB_TRY(dictionary_add_unique(memory, &made->names, *name, "tensor"));
+    SB_TRY(RESERVE(memory, made->tensors, made->count + 1));
+    made->tensors[made->count++] = added;
+    return SB_OK;
+}
+
+sb_status image_check_codebook(const image *made, bool *is_right)
+{
+    uint64_t checksum = 0;
+    SB_TRY(vocabularies_checksum(made->job, &made->codebook, &checksum));
+    *is_right = metadata_has_checksum(made->metadata, VOCABULARIES_METADATA, checksum);
+    return SB_OK;
+}
+
+const image_tensor *image_find(const image *from, const char *name)
+{
+    int64_t number = dictionary_find(&from->names, span_of(name));
+    return number < 0 ? NULL : &from->tensors[number];
+}
+
+sb_status image_of_export(arena *memory, const checked_file *from, image *made)
+{
+    const char *path = from->opened.file->path;
+    const char *beside = NULL;
+    bool is_right = false;
+    if (json_object_get(from->metadata, SINCE_METADATA)) {
+        return REFUSE("%s: is a delta, not a whole model; apply it to the export that it follows",
+                      path);
+    }
+    SB_TRY(image_start(memory, from->metadata, path, made));
+    for (int64_t i = 0; i < from->count; i++) {
+        SB_TRY(image_add(memory, made, (image_tensor){.whole = from->tensors[i]}));
+    }
+    SB_TRY(vocabularies_beside(memory, path, &beside));
+    SB_TRY(job_needs_codebook(made->job)
+               ? vocabularies_read(memory, made->job, beside, &made->codebook)
+               : codebook_init(memory, made->job, &made->codebook));
+    SB_TRY(image_check_codebook(made, &is_right));
+    return is_right ? SB_OK
+                    : REFUSE("%s: is damaged, or belongs to another export than %s", beside, path);
+}
+
+static sb_status write_tensor(const file *to, const tensor *placed, const image_tensor *t)
+{
+    SCOPED_ARENA(scratch);
+    int64_t bytes = tensor_bytes(placed, 1);
+    int64_t at_once = divide_up(CHUNK_BYTES, bytes);
+    char *chunk = NULL;
+    SB_TRY(RESERVE(&scratch, chunk, at_once * bytes));
+    for (int64_t first = 0; first < placed->rows; first += at_once) {
+        int64_t count = min64(at_once, placed->rows - first);
+        for (int64_t i = 0; i < count; i++) {
+            memcpy(chunk + i * bytes, image_row(t, first + i), (size_t)bytes);
+        }
+        SB_TRY(tensor_write_rows(to, placed, first, count, chunk));
+    }
+    return SB_OK;
+}
+
+static sb_status write_draft(const image *saved, const char *draft)
+{
+    SCOPED_ARENA(scratch);
+    piece_list list = {.metadata = json_deep_copy(saved->metadata)};
+    file *to = NULL;
+    span header;
+    SB_TRY(json_own(&scratch, list.metadata));
+    for (int64_t i = 0; i < saved->count; i++) {
+        SB_TRY(pieces_add_tensor(&scratch, &list, saved->tensors[i].whole.shape));
+    }
+    SB_TRY(pieces_lay_out(&scratch, &list, &header));
+    SB_TRY(file_open(&scratch, draft, FILE_CREATE, &to));
+    SB_TRY(file_write(to, 0, header.data, header.length));
+    for (int64_t i = 0; i < saved->count; i++) {
+        SB_TRY(write_tensor(to, &list.tensors[i], &saved->tensors[i]));
+    }
+    return file_sync(to);
+}
+
+sb_status image_save(const image *saved, const char *path)
+{
+    SCOPED_ARENA(scratch);
+    const char *draft = NULL;
+    SB_TRY(file_draft_path(&scratch, path, &draft));
+    SB_TRY(file_settle(write_draft(saved, draft), draft, path));
+    return vocabularies_write_beside(saved->job, &saved->codebook, path);
+}

@@ -1,0 +1,155 @@
+/* Pools straight from the image's rows, in whichever type they have. */
+#include "serve/served.h"
+
+#include "core/bf16.h"
+#include "data/recipe.h"
+#include "store/table_arrays.h"
+#include "store/weights.h"
+
+static sb_status find_shaped(const image *from, tensor wanted, const image_tensor **found)
+{
+    *found = image_find(from, wanted.name);
+    const tensor *t = *found ? &(*found)->whole.shape : NULL;
+    return t && t->type == wanted.type && t->rows == wanted.rows && t->columns == wanted.columns
+               ? SB_OK
+               : REFUSE("has no tensor \"%s\" of type %s and shape %s, which its job calls for",
+                        wanted.name, TENSOR_TYPE_NAMES[wanted.type], tensor_shape(&wanted).text);
+}
+
+static sb_status copy_out(const image *from, tensor wanted, void *to)
+{
+    const image_tensor *t = NULL;
+    SB_TRY(find_shaped(from, wanted, &t));
+    for (int64_t row = 0; row < wanted.rows; row++) {
+        memcpy((char *)to + tensor_bytes(&wanted, row), image_row(t, row),
+               (size_t)tensor_bytes(&wanted, 1));
+    }
+    return SB_OK;
+}
+
+static sb_status index_keys(arena *memory, const image *from, served_table *t)
+{
+    SCOPED_ARENA(scratch);
+    tensor array;
+    t->keys = (key_map){t->table->rows, .rows = {0, t->table->rows}};
+    SB_TRY(key_map_init(memory, &t->keys));
+    SB_TRY(table_array(&scratch, MODEL_TABLES, t->table, SB_OPTIMIZER_SGD, ARRAY_KEYS, &array));
+    SB_TRY(copy_out(from, array, t->keys.keys));
+    SB_TRY(
+        table_array(&scratch, MODEL_TABLES, t->table, SB_OPTIMIZER_SGD, ARRAY_LAST_SEEN, &array));
+    SB_TRY(copy_out(from, array, t->keys.last_seen));
+    return key_map_rebuild(&t->keys);
+}
+
+static sb_status find_table(arena *memory, const image *from, int64_t number, served_table *t)
+{
+    SCOPED_ARENA(scratch);
+    const table_config *config = &from->job->tables.items[number];
+    tensor wanted;
+    t->table = &config->table;
+    SB_TRY(table_array(&scratch, MODEL_TABLES, t->table, SB_OPTIMIZER_SGD, ARRAY_WEIGHT, &wanted));
+    wanted.rows = config->ids == IDS_VOCABULARY
+                      ? from->codebook.vocabularies[number].codes.count + 1
+                      : wanted.rows;
+    const image_tensor *stored = image_find(from, wanted.name);
+    tensor_type type = stored ? stored->whole.shape.type : TENSOR_F32;
+    wanted.type = type == TENSOR_BF16 || type == TENSOR_I8 ? type : TENSOR_F32;
+    SB_TRY(find_shaped(from, wanted, &t->weights));
+    if (type == TENSOR_I8) {
+        SB_TRY(
+            table_array_name(&scratch, MODEL_TABLES, t->table->name, ARRAY_SCALES, &wanted.name));
+        SB_TRY(find_shaped(from, float_vector(wanted.name, wanted.rows), &t->scales));
+    }
+    return t->table->keyed ? index_keys(memory, from, t) : SB_OK;
+}
+
+sb_status served_init(arena *memory, const image *from, served *s)
+{
+    sb_job *job = NULL;
+    kernel_level level = KERNELS_REFERENCE;
+    SB_TRY(RESERVE(memory, job, 1));
+    *job = *from->job;
+    job->optimizer.dense.type = SB_OPTIMIZER_SGD; /* which has no state to hold */
+    *s = (served){.job = job};
+    SB_TRY(RESERVE(memory, s->tables, job->tables.count));
+    for (int64_t t = 0; t < job->tables.count; t++) {
+        SB_TRY(find_table(memory, from, t, &s->tables[t]));
+    }
+    SB_TRY(kernels_choose_level(getenv(KERNELS_VARIABLE), &level));
+    SB_TRY(model_of_job(memory, job, data_dense_columns(&job->data).count, &s->dense));
+    SB_TRY(model_allocate(memory, s->dense, kernels_at(level), LONE_THREAD, 0));
+    for (const dense_tensor *t = s->dense->tensors.first; t; t = t->next) {
+        SB_TRY(copy_out(from, dense_tensor_shape(t), t->parameters.weights.data));
+    }
+    return SB_OK;
+}
+
+static void add_row(const served_table *t, int64_t row, float *sum)
+{
+    const void *values = image_row(t->weights, row);
+    int64_t dim = t->table->dim;
+    if (t->scales) {
+        float scale = *(const float *)image_row(t->scales, row);
+#pragma omp simd
+        for (int64_t i = 0; i < dim; i++) {
+            sum[i] += scale * (float)((const int8_t *)values)[i];
+        }
+    } else if (t->weights->whole.shape.type == TENSOR_BF16) {
+#pragma omp simd
+        for (int64_t i = 0; i < dim; i++) {
+            sum[i] += bf16_widen(((const uint16_t *)values)[i]);
+        }
+    } else {
+#pragma omp simd
+        for (int64_t i = 0; i < dim; i++) {
+            sum[i] += ((const float *)values)[i];
+        }
+    }
+}
+
+static void pool_bag(const served_table *t, sb_ints ids, float *sum)
+{
+    for (int64_t i = 0; i < ids.count; i++) {
+        int64_t row =
+            t->table->keyed ? key_map_find(&t->keys, (uint64_t)ints_at(ids, i)) : ints_at(ids, i);
+        if (row < t->weights->whole.shape.rows) {
+            add_row(t, row, sum);
+        }
+    }
+    for (int64_t i = 0; t->table->pooling == SB_POOLING_MEAN && ids.count > 1 && i < t->table->dim;
+         i++) {
+        sum[i] /= (float)ids.count;
+    }
+}
+
+static void pool(const served *s, const key_view *key, sb_matrix pooled)
+{
+    int64_t column = 0;
+    matrix_clear(pooled);
+    for (const served_table *t = s->tables; t < s->tables + s->job->tables.count; t++) {
+        for (int64_t feature = 0; feature < t->table->feature_count;
+             feature++, key++, column += t->table->dim) {
+            for (int64_t i = 0; i < pooled.rows; i++) {
+                pool_bag(t, key_bag_ids(key, index_at(key->inverse, i)),
+                         matrix_row(pooled, i) + column);
+            }
+        }
+    }
+}
+
+sb_status served_forward(arena *memory, const served *s, served_pass *pass, const samples *batch,
+                         sb_matrix *logits)
+{
+    model *m = &pass->dense;
+    if (!m->lanes) {
+        *m = *s->dense;
+        m->lanes = NULL;
+        SB_TRY(RESERVE(memory, m->lanes, 1));
+    }
+    SB_TRY(batch_inspect(memory, &batch->batch, &pass->batch));
+    SB_TRY(model_reserve(memory, m, batch->count));
+    pool(s, pass->batch.keys, model_pooled(m).value);
+    model_forward(m, batch);
+    *logits = m->logits.value;
+    return SB_OK;
+}

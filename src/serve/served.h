@@ -1,0 +1,37 @@
+/* An image as a model that turns batches into logits. Any number of threads may use it at once. */
+#ifndef SB_SERVE_SERVED_H
+#define SB_SERVE_SERVED_H
+
+#include "batch/view.h"
+#include "dense/model.h"
+#include "serve/image.h"
+
+typedef struct served_table {
+    const sb_table *table;
+    const image_tensor *weights;
+    const image_tensor *scales; /* of int8 weights */
+    key_map keys;
+} served_table;
+
+typedef struct served {
+    const sb_job *job;
+    served_table *tables;
+    model *dense;
+} served;
+
+/* The image must outlive it. Refuses one that lacks what its job calls for. A forward also needs
+ * blas_prepare. */
+sb_status served_init(arena *memory, const image *from, served *s);
+
+/* What one thread needs for its forwards. Zero is ready. */
+typedef struct served_pass {
+    model dense;
+    batch_view batch;
+} served_pass;
+
+/* The batch has a key for each feature of each table, in order. The logits last until the pass's
+ * next forward. */
+sb_status served_forward(arena *memory, const served *s, served_pass *pass, const samples *batch,
+                         sb_matrix *logits);
+
+#endif

@@ -1,0 +1,16 @@
+/* One safetensors file that all ranks write into. It takes its name only once it is whole. */
+#ifndef SB_STORE_JOINT_FILE_H
+#define SB_STORE_JOINT_FILE_H
+
+#include "dist/agreement.h"
+#include "store/pieces.h"
+
+/* Collective. Writes this rank's share of the tensors, which have their offsets, and agrees on the
+ * status. It may change a value of the metadata, but not its length. */
+typedef sb_status share_writer(const piece_list *list, const file *to, void *subject);
+
+/* Collective. Writes the list's pieces, and then calls the writer unless it is NULL. */
+sb_status joint_file_write(sb_context *context, const piece_list *list, const char *path,
+                           share_writer *writer, void *subject);
+
+#endif

@@ -1,0 +1,148 @@
+/* Tables are matched by name, and dense tensors by name and shape. */
+#include "train/heritage.h"
+
+#include "core/writer.h"
+#include "data/recipe.h"
+#include "store/table_arrays.h"
+#include "store/weights.h"
+
+static sb_status lose(heritage *h, const char *thing, const char *name, const char *why)
+{
+    const char *loss = NULL;
+    SB_TRY(arena_print(h->from->memory, &loss, "%s \"%s\" %s", thing, name, why));
+    return names_add(h->from->memory, &h->losses, loss);
+}
+
+/* Why a table's rows do not mean what they meant, or NULL. */
+static const char *find_break(const table_config *old, const table_config *now)
+{
+    if (old->ids != now->ids || old->table.dim != now->table.dim) {
+        return old->ids != now->ids ? "has another kind of ids" : "has another dim";
+    }
+    if (now->ids == IDS_HASH && old->table.rows != now->table.rows) {
+        return "hashes to another number of rows";
+    }
+    return now->ids == IDS_DIRECT && now->table.rows < old->table.rows ? "has fewer rows" : NULL;
+}
+
+static sb_status match_table(heritage *h, int64_t number)
+{
+    const sb_job *saved = h->from->job;
+    const table_config *now = &h->job->tables.items[number];
+    const char *name = NULL;
+    int64_t forebear = job_find_table(saved, now->table.name);
+    SB_TRY(table_array_name(h->from->memory, MODEL_TABLES, now->table.name, ARRAY_WEIGHT, &name));
+    const tensor *stored = checkpoint_find(h->from, name);
+    const char *why =
+        forebear < 0 || !stored ? "is new" : find_break(&saved->tables.items[forebear], now);
+    if (why) {
+        h->tables[number].forebear = -1;
+        return lose(h, "table", now->table.name, why);
+    }
+    sb_optimizer_type type = table_optimizer_type(&now->table, &h->job->optimizer.sparse);
+    bool keeps_state = type == SB_OPTIMIZER_SGD ||
+                       type == table_optimizer_type(&saved->tables.items[forebear].table,
+                                                    &saved->optimizer.sparse);
+    h->tables[number] = (table_heritage){forebear, stored->rows, keeps_state};
+    return keeps_state
+               ? SB_OK
+               : lose(h, "the optimizer state of table", now->table.name, "is of another type");
+}
+
+bool heritage_has(const heritage *h, tensor wanted)
+{
+    const tensor *stored = checkpoint_find(h->from, wanted.name);
+    return stored && stored->rows == wanted.rows && stored->columns == wanted.columns;
+}
+
+static sb_status match_dense(heritage *h, const model *declared)
+{
+    const manifest *m = &h->from->manifest;
+    dictionary names = {0};
+    for (const dense_tensor *t = declared->tensors.first; t; t = t->next) {
+        SB_TRY(dictionary_add_unique(h->from->memory, &names, t->name, "tensor"));
+        if (!heritage_has(h, dense_tensor_shape(t))) {
+            SB_TRY(lose(h, "tensor", t->name,
+                        checkpoint_find(h->from, t->name) ? "has another shape" : "is new"));
+        }
+    }
+    for (const tensor *t = m->tensors; t < m->tensors + m->weight_count; t++) {
+        bool is_dropped = !is_table_array(t->name) && dictionary_find(&names, span_of(t->name)) < 0;
+        SB_TRY(is_dropped ? lose(h, "tensor", t->name, "is dropped") : SB_OK);
+    }
+    sb_optimizer_type type = h->job->optimizer.dense.type;
+    h->keeps_dense_state = type == SB_OPTIMIZER_SGD || type == h->from->job->optimizer.dense.type;
+    return h->keeps_dense_state ? SB_OK
+                                : lose(h, "the state of optimizer", "dense", "is of another type");
+}
+
+sb_status heritage_find(const checkpoint *c, const sb_job *job, const model *declared, heritage *h)
+{
+    *h = (heritage){c, .job = job};
+    SB_TRY(RESERVE(c->memory, h->tables, job->tables.count));
+    for (int64_t t = 0; t < job->tables.count; t++) {
+        SB_TRY(match_table(h, t));
+    }
+    for (int64_t t = 0; t < c->job->tables.count; t++) {
+        const char *name = c->job->tables.items[t].table.name;
+        SB_TRY(job_find_table(job, name) < 0 ? lose(h, "table", name, "is dropped") : SB_OK);
+    }
+    return match_dense(h, declared);
+}
+
+static bool write_losses(FILE *to, const void *subject)
+{
+    const name_list *losses = subject;
+    for (int64_t i = 0; i < losses->count; i++) {
+        fprintf(to, "%s%s", i ? "; " : "", losses->items[i]);
+    }
+    return true;
+}
+
+sb_status heritage_require_all(const heritage *h)
+{
+    span list;
+    SB_TRY(write_to_text(h->from->memory, write_losses, &h->losses, &list));
+    return h->losses.count == 0 ? SB_OK
+                                : REFUSE("%s: not all of it matches the job, and only "
+                                         "--allow-fresh lets the rest start afresh: %s",
+                                         h->from->folder, list.data);
+}
+
+static bool scales_alike(const data_config *a, const data_config *b)
+{
+    name_list before = data_dense_columns(a);
+    name_list now = data_dense_columns(b);
+    bool are_alike = a->standardize && b->standardize && a->dense_transform == b->dense_transform &&
+                     before.count == now.count;
+    for (int64_t i = 0; are_alike && i < now.count; i++) {
+        are_alike = span_equals_folded(span_of(before.items[i]), span_of(now.items[i]));
+    }
+    return are_alike;
+}
+
+sb_status heritage_codebook(arena *memory, const heritage *h, codebook *book)
+{
+    codebook old;
+    SB_TRY(checkpoint_codebook(h->from, memory, &old));
+    SB_TRY(codebook_init(memory, h->job, book));
+    for (int64_t t = 0; t < h->job->tables.count; t++) {
+        if (h->tables[t].forebear >= 0) {
+            book->vocabularies[t] = old.vocabularies[h->tables[t].forebear];
+        }
+    }
+    book->is_scaled = scales_alike(&h->from->job->data, &h->job->data);
+    book->means = book->is_scaled ? old.means : book->means;
+    book->scales = book->is_scaled ? old.scales : book->scales;
+    return SB_OK;
+}
+
+void heritage_keep_scales(const heritage *h, sb_table *tables)
+{
+    for (int64_t t = 0; t < h->job->tables.count; t++) {
+        if (h->tables[t].forebear >= 0 && tables[t].init_scale == 0) {
+            tables[t].init_scale =
+                h->from->job->tables.items[h->tables[t].forebear].table.init_scale;
+        }
+    }
+}

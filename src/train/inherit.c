@@ -1,0 +1,166 @@
+/* A table that has grown keeps its first rows. A keyed one of another size has other groups, so its
+ * keys are placed anew, and take their rows along. */
+#include "train/inherit.h"
+
+#include "embed/keyed.h"
+#include "store/table_arrays.h"
+
+enum { CHUNK_VALUES = 1 << 22 };
+
+/* One shard, and the checkpoint's arrays for it: NULL for those that it does not take. */
+typedef struct heir {
+    const checkpoint *from;
+    owned_shard *shard;
+    int64_t old_rows;
+    const tensor *arrays[ARRAY_KIND_COUNT];
+} heir;
+
+static sb_status find_arrays(heir *h, bool keeps_state)
+{
+    SCOPED_ARENA(scratch);
+    const sb_table *table = h->shard->table;
+    for (array_kind kind = 0; kind < ARRAY_KIND_COUNT; kind++) {
+        tensor wanted;
+        SB_TRY(table_array(&scratch, MODEL_TABLES, table,
+                           keeps_state ? table_optimizer_type(table, h->shard->optimizer)
+                                       : SB_OPTIMIZER_SGD,
+                           kind, &wanted));
+        const tensor *stored = wanted.columns ? checkpoint_find(h->from, wanted.name) : NULL;
+        if (stored ? stored->type != wanted.type : wanted.columns && kind < ARRAY_WAITING_KEYS) {
+            return status_new(SB_ERROR_DAMAGED, "%s: has no tensor \"%s\"", h->from->folder,
+                              wanted.name);
+        }
+        h->arrays[kind] = stored;
+    }
+    return SB_OK;
+}
+
+static sb_status take_rows(const heir *h, range rows)
+{
+    for (array_kind kind = 0; kind < ARRAY_KIND_COUNT; kind++) {
+        piece own = shard_array(h->shard, kind, 0);
+        own.rows = rows;
+        SB_TRY(h->arrays[kind] ? checkpoint_read_piece(h->from, h->arrays[kind], own) : SB_OK);
+    }
+    return SB_OK;
+}
+
+/* Gives the shard's columns of some of the checkpoint's rows. */
+static sb_status read_chunk(arena *memory, const heir *h, array_kind kind, range rows, piece *chunk)
+{
+    *chunk = shard_array(h->shard, kind, 0);
+    chunk->rows = rows;
+    chunk->data = NULL;
+    SB_TRY(arena_reserve(memory, &chunk->data, range_size(rows), (size_t)piece_row_bytes(chunk)));
+    return checkpoint_read_piece(h->from, h->arrays[kind], *chunk);
+}
+
+/* A group that overflows keeps the keys that were seen last. */
+static uint32_t place_key(key_map *held, uint64_t key, uint32_t last_seen)
+{
+    if (last_seen == 0 || !range_holds(held->rows, key_spot(key, held->table_rows))) {
+        return key_map_nowhere(held);
+    }
+    uint32_t place = key_map_offer(held, key, last_seen);
+    if (place != key_map_nowhere(held)) {
+        key_map_put(held, place, key, last_seen);
+    }
+    return place;
+}
+
+static sb_status move_chunk(const heir *h, range rows)
+{
+    static const array_kind moved[] = {ARRAY_WEIGHT, ARRAY_MEANS, ARRAY_SQUARES};
+    SCOPED_ARENA(scratch);
+    key_map *held = &h->shard->roster.held;
+    piece keys;
+    piece last_seen;
+    uint32_t *places = NULL;
+    SB_TRY(read_chunk(&scratch, h, ARRAY_KEYS, rows, &keys));
+    SB_TRY(read_chunk(&scratch, h, ARRAY_LAST_SEEN, rows, &last_seen));
+    SB_TRY(RESERVE(&scratch, places, range_size(rows)));
+    for (int64_t i = 0; i < range_size(rows); i++) {
+        places[i] = place_key(held, ((const uint64_t *)keys.data)[i],
+                              ((const uint32_t *)last_seen.data)[i]);
+    }
+    for (const array_kind *kind = moved; kind < moved + COUNT_OF(moved); kind++) {
+        piece own = shard_array(h->shard, *kind, 0);
+        piece old = {0};
+        SB_TRY(h->arrays[*kind] ? read_chunk(&scratch, h, *kind, rows, &old) : SB_OK);
+        for (int64_t i = 0; i < range_size(old.rows); i++) {
+            if (places[i] != key_map_nowhere(held)) {
+                memcpy(piece_row(&own, own.rows.begin + places[i]), piece_row(&old, rows.begin + i),
+                       (size_t)piece_row_bytes(&own));
+            }
+        }
+    }
+    return SB_OK;
+}
+
+/* Spots rise with the hash in both tables, and a key's row is less than two groups from its spot.
+ */
+static sb_status move_keys(const heir *h)
+{
+    const owned_shard *s = h->shard;
+    double ratio = (double)h->old_rows / (double)s->table->rows;
+    int64_t margin = INT64_C(2) * GROUP_ROWS + 1;
+    range near = range_overlap((range){0, h->old_rows},
+                               (range){(int64_t)((double)s->shard->rows.begin * ratio) - margin,
+                                       (int64_t)((double)s->shard->rows.end * ratio) + margin});
+    int64_t at_once = divide_up(CHUNK_VALUES, s->table->dim);
+    for (int64_t first = near.begin; first < near.end; first += at_once) {
+        SB_TRY(move_chunk(h, (range){first, min64(first + at_once, near.end)}));
+    }
+    return SB_OK;
+}
+
+/* Gives the number of the shard's first rows that are as they were. */
+static sb_status inherit_shard(const heritage *all, owned_shard *s, int64_t *unchanged)
+{
+    table_heritage own = all->tables[s->table_index];
+    heir h = {all->from, s, .old_rows = own.rows};
+    if (own.forebear < 0) {
+        return SB_OK;
+    }
+    SB_TRY(find_arrays(&h, own.keeps_state));
+    if (s->table->keyed && own.rows != s->table->rows) {
+        return move_keys(&h);
+    }
+    range kept = range_overlap(s->shard->rows, (range){0, own.rows});
+    *unchanged = all->from->job->tables.items[own.forebear].table.dtype == s->table->dtype
+                     ? range_size(kept)
+                     : 0;
+    return take_rows(&h, kept);
+}
+
+sb_status inherit_tables(const heritage *h, const sb_collection *tables)
+{
+    const owner *o = &tables->owner;
+    for (owned_shard *s = o->shards; s < o->shards + o->shard_count; s++) {
+        int64_t unchanged = 0;
+        SB_TRY(inherit_shard(h, s, &unchanged));
+        for (int64_t row = unchanged; row < s->parameters.weights.rows; row++) {
+            s->parameters.changed[row] = collection_coming_step(tables);
+        }
+    }
+    return as_damage(keyed_adopt(o, false));
+}
+
+/* State goes with its weights, even where its own shape would still fit. */
+sb_status inherit_model(const heritage *h, const piece_list *list, int64_t weight_count)
+{
+    SCOPED_ARENA(scratch);
+    dictionary kept = {0};
+    for (const piece *p = list->pieces; p < list->pieces + list->piece_count; p++) {
+        const tensor *t = &list->tensors[p->tensor];
+        span of_weights = {t->name, (int64_t)strcspn(t->name, ":")};
+        bool is_kept = p->tensor < weight_count
+                           ? heritage_has(h, *t)
+                           : h->keeps_dense_state && dictionary_find(&kept, of_weights) >= 0;
+        if (is_kept && !is_table_array(t->name)) {
+            SB_TRY(dictionary_add(&scratch, &kept, of_weights, &(int64_t){0}));
+            SB_TRY(checkpoint_read_piece(h->from, t, *p));
+        }
+    }
+    return SB_OK;
+}

@@ -1,0 +1,15 @@
+/* Loads a heritage into a network that has its starting weights. */
+#ifndef SB_TRAIN_INHERIT_H
+#define SB_TRAIN_INHERIT_H
+
+#include "embed/collection.h"
+#include "train/heritage.h"
+
+/* Local. The tables are at the checkpoint's step. Rows that do not come over as they were count as
+ * changed by the step after it. */
+sb_status inherit_tables(const heritage *h, const sb_collection *tables);
+
+/* Local. The list is from weights_list_with_state. */
+sb_status inherit_model(const heritage *h, const piece_list *list, int64_t weight_count);
+
+#endif

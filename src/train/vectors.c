@@ -1,0 +1,161 @@
+/* Vectors come by id from a file of rows, or by row number from a tensor. */
+#include "train/vectors.h"
+
+#include "data/vector_file.h"
+#include "embed/keyed.h"
+#include "embed/row.h"
+#include "source/paths.h"
+
+enum { CHUNK_VALUES = 1 << 18 };
+
+typedef struct seeding {
+    const table_config *table;
+    const vocabulary *vocabulary;
+    owned_shard *shards; /* this rank's */
+    int64_t shard_count;
+    int64_t inherited_rows;
+    uint32_t step;
+    int64_t offered;
+    int64_t unknown; /* to the vocabulary */
+} seeding;
+
+static sb_status seed_shard(const seeding *all, owned_shard *s, int64_t id, const float *vector)
+{
+    bool is_inherited = all->inherited_rows > 0 &&
+                        (s->table->keyed ? owned_find_row(s, id) >= 0 : id < all->inherited_rows);
+    if (is_inherited) {
+        return SB_OK;
+    }
+    int64_t row = owned_claim_row(s, id, all->step);
+    if (row < 0) {
+        return REFUSE(
+            "the table has no room for this id; give it a fifth more rows than there are ids");
+    }
+    row_write(s, row, vector + s->shard->columns.begin, all->step);
+    return SB_OK;
+}
+
+static sb_status take_vector(void *user, int64_t id, const float *vector)
+{
+    seeding *all = user;
+    all->offered++;
+    if (all->table->ids == IDS_VOCABULARY) {
+        id = hash_index_find(&all->vocabulary->codes, (uint64_t)id) + 1;
+        if (id == 0) {
+            all->unknown++;
+            return SB_OK;
+        }
+    }
+    for (owned_shard *s = all->shards; s < all->shards + all->shard_count; s++) {
+        SB_TRY(range_holds(s->shard->rows, table_spot(s->table, id))
+                   ? seed_shard(all, s, id, vector)
+                   : SB_OK);
+    }
+    return SB_OK;
+}
+
+static sb_status seed_from_tensor(const seeding *all, const file *from, const tensor *t,
+                                  owned_shard *s)
+{
+    SCOPED_ARENA(scratch);
+    int64_t at_once = divide_up(CHUNK_VALUES, t->columns);
+    float *values = NULL;
+    SB_TRY(RESERVE(&scratch, values, at_once * t->columns));
+    for (int64_t first = s->shard->rows.begin; first < s->shard->rows.end; first += at_once) {
+        piece chunk = {0,
+                       TENSOR_F32,
+                       {first, min64(first + at_once, s->shard->rows.end)},
+                       {0, t->columns},
+                       .data = values};
+        SB_TRY(piece_read(from, t, &chunk));
+        for (int64_t row = first; row < chunk.rows.end; row++) {
+            const float *vector = values + (row - first) * t->columns;
+            SB_TRY(floats_find_not_finite(vector, t->columns) < 0
+                       ? seed_shard(all, s, row, vector)
+                       : REFUSE("%s: row %" PRId64 " is not finite", from->path, row));
+        }
+    }
+    return SB_OK;
+}
+
+static sb_status find_tensor(const tensor_file *from, const table_config *table, tensor *t)
+{
+    const char *name = table->vectors.tensor;
+    const char *key = NULL;
+    json_t *entry = NULL;
+    json_object_foreach (from->header, key, entry) {
+        if (!table->vectors.tensor && strcmp(key, TENSOR_METADATA) != 0) {
+            SB_TRY(name ? REFUSE("%s: has several tensors; name one, as in {file: ..., tensor: %s}",
+                                 from->file->path, name)
+                        : SB_OK);
+            name = key;
+        }
+    }
+    SB_TRY(tensor_find_any(from, name ? name : table->table.name, t));
+    *t = (tensor){t->name, t->type == TENSOR_BF16 ? TENSOR_BF16 : TENSOR_F32, 2, table->table.rows,
+                  .columns = table->table.dim};
+    return tensor_find_shaped(from, t);
+}
+
+static sb_status read_tensor(const sb_job *job, const seeding *all)
+{
+    SCOPED_ARENA(scratch);
+    const table_config *table = all->table;
+    name_list files;
+    tensor_file from;
+    tensor t;
+    if (table->ids != IDS_DIRECT && table->ids != IDS_HASH) {
+        return REFUSE("a tensor has no ids, which ids: %s needs; use a CSV or Parquet file with a "
+                      "column of them",
+                      ID_NAMES[table->ids]);
+    }
+    SB_TRY(
+        paths_expand(&scratch, job, (name_list){(const char **)&table->vectors.file, 1}, &files));
+    SB_TRY(files.count == 1 ? tensor_file_open(&scratch, files.items[0], &from)
+                            : REFUSE("a tensor comes from one file"));
+    SB_TRY(find_tensor(&from, table, &t));
+    for (owned_shard *s = all->shards; s < all->shards + all->shard_count; s++) {
+        SB_TRY(seed_from_tensor(all, from.file, &t, s));
+    }
+    return SB_OK;
+}
+
+static sb_status seed_table(const sb_job *job, seeding *all, warner w)
+{
+    const vector_config *config = &all->table->vectors;
+    const char *ending = strrchr(config->file, '.');
+    if (config->tensor ||
+        (ending && span_equals_folded(span_of(ending), span_of(".safetensors")))) {
+        return read_tensor(job, all);
+    }
+    SB_TRY(vector_files_read(job, all->table, take_vector, all));
+    warn_of(
+        w,
+        all->unknown == 0
+            ? SB_OK
+            : REFUSE(
+                  "%s: %" PRId64 " of %" PRId64
+                  " ids are not in the vocabulary of table \"%s\", so their vectors are left out; "
+                  "ids: keyed would take them all",
+                  config->file, all->unknown, all->offered, all->table->table.name));
+    return SB_OK;
+}
+
+sb_status vectors_load(const sb_collection *tables, const sb_job *job, const codebook *book,
+                       const heritage *inherited, warner w)
+{
+    const owner *o = &tables->owner;
+    for (int64_t t = 0, next = 0; t < job->tables.count; t++) {
+        const table_config *table = &job->tables.items[t];
+        seeding all = {table, &book->vocabularies[t], o->shards ? o->shards + next : NULL,
+                       .inherited_rows = inherited ? inherited->tables[t].rows : 0,
+                       collection_coming_step(tables)};
+        for (; next < o->shard_count && o->shards[next].table_index == t; next++) {
+            all.shard_count++;
+        }
+        SB_TRY(table->vectors.file
+                   ? status_at(seed_table(job, &all, w), "table \"%s\": vectors", table->table.name)
+                   : SB_OK);
+    }
+    return SB_OK;
+}

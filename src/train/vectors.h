@@ -1,0 +1,15 @@
+/* Gives tables the starting vectors that their job names. */
+#ifndef SB_TRAIN_VECTORS_H
+#define SB_TRAIN_VECTORS_H
+
+#include "data/codebook.h"
+#include "dist/warner.h"
+#include "embed/collection.h"
+#include "train/heritage.h"
+
+/* Local: every rank reads the files, and keeps its own rows. Those of a heritage, if it is not
+ * NULL, stay as they are. */
+sb_status vectors_load(const sb_collection *tables, const sb_job *job, const codebook *book,
+                       const heritage *inherited, warner w);
+
+#endif
