@@ -9,7 +9,7 @@ static sb_status run_alone(const arguments *given)
     const char *out = given->texts[FLAG_OUT_FILE];
     sb_scorer *scorer = NULL;
     sb_status status = sb_scorer_open(given->operands[0], &scorer);
-    status = status ? status : sb_scorer_update(scorer, given->operands[1]);
+    status = status ? status : sb_scorer_apply(scorer, given->operands[1]);
     status = status ? status : sb_scorer_save(scorer, out);
     if (!status) {
         printf("wrote the model of step %" PRId64 " to %s\n", sb_scorer_step(scorer), out);

@@ -33,12 +33,17 @@ SB_API int64_t sb_scorer_label_count(sb_scorer *scorer);
  * the row and the column of the first cell that cannot be read. */
 SB_API sb_status sb_scorer_score(sb_scorer *scorer, const sb_rows *rows, sb_matrix probabilities);
 
-/* Applies a delta, or changes to another whole export, without holding up any scoring. A delta's
- * rows are copied into memory. If the file is damaged, or is a delta that does not lead from this
- * model to the one that it was made from, the call fails and the scorer keeps its model. */
-SB_API sb_status sb_scorer_update(sb_scorer *scorer, const char *path);
+/* Both change the model without holding up any scoring, and after a failure leave it as it was. */
 
-/* Writes the model at hand, as the very bytes that a whole export of its step has. */
+/* Applies a delta, whose rows are copied into memory. Fails if it is damaged, or does not lead from
+ * this model to the one that it was made from. */
+SB_API sb_status sb_scorer_apply(sb_scorer *scorer, const char *path);
+
+/* Changes to any whole export, as sb_scorer_open takes it. */
+SB_API sb_status sb_scorer_reload(sb_scorer *scorer, const char *path);
+
+/* Writes the model at hand, as the very bytes that a whole export of its step has. Fails if another
+ * call is writing to that path. */
 SB_API sb_status sb_scorer_save(sb_scorer *scorer, const char *path);
 
 #endif

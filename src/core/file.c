@@ -159,11 +159,11 @@ sb_status file_lock(arena *memory, const char *path, double patience_s, lock_out
 {
     file *lock = NULL;
     SB_TRY(file_open(memory, path, FILE_KEEP, &lock));
-    for (double start = clock_seconds(); clock_seconds() - start < patience_s; usleep(20000)) {
+    for (double start = clock_seconds();; usleep(20000)) {
         *outcome = flock(lock->descriptor, LOCK_EX | LOCK_NB) == 0 ? LOCK_TAKEN
                    : errno == EWOULDBLOCK || errno == EINTR        ? LOCK_BUSY
                                                                    : LOCK_UNSUPPORTED;
-        if (*outcome != LOCK_BUSY) {
+        if (*outcome != LOCK_BUSY || clock_seconds() - start >= patience_s) {
             break;
         }
     }
@@ -215,6 +215,17 @@ sb_status file_replace(const char *path, const span *contents, int64_t count)
     const char *draft = NULL;
     SB_TRY(file_draft_path(&scratch, path, &draft));
     return file_settle(write_spans(draft, contents, count), draft, path);
+}
+
+sb_status file_claim_draft(arena *memory, const char *path, const char **draft)
+{
+    lock_outcome lock = LOCK_BUSY;
+    SB_TRY(file_draft_path(memory, path, draft));
+    SB_TRY(file_lock(memory, *draft, 0, &lock));
+    return lock == LOCK_BUSY
+               ? status_new(SB_ERROR_IO,
+                            "%s: is being written by another job or thread; wait for that", path)
+               : SB_OK;
 }
 
 sb_status file_settle(sb_status written, const char *draft, const char *path)

@@ -61,6 +61,10 @@ void file_lock_shared(arena *memory, const char *path);
 /* Where a file is written until it is whole. Refuses a path that renaming must not replace. */
 sb_status file_draft_path(arena *memory, const char *path, const char **draft);
 
+/* The same for a draft that takes long to write. It creates it, and refuses one that another writer
+ * has claimed. The claim lasts until the arena is released. */
+sb_status file_claim_draft(arena *memory, const char *path, const char **draft);
+
 /* Finds out, before long work, whether file_replace will be able to write there. */
 sb_status file_check_writable(const char *path);
 

@@ -222,7 +222,7 @@ static sb_status encode_row(encoder *e, label_value *labels, bool *is_dropped)
 
 sb_status encoder_take_row(encoder *e)
 {
-    label_value labels[SB_MAX_LABELS];
+    label_value labels[SB_MAX_LABELS] = {0};
     bool is_dropped = false;
     sb_status status = encode_row(e, labels, &is_dropped);
     if (status && sb_status_code(status) == SB_ERROR_INPUT) {

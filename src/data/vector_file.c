@@ -36,20 +36,38 @@ static sb_status name_columns(arena *memory, vector_reader *r)
     return SB_OK;
 }
 
-/* A column with no name is an index, or follows a last separator. */
-static sb_status take_other_columns(arena *memory, const char *path, vector_reader *r)
+/* What pandas calls an index that has no name, in text and in Parquet. */
+static const char *INDEX_NAMES[] = {"", "__index_level_0__"};
+
+/* Unless the job names it, it is called as the table is, or else it is such an index. */
+static sb_status find_id_column(arena *memory, const char *path, vector_reader *r)
 {
-    const source *from = &r->source;
-    SB_TRY(source_open(
-        memory, &(source_request){path, &r->dialect, {r->columns.items, 1}, .needs_others = true},
-        &r->source));
-    for (int64_t i = 0; i < from->header.names.count; i++) {
-        span name = from->header.names.items[i];
-        const char *copy = NULL;
-        SB_TRY(arena_print(memory, &copy, "%.*s", (int)name.length, name.data));
-        SB_TRY(name.length > 0 && i != from->header.positions[0]
-                   ? names_add(memory, &r->columns, copy)
-                   : SB_OK);
+    source_request request = {path, &r->dialect, {r->columns.items, 1}, .needs_others = true};
+    sb_status miss = source_open(memory, &request, &r->source);
+    if (!miss || r->table->vectors.key || r->dialect.columns.count > 0) {
+        return miss;
+    }
+    r->columns.items[0] = INDEX_NAMES[r->source.packing == PACKING_PARQUET];
+    sb_status other = source_open(memory, &request, &r->source);
+    bool is_index =
+        !other && (r->source.packing == PACKING_PARQUET || r->source.header.positions[0] == 0);
+    sb_status_free(status_first(other, is_index ? miss : SB_OK));
+    return is_index
+               ? SB_OK
+               : status_at(miss,
+                           "while looking for the ids, for which there are key and header: false");
+}
+
+static sb_status take_other_columns(arena *memory, vector_reader *r)
+{
+    const file_header *header = &r->source.header;
+    for (int64_t i = 0; i < header->names.count; i++) {
+        const char *name = NULL;
+        SB_TRY(arena_print(memory, &name, "%.*s", (int)header->names.items[i].length,
+                           header->names.items[i].data));
+        bool is_taken = i != header->positions[0] &&
+                        !names_hold((name_list){INDEX_NAMES, COUNT_OF(INDEX_NAMES)}, name);
+        SB_TRY(is_taken ? names_add(memory, &r->columns, name) : SB_OK);
     }
     return SB_OK;
 }
@@ -63,12 +81,11 @@ static sb_status open_file(arena *memory, const char *path, vector_reader *r)
     r->marks = (tally){0};
     SB_TRY(names_add(memory, &r->columns, config->key ? config->key : r->table->table.name));
     SB_TRY(config->header || r->dialect.columns.count ? SB_OK : name_columns(memory, r));
+    SB_TRY(find_id_column(memory, path, r));
     for (int64_t i = 0; i < config->take.count; i++) {
         SB_TRY(names_add(memory, &r->columns, config->take.items[i]));
     }
-    SB_TRY(config->take.count ? SB_OK
-                              : status_at(take_other_columns(memory, path, r),
-                                          "it needs the id's column as its key, or header: false"));
+    SB_TRY(config->take.count ? SB_OK : take_other_columns(memory, r));
     if (r->columns.count != 1 + dim && r->columns.count != 2) {
         return REFUSE("%s: has %" PRId64 " columns beside the id, and the dim is %" PRId64
                       "; list those to read under take",
@@ -125,6 +142,14 @@ static sb_status read_vector(vector_reader *r)
                : REFUSE("the vector has %" PRId64 " numbers, and the dim is %" PRId64, count, dim);
 }
 
+/* As in 7.000000000000000000e+00, from numpy.savetxt. */
+static bool is_scientific(span value)
+{
+    double number = 0;
+    return value.length > 1 && value.data[1] == '.' &&
+           memmem(value.data, (size_t)value.length, "e+", 2) && span_to_double(value, '.', &number);
+}
+
 static sb_status take_row(vector_reader *r)
 {
     int64_t known = r->seen.count;
@@ -132,12 +157,18 @@ static sb_status take_row(vector_reader *r)
     int64_t id = 0;
     SB_TRY(source_check_row(&r->source));
     span value = source_cell(&r->source, 0);
+    if (is_scientific(value)) {
+        return REFUSE("id " QUOTED " is written as a real; write ids as the data has them",
+                      QUOTE(value));
+    }
     SB_TRY(value.length ? id_of_value(r->table, value, &id) : REFUSE("the id is empty"));
     SB_TRY(hash_index_add(
         r->memory, &r->seen,
         r->table->ids == IDS_HASH ? hash_span(value) : random_bits(0, (uint64_t)id), &number));
     if (number < known) {
-        return REFUSE("id " QUOTED " has a vector already; keep one", QUOTE(value));
+        return REFUSE("id " QUOTED
+                      " has a vector already, perhaps written another way, as 7 for 7.0; keep one",
+                      QUOTE(value));
     }
     SB_TRY(read_vector(r));
     return r->take(r->user, id, r->vector);
@@ -160,8 +191,7 @@ sb_status vector_files_read(const sb_job *job, const table_config *table, vector
     SCOPED_ARENA(scratch);
     vector_reader r = {&scratch, table, take, .user = user};
     name_list files;
-    SB_TRY(
-        paths_expand(&scratch, job, (name_list){(const char **)&table->vectors.file, 1}, &files));
+    SB_TRY(paths_expand(&scratch, job, vector_files_of(table), &files));
     SB_TRY(RESERVE(&scratch, r.vector, table->table.dim));
     for (int64_t i = 0; i < files.count; i++) {
         SB_TRY(read_file(files.items[i], &r));

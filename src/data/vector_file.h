@@ -5,6 +5,12 @@
 
 #include "job/job.h"
 
+/* As paths_expand takes them. */
+static inline name_list vector_files_of(const table_config *table)
+{
+    return (name_list){(const char **)&table->vectors.file, table->vectors.file != NULL};
+}
+
 /* The id is as id_of_value gives it. */
 typedef sb_status vector_taker(void *user, int64_t id, const float *vector);
 

@@ -99,6 +99,13 @@ sb_status job_check_same_model(const sb_job *saved, const sb_job *job)
     return SB_OK;
 }
 
+sb_status job_check_same_labels(const sb_job *saved, const sb_job *job)
+{
+    return check_same(
+        saved, CHECKPOINT, job,
+        KEYS({"data", KEYS(KEY("label"), KEY("positive"), KEY("negative"), KEY("threshold"))}));
+}
+
 sb_status job_check_same_pace(const sb_job *saved, const sb_job *job)
 {
     return check_same(saved, CHECKPOINT, job,

@@ -11,6 +11,10 @@ sb_status job_check_same_inputs(const sb_job *saved, const char *holder, const s
  * mean. */
 sb_status job_check_same_model(const sb_job *saved, const sb_job *job);
 
+/* Refuses the first difference in the labels, their values or their weights, which deserves only a
+ * warning. */
+sb_status job_check_same_labels(const sb_job *saved, const sb_job *job);
+
 /* Refuses the first difference in the rates or the batch size, which deserves only a warning. */
 sb_status job_check_same_pace(const sb_job *saved, const sb_job *job);
 

@@ -214,6 +214,9 @@ static sb_status apply(const patcher *p)
 sb_status delta_apply(arena *memory, const image *old, const checked_file *delta, image *made)
 {
     const char *path = delta->opened.file->path;
+    if (!json_object_get(delta->metadata, SINCE_METADATA)) {
+        return REFUSE("%s: is a whole model, not a delta from export --since", path);
+    }
     SB_TRY(image_start(memory, delta->metadata, path, made));
     return status_at(apply(&(patcher){memory, old, delta, made}), "%s", path);
 }

@@ -59,7 +59,9 @@ sb_status image_of_export(arena *memory, const checked_file *from, image *made)
                : codebook_init(memory, made->job, &made->codebook));
     SB_TRY(image_check_codebook(made, &is_right));
     return is_right ? SB_OK
-                    : REFUSE("%s: is damaged, or belongs to another export than %s", beside, path);
+                    : REFUSE("%s: is damaged, or belongs to another export than %s; if they are "
+                             "being replaced, try again",
+                             beside, path);
 }
 
 static sb_status write_tensor(const file *to, const tensor *placed, const image_tensor *t)
@@ -102,7 +104,10 @@ sb_status image_save(const image *saved, const char *path)
 {
     SCOPED_ARENA(scratch);
     const char *draft = NULL;
-    SB_TRY(file_draft_path(&scratch, path, &draft));
-    SB_TRY(file_settle(write_draft(saved, draft), draft, path));
-    return vocabularies_write_beside(saved->job, &saved->codebook, path);
+    companion beside = {0};
+    SB_TRY(file_claim_draft(&scratch, path, &draft));
+    sb_status status = write_draft(saved, draft);
+    status =
+        status ? status : companion_draft(&scratch, saved->job, &saved->codebook, path, &beside);
+    return companion_settle(file_settle(status, draft, path), &beside);
 }

@@ -68,7 +68,7 @@ static sb_status hold_mapping(arena *holder, mapping *m)
     return arena_defer(holder, let_go_of_mapping, m);
 }
 
-/* `old` is NULL for the first. */
+/* The file is a delta for `old`, or if that is NULL, a whole export. */
 static sb_status fill_edition(const edition *old, const char *path, edition *e)
 {
     SCOPED_ARENA(scratch);
@@ -76,21 +76,24 @@ static sb_status fill_edition(const edition *old, const char *path, edition *e)
     SB_TRY(HANDLE_NEW(opened));
     SB_TRY(hold_mapping(&scratch, opened));
     SB_TRY(checked_file_open(&opened->memory, path, &opened->file));
-    bool is_delta = old && json_object_get(opened->file.metadata, SINCE_METADATA);
-    e->base = is_delta ? old->base : opened;
+    e->base = old ? old->base : opened;
     SB_TRY(hold_mapping(&e->memory, e->base));
-    SB_TRY(is_delta ? delta_apply(&e->memory, &old->image, &opened->file, &e->image)
-                    : image_of_export(&e->memory, &opened->file, &e->image));
+    SB_TRY(old ? delta_apply(&e->memory, &old->image, &opened->file, &e->image)
+               : image_of_export(&e->memory, &opened->file, &e->image));
     SB_TRY(status_at(served_init(&e->memory, &e->image, &e->model), "%s", path));
     return desk_decoder(&e->memory, &e->image, &e->decoder);
 }
 
-static sb_status change_edition(sb_scorer *scorer, const char *path)
+static sb_status change_edition(sb_scorer *scorer, const char *path, bool is_delta)
 {
     edition *e = NULL;
-    SB_TRY(path ? HANDLE_NEW(e) : REFUSE("a scorer needs the path of a file"));
+    if (!path) {
+        return REFUSE("a scorer needs the path of a file");
+    }
+    SB_TRY(HANDLE_NEW(e));
     e->holders = 1;
-    sb_status status = fill_edition(scorer->current, path, e);
+    pthread_mutex_lock(&scorer->update_lock);
+    sb_status status = fill_edition(is_delta ? scorer->current : NULL, path, e);
     if (!status) {
         pthread_mutex_lock(&scorer->lock);
         edition *old = scorer->current;
@@ -98,16 +101,19 @@ static sb_status change_edition(sb_scorer *scorer, const char *path)
         e = old;
         pthread_mutex_unlock(&scorer->lock);
     }
+    pthread_mutex_unlock(&scorer->update_lock);
     let_go(e);
     return status;
 }
 
-sb_status sb_scorer_update(sb_scorer *scorer, const char *path)
+sb_status sb_scorer_apply(sb_scorer *scorer, const char *path)
 {
-    pthread_mutex_lock(&scorer->update_lock);
-    sb_status status = change_edition(scorer, path);
-    pthread_mutex_unlock(&scorer->update_lock);
-    return status;
+    return change_edition(scorer, path, true);
+}
+
+sb_status sb_scorer_reload(sb_scorer *scorer, const char *path)
+{
+    return change_edition(scorer, path, false);
 }
 
 sb_status sb_scorer_open(const char *path, sb_scorer **scorer)
@@ -117,7 +123,7 @@ sb_status sb_scorer_open(const char *path, sb_scorer **scorer)
     SB_TRY(HANDLE_NEW(*scorer));
     pthread_mutex_init(&(*scorer)->lock, NULL);
     pthread_mutex_init(&(*scorer)->update_lock, NULL);
-    sb_status status = change_edition(*scorer, path);
+    sb_status status = sb_scorer_reload(*scorer, path);
     if (status) {
         sb_scorer_destroy(*scorer);
         *scorer = NULL;

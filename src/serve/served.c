@@ -94,7 +94,7 @@ static void add_row(const served_table *t, int64_t row, float *sum)
         for (int64_t i = 0; i < dim; i++) {
             sum[i] += scale * (float)((const int8_t *)values)[i];
         }
-    } else if (t->weights->whole.shape.type == TENSOR_BF16) {
+    } else if (t->weights->whole.shape.type == TENSOR_BF16) { // NOLINT(bugprone-branch-clone)
 #pragma omp simd
         for (int64_t i = 0; i < dim; i++) {
             sum[i] += bf16_widen(((const uint16_t *)values)[i]);

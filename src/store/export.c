@@ -15,6 +15,7 @@ typedef struct exporter {
     sb_export_result result;
     codebook codebook;
     shipment shipment;
+    companion beside;           /* on rank 0 */
     uint64_t of_whole_metadata; /* its checksum, without what a delta adds */
     uint64_t *checksums;        /* two from each rank */
 } exporter;
@@ -81,22 +82,37 @@ static sb_status seal(const exporter *e, json_t *metadata)
 static sb_status write_share(const piece_list *list, const file *to, void *subject)
 {
     exporter *e = subject;
+    sb_status status = SB_OK;
     SB_TRY_ALL(e->context, shipment_write(&e->shipment, to));
     const uint64_t own[] = {e->shipment.whole_checksum, e->shipment.own_checksum};
     SB_TRY(dist_gather_all(e->context, own, e->checksums, sizeof own));
-    return sb_context_agree(e->context, seal(e, list->metadata));
+    const checkpoint *c = e->shipment.from;
+    if (e->context->rank == 0 && !e->options.since) {
+        status = companion_draft(c->memory, c->job, &e->codebook, e->options.out, &e->beside);
+    }
+    return sb_context_agree(e->context, status ? status : seal(e, list->metadata));
 }
 
 static sb_status export_checkpoint(const checkpoint *c, void *user)
 {
     exporter *e = user;
     SB_TRY_ALL(e->context, list_contents(c, e));
-    SB_TRY(joint_file_write(e->context, &e->shipment.list, e->options.out, write_share, e));
     e->result.tensors = e->shipment.list.tensor_count;
-    bool writes_beside = e->context->rank == 0 && !e->options.since;
-    return sb_context_agree(
-        e->context,
-        writes_beside ? vocabularies_write_beside(c->job, &e->codebook, e->options.out) : SB_OK);
+    e->beside = (companion){0};
+    sb_status status =
+        joint_file_write(e->context, &e->shipment.list, e->options.out, write_share, e);
+    return sb_context_agree(e->context, companion_settle(status, &e->beside));
+}
+
+static bool is_whole_export(const char *path)
+{
+    SCOPED_ARENA(scratch);
+    tensor_file opened;
+    sb_status status = tensor_file_open(&scratch, path, &opened);
+    bool is_whole = !status && tensor_file_metadata(&opened, STEP_METADATA) &&
+                    !tensor_file_metadata(&opened, SINCE_METADATA);
+    sb_status_free(status);
+    return is_whole;
 }
 
 static sb_status read_options(const sb_export_options *given, sb_export_options *options)
@@ -105,9 +121,13 @@ static sb_status read_options(const sb_export_options *given, sb_export_options 
     if (options->since < 0 || (unsigned)options->dtype > SB_EXPORT_INT8) {
         return REFUSE("since is negative, or dtype is not a value of its enum");
     }
-    return options->run && options->out
-               ? SB_OK
-               : REFUSE("an export needs a run's folder, and a file to write");
+    if (!options->run || !options->out) {
+        return REFUSE("an export needs a run's folder, and a file to write");
+    }
+    return options->since && is_whole_export(options->out)
+               ? REFUSE("%s: is a whole model, which a delta must not replace; choose another file",
+                        options->out)
+               : SB_OK;
 }
 
 sb_status sb_export(sb_context *context, const sb_export_options *options, sb_export_result *result)

@@ -36,6 +36,7 @@ sb_status joint_file_write(sb_context *context, const piece_list *list, const ch
     SCOPED_ARENA(scratch);
     const char *draft = NULL;
     SB_TRY_ALL(context, file_draft_path(&scratch, path, &draft));
+    SB_TRY_ALL(context, context->rank == 0 ? file_claim_draft(&scratch, path, &draft) : SB_OK);
     sb_status status = write_draft(context, list, draft, writer, subject);
     return sb_context_agree(context,
                             context->rank == 0 ? file_settle(status, draft, path) : status);

@@ -147,7 +147,7 @@ sb_status pieces_write_into(const piece_list *list, const file *to)
     return SB_OK;
 }
 
-static sb_status write_draft(const piece_list *list, const char *draft)
+sb_status pieces_write_draft(const piece_list *list, const char *draft)
 {
     SCOPED_ARENA(scratch);
     file *to = NULL;
@@ -164,7 +164,7 @@ sb_status pieces_write(const piece_list *list, const char *path)
     SCOPED_ARENA(scratch);
     const char *draft = NULL;
     SB_TRY(file_draft_path(&scratch, path, &draft));
-    return file_settle(write_draft(list, draft), draft, path);
+    return file_settle(pieces_write_draft(list, draft), draft, path);
 }
 
 /* Near enough for a message, if it is a key. */

@@ -74,7 +74,9 @@ sb_status pieces_lay_out(arena *memory, const piece_list *list, span *header);
 /* Writes the pieces that are not copies, of tensors that have been laid out. */
 sb_status pieces_write_into(const piece_list *list, const file *to);
 
-/* For a rank that has all the pieces. The file takes its name only once it is whole. */
+/* For a rank that has all the pieces. With the second, the file takes its name only once it is
+ * whole. */
+sb_status pieces_write_draft(const piece_list *list, const char *draft);
 sb_status pieces_write(const piece_list *list, const char *path);
 
 /* Holds the pieces against a file: reals within 1e-4 + 1e-4 |expected|, and integers exactly. A

@@ -142,11 +142,23 @@ sb_status vocabularies_beside(arena *memory, const char *weights_path, const cha
     return arena_print(memory, path, "%.*s.vocabularies.safetensors", (int)kept, weights_path);
 }
 
-sb_status vocabularies_write_beside(const sb_job *job, const codebook *book,
-                                    const char *weights_path)
+sb_status companion_draft(arena *memory, const sb_job *job, const codebook *book,
+                          const char *weights_path, companion *c)
 {
-    SCOPED_ARENA(scratch);
-    const char *path = NULL;
-    SB_TRY(vocabularies_beside(&scratch, weights_path, &path));
-    return job_needs_codebook(job) ? vocabularies_write(job, book, path) : file_remove(path);
+    piece_list list = {0};
+    SB_TRY(vocabularies_beside(memory, weights_path, &c->path));
+    if (!job_needs_codebook(job)) {
+        return SB_OK;
+    }
+    SB_TRY(vocabularies_list(memory, job, book, false, &list));
+    SB_TRY(file_draft_path(memory, c->path, &c->draft));
+    return pieces_write_draft(&list, c->draft);
+}
+
+sb_status companion_settle(sb_status replaced, const companion *c)
+{
+    if (c->draft) {
+        return file_settle(replaced, c->draft, c->path);
+    }
+    return replaced || !c->path ? replaced : file_remove(c->path);
 }

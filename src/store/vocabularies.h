@@ -21,8 +21,18 @@ sb_status vocabularies_read(arena *memory, const sb_job *job, const char *path, 
 /* Where they lie beside a weights file: model.safetensors has model.vocabularies.safetensors. */
 sb_status vocabularies_beside(arena *memory, const char *weights_path, const char **path);
 
-/* Writes them there if the job has any. Otherwise it removes those of an earlier export. */
-sb_status vocabularies_write_beside(const sb_job *job, const codebook *book,
-                                    const char *weights_path);
+/* Those beside a weights file that is being replaced. Zero is none. */
+typedef struct companion {
+    const char *path;
+    const char *draft; /* NULL if the job has none */
+} companion;
+
+/* Writes their draft, so that nothing but renames is left to fail. */
+sb_status companion_draft(arena *memory, const sb_job *job, const codebook *book,
+                          const char *weights_path, companion *c);
+
+/* Takes over the status of replacing the weights. After a success it gives the draft its name, or
+ * with no draft, removes the vocabularies of an earlier export. */
+sb_status companion_settle(sb_status replaced, const companion *c);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "core/writer.h"
 #include "data/recipe.h"
+#include "job/change.h"
 #include "store/table_arrays.h"
 #include "store/weights.h"
 
@@ -107,6 +108,30 @@ sb_status heritage_require_all(const heritage *h)
                                 : REFUSE("%s: not all of it matches the job, and only "
                                          "--allow-fresh lets the rest start afresh: %s",
                                          h->from->folder, list.data);
+}
+
+/* Gives a copy of one of the two jobs just the tables that are kept. */
+static sb_status narrow(const heritage *h, sb_job *job)
+{
+    table_list all = job->tables;
+    job->tables = (table_list){0};
+    SB_TRY(RESERVE(h->from->memory, job->tables.items, all.count));
+    for (int64_t t = 0; t < all.count; t++) {
+        int64_t number = job_find_table(h->job, all.items[t].table.name);
+        job->tables.items[job->tables.count] = all.items[t];
+        job->tables.count += number >= 0 && h->tables[number].forebear >= 0;
+    }
+    return SB_OK;
+}
+
+sb_status heritage_check_inputs(const heritage *h)
+{
+    sb_job saved = *h->from->job;
+    sb_job job = *h->job;
+    SB_TRY(narrow(h, &saved));
+    SB_TRY(narrow(h, &job));
+    SB_TRY(job_check_same_inputs(&saved, "the checkpoint", &job));
+    return job_check_same_labels(&saved, &job);
 }
 
 static bool scales_alike(const data_config *a, const data_config *b)

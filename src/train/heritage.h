@@ -26,6 +26,9 @@ sb_status heritage_find(const checkpoint *c, const sb_job *job, const model *dec
 /* Refuses the losses, if there are any. */
 sb_status heritage_require_all(const heritage *h);
 
+/* Refuses the first difference in the inputs of what is kept, which deserves only a warning. */
+sb_status heritage_check_inputs(const heritage *h);
+
 /* Whether the checkpoint has a dense tensor of that name and shape. */
 bool heritage_has(const heritage *h, tensor wanted);
 

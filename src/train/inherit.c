@@ -56,12 +56,14 @@ static sb_status read_chunk(arena *memory, const heir *h, array_kind kind, range
 }
 
 /* A group that overflows keeps the keys that were seen last. */
-static uint32_t place_key(key_map *held, uint64_t key, uint32_t last_seen)
+static uint32_t place_key(roster *ids, uint64_t key, uint32_t last_seen)
 {
+    key_map *held = &ids->held;
     if (last_seen == 0 || !range_holds(held->rows, key_spot(key, held->table_rows))) {
         return key_map_nowhere(held);
     }
     uint32_t place = key_map_offer(held, key, last_seen);
+    ids->events.displaced += place == key_map_nowhere(held) || held->last_seen[place] > 0;
     if (place != key_map_nowhere(held)) {
         key_map_put(held, place, key, last_seen);
     }
@@ -80,7 +82,7 @@ static sb_status move_chunk(const heir *h, range rows)
     SB_TRY(read_chunk(&scratch, h, ARRAY_LAST_SEEN, rows, &last_seen));
     SB_TRY(RESERVE(&scratch, places, range_size(rows)));
     for (int64_t i = 0; i < range_size(rows); i++) {
-        places[i] = place_key(held, ((const uint64_t *)keys.data)[i],
+        places[i] = place_key(&h->shard->roster, ((const uint64_t *)keys.data)[i],
                               ((const uint32_t *)last_seen.data)[i]);
     }
     for (const array_kind *kind = moved; kind < moved + COUNT_OF(moved); kind++) {

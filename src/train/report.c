@@ -26,6 +26,17 @@ sb_status report_is_in(const char *folder, bool *is_there)
     return SB_OK;
 }
 
+sb_status report_check_finished(const char *folder)
+{
+    SCOPED_ARENA(scratch);
+    const char *path = NULL;
+    SB_TRY(path_join(&scratch, folder, SUMMARY_FILE, &path));
+    return path_exists(path) ? SB_OK
+                             : REFUSE("%s: has not finished, so its model lacks the rest of its "
+                                      "data; --resume would finish it",
+                                      folder);
+}
+
 static sb_status write_file(const report *r, const char *name, span text)
 {
     SCOPED_ARENA(scratch);

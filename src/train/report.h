@@ -33,6 +33,9 @@ typedef struct report {
 /* Whether a folder has any of the files of a report. */
 sb_status report_is_in(const char *folder, bool *is_there);
 
+/* Refuses a run that has no summary, which deserves only a warning. */
+sb_status report_check_finished(const char *folder);
+
 /* Writes plan.json, cuts metrics.jsonl back to the step that the run starts from, and starts the
  * clock. The options and the counts are set. */
 sb_status report_start(arena *memory, report *r, const plan *p, const bookmark *first);

@@ -68,6 +68,7 @@ sb_status score_file_write(sb_context *context, score_sheet *sheet, forward_pass
     const char *path = sheet->options->out;
     const char *draft = NULL;
     SB_TRY_ALL(context, file_draft_path(&scratch, path, &draft));
+    SB_TRY_ALL(context, context->rank == 0 ? file_claim_draft(&scratch, path, &draft) : SB_OK);
     sb_status status =
         score_all(&scratch, draft, &(scoring){context, sheet, forward, .model_used = model_used});
     SB_TRY_ALL(context, context->rank == 0 ? file_settle(status, draft, path) : status);

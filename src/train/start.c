@@ -90,7 +90,7 @@ static sb_status start_afresh(trainer *t)
 {
     codebook book = {0};
     bool has_weights = t->options.init != NULL;
-    SB_TRY_ALL(t->context, has_weights ? find_vocabularies(t, &book) : SB_OK);
+    SB_TRY_ALL(t->context, has_weights ? find_vocabularies(t, &book) : vectors_check(t->job));
     SB_TRY(load_data(t, book.vocabularies ? &book : NULL));
     SB_TRY(build_network(t, NULL, has_weights));
     const network *n = &t->network;
@@ -108,11 +108,10 @@ static sb_status review_heritage(const trainer *t, const checkpoint *c, heritage
         warn_of(t->warner,
                 REFUSE("not taken over from %s: %s", t->options.continue_from, h->losses.items[i]));
     }
-    warn_of(t->warner, h->losses.count > 0
-                           ? SB_OK
-                           : status_at(job_check_same_inputs(c->job, "the checkpoint", t->job),
-                                       "the weights were trained on other inputs"));
-    return SB_OK;
+    warn_of(t->warner, status_at(heritage_check_inputs(h),
+                                 "the weights were trained on other inputs or labels"));
+    warn_of(t->warner, report_check_finished(t->options.continue_from));
+    return vectors_check(t->job);
 }
 
 static sb_status take_heritage(const trainer *t, const heritage *h)
@@ -237,6 +236,8 @@ static sb_status resume_from(const checkpoint *c, void *user)
     announce_read(t, c, start);
     warn_of(t->warner,
             status_at(job_check_same_pace(c->job, t->job), "the run goes on with a change"));
+    warn_of(t->warner,
+            status_at(job_check_same_labels(c->job, t->job), "the run goes on with a change"));
     t->first = *b;
     t->network.tables->steps = t->network.model->steps = b->step;
     return SB_OK;
@@ -261,6 +262,13 @@ sb_status trainer_start(trainer *t)
         return REFUSE("%s: is at step %" PRId64
                       " already, past the job's epochs or max_steps; raise them",
                       t->options.out, t->step);
+    }
+    if (t->step < t->step_count &&
+        schedule_pace(&t->network.optimizer.schedule, t->step + 1) == 0) {
+        warn_of(t->warner,
+                REFUSE("the rates have decayed to 0 by step %" PRId64
+                       ", so nothing more is learnt; set optimizer.decay_to, or raise decay_steps",
+                       t->step));
     }
     return sb_context_agree(
         t->context, t->context->rank == 0 ? shelf_set_aside_after(&t->shelf, t->step) : SB_OK);

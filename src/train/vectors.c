@@ -19,6 +19,13 @@ typedef struct seeding {
     int64_t unknown; /* to the vocabulary */
 } seeding;
 
+/* Only a free row was seen before the first step. */
+static bool has_free_row(key_map *held, int64_t id)
+{
+    return key_map_offer(held, (uint64_t)id, 1) != key_map_nowhere(held);
+}
+
+/* A vector displaces no row. */
 static sb_status seed_shard(const seeding *all, owned_shard *s, int64_t id, const float *vector)
 {
     bool is_inherited = all->inherited_rows > 0 &&
@@ -26,12 +33,13 @@ static sb_status seed_shard(const seeding *all, owned_shard *s, int64_t id, cons
     if (is_inherited) {
         return SB_OK;
     }
-    int64_t row = owned_claim_row(s, id, all->step);
-    if (row < 0) {
-        return REFUSE(
-            "the table has no room for this id; give it a fifth more rows than there are ids");
+    if (s->table->keyed && !has_free_row(&s->roster.held, id)) {
+        bool can_admit_later = all->inherited_rows > 0 && !s->table->frozen;
+        return can_admit_later ? SB_OK
+                               : REFUSE("the table has no room for this id; give it a fifth more "
+                                        "rows than there are ids");
     }
-    row_write(s, row, vector + s->shard->columns.begin, all->step);
+    row_write(s, owned_claim_row(s, id, all->step), vector + s->shard->columns.begin, all->step);
     return SB_OK;
 }
 
@@ -109,10 +117,11 @@ static sb_status read_tensor(const sb_job *job, const seeding *all)
                       "column of them",
                       ID_NAMES[table->ids]);
     }
-    SB_TRY(
-        paths_expand(&scratch, job, (name_list){(const char **)&table->vectors.file, 1}, &files));
-    SB_TRY(files.count == 1 ? tensor_file_open(&scratch, files.items[0], &from)
-                            : REFUSE("a tensor comes from one file"));
+    SB_TRY(paths_expand(&scratch, job, vector_files_of(table), &files));
+    if (files.count != 1) {
+        return REFUSE("a tensor comes from one file");
+    }
+    SB_TRY(tensor_file_open(&scratch, files.items[0], &from));
     SB_TRY(find_tensor(&from, table, &t));
     for (owned_shard *s = all->shards; s < all->shards + all->shard_count; s++) {
         SB_TRY(seed_from_tensor(all, from.file, &t, s));
@@ -141,18 +150,38 @@ static sb_status seed_table(const sb_job *job, seeding *all, warner w)
     return SB_OK;
 }
 
+sb_status vectors_check(const sb_job *job)
+{
+    SCOPED_ARENA(scratch);
+    for (const table_config *t = job->tables.items; t < job->tables.items + job->tables.count;
+         t++) {
+        name_list files;
+        SB_TRY(status_at(paths_expand(&scratch, job, vector_files_of(t), &files),
+                         "table \"%s\": vectors", t->table.name));
+    }
+    return SB_OK;
+}
+
 sb_status vectors_load(const sb_collection *tables, const sb_job *job, const codebook *book,
                        const heritage *inherited, warner w)
 {
     const owner *o = &tables->owner;
-    for (int64_t t = 0, next = 0; t < job->tables.count; t++) {
+    owned_shard *next = o->shards;
+    for (int64_t t = 0; t < job->tables.count; t++) {
         const table_config *table = &job->tables.items[t];
-        seeding all = {table, &book->vocabularies[t], o->shards ? o->shards + next : NULL,
+        seeding all = {table, &book->vocabularies[t], next,
                        .inherited_rows = inherited ? inherited->tables[t].rows : 0,
                        collection_coming_step(tables)};
-        for (; next < o->shard_count && o->shards[next].table_index == t; next++) {
+        for (; next < o->shards + o->shard_count && next->table_index == t; next++) {
             all.shard_count++;
         }
+        bool stays_empty = table->table.keyed && table->table.frozen && !table->vectors.file &&
+                           all.inherited_rows == 0;
+        warn_of(w,
+                stays_empty
+                    ? REFUSE("table \"%s\" is keyed and frozen, so it stays empty; give it vectors",
+                             table->table.name)
+                    : SB_OK);
         SB_TRY(table->vectors.file
                    ? status_at(seed_table(job, &all, w), "table \"%s\": vectors", table->table.name)
                    : SB_OK);

@@ -23,8 +23,7 @@ same_scores run.csv export.csv
 # The loss is the weighted sum of the heads' log losses.
 still=(days.yaml --set data.eval=day-1.csv --set={optimizer.{sparse,dense},tables.item.optimizer}.lr=0)
 expect 0 2 train "${still[@]}" --out still --set "$labels"
-holds still/summary.json '.eval.labels | .clicked.logloss + 2 * .bought.logloss + .dear.logloss - $line[0].loss | fabs < 1e-5' \
-    --slurpfile line still/metrics.jsonl
+holds still/summary.json ".eval.labels | .clicked.logloss + 2 * .bought.logloss + .dear.logloss - $(jq .loss still/metrics.jsonl) | fabs < 1e-5"
 
 # A head of weight 0 teaches the rest nothing, so its labels do not matter.
 for column in bought clicked; do

@@ -39,7 +39,7 @@ for day in 3 7; do
 done
 
 # Two days in turn are one run over both, so nothing of the optimizer is lost between them.
-plain=(--set={train.shuffle,data.standardize}=false "${KEYED[@]}")
+plain=(--set train.shuffle=false --set data.standardize=false "${KEYED[@]}")
 expect 0 2 train days.yaml --out both "${plain[@]}" --set 'data.train=[day-1.csv,day-2.csv]'
 expect 0 2 train days.yaml --out first "${plain[@]}" --plan both/plan.json
 second=(train days.yaml --out second "${plain[@]}" --plan both/plan.json --set data.train=day-2.csv --continue-from first --resume)
@@ -66,8 +66,14 @@ for loss in 'table "store" is new' 'table "shop" is dropped' 'state of table "us
     grep -qF "$loss" err || fail "not listed: $loss"
 done
 [ ! -e other/cache ] || fail "it read the data first"
-expect 0 3 "${other[@]}" --allow-fresh
+expect 0 3 "${other[@]}" --allow-fresh --set data.label=bought --set=optimizer.{decay=linear,decay_steps=9}
+grep -q 'other inputs or labels: .*bought' err || fail "no warning of the label"
+grep -q 'decayed to 0' err || fail "no warning of the rates"
 grep -q 'not taken over.*"store" is new' err || fail "no warning"
+
+expect 75 2 train days.yaml --out stopped --time-limit 0.001s
+expect 0 2 train days.yaml --out after-stop --continue-from stopped
+grep -q 'stopped: has not finished' err || fail "no warning of an unfinished run"
 
 expect_error 2 "has no checkpoint" 2 train days.yaml --out none --continue-from nowhere
 expect_error 2 "need --continue-from" 1 train days.yaml --out none --allow-fresh

@@ -1,5 +1,6 @@
 /* score-rows CSV EXPORT [UPDATE...]: scores a plain CSV file on several threads, with no MPI_Init,
- * while it tries the updates. Prints the last model's scores. Fails if a call mixed two models. */
+ * while it tries the updates, which are deltas if their names say so. Prints the last model's
+ * scores. Fails if a call mixed two models. */
 #include <pthread.h>
 #include <shardbag/scorer.h>
 #include <stdatomic.h>
@@ -85,7 +86,8 @@ int main(int argc, char **argv)
         }
     }
     for (int i = 3; i < argc; i++) {
-        sb_status status = sb_scorer_update(s.scorer, argv[i]);
+        sb_status status =
+            (strstr(argv[i], "delta") ? sb_scorer_apply : sb_scorer_reload)(s.scorer, argv[i]);
         fprintf(stderr, "%s %s\n", status ? "refused" : "took",
                 status ? sb_status_message(status) : argv[i]);
         sb_status_free(status);

@@ -44,6 +44,13 @@ expect_error 2 "made for another model" 1 apply other.st delta-2.st --out none.s
 expect_error 2 "leads from step 23 to 43, but the model is of step 20" 1 apply 1.st delta-3.st --out none.st
 expect_error 2 "the same --dtype" 1 apply int8.st delta-2.st --out none.st
 expect_error 2 "is a delta" 2 predict delta-2.st day-4.csv --out none.csv
+expect_error 2 "not a delta" 1 apply 2.st 1.st --out none.st
+expect_error 2 "must not replace" 2 export run-2 --out 1.st --since 20
+WRAPPER="flock 1.st.partial" expect_error 1 "is being written" 1 export run-2 --out 1.st
+mkdir 1.st.vocabularies.safetensors.partial
+expect_error 1 partial 1 apply 1.st delta-2.st --out 1.st
+expect_error 1 partial 2 export run-2 --out 1.st
+cmp 1.st fp32.st
 expect_error 2 "before the 21" 2 export run-1 --out none.st --since 21
 cp {2,other}.st.vocabularies.safetensors
 expect_error 2 "belongs to another export" 2 predict other.st day-4.csv --out none.csv
@@ -52,11 +59,11 @@ expect_error 2 "does not match its checksum" 2 predict other.st day-4.csv --out 
 expect_error 2 "does not match its checksum" 2 train days.yaml --out none --init other.st
 
 # Threads score while the scorer refuses each damaged delta, and then takes the whole ones.
-refused=(delta-3.st other.st missing.st short.st)
-head -c -1 delta-2.st >short.st
+refused=(delta-3.st other.st missing.st short-delta.st)
+head -c -1 delta-2.st >short-delta.st
 for ((offset = 3; offset < $(stat -c %s delta-2.st); offset += 499)); do
-    cp delta-2.st "bad-$offset.st" && flip "bad-$offset.st" $offset
-    refused+=("bad-$offset.st")
+    cp delta-2.st "delta-bad-$offset.st" && flip "delta-bad-$offset.st" $offset
+    refused+=("delta-bad-$offset.st")
 done
 ASAN_OPTIONS=$LEAK_CHECK "$BUILD_DIR/tests/score-rows" day-4.csv 1.st "${refused[@]}" >kept.csv 2>err
 [ "$(grep -c '^refused' err)" = ${#refused[@]} ] || fail "it took a bad file"

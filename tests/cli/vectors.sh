@@ -16,9 +16,12 @@ scores() {
 
 scores none 1
 scores columns 1 --set tables.user.vectors=columns.csv
-holds columns/summary.json '.eval.auc > $none[0].eval.auc + 0.05' --slurpfile none none/summary.json
+holds columns/summary.json ".eval.auc > $(jq .eval.auc none/summary.json) + 0.05"
 scores glove 3 --set 'tables.user.vectors={file: glove.txt, header: false, separator: " "}' --sharding column_wise
 same_scores columns.scores glove.scores
+sed '1s/^user//' columns.csv >index.csv
+scores index 2 --set tables.user.vectors=index.csv
+same_scores columns.scores index.scores
 scores lists 4 --set 'tables.user.vectors={file: lists.csv, key: id}' --set=tables.user.{ids=keyed,rows=5000} --sharding row_wise
 same_scores columns.scores lists.scores
 holds lists/summary.json '.keyed[0].rows == 700'
@@ -29,6 +32,12 @@ expect 0 2 train "${frozen[@]}" --out next --continue-from columns --set data.tr
 expect 0 1 export next --out delta.st --since 20
 new_rows=$(jq -s 'map([.tables[].shards | map(.rows[1]) | max] | add) | .[1] - .[0]' columns/plan.json next/plan.json)
 grep -q "^wrote the $new_rows rows" out || fail "not just the $new_rows new rows"
+
+# Vectors displace no trained row of a full table.
+full=(days.yaml --set=tables.user.{ids=keyed,rows=300})
+expect 0 2 train "${full[@]}" --out full
+expect 0 2 train "${full[@]}" --out still-full --continue-from full --set tables.user.vectors=columns.csv --set=train.{max_steps=1,batch_size=1}
+holds still-full/summary.json '.keyed[0].displaced <= 1'
 
 # By row number, from a tensor of another model.
 tensor=sparse_arch.embedding_bag_collection.embedding_bags.shop.weight
@@ -53,6 +62,9 @@ sed '4p' columns.csv >bad.csv
 refuses 'bad.csv:5: id "u2" has a vector already' bad.csv
 refuses 'has 8 columns beside the id, and the dim is 9' columns.csv --set tables.user.dim=9
 refuses 'the vector has 8 numbers' '{file: lists.csv, key: id}' --set tables.user.dim=9
+sed '4s/^u2/2.000000000000000000e+00/' columns.csv >bad.csv
+refuses 'is written as a real' bad.csv
+refuses 'no such file' missing.csv
 refuses 'header: false' glove.txt
 refuses 'no room' columns.csv --set=tables.user.{ids=keyed,rows=600}
 refuses 'a tensor has no ids' model.safetensors
