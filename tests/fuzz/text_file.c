@@ -23,6 +23,8 @@ static const char *const JOBS[] = {
     "none}\n" TABLES,
     "data: {label: y, separator: '::', quotes: false, decimal_mark: comma, dense: x}\n" TABLES,
     "data: {label: y, separator: ' ', list_separator: '--'}\n" TABLES,
+    "data: {label: [y, {column: x, threshold: 2}], list_separator: '|'}\n"
+    "tables: [{name: a, dim: 1, rows: 9, ids: keyed, features: [a, b], max_bag_size: 2}]\n",
     "data: {format: criteo}\ntables: [{name: C26, dim: 1}]\n",
 };
 
