@@ -12,7 +12,7 @@ static void print_times(const sb_context *context, const sb_replay_result *resul
            ", \"kernels\": \"%s\", \"phases\": {",
            result->step_ms, result->samples_per_s, result->validate_ms, result->predicted_ms,
            sb_context_size(context), b->threads, sb_context_kernels(context));
-    for (const sb_phase *p = b->phases; p < b->phases + SB_PHASE_COUNT; p++) {
+    for (const sb_phase *p = b->phases; p < b->phases + b->phase_count; p++) {
         printf("%s\"%s\": {\"ms\": %.4f, \"slowest_ms\": %.4f, \"bytes\": %.0f}",
                p > b->phases ? ", " : "", p->name, p->ms, p->slowest_ms, p->bytes);
     }

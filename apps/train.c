@@ -58,7 +58,7 @@ static void print_breakdown(const sb_breakdown *b)
 {
     printf("%-12s %10s %6s %13s %12s\n", "phase", "ms a step", "share", "slowest rank",
            "bytes sent");
-    for (const sb_phase *p = b->phases; p < b->phases + SB_PHASE_COUNT; p++) {
+    for (const sb_phase *p = b->phases; p < b->phases + b->phase_count; p++) {
         printf("%-12s %10.3f %5.1f%% %13.3f %12.0f\n", p->name, p->ms, 100 * p->ms / b->step_ms,
                p->slowest_ms, p->bytes);
     }

@@ -2,8 +2,8 @@
  *
  * All functions here are local. A batch describes arrays and holds nothing derived from them, so
  * every function that reads the arrays validates them afresh, and fails with SB_ERROR_INPUT, the
- * key and the fault. A function that makes a batch leaves NULL on failure. Unless it says
- * otherwise, the new batch owns a copy of all that it holds, and the caller destroys it. */
+ * key and the fault. Unless a function says otherwise, a batch that it makes owns a copy of all
+ * that it holds. No function changes a batch, so any number of threads may use one at once. */
 #ifndef SHARDBAG_BATCH_H
 #define SHARDBAG_BATCH_H
 
@@ -16,6 +16,7 @@ typedef struct sb_batch_arrays {
     const char *const *keys;
     int64_t key_count;
     sb_ints lengths;      /* one for each bag: all bags of key 0, then all of key 1 */
+    sb_ints offsets;      /* instead, or beside them: 0, then where each bag ends in `values` */
     sb_ints values;       /* the ids of those bags, which are row numbers or keys */
     const float *weights; /* one for each id, or NULL */
     int64_t weight_count;
@@ -24,12 +25,9 @@ typedef struct sb_batch_arrays {
      * batch a key has as many bags as its row of stride_per_key_per_rank adds up to, and
      * inverse_indices names the bag of each sample. Inverse keys are matched to keys by name. */
     sb_ints stride_per_key_per_rank; /* [keys, any number of ranks] */
-    const char *const *inverse_keys;
+    const char *const *inverse_keys; /* default: `keys` */
     int64_t inverse_key_count;
     sb_ints inverse_indices; /* [inverse keys, samples] */
-
-    /* Instead of `lengths`, or beside them: 0, and then where each bag ends in `values`. */
-    sb_ints offsets;
 } sb_batch_arrays;
 
 /* One key's part of a batch's arrays. It points into them, and what the batch lacks is empty. */

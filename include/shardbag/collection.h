@@ -57,14 +57,23 @@ typedef struct sb_sequence {
 SB_API sb_status sb_collection_create(sb_context *context, const sb_collection_options *options,
                                       sb_collection **collection);
 
-/* Collective. Writes the tables' descriptions and weights, and the optimizer's description but not
- * its state, as one safetensors file. All ranks write into it, so `path` must lead to the same file
- * on all. The file takes its name only once it is whole. */
-SB_API sb_status sb_collection_save(const sb_collection *collection, const char *path);
+typedef struct sb_save_options {
+    size_t struct_size;
+    /* Also write all that training needs to go on as if unbroken: the optimizers' state, the step,
+     * the seed, and the ages and counts of keyed ids. TorchRec's state_dict has no such tensors. */
+    bool with_state;
+} sb_save_options;
+
+/* Collective. Writes the tables' descriptions and weights, and the optimizer's description, as one
+ * safetensors file. All ranks write into it, so `path` must lead to the same file on all. The file
+ * takes its name only once it is whole. `options` may be NULL. A failed write is SB_ERROR_IO. */
+SB_API sb_status sb_collection_save(const sb_collection *collection, const char *path,
+                                    const sb_save_options *options);
 
 /* Collective, on any number of ranks. Makes a collection of a saved one's tables and weights, with
- * a new plan and fresh optimizer state. `options` may be NULL, and has no tables; without an
- * optimizer in it the saved one is used. */
+ * a new plan. `options` may be NULL, and has no tables; without an optimizer in it the saved one is
+ * used. Saved state is taken over, with its seed, and then another type of optimizer is refused.
+ * Fails if the file is damaged, or is not a saved collection. */
 SB_API sb_status sb_collection_load(sb_context *context, const char *path,
                                     const sb_collection_options *options,
                                     sb_collection **collection);
@@ -72,16 +81,26 @@ SB_API sb_status sb_collection_load(sb_context *context, const char *path,
 /* Local, except that it waits for a prefetched batch to finish its way. Accepts NULL. */
 SB_API void sb_collection_destroy(sb_collection *collection);
 
+/* Local. Tables are numbered from 0, in the order of the options. */
 SB_API int64_t sb_collection_table_count(const sb_collection *collection);
+
+/* Local. The number of the table with this name, or -1, which every other function refuses. */
+SB_API int64_t sb_collection_find_table(const sb_collection *collection, const char *name);
 
 /* Local. Fills in `description`, whose struct_size is set, with every default filled in. Its names
  * last as long as the collection. Fails if `index` is not below the count. */
 SB_API sb_status sb_collection_table(const sb_collection *collection, int64_t index,
                                      sb_table *description);
 
-/* The columns of the pooled output: the tables in order, and each table's features in order.
+/* Local. The columns of the pooled output: the tables in order, and each table's features in order.
  * Unpooled tables have none. */
 SB_API int64_t sb_collection_width(const sb_collection *collection);
+
+/* Local. Sets `part` to the columns of `whole`, a pooled output or its gradient, that belong to one
+ * feature of a table. Nothing is copied. Fails if `whole` is not of the collection's width, or the
+ * table has no such pooled feature. */
+SB_API sb_status sb_collection_columns(const sb_collection *collection, int64_t table,
+                                       int64_t feature, sb_matrix whole, sb_matrix *part);
 
 /* Collective. Pools this rank's batch into `pooled`, which is [samples, width]. Ranks may hold
  * different numbers of samples, or none, and may mix plain and variable batches. Keys are matched
@@ -107,6 +126,14 @@ SB_API sb_status sb_collection_sequence(const sb_collection *collection, int64_t
  * row that is in a bag of some sample. Fails, with no weight changed, if the shape differs or that
  * forward failed or has had its backward. */
 SB_API sb_status sb_collection_backward(sb_collection *collection, sb_matrix gradient);
+
+/* Local. The number of backwards so far, with those of a state that was loaded. */
+SB_API int64_t sb_collection_steps(const sb_collection *collection);
+
+/* Collective. From now on every table's learning rate is this multiple of its optimizer's `lr`, as
+ * for a warm-up or a decay. It starts as 1, and is not saved. Fails unless it is from 0 to 10^6,
+ * and the same on all ranks. */
+SB_API sb_status sb_collection_set_lr_scale(sb_collection *collection, double scale);
 
 /* Collective. Validates a later step's batch and begins to send it to the owners, so that it
  * travels during the caller's own work; see sb_context_progress. Its place is between a forward and

@@ -19,17 +19,25 @@ typedef struct sb_context_options {
 
 /* Collective. Duplicates `comm`, and picks the widest kernel set that all its ranks can run, or the
  * one named by the environment variable SHARDBAG_KERNELS. `options` may be NULL. Fails if that
- * variable names a set that is unknown or that a processor lacks. */
+ * variable names a set that is unknown or that a processor lacks, if MPI is not running, or if
+ * `comm` is null or an intercommunicator. */
 SB_API sb_status sb_context_create(MPI_Comm comm, const sb_context_options *options,
                                    sb_context **context);
 
-/* Collective. Destroy whatever was made from the context first. Accepts NULL. */
+/* Collective. The same for a communicator's Fortran handle, as from MPI_Comm_c2f, mpi_f08's MPI_VAL
+ * or mpi4py's py2f(). The size of a C handle depends on the MPI; that of this one does not. */
+SB_API sb_status sb_context_create_fortran(int comm, const sb_context_options *options,
+                                           sb_context **context);
+
+/* Collective, before MPI_Finalize. Destroy whatever was made from the context first. Accepts NULL.
+ */
 SB_API void sb_context_destroy(sb_context *context);
 
+/* Local. This rank in the communicator, and the number of its ranks. */
 SB_API int sb_context_rank(const sb_context *context);
 SB_API int sb_context_size(const sb_context *context);
 
-/* "reference", "avx2" or "avx512". */
+/* Local. "reference", "avx2" or "avx512", which lasts for ever. */
 SB_API const char *sb_context_kernels(const sb_context *context);
 
 /* Collective. Takes over `local`, the status of this rank's own work, and returns on all ranks the

@@ -1,4 +1,5 @@
-/* Job files: the data, tables, model and optimizers of a run. */
+/* Job files: the data, tables, model and optimizers of a run. All functions here are local. A job
+ * never changes, so any number of threads may use one at once. */
 #ifndef SHARDBAG_JOB_H
 #define SHARDBAG_JOB_H
 
@@ -15,7 +16,7 @@ typedef struct sb_job_options {
     const sb_sharding *sharding; /* if not NULL, overrides every table's own */
 } sb_job_options;
 
-/* Local. Reads and checks a job file. `options` may be NULL. A fault is SB_ERROR_INPUT, with the
+/* Reads and checks a job file. `options` may be NULL. A fault is SB_ERROR_INPUT, with the
  * file and line. */
 SB_API sb_status sb_job_load(const char *path, const sb_job_options *options, sb_job **job);
 

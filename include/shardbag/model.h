@@ -13,7 +13,7 @@ typedef enum sb_export_dtype {
     SB_EXPORT_INT8 /* with a scale for each row */
 } sb_export_dtype;
 
-/* Reads "fp32", "bf16" or "int8"; fails on anything else. */
+/* Local. Reads "fp32", "bf16" or "int8"; fails on anything else. */
 SB_API sb_status sb_export_dtype_parse(const char *name, sb_export_dtype *dtype);
 
 typedef struct sb_export_options {
@@ -52,8 +52,7 @@ typedef struct sb_predict_options {
     const char *out;  /* the CSV file to write */
     const char *const *kept_columns; /* of the data, to copy in front of each probability */
     int64_t kept_count;
-    bool verbatim; /* put no apostrophe before a kept cell that a spreadsheet would run as a formula
-                    */
+    bool verbatim; /* put no apostrophe before a kept cell that looks like a formula */
     const sb_sharding *sharding; /* for all tables; NULL is auto */
     /* Called on rank 0 for damaged checkpoints, and for data that is suspect. May be NULL. */
     void (*on_warning)(const char *message, void *user);

@@ -30,6 +30,7 @@ typedef struct sb_row_counts {
     int64_t test;
     int64_t dropped; /* for their labels */
     int64_t bad;     /* and left out, as data.max_bad_rows allows */
+    int64_t reserved[3];
 } sb_row_counts;
 
 typedef struct sb_prepare_result {

@@ -1,4 +1,5 @@
-/* How functions report failure. */
+/* How functions report failure. All functions here are local. A status never changes, so any number
+ * of threads may read it. */
 #ifndef SHARDBAG_STATUS_H
 #define SHARDBAG_STATUS_H
 
@@ -22,6 +23,11 @@ typedef enum sb_code {
     SB_STOPPED        /* no fault: training was asked to stop, and has written a checkpoint */
 } sb_code;
 
+/* An error of the caller's own, with a copy of the message, as for sb_context_agree. SB_SUCCESS
+ * gives SB_OK. With no memory left, it gives an SB_ERROR_MEMORY instead. */
+SB_API sb_status sb_status_create(sb_code code, const char *message);
+
+/* SB_SUCCESS for SB_OK. */
 SB_API sb_code sb_status_code(sb_status status);
 
 /* One line: where, what, and what to do. It lives as long as the status. */

@@ -12,8 +12,8 @@ typedef struct sb_synth_options {
     const sb_job *like; /* a job whose columns, bag sizes and model to take over, or NULL */
 } sb_synth_options;
 
-/* Local. Writes a learnable click log, and its job. It replaces its own earlier
- * output, and refuses to replace any other file. */
+/* Local, and needs no MPI_Init. Writes a learnable click log, and its job. It replaces its own
+ * earlier output, and refuses to replace any other file. */
 SB_API sb_status sb_synth(const sb_synth_options *options);
 
 #endif

@@ -34,7 +34,6 @@ typedef struct sb_optimizer {
     double weight_decay;
 } sb_optimizer;
 
-// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): new fields go last
 typedef struct sb_table {
     size_t struct_size;
     const char *name;
@@ -43,23 +42,10 @@ typedef struct sb_table {
     const char *const *features; /* the batch keys that it pools; default: its name */
     int64_t feature_count;
     sb_pooling pooling;
-    sb_sharding sharding;
-    double init_scale; /* weights start uniform in +-init_scale; default sqrt(1 / rows) */
-
-    /* Hints, for a planner that has no sample to measure. */
-    double bag_size;      /* ids for each sample and feature; default 1 */
-    double distinct_bags; /* the share of a rank's bags that are distinct; default 1 */
-    double distinct_rows; /* the share of a step's ids that are distinct; default: as if random */
-    bool sorted_ids;      /* low ids are the frequent ones */
-
-    /* Where its shards may go. A stated row_wise or column_wise uses all of those ranks. */
-    bool one_node;        /* ranks of a single node */
-    const int64_t *ranks; /* default: all */
-    int64_t rank_count;
 
     /* bf16 halves the weights' memory, and their updates are rounded stochastically. */
     sb_dtype dtype;
-
+    double init_scale;             /* weights start uniform in +-this; default sqrt(1 / rows) */
     const sb_optimizer *optimizer; /* default: the collection's */
     bool frozen;                   /* no backward changes it, and it has no optimizer state */
 
@@ -70,6 +56,18 @@ typedef struct sb_table {
     bool keyed;
     int64_t min_count;   /* uses by samples before an id gets a row; default 1 */
     int64_t evict_after; /* steps unseen before it loses its row or its count; default: never */
+
+    /* Where its shards may go. A stated row_wise or column_wise uses all of those ranks. */
+    const int64_t *ranks; /* default: all */
+    int64_t rank_count;
+    sb_sharding sharding;
+    bool one_node; /* ranks of a single node */
+
+    /* Hints, for a planner that has no sample to measure. */
+    bool sorted_ids;      /* low ids are the frequent ones */
+    double bag_size;      /* ids for each sample and feature; default 1 */
+    double distinct_bags; /* the share of a rank's bags that are distinct; default 1 */
+    double distinct_rows; /* the share of a step's ids that are distinct; default: as if random */
 } sb_table;
 
 /* The ids of a keyed table. */
@@ -87,8 +85,8 @@ typedef struct sb_key_counts {
     int64_t turned_away; /* by a full group, once for each id and step */
 } sb_key_counts;
 
-/* Reads "auto", "table_wise", "row_wise", "column_wise" or "data_parallel"; fails on anything else.
- */
+/* Local, from any thread. Reads "auto", "table_wise", "row_wise", "column_wise" or
+ * "data_parallel"; fails on anything else. */
 SB_API sb_status sb_sharding_parse(const char *name, sb_sharding *sharding);
 
 #endif

@@ -41,6 +41,7 @@ typedef struct sb_metrics {
     double normalized_entropy; /* the log loss over that of always predicting the base rate */
     double calibration;        /* the mean probability over the base rate */
     double error_rate;         /* with a threshold of one half */
+    double reserved[6];
 } sb_metrics;
 
 /* Of the eval or test data. The first label decides which model is best, and when a run ends. */
@@ -67,49 +68,45 @@ typedef struct sb_loss_curve {
 
 typedef struct sb_train_options {
     size_t struct_size;
-    const char
-        *out; /* the folder for cache/, checkpoints/, plan.json, metrics.jsonl and summary.json */
-    /* Called on rank 0 every two seconds or so, and after the last step. May be NULL. */
-    void (*on_progress)(const sb_progress *progress, void *user);
-    /* Called on rank 0 before the first step, for a launch that wastes the machine, and for data
-     * that is legal but suspect. May be NULL. */
-    void (*on_warning)(const char *message, void *user);
-    /* Called on rank 0 for each feature, after the last step. May be NULL. */
-    void (*on_savings)(const sb_savings *savings, void *user);
-    void *user;
-    sb_dedup dedup;
-    const char *record;   /* a new or empty folder for a recording of the first steps, or NULL */
-    int64_t record_steps; /* default 2 */
-    const char *profile;  /* these two as in sb_collection_options */
+    const char *out; /* the run's folder: its cache, checkpoints, plan, metrics and summary */
+
+    /* Where to start. With `resume`, from the newest whole checkpoint in `out`, if it has one;
+     * without it, a folder that holds a run is refused. Otherwise from `init` or `continue_from`,
+     * if one of them is given, or afresh. */
+    bool resume;
+    bool replan;      /* on a resume, even if the checkpoint has as many ranks */
+    bool allow_fresh; /* let what `continue_from` lacks start afresh, and drop what the job lacks */
+    bool latest;      /* continue from its newest checkpoint, even if another is the best */
+    const char *init; /* a weights file */
+    /* Another run's folder, whose weights, optimizer state, vocabularies and step are taken. */
+    const char *continue_from;
+
+    /* How to run. */
+    const char *profile; /* these three as in sb_collection_options */
     const char *plan;
-    const char *trace; /* a file for a timeline of all ranks, which Perfetto opens; or NULL */
+    sb_dedup dedup;
     bool no_overlap; /* finish each transfer before going on; the results are the same to the bit */
 
-    /* Go on from the newest whole checkpoint in `out`, or start afresh if it has none. Without
-     * this, a folder that holds a run is refused. */
-    bool resume;
-    bool replan;      /* even if the checkpoint has as many ranks */
-    const char *init; /* a weights file to start from if there is no checkpoint, or NULL */
-    double
-        time_limit_s; /* stop after the first step that ends this long after the call; 0 for none */
-    /* Called on every rank after each step, during the last evaluation, and while data is
-     * parsed. If it is true on any, all
-     * stop. May be NULL. */
+    /* When to stop early. `should_stop`, unless it is NULL, is called on every rank after each
+     * step, during the last evaluation, and while data is parsed. If it is true on any, all stop.
+     */
+    double time_limit_s; /* after the first step that ends this long after the call; 0 for never */
     bool (*should_stop)(void *user);
-    /* Called on rank 0 once a checkpoint has been committed or read. May be NULL. */
-    void (*on_checkpoint)(const sb_checkpoint_note *note, void *user);
-    /* Called on rank 0 for each file that had to be parsed. May be NULL. */
-    void (*on_parsed)(const sb_parse_note *note, void *user);
-    /* Called on rank 0 for each evaluation that train.eval_every asks for. May be NULL. */
-    void (*on_evaluation)(const sb_evaluation *evaluation, void *user);
-    /* Called on rank 0 for each keyed table, after the last step. May be NULL. */
-    void (*on_key_counts)(const sb_key_counts *counts, void *user);
 
-    /* Another run's folder, or NULL. If `out` has no checkpoint, training starts on this job's data
-     * from that run's weights, optimizer state, vocabularies and step. Excludes `init`. */
-    const char *continue_from;
-    bool allow_fresh; /* let what that run lacks start afresh, and drop what the job lacks */
-    bool latest;      /* take its newest checkpoint, even if another is the best */
+    /* What else to write. */
+    const char *record;   /* a new or empty folder for a recording of the first steps, or NULL */
+    int64_t record_steps; /* default 2 */
+    const char *trace;    /* a file for a timeline of all ranks, which Perfetto opens; or NULL */
+
+    /* These are called on rank 0, and each may be NULL. */
+    void (*on_warning)(const char *message, void *user); /* a wasteful launch, or suspect data */
+    void (*on_parsed)(const sb_parse_note *note, void *user);     /* for each file not yet cached */
+    void (*on_progress)(const sb_progress *progress, void *user); /* every 2 s, and at the end */
+    void (*on_checkpoint)(const sb_checkpoint_note *note, void *user);  /* committed, or read */
+    void (*on_evaluation)(const sb_evaluation *evaluation, void *user); /* by train.eval_every */
+    void (*on_savings)(const sb_savings *savings, void *user); /* for each feature, at the end */
+    void (*on_key_counts)(const sb_key_counts *counts, void *user); /* and for each keyed table */
+    void *user;                                                     /* for every callback */
 } sb_train_options;
 
 typedef struct sb_train_result {
@@ -133,10 +130,5 @@ typedef struct sb_train_result {
  * limit, gives SB_STOPPED, and leaves a checkpoint of its last step. */
 SB_API sb_status sb_train(sb_context *context, const sb_job *job, const sb_train_options *options,
                           sb_train_result *result);
-
-/* Local, and needs no MPI. OpenBLAS picks slow kernels for a processor that is newer than itself.
- * Returns the value of OPENBLAS_CORETYPE that mends this if it is set before the program starts, or
- * NULL if the kernels are the right ones. */
-SB_API const char *sb_better_openblas_core(void);
 
 #endif

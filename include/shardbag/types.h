@@ -12,7 +12,8 @@
 #define SB_API __attribute__((visibility("default")))
 #endif
 
-/* Row-major floats: row i starts at data + i * stride. */
+/* Row-major floats: row i starts at data + i * stride. In an argument, a stride of 0 stands for
+ * `columns`, and a matrix that a function only reads is left as it is. */
 typedef struct sb_matrix {
     float *data;
     int64_t rows;

@@ -14,10 +14,20 @@ sb_status batch_keep_unless(sb_status failure, sb_batch **made)
     return failure;
 }
 
+static sb_status import_arrays(const sb_batch_arrays *given, sb_batch_arrays *arrays)
+{
+    SB_TRY(STRUCT_IMPORT(arrays, given));
+    if (arrays->inverse_indices.count > 0 && !arrays->inverse_keys && !arrays->inverse_key_count) {
+        arrays->inverse_keys = arrays->keys;
+        arrays->inverse_key_count = arrays->key_count;
+    }
+    return SB_OK;
+}
+
 sb_status sb_batch_create(const sb_batch_arrays *arrays, sb_batch **batch)
 {
     SB_TRY(HANDLE_NEW(*batch));
-    return batch_keep_unless(STRUCT_IMPORT(&(*batch)->arrays, arrays), batch);
+    return batch_keep_unless(import_arrays(arrays, &(*batch)->arrays), batch);
 }
 
 void sb_batch_destroy(sb_batch *batch)

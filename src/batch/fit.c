@@ -28,15 +28,21 @@ sb_status fit_keys(const batch_view *view, const table_set *tables)
     return SB_OK;
 }
 
+sb_status fit_ids(sb_ints ids, const sb_table *table)
+{
+    int64_t bad = table->keyed ? -1 : ints_find_outside(ids, table->rows);
+    if (bad >= 0) {
+        return REFUSE("id %" PRId64 " at position %" PRId64 " is out of range: table \"%s\" has "
+                      "%" PRId64 " rows",
+                      ints_at(ids, bad), bad, table->name, table->rows);
+    }
+    return SB_OK;
+}
+
 sb_status fit_values(const key_view *key, const sb_table *table)
 {
-    int64_t bad = table->keyed ? -1 : ints_find_outside(key->ids, table->rows);
-    if (bad >= 0) {
-        return REFUSE("key \"%s\": id %" PRId64 " at position %" PRId64 " is out of range: table "
-                      "\"%s\" has %" PRId64 " rows",
-                      key->name, ints_at(key->ids, bad), bad, table->name, table->rows);
-    }
-    bad = key->weights ? floats_find_not_finite(key->weights, key->ids.count) : -1;
+    SB_TRY(status_at(fit_ids(key->ids, table), "key \"%s\"", key->name));
+    int64_t bad = key->weights ? floats_find_not_finite(key->weights, key->ids.count) : -1;
     if (bad >= 0) {
         return REFUSE("key \"%s\": weight %g at position %" PRId64 " is not finite", key->name,
                       key->weights[bad], bad);

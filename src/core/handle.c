@@ -1,6 +1,7 @@
 /* Handles that own themselves, and structs that callers compiled at another size. */
 #include "core/handle.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 enum { MAX_STRUCT_BYTES = 1 << 16 };
@@ -57,4 +58,15 @@ sb_status struct_export(void *theirs, const void *ours, size_t our_bytes)
     memcpy(theirs, ours, their_bytes < our_bytes ? their_bytes : our_bytes);
     *(size_t *)theirs = their_bytes;
     return SB_OK;
+}
+
+sb_status matrix_import(sb_matrix *m, int64_t rows, int64_t columns, const char *what)
+{
+    m->stride = m->stride ? m->stride : m->columns;
+    if (m->rows != rows || m->columns != columns || m->stride < columns) {
+        return REFUSE("the %s is [%" PRId64 ", %" PRId64 "] with stride %" PRId64 ", but must hold "
+                      "[%" PRId64 ", %" PRId64 "]",
+                      what, m->rows, m->columns, m->stride, rows, columns);
+    }
+    return rows > 0 && columns > 0 && !m->data ? REFUSE("the %s has no data", what) : SB_OK;
 }

@@ -1,4 +1,4 @@
-/* What crosses the public interface: opaque handles, and structs that may grow. */
+/* What crosses the public interface: opaque handles, structs that may grow, and matrices. */
 #ifndef SB_CORE_HANDLE_H
 #define SB_CORE_HANDLE_H
 
@@ -20,5 +20,8 @@ sb_status struct_import(void *ours, size_t our_bytes, const void *theirs);
 /* Fills in as much of a caller's struct as its struct_size covers. */
 #define STRUCT_EXPORT(theirs, ours) struct_export(theirs, ours, sizeof *(ours))
 sb_status struct_export(void *theirs, const void *ours, size_t our_bytes);
+
+/* Fills in the stride of a caller's matrix, and refuses one of another shape. `what` names it. */
+sb_status matrix_import(sb_matrix *m, int64_t rows, int64_t columns, const char *what);
 
 #endif

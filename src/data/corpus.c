@@ -172,8 +172,11 @@ sb_status corpus_complete(arena *memory, sb_context *context, const codebook *gi
 sb_row_counts corpus_row_counts(const corpus *c)
 {
     const int64_t *counts = c->findings.sum.counts;
-    return (sb_row_counts){c->train.row_count, c->eval.row_count, c->test.row_count,
-                           counts[SIGN_DROPPED_ROW], counts[SIGN_BAD_ROW]};
+    return (sb_row_counts){.train = c->train.row_count,
+                           .eval = c->eval.row_count,
+                           .test = c->test.row_count,
+                           .dropped = counts[SIGN_DROPPED_ROW],
+                           .bad = counts[SIGN_BAD_ROW]};
 }
 
 int64_t corpus_bytes(const corpus *c, int rank_count)

@@ -3,7 +3,7 @@
 
 #include <cblas.h>
 #include <omp.h>
-#include <shardbag/train.h>
+#include <shardbag/platform.h>
 
 #include "core/arena.h"
 #include "core/numbers.h"
@@ -86,6 +86,11 @@ static blas_level level_of_processor(void)
     }
 #endif
     return BLAS_BASELINE;
+}
+
+const char *blas_description(void)
+{
+    return openblas_get_config();
 }
 
 const char *sb_better_openblas_core(void)

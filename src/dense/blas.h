@@ -20,6 +20,9 @@ typedef enum blas_level { BLAS_BASELINE, BLAS_AVX2, BLAS_AVX512 } blas_level;
 /* For a name from openblas_get_corename that is below the level, that level's. Otherwise NULL. */
 const char *blas_better_core(const char *name, blas_level level);
 
+/* OpenBLAS's release, options and kernels. */
+const char *blas_description(void);
+
 /* Refuses slow kernels in this process, with the remedy. They deserve only a warning. */
 sb_status blas_check_speed(void);
 

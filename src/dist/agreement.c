@@ -38,7 +38,7 @@ static json_t *call_to_json(call entered)
 
 sb_status dist_enter(sb_context *context, call entered, sb_status local)
 {
-    if (local && context->is_broken) {
+    if (local && context_is_broken(context)) {
         return local;
     }
     verdict v;

@@ -11,13 +11,35 @@
 
 enum { DEFAULT_TIMEOUT_S = 1800 };
 
+/* MPI_Initialized stays true after MPI_Finalize. */
+static sb_status check_mpi_is_running(void)
+{
+    int has_begun = 0;
+    int has_ended = 0;
+    MPI_Initialized(&has_begun);
+    MPI_Finalized(&has_ended);
+    return has_begun && !has_ended
+               ? SB_OK
+               : REFUSE("a context needs MPI_Init first, and MPI_Finalize after it");
+}
+
+/* Collectives on an intercommunicator give each group the other's data. */
+static sb_status check_communicator(MPI_Comm comm)
+{
+    int joins_two_groups = 0;
+    if (comm == MPI_COMM_NULL) {
+        return REFUSE("a context needs a communicator, and this rank has MPI_COMM_NULL");
+    }
+    MPI_Comm_test_inter(comm, &joins_two_groups);
+    return joins_two_groups ? REFUSE("a context cannot have an intercommunicator; merge its groups "
+                                     "with MPI_Intercomm_merge")
+                            : SB_OK;
+}
+
 static sb_status join_ranks(MPI_Comm comm, sb_context *context)
 {
-    int is_initialised = 0;
-    MPI_Initialized(&is_initialised);
-    if (!is_initialised || comm == MPI_COMM_NULL) {
-        return REFUSE("a context needs MPI_Init first, and a communicator");
-    }
+    SB_TRY(check_mpi_is_running());
+    SB_TRY(check_communicator(comm));
     const char *phase = "start";
     SB_TRY(dist_check(context, MPI_Comm_dup(comm, &context->comm), phase));
     MPI_Comm_set_errhandler(context->comm, MPI_ERRORS_RETURN);
@@ -35,7 +57,7 @@ static sb_status join_ranks(MPI_Comm comm, sb_context *context)
 
 static void leave_ranks(sb_context *context)
 {
-    if (!context->is_broken) {
+    if (!context_is_broken(context)) {
         MPI_Comm_free(&context->comm);
     }
 }
@@ -119,6 +141,14 @@ sb_status sb_context_create(MPI_Comm comm, const sb_context_options *options, sb
         *context = NULL;
     }
     return status;
+}
+
+sb_status sb_context_create_fortran(int comm, const sb_context_options *options,
+                                    sb_context **context)
+{
+    *context = NULL;
+    SB_TRY(check_mpi_is_running());
+    return sb_context_create(MPI_Comm_f2c(comm), options, context);
 }
 
 void sb_context_destroy(sb_context *context)

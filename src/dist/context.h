@@ -23,13 +23,19 @@ struct sb_context {
     int threads;                /* as asked for, or 0 to go by the cores */
     int64_t grain;              /* of its teams */
     int64_t max_exchange_words; /* what MPI's int counts allow */
-    bool is_broken;             /* a transfer was abandoned, so MPI must not be called again */
+    struct sb_error breakage;   /* why a transfer was abandoned, if one was */
     int64_t collections_made;
     const kernel_set *kernels;
     struct transfer *in_flight; /* a list, newest first */
     spare_work spare;
     meter meter;
 };
+
+/* A broken context calls MPI no more, and every collective on it fails with the first cause. */
+static inline bool context_is_broken(const sb_context *context)
+{
+    return context->breakage.code != SB_SUCCESS;
+}
 
 /* Local. A context of this rank alone, with the same kernels, which the arena ends. */
 sb_status context_alone(arena *memory, const sb_context *context, sb_context **alone);

@@ -13,6 +13,13 @@ static const double IDLE_TEST_SECONDS = 20e-6;
 /* Over TCP, one test moves one fragment of a message. */
 enum { TESTS_IN_A_PAUSE = 8 };
 
+/* Takes over the cause, and returns it. */
+static sb_status break_context(sb_context *context, sb_status cause)
+{
+    context->breakage = *cause;
+    return cause;
+}
+
 sb_status dist_check(sb_context *context, int result, const char *phase)
 {
     if (result == MPI_SUCCESS) {
@@ -21,16 +28,14 @@ sb_status dist_check(sb_context *context, int result, const char *phase)
     char reason[MPI_MAX_ERROR_STRING] = "";
     int length = 0;
     MPI_Error_string(result, reason, &length);
-    context->is_broken = true;
-    return status_new(SB_ERROR_COMMUNICATION, "rank %d: MPI failed in %s: %s", context->rank, phase,
-                      reason);
+    return break_context(context,
+                         status_new(SB_ERROR_COMMUNICATION, "rank %d: MPI failed in %s: %s",
+                                    context->rank, phase, reason));
 }
 
 static sb_status check_unbroken(const sb_context *context)
 {
-    return context->is_broken ? status_new(SB_ERROR_COMMUNICATION,
-                                           "rank %d: an earlier exchange failed", context->rank)
-                              : SB_OK;
+    return sb_status_create(context->breakage.code, context->breakage.message);
 }
 
 sb_status transfer_open(sb_context *context, activity what, transfer *t)
@@ -72,7 +77,7 @@ static void test(transfer *t)
 /* A broken context may list transfers that are gone. */
 void sb_context_progress(sb_context *context)
 {
-    for (transfer *t = context->is_broken ? NULL : context->in_flight; t; t = t->older) {
+    for (transfer *t = context_is_broken(context) ? NULL : context->in_flight; t; t = t->older) {
         for (int i = 0; i < TESTS_IN_A_PAUSE && is_pending(t); i++) {
             test(t);
         }
@@ -101,11 +106,11 @@ static void unlist(const transfer *t)
 static sb_status give_up(const transfer *t, const char *name)
 {
     sb_context *context = t->context;
-    context->is_broken = true;
-    return status_new(SB_ERROR_COMMUNICATION,
-                      "rank %d waited %g s for other ranks in %s; one has stalled, or the "
-                      "timeout is too short",
-                      context->rank, context->timeout_s, name);
+    return break_context(
+        context, status_new(SB_ERROR_COMMUNICATION,
+                            "rank %d waited %g s for other ranks in %s; one has stalled, or the "
+                            "timeout is too short",
+                            context->rank, context->timeout_s, name));
 }
 
 /* Adds the time in which MPI was copying, for this transfer or another, to `copying`. */

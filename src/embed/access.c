@@ -1,5 +1,6 @@
 /* Rows by id, outside a step. Each id makes a slip for each shard that has some of its row. The
  * slips go to the owners, and for a read they come back filled in. */
+#include "batch/fit.h"
 #include "core/handle.h"
 #include "embed/collection.h"
 #include "embed/keyed.h"
@@ -109,26 +110,19 @@ static int64_t serve_slips(visit *v, int peer)
     return missed;
 }
 
-static sb_status check_arguments(const visit *v)
+static sb_status check_arguments(visit *v)
 {
     SB_TRY(collection_check_table(v->collection, v->table));
     const sb_table *table = &v->collection->request.tables.tables[v->table];
-    sb_matrix m = v->rows;
-    if (v->ids.count < 0 || (unsigned)v->ids.type > SB_INT32 || m.rows != v->ids.count ||
-        m.columns != table->dim || m.stride < m.columns ||
-        (m.rows > 0 && (!m.data || !v->ids.data))) {
-        return REFUSE("table \"%s\": the rows are [%" PRId64 ", %" PRId64 "] with stride %" PRId64
-                      ", but must hold [%" PRId64 ", %" PRId64 "], for as many ids",
-                      table->name, m.rows, m.columns, m.stride, v->ids.count, table->dim);
+    if (v->ids.count < 0 || (unsigned)v->ids.type > SB_INT32 ||
+        (v->ids.count > 0 && !v->ids.data)) {
+        return REFUSE("the ids need their data, their count, and SB_INT64 or SB_INT32");
     }
-    int64_t bad = table->keyed ? -1 : ints_find_outside(v->ids, table->rows);
-    if (bad >= 0) {
-        return REFUSE("id %" PRId64 " at position %" PRId64
-                      " is out of range: table \"%s\" has %" PRId64 " rows",
-                      ints_at(v->ids, bad), bad, table->name, table->rows);
-    }
-    for (int64_t i = 0; v->writes && i < m.rows; i++) {
-        if (floats_find_not_finite(matrix_row(m, i), m.columns) >= 0) {
+    SB_TRY(status_at(matrix_import(&v->rows, v->ids.count, table->dim, "matrix of rows"),
+                     "table \"%s\"", table->name));
+    SB_TRY(fit_ids(v->ids, table));
+    for (int64_t i = 0; v->writes && i < v->rows.rows; i++) {
+        if (floats_find_not_finite(matrix_row(v->rows, i), table->dim) >= 0) {
             return REFUSE("table \"%s\": the row at position %" PRId64 " is not finite",
                           table->name, i);
         }
@@ -151,17 +145,11 @@ static sb_status prepare(arena *memory, visit *v)
     return exchange_init(memory, c->context, &v->slips);
 }
 
-static sb_status enter(const sb_collection *c, const char *name, int64_t table, sb_status local)
-{
-    SB_TRY(dist_enter(c->context, (call){name, c->number}, local));
-    return dist_require_same(c->context, "tables to work on", json_integer(table));
-}
-
 static sb_status pay_visit(visit *v, const char *name)
 {
     SCOPED_ARENA(scratch);
     sb_context *context = v->collection->context;
-    SB_TRY(enter(v->collection, name, v->table, prepare(&scratch, v)));
+    SB_TRY(collection_enter_table(v->collection, name, v->table, prepare(&scratch, v)));
     for_each_slip(v, claim_slip);
     SB_TRY(exchange_tell_sizes(&v->slips, &v->sizes));
     SB_TRY_ALL(context, exchange_reserve(&scratch, &v->slips));
@@ -196,34 +184,4 @@ sb_status sb_collection_write_rows(sb_collection *collection, int64_t table, sb_
                                    sb_matrix rows)
 {
     return pay_visit(&(visit){collection, table, ids, rows, .writes = true}, __func__);
-}
-
-static sb_status check_is_keyed(const sb_collection *c, int64_t table, sb_key_counts *counts)
-{
-    SB_TRY(STRUCT_EXPORT(counts, &(sb_key_counts){0}));
-    SB_TRY(collection_check_table(c, table));
-    const sb_table *t = &c->request.tables.tables[table];
-    return t->keyed ? SB_OK : REFUSE("table \"%s\" is not keyed", t->name);
-}
-
-/* Every strip of a table has the same keys, so the first counts them. */
-sb_status sb_collection_key_counts(const sb_collection *collection, int64_t table,
-                                   sb_key_counts *counts)
-{
-    const owner *o = &collection->owner;
-    int64_t sums[6] = {0};
-    SB_TRY(enter(collection, __func__, table, check_is_keyed(collection, table, counts)));
-    for (const owned_shard *s = o->shards; s < o->shards + o->shard_count; s++) {
-        const roster *ids = &s->roster;
-        const int64_t own[] = {ids->held.count,     ids->waiting.count,    ids->events.admitted,
-                               ids->events.evicted, ids->events.displaced, ids->events.turned_away};
-        for (int i = 0;
-             s->table_index == table && s->shard->columns.begin == 0 && i < COUNT_OF(own); i++) {
-            sums[i] += own[i];
-        }
-    }
-    SB_TRY(dist_reduce_ints(collection->context, DIST_SUM, sums, COUNT_OF(sums)));
-    const sb_table *t = &collection->request.tables.tables[table];
-    return STRUCT_EXPORT(counts, &((sb_key_counts){0, t->name, t->rows, sums[0], sums[1], sums[2],
-                                                   sums[3], sums[4], sums[5]}));
 }

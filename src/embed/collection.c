@@ -1,4 +1,4 @@
-/* Making and describing a collection. */
+/* Making and ending a collection. */
 #include "embed/collection.h"
 
 #include "core/handle.h"
@@ -67,6 +67,7 @@ static sb_status start(sb_context *context, sb_collection **collection)
     SB_TRY(HANDLE_NEW(*collection));
     (*collection)->context = context;
     (*collection)->number = number;
+    (*collection)->lr_scale = 1;
     return SB_OK;
 }
 
@@ -130,11 +131,6 @@ void sb_collection_destroy(sb_collection *collection)
     handle_free(collection);
 }
 
-int64_t sb_collection_table_count(const sb_collection *collection)
-{
-    return collection->request.tables.count;
-}
-
 sb_status collection_check_table(const sb_collection *c, int64_t index)
 {
     return index >= 0 && index < c->request.tables.count
@@ -143,53 +139,9 @@ sb_status collection_check_table(const sb_collection *c, int64_t index)
                         c->request.tables.count);
 }
 
-sb_status sb_collection_table(const sb_collection *collection, int64_t index, sb_table *description)
+sb_status collection_enter_table(const sb_collection *c, const char *function, int64_t table,
+                                 sb_status local)
 {
-    SB_TRY(collection_check_table(collection, index));
-    return STRUCT_EXPORT(description, &collection->request.tables.tables[index]);
-}
-
-sb_status sb_collection_sequence(const sb_collection *collection, int64_t table, int64_t feature,
-                                 sb_sequence *description)
-{
-    const table_set *tables = &collection->request.tables;
-    SB_TRY(collection_check_table(collection, table));
-    const sb_table *t = &tables->tables[table];
-    if (t->pooling != SB_POOLING_NONE || feature < 0 || feature >= t->feature_count) {
-        return REFUSE("table \"%s\" has no unpooled feature %" PRId64, t->name, feature);
-    }
-    if (!collection->has_output) {
-        return REFUSE("a sequence needs a successful forward or evaluation right before it");
-    }
-    const sequence *s = &collection->route->sequences[tables->first_lookups[table] + feature];
-    return STRUCT_EXPORT(description,
-                         &((sb_sequence){0, s->sample_offsets, s->rows.value, s->rows.gradient}));
-}
-
-int64_t sb_collection_width(const sb_collection *collection)
-{
-    return collection->request.tables.width;
-}
-
-int64_t sb_collection_shard_count(const sb_collection *collection)
-{
-    return collection->owner.shard_count;
-}
-
-sb_status sb_collection_shard(const sb_collection *collection, int64_t index, sb_shard *description)
-{
-    if (index < 0 || index >= collection->owner.shard_count) {
-        return REFUSE("there is no shard %" PRId64 ": this rank has %" PRId64, index,
-                      collection->owner.shard_count);
-    }
-    const owned_shard *owned = &collection->owner.shards[index];
-    sb_shard described = {.table = owned->table_index,
-                          .first_row = owned->shard->rows.begin,
-                          .first_column = owned->shard->columns.begin,
-                          .is_replica = owned_is_replica(owned),
-                          .weights = owned->parameters.weights,
-                          .bf16 = owned->parameters.bf16,
-                          .keys = (const int64_t *)owned->roster.held.keys,
-                          .last_seen = (const int32_t *)owned->roster.held.last_seen};
-    return STRUCT_EXPORT(description, &described);
+    SB_TRY(dist_enter(c->context, (call){function, c->number}, local));
+    return dist_require_same(c->context, "tables to work on", json_integer(table));
 }

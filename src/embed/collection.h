@@ -30,6 +30,7 @@ struct sb_collection {
     bool has_output;      /* the latest lookup succeeded */
     bool awaits_backward; /* the route holds a whole forward */
     int64_t steps;        /* updates so far */
+    double lr_scale;
 };
 
 static inline uint32_t collection_coming_step(const sb_collection *c)
@@ -39,6 +40,10 @@ static inline uint32_t collection_coming_step(const sb_collection *c)
 
 /* Refuses an index that is not that of a table. */
 sb_status collection_check_table(const sb_collection *c, int64_t index);
+
+/* dist_enter, for a function that all ranks must call on the same table. */
+sb_status collection_enter_table(const sb_collection *c, const char *function, int64_t table,
+                                 sb_status local);
 
 /* sb_collection_create, for a collection that an arena owns, in surroundings that are the same on
  * all ranks and outlive it. */

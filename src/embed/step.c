@@ -2,19 +2,16 @@
  * are pooled; from there on only MPI itself can fail. */
 #include "embed/step.h"
 
+#include "core/handle.h"
 #include "embed/input_dist.h"
 #include "embed/keyed.h"
 
-static sb_status check_shape(const sb_collection *c, sb_matrix m, const char *name)
+enum { MAX_LR_SCALE = 1000000 };
+
+/* An output or its gradient. */
+static sb_status import_pooled(const sb_collection *c, sb_matrix *m, const char *what)
 {
-    int64_t sample_count = c->route->batch.sample_count;
-    if (m.rows != sample_count || m.columns != c->request.tables.width || m.stride < m.columns ||
-        (m.rows > 0 && m.columns > 0 && !m.data)) {
-        return REFUSE("the %s is [%" PRId64 ", %" PRId64 "] with stride %" PRId64 ", but must hold "
-                      "[%" PRId64 ", %" PRId64 "]",
-                      name, m.rows, m.columns, m.stride, sample_count, c->request.tables.width);
-    }
-    return SB_OK;
+    return matrix_import(m, c->route->batch.sample_count, c->request.tables.width, what);
 }
 
 static sb_status on_this_rank(const sb_collection *c, sb_status status)
@@ -44,9 +41,9 @@ sb_status collection_prefetch(sb_collection *c, const sb_batch *batch, sb_status
     return SB_OK;
 }
 
-static sb_status reserve(sb_collection *c, sb_matrix pooled, purpose why)
+static sb_status reserve(sb_collection *c, purpose why)
 {
-    SB_TRY(on_this_rank(c, check_shape(c, pooled, "output")));
+    SB_TRY(on_this_rank(c, import_pooled(c, &c->pooled, "output")));
     SB_TRY(route_reserve_vectors(&c->memory, c->route));
     SB_TRY(home_reserve(&c->memory, c->route, &c->home));
     SB_TRY(
@@ -72,12 +69,12 @@ static const char *const PREFETCHED_NAMES[] = {
     [FOR_EVALUATION] = "sb_collection_evaluate of the prefetched batch"};
 
 /* The routes change places only once all ranks are known to mean the prefetched batch. */
-static sb_status take_prefetched(sb_collection *c, sb_matrix pooled, purpose why, sb_status local)
+static sb_status take_prefetched(sb_collection *c, purpose why, sb_status local)
 {
     route *behind = c->route;
     c->route = c->ahead;
     sb_status status = dist_enter(c->context, (call){PREFETCHED_NAMES[why], c->number},
-                                  local ? local : reserve(c, pooled, why));
+                                  local ? local : reserve(c, why));
     if (status) {
         c->route = behind;
         return status;
@@ -87,12 +84,11 @@ static sb_status take_prefetched(sb_collection *c, sb_matrix pooled, purpose why
     return exchange_end(&c->route->ids, NULL);
 }
 
-static sb_status take_batch(sb_collection *c, const sb_batch *batch, sb_matrix pooled, purpose why,
-                            sb_status local)
+static sb_status take_batch(sb_collection *c, const sb_batch *batch, purpose why, sb_status local)
 {
     SB_TRY(send_batch(c, c->route, batch, FORWARD_NAMES[why], local));
     SB_TRY(exchange_end(&c->route->ids, NULL));
-    return sb_context_agree(c->context, reserve(c, pooled, why));
+    return sb_context_agree(c->context, reserve(c, why));
 }
 
 static bool sort_ahead(void *collection)
@@ -107,11 +103,11 @@ sb_status collection_forward_begin(sb_collection *c, const sb_batch *batch, sb_m
                                    purpose why, sb_status local)
 {
     c->awaits_backward = c->has_output = false;
+    c->pooled = pooled;
     collection_withdraw_work(c);
     meter_switch(&c->context->meter, DOING_INPUT_DIST);
-    SB_TRY(!batch && c->has_prefetched ? take_prefetched(c, pooled, why, local)
-                                       : take_batch(c, batch, pooled, why, local));
-    c->pooled = pooled;
+    SB_TRY(!batch && c->has_prefetched ? take_prefetched(c, why, local)
+                                       : take_batch(c, batch, why, local));
     c->awaits_backward = why == FOR_TRAINING;
 
     meter_switch(&c->context->meter, DOING_POOL);
@@ -119,7 +115,7 @@ sb_status collection_forward_begin(sb_collection *c, const sb_batch *batch, sb_m
     if (c->awaits_backward && !c->idles_in_waits) {
         c->context->spare = (spare_work){sort_ahead, c};
     }
-    home_offer_output(c->route, pooled);
+    home_offer_output(c->route, c->pooled);
     owner_pool(&c->owner, c->route);
     SB_TRY(dist_barrier_begin(c->context, &c->pooled_everywhere));
     return exchange_begin(&c->vectors, OWNER, DOING_OUTPUT_DIST);
@@ -156,7 +152,7 @@ static sb_status reduce(sb_collection *c, sb_matrix gradient)
     if (!c->awaits_backward) {
         return REFUSE("backward needs a successful forward right before it");
     }
-    SB_TRY(check_shape(c, gradient, "gradient"));
+    SB_TRY(import_pooled(c, &gradient, "gradient"));
     meter_switch(&c->context->meter, DOING_REDUCE);
     home_reduce(c->route, c->home, gradient);
     meter_switch(&c->context->meter, DOING_GRAD_DIST);
@@ -192,5 +188,28 @@ sb_status collection_update(sb_collection *c, double pace)
 sb_status sb_collection_backward(sb_collection *collection, sb_matrix gradient)
 {
     SB_TRY(collection_send_gradient(collection, gradient));
-    return collection_update(collection, 1);
+    return collection_update(collection, collection->lr_scale);
+}
+
+static sb_status check_scale(double scale)
+{
+    return scale >= 0 && scale <= MAX_LR_SCALE
+               ? SB_OK
+               : REFUSE("the learning rates' scale must be from 0 to %d, not %g", MAX_LR_SCALE,
+                        scale);
+}
+
+/* A schedule calls this in every step, so the scales are compared with no allocation. */
+sb_status sb_collection_set_lr_scale(sb_collection *collection, double scale)
+{
+    double least[] = {scale, -scale};
+    SB_TRY(
+        dist_enter(collection->context, (call){__func__, collection->number}, check_scale(scale)));
+    SB_TRY(dist_reduce_doubles(collection->context, DIST_MIN, least, COUNT_OF(least)));
+    if (least[0] != -least[1]) {
+        return REFUSE("the ranks have different scales for the learning rates, from %g to %g",
+                      least[0], -least[1]);
+    }
+    collection->lr_scale = scale;
+    return SB_OK;
 }

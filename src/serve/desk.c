@@ -17,19 +17,13 @@ sb_status desk_decoder(arena *memory, const image *from, decoder *d)
     return recipe_init(memory, job, (recipe_options){.is_for_scoring = true}, &d->recipe);
 }
 
-static sb_status check_shapes(const served *s, const sb_rows *rows, sb_matrix m)
+static sb_status check_shapes(const served *s, const sb_rows *rows, sb_matrix *probabilities)
 {
-    int64_t heads = s->job->model.head_count;
     if (rows->column_count < 1 || rows->column_count > MAX_CELLS || !rows->columns ||
         rows->row_count < 0 || (rows->row_count > 0 && !rows->cells)) {
         return REFUSE("the rows need from 1 to %d columns, and their cells", MAX_CELLS);
     }
-    return m.rows == rows->row_count && m.columns == heads && m.stride >= heads &&
-                   (m.rows == 0 || m.data)
-               ? SB_OK
-               : REFUSE("the probabilities are [%" PRId64 ", %" PRId64 "] with stride %" PRId64
-                        ", but must hold [%" PRId64 ", %" PRId64 "]",
-                        m.rows, m.columns, m.stride, rows->row_count, heads);
+    return matrix_import(probabilities, rows->row_count, s->job->model.head_count, "output");
 }
 
 static void take_cells(const desk *at, const char *const *texts, int64_t count)
@@ -77,7 +71,7 @@ sb_status desk_score(desk *at, const decoder *d, const served *s, const sb_rows 
 {
     sb_rows rows;
     SB_TRY(STRUCT_IMPORT(&rows, given));
-    SB_TRY(check_shapes(s, &rows, probabilities));
+    SB_TRY(check_shapes(s, &rows, &probabilities));
     SB_TRY(find_columns(at, &d->recipe, &rows));
     for (int64_t first = 0; first < rows.row_count; first += ROWS_AT_ONCE) {
         sb_matrix logits;

@@ -6,6 +6,12 @@
 #include "core/numbers.h"
 #include "source/columns.h"
 
+#ifdef HAVE_DUCKDB
+enum { PARQUET_IS_BUILT = 1 };
+#else
+enum { PARQUET_IS_BUILT = 0 };
+#endif
+
 /* What stands between the items of a list: ASCII's unit separator. */
 #define PARQUET_LIST_SEPARATOR "\x1f"
 

@@ -1,5 +1,5 @@
 /* From a file and a label to a job: find the columns, sample them, and settle the data section. */
-#include <shardbag/init.h>
+#include <shardbag/suggestion.h>
 
 #include "core/handle.h"
 #include "job/keys.h"
@@ -299,13 +299,13 @@ static sb_status suggest(const sb_suggestion_options *given, sb_suggestion *made
     return advice_write(&made->memory, &a.advice, &made->text);
 }
 
-sb_status sb_suggestion_create(const sb_suggestion_options *options, sb_suggestion **made)
+sb_status sb_suggestion_create(const sb_suggestion_options *options, sb_suggestion **suggestion)
 {
-    SB_TRY(HANDLE_NEW(*made));
-    sb_status status = suggest(options, *made);
+    SB_TRY(HANDLE_NEW(*suggestion));
+    sb_status status = suggest(options, *suggestion);
     if (status) {
-        sb_suggestion_destroy(*made);
-        *made = NULL;
+        sb_suggestion_destroy(*suggestion);
+        *suggestion = NULL;
     }
     return status;
 }
@@ -315,7 +315,7 @@ const char *sb_suggestion_text(const sb_suggestion *suggestion)
     return suggestion->text.data;
 }
 
-void sb_suggestion_destroy(sb_suggestion *destroyed)
+void sb_suggestion_destroy(sb_suggestion *suggestion)
 {
-    handle_free(destroyed);
+    handle_free(suggestion);
 }

@@ -6,21 +6,25 @@
 #include "store/joint_file.h"
 #include "store/weights.h"
 
-static sb_status list_contents(arena *memory, const sb_collection *c, piece_list *list)
+static sb_status list_contents(arena *memory, const sb_collection *c, const sb_save_options *given,
+                               piece_list *list)
 {
     span job;
+    sb_save_options options;
+    SB_TRY(STRUCT_IMPORT(&options, given));
     SB_TRY(weights_list(memory, c, NULL, list));
     SB_TRY(job_emit(memory, job_of_tables(&c->request.tables, &c->request.optimizer, true), &job));
     list->metadata = json_pack("{s:s%}", JOB_METADATA, job.data, (size_t)job.length);
     return json_own(memory, list->metadata);
 }
 
-sb_status sb_collection_save(const sb_collection *collection, const char *path)
+sb_status sb_collection_save(const sb_collection *collection, const char *path,
+                             const sb_save_options *options)
 {
     SCOPED_ARENA(scratch);
     piece_list list;
     SB_TRY(dist_enter(collection->context, (call){__func__, collection->number},
-                      list_contents(&scratch, collection, &list)));
+                      list_contents(&scratch, collection, options, &list)));
     SB_TRY(dist_require_same(collection->context, "paths", json_of_path(path)));
     return joint_file_write(collection->context, &list, path, NULL, NULL);
 }

@@ -132,7 +132,7 @@ sb_status shelf_add(const shelf *s, const run_state *state, int64_t *bytes)
     SB_TRY(dist_broadcast(context, 0, &tag, sizeof tag));
     SB_TRY_ALL(context, start_draft(&scratch, s, step, tag, &ending, &draft));
     sb_status status = checkpoint_write(context, state, draft, bytes);
-    if (context->rank == 0 && !context->is_broken) {
+    if (context->rank == 0 && !context_is_broken(context)) {
         status =
             status ? status_first(status, folder_remove(draft)) : rename_step(s, step, ending, "");
     }

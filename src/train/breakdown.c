@@ -1,7 +1,9 @@
 /* Adds activities up to phases, and ranks up to means and maxima. */
 #include "train/breakdown.h"
 
-static const char *const PHASE_NAMES[SB_PHASE_COUNT] = {
+enum { PHASE_COUNT = SB_PHASE_WAITING + 1 };
+
+static const char *const PHASE_NAMES[PHASE_COUNT] = {
     [SB_PHASE_READ] = "read",
     [SB_PHASE_DEDUPLICATE] = "deduplicate",
     [SB_PHASE_INPUT_DIST] = "input_dist",
@@ -33,8 +35,8 @@ static const sb_phase_id PHASES[ACTIVITY_COUNT] = {
 
 /* One step on one rank, or on all. It is reduced as an array. */
 typedef struct figures {
-    double ms[SB_PHASE_COUNT];
-    double bytes[SB_PHASE_COUNT];
+    double ms[PHASE_COUNT];
+    double bytes[PHASE_COUNT];
     double busy_ms;
 } figures;
 
@@ -58,10 +60,11 @@ sb_status breakdown_of(const sb_collection *tables, const account *spent, int64_
     SB_TRY(over_ranks(context, DIST_SUM, &sum));
     SB_TRY(over_ranks(context, DIST_MAX, &most));
 
-    *b = (sb_breakdown){.imbalance =
+    *b = (sb_breakdown){.phase_count = PHASE_COUNT,
+                        .imbalance =
                             sum.busy_ms > 0 ? most.busy_ms * context->size / sum.busy_ms : 1,
                         .threads = tables->team.size};
-    for (int i = 0; i < SB_PHASE_COUNT; i++) {
+    for (int i = 0; i < PHASE_COUNT; i++) {
         b->phases[i] =
             (sb_phase){PHASE_NAMES[i], sum.ms[i] / context->size, most.ms[i], round(sum.bytes[i])};
         b->step_ms += b->phases[i].ms;

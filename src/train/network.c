@@ -189,9 +189,6 @@ sb_status network_train_step(network *n, const samples *s, sb_status local, cons
 {
     SB_TRY(begin_forward(n, s, FOR_TRAINING, local));
     sb_status status = next ? next->read(next->reader) : SB_OK;
-    if (status && n->context->is_broken) {
-        return status;
-    }
     status = status_first(collection_forward_end(n->tables), status);
     SB_TRY(next ? collection_prefetch(n->tables, &next->samples->batch, status) : status);
     return n->model ? train_model(n, s, loss) : train_tables(n, s);

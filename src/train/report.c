@@ -187,7 +187,7 @@ static json_t *savings_to_json(const report *r, const savings *saved)
 static json_t *phases_to_json(const sb_breakdown *b)
 {
     json_t *phases = json_object();
-    for (const sb_phase *p = b->phases; p < b->phases + SB_PHASE_COUNT; p++) {
+    for (const sb_phase *p = b->phases; p < b->phases + b->phase_count; p++) {
         phases = json_put(phases, p->name,
                           json_pack("{s:f, s:f, s:I}", "ms", p->ms, "slowest_ms", p->slowest_ms,
                                     "bytes", (json_int_t)p->bytes));

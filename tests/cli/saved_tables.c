@@ -29,7 +29,7 @@ static sb_collection *train_and_save(sb_context *context, const char *path)
         MUST(sb_collection_forward(c, batch_of(random_batch(&d, TABLES, 2, sample_count)), pooled));
         MUST(sb_collection_backward(c, pooled));
     }
-    MUST(sb_collection_save(c, path));
+    MUST(sb_collection_save(c, path, NULL));
     return c;
 }
 

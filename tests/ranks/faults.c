@@ -123,7 +123,7 @@ static void a_wait_ends_at_its_deadline_and_breaks_the_context(void)
     MUST(transfer_open(&impatient, DOING_INPUT_DIST, &t));
     MUST(transfer_begun(&t, MPI_Irecv(&value, 1, MPI_INT, 0, 0, MPI_COMM_SELF, &t.request), 0));
     ASSERT_FAILS(transfer_end(&t), SB_ERROR_COMMUNICATION, "for other ranks in input_dist");
-    ASSERT_FAILS(dist_barrier(&impatient), SB_ERROR_COMMUNICATION, "an earlier exchange failed");
+    ASSERT_FAILS(dist_barrier(&impatient), SB_ERROR_COMMUNICATION, "has stalled");
     MPI_Cancel(&t.request);
     MPI_Wait(&t.request, MPI_STATUS_IGNORE);
 }

@@ -108,7 +108,7 @@ static void an_overflowing_table_does_not_depend_on_the_ranks_and_is_saved_whole
     span path = span_of(test_path("keyed.safetensors"));
     path.length++;
     MUST(dist_share_bytes(&test_memory, world, 0, &path));
-    MUST(sb_collection_save(spread, path.data));
+    MUST(sb_collection_save(spread, path.data, NULL));
     MUST(sb_collection_load(world, path.data, NULL, &loaded));
     CU_ASSERT(all_close(rows_of(loaded, all, IDS, NULL).data, expected, (int64_t)IDS * DIM, 1e-5));
     sb_collection_destroy(loaded);

@@ -8,9 +8,16 @@
 #include "ranks/course.h"
 
 static const char *const FEATURES[] = {"null", "a: b"};
-static const sb_table TABLE = {
-    sizeof TABLE, "t\n\"",        50, 3, FEATURES, 2, SB_POOLING_MEAN, SB_SHARDING_ROW_WISE,
-    0.25,         .bag_size = 7.5};
+static const sb_table TABLE = {sizeof TABLE,
+                               "t\n\"",
+                               50,
+                               3,
+                               FEATURES,
+                               2,
+                               SB_POOLING_MEAN,
+                               .sharding = SB_SHARDING_ROW_WISE,
+                               .init_scale = 0.25,
+                               .bag_size = 7.5};
 
 /* A path in rank 0's scratch folder. */
 static const char *common_path(const char *name)
@@ -25,7 +32,7 @@ static sb_collection *new_saved(const char *path)
 {
     sb_optimizer adam = {.type = SB_OPTIMIZER_ADAM, .lr = 0.3};
     sb_collection *c = new_collection(world, &TABLE, 1, adam, SB_DEDUP_AUTO);
-    MUST(sb_collection_save(c, path));
+    MUST(sb_collection_save(c, path, NULL));
     return c;
 }
 
@@ -57,7 +64,7 @@ static void bf16_tables_are_saved_and_loaded_exactly(void)
     sb_collection *loaded = NULL;
     sb_matrix outputs[] = {course_output(course_run(saved), 0),
                            course_output(course_outputs(saved), 0)};
-    MUST(sb_collection_save(saved, path));
+    MUST(sb_collection_save(saved, path, NULL));
     MUST(sb_collection_load(world, path, NULL, &loaded));
     MUST(forward(saved, course_batch(0), outputs[0]));
     MUST(forward(loaded, course_batch(0), outputs[1]));
@@ -69,10 +76,11 @@ static void a_file_that_cannot_be_saved_or_loaded_fails_on_all_ranks(void)
 {
     const char *path = common_path("tables.safetensors");
     const char *batch_path = common_path("batch.safetensors");
-    ASSERT_FAILS(sb_collection_save(new_saved(path), common_path("none/t")), SB_ERROR_IO,
+    ASSERT_FAILS(sb_collection_save(new_saved(path), common_path("none/t"), NULL), SB_ERROR_IO,
                  "cannot write");
     if (world->size > 1) {
-        ASSERT_REFUSED(sb_collection_save(new_saved(path), test_path("own")), "different paths");
+        ASSERT_REFUSED(sb_collection_save(new_saved(path), test_path("own"), NULL),
+                       "different paths");
     }
     sb_collection *c = NULL;
     sb_collection_options options = {sizeof options, &TABLE, .table_count = 1};

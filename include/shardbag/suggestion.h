@@ -1,6 +1,6 @@
-/* Suggesting a job for a data file. */
-#ifndef SHARDBAG_INIT_H
-#define SHARDBAG_INIT_H
+/* Suggesting a job for a data file. All functions here are local, and need no MPI_Init. */
+#ifndef SHARDBAG_SUGGESTION_H
+#define SHARDBAG_SUGGESTION_H
 
 #include <shardbag/status.h>
 
@@ -15,13 +15,15 @@ typedef struct sb_suggestion_options {
     int64_t setting_count;
 } sb_suggestion_options;
 
-/* Local. Reads the start of the file, up to a million rows. Leaves NULL on failure. */
-SB_API sb_status sb_suggestion_create(const sb_suggestion_options *options, sb_suggestion **made);
+/* Reads the start of the file, up to a million rows. Fails if the file or a setting is bad, or the
+ * label is not among the columns. */
+SB_API sb_status sb_suggestion_create(const sb_suggestion_options *options,
+                                      sb_suggestion **suggestion);
 
 /* A job file with comments, which lasts as long as the suggestion. */
 SB_API const char *sb_suggestion_text(const sb_suggestion *suggestion);
 
 /* Accepts NULL. */
-SB_API void sb_suggestion_destroy(sb_suggestion *destroyed);
+SB_API void sb_suggestion_destroy(sb_suggestion *suggestion);
 
 #endif

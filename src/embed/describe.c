@@ -1,0 +1,143 @@
+/* What a caller can ask a collection about its tables, its output and its shards. */
+#include "core/handle.h"
+#include "embed/collection.h"
+
+int64_t sb_collection_table_count(const sb_collection *collection)
+{
+    return collection->request.tables.count;
+}
+
+int64_t sb_collection_find_table(const sb_collection *collection, const char *name)
+{
+    const table_set *tables = &collection->request.tables;
+    for (int64_t index = 0; index < tables->count; index++) {
+        if (strcmp(tables->tables[index].name, name) == 0) {
+            return index;
+        }
+    }
+    return -1;
+}
+
+sb_status sb_collection_table(const sb_collection *collection, int64_t index, sb_table *description)
+{
+    SB_TRY(collection_check_table(collection, index));
+    return STRUCT_EXPORT(description, &collection->request.tables.tables[index]);
+}
+
+int64_t sb_collection_width(const sb_collection *collection)
+{
+    return collection->request.tables.width;
+}
+
+int64_t sb_collection_steps(const sb_collection *collection)
+{
+    return collection->steps;
+}
+
+static sb_status find_lookup(const sb_collection *c, int64_t table, int64_t feature, bool is_pooled,
+                             int64_t *index)
+{
+    SB_TRY(collection_check_table(c, table));
+    const sb_table *t = &c->request.tables.tables[table];
+    if (is_pooled == (t->pooling == SB_POOLING_NONE) || feature < 0 ||
+        feature >= t->feature_count) {
+        return REFUSE("table \"%s\" has no %s feature %" PRId64, t->name,
+                      is_pooled ? "pooled" : "unpooled", feature);
+    }
+    *index = c->request.tables.first_lookups[table] + feature;
+    return SB_OK;
+}
+
+sb_status sb_collection_columns(const sb_collection *collection, int64_t table, int64_t feature,
+                                sb_matrix whole, sb_matrix *part)
+{
+    const table_set *tables = &collection->request.tables;
+    int64_t index = 0;
+    SB_TRY(find_lookup(collection, table, feature, true, &index));
+    SB_TRY(matrix_import(&whole, max64(whole.rows, 0), tables->width, "whole matrix"));
+    *part = matrix_columns(whole, tables->lookups[index].column, tables->tables[table].dim);
+    return SB_OK;
+}
+
+sb_status sb_collection_sequence(const sb_collection *collection, int64_t table, int64_t feature,
+                                 sb_sequence *description)
+{
+    int64_t index = 0;
+    SB_TRY(find_lookup(collection, table, feature, false, &index));
+    if (!collection->has_output) {
+        return REFUSE("a sequence needs a successful forward or evaluation right before it");
+    }
+    const sequence *s = &collection->route->sequences[index];
+    sb_sequence described = {
+        .offsets = s->sample_offsets, .vectors = s->rows.value, .gradient = s->rows.gradient};
+    return STRUCT_EXPORT(description, &described);
+}
+
+int64_t sb_collection_shard_count(const sb_collection *collection)
+{
+    return collection->owner.shard_count;
+}
+
+sb_status sb_collection_shard(const sb_collection *collection, int64_t index, sb_shard *description)
+{
+    if (index < 0 || index >= collection->owner.shard_count) {
+        return REFUSE("there is no shard %" PRId64 ": this rank has %" PRId64, index,
+                      collection->owner.shard_count);
+    }
+    const owned_shard *owned = &collection->owner.shards[index];
+    sb_shard described = {.table = owned->table_index,
+                          .first_row = owned->shard->rows.begin,
+                          .first_column = owned->shard->columns.begin,
+                          .is_replica = owned_is_replica(owned),
+                          .weights = owned->parameters.weights,
+                          .bf16 = owned->parameters.bf16,
+                          .keys = (const int64_t *)owned->roster.held.keys,
+                          .last_seen = (const int32_t *)owned->roster.held.last_seen};
+    return STRUCT_EXPORT(description, &described);
+}
+
+static sb_status check_is_keyed(const sb_collection *c, int64_t table, sb_key_counts *counts)
+{
+    SB_TRY(STRUCT_EXPORT(counts, &(sb_key_counts){0}));
+    SB_TRY(collection_check_table(c, table));
+    const sb_table *t = &c->request.tables.tables[table];
+    return t->keyed ? SB_OK : REFUSE("table \"%s\" is not keyed", t->name);
+}
+
+enum { HELD, WAITING, ADMITTED, EVICTED, DISPLACED, TURNED_AWAY, SUM_COUNT };
+
+static void add_key_counts(const roster *ids, int64_t *sums)
+{
+    sums[HELD] += ids->held.count;
+    sums[WAITING] += ids->waiting.count;
+    sums[ADMITTED] += ids->events.admitted;
+    sums[EVICTED] += ids->events.evicted;
+    sums[DISPLACED] += ids->events.displaced;
+    sums[TURNED_AWAY] += ids->events.turned_away;
+}
+
+/* Every strip of a table has the same keys, so the first counts them. */
+sb_status sb_collection_key_counts(const sb_collection *collection, int64_t table,
+                                   sb_key_counts *counts)
+{
+    const owner *o = &collection->owner;
+    int64_t sums[SUM_COUNT] = {0};
+    SB_TRY(collection_enter_table(collection, __func__, table,
+                                  check_is_keyed(collection, table, counts)));
+    for (const owned_shard *s = o->shards; s < o->shards + o->shard_count; s++) {
+        if (s->table_index == table && s->shard->columns.begin == 0) {
+            add_key_counts(&s->roster, sums);
+        }
+    }
+    SB_TRY(dist_reduce_ints(collection->context, DIST_SUM, sums, SUM_COUNT));
+    const sb_table *t = &collection->request.tables.tables[table];
+    sb_key_counts summed = {.table = t->name,
+                            .capacity = t->rows,
+                            .rows = sums[HELD],
+                            .waiting = sums[WAITING],
+                            .admitted = sums[ADMITTED],
+                            .evicted = sums[EVICTED],
+                            .displaced = sums[DISPLACED],
+                            .turned_away = sums[TURNED_AWAY]};
+    return STRUCT_EXPORT(counts, &summed);
+}
