@@ -83,7 +83,7 @@ int main(int argc, char **argv)
     int thread_level = 0;
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &thread_level);
     MUST(sb_context_create(MPI_COMM_WORLD, NULL, &world));
-    unsigned failures = run_suites(suites, world->rank != 0);
+    unsigned failures = run_suites(suites, argv[1], world->rank != 0);
     sb_context_destroy(world);
     MPI_Finalize();
     return failures > 0;

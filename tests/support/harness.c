@@ -26,11 +26,14 @@ static void print_failures(void)
     }
 }
 
-unsigned run_suites(const suite *suites, bool is_quiet)
+unsigned run_suites(const suite *suites, const char *only, bool is_quiet)
 {
     CU_set_error_action(CUEA_ABORT);
     CU_initialize_registry();
     for (const suite *s = suites; s->name; s++) {
+        if (only && strcmp(only, s->name) != 0) {
+            continue;
+        }
         CU_pSuite added = CU_add_suite_with_setup_and_teardown(s->name, NULL, NULL, NULL, end_test);
         for (const CU_TestInfo *test = s->tests; test->pName; test++) {
             CU_add_test(added, test->pName, test->pTestFunc);
@@ -43,7 +46,7 @@ unsigned run_suites(const suite *suites, bool is_quiet)
         CU_basic_set_mode(CU_BRM_VERBOSE);
         CU_basic_run_tests();
     }
-    unsigned failures = CU_get_number_of_failures();
+    unsigned failures = CU_get_number_of_failures() + (CU_get_number_of_tests_run() == 0);
     CU_cleanup_registry();
     return failures;
 }

@@ -18,8 +18,9 @@ typedef struct suite {
     const CU_TestInfo *tests;
 } suite;
 
-/* Runs suites up to the first with no name. Returns the number of failures. */
-unsigned run_suites(const suite *suites, bool is_quiet);
+/* Runs suites up to the first with no name, or `only` the one of that name unless it is NULL.
+ * Returns the number of failures. Running no test is one. */
+unsigned run_suites(const suite *suites, const char *only, bool is_quiet);
 
 /* Released after each test. */
 extern arena test_memory;

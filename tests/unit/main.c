@@ -6,7 +6,7 @@ extern const CU_TestInfo CORE_TESTS[], KEY_TESTS[], SAFETENSORS_TESTS[], JOB_TES
     STATISTICS_TESTS[], PLAN_TESTS[], SEARCH_TESTS[], PLAN_FILE_TESTS[], MODEL_TESTS[],
     ORDER_TESTS[];
 
-int main(void)
+int main(int argc, char **argv)
 {
     const suite suites[] = {
         {"core", CORE_TESTS},
@@ -27,5 +27,5 @@ int main(void)
         {"keys", KEY_TESTS},
         {0},
     };
-    return run_suites(suites, false) > 0;
+    return run_suites(suites, argc > 1 ? argv[1] : NULL, false) > 0;
 }
