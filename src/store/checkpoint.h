@@ -13,7 +13,7 @@ typedef struct run_state {
     const sb_job *job;
     const plan *plan;
     const codebook *codebook;
-    const piece_list *tensors; /* from weights_list_with_state */
+    const piece_list *tensors; /* the weights, and then their state */
     int64_t weight_count;
 } run_state;
 

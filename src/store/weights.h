@@ -10,10 +10,10 @@
 sb_status weights_list(arena *memory, const sb_collection *tables, const model *dense,
                        piece_list *list);
 
-/* Local. With a model: the same, followed by all that only training needs. A dense tensor's
- * optimizer state is NAME:means and NAME:squares. */
-sb_status weights_list_with_state(arena *memory, const sb_collection *tables, const model *dense,
-                                  piece_list *list, int64_t *weight_count);
+/* Local. Adds to that list all that only training needs. A tensor's optimizer state is NAME:means
+ * and NAME:squares. */
+sb_status weights_add_state(arena *memory, const sb_collection *tables, const model *dense,
+                            piece_list *list);
 
 /* Local. Reads a weights file into tables that have had no step, and the model unless it is NULL.
  */

@@ -9,7 +9,7 @@
  * changed by the step after it. */
 sb_status inherit_tables(const heritage *h, const sb_collection *tables);
 
-/* Local. The list is from weights_list_with_state. */
+/* Local. The list has `weight_count` tensors of weights, and then their state. */
 sb_status inherit_model(const heritage *h, const piece_list *list, int64_t weight_count);
 
 #endif

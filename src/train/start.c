@@ -28,6 +28,14 @@ static sb_status load_data(trainer *t, const codebook *given)
     return sb_context_agree(t->context, feed_init(t->memory, t->context, &t->corpus, &t->feed));
 }
 
+static sb_status list_tensors(trainer *t)
+{
+    const network *n = &t->network;
+    SB_TRY(weights_list(t->network_memory, n->tables, n->model, &t->tensors));
+    t->weight_count = t->tensors.tensor_count;
+    return weights_add_state(t->network_memory, n->tables, n->model, &t->tensors);
+}
+
 static sb_status build_network(trainer *t, const char *saved_plan, bool will_be_loaded)
 {
     SCOPED_ARENA(sample_memory);
@@ -43,9 +51,7 @@ static sb_status build_network(trainer *t, const char *saved_plan, bool will_be_
     arena_release(t->network_memory);
     SB_TRY_ALL(t->context, outline_corpus(&sample_memory, t->context, &t->corpus, &request));
     SB_TRY(network_init(t->network_memory, t->context, &request, n));
-    return sb_context_agree(t->context,
-                            weights_list_with_state(t->network_memory, n->tables, n->model,
-                                                    &t->tensors, &t->weight_count));
+    return sb_context_agree(t->context, list_tensors(t));
 }
 
 /* Looks at the weights before the data is read. A file from export says how its model read rows. */

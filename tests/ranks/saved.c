@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "core/file.h"
+#include "core/safetensors.h"
 #include "embed/collection.h"
 #include "ranks/course.h"
 
@@ -97,9 +97,163 @@ static void a_file_that_cannot_be_saved_or_loaded_fails_on_all_ranks(void)
     CU_ASSERT_PTR_NULL(c);
 }
 
+enum { STATE_DIM = 32, STATE_IDS = 3000, STATE_SAMPLES = 600, STATE_TABLES = 4, HALF_WAY = 4 };
+
+static const sb_save_options WITH_STATE = {sizeof WITH_STATE, .with_state = true};
+static const char *const STATE_KEYS[] = {"plain", "bf16", "keyed", "frozen"};
+
+/* The keyed table counts its ids, and forgets some. */
+static sb_collection *new_stateful(sb_optimizer_type type, sb_sharding sharding)
+{
+    sb_table *tables = NEW(sb_table, STATE_TABLES);
+    for (int t = 0; t < STATE_TABLES; t++) {
+        tables[t] = (sb_table){sizeof(sb_table), STATE_KEYS[t], STATE_IDS, .dim = STATE_DIM};
+    }
+    tables[1].dtype = SB_BF16;
+    tables[2].keyed = true;
+    tables[2].min_count = 2;
+    tables[2].evict_after = 3;
+    tables[3].frozen = true;
+    sb_optimizer optimizer = {sizeof optimizer, type, .lr = 0.1};
+    return new_collection_of(world, (sb_collection_options){0, tables, STATE_TABLES, &optimizer,
+                                                            .seed = UINT64_MAX - 7,
+                                                            .sharding = &sharding});
+}
+
+/* Gradients are small whole numbers, so their sums are exact under any sharding. */
+static void take_steps(sb_collection *c, range steps)
+{
+    for (int64_t step = steps.begin; step < steps.end; step++) {
+        dice d = {.seed = (uint64_t)(step * 100 + world->rank)};
+        int64_t count = STATE_SAMPLES / world->size;
+        int64_t *ids = NEW(int64_t, count);
+        for (int64_t i = 0; i < count; i++) {
+            ids[i] = roll(&d, STATE_IDS);
+        }
+        sb_matrix pooled = new_matrix(count, sb_collection_width(c));
+        MUST(forward(c, one_id_bags(STATE_KEYS, STATE_TABLES, ids, count), pooled));
+        for (int64_t i = 0; i < pooled.rows * pooled.columns; i++) {
+            pooled.data[i] = (float)(roll(&d, 9) - 4);
+        }
+        MUST(sb_collection_backward(c, pooled));
+    }
+}
+
+static sb_matrix all_rows(sb_collection *c, int64_t table)
+{
+    int64_t *ids = NEW(int64_t, STATE_IDS);
+    sb_matrix rows = new_matrix(STATE_IDS, STATE_DIM);
+    for (int64_t id = 0; id < STATE_IDS; id++) {
+        ids[id] = id;
+    }
+    MUST(sb_collection_read_rows(c, table, (sb_ints){ids, STATE_IDS, SB_INT64}, rows, NULL));
+    return rows;
+}
+
+static sb_key_counts key_counts_of(const sb_collection *c)
+{
+    sb_key_counts counts = {.struct_size = sizeof counts};
+    MUST(sb_collection_key_counts(c, sb_collection_find_table(c, "keyed"), &counts));
+    return counts;
+}
+
+static void check_goes_on_unbroken(sb_optimizer_type type, sb_sharding before, sb_sharding after)
+{
+    const char *path = common_path("state.safetensors");
+    sb_collection *unbroken = new_stateful(type, before);
+    sb_collection *loaded = NULL;
+    take_steps(unbroken, (range){0, HALF_WAY});
+    MUST(sb_collection_save(unbroken, path, &WITH_STATE));
+    sb_collection_options options = {sizeof options, .seed = 1, .sharding = &after};
+    MUST(sb_collection_load(world, path, &options, &loaded));
+    CU_ASSERT_EQUAL(sb_collection_steps(loaded), HALF_WAY);
+    CU_ASSERT(key_counts_of(loaded).waiting > 0 && key_counts_of(loaded).rows > 0);
+
+    take_steps(unbroken, (range){HALF_WAY, HALF_WAY + 3});
+    take_steps(loaded, (range){HALF_WAY, HALF_WAY + 3});
+    for (int64_t table = 0; table < STATE_TABLES; table++) {
+        CU_ASSERT(have_same_bits(all_rows(loaded, table), all_rows(unbroken, table)));
+    }
+    CU_ASSERT_EQUAL(key_counts_of(loaded).waiting, key_counts_of(unbroken).waiting);
+    sb_collection_destroy(loaded);
+}
+
+static void steps_after_a_saved_state_are_those_of_an_unbroken_run(void)
+{
+    check_goes_on_unbroken(SB_OPTIMIZER_ADAM, SB_SHARDING_ROW_WISE, SB_SHARDING_COLUMN_WISE);
+    check_goes_on_unbroken(SB_OPTIMIZER_ADAM, SB_SHARDING_COLUMN_WISE, SB_SHARDING_TABLE_WISE);
+    check_goes_on_unbroken(SB_OPTIMIZER_ROWWISE_ADAGRAD, SB_SHARDING_COLUMN_WISE,
+                           SB_SHARDING_ROW_WISE);
+    check_goes_on_unbroken(SB_OPTIMIZER_ROWWISE_ADAGRAD, SB_SHARDING_TABLE_WISE,
+                           SB_SHARDING_COLUMN_WISE);
+}
+
+static void only_a_saved_state_binds_the_type_of_optimizer(void)
+{
+    const char *path = common_path("state.safetensors");
+    sb_collection *saved = new_saved(path);
+    sb_collection *c = NULL;
+    sb_optimizer other = {sizeof other, SB_OPTIMIZER_ADAGRAD, .lr = 0.5};
+    sb_collection_options options = {sizeof options, .optimizer = &other};
+    MUST(sb_collection_load(world, path, &options, &c));
+    sb_collection_destroy(c);
+
+    MUST(sb_collection_save(saved, path, &WITH_STATE));
+    ASSERT_REFUSED(sb_collection_load(world, path, &options, &c),
+                   "has the state of adam, which adagrad cannot take over");
+    other.type = SB_OPTIMIZER_ADAM;
+    MUST(sb_collection_load(world, path, &options, &c));
+    CU_ASSERT(c->request.optimizer.lr == 0.5);
+    sb_collection_destroy(c);
+    if (world->size > 1) {
+        ASSERT_REFUSED(sb_collection_save(saved, path, is_last_rank() ? &WITH_STATE : NULL),
+                       "with_state");
+    }
+}
+
+/* Overwrites text in a file's header with other text of the same length. */
+static void edit_header(const char *path, const char *old, const char *edited)
+{
+    if (world->rank == 0) {
+        span text;
+        file *f = NULL;
+        MUST(file_load(&test_memory, path, "a test's file", INT32_MAX, &text));
+        const char *found = strstr(text.data + TENSOR_PREFIX_BYTES, old);
+        MUST(found ? file_open(&test_memory, path, FILE_UPDATE, &f) : REFUSE("no %s", old));
+        MUST(file_write(f, found - text.data, edited, (int64_t)strlen(old)));
+    }
+    MUST(dist_barrier(world));
+}
+
+static void a_state_with_bad_metadata_is_refused(void)
+{
+    static const char *const edits[][3] = {
+        {"\"step\":\"10\"", "\"step\":\"-1\"", "\"step\" must be from 0"},
+        {"\"step\":\"10\"", "\"step\":\"1x\"", "\"step\" must be a step"},
+        {"\"step\"", "\"stop\"", "\"step\" must be a step"},
+        {"\"seed\":\"fffffffffffffff8", "\"seed\":\"fffffffffffffffg", "\"seed\" must be"},
+        {"\"seed\"", "\"sown\"", "\"seed\" must be"},
+        {"plain.weight:squares", "plain.weight:circles", "has no place here"},
+    };
+    const char *path = common_path("state.safetensors");
+    sb_collection *saved = new_stateful(SB_OPTIMIZER_ROWWISE_ADAGRAD, SB_SHARDING_AUTO);
+    take_steps(saved, (range){0, 10});
+    MUST(sb_collection_save(saved, path, &WITH_STATE));
+    for (int i = 0; i < COUNT_OF(edits); i++) {
+        sb_collection *c = NULL;
+        edit_header(path, edits[i][0], edits[i][1]);
+        ASSERT_REFUSED(sb_collection_load(world, path, NULL, &c), edits[i][2]);
+        CU_ASSERT_PTR_NULL(c);
+        edit_header(path, edits[i][1], edits[i][0]);
+    }
+}
+
 const CU_TestInfo SAVED_TESTS[] = {
     TEST(a_loaded_collection_has_the_saved_descriptions_and_weights),
     TEST(bf16_tables_are_saved_and_loaded_exactly),
     TEST(a_file_that_cannot_be_saved_or_loaded_fails_on_all_ranks),
+    TEST(steps_after_a_saved_state_are_those_of_an_unbroken_run),
+    TEST(only_a_saved_state_binds_the_type_of_optimizer),
+    TEST(a_state_with_bad_metadata_is_refused),
     CU_TEST_INFO_NULL,
 };
