@@ -14,20 +14,21 @@ AM_CPPFLAGS = $(PUBLIC_CPPFLAGS) -I$(srcdir)/src $(HWLOC_CFLAGS) $(OPENBLAS_CFLA
 include_HEADERS = include/shardbag.h
 pkginclude_HEADERS = \
 	include/shardbag/batch.h include/shardbag/breakdown.h include/shardbag/collection.h \
-	include/shardbag/context.h include/shardbag/suggestion.h include/shardbag/job.h \
-	include/shardbag/model.h include/shardbag/plan.h include/shardbag/platform.h include/shardbag/prepare.h \
+	include/shardbag/context.h include/shardbag/job.h include/shardbag/model.h \
+	include/shardbag/plan.h include/shardbag/platform.h include/shardbag/prepare.h \
 	include/shardbag/replay.h include/shardbag/scorer.h include/shardbag/status.h \
-	include/shardbag/synth.h include/shardbag/table.h include/shardbag/train.h \
-	include/shardbag/types.h
+	include/shardbag/suggestion.h include/shardbag/synth.h include/shardbag/table.h \
+	include/shardbag/train.h include/shardbag/types.h
 
 # Each source is compiled once, as position-independent code, for both kinds of library.
 AM_LIBTOOLFLAGS = --tag=disable-static
 noinst_LTLIBRARIES = libinternal.la
 libinternal_la_SOURCES =
-libinternal_la_LIBADD = $(MPI_LIBS) $(HWLOC_LIBS) $(OPENBLAS_LIBS) $(YAML_LIBS) \
-	$(JANSSON_LIBS) $(XXHASH_LIBS) $(ZLIB_LIBS) $(ZSTD_LIBS) $(DUCKDB_LIBS) -lm
+libinternal_la_LIBADD = $(MPI_LIBS) $(PRIVATE_LIBS)
+PRIVATE_LIBS = $(HWLOC_LIBS) $(OPENBLAS_LIBS) $(YAML_LIBS) $(JANSSON_LIBS) $(XXHASH_LIBS) \
+	$(ZLIB_LIBS) $(ZSTD_LIBS) $(DUCKDB_LIBS) -lm
 
-# The layers, lowest first. Each includes only those before it.
+# The layers, lowest first. Each uses only those before it; tests/source/layers.sh reads this list.
 include src/core/files.am
 include src/job/files.am
 include src/batch/files.am
@@ -44,21 +45,28 @@ include src/train/files.am
 include src/starter/files.am
 include src/about/files.am
 
+# CURRENT:REVISION:AGE. A release that adds to the interface raises CURRENT and AGE together, which
+# keeps the library's name; one that does not raises REVISION.
+INTERFACE_VERSION = 0:0:0
 lib_LTLIBRARIES = libshardbag.la
 libshardbag_la_SOURCES =
 libshardbag_la_LIBADD = libinternal.la
 libshardbag_la_LIBTOOLFLAGS =
-libshardbag_la_LDFLAGS = -no-undefined
+libshardbag_la_LDFLAGS = -no-undefined -version-info $(INTERFACE_VERSION) \
+	-export-symbols-regex '^sb_'
 
 # With the library linked in, ./shardbag is a real program that can be copied to other nodes.
 bin_PROGRAMS = shardbag
 shardbag_SOURCES = \
-	apps/apply.c apps/arguments.c apps/batch.c apps/calibrate.c apps/command.h apps/curve.c \
-	apps/export.c apps/init.c apps/main.c apps/plan.c apps/predict.c apps/prepare.c \
-	apps/replay.c apps/synth.c apps/train.c
+	apps/apply.c apps/arguments.c apps/arguments.h apps/batch.c apps/calibrate.c apps/command.h \
+	apps/export.c apps/flags.c apps/flags.h apps/help.c apps/help.h apps/init.c apps/main.c \
+	apps/memory.c apps/memory.h apps/plan.c apps/predict.c apps/prepare.c apps/progress.c \
+	apps/progress.h apps/replay.c apps/restart.c apps/restart.h apps/summary.c apps/summary.h \
+	apps/synth.c apps/train.c
 shardbag_CPPFLAGS = $(PUBLIC_CPPFLAGS) $(JANSSON_CFLAGS)
 shardbag_LDADD = libinternal.la $(JANSSON_LIBS) -lm
 
+include install.am
 include tests/files.am
 
 # What the scripts in bench run. They are built with the tests, so that they keep compiling.
@@ -69,5 +77,5 @@ bench_workload_LDADD = libinternal.la
 BENCHMARKS = bench/checkpoint bench/choices bench/common.sh bench/growth bench/keyed \
 	bench/memory bench/network bench/precision bench/reading bench/scaling bench/shrinking \
 	bench/speed
-EXTRA_DIST = README.md $(BENCHMARKS) docs examples scripts $(SHELL_TESTS) tests/fixtures \
-	tests/fuzz tests/support/days.awk tests/support/leaks.supp tests/support/shell.sh
+EXTRA_DIST = .clang-format .clang-tidy LICENSE README.md $(BENCHMARKS) docs scripts shardbag.pc.in \
+	$(TEST_FILES)

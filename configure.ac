@@ -14,6 +14,11 @@ AC_SUBST([ARFLAGS])
 AM_PROG_AR
 LT_INIT
 
+# Only the tests of the installed headers use a C++ compiler.
+AC_ARG_VAR([TEST_CXX], [the C++ compiler that the tests use])
+AC_CHECK_PROGS([TEST_CXX], [c++ g++ clang++], [c++])
+AC_CHECK_TOOL([OBJCOPY], [objcopy], [objcopy])
+
 AC_OPENMP
 AS_IF([test -z "$OPENMP_CFLAGS"],
   [AC_MSG_ERROR([shardbag needs OpenMP; with clang, install the package libomp-dev])])
@@ -30,7 +35,32 @@ AS_IF([test -z "$PKG_CONFIG"],
 # SB_REQUIRE(VARIABLE, pkg-config module, Debian package)
 missing=
 AC_DEFUN([SB_REQUIRE], [PKG_CHECK_MODULES([$1], [$2], [], [missing="$missing $3"])])
-SB_REQUIRE([MPI], [ompi-c], [libopenmpi-dev])
+
+# A compiler that wraps an MPI gets no flags, which might be those of another MPI.
+AC_ARG_WITH([mpi],
+  [AS_HELP_STRING([--with-mpi=MODULE],
+    [the MPI, by its name in pkg-config: ompi-c, mpich or another
+     @<:@default: that of CC if it is an MPI wrapper, or else the first of those two@:>@])],
+  [], [with_mpi=yes])
+AS_IF([test "$with_mpi" = no], [AC_MSG_ERROR([shardbag needs MPI])])
+AC_MSG_CHECKING([which MPI to use])
+AS_IF([test "$with_mpi" = yes],
+  [AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <mpi.h>]], [[MPI_Init(0, 0);]])],
+    [with_mpi=compiler],
+    [with_mpi=ompi-c
+     PKG_CHECK_EXISTS([ompi-c], [], [PKG_CHECK_EXISTS([mpich], [with_mpi=mpich])])])])
+AC_MSG_RESULT([$with_mpi])
+AS_CASE([$with_mpi],
+  [mpich], [mpi_package=libmpich-dev debian_launcher=mpirun.mpich],
+  [ompi*], [mpi_package=libopenmpi-dev debian_launcher=mpirun.openmpi],
+  [mpi_package=$with_mpi debian_launcher=])
+AC_ARG_VAR([MPIRUN], [the launcher that the tests use: Open MPI's or MPICH's])
+AS_IF([test "$with_mpi" != compiler],
+  [SB_REQUIRE([MPI], [$with_mpi], [$mpi_package])
+   AC_PATH_PROGS([MPIRUN], [$debian_launcher mpirun], [],
+     [`$PKG_CONFIG --variable=exec_prefix $with_mpi 2>/dev/null`/bin])])
+AS_IF([test -z "$MPIRUN"], [MPIRUN=mpirun])
+
 SB_REQUIRE([HWLOC], [hwloc >= 2.0], [libhwloc-dev])
 SB_REQUIRE([OPENBLAS], [openblas], [libopenblas-dev])
 SB_REQUIRE([YAML], [yaml-0.1], [libyaml-dev])
@@ -38,28 +68,26 @@ SB_REQUIRE([JANSSON], [jansson >= 2.11], [libjansson-dev])
 SB_REQUIRE([XXHASH], [libxxhash >= 0.8.0], [libxxhash-dev])
 SB_REQUIRE([ZLIB], [zlib], [zlib1g-dev])
 SB_REQUIRE([ZSTD], [libzstd], [libzstd-dev])
-SB_REQUIRE([CUNIT], [cunit], [libcunit1-dev])
-AC_ARG_VAR([MPIRUN], [the launcher that the tests use])
-AC_PATH_PROG([MPIRUN], [mpirun])
-AS_IF([test -z "$MPIRUN"], [missing="$missing openmpi-bin"])
 AS_IF([test -n "$missing"],
   [AC_MSG_ERROR([libraries are missing. On Debian or Ubuntu: apt-get install$missing
 Elsewhere, add them to PKG_CONFIG_PATH.])])
+PKG_CHECK_MODULES([CUNIT], [cunit], [],
+  [AC_MSG_WARN([CUnit is missing, which only "make check" needs: it is the package libcunit1-dev])])
 
 AC_ARG_WITH([duckdb],
   [AS_HELP_STRING([--with-duckdb@<:@=PREFIX@:>@],
     [read Parquet through DuckDB's C library @<:@default: if it is installed@:>@])],
   [], [with_duckdb=check])
-have_duckdb=no
+have_duckdb=no duckdb_path=
 AS_CASE([$with_duckdb], [no|yes|check], [],
   [CPPFLAGS="$CPPFLAGS -isystem $with_duckdb/include"
-   LDFLAGS="$LDFLAGS -L$with_duckdb/lib -Wl,-rpath,$with_duckdb/lib"])
+   duckdb_path="-L$with_duckdb/lib -Wl,-rpath,$with_duckdb/lib"])
 AS_IF([test "$with_duckdb" != no],
   [AC_CHECK_HEADER([duckdb.h],
-    [AC_CHECK_LIB([duckdb], [duckdb_stream_fetch_chunk], [have_duckdb=yes])])])
+    [AC_CHECK_LIB([duckdb], [duckdb_stream_fetch_chunk], [have_duckdb=yes], [], [$duckdb_path])])])
 AS_IF([test "$have_duckdb" = yes],
   [AC_DEFINE([HAVE_DUCKDB], [1], [Parquet can be read.])
-   AC_SUBST([DUCKDB_LIBS], [-lduckdb])],
+   AC_SUBST([DUCKDB_LIBS], ["$duckdb_path -lduckdb"])],
   [test "$with_duckdb" != no && test "$with_duckdb" != check],
   [AC_MSG_ERROR([DuckDB's C library is missing; scripts/install-duckdb installs it])])
 AC_SUBST([HAVE_DUCKDB], [$have_duckdb])

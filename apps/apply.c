@@ -4,7 +4,7 @@
 
 #include "command.h"
 
-static sb_status run_alone(const arguments *given)
+static sb_status run(const arguments *given)
 {
     const char *out = given->texts[FLAG_OUT_FILE];
     sb_scorer *scorer = NULL;
@@ -18,11 +18,6 @@ static sb_status run_alone(const arguments *given)
     return status;
 }
 
-static sb_status run(sb_context *context, const arguments *given)
-{
-    return sb_context_agree(context, sb_context_rank(context) == 0 ? run_alone(given) : SB_OK);
-}
-
 const command APPLY_COMMAND = {
     .name = "apply",
     .usage = "EXPORT DELTA --out FILE",
@@ -31,8 +26,8 @@ const command APPLY_COMMAND = {
         "Applies a delta from export --since, as the library's scorer does. The result is the\n"
         "later export to the bit. FILE may be EXPORT itself.",
     .example = "shardbag apply monday.safetensors delta.safetensors --out tuesday.safetensors",
-    .operands = {"an exported model", "a delta"},
-    .needed_flag = FLAG_OUT_FILE,
-    .flags = {FLAG_OUT_FILE},
-    .run = run,
+    .syntax.operands = {"an exported model", "a delta"},
+    .syntax.needed_flag = FLAG_OUT_FILE,
+    .syntax.flags = {FLAG_OUT_FILE},
+    .run_alone = run,
 };

@@ -1,4 +1,6 @@
-/* The flags of all commands: parsing and help. */
+/* Words become operands and flags, and a flag's value is read by its kind. */
+#include "arguments.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <math.h>
@@ -7,210 +9,181 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "command.h"
+#include "memory.h"
 
-static const struct {
-    const char *name;
-    const char *value; /* NULL for a switch */
-    const char *help;
-} FLAGS[FLAG_END] = {
-    [FLAG_OUT] = {"out", "DIR", "the folder to write to"},
-    [FLAG_OUT_FILE] = {"out", "FILE", "write the result to this file"},
-    [FLAG_CHECK] = {"check", NULL, "compare the results with the recording's expected/"},
-    [FLAG_TIME] = {"time", NULL, "time the steps, and print JSON"},
-    [FLAG_MODEL] = {"model", NULL, "train the dense model too, from dense inputs and labels"},
-    [FLAG_EXPAND] = {"expand", NULL, "undo deduplication: give each sample a bag of its own"},
-    [FLAG_DEDUP] = {"dedup", "WHEN", "auto, on or off: look up equal bags only once (auto)"},
-    [FLAG_DEDUPLICATE] = {"dedup", NULL, "keep each key's equal bags once, with inverse indices"},
-    [FLAG_KEYS] = {"keys", "A,B", "keep these keys, in this order"},
-    [FLAG_FULL] = {"full", NULL, "print the values and lengths too"},
-    [FLAG_KEEP] = {"keep", "A,B", "copy these columns of the data, such as ids, to the output"},
-    [FLAG_VERBATIM] = {"verbatim", NULL, "do not guard kept cells that start like a formula"},
-    [FLAG_LATEST] = {"latest", NULL, "take the newest checkpoint, even if another is the best"},
-    [FLAG_LABEL] = {"label", "COLUMN", "the column to predict"},
-    [FLAG_LIKE] = {"like", "JOB", "write data of this job's columns and bag sizes"},
-    [FLAG_RESUME] = {"resume", NULL, "go on from the newest checkpoint in DIR, if there is one"},
-    [FLAG_REPLAN] = {"replan", NULL, "plan anew, even on as many ranks as the checkpoint had"},
-    [FLAG_INIT] = {"init", "FILE", "start from these weights, as export or TorchRec wrote them"},
-    [FLAG_CONTINUE_FROM] = {"continue-from", "DIR",
-                            "start from that run's model, optimizer state and step"},
-    [FLAG_ALLOW_FRESH] = {"allow-fresh", NULL, "let what does not match that run start afresh"},
-    [FLAG_SINCE] = {"since", "STEP", "write a delta: only the rows changed after this step"},
-    [FLAG_DTYPE] = {"dtype", "TYPE", "fp32, bf16 or int8, for the tables (fp32)"},
-    [FLAG_TIME_LIMIT] = {"time-limit", "TIME",
-                         "checkpoint and exit with 75 after these seconds, or 10m, or 1:30:00"},
-    [FLAG_RECORD] = {"record", "DIR", "write the first steps there, for replay --check"},
-    [FLAG_RECORD_STEPS] = {"record-steps", "N", "how many steps to record (2)"},
-    [FLAG_SHARDING] = {"sharding", "HOW",
-                       "auto, table_wise, row_wise, column_wise or data_parallel, for all tables"},
-    [FLAG_PLAN] = {"plan", "FILE", "place the tables as this plan says"},
-    [FLAG_PROFILE] = {"profile", "FILE", "plan with the rates that calibrate measured"},
-    [FLAG_RANKS] = {"ranks", "N", "plan for this many ranks"},
-    [FLAG_NODES] = {"nodes", "N", "on this many nodes"},
-    [FLAG_MEMORY] = {"memory-per-rank", "SIZE", "with this much for each, as in 16GiB"},
-    [FLAG_TOPOLOGY] = {"topology", "FILE", "with nodes as in this XML file from hwloc's lstopo"},
-    [FLAG_JSON] = {"json", NULL, "print a plan file, for scripts and for --plan"},
-    [FLAG_NO_DATA] = {"no-data", NULL, "go by the job's hints, and read no samples"},
-    [FLAG_SET] = {"set", "KEY=VALUE", "override a key of the job; may be repeated"},
-    [FLAG_THREADS] = {"threads", "N", "in each rank (its share of the cores that it is bound to)"},
-    [FLAG_OVERLAP] = {"overlap", "on|off",
-                      "run transfers behind the work; the results are the same (on)"},
-    [FLAG_TRACE] = {"trace", "FILE", "write a timeline of all ranks, for ui.perfetto.dev"},
-    [FLAG_TIMEOUT] = {"timeout", "SECONDS", "give up on a stalled rank after this long (1800)"},
-    [FLAG_SAMPLES] = {"samples", "N", "the rows to train on (200000)"},
-    [FLAG_SEED] = {"seed", "N", "another seed gives another log (0)"},
-    [FLAG_HELP] = {"help", NULL, "show this text"},
-};
-
-bool complain(complaint *why, const char *format, ...)
+sb_status refuse(const char *format, ...)
 {
+    char message[1024];
     va_list values;
     va_start(values, format);
-    vsnprintf(why->text, sizeof why->text, format, values);
+    vsnprintf(message, sizeof message, format, values);
     va_end(values);
-    return false;
+    return sb_status_create(SB_ERROR_INPUT, message);
 }
 
-static bool read_count(flag_id id, const char *text, int least, int64_t *count, complaint *why)
+static sb_status read_count(const char *name, const char *text, int least, int64_t *count)
 {
     char *end = NULL;
     errno = 0;
     *count = strtoll(text, &end, 10);
     if (errno || *end || *count < least) {
-        return complain(why, "--%s needs a whole number from %d, not \"%s\"", FLAGS[id].name, least,
-                        text);
+        return refuse("%s needs a whole number from %d, not \"%s\"", name, least, text);
     }
-    return true;
+    return SB_OK;
 }
 
 /* As in Slurm, a bare letter counts in powers of 1024. */
-static bool read_size(flag_id id, const char *text, int64_t *bytes, complaint *why)
+static sb_status read_size(const char *name, const char *text, int64_t *bytes)
 {
     const char *const prefixes = "kmgt";
     char *unit = NULL;
     double size = strtod(text, &unit);
     unit += strspn(unit, " ");
-    const char *prefix = *unit ? strchr(prefixes, tolower(*unit)) : NULL;
+    const char *prefix = *unit ? strchr(prefixes, tolower((unsigned char)*unit)) : NULL;
     unit += prefix != NULL;
     bool is_decimal = strcasecmp(unit, "b") == 0;
+    bool is_binary = !*unit || (prefix && strcasecmp(unit, "ib") == 0);
     size *= pow(is_decimal ? 1000 : 1024, prefix ? (double)(prefix - prefixes + 1) : 0);
-    if (!(size >= 1 && size < 0x1p62) ||
-        !(is_decimal || !*unit || (prefix && strcasecmp(unit, "ib") == 0))) {
-        return complain(why, "--%s needs a size such as 16GiB or 500MB, not \"%s\"", FLAGS[id].name,
-                        text);
+    if (!(size >= 1 && size < 0x1p62) || !(is_decimal || is_binary)) {
+        return refuse("%s needs a size such as 16GiB or 500MB, not \"%s\"", name, text);
     }
     *bytes = (int64_t)size;
-    return true;
+    return SB_OK;
 }
 
-/* Takes over the status of reading a flag's value. */
-static bool is_known(flag_id id, sb_status status, complaint *why)
+/* A bare number is seconds. */
+static sb_status read_time(const char *name, const char *text, double *seconds)
 {
-    bool known = !status || complain(why, "--%s: %s", FLAGS[id].name, sb_status_message(status));
-    sb_status_free(status);
-    return known;
+    if (text[strspn(text, "0123456789")]) {
+        return sb_status_at(sb_duration_parse(text, seconds), name);
+    }
+    int64_t count = 0;
+    sb_status status = read_count(name, text, 1, &count);
+    *seconds = (double)count;
+    return status;
 }
 
-static bool read_flag(flag_id id, const char *value, arguments *parsed, complaint *why)
+static sb_status read_on_off(const char *name, const char *text, bool *is_off)
 {
+    *is_off = strcasecmp(text, "off") == 0;
+    return *is_off || strcasecmp(text, "on") == 0
+               ? SB_OK
+               : refuse("%s needs on or off, not \"%s\"", name, text);
+}
+
+static sb_status add_setting(const char *setting, arguments *parsed)
+{
+    if (parsed->setting_count == MAX_SETTINGS) {
+        return refuse("--set may be given %d times at most", MAX_SETTINGS);
+    }
+    parsed->settings[parsed->setting_count++] = setting;
+    return SB_OK;
+}
+
+static sb_status read_flag(flag_id id, const char *value, arguments *parsed)
+{
+    char name[32];
+    snprintf(name, sizeof name, "--%s", FLAGS[id].name);
     if (FLAGS[id].value && (!value[0] || strncmp(value, "--", 2) == 0)) {
-        return complain(why, "--%s needs a value", FLAGS[id].name);
+        return refuse("%s needs a value", name);
     }
     parsed->texts[id] = value;
     parsed->switches[id] = true;
-    switch (id) {
-    case FLAG_SHARDING:
-        return is_known(id, sb_sharding_parse(value, &parsed->sharding), why);
-    case FLAG_DEDUP:
-        return is_known(id, sb_dedup_parse(value, &parsed->dedup), why);
-    case FLAG_DTYPE:
-        return is_known(id, sb_export_dtype_parse(value, &parsed->dtype), why);
-    case FLAG_TIME_LIMIT:
-        return value[strspn(value, "0123456789")]
-                   ? is_known(id, sb_duration_parse(value, &parsed->time_limit_s), why)
-                   : read_count(id, value, 1, &parsed->counts[id], why);
-    case FLAG_OVERLAP:
-        parsed->no_overlap = strcasecmp(value, "off") == 0;
-        return parsed->no_overlap || strcasecmp(value, "on") == 0 ||
-               complain(why, "--overlap needs on or off, not \"%s\"", value);
-    case FLAG_SINCE:
-    case FLAG_THREADS:
-    case FLAG_RECORD_STEPS:
-    case FLAG_RANKS:
-    case FLAG_NODES:
-    case FLAG_TIMEOUT:
-    case FLAG_SAMPLES:
-    case FLAG_SEED:
-        return read_count(id, value, id != FLAG_SEED, &parsed->counts[id], why);
-    case FLAG_MEMORY:
-        return read_size(id, value, &parsed->counts[id], why);
-    case FLAG_SET:
-        if (parsed->setting_count == MAX_SETTINGS) {
-            return complain(why, "--set may be given %d times at most", MAX_SETTINGS);
-        }
-        parsed->settings[parsed->setting_count++] = value;
-        return true;
-    default:
-        return true;
+    switch (FLAGS[id].kind) {
+    case VALUE_COUNT:
+        return read_count(name, value, 1, &parsed->counts[id]);
+    case VALUE_SEED:
+        return read_count(name, value, 0, &parsed->counts[id]);
+    case VALUE_SIZE:
+        return read_size(name, value, &parsed->counts[id]);
+    case VALUE_TIME:
+        return read_time(name, value, &parsed->time_limit_s);
+    case VALUE_SHARDING:
+        return sb_status_at(sb_sharding_parse(value, &parsed->sharding), name);
+    case VALUE_DEDUP:
+        return sb_status_at(sb_dedup_parse(value, &parsed->dedup), name);
+    case VALUE_DTYPE:
+        return sb_status_at(sb_export_dtype_parse(value, &parsed->dtype), name);
+    case VALUE_ON_OFF:
+        return read_on_off(name, value, &parsed->no_overlap);
+    case VALUE_SETTING:
+        return add_setting(value, parsed);
+    case VALUE_TEXT:
+        break;
     }
+    return SB_OK;
 }
 
-/* The command's flag that "--NAME" or "--NAME=VALUE" names in full, or 0. getopt_long would take
- * --time for --timeout, and any new flag could change what an abbreviation means. */
-static flag_id find_flag(const command *c, const char *word)
+bool asks_for_help(const char *word)
 {
-    if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
-        return FLAG_HELP;
+    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
+}
+
+/* Whether the word is "--NAME", or "--NAME=VALUE" for a flag that takes a value. */
+static bool names_flag(const char *word, const flag *f)
+{
+    size_t length = strlen(f->name);
+    if (strncmp(word, "--", 2) != 0 || strncmp(word + 2, f->name, length) != 0) {
+        return false;
     }
-    for (const flag_id *id = c->flags; *id && word[1] == '-'; id++) {
-        size_t length = strlen(FLAGS[*id].name);
-        if (strncmp(word + 2, FLAGS[*id].name, length) == 0 &&
-            (!word[2 + length] || (word[2 + length] == '=' && FLAGS[*id].value))) {
+    char next = word[2 + length];
+    return next == '\0' || (next == '=' && f->value);
+}
+
+/* The flag that the word names in full, or 0. getopt_long would take --time for --timeout, and any
+ * new flag could change what an abbreviation means. */
+static flag_id find_flag(const syntax *accepted, const char *word)
+{
+    for (const flag_id *id = accepted->flags; *id; id++) {
+        if (names_flag(word, &FLAGS[*id])) {
             return *id;
         }
     }
-    return 0;
+    return asks_for_help(word) ? FLAG_HELP : 0;
 }
 
 /* Reads a flag with its value, or an operand, and moves past it. */
-static bool read_word(const command *c, char ***words, arguments *parsed, complaint *why)
+static sb_status read_word(const char *command_name, const syntax *accepted, char ***words,
+                           arguments *parsed)
 {
     const char *word = *(*words)++;
     if (word[0] != '-') {
-        if (!c->operands[parsed->operand_count]) {
-            return complain(why, "%s does not expect \"%s\"", c->name, word);
+        if (!accepted->operands[parsed->operand_count]) {
+            return refuse("%s does not expect \"%s\"", command_name, word);
         }
         parsed->operands[parsed->operand_count++] = word;
-        return true;
+        return SB_OK;
     }
-    flag_id id = find_flag(c, word);
+    flag_id id = find_flag(accepted, word);
     if (!id) {
-        return complain(why, "%s is not a flag of %s", word, c->name);
+        return refuse("%s is not a flag of %s", word, command_name);
     }
     const char *equals = strchr(word, '=');
     const char *value = equals ? equals + 1 : "";
     if (FLAGS[id].value && !equals && **words) {
         value = *(*words)++;
     }
-    return read_flag(id, value, parsed, why);
+    return read_flag(id, value, parsed);
 }
 
-bool arguments_parse(const command *c, char **words, arguments *parsed, complaint *why)
+sb_status arguments_parse(const syntax *accepted, char **words, arguments *parsed)
 {
-    while (*words) {
-        if (!read_word(c, &words, parsed, why)) {
-            return false;
-        }
+    const char *command_name = *words++;
+    sb_status status = SB_OK;
+    while (*words && !status) {
+        status = read_word(command_name, accepted, &words, parsed);
     }
-    if (parsed->switches[FLAG_HELP]) {
-        return true;
+    if (status || parsed->switches[FLAG_HELP]) {
+        return status;
     }
-    if (c->operands[parsed->operand_count]) {
-        return complain(why, "%s needs %s", c->name, c->operands[parsed->operand_count]);
+    if (accepted->operands[parsed->operand_count]) {
+        return refuse("%s needs %s", command_name, accepted->operands[parsed->operand_count]);
     }
-    flag_id needed = c->needed_flag;
-    return !needed || parsed->texts[needed] ||
-           complain(why, "%s needs --%s %s", c->name, FLAGS[needed].name, FLAGS[needed].value);
+    flag_id needed = accepted->needed_flag;
+    if (needed && !parsed->texts[needed]) {
+        return refuse("%s needs --%s %s", command_name, FLAGS[needed].name, FLAGS[needed].value);
+    }
+    return SB_OK;
 }
 
 const char **split_names(const char *list, int64_t *count)
@@ -230,21 +203,4 @@ sb_job_options job_options_of(const arguments *given)
                             .settings = given->settings,
                             .setting_count = given->setting_count,
                             .sharding = given->switches[FLAG_SHARDING] ? &given->sharding : NULL};
-}
-
-static void print_flag(flag_id id)
-{
-    char form[64];
-    snprintf(form, sizeof form, "--%s %s", FLAGS[id].name, FLAGS[id].value ? FLAGS[id].value : "");
-    printf("  %-23s %s\n", form, FLAGS[id].help);
-}
-
-void print_command_help(const command *c)
-{
-    printf("Usage: shardbag %s %s\n\n%s\n\nOptions:\n", c->name, c->usage, c->details);
-    for (int i = 0; c->flags[i]; i++) {
-        print_flag(c->flags[i]);
-    }
-    print_flag(FLAG_HELP);
-    printf("\nExample:\n  %s\n", c->example);
 }

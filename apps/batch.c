@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "command.h"
+#include "memory.h"
 
 /* Makes `next` the batch at hand. It is NULL after a failure. */
 static void move_on(sb_batch **batch, sb_batch *next)
@@ -132,7 +133,7 @@ static sb_status describe(const sb_batch *batch, bool in_full)
     return status;
 }
 
-static sb_status run_alone(const arguments *given)
+static sb_status run(const arguments *given)
 {
     sb_batch_write_options options = {.struct_size = sizeof options,
                                       .rest_from = given->operands[0]};
@@ -151,11 +152,6 @@ static sb_status run_alone(const arguments *given)
     return status;
 }
 
-static sb_status run(sb_context *context, const arguments *given)
-{
-    return sb_context_agree(context, sb_context_rank(context) == 0 ? run_alone(given) : SB_OK);
-}
-
 const command BATCH_COMMAND = {
     .name = "batch",
     .usage = "FILE [OPTIONS]",
@@ -163,7 +159,7 @@ const command BATCH_COMMAND = {
     .details = "Validates a batch file, applies --keys, --dedup and --expand in that order, and\n"
                "describes the result in JSON. --out keeps the file's grad, dense and labels.",
     .example = "shardbag batch part.safetensors --keys user,item --dedup --out small.safetensors",
-    .operands = {"a batch file"},
-    .flags = {FLAG_KEYS, FLAG_DEDUPLICATE, FLAG_EXPAND, FLAG_FULL, FLAG_OUT_FILE},
-    .run = run,
+    .syntax.operands = {"a batch file"},
+    .syntax.flags = {FLAG_KEYS, FLAG_DEDUPLICATE, FLAG_EXPAND, FLAG_FULL, FLAG_OUT_FILE},
+    .run_alone = run,
 };

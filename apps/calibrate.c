@@ -33,6 +33,6 @@ const command CALIBRATE_COMMAND = {
         "by default to profile.json. Launch it as you will launch the job, with nothing else\n"
         "running.",
     .example = "mpirun -n 8 shardbag calibrate --out profile.json",
-    .flags = {FLAG_OUT_FILE, FLAG_THREADS, FLAG_TIMEOUT},
+    .syntax.flags = {FLAG_OUT_FILE, FLAG_THREADS, FLAG_TIMEOUT},
     .run = run,
 };

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "command.h"
+#include "progress.h"
 
 static sb_status run(sb_context *context, const arguments *given)
 {
@@ -39,8 +40,8 @@ const command EXPORT_COMMAND = {
         "state_dict. Vocabularies go beside them. predict and the library's scorer take such a\n"
         "file, and train --init starts from one.",
     .example = "shardbag export run --out model.safetensors",
-    .operands = {"a run's folder"},
-    .needed_flag = FLAG_OUT_FILE,
-    .flags = {FLAG_OUT_FILE, FLAG_DTYPE, FLAG_SINCE, FLAG_LATEST, FLAG_TIMEOUT},
+    .syntax.operands = {"a run's folder"},
+    .syntax.needed_flag = FLAG_OUT_FILE,
+    .syntax.flags = {FLAG_OUT_FILE, FLAG_DTYPE, FLAG_SINCE, FLAG_LATEST, FLAG_TIMEOUT},
     .run = run,
 };

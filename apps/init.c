@@ -3,7 +3,7 @@
 
 #include "command.h"
 
-static sb_status print_job(const arguments *given)
+static sb_status run(const arguments *given)
 {
     sb_suggestion_options options = {.struct_size = sizeof options,
                                      .data = given->operands[0],
@@ -19,11 +19,6 @@ static sb_status print_job(const arguments *given)
     return status;
 }
 
-static sb_status run(sb_context *context, const arguments *given)
-{
-    return sb_context_agree(context, sb_context_rank(context) == 0 ? print_job(given) : SB_OK);
-}
-
 const command INIT_COMMAND = {
     .name = "init",
     .usage = "DATA --label COLUMN [OPTIONS]",
@@ -33,7 +28,7 @@ const command INIT_COMMAND = {
         "column. --set data.KEY=VALUE adds what the file cannot show, such as data.columns for\n"
         "one with no header, data.threshold for ratings, or data.eval.",
     .example = "shardbag init clicks/train.csv --label clicked > job.yaml",
-    .operands = {"a data file"},
-    .flags = {FLAG_LABEL, FLAG_SET},
-    .run = run,
+    .syntax.operands = {"a data file"},
+    .syntax.flags = {FLAG_LABEL, FLAG_SET},
+    .run_alone = run,
 };

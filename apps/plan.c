@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "command.h"
+#include "progress.h"
 
 static sb_status run(sb_context *context, const arguments *given)
 {
@@ -41,9 +42,9 @@ const command PLAN_COMMAND = {
         "--ranks, --nodes, --memory-per-rank and --topology describe, or without any of them\n"
         "the ranks that run this command.",
     .example = "shardbag plan job.yaml --ranks 64 --nodes 4 --memory-per-rank 16GiB",
-    .operands = {"a job file or a recording's folder"},
-    .flags = {FLAG_RANKS, FLAG_NODES, FLAG_MEMORY, FLAG_TOPOLOGY, FLAG_JSON, FLAG_NO_DATA,
-              FLAG_MODEL, FLAG_EXPAND, FLAG_DEDUP, FLAG_SHARDING, FLAG_PLAN, FLAG_PROFILE, FLAG_SET,
-              FLAG_THREADS},
+    .syntax.operands = {"a job file or a recording's folder"},
+    .syntax.flags = {FLAG_RANKS, FLAG_NODES, FLAG_MEMORY, FLAG_TOPOLOGY, FLAG_JSON, FLAG_NO_DATA,
+                     FLAG_MODEL, FLAG_EXPAND, FLAG_DEDUP, FLAG_SHARDING, FLAG_PLAN, FLAG_PROFILE,
+                     FLAG_SET, FLAG_THREADS},
     .run = run,
 };

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "command.h"
+#include "progress.h"
 
 static sb_status run(sb_context *context, const arguments *given)
 {
@@ -39,9 +40,9 @@ const command PREDICT_COMMAND = {
         "from export, or a run's folder, whose newest or best checkpoint is taken. DATA needs no\n"
         "labels. It runs on any number of ranks.",
     .example = "mpirun -n 2 shardbag predict run clicks/eval.csv --out scores.csv --keep user,item",
-    .operands = {"a run's folder or an export", "a data file"},
-    .needed_flag = FLAG_OUT_FILE,
-    .flags = {FLAG_OUT_FILE, FLAG_KEEP, FLAG_VERBATIM, FLAG_LATEST, FLAG_SET, FLAG_SHARDING,
-              FLAG_THREADS, FLAG_TIMEOUT},
+    .syntax.operands = {"a run's folder or an export", "a data file"},
+    .syntax.needed_flag = FLAG_OUT_FILE,
+    .syntax.flags = {FLAG_OUT_FILE, FLAG_KEEP, FLAG_VERBATIM, FLAG_LATEST, FLAG_SET, FLAG_SHARDING,
+                     FLAG_THREADS, FLAG_TIMEOUT},
     .run = run,
 };

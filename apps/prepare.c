@@ -1,23 +1,7 @@
 /* shardbag prepare */
-#include <inttypes.h>
-#include <stdio.h>
-
 #include "command.h"
-
-void print_parsed(const sb_parse_note *note, void *user)
-{
-    (void)user;
-    fprintf(stderr, "parsed %s: %" PRId64 " rows, %.1f MB in %.2f s on %" PRId64 " rank%s\n",
-            note->path, note->rows, (double)note->bytes / 1e6, note->seconds, note->ranks,
-            note->ranks == 1 ? "" : "s");
-}
-
-void print_row_counts(const sb_row_counts *rows)
-{
-    printf("data: %" PRId64 " rows to train on, %" PRId64 " to evaluate on, %" PRId64
-           " to test on, %" PRId64 " dropped for their labels, %" PRId64 " bad\n",
-           rows->train, rows->eval, rows->test, rows->dropped, rows->bad);
-}
+#include "progress.h"
+#include "summary.h"
 
 static sb_status run(sb_context *context, const arguments *given)
 {
@@ -45,7 +29,7 @@ const command PREPARE_COMMAND = {
         "Parses the job's files that its cache lacks, on any number of ranks. The cache is where\n"
         "data.cache says, or else in DIR, the folder that train will be given.",
     .example = "mpirun -n 2 shardbag prepare clicks/job.yaml --out run",
-    .operands = {"a job file"},
-    .flags = {FLAG_OUT, FLAG_SET, FLAG_TIMEOUT},
+    .syntax.operands = {"a job file"},
+    .syntax.flags = {FLAG_OUT, FLAG_SET, FLAG_TIMEOUT},
     .run = run,
 };

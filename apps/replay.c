@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "command.h"
+#include "progress.h"
 
 static void print_times(const sb_context *context, const sb_replay_result *result)
 {
@@ -64,8 +65,9 @@ const command REPLAY_COMMAND = {
                "part's output and the final weights. --check exits with 1 if they differ from the\n"
                "expected ones by more than 1e-4 + 1e-4 |expected|.",
     .example = "mpirun -n 3 shardbag replay recording --check --sharding row_wise",
-    .operands = {"a recording's folder"},
-    .flags = {FLAG_OUT, FLAG_CHECK, FLAG_TIME, FLAG_MODEL, FLAG_EXPAND, FLAG_DEDUP, FLAG_SHARDING,
-              FLAG_PLAN, FLAG_PROFILE, FLAG_SET, FLAG_THREADS, FLAG_TRACE, FLAG_TIMEOUT},
+    .syntax.operands = {"a recording's folder"},
+    .syntax.flags = {FLAG_OUT, FLAG_CHECK, FLAG_TIME, FLAG_MODEL, FLAG_EXPAND, FLAG_DEDUP,
+                     FLAG_SHARDING, FLAG_PLAN, FLAG_PROFILE, FLAG_SET, FLAG_THREADS, FLAG_TRACE,
+                     FLAG_TIMEOUT},
     .run = run,
 };

@@ -3,7 +3,7 @@
 
 #include "command.h"
 
-static sb_status write_files(const arguments *given)
+static sb_status run(const arguments *given)
 {
     sb_job *like = NULL;
     sb_status status =
@@ -21,11 +21,6 @@ static sb_status write_files(const arguments *given)
     return status;
 }
 
-static sb_status run(sb_context *context, const arguments *given)
-{
-    return sb_context_agree(context, sb_context_rank(context) == 0 ? write_files(given) : SB_OK);
-}
-
 const command SYNTH_COMMAND = {
     .name = "synth",
     .usage = "--out DIR [OPTIONS]",
@@ -34,7 +29,7 @@ const command SYNTH_COMMAND = {
         "Writes a learnable click log with sessions to DIR, as train.csv and eval.csv, with\n"
         "a job.yaml that trains on it. With --like, the log has the shape of that job.",
     .example = "shardbag synth --out clicks --samples 1000000",
-    .needed_flag = FLAG_OUT,
-    .flags = {FLAG_OUT, FLAG_LIKE, FLAG_SAMPLES, FLAG_SEED},
-    .run = run,
+    .syntax.needed_flag = FLAG_OUT,
+    .syntax.flags = {FLAG_OUT, FLAG_LIKE, FLAG_SAMPLES, FLAG_SEED},
+    .run_alone = run,
 };

@@ -36,23 +36,34 @@ static sb_status check_communicator(MPI_Comm comm)
                             : SB_OK;
 }
 
+/* This is where a rank would wait for one that never comes, so it has the deadline. */
+static sb_status duplicate(MPI_Comm comm, sb_context *context)
+{
+    transfer t;
+    MPI_Comm_rank(comm, &context->rank);
+    MPI_Comm_size(comm, &context->size);
+    SB_TRY(transfer_open(context, DOING_WAIT, &t));
+    SB_TRY(transfer_begun(&t, MPI_Comm_idup(comm, &context->comm, &t.request), 0));
+    SB_TRY(transfer_end(&t));
+    return dist_check(context, MPI_Comm_set_errhandler(context->comm, MPI_ERRORS_RETURN), "start");
+}
+
+static sb_status find_node(sb_context *context)
+{
+    MPI_Comm node;
+    int result = MPI_Comm_split_type(context->comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    SB_TRY(dist_check(context, result, "start"));
+    result = MPI_Allreduce(&context->rank, &context->node, 1, MPI_INT, MPI_MIN, node);
+    MPI_Comm_free(&node);
+    return dist_check(context, result, "start");
+}
+
 static sb_status join_ranks(MPI_Comm comm, sb_context *context)
 {
     SB_TRY(check_mpi_is_running());
     SB_TRY(check_communicator(comm));
-    const char *phase = "start";
-    SB_TRY(dist_check(context, MPI_Comm_dup(comm, &context->comm), phase));
-    MPI_Comm_set_errhandler(context->comm, MPI_ERRORS_RETURN);
-    MPI_Comm_rank(context->comm, &context->rank);
-    MPI_Comm_size(context->comm, &context->size);
-
-    MPI_Comm node;
-    SB_TRY(dist_check(
-        context, MPI_Comm_split_type(context->comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node),
-        phase));
-    int result = MPI_Allreduce(&context->rank, &context->node, 1, MPI_INT, MPI_MIN, node);
-    MPI_Comm_free(&node);
-    return dist_check(context, result, phase);
+    SB_TRY(duplicate(comm, context));
+    return find_node(context);
 }
 
 static void leave_ranks(sb_context *context)
@@ -95,6 +106,16 @@ static sb_status read_options(const sb_context_options *given, bool allows_threa
     return SB_OK;
 }
 
+/* Until the ranks have agreed on their options, each goes by its own, if they are good. */
+static double first_timeout(const sb_context_options *given)
+{
+    sb_context_options options;
+    sb_status fault = read_options(given, true, &options);
+    double timeout_s = fault ? DEFAULT_TIMEOUT_S : options.timeout_s;
+    sb_status_free(fault);
+    return timeout_s;
+}
+
 /* All ranks run one set: sets round differently, and the copies of a dense model would drift. */
 static sb_status choose_kernels(sb_context *context)
 {
@@ -131,7 +152,7 @@ sb_status sb_context_create(MPI_Comm comm, const sb_context_options *options, sb
 {
     /* The draft lets ranks agree even on a failure to allocate the context. */
     sb_context draft = {
-        .timeout_s = DEFAULT_TIMEOUT_S, .grain = USUAL_GRAIN, .max_exchange_words = INT_MAX};
+        .timeout_s = first_timeout(options), .grain = USUAL_GRAIN, .max_exchange_words = INT_MAX};
     *context = NULL;
     SB_TRY(join_ranks(comm, &draft));
     sb_status status = configure(&draft, options, context);

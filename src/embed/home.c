@@ -39,7 +39,7 @@ static sb_matrix sample_rows(const fan *f, const pass *p)
 
 static bool is_pooled_in_place(const fan *f)
 {
-    return f->first_parcel->twin && !f->first_parcel->bags && !f->key->inverse &&
+    return f->first_parcel->at_owner && !f->first_parcel->bags && !f->key->inverse &&
            f->lookup->table->pooling != SB_POOLING_MEAN;
 }
 
@@ -47,7 +47,7 @@ void home_offer_output(const route *r, sb_matrix pooled)
 {
     for (const fan *f = r->fans; f < r->fans + r->fan_count; f++) {
         if (is_pooled_in_place(f)) {
-            f->first_parcel->twin->output = sample_rows(f, &(pass){.all = pooled});
+            f->first_parcel->at_owner->output = sample_rows(f, &(pass){.all = pooled});
         }
     }
 }

@@ -13,8 +13,7 @@ typedef struct home_scratch {
 /* Makes room for each of the route's threads. `*scratch` starts as NULL. */
 sb_status home_reserve(arena *memory, const route *r, home_scratch **scratch);
 
-/* Has this rank pool straight into `pooled` wherever its own parcel's bags are the samples' rows.
- */
+/* Has this rank pool straight into `pooled` where its own parcel's bags are the samples' rows. */
 void home_offer_output(const route *r, sb_matrix pooled);
 
 /* Adds up each bag's partial sums, and copies the bag to every sample that uses it. */

@@ -107,7 +107,9 @@ static void read_counts(route *r)
     for (int peer = 0; peer < r->context->size; peer++) {
         const counts_header *header =
             exchange_take(&r->counts, OWNER, peer, WORDS_OF(counts_header));
-        r->first_sample = peer == r->context->rank ? r->global_sample_count : r->first_sample;
+        if (peer == r->context->rank) {
+            r->first_sample = r->global_sample_count;
+        }
         r->global_sample_count += header->sample_count;
         r->is_weighted[peer] = header->is_weighted;
         r->has_weights |= header->is_weighted != 0;
@@ -117,7 +119,8 @@ static void read_counts(route *r)
         const parcel_size *size = exchange_take(&r->counts, OWNER, p->peer, WORDS_OF(parcel_size));
         p->bag_count = size->bag_count;
         p->id_count = size->id_count;
-        p->first_id = i > 0 && p[-1].owned == p->owned ? p[-1].first_id + p[-1].id_count : 0;
+        bool starts_shard = i == 0 || p[-1].owned != p->owned;
+        p->first_id = starts_shard ? 0 : p[-1].first_id + p[-1].id_count;
     }
 }
 

@@ -2,8 +2,6 @@
  * which is the same however the samples and the groups are divided among the ranks. */
 #include "embed/keyed.h"
 
-#include "embed/row.h"
-
 /* In floats moved. */
 enum { FIND_WORK = 64, SCAN_WORK = 4 };
 
@@ -95,46 +93,6 @@ static const newcomer *sort_by_key(newcomer *from, newcomer *to, int64_t count)
     return from;
 }
 
-/* Returns the key's uses so far, up to min_count. If its group of counts is full, the count that
- * has rested longest is forgotten. */
-static int64_t count_uses(owned_shard *s, uint64_t key, int64_t uses, uint32_t step)
-{
-    key_map *waiting = &s->roster.waiting;
-    uint32_t nowhere = key_map_nowhere(waiting);
-    uint32_t place = key_map_find(waiting, key);
-    int64_t total =
-        min64(uses + (place == nowhere ? 0 : s->roster.counts[place]), s->table->min_count);
-    if (place == nowhere && total < s->table->min_count) {
-        place = key_map_offer(waiting, key, step);
-    }
-    if (place != nowhere) {
-        key_map_put(waiting, place, key, step);
-        s->roster.counts[place] = (uint32_t)total;
-    }
-    return total;
-}
-
-static uint32_t admit(owned_shard *s, uint64_t key, uint32_t step)
-{
-    roster *ids = &s->roster;
-    uint32_t row = key_map_offer(&ids->held, key, step);
-    if (row == key_map_nowhere(&ids->held)) {
-        ids->events.turned_away++;
-        return row;
-    }
-    ids->events.admitted++;
-    ids->events.displaced += ids->held.last_seen[row] > 0;
-    key_map_put(&ids->held, row, key, step);
-    row_clear(s, row, step);
-    row_draw(s, row, (int64_t)key);
-    uint32_t counted =
-        ids->counts ? key_map_find(&ids->waiting, key) : key_map_nowhere(&ids->waiting);
-    if (counted != key_map_nowhere(&ids->waiting)) {
-        key_map_drop(&ids->waiting, counted);
-    }
-    return row;
-}
-
 static int64_t work_to_admit(const void *subject, int64_t item)
 {
     const translation *all = subject;
@@ -162,9 +120,8 @@ static void admit_newcomers(const void *subject, task t)
         for (; end < count && sorted[end].key == key; end++) {
             uses += sorted[end].uses;
         }
-        bool is_due =
-            !s->roster.counts || count_uses(s, key, uses, all->step) == s->table->min_count;
-        for (uint32_t row = is_due ? admit(s, key, all->step) : nowhere; first < end; first++) {
+        uint32_t row = roster_meet(s, key, uses, all->step);
+        for (; first < end; first++) {
             s->roster.rows[sorted[first].position] = row;
         }
     }
@@ -174,23 +131,13 @@ void keyed_translate(const owner *o, const route *r, uint32_t step)
 {
     const parcel_list *parcels = &r->parcels[OWNER];
     for (parcel *p = parcels->items; p < parcels->items + parcels->count; p++) {
-        p->ids = p->keys ? o->shards[p->owned].roster.rows + p->first_id : p->ids;
+        if (p->keys) {
+            p->ids = o->shards[p->owned].roster.rows + p->first_id;
+        }
     }
     translation all = {o, r, step};
     team_run(r->team, (chore){find_rows, work_to_find, &all, parcels->count, true});
     team_run(r->team, (chore){admit_newcomers, work_to_admit, &all, .item_count = o->shard_count});
-}
-
-typedef struct eviction {
-    owned_shard *shard;
-    uint32_t step;
-} eviction;
-
-static void free_row(void *user, uint32_t row)
-{
-    const eviction *e = user;
-    e->shard->roster.events.evicted++;
-    row_clear(e->shard, row, e->step);
 }
 
 static int64_t work_to_evict(const void *subject, int64_t item)
@@ -204,12 +151,7 @@ static int64_t work_to_evict(const void *subject, int64_t item)
 static void evict_rows(const void *subject, task t)
 {
     const translation *all = subject;
-    owned_shard *s = &all->owner->shards[t.item];
-    uint32_t oldest_kept = all->step - (uint32_t)s->table->evict_after + 1;
-    key_map_expire(&s->roster.held, oldest_kept, free_row, &(eviction){s, all->step});
-    if (s->roster.counts) {
-        key_map_expire(&s->roster.waiting, oldest_kept, NULL, NULL);
-    }
+    roster_evict(&all->owner->shards[t.item], all->step);
 }
 
 void keyed_evict(const owner *o, team threads, uint32_t step)
@@ -218,41 +160,12 @@ void keyed_evict(const owner *o, team threads, uint32_t step)
                               .item_count = o->shard_count});
 }
 
-static int64_t row_or_none(const owned_shard *s, uint32_t place)
-{
-    return place == key_map_nowhere(&s->roster.held) ? INT64_C(-1) : place;
-}
-
-int64_t owned_find_row(const owned_shard *s, int64_t id)
-{
-    return s->table->keyed ? row_or_none(s, key_map_find(&s->roster.held, (uint64_t)id))
-                           : id - s->shard->rows.begin;
-}
-
-int64_t owned_claim_row(owned_shard *s, int64_t id, uint32_t step)
-{
-    int64_t row = owned_find_row(s, id);
-    if (row >= 0 && s->table->keyed) {
-        s->roster.held.last_seen[row] = step;
-    }
-    return row >= 0 ? row : row_or_none(s, admit(s, (uint64_t)id, step));
-}
-
-static sb_status adopt(roster *ids, bool starts_anew)
-{
-    for (int64_t row = 0; starts_anew && row < range_size(ids->held.rows); row++) {
-        ids->held.last_seen[row] = ids->held.last_seen[row] != 0;
-    }
-    SB_TRY(ids->counts ? key_map_rebuild(&ids->waiting) : SB_OK);
-    return key_map_rebuild(&ids->held);
-}
-
 sb_status keyed_adopt(const owner *o, bool starts_anew)
 {
     for (owned_shard *s = o->shards; s < o->shards + o->shard_count; s++) {
-        SB_TRY(s->table->keyed
-                   ? status_at(adopt(&s->roster, starts_anew), "table \"%s\"", s->table->name)
-                   : SB_OK);
+        SB_TRY(s->table->keyed ? status_at(roster_adopt(&s->roster, starts_anew), "table \"%s\"",
+                                           s->table->name)
+                               : SB_OK);
     }
     return SB_OK;
 }

@@ -3,7 +3,7 @@
 #ifndef SB_EMBED_KEYED_H
 #define SB_EMBED_KEYED_H
 
-#include "embed/owner.h"
+#include "embed/roster.h"
 
 /* Makes room for keyed_translate. */
 sb_status keyed_reserve(arena *memory, const owner *o, const route *r, bool admits);
@@ -15,14 +15,7 @@ void keyed_translate(const owner *o, const route *r, uint32_t step);
 /* After a step's update. */
 void keyed_evict(const owner *o, team threads, uint32_t step);
 
-/* The row of an id that belongs to the shard, keyed or not, or -1. */
-int64_t owned_find_row(const owned_shard *s, int64_t id);
-
-/* The same, for a row that is to be written. A keyed shard admits the id, unless its group is full.
- */
-int64_t owned_claim_row(owned_shard *s, int64_t id, uint32_t step);
-
-/* For keys that were read from a file. If the steps start anew, all count as seen in the first. */
+/* roster_adopt, for every keyed shard. */
 sb_status keyed_adopt(const owner *o, bool starts_anew);
 
 #endif

@@ -61,7 +61,11 @@ sb_status owner_init(arena *memory, const plan *p, const route *r, uint64_t seed
             parcels = (range){parcels.end, parcels.end + table->feature_count * homes};
             SB_TRY(RESERVE(memory, o->shards, o->shard_count + 1));
             owned_shard *owned = &o->shards[o->shard_count++];
-            *owned = (owned_shard){t, table, s, update_kind_of(p, t), .parcels = parcels};
+            *owned = (owned_shard){.table_index = t,
+                                   .table = table,
+                                   .shard = s,
+                                   .kind = update_kind_of(p, t),
+                                   .parcels = parcels};
             SB_TRY(status_at(allocate_shard(memory, request, seed, owned),
                              "table \"%s\" on rank %d", table->name, rank));
         }

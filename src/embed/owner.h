@@ -29,7 +29,7 @@ typedef struct owned_shard {
     const sb_optimizer *optimizer;
     optimizer_step step; /* of the update at hand */
     uint64_t draw_key;   /* of the table's starting weights */
-    /* A keyed shard has one more row than they say. It stays zero, for ids that have none. */
+    /* A keyed shard has a spare row past their last. It stays zero, for ids that have no row. */
     parameters parameters;
     roster roster;
     range parcels; /* among a route's parcels on the owner's side */

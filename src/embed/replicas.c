@@ -28,31 +28,32 @@ sb_status replicas_reserve(arena *memory, replicas *all)
 }
 
 /* SGD at a rate of -1 adds each row's gradient to it. */
-static void write_gradient(owned_shard *s, crew c, float *start)
+static void write_gradient(owned_shard *s, updater u, float *start)
 {
     sb_matrix shape = s->parameters.weights;
     parameters gradient = {.weights = matrix_of(start, shape.rows, shape.columns)};
-    row_gradients work = crew_gradients(c, s);
+    row_gradients work = updater_gradients(u, s);
     memset(start, 0, (size_t)floats_of(s) * sizeof *start);
-    crew_update_rows(c, &gradient, &(optimizer_step){SB_OPTIMIZER_SGD, .lr = -1}, work);
+    updater_update_rows(u, &gradient, &(optimizer_step){SB_OPTIMIZER_SGD, .lr = -1}, work);
     float *marks = matrix_row(gradient.weights, shape.rows);
     for (int64_t i = 0; i < work.bags.count; i++) {
         marks[work.rows[i]] = 1;
     }
 }
 
-sb_status replicas_sum_begin(replicas *all, const owner *o, crew c)
+sb_status replicas_sum_begin(replicas *all, const owner *o, updater u)
 {
     if (all->float_count == 0) {
         return SB_OK;
     }
     float *start = all->own;
-    for (owned_shard *s = o->shards; s < o->shards + o->shard_count; start += floats_of(s++)) {
+    for (owned_shard *s = o->shards; s < o->shards + o->shard_count; s++) {
         if (s->kind == UPDATE_REPLICA) {
-            write_gradient(s, c, start);
+            write_gradient(s, u, start);
+            start += floats_of(s);
         }
     }
-    return dist_sum_begin(c.route->context, DOING_REPLICA_SUM, all->own, all->summed,
+    return dist_sum_begin(u.route->context, DOING_REPLICA_SUM, all->own, all->summed,
                           all->float_count, &all->sum);
 }
 
@@ -70,18 +71,18 @@ static row_gradients list_touched_rows(const replicas *all, sb_matrix shape, con
     return (row_gradients){all->rows, {count, all->ends, .terms = all->terms}, .base = start};
 }
 
-sb_status replicas_update(replicas *all, const owner *o, crew c)
+sb_status replicas_update(replicas *all, const owner *o, updater u)
 {
     if (all->float_count == 0) {
         return SB_OK;
     }
     SB_TRY(transfer_end(&all->sum));
     const float *start = all->summed;
-    for (const owned_shard *s = o->shards; s < o->shards + o->shard_count;
-         start += floats_of(s++)) {
+    for (const owned_shard *s = o->shards; s < o->shards + o->shard_count; s++) {
         if (s->kind == UPDATE_REPLICA) {
-            crew_update_rows(c, &s->parameters, &s->step,
-                             list_touched_rows(all, s->parameters.weights, start));
+            updater_update_rows(u, &s->parameters, &s->step,
+                                list_touched_rows(all, s->parameters.weights, start));
+            start += floats_of(s);
         }
     }
     return SB_OK;

@@ -22,7 +22,7 @@ replicas replicas_of(const owner *o);
 sb_status replicas_reserve(arena *memory, replicas *all);
 
 /* Both are collective if there are replicas, and otherwise do nothing. */
-sb_status replicas_sum_begin(replicas *all, const owner *o, crew c);
-sb_status replicas_update(replicas *all, const owner *o, crew c);
+sb_status replicas_sum_begin(replicas *all, const owner *o, updater u);
+sb_status replicas_update(replicas *all, const owner *o, updater u);
 
 #endif

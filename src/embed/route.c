@@ -27,7 +27,7 @@ static sb_status add_shard_parcels(arena *memory, route *r, const sb_table *tabl
     return SB_OK;
 }
 
-static void pair_twins(const route *r)
+static void link_own_parcels(const route *r)
 {
     parcel *at_home = r->parcels[HOME].items;
     for (int64_t i = 0; i < r->parcels[OWNER].count; i++) {
@@ -35,9 +35,24 @@ static void pair_twins(const route *r)
             while (at_home->peer != r->context->rank) {
                 at_home++;
             }
-            (at_home++)->twin = &r->parcels[OWNER].items[i];
+            (at_home++)->at_owner = &r->parcels[OWNER].items[i];
         }
     }
+}
+
+static fan fan_of(const route *r, const lookup *l, const table_plan *placement, int64_t strip,
+                  parcel *strip_parcels)
+{
+    fan f = {.lookup = l,
+             .shards = grid_shard(placement, strip, 0),
+             .shard_count = placement->block_count,
+             .key = &r->dedup.keys[l->key_index].sent,
+             .first_parcel = strip_parcels + l->feature_index};
+    if (l->table->pooling == SB_POOLING_NONE) {
+        f.sequence = &r->sequences[l - r->tables->lookups];
+        f.key = &f.sequence->key;
+    }
+    return f;
 }
 
 static sb_status add_fans(arena *memory, const plan *p, route *r)
@@ -50,15 +65,7 @@ static sb_status add_fans(arena *memory, const plan *p, route *r)
         for (int64_t strip = 0; strip < placement->strip_count; strip++) {
             SB_TRY(RESERVE(memory, r->fans, r->fan_count + feature_count));
             for (const lookup *l = first; l < first + feature_count; l++) {
-                const sequence *s = l->table->pooling == SB_POOLING_NONE
-                                        ? &r->sequences[l - r->tables->lookups]
-                                        : NULL;
-                r->fans[r->fan_count++] = (fan){l,
-                                                grid_shard(placement, strip, 0),
-                                                placement->block_count,
-                                                s ? &s->key : &r->dedup.keys[l->key_index].sent,
-                                                strip_parcels + l->feature_index,
-                                                .sequence = s};
+                r->fans[r->fan_count++] = fan_of(r, l, placement, strip, strip_parcels);
             }
             strip_parcels += placement->block_count * feature_count;
         }
@@ -69,7 +76,10 @@ static sb_status add_fans(arena *memory, const plan *p, route *r)
 sb_status route_init(arena *memory, const plan *p, exchange *vectors, route *r)
 {
     sb_context *context = vectors->context;
-    *r = (route){context, vectors->team, &p->request->tables, .vectors = vectors};
+    *r = (route){.context = context,
+                 .team = vectors->team,
+                 .tables = &p->request->tables,
+                 .vectors = vectors};
     SB_TRY(RESERVE(memory, r->is_weighted, context->size));
     SB_TRY(RESERVE(memory, r->sequences, r->tables->lookup_count));
     SB_TRY(dedup_init(memory, r->tables, p->request->dedup, r->team, &r->dedup));
@@ -83,7 +93,7 @@ sb_status route_init(arena *memory, const plan *p, exchange *vectors, route *r)
             owned += shard_owner(s, context->rank) == context->rank;
         }
     }
-    pair_twins(r);
+    link_own_parcels(r);
     return add_fans(memory, p, r);
 }
 

@@ -30,9 +30,9 @@ typedef struct parcel {
     uint32_t *uses; /* the samples that have each bag, if the table counts its ids */
 
     /* At home only. */
-    uint32_t *bags;      /* which of the key's bags each one is; NULL if it is all of them */
-    uint32_t last_bag;   /* the one that the latest id came from, while ids are dealt */
-    struct parcel *twin; /* itself on the owner's side, if this rank is that too; or NULL */
+    uint32_t *bags;          /* which of the key's bags each one is; NULL if it is all of them */
+    uint32_t last_bag;       /* the one that the latest id came from, while ids are dealt */
+    struct parcel *at_owner; /* itself on the owner's side, if this rank is that too; or NULL */
 
     /* At the owner only. */
     uint32_t owned;    /* which of the rank's shards it is for */

@@ -6,7 +6,8 @@ static sb_status count_rows(arena *memory, const key_view *sent, int64_t sample_
     SB_TRY(RESERVE(memory, s->sample_offsets, sample_count + 1));
     s->row_count = 0;
     for (int64_t i = 0; i < sample_count; i++) {
-        s->sample_offsets[i + 1] = s->row_count += key_bag_length(sent, index_at(sent->inverse, i));
+        s->row_count += key_bag_length(sent, index_at(sent->inverse, i));
+        s->sample_offsets[i + 1] = s->row_count;
     }
     return s->row_count <= MAX_BATCH_ITEMS ? SB_OK
                                            : REFUSE("key \"%s\": its samples have more than %d ids "
@@ -40,8 +41,12 @@ static sb_status derive(arena *memory, const key_view *sent, int64_t sample_coun
     for (int64_t i = 0; i <= sent->ids.count; i++) {
         s->offsets[i] = (uint32_t)i;
     }
-    s->key = (key_view){sent->name,       sent->ids.count, s->offsets,
-                        .ids = sent->ids, sent->weights,   .has_samples = true};
+    s->key = (key_view){.name = sent->name,
+                        .bag_count = sent->ids.count,
+                        .offsets = s->offsets,
+                        .ids = sent->ids,
+                        .weights = sent->weights,
+                        .has_samples = true};
     return sent->inverse ? share_ids(memory, sent, sample_count, s) : SB_OK;
 }
 

@@ -97,8 +97,7 @@ static bool sort_ahead(void *collection)
     return update_sort_ahead(&c->owner, c->route);
 }
 
-/* A rank that waits for vectors, gradients or other ranks sorts the ids for its update meanwhile.
- */
+/* Until its backward, a rank spends its waits on sorting the ids for the update. */
 sb_status collection_forward_begin(sb_collection *c, const sb_batch *batch, sb_matrix pooled,
                                    purpose why, sb_status local)
 {
@@ -176,10 +175,10 @@ sb_status collection_update(sb_collection *c, double pace)
         s->step = optimizer_step_at(s->optimizer, c->steps, pace);
     }
     collection_withdraw_work(c);
-    crew all = whole_crew(o, c->route);
+    updater all = updater_of_rank(o, c->route);
     meter_switch(&c->context->meter, DOING_UPDATE);
     SB_TRY(replicas_sum_begin(&c->replicas, o, all));
-    update_lone_shards(o, c->route);
+    update_independent_shards(o, c->route);
     SB_TRY(strips_update(&c->memory, &c->strips, all));
     keyed_evict(o, c->team, (uint32_t)c->steps);
     return replicas_update(&c->replicas, o, all);

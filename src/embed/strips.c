@@ -115,25 +115,26 @@ static void average_squares(strips *s)
     }
 }
 
-sb_status strips_update(arena *memory, strips *s, crew c)
+sb_status strips_update(arena *memory, strips *s, updater u)
 {
     if (!s->are_in_plan) {
         return SB_OK;
     }
     for (int64_t i = 0; i < s->count; i++) {
         owned_strip *strip = &s->items[i];
-        strip->work = crew_gradients(c, strip->shard);
-        crew_square_rows(c, strip->squares, strip->shard->parameters.weights.columns, strip->work);
+        strip->work = updater_gradients(u, strip->shard);
+        updater_square_rows(u, strip->squares, strip->shard->parameters.weights.columns,
+                            strip->work);
         strip->work.mean_squares = strip->squares;
     }
     SB_TRY(lay_out(memory, s));
     send_squares(s);
     SB_TRY(exchange_run(&s->squares, HOME, DOING_SQUARE_DIST));
-    meter_switch(&c.route->context->meter, DOING_UPDATE);
+    meter_switch(&u.route->context->meter, DOING_UPDATE);
     average_squares(s);
     for (int64_t i = 0; i < s->count; i++) {
         const owned_shard *owned = s->items[i].shard;
-        crew_update_rows(c, &owned->parameters, &owned->step, s->items[i].work);
+        updater_update_rows(u, &owned->parameters, &owned->step, s->items[i].work);
     }
     return SB_OK;
 }

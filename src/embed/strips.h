@@ -35,6 +35,6 @@ sb_status strips_init(arena *memory, sb_context *context, const plan *p, const o
 sb_status strips_reserve(arena *memory, strips *s, const route *r);
 
 /* Collective if the plan has such strips. */
-sb_status strips_update(arena *memory, strips *s, crew c);
+sb_status strips_update(arena *memory, strips *s, updater u);
 
 #endif

@@ -231,12 +231,12 @@ static int64_t group_by_row(sorter *s)
 row_gradients transpose(team threads, const route *r, parcel_list parcels, int64_t shard_rows,
                         const transpose_scratch *scratch, row_lists out)
 {
-    sorter s = {threads,
-                parcels,
-                r->vectors->buffer,
-                r->has_weights,
-                *scratch,
-                out,
+    sorter s = {.team = threads,
+                .parcels = parcels,
+                .base = r->vectors->buffer,
+                .is_weighted = r->has_weights,
+                .scratch = *scratch,
+                .out = out,
                 .count = parcels_id_count(parcels)};
     s.chunk_count = s.count > transpose_most_unshared(threads) ? threads.size : 1;
     for (int chunk = 0; chunk < s.chunk_count; chunk++) {

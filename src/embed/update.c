@@ -34,21 +34,24 @@ sb_status update_reserve(arena *memory, owner *o, const route *r)
     for (int thread = 0; thread < r->team.size; thread++) {
         owner_scratch *scratch = &o->scratch[thread];
         SB_TRY(RESERVE(memory, scratch->sum, 2 * widest));
-        SB_TRY(transpose_reserve(memory, r, thread ? most_alone : most_ids,
-                                 thread ? 1 : r->team.size, &scratch->transpose));
+        bool is_shared = thread == 0; /* all threads sort a large shard in the first's scratch */
+        SB_TRY(transpose_reserve(memory, r, is_shared ? most_ids : most_alone,
+                                 is_shared ? r->team.size : 1, &scratch->transpose));
     }
     return SB_OK;
 }
 
-/* The row of ids that have none sorts last, and is left out. */
-row_gradients crew_gradients(crew c, owned_shard *s)
+/* A keyed shard's spare row sorts last, and is left out. */
+row_gradients updater_gradients(updater u, owned_shard *s)
 {
     if (!s->is_sorted) {
-        s->gradients = transpose(c.team, c.route, owned_parcels(s, c.route),
+        s->gradients = transpose(u.team, u.route, owned_parcels(s, u.route),
                                  s->parameters.weights.rows + s->table->keyed,
-                                 &c.scratch->transpose, s->lists);
-        int64_t *count = &s->gradients.bags.count;
-        *count -= *count > 0 && s->gradients.rows[*count - 1] == s->parameters.weights.rows;
+                                 &u.scratch->transpose, s->lists);
+        int64_t count = s->gradients.bags.count;
+        if (count > 0 && s->gradients.rows[count - 1] == s->parameters.weights.rows) {
+            s->gradients.bags.count--;
+        }
         s->is_sorted = true;
     }
     return s->gradients;
@@ -60,14 +63,14 @@ bool update_sort_ahead(owner *o, const route *r)
         return false;
     }
     activity before = meter_switch(&r->context->meter, DOING_UPDATE);
-    crew_gradients(whole_crew(o, r), &o->shards[--o->unsorted_count]);
+    updater_gradients(updater_of_rank(o, r), &o->shards[--o->unsorted_count]);
     meter_switch(&r->context->meter, before);
     return true;
 }
 
 /* One kernel on a shard's touched rows. */
 typedef struct row_pass {
-    crew crew;
+    updater updater;
     row_gradients work;
     int64_t dim;
     const parameters *parameters;
@@ -88,11 +91,11 @@ static int64_t work_of_rows(const void *subject, int64_t item)
 static void run_on_rows(const void *subject, task t)
 {
     const row_pass *pass = subject;
-    const kernel_set *kernels = pass->crew.route->context->kernels;
+    const kernel_set *kernels = pass->updater.route->context->kernels;
     row_gradients all = pass->work;
     range rows = task_bags(t, all.bags);
     row_gradients work = {all.rows + rows.begin, bag_list_slice(all.bags, rows), all.base,
-                          pass->crew.scratch[t.thread].sum,
+                          pass->updater.scratch[t.thread].sum,
                           all.mean_squares ? all.mean_squares + rows.begin : NULL};
     if (pass->squares) {
         kernels->square_rows(pass->squares + rows.begin, pass->dim, &work);
@@ -105,44 +108,45 @@ static void run_on_rows(const void *subject, task t)
     }
 }
 
-void crew_update_rows(crew c, const parameters *p, const optimizer_step *step, row_gradients work)
+void updater_update_rows(updater u, const parameters *p, const optimizer_step *step,
+                         row_gradients work)
 {
-    row_pass pass = {c, work, p->weights.columns, p, .step = step};
-    team_run(c.team, (chore){run_on_rows, work_of_rows, &pass, 1, true});
+    row_pass pass = {u, work, p->weights.columns, p, .step = step};
+    team_run(u.team, (chore){run_on_rows, work_of_rows, &pass, 1, true});
 }
 
-void crew_square_rows(crew c, float *out, int64_t dim, row_gradients work)
+void updater_square_rows(updater u, float *out, int64_t dim, row_gradients work)
 {
-    row_pass pass = {c, work, .dim = dim};
+    row_pass pass = {u, work, .dim = dim};
     pass.squares = out;
-    team_run(c.team, (chore){run_on_rows, work_of_rows, &pass, 1, true});
+    team_run(u.team, (chore){run_on_rows, work_of_rows, &pass, 1, true});
 }
 
-typedef struct lone_shards {
-    crew crew;
+typedef struct independent_shards {
+    updater updater;
     const owner *owner;
     int64_t most_small_ids;
-} lone_shards;
+} independent_shards;
 
-static int64_t ids_of(const lone_shards *all, const owned_shard *s)
+static int64_t ids_of(const independent_shards *all, const owned_shard *s)
 {
-    return s->kind == UPDATE_ALONE ? parcels_id_count(owned_parcels(s, all->crew.route)) : 0;
+    return s->kind == UPDATE_ALONE ? parcels_id_count(owned_parcels(s, all->updater.route)) : 0;
 }
 
-static void update_shard(crew c, owned_shard *s)
+static void update_shard(updater u, owned_shard *s)
 {
-    crew_update_rows(c, &s->parameters, &s->step, crew_gradients(c, s));
+    updater_update_rows(u, &s->parameters, &s->step, updater_gradients(u, s));
 }
 
 /* The rows that were pooled last are the likeliest to be in cache still. */
-static owned_shard *shard_from_last(const lone_shards *all, int64_t item)
+static owned_shard *shard_from_last(const independent_shards *all, int64_t item)
 {
     return &all->owner->shards[all->owner->shard_count - 1 - item];
 }
 
 static int64_t work_of_small_shard(const void *subject, int64_t item)
 {
-    const lone_shards *all = subject;
+    const independent_shards *all = subject;
     const owned_shard *s = shard_from_last(all, item);
     int64_t ids = ids_of(all, s);
     return ids <= all->most_small_ids ? ids * (UPDATE_WORK + s->parameters.weights.columns) : 0;
@@ -150,20 +154,21 @@ static int64_t work_of_small_shard(const void *subject, int64_t item)
 
 static void update_small_shard(const void *subject, task t)
 {
-    const lone_shards *all = subject;
-    crew alone = {team_member(all->crew.team, t), all->crew.route, all->crew.scratch + t.thread};
+    const independent_shards *all = subject;
+    updater alone = {team_member(all->updater.team, t), all->updater.route,
+                     all->updater.scratch + t.thread};
     update_shard(alone, shard_from_last(all, t.item));
 }
 
-void update_lone_shards(const owner *o, const route *r)
+void update_independent_shards(const owner *o, const route *r)
 {
-    lone_shards all = {whole_crew(o, r), o, most_ids_of_small_shard(o, r)};
+    independent_shards all = {updater_of_rank(o, r), o, most_ids_of_small_shard(o, r)};
     team_run(r->team,
              (chore){update_small_shard, work_of_small_shard, &all, .item_count = o->shard_count});
     for (int64_t item = 0; item < o->shard_count; item++) {
         owned_shard *s = shard_from_last(&all, item);
         if (ids_of(&all, s) > all.most_small_ids) {
-            update_shard(all.crew, s);
+            update_shard(all.updater, s);
         }
     }
 }

@@ -4,16 +4,16 @@
 
 #include "embed/owner.h"
 
-/* Threads, and the scratch of each from theirs on. */
-typedef struct crew {
+/* The threads that update a shard: all of a rank's, or one. `scratch` has an item for each. */
+typedef struct updater {
     team team;
     const route *route;
     const owner_scratch *scratch;
-} crew;
+} updater;
 
-static inline crew whole_crew(const owner *o, const route *r)
+static inline updater updater_of_rank(const owner *o, const route *r)
 {
-    return (crew){r->team, r, o->scratch};
+    return (updater){r->team, r, o->scratch};
 }
 
 /* Starts a step, and makes room for it, so that no update can fail. */
@@ -23,13 +23,14 @@ sb_status update_reserve(arena *memory, owner *o, const route *r);
 bool update_sort_ahead(owner *o, const route *r);
 
 /* The gradients in a shard's parcels, by row. They last through the step. */
-row_gradients crew_gradients(crew c, owned_shard *s);
+row_gradients updater_gradients(updater u, owned_shard *s);
 
 /* The kernels of these names, with the rows shared out. */
-void crew_update_rows(crew c, const parameters *p, const optimizer_step *step, row_gradients work);
-void crew_square_rows(crew c, float *out, int64_t dim, row_gradients work);
+void updater_update_rows(updater u, const parameters *p, const optimizer_step *step,
+                         row_gradients work);
+void updater_square_rows(updater u, float *out, int64_t dim, row_gradients work);
 
 /* Updates each touched row of the shards that need no other. */
-void update_lone_shards(const owner *o, const route *r);
+void update_independent_shards(const owner *o, const route *r);
 
 #endif

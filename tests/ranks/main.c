@@ -4,7 +4,7 @@
 extern const CU_TestInfo COLLECTION_TESTS[], INPUT_DIST_TESTS[], FAULT_TESTS[], AGREEMENT_TESTS[],
     SAVED_TESTS[], TRAFFIC_TESTS[], NETWORK_TESTS[], AUC_TESTS[], PREFETCH_TESTS[], THREAD_TESTS[],
     BF16_TESTS[], TEXT_FILE_TESTS[], CORPUS_TESTS[], JOIN_TESTS[], CACHE_TESTS[], DEALER_TESTS[],
-    KEYED_TESTS[];
+    KEYED_TESTS[], CONTEXT_TESTS[], DESCRIBE_TESTS[];
 
 sb_context *world;
 
@@ -61,6 +61,8 @@ bool is_last_rank(void)
 int main(int argc, char **argv)
 {
     const suite suites[] = {
+        {"context", CONTEXT_TESTS},
+        {"describe", DESCRIBE_TESTS},
         {"collection", COLLECTION_TESTS},
         {"keyed", KEYED_TESTS},
         {"input_dist", INPUT_DIST_TESTS},

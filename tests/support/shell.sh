@@ -8,6 +8,7 @@ export SHARDINGS=(auto table_wise row_wise column_wise data_parallel)
 # Shared memory and loopback only, as root too.
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo
+export UCX_TLS=self,sm
 
 # Tests run side by side, so a rank has one thread unless it asks, and idle threads do not spin.
 export OMP_NUM_THREADS=1 OMP_WAIT_POLICY=passive
@@ -19,6 +20,13 @@ export OMPI_MCA_odls_base_sigkill_timeout=0
 # A test that looks for leaks under the sanitizers sets ASAN_OPTIONS to LEAK_CHECK.
 export LEAK_CHECK=${ASAN_OPTIONS:-}:fast_unwind_on_malloc=0
 export ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0
+
+# Ranks may outnumber the cores, and are not bound to them. MPICH's launcher needs no word of that.
+if "$MPIRUN" --version 2>&1 | grep -q HYDRA; then
+    MPI_LAUNCH=("$MPIRUN" -iface lo)
+else
+    MPI_LAUNCH=("$MPIRUN" --oversubscribe --bind-to none)
+fi
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
@@ -32,7 +40,7 @@ fail() {
 
 # launch RANKS COMMAND...
 launch() {
-    timeout --kill-after=10 300 "$MPIRUN" --oversubscribe --bind-to none -n "$@" </dev/null
+    timeout --kill-after=10 300 "${MPI_LAUNCH[@]}" -n "$@" </dev/null
 }
 
 # expect STATUS RANKS ARGUMENT...: runs shardbag, and leaves what it printed in ./out and ./err.
@@ -61,7 +69,7 @@ start() {
     rm -f pid.*
     : >started.err
     # shellcheck disable=SC2016 # for each rank's own shell
-    launch "$1" bash -c 'echo $$ >"pid.$OMPI_COMM_WORLD_RANK" && exec "$@"' - "$BUILD_DIR/shardbag" "${@:2}" \
+    launch "$1" bash -c 'echo $$ >"pid.${OMPI_COMM_WORLD_RANK:-$PMI_RANK}" && exec "$@"' - "$BUILD_DIR/shardbag" "${@:2}" \
         >started.out 2>started.err &
     started=$!
 }

@@ -1,0 +1,17 @@
+/* Other ranks may be waiting for this one, so a failure aborts. */
+#include "memory.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "command.h"
+
+void *allocate(int64_t count, size_t element_bytes)
+{
+    void *data = calloc((size_t)count, element_bytes);
+    if (!data) {
+        perror("shardbag");
+        MPI_Abort(MPI_COMM_WORLD, EXIT_FAILED);
+    }
+    return data;
+}

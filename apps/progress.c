@@ -1,0 +1,51 @@
+/* Whole lines, since under mpirun and Slurm standard error is a pipe or a log. */
+#include "progress.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "summary.h"
+
+void print_warning(const char *message, void *user)
+{
+    (void)user;
+    fprintf(stderr, "warning: %s\n", message);
+}
+
+void print_parsed(const sb_parse_note *note, void *user)
+{
+    (void)user;
+    fprintf(stderr, "parsed %s: %" PRId64 " rows, %.1f MB in %.2f s on %" PRId64 " rank%s\n",
+            note->path, note->rows, (double)note->bytes / 1e6, note->seconds, note->ranks,
+            note->ranks == 1 ? "" : "s");
+}
+
+void print_checkpoint(const sb_checkpoint_note *note, void *user)
+{
+    (void)user;
+    fprintf(stderr, "%s %s: %.1f MB in %.2f s\n", note->was_read ? "resumed from" : "wrote",
+            note->folder, (double)note->bytes / 1e6, note->seconds);
+}
+
+void print_progress(const sb_progress *p, void *user)
+{
+    (void)user;
+    int64_t left = (int64_t)ceil(p->seconds_left);
+    fprintf(stderr,
+            "epoch %" PRId64 "/%" PRId64 "  step %" PRId64 "/%" PRId64
+            "  loss %.4f  %.0f samples/s  "
+            "%" PRId64 ":%02" PRId64 ":%02" PRId64 " left\n",
+            p->epoch, p->epoch_count, p->step, p->step_count, p->loss, p->samples_per_s,
+            left / 3600, left / 60 % 60, left % 60);
+}
+
+void print_evaluation(const sb_evaluation *e, void *user)
+{
+    (void)user;
+    for (const sb_metrics *m = e->labels; m < e->labels + e->label_count; m++) {
+        print_title(stderr, "eval", e, m);
+        fprintf(stderr, " at step %" PRId64 ": AUC %.4f, log loss %.4f\n", e->step, m->auc,
+                m->logloss);
+    }
+}

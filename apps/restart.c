@@ -1,0 +1,36 @@
+/* The variables that OpenBLAS needs, and when. */
+#include "restart.h"
+
+#include <shardbag/platform.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+/* OpenBLAS starts a thread for each core, which maps 128 MiB and under a ulimit may retry for ever,
+ * so that the process cannot end. */
+static bool sets_blas_threads(void)
+{
+    const char *variable = "OPENBLAS_NUM_THREADS";
+    const char *threads = getenv(variable);
+    struct rlimit limit;
+    return getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY &&
+           (!threads || strcmp(threads, "1") != 0) && setenv(variable, "1", 1) == 0;
+}
+
+/* The user's own choice stands. */
+static bool sets_blas_kernels(void)
+{
+    const char *variable = "OPENBLAS_CORETYPE";
+    const char *better = sb_better_openblas_core();
+    return better && !getenv(variable) && setenv(variable, better, 1) == 0;
+}
+
+void restart_for_blas(char **argv)
+{
+    bool restarts = sets_blas_threads();
+    restarts |= sets_blas_kernels();
+    if (restarts) {
+        execv("/proc/self/exe", argv);
+    }
+}

@@ -1,0 +1,124 @@
+/* All is plain ASCII, since standard output may be a batch job's log. */
+#include "summary.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum { CURVE_LINES = 10 };
+
+void print_savings(const sb_savings *s, void *user)
+{
+    (void)user;
+    printf("dedup saved %5.1f%% of %" PRId64 " ids in %s\n",
+           s->ids ? 100 * (double)s->ids_saved / (double)s->ids : 0, s->ids, s->feature);
+}
+
+void print_key_counts(const sb_key_counts *c, void *user)
+{
+    (void)user;
+    printf("table %s has %" PRId64 " of %" PRId64 " rows in use, and %" PRId64
+           " ids waiting; %" PRId64 " admitted, %" PRId64 " evicted, %" PRId64
+           " displaced, %" PRId64 " turned away\n",
+           c->table, c->rows, c->capacity, c->waiting, c->admitted, c->evicted, c->displaced,
+           c->turned_away);
+}
+
+void print_row_counts(const sb_row_counts *rows)
+{
+    printf("data: %" PRId64 " rows to train on, %" PRId64 " to evaluate on, %" PRId64
+           " to test on, %" PRId64 " dropped for their labels, %" PRId64 " bad\n",
+           rows->train, rows->eval, rows->test, rows->dropped, rows->bad);
+}
+
+static void print_breakdown(const sb_breakdown *b)
+{
+    printf("%-12s %10s %6s %13s %12s\n", "phase", "ms a step", "share", "slowest rank",
+           "bytes sent");
+    for (const sb_phase *p = b->phases; p < b->phases + b->phase_count; p++) {
+        printf("%-12s %10.3f %5.1f%% %13.3f %12.0f\n", p->name, p->ms, 100 * p->ms / b->step_ms,
+               p->slowest_ms, p->bytes);
+    }
+    printf("imbalance %.2f: the busiest rank's work over the mean, with %" PRId64
+           " thread%s in each\n",
+           b->imbalance, b->threads, b->threads == 1 ? "" : "s");
+}
+
+static void print_loss_curve(const sb_loss_curve *curve, int64_t first_step, int64_t last_step)
+{
+    double least = INFINITY;
+    double most = -INFINITY;
+    for (int64_t i = 0; i < curve->count; i++) {
+        least = fmin(least, curve->losses[i]);
+        most = fmax(most, curve->losses[i]);
+    }
+    int lines = most > least ? CURVE_LINES : 1;
+    double line_height = (most - least) / (CURVE_LINES - 1);
+    printf("training loss\n");
+    for (int line = 0; line < lines; line++) {
+        printf("%8.4f |", most - line * line_height);
+        for (int64_t i = 0, column = 0; i < curve->count; i++) {
+            if (lines == 1 || lround((most - curve->losses[i]) / line_height) == line) {
+                printf("%*s*", (int)(i - column), "");
+                column = i + 1;
+            }
+        }
+        printf("\n");
+    }
+    printf("%8s +", "");
+    for (int64_t i = 0; i < curve->count; i++) {
+        printf("-");
+    }
+    printf("\n%8s  steps %" PRId64 " to %" PRId64 "\n", "", first_step, last_step);
+}
+
+void print_title(FILE *to, const char *data, const sb_evaluation *e, const sb_metrics *m)
+{
+    fprintf(to, "%s%s%s", data, e->label_count > 1 ? " of " : "",
+            e->label_count > 1 ? m->label : "");
+}
+
+static void print_metrics(const char *data, const sb_evaluation *e)
+{
+    for (const sb_metrics *m = e->labels; m < e->labels + e->label_count; m++) {
+        print_title(stdout, data, e, m);
+        if (isnan(m->auc)) {
+            printf(": log loss %.4f on %" PRId64 " samples; no AUC, as all have the same label\n",
+                   m->logloss, e->samples);
+            continue;
+        }
+        printf(": normalised entropy %.4f, calibration %.4f, error rate %.4f\n",
+               m->normalized_entropy, m->calibration, m->error_rate);
+        print_title(stdout, data, e, m);
+        printf(": AUC %.4f, log loss %.4f on %" PRId64 " samples\n", m->auc, m->logloss,
+               e->samples);
+    }
+}
+
+void print_summary(const sb_train_result *result)
+{
+    int64_t first_step =
+        result->resumed_from_step ? result->resumed_from_step : result->continued_from_step;
+    if (result->steps > first_step) {
+        print_breakdown(&result->breakdown);
+        print_loss_curve(&result->curve, first_step + 1, result->steps);
+        print_row_counts(&result->rows);
+        printf("trained on %" PRId64 " samples in %" PRId64 " steps, at %.0f samples/s\n",
+               result->samples, result->steps - result->continued_from_step, result->samples_per_s);
+    } else {
+        printf("the run has had all its %" PRId64 " steps\n", result->steps);
+    }
+    if (result->ending != SB_ENDED_AS_PLANNED) {
+        printf("ended as %s\n", result->ending == SB_ENDED_AT_TARGET
+                                    ? "the AUC reached train.target_auc"
+                                    : "train.patience evaluations brought no gain");
+    }
+    if (result->eval.samples > 0 && result->eval.step != result->steps) {
+        printf("the best model is that of step %" PRId64 ", which predict and export take\n",
+               result->eval.step);
+    }
+    if (result->eval.samples == 0) {
+        printf("not evaluated: the job has no data.eval or data.eval_fraction\n");
+    }
+    print_metrics("eval", &result->eval);
+    print_metrics("test", &result->test);
+}

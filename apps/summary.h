@@ -1,0 +1,18 @@
+/* What a run prints on standard output when it has ended. */
+#ifndef SHARDBAG_APPS_SUMMARY_H
+#define SHARDBAG_APPS_SUMMARY_H
+
+#include <shardbag.h>
+#include <stdio.h>
+
+/* These two are callbacks of the library. */
+void print_savings(const sb_savings *s, void *user);
+void print_key_counts(const sb_key_counts *c, void *user);
+
+void print_row_counts(const sb_row_counts *rows);
+void print_summary(const sb_train_result *result);
+
+/* As in "eval", or "eval of clicked" if there are several labels. */
+void print_title(FILE *to, const char *data, const sb_evaluation *e, const sb_metrics *m);
+
+#endif

@@ -1,0 +1,61 @@
+/* Contexts on the caller's own communicators. */
+#include "ranks/world.h"
+
+/* The even ranks and the odd ones. */
+static MPI_Comm own_half(void)
+{
+    MPI_Comm half;
+    MPI_Comm_split(MPI_COMM_WORLD, world->rank % 2, world->rank, &half);
+    return half;
+}
+
+static void a_fortran_handle_gives_its_communicator_and_faults_stay_within_it(void)
+{
+    MPI_Comm half = own_half();
+    sb_context *context = NULL;
+    MUST(sb_context_create_fortran(MPI_Comm_c2f(half), NULL, &context));
+    MPI_Comm_free(&half);
+    CU_ASSERT_EQUAL(sb_context_rank(context), world->rank / 2);
+    CU_ASSERT_EQUAL(sb_context_size(context), (world->size + 1 - world->rank % 2) / 2);
+
+    sb_code code = world->rank == 0 ? SB_ERROR_IO : SB_SUCCESS;
+    sb_status agreed = sb_context_agree(context, sb_status_create(code, "my own fault"));
+    if (world->rank % 2 == 0) {
+        ASSERT_FAILS(agreed, SB_ERROR_IO, "my own fault");
+    } else {
+        MUST(agreed);
+    }
+    sb_context_destroy(context);
+}
+
+static void a_null_communicator_and_an_intercommunicator_are_refused(void)
+{
+    sb_context *context = world;
+    ASSERT_REFUSED(sb_context_create(MPI_COMM_NULL, NULL, &context), "MPI_COMM_NULL");
+    CU_ASSERT_PTR_NULL(context);
+    if (world->size > 1) {
+        MPI_Comm half = own_half();
+        MPI_Comm both;
+        MPI_Intercomm_create(half, 0, MPI_COMM_WORLD, 1 - world->rank % 2, 0, &both);
+        ASSERT_REFUSED(sb_context_create(both, NULL, &context), "MPI_Intercomm_merge");
+        MPI_Comm_free(&both);
+        MPI_Comm_free(&half);
+    }
+}
+
+static void bad_options_on_one_rank_fail_all(void)
+{
+    sb_context *context = NULL;
+    sb_context_options options = {sizeof options, .timeout_s = is_last_rank() ? -1 : 0};
+    ASSERT_REFUSED(sb_context_create(MPI_COMM_WORLD, &options, &context), "must not be negative");
+    options = (sb_context_options){.struct_size = is_last_rank() ? 0 : sizeof options};
+    ASSERT_REFUSED(sb_context_create(MPI_COMM_WORLD, &options, &context), "has struct_size 0");
+    CU_ASSERT_PTR_NULL(context);
+}
+
+const CU_TestInfo CONTEXT_TESTS[] = {
+    TEST(a_fortran_handle_gives_its_communicator_and_faults_stay_within_it),
+    TEST(a_null_communicator_and_an_intercommunicator_are_refused),
+    TEST(bad_options_on_one_rank_fail_all),
+    CU_TEST_INFO_NULL,
+};
