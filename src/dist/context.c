@@ -36,15 +36,17 @@ static sb_status check_communicator(MPI_Comm comm)
                             : SB_OK;
 }
 
-/* This is where a rank would wait for one that never comes, so it has the deadline. */
+/* MPI_Comm_dup has no deadline, so the ranks first meet in a barrier that has one. MPI_Comm_idup
+ * would do both, but has hung in releases of Open MPI and of MPICH. */
 static sb_status duplicate(MPI_Comm comm, sb_context *context)
 {
     transfer t;
     MPI_Comm_rank(comm, &context->rank);
     MPI_Comm_size(comm, &context->size);
     SB_TRY(transfer_open(context, DOING_WAIT, &t));
-    SB_TRY(transfer_begun(&t, MPI_Comm_idup(comm, &context->comm, &t.request), 0));
+    SB_TRY(transfer_begun(&t, MPI_Ibarrier(comm, &t.request), 0));
     SB_TRY(transfer_end(&t));
+    SB_TRY(dist_check(context, MPI_Comm_dup(comm, &context->comm), "start"));
     return dist_check(context, MPI_Comm_set_errhandler(context->comm, MPI_ERRORS_RETURN), "start");
 }
 

@@ -1,4 +1,5 @@
 /* Contexts on the caller's own communicators. */
+#include "dist/collective.h"
 #include "ranks/world.h"
 
 /* The even ranks and the odd ones. */
@@ -53,9 +54,19 @@ static void bad_options_on_one_rank_fail_all(void)
     CU_ASSERT_PTR_NULL(context);
 }
 
+static void a_failure_of_mpi_is_named_and_breaks_the_context(void)
+{
+    sb_context broken = *world;
+    int value = 0;
+    ASSERT_FAILS(dist_broadcast(&broken, world->size, &value, sizeof value), SB_ERROR_COMMUNICATION,
+                 "MPI failed in");
+    ASSERT_FAILS(sb_context_agree(&broken, SB_OK), SB_ERROR_COMMUNICATION, "MPI failed in");
+}
+
 const CU_TestInfo CONTEXT_TESTS[] = {
     TEST(a_fortran_handle_gives_its_communicator_and_faults_stay_within_it),
     TEST(a_null_communicator_and_an_intercommunicator_are_refused),
     TEST(bad_options_on_one_rank_fail_all),
+    TEST(a_failure_of_mpi_is_named_and_breaks_the_context),
     CU_TEST_INFO_NULL,
 };

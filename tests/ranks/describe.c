@@ -55,6 +55,18 @@ static void what_the_collection_lacks_is_refused(void)
                    "the ids need their data");
 }
 
+/* 1 + 2^-8 + 2^-10 lies nearer to 1 + 2^-7, the next bf16 after 1. */
+static void a_bf16_row_reads_back_rounded_to_the_nearest(void)
+{
+    sb_table table = {sizeof table, "t", ROWS, 2, .dtype = SB_BF16};
+    sb_collection *c = new_collection(world, &table, 1, (sb_optimizer){0}, SB_DEDUP_AUTO);
+    sb_ints id = {(int32_t[]){3}, 1, SB_INT32};
+    sb_matrix row = new_matrix(1, 2);
+    MUST(sb_collection_write_rows(c, 0, id, matrix_of((float[]){-2, 0x1.014p0F}, 1, 2)));
+    MUST(sb_collection_read_rows(c, 0, id, row, NULL));
+    CU_ASSERT(row.data[0] == -2 && row.data[1] == 0x1.02p0F);
+}
+
 /* With the output as its own gradient, SGD at lr 1 takes scale * ranks of a weight away. */
 static void the_scale_multiplies_the_learning_rate_until_it_is_set_again(void)
 {
@@ -76,6 +88,7 @@ static void the_scale_multiplies_the_learning_rate_until_it_is_set_again(void)
 const CU_TestInfo DESCRIBE_TESTS[] = {
     TEST(a_features_columns_hold_its_row),
     TEST(what_the_collection_lacks_is_refused),
+    TEST(a_bf16_row_reads_back_rounded_to_the_nearest),
     TEST(the_scale_multiplies_the_learning_rate_until_it_is_set_again),
     CU_TEST_INFO_NULL,
 };
