@@ -1,7 +1,7 @@
 #!/bin/bash
 # The shipped batch scripts, in a real Slurm of two nodes.
 PATH=$PATH:/usr/sbin
-if ! command -v slurmctld slurmd munged sbatch >/dev/null || [ "${SHARDBAG_SLURM:-}" != 1 ]; then
+if ! hash slurmctld slurmd munged sbatch 2>/dev/null || [ "${SHARDBAG_SLURM:-}" != 1 ]; then
     echo "set SHARDBAG_SLURM=1, with the packages slurmctld, slurmd, slurm-client and munge"
     [ "${SHARDBAG_SLURM:-}" = 1 ] && exit 1 || exit 77
 fi
@@ -16,6 +16,14 @@ PORT=$((20000 + $$ % 4000 * 3)) "$scripts/loopback" start slurm
 export SHARDBAG=$BUILD_DIR/shardbag
 # The two nodes have the same cores, and perhaps fewer than they claim.
 export OMPI_MCA_rmaps_base_oversubscribe=1
+# As on a cluster with KillOnBadExit.
+export SLURM_KILL_BAD_EXIT=1
+
+launchers=(srun mpirun)
+if [[ $("$MPIRUN" --version) = *HYDRA* ]]; then
+    launchers=(srun)
+    export SLURM_MPI_TYPE=pmi2
+fi
 
 is_in_state() {
     [ "$(squeue --noheader --states=all --jobs="$1" --format=%T)" = "$2" ]
@@ -25,8 +33,9 @@ expect 0 1 synth --out clicks --samples 10000
 job=(clicks/job.yaml --set train.batch_size=8 --set train.epochs=2 --set train.checkpoint_every=100)
 expect 0 2 train "${job[@]}" --out unbroken --record pinned
 
-for launcher in srun mpirun; do
-    id=$(LAUNCHER=$launcher sbatch --parsable --nodes=2 --ntasks=2 "$scripts/train.sbatch" "${job[@]}" \
+# With no --ntasks, Slurm sets no SLURM_NTASKS, and each node has one task.
+for launcher in "${launchers[@]}"; do
+    id=$(LAUNCHER=$launcher sbatch --parsable --nodes=2 "$scripts/train.sbatch" "${job[@]}" \
         --out "$launcher" --plan unbroken/plan.json)
     await grep -qs '^wrote ' "shardbag-$id.log"
     scancel --batch --signal=USR1 "$id"
@@ -52,6 +61,21 @@ cp -r pinned changed && sed -i 's/lr: 0.05/lr: 0.5/' changed/job.yaml
 id=$(SHARDINGS=row_wise sbatch --parsable --nodes=2 --ntasks=3 "$scripts/regression.sbatch" pinned)
 await is_in_state "$id" COMPLETED
 [ "$(grep -c '^PASS' "shardbag-$id.log")" = 3 ] || fail "not three numbers of ranks"
-id=$(RANKS=2 SHARDINGS=auto sbatch --parsable --ntasks=2 "$scripts/regression.sbatch" changed)
+id=$(SHARDINGS=auto sbatch --parsable "$scripts/regression.sbatch" changed)
 await is_in_state "$id" FAILED
 grep -q 'values differ' "shardbag-$id.log" || fail "it failed for another reason"
+
+# Both scripts follow SLURM_MPI_TYPE. Only pmi2 sets PMI_FD. Two tasks that each claim to have replayed
+# did not join as ranks.
+cat >stand-in <<'END'
+#!/bin/sh
+[ -n "$PMI_FD" ] && echo "replayed alone"
+END
+chmod +x stand-in
+export SHARDBAG=$scratch/stand-in SLURM_MPI_TYPE=pmi2
+id=$(sbatch --parsable "$scripts/train.sbatch")
+await is_in_state "$id" COMPLETED
+id=$(SHARDINGS=auto sbatch --parsable --nodes=2 "$scripts/regression.sbatch" pinned)
+await is_in_state "$id" FAILED
+[ "$(grep -oE '^(PASS|FAIL|the tasks did not join)' "shardbag-$id.log" | xargs)" = "PASS the tasks did not join FAIL" ] ||
+    fail "tasks that ran alone were not noticed"
