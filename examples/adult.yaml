@@ -1,4 +1,5 @@
-# UCI's Adult (census income): adult.data and adult.test from https://doi.org/10.24432/C5XW20, which may be compressed.
+# UCI's Adult: whether a person in the census earns over $50K.
+# Get adult.data and adult.test from https://doi.org/10.24432/C5XW20. They may be compressed.
 #   mpirun shardbag train examples/adult.yaml --out run --set data.folder=$PWD/adult
 data:
   train: adult.data*

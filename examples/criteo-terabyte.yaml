@@ -1,7 +1,7 @@
 # Criteo's Terabyte Click Logs: 24 days and 4.4 billion rows. The cache takes about 700 GB.
 # Get day_0.gz to day_23.gz from https://ailab.criteo.com/download-criteo-1tb-click-logs-dataset/
-# A compressed file is parsed by one rank, so 24 ranks or more parse all days at once:
 #   mpirun shardbag train examples/criteo-terabyte.yaml --out run --set data.folder=$PWD/criteo
+# A compressed file is parsed by one rank, so it takes 24 ranks to parse all days at once.
 # The model has the layers of MLPerf's DLRMv2. The tables are hashed, and take 34 GB.
 data:
   format: criteo
