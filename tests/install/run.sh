@@ -9,7 +9,7 @@ in_prefix() {
         fail "make $1"
 }
 in_prefix install
-for file in bin/shardbag share/shardbag/slurm/{train,regression}.sbatch; do
+for file in bin/shardbag share/man/man1/shardbag.1 share/shardbag/slurm/{train,regression}.sbatch; do
     [ -s "$prefix/$file" ] || fail "$file was not installed"
 done
 "$prefix/bin/shardbag" --version | grep -qx "shardbag $VERSION" || fail "the command does not run"
