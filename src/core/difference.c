@@ -50,9 +50,10 @@ static sb_status compare_items(held_json a, held_json b)
         held_json second = {json_array_get(b.value, i), b.holder};
         const json_t *name = json_object_get(first.value, "name");
         sb_status status = json_require_equal(first, second);
-        SB_TRY(json_is_string(name) && json_equal(name, json_object_get(second.value, "name"))
-                   ? status_at(status, "\"%s\"", json_string_value(name))
-                   : status_at(status, "item %zu", i));
+        bool is_named =
+            json_is_string(name) && json_equal(name, json_object_get(second.value, "name"));
+        SB_TRY(is_named ? status_at(status, "\"%s\"", json_string_value(name))
+                        : status_at(status, "item %zu", i));
     }
     return SB_OK;
 }

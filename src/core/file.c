@@ -3,10 +3,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -14,10 +10,7 @@
 
 #include "core/clock.h"
 
-sb_status system_error(sb_code code, const char *path, const char *action)
-{
-    return status_new(code, "%s: cannot %s: %s", path, action, strerror(errno));
-}
+enum { LOCK_RETRY_MICROSECONDS = 20000 };
 
 static sb_status not_regular(sb_code code, const char *path)
 {
@@ -155,17 +148,23 @@ sb_status file_truncate(file *shortened, int64_t bytes)
                : system_error(SB_ERROR_IO, shortened->path, "write");
 }
 
+static lock_outcome try_lock(const file *lock)
+{
+    if (flock(lock->descriptor, LOCK_EX | LOCK_NB) == 0) {
+        return LOCK_TAKEN;
+    }
+    return errno == EWOULDBLOCK || errno == EINTR ? LOCK_BUSY : LOCK_UNSUPPORTED;
+}
+
 sb_status file_lock(arena *memory, const char *path, double patience_s, lock_outcome *outcome)
 {
     file *lock = NULL;
     SB_TRY(file_open(memory, path, FILE_KEEP, &lock));
-    for (double start = clock_seconds();; usleep(20000)) {
-        *outcome = flock(lock->descriptor, LOCK_EX | LOCK_NB) == 0 ? LOCK_TAKEN
-                   : errno == EWOULDBLOCK || errno == EINTR        ? LOCK_BUSY
-                                                                   : LOCK_UNSUPPORTED;
-        if (*outcome != LOCK_BUSY || clock_seconds() - start >= patience_s) {
-            break;
-        }
+    double deadline = clock_seconds() + patience_s;
+    *outcome = try_lock(lock);
+    while (*outcome == LOCK_BUSY && clock_seconds() < deadline) {
+        usleep(LOCK_RETRY_MICROSECONDS);
+        *outcome = try_lock(lock);
     }
     return SB_OK;
 }
@@ -230,65 +229,11 @@ sb_status file_claim_draft(arena *memory, const char *path, const char **draft)
 
 sb_status file_settle(sb_status written, const char *draft, const char *path)
 {
-    written = written ? written : path_rename(draft, path);
-    return written ? status_first(written, file_remove(draft)) : SB_OK;
+    sb_status status = written ? written : path_rename(draft, path);
+    return status ? status_first(status, file_remove(draft)) : SB_OK;
 }
 
 sb_status file_remove(const char *path)
 {
     return unlink(path) == 0 || errno == ENOENT ? SB_OK : system_error(SB_ERROR_IO, path, "remove");
-}
-
-sb_status path_rename(const char *from, const char *to)
-{
-    return rename(from, to) == 0 ? SB_OK : system_error(SB_ERROR_IO, to, "replace");
-}
-
-bool path_is_folder(const char *path)
-{
-    struct stat facts;
-    return stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
-}
-
-bool path_exists(const char *path)
-{
-    struct stat facts;
-    return lstat(path, &facts) == 0;
-}
-
-short_text path_identity(const char *path)
-{
-    short_text identity = {""};
-    struct stat facts;
-    if (stat(path, &facts) == 0) {
-        snprintf(identity.text, sizeof identity.text, "%ju:%ju", (uintmax_t)facts.st_dev,
-                 (uintmax_t)facts.st_ino);
-    }
-    return identity;
-}
-
-bool paths_are_one(const char *a, const char *b)
-{
-    short_text identity = path_identity(a);
-    return identity.text[0] && strcmp(identity.text, path_identity(b).text) == 0;
-}
-
-const char *path_last_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
-sb_status path_resolve(arena *memory, const char *path, const char **resolved)
-{
-    char whole[PATH_MAX];
-    return realpath(path, whole) ? arena_print(memory, resolved, "%s", whole)
-                                 : system_error(SB_ERROR_INPUT, path, "open");
-}
-
-sb_status path_join(arena *memory, const char *folder, const char *name, const char **path)
-{
-    size_t length = strlen(folder);
-    bool needs_slash = length > 0 && folder[length - 1] != '/';
-    return arena_print(memory, path, "%s%s%s", folder, needs_slash ? "/" : "", name);
 }

@@ -1,10 +1,9 @@
-/* Files and paths. Failing to read is SB_ERROR_INPUT and failing to write SB_ERROR_IO; each
- * error names the path. */
+/* Reading, writing, locking and replacing files. Failing to read is SB_ERROR_INPUT and failing to
+ * write SB_ERROR_IO; each error names the path. */
 #ifndef SB_CORE_FILE_H
 #define SB_CORE_FILE_H
 
-#include "core/arena.h"
-#include "core/text.h"
+#include "core/path.h"
 
 /* The version in every file that the library writes. */
 enum { FORMAT_VERSION = 1 };
@@ -24,12 +23,10 @@ typedef enum file_mode {
     FILE_UPDATE  /* writes into a file that another rank has created */
 } file_mode;
 
-/* What errno says of the latest call, which was to `action`. */
-sb_status system_error(sb_code code, const char *path, const char *action);
-
 /* Opens a regular file, which the arena closes. */
 sb_status file_open(arena *memory, const char *path, file_mode mode, file **opened);
 sb_status file_read(const file *from, int64_t offset, void *data, int64_t bytes);
+
 /* Reads all of a file, which is refused if it is larger than `what`, such as "a job", may be.
  * A zero byte follows the text. */
 sb_status file_load(arena *memory, const char *path, const char *what, int64_t most_bytes,
@@ -77,25 +74,5 @@ sb_status file_settle(sb_status written, const char *draft, const char *path);
 
 /* A file that is not there is no error. */
 sb_status file_remove(const char *path);
-
-sb_status path_rename(const char *from, const char *to);
-
-bool path_is_folder(const char *path);
-
-bool path_exists(const char *path);
-
-/* Equal for paths that lead to one file or folder, and empty for one that leads nowhere. */
-short_text path_identity(const char *path);
-
-/* Whether both lead to the same file or folder. */
-bool paths_are_one(const char *a, const char *b);
-
-/* What follows its last slash. */
-const char *path_last_name(const char *path);
-
-/* From the root, with no links. The path leads somewhere. */
-sb_status path_resolve(arena *memory, const char *path, const char **resolved);
-
-sb_status path_join(arena *memory, const char *folder, const char *name, const char **path);
 
 #endif

@@ -11,6 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum { MAX_OPEN_FOLDERS = 8 };
+
 sb_status folder_create(const char *path)
 {
     SCOPED_ARENA(scratch);
@@ -51,13 +53,15 @@ static int is_own_entry(const struct dirent *entry)
 bool folder_has_entries(const char *path)
 {
     DIR *folder = opendir(path);
-    bool has_entries = false;
-    for (const struct dirent *entry; folder && !has_entries && (entry = readdir(folder));) {
-        has_entries = is_own_entry(entry);
+    if (!folder) {
+        return false;
     }
-    if (folder) {
-        closedir(folder);
+    const struct dirent *entry = readdir(folder);
+    while (entry && !is_own_entry(entry)) {
+        entry = readdir(folder);
     }
+    bool has_entries = entry != NULL;
+    closedir(folder);
     return has_entries;
 }
 
@@ -87,7 +91,7 @@ static int remove_entry(const char *path, const struct stat *facts, int kind, st
 
 sb_status folder_remove(const char *path)
 {
-    return nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) == 0
+    return nftw(path, remove_entry, MAX_OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) == 0
                ? SB_OK
                : system_error(SB_ERROR_IO, path, "remove");
 }
@@ -111,11 +115,11 @@ sb_status folder_check_readable(const char *path)
 sb_status folder_sync(const char *path)
 {
     int descriptor = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    sb_status status = descriptor >= 0 && (fsync(descriptor) == 0 || errno == EINVAL)
-                           ? SB_OK
-                           : system_error(SB_ERROR_IO, path, "write");
-    if (descriptor >= 0) {
-        close(descriptor);
+    if (descriptor < 0) {
+        return system_error(SB_ERROR_IO, path, "write");
     }
+    bool is_synced = fsync(descriptor) == 0 || errno == EINVAL;
+    sb_status status = is_synced ? SB_OK : system_error(SB_ERROR_IO, path, "write");
+    close(descriptor);
     return status;
 }

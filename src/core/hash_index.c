@@ -5,8 +5,7 @@
 
 enum { MIN_SLOTS = 16, LOOKUPS_AHEAD = 16 };
 
-/* Small tables stay sparser: they are in cache anyway, and a second probe is a mispredicted branch.
- */
+/* Small tables stay sparser: they are in cache anyway, and a second probe is mispredicted. */
 enum { SPARSE_SLOTS = 1 << 14, SPARSE_SHARE = 8 };
 
 static void clear_slots(const hash_index *index)

@@ -1,10 +1,9 @@
 /* Between Jansson and this library's statuses and arenas. */
 #include "core/json.h"
 
-#include <stdlib.h>
-
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/dictionary.h"
@@ -35,8 +34,14 @@ sb_status json_parse(arena *memory, span text, json_t **document)
 {
     json_error_t error;
     *document = json_loadb(text.data, (size_t)text.length, JSON_REJECT_DUPLICATES, &error);
-    return *document ? json_own(memory, *document)
-                     : REFUSE("not valid JSON: %s, in line %d", error.text, error.line);
+    if (*document) {
+        return json_own(memory, *document);
+    }
+    enum json_error_code code = json_error_code(&error);
+    if (code == json_error_null_character || code == json_error_null_byte_in_key) {
+        return REFUSE("a string in line %d holds a NUL character; remove it", error.line);
+    }
+    return REFUSE("not valid JSON: %s, in line %d", error.text, error.line);
 }
 
 sb_status json_print(arena *memory, const json_t *document, size_t flags, span *text)
@@ -50,6 +55,17 @@ sb_status json_print(arena *memory, const json_t *document, size_t flags, span *
     printed[length] = '\n';
     *text = (span){printed, (int64_t)length + 1};
     return SB_OK;
+}
+
+json_t *json_as_string(json_t *document, size_t flags)
+{
+    SCOPED_ARENA(scratch);
+    span text = {0};
+    sb_status status = json_print(&scratch, document, flags, &text);
+    json_t *string = status ? NULL : json_stringn(text.data, (size_t)text.length - 1);
+    sb_status_free(status);
+    json_decref(document);
+    return string;
 }
 
 json_t *json_push(json_t *array, json_t *item)

@@ -18,6 +18,10 @@ sb_status json_parse(arena *memory, span text, json_t **document);
 /* The text ends in a line break. `flags` are those of json_dumps. */
 sb_status json_print(arena *memory, const json_t *document, size_t flags, span *text);
 
+/* A string that holds the document's text, as the metadata of safetensors needs. Takes over the
+ * reference. */
+json_t *json_as_string(json_t *document, size_t flags);
+
 /* Appends `item` and returns `array`, or frees both and returns NULL: like json_pack's "o", it
  * lets a document be built with one check at the end. */
 json_t *json_push(json_t *array, json_t *item);
@@ -28,8 +32,7 @@ json_t *json_put(json_t *object, const char *key, json_t *value);
 /* A list of UTF-8 names. */
 json_t *json_of_names(const char *const *names, int64_t count);
 
-/* A path of any bytes, to compare: as it is if it is UTF-8, and otherwise its hash. NULL is null.
- */
+/* For comparing paths of any bytes: one that is not UTF-8 becomes its hash, and NULL null. */
 json_t *json_of_path(const char *path);
 
 /* Sixteen hexadecimal digits, since readers of JSON may not keep 64 bits of a number. */

@@ -4,11 +4,11 @@
 
 enum { PLACE_BITS = 12, PLACE_MASK = (1 << PLACE_BITS) - 1, TAG_BITS = 20, KEYS_AT_ONCE = 64 };
 
-/* Lower bounds that spare most scans. Zero is always true. */
+/* Lower bounds that spare most scans of a group. Zero is always a valid one. */
 typedef struct key_group {
-    uint32_t oldest;      /* of last_seen, free places included */
-    uint32_t cursor;      /* of the places that have exactly that */
-    uint32_t oldest_held; /* of last_seen, without them */
+    uint32_t oldest;      /* no place has a lower last_seen, where a free one has 0 */
+    uint32_t cursor;      /* no place before this one has exactly `oldest` */
+    uint32_t oldest_held; /* no place that holds a key has a lower last_seen */
 } key_group;
 
 /* One key's way through its group's index. */
@@ -44,8 +44,9 @@ static inline uint32_t slot_after(const search *s, uint32_t at)
 
 static inline search search_in(const key_map *map, range group, uint64_t key)
 {
-    search s = {map->slots + 2 * group.begin, 2 * (uint32_t)range_size(group),
-                (uint32_t)group.begin,
+    search s = {.slots = map->slots + 2 * group.begin,
+                .slot_count = 2 * (uint32_t)range_size(group),
+                .first_place = (uint32_t)group.begin,
                 .tag = (uint32_t)random_bits(key, 0) & ((1U << TAG_BITS) - 1)};
     s.at = first_slot(&s, s.tag);
     return s;
@@ -65,12 +66,13 @@ static inline uint32_t next_candidate(search *s, uint32_t nowhere)
 uint32_t key_map_find(const key_map *map, uint64_t key)
 {
     uint32_t nowhere = key_map_nowhere(map);
-    for (search s = search_in(map, group_of_key(map, key), key);; s.at = slot_after(&s, s.at)) {
-        uint32_t place = next_candidate(&s, nowhere);
-        if (place == nowhere || map->keys[place] == key) {
-            return place;
-        }
+    search s = search_in(map, group_of_key(map, key), key);
+    uint32_t place = next_candidate(&s, nowhere);
+    while (place != nowhere && map->keys[place] != key) {
+        s.at = slot_after(&s, s.at);
+        place = next_candidate(&s, nowhere);
     }
+    return place;
 }
 
 /* Three passes, so that the misses of the slots overlap, and then those of the keys. */
@@ -165,15 +167,15 @@ sb_status key_map_rebuild(key_map *map)
     memset(map->groups, 0, (size_t)group_count(size) * sizeof *map->groups);
     map->count = 0;
     for (uint32_t place = 0; place < size; place++) {
-        if (map->last_seen[place] && !belongs_at(map, place)) {
-            return REFUSE("key %" PRId64 " cannot have row %" PRId64
-                          ": its hash leads to other rows, "
-                          "it has one already, or its step is negative",
+        if (!map->last_seen[place]) {
+            continue;
+        }
+        if (!belongs_at(map, place)) {
+            return REFUSE("key %" PRId64 " cannot have row %" PRId64 ": its hash leads to other "
+                          "rows, it has one already, or its step is negative",
                           (int64_t)map->keys[place], map->rows.begin + place);
         }
-        if (map->last_seen[place]) {
-            add_to_index(map, place);
-        }
+        add_to_index(map, place);
     }
     return SB_OK;
 }
@@ -210,7 +212,9 @@ static void set_last_seen(key_map *map, uint32_t place, uint32_t step)
         g->oldest = step;
         g->cursor = within;
     }
-    g->oldest_held = step > 0 && step < g->oldest_held ? step : g->oldest_held;
+    if (step > 0 && step < g->oldest_held) {
+        g->oldest_held = step;
+    }
 }
 
 void key_map_put(key_map *map, uint32_t place, uint64_t key, uint32_t step)

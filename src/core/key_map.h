@@ -58,7 +58,7 @@ sb_status key_map_init(arena *memory, key_map *map);
 /* For `keys` and `last_seen` that were filled in from outside. Refuses what no map would hold. */
 sb_status key_map_rebuild(key_map *map);
 
-/* The key's spot is among the map's rows. */
+/* The key's place, or key_map_nowhere. Its spot must be among the map's rows. */
 uint32_t key_map_find(const key_map *map, uint64_t key);
 
 /* The same for keys that need not be aligned. Unless the step is 0, those that it finds are seen in
@@ -67,10 +67,10 @@ void key_map_find_all(const key_map *map, const void *keys, int64_t count, uint3
                       uint32_t *places);
 
 /* The first place of the key's group that is free, or else that was seen longest ago, if that was
- * before the step. */
+ * before the step. Otherwise key_map_nowhere. */
 uint32_t key_map_offer(key_map *map, uint64_t key, uint32_t step);
 
-/* Gives the key a place that it has, or if it has none, one that another key may lose. */
+/* Puts the key at a place of its group, and evicts any key that is there. The key has no other. */
 void key_map_put(key_map *map, uint32_t place, uint64_t key, uint32_t step);
 
 /* Frees a place, which may be free already. */

@@ -75,12 +75,13 @@ static sb_status check_extents(const tensor_file *tensors)
     }
     qsort(extents, (size_t)count, sizeof *extents, compare_extents);
     int64_t end = 0;
-    for (int64_t i = 0; i < count; end = extents[i++].end) {
+    for (int64_t i = 0; i < count; i++) {
         if (extents[i].begin != end || extents[i].end < end) {
             return REFUSE("%s: is damaged: its tensors overlap or leave a gap at byte %" PRId64
                           " of the data",
                           tensors->file->path, end);
         }
+        end = extents[i].end;
     }
     int64_t data_bytes = tensors->file->bytes - tensors->data_offset;
     if (end != data_bytes) {
@@ -108,6 +109,9 @@ sb_status tensor_file_open(arena *memory, const char *path, tensor_file *tensors
     SB_TRY(file_read(tensors->file, TENSOR_PREFIX_BYTES, text, length));
     SB_TRY(status_at(json_parse(memory, (span){text, length}, &tensors->header),
                      "%s: safetensors header", path));
+    if (!json_is_object(tensors->header)) {
+        return REFUSE("%s: is not a safetensors file: its header is not a JSON object", path);
+    }
     tensors->data_offset = TENSOR_PREFIX_BYTES + length;
     SB_TRY(check_metadata(tensors));
     return check_extents(tensors);
@@ -146,15 +150,28 @@ const char *tensor_file_metadata(const tensor_file *tensors, const char *key)
     return json_string_value(json_object_get(tensor_file_all_metadata(tensors), key));
 }
 
+/* False for a type that the format has and this library does not, such as F16. */
+static bool read_type(const json_t *entry, tensor_type *type)
+{
+    const char *name = json_string_value(json_object_get(entry, "dtype"));
+    for (int i = 0; name && TENSOR_TYPE_NAMES[i]; i++) {
+        if (strcmp(name, TENSOR_TYPE_NAMES[i]) == 0) {
+            *type = (tensor_type)i;
+            return true;
+        }
+    }
+    return false;
+}
+
 /* `found` comes with the type that is wanted, and `other` will do too. */
-static sb_status read_type(const char *name, tensor_type other, tensor *found)
+static sb_status accept_type(const json_t *entry, tensor_type other, tensor *found)
 {
     tensor_type wanted = found->type;
-    found->type = strcmp(name, TENSOR_TYPE_NAMES[other]) == 0 ? other : wanted;
-    if (strcmp(name, TENSOR_TYPE_NAMES[found->type]) == 0) {
+    if (read_type(entry, &found->type) && (found->type == wanted || found->type == other)) {
         return SB_OK;
     }
-    return REFUSE("has type %s; save it as %s%s%s", name, TENSOR_TYPE_NAMES[wanted],
+    return REFUSE("has type %s; save it as %s%s%s",
+                  json_string_value(json_object_get(entry, "dtype")), TENSOR_TYPE_NAMES[wanted],
                   other == wanted ? "" : " or ", other == wanted ? "" : TENSOR_TYPE_NAMES[other]);
 }
 
@@ -164,7 +181,7 @@ static sb_status read_entry(const tensor_file *tensors, json_t *entry, tensor_ty
     range extent = {0, 0};
     json_t *shape = json_object_get(entry, "shape");
     SB_TRY(read_extent(entry, &extent));
-    SB_TRY(read_type(json_string_value(json_object_get(entry, "dtype")), other, found));
+    SB_TRY(accept_type(entry, other, found));
     json_int_t rows = 0;
     json_int_t columns = 1;
     if (json_unpack(shape, found->dimensions == 1 ? "[I!]" : "[II!]", &rows, &columns) != 0 ||
@@ -214,13 +231,9 @@ sb_status tensor_find_ints(const tensor_file *tensors, const char *name, int dim
 sb_status tensor_find_any(const tensor_file *tensors, const char *name, tensor *found)
 {
     const json_t *entry = json_object_get(tensors->header, name);
-    const char *stated = json_string_value(json_object_get(entry, "dtype"));
-    int type = TENSOR_F32;
-    SB_TRY(stated
-               ? at_tensor(span_to_choice(span_of(stated), TENSOR_TYPE_NAMES, &type), tensors, name)
-               : SB_OK);
-    *found = (tensor){name, (tensor_type)type,
-                      .dimensions = json_array_size(json_object_get(entry, "shape")) == 1 ? 1 : 2};
+    bool is_vector = json_array_size(json_object_get(entry, "shape")) == 1;
+    *found = (tensor){name, TENSOR_F32, .dimensions = is_vector ? 1 : 2};
+    read_type(entry, &found->type); /* any other is refused, with the advice to save it as F32 */
     return tensor_find_typed(tensors, found);
 }
 

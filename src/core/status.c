@@ -57,7 +57,7 @@ sb_status status_first(sb_status first, sb_status second)
 
 sb_status sb_status_create(sb_code code, const char *message)
 {
-    return code == SB_SUCCESS ? SB_OK : status_new(code, "%s", message);
+    return code == SB_SUCCESS ? SB_OK : status_new(code, "%s", message ? message : "no message");
 }
 
 sb_code sb_status_code(sb_status status)

@@ -1,11 +1,16 @@
 /* Where a tensor's rows lie in a file, and the header that says so. */
 #include "core/tensor.h"
 
-#include "core/bf16.h"
-
 #include <stdio.h>
 
+#include "core/bf16.h"
 #include "core/numbers.h"
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
+               "safetensors is little-endian, and numbers are copied as they lie in memory");
+
+/* The data starts on a multiple of this. */
+enum { WIDEST_TYPE_BYTES = 8 };
 
 const char *const TENSOR_TYPE_NAMES[] = {
     [TENSOR_F32] = "F32",
@@ -59,24 +64,43 @@ static json_t *entry_of(const tensor *t)
                      (json_int_t)t->offset + tensor_bytes(t, t->rows));
 }
 
-sb_status tensor_lay_out(arena *memory, tensor *list, int64_t count, json_t *metadata, span *header)
-{
-    json_t *entries = json_pack("{s:{s:o}}", TENSOR_METADATA, "format_version",
-                                json_sprintf("%d", FORMAT_VERSION));
-    SB_TRY(json_own(memory, entries));
-    int failed =
-        metadata ? json_object_update(json_object_get(entries, TENSOR_METADATA), metadata) : 0;
-    int64_t offset = 0;
-    for (int64_t i = 0; i < count; i++) {
-        list[i].offset = offset;
-        offset += tensor_bytes(&list[i], list[i].rows);
-        failed |= json_object_set_new(entries, list[i].name, entry_of(&list[i]));
-    }
-    span text;
-    SB_TRY(json_print(memory, failed ? NULL : entries, JSON_COMPACT, &text));
+/* A file's header, while its tensors are placed. Offsets count from the start of the data. */
+typedef struct layout {
+    json_t *header;
+    int64_t data_bytes;
+} layout;
 
-    /* Spaces pad the header, so that the data starts on a multiple of eight bytes. */
-    int64_t length = divide_up(text.length, 8) * 8;
+static sb_status start_layout(arena *memory, json_t *metadata, layout *l)
+{
+    json_t *versioned = json_pack("{s:o}", "format_version", json_sprintf("%d", FORMAT_VERSION));
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (metadata, key, value) {
+        versioned = json_put(versioned, key, json_incref(value));
+    }
+    *l = (layout){.header = json_pack("{s:o}", TENSOR_METADATA, versioned)};
+    return json_own(memory, l->header);
+}
+
+static sb_status place_tensor(layout *l, tensor *t)
+{
+    if (json_object_get(l->header, t->name)) {
+        return REFUSE("two entries of a safetensors file would have the name \"%s\"", t->name);
+    }
+    t->offset = l->data_bytes;
+    l->data_bytes += tensor_bytes(t, t->rows);
+    return json_object_set_new(l->header, t->name, entry_of(t)) == 0
+               ? SB_OK
+               : status_new(SB_ERROR_MEMORY, "cannot allocate a safetensors header");
+}
+
+/* Prints the header, padded with spaces, and moves the tensors past it. */
+static sb_status finish_layout(arena *memory, const layout *l, tensor *list, int64_t count,
+                               span *header)
+{
+    span text;
+    SB_TRY(json_print(memory, l->header, JSON_COMPACT, &text));
+    int64_t length = divide_up(text.length, WIDEST_TYPE_BYTES) * WIDEST_TYPE_BYTES;
     if (length > MAX_TENSOR_HEADER_BYTES) {
         return REFUSE("the names need a header past the %d bytes that safetensors allows",
                       MAX_TENSOR_HEADER_BYTES);
@@ -86,11 +110,36 @@ sb_status tensor_lay_out(arena *memory, tensor *list, int64_t count, json_t *met
     memcpy(bytes, &length, TENSOR_PREFIX_BYTES);
     memset(bytes + TENSOR_PREFIX_BYTES, ' ', (size_t)length);
     memcpy(bytes + TENSOR_PREFIX_BYTES, text.data, (size_t)text.length - 1);
-    for (int64_t i = 0; i < count; i++) {
-        list[i].offset += TENSOR_PREFIX_BYTES + length;
-    }
     *header = (span){bytes, TENSOR_PREFIX_BYTES + length};
+    for (int64_t i = 0; i < count; i++) {
+        list[i].offset += header->length;
+    }
     return SB_OK;
+}
+
+sb_status tensor_lay_out(arena *memory, tensor *list, int64_t count, json_t *metadata, span *header)
+{
+    layout l;
+    SB_TRY(start_layout(memory, metadata, &l));
+    for (int64_t i = 0; i < count; i++) {
+        SB_TRY(place_tensor(&l, &list[i]));
+    }
+    return finish_layout(memory, &l, list, count, header);
+}
+
+sb_status tensor_lay_out_aligned(arena *memory, tensor *list, int64_t count, json_t *metadata,
+                                 span *header)
+{
+    layout l;
+    SB_TRY(start_layout(memory, metadata, &l));
+    for (int64_t bytes = WIDEST_TYPE_BYTES; bytes > 0; bytes /= 2) {
+        for (int64_t i = 0; i < count; i++) {
+            if (tensor_type_bytes(list[i].type) == bytes) {
+                SB_TRY(place_tensor(&l, &list[i]));
+            }
+        }
+    }
+    return finish_layout(memory, &l, list, count, header);
 }
 
 short_text tensor_shape(const tensor *t)

@@ -53,6 +53,7 @@ static inline int64_t tensor_type_bytes(tensor_type type)
 }
 
 int64_t tensor_bytes(const tensor *t, int64_t rows);
+
 /* The types are the same, or F32 and BF16, which is rounded to the nearest. */
 void tensor_convert(void *to, tensor_type to_type, const void *from, tensor_type from_type,
                     int64_t count);
@@ -62,11 +63,16 @@ sb_status tensor_read_rows(const file *from, const tensor *t, int64_t first_row,
 sb_status tensor_write_rows(const file *to, const tensor *t, int64_t first_row, int64_t rows,
                             const void *data);
 
-/* Sets the tensors' offsets, and gives the bytes that start their file. `metadata` is an object of
- * strings, or NULL. Since the layout follows from the list alone, ranks can each write their rows.
- */
+/* Sets the tensors' offsets, in the order of the list, and gives the bytes that start their file.
+ * `metadata` is an object of strings, or NULL. Since the layout follows from the list alone, ranks
+ * can each write their rows. */
 sb_status tensor_lay_out(arena *memory, tensor *list, int64_t count, json_t *metadata,
                          span *header);
+
+/* The same with wider types first. The format allows no gaps, so this is what aligns each tensor
+ * for a reader that maps the file. */
+sb_status tensor_lay_out_aligned(arena *memory, tensor *list, int64_t count, json_t *metadata,
+                                 span *header);
 
 /* The caller owns the reference. */
 json_t *tensor_shape_to_json(const tensor *t);

@@ -55,8 +55,8 @@ static bool is_digit(char byte)
 /* Reads a sign and digits from the front. Returns the bytes read, or 0 for none or too many. */
 static int64_t read_integer(span text, int64_t *value)
 {
-    int64_t first = text.length > 0 && (text.data[0] == '-' || text.data[0] == '+');
-    int64_t at = first;
+    int64_t sign_bytes = text.length > 0 && (text.data[0] == '-' || text.data[0] == '+');
+    int64_t at = sign_bytes;
     int64_t magnitude = 0;
     for (; at < text.length && is_digit(text.data[at]); at++) {
         if (__builtin_mul_overflow(magnitude, 10, &magnitude) ||
@@ -64,8 +64,8 @@ static int64_t read_integer(span text, int64_t *value)
             return 0;
         }
     }
-    *value = first && text.data[0] == '-' ? -magnitude : magnitude;
-    return at > first ? at : 0;
+    *value = sign_bytes && text.data[0] == '-' ? -magnitude : magnitude;
+    return at > sign_bytes ? at : 0;
 }
 
 bool span_to_int64(span text, int64_t *value)
@@ -86,7 +86,7 @@ static bool read_short_decimal(span text, char mark, double *value)
     int64_t at = text.data[0] == '-';
     int64_t digits = 0;
     int64_t digit_count = 0;
-    double divisor = 0; /* before the mark */
+    double divisor = 0; /* 0 until the mark is met, and then 10 to the digits after it */
     for (; at < text.length && digit_count < DBL_DIG; at++) {
         if (is_digit(text.data[at])) {
             digits = digits * 10 + (text.data[at] - '0');

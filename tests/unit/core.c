@@ -1,9 +1,10 @@
-/* Arenas, growing structs, numbers in text, dictionaries and random draws. */
+/* Arenas, statuses, callers' structs, numbers in text, dictionaries and random draws. */
 #include <math.h>
 #include <stdio.h>
 
 #include "core/dictionary.h"
 #include "core/handle.h"
+#include "core/json.h"
 #include "core/random.h"
 #include "support/harness.h"
 
@@ -115,6 +116,50 @@ static void normal_draws_have_mean_0_and_deviation_1(void)
     CU_ASSERT_DOUBLE_EQUAL(sqrt(squares / DRAWS), 1, 0.02);
 }
 
+static void a_callers_status_keeps_its_code_and_a_copy_of_its_message(void)
+{
+    char message[] = "100%s of\nthe disk";
+    sb_status status = sb_status_create(SB_ERROR_IO, message);
+    message[0] = '\0';
+    CU_ASSERT_STRING_EQUAL(sb_status_message(status), "100%s of?the disk");
+    ASSERT_FAILS(sb_status_at(status, "rank 3"), SB_ERROR_IO, "rank 3: 100%s");
+    CU_ASSERT_PTR_NULL(sb_status_create(SB_SUCCESS, "ignored"));
+    ASSERT_FAILS(sb_status_create(SB_STOPPED, NULL), SB_STOPPED, "no message");
+
+    status = sb_status_create(SB_ERROR_INPUT, memset(NEW(char, 10001), 'x', 10000));
+    CU_ASSERT_EQUAL(strlen(sb_status_message(status)), STATUS_MESSAGE_BYTES - 1);
+    sb_status_free(status);
+}
+
+static void a_callers_matrix_gets_its_stride_and_must_have_the_shape(void)
+{
+    float values[10];
+    sb_matrix packed = {values, .rows = 2, .columns = 3};
+    sb_matrix padded = {values, .rows = 2, .columns = 3, .stride = 5};
+    MUST(matrix_import(&packed, 2, 3, "output"));
+    MUST(matrix_import(&padded, 2, 3, "output"));
+    CU_ASSERT(packed.stride == 3 && padded.stride == 5);
+    MUST(matrix_import(&(sb_matrix){.columns = 3}, 0, 3, "output"));
+
+    ASSERT_REFUSED(matrix_import(&packed, 3, 3, "output"),
+                   "the output is [2, 3] with stride 3, but must hold [3, 3]");
+    ASSERT_REFUSED(matrix_import(&padded, 2, 4, "output"), "must hold [2, 4]");
+    ASSERT_REFUSED(matrix_import(&(sb_matrix){values, 2, 3, 2}, 2, 3, "output"), "stride 2");
+    ASSERT_REFUSED(matrix_import(&(sb_matrix){values, 2, 3, -3}, 2, 3, "output"), "stride -3");
+    ASSERT_REFUSED(matrix_import(&(sb_matrix){NULL, 2, 3, 3}, 2, 3, "gradient"),
+                   "the gradient has no data");
+}
+
+static void a_document_is_built_with_one_check_at_the_end(void)
+{
+    json_t *text = json_as_string(json_of_names((const char *[]){"a", "b"}, 2), JSON_COMPACT);
+    MUST(json_own(&test_memory, text));
+    CU_ASSERT_STRING_EQUAL(json_string_value(text), "[\"a\",\"b\"]");
+    json_t *spoilt = json_as_string(json_push(json_array(), NULL), 0);
+    ASSERT_FAILS(json_own(&test_memory, json_put(json_object(), "key", spoilt)), SB_ERROR_MEMORY,
+                 "JSON document");
+}
+
 const CU_TestInfo CORE_TESTS[] = {
     TEST(a_buffer_keeps_its_contents_as_it_grows_onto_huge_pages),
     TEST(an_impossible_size_is_an_error_and_not_a_wrap),
@@ -124,5 +169,8 @@ const CU_TestInfo CORE_TESTS[] = {
     TEST(a_dictionary_numbers_words_in_order_of_arrival),
     TEST(the_hash_and_the_generator_are_the_published_ones),
     TEST(normal_draws_have_mean_0_and_deviation_1),
+    TEST(a_callers_status_keeps_its_code_and_a_copy_of_its_message),
+    TEST(a_callers_matrix_gets_its_stride_and_must_have_the_shape),
+    TEST(a_document_is_built_with_one_check_at_the_end),
     CU_TEST_INFO_NULL,
 };

@@ -41,7 +41,10 @@ static void a_damaged_header_is_refused_with_its_fault(void)
 {
     const char *const cases[][2] = {
         {"{", "not valid JSON"},
-        {"[]", "claims 0 bytes of tensors, and it has 24"},
+        {"[]", "its header is not a JSON object"},
+        {"{}", "claims 0 bytes of tensors, and it has 24"},
+        {"{\"__metadata__\":{\"note\":\"\\u0000\"}}", "holds a NUL character"},
+        {"{" NAMED("t", "F32", "[]", "[0,24]") "}", "two dimensions"},
         {"{\"t\":3}", "needs a dtype"},
         {"{" WHOLE "," NAMED("u", "F32", "[0]", "[24,24]") "}", "tensor \"u\" has no place"},
         {"{" WHOLE "," NAMED("u", "F32", "[1]", "[20,24]") "}", "overlap or leave a gap"},
@@ -98,10 +101,47 @@ static void a_comparison_counts_values_past_the_tolerance_and_nans(void)
     ASSERT_FAILS(outcome.first_difference, SB_ERROR_MISMATCH, "row 1, column 1: expected 4,");
 }
 
+static void a_type_that_only_the_format_has_is_refused_with_the_one_to_use(void)
+{
+    tensor_file opened;
+    tensor found;
+    MUST(tensor_file_open(&test_memory, write_by_hand(ENTRY("F16", "[3,4]", "[0,24]")), &opened));
+    ASSERT_REFUSED(tensor_find_any(&opened, "t", &found), "has type F16; save it as F32");
+    ASSERT_REFUSED(tensor_find_ints(&opened, "t", 2, &found), "save it as I32 or I64");
+    ASSERT_REFUSED(tensor_find_any(&opened, "u", &found), "has no tensor \"u\"");
+}
+
+static void an_aligned_layout_puts_wider_types_first_and_leaves_no_gaps(void)
+{
+    tensor list[] = {{"bytes", TENSOR_U8, 1, .rows = 3, .columns = 1},
+                     {"halves", TENSOR_BF16, 1, .rows = 1, .columns = 1},
+                     float_vector("floats", 1),
+                     float_matrix("empty", 0, 5),
+                     {"ids", TENSOR_I64, 1, .rows = 1, .columns = 1}};
+    const int64_t offsets[] = {14, 12, 8, 12, 0};
+    span header;
+    MUST(tensor_lay_out_aligned(&test_memory, list, COUNT_OF(list), NULL, &header));
+    CU_ASSERT(header.length % 8 == 0 && header.data[8] == '{');
+    for (int i = 0; i < COUNT_OF(list); i++) {
+        CU_ASSERT_EQUAL(list[i].offset - header.length, offsets[i]);
+    }
+}
+
+static void no_layout_uses_a_name_twice(void)
+{
+    tensor list[] = {float_vector("t", 1), float_vector("t", 2), float_vector("__metadata__", 1)};
+    span header;
+    ASSERT_REFUSED(tensor_lay_out(&test_memory, list, 2, NULL, &header), "the name \"t\"");
+    ASSERT_REFUSED(tensor_lay_out(&test_memory, list + 1, 2, NULL, &header), "\"__metadata__\"");
+}
+
 const CU_TestInfo SAFETENSORS_TESTS[] = {
     TEST(rows_are_read_from_a_file_with_an_unpadded_header),
     TEST(a_damaged_header_is_refused_with_its_fault),
     TEST(two_writers_fill_one_versioned_file),
     TEST(a_comparison_counts_values_past_the_tolerance_and_nans),
+    TEST(a_type_that_only_the_format_has_is_refused_with_the_one_to_use),
+    TEST(an_aligned_layout_puts_wider_types_first_and_leaves_no_gaps),
+    TEST(no_layout_uses_a_name_twice),
     CU_TEST_INFO_NULL,
 };
