@@ -32,8 +32,10 @@ static sb_status measure(const blueprint *b, sb_batch_arrays *out, bool *is_weig
 {
     out->lengths.type = out->values.type = SB_INT32;
     for (const excerpt *e = b->excerpts; e < excerpts_of(b, b->key_count); e++) {
-        SB_TRY(check_limit(out->lengths.count += e->bag_count, "bags"));
-        SB_TRY(check_limit(out->values.count += excerpt_id_count(e), "ids"));
+        out->lengths.count += e->bag_count;
+        SB_TRY(check_limit(out->lengths.count, "bags"));
+        out->values.count += excerpt_id_count(e);
+        SB_TRY(check_limit(out->values.count, "ids"));
         out->values.type = e->key->ids.type == SB_INT32 ? out->values.type : SB_INT64;
         *is_weighted |= e->key->weights != NULL;
     }
@@ -79,6 +81,17 @@ static sb_status copy_keys(arena *memory, const blueprint *b, sb_batch_arrays *o
     return SB_OK;
 }
 
+static void add_strides(const excerpt *e, int32_t *row, int64_t columns)
+{
+    if (columns == 1) {
+        row[0] += (int32_t)e->bag_count;
+        return;
+    }
+    for (int64_t column = 0; column < columns; column++) {
+        row[column] += (int32_t)ints_at(e->key->given_strides, column);
+    }
+}
+
 static sb_status copy_strides(arena *memory, const blueprint *b, sb_batch_arrays *out)
 {
     int64_t columns = b->stride_columns;
@@ -86,12 +99,9 @@ static sb_status copy_strides(arena *memory, const blueprint *b, sb_batch_arrays
     SB_TRY(check_limit(b->key_count * columns, "strides"));
     SB_TRY(RESERVE(memory, strides, b->key_count * columns));
     out->stride_per_key_per_rank = (sb_ints){strides, b->key_count * columns, SB_INT32};
-    for (int64_t key = 0; key < b->key_count; key++, strides += columns) {
+    for (int64_t key = 0; key < b->key_count; key++) {
         for (const excerpt *e = excerpts_of(b, key); e < excerpts_of(b, key + 1); e++) {
-            for (int64_t column = 0; column < columns; column++) {
-                strides[column] +=
-                    (int32_t)(columns == 1 ? e->bag_count : ints_at(e->key->given_strides, column));
-            }
+            add_strides(e, strides + key * columns, columns);
         }
     }
     return SB_OK;
@@ -152,5 +162,5 @@ sb_status batch_assemble(arena *memory, const blueprint *b, sb_batch *batch)
 sb_status batch_assemble_handle(const blueprint *b, sb_batch **batch)
 {
     SB_TRY(HANDLE_NEW(*batch));
-    return batch_keep_unless(batch_assemble(&(*batch)->memory, b, *batch), batch);
+    return batch_discard_on_error(batch_assemble(&(*batch)->memory, b, *batch), batch);
 }

@@ -45,7 +45,7 @@ static sb_status read_lengths(sb_ints lengths, uint32_t *offsets, key_view *key)
 {
     uint64_t end = 0;
     uint64_t length_bits = 0;
-    uint64_t borrows = 0;
+    uint64_t borrows = 0; /* its top bit is set once 1 is taken from a length of 0 */
     for (int64_t bag = 0; bag < lengths.count; bag++) {
         uint64_t length = (uint64_t)ints_at(lengths, bag);
         length_bits |= length;
@@ -101,10 +101,14 @@ static sb_status check_agreement(sb_ints lengths, sb_ints given)
     return SB_OK;
 }
 
+/* The first length spares most other keys the loop, which has no branch so that it vectorises. */
 static bool are_all_one(sb_ints lengths)
 {
-    int64_t differences = lengths.count == 0 || ints_at(lengths, 0) != 1;
-    for (int64_t bag = differences ? lengths.count : 0; bag < lengths.count; bag++) {
+    if (lengths.count == 0 || ints_at(lengths, 0) != 1) {
+        return false;
+    }
+    int64_t differences = 0;
+    for (int64_t bag = 0; bag < lengths.count; bag++) {
         differences |= ints_at(lengths, bag) ^ 1;
     }
     return differences == 0;
@@ -119,7 +123,7 @@ static sb_status measure_bags(const sb_batch_arrays *arrays, key_place at, key_v
         if (!are_all_one(lengths)) {
             return read_lengths(lengths, at.offsets, key);
         }
-        key->offsets = at.counting;
+        key->offsets = at.one_id_offsets;
         key->ids.count = lengths.count;
         return SB_OK;
     }

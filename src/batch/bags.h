@@ -10,8 +10,8 @@ typedef struct key_place {
     int64_t index;
     int64_t bag;
     int64_t id;
-    uint32_t *offsets;        /* room for one more than the bags from here on */
-    const uint32_t *counting; /* 0, 1, 2 and so on, as many: the offsets of one-id bags */
+    uint32_t *offsets;              /* room for one more than the bags from here on */
+    const uint32_t *one_id_offsets; /* as many: 0, 1, 2 and so on */
 } key_place;
 
 static inline bool arrays_have_offsets(const sb_batch_arrays *arrays)

@@ -1,23 +1,31 @@
 /* The public handle of a batch, and what a caller can see of it. */
 #include "batch/batch.h"
 
+#include "batch/bags.h"
 #include "batch/view.h"
 #include "core/handle.h"
 #include "core/numbers.h"
 
-sb_status batch_keep_unless(sb_status failure, sb_batch **made)
+sb_status batch_discard_on_error(sb_status status, sb_batch **made)
 {
-    if (failure) {
+    if (status) {
         sb_batch_destroy(*made);
         *made = NULL;
     }
-    return failure;
+    return status;
+}
+
+/* A variable batch with no bags has no samples, so its inverse indices are empty, not absent. */
+static bool has_inverse_indices(const sb_batch_arrays *arrays)
+{
+    return arrays->inverse_indices.count > 0 ||
+           (arrays->stride_per_key_per_rank.count > 0 && arrays_bag_count(arrays) == 0);
 }
 
 static sb_status import_arrays(const sb_batch_arrays *given, sb_batch_arrays *arrays)
 {
     SB_TRY(STRUCT_IMPORT(arrays, given));
-    if (arrays->inverse_indices.count > 0 && !arrays->inverse_keys && !arrays->inverse_key_count) {
+    if (!arrays->inverse_keys && !arrays->inverse_key_count && has_inverse_indices(arrays)) {
         arrays->inverse_keys = arrays->keys;
         arrays->inverse_key_count = arrays->key_count;
     }
@@ -27,7 +35,7 @@ static sb_status import_arrays(const sb_batch_arrays *given, sb_batch_arrays *ar
 sb_status sb_batch_create(const sb_batch_arrays *arrays, sb_batch **batch)
 {
     SB_TRY(HANDLE_NEW(*batch));
-    return batch_keep_unless(import_arrays(arrays, &(*batch)->arrays), batch);
+    return batch_discard_on_error(import_arrays(arrays, &(*batch)->arrays), batch);
 }
 
 void sb_batch_destroy(sb_batch *batch)

@@ -24,8 +24,7 @@ typedef struct samples {
     sb_matrix gradient; /* of the pooled output, for a step with no model */
 } samples;
 
-/* Ends a function that fills a new handle: after a failure it destroys the batch and leaves NULL.
- */
-sb_status batch_keep_unless(sb_status failure, sb_batch **made);
+/* Returns the status. After an error it destroys the new batch and leaves NULL. */
+sb_status batch_discard_on_error(sb_status status, sb_batch **made);
 
 #endif

@@ -30,15 +30,21 @@ sb_status sb_batch_permute(const sb_batch *batch, const char *const *keys, int64
     return batch_assemble_handle(&b, permuted);
 }
 
+static bool counts_add_up(const int64_t *counts, int64_t part_count, int64_t total)
+{
+    int64_t left = total;
+    for (int64_t i = 0; i < part_count; i++) {
+        if (counts[i] < 1 || counts[i] > left) {
+            return false;
+        }
+        left -= counts[i];
+    }
+    return left == 0;
+}
+
 static sb_status check_key_counts(const batch_view *view, const int64_t *counts, int64_t part_count)
 {
-    int64_t left = view->key_count;
-    bool all_fit = counts != NULL;
-    for (int64_t i = 0; all_fit && i < part_count; i++) {
-        all_fit = counts[i] > 0 && counts[i] <= left;
-        left -= all_fit ? counts[i] : 0;
-    }
-    if (!all_fit || left > 0) {
+    if (!counts || !counts_add_up(counts, part_count, view->key_count)) {
         return REFUSE("a split needs positive counts that add up to the batch's %" PRId64 " keys",
                       view->key_count);
     }
@@ -72,7 +78,7 @@ sb_status sb_batch_split(const sb_batch *batch, const int64_t *key_counts, int64
     }
     sb_status status = split(batch, key_counts, part_count, parts);
     for (int64_t i = 0; i < part_count; i++) {
-        status = batch_keep_unless(status, &parts[i]);
+        status = batch_discard_on_error(status, &parts[i]);
     }
     return status;
 }

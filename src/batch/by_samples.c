@@ -21,6 +21,7 @@ sb_status blueprint_slice(arena *memory, const batch_view *view, range chosen, b
     SB_TRY(blueprint_reserve(memory, b, view->key_count, 1));
     for (int64_t i = 0; i < view->key_count; i++) {
         const key_view *key = &view->keys[i];
+        /* A copy of a key shares the excerpt of the first of its name. */
         int64_t original = batch_find_key(view, key->name) - view->keys;
         excerpt e = b->excerpts[original];
         SB_TRY(require_samples(key));
@@ -52,7 +53,8 @@ void blueprint_expand(blueprint *b)
 {
     b->stride_columns = 0;
     for (excerpt *e = b->excerpts; e < b->excerpts + b->key_count * b->excerpts_per_key; e++) {
-        *e = (excerpt){e->key, e->key->inverse, e->sample_count, NULL, e->sample_count};
+        *e = (excerpt){e->key, .bags = e->key->inverse, .bag_count = e->sample_count,
+                       .sample_count = e->sample_count};
     }
 }
 

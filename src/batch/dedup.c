@@ -57,12 +57,13 @@ static bool pays(const step_key *k, probe_result found)
            cost_of(SEARCH, (double)k->given->bag_count, (double)k->given->ids.count, dims);
 }
 
-static void stand_in(const excerpt *distinct, step_key *k)
+static void send_distinct_bags(const excerpt *distinct, step_key *k)
 {
     const key_view *given = k->given;
     uint32_t id_count = 0;
     for (int64_t i = 0; i < distinct->bag_count; i++) {
-        k->offsets[i + 1] = id_count += key_bag_length(given, distinct->bags[i]);
+        id_count += key_bag_length(given, distinct->bags[i]);
+        k->offsets[i + 1] = id_count;
     }
     float *weights = given->weights ? k->weights : NULL;
     excerpt_copy_values(distinct, k->ids, given->ids.type, weights);
@@ -92,7 +93,7 @@ static void dedup_key(const void *subject, task t)
     excerpt distinct = excerpt_whole(k->given, k->given->bag_count);
     distinct_bags(scratch->index, k->distinct, &distinct);
     if (distinct.bag_count < k->given->bag_count) {
-        stand_in(&distinct, k);
+        send_distinct_bags(&distinct, k);
     }
 }
 

@@ -1,4 +1,4 @@
-/* Deduplication inside a step: decides for each key, and stands a shorter key in for it. */
+/* Deduplication inside a step: decides for each key, and replaces it by its distinct bags. */
 #ifndef SB_BATCH_DEDUP_H
 #define SB_BATCH_DEDUP_H
 

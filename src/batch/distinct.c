@@ -1,7 +1,7 @@
-/* Every bag writes its position into the slot of its hash, last bag first, and then reads who is
- * there: the first of its equals, or a stranger. Those that met a stranger try again with another
- * hash. Each loop is short and has no branch on what it finds, so many bags are in flight at once.
- */
+/* Every bag writes its position into the slot of its hash, last bag first, and then reads the slot,
+ * which holds the first of its equals unless a different bag collided with it. Such bags stay open,
+ * and try again with another hash. Each loop is short and has no branch on what it finds, so many
+ * bags are in flight at once. */
 #include "batch/distinct.h"
 
 #define XXH_INLINE_ALL
@@ -101,9 +101,10 @@ INLINE void find_equals(const excerpt *e, bool are_single, bag_index index)
     const search s = {*e->key, e->bags, e->bag_count, are_single};
     int64_t count = open_bags(&s, index);
     /* The first factor is 2^64 over the golden ratio, which keeps neighbouring ids apart. */
-    for (uint64_t factor = UINT64_C(0x9e3779b97f4a7c15); count > 0;
-         factor = random_bits(factor, 0) | 1) {
+    uint64_t factor = UINT64_C(0x9e3779b97f4a7c15);
+    while (count > 0) {
         count = match_bags(&s, index, count, factor);
+        factor = random_bits(factor, 0) | 1;
     }
 }
 
@@ -127,7 +128,7 @@ void distinct_bags(bag_index index, distinct_buffers result, excerpt *e)
     } else {
         find_equals(&given, false, index);
     }
-    uint32_t *numbers = index.open;
+    uint32_t *numbers = index.open; /* of each bag among the distinct ones; none is open now */
     uint32_t count = 0;
     for (int64_t i = 0; i < given.bag_count; i++) {
         numbers[i] = count;

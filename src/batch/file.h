@@ -5,10 +5,12 @@
 #include "batch/view.h"
 #include "core/safetensors.h"
 
+enum { MAX_BATCH_EXTRAS = 4 }; /* grad, dense, labels and sample_weights */
+
 /* What a file holds besides its batch. Zero is nothing. */
 typedef struct batch_extras {
-    tensor tensors[4]; /* of grad, dense, labels and sample_weights */
-    const float *data[4];
+    tensor tensors[MAX_BATCH_EXTRAS];
+    const float *data[MAX_BATCH_EXTRAS];
     int64_t count;
     json_t *metadata; /* an object of strings, or NULL */
 } batch_extras;

@@ -31,37 +31,38 @@ static void draw_bags(int64_t bag_count, probe_scratch *scratch)
     scratch->drawn_count = count;
 }
 
-/* Counts how often each kind of bag was met. A kind that most samples share is still one. */
-static void count_meetings(const excerpt *kinds, uint32_t *meetings)
+/* Counts how often each distinct bag was drawn. */
+static void count_draws(const excerpt *distinct, uint32_t *draws)
 {
-    memset(meetings, 0, (size_t)kinds->bag_count * sizeof *meetings);
-    for (int64_t i = 0; i < kinds->sample_count; i++) {
-        meetings[kinds->inverse[i]]++;
+    memset(draws, 0, (size_t)distinct->bag_count * sizeof *draws);
+    for (int64_t i = 0; i < distinct->sample_count; i++) {
+        draws[distinct->inverse[i]]++;
     }
 }
 
-/* The repeats are all bags, less the kinds that were met, less those that were missed. Chao's
- * estimate gives the last from the kinds met once and twice, and they are like those met once. */
-static probe_result estimate(const excerpt *kinds, const uint32_t *meetings, double drawn_share)
+/* The repeats are all bags, less the distinct ones that were drawn, less those that were missed.
+ * Chao's estimate gives the last from those drawn once and twice, and they are taken to be as long
+ * as those drawn once. */
+static probe_result estimate(const excerpt *distinct, const uint32_t *draws, double drawn_share)
 {
     probe_result found = {0};
     double once = 0;
     double twice = 0;
-    double ids_met_once = 0;
-    for (int64_t kind = 0; kind < kinds->bag_count; kind++) {
-        double length = key_bag_length(kinds->key, kinds->bags[kind]);
-        double repeats = meetings[kind] / drawn_share - 1;
+    double ids_drawn_once = 0;
+    for (int64_t i = 0; i < distinct->bag_count; i++) {
+        double length = key_bag_length(distinct->key, distinct->bags[i]);
+        double repeats = draws[i] / drawn_share - 1;
         found.repeated_bags += repeats;
         found.repeated_ids += repeats * length;
-        once += meetings[kind] == 1;
-        twice += meetings[kind] == 2;
-        ids_met_once += meetings[kind] == 1 ? length : 0;
+        once += draws[i] == 1;
+        twice += draws[i] == 2;
+        ids_drawn_once += draws[i] == 1 ? length : 0;
     }
     double undrawn = 1 - drawn_share;
     double missed_for_each =
         once > 0 ? once * undrawn / (2 * twice * undrawn + once * drawn_share) : 0;
     found.repeated_bags -= missed_for_each * once;
-    found.repeated_ids -= missed_for_each * ids_met_once;
+    found.repeated_ids -= missed_for_each * ids_drawn_once;
     return found;
 }
 
@@ -84,9 +85,10 @@ probe_result probe_key(probe_scratch *scratch, const key_view *key)
     if (count == 0) {
         return (probe_result){0};
     }
-    excerpt kinds = {key, scratch->filled, count, NULL, count};
-    distinct_bags(scratch->index, scratch->distinct, &kinds);
+    excerpt distinct = {key, scratch->filled, count, NULL, count};
+    distinct_bags(scratch->index, scratch->distinct, &distinct);
 
-    count_meetings(&kinds, scratch->filled);
-    return estimate(&kinds, scratch->filled, (double)scratch->drawn_count / (double)key->bag_count);
+    count_draws(&distinct, scratch->filled);
+    return estimate(&distinct, scratch->filled,
+                    (double)scratch->drawn_count / (double)key->bag_count);
 }

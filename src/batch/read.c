@@ -129,21 +129,18 @@ sb_status sb_batch_read(const char *path, sb_batch **batch)
     *batch = NULL;
     SB_TRY(tensor_file_open(&scratch, path, &from));
     SB_TRY(HANDLE_NEW(*batch));
-    return batch_keep_unless(batch_read(&(*batch)->memory, &from, *batch, &scratch, &view), batch);
+    return batch_discard_on_error(batch_read(&(*batch)->memory, &from, *batch, &scratch, &view),
+                                  batch);
 }
 
 static sb_status read_extra(arena *memory, const tensor_file *from, const char *name,
-                            int64_t sample_count, batch_extras *extras)
+                            int dimensions, int64_t sample_count, batch_extras *extras)
 {
     if (!tensor_file_has(from, name)) {
         return SB_OK;
     }
     tensor t;
     const float *data = NULL;
-    SB_TRY(tensor_find_any(from, name, &t));
-    int dimensions = strcmp(name, "labels") == 0           ? t.dimensions
-                     : strcmp(name, "sample_weights") == 0 ? 1
-                                                           : 2;
     SB_TRY(read_floats(memory, from, name, dimensions, &t, &data));
     if (t.rows != sample_count) {
         return REFUSE("%s: tensor \"%s\" has %" PRId64
@@ -160,8 +157,10 @@ sb_status batch_read_extras(arena *memory, const char *path, int64_t sample_coun
     tensor_file from;
     SB_TRY(tensor_file_open(memory, path, &from));
     *extras = (batch_extras){.metadata = tensor_file_all_metadata(&from)};
-    SB_TRY(read_extra(memory, &from, "grad", sample_count, extras));
-    SB_TRY(read_extra(memory, &from, "dense", sample_count, extras));
-    SB_TRY(read_extra(memory, &from, "labels", sample_count, extras));
-    return read_extra(memory, &from, "sample_weights", sample_count, extras);
+    tensor labels = {0}; /* a vector, or a matrix if there are several */
+    SB_TRY(tensor_file_has(&from, "labels") ? tensor_find_any(&from, "labels", &labels) : SB_OK);
+    SB_TRY(read_extra(memory, &from, "grad", 2, sample_count, extras));
+    SB_TRY(read_extra(memory, &from, "dense", 2, sample_count, extras));
+    SB_TRY(read_extra(memory, &from, "labels", labels.dimensions, sample_count, extras));
+    return read_extra(memory, &from, "sample_weights", 1, sample_count, extras);
 }

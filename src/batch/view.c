@@ -50,9 +50,8 @@ static sb_status check_sizes(const sb_batch_arrays *arrays)
     SB_TRY(check_matrix(arrays->inverse_indices, arrays->inverse_key_count, "inverse_indices"));
     if (arrays->stride_per_key_per_rank.count == 0 &&
         arrays_bag_count(arrays) % arrays->key_count != 0) {
-        return REFUSE("the %" PRId64 " bags do not divide among %" PRId64
-                      " keys; keys with unequal "
-                      "numbers of bags need stride_per_key_per_rank",
+        return REFUSE("the %" PRId64 " bags do not divide among %" PRId64 " keys; keys with "
+                      "unequal numbers of bags need stride_per_key_per_rank",
                       arrays_bag_count(arrays), arrays->key_count);
     }
     if (arrays->weight_count != (arrays->weights ? arrays->values.count : 0)) {
@@ -149,12 +148,13 @@ static sb_status view_key(arena *memory, const sb_batch_arrays *arrays, key_plac
                                   view->used + at.bag, key);
 }
 
-static sb_status count_up_to(arena *memory, int64_t last, batch_view *view)
+static sb_status extend_one_id_offsets(arena *memory, int64_t bag_count, batch_view *view)
 {
-    SB_TRY(RESERVE_AMPLY(memory, view->counting, last + 1));
-    for (; view->counted <= last; view->counted++) {
-        view->counting[view->counted] = (uint32_t)view->counted;
+    SB_TRY(RESERVE_AMPLY(memory, view->one_id_offsets, bag_count + 1));
+    for (int64_t bag = view->one_id_offset_count; bag <= bag_count; bag++) {
+        view->one_id_offsets[bag] = (uint32_t)bag;
     }
+    view->one_id_offset_count = max64(view->one_id_offset_count, bag_count + 1);
     return SB_OK;
 }
 
@@ -170,7 +170,7 @@ static sb_status start_view(arena *memory, const sb_batch_arrays *arrays, batch_
     SB_TRY(RESERVE(memory, view->keys, arrays->key_count));
     SB_TRY(RESERVE(memory, view->named_keys, arrays->key_count));
     SB_TRY(RESERVE_AMPLY(memory, view->offsets, arrays_bag_count(arrays) + arrays->key_count));
-    SB_TRY(count_up_to(memory, arrays_bag_count(arrays), view));
+    SB_TRY(extend_one_id_offsets(memory, arrays_bag_count(arrays), view));
     SB_TRY(RESERVE(memory, view->inverses, arrays->inverse_indices.count));
     return RESERVE_AMPLY(memory, view->used, arrays_bag_count(arrays));
 }
@@ -187,7 +187,7 @@ sb_status batch_inspect(arena *memory, const sb_batch *batch, batch_view *view)
     SB_TRY(start_view(memory, arrays, view));
 
     int64_t largest_stride = 0;
-    key_place at = {.offsets = view->offsets, .counting = view->counting};
+    key_place at = {.offsets = view->offsets, .one_id_offsets = view->one_id_offsets};
     for (; at.index < arrays->key_count; at.index++) {
         const key_view *key = &view->keys[at.index];
         SB_TRY(status_at(view_key(memory, arrays, at, view), "key \"%s\"", arrays->keys[at.index]));

@@ -19,9 +19,11 @@ typedef struct batch_view {
     dictionary key_names;
     int64_t *named_keys; /* the first key of each of those names */
     dictionary inverse_names;
+
+    /* What the keys point at. */
     uint32_t *offsets;
-    uint32_t *counting;
-    int64_t counted;
+    uint32_t *one_id_offsets; /* 0, 1, 2 and so on, which keys of one-id bags share */
+    int64_t one_id_offset_count;
     uint32_t *inverses;
     uint8_t *used;
 } batch_view;

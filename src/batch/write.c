@@ -2,19 +2,19 @@
 #include "batch/file.h"
 #include "core/handle.h"
 
-enum { MAX_TENSORS = 9 };
+enum { MAX_TENSORS = 5 + MAX_BATCH_EXTRAS };
 
-/* The file's header comes before its tensors among the spans. */
 typedef struct contents {
+    span header;
     tensor tensors[MAX_TENSORS];
-    span spans[1 + MAX_TENSORS];
+    const void *data[MAX_TENSORS];
     int64_t count;
 } contents;
 
 static void add_tensor(contents *c, tensor t, const void *data)
 {
-    c->tensors[c->count++] = t;
-    c->spans[c->count] = (span){data, tensor_bytes(&t, t.rows)};
+    c->tensors[c->count] = t;
+    c->data[c->count++] = data;
 }
 
 static void add_ints(contents *c, tensor shape, sb_ints ints)
@@ -49,7 +49,6 @@ static sb_status list_tensors(arena *memory, const sb_batch_arrays *arrays,
 {
     sb_ints lengths;
     SB_TRY(lengths_of(memory, arrays, &lengths));
-    /* Those that tend to be 64 bits wide come first, where they are aligned. */
     if (arrays->inverse_key_count > 0) {
         add_key_rows(c, "inverse_indices", arrays->inverse_indices, arrays->inverse_key_count);
     }
@@ -68,41 +67,58 @@ static sb_status list_tensors(arena *memory, const sb_batch_arrays *arrays,
     return SB_OK;
 }
 
-/* With no names, it leaves the key out. */
-static sb_status put_names(arena *memory, json_t *metadata, const char *key,
-                           const char *const *names, int64_t count)
+static sb_status check_utf8(const char *const *names, int64_t count)
 {
-    json_object_del(metadata, key);
     for (int64_t i = 0; i < count; i++) {
         if (!json_is_utf8(names[i])) {
             return REFUSE("key \"%s\": is not UTF-8 text, as a key in a file must be", names[i]);
         }
     }
-    if (count == 0) {
-        return SB_OK;
+    return SB_OK;
+}
+
+/* As json_put. With no names, it leaves the key out. */
+static json_t *put_names(json_t *metadata, const char *key, const char *const *names, int64_t count)
+{
+    json_object_del(metadata, key);
+    return count ? json_put(metadata, key, json_as_string(json_of_names(names, count), 0))
+                 : metadata;
+}
+
+static sb_status make_metadata(arena *memory, const sb_batch_arrays *arrays, json_t *others,
+                               json_t **metadata)
+{
+    SB_TRY(check_utf8(arrays->keys, arrays->key_count));
+    SB_TRY(check_utf8(arrays->inverse_keys, arrays->inverse_key_count));
+    json_t *all = json_is_object(others) ? json_copy(others) : json_object();
+    all = put_names(all, "keys", arrays->keys, arrays->key_count);
+    *metadata = put_names(all, "inverse_keys", arrays->inverse_keys, arrays->inverse_key_count);
+    return json_own(memory, *metadata);
+}
+
+static sb_status write_contents(const contents *c, const char *path)
+{
+    SCOPED_ARENA(scratch);
+    file *to = NULL;
+    SB_TRY(file_open(&scratch, path, FILE_CREATE, &to));
+    SB_TRY(file_append(to, c->header.data, c->header.length));
+    for (int64_t i = 0; i < c->count; i++) {
+        SB_TRY(tensor_write_rows(to, &c->tensors[i], 0, c->tensors[i].rows, c->data[i]));
     }
-    json_t *list = json_of_names(names, count);
-    span text;
-    SB_TRY(json_own(memory, list));
-    SB_TRY(json_print(memory, list, 0, &text));
-    json_t *value = json_stringn(text.data, (size_t)text.length - 1);
-    return json_own(memory, json_put(json_incref(metadata), key, value));
+    return file_sync(to);
 }
 
 sb_status batch_write(const sb_batch *batch, const batch_extras *extras, const char *path)
 {
     SCOPED_ARENA(scratch);
-    const sb_batch_arrays *arrays = &batch->arrays;
-    json_t *metadata =
-        json_is_object(extras->metadata) ? json_copy(extras->metadata) : json_object();
+    json_t *metadata = NULL;
+    const char *draft = NULL;
     contents c = {0};
-    SB_TRY(json_own(&scratch, metadata));
-    SB_TRY(put_names(&scratch, metadata, "keys", arrays->keys, arrays->key_count));
-    SB_TRY(put_names(&scratch, metadata, "inverse_keys", arrays->inverse_keys,
-                     arrays->inverse_key_count));
-    SB_TRY(list_tensors(&scratch, arrays, extras, &c));
-    SB_TRY(tensor_lay_out(&scratch, c.tensors, c.count, metadata, &c.spans[0]));
-    return file_replace(path, c.spans, 1 + c.count);
+    SB_TRY(make_metadata(&scratch, &batch->arrays, extras->metadata, &metadata));
+    SB_TRY(list_tensors(&scratch, &batch->arrays, extras, &c));
+    SB_TRY(tensor_lay_out_aligned(&scratch, c.tensors, c.count, metadata, &c.header));
+    SB_TRY(file_draft_path(&scratch, path, &draft));
+    return file_settle(write_contents(&c, draft), draft, path);
 }
 
 sb_status sb_batch_write(const sb_batch *batch, const char *path,

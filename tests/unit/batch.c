@@ -1,5 +1,5 @@
 /* What a batch shows of itself. */
-#include "batch/view.h"
+#include "batch/fit.h"
 #include "support/batches.h"
 
 static void a_view_matches_keys_by_name_and_marks_unused_bags(void)
@@ -67,10 +67,61 @@ static void stride_never_goes_stale(void)
     CU_ASSERT_EQUAL(stride_of(without_inverse), 6);
 }
 
+static void inverse_keys_default_to_the_keys(void)
+{
+    example *e = new_example();
+    const int64_t in_order_of_keys[] = {2, 0, 0, 2, 3, 2, 1, 0};
+    e->arrays.inverse_indices.data = in_order_of_keys;
+    e->arrays.inverse_keys = NULL;
+    e->arrays.inverse_key_count = 0;
+    sb_batch *batch = batch_of(e->arrays);
+    CU_ASSERT_EQUAL(stride_of(batch), 4);
+    CU_ASSERT(arrays_of(batch).inverse_keys == e->keys && arrays_of(batch).inverse_key_count == 2);
+    sb_batch *plain = NULL;
+    CU_ASSERT(ints_agree(arrays_of(KEEP(sb_batch_expand(batch, &plain), plain)).values,
+                         (sb_ints){(int64_t[]){3, 1, 2, 1, 2, 3, 7, 6, 5, 4}, 10, SB_INT64}));
+
+    int64_t stride = 0;
+    e->arrays.inverse_key_count = 2;
+    ASSERT_REFUSED(sb_batch_stride(batch_of(e->arrays), &stride), "inverse keys is missing");
+    e->arrays.inverse_key_count = 0;
+    e->arrays.inverse_indices = (sb_ints){0};
+    CU_ASSERT_EQUAL(arrays_of(batch_of(e->arrays)).inverse_key_count, 0);
+}
+
+/* A rank with no samples fills in its arrays as the others do. */
+static void a_variable_batch_with_no_samples_has_that_default_too(void)
+{
+    sb_batch_arrays empty = {sizeof empty, (const char *[]){"t"}, 1,
+                             .stride_per_key_per_rank = {(int64_t[]){0}, 1, SB_INT64}};
+    sb_table table = {sizeof table, "t", .rows = 9, .dim = 4};
+    table_set tables;
+    batch_view view = {0};
+    MUST(table_set_init(&test_memory, &table, 1, NULL, &tables));
+    MUST(batch_inspect(&test_memory, batch_of(empty), &view));
+    MUST(fit_batch(&view, &tables));
+    CU_ASSERT(view.has_inverse && view.sample_count == 0);
+}
+
+static void a_count_that_no_array_can_have_is_refused(void)
+{
+    example *e = new_example();
+    int64_t stride = 0;
+    e->arrays.values.count = -1;
+    ASSERT_REFUSED(sb_batch_stride(batch_of(e->arrays), &stride), "values has -1 items");
+    sb_batch *made = NULL;
+    ASSERT_REFUSED(sb_batch_join_keys(NULL, 0, &made), "a join needs a part");
+    ASSERT_REFUSED(sb_batch_permute(batch_of(new_example()->arrays), e->keys, 0, &made),
+                   "a permutation needs a key");
+}
+
 const CU_TestInfo BATCH_TESTS[] = {
     TEST(a_view_matches_keys_by_name_and_marks_unused_bags),
     TEST(a_key_is_seen_in_the_callers_own_arrays),
     TEST(stride_is_the_inverses_last_dimension_or_the_largest_of_any_key),
     TEST(stride_never_goes_stale),
+    TEST(inverse_keys_default_to_the_keys),
+    TEST(a_variable_batch_with_no_samples_has_that_default_too),
+    TEST(a_count_that_no_array_can_have_is_refused),
     CU_TEST_INFO_NULL,
 };

@@ -101,10 +101,37 @@ static void a_header_that_claims_a_huge_size_is_refused_without_allocating_it(vo
     CU_ASSERT_PTR_NULL(batch);
 }
 
+static void every_tensor_is_aligned_whatever_the_widths_of_the_arrays(void)
+{
+    example *e = new_example();
+    e->arrays.values = (sb_ints){(int32_t[]){1, 2, 3, 4, 5, 6, 7}, 7, SB_INT32};
+    MUST(sb_batch_write(batch_of(e->arrays), test_path("mixed"), NULL));
+    tensor_file written;
+    tensor lengths;
+    MUST(tensor_file_open(&test_memory, test_path("mixed"), &written));
+    MUST(tensor_find_ints(&written, "lengths", 1, &lengths));
+    CU_ASSERT(lengths.type == TENSOR_I64 && lengths.offset % 8 == 0);
+}
+
+#define ONE_BAG INTS("lengths", "[1]", "[0,4]") "," INTS("values", "[0]", "[4,4]") ","
+
+static void strides_need_a_row_for_each_key_and_a_column(void)
+{
+    sb_batch *batch = NULL;
+    ASSERT_REFUSED(read_by_hand(ONE_BAG INTS("stride_per_key_per_rank", "[3,1]", "[4,16]"), &batch),
+                   "has shape [3, 1], but needs a row for each of 1 keys");
+    ASSERT_REFUSED(read_by_hand(ONE_BAG INTS("stride_per_key_per_rank", "[1,0]",
+                                             "[4,4]") "," INTS("labels", "[3]", "[4,16]"),
+                                &batch),
+                   "needs a column");
+}
+
 const CU_TestInfo BATCH_FILE_TESTS[] = {
     TEST(export_and_import_keep_everything_of_a_batch),
     TEST(a_rewritten_file_keeps_its_labels_and_metadata_or_stays_as_it_was),
     TEST(a_file_may_give_offsets_instead_of_lengths),
     TEST(a_header_that_claims_a_huge_size_is_refused_without_allocating_it),
+    TEST(every_tensor_is_aligned_whatever_the_widths_of_the_arrays),
+    TEST(strides_need_a_row_for_each_key_and_a_column),
     CU_TEST_INFO_NULL,
 };
