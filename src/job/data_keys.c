@@ -1,11 +1,11 @@
 /* Which files a job reads and how, and the rules that join those keys. */
 #include "job/data_keys.h"
 
-#include "core/dictionary.h"
 #include "core/numbers.h"
 #include "job/labels.h"
 
 enum { MAX_VOCABULARY = 1000000000 };
+#define MAX_HELD_OUT 0.99
 
 static const char *const FORMAT_NAMES[] = {
     [FORMAT_CSV] = "csv", [FORMAT_CRITEO] = "criteo", [FORMAT_PARQUET] = "parquet", NULL};
@@ -42,7 +42,7 @@ static const field JOIN_FIELDS[] = {
     {0},
 };
 
-static const field VECTOR_FIELDS[] = {
+const field VECTOR_FIELDS[] = {
     {"file", &TEXT, .offset = offsetof(vector_config, file)},
     {"tensor", &TEXT, .offset = offsetof(vector_config, tensor)},
     {"key", &TEXT, .offset = offsetof(vector_config, key)},
@@ -55,14 +55,15 @@ static const field VECTOR_FIELDS[] = {
 const field DATA_FIELDS[] = {
     {"train", &NAMES, .offset = offsetof(data_config, train)},
     {"eval", &NAMES, .offset = offsetof(data_config, eval)},
-    {"eval_fraction", &REAL, offsetof(data_config, eval_fraction), .most = 0.99},
+    {"eval_fraction", &REAL, offsetof(data_config, eval_fraction), .most = MAX_HELD_OUT},
     {"test", &NAMES, .offset = offsetof(data_config, test)},
-    {"test_fraction", &REAL, offsetof(data_config, test_fraction), .most = 0.99},
+    {"test_fraction", &REAL, offsetof(data_config, test_fraction), .most = MAX_HELD_OUT},
     {"folder", &TEXT, .offset = offsetof(data_config, folder)},
     {"format", &CHOICE, offsetof(data_config, dialect.format), .choices = FORMAT_NAMES},
     DIALECT_FIELDS(data_config),
     {"missing", &NAMES, .offset = offsetof(data_config, missing)},
-    {"label", &LABELS, .offset = offsetof(data_config, labels)},
+    {"label", &LABELS, offsetof(data_config, labels), .fields = LABEL_FIELDS,
+     .has_short_form = true},
     LABEL_RULE_FIELDS(offsetof(data_config, label_rule)),
     {"weight", &TEXT, .offset = offsetof(data_config, weight)},
     {"dense", &NAMES, .offset = offsetof(data_config, dense)},
@@ -130,15 +131,13 @@ static json_t *write_joins(const field *spec, const void *source)
     return list;
 }
 
-static const field VECTOR_SECTION = {"vectors", .fields = VECTOR_FIELDS};
-
 /* A file's name may stand alone. */
 static sb_status read_vectors(arena *memory, const field *spec, const tree_node *value,
                               void *target)
 {
     vector_config *vectors = target;
     *vectors = (vector_config){.header = true, .dialect = DATA_DEFAULTS.dialect};
-    SB_TRY(value->kind == NODE_MAP ? SECTION.read(memory, &VECTOR_SECTION, value, vectors)
+    SB_TRY(value->kind == NODE_MAP ? SECTION.read(memory, spec, value, vectors)
                                    : TEXT.read(memory, spec, value, &vectors->file));
     return vectors->file ? SB_OK
                          : REFUSE("%s: vectors needs a file, as in {file: items.csv, key: item}",
@@ -147,9 +146,8 @@ static sb_status read_vectors(arena *memory, const field *spec, const tree_node 
 
 static json_t *write_vectors(const field *spec, const void *source)
 {
-    (void)spec;
     const vector_config *vectors = source;
-    return vectors->file ? SECTION.write(&VECTOR_SECTION, vectors) : json_null();
+    return vectors->file ? SECTION.write(spec, vectors) : json_null();
 }
 
 const field_type VECTORS = {read_vectors, write_vectors};
@@ -159,8 +157,9 @@ sb_status data_check(const data_config *data)
     if (data->eval.count > 0 && data->eval_fraction > 0) {
         return REFUSE("data has both eval and eval_fraction; keep one");
     }
-    if (data->test_fraction > 0 && (data->test.count > 0 || data->eval_fraction == 0 ||
-                                    data->eval_fraction + data->test_fraction > 0.99)) {
+    bool may_hold_out_test = data->test.count == 0 && data->eval_fraction > 0 &&
+                             data->eval_fraction + data->test_fraction <= MAX_HELD_OUT;
+    if (data->test_fraction > 0 && !may_hold_out_test) {
         return REFUSE("test_fraction excludes data.test, and needs an eval_fraction that leaves "
                       "rows to train on");
     }

@@ -9,6 +9,7 @@ extern const data_config DATA_DEFAULTS;
 
 /* The file of a table's starting vectors. */
 extern const field_type VECTORS;
+extern const field VECTOR_FIELDS[];
 
 /* Refuses keys that contradict each other. */
 sb_status data_check(const data_config *data);

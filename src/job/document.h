@@ -5,6 +5,8 @@
 #include "core/arena.h"
 #include "core/text.h"
 
+enum { MAX_JOB_DEPTH = 16 };
+
 typedef enum node_kind { NODE_EMPTY, NODE_TEXT, NODE_LIST, NODE_MAP } node_kind;
 
 typedef struct tree_node {
@@ -23,7 +25,13 @@ sb_status document_parse(arena *memory, const char *source, span text, tree_node
 
 sb_status document_load(arena *memory, const char *path, tree_node *root);
 
-/* Applies "a.b=value". A list is entered by position, or by the `name` of one of its items. */
-sb_status document_set(arena *memory, tree_node *root, const char *setting);
+/* The same for a value that is in no file. All of its nodes have this one place. */
+sb_status document_parse_value(arena *memory, const char *place, span text, tree_node *value);
+
+/* The parent's children are not shared. */
+sb_status tree_append(arena *memory, tree_node *parent, tree_node child);
+
+/* Whether YAML reads the text as null when it has no quotes. */
+bool text_means_null(span text);
 
 #endif

@@ -1,5 +1,4 @@
-/* Feeds libyaml's emitter. Every string is quoted, so that a name such as null or 1e3 stays text.
- */
+/* Feeds libyaml's emitter. Every string is quoted, so that a name like null or 1e3 stays text. */
 #include "job/emit.h"
 
 #include <yaml.h>
@@ -37,15 +36,15 @@ static bool emit_map(yaml_emitter_t *emitter, json_t *map)
     yaml_event_t event;
     yaml_mapping_style_t style =
         takes_lines(map) ? YAML_BLOCK_MAPPING_STYLE : YAML_FLOW_MAPPING_STYLE;
-    bool is_well = yaml_mapping_start_event_initialize(&event, NULL, NULL, true, style) &&
-                   yaml_emitter_emit(emitter, &event);
+    bool succeeded = yaml_mapping_start_event_initialize(&event, NULL, NULL, true, style) &&
+                     yaml_emitter_emit(emitter, &event);
     const char *key = NULL;
     json_t *value = NULL;
     json_object_foreach (map, key, value) {
-        is_well = is_well && emit_scalar(emitter, key, YAML_PLAIN_SCALAR_STYLE) &&
-                  emit_value(emitter, value);
+        succeeded = succeeded && emit_scalar(emitter, key, YAML_PLAIN_SCALAR_STYLE) &&
+                    emit_value(emitter, value);
     }
-    return is_well && yaml_mapping_end_event_initialize(&event) &&
+    return succeeded && yaml_mapping_end_event_initialize(&event) &&
            yaml_emitter_emit(emitter, &event);
 }
 
@@ -54,12 +53,12 @@ static bool emit_list(yaml_emitter_t *emitter, json_t *list)
     yaml_event_t event;
     yaml_sequence_style_t style =
         takes_lines(list) ? YAML_BLOCK_SEQUENCE_STYLE : YAML_FLOW_SEQUENCE_STYLE;
-    bool is_well = yaml_sequence_start_event_initialize(&event, NULL, NULL, true, style) &&
-                   yaml_emitter_emit(emitter, &event);
-    for (size_t i = 0; is_well && i < json_array_size(list); i++) {
-        is_well = emit_value(emitter, json_array_get(list, i));
+    bool succeeded = yaml_sequence_start_event_initialize(&event, NULL, NULL, true, style) &&
+                     yaml_emitter_emit(emitter, &event);
+    for (size_t i = 0; succeeded && i < json_array_size(list); i++) {
+        succeeded = emit_value(emitter, json_array_get(list, i));
     }
-    return is_well && yaml_sequence_end_event_initialize(&event) &&
+    return succeeded && yaml_sequence_end_event_initialize(&event) &&
            yaml_emitter_emit(emitter, &event);
 }
 
@@ -95,14 +94,14 @@ static bool emit_document(FILE *to, const void *keys)
     yaml_emitter_set_output_file(&emitter, to);
     yaml_emitter_set_unicode(&emitter, true);
     yaml_emitter_set_width(&emitter, -1);
-    bool is_well = yaml_stream_start_event_initialize(&event, YAML_UTF8_ENCODING) &&
-                   yaml_emitter_emit(&emitter, &event) &&
-                   yaml_document_start_event_initialize(&event, NULL, NULL, NULL, true) &&
-                   yaml_emitter_emit(&emitter, &event) && emit_value(&emitter, (json_t *)keys) &&
-                   yaml_document_end_event_initialize(&event, true) &&
-                   yaml_emitter_emit(&emitter, &event);
+    bool succeeded = yaml_stream_start_event_initialize(&event, YAML_UTF8_ENCODING) &&
+                     yaml_emitter_emit(&emitter, &event) &&
+                     yaml_document_start_event_initialize(&event, NULL, NULL, NULL, true) &&
+                     yaml_emitter_emit(&emitter, &event) && emit_value(&emitter, (json_t *)keys) &&
+                     yaml_document_end_event_initialize(&event, true) &&
+                     yaml_emitter_emit(&emitter, &event);
     yaml_emitter_delete(&emitter);
-    return is_well;
+    return succeeded;
 }
 
 bool yaml_write_value(FILE *to, json_t *value)
@@ -111,9 +110,9 @@ bool yaml_write_value(FILE *to, json_t *value)
     span text = {0};
     sb_status status = json_own(&scratch, value);
     status = status ? status : write_to_text(&scratch, emit_document, value, &text);
-    bool is_well = !status && fwrite(text.data, strcspn(text.data, "\n"), 1, to) == 1;
+    bool succeeded = !status && fwrite(text.data, strcspn(text.data, "\n"), 1, to) == 1;
     sb_status_free(status);
-    return is_well;
+    return succeeded;
 }
 
 sb_status job_emit(arena *memory, json_t *keys, span *text)

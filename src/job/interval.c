@@ -5,6 +5,7 @@
 
 #include "core/numbers.h"
 
+static const double LEAST_SECONDS = 1e-9;
 static const double MOST_SECONDS = 1e9;
 
 static bool read_with_unit(span text, double *seconds)
@@ -44,8 +45,8 @@ static bool read_clock(const char *text, double *seconds)
 
 sb_status sb_duration_parse(const char *text, double *seconds)
 {
-    if ((read_with_unit(span_of(text), seconds) || read_clock(text, seconds)) && *seconds >= 1e-9 &&
-        *seconds <= MOST_SECONDS) {
+    bool is_time = read_with_unit(span_of(text), seconds) || read_clock(text, seconds);
+    if (is_time && *seconds >= LEAST_SECONDS && *seconds <= MOST_SECONDS) {
         return SB_OK;
     }
     return REFUSE(QUOTED " is not a time such as 90s, 10m, 1.5h or 1:30:00", QUOTE(span_of(text)));

@@ -3,6 +3,19 @@
 
 #include "core/handle.h"
 #include "job/keys.h"
+#include "job/override.h"
+
+static sb_status override_sharding(sb_job *job, sb_sharding sharding)
+{
+    if ((unsigned)sharding > SB_SHARDING_DATA_PARALLEL) {
+        return REFUSE("the sharding is not a value of its enum");
+    }
+    job->overrides_sharding = true;
+    for (int64_t i = 0; i < job->tables.count; i++) {
+        table_override_sharding(&job->tables.items[i].table, sharding);
+    }
+    return SB_OK;
+}
 
 /* With no text, it reads the file. */
 static sb_status read_job(sb_job *job, const char *path, const span *text,
@@ -15,17 +28,10 @@ static sb_status read_job(sb_job *job, const char *path, const span *text,
     SB_TRY(text ? document_parse(&job->memory, job->path, *text, &root)
                 : document_load(&job->memory, job->path, &root));
     for (int64_t i = 0; i < options.setting_count; i++) {
-        SB_TRY(document_set(&job->memory, &root, options.settings[i]));
+        SB_TRY(override_apply(&job->memory, &root, options.settings[i]));
     }
     SB_TRY(job_read_keys(job, &root));
-    if (options.sharding && (unsigned)*options.sharding > SB_SHARDING_DATA_PARALLEL) {
-        return REFUSE("the sharding is not a value of its enum");
-    }
-    job->overrides_sharding = options.sharding != NULL;
-    for (int64_t i = 0; options.sharding && i < job->tables.count; i++) {
-        table_override_sharding(&job->tables.items[i].table, *options.sharding);
-    }
-    return SB_OK;
+    return options.sharding ? override_sharding(job, *options.sharding) : SB_OK;
 }
 
 sb_status sb_job_load(const char *path, const sb_job_options *options, sb_job **job)

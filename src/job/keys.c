@@ -5,14 +5,12 @@
 #include "core/numbers.h"
 #include "job/data_keys.h"
 #include "job/labels.h"
-#include "job/optimizer.h"
+#include "job/optimizer_keys.h"
 #include "job/table_keys.h"
 
-enum { MAX_LAYER_WIDTH = 1 << 20 };
+enum { MAX_LAYER_WIDTH = 1 << 20, UNSTATED = -1 };
 
 static const char *const MODEL_NAMES[] = {[MODEL_DLRM] = "dlrm", [MODEL_DCN] = "dcn", NULL};
-static const char *const DECAY_NAMES[] = {
-    [DECAY_NONE] = "none", [DECAY_LINEAR] = "linear", [DECAY_COSINE] = "cosine", NULL};
 static const char *const METRIC_NAMES[] = {
     [BEST_BY_AUC] = "auc", [BEST_BY_LOGLOSS] = "logloss", NULL};
 
@@ -30,22 +28,6 @@ static const field MODEL_FIELDS[] = {
     {"cross_rank", &INTEGER, offsetof(model_config, cross_rank), .least = 1,
      .most = MAX_LAYER_WIDTH},
     {"dropout", &REAL, offsetof(model_config, dropout), .most = 0.99},
-    {0},
-};
-
-static const field OPTIMIZERS_FIELDS[] = {
-    {"sparse", &SECTION, offsetof(optimizer_config, sparse), .fields = OPTIMIZER_FIELDS},
-    {"dense", &SECTION, offsetof(optimizer_config, dense), .fields = OPTIMIZER_FIELDS},
-    {"warmup_steps", &INTEGER, offsetof(optimizer_config, schedule.warmup_steps),
-     .most = MAX_EXACT},
-    {"decay", &CHOICE, offsetof(optimizer_config, schedule.decay), .choices = DECAY_NAMES},
-    {"decay_steps", &INTEGER, offsetof(optimizer_config, schedule.decay_steps), .least = 1,
-     .most = MAX_EXACT},
-    {"decay_to", &REAL, offsetof(optimizer_config, schedule.decay_to), .most = 1},
-    {"clip_norm", &REAL, offsetof(optimizer_config, clip_norm), .least = LEAST_REAL,
-     .most = MOST_REAL},
-    {"clip_pooled", &REAL, offsetof(optimizer_config, clip_pooled), .least = LEAST_REAL,
-     .most = MOST_REAL},
     {0},
 };
 
@@ -67,11 +49,11 @@ static const field TRAIN_FIELDS[] = {
     {0},
 };
 
-static const field JOB_FIELDS[] = {
+const field JOB_FIELDS[] = {
     {"data", &SECTION, offsetof(sb_job, data), .fields = DATA_FIELDS},
     {"tables", &TABLES_OF_JOB, offsetof(sb_job, tables), .fields = TABLE_FIELDS},
     {"model", &MODEL, offsetof(sb_job, model), .fields = MODEL_FIELDS},
-    {"optimizer", &SECTION, offsetof(sb_job, optimizer), .fields = OPTIMIZERS_FIELDS},
+    {"optimizer", &SECTION, offsetof(sb_job, optimizer), .fields = OPTIMIZER_SECTION_FIELDS},
     {"train", &SECTION, offsetof(sb_job, train), .fields = TRAIN_FIELDS},
     {"format_version", &INTEGER, offsetof(sb_job, format_version), .least = 1,
      .most = FORMAT_VERSION},
@@ -83,10 +65,7 @@ static const field JOB = {"the job", .fields = JOB_FIELDS};
 static void set_defaults(sb_job *job)
 {
     job->data = DATA_DEFAULTS;
-    job->optimizer.sparse = (sb_optimizer){
-        .struct_size = sizeof(sb_optimizer), .type = SB_OPTIMIZER_ROWWISE_ADAGRAD, .lr = 0.05};
-    job->optimizer.dense =
-        (sb_optimizer){.struct_size = sizeof(sb_optimizer), .type = SB_OPTIMIZER_ADAM, .lr = 0.002};
+    job->optimizer = OPTIMIZER_DEFAULTS;
     job->train = (train_config){.batch_size = DEFAULT_BATCH_SIZE,
                                 .epochs = 1,
                                 .max_steps = INT64_MAX,
@@ -101,7 +80,7 @@ static sb_status check_model(const model_config *model)
     if (model->type == MODEL_DLRM && (model->cross_layers > 0 || model->cross_rank)) {
         return REFUSE("cross_layers and cross_rank belong to type: dcn");
     }
-    if (model->cross_rank && model->cross_layers < 0) {
+    if (model->cross_rank && model->cross_layers == UNSTATED) {
         return REFUSE("cross_rank needs cross_layers, as in cross_layers: 2, cross_rank: 32");
     }
     return SB_OK;
@@ -110,11 +89,17 @@ static sb_status check_model(const model_config *model)
 static sb_status read_model(arena *memory, const field *spec, const tree_node *value, void *target)
 {
     model_config *model = target;
-    *model = (model_config){.cross_layers = -1, .place = value->place};
+    *model = (model_config){.cross_layers = UNSTATED, .place = value->place};
     SB_TRY(SECTION.read(memory, spec, value, model));
     SB_TRY(status_at(check_model(model), "%s: model", value->place));
     model->cross_layers = max64(model->cross_layers, 0);
     return SB_OK;
+}
+
+static json_t *write_model(const field *spec, const void *source)
+{
+    const model_config *model = source;
+    return model->place ? SECTION.write(spec, model) : json_null();
 }
 
 /* The last layer has an output for each label. */
@@ -132,19 +117,25 @@ static sb_status add_heads(const data_config *data, model_config *model)
 }
 
 /* Keys that would do nothing are more often a mistake than a wish. */
-static sb_status check_course(sb_job *job)
+static sb_status check_no_idle_keys(const sb_job *job)
 {
-    train_config *train = &job->train;
     const schedule *rates = &job->optimizer.schedule;
     if (rates->decay == DECAY_NONE && (rates->decay_steps || rates->decay_to > 0)) {
         return REFUSE("decay_steps and decay_to need optimizer.decay: linear or cosine");
     }
-    bool may_stop = train->target_auc > 0 || train->patience > 0;
-    if ((may_stop || interval_is_set(train->eval_every)) && !data_has_eval(&job->data)) {
+    if (interval_is_set(job->train.eval_every) && !data_has_eval(&job->data)) {
         return REFUSE("eval_every, target_auc and patience need data.eval or data.eval_fraction");
     }
-    train->eval_every.is_epoch |= may_stop && !interval_is_set(train->eval_every);
     return SB_OK;
+}
+
+/* A run that may stop early has to evaluate along the way. */
+static void complete_train(train_config *train)
+{
+    bool may_stop = train->target_auc > 0 || train->patience > 0;
+    if (may_stop && !interval_is_set(train->eval_every)) {
+        train->eval_every.is_epoch = true;
+    }
 }
 
 sb_status job_read_keys(sb_job *job, const tree_node *root)
@@ -155,15 +146,11 @@ sb_status job_read_keys(sb_job *job, const tree_node *root)
         return REFUSE("%s: has no tables; add one, as in tables: [{name: item, dim: 16}]",
                       job->path);
     }
-    tables_inherit(&job->tables, &job->optimizer.sparse);
+    tables_inherit_optimizer(&job->tables, &job->optimizer.sparse);
+    complete_train(&job->train);
     SB_TRY(job->model.place ? add_heads(&job->data, &job->model) : SB_OK);
-    return status_at(status_first(data_check(&job->data), check_course(job)), "%s", job->path);
-}
-
-static json_t *write_model(const field *spec, const void *source)
-{
-    const model_config *model = source;
-    return model->place ? SECTION.write(spec, model) : json_null();
+    SB_TRY(status_at(data_check(&job->data), "%s", job->path));
+    return status_at(check_no_idle_keys(job), "%s", job->path);
 }
 
 json_t *job_to_json(const sb_job *job)

@@ -5,6 +5,9 @@
 #include "job/table_keys.h"
 #include "job/tables.h"
 
+/* The top-level keys, from which every other hangs by `fields`. */
+extern const field JOB_FIELDS[];
+
 /* Fills in a job that has its path, and checks it. */
 sb_status job_read_keys(sb_job *job, const tree_node *root);
 

@@ -5,7 +5,7 @@
 #include "core/json.h"
 #include "job/tables.h"
 
-static const field LABEL_FIELDS[] = {
+const field LABEL_FIELDS[] = {
     {"column", &TEXT, .offset = offsetof(label_config, column)},
     {"name", &TEXT, .offset = offsetof(label_config, name)},
     {"weight", &REAL, offsetof(label_config, weight), .most = MOST_REAL},
@@ -13,7 +13,20 @@ static const field LABEL_FIELDS[] = {
     {0},
 };
 
-static const field LABEL = {"label", .fields = LABEL_FIELDS};
+static sb_status read_label(arena *memory, const field *spec, const tree_node *value,
+                            label_config *label)
+{
+    *label = plain_label(NULL);
+    SB_TRY(value->kind == NODE_MAP ? SECTION.read(memory, spec, value, label)
+                                   : TEXT.read(memory, spec, value, &label->column));
+    if (!label->column && !label->name) {
+        return REFUSE("%s: a label needs a column, as in {column: bought, weight: 2}",
+                      value->place);
+    }
+    label->column = label->column ? label->column : label->name;
+    label->name = label->name ? label->name : label->column;
+    return SB_OK;
+}
 
 static sb_status read_labels(arena *memory, const field *spec, const tree_node *value, void *target)
 {
@@ -25,41 +38,34 @@ static sb_status read_labels(arena *memory, const field *spec, const tree_node *
     SB_TRY(RESERVE(memory, labels->items, labels->count));
     for (int64_t i = 0; i < labels->count; i++) {
         label_config *label = &labels->items[i];
-        *label = plain_label(NULL);
-        SB_TRY(items[i].kind == NODE_MAP ? SECTION.read(memory, &LABEL, &items[i], label)
-                                         : TEXT.read(memory, spec, &items[i], &label->column));
-        label->column = label->column ? label->column : label->name;
-        label->name = label->name ? label->name : label->column;
-        SB_TRY(status_at(label->name
-                             ? dictionary_add_unique(&scratch, &names, label->name, "label")
-                             : REFUSE("a label needs a column, as in {column: bought, weight: 2}"),
-                         "%s", items[i].place));
+        SB_TRY(read_label(memory, spec, &items[i], label));
+        SB_TRY(status_at(dictionary_add_unique(&scratch, &names, label->name, "label"), "%s",
+                         items[i].place));
     }
     return SB_OK;
 }
 
-static bool tells_positives(const label_rule *rule)
+static bool defines_positives(const label_rule *rule)
 {
     return !isnan(rule->threshold) || rule->positive.items || rule->negative.items;
 }
 
-static json_t *write_label(const label_config *label)
+static json_t *write_label(const field *spec, const label_config *label)
 {
     bool is_plain = strcmp(label->name, label->column) == 0 && label->weight == 1 &&
-                    !tells_positives(&label->rule) && !label->rule.dropped.items;
-    return is_plain ? json_string(label->column) : SECTION.write(&LABEL, label);
+                    !defines_positives(&label->rule) && !label->rule.dropped.items;
+    return is_plain ? json_string(label->column) : SECTION.write(spec, label);
 }
 
 static json_t *write_labels(const field *spec, const void *source)
 {
-    (void)spec;
     const label_list *labels = source;
     if (labels->count <= 1) {
-        return labels->count ? write_label(labels->items) : json_null();
+        return labels->count ? write_label(spec, labels->items) : json_null();
     }
     json_t *list = json_array();
     for (int64_t i = 0; i < labels->count; i++) {
-        list = json_push(list, write_label(&labels->items[i]));
+        list = json_push(list, write_label(spec, &labels->items[i]));
     }
     return list;
 }
@@ -68,11 +74,10 @@ const field_type LABELS = {read_labels, write_labels};
 
 label_config data_label(const data_config *data, int64_t number)
 {
-    label_config label = data->labels.count
-                             ? data->labels.items[number]
-                             : plain_label(data->dialect.format == FORMAT_CRITEO ? "label" : NULL);
+    const char *implied = data->dialect.format == FORMAT_CRITEO ? "label" : NULL;
+    label_config label = data->labels.count ? data->labels.items[number] : plain_label(implied);
     name_list dropped = label.rule.dropped.items ? label.rule.dropped : data->label_rule.dropped;
-    label.rule = tells_positives(&label.rule) ? label.rule : data->label_rule;
+    label.rule = defines_positives(&label.rule) ? label.rule : data->label_rule;
     label.rule.dropped = dropped;
     return label;
 }

@@ -8,6 +8,7 @@
 #include "job/job.h"
 
 extern const field_type LABELS;
+extern const field LABEL_FIELDS[];
 
 // clang-format off
 #define LABEL_RULE_FIELDS(at) \
@@ -20,7 +21,7 @@ extern const field_type LABELS;
 /* A label that states nothing but its column. */
 static inline label_config plain_label(const char *column)
 {
-    return (label_config){column, column, 1, .rule.threshold = NAN};
+    return (label_config){.column = column, .name = column, .weight = 1, .rule.threshold = NAN};
 }
 
 /* A job that names none has one all the same, as a recording does. */

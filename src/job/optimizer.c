@@ -5,6 +5,8 @@
 #include "core/numbers.h"
 #include "job/tables.h"
 
+static const double DEFAULT_EPS = 1e-8;
+
 const char *const OPTIMIZER_NAMES[] = {
     [SB_OPTIMIZER_SGD] = "sgd",
     [SB_OPTIMIZER_ADAGRAD] = "adagrad",
@@ -58,7 +60,7 @@ sb_status optimizer_import(const sb_optimizer *given, sb_optimizer *optimizer)
     if (!given || (unsigned)optimizer->type > SB_OPTIMIZER_ADAM) {
         return REFUSE("the optimizer is missing, or its type is not a value of its enum");
     }
-    optimizer->eps = optimizer->eps == 0 ? 1e-8 : optimizer->eps;
+    optimizer->eps = optimizer->eps == 0 ? DEFAULT_EPS : optimizer->eps;
     bool in_range = optimizer->lr >= 0 && optimizer->lr <= MOST_REAL &&
                     optimizer->eps >= LEAST_REAL && optimizer->eps <= MOST_REAL;
     if (!in_range) {

@@ -45,7 +45,8 @@ struct field {
     double most;
     int64_t most_items;         /* of a list of sizes */
     const char *const *choices; /* for a choice, ending in NULL */
-    const field *fields;        /* for a section */
+    const field *fields;        /* for a section, or for each in a list of them */
+    bool has_short_form;        /* a text may stand for the section */
 };
 
 /* Whole numbers are read as doubles, which are exact up to here. */

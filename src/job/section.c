@@ -21,18 +21,28 @@ static bool is_merge(const tree_node *entry)
     return strcmp(entry->key, "<<") == 0;
 }
 
-static sb_status read_entry(arena *memory, const field *section, const tree_node *entry,
-                            void *target)
+static bool is_stated_null(const tree_node *entry)
+{
+    return entry->kind == NODE_EMPTY && entry->text[0];
+}
+
+static sb_status find_field(const field *section, const tree_node *entry, const field **spec)
 {
     span key = span_of(entry->key);
-    const field *spec = nearest_field(section->fields, key);
-    if (strcmp(spec->key, entry->key) != 0) {
+    *spec = nearest_field(section->fields, key);
+    if (strcmp((*spec)->key, entry->key) != 0) {
         return REFUSE("%s: unknown key " QUOTED " in %s; the nearest known key is \"%s\"",
-                      entry->place, QUOTE(key), section->key, spec->key);
+                      entry->place, QUOTE(key), section->key, (*spec)->key);
     }
+    return SB_OK;
+}
+
+static sb_status read_entry(arena *memory, const field *spec, const tree_node *entry, void *target)
+{
     /* A bare key is more often an accident than a wish for the default: an unset shell variable, or
      * a value that YAML took for a comment. A section with no keys is harmless. */
-    if (entry->kind == NODE_EMPTY && (spec->fields || entry->text[0])) {
+    bool is_empty_section = entry->kind == NODE_EMPTY && spec->fields && !spec->has_short_form;
+    if (is_empty_section || is_stated_null(entry)) {
         return SB_OK;
     }
     return spec->type->read(memory, spec, entry, (char *)target + spec->offset);
@@ -49,28 +59,58 @@ static sb_status check_first_use(const tree_node *map, const tree_node *entry)
     return SB_OK;
 }
 
-static sb_status read_section(arena *memory, const field *spec, const tree_node *value,
-                              void *target)
+/* A map, and the one that merges it with YAML's "<<: *anchor". */
+typedef struct merged_map {
+    const tree_node *map;
+    const struct merged_map *into; /* or NULL */
+} merged_map;
+
+/* A null asks for the default, and so not for what a merged map says. */
+static bool is_cleared(const merged_map *merged, const char *key)
 {
-    if (value->kind != NODE_MAP) {
-        return REFUSE("%s: %s needs keys, as in {%s: ...}", value->place, spec->key,
-                      spec->fields[0].key);
-    }
-    const tree_node *entries = value->children;
-    /* YAML's "<<: *anchor" gives defaults, wherever in the map it stands. */
-    for (int64_t i = 0; i < value->child_count; i++) {
-        if (is_merge(&entries[i])) {
-            SB_TRY(check_first_use(value, &entries[i]));
-            SB_TRY(read_section(memory, spec, &entries[i], target));
+    for (const merged_map *outer = merged->into; outer; outer = outer->into) {
+        for (int64_t i = 0; i < outer->map->child_count; i++) {
+            const tree_node *entry = &outer->map->children[i];
+            if (is_stated_null(entry) && strcmp(entry->key, key) == 0) {
+                return true;
+            }
         }
     }
-    for (int64_t i = 0; i < value->child_count; i++) {
-        if (!is_merge(&entries[i])) {
-            SB_TRY(check_first_use(value, &entries[i]));
-            SB_TRY(read_entry(memory, spec, &entries[i], target));
+    return false;
+}
+
+static sb_status read_map(arena *memory, const field *spec, merged_map merged, void *target)
+{
+    const tree_node *map = merged.map;
+    if (map->kind != NODE_MAP) {
+        return REFUSE("%s: %s needs keys, as in {%s: ...}", map->place, spec->key,
+                      spec->fields[0].key);
+    }
+    /* A merge is read first, wherever it stands, so that the map's own keys override it. */
+    for (int64_t i = 0; i < map->child_count; i++) {
+        const tree_node *entry = &map->children[i];
+        if (is_merge(entry)) {
+            SB_TRY(check_first_use(map, entry));
+            SB_TRY(read_map(memory, spec, (merged_map){entry, &merged}, target));
+        }
+    }
+    for (int64_t i = 0; i < map->child_count; i++) {
+        const tree_node *entry = &map->children[i];
+        if (!is_merge(entry)) {
+            const field *key = NULL;
+            SB_TRY(check_first_use(map, entry));
+            SB_TRY(find_field(spec, entry, &key));
+            SB_TRY(is_cleared(&merged, entry->key) ? SB_OK
+                                                   : read_entry(memory, key, entry, target));
         }
     }
     return SB_OK;
+}
+
+static sb_status read_section(arena *memory, const field *spec, const tree_node *value,
+                              void *target)
+{
+    return read_map(memory, spec, (merged_map){.map = value}, target);
 }
 
 static json_t *write_section(const field *spec, const void *source)

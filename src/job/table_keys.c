@@ -5,7 +5,7 @@
 #include "core/file.h"
 #include "core/json.h"
 #include "job/data_keys.h"
-#include "job/optimizer.h"
+#include "job/optimizer_keys.h"
 
 static const char *const END_NAMES[] = {[KEEPS_LAST] = "last", [KEEPS_FIRST] = "first", NULL};
 const char *const ID_NAMES[] = {
@@ -15,48 +15,6 @@ const char *const ID_NAMES[] = {
     [IDS_KEYED] = "keyed",
     NULL,
 };
-
-const field OPTIMIZER_FIELDS[] = {
-    {"type", &CHOICE, offsetof(sb_optimizer, type), .choices = OPTIMIZER_NAMES},
-    {"lr", &REAL, offsetof(sb_optimizer, lr), .most = MOST_REAL},
-    {"eps", &REAL, offsetof(sb_optimizer, eps), .least = LEAST_REAL, .most = MOST_REAL},
-    {"weight_decay", &REAL, offsetof(sb_optimizer, weight_decay), .most = MOST_REAL},
-    {0},
-};
-
-#define UNSTATED_TYPE ((sb_optimizer_type)(SB_OPTIMIZER_ADAM + 1))
-
-/* What it leaves out is inherited once the whole job has been read. */
-static sb_status read_own_optimizer(arena *memory, const field *spec, const tree_node *value,
-                                    void *target)
-{
-    sb_optimizer *own = NULL;
-    SB_TRY(RESERVE(memory, own, 1));
-    *own = (sb_optimizer){sizeof *own, UNSTATED_TYPE, NAN, NAN, NAN};
-    *(const sb_optimizer **)target = own;
-    return SECTION.read(memory, spec, value, own);
-}
-
-static json_t *write_own_optimizer(const field *spec, const void *source)
-{
-    const sb_optimizer *own = *(const sb_optimizer *const *)source;
-    return own ? SECTION.write(spec, own) : json_null();
-}
-
-static const field_type OWN_OPTIMIZER = {read_own_optimizer, write_own_optimizer};
-
-void tables_inherit(const table_list *tables, const sb_optimizer *common)
-{
-    for (int64_t t = 0; t < tables->count; t++) {
-        sb_optimizer *own = (sb_optimizer *)tables->items[t].table.optimizer;
-        if (own) {
-            own->type = own->type == UNSTATED_TYPE ? common->type : own->type;
-            own->lr = isnan(own->lr) ? common->lr : own->lr;
-            own->eps = isnan(own->eps) ? common->eps : own->eps;
-            own->weight_decay = isnan(own->weight_decay) ? common->weight_decay : own->weight_decay;
-        }
-    }
-}
 
 const field TABLE_FIELDS[] = {
     {"name", &TEXT, .offset = offsetof(table_config, table.name)},
@@ -76,7 +34,8 @@ const field TABLE_FIELDS[] = {
     {"sharding", &CHOICE, offsetof(table_config, table.sharding), .choices = SHARDING_NAMES},
     {"init_scale", &REAL, offsetof(table_config, table.init_scale), .least = LEAST_REAL,
      .most = MOST_REAL},
-    {"vectors", &VECTORS, .offset = offsetof(table_config, vectors)},
+    {"vectors", &VECTORS, offsetof(table_config, vectors), .fields = VECTOR_FIELDS,
+     .has_short_form = true},
     {"optimizer", &OWN_OPTIMIZER, offsetof(table_config, table.optimizer),
      .fields = OPTIMIZER_FIELDS},
     {"frozen", &FLAG, .offset = offsetof(table_config, table.frozen)},
@@ -210,9 +169,10 @@ json_t *job_of_tables(const table_set *tables, const sb_optimizer *sparse, bool 
         if (is_portable) {
             table_override_sharding(&table, table.rank_count ? SB_SHARDING_AUTO : table.sharding);
         }
-        list = json_push(
-            list, write_table((table_config){table, .ids = table.keyed ? IDS_KEYED : IDS_DIRECT,
-                                             .min_count = table.min_count}));
+        table_config config = {.table = table,
+                               .ids = table.keyed ? IDS_KEYED : IDS_DIRECT,
+                               .min_count = table.min_count};
+        list = json_push(list, write_table(config));
     }
     return json_pack("{s:i, s:o, s:{s:o}}", "format_version", FORMAT_VERSION, "tables", list,
                      "optimizer", "sparse",

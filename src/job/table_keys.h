@@ -1,4 +1,4 @@
-/* The keys of a job's tables, and of an optimizer. */
+/* The keys of a job's tables. */
 #ifndef SB_JOB_TABLE_KEYS_H
 #define SB_JOB_TABLE_KEYS_H
 
@@ -7,10 +7,6 @@
 
 extern const field_type TABLES_OF_JOB;
 extern const field TABLE_FIELDS[];
-extern const field OPTIMIZER_FIELDS[];
-
-/* Completes the tables' own optimizers from the common one. */
-void tables_inherit(const table_list *tables, const sb_optimizer *common);
 
 /* The keys of a job of these tables alone, whose ids are row numbers or keys. A portable one pins
  * no table to ranks, which another run may lack. The caller owns the reference. */

@@ -127,9 +127,13 @@ static sb_status copy_ranks(arena *memory, sb_table *table)
     if (table->sharding == SB_SHARDING_DATA_PARALLEL && (table->rank_count || table->one_node)) {
         return REFUSE("data_parallel puts it on every rank; remove ranks and one_node");
     }
+    if (table->rank_count == 0) {
+        table->ranks = NULL;
+        return SB_OK;
+    }
     int64_t *copies = NULL;
-    SB_TRY(table->rank_count ? RESERVE(memory, copies, table->rank_count) : SB_OK);
-    for (int64_t i = 0; copies && i < table->rank_count; i++) {
+    SB_TRY(RESERVE(memory, copies, table->rank_count));
+    for (int64_t i = 0; i < table->rank_count; i++) {
         copies[i] = table->ranks[i];
         if (copies[i] < 0 || copies[i] >= MAX_RANKS) {
             return REFUSE("ranks count from 0 to %d", MAX_RANKS - 1);
@@ -178,7 +182,7 @@ static sb_status adopt_table(arena *memory, table_set *set, int64_t index)
     table->init_scale = table->init_scale > 0 ? table->init_scale : sqrt(1 / (double)table->rows);
     table->bag_size = table->bag_size > 0 ? table->bag_size : 1;
     table->distinct_bags = table->distinct_bags > 0 ? table->distinct_bags : 1;
-    table->min_count = max64(table->min_count, table->keyed);
+    table->min_count = table->keyed ? max64(table->min_count, 1) : 0;
     set->first_lookups[index] = set->lookup_count;
     return add_lookups(memory, set, index);
 }

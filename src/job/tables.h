@@ -57,7 +57,7 @@ static inline sb_optimizer_type table_optimizer_type(const sb_table *table,
     return table->frozen ? SB_OPTIMIZER_SGD : (table->optimizer ? table->optimizer : common)->type;
 }
 
-/* Whether ids wait for their rows. */
+/* Whether an id must be seen several times before it gets a row. */
 static inline bool table_counts_ids(const sb_table *table)
 {
     return table->min_count > 1 && !table->frozen;

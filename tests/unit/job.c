@@ -1,6 +1,8 @@
 /* The job file: its keys, defaults, overrides and errors. */
 #include "job/job.h"
 
+#include "core/file.h"
+#include "job/change.h"
 #include "job/emit.h"
 #include "job/keys.h"
 #include "support/harness.h"
@@ -79,6 +81,25 @@ static void a_fault_names_its_line_and_its_remedy(void)
         {"tables: *nowhere", "no earlier anchor"},
         {"tables: &self [*self]", "no earlier anchor"},
         {"# caf\xe9\n" TABLE, "save the file as UTF-8"},
+        {TABLE "data:\n  label:\n", "job.yaml:3: label: is empty"},
+        {TABLE "data: {label: {weight: 2}}", "job.yaml:2: a label needs a column"},
+        {TABLE "data: {threshold: 4, positive: a}", "both a threshold and listed labels"},
+        {TABLE "data: {separator: '\"'}", "no quote or line break"},
+        {TABLE "data: {join: {file: users.csv}}", "a join needs a file and a key"},
+        {TABLE "data: {test_fraction: 0.1}", "needs an eval_fraction"},
+        {TABLE "data: {eval_fraction: 0.5, test_fraction: 0.5}", "leaves rows to train on"},
+        {TABLE "data: {format: criteo, columns: [a]}", "criteo names the columns itself"},
+        {TABLE "optimizer: {decay_to: 0.1}", "need optimizer.decay"},
+        {TABLE "train: {patience: 2}", "need data.eval"},
+        {TABLE "train: {seed: \"1\\0\"}", "holds a NUL character"},
+        {TABLE "[train]: {}", "a key must be a word"},
+        {TABLE "train: a: b", "job.yaml:2: not valid YAML"},
+        {"tables: [{name: a, dim: 4, vectors: }]", "vectors: is empty"},
+        {"tables: [{name: a, dim: 4, vectors: {key: id}}]", "vectors needs a file"},
+        {"tables: [{name: a, dim: 4, rows: 9, ids: vocabulary}]", "sets its own size"},
+        {"tables: [{name: a, dim: 4, rows: 9, min_count: 2}]", "min_count is for vocabularies"},
+        {"tables: [{name: a, dim: 4, evict_after: 2}]", "evict_after needs ids: keyed"},
+        {"tables: [{name: a, dim: 4, ranks: []}]", "ranks is empty"},
         {"train: {}", "has no tables"},
         {"", "the job needs keys"},
     };
@@ -113,6 +134,7 @@ static void settings_override_add_and_clear_keys(void)
     ASSERT_REFUSED(load(TABLE, "tables.b.dim=1", &job), "has no \"b\"");
     ASSERT_REFUSED(load(TABLE, "train.epochs=", &job), "epochs: is empty");
     ASSERT_REFUSED(load(TABLE, "tables.a.name=\xff", &job), "not UTF-8");
+    ASSERT_REFUSED(load(TABLE, "a.b.c.d.e.f.g.h.i.j.k.l.m.n.o.p.q=1", &job), "nested more than 16");
     ASSERT_REFUSED(load(TABLE, "seed", &job), "write a key and a value");
 }
 
@@ -158,6 +180,154 @@ static void a_written_job_reads_back_with_every_key_and_name(void)
     CU_ASSERT_PTR_NOT_NULL(strstr(written.data, "eps: 1.0e-08"));
 }
 
+static void null_restores_the_default_over_a_merged_value(void)
+{
+    const char *text = "tables:\n"
+                       "- &a {name: a, dim: 4, rows: 9, pooling: mean}\n"
+                       "- &b {name: b, <<: *a}\n"
+                       "- {name: c, rows: null, <<: *b}\n";
+    const table_config *tables = loaded(text, "tables.b.pooling=null")->tables.items;
+    CU_ASSERT(tables[1].table.rows == 9 && tables[1].table.pooling == SB_POOLING_SUM);
+    CU_ASSERT(tables[2].ids == IDS_VOCABULARY && tables[2].table.pooling == SB_POOLING_MEAN);
+}
+
+static void a_resumed_job_keeps_each_tables_optimizer_and_may_pin_it_anew(void)
+{
+    const sb_job *saved = loaded(TABLE, "tables.a.ranks=[0, 1]");
+    ASSERT_REFUSED(job_check_same_model(saved, loaded(TABLE, "tables.a.optimizer.type=adam")),
+                   "the checkpoint has rowwise_adagrad, and the job has adam");
+    CU_ASSERT(job_keeps_placement(saved, loaded(TABLE, NULL)));
+    CU_ASSERT(job_keeps_placement(saved, loaded(TABLE, "tables.a.ranks=[0, 1]")));
+    CU_ASSERT_FALSE(job_keeps_placement(saved, loaded(TABLE, "tables.a.ranks=[0, 2]")));
+}
+
+#define TABLE_WITH(...) \
+    { \
+        sizeof(sb_table), "t", .rows = 9, .dim = 4, __VA_ARGS__ \
+    }
+
+static void a_callers_table_is_refused_with_its_fault(void)
+{
+    const sb_optimizer backwards = {sizeof backwards, .lr = -1};
+    const struct {
+        sb_table table;
+        const char *fault;
+    } cases[] = {
+        {{sizeof(sb_table), .rows = 9, .dim = 4}, "a table has no name"},
+        {{sizeof(sb_table), "t", .dim = 4}, "table \"t\": rows must be from 1"},
+        {{sizeof(sb_table), "t", .rows = 9}, "dim must be from 1"},
+        {TABLE_WITH(.pooling = (sb_pooling)7), "not a value of its enum"},
+        {TABLE_WITH(.init_scale = -1), "init_scale must be from"},
+        {TABLE_WITH(.distinct_rows = 2), "at most 1"},
+        {TABLE_WITH(.feature_count = 1), "features must list"},
+        {TABLE_WITH(.min_count = 2), "are for keyed tables"},
+        {TABLE_WITH(.keyed = true, .evict_after = -1), "a keyed table has up to"},
+        {TABLE_WITH(.rank_count = 1), "ranks must list"},
+        {TABLE_WITH(.ranks = (int64_t[]){-1}, .rank_count = 1), "ranks count from 0"},
+        {TABLE_WITH(.sharding = SB_SHARDING_DATA_PARALLEL, .one_node = true), "on every rank"},
+        {TABLE_WITH(.optimizer = &backwards), "needs lr >= 0"},
+    };
+    table_set set;
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        ASSERT_REFUSED(table_set_init(&test_memory, &cases[i].table, 1, NULL, &set),
+                       cases[i].fault);
+    }
+    ASSERT_REFUSED(table_set_init(&test_memory, NULL, 0, NULL, &set), "there must be from 1");
+}
+
+/* Adds a key's whole path, such as "data.join.file", and gives it. */
+static const char *add_key(dictionary *keys, const char *section, const char *key)
+{
+    const char *path = NULL;
+    MUST(arena_print(&test_memory, &path, "%s%s%s", section, *section ? "." : "", key));
+    MUST(dictionary_add_unique(&test_memory, keys, path, "key"));
+    return path;
+}
+
+static void add_parsed_keys(dictionary *keys, const char *section, const field *fields)
+{
+    for (const field *f = fields; f->key; f++) {
+        const char *path = add_key(keys, section, f->key);
+        if (f->fields) {
+            add_parsed_keys(keys, path, f->fields);
+        }
+    }
+}
+
+/* The words between backticks in the first cell of a table's row. */
+static name_list words_in_first_cell(const char *row)
+{
+    name_list words = {0};
+    const char *end = row + 1 + strcspn(row + 1, "|");
+    const char *tick = strchr(row, '`');
+    while (tick && tick < end) {
+        const char *word = NULL;
+        int length = (int)strcspn(tick + 1, "`");
+        MUST(arena_print(&test_memory, &word, "%.*s", length, tick + 1));
+        MUST(names_add(&test_memory, &words, word));
+        tick = tick + 1 + length < end ? strchr(tick + 2 + length, '`') : NULL;
+    }
+    return words;
+}
+
+static bool starts_with(const char *line, const char *start)
+{
+    return strncmp(line, start, strlen(start)) == 0;
+}
+
+/* The first cell of a table of keys names their sections, and that of each row some keys. */
+static void add_documented_keys(dictionary *keys, char *page)
+{
+    const char *top_level[] = {""};
+    name_list sections = {0};
+    while (page) {
+        const char *line = strsep(&page, "\n");
+        if (!starts_with(line, "|")) {
+            sections.count = 0;
+        } else if (starts_with(line, "| top-level key ")) {
+            sections = (name_list){top_level, 1};
+        } else if (starts_with(line, "| key under ")) {
+            sections = words_in_first_cell(line);
+        } else {
+            name_list words = words_in_first_cell(line);
+            for (int64_t i = 0; i < sections.count * words.count; i++) {
+                add_key(keys, sections.items[i / words.count], words.items[i % words.count]);
+            }
+        }
+    }
+}
+
+/* Prints and counts the keys that `others` lacks. */
+static int count_missing(const dictionary *keys, const dictionary *others, const char *complaint)
+{
+    int count = 0;
+    for (int64_t i = 0; i < keys->count; i++) {
+        span key = dictionary_word(keys, i);
+        if (dictionary_find(others, key) < 0) {
+            fprintf(stderr, "docs/job-file.md %s " QUOTED "\n", complaint, QUOTE(key));
+            count++;
+        }
+    }
+    return count;
+}
+
+static void the_page_lists_exactly_the_keys_that_each_section_accepts(void)
+{
+    const char *source = getenv("SOURCE_DIR");
+    const char *path = NULL;
+    span page = {0};
+    MUST(path_join(&test_memory, source ? source : ".", "docs/job-file.md", &path));
+    MUST(file_load(&test_memory, path, "a page", 1 << 20, &page));
+
+    dictionary parsed = {0};
+    dictionary documented = {0};
+    add_parsed_keys(&parsed, "", JOB_FIELDS);
+    add_documented_keys(&documented, (char *)page.data);
+    CU_ASSERT(dictionary_find(&parsed, span_of("tables.vectors.file")) >= 0);
+    CU_ASSERT_EQUAL(count_missing(&parsed, &documented, "lacks the key"), 0);
+    CU_ASSERT_EQUAL(count_missing(&documented, &parsed, "has the unknown key"), 0);
+}
+
 const CU_TestInfo JOB_TESTS[] = {
     TEST(stated_keys_are_read_and_the_rest_take_defaults),
     TEST(a_fault_names_its_line_and_its_remedy),
@@ -165,5 +335,9 @@ const CU_TestInfo JOB_TESTS[] = {
     TEST(settings_override_add_and_clear_keys),
     TEST(anchors_share_values_but_not_overrides),
     TEST(a_written_job_reads_back_with_every_key_and_name),
+    TEST(null_restores_the_default_over_a_merged_value),
+    TEST(a_resumed_job_keeps_each_tables_optimizer_and_may_pin_it_anew),
+    TEST(a_callers_table_is_refused_with_its_fault),
+    TEST(the_page_lists_exactly_the_keys_that_each_section_accepts),
     CU_TEST_INFO_NULL,
 };
