@@ -6,9 +6,6 @@
 #include "core/bf16.h"
 #include "core/numbers.h"
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
-               "safetensors is little-endian, and numbers are copied as they lie in memory");
-
 /* The data starts on a multiple of this. */
 enum { WIDEST_TYPE_BYTES = 8 };
 
