@@ -9,86 +9,87 @@
 #define READERS_FILE "readers"
 
 static const double LOCK_PATIENCE_S = 0.25;
-static const double GLANCE_S = 0.01;
+static const double READERS_PATIENCE_S = 0.01;
 
-typedef struct stocktaking {
+typedef struct lookup {
     arena *memory;
     const cache_request *request;
     const recipe *recipe;
     cache_entry *entries;
     int64_t count;
-    file_facts *facts;
+    file_facts *facts; /* these two by entry, as arrays that rank 0 can send */
     bool *is_missing;
     cache_entry **missing;
     int64_t missing_count;
-} stocktaking;
+} lookup;
 
-static sb_status look_at_files(stocktaking *s, arena *scratch, name_list files)
+static sb_status look_at_files(lookup *l, arena *scratch, name_list files)
 {
-    SB_TRY(RESERVE(s->memory, s->entries, s->count));
-    SB_TRY(RESERVE(scratch, s->facts, s->count));
-    SB_TRY(RESERVE(scratch, s->is_missing, s->count));
-    SB_TRY(RESERVE(scratch, s->missing, s->count));
-    for (int64_t i = 0; i < s->count; i++) {
-        s->entries[i].path = files.items[i];
-        SB_TRY(file_facts_of(files.items[i], &s->facts[i]));
+    SB_TRY(RESERVE(l->memory, l->entries, l->count));
+    SB_TRY(RESERVE(scratch, l->facts, l->count));
+    SB_TRY(RESERVE(scratch, l->is_missing, l->count));
+    SB_TRY(RESERVE(scratch, l->missing, l->count));
+    for (int64_t i = 0; i < l->count; i++) {
+        l->entries[i].path = files.items[i];
+        SB_TRY(file_facts_of(files.items[i], &l->facts[i]));
     }
     return SB_OK;
 }
 
 /* Nodes may have their own copies of the files, with other paths and times. */
-static json_t *describe_files(const stocktaking *s)
+static json_t *describe_files(const lookup *l)
 {
     json_t *files = json_array();
-    for (const file_facts *f = s->facts; f < s->facts + s->count; f++) {
+    for (const file_facts *f = l->facts; f < l->facts + l->count; f++) {
         files = json_push(files, json_pack("{s:I, s:o}", "bytes", (json_int_t)f->bytes,
                                            "hash of its start", json_of_hash(f->start)));
     }
-    return json_pack("{s:o, s:o}", "files", files, "settings", recipe_to_json(s->recipe));
+    return json_pack("{s:o, s:o}", "files", files, "settings", recipe_to_json(l->recipe));
 }
 
-static sb_status name_entries(const stocktaking *s)
+static sb_status name_entries(const lookup *l)
 {
     SCOPED_ARENA(scratch);
-    json_t *settings = recipe_to_json(s->recipe);
+    json_t *settings = recipe_to_json(l->recipe);
     span text;
     SB_TRY(json_own(&scratch, settings));
     SB_TRY(json_print(&scratch, settings, JSON_COMPACT, &text));
-    for (int64_t i = 0; i < s->count; i++) {
-        s->entries[i].facts = s->facts[i];
-        SB_TRY(entry_name(s->memory, s->request->folder, hash_span(text), &s->entries[i]));
+    for (int64_t i = 0; i < l->count; i++) {
+        l->entries[i].facts = l->facts[i];
+        SB_TRY(entry_name(l->memory, l->request->folder, hash_span(text), &l->entries[i]));
     }
     return SB_OK;
 }
 
 /* A file that is listed twice is missing once. */
-static sb_status check_entries(const stocktaking *s)
+static sb_status check_entries(const lookup *l)
 {
     SCOPED_ARENA(scratch);
     dictionary folders = {0};
-    for (cache_entry *e = s->entries; e < s->entries + s->count; e++) {
+    for (cache_entry *e = l->entries; e < l->entries + l->count; e++) {
         bool is_whole = false;
         int64_t number = 0;
         int64_t known = folders.count;
         SB_TRY(dictionary_add(&scratch, &folders, span_of(e->folder), &number));
-        SB_TRY(entry_read(s->memory, e, &is_whole));
+        SB_TRY(entry_read(l->memory, e, &is_whole));
         for (int64_t i = 0; is_whole && i < e->part_count; i++) {
             is_whole = part_is_whole(&e->parts[i]);
         }
-        s->is_missing[e - s->entries] = !is_whole && number == known;
+        l->is_missing[e - l->entries] = !is_whole && number == known;
     }
     return SB_OK;
 }
 
-static sb_status find_missing(stocktaking *s)
+static sb_status find_missing(lookup *l)
 {
-    sb_context *context = s->request->context;
-    SB_TRY_ALL(context, context->rank == 0 ? check_entries(s) : SB_OK);
-    SB_TRY(dist_broadcast(context, 0, s->is_missing, (int)(s->count * sizeof *s->is_missing)));
-    s->missing_count = 0;
-    for (int64_t i = 0; i < s->count; i++) {
-        s->missing[s->missing_count] = &s->entries[i];
-        s->missing_count += s->is_missing[i];
+    sb_context *context = l->request->context;
+    SB_TRY_ALL(context, context->rank == 0 ? check_entries(l) : SB_OK);
+    SB_TRY(dist_broadcast(context, 0, l->is_missing, (int)(l->count * sizeof *l->is_missing)));
+    l->missing_count = 0;
+    for (int64_t i = 0; i < l->count; i++) {
+        if (l->is_missing[i]) {
+            l->missing[l->missing_count++] = &l->entries[i];
+        }
     }
     return SB_OK;
 }
@@ -102,47 +103,58 @@ static sb_status try_lock(arena *holder, const char *folder, lock_outcome *outco
     return file_lock(holder, path, LOCK_PATIENCE_S, outcome);
 }
 
-static sb_status sweep(const stocktaking *s)
+static sb_status remove_outdated(const lookup *l)
 {
     SCOPED_ARENA(scratch);
     const char *path = NULL;
     lock_outcome readers = LOCK_BUSY;
-    SB_TRY(path_join(&scratch, s->request->folder, READERS_FILE, &path));
-    SB_TRY(file_lock(&scratch, path, GLANCE_S, &readers));
-    return entries_sweep(s->request->folder, s->missing, s->missing_count, readers == LOCK_BUSY);
+    SB_TRY(path_join(&scratch, l->request->folder, READERS_FILE, &path));
+    SB_TRY(file_lock(&scratch, path, READERS_PATIENCE_S, &readers));
+    return entries_remove_outdated(l->request->folder, l->missing, l->missing_count,
+                                   readers == LOCK_BUSY);
 }
 
-/* The job that held the lock may have parsed the very same files. */
-static sb_status parse_missing(stocktaking *s, int64_t bad_rows)
+/* Collective. Rank 0 holds the lock for as long as `holder` lasts. */
+static sb_status await_lock(arena *holder, const cache_request *request)
+{
+    sb_context *context = request->context;
+    for (;;) {
+        lock_outcome lock = LOCK_BUSY;
+        SB_TRY_ALL(context, context->rank == 0 ? try_lock(holder, request->folder, &lock) : SB_OK);
+        SB_TRY(dist_broadcast(context, 0, &lock, sizeof lock));
+        if (lock != LOCK_BUSY) {
+            return SB_OK;
+        }
+        SB_TRY(cache_check_stop(request));
+    }
+}
+
+/* It looks again, since the job that held the lock may have parsed the very same files. */
+static sb_status parse_missing(lookup *l, int64_t bad_rows)
 {
     SCOPED_ARENA(holder);
-    sb_context *context = s->request->context;
-    for (lock_outcome lock = LOCK_BUSY; lock == LOCK_BUSY;) {
-        SB_TRY_ALL(context,
-                   context->rank == 0 ? try_lock(&holder, s->request->folder, &lock) : SB_OK);
-        SB_TRY(dist_broadcast(context, 0, &lock, sizeof lock));
-        SB_TRY(lock == LOCK_BUSY ? cache_meet(s->request, SB_OK) : SB_OK);
-    }
-    SB_TRY(find_missing(s));
-    SB_TRY_ALL(context, context->rank == 0 ? sweep(s) : SB_OK);
-    return waves_parse(s->memory, s->request, s->recipe, s->missing, s->missing_count, bad_rows);
+    sb_context *context = l->request->context;
+    SB_TRY(await_lock(&holder, l->request));
+    SB_TRY(find_missing(l));
+    SB_TRY_ALL(context, context->rank == 0 ? remove_outdated(l) : SB_OK);
+    return waves_parse(l->memory, l->request, l->recipe, l->missing, l->missing_count, bad_rows);
 }
 
-static sb_status read_entries(const stocktaking *s)
+static sb_status read_entries(const lookup *l)
 {
     const char *path = NULL;
-    SB_TRY(path_join(s->memory, s->request->folder, READERS_FILE, &path));
-    if (s->request->context->rank == 0) {
-        file_lock_shared(s->memory, path);
+    SB_TRY(path_join(l->memory, l->request->folder, READERS_FILE, &path));
+    if (l->request->context->rank == 0) {
+        file_lock_shared(l->memory, path);
     }
-    for (cache_entry *e = s->entries; e < s->entries + s->count; e++) {
+    for (cache_entry *e = l->entries; e < l->entries + l->count; e++) {
         bool is_whole = false;
-        SB_TRY(entry_read(s->memory, e, &is_whole));
+        SB_TRY(entry_read(l->memory, e, &is_whole));
         if (!is_whole) {
             return status_new(SB_ERROR_IO,
                               "%s: rank %d cannot read it; put the cache where all "
                               "ranks share it",
-                              e->folder, s->request->context->rank);
+                              e->folder, l->request->context->rank);
         }
     }
     return SB_OK;
@@ -153,13 +165,13 @@ sb_status cache_fill(arena *memory, const cache_request *request, const recipe *
 {
     SCOPED_ARENA(scratch);
     sb_context *context = request->context;
-    stocktaking s = {memory, request, r, .count = files.count};
-    SB_TRY_ALL(context, look_at_files(&s, &scratch, files));
-    SB_TRY(dist_require_same(context, "data files", describe_files(&s)));
-    SB_TRY(dist_broadcast(context, 0, s.facts, (int)(s.count * sizeof *s.facts)));
-    SB_TRY_ALL(context, name_entries(&s));
-    SB_TRY(find_missing(&s));
-    SB_TRY(s.missing_count > 0 ? parse_missing(&s, bad_rows) : SB_OK);
-    *entries = s.entries;
-    return sb_context_agree(context, read_entries(&s));
+    lookup l = {.memory = memory, .request = request, .recipe = r, .count = files.count};
+    SB_TRY_ALL(context, look_at_files(&l, &scratch, files));
+    SB_TRY(dist_require_same(context, "data files", describe_files(&l)));
+    SB_TRY(dist_broadcast(context, 0, l.facts, (int)(l.count * sizeof *l.facts)));
+    SB_TRY_ALL(context, name_entries(&l));
+    SB_TRY(find_missing(&l));
+    SB_TRY(l.missing_count > 0 ? parse_missing(&l, bad_rows) : SB_OK);
+    *entries = l.entries;
+    return sb_context_agree(context, read_entries(&l));
 }

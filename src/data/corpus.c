@@ -14,8 +14,7 @@ sb_status corpus_cache_folder(arena *memory, const sb_job *job, const char *run,
     if (!stated) {
         return run ? path_join(memory, run, "cache", folder) : SB_OK;
     }
-    SB_TRY(paths_folder(memory, job, folder));
-    return path_join(memory, stated[0] == '/' ? "" : *folder, stated, folder);
+    return paths_resolve(memory, job, stated, folder);
 }
 
 typedef struct file_lists {
@@ -23,7 +22,8 @@ typedef struct file_lists {
     name_list all; /* in that order */
 } file_lists;
 
-static sb_status start(arena *memory, const sb_job *job, file_lists *files, corpus *c)
+static sb_status find_files_and_load_joins(arena *memory, const sb_job *job, file_lists *files,
+                                           corpus *c)
 {
     decoder *d = &c->decoder;
     if (job->data.train.count == 0) {
@@ -42,46 +42,55 @@ static sb_status start(arena *memory, const sb_job *job, file_lists *files, corp
     return SB_OK;
 }
 
-static sb_status check_rows(arena *memory, corpus *c, const dataset *data, const char *path,
-                            const char *kind)
+static sb_status require_rows(const dataset *data, const char *path, const char *verb)
 {
     const tally *t = &data->stored;
-    if (data->row_count == 0) {
-        return REFUSE("%s: has no rows to %s on%s", path, kind,
-                      t->counts[SIGN_BAD_ROW] + t->counts[SIGN_DROPPED_ROW] > 0 && t->rows == 0
-                          ? ", but for bad and dropped ones"
-                          : "");
-    }
+    bool are_all_left_out =
+        t->rows == 0 && t->counts[SIGN_BAD_ROW] + t->counts[SIGN_DROPPED_ROW] > 0;
+    return data->row_count > 0 ? SB_OK
+                               : REFUSE("%s: has no rows to %s on%s", path, verb,
+                                        are_all_left_out ? ", but for bad and dropped ones" : "");
+}
+
+static sb_status warn_of_one_class(arena *memory, corpus *c, const tally *t, const char *path,
+                                   const char *verb)
+{
     const recipe *r = &c->decoder.recipe;
-    for (int64_t i = 0; data->split == SPLIT_TRAIN && t->rows > 1 && i < r->label_columns.count;
-         i++) {
+    for (int64_t i = 0; i < data_label_count(&r->job->data); i++) {
         int64_t positives = t->counts[label_sign(i, LABEL_POSITIVE)];
-        if (positives == 0 || positives == t->rows) {
+        if (t->rows > 1 && (positives == 0 || positives == t->rows)) {
             SB_TRY(findings_warn(memory, &c->findings, "%s: all labels to %s on are %s, for \"%s\"",
-                                 path, kind, positives ? "positive" : "negative",
+                                 path, verb, positives ? "positive" : "negative",
                                  r->labels[i].name));
         }
     }
     return SB_OK;
 }
 
+/* A split is a share of the training files, or has files of its own, or is empty. */
 static sb_status make_datasets(arena *memory, const file_lists *files, const cache_entry *entries,
                                corpus *c)
 {
     static const char *const verbs[] = {"train", "evaluate", "test"};
     const data_config *config = &c->decoder.recipe.job->data;
-    const double fractions[] = {1, config->eval_fraction, config->test_fraction};
+    const bool is_share[] = {true, config->eval_fraction > 0, config->test_fraction > 0};
     dataset *const sets[] = {&c->train, &c->eval, &c->test};
     double held = config->eval_fraction + config->test_fraction;
-    const cache_entry *own = entries;
-    for (split s = 0; s < SPLIT_COUNT; own += files->by_split[s++].count) {
-        bool is_of_training_files = fractions[s] > 0;
-        name_list list = files->by_split[is_of_training_files ? SPLIT_TRAIN : s];
-        if (is_of_training_files && held > 0) {
-            *sets[s] = (dataset){s, held, .test_share = config->test_fraction / held};
+    const cache_entry *own_entries = entries;
+    for (split s = 0; s < SPLIT_COUNT; s++) {
+        name_list paths = files->by_split[is_share[s] ? SPLIT_TRAIN : s];
+        if (is_share[s] && held > 0) {
+            *sets[s] =
+                (dataset){.split = s, .fraction = held, .test_share = config->test_fraction / held};
         }
-        SB_TRY(dataset_init(memory, is_of_training_files ? entries : own, list.count, sets[s]));
-        SB_TRY(list.count > 0 ? check_rows(memory, c, sets[s], list.items[0], verbs[s]) : SB_OK);
+        SB_TRY(dataset_init(memory, is_share[s] ? entries : own_entries, paths.count, sets[s]));
+        own_entries += files->by_split[s].count;
+        if (paths.count > 0) {
+            SB_TRY(require_rows(sets[s], paths.items[0], verbs[s]));
+        }
+        if (paths.count > 0 && sets[s]->split == SPLIT_TRAIN) {
+            SB_TRY(warn_of_one_class(memory, c, &sets[s]->stored, paths.items[0], verbs[s]));
+        }
     }
     return SB_OK;
 }
@@ -108,7 +117,7 @@ sb_status corpus_open(arena *memory, const cache_request *request, const sb_job 
     file_lists files = {0};
     cache_entry *entries = NULL;
     *c = (corpus){0};
-    SB_TRY_ALL(context, start(memory, job, &files, c));
+    SB_TRY_ALL(context, find_files_and_load_joins(memory, job, &files, c));
     SB_TRY(dist_require_same(context, "joined files",
                              json_pack("{s:o}", "digest", json_of_hash(c->digest))));
     SB_TRY(cache_fill(memory, request, &c->decoder.recipe, files.all,
@@ -122,7 +131,7 @@ static int64_t sample_rows(const dataset *data, int64_t wanted)
                  divide_up(MAX_SAMPLE_BYTES, max64(dataset_row_bytes(data), 1)));
 }
 
-/* In so many runs, which are spread evenly over the rows. */
+/* Reads about `count` rows, in runs that are spread evenly over the dataset. */
 static sb_status read_sample(arena *memory, const dataset *data, int64_t count, int64_t run_count,
                              record_list *list)
 {
@@ -137,16 +146,24 @@ static sb_status read_sample(arena *memory, const dataset *data, int64_t count, 
     return SB_OK;
 }
 
-static sb_status warn_of_sample(arena *memory, corpus *c, const dataset *data, bool must_be_known)
+static sb_status warn_of_sample(arena *memory, corpus *c, const dataset *data)
 {
+    bool is_training = data == &c->train;
     SCOPED_ARENA(scratch);
     record_list list = {0};
     decoded batch = {0};
     SB_TRY(read_sample(&scratch, data, sample_rows(data, 0), WARNING_RUNS, &list));
     SB_TRY(decoder_make_batch(&scratch, &c->decoder, &list, LONE_THREAD, &batch));
     return findings_warn_of_misses(memory, &c->findings, &c->decoder.recipe, &batch.misses,
-                                   data == &c->train ? "sampled training" : "sampled eval",
-                                   must_be_known);
+                                   is_training ? "sampled training" : "sampled eval", is_training);
+}
+
+static sb_status warn_of_values(arena *memory, corpus *c)
+{
+    SB_TRY(warn_of_sample(memory, c, &c->train));
+    SB_TRY(warn_of_sample(memory, c, &c->eval));
+    return findings_warn_of_spellings(memory, &c->findings, c->decoder.recipe.job,
+                                      &c->decoder.codebook);
 }
 
 sb_status corpus_complete(arena *memory, sb_context *context, const codebook *given, corpus *c)
@@ -157,16 +174,11 @@ sb_status corpus_complete(arena *memory, sb_context *context, const codebook *gi
     } else {
         SB_TRY_ALL(context, codebook_init(memory, d->recipe.job, &d->codebook));
     }
-    bool learns = d->codebook.is_open && job_needs_codebook(d->recipe.job);
-    SB_TRY(learns ? survey_learn(memory, context, &c->train, d) : SB_OK);
-    sb_status status = decoder_tables(memory, d, &c->tables);
-    if (!status && context->rank == 0) {
-        status = warn_of_sample(memory, c, &c->train, true);
-        status = status ? status : warn_of_sample(memory, c, &c->eval, false);
-        status = status ? status
-                        : findings_warn_of_twins(memory, &c->findings, d->recipe.job, &d->codebook);
+    if (d->codebook.is_open && job_needs_codebook(d->recipe.job)) {
+        SB_TRY(survey_learn(memory, context, &c->train, d));
     }
-    return sb_context_agree(context, status);
+    SB_TRY_ALL(context, decoder_tables(memory, d, &c->tables));
+    return sb_context_agree(context, context->rank == 0 ? warn_of_values(memory, c) : SB_OK);
 }
 
 sb_row_counts corpus_row_counts(const corpus *c)
@@ -198,9 +210,12 @@ int64_t corpus_batch_size(const corpus *c)
 dealer corpus_dealer(arena *memory, sb_context *context, const corpus *c, int64_t batch_size)
 {
     const sb_job *job = c->decoder.recipe.job;
-    return (dealer){memory,     context,
-                    &c->train,  (uint64_t)job->train.seed,
-                    batch_size, .group_key = job->data.group_by ? job->data.joins.count : -1};
+    return (dealer){.memory = memory,
+                    .context = context,
+                    .data = &c->train,
+                    .seed = (uint64_t)job->train.seed,
+                    .batch_size = batch_size,
+                    .group_key = job->data.group_by ? job->data.joins.count : -1};
 }
 
 sb_status corpus_sample(arena *memory, const sb_context *context, const corpus *c, decoded *out)

@@ -3,7 +3,7 @@
 
 #include "data/order.h"
 
-/* What is read at once stays in cache while it is checked and sifted. */
+/* What is read at once stays in cache while it is checked and filtered. */
 enum { MOST_ROWS_AT_ONCE = 512 };
 
 sb_status dataset_init(arena *memory, const cache_entry *entries, int64_t count, dataset *d)
@@ -14,9 +14,11 @@ sb_status dataset_init(arena *memory, const cache_entry *entries, int64_t count,
         SB_TRY(RESERVE(memory, d->parts, d->part_count + e->part_count));
         SB_TRY(RESERVE(memory, d->part_ends, d->part_count + e->part_count));
         for (const cache_part *p = e->parts; p < e->parts + e->part_count; p++) {
-            d->parts[d->part_count] = p;
-            d->part_ends[d->part_count] = stored_rows += p->rows;
-            d->part_count += p->rows > 0;
+            if (p->rows > 0) {
+                stored_rows += p->rows;
+                d->parts[d->part_count] = p;
+                d->part_ends[d->part_count++] = stored_rows;
+            }
         }
     }
     int64_t held = order_held_before(stored_rows, d->fraction);
@@ -40,9 +42,9 @@ static int64_t stored_row(const dataset *d, int64_t row)
     if (d->split == SPLIT_TRAIN) {
         return order_kept_row(row, d->fraction);
     }
-    return order_held_row(
-        (d->split == SPLIT_TEST ? order_held_row : order_kept_row)(row, d->test_share),
-        d->fraction);
+    int64_t among_held = d->split == SPLIT_TEST ? order_held_row(row, d->test_share)
+                                                : order_kept_row(row, d->test_share);
+    return order_held_row(among_held, d->fraction);
 }
 
 static int64_t part_of(const dataset *d, int64_t stored)
@@ -56,8 +58,9 @@ static int64_t part_of(const dataset *d, int64_t stored)
     return open.begin;
 }
 
-/* Both move the dataset's records among the stored rows from the list's room into the list. */
-static void sift_kept(const dataset *d, range stored, const uint32_t *record, record_list *list)
+/* These two go through the records of some stored rows, which lie in the room at the list's end,
+ * and add those of the dataset to the list. */
+static void add_kept_rows(const dataset *d, range stored, const uint32_t *record, record_list *list)
 {
     int64_t held = order_held_before(stored.begin, d->fraction);
     int64_t next_held = order_held_row(held, d->fraction);
@@ -72,10 +75,11 @@ static void sift_kept(const dataset *d, range stored, const uint32_t *record, re
     }
 }
 
-static void sift_held(const dataset *d, int64_t first_row, range stored, const uint32_t *record,
-                      record_list *list)
+static void add_held_rows(const dataset *d, int64_t first_row, range stored, const uint32_t *record,
+                          record_list *list)
 {
-    for (int64_t row = stored.begin, wanted = row; row < stored.end; row++) {
+    int64_t wanted = stored.begin;
+    for (int64_t row = stored.begin; row < stored.end; row++) {
         const uint32_t *next = record + record[0];
         if (row == wanted) {
             records_add(list, record);
@@ -100,9 +104,9 @@ sb_status dataset_read(const dataset *d, part_reader *reader, range rows, arena 
                          (range){first - part_start, stored.end - part_start}, memory, list,
                          &record));
         if (d->split == SPLIT_TRAIN) {
-            sift_kept(d, stored, record, list);
+            add_kept_rows(d, stored, record, list);
         } else {
-            sift_held(d, row, stored, record, list);
+            add_held_rows(d, row, stored, record, list);
         }
         row += list->count - before;
     }

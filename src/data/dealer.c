@@ -1,4 +1,4 @@
-/* All ranks work out the window's order, so the rows need no labels: they travel in that order. */
+/* All ranks work out the window's order, so a row travels without its position. */
 #include "data/dealer.h"
 
 enum { ROWS_AHEAD = 16, LINE_WORDS = 16, BOOKKEEPING_BYTES = 16 };
@@ -8,7 +8,7 @@ static range own_slots(const dealer *d)
     return range_piece(range_size(d->window), d->context->rank, d->context->size);
 }
 
-/* The inverse of that. */
+/* The rank whose own_slots hold this one. */
 static int reader_of(const dealer *d, int64_t slot)
 {
     return (int)(((slot + 1) * d->context->size - 1) / range_size(d->window));
@@ -31,7 +31,7 @@ static sb_status reserve(dealer *d)
     SB_TRY(RESERVE(d->memory, d->slots, rows));
     SB_TRY(RESERVE(d->memory, d->groups, d->group_key < 0 ? 0 : rows));
     SB_TRY(RESERVE(d->memory, d->sent, own + 1));
-    return RESERVE(d->memory, d->takers, own + 1);
+    return RESERVE(d->memory, d->receivers, own + 1);
 }
 
 static sb_status read_rows(dealer *d, range rows)
@@ -50,12 +50,11 @@ static sb_status read_share(dealer *d, sample_order order)
     range own = own_slots(d);
     int64_t count = order_window_rows(order, d->window, d->ranges);
     int64_t slot = 0;
-    for (const range *rows = d->ranges; rows < d->ranges + count; slot += range_size(*rows++)) {
-        int64_t skipped = max64(own.begin - slot, 0);
-        int64_t reached = min64(own.end - slot, range_size(*rows));
-        SB_TRY(skipped < reached
-                   ? read_rows(d, (range){rows->begin + skipped, rows->begin + reached})
-                   : SB_OK);
+    for (const range *rows = d->ranges; rows < d->ranges + count; rows++) {
+        range slots = range_overlap(own, (range){slot, slot + range_size(*rows)});
+        int64_t first = rows->begin + (slots.begin - slot);
+        SB_TRY(read_rows(d, (range){first, first + range_size(slots)}));
+        slot += range_size(*rows);
     }
     return SB_OK;
 }
@@ -74,6 +73,7 @@ static bool starts_group(const dealer *d, int64_t slot)
     return slot == 0 || d->keys[slot] == NO_KEY || d->keys[slot] != d->keys[slot - 1];
 }
 
+/* The sum gives all ranks all keys, since each has zeros for the slots of the others. */
 static sb_status shuffle_groups(const dealer *d, sample_order order)
 {
     int64_t rows = range_size(d->window);
@@ -99,7 +99,7 @@ static sb_status shuffle_groups(const dealer *d, sample_order order)
 }
 
 /* A rank's slice of the batch that starts at `first`, as far as it lies in the window, counted from
- * the window's start. It may be less than empty. */
+ * the window's start. Its end is before its begin if none of it does. */
 static range slice_in_window(const dealer *d, int64_t first, int rank)
 {
     range slice =
@@ -108,21 +108,22 @@ static range slice_in_window(const dealer *d, int64_t first, int rank)
                    min64(first + slice.end, d->window.end) - d->window.begin};
 }
 
-/* Lists this rank's slots that a slice has, after `count` others. Returns the new count. */
-static int64_t list_sent(const dealer *d, range slice, int taker, int64_t count)
+/* Lists this rank's slots that a slice has, after `count` others. Returns the new count. To save
+ * a branch it writes every slot down, and counts only its own. */
+static int64_t list_sent(const dealer *d, range slice, int receiver, int64_t count)
 {
     range own = own_slots(d);
     for (int64_t position = slice.begin; position < slice.end; position++) {
         uint32_t place = d->slots[position] - (uint32_t)own.begin;
         d->sent[count] = place;
-        d->takers[count] = taker;
+        d->receivers[count] = receiver;
         count += place < range_size(own);
     }
     return count;
 }
 
 /* For the batches from the one at `first` on. Returns how many rows this rank sends. */
-static int64_t claim(dealer *d, int64_t first)
+static int64_t plan_sends(dealer *d, int64_t first)
 {
     int64_t count = 0;
     for (; first < d->window.end; first += d->batch_size) {
@@ -132,12 +133,13 @@ static int64_t claim(dealer *d, int64_t first)
     }
     exchange_reset(&d->rows);
     for (int64_t i = 0; i < count; i++) {
-        exchange_claim(&d->rows, HOME, d->takers[i],
+        exchange_claim(&d->rows, HOME, d->receivers[i],
                        d->starts[d->sent[i] + 1] - d->starts[d->sent[i]]);
     }
     return count;
 }
 
+/* The rows are in random order, so it prefetches their starts, and then their words. */
 static void pack(dealer *d, int64_t count)
 {
     for (int64_t i = 0; i < count; i++) {
@@ -148,7 +150,7 @@ static void pack(dealer *d, int64_t count)
         }
         const int64_t *start = d->starts + d->sent[i];
         int64_t words = start[1] - start[0];
-        memcpy(exchange_take(&d->rows, HOME, d->takers[i], words), d->share.words + start[0],
+        memcpy(exchange_take(&d->rows, HOME, d->receivers[i], words), d->share.words + start[0],
                (size_t)words * WORD_BYTES);
     }
 }
@@ -167,7 +169,7 @@ static sb_status load_window(dealer *d, cursor at, int64_t position)
     } else {
         SB_TRY(shuffle_groups(d, order));
     }
-    int64_t count = claim(d, at.position);
+    int64_t count = plan_sends(d, at.position);
     SB_TRY(exchange_tell_sizes(&d->rows, &d->sizes));
     SB_TRY_ALL(context, exchange_reserve(d->memory, &d->rows));
     pack(d, count);
@@ -185,7 +187,7 @@ static sb_status take_rows(dealer *d, range positions, record_list *slice)
     return SB_OK;
 }
 
-/* A rank that fails alone still goes to the meetings. */
+/* A rank that fails alone still takes part in loading the windows. */
 sb_status dealer_deal(dealer *d, cursor at, record_list *slice)
 {
     int64_t end = min64(at.position + d->batch_size, d->data->row_count);
@@ -197,8 +199,9 @@ sb_status dealer_deal(dealer *d, cursor at, record_list *slice)
         if (agreed) {
             return status_first(agreed, local);
         }
-        local =
-            local ? local : take_rows(d, slice_in_window(d, at.position, d->context->rank), slice);
+        if (!local) {
+            local = take_rows(d, slice_in_window(d, at.position, d->context->rank), slice);
+        }
     }
     return local;
 }

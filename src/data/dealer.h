@@ -20,14 +20,14 @@ typedef struct dealer {
     int64_t epoch; /* these two of the window at hand */
     range window;
     part_reader *reader;
-    range *ranges;
-    record_list share; /* this rank's slots */
-    int64_t *starts;   /* of each of those, and the end */
-    uint32_t *slots;   /* at each position */
-    int64_t *keys;     /* with groups: of each slot, and the first slot of each group */
-    uint32_t *groups;
-    uint32_t *sent; /* this rank's slots in the order in which they go, and their ranks */
-    int32_t *takers;
+    range *ranges;      /* the rows of the window */
+    record_list share;  /* this rank's slots */
+    int64_t *starts;    /* of each of those, and the end */
+    uint32_t *slots;    /* at each position */
+    int64_t *keys;      /* with groups: of each slot */
+    uint32_t *groups;   /* with groups: the first slot of each */
+    uint32_t *sent;     /* this rank's slots, in the order in which they go */
+    int32_t *receivers; /* the rank that each of those goes to */
     exchange sizes;
     exchange rows;
 } dealer;

@@ -50,6 +50,7 @@ static void view_own_records(const record_list *records, record_view *view)
     }
 }
 
+/* Lists each row of the side table once, and leaves `places` zero for the next batch. */
 static void view_side_records(const side_table *t, int64_t index, decoded *out)
 {
     const record_view *own = &out->views[0];

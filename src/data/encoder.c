@@ -112,7 +112,7 @@ static inline sb_status id_of(encoder *e, const input *in, span value, int64_t *
                : SB_OK;
 }
 
-/* Cuts the entries from `first` on to the table's cap, and clears the last one's mark of more. */
+/* Cuts the entries from `first` on to the table's max_bag_size, and ends the bag. */
 static void close_bag(encoder *e, const input *in, uint8_t *first)
 {
     int64_t kept = in->table->max_bag_size * in->entry_bytes;
@@ -120,7 +120,7 @@ static void close_bag(encoder *e, const input *in, uint8_t *first)
         memmove(first, in->table->bag_keeps == KEEPS_LAST ? e->next - kept : first, (size_t)kept);
         e->next = first + kept;
     }
-    e->next[-in->entry_bytes] &= UINT8_MAX - 1;
+    record_end_bag(e->next, in->entry_bytes);
 }
 
 static sb_status encode_bag(encoder *e, const input *in, span cell, span separator)
@@ -139,7 +139,9 @@ static sb_status encode_bag(encoder *e, const input *in, span cell, span separat
             e->next = record_put_id(e->next, in->entry_bytes, id, true);
         }
     }
-    e->next = e->next > first ? e->next : record_put_empty_bag(first, in->entry_bytes);
+    if (e->next == first) {
+        e->next = record_put_empty_bag(first, in->entry_bytes);
+    }
     close_bag(e, in, first);
     return SB_OK;
 }
@@ -187,8 +189,10 @@ static sb_status read_labels(encoder *e, label_value *labels, bool *is_dropped)
     const form *f = e->form;
     sb_status fault = SB_OK;
     for (int64_t i = 0; i < f->label_count; i++) {
-        label_source from = {&e->source, f->key_count + i, &e->recipe->job->data,
-                             &e->recipe->labels[i].rule};
+        label_source from = {.source = &e->source,
+                             .column = f->key_count + i,
+                             .data = &e->recipe->job->data,
+                             .rule = &e->recipe->labels[i].rule};
         sb_status status = tally_read_label(&e->tally, from, &labels[i]);
         *is_dropped |= !status && labels[i] == LABEL_DROPPED;
         if (status) {
@@ -250,11 +254,16 @@ sb_status encoder_take_row(encoder *e)
 
 void encoder_skip_row(encoder *e)
 {
-    sb_status fault = e->mark == MARK_AUTO ? source_check_row(&e->source) : SB_OK;
-    for (int64_t i = 0; e->mark == MARK_AUTO && !fault && i < e->form->dense.count; i++) {
-        double number = 0;
-        read_number(e, cell_at(e, form_input_column(e->form, 0) - e->form->dense.count + i),
-                    &number);
+    if (e->mark != MARK_AUTO) {
+        return;
     }
-    sb_status_free(fault);
+    sb_status fault = source_check_row(&e->source);
+    if (fault) {
+        sb_status_free(fault);
+        return;
+    }
+    for (int64_t i = 0; i < e->form->dense.count; i++) {
+        double number = 0;
+        read_number(e, cell_at(e, form_dense_column(e->form, i)), &number);
+    }
 }

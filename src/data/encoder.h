@@ -17,11 +17,10 @@ typedef struct encoder {
     span *list_separators; /* of each of the form's inputs, in this file */
     spellings *spellings;  /* to add to, or NULL */
     tally tally;
-    int64_t
-        *hashed_reals;    /* if the caller sets it: for each input, counts the ids written as 7.0 */
-    record_list *records; /* to add to */
-    uint8_t *next;        /* the end of the record at hand */
-    float small_logs[SMALL_COUNTS];
+    int64_t *hashed_reals;          /* NULL, or for each input a count of the ids written as 7.0 */
+    record_list *records;           /* to add to */
+    uint8_t *next;                  /* the end of the record at hand */
+    float small_logs[SMALL_COUNTS]; /* ln(1 + i) */
 } encoder;
 
 /* Opens the file. The members up to `form`, and `spellings` and `records`, are set. The encoder

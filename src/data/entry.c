@@ -20,10 +20,11 @@ sb_status file_facts_of(const char *path, file_facts *facts)
     SB_TRY(path_resolve(&scratch, path, &resolved));
     span head = {start, min64(f->bytes, START_BYTES)};
     SB_TRY(file_read(f, 0, start, head.length));
-    *facts = (file_facts){f->bytes, hash_span(head), .path = hash_span(span_of(resolved))};
+    *facts = (file_facts){
+        .bytes = f->bytes, .start = hash_span(head), .path = hash_span(span_of(resolved))};
     facts->version = random_bits(
         random_bits(random_bits(facts->start, (uint64_t)f->bytes), f->written_ns), f->changed_ns);
-    return packing_of(f, &facts->packing);
+    return source_kind_of(f, &facts->kind);
 }
 
 sb_status entry_name(arena *memory, const char *cache, uint64_t recipe_hash, cache_entry *e)
@@ -40,23 +41,23 @@ static int64_t count_at(const json_t *object, const char *key)
 }
 
 /* The manifest's last key is a hash of the others. */
-static sb_status seal_of(const json_t *contents, uint64_t *seal)
+static sb_status checksum_of(const json_t *contents, uint64_t *checksum)
 {
     SCOPED_ARENA(scratch);
     span text;
     SB_TRY(json_print(&scratch, contents, JSON_COMPACT, &text));
-    *seal = hash_span(text);
+    *checksum = hash_span(text);
     return SB_OK;
 }
 
-static sb_status check_seal(json_t *manifest, bool *is_whole)
+static sb_status check_manifest(json_t *manifest, bool *is_whole)
 {
     uint64_t stated = 0;
     json_to_hash(json_object_get(manifest, "checksum"), &stated);
-    uint64_t seal = 0;
+    uint64_t checksum = 0;
     json_object_del(manifest, "checksum");
-    SB_TRY(seal_of(manifest, &seal));
-    *is_whole = seal == stated && count_at(manifest, "format_version") == FORMAT_VERSION;
+    SB_TRY(checksum_of(manifest, &checksum));
+    *is_whole = checksum == stated && count_at(manifest, "format_version") == FORMAT_VERSION;
     return SB_OK;
 }
 
@@ -71,15 +72,18 @@ sb_status entry_read(arena *memory, cache_entry *e, bool *is_whole)
         return SB_OK;
     }
     SB_TRY(json_own(&scratch, manifest));
-    SB_TRY(check_seal(manifest, is_whole));
+    SB_TRY(check_manifest(manifest, is_whole));
     *is_whole = *is_whole && tally_from_json(json_object_get(manifest, "tally"), &e->tally);
     const json_t *parts = json_object_get(manifest, "parts");
     e->part_count = (int64_t)json_array_size(parts);
     SB_TRY(RESERVE(memory, e->parts, e->part_count));
     for (int64_t i = 0; i < e->part_count; i++) {
         const json_t *sizes = json_array_get(parts, (size_t)i);
-        e->parts[i] = (cache_part){e->folder, i, count_at(sizes, "rows"), count_at(sizes, "words"),
-                                   count_at(sizes, "spelling_bytes")};
+        e->parts[i] = (cache_part){.folder = e->folder,
+                                   .number = i,
+                                   .rows = count_at(sizes, "rows"),
+                                   .words = count_at(sizes, "words"),
+                                   .spelling_bytes = count_at(sizes, "spelling_bytes")};
     }
     return SB_OK;
 }
@@ -91,27 +95,30 @@ static span file_part_of(const char *name)
     span ending = span_of(UNFINISHED);
     bool is_draft = whole.length > ending.length &&
                     strcmp(name + whole.length - ending.length, UNFINISHED) == 0;
-    return (span){
-        name,
-        max64(whole.length - (is_draft ? ending.length : 0) - (HASH_DIGITS + 1 + HASH_DIGITS), 0)};
+    int64_t after = HASH_DIGITS + 1 + HASH_DIGITS + (is_draft ? ending.length : 0);
+    return (span){name, max64(whole.length - after, 0)};
 }
 
-/* The same version under other recipes is left alone: jobs may share a cache. */
+/* `name` is a folder of the same file as `own`, which is about to be made. The same version under
+ * other recipes is left alone: jobs may share a cache. */
 static bool is_outdated(const char *name, const char *own, bool has_readers)
 {
     size_t length = strlen(own);
-    return strlen(name) > length || strcmp(name, own) == 0 ||
-           (!has_readers && strncmp(name, own, length - HASH_DIGITS) != 0);
+    bool is_draft = strlen(name) > length;
+    bool is_damaged = strcmp(name, own) == 0;
+    bool is_other_version = strncmp(name, own, length - HASH_DIGITS) != 0;
+    return is_draft || is_damaged || (is_other_version && !has_readers);
 }
 
-sb_status entries_sweep(const char *cache, cache_entry *const *entries, int64_t count,
-                        bool has_readers)
+sb_status entries_remove_outdated(const char *cache, cache_entry *const *entries, int64_t count,
+                                  bool has_readers)
 {
     SCOPED_ARENA(scratch);
     dictionary files = {0};
     const char **own_names = NULL;
     SB_TRY(RESERVE(&scratch, own_names, count));
-    for (int64_t i = 0, number = 0; i < count; i++) {
+    for (int64_t i = 0; i < count; i++) {
+        int64_t number = 0;
         const char *own = path_last_name(entries[i]->folder);
         SB_TRY(dictionary_add(&scratch, &files, file_part_of(own), &number));
         own_names[number] = own;
@@ -140,12 +147,12 @@ static sb_status write_manifest(const cache_entry *e)
     }
     json_t *manifest = json_pack("{s:i, s:o, s:o}", "format_version", FORMAT_VERSION, "tally",
                                  tally_to_json(&e->tally), "parts", parts);
-    uint64_t seal = 0;
+    uint64_t checksum = 0;
     span text;
     const char *path = NULL;
     SB_TRY(json_own(&scratch, manifest));
-    SB_TRY(seal_of(manifest, &seal));
-    SB_TRY(json_own(&scratch, json_put(json_incref(manifest), "checksum", json_of_hash(seal))));
+    SB_TRY(checksum_of(manifest, &checksum));
+    SB_TRY(json_own(&scratch, json_put(json_incref(manifest), "checksum", json_of_hash(checksum))));
     SB_TRY(json_print(&scratch, manifest, JSON_INDENT(2), &text));
     SB_TRY(path_join(&scratch, e->draft, MANIFEST_FILE, &path));
     return file_replace(path, &text, 1);

@@ -12,8 +12,8 @@
 typedef struct file_facts {
     int64_t bytes;
     uint64_t start; /* a hash of its first bytes */
-    packing packing;
-    uint64_t path;
+    source_kind kind;
+    uint64_t path;    /* a hash of its resolved path */
     uint64_t version; /* a hash of its size and times */
 } file_facts;
 
@@ -35,11 +35,12 @@ sb_status entry_name(arena *memory, const char *cache, uint64_t recipe_hash, cac
 /* Reads the tally and the parts, if the folder has a whole manifest of this format. */
 sb_status entry_read(arena *memory, cache_entry *e, bool *is_whole);
 
-/* The rest are for the holder of the cache's lock. This removes what stands in the way of new
- * entries, and unless other jobs may be reading them, the entries of their files' earlier versions.
- */
-sb_status entries_sweep(const char *cache, cache_entry *const *entries, int64_t count,
-                        bool has_readers);
+/* The rest are for the holder of the cache's lock. */
+
+/* Removes what stands in the way of new entries, and unless other jobs may be reading them, the
+ * entries of their files' earlier versions. */
+sb_status entries_remove_outdated(const char *cache, cache_entry *const *entries, int64_t count,
+                                  bool has_readers);
 
 /* Writes the manifest, and gives the draft its name. */
 sb_status entry_commit(const cache_entry *e);

@@ -29,14 +29,13 @@ sb_status findings_add_file(arena *memory, findings *found, const recipe *r, con
         }
     }
     tally_add(sum, of_file, 0);
-    for (int64_t i = 0; i < r->label_columns.count; i++) {
+    for (int64_t i = 0; i < data_label_count(&r->job->data); i++) {
         const char *with_zero = found->first_paths[label_sign(i, LABEL_ZERO)];
         const char *with_minus_one = found->first_paths[label_sign(i, LABEL_MINUS_ONE)];
         if (with_zero && with_minus_one) {
             return REFUSE("column \"%s\": the labels hold both 0, in %s, and -1, in %s; a label "
-                          "has two values, so "
-                          "list them under data.positive and data.negative",
-                          r->label_columns.items[i], with_zero, with_minus_one);
+                          "has two values, so list them under data.positive and data.negative",
+                          r->labels[i].column, with_zero, with_minus_one);
         }
     }
     return SB_OK;
@@ -84,21 +83,21 @@ sb_status findings_warn_of_leaks(arena *memory, findings *found, const recipe *r
 {
     const char *shared = NULL;
     const form *f = &r->forms[0];
-    int64_t first_input = form_input_column(f, 0) - f->dense.count;
+    int64_t first_input = form_dense_column(f, 0);
     name_list inputs = {f->columns.items + first_input, f->columns.count - first_input};
-    for (int64_t i = 0; i < r->label_columns.count; i++) {
-        const char *label = r->label_columns.items[i];
-        SB_TRY(names_hold(inputs, label)
-                   ? findings_warn(memory, found, "the label \"%s\" is also an input", label)
-                   : SB_OK);
+    for (int64_t i = 0; i < data_label_count(&r->job->data); i++) {
+        const char *label = r->labels[i].column;
+        if (names_hold(inputs, label)) {
+            SB_TRY(findings_warn(memory, found, "the label \"%s\" is also an input", label));
+        }
     }
     SB_TRY(find_shared_file(train_files, eval_files, &shared));
     return shared ? findings_warn(memory, found, "%s is both trained and evaluated on", shared)
                   : SB_OK;
 }
 
-sb_status findings_warn_of_twins(arena *memory, findings *found, const sb_job *job,
-                                 const codebook *book)
+sb_status findings_warn_of_spellings(arena *memory, findings *found, const sb_job *job,
+                                     const codebook *book)
 {
     for (int64_t t = 0; t < job->tables.count; t++) {
         const dictionary *words = &book->vocabularies[t].words;
@@ -131,7 +130,8 @@ sb_status findings_warn_of_misses(arena *memory, findings *found, const recipe *
     }
     for (int64_t i = 0; i < r->input_count; i++) {
         bool expects_all = must_be_known && r->inputs[i].table->min_count <= 1;
-        if ((double)m->unknown[i] > (expects_all ? 0 : SUSPECT_UNKNOWN_SHARE * (double)m->ids[i])) {
+        double tolerated = expects_all ? 0 : SUSPECT_UNKNOWN_SHARE * (double)m->ids[i];
+        if ((double)m->unknown[i] > tolerated) {
             SB_TRY(findings_warn(memory, found,
                                  "\"%s\": %" PRId64 " of %" PRId64 " %s values are not in the "
                                  "vocabulary, and share its row 0; are they new, too rare for "

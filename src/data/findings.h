@@ -28,8 +28,8 @@ sb_status findings_warn_of_leaks(arena *memory, findings *found, const recipe *r
                                  name_list train_files, name_list eval_files);
 
 /* Warns of a vocabulary that has a number both as 7 and as 7.0. The codebook has its words. */
-sb_status findings_warn_of_twins(arena *memory, findings *found, const sb_job *job,
-                                 const codebook *book);
+sb_status findings_warn_of_spellings(arena *memory, findings *found, const sb_job *job,
+                                     const codebook *book);
 
 /* What some batches could not find. */
 typedef struct misses {

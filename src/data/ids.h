@@ -12,15 +12,22 @@ uint64_t key_of_value(span value);
 /* The value is not empty. For a vocabulary the id is a code, which has yet to be looked up. */
 static inline sb_status id_of_value(const table_config *table, span value, int64_t *id)
 {
-    if (table->ids == IDS_DIRECT) {
+    switch (table->ids) {
+    case IDS_DIRECT:
         return value_to_direct_id(value, table->table.rows, id);
+    case IDS_HASH:
+        *id = (int64_t)(hash_span(value) % (uint64_t)table->table.rows);
+        return SB_OK;
+    case IDS_KEYED:
+        *id = (int64_t)key_of_value(value);
+        return SB_OK;
+    default:
+        *id = (int64_t)code_of(value);
+        return SB_OK;
     }
-    *id = (int64_t)(table->ids == IDS_HASH    ? hash_span(value) % (uint64_t)table->table.rows
-                    : table->ids == IDS_KEYED ? key_of_value(value)
-                                              : code_of(value));
-    return SB_OK;
 }
 
+/* As 7.0 does. */
 static inline bool value_ends_as_real(span value)
 {
     return value.length > 2 && memcmp(value.data + value.length - 2, ".0", 2) == 0;

@@ -20,7 +20,7 @@ static uint64_t checksum_of(const uint32_t *words, int64_t count)
 
 sb_status part_create(arena *memory, const cache_part *p, part_writer *w)
 {
-    *w = (part_writer){memory, .spellings.memory = memory, .mark_count = 1};
+    *w = (part_writer){.memory = memory, .spellings.memory = memory, .mark_count = 1};
     for (part_file which = 0; which < PART_FILE_COUNT; which++) {
         SB_TRY(open_file(memory, p, which, FILE_CREATE, &w->files[which]));
     }
@@ -110,7 +110,7 @@ void part_reader_release(void *reader)
     arena_release(&r->memory);
 }
 
-static sb_status turn_to(part_reader *r, const cache_part *p)
+static sb_status open_part(part_reader *r, const cache_part *p)
 {
     if (r->open != p) {
         r->open = NULL;
@@ -125,14 +125,14 @@ static sb_status turn_to(part_reader *r, const cache_part *p)
 static sb_status read_marks(part_reader *r, const cache_part *p, int64_t first_chunk, int64_t count)
 {
     const int64_t mark_bytes = sizeof *r->marks;
-    SB_TRY(turn_to(r, p));
+    SB_TRY(open_part(r, p));
     SB_TRY(RESERVE(&r->memory, r->marks, count + 1));
     SB_TRY(file_read(r->index, first_chunk * mark_bytes, r->marks, (count + 1) * mark_bytes));
-    bool do_rise = r->marks[0].end >= 0 && r->marks[count].end <= p->words;
+    bool are_rising = r->marks[0].end >= 0 && r->marks[count].end <= p->words;
     for (int64_t i = 0; i < count; i++) {
-        do_rise &= r->marks[i].end < r->marks[i + 1].end;
+        are_rising &= r->marks[i].end < r->marks[i + 1].end;
     }
-    return do_rise ? SB_OK : cache_damage(p->folder);
+    return are_rising ? SB_OK : cache_damage(p->folder);
 }
 
 sb_status part_read(part_reader *r, const cache_part *p, range rows, arena *memory,
@@ -163,7 +163,9 @@ sb_status part_read_spellings(const cache_part *p, spelling_taker *take, void *u
     file *from = NULL;
     char *frame = NULL;
     SB_TRY(open_file(&scratch, p, PART_SPELLINGS, FILE_READ, &from));
-    for (int64_t at = 0, length = 0; at < from->bytes && !*is_done; at += length) {
+    int64_t at = 0;
+    while (at < from->bytes && !*is_done) {
+        int64_t length = 0;
         SB_TRY(file_read(from, at, &length, sizeof length));
         at += sizeof length;
         if (length <= 0 || length > from->bytes - at) {
@@ -172,6 +174,7 @@ sb_status part_read_spellings(const cache_part *p, spelling_taker *take, void *u
         SB_TRY(RESERVE(&scratch, frame, length));
         SB_TRY(file_read(from, at, frame, length));
         SB_TRY(take((span){frame, length}, user, is_done));
+        at += length;
     }
     return SB_OK;
 }

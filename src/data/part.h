@@ -27,7 +27,7 @@ typedef struct chunk_mark {
     uint64_t checksum;
 } chunk_mark;
 
-/* Records and spellings are added to its own lists, and it is told after each row. */
+/* The caller adds to the writer's records and spellings, and calls part_note_row after each row. */
 typedef struct part_writer {
     arena *memory;
     file *files[PART_FILE_COUNT];

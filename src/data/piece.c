@@ -5,8 +5,8 @@
 
 #include "core/clock.h"
 
-static const double MOMENT_SECONDS = 0.25;
-enum { ROWS_BETWEEN_LOOKS = 64 };
+static const double SECONDS_BETWEEN_PAUSES = 0.25;
+enum { ROWS_BETWEEN_CHECKS = 64 };
 
 void piece_release(void *parser)
 {
@@ -29,11 +29,14 @@ sb_status piece_start(piece_parser *p, const recipe *r, assignment a, int64_t st
 {
     piece_release(p);
     p->report = (piece_report){0};
-    p->encoder = (encoder){&p->memory, r, &r->forms[0], .spellings = &p->writer.spellings,
+    p->encoder = (encoder){.memory = &p->memory,
+                           .recipe = r,
+                           .form = &r->forms[0],
+                           .spellings = &p->writer.spellings,
                            .records = &p->writer.records};
-    SB_TRY(status_at(
-        part_create(&p->memory, &(cache_part){a.entry->draft, .number = a.number}, &p->writer),
-        "the cache, which all ranks must share"));
+    cache_part part = {.folder = a.entry->draft, .number = a.number};
+    SB_TRY(status_at(part_create(&p->memory, &part, &p->writer),
+                     "the cache, which all ranks must share"));
     SB_TRY(encoder_open(&p->encoder, a.entry->path));
     note_failure(p, source_narrow(&p->encoder.source, a.number, a.count, start));
     p->report.offsets.begin = p->encoder.source.left.begin;
@@ -42,7 +45,7 @@ sb_status piece_start(piece_parser *p, const recipe *r, assignment a, int64_t st
 
 static sb_status take_rows(piece_parser *p, bool *has_row)
 {
-    for (int i = 0; i < ROWS_BETWEEN_LOOKS; i++) {
+    for (int i = 0; i < ROWS_BETWEEN_CHECKS; i++) {
         note_failure(p, source_next(&p->encoder.source, has_row));
         if (p->report.is_done || !*has_row) {
             return SB_OK;
@@ -53,7 +56,7 @@ static sb_status take_rows(piece_parser *p, bool *has_row)
     return SB_OK;
 }
 
-static bool is_hopeless(const encoder *e)
+static bool has_fatal_fault(const encoder *e)
 {
     sb_status fault = tally_check(&e->tally, "", &e->recipe->job->data, 0);
     bool has_fault = fault != SB_OK;
@@ -61,16 +64,18 @@ static bool is_hopeless(const encoder *e)
     return has_fault;
 }
 
-sb_status piece_go_on(piece_parser *p)
+sb_status piece_continue(piece_parser *p)
 {
     piece_report *report = &p->report;
     const encoder *e = &p->encoder;
-    for (double start = clock_seconds();
-         !report->is_done && clock_seconds() - start < MOMENT_SECONDS;) {
+    double pause = clock_seconds() + SECONDS_BETWEEN_PAUSES;
+    while (!report->is_done && clock_seconds() < pause) {
         bool has_row = true;
         SB_TRY(take_rows(p, &has_row));
-        SB_TRY(has_row || report->is_done ? SB_OK : part_finish(&p->writer));
-        report->is_done |= !has_row || is_hopeless(e);
+        if (!has_row && report->failure == SB_SUCCESS) {
+            SB_TRY(part_finish(&p->writer));
+        }
+        report->is_done |= !has_row || has_fatal_fault(e);
     }
     report->offsets.end = e->source.left.begin;
     report->lines = e->source.next_line - 1;

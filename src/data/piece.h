@@ -1,5 +1,5 @@
-/* One rank's parsing of one piece of a file into a part of the cache. It goes a moment at a time,
- * so that the ranks can meet in between. */
+/* One rank's parsing of one piece of a file into a part of the cache. It pauses several times a
+ * second, so that the ranks can meet in between. */
 #ifndef SB_DATA_PIECE_H
 #define SB_DATA_PIECE_H
 
@@ -8,12 +8,12 @@
 
 typedef struct assignment {
     cache_entry *entry;
-    int64_t number;
-    int64_t count; /* of the file's pieces */
+    int64_t number; /* of the piece */
+    int64_t count;  /* of the file's pieces */
 } assignment;
 
-/* Flat. A piece after the first only guesses where its first row starts, so its faults count once
- * the piece before has confirmed that. */
+/* Flat, so that ranks can send it. A piece after the first only guesses where its first row starts,
+ * so its faults count once the piece before has confirmed that. */
 typedef struct piece_report {
     bool is_done; /* or given up, at a fault */
     range offsets;
@@ -36,7 +36,7 @@ typedef struct piece_parser {
 /* Errors of these two are the machine's or the header's. Those of rows go into the report.
  * `start` is as in source_narrow. */
 sb_status piece_start(piece_parser *p, const recipe *r, assignment a, int64_t start);
-sb_status piece_go_on(piece_parser *p);
+sb_status piece_continue(piece_parser *p);
 
 void piece_release(void *parser);
 

@@ -26,6 +26,14 @@ static sb_status add_input(arena *memory, recipe *r, input added, dictionary *ta
     return dictionary_add_unique(memory, taken_keys, key, "key");
 }
 
+static int64_t entry_bytes_of(const table_config *config)
+{
+    if (config->ids == IDS_KEYED) {
+        return KEYED_ENTRY_BYTES;
+    }
+    return config->ids == IDS_VOCABULARY ? CODE_ENTRY_BYTES : entry_bytes_for(config->table.rows);
+}
+
 static sb_status list_inputs(arena *memory, recipe *r)
 {
     dictionary taken_keys = {0};
@@ -33,10 +41,10 @@ static sb_status list_inputs(arena *memory, recipe *r)
         const table_config *config = &r->job->tables.items[t];
         const char *separator =
             config->list_separator ? config->list_separator : r->job->data.list_separator;
-        input added = {config, t, .list_separator = span_of(separator ? separator : ""),
-                       config->ids == IDS_KEYED        ? KEYED_ENTRY_BYTES
-                       : config->ids == IDS_VOCABULARY ? CODE_ENTRY_BYTES
-                                                       : entry_bytes_for(config->table.rows)};
+        input added = {.table = config,
+                       .table_index = t,
+                       .list_separator = span_of(separator ? separator : ""),
+                       .entry_bytes = entry_bytes_of(config)};
         for (int64_t i = 0; i < config->table.feature_count; i++) {
             added.column = config->table.features[i];
             SB_TRY(add_input(memory, r, added, &taken_keys));
@@ -46,19 +54,10 @@ static sb_status list_inputs(arena *memory, recipe *r)
 }
 
 /* The dense columns and then the inputs', with the form that each comes from. */
-typedef struct claims {
+typedef struct column_origins {
     name_list columns;
     int64_t *forms;
-} claims;
-
-static bool is_a_join_key(const join_list *joins, const char *column)
-{
-    bool is_key = false;
-    for (int64_t j = 0; j < joins->count; j++) {
-        is_key |= span_equals_folded(span_of(column), span_of(joins->items[j].key));
-    }
-    return is_key;
-}
+} column_origins;
 
 /* What a join offers: the columns that it is to take, or else all in its first file. */
 static sb_status list_offer(arena *memory, const join_config *join, const form *f, span_list *offer)
@@ -67,32 +66,39 @@ static sb_status list_offer(arena *memory, const join_config *join, const form *
         return spans_of_names(memory, join->take, offer);
     }
     source *from = NULL;
-    source_request request = {f->files.items[0], f->dialect, f->columns, .needs_others = true};
+    source_request request = {.path = f->files.items[0],
+                              .dialect = f->dialect,
+                              .columns = f->columns,
+                              .needs_others = true};
     SB_TRY(RESERVE(memory, from, 1));
     SB_TRY(source_open(memory, &request, from));
     *offer = from->header.names;
     return SB_OK;
 }
 
-static sb_status claim_columns(arena *memory, recipe *r, int64_t index, const claims *c)
+static sb_status start_join_form(arena *memory, const sb_job *job, const join_config *join, form *f)
+{
+    *f = (form){.dialect = &join->dialect, .key_count = 1};
+    SB_TRY(names_add(memory, &f->columns, join->file_key));
+    return paths_expand(memory, job, join->files, &f->files);
+}
+
+/* Has the columns that a join offers come from it. A join's key stays with the job's own files. */
+static sb_status claim_columns(arena *memory, recipe *r, int64_t index, const column_origins *c)
 {
     SCOPED_ARENA(scratch);
     const join_list *joins = &r->job->data.joins;
     const join_config *join = &joins->items[index - 1];
-    form *f = &r->forms[index];
-    *f = (form){&join->dialect, .key_count = 1};
-    SB_TRY(names_add(memory, &f->columns, join->file_key));
-    SB_TRY(paths_expand(memory, r->job, join->files, &f->files));
-
+    const form *f = &r->forms[index];
+    name_list join_keys = {r->forms[0].columns.items, joins->count};
     span_list offer = {0};
     column_finder finder;
     int64_t taken = 0;
     SB_TRY(list_offer(&scratch, join, f, &offer));
-    SB_TRY(columns_init(&scratch, c->columns, &finder));
-    SB_TRY(columns_find(&finder, offer));
+    SB_TRY(columns_locate(&scratch, c->columns, offer, &finder));
     for (int64_t i = 0; i < c->columns.count; i++) {
         const char *column = c->columns.items[i];
-        if (finder.positions[i] == COLUMN_MISSING || is_a_join_key(joins, column)) {
+        if (finder.positions[i] == COLUMN_MISSING || names_hold(join_keys, column)) {
             continue;
         }
         if (c->forms[i] > 0) {
@@ -113,7 +119,8 @@ static sb_status start_own_form(arena *memory, recipe *r, bool is_for_scoring)
 {
     const data_config *data = &r->job->data;
     form *f = &r->forms[0];
-    *f = (form){&data->dialect, .label_count = is_for_scoring ? 0 : data_label_count(data),
+    *f = (form){.dialect = &data->dialect,
+                .label_count = is_for_scoring ? 0 : data_label_count(data),
                 .has_weight = !is_for_scoring && data->weight};
     if (!data_label(data, 0).column) {
         return REFUSE("%s: data.label is missing; name the column to predict", r->job->path);
@@ -132,18 +139,37 @@ static sb_status start_own_form(arena *memory, recipe *r, bool is_for_scoring)
     return f->has_weight ? names_add(memory, &f->columns, data->weight) : SB_OK;
 }
 
-static sb_status deal_columns(arena *memory, recipe *r, const claims *c)
+static sb_status list_columns(arena *memory, const recipe *r, column_origins *c)
 {
-    for (int64_t i = 0; i < c->columns.count; i++) {
+    for (int64_t i = 0; i < r->dense.count; i++) {
+        SB_TRY(names_add(memory, &c->columns, r->dense.items[i]));
+    }
+    for (int64_t i = 0; i < r->input_count; i++) {
+        SB_TRY(names_add(memory, &c->columns, r->inputs[i].column));
+    }
+    return RESERVE(memory, c->forms, c->columns.count);
+}
+
+/* `numbers` are the form's dense columns or its inputs. */
+static sb_status add_to_form(arena *memory, form *f, const char *column, size_list *numbers,
+                             int64_t number)
+{
+    SB_TRY(RESERVE(memory, numbers->items, numbers->count + 1));
+    numbers->items[numbers->count++] = number;
+    return names_add(memory, &f->columns, column);
+}
+
+static sb_status fill_forms(arena *memory, recipe *r, const column_origins *c)
+{
+    for (int64_t i = 0; i < r->dense.count; i++) {
         form *f = &r->forms[c->forms[i]];
-        bool is_dense = i < r->dense.count;
-        size_list *list = is_dense ? &f->dense : &f->inputs;
-        SB_TRY(names_add(memory, &f->columns, c->columns.items[i]));
-        SB_TRY(RESERVE(memory, list->items, list->count + 1));
-        list->items[list->count++] = is_dense ? i : i - r->dense.count;
-        if (!is_dense) {
-            r->inputs[i - r->dense.count].form_index = c->forms[i];
-        }
+        SB_TRY(add_to_form(memory, f, r->dense.items[i], &f->dense, i));
+    }
+    for (int64_t i = 0; i < r->input_count; i++) {
+        input *in = &r->inputs[i];
+        in->form_index = c->forms[r->dense.count + i];
+        form *f = &r->forms[in->form_index];
+        SB_TRY(add_to_form(memory, f, in->column, &f->inputs, i));
     }
     return SB_OK;
 }
@@ -151,22 +177,20 @@ static sb_status deal_columns(arena *memory, recipe *r, const claims *c)
 sb_status recipe_init(arena *memory, const sb_job *job, recipe_options options, recipe *r)
 {
     SCOPED_ARENA(scratch);
-    *r = (recipe){job, data_dense_columns(&job->data), .form_count = 1 + job->data.joins.count};
+    *r = (recipe){.job = job,
+                  .dense = data_dense_columns(&job->data),
+                  .form_count = 1 + job->data.joins.count};
     SB_TRY(RESERVE(memory, r->forms, r->form_count));
     SB_TRY(start_own_form(memory, r, options.is_for_scoring));
     SB_TRY(list_inputs(memory, r));
 
-    claims c = {0};
-    for (int64_t i = 0; i < r->dense.count + r->input_count; i++) {
-        SB_TRY(names_add(&scratch, &c.columns,
-                         i < r->dense.count ? r->dense.items[i]
-                                            : r->inputs[i - r->dense.count].column));
-    }
-    SB_TRY(RESERVE(&scratch, c.forms, c.columns.count));
+    column_origins c = {0};
+    SB_TRY(list_columns(&scratch, r, &c));
     for (int64_t index = 1; index < r->form_count; index++) {
+        SB_TRY(start_join_form(memory, job, &job->data.joins.items[index - 1], &r->forms[index]));
         SB_TRY(claim_columns(memory, r, index, &c));
     }
-    SB_TRY(deal_columns(memory, r, &c));
+    SB_TRY(fill_forms(memory, r, &c));
     for (int64_t i = 0; i < options.kept_columns.count; i++) {
         SB_TRY(names_add(memory, &r->forms[0].columns, options.kept_columns.items[i]));
     }
@@ -177,8 +201,7 @@ static sb_status check_no_joined_column(const recipe *r, const source *from)
 {
     SCOPED_ARENA(scratch);
     column_finder finder;
-    SB_TRY(columns_init(&scratch, r->joined_columns, &finder));
-    SB_TRY(columns_find(&finder, from->header.names));
+    SB_TRY(columns_locate(&scratch, r->joined_columns, from->header.names, &finder));
     for (int64_t i = 0; i < r->joined_columns.count; i++) {
         if (finder.positions[i] != COLUMN_MISSING) {
             return REFUSE(
@@ -190,14 +213,18 @@ static sb_status check_no_joined_column(const recipe *r, const source *from)
     return SB_OK;
 }
 
+/* A file to score may lack the labels. */
 sb_status recipe_open(arena *memory, const recipe *r, const form *f, const char *path, source *from)
 {
-    bool is_own = f == r->forms;
-    source_request request = {path, f->dialect, f->columns,
-                              .unneeded = is_own && f->label_count == 0 ? r->label_columns
-                                                                        : (name_list){0}};
+    source_request request = {.path = path, .dialect = f->dialect, .columns = f->columns};
+    if (f != &r->forms[0]) {
+        return source_open(memory, &request, from);
+    }
+    for (int64_t i = f->label_count; i < data_label_count(&r->job->data); i++) {
+        SB_TRY(names_add(memory, &request.unneeded, r->labels[i].column));
+    }
     SB_TRY(source_open(memory, &request, from));
-    return is_own ? check_no_joined_column(r, from) : SB_OK;
+    return check_no_joined_column(r, from);
 }
 
 static json_t *input_to_json(const input *in)
@@ -211,15 +238,15 @@ static json_t *input_to_json(const input *in)
 /* A new key of the data section counts unless it is listed here. */
 json_t *recipe_to_json(const recipe *r)
 {
-    static const char *const idle_keys[] = {
+    static const char *const keys_without_effect[] = {
         "train", "eval",  "eval_fraction", "test",         "test_fraction", "folder",
         "join",  "cache", "standardize",   "max_bad_rows", "max_vocabulary"};
     const form *f = &r->forms[0];
     json_t *job = job_to_json(r->job);
     json_t *data = json_incref(json_object_get(job, "data"));
     json_decref(job);
-    for (int i = 0; i < COUNT_OF(idle_keys); i++) {
-        json_object_del(data, idle_keys[i]);
+    for (int i = 0; i < COUNT_OF(keys_without_effect); i++) {
+        json_object_del(data, keys_without_effect[i]);
     }
     json_t *inputs = json_array();
     for (int64_t i = 0; i < f->inputs.count; i++) {

@@ -16,11 +16,10 @@ typedef struct input {
     int64_t entry_bytes; /* in a record */
 } input;
 
-/* The records of one kind of file: the job's own, or a join's. Its columns are in their order. */
+/* The records of one kind of file: the job's own, or a join's. */
 typedef struct form {
     const dialect *dialect;
-    name_list
-        columns; /* its keys, labels, weight, dense columns and inputs; then any that are kept */
+    name_list columns; /* keys, labels, weight, dense columns, inputs; then any that are kept */
     int64_t key_count; /* the job's own files have one for each join, and then the group's */
     int64_t label_count;
     bool has_weight;
@@ -57,7 +56,7 @@ sb_status recipe_init(arena *memory, const sb_job *job, recipe_options options, 
 sb_status recipe_open(arena *memory, const recipe *r, const form *f, const char *path,
                       source *from);
 
-/* Where the parts of a record start. */
+/* Where the parts of a record start, in words. */
 static inline int64_t form_numbers_at(const form *f)
 {
     return 1 + KEY_WORDS * f->key_count;
@@ -73,10 +72,15 @@ static inline int64_t form_bags_at(const form *f)
     return form_dense_at(f) + f->dense.count;
 }
 
-/* Which of its columns an input's is. The dense ones come just before the first. */
+/* Where a form's dense columns and inputs are among its `columns`. */
+static inline int64_t form_dense_column(const form *f, int64_t number)
+{
+    return f->key_count + f->label_count + f->has_weight + number;
+}
+
 static inline int64_t form_input_column(const form *f, int64_t number)
 {
-    return f->key_count + f->label_count + f->has_weight + f->dense.count + number;
+    return form_dense_column(f, f->dense.count) + number;
 }
 
 /* Everything that decides what the records of the job's own files are. The caller owns the

@@ -73,7 +73,7 @@ static inline float record_number(const uint32_t *word)
     return number;
 }
 
-/* For ids below `count`. */
+/* The size of an entry, for ids below `count`. */
 static inline int64_t entry_bytes_for(int64_t count)
 {
     return divide_up(bits_for(count + 1) + 1, 8);
@@ -97,6 +97,12 @@ static inline uint8_t *record_put_empty_bag(uint8_t *to, int64_t entry_bytes)
     return to + entry_bytes;
 }
 
+/* Clears the mark that another follows, in the entry that ends there. */
+static inline void record_end_bag(uint8_t *end, int64_t entry_bytes)
+{
+    end[-entry_bytes] &= UINT8_MAX - 1;
+}
+
 /* Sets the length of a record whose last entry ends there. */
 static inline void record_close(uint32_t *record, uint8_t *end)
 {
@@ -104,7 +110,7 @@ static inline void record_close(uint32_t *record, uint8_t *end)
     record[0] = (uint32_t)divide_up(end - (uint8_t *)record, WORD_BYTES);
 }
 
-static inline int64_t record_take_keys(const uint8_t **from, int64_t *ids)
+static inline int64_t record_take_keyed_bag(const uint8_t **from, int64_t *ids)
 {
     int64_t count = 0;
     uint8_t mark = 0;
@@ -121,7 +127,7 @@ static inline int64_t record_take_keys(const uint8_t **from, int64_t *ids)
 static inline int64_t record_take_bag(const uint8_t **from, int64_t entry_bytes, int64_t *ids)
 {
     if (entry_bytes == KEYED_ENTRY_BYTES) {
-        return record_take_keys(from, ids);
+        return record_take_keyed_bag(from, ids);
     }
     const uint64_t mask = UINT64_MAX >> (64 - 8 * entry_bytes);
     const uint8_t *at = *from;

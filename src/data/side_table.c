@@ -29,26 +29,31 @@ static sb_status add_empty_record(arena *memory, const recipe *r, const form *f,
     return add_record(memory, t, record);
 }
 
+static void note_bad_key(encoder *e, const char *fault)
+{
+    tally_note_bad_row(&e->tally, e->source.line,
+                       REFUSE("column \"%s\": " QUOTED " %s", e->form->columns.items[0],
+                              QUOTE(source_cell(&e->source, 0)), fault));
+}
+
+static bool records_are_equal(const uint32_t *a, const uint32_t *b)
+{
+    return a[0] == b[0] && memcmp(a, b, (size_t)a[0] * WORD_BYTES) == 0;
+}
+
 static sb_status keep_record(arena *memory, encoder *e, const uint32_t *record, side_table *t)
 {
     uint64_t key = record_key(record, 0);
     int64_t row = side_table_row(t, key);
-    const uint32_t *earlier = side_table_record(t, row);
-    const char *fault = key == NO_KEY ? "is empty; a joined row needs a key" : NULL;
-    if (row > 0 &&
-        (earlier[0] != record[0] || memcmp(earlier, record, (size_t)record[0] * WORD_BYTES) != 0)) {
-        fault = "is also the key of an earlier row with other values; keep one";
+    if (key == NO_KEY) {
+        note_bad_key(e, "is empty; a joined row needs a key");
+    } else if (row == 0) {
+        SB_TRY(hash_index_add(memory, &t->keys, key, &row));
+        SB_TRY(add_record(memory, t, record));
+    } else if (!records_are_equal(side_table_record(t, row), record)) {
+        note_bad_key(e, "is also the key of an earlier row with other values; keep one");
     }
-    if (fault) {
-        tally_note_bad_row(&e->tally, e->source.line,
-                           REFUSE("column \"%s\": " QUOTED " %s", e->form->columns.items[0],
-                                  QUOTE(source_cell(&e->source, 0)), fault));
-    }
-    if (fault || row > 0) {
-        return SB_OK;
-    }
-    SB_TRY(hash_index_add(memory, &t->keys, key, &row));
-    return add_record(memory, t, record);
+    return SB_OK;
 }
 
 static sb_status read_file(arena *memory, encoder *e, const char *path, findings *found,
@@ -79,14 +84,18 @@ sb_status side_tables_load(arena *memory, const recipe *r, findings *found, side
         SB_TRY(add_empty_record(memory, r, f, t));
         for (int64_t i = 0; i < f->files.count; i++) {
             SCOPED_ARENA(scratch);
-            encoder e = {&scratch, r, f, .spellings = &t->spellings, .records = &(record_list){0}};
+            encoder e = {.memory = &scratch,
+                         .recipe = r,
+                         .form = f,
+                         .spellings = &t->spellings,
+                         .records = &(record_list){0}};
             SB_TRY(read_file(memory, &e, f->files.items[i], found, t));
         }
     }
     return SB_OK;
 }
 
-/* With the marks that each of a run's three batches keeps for a row. */
+/* With the `places` that each of a run's three batches has for its rows. */
 int64_t side_table_bytes(const side_table *t)
 {
     return hash_index_bytes(&t->keys) + t->spellings.length + t->records.word_count * WORD_BYTES +

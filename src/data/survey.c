@@ -1,7 +1,7 @@
 /* Each rank counts a contiguous share of the rows, and rank 0 adds their counts up in order. */
 #include "data/survey.h"
 
-#include "data/spelling_out.h"
+#include "data/new_words.h"
 #include "dist/agreement.h"
 #include "dist/gather.h"
 
@@ -26,25 +26,30 @@ typedef struct survey {
     const sb_job *job;
     word_counts *tables;
     moments *columns;
-    int64_t *ids;
+    int64_t *ids; /* of the bag at hand */
 } survey;
 
+static sb_status refuse_vocabulary(const sb_job *job, const table_config *config)
+{
+    return REFUSE("%s: table \"%s\" has more than data.max_vocabulary, %" PRId64 ", distinct "
+                  "values; hash them by giving it rows, as in rows: 10000000, perhaps with "
+                  "ids: keyed, or raise that limit",
+                  config->place, config->table.name, job->data.max_vocabulary);
+}
+
+/* Words that the codebook has already are not counted. */
 static sb_status count_word(const survey *s, int64_t table, uint64_t code, int64_t count)
 {
     word_counts *words = &s->tables[table];
     int64_t number = hash_index_find(&words->codes, code);
-    const hash_index *known = &s->decoder->codebook.vocabularies[table].codes;
-    if (number < 0 && hash_index_find(known, code) >= 0) {
-        return SB_OK;
-    }
-    if (number < 0 && known->count + words->codes.count >= s->job->data.max_vocabulary) {
-        const table_config *config = &s->job->tables.items[table];
-        return REFUSE("%s: table \"%s\" has more than data.max_vocabulary, %" PRId64 ", distinct "
-                      "values; hash them by giving it rows, as in rows: 10000000, perhaps with "
-                      "ids: keyed, or raise that limit",
-                      config->place, config->table.name, s->job->data.max_vocabulary);
-    }
     if (number < 0) {
+        const hash_index *known = &s->decoder->codebook.vocabularies[table].codes;
+        if (hash_index_find(known, code) >= 0) {
+            return SB_OK;
+        }
+        if (known->count + words->codes.count >= s->job->data.max_vocabulary) {
+            return refuse_vocabulary(s->job, &s->job->tables.items[table]);
+        }
         SB_TRY(hash_index_add(s->memory, &words->codes, code, &number));
         SB_TRY(RESERVE(s->memory, words->counts, number + 1));
     }
@@ -84,9 +89,8 @@ static sb_status count_sample(survey *s, const uint32_t *record)
     SB_TRY(count_record(s, &r->forms[0], record));
     for (int64_t index = 1; index < r->form_count; index++) {
         const side_table *t = &s->decoder->side_tables[index];
-        SB_TRY(
-            count_record(s, &r->forms[index],
-                         side_table_record(t, side_table_row(t, record_key(record, index - 1)))));
+        int64_t row = side_table_row(t, record_key(record, index - 1));
+        SB_TRY(count_record(s, &r->forms[index], side_table_record(t, row)));
     }
     return SB_OK;
 }
@@ -111,8 +115,8 @@ static sb_status count_rows(survey *s, const dataset *train, range rows)
     return SB_OK;
 }
 
-/* For each table: how many values it has that came `min_count` times if that is asked for, and then
- * the code and the count of each. */
+/* Writes, for each table, a number of values and then the code and the count of each. With
+ * `only_frequent` it leaves out those that came fewer than min_count times. */
 static sb_status pack_counts(arena *memory, const survey *s, bool only_frequent, span *packed)
 {
     int64_t *numbers = NULL;
@@ -149,7 +153,8 @@ static sb_status keep_codes(arena *memory, const sb_job *job, span packed, const
 {
     const int64_t *numbers = (const int64_t *)packed.data;
     for (int64_t t = 0; t < job->tables.count; t++) {
-        for (int64_t left = *numbers++, number = 0; left > 0; left--, numbers += 2) {
+        for (int64_t left = *numbers++; left > 0; left--, numbers += 2) {
+            int64_t number = 0;
             SB_TRY(hash_index_add(memory, &book->vocabularies[t].codes, (uint64_t)numbers[0],
                                   &number));
         }
@@ -157,6 +162,7 @@ static sb_status keep_codes(arena *memory, const sb_job *job, span packed, const
     return SB_OK;
 }
 
+/* Rank 0 shares last, when its counts are those of all rows, so it alone can apply min_count. */
 static sb_status share_counts(arena *memory, sb_context *context, const survey *s, int root,
                               span *packed)
 {
@@ -202,10 +208,12 @@ static sb_status settle_scaling(sb_context *context, const survey *s)
 sb_status survey_learn(arena *memory, sb_context *context, const dataset *train, decoder *d)
 {
     SCOPED_ARENA(scratch);
-    survey s = {&scratch, d, .job = d->recipe.job};
+    survey s = {.memory = &scratch, .decoder = d, .job = d->recipe.job};
     SB_TRY_ALL(context,
                count_rows(&s, train, range_piece(train->row_count, context->rank, context->size)));
-    SB_TRY(s.job->data.standardize && !d->codebook.is_scaled ? settle_scaling(context, &s) : SB_OK);
+    if (s.job->data.standardize && !d->codebook.is_scaled) {
+        SB_TRY(settle_scaling(context, &s));
+    }
     SB_TRY(settle_vocabularies(memory, context, &s));
-    return sb_context_agree(context, context->rank == 0 ? spell_out(memory, train, d) : SB_OK);
+    return sb_context_agree(context, context->rank == 0 ? new_words_find(memory, train, d) : SB_OK);
 }

@@ -12,12 +12,14 @@ sb_status tally_read_label(tally *t, label_source from, label_value *label)
 {
     span cell = source_cell(from.source, from.column);
     double number = 0;
-    mark_shown shown;
-    bool is_number =
-        isnan(from.rule->threshold)
-            ? value_to_number(cell, MARK_AUTO, &number, &shown)
-            : tally_read_number(t, from.source->line, cell,
-                                source_decimal_mark(from.source, &from.data->dialect), &number);
+    bool is_number = false;
+    if (isnan(from.rule->threshold)) {
+        mark_shown ignored;
+        is_number = value_to_number(cell, MARK_AUTO, &number, &ignored);
+    } else {
+        decimal_mark mark = source_decimal_mark(from.source, &from.data->dialect);
+        is_number = tally_read_number(t, from.source->line, cell, mark, &number);
+    }
     return value_to_label(cell, is_number ? number : NAN, from.rule, from.data->missing, label);
 }
 
@@ -38,6 +40,17 @@ void tally_note_record(tally *t, const uint32_t *record)
                 hash_span((span){(const char *)record, (int64_t)record[0] * WORD_BYTES});
 }
 
+/* Modulo 2^64. */
+static uint64_t power_of(uint64_t base, int64_t exponent)
+{
+    uint64_t power = 1;
+    for (; exponent > 0; exponent /= 2) {
+        power *= exponent % 2 ? base : 1;
+        base *= base;
+    }
+    return power;
+}
+
 void tally_add(tally *t, const tally *later, int64_t lines_before)
 {
     if (t->counts[SIGN_BAD_ROW] == 0) {
@@ -49,11 +62,7 @@ void tally_add(tally *t, const tally *later, int64_t lines_before)
         }
         t->counts[s] += later->counts[s];
     }
-    uint64_t power = DIGEST_BASE;
-    for (int64_t exponent = later->rows; exponent > 0; exponent /= 2, power *= power) {
-        t->digest *= exponent % 2 ? power : 1;
-    }
-    t->digest += later->digest;
+    t->digest = t->digest * power_of(DIGEST_BASE, later->rows) + later->digest;
     t->rows += later->rows;
     t->words += later->words;
 }

@@ -8,6 +8,7 @@
 #include "source/source.h"
 #include "source/values.h"
 
+/* What is counted. The cache stores these numbers. */
 typedef enum sign {
     SIGN_POINT, /* a number that can only have a decimal point, or comma */
     SIGN_COMMA,
@@ -66,7 +67,7 @@ typedef struct label_source {
     const label_rule *rule;
 } label_source;
 
-/* The same for that. */
+/* value_to_label, which notes the decimal mark likewise. */
 sb_status tally_read_label(tally *t, label_source from, label_value *label);
 
 /* Takes over the reason why a row is bad. */
@@ -89,7 +90,7 @@ sb_status tally_check_whole(const tally *t, const char *path, const data_config 
 /* The caller owns the reference. */
 json_t *tally_to_json(const tally *t);
 
-/* False unless it is one. */
+/* False unless `from` is as tally_to_json writes it. */
 bool tally_from_json(const json_t *from, tally *t);
 
 #endif

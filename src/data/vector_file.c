@@ -42,20 +42,23 @@ static const char *INDEX_NAMES[] = {"", "__index_level_0__"};
 /* Unless the job names it, it is called as the table is, or else it is such an index. */
 static sb_status find_id_column(arena *memory, const char *path, vector_reader *r)
 {
-    source_request request = {path, &r->dialect, {r->columns.items, 1}, .needs_others = true};
+    source_request request = {.path = path,
+                              .dialect = &r->dialect,
+                              .columns = {r->columns.items, 1},
+                              .needs_others = true};
     sb_status miss = source_open(memory, &request, &r->source);
     if (!miss || r->table->vectors.key || r->dialect.columns.count > 0) {
         return miss;
     }
-    r->columns.items[0] = INDEX_NAMES[r->source.packing == PACKING_PARQUET];
-    sb_status other = source_open(memory, &request, &r->source);
-    bool is_index =
-        !other && (r->source.packing == PACKING_PARQUET || r->source.header.positions[0] == 0);
-    sb_status_free(status_first(other, is_index ? miss : SB_OK));
-    return is_index
-               ? SB_OK
-               : status_at(miss,
-                           "while looking for the ids, for which there are key and header: false");
+    bool is_parquet = r->source.kind == SOURCE_PARQUET;
+    r->columns.items[0] = INDEX_NAMES[is_parquet];
+    sb_status second_miss = source_open(memory, &request, &r->source);
+    if (!second_miss && (is_parquet || r->source.header.positions[0] == 0)) {
+        sb_status_free(miss);
+        return SB_OK;
+    }
+    sb_status_free(second_miss);
+    return status_at(miss, "while looking for the ids, for which there are key and header: false");
 }
 
 static sb_status take_other_columns(arena *memory, vector_reader *r)
@@ -80,7 +83,9 @@ static sb_status open_file(arena *memory, const char *path, vector_reader *r)
     r->columns = (name_list){0};
     r->marks = (tally){0};
     SB_TRY(names_add(memory, &r->columns, config->key ? config->key : r->table->table.name));
-    SB_TRY(config->header || r->dialect.columns.count ? SB_OK : name_columns(memory, r));
+    if (!config->header && r->dialect.columns.count == 0) {
+        SB_TRY(name_columns(memory, r));
+    }
     SB_TRY(find_id_column(memory, path, r));
     for (int64_t i = 0; i < config->take.count; i++) {
         SB_TRY(names_add(memory, &r->columns, config->take.items[i]));
@@ -91,8 +96,8 @@ static sb_status open_file(arena *memory, const char *path, vector_reader *r)
                       "; list those to read under take",
                       path, r->columns.count - 1, dim);
     }
-    return source_open(memory, &(source_request){path, &r->dialect, .columns = r->columns},
-                       &r->source);
+    source_request request = {.path = path, .dialect = &r->dialect, .columns = r->columns};
+    return source_open(memory, &request, &r->source);
 }
 
 static sb_status add_number(vector_reader *r, span cell, decimal_mark mark, int64_t *count)
@@ -113,13 +118,15 @@ static sb_status add_number(vector_reader *r, span cell, decimal_mark mark, int6
 static sb_status add_list(vector_reader *r, span cell, int64_t *count)
 {
     span list = value_open_list(cell);
-    for (int64_t first = 0, end = 0; first < list.length; first = ++end) {
+    for (int64_t first = 0; first < list.length;) {
+        int64_t end = first;
         while (end < list.length && !strchr(",| \t\r\n" PARQUET_LIST_SEPARATOR, list.data[end])) {
             end++;
         }
-        SB_TRY(end > first
-                   ? add_number(r, (span){list.data + first, end - first}, MARK_POINT, count)
-                   : SB_OK);
+        if (end > first) {
+            SB_TRY(add_number(r, (span){list.data + first, end - first}, MARK_POINT, count));
+        }
+        first = end + 1;
     }
     return SB_OK;
 }
@@ -150,26 +157,32 @@ static bool is_scientific(span value)
            memmem(value.data, (size_t)value.length, "e+", 2) && span_to_double(value, '.', &number);
 }
 
-static sb_status take_row(vector_reader *r)
+/* Two values that are hashed to one row are not the same id. */
+static sb_status read_new_id(vector_reader *r, span value, int64_t *id)
 {
-    int64_t known = r->seen.count;
-    int64_t number = 0;
-    int64_t id = 0;
-    SB_TRY(source_check_row(&r->source));
-    span value = source_cell(&r->source, 0);
+    if (value.length == 0) {
+        return REFUSE("the id is empty");
+    }
     if (is_scientific(value)) {
         return REFUSE("id " QUOTED " is written as a real; write ids as the data has them",
                       QUOTE(value));
     }
-    SB_TRY(value.length ? id_of_value(r->table, value, &id) : REFUSE("the id is empty"));
-    SB_TRY(hash_index_add(
-        r->memory, &r->seen,
-        r->table->ids == IDS_HASH ? hash_span(value) : random_bits(0, (uint64_t)id), &number));
-    if (number < known) {
+    SB_TRY(id_of_value(r->table, value, id));
+    uint64_t hash = r->table->ids == IDS_HASH ? hash_span(value) : random_bits(0, (uint64_t)*id);
+    if (hash_index_find(&r->seen, hash) >= 0) {
         return REFUSE("id " QUOTED
                       " has a vector already, perhaps written another way, as 7 for 7.0; keep one",
                       QUOTE(value));
     }
+    int64_t number = 0;
+    return hash_index_add(r->memory, &r->seen, hash, &number);
+}
+
+static sb_status take_row(vector_reader *r)
+{
+    int64_t id = 0;
+    SB_TRY(source_check_row(&r->source));
+    SB_TRY(read_new_id(r, source_cell(&r->source, 0), &id));
     SB_TRY(read_vector(r));
     return r->take(r->user, id, r->vector);
 }
@@ -189,7 +202,7 @@ sb_status vector_files_read(const sb_job *job, const table_config *table, vector
                             void *user)
 {
     SCOPED_ARENA(scratch);
-    vector_reader r = {&scratch, table, take, .user = user};
+    vector_reader r = {.memory = &scratch, .table = table, .take = take, .user = user};
     name_list files;
     SB_TRY(paths_expand(&scratch, job, vector_files_of(table), &files));
     SB_TRY(RESERVE(&scratch, r.vector, table->table.dim));

@@ -1,5 +1,5 @@
 /* A wave gives each rank at most one piece of a file. The ranks meet several times a second and all
- * judge the pieces in order, so a long file trips no timeout, and the first fault is found soon. */
+ * check the pieces in order, so a long file trips no timeout, and the first fault is found soon. */
 #include "data/wave.h"
 
 #include "core/folder.h"
@@ -13,27 +13,26 @@ typedef struct wave {
     assignment *assignments; /* by rank */
     piece_report *reports;
     int64_t count;
-    int64_t judged; /* the pieces so far that are known to be right */
-    int64_t lines;  /* in those of the file at hand */
+    int64_t accepted; /* the pieces so far that are done and started at the right place */
+    int64_t lines;    /* in those of the file at hand */
     int64_t bad_rows;
     double start;
     piece_parser parser;
 } wave;
 
-sb_status cache_meet(const cache_request *request, sb_status local)
+sb_status cache_check_stop(const cache_request *request)
 {
-    bool stops = !local && request->should_stop && request->should_stop(request->user);
-    return sb_context_agree(
-        request->context,
-        stops
-            ? status_new(SB_STOPPED, "stopped on request while the data was parsed; the files that "
-                                     "were done stay in the cache")
-            : local);
+    sb_status local = SB_OK;
+    if (request->should_stop && request->should_stop(request->user)) {
+        local = status_new(SB_STOPPED, "stopped on request while the data was parsed; the files "
+                                       "that were done stay in the cache");
+    }
+    return sb_context_agree(request->context, local);
 }
 
 static int64_t pieces_of(const wave *w, const cache_entry *e)
 {
-    int64_t wanted = packing_is_divisible(e->facts.packing)
+    int64_t wanted = source_kind_is_divisible(e->facts.kind)
                          ? divide_up(e->facts.bytes, w->request->least_piece_bytes)
                          : 1;
     return min64(max64(wanted, 1), w->request->context->size);
@@ -78,9 +77,12 @@ static sb_status finish_entry(wave *w, const cache_entry *e)
     }
     SB_TRY(entry_commit(e));
     if (request->on_parsed) {
-        request->on_parsed(&(sb_parse_note){e->path, e->tally.rows, e->facts.bytes, e->part_count,
-                                            clock_seconds() - w->start},
-                           request->user);
+        sb_parse_note note = {.path = e->path,
+                              .rows = e->tally.rows,
+                              .bytes = e->facts.bytes,
+                              .ranks = e->part_count,
+                              .seconds = clock_seconds() - w->start};
+        request->on_parsed(&note, request->user);
     }
     return SB_OK;
 }
@@ -96,18 +98,23 @@ static sb_status accept_piece(wave *w, const assignment *a, const piece_report *
                           w->lines + report->failed_line, report->why);
     }
     w->lines += report->lines;
-    e->parts[a->number] = (cache_part){e->folder, a->number, report->tally.rows,
-                                       report->tally.words, report->spelling_bytes};
+    e->parts[a->number] = (cache_part){.folder = e->folder,
+                                       .number = a->number,
+                                       .rows = report->tally.rows,
+                                       .words = report->tally.words,
+                                       .spelling_bytes = report->spelling_bytes};
     return a->number + 1 == a->count ? finish_entry(w, e) : SB_OK;
 }
 
-static sb_status judge(wave *w)
+/* Stops at the first piece that is not done. If that guessed its start wrongly, its rank starts it
+ * again. */
+static sb_status accept_pieces(wave *w)
 {
-    for (; w->judged < w->count; w->judged++) {
-        const assignment *a = &w->assignments[w->judged];
-        const piece_report *report = &w->reports[w->judged];
+    for (; w->accepted < w->count; w->accepted++) {
+        const assignment *a = &w->assignments[w->accepted];
+        const piece_report *report = &w->reports[w->accepted];
         if (a->number > 0 && report->offsets.begin != report[-1].offsets.end) {
-            return w->judged == w->request->context->rank
+            return w->accepted == w->request->context->rank
                        ? piece_start(&w->parser, w->recipe, *a, report[-1].offsets.end)
                        : SB_OK;
         }
@@ -128,14 +135,14 @@ static sb_status run_wave(wave *w)
     SB_TRY_ALL(context, has_piece
                             ? piece_start(&w->parser, w->recipe, w->assignments[context->rank], 0)
                             : SB_OK);
-    for (w->judged = 0;;) {
-        SB_TRY_ALL(context, has_piece ? piece_go_on(&w->parser) : SB_OK);
+    for (w->accepted = 0;;) {
+        SB_TRY_ALL(context, has_piece ? piece_continue(&w->parser) : SB_OK);
         SB_TRY(dist_gather_all(context, &w->parser.report, w->reports, sizeof *w->reports));
-        SB_TRY_ALL(context, judge(w));
-        if (w->judged == w->count) {
+        SB_TRY_ALL(context, accept_pieces(w));
+        if (w->accepted == w->count) {
             return SB_OK;
         }
-        SB_TRY(cache_meet(w->request, SB_OK));
+        SB_TRY(cache_check_stop(w->request));
     }
 }
 
@@ -149,17 +156,21 @@ static sb_status remove_drafts(const wave *w, sb_status failure)
     return failure;
 }
 
+static sb_status reserve(arena *scratch, wave *w)
+{
+    SB_TRY(RESERVE(scratch, w->assignments, w->request->context->size));
+    SB_TRY(RESERVE(scratch, w->reports, w->request->context->size));
+    return arena_defer(scratch, piece_release, &w->parser);
+}
+
 sb_status waves_parse(arena *memory, const cache_request *request, const recipe *r,
                       cache_entry *const *entries, int64_t count, int64_t bad_rows)
 {
-    wave w = {memory, request, r, .bad_rows = bad_rows};
+    wave w = {.memory = memory, .request = request, .recipe = r, .bad_rows = bad_rows};
     SCOPED_ARENA(scratch);
-    sb_context *context = request->context;
-    SB_TRY_ALL(context, status_first(status_first(RESERVE(&scratch, w.assignments, context->size),
-                                                  RESERVE(&scratch, w.reports, context->size)),
-                                     arena_defer(&scratch, piece_release, &w.parser)));
+    SB_TRY_ALL(request->context, reserve(&scratch, &w));
     for (int64_t done = 0; done < count;) {
-        SB_TRY(done > 0 ? cache_meet(request, SB_OK) : SB_OK);
+        SB_TRY(done > 0 ? cache_check_stop(request) : SB_OK);
         done += assign(&w, entries + done, count - done);
         sb_status status = run_wave(&w);
         if (status) {

@@ -20,8 +20,8 @@ typedef struct cache_request {
     void *user;
 } cache_request;
 
-/* Collective. Fails with SB_STOPPED if any rank is asked to stop. Takes over `local`. */
-sb_status cache_meet(const cache_request *request, sb_status local);
+/* Collective. Fails with SB_STOPPED if any rank is asked to stop. */
+sb_status cache_check_stop(const cache_request *request);
 
 /* Collective. Makes and commits the entries, while rank 0 holds the cache's lock. `bad_rows` are
  * those that the job's other files have. */

@@ -19,7 +19,7 @@ static sb_status fold_name(column_finder *f, span *name)
 
 sb_status columns_init(arena *memory, name_list wanted, column_finder *f)
 {
-    *f = (column_finder){memory, .wanted = wanted};
+    *f = (column_finder){.memory = memory, .wanted = wanted};
     SB_TRY(RESERVE(memory, f->positions, wanted.count));
     SB_TRY(RESERVE(memory, f->name_numbers, wanted.count));
     SB_TRY(RESERVE(memory, f->name_cells, wanted.count));
@@ -66,6 +66,12 @@ sb_status columns_find(column_finder *f, span_list names)
     return SB_OK;
 }
 
+sb_status columns_locate(arena *memory, name_list wanted, span_list names, column_finder *f)
+{
+    SB_TRY(columns_init(memory, wanted, f));
+    return columns_find(f, names);
+}
+
 int64_t columns_found(const column_finder *f)
 {
     int64_t count = 0;
@@ -81,8 +87,10 @@ static span nearest_name(span_list names, span name)
     int64_t least = INT64_MAX;
     for (int64_t i = 0; i < names.count; i++) {
         int64_t distance = edit_distance(names.items[i], name);
-        nearest = distance < least ? names.items[i] : nearest;
-        least = distance < least ? distance : least;
+        if (distance < least) {
+            nearest = names.items[i];
+            least = distance;
+        }
     }
     return nearest;
 }

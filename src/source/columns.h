@@ -28,11 +28,11 @@ static inline bool names_hold(name_list names, const char *name)
 typedef struct column_finder {
     arena *memory;
     name_list wanted;
-    int64_t *positions;      /* of each of those, from columns_find */
+    int64_t *positions;      /* of each of those, or COLUMN_MISSING or COLUMN_AMBIGUOUS */
     dictionary folded_names; /* of the wanted */
     int64_t *name_numbers;   /* for each wanted, into folded_names */
     int64_t *name_cells;     /* for each folded name, its position in the names at hand */
-    char *folded;
+    char *folded;            /* room for the name at hand */
 } column_finder;
 
 sb_status columns_init(arena *memory, name_list wanted, column_finder *f);
@@ -40,10 +40,13 @@ sb_status columns_init(arena *memory, name_list wanted, column_finder *f);
 /* Sets `positions`. Letter case counts only where it tells two names apart. */
 sb_status columns_find(column_finder *f, span_list names);
 
-/* How many of the wanted columns that found, once or more. */
+/* columns_init and columns_find, for a finder that is used once. */
+sb_status columns_locate(arena *memory, name_list wanted, span_list names, column_finder *f);
+
+/* How many of the wanted columns were found, once or more. */
 int64_t columns_found(const column_finder *f);
 
-/* Refuses the first that it did not find once, and names the nearest. */
+/* Refuses the first wanted column that is missing or ambiguous. */
 sb_status columns_require(const column_finder *f, span_list names);
 
 #endif

@@ -5,8 +5,11 @@
 
 enum { MAX_LINES_ABOVE = 100 };
 
-/* How much a miss tells. Below these, a line that has none of the columns scores its cells. */
+/* Of the lines that are not the header, the error describes the one with the highest score. Below
+ * these, a line that has none of the columns scores the number of its cells. */
 enum { MISS_TITLE = MAX_CELLS + 1, MISS_WIDTH, MISS_SPARSE, MISS_WITH_MATCHES };
+
+#define NUMBER_BYTES "+-.0123456789e"
 
 static const char *const SEPARATORS[] = {"\t", ",", ";", "|", "::"};
 
@@ -35,12 +38,16 @@ static sb_status at_line(const search *s, sb_status status)
     return status_at(status, "%s:%" PRId64, s->request->path, s->rows->line);
 }
 
+/* Takes over `miss`. */
 static void note_miss(search *s, int64_t score, sb_status miss)
 {
-    bool is_best = score > s->best_score;
-    sb_status_free(is_best ? s->best_miss : miss);
-    s->best_miss = is_best ? at_line(s, miss) : s->best_miss;
-    s->best_score = max64(score, s->best_score);
+    if (score <= s->best_score) {
+        sb_status_free(miss);
+        return;
+    }
+    sb_status_free(s->best_miss);
+    s->best_miss = at_line(s, miss);
+    s->best_score = score;
 }
 
 static sb_status keep_names(arena *memory, span_list names, span_list *kept)
@@ -69,18 +76,20 @@ static sb_status match(search *s, span_list names, span separator, bool are_impl
         return SB_OK;
     }
     sb_status miss = columns_require(&s->finder, names);
-    if (miss) {
-        miss = matches > 0
-                   ? miss
-                   : status_at(
-                         miss,
-                         "if this line is no header, name the columns in data.columns; if it is");
-        note_miss(s, matches > 0 ? MISS_WITH_MATCHES + matches : names.count, miss);
-        return SB_OK;
+    if (!miss) {
+        *s->found = (file_header){
+            .separator = separator, .positions = s->finder.positions, .is_implied = are_implied};
+        return keep_names(s->memory, names, &s->found->names);
     }
-    *s->found =
-        (file_header){separator, .positions = s->finder.positions, .is_implied = are_implied};
-    return keep_names(s->memory, names, &s->found->names);
+    if (matches > 0) {
+        note_miss(s, MISS_WITH_MATCHES + matches, miss);
+    } else {
+        note_miss(
+            s, names.count,
+            status_at(miss,
+                      "if this line is no header, name the columns in data.columns; if it is"));
+    }
+    return SB_OK;
 }
 
 static bool is_found(const search *s)
@@ -97,8 +106,9 @@ static sb_status match_implied(search *s, span separator)
     span_list names = {0};
     SB_TRY(RESERVE(&scratch, names.items, s->implied.count + 1));
     for (int64_t i = 0; i < s->implied.count; i++) {
-        names.items[names.count] = span_of(s->implied.items[i]);
-        names.count += !names_hold(unneeded, s->implied.items[i]);
+        if (!names_hold(unneeded, s->implied.items[i])) {
+            names.items[names.count++] = span_of(s->implied.items[i]);
+        }
     }
     if (r->cell_count == s->implied.count + 1 && r->cells[s->implied.count].length == 0) {
         names.items[names.count++] = span_of("");
@@ -110,25 +120,24 @@ static sb_status match_implied(search *s, span separator)
     return SB_OK;
 }
 
-/* Both formats have a label and then pairs, as in "1 7:0.5", or triples, as in "1 2:7:0.5". */
-static sb_status refuse_sparse_format(const row_reader *r)
+/* Two formats have a label and then pairs, as in "1 7:0.5", or triples, as in "1 2:7:0.5". Returns
+ * the name of the line's, or NULL. */
+static const char *sparse_format_of(const char *line)
 {
-    const char *const number = "+-.0123456789e";
-    const char *at = r->row + strspn(r->row, number);
+    static const char *const by_colons[] = {NULL, "libsvm's index:value",
+                                            "libffm's field:index:value"};
+    const char *at = line + strspn(line, NUMBER_BYTES);
+    bool has_label = at > line && (*at == ' ' || *at == '\t');
+    bool is_all_numbers = strspn(line, NUMBER_BYTES ": \t") == strcspn(line, "\r\n");
+    if (!has_label || !is_all_numbers) {
+        return NULL;
+    }
+    at += strspn(at, " \t");
     int64_t colons = 0;
-    if (at == r->row || (*at != ' ' && *at != '\t')) {
-        return SB_OK;
+    for (const char *end = at + strspn(at, NUMBER_BYTES ":"); at < end; at++) {
+        colons += *at == ':';
     }
-    for (at += strspn(at, " \t"); at += strspn(at, number), *at == ':'; at++) {
-        colons++;
-    }
-    bool is_sparse = colons > 0 && colons <= 2 && strchr(" \t\r\n", *at) &&
-                     strspn(r->row, "+-.0123456789e: \t") == strcspn(r->row, "\r\n");
-    return is_sparse ? REFUSE("is in %s format, whose values are encoded already; shardbag reads "
-                              "columns, so give it the CSV, TSV or Parquet file that this one was "
-                              "made from",
-                              colons == 1 ? "libsvm's index:value" : "libffm's field:index:value")
-                     : SB_OK;
+    return colons < COUNT_OF(by_colons) ? by_colons[colons] : NULL;
 }
 
 static sb_status explain_width(const search *s, int64_t cells)
@@ -142,36 +151,57 @@ static sb_status explain_width(const search *s, int64_t cells)
                         cells, s->implied.count);
 }
 
-static sb_status try_row(search *s, bool *is_blank)
+/* What a line looks like under all the separators that have been tried on it. */
+typedef struct line_shape {
+    bool is_blank;
+    bool is_title; /* it has one filled cell under each */
+    int64_t most_cells;
+} line_shape;
+
+static sb_status try_separator(search *s, span separator, line_shape *shape)
 {
     row_reader *r = s->rows;
-    int64_t most_cells = 0;
-    bool is_title = true;
-    for (int64_t i = 0; i < s->separators.count && !is_found(s) && !*is_blank; i++) {
-        span separator = span_of(s->separators.items[i]);
-        SB_TRY(at_line(s, rows_split(r, separator)));
-        *is_blank = rows_is_blank(r);
-        if (r->bad_quotes || *is_blank) {
-            continue;
-        }
-        most_cells = max64(most_cells, r->cell_count);
-        is_title &= rows_filled_cells(r) == 1;
-        if (r->cell_count == 1 && s->request->needs_others) {
-            continue;
-        }
-        SB_TRY(match(s, (span_list){r->cells, r->cell_count}, separator, false));
-        SB_TRY(s->may_be_data && !is_found(s) ? match_implied(s, separator) : SB_OK);
-    }
-    if (is_found(s) || *is_blank) {
+    SB_TRY(at_line(s, rows_split(r, separator)));
+    shape->is_blank = rows_is_blank(r);
+    if (r->bad_quotes || shape->is_blank) {
         return SB_OK;
     }
-    sb_status sparse = refuse_sparse_format(r);
-    if (sparse) {
-        note_miss(s, MISS_SPARSE, sparse);
-    } else if (s->may_be_data) {
-        note_miss(s, is_title ? MISS_TITLE : MISS_WIDTH, explain_width(s, max64(most_cells, 1)));
+    shape->most_cells = max64(shape->most_cells, r->cell_count);
+    shape->is_title &= rows_filled_cells(r) == 1;
+    if (r->cell_count == 1 && s->request->needs_others) {
+        return SB_OK;
     }
-    s->may_be_data &= is_title && most_cells > 0;
+    SB_TRY(match(s, (span_list){r->cells, r->cell_count}, separator, false));
+    return s->may_be_data && !is_found(s) ? match_implied(s, separator) : SB_OK;
+}
+
+static void pass_over_line(search *s, line_shape shape)
+{
+    const char *format = sparse_format_of(s->rows->row);
+    if (format) {
+        note_miss(s, MISS_SPARSE,
+                  REFUSE("is in %s format, whose values are encoded already; shardbag reads "
+                         "columns, so give it the CSV, TSV or Parquet file that this one was "
+                         "made from",
+                         format));
+    } else if (s->may_be_data) {
+        note_miss(s, shape.is_title ? MISS_TITLE : MISS_WIDTH,
+                  explain_width(s, max64(shape.most_cells, 1)));
+    }
+    s->may_be_data &= shape.is_title && shape.most_cells > 0;
+}
+
+static sb_status try_row(search *s, bool *is_blank)
+{
+    line_shape shape = {.is_title = true};
+    for (int64_t i = 0; i < s->separators.count; i++) {
+        SB_TRY(try_separator(s, span_of(s->separators.items[i]), &shape));
+        if (is_found(s) || shape.is_blank) {
+            *is_blank = shape.is_blank;
+            return SB_OK;
+        }
+    }
+    pass_over_line(s, shape);
     return SB_OK;
 }
 
@@ -191,7 +221,7 @@ sb_status header_find(arena *memory, row_reader *r, const source_request *reques
 {
     const dialect *d = request->dialect;
     *found = (file_header){0};
-    search s = {memory, r, request, .found = found};
+    search s = {.memory = memory, .rows = r, .request = request, .found = found};
     s.separators = d->separator ? (name_list){(const char **)&d->separator, 1}
                                 : (name_list){(const char **)SEPARATORS, COUNT_OF(SEPARATORS)};
     s.implied = d->format == FORMAT_CRITEO

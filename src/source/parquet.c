@@ -90,14 +90,14 @@ static sb_status cannot_read(const char *why)
 static sb_status start_engine(parquet_engine *e)
 {
     duckdb_config config = NULL;
-    bool is_well = duckdb_create_config(&config) == DuckDBSuccess;
-    for (int i = 0; is_well && i < COUNT_OF(SETTINGS); i++) {
-        is_well = duckdb_set_config(config, SETTINGS[i][0], SETTINGS[i][1]) == DuckDBSuccess;
+    bool is_ok = duckdb_create_config(&config) == DuckDBSuccess;
+    for (int i = 0; is_ok && i < COUNT_OF(SETTINGS); i++) {
+        is_ok = duckdb_set_config(config, SETTINGS[i][0], SETTINGS[i][1]) == DuckDBSuccess;
     }
-    is_well = is_well && duckdb_open_ext(NULL, &e->database, config, NULL) == DuckDBSuccess &&
-              duckdb_connect(e->database, &e->connection) == DuckDBSuccess;
+    is_ok = is_ok && duckdb_open_ext(NULL, &e->database, config, NULL) == DuckDBSuccess &&
+            duckdb_connect(e->database, &e->connection) == DuckDBSuccess;
     duckdb_destroy_config(&config);
-    return is_well ? SB_OK : status_new(SB_ERROR_MEMORY, "cannot start DuckDB to read Parquet");
+    return is_ok ? SB_OK : status_new(SB_ERROR_MEMORY, "cannot start DuckDB to read Parquet");
 }
 
 static sb_status start_query(parquet_engine *e, const char *query)
@@ -123,7 +123,7 @@ static sb_status fetch_chunk(parquet_engine *e)
     return e->chunk_rows > 0 ? SB_OK : cannot_read(duckdb_result_error(&e->result));
 }
 
-static sb_status describe(parquet *p)
+static sb_status list_columns(parquet *p)
 {
     parquet_engine *e = p->engine;
     const char *query = NULL;
@@ -140,6 +140,13 @@ static sb_status describe(parquet *p)
         e->types[i] = duckdb_column_type(&e->result, (idx_t)i);
         p->is_list[i] = e->types[i] == DUCKDB_TYPE_LIST;
     }
+    return SB_OK;
+}
+
+static sb_status count_rows(parquet *p)
+{
+    parquet_engine *e = p->engine;
+    const char *query = NULL;
     SB_TRY(arena_print(p->memory, &query, "SELECT count(*) FROM " READ_FILE ")", e->descriptor));
     SB_TRY(start_query(e, query));
     SB_TRY(fetch_chunk(e));
@@ -154,39 +161,44 @@ sb_status parquet_open(arena *memory, const file *f, parquet *p)
     p->engine->descriptor = f->descriptor;
     SB_TRY(arena_defer(memory, close_engine, p->engine));
     SB_TRY(start_engine(p->engine));
-    return describe(p);
+    SB_TRY(list_columns(p));
+    return count_rows(p);
 }
 
-/* Columns are renamed by number, so no name of the user's is ever SQL. pandas writes NaN for
- * missing. */
+/* pandas writes NaN for a missing number. */
+static void write_as_text(FILE *to, int64_t column, duckdb_type type)
+{
+    if (type == DUCKDB_TYPE_LIST) {
+        fprintf(to, "array_to_string(c%" PRId64 "::VARCHAR[], '" PARQUET_LIST_SEPARATOR "')",
+                column);
+    } else if (type == DUCKDB_TYPE_FLOAT || type == DUCKDB_TYPE_DOUBLE) {
+        fprintf(to, "nullif(c%" PRId64 ", 'nan')::VARCHAR", column);
+    } else {
+        fprintf(to, "c%" PRId64 "::VARCHAR", column);
+    }
+}
+
+/* Columns are renamed by number, so no name of the user's is ever SQL. */
 static bool write_selection(FILE *to, const void *subject)
 {
     const parquet *p = subject;
     const parquet_engine *e = p->engine;
-    for (int64_t i = 0; i < e->columns.count; i++) {
-        duckdb_type type = e->types[e->columns.items[i]];
-        int64_t number = e->columns.items[i];
-        fputs(i ? ", " : "SELECT ", to);
-        if (type == DUCKDB_TYPE_LIST) {
-            fprintf(to, "array_to_string(c%" PRId64 "::VARCHAR[], '" PARQUET_LIST_SEPARATOR "')",
-                    number);
-        } else if (type == DUCKDB_TYPE_FLOAT || type == DUCKDB_TYPE_DOUBLE) {
-            fprintf(to, "nullif(c%" PRId64 ", 'nan')::VARCHAR", number);
-        } else {
-            fprintf(to, "c%" PRId64 "::VARCHAR", number);
-        }
-    }
     bool is_whole = range_size(e->rows) == p->row_count;
+    for (int64_t i = 0; i < e->columns.count; i++) {
+        fputs(i ? ", " : "SELECT ", to);
+        write_as_text(to, e->columns.items[i], e->types[e->columns.items[i]]);
+    }
     fprintf(to, " FROM " READ_FILE "%s) AS t(", e->descriptor,
             is_whole ? "" : ", file_row_number = true");
     for (int64_t number = 0; number < p->names.count; number++) {
         fprintf(to, "%sc%" PRId64, number ? ", " : "", number);
     }
-    return is_whole
-               ? fputs(")", to) >= 0
-               : fprintf(to,
-                         ") WHERE file_row_number >= %" PRId64 " AND file_row_number < %" PRId64,
-                         e->rows.begin, e->rows.end) >= 0;
+    fputc(')', to);
+    if (!is_whole) {
+        fprintf(to, " WHERE file_row_number >= %" PRId64 " AND file_row_number < %" PRId64,
+                e->rows.begin, e->rows.end);
+    }
+    return !ferror(to);
 }
 
 sb_status parquet_select(const parquet *p, size_list columns, range rows)
@@ -201,6 +213,18 @@ sb_status parquet_select(const parquet *p, size_list columns, range rows)
     return start_query(e, query.data);
 }
 
+/* NULL is an empty cell. */
+static span next_text(const parquet_engine *e, int64_t selected)
+{
+    if (!duckdb_validity_row_is_valid(e->validity[selected], e->next_row)) {
+        return (span){"", 0};
+    }
+    const duckdb_string_t *text = &e->texts[selected][e->next_row];
+    bool is_inlined = duckdb_string_is_inlined(*text);
+    return (span){is_inlined ? text->value.inlined.inlined : text->value.pointer.ptr,
+                  text->value.inlined.length};
+}
+
 sb_status parquet_read_row(const parquet *p, span *cells)
 {
     parquet_engine *e = p->engine;
@@ -213,14 +237,7 @@ sb_status parquet_read_row(const parquet *p, span *cells)
         }
     }
     for (int64_t i = 0; i < e->columns.count; i++) {
-        const duckdb_string_t *text = &e->texts[i][e->next_row];
-        span cell = {"", 0};
-        if (duckdb_validity_row_is_valid(e->validity[i], e->next_row)) {
-            cell = (span){duckdb_string_is_inlined(*text) ? text->value.inlined.inlined
-                                                          : text->value.pointer.ptr,
-                          text->value.inlined.length};
-        }
-        cells[e->columns.items[i]] = span_trim(cell);
+        cells[e->columns.items[i]] = span_trim(next_text(e, i));
     }
     e->next_row++;
     return SB_OK;

@@ -7,6 +7,12 @@
 
 #include "core/file.h"
 
+/* What a path starts from, which is nothing if it starts at the root. */
+static const char *base_of(const char *path, const char *folder)
+{
+    return path[0] == '/' ? "" : folder;
+}
+
 static sb_status add_file(arena *memory, name_list *files, const char *path)
 {
     SB_TRY(arena_print(memory, &path, "%s", path));
@@ -38,20 +44,11 @@ static void release_matches(void *matches)
     globfree(matches);
 }
 
-/* Spark and Hadoop leave files such as _SUCCESS beside the data. */
-static sb_status add_entry(arena *memory, const char *folder, const char *entry, name_list *files)
+/* Spark and Hadoop leave files such as _SUCCESS beside the data. Errors name `path`. */
+static sb_status add_matches(arena *memory, const char *pattern, const char *path, name_list *files)
 {
     glob_t matches = {0};
     SCOPED_ARENA(scratch);
-    const char *path = NULL;
-    SB_TRY(path_join(&scratch, folder, entry, &path));
-    if (path_exists(path) && !path_is_folder(path)) {
-        return add_file(memory, files, path);
-    }
-    const char *pattern = NULL;
-    SB_TRY(path_is_folder(path) ? pattern_in(&scratch, path, "*", &pattern)
-                                : pattern_in(&scratch, folder, entry, &pattern));
-    int64_t before = files->count;
     if (glob(pattern, GLOB_NOSORT, NULL, &matches) != 0) {
         return REFUSE(
             "%s: no such file; paths in a job are relative to the job file, or to data.folder",
@@ -59,11 +56,30 @@ static sb_status add_entry(arena *memory, const char *folder, const char *entry,
     }
     SB_TRY(arena_defer(&scratch, release_matches, &matches));
     qsort(matches.gl_pathv, matches.gl_pathc, sizeof *matches.gl_pathv, compare_naturally);
+    int64_t before = files->count;
     for (size_t i = 0; i < matches.gl_pathc; i++) {
-        const char *match = matches.gl_pathv[i];
-        SB_TRY(path_last_name(match)[0] == '_' ? SB_OK : add_file(memory, files, match));
+        if (path_last_name(matches.gl_pathv[i])[0] != '_') {
+            SB_TRY(add_file(memory, files, matches.gl_pathv[i]));
+        }
     }
     return files->count > before ? SB_OK : REFUSE("%s: has no data file", path);
+}
+
+/* An entry is a folder, a file, or else a pattern. */
+static sb_status add_entry(arena *memory, const char *folder, const char *entry, name_list *files)
+{
+    SCOPED_ARENA(scratch);
+    const char *path = NULL;
+    const char *pattern = NULL;
+    SB_TRY(path_join(&scratch, folder, entry, &path));
+    if (path_is_folder(path)) {
+        SB_TRY(pattern_in(&scratch, path, "*", &pattern));
+    } else if (path_exists(path)) {
+        return add_file(memory, files, path);
+    } else {
+        SB_TRY(pattern_in(&scratch, folder, entry, &pattern));
+    }
+    return add_matches(memory, pattern, path, files);
 }
 
 sb_status paths_folder(arena *memory, const sb_job *job, const char **folder)
@@ -72,7 +88,14 @@ sb_status paths_folder(arena *memory, const sb_job *job, const char **folder)
     SB_TRY(arena_print(memory, folder, "%.*s", last_slash ? (int)(last_slash - job->path) + 1 : 0,
                        job->path));
     const char *stated = job->data.folder;
-    return stated ? path_join(memory, stated[0] == '/' ? "" : *folder, stated, folder) : SB_OK;
+    return stated ? path_join(memory, base_of(stated, *folder), stated, folder) : SB_OK;
+}
+
+sb_status paths_resolve(arena *memory, const sb_job *job, const char *stated, const char **path)
+{
+    const char *folder = NULL;
+    SB_TRY(paths_folder(memory, job, &folder));
+    return path_join(memory, base_of(stated, folder), stated, path);
 }
 
 sb_status paths_expand(arena *memory, const sb_job *job, name_list entries, name_list *files)
@@ -82,7 +105,7 @@ sb_status paths_expand(arena *memory, const sb_job *job, name_list entries, name
     *files = (name_list){0};
     for (int64_t i = 0; i < entries.count; i++) {
         const char *entry = entries.items[i];
-        SB_TRY(add_entry(memory, entry[0] == '/' ? "" : folder, entry, files));
+        SB_TRY(add_entry(memory, base_of(entry, folder), entry, files));
     }
     return SB_OK;
 }

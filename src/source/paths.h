@@ -7,7 +7,10 @@
 /* Where the job's relative paths start. It is empty for the working folder. */
 sb_status paths_folder(arena *memory, const sb_job *job, const char **folder);
 
-/* Resolves paths and patterns against that. A pattern's files, or a folder's, come in natural
+/* A path that the job states, as seen from the working folder. */
+sb_status paths_resolve(arena *memory, const sb_job *job, const char *stated, const char **path);
+
+/* The same for paths and patterns. A pattern's files, or a folder's, come in natural
  * order, day_2 before day_10. Refuses an entry that matches nothing. */
 sb_status paths_expand(arena *memory, const sb_job *job, name_list entries, name_list *files);
 

@@ -37,7 +37,8 @@ static sb_status start_at(row_reader *r, int64_t offset)
 
 sb_status rows_open(arena *memory, stream *source, bool has_quotes, row_reader *r)
 {
-    *r = (row_reader){memory, source, has_quotes, .room = FIRST_ROOM};
+    *r = (row_reader){
+        .memory = memory, .source = source, .has_quotes = has_quotes, .room = FIRST_ROOM};
     SB_TRY(RESERVE(memory, r->buffer, r->room + MARGIN_BYTES));
     SB_TRY(start_at(r, 0));
     const char byte_order_mark[] = "\xEF\xBB\xBF";
@@ -73,7 +74,8 @@ typedef struct marks {
     uint64_t bits;
 } marks;
 
-/* Marks the separator's first byte, and those up to a carriage return. */
+/* Marks the separator's first byte, and all bytes up to a carriage return in value. The first loop
+ * vectorises, and each product moves eight flags into the eight bits of its top byte. */
 static inline marks marks_at(const char *block, char separator)
 {
     const uint64_t gather = UINT64_C(0x0102040810204080);
@@ -117,13 +119,19 @@ static inline const char *skip_spaces(const char *at, span separator)
     return at;
 }
 
+static inline bool is_closing_quote(const char *at)
+{
+    return at[0] == '"' && at[1] != '"';
+}
+
 /* Copies the cell that opens at `quote` to `*copy`, with "" as one quote. Returns its end. */
 static const char *read_quoted(row_reader *r, const char *quote, span separator, char **copy)
 {
     const char *at = quote + 1;
-    for (; *at && (at[0] != '"' || at[1] == '"'); at += *at == '"' ? 2 : 1) {
+    while (*at && !is_closing_quote(at)) {
         r->next_line += at[0] == '\n' || (at[0] == '\r' && at[1] != '\n');
         *(*copy)++ = *at;
+        at += *at == '"' ? 2 : 1;
     }
     if (!*at || at - r->row > MAX_ROW_BYTES) {
         r->bad_quotes = "a quote is never closed";
@@ -143,7 +151,9 @@ static inline const char *read_cell(row_reader *r, marks *m, const char *start, 
     const char *end = find_cell_end(m, start, separator);
     bool is_filled = end > start;
     *cell = (span){start, end - start};
-    if (!(is_filled & (((unsigned char)*start <= '"') | ((unsigned char)end[-is_filled] <= ' ')))) {
+    bool may_open_with_quote_or_blank = (unsigned char)*start <= '"';
+    bool may_end_in_blank = (unsigned char)end[-is_filled] <= ' ';
+    if (!(is_filled & (may_open_with_quote_or_blank | may_end_in_blank))) {
         return end;
     }
     const char *first = skip_spaces(start, separator);
@@ -203,8 +213,9 @@ sb_status rows_split(row_reader *r, span separator)
         const char *end = NULL;
         const char *reach = NULL;
         SB_TRY(scan(r, separator, &end, &reach));
-        if (r->is_drained || r->filled - reach > MARGIN_BYTES ||
-            r->filled - r->row > MAX_ROW_BYTES + 2 * MARGIN_BYTES) {
+        bool is_complete = r->is_drained || r->filled - reach > MARGIN_BYTES;
+        bool is_too_long = r->filled - r->row > MAX_ROW_BYTES + 2 * MARGIN_BYTES;
+        if (is_complete || is_too_long) {
             return end_row(r, end);
         }
         SB_TRY(refill(r));

@@ -11,7 +11,7 @@ typedef struct row_reader {
     arena *memory;
     stream *source;
     bool has_quotes; /* otherwise a quote is a byte like any other */
-    bool is_drained;
+    bool is_drained; /* the buffer holds the end of the text */
     char *buffer;
     int64_t room;
     int64_t buffer_offset; /* in the text */
@@ -27,7 +27,7 @@ typedef struct row_reader {
     const char *bad_quotes; /* what is wrong with the row's quotes, or NULL */
     const char *next_row;
     int64_t next_line;
-    char *unescaped;
+    char *unescaped; /* the copies of quoted cells */
 } row_reader;
 
 sb_status rows_open(arena *memory, stream *source, bool has_quotes, row_reader *r);
@@ -58,7 +58,7 @@ sb_status rows_seek(row_reader *r, int64_t offset);
 /* The cells of the split row that hold something. */
 int64_t rows_filled_cells(const row_reader *r);
 
-/* Whether it has none. */
+/* Whether the split row holds nothing. */
 bool rows_is_blank(const row_reader *r);
 
 #endif

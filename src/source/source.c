@@ -5,15 +5,14 @@ enum { MAX_LINES_SKIPPED = 1000 };
 
 static bool is_parquet(const source *from)
 {
-    return from->packing == PACKING_PARQUET;
+    return from->kind == SOURCE_PARQUET;
 }
 
 static sb_status open_parquet(arena *memory, const source_request *request, source *from)
 {
     column_finder finder;
     SB_TRY(parquet_open(memory, from->file, &from->parquet));
-    SB_TRY(columns_init(memory, request->columns, &finder));
-    SB_TRY(columns_find(&finder, from->parquet.names));
+    SB_TRY(columns_locate(memory, request->columns, from->parquet.names, &finder));
     from->header = (file_header){.names = from->parquet.names, .positions = finder.positions};
     from->left = (range){0, from->parquet.row_count};
     from->next_line = 1;
@@ -26,12 +25,12 @@ static sb_status open_text(arena *memory, const source_request *request, source 
     if (request->dialect->format == FORMAT_PARQUET) {
         return REFUSE("%s: is not Parquet; remove data.format to read text", request->path);
     }
-    SB_TRY(stream_open(memory, from->file, from->packing, &bytes));
+    SB_TRY(stream_open(memory, from->file, from->kind, &bytes));
     SB_TRY(status_at(rows_open(memory, bytes, request->dialect->quotes, &from->rows), "%s",
                      request->path));
     SB_TRY(header_find(memory, &from->rows, request, &from->header));
     from->left = (range){rows_offset(&from->rows),
-                         from->packing == PACKING_PLAIN ? from->file->bytes : INT64_MAX};
+                         from->kind == SOURCE_PLAIN ? from->file->bytes : INT64_MAX};
     from->next_line = from->rows.next_line;
     return SB_OK;
 }
@@ -40,14 +39,16 @@ sb_status source_open(arena *memory, const source_request *request, source *from
 {
     *from = (source){.column_count = request->columns.count};
     SB_TRY(file_open(memory, request->path, FILE_READ, &from->file));
-    SB_TRY(packing_of(from->file, &from->packing));
+    SB_TRY(source_kind_of(from->file, &from->kind));
     return is_parquet(from) ? status_at(open_parquet(memory, request, from), "%s", request->path)
                             : open_text(memory, request, from);
 }
 
 source source_in_memory(const column_finder *finder, int64_t cell_count)
 {
-    return (source){.header = {span_of(","), {.count = cell_count}, .positions = finder->positions},
+    return (source){.header = {.separator = span_of(","),
+                               .names.count = cell_count,
+                               .positions = finder->positions},
                     .column_count = finder->wanted.count,
                     .rows.cell_count = cell_count};
 }
@@ -113,21 +114,27 @@ static bool repeats_header(const source *from)
     return repeats;
 }
 
+static void count_blank_row(source *from)
+{
+    if (from->rows.cell_count == from->header.names.count && from->blank_count++ == 0) {
+        from->first_blank_line = from->line;
+    }
+}
+
 static sb_status next_of_text(source *from, bool *has_row)
 {
     row_reader *r = &from->rows;
-    while ((*has_row = from->left.begin < from->left.end && rows_next(r))) {
+    *has_row = false;
+    while (!*has_row && from->left.begin < from->left.end && rows_next(r)) {
         from->line = r->line;
         SB_TRY(rows_split(r, from->header.separator));
         from->cells = r->cells;
         from->next_line = r->next_line;
         from->left.begin = rows_offset(r);
-        bool is_blank = rows_is_blank(r);
-        if (!is_blank && !repeats_header(from)) {
-            break;
-        }
-        if (is_blank && r->cell_count == from->header.names.count && from->blank_count++ == 0) {
-            from->first_blank_line = r->line;
+        if (rows_is_blank(r)) {
+            count_blank_row(from);
+        } else {
+            *has_row = !repeats_header(from);
         }
     }
     return SB_OK;

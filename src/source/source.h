@@ -8,7 +8,7 @@
 /* Offsets count bytes of text, or rows of Parquet. */
 typedef struct source {
     file *file;
-    packing packing;
+    source_kind kind;
     file_header header;
     int64_t column_count;
     row_reader rows;
@@ -25,14 +25,14 @@ typedef struct source {
 /* Opens a file and finds its columns. Errors name the file. The source must not move. */
 sb_status source_open(arena *memory, const source_request *request, source *from);
 
-/* A source of rows that the caller holds. It sets `cells` for each. The finder has found the
- * requested columns among so many. */
+/* A source of rows that the caller holds. The caller sets `cells` for each row, and has the
+ * finder find the requested columns among `cell_count` names. */
 source source_in_memory(const column_finder *finder, int64_t cell_count);
 
 /* Whether source_narrow may cut such a file into several pieces. */
-static inline bool packing_is_divisible(packing how)
+static inline bool source_kind_is_divisible(source_kind kind)
 {
-    return how == PACKING_PLAIN || how == PACKING_PARQUET;
+    return kind == SOURCE_PLAIN || kind == SOURCE_PARQUET;
 }
 
 /* The rest name no place in their errors; source_at adds it. */
@@ -48,6 +48,7 @@ sb_status source_next(source *from, bool *has_row);
 /* Refuses a row whose cells cannot be told. The rows after it can still be read. */
 sb_status source_check_row(const source *from);
 
+/* Puts the file and the current line in front of an error. SB_OK passes through. */
 sb_status source_at(const source *from, sb_status status);
 
 /* The checked row's cell in one of the requested columns. */

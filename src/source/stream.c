@@ -12,8 +12,8 @@ enum { INPUT_BYTES = 1 << 16, GZIP_WINDOW = MAX_WBITS + 16, MAGIC_BYTES = 10 };
 struct stream {
     const file *source;
     int64_t offset;
-    packing packing;
-    bool is_inside_member;
+    source_kind kind;
+    bool is_inside_member; /* or frame, so that the file may not end here */
     z_stream zlib;
     ZSTD_DStream *zstd;
     ZSTD_inBuffer unread; /* of the input */
@@ -22,34 +22,44 @@ struct stream {
 
 static const struct {
     const char *magic;
-    packing packing;
     const char *unreadable; /* what it is, if it cannot be read */
+    source_kind kind;
+    int offset; /* of the magic */
 } MAGICS[] = {
-    {"\x1f\x8b", .packing = PACKING_GZIP},
-    {"\x28\xb5\x2f\xfd", .packing = PACKING_ZSTD},
-    {"\x50\x2a\x4d\x18", .packing = PACKING_ZSTD}, /* pzstd starts with a skippable frame */
-    {"PAR1\x15", .packing = PACKING_PARQUET},
+    {"\x1f\x8b", .kind = SOURCE_GZIP},
+    {"\x28\xb5\x2f\xfd", .kind = SOURCE_ZSTD},
+    {"\x50\x2a\x4d\x18", .kind = SOURCE_ZSTD}, /* pzstd starts with a skippable frame */
+    {"PAR1\x15", .kind = SOURCE_PARQUET},
     {"PK\x03\x04", .unreadable = "a zip archive or a spreadsheet"},
     {"\xfd\x37zXZ", .unreadable = "compressed with xz"},
-    {"BZh91AY&SY", .unreadable = "compressed with bzip2"},
+    {"1AY&SY", .unreadable = "compressed with bzip2", .offset = 4}, /* after BZh and the level */
 };
 
-sb_status packing_of(const file *f, packing *found)
+sb_status source_kind_of(const file *f, source_kind *found)
 {
     char start[MAGIC_BYTES] = "";
     SB_TRY(file_read(f, 0, start, min64(f->bytes, MAGIC_BYTES)));
-    *found = PACKING_PLAIN;
+    *found = SOURCE_PLAIN;
     for (int i = 0; i < COUNT_OF(MAGICS); i++) {
-        if (memcmp(start, MAGICS[i].magic, strlen(MAGICS[i].magic)) != 0) {
+        if (memcmp(start + MAGICS[i].offset, MAGICS[i].magic, strlen(MAGICS[i].magic)) != 0) {
             continue;
         }
         if (MAGICS[i].unreadable) {
             return REFUSE("%s: is %s; save it as text, which may be compressed with gzip or zstd",
                           f->path, MAGICS[i].unreadable);
         }
-        *found = MAGICS[i].packing;
+        *found = MAGICS[i].kind;
     }
     return SB_OK;
+}
+
+static bool start_decompression(stream *s)
+{
+    if (s->kind == SOURCE_ZSTD) {
+        s->zstd = ZSTD_createDStream();
+        return s->zstd != NULL;
+    }
+    return s->kind == SOURCE_PLAIN || inflateInit2(&s->zlib, GZIP_WINDOW) == Z_OK;
 }
 
 static void end_decompression(void *opened)
@@ -59,16 +69,15 @@ static void end_decompression(void *opened)
     ZSTD_freeDStream(s->zstd);
 }
 
-sb_status stream_open(arena *memory, const file *f, packing how, stream **opened)
+sb_status stream_open(arena *memory, const file *f, source_kind kind, stream **opened)
 {
     *opened = NULL;
     SB_TRY(RESERVE(memory, *opened, 1));
     stream *s = *opened;
     s->source = f;
-    s->packing = how;
+    s->kind = kind;
     SB_TRY(arena_defer(memory, end_decompression, s));
-    s->zstd = how == PACKING_ZSTD ? ZSTD_createDStream() : NULL;
-    if (how == PACKING_ZSTD ? !s->zstd : inflateInit2(&s->zlib, GZIP_WINDOW) != Z_OK) {
+    if (!start_decompression(s)) {
         return status_new(SB_ERROR_MEMORY, "%s: cannot allocate a decompressor", f->path);
     }
     return SB_OK;
@@ -86,7 +95,7 @@ static sb_status read_raw(stream *s, void *to, int64_t wanted, int64_t *got)
     return file_read(s->source, s->offset - *got, to, *got);
 }
 
-static sb_status inflate_some(stream *s, ZSTD_outBuffer *out)
+static sb_status decompress_gzip(stream *s, ZSTD_outBuffer *out)
 {
     z_stream *zlib = &s->zlib;
     zlib->next_in = s->input + s->unread.pos;
@@ -97,12 +106,14 @@ static sb_status inflate_some(stream *s, ZSTD_outBuffer *out)
     s->unread.pos = s->unread.size - zlib->avail_in;
     out->pos = out->size - zlib->avail_out;
     s->is_inside_member = result != Z_STREAM_END;
-    return (s->is_inside_member ? result : inflateReset(zlib)) == Z_OK
-               ? SB_OK
-               : REFUSE("the gzip data is cut off or damaged; copy the file again");
+    if (!s->is_inside_member) {
+        result = inflateReset(zlib);
+    }
+    return result == Z_OK ? SB_OK
+                          : REFUSE("the gzip data is cut off or damaged; copy the file again");
 }
 
-static sb_status unpack_some(stream *s, ZSTD_outBuffer *out)
+static sb_status decompress_zstd(stream *s, ZSTD_outBuffer *out)
 {
     size_t before = out->pos + s->unread.pos;
     size_t result = ZSTD_decompressStream(s->zstd, out, &s->unread);
@@ -119,7 +130,7 @@ static sb_status unpack_some(stream *s, ZSTD_outBuffer *out)
 
 sb_status stream_read(stream *s, char *to, int64_t wanted, int64_t *got)
 {
-    if (s->packing == PACKING_PLAIN) {
+    if (s->kind == SOURCE_PLAIN) {
         return read_raw(s, to, wanted, got);
     }
     ZSTD_outBuffer out = {to, (size_t)wanted, 0};
@@ -131,7 +142,7 @@ sb_status stream_read(stream *s, char *to, int64_t wanted, int64_t *got)
         if (s->unread.size == 0 && !s->is_inside_member) {
             break;
         }
-        SB_TRY(s->packing == PACKING_GZIP ? inflate_some(s, &out) : unpack_some(s, &out));
+        SB_TRY(s->kind == SOURCE_GZIP ? decompress_gzip(s, &out) : decompress_zstd(s, &out));
     }
     *got = (int64_t)out.pos;
     return SB_OK;

@@ -93,15 +93,25 @@ static sb_status read_listed_label(span cell, double number, const label_rule *r
 
 static sb_status read_usual_label(span cell, double number, label_value *label)
 {
-    static const char *const positive_then_negative[] = {"true", "false", "yes", "no",
-                                                         "t",    "f",     "y",   "n"};
-    if (number == 1 || number == 0 || number == -1) {
-        *label = number == 1 ? LABEL_POSITIVE : number == 0 ? LABEL_ZERO : LABEL_MINUS_ONE;
-        return SB_OK;
+    static const struct {
+        double number;
+        label_value label;
+    } numbers[] = {{0, LABEL_ZERO}, {1, LABEL_POSITIVE}, {-1, LABEL_MINUS_ONE}};
+    static const struct {
+        const char *word;
+        label_value label;
+    } words[] = {{"true", LABEL_POSITIVE}, {"false", LABEL_NEGATIVE}, {"yes", LABEL_POSITIVE},
+                 {"no", LABEL_NEGATIVE},   {"t", LABEL_POSITIVE},     {"f", LABEL_NEGATIVE},
+                 {"y", LABEL_POSITIVE},    {"n", LABEL_NEGATIVE}};
+    for (int i = 0; i < COUNT_OF(numbers); i++) {
+        if (number == numbers[i].number) {
+            *label = numbers[i].label;
+            return SB_OK;
+        }
     }
-    for (int i = 0; i < COUNT_OF(positive_then_negative); i++) {
-        if (span_equals_folded(cell, span_of(positive_then_negative[i]))) {
-            *label = i % 2 ? LABEL_NEGATIVE : LABEL_POSITIVE;
+    for (int i = 0; i < COUNT_OF(words); i++) {
+        if (span_equals_folded(cell, span_of(words[i].word))) {
+            *label = words[i].label;
             return SB_OK;
         }
     }
@@ -169,6 +179,6 @@ span value_take_item(span *list, span separator)
     int64_t taken = item.length + (end ? separator.length : 0);
     *list = (span){list->data + taken, list->length - taken};
     item = span_trim(item);
-    return separator.length > 0 && (is_within(item, "''") || is_within(item, "\"\"")) ? inside(item)
-                                                                                      : item;
+    bool is_quoted = separator.length > 0 && (is_within(item, "''") || is_within(item, "\"\""));
+    return is_quoted ? inside(item) : item;
 }

@@ -1,5 +1,4 @@
-/* Reads labels, numbers and lists from cells. Errors say what is wrong; the caller adds the place.
- */
+/* Reads labels, numbers and lists from cells. Errors name no place. */
 #ifndef SB_SOURCE_VALUES_H
 #define SB_SOURCE_VALUES_H
 
@@ -12,12 +11,13 @@ typedef struct mark_shown {
     bool is_doubtful;
 } mark_shown;
 
+/* By decimal_mark. */
 extern const char MARK_BYTES[];
 
 /* With MARK_AUTO, a number may have either mark. False if it is no finite number. */
 bool value_to_number(span cell, decimal_mark mark, double *number, mark_shown *shown);
 
-/* Why that was false. */
+/* The error for a cell that value_to_number could not read. */
 sb_status value_refuse_number(span cell, decimal_mark mark);
 
 /* 7.0 and 7,00 as 7. */

@@ -89,7 +89,7 @@ static void read_file(const char *job_text, const char *path)
                   .records = &records};
     if (is_well(read_piece(&e, path, 0, 1, 0))) {
         require(is_well(decoder_make_batch(&memory, &d, &records, LONE_THREAD, &batch)));
-        if (e.source.packing == PACKING_PLAIN) {
+        if (e.source.kind == SOURCE_PLAIN) {
             check_pieces(&memory, &e, path);
         }
     }

@@ -69,10 +69,10 @@ static void an_earlier_version_is_removed_unless_a_job_still_reads(void)
 }
 
 /* Rank 0 writes into a file of the one entry, or with no text empties it. */
-static void spoil(const char *name, const char *text)
+static void spoil(const char *job, const char *name, const char *text)
 {
     corpus c;
-    MUST(load_corpus(JOB, &c));
+    MUST(load_corpus(job, &c));
     const cache_part *first = c.train.parts[0];
     const char *path = NULL;
     MUST(name[0] == '.' ? arena_print(&test_memory, &path, "%s/%" PRId64 "%s", first->folder,
@@ -90,12 +90,49 @@ static void a_damaged_entry_is_made_again_or_named(void)
 {
     corpus c;
     write_text("day1", "y,c\n1,1\n");
-    spoil("manifest.json", "[");
+    spoil(JOB, "manifest.json", "[");
     assert_parses(JOB, 1, "1 [1]; ");
-    spoil(".index", NULL);
+    spoil(JOB, ".index", NULL);
     assert_parses(JOB, 1, "1 [1]; ");
-    spoil(".records", "x");
+    spoil(JOB, ".records", "x");
     ASSERT_FAILS(load_corpus(JOB, &c), SB_ERROR_IO, "the cache is damaged; remove");
+}
+
+static void damaged_spellings_are_named(void)
+{
+    const char *job = "data: {train: day1, label: y}\ntables: [{name: c, dim: 1}]\n";
+    corpus c;
+    write_text("day1", "y,c\n1,word\n");
+    spoil(job, ".spellings", "x");
+    ASSERT_FAILS(load_corpus(job, &c), SB_ERROR_IO, "the cache is damaged; remove");
+}
+
+static bool asks_to_stop(void *user)
+{
+    (void)user;
+    return world->rank == world->size - 1;
+}
+
+/* A wave has at most one file for each rank, and the ranks look for a request between waves. */
+static void a_stop_keeps_the_files_that_are_done(void)
+{
+    for (int i = 0; i <= world->size; i++) {
+        char name[32];
+        snprintf(name, sizeof name, "day%d", i);
+        write_text(name, "y,c\n1,1\n");
+    }
+    const sb_job *job = NULL;
+    corpus c;
+    cache_request request = {.context = world,
+                             .folder = shared_cache(),
+                             .least_piece_bytes = USUAL_PIECE_BYTES,
+                             .should_stop = asks_to_stop};
+    MUST(job_load(&test_memory, write_text("job.yaml", JOB), NULL, &job));
+    ASSERT_FAILS(corpus_open(&test_memory, &request, job, &c), SB_STOPPED, "stopped on request");
+    parsed_files = 0;
+    MUST(load_corpus(JOB, &c));
+    CU_ASSERT_EQUAL(parsed_files, world->rank == 0);
+    CU_ASSERT_EQUAL(c.train.row_count, world->size + 1);
 }
 
 /* The quoted cells hold lines that look like rows, so pieces guess their start wrongly. */
@@ -134,6 +171,8 @@ const CU_TestInfo CACHE_TESTS[] = {
     TEST(only_new_files_changed_files_and_changed_settings_are_parsed),
     TEST(an_earlier_version_is_removed_unless_a_job_still_reads),
     TEST(a_damaged_entry_is_made_again_or_named),
+    TEST(damaged_spellings_are_named),
+    TEST(a_stop_keeps_the_files_that_are_done),
     TEST(rows_and_lines_do_not_depend_on_where_a_file_is_cut),
     CU_TEST_INFO_NULL,
 };

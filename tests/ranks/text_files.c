@@ -56,6 +56,10 @@ static void a_bad_file_is_refused_with_the_place(void)
         {"1 3:1 9:0.5\n", "libsvm"},
         {"-1\t0:3:1\t1:9:0.5\n", "libffm"},
         {"PK\x03\x04", "a zip archive or a spreadsheet"},
+        {"BZh91AY&SY", "compressed with bzip2"},
+        {"BZh11AY&SY", "compressed with bzip2"},
+        {"\x28\xb5\x2f\xfd\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff",
+         "the zstd data is damaged"},
         {"y,x,c\n1,2\n", "d.csv:2: the row has 2 cells, and should have 3"},
         {"y,x,c\n1,2,a,\n", "d.csv:2: the row has 4 cells"},
         {"y,x,c\n1,2,\"a\n1,2,b\n", "d.csv:2: cell 3: a quote is never closed"},
@@ -186,6 +190,17 @@ static void a_row_that_goes_against_what_a_job_states_is_refused(void)
     assert_warns(&c, "d.csv:3: the row has 1 cells");
 }
 
+static void files_must_agree_on_the_negative_label(void)
+{
+    corpus c;
+    write_text("zero.csv", "y,c\n0,a\n1,a\n");
+    write_text("minus.csv", "y,c\n-1,a\n1,a\n");
+    ASSERT_REFUSED(load_corpus("data: {train: zero.csv, eval: minus.csv, label: y}\n"
+                               "tables: [{name: c, dim: 1}]",
+                               &c),
+                   "zero.csv, and -1, in");
+}
+
 static void rows_survive_the_refilling_of_the_buffer(void)
 {
     enum { ROWS = 70, FILLER = 300007 };
@@ -225,6 +240,7 @@ const CU_TestInfo TEXT_FILE_TESTS[] = {
     TEST(zstd_frames_are_joined_and_a_cut_is_an_error),
     TEST(what_a_job_states_about_its_files_gives_the_clean_rows),
     TEST(a_row_that_goes_against_what_a_job_states_is_refused),
+    TEST(files_must_agree_on_the_negative_label),
     TEST(rows_survive_the_refilling_of_the_buffer),
     TEST(criteo_rows_need_no_header),
     CU_TEST_INFO_NULL,

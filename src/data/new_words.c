@@ -1,5 +1,5 @@
 /* A spelling is its own checksum: a damaged one has another code, and is missed. */
-#include "data/spelling_out.h"
+#include "data/new_words.h"
 
 typedef struct word_search {
     arena *memory;
@@ -33,13 +33,16 @@ static sb_status find_words(word_search *s, const dataset *train, const decoder 
     for (int64_t i = 0; i < train->part_count && !is_done; i++) {
         SB_TRY(part_read_spellings(train->parts[i], take_frame, s, &is_done));
     }
+    if (is_done) {
+        return SB_OK;
+    }
     const char *entry = train->parts[0]->folder;
     const char *cache = NULL;
     SB_TRY(arena_print(s->memory, &cache, "%.*s", (int)(strrchr(entry, '/') - entry), entry));
-    return is_done ? SB_OK : cache_damage(cache);
+    return cache_damage(cache);
 }
 
-sb_status spell_out(arena *memory, const dataset *train, const decoder *d)
+sb_status new_words_find(arena *memory, const dataset *train, const decoder *d)
 {
     SCOPED_ARENA(scratch);
     word_search s = {.memory = &scratch};

@@ -1,11 +1,11 @@
 /* Finds the words behind the new codes of vocabularies. */
-#ifndef SB_DATA_SPELLING_OUT_H
-#define SB_DATA_SPELLING_OUT_H
+#ifndef SB_DATA_NEW_WORDS_H
+#define SB_DATA_NEW_WORDS_H
 
 #include "data/dataset.h"
 #include "data/decoder.h"
 
 /* Local. Looks in the side tables, and in the parts of the rows that the codes were counted in. */
-sb_status spell_out(arena *memory, const dataset *train, const decoder *d);
+sb_status new_words_find(arena *memory, const dataset *train, const decoder *d);
 
 #endif
