@@ -4,10 +4,11 @@
 /* Fewer rows than this may all differ by chance. */
 enum { MIN_ROWS_OF_AN_ID = 20 };
 
-/* Up to so many values, a column is a set of choices: their spaces and commas part nothing, and as
- * numbers they need not be in order. */
+/* Up to so many values, a column is a set of choices: their spaces and commas are no separators,
+ * and as numbers they need not be in order. */
 enum { MOST_CHOICES = 100 };
 
+/* Beyond this, a vocabulary that the rest of the file would still add to is hashed. */
 enum { MOST_GROWING_VOCABULARY = 10000 };
 
 static int64_t marked_missing(const column_sample *c)
@@ -30,24 +31,71 @@ static bool has_numbers_alone(const column_sample *c)
     return c->numbers + c->odd_numbers + marked_missing(c) == c->filled;
 }
 
-/* Dates and times have as many marks in every cell. So may lists, whose marks are rarer. */
-const char *role_list_separator(const column_sample *c)
+/* Spaces and commas also occur in prose, and in dates and times, which have as many in every cell.
+ */
+static bool is_list_mark(const column_sample *c, int mark)
 {
-    for (int i = 0; !c->own_separator && !has_numbers_alone(c) && i < LIST_MARK_COUNT; i++) {
-        const list_evidence *e = &c->lists[i];
-        bool is_in_prose = strchr(", ", LIST_MARKS[i][0]) && c->bracketed < c->filled;
-        if (e->long_cells > c->filled / 50 &&
-            (!is_in_prose ||
-             (c->distinct.count > MOST_CHOICES && (e->lengths_vary || e->marks > 3 * c->filled)))) {
-            return LIST_MARKS[i];
+    const list_evidence *e = &c->lists[mark];
+    if (e->long_cells <= c->filled / 50) {
+        return false;
+    }
+    bool may_be_prose = strchr(", ", LIST_MARKS[mark][0]) && c->bracketed < c->filled;
+    bool is_unlike_dates = e->lengths_vary || e->marks > 3 * c->filled;
+    return !may_be_prose || (c->distinct.count > MOST_CHOICES && is_unlike_dates);
+}
+
+/* Or NULL. */
+static const char *list_mark_of(const column_sample *c)
+{
+    if (c->own_separator || has_numbers_alone(c)) {
+        return NULL;
+    }
+    for (int mark = 0; mark < LIST_MARK_COUNT; mark++) {
+        if (is_list_mark(c, mark)) {
+            return LIST_MARKS[mark];
         }
     }
     return NULL;
 }
 
-static bool is_letter(char byte)
+bool roles_find_lists(file_sample *s)
 {
-    return (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z');
+    bool has_lists = false;
+    for (int64_t i = 1; i < s->names.count; i++) {
+        const char *mark = list_mark_of(&s->columns[i]);
+        if (mark) {
+            s->columns[i].separator = span_of(mark);
+            has_lists = true;
+        }
+    }
+    return has_lists;
+}
+
+static bool is_small(char byte)
+{
+    return byte >= 'a' && byte <= 'z';
+}
+
+static bool is_capital(char byte)
+{
+    return byte >= 'A' && byte <= 'Z';
+}
+
+/* A word is a run of letters, and a capital after a small letter starts another. */
+static span last_word(const char *name)
+{
+    const char *end = name + strlen(name);
+    while (end > name && !is_small(end[-1]) && !is_capital(end[-1])) {
+        end--;
+    }
+    const char *start = end;
+    while (start > name && is_small(start[-1])) {
+        start--;
+    }
+    while (start > name && is_capital(start[-1])) {
+        start--;
+    }
+    return (span){start, end - start};
 }
 
 /* As in user_id, userId, zip_code and item_id:token, but not paid or user_age; or as in C14, which
@@ -57,21 +105,9 @@ static bool is_named_as_code(const char *name)
     static const char *const words[] = {
         "id",  "ids",    "code",   "zip",     "zipcode", "token",    "user",     "item", "uid",
         "sku", "userid", "itemid", "movieid", "brand",   "customer", "category", "type", "key"};
-    if ((name[0] == 'c' || name[0] == 'C') && name[1] &&
-        !name[1 + strspn(name + 1, "0123456789")]) {
-        return true;
-    }
-    span last = {name, 0};
-    for (const char *word = name; *word;) {
-        int64_t length = is_letter(*word);
-        while (length > 0 && is_letter(word[length]) &&
-               (word[length] >= 'a' || word[length - 1] < 'a')) {
-            length++;
-        }
-        last = length > 0 ? (span){word, length} : last;
-        word += max64(length, 1);
-    }
-    bool is_code = false;
+    bool is_code =
+        (name[0] == 'c' || name[0] == 'C') && name[1] && !name[1 + strspn(name + 1, "0123456789")];
+    span last = last_word(name);
     for (int i = 0; i < COUNT_OF(words); i++) {
         is_code |= span_equals_folded(last, span_of(words[i]));
     }
@@ -82,9 +118,10 @@ static bool is_named_as_code(const char *name)
  * hashes if they reach far below it. */
 static bool is_code(const column_sample *c)
 {
-    return c->integers == c->numbers && (c->has_padded_number || is_named_as_code(c->name) ||
-                                         (c->least >= 1000 && c->distinct.count <= c->items / 10) ||
-                                         (c->least < -1e8 && c->repeats > c->items / 10));
+    bool are_names = c->least >= 1000 && c->distinct.count <= c->items / 10;
+    bool are_hashes = c->least < -1e8 && c->repeats > c->items / 10;
+    return c->integers == c->numbers &&
+           (c->has_padded_number || is_named_as_code(c->name) || are_names || are_hashes);
 }
 
 static bool is_row_id(const file_sample *s, const column_sample *c)
@@ -94,7 +131,7 @@ static bool is_row_id(const file_sample *s, const column_sample *c)
            !is_measured && c->separator.length == 0;
 }
 
-role role_of(const file_sample *s, const column_sample *c)
+static role role_of(const file_sample *s, const column_sample *c)
 {
     if (c->items == 0) {
         return (role){.left_out = "empty"};
@@ -106,13 +143,44 @@ role role_of(const file_sample *s, const column_sample *c)
         return (role){.left_out = "a row id, with another value in every row"};
     }
     role r = {.is_dense = is_numeric(c) && !is_code(c) && c->distinct.count > 1};
-    r.has_table =
-        !r.is_dense || (c->integers == c->numbers && c->distinct.count > 2 &&
-                        c->distinct.count <= MOST_CHOICES && c->distinct.count <= c->items / 10);
-    r.is_hashed = c->distinct.count == MAX_DISTINCT ||
-                  (!s->is_whole && c->distinct.count > MOST_GROWING_VOCABULARY &&
-                   sample_rare_items(c) > c->distinct.count / 4);
+    bool are_choices = c->integers == c->numbers && c->distinct.count > 2 &&
+                       c->distinct.count <= min64(MOST_CHOICES, c->items / 10);
+    bool is_growing = !s->is_whole && c->distinct.count > MOST_GROWING_VOCABULARY &&
+                      sample_rare_items(c) > c->distinct.count / 4;
+    r.has_table = !r.is_dense || are_choices;
+    r.is_hashed = c->distinct.count == MAX_DISTINCT || is_growing;
     r.is_nearly_numeric =
         c->other_text[0] && c->numbers + c->odd_numbers > c->filled / 2 && c->separator.length == 0;
     return r;
+}
+
+/* A job needs a table, so with none the dense column of the fewest values gets one. */
+static sb_status require_table(const file_sample *s, role *roles)
+{
+    int64_t fewest = 0;
+    for (int64_t i = 1; i < s->names.count; i++) {
+        if (roles[i].has_table) {
+            return SB_OK;
+        }
+        if (roles[i].is_dense &&
+            (!fewest || s->columns[i].distinct.count < s->columns[fewest].distinct.count)) {
+            fewest = i;
+        }
+    }
+    if (!fewest) {
+        return REFUSE("%s: has nothing to learn from: every column but the label is empty, "
+                      "constant or a row id",
+                      s->path);
+    }
+    roles[fewest].has_table = true;
+    return SB_OK;
+}
+
+sb_status roles_assign(arena *memory, const file_sample *s, role **roles)
+{
+    SB_TRY(RESERVE(memory, *roles, s->names.count));
+    for (int64_t i = 1; i < s->names.count; i++) {
+        (*roles)[i] = role_of(s, &s->columns[i]);
+    }
+    return require_table(s, *roles);
 }

@@ -13,10 +13,11 @@ typedef struct role {
     bool is_nearly_numeric; /* and has a table only because of some text */
 } role;
 
-/* The mark between its items, or NULL. It was counted in whole cells. */
-const char *role_list_separator(const column_sample *c);
+/* Gives a separator to each column whose whole cells look like lists. Returns whether any does. */
+bool roles_find_lists(file_sample *s);
 
-/* Lists were counted in items. */
-role role_of(const file_sample *s, const column_sample *c);
+/* One for each column, in `*roles`, which starts as NULL. The sample has counted its lists' items.
+ * Refuses a file that has nothing to learn from. */
+sb_status roles_assign(arena *memory, const file_sample *s, role **roles);
 
 #endif

@@ -98,8 +98,9 @@ static sb_status look_at_cell(arena *memory, column_sample *c, span cell, decima
         look_at_text(c, cell);
     }
     look_for_lists(c, cell);
-    for (cell = c->separator.length > 0 ? value_open_list(cell) : cell; cell.length > 0;) {
-        span item = value_take_item(&cell, c->separator);
+    span list = c->separator.length > 0 ? value_open_list(cell) : cell;
+    while (list.length > 0) {
+        span item = value_take_item(&list, c->separator);
         SB_TRY(item.length > 0 ? count_item(memory, c, item) : SB_OK);
     }
     return SB_OK;
@@ -109,15 +110,13 @@ static sb_status look_at_label(arena *memory, file_sample *s, const source *from
 {
     span cell = source_cell(from, 0);
     label_value label = LABEL_NEGATIVE;
-    sb_status fault = source_at(
-        from, status_at(tally_read_label(&s->columns[0].marks,
-                                         (label_source){from, 0, s->config, &s->config->label_rule},
-                                         &label),
-                        "column \"%s\"", s->names.items[0]));
-    if (fault && !s->label_fault[0]) {
+    label_source place = {
+        .source = from, .column = 0, .data = s->config, .rule = &s->config->label_rule};
+    sb_status fault = tally_read_label(&s->columns[0].marks, place, &label);
+    if (fault && s->bad_labels++ == 0) {
+        fault = source_at(from, status_at(fault, "column \"%s\"", s->names.items[0]));
         snprintf(s->label_fault, sizeof s->label_fault, "%s", sb_status_message(fault));
     }
-    s->bad_labels += fault != SB_OK;
     sb_status_free(fault);
     int64_t number = dictionary_find(&s->labels, cell);
     if (number < 0 && label != LABEL_DROPPED && s->labels.count < COUNT_OF(s->label_counts)) {
@@ -129,17 +128,21 @@ static sb_status look_at_label(arena *memory, file_sample *s, const source *from
     return SB_OK;
 }
 
-static sb_status start_columns(arena *memory, file_sample *s, const source *from)
+static sb_status reset_counts(arena *memory, file_sample *s, const source *from)
 {
     SB_TRY(RESERVE(memory, s->columns, s->names.count));
     for (int64_t i = 0; i < s->names.count; i++) {
         column_sample *c = &s->columns[i];
         const char *own = source_list_separator(from, i);
         hash_index_clear(&c->distinct);
-        *c = (column_sample){s->names.items[i], own, own ? span_of(own) : c->separator,
+        *c = (column_sample){.name = s->names.items[i],
+                             .own_separator = own,
+                             .separator = own ? span_of(own) : c->separator,
                              .distinct = c->distinct};
     }
     s->rows = s->bad_labels = 0;
+    s->is_whole = false;
+    memset(s->label_counts, 0, sizeof s->label_counts);
     return SB_OK;
 }
 
@@ -166,27 +169,39 @@ static int64_t items_held(const file_sample *s)
     return count;
 }
 
+/* `first_fault` gets that of the first row whose cells cannot be told. */
+static sb_status look_at_rows(arena *memory, file_sample *s, source *from, sb_status *first_fault)
+{
+    int64_t bytes = 0;
+    for (int64_t tried = 0; tried < MAX_SAMPLE_ROWS; tried++) {
+        bool has_row = false;
+        SB_TRY(source_at(from, source_next(from, &has_row)));
+        if (!has_row) {
+            s->is_whole = true;
+            break;
+        }
+        sb_status fault = source_at(from, source_check_row(from));
+        if (fault) {
+            *first_fault = status_first(*first_fault, fault);
+            continue;
+        }
+        SB_TRY(look_at_row(memory, s, from, &bytes));
+        if (bytes >= MAX_SAMPLE_BYTES || items_held(s) >= MAX_SAMPLE_ITEMS) {
+            break;
+        }
+    }
+    return SB_OK;
+}
+
 sb_status sample_read(arena *memory, file_sample *s)
 {
     source from;
     SCOPED_ARENA(scratch);
-    SB_TRY(source_open(
-        &scratch, &(source_request){s->path, &s->config->dialect, .columns = s->names}, &from));
-    SB_TRY(start_columns(memory, s, &from));
+    source_request request = {.path = s->path, .dialect = &s->config->dialect, .columns = s->names};
+    SB_TRY(source_open(&scratch, &request, &from));
+    SB_TRY(reset_counts(memory, s, &from));
     sb_status first_fault = SB_OK;
-    sb_status status = SB_OK;
-    bool has_row = true;
-    for (int64_t tried = 0, bytes = 0; !status && has_row && tried < MAX_SAMPLE_ROWS &&
-                                       bytes < MAX_SAMPLE_BYTES && items_held(s) < MAX_SAMPLE_ITEMS;
-         tried++) {
-        status = source_at(&from, source_next(&from, &has_row));
-        if (!status && has_row) {
-            sb_status fault = source_at(&from, source_check_row(&from));
-            status = fault ? SB_OK : look_at_row(memory, s, &from, &bytes);
-            first_fault = status_first(first_fault, fault);
-        }
-    }
-    s->is_whole = !has_row;
+    sb_status status = look_at_rows(memory, s, &from, &first_fault);
     if (!status && s->rows == 0) {
         return first_fault ? first_fault : REFUSE("%s: has no rows", s->path);
     }

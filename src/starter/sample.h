@@ -7,12 +7,13 @@
 
 enum { MAX_DISTINCT = 100000, LIST_MARK_COUNT = 5, MISSING_MARK_COUNT = 12, EXAMPLE_BYTES = 40 };
 
-/* What may part the items of a list, the likeliest first; and what may stand for a missing number.
- */
+/* What may separate the items of a list, the likeliest first. */
 extern const char *const LIST_MARKS[LIST_MARK_COUNT];
+
+/* What may stand for a missing number. */
 extern const char *const MISSING_MARKS[MISSING_MARK_COUNT];
 
-/* The cells of a column, as they would be if one mark parted their items. */
+/* The cells of a column, as they would be if one mark separated their items. */
 typedef struct list_evidence {
     int64_t long_cells; /* of several items */
     int64_t marks;
@@ -38,7 +39,7 @@ typedef struct column_sample {
     bool has_padded_number; /* as in 007, or one of more digits than a double has */
     double least;
     int64_t missing_counts[MISSING_MARK_COUNT];
-    char other_text[EXAMPLE_BYTES]; /* the first cell that is neither of those */
+    char other_text[EXAMPLE_BYTES]; /* the first cell that is no number and no such mark */
     list_evidence lists[LIST_MARK_COUNT];
 } column_sample;
 
@@ -59,7 +60,7 @@ typedef struct file_sample {
  * separator, a second call counts its items. */
 sb_status sample_read(arena *memory, file_sample *s);
 
-/* Those that came just once. */
+/* How many of its items came just once. */
 int64_t sample_rare_items(const column_sample *c);
 
 #endif

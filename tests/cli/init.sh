@@ -36,6 +36,28 @@ has 'lists, of 7 values'
 has 'mostly numbers, but not dense because of cells such as "2,001.50"'
 has 'dense: ["user_age"]'
 
+# Too few rows to hold any out. The last word of a name tells a code from a number.
+cat >few.csv <<'CSV'
+y,shopId,HTTP_CODE,paid,C7,hash,none,twice,twice
+1,1,200,1,1,-900000000,,a,a
+0,2,404,2,2,-900000000,,b,b
+1,3,200,3,3,5,,a,a
+CSV
+suggest few.csv --label y
+has 'dense: ["paid"]'
+has 'Left out: "none", which is empty'
+has 'Left out: column 9, which has the same name as another'
+has 'epochs: 5}'
+
+# More rows than a sample takes, with values that keep coming.
+awk 'BEGIN { print "y,visitor"; for (i = 0; i < 1000001; i++) print i % 2 ",v" int(i / 2) }' >long.csv
+expect 0 1 init long.csv --label y
+mv out job.yaml
+has 'by the first 1000000 rows'
+has 'eval_fraction: 0.02'
+has '{name: "visitor", dim: 16, rows: 1000000}'
+has 'train: {batch_size: 4096, epochs: 1}'
+
 # Labels of the user's own, and a file with no header.
 sed '1d; s/^1/bought/; s/^0/left/; s/,/::/g' clicks/eval.csv | zstd -q >log.zst
 suggest log.zst --label event --set 'data.columns=[event, user, country, history, item, category, price, position]'
@@ -49,6 +71,8 @@ expect_error 2 'there is no column "clickd", which the job needs; the nearest is
 expect_error 2 "change this one in the job" 1 init wide.csv --label clicked --set train.epochs=2
 printf 'y,a\n1,x\n0,x\n' >flat.csv
 expect_error 2 "nothing to learn from" 1 init flat.csv --label y
+printf 'y,a\n1,x,x\n' >ragged.csv
+expect_error 2 "ragged.csv:2: the row has 3 cells" 1 init ragged.csv --label y
 echo '1 0:3:1 1:9:1' >clicks.ffm
 expect_error 2 "libffm" 1 init clicks.ffm --label y
 
@@ -66,3 +90,5 @@ expect 0 1 synth --like shape.yaml --out like --samples 8000
 expect 0 2 train like/job.yaml --out like/run --dedup on
 holds like/run/summary.json '.eval.auc > 0.55 and (.dedup.features[] | select(.name == "seen")
     | (.ids / .bags - 2.5 | fabs) < 0.1 and .bags_saved > 0.8 * .bags)'
+echo 'tables: [{name: seen, rows: 9, dim: 8, bag_size: 1000000}]' >long_bags.yaml
+expect_error 2 "lower bag_size" 1 synth --like long_bags.yaml --out like

@@ -12,7 +12,7 @@
 
 enum { VOCABULARY_VALUES = 1000, DENSE_VALUES = 1000, ID_BYTES = 15, USUAL_SESSION = 16 };
 
-typedef struct made_column {
+typedef struct column_shape {
     const char *name;
     int64_t values; /* its ids are below this */
     double bag_size;
@@ -20,67 +20,82 @@ typedef struct made_column {
     bool has_sorted_ids;
     bool is_number; /* a dense input or the weight */
     uint64_t key;
-} made_column;
+} column_shape;
 
-typedef struct likeness {
+typedef struct row_maker {
     arena *memory;
     uint64_t seed;
     name_list labels;
     dictionary names;
-    made_column *columns; /* after the labels */
+    column_shape *columns; /* after the labels */
     int64_t row;
-} likeness;
+} row_maker;
 
 /* A column that the job reads in several ways suits them all. */
-static sb_status add_column(likeness *l, made_column c)
+static sb_status add_column(row_maker *m, column_shape c)
 {
     int64_t number = 0;
-    int64_t known = l->names.count;
-    if (names_hold(l->labels, c.name)) {
+    int64_t known = m->names.count;
+    if (names_hold(m->labels, c.name)) {
         return SB_OK;
     }
-    SB_TRY(dictionary_add(l->memory, &l->names, span_of(c.name), &number));
-    SB_TRY(RESERVE(l->memory, l->columns, l->names.count));
-    made_column *kept = &l->columns[number];
-    c.key = random_key(l->seed, c.name);
-    *kept = number == known ? c : *kept;
+    SB_TRY(dictionary_add(m->memory, &m->names, span_of(c.name), &number));
+    SB_TRY(RESERVE(m->memory, m->columns, m->names.count));
+    column_shape *kept = &m->columns[number];
+    c.key = random_key(m->seed, c.name);
+    if (number == known) {
+        *kept = c;
+    }
     kept->values = min64(kept->values, c.values);
     kept->distinct_bags = fmin(kept->distinct_bags, c.distinct_bags);
     return SB_OK;
 }
 
-static sb_status add_number(likeness *l, const char *name)
+static sb_status add_number(row_maker *m, const char *name)
 {
-    return add_column(l, (made_column){name, DENSE_VALUES, 1, 1, true, .is_number = true});
+    return add_column(m, (column_shape){.name = name,
+                                        .values = DENSE_VALUES,
+                                        .bag_size = 1,
+                                        .distinct_bags = 1,
+                                        .has_sorted_ids = true,
+                                        .is_number = true});
 }
 
-static sb_status list_columns(likeness *l, const sb_job *job)
+/* Of each of the table's features, but for the name. */
+static column_shape shape_of(const sb_table *t)
+{
+    return (column_shape){.values = t->rows ? t->rows : VOCABULARY_VALUES,
+                          .bag_size = t->bag_size > 0 ? t->bag_size : 1,
+                          .distinct_bags = t->distinct_bags > 0 ? t->distinct_bags : 1,
+                          .has_sorted_ids = t->sorted_ids};
+}
+
+static sb_status list_columns(row_maker *m, const sb_job *job)
 {
     const data_config *data = &job->data;
     double session_share = 1;
-    SB_TRY(data->weight ? add_number(l, data->weight) : SB_OK);
+    SB_TRY(data->weight ? add_number(m, data->weight) : SB_OK);
     for (int64_t i = 0; i < data->dense.count; i++) {
-        SB_TRY(add_number(l, data->dense.items[i]));
+        SB_TRY(add_number(m, data->dense.items[i]));
     }
-    for (const table_config *c = job->tables.items; c < job->tables.items + job->tables.count;
-         c++) {
-        const sb_table *t = &c->table;
-        made_column made = {
-            NULL, t->rows ? t->rows : VOCABULARY_VALUES, t->bag_size > 0 ? t->bag_size : 1,
-            t->distinct_bags > 0 ? t->distinct_bags : 1, .has_sorted_ids = t->sorted_ids};
-        session_share = fmin(session_share, made.distinct_bags);
+    for (int64_t number = 0; number < job->tables.count; number++) {
+        const sb_table *t = &job->tables.items[number].table;
+        column_shape shape = shape_of(t);
+        session_share = fmin(session_share, shape.distinct_bags);
         for (int64_t i = 0; i < t->feature_count; i++) {
-            made.name = t->features[i];
-            SB_TRY(add_column(l, made));
+            shape.name = t->features[i];
+            SB_TRY(add_column(m, shape));
         }
     }
-    made_column group = {data->group_by, MAX_ROWS, 1,
-                         .distinct_bags = session_share < 1 ? session_share : 1.0 / USUAL_SESSION};
-    return data->group_by ? add_column(l, group) : SB_OK;
+    column_shape group = {.name = data->group_by,
+                          .values = MAX_ROWS,
+                          .bag_size = 1,
+                          .distinct_bags = session_share < 1 ? session_share : 1.0 / USUAL_SESSION};
+    return data->group_by ? add_column(m, group) : SB_OK;
 }
 
 /* Frequencies fall as one over the rank, as they do in real logs. */
-static int64_t draw_id(const made_column *c, uint64_t bag_key, int64_t place)
+static int64_t draw_id(const column_shape *c, uint64_t bag_key, int64_t place)
 {
     double rank = pow((double)c->values + 1, random_unit(bag_key, (uint64_t)place + 1));
     int64_t id = min64((int64_t)rank - 1, c->values - 1);
@@ -88,9 +103,9 @@ static int64_t draw_id(const made_column *c, uint64_t bag_key, int64_t place)
 }
 
 /* Adds the bag's effect to the logit. Returns the end of its text. */
-static char *print_bag(const likeness *l, const made_column *c, char *at, double *logit)
+static char *print_bag(const row_maker *m, const column_shape *c, char *at, double *logit)
 {
-    uint64_t bag_key = random_bits(~c->key, (uint64_t)((double)l->row * c->distinct_bags));
+    uint64_t bag_key = random_bits(~c->key, (uint64_t)((double)m->row * c->distinct_bags));
     int64_t length = (int64_t)(c->bag_size + random_unit(bag_key, 0));
     for (int64_t i = 0; i < length; i++) {
         int64_t id = draw_id(c, bag_key, i);
@@ -102,23 +117,23 @@ static char *print_bag(const likeness *l, const made_column *c, char *at, double
     return at;
 }
 
+/* The labels come first in the line, but depend on the rest, so room is left for them. */
 static int64_t print_row(void *state, char *line)
 {
-    likeness *l = state;
-    char *at = line + 2 * l->labels.count - 1;
+    row_maker *m = state;
+    char *at = line + 2 * m->labels.count - 1;
     double logit = 0;
-    for (const made_column *c = l->columns; c < l->columns + l->names.count; c++) {
+    for (const column_shape *c = m->columns; c < m->columns + m->names.count; c++) {
         *at++ = ',';
-        at = print_bag(l, c, at, &logit);
+        at = print_bag(m, c, at, &logit);
     }
-    logit = 2 * logit / sqrt((double)l->names.count) - 1;
-    memset(line, ',', (size_t)(2 * l->labels.count - 1));
-    for (int64_t i = 0; i < l->labels.count; i++) {
-        line[2 * i] = random_unit(l->seed + (uint64_t)i, (uint64_t)l->row) < 1 / (1 + exp(-logit))
-                          ? '1'
-                          : '0';
+    logit = 2 * logit / sqrt((double)m->names.count) - 1;
+    memset(line, ',', (size_t)(2 * m->labels.count - 1));
+    for (int64_t i = 0; i < m->labels.count; i++) {
+        double draw = random_unit(m->seed + (uint64_t)i, (uint64_t)m->row);
+        line[2 * i] = draw < 1 / (1 + exp(-logit)) ? '1' : '0';
     }
-    l->row++;
+    m->row++;
     *at++ = '\n';
     return at - line;
 }
@@ -126,10 +141,10 @@ static int64_t print_row(void *state, char *line)
 /* A space keeps a spreadsheet from running a name, and is not part of it when it is read. */
 static bool write_header(FILE *to, const void *subject)
 {
-    const likeness *l = subject;
-    for (int64_t i = 0; i < l->labels.count + l->names.count; i++) {
-        span name = span_of(i < l->labels.count ? l->labels.items[i]
-                                                : l->columns[i - l->labels.count].name);
+    const row_maker *m = subject;
+    for (int64_t i = 0; i < m->labels.count + m->names.count; i++) {
+        span name = span_of(i < m->labels.count ? m->labels.items[i]
+                                                : m->columns[i - m->labels.count].name);
         fputs(i ? "," : "", to);
         csv_write_cell(to, name, csv_is_formula(name) ? " " : "");
     }
@@ -173,22 +188,23 @@ static sb_status adapt_job(arena *memory, const sb_job *given, sb_job *job)
 sb_status generator_like(arena *memory, uint64_t seed, const sb_job *job, generator *g)
 {
     sb_job adapted;
-    likeness *l = NULL;
+    row_maker *m = NULL;
     SB_TRY(adapt_job(memory, job, &adapted));
-    SB_TRY(RESERVE(memory, l, 1));
-    *l = (likeness){memory, .seed = random_key(seed, "likeness")};
+    SB_TRY(RESERVE(memory, m, 1));
+    *m = (row_maker){.memory = memory, .seed = random_key(seed, "likeness")};
     for (int64_t i = 0; i < adapted.data.labels.count; i++) {
-        SB_TRY(names_add(memory, &l->labels, adapted.data.labels.items[i].name));
+        SB_TRY(names_add(memory, &m->labels, adapted.data.labels.items[i].name));
     }
-    SB_TRY(list_columns(l, &adapted));
-    *g = (generator){.most_line_bytes = ID_BYTES + 2 * l->labels.count, print_row, l};
-    for (const made_column *c = l->columns; c < l->columns + l->names.count; c++) {
+    SB_TRY(list_columns(m, &adapted));
+    *g = (generator){
+        .most_line_bytes = ID_BYTES + 2 * m->labels.count, .print_row = print_row, .state = m};
+    for (const column_shape *c = m->columns; c < m->columns + m->names.count; c++) {
         g->most_line_bytes += (int64_t)ceil(c->bag_size) * ID_BYTES + 1;
     }
     if (g->most_line_bytes > MAX_ROW_BYTES) {
         return REFUSE("%s: its bags could pass the limit of %s for a row; lower bag_size",
                       job->path, text_of_bytes(MAX_ROW_BYTES).text);
     }
-    SB_TRY(write_to_text(memory, write_header, l, &g->header));
+    SB_TRY(write_to_text(memory, write_header, m, &g->header));
     return job_emit(memory, job_to_json(&adapted), &g->job);
 }

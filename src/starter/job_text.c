@@ -1,54 +1,66 @@
 /* All text of the user's goes through the YAML emitter, in comments too. */
-#include "starter/advice.h"
+#include "starter/job_text.h"
 
 #include "core/writer.h"
 #include "job/emit.h"
 
 enum { DIM = 16, HASHED_ROWS = 1000000, STEPS_IN_AN_EPOCH = 64, MIN_BATCH = 16, MAX_BATCH = 4096 };
+/* min_count grows by one for each so many rows. */
 enum { ROWS_FOR_A_COUNT = 2000, MAX_MIN_COUNT = 10 };
 
-static bool write_data(FILE *to, const advice *a)
+/* NULL for a key that needs none. */
+static const char *remark_on(const suggested_job *job, const char *key)
 {
-    static const char *const remarks[][2] = {
+    const struct {
+        const char *key;
+        const char *remark;
+    } remarks[] = {
         {"eval_fraction", "held out for evaluation; or name files under eval"},
         {"missing", "read as empty cells"},
         {"standardize", "after sign(x) ln(1 + |x|)"},
+        {"positive", job->guessed_labels ? "a guess: swap the two if it is wrong" : NULL},
     };
-    const char *key = NULL;
-    json_t *value = NULL;
-    bool is_well = fputs("data:\n", to) >= 0;
-    json_object_foreach (a->data, key, value) {
-        fprintf(to, "  %s: ", key);
-        is_well = is_well && yaml_write_value(to, json_incref(value));
-        for (int i = 0; i < COUNT_OF(remarks); i++) {
-            if (strcmp(key, remarks[i][0]) == 0) {
-                fprintf(to, "  # %s", remarks[i][1]);
-            }
+    for (int i = 0; i < COUNT_OF(remarks); i++) {
+        if (strcmp(key, remarks[i].key) == 0) {
+            return remarks[i].remark;
         }
-        fputs(a->guessed_labels && strcmp(key, "positive") == 0
-                  ? "  # a guess: swap the two if it is wrong\n"
-                  : "\n",
-              to);
     }
-    return is_well;
+    return NULL;
 }
 
-static bool write_left_out(FILE *to, const advice *a)
+static bool write_data(FILE *to, const suggested_job *job)
 {
-    const file_sample *s = a->sample;
-    bool is_well = true;
+    const char *key = NULL;
+    json_t *value = NULL;
+    bool is_ok = fputs("data:\n", to) >= 0;
+    json_object_foreach (job->data, key, value) {
+        const char *remark = remark_on(job, key);
+        fprintf(to, "  %s: ", key);
+        is_ok = is_ok && yaml_write_value(to, json_incref(value));
+        if (remark) {
+            fprintf(to, "  # %s", remark);
+        }
+        fputc('\n', to);
+    }
+    return is_ok;
+}
+
+static bool write_left_out(FILE *to, const suggested_job *job)
+{
+    const file_sample *s = job->sample;
+    bool is_ok = true;
     for (int64_t i = 1; i < s->names.count; i++) {
-        if (a->roles[i].left_out) {
+        if (job->roles[i].left_out) {
             fputs("# Left out: ", to);
-            is_well = is_well && yaml_write_value(to, json_string(s->names.items[i]));
-            fprintf(to, ", which is %s%s.\n", a->roles[i].left_out,
+            is_ok = is_ok && yaml_write_value(to, json_string(s->names.items[i]));
+            fprintf(to, ", which is %s%s.\n", job->roles[i].left_out,
                     s->is_whole ? "" : " in the sample");
         }
     }
-    for (int64_t i = 0; i < a->unusable.count; i++) {
-        fprintf(to, "# Left out: %s.\n", a->unusable.items[i]);
+    for (int64_t i = 0; i < job->unusable.count; i++) {
+        fprintf(to, "# Left out: %s.\n", job->unusable.items[i]);
     }
-    return is_well;
+    return is_ok;
 }
 
 /* A value that is seen a few times gets a row that only learns those samples by heart. */
@@ -64,8 +76,9 @@ static json_t *table_of(const file_sample *s, const column_sample *c, role r)
     if (c->separator.length == 0) {
         return table;
     }
-    table = c->own_separator ? table
-                             : json_put(table, "list_separator", json_string(c->separator.data));
+    if (!c->own_separator) {
+        table = json_put(table, "list_separator", json_string(c->separator.data));
+    }
     table = json_put(table, "pooling", json_string("mean"));
     return json_put(table, "bag_size",
                     json_real(ceil(10 * (double)c->items / (double)s->rows) / 10));
@@ -74,38 +87,38 @@ static json_t *table_of(const file_sample *s, const column_sample *c, role r)
 static bool write_table(FILE *to, const file_sample *s, const column_sample *c, role r)
 {
     fputs("  - ", to);
-    bool is_well = yaml_write_value(to, table_of(s, c, r));
+    bool is_ok = yaml_write_value(to, table_of(s, c, r));
     fprintf(to, "  # %s%s%" PRId64 " value%s%s%s", c->separator.length ? "lists, of " : "",
             c->distinct.count == MAX_DISTINCT ? "over " : "", c->distinct.count,
             plural(c->distinct.count), r.is_hashed ? ", hashed" : "",
             r.is_dense ? ", and a dense input too" : "");
     if (r.is_nearly_numeric && json_is_utf8(c->other_text)) {
         fputs("; mostly numbers, but not dense because of cells such as ", to);
-        is_well = is_well && yaml_write_value(to, json_string(c->other_text));
-        fputs(c->odd_numbers > 0 ? ": remove thousands marks, or give init --set data.decimal_mark"
-                                 : "",
-              to);
+        is_ok = is_ok && yaml_write_value(to, json_string(c->other_text));
+        if (c->odd_numbers > 0) {
+            fputs(": remove thousands marks, or give init --set data.decimal_mark", to);
+        }
     }
-    return fputc('\n', to) != EOF && is_well;
+    return fputc('\n', to) != EOF && is_ok;
 }
 
 /* Click models overfit within a few epochs, and those of large logs after the first. */
-static void write_training(FILE *to, const advice *a)
+static void write_training(FILE *to, const suggested_job *job)
 {
-    const file_sample *s = a->sample;
+    const file_sample *s = job->sample;
     int64_t batch_size = INT64_C(1) << bits_for(s->rows / STEPS_IN_AN_EPOCH / 2);
     batch_size = s->is_whole ? min64(max64(batch_size, MIN_BATCH), MAX_BATCH) : MAX_BATCH;
     fprintf(
         to,
         "model: {type: dcn, %stop: [128, 64, 1], cross_layers: 2, cross_rank: 32, dropout: 0.3}\n",
-        json_object_get(a->data, "dense") ? "bottom: [64, 32], " : "");
+        json_object_get(job->data, "dense") ? "bottom: [64, 32], " : "");
     fputs("optimizer:\n"
           "  sparse: {type: rowwise_adagrad, lr: 0.1}\n"
           "  dense: {type: adam, lr: 0.002}\n",
           to);
     if (!s->is_whole) {
         fprintf(to, "  decay: linear\ntrain: {batch_size: %" PRId64 ", epochs: 1}\n", batch_size);
-    } else if (json_object_get(a->data, "eval") || json_object_get(a->data, "eval_fraction")) {
+    } else if (json_object_get(job->data, "eval") || json_object_get(job->data, "eval_fraction")) {
         fprintf(to,
                 "# It ends once 3 evaluations in a row bring no gain, and keeps the best model.\n"
                 "train: {batch_size: %" PRId64 ", epochs: 20, eval_every: epoch, patience: 3}\n",
@@ -117,27 +130,28 @@ static void write_training(FILE *to, const advice *a)
 
 static bool write_job(FILE *to, const void *subject)
 {
-    const advice *a = subject;
-    const file_sample *s = a->sample;
+    const suggested_job *job = subject;
+    const file_sample *s = job->sample;
     fprintf(to, "# From shardbag init, by %s %" PRId64 " rows of one file.\n",
             s->is_whole ? "all" : "the first", s->rows);
-    bool is_well = write_left_out(to, a) && write_data(to, a);
+    bool is_ok = write_left_out(to, job) && write_data(to, job);
     fputs("# A table with no rows has a vocabulary; values seen under min_count times share one "
           "row.\n"
           "tables:\n",
           to);
     for (int64_t i = 1; i < s->names.count; i++) {
-        is_well =
-            is_well && (!a->roles[i].has_table || write_table(to, s, &s->columns[i], a->roles[i]));
+        if (job->roles[i].has_table) {
+            is_ok = is_ok && write_table(to, s, &s->columns[i], job->roles[i]);
+        }
     }
-    write_training(to, a);
-    return is_well;
+    write_training(to, job);
+    return is_ok;
 }
 
-sb_status advice_write(arena *memory, const advice *a, span *text)
+sb_status job_text_write(arena *memory, const suggested_job *job, span *text)
 {
     SCOPED_ARENA(scratch);
     const sb_job *read_back = NULL;
-    SB_TRY(write_to_text(memory, write_job, a, text));
+    SB_TRY(write_to_text(memory, write_job, job, text));
     return job_parse(&scratch, "the suggested job", *text, NULL, &read_back);
 }
