@@ -1,4 +1,5 @@
-/* Matrix products on OpenBLAS. Each runs on the thread that calls it. */
+/* Matrix products on OpenBLAS. Each runs on the thread that calls it. Any threads may call at once,
+ * but on a serial build of OpenBLAS they take turns. */
 #ifndef SB_DENSE_BLAS_H
 #define SB_DENSE_BLAS_H
 

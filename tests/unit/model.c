@@ -1,5 +1,6 @@
 /* The dense models: logits against the reference, and gradients against its finite differences. */
 #include <math.h>
+#include <omp.h>
 
 #include "dense/blas.h"
 #include "dense/loss.h"
@@ -246,6 +247,37 @@ static void slow_openblas_kernels_are_named_with_the_remedy(void)
     CU_ASSERT_PTR_NULL(blas_better_core("SapphireRapids", BLAS_AVX512));
 }
 
+/* These two tell most with OpenBLAS's serial and OpenMP builds in LD_LIBRARY_PATH. */
+static void products_of_threads_that_run_at_once_are_right(void)
+{
+    enum { THREADS = 4, SIDE = 104, ROUNDS = 100 };
+    float *all = NEW(float, THREADS * 2 * SIDE * SIDE);
+    int wrong = 0;
+    MUST(blas_prepare(THREADS));
+#pragma omp parallel for num_threads(THREADS) reduction(+ : wrong)
+    for (int64_t thread = 0; thread < THREADS; thread++) {
+        sb_matrix factor = matrix_of(all + thread * 2 * SIDE * SIDE, SIDE, SIDE);
+        sb_matrix product = matrix_of(matrix_row(factor, SIDE), SIDE, SIDE);
+        for (int i = 0; i < SIDE * SIDE; i++) {
+            factor.data[i] = (float)thread;
+        }
+        for (int round = 0; round < ROUNDS; round++) {
+            blas_multiply(product, factor, AS_IT_IS, factor, TRANSPOSED, 0);
+            wrong += matrix_row(product, SIDE - 1)[SIDE - 1] != (float)(SIDE * thread * thread);
+        }
+    }
+    CU_ASSERT_EQUAL(wrong, 0);
+}
+
+static void openblas_leaves_the_callers_openmp_threads_as_they_were(void)
+{
+    int before = omp_get_max_threads();
+    omp_set_num_threads(3);
+    MUST(blas_prepare(1));
+    CU_ASSERT_EQUAL(omp_get_max_threads(), 3);
+    omp_set_num_threads(before);
+}
+
 const CU_TestInfo MODEL_TESTS[] = {
     TEST(dlrm_matches_the_reference_and_its_finite_differences),
     TEST(dcn_matches_the_reference_and_its_finite_differences),
@@ -256,5 +288,7 @@ const CU_TestInfo MODEL_TESTS[] = {
     TEST(a_model_that_does_not_suit_its_inputs_is_refused),
     TEST(the_loss_of_a_huge_logit_is_finite),
     TEST(slow_openblas_kernels_are_named_with_the_remedy),
+    TEST(products_of_threads_that_run_at_once_are_right),
+    TEST(openblas_leaves_the_callers_openmp_threads_as_they_were),
     CU_TEST_INFO_NULL,
 };
