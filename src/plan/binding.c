@@ -58,67 +58,76 @@ int binding_threads(node_ranks node)
     return (int)least;
 }
 
-static bool has_wanderer(node_ranks node)
+static bool any_spans_domains(node_ranks node)
 {
-    bool wanders = false;
+    bool spans = false;
     for (int i = 0; i < node.count; i++) {
-        wanders |= node.ranks[i]->bound_domains > 1;
+        spans |= node.ranks[i]->spans_domains;
     }
-    return wanders;
+    return spans;
 }
 
-static sb_status warn(arena *memory, name_list *warnings, node_ranks node, const char *fault,
-                      const char *remedy)
+/* Each remedy has the flags of three launchers, whichever MPI this is built with. */
+#define FLAGS(open_mpi, mpich, slurm) \
+    open_mpi " with Open MPI's mpirun, " mpich " with MPICH's mpiexec, or " slurm \
+             " with Slurm's srun"
+
+/* Slurm counts each hardware thread as a CPU, unless it is told to use one in each core. */
+static sb_status advise_binding(arena *memory, int threads, const char **remedy)
 {
-    SB_TRY(RESERVE(memory, warnings->items, warnings->count + 1));
-    return arena_print(memory, &warnings->items[warnings->count++], "node %d: %s; use %s",
-                       node.number, fault, remedy);
+    return arena_print(memory, remedy,
+                       FLAGS("--map-by slot:PE=%d --bind-to core", "-bind-to core:%d",
+                             "--cpus-per-task=%d --threads-per-core=1 --cpu-bind=cores"),
+                       threads, threads, threads);
 }
 
-static sb_status name_remedies(arena *memory, node_ranks node, int threads, const char **bind,
-                               const char **fill)
+static sb_status advise_rank_on_each_core(arena *memory, int cores, const char **remedy)
+{
+    return arena_print(memory, remedy,
+                       "one thread in each rank and a rank on each core: " FLAGS(
+                           "--map-by ppr:%d:node --bind-to core", "-ppn %d -bind-to core",
+                           "--ntasks-per-node=%d --threads-per-core=1"),
+                       cores, cores, cores);
+}
+
+/* Names the worst fault, if there is one. */
+static sb_status find_fault(arena *memory, node_ranks node, int threads, const char **fault,
+                            const char **remedy)
 {
     int cores = available_cores(node);
-    SB_TRY(threads == 1
-               ? arena_print(memory, bind,
-                             "mpirun --map-by core --bind-to core, or srun --cpu-bind=cores")
-               : arena_print(memory, bind,
-                             "mpirun --map-by slot:PE=%d --bind-to core, or srun "
-                             "--cpus-per-task=%d --cpu-bind=cores",
-                             threads, threads));
-    return arena_print(memory, fill,
-                       "one thread in each rank and mpirun --map-by ppr:%d:node --bind-to core, or "
-                       "srun --ntasks-per-node=%d",
-                       cores, cores);
+    int busy = node.count * threads;
+    const char *workers = threads == 1 ? "ranks" : "threads";
+    if (busy > cores) {
+        SB_TRY(arena_print(memory, fault, "%d %s share %d core%s", busy, workers, cores,
+                           plural(cores)));
+        return advise_rank_on_each_core(memory, cores, remedy);
+    }
+    if (least_share_of_cores(node) < threads) {
+        SB_TRY(arena_print(memory, fault, "%s are bound to share cores", workers));
+        return advise_binding(memory, threads, remedy);
+    }
+    if (2 * busy < cores) {
+        SB_TRY(arena_print(memory, fault, "%d of its %d cores are idle", cores - busy, cores));
+        return advise_rank_on_each_core(memory, cores, remedy);
+    }
+    if (any_spans_domains(node)) {
+        *fault = "ranks may move to another NUMA domain than that of their shards";
+        *remedy = "a rank or more in each domain, and bind them there: " FLAGS(
+            "--map-by numa --bind-to numa", "-bind-to numa", "--cpu-bind=ldoms");
+    }
+    return SB_OK;
 }
 
 sb_status binding_check(arena *memory, node_ranks node, int threads, name_list *warnings)
 {
     SCOPED_ARENA(scratch);
-    const char *bind = NULL;
-    const char *fill = NULL;
     const char *fault = NULL;
-    int cores = available_cores(node);
-    int busy = node.count * threads;
-    const char *workers = threads == 1 ? "ranks" : "threads";
-    SB_TRY(name_remedies(&scratch, node, threads, &bind, &fill));
-    if (busy > cores) {
-        SB_TRY(arena_print(&scratch, &fault, "%d %s share %d core%s", busy, workers, cores,
-                           plural(cores)));
-        return warn(memory, warnings, node, fault, fill);
+    const char *remedy = NULL;
+    SB_TRY(find_fault(&scratch, node, threads, &fault, &remedy));
+    if (!fault) {
+        return SB_OK;
     }
-    if (least_share_of_cores(node) < threads) {
-        SB_TRY(arena_print(&scratch, &fault, "%s are bound to share cores", workers));
-        return warn(memory, warnings, node, fault, bind);
-    }
-    if (2 * busy < cores) {
-        SB_TRY(arena_print(&scratch, &fault, "%d of its %d cores are idle", cores - busy, cores));
-        return warn(memory, warnings, node, fault, fill);
-    }
-    return has_wanderer(node)
-               ? warn(memory, warnings, node,
-                      "ranks may move to another NUMA domain than that of their shards",
-                      "a rank or more in each domain, as with mpirun --map-by numa --bind-to numa, "
-                      "or srun --cpu-bind=ldoms")
-               : SB_OK;
+    SB_TRY(RESERVE(memory, warnings->items, warnings->count + 1));
+    return arena_print(memory, &warnings->items[warnings->count++], "node %d: %s; use %s",
+                       node.number, fault, remedy);
 }

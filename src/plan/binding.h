@@ -15,8 +15,8 @@ int core_count(const core_set *cores);
 /* The threads that were asked for, or else the least share of its cores that a rank has. */
 int binding_threads(node_ranks node);
 
-/* Adds a line, with the launch flag that mends it, for ranks that share cores, leave most of the
- * node idle, or may wander away from their memory. */
+/* Adds a line, with the launchers' flags that mend it, for ranks that share cores, leave most of
+ * the node idle, or may move away from their memory. */
 sb_status binding_check(arena *memory, node_ranks node, int threads, name_list *warnings);
 
 #endif

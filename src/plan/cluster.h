@@ -25,9 +25,9 @@ typedef struct core_set {
 
 /* What one rank finds out about its place. It is flat, so that ranks can gather it. */
 typedef struct rank_facts {
-    int node;          /* equal for the ranks of one node */
-    int threads;       /* as asked for, or 0 */
-    int bound_domains; /* the NUMA domains that its cores lie in */
+    int node;           /* equal for the ranks of one node */
+    int threads;        /* as asked for, or 0 */
+    bool spans_domains; /* its cores lie in more than one NUMA domain */
     core_set bound_cores;
     core_set allowed_cores;
     int64_t granted_cores; /* by Slurm or a cgroup, or 0 */

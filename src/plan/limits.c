@@ -11,6 +11,9 @@
 #include "core/file.h"
 #include "core/numbers.h"
 
+/* Bounds on what Slurm's variables are believed to say, which keep their product in 64 bits. */
+enum { MAX_SLURM_COUNT = 1 << 30, MAX_SLURM_CPUS = 1 << 12 };
+
 const char *const LIMIT_NAMES[] = {
     [LIMIT_NODE] = "the node's memory",
     [LIMIT_SLURM] = "Slurm's allocation",
@@ -26,11 +29,13 @@ static void add_limit(memory_limits *limits, memory_limit added)
     }
 }
 
-static int64_t count_in(const char *variable)
+/* 0 if it is not set, or makes no sense. */
+static int64_t slurm_count(const char *variable)
 {
     const char *text = getenv(variable);
     int64_t count = 0;
-    return text && span_to_int64(span_of(text), &count) && count > 0 && count < 1 << 30 ? count : 0;
+    bool is_number = text && span_to_int64(span_of(text), &count);
+    return is_number && count > 0 && count < MAX_SLURM_COUNT ? count : 0;
 }
 
 /* 0 for none. */
@@ -43,36 +48,45 @@ static int64_t ulimit_of(int resource)
 
 static int64_t slurm_cpus_on_node(void)
 {
-    return min64(count_in("SLURM_CPUS_ON_NODE"), 1 << 12);
+    return min64(slurm_count("SLURM_CPUS_ON_NODE"), MAX_SLURM_CPUS);
 }
 
 /* Slurm counts in MiB, and 0 asks for all of the node. srun by itself sets neither variable, but it
  * does set ulimit -m to the step's memory on the node. */
 static int64_t slurm_bytes(void)
 {
-    int64_t per_node = count_in("SLURM_MEM_PER_NODE");
-    int64_t stated = (per_node ? per_node : count_in("SLURM_MEM_PER_CPU") * slurm_cpus_on_node())
-                     << 20;
-    return stated || !slurm_cpus_on_node() ? stated : ulimit_of(RLIMIT_RSS);
+    int64_t cpus = slurm_cpus_on_node();
+    int64_t per_node = slurm_count("SLURM_MEM_PER_NODE");
+    int64_t mebibytes = per_node ? per_node : slurm_count("SLURM_MEM_PER_CPU") * cpus;
+    if (mebibytes > 0) {
+        return mebibytes << 20;
+    }
+    return cpus > 0 ? ulimit_of(RLIMIT_RSS) : 0;
 }
 
 /* A word of a file's first line, from 0. It is 0, for no limit, if it is missing or says "max". */
 static int64_t number_in(const char *path, int word)
 {
-    char line[64] = "";
-    int64_t number = 0;
+    char line[64];
     FILE *from = fopen(path, "re");
-    if (from) {
-        const char *digits = fgets(line, sizeof line, from) ? line : "";
-        for (; word > 0; word--) {
-            digits += strcspn(digits, " ");
-            digits += strspn(digits, " ");
-        }
-        number =
-            span_to_int64((span){digits, (int64_t)strcspn(digits, " \n")}, &number) ? number : 0;
-        fclose(from);
+    if (!from) {
+        return 0;
     }
-    return number;
+    const char *digits = fgets(line, sizeof line, from) ? line : "";
+    fclose(from);
+    for (; word > 0; word--) {
+        digits += strcspn(digits, " ");
+        digits += strspn(digits, " ");
+    }
+    int64_t number = 0;
+    return span_to_int64((span){digits, (int64_t)strcspn(digits, " \n")}, &number) ? number : 0;
+}
+
+/* Whether the path's first `length` bytes name the group itself or one above it. */
+static bool names_ancestor(span group, int64_t length)
+{
+    bool ends_a_name = length == group.length || group.data[length] == '/';
+    return ends_a_name && (length == 0 || group.data[length - 1] != '/');
 }
 
 /* In a container the group's path may not exist, and its limit is then the root's. */
@@ -81,8 +95,7 @@ static sb_status add_ancestry(const char *mount, span group, const char *name,
 {
     SCOPED_ARENA(scratch);
     for (int64_t end = group.length; end >= 0; end--) {
-        if ((end < group.length && group.data[end] != '/') ||
-            (end > 0 && group.data[end - 1] == '/')) {
+        if (!names_ancestor(group, end)) {
             continue;
         }
         const char *path = NULL;
@@ -99,11 +112,11 @@ static sb_status add_cgroup(const char *root, const char *line, memory_limits *l
     SCOPED_ARENA(scratch);
     const char *controllers = strchr(line, ':');
     const char *group = controllers ? strchr(++controllers, ':') : NULL;
-    if (!group || (group != controllers &&
-                   !memmem(controllers, (size_t)(group - controllers), "memory", 6))) {
+    bool is_unified = group == controllers;
+    if (!group ||
+        !(is_unified || memmem(controllers, (size_t)(group - controllers), "memory", 6))) {
         return SB_OK;
     }
-    bool is_unified = group == controllers;
     const char *mount = NULL;
     SB_TRY(
         path_join(&scratch, root, is_unified ? "sys/fs/cgroup" : "sys/fs/cgroup/memory", &mount));
@@ -117,31 +130,49 @@ static sb_status add_cgroups(const char *root, memory_limits *limits)
     const char *path = NULL;
     SB_TRY(path_join(&scratch, root, "proc/self/cgroup", &path));
     FILE *from = fopen(path, "re");
+    if (!from) {
+        return SB_OK;
+    }
+    char line[2 * PATH_MAX];
     sb_status status = SB_OK;
-    for (char line[8192]; from && !status && fgets(line, sizeof line, from);) {
+    while (!status && fgets(line, sizeof line, from)) {
         status = add_cgroup(root, line, limits);
     }
-    if (from) {
-        fclose(from);
-    }
+    fclose(from);
     return status;
 }
 
 sb_status limits_find(const char *root, int64_t node_bytes, memory_limits *limits)
 {
-    *limits = (memory_limits){{{LIMIT_NODE, .bytes = node_bytes}}, .count = 1};
+    *limits = limits_of_node(node_bytes);
     add_limit(limits, (memory_limit){LIMIT_PROCESS, .bytes = ulimit_of(RLIMIT_AS)});
     add_limit(limits, (memory_limit){LIMIT_SLURM, .bytes = slurm_bytes()});
     return add_cgroups(root, limits);
 }
 
-/* A container sees its own cgroup at the root. Its cpu.max is a quota and a period, or "max". */
-int64_t limits_granted_cores(const char *root)
+/* A container sees its own cgroup at the root. */
+static int64_t container_setting(const char *root, const char *name, int word)
 {
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/sys/fs/cgroup/cpu.max", root);
-    int64_t period = number_in(path, 1);
-    int64_t by_quota = period > 0 ? divide_up(number_in(path, 0), period) : 0;
+    snprintf(path, sizeof path, "%s/sys/fs/cgroup/%s", root, name);
+    return number_in(path, word);
+}
+
+/* A quota is CPU time in each period. For none, version 2 says "max" and version 1 says -1. */
+static int64_t cores_by_quota(const char *root)
+{
+    int64_t quota = container_setting(root, "cpu.max", 0);
+    int64_t period = container_setting(root, "cpu.max", 1);
+    if (period == 0) {
+        quota = container_setting(root, "cpu/cpu.cfs_quota_us", 0);
+        period = container_setting(root, "cpu/cpu.cfs_period_us", 0);
+    }
+    return quota > 0 && period > 0 ? divide_up(quota, period) : 0;
+}
+
+int64_t limits_granted_cores(const char *root)
+{
+    int64_t by_quota = cores_by_quota(root);
     int64_t by_slurm = slurm_cpus_on_node();
     return by_quota > 0 && by_slurm > 0 ? min64(by_quota, by_slurm) : max64(by_quota, by_slurm);
 }

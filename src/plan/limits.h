@@ -22,6 +22,11 @@ typedef struct memory_limits {
     int count;
 } memory_limits;
 
+static inline memory_limits limits_of_node(int64_t node_bytes)
+{
+    return (memory_limits){.items = {{LIMIT_NODE, .bytes = node_bytes}}, .count = 1};
+}
+
 /* Finds this process's limits, on a node with `node_bytes`. `root` is "/", where proc and sys are.
  */
 sb_status limits_find(const char *root, int64_t node_bytes, memory_limits *limits);

@@ -2,6 +2,7 @@
 #include "plan/topology.h"
 
 #include <hwloc.h>
+#include <hwloc/linux.h>
 #include <omp.h>
 
 #include "core/file.h"
@@ -27,20 +28,39 @@ static sb_status cannot_allocate(void)
     return status_new(SB_ERROR_MEMORY, "cannot allocate an hwloc topology");
 }
 
-/* Without `xml` it is this node's. */
-static sb_status load_topology(arena *memory, const char *xml, hwloc_topology_t *topology)
+static sb_status create_topology(arena *memory, hwloc_topology_t *topology)
+{
+    return hwloc_topology_init(topology) == 0 ? arena_defer(memory, release_topology, *topology)
+                                              : cannot_allocate();
+}
+
+static int64_t node_bytes(hwloc_topology_t topology)
+{
+    return (int64_t)(hwloc_get_root_obj(topology)->total_memory & INT64_MAX);
+}
+
+/* A site may have hwloc read a file of the whole node, through HWLOC_XMLFILE and HWLOC_THISSYSTEM.
+ * The flag leaves out of that what this process's cgroup does not allow. */
+static sb_status load_this_node(arena *memory, hwloc_topology_t *topology)
+{
+    SB_TRY(create_topology(memory, topology));
+    if (hwloc_topology_set_flags(*topology, HWLOC_TOPOLOGY_FLAG_THISSYSTEM_ALLOWED_RESOURCES) !=
+            0 ||
+        hwloc_topology_load(*topology) != 0 || node_bytes(*topology) == 0) {
+        return status_new(SB_ERROR_MEMORY, "hwloc cannot tell how much memory there is");
+    }
+    return SB_OK;
+}
+
+/* The length that hwloc takes counts the zero byte after the text. */
+static sb_status load_described_node(arena *memory, const char *path, hwloc_topology_t *topology)
 {
     span text = {0};
-    if (hwloc_topology_init(topology) != 0) {
-        return cannot_allocate();
-    }
-    SB_TRY(arena_defer(memory, release_topology, *topology));
-    SB_TRY(xml ? file_load(memory, xml, "a node's description", MAX_XML_BYTES, &text) : SB_OK);
-    if ((xml && hwloc_topology_set_xmlbuffer(*topology, text.data, (int)text.length + 1) != 0) ||
-        hwloc_topology_load(*topology) != 0 || hwloc_get_root_obj(*topology)->total_memory == 0) {
-        return xml ? REFUSE("%s: is not hwloc's XML of a node with memory; write it with lstopo",
-                            xml)
-                   : status_new(SB_ERROR_MEMORY, "hwloc cannot tell how much memory there is");
+    SB_TRY(file_load(memory, path, "a node's description", MAX_XML_BYTES, &text));
+    SB_TRY(create_topology(memory, topology));
+    if (hwloc_topology_set_xmlbuffer(*topology, text.data, (int)text.length + 1) != 0 ||
+        hwloc_topology_load(*topology) != 0 || node_bytes(*topology) == 0) {
+        return REFUSE("%s: is not hwloc's XML of a node with memory; write it with lstopo", path);
     }
     return SB_OK;
 }
@@ -57,16 +77,32 @@ static core_set cores_within(hwloc_topology_t topology, hwloc_const_cpuset_t thr
     return cores;
 }
 
-/* Memories of the same cores, such as HBM beside DRAM, are one domain. */
-static int domains_within(hwloc_topology_t topology, hwloc_const_cpuset_t threads)
+/* The object that a processor's nearest memories hang from. Further memories of the same cores,
+ * such as HBM beside DRAM or CXL memory for a whole package, make no further domain. */
+static hwloc_obj_t domain_of(hwloc_obj_t processor)
 {
-    int count = 0;
-    for (hwloc_obj_t d = NULL; (d = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_NUMANODE, d));) {
-        count += d->sibling_rank == 0 && hwloc_bitmap_intersects(d->cpuset, threads);
+    hwloc_obj_t domain = processor;
+    while (domain->memory_arity == 0 && domain->parent) {
+        domain = domain->parent;
     }
-    return count;
+    return domain;
 }
 
+static bool spans_domains(hwloc_topology_t topology, hwloc_const_cpuset_t threads)
+{
+    int count = hwloc_get_nbobjs_inside_cpuset_by_type(topology, threads, HWLOC_OBJ_PU);
+    hwloc_obj_t first = hwloc_get_obj_inside_cpuset_by_type(topology, threads, HWLOC_OBJ_PU, 0);
+    hwloc_obj_t other = first;
+    for (int i = 1; i < count; i++) {
+        other = hwloc_get_next_obj_inside_cpuset_by_type(topology, threads, HWLOC_OBJ_PU, other);
+        if (domain_of(other) != domain_of(first)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Of the last level, which is the last on the way up from a processor. */
 static int64_t cache_per_core(hwloc_topology_t topology)
 {
     int64_t bytes = 0;
@@ -95,25 +131,46 @@ static sb_status add_openmp_places(hwloc_cpuset_t bound)
     return SB_OK;
 }
 
-static sb_status find_facts(const char *xml, rank_facts *facts)
+/* hwloc_get_cpubind would give all processors when the topology comes from HWLOC_XMLFILE alone. */
+static sb_status find_binding(arena *memory, hwloc_topology_t topology, hwloc_cpuset_t *bound)
+{
+    *bound = hwloc_bitmap_alloc();
+    SB_TRY(*bound ? arena_defer(memory, release_bitmap, *bound) : cannot_allocate());
+    if (hwloc_linux_get_tid_cpubind(topology, 0, *bound) != 0) {
+        hwloc_bitmap_fill(*bound);
+    }
+    return add_openmp_places(*bound);
+}
+
+static void note_hardware(hwloc_topology_t topology, rank_facts *facts)
+{
+    facts->allowed_cores = cores_within(topology, hwloc_get_root_obj(topology)->cpuset);
+    facts->cache_per_core = cache_per_core(topology);
+}
+
+sb_status topology_find_facts(rank_facts *facts)
 {
     SCOPED_ARENA(scratch);
     hwloc_topology_t topology = NULL;
-    SB_TRY(load_topology(&scratch, xml, &topology));
-    hwloc_obj_t root = hwloc_get_root_obj(topology);
-    hwloc_cpuset_t bound = hwloc_bitmap_alloc();
-    SB_TRY(bound ? arena_defer(&scratch, release_bitmap, bound) : cannot_allocate());
-    bool is_bound = hwloc_get_cpubind(topology, bound, HWLOC_CPUBIND_THREAD) == 0;
-    SB_TRY(add_openmp_places(bound));
+    hwloc_cpuset_t bound = NULL;
+    SB_TRY(load_this_node(&scratch, &topology));
+    SB_TRY(find_binding(&scratch, topology, &bound));
+    note_hardware(topology, facts);
+    facts->bound_cores = cores_within(topology, bound);
+    facts->spans_domains = spans_domains(topology, bound);
+    facts->granted_cores = limits_granted_cores("/");
+    return limits_find("/", node_bytes(topology), &facts->limits);
+}
 
-    facts->allowed_cores = cores_within(topology, root->cpuset);
-    facts->bound_cores = cores_within(topology, is_bound ? bound : root->cpuset);
-    facts->bound_domains = domains_within(topology, is_bound ? bound : root->cpuset);
-    facts->cache_per_core = cache_per_core(topology);
-    int64_t bytes = (int64_t)(root->total_memory & INT64_MAX);
-    facts->limits = (memory_limits){{{LIMIT_NODE, .bytes = bytes}}, .count = 1};
-    facts->granted_cores = xml ? 0 : limits_granted_cores("/");
-    return xml ? SB_OK : limits_find("/", bytes, &facts->limits);
+/* A node that is only described has no binding, and no limit but its memory. */
+static sb_status read_facts(const char *xml_path, rank_facts *facts)
+{
+    SCOPED_ARENA(scratch);
+    hwloc_topology_t topology = NULL;
+    SB_TRY(load_described_node(&scratch, xml_path, &topology));
+    note_hardware(topology, facts);
+    facts->limits = limits_of_node(node_bytes(topology));
+    return SB_OK;
 }
 
 sb_status topology_discover(arena *memory, sb_context *context, cluster *c)
@@ -122,7 +179,7 @@ sb_status topology_discover(arena *memory, sb_context *context, cluster *c)
     rank_facts own = {.node = context->node, .threads = context->threads};
     rank_facts *all = NULL;
     SB_TRY_ALL(context,
-               status_first(find_facts(NULL, &own), RESERVE(&scratch, all, context->size)));
+               status_first(topology_find_facts(&own), RESERVE(&scratch, all, context->size)));
     SB_TRY(dist_gather_all(context, &own, all, sizeof own));
     return sb_context_agree(context, cluster_from_facts(memory, all, context->size, c));
 }
@@ -140,28 +197,25 @@ static sb_status check_sketch(const cluster_sketch *sketch)
     return SB_OK;
 }
 
-/* More ranks on a node than this one has cores mean a larger node, with as much for each core. */
-static int64_t imagined_memory(const cluster_sketch *sketch, const rank_facts *node, cluster *c)
+/* A rank's share of a node. More ranks than this machine has places for mean a larger node than it,
+ * with as much for each place. */
+static int64_t imagined_memory(const cluster_sketch *sketch, const memory_limits *limits,
+                               int64_t places, const cluster *c)
 {
-    int64_t sharers = divide_up(c->rank_count, c->node_count);
-    sharers = sketch->node_xml
-                  ? sharers
-                  : min64(sharers, max64(core_count(&node->allowed_cores) / c->thread_count, 1));
+    int64_t on_node = divide_up(c->rank_count, c->node_count);
+    int64_t sharers = sketch->node_xml ? on_node : min64(on_node, places);
     int64_t least = INT64_MAX;
-    for (const memory_limit *l = node->limits.items; l < node->limits.items + node->limits.count;
-         l++) {
+    for (const memory_limit *l = limits->items; l < limits->items + limits->count; l++) {
         least = min64(least, usable_bytes(l->bytes, l->kind == LIMIT_PROCESS ? 1 : sharers));
     }
-    c->limiter = sketch->node_xml ? "the described node's memory" : "what this machine would give";
-    c->limiter = sketch->memory_per_rank ? "--memory-per-rank" : c->limiter;
-    return sketch->memory_per_rank ? sketch->memory_per_rank : least;
+    return least;
 }
 
 sb_status topology_imagine(arena *memory, const cluster_sketch *sketch, cluster *c)
 {
     rank_facts node = {0};
     SB_TRY(check_sketch(sketch));
-    SB_TRY(find_facts(sketch->node_xml, &node));
+    SB_TRY(sketch->node_xml ? read_facts(sketch->node_xml, &node) : topology_find_facts(&node));
     int threads = (int)max64(sketch->threads, 1);
     int64_t places = max64(core_count(&node.allowed_cores) / threads, 1); /* for ranks, on a node */
     int64_t ranks = sketch->ranks ? sketch->ranks : max64(sketch->nodes, 1) * places;
@@ -171,5 +225,10 @@ sb_status topology_imagine(arena *memory, const cluster_sketch *sketch, cluster 
                    .node_count = (int)(sketch->nodes ? sketch->nodes : nodes),
                    .thread_count = threads,
                    .cache_bytes = node.cache_per_core};
-    return cluster_fill_evenly(memory, imagined_memory(sketch, &node, c), c);
+    if (sketch->memory_per_rank) {
+        c->limiter = "--memory-per-rank";
+        return cluster_fill_evenly(memory, sketch->memory_per_rank, c);
+    }
+    c->limiter = sketch->node_xml ? "the described node's memory" : "what this machine would give";
+    return cluster_fill_evenly(memory, imagined_memory(sketch, &node.limits, places, c), c);
 }

@@ -5,6 +5,10 @@
 #include "dist/context.h"
 #include "plan/cluster.h"
 
+/* Local. Fills in what hwloc and the system know of the calling thread, which leaves out `node`
+ * and `threads`. */
+sb_status topology_find_facts(rank_facts *facts);
+
 /* Collective. Gives all ranks the same cluster. */
 sb_status topology_discover(arena *memory, sb_context *context, cluster *c);
 

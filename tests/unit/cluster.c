@@ -1,8 +1,10 @@
 /* Clusters from made-up ranks, cgroups and nodes. */
 #include <hwloc.h>
+#include <sched.h>
 #include <stdlib.h>
 
 #include "core/folder.h"
+#include "plan/binding.h"
 #include "plan/topology.h"
 #include "support/harness.h"
 
@@ -10,8 +12,11 @@
 
 static rank_facts facts_of(int node, uint64_t bound, uint64_t allowed)
 {
-    return (rank_facts){node,      1,           1,
-                        {{bound}}, {{allowed}}, .limits = {{{LIMIT_NODE, .bytes = 100 * GIB}}, 1}};
+    return (rank_facts){.node = node,
+                        .threads = 1,
+                        .bound_cores = {{bound}},
+                        .allowed_cores = {{allowed}},
+                        .limits = limits_of_node(100 * GIB)};
 }
 
 static cluster cluster_of(const rank_facts *facts, int count)
@@ -47,11 +52,11 @@ static void a_launch_that_wastes_cores_is_told_the_flag_that_mends_it(void)
 {
     rank_facts facts[] = {facts_of(0, 3, 3), facts_of(0, 3, 3), facts_of(0, 3, 3)};
     CU_ASSERT_EQUAL(cluster_of(facts, 2).warnings.count, 0);
-    CU_ASSERT(warns(facts, 3, "3 ranks share 2 cores", "--map-by ppr:2:node"));
-    facts[0].bound_domains = 2;
-    CU_ASSERT(warns(facts, 2, "NUMA", "--bind-to numa"));
+    CU_ASSERT(warns(facts, 3, "3 ranks share 2 cores", "ppr:2:node --bind-to core with Open MPI"));
+    facts[0].spans_domains = true;
+    CU_ASSERT(warns(facts, 2, "NUMA", "-bind-to numa with MPICH"));
     facts[0] = facts[1] = facts_of(0, 1, 3);
-    CU_ASSERT(warns(facts, 2, "bound to share cores", "--cpu-bind=cores"));
+    CU_ASSERT(warns(facts, 2, "bound to share cores", "--cpu-bind=cores with Slurm"));
     facts[0] = facts_of(0, 2, 255);
     CU_ASSERT(warns(facts, 2, "6 of its 8 cores are idle", "--ntasks-per-node=8"));
     facts[0].granted_cores = 2;
@@ -82,10 +87,16 @@ static void a_rank_has_a_thread_for_each_core_of_its_share(void)
     CU_ASSERT(warns(&confined, 1, "5 threads share 4 cores", "one thread in each rank"));
 }
 
-static void a_containers_quota_bounds_the_cores(void)
+static void a_containers_quota_of_either_version_bounds_the_cores(void)
 {
     MUST(folder_create(test_path("sys/fs/cgroup")));
     CU_ASSERT_EQUAL(limits_granted_cores(test_path("")), 0);
+    MUST(folder_create(test_path("sys/fs/cgroup/cpu")));
+    write_text("sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n");
+    write_text("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "-1\n");
+    CU_ASSERT_EQUAL(limits_granted_cores(test_path("")), 0);
+    write_text("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "400000\n");
+    CU_ASSERT_EQUAL(limits_granted_cores(test_path("")), 4);
     write_text("sys/fs/cgroup/cpu.max", "max 100000\n");
     CU_ASSERT_EQUAL(limits_granted_cores(test_path("")), 0);
     write_text("sys/fs/cgroup/cpu.max", "250000 100000\n");
@@ -159,6 +170,35 @@ static void a_cluster_is_imagined_from_a_nodes_xml(void)
                    "give each node a rank");
 }
 
+/* This thread's facts, when hwloc takes the node from its environment. */
+static rank_facts facts_on(const char *synthetic_node)
+{
+    rank_facts facts = {0};
+    setenv("HWLOC_SYNTHETIC", synthetic_node, 1);
+    MUST(topology_find_facts(&facts));
+    unsetenv("HWLOC_SYNTHETIC");
+    return facts;
+}
+
+static void a_binding_is_seen_on_a_node_that_hwloc_did_not_discover(void)
+{
+    cpu_set_t bound;
+    CU_ASSERT_FATAL(sched_getaffinity(0, sizeof bound, &bound) == 0);
+    rank_facts facts = facts_on("core:1024 pu:1");
+    CU_ASSERT_EQUAL(core_count(&facts.allowed_cores), 1024);
+    CU_ASSERT_EQUAL(core_count(&facts.bound_cores), CPU_COUNT(&bound));
+}
+
+#define NUMA "[numa(memory=1073741824)]"
+
+static void only_a_cores_nearest_memory_makes_a_numa_domain(void)
+{
+    cpu_set_t bound;
+    CU_ASSERT_FATAL(sched_getaffinity(0, sizeof bound, &bound) == 0);
+    CU_ASSERT_FALSE(facts_on(NUMA " pack:2 " NUMA " " NUMA " core:512 pu:1").spans_domains);
+    CU_ASSERT_EQUAL(facts_on("pack:512 " NUMA " pu:1").spans_domains, CPU_COUNT(&bound) > 1);
+}
+
 const CU_TestInfo CLUSTER_TESTS[] = {
     TEST(a_limit_is_shared_by_the_ranks_of_a_node_that_it_covers),
     TEST(a_launch_that_wastes_cores_is_told_the_flag_that_mends_it),
@@ -166,6 +206,8 @@ const CU_TestInfo CLUSTER_TESTS[] = {
     TEST(slurms_memory_is_read_for_the_node_or_for_each_cpu),
     TEST(a_cluster_is_imagined_from_a_nodes_xml),
     TEST(a_rank_has_a_thread_for_each_core_of_its_share),
-    TEST(a_containers_quota_bounds_the_cores),
+    TEST(a_containers_quota_of_either_version_bounds_the_cores),
+    TEST(a_binding_is_seen_on_a_node_that_hwloc_did_not_discover),
+    TEST(only_a_cores_nearest_memory_makes_a_numa_domain),
     CU_TEST_INFO_NULL,
 };
