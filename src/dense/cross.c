@@ -5,20 +5,21 @@
 static sb_status declare_full_layer(arena *memory, tensor_list *tensors, const interaction *x,
                                     int layer)
 {
-    dense_tensor weight = {NULL, 2, x->input_width, x->input_width, .start = START_XAVIER_NORMAL};
-    dense_tensor bias = {NULL, 2, x->input_width, 1, .start = START_ZERO};
+    dense_tensor weight = dense_matrix(x->input_width, x->input_width, START_XAVIER_NORMAL);
+    dense_tensor bias = dense_matrix(x->input_width, 1, START_ZERO);
     SB_TRY(arena_print(memory, &weight.name, "inter_arch.crossnet.kernels.%d", layer));
     SB_TRY(arena_print(memory, &bias.name, "inter_arch.crossnet.bias.%d", layer));
     SB_TRY(tensors_declare(memory, tensors, weight, &x->cross[layer].up.weight));
     return tensors_declare(memory, tensors, bias, &x->cross[layer].up.bias);
 }
 
-static sb_status declare_layer(arena *memory, tensor_list *tensors, const interaction *x, int layer)
+static sb_status declare_low_rank_layer(arena *memory, tensor_list *tensors, const interaction *x,
+                                        int layer)
 {
     int64_t rank = x->config->cross_rank;
-    dense_tensor down = {NULL, 2, rank, x->input_width, .start = START_XAVIER_NORMAL};
-    dense_tensor up = {NULL, 2, x->input_width, rank, .start = START_XAVIER_NORMAL};
-    dense_tensor bias = {NULL, 1, x->input_width, 1, .start = START_ZERO};
+    dense_tensor down = dense_matrix(rank, x->input_width, START_XAVIER_NORMAL);
+    dense_tensor up = dense_matrix(x->input_width, rank, START_XAVIER_NORMAL);
+    dense_tensor bias = dense_vector(x->input_width, START_ZERO);
     SB_TRY(arena_print(memory, &down.name, "inter_arch.crossnet.V_kernels.%d", layer));
     SB_TRY(arena_print(memory, &up.name, "inter_arch.crossnet.W_kernels.%d", layer));
     SB_TRY(arena_print(memory, &bias.name, "inter_arch.crossnet.bias.%d", layer));
@@ -36,8 +37,8 @@ static sb_status declare(arena *memory, tensor_list *tensors, const table_set *t
     x->output_width = x->input_width;
     SB_TRY(RESERVE(memory, x->cross, x->config->cross_layers));
     for (int layer = 0; layer < x->config->cross_layers; layer++) {
-        SB_TRY((x->config->cross_rank ? declare_layer : declare_full_layer)(memory, tensors, x,
-                                                                            layer));
+        SB_TRY(x->config->cross_rank ? declare_low_rank_layer(memory, tensors, x, layer)
+                                     : declare_full_layer(memory, tensors, x, layer));
     }
     return SB_OK;
 }

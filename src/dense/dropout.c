@@ -5,10 +5,13 @@
 
 void dropout_apply(dropout d, int64_t layer, sb_matrix rows)
 {
+    if (d.rate == 0) {
+        return;
+    }
     uint64_t key = random_bits(d.key, (uint64_t)layer);
     uint32_t least_kept = (uint32_t)(d.rate * 0x1p32);
     float scale = (float)(1 / (1 - d.rate));
-    for (int64_t row = 0; d.rate > 0 && row < rows.rows; row++) {
+    for (int64_t row = 0; row < rows.rows; row++) {
         uint32_t first = (uint32_t)random_bits(key, (uint64_t)(d.first_sample + row));
         float *values = matrix_row(rows, row);
 #pragma omp simd

@@ -24,8 +24,9 @@ sb_status mlp_declare(arena *memory, tensor_list *tensors, mlp_role role, int64_
     m->layer_count = widths.count;
     for (int64_t i = 0; i < widths.count; i++) {
         int64_t fan_in = i ? widths.items[i - 1] : inputs;
-        dense_tensor weight = {NULL, 2, widths.items[i], fan_in, START_LINEAR, .fan_in = fan_in};
-        dense_tensor bias = {NULL, 1, widths.items[i], 1, START_LINEAR, .fan_in = fan_in};
+        dense_tensor weight = dense_matrix(widths.items[i], fan_in, START_LINEAR);
+        dense_tensor bias = dense_vector(widths.items[i], START_LINEAR);
+        weight.fan_in = bias.fan_in = fan_in;
         SB_TRY(name_tensor(memory, m, i, "weight", &weight.name));
         SB_TRY(name_tensor(memory, m, i, "bias", &bias.name));
         SB_TRY(tensors_declare(memory, tensors, weight, &m->layers[i].weight));

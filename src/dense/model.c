@@ -16,6 +16,16 @@ static const interaction_type *const INTERACTIONS[] = {
     [MODEL_DCN] = &CROSS_INTERACTION,
 };
 
+/* Whatever width the job gives its last layer, that has a logit for each label. */
+static sb_status declare_top(arena *memory, const model_config *config, model *m)
+{
+    int64_t widths[MAX_SIZE_ITEMS];
+    size_list top = {widths, config->top.count};
+    memcpy(widths, config->top.items, (size_t)top.count * sizeof *widths);
+    widths[top.count - 1] = config->head_count;
+    return mlp_declare(memory, &m->tensors, MLP_TOP, m->interaction.output_width, top, &m->top);
+}
+
 static sb_status declare(arena *memory, const model_request *request, model *m)
 {
     size_list bottom = request->config->bottom;
@@ -34,11 +44,7 @@ static sb_status declare(arena *memory, const model_request *request, model *m)
                                    .input_width = bottom_width + request->tables->width};
     SB_TRY(mlp_declare(memory, &m->tensors, MLP_BOTTOM, request->dense_inputs, bottom, &m->bottom));
     SB_TRY(m->type->declare(memory, &m->tensors, request->tables, &m->interaction));
-    int64_t widths[MAX_SIZE_ITEMS];
-    size_list top = {widths, request->config->top.count};
-    memcpy(widths, request->config->top.items, (size_t)top.count * sizeof *widths);
-    widths[top.count - 1] = request->config->head_count;
-    return mlp_declare(memory, &m->tensors, MLP_TOP, m->interaction.output_width, top, &m->top);
+    return declare_top(memory, request->config, m);
 }
 
 sb_status model_declare(arena *memory, const model_request *request, model *m)
@@ -73,7 +79,8 @@ static int64_t sample_floats(const model *m)
     const interaction *x = &m->interaction;
     int64_t floats = 2 * (x->input_width + x->output_width);
     for (const dense_tensor *t = m->tensors.first; t; t = t->next) {
-        floats += t->start != START_ZERO && t->dimensions == 2 ? 2 * t->rows : 0;
+        bool is_bias = t->dimensions == 1 || t->start == START_ZERO;
+        floats += is_bias ? 0 : 2 * t->rows;
     }
     return floats;
 }
@@ -239,8 +246,9 @@ const float *model_forward_and_back(const model *m, const samples *s, batch_plac
 {
     dropout masks = {m->interaction.config->dropout,
                      random_bits(m->dropout_key, (uint64_t)m->steps), place.first_sample};
-    run_lanes((dense_pass){m, s, place, true, masks});
-    team_run(m->team, (chore){merge_gradients, work_to_merge, m, 1, true});
+    run_lanes((dense_pass){m, s, .place = place, .goes_back = true, .dropout = masks});
+    team_run(m->team,
+             (chore){merge_gradients, work_to_merge, m, .item_count = 1, .splits_items = true});
     return m->lanes[0].gradients;
 }
 

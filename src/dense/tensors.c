@@ -29,15 +29,23 @@ sb_status tensors_declare(arena *memory, tensor_list *list, dense_tensor descrip
     return SB_OK;
 }
 
+static float starting_weight(const dense_tensor *t, uint64_t key, uint64_t index)
+{
+    switch (t->start) {
+    case START_LINEAR:
+        return random_within(key, index, 1 / sqrt((double)t->fan_in));
+    case START_XAVIER_NORMAL:
+        return (float)(random_normal(key, index) * sqrt(2 / (double)(t->rows + t->columns)));
+    default:
+        return 0;
+    }
+}
+
 static void initialise(const dense_tensor *t, uint64_t seed)
 {
     uint64_t key = random_key(random_key(seed, "layers"), t->name);
-    float *weights = t->parameters.weights.data;
-    for (uint64_t i = 0; t->start != START_ZERO && i < (uint64_t)(t->rows * t->columns); i++) {
-        weights[i] =
-            t->start == START_LINEAR
-                ? random_within(key, i, 1 / sqrt((double)t->fan_in))
-                : (float)(random_normal(key, i) * sqrt(2 / (double)(t->rows + t->columns)));
+    for (int64_t i = 0; i < t->rows * t->columns; i++) {
+        t->parameters.weights.data[i] = starting_weight(t, key, (uint64_t)i);
     }
 }
 
@@ -69,8 +77,10 @@ void tensors_clip(const tensor_list *list, double most_norm)
         squares += (double)list->sums[i] * list->sums[i];
     }
     float scale = (float)(most_norm / sqrt(squares));
-    for (int64_t i = 0; scale < 1 && i < list->float_count; i++) {
-        list->sums[i] *= scale;
+    if (scale < 1) {
+        for (int64_t i = 0; i < list->float_count; i++) {
+            list->sums[i] *= scale;
+        }
     }
 }
 
@@ -99,7 +109,8 @@ void tensors_update(const tensor_list *list, team threads, const kernel_set *ker
                     const optimizer_step *step)
 {
     for (const dense_tensor *t = list->first; t; t = t->next) {
-        team_run(threads, (chore){update_rows, work_to_update,
-                                  &(tensor_update){kernels, step, t, list->sums}, 1, true});
+        tensor_update update = {kernels, step, t, list->sums};
+        team_run(threads, (chore){update_rows, work_to_update, &update, .item_count = 1,
+                                  .splits_items = true});
     }
 }

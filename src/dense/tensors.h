@@ -14,17 +14,27 @@ typedef struct dense_tensor {
     int64_t rows;
     int64_t columns;
     tensor_start start;
-    int64_t fan_in;
+    int64_t fan_in; /* for START_LINEAR */
     parameters parameters;
     int64_t offset; /* in an array of all gradients */
     struct dense_tensor *next;
 } dense_tensor;
 
+static inline dense_tensor dense_matrix(int64_t rows, int64_t columns, tensor_start start)
+{
+    return (dense_tensor){.dimensions = 2, .rows = rows, .columns = columns, .start = start};
+}
+
+static inline dense_tensor dense_vector(int64_t rows, tensor_start start)
+{
+    return (dense_tensor){.dimensions = 1, .rows = rows, .columns = 1, .start = start};
+}
+
 typedef struct tensor_list {
     dense_tensor *first;
     dense_tensor *last;
     int64_t float_count;
-    float *sums; /* all gradients, over all ranks, and one more float that rides along */
+    float *sums; /* all gradients, over all ranks, and then the loss */
 } tensor_list;
 
 /* Adds a copy of the description. Nothing large is allocated before tensors_allocate. */

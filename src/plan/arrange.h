@@ -4,8 +4,9 @@
 
 #include "plan/request.h"
 
-/* Tables that fit with one effort fit with the next, and greed makes as many fit as the search. */
-typedef enum effort { EFFORT_PACK, EFFORT_GREED, EFFORT_SEARCH } effort;
+/* Tables that fit with one effort fit with the next, and the search makes no more fit than the
+ * greedy plans do. */
+typedef enum effort { EFFORT_PACK, EFFORT_GREEDY, EFFORT_SEARCH } effort;
 
 /* Gives a placement for each table, with its reason. If the tables do not fit, it is one that
  * overfills the ranks about evenly. */

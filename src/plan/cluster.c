@@ -16,6 +16,9 @@ static sb_status reserve_ranks(arena *memory, cluster *c)
 
 static int64_t count_sharers(node_ranks node, const memory_limit *limit)
 {
+    if (limit->kind == LIMIT_PROCESS) {
+        return 1;
+    }
     int64_t count = 0;
     for (int i = 0; i < node.count; i++) {
         const memory_limits *limits = &node.ranks[i]->limits;
@@ -23,7 +26,7 @@ static int64_t count_sharers(node_ranks node, const memory_limit *limit)
             count += limits->items[j].kind == limit->kind && limits->items[j].group == limit->group;
         }
     }
-    return limit->kind == LIMIT_PROCESS ? 1 : count;
+    return count;
 }
 
 static int64_t rank_memory(node_ranks node, const memory_limits *limits, limit_kind *tightest)
@@ -77,11 +80,12 @@ sb_status cluster_from_facts(arena *memory, const rank_facts *facts, int rank_co
         while (end < rank_count && by_node[end]->node == by_node[first]->node) {
             end++;
         }
-        node_ranks node = nodes[c->node_count] =
-            (node_ranks){by_node + first, end - first, c->node_count};
+        node_ranks node = {by_node + first, end - first, c->node_count};
+        nodes[c->node_count] = node;
         add_node(c, facts, node, &least);
         c->thread_count = (int)min64(c->thread_count, binding_threads(node));
     }
+    /* Nodes are mostly launched alike, so the first with a fault stands for all. */
     for (int i = 0; i < c->node_count && c->warnings.count == 0; i++) {
         SB_TRY(binding_check(memory, nodes[i], c->thread_count, &c->warnings));
     }

@@ -73,7 +73,11 @@ static int64_t find_head(const cutter *c, range left, range heads, int64_t quota
     }
     while (below - reaching > 1 || reaching - below > 1) {
         int64_t middle = (below + reaching) / 2;
-        *(share_of_ends(c, left, middle, quota) >= target ? &reaching : &below) = middle;
+        if (share_of_ends(c, left, middle, quota) >= target) {
+            reaching = middle;
+        } else {
+            below = middle;
+        }
     }
     return reaching;
 }
@@ -104,16 +108,17 @@ static sb_status cut_nested(cutter *c, int piece_count)
     SCOPED_ARENA(scratch);
     range *tails = NULL;
     range left = {0, c->table->rows};
-    int takers = 0;
+    int pieces_left = 0; /* that have rows */
     SB_TRY(RESERVE(&scratch, tails, piece_count));
     for (int piece = 0; piece < piece_count; piece++) {
-        takers += quota_of(c, piece, piece_count) > 0;
+        pieces_left += quota_of(c, piece, piece_count) > 0;
     }
-    for (int piece = 0; takers > 0; piece++) {
+    for (int piece = 0; pieces_left > 0; piece++) {
         int64_t quota = quota_of(c, piece, piece_count);
-        double target = share_of(c, left.begin, left.end) / takers;
-        takers -= quota > 0;
-        int64_t head = takers > 0 ? find_head(c, left, (range){0, quota}, quota, target) : quota;
+        double target = share_of(c, left.begin, left.end) / pieces_left;
+        pieces_left -= quota > 0;
+        int64_t head =
+            pieces_left > 0 ? find_head(c, left, (range){0, quota}, quota, target) : quota;
         SB_TRY(add_rows(c, piece, (range){left.begin, left.begin + head}));
         tails[piece] = (range){left.end - (quota - head), left.end};
         left = (range){left.begin + head, tails[piece].begin};

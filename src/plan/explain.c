@@ -2,7 +2,7 @@
 #include "core/writer.h"
 #include "plan/report.h"
 
-enum { BAR_WIDTH = 20, MAX_NAME_WIDTH = 30, MAX_LISTED_RUNS = 6 };
+enum { BAR_WIDTH = 20, MAX_NAME_WIDTH = 30, MAX_LISTED_RUNS = 6, MAX_RANKS_LISTED_SINGLY = 32 };
 
 typedef struct explainer {
     const plan *plan;
@@ -126,9 +126,10 @@ static void write_ranks(FILE *to, const plan *p)
     int rank_count = p->request->cluster.rank_count;
     double slowest_ns = load_ns(plan_slowest_rank(p));
     fprintf(to, "\n%11s  %-*s  predicted step\n", "rank", BAR_WIDTH + 13, "memory");
-    for (int first = 0, last = 0; first < rank_count; first = ++last) {
+    for (int first = 0, last = 0; first < rank_count; first = last + 1) {
+        last = first;
         bars drawn = bars_of(p, first, slowest_ns);
-        while (rank_count > 32 && last + 1 < rank_count &&
+        while (rank_count > MAX_RANKS_LISTED_SINGLY && last + 1 < rank_count &&
                strcmp(bars_of(p, last + 1, slowest_ns).text, drawn.text) == 0) {
             last++;
         }

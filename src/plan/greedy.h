@@ -1,13 +1,13 @@
-/* Seats tables one at a time, each as seems best then. */
+/* Adds tables to a layout one at a time, each as seems best then. */
 #ifndef SB_PLAN_GREEDY_H
 #define SB_PLAN_GREEDY_H
 
-#include "plan/board.h"
+#include "plan/layout.h"
 
-/* Fills `b`, which starts as zero, with the best of a few greedy plans. If none of them fits in
+/* Fills `l`, which starts as zero, with the best of a few greedy plans. If none of them fits in
  * memory, `*has_found` is false. */
-sb_status greedy_start(arena *memory, const plan_request *request, const menu *menus, board *b,
-                       bool *has_found);
+sb_status greedy_start(arena *memory, const plan_request *request, const candidate_list *candidates,
+                       layout *l, bool *has_found);
 
 /* How far a table may fill the ranks. */
 typedef struct allowance {
@@ -15,11 +15,11 @@ typedef struct allowance {
     double headroom; /* the bytes that they must keep, for what later tables add on every rank */
 } allowance;
 
-/* Seats the table by the best of some of its choices, unless none fits. */
-sb_status greedy_seat(board *b, int64_t table, range choices, allowance allowed);
+/* Adds the table by the best of some of its candidates, unless none fits. */
+sb_status greedy_add(layout *l, int64_t table, range tried, allowance allowed);
 
 /* The tables from the costliest down, in time or in bytes. */
-sb_status tables_by_cost(arena *memory, const plan_request *request, const menu *menus,
-                         bool by_bytes, int64_t **order);
+sb_status tables_by_cost(arena *memory, const plan_request *request,
+                         const candidate_list *candidates, bool by_bytes, int64_t **order);
 
 #endif

@@ -1,4 +1,4 @@
-/* Places tables for memory, where they fit in no way that the menus offer. */
+/* Places tables for memory, where they fit by none of their candidates. */
 #ifndef SB_PLAN_PACK_H
 #define SB_PLAN_PACK_H
 

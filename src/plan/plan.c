@@ -53,8 +53,10 @@ static sb_status check_replicas(const plan *p)
     int64_t floats = 0;
     for (int64_t t = 0; t < p->request->tables.count; t++) {
         const sb_table *table = &p->request->tables.tables[t];
-        if (p->placements[t].sharding == SB_SHARDING_DATA_PARALLEL &&
-            (floats += replica_floats(table->rows, table->dim)) > MAX_REPLICA_FLOATS) {
+        if (p->placements[t].sharding == SB_SHARDING_DATA_PARALLEL) {
+            floats += replica_floats(table->rows, table->dim);
+        }
+        if (floats > MAX_REPLICA_FLOATS) {
             return REFUSE(
                 "table \"%s\": takes the data_parallel tables past the %d floats that MPI "
                 "can sum at once; shard it",

@@ -10,19 +10,25 @@ enum { MAX_PLAN_BYTES = 256 << 20 };
 
 #define RECTANGLE "rows [%" PRId64 ", %" PRId64 "] and columns [%" PRId64 ", %" PRId64 "]"
 
+static bool is_part_of(range part, int64_t size)
+{
+    return part.begin >= 0 && part.begin < part.end && part.end <= size;
+}
+
 static sb_status read_shard(json_t *entry, const sb_table *table, int rank_count, shard *s)
 {
-    json_int_t n[] = {0, 0, 0, 0, table->dim};
-    if (json_unpack(entry, "{s:I, s:[II!], s?[II!]!}", "rank", &n[0], "rows", &n[1], &n[2],
-                    "columns", &n[3], &n[4]) != 0) {
+    json_int_t rank = 0;
+    json_int_t rows[] = {0, 0};
+    json_int_t columns[] = {0, table->dim};
+    if (json_unpack(entry, "{s:I, s:[II!], s?[II!]!}", "rank", &rank, "rows", &rows[0], &rows[1],
+                    "columns", &columns[0], &columns[1]) != 0) {
         return REFUSE("must look like {\"rank\": 0, \"rows\": [0, 100], \"columns\": [0, 16]}");
     }
-    if (n[0] < 0 || n[0] >= rank_count) {
-        return REFUSE("is on rank %lld, but there are only ranks 0 to %d", n[0], rank_count - 1);
+    if (rank < 0 || rank >= rank_count) {
+        return REFUSE("is on rank %lld, but there are only ranks 0 to %d", rank, rank_count - 1);
     }
-    *s = (shard){(int)n[0], {n[1], n[2]}, {n[3], n[4]}};
-    if (n[1] < 0 || n[2] <= n[1] || n[2] > table->rows || n[3] < 0 || n[4] <= n[3] ||
-        n[4] > table->dim) {
+    *s = (shard){(int)rank, {rows[0], rows[1]}, {columns[0], columns[1]}};
+    if (!is_part_of(s->rows, table->rows) || !is_part_of(s->columns, table->dim)) {
         return REFUSE(
             "has " RECTANGLE ", which is empty or outside the table's %" PRId64 " x %" PRId64,
             s->rows.begin, s->rows.end, s->columns.begin, s->columns.end, table->rows, table->dim);
@@ -97,12 +103,11 @@ static sb_status check_label(const table_plan *placement)
     for (const shard *s = placement->shards; s < grid_end(placement); s++) {
         has_one_owner &= s->rank == placement->shards->rank;
     }
-    if (placement->strip_count > 1
-            ? placement->sharding != SB_SHARDING_COLUMN_WISE
-            : !has_one_owner && placement->sharding != SB_SHARDING_ROW_WISE) {
+    sb_sharding shape = placement->strip_count > 1 ? SB_SHARDING_COLUMN_WISE : SB_SHARDING_ROW_WISE;
+    bool suits_any_label = placement->strip_count == 1 && has_one_owner;
+    if (!suits_any_label && placement->sharding != shape) {
         return REFUSE("is called %s, but its shards are %s; change one or the other",
-                      SHARDING_NAMES[placement->sharding],
-                      placement->strip_count > 1 ? "column_wise" : "row_wise");
+                      SHARDING_NAMES[placement->sharding], SHARDING_NAMES[shape]);
     }
     return SB_OK;
 }

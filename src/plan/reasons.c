@@ -1,4 +1,4 @@
-/* Holds each choice against leaving the table whole. */
+/* Compares each chosen cut with leaving the table whole. */
 #include "plan/reasons.h"
 
 static const char *const STYLE_NOTES[] = {
@@ -10,15 +10,15 @@ static const char *const STYLE_NOTES[] = {
     [CUT_NESTED] = "; its ids crowd into some rows, so ranks take both busy and quiet ranges",
 };
 
-sb_status reason_for(arena *memory, const board *b, int64_t table, const char **why)
+sb_status reason_for(arena *memory, const layout *l, int64_t table, const char **why)
 {
-    const plan_request *request = b->request;
+    const plan_request *request = l->request;
     const sb_table *described = &request->tables.tables[table];
-    const choice *c = b->seats[table].choice;
+    const candidate *c = l->selections[table].candidate;
     const char *note = STYLE_NOTES[c->cut.style];
-    price whole = b->menus[table].whole;
-    double slowest_ns = board_ns(b) - b->common.ns;
-    double room = (double)cluster_least_memory(&request->cluster) - b->common.bytes;
+    price whole = l->candidates[table].whole;
+    double slowest_ns = layout_ns(l) - l->common.ns;
+    double room = (double)cluster_least_memory(&request->cluster) - l->common.bytes;
     if (described->sharding != SB_SHARDING_AUTO) {
         return arena_print(memory, why, "as the job or --sharding asks%s",
                            c->cut.style == CUT_COLUMNS ? "" : note);

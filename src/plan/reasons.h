@@ -1,10 +1,10 @@
-/* Says why the search seated a table as it did. */
+/* Says why the search placed a table as it did. */
 #ifndef SB_PLAN_REASONS_H
 #define SB_PLAN_REASONS_H
 
-#include "plan/board.h"
+#include "plan/layout.h"
 
-/* The board is full, and ordered by time. */
-sb_status reason_for(arena *memory, const board *b, int64_t table, const char **why);
+/* The layout is full, and ordered by time. */
+sb_status reason_for(arena *memory, const layout *l, int64_t table, const char **why);
 
 #endif

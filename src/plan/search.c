@@ -1,5 +1,5 @@
-/* Moves take a few tables off the board and seat them anew. One that makes the plan a little worse
- * stands too, at first, so that the search can leave a dead end. */
+/* Moves take a few tables out of the layout and add them anew. One that makes the plan a little
+ * worse stands too, at first, so that the search can leave a dead end. */
 #include "plan/search.h"
 
 #include "core/random.h"
@@ -16,14 +16,24 @@ static const double WEIGHT_OF_THE_REST = 0.1;
 /* Of two plans that are about as fast, the one that fills no rank to the brim is the safer. */
 static const double WEIGHT_OF_FULLNESS = 0.01;
 
-/* How much worse than the best a plan may be at first, divided by the square of the tables. */
+/* Scales how much worse than the best a plan may be. It is divided by the square of the tables. */
 static const double SLACK = 3;
 
-/* Some tables, and where they sat. */
+/* The slack falls evenly, and is gone after this share of the moves. */
+static const double SLACK_PHASE = 0.7;
+
+/* A move lets ranks fill for free up to the slowest one's time, less a few steps of this share. */
+static const double LEVEL_STEP = 0.02;
+enum { LEVEL_STEPS = 8 };
+
+/* One in this many moved tables takes a candidate at random, and one in as many avoids a rank. */
+enum { DETOUR_ODDS = 4 };
+
+/* Some tables, and what had been chosen for them. */
 typedef struct move {
     uint64_t draws;
     int64_t tables[MAX_MOVED];
-    seat before[MAX_MOVED];
+    selection before[MAX_MOVED];
     int count;
 } move;
 
@@ -32,29 +42,29 @@ static int64_t draw(move *m, int64_t sides)
     return (int64_t)(random_bits(0, m->draws++) % (uint64_t)sides);
 }
 
-static double objective(const board *b)
+static double objective(const layout *l)
 {
-    const cluster *c = &b->request->cluster;
+    const cluster *c = &l->request->cluster;
     double time_squares = 0;
     double fullness_squares = 0;
     for (int rank = 0; rank < c->rank_count; rank++) {
-        double fullness = (b->own[rank].bytes + b->common.bytes) / (double)c->memory[rank];
-        time_squares += b->own[rank].ns * b->own[rank].ns;
+        double fullness = (l->own[rank].bytes + l->common.bytes) / (double)c->memory[rank];
+        time_squares += l->own[rank].ns * l->own[rank].ns;
         fullness_squares += fullness * fullness;
     }
     double ns =
-        board_ns(b) + WEIGHT_OF_THE_REST * (b->common.ns + sqrt(time_squares / c->rank_count));
+        layout_ns(l) + WEIGHT_OF_THE_REST * (l->common.ns + sqrt(time_squares / c->rank_count));
     return ns * (1 + WEIGHT_OF_FULLNESS * sqrt(fullness_squares / c->rank_count));
 }
 
 /* The next table from `first` on that has a piece on the slowest rank, or else `first`. */
-static int64_t table_on_slowest(const board *b, int64_t first)
+static int64_t table_on_slowest(const layout *l, int64_t first)
 {
-    int slowest = b->order[b->request->cluster.rank_count - 1];
-    int64_t table_count = b->request->tables.count;
+    int slowest = l->order[l->request->cluster.rank_count - 1];
+    int64_t table_count = l->request->tables.count;
     for (int64_t i = 0; i < table_count; i++) {
-        const seat *s = &b->seats[(first + i) % table_count];
-        for (int piece = 0; piece < s->choice->cut.piece_count; piece++) {
+        const selection *s = &l->selections[(first + i) % table_count];
+        for (int piece = 0; piece < s->candidate->cut.piece_count; piece++) {
             if (s->ranks[piece] == slowest) {
                 return (first + i) % table_count;
             }
@@ -63,113 +73,119 @@ static int64_t table_on_slowest(const board *b, int64_t first)
     return first;
 }
 
-static sb_status copy_seat(arena *memory, const seat *from, seat *to)
+static sb_status copy_selection(arena *memory, const selection *from, selection *to)
 {
-    SB_TRY(RESERVE(memory, to->ranks, from->choice->cut.piece_count));
-    memcpy(to->ranks, from->ranks, (size_t)from->choice->cut.piece_count * sizeof *to->ranks);
-    to->choice = from->choice;
+    SB_TRY(RESERVE(memory, to->ranks, from->candidate->cut.piece_count));
+    memcpy(to->ranks, from->ranks, (size_t)from->candidate->cut.piece_count * sizeof *to->ranks);
+    to->candidate = from->candidate;
     return SB_OK;
 }
 
-static sb_status take_off(board *b, move *m)
+static sb_status remove_some(layout *l, move *m)
 {
-    int64_t table_count = b->request->tables.count;
+    int64_t table_count = l->request->tables.count;
     int64_t table = draw(m, table_count);
-    table = draw(m, 2) ? table_on_slowest(b, table) : table;
+    table = draw(m, 2) ? table_on_slowest(l, table) : table;
     m->count = 0;
-    for (int64_t left = 1 + draw(m, MAX_MOVED); left > 0; left--, table = draw(m, table_count)) {
-        if (b->seats[table].choice) {
-            SB_TRY(copy_seat(b->memory, &b->seats[table], &m->before[m->count]));
+    for (int64_t left = 1 + draw(m, MAX_MOVED); left > 0; left--) {
+        if (l->selections[table].candidate) {
+            SB_TRY(copy_selection(l->memory, &l->selections[table], &m->before[m->count]));
             m->tables[m->count++] = table;
-            board_unseat(b, table);
+            layout_remove(l, table);
         }
+        table = draw(m, table_count);
     }
     return SB_OK;
 }
 
-/* Some tables take a choice at random, or shun a rank, to get out of what greed would repeat. */
-static sb_status seat_anew(board *b, move *m, double level, bool *has_seated)
+/* Some tables take a candidate at random, or avoid a rank, so as not to end where they were. */
+static sb_status add_anew(layout *l, move *m, double level, bool *has_added)
 {
     int64_t first = draw(m, MAX_MOVED);
-    *has_seated = true;
-    for (int i = 0; *has_seated && i < m->count; i++) {
+    *has_added = true;
+    for (int i = 0; *has_added && i < m->count; i++) {
         int64_t table = m->tables[(first + i) % m->count];
-        range choices = {0, b->menus[table].count};
-        if (draw(m, 4) == 0) {
-            choices.begin = draw(m, choices.end);
-            choices.end = choices.begin + 1;
+        range tried = {0, l->candidates[table].count};
+        if (draw(m, DETOUR_ODDS) == 0) {
+            tried.begin = draw(m, tried.end);
+            tried.end = tried.begin + 1;
         }
-        b->shunned = draw(m, 4) == 0 ? (int)draw(m, b->request->cluster.rank_count) : -1;
-        SB_TRY(greedy_seat(b, table, choices, (allowance){.level = level}));
-        *has_seated = b->seats[table].choice != NULL;
+        l->excluded_rank =
+            draw(m, DETOUR_ODDS) == 0 ? (int)draw(m, l->request->cluster.rank_count) : -1;
+        SB_TRY(greedy_add(l, table, tried, (allowance){.level = level}));
+        *has_added = l->selections[table].candidate != NULL;
     }
     return SB_OK;
 }
 
-static sb_status reseat(board *b, int64_t table, const seat *s)
+static sb_status restore(layout *l, int64_t table, const selection *s)
 {
-    if (b->seats[table].choice) {
-        board_unseat(b, table);
+    if (l->selections[table].candidate) {
+        layout_remove(l, table);
     }
-    return board_seat(b, table, s->choice, s->ranks);
+    return layout_add(l, table, s->candidate, s->ranks);
 }
 
 /* Makes a move, and undoes it unless the objective ends below `ceiling`. */
-static sb_status try_move(board *b, move *m, double ceiling)
+static sb_status try_move(layout *l, move *m, double ceiling)
 {
-    double level = (board_ns(b) - b->common.ns) * (1 - 0.02 * (double)draw(m, 8));
-    bool has_seated = false;
-    SB_TRY(take_off(b, m));
-    SB_TRY(seat_anew(b, m, level, &has_seated));
-    bool stands = has_seated && objective(b) < ceiling;
-    for (int i = 0; !stands && i < m->count; i++) {
-        SB_TRY(reseat(b, m->tables[i], &m->before[i]));
+    double level = (layout_ns(l) - l->common.ns) * (1 - LEVEL_STEP * (double)draw(m, LEVEL_STEPS));
+    bool has_added = false;
+    SB_TRY(remove_some(l, m));
+    SB_TRY(add_anew(l, m, level, &has_added));
+    if (has_added && objective(l) < ceiling) {
+        return SB_OK;
+    }
+    for (int i = 0; i < m->count; i++) {
+        SB_TRY(restore(l, m->tables[i], &m->before[i]));
     }
     return SB_OK;
 }
 
 /* The best plan so far. */
-typedef struct record {
+typedef struct best_plan {
     double objective;
-    seat *seats;
-    int64_t *moved; /* the tables that may sit elsewhere now, some of them more than once */
+    selection *selections;
+    int64_t *moved; /* the tables that may be elsewhere now, some of them more than once */
     int64_t moved_count;
-} record;
+} best_plan;
 
-static sb_status note_move(const board *b, const move *m, record *best)
+static sb_status note_move(const layout *l, const move *m, best_plan *best)
 {
-    SB_TRY(RESERVE(b->memory, best->moved, best->moved_count + m->count));
+    SB_TRY(RESERVE(l->memory, best->moved, best->moved_count + m->count));
     memcpy(best->moved + best->moved_count, m->tables, (size_t)m->count * sizeof *m->tables);
     best->moved_count += m->count;
-    double reached = objective(b);
-    for (; reached < best->objective && best->moved_count > 0; best->moved_count--) {
-        int64_t table = best->moved[best->moved_count - 1];
-        SB_TRY(copy_seat(b->memory, &b->seats[table], &best->seats[table]));
+    double reached = objective(l);
+    if (reached < best->objective) {
+        for (const int64_t *t = best->moved; t < best->moved + best->moved_count; t++) {
+            SB_TRY(copy_selection(l->memory, &l->selections[*t], &best->selections[*t]));
+        }
+        best->objective = reached;
+        best->moved_count = 0;
     }
-    best->objective = fmin(best->objective, reached);
     return SB_OK;
 }
 
-sb_status search_improve(board *b)
+sb_status search_improve(layout *l)
 {
-    int64_t table_count = b->request->tables.count;
-    int rank_count = b->request->cluster.rank_count;
+    int64_t table_count = l->request->tables.count;
+    int rank_count = l->request->cluster.rank_count;
     int64_t move_count = min64(min64(MOVES_PER_TABLE * table_count, MAX_MOVES),
                                (RANK_MOVES + RANK_MOVES_PER_TABLE * table_count) / rank_count);
-    record best = {.objective = objective(b)};
+    best_plan best = {.objective = objective(l)};
     move m = {0};
-    SB_TRY(RESERVE(b->memory, best.seats, table_count));
+    SB_TRY(RESERVE(l->memory, best.selections, table_count));
     for (int64_t t = 0; t < table_count; t++) {
-        SB_TRY(copy_seat(b->memory, &b->seats[t], &best.seats[t]));
+        SB_TRY(copy_selection(l->memory, &l->selections[t], &best.selections[t]));
     }
     for (int64_t i = 0; rank_count > 1 && i < move_count; i++) {
         double slack = SLACK / (double)(table_count * table_count) *
-                       fmax(0.7 - (double)i / (double)move_count, 0);
-        SB_TRY(try_move(b, &m, fmax(objective(b), best.objective * (1 + slack))));
-        SB_TRY(note_move(b, &m, &best));
+                       fmax(SLACK_PHASE - (double)i / (double)move_count, 0);
+        SB_TRY(try_move(l, &m, fmax(objective(l), best.objective * (1 + slack))));
+        SB_TRY(note_move(l, &m, &best));
     }
     for (int64_t t = 0; t < table_count; t++) {
-        SB_TRY(reseat(b, t, &best.seats[t]));
+        SB_TRY(restore(l, t, &best.selections[t]));
     }
     return SB_OK;
 }

@@ -2,9 +2,9 @@
 #ifndef SB_PLAN_SEARCH_H
 #define SB_PLAN_SEARCH_H
 
-#include "plan/board.h"
+#include "plan/layout.h"
 
-/* Improves a full board, by a number of moves that depends on the request alone. */
-sb_status search_improve(board *b);
+/* Improves a full layout, by a number of moves that depends on the request alone. */
+sb_status search_improve(layout *l);
 
 #endif

@@ -36,7 +36,7 @@ static sb_status fits_on(const plan_request *request, int64_t rank_count, effort
 }
 
 /* Whether something that no number of ranks can share is too large by itself. */
-static bool is_hopeless(const plan_request *request)
+static bool can_never_fit(const plan_request *request)
 {
     double room = (double)cluster_least_memory(&request->cluster) - request->dense.bytes -
                   request->data_bytes;
@@ -72,33 +72,35 @@ static int64_t most_ranks_to_try(const plan_request *request)
 static sb_status narrow(const plan_request *request, effort taken, range *counts)
 {
     int64_t most = most_ranks_to_try(request);
-    for (int64_t stride = 1; counts->begin < most && counts->end != counts->begin + 1;) {
+    int64_t stride = 1;
+    while (counts->begin < most && counts->end != counts->begin + 1) {
         int64_t tried =
             counts->end ? (counts->begin + counts->end) / 2 : min64(counts->begin + stride, most);
         bool fits = false;
         SB_TRY(fits_on(request, tried, taken, &fits));
-        *(fits ? &counts->end : &counts->begin) = tried;
+        *counts = fits ? (range){counts->begin, tried} : (range){tried, counts->end};
         stride = min64(4 * stride, most);
     }
     return SB_OK;
 }
 
-/* Packing is quick, and seldom needs more ranks than greed. Gives 0 if there is no such number. */
+/* Packing is quick, and seldom needs more ranks than the greedy plans. Gives 0 if there is no such
+ * number. */
 static sb_status find_fewest_ranks(const plan_request *request, int64_t *fewest)
 {
     double for_tables = all_table_bytes(request) / (double)cluster_least_memory(&request->cluster);
     *fewest = 0;
-    if (is_hopeless(request)) {
+    if (can_never_fit(request)) {
         return SB_OK;
     }
     int64_t too_few = max64(request->cluster.rank_count, (int64_t)for_tables);
     range counts = {too_few, 0};
     bool fits = false;
     SB_TRY(narrow(request, EFFORT_PACK, &counts));
-    SB_TRY(counts.begin > too_few ? fits_on(request, counts.begin, EFFORT_GREED, &fits) : SB_OK);
+    SB_TRY(counts.begin > too_few ? fits_on(request, counts.begin, EFFORT_GREEDY, &fits) : SB_OK);
     if (fits) {
         counts = (range){too_few, counts.begin};
-        SB_TRY(narrow(request, EFFORT_GREED, &counts));
+        SB_TRY(narrow(request, EFFORT_GREEDY, &counts));
     }
     *fewest = counts.end;
     return SB_OK;
@@ -109,22 +111,35 @@ typedef struct shortage {
     int64_t fewest_ranks;
 } shortage;
 
+/* Larger tables come first, and equal ones in their order. */
+static bool comes_before(const plan_request *request, int64_t first, int64_t second)
+{
+    double difference = table_bytes(request, first) - table_bytes(request, second);
+    return difference > 0 || (difference == 0 && first < second);
+}
+
+/* The table that follows `previous` in that order, or the first for -1. */
+static int64_t next_largest(const plan_request *request, int64_t previous)
+{
+    int64_t next = -1;
+    for (int64_t t = 0; t < request->tables.count; t++) {
+        bool is_left = previous < 0 || comes_before(request, previous, t);
+        if (is_left && (next < 0 || comes_before(request, t, next))) {
+            next = t;
+        }
+    }
+    return next;
+}
+
 static void write_largest_tables(FILE *to, const plan_request *request)
 {
-    int64_t named[NAMED_TABLES];
+    int64_t t = -1;
     for (int64_t i = 0; i < min64(NAMED_TABLES, request->tables.count); i++) {
-        named[i] = -1;
-        for (int64_t t = 0; t < request->tables.count; t++) {
-            bool is_named = (i > 0 && t == named[0]) || (i > 1 && t == named[1]);
-            if (!is_named &&
-                (named[i] < 0 || table_bytes(request, t) > table_bytes(request, named[i]))) {
-                named[i] = t;
-            }
-        }
-        const sb_table *table = &request->tables.tables[named[i]];
+        t = next_largest(request, t);
+        const sb_table *table = &request->tables.tables[t];
         bool is_stated = table->sharding != SB_SHARDING_AUTO;
         fprintf(to, "%s\"%.100s\" (%s%s%s)", i ? ", " : "", table->name,
-                text_of_bytes(table_bytes(request, named[i])).text, is_stated ? ", " : "",
+                text_of_bytes(table_bytes(request, t)).text, is_stated ? ", " : "",
                 is_stated ? SHARDING_NAMES[table->sharding] : "");
     }
 }
@@ -148,15 +163,21 @@ static void write_remedy(FILE *to, const shortage *s)
     }
 }
 
+static const load *fullest_rank(const plan *p)
+{
+    const load *fullest = p->ranks;
+    for (const load *l = p->ranks; l < p->ranks + p->request->cluster.rank_count; l++) {
+        fullest = load_bytes(l) > load_bytes(fullest) ? l : fullest;
+    }
+    return fullest;
+}
+
 static bool write_shortage(FILE *to, const void *subject)
 {
     const shortage *s = subject;
     const plan_request *request = s->plan->request;
     const cluster *c = &request->cluster;
-    const load *fullest = s->plan->ranks;
-    for (const load *l = fullest; l < s->plan->ranks + c->rank_count; l++) {
-        fullest = load_bytes(l) > load_bytes(fullest) ? l : fullest;
-    }
+    const load *fullest = fullest_rank(s->plan);
     fprintf(to, "the job does not fit: %s of memory is missing on %d rank%s of %s (by %s). ",
             text_of_bytes(plan_missing_bytes(s->plan)).text, c->rank_count, plural(c->rank_count),
             text_of_bytes((double)cluster_least_memory(c)).text, c->limiter);

@@ -1,10 +1,10 @@
-/* The statistics of bags. Those of rows are in census.c. */
+/* The statistics of bags. Those of rows are in row_statistics.c. */
 #include "plan/statistics.h"
 
 #include "batch/by_samples.h"
 #include "batch/fit.h"
 #include "dist/collective.h"
-#include "plan/census.h"
+#include "plan/row_statistics.h"
 
 /* Bags are measured on up to this many ranks' shares of a step. */
 enum { MAX_SHARES = 4 };
@@ -25,7 +25,7 @@ static feature_statistics hinted_feature(const sb_table *table, step_shape step)
                                 .sent_ids = table->bag_size * kept,
                                 .searched = deduplicates,
                                 .expanded = deduplicates,
-                                .gapped = table->bag_size < 1};
+                                .with_empty_bags = table->bag_size < 1};
 }
 
 static void hint_table(const sb_table *table, step_shape step, table_statistics *t,
@@ -33,7 +33,8 @@ static void hint_table(const sb_table *table, step_shape step, table_statistics 
 {
     double ids = (double)table->feature_count * table->bag_size * (double)step.sample_count;
     double drawn_ids = fmax(ids * table->distinct_bags, LEAST_REAL);
-    *t = (table_statistics){drawn_ids, (double)step.sample_count, .growth = 1};
+    *t = (table_statistics){
+        .rows_met = drawn_ids, .samples = (double)step.sample_count, .growth = 1};
     if (table->sorted_ids && !table->keyed) {
         curve_of_zipf(table->rows, drawn_ids, &t->curve);
         t->rows_met = t->curve.below[CURVE_ROWS_MET][CURVE_STEPS];
@@ -74,7 +75,7 @@ static void add_key(const step_key *run, const step_key *thorough, int64_t sampl
     double share = weight * (double)sample_count;
     f->searched += sent->inverse != given->inverse ? share : 0;
     f->expanded += sent->inverse ? share : 0;
-    f->gapped += sent->has_empty_bag ? share : 0;
+    f->with_empty_bags += sent->has_empty_bag ? share : 0;
 }
 
 /* Cuts out a rank's share, and deduplicates it as a step would and as far as can be. */
@@ -133,8 +134,8 @@ sb_status statistics_measure(const table_set *tables, step_shape step, const sb_
                              1 / (double)(size * count), s));
     }
     for (int64_t t = 0; t < tables->count; t++) {
-        SB_TRY(census_take(&tables->tables[t], &view, min64(step.sample_count, view.sample_count),
-                           &s->tables[t], &s->features[tables->first_lookups[t]]));
+        SB_TRY(measure_rows(&tables->tables[t], &view, min64(step.sample_count, view.sample_count),
+                            &s->tables[t], &s->features[tables->first_lookups[t]]));
     }
     return SB_OK;
 }

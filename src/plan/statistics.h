@@ -16,10 +16,10 @@ typedef struct feature_statistics {
     double sent_ids;
 
     /* The shares of batches in which the step searches it for equal bags, in which it has
-     * inverse indices, and in which it has bags that are not sent. */
+     * inverse indices, and in which it has empty bags, which are not sent. */
     double searched;
     double expanded;
-    double gapped;
+    double with_empty_bags;
 } feature_statistics;
 
 typedef struct table_statistics {

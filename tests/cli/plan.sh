@@ -64,6 +64,12 @@ expect 0 1 plan many.yaml --ranks 1024 --nodes 64 --memory-per-rank 8GiB --json
 holds out '.samples_measured == 0 and (.tables | length) == 2000 and all(.ranks[]; .bytes <= .memory)
     and ([.ranks[].step_ms] | max < 1.15 * add / length)'
 
+# OpenMP's binding of the first thread does not hide the rank's other cores.
+OMP_NUM_THREADS='' expect 0 1 plan good
+free=$(head -n 1 out | cut -d , -f 1)
+OMP_NUM_THREADS='' OMP_PROC_BIND=true expect 0 1 plan good
+grep -qF "$free," out || fail "OMP_PROC_BIND changed the number of threads"
+
 # Ranks that share a core are told how not to.
 launch 2 taskset -c "$(taskset -pc $$ | grep -oE '[0-9]+$')" "$BUILD_DIR/shardbag" replay good >out 2>err
 [ "$(grep -c '^warning: .*share.*--bind-to core' err)" = 1 ] || fail "not one warning"

@@ -168,6 +168,8 @@ static void a_cluster_is_imagined_from_a_nodes_xml(void)
     ASSERT_REFUSED(topology_imagine(&test_memory, &sketch, &c), "node.txt: is not hwloc's XML");
     ASSERT_REFUSED(topology_imagine(&test_memory, &(cluster_sketch){2, .nodes = 3}, &c),
                    "give each node a rank");
+    ASSERT_REFUSED(topology_imagine(&test_memory, &(cluster_sketch){.ranks = 65537}, &c),
+                   "up to 65536 ranks");
 }
 
 /* This thread's facts, when hwloc takes the node from its environment. */

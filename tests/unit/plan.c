@@ -136,6 +136,28 @@ static void a_job_that_does_not_fit_learns_the_fewest_ranks_that_do(void)
                    "No number of ranks");
 }
 
+static void a_replica_that_does_not_fit_is_told_of_its_copies(void)
+{
+    sb_table table = {.rows = MILLION, .sharding = SB_SHARDING_DATA_PARALLEL};
+    plan p;
+    ASSERT_REFUSED(
+        plan_create(&test_memory, new_request(&table, 1, (setting){2, .memory = 100 * MIB}), &p),
+        "three more copies");
+}
+
+static void options_out_of_range_are_refused(void)
+{
+    plan_request request;
+    surroundings around = {0};
+    ASSERT_REFUSED(
+        request_init(&test_memory, &(sb_collection_options){.batch_size = -1}, &around, &request),
+        "batch_size must not be negative");
+    ASSERT_REFUSED(request_init(&test_memory,
+                                &(sb_collection_options){.wire_dtype = (sb_dtype)(SB_BF16 + 1)},
+                                &around, &request),
+                   "wire_dtype");
+}
+
 static void memory_counts_state_buffers_model_and_data(void)
 {
     plan_request *request =
@@ -219,6 +241,8 @@ const CU_TestInfo PLAN_TESTS[] = {
     TEST(sorted_ids_are_shared_however_tight_and_uneven_the_memory),
     TEST(rows_fill_the_room_that_pinned_tables_leave),
     TEST(a_job_that_does_not_fit_learns_the_fewest_ranks_that_do),
+    TEST(a_replica_that_does_not_fit_is_told_of_its_copies),
+    TEST(options_out_of_range_are_refused),
     TEST(memory_counts_state_buffers_model_and_data),
     TEST(no_shard_or_sum_is_longer_than_32_bits_can_count),
     TEST(tables_that_fit_in_total_are_covered_within_each_ranks_memory),

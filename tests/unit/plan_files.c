@@ -28,15 +28,20 @@ static void a_written_plan_reads_back_as_the_same_plan(void)
     }
 }
 
-/* Reads a plan for a table of 10 x 16 on two ranks. Single quotes stand for double ones. */
-static sb_status read_plan(const char *text)
+/* Reads a plan for one table on two ranks. Single quotes stand for double ones. */
+static sb_status read_plan_for(sb_table table, const char *text)
 {
     char *quoted = NEW(char, (int64_t)strlen(text) + 1);
     for (size_t i = 0; text[i]; i++) {
         quoted[i] = (char)(text[i] == '\'' ? '"' : text[i]);
     }
-    return try_request((sb_table[]){{.rows = 10}}, 1,
-                       (setting){2, .plan = write_text("plan.json", quoted)}, NEW(plan_request, 1));
+    return try_request(&table, 1, (setting){2, .plan = write_text("plan.json", quoted)},
+                       NEW(plan_request, 1));
+}
+
+static sb_status read_plan(const char *text)
+{
+    return read_plan_for((sb_table){.rows = 10, .dim = 16}, text);
 }
 
 #define PLAN(sharding, shards) \
@@ -64,6 +69,11 @@ static void an_edited_plan_must_cover_each_table_once(void)
         {PLAN("data_parallel", ROWS(0, "0, 10")), "once on each of the 2 ranks"},
         {PLAN("auto", ROWS(0, "0, 10")), "other than auto"},
         {"{'tables': [{'name': 'u'}]}", "table \"u\": is not in the job"},
+        {"{'tables': [{}]}", "table 0: needs a \"name\""},
+        {"{'tables': [{'name': 't0', 'sharding': 'row_wise', 'shards': [" ROWS(
+             0, "0, 10") "]}, {'name': 't0'}]}",
+         "appears twice"},
+        {"{}", "has no list of \"tables\""},
         {"{'tables': []}", "\"t0\": is in the job but not in the plan"},
         {"{'tables': [], 'ranks': [{}]}", "is for 1 ranks, and this run has 2"},
         {"{'format_version': 2}", "upgrade"},
@@ -72,6 +82,53 @@ static void an_edited_plan_must_cover_each_table_once(void)
     for (int i = 0; i < COUNT_OF(cases); i++) {
         ASSERT_REFUSED(read_plan(cases[i][0]), cases[i][1]);
     }
+}
+
+static void a_keyed_table_is_cut_between_groups_and_never_replicated(void)
+{
+    sb_table keyed = {.rows = 4096, .keyed = true};
+    MUST(read_plan_for(keyed, PLAN("row_wise", ROWS(0, "0, 1024") "," ROWS(1, "1024, 4096"))));
+    ASSERT_REFUSED(
+        read_plan_for(keyed, PLAN("row_wise", ROWS(0, "0, 1000") "," ROWS(1, "1000, 4096"))),
+        "ends inside a group");
+    ASSERT_REFUSED(
+        read_plan_for(keyed, PLAN("data_parallel", ROWS(0, "0, 4096") "," ROWS(1, "0, 4096"))),
+        "cannot be data_parallel");
+}
+
+static void a_plan_file_that_overfills_a_rank_is_blamed(void)
+{
+    const char *path =
+        write_text("plan.json", "{\"tables\": [{\"name\": \"t0\", \"sharding\": \"table_wise\", "
+                                "\"shards\": [{\"rank\": 0, \"rows\": [0, 1000000]}]}]}");
+    setting s = {.ranks = 2, .memory = 40 << 20, .plan = path};
+    plan p;
+    ASSERT_REFUSED(plan_create(&test_memory, new_request(&(sb_table){.rows = 1000000}, 1, s), &p),
+                   "Move shards in the plan file");
+}
+
+static const char *explanation_of(sb_table table, setting s)
+{
+    span text;
+    plan_request *request = new_request(&table, 1, s);
+    request->cluster.thread_count = 2;
+    plan p = new_plan(request);
+    MUST(plan_explain(&test_memory, &p, &text));
+    return text.data;
+}
+
+static void an_explanation_stays_short_on_many_ranks(void)
+{
+    sb_table table = {.rows = 1000, .sharding = SB_SHARDING_DATA_PARALLEL};
+    const char *text = explanation_of(table, (setting){.ranks = 64});
+    CU_ASSERT(strstr(text, "64 ranks of 2 threads") && strstr(text, "every rank") &&
+              strstr(text, " 0-63  ["));
+    table = (sb_table){.rows = 1000,
+                       .sharding = SB_SHARDING_ROW_WISE,
+                       .ranks = (int64_t[]){0, 1, 2, 4, 6, 8, 10, 12, 14},
+                       .rank_count = 9};
+    text = explanation_of(table, (setting){.ranks = 64});
+    CU_ASSERT_PTR_NOT_NULL(strstr(text, "9 ranks: 0-2, 4, 6, 8, 10, 12, ...\n"));
 }
 
 static void a_profile_sets_the_rates_that_it_names_and_no_unknown_ones(void)
@@ -113,6 +170,9 @@ static void a_fit_finds_the_rates_behind_timings_and_leaves_the_rest(void)
 const CU_TestInfo PLAN_FILE_TESTS[] = {
     TEST(a_written_plan_reads_back_as_the_same_plan),
     TEST(an_edited_plan_must_cover_each_table_once),
+    TEST(a_keyed_table_is_cut_between_groups_and_never_replicated),
+    TEST(a_plan_file_that_overfills_a_rank_is_blamed),
+    TEST(an_explanation_stays_short_on_many_ranks),
     TEST(a_profile_sets_the_rates_that_it_names_and_no_unknown_ones),
     TEST(a_fit_finds_the_rates_behind_timings_and_leaves_the_rest),
     CU_TEST_INFO_NULL,

@@ -115,13 +115,13 @@ static const plan_request *random_request(uint64_t seed)
 static double greedy_ns(const plan_request *request)
 {
     table_plan *placements = NULL;
-    MUST(arrange_tables(&test_memory, request, EFFORT_GREED, &placements));
+    MUST(arrange_tables(&test_memory, request, EFFORT_GREEDY, &placements));
     plan p = {request, .placements = placements};
     MUST(plan_predict(&test_memory, &p));
     return load_ns(plan_slowest_rank(&p));
 }
 
-static void the_search_improves_on_greed_and_ends_within_5_percent_of_the_best_plan(void)
+static void the_search_improves_on_the_greedy_plan_and_ends_within_5_percent_of_the_best_plan(void)
 {
     double worst = 0;
     double worst_greedy = 0;
@@ -144,6 +144,6 @@ static void the_search_improves_on_greed_and_ends_within_5_percent_of_the_best_p
 }
 
 const CU_TestInfo SEARCH_TESTS[] = {
-    TEST(the_search_improves_on_greed_and_ends_within_5_percent_of_the_best_plan),
+    TEST(the_search_improves_on_the_greedy_plan_and_ends_within_5_percent_of_the_best_plan),
     CU_TEST_INFO_NULL,
 };

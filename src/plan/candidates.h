@@ -1,6 +1,6 @@
-/* The choices that the search has for each table, with their costs. */
-#ifndef SB_PLAN_MENU_H
-#define SB_PLAN_MENU_H
+/* The ways to cut each table that the search chooses among, with their costs. */
+#ifndef SB_PLAN_CANDIDATES_H
+#define SB_PLAN_CANDIDATES_H
 
 #include "plan/cost.h"
 #include "plan/cuts.h"
@@ -11,34 +11,41 @@ typedef struct price {
     double bytes;
 } price;
 
+static inline price price_of(const load *l)
+{
+    return (price){ceil(load_ns(l)), ceil(load_bytes(l))};
+}
+
 typedef struct priced_piece {
     price price;
     int number; /* in its cut */
 } priced_piece;
 
-typedef struct choice {
+typedef struct candidate {
     cut cut;              /* a replica has no pieces */
     bool in_one_node;     /* its pieces */
     price common;         /* on every rank */
     priced_piece *pieces; /* the slowest first */
     price all_pieces;
     double most_bytes; /* of any piece */
-} choice;
+} candidate;
 
-typedef struct menu {
-    choice *choices; /* the simplest first */
+typedef struct candidate_list {
+    candidate *items; /* the simplest first */
     int count;
     const bool *is_allowed; /* for each rank, or NULL for all */
     price whole;            /* on its owner, if it were left whole */
-} menu;
+} candidate_list;
 
+/* Whether the job leaves both its sharding and its ranks to the planner. */
 static inline bool table_is_free(const sb_table *table)
 {
     return table->sharding == SB_SHARDING_AUTO && !table->one_node && !table->ranks;
 }
 
-/* Gives each table a menu with at least one choice. On brief ones, a table that is free to go
+/* Gives each table a list of at least one. With `keeps_free_whole`, a table that is free to go
  * anywhere can only stay whole. */
-sb_status menus_create(arena *memory, const plan_request *request, bool are_brief, menu **menus);
+sb_status candidates_create(arena *memory, const plan_request *request, bool keeps_free_whole,
+                            candidate_list **candidates);
 
 #endif

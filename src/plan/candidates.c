@@ -1,7 +1,6 @@
 /* Lists the cuts that a table's pins allow and that could be of use, and prices them. */
-#include "plan/menu.h"
+#include "plan/candidates.h"
 
-/* Narrower strips waste cache lines, so the planner takes them only when told to cut by columns. */
 /* Every number of pieces is tried up to this, and beyond it as many for each fair share. */
 enum { FEW_PIECES = 8 };
 
@@ -10,7 +9,7 @@ typedef struct lister {
     const plan_request *request;
     int64_t index;
     const sb_table *table;
-    menu *menu;
+    candidate_list *list;
     int rank_count; /* that it may use */
 
     arena *scratch;
@@ -18,9 +17,9 @@ typedef struct lister {
     load *loads; /* for each piece of the trial */
 } lister;
 
-static price price_of(const load *l)
+static const work_curve *curve_of(const lister *l)
 {
-    return (price){ceil(load_ns(l)), ceil(load_bytes(l))};
+    return &l->request->statistics.tables[l->index].curve;
 }
 
 static int compare_pieces(const void *first, const void *second)
@@ -31,17 +30,22 @@ static int compare_pieces(const void *first, const void *second)
     return order ? order : a->number - b->number;
 }
 
-static sb_status price_cut(lister *l, choice *c)
+/* Equal blocks of a table without skew all cost the same, so one stands for all. */
+static bool has_equal_pieces(const lister *l, cut how)
 {
-    const work_curve *curve = &l->request->statistics.tables[l->index].curve;
+    return how.style == CUT_EQUAL_ROWS && !curve_of(l)->is_skewed &&
+           l->table->rows <= MAX_SHARD_ROWS;
+}
+
+static sb_status price_cut(lister *l, candidate *c)
+{
     int count = c->cut.piece_count;
-    bool is_even =
-        c->cut.style == CUT_EQUAL_ROWS && !curve->is_skewed && l->table->rows <= MAX_SHARD_ROWS;
+    bool is_even = has_equal_pieces(l, c->cut);
     load common = {0};
     if (is_even) {
         cost_of_even_blocks(l->request, l->index, count, &common, l->loads);
     } else {
-        SB_TRY(cut_table(l->scratch, l->table, curve, c->cut, &l->trial));
+        SB_TRY(cut_table(l->scratch, l->table, curve_of(l), c->cut, &l->trial));
         memset(l->loads, 0, (size_t)count * sizeof *l->loads);
         cost_of_table(l->request, l->index, &l->trial, &common, l->loads);
     }
@@ -53,14 +57,16 @@ static sb_status price_cut(lister *l, choice *c)
         c->all_pieces = (price){c->all_pieces.ns + own.ns, c->all_pieces.bytes + own.bytes};
         c->most_bytes = fmax(c->most_bytes, own.bytes);
     }
-    qsort(c->pieces, is_even ? 0 : (size_t)count, sizeof *c->pieces, compare_pieces);
+    if (!is_even) {
+        qsort(c->pieces, (size_t)count, sizeof *c->pieces, compare_pieces);
+    }
     return SB_OK;
 }
 
-static sb_status add_choice(lister *l, choice c)
+static sb_status add_candidate(lister *l, candidate c)
 {
-    SB_TRY(RESERVE(l->memory, l->menu->choices, l->menu->count + 1));
-    l->menu->choices[l->menu->count++] = c;
+    SB_TRY(RESERVE(l->memory, l->list->items, l->list->count + 1));
+    l->list->items[l->list->count++] = c;
     return SB_OK;
 }
 
@@ -68,20 +74,21 @@ static sb_status add_choice(lister *l, choice c)
 static sb_status add_cut(lister *l, cut_style style, int64_t piece_count)
 {
     const cluster *c = &l->request->cluster;
-    choice added = {{style, (int)piece_count}, .in_one_node = l->table->one_node};
+    candidate added = {{style, (int)piece_count}, .in_one_node = l->table->one_node};
     SB_TRY(price_cut(l, &added));
-    if (!added.in_one_node && c->node_count > 1 && piece_count > 1 && !l->menu->is_allowed &&
-        piece_count <= c->rank_count / c->node_count) {
-        choice confined = added;
+    bool is_pinned = added.in_one_node || l->list->is_allowed;
+    bool fits_a_node = piece_count <= c->rank_count / c->node_count;
+    if (c->node_count > 1 && piece_count > 1 && fits_a_node && !is_pinned) {
+        candidate confined = added;
         confined.in_one_node = true;
-        SB_TRY(add_choice(l, confined));
+        SB_TRY(add_candidate(l, confined));
     }
-    return add_choice(l, added);
+    return add_candidate(l, added);
 }
 
 static sb_status add_row_cuts(lister *l, int64_t piece_count)
 {
-    if (!l->request->statistics.tables[l->index].curve.is_skewed || piece_count == 1) {
+    if (!curve_of(l)->is_skewed || piece_count == 1) {
         return add_cut(l, CUT_EQUAL_ROWS, piece_count);
     }
     SB_TRY(add_cut(l, CUT_EQUAL_WORK, piece_count));
@@ -109,43 +116,49 @@ static int64_t most_blocks_of(const sb_table *table)
     return table->keyed ? group_count(table->rows) : table->rows;
 }
 
-static sb_status add_free_choices(lister *l, double fair_ns)
+/* A small share of the all-reduce's limit for each table keeps any choice of them within it. */
+static bool may_replicate(const lister *l)
+{
+    const sb_table *table = l->table;
+    return l->rank_count > 1 && table_is_free(table) && !table->keyed &&
+           replica_floats(table->rows, table->dim) <= MAX_REPLICA_FLOATS / l->request->tables.count;
+}
+
+/* `fair_ns` is a rank's share of all tables' work. */
+static sb_status add_auto_candidates(lister *l, double fair_ns)
 {
     const plan_request *request = l->request;
-    double shares = fmax(l->menu->whole.ns / fair_ns,
-                         l->menu->whole.bytes / (double)cluster_least_memory(&request->cluster));
+    double shares = fmax(l->list->whole.ns / fair_ns,
+                         l->list->whole.bytes / (double)cluster_least_memory(&request->cluster));
     int64_t most = (int64_t)fmin(l->rank_count, FEW_PIECES * fmax(ceil(shares), 1));
     int64_t most_blocks = min64(most, most_blocks_of(l->table));
     SB_TRY(add_cut(l, CUT_WHOLE, 1));
     for (int64_t count = 2; count <= most_blocks; count = next_count(count, most_blocks)) {
         SB_TRY(add_row_cuts(l, count));
     }
+    /* Narrower strips waste cache lines, so they are taken only when the job asks for columns. */
     SB_TRY(add_column_cuts(l, 2, min64(most, l->table->dim / LINE_FLOATS)));
-    /* A small share of the all-reduce's limit for each table keeps any choice of them within it. */
-    bool may_replicate =
-        l->rank_count > 1 && !l->menu->is_allowed && !l->table->one_node && !l->table->keyed &&
-        replica_floats(l->table->rows, l->table->dim) <= MAX_REPLICA_FLOATS / request->tables.count;
-    return may_replicate ? add_cut(l, CUT_REPLICA, 0) : SB_OK;
+    return may_replicate(l) ? add_cut(l, CUT_REPLICA, 0) : SB_OK;
 }
 
-static sb_status add_choices(lister *l, double fair_ns)
+static sb_status add_candidates(lister *l, double fair_ns)
 {
     const sb_table *table = l->table;
     int64_t most_strips = min64(l->rank_count, table->dim);
-    bool is_pinned = l->menu->is_allowed || table->one_node;
+    int64_t least_strips = table->ranks || table->one_node
+                               ? most_strips
+                               : min64(most_strips, max64(2, table->dim / LINE_FLOATS));
     switch (table->sharding) {
     case SB_SHARDING_TABLE_WISE:
         return add_cut(l, CUT_WHOLE, 1);
     case SB_SHARDING_ROW_WISE:
         return add_row_cuts(l, min64(l->rank_count, most_blocks_of(table)));
     case SB_SHARDING_COLUMN_WISE:
-        return add_column_cuts(
-            l, is_pinned ? most_strips : min64(most_strips, max64(2, table->dim / LINE_FLOATS)),
-            most_strips);
+        return add_column_cuts(l, least_strips, most_strips);
     case SB_SHARDING_DATA_PARALLEL:
         return add_cut(l, CUT_REPLICA, 0);
     default:
-        return add_free_choices(l, fair_ns);
+        return add_auto_candidates(l, fair_ns);
     }
 }
 
@@ -165,7 +178,7 @@ static sb_status allow_ranks(lister *l)
     for (int64_t i = 0; is_allowed && i < l->table->rank_count; i++) {
         is_allowed[l->table->ranks[i]] = true;
     }
-    l->menu->is_allowed = is_allowed;
+    l->list->is_allowed = is_allowed;
     l->rank_count = 0;
     for (int rank = 0; rank < c->rank_count; rank++) {
         int *count = &counts[l->table->one_node ? c->nodes[rank] : 0];
@@ -175,32 +188,33 @@ static sb_status allow_ranks(lister *l)
     return SB_OK;
 }
 
-static void turn_to(lister *l, menu *menus, int64_t table)
+static void select_table(lister *l, candidate_list *candidates, int64_t table)
 {
     l->index = table;
     l->table = &l->request->tables.tables[table];
-    l->menu = &menus[table];
+    l->list = &candidates[table];
 }
 
-sb_status menus_create(arena *memory, const plan_request *request, bool are_brief, menu **menus)
+sb_status candidates_create(arena *memory, const plan_request *request, bool keeps_free_whole,
+                            candidate_list **candidates)
 {
     SCOPED_ARENA(scratch);
     lister l = {memory, request, .scratch = &scratch};
     double fair_ns = 1;
-    SB_TRY(RESERVE(memory, *menus, request->tables.count));
+    SB_TRY(RESERVE(memory, *candidates, request->tables.count));
     SB_TRY(RESERVE(&scratch, l.loads, request->cluster.rank_count));
     for (int64_t t = 0; t < request->tables.count; t++) {
-        choice whole = {.cut = {CUT_WHOLE, 1}};
-        turn_to(&l, *menus, t);
+        candidate whole = {.cut = {CUT_WHOLE, 1}};
+        select_table(&l, *candidates, t);
         SB_TRY(price_cut(&l, &whole));
-        l.menu->whole = whole.all_pieces;
+        l.list->whole = whole.all_pieces;
         fair_ns += whole.all_pieces.ns / request->cluster.rank_count;
     }
     for (int64_t t = 0; t < request->tables.count; t++) {
-        turn_to(&l, *menus, t);
+        select_table(&l, *candidates, t);
         SB_TRY(allow_ranks(&l));
-        SB_TRY(are_brief && table_is_free(l.table) ? add_cut(&l, CUT_WHOLE, 1)
-                                                   : add_choices(&l, fair_ns));
+        SB_TRY(keeps_free_whole && table_is_free(l.table) ? add_cut(&l, CUT_WHOLE, 1)
+                                                          : add_candidates(&l, fair_ns));
     }
     return SB_OK;
 }
