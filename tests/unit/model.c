@@ -251,7 +251,7 @@ static void slow_openblas_kernels_are_named_with_the_remedy(void)
 static void products_of_threads_that_run_at_once_are_right(void)
 {
     enum { THREADS = 4, SIDE = 104, ROUNDS = 100 };
-    float *all = NEW(float, THREADS * 2 * SIDE * SIDE);
+    float *all = NEW(float, (int64_t)THREADS * 2 * SIDE * SIDE);
     int wrong = 0;
     MUST(blas_prepare(THREADS));
 #pragma omp parallel for num_threads(THREADS) reduction(+ : wrong)
