@@ -59,9 +59,9 @@ libshardbag_la_LDFLAGS = -no-undefined -version-info $(INTERFACE_VERSION) \
 bin_PROGRAMS = shardbag
 shardbag_SOURCES = \
 	apps/apply.c apps/arguments.c apps/arguments.h apps/batch.c apps/calibrate.c apps/command.h \
-	apps/export.c apps/flags.c apps/flags.h apps/help.c apps/help.h apps/init.c apps/main.c \
-	apps/memory.c apps/memory.h apps/plan.c apps/predict.c apps/prepare.c apps/progress.c \
-	apps/progress.h apps/replay.c apps/restart.c apps/restart.h apps/summary.c apps/summary.h \
+	apps/environment.c apps/environment.h apps/export.c apps/flags.c apps/flags.h apps/help.c \
+	apps/help.h apps/init.c apps/main.c apps/memory.c apps/memory.h apps/plan.c apps/predict.c \
+	apps/prepare.c apps/progress.c apps/progress.h apps/replay.c apps/summary.c apps/summary.h \
 	apps/synth.c apps/train.c
 shardbag_CPPFLAGS = $(PUBLIC_CPPFLAGS) $(JANSSON_CFLAGS)
 shardbag_LDADD = libinternal.la $(JANSSON_LIBS) -lm

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "environment.h"
 #include "help.h"
-#include "restart.h"
 
 static const command *const COMMANDS[] = {&INIT_COMMAND,    &PREPARE_COMMAND,   &TRAIN_COMMAND,
                                           &PREDICT_COMMAND, &EXPORT_COMMAND,    &APPLY_COMMAND,
@@ -133,7 +133,7 @@ static int flush_output(int exit_status)
 
 int main(int argc, char **argv)
 {
-    restart_for_blas(argv);
+    settle_environment(argv);
     signal(SIGXFSZ, SIG_IGN); /* so that a write past ulimit -f fails with a message */
     if (argc > 1 && strcmp(argv[1], "--version") == 0) {
         return flush_output(finish(print_version(), true)); /* even where MPI cannot start */

@@ -5,7 +5,7 @@
 
 "$BUILD_DIR/shardbag" --version >out
 grep -qx "shardbag $VERSION" out || fail "no release"
-mpi_release=$("$MPIRUN" --version | grep -oE -m 1 '[0-9]+\.[0-9]+(\.[0-9]+)?')
+mpi_release=$(grep -oE -m 1 '[0-9]+\.[0-9]+(\.[0-9]+)?' <<<"$MPIRUN_VERSION")
 grep -q "^MPI: .*$mpi_release" out || fail "another MPI than the launcher's"
 grep -q '^BLAS: *OpenBLAS [0-9]' out || fail "no BLAS"
 grep -qx "kernels: $(kernel_sets | tail -n 1)" out || fail "not the widest kernels"

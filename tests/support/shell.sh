@@ -22,7 +22,8 @@ export LEAK_CHECK=${ASAN_OPTIONS:-}:fast_unwind_on_malloc=0
 export ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0
 
 # Ranks may outnumber the cores, and are not bound to them. MPICH's launcher needs no word of that.
-if "$MPIRUN" --version 2>&1 | grep -q HYDRA; then
+MPIRUN_VERSION=$("$MPIRUN" --version)
+if [[ $MPIRUN_VERSION == *HYDRA* ]]; then
     MPI_LAUNCH=("$MPIRUN" -iface lo)
 else
     MPI_LAUNCH=("$MPIRUN" --oversubscribe --bind-to none)

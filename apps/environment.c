@@ -1,5 +1,5 @@
-/* The variables that OpenBLAS needs, and when. */
-#include "restart.h"
+/* The variables that OpenBLAS and OpenMP need, and when. */
+#include "environment.h"
 
 #include <shardbag/platform.h>
 #include <stdlib.h>
@@ -26,8 +26,20 @@ static bool sets_blas_kernels(void)
     return better && !getenv(variable) && setenv(variable, better, 1) == 0;
 }
 
-void restart_for_blas(char **argv)
+/* A batch script that copies an unset SLURM_CPUS_PER_TASK leaves it so, and LLVM's OpenMP aborts.
+ */
+static void drop_empty_thread_count(void)
 {
+    const char *variable = "OMP_NUM_THREADS";
+    const char *threads = getenv(variable);
+    if (threads && !threads[strspn(threads, " \t")]) {
+        unsetenv(variable);
+    }
+}
+
+void settle_environment(char **argv)
+{
+    drop_empty_thread_count();
     bool restarts = sets_blas_threads();
     restarts |= sets_blas_kernels();
     if (restarts) {
