@@ -104,10 +104,10 @@ sb_status image_save(const image *saved, const char *path)
 {
     SCOPED_ARENA(scratch);
     const char *draft = NULL;
-    companion beside = {0};
+    vocabularies_file beside = {0};
     SB_TRY(file_claim_draft(&scratch, path, &draft));
     sb_status status = write_draft(saved, draft);
     status =
-        status ? status : companion_draft(&scratch, saved->job, &saved->codebook, path, &beside);
-    return companion_settle(file_settle(status, draft, path), &beside);
+        status ? status : vocabularies_draft(&scratch, saved->job, &saved->codebook, path, &beside);
+    return vocabularies_settle(file_settle(status, draft, path), &beside);
 }

@@ -1,10 +1,10 @@
 /* From a checkpoint to an export, or to a delta. */
 #include "core/handle.h"
 #include "store/changes.h"
+#include "store/checkpoint_set.h"
 #include "store/contract.h"
+#include "store/export_tensors.h"
 #include "store/joint_file.h"
-#include "store/shelf.h"
-#include "store/shipment.h"
 
 static const char *const DTYPES[] = {
     [SB_EXPORT_FP32] = "fp32", [SB_EXPORT_BF16] = "bf16", [SB_EXPORT_INT8] = "int8", NULL};
@@ -15,7 +15,7 @@ typedef struct exporter {
     sb_export_result result;
     codebook codebook;
     shipment shipment;
-    companion beside;           /* on rank 0 */
+    vocabularies_file beside;   /* on rank 0 */
     uint64_t of_whole_metadata; /* its checksum, without what a delta adds */
     uint64_t *checksums;        /* two from each rank */
 } exporter;
@@ -88,7 +88,7 @@ static sb_status write_share(const piece_list *list, const file *to, void *subje
     SB_TRY(dist_gather_all(e->context, own, e->checksums, sizeof own));
     const checkpoint *c = e->shipment.from;
     if (e->context->rank == 0 && !e->options.since) {
-        status = companion_draft(c->memory, c->job, &e->codebook, e->options.out, &e->beside);
+        status = vocabularies_draft(c->memory, c->job, &e->codebook, e->options.out, &e->beside);
     }
     return sb_context_agree(e->context, status ? status : seal(e, list->metadata));
 }
@@ -98,10 +98,10 @@ static sb_status export_checkpoint(const checkpoint *c, void *user)
     exporter *e = user;
     SB_TRY_ALL(e->context, list_contents(c, e));
     e->result.tensors = e->shipment.list.tensor_count;
-    e->beside = (companion){0};
+    e->beside = (vocabularies_file){0};
     sb_status status =
         joint_file_write(e->context, &e->shipment.list, e->options.out, write_share, e);
-    return sb_context_agree(e->context, companion_settle(status, &e->beside));
+    return sb_context_agree(e->context, vocabularies_settle(status, &e->beside));
 }
 
 static bool is_whole_export(const char *path)
@@ -141,7 +141,7 @@ sb_status sb_export(sb_context *context, const sb_export_options *options, sb_ex
         json_pack("{s:b, s:o, s:o, s:I, s:s}", "latest", e.options.latest, "run",
                   json_of_path(e.options.run), "out", json_of_path(e.options.out), "since",
                   (json_int_t)e.options.since, "dtype", DTYPES[e.options.dtype])));
-    SB_TRY(shelf_use_run(context, e.options.run, e.options.latest, export_checkpoint, &e,
-                         warner_of(context, e.options.on_warning, e.options.user)));
+    SB_TRY(checkpoints_use_run(context, e.options.run, e.options.latest, export_checkpoint, &e,
+                               warner_of(context, e.options.on_warning, e.options.user)));
     return STRUCT_EXPORT(result, &e.result);
 }

@@ -78,9 +78,9 @@ static json_t *manifest_to_json(const manifest *m)
         (json_int_t)b->next.epoch, "position", (json_int_t)b->next.position, "data", "rows",
         (json_int_t)b->data_rows, "digest", json_of_hash(b->data_digest), "unreported", "samples",
         (json_int_t)b->unreported_samples, "loss_sum", b->unreported_loss, "eval",
-        json_put(standing_to_json(&b->standing), "digest", json_of_hash(b->eval_digest)), "ranks",
-        (json_int_t)m->rank_count, "files", files, "weight_count", (json_int_t)m->weight_count,
-        "tensors", tensors, "shards", shards);
+        json_put(eval_history_to_json(&b->evaluations), "digest", json_of_hash(b->eval_digest)),
+        "ranks", (json_int_t)m->rank_count, "files", files, "weight_count",
+        (json_int_t)m->weight_count, "tensors", tensors, "shards", shards);
 }
 
 sb_status manifest_write(const manifest *m, const char *folder)
@@ -198,10 +198,10 @@ static void check_types(reader *r, const manifest *m, const shard_file *f)
     }
 }
 
-static standing read_standing(reader *r, json_t *from)
+static eval_history read_evaluations(reader *r, json_t *from)
 {
-    standing s = {0};
-    require(r, standing_from_json(from, &s), "eval");
+    eval_history s = {0};
+    require(r, eval_history_from_json(from, &s), "eval");
     return s;
 }
 
@@ -219,7 +219,7 @@ static bookmark read_bookmark(reader *r, const json_t *root)
         hash_at(r, data, "digest"),
         count_at(r, unreported, "samples", MAX_COUNT),
         json_number_value(json_object_get(unreported, "loss_sum")),
-        read_standing(r, json_object_get(root, "eval")),
+        read_evaluations(r, json_object_get(root, "eval")),
         hash_at(r, json_object_get(root, "eval"), "digest"),
         count_at(r, root, "origin", MAX_STEPS)};
 }

@@ -3,8 +3,8 @@
 #define SB_STORE_MANIFEST_H
 
 #include "data/order.h"
+#include "store/eval_history.h"
 #include "store/shard_file.h"
-#include "store/standing.h"
 
 typedef struct bookmark {
     int64_t step; /* steps done */
@@ -14,7 +14,7 @@ typedef struct bookmark {
     uint64_t data_digest;
     int64_t unreported_samples; /* since the last line of metrics.jsonl */
     double unreported_loss;     /* summed over those */
-    standing standing;
+    eval_history evaluations;
     uint64_t eval_digest; /* of the rows that that was measured on */
     int64_t origin;       /* the step of the run that this one continues, or 0 */
 } bookmark;

@@ -142,8 +142,8 @@ sb_status vocabularies_beside(arena *memory, const char *weights_path, const cha
     return arena_print(memory, path, "%.*s.vocabularies.safetensors", (int)kept, weights_path);
 }
 
-sb_status companion_draft(arena *memory, const sb_job *job, const codebook *book,
-                          const char *weights_path, companion *c)
+sb_status vocabularies_draft(arena *memory, const sb_job *job, const codebook *book,
+                             const char *weights_path, vocabularies_file *c)
 {
     piece_list list = {0};
     SB_TRY(vocabularies_beside(memory, weights_path, &c->path));
@@ -155,7 +155,7 @@ sb_status companion_draft(arena *memory, const sb_job *job, const codebook *book
     return pieces_write_draft(&list, c->draft);
 }
 
-sb_status companion_settle(sb_status replaced, const companion *c)
+sb_status vocabularies_settle(sb_status replaced, const vocabularies_file *c)
 {
     if (c->draft) {
         return file_settle(replaced, c->draft, c->path);

@@ -11,12 +11,12 @@
 enum { PASSES = 3 };
 
 /* The model is linear, so with one rate at 1 and the rest at 0 it counts that rate's units. */
-sb_status laboratory_note(laboratory *lab, double *seconds, const plan_request *request,
-                          trial_model *predict, const void *trial)
+sb_status calibration_note(calibration *cal, double *seconds, const plan_request *request,
+                           trial_model *predict, const void *trial)
 {
-    SB_TRY(dist_reduce_doubles(lab->context, DIST_MAX, seconds, TRIAL_ROUNDS));
-    SB_TRY_ALL(lab->context, RESERVE(lab->memory, lab->observations, lab->count + 1));
-    observation *o = &lab->observations[lab->count++];
+    SB_TRY(dist_reduce_doubles(cal->context, DIST_MAX, seconds, TRIAL_ROUNDS));
+    SB_TRY_ALL(cal->context, RESERVE(cal->memory, cal->observations, cal->count + 1));
+    observation *o = &cal->observations[cal->count++];
     o->ns = fmax(median_of(seconds, TRIAL_ROUNDS) * 1e9, 1);
     plan_request unit = *request;
     for (int i = 0; i < RATE_COUNT; i++) {
@@ -51,22 +51,22 @@ sb_status sb_calibrate(sb_context *context, const sb_calibrate_options *options,
                        sb_calibrate_result *result)
 {
     SCOPED_ARENA(memory);
-    laboratory lab = {&memory, .context = context};
+    calibration cal = {&memory, .context = context};
     sb_calibrate_options imported;
     sb_calibrate_result outcome = {0};
     profile rates;
     SB_TRY(dist_enter(context, (call){.name = __func__},
                       status_first(STRUCT_EXPORT(result, &outcome),
                                    read_options(options, context->rank, &imported))));
-    SB_TRY(topology_discover(&memory, context, &lab.cluster));
+    SB_TRY(topology_discover(&memory, context, &cal.cluster));
     for (int pass = 0; pass < PASSES; pass++) {
-        SB_TRY(trials_of_steps(&lab));
-        SB_TRY(trials_of_wires(&lab));
+        SB_TRY(trials_of_steps(&cal));
+        SB_TRY(trials_of_wires(&cal));
     }
     SB_TRY(profile_load(NULL, &rates));
-    outcome.misfit = profile_fit(lab.observations, lab.count, &rates);
-    outcome.measured_near = lab.cluster.rank_count > lab.cluster.node_count;
-    outcome.measured_far = lab.cluster.node_count > 1;
+    outcome.misfit = profile_fit(cal.observations, cal.count, &rates);
+    outcome.measured_near = cal.cluster.rank_count > cal.cluster.node_count;
+    outcome.measured_far = cal.cluster.node_count > 1;
     SB_TRY_ALL(context, context->rank == 0 ? write_profile(&rates, imported.out) : SB_OK);
     return STRUCT_EXPORT(result, &outcome);
 }

@@ -48,38 +48,38 @@ static bool is_better(const sb_metrics *a, const sb_metrics *b, best_metric by)
     return by == BEST_BY_AUC && !isnan(a->auc) ? a->auc > b->auc : a->logloss < b->logloss;
 }
 
-bool standing_update(standing *s, const train_config *config, const sb_evaluation *e)
+bool eval_history_add(eval_history *history, const train_config *config, const sb_evaluation *e)
 {
-    s->latest = *e;
-    s->misses++;
-    if (s->best.samples == 0 || is_better(e->labels, s->best.labels, config->best_by)) {
-        s->best = *e;
-        s->misses = 0;
+    history->latest = *e;
+    history->misses++;
+    if (history->best.samples == 0 || is_better(e->labels, history->best.labels, config->best_by)) {
+        history->best = *e;
+        history->misses = 0;
     }
     if (config->patience == 0) {
-        *s = (standing){.latest = *e};
+        *history = (eval_history){.latest = *e};
     }
-    return s->best.step == e->step;
+    return history->best.step == e->step;
 }
 
-sb_ending standing_verdict(const standing *s, const train_config *config)
+sb_ending eval_history_ending(const eval_history *history, const train_config *config)
 {
-    if (config->target_auc > 0 && s->latest.labels[0].auc >= config->target_auc) {
+    if (config->target_auc > 0 && history->latest.labels[0].auc >= config->target_auc) {
         return SB_ENDED_AT_TARGET;
     }
-    return config->patience > 0 && s->misses >= config->patience ? SB_ENDED_WITHOUT_GAIN
-                                                                 : SB_ENDED_AS_PLANNED;
+    return config->patience > 0 && history->misses >= config->patience ? SB_ENDED_WITHOUT_GAIN
+                                                                       : SB_ENDED_AS_PLANNED;
 }
 
 /* A call that took no step evaluates anew, since the job may name other files. */
 sb_status evaluate_run(trainer *t, sb_train_result *result)
 {
-    const standing *s = &t->standing;
+    const eval_history *history = &t->evaluations;
     const corpus *c = &t->corpus;
-    int64_t step = s->best.samples > 0 ? s->best.step : t->step;
-    const sb_evaluation *known = s->best.samples > 0 ? &s->best : &s->latest;
+    int64_t step = history->best.samples > 0 ? history->best.step : t->step;
+    const sb_evaluation *known = history->best.samples > 0 ? &history->best : &history->latest;
     bool is_known = known->step == step && t->step > t->first.step;
-    result->ending = standing_verdict(s, &t->job->train);
+    result->ending = eval_history_ending(history, &t->job->train);
     result->eval = is_known ? *known : (sb_evaluation){.step = step};
     result->test.step = step;
     if (step != t->step && (!is_known || c->test.row_count > 0)) {

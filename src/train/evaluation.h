@@ -17,9 +17,9 @@ void evaluation_name_labels(const trainer *t, sb_evaluation *e);
 
 /* Takes a new evaluation into account. True if the job keeps its best checkpoint, and this is it.
  */
-bool standing_update(standing *s, const train_config *config, const sb_evaluation *e);
+bool eval_history_add(eval_history *history, const train_config *config, const sb_evaluation *e);
 
 /* Whether the evaluations so far end the run, and why. */
-sb_ending standing_verdict(const standing *s, const train_config *config);
+sb_ending eval_history_ending(const eval_history *history, const train_config *config);
 
 #endif

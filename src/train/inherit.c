@@ -117,11 +117,11 @@ static sb_status move_keys(const heir *h)
 }
 
 /* Gives the number of the shard's first rows that are as they were. */
-static sb_status inherit_shard(const heritage *all, owned_shard *s, int64_t *unchanged)
+static sb_status inherit_shard(const warm_start *all, owned_shard *s, int64_t *unchanged)
 {
-    table_heritage own = all->tables[s->table_index];
+    table_match own = all->tables[s->table_index];
     heir h = {all->from, s, .old_rows = own.rows};
-    if (own.forebear < 0) {
+    if (own.saved_table < 0) {
         return SB_OK;
     }
     SB_TRY(find_arrays(&h, own.keeps_state));
@@ -129,13 +129,13 @@ static sb_status inherit_shard(const heritage *all, owned_shard *s, int64_t *unc
         return move_keys(&h);
     }
     range kept = range_overlap(s->shard->rows, (range){0, own.rows});
-    *unchanged = all->from->job->tables.items[own.forebear].table.dtype == s->table->dtype
+    *unchanged = all->from->job->tables.items[own.saved_table].table.dtype == s->table->dtype
                      ? range_size(kept)
                      : 0;
     return take_rows(&h, kept);
 }
 
-sb_status inherit_tables(const heritage *h, const sb_collection *tables)
+sb_status inherit_tables(const warm_start *h, const sb_collection *tables)
 {
     const owner *o = &tables->owner;
     for (owned_shard *s = o->shards; s < o->shards + o->shard_count; s++) {
@@ -149,7 +149,7 @@ sb_status inherit_tables(const heritage *h, const sb_collection *tables)
 }
 
 /* State goes with its weights, even where its own shape would still fit. */
-sb_status inherit_model(const heritage *h, const piece_list *list, int64_t weight_count)
+sb_status inherit_model(const warm_start *h, const piece_list *list, int64_t weight_count)
 {
     SCOPED_ARENA(scratch);
     dictionary kept = {0};
@@ -157,7 +157,7 @@ sb_status inherit_model(const heritage *h, const piece_list *list, int64_t weigh
         const tensor *t = &list->tensors[p->tensor];
         span of_weights = {t->name, (int64_t)strcspn(t->name, ":")};
         bool is_kept = p->tensor < weight_count
-                           ? heritage_has(h, *t)
+                           ? warm_start_has(h, *t)
                            : h->keeps_dense_state && dictionary_find(&kept, of_weights) >= 0;
         if (is_kept && !is_table_array(t->name)) {
             SB_TRY(dictionary_add(&scratch, &kept, of_weights, &(int64_t){0}));

@@ -82,7 +82,7 @@ static sb_status write_checkpoint(loop *l)
     const window *unreported = &t->report.since_metrics;
     run_state state = {{t->step, t->report.samples, feed_cursor(&t->feed, t->step),
                         t->corpus.train.row_count, t->corpus.digest, unreported->samples,
-                        unreported->loss_sum, t->standing, dataset_digest(&t->corpus.eval),
+                        unreported->loss_sum, t->evaluations, dataset_digest(&t->corpus.eval),
                         t->first.origin},
                        t->job,
                        &t->network.tables->plan,
@@ -92,11 +92,11 @@ static sb_status write_checkpoint(loop *l)
     sb_checkpoint_note note = {.step = t->step};
     double start = clock_seconds();
     meter_switch(&t->context->meter, DOING_CHECKPOINT);
-    sb_status status =
-        status_first(take_reported(l), shelf_path(&scratch, &t->shelf, t->step, &note.folder));
+    sb_status status = status_first(
+        take_reported(l), checkpoints_path(&scratch, &t->checkpoints, t->step, &note.folder));
     SB_TRY_ALL(t->context,
                status_first(status, t->report.metrics ? file_sync(t->report.metrics) : SB_OK));
-    SB_TRY(status_at(shelf_add(&t->shelf, &state, &note.bytes),
+    SB_TRY(status_at(checkpoints_add(&t->checkpoints, &state, &note.bytes),
                      "the checkpoint of step %" PRId64 " failed, and any earlier ones stand",
                      t->step));
     trainer_announce(t, note, start);
@@ -111,8 +111,8 @@ static void prune(loop *l)
     const trainer *t = l->trainer;
     double start = clock_seconds();
     if (l->may_prune && t->context->rank == 0) {
-        warn_of(t->warner,
-                shelf_prune(&t->shelf, t->job->train.keep_checkpoints, t->standing.best.step));
+        warn_of(t->warner, checkpoints_prune(&t->checkpoints, t->job->train.keep_checkpoints,
+                                             t->evaluations.best.step));
     }
     l->other_seconds += clock_seconds() - start;
     l->may_prune = false;
@@ -126,7 +126,7 @@ static sb_status explain_divergence(const trainer *t, sb_status status)
                ? status_at(status,
                            "the checkpoint of step %" PRId64
                            " has diverged itself; move it out of %s to resume from the one before",
-                           t->step, t->shelf.folder)
+                           t->step, t->checkpoints.folder)
                : status;
 }
 
@@ -141,8 +141,8 @@ static sb_status evaluate_now(loop *l, int64_t *wish_of_all)
     sb_evaluation metrics = {.step = t->step};
     SB_TRY_ALL(t->context, take_reported(l));
     SB_TRY(evaluate(t, &t->corpus.eval, false, &metrics));
-    bool is_best = standing_update(&t->standing, &t->job->train, &metrics);
-    bool is_over = standing_verdict(&t->standing, &t->job->train) != SB_ENDED_AS_PLANNED;
+    bool is_best = eval_history_add(&t->evaluations, &t->job->train, &metrics);
+    bool is_over = eval_history_ending(&t->evaluations, &t->job->train) != SB_ENDED_AS_PLANNED;
     *wish_of_all =
         is_over ? WRITE_CHECKPOINT : max64(*wish_of_all, is_best ? WRITE_CHECKPOINT : GO_ON);
     l->reported = t->context->rank == 0 ? report_evaluation(&t->report, &metrics) : SB_OK;
@@ -207,7 +207,7 @@ sb_status loop_train(trainer *t, sb_train_result *result)
     sb_status status = SB_OK;
     result->samples = t->first.samples;
     while (!status && t->step < t->step_count &&
-           standing_verdict(&t->standing, &t->job->train) == SB_ENDED_AS_PLANNED) {
+           eval_history_ending(&t->evaluations, &t->job->train) == SB_ENDED_AS_PLANNED) {
         status = advance(&l, result);
     }
     double seconds = clock_seconds() - start - l.other_seconds;

@@ -7,37 +7,37 @@
 #include "job/optimizer.h"
 
 /* What the tables of a request are made from. */
-typedef struct table_order {
+typedef struct collection_request {
     sb_collection_options options;
     surroundings around;
-} table_order;
+} collection_request;
 
 /* Without a model, the tables' output is all that lies beside them. */
-static sb_status order_tables(arena *memory, const network_request *request, model **m,
-                              table_order *order)
+static sb_status request_tables(arena *memory, const network_request *request, model **m,
+                                collection_request *asked)
 {
     const sb_job *job = request->job;
-    *order = (table_order){{.struct_size = sizeof order->options,
-                            .tables = request->tables,
-                            .table_count = job->tables.count,
-                            .optimizer = &job->optimizer.sparse,
-                            .seed = (uint64_t)job->train.seed,
-                            .sharding = job->overrides_sharding && !request->is_plan_saved
-                                            ? &request->tables->sharding
-                                            : NULL,
-                            .dedup = request->dedup,
-                            .sample = request->sample,
-                            .batch_size = request->batch_size,
-                            .profile = request->profile,
-                            .plan = request->plan,
-                            .wire_dtype = job->train.wire_dtype},
-                           request->around};
+    *asked = (collection_request){{.struct_size = sizeof asked->options,
+                                   .tables = request->tables,
+                                   .table_count = job->tables.count,
+                                   .optimizer = &job->optimizer.sparse,
+                                   .seed = (uint64_t)job->train.seed,
+                                   .sharding = job->overrides_sharding && !request->is_plan_saved
+                                                   ? &request->tables->sharding
+                                                   : NULL,
+                                   .dedup = request->dedup,
+                                   .sample = request->sample,
+                                   .batch_size = request->batch_size,
+                                   .profile = request->profile,
+                                   .plan = request->plan,
+                                   .wire_dtype = job->train.wire_dtype},
+                                  request->around};
     if (request->with_model) {
         SB_TRY(model_of_job(memory, job, request->dense_inputs, m));
-        order->around.dense = model_load(*m);
+        asked->around.dense = model_load(*m);
     }
     for (int64_t t = 0; !request->with_model && t < job->tables.count; t++) {
-        order->around.dense.input_floats +=
+        asked->around.dense.input_floats +=
             (double)(request->tables[t].dim * request->tables[t].feature_count);
     }
     return SB_OK;
@@ -48,9 +48,9 @@ sb_status network_plan(arena *memory, const network_request *request, plan_reque
 {
     SCOPED_ARENA(scratch);
     model *m = NULL;
-    table_order order;
-    SB_TRY(order_tables(&scratch, request, &m, &order));
-    SB_TRY(request_init(memory, &order.options, &order.around, planned));
+    collection_request asked;
+    SB_TRY(request_tables(&scratch, request, &m, &asked));
+    SB_TRY(request_init(memory, &asked.options, &asked.around, planned));
     SB_TRY(request_measure(planned, request->sample));
     return plan_create(memory, planned, p);
 }
@@ -84,18 +84,18 @@ static sb_status find_warnings(network *n, name_list of_cluster)
 sb_status network_init(arena *memory, sb_context *context, const network_request *request,
                        network *n)
 {
-    table_order order;
+    collection_request asked;
     *n = (network){.memory = memory,
                    .context = context,
                    .optimizer = request->job->optimizer,
                    .overlaps = !request->no_overlap};
-    SB_TRY_ALL(context, order_tables(memory, request, &n->model, &order));
-    SB_TRY_ALL(context, n->model ? blas_prepare(order.around.cluster.thread_count) : SB_OK);
-    SB_TRY(find_warnings(n, order.around.cluster.warnings));
-    SB_TRY(collection_create(memory, context, &order.options, &order.around, &n->tables));
+    SB_TRY_ALL(context, request_tables(memory, request, &n->model, &asked));
+    SB_TRY_ALL(context, n->model ? blas_prepare(asked.around.cluster.thread_count) : SB_OK);
+    SB_TRY(find_warnings(n, asked.around.cluster.warnings));
+    SB_TRY(collection_create(memory, context, &asked.options, &asked.around, &n->tables));
     n->tables->idles_in_waits = request->no_overlap;
     return sb_context_agree(context, n->model ? model_allocate(memory, n->model, context->kernels,
-                                                               n->tables->team, order.options.seed)
+                                                               n->tables->team, asked.options.seed)
                                               : SB_OK);
 }
 

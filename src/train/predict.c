@@ -8,7 +8,7 @@
 #include "job/keys.h"
 #include "plan/topology.h"
 #include "serve/served.h"
-#include "store/shelf.h"
+#include "store/checkpoint_set.h"
 #include "store/weights.h"
 #include "train/network.h"
 #include "train/score_file.h"
@@ -194,7 +194,7 @@ sb_status sb_predict(sb_context *context, const sb_predict_options *options,
     int64_t is_export = path_exists(p.options.run) && !path_is_folder(p.options.run);
     SB_TRY(dist_reduce_ints(context, DIST_MAX, &is_export, 1));
     SB_TRY(is_export ? predict_by_export(&p)
-                     : shelf_use_run(context, p.options.run, p.options.latest,
-                                     predict_by_checkpoint, &p, p.warner));
+                     : checkpoints_use_run(context, p.options.run, p.options.latest,
+                                           predict_by_checkpoint, &p, p.warner));
     return STRUCT_EXPORT(result, &p.result);
 }

@@ -106,26 +106,26 @@ static sb_status start_afresh(trainer *t)
                                                t->warner));
 }
 
-static sb_status review_heritage(const trainer *t, const checkpoint *c, heritage *h)
+static sb_status review_warm_start(const trainer *t, const checkpoint *c, warm_start *warm)
 {
-    SB_TRY(heritage_find(c, t->job, t->declared, h));
-    SB_TRY(t->options.allow_fresh ? SB_OK : heritage_require_all(h));
-    for (int64_t i = 0; i < h->losses.count; i++) {
-        warn_of(t->warner,
-                REFUSE("not taken over from %s: %s", t->options.continue_from, h->losses.items[i]));
+    SB_TRY(warm_start_find(c, t->job, t->declared, warm));
+    SB_TRY(t->options.allow_fresh ? SB_OK : warm_start_require_all(warm));
+    for (int64_t i = 0; i < warm->losses.count; i++) {
+        warn_of(t->warner, REFUSE("not taken over from %s: %s", t->options.continue_from,
+                                  warm->losses.items[i]));
     }
-    warn_of(t->warner, status_at(heritage_check_inputs(h),
+    warn_of(t->warner, status_at(warm_start_check_inputs(warm),
                                  "the weights were trained on other inputs or labels"));
     warn_of(t->warner, report_check_finished(t->options.continue_from));
     return vectors_check(t->job);
 }
 
-static sb_status take_heritage(const trainer *t, const heritage *h)
+static sb_status load_warm_start(const trainer *t, const warm_start *warm)
 {
     const sb_collection *tables = t->network.tables;
-    SB_TRY(inherit_tables(h, tables));
-    SB_TRY(inherit_model(h, &t->tensors, t->weight_count));
-    return vectors_load(tables, t->job, &t->corpus.decoder.codebook, h, t->warner);
+    SB_TRY(inherit_tables(warm, tables));
+    SB_TRY(inherit_model(warm, &t->tensors, t->weight_count));
+    return vectors_load(tables, t->job, &t->corpus.decoder.codebook, warm, t->warner);
 }
 
 static void announce_read(const trainer *t, const checkpoint *c, double start)
@@ -140,24 +140,25 @@ static sb_status continue_from(const checkpoint *c, void *user)
 {
     trainer *t = user;
     int64_t step = c->manifest.bookmark.step;
-    heritage h;
-    SB_TRY_ALL(t->context, review_heritage(t, c, &h));
+    warm_start warm;
+    SB_TRY_ALL(t->context, review_warm_start(t, c, &warm));
     if (!t->feed.corpus) {
         codebook book = {0};
-        SB_TRY_ALL(t->context, heritage_codebook(t->memory, &h, &book));
+        SB_TRY_ALL(t->context, warm_start_codebook(t->memory, &warm, &book));
         SB_TRY(load_data(t, &book));
     }
-    heritage_keep_scales(&h, t->corpus.tables);
+    warm_start_keep_scales(&warm, t->corpus.tables);
     SB_TRY(build_network(t, NULL, false));
     t->network.tables->steps = t->network.model->steps = step;
     double start = clock_seconds();
-    SB_TRY_ALL(t->context, take_heritage(t, &h));
+    SB_TRY_ALL(t->context, load_warm_start(t, &warm));
     announce_read(t, c, start);
     t->step = t->first.step = t->first.origin = step;
     return SB_OK;
 }
 
-static sb_status check_job(const trainer *t, const checkpoint *c, heritage *h, bool *keeps_plan)
+static sb_status check_job(const trainer *t, const checkpoint *c, warm_start *warm,
+                           bool *keeps_plan)
 {
     const char *remedy = "it cannot be resumed with this job; train into another folder";
     if (t->options.record) {
@@ -168,7 +169,7 @@ static sb_status check_job(const trainer *t, const checkpoint *c, heritage *h, b
     *keeps_plan = job_keeps_placement(c->job, t->job) &&
                   c->manifest.rank_count == t->context->size && !t->options.plan &&
                   !t->options.replan;
-    return heritage_find(c, t->job, t->declared, h);
+    return warm_start_find(c, t->job, t->declared, warm);
 }
 
 static sb_status check_data(const trainer *t, const bookmark *b)
@@ -193,14 +194,14 @@ static sb_status take_weights(const checkpoint *c, void *user)
 
 sb_status trainer_load_step(trainer *t, int64_t step)
 {
-    return shelf_use_step(&t->shelf, step, take_weights, t);
+    return checkpoints_use_step(&t->checkpoints, step, take_weights, t);
 }
 
 /* The best checkpoint is read once, to be sure that the run can still end with it. */
-static sb_status resume_standing(trainer *t, const bookmark *b)
+static sb_status resume_evaluations(trainer *t, const bookmark *b)
 {
-    standing *s = &t->standing;
-    *s = t->job->train.patience ? b->standing : (standing){.latest = b->standing.latest};
+    eval_history *s = &t->evaluations;
+    *s = t->job->train.patience ? b->evaluations : (eval_history){.latest = b->evaluations.latest};
     evaluation_name_labels(t, &s->latest);
     evaluation_name_labels(t, &s->best);
     sb_status fault = SB_OK;
@@ -212,7 +213,7 @@ static sb_status resume_standing(trainer *t, const bookmark *b)
     if (sb_status_code(fault) != SB_ERROR_DAMAGED) {
         return fault;
     }
-    *s = (standing){0};
+    *s = (eval_history){0};
     warn_of(t->warner,
             status_at(fault, "the earlier evaluations and their best model no longer count"));
     return SB_OK;
@@ -223,7 +224,7 @@ static sb_status resume_from(const checkpoint *c, void *user)
     trainer *t = user;
     const bookmark *b = &c->manifest.bookmark;
     bool keeps_plan = false;
-    heritage all;
+    warm_start all;
     SB_TRY_ALL(t->context, check_job(t, c, &all, &keeps_plan));
     if (!t->feed.corpus) {
         codebook book = {0};
@@ -231,12 +232,12 @@ static sb_status resume_from(const checkpoint *c, void *user)
         SB_TRY(load_data(t, &book));
     }
     SB_TRY(check_data(t, b));
-    heritage_keep_scales(&all, t->corpus.tables);
+    warm_start_keep_scales(&all, t->corpus.tables);
     sb_status built = build_network(t, keeps_plan ? c->paths[SIDE_PLAN] : NULL, true);
     SB_TRY(keeps_plan ? status_at(built, "under the checkpoint's plan, which --replan drops")
                       : built);
 
-    SB_TRY(resume_standing(t, b));
+    SB_TRY(resume_evaluations(t, b));
     double start = clock_seconds();
     SB_TRY(take_weights(c, t));
     announce_read(t, c, start);
@@ -252,12 +253,12 @@ static sb_status resume_from(const checkpoint *c, void *user)
 sb_status trainer_start(trainer *t)
 {
     if (t->options.resume) {
-        SB_TRY(shelf_use_newest(&t->shelf, resume_from, t, t->warner, &t->step));
+        SB_TRY(checkpoints_use_newest(&t->checkpoints, resume_from, t, t->warner, &t->step));
     }
     if (t->step == 0) {
         SB_TRY(t->options.continue_from
-                   ? shelf_use_run(t->context, t->options.continue_from, t->options.latest,
-                                   continue_from, t, t->warner)
+                   ? checkpoints_use_run(t->context, t->options.continue_from, t->options.latest,
+                                         continue_from, t, t->warner)
                    : start_afresh(t));
     }
     t->feed.first_step = t->step;
@@ -276,8 +277,9 @@ sb_status trainer_start(trainer *t)
                        ", so nothing more is learnt; set optimizer.decay_to, or raise decay_steps",
                        t->step));
     }
-    return sb_context_agree(
-        t->context, t->context->rank == 0 ? shelf_set_aside_after(&t->shelf, t->step) : SB_OK);
+    return sb_context_agree(t->context, t->context->rank == 0
+                                            ? checkpoints_set_aside_after(&t->checkpoints, t->step)
+                                            : SB_OK);
 }
 
 void trainer_announce(const trainer *t, sb_checkpoint_note note, double start)

@@ -58,14 +58,14 @@ typedef struct bench {
     int64_t *ids;
 } bench;
 
-static sb_status build_network(const laboratory *lab, const trial *t, bench *b)
+static sb_status build_network(const calibration *cal, const trial *t, bench *b)
 {
     sb_context *alone = NULL;
     sb_table *tables = NULL;
     network_request request = {.dense_inputs = DENSE_INPUTS,
-                               .around.cluster = lab->cluster,
+                               .around.cluster = cal->cluster,
                                .around.placements = &b->placement};
-    SB_TRY(context_alone(b->memory, lab->context, &alone));
+    SB_TRY(context_alone(b->memory, cal->context, &alone));
     SB_TRY(job_parse(b->memory, "a trial", span_of(t->job), NULL, &request.job));
     SB_TRY(job_copy_tables(b->memory, request.job, &tables));
     SB_TRY(
@@ -76,7 +76,7 @@ static sb_status build_network(const laboratory *lab, const trial *t, bench *b)
     request.tables = tables;
     request.with_model = request.job->model.place != NULL;
     request.around.cluster.rank_count = request.around.cluster.node_count = 1;
-    SB_TRY(cluster_fill_evenly(b->memory, cluster_least_memory(&lab->cluster),
+    SB_TRY(cluster_fill_evenly(b->memory, cluster_least_memory(&cal->cluster),
                                &request.around.cluster));
     SB_TRY(network_init(b->memory, alone, &request, &b->network));
     b->request = b->network.tables->request;
@@ -151,34 +151,34 @@ static sb_status time_round(bench *b, int round, timed_part *parts)
     return SB_OK;
 }
 
-static sb_status try_shape(laboratory *lab, bench *b, batch_shape shape)
+static sb_status try_shape(calibration *cal, bench *b, batch_shape shape)
 {
     timed_part parts[] = {{b, .part = TIME_HOME}, {b, .part = TIME_OWNER}, {b, .part = TIME_DENSE}};
-    SB_TRY_ALL(lab->context, reserve_samples(b, shape));
+    SB_TRY_ALL(cal->context, reserve_samples(b, shape));
     for (int round = 0; round <= TRIAL_ROUNDS; round++) {
-        draw_ids(b, shape, (uint64_t)(lab->count * (1 + TRIAL_ROUNDS) + round));
-        SB_TRY(dist_barrier(lab->context));
-        SB_TRY_ALL(lab->context, time_round(b, round, parts));
+        draw_ids(b, shape, (uint64_t)(cal->count * (1 + TRIAL_ROUNDS) + round));
+        SB_TRY(dist_barrier(cal->context));
+        SB_TRY_ALL(cal->context, time_round(b, round, parts));
     }
     b->request.batch_size = shape.sample_count;
-    SB_TRY_ALL(lab->context, request_measure(&b->request, &b->samples.batch));
+    SB_TRY_ALL(cal->context, request_measure(&b->request, &b->samples.batch));
     for (int i = 0; i < COUNT_OF(parts); i++) {
         if ((parts[i].part == TIME_DENSE) == (b->network.model != NULL)) {
             SB_TRY(
-                laboratory_note(lab, parts[i].seconds + 1, &b->request, predict_part, &parts[i]));
+                calibration_note(cal, parts[i].seconds + 1, &b->request, predict_part, &parts[i]));
         }
     }
     return SB_OK;
 }
 
-sb_status trials_of_steps(laboratory *lab)
+sb_status trials_of_steps(calibration *cal)
 {
     for (const trial *t = TRIALS; t < TRIALS + COUNT_OF(TRIALS); t++) {
         SCOPED_ARENA(memory);
         bench b = {.memory = &memory};
-        SB_TRY_ALL(lab->context, build_network(lab, t, &b));
+        SB_TRY_ALL(cal->context, build_network(cal, t, &b));
         for (int i = 0; i < MAX_SHAPES && t->shapes[i].sample_count; i++) {
-            SB_TRY(try_shape(lab, &b, t->shapes[i]));
+            SB_TRY(try_shape(cal, &b, t->shapes[i]));
         }
     }
     return SB_OK;

@@ -28,10 +28,10 @@ static sb_status claim_folder(trainer *t)
                            : SB_OK);
     bool has_report = false;
     SB_TRY(report_is_in(out, &has_report));
-    if (!t->options.resume && (has_report || folder_has_entries(t->shelf.folder))) {
+    if (!t->options.resume && (has_report || folder_has_entries(t->checkpoints.folder))) {
         return REFUSE("%s: holds a run; go on with it by --resume, or choose another folder", out);
     }
-    return shelf_prepare(&t->shelf);
+    return checkpoints_prepare(&t->checkpoints);
 }
 
 /* What can be found wrong without the data, which may take long to read. */
@@ -54,7 +54,7 @@ static sb_status check_inputs(trainer *t, const sb_train_options *given)
     t->warner = warner_of(t->context, options->on_warning, options->user);
     SB_TRY(dedup_check_mode(options->dedup));
     SB_TRY(model_of_job(t->memory, t->job, data_dense_columns(&t->job->data).count, &t->declared));
-    SB_TRY(shelf_of_run(t->memory, t->context, options->out, &t->shelf));
+    SB_TRY(checkpoints_of_run(t->memory, t->context, options->out, &t->checkpoints));
     SB_TRY(t->context->rank == 0 ? claim_folder(t) : SB_OK);
     SB_TRY(recorder_init(t->context->rank, options, &t->recorder));
     return trace_init(t->context, options->trace, &t->trace);
@@ -78,7 +78,7 @@ static sb_status agree_on_inputs(const trainer *t)
 
 static sb_status start_report(trainer *t)
 {
-    bool is_over = standing_verdict(&t->standing, &t->job->train) != SB_ENDED_AS_PLANNED;
+    bool is_over = eval_history_ending(&t->evaluations, &t->job->train) != SB_ENDED_AS_PLANNED;
     t->report = (report){&t->options, is_over ? t->step : t->step_count,
                          .epoch_count = cursor_epochs_begun(feed_cursor(&t->feed, t->step_count))};
     warn_of_all(t->warner, t->network.warnings);

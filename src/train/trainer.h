@@ -2,7 +2,7 @@
 #ifndef SB_TRAIN_TRAINER_H
 #define SB_TRAIN_TRAINER_H
 
-#include "store/shelf.h"
+#include "store/checkpoint_set.h"
 #include "train/feed.h"
 #include "train/recorder.h"
 #include "train/report.h"
@@ -23,11 +23,11 @@ typedef struct trainer {
     network network;
     piece_list tensors; /* the network's weights, and then their optimizer state */
     int64_t weight_count;
-    shelf shelf;
+    checkpoint_set checkpoints;
     bookmark first; /* where this call takes the run up; zero for a fresh one */
     int64_t step;   /* steps done */
     int64_t step_count;
-    standing standing;
+    eval_history evaluations;
     report report;
     savings savings;
     occupancy occupancy;

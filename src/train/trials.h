@@ -5,13 +5,13 @@
 #include "plan/fit.h"
 #include "plan/request.h"
 
-typedef struct laboratory {
+typedef struct calibration {
     arena *memory;
     sb_context *context;
     cluster cluster;
     observation *observations;
     int64_t count;
-} laboratory;
+} calibration;
 
 /* A trial runs once to warm up, and then this often. */
 enum { TRIAL_ROUNDS = 3 };
@@ -20,13 +20,13 @@ enum { TRIAL_ROUNDS = 3 };
 typedef double trial_model(const plan_request *request, const void *trial);
 
 /* Collective. Notes the median over the rounds of the slowest rank's seconds. */
-sb_status laboratory_note(laboratory *lab, double *seconds, const plan_request *request,
-                          trial_model *predict, const void *trial);
+sb_status calibration_note(calibration *cal, double *seconds, const plan_request *request,
+                           trial_model *predict, const void *trial);
 
 /* Collective. Steps of small networks, which each rank runs by itself. */
-sb_status trials_of_steps(laboratory *lab);
+sb_status trials_of_steps(calibration *cal);
 
 /* Collective. Exchanges and all-reduces, small and large, within and between nodes. */
-sb_status trials_of_wires(laboratory *lab);
+sb_status trials_of_wires(calibration *cal);
 
 #endif

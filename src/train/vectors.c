@@ -163,7 +163,7 @@ sb_status vectors_check(const sb_job *job)
 }
 
 sb_status vectors_load(const sb_collection *tables, const sb_job *job, const codebook *book,
-                       const heritage *inherited, warner w)
+                       const warm_start *inherited, warner w)
 {
     const owner *o = &tables->owner;
     owned_shard *next = o->shards;

@@ -5,14 +5,14 @@
 #include "data/codebook.h"
 #include "dist/warner.h"
 #include "embed/collection.h"
-#include "train/heritage.h"
+#include "train/warm_start.h"
 
 /* Local. Refuses files that are not there, before the data takes its time. */
 sb_status vectors_check(const sb_job *job);
 
-/* Local: every rank reads the files, and keeps its own rows. Those of a heritage, if it is not
+/* Local: every rank reads the files, and keeps its own rows. Those of a warm start, if it is not
  * NULL, stay as they are. */
 sb_status vectors_load(const sb_collection *tables, const sb_job *job, const codebook *book,
-                       const heritage *inherited, warner w);
+                       const warm_start *inherited, warner w);
 
 #endif

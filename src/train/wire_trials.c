@@ -43,31 +43,31 @@ static sb_status run_once(sb_context *context, collective *c)
     return transfer_end(&t);
 }
 
-static sb_status time_rounds(laboratory *lab, collective *c, const wire_trial *trial,
+static sb_status time_rounds(calibration *cal, collective *c, const wire_trial *trial,
                              trial_model *predict)
 {
     double seconds[1 + TRIAL_ROUNDS];
     int repeats = trial->words == 1 ? SMALL_REPEATS : 1;
     for (int round = 0; round <= TRIAL_ROUNDS; round++) {
         memset(c->terms, 0, (size_t)c->words * sizeof(float));
-        SB_TRY(dist_barrier(lab->context));
+        SB_TRY(dist_barrier(cal->context));
         double start = clock_seconds();
         for (int i = 0; i < repeats; i++) {
-            SB_TRY(run_once(lab->context, c));
+            SB_TRY(run_once(cal->context, c));
         }
         seconds[round] = (clock_seconds() - start) / repeats;
     }
-    return laboratory_note(lab, seconds + 1, &(plan_request){.cluster = lab->cluster}, predict,
-                           trial);
+    return calibration_note(cal, seconds + 1, &(plan_request){.cluster = cal->cluster}, predict,
+                            trial);
 }
 
-static sb_status prepare_exchange(arena *memory, const laboratory *lab, const wire_trial *trial,
+static sb_status prepare_exchange(arena *memory, const calibration *cal, const wire_trial *trial,
                                   collective *c)
 {
-    int rank = lab->context->rank;
-    SB_TRY(exchange_init(memory, lab->context, &c->exchange));
-    for (int peer = 0; peer < lab->cluster.rank_count; peer++) {
-        bool is_near = lab->cluster.nodes[peer] == lab->cluster.nodes[rank];
+    int rank = cal->context->rank;
+    SB_TRY(exchange_init(memory, cal->context, &c->exchange));
+    for (int peer = 0; peer < cal->cluster.rank_count; peer++) {
+        bool is_near = cal->cluster.nodes[peer] == cal->cluster.nodes[rank];
         if (peer != rank && is_near == (trial->with.near > 0)) {
             exchange_claim(&c->exchange, HOME, peer, trial->words);
             exchange_claim(&c->exchange, OWNER, peer, trial->words);
@@ -79,7 +79,7 @@ static sb_status prepare_exchange(arena *memory, const laboratory *lab, const wi
     return SB_OK;
 }
 
-static sb_status try_exchange(laboratory *lab, peers with, bool is_large)
+static sb_status try_exchange(calibration *cal, peers with, bool is_large)
 {
     SCOPED_ARENA(scratch);
     collective c = {0};
@@ -88,27 +88,27 @@ static sb_status try_exchange(laboratory *lab, peers with, bool is_large)
     }
     wire_trial trial = {with,
                         is_large ? (int64_t)(LARGE_WORDS / fmax(with.near + with.far, 1)) : 1};
-    SB_TRY_ALL(lab->context, prepare_exchange(&scratch, lab, &trial, &c));
-    return time_rounds(lab, &c, &trial, predict_exchange);
+    SB_TRY_ALL(cal->context, prepare_exchange(&scratch, cal, &trial, &c));
+    return time_rounds(cal, &c, &trial, predict_exchange);
 }
 
-static sb_status try_sum(laboratory *lab, bool is_large)
+static sb_status try_sum(calibration *cal, bool is_large)
 {
     SCOPED_ARENA(scratch);
     wire_trial trial = {.words = is_large ? LARGE_WORDS / 4 : 1};
     collective c = {.words = trial.words};
-    SB_TRY_ALL(lab->context, status_first(RESERVE(&scratch, c.terms, c.words),
+    SB_TRY_ALL(cal->context, status_first(RESERVE(&scratch, c.terms, c.words),
                                           RESERVE(&scratch, c.sums, c.words)));
-    return time_rounds(lab, &c, &trial, predict_sum);
+    return time_rounds(cal, &c, &trial, predict_sum);
 }
 
-sb_status trials_of_wires(laboratory *lab)
+sb_status trials_of_wires(calibration *cal)
 {
-    peers all = peers_of(&lab->cluster);
-    for (int is_large = 0; lab->cluster.rank_count > 1 && is_large <= 1; is_large++) {
-        SB_TRY(try_exchange(lab, (peers){.near = all.near}, is_large));
-        SB_TRY(try_exchange(lab, (peers){.far = all.far}, is_large));
-        SB_TRY(try_sum(lab, is_large));
+    peers all = peers_of(&cal->cluster);
+    for (int is_large = 0; cal->cluster.rank_count > 1 && is_large <= 1; is_large++) {
+        SB_TRY(try_exchange(cal, (peers){.near = all.near}, is_large));
+        SB_TRY(try_exchange(cal, (peers){.far = all.far}, is_large));
+        SB_TRY(try_sum(cal, is_large));
     }
     return SB_OK;
 }

@@ -1,6 +1,6 @@
 /* The first label's metrics stand beside the step. If there are several, "labels" has those of
  * each. */
-#include "store/standing.h"
+#include "store/eval_history.h"
 
 #include "core/numbers.h"
 
@@ -43,10 +43,10 @@ json_t *evaluation_to_json(const sb_evaluation *e)
     return json_put(described, "labels", labels);
 }
 
-json_t *standing_to_json(const standing *s)
+json_t *eval_history_to_json(const eval_history *history)
 {
-    return json_pack("{s:o, s:o, s:I}", "latest", evaluation_to_json(&s->latest), "best",
-                     evaluation_to_json(&s->best), "misses", (json_int_t)s->misses);
+    return json_pack("{s:o, s:o, s:I}", "latest", evaluation_to_json(&history->latest), "best",
+                     evaluation_to_json(&history->best), "misses", (json_int_t)history->misses);
 }
 
 static void add_metrics(const json_t *from, sb_evaluation *e)
@@ -77,9 +77,10 @@ static bool evaluation_from_json(json_t *from, sb_evaluation *e)
     return true;
 }
 
-bool standing_from_json(json_t *from, standing *s)
+bool eval_history_from_json(json_t *from, eval_history *history)
 {
-    s->misses = json_integer_value(json_object_get(from, "misses"));
-    return evaluation_from_json(json_object_get(from, "latest"), &s->latest) &&
-           evaluation_from_json(json_object_get(from, "best"), &s->best) && s->misses >= 0;
+    history->misses = json_integer_value(json_object_get(from, "misses"));
+    return evaluation_from_json(json_object_get(from, "latest"), &history->latest) &&
+           evaluation_from_json(json_object_get(from, "best"), &history->best) &&
+           history->misses >= 0;
 }

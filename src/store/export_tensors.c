@@ -1,5 +1,5 @@
 /* A delta reads every row too, to know the checksum of the export that it leads to. */
-#include "store/shipment.h"
+#include "store/export_tensors.h"
 
 #include "store/contract.h"
 #include "store/table_arrays.h"

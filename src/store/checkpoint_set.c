@@ -1,5 +1,5 @@
 /* Only rank 0 lists, renames and removes. */
-#include "store/shelf.h"
+#include "store/checkpoint_set.h"
 
 #include <unistd.h>
 
@@ -11,20 +11,20 @@
 #define UNFINISHED ".unfinished"
 enum { STEP_DIGITS = 12, MAX_LOOKS = 20 };
 
-sb_status shelf_of_run(arena *memory, sb_context *context, const char *run, shelf *s)
+sb_status checkpoints_of_run(arena *memory, sb_context *context, const char *run, checkpoint_set *s)
 {
     s->context = context;
     return path_join(memory, run, "checkpoints", &s->folder);
 }
 
-static sb_status path_ending_in(arena *memory, const shelf *s, int64_t step, const char *ending,
-                                const char **path)
+static sb_status path_ending_in(arena *memory, const checkpoint_set *s, int64_t step,
+                                const char *ending, const char **path)
 {
     return arena_print(memory, path, "%s/" PREFIX "%0*" PRId64 "%s", s->folder, STEP_DIGITS, step,
                        ending);
 }
 
-sb_status shelf_path(arena *memory, const shelf *s, int64_t step, const char **path)
+sb_status checkpoints_path(arena *memory, const checkpoint_set *s, int64_t step, const char **path)
 {
     return path_ending_in(memory, s, step, "", path);
 }
@@ -42,7 +42,7 @@ static const char *ending_of(const char *name, int64_t *step)
 }
 
 /* Oldest first. */
-static sb_status list_steps(arena *memory, const shelf *s, size_list *steps)
+static sb_status list_steps(arena *memory, const checkpoint_set *s, size_list *steps)
 {
     const char **names = NULL;
     int64_t count = 0;
@@ -55,7 +55,7 @@ static sb_status list_steps(arena *memory, const shelf *s, size_list *steps)
     return SB_OK;
 }
 
-static sb_status remove_unfinished(const shelf *s)
+static sb_status remove_unfinished(const checkpoint_set *s)
 {
     SCOPED_ARENA(scratch);
     const char **names = NULL;
@@ -74,7 +74,7 @@ static sb_status remove_unfinished(const shelf *s)
     return status;
 }
 
-sb_status shelf_prepare(const shelf *s)
+sb_status checkpoints_prepare(const checkpoint_set *s)
 {
     SCOPED_ARENA(scratch);
     const char *path = NULL;
@@ -86,7 +86,7 @@ sb_status shelf_prepare(const shelf *s)
     return folder_remove(path);
 }
 
-static sb_status rename_step(const shelf *s, int64_t step, const char *old_ending,
+static sb_status rename_step(const checkpoint_set *s, int64_t step, const char *old_ending,
                              const char *new_ending)
 {
     SCOPED_ARENA(scratch);
@@ -99,7 +99,7 @@ static sb_status rename_step(const shelf *s, int64_t step, const char *old_endin
     return folder_sync(s->folder);
 }
 
-sb_status shelf_prune(const shelf *s, int64_t kept_count, int64_t spared_step)
+sb_status checkpoints_prune(const checkpoint_set *s, int64_t kept_count, int64_t spared_step)
 {
     SCOPED_ARENA(scratch);
     size_list steps = {0};
@@ -111,7 +111,7 @@ sb_status shelf_prune(const shelf *s, int64_t kept_count, int64_t spared_step)
     return remove_unfinished(s);
 }
 
-static sb_status start_draft(arena *memory, const shelf *s, int64_t step, uint64_t tag,
+static sb_status start_draft(arena *memory, const checkpoint_set *s, int64_t step, uint64_t tag,
                              const char **ending, const char **draft)
 {
     SB_TRY(arena_print(memory, ending, UNFINISHED "-%016" PRIx64, tag));
@@ -121,7 +121,7 @@ static sb_status start_draft(arena *memory, const shelf *s, int64_t step, uint64
 
 /* The draft's name is new each time, so that ranks of a job that is still dying cannot write into
  * it. */
-sb_status shelf_add(const shelf *s, const run_state *state, int64_t *bytes)
+sb_status checkpoints_add(const checkpoint_set *s, const run_state *state, int64_t *bytes)
 {
     SCOPED_ARENA(scratch);
     sb_context *context = s->context;
@@ -139,12 +139,13 @@ sb_status shelf_add(const shelf *s, const run_state *state, int64_t *bytes)
     return sb_context_agree(context, status);
 }
 
-sb_status shelf_use_step(const shelf *s, int64_t step, checkpoint_use *use, void *user)
+sb_status checkpoints_use_step(const checkpoint_set *s, int64_t step, checkpoint_use *use,
+                               void *user)
 {
     SCOPED_ARENA(memory);
     const char *path = NULL;
     checkpoint c = {0};
-    sb_status status = shelf_path(&memory, s, step, &path);
+    sb_status status = checkpoints_path(&memory, s, step, &path);
     status = status ? status : checkpoint_open(&memory, path, &c);
     if (!status && c.manifest.bookmark.step != step) {
         status =
@@ -155,17 +156,17 @@ sb_status shelf_use_step(const shelf *s, int64_t step, checkpoint_use *use, void
 }
 
 /* What looks like damage may be a lack of permission, or a live run's pruning. */
-static sb_status examine(const shelf *s, int64_t step, int64_t *is_gone)
+static sb_status examine(const checkpoint_set *s, int64_t step, int64_t *is_gone)
 {
     SCOPED_ARENA(scratch);
     const char *path = NULL;
-    SB_TRY(shelf_path(&scratch, s, step, &path));
+    SB_TRY(checkpoints_path(&scratch, s, step, &path));
     *is_gone = !path_exists(path);
     return path_is_folder(path) ? folder_check_readable(path) : SB_OK;
 }
 
-static sb_status look(const shelf *s, checkpoint_use *use, void *user, warner w, int64_t *step,
-                      int64_t *is_gone)
+static sb_status look(const checkpoint_set *s, checkpoint_use *use, void *user, warner w,
+                      int64_t *step, int64_t *is_gone)
 {
     SCOPED_ARENA(scratch);
     sb_context *context = s->context;
@@ -176,7 +177,7 @@ static sb_status look(const shelf *s, checkpoint_use *use, void *user, warner w,
     for (int64_t i = steps.count - 1; i >= 0; i--) {
         *step = steps.items ? steps.items[i] : 0;
         SB_TRY(dist_broadcast(context, 0, step, sizeof *step));
-        sb_status damage = shelf_use_step(s, *step, use, user);
+        sb_status damage = checkpoints_use_step(s, *step, use, user);
         if (sb_status_code(damage) != SB_ERROR_DAMAGED) {
             return damage;
         }
@@ -201,7 +202,8 @@ static sb_status look(const shelf *s, checkpoint_use *use, void *user, warner w,
     return SB_OK;
 }
 
-sb_status shelf_use_newest(const shelf *s, checkpoint_use *use, void *user, warner w, int64_t *step)
+sb_status checkpoints_use_newest(const checkpoint_set *s, checkpoint_use *use, void *user, warner w,
+                                 int64_t *step)
 {
     for (int i = 0; i < MAX_LOOKS; i++) {
         int64_t is_gone = 0;
@@ -217,7 +219,7 @@ sb_status shelf_use_newest(const shelf *s, checkpoint_use *use, void *user, warn
 }
 
 typedef struct best_use {
-    const shelf *shelf;
+    const checkpoint_set *checkpoints;
     checkpoint_use *use;
     void *user;
 } best_use;
@@ -226,11 +228,11 @@ typedef struct best_use {
 static sb_status use_best(const checkpoint *newest, void *user)
 {
     const best_use *b = user;
-    int64_t step = newest->manifest.bookmark.standing.best.step;
+    int64_t step = newest->manifest.bookmark.evaluations.best.step;
     if (step == 0 || step == newest->manifest.bookmark.step) {
         return b->use(newest, b->user);
     }
-    sb_status status = shelf_use_step(b->shelf, step, b->use, b->user);
+    sb_status status = checkpoints_use_step(b->checkpoints, step, b->use, b->user);
     if (sb_status_code(status) == SB_ERROR_DAMAGED) {
         status->code = SB_ERROR_INPUT;
         return status_at(status,
@@ -241,20 +243,21 @@ static sb_status use_best(const checkpoint *newest, void *user)
     return status;
 }
 
-sb_status shelf_use_run(sb_context *context, const char *run, bool takes_latest,
-                        checkpoint_use *use, void *user, warner w)
+sb_status checkpoints_use_run(sb_context *context, const char *run, bool takes_latest,
+                              checkpoint_use *use, void *user, warner w)
 {
     SCOPED_ARENA(scratch);
-    shelf s;
+    checkpoint_set s;
     int64_t step = 0;
-    SB_TRY_ALL(context, shelf_of_run(&scratch, context, run, &s));
-    SB_TRY(takes_latest ? shelf_use_newest(&s, use, user, w, &step)
-                        : shelf_use_newest(&s, use_best, &(best_use){&s, use, user}, w, &step));
+    SB_TRY_ALL(context, checkpoints_of_run(&scratch, context, run, &s));
+    SB_TRY(takes_latest
+               ? checkpoints_use_newest(&s, use, user, w, &step)
+               : checkpoints_use_newest(&s, use_best, &(best_use){&s, use, user}, w, &step));
     return step ? SB_OK
                 : REFUSE("%s: has no checkpoint; name the folder that was train's --out", run);
 }
 
-sb_status shelf_set_aside_after(const shelf *s, int64_t step)
+sb_status checkpoints_set_aside_after(const checkpoint_set *s, int64_t step)
 {
     SCOPED_ARENA(scratch);
     size_list steps = {0};

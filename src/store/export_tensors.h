@@ -1,6 +1,6 @@
 /* The tensors of an export or a delta, and their way from a checkpoint's shards into its file. */
-#ifndef SB_STORE_SHIPMENT_H
-#define SB_STORE_SHIPMENT_H
+#ifndef SB_STORE_EXPORT_TENSORS_H
+#define SB_STORE_EXPORT_TENSORS_H
 
 #include <shardbag/model.h>
 

@@ -1,0 +1,88 @@
+/* The rows take the very way that those of a data file do. */
+#include "serve/workspace.h"
+
+#include "core/handle.h"
+#include "dense/loss.h"
+
+enum { ROWS_AT_ONCE = 512 };
+
+sb_status workspace_decoder(arena *memory, const image *from, decoder *d)
+{
+    sb_job *job = NULL;
+    SB_TRY(RESERVE(memory, job, 1));
+    *job = *from->job;
+    job->data.joins.count = 0;
+    *d = (decoder){.codebook = from->codebook};
+    SB_TRY(RESERVE(memory, d->side_tables, 1));
+    return recipe_init(memory, job, (recipe_options){.is_for_scoring = true}, &d->recipe);
+}
+
+static sb_status check_shapes(const served *s, const sb_rows *rows, sb_matrix *probabilities)
+{
+    if (rows->column_count < 1 || rows->column_count > MAX_CELLS || !rows->columns ||
+        rows->row_count < 0 || (rows->row_count > 0 && !rows->cells)) {
+        return REFUSE("the rows need from 1 to %d columns, and their cells", MAX_CELLS);
+    }
+    return matrix_import(probabilities, rows->row_count, s->job->model.head_count, "output");
+}
+
+static void take_cells(const workspace *space, const char *const *texts, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++) {
+        space->cells[i] = span_trim(span_of(texts[i] ? texts[i] : ""));
+    }
+}
+
+static sb_status find_columns(workspace *space, const recipe *r, const sb_rows *rows)
+{
+    encoder *e = &space->encoder;
+    bool is_new = !e->recipe;
+    SB_TRY(is_new ? columns_init(&space->memory, r->forms[0].columns, &space->finder) : SB_OK);
+    SB_TRY(RESERVE(&space->memory, space->cells, rows->column_count));
+    span_list names = {space->cells, rows->column_count};
+    take_cells(space, rows->columns, names.count);
+    if (is_new) {
+        *e = (encoder){&space->memory, r, &r->forms[0], source_in_memory(&space->finder, 0),
+                       .records = &space->records};
+        SB_TRY(encoder_start(e));
+    }
+    e->source = source_in_memory(&space->finder, names.count);
+    e->source.cells = space->cells;
+    e->tally.counts[SIGN_BAD_ROW] = 0;
+    SB_TRY(columns_find(&space->finder, names));
+    return columns_require(&space->finder, names);
+}
+
+static sb_status encode(workspace *space, const sb_rows *rows, range some)
+{
+    records_clear(&space->records);
+    for (int64_t row = some.begin; row < some.end; row++) {
+        take_cells(space, rows->cells + row * rows->column_count, rows->column_count);
+        SB_TRY(encoder_take_row(&space->encoder));
+        if (space->encoder.tally.counts[SIGN_BAD_ROW] > 0) {
+            return REFUSE("row %" PRId64 ": %s", row, space->encoder.tally.first_fault);
+        }
+    }
+    return SB_OK;
+}
+
+sb_status workspace_score(workspace *space, const decoder *d, const served *s, const sb_rows *given,
+                          sb_matrix probabilities)
+{
+    sb_rows rows;
+    SB_TRY(STRUCT_IMPORT(&rows, given));
+    SB_TRY(check_shapes(s, &rows, &probabilities));
+    SB_TRY(find_columns(space, &d->recipe, &rows));
+    for (int64_t first = 0; first < rows.row_count; first += ROWS_AT_ONCE) {
+        sb_matrix logits;
+        SB_TRY(encode(space, &rows, (range){first, min64(first + ROWS_AT_ONCE, rows.row_count)}));
+        SB_TRY(decoder_make_batch(&space->memory, d, &space->records, LONE_THREAD, &space->batch));
+        SB_TRY(served_forward(&space->memory, s, &space->pass, &space->batch.samples, &logits));
+        SB_TRY(logits_check_finite(logits));
+        for (int64_t i = 0; i < logits.rows * logits.columns; i++) {
+            matrix_row(probabilities, first + i / logits.columns)[i % logits.columns] =
+                (float)probability_of(logits.data[i]);
+        }
+    }
+    return SB_OK;
+}

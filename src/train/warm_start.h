@@ -1,0 +1,42 @@
+/* What a job can take over from another run's checkpoint, and what it cannot. */
+#ifndef SB_TRAIN_WARM_START_H
+#define SB_TRAIN_WARM_START_H
+
+#include "dense/model.h"
+#include "store/checkpoint.h"
+
+typedef struct table_match {
+    int64_t saved_table; /* among the checkpoint's tables, or -1 if the table starts afresh */
+    int64_t rows;        /* that that one has */
+    bool keeps_state;
+} table_match;
+
+/* It lasts as long as the checkpoint. */
+typedef struct warm_start {
+    const checkpoint *from;
+    const sb_job *job;
+    table_match *tables;
+    bool keeps_dense_state;
+    name_list losses; /* in words: each thing that starts afresh or is dropped */
+} warm_start;
+
+/* All are local. This one reads no data and no weights. */
+sb_status warm_start_find(const checkpoint *c, const sb_job *job, const model *declared,
+                          warm_start *warm);
+
+/* Refuses the losses, if there are any. */
+sb_status warm_start_require_all(const warm_start *warm);
+
+/* Refuses the first difference in the inputs of what is kept, which deserves only a warning. */
+sb_status warm_start_check_inputs(const warm_start *warm);
+
+/* Whether the checkpoint has a dense tensor of that name and shape. */
+bool warm_start_has(const warm_start *warm, tensor wanted);
+
+/* An open codebook, with what the checkpoint's has for this job. */
+sb_status warm_start_codebook(arena *memory, const warm_start *warm, codebook *book);
+
+/* Gives the job's tables the init_scale of the saved ones, unless they state one. */
+void warm_start_keep_scales(const warm_start *warm, sb_table *tables);
+
+#endif
