@@ -18,15 +18,33 @@ typedef struct change {
     int64_t whole_rows;
 } change;
 
-static const checked_tensor *find(const checked_file *delta, const char *name)
-{
-    int64_t number = dictionary_find(&delta->names, span_of(name));
-    return number < 0 ? NULL : &delta->tensors[number];
-}
-
 static int64_t row_of(const change *c, int64_t position)
 {
     return c->rows ? c->rows[position] : position;
+}
+
+static bool rows_rise(const change *c)
+{
+    int64_t last = -1;
+    for (int64_t i = 0; i < c->values->shape.rows; i++) {
+        if (row_of(c, i) <= last || row_of(c, i) >= c->whole_rows) {
+            return false;
+        }
+        last = row_of(c, i);
+    }
+    return true;
+}
+
+static bool is_sound(const change *c, const checked_tensor *listing)
+{
+    if (!c->values) {
+        return false;
+    }
+    if (!listing) {
+        return c->values->shape.rows == c->whole_rows;
+    }
+    return listing->shape.type == TENSOR_I64 && listing->shape.dimensions == 1 &&
+           listing->shape.rows == c->values->shape.rows && rows_rise(c);
 }
 
 static sb_status find_change(const checked_file *delta, const char *name, int64_t whole_rows,
@@ -34,18 +52,12 @@ static sb_status find_change(const checked_file *delta, const char *name, int64_
 {
     SCOPED_ARENA(scratch);
     const char *listing_name = NULL;
-    const char *ending = strrchr(name, '.');
-    SB_TRY(
-        arena_print(&scratch, &listing_name, "%.*s.rows", ending ? (int)(ending - name) : 0, name));
-    const checked_tensor *listing = find(delta, listing_name);
-    *c = (change){find(delta, name), listing ? (const int64_t *)listing->data : NULL, whole_rows};
-    bool is_sound =
-        c->values && c->values->shape.rows == (listing ? listing->shape.rows : whole_rows) &&
-        (!listing || (listing->shape.type == TENSOR_I64 && listing->shape.dimensions == 1));
-    for (int64_t i = 0; is_sound && i < c->values->shape.rows; i++) {
-        is_sound = row_of(c, i) > (i ? row_of(c, i - 1) : -1) && row_of(c, i) < whole_rows;
-    }
-    return is_sound
+    SB_TRY(sibling_array_name(&scratch, name, ARRAY_ROWS, &listing_name));
+    const checked_tensor *listing = checked_file_find(delta, listing_name);
+    *c = (change){.values = checked_file_find(delta, name),
+                  .rows = listing ? (const int64_t *)listing->data : NULL,
+                  .whole_rows = whole_rows};
+    return is_sound(c, listing)
                ? SB_OK
                : REFUSE("is damaged: it lacks tensor \"%s\", or a rising list of its rows", name);
 }
@@ -59,23 +71,38 @@ static sb_status put_row(arena *memory, image_tensor *t, uint64_t hash, const ch
     return SB_OK;
 }
 
+/* A change with all rows has them in their places, so the delta's own sum for it holds. */
+static uint64_t checksum_after(const image_tensor *old, const change *c)
+{
+    const tensor *shape = &c->values->shape;
+    if (shape->rows == c->whole_rows) {
+        return c->values->checksum;
+    }
+    row_hasher hasher = row_hasher_of(shape);
+    uint64_t checksum = old->whole.checksum;
+    for (int64_t i = 0; i < shape->rows; i++) {
+        int64_t row = row_of(c, i);
+        checksum += checksum_of_row(hasher, row, c->values->data + i * hasher.row_bytes);
+        if (row < old->whole.shape.rows) {
+            checksum -= checksum_of_row(hasher, row, image_row(old, row));
+        }
+    }
+    return checksum;
+}
+
 /* `old` has the same type and columns and no more rows, and the change has all that it lacks. */
 static sb_status patch(arena *memory, const image_tensor *old, const change *c, image_tensor *t)
 {
     const tensor *shape = &c->values->shape;
-    *t = (image_tensor){.whole = {*shape, old->whole.data, old->whole.checksum}};
+    *t = (image_tensor){.whole = {*shape, old->whole.data, checksum_after(old, c)}};
     t->whole.shape.rows = c->whole_rows;
     SB_TRY(RESERVE(memory, t->patch, tensor_bytes(shape, old->patched.count + shape->rows)));
     for (int64_t i = 0; i < old->patched.count; i++) {
         SB_TRY(put_row(memory, t, old->patched.hashes[i], old->patch + tensor_bytes(shape, i)));
     }
     for (int64_t i = 0; i < shape->rows; i++) {
-        int64_t row = row_of(c, i);
         const char *values = c->values->data + tensor_bytes(shape, i);
-        t->whole.checksum += checksum_of_rows(shape, row, 1, values);
-        t->whole.checksum -=
-            row < old->whole.shape.rows ? checksum_of_rows(shape, row, 1, image_row(old, row)) : 0;
-        SB_TRY(put_row(memory, t, patch_hash(row), values));
+        SB_TRY(put_row(memory, t, patch_hash(row_of(c, i)), values));
     }
     return SB_OK;
 }
@@ -126,27 +153,27 @@ static sb_status patch_tensors(const patcher *p)
     return SB_OK;
 }
 
-/* The delta has the words of its rows but the first. If one is missing, so is the checksum. */
-static sb_status merge_words(const patcher *p, int64_t table, const dictionary *changed)
+/* The delta has the words of its rows, but for row 0, which has none. If a word is missing, the
+ * result fails its checksum. */
+static sb_status merge_words(const patcher *p, int64_t table, const dictionary *kept,
+                             const dictionary *changed)
 {
     SCOPED_ARENA(scratch);
-    const char *table_name = p->made->job->tables.items[table].table.name;
-    int64_t old_table = job_find_table(p->old->job, table_name);
-    const dictionary *kept =
-        old_table < 0 ? &(dictionary){0} : &p->old->codebook.vocabularies[old_table].words;
+    vocabulary *merged = &p->made->codebook.vocabularies[table];
     const char *name = NULL;
     change c;
-    SB_TRY(table_array_name(&scratch, MODEL_TABLES, table_name, ARRAY_WEIGHT, &name));
+    SB_TRY(model_array_name(&scratch, p->made->job->tables.items[table].table.name, ARRAY_WEIGHT,
+                            &name));
     const image_tensor *weights = image_find(p->made, name);
     SB_TRY(find_change(p->delta, name, weights ? weights->whole.shape.rows : 0, &c));
     int64_t skipped = c.values->shape.rows > 0 && row_of(&c, 0) == 0;
     int64_t changed_count = min64(changed->count, c.values->shape.rows - skipped);
-    for (int64_t row = 1, next = 0; row < c.whole_rows; row++) {
-        bool is_changed = next < changed_count && row_of(&c, skipped + next) == row;
-        if (is_changed || row <= kept->count) {
-            span word =
-                is_changed ? dictionary_word(changed, next++) : dictionary_word(kept, row - 1);
-            SB_TRY(vocabulary_add(p->memory, &p->made->codebook.vocabularies[table], word));
+    int64_t next = 0;
+    for (int64_t row = 1; row < c.whole_rows; row++) {
+        if (next < changed_count && row_of(&c, skipped + next) == row) {
+            SB_TRY(vocabulary_add(p->memory, merged, dictionary_word(changed, next++)));
+        } else if (row <= kept->count) {
+            SB_TRY(vocabulary_add(p->memory, merged, dictionary_word(kept, row - 1)));
         }
     }
     return SB_OK;
@@ -156,16 +183,22 @@ static sb_status merge_codebooks(const patcher *p)
 {
     SCOPED_ARENA(scratch);
     const sb_job *job = p->made->job;
+    const dictionary no_words = {0};
     codebook *book = &p->made->codebook;
     codebook changed;
+    dictionary old_tables = {0};
+    SB_TRY(table_names_index(&scratch, p->old->job, &old_tables));
     SB_TRY(vocabularies_take(&scratch, job, &p->delta->opened, &changed));
     SB_TRY(codebook_init(p->memory, job, book));
     memcpy(book->means, changed.means, (size_t)book->dense_count * sizeof *book->means);
     memcpy(book->scales, changed.scales, (size_t)book->dense_count * sizeof *book->scales);
     for (int64_t t = 0; t < job->tables.count; t++) {
-        SB_TRY(job->tables.items[t].ids == IDS_VOCABULARY
-                   ? merge_words(p, t, &changed.vocabularies[t].words)
-                   : SB_OK);
+        const table_config *table = &job->tables.items[t];
+        int64_t old = dictionary_find(&old_tables, span_of(table->table.name));
+        const dictionary *kept = old < 0 ? &no_words : &p->old->codebook.vocabularies[old].words;
+        if (table->ids == IDS_VOCABULARY) {
+            SB_TRY(merge_words(p, t, kept, &changed.vocabularies[t].words));
+        }
     }
     return SB_OK;
 }

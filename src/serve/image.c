@@ -11,7 +11,7 @@ sb_status image_start(arena *memory, const json_t *metadata, const char *path, i
     const char *job = json_string_value(json_object_get(metadata, JOB_METADATA));
     SB_TRY(json_own(memory, made->metadata));
     SB_TRY(status_at(status_first(metadata_step(metadata, STEP_METADATA, &made->step),
-                                  contract_check_hash(metadata)),
+                                  metadata_check_hash(metadata)),
                      "%s", path));
     return job_parse(memory, path, span_of(job ? job : ""), NULL, &made->job);
 }
@@ -86,14 +86,11 @@ static sb_status write_draft(const image *saved, const char *draft)
     SCOPED_ARENA(scratch);
     piece_list list = {.metadata = json_deep_copy(saved->metadata)};
     file *to = NULL;
-    span header;
     SB_TRY(json_own(&scratch, list.metadata));
     for (int64_t i = 0; i < saved->count; i++) {
         SB_TRY(pieces_add_tensor(&scratch, &list, saved->tensors[i].whole.shape));
     }
-    SB_TRY(pieces_lay_out(&scratch, &list, &header));
-    SB_TRY(file_open(&scratch, draft, FILE_CREATE, &to));
-    SB_TRY(file_write(to, 0, header.data, header.length));
+    SB_TRY(pieces_create_file(&scratch, &list, draft, &to));
     for (int64_t i = 0; i < saved->count; i++) {
         SB_TRY(write_tensor(to, &list.tensors[i], &saved->tensors[i]));
     }

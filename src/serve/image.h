@@ -3,8 +3,8 @@
 #ifndef SB_SERVE_IMAGE_H
 #define SB_SERVE_IMAGE_H
 
-#include "core/random.h"
-#include "store/contract.h"
+#include "store/checksum.h"
+#include "store/metadata.h"
 
 typedef struct image_tensor {
     checked_tensor whole; /* its data has only the rows that the mapped file has */
@@ -37,8 +37,8 @@ static inline const void *image_row(const image_tensor *t, int64_t row)
 /* The mapping must outlive the image. Errors name the file. */
 sb_status image_of_export(arena *memory, const checked_file *from, image *made);
 
-/* For whoever makes one. This takes a copy of the metadata, and reads the step and the job from it.
- */
+/* These three make one. The first copies the metadata, and reads the step and the job from it. The
+ * last says whether the codebook matches its checksum there. */
 sb_status image_start(arena *memory, const json_t *metadata, const char *path, image *made);
 sb_status image_add(arena *memory, image *made, image_tensor added);
 sb_status image_check_codebook(const image *made, bool *is_right);

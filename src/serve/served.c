@@ -33,10 +33,9 @@ static sb_status index_keys(arena *memory, const image *from, served_table *t)
     tensor array;
     t->keys = (key_map){t->table->rows, .rows = {0, t->table->rows}};
     SB_TRY(key_map_init(memory, &t->keys));
-    SB_TRY(table_array(&scratch, MODEL_TABLES, t->table, SB_OPTIMIZER_SGD, ARRAY_KEYS, &array));
+    SB_TRY(model_table_array(&scratch, t->table, ARRAY_KEYS, &array));
     SB_TRY(copy_out(from, array, t->keys.keys));
-    SB_TRY(
-        table_array(&scratch, MODEL_TABLES, t->table, SB_OPTIMIZER_SGD, ARRAY_LAST_SEEN, &array));
+    SB_TRY(model_table_array(&scratch, t->table, ARRAY_LAST_SEEN, &array));
     SB_TRY(copy_out(from, array, t->keys.last_seen));
     return key_map_rebuild(&t->keys);
 }
@@ -47,7 +46,7 @@ static sb_status find_table(arena *memory, const image *from, int64_t number, se
     const table_config *config = &from->job->tables.items[number];
     tensor wanted;
     t->table = &config->table;
-    SB_TRY(table_array(&scratch, MODEL_TABLES, t->table, SB_OPTIMIZER_SGD, ARRAY_WEIGHT, &wanted));
+    SB_TRY(model_table_array(&scratch, t->table, ARRAY_WEIGHT, &wanted));
     wanted.rows = config->ids == IDS_VOCABULARY
                       ? from->codebook.vocabularies[number].codes.count + 1
                       : wanted.rows;
@@ -56,8 +55,7 @@ static sb_status find_table(arena *memory, const image *from, int64_t number, se
     wanted.type = type == TENSOR_BF16 || type == TENSOR_I8 ? type : TENSOR_F32;
     SB_TRY(find_shaped(from, wanted, &t->weights));
     if (type == TENSOR_I8) {
-        SB_TRY(
-            table_array_name(&scratch, MODEL_TABLES, t->table->name, ARRAY_SCALES, &wanted.name));
+        SB_TRY(model_array_name(&scratch, t->table->name, ARRAY_SCALES, &wanted.name));
         SB_TRY(find_shaped(from, float_vector(wanted.name, wanted.rows), &t->scales));
     }
     return t->table->keyed ? index_keys(memory, from, t) : SB_OK;
@@ -77,6 +75,7 @@ sb_status served_init(arena *memory, const image *from, served *s)
     }
     SB_TRY(kernels_choose_level(getenv(KERNELS_VARIABLE), &level));
     SB_TRY(model_of_job(memory, job, data_dense_columns(&job->data).count, &s->dense));
+    weights_skip_start(s->dense);
     SB_TRY(model_allocate(memory, s->dense, kernels_at(level), LONE_THREAD, 0));
     for (const dense_tensor *t = s->dense->tensors.first; t; t = t->next) {
         SB_TRY(copy_out(from, dense_tensor_shape(t), t->parameters.weights.data));
@@ -116,9 +115,18 @@ static void pool_bag(const served_table *t, sb_ints ids, float *sum)
             add_row(t, row, sum);
         }
     }
-    for (int64_t i = 0; t->table->pooling == SB_POOLING_MEAN && ids.count > 1 && i < t->table->dim;
-         i++) {
-        sum[i] /= (float)ids.count;
+    if (t->table->pooling == SB_POOLING_MEAN && ids.count > 1) {
+        for (int64_t i = 0; i < t->table->dim; i++) {
+            sum[i] /= (float)ids.count;
+        }
+    }
+}
+
+static void pool_feature(const served_table *t, const key_view *key, sb_matrix pooled,
+                         int64_t column)
+{
+    for (int64_t i = 0; i < pooled.rows; i++) {
+        pool_bag(t, key_bag_ids(key, index_at(key->inverse, i)), matrix_row(pooled, i) + column);
     }
 }
 
@@ -127,12 +135,9 @@ static void pool(const served *s, const key_view *key, sb_matrix pooled)
     int64_t column = 0;
     matrix_clear(pooled);
     for (const served_table *t = s->tables; t < s->tables + s->job->tables.count; t++) {
-        for (int64_t feature = 0; feature < t->table->feature_count;
-             feature++, key++, column += t->table->dim) {
-            for (int64_t i = 0; i < pooled.rows; i++) {
-                pool_bag(t, key_bag_ids(key, index_at(key->inverse, i)),
-                         matrix_row(pooled, i) + column);
-            }
+        for (int64_t feature = 0; feature < t->table->feature_count; feature++) {
+            pool_feature(t, key++, pooled, column);
+            column += t->table->dim;
         }
     }
 }

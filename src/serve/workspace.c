@@ -66,6 +66,15 @@ static sb_status encode(workspace *space, const sb_rows *rows, range some)
     return SB_OK;
 }
 
+static void write_probabilities(sb_matrix logits, sb_matrix probabilities)
+{
+    for (int64_t row = 0; row < logits.rows; row++) {
+        for (int64_t i = 0; i < logits.columns; i++) {
+            matrix_row(probabilities, row)[i] = (float)probability_of(matrix_row(logits, row)[i]);
+        }
+    }
+}
+
 sb_status workspace_score(workspace *space, const decoder *d, const served *s, const sb_rows *given,
                           sb_matrix probabilities)
 {
@@ -75,14 +84,12 @@ sb_status workspace_score(workspace *space, const decoder *d, const served *s, c
     SB_TRY(find_columns(space, &d->recipe, &rows));
     for (int64_t first = 0; first < rows.row_count; first += ROWS_AT_ONCE) {
         sb_matrix logits;
-        SB_TRY(encode(space, &rows, (range){first, min64(first + ROWS_AT_ONCE, rows.row_count)}));
+        range some = {first, min64(first + ROWS_AT_ONCE, rows.row_count)};
+        SB_TRY(encode(space, &rows, some));
         SB_TRY(decoder_make_batch(&space->memory, d, &space->records, LONE_THREAD, &space->batch));
         SB_TRY(served_forward(&space->memory, s, &space->pass, &space->batch.samples, &logits));
         SB_TRY(logits_check_finite(logits));
-        for (int64_t i = 0; i < logits.rows * logits.columns; i++) {
-            matrix_row(probabilities, first + i / logits.columns)[i % logits.columns] =
-                (float)probability_of(logits.data[i]);
-        }
+        write_probabilities(logits, matrix_rows(probabilities, some));
     }
     return SB_OK;
 }

@@ -4,11 +4,12 @@
 
 #include "store/checkpoint.h"
 
-/* The rows of one of its job's tables, in rising order. `rows` starts as zero. */
-sb_status changes_list_rows(arena *memory, const checkpoint *c, int64_t table, int64_t since,
+/* Collective. The rows of one of its job's tables, in rising order. They last as long as the
+ * checkpoint. */
+sb_status changes_list_rows(sb_context *context, const checkpoint *c, int64_t table, int64_t since,
                             size_list *rows);
 
-/* A codebook with just the words of those rows, which are given for each table. */
+/* Local. A codebook with just the words of those rows, which are given for each table. */
 sb_status changes_list_words(arena *memory, const sb_job *job, const codebook *whole,
                              const size_list *rows, codebook *changed);
 

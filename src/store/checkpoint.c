@@ -4,6 +4,7 @@
 #include "core/folder.h"
 #include "dist/agreement.h"
 #include "dist/gather.h"
+#include "embed/keyed.h"
 #include "job/emit.h"
 #include "job/keys.h"
 #include "plan/report.h"
@@ -65,21 +66,15 @@ static sb_status write_side_files(const run_state *state, const char *folder, ma
     return SB_OK;
 }
 
-int64_t manifest_shard_bytes(const manifest *m)
-{
-    int64_t bytes = 0;
-    for (int64_t i = 0; i < m->shard_count; i++) {
-        bytes += m->shards[i].bytes;
-    }
-    return bytes;
-}
-
 static sb_status complete(const run_state *state, const span *shards, int rank_count,
                           const char *folder, int64_t *bytes)
 {
     SCOPED_ARENA(scratch);
-    manifest m = {state->bookmark, rank_count, .tensors = state->tensors->tensors,
-                  state->tensors->tensor_count, state->weight_count};
+    manifest m = {.bookmark = state->bookmark,
+                  .rank_count = rank_count,
+                  .tensors = state->tensors->tensors,
+                  .tensor_count = state->tensors->tensor_count,
+                  .weight_count = state->weight_count};
     SB_TRY(RESERVE(&scratch, m.shards, rank_count));
     for (int rank = 0; rank < rank_count; rank++) {
         SB_TRY(shard_file_from_text(&scratch, shards[rank], &m.shards[m.shard_count]));
@@ -91,15 +86,21 @@ static sb_status complete(const run_state *state, const span *shards, int rank_c
     return folder_sync(folder);
 }
 
+static sb_status write_own_shard(arena *memory, int rank, const run_state *state,
+                                 const char *folder, span *described)
+{
+    shard_file own = {.rank = rank};
+    SB_TRY(shard_file_write(memory, folder, state->tensors, &own));
+    return shard_file_to_text(memory, &own, described);
+}
+
 sb_status checkpoint_write(sb_context *context, const run_state *state, const char *folder,
                            int64_t *bytes)
 {
     SCOPED_ARENA(scratch);
-    shard_file own = {.rank = context->rank};
     span described = {"", 0};
     span *all = NULL;
-    sb_status status = shard_file_write(&scratch, folder, state->tensors, &own);
-    SB_TRY_ALL(context, status ? status : shard_file_to_text(&scratch, &own, &described));
+    SB_TRY_ALL(context, write_own_shard(&scratch, context->rank, state, folder, &described));
     SB_TRY(dist_gather_bytes(&scratch, context, described, &all));
     return sb_context_agree(
         context, context->rank == 0 ? complete(state, all, context->size, folder, bytes) : SB_OK);
@@ -142,6 +143,11 @@ const tensor *checkpoint_find(const checkpoint *c, const char *name)
     return number < 0 ? NULL : &c->manifest.tensors[number];
 }
 
+sb_status checkpoint_lacks(const checkpoint *c, const char *name)
+{
+    return status_new(SB_ERROR_DAMAGED, "%s: has no tensor \"%s\"", c->folder, name);
+}
+
 static sb_status read_piece(const checkpoint *c, const tensor *t, piece wanted)
 {
     const manifest *m = &c->manifest;
@@ -166,10 +172,11 @@ sb_status checkpoint_read_piece(const checkpoint *c, const tensor *t, piece want
     return as_damage(read_piece(c, t, wanted));
 }
 
-sb_status checkpoint_read(const checkpoint *c, const piece_list *wanted)
+sb_status checkpoint_load(const checkpoint *c, const piece_list *wanted,
+                          const sb_collection *tables)
 {
     for (const piece *p = wanted->pieces; p < wanted->pieces + wanted->piece_count; p++) {
         SB_TRY(checkpoint_read_piece(c, &wanted->tensors[p->tensor], *p));
     }
-    return SB_OK;
+    return as_damage(keyed_adopt(&tables->owner, false));
 }

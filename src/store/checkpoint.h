@@ -3,7 +3,7 @@
 #ifndef SB_STORE_CHECKPOINT_H
 #define SB_STORE_CHECKPOINT_H
 
-#include "plan/plan.h"
+#include "embed/collection.h"
 #include "store/manifest.h"
 #include "store/vocabularies.h"
 
@@ -40,10 +40,14 @@ sb_status checkpoint_codebook(const checkpoint *c, arena *memory, codebook *book
 /* A tensor of the manifest, or NULL. */
 const tensor *checkpoint_find(const checkpoint *c, const char *name);
 
-/* Both fill pieces, however they were cut when they were written, and check what they read. */
-sb_status checkpoint_read_piece(const checkpoint *c, const tensor *t, piece wanted);
-sb_status checkpoint_read(const checkpoint *c, const piece_list *wanted);
+/* The damage of not having a tensor that is needed. */
+__attribute__((returns_nonnull)) sb_status checkpoint_lacks(const checkpoint *c, const char *name);
 
-int64_t manifest_shard_bytes(const manifest *m);
+/* Fills a piece, however it was cut when it was written, and checks what it reads. */
+sb_status checkpoint_read_piece(const checkpoint *c, const tensor *t, piece wanted);
+
+/* The same for all pieces of a network, whose tables then know their keys. */
+sb_status checkpoint_load(const checkpoint *c, const piece_list *wanted,
+                          const sb_collection *tables);
 
 #endif

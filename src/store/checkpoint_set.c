@@ -6,10 +6,11 @@
 #include "core/folder.h"
 #include "core/random.h"
 #include "dist/agreement.h"
+#include "dist/gather.h"
 
 #define PREFIX "step-"
 #define UNFINISHED ".unfinished"
-enum { STEP_DIGITS = 12, MAX_LOOKS = 20 };
+enum { STEP_DIGITS = 12, MAX_PASSES = 20 };
 
 sb_status checkpoints_of_run(arena *memory, sb_context *context, const char *run, checkpoint_set *s)
 {
@@ -49,8 +50,11 @@ static sb_status list_steps(arena *memory, const checkpoint_set *s, size_list *s
     SB_TRY(path_exists(s->folder) ? folder_list(memory, s->folder, &names, &count) : SB_OK);
     SB_TRY(RESERVE(memory, steps->items, count));
     for (int64_t i = 0; i < count; i++) {
-        const char *ending = ending_of(names[i], &steps->items[steps->count]);
-        steps->count += ending && !*ending && steps->items[steps->count] > 0;
+        int64_t step = 0;
+        const char *ending = ending_of(names[i], &step);
+        if (ending && !*ending && step > 0) {
+            steps->items[steps->count++] = step;
+        }
     }
     return SB_OK;
 }
@@ -139,24 +143,26 @@ sb_status checkpoints_add(const checkpoint_set *s, const run_state *state, int64
     return sb_context_agree(context, status);
 }
 
+static sb_status open_step(arena *memory, const checkpoint_set *s, int64_t step, checkpoint *c)
+{
+    const char *path = NULL;
+    SB_TRY(checkpoints_path(memory, s, step, &path));
+    SB_TRY(checkpoint_open(memory, path, c));
+    int64_t held = c->manifest.bookmark.step;
+    return held == step ? SB_OK
+                        : status_new(SB_ERROR_DAMAGED, "%s: holds step %" PRId64, path, held);
+}
+
 sb_status checkpoints_use_step(const checkpoint_set *s, int64_t step, checkpoint_use *use,
                                void *user)
 {
     SCOPED_ARENA(memory);
-    const char *path = NULL;
     checkpoint c = {0};
-    sb_status status = checkpoints_path(&memory, s, step, &path);
-    status = status ? status : checkpoint_open(&memory, path, &c);
-    if (!status && c.manifest.bookmark.step != step) {
-        status =
-            status_new(SB_ERROR_DAMAGED, "%s: holds step %" PRId64, path, c.manifest.bookmark.step);
-    }
-    SB_TRY_ALL(s->context, status);
+    SB_TRY_ALL(s->context, open_step(&memory, s, step, &c));
     return use(&c, user);
 }
 
-/* What looks like damage may be a lack of permission, or a live run's pruning. */
-static sb_status examine(const checkpoint_set *s, int64_t step, int64_t *is_gone)
+static sb_status examine_folder(const checkpoint_set *s, int64_t step, bool *is_gone)
 {
     SCOPED_ARENA(scratch);
     const char *path = NULL;
@@ -165,25 +171,40 @@ static sb_status examine(const checkpoint_set *s, int64_t step, int64_t *is_gone
     return path_is_folder(path) ? folder_check_readable(path) : SB_OK;
 }
 
-static sb_status look(const checkpoint_set *s, checkpoint_use *use, void *user, warner w,
-                      int64_t *step, int64_t *is_gone)
+/* What looks like damage may be a lack of permission, which is an error, or a live run's pruning.
+ */
+static sb_status rule_out_other_causes(const checkpoint_set *s, int64_t step, bool *is_gone)
+{
+    SB_TRY_ALL(s->context, s->context->rank == 0 ? examine_folder(s, step, is_gone) : SB_OK);
+    return dist_broadcast(s->context, 0, is_gone, sizeof *is_gone);
+}
+
+/* Gives all ranks rank 0's list. */
+static sb_status share_steps(arena *memory, const checkpoint_set *s, size_list *steps)
+{
+    const int64_t step_bytes = sizeof *steps->items;
+    SB_TRY_ALL(s->context, s->context->rank == 0 ? list_steps(memory, s, steps) : SB_OK);
+    span bytes = {(const char *)steps->items, steps->count * step_bytes};
+    SB_TRY(dist_share_bytes(memory, s->context, 0, &bytes));
+    *steps = (size_list){(int64_t *)bytes.data, bytes.length / step_bytes};
+    return SB_OK;
+}
+
+/* One pass from the newest checkpoint back, which ends early at one that `is_gone`. */
+static sb_status try_from_newest(const checkpoint_set *s, checkpoint_use *use, void *user, warner w,
+                                 int64_t *step, bool *is_gone)
 {
     SCOPED_ARENA(scratch);
-    sb_context *context = s->context;
     size_list steps = {0};
-    SB_TRY_ALL(context, context->rank == 0 ? list_steps(&scratch, s, &steps) : SB_OK);
-    SB_TRY(dist_broadcast(context, 0, &steps.count, sizeof steps.count));
-    *step = *is_gone = 0;
+    SB_TRY(share_steps(&scratch, s, &steps));
+    *step = 0;
     for (int64_t i = steps.count - 1; i >= 0; i--) {
-        *step = steps.items ? steps.items[i] : 0;
-        SB_TRY(dist_broadcast(context, 0, step, sizeof *step));
+        *step = steps.items[i];
         sb_status damage = checkpoints_use_step(s, *step, use, user);
         if (sb_status_code(damage) != SB_ERROR_DAMAGED) {
             return damage;
         }
-        sb_status status =
-            sb_context_agree(context, context->rank == 0 ? examine(s, *step, is_gone) : SB_OK);
-        status = status ? status : dist_broadcast(context, 0, is_gone, sizeof *is_gone);
+        sb_status status = rule_out_other_causes(s, *step, is_gone);
         if (status || *is_gone) {
             sb_status_free(damage);
             return status;
@@ -205,9 +226,9 @@ static sb_status look(const checkpoint_set *s, checkpoint_use *use, void *user, 
 sb_status checkpoints_use_newest(const checkpoint_set *s, checkpoint_use *use, void *user, warner w,
                                  int64_t *step)
 {
-    for (int i = 0; i < MAX_LOOKS; i++) {
-        int64_t is_gone = 0;
-        SB_TRY(look(s, use, user, w, step, &is_gone));
+    for (int i = 0; i < MAX_PASSES; i++) {
+        bool is_gone = false;
+        SB_TRY(try_from_newest(s, use, user, w, step, &is_gone));
         if (!is_gone) {
             return SB_OK;
         }

@@ -1,23 +1,36 @@
-/* From a checkpoint to an export, or to a delta. */
+/* From a checkpoint to an export, or to a delta. All ranks write the weights. Rank 0 alone reads
+ * the vocabularies, and writes them and the metadata. */
 #include "core/handle.h"
 #include "store/changes.h"
 #include "store/checkpoint_set.h"
-#include "store/contract.h"
+#include "store/checksum.h"
 #include "store/export_tensors.h"
 #include "store/joint_file.h"
+#include "store/metadata.h"
 
 static const char *const DTYPES[] = {
     [SB_EXPORT_FP32] = "fp32", [SB_EXPORT_BF16] = "bf16", [SB_EXPORT_INT8] = "int8", NULL};
 
-typedef struct exporter {
+typedef struct export_call {
     sb_context *context;
     sb_export_options options;
     sb_export_result result;
+} export_call;
+
+/* The work on one checkpoint, in its arena. */
+typedef struct exporter {
+    sb_context *context;
+    const sb_export_options *options;
+    const checkpoint *from;
+    size_list *changed; /* the rows of each table, or NULL unless it is a delta */
+    int64_t changed_count;
+    export_tensors tensors;
+    row_checksums *checksums; /* of each rank */
+
+    /* On rank 0. */
     codebook codebook;
-    shipment shipment;
-    vocabularies_file beside;   /* on rank 0 */
-    uint64_t of_whole_metadata; /* its checksum, without what a delta adds */
-    uint64_t *checksums;        /* two from each rank */
+    vocabularies_file beside;
+    uint64_t metadata_checksum; /* without what a delta adds */
 } exporter;
 
 sb_status sb_export_dtype_parse(const char *name, sb_export_dtype *dtype)
@@ -28,80 +41,106 @@ sb_status sb_export_dtype_parse(const char *name, sb_export_dtype *dtype)
     return SB_OK;
 }
 
-static sb_status list_delta(const checkpoint *c, exporter *e)
+static sb_status check_since(const checkpoint *c, int64_t since)
 {
-    shipment *s = &e->shipment;
-    int64_t since = e->options.since;
-    size_list *rows = NULL;
-    codebook words;
-    if (since > e->result.step) {
-        return REFUSE("%s: is of step %" PRId64 ", before the %" PRId64 " of --since", c->folder,
-                      e->result.step, since);
-    }
-    SB_TRY(RESERVE(c->memory, rows, c->job->tables.count));
+    int64_t step = c->manifest.bookmark.step;
+    return since <= step ? SB_OK
+                         : REFUSE("%s: is of step %" PRId64 ", before the %" PRId64 " of --since",
+                                  c->folder, step, since);
+}
+
+static sb_status find_changes(exporter *e)
+{
+    const checkpoint *c = e->from;
+    SB_TRY_ALL(e->context, status_first(check_since(c, e->options->since),
+                                        RESERVE(c->memory, e->changed, c->job->tables.count)));
     for (int64_t t = 0; t < c->job->tables.count; t++) {
-        SB_TRY(changes_list_rows(c->memory, c, t, since, &rows[t]));
-        e->result.changed_rows += rows[t].count;
+        SB_TRY(changes_list_rows(e->context, c, t, e->options->since, &e->changed[t]));
+        e->changed_count += e->changed[t].count;
     }
-    SB_TRY(shipment_list(c->memory, e->options.dtype, rows, s));
-    SB_TRY(changes_list_words(c->memory, c->job, &e->codebook, rows, &words));
-    SB_TRY(vocabularies_list(c->memory, c->job, &words, e->context->rank != 0, &s->list));
-    SB_TRY(metadata_set(s->list.metadata, SINCE_METADATA, json_sprintf("%" PRId64, since)));
-    SB_TRY(metadata_set(s->list.metadata, RESULT_METADATA, json_of_hash(0)));
-    return metadata_set_json(s->list.metadata, ROWS_METADATA, json_incref(s->whole_rows));
+    return SB_OK;
 }
 
-static sb_status list_contents(const checkpoint *c, exporter *e)
+static sb_status describe_delta(exporter *e)
 {
-    shipment *s = &e->shipment;
-    *s = (shipment){e->context, .from = c};
-    e->result =
-        (sb_export_result){.step = c->manifest.bookmark.step,
-                           .has_vocabularies = !e->options.since && job_needs_codebook(c->job)};
-    e->checksums = NULL;
-    SB_TRY(RESERVE(c->memory, e->checksums, INT64_C(2) * e->context->size));
+    const checkpoint *c = e->from;
+    piece_list *list = &e->tensors.list;
+    codebook words;
+    SB_TRY(changes_list_words(c->memory, c->job, &e->codebook, e->changed, &words));
+    SB_TRY(vocabularies_list(c->memory, c->job, &words, list));
+    SB_TRY(metadata_set_step(list->metadata, SINCE_METADATA, e->options->since));
+    SB_TRY(metadata_set(list->metadata, RESULT_METADATA, json_of_hash(0)));
+    return metadata_set_json(list->metadata, ROWS_METADATA, json_incref(e->tensors.whole_rows));
+}
+
+static sb_status describe(exporter *e)
+{
+    const checkpoint *c = e->from;
+    json_t **metadata = &e->tensors.list.metadata;
     SB_TRY(checkpoint_codebook(c, c->memory, &e->codebook));
-    SB_TRY(contract_describe(c->memory, c->job, &e->codebook, e->result.step, &s->list.metadata));
-    e->of_whole_metadata = checksum_of_metadata(s->list.metadata);
-    return e->options.since ? list_delta(c, e)
-                            : shipment_list(c->memory, e->options.dtype, NULL, s);
+    SB_TRY(
+        metadata_of_export(c->memory, c->job, &e->codebook, c->manifest.bookmark.step, metadata));
+    e->metadata_checksum = checksum_of_metadata(*metadata);
+    return e->changed ? describe_delta(e) : SB_OK;
 }
 
-static sb_status seal(const exporter *e, json_t *metadata)
+static sb_status list_contents(exporter *e)
 {
-    uint64_t sums[2] = {e->of_whole_metadata, 0};
-    for (int i = 0; i < 2 * e->context->size; i++) {
-        sums[i % 2] += e->checksums[i];
-    }
-    SB_TRY(e->options.since ? metadata_set(metadata, RESULT_METADATA, json_of_hash(sums[0]))
-                            : SB_OK);
-    return metadata_set(metadata, CHECKSUM_METADATA,
-                        json_of_hash(sums[1] + checksum_of_metadata(metadata)));
+    arena *memory = e->from->memory;
+    e->tensors = (export_tensors){e->context, .from = e->from};
+    SB_TRY(RESERVE(memory, e->checksums, e->context->size));
+    SB_TRY(export_tensors_list(memory, e->options->dtype, e->changed, &e->tensors));
+    return e->context->rank == 0 ? describe(e) : SB_OK;
 }
 
-static sb_status write_share(const piece_list *list, const file *to, void *subject)
+static sb_status set_checksums(const exporter *e)
+{
+    json_t *metadata = e->tensors.list.metadata;
+    row_checksums sum = {0};
+    for (int rank = 0; rank < e->context->size; rank++) {
+        sum.whole += e->checksums[rank].whole;
+        sum.written += e->checksums[rank].written;
+    }
+    if (e->changed) {
+        SB_TRY(metadata_set(metadata, RESULT_METADATA,
+                            json_of_hash(sum.whole + e->metadata_checksum)));
+    }
+    return metadata_set(metadata, CHECKSUM_METADATA,
+                        json_of_hash(sum.written + checksum_of_metadata(metadata)));
+}
+
+static sb_status complete(exporter *e)
+{
+    const checkpoint *c = e->from;
+    if (!e->changed) {
+        SB_TRY(vocabularies_draft(c->memory, c->job, &e->codebook, e->options->out, &e->beside));
+    }
+    return set_checksums(e);
+}
+
+static sb_status write_share(const file *to, void *subject)
 {
     exporter *e = subject;
-    sb_status status = SB_OK;
-    SB_TRY_ALL(e->context, shipment_write(&e->shipment, to));
-    const uint64_t own[] = {e->shipment.whole_checksum, e->shipment.own_checksum};
-    SB_TRY(dist_gather_all(e->context, own, e->checksums, sizeof own));
-    const checkpoint *c = e->shipment.from;
-    if (e->context->rank == 0 && !e->options.since) {
-        status = vocabularies_draft(c->memory, c->job, &e->codebook, e->options.out, &e->beside);
-    }
-    return sb_context_agree(e->context, status ? status : seal(e, list->metadata));
+    SB_TRY_ALL(e->context, export_tensors_write(&e->tensors, to));
+    SB_TRY(dist_gather_all(e->context, &e->tensors.checksums, e->checksums, sizeof *e->checksums));
+    return sb_context_agree(e->context, e->context->rank == 0 ? complete(e) : SB_OK);
 }
 
 static sb_status export_checkpoint(const checkpoint *c, void *user)
 {
-    exporter *e = user;
-    SB_TRY_ALL(e->context, list_contents(c, e));
-    e->result.tensors = e->shipment.list.tensor_count;
-    e->beside = (vocabularies_file){0};
-    sb_status status =
-        joint_file_write(e->context, &e->shipment.list, e->options.out, write_share, e);
-    return sb_context_agree(e->context, vocabularies_settle(status, &e->beside));
+    export_call *asked = user;
+    sb_context *context = asked->context;
+    exporter e = {.context = context, .options = &asked->options, .from = c};
+    SB_TRY(e.options->since ? find_changes(&e) : SB_OK);
+    SB_TRY_ALL(context, list_contents(&e));
+    sb_status status = joint_file_write(context, &e.tensors.list, e.options->out, write_share, &e);
+    SB_TRY_ALL(context, vocabularies_settle(status, &e.beside));
+    sb_export_result *result = &asked->result;
+    *result = (sb_export_result){.step = c->manifest.bookmark.step,
+                                 .tensors = e.tensors.list.tensor_count,
+                                 .changed_rows = e.changed_count,
+                                 .has_vocabularies = !e.changed && job_needs_codebook(c->job)};
+    return dist_broadcast(context, 0, &result->tensors, sizeof result->tensors);
 }
 
 static bool is_whole_export(const char *path)
@@ -124,24 +163,29 @@ static sb_status read_options(const sb_export_options *given, sb_export_options 
     if (!options->run || !options->out) {
         return REFUSE("an export needs a run's folder, and a file to write");
     }
-    return options->since && is_whole_export(options->out)
-               ? REFUSE("%s: is a whole model, which a delta must not replace; choose another file",
-                        options->out)
-               : SB_OK;
+    if (options->since && is_whole_export(options->out)) {
+        return REFUSE("%s: is a whole model, which a delta must not replace; choose another file",
+                      options->out);
+    }
+    return SB_OK;
+}
+
+static json_t *options_to_json(const sb_export_options *options)
+{
+    return json_pack("{s:b, s:o, s:o, s:I, s:s}", "latest", options->latest, "run",
+                     json_of_path(options->run), "out", json_of_path(options->out), "since",
+                     (json_int_t)options->since, "dtype", DTYPES[options->dtype]);
 }
 
 sb_status sb_export(sb_context *context, const sb_export_options *options, sb_export_result *result)
 {
-    exporter e = {.context = context};
+    export_call asked = {.context = context};
+    const sb_export_options *own = &asked.options;
     SB_TRY(dist_enter(
         context, (call){.name = __func__},
-        status_first(STRUCT_EXPORT(result, &e.result), read_options(options, &e.options))));
-    SB_TRY(dist_require_same(
-        context, "options",
-        json_pack("{s:b, s:o, s:o, s:I, s:s}", "latest", e.options.latest, "run",
-                  json_of_path(e.options.run), "out", json_of_path(e.options.out), "since",
-                  (json_int_t)e.options.since, "dtype", DTYPES[e.options.dtype])));
-    SB_TRY(checkpoints_use_run(context, e.options.run, e.options.latest, export_checkpoint, &e,
-                               warner_of(context, e.options.on_warning, e.options.user)));
-    return STRUCT_EXPORT(result, &e.result);
+        status_first(STRUCT_EXPORT(result, &asked.result), read_options(options, &asked.options))));
+    SB_TRY(dist_require_same(context, "options", options_to_json(own)));
+    SB_TRY(checkpoints_use_run(context, own->run, own->latest, export_checkpoint, &asked,
+                               warner_of(context, own->on_warning, own->user)));
+    return STRUCT_EXPORT(result, &asked.result);
 }

@@ -1,70 +1,81 @@
 /* A delta reads every row too, to know the checksum of the export that it leads to. */
 #include "store/export_tensors.h"
 
-#include "store/contract.h"
+#include "store/checksum.h"
+#include "store/metadata.h"
 #include "store/table_arrays.h"
 
 enum { CHUNK_VALUES = 4 << 20 };
 
-static sb_status add_tensor(arena *memory, shipment *s, tensor whole, const size_list *rows)
+static sb_status add_tensor(arena *memory, export_tensors *all, tensor whole, const size_list *rows)
 {
-    SB_TRY(metadata_set(s->whole_rows, whole.name, json_integer(whole.rows)));
+    SB_TRY(metadata_set(all->whole_rows, whole.name, json_integer(whole.rows)));
     whole.rows = rows ? rows->count : whole.rows;
-    return pieces_add_tensor(memory, &s->list, whole);
+    return pieces_add_tensor(memory, &all->list, whole);
 }
 
-static sb_status add_cargo(arena *memory, shipment *s, const tensor *stored, tensor_type type,
-                           const size_list *rows)
+static sb_status add_source(arena *memory, export_tensors *all, const tensor *stored,
+                            tensor_type type, const size_list *rows)
 {
-    tensor shipped = *stored;
-    shipped.type = type;
-    SB_TRY(RESERVE(memory, s->items, s->count + 1));
-    s->items[s->count++] = (cargo){stored, rows, s->list.tensor_count};
-    return add_tensor(memory, s, shipped, rows);
+    tensor exported = *stored;
+    exported.type = type;
+    SB_TRY(RESERVE(memory, all->sources, all->source_count + 1));
+    all->sources[all->source_count++] = (source_tensor){stored, rows, all->list.tensor_count};
+    return add_tensor(memory, all, exported, rows);
 }
 
-static sb_status add_table(arena *memory, shipment *s, const sb_table *table, tensor_type type,
-                           const size_list *rows)
+/* Only the weights take the type of the export. */
+static sb_status add_array(arena *memory, export_tensors *all, const sb_table *table,
+                           array_kind kind, tensor_type weight_type, const size_list *rows)
 {
-    const tensor *stored = NULL;
     tensor array;
-    for (array_kind kind = ARRAY_WEIGHT; kind <= (table->keyed ? ARRAY_LAST_SEEN : ARRAY_WEIGHT);
-         kind++) {
-        SB_TRY(table_array(memory, MODEL_TABLES, table, SB_OPTIMIZER_SGD, kind, &array));
-        stored = checkpoint_find(s->from, array.name);
-        if (!stored || stored->type != array.type) {
-            return status_new(SB_ERROR_DAMAGED, "%s: has no tensor \"%s\"", s->from->folder,
-                              array.name);
-        }
-        SB_TRY(add_cargo(memory, s, stored, kind == ARRAY_WEIGHT ? type : array.type, rows));
-        if (kind == ARRAY_WEIGHT && type == TENSOR_I8) {
-            SB_TRY(table_array_name(memory, MODEL_TABLES, table->name, ARRAY_SCALES, &array.name));
-            SB_TRY(add_tensor(memory, s, float_vector(array.name, stored->rows), rows));
-        }
+    SB_TRY(model_table_array(memory, table, kind, &array));
+    const tensor *stored = checkpoint_find(all->from, array.name);
+    if (!stored || stored->type != array.type) {
+        return checkpoint_lacks(all->from, array.name);
+    }
+    tensor_type type = kind == ARRAY_WEIGHT ? weight_type : array.type;
+    SB_TRY(add_source(memory, all, stored, type, rows));
+    if (type != TENSOR_I8) {
+        return SB_OK;
+    }
+    tensor scales = float_vector(NULL, stored->rows);
+    SB_TRY(model_array_name(memory, table->name, ARRAY_SCALES, &scales.name));
+    return add_tensor(memory, all, scales, rows);
+}
+
+static sb_status add_table(arena *memory, export_tensors *all, const sb_table *table,
+                           tensor_type type, const size_list *rows)
+{
+    SB_TRY(add_array(memory, all, table, ARRAY_WEIGHT, type, rows));
+    if (table->keyed) {
+        SB_TRY(add_array(memory, all, table, ARRAY_KEYS, type, rows));
+        SB_TRY(add_array(memory, all, table, ARRAY_LAST_SEEN, type, rows));
     }
     if (!rows) {
         return SB_OK;
     }
-    array = (tensor){NULL, TENSOR_I64, 1, rows->count, .columns = 1};
-    SB_TRY(table_array_name(memory, MODEL_TABLES, table->name, ARRAY_ROWS, &array.name));
-    return pieces_add_whole(memory, &s->list, array, rows->items, s->context->rank != 0);
+    tensor listing = {.type = TENSOR_I64, .dimensions = 1, .rows = rows->count, .columns = 1};
+    SB_TRY(model_array_name(memory, table->name, ARRAY_ROWS, &listing.name));
+    return pieces_add_whole(memory, &all->list, listing, rows->items, all->context->rank != 0);
 }
 
-sb_status shipment_list(arena *memory, sb_export_dtype dtype, const size_list *changed, shipment *s)
+sb_status export_tensors_list(arena *memory, sb_export_dtype dtype, const size_list *changed,
+                              export_tensors *all)
 {
     static const tensor_type types[] = {[SB_EXPORT_FP32] = TENSOR_F32,
                                         [SB_EXPORT_BF16] = TENSOR_BF16,
                                         [SB_EXPORT_INT8] = TENSOR_I8};
-    const manifest *m = &s->from->manifest;
-    const table_list *tables = &s->from->job->tables;
-    s->whole_rows = json_object();
-    SB_TRY(json_own(memory, s->whole_rows));
+    const manifest *m = &all->from->manifest;
+    const table_list *tables = &all->from->job->tables;
+    all->whole_rows = json_object();
+    SB_TRY(json_own(memory, all->whole_rows));
     for (int64_t t = 0; t < tables->count; t++) {
-        SB_TRY(add_table(memory, s, &tables->items[t].table, types[dtype],
+        SB_TRY(add_table(memory, all, &tables->items[t].table, types[dtype],
                          changed ? &changed[t] : NULL));
     }
     for (const tensor *t = m->tensors; t < m->tensors + m->weight_count; t++) {
-        SB_TRY(is_table_array(t->name) ? SB_OK : add_cargo(memory, s, t, t->type, NULL));
+        SB_TRY(is_table_array(t->name) ? SB_OK : add_source(memory, all, t, t->type, NULL));
     }
     return SB_OK;
 }
@@ -86,75 +97,88 @@ static void quantise(sb_matrix weights, int8_t *codes, float *scales)
     }
 }
 
-/* Some rows of a cargo, and the positions of those of them that go. */
 typedef struct chunk {
-    const cargo *of;
-    range rows;
-    range chosen;
+    const source_tensor *of;
+    range rows;    /* in the checkpoint */
+    range written; /* the rows of the file that those become */
 } chunk;
 
-static sb_status write_rows(shipment *s, const file *to, const tensor *t, const chunk *c,
-                            char *data)
+/* Moves the rows that a delta has to the front of the chunk's data. */
+static void keep_changed_rows(const chunk *c, int64_t row_bytes, char *data)
 {
-    int64_t bytes = tensor_bytes(t, 1);
-    uint64_t of_all = checksum_of_rows(t, c->rows.begin, range_size(c->rows), data);
-    for (int64_t i = 0; c->of->rows && i < range_size(c->chosen); i++) {
-        memmove(data + i * bytes,
-                data + (c->of->rows->items[c->chosen.begin + i] - c->rows.begin) * bytes,
-                (size_t)bytes);
+    for (int64_t i = 0; i < range_size(c->written); i++) {
+        int64_t row = c->of->rows->items[c->written.begin + i];
+        memmove(data + i * row_bytes, data + (row - c->rows.begin) * row_bytes, (size_t)row_bytes);
     }
-    s->whole_checksum += of_all;
-    s->own_checksum +=
-        c->of->rows ? checksum_of_rows(t, c->chosen.begin, range_size(c->chosen), data) : of_all;
-    return tensor_write_rows(to, t, c->chosen.begin, range_size(c->chosen), data);
 }
 
-static sb_status ship_chunk(shipment *s, const file *to, const chunk *c)
+static sb_status write_rows(export_tensors *all, const file *to, const tensor *t, const chunk *c,
+                            char *data)
+{
+    uint64_t checksum = checksum_of_rows(t, c->rows, data);
+    all->checksums.whole += checksum;
+    if (c->of->rows) {
+        keep_changed_rows(c, tensor_bytes(t, 1), data);
+        checksum = checksum_of_rows(t, c->written, data);
+    }
+    all->checksums.written += checksum;
+    return tensor_write_rows(to, t, c->written.begin, range_size(c->written), data);
+}
+
+static sb_status export_chunk(export_tensors *all, const file *to, const chunk *c)
 {
     SCOPED_ARENA(scratch);
     const tensor *stored = c->of->stored;
-    const tensor *shipped = &s->list.tensors[c->of->place];
+    const tensor *exported = &all->list.tensors[c->of->place];
     int64_t count = range_size(c->rows);
-    piece read = piece_of_all(0, shipped->type == TENSOR_I8 ? stored : shipped, NULL);
+    piece read = piece_of_all(0, exported->type == TENSOR_I8 ? stored : exported, NULL);
     read.rows = c->rows;
     SB_TRY(arena_reserve(&scratch, &read.data, count, (size_t)piece_row_bytes(&read)));
-    SB_TRY(checkpoint_read_piece(s->from, stored, read));
-    if (shipped->type != TENSOR_I8) {
-        return write_rows(s, to, shipped, c, read.data);
+    SB_TRY(checkpoint_read_piece(all->from, stored, read));
+    if (exported->type != TENSOR_I8) {
+        return write_rows(all, to, exported, c, read.data);
     }
     int8_t *codes = NULL;
     float *scales = NULL;
     SB_TRY(RESERVE(&scratch, codes, count * stored->columns));
     SB_TRY(RESERVE(&scratch, scales, count));
     quantise(matrix_of(read.data, count, stored->columns), codes, scales);
-    SB_TRY(write_rows(s, to, shipped, c, (char *)codes));
-    return write_rows(s, to, shipped + 1, c, (char *)scales);
+    SB_TRY(write_rows(all, to, exported, c, (char *)codes));
+    return write_rows(all, to, exported + 1, c, (char *)scales);
 }
 
-static void move_on(chunk *c)
+static chunk chunk_after(chunk last)
 {
-    const size_list *rows = c->of->rows;
-    const tensor *t = c->of->stored;
-    c->rows =
-        (range){c->rows.end, min64(c->rows.end + divide_up(CHUNK_VALUES, t->columns), t->rows)};
-    c->chosen = rows ? (range){c->chosen.end, c->chosen.end} : c->rows;
-    while (rows && c->chosen.end < rows->count && rows->items[c->chosen.end] < c->rows.end) {
-        c->chosen.end++;
+    const size_list *changed = last.of->rows;
+    const tensor *t = last.of->stored;
+    range rows = {last.rows.end,
+                  min64(last.rows.end + divide_up(CHUNK_VALUES, t->columns), t->rows)};
+    if (!changed) {
+        return (chunk){last.of, rows, rows};
     }
+    range written = {last.written.end, last.written.end};
+    while (written.end < changed->count && changed->items[written.end] < rows.end) {
+        written.end++;
+    }
+    return (chunk){last.of, rows, written};
 }
 
-sb_status shipment_write(shipment *s, const file *to)
+sb_status export_tensors_write(export_tensors *all, const file *to)
 {
+    const piece_list *list = &all->list;
     int64_t turn = 0;
-    for (const cargo *item = s->items; item < s->items + s->count; item++) {
-        for (chunk c = {.of = item}; c.rows.end < item->stored->rows;) {
-            move_on(&c);
-            SB_TRY(turn++ % s->context->size == s->context->rank ? ship_chunk(s, to, &c) : SB_OK);
+    for (const source_tensor *s = all->sources; s < all->sources + all->source_count; s++) {
+        for (chunk c = {.of = s}; c.rows.end < s->stored->rows; turn++) {
+            c = chunk_after(c);
+            if (turn % all->context->size == all->context->rank) {
+                SB_TRY(export_chunk(all, to, &c));
+            }
         }
     }
-    for (const piece *p = s->list.pieces; p < s->list.pieces + s->list.piece_count; p++) {
-        s->own_checksum +=
-            p->is_copy ? 0 : checksum_of_rows(&s->list.tensors[p->tensor], 0, p->rows.end, p->data);
+    for (const piece *p = list->pieces; p < list->pieces + list->piece_count; p++) {
+        if (!p->is_copy) {
+            all->checksums.written += checksum_of_rows(&list->tensors[p->tensor], p->rows, p->data);
+        }
     }
     return SB_OK;
 }

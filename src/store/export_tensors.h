@@ -7,29 +7,34 @@
 #include "store/checkpoint.h"
 
 /* One of the checkpoint's tensors. */
-typedef struct cargo {
+typedef struct source_tensor {
     const tensor *stored;
-    const size_list *rows; /* those that go, or NULL for all */
+    const size_list *rows; /* those that are exported, or NULL for all */
     int64_t place;         /* among the file's tensors. With int8 its scales come next. */
-} cargo;
+} source_tensor;
 
-typedef struct shipment {
+/* Sums over a rank's share of the rows. */
+typedef struct row_checksums {
+    uint64_t whole;   /* of the whole export */
+    uint64_t written; /* of this file, which may be a delta */
+} row_checksums;
+
+typedef struct export_tensors {
     sb_context *context;
     const checkpoint *from;
     piece_list list;
-    cargo *items;
-    int64_t count;
-    json_t *whole_rows;      /* of each tensor of the whole export, by name */
-    uint64_t whole_checksum; /* of its rows; these two are this rank's share */
-    uint64_t own_checksum;   /* of the rows that were written */
-} shipment;
+    source_tensor *sources;
+    int64_t source_count;
+    json_t *whole_rows; /* of each tensor of the whole export, by name */
+    row_checksums checksums;
+} export_tensors;
 
-/* Local. The first two members are set. `changed` has the rows that go of each table, or is NULL.
- */
-sb_status shipment_list(arena *memory, sb_export_dtype dtype, const size_list *changed,
-                        shipment *s);
+/* Local. The first two members are set. `changed` has the rows to export of each table, or is NULL
+ * for all. */
+sb_status export_tensors_list(arena *memory, sb_export_dtype dtype, const size_list *changed,
+                              export_tensors *all);
 
 /* Local. Ranks take chunks of rows in turn, and each writes its own. */
-sb_status shipment_write(shipment *s, const file *to);
+sb_status export_tensors_write(export_tensors *all, const file *to);
 
 #endif

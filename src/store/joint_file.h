@@ -7,9 +7,10 @@
 
 /* Collective. Writes this rank's share of the tensors, which have their offsets, and agrees on the
  * status. It may change a value of the metadata, but not its length. */
-typedef sb_status share_writer(const piece_list *list, const file *to, void *subject);
+typedef sb_status share_writer(const file *to, void *subject);
 
-/* Collective. Writes the list's pieces, and then calls the writer unless it is NULL. */
+/* Collective. Writes the list's pieces, and then calls the writer unless it is NULL. The file has
+ * rank 0's tensors and metadata; another rank's list may stop short of the last tensors. */
 sb_status joint_file_write(sb_context *context, const piece_list *list, const char *path,
                            share_writer *writer, void *subject);
 

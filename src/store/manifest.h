@@ -2,22 +2,8 @@
 #ifndef SB_STORE_MANIFEST_H
 #define SB_STORE_MANIFEST_H
 
-#include "data/order.h"
-#include "store/eval_history.h"
+#include "store/bookmark.h"
 #include "store/shard_file.h"
-
-typedef struct bookmark {
-    int64_t step; /* steps done */
-    int64_t samples;
-    cursor next;       /* in the training data */
-    int64_t data_rows; /* these two tell that data from other */
-    uint64_t data_digest;
-    int64_t unreported_samples; /* since the last line of metrics.jsonl */
-    double unreported_loss;     /* summed over those */
-    eval_history evaluations;
-    uint64_t eval_digest; /* of the rows that that was measured on */
-    int64_t origin;       /* the step of the run that this one continues, or 0 */
-} bookmark;
 
 /* The files that are read whole. */
 typedef enum side_file { SIDE_JOB, SIDE_PLAN, SIDE_VOCABULARIES, SIDE_FILE_COUNT } side_file;
@@ -33,6 +19,8 @@ typedef struct manifest {
     shard_file *shards;
     int64_t shard_count;
 } manifest;
+
+int64_t manifest_shard_bytes(const manifest *m);
 
 /* How a rank tells rank 0 of its file. */
 sb_status shard_file_to_text(arena *memory, const shard_file *f, span *text);

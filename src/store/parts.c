@@ -76,11 +76,12 @@ static sb_status read_part(const step_reader *r, int64_t part, batch_view *view)
     SB_TRY(status_at(fit_batch(view, r->tables), "%s", from.file->path));
 
     samples *s = &r->read->samples;
-    SB_TRY(r->recording->for_model
-               ? append_model_inputs(r->memory, &from, view->sample_count, s)
-               : append_rows(r->memory, &from,
-                             float_matrix("grad", view->sample_count, s->gradient.columns),
-                             s->count, &s->gradient.data));
+    if (r->recording->for_model) {
+        SB_TRY(append_model_inputs(r->memory, &from, view->sample_count, s));
+    } else {
+        tensor gradient = float_matrix("grad", view->sample_count, s->gradient.columns);
+        SB_TRY(append_rows(r->memory, &from, gradient, s->count, &s->gradient.data));
+    }
     s->count += view->sample_count;
     return SB_OK;
 }
@@ -102,8 +103,11 @@ sb_status parts_read(arena *memory, const recording *r, const table_set *tables,
         SB_TRY(read_part(&reader, read->parts.begin + i, &views[i]));
         read->part_samples[i] = views[i].sample_count;
     }
-    (r->for_model ? &s->dense : &s->gradient)->rows = s->count;
-    s->labels.rows = r->for_model ? s->count : 0;
+    if (r->for_model) {
+        s->dense.rows = s->labels.rows = s->count;
+    } else {
+        s->gradient.rows = s->count;
+    }
 
     blueprint joined;
     SB_TRY(blueprint_join(&parts_memory, views, count, tables->keys, tables->key_count, &joined));

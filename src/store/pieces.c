@@ -39,7 +39,8 @@ static sb_status check_no_surplus(const piece_list *list, const tensor_file *fro
     return tensor_file_allow_only(from, names, list->tensor_count);
 }
 
-/* Some whole rows of a tensor, as its file has them. Zero is ready for next_chunk. */
+/* Moves `chunk`, which starts as zero, on to the next rows of `p`, with room for them as the file
+ * has them: whole, and of the tensor's type. */
 static sb_status next_chunk(arena *memory, const tensor *t, const piece *p, piece *chunk)
 {
     int64_t first = max64(chunk->rows.end, p->rows.begin);
@@ -147,14 +148,20 @@ sb_status pieces_write_into(const piece_list *list, const file *to)
     return SB_OK;
 }
 
+sb_status pieces_create_file(arena *memory, const piece_list *list, const char *path,
+                             file **created)
+{
+    span header;
+    SB_TRY(pieces_lay_out(memory, list, &header));
+    SB_TRY(file_open(memory, path, FILE_CREATE, created));
+    return file_write(*created, 0, header.data, header.length);
+}
+
 sb_status pieces_write_draft(const piece_list *list, const char *draft)
 {
     SCOPED_ARENA(scratch);
     file *to = NULL;
-    span header;
-    SB_TRY(pieces_lay_out(&scratch, list, &header));
-    SB_TRY(file_open(&scratch, draft, FILE_CREATE, &to));
-    SB_TRY(file_write(to, 0, header.data, header.length));
+    SB_TRY(pieces_create_file(&scratch, list, draft, &to));
     SB_TRY(pieces_write_into(list, to));
     return file_sync(to);
 }
@@ -179,6 +186,16 @@ static double value_at(const piece *p, int64_t row, int64_t column)
     return value;
 }
 
+static bool is_close(double got, double wanted)
+{
+    return isfinite(wanted) && fabs(got - wanted) <= TOLERANCE + TOLERANCE * fabs(wanted);
+}
+
+static bool is_same_row(const piece *a, const piece *b, int64_t row)
+{
+    return memcmp(piece_row(a, row), piece_row(b, row), (size_t)piece_row_bytes(a)) == 0;
+}
+
 static void compare_row(const char *path, const tensor *t, const piece *held, const piece *stored,
                         int64_t row, comparison *outcome)
 {
@@ -186,10 +203,7 @@ static void compare_row(const char *path, const tensor *t, const piece *held, co
         double wanted = value_at(stored, row, column);
         double got = value_at(held, row, column);
         bool agrees =
-            t->type == TENSOR_F32
-                ? isfinite(wanted) && fabs(got - wanted) <= TOLERANCE + TOLERANCE * fabs(wanted)
-                : memcmp(piece_row(held, row), piece_row(stored, row),
-                         (size_t)piece_row_bytes(held)) == 0;
+            t->type == TENSOR_F32 ? is_close(got, wanted) : is_same_row(held, stored, row);
         outcome->checked++;
         outcome->differing += !agrees;
         if (!agrees && !outcome->first_difference) {

@@ -71,6 +71,10 @@ sb_status piece_read(const file *from, const tensor *t, const piece *p);
 /* As tensor_lay_out. The widest types come first, so that all are aligned. */
 sb_status pieces_lay_out(arena *memory, const piece_list *list, span *header);
 
+/* Lays the tensors out, and starts a file with their header. The arena closes it. */
+sb_status pieces_create_file(arena *memory, const piece_list *list, const char *path,
+                             file **created);
+
 /* Writes the pieces that are not copies, of tensors that have been laid out. */
 sb_status pieces_write_into(const piece_list *list, const file *to);
 

@@ -4,12 +4,15 @@
 #include "embed/keyed.h"
 #include "job/emit.h"
 #include "job/keys.h"
-#include "store/contract.h"
 #include "store/joint_file.h"
+#include "store/metadata.h"
 #include "store/seed.h"
 #include "store/weights.h"
 
-#define SEED_METADATA "seed"
+static sb_status require_path(const char *path)
+{
+    return path ? SB_OK : REFUSE("a saved collection needs the path of a file");
+}
 
 static sb_status list_contents(arena *memory, const sb_collection *c, bool with_state,
                                uint64_t seed, piece_list *list)
@@ -23,7 +26,7 @@ static sb_status list_contents(arena *memory, const sb_collection *c, bool with_
         return SB_OK;
     }
     SB_TRY(weights_add_state(memory, c, NULL, list));
-    SB_TRY(metadata_set(list->metadata, STEP_METADATA, json_sprintf("%" PRId64, c->steps)));
+    SB_TRY(metadata_set_step(list->metadata, STEP_METADATA, c->steps));
     return metadata_set(list->metadata, SEED_METADATA, json_of_hash(seed));
 }
 
@@ -35,7 +38,8 @@ sb_status sb_collection_save(const sb_collection *collection, const char *path,
     sb_save_options own;
     piece_list list;
     uint64_t seed = 0;
-    SB_TRY(dist_enter(context, (call){__func__, collection->number}, STRUCT_IMPORT(&own, options)));
+    SB_TRY(dist_enter(context, (call){__func__, collection->number},
+                      status_first(require_path(path), STRUCT_IMPORT(&own, options))));
     SB_TRY(dist_require_same(
         context, "paths or options",
         json_pack("{s:o, s:b}", "path", json_of_path(path), "with_state", own.with_state)));
@@ -114,6 +118,7 @@ static sb_status complete_options(arena *memory, const char *path,
                                   const sb_collection_options *given, saved_header *header,
                                   sb_collection_options *options)
 {
+    SB_TRY(require_path(path));
     SB_TRY(STRUCT_IMPORT(options, given));
     if (options->tables || options->table_count) {
         return REFUSE("a loaded collection has the saved tables; leave them out of the options");

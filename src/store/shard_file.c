@@ -38,6 +38,7 @@ static sb_status path_of(arena *memory, const char *folder, const shard_file *f,
     return arena_print(memory, path, "%s/rank-%05" PRId64 ".safetensors", folder, f->rank);
 }
 
+/* The ends of a file are its header and its list of checksums. */
 static sb_status checksum_of_ends(span header, const uint64_t *checksums, int64_t count,
                                   uint64_t *checksum)
 {
@@ -69,6 +70,7 @@ static sb_status lay_out(arena *memory, const piece_list *list, const shard_file
     return tensor_lay_out(memory, tensors, f->piece_count + 1, NULL, header);
 }
 
+/* Every so many blocks, lets the page cache drop the bytes up to `end`. */
 static void leave_behind(const file *f, int64_t block, int64_t end)
 {
     if ((block + 1) % BLOCKS_IN_A_FLUSH == 0) {
@@ -80,9 +82,10 @@ static bool is_finite(const piece *p, range rows)
 {
     const void *values = piece_row(p, rows.begin);
     int64_t count = range_size(rows) * range_size(p->columns);
-    return p->type == TENSOR_BF16
-               ? bf16_are_finite(values, count)
-               : p->type != TENSOR_F32 || floats_find_not_finite(values, count) < 0;
+    if (p->type == TENSOR_BF16) {
+        return bf16_are_finite(values, count);
+    }
+    return p->type != TENSOR_F32 || floats_find_not_finite(values, count) < 0;
 }
 
 static sb_status write_piece(file *to, const piece *p, const char *name, uint64_t **checksums)
@@ -168,9 +171,11 @@ static sb_status check_ends(arena *memory, const file *from, shard_file *f)
 
 static int64_t shared_values(const piece *p, const piece *wanted)
 {
-    return p->tensor != wanted->tensor ? 0
-                                       : range_size(range_overlap(p->rows, wanted->rows)) *
-                                             range_size(range_overlap(p->columns, wanted->columns));
+    if (p->tensor != wanted->tensor) {
+        return 0;
+    }
+    return range_size(range_overlap(p->rows, wanted->rows)) *
+           range_size(range_overlap(p->columns, wanted->columns));
 }
 
 static void copy_block(const piece *block, const piece *wanted)
@@ -194,8 +199,8 @@ static sb_status read_piece(const file *from, int64_t offset, const uint64_t *ch
     char *buffer = NULL;
     range rows = range_overlap(p->rows, wanted->rows);
     SB_TRY(RESERVE(&scratch, buffer, range_size(block_of(p, 0)) * piece_row_bytes(p)));
-    for (int64_t block = (rows.begin - p->rows.begin) / block_rows(p);
-         block_of(p, block).begin < rows.end; block++) {
+    int64_t first_block = (rows.begin - p->rows.begin) / block_rows(p);
+    for (int64_t block = first_block; block_of(p, block).begin < rows.end; block++) {
         range held = block_of(p, block);
         int64_t start = offset + (held.begin - p->rows.begin) * piece_row_bytes(p);
         int64_t bytes = range_size(held) * piece_row_bytes(p);

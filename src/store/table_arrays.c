@@ -20,10 +20,30 @@ static const struct {
     [ARRAY_WAITING_COUNTS] = {"counts:waiting", TENSOR_I32, 1},
 };
 
-sb_status table_array_name(arena *memory, const char *prefix, const char *table, array_kind kind,
-                           const char **name)
+static sb_status array_name(arena *memory, const char *prefix, const char *table, array_kind kind,
+                            const char **name)
 {
     return arena_print(memory, name, "%s%s.%s", prefix, table, ARRAYS[kind].ending);
+}
+
+sb_status model_array_name(arena *memory, const char *table, array_kind kind, const char **name)
+{
+    return array_name(memory, MODEL_TABLES, table, kind, name);
+}
+
+sb_status sibling_array_name(arena *memory, const char *name, array_kind kind, const char **sibling)
+{
+    const char *ending = strrchr(name, '.');
+    int stem_length = ending ? (int)(ending - name) : 0;
+    return arena_print(memory, sibling, "%.*s.%s", stem_length, name, ARRAYS[kind].ending);
+}
+
+sb_status table_names_index(arena *memory, const sb_job *job, dictionary *names)
+{
+    for (int64_t t = 0; t < job->tables.count; t++) {
+        SB_TRY(dictionary_add_unique(memory, names, job->tables.items[t].table.name, "table"));
+    }
+    return SB_OK;
 }
 
 sb_status table_array(arena *memory, const char *prefix, const sb_table *table,
@@ -41,9 +61,16 @@ sb_status table_array(arena *memory, const char *prefix, const sb_table *table,
         [ARRAY_WAITING_SEEN] = table_counts_ids(table),
         [ARRAY_WAITING_COUNTS] = table_counts_ids(table),
     };
-    *t = (tensor){NULL, ARRAYS[kind].type, ARRAYS[kind].dimensions, table->rows,
+    *t = (tensor){.type = ARRAYS[kind].type,
+                  .dimensions = ARRAYS[kind].dimensions,
+                  .rows = table->rows,
                   .columns = columns[kind]};
-    return table_array_name(memory, prefix, table->name, kind, &t->name);
+    return array_name(memory, prefix, table->name, kind, &t->name);
+}
+
+sb_status model_table_array(arena *memory, const sb_table *table, array_kind kind, tensor *t)
+{
+    return table_array(memory, MODEL_TABLES, table, SB_OPTIMIZER_SGD, kind, t);
 }
 
 piece shard_array(const owned_shard *s, array_kind kind, int rank)
@@ -63,10 +90,11 @@ piece shard_array(const owned_shard *s, array_kind kind, int rank)
     };
     bool is_for_row = ARRAYS[kind].dimensions == 1 ||
                       (kind == ARRAY_SQUARES && s->optimizer->type == SB_OPTIMIZER_ROWWISE_ADAGRAD);
+    bool is_later_replica = owned_is_replica(s) && rank != 0;
+    bool is_later_strip = s->shard->columns.begin > 0;
     return (piece){.type = kind == ARRAY_WEIGHT && p->bf16 ? TENSOR_BF16 : ARRAYS[kind].type,
-                   s->shard->rows,
-                   is_for_row ? (range){0, 1} : s->shard->columns,
-                   data[kind],
-                   (owned_is_replica(s) && rank != 0) ||
-                       (is_for_row && s->shard->columns.begin > 0)};
+                   .rows = s->shard->rows,
+                   .columns = is_for_row ? (range){0, 1} : s->shard->columns,
+                   .data = data[kind],
+                   .is_copy = is_later_replica || (is_for_row && is_later_strip)};
 }

@@ -35,8 +35,18 @@ typedef enum array_kind {
 sb_status table_array(arena *memory, const char *prefix, const sb_table *table,
                       sb_optimizer_type type, array_kind kind, tensor *t);
 
-sb_status table_array_name(arena *memory, const char *prefix, const char *table, array_kind kind,
-                           const char **name);
+/* The same under a dense model, for an array that no optimizer keeps. */
+sb_status model_table_array(arena *memory, const sb_table *table, array_kind kind, tensor *t);
+
+/* Just the name of an array under a dense model. */
+sb_status model_array_name(arena *memory, const char *table, array_kind kind, const char **name);
+
+/* The name of another array of the same table as `name`, which is that of an exported array. */
+sb_status sibling_array_name(arena *memory, const char *name, array_kind kind,
+                             const char **sibling);
+
+/* Numbers a job's tables by their names. `names` starts as zero. */
+sb_status table_names_index(arena *memory, const sb_job *job, dictionary *names);
 
 /* A shard's part of an array that its table has. */
 piece shard_array(const owned_shard *s, array_kind kind, int rank);

@@ -15,45 +15,60 @@ static sb_status name_tensors(arena *memory, const table_config *table, tensor *
     return arena_print(memory, &bytes->name, "%s.bytes", table->table.name);
 }
 
-sb_status vocabularies_list(arena *memory, const sb_job *job, const codebook *book, bool is_copy,
+static sb_status list_table(arena *memory, const table_config *table, const dictionary *words,
                             piece_list *list)
 {
     static const int64_t no_words[] = {0};
+    const int64_t *starts = words->count ? words->starts : no_words;
+    tensor offsets;
+    tensor bytes;
+    SB_TRY(name_tensors(memory, table, &offsets, &bytes));
+    offsets.rows = words->count + 1;
+    bytes.rows = starts[words->count];
+    SB_TRY(pieces_add_whole(memory, list, offsets, starts, false));
+    return pieces_add_whole(memory, list, bytes, words->bytes, false);
+}
+
+sb_status vocabularies_list(arena *memory, const sb_job *job, const codebook *book,
+                            piece_list *list)
+{
     for (int64_t t = 0; t < job->tables.count; t++) {
-        const dictionary *words = &book->vocabularies[t].words;
-        const int64_t *starts = words->count ? words->starts : no_words;
-        tensor offsets;
-        tensor bytes;
         if (job->tables.items[t].ids == IDS_VOCABULARY) {
-            SB_TRY(name_tensors(memory, &job->tables.items[t], &offsets, &bytes));
-            offsets.rows = words->count + 1;
-            bytes.rows = starts[words->count];
-            SB_TRY(pieces_add_whole(memory, list, offsets, starts, is_copy));
-            SB_TRY(pieces_add_whole(memory, list, bytes, words->bytes, is_copy));
+            SB_TRY(list_table(memory, &job->tables.items[t], &book->vocabularies[t].words, list));
         }
     }
     if (!job->data.standardize) {
         return SB_OK;
     }
-    SB_TRY(pieces_add_whole(memory, list, float_vector(MEANS, book->dense_count), book->means,
-                            is_copy));
-    return pieces_add_whole(memory, list, float_vector(SCALES, book->dense_count), book->scales,
-                            is_copy);
+    int64_t count = book->dense_count;
+    SB_TRY(pieces_add_whole(memory, list, float_vector(MEANS, count), book->means, false));
+    return pieces_add_whole(memory, list, float_vector(SCALES, count), book->scales, false);
+}
+
+static sb_status write_draft(arena *memory, const sb_job *job, const codebook *book,
+                             vocabularies_file *f)
+{
+    piece_list list = {0};
+    const char *draft = NULL;
+    SB_TRY(vocabularies_list(memory, job, book, &list));
+    SB_TRY(file_draft_path(memory, f->path, &draft));
+    f->draft = draft;
+    return pieces_write_draft(&list, draft);
 }
 
 sb_status vocabularies_write(const sb_job *job, const codebook *book, const char *path)
 {
     SCOPED_ARENA(scratch);
-    piece_list list = {0};
-    SB_TRY(vocabularies_list(&scratch, job, book, false, &list));
-    return pieces_write(&list, path);
+    vocabularies_file f = {.path = path};
+    sb_status written = write_draft(&scratch, job, book, &f);
+    return vocabularies_settle(written, &f);
 }
 
 sb_status vocabularies_checksum(const sb_job *job, const codebook *book, uint64_t *checksum)
 {
     SCOPED_ARENA(scratch);
     piece_list list = {0};
-    SB_TRY(vocabularies_list(&scratch, job, book, false, &list));
+    SB_TRY(vocabularies_list(&scratch, job, book, &list));
     *checksum = 0;
     for (const piece *p = list.pieces; p < list.pieces + list.piece_count; p++) {
         *checksum = random_bits(
@@ -143,22 +158,17 @@ sb_status vocabularies_beside(arena *memory, const char *weights_path, const cha
 }
 
 sb_status vocabularies_draft(arena *memory, const sb_job *job, const codebook *book,
-                             const char *weights_path, vocabularies_file *c)
+                             const char *weights_path, vocabularies_file *f)
 {
-    piece_list list = {0};
-    SB_TRY(vocabularies_beside(memory, weights_path, &c->path));
-    if (!job_needs_codebook(job)) {
-        return SB_OK;
-    }
-    SB_TRY(vocabularies_list(memory, job, book, false, &list));
-    SB_TRY(file_draft_path(memory, c->path, &c->draft));
-    return pieces_write_draft(&list, c->draft);
+    SB_TRY(vocabularies_beside(memory, weights_path, &f->path));
+    return job_needs_codebook(job) ? write_draft(memory, job, book, f) : SB_OK;
 }
 
-sb_status vocabularies_settle(sb_status replaced, const vocabularies_file *c)
+sb_status vocabularies_settle(sb_status replaced, const vocabularies_file *f)
 {
-    if (c->draft) {
-        return file_settle(replaced, c->draft, c->path);
+    if (f->draft) {
+        return file_settle(replaced, f->draft, f->path);
     }
-    return replaced || !c->path ? replaced : file_remove(c->path);
+    SB_TRY(replaced);
+    return f->path ? file_remove(f->path) : SB_OK;
 }

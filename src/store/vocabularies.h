@@ -8,7 +8,7 @@
 #include "store/pieces.h"
 
 /* These three need a codebook that has its words. The first adds its tensors to a list. */
-sb_status vocabularies_list(arena *memory, const sb_job *job, const codebook *book, bool is_copy,
+sb_status vocabularies_list(arena *memory, const sb_job *job, const codebook *book,
                             piece_list *list);
 sb_status vocabularies_write(const sb_job *job, const codebook *book, const char *path);
 sb_status vocabularies_checksum(const sb_job *job, const codebook *book, uint64_t *checksum);
@@ -29,10 +29,10 @@ typedef struct vocabularies_file {
 
 /* Writes their draft, so that nothing but renames is left to fail. */
 sb_status vocabularies_draft(arena *memory, const sb_job *job, const codebook *book,
-                             const char *weights_path, vocabularies_file *c);
+                             const char *weights_path, vocabularies_file *f);
 
 /* Takes over the status of replacing the weights. After a success it gives the draft its name, or
  * with no draft, removes the vocabularies of an earlier export. */
-sb_status vocabularies_settle(sb_status replaced, const vocabularies_file *c);
+sb_status vocabularies_settle(sb_status replaced, const vocabularies_file *f);
 
 #endif

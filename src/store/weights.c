@@ -96,6 +96,13 @@ sb_status weights_load(const sb_collection *tables, const model *dense, const ch
     return status_at(keyed_adopt(&tables->owner, true), "%s", path);
 }
 
+void weights_skip_start(const model *dense)
+{
+    for (dense_tensor *t = dense->tensors.first; t; t = t->next) {
+        t->start = START_ZERO;
+    }
+}
+
 sb_status weights_save_in(sb_context *context, const piece_list *list, const char *folder)
 {
     SCOPED_ARENA(scratch);

@@ -19,6 +19,9 @@ sb_status weights_add_state(arena *memory, const sb_collection *tables, const mo
  */
 sb_status weights_load(const sb_collection *tables, const model *dense, const char *path);
 
+/* Local. Spares a declared model whose weights will all be loaded the drawing of starting ones. */
+void weights_skip_start(const model *dense);
+
 /* Collective. Writes the weights file of a recording's folder. */
 sb_status weights_save_in(sb_context *context, const piece_list *list, const char *folder);
 

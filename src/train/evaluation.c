@@ -27,10 +27,10 @@ sb_status evaluate(trainer *t, const dataset *data, bool may_stop, sb_evaluation
     }
     for (int64_t batch = 0; batch < batch_count; batch++) {
         const samples *s = &t->feed.eval_batch.samples;
-        SB_TRY(network_evaluate(&t->network, s,
-                                may_stop && trainer_is_asked_to_stop(t)
-                                    ? trainer_stopped(t, "on request")
-                                    : feed_read_eval(&t->feed, data, batch)));
+        sb_status local = may_stop && trainer_is_asked_to_stop(t)
+                              ? trainer_stopped(t, "on request")
+                              : feed_read_eval(&t->feed, data, batch);
+        SB_TRY(network_evaluate(&t->network, s, local));
         for (int64_t i = 0; i < e->label_count; i++) {
             predictions_add(&own[i], s, network_output(&t->network), i);
         }
@@ -62,13 +62,18 @@ bool eval_history_add(eval_history *history, const train_config *config, const s
     return history->best.step == e->step;
 }
 
-sb_ending eval_history_ending(const eval_history *history, const train_config *config)
+static sb_ending ending_of(const eval_history *history, const train_config *config)
 {
     if (config->target_auc > 0 && history->latest.labels[0].auc >= config->target_auc) {
         return SB_ENDED_AT_TARGET;
     }
     return config->patience > 0 && history->misses >= config->patience ? SB_ENDED_WITHOUT_GAIN
                                                                        : SB_ENDED_AS_PLANNED;
+}
+
+bool evaluations_end_run(const trainer *t)
+{
+    return ending_of(&t->evaluations, &t->job->train) != SB_ENDED_AS_PLANNED;
 }
 
 /* A call that took no step evaluates anew, since the job may name other files. */
@@ -79,7 +84,7 @@ sb_status evaluate_run(trainer *t, sb_train_result *result)
     int64_t step = history->best.samples > 0 ? history->best.step : t->step;
     const sb_evaluation *known = history->best.samples > 0 ? &history->best : &history->latest;
     bool is_known = known->step == step && t->step > t->first.step;
-    result->ending = eval_history_ending(history, &t->job->train);
+    result->ending = ending_of(history, &t->job->train);
     result->eval = is_known ? *known : (sb_evaluation){.step = step};
     result->test.step = step;
     if (step != t->step && (!is_known || c->test.row_count > 0)) {

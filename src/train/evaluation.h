@@ -19,7 +19,7 @@ void evaluation_name_labels(const trainer *t, sb_evaluation *e);
  */
 bool eval_history_add(eval_history *history, const train_config *config, const sb_evaluation *e);
 
-/* Whether the evaluations so far end the run, and why. */
-sb_ending eval_history_ending(const eval_history *history, const train_config *config);
+/* Whether those so far have reached the target, or used up the patience. */
+bool evaluations_end_run(const trainer *t);
 
 #endif

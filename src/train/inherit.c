@@ -8,51 +8,53 @@
 enum { CHUNK_VALUES = 1 << 22 };
 
 /* One shard, and the checkpoint's arrays for it: NULL for those that it does not take. */
-typedef struct heir {
+typedef struct shard_loader {
     const checkpoint *from;
     owned_shard *shard;
     int64_t old_rows;
     const tensor *arrays[ARRAY_KIND_COUNT];
-} heir;
+} shard_loader;
 
-static sb_status find_arrays(heir *h, bool keeps_state)
+/* The checkpoint may lack the waiting ids, since the table may not have counted any. */
+static sb_status find_arrays(shard_loader *loader, bool keeps_state)
 {
     SCOPED_ARENA(scratch);
-    const sb_table *table = h->shard->table;
+    const sb_table *table = loader->shard->table;
+    sb_optimizer_type type =
+        keeps_state ? table_optimizer_type(table, loader->shard->optimizer) : SB_OPTIMIZER_SGD;
     for (array_kind kind = 0; kind < ARRAY_KIND_COUNT; kind++) {
         tensor wanted;
-        SB_TRY(table_array(&scratch, MODEL_TABLES, table,
-                           keeps_state ? table_optimizer_type(table, h->shard->optimizer)
-                                       : SB_OPTIMIZER_SGD,
-                           kind, &wanted));
-        const tensor *stored = wanted.columns ? checkpoint_find(h->from, wanted.name) : NULL;
-        if (stored ? stored->type != wanted.type : wanted.columns && kind < ARRAY_WAITING_KEYS) {
-            return status_new(SB_ERROR_DAMAGED, "%s: has no tensor \"%s\"", h->from->folder,
-                              wanted.name);
+        SB_TRY(table_array(&scratch, MODEL_TABLES, table, type, kind, &wanted));
+        const tensor *stored = wanted.columns ? checkpoint_find(loader->from, wanted.name) : NULL;
+        bool is_needed = wanted.columns > 0 && kind < ARRAY_WAITING_KEYS;
+        if ((is_needed && !stored) || (stored && stored->type != wanted.type)) {
+            return checkpoint_lacks(loader->from, wanted.name);
         }
-        h->arrays[kind] = stored;
+        loader->arrays[kind] = stored;
     }
     return SB_OK;
 }
 
-static sb_status take_rows(const heir *h, range rows)
+static sb_status take_rows(const shard_loader *loader, range rows)
 {
     for (array_kind kind = 0; kind < ARRAY_KIND_COUNT; kind++) {
-        piece own = shard_array(h->shard, kind, 0);
+        piece own = shard_array(loader->shard, kind, 0);
         own.rows = rows;
-        SB_TRY(h->arrays[kind] ? checkpoint_read_piece(h->from, h->arrays[kind], own) : SB_OK);
+        SB_TRY(loader->arrays[kind] ? checkpoint_read_piece(loader->from, loader->arrays[kind], own)
+                                    : SB_OK);
     }
     return SB_OK;
 }
 
 /* Gives the shard's columns of some of the checkpoint's rows. */
-static sb_status read_chunk(arena *memory, const heir *h, array_kind kind, range rows, piece *chunk)
+static sb_status read_chunk(arena *memory, const shard_loader *loader, array_kind kind, range rows,
+                            piece *chunk)
 {
-    *chunk = shard_array(h->shard, kind, 0);
+    *chunk = shard_array(loader->shard, kind, 0);
     chunk->rows = rows;
     chunk->data = NULL;
     SB_TRY(arena_reserve(memory, &chunk->data, range_size(rows), (size_t)piece_row_bytes(chunk)));
-    return checkpoint_read_piece(h->from, h->arrays[kind], *chunk);
+    return checkpoint_read_piece(loader->from, loader->arrays[kind], *chunk);
 }
 
 /* A group that overflows keeps the keys that were seen last. */
@@ -70,77 +72,86 @@ static uint32_t place_key(roster *ids, uint64_t key, uint32_t last_seen)
     return place;
 }
 
-static sb_status move_chunk(const heir *h, range rows)
+/* `places` has a place in the shard for each of the checkpoint's rows, or none. */
+static sb_status move_array(const shard_loader *loader, array_kind kind, range rows,
+                            const uint32_t *places)
 {
-    static const array_kind moved[] = {ARRAY_WEIGHT, ARRAY_MEANS, ARRAY_SQUARES};
     SCOPED_ARENA(scratch);
-    key_map *held = &h->shard->roster.held;
-    piece keys;
-    piece last_seen;
-    uint32_t *places = NULL;
-    SB_TRY(read_chunk(&scratch, h, ARRAY_KEYS, rows, &keys));
-    SB_TRY(read_chunk(&scratch, h, ARRAY_LAST_SEEN, rows, &last_seen));
-    SB_TRY(RESERVE(&scratch, places, range_size(rows)));
-    for (int64_t i = 0; i < range_size(rows); i++) {
-        places[i] = place_key(&h->shard->roster, ((const uint64_t *)keys.data)[i],
-                              ((const uint32_t *)last_seen.data)[i]);
+    piece own = shard_array(loader->shard, kind, 0);
+    piece old;
+    if (!loader->arrays[kind]) {
+        return SB_OK;
     }
-    for (const array_kind *kind = moved; kind < moved + COUNT_OF(moved); kind++) {
-        piece own = shard_array(h->shard, *kind, 0);
-        piece old = {0};
-        SB_TRY(h->arrays[*kind] ? read_chunk(&scratch, h, *kind, rows, &old) : SB_OK);
-        for (int64_t i = 0; i < range_size(old.rows); i++) {
-            if (places[i] != key_map_nowhere(held)) {
-                memcpy(piece_row(&own, own.rows.begin + places[i]), piece_row(&old, rows.begin + i),
-                       (size_t)piece_row_bytes(&own));
-            }
+    SB_TRY(read_chunk(&scratch, loader, kind, rows, &old));
+    for (int64_t i = 0; i < range_size(rows); i++) {
+        if (places[i] != key_map_nowhere(&loader->shard->roster.held)) {
+            memcpy(piece_row(&own, own.rows.begin + places[i]), piece_row(&old, rows.begin + i),
+                   (size_t)piece_row_bytes(&own));
         }
     }
     return SB_OK;
 }
 
+static sb_status move_chunk(const shard_loader *loader, range rows)
+{
+    SCOPED_ARENA(scratch);
+    piece keys;
+    piece last_seen;
+    uint32_t *places = NULL;
+    SB_TRY(read_chunk(&scratch, loader, ARRAY_KEYS, rows, &keys));
+    SB_TRY(read_chunk(&scratch, loader, ARRAY_LAST_SEEN, rows, &last_seen));
+    SB_TRY(RESERVE(&scratch, places, range_size(rows)));
+    for (int64_t i = 0; i < range_size(rows); i++) {
+        places[i] = place_key(&loader->shard->roster, ((const uint64_t *)keys.data)[i],
+                              ((const uint32_t *)last_seen.data)[i]);
+    }
+    SB_TRY(move_array(loader, ARRAY_WEIGHT, rows, places));
+    SB_TRY(move_array(loader, ARRAY_MEANS, rows, places));
+    return move_array(loader, ARRAY_SQUARES, rows, places);
+}
+
 /* Spots rise with the hash in both tables, and a key's row is less than two groups from its spot.
  */
-static sb_status move_keys(const heir *h)
+static sb_status move_keys(const shard_loader *loader)
 {
-    const owned_shard *s = h->shard;
-    double ratio = (double)h->old_rows / (double)s->table->rows;
+    const owned_shard *s = loader->shard;
+    double ratio = (double)loader->old_rows / (double)s->table->rows;
     int64_t margin = INT64_C(2) * GROUP_ROWS + 1;
-    range near = range_overlap((range){0, h->old_rows},
+    range near = range_overlap((range){0, loader->old_rows},
                                (range){(int64_t)((double)s->shard->rows.begin * ratio) - margin,
                                        (int64_t)((double)s->shard->rows.end * ratio) + margin});
     int64_t at_once = divide_up(CHUNK_VALUES, s->table->dim);
     for (int64_t first = near.begin; first < near.end; first += at_once) {
-        SB_TRY(move_chunk(h, (range){first, min64(first + at_once, near.end)}));
+        SB_TRY(move_chunk(loader, (range){first, min64(first + at_once, near.end)}));
     }
     return SB_OK;
 }
 
 /* Gives the number of the shard's first rows that are as they were. */
-static sb_status inherit_shard(const warm_start *all, owned_shard *s, int64_t *unchanged)
+static sb_status inherit_shard(const warm_start *warm, owned_shard *s, int64_t *unchanged)
 {
-    table_match own = all->tables[s->table_index];
-    heir h = {all->from, s, .old_rows = own.rows};
+    table_match own = warm->tables[s->table_index];
+    shard_loader loader = {warm->from, s, .old_rows = own.rows};
     if (own.saved_table < 0) {
         return SB_OK;
     }
-    SB_TRY(find_arrays(&h, own.keeps_state));
+    SB_TRY(find_arrays(&loader, own.keeps_state));
     if (s->table->keyed && own.rows != s->table->rows) {
-        return move_keys(&h);
+        return move_keys(&loader);
     }
     range kept = range_overlap(s->shard->rows, (range){0, own.rows});
-    *unchanged = all->from->job->tables.items[own.saved_table].table.dtype == s->table->dtype
+    *unchanged = warm->from->job->tables.items[own.saved_table].table.dtype == s->table->dtype
                      ? range_size(kept)
                      : 0;
-    return take_rows(&h, kept);
+    return take_rows(&loader, kept);
 }
 
-sb_status inherit_tables(const warm_start *h, const sb_collection *tables)
+sb_status inherit_tables(const warm_start *warm, const sb_collection *tables)
 {
     const owner *o = &tables->owner;
     for (owned_shard *s = o->shards; s < o->shards + o->shard_count; s++) {
         int64_t unchanged = 0;
-        SB_TRY(inherit_shard(h, s, &unchanged));
+        SB_TRY(inherit_shard(warm, s, &unchanged));
         for (int64_t row = unchanged; row < s->parameters.weights.rows; row++) {
             s->parameters.changed[row] = collection_coming_step(tables);
         }
@@ -149,7 +160,7 @@ sb_status inherit_tables(const warm_start *h, const sb_collection *tables)
 }
 
 /* State goes with its weights, even where its own shape would still fit. */
-sb_status inherit_model(const warm_start *h, const piece_list *list, int64_t weight_count)
+sb_status inherit_model(const warm_start *warm, const piece_list *list, int64_t weight_count)
 {
     SCOPED_ARENA(scratch);
     dictionary kept = {0};
@@ -157,11 +168,11 @@ sb_status inherit_model(const warm_start *h, const piece_list *list, int64_t wei
         const tensor *t = &list->tensors[p->tensor];
         span of_weights = {t->name, (int64_t)strcspn(t->name, ":")};
         bool is_kept = p->tensor < weight_count
-                           ? warm_start_has(h, *t)
-                           : h->keeps_dense_state && dictionary_find(&kept, of_weights) >= 0;
+                           ? warm_start_has(warm, *t)
+                           : warm->keeps_dense_state && dictionary_find(&kept, of_weights) >= 0;
         if (is_kept && !is_table_array(t->name)) {
             SB_TRY(dictionary_add(&scratch, &kept, of_weights, &(int64_t){0}));
-            SB_TRY(checkpoint_read_piece(h->from, t, *p));
+            SB_TRY(checkpoint_read_piece(warm->from, t, *p));
         }
     }
     return SB_OK;

@@ -75,20 +75,30 @@ static wish own_wish(const loop *l)
     return is_due(t, t->job->train.checkpoint_every, l->last_checkpoint) ? WRITE_CHECKPOINT : GO_ON;
 }
 
+static bookmark bookmark_of(const trainer *t)
+{
+    return (bookmark){.step = t->step,
+                      .origin = t->first.origin,
+                      .samples = t->report.samples,
+                      .next = feed_cursor(&t->feed, t->step),
+                      .data_rows = t->corpus.train.row_count,
+                      .data_digest = t->corpus.digest,
+                      .unreported_samples = t->report.since_metrics.samples,
+                      .unreported_loss = t->report.since_metrics.loss_sum,
+                      .evaluations = t->evaluations,
+                      .eval_digest = dataset_digest(&t->corpus.eval)};
+}
+
 static sb_status write_checkpoint(loop *l)
 {
     SCOPED_ARENA(scratch);
     trainer *t = l->trainer;
-    const window *unreported = &t->report.since_metrics;
-    run_state state = {{t->step, t->report.samples, feed_cursor(&t->feed, t->step),
-                        t->corpus.train.row_count, t->corpus.digest, unreported->samples,
-                        unreported->loss_sum, t->evaluations, dataset_digest(&t->corpus.eval),
-                        t->first.origin},
-                       t->job,
-                       &t->network.tables->plan,
-                       &t->corpus.decoder.codebook,
-                       &t->tensors,
-                       t->weight_count};
+    run_state state = {.bookmark = bookmark_of(t),
+                       .job = t->job,
+                       .plan = &t->network.tables->plan,
+                       .codebook = &t->corpus.decoder.codebook,
+                       .tensors = &t->tensors,
+                       .weight_count = t->weight_count};
     sb_checkpoint_note note = {.step = t->step};
     double start = clock_seconds();
     meter_switch(&t->context->meter, DOING_CHECKPOINT);
@@ -142,9 +152,10 @@ static sb_status evaluate_now(loop *l, int64_t *wish_of_all)
     SB_TRY_ALL(t->context, take_reported(l));
     SB_TRY(evaluate(t, &t->corpus.eval, false, &metrics));
     bool is_best = eval_history_add(&t->evaluations, &t->job->train, &metrics);
-    bool is_over = eval_history_ending(&t->evaluations, &t->job->train) != SB_ENDED_AS_PLANNED;
-    *wish_of_all =
-        is_over ? WRITE_CHECKPOINT : max64(*wish_of_all, is_best ? WRITE_CHECKPOINT : GO_ON);
+    bool is_over = evaluations_end_run(t);
+    if (is_over || (is_best && *wish_of_all == GO_ON)) {
+        *wish_of_all = WRITE_CHECKPOINT;
+    }
     l->reported = t->context->rank == 0 ? report_evaluation(&t->report, &metrics) : SB_OK;
     l->last_evaluation = clock_seconds();
     l->other_seconds += l->last_evaluation - start;
@@ -166,12 +177,37 @@ static void add_to_curve(sb_loss_curve *curve, int64_t earlier_steps, double los
     *mean += (loss - *mean) / (double)(earlier_steps % width + 1);
 }
 
+/* Of the step that has just been counted. */
+static sb_status note_step(loop *l, double loss, bool will_evaluate, sb_train_result *result)
+{
+    trainer *t = l->trainer;
+    const route *done = t->network.tables->route;
+    savings_add_step(&t->savings, &done->dedup, done->batch.sample_count);
+    SB_TRY(recorder_add_step(&t->recorder, t->step - 1, feed_samples(&t->feed, t->step - 1)));
+    add_to_curve(&result->curve, t->step - 1 - t->first.step, loss);
+    result->samples += done->global_sample_count;
+    if (t->context->rank == 0) {
+        l->reported = report_step(&t->report, t->step, feed_cursor(&t->feed, t->step),
+                                  done->global_sample_count, loss, will_evaluate);
+    }
+    return SB_OK;
+}
+
+static sb_status grant(loop *l, wish of_all)
+{
+    SB_TRY(of_all >= WRITE_CHECKPOINT ? write_checkpoint(l) : SB_OK);
+    if (of_all < STOP_AT_LIMIT) {
+        return SB_OK;
+    }
+    return trainer_stopped(l->trainer,
+                           of_all == STOP_AT_LIMIT ? "at the time limit" : "on request");
+}
+
 static sb_status advance(loop *l, sb_train_result *result)
 {
     trainer *t = l->trainer;
     double loss = 0;
     SB_TRY(explain_divergence(t, run_step(t, take_reported(l), &loss)));
-    const route *done = t->network.tables->route;
     t->step++;
     enum { WISH, EVALUATION, FULL_TABLE };
     int64_t votes[] = {[WISH] = own_wish(l),
@@ -182,20 +218,23 @@ static sb_status advance(loop *l, sb_train_result *result)
     meter_switch(&t->context->meter, DOING_OTHER);
     prune(l);
     occupancy_warn(&t->occupancy, votes[FULL_TABLE], t->warner);
-    savings_add_step(&t->savings, &done->dedup, done->batch.sample_count);
-    SB_TRY(recorder_add_step(&t->recorder, t->step - 1, feed_samples(&t->feed, t->step - 1)));
-    add_to_curve(&result->curve, t->step - 1 - t->first.step, loss);
-    result->samples += done->global_sample_count;
-    if (t->context->rank == 0) {
-        l->reported = report_step(&t->report, t->step, feed_cursor(&t->feed, t->step),
-                                  done->global_sample_count, loss, votes[EVALUATION]);
-    }
+    SB_TRY(note_step(l, loss, votes[EVALUATION], result));
     SB_TRY(votes[EVALUATION] ? evaluate_now(l, &votes[WISH]) : SB_OK);
-    SB_TRY(votes[WISH] >= WRITE_CHECKPOINT ? write_checkpoint(l) : SB_OK);
-    return votes[WISH] >= STOP_AT_LIMIT
-               ? trainer_stopped(t,
-                                 votes[WISH] == STOP_AT_LIMIT ? "at the time limit" : "on request")
-               : SB_OK;
+    return grant(l, (wish)votes[WISH]);
+}
+
+static sb_status fill_result(trainer *t, double seconds, const account *spent,
+                             sb_train_result *result)
+{
+    SB_TRY(dist_reduce_doubles(t->context, DIST_MAX, &seconds, 1));
+    result->steps = t->step;
+    result->resumed_from_step = t->first.step > t->first.origin ? t->first.step : 0;
+    result->continued_from_step = t->first.origin;
+    result->samples_per_s = (double)(result->samples - t->first.samples) / fmax(seconds, 1e-9);
+    SB_TRY(breakdown_of(t->network.tables, spent, max64(t->step - t->first.step, 1),
+                        &result->breakdown));
+    SB_TRY(occupancy_count(&t->occupancy));
+    return savings_sum(t->context, &t->savings);
 }
 
 sb_status loop_train(trainer *t, sb_train_result *result)
@@ -206,8 +245,7 @@ sb_status loop_train(trainer *t, sb_train_result *result)
     loop l = {t, .last_checkpoint = start, .last_evaluation = start, .may_prune = true};
     sb_status status = SB_OK;
     result->samples = t->first.samples;
-    while (!status && t->step < t->step_count &&
-           eval_history_ending(&t->evaluations, &t->job->train) == SB_ENDED_AS_PLANNED) {
+    while (!status && t->step < t->step_count && !evaluations_end_run(t)) {
         status = advance(&l, result);
     }
     double seconds = clock_seconds() - start - l.other_seconds;
@@ -217,14 +255,5 @@ sb_status loop_train(trainer *t, sb_train_result *result)
         status = status_first(trace_finish(&t->trace, t->warner), status);
     }
     SB_TRY(status);
-
-    SB_TRY(dist_reduce_doubles(t->context, DIST_MAX, &seconds, 1));
-    result->steps = t->step;
-    result->resumed_from_step = t->first.step > t->first.origin ? t->first.step : 0;
-    result->continued_from_step = t->first.origin;
-    result->samples_per_s = (double)(result->samples - t->first.samples) / fmax(seconds, 1e-9);
-    SB_TRY(breakdown_of(t->network.tables, &spent, max64(t->step - t->first.step, 1),
-                        &result->breakdown));
-    SB_TRY(occupancy_count(&t->occupancy));
-    return savings_sum(t->context, &t->savings);
+    return fill_result(t, seconds, &spent, result);
 }

@@ -5,6 +5,7 @@
 
 #include "dense/blas.h"
 #include "job/optimizer.h"
+#include "store/weights.h"
 
 /* What the tables of a request are made from. */
 typedef struct collection_request {
@@ -12,31 +13,39 @@ typedef struct collection_request {
     surroundings around;
 } collection_request;
 
-/* Without a model, the tables' output is all that lies beside them. */
-static sb_status request_tables(arena *memory, const network_request *request, model **m,
-                                collection_request *asked)
+static sb_collection_options options_for_tables(const network_request *request)
 {
     const sb_job *job = request->job;
-    *asked = (collection_request){{.struct_size = sizeof asked->options,
+    bool overrides = job->overrides_sharding && !request->is_plan_saved;
+    return (sb_collection_options){.struct_size = sizeof(sb_collection_options),
                                    .tables = request->tables,
                                    .table_count = job->tables.count,
                                    .optimizer = &job->optimizer.sparse,
                                    .seed = (uint64_t)job->train.seed,
-                                   .sharding = job->overrides_sharding && !request->is_plan_saved
-                                                   ? &request->tables->sharding
-                                                   : NULL,
+                                   .sharding = overrides ? &request->tables->sharding : NULL,
                                    .dedup = request->dedup,
                                    .sample = request->sample,
                                    .batch_size = request->batch_size,
                                    .profile = request->profile,
                                    .plan = request->plan,
-                                   .wire_dtype = job->train.wire_dtype},
-                                  request->around};
+                                   .wire_dtype = job->train.wire_dtype};
+}
+
+/* Without a model, the tables' output is all that lies beside them. */
+static sb_status request_tables(arena *memory, const network_request *request, model **m,
+                                collection_request *asked)
+{
+    const sb_job *job = request->job;
+    *asked = (collection_request){options_for_tables(request), request->around};
     if (request->with_model) {
         SB_TRY(model_of_job(memory, job, request->dense_inputs, m));
         asked->around.dense = model_load(*m);
+        if (request->around.will_be_loaded) {
+            weights_skip_start(*m);
+        }
+        return SB_OK;
     }
-    for (int64_t t = 0; !request->with_model && t < job->tables.count; t++) {
+    for (int64_t t = 0; t < job->tables.count; t++) {
         asked->around.dense.input_floats +=
             (double)(request->tables[t].dim * request->tables[t].feature_count);
     }
@@ -131,7 +140,8 @@ static void clamp(sb_matrix m, float most)
     for (int64_t row = 0; row < m.rows; row++) {
         float *values = matrix_row(m, row);
         for (int64_t i = 0; i < m.columns; i++) {
-            values[i] = values[i] > most ? most : values[i] < -most ? -most : values[i];
+            float capped = values[i] > most ? most : values[i];
+            values[i] = capped < -most ? -most : capped;
         }
     }
 }

@@ -45,9 +45,9 @@ sb_status outline_hints(arena *memory, network_request *request)
     request->with_model = job->model.place != NULL;
     request->around.notes_changes = true;
     request->dense_inputs = data_dense_columns(&job->data).count;
+    /* A job with no data names no dense inputs, and their number hardly counts. */
     if (request->dense_inputs == 0 && job->model.bottom.count > 0 && job->data.train.count == 0) {
-        request->dense_inputs =
-            1; /* a job with no data names none, and their number hardly counts */
+        request->dense_inputs = 1;
     }
     request->batch_size = job->train.batch_size;
     return take_stated_tables(memory, "there is no data to give it a vocabulary", request);

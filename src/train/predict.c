@@ -2,7 +2,6 @@
  * which every rank maps. */
 #include "core/handle.h"
 #include "dense/blas.h"
-#include "embed/keyed.h"
 #include "job/change.h"
 #include "job/emit.h"
 #include "job/keys.h"
@@ -36,8 +35,8 @@ static sb_status adapt_job(arena *memory, const predictor *p, const sb_job *save
                      "--set may only say how to read the files");
 }
 
-static sb_status outline(const predictor *p, const checkpoint *c, sb_job *job, score_sheet *sheet,
-                         network_request *request)
+static sb_status open_checkpoint(const predictor *p, const checkpoint *c, sb_job *job,
+                                 score_sheet *sheet, network_request *request)
 {
     sb_table *tables = NULL;
     SB_TRY(adapt_job(c->memory, p, c->job, job));
@@ -49,10 +48,10 @@ static sb_status outline(const predictor *p, const checkpoint *c, sb_job *job, s
         table_override_sharding(&tables[t],
                                 p->options.sharding ? *p->options.sharding : SB_SHARDING_AUTO);
     }
-    *request = (network_request){job,
-                                 tables,
-                                 true,
-                                 sheet->decoder.recipe.dense.count,
+    *request = (network_request){.job = job,
+                                 .tables = tables,
+                                 .with_model = true,
+                                 .dense_inputs = sheet->decoder.recipe.dense.count,
                                  .batch_size = (int64_t)SLICE_ROWS * p->context->size,
                                  .around.will_be_loaded = true};
     return SB_OK;
@@ -62,8 +61,7 @@ static sb_status load_weights(const checkpoint *c, const network *n)
 {
     piece_list weights;
     SB_TRY(weights_list(c->memory, n->tables, n->model, &weights));
-    SB_TRY(checkpoint_read(c, &weights));
-    return as_damage(keyed_adopt(&n->tables->owner, false));
+    return checkpoint_load(c, &weights, n->tables);
 }
 
 static sb_status forward_sharded(void *model_used, const samples *s, sb_status local,
@@ -81,13 +79,13 @@ static sb_status predict_by_checkpoint(const checkpoint *c, void *user)
     score_sheet sheet = {p->context, .options = &p->options};
     network_request request;
     network n;
-    SB_TRY_ALL(p->context, outline(p, c, &job, &sheet, &request));
+    SB_TRY_ALL(p->context, open_checkpoint(p, c, &job, &sheet, &request));
     SB_TRY(topology_discover(c->memory, p->context, &request.around.cluster));
     SB_TRY(network_init(c->memory, p->context, &request, &n));
     SB_TRY_ALL(p->context, load_weights(c, &n));
     SB_TRY(score_file_write(p->context, &sheet, forward_sharded, &n, p->warner));
     warn_of_all(p->warner, n.warnings);
-    p->result = (sb_predict_result){0, c->manifest.bookmark.step, sheet.row_count};
+    p->result = (sb_predict_result){.step = c->manifest.bookmark.step, .rows = sheet.row_count};
     return SB_OK;
 }
 
@@ -129,7 +127,7 @@ static sb_status predict_by_export(predictor *p)
     SB_TRY(dist_require_same(p->context, "models",
                              json_incref(json_object_get(m.image.metadata, CHECKSUM_METADATA))));
     SB_TRY(score_file_write(p->context, &sheet, forward_mapped, &m, p->warner));
-    p->result = (sb_predict_result){0, m.image.step, sheet.row_count};
+    p->result = (sb_predict_result){.step = m.image.step, .rows = sheet.row_count};
     return SB_OK;
 }
 
@@ -162,6 +160,9 @@ static sb_status read_options(const sb_predict_options *given, int rank,
     if (options->kept_count < 0 || options->kept_count > MAX_LIST_ITEMS ||
         (options->kept_count > 0 && !options->kept_columns)) {
         return REFUSE("up to %d columns can be kept", MAX_LIST_ITEMS);
+    }
+    if (options->setting_count < 0 || (options->setting_count > 0 && !options->settings)) {
+        return REFUSE("setting_count must be the number of the settings");
     }
     return rank == 0 ? file_check_writable(options->out) : SB_OK;
 }

@@ -126,8 +126,9 @@ sb_status sb_plan_create(sb_context *context, const sb_plan_options *options, sb
 sb_status sb_plan_describe(sb_plan *described, sb_plan_format format, const char **text)
 {
     span written = {0};
-    SB_TRY((format == SB_PLAN_JSON ? plan_to_json : plan_explain)(&described->memory,
-                                                                  &described->plan, &written));
+    arena *memory = &described->memory;
+    SB_TRY(format == SB_PLAN_JSON ? plan_to_json(memory, &described->plan, &written)
+                                  : plan_explain(memory, &described->plan, &written));
     *text = written.data;
     return SB_OK;
 }

@@ -69,8 +69,11 @@ static sb_status run_step(replay *r, int64_t step)
     SB_TRY(player_read_step(&scratch, &r->player, step, &read));
     SB_TRY(network_train_step(n, &read.samples, SB_OK, NULL, &loss));
     meter_switch(&n->context->meter, DOING_OTHER);
-    delivery d = {network_output(n), n->model != NULL, r->options.out,
-                  r->options.check ? r->expected : NULL, &r->comparison};
+    delivery d = {.output = network_output(n),
+                  .is_logits = n->model != NULL,
+                  .out = r->options.out,
+                  .expected = r->options.check ? r->expected : NULL,
+                  .comparison = &r->comparison};
     return sb_context_agree(n->context, parts_deliver(&read, &d));
 }
 

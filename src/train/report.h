@@ -1,13 +1,18 @@
-/* What a run tells its user: the files in its folder, and progress. Only rank 0 has a report. */
+/* What a run tells its user as it goes: its plan, metrics and progress. Only rank 0 has a report.
+ */
 #ifndef SB_TRAIN_REPORT_H
 #define SB_TRAIN_REPORT_H
 
 #include <shardbag/train.h>
 
-#include "plan/report.h"
-#include "store/manifest.h"
-#include "train/occupancy.h"
-#include "train/savings.h"
+#include "core/file.h"
+#include "plan/plan.h"
+#include "store/bookmark.h"
+
+#define SUMMARY_FILE "summary.json"
+
+/* Enough to tell all floats apart. */
+enum { REPORTED_DIGITS = JSON_REAL_PRECISION(9) };
 
 /* The steps since something was last reported. */
 typedef struct window {
@@ -33,9 +38,6 @@ typedef struct report {
 /* Whether a folder has any of the files of a report. */
 sb_status report_is_in(const char *folder, bool *is_there);
 
-/* Refuses a run that has no summary, which deserves only a warning. */
-sb_status report_check_finished(const char *folder);
-
 /* Writes plan.json, cuts metrics.jsonl back to the step that the run starts from, and starts the
  * clock. The options and the counts are set. */
 sb_status report_start(arena *memory, report *r, const plan *p, const bookmark *first);
@@ -46,9 +48,5 @@ sb_status report_step(report *r, int64_t step, cursor next, int64_t sample_count
 
 /* Follows the report of a step that `will_evaluate`. */
 sb_status report_evaluation(report *r, const sb_evaluation *e);
-
-/* Passes the savings and the key counts on, and writes summary.json. */
-sb_status report_finish(const report *r, const sb_context *context, const savings *saved,
-                        const occupancy *keyed, const sb_train_result *result);
 
 #endif

@@ -66,8 +66,7 @@ sb_status score_file_write(sb_context *context, score_sheet *sheet, forward_pass
 {
     SCOPED_ARENA(scratch);
     const char *path = sheet->options->out;
-    const char *draft = NULL;
-    SB_TRY_ALL(context, file_draft_path(&scratch, path, &draft));
+    const char *draft = NULL; /* on rank 0 */
     SB_TRY_ALL(context, context->rank == 0 ? file_claim_draft(&scratch, path, &draft) : SB_OK);
     sb_status status =
         score_all(&scratch, draft, &(scoring){context, sheet, forward, .model_used = model_used});

@@ -5,17 +5,25 @@
 #include "dense/loss.h"
 #include "source/csv.h"
 
+static sb_status add_column(arena *memory, dictionary *taken, const char *name, score_sheet *s)
+{
+    SB_TRY(status_at(dictionary_add_unique(memory, taken, name, "column"), "the output"));
+    return names_add(memory, &s->columns, name);
+}
+
 static sb_status name_columns(arena *memory, name_list kept, score_sheet *s)
 {
     const recipe *r = &s->decoder.recipe;
-    dictionary names = {0};
-    for (int64_t i = 0; i < kept.count + r->label_columns.count; i++) {
-        const char *name = i < kept.count ? kept.items[i] : "probability";
-        if (i >= kept.count && r->label_columns.count > 1) {
-            SB_TRY(arena_print(memory, &name, "%s_%s", name, r->labels[i - kept.count].name));
+    dictionary taken = {0};
+    for (int64_t i = 0; i < kept.count; i++) {
+        SB_TRY(add_column(memory, &taken, kept.items[i], s));
+    }
+    for (int64_t i = 0; i < r->label_columns.count; i++) {
+        const char *name = "probability";
+        if (r->label_columns.count > 1) {
+            SB_TRY(arena_print(memory, &name, "probability_%s", r->labels[i].name));
         }
-        SB_TRY(status_at(dictionary_add_unique(memory, &names, name, "column"), "the output"));
-        SB_TRY(names_add(memory, &s->columns, name));
+        SB_TRY(add_column(memory, &taken, name, s));
     }
     return SB_OK;
 }
@@ -38,6 +46,16 @@ static bool needs_apostrophe(const score_sheet *s, span cell)
     return !s->options->verbatim && csv_is_formula(cell);
 }
 
+/* A Parquet list is kept as its items with bars between them. */
+static void show_list_separators(char *cell, int64_t length)
+{
+    for (int64_t i = 0; i < length; i++) {
+        if (cell[i] == PARQUET_LIST_SEPARATOR[0]) {
+            cell[i] = '|';
+        }
+    }
+}
+
 static sb_status keep_cells(score_sheet *s, int64_t row)
 {
     int64_t count = s->options->kept_count;
@@ -48,10 +66,8 @@ static sb_status keep_cells(score_sheet *s, int64_t row)
         ends[i + 1] = ends[i] + cell.length;
         SB_TRY(RESERVE(s->encoder.memory, s->kept_bytes, ends[i + 1]));
         memcpy(s->kept_bytes + ends[i], cell.data, (size_t)cell.length);
-        for (int64_t at = ends[i];
-             source_list_separator(&s->encoder.source, column) && at < ends[i + 1]; at++) {
-            s->kept_bytes[at] =
-                (char)(s->kept_bytes[at] == PARQUET_LIST_SEPARATOR[0] ? '|' : s->kept_bytes[at]);
+        if (source_list_separator(&s->encoder.source, column)) {
+            show_list_separators(s->kept_bytes + ends[i], cell.length);
         }
         s->formula_count += needs_apostrophe(s, cell);
     }
@@ -115,13 +131,13 @@ sb_status sheet_review(score_sheet *s)
             " in all); use --keep to match rows by an id",
             s->options->data, from->first_blank_line, from->blank_count));
     }
-    return s->formula_count > 0
-               ? findings_warn(e->memory, found,
-                               "%" PRId64
-                               " kept cell%s that a spreadsheet would run as a formula got "
-                               "an apostrophe in front; --verbatim leaves it out",
-                               s->formula_count, plural(s->formula_count))
-               : SB_OK;
+    if (s->formula_count == 0) {
+        return SB_OK;
+    }
+    return findings_warn(e->memory, found,
+                         "%" PRId64 " kept cell%s that a spreadsheet would run as a formula got an "
+                         "apostrophe in front; --verbatim leaves it out",
+                         s->formula_count, plural(s->formula_count));
 }
 
 static void write_cell(FILE *to, const score_sheet *s, span cell, char ending)

@@ -21,6 +21,14 @@ static sb_status time_step(player *p, const samples *s, int64_t i, timings *t)
     return SB_OK;
 }
 
+static void add_account(account *sum, const account *term)
+{
+    for (int a = 0; a < ACTIVITY_COUNT; a++) {
+        sum->seconds[a] += term->seconds[a];
+        sum->bytes[a] += term->bytes[a];
+    }
+}
+
 /* The step is the median of the slowest rank's times. Its parts come from the middle half of the
  * steps by that time, so that they add up to about as much. */
 static sb_status summarise(const player *p, timings *t, sb_replay_result *result)
@@ -36,10 +44,7 @@ static sb_status summarise(const player *p, timings *t, sb_replay_result *result
     for (int i = 0; i < TIMED_STEPS; i++) {
         if (slowest[i] >= sorted[TIMED_STEPS / 4] &&
             slowest[i] <= sorted[TIMED_STEPS - 1 - TIMED_STEPS / 4]) {
-            for (int a = 0; a < ACTIVITY_COUNT; a++) {
-                typical.seconds[a] += t->spent[WARM_UP_STEPS + i].seconds[a];
-                typical.bytes[a] += t->spent[WARM_UP_STEPS + i].bytes[a];
-            }
+            add_account(&typical, &t->spent[WARM_UP_STEPS + i]);
             count++;
         }
     }

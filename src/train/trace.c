@@ -74,24 +74,29 @@ static void write_names(FILE *to, int rank, const bool *has_track)
     }
 }
 
+static void write_rank(FILE *to, int rank, span events)
+{
+    bool has_track[ACTIVITY_COUNT] = {false};
+    const event *first = (const event *)events.data;
+    const event *end = first + events.length / (int64_t)sizeof *first;
+    for (const event *e = first; e < end; e++) {
+        int track = e->is_transfer ? (int)e->what : 0;
+        has_track[track] = true;
+        fprintf(to,
+                "{\"ph\":\"X\",\"name\":\"%s\",\"cat\":\"%s\",\"pid\":%d,\"tid\":%d,"
+                "\"ts\":%.3f,\"dur\":%.3f},\n",
+                ACTIVITY_NAMES[e->what], track ? "transfer" : "step", rank + 1,
+                thread_id(rank, track), e->start / 1e3, (e->end - e->start) / 1e3);
+    }
+    write_names(to, rank, has_track);
+}
+
 static bool write_timeline(FILE *to, const void *subject)
 {
     const timeline *all = subject;
     fputs("{\"traceEvents\":[\n", to);
     for (int rank = 0; rank < all->rank_count; rank++) {
-        bool has_track[ACTIVITY_COUNT] = {false};
-        const event *first = (const event *)all->events[rank].data;
-        for (const event *e = first; e < first + all->events[rank].length / (int64_t)sizeof *e;
-             e++) {
-            int track = e->is_transfer ? (int)e->what : 0;
-            has_track[track] = true;
-            fprintf(to,
-                    "{\"ph\":\"X\",\"name\":\"%s\",\"cat\":\"%s\",\"pid\":%d,\"tid\":%d,\"ts\":%."
-                    "3f,\"dur\":%.3f},\n",
-                    ACTIVITY_NAMES[e->what], track ? "transfer" : "step", rank + 1,
-                    thread_id(rank, track), e->start / 1e3, (e->end - e->start) / 1e3);
-        }
-        write_names(to, rank, has_track);
+        write_rank(to, rank, all->events[rank]);
         fputs(rank + 1 < all->rank_count ? ",\n" : "\n", to);
     }
     return fprintf(to, "],\"metadata\":{\"format_version\":%d}}\n", FORMAT_VERSION) > 0;

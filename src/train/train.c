@@ -5,6 +5,8 @@
 #include "plan/topology.h"
 #include "train/evaluation.h"
 #include "train/loop.h"
+#include "train/start.h"
+#include "train/summary.h"
 
 /* A job that was killed may take this long to let go of its lock. */
 static const double LOCK_PATIENCE_S = 3;
@@ -21,11 +23,11 @@ static sb_status claim_folder(trainer *t)
         return REFUSE(
             "%s: another job is training there; wait for it to end, or choose another folder", out);
     }
-    warn_of(t->warner, lock == LOCK_UNSUPPORTED
-                           ? REFUSE("%s: the file system has no locks, so see to it yourself that "
-                                    "no other job trains there",
-                                    out)
-                           : SB_OK);
+    if (lock == LOCK_UNSUPPORTED) {
+        warn_of(t->warner, REFUSE("%s: the file system has no locks, so see to it yourself that no "
+                                  "other job trains there",
+                                  out));
+    }
     bool has_report = false;
     SB_TRY(report_is_in(out, &has_report));
     if (!t->options.resume && (has_report || folder_has_entries(t->checkpoints.folder))) {
@@ -34,11 +36,8 @@ static sb_status claim_folder(trainer *t)
     return checkpoints_prepare(&t->checkpoints);
 }
 
-/* What can be found wrong without the data, which may take long to read. */
-static sb_status check_inputs(trainer *t, const sb_train_options *given)
+static sb_status check_options(const sb_train_options *options)
 {
-    const sb_train_options *options = &t->options;
-    SB_TRY(STRUCT_IMPORT(&t->options, given));
     if (!options->out) {
         return REFUSE("training needs a folder for its results");
     }
@@ -51,8 +50,16 @@ static sb_status check_inputs(trainer *t, const sb_train_options *given)
     if (!options->continue_from && (options->allow_fresh || options->latest)) {
         return REFUSE("--allow-fresh and --latest need --continue-from");
     }
+    return dedup_check_mode(options->dedup);
+}
+
+/* What can be found wrong without the data, which may take long to read. */
+static sb_status check_inputs(trainer *t, const sb_train_options *given)
+{
+    const sb_train_options *options = &t->options;
+    SB_TRY(STRUCT_IMPORT(&t->options, given));
+    SB_TRY(check_options(options));
     t->warner = warner_of(t->context, options->on_warning, options->user);
-    SB_TRY(dedup_check_mode(options->dedup));
     SB_TRY(model_of_job(t->memory, t->job, data_dense_columns(&t->job->data).count, &t->declared));
     SB_TRY(checkpoints_of_run(t->memory, t->context, options->out, &t->checkpoints));
     SB_TRY(t->context->rank == 0 ? claim_folder(t) : SB_OK);
@@ -60,25 +67,27 @@ static sb_status check_inputs(trainer *t, const sb_train_options *given)
     return trace_init(t->context, options->trace, &t->trace);
 }
 
-static sb_status agree_on_inputs(const trainer *t)
+static json_t *options_to_json(const trainer *t)
 {
     const sb_train_options *options = &t->options;
-    SB_TRY(dist_require_same(t->context, "jobs", job_to_json(t->job)));
-    return dist_require_same(
-        t->context, "options",
-        json_pack("{s:o, s:s, s:o, s:I, s:o, s:b, s:b, s:b, s:o, s:o, s:b, s:b}", "out",
-                  json_of_path(options->out), "dedup", DEDUP_NAMES[options->dedup], "record",
-                  json_of_path(t->recorder.folder), "record_steps",
-                  (json_int_t)t->recorder.step_count, "trace", json_of_path(options->trace),
-                  "overlap", !options->no_overlap, "resume", options->resume, "replan",
-                  options->replan, "init", json_of_path(options->init), "continue_from",
-                  json_of_path(options->continue_from), "allow_fresh", options->allow_fresh,
-                  "latest", options->latest));
+    json_t *facts = json_object();
+    facts = json_put(facts, "out", json_of_path(options->out));
+    facts = json_put(facts, "dedup", json_string(DEDUP_NAMES[options->dedup]));
+    facts = json_put(facts, "record", json_of_path(t->recorder.folder));
+    facts = json_put(facts, "record_steps", json_integer(t->recorder.step_count));
+    facts = json_put(facts, "trace", json_of_path(options->trace));
+    facts = json_put(facts, "overlap", json_boolean(!options->no_overlap));
+    facts = json_put(facts, "resume", json_boolean(options->resume));
+    facts = json_put(facts, "replan", json_boolean(options->replan));
+    facts = json_put(facts, "init", json_of_path(options->init));
+    facts = json_put(facts, "continue_from", json_of_path(options->continue_from));
+    facts = json_put(facts, "allow_fresh", json_boolean(options->allow_fresh));
+    return json_put(facts, "latest", json_boolean(options->latest));
 }
 
 static sb_status start_report(trainer *t)
 {
-    bool is_over = eval_history_ending(&t->evaluations, &t->job->train) != SB_ENDED_AS_PLANNED;
+    bool is_over = evaluations_end_run(t);
     t->report = (report){&t->options, is_over ? t->step : t->step_count,
                          .epoch_count = cursor_epochs_begun(feed_cursor(&t->feed, t->step_count))};
     warn_of_all(t->warner, t->network.warnings);
@@ -88,9 +97,10 @@ static sb_status start_report(trainer *t)
 
 static sb_status prepare(trainer *t)
 {
-    SB_TRY(agree_on_inputs(t));
+    SB_TRY(dist_require_same(t->context, "jobs", job_to_json(t->job)));
+    SB_TRY(dist_require_same(t->context, "options", options_to_json(t)));
     SB_TRY(topology_discover(t->memory, t->context, &t->cluster));
-    SB_TRY(trainer_start(t));
+    SB_TRY(start_run(t));
     SB_TRY_ALL(t->context,
                savings_init(t->memory, &t->network.tables->request.tables, &t->savings));
     SB_TRY_ALL(t->context, occupancy_init(t->memory, t->network.tables, &t->occupancy));
@@ -111,8 +121,6 @@ sb_status sb_train(sb_context *context, const sb_job *job, const sb_train_option
     SB_TRY(loop_train(&t, &outcome));
     SB_TRY(evaluate_run(&t, &outcome));
     outcome.rows = corpus_row_counts(&t.corpus);
-    SB_TRY_ALL(context, context->rank == 0
-                            ? report_finish(&t.report, context, &t.savings, &t.occupancy, &outcome)
-                            : SB_OK);
+    SB_TRY_ALL(context, context->rank == 0 ? summary_write(&t, &outcome) : SB_OK);
     return STRUCT_EXPORT(result, &outcome);
 }

@@ -4,8 +4,10 @@
 
 #include "store/checkpoint_set.h"
 #include "train/feed.h"
+#include "train/occupancy.h"
 #include "train/recorder.h"
 #include "train/report.h"
+#include "train/savings.h"
 #include "train/trace.h"
 
 typedef struct trainer {
@@ -35,15 +37,20 @@ typedef struct trainer {
     trace trace;
 } trainer;
 
-/* Collective. Reads the data and makes the network: from the newest whole checkpoint if the run
- * resumes and has one, else from the run that it continues, else afresh. */
-sb_status trainer_start(trainer *t);
+/* Collective. With no codebook, the training rows make one. */
+sb_status trainer_load_data(trainer *t, const codebook *given);
 
-/* Collective. Gives the network the weights and state of one of the run's checkpoints. */
+/* Collective, once the data is loaded. Replaces any earlier network. `saved_plan` is the path of a
+ * checkpoint's plan to keep, or NULL. */
+sb_status trainer_build_network(trainer *t, const char *saved_plan, bool will_be_loaded);
+
+/* Collective. Both give the network the weights and state of one of the run's checkpoints. */
+sb_status trainer_load(const trainer *t, const checkpoint *c);
 sb_status trainer_load_step(trainer *t, int64_t step);
 
 /* Local. Tells the caller of a checkpoint that was written or read since `start`. */
 void trainer_announce(const trainer *t, sb_checkpoint_note note, double start);
+void trainer_announce_read(const trainer *t, const checkpoint *c, double start);
 
 /* Local. */
 bool trainer_is_asked_to_stop(const trainer *t);

@@ -8,7 +8,7 @@
 
 enum { CHUNK_VALUES = 1 << 18 };
 
-typedef struct seeding {
+typedef struct vector_loader {
     const table_config *table;
     const vocabulary *vocabulary;
     owned_shard *shards; /* this rank's */
@@ -17,7 +17,7 @@ typedef struct seeding {
     uint32_t step;
     int64_t offered;
     int64_t unknown; /* to the vocabulary */
-} seeding;
+} vector_loader;
 
 /* Only a free row was seen before the first step. */
 static bool has_free_row(key_map *held, int64_t id)
@@ -26,43 +26,46 @@ static bool has_free_row(key_map *held, int64_t id)
 }
 
 /* A vector displaces no row. */
-static sb_status seed_shard(const seeding *all, owned_shard *s, int64_t id, const float *vector)
+static sb_status load_row(const vector_loader *loader, owned_shard *s, int64_t id,
+                          const float *vector)
 {
-    bool is_inherited = all->inherited_rows > 0 &&
-                        (s->table->keyed ? owned_find_row(s, id) >= 0 : id < all->inherited_rows);
+    bool is_inherited =
+        loader->inherited_rows > 0 &&
+        (s->table->keyed ? owned_find_row(s, id) >= 0 : id < loader->inherited_rows);
     if (is_inherited) {
         return SB_OK;
     }
     if (s->table->keyed && !has_free_row(&s->roster.held, id)) {
-        bool can_admit_later = all->inherited_rows > 0 && !s->table->frozen;
+        bool can_admit_later = loader->inherited_rows > 0 && !s->table->frozen;
         return can_admit_later ? SB_OK
                                : REFUSE("the table has no room for this id; give it a fifth more "
                                         "rows than there are ids");
     }
-    row_write(s, owned_claim_row(s, id, all->step), vector + s->shard->columns.begin, all->step);
+    row_write(s, owned_claim_row(s, id, loader->step), vector + s->shard->columns.begin,
+              loader->step);
     return SB_OK;
 }
 
 static sb_status take_vector(void *user, int64_t id, const float *vector)
 {
-    seeding *all = user;
-    all->offered++;
-    if (all->table->ids == IDS_VOCABULARY) {
-        id = hash_index_find(&all->vocabulary->codes, (uint64_t)id) + 1;
+    vector_loader *loader = user;
+    loader->offered++;
+    if (loader->table->ids == IDS_VOCABULARY) {
+        id = hash_index_find(&loader->vocabulary->codes, (uint64_t)id) + 1;
         if (id == 0) {
-            all->unknown++;
+            loader->unknown++;
             return SB_OK;
         }
     }
-    for (owned_shard *s = all->shards; s < all->shards + all->shard_count; s++) {
+    for (owned_shard *s = loader->shards; s < loader->shards + loader->shard_count; s++) {
         SB_TRY(range_holds(s->shard->rows, table_spot(s->table, id))
-                   ? seed_shard(all, s, id, vector)
+                   ? load_row(loader, s, id, vector)
                    : SB_OK);
     }
     return SB_OK;
 }
 
-static sb_status seed_from_tensor(const seeding *all, const file *from, const tensor *t,
+static sb_status load_from_tensor(const vector_loader *loader, const file *from, const tensor *t,
                                   owned_shard *s)
 {
     SCOPED_ARENA(scratch);
@@ -70,45 +73,54 @@ static sb_status seed_from_tensor(const seeding *all, const file *from, const te
     float *values = NULL;
     SB_TRY(RESERVE(&scratch, values, at_once * t->columns));
     for (int64_t first = s->shard->rows.begin; first < s->shard->rows.end; first += at_once) {
-        piece chunk = {0,
-                       TENSOR_F32,
-                       {first, min64(first + at_once, s->shard->rows.end)},
-                       {0, t->columns},
+        piece chunk = {.type = TENSOR_F32,
+                       .rows = {first, min64(first + at_once, s->shard->rows.end)},
+                       .columns = {0, t->columns},
                        .data = values};
         SB_TRY(piece_read(from, t, &chunk));
         for (int64_t row = first; row < chunk.rows.end; row++) {
             const float *vector = values + (row - first) * t->columns;
             SB_TRY(floats_find_not_finite(vector, t->columns) < 0
-                       ? seed_shard(all, s, row, vector)
+                       ? load_row(loader, s, row, vector)
                        : REFUSE("%s: row %" PRId64 " is not finite", from->path, row));
         }
     }
     return SB_OK;
 }
 
-static sb_status find_tensor(const tensor_file *from, const table_config *table, tensor *t)
+/* Leaves `name` as it is if the file has no tensor. */
+static sb_status name_only_tensor(const tensor_file *from, const char **name)
 {
-    const char *name = table->vectors.tensor;
+    const char *first = NULL;
     const char *key = NULL;
     json_t *entry = NULL;
     json_object_foreach (from->header, key, entry) {
-        if (!table->vectors.tensor && strcmp(key, TENSOR_METADATA) != 0) {
-            SB_TRY(name ? REFUSE("%s: has several tensors; name one, as in {file: ..., tensor: %s}",
-                                 from->file->path, name)
-                        : SB_OK);
-            name = key;
+        if (strcmp(key, TENSOR_METADATA) == 0) {
+            continue;
         }
+        if (first) {
+            return REFUSE("%s: has several tensors; name one, as in {file: ..., tensor: %s}",
+                          from->file->path, first);
+        }
+        *name = first = key;
     }
-    SB_TRY(tensor_find_any(from, name ? name : table->table.name, t));
+    return SB_OK;
+}
+
+static sb_status find_tensor(const tensor_file *from, const table_config *table, tensor *t)
+{
+    const char *name = table->vectors.tensor ? table->vectors.tensor : table->table.name;
+    SB_TRY(table->vectors.tensor ? SB_OK : name_only_tensor(from, &name));
+    SB_TRY(tensor_find_any(from, name, t));
     *t = (tensor){t->name, t->type == TENSOR_BF16 ? TENSOR_BF16 : TENSOR_F32, 2, table->table.rows,
                   .columns = table->table.dim};
     return tensor_find_shaped(from, t);
 }
 
-static sb_status read_tensor(const sb_job *job, const seeding *all)
+static sb_status read_tensor(const sb_job *job, const vector_loader *loader)
 {
     SCOPED_ARENA(scratch);
-    const table_config *table = all->table;
+    const table_config *table = loader->table;
     name_list files;
     tensor_file from;
     tensor t;
@@ -123,30 +135,28 @@ static sb_status read_tensor(const sb_job *job, const seeding *all)
     }
     SB_TRY(tensor_file_open(&scratch, files.items[0], &from));
     SB_TRY(find_tensor(&from, table, &t));
-    for (owned_shard *s = all->shards; s < all->shards + all->shard_count; s++) {
-        SB_TRY(seed_from_tensor(all, from.file, &t, s));
+    for (owned_shard *s = loader->shards; s < loader->shards + loader->shard_count; s++) {
+        SB_TRY(load_from_tensor(loader, from.file, &t, s));
     }
     return SB_OK;
 }
 
-static sb_status seed_table(const sb_job *job, seeding *all, warner w)
+static sb_status load_table(const sb_job *job, vector_loader *loader, warner w)
 {
-    const vector_config *config = &all->table->vectors;
+    const vector_config *config = &loader->table->vectors;
     const char *ending = strrchr(config->file, '.');
     if (config->tensor ||
         (ending && span_equals_folded(span_of(ending), span_of(".safetensors")))) {
-        return read_tensor(job, all);
+        return read_tensor(job, loader);
     }
-    SB_TRY(vector_files_read(job, all->table, take_vector, all));
-    warn_of(
-        w,
-        all->unknown == 0
-            ? SB_OK
-            : REFUSE(
-                  "%s: %" PRId64 " of %" PRId64
-                  " ids are not in the vocabulary of table \"%s\", so their vectors are left out; "
-                  "ids: keyed would take them all",
-                  config->file, all->unknown, all->offered, all->table->table.name));
+    SB_TRY(vector_files_read(job, loader->table, take_vector, loader));
+    if (loader->unknown > 0) {
+        warn_of(w,
+                REFUSE("%s: %" PRId64 " of %" PRId64
+                       " ids are not in the vocabulary of table \"%s\", so their vectors are "
+                       "left out; ids: keyed would take them all",
+                       config->file, loader->unknown, loader->offered, loader->table->table.name));
+    }
     return SB_OK;
 }
 
@@ -169,22 +179,22 @@ sb_status vectors_load(const sb_collection *tables, const sb_job *job, const cod
     owned_shard *next = o->shards;
     for (int64_t t = 0; t < job->tables.count; t++) {
         const table_config *table = &job->tables.items[t];
-        seeding all = {table, &book->vocabularies[t], next,
-                       .inherited_rows = inherited ? inherited->tables[t].rows : 0,
-                       collection_coming_step(tables)};
+        vector_loader loader = {.table = table,
+                                .vocabulary = &book->vocabularies[t],
+                                .shards = next,
+                                .inherited_rows = inherited ? inherited->tables[t].rows : 0,
+                                .step = collection_coming_step(tables)};
         for (; next < o->shards + o->shard_count && next->table_index == t; next++) {
-            all.shard_count++;
+            loader.shard_count++;
         }
-        bool stays_empty = table->table.keyed && table->table.frozen && !table->vectors.file &&
-                           all.inherited_rows == 0;
-        warn_of(w,
-                stays_empty
-                    ? REFUSE("table \"%s\" is keyed and frozen, so it stays empty; give it vectors",
-                             table->table.name)
-                    : SB_OK);
-        SB_TRY(table->vectors.file
-                   ? status_at(seed_table(job, &all, w), "table \"%s\": vectors", table->table.name)
-                   : SB_OK);
+        if (table->vectors.file) {
+            SB_TRY(
+                status_at(load_table(job, &loader, w), "table \"%s\": vectors", table->table.name));
+        } else if (table->table.keyed && table->table.frozen && loader.inherited_rows == 0) {
+            warn_of(w,
+                    REFUSE("table \"%s\" is keyed and frozen, so it stays empty; give it vectors",
+                           table->table.name));
+        }
     }
     return SB_OK;
 }

@@ -17,8 +17,11 @@ static sb_status lose(warm_start *warm, const char *thing, const char *name, con
 /* Why a table's rows do not mean what they meant, or NULL. */
 static const char *find_break(const table_config *old, const table_config *now)
 {
-    if (old->ids != now->ids || old->table.dim != now->table.dim) {
-        return old->ids != now->ids ? "has another kind of ids" : "has another dim";
+    if (old->ids != now->ids) {
+        return "has another kind of ids";
+    }
+    if (old->table.dim != now->table.dim) {
+        return "has another dim";
     }
     if (now->ids == IDS_HASH && old->table.rows != now->table.rows) {
         return "hashes to another number of rows";
@@ -31,21 +34,22 @@ static sb_status match_table(warm_start *warm, int64_t number)
     const sb_job *saved = warm->from->job;
     const table_config *now = &warm->job->tables.items[number];
     const char *name = NULL;
-    int64_t saved_table = job_find_table(saved, now->table.name);
-    SB_TRY(
-        table_array_name(warm->from->memory, MODEL_TABLES, now->table.name, ARRAY_WEIGHT, &name));
+    int64_t old_number = dictionary_find(&warm->saved_names, span_of(now->table.name));
+    SB_TRY(model_array_name(warm->from->memory, now->table.name, ARRAY_WEIGHT, &name));
     const tensor *stored = checkpoint_find(warm->from, name);
-    const char *why =
-        saved_table < 0 || !stored ? "is new" : find_break(&saved->tables.items[saved_table], now);
+    warm->tables[number].saved_table = -1;
+    if (old_number < 0 || !stored) {
+        return lose(warm, "table", now->table.name, "is new");
+    }
+    const table_config *old = &saved->tables.items[old_number];
+    const char *why = find_break(old, now);
     if (why) {
-        warm->tables[number].saved_table = -1;
         return lose(warm, "table", now->table.name, why);
     }
     sb_optimizer_type type = table_optimizer_type(&now->table, &warm->job->optimizer.sparse);
     bool keeps_state = type == SB_OPTIMIZER_SGD ||
-                       type == table_optimizer_type(&saved->tables.items[saved_table].table,
-                                                    &saved->optimizer.sparse);
-    warm->tables[number] = (table_match){saved_table, stored->rows, keeps_state};
+                       type == table_optimizer_type(&old->table, &saved->optimizer.sparse);
+    warm->tables[number] = (table_match){old_number, stored->rows, keeps_state};
     return keeps_state
                ? SB_OK
                : lose(warm, "the optimizer state of table", now->table.name, "is of another type");
@@ -84,13 +88,17 @@ sb_status warm_start_find(const checkpoint *c, const sb_job *job, const model *d
                           warm_start *warm)
 {
     *warm = (warm_start){c, .job = job};
+    SB_TRY(table_names_index(c->memory, c->job, &warm->saved_names));
+    SB_TRY(table_names_index(c->memory, job, &warm->names));
     SB_TRY(RESERVE(c->memory, warm->tables, job->tables.count));
     for (int64_t t = 0; t < job->tables.count; t++) {
         SB_TRY(match_table(warm, t));
     }
     for (int64_t t = 0; t < c->job->tables.count; t++) {
         const char *name = c->job->tables.items[t].table.name;
-        SB_TRY(job_find_table(job, name) < 0 ? lose(warm, "table", name, "is dropped") : SB_OK);
+        SB_TRY(dictionary_find(&warm->names, span_of(name)) < 0
+                   ? lose(warm, "table", name, "is dropped")
+                   : SB_OK);
     }
     return match_dense(warm, declared);
 }
@@ -115,15 +123,16 @@ sb_status warm_start_require_all(const warm_start *warm)
 }
 
 /* Gives a copy of one of the two jobs just the tables that are kept. */
-static sb_status narrow(const warm_start *warm, sb_job *job)
+static sb_status keep_matched_tables(const warm_start *warm, sb_job *job)
 {
     table_list all = job->tables;
     job->tables = (table_list){0};
     SB_TRY(RESERVE(warm->from->memory, job->tables.items, all.count));
     for (int64_t t = 0; t < all.count; t++) {
-        int64_t number = job_find_table(warm->job, all.items[t].table.name);
-        job->tables.items[job->tables.count] = all.items[t];
-        job->tables.count += number >= 0 && warm->tables[number].saved_table >= 0;
+        int64_t number = dictionary_find(&warm->names, span_of(all.items[t].table.name));
+        if (number >= 0 && warm->tables[number].saved_table >= 0) {
+            job->tables.items[job->tables.count++] = all.items[t];
+        }
     }
     return SB_OK;
 }
@@ -132,8 +141,8 @@ sb_status warm_start_check_inputs(const warm_start *warm)
 {
     sb_job saved = *warm->from->job;
     sb_job job = *warm->job;
-    SB_TRY(narrow(warm, &saved));
-    SB_TRY(narrow(warm, &job));
+    SB_TRY(keep_matched_tables(warm, &saved));
+    SB_TRY(keep_matched_tables(warm, &job));
     SB_TRY(job_check_same_inputs(&saved, "the checkpoint", &job));
     return job_check_same_labels(&saved, &job);
 }

@@ -15,6 +15,8 @@ typedef struct table_match {
 typedef struct warm_start {
     const checkpoint *from;
     const sb_job *job;
+    dictionary names;       /* of the job's tables */
+    dictionary saved_names; /* of the checkpoint's */
     table_match *tables;
     bool keeps_dense_state;
     name_list losses; /* in words: each thing that starts afresh or is dropped */

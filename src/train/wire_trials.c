@@ -102,13 +102,19 @@ static sb_status try_sum(calibration *cal, bool is_large)
     return time_rounds(cal, &c, &trial, predict_sum);
 }
 
-sb_status trials_of_wires(calibration *cal)
+static sb_status try_size(calibration *cal, bool is_large)
 {
     peers all = peers_of(&cal->cluster);
-    for (int is_large = 0; cal->cluster.rank_count > 1 && is_large <= 1; is_large++) {
-        SB_TRY(try_exchange(cal, (peers){.near = all.near}, is_large));
-        SB_TRY(try_exchange(cal, (peers){.far = all.far}, is_large));
-        SB_TRY(try_sum(cal, is_large));
+    SB_TRY(try_exchange(cal, (peers){.near = all.near}, is_large));
+    SB_TRY(try_exchange(cal, (peers){.far = all.far}, is_large));
+    return try_sum(cal, is_large);
+}
+
+sb_status trials_of_wires(calibration *cal)
+{
+    if (cal->cluster.rank_count == 1) {
+        return SB_OK;
     }
-    return SB_OK;
+    SB_TRY(try_size(cal, false));
+    return try_size(cal, true);
 }

@@ -55,6 +55,7 @@ cp -r good other && change_last_value other/weights.safetensors
 expect_error 2 "different recordings: digest" 1 replay good : -n 1 "$BUILD_DIR/shardbag" replay other
 expect_error 2 "excludes" 2 replay good --time --check
 expect_error 2 'safetensors: key "' 7 replay good --set tables.tags.rows=1
+expect_error 2 "cannot open the recording" 1 replay nowhere
 cp -r good damaged
 sed -i 's/"labels"/"lables"/' damaged/step-0002.part-0000.safetensors
 expect_error 2 'tensor "lables" has no place' 2 replay damaged

@@ -25,6 +25,9 @@ done
 # A finished run only evaluates, and more epochs take it further.
 expect 0 2 "${train[@]}" --out run --resume
 holds run/summary.json '.resumed_from_step == 28 and .steps == 28 and .eval.auc > 0.5 and .samples_per_s > 0'
+rm run/summary.json
+expect 0 1 "${train[@]}" --out run --resume
+holds run/summary.json '.steps == 28 and .samples == 3400 and .eval.auc > 0.5'
 ASAN_OPTIONS=$LEAK_CHECK expect 0 2 "${train[@]}" --out run --resume --set train.epochs=3 --set train.max_steps=30
 expect 0 2 "${train[@]}" --out run --resume --set train.epochs=4 --set train.batch_size=1000
 grep -q '^warning: .*batch_size: the checkpoint has 128, and the job has 1000' err || fail "no word of the change"

@@ -66,6 +66,11 @@ for loss in 'table "store" is new' 'table "shop" is dropped' 'state of table "us
     grep -qF "$loss" err || fail "not listed: $loss"
 done
 [ ! -e other/cache ] || fail "it read the data first"
+expect_error 2 --allow-fresh 1 train days.yaml --out none --continue-from words-7 \
+    --set tables.user.dim=4 --set tables.shop.ids=hash --set 'model.top=[1]'
+for loss in '"user" has another dim' '"shop" has another kind of ids' 'weight" is dropped'; do
+    grep -qF "$loss" err || fail "not listed: $loss"
+done
 expect 0 3 "${other[@]}" --allow-fresh --set data.label=bought --set=optimizer.{decay=linear,decay_steps=9}
 grep -q 'other inputs or labels: .*bought' err || fail "no warning of the label"
 grep -q 'decayed to 0' err || fail "no warning of the rates"

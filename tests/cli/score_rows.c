@@ -1,6 +1,6 @@
 /* score-rows CSV EXPORT [UPDATE...]: scores a plain CSV file on several threads, with no MPI_Init,
  * while it tries the updates, which are deltas if their names say so. Prints the last model's
- * scores. Fails if a call mixed two models. */
+ * scores. Fails if a call mixed two models, or a save with no path is not refused. */
 #include <pthread.h>
 #include <shardbag/scorer.h>
 #include <stdatomic.h>
@@ -69,6 +69,13 @@ static bool knows_answers_of(const client *judge, const client *c)
     return knows;
 }
 
+static bool is_refused(sb_status status)
+{
+    bool is_input_error = sb_status_code(status) == SB_ERROR_INPUT;
+    sb_status_free(status);
+    return is_input_error;
+}
+
 int main(int argc, char **argv)
 {
     service s = {.rows = read_rows(argv[1])};
@@ -94,7 +101,7 @@ int main(int argc, char **argv)
         ask(judge);
     }
     s.is_over = true;
-    bool is_sound = true;
+    bool is_sound = is_refused(sb_scorer_save(s.scorer, NULL));
     for (client *c = clients + 1; c <= clients + THREADS; c++) {
         pthread_join(c->thread, NULL);
         is_sound &= knows_answers_of(judge, c);

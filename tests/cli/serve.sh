@@ -37,6 +37,8 @@ done
 same_scores run.csv fp32.csv
 (($(stat -c %s int8.st) < $(stat -c %s bf16.st) && $(stat -c %s bf16.st) < $(stat -c %s fp32.st))) || fail "no smaller"
 (($(stat -c %s delta-2.st) * 2 < $(stat -c %s 2.st))) || fail "the delta is not small"
+expect 0 1 export run-3 --out alone.st --since 23
+cmp alone.st delta-3.st || fail "the ranks changed the delta"
 
 expect 0 2 train days.yaml --out other --set train.seed=2
 expect 0 1 export other --out other.st
@@ -44,6 +46,8 @@ expect_error 2 "made for another model" 1 apply other.st delta-2.st --out none.s
 expect_error 2 "leads from step 23 to 43, but the model is of step 20" 1 apply 1.st delta-3.st --out none.st
 expect_error 2 "the same --dtype" 1 apply int8.st delta-2.st --out none.st
 expect_error 2 "is a delta" 2 predict delta-2.st day-4.csv --out none.csv
+expect_error 2 "has no checksum" 1 predict 1.st.vocabularies.safetensors day-4.csv --out none.csv
+expect_error 2 "would replace the model" 1 predict 1.st day-4.csv --out 1.st
 expect_error 2 "not a delta" 1 apply 2.st 1.st --out none.st
 expect_error 2 "must not replace" 2 export run-2 --out 1.st --since 20
 WRAPPER="flock 1.st.partial" expect_error 1 "is being written" 1 export run-2 --out 1.st

@@ -53,6 +53,9 @@ for place in "$shard 3" "$shard 40" "$shard $((size / 2))" "$shard $((size - 1))
 done
 renew && truncate -s -1 "$newest/$shard" && ASAN_OPTIONS=$LEAK_CHECK falls_back "$shard: has $((size - 1)) bytes"
 renew && rm "$newest/manifest.json" && falls_back manifest.json
+renew && rm -r "$newest" && cp -r run/checkpoints/step-000000000010 "$newest"
+expect 0 1 export run --out model.safetensors
+grep -q "^warning: .*$newest: holds step 10" err || fail "a renamed checkpoint passed"
 
 renew && flip "$newest/$shard" 2000
 expect 0 3 export run --out model.safetensors

@@ -33,6 +33,9 @@ expect 0 1 export next --out delta.st --since 20
 new_rows=$(jq -s 'map([.tables[].shards | map(.rows[1]) | max] | add) | .[1] - .[0]' columns/plan.json next/plan.json)
 grep -q "^wrote the $new_rows rows" out || fail "not just the $new_rows new rows"
 
+expect 0 1 train "${frozen[@]}" --out empty --set=tables.user.{ids=keyed,rows=300} --set train.max_steps=1
+grep -q '^warning: table "user" is keyed and frozen' err || fail "no word of the empty table"
+
 # Vectors displace no trained row of a full table.
 full=(days.yaml --set=tables.user.{ids=keyed,rows=300})
 expect 0 2 train "${full[@]}" --out full

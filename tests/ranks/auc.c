@@ -74,10 +74,28 @@ static void the_metrics_weigh_their_samples(void)
     CU_ASSERT_DOUBLE_EQUAL(m.error_rate, 1.0 / 8, 1e-7);
 }
 
+static sb_status metrics_of_one(float logit, float weight)
+{
+    float label = 0;
+    predictions p = {.scores = NEW(scored, 1)};
+    sb_metrics m;
+    predictions_add(&p,
+                    &(samples){.count = 1, .labels = matrix_of(&label, 1, 1), .weights = &weight},
+                    matrix_of(&logit, 1, 1), 0);
+    return metrics_compute(world, &p, &m);
+}
+
+static void there_are_no_metrics_without_weight_or_a_finite_loss(void)
+{
+    ASSERT_REFUSED(metrics_of_one(1, 0), "have weight 0");
+    ASSERT_FAILS(metrics_of_one(is_last_rank() ? INFINITY : 1, 1), SB_ERROR_DIVERGED, "not finite");
+}
+
 const CU_TestInfo AUC_TESTS[] = {
     TEST(the_metrics_weigh_their_samples),
     TEST(it_equals_the_share_of_pairs_won_with_few_ties_or_many),
     TEST(the_two_zeros_tie),
     TEST(it_is_nan_with_one_label),
+    TEST(there_are_no_metrics_without_weight_or_a_finite_loss),
     CU_TEST_INFO_NULL,
 };

@@ -1,4 +1,5 @@
-/* Saving and loading collections. tests/cli/saved.sh does so across processes. */
+/* Stored files, and saved collections above all. tests/cli/saved.sh loads those across processes.
+ */
 #include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -6,6 +7,8 @@
 #include "core/safetensors.h"
 #include "embed/collection.h"
 #include "ranks/course.h"
+#include "store/manifest.h"
+#include "store/sealed_json.h"
 
 static const char *const FEATURES[] = {"null", "a: b"};
 static const sb_table TABLE = {sizeof TABLE,
@@ -248,6 +251,54 @@ static void a_state_with_bad_metadata_is_refused(void)
     }
 }
 
+static void an_export_is_not_loaded_as_a_collection(void)
+{
+    const char *path = common_path("model.safetensors");
+    piece_list list = {.metadata = json_pack("{s:s, s:s}", "job", "", "vocabularies_checksum", "")};
+    sb_collection *c = NULL;
+    MUST(json_own(&test_memory, list.metadata));
+    MUST(sb_context_agree(world, world->rank == 0 ? pieces_write(&list, path) : SB_OK));
+    ASSERT_REFUSED(sb_collection_load(world, path, NULL, &c), "is an export");
+}
+
+static void calls_that_lack_their_paths_are_refused(void)
+{
+    sb_collection *c = NULL;
+    ASSERT_REFUSED(sb_collection_save(new_saved(common_path("t")), NULL, NULL), "needs the path");
+    ASSERT_REFUSED(sb_collection_load(world, NULL, NULL, &c), "needs the path");
+
+    sb_export_result exported = {.struct_size = sizeof exported};
+    ASSERT_REFUSED(sb_export(world, NULL, &exported), "an export needs");
+    sb_replay_result replayed = {.struct_size = sizeof replayed};
+    ASSERT_REFUSED(sb_replay(world, NULL, &replayed), "a replay needs");
+    sb_predict_result predicted = {.struct_size = sizeof predicted};
+    ASSERT_REFUSED(sb_predict(world, NULL, &predicted), "a prediction needs");
+    sb_predict_options options = {.struct_size = sizeof options,
+                                  .run = "run",
+                                  .data = "data.csv",
+                                  .out = "out.csv",
+                                  .setting_count = 1};
+    ASSERT_REFUSED(sb_predict(world, &options, &predicted), "setting_count");
+}
+
+static sb_status read_manifest_of_version(int version)
+{
+    json_t *root = json_pack("{s:i}", "format_version", version);
+    span text;
+    manifest m = {0};
+    MUST(json_own(&test_memory, root));
+    MUST(sealed_json_print(&test_memory, root, &text));
+    write_bytes("manifest.json", text.data, text.length);
+    return manifest_read(&test_memory, test_path("."), &m);
+}
+
+/* A damaged checkpoint is passed over, and set aside. */
+static void a_later_manifest_is_not_taken_for_a_damaged_one(void)
+{
+    ASSERT_REFUSED(read_manifest_of_version(FORMAT_VERSION + 1), "upgrade shardbag");
+    ASSERT_FAILS(read_manifest_of_version(FORMAT_VERSION), SB_ERROR_DAMAGED, "\"step\" is missing");
+}
+
 const CU_TestInfo SAVED_TESTS[] = {
     TEST(a_loaded_collection_has_the_saved_descriptions_and_weights),
     TEST(bf16_tables_are_saved_and_loaded_exactly),
@@ -255,5 +306,8 @@ const CU_TestInfo SAVED_TESTS[] = {
     TEST(steps_after_a_saved_state_are_those_of_an_unbroken_run),
     TEST(only_a_saved_state_binds_the_type_of_optimizer),
     TEST(a_state_with_bad_metadata_is_refused),
+    TEST(an_export_is_not_loaded_as_a_collection),
+    TEST(calls_that_lack_their_paths_are_refused),
+    TEST(a_later_manifest_is_not_taken_for_a_damaged_one),
     CU_TEST_INFO_NULL,
 };

@@ -1,7 +1,7 @@
-/* Writes and checks the metadata and the checksums of exports. */
-#include "store/contract.h"
+/* An export names its hash of ids, with test vectors, so that a reader in any language can check
+ * its own. */
+#include "store/metadata.h"
 
-#include "core/random.h"
 #include "data/ids.h"
 #include "data/recipe.h"
 #include "job/emit.h"
@@ -43,7 +43,7 @@ static json_t *describe_hash(void)
                      "test_vectors", vectors);
 }
 
-sb_status contract_check_hash(const json_t *metadata)
+sb_status metadata_check_hash(const json_t *metadata)
 {
     SCOPED_ARENA(scratch);
     const char *text = json_string_value(json_object_get(metadata, HASH_METADATA));
@@ -78,6 +78,11 @@ sb_status metadata_set_json(json_t *metadata, const char *key, json_t *document)
     return metadata_set(metadata, key, json_stringn(text.data, (size_t)text.length - 1));
 }
 
+sb_status metadata_set_step(json_t *metadata, const char *key, int64_t step)
+{
+    return metadata_set(metadata, key, json_sprintf("%" PRId64, step));
+}
+
 sb_status metadata_step(const json_t *metadata, const char *key, int64_t *step)
 {
     const char *text = json_string_value(json_object_get(metadata, key));
@@ -93,8 +98,8 @@ bool metadata_has_checksum(const json_t *metadata, const char *key, uint64_t che
 }
 
 /* A reader need not know what a format implies. */
-sb_status contract_describe(arena *memory, const sb_job *job, const codebook *book, int64_t step,
-                            json_t **metadata)
+sb_status metadata_of_export(arena *memory, const sb_job *job, const codebook *book, int64_t step,
+                             json_t **metadata)
 {
     sb_job spelt_out = *job;
     label_config first = data_label(&job->data, 0);
@@ -109,70 +114,4 @@ sb_status contract_describe(arena *memory, const sb_job *job, const codebook *bo
                           json_of_hash(of_vocabularies), CHECKSUM_METADATA, json_of_hash(0));
     SB_TRY(json_own(memory, *metadata));
     return metadata_set_json(*metadata, HASH_METADATA, describe_hash());
-}
-
-uint64_t checksum_of_rows(const tensor *t, int64_t first_row, int64_t count, const void *data)
-{
-    uint64_t key = hash_span(span_of(t->name)) + hash_span(span_of(TENSOR_TYPE_NAMES[t->type]));
-    int64_t bytes = tensor_bytes(t, 1);
-    uint64_t sum = 0;
-    for (int64_t i = 0; i < count; i++) {
-        sum += random_bits(key + hash_span((span){(const char *)data + i * bytes, bytes}),
-                           (uint64_t)(first_row + i));
-    }
-    return sum;
-}
-
-uint64_t checksum_of_metadata(json_t *metadata)
-{
-    uint64_t sum = 0;
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach (metadata, key, value) {
-        if (strcmp(key, CHECKSUM_METADATA) != 0 && strcmp(key, "format_version") != 0) {
-            sum += random_bits(
-                hash_span(span_of(key)) + hash_span(span_of(json_string_value(value))), 0);
-        }
-    }
-    return sum;
-}
-
-static sb_status add_tensor(arena *memory, const char *bytes, const char *name, checked_file *f)
-{
-    SB_TRY(RESERVE(memory, f->tensors, f->count + 1));
-    checked_tensor *t = &f->tensors[f->count++];
-    SB_TRY(tensor_find_any(&f->opened, name, &t->shape));
-    if (t->shape.offset % tensor_type_bytes(t->shape.type) != 0 || t->shape.columns == 0 ||
-        !name[0]) {
-        return REFUSE("%s: is damaged: tensor \"%s\" is not aligned, or has no name or columns",
-                      f->opened.file->path, name);
-    }
-    t->data = bytes + t->shape.offset;
-    t->checksum = checksum_of_rows(&t->shape, 0, t->shape.rows, t->data);
-    return dictionary_add_unique(memory, &f->names, name, "tensor");
-}
-
-sb_status checked_file_open(arena *memory, const char *path, checked_file *f)
-{
-    const char *bytes = NULL;
-    *f = (checked_file){0};
-    SB_TRY(tensor_file_open(memory, path, &f->opened));
-    f->metadata = tensor_file_all_metadata(&f->opened);
-    if (!json_object_get(f->metadata, CHECKSUM_METADATA)) {
-        return REFUSE("%s: has no checksum, so it is not a model that shardbag export wrote", path);
-    }
-    SB_TRY(file_map(memory, f->opened.file, &bytes));
-    uint64_t sum = checksum_of_metadata(f->metadata);
-    const char *name = NULL;
-    json_t *entry = NULL;
-    json_object_foreach (f->opened.header, name, entry) {
-        if (strcmp(name, TENSOR_METADATA) != 0) {
-            SB_TRY(add_tensor(memory, bytes, name, f));
-            sum += f->tensors[f->count - 1].checksum;
-        }
-    }
-    return metadata_has_checksum(f->metadata, CHECKSUM_METADATA, sum)
-               ? SB_OK
-               : REFUSE("%s: is damaged: it does not match its checksum; copy or export it again",
-                        path);
 }

@@ -1,0 +1,27 @@
+/* How far a run had come at a checkpoint. */
+#ifndef SB_STORE_BOOKMARK_H
+#define SB_STORE_BOOKMARK_H
+
+#include "data/order.h"
+#include "store/eval_history.h"
+#include "store/json_reader.h"
+
+typedef struct bookmark {
+    int64_t step;   /* steps done */
+    int64_t origin; /* the step of the run that this one continues, or 0 */
+    int64_t samples;
+    cursor next;       /* in the training data */
+    int64_t data_rows; /* these two tell that data from other */
+    uint64_t data_digest;
+    int64_t unreported_samples; /* since the last line of metrics.jsonl */
+    double unreported_loss;     /* summed over those */
+    eval_history evaluations;
+    uint64_t eval_digest; /* of the rows that those were measured on */
+} bookmark;
+
+/* Adds its keys to an object, as json_put does. */
+json_t *bookmark_put(json_t *object, const bookmark *b);
+
+bookmark bookmark_read(json_reader *r, const json_t *object);
+
+#endif

@@ -1,0 +1,80 @@
+/* Computes checksums, and opens files that must match theirs. */
+#include "store/checksum.h"
+
+#include "store/metadata.h"
+
+row_hasher row_hasher_of(const tensor *t)
+{
+    uint64_t key = hash_span(span_of(t->name)) + hash_span(span_of(TENSOR_TYPE_NAMES[t->type]));
+    return (row_hasher){key, tensor_bytes(t, 1)};
+}
+
+uint64_t checksum_of_rows(const tensor *t, range rows, const void *data)
+{
+    row_hasher hasher = row_hasher_of(t);
+    uint64_t sum = 0;
+    for (int64_t i = 0; i < range_size(rows); i++) {
+        sum += checksum_of_row(hasher, rows.begin + i, (const char *)data + i * hasher.row_bytes);
+    }
+    return sum;
+}
+
+uint64_t checksum_of_metadata(json_t *metadata)
+{
+    uint64_t sum = 0;
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (metadata, key, value) {
+        if (strcmp(key, CHECKSUM_METADATA) != 0 && strcmp(key, "format_version") != 0) {
+            sum += random_bits(
+                hash_span(span_of(key)) + hash_span(span_of(json_string_value(value))), 0);
+        }
+    }
+    return sum;
+}
+
+static sb_status add_tensor(arena *memory, const char *bytes, const char *name, checked_file *f)
+{
+    SB_TRY(RESERVE(memory, f->tensors, f->count + 1));
+    checked_tensor *t = &f->tensors[f->count++];
+    SB_TRY(tensor_find_any(&f->opened, name, &t->shape));
+    if (t->shape.offset % tensor_type_bytes(t->shape.type) != 0 || t->shape.columns == 0 ||
+        !name[0]) {
+        return REFUSE("%s: is damaged: tensor \"%s\" is not aligned, or has no name or columns",
+                      f->opened.file->path, name);
+    }
+    t->data = bytes + t->shape.offset;
+    t->checksum = checksum_of_rows(&t->shape, (range){0, t->shape.rows}, t->data);
+    return dictionary_add_unique(memory, &f->names, name, "tensor");
+}
+
+sb_status checked_file_open(arena *memory, const char *path, checked_file *f)
+{
+    const char *bytes = NULL;
+    *f = (checked_file){0};
+    SB_TRY(tensor_file_open(memory, path, &f->opened));
+    f->metadata = tensor_file_all_metadata(&f->opened);
+    if (!json_object_get(f->metadata, CHECKSUM_METADATA)) {
+        return REFUSE("%s: has no checksum, so it is not a model that shardbag export wrote", path);
+    }
+    SB_TRY(file_map(memory, f->opened.file, &bytes));
+    uint64_t sum = checksum_of_metadata(f->metadata);
+    const char *name = NULL;
+    json_t *entry = NULL;
+    json_object_foreach (f->opened.header, name, entry) {
+        if (strcmp(name, TENSOR_METADATA) != 0) {
+            SB_TRY(add_tensor(memory, bytes, name, f));
+            sum += f->tensors[f->count - 1].checksum;
+        }
+    }
+    return metadata_has_checksum(f->metadata, CHECKSUM_METADATA, sum)
+               ? SB_OK
+               : REFUSE("%s: is damaged: it does not match its checksum; copy or export it again",
+                        path);
+}
+
+const checked_tensor *checked_file_find(const checked_file *f, const char *name)
+{
+    int64_t number = dictionary_find(&f->names, span_of(name));
+    return number < 0 ? NULL : &f->tensors[number];
+}

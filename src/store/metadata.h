@@ -1,0 +1,40 @@
+/* What an export, a delta or a saved collection says of itself in its safetensors metadata. */
+#ifndef SB_STORE_METADATA_H
+#define SB_STORE_METADATA_H
+
+#include "core/json.h"
+#include "data/codebook.h"
+
+/* All have their job. A saved collection has a step only with its state, and then a seed. */
+#define JOB_METADATA "job"
+#define STEP_METADATA "step"
+#define SEED_METADATA "seed"
+
+/* Exports and deltas add these. */
+#define HASH_METADATA "hash"
+#define VOCABULARIES_METADATA "vocabularies_checksum"
+#define CHECKSUM_METADATA "checksum"
+
+/* A delta adds these too: the step that it starts from, and what it leads to. */
+#define SINCE_METADATA "since"
+#define ROWS_METADATA "rows"
+#define RESULT_METADATA "result_checksum"
+
+/* That of a whole export, with a checksum that is yet to be set. */
+sb_status metadata_of_export(arena *memory, const sb_job *job, const codebook *book, int64_t step,
+                             json_t **metadata);
+
+/* Refuses a hash that is not this library's. */
+sb_status metadata_check_hash(const json_t *metadata);
+
+/* Takes over the reference to `value`. */
+sb_status metadata_set(json_t *metadata, const char *key, json_t *value);
+
+/* The same for a document, which becomes text. */
+sb_status metadata_set_json(json_t *metadata, const char *key, json_t *document);
+
+sb_status metadata_set_step(json_t *metadata, const char *key, int64_t step);
+sb_status metadata_step(const json_t *metadata, const char *key, int64_t *step);
+bool metadata_has_checksum(const json_t *metadata, const char *key, uint64_t checksum);
+
+#endif

@@ -1,0 +1,49 @@
+/* Starts a run from another's checkpoint, on new data and perhaps with a changed model. */
+#include "train/inherit.h"
+#include "train/start.h"
+#include "train/summary.h"
+#include "train/vectors.h"
+
+static sb_status review_warm_start(const trainer *t, const checkpoint *c, warm_start *warm)
+{
+    SB_TRY(warm_start_find(c, t->job, t->declared, warm));
+    SB_TRY(t->options.allow_fresh ? SB_OK : warm_start_require_all(warm));
+    for (int64_t i = 0; i < warm->losses.count; i++) {
+        warn_of(t->warner, REFUSE("not taken over from %s: %s", t->options.continue_from,
+                                  warm->losses.items[i]));
+    }
+    warn_of(t->warner, status_at(warm_start_check_inputs(warm),
+                                 "the weights were trained on other inputs or labels"));
+    warn_of(t->warner, summary_require(t->options.continue_from));
+    return vectors_check(t->job);
+}
+
+static sb_status load_warm_start(const trainer *t, const warm_start *warm)
+{
+    const sb_collection *tables = t->network.tables;
+    SB_TRY(inherit_tables(warm, tables));
+    SB_TRY(inherit_model(warm, &t->tensors, t->weight_count));
+    return vectors_load(tables, t->job, &t->corpus.decoder.codebook, warm, t->warner);
+}
+
+/* All checkpoints of a run have one codebook, so a second attempt keeps the data. */
+sb_status start_by_continuing(const checkpoint *c, void *user)
+{
+    trainer *t = user;
+    int64_t step = c->manifest.bookmark.step;
+    warm_start warm;
+    SB_TRY_ALL(t->context, review_warm_start(t, c, &warm));
+    if (!t->feed.corpus) {
+        codebook book = {0};
+        SB_TRY_ALL(t->context, warm_start_codebook(t->memory, &warm, &book));
+        SB_TRY(trainer_load_data(t, &book));
+    }
+    warm_start_keep_scales(&warm, t->corpus.tables);
+    SB_TRY(trainer_build_network(t, NULL, false));
+    t->network.tables->steps = t->network.model->steps = step;
+    double start = clock_seconds();
+    SB_TRY_ALL(t->context, load_warm_start(t, &warm));
+    trainer_announce_read(t, c, start);
+    t->step = t->first.step = t->first.origin = step;
+    return SB_OK;
+}
