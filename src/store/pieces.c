@@ -2,7 +2,7 @@
 #include "store/pieces.h"
 
 static const double TOLERANCE = 1e-4;
-enum { CHUNK_VALUES = 1 << 18, WIDEST_TYPE_BYTES = 8 };
+enum { CHUNK_VALUES = 1 << 18 };
 
 sb_status pieces_add_tensor(arena *memory, piece_list *list, tensor added)
 {
@@ -119,25 +119,8 @@ sb_status pieces_read(const piece_list *list, const char *path)
 
 sb_status pieces_lay_out(arena *memory, const piece_list *list, span *header)
 {
-    SCOPED_ARENA(scratch);
-    tensor *sorted = NULL;
-    int64_t *numbers = NULL;
-    int64_t count = 0;
-    SB_TRY(RESERVE(&scratch, sorted, list->tensor_count));
-    SB_TRY(RESERVE(&scratch, numbers, list->tensor_count));
-    for (int64_t bytes = WIDEST_TYPE_BYTES; bytes > 0; bytes /= 2) {
-        for (int64_t i = 0; i < list->tensor_count; i++) {
-            if (tensor_type_bytes(list->tensors[i].type) == bytes) {
-                numbers[count] = i;
-                sorted[count++] = list->tensors[i];
-            }
-        }
-    }
-    SB_TRY(tensor_lay_out(memory, sorted, count, list->metadata, header));
-    for (int64_t i = 0; i < count; i++) {
-        list->tensors[numbers[i]].offset = sorted[i].offset;
-    }
-    return SB_OK;
+    return tensor_lay_out_aligned(memory, list->tensors, list->tensor_count, list->metadata,
+                                  header);
 }
 
 sb_status pieces_write_into(const piece_list *list, const file *to)

@@ -68,7 +68,7 @@ sb_status pieces_read(const piece_list *list, const char *path);
 /* Fills one from a tensor that has been found. */
 sb_status piece_read(const file *from, const tensor *t, const piece *p);
 
-/* As tensor_lay_out. The widest types come first, so that all are aligned. */
+/* As tensor_lay_out_aligned. */
 sb_status pieces_lay_out(arena *memory, const piece_list *list, span *header);
 
 /* Lays the tensors out, and starts a file with their header. The arena closes it. */

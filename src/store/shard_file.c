@@ -171,11 +171,9 @@ static sb_status check_ends(arena *memory, const file *from, shard_file *f)
 
 static int64_t shared_values(const piece *p, const piece *wanted)
 {
-    if (p->tensor != wanted->tensor) {
-        return 0;
-    }
-    return range_size(range_overlap(p->rows, wanted->rows)) *
-           range_size(range_overlap(p->columns, wanted->columns));
+    int64_t rows = range_size(range_overlap(p->rows, wanted->rows));
+    int64_t columns = range_size(range_overlap(p->columns, wanted->columns));
+    return p->tensor == wanted->tensor ? rows * columns : 0;
 }
 
 static void copy_block(const piece *block, const piece *wanted)
@@ -230,7 +228,8 @@ sb_status shard_file_read(arena *memory, const char *folder, shard_file *f, cons
     file *from = NULL;
     SB_TRY(path_of(&scratch, folder, f, &path));
     SB_TRY(file_open(&scratch, path, FILE_READ, &from));
-    SB_TRY(f->block_checksums ? SB_OK : check_ends(memory, from, f));
+    bool is_checked = f->data_offset > 0;
+    SB_TRY(is_checked ? SB_OK : check_ends(memory, from, f));
     int64_t offset = f->data_offset;
     const uint64_t *checksums = f->block_checksums;
     for (const piece *p = f->pieces; p < f->pieces + f->piece_count; p++) {
