@@ -24,7 +24,7 @@ static sb_status run(sb_context *context, const arguments *given)
     sb_plan *plan = NULL;
     const char *text = "";
     sb_status status = sb_plan_create(context, &options, &plan);
-    if (plan) {
+    if (!status) {
         status =
             sb_plan_describe(plan, given->switches[FLAG_JSON] ? SB_PLAN_JSON : SB_PLAN_TEXT, &text);
     }

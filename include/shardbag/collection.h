@@ -78,7 +78,7 @@ SB_API sb_status sb_collection_load(sb_context *context, const char *path,
                                     const sb_collection_options *options,
                                     sb_collection **collection);
 
-/* Local, except that it waits for a prefetched batch to finish its way. Accepts NULL. */
+/* Local, except that it waits for a prefetched batch to arrive. Accepts NULL. */
 SB_API void sb_collection_destroy(sb_collection *collection);
 
 /* Local. Tables are numbered from 0, in the order of the options. */

@@ -41,7 +41,8 @@ typedef struct sb_export_result {
  * names and shapes of TorchRec's state_dict. Vocabularies and dense scaling go beside it: those of
  * NAME.safetensors into NAME.vocabularies.safetensors. A delta holds its own. A rank holds a few
  * megabytes of weights at a time. The file takes its name only once it is whole. `result` has its
- * struct_size set. */
+ * struct_size set. Fails with SB_ERROR_INPUT if the run has no checkpoint, SB_ERROR_DAMAGED if it
+ * has no whole one, and SB_ERROR_IO if the file cannot be written. */
 SB_API sb_status sb_export(sb_context *context, const sb_export_options *options,
                            sb_export_result *result);
 
@@ -71,7 +72,8 @@ typedef struct sb_predict_result {
 
 /* Collective, on any number of ranks. Writes a header, and then a row for each row of the data, in
  * its order. Memory does not grow with their number. The file takes its name only once it is whole.
- * Sets OpenBLAS to one thread. `result` has its struct_size set. */
+ * Sets OpenBLAS to one thread. `result` has its struct_size set. Fails as sb_export does, and with
+ * the place of the first row that cannot be read. */
 SB_API sb_status sb_predict(sb_context *context, const sb_predict_options *options,
                             sb_predict_result *result);
 

@@ -38,7 +38,8 @@ typedef enum sb_plan_format {
 SB_API sb_status sb_plan_create(sb_context *context, const sb_plan_options *options,
                                 sb_plan **plan);
 
-/* Local. The text lasts as long as the plan. */
+/* Local. The text lasts as long as the plan, and is empty for NULL, so every rank may print it.
+ * Fails only if memory runs out. */
 SB_API sb_status sb_plan_describe(sb_plan *plan, sb_plan_format format, const char **text);
 
 /* Local. Accepts NULL. */
@@ -58,7 +59,8 @@ typedef struct sb_calibrate_result {
 
 /* Collective, on ranks that are launched as the job's will be. Times small steps for some seconds,
  * in about 400 MB on each rank, and fits the planner's rates to them. Rates that these ranks cannot
- * show keep their defaults. Sets OpenBLAS to one thread. `result` has its struct_size set. */
+ * show keep their defaults. Sets OpenBLAS to one thread. `result` has its struct_size set.
+ * Fails if that memory is lacking, or the profile cannot be written. */
 SB_API sb_status sb_calibrate(sb_context *context, const sb_calibrate_options *options,
                               sb_calibrate_result *result);
 

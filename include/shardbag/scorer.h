@@ -1,5 +1,5 @@
-/* Scoring raw rows with an exported model, in one process. Nothing here needs MPI_Init, and all
- * functions but sb_scorer_destroy may be called from any number of threads at once. */
+/* Scoring raw rows with an exported model, in one process. All functions here are local, and need
+ * no MPI_Init. All but sb_scorer_destroy may be called from any number of threads at once. */
 #ifndef SHARDBAG_SCORER_H
 #define SHARDBAG_SCORER_H
 
@@ -19,13 +19,13 @@ typedef struct sb_rows {
 
 /* Checks all of an export, with the vocabularies beside it, and maps its tables. While it is in use
  * the file may be removed or replaced by a rename, but not written to. Sets OpenBLAS to one thread.
- * Leaves NULL on failure. */
+ * Fails if a file is missing or damaged, or the two do not belong together. */
 SB_API sb_status sb_scorer_open(const char *path, sb_scorer **scorer);
 
 /* Accepts NULL. */
 SB_API void sb_scorer_destroy(sb_scorer *scorer);
 
-/* Of the model at hand. */
+/* The steps of training and the number of labels of the model at hand. */
 SB_API int64_t sb_scorer_step(sb_scorer *scorer);
 SB_API int64_t sb_scorer_label_count(sb_scorer *scorer);
 

@@ -47,7 +47,18 @@ typedef struct sb_table {
     sb_dtype dtype;
     double init_scale;             /* weights start uniform in +-this; default sqrt(1 / rows) */
     const sb_optimizer *optimizer; /* default: the collection's */
-    bool frozen;                   /* no backward changes it, and it has no optimizer state */
+
+    /* For the planner: hints that stand in for a sample, and where the shards may go. */
+    double bag_size;      /* ids for each sample and feature; default 1 */
+    double distinct_bags; /* the share of a rank's bags that are distinct; default 1 */
+    double distinct_rows; /* the share of a step's ids that are distinct; default: as if random */
+    const int64_t *ranks; /* default: all. A stated row_wise or column_wise uses each of them */
+    int64_t rank_count;
+    sb_sharding sharding;
+    bool one_node;   /* ranks of a single node */
+    bool sorted_ids; /* a hint: low ids are the frequent ones */
+
+    bool frozen; /* no backward changes it, and it has no optimizer state */
 
     /* A keyed table takes any 64-bit ids, and gives each a row of its own when a forward has met it
      * often enough. An id with no row adds nothing to its bag. `rows` is its capacity, in groups of
@@ -56,18 +67,6 @@ typedef struct sb_table {
     bool keyed;
     int64_t min_count;   /* uses by samples before an id gets a row; default 1 */
     int64_t evict_after; /* steps unseen before it loses its row or its count; default: never */
-
-    /* Where its shards may go. A stated row_wise or column_wise uses all of those ranks. */
-    const int64_t *ranks; /* default: all */
-    int64_t rank_count;
-    sb_sharding sharding;
-    bool one_node; /* ranks of a single node */
-
-    /* Hints, for a planner that has no sample to measure. */
-    bool sorted_ids;      /* low ids are the frequent ones */
-    double bag_size;      /* ids for each sample and feature; default 1 */
-    double distinct_bags; /* the share of a rank's bags that are distinct; default 1 */
-    double distinct_rows; /* the share of a step's ids that are distinct; default: as if random */
 } sb_table;
 
 /* The ids of a keyed table. */

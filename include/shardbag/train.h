@@ -127,7 +127,8 @@ typedef struct sb_train_result {
 /* Collective, with the same job and options on all ranks. Reads the data, trains, evaluates, and
  * fills in `result`, whose struct_size is set. Sets OpenBLAS to one thread. A fault in the job or
  * the data is found before the first step. A run that is asked to stop, or meets its time
- * limit, gives SB_STOPPED, and leaves a checkpoint of its last step. */
+ * limit, gives SB_STOPPED, and leaves a checkpoint of its last step. No failure costs
+ * a checkpoint that was whole. */
 SB_API sb_status sb_train(sb_context *context, const sb_job *job, const sb_train_options *options,
                           sb_train_result *result);
 
