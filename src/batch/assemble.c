@@ -51,7 +51,9 @@ static sb_status copy_bags(arena *memory, const blueprint *b, sb_batch_arrays *o
     SB_TRY(measure(b, out, &is_weighted));
     SB_TRY(RESERVE(memory, lengths, out->lengths.count));
     SB_TRY(RESERVE(memory, ids, ints_bytes(out->values.type, out->values.count)));
-    SB_TRY(is_weighted ? RESERVE(memory, weights, out->values.count) : SB_OK);
+    if (is_weighted) {
+        SB_TRY(RESERVE(memory, weights, out->values.count));
+    }
     out->lengths.data = lengths;
     out->values.data = ids;
     out->weights = weights;

@@ -25,7 +25,9 @@ sb_status blueprint_slice(arena *memory, const batch_view *view, range chosen, b
         int64_t original = batch_find_key(view, key->name) - view->keys;
         excerpt e = b->excerpts[original];
         SB_TRY(require_samples(key));
-        SB_TRY(original == i ? excerpt_of_samples(memory, key, chosen, &e) : SB_OK);
+        if (original == i) {
+            SB_TRY(excerpt_of_samples(memory, key, chosen, &e));
+        }
         blueprint_set(b, i, 0, e);
     }
     return SB_OK;

@@ -124,6 +124,6 @@ sb_status dedup_batch(arena *memory, deduplicator *d, const table_set *tables,
     for (int thread = 0; thread < d->team.size; thread++) {
         SB_TRY(probe_reserve(memory, most_bags, &d->scratch[thread]));
     }
-    team_run(d->team, (chore){dedup_key, work_of_key, d, .item_count = tables->key_count});
+    team_run(d->team, (task_list){dedup_key, work_of_key, d, .item_count = tables->key_count});
     return SB_OK;
 }

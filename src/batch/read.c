@@ -11,7 +11,9 @@ static sb_status parse_names(arena *memory, const char *text, const char *const 
                              int64_t *count)
 {
     json_t *list = NULL;
-    SB_TRY(text ? json_parse(memory, span_of(text), &list) : SB_OK);
+    if (text) {
+        SB_TRY(json_parse(memory, span_of(text), &list));
+    }
     *count = (int64_t)json_array_size(list);
     const char **items = NULL;
     SB_TRY(RESERVE(memory, items, *count));
@@ -84,7 +86,9 @@ static sb_status read_bags(arena *memory, const tensor_file *from, sb_batch_arra
 {
     bool has_offsets = tensor_file_has(from, "offsets");
     SB_TRY(read_vector(memory, from, "values", &arrays->values));
-    SB_TRY(has_offsets ? read_vector(memory, from, "offsets", &arrays->offsets) : SB_OK);
+    if (has_offsets) {
+        SB_TRY(read_vector(memory, from, "offsets", &arrays->offsets));
+    }
     if (!has_offsets || tensor_file_has(from, "lengths")) {
         SB_TRY(read_vector(memory, from, "lengths", &arrays->lengths));
     }
@@ -158,7 +162,9 @@ sb_status batch_read_extras(arena *memory, const char *path, int64_t sample_coun
     SB_TRY(tensor_file_open(memory, path, &from));
     *extras = (batch_extras){.metadata = tensor_file_all_metadata(&from)};
     tensor labels = {0}; /* a vector, or a matrix if there are several */
-    SB_TRY(tensor_file_has(&from, "labels") ? tensor_find_any(&from, "labels", &labels) : SB_OK);
+    if (tensor_file_has(&from, "labels")) {
+        SB_TRY(tensor_find_any(&from, "labels", &labels));
+    }
     SB_TRY(read_extra(memory, &from, "grad", 2, sample_count, extras));
     SB_TRY(read_extra(memory, &from, "dense", 2, sample_count, extras));
     SB_TRY(read_extra(memory, &from, "labels", labels.dimensions, sample_count, extras));

@@ -44,7 +44,9 @@ static sb_status check_sizes(const sb_batch_arrays *arrays)
 {
     SB_TRY(check_array(arrays->values, "values"));
     SB_TRY(check_array(arrays->lengths, "lengths"));
-    SB_TRY(arrays_have_offsets(arrays) ? check_offsets(arrays) : SB_OK);
+    if (arrays_have_offsets(arrays)) {
+        SB_TRY(check_offsets(arrays));
+    }
     SB_TRY(check_matrix(arrays->stride_per_key_per_rank, arrays->key_count,
                         "stride_per_key_per_rank"));
     SB_TRY(check_matrix(arrays->inverse_indices, arrays->inverse_key_count, "inverse_indices"));

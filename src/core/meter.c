@@ -42,10 +42,10 @@ activity meter_switch_at(meter *m, activity next, double time)
     return ended;
 }
 
-account meter_take(meter *m)
+meter_totals meter_take(meter *m)
 {
     meter_switch(m, DOING_OTHER);
-    account taken = m->spent;
-    m->spent = (account){0};
+    meter_totals taken = m->spent;
+    m->spent = (meter_totals){0};
     return taken;
 }

@@ -29,10 +29,10 @@ typedef enum activity {
 
 extern const char *const ACTIVITY_NAMES[ACTIVITY_COUNT];
 
-typedef struct account {
+typedef struct meter_totals {
     double seconds[ACTIVITY_COUNT];
     double bytes[ACTIVITY_COUNT];
-} account;
+} meter_totals;
 
 /* A stretch of the rank's own time, or the time for which a transfer was in flight. */
 typedef struct event {
@@ -46,7 +46,7 @@ typedef struct event {
 typedef struct meter {
     activity current;
     double since;
-    account spent;
+    meter_totals spent;
     event *events; /* the first ones, until they fill `event_room` */
     int64_t event_count;
     int64_t event_room;
@@ -63,6 +63,6 @@ static inline activity meter_switch(meter *m, activity next)
 void meter_note(meter *m, event noted);
 
 /* Turns to DOING_OTHER, returns all that was spent, and starts again from nothing. */
-account meter_take(meter *m);
+meter_totals meter_take(meter *m);
 
 #endif

@@ -25,17 +25,17 @@ typedef struct task {
     int thread;
 } task;
 
-typedef struct chore {
+typedef struct task_list {
     void (*run)(const void *subject, task t);
     int64_t (*work_of)(const void *subject, int64_t item); /* an item with none is skipped */
     const void *subject;
     int64_t item_count;
     bool splits_items; /* into pieces of about a grain; otherwise each is one task */
-} chore;
+} task_list;
 
 /* Runs every task, and returns when all are done. Any thread may draw any task, so a result repeats
  * to the bit only if no two tasks write to one place. */
-void team_run(team t, chore c);
+void team_run(team t, task_list tasks);
 
 /* A team of just the thread that runs a task, for work within it. */
 static inline team team_member(team t, task running)

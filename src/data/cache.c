@@ -171,7 +171,9 @@ sb_status cache_fill(arena *memory, const cache_request *request, const recipe *
     SB_TRY(dist_broadcast(context, 0, l.facts, (int)(l.count * sizeof *l.facts)));
     SB_TRY_ALL(context, name_entries(&l));
     SB_TRY(find_missing(&l));
-    SB_TRY(l.missing_count > 0 ? parse_missing(&l, bad_rows) : SB_OK);
+    if (l.missing_count > 0) {
+        SB_TRY(parse_missing(&l, bad_rows));
+    }
     *entries = l.entries;
     return sb_context_agree(context, read_entries(&l));
 }

@@ -23,7 +23,9 @@ static sb_status reserve(arena *memory, const decoder *d, int64_t count, decoded
     samples *s = &out->samples;
     s->count = count;
     SB_TRY(matrix_reserve(memory, &s->labels, count, r->forms[0].label_count));
-    SB_TRY(r->forms[0].has_weight ? RESERVE(memory, s->weights, count) : SB_OK);
+    if (r->forms[0].has_weight) {
+        SB_TRY(RESERVE(memory, s->weights, count));
+    }
     SB_TRY(matrix_reserve(memory, &s->dense, count, r->dense.count));
     SB_TRY(RESERVE(memory, out->lengths, r->input_count * count));
     SB_TRY(RESERVE(memory, out->misses.ids, r->input_count));

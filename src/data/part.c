@@ -61,16 +61,22 @@ sb_status part_note_row(part_writer *w)
 {
     if (w->records.count - w->marked_rows == CHUNK_ROWS) {
         SB_TRY(end_chunk(w));
-        SB_TRY(w->marked_words >= WRITE_WORDS ? write_chunks(w) : SB_OK);
+        if (w->marked_words >= WRITE_WORDS) {
+            SB_TRY(write_chunks(w));
+        }
     }
     return w->spellings.length >= WRITE_SPELLING_BYTES ? write_spellings(w) : SB_OK;
 }
 
 sb_status part_finish(part_writer *w)
 {
-    SB_TRY(w->records.count > w->marked_rows ? end_chunk(w) : SB_OK);
+    if (w->records.count > w->marked_rows) {
+        SB_TRY(end_chunk(w));
+    }
     SB_TRY(write_chunks(w));
-    SB_TRY(w->spellings.length > 0 ? write_spellings(w) : SB_OK);
+    if (w->spellings.length > 0) {
+        SB_TRY(write_spellings(w));
+    }
     for (part_file which = 0; which < PART_FILE_COUNT; which++) {
         SB_TRY(file_sync(w->files[which]));
     }

@@ -107,7 +107,9 @@ static sb_status claim_columns(arena *memory, recipe *r, int64_t index, const co
         }
         c->forms[i] = index;
         taken++;
-        SB_TRY(join->take.items ? SB_OK : names_add(memory, &r->joined_columns, column));
+        if (!join->take.items) {
+            SB_TRY(names_add(memory, &r->joined_columns, column));
+        }
     }
     return taken ? SB_OK
                  : REFUSE("%s: the job reads none of its columns; name one in a table or in "
@@ -128,13 +130,15 @@ static sb_status start_own_form(arena *memory, recipe *r, bool is_for_scoring)
     for (int64_t j = 0; j < data->joins.count; j++) {
         SB_TRY(names_add(memory, &f->columns, data->joins.items[j].key));
     }
-    SB_TRY(data->group_by && !is_for_scoring ? names_add(memory, &f->columns, data->group_by)
-                                             : SB_OK);
+    if (data->group_by && !is_for_scoring) {
+        SB_TRY(names_add(memory, &f->columns, data->group_by));
+    }
     f->key_count = f->columns.count;
     for (int64_t i = 0; i < data_label_count(data); i++) {
         r->labels[i] = data_label(data, i);
-        SB_TRY(names_add(memory, &r->label_columns, r->labels[i].column));
-        SB_TRY(is_for_scoring ? SB_OK : names_add(memory, &f->columns, r->labels[i].column));
+        if (!is_for_scoring) {
+            SB_TRY(names_add(memory, &f->columns, r->labels[i].column));
+        }
     }
     return f->has_weight ? names_add(memory, &f->columns, data->weight) : SB_OK;
 }

@@ -32,7 +32,6 @@ typedef struct recipe {
     const sb_job *job;
     name_list dense;
     label_config labels[SB_MAX_LABELS];
-    name_list label_columns;
     input *inputs;
     const char **keys; /* of each input */
     int64_t input_count;

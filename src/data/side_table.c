@@ -68,7 +68,9 @@ static sb_status read_file(arena *memory, encoder *e, const char *path, findings
         }
         records_clear(e->records);
         SB_TRY(encoder_take_row(e));
-        SB_TRY(e->records->count ? keep_record(memory, e, e->records->words, t) : SB_OK);
+        if (e->records->count) {
+            SB_TRY(keep_record(memory, e, e->records->words, t));
+        }
         SB_TRY(
             tally_check(&e->tally, path, &e->recipe->job->data, found->sum.counts[SIGN_BAD_ROW]));
     }

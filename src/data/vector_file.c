@@ -70,7 +70,9 @@ static sb_status take_other_columns(arena *memory, vector_reader *r)
                            header->names.items[i].data));
         bool is_taken = i != header->positions[0] &&
                         !names_hold((name_list){INDEX_NAMES, COUNT_OF(INDEX_NAMES)}, name);
-        SB_TRY(is_taken ? names_add(memory, &r->columns, name) : SB_OK);
+        if (is_taken) {
+            SB_TRY(names_add(memory, &r->columns, name));
+        }
     }
     return SB_OK;
 }
@@ -90,7 +92,9 @@ static sb_status open_file(arena *memory, const char *path, vector_reader *r)
     for (int64_t i = 0; i < config->take.count; i++) {
         SB_TRY(names_add(memory, &r->columns, config->take.items[i]));
     }
-    SB_TRY(config->take.count ? SB_OK : take_other_columns(memory, r));
+    if (!config->take.count) {
+        SB_TRY(take_other_columns(memory, r));
+    }
     if (r->columns.count != 1 + dim && r->columns.count != 2) {
         return REFUSE("%s: has %" PRId64 " columns beside the id, and the dim is %" PRId64
                       "; list those to read under take",
@@ -142,7 +146,9 @@ static sb_status read_vector(vector_reader *r)
         sb_status status =
             is_list ? add_list(r, cell, &count)
                     : add_number(r, cell, source_decimal_mark(from, &r->dialect), &count);
-        SB_TRY(status ? status_at(status, "column \"%s\"", r->columns.items[i]) : SB_OK);
+        if (status) {
+            SB_TRY(status_at(status, "column \"%s\"", r->columns.items[i]));
+        }
     }
     return count == dim
                ? SB_OK
@@ -193,7 +199,9 @@ static sb_status read_file(const char *path, vector_reader *r)
     SB_TRY(open_file(&scratch, path, r));
     for (bool has_row = true; has_row;) {
         SB_TRY(source_at(&r->source, source_next(&r->source, &has_row)));
-        SB_TRY(has_row ? source_at(&r->source, take_row(r)) : SB_OK);
+        if (has_row) {
+            SB_TRY(source_at(&r->source, take_row(r)));
+        }
     }
     return tally_check_whole(&r->marks, path, &DATA_DEFAULTS, 0);
 }

@@ -61,7 +61,9 @@ static sb_status start_entries(const wave *w)
             a->entry->tally = (tally){0};
             a->entry->part_count = a->count;
             SB_TRY(RESERVE(w->memory, a->entry->parts, a->count));
-            SB_TRY(w->request->context->rank == 0 ? folder_create(a->entry->draft) : SB_OK);
+            if (w->request->context->rank == 0) {
+                SB_TRY(folder_create(a->entry->draft));
+            }
         }
     }
     return SB_OK;
@@ -170,7 +172,9 @@ sb_status waves_parse(arena *memory, const cache_request *request, const recipe 
     SCOPED_ARENA(scratch);
     SB_TRY_ALL(request->context, reserve(&scratch, &w));
     for (int64_t done = 0; done < count;) {
-        SB_TRY(done > 0 ? cache_check_stop(request) : SB_OK);
+        if (done > 0) {
+            SB_TRY(cache_check_stop(request));
+        }
         done += assign(&w, entries + done, count - done);
         sb_status status = run_wave(&w);
         if (status) {

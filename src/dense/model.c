@@ -214,7 +214,7 @@ static void run_lane(const void *subject, task t)
 static void run_lanes(dense_pass pass)
 {
     team_run(pass.model->team,
-             (chore){run_lane, work_of_lane, &pass, .item_count = pass.model->lane_count});
+             (task_list){run_lane, work_of_lane, &pass, .item_count = pass.model->lane_count});
 }
 
 void model_forward(const model *m, const samples *s)
@@ -248,12 +248,12 @@ const float *model_forward_and_back(const model *m, const samples *s, batch_plac
                      random_bits(m->dropout_key, (uint64_t)m->steps), place.first_sample};
     run_lanes((dense_pass){m, s, .place = place, .goes_back = true, .dropout = masks});
     team_run(m->team,
-             (chore){merge_gradients, work_to_merge, m, .item_count = 1, .splits_items = true});
+             (task_list){merge_gradients, work_to_merge, m, .item_count = 1, .splits_items = true});
     return m->lanes[0].gradients;
 }
 
-void model_update(model *m, double pace)
+void model_update(model *m, double lr_scale)
 {
-    optimizer_step step = optimizer_step_at(&m->optimizer, ++m->steps, pace);
+    optimizer_step step = optimizer_step_at(&m->optimizer, ++m->steps, lr_scale);
     tensors_update(&m->tensors, m->team, m->kernels, &step);
 }

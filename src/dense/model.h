@@ -67,7 +67,7 @@ typedef struct batch_place {
  */
 const float *model_forward_and_back(const model *m, const samples *s, batch_place place);
 
-/* Takes a step from tensors.sums. `pace` multiplies the learning rate. */
-void model_update(model *m, double pace);
+/* Takes a step from tensors.sums. `lr_scale` multiplies the learning rate. */
+void model_update(model *m, double lr_scale);
 
 #endif

@@ -110,7 +110,7 @@ void tensors_update(const tensor_list *list, team threads, const kernel_set *ker
 {
     for (const dense_tensor *t = list->first; t; t = t->next) {
         tensor_update update = {kernels, step, t, list->sums};
-        team_run(threads, (chore){update_rows, work_to_update, &update, .item_count = 1,
-                                  .splits_items = true});
+        team_run(threads, (task_list){update_rows, work_to_update, &update, .item_count = 1,
+                                      .splits_items = true});
     }
 }

@@ -61,7 +61,9 @@ sb_status exchange_reserve(arena *memory, exchange *x)
             text_of_bytes((double)x->context->max_exchange_words * WORD_BYTES).text);
     }
     exchange_rewind(x);
-    SB_TRY(x->wire == SB_BF16 ? RESERVE_AMPLY(memory, x->halves, words) : SB_OK);
+    if (x->wire == SB_BF16) {
+        SB_TRY(RESERVE_AMPLY(memory, x->halves, words));
+    }
     return RESERVE_AMPLY(memory, x->buffer, words);
 }
 
@@ -102,8 +104,8 @@ static void convert_piece(const void *subject, task t)
 static void convert(const exchange *x, side at)
 {
     if (x->wire == SB_BF16) {
-        team_run(x->team, (chore){convert_piece, words_to_convert, &(conversion){x, at},
-                                  x->context->size, true});
+        team_run(x->team, (task_list){convert_piece, words_to_convert, &(conversion){x, at},
+                                      x->context->size, true});
     }
 }
 

@@ -32,7 +32,7 @@ static sb_status make_plan(sb_collection *c, const sb_batch *sample)
     return dist_require_same(context, "plans", plan_outline(&c->plan));
 }
 
-static sb_status allocate(sb_collection *c, uint64_t seed, bool draws_weights)
+static sb_status allocate(sb_collection *c, bool draws_weights)
 {
     c->team = dist_team(c->context, c->request.cluster.thread_count);
     SB_TRY(exchange_init(&c->memory, c->context, &c->vectors));
@@ -44,7 +44,7 @@ static sb_status allocate(sb_collection *c, uint64_t seed, bool draws_weights)
     }
     c->route = &c->routes[0];
     c->ahead = &c->routes[1];
-    SB_TRY(owner_init(&c->memory, &c->plan, c->route, seed, &c->owner));
+    SB_TRY(owner_init(&c->memory, &c->plan, c->route, c->seed, &c->owner));
     fill_shards(&c->owner, c->team, draws_weights);
     c->replicas = replicas_of(&c->owner);
     return strips_init(&c->memory, c->context, &c->plan, &c->owner, &c->strips);
@@ -57,8 +57,9 @@ static sb_status build(sb_collection *c, const sb_collection_options *given,
     SB_TRY_ALL(c->context, STRUCT_IMPORT(&options, given));
     SB_TRY_ALL(c->context, request_init(&c->memory, &options, around, &c->request));
     SB_TRY(agree_on_options(c, &options));
+    c->seed = options.seed;
     SB_TRY(make_plan(c, options.sample));
-    return sb_context_agree(c->context, allocate(c, options.seed, !around->will_be_loaded));
+    return sb_context_agree(c->context, allocate(c, !around->will_be_loaded));
 }
 
 static sb_status start(sb_context *context, sb_collection **collection)

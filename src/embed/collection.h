@@ -13,6 +13,7 @@ struct sb_collection {
     sb_context *context;
     int64_t number;       /* among those that the context has made, from 1 */
     plan_request request; /* with the tables and the optimizer */
+    uint64_t seed;
     plan plan;
     owner owner;
     strips strips;

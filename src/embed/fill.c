@@ -46,5 +46,6 @@ static void start_rows(const void *subject, task t)
 
 void fill_shards(const owner *o, team threads, bool draws)
 {
-    team_run(threads, (chore){start_rows, work_to_start, &(start){o, draws}, o->shard_count, true});
+    team_run(threads,
+             (task_list){start_rows, work_to_start, &(start){o, draws}, o->shard_count, true});
 }

@@ -163,8 +163,8 @@ static void expand_tile(const void *subject, task t)
 
 void home_expand(const route *r, const home_scratch *scratch, sb_matrix pooled)
 {
-    team_run(r->team, (chore){expand_tile, work_to_expand, &(pass){r, scratch, pooled, false},
-                              r->fan_count, true});
+    team_run(r->team, (task_list){expand_tile, work_to_expand, &(pass){r, scratch, pooled, false},
+                                  r->fan_count, true});
 }
 
 static void reduce_tile(const void *subject, task t)
@@ -190,6 +190,6 @@ static void reduce_tile(const void *subject, task t)
 
 void home_reduce(const route *r, const home_scratch *scratch, sb_matrix gradient)
 {
-    team_run(r->team, (chore){reduce_tile, work_of_fan, &(pass){r, scratch, gradient, true},
-                              r->fan_count, true});
+    team_run(r->team, (task_list){reduce_tile, work_of_fan, &(pass){r, scratch, gradient, true},
+                                  r->fan_count, true});
 }

@@ -41,7 +41,7 @@ static int64_t work_of_fan(const void *subject, int64_t item)
 
 static void on_fans(const route *r, void (*run)(const void *, task))
 {
-    team_run(r->team, (chore){run, work_of_fan, r, .item_count = r->fan_count});
+    team_run(r->team, (task_list){run, work_of_fan, r, .item_count = r->fan_count});
 }
 
 /* Equal bags have equal faults, so it is enough to check the distinct ones, and in one strip. */
@@ -58,9 +58,9 @@ static sb_status check_values(const route *r)
 {
     on_fans(r, check_fan);
     for (const fan *f = r->fans; f < r->fans + r->fan_count; f++) {
-        SB_TRY(f->has_fault
-                   ? fit_values(r->dedup.keys[f->lookup->key_index].given, f->lookup->table)
-                   : SB_OK);
+        if (f->has_fault) {
+            SB_TRY(fit_values(r->dedup.keys[f->lookup->key_index].given, f->lookup->table));
+        }
     }
     return SB_OK;
 }
@@ -196,9 +196,9 @@ sb_status input_dist_reserve(arena *memory, route *r)
     place_ids(r, HOME);
     place_ids(r, OWNER);
     for (fan *f = r->fans; f < r->fans + r->fan_count; f++) {
-        SB_TRY(table_counts_ids(f->lookup->table)
-                   ? RESERVE_AMPLY(memory, f->uses, f->key->bag_count)
-                   : SB_OK);
+        if (table_counts_ids(f->lookup->table)) {
+            SB_TRY(RESERVE_AMPLY(memory, f->uses, f->key->bag_count));
+        }
     }
     return place_bag_numbers(memory, r);
 }

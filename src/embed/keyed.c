@@ -2,6 +2,8 @@
  * which is the same however the samples and the groups are divided among the ranks. */
 #include "embed/keyed.h"
 
+#include "embed/roster.h"
+
 /* In floats moved. */
 enum { FIND_WORK = 64, SCAN_WORK = 4 };
 
@@ -23,7 +25,9 @@ sb_status keyed_reserve(arena *memory, const owner *o, const route *r, bool admi
     int64_t most_ids = 0;
     for (owned_shard *s = o->shards; s < o->shards + o->shard_count; s++) {
         int64_t id_count = parcels_id_count(owned_parcels(s, r));
-        SB_TRY(s->table->keyed ? RESERVE_AMPLY(memory, s->roster.rows, id_count) : SB_OK);
+        if (s->table->keyed) {
+            SB_TRY(RESERVE_AMPLY(memory, s->roster.rows, id_count));
+        }
         most_ids = max64(most_ids, admits && can_change(s) ? id_count : 0);
     }
     for (int thread = 0; most_ids > 0 && thread < r->team.size; thread++) {
@@ -136,8 +140,9 @@ void keyed_translate(const owner *o, const route *r, uint32_t step)
         }
     }
     translation all = {o, r, step};
-    team_run(r->team, (chore){find_rows, work_to_find, &all, parcels->count, true});
-    team_run(r->team, (chore){admit_newcomers, work_to_admit, &all, .item_count = o->shard_count});
+    team_run(r->team, (task_list){find_rows, work_to_find, &all, parcels->count, true});
+    team_run(r->team,
+             (task_list){admit_newcomers, work_to_admit, &all, .item_count = o->shard_count});
 }
 
 static int64_t work_to_evict(const void *subject, int64_t item)
@@ -156,16 +161,17 @@ static void evict_rows(const void *subject, task t)
 
 void keyed_evict(const owner *o, team threads, uint32_t step)
 {
-    team_run(threads, (chore){evict_rows, work_to_evict, &(translation){o, .step = step},
-                              .item_count = o->shard_count});
+    team_run(threads, (task_list){evict_rows, work_to_evict, &(translation){o, .step = step},
+                                  .item_count = o->shard_count});
 }
 
 sb_status keyed_adopt(const owner *o, bool starts_anew)
 {
     for (owned_shard *s = o->shards; s < o->shards + o->shard_count; s++) {
-        SB_TRY(s->table->keyed ? status_at(roster_adopt(&s->roster, starts_anew), "table \"%s\"",
-                                           s->table->name)
-                               : SB_OK);
+        if (s->table->keyed) {
+            SB_TRY(
+                status_at(roster_adopt(&s->roster, starts_anew), "table \"%s\"", s->table->name));
+        }
     }
     return SB_OK;
 }

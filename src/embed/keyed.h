@@ -3,7 +3,7 @@
 #ifndef SB_EMBED_KEYED_H
 #define SB_EMBED_KEYED_H
 
-#include "embed/roster.h"
+#include "embed/owner.h"
 
 /* Makes room for keyed_translate. */
 sb_status keyed_reserve(arena *memory, const owner *o, const route *r, bool admits);

@@ -41,7 +41,9 @@ static sb_status allocate_shard(arena *memory, const plan_request *request, uint
     p->weights.rows = rows;
     p->rounding = (rounding){random_key(random_key(seed, "rounding"), table->name),
                              s->shard->rows.begin, s->shard->columns.begin};
-    SB_TRY(request->notes_changes ? RESERVE(memory, p->changed, rows) : SB_OK);
+    if (request->notes_changes) {
+        SB_TRY(RESERVE(memory, p->changed, rows));
+    }
     return table->keyed ? allocate_roster(memory, s) : SB_OK;
 }
 
@@ -98,5 +100,5 @@ static void pool_bags(const void *subject, task t)
 void owner_pool(const owner *o, const route *r)
 {
     team_run(r->team,
-             (chore){pool_bags, work_to_pool, &(pooling){o, r}, r->parcels[OWNER].count, true});
+             (task_list){pool_bags, work_to_pool, &(pooling){o, r}, r->parcels[OWNER].count, true});
 }

@@ -81,7 +81,9 @@ sb_status roster_adopt(roster *ids, bool starts_anew)
     for (int64_t row = 0; starts_anew && row < range_size(ids->held.rows); row++) {
         ids->held.last_seen[row] = ids->held.last_seen[row] != 0;
     }
-    SB_TRY(ids->counts ? key_map_rebuild(&ids->waiting) : SB_OK);
+    if (ids->counts) {
+        SB_TRY(key_map_rebuild(&ids->waiting));
+    }
     return key_map_rebuild(&ids->held);
 }
 

@@ -167,12 +167,12 @@ sb_status collection_send_gradient(sb_collection *c, sb_matrix gradient)
     return exchange_run(&c->vectors, HOME, DOING_GRAD_DIST);
 }
 
-sb_status collection_update(sb_collection *c, double pace)
+sb_status collection_update(sb_collection *c, double lr_scale)
 {
     const owner *o = &c->owner;
     c->steps++;
     for (owned_shard *s = o->shards; s < o->shards + o->shard_count; s++) {
-        s->step = optimizer_step_at(s->optimizer, c->steps, pace);
+        s->step = optimizer_step_at(s->optimizer, c->steps, lr_scale);
     }
     collection_withdraw_work(c);
     updater all = updater_of_rank(o, c->route);

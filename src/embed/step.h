@@ -19,9 +19,9 @@ sb_status collection_forward_begin(sb_collection *c, const sb_batch *batch, sb_m
 /* Must follow a begin that succeeded, with no other call on the collection between them. */
 sb_status collection_forward_end(sb_collection *c);
 
-/* The halves of sb_collection_backward. Only MPI can fail in the second, whose `pace`
+/* The halves of sb_collection_backward. Only MPI can fail in the second, whose `lr_scale`
  * multiplies the learning rate. */
 sb_status collection_send_gradient(sb_collection *c, sb_matrix gradient);
-sb_status collection_update(sb_collection *c, double pace);
+sb_status collection_update(sb_collection *c, double lr_scale);
 
 #endif

@@ -87,7 +87,7 @@ static int64_t work_of_chunk(const void *subject, int64_t item)
 
 static void on_chunks(const sorter *s, void (*run)(const void *, task))
 {
-    team_run(s->team, (chore){run, work_of_chunk, s, .item_count = s->chunk_count});
+    team_run(s->team, (task_list){run, work_of_chunk, s, .item_count = s->chunk_count});
 }
 
 static void count_digits(const void *subject, task t)
@@ -242,7 +242,7 @@ row_gradients transpose(team threads, const route *r, parcel_list parcels, int64
     for (int chunk = 0; chunk < s.chunk_count; chunk++) {
         s.bounds[chunk + 1] = range_piece(s.count, chunk, s.chunk_count).end;
     }
-    team_run(threads, (chore){list_touches, work_of_parcel, &s, parcels.count, true});
+    team_run(threads, (task_list){list_touches, work_of_parcel, &s, parcels.count, true});
     sort_touches(&s, shard_rows);
     bag_list by_row = {group_by_row(&s), out.ends, out.terms,
                        .weights = s.is_weighted ? out.weights : NULL};

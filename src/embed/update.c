@@ -112,14 +112,14 @@ void updater_update_rows(updater u, const parameters *p, const optimizer_step *s
                          row_gradients work)
 {
     row_pass pass = {u, work, p->weights.columns, p, .step = step};
-    team_run(u.team, (chore){run_on_rows, work_of_rows, &pass, 1, true});
+    team_run(u.team, (task_list){run_on_rows, work_of_rows, &pass, 1, true});
 }
 
 void updater_square_rows(updater u, float *out, int64_t dim, row_gradients work)
 {
     row_pass pass = {u, work, .dim = dim};
     pass.squares = out;
-    team_run(u.team, (chore){run_on_rows, work_of_rows, &pass, 1, true});
+    team_run(u.team, (task_list){run_on_rows, work_of_rows, &pass, 1, true});
 }
 
 typedef struct independent_shards {
@@ -163,8 +163,8 @@ static void update_small_shard(const void *subject, task t)
 void update_independent_shards(const owner *o, const route *r)
 {
     independent_shards all = {updater_of_rank(o, r), o, most_ids_of_small_shard(o, r)};
-    team_run(r->team,
-             (chore){update_small_shard, work_of_small_shard, &all, .item_count = o->shard_count});
+    team_run(r->team, (task_list){update_small_shard, work_of_small_shard, &all,
+                                  .item_count = o->shard_count});
     for (int64_t item = 0; item < o->shard_count; item++) {
         owned_shard *s = shard_from_last(&all, item);
         if (ids_of(&all, s) > all.most_small_ids) {

@@ -106,7 +106,7 @@ sb_status job_check_same_labels(const sb_job *saved, const sb_job *job)
         KEYS({"data", KEYS(KEY("label"), KEY("positive"), KEY("negative"), KEY("threshold"))}));
 }
 
-sb_status job_check_same_pace(const sb_job *saved, const sb_job *job)
+sb_status job_check_same_rates(const sb_job *saved, const sb_job *job)
 {
     return check_same(saved, CHECKPOINT, job,
                       KEYS(KEY("optimizer"),

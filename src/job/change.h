@@ -16,7 +16,7 @@ sb_status job_check_same_model(const sb_job *saved, const sb_job *job);
 sb_status job_check_same_labels(const sb_job *saved, const sb_job *job);
 
 /* Refuses the first difference in the rates or the batch size, which deserves only a warning. */
-sb_status job_check_same_pace(const sb_job *saved, const sb_job *job);
+sb_status job_check_same_rates(const sb_job *saved, const sb_job *job);
 
 /* False if the job asks to place a table in another way than the saved one did. A table that is
  * left to the planner asks for nothing. Both jobs have the same model. */

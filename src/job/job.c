@@ -69,16 +69,6 @@ sb_status job_parse(arena *memory, const char *source, span text, const sb_job_o
     return read_job(parsed, source, &text, options);
 }
 
-int64_t job_find_table(const sb_job *job, const char *name)
-{
-    for (int64_t t = 0; t < job->tables.count; t++) {
-        if (strcmp(job->tables.items[t].table.name, name) == 0) {
-            return t;
-        }
-    }
-    return -1;
-}
-
 sb_status job_copy_tables(arena *memory, const sb_job *job, sb_table **tables)
 {
     SB_TRY(RESERVE(memory, *tables, job->tables.count));

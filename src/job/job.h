@@ -190,9 +190,6 @@ static inline bool data_has_eval(const data_config *data)
     return data->eval.count > 0 || data->eval_fraction > 0;
 }
 
-/* The position of a table, or -1. */
-int64_t job_find_table(const sb_job *job, const char *name);
-
 /* The job's tables in an array of the caller's own, to complete from the data. */
 sb_status job_copy_tables(arena *memory, const sb_job *job, sb_table **tables);
 

@@ -148,7 +148,9 @@ sb_status job_read_keys(sb_job *job, const tree_node *root)
     }
     tables_inherit_optimizer(&job->tables, &job->optimizer.sparse);
     complete_train(&job->train);
-    SB_TRY(job->model.place ? add_heads(&job->data, &job->model) : SB_OK);
+    if (job->model.place) {
+        SB_TRY(add_heads(&job->data, &job->model));
+    }
     SB_TRY(status_at(data_check(&job->data), "%s", job->path));
     return status_at(check_no_idle_keys(job), "%s", job->path);
 }

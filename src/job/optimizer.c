@@ -33,7 +33,7 @@ int64_t optimizer_row_bytes(sb_optimizer_type type, sb_dtype dtype, int64_t dim)
 }
 
 /* The first step of a decay has the whole rate, as in PyTorch's schedulers. */
-double schedule_pace(const schedule *s, int64_t step)
+double schedule_lr_scale(const schedule *s, int64_t step)
 {
     if (step <= s->warmup_steps) {
         return (double)step / (double)s->warmup_steps;

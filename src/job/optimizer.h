@@ -23,7 +23,7 @@ static inline int64_t dtype_bytes(sb_dtype dtype)
 int64_t optimizer_row_bytes(sb_optimizer_type type, sb_dtype dtype, int64_t dim);
 
 /* The share of the learning rates at a step, from 1. A decay has its decay_steps. */
-double schedule_pace(const schedule *s, int64_t step);
+double schedule_lr_scale(const schedule *s, int64_t step);
 
 /* The schedule of a run of so many steps, with its decay_steps. */
 schedule schedule_over(schedule stated, int64_t step_count);

@@ -100,8 +100,9 @@ static sb_status read_map(arena *memory, const field *spec, merged_map merged, v
             const field *key = NULL;
             SB_TRY(check_first_use(map, entry));
             SB_TRY(find_field(spec, entry, &key));
-            SB_TRY(is_cleared(&merged, entry->key) ? SB_OK
-                                                   : read_entry(memory, key, entry, target));
+            if (!is_cleared(&merged, entry->key)) {
+                SB_TRY(read_entry(memory, key, entry, target));
+            }
         }
     }
     return SB_OK;

@@ -176,7 +176,9 @@ static sb_status adopt_table(arena *memory, table_set *set, int64_t index)
     sb_table *table = &set->tables[index];
     SB_TRY(check_table(table));
     SB_TRY(check_keyed(table));
-    SB_TRY(table->optimizer ? copy_optimizer(memory, table) : SB_OK);
+    if (table->optimizer) {
+        SB_TRY(copy_optimizer(memory, table));
+    }
     SB_TRY(copy_names(memory, table));
     SB_TRY(copy_ranks(memory, table));
     table->init_scale = table->init_scale > 0 ? table->init_scale : sqrt(1 / (double)table->rows);

@@ -17,9 +17,9 @@ sb_status parameters_create(arena *memory, sb_optimizer_type type, sb_dtype dtyp
     return RESERVE(memory, p->squares, rows * state.squares);
 }
 
-optimizer_step optimizer_step_at(const sb_optimizer *optimizer, int64_t step, double pace)
+optimizer_step optimizer_step_at(const sb_optimizer *optimizer, int64_t step, double lr_scale)
 {
-    double lr = optimizer->lr * pace;
+    double lr = optimizer->lr * lr_scale;
     double decay = lr * optimizer->weight_decay;
     double root_scale = 1;
     if (optimizer->type == SB_OPTIMIZER_ADAM) {

@@ -50,7 +50,7 @@ typedef struct optimizer_step {
 sb_status parameters_create(arena *memory, sb_optimizer_type type, sb_dtype dtype, int64_t rows,
                             int64_t columns, parameters *p);
 
-/* Steps count from 1. `pace` multiplies the learning rate. */
-optimizer_step optimizer_step_at(const sb_optimizer *optimizer, int64_t step, double pace);
+/* Steps count from 1. `lr_scale` multiplies the learning rate. */
+optimizer_step optimizer_step_at(const sb_optimizer *optimizer, int64_t step, double lr_scale);
 
 #endif

@@ -33,6 +33,8 @@ sb_status arrange_tables(arena *memory, const plan_request *request, effort take
     if (!has_found) {
         return pack_tables(memory, request, *placements);
     }
-    SB_TRY(taken == EFFORT_SEARCH ? search_improve(&l) : SB_OK);
+    if (taken == EFFORT_SEARCH) {
+        SB_TRY(search_improve(&l));
+    }
     return place_as_laid_out(memory, &l, *placements);
 }

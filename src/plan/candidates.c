@@ -173,7 +173,9 @@ static sb_status allow_ranks(lister *l)
     SCOPED_ARENA(scratch);
     bool *is_allowed = NULL;
     int *counts = NULL;
-    SB_TRY(l->table->ranks ? RESERVE(l->memory, is_allowed, c->rank_count) : SB_OK);
+    if (l->table->ranks) {
+        SB_TRY(RESERVE(l->memory, is_allowed, c->rank_count));
+    }
     SB_TRY(RESERVE(&scratch, counts, c->node_count));
     for (int64_t i = 0; is_allowed && i < l->table->rank_count; i++) {
         is_allowed[l->table->ranks[i]] = true;

@@ -255,7 +255,9 @@ static sb_status place_each(packer *p, const int64_t *order, bool (*takes)(const
 {
     const table_set *tables = &p->layout.request->tables;
     for (const int64_t *t = order; t < order + tables->count; t++) {
-        SB_TRY(!p->placements[*t].shards && takes(&tables->tables[*t]) ? place(p, *t) : SB_OK);
+        if (!p->placements[*t].shards && takes(&tables->tables[*t])) {
+            SB_TRY(place(p, *t));
+        }
     }
     return SB_OK;
 }

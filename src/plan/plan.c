@@ -69,7 +69,9 @@ static sb_status check_replicas(const plan *p)
 sb_status plan_create(arena *memory, const plan_request *request, plan *p)
 {
     table_plan *arranged = NULL;
-    SB_TRY(request->given ? SB_OK : arrange_tables(memory, request, EFFORT_SEARCH, &arranged));
+    if (!request->given) {
+        SB_TRY(arrange_tables(memory, request, EFFORT_SEARCH, &arranged));
+    }
     *p = (plan){request, .placements = request->given ? request->given : arranged};
     SB_TRY(plan_predict(memory, p));
     return plan_missing_bytes(p) > 0 ? refuse_shortage(p) : check_replicas(p);

@@ -97,7 +97,9 @@ static sb_status find_fewest_ranks(const plan_request *request, int64_t *fewest)
     range counts = {too_few, 0};
     bool fits = false;
     SB_TRY(narrow(request, EFFORT_PACK, &counts));
-    SB_TRY(counts.begin > too_few ? fits_on(request, counts.begin, EFFORT_GREEDY, &fits) : SB_OK);
+    if (counts.begin > too_few) {
+        SB_TRY(fits_on(request, counts.begin, EFFORT_GREEDY, &fits));
+    }
     if (fits) {
         counts = (range){too_few, counts.begin};
         SB_TRY(narrow(request, EFFORT_GREEDY, &counts));
@@ -206,7 +208,9 @@ sb_status refuse_shortage(const plan *p)
     SCOPED_ARENA(scratch);
     shortage s = {.plan = p};
     span text;
-    SB_TRY(p->request->given ? SB_OK : find_fewest_ranks(p->request, &s.fewest_ranks));
+    if (!p->request->given) {
+        SB_TRY(find_fewest_ranks(p->request, &s.fewest_ranks));
+    }
     SB_TRY(write_to_text(&scratch, write_shortage, &s, &text));
     return REFUSE("%s", text.data);
 }

@@ -134,7 +134,9 @@ static sb_status patch_tensor(const patcher *p, const char *name, int64_t whole_
     const image_tensor *old = image_find(p->old, name);
     bool has_all = c.values->shape.rows == whole_rows;
     old = old && !has_all ? old : &nothing;
-    SB_TRY(has_all ? SB_OK : check_fits(old, &c));
+    if (!has_all) {
+        SB_TRY(check_fits(old, &c));
+    }
     SB_TRY(patch(p->memory, old, &c, &patched));
     return image_add(p->memory, p->made, patched);
 }
@@ -236,8 +238,9 @@ static sb_status apply(const patcher *p)
     for (int64_t i = 0; i < p->made->count; i++) {
         checksum += p->made->tensors[i].whole.checksum;
     }
-    SB_TRY(metadata_has_checksum(p->delta->metadata, RESULT_METADATA, checksum) ? SB_OK
-                                                                                : refuse_result(p));
+    if (!metadata_has_checksum(p->delta->metadata, RESULT_METADATA, checksum)) {
+        SB_TRY(refuse_result(p));
+    }
     SB_TRY(merge_codebooks(p));
     SB_TRY(image_check_codebook(p->made, &has_its_words));
     return has_its_words ? metadata_set(metadata, CHECKSUM_METADATA, json_of_hash(checksum))

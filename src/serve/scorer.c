@@ -177,7 +177,9 @@ static sb_status score_in_a_workspace(sb_scorer *scorer, version *v, const sb_ro
     workspace *space = v->idle_workspaces;
     v->idle_workspaces = space ? space->next : NULL;
     pthread_mutex_unlock(&scorer->lock);
-    SB_TRY(space ? SB_OK : HANDLE_NEW(space));
+    if (!space) {
+        SB_TRY(HANDLE_NEW(space));
+    }
 
     sb_status status = workspace_score(space, &v->decoder, &v->model, rows, probabilities);
     if (sb_status_code(status) == SB_ERROR_MEMORY) {

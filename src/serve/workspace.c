@@ -37,7 +37,9 @@ static sb_status find_columns(workspace *space, const recipe *r, const sb_rows *
 {
     encoder *e = &space->encoder;
     bool is_new = !e->recipe;
-    SB_TRY(is_new ? columns_init(&space->memory, r->forms[0].columns, &space->finder) : SB_OK);
+    if (is_new) {
+        SB_TRY(columns_init(&space->memory, r->forms[0].columns, &space->finder));
+    }
     SB_TRY(RESERVE(&space->memory, space->cells, rows->column_count));
     span_list names = {space->cells, rows->column_count};
     take_cells(space, rows->columns, names.count);

@@ -113,7 +113,9 @@ static sb_status match_implied(search *s, span separator)
     if (r->cell_count == s->implied.count + 1 && r->cells[s->implied.count].length == 0) {
         names.items[names.count++] = span_of("");
     }
-    SB_TRY(r->cell_count == names.count ? match(s, names, separator, true) : SB_OK);
+    if (r->cell_count == names.count) {
+        SB_TRY(match(s, names, separator, true));
+    }
     if (is_found(s)) {
         rows_put_back(r);
     }

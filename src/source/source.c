@@ -78,7 +78,9 @@ sb_status source_narrow(source *from, int64_t piece, int64_t piece_count, int64_
     from->line = 1;
     if (from->left.begin > all.begin) {
         SB_TRY(rows_seek(&from->rows, from->left.begin));
-        SB_TRY(start > 0 ? SB_OK : skip_to_likely_row(from));
+        if (start <= 0) {
+            SB_TRY(skip_to_likely_row(from));
+        }
     }
     from->next_line = from->rows.next_line = 1;
     from->left.begin = rows_offset(&from->rows);

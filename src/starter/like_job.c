@@ -74,7 +74,9 @@ static sb_status list_columns(row_maker *m, const sb_job *job)
 {
     const data_config *data = &job->data;
     double session_share = 1;
-    SB_TRY(data->weight ? add_number(m, data->weight) : SB_OK);
+    if (data->weight) {
+        SB_TRY(add_number(m, data->weight));
+    }
     for (int64_t i = 0; i < data->dense.count; i++) {
         SB_TRY(add_number(m, data->dense.items[i]));
     }

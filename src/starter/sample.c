@@ -101,7 +101,9 @@ static sb_status look_at_cell(arena *memory, column_sample *c, span cell, decima
     span list = c->separator.length > 0 ? value_open_list(cell) : cell;
     while (list.length > 0) {
         span item = value_take_item(&list, c->separator);
-        SB_TRY(item.length > 0 ? count_item(memory, c, item) : SB_OK);
+        if (item.length > 0) {
+            SB_TRY(count_item(memory, c, item));
+        }
     }
     return SB_OK;
 }

@@ -47,7 +47,9 @@ static sb_status list_steps(arena *memory, const checkpoint_set *s, size_list *s
 {
     const char **names = NULL;
     int64_t count = 0;
-    SB_TRY(path_exists(s->folder) ? folder_list(memory, s->folder, &names, &count) : SB_OK);
+    if (path_exists(s->folder)) {
+        SB_TRY(folder_list(memory, s->folder, &names, &count));
+    }
     SB_TRY(RESERVE(memory, steps->items, count));
     for (int64_t i = 0; i < count; i++) {
         int64_t step = 0;
@@ -98,7 +100,9 @@ static sb_status rename_step(const checkpoint_set *s, int64_t step, const char *
     const char *to = NULL;
     SB_TRY(path_ending_in(&scratch, s, step, old_ending, &from));
     SB_TRY(path_ending_in(&scratch, s, step, new_ending, &to));
-    SB_TRY(*new_ending && path_exists(to) ? folder_remove(to) : SB_OK);
+    if (*new_ending && path_exists(to)) {
+        SB_TRY(folder_remove(to));
+    }
     SB_TRY(path_rename(from, to));
     return folder_sync(s->folder);
 }
@@ -109,8 +113,9 @@ sb_status checkpoints_prune(const checkpoint_set *s, int64_t kept_count, int64_t
     size_list steps = {0};
     SB_TRY(list_steps(&scratch, s, &steps));
     for (int64_t i = 0; i < steps.count - kept_count; i++) {
-        SB_TRY(steps.items[i] == spared_step ? SB_OK
-                                             : rename_step(s, steps.items[i], "", UNFINISHED));
+        if (steps.items[i] != spared_step) {
+            SB_TRY(rename_step(s, steps.items[i], "", UNFINISHED));
+        }
     }
     return remove_unfinished(s);
 }
@@ -284,7 +289,9 @@ sb_status checkpoints_set_aside_after(const checkpoint_set *s, int64_t step)
     size_list steps = {0};
     SB_TRY(list_steps(&scratch, s, &steps));
     for (int64_t i = 0; i < steps.count; i++) {
-        SB_TRY(steps.items[i] > step ? rename_step(s, steps.items[i], "", ".damaged") : SB_OK);
+        if (steps.items[i] > step) {
+            SB_TRY(rename_step(s, steps.items[i], "", ".damaged"));
+        }
     }
     return SB_OK;
 }

@@ -131,7 +131,9 @@ static sb_status export_checkpoint(const checkpoint *c, void *user)
     export_call *asked = user;
     sb_context *context = asked->context;
     exporter e = {.context = context, .options = &asked->options, .from = c};
-    SB_TRY(e.options->since ? find_changes(&e) : SB_OK);
+    if (e.options->since) {
+        SB_TRY(find_changes(&e));
+    }
     SB_TRY_ALL(context, list_contents(&e));
     sb_status status = joint_file_write(context, &e.tensors.list, e.options->out, write_share, &e);
     SB_TRY_ALL(context, vocabularies_settle(status, &e.beside));

@@ -75,7 +75,9 @@ sb_status export_tensors_list(arena *memory, sb_export_dtype dtype, const size_l
                          changed ? &changed[t] : NULL));
     }
     for (const tensor *t = m->tensors; t < m->tensors + m->weight_count; t++) {
-        SB_TRY(is_table_array(t->name) ? SB_OK : add_source(memory, all, t, t->type, NULL));
+        if (!is_table_array(t->name)) {
+            SB_TRY(add_source(memory, all, t, t->type, NULL));
+        }
     }
     return SB_OK;
 }

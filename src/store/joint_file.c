@@ -41,7 +41,9 @@ static sb_status join_draft(joint_file *f)
 
 static sb_status write_pieces(joint_file *f)
 {
-    SB_TRY(f->context->rank == 0 ? SB_OK : join_draft(f));
+    if (f->context->rank != 0) {
+        SB_TRY(join_draft(f));
+    }
     return pieces_write_into(f->list, f->opened);
 }
 
@@ -62,7 +64,9 @@ static sb_status write_draft(joint_file f, share_writer *writer, void *subject)
     SB_TRY_ALL(f.context, f.context->rank == 0 ? create_draft(&f) : SB_OK);
     SB_TRY(dist_share_bytes(&scratch, f.context, 0, &f.offsets));
     SB_TRY_ALL(f.context, write_pieces(&f));
-    SB_TRY(writer ? writer(f.opened, subject) : SB_OK);
+    if (writer) {
+        SB_TRY(writer(f.opened, subject));
+    }
     return sb_context_agree(f.context, finish_draft(&f));
 }
 

@@ -48,7 +48,9 @@ sb_status metadata_check_hash(const json_t *metadata)
     SCOPED_ARENA(scratch);
     const char *text = json_string_value(json_object_get(metadata, HASH_METADATA));
     json_t *stated = NULL;
-    SB_TRY(text ? json_parse(&scratch, span_of(text), &stated) : SB_OK);
+    if (text) {
+        SB_TRY(json_parse(&scratch, span_of(text), &stated));
+    }
     const char *name = json_string_value(json_object_get(stated, "name"));
     const json_t *vectors = json_object_get(stated, "test_vectors");
     bool agrees = name && strcmp(name, HASH_NAME) == 0;

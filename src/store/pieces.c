@@ -126,7 +126,9 @@ sb_status pieces_lay_out(arena *memory, const piece_list *list, span *header)
 sb_status pieces_write_into(const piece_list *list, const file *to)
 {
     for (const piece *p = list->pieces; p < list->pieces + list->piece_count; p++) {
-        SB_TRY(p->is_copy ? SB_OK : write_piece(to, &list->tensors[p->tensor], p));
+        if (!p->is_copy) {
+            SB_TRY(write_piece(to, &list->tensors[p->tensor], p));
+        }
     }
     return SB_OK;
 }
@@ -219,7 +221,9 @@ sb_status pieces_compare(const piece_list *list, const char *path, comparison *o
     for (const piece *p = list->pieces; p < list->pieces + list->piece_count; p++) {
         tensor stored = list->tensors[p->tensor];
         SB_TRY(tensor_find_shaped(&from, &stored));
-        SB_TRY(p->is_copy ? SB_OK : compare_piece(&from, &stored, p, outcome));
+        if (!p->is_copy) {
+            SB_TRY(compare_piece(&from, &stored, p, outcome));
+        }
     }
     return SB_OK;
 }

@@ -109,7 +109,9 @@ static sb_status survey_first_part(recording *r)
         SB_TRY(tensor_find_floats(&first, "dense", 2, &dense));
     }
     r->dense_inputs = dense.columns;
-    SB_TRY(r->weights ? add_to_digest(r->weights, r) : SB_OK);
+    if (r->weights) {
+        SB_TRY(add_to_digest(r->weights, r));
+    }
     return add_to_digest(first.file->path, r);
 }
 

@@ -6,7 +6,6 @@
 #include "job/keys.h"
 #include "store/joint_file.h"
 #include "store/metadata.h"
-#include "store/seed.h"
 #include "store/weights.h"
 
 static sb_status require_path(const char *path)
@@ -15,7 +14,7 @@ static sb_status require_path(const char *path)
 }
 
 static sb_status list_contents(arena *memory, const sb_collection *c, bool with_state,
-                               uint64_t seed, piece_list *list)
+                               piece_list *list)
 {
     span job;
     SB_TRY(weights_list(memory, c, NULL, list));
@@ -27,7 +26,7 @@ static sb_status list_contents(arena *memory, const sb_collection *c, bool with_
     }
     SB_TRY(weights_add_state(memory, c, NULL, list));
     SB_TRY(metadata_set_step(list->metadata, STEP_METADATA, c->steps));
-    return metadata_set(list->metadata, SEED_METADATA, json_of_hash(seed));
+    return metadata_set(list->metadata, SEED_METADATA, json_of_hash(c->seed));
 }
 
 sb_status sb_collection_save(const sb_collection *collection, const char *path,
@@ -37,14 +36,12 @@ sb_status sb_collection_save(const sb_collection *collection, const char *path,
     sb_context *context = collection->context;
     sb_save_options own;
     piece_list list;
-    uint64_t seed = 0;
     SB_TRY(dist_enter(context, (call){__func__, collection->number},
                       status_first(require_path(path), STRUCT_IMPORT(&own, options))));
     SB_TRY(dist_require_same(
         context, "paths or options",
         json_pack("{s:o, s:b}", "path", json_of_path(path), "with_state", own.with_state)));
-    SB_TRY(seed_recover(collection, &seed));
-    SB_TRY_ALL(context, list_contents(&scratch, collection, own.with_state, seed, &list));
+    SB_TRY_ALL(context, list_contents(&scratch, collection, own.with_state, &list));
     return joint_file_write(context, &list, path, NULL, NULL);
 }
 

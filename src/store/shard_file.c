@@ -118,7 +118,9 @@ static sb_status write_file(const char *folder, const piece_list *list, shard_fi
     SB_TRY(file_append(to, header.data, header.length));
     uint64_t *next = checksums;
     for (const piece *p = list->pieces; p < list->pieces + list->piece_count; p++) {
-        SB_TRY(p->is_copy ? SB_OK : write_piece(to, p, list->tensors[p->tensor].name, &next));
+        if (!p->is_copy) {
+            SB_TRY(write_piece(to, p, list->tensors[p->tensor].name, &next));
+        }
     }
     SB_TRY(file_append(to, checksums, (next - checksums) * CHECKSUM_BYTES));
     f->bytes = to->bytes;
@@ -229,11 +231,15 @@ sb_status shard_file_read(arena *memory, const char *folder, shard_file *f, cons
     SB_TRY(path_of(&scratch, folder, f, &path));
     SB_TRY(file_open(&scratch, path, FILE_READ, &from));
     bool is_checked = f->data_offset > 0;
-    SB_TRY(is_checked ? SB_OK : check_ends(memory, from, f));
+    if (!is_checked) {
+        SB_TRY(check_ends(memory, from, f));
+    }
     int64_t offset = f->data_offset;
     const uint64_t *checksums = f->block_checksums;
     for (const piece *p = f->pieces; p < f->pieces + f->piece_count; p++) {
-        SB_TRY(shared_values(p, wanted) ? read_piece(from, offset, checksums, p, wanted) : SB_OK);
+        if (shared_values(p, wanted)) {
+            SB_TRY(read_piece(from, offset, checksums, p, wanted));
+        }
         offset += range_size(p->rows) * piece_row_bytes(p);
         checksums += block_count(p);
     }

@@ -130,9 +130,9 @@ sb_status vocabularies_take(arena *memory, const sb_job *job, const tensor_file 
     book->is_open = false;
     for (int64_t t = 0; t < job->tables.count; t++) {
         const table_config *table = &job->tables.items[t];
-        SB_TRY(table->ids == IDS_VOCABULARY
-                   ? read_table(memory, from, table, &book->vocabularies[t])
-                   : SB_OK);
+        if (table->ids == IDS_VOCABULARY) {
+            SB_TRY(read_table(memory, from, table, &book->vocabularies[t]));
+        }
     }
     if (!job->data.standardize) {
         return SB_OK;

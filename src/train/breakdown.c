@@ -45,7 +45,7 @@ static sb_status over_ranks(sb_context *context, dist_operation operation, figur
     return dist_reduce_doubles(context, operation, (double *)f, sizeof *f / sizeof(double));
 }
 
-sb_status breakdown_of(const sb_collection *tables, const account *spent, int64_t step_count,
+sb_status breakdown_of(const sb_collection *tables, const meter_totals *spent, int64_t step_count,
                        sb_breakdown *b)
 {
     sb_context *context = tables->context;

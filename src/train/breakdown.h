@@ -7,7 +7,7 @@
 #include "embed/collection.h"
 
 /* Collective. `spent` is what this rank spent on `step_count` steps of these tables. */
-sb_status breakdown_of(const sb_collection *tables, const account *spent, int64_t step_count,
+sb_status breakdown_of(const sb_collection *tables, const meter_totals *spent, int64_t step_count,
                        sb_breakdown *b);
 
 #endif

@@ -7,7 +7,9 @@
 static sb_status review_warm_start(const trainer *t, const checkpoint *c, warm_start *warm)
 {
     SB_TRY(warm_start_find(c, t->job, t->declared, warm));
-    SB_TRY(t->options.allow_fresh ? SB_OK : warm_start_require_all(warm));
+    if (!t->options.allow_fresh) {
+        SB_TRY(warm_start_require_all(warm));
+    }
     for (int64_t i = 0; i < warm->losses.count; i++) {
         warn_of(t->warner, REFUSE("not taken over from %s: %s", t->options.continue_from,
                                   warm->losses.items[i]));

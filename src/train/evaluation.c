@@ -6,7 +6,7 @@
 void evaluation_name_labels(const trainer *t, sb_evaluation *e)
 {
     const recipe *r = &t->corpus.decoder.recipe;
-    e->label_count = r->label_columns.count;
+    e->label_count = data_label_count(&r->job->data);
     for (int64_t i = 0; i < e->label_count; i++) {
         e->labels[i].label = r->labels[i].name;
     }
@@ -90,6 +90,8 @@ sb_status evaluate_run(trainer *t, sb_train_result *result)
     if (step != t->step && (!is_known || c->test.row_count > 0)) {
         SB_TRY(status_at(trainer_load_step(t, step), "the best checkpoint"));
     }
-    SB_TRY(!is_known && c->eval.row_count > 0 ? evaluate(t, &c->eval, true, &result->eval) : SB_OK);
+    if (!is_known && c->eval.row_count > 0) {
+        SB_TRY(evaluate(t, &c->eval, true, &result->eval));
+    }
     return c->test.row_count > 0 ? evaluate(t, &c->test, true, &result->test) : SB_OK;
 }

@@ -40,8 +40,9 @@ static sb_status take_rows(const shard_loader *loader, range rows)
     for (array_kind kind = 0; kind < ARRAY_KIND_COUNT; kind++) {
         piece own = shard_array(loader->shard, kind, 0);
         own.rows = rows;
-        SB_TRY(loader->arrays[kind] ? checkpoint_read_piece(loader->from, loader->arrays[kind], own)
-                                    : SB_OK);
+        if (loader->arrays[kind]) {
+            SB_TRY(checkpoint_read_piece(loader->from, loader->arrays[kind], own));
+        }
     }
     return SB_OK;
 }

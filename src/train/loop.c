@@ -146,7 +146,7 @@ static sb_status evaluate_now(loop *l, int64_t *wish_of_all)
 {
     trainer *t = l->trainer;
     meter *m = &t->context->meter;
-    account before = m->spent;
+    meter_totals before = m->spent;
     double start = clock_seconds();
     sb_evaluation metrics = {.step = t->step};
     SB_TRY_ALL(t->context, take_reported(l));
@@ -195,7 +195,9 @@ static sb_status note_step(loop *l, double loss, bool will_evaluate, sb_train_re
 
 static sb_status grant(loop *l, wish of_all)
 {
-    SB_TRY(of_all >= WRITE_CHECKPOINT ? write_checkpoint(l) : SB_OK);
+    if (of_all >= WRITE_CHECKPOINT) {
+        SB_TRY(write_checkpoint(l));
+    }
     if (of_all < STOP_AT_LIMIT) {
         return SB_OK;
     }
@@ -219,11 +221,13 @@ static sb_status advance(loop *l, sb_train_result *result)
     prune(l);
     occupancy_warn(&t->occupancy, votes[FULL_TABLE], t->warner);
     SB_TRY(note_step(l, loss, votes[EVALUATION], result));
-    SB_TRY(votes[EVALUATION] ? evaluate_now(l, &votes[WISH]) : SB_OK);
+    if (votes[EVALUATION]) {
+        SB_TRY(evaluate_now(l, &votes[WISH]));
+    }
     return grant(l, (wish)votes[WISH]);
 }
 
-static sb_status fill_result(trainer *t, double seconds, const account *spent,
+static sb_status fill_result(trainer *t, double seconds, const meter_totals *spent,
                              sb_train_result *result)
 {
     SB_TRY(dist_reduce_doubles(t->context, DIST_MAX, &seconds, 1));
@@ -249,7 +253,7 @@ sb_status loop_train(trainer *t, sb_train_result *result)
         status = advance(&l, result);
     }
     double seconds = clock_seconds() - start - l.other_seconds;
-    account spent = meter_take(&t->context->meter);
+    meter_totals spent = meter_take(&t->context->meter);
     if (!status || sb_status_code(status) == SB_STOPPED) {
         prune(&l);
         status = status_first(trace_finish(&t->trace, t->warner), status);

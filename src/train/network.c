@@ -146,22 +146,22 @@ static void clamp(sb_matrix m, float most)
     }
 }
 
-static double next_pace(const network *n)
+static double next_lr_scale(const network *n)
 {
-    return schedule_pace(&n->optimizer.schedule, n->tables->steps + 1);
+    return schedule_lr_scale(&n->optimizer.schedule, n->tables->steps + 1);
 }
 
 static sb_status train_tables(const network *n, const samples *s)
 {
     SB_TRY(collection_send_gradient(n->tables, s->gradient));
-    return collection_update(n->tables, next_pace(n));
+    return collection_update(n->tables, next_lr_scale(n));
 }
 
 static sb_status train_model(network *n, const samples *s, double *loss)
 {
     model *m = n->model;
     const route *r = n->tables->route;
-    double pace = next_pace(n);
+    double lr_scale = next_lr_scale(n);
     int64_t loss_slot = m->tensors.float_count; /* summed with the gradients */
     meter_switch(&n->context->meter, DOING_DENSE);
     const float *gradients =
@@ -176,15 +176,19 @@ static sb_status train_model(network *n, const samples *s, double *loss)
     transfer sum;
     SB_TRY(dist_sum_begin(n->context, DOING_DENSE_SUM, gradients, m->tensors.sums, loss_slot + 1,
                           &sum));
-    SB_TRY(n->overlaps ? SB_OK : transfer_end(&sum));
-    SB_TRY(collection_update(n->tables, pace));
-    SB_TRY(n->overlaps ? transfer_end(&sum) : SB_OK);
+    if (!n->overlaps) {
+        SB_TRY(transfer_end(&sum));
+    }
+    SB_TRY(collection_update(n->tables, lr_scale));
+    if (n->overlaps) {
+        SB_TRY(transfer_end(&sum));
+    }
 
     meter_switch(&n->context->meter, DOING_DENSE);
     if (n->optimizer.clip_norm > 0) {
         tensors_clip(&m->tensors, n->optimizer.clip_norm);
     }
-    model_update(m, pace);
+    model_update(m, lr_scale);
     *loss = m->tensors.sums[loss_slot];
     if (!isfinite(*loss)) {
         return status_new(SB_ERROR_DIVERGED,

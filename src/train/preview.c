@@ -41,7 +41,9 @@ static sb_status outline_data(arena *memory, const sb_context *context, network_
     SB_TRY(RESERVE(memory, c, 1));
     SB_TRY(context_alone(memory, context, &cache.context));
     SB_TRY(corpus_cache_folder(memory, request->job, NULL, &cache.folder));
-    SB_TRY(cache.folder ? SB_OK : folder_create_temporary(memory, &cache.folder));
+    if (!cache.folder) {
+        SB_TRY(folder_create_temporary(memory, &cache.folder));
+    }
     SB_TRY(corpus_open(memory, &cache, request->job, c));
     SB_TRY(corpus_complete(memory, cache.context, NULL, c));
     SB_TRY(outline_corpus(memory, context, c, request));
@@ -125,6 +127,10 @@ sb_status sb_plan_create(sb_context *context, const sb_plan_options *options, sb
 
 sb_status sb_plan_describe(sb_plan *described, sb_plan_format format, const char **text)
 {
+    *text = "";
+    if (!described) {
+        return SB_OK;
+    }
     span written = {0};
     arena *memory = &described->memory;
     SB_TRY(format == SB_PLAN_JSON ? plan_to_json(memory, &described->plan, &written)

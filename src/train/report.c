@@ -61,7 +61,9 @@ sb_status report_start(arena *memory, report *r, const plan *p, const bookmark *
     r->first_step = first->step;
     r->samples = first->samples;
     SB_TRY(path_join(&scratch, r->options->out, SUMMARY_FILE, &path));
-    SB_TRY(r->first_step < r->step_count ? file_remove(path) : SB_OK);
+    if (r->first_step < r->step_count) {
+        SB_TRY(file_remove(path));
+    }
     SB_TRY(write_plan(r->options->out, p));
     SB_TRY(open_metrics(memory, r));
     r->start = r->since_progress.start = clock_seconds();

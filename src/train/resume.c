@@ -76,7 +76,7 @@ sb_status start_by_resuming(const checkpoint *c, void *user)
     SB_TRY(trainer_load(t, c));
     trainer_announce_read(t, c, start);
     warn_of(t->warner,
-            status_at(job_check_same_pace(c->job, t->job), "the run goes on with a change"));
+            status_at(job_check_same_rates(c->job, t->job), "the run goes on with a change"));
     warn_of(t->warner,
             status_at(job_check_same_labels(c->job, t->job), "the run goes on with a change"));
     t->first = *b;

@@ -18,9 +18,9 @@ static sb_status name_columns(arena *memory, name_list kept, score_sheet *s)
     for (int64_t i = 0; i < kept.count; i++) {
         SB_TRY(add_column(memory, &taken, kept.items[i], s));
     }
-    for (int64_t i = 0; i < r->label_columns.count; i++) {
+    for (int64_t i = 0; i < data_label_count(&r->job->data); i++) {
         const char *name = "probability";
-        if (r->label_columns.count > 1) {
+        if (data_label_count(&r->job->data) > 1) {
             SB_TRY(arena_print(memory, &name, "probability_%s", r->labels[i].name));
         }
         SB_TRY(add_column(memory, &taken, name, s));

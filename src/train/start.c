@@ -19,8 +19,9 @@ static sb_status check_weights(const trainer *t)
     const char *text = tensor_file_metadata(&weights, JOB_METADATA);
     if (text && tensor_file_metadata(&weights, STEP_METADATA)) {
         checked_file checked;
-        SB_TRY(t->context->rank == 0 ? checked_file_open(&scratch, t->options.init, &checked)
-                                     : SB_OK);
+        if (t->context->rank == 0) {
+            SB_TRY(checked_file_open(&scratch, t->options.init, &checked));
+        }
         SB_TRY(job_parse(&scratch, t->options.init, span_of(text), NULL, &exported));
         warn_of(t->warner, status_at(job_check_same_inputs(exported, t->options.init, t->job),
                                      "the weights were trained on other inputs"));
@@ -89,7 +90,7 @@ static sb_status count_steps(trainer *t)
                       " already, past the job's epochs or max_steps; raise them",
                       t->options.out, t->step);
     }
-    if (t->step < t->step_count && schedule_pace(rates, t->step + 1) == 0) {
+    if (t->step < t->step_count && schedule_lr_scale(rates, t->step + 1) == 0) {
         warn_of(t->warner,
                 REFUSE("the rates have decayed to 0 by step %" PRId64
                        ", so nothing more is learnt; set optimizer.decay_to, or raise decay_steps",

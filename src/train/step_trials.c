@@ -142,7 +142,7 @@ static sb_status time_round(bench *b, int round, timed_part *parts)
     meter *m = &b->network.context->meter;
     meter_take(m);
     SB_TRY(network_train_step(&b->network, &b->samples, SB_OK, NULL, &loss));
-    const account spent = meter_take(m);
+    const meter_totals spent = meter_take(m);
     const double *on = spent.seconds;
     parts[0].seconds[round] = on[DOING_VALIDATE] + on[DOING_DEDUP] + on[DOING_BUCKET] +
                               on[DOING_EXPAND] + on[DOING_REDUCE];

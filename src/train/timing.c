@@ -6,7 +6,7 @@ enum { WARM_UP_STEPS = 12, TIMED_STEPS = 24, ALL_STEPS = WARM_UP_STEPS + TIMED_S
 
 typedef struct timings {
     double seconds[ALL_STEPS];
-    account spent[ALL_STEPS];
+    meter_totals spent[ALL_STEPS];
 } timings;
 
 static sb_status time_step(player *p, const samples *s, int64_t i, timings *t)
@@ -21,7 +21,7 @@ static sb_status time_step(player *p, const samples *s, int64_t i, timings *t)
     return SB_OK;
 }
 
-static void add_account(account *sum, const account *term)
+static void add_totals(meter_totals *sum, const meter_totals *term)
 {
     for (int a = 0; a < ACTIVITY_COUNT; a++) {
         sum->seconds[a] += term->seconds[a];
@@ -39,12 +39,12 @@ static sb_status summarise(const player *p, timings *t, sb_replay_result *result
     memcpy(sorted, slowest, sizeof sorted);
     result->step_ms = median_of(sorted, TIMED_STEPS) * 1e3;
 
-    account typical = {.seconds = {0}};
+    meter_totals typical = {.seconds = {0}};
     int64_t count = 0;
     for (int i = 0; i < TIMED_STEPS; i++) {
         if (slowest[i] >= sorted[TIMED_STEPS / 4] &&
             slowest[i] <= sorted[TIMED_STEPS - 1 - TIMED_STEPS / 4]) {
-            add_account(&typical, &t->spent[WARM_UP_STEPS + i]);
+            add_totals(&typical, &t->spent[WARM_UP_STEPS + i]);
             count++;
         }
     }

@@ -62,7 +62,9 @@ static sb_status check_inputs(trainer *t, const sb_train_options *given)
     t->warner = warner_of(t->context, options->on_warning, options->user);
     SB_TRY(model_of_job(t->memory, t->job, data_dense_columns(&t->job->data).count, &t->declared));
     SB_TRY(checkpoints_of_run(t->memory, t->context, options->out, &t->checkpoints));
-    SB_TRY(t->context->rank == 0 ? claim_folder(t) : SB_OK);
+    if (t->context->rank == 0) {
+        SB_TRY(claim_folder(t));
+    }
     SB_TRY(recorder_init(t->context->rank, options, &t->recorder));
     return trace_init(t->context, options->trace, &t->trace);
 }

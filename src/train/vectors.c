@@ -2,7 +2,7 @@
 #include "train/vectors.h"
 
 #include "data/vector_file.h"
-#include "embed/keyed.h"
+#include "embed/roster.h"
 #include "embed/row.h"
 #include "source/paths.h"
 
@@ -58,9 +58,9 @@ static sb_status take_vector(void *user, int64_t id, const float *vector)
         }
     }
     for (owned_shard *s = loader->shards; s < loader->shards + loader->shard_count; s++) {
-        SB_TRY(range_holds(s->shard->rows, table_spot(s->table, id))
-                   ? load_row(loader, s, id, vector)
-                   : SB_OK);
+        if (range_holds(s->shard->rows, table_spot(s->table, id))) {
+            SB_TRY(load_row(loader, s, id, vector));
+        }
     }
     return SB_OK;
 }
@@ -110,7 +110,9 @@ static sb_status name_only_tensor(const tensor_file *from, const char **name)
 static sb_status find_tensor(const tensor_file *from, const table_config *table, tensor *t)
 {
     const char *name = table->vectors.tensor ? table->vectors.tensor : table->table.name;
-    SB_TRY(table->vectors.tensor ? SB_OK : name_only_tensor(from, &name));
+    if (!table->vectors.tensor) {
+        SB_TRY(name_only_tensor(from, &name));
+    }
     SB_TRY(tensor_find_any(from, name, t));
     *t = (tensor){t->name, t->type == TENSOR_BF16 ? TENSOR_BF16 : TENSOR_F32, 2, table->table.rows,
                   .columns = table->table.dim};

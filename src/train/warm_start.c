@@ -74,7 +74,9 @@ static sb_status match_dense(warm_start *warm, const model *declared)
     }
     for (const tensor *t = m->tensors; t < m->tensors + m->weight_count; t++) {
         bool is_dropped = !is_table_array(t->name) && dictionary_find(&names, span_of(t->name)) < 0;
-        SB_TRY(is_dropped ? lose(warm, "tensor", t->name, "is dropped") : SB_OK);
+        if (is_dropped) {
+            SB_TRY(lose(warm, "tensor", t->name, "is dropped"));
+        }
     }
     sb_optimizer_type type = warm->job->optimizer.dense.type;
     warm->keeps_dense_state =
@@ -96,9 +98,9 @@ sb_status warm_start_find(const checkpoint *c, const sb_job *job, const model *d
     }
     for (int64_t t = 0; t < c->job->tables.count; t++) {
         const char *name = c->job->tables.items[t].table.name;
-        SB_TRY(dictionary_find(&warm->names, span_of(name)) < 0
-                   ? lose(warm, "table", name, "is dropped")
-                   : SB_OK);
+        if (dictionary_find(&warm->names, span_of(name)) < 0) {
+            SB_TRY(lose(warm, "table", name, "is dropped"));
+        }
     }
     return match_dense(warm, declared);
 }

@@ -59,7 +59,7 @@ static void the_rounding_of_a_weight_depends_on_no_plan(void)
 static void a_bf16_wire_halves_the_vectors_bytes_and_no_others(void)
 {
     sb_matrix outputs[2];
-    account spent[2];
+    meter_totals spent[2];
     for (sb_dtype wire = SB_FP32; wire <= SB_BF16; wire++) {
         sb_collection *c = course_tables(SB_FP32, wire);
         meter_take(&world->meter);

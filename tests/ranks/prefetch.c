@@ -79,7 +79,7 @@ static void a_teams_tasks_alone_bring_a_prefetched_batch_to_its_owner(void)
     CU_ASSERT(ids->request != MPI_REQUEST_NULL);
     for (double start = clock_seconds();
          ids->request != MPI_REQUEST_NULL && clock_seconds() - start < PATIENCE_S;) {
-        team_run(c->team, (chore){do_nothing, one_unit, .item_count = 1});
+        team_run(c->team, (task_list){do_nothing, one_unit, .item_count = 1});
     }
     CU_ASSERT(ids->request == MPI_REQUEST_NULL);
 }

@@ -186,8 +186,10 @@ static void the_rate_warms_up_and_then_decays(void)
     const double expected[][2] = {{0.5, 1}, {1, 0.75}, {1, 0.25}, {0.8, 0},
                                   {0.6, 0}, {0.4, 0},  {0.2, 0},  {0.2, 0}};
     for (int64_t step = 1; step <= COUNT_OF(expected); step++) {
-        CU_ASSERT_DOUBLE_EQUAL(schedule_pace(&linear_decay, step), expected[step - 1][0], 1e-12);
-        CU_ASSERT_DOUBLE_EQUAL(schedule_pace(&cosine_decay, step), expected[step - 1][1], 1e-12);
+        CU_ASSERT_DOUBLE_EQUAL(schedule_lr_scale(&linear_decay, step), expected[step - 1][0],
+                               1e-12);
+        CU_ASSERT_DOUBLE_EQUAL(schedule_lr_scale(&cosine_decay, step), expected[step - 1][1],
+                               1e-12);
     }
 }
 
