@@ -23,7 +23,7 @@ start 3 "${endless[@]}" --out live --timeout 3
 await grep -q '^wrote ' started.err
 signal_rank STOP 1
 ended 1
-grep -qE '^shardbag: rank [02] waited 3 s for other ranks in [a-z]' err || fail "no word of the stall"
+grep -qE '^shardbag: (.*: )?rank [02] waited 3 s for other ranks in [a-z]' err || fail "no word of the stall"
 
 expect 0 2 "${train[@]}" --out good --set train.checkpoint_every=10 --sharding row_wise
 resume=("${train[@]}" --out run --resume --sharding row_wise)
