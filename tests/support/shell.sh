@@ -10,6 +10,9 @@ export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo
 export UCX_TLS=self,sm
 
+# As MPI starts, hwloc would look for GPUs, and for X displays by a host name that DNS may be asked for.
+export HWLOC_PLUGINS_BLACKLIST=hwloc_gl,hwloc_opencl
+
 # Tests run side by side, so a rank has one thread unless it asks, and idle threads do not spin.
 export OMP_NUM_THREADS=1 OMP_WAIT_POLICY=passive
 
