@@ -8,7 +8,8 @@
  *
  * Ranks. A local function waits for no other rank. A collective one is called by all ranks of its
  * context, in the same order, and returns the same status on all of them. Ranks that are in
- * different calls, or pass different tables or options, all get an error that says what differs.
+ * different calls, or differ in tables or options that they must share, all get an error that says
+ * what differs.
  *
  * Ownership. Arguments are borrowed for the call, unless the function says otherwise. The caller
  * owns each handle that a function makes, until it passes it to the matching destroy. A pointer
@@ -22,7 +23,8 @@
  * Growth. Later releases only add to this interface. A struct that starts with struct_size may gain
  * fields at its end: zero it, set struct_size to its sizeof, and fill in what you need, since zero
  * selects a field's default. Do the same for a struct that a function fills in. A struct that a
- * callback is given may gain fields too, and an enum may gain values.
+ * callback is given may gain fields too, room that is `reserved` may be put to use, and an enum may
+ * gain values.
  *
  * Other languages. No call needs a macro. An enum is an int, a bool is one byte, a handle or status
  * is a pointer, and a text is UTF-8 that ends in a zero byte. sb_context_create_fortran takes a

@@ -24,6 +24,7 @@ typedef struct sb_phase {
     double ms;         /* the mean over the ranks */
     double slowest_ms; /* on the rank that spends most on it */
     double bytes; /* that all ranks together send to others; a sum counts each rank's array once */
+    double reserved[2];
 } sb_phase;
 
 typedef struct sb_breakdown {
@@ -33,6 +34,7 @@ typedef struct sb_breakdown {
     double bytes;                   /* and of their bytes */
     double imbalance; /* the busiest rank's time without waiting, over the mean: 1 is even */
     int64_t threads;  /* on each rank */
+    double reserved[8];
 } sb_breakdown;
 
 #endif

@@ -53,7 +53,7 @@ typedef struct sb_sequence {
 
 /* Collective. Plans the shards, and allocates and initialises this rank's. The starting weights
  * depend on neither the plan nor the number of ranks. Fails if a description is invalid, the ranks'
- * options differ, or the tables do not fit. The context must outlive the collection. */
+ * options differ, or the tables do not fit. */
 SB_API sb_status sb_collection_create(sb_context *context, const sb_collection_options *options,
                                       sb_collection **collection);
 
@@ -124,7 +124,7 @@ SB_API sb_status sb_collection_sequence(const sb_collection *collection, int64_t
 
 /* Collective. Reads the gradients of the last forward's output and sequences, and updates once each
  * row that is in a bag of some sample. Fails, with no weight changed, if the shape differs or that
- * forward failed or has had its backward. */
+ * forward failed or has had its backward. The values are not checked: a NaN reaches the rows. */
 SB_API sb_status sb_collection_backward(sb_collection *collection, sb_matrix gradient);
 
 /* Local. The number of backwards so far, with those of a state that was loaded. */

@@ -29,8 +29,9 @@ SB_API sb_status sb_context_create(MPI_Comm comm, const sb_context_options *opti
 SB_API sb_status sb_context_create_fortran(int comm, const sb_context_options *options,
                                            sb_context **context);
 
-/* Collective, before MPI_Finalize. Destroy whatever was made from the context first. Accepts NULL.
- */
+/* Collective. Collections that are left keep the context alive, until the last is destroyed. So the
+ * two may be destroyed in any order, and after MPI_Finalize if no batch is prefetched. Accepts
+ * NULL. */
 SB_API void sb_context_destroy(sb_context *context);
 
 /* Local. This rank in the communicator, and the number of its ranks. */

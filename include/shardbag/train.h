@@ -50,6 +50,7 @@ typedef struct sb_evaluation {
     int64_t samples; /* 0 if there was no evaluation */
     int64_t label_count;
     sb_metrics labels[SB_MAX_LABELS];
+    double reserved[8];
 } sb_evaluation;
 
 typedef enum sb_ending {
@@ -124,11 +125,11 @@ typedef struct sb_train_result {
     sb_evaluation test; /* of that same model */
 } sb_train_result;
 
-/* Collective, with the same job and options on all ranks. Reads the data, trains, evaluates, and
- * fills in `result`, whose struct_size is set. Sets OpenBLAS to one thread. A fault in the job or
- * the data is found before the first step. A run that is asked to stop, or meets its time
- * limit, gives SB_STOPPED, and leaves a checkpoint of its last step. No failure costs
- * a checkpoint that was whole. */
+/* Collective, with the same job and options on all ranks, but for the callbacks and the time limit.
+ * Reads the data, trains and evaluates. Sets OpenBLAS to one thread. `result` has its struct_size
+ * set, and is zero unless the status is SB_OK. A fault in the job or the data is found before the
+ * first step. A run that is asked to stop, or meets its time limit, gives SB_STOPPED, and leaves a
+ * checkpoint of its last step. No failure costs a checkpoint that was whole. */
 SB_API sb_status sb_train(sb_context *context, const sb_job *job, const sb_train_options *options,
                           sb_train_result *result);
 

@@ -2,6 +2,8 @@
  * a caller who deduplicated by hand. */
 #include "batch/dedup.h"
 
+#include "core/handle.h"
+
 const char *const DEDUP_NAMES[] = {
     [SB_DEDUP_AUTO] = "auto", [SB_DEDUP_ON] = "on", [SB_DEDUP_OFF] = "off", NULL};
 
@@ -22,6 +24,7 @@ enum { BAG_WORK = 16 };
 
 sb_status sb_dedup_parse(const char *name, sb_dedup *dedup)
 {
+    SB_TRY(require_given(name, "name"));
     int choice = 0;
     SB_TRY(span_to_choice(span_of(name), DEDUP_NAMES, &choice));
     *dedup = (sb_dedup)choice;

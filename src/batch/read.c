@@ -131,6 +131,7 @@ sb_status sb_batch_read(const char *path, sb_batch **batch)
     tensor_file from;
     batch_view view = {0};
     *batch = NULL;
+    SB_TRY(require_given(path, "path"));
     SB_TRY(tensor_file_open(&scratch, path, &from));
     SB_TRY(HANDLE_NEW(*batch));
     return batch_discard_on_error(batch_read(&(*batch)->memory, &from, *batch, &scratch, &view),

@@ -128,6 +128,7 @@ sb_status sb_batch_write(const sb_batch *batch, const char *path,
     sb_batch_write_options imported;
     batch_extras extras = {0};
     int64_t sample_count = 0;
+    SB_TRY(require_given(path, "path"));
     SB_TRY(STRUCT_IMPORT(&imported, options));
     SB_TRY(sb_batch_stride(batch, &sample_count));
     if (imported.rest_from) {

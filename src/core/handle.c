@@ -60,6 +60,17 @@ sb_status struct_export(void *theirs, const void *ours, size_t our_bytes)
     return SB_OK;
 }
 
+sb_status require_texts(const char *const *texts, int64_t count, const char *what)
+{
+    int64_t given = 0;
+    while (texts && given < count && texts[given]) {
+        given++;
+    }
+    return given == count ? SB_OK
+                          : REFUSE("the count of the %s is %" PRId64 ", but there are %" PRId64,
+                                   what, count, given);
+}
+
 sb_status matrix_import(sb_matrix *m, int64_t rows, int64_t columns, const char *what)
 {
     m->stride = m->stride ? m->stride : m->columns;

@@ -12,15 +12,19 @@
 enum { DEFAULT_TIMEOUT_S = 1800 };
 
 /* MPI_Initialized stays true after MPI_Finalize. */
-static sb_status check_mpi_is_running(void)
+static bool mpi_is_running(void)
 {
     int has_begun = 0;
     int has_ended = 0;
     MPI_Initialized(&has_begun);
     MPI_Finalized(&has_ended);
-    return has_begun && !has_ended
-               ? SB_OK
-               : REFUSE("a context needs MPI_Init first, and MPI_Finalize after it");
+    return has_begun && !has_ended;
+}
+
+static sb_status check_mpi_is_running(void)
+{
+    return mpi_is_running() ? SB_OK
+                            : REFUSE("a context needs MPI_Init first, and MPI_Finalize after it");
 }
 
 /* Collectives on an intercommunicator give each group the other's data. */
@@ -70,7 +74,7 @@ static sb_status join_ranks(MPI_Comm comm, sb_context *context)
 
 static void leave_ranks(sb_context *context)
 {
-    if (!context_is_broken(context)) {
+    if (!context_is_broken(context) && mpi_is_running()) {
         MPI_Comm_free(&context->comm);
     }
 }
@@ -153,8 +157,10 @@ static sb_status configure(sb_context *draft, const sb_context_options *given, s
 sb_status sb_context_create(MPI_Comm comm, const sb_context_options *options, sb_context **context)
 {
     /* The draft lets ranks agree even on a failure to allocate the context. */
-    sb_context draft = {
-        .timeout_s = first_timeout(options), .grain = USUAL_GRAIN, .max_exchange_words = INT_MAX};
+    sb_context draft = {.timeout_s = first_timeout(options),
+                        .grain = USUAL_GRAIN,
+                        .holders = 1,
+                        .max_exchange_words = INT_MAX};
     *context = NULL;
     SB_TRY(join_ranks(comm, &draft));
     sb_status status = configure(&draft, options, context);
@@ -176,7 +182,7 @@ sb_status sb_context_create_fortran(int comm, const sb_context_options *options,
 
 void sb_context_destroy(sb_context *context)
 {
-    if (context) {
+    if (context && --context->holders == 0) {
         leave_ranks(context);
         handle_free(context);
     }

@@ -24,6 +24,7 @@ struct sb_context {
     int64_t grain;              /* of its teams */
     int64_t max_exchange_words; /* what MPI's int counts allow */
     struct sb_error breakage;   /* why a transfer was abandoned, if one was */
+    int64_t holders; /* the caller, and each collection; each ends with sb_context_destroy */
     int64_t collections_made;
     const kernel_set *kernels;
     struct transfer *in_flight; /* a list, newest first */

@@ -66,6 +66,7 @@ static sb_status start(sb_context *context, sb_collection **collection)
 {
     int64_t number = ++context->collections_made;
     SB_TRY(HANDLE_NEW(*collection));
+    context->holders++;
     (*collection)->context = context;
     (*collection)->number = number;
     (*collection)->lr_scale = 1;
@@ -129,7 +130,9 @@ void sb_collection_destroy(sb_collection *collection)
     if (collection->has_prefetched) {
         sb_status_free(exchange_end(&collection->ahead->ids, NULL));
     }
+    sb_context *context = collection->context;
     handle_free(collection);
+    sb_context_destroy(context);
 }
 
 sb_status collection_check_table(const sb_collection *c, int64_t index)

@@ -10,7 +10,7 @@ int64_t sb_collection_table_count(const sb_collection *collection)
 int64_t sb_collection_find_table(const sb_collection *collection, const char *name)
 {
     const table_set *tables = &collection->request.tables;
-    for (int64_t index = 0; index < tables->count; index++) {
+    for (int64_t index = 0; name && index < tables->count; index++) {
         if (strcmp(tables->tables[index].name, name) == 0) {
             return index;
         }

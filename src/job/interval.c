@@ -3,6 +3,7 @@
 
 #include <shardbag/job.h>
 
+#include "core/handle.h"
 #include "core/numbers.h"
 
 static const double LEAST_SECONDS = 1e-9;
@@ -45,6 +46,7 @@ static bool read_clock(const char *text, double *seconds)
 
 sb_status sb_duration_parse(const char *text, double *seconds)
 {
+    SB_TRY(require_given(text, "time"));
     bool is_time = read_with_unit(span_of(text), seconds) || read_clock(text, seconds);
     if (is_time && *seconds >= LEAST_SECONDS && *seconds <= MOST_SECONDS) {
         return SB_OK;

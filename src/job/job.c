@@ -23,6 +23,8 @@ static sb_status read_job(sb_job *job, const char *path, const span *text,
 {
     sb_job_options options;
     SB_TRY(STRUCT_IMPORT(&options, given));
+    SB_TRY(require_given(path, "path"));
+    SB_TRY(require_texts(options.settings, options.setting_count, "settings"));
     SB_TRY(arena_print(&job->memory, &job->path, "%s", path));
     tree_node root;
     SB_TRY(text ? document_parse(&job->memory, job->path, *text, &root)

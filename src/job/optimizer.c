@@ -57,7 +57,7 @@ schedule schedule_over(schedule stated, int64_t step_count)
 sb_status optimizer_import(const sb_optimizer *given, sb_optimizer *optimizer)
 {
     SB_TRY(STRUCT_IMPORT(optimizer, given));
-    if (!given || (unsigned)optimizer->type > SB_OPTIMIZER_ADAM) {
+    if (!given || (unsigned)optimizer->type >= OPTIMIZER_COUNT) {
         return REFUSE("the optimizer is missing, or its type is not a value of its enum");
     }
     optimizer->eps = optimizer->eps == 0 ? DEFAULT_EPS : optimizer->eps;

@@ -4,7 +4,8 @@
 
 #include "job/job.h"
 
-extern const char *const OPTIMIZER_NAMES[];
+enum { OPTIMIZER_COUNT = SB_OPTIMIZER_ADAM + 1 };
+extern const char *const OPTIMIZER_NAMES[OPTIMIZER_COUNT + 1]; /* ends in NULL */
 
 /* Floats of state for each row. */
 typedef struct optimizer_state {

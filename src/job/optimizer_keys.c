@@ -36,7 +36,7 @@ const field OPTIMIZER_SECTION_FIELDS[] = {
     {0},
 };
 
-#define UNSTATED_TYPE ((sb_optimizer_type)(SB_OPTIMIZER_ADAM + 1))
+#define UNSTATED_TYPE ((sb_optimizer_type)OPTIMIZER_COUNT)
 
 /* What it leaves out is inherited once the whole job has been read. */
 static sb_status read_own_optimizer(arena *memory, const field *spec, const tree_node *value,

@@ -24,6 +24,7 @@ const char *const SHARDING_NAMES[] = {
 
 sb_status sb_sharding_parse(const char *name, sb_sharding *sharding)
 {
+    SB_TRY(require_given(name, "name"));
     int choice = 0;
     SB_TRY(span_to_choice(span_of(name), SHARDING_NAMES, &choice));
     *sharding = (sb_sharding)choice;

@@ -25,7 +25,8 @@ sb_status kernels_choose_level(const char *name, kernel_level *level)
     int choice = 0;
     SB_TRY(span_to_choice(span_of(name && name[0] ? name : "auto"), LEVEL_NAMES, &choice));
     kernel_level best = kernels_best_level();
-    *level = choice > KERNELS_AVX512 ? best : (kernel_level)choice;
+    bool is_auto = strcmp(LEVEL_NAMES[choice], "auto") == 0;
+    *level = is_auto ? best : (kernel_level)choice;
     if (*level > best) {
         return REFUSE("this processor cannot run %s; its best kernel set is %s",
                       LEVEL_NAMES[choice], LEVEL_NAMES[best]);

@@ -84,15 +84,10 @@ static sb_status fill_version(const version *old, const char *path, version *v)
     return workspace_decoder(&v->memory, &v->image, &v->decoder);
 }
 
-static sb_status require_path(const char *path)
-{
-    return path ? SB_OK : REFUSE("a scorer needs the path of a file");
-}
-
 static sb_status change_version(sb_scorer *scorer, const char *path, bool is_delta)
 {
     version *v = NULL;
-    SB_TRY(require_path(path));
+    SB_TRY(require_given(path, "path"));
     SB_TRY(HANDLE_NEW(v));
     v->holders = 1;
     pthread_mutex_lock(&scorer->update_lock);
@@ -162,7 +157,7 @@ int64_t sb_scorer_label_count(sb_scorer *scorer)
 
 sb_status sb_scorer_save(sb_scorer *scorer, const char *path)
 {
-    SB_TRY(require_path(path));
+    SB_TRY(require_given(path, "path"));
     version *v = hold_current(scorer);
     sb_status status = image_save(&v->image, path);
     release_version(v);

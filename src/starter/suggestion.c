@@ -30,6 +30,7 @@ static sb_status check_options(const sb_suggestion_options *options)
     if (!options->data || (options->label && !json_is_utf8(options->label))) {
         return REFUSE("a suggestion needs a data file, and a label whose name is UTF-8 text");
     }
+    SB_TRY(require_texts(options->settings, options->setting_count, "settings"));
     for (int64_t i = 0; i < options->setting_count; i++) {
         if (!is_allowed(options->settings[i])) {
             return REFUSE("--set %s: init takes keys of data that say how to read the file; change "

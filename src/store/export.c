@@ -35,6 +35,7 @@ typedef struct exporter {
 
 sb_status sb_export_dtype_parse(const char *name, sb_export_dtype *dtype)
 {
+    SB_TRY(require_given(name, "name"));
     int choice = 0;
     SB_TRY(span_to_choice(span_of(name), DTYPES, &choice));
     *dtype = (sb_export_dtype)choice;

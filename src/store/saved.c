@@ -8,11 +8,6 @@
 #include "store/metadata.h"
 #include "store/weights.h"
 
-static sb_status require_path(const char *path)
-{
-    return path ? SB_OK : REFUSE("a saved collection needs the path of a file");
-}
-
 static sb_status list_contents(arena *memory, const sb_collection *c, bool with_state,
                                piece_list *list)
 {
@@ -37,7 +32,7 @@ sb_status sb_collection_save(const sb_collection *collection, const char *path,
     sb_save_options own;
     piece_list list;
     SB_TRY(dist_enter(context, (call){__func__, collection->number},
-                      status_first(require_path(path), STRUCT_IMPORT(&own, options))));
+                      status_first(require_given(path, "path"), STRUCT_IMPORT(&own, options))));
     SB_TRY(dist_require_same(
         context, "paths or options",
         json_pack("{s:o, s:b}", "path", json_of_path(path), "with_state", own.with_state)));
@@ -115,7 +110,7 @@ static sb_status complete_options(arena *memory, const char *path,
                                   const sb_collection_options *given, saved_header *header,
                                   sb_collection_options *options)
 {
-    SB_TRY(require_path(path));
+    SB_TRY(require_given(path, "path"));
     SB_TRY(STRUCT_IMPORT(options, given));
     if (options->tables || options->table_count) {
         return REFUSE("a loaded collection has the saved tables; leave them out of the options");

@@ -65,8 +65,10 @@ sb_status breakdown_of(const sb_collection *tables, const meter_totals *spent, i
                             sum.busy_ms > 0 ? most.busy_ms * context->size / sum.busy_ms : 1,
                         .threads = tables->team.size};
     for (int i = 0; i < PHASE_COUNT; i++) {
-        b->phases[i] =
-            (sb_phase){PHASE_NAMES[i], sum.ms[i] / context->size, most.ms[i], round(sum.bytes[i])};
+        b->phases[i] = (sb_phase){.name = PHASE_NAMES[i],
+                                  .ms = sum.ms[i] / context->size,
+                                  .slowest_ms = most.ms[i],
+                                  .bytes = round(sum.bytes[i])};
         b->step_ms += b->phases[i].ms;
         b->bytes += b->phases[i].bytes;
     }

@@ -157,13 +157,11 @@ static sb_status read_options(const sb_predict_options *given, int rank,
         return REFUSE("the sharding is not a value of its enum");
     }
     SB_TRY(check_spares_inputs(options));
-    if (options->kept_count < 0 || options->kept_count > MAX_LIST_ITEMS ||
-        (options->kept_count > 0 && !options->kept_columns)) {
+    if (options->kept_count > MAX_LIST_ITEMS) {
         return REFUSE("up to %d columns can be kept", MAX_LIST_ITEMS);
     }
-    if (options->setting_count < 0 || (options->setting_count > 0 && !options->settings)) {
-        return REFUSE("setting_count must be the number of the settings");
-    }
+    SB_TRY(require_texts(options->kept_columns, options->kept_count, "kept columns"));
+    SB_TRY(require_texts(options->settings, options->setting_count, "settings"));
     return rank == 0 ? file_check_writable(options->out) : SB_OK;
 }
 

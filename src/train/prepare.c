@@ -7,6 +7,7 @@
 static sb_status find_cache(arena *memory, const sb_job *job, const sb_prepare_options *given,
                             sb_prepare_options *options, const char **folder)
 {
+    SB_TRY(require_given(job, "job"));
     SB_TRY(STRUCT_IMPORT(options, given));
     SB_TRY(corpus_cache_folder(memory, job, options->out, folder));
     return *folder ? SB_OK
@@ -26,6 +27,7 @@ sb_status sb_prepare(sb_context *context, const sb_job *job, const sb_prepare_op
                       status_first(STRUCT_EXPORT(result, &outcome),
                                    find_cache(&memory, job, options, &o, &folder))));
     SB_TRY(dist_require_same(context, "jobs", job_to_json(job)));
+    SB_TRY(dist_require_same(context, "cache folders", json_of_path(folder)));
     cache_request request = {context, folder, USUAL_PIECE_BYTES, .on_parsed = o.on_parsed, o.user};
     SB_TRY(corpus_open(&memory, &request, job, &c));
     warn_of_all(warner_of(context, o.on_warning, o.user), c.findings.warnings);

@@ -57,6 +57,7 @@ static sb_status check_options(const sb_train_options *options)
 static sb_status check_inputs(trainer *t, const sb_train_options *given)
 {
     const sb_train_options *options = &t->options;
+    SB_TRY(require_given(t->job, "job"));
     SB_TRY(STRUCT_IMPORT(&t->options, given));
     SB_TRY(check_options(options));
     t->warner = warner_of(t->context, options->on_warning, options->user);

@@ -50,6 +50,8 @@ expect_error 2 "different jobs: train: seed: rank 0 has 1, and rank 2 has 7" \
     "${both[@]}" "${train[@]}" --set train.seed=7
 expect_error 2 'different options: record: rank 0 has null, and rank 2 has "pinned"' \
     "${both[@]}" "${train[@]}" --record pinned
+expect_error 2 "different cache folders" 2 prepare clicks/job.yaml --out run \
+    "${last_rank[@]}" prepare clicks/job.yaml --out elsewhere
 
 # A table that fits the plan, but not beside MPI and OpenBLAS. The sanitizers cannot run this low.
 if ! grep -q __asan_init "$BUILD_DIR/shardbag"; then

@@ -20,8 +20,8 @@ int main(int argc, char **argv)
     }
     int rank = sb_context_rank(context);
     int size = sb_context_size(context);
-    sb_context_destroy(context);
     MPI_Finalize();
+    sb_context_destroy(context); // as a destructor in main would
 
     sb_status late = sb_context_create(MPI_COMM_WORLD, nullptr, &context);
     if (rank == 0) {

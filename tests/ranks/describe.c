@@ -44,6 +44,7 @@ static void what_the_collection_lacks_is_refused(void)
     sb_sequence sequence = {.struct_size = sizeof sequence};
     sb_shard shard = {.struct_size = sizeof shard};
     int64_t none = sb_collection_find_table(c, "Wide");
+    CU_ASSERT_EQUAL(sb_collection_find_table(c, NULL), -1);
     ASSERT_REFUSED(sb_collection_columns(c, none, 0, whole, &part), "there is no table -1");
     ASSERT_REFUSED(sb_collection_columns(c, 1, 0, whole, &part), "has no pooled feature 0");
     ASSERT_REFUSED(sb_collection_columns(c, 2, 2, whole, &part), "has no pooled feature 2");

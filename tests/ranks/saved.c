@@ -264,8 +264,8 @@ static void an_export_is_not_loaded_as_a_collection(void)
 static void calls_that_lack_their_paths_are_refused(void)
 {
     sb_collection *c = NULL;
-    ASSERT_REFUSED(sb_collection_save(new_saved(common_path("t")), NULL, NULL), "needs the path");
-    ASSERT_REFUSED(sb_collection_load(world, NULL, NULL, &c), "needs the path");
+    ASSERT_REFUSED(sb_collection_save(new_saved(common_path("t")), NULL, NULL), "the path is NULL");
+    ASSERT_REFUSED(sb_collection_load(world, NULL, NULL, &c), "the path is NULL");
 
     sb_export_result exported = {.struct_size = sizeof exported};
     ASSERT_REFUSED(sb_export(world, NULL, &exported), "an export needs");
@@ -278,7 +278,7 @@ static void calls_that_lack_their_paths_are_refused(void)
                                   .data = "data.csv",
                                   .out = "out.csv",
                                   .setting_count = 1};
-    ASSERT_REFUSED(sb_predict(world, &options, &predicted), "setting_count");
+    ASSERT_REFUSED(sb_predict(world, &options, &predicted), "the count of the settings");
 }
 
 static sb_status read_manifest_of_version(int version)
