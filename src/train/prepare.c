@@ -19,7 +19,7 @@ sb_status sb_prepare(sb_context *context, const sb_job *job, const sb_prepare_op
                      sb_prepare_result *result)
 {
     SCOPED_ARENA(memory);
-    sb_prepare_options o;
+    sb_prepare_options o = {0};
     sb_prepare_result outcome = {0};
     const char *folder = NULL;
     corpus c;
