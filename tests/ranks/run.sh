@@ -1,5 +1,5 @@
 #!/bin/bash
-# Runs the collective suites on each number of ranks.
+# Runs the collective suites on each number of ranks. Looking for leaks makes them take minutes.
 # shellcheck source=tests/support/shell.sh
 . "$SOURCE_DIR/tests/support/shell.sh"
 
@@ -7,5 +7,5 @@ for ranks in "${RANK_COUNTS[@]}"; do
     echo "== $ranks ranks"
     options=$ASAN_OPTIONS
     [ "$ranks" != 2 ] || options=$LEAK_CHECK
-    ASAN_OPTIONS=$options launch "$ranks" "$BUILD_DIR/tests/rank-tests"
+    LAUNCH_SECONDS=900 ASAN_OPTIONS=$options launch "$ranks" "$BUILD_DIR/tests/rank-tests"
 done

@@ -42,9 +42,9 @@ fail() {
     exit 1
 }
 
-# launch RANKS COMMAND...
+# launch RANKS COMMAND...: LAUNCH_SECONDS may give it another time limit.
 launch() {
-    timeout --kill-after=10 300 "${MPI_LAUNCH[@]}" -n "$@" </dev/null
+    timeout --kill-after=10 "${LAUNCH_SECONDS:-300}" "${MPI_LAUNCH[@]}" -n "$@" </dev/null
 }
 
 # expect STATUS RANKS ARGUMENT...: runs shardbag, and leaves what it printed in ./out and ./err.
