@@ -54,6 +54,25 @@ static void bad_options_on_one_rank_fail_all(void)
     CU_ASSERT_PTR_NULL(context);
 }
 
+/* The last rank then completes the barrier that the others have left behind. */
+static void a_rank_that_does_not_come_is_waited_for_until_the_timeout(void)
+{
+    sb_context *context = NULL;
+    sb_context_options options = {sizeof options, .timeout_s = 0.05};
+    if (!is_last_rank()) {
+        ASSERT_FAILS(sb_context_create(MPI_COMM_WORLD, &options, &context), SB_ERROR_COMMUNICATION,
+                     "waited 0.05 s for other ranks");
+        CU_ASSERT_PTR_NULL(context);
+    }
+    MUST(sb_context_agree(world, SB_OK));
+    if (is_last_rank()) {
+        transfer t;
+        MUST(transfer_open(world, DOING_WAIT, &t));
+        MUST(transfer_begun(&t, MPI_Ibarrier(MPI_COMM_WORLD, &t.request), 0));
+        MUST(transfer_end(&t));
+    }
+}
+
 static void a_failure_of_mpi_is_named_and_breaks_the_context(void)
 {
     sb_context broken = *world;
@@ -101,6 +120,7 @@ const CU_TestInfo CONTEXT_TESTS[] = {
     TEST(a_fortran_handle_gives_its_communicator_and_faults_stay_within_it),
     TEST(a_null_communicator_and_an_intercommunicator_are_refused),
     TEST(bad_options_on_one_rank_fail_all),
+    TEST(a_rank_that_does_not_come_is_waited_for_until_the_timeout),
     TEST(a_failure_of_mpi_is_named_and_breaks_the_context),
     TEST(a_collection_keeps_its_context_alive),
     TEST(what_a_failed_call_or_getenv_leaves_is_refused),
