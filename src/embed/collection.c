@@ -20,14 +20,15 @@ static sb_status agree_on_options(const sb_collection *c, const sb_collection_op
     return dist_require_same(c->context, "tables or options", facts);
 }
 
-/* Rank 0 measures for all. Equal requests then give equal plans, unless the ranks read different
- * plan files or their builds round differently. */
+/* Rank 0 measures for all, and its data is the largest. Equal requests then give equal plans,
+ * unless the ranks read different plan files or their builds round differently. */
 static sb_status make_plan(sb_collection *c, const sb_batch *sample)
 {
     sb_context *context = c->context;
     plan_request *request = &c->request;
     SB_TRY_ALL(context, context->rank == 0 ? request_measure(request, sample) : SB_OK);
     SB_TRY(statistics_broadcast(context, &request->tables, &request->statistics));
+    SB_TRY(dist_broadcast(context, 0, &request->data_bytes, sizeof request->data_bytes));
     SB_TRY_ALL(context, plan_create(&c->memory, request, &c->plan));
     return dist_require_same(context, "plans", plan_outline(&c->plan));
 }

@@ -24,7 +24,7 @@ typedef struct dense_load {
 typedef struct surroundings {
     cluster cluster;
     dense_load dense;
-    double data_bytes;            /* on every rank */
+    double data_bytes;            /* of rank 0, which stands for every rank */
     const table_plan *placements; /* to use instead of planning, or NULL */
     bool will_be_loaded;          /* the tables need no starting weights */
     bool notes_changes;           /* each row remembers the step that last changed it */

@@ -1,6 +1,7 @@
 /* Ranks that were given different things all get an error that says what differs. */
 #include "dist/agreement.h"
 
+#include "embed/collection.h"
 #include "plan/report.h"
 #include "ranks/world.h"
 #include "support/planning.h"
@@ -86,6 +87,19 @@ static void different_plans_are_named(void)
     }
 }
 
+/* Only rank 0 keeps the words of a vocabulary. The search weighs how full a rank is, so that a few
+ * bytes can decide between plans that are nearly as good. */
+static void all_ranks_plan_for_the_data_of_the_first(void)
+{
+    enum { RANK_BYTES = 1 << 30, WORDS_BYTES = 777 };
+    surroundings around = {.cluster = {.rank_count = world->size, 1, 1, .cache_bytes = 1 << 20},
+                           .data_bytes = world->rank == 0 ? WORDS_BYTES : 0};
+    sb_collection *c = NULL;
+    MUST(cluster_fill_evenly(&test_memory, RANK_BYTES, &around.cluster));
+    MUST(collection_create(&test_memory, world, &new_description()->options, &around, &c));
+    CU_ASSERT_EQUAL(c->request.data_bytes, WORDS_BYTES);
+}
+
 static void different_timeouts_are_named(void)
 {
     sb_context_options options = {sizeof options, .timeout_s = is_last_rank() ? 60 : 0};
@@ -124,6 +138,7 @@ static void different_calls_are_named_and_the_next_step_works(void)
 const CU_TestInfo AGREEMENT_TESTS[] = {
     TEST(different_tables_or_options_are_named),
     TEST(different_plans_are_named),
+    TEST(all_ranks_plan_for_the_data_of_the_first),
     TEST(different_timeouts_are_named),
     TEST(different_calls_are_named_and_the_next_step_works),
     CU_TEST_INFO_NULL,
