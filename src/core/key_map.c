@@ -151,11 +151,16 @@ sb_status key_map_init(arena *memory, key_map *map)
     return RESERVE(memory, map->groups, group_count(size));
 }
 
-static bool belongs_at(const key_map *map, uint32_t place)
+sb_status key_map_check_place(const key_map *map, uint32_t place, uint64_t key, uint32_t last_seen,
+                              uint32_t had)
 {
-    int64_t spot = key_spot(map->keys[place], map->table_rows) - map->rows.begin;
-    return range_holds(group_around(map, place), spot) && map->last_seen[place] <= INT32_MAX &&
-           key_map_find(map, map->keys[place]) == key_map_nowhere(map);
+    bool belongs =
+        range_holds(group_around(map, place), key_spot(key, map->table_rows) - map->rows.begin);
+    return belongs && last_seen <= INT32_MAX && (had == place || had == key_map_nowhere(map))
+               ? SB_OK
+               : REFUSE("key %" PRId64 " cannot have row %" PRId64 ": its hash leads to other "
+                        "rows, it has one already, or its step is negative",
+                        (int64_t)key, map->rows.begin + place);
 }
 
 sb_status key_map_rebuild(key_map *map)
@@ -170,11 +175,10 @@ sb_status key_map_rebuild(key_map *map)
         if (!map->last_seen[place]) {
             continue;
         }
-        if (!belongs_at(map, place)) {
-            return REFUSE("key %" PRId64 " cannot have row %" PRId64 ": its hash leads to other "
-                          "rows, it has one already, or its step is negative",
-                          (int64_t)map->keys[place], map->rows.begin + place);
-        }
+        uint64_t key = map->keys[place];
+        bool is_here = range_holds(map->rows, key_spot(key, map->table_rows));
+        SB_TRY(key_map_check_place(map, place, key, map->last_seen[place],
+                                   is_here ? key_map_find(map, key) : key_map_nowhere(map)));
         add_to_index(map, place);
     }
     return SB_OK;

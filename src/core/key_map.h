@@ -58,6 +58,10 @@ sb_status key_map_init(arena *memory, key_map *map);
 /* For `keys` and `last_seen` that were filled in from outside. Refuses what no map would hold. */
 sb_status key_map_rebuild(key_map *map);
 
+/* Refuses a key that no map would hold at this place. `had` is the place that it has so far. */
+sb_status key_map_check_place(const key_map *map, uint32_t place, uint64_t key, uint32_t last_seen,
+                              uint32_t had);
+
 /* The key's place, or key_map_nowhere. Its spot must be among the map's rows. */
 uint32_t key_map_find(const key_map *map, uint64_t key);
 

@@ -11,7 +11,7 @@ sb_status decoder_tables(arena *memory, const decoder *d, sb_table **tables)
         table->features = d->recipe.keys + first_input;
         first_input += table->feature_count;
         if (job->tables.items[t].ids == IDS_VOCABULARY) {
-            table->rows = d->codebook.vocabularies[t].codes.count + 1;
+            table->rows = vocabulary_size(&d->codebook.vocabularies[t]) + 1;
         }
     }
     return SB_OK;
@@ -148,7 +148,7 @@ static void take_keys(const decoder *d, team reader, decoded *out)
         int64_t count = take_bags(view, in->entry_bytes, out->lengths + bag_count, ids);
         if (in->table->ids == IDS_VOCABULARY) {
             out->misses.unknown[key] +=
-                hash_index_translate(&d->codebook.vocabularies[in->table_index].codes, ids, count);
+                vocabulary_translate(&d->codebook.vocabularies[in->table_index], ids, count);
         }
         put_ids(out->values + ints_bytes(type, id_count), type, ids, count);
         out->misses.ids[key] += count;

@@ -1,8 +1,13 @@
-/* A delta has some rows of each table, listed in its NAME.rows, and all of each other tensor. */
+/* A delta has some rows of each table, listed in its NAME.rows, and all of each other tensor.
+ * Nothing here reads or copies more of the old image than a small multiple of the delta. */
 #include "serve/delta.h"
 
 #include "store/table_arrays.h"
 #include "store/vocabularies.h"
+
+/* A tensor is made anew if the delta has one in so many of its rows: that is then faster than a
+ * patch, and frees the rows that earlier deltas have replaced. */
+enum { REBUILT_SHARE = 4 };
 
 typedef struct patcher {
     arena *memory;
@@ -14,13 +19,19 @@ typedef struct patcher {
 /* A tensor of the delta, and where its rows go. */
 typedef struct change {
     const checked_tensor *values;
-    const int64_t *rows; /* rising, or NULL if it has all */
+    const checked_tensor *listing; /* of its rows, which rise; or NULL if it has all */
     int64_t whole_rows;
 } change;
 
 static int64_t row_of(const change *c, int64_t position)
 {
-    return c->rows ? c->rows[position] : position;
+    return c->listing ? ((const int64_t *)c->listing->data)[position] : position;
+}
+
+static span values_at(const change *c, int64_t position)
+{
+    int64_t bytes = tensor_bytes(&c->values->shape, 1);
+    return (span){c->values->data + position * bytes, bytes};
 }
 
 static bool rows_rise(const change *c)
@@ -35,8 +46,9 @@ static bool rows_rise(const change *c)
     return true;
 }
 
-static bool is_sound(const change *c, const checked_tensor *listing)
+static bool is_sound(const change *c)
 {
+    const checked_tensor *listing = c->listing;
     if (!c->values) {
         return false;
     }
@@ -53,58 +65,56 @@ static sb_status find_change(const checked_file *delta, const char *name, int64_
     SCOPED_ARENA(scratch);
     const char *listing_name = NULL;
     SB_TRY(sibling_array_name(&scratch, name, ARRAY_ROWS, &listing_name));
-    const checked_tensor *listing = checked_file_find(delta, listing_name);
-    *c = (change){.values = checked_file_find(delta, name),
-                  .rows = listing ? (const int64_t *)listing->data : NULL,
-                  .whole_rows = whole_rows};
-    return is_sound(c, listing)
+    *c = (change){checked_file_find(delta, name), checked_file_find(delta, listing_name),
+                  whole_rows};
+    return is_sound(c)
                ? SB_OK
                : REFUSE("is damaged: it lacks tensor \"%s\", or a rising list of its rows", name);
 }
 
-static sb_status put_row(arena *memory, image_tensor *t, uint64_t hash, const char *row)
+/* These two fill in `t`, which starts as `old` with the new number of rows. The change has all the
+ * rows that `old` lacks. */
+static sb_status rebuild(arena *memory, const image_tensor *old, const change *c, image_tensor *t)
 {
-    int64_t place = 0;
-    SB_TRY(hash_index_add(memory, &t->patched, hash, &place));
-    memcpy(t->patch + tensor_bytes(&t->whole.shape, place), row,
-           (size_t)tensor_bytes(&t->whole.shape, 1));
+    char *data = NULL;
+    SB_TRY(shared_arena_new(memory, &t->whole.storage));
+    SB_TRY(RESERVE(&t->whole.storage->memory, data, tensor_bytes(&t->whole.shape, c->whole_rows)));
+    image_copy_rows(old, (range){0, old->whole.shape.rows}, data);
+    for (int64_t i = 0; i < c->values->shape.rows; i++) {
+        span values = values_at(c, i);
+        memcpy(data + row_of(c, i) * values.length, values.data, (size_t)values.length);
+    }
+    t->whole.data = data;
     return SB_OK;
 }
 
-/* A change with all rows has them in their places, so the delta's own sum for it holds. */
+static sb_status patch(arena *memory, const image_tensor *old, const change *c, image_tensor *t)
+{
+    t->changed = (size_list){(int64_t *)c->listing->data, c->listing->shape.rows};
+    SB_TRY(shared_arena_hold(memory, c->listing->storage));
+    SB_TRY(overlay_derive(memory, old->patch, &t->patch));
+    for (int64_t i = 0; i < c->values->shape.rows; i++) {
+        int64_t row = row_of(c, i);
+        span values = values_at(c, i);
+        bool is_same = row < old->whole.shape.rows &&
+                       memcmp(image_row(old, row), values.data, (size_t)values.length) == 0;
+        SB_TRY(is_same ? SB_OK : overlay_put(t->patch, (uint64_t)row, values));
+    }
+    return SB_OK;
+}
+
 static uint64_t checksum_after(const image_tensor *old, const change *c)
 {
-    const tensor *shape = &c->values->shape;
-    if (shape->rows == c->whole_rows) {
-        return c->values->checksum;
-    }
-    row_hasher hasher = row_hasher_of(shape);
+    row_hasher hasher = row_hasher_of(&c->values->shape);
     uint64_t checksum = old->whole.checksum;
-    for (int64_t i = 0; i < shape->rows; i++) {
+    for (int64_t i = 0; i < c->values->shape.rows; i++) {
         int64_t row = row_of(c, i);
-        checksum += checksum_of_row(hasher, row, c->values->data + i * hasher.row_bytes);
+        checksum += checksum_of_row(hasher, row, values_at(c, i).data);
         if (row < old->whole.shape.rows) {
             checksum -= checksum_of_row(hasher, row, image_row(old, row));
         }
     }
     return checksum;
-}
-
-/* `old` has the same type and columns and no more rows, and the change has all that it lacks. */
-static sb_status patch(arena *memory, const image_tensor *old, const change *c, image_tensor *t)
-{
-    const tensor *shape = &c->values->shape;
-    *t = (image_tensor){.whole = {*shape, old->whole.data, checksum_after(old, c)}};
-    t->whole.shape.rows = c->whole_rows;
-    SB_TRY(RESERVE(memory, t->patch, tensor_bytes(shape, old->patched.count + shape->rows)));
-    for (int64_t i = 0; i < old->patched.count; i++) {
-        SB_TRY(put_row(memory, t, old->patched.hashes[i], old->patch + tensor_bytes(shape, i)));
-    }
-    for (int64_t i = 0; i < shape->rows; i++) {
-        const char *values = c->values->data + tensor_bytes(shape, i);
-        SB_TRY(put_row(memory, t, patch_hash(row_of(c, i)), values));
-    }
-    return SB_OK;
 }
 
 static sb_status check_fits(const image_tensor *old, const change *c)
@@ -125,20 +135,25 @@ static sb_status check_fits(const image_tensor *old, const change *c)
                         given->name);
 }
 
+/* A change with all rows has them in their places, so the delta's own tensor and checksum serve. */
 static sb_status patch_tensor(const patcher *p, const char *name, int64_t whole_rows)
 {
     change c;
-    image_tensor patched;
     const image_tensor nothing = {0};
     SB_TRY(find_change(p->delta, name, whole_rows, &c));
-    const image_tensor *old = image_find(p->old, name);
-    bool has_all = c.values->shape.rows == whole_rows;
-    old = old && !has_all ? old : &nothing;
-    if (!has_all) {
+    image_tensor made = {.whole = *c.values};
+    if (c.values->shape.rows < whole_rows) {
+        const image_tensor *old = image_find(p->old, name);
+        old = old ? old : &nothing;
         SB_TRY(check_fits(old, &c));
+        made.whole = (checked_tensor){c.values->shape, old->whole.data, checksum_after(old, &c),
+                                      old->whole.storage};
+        made.whole.shape.rows = whole_rows;
+        SB_TRY(c.values->shape.rows >= divide_up(whole_rows, REBUILT_SHARE)
+                   ? rebuild(p->memory, old, &c, &made)
+                   : patch(p->memory, old, &c, &made));
     }
-    SB_TRY(patch(p->memory, old, &c, &patched));
-    return image_add(p->memory, p->made, patched);
+    return image_add(p->memory, p->made, made);
 }
 
 static sb_status patch_tensors(const patcher *p)
@@ -155,51 +170,57 @@ static sb_status patch_tensors(const patcher *p)
     return SB_OK;
 }
 
-/* The delta has the words of its rows, but for row 0, which has none. If a word is missing, the
- * result fails its checksum. */
-static sb_status merge_words(const patcher *p, int64_t table, const dictionary *kept,
-                             const dictionary *changed)
+/* Values are never renumbered, so of the delta's words only the last `count` are new. */
+static sb_status append_words(const patcher *p, int64_t table, int64_t old_table, int64_t count)
+{
+    vocabulary *v = &p->made->codebook.vocabularies[table];
+    image_words *words = &p->made->words[table];
+    const image_words *old = &p->old->words[old_table];
+    const dictionary listed = v->words;
+    words->storage = old->storage;
+    SB_TRY(shared_arena_hold(p->memory, old->storage));
+    SB_TRY(words_digest_derive(p->memory, old->digest, &words->digest));
+    words_digest_add(words->digest, &listed, listed.count - count);
+    return vocabulary_append(p->memory, &p->old->codebook.vocabularies[old_table], &listed,
+                             listed.count - count, v);
+}
+
+/* The vocabulary starts as the words of the delta's rows, which `storage` holds. If they do not go
+ * with the old ones it stays so, and then fails its checksum unless it is whole. */
+static sb_status merge_words(const patcher *p, int64_t table, int64_t old_table,
+                             shared_arena *storage)
 {
     SCOPED_ARENA(scratch);
-    vocabulary *merged = &p->made->codebook.vocabularies[table];
     const char *name = NULL;
-    change c;
     SB_TRY(model_array_name(&scratch, p->made->job->tables.items[table].table.name, ARRAY_WEIGHT,
                             &name));
     const image_tensor *weights = image_find(p->made, name);
-    SB_TRY(find_change(p->delta, name, weights ? weights->whole.shape.rows : 0, &c));
-    int64_t skipped = c.values->shape.rows > 0 && row_of(&c, 0) == 0;
-    int64_t changed_count = min64(changed->count, c.values->shape.rows - skipped);
-    int64_t next = 0;
-    for (int64_t row = 1; row < c.whole_rows; row++) {
-        if (next < changed_count && row_of(&c, skipped + next) == row) {
-            SB_TRY(vocabulary_add(p->memory, merged, dictionary_word(changed, next++)));
-        } else if (row <= kept->count) {
-            SB_TRY(vocabulary_add(p->memory, merged, dictionary_word(kept, row - 1)));
+    int64_t size = weights ? weights->whole.shape.rows - 1 : 0; /* row 0 has no word */
+    int64_t listed = vocabulary_size(&p->made->codebook.vocabularies[table]);
+    if (listed < size && old_table >= 0) {
+        int64_t added = size - vocabulary_size(&p->old->codebook.vocabularies[old_table]);
+        if (added >= 0 && added <= listed) {
+            return append_words(p, table, old_table, added);
         }
     }
-    return SB_OK;
+    return image_take_words(p->memory, p->made, table, storage);
 }
 
 static sb_status merge_codebooks(const patcher *p)
 {
     SCOPED_ARENA(scratch);
     const sb_job *job = p->made->job;
-    const dictionary no_words = {0};
-    codebook *book = &p->made->codebook;
-    codebook changed;
+    shared_arena *storage = NULL;
     dictionary old_tables = {0};
     SB_TRY(table_names_index(&scratch, p->old->job, &old_tables));
-    SB_TRY(vocabularies_take(&scratch, job, &p->delta->opened, &changed));
-    SB_TRY(codebook_init(p->memory, job, book));
-    memcpy(book->means, changed.means, (size_t)book->dense_count * sizeof *book->means);
-    memcpy(book->scales, changed.scales, (size_t)book->dense_count * sizeof *book->scales);
+    SB_TRY(shared_arena_new(p->memory, &storage));
+    SB_TRY(vocabularies_take(&storage->memory, job, &p->delta->opened, &p->made->codebook));
+    SB_TRY(RESERVE(p->memory, p->made->words, job->tables.count));
     for (int64_t t = 0; t < job->tables.count; t++) {
         const table_config *table = &job->tables.items[t];
-        int64_t old = dictionary_find(&old_tables, span_of(table->table.name));
-        const dictionary *kept = old < 0 ? &no_words : &p->old->codebook.vocabularies[old].words;
         if (table->ids == IDS_VOCABULARY) {
-            SB_TRY(merge_words(p, t, kept, &changed.vocabularies[t].words));
+            int64_t old_table = dictionary_find(&old_tables, span_of(table->table.name));
+            SB_TRY(merge_words(p, t, old_table, storage));
         }
     }
     return SB_OK;
@@ -228,7 +249,6 @@ static sb_status refuse_result(const patcher *p)
 static sb_status apply(const patcher *p)
 {
     json_t *metadata = p->made->metadata;
-    bool has_its_words = false;
     SB_TRY(check_steps(p));
     SB_TRY(patch_tensors(p));
     json_object_del(metadata, SINCE_METADATA);
@@ -242,9 +262,9 @@ static sb_status apply(const patcher *p)
         SB_TRY(refuse_result(p));
     }
     SB_TRY(merge_codebooks(p));
-    SB_TRY(image_check_codebook(p->made, &has_its_words));
-    return has_its_words ? metadata_set(metadata, CHECKSUM_METADATA, json_of_hash(checksum))
-                         : refuse_result(p);
+    return image_has_its_codebook(p->made)
+               ? metadata_set(metadata, CHECKSUM_METADATA, json_of_hash(checksum))
+               : refuse_result(p);
 }
 
 sb_status delta_apply(arena *memory, const image *old, const checked_file *delta, image *made)

@@ -4,8 +4,8 @@
 
 #include "serve/image.h"
 
-/* Refuses a result that is not, to the bit, the export that the delta was made from. The new image
- * shares the old one's mapping, and nothing else. Errors name the file. */
+/* Refuses a result that is not, to the bit, the export that the delta was made from. Both files
+ * were loaded, not mapped. The new image needs neither of them to last. Errors name the file. */
 sb_status delta_apply(arena *memory, const image *old, const checked_file *delta, image *made);
 
 #endif

@@ -5,6 +5,16 @@
 
 enum { CHUNK_BYTES = 1 << 20 };
 
+void image_copy_rows(const image_tensor *t, range rows, void *to)
+{
+    const tensor *shape = &t->whole.shape;
+    int64_t at_once = t->patch ? 1 : range_size(rows);
+    for (int64_t row = rows.begin; row < rows.end; row += at_once) {
+        memcpy((char *)to + tensor_bytes(shape, row - rows.begin), image_row(t, row),
+               (size_t)tensor_bytes(shape, at_once));
+    }
+}
+
 sb_status image_start(arena *memory, const json_t *metadata, const char *path, image *made)
 {
     *made = (image){.metadata = json_deep_copy(metadata)};
@@ -21,16 +31,40 @@ sb_status image_add(arena *memory, image *made, image_tensor added)
     const char **name = &added.whole.shape.name;
     SB_TRY(arena_print(memory, name, "%s", *name));
     SB_TRY(dictionary_add_unique(memory, &made->names, *name, "tensor"));
+    SB_TRY(shared_arena_hold(memory, added.whole.storage));
     SB_TRY(RESERVE(memory, made->tensors, made->count + 1));
     made->tensors[made->count++] = added;
     return SB_OK;
 }
 
-sb_status image_check_codebook(const image *made, bool *is_right)
+sb_status image_take_words(arena *memory, image *made, int64_t table, shared_arena *storage)
+{
+    image_words *words = &made->words[table];
+    words->storage = storage;
+    SB_TRY(words_digest_derive(memory, NULL, &words->digest));
+    words_digest_add(words->digest, &made->codebook.vocabularies[table].words, 0);
+    return shared_arena_hold(memory, storage);
+}
+
+bool image_has_its_codebook(const image *made)
 {
     uint64_t checksum = 0;
-    SB_TRY(vocabularies_checksum(made->job, &made->codebook, &checksum));
-    *is_right = metadata_has_checksum(made->metadata, VOCABULARIES_METADATA, checksum);
+    for (const image_words *w = made->words; w < made->words + made->job->tables.count; w++) {
+        checksum = w->digest ? checksum_after_words(checksum, w->digest) : checksum;
+    }
+    return metadata_has_checksum(made->metadata, VOCABULARIES_METADATA,
+                                 checksum_after_scaling(checksum, made->job, &made->codebook));
+}
+
+/* Takes all the vocabularies of a codebook that `storage` holds. */
+static sb_status take_all_words(arena *memory, image *made, shared_arena *storage)
+{
+    SB_TRY(RESERVE(memory, made->words, made->job->tables.count));
+    for (int64_t t = 0; t < made->job->tables.count; t++) {
+        if (made->job->tables.items[t].ids == IDS_VOCABULARY) {
+            SB_TRY(image_take_words(memory, made, t, storage));
+        }
+    }
     return SB_OK;
 }
 
@@ -44,7 +78,7 @@ sb_status image_of_export(arena *memory, const checked_file *from, image *made)
 {
     const char *path = from->opened.file->path;
     const char *beside = NULL;
-    bool is_right = false;
+    shared_arena *words = NULL;
     if (json_object_get(from->metadata, SINCE_METADATA)) {
         return REFUSE("%s: is a delta, not a whole model; apply it to the export that it follows",
                       path);
@@ -54,14 +88,16 @@ sb_status image_of_export(arena *memory, const checked_file *from, image *made)
         SB_TRY(image_add(memory, made, (image_tensor){.whole = from->tensors[i]}));
     }
     SB_TRY(vocabularies_beside(memory, path, &beside));
+    SB_TRY(shared_arena_new(memory, &words));
     SB_TRY(job_needs_codebook(made->job)
-               ? vocabularies_read(memory, made->job, beside, &made->codebook)
+               ? vocabularies_read(&words->memory, made->job, beside, &made->codebook)
                : codebook_init(memory, made->job, &made->codebook));
-    SB_TRY(image_check_codebook(made, &is_right));
-    return is_right ? SB_OK
-                    : REFUSE("%s: is damaged, or belongs to another export than %s; if they are "
-                             "being replaced, try again",
-                             beside, path);
+    SB_TRY(take_all_words(memory, made, words));
+    return image_has_its_codebook(made)
+               ? SB_OK
+               : REFUSE("%s: is damaged, or belongs to another export than %s; if they are "
+                        "being replaced, try again",
+                        beside, path);
 }
 
 static sb_status write_tensor(const file *to, const tensor *placed, const image_tensor *t)
@@ -73,9 +109,7 @@ static sb_status write_tensor(const file *to, const tensor *placed, const image_
     SB_TRY(RESERVE(&scratch, chunk, at_once * bytes));
     for (int64_t first = 0; first < placed->rows; first += at_once) {
         int64_t count = min64(at_once, placed->rows - first);
-        for (int64_t i = 0; i < count; i++) {
-            memcpy(chunk + i * bytes, image_row(t, first + i), (size_t)bytes);
-        }
+        image_copy_rows(t, (range){first, first + count}, chunk);
         SB_TRY(tensor_write_rows(to, placed, first, count, chunk));
     }
     return SB_OK;
@@ -102,9 +136,10 @@ sb_status image_save(const image *saved, const char *path)
     SCOPED_ARENA(scratch);
     const char *draft = NULL;
     vocabularies_file beside = {0};
+    codebook book;
+    SB_TRY(codebook_gather_words(&scratch, saved->job, &saved->codebook, &book));
     SB_TRY(file_claim_draft(&scratch, path, &draft));
     sb_status status = write_draft(saved, draft);
-    status =
-        status ? status : vocabularies_draft(&scratch, saved->job, &saved->codebook, path, &beside);
+    status = status ? status : vocabularies_draft(&scratch, saved->job, &book, path, &beside);
     return vocabularies_settle(file_settle(status, draft, path), &beside);
 }

@@ -8,17 +8,9 @@
 #include "serve/delta.h"
 #include "serve/workspace.h"
 
-/* A mapped file, which the versions that deltas make of it share. */
-typedef struct mapping {
-    arena memory;
-    _Atomic int64_t holders;
-    checked_file file;
-} mapping;
-
 typedef struct version {
     arena memory;
     _Atomic int64_t holders;
-    mapping *base;
     image image;
     served model;
     decoder decoder;
@@ -31,14 +23,6 @@ struct sb_scorer {
     pthread_mutex_t update_lock;
     version *current;
 };
-
-static void release_mapping(void *held)
-{
-    mapping *m = held;
-    if (--m->holders == 0) {
-        handle_free(m);
-    }
-}
 
 static void release_version(version *v)
 {
@@ -62,25 +46,16 @@ static version *hold_current(sb_scorer *scorer)
     return v;
 }
 
-static sb_status hold_mapping(arena *holder, mapping *m)
-{
-    m->holders++;
-    return arena_defer(holder, release_mapping, m);
-}
-
 /* The file is a delta for `old`, or if that is NULL, a whole export. */
 static sb_status fill_version(const version *old, const char *path, version *v)
 {
     SCOPED_ARENA(scratch);
-    mapping *opened = NULL;
-    SB_TRY(HANDLE_NEW(opened));
-    SB_TRY(hold_mapping(&scratch, opened));
-    SB_TRY(checked_file_open(&opened->memory, path, &opened->file));
-    v->base = old ? old->base : opened;
-    SB_TRY(hold_mapping(&v->memory, v->base));
-    SB_TRY(old ? delta_apply(&v->memory, &old->image, &opened->file, &v->image)
-               : image_of_export(&v->memory, &opened->file, &v->image));
-    SB_TRY(status_at(served_init(&v->memory, &v->image, &v->model), "%s", path));
+    checked_file loaded;
+    SB_TRY(checked_file_load(&scratch, path, &loaded));
+    SB_TRY(old ? delta_apply(&v->memory, &old->image, &loaded, &v->image)
+               : image_of_export(&v->memory, &loaded, &v->image));
+    SB_TRY(status_at(served_init(&v->memory, &v->image, old ? &old->model : NULL, &v->model), "%s",
+                     path));
     return workspace_decoder(&v->memory, &v->image, &v->decoder);
 }
 

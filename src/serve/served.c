@@ -20,27 +20,23 @@ static sb_status copy_out(const image *from, tensor wanted, void *to)
 {
     const image_tensor *t = NULL;
     SB_TRY(find_shaped(from, wanted, &t));
-    for (int64_t row = 0; row < wanted.rows; row++) {
-        memcpy((char *)to + tensor_bytes(&wanted, row), image_row(t, row),
-               (size_t)tensor_bytes(&wanted, 1));
-    }
+    image_copy_rows(t, (range){0, wanted.rows}, to);
     return SB_OK;
 }
 
-static sb_status index_keys(arena *memory, const image *from, served_table *t)
+static sb_status index_keys(arena *memory, const image *from, const served_table *old,
+                            served_table *t)
 {
     SCOPED_ARENA(scratch);
     tensor array;
-    t->keys = (key_map){t->table->rows, .rows = {0, t->table->rows}};
-    SB_TRY(key_map_init(memory, &t->keys));
     SB_TRY(model_table_array(&scratch, t->table, ARRAY_KEYS, &array));
-    SB_TRY(copy_out(from, array, t->keys.keys));
+    SB_TRY(find_shaped(from, array, &t->index.keys));
     SB_TRY(model_table_array(&scratch, t->table, ARRAY_LAST_SEEN, &array));
-    SB_TRY(copy_out(from, array, t->keys.last_seen));
-    return key_map_rebuild(&t->keys);
+    SB_TRY(find_shaped(from, array, &t->index.last_seen));
+    return key_index_init(memory, old && old->table->keyed ? &old->index : NULL, &t->index);
 }
 
-static sb_status find_table(arena *memory, const image *from, int64_t number, served_table *t)
+static sb_status find_table(const image *from, int64_t number, served_table *t)
 {
     SCOPED_ARENA(scratch);
     const table_config *config = &from->job->tables.items[number];
@@ -48,7 +44,7 @@ static sb_status find_table(arena *memory, const image *from, int64_t number, se
     t->table = &config->table;
     SB_TRY(model_table_array(&scratch, t->table, ARRAY_WEIGHT, &wanted));
     wanted.rows = config->ids == IDS_VOCABULARY
-                      ? from->codebook.vocabularies[number].codes.count + 1
+                      ? vocabulary_size(&from->codebook.vocabularies[number]) + 1
                       : wanted.rows;
     const image_tensor *stored = image_find(from, wanted.name);
     tensor_type type = stored ? stored->whole.shape.type : TENSOR_F32;
@@ -58,10 +54,27 @@ static sb_status find_table(arena *memory, const image *from, int64_t number, se
         SB_TRY(model_array_name(&scratch, t->table->name, ARRAY_SCALES, &wanted.name));
         SB_TRY(find_shaped(from, float_vector(wanted.name, wanted.rows), &t->scales));
     }
-    return t->table->keyed ? index_keys(memory, from, t) : SB_OK;
+    return SB_OK;
 }
 
-sb_status served_init(arena *memory, const image *from, served *s)
+static sb_status find_tables(arena *memory, const image *from, const served *old, served *s)
+{
+    SCOPED_ARENA(scratch);
+    dictionary old_tables = {0};
+    SB_TRY(old ? table_names_index(&scratch, old->job, &old_tables) : SB_OK);
+    SB_TRY(RESERVE(memory, s->tables, s->job->tables.count));
+    for (int64_t number = 0; number < s->job->tables.count; number++) {
+        served_table *t = &s->tables[number];
+        SB_TRY(find_table(from, number, t));
+        if (t->table->keyed) {
+            int64_t before = dictionary_find(&old_tables, span_of(t->table->name));
+            SB_TRY(index_keys(memory, from, old && before >= 0 ? &old->tables[before] : NULL, t));
+        }
+    }
+    return SB_OK;
+}
+
+sb_status served_init(arena *memory, const image *from, const served *old, served *s)
 {
     sb_job *job = NULL;
     kernel_level level = KERNELS_REFERENCE;
@@ -69,10 +82,7 @@ sb_status served_init(arena *memory, const image *from, served *s)
     *job = *from->job;
     job->optimizer.dense.type = SB_OPTIMIZER_SGD; /* which has no state to hold */
     *s = (served){.job = job};
-    SB_TRY(RESERVE(memory, s->tables, job->tables.count));
-    for (int64_t t = 0; t < job->tables.count; t++) {
-        SB_TRY(find_table(memory, from, t, &s->tables[t]));
-    }
+    SB_TRY(find_tables(memory, from, old, s));
     SB_TRY(kernels_choose_level(getenv(KERNELS_VARIABLE), &level));
     SB_TRY(model_of_job(memory, job, data_dense_columns(&job->data).count, &s->dense));
     weights_skip_start(s->dense);
@@ -109,8 +119,8 @@ static void add_row(const served_table *t, int64_t row, float *sum)
 static void pool_bag(const served_table *t, sb_ints ids, float *sum)
 {
     for (int64_t i = 0; i < ids.count; i++) {
-        int64_t row =
-            t->table->keyed ? key_map_find(&t->keys, (uint64_t)ints_at(ids, i)) : ints_at(ids, i);
+        int64_t row = t->table->keyed ? key_index_find(&t->index, (uint64_t)ints_at(ids, i))
+                                      : ints_at(ids, i);
         if (row < t->weights->whole.shape.rows) {
             add_row(t, row, sum);
         }

@@ -4,13 +4,13 @@
 
 #include "batch/view.h"
 #include "dense/model.h"
-#include "serve/image.h"
+#include "serve/key_index.h"
 
 typedef struct served_table {
     const sb_table *table;
     const image_tensor *weights;
     const image_tensor *scales; /* of int8 weights */
-    key_map keys;
+    key_index index;            /* of a keyed table */
 } served_table;
 
 typedef struct served {
@@ -19,9 +19,10 @@ typedef struct served {
     model *dense;
 } served;
 
-/* The image must outlive it. Refuses one that lacks what its job calls for. A forward also needs
- * blas_prepare. */
-sb_status served_init(arena *memory, const image *from, served *s);
+/* The image must outlive it. Refuses one that lacks what its job calls for. If a delta made the
+ * image, `old` serves the one before it; otherwise it is NULL. A forward also needs blas_prepare.
+ */
+sb_status served_init(arena *memory, const image *from, const served *old, served *s);
 
 /* What one thread needs for its forwards. Zero is ready. */
 typedef struct served_pass {

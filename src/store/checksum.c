@@ -33,7 +33,18 @@ uint64_t checksum_of_metadata(json_t *metadata)
     return sum;
 }
 
-static sb_status add_tensor(arena *memory, const char *bytes, const char *name, checked_file *f)
+static sb_status load_tensor(arena *memory, const file *from, checked_tensor *t)
+{
+    char *data = NULL;
+    SB_TRY(shared_arena_new(memory, &t->storage));
+    SB_TRY(status_at(RESERVE(&t->storage->memory, data, tensor_bytes(&t->shape, t->shape.rows)),
+                     "%s", from->path));
+    t->data = data;
+    return tensor_read_rows(from, &t->shape, 0, t->shape.rows, data);
+}
+
+/* `mapping` is NULL if the tensor is to be read. */
+static sb_status add_tensor(arena *memory, const char *mapping, const char *name, checked_file *f)
 {
     SB_TRY(RESERVE(memory, f->tensors, f->count + 1));
     checked_tensor *t = &f->tensors[f->count++];
@@ -43,27 +54,31 @@ static sb_status add_tensor(arena *memory, const char *bytes, const char *name, 
         return REFUSE("%s: is damaged: tensor \"%s\" is not aligned, or has no name or columns",
                       f->opened.file->path, name);
     }
-    t->data = bytes + t->shape.offset;
+    if (mapping) {
+        t->data = mapping + t->shape.offset;
+    } else {
+        SB_TRY(load_tensor(memory, f->opened.file, t));
+    }
     t->checksum = checksum_of_rows(&t->shape, (range){0, t->shape.rows}, t->data);
     return dictionary_add_unique(memory, &f->names, name, "tensor");
 }
 
-sb_status checked_file_open(arena *memory, const char *path, checked_file *f)
+static sb_status check_file(arena *memory, const char *path, bool maps, checked_file *f)
 {
-    const char *bytes = NULL;
+    const char *mapping = NULL;
     *f = (checked_file){0};
     SB_TRY(tensor_file_open(memory, path, &f->opened));
     f->metadata = tensor_file_all_metadata(&f->opened);
     if (!json_object_get(f->metadata, CHECKSUM_METADATA)) {
         return REFUSE("%s: has no checksum, so it is not a model that shardbag export wrote", path);
     }
-    SB_TRY(file_map(memory, f->opened.file, &bytes));
+    SB_TRY(maps ? file_map(memory, f->opened.file, &mapping) : SB_OK);
     uint64_t sum = checksum_of_metadata(f->metadata);
     const char *name = NULL;
     json_t *entry = NULL;
     json_object_foreach (f->opened.header, name, entry) {
         if (strcmp(name, TENSOR_METADATA) != 0) {
-            SB_TRY(add_tensor(memory, bytes, name, f));
+            SB_TRY(add_tensor(memory, mapping, name, f));
             sum += f->tensors[f->count - 1].checksum;
         }
     }
@@ -71,6 +86,16 @@ sb_status checked_file_open(arena *memory, const char *path, checked_file *f)
                ? SB_OK
                : REFUSE("%s: is damaged: it does not match its checksum; copy or export it again",
                         path);
+}
+
+sb_status checked_file_load(arena *memory, const char *path, checked_file *f)
+{
+    return check_file(memory, path, false, f);
+}
+
+sb_status checked_file_open(arena *memory, const char *path, checked_file *f)
+{
+    return check_file(memory, path, true, f);
 }
 
 const checked_tensor *checked_file_find(const checked_file *f, const char *name)

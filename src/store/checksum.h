@@ -8,6 +8,7 @@
 #include "core/numbers.h"
 #include "core/random.h"
 #include "core/safetensors.h"
+#include "core/shared_arena.h"
 
 /* What the terms of one tensor have in common. */
 typedef struct row_hasher {
@@ -29,6 +30,7 @@ typedef struct checked_tensor {
     tensor shape;
     const char *data;
     uint64_t checksum;
+    shared_arena *storage; /* of the data, or NULL if that is mapped */
 } checked_tensor;
 
 typedef struct checked_file {
@@ -39,7 +41,12 @@ typedef struct checked_file {
     dictionary names;
 } checked_file;
 
-/* Maps an export or a delta, and holds all of it against its checksum. */
+/* Reads an export or a delta into memory, and holds all of it against its checksum. Each tensor has
+ * storage of its own, so that it can be kept without the others. */
+sb_status checked_file_load(arena *memory, const char *path, checked_file *f);
+
+/* The same, but it only maps the tensors. They then change with the file, and reading past the end
+ * of a file that has been cut kills the process. */
 sb_status checked_file_open(arena *memory, const char *path, checked_file *f);
 
 /* A tensor, or NULL. */

@@ -1,7 +1,7 @@
 /* A dictionary's own arrays are the two tensors. */
 #include "store/vocabularies.h"
 
-#include "core/random.h"
+#include "store/words_digest.h"
 
 #define MEANS "dense.means"
 #define SCALES "dense.scales"
@@ -67,13 +67,16 @@ sb_status vocabularies_write(const sb_job *job, const codebook *book, const char
 sb_status vocabularies_checksum(const sb_job *job, const codebook *book, uint64_t *checksum)
 {
     SCOPED_ARENA(scratch);
-    piece_list list = {0};
-    SB_TRY(vocabularies_list(&scratch, job, book, &list));
     *checksum = 0;
-    for (const piece *p = list.pieces; p < list.pieces + list.piece_count; p++) {
-        *checksum = random_bits(
-            *checksum, hash_span((span){p->data, range_size(p->rows) * piece_row_bytes(p)}));
+    for (int64_t t = 0; t < job->tables.count; t++) {
+        if (job->tables.items[t].ids == IDS_VOCABULARY) {
+            words_digest *digest = NULL;
+            SB_TRY(words_digest_derive(&scratch, NULL, &digest));
+            words_digest_add(digest, &book->vocabularies[t].words, 0);
+            *checksum = checksum_after_words(*checksum, digest);
+        }
     }
+    *checksum = checksum_after_scaling(*checksum, job, book);
     return SB_OK;
 }
 

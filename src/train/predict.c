@@ -104,7 +104,7 @@ static sb_status open_export(const predictor *p, mapped_model *m, score_sheet *s
     SB_TRY(blas_prepare(1));
     SB_TRY(checked_file_open(m->memory, p->options.run, &opened));
     SB_TRY(image_of_export(m->memory, &opened, &m->image));
-    SB_TRY(status_at(served_init(m->memory, &m->image, &m->model), "%s", p->options.run));
+    SB_TRY(status_at(served_init(m->memory, &m->image, NULL, &m->model), "%s", p->options.run));
     SB_TRY(adapt_job(m->memory, p, m->image.job, &m->job));
     sheet->decoder.codebook = m->image.codebook;
     return sheet_open(m->memory, &m->job, sheet);
