@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "batch/file.h"
+#include "core/draft.h"
 #include "core/folder.h"
 #include "core/random.h"
 #include "core/writer.h"

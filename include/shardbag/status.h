@@ -13,7 +13,7 @@ typedef enum sb_code {
     SB_SUCCESS,
     SB_ERROR_INPUT,    /* a bad argument, job, batch or data file */
     SB_ERROR_MEMORY,   /* an allocation failed */
-    SB_ERROR_IO,       /* a result could not be written */
+    SB_ERROR_IO,       /* a result could not be written, or the system failed to read a file */
     SB_ERROR_DIVERGED, /* the loss is not finite */
     SB_ERROR_MISMATCH, /* a replay differs from its expected results */
     /* MPI failed, or a rank missed the deadline. This is the one error that ranks cannot agree on,

@@ -1,5 +1,6 @@
 /* From the arrays of a batch to a file's tensors and metadata. */
 #include "batch/file.h"
+#include "core/draft.h"
 #include "core/handle.h"
 
 enum { MAX_TENSORS = 5 + MAX_BATCH_EXTRAS };
@@ -99,26 +100,24 @@ static sb_status make_metadata(arena *memory, const sb_batch_arrays *arrays, jso
 static sb_status write_contents(const contents *c, const char *path)
 {
     SCOPED_ARENA(scratch);
-    file *to = NULL;
-    SB_TRY(file_open(&scratch, path, FILE_CREATE, &to));
-    SB_TRY(file_append(to, c->header.data, c->header.length));
+    draft out;
+    SB_TRY(draft_open(&scratch, path, &out));
+    SB_TRY(file_append(out.file, c->header.data, c->header.length));
     for (int64_t i = 0; i < c->count; i++) {
-        SB_TRY(tensor_write_rows(to, &c->tensors[i], 0, c->tensors[i].rows, c->data[i]));
+        SB_TRY(tensor_write_rows(out.file, &c->tensors[i], 0, c->tensors[i].rows, c->data[i]));
     }
-    return file_sync(to);
+    return draft_publish(&out);
 }
 
 sb_status batch_write(const sb_batch *batch, const batch_extras *extras, const char *path)
 {
     SCOPED_ARENA(scratch);
     json_t *metadata = NULL;
-    const char *draft = NULL;
     contents c = {0};
     SB_TRY(make_metadata(&scratch, &batch->arrays, extras->metadata, &metadata));
     SB_TRY(list_tensors(&scratch, &batch->arrays, extras, &c));
     SB_TRY(tensor_lay_out_aligned(&scratch, c.tensors, c.count, metadata, &c.header));
-    SB_TRY(file_draft_path(&scratch, path, &draft));
-    return file_settle(write_contents(&c, draft), draft, path);
+    return write_contents(&c, path);
 }
 
 sb_status sb_batch_write(const sb_batch *batch, const char *path,

@@ -3,23 +3,23 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/file.h>
+#include <poll.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "core/clock.h"
-
-enum { LOCK_RETRY_MICROSECONDS = 20000 };
-
-static sb_status not_regular(sb_code code, const char *path)
-{
-    return status_new(code, "%s: is a folder, pipe or device; name a regular file", path);
-}
-
 static void close_file(void *opened)
 {
-    close(((file *)opened)->descriptor);
+    sb_status_free(file_close(opened));
+}
+
+sb_status file_close(file *opened)
+{
+    int descriptor = opened->descriptor;
+    opened->descriptor = -1;
+    return descriptor < 0 || close(descriptor) == 0
+               ? SB_OK
+               : system_error(SB_ERROR_IO, opened->path, "write");
 }
 
 static uint64_t nanoseconds_of(struct timespec time)
@@ -27,34 +27,73 @@ static uint64_t nanoseconds_of(struct timespec time)
     return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
 }
 
-sb_status file_open(arena *memory, const char *path, file_mode mode, file **opened)
+static sb_status new_file(arena *memory, const char *path, file_mode mode, file **made)
 {
-    static const int flags[] = {
-        [FILE_READ] = O_RDONLY,
-        [FILE_CREATE] = O_WRONLY | O_CREAT | O_TRUNC,
-        [FILE_UPDATE] = O_WRONLY,
-        [FILE_KEEP] = O_WRONLY | O_CREAT,
-    };
-    sb_code code = mode == FILE_READ ? SB_ERROR_INPUT : SB_ERROR_IO;
     file *f = NULL;
     SB_TRY(RESERVE(memory, f, 1));
-    *opened = f;
+    *f = (file){-1, .mode = mode};
+    *made = f;
     SB_TRY(arena_print(memory, &f->path, "%s", path));
+    return arena_defer(memory, close_file, f);
+}
 
-    /* Without O_NONBLOCK, opening a pipe would wait for ever. */
-    f->descriptor = open(path, flags[mode] | O_CLOEXEC | O_NONBLOCK, 0666);
-    if (f->descriptor < 0) {
-        return system_error(code, path, mode == FILE_READ ? "open" : "write");
-    }
-    SB_TRY(arena_defer(memory, close_file, f));
+static sb_status open_error(const file *f)
+{
+    return f->mode == FILE_READ ? read_error(f->path, errno == ENOENT ? "open" : "read")
+                                : system_error(SB_ERROR_IO, f->path, "write");
+}
+
+/* Without O_NONBLOCK, opening a pipe would wait for ever. With it, opening fails on a file that an
+ * NFS or SMB server has leased out, where the wait for the lease's end is short. */
+static sb_status open_regular(file *f, int flags, mode_t permissions)
+{
     struct stat facts;
-    if (fstat(f->descriptor, &facts) != 0 || !S_ISREG(facts.st_mode)) {
-        return not_regular(code, path);
+    f->descriptor = open(f->path, flags | O_CLOEXEC | O_NONBLOCK, permissions);
+    if (f->descriptor < 0 && (errno == EWOULDBLOCK || errno == EINTR)) {
+        f->descriptor = (int)TEMP_FAILURE_RETRY(open(f->path, flags | O_CLOEXEC, permissions));
+    }
+    if (f->descriptor < 0 || fstat(f->descriptor, &facts) != 0) {
+        return open_error(f);
+    }
+    if (!S_ISREG(facts.st_mode)) {
+        return status_new(f->mode == FILE_READ ? SB_ERROR_INPUT : SB_ERROR_IO,
+                          "%s: is a folder, pipe or device; name a regular file", f->path);
     }
     f->bytes = facts.st_size;
     f->written_ns = nanoseconds_of(facts.st_mtim);
     f->changed_ns = nanoseconds_of(facts.st_ctim);
     return SB_OK;
+}
+
+sb_status file_open(arena *memory, const char *path, file_mode mode, file **opened)
+{
+    static const int flags[] = {
+        [FILE_READ] = O_RDONLY,
+        [FILE_CREATE] = O_WRONLY | O_CREAT | O_TRUNC,
+        [FILE_KEEP] = O_WRONLY | O_CREAT,
+        [FILE_UPDATE] = O_WRONLY,
+    };
+    SB_TRY(new_file(memory, path, mode, opened));
+    return open_regular(*opened, flags[mode], DEFFILEMODE);
+}
+
+sb_status file_create_new(arena *memory, const char *path, mode_t permissions, file **created)
+{
+    SB_TRY(new_file(memory, path, FILE_CREATE, created));
+    return open_regular(*created, O_WRONLY | O_CREAT | O_EXCL, permissions);
+}
+
+/* A shared descriptor keeps its place in a file that the shell has opened with > or >>. */
+sb_status file_open_stream(arena *memory, const char *path, int descriptor, file **opened)
+{
+    SB_TRY(new_file(memory, path, FILE_STREAM, opened));
+    file *f = *opened;
+    f->descriptor = descriptor >= 0 ? fcntl(descriptor, F_DUPFD_CLOEXEC, 0)
+                                    : open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    if (f->descriptor < 0 && errno == ENXIO) {
+        return status_new(SB_ERROR_IO, "%s: nothing reads from it; start its reader first", path);
+    }
+    return f->descriptor < 0 ? open_error(f) : SB_OK;
 }
 
 sb_status file_read(const file *from, int64_t offset, void *data, int64_t bytes)
@@ -67,7 +106,7 @@ sb_status file_read(const file *from, int64_t offset, void *data, int64_t bytes)
         } else if (got == 0) {
             return REFUSE("%s: the file is cut off", from->path);
         } else if (errno != EINTR) {
-            return system_error(SB_ERROR_INPUT, from->path, "read");
+            return read_error(from->path, "read");
         }
     }
     return SB_OK;
@@ -121,9 +160,25 @@ sb_status file_write(const file *to, int64_t offset, const void *data, int64_t b
     return SB_OK;
 }
 
+static sb_status write_to_stream(const file *to, const char *data, int64_t bytes)
+{
+    for (int64_t done = 0; done < bytes;) {
+        ssize_t put = write(to->descriptor, data + done, (size_t)(bytes - done));
+        if (put >= 0) {
+            done += put;
+        } else if (errno == EAGAIN) {
+            poll(&(struct pollfd){to->descriptor, .events = POLLOUT}, 1, -1);
+        } else if (errno != EINTR) {
+            return system_error(SB_ERROR_IO, to->path, "write");
+        }
+    }
+    return SB_OK;
+}
+
 sb_status file_append(file *to, const void *data, int64_t bytes)
 {
-    SB_TRY(file_write(to, to->bytes, data, bytes));
+    SB_TRY(to->mode == FILE_STREAM ? write_to_stream(to, data, bytes)
+                                   : file_write(to, to->bytes, data, bytes));
     to->bytes += bytes;
     return SB_OK;
 }
@@ -146,91 +201,6 @@ sb_status file_truncate(file *shortened, int64_t bytes)
     return ftruncate(shortened->descriptor, bytes) == 0
                ? SB_OK
                : system_error(SB_ERROR_IO, shortened->path, "write");
-}
-
-static lock_outcome try_lock(const file *lock)
-{
-    if (flock(lock->descriptor, LOCK_EX | LOCK_NB) == 0) {
-        return LOCK_TAKEN;
-    }
-    return errno == EWOULDBLOCK || errno == EINTR ? LOCK_BUSY : LOCK_UNSUPPORTED;
-}
-
-sb_status file_lock(arena *memory, const char *path, double patience_s, lock_outcome *outcome)
-{
-    file *lock = NULL;
-    SB_TRY(file_open(memory, path, FILE_KEEP, &lock));
-    double deadline = clock_seconds() + patience_s;
-    *outcome = try_lock(lock);
-    while (*outcome == LOCK_BUSY && clock_seconds() < deadline) {
-        usleep(LOCK_RETRY_MICROSECONDS);
-        *outcome = try_lock(lock);
-    }
-    return SB_OK;
-}
-
-void file_lock_shared(arena *memory, const char *path)
-{
-    file *lock = NULL;
-    sb_status status = file_open(memory, path, FILE_READ, &lock);
-    if (!status) {
-        flock(lock->descriptor, LOCK_SH | LOCK_NB);
-    }
-    sb_status_free(status);
-}
-
-sb_status file_draft_path(arena *memory, const char *path, const char **draft)
-{
-    struct stat facts;
-    SB_TRY(arena_print(memory, draft, "%s.partial", path));
-    return stat(path, &facts) != 0 || S_ISREG(facts.st_mode) ? SB_OK
-                                                             : not_regular(SB_ERROR_INPUT, path);
-}
-
-static sb_status write_spans(const char *path, const span *contents, int64_t count)
-{
-    SCOPED_ARENA(scratch);
-    file *written = NULL;
-    SB_TRY(file_open(&scratch, path, FILE_CREATE, &written));
-    for (int64_t i = 0; i < count; i++) {
-        SB_TRY(file_append(written, contents[i].data, contents[i].length));
-    }
-    return file_sync(written);
-}
-
-sb_status file_check_writable(const char *path)
-{
-    SCOPED_ARENA(scratch);
-    const char *draft = NULL;
-    file *trial = NULL;
-    SB_TRY(file_draft_path(&scratch, path, &draft));
-    SB_TRY(file_open(&scratch, draft, FILE_CREATE, &trial));
-    return file_remove(draft);
-}
-
-sb_status file_replace(const char *path, const span *contents, int64_t count)
-{
-    SCOPED_ARENA(scratch);
-    const char *draft = NULL;
-    SB_TRY(file_draft_path(&scratch, path, &draft));
-    return file_settle(write_spans(draft, contents, count), draft, path);
-}
-
-sb_status file_claim_draft(arena *memory, const char *path, const char **draft)
-{
-    lock_outcome lock = LOCK_BUSY;
-    SB_TRY(file_draft_path(memory, path, draft));
-    SB_TRY(file_lock(memory, *draft, 0, &lock));
-    return lock == LOCK_BUSY
-               ? status_new(SB_ERROR_IO,
-                            "%s: is being written by another job or thread; wait for that", path)
-               : SB_OK;
-}
-
-sb_status file_settle(sb_status written, const char *draft, const char *path)
-{
-    sb_status status = written ? written : path_rename(draft, path);
-    return status ? status_first(status, file_remove(draft)) : SB_OK;
 }
 
 sb_status file_remove(const char *path)

@@ -13,23 +13,44 @@
 
 enum { MAX_OPEN_FOLDERS = 8 };
 
-sb_status folder_create(const char *path)
+/* Lustre and NFS may answer EACCES, EPERM or EROFS for a folder that exists, so what counts is
+ * whether it is there afterwards. Errors name `whole`. */
+static sb_status create_one(const char *path, mode_t mode, const char *whole)
+{
+    path_kind kind = PATH_ABSENT;
+    if (mkdir(path, mode) == 0) {
+        return SB_OK;
+    }
+    sb_status refusal = system_error(SB_ERROR_IO, whole, "create the folder");
+    sb_status status = path_find(path, &kind);
+    if (status || kind == PATH_ABSENT) {
+        return status_first(refusal, status);
+    }
+    sb_status_free(refusal);
+    return kind == PATH_FOLDER
+               ? SB_OK
+               : REFUSE("\"%s\" is not a folder; choose another place for the output", whole);
+}
+
+sb_status folder_create_with_mode(const char *path, mode_t mode)
 {
     SCOPED_ARENA(scratch);
-    size_t length = strlen(path);
-    for (size_t end = 1; end <= length; end++) {
-        if (path[end] == '/' || end == length) {
+    if (!*path) {
+        return REFUSE("\"\" is not a folder; choose another place for the output");
+    }
+    for (const char *end = path + 1; *end; end++) {
+        if (*end == '/' && end[strspn(end, "/")]) {
             const char *parent = NULL;
-            SB_TRY(arena_print(&scratch, &parent, "%.*s", (int)end, path));
-            if (mkdir(parent, 0777) != 0 && errno != EEXIST && errno != ENOTDIR) {
-                return system_error(SB_ERROR_IO, path, "create the folder");
-            }
+            SB_TRY(arena_print(&scratch, &parent, "%.*s", (int)(end - path), path));
+            SB_TRY(create_one(parent, ACCESSPERMS, path));
         }
     }
-    if (!path_is_folder(path)) {
-        return REFUSE("\"%s\" is not a folder; choose another place for the output", path);
-    }
-    return SB_OK;
+    return create_one(path, mode, path);
+}
+
+sb_status folder_create(const char *path)
+{
+    return folder_create_with_mode(path, ACCESSPERMS);
 }
 
 static void remove_temporary(void *path)
@@ -50,27 +71,13 @@ static int is_own_entry(const struct dirent *entry)
     return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
 }
 
-bool folder_has_entries(const char *path)
-{
-    DIR *folder = opendir(path);
-    if (!folder) {
-        return false;
-    }
-    const struct dirent *entry = readdir(folder);
-    while (entry && !is_own_entry(entry)) {
-        entry = readdir(folder);
-    }
-    bool has_entries = entry != NULL;
-    closedir(folder);
-    return has_entries;
-}
-
 sb_status folder_list(arena *memory, const char *path, const char ***names, int64_t *count)
 {
     struct dirent **entries = NULL;
     *count = scandir(path, &entries, is_own_entry, alphasort);
     if (*count < 0) {
-        return system_error(SB_ERROR_IO, path, "list the folder");
+        *count = 0;
+        return errno == ENOENT || errno == ENOTDIR ? SB_OK : read_error(path, "list the folder");
     }
     sb_status status = RESERVE(memory, *names, *count);
     for (int64_t i = 0; i < *count; i++) {
@@ -91,32 +98,21 @@ static int remove_entry(const char *path, const struct stat *facts, int kind, st
 
 sb_status folder_remove(const char *path)
 {
-    return nftw(path, remove_entry, MAX_OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) == 0
+    path_kind kind = PATH_ABSENT;
+    SB_TRY(path_find(path, &kind));
+    return kind == PATH_ABSENT ||
+                   nftw(path, remove_entry, MAX_OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) == 0
                ? SB_OK
                : system_error(SB_ERROR_IO, path, "remove");
 }
 
-sb_status folder_check_readable(const char *path)
-{
-    SCOPED_ARENA(scratch);
-    const char **names = NULL;
-    int64_t count = 0;
-    SB_TRY(folder_list(&scratch, path, &names, &count));
-    for (int64_t i = 0; i < count; i++) {
-        SB_TRY(path_join(&scratch, path, names[i], &names[i]));
-        if (access(names[i], R_OK) != 0 && errno != ENOENT) {
-            return system_error(SB_ERROR_INPUT, names[i], "read");
-        }
-    }
-    return SB_OK;
-}
-
-/* A file system that cannot sync folders says EINVAL. */
+/* A file system that cannot sync folders says EINVAL, and a folder that may be written but not
+ * read cannot be synced at all. */
 sb_status folder_sync(const char *path)
 {
     int descriptor = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (descriptor < 0) {
-        return system_error(SB_ERROR_IO, path, "write");
+        return errno == EACCES ? SB_OK : system_error(SB_ERROR_IO, path, "write");
     }
     bool is_synced = fsync(descriptor) == 0 || errno == EINVAL;
     sb_status status = is_synced ? SB_OK : system_error(SB_ERROR_IO, path, "write");

@@ -7,18 +7,16 @@
 /* Creates the missing parents too. A folder that exists is no error. */
 sb_status folder_create(const char *path);
 
+/* The same, where a new folder gets `mode`, less the umask. Its parents get the usual one. */
+sb_status folder_create_with_mode(const char *path, mode_t mode);
+
 /* A new folder in $TMPDIR, which the arena removes. */
 sb_status folder_create_temporary(arena *memory, const char **path);
 
-bool folder_has_entries(const char *path);
-
-/* The names in it, in order. `*names` starts as NULL. */
+/* The names in it, in order. A folder that is not there has none. `*names` starts as NULL. */
 sb_status folder_list(arena *memory, const char *path, const char ***names, int64_t *count);
 
-/* Refuses a folder with an entry that this process may not read. */
-sb_status folder_check_readable(const char *path);
-
-/* Removes it with all that it holds, and follows no link. */
+/* Removes it with all that it holds, and follows no link. One that is not there is no error. */
 sb_status folder_remove(const char *path);
 
 /* Makes its entries' names durable. */

@@ -1,6 +1,7 @@
 /* Between Jansson and this library's statuses and arenas. */
 #include "core/json.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -30,12 +31,17 @@ sb_status json_own(arena *memory, json_t *document)
     return document ? arena_defer(memory, release_document, document) : out_of_memory();
 }
 
+/* Jansson reports most failures to allocate as faults of the text, so errno tells them apart. */
 sb_status json_parse(arena *memory, span text, json_t **document)
 {
     json_error_t error;
+    errno = 0;
     *document = json_loadb(text.data, (size_t)text.length, JSON_REJECT_DUPLICATES, &error);
     if (*document) {
         return json_own(memory, *document);
+    }
+    if (errno == ENOMEM) {
+        return out_of_memory();
     }
     enum json_error_code code = json_error_code(&error);
     if (code == json_error_null_character || code == json_error_null_byte_in_key) {

@@ -13,14 +13,15 @@ static sb_status at_tensor(sb_status status, const tensor_file *tensors, const c
 
 static sb_status check_version(const tensor_file *tensors)
 {
-    const char *text = tensor_file_metadata(tensors, "format_version");
-    int64_t version = FORMAT_VERSION;
-    if (text && (!span_to_int64(span_of(text), &version) || version != FORMAT_VERSION)) {
-        return REFUSE("%s: has format_version \"%s\", and this release reads version %d; upgrade "
-                      "shardbag",
-                      tensors->file->path, text, FORMAT_VERSION);
+    const char *text = tensor_file_metadata(tensors, VERSION_KEY);
+    int64_t version = 1;
+    if (text && !span_to_int64(span_of(text), &version)) {
+        return REFUSE("%s: its " VERSION_KEY
+                      " \"%s\" is not a whole number; mend it, or upgrade shardbag",
+                      tensors->file->path, text);
     }
-    return SB_OK;
+    return format_check_version(tensors->file->path, version,
+                                tensor_format_version(tensor_file_all_metadata(tensors)));
 }
 
 static sb_status check_metadata(const tensor_file *tensors)

@@ -1,12 +1,13 @@
 /* Errors and their messages. */
 #include "core/status.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 /* Stands in when there is no memory for the real error. It is never written or freed. */
-static const struct sb_error out_of_memory = {SB_ERROR_MEMORY, "out of memory"};
+static const struct sb_error out_of_memory = {SB_ERROR_MEMORY, ENOMEM, "out of memory"};
 
 /* Messages quote users' bytes, which must not break the line or drive the terminal. */
 static void hide_control_bytes(char *text)
@@ -33,6 +34,14 @@ sb_status status_new(sb_code code, const char *format, ...)
     return status;
 }
 
+sb_status status_caused_by(sb_status status, int system_cause)
+{
+    if (status != &out_of_memory) {
+        status->system_cause = system_cause;
+    }
+    return status;
+}
+
 sb_status status_at(sb_status status, const char *format, ...)
 {
     if (!status) {
@@ -43,7 +52,29 @@ sb_status status_at(sb_status status, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(place, sizeof place, format, arguments);
     va_end(arguments);
-    return status_first(status_new(status->code, "%s: %s", place, status->message), status);
+    sb_status placed = status_new(status->code, "%s: %s", place, status->message);
+    return status_first(status_caused_by(placed, status->system_cause), status);
+}
+
+bool status_is_absence(sb_status status)
+{
+    return status && (status->system_cause == ENOENT || status->system_cause == ENOTDIR);
+}
+
+bool status_shows_damage(sb_status status)
+{
+    sb_code code = sb_status_code(status);
+    return (code == SB_ERROR_INPUT || code == SB_ERROR_DAMAGED) &&
+           (status->system_cause == 0 || status_is_absence(status));
+}
+
+sb_status status_ignore_damage(sb_status status)
+{
+    if (!status_shows_damage(status)) {
+        return status;
+    }
+    sb_status_free(status);
+    return SB_OK;
 }
 
 sb_status status_first(sb_status first, sb_status second)

@@ -67,9 +67,26 @@ typedef struct layout {
     int64_t data_bytes;
 } layout;
 
+int tensor_format_version(const json_t *metadata)
+{
+    static const struct {
+        const char *key;
+        int version;
+    } formats[] = {{SINCE_METADATA, DELTA_VERSION},
+                   {VOCABULARIES_METADATA, EXPORT_VERSION},
+                   {JOB_METADATA, SAVED_COLLECTION_VERSION}};
+    for (int i = 0; i < COUNT_OF(formats); i++) {
+        if (json_object_get(metadata, formats[i].key)) {
+            return formats[i].version;
+        }
+    }
+    return TENSORS_VERSION;
+}
+
 static sb_status start_layout(arena *memory, json_t *metadata, layout *l)
 {
-    json_t *versioned = json_pack("{s:o}", "format_version", json_sprintf("%d", FORMAT_VERSION));
+    json_t *versioned =
+        json_pack("{s:o}", VERSION_KEY, json_sprintf("%d", tensor_format_version(metadata)));
     const char *key = NULL;
     json_t *value = NULL;
     json_object_foreach (metadata, key, value) {

@@ -4,6 +4,7 @@
 #define SB_CORE_TENSOR_H
 
 #include "core/file.h"
+#include "core/format.h"
 #include "core/json.h"
 
 enum { TENSOR_PREFIX_BYTES = 8, MAX_TENSOR_HEADER_BYTES = 100000000 };
@@ -63,9 +64,12 @@ sb_status tensor_read_rows(const file *from, const tensor *t, int64_t first_row,
 sb_status tensor_write_rows(const file *to, const tensor *t, int64_t first_row, int64_t rows,
                             const void *data);
 
+/* The current version of the format that a file with this metadata has. */
+int tensor_format_version(const json_t *metadata);
+
 /* Sets the tensors' offsets, in the order of the list, and gives the bytes that start their file.
- * `metadata` is an object of strings, or NULL. Since the layout follows from the list alone, ranks
- * can each write their rows. */
+ * `metadata` is an object of strings, or NULL; it gets the current version unless it states one.
+ * Since the layout follows from the list alone, ranks can each write their rows. */
 sb_status tensor_lay_out(arena *memory, tensor *list, int64_t count, json_t *metadata,
                          span *header);
 

@@ -3,6 +3,7 @@
 #include "data/cache.h"
 
 #include "core/folder.h"
+#include "core/lock.h"
 #include "dist/agreement.h"
 
 /* Jobs share a lock on this for as long as they use the cache. */
@@ -145,7 +146,8 @@ static sb_status read_entries(const lookup *l)
     const char *path = NULL;
     SB_TRY(path_join(l->memory, l->request->folder, READERS_FILE, &path));
     if (l->request->context->rank == 0) {
-        file_lock_shared(l->memory, path);
+        lock_outcome lock = LOCK_BUSY;
+        sb_status_free(file_lock_shared(l->memory, path, 0, &lock));
     }
     for (cache_entry *e = l->entries; e < l->entries + l->count; e++) {
         bool is_whole = false;

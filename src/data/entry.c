@@ -1,7 +1,9 @@
 /* A folder's name is FILE-PATH-VERSION-RECIPE, with sixteen digits for each of the last three. */
 #include "data/entry.h"
 
+#include "core/draft.h"
 #include "core/folder.h"
+#include "core/format.h"
 #include "core/random.h"
 
 #define MANIFEST_FILE "manifest.json"
@@ -57,7 +59,7 @@ static sb_status check_manifest(json_t *manifest, bool *is_whole)
     uint64_t checksum = 0;
     json_object_del(manifest, "checksum");
     SB_TRY(checksum_of(manifest, &checksum));
-    *is_whole = checksum == stated && count_at(manifest, "format_version") == FORMAT_VERSION;
+    *is_whole = checksum == stated && count_at(manifest, "format_version") == CACHE_VERSION;
     return SB_OK;
 }
 
@@ -145,7 +147,7 @@ static sb_status write_manifest(const cache_entry *e)
                                            (json_int_t)p->words, "spelling_bytes",
                                            (json_int_t)p->spelling_bytes));
     }
-    json_t *manifest = json_pack("{s:i, s:o, s:o}", "format_version", FORMAT_VERSION, "tally",
+    json_t *manifest = json_pack("{s:i, s:o, s:o}", "format_version", CACHE_VERSION, "tally",
                                  tally_to_json(&e->tally), "parts", parts);
     uint64_t checksum = 0;
     span text;

@@ -153,7 +153,7 @@ static sb_status remove_drafts(const wave *w, sb_status failure)
 {
     for (int64_t i = 0; w->request->context->rank == 0 && i < w->count; i++) {
         const char *draft = w->assignments[i].entry->draft;
-        failure = status_first(failure, path_exists(draft) ? folder_remove(draft) : SB_OK);
+        failure = status_first(failure, folder_remove(draft));
     }
     return failure;
 }

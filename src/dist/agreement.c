@@ -26,7 +26,7 @@ static sb_status share_error(sb_context *context, int root, sb_status local)
 {
     struct sb_error error = local ? *local : (struct sb_error){0};
     SB_TRY(dist_broadcast(context, root, &error, sizeof error));
-    return status_new(error.code, "%s", error.message);
+    return status_caused_by(status_new(error.code, "%s", error.message), error.system_cause);
 }
 
 static json_t *call_to_json(call entered)

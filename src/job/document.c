@@ -30,12 +30,15 @@ static sb_status set_place(reader *r, yaml_mark_t mark)
 static sb_status refuse_syntax(reader *r)
 {
     const yaml_parser_t *parser = &r->parser;
+    if (parser->error == YAML_MEMORY_ERROR) {
+        return status_new(SB_ERROR_MEMORY, "%s: cannot allocate its YAML document", r->source);
+    }
     if (parser->error == YAML_READER_ERROR) {
         return REFUSE("%s: byte %zu: %s; save the file as UTF-8 text", r->source,
                       parser->problem_offset + 1, parser->problem);
     }
     SB_TRY(set_place(r, parser->problem_mark));
-    const char *problem = parser->problem ? parser->problem : "out of memory";
+    const char *problem = parser->problem;
     if (!parser->context) {
         return REFUSE("%s: not valid YAML: %s", r->place, problem);
     }

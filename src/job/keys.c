@@ -2,6 +2,7 @@
 #include "job/keys.h"
 
 #include "core/file.h"
+#include "core/format.h"
 #include "core/numbers.h"
 #include "job/data_keys.h"
 #include "job/labels.h"
@@ -55,8 +56,7 @@ const field JOB_FIELDS[] = {
     {"model", &MODEL, offsetof(sb_job, model), .fields = MODEL_FIELDS},
     {"optimizer", &SECTION, offsetof(sb_job, optimizer), .fields = OPTIMIZER_SECTION_FIELDS},
     {"train", &SECTION, offsetof(sb_job, train), .fields = TRAIN_FIELDS},
-    {"format_version", &INTEGER, offsetof(sb_job, format_version), .least = 1,
-     .most = FORMAT_VERSION},
+    {"format_version", &INTEGER, offsetof(sb_job, format_version), .least = 1, .most = JOB_VERSION},
     {0},
 };
 

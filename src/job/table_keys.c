@@ -3,6 +3,7 @@
 
 #include "core/dictionary.h"
 #include "core/file.h"
+#include "core/format.h"
 #include "core/json.h"
 #include "job/data_keys.h"
 #include "job/optimizer_keys.h"
@@ -174,7 +175,7 @@ json_t *job_of_tables(const table_set *tables, const sb_optimizer *sparse, bool 
                                .min_count = table.min_count};
         list = json_push(list, write_table(config));
     }
-    return json_pack("{s:i, s:o, s:{s:o}}", "format_version", FORMAT_VERSION, "tables", list,
+    return json_pack("{s:i, s:o, s:{s:o}}", "format_version", JOB_VERSION, "tables", list,
                      "optimizer", "sparse",
                      SECTION.write(&(field){.fields = OPTIMIZER_FIELDS}, sparse));
 }

@@ -2,6 +2,7 @@
 #include "plan/profile.h"
 
 #include "core/file.h"
+#include "core/format.h"
 #include "job/schema.h"
 
 /* Measured on two Zen 3 cores, except for a network of 100 Gbit/s. */
@@ -51,7 +52,7 @@ static void describe_fields(profile_fields *f)
 {
     *f = (profile_fields){
         .sections = {{"format_version", &INTEGER, offsetof(profile_file, format_version),
-                      .least = 1, .most = FORMAT_VERSION},
+                      .least = 1, .most = PROFILE_VERSION},
                      {"nanoseconds", &SECTION, offsetof(profile_file, rates), .fields = f->rates}},
         .whole = {"the profile", .fields = f->sections}};
     for (size_t i = 0; i < RATE_COUNT; i++) {
@@ -81,5 +82,5 @@ json_t *profile_to_json(const profile *p)
 {
     profile_fields fields;
     describe_fields(&fields);
-    return SECTION.write(&fields.whole, &(profile_file){FORMAT_VERSION, *p});
+    return SECTION.write(&fields.whole, &(profile_file){PROFILE_VERSION, *p});
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "core/file.h"
+#include "core/format.h"
 #include "core/json.h"
 
 enum { MAX_PLAN_BYTES = 256 << 20 };
@@ -145,10 +146,10 @@ static sb_status check_outline(json_t *root, int rank_count)
 {
     const json_t *version = json_object_get(root, "format_version");
     const json_t *ranks = json_object_get(root, "ranks");
-    if (version && json_number_value(version) != FORMAT_VERSION) {
+    if (version && json_number_value(version) != PLAN_VERSION) {
         return REFUSE("its format_version is not the number %d, which this release reads; mend it, "
                       "or upgrade shardbag",
-                      FORMAT_VERSION);
+                      PLAN_VERSION);
     }
     if (!json_is_array(json_object_get(root, "tables"))) {
         return REFUSE("has no list of \"tables\"; write a plan with shardbag plan --json");

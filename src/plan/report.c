@@ -3,6 +3,7 @@
 #include "plan/report.h"
 
 #include "core/file.h"
+#include "core/format.h"
 #include "core/random.h"
 #include "core/writer.h"
 
@@ -88,7 +89,7 @@ static bool write_plan(FILE *to, const void *subject)
     fprintf(to,
             "{\n  \"format_version\": %d,\n  \"batch_size\": %" PRId64
             ",\n  \"samples_measured\": %" PRId64 ",\n  \"step_ms\": %.6g,\n  \"tables\": [",
-            FORMAT_VERSION, request->batch_size, request->statistics.sample_count,
+            PLAN_VERSION, request->batch_size, request->statistics.sample_count,
             load_ns(plan_slowest_rank(p)) * 1e-6);
     for (int64_t t = 0; t < request->tables.count; t++) {
         is_written &= write_table(to, p, t);

@@ -1,7 +1,8 @@
 /* Between an export's files and an image. */
 #include "serve/image.h"
 
-#include "store/vocabularies.h"
+#include "store/export_files.h"
+#include "store/pieces.h"
 
 enum { CHUNK_BYTES = 1 << 20 };
 
@@ -77,7 +78,6 @@ const image_tensor *image_find(const image *from, const char *name)
 sb_status image_of_export(arena *memory, const checked_file *from, image *made)
 {
     const char *path = from->opened.file->path;
-    const char *beside = NULL;
     shared_arena *words = NULL;
     if (json_object_get(from->metadata, SINCE_METADATA)) {
         return REFUSE("%s: is a delta, not a whole model; apply it to the export that it follows",
@@ -87,17 +87,10 @@ sb_status image_of_export(arena *memory, const checked_file *from, image *made)
     for (int64_t i = 0; i < from->count; i++) {
         SB_TRY(image_add(memory, made, (image_tensor){.whole = from->tensors[i]}));
     }
-    SB_TRY(vocabularies_beside(memory, path, &beside));
     SB_TRY(shared_arena_new(memory, &words));
-    SB_TRY(job_needs_codebook(made->job)
-               ? vocabularies_read(&words->memory, made->job, beside, &made->codebook)
-               : codebook_init(memory, made->job, &made->codebook));
-    SB_TRY(take_all_words(memory, made, words));
-    return image_has_its_codebook(made)
-               ? SB_OK
-               : REFUSE("%s: is damaged, or belongs to another export than %s; if they are "
-                        "being replaced, try again",
-                        beside, path);
+    SB_TRY(
+        export_read_vocabularies(&words->memory, path, from->metadata, made->job, &made->codebook));
+    return take_all_words(memory, made, words);
 }
 
 static sb_status write_tensor(const file *to, const tensor *placed, const image_tensor *t)
@@ -115,31 +108,28 @@ static sb_status write_tensor(const file *to, const tensor *placed, const image_
     return SB_OK;
 }
 
-static sb_status write_draft(const image *saved, const char *draft)
+static sb_status write_draft(const image *saved, const file *to)
 {
     SCOPED_ARENA(scratch);
     piece_list list = {.metadata = json_deep_copy(saved->metadata)};
-    file *to = NULL;
     SB_TRY(json_own(&scratch, list.metadata));
     for (int64_t i = 0; i < saved->count; i++) {
         SB_TRY(pieces_add_tensor(&scratch, &list, saved->tensors[i].whole.shape));
     }
-    SB_TRY(pieces_create_file(&scratch, &list, draft, &to));
+    SB_TRY(pieces_write_header(&list, to));
     for (int64_t i = 0; i < saved->count; i++) {
         SB_TRY(write_tensor(to, &list.tensors[i], &saved->tensors[i]));
     }
-    return file_sync(to);
+    return SB_OK;
 }
 
 sb_status image_save(const image *saved, const char *path)
 {
     SCOPED_ARENA(scratch);
-    const char *draft = NULL;
-    vocabularies_file beside = {0};
+    export_draft out;
     codebook book;
     SB_TRY(codebook_gather_words(&scratch, saved->job, &saved->codebook, &book));
-    SB_TRY(file_claim_draft(&scratch, path, &draft));
-    sb_status status = write_draft(saved, draft);
-    status = status ? status : vocabularies_draft(&scratch, saved->job, &book, path, &beside);
-    return vocabularies_settle(file_settle(status, draft, path), &beside);
+    SB_TRY(export_draft_open(&scratch, path, saved->job, &book, &out));
+    SB_TRY(write_draft(saved, out.weights.file));
+    return export_draft_publish(&out);
 }

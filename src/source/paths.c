@@ -72,9 +72,11 @@ static sb_status add_entry(arena *memory, const char *folder, const char *entry,
     const char *path = NULL;
     const char *pattern = NULL;
     SB_TRY(path_join(&scratch, folder, entry, &path));
-    if (path_is_folder(path)) {
+    path_kind kind = PATH_ABSENT;
+    SB_TRY(path_find(path, &kind));
+    if (kind == PATH_FOLDER) {
         SB_TRY(pattern_in(&scratch, path, "*", &pattern));
-    } else if (path_exists(path)) {
+    } else if (kind == PATH_OTHER) {
         return add_file(memory, files, path);
     } else {
         SB_TRY(pattern_in(&scratch, folder, entry, &pattern));

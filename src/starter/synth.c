@@ -1,6 +1,7 @@
 /* Writes a generator's rows and job into a folder. */
 #include <shardbag/synth.h>
 
+#include "core/draft.h"
 #include "core/folder.h"
 #include "core/handle.h"
 #include "core/numbers.h"
@@ -11,14 +12,11 @@ enum { DEFAULT_SAMPLES = 200000, EVAL_SHARE = 10, WRITE_BYTES = 1 << 20 };
 
 #define JOB_TITLE "# A generated click log, from shardbag synth.\n"
 
-static sb_status write_log(const generator *g, const char *path, int64_t sample_count)
+static sb_status write_log(const generator *g, file *out, int64_t sample_count)
 {
     SCOPED_ARENA(scratch);
-    file *out = NULL;
     char *text = NULL;
-    SB_TRY(file_open(&scratch, path, FILE_CREATE, &out));
     SB_TRY(RESERVE(&scratch, text, WRITE_BYTES + g->most_line_bytes));
-    SB_TRY(file_append(out, g->header.data, g->header.length));
     int64_t used = 0;
     for (int64_t left = sample_count; left > 0; left--) {
         used += g->print_row(g->state, text + used);
@@ -27,26 +25,37 @@ static sb_status write_log(const generator *g, const char *path, int64_t sample_
             used = 0;
         }
     }
-    return file_sync(out);
+    return SB_OK;
 }
 
 /* Refuses a file that exists and does not start as ours would. */
-static sb_status claim_path(arena *memory, const char *folder, const char *name, span start,
-                            const char **path)
+static sb_status check_generated(const char *path, span start)
 {
-    SB_TRY(path_join(memory, folder, name, path));
-    if (!path_exists(*path)) {
+    SCOPED_ARENA(scratch);
+    path_kind kind = PATH_ABSENT;
+    SB_TRY(path_find(path, &kind));
+    if (kind == PATH_ABSENT) {
         return SB_OK;
     }
     file *existing = NULL;
     char *first = NULL;
-    SB_TRY(file_open(memory, *path, FILE_READ, &existing));
-    SB_TRY(RESERVE(memory, first, start.length));
+    SB_TRY(file_open(&scratch, path, FILE_READ, &existing));
+    SB_TRY(RESERVE(&scratch, first, start.length));
     SB_TRY(file_read(existing, 0, first, min64(existing->bytes, start.length)));
     if (existing->bytes > 0 && !span_equals((span){first, start.length}, start)) {
-        return REFUSE("%s: exists and was not generated like this; choose another folder", *path);
+        return REFUSE("%s: exists and was not generated like this; choose another folder", path);
     }
     return SB_OK;
+}
+
+static sb_status start_file(arena *memory, const char *folder, const char *name, span start,
+                            draft *out)
+{
+    const char *path = NULL;
+    SB_TRY(path_join(memory, folder, name, &path));
+    SB_TRY(check_generated(path, start));
+    SB_TRY(draft_open(memory, path, out));
+    return file_append(out->file, start.data, start.length);
 }
 
 sb_status sb_synth(const sb_synth_options *options)
@@ -58,18 +67,21 @@ sb_status sb_synth(const sb_synth_options *options)
     }
     int64_t sample_count = o.samples ? o.samples : DEFAULT_SAMPLES;
     SCOPED_ARENA(scratch);
-    const char *job_path = NULL;
-    const char *train_path = NULL;
-    const char *eval_path = NULL;
+    draft job;
+    draft train;
+    draft eval;
     generator g;
     SB_TRY(o.like ? generator_like(&scratch, o.seed, o.like, &g)
                   : generator_of_clicks(&scratch, o.seed, sample_count, &g));
     SB_TRY(folder_create(o.out));
-    SB_TRY(claim_path(&scratch, o.out, "job.yaml", span_of(JOB_TITLE), &job_path));
-    SB_TRY(claim_path(&scratch, o.out, "train.csv", g.header, &train_path));
-    SB_TRY(claim_path(&scratch, o.out, "eval.csv", g.header, &eval_path));
+    SB_TRY(start_file(&scratch, o.out, "job.yaml", span_of(JOB_TITLE), &job));
+    SB_TRY(start_file(&scratch, o.out, "train.csv", g.header, &train));
+    SB_TRY(start_file(&scratch, o.out, "eval.csv", g.header, &eval));
 
-    SB_TRY(write_log(&g, train_path, sample_count));
-    SB_TRY(write_log(&g, eval_path, divide_up(sample_count, EVAL_SHARE)));
-    return file_replace(job_path, (span[]){span_of(JOB_TITLE), g.job}, 2);
+    SB_TRY(file_append(job.file, g.job.data, g.job.length));
+    SB_TRY(write_log(&g, train.file, sample_count));
+    SB_TRY(write_log(&g, eval.file, divide_up(sample_count, EVAL_SHARE)));
+    SB_TRY(draft_publish(&train));
+    SB_TRY(draft_publish(&eval));
+    return draft_publish(&job);
 }

@@ -1,6 +1,7 @@
 /* Ranks write their shard files at once, and rank 0 then writes the rest. */
 #include "store/checkpoint.h"
 
+#include "core/draft.h"
 #include "core/folder.h"
 #include "dist/agreement.h"
 #include "dist/gather.h"
@@ -130,6 +131,19 @@ sb_status checkpoint_open(arena *memory, const char *folder, checkpoint *c)
             "%s", folder)));
     }
     return as_damage(job_load(memory, c->paths[SIDE_JOB], NULL, &c->job));
+}
+
+sb_status checkpoint_find_files(const char *folder)
+{
+    SCOPED_ARENA(memory);
+    checkpoint c;
+    SB_TRY(checkpoint_open(&memory, folder, &c));
+    for (int64_t i = 0; i < c.manifest.shard_count; i++) {
+        SCOPED_ARENA(scratch);
+        file *opened = NULL;
+        SB_TRY(as_damage(shard_file_open(&scratch, folder, &c.manifest.shards[i], &opened)));
+    }
+    return SB_OK;
 }
 
 sb_status checkpoint_codebook(const checkpoint *c, arena *memory, codebook *book)

@@ -34,6 +34,9 @@ typedef struct checkpoint {
 /* The rest are local, and damage is SB_ERROR_DAMAGED. This checks all files but the shards. */
 sb_status checkpoint_open(arena *memory, const char *folder, checkpoint *c);
 
+/* Opens each of its files, the shards too, to see that they are there. */
+sb_status checkpoint_find_files(const char *folder);
+
 /* As vocabularies_read. */
 sb_status checkpoint_codebook(const checkpoint *c, arena *memory, codebook *book);
 

@@ -47,9 +47,7 @@ static sb_status list_steps(arena *memory, const checkpoint_set *s, size_list *s
 {
     const char **names = NULL;
     int64_t count = 0;
-    if (path_exists(s->folder)) {
-        SB_TRY(folder_list(memory, s->folder, &names, &count));
-    }
+    SB_TRY(folder_list(memory, s->folder, &names, &count));
     SB_TRY(RESERVE(memory, steps->items, count));
     for (int64_t i = 0; i < count; i++) {
         int64_t step = 0;
@@ -100,7 +98,7 @@ static sb_status rename_step(const checkpoint_set *s, int64_t step, const char *
     const char *to = NULL;
     SB_TRY(path_ending_in(&scratch, s, step, old_ending, &from));
     SB_TRY(path_ending_in(&scratch, s, step, new_ending, &to));
-    if (*new_ending && path_exists(to)) {
+    if (*new_ending) {
         SB_TRY(folder_remove(to));
     }
     SB_TRY(path_rename(from, to));
@@ -121,11 +119,11 @@ sb_status checkpoints_prune(const checkpoint_set *s, int64_t kept_count, int64_t
 }
 
 static sb_status start_draft(arena *memory, const checkpoint_set *s, int64_t step, uint64_t tag,
-                             const char **ending, const char **draft)
+                             const char **ending, const char **folder)
 {
     SB_TRY(arena_print(memory, ending, UNFINISHED "-%016" PRIx64, tag));
-    SB_TRY(path_ending_in(memory, s, step, *ending, draft));
-    return s->context->rank == 0 ? folder_create(*draft) : SB_OK;
+    SB_TRY(path_ending_in(memory, s, step, *ending, folder));
+    return s->context->rank == 0 ? folder_create(*folder) : SB_OK;
 }
 
 /* The draft's name is new each time, so that ranks of a job that is still dying cannot write into
@@ -137,13 +135,13 @@ sb_status checkpoints_add(const checkpoint_set *s, const run_state *state, int64
     int64_t step = state->bookmark.step;
     uint64_t tag = random_bits((uint64_t)getpid(), (uint64_t)(clock_seconds() * 1e9));
     const char *ending = NULL;
-    const char *draft = NULL;
+    const char *folder = NULL;
     SB_TRY(dist_broadcast(context, 0, &tag, sizeof tag));
-    SB_TRY_ALL(context, start_draft(&scratch, s, step, tag, &ending, &draft));
-    sb_status status = checkpoint_write(context, state, draft, bytes);
+    SB_TRY_ALL(context, start_draft(&scratch, s, step, tag, &ending, &folder));
+    sb_status status = checkpoint_write(context, state, folder, bytes);
     if (context->rank == 0 && !context_is_broken(context)) {
         status =
-            status ? status_first(status, folder_remove(draft)) : rename_step(s, step, ending, "");
+            status ? status_first(status, folder_remove(folder)) : rename_step(s, step, ending, "");
     }
     return sb_context_agree(context, status);
 }
@@ -158,29 +156,49 @@ static sb_status open_step(arena *memory, const checkpoint_set *s, int64_t step,
                         : status_new(SB_ERROR_DAMAGED, "%s: holds step %" PRId64, path, held);
 }
 
-sb_status checkpoints_use_step(const checkpoint_set *s, int64_t step, checkpoint_use *use,
-                               void *user)
-{
-    SCOPED_ARENA(memory);
-    checkpoint c = {0};
-    SB_TRY_ALL(s->context, open_step(&memory, s, step, &c));
-    return use(&c, user);
-}
-
-static sb_status examine_folder(const checkpoint_set *s, int64_t step, bool *is_gone)
+static sb_status confirm_absence(const checkpoint_set *s, int64_t step, sb_status absence)
 {
     SCOPED_ARENA(scratch);
     const char *path = NULL;
     SB_TRY(checkpoints_path(&scratch, s, step, &path));
-    *is_gone = !path_exists(path);
-    return path_is_folder(path) ? folder_check_readable(path) : SB_OK;
+    sb_status own = checkpoint_find_files(path);
+    return own ? status_ignore_damage(own)
+               : status_new(SB_ERROR_IO,
+                            "%s, though rank 0 finds it; see that all ranks share the file system, "
+                            "and try again",
+                            absence->message);
 }
 
-/* What looks like damage may be a lack of permission, which is an error, or a live run's pruning.
- */
-static sb_status rule_out_other_causes(const checkpoint_set *s, int64_t step, bool *is_gone)
+/* A file that only some nodes cannot find is no damage, so rank 0 has to miss it too. */
+sb_status checkpoints_use_step(const checkpoint_set *s, int64_t step, checkpoint_use *use,
+                               void *user)
 {
-    SB_TRY_ALL(s->context, s->context->rank == 0 ? examine_folder(s, step, is_gone) : SB_OK);
+    SCOPED_ARENA(memory);
+    sb_context *context = s->context;
+    checkpoint c = {0};
+    sb_status status = sb_context_agree(context, open_step(&memory, s, step, &c));
+    status = status ? status : use(&c, user);
+    if (sb_status_code(status) != SB_ERROR_DAMAGED || !status_is_absence(status)) {
+        return status;
+    }
+    sb_status other = context->rank == 0 ? confirm_absence(s, step, status) : SB_OK;
+    return status_first(sb_context_agree(context, other), status);
+}
+
+static sb_status look_for_step(const checkpoint_set *s, int64_t step, path_kind *kind)
+{
+    SCOPED_ARENA(scratch);
+    const char *path = NULL;
+    SB_TRY(checkpoints_path(&scratch, s, step, &path));
+    return path_find(path, kind);
+}
+
+/* What looks like damage may be a live run's pruning. */
+static sb_status check_if_gone(const checkpoint_set *s, int64_t step, bool *is_gone)
+{
+    path_kind kind = PATH_ABSENT;
+    SB_TRY_ALL(s->context, s->context->rank == 0 ? look_for_step(s, step, &kind) : SB_OK);
+    *is_gone = kind == PATH_ABSENT;
     return dist_broadcast(s->context, 0, is_gone, sizeof *is_gone);
 }
 
@@ -209,7 +227,7 @@ static sb_status try_from_newest(const checkpoint_set *s, checkpoint_use *use, v
         if (sb_status_code(damage) != SB_ERROR_DAMAGED) {
             return damage;
         }
-        sb_status status = rule_out_other_causes(s, *step, is_gone);
+        sb_status status = check_if_gone(s, *step, is_gone);
         if (status || *is_gone) {
             sb_status_free(damage);
             return status;

@@ -4,6 +4,7 @@
 #include "store/changes.h"
 #include "store/checkpoint_set.h"
 #include "store/checksum.h"
+#include "store/export_files.h"
 #include "store/export_tensors.h"
 #include "store/joint_file.h"
 #include "store/metadata.h"
@@ -29,7 +30,7 @@ typedef struct exporter {
 
     /* On rank 0. */
     codebook codebook;
-    vocabularies_file beside;
+    export_draft out;
     uint64_t metadata_checksum; /* without what a delta adds */
 } exporter;
 
@@ -82,7 +83,11 @@ static sb_status describe(exporter *e)
     SB_TRY(
         metadata_of_export(c->memory, c->job, &e->codebook, c->manifest.bookmark.step, metadata));
     e->metadata_checksum = checksum_of_metadata(*metadata);
-    return e->changed ? describe_delta(e) : SB_OK;
+    if (e->changed) {
+        SB_TRY(describe_delta(e));
+        return export_draft_open_delta(c->memory, e->options->out, &e->out);
+    }
+    return export_draft_open(c->memory, e->options->out, c->job, &e->codebook, &e->out);
 }
 
 static sb_status list_contents(exporter *e)
@@ -110,21 +115,12 @@ static sb_status set_checksums(const exporter *e)
                         json_of_hash(sum.written + checksum_of_metadata(metadata)));
 }
 
-static sb_status complete(exporter *e)
-{
-    const checkpoint *c = e->from;
-    if (!e->changed) {
-        SB_TRY(vocabularies_draft(c->memory, c->job, &e->codebook, e->options->out, &e->beside));
-    }
-    return set_checksums(e);
-}
-
 static sb_status write_share(const file *to, void *subject)
 {
     exporter *e = subject;
     SB_TRY_ALL(e->context, export_tensors_write(&e->tensors, to));
     SB_TRY(dist_gather_all(e->context, &e->tensors.checksums, e->checksums, sizeof *e->checksums));
-    return sb_context_agree(e->context, e->context->rank == 0 ? complete(e) : SB_OK);
+    return sb_context_agree(e->context, e->context->rank == 0 ? set_checksums(e) : SB_OK);
 }
 
 static sb_status export_checkpoint(const checkpoint *c, void *user)
@@ -136,25 +132,14 @@ static sb_status export_checkpoint(const checkpoint *c, void *user)
         SB_TRY(find_changes(&e));
     }
     SB_TRY_ALL(context, list_contents(&e));
-    sb_status status = joint_file_write(context, &e.tensors.list, e.options->out, write_share, &e);
-    SB_TRY_ALL(context, vocabularies_settle(status, &e.beside));
+    SB_TRY(joint_file_fill(context, &e.tensors.list, &e.out.weights, write_share, &e));
+    SB_TRY_ALL(context, context->rank == 0 ? export_draft_publish(&e.out) : SB_OK);
     sb_export_result *result = &asked->result;
     *result = (sb_export_result){.step = c->manifest.bookmark.step,
                                  .tensors = e.tensors.list.tensor_count,
                                  .changed_rows = e.changed_count,
                                  .has_vocabularies = !e.changed && job_needs_codebook(c->job)};
     return dist_broadcast(context, 0, &result->tensors, sizeof result->tensors);
-}
-
-static bool is_whole_export(const char *path)
-{
-    SCOPED_ARENA(scratch);
-    tensor_file opened;
-    sb_status status = tensor_file_open(&scratch, path, &opened);
-    bool is_whole = !status && tensor_file_metadata(&opened, STEP_METADATA) &&
-                    !tensor_file_metadata(&opened, SINCE_METADATA);
-    sb_status_free(status);
-    return is_whole;
 }
 
 static sb_status read_options(const sb_export_options *given, sb_export_options *options)
@@ -165,10 +150,6 @@ static sb_status read_options(const sb_export_options *given, sb_export_options 
     }
     if (!options->run || !options->out) {
         return REFUSE("an export needs a run's folder, and a file to write");
-    }
-    if (options->since && is_whole_export(options->out)) {
-        return REFUSE("%s: is a whole model, which a delta must not replace; choose another file",
-                      options->out);
     }
     return SB_OK;
 }

@@ -1,4 +1,4 @@
-/* Rank 0 creates the draft and lays it out. It writes the header last. */
+/* Rank 0 lays the draft out. It writes the header last. */
 #include "store/joint_file.h"
 
 #include "dist/gather.h"
@@ -7,13 +7,12 @@ typedef struct joint_file {
     arena *memory;
     sb_context *context;
     const piece_list *list;
-    const char *path;
-    const char *draft;
+    span location; /* the path of the draft, with its zero byte */
     file *opened;
     span offsets; /* of rank 0's tensors */
 } joint_file;
 
-static sb_status create_draft(joint_file *f)
+static sb_status lay_out(joint_file *f, const draft *out)
 {
     span header;
     int64_t *offsets = NULL;
@@ -23,20 +22,22 @@ static sb_status create_draft(joint_file *f)
         offsets[i] = f->list->tensors[i].offset;
     }
     f->offsets = (span){(const char *)offsets, f->list->tensor_count * (int64_t)sizeof *offsets};
-    return file_open(f->memory, f->draft, FILE_CREATE, &f->opened);
+    f->location = span_of(out->claim->draft_path);
+    f->location.length++;
+    f->opened = out->file;
+    return SB_OK;
 }
 
 static sb_status join_draft(joint_file *f)
 {
     const int64_t *offsets = (const int64_t *)f->offsets.data;
     if (f->list->tensor_count > f->offsets.length / (int64_t)sizeof *offsets) {
-        return REFUSE("%s: the ranks have different tensors for it", f->path);
+        return REFUSE("%s: the ranks have different tensors for it", f->location.data);
     }
     for (int64_t i = 0; i < f->list->tensor_count; i++) {
         f->list->tensors[i].offset = offsets[i];
     }
-    SB_TRY(file_draft_path(f->memory, f->path, &f->draft));
-    return file_open(f->memory, f->draft, FILE_UPDATE, &f->opened);
+    return file_open(f->memory, f->location.data, FILE_UPDATE, &f->opened);
 }
 
 static sb_status write_pieces(joint_file *f)
@@ -47,36 +48,29 @@ static sb_status write_pieces(joint_file *f)
     return pieces_write_into(f->list, f->opened);
 }
 
-static sb_status finish_draft(const joint_file *f)
-{
-    if (f->context->rank == 0) {
-        span header;
-        SB_TRY(pieces_lay_out(f->memory, f->list, &header));
-        SB_TRY(file_write(f->opened, 0, header.data, header.length));
-    }
-    return file_sync(f->opened);
-}
-
-static sb_status write_draft(joint_file f, share_writer *writer, void *subject)
+sb_status joint_file_fill(sb_context *context, const piece_list *list, const draft *out,
+                          share_writer *writer, void *subject)
 {
     SCOPED_ARENA(scratch);
-    f.memory = &scratch;
-    SB_TRY_ALL(f.context, f.context->rank == 0 ? create_draft(&f) : SB_OK);
-    SB_TRY(dist_share_bytes(&scratch, f.context, 0, &f.offsets));
-    SB_TRY_ALL(f.context, write_pieces(&f));
+    joint_file f = {&scratch, context, .list = list};
+    bool is_first = context->rank == 0;
+    SB_TRY_ALL(context, is_first ? lay_out(&f, out) : SB_OK);
+    SB_TRY(dist_share_bytes(&scratch, context, 0, &f.offsets));
+    SB_TRY(dist_share_bytes(&scratch, context, 0, &f.location));
+    SB_TRY_ALL(context, write_pieces(&f));
     if (writer) {
         SB_TRY(writer(f.opened, subject));
     }
-    return sb_context_agree(f.context, finish_draft(&f));
+    return sb_context_agree(context,
+                            is_first ? pieces_write_header(list, f.opened) : file_sync(f.opened));
 }
 
-sb_status joint_file_write(sb_context *context, const piece_list *list, const char *path,
-                           share_writer *writer, void *subject)
+sb_status joint_file_write(sb_context *context, const piece_list *list, const char *path)
 {
-    SCOPED_ARENA(claim);
+    SCOPED_ARENA(scratch);
+    draft out = {0};
     bool is_first = context->rank == 0;
-    joint_file f = {.context = context, .list = list, .path = path};
-    SB_TRY_ALL(context, is_first ? file_claim_draft(&claim, path, &f.draft) : SB_OK);
-    sb_status status = write_draft(f, writer, subject);
-    return sb_context_agree(context, is_first ? file_settle(status, f.draft, path) : status);
+    SB_TRY_ALL(context, is_first ? draft_open(&scratch, path, &out) : SB_OK);
+    SB_TRY(joint_file_fill(context, list, &out, NULL, NULL));
+    return sb_context_agree(context, is_first ? draft_publish(&out) : SB_OK);
 }

@@ -1,6 +1,8 @@
 /* A manifest is sealed JSON, so a changed byte is found before any value is read. */
 #include "store/manifest.h"
 
+#include "core/draft.h"
+#include "core/format.h"
 #include "job/tables.h"
 #include "store/sealed_json.h"
 
@@ -14,7 +16,7 @@ const char *const SIDE_FILE_NAMES[] = {[SIDE_JOB] = "job.yaml",
 
 sb_status as_damage(sb_status read)
 {
-    if (sb_status_code(read) == SB_ERROR_INPUT) {
+    if (status_shows_damage(read)) {
         read->code = SB_ERROR_DAMAGED;
     }
     return read;
@@ -70,7 +72,8 @@ static json_t *manifest_to_json(const manifest *m)
     for (int64_t i = 0; i < m->shard_count; i++) {
         shards = json_push(shards, shard_to_json(&m->shards[i]));
     }
-    json_t *root = bookmark_put(json_pack("{s:i}", "format_version", FORMAT_VERSION), &m->bookmark);
+    json_t *root =
+        bookmark_put(json_pack("{s:i}", "format_version", CHECKPOINT_VERSION), &m->bookmark);
     root = json_put(root, "ranks", json_integer(m->rank_count));
     root = json_put(root, "files", files);
     root = json_put(root, "weight_count", json_integer(m->weight_count));
@@ -202,10 +205,6 @@ sb_status manifest_read(arena *memory, const char *folder, manifest *m)
     SB_TRY(path_join(memory, folder, MANIFEST_FILE, &path));
     SB_TRY(as_damage(load_sealed(memory, path, &root)));
     int64_t version = json_integer_value(json_object_get(root, "format_version"));
-    if (version != FORMAT_VERSION) {
-        return REFUSE("%s: has format_version %" PRId64
-                      ", and this release reads version %d; upgrade shardbag",
-                      path, version, FORMAT_VERSION);
-    }
+    SB_TRY(format_check_version(path, version, CHECKPOINT_VERSION));
     return as_damage(status_at(read_contents(memory, root, m), "%s", path));
 }

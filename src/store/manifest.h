@@ -28,11 +28,12 @@ sb_status shard_file_from_text(arena *memory, span text, shard_file *f);
 
 sb_status manifest_write(const manifest *m, const char *folder);
 
-/* A manifest of a later format is SB_ERROR_INPUT, and one that cannot be used for any other reason
- * is SB_ERROR_DAMAGED. `m` starts as zero. */
+/* A manifest of a later format is SB_ERROR_INPUT, and one that is absent or wrong is
+ * SB_ERROR_DAMAGED. `m` starts as zero. */
 sb_status manifest_read(arena *memory, const char *folder, manifest *m);
 
-/* Takes over the status of reading a checkpoint's file: whatever was wrong with it is damage. */
+/* Takes over the status of reading a checkpoint's file, and gives SB_ERROR_DAMAGED to one that
+ * status_shows_damage. */
 sb_status as_damage(sb_status read);
 
 #endif

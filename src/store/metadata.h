@@ -2,21 +2,20 @@
 #ifndef SB_STORE_METADATA_H
 #define SB_STORE_METADATA_H
 
+#include "core/format.h"
 #include "core/json.h"
 #include "data/codebook.h"
 
-/* All have their job. A saved collection has a step only with its state, and then a seed. */
-#define JOB_METADATA "job"
+/* The keys that tell the three apart are in core/format.h. A saved collection has a step only with
+ * its state, and then a seed. */
 #define STEP_METADATA "step"
 #define SEED_METADATA "seed"
 
 /* Exports and deltas add these. */
 #define HASH_METADATA "hash"
-#define VOCABULARIES_METADATA "vocabularies_checksum"
 #define CHECKSUM_METADATA "checksum"
 
-/* A delta adds these too: the step that it starts from, and what it leads to. */
-#define SINCE_METADATA "since"
+/* A delta adds these too, on what it leads to. */
 #define ROWS_METADATA "rows"
 #define RESULT_METADATA "result_checksum"
 

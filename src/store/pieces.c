@@ -133,30 +133,22 @@ sb_status pieces_write_into(const piece_list *list, const file *to)
     return SB_OK;
 }
 
-sb_status pieces_create_file(arena *memory, const piece_list *list, const char *path,
-                             file **created)
-{
-    span header;
-    SB_TRY(pieces_lay_out(memory, list, &header));
-    SB_TRY(file_open(memory, path, FILE_CREATE, created));
-    return file_write(*created, 0, header.data, header.length);
-}
-
-sb_status pieces_write_draft(const piece_list *list, const char *draft)
+sb_status pieces_write_header(const piece_list *list, const file *to)
 {
     SCOPED_ARENA(scratch);
-    file *to = NULL;
-    SB_TRY(pieces_create_file(&scratch, list, draft, &to));
-    SB_TRY(pieces_write_into(list, to));
-    return file_sync(to);
+    span header;
+    SB_TRY(pieces_lay_out(&scratch, list, &header));
+    return file_write(to, 0, header.data, header.length);
 }
 
 sb_status pieces_write(const piece_list *list, const char *path)
 {
     SCOPED_ARENA(scratch);
-    const char *draft = NULL;
-    SB_TRY(file_draft_path(&scratch, path, &draft));
-    return file_settle(pieces_write_draft(list, draft), draft, path);
+    draft out;
+    SB_TRY(draft_open(&scratch, path, &out));
+    SB_TRY(pieces_write_header(list, out.file));
+    SB_TRY(pieces_write_into(list, out.file));
+    return draft_publish(&out);
 }
 
 /* Near enough for a message, if it is a key. */

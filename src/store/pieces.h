@@ -3,6 +3,7 @@
 #ifndef SB_STORE_PIECES_H
 #define SB_STORE_PIECES_H
 
+#include "core/draft.h"
 #include "core/numbers.h"
 #include "core/safetensors.h"
 
@@ -71,16 +72,13 @@ sb_status piece_read(const file *from, const tensor *t, const piece *p);
 /* As tensor_lay_out_aligned. */
 sb_status pieces_lay_out(arena *memory, const piece_list *list, span *header);
 
-/* Lays the tensors out, and starts a file with their header. The arena closes it. */
-sb_status pieces_create_file(arena *memory, const piece_list *list, const char *path,
-                             file **created);
+/* Lays the tensors out, and starts a file with their header. */
+sb_status pieces_write_header(const piece_list *list, const file *to);
 
 /* Writes the pieces that are not copies, of tensors that have been laid out. */
 sb_status pieces_write_into(const piece_list *list, const file *to);
 
-/* For a rank that has all the pieces. With the second, the file takes its name only once it is
- * whole. */
-sb_status pieces_write_draft(const piece_list *list, const char *draft);
+/* Publishes a file, for a rank that has all the pieces. */
 sb_status pieces_write(const piece_list *list, const char *path);
 
 /* Holds the pieces against a file: reals within 1e-4 + 1e-4 |expected|, and integers exactly. A

@@ -1,10 +1,8 @@
 /* Finds a recording's files. */
 #include "store/recording.h"
 
-#include <dirent.h>
-#include <errno.h>
-
 #include "core/dictionary.h"
+#include "core/folder.h"
 #include "core/numbers.h"
 #include "core/random.h"
 
@@ -33,12 +31,17 @@ static bool take_number(const char **text, const char *prefix, int64_t *number)
 
 static sb_status count_files(recording *r)
 {
-    DIR *folder = opendir(r->folder);
-    if (!folder) {
-        return REFUSE("%s: cannot open the recording's folder: %s", r->folder, strerror(errno));
+    SCOPED_ARENA(scratch);
+    const char **names = NULL;
+    int64_t count = 0;
+    path_kind kind = PATH_ABSENT;
+    SB_TRY(path_find(r->folder, &kind));
+    if (kind != PATH_FOLDER) {
+        return REFUSE("%s: cannot open the recording: there is no such folder", r->folder);
     }
-    for (const struct dirent *entry; (entry = readdir(folder));) {
-        const char *name = entry->d_name;
+    SB_TRY(folder_list(&scratch, r->folder, &names, &count));
+    for (int64_t i = 0; i < count; i++) {
+        const char *name = names[i];
         int64_t step = 0;
         int64_t part = 0;
         if (take_number(&name, "step-", &step) && take_number(&name, ".part-", &part) &&
@@ -47,7 +50,6 @@ static sb_status count_files(recording *r)
             r->part_count = max64(r->part_count, part + 1);
         }
     }
-    closedir(folder);
     return SB_OK;
 }
 
@@ -55,8 +57,10 @@ static sb_status require_part(const recording *r, int64_t step, int64_t part)
 {
     SCOPED_ARENA(scratch);
     const char *path = NULL;
+    path_kind kind = PATH_ABSENT;
     SB_TRY(recording_part_path(&scratch, r->folder, step, part, &path));
-    return path_exists(path)
+    SB_TRY(path_find(path, &kind));
+    return kind != PATH_ABSENT
                ? SB_OK
                : REFUSE("%s: is missing; a recording has every part of every step", path);
 }
@@ -69,14 +73,13 @@ sb_status recording_open_part(arena *memory, const char *folder, int64_t step, i
     return tensor_file_open(memory, path, opened);
 }
 
-bool recording_is_in(const char *folder)
+sb_status recording_is_in(const char *folder, bool *is_there)
 {
     SCOPED_ARENA(scratch);
     tensor_file first;
     sb_status status = recording_open_part(&scratch, folder, 0, 0, &first);
-    bool has_batch = !status && tensor_file_has(&first, "values");
-    sb_status_free(status);
-    return has_batch;
+    *is_there = !status && tensor_file_has(&first, "values");
+    return status_ignore_damage(status);
 }
 
 static sb_status add_to_digest(const char *path, recording *r)
@@ -124,6 +127,8 @@ sb_status recording_open(arena *memory, const char *folder, bool for_model, reco
         SB_TRY(require_part(r, i / r->part_count, i % r->part_count));
     }
     SB_TRY(path_join(memory, folder, WEIGHTS_FILE, &r->weights));
-    r->weights = path_exists(r->weights) ? r->weights : NULL;
+    path_kind kind = PATH_ABSENT;
+    SB_TRY(path_find(r->weights, &kind));
+    r->weights = kind != PATH_ABSENT ? r->weights : NULL;
     return survey_first_part(r);
 }

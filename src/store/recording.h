@@ -27,7 +27,7 @@ typedef struct recording {
 sb_status recording_open(arena *memory, const char *folder, bool for_model, recording *r);
 
 /* Whether a folder holds batches, and not just outputs of the same names. */
-bool recording_is_in(const char *folder);
+sb_status recording_is_in(const char *folder, bool *is_there);
 
 sb_status recording_part_path(arena *memory, const char *folder, int64_t step, int64_t part,
                               const char **path);

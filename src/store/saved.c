@@ -37,7 +37,7 @@ sb_status sb_collection_save(const sb_collection *collection, const char *path,
         context, "paths or options",
         json_pack("{s:o, s:b}", "path", json_of_path(path), "with_state", own.with_state)));
     SB_TRY_ALL(context, list_contents(&scratch, collection, own.with_state, &list));
-    return joint_file_write(context, &list, path, NULL, NULL);
+    return joint_file_write(context, &list, path);
 }
 
 /* What a file's metadata says. */

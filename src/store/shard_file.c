@@ -215,6 +215,13 @@ static sb_status read_piece(const file *from, int64_t offset, const uint64_t *ch
     return SB_OK;
 }
 
+sb_status shard_file_open(arena *memory, const char *folder, const shard_file *f, file **opened)
+{
+    const char *path = NULL;
+    SB_TRY(path_of(memory, folder, f, &path));
+    return file_open(memory, path, FILE_READ, opened);
+}
+
 sb_status shard_file_read(arena *memory, const char *folder, shard_file *f, const piece *wanted,
                           int64_t *found)
 {
@@ -226,10 +233,8 @@ sb_status shard_file_read(arena *memory, const char *folder, shard_file *f, cons
     if (count == 0) {
         return SB_OK;
     }
-    const char *path = NULL;
     file *from = NULL;
-    SB_TRY(path_of(&scratch, folder, f, &path));
-    SB_TRY(file_open(&scratch, path, FILE_READ, &from));
+    SB_TRY(shard_file_open(&scratch, folder, f, &from));
     bool is_checked = f->data_offset > 0;
     if (!is_checked) {
         SB_TRY(check_ends(memory, from, f));

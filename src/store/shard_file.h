@@ -22,6 +22,8 @@ typedef struct shard_file {
 sb_status shard_file_write(arena *memory, const char *folder, const piece_list *list,
                            shard_file *f);
 
+sb_status shard_file_open(arena *memory, const char *folder, const shard_file *f, file **opened);
+
 /* Fills in what the file has of `wanted`, and adds the number of those values to `*found`. */
 sb_status shard_file_read(arena *memory, const char *folder, shard_file *f, const piece *wanted,
                           int64_t *found);

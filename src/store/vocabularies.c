@@ -45,23 +45,12 @@ sb_status vocabularies_list(arena *memory, const sb_job *job, const codebook *bo
     return pieces_add_whole(memory, list, float_vector(SCALES, count), book->scales, false);
 }
 
-static sb_status write_draft(arena *memory, const sb_job *job, const codebook *book,
-                             vocabularies_file *f)
-{
-    piece_list list = {0};
-    const char *draft = NULL;
-    SB_TRY(vocabularies_list(memory, job, book, &list));
-    SB_TRY(file_draft_path(memory, f->path, &draft));
-    f->draft = draft;
-    return pieces_write_draft(&list, draft);
-}
-
 sb_status vocabularies_write(const sb_job *job, const codebook *book, const char *path)
 {
     SCOPED_ARENA(scratch);
-    vocabularies_file f = {.path = path};
-    sb_status written = write_draft(&scratch, job, book, &f);
-    return vocabularies_settle(written, &f);
+    piece_list list = {0};
+    SB_TRY(vocabularies_list(&scratch, job, book, &list));
+    return pieces_write(&list, path);
 }
 
 sb_status vocabularies_checksum(const sb_job *job, const codebook *book, uint64_t *checksum)
@@ -150,28 +139,4 @@ sb_status vocabularies_read(arena *memory, const sb_job *job, const char *path, 
     tensor_file from;
     SB_TRY(tensor_file_open(&scratch, path, &from));
     return vocabularies_take(memory, job, &from, book);
-}
-
-sb_status vocabularies_beside(arena *memory, const char *weights_path, const char **path)
-{
-    const char *ending = strrchr(weights_path, '.');
-    size_t kept = ending && strcmp(ending, ".safetensors") == 0 ? (size_t)(ending - weights_path)
-                                                                : strlen(weights_path);
-    return arena_print(memory, path, "%.*s.vocabularies.safetensors", (int)kept, weights_path);
-}
-
-sb_status vocabularies_draft(arena *memory, const sb_job *job, const codebook *book,
-                             const char *weights_path, vocabularies_file *f)
-{
-    SB_TRY(vocabularies_beside(memory, weights_path, &f->path));
-    return job_needs_codebook(job) ? write_draft(memory, job, book, f) : SB_OK;
-}
-
-sb_status vocabularies_settle(sb_status replaced, const vocabularies_file *f)
-{
-    if (f->draft) {
-        return file_settle(replaced, f->draft, f->path);
-    }
-    SB_TRY(replaced);
-    return f->path ? file_remove(f->path) : SB_OK;
 }

@@ -18,21 +18,4 @@ sb_status vocabularies_take(arena *memory, const sb_job *job, const tensor_file 
                             codebook *book);
 sb_status vocabularies_read(arena *memory, const sb_job *job, const char *path, codebook *book);
 
-/* Where they lie beside a weights file: model.safetensors has model.vocabularies.safetensors. */
-sb_status vocabularies_beside(arena *memory, const char *weights_path, const char **path);
-
-/* Those beside a weights file that is being replaced. Zero is none. */
-typedef struct vocabularies_file {
-    const char *path;
-    const char *draft; /* NULL if the job has none */
-} vocabularies_file;
-
-/* Writes their draft, so that nothing but renames is left to fail. */
-sb_status vocabularies_draft(arena *memory, const sb_job *job, const codebook *book,
-                             const char *weights_path, vocabularies_file *f);
-
-/* Takes over the status of replacing the weights. After a success it gives the draft its name, or
- * with no draft, removes the vocabularies of an earlier export. */
-sb_status vocabularies_settle(sb_status replaced, const vocabularies_file *f);
-
 #endif

@@ -108,5 +108,5 @@ sb_status weights_save_in(sb_context *context, const piece_list *list, const cha
     SCOPED_ARENA(scratch);
     const char *path = NULL;
     SB_TRY_ALL(context, path_join(&scratch, folder, WEIGHTS_FILE, &path));
-    return joint_file_write(context, list, path, NULL, NULL);
+    return joint_file_write(context, list, path);
 }

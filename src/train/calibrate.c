@@ -1,7 +1,7 @@
 /* Runs the trials, fits the rates to them, and writes the profile. */
 #include <shardbag/plan.h>
 
-#include "core/file.h"
+#include "core/draft.h"
 #include "core/handle.h"
 #include "dist/agreement.h"
 #include "plan/topology.h"

@@ -1,5 +1,6 @@
 /* Scores a file with a checkpoint's model, which is sharded over the ranks, or with an export's,
  * which every rank maps. */
+#include "core/draft.h"
 #include "core/handle.h"
 #include "dense/blas.h"
 #include "job/change.h"
@@ -134,9 +135,9 @@ static sb_status predict_by_export(predictor *p)
 static sb_status check_spares_inputs(const sb_predict_options *options)
 {
     SCOPED_ARENA(scratch);
-    const char *draft = NULL;
-    SB_TRY(file_draft_path(&scratch, options->out, &draft));
-    if (paths_are_one(options->out, options->data) || paths_are_one(draft, options->data)) {
+    const char *claimed = NULL;
+    SB_TRY(draft_claim_path(&scratch, options->out, &claimed));
+    if (paths_are_one(options->out, options->data) || paths_are_one(claimed, options->data)) {
         return REFUSE("%s: the output would replace the data; choose another file", options->out);
     }
     if (paths_are_one(options->out, options->run)) {
@@ -190,7 +191,9 @@ sb_status sb_predict(sb_context *context, const sb_predict_options *options,
                                    read_options(options, context->rank, &p.options))));
     SB_TRY(dist_require_same(context, "options", options_to_json(&p.options)));
     p.warner = warner_of(context, p.options.on_warning, p.options.user);
-    int64_t is_export = path_exists(p.options.run) && !path_is_folder(p.options.run);
+    path_kind kind = PATH_ABSENT;
+    SB_TRY_ALL(context, path_find(p.options.run, &kind));
+    int64_t is_export = kind == PATH_OTHER;
     SB_TRY(dist_reduce_ints(context, DIST_MAX, &is_export, 1));
     SB_TRY(is_export ? predict_by_export(&p)
                      : checkpoints_use_run(context, p.options.run, p.options.latest,

@@ -99,8 +99,10 @@ static sb_status make_plan(sb_plan *p, const sb_plan_options *options, const sb_
         return REFUSE("a plan needs a job or a recording");
     }
     SB_TRY(choose_cluster(p, options, context, &request.around.cluster));
-    SB_TRY(path_is_folder(options->source) ? outline_folder(&scratch, options, &request)
-                                           : outline_job(&scratch, context, options, &request));
+    path_kind kind = PATH_ABSENT;
+    SB_TRY(path_find(options->source, &kind));
+    SB_TRY(kind == PATH_FOLDER ? outline_folder(&scratch, options, &request)
+                               : outline_job(&scratch, context, options, &request));
     return network_plan(&p->memory, &request, &p->request, &p->plan);
 }
 

@@ -1,6 +1,7 @@
 /* The job file comes last, so that a recording that was cut short cannot be replayed. */
 #include "train/recorder.h"
 
+#include "core/draft.h"
 #include "core/folder.h"
 #include "job/emit.h"
 #include "job/keys.h"
@@ -22,7 +23,11 @@ sb_status recorder_init(int rank, const sb_train_options *options, recorder *r)
     if (!r->folder || rank != 0) {
         return SB_OK;
     }
-    if (folder_has_entries(r->folder)) {
+    SCOPED_ARENA(scratch);
+    const char **names = NULL;
+    int64_t count = 0;
+    SB_TRY(folder_list(&scratch, r->folder, &names, &count));
+    if (count > 0) {
         return REFUSE("%s: is not empty; remove it, or record into another folder", r->folder);
     }
     return folder_create(r->folder);

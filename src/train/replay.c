@@ -17,7 +17,9 @@ typedef struct replay {
 /* Outputs have the names of inputs. */
 static sb_status check_out(const sb_replay_options *options, const char *expected)
 {
-    if (recording_is_in(options->out)) {
+    bool holds_recording = false;
+    SB_TRY(recording_is_in(options->out, &holds_recording));
+    if (holds_recording) {
         return REFUSE("%s: the output would replace a recording's batches; choose another folder",
                       options->out);
     }
@@ -44,7 +46,9 @@ static sb_status read_options(arena *memory, sb_context *context, const sb_repla
     r->warner = warner_of(context, options->on_warning, options->user);
     SB_TRY(trace_init(context, options->trace, &r->trace));
     SB_TRY(path_join(memory, options->recording, EXPECTED_FOLDER, &r->expected));
-    if (options->check && !path_exists(r->expected)) {
+    path_kind expected = PATH_ABSENT;
+    SB_TRY(path_find(r->expected, &expected));
+    if (options->check && expected == PATH_ABSENT) {
         return REFUSE("%s: is missing, so there is nothing to check against; write it with --out",
                       r->expected);
     }

@@ -2,6 +2,8 @@
 #include "train/report.h"
 
 #include "core/clock.h"
+#include "core/draft.h"
+#include "core/format.h"
 #include "plan/report.h"
 
 enum { METRICS_STEPS = 100, PROGRESS_SECONDS = 2, MAX_METRICS_BYTES = INT32_MAX };
@@ -15,7 +17,9 @@ sb_status report_is_in(const char *folder, bool *is_there)
     const char *paths[] = {PLAN_FILE, METRICS_FILE, SUMMARY_FILE};
     for (int i = 0; i < COUNT_OF(paths); i++) {
         SB_TRY(path_join(&scratch, folder, paths[i], &paths[i]));
-        *is_there |= path_exists(paths[i]);
+        path_kind kind = PATH_ABSENT;
+        SB_TRY(path_find(paths[i], &kind));
+        *is_there |= kind != PATH_ABSENT;
     }
     return SB_OK;
 }
@@ -95,7 +99,7 @@ static sb_progress close_window(const report *r, window *w, int64_t step, cursor
 static sb_status append_metrics(report *r, sb_progress p, const sb_evaluation *eval)
 {
     SCOPED_ARENA(scratch);
-    json_t *line = json_pack("{s:i, s:I, s:I, s:I, s:f, s:o}", "format_version", FORMAT_VERSION,
+    json_t *line = json_pack("{s:i, s:I, s:I, s:I, s:f, s:o}", "format_version", METRICS_VERSION,
                              "step", (json_int_t)p.step, "epoch", (json_int_t)p.epoch, "samples",
                              (json_int_t)r->samples, "loss", p.loss, "samples_per_s",
                              json_real_or_null(p.samples_per_s));

@@ -1,6 +1,7 @@
 /* A round at a time: read, forward, print, gather, append. */
 #include "train/score_file.h"
 
+#include "core/draft.h"
 #include "dist/agreement.h"
 #include "dist/gather.h"
 
@@ -9,15 +10,15 @@ typedef struct scoring {
     score_sheet *sheet;
     forward_pass *forward;
     void *model_used;
-    file *out; /* on rank 0 */
+    draft out; /* on rank 0 */
 } scoring;
 
-static sb_status start_output(arena *memory, const char *draft, scoring *s)
+static sb_status start_output(arena *memory, scoring *s)
 {
     span header;
     SB_TRY(sheet_header(memory, s->sheet, &header));
-    SB_TRY(file_open(memory, draft, FILE_CREATE, &s->out));
-    return file_append(s->out, header.data, header.length);
+    SB_TRY(draft_open_appending(memory, s->sheet->options->out, &s->out));
+    return file_append(s->out.file, header.data, header.length);
 }
 
 static sb_status append_all(file *to, const span *texts, int count)
@@ -40,15 +41,16 @@ static sb_status score_round(const scoring *s)
     meter_switch(&context->meter, DOING_OTHER);
     SB_TRY_ALL(context, sheet_lines(&scratch, s->sheet, logits, &lines));
     SB_TRY(dist_gather_bytes(&scratch, context, lines, &all));
-    return sb_context_agree(context, s->out ? append_all(s->out, all, context->size) : SB_OK);
+    return sb_context_agree(context,
+                            s->out.file ? append_all(s->out.file, all, context->size) : SB_OK);
 }
 
 /* Ranks that saw different files could disagree about the last round, so they vote on it. */
-static sb_status score_all(arena *memory, const char *draft, scoring *s)
+static sb_status score_all(arena *memory, scoring *s)
 {
     sb_context *context = s->context;
     score_sheet *sheet = s->sheet;
-    SB_TRY_ALL(context, context->rank == 0 ? start_output(memory, draft, s) : SB_OK);
+    SB_TRY_ALL(context, context->rank == 0 ? start_output(memory, s) : SB_OK);
     for (int64_t is_done = 0; !is_done;) {
         SB_TRY(score_round(s));
         is_done = sheet->is_done;
@@ -58,19 +60,14 @@ static sb_status score_all(arena *memory, const char *draft, scoring *s)
         context, "data files",
         json_pack("{s:I, s:b}", "rows", (json_int_t)sheet->row_count, "ended", sheet->is_done)));
     SB_TRY(dist_reduce_ints(context, DIST_SUM, &sheet->formula_count, 1));
-    return s->out ? file_sync(s->out) : SB_OK;
+    return sb_context_agree(context, s->out.file ? draft_publish(&s->out) : SB_OK);
 }
 
 sb_status score_file_write(sb_context *context, score_sheet *sheet, forward_pass *forward,
                            void *model_used, warner w)
 {
     SCOPED_ARENA(scratch);
-    const char *path = sheet->options->out;
-    const char *draft = NULL; /* on rank 0 */
-    SB_TRY_ALL(context, context->rank == 0 ? file_claim_draft(&scratch, path, &draft) : SB_OK);
-    sb_status status =
-        score_all(&scratch, draft, &(scoring){context, sheet, forward, .model_used = model_used});
-    SB_TRY_ALL(context, context->rank == 0 ? file_settle(status, draft, path) : status);
+    SB_TRY(score_all(&scratch, &(scoring){context, sheet, forward, .model_used = model_used}));
     SB_TRY_ALL(context, sheet_review(sheet));
     warn_of_all(w, sheet->findings.warnings);
     return SB_OK;

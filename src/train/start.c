@@ -4,6 +4,7 @@
 #include "job/change.h"
 #include "job/optimizer.h"
 #include "store/checksum.h"
+#include "store/export_files.h"
 #include "store/metadata.h"
 #include "store/vocabularies.h"
 #include "store/weights.h"
@@ -37,7 +38,9 @@ static sb_status find_vocabularies(const trainer *t, codebook *book)
     if (!job_needs_codebook(t->job)) {
         return SB_OK;
     }
-    if (path_exists(path)) {
+    path_kind kind = PATH_ABSENT;
+    SB_TRY(path_find(path, &kind));
+    if (kind != PATH_ABSENT) {
         return vocabularies_read(t->memory, t->job, path, book);
     }
     warn_of(

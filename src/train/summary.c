@@ -1,6 +1,9 @@
 /* summary.json comes last, so a run that has one has finished. */
 #include "train/summary.h"
 
+#include "core/draft.h"
+#include "core/format.h"
+
 static const char *const ENDING_NAMES[] = {[SB_ENDED_AS_PLANNED] = "as_planned",
                                            [SB_ENDED_AT_TARGET] = "target_auc",
                                            [SB_ENDED_WITHOUT_GAIN] = "patience"};
@@ -10,10 +13,12 @@ sb_status summary_require(const char *folder)
     SCOPED_ARENA(scratch);
     const char *path = NULL;
     SB_TRY(path_join(&scratch, folder, SUMMARY_FILE, &path));
-    return path_exists(path) ? SB_OK
-                             : REFUSE("%s: has not finished, so its model lacks the rest of its "
-                                      "data; --resume would finish it",
-                                      folder);
+    path_kind kind = PATH_ABSENT;
+    SB_TRY(path_find(path, &kind));
+    return kind != PATH_ABSENT ? SB_OK
+                               : REFUSE("%s: has not finished, so its model lacks the rest of its "
+                                        "data; --resume would finish it",
+                                        folder);
 }
 
 static json_t *rows_to_json(const sb_row_counts *rows)
@@ -50,7 +55,7 @@ static json_t *phases_to_json(const sb_breakdown *b)
 static json_t *summary_to_json(const trainer *t, const sb_train_result *result)
 {
     const sb_breakdown *b = &result->breakdown;
-    json_t *summary = json_pack("{s:i}", "format_version", FORMAT_VERSION);
+    json_t *summary = json_pack("{s:i}", "format_version", SUMMARY_VERSION);
     summary = json_put(summary, "steps", json_integer(result->steps));
     summary = json_put(summary, "resumed_from_step", json_integer(result->resumed_from_step));
     summary = json_put(summary, "samples", json_integer(result->samples));

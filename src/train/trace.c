@@ -2,7 +2,9 @@
  * a track for the time in which it was in flight. */
 #include "train/trace.h"
 
+#include "core/draft.h"
 #include "core/file.h"
+#include "core/format.h"
 #include "core/writer.h"
 #include "dist/agreement.h"
 #include "dist/gather.h"
@@ -99,7 +101,7 @@ static bool write_timeline(FILE *to, const void *subject)
         write_rank(to, rank, all->events[rank]);
         fputs(rank + 1 < all->rank_count ? ",\n" : "\n", to);
     }
-    return fprintf(to, "],\"metadata\":{\"format_version\":%d}}\n", FORMAT_VERSION) > 0;
+    return fprintf(to, "],\"metadata\":{\"format_version\":%d}}\n", TRACE_VERSION) > 0;
 }
 
 static sb_status write_file(arena *memory, const char *path, const timeline *all)

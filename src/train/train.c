@@ -1,6 +1,7 @@
 /* The training run: claim the folder, start or resume, loop, evaluate, report. */
 #include "core/folder.h"
 #include "core/handle.h"
+#include "core/lock.h"
 #include "job/keys.h"
 #include "plan/topology.h"
 #include "train/evaluation.h"
@@ -30,7 +31,10 @@ static sb_status claim_folder(trainer *t)
     }
     bool has_report = false;
     SB_TRY(report_is_in(out, &has_report));
-    if (!t->options.resume && (has_report || folder_has_entries(t->checkpoints.folder))) {
+    const char **names = NULL;
+    int64_t entry_count = 0;
+    SB_TRY(folder_list(t->memory, t->checkpoints.folder, &names, &entry_count));
+    if (!t->options.resume && (has_report || entry_count > 0)) {
         return REFUSE("%s: holds a run; go on with it by --resume, or choose another folder", out);
     }
     return checkpoints_prepare(&t->checkpoints);

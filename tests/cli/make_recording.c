@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "batch/file.h"
+#include "core/draft.h"
 #include "core/folder.h"
 #include "store/recording.h"
 #include "store/weights.h"

@@ -50,7 +50,6 @@ expect_error 2 "has no checksum" 1 predict 1.st.vocabularies.safetensors day-4.c
 expect_error 2 "would replace the model" 1 predict 1.st day-4.csv --out 1.st
 expect_error 2 "not a delta" 1 apply 2.st 1.st --out none.st
 expect_error 2 "must not replace" 2 export run-2 --out 1.st --since 20
-WRAPPER="flock 1.st.partial" expect_error 1 "is being written" 1 export run-2 --out 1.st
 mkdir 1.st.vocabularies.safetensors.partial
 expect_error 1 partial 1 apply 1.st delta-2.st --out 1.st
 expect_error 1 partial 2 export run-2 --out 1.st

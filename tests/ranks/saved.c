@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "core/format.h"
 #include "core/safetensors.h"
 #include "embed/collection.h"
 #include "ranks/course.h"
@@ -295,8 +296,9 @@ static sb_status read_manifest_of_version(int version)
 /* A damaged checkpoint is passed over, and set aside. */
 static void a_later_manifest_is_not_taken_for_a_damaged_one(void)
 {
-    ASSERT_REFUSED(read_manifest_of_version(FORMAT_VERSION + 1), "upgrade shardbag");
-    ASSERT_FAILS(read_manifest_of_version(FORMAT_VERSION), SB_ERROR_DAMAGED, "\"step\" is missing");
+    ASSERT_REFUSED(read_manifest_of_version(CHECKPOINT_VERSION + 1), "upgrade shardbag");
+    ASSERT_FAILS(read_manifest_of_version(CHECKPOINT_VERSION), SB_ERROR_DAMAGED,
+                 "\"step\" is missing");
 }
 
 const CU_TestInfo SAVED_TESTS[] = {

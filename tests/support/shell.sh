@@ -67,6 +67,13 @@ expect_error() {
     grep '^shardbag: ' err | grep -qF -- "$text" || fail "the message lacks: $text"
 }
 
+# mock_fs SETTING...: prints a command, as for WRAPPER, that runs a program on the file system of
+# mock_fs.c. The settings are its variables without their MOCK_, as in FAIL=read.
+mock_fs() {
+    echo env "LD_PRELOAD=$BUILD_DIR/tests/mock-fs.so" "ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0" \
+        "MOCK_PATH=$(pwd -P)" "${@/#/MOCK_}"
+}
+
 # start RANKS ARGUMENT...: runs shardbag in the background, as process $started.
 start() {
     echo "$1 ranks, in the background: shardbag ${*:2}"

@@ -1,0 +1,158 @@
+/* A job only ever writes into a claim that it has created. Once it has a claim's lock, it looks
+ * whether the file still has its name, since the last holder removes it before letting go. */
+#include "core/claim.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "core/lock.h"
+#include "core/numbers.h"
+
+/* The attempts take a second, in which a job that was just killed can let go of its lock. */
+enum { ATTEMPTS = 50, RETRY_MICROSECONDS = 20000 };
+
+/* A draft's name has so much of the target's, which leaves room for the rest within NAME_MAX. */
+enum { TAG_DIGITS = 16, MAX_STEM_BYTES = 224 };
+
+sb_status claim_path(arena *memory, const char *target, const char **path)
+{
+    return arena_print(memory, path, "%s.partial", target);
+}
+
+static sb_status name_draft(arena *memory, const char *target, const char *tag, const char **path)
+{
+    const char *name = path_last_name(target);
+    int kept = (int)(name - target + min64((int64_t)strlen(name), MAX_STEM_BYTES));
+    return arena_print(memory, path, "%.*s.partial-%s", kept, target, tag);
+}
+
+static bool has_its_name(const file *f)
+{
+    struct stat opened;
+    struct stat named;
+    return fstat(f->descriptor, &opened) == 0 && stat(f->path, &named) == 0 &&
+           opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
+}
+
+static sb_status try_to_hold(const file *f, bool *is_held)
+{
+    lock_outcome lock = LOCK_BUSY;
+    SB_TRY(lock_try(f, &lock));
+    *is_held = lock != LOCK_BUSY && has_its_name(f);
+    return SB_OK;
+}
+
+static sb_status remove_draft_of(const file *left, const char *target)
+{
+    SCOPED_ARENA(scratch);
+    char tag[TAG_DIGITS + 1] = "";
+    const char *path = NULL;
+    if (left->bytes == TAG_DIGITS) {
+        SB_TRY(file_read(left, 0, tag, TAG_DIGITS));
+    }
+    if (strspn(tag, "0123456789abcdef") != TAG_DIGITS) {
+        return SB_OK;
+    }
+    SB_TRY(name_draft(&scratch, target, tag, &path));
+    return file_remove(path);
+}
+
+/* Removes another job's claim and draft, unless that job holds the lock. */
+static sb_status clear_away(const char *path, const char *target, bool *is_cleared)
+{
+    SCOPED_ARENA(scratch);
+    file *left = NULL;
+    sb_status status = file_open(&scratch, path, FILE_READ, &left);
+    if (status_is_absence(status)) {
+        sb_status_free(status);
+        return SB_OK;
+    }
+    if (status) {
+        return status_first(status_new(SB_ERROR_IO,
+                                       "%s: cannot write, since this is in the way: %s", target,
+                                       status->message),
+                            status);
+    }
+    SB_TRY(try_to_hold(left, is_cleared));
+    if (!*is_cleared) {
+        return SB_OK;
+    }
+    SB_TRY(remove_draft_of(left, target));
+    return file_remove(path);
+}
+
+static void give_up(void *taken)
+{
+    const claim *c = taken;
+    if (c->draft_path) {
+        unlink(c->draft_path);
+    }
+    if (has_its_name(c->file)) {
+        unlink(c->file->path);
+    }
+}
+
+static sb_status write_tag(arena *memory, claim *c)
+{
+    uint64_t bits = 0;
+    char tag[TAG_DIGITS + 1];
+    if (getentropy(&bits, sizeof bits) != 0) {
+        return system_error(SB_ERROR_IO, c->target, "name its draft");
+    }
+    snprintf(tag, sizeof tag, "%016" PRIx64, bits);
+    SB_TRY(name_draft(memory, c->target, tag, &c->draft_path));
+    return file_append(c->file, tag, TAG_DIGITS);
+}
+
+static sb_status attempt(arena *memory, const char *path, mode_t mode, claim *c, bool *is_held)
+{
+    bool is_cleared = false;
+    sb_status status = file_create_new(memory, path, mode, &c->file);
+    if (!status) {
+        return try_to_hold(c->file, is_held);
+    }
+    if (status->system_cause != EEXIST) {
+        return status;
+    }
+    sb_status_free(status);
+    SB_TRY(clear_away(path, c->target, &is_cleared));
+    if (!is_cleared) {
+        usleep(RETRY_MICROSECONDS);
+    }
+    return SB_OK;
+}
+
+sb_status claim_take(arena *memory, const char *target, mode_t mode, claim **taken)
+{
+    const char *path = NULL;
+    claim *c = NULL;
+    bool is_held = false;
+    SB_TRY(RESERVE(memory, c, 1));
+    SB_TRY(claim_path(memory, target, &path));
+    c->target = target;
+    for (int i = 0; i < ATTEMPTS && !is_held; i++) {
+        SB_TRY(attempt(memory, path, mode, c, &is_held));
+    }
+    if (!is_held) {
+        return status_new(SB_ERROR_IO,
+                          "%s: is being written by another job or thread; wait for that", target);
+    }
+    *taken = c;
+    SB_TRY(arena_defer(memory, give_up, c));
+    return write_tag(memory, c);
+}
+
+sb_status claim_check(const claim *c)
+{
+    return has_its_name(c->file)
+               ? SB_OK
+               : status_new(SB_ERROR_IO,
+                            "%s: is being written by another job, which started later; give each "
+                            "job its own output",
+                            c->target);
+}
