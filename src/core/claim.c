@@ -47,43 +47,54 @@ static sb_status try_to_hold(const file *f, bool *is_held)
     return SB_OK;
 }
 
-static sb_status remove_draft_of(const file *left, const char *target)
+/* A claim holds a tag, or is empty for a moment after its creation. */
+static sb_status read_tag(const file *found, char *tag, bool *is_claim)
+{
+    if (found->bytes == TAG_DIGITS) {
+        SB_TRY(file_read(found, 0, tag, TAG_DIGITS));
+    }
+    *is_claim = found->bytes == 0 || strspn(tag, "0123456789abcdef") == TAG_DIGITS;
+    return SB_OK;
+}
+
+static sb_status remove_claim(const char *path, const char *target, const char *tag)
 {
     SCOPED_ARENA(scratch);
-    char tag[TAG_DIGITS + 1] = "";
-    const char *path = NULL;
-    if (left->bytes == TAG_DIGITS) {
-        SB_TRY(file_read(left, 0, tag, TAG_DIGITS));
-    }
-    if (strspn(tag, "0123456789abcdef") != TAG_DIGITS) {
-        return SB_OK;
-    }
-    SB_TRY(name_draft(&scratch, target, tag, &path));
+    const char *draft_path = NULL;
+    SB_TRY(name_draft(&scratch, target, tag, &draft_path));
+    SB_TRY(*tag ? file_remove(draft_path) : SB_OK);
     return file_remove(path);
 }
 
-/* Removes another job's claim and draft, unless that job holds the lock. */
-static sb_status clear_away(const char *path, const char *target, bool *is_cleared)
+/* Deals with the file that is at `*path`. Another job's claim is removed with its draft, or waited
+ * for if it is locked. Any other file stays, and `*path` moves on to the next name. */
+static sb_status make_way(arena *memory, const char *target, const char **path)
 {
     SCOPED_ARENA(scratch);
-    file *left = NULL;
-    sb_status status = file_open(&scratch, path, FILE_READ, &left);
-    if (status_is_absence(status)) {
-        sb_status_free(status);
-        return SB_OK;
-    }
-    if (status) {
+    file *found = NULL;
+    char tag[TAG_DIGITS + 1] = "";
+    bool is_claim = false;
+    bool is_held = false;
+    sb_status status = file_open(&scratch, *path, FILE_READ, &found);
+    if (status && !status_is_absence(status)) {
         return status_first(status_new(SB_ERROR_IO,
                                        "%s: cannot write, since this is in the way: %s", target,
                                        status->message),
                             status);
     }
-    SB_TRY(try_to_hold(left, is_cleared));
-    if (!*is_cleared) {
-        return SB_OK;
+    if (status) {
+        return status_ignore_damage(status);
     }
-    SB_TRY(remove_draft_of(left, target));
-    return file_remove(path);
+    SB_TRY(read_tag(found, tag, &is_claim));
+    if (!is_claim) {
+        return claim_path(memory, *path, path);
+    }
+    SB_TRY(try_to_hold(found, &is_held));
+    if (is_held) {
+        return remove_claim(*path, target, tag);
+    }
+    usleep(RETRY_MICROSECONDS);
+    return SB_OK;
 }
 
 static void give_up(void *taken)
@@ -109,10 +120,9 @@ static sb_status write_tag(arena *memory, claim *c)
     return file_append(c->file, tag, TAG_DIGITS);
 }
 
-static sb_status attempt(arena *memory, const char *path, mode_t mode, claim *c, bool *is_held)
+static sb_status attempt(arena *memory, const char **path, mode_t mode, claim *c, bool *is_held)
 {
-    bool is_cleared = false;
-    sb_status status = file_create_new(memory, path, mode, &c->file);
+    sb_status status = file_create_new(memory, *path, mode, &c->file);
     if (!status) {
         return try_to_hold(c->file, is_held);
     }
@@ -120,11 +130,7 @@ static sb_status attempt(arena *memory, const char *path, mode_t mode, claim *c,
         return status;
     }
     sb_status_free(status);
-    SB_TRY(clear_away(path, c->target, &is_cleared));
-    if (!is_cleared) {
-        usleep(RETRY_MICROSECONDS);
-    }
-    return SB_OK;
+    return make_way(memory, c->target, path);
 }
 
 sb_status claim_take(arena *memory, const char *target, mode_t mode, claim **taken)
@@ -136,7 +142,7 @@ sb_status claim_take(arena *memory, const char *target, mode_t mode, claim **tak
     SB_TRY(claim_path(memory, target, &path));
     c->target = target;
     for (int i = 0; i < ATTEMPTS && !is_held; i++) {
-        SB_TRY(attempt(memory, path, mode, c, &is_held));
+        SB_TRY(attempt(memory, &path, mode, c, &is_held));
     }
     if (!is_held) {
         return status_new(SB_ERROR_IO,

@@ -1,5 +1,6 @@
 /* A job's claim to be the one that writes a path. It is the small file PATH.partial, which the job
- * keeps locked, and which holds the random tag in the name of the job's draft.
+ * keeps locked, and which holds the random tag in the name of the job's draft. If a file that is no
+ * claim has that name, the claim is PATH.partial.partial.
  *
  * A claim that is locked refuses the next job. Any other is a killed job's, and the next job
  * removes it and its draft. Where locks are missing or hold only within a node, that also happens

@@ -16,7 +16,7 @@ enum {
     CHECKPOINT_VERSION = 1,
     EXPORT_VERSION = 1,
     DELTA_VERSION = 1,
-    SAVED_COLLECTION_VERSION = 1,
+    SAVED_COLLECTION_VERSION = 2,
     TENSORS_VERSION = 1 /* other safetensors files: batches, weights, vocabularies and shards */
 };
 

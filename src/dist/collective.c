@@ -34,6 +34,11 @@ sb_status dist_reduce_doubles(sb_context *context, dist_operation operation, dou
     return reduce(context, operation, MPI_DOUBLE, values, count);
 }
 
+sb_status dist_sum_hashes(sb_context *context, uint64_t *sum)
+{
+    return reduce(context, DIST_SUM, MPI_UINT64_T, sum, 1);
+}
+
 sb_status dist_barrier_begin(sb_context *context, transfer *t)
 {
     SB_TRY(transfer_open(context, DOING_WAIT, t));

@@ -17,6 +17,9 @@ sb_status dist_reduce_ints(sb_context *context, dist_operation operation, int64_
 sb_status dist_reduce_doubles(sb_context *context, dist_operation operation, double *values,
                               int count);
 
+/* The same for a sum modulo 2^64. */
+sb_status dist_sum_hashes(sb_context *context, uint64_t *sum);
+
 sb_status dist_barrier_begin(sb_context *context, transfer *t);
 sb_status dist_barrier(sb_context *context);
 

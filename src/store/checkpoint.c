@@ -120,6 +120,22 @@ static sb_status check_side_files(checkpoint *c)
     return SB_OK;
 }
 
+static sb_status index_pieces(checkpoint *c)
+{
+    const manifest *m = &c->manifest;
+    SB_TRY(RESERVE(c->memory, c->pieces_of, m->tensor_count));
+    for (shard_file *f = m->shards; f < m->shards + m->shard_count; f++) {
+        stored_piece *placed = NULL;
+        SB_TRY(RESERVE(c->memory, placed, f->piece_count));
+        shard_file_place_pieces(f, placed);
+        for (stored_piece *p = placed; p < placed + f->piece_count; p++) {
+            p->next = c->pieces_of[p->piece->tensor];
+            c->pieces_of[p->piece->tensor] = p;
+        }
+    }
+    return SB_OK;
+}
+
 sb_status checkpoint_open(arena *memory, const char *folder, checkpoint *c)
 {
     *c = (checkpoint){memory, .folder = folder};
@@ -130,6 +146,7 @@ sb_status checkpoint_open(arena *memory, const char *folder, checkpoint *c)
             dictionary_add_unique(memory, &c->tensor_names, c->manifest.tensors[i].name, "tensor"),
             "%s", folder)));
     }
+    SB_TRY(index_pieces(c));
     return as_damage(job_load(memory, c->paths[SIDE_JOB], NULL, &c->job));
 }
 
@@ -164,7 +181,6 @@ sb_status checkpoint_lacks(const checkpoint *c, const char *name)
 
 static sb_status read_piece(const checkpoint *c, const tensor *t, piece wanted)
 {
-    const manifest *m = &c->manifest;
     const tensor *stored = checkpoint_find(c, t->name);
     if (!stored || stored->type != t->type || stored->rows != t->rows ||
         stored->columns != t->columns) {
@@ -172,9 +188,8 @@ static sb_status read_piece(const checkpoint *c, const tensor *t, piece wanted)
                       tensor_shape(t).text);
     }
     int64_t found = 0;
-    wanted.tensor = stored - m->tensors;
-    for (int64_t i = 0; i < m->shard_count; i++) {
-        SB_TRY(shard_file_read(c->memory, c->folder, &m->shards[i], &wanted, &found));
+    for (const stored_piece *p = c->pieces_of[stored - c->manifest.tensors]; p; p = p->next) {
+        SB_TRY(shard_file_read(c->memory, c->folder, p, &wanted, &found));
     }
     return found == range_size(wanted.rows) * range_size(wanted.columns)
                ? SB_OK

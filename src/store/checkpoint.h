@@ -27,6 +27,7 @@ typedef struct checkpoint {
     const char *folder;
     manifest manifest;
     dictionary tensor_names;
+    const stored_piece **pieces_of; /* a list for each tensor */
     const sb_job *job;
     const char *paths[SIDE_FILE_COUNT];
 } checkpoint;

@@ -69,8 +69,8 @@ static sb_status check_file(arena *memory, const char *path, bool maps, checked_
     *f = (checked_file){0};
     SB_TRY(tensor_file_open(memory, path, &f->opened));
     f->metadata = tensor_file_all_metadata(&f->opened);
-    if (!json_object_get(f->metadata, CHECKSUM_METADATA)) {
-        return REFUSE("%s: has no checksum, so it is not a model that shardbag export wrote", path);
+    if (!json_object_get(f->metadata, VOCABULARIES_METADATA)) {
+        return REFUSE("%s: has no checksums of a model, so shardbag export did not write it", path);
     }
     SB_TRY(maps ? file_map(memory, f->opened.file, &mapping) : SB_OK);
     uint64_t sum = checksum_of_metadata(f->metadata);

@@ -6,7 +6,6 @@
 #include "store/checksum.h"
 #include "store/export_files.h"
 #include "store/export_tensors.h"
-#include "store/joint_file.h"
 #include "store/metadata.h"
 
 static const char *const DTYPES[] = {
@@ -26,7 +25,6 @@ typedef struct exporter {
     size_list *changed; /* the rows of each table, or NULL unless it is a delta */
     int64_t changed_count;
     export_tensors tensors;
-    row_checksums *checksums; /* of each rank */
 
     /* On rank 0. */
     codebook codebook;
@@ -94,33 +92,22 @@ static sb_status list_contents(exporter *e)
 {
     arena *memory = e->from->memory;
     e->tensors = (export_tensors){e->context, .from = e->from};
-    SB_TRY(RESERVE(memory, e->checksums, e->context->size));
     SB_TRY(export_tensors_list(memory, e->options->dtype, e->changed, &e->tensors));
     return e->context->rank == 0 ? describe(e) : SB_OK;
 }
 
-static sb_status set_checksums(const exporter *e)
+static sb_status fill_draft(exporter *e)
 {
-    json_t *metadata = e->tensors.list.metadata;
-    row_checksums sum = {0};
-    for (int rank = 0; rank < e->context->size; rank++) {
-        sum.whole += e->checksums[rank].whole;
-        sum.written += e->checksums[rank].written;
-    }
-    if (e->changed) {
-        SB_TRY(metadata_set(metadata, RESULT_METADATA,
-                            json_of_hash(sum.whole + e->metadata_checksum)));
-    }
-    return metadata_set(metadata, CHECKSUM_METADATA,
-                        json_of_hash(sum.written + checksum_of_metadata(metadata)));
-}
-
-static sb_status write_share(const file *to, void *subject)
-{
-    exporter *e = subject;
-    SB_TRY_ALL(e->context, export_tensors_write(&e->tensors, to));
-    SB_TRY(dist_gather_all(e->context, &e->tensors.checksums, e->checksums, sizeof *e->checksums));
-    return sb_context_agree(e->context, e->context->rank == 0 ? set_checksums(e) : SB_OK);
+    SCOPED_ARENA(scratch);
+    export_tensors *all = &e->tensors;
+    joint_file to;
+    SB_TRY(joint_file_start(&scratch, e->context, &all->list, &e->out.weights, &to));
+    SB_TRY(export_tensors_write(all, &to));
+    uint64_t result = all->whole_checksum + e->metadata_checksum;
+    return joint_file_finish(
+        &to, all->is_delta && e->context->rank == 0
+                 ? metadata_set(all->list.metadata, RESULT_METADATA, json_of_hash(result))
+                 : SB_OK);
 }
 
 static sb_status export_checkpoint(const checkpoint *c, void *user)
@@ -132,7 +119,7 @@ static sb_status export_checkpoint(const checkpoint *c, void *user)
         SB_TRY(find_changes(&e));
     }
     SB_TRY_ALL(context, list_contents(&e));
-    SB_TRY(joint_file_fill(context, &e.tensors.list, &e.out.weights, write_share, &e));
+    SB_TRY(fill_draft(&e));
     SB_TRY_ALL(context, context->rank == 0 ? export_draft_publish(&e.out) : SB_OK);
     sb_export_result *result = &asked->result;
     *result = (sb_export_result){.step = c->manifest.bookmark.step,

@@ -219,7 +219,6 @@ static sb_status write_vocabularies(const sb_job *job, const codebook *book, con
     SCOPED_ARENA(scratch);
     piece_list list = {0};
     SB_TRY(vocabularies_list(&scratch, job, book, &list));
-    SB_TRY(pieces_write_header(&list, to));
     return pieces_write_into(&list, to);
 }
 

@@ -5,7 +5,8 @@
 #include "store/metadata.h"
 #include "store/table_arrays.h"
 
-enum { CHUNK_VALUES = 4 << 20 };
+/* A flush comes once every rank has had so many chunks, whose ends it holds until then. */
+enum { CHUNK_VALUES = 4 << 20, CHUNKS_IN_A_FLUSH = 256 };
 
 static sb_status add_tensor(arena *memory, export_tensors *all, tensor whole, const size_list *rows)
 {
@@ -68,6 +69,7 @@ sb_status export_tensors_list(arena *memory, sb_export_dtype dtype, const size_l
                                         [SB_EXPORT_INT8] = TENSOR_I8};
     const manifest *m = &all->from->manifest;
     const table_list *tables = &all->from->job->tables;
+    all->is_delta = changed != NULL;
     all->whole_rows = json_object();
     SB_TRY(json_own(memory, all->whole_rows));
     for (int64_t t = 0; t < tables->count; t++) {
@@ -114,20 +116,19 @@ static void keep_changed_rows(const chunk *c, int64_t row_bytes, char *data)
     }
 }
 
-static sb_status write_rows(export_tensors *all, const file *to, const tensor *t, const chunk *c,
+static sb_status write_rows(export_tensors *all, joint_file *to, const tensor *t, const chunk *c,
                             char *data)
 {
-    uint64_t checksum = checksum_of_rows(t, c->rows, data);
-    all->checksums.whole += checksum;
+    if (all->is_delta) {
+        all->whole_checksum += checksum_of_rows(t, c->rows, data);
+    }
     if (c->of->rows) {
         keep_changed_rows(c, tensor_bytes(t, 1), data);
-        checksum = checksum_of_rows(t, c->written, data);
     }
-    all->checksums.written += checksum;
-    return tensor_write_rows(to, t, c->written.begin, range_size(c->written), data);
+    return joint_file_write_rows(to, t, c->written, data);
 }
 
-static sb_status export_chunk(export_tensors *all, const file *to, const chunk *c)
+static sb_status export_chunk(export_tensors *all, joint_file *to, const chunk *c)
 {
     SCOPED_ARENA(scratch);
     const tensor *stored = c->of->stored;
@@ -165,22 +166,22 @@ static chunk chunk_after(chunk last)
     return (chunk){last.of, rows, written};
 }
 
-sb_status export_tensors_write(export_tensors *all, const file *to)
+sb_status export_tensors_write(export_tensors *all, joint_file *to)
 {
-    const piece_list *list = &all->list;
+    sb_context *context = all->context;
+    sb_status status = SB_OK;
     int64_t turn = 0;
     for (const source_tensor *s = all->sources; s < all->sources + all->source_count; s++) {
-        for (chunk c = {.of = s}; c.rows.end < s->stored->rows; turn++) {
+        for (chunk c = {.of = s}; c.rows.end < s->stored->rows;) {
             c = chunk_after(c);
-            if (turn % all->context->size == all->context->rank) {
-                SB_TRY(export_chunk(all, to, &c));
+            if (!status && turn % context->size == context->rank) {
+                status = export_chunk(all, to, &c);
+            }
+            if (++turn % ((int64_t)context->size * CHUNKS_IN_A_FLUSH) == 0) {
+                SB_TRY(page_writer_flush(&to->pages, status));
             }
         }
     }
-    for (const piece *p = list->pieces; p < list->pieces + list->piece_count; p++) {
-        if (!p->is_copy) {
-            all->checksums.written += checksum_of_rows(&list->tensors[p->tensor], p->rows, p->data);
-        }
-    }
-    return SB_OK;
+    SB_TRY_ALL(context, status);
+    return dist_sum_hashes(context, &all->whole_checksum);
 }

@@ -5,6 +5,7 @@
 #include <shardbag/model.h>
 
 #include "store/checkpoint.h"
+#include "store/joint_file.h"
 
 /* One of the checkpoint's tensors. */
 typedef struct source_tensor {
@@ -13,12 +14,6 @@ typedef struct source_tensor {
     int64_t place;         /* among the file's tensors. With int8 its scales come next. */
 } source_tensor;
 
-/* Sums over a rank's share of the rows. */
-typedef struct row_checksums {
-    uint64_t whole;   /* of the whole export */
-    uint64_t written; /* of this file, which may be a delta */
-} row_checksums;
-
 typedef struct export_tensors {
     sb_context *context;
     const checkpoint *from;
@@ -26,7 +21,8 @@ typedef struct export_tensors {
     source_tensor *sources;
     int64_t source_count;
     json_t *whole_rows; /* of each tensor of the whole export, by name */
-    row_checksums checksums;
+    bool is_delta;
+    uint64_t whole_checksum; /* for a delta that is written: of the rows of the whole export */
 } export_tensors;
 
 /* Local. The first two members are set. `changed` has the rows to export of each table, or is NULL
@@ -34,7 +30,7 @@ typedef struct export_tensors {
 sb_status export_tensors_list(arena *memory, sb_export_dtype dtype, const size_list *changed,
                               export_tensors *all);
 
-/* Local. Ranks take chunks of rows in turn, and each writes its own. */
-sb_status export_tensors_write(export_tensors *all, const file *to);
+/* Collective. Ranks take chunks of rows in turn, and each writes its own. */
+sb_status export_tensors_write(export_tensors *all, joint_file *to);
 
 #endif

@@ -1,76 +1,246 @@
-/* Rank 0 lays the draft out. It writes the header last. */
+/* Rank 0 lays the draft out, and gives the header last. A tensor that is cut into strips of columns
+ * is put together again on its way, since a strip alone would take a write for each row. */
 #include "store/joint_file.h"
 
 #include "dist/gather.h"
+#include "store/checksum.h"
+#include "store/metadata.h"
 
-typedef struct joint_file {
-    arena *memory;
-    sb_context *context;
-    const piece_list *list;
-    span location; /* the path of the draft, with its zero byte */
-    file *opened;
-    span offsets; /* of rank 0's tensors */
-} joint_file;
+/* A rank converts or puts together a chunk of rows at a time. The number of chunks in a round
+ * bounds what the owner of a strip sends at once. */
+enum { CHUNK_BYTES = 4 << 20, MAX_CHUNKS_IN_A_ROUND = 16 };
 
-static sb_status lay_out(joint_file *f, const draft *out)
+/* What rank 0 tells the others. */
+typedef struct draft_layout {
+    span path;    /* with its zero byte */
+    span offsets; /* of its tensors, as int64_t */
+} draft_layout;
+
+static sb_status lay_out(arena *memory, const piece_list *list, const draft *out, draft_layout *l)
 {
     span header;
     int64_t *offsets = NULL;
-    SB_TRY(pieces_lay_out(f->memory, f->list, &header));
-    SB_TRY(RESERVE(f->memory, offsets, f->list->tensor_count));
-    for (int64_t i = 0; i < f->list->tensor_count; i++) {
-        offsets[i] = f->list->tensors[i].offset;
+    SB_TRY(pieces_lay_out(memory, list, &header));
+    SB_TRY(RESERVE(memory, offsets, list->tensor_count));
+    for (int64_t i = 0; i < list->tensor_count; i++) {
+        offsets[i] = list->tensors[i].offset;
     }
-    f->offsets = (span){(const char *)offsets, f->list->tensor_count * (int64_t)sizeof *offsets};
-    f->location = span_of(out->claim->draft_path);
-    f->location.length++;
-    f->opened = out->file;
+    l->offsets = (span){(const char *)offsets, list->tensor_count * (int64_t)sizeof *offsets};
+    l->path = span_of(out->claim->draft_path);
+    l->path.length++;
     return SB_OK;
 }
 
-static sb_status join_draft(joint_file *f)
+static int64_t count_tensors(const draft_layout *l)
 {
-    const int64_t *offsets = (const int64_t *)f->offsets.data;
-    if (f->list->tensor_count > f->offsets.length / (int64_t)sizeof *offsets) {
-        return REFUSE("%s: the ranks have different tensors for it", f->location.data);
+    return l->offsets.length / (int64_t)sizeof(int64_t);
+}
+
+static sb_status join_draft(arena *memory, const draft_layout *l, const draft *out, joint_file *f)
+{
+    file *opened = out->file;
+    if (f->list->tensor_count > count_tensors(l)) {
+        return REFUSE("%s: the ranks have different tensors for it", l->path.data);
     }
     for (int64_t i = 0; i < f->list->tensor_count; i++) {
-        f->list->tensors[i].offset = offsets[i];
+        f->list->tensors[i].offset = ((const int64_t *)l->offsets.data)[i];
     }
-    return file_open(f->memory, f->location.data, FILE_UPDATE, &f->opened);
-}
-
-static sb_status write_pieces(joint_file *f)
-{
     if (f->context->rank != 0) {
-        SB_TRY(join_draft(f));
+        SB_TRY(file_open(memory, l->path.data, FILE_UPDATE, &opened));
     }
-    return pieces_write_into(f->list, f->opened);
+    return page_writer_init(memory, f->context, opened, &f->pages);
 }
 
-sb_status joint_file_fill(sb_context *context, const piece_list *list, const draft *out,
-                          share_writer *writer, void *subject)
+sb_status joint_file_write_rows(joint_file *f, const tensor *t, range rows, const void *data)
+{
+    f->checksum += checksum_of_rows(t, rows, data);
+    return page_writer_put(&f->pages, t->offset + tensor_bytes(t, rows.begin),
+                           (span){data, tensor_bytes(t, range_size(rows))});
+}
+
+static int64_t chunk_rows(const tensor *t)
+{
+    return divide_up(CHUNK_BYTES, tensor_bytes(t, 1));
+}
+
+/* Gives `chunk`, whose data starts as NULL, these rows as the file has them. */
+static sb_status reserve_chunk(arena *memory, const tensor *t, range rows, piece *chunk)
+{
+    *chunk = piece_of_all(0, t, chunk->data);
+    chunk->rows = rows;
+    return arena_reserve(memory, &chunk->data, tensor_bytes(t, range_size(rows)), 1);
+}
+
+static sb_status write_whole_rows(joint_file *f, const tensor *t, const piece *p)
 {
     SCOPED_ARENA(scratch);
-    joint_file f = {&scratch, context, .list = list};
-    bool is_first = context->rank == 0;
-    SB_TRY_ALL(context, is_first ? lay_out(&f, out) : SB_OK);
-    SB_TRY(dist_share_bytes(&scratch, context, 0, &f.offsets));
-    SB_TRY(dist_share_bytes(&scratch, context, 0, &f.location));
-    SB_TRY_ALL(context, write_pieces(&f));
-    if (writer) {
-        SB_TRY(writer(f.opened, subject));
+    if (p->type == t->type) {
+        return joint_file_write_rows(f, t, p->rows, p->data);
     }
-    return sb_context_agree(context,
-                            is_first ? pieces_write_header(list, f.opened) : file_sync(f.opened));
+    piece chunk = {0};
+    for (int64_t first = p->rows.begin; first < p->rows.end; first = chunk.rows.end) {
+        range rows = {first, min64(first + chunk_rows(t), p->rows.end)};
+        SB_TRY(reserve_chunk(&scratch, t, rows, &chunk));
+        piece_copy_overlap(p, &chunk);
+        SB_TRY(joint_file_write_rows(f, t, rows, chunk.data));
+    }
+    return SB_OK;
+}
+
+/* The way of one tensor's strips to the ranks that write their rows. Chunk n is rank n's, modulo
+ * their number. A message is a piece without its data, and then that data. */
+typedef struct strip_route {
+    joint_file *file;
+    arena *memory;
+    mail strips;
+    const tensor *tensor;
+    range pieces; /* this rank's of the tensor, as positions in the list */
+    piece chunk;  /* which this rank puts together in this round; it may have no rows */
+} strip_route;
+
+static sb_status post_strip(strip_route *r, const piece *p, range rows, int rank)
+{
+    piece sent = {.type = p->type, .rows = range_overlap(p->rows, rows), .columns = p->columns};
+    int64_t bytes = range_size(sent.rows) * piece_row_bytes(p);
+    char *room = NULL;
+    if (bytes > 0 && !p->is_copy) {
+        SB_TRY(mail_post(&r->strips, rank, (span){(char *)&sent, sizeof sent}, bytes, &room));
+        memcpy(room, piece_row(p, sent.rows.begin), (size_t)bytes);
+    }
+    return SB_OK;
+}
+
+static sb_status post_chunks(strip_route *r, range chunks)
+{
+    const sb_context *context = r->file->context;
+    const tensor *t = r->tensor;
+    r->chunk.rows = (range){0, 0};
+    for (int64_t n = chunks.begin; n < chunks.end; n++) {
+        range rows = {n * chunk_rows(t), min64((n + 1) * chunk_rows(t), t->rows)};
+        int rank = (int)(n % context->size);
+        if (rank == context->rank) {
+            SB_TRY(reserve_chunk(r->memory, t, rows, &r->chunk));
+        }
+        for (int64_t i = r->pieces.begin; i < r->pieces.end; i++) {
+            SB_TRY(post_strip(r, &r->file->list->pieces[i], rows, rank));
+        }
+    }
+    return SB_OK;
+}
+
+static sb_status take_strip(void *chunk, span message)
+{
+    piece strip;
+    memcpy(&strip, message.data, sizeof strip);
+    strip.data = (char *)message.data + sizeof strip;
+    piece_copy_overlap(&strip, chunk);
+    return SB_OK;
+}
+
+static sb_status write_strips(strip_route *r)
+{
+    joint_file *f = r->file;
+    int64_t count = divide_up(r->tensor->rows, chunk_rows(r->tensor));
+    int64_t at_once = min64(f->context->size, MAX_CHUNKS_IN_A_ROUND);
+    for (int64_t first = 0; first < count; first += at_once) {
+        sb_status status = post_chunks(r, (range){first, min64(first + at_once, count)});
+        SB_TRY(mail_deliver(&r->strips, status, take_strip, &r->chunk));
+        status = range_size(r->chunk.rows) > 0
+                     ? joint_file_write_rows(f, r->tensor, r->chunk.rows, r->chunk.data)
+                     : SB_OK;
+        SB_TRY(page_writer_flush(&f->pages, status));
+    }
+    return SB_OK;
+}
+
+/* Collective. Marks the tensors of which any rank has a strip. */
+static sb_status find_strips(arena *memory, const joint_file *f, int64_t count, int64_t **is_cut)
+{
+    const piece_list *list = f->list;
+    SB_TRY_ALL(f->context, RESERVE(memory, *is_cut, count));
+    for (const piece *p = list->pieces; p < list->pieces + list->piece_count; p++) {
+        (*is_cut)[p->tensor] |= range_size(p->columns) < list->tensors[p->tensor].columns;
+    }
+    return dist_reduce_ints(f->context, DIST_MAX, *is_cut, (int)count);
+}
+
+static sb_status write_uncut_tensors(joint_file *f, const int64_t *is_cut)
+{
+    const piece_list *list = f->list;
+    for (const piece *p = list->pieces; p < list->pieces + list->piece_count; p++) {
+        if (!p->is_copy && !is_cut[p->tensor]) {
+            SB_TRY(write_whole_rows(f, &list->tensors[p->tensor], p));
+        }
+    }
+    return SB_OK;
+}
+
+/* A list has its pieces in the order of their tensors. */
+static sb_status write_pieces(joint_file *f, int64_t tensor_count)
+{
+    SCOPED_ARENA(scratch);
+    const piece_list *list = f->list;
+    strip_route route = {f, .memory = &scratch};
+    int64_t *is_cut = NULL;
+    SB_TRY(find_strips(&scratch, f, tensor_count, &is_cut));
+    SB_TRY_ALL(f->context, write_uncut_tensors(f, is_cut));
+    SB_TRY_ALL(f->context, mail_init(&scratch, f->context, &route.strips));
+    range *own = &route.pieces;
+    for (int64_t t = 0; t < list->tensor_count; t++) {
+        own->begin = own->end;
+        while (own->end < list->piece_count && list->pieces[own->end].tensor == t) {
+            own->end++;
+        }
+        route.tensor = &list->tensors[t];
+        SB_TRY(is_cut[t] ? write_strips(&route) : SB_OK);
+    }
+    return SB_OK;
+}
+
+sb_status joint_file_start(arena *memory, sb_context *context, const piece_list *list,
+                           const draft *out, joint_file *f)
+{
+    draft_layout layout = {0};
+    *f = (joint_file){context, .list = list};
+    SB_TRY_ALL(context, context->rank == 0 ? lay_out(memory, list, out, &layout) : SB_OK);
+    SB_TRY(dist_share_bytes(memory, context, 0, &layout.offsets));
+    SB_TRY(dist_share_bytes(memory, context, 0, &layout.path));
+    SB_TRY_ALL(context, join_draft(memory, &layout, out, f));
+    return write_pieces(f, count_tensors(&layout));
+}
+
+static sb_status write_header(joint_file *f, uint64_t of_rows)
+{
+    SCOPED_ARENA(scratch);
+    json_t *metadata = f->list->metadata;
+    span header;
+    if (json_object_get(metadata, CHECKSUM_METADATA)) {
+        SB_TRY(metadata_set(metadata, CHECKSUM_METADATA,
+                            json_of_hash(of_rows + checksum_of_metadata(metadata))));
+    }
+    SB_TRY(pieces_lay_out(&scratch, f->list, &header));
+    return page_writer_put(&f->pages, 0, header);
+}
+
+/* Rank 0 syncs its own writes as it publishes. */
+sb_status joint_file_finish(joint_file *f, sb_status local)
+{
+    bool is_first = f->context->rank == 0;
+    uint64_t of_rows = f->checksum;
+    SB_TRY_ALL(f->context, local);
+    SB_TRY(dist_sum_hashes(f->context, &of_rows));
+    SB_TRY(page_writer_flush(&f->pages, is_first ? write_header(f, of_rows) : SB_OK));
+    return sb_context_agree(f->context, is_first ? SB_OK : file_sync(f->pages.file));
 }
 
 sb_status joint_file_write(sb_context *context, const piece_list *list, const char *path)
 {
     SCOPED_ARENA(scratch);
     draft out = {0};
+    joint_file f;
     bool is_first = context->rank == 0;
     SB_TRY_ALL(context, is_first ? draft_open(&scratch, path, &out) : SB_OK);
-    SB_TRY(joint_file_fill(context, list, &out, NULL, NULL));
+    SB_TRY(joint_file_start(&scratch, context, list, &out, &f));
+    SB_TRY(joint_file_finish(&f, SB_OK));
     return sb_context_agree(context, is_first ? draft_publish(&out) : SB_OK);
 }

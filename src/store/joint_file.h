@@ -1,19 +1,30 @@
-/* One safetensors file that all ranks write into. */
+/* One safetensors file that all ranks write into, by whole rows. */
 #ifndef SB_STORE_JOINT_FILE_H
 #define SB_STORE_JOINT_FILE_H
 
-#include "dist/agreement.h"
+#include "store/page_writer.h"
 #include "store/pieces.h"
 
-/* Collective. Writes this rank's share of the tensors, which have their offsets, and agrees on the
- * status. It may change a value of the metadata, but not its length. */
-typedef sb_status share_writer(const file *to, void *subject);
+typedef struct joint_file {
+    sb_context *context;
+    const piece_list *list;
+    page_writer pages;
+    uint64_t checksum; /* of the rows that this rank has written */
+} joint_file;
 
-/* Collective. Writes the list's pieces into rank 0's draft, and then calls the writer unless it is
- * NULL. The file has rank 0's tensors and metadata; another rank's list may stop short of the last
- * tensors. Rank 0 can then publish the draft. */
-sb_status joint_file_fill(sb_context *context, const piece_list *list, const draft *out,
-                          share_writer *writer, void *subject);
+/* Collective. Lays the tensors out in rank 0's draft, and writes the list's pieces. The file has
+ * rank 0's tensors and metadata; another rank's list may stop short of the last tensors. Until the
+ * file is finished, a value of the metadata may change, but not its length. */
+sb_status joint_file_start(arena *memory, sb_context *context, const piece_list *list,
+                           const draft *out, joint_file *f);
+
+/* Local. For the rows that no piece holds. A caller with many such writes flushes `pages` now and
+ * then. */
+sb_status joint_file_write_rows(joint_file *f, const tensor *t, range rows, const void *data);
+
+/* Collective. Takes over `local`, and agrees on it. Sets the checksum, if the metadata has that
+ * key, and writes the header. Rank 0 can then publish the draft. */
+sb_status joint_file_finish(joint_file *f, sb_status local);
 
 /* Collective. Opens a draft, fills it with the list's pieces, and publishes it. */
 sb_status joint_file_write(sb_context *context, const piece_list *list, const char *path);

@@ -107,14 +107,17 @@ static tensor_type read_type(json_reader *r, const json_t *object)
     return (tensor_type)type;
 }
 
-static piece read_piece(json_reader *r, const json_t *entry, int64_t file_bytes)
+/* Takes the piece's bytes from those that are left of its file. */
+static piece read_piece(json_reader *r, const json_t *entry, int64_t *bytes_left)
 {
     piece p = {0};
     p.tensor = reader_count(r, entry, "tensor", MAX_STORED_COUNT);
     p.type = read_type(r, entry);
     p.rows = reader_range(r, entry, "rows", MAX_ROWS);
     p.columns = reader_range(r, entry, "columns", MAX_COLUMNS);
-    reader_require(r, range_size(p.rows) <= file_bytes / range_size(p.columns), "pieces");
+    bool fits = range_size(p.rows) <= *bytes_left / piece_row_bytes(&p);
+    reader_require(r, fits, "pieces");
+    *bytes_left -= fits ? range_size(p.rows) * piece_row_bytes(&p) : 0;
     return p;
 }
 
@@ -126,8 +129,9 @@ static sb_status read_shard(arena *memory, json_reader *r, const json_t *entry, 
     f->bytes = reader_count(r, entry, "bytes", MAX_STORED_COUNT);
     f->checksum = reader_hash(r, entry, "checksum");
     SB_TRY(RESERVE(memory, f->pieces, f->piece_count));
+    int64_t bytes_left = f->bytes;
     for (int64_t i = 0; i < f->piece_count; i++) {
-        f->pieces[i] = read_piece(r, json_array_get(pieces, (size_t)i), f->bytes);
+        f->pieces[i] = read_piece(r, json_array_get(pieces, (size_t)i), &bytes_left);
     }
     return SB_OK;
 }

@@ -11,9 +11,11 @@
 #define STEP_METADATA "step"
 #define SEED_METADATA "seed"
 
-/* Exports and deltas add these. */
-#define HASH_METADATA "hash"
+/* All three have this, but for a saved collection of version 1. */
 #define CHECKSUM_METADATA "checksum"
+
+/* Exports and deltas add this. */
+#define HASH_METADATA "hash"
 
 /* A delta adds these too, on what it leads to. */
 #define ROWS_METADATA "rows"

@@ -1,6 +1,8 @@
 /* Reading, writing and comparing a rank's rows of a safetensors file. */
 #include "store/pieces.h"
 
+#include "store/checksum.h"
+
 static const double TOLERANCE = 1e-4;
 enum { CHUNK_VALUES = 1 << 18 };
 
@@ -26,6 +28,19 @@ sb_status pieces_add_whole(arena *memory, piece_list *list, tensor added, const 
     whole.is_copy = is_copy;
     SB_TRY(pieces_add_tensor(memory, list, added));
     return pieces_add(memory, list, whole);
+}
+
+void piece_copy_overlap(const piece *from, const piece *to)
+{
+    range rows = range_overlap(from->rows, to->rows);
+    range columns = range_overlap(from->columns, to->columns);
+    bool has_no_gaps = range_size(columns) == range_size(from->columns) &&
+                       range_size(columns) == range_size(to->columns);
+    int64_t step = has_no_gaps ? range_size(rows) : 1;
+    for (int64_t row = rows.begin; row < rows.end; row += step) {
+        tensor_convert(piece_at(to, row, columns.begin), to->type,
+                       piece_at(from, row, columns.begin), from->type, step * range_size(columns));
+    }
 }
 
 static sb_status check_no_surplus(const piece_list *list, const tensor_file *from)
@@ -61,58 +76,44 @@ static bool has_chunk_after(const piece *p, const piece *chunk)
     return max64(chunk->rows.end, p->rows.begin) < p->rows.end;
 }
 
-static bool lies_as_in_file(const tensor *t, const piece *p)
+static void add_to_checksum(const tensor *t, const piece *whole_rows, uint64_t *checksum)
 {
-    return range_size(p->columns) == t->columns && p->type == t->type;
+    if (checksum) {
+        *checksum += checksum_of_rows(t, whole_rows->rows, whole_rows->data);
+    }
+}
+
+/* Adds the terms of the piece's whole rows to `checksum`, unless that is NULL. */
+static sb_status read_piece(const file *from, const tensor *t, const piece *p, uint64_t *checksum)
+{
+    SCOPED_ARENA(scratch);
+    if (range_size(p->columns) == t->columns && p->type == t->type) {
+        SB_TRY(tensor_read_rows(from, t, p->rows.begin, range_size(p->rows), p->data));
+        add_to_checksum(t, p, checksum);
+        return SB_OK;
+    }
+    for (piece chunk = {0}; has_chunk_after(p, &chunk);) {
+        SB_TRY(read_next_chunk(&scratch, from, t, p, &chunk));
+        add_to_checksum(t, &chunk, checksum);
+        piece_copy_overlap(&chunk, p);
+    }
+    return SB_OK;
 }
 
 sb_status piece_read(const file *from, const tensor *t, const piece *p)
 {
-    SCOPED_ARENA(scratch);
-    if (lies_as_in_file(t, p)) {
-        return tensor_read_rows(from, t, p->rows.begin, range_size(p->rows), p->data);
-    }
-    for (piece chunk = {0}; has_chunk_after(p, &chunk);) {
-        SB_TRY(read_next_chunk(&scratch, from, t, p, &chunk));
-        for (int64_t row = chunk.rows.begin; row < chunk.rows.end; row++) {
-            tensor_convert(piece_row(p, row), p->type, piece_at(&chunk, row, p->columns.begin),
-                           t->type, range_size(p->columns));
-        }
-    }
-    return SB_OK;
+    return read_piece(from, t, p, NULL);
 }
 
-/* Other ranks write the other columns, so a narrow piece goes row by row. */
-static sb_status write_piece(const file *to, const tensor *t, const piece *p)
+/* Of the pieces that share a row, just one has its first column and is no copy. */
+sb_status pieces_read(const piece_list *list, const tensor_file *from, uint64_t *checksum)
 {
-    SCOPED_ARENA(scratch);
-    if (lies_as_in_file(t, p)) {
-        return tensor_write_rows(to, t, p->rows.begin, range_size(p->rows), p->data);
-    }
-    int64_t width = range_size(p->columns);
-    int64_t value_bytes = tensor_type_bytes(t->type);
-    for (piece chunk = {0}; has_chunk_after(p, &chunk);) {
-        SB_TRY(next_chunk(&scratch, t, p, &chunk));
-        int64_t at_once = width == t->columns ? range_size(chunk.rows) : 1;
-        for (int64_t row = chunk.rows.begin; row < chunk.rows.end; row += at_once) {
-            tensor_convert(chunk.data, t->type, piece_row(p, row), p->type, at_once * width);
-            SB_TRY(file_write(to, t->offset + tensor_bytes(t, row) + p->columns.begin * value_bytes,
-                              chunk.data, at_once * width * value_bytes));
-        }
-    }
-    return SB_OK;
-}
-
-sb_status pieces_read(const piece_list *list, const char *path)
-{
-    SCOPED_ARENA(scratch);
-    tensor_file from;
-    SB_TRY(tensor_file_open(&scratch, path, &from));
-    SB_TRY(check_no_surplus(list, &from));
+    SB_TRY(check_no_surplus(list, from));
     for (const piece *p = list->pieces; p < list->pieces + list->piece_count; p++) {
         tensor stored = list->tensors[p->tensor];
-        SB_TRY(tensor_find_shaped(&from, &stored));
-        SB_TRY(piece_read(from.file, &stored, p));
+        bool counts = p->columns.begin == 0 && !p->is_copy;
+        SB_TRY(tensor_find_shaped(from, &stored));
+        SB_TRY(read_piece(from->file, &stored, p, counts ? checksum : NULL));
     }
     return SB_OK;
 }
@@ -123,16 +124,6 @@ sb_status pieces_lay_out(arena *memory, const piece_list *list, span *header)
                                   header);
 }
 
-sb_status pieces_write_into(const piece_list *list, const file *to)
-{
-    for (const piece *p = list->pieces; p < list->pieces + list->piece_count; p++) {
-        if (!p->is_copy) {
-            SB_TRY(write_piece(to, &list->tensors[p->tensor], p));
-        }
-    }
-    return SB_OK;
-}
-
 sb_status pieces_write_header(const piece_list *list, const file *to)
 {
     SCOPED_ARENA(scratch);
@@ -141,12 +132,21 @@ sb_status pieces_write_header(const piece_list *list, const file *to)
     return file_write(to, 0, header.data, header.length);
 }
 
+sb_status pieces_write_into(const piece_list *list, const file *to)
+{
+    SB_TRY(pieces_write_header(list, to));
+    for (const piece *p = list->pieces; p < list->pieces + list->piece_count; p++) {
+        SB_TRY(tensor_write_rows(to, &list->tensors[p->tensor], p->rows.begin, range_size(p->rows),
+                                 p->data));
+    }
+    return SB_OK;
+}
+
 sb_status pieces_write(const piece_list *list, const char *path)
 {
     SCOPED_ARENA(scratch);
     draft out;
     SB_TRY(draft_open(&scratch, path, &out));
-    SB_TRY(pieces_write_header(list, out.file));
     SB_TRY(pieces_write_into(list, out.file));
     return draft_publish(&out);
 }

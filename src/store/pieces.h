@@ -38,6 +38,9 @@ static inline char *piece_at(const piece *p, int64_t row, int64_t column)
     return piece_row(p, row) + (column - p->columns.begin) * tensor_type_bytes(p->type);
 }
 
+/* Copies the values that both pieces of a tensor cover, and converts their type. */
+void piece_copy_overlap(const piece *from, const piece *to);
+
 /* Zero is an empty list. */
 typedef struct piece_list {
     tensor *tensors;
@@ -63,8 +66,9 @@ sb_status pieces_add(arena *memory, piece_list *list, piece added);
 sb_status pieces_add_whole(arena *memory, piece_list *list, tensor added, const void *data,
                            bool is_copy);
 
-/* Fills the pieces from a file, which must hold every tensor in its shape, and no other. */
-sb_status pieces_read(const piece_list *list, const char *path);
+/* Fills the pieces from a file, which must hold every tensor in its shape, and no other. Unless
+ * `checksum` is NULL, it adds this rank's share of the rows' terms to that (see checksum.h). */
+sb_status pieces_read(const piece_list *list, const tensor_file *from, uint64_t *checksum);
 
 /* Fills one from a tensor that has been found. */
 sb_status piece_read(const file *from, const tensor *t, const piece *p);
@@ -75,10 +79,10 @@ sb_status pieces_lay_out(arena *memory, const piece_list *list, span *header);
 /* Lays the tensors out, and starts a file with their header. */
 sb_status pieces_write_header(const piece_list *list, const file *to);
 
-/* Writes the pieces that are not copies, of tensors that have been laid out. */
+/* Writes the header and the pieces, which are all the tensors' rows, as the file has them. */
 sb_status pieces_write_into(const piece_list *list, const file *to);
 
-/* Publishes a file, for a rank that has all the pieces. */
+/* The same into a draft, which it publishes. */
 sb_status pieces_write(const piece_list *list, const char *path);
 
 /* Holds the pieces against a file: reals within 1e-4 + 1e-4 |expected|, and integers exactly. A

@@ -1,9 +1,11 @@
-/* A saved collection: its weights file, with the job of its tables in the metadata. With its state,
- * it also has the tables' other arrays, and the step and the seed in the metadata. */
+/* A saved collection: its weights file, with the job of its tables and a checksum in the metadata.
+ * With its state, it also has the tables' other arrays, and the step and the seed in the metadata.
+ */
 #include "core/handle.h"
 #include "embed/keyed.h"
 #include "job/emit.h"
 #include "job/keys.h"
+#include "store/checksum.h"
 #include "store/joint_file.h"
 #include "store/metadata.h"
 #include "store/weights.h"
@@ -14,7 +16,8 @@ static sb_status list_contents(arena *memory, const sb_collection *c, bool with_
     span job;
     SB_TRY(weights_list(memory, c, NULL, list));
     SB_TRY(job_emit(memory, job_of_tables(&c->request.tables, &c->request.optimizer, true), &job));
-    list->metadata = json_pack("{s:s%}", JOB_METADATA, job.data, (size_t)job.length);
+    list->metadata = json_pack("{s:s%, s:o}", JOB_METADATA, job.data, (size_t)job.length,
+                               CHECKSUM_METADATA, json_of_hash(0));
     SB_TRY(json_own(memory, list->metadata));
     if (!with_state) {
         return SB_OK;
@@ -40,8 +43,10 @@ sb_status sb_collection_save(const sb_collection *collection, const char *path,
     return joint_file_write(context, &list, path);
 }
 
-/* What a file's metadata says. */
+/* An open file, and what its metadata says. */
 typedef struct saved_header {
+    tensor_file opened;
+    bool has_checksum;
     sb_table *tables;
     int64_t table_count;
     sb_optimizer optimizer;
@@ -70,27 +75,34 @@ static sb_status read_job(arena *memory, const char *source, const char *text, s
     return job_copy_tables(memory, job, &header->tables);
 }
 
+/* Only version 1 has no checksum. */
+static bool must_have_checksum(const tensor_file *from)
+{
+    const char *version = tensor_file_metadata(from, VERSION_KEY);
+    return tensor_file_metadata(from, CHECKSUM_METADATA) || (version && strcmp(version, "1") != 0);
+}
+
 static sb_status read_header(arena *memory, const char *path, saved_header *header)
 {
-    SCOPED_ARENA(open_file);
-    tensor_file from;
+    const tensor_file *from = &header->opened;
     const char *source = NULL;
-    SB_TRY(tensor_file_open(&open_file, path, &from));
-    SB_TRY(arena_print(&open_file, &source, "%s: metadata \"%s\"", path, JOB_METADATA));
-    const char *job = tensor_file_metadata(&from, JOB_METADATA);
+    SB_TRY(tensor_file_open(memory, path, &header->opened));
+    SB_TRY(arena_print(memory, &source, "%s: metadata \"%s\"", path, JOB_METADATA));
+    const char *job = tensor_file_metadata(from, JOB_METADATA);
     if (!job) {
         return REFUSE("%s: is missing, so this is not a saved collection", source);
     }
-    if (tensor_file_metadata(&from, VOCABULARIES_METADATA)) {
+    if (tensor_file_metadata(from, VOCABULARIES_METADATA)) {
         return REFUSE("%s: is an export, not a saved collection; open it with a scorer", path);
     }
     SB_TRY(read_job(memory, source, job, header));
+    header->has_checksum = must_have_checksum(from);
     header->has_state =
-        tensor_file_metadata(&from, STEP_METADATA) || tensor_file_metadata(&from, SEED_METADATA);
+        tensor_file_metadata(from, STEP_METADATA) || tensor_file_metadata(from, SEED_METADATA);
     if (!header->has_state) {
         return SB_OK;
     }
-    return status_at(read_step_and_seed(tensor_file_all_metadata(&from), header), "%s", path);
+    return status_at(read_step_and_seed(tensor_file_all_metadata(from), header), "%s", path);
 }
 
 static sb_status check_optimizer(const sb_optimizer *given, const char *path,
@@ -127,15 +139,30 @@ static sb_status complete_options(arena *memory, const char *path,
     return header->has_state ? check_optimizer(options->optimizer, path, saved->type) : SB_OK;
 }
 
-static sb_status load_with_state(sb_collection *c, const char *path, int64_t step)
+static sb_status read_arrays(const sb_collection *c, const saved_header *header, uint64_t *checksum)
 {
     SCOPED_ARENA(scratch);
     piece_list list;
     SB_TRY(weights_list(&scratch, c, NULL, &list));
-    SB_TRY(weights_add_state(&scratch, c, NULL, &list));
-    SB_TRY(pieces_read(&list, path));
-    c->steps = step;
-    return status_at(keyed_adopt(&c->owner, false), "%s", path);
+    SB_TRY(header->has_state ? weights_add_state(&scratch, c, NULL, &list) : SB_OK);
+    return pieces_read(&list, &header->opened, checksum);
+}
+
+/* Collective, but the caller agrees on its status. */
+static sb_status load_arrays(sb_collection *c, const saved_header *header)
+{
+    const char *path = header->opened.file->path;
+    json_t *metadata = tensor_file_all_metadata(&header->opened);
+    uint64_t of_rows = 0;
+    SB_TRY_ALL(c->context, read_arrays(c, header, &of_rows));
+    SB_TRY(dist_sum_hashes(c->context, &of_rows));
+    uint64_t checksum = of_rows + checksum_of_metadata(metadata);
+    if (header->has_checksum && !metadata_has_checksum(metadata, CHECKSUM_METADATA, checksum)) {
+        return REFUSE("%s: is damaged: it does not match its checksum; copy or save it again",
+                      path);
+    }
+    c->steps = header->step;
+    return status_at(keyed_adopt(&c->owner, !header->has_state), "%s", path);
 }
 
 sb_status sb_collection_load(sb_context *context, const char *path,
@@ -147,11 +174,11 @@ sb_status sb_collection_load(sb_context *context, const char *path,
     *collection = NULL;
     SB_TRY(dist_enter(context, (call){.name = __func__},
                       complete_options(&scratch, path, options, &header, &completed)));
-    SB_TRY(dist_require_same(
-        context, "paths or files",
-        json_pack("{s:o, s:I}", "path", json_of_path(path), "step", (json_int_t)header.step)));
+    const char *checksum = tensor_file_metadata(&header.opened, CHECKSUM_METADATA);
+    SB_TRY(dist_require_same(context, "paths or files",
+                             json_pack("{s:o, s:I, s:s?}", "path", json_of_path(path), "step",
+                                       (json_int_t)header.step, "checksum", checksum)));
     SB_TRY(sb_collection_create(context, &completed, collection));
-    sb_status loaded = header.has_state ? load_with_state(*collection, path, header.step)
-                                        : weights_load(*collection, NULL, path);
-    return collection_keep_unless(sb_context_agree(context, loaded), collection);
+    return collection_keep_unless(sb_context_agree(context, load_arrays(*collection, &header)),
+                                  collection);
 }

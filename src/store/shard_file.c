@@ -171,31 +171,23 @@ static sb_status check_ends(arena *memory, const file *from, shard_file *f)
     return SB_OK;
 }
 
-static int64_t shared_values(const piece *p, const piece *wanted)
+void shard_file_place_pieces(shard_file *f, stored_piece *placed)
 {
-    int64_t rows = range_size(range_overlap(p->rows, wanted->rows));
-    int64_t columns = range_size(range_overlap(p->columns, wanted->columns));
-    return p->tensor == wanted->tensor ? rows * columns : 0;
-}
-
-static void copy_block(const piece *block, const piece *wanted)
-{
-    range rows = range_overlap(block->rows, wanted->rows);
-    range columns = range_overlap(block->columns, wanted->columns);
-    bool has_no_gaps = range_size(columns) == range_size(block->columns) &&
-                       range_size(columns) == range_size(wanted->columns);
-    int64_t step = has_no_gaps ? range_size(rows) : 1;
-    for (int64_t row = rows.begin; row < rows.end; row += step) {
-        tensor_convert(piece_at(wanted, row, columns.begin), wanted->type,
-                       piece_at(block, row, columns.begin), block->type,
-                       step * range_size(columns));
+    int64_t offset = 0;
+    int64_t block = 0;
+    for (const piece *p = f->pieces; p < f->pieces + f->piece_count; p++) {
+        *placed++ = (stored_piece){f, p, offset, .first_block = block};
+        offset += range_size(p->rows) * piece_row_bytes(p);
+        block += block_count(p);
     }
 }
 
-static sb_status read_piece(const file *from, int64_t offset, const uint64_t *checksums,
-                            const piece *p, const piece *wanted)
+static sb_status read_blocks(const file *from, const stored_piece *stored, const piece *wanted)
 {
     SCOPED_ARENA(scratch);
+    const piece *p = stored->piece;
+    const uint64_t *checksums = stored->file->block_checksums + stored->first_block;
+    int64_t offset = stored->file->data_offset + stored->offset;
     char *buffer = NULL;
     range rows = range_overlap(p->rows, wanted->rows);
     SB_TRY(RESERVE(&scratch, buffer, range_size(block_of(p, 0)) * piece_row_bytes(p)));
@@ -209,7 +201,7 @@ static sb_status read_piece(const file *from, int64_t offset, const uint64_t *ch
             return REFUSE("%s: bytes %" PRId64 " to %" PRId64 " do not match their checksum",
                           from->path, start, start + bytes - 1);
         }
-        copy_block(&(piece){p->tensor, p->type, held, p->columns, .data = buffer}, wanted);
+        piece_copy_overlap(&(piece){p->tensor, p->type, held, p->columns, .data = buffer}, wanted);
         leave_behind(from, block, start + bytes);
     }
     return SB_OK;
@@ -222,32 +214,21 @@ sb_status shard_file_open(arena *memory, const char *folder, const shard_file *f
     return file_open(memory, path, FILE_READ, opened);
 }
 
-sb_status shard_file_read(arena *memory, const char *folder, shard_file *f, const piece *wanted,
-                          int64_t *found)
+sb_status shard_file_read(arena *memory, const char *folder, const stored_piece *stored,
+                          const piece *wanted, int64_t *found)
 {
     SCOPED_ARENA(scratch);
-    int64_t count = 0;
-    for (int64_t i = 0; i < f->piece_count; i++) {
-        count += shared_values(&f->pieces[i], wanted);
-    }
+    int64_t count = range_size(range_overlap(stored->piece->rows, wanted->rows)) *
+                    range_size(range_overlap(stored->piece->columns, wanted->columns));
     if (count == 0) {
         return SB_OK;
     }
     file *from = NULL;
-    SB_TRY(shard_file_open(&scratch, folder, f, &from));
-    bool is_checked = f->data_offset > 0;
+    SB_TRY(shard_file_open(&scratch, folder, stored->file, &from));
+    bool is_checked = stored->file->data_offset > 0;
     if (!is_checked) {
-        SB_TRY(check_ends(memory, from, f));
-    }
-    int64_t offset = f->data_offset;
-    const uint64_t *checksums = f->block_checksums;
-    for (const piece *p = f->pieces; p < f->pieces + f->piece_count; p++) {
-        if (shared_values(p, wanted)) {
-            SB_TRY(read_piece(from, offset, checksums, p, wanted));
-        }
-        offset += range_size(p->rows) * piece_row_bytes(p);
-        checksums += block_count(p);
+        SB_TRY(check_ends(memory, from, stored->file));
     }
     *found += count;
-    return SB_OK;
+    return read_blocks(from, stored, wanted);
 }

@@ -24,8 +24,21 @@ sb_status shard_file_write(arena *memory, const char *folder, const piece_list *
 
 sb_status shard_file_open(arena *memory, const char *folder, const shard_file *f, file **opened);
 
-/* Fills in what the file has of `wanted`, and adds the number of those values to `*found`. */
-sb_status shard_file_read(arena *memory, const char *folder, shard_file *f, const piece *wanted,
-                          int64_t *found);
+/* A piece, and where it lies. */
+typedef struct stored_piece {
+    shard_file *file;
+    const piece *piece;
+    int64_t offset;                  /* from the start of the file's data */
+    int64_t first_block;             /* among the file's blocks */
+    const struct stored_piece *next; /* for a list of the caller's */
+} stored_piece;
+
+/* Fills in one for each of the file's pieces. */
+void shard_file_place_pieces(shard_file *f, stored_piece *placed);
+
+/* Fills in what a piece has of `wanted`, which is of the same tensor, and adds the number of those
+ * values to `*found`. */
+sb_status shard_file_read(arena *memory, const char *folder, const stored_piece *stored,
+                          const piece *wanted, int64_t *found);
 
 #endif

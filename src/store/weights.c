@@ -91,8 +91,10 @@ sb_status weights_load(const sb_collection *tables, const model *dense, const ch
 {
     SCOPED_ARENA(scratch);
     piece_list list;
+    tensor_file from;
     SB_TRY(weights_list(&scratch, tables, dense, &list));
-    SB_TRY(pieces_read(&list, path));
+    SB_TRY(tensor_file_open(&scratch, path, &from));
+    SB_TRY(pieces_read(&list, &from, NULL));
     return status_at(keyed_adopt(&tables->owner, true), "%s", path);
 }
 

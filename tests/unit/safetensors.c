@@ -22,7 +22,9 @@ static sb_status read_rows(const char *path, float *values)
     tensor wanted = float_matrix("t", 3, 2);
     piece rows = piece_of_all(0, &wanted, values);
     rows.rows.begin = 1;
-    return pieces_read(&(piece_list){&wanted, 1, &rows, .piece_count = 1}, path);
+    tensor_file from;
+    SB_TRY(tensor_file_open(&test_memory, path, &from));
+    return pieces_read(&(piece_list){&wanted, 1, &rows, .piece_count = 1}, &from, NULL);
 }
 
 #define NAMED(name, type, shape, offsets) \
