@@ -100,24 +100,20 @@ static sb_status make_way(arena *memory, const char *target, const char **path)
 static void give_up(void *taken)
 {
     const claim *c = taken;
-    if (c->draft_path) {
-        unlink(c->draft_path);
-    }
+    unlink(c->draft_path);
     if (has_its_name(c->file)) {
         unlink(c->file->path);
     }
 }
 
-static sb_status write_tag(arena *memory, claim *c)
+static sb_status draw_tag(const char *target, char *tag)
 {
     uint64_t bits = 0;
-    char tag[TAG_DIGITS + 1];
     if (getentropy(&bits, sizeof bits) != 0) {
-        return system_error(SB_ERROR_IO, c->target, "name its draft");
+        return system_error(SB_ERROR_IO, target, "name its draft");
     }
-    snprintf(tag, sizeof tag, "%016" PRIx64, bits);
-    SB_TRY(name_draft(memory, c->target, tag, &c->draft_path));
-    return file_append(c->file, tag, TAG_DIGITS);
+    snprintf(tag, TAG_DIGITS + 1, "%016" PRIx64, bits);
+    return SB_OK;
 }
 
 static sb_status attempt(arena *memory, const char **path, mode_t mode, claim *c, bool *is_held)
@@ -137,8 +133,11 @@ sb_status claim_take(arena *memory, const char *target, mode_t mode, claim **tak
 {
     const char *path = NULL;
     claim *c = NULL;
+    char tag[TAG_DIGITS + 1];
     bool is_held = false;
     SB_TRY(RESERVE(memory, c, 1));
+    SB_TRY(draw_tag(target, tag));
+    SB_TRY(name_draft(memory, target, tag, &c->draft_path));
     SB_TRY(claim_path(memory, target, &path));
     c->target = target;
     for (int i = 0; i < ATTEMPTS && !is_held; i++) {
@@ -150,7 +149,7 @@ sb_status claim_take(arena *memory, const char *target, mode_t mode, claim **tak
     }
     *taken = c;
     SB_TRY(arena_defer(memory, give_up, c));
-    return write_tag(memory, c);
+    return file_append(c->file, tag, TAG_DIGITS);
 }
 
 sb_status claim_check(const claim *c)

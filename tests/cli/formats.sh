@@ -3,8 +3,20 @@
 # shellcheck source=tests/support/shell.sh
 . "$SOURCE_DIR/tests/support/shell.sh"
 
-for fixture in "$SOURCE_DIR"/tests/fixtures/format-*; do
-    rm -rf stored && cp -r "$fixture" stored && chmod -R u+w stored
+# contents FILE: all of a safetensors file but its version and its checksum.
+contents() {
+    local header_bytes=$(($(od -An -tu8 -N8 "$1")))
+    head -c $((8 + header_bytes)) "$1" | tail -c +9 | jq -S 'del(.__metadata__ | .format_version, .checksum)'
+    tail -c +$((9 + header_bytes)) "$1"
+}
+
+for collection in "$SOURCE_DIR"/tests/fixtures/format-*/collection.safetensors; do
+    launch 2 "$BUILD_DIR/tests/saved-tables" copy "$collection" copy.safetensors
+    cmp <(contents "$collection") <(contents copy.safetensors) || fail "$collection did not load whole"
+done
+
+for run in "$SOURCE_DIR"/tests/fixtures/format-*/run; do
+    rm -rf stored && cp -r "${run%/run}" stored && chmod -R u+w stored
     expect 0 3 replay stored/recording --check
     expect 0 3 predict stored/run stored/clicks.csv --out scores.csv
     same_scores stored/scores.csv scores.csv

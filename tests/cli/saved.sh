@@ -12,3 +12,4 @@ for ranks in "${RANK_COUNTS[@]}"; do
     holds loaded '[., $saved] | transpose | all(.[0] - .[1] | fabs < 1e-6)' --slurp --slurpfile saved saved
     [ "$ranks" != 3 ] || cmp saved loaded || fail "the same ranks gave other bits"
 done
+expect_error 2 "shardbag export did not write it" 1 apply tables.safetensors tables.safetensors --out none.st

@@ -1,5 +1,6 @@
 /* saved-tables save|load FILE: trains tables on small batches and saves them, or loads them. Then
- * it prints their output for variable batches that are larger than any they have seen. */
+ * it prints their output for variable batches that are larger than any they have seen.
+ * saved-tables copy FROM TO: loads any collection, and saves it with its state. */
 #include <stdio.h>
 
 #include "support/batches.h"
@@ -46,8 +47,8 @@ static void print_output(const sb_context *context, sb_collection *c, int64_t sa
 
 int main(int argc, char **argv)
 {
-    if (argc != 3) {
-        fprintf(stderr, "usage: saved-tables save|load FILE\n");
+    if (argc < 3 || argc != (strcmp(argv[1], "copy") == 0 ? 4 : 3)) {
+        fprintf(stderr, "usage: saved-tables save FILE | load FILE | copy FROM TO\n");
         return 2;
     }
     MPI_Init(&argc, &argv);
@@ -59,8 +60,13 @@ int main(int argc, char **argv)
     } else {
         MUST(sb_collection_load(context, argv[2], NULL, &c));
     }
-    print_output(context, c, 37);
-    print_output(context, c, 101);
+    if (argc == 4) {
+        MUST(sb_collection_save(c, argv[3],
+                                &(sb_save_options){sizeof(sb_save_options), .with_state = true}));
+    } else {
+        print_output(context, c, 37);
+        print_output(context, c, 101);
+    }
     sb_collection_destroy(c);
     sb_context_destroy(context);
     arena_release(&test_memory);

@@ -1,10 +1,13 @@
 /* The suites that run under mpirun. */
+#include <limits.h>
+#include <stdio.h>
+
 #include "ranks/world.h"
 
 extern const CU_TestInfo COLLECTION_TESTS[], INPUT_DIST_TESTS[], FAULT_TESTS[], AGREEMENT_TESTS[],
     SAVED_TESTS[], TRAFFIC_TESTS[], NETWORK_TESTS[], AUC_TESTS[], PREFETCH_TESTS[], THREAD_TESTS[],
     BF16_TESTS[], TEXT_FILE_TESTS[], CORPUS_TESTS[], JOIN_TESTS[], CACHE_TESTS[], DEALER_TESTS[],
-    KEYED_TESTS[], CONTEXT_TESTS[], DESCRIBE_TESTS[];
+    KEYED_TESTS[], CONTEXT_TESTS[], DESCRIBE_TESTS[], JOINT_FILE_TESTS[];
 
 sb_context *world;
 
@@ -53,6 +56,14 @@ void use_threads(int count, int64_t grain)
     world->grain = grain;
 }
 
+const char *common_path(const char *name)
+{
+    char *path = NEW(char, PATH_MAX);
+    snprintf(path, PATH_MAX, "%s", test_path(name));
+    MPI_Bcast(path, PATH_MAX, MPI_CHAR, 0, MPI_COMM_WORLD);
+    return path;
+}
+
 bool is_last_rank(void)
 {
     return world->rank == world->size - 1;
@@ -69,6 +80,7 @@ int main(int argc, char **argv)
         {"faults", FAULT_TESTS},
         {"agreement", AGREEMENT_TESTS},
         {"saved", SAVED_TESTS},
+        {"joint files", JOINT_FILE_TESTS},
         {"traffic", TRAFFIC_TESTS},
         {"network", NETWORK_TESTS},
         {"prefetch", PREFETCH_TESTS},

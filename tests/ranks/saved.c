@@ -1,7 +1,5 @@
 /* Stored files, and saved collections above all. tests/cli/saved.sh loads those across processes.
  */
-#include <limits.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "core/format.h"
@@ -22,15 +20,6 @@ static const sb_table TABLE = {sizeof TABLE,
                                .sharding = SB_SHARDING_ROW_WISE,
                                .init_scale = 0.25,
                                .bag_size = 7.5};
-
-/* A path in rank 0's scratch folder. */
-static const char *common_path(const char *name)
-{
-    char *path = NEW(char, PATH_MAX);
-    snprintf(path, PATH_MAX, "%s", test_path(name));
-    MPI_Bcast(path, PATH_MAX, MPI_CHAR, 0, MPI_COMM_WORLD);
-    return path;
-}
 
 static sb_collection *new_saved(const char *path)
 {
@@ -238,6 +227,10 @@ static void a_state_with_bad_metadata_is_refused(void)
         {"\"seed\":\"fffffffffffffff8", "\"seed\":\"fffffffffffffffg", "\"seed\" must be"},
         {"\"seed\"", "\"sown\"", "\"seed\" must be"},
         {"plain.weight:squares", "plain.weight:circles", "has no place here"},
+        {"\"step\":\"10\"", "\"step\":\"11\"", "match its checksum"},
+        {"evict_after: 3", "evict_after: 4", "match its checksum"},
+        {"\"checksum\"", "\"checksun\"", "match its checksum"},
+        {"\"format_version\":\"2\"", "\"format_version\":\"9\"", "upgrade shardbag"},
     };
     const char *path = common_path("state.safetensors");
     sb_collection *saved = new_stateful(SB_OPTIMIZER_ROWWISE_ADAGRAD, SB_SHARDING_AUTO);
@@ -250,6 +243,54 @@ static void a_state_with_bad_metadata_is_refused(void)
         CU_ASSERT_PTR_NULL(c);
         edit_header(path, edits[i][1], edits[i][0]);
     }
+}
+
+/* Doing it again undoes it. */
+static void flip_bit(const char *path, int64_t offset)
+{
+    SCOPED_ARENA(scratch);
+    if (world->rank == 0) {
+        file *f = NULL;
+        char byte = 0;
+        MUST(file_open(&scratch, path, FILE_READ, &f));
+        MUST(file_read(f, offset, &byte, 1));
+        byte ^= 1;
+        MUST(file_open(&scratch, path, FILE_UPDATE, &f));
+        MUST(file_write(f, offset, &byte, 1));
+    }
+    MUST(dist_barrier(world));
+}
+
+static void check_damage_is_found(const sb_save_options *saving, sb_sharding sharding)
+{
+    const char *path = common_path("state.safetensors");
+    sb_collection_options options = {sizeof options, .sharding = &sharding};
+    sb_collection *c = NULL;
+    tensor_file saved;
+    MUST(sb_collection_save(new_stateful(SB_OPTIMIZER_ROWWISE_ADAGRAD, SB_SHARDING_AUTO), path,
+                            saving));
+    MUST(sb_context_agree(world, tensor_file_open(&test_memory, path, &saved)));
+    const char *name = NULL;
+    json_t *entry = NULL;
+    json_object_foreach (saved.header, name, entry) {
+        if (strcmp(name, TENSOR_METADATA) != 0) {
+            tensor t;
+            MUST(tensor_find_any(&saved, name, &t));
+            int64_t last_value = t.offset + tensor_bytes(&t, t.rows) - tensor_type_bytes(t.type);
+            flip_bit(path, last_value);
+            ASSERT_REFUSED(sb_collection_load(world, path, &options, &c), "match its checksum");
+            CU_ASSERT_PTR_NULL(c);
+            flip_bit(path, last_value);
+        }
+    }
+    MUST(sb_collection_load(world, path, &options, &c));
+    sb_collection_destroy(c);
+}
+
+static void one_wrong_bit_in_any_tensor_is_found(void)
+{
+    check_damage_is_found(NULL, SB_SHARDING_COLUMN_WISE);
+    check_damage_is_found(&WITH_STATE, SB_SHARDING_ROW_WISE);
 }
 
 static void an_export_is_not_loaded_as_a_collection(void)
@@ -308,6 +349,7 @@ const CU_TestInfo SAVED_TESTS[] = {
     TEST(steps_after_a_saved_state_are_those_of_an_unbroken_run),
     TEST(only_a_saved_state_binds_the_type_of_optimizer),
     TEST(a_state_with_bad_metadata_is_refused),
+    TEST(one_wrong_bit_in_any_tensor_is_found),
     TEST(an_export_is_not_loaded_as_a_collection),
     TEST(calls_that_lack_their_paths_are_refused),
     TEST(a_later_manifest_is_not_taken_for_a_damaged_one),

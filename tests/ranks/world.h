@@ -22,6 +22,9 @@ void use_threads(int count, int64_t grain);
 
 bool is_last_rank(void);
 
+/* Collective. A path in rank 0's scratch folder. */
+const char *common_path(const char *name);
+
 sb_shard shard_at(const sb_collection *c, int64_t index);
 
 sb_matrix new_matrix(int64_t rows, int64_t columns);
