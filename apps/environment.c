@@ -1,11 +1,36 @@
 /* The variables that OpenBLAS and OpenMP need, and when. */
 #include "environment.h"
 
+#include <sched.h>
 #include <shardbag/platform.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/resource.h>
 #include <unistd.h>
+
+enum { MOST_LINUX_CPUS = 8192 };
+
+/* The CPUs that the launcher gave this process. */
+static cpu_set_t given_cpus[MOST_LINUX_CPUS / CPU_SETSIZE];
+
+static void note_given_cpus(void)
+{
+    sched_getaffinity(0, sizeof given_cpus, given_cpus);
+}
+
+/* Under OMP_PROC_BIND and its like, a library's constructor may bind the first thread to one core
+ * before main begins. The functions in this section run before any constructor. */
+__attribute__((used, section(".preinit_array"))) static void (*const BEFORE_LIBRARIES)(void) =
+    note_given_cpus;
+
+/* A program inherits the CPUs of the thread that starts it, and is named after the path by which it
+ * is started. Both are to be those of the first start. */
+static void restart(char **argv)
+{
+    sched_setaffinity(0, sizeof given_cpus, given_cpus);
+    execv((const char *)getauxval(AT_EXECFN), argv); // NOLINT(performance-no-int-to-ptr)
+}
 
 /* OpenBLAS starts a thread for each core, which maps 128 MiB and under a ulimit may retry for ever,
  * so that the process cannot end. */
@@ -43,6 +68,6 @@ void settle_environment(char **argv)
     bool restarts = sets_blas_threads();
     restarts |= sets_blas_kernels();
     if (restarts) {
-        execv("/proc/self/exe", argv);
+        restart(argv);
     }
 }

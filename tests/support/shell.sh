@@ -16,6 +16,9 @@ export HWLOC_PLUGINS_BLACKLIST=hwloc_gl,hwloc_opencl
 # Tests run side by side, so a rank has one thread unless it asks, and idle threads do not spin.
 export OMP_NUM_THREADS=1 OMP_WAIT_POLICY=passive
 
+# Nor do ranks, though mpirun takes the cores to be theirs alone.
+export OMPI_MCA_mpi_yield_when_idle=1
+
 # mpirun would wait a second before it kills the ranks of a job that has failed.
 export OMPI_MCA_odls_base_sigkill_timeout=0
 
@@ -74,14 +77,16 @@ mock_fs() {
         "MOCK_PATH=$(pwd -P)" "${@/#/MOCK_}"
 }
 
-# start RANKS ARGUMENT...: runs shardbag in the background, as process $started.
+# start RANKS ARGUMENT...: runs shardbag in the background, as process $started. It follows WRAPPER too.
 start() {
+    local wrapper
+    read -ra wrapper <<<"${WRAPPER:-}"
     echo "$1 ranks, in the background: shardbag ${*:2}"
     rm -f pid.*
     : >started.err
     # shellcheck disable=SC2016 # for each rank's own shell
-    launch "$1" bash -c 'echo $$ >"pid.${OMPI_COMM_WORLD_RANK:-$PMI_RANK}" && exec "$@"' - "$BUILD_DIR/shardbag" "${@:2}" \
-        >started.out 2>started.err &
+    launch "$1" bash -c 'echo $$ >"pid.${OMPI_COMM_WORLD_RANK:-$PMI_RANK}" && exec "$@"' - \
+        "${wrapper[@]}" "$BUILD_DIR/shardbag" "${@:2}" >started.out 2>started.err &
     started=$!
 }
 
