@@ -2,6 +2,7 @@
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "environment.h"
@@ -56,13 +57,40 @@ static sb_status agree_on_line(const invocation *line, sb_status fault, int rank
                                  : refuse("the ranks have different commands; give all the same");
 }
 
+/* Under the launcher of another MPI, or srun with the wrong MPI type, each process is rank 0 of 1
+ * and would do all the work by itself. The batch scripts, Open MPI and MPICH each say how many
+ * processes were started. */
+static sb_status check_ranks_joined(void)
+{
+    static const char *const COUNTS[] = {"SHARDBAG_RANKS", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE",
+                                         NULL};
+    const char *variable = NULL;
+    const char *count = NULL;
+    for (int i = 0; COUNTS[i] && !count; i++) {
+        variable = COUNTS[i];
+        count = getenv(variable);
+    }
+    int ranks = 0;
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    if (ranks > 1 || !count || strtol(count, NULL, 10) <= 1) {
+        return SB_OK;
+    }
+    return refuse("%s processes were started (%s), but they did not join as ranks; use the "
+                  "launcher of the MPI that \"shardbag --version\" names, and under srun set "
+                  "SLURM_MPI_TYPE to pmix for Open MPI or pmi2 for MPICH",
+                  count, variable);
+}
+
 static sb_status run_command(const command *c, const arguments *given, int rank)
 {
     sb_context_options options = {.struct_size = sizeof options,
                                   .timeout_s = (double)given->counts[FLAG_TIMEOUT],
                                   .threads = given->counts[FLAG_THREADS]};
     sb_context *context = NULL;
-    sb_status status = sb_context_create(MPI_COMM_WORLD, &options, &context);
+    sb_status status = check_ranks_joined();
+    if (!status) {
+        status = sb_context_create(MPI_COMM_WORLD, &options, &context);
+    }
     if (status) {
         return status;
     }

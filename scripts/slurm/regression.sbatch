@@ -6,7 +6,8 @@
 #
 #   RANKS            the numbers of ranks; by default 1, 2, 3, 4 and 7 as far as they fit, and all
 #   SHARDINGS        by default all five
-#   SLURM_MPI_TYPE   how srun joins the ranks: pmix (the default) for Open MPI, pmi2 for MPICH
+#   SLURM_MPI_TYPE   how srun joins the ranks: pmix for Open MPI, pmi2 for MPICH; by default the
+#                    site's MpiDefault, or pmix if it has none
 #   SHARDBAG         the command, if it is not on the PATH
 #SBATCH --job-name=shardbag-regression
 #SBATCH --output=shardbag-%j.log
@@ -18,23 +19,22 @@ if [ $# = 0 ]; then
     exit 2
 fi
 # If sbatch was given no number of tasks, there is one on each node.
-tasks=${SLURM_NTASKS:-$SLURM_JOB_NUM_NODES}
+tasks=${SLURM_NTASKS:-$((SLURM_JOB_NUM_NODES * ${SLURM_NTASKS_PER_NODE:-1}))}
 read -ra counts <<<"${RANKS:-$(printf '%s\n' 1 2 3 4 7 "$tasks" |
     awk -v most="$tasks" '$1 <= most && !seen[$1]++' | xargs)}"
 read -ra shardings <<<"${SHARDINGS:-auto table_wise row_wise column_wise data_parallel}"
 
-# check RECORDING RANKS SHARDING
+# srun follows SLURM_MPI_TYPE, or else the site's default. With neither it would not join the tasks.
+if scontrol show config | grep -E '^MpiDefault *= (none|\(null\))$' >/dev/null; then
+    export SLURM_MPI_TYPE=${SLURM_MPI_TYPE:-pmix}
+fi
+
+# check RECORDING RANKS SHARDING: the command fails if its tasks have not joined as ranks.
 check() {
-    local nodes=$(($2 < SLURM_JOB_NUM_NODES ? $2 : SLURM_JOB_NUM_NODES)) result
-    result=$(srun --mpi="${SLURM_MPI_TYPE:-pmix}" --nodes="$nodes" --ntasks="$2" \
+    local nodes=$(($2 < SLURM_JOB_NUM_NODES ? $2 : SLURM_JOB_NUM_NODES))
+    SHARDBAG_RANKS=$2 srun --nodes="$nodes" --ntasks="$2" \
         --cpus-per-task="${SLURM_CPUS_PER_TASK:-1}" --cpu-bind=cores --wait=30 \
-        "${SHARDBAG:-shardbag}" replay "$1" --check --sharding "$3") || return
-    echo "$result"
-    # Under the wrong MPI type each task may run alone, as rank 0 of 1, and pass.
-    if [ "$(grep -c '^replayed ' <<<"$result")" != 1 ]; then
-        echo "the tasks did not join as ranks; set SLURM_MPI_TYPE to suit the command's MPI" >&2
-        return 1
-    fi
+        "${SHARDBAG:-shardbag}" replay "$1" --check --sharding "$3"
 }
 
 failures=0

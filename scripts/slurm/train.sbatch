@@ -8,7 +8,8 @@
 # same paths on all nodes.
 #
 #   LAUNCHER         srun (the default), or mpirun for Open MPI's own launcher
-#   SLURM_MPI_TYPE   how srun joins the ranks: pmix (the default) for Open MPI, pmi2 for MPICH
+#   SLURM_MPI_TYPE   how srun joins the ranks: pmix for Open MPI, pmi2 for MPICH; by default the
+#                    site's MpiDefault, or pmix if it has none
 #   SHARDBAG         the command, if it is not on the PATH
 #
 # Slurm warns five minutes before the time limit. If a step and a checkpoint take longer, give sbatch
@@ -23,16 +24,35 @@ set -uo pipefail
 
 STOPPED=75
 cpus=${SLURM_CPUS_PER_TASK:-1}
+# If sbatch was given no number of tasks, there is one on each node.
+tasks=${SLURM_NTASKS:-$((SLURM_JOB_NUM_NODES * ${SLURM_NTASKS_PER_NODE:-1}))}
+# The command refuses to start if its tasks have not joined as ranks.
+export SHARDBAG_RANKS=$tasks
+
+# The warning reaches this shell alone, and only while it waits. Both launchers pass USR1 on to the
+# ranks.
+is_warned=false
+trap 'is_warned=true; kill -USR1 "${launcher:-}" 2>/dev/null' USR1
+
 case ${LAUNCHER:-srun} in
 srun)
+    # srun follows SLURM_MPI_TYPE, or else the site's default. With neither it would not join the tasks.
+    if scontrol show config | grep -E '^MpiDefault *= (none|\(null\))$' >/dev/null; then
+        export SLURM_MPI_TYPE=${SLURM_MPI_TYPE:-pmix}
+    fi
     # --wait ends the other ranks after one has died. A site's KillOnBadExit would also kill them
     # while they exit with 75, and hide that status. srun 22.05 does not inherit --cpus-per-task.
-    launch=(srun --mpi="${SLURM_MPI_TYPE:-pmix}" --cpus-per-task="$cpus" --cpu-bind=cores
-        --wait=30 --kill-on-bad-exit=0)
+    launch=(srun --cpus-per-task="$cpus" --cpu-bind=cores --wait=30 --kill-on-bad-exit=0)
     ;;
 mpirun)
-    # If sbatch was given no number of tasks, there is one on each node, as under srun.
-    launch=(mpirun -n "${SLURM_NTASKS:-$SLURM_JOB_NUM_NODES}" --map-by "slot:PE=$cpus" --bind-to core)
+    # A CPU of Slurm's is a core or a hardware thread, by the site's settings and the job's. Only
+    # mpirun sees whether every node has a core for each, so it is asked by a trial.
+    launch=(mpirun -n "$tasks" --map-by "slot:PE=$cpus")
+    if "${launch[@]}" --bind-to core true &>/dev/null; then
+        launch+=(--bind-to core)
+    else
+        launch+=(--use-hwthread-cpus --bind-to hwthread)
+    fi
     ;;
 *)
     echo "LAUNCHER is \"$LAUNCHER\"; set it to srun or mpirun" >&2
@@ -40,10 +60,7 @@ mpirun)
     ;;
 esac
 
-# The warning reaches this shell alone, and only while it waits. Both launchers pass USR1 on to the
-# ranks. Slurm itself sends TERM to them, so the shell need only outlive their checkpoint.
-is_warned=false
-trap 'is_warned=true; kill -USR1 "${launcher:-}" 2>/dev/null' USR1
+# Slurm itself sends TERM to the ranks, so the shell need only outlive their checkpoint.
 trap : TERM
 
 "${launch[@]}" "${SHARDBAG:-shardbag}" train "$@" --resume &
@@ -60,9 +77,12 @@ status=$?
 # A warning that comes before the ranks are up kills them, and calls for a requeue too. A job that is
 # no longer running was cancelled, or Slurm is requeueing it already.
 if [ "$status" = "$STOPPED" ] || { $is_warned && [ "$status" = $((128 + $(kill -l USR1))) ]; }; then
-    if [ "$(squeue --noheader --jobs="$SLURM_JOB_ID" --format=%T)" = RUNNING ]; then
-        echo "requeueing job $SLURM_JOB_ID" >&2
-        scontrol requeue "$SLURM_JOB_ID"
+    # One task of an array has the SLURM_JOB_ID that names the whole array.
+    job=$SLURM_JOB_ID
+    [ -z "${SLURM_ARRAY_JOB_ID:-}" ] || job=${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID
+    if [ "$(squeue --noheader --jobs="$job" --format=%T)" = RUNNING ]; then
+        echo "requeueing job $job" >&2
+        scontrol requeue "$job"
     fi
 fi
 exit "$status"

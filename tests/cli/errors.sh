@@ -53,6 +53,12 @@ expect_error 2 'different options: record: rank 0 has null, and rank 2 has "pinn
 expect_error 2 "different cache folders" 2 prepare clicks/job.yaml --out run \
     "${last_rank[@]}" prepare clicks/job.yaml --out elsewhere
 
+# A process that is alone, though its launcher started several, would repeat the others' work.
+for count in SHARDBAG_RANKS OMPI_COMM_WORLD_SIZE; do
+    WRAPPER="env $count=3" expect_error 2 "3 processes were started ($count), but they did not join" 1 synth --out unjoined
+done
+[ ! -e unjoined ] || fail "a process that was alone wrote something"
+
 # A table that fits the plan, but not beside MPI and OpenBLAS. The sanitizers cannot run this low.
 if ! grep -q __asan_init "$BUILD_DIR/shardbag"; then
     limited=(bash -c 'ulimit -v 1000000 && exec "$@"' - "$BUILD_DIR/shardbag")
