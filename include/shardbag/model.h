@@ -40,9 +40,11 @@ typedef struct sb_export_result {
 /* Collective, on any number of ranks. Writes the weights as one safetensors file, with the
  * names and shapes of TorchRec's state_dict. Vocabularies and dense scaling go beside it: those of
  * NAME.safetensors into NAME.vocabularies.safetensors. A delta holds its own. A rank holds a few
- * megabytes of weights at a time. The file takes its name only once it is whole. `result` has its
- * struct_size set. Fails with SB_ERROR_INPUT if the run has no checkpoint, SB_ERROR_DAMAGED if it
- * has no whole one, and SB_ERROR_IO if the file cannot be written. */
+ * megabytes of weights at a time. A kill at any moment leaves the old model or the new one, and a
+ * replaced file keeps its permissions. `result` has its struct_size set. Fails with SB_ERROR_INPUT
+ * if the run has no checkpoint or the export would share a file with another, SB_ERROR_DAMAGED if
+ * the run has no whole checkpoint, and SB_ERROR_IO if a read or a write fails or another job is
+ * writing the file. */
 SB_API sb_status sb_export(sb_context *context, const sb_export_options *options,
                            sb_export_result *result);
 

@@ -53,6 +53,12 @@ sb_status folder_create(const char *path)
     return folder_create_with_mode(path, ACCESSPERMS);
 }
 
+sb_status folder_create_new(const char *path)
+{
+    return mkdir(path, ACCESSPERMS) == 0 ? SB_OK
+                                         : system_error(SB_ERROR_IO, path, "create the folder");
+}
+
 static void remove_temporary(void *path)
 {
     sb_status_free(folder_remove(path));

@@ -10,6 +10,9 @@ sb_status folder_create(const char *path);
 /* The same, where a new folder gets `mode`, less the umask. Its parents get the usual one. */
 sb_status folder_create_with_mode(const char *path, mode_t mode);
 
+/* Fails if it exists. So of two jobs that try, just one succeeds, with or without locks. */
+sb_status folder_create_new(const char *path);
+
 /* A new folder in $TMPDIR, which the arena removes. */
 sb_status folder_create_temporary(arena *memory, const char **path);
 

@@ -120,22 +120,6 @@ static sb_status check_side_files(checkpoint *c)
     return SB_OK;
 }
 
-static sb_status index_pieces(checkpoint *c)
-{
-    const manifest *m = &c->manifest;
-    SB_TRY(RESERVE(c->memory, c->pieces_of, m->tensor_count));
-    for (shard_file *f = m->shards; f < m->shards + m->shard_count; f++) {
-        stored_piece *placed = NULL;
-        SB_TRY(RESERVE(c->memory, placed, f->piece_count));
-        shard_file_place_pieces(f, placed);
-        for (stored_piece *p = placed; p < placed + f->piece_count; p++) {
-            p->next = c->pieces_of[p->piece->tensor];
-            c->pieces_of[p->piece->tensor] = p;
-        }
-    }
-    return SB_OK;
-}
-
 sb_status checkpoint_open(arena *memory, const char *folder, checkpoint *c)
 {
     *c = (checkpoint){memory, .folder = folder};
@@ -146,7 +130,11 @@ sb_status checkpoint_open(arena *memory, const char *folder, checkpoint *c)
             dictionary_add_unique(memory, &c->tensor_names, c->manifest.tensors[i].name, "tensor"),
             "%s", folder)));
     }
-    SB_TRY(index_pieces(c));
+    const manifest *m = &c->manifest;
+    SB_TRY(RESERVE(memory, c->pieces_of, m->tensor_count));
+    for (int64_t i = 0; i < m->shard_count; i++) {
+        SB_TRY(shard_file_list_pieces(memory, &m->shards[i], c->pieces_of));
+    }
     return as_damage(job_load(memory, c->paths[SIDE_JOB], NULL, &c->job));
 }
 

@@ -171,15 +171,19 @@ static sb_status check_ends(arena *memory, const file *from, shard_file *f)
     return SB_OK;
 }
 
-void shard_file_place_pieces(shard_file *f, stored_piece *placed)
+sb_status shard_file_list_pieces(arena *memory, shard_file *f, const stored_piece **pieces_of)
 {
+    stored_piece *listed = NULL;
     int64_t offset = 0;
     int64_t block = 0;
+    SB_TRY(RESERVE(memory, listed, f->piece_count));
     for (const piece *p = f->pieces; p < f->pieces + f->piece_count; p++) {
-        *placed++ = (stored_piece){f, p, offset, .first_block = block};
+        *listed = (stored_piece){f, p, offset, block, pieces_of[p->tensor]};
+        pieces_of[p->tensor] = listed++;
         offset += range_size(p->rows) * piece_row_bytes(p);
         block += block_count(p);
     }
+    return SB_OK;
 }
 
 static sb_status read_blocks(const file *from, const stored_piece *stored, const piece *wanted)

@@ -30,11 +30,12 @@ typedef struct stored_piece {
     const piece *piece;
     int64_t offset;                  /* from the start of the file's data */
     int64_t first_block;             /* among the file's blocks */
-    const struct stored_piece *next; /* for a list of the caller's */
+    const struct stored_piece *next; /* of the same tensor */
 } stored_piece;
 
-/* Fills in one for each of the file's pieces. */
-void shard_file_place_pieces(shard_file *f, stored_piece *placed);
+/* Adds each of the file's pieces to the list of its tensor, so that reading one tensor need not
+ * look at the pieces of any other. */
+sb_status shard_file_list_pieces(arena *memory, shard_file *f, const stored_piece **pieces_of);
 
 /* Fills in what a piece has of `wanted`, which is of the same tensor, and adds the number of those
  * values to `*found`. */

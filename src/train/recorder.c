@@ -1,6 +1,8 @@
 /* The job file comes last, so that a recording that was cut short cannot be replayed. */
 #include "train/recorder.h"
 
+#include <errno.h>
+
 #include "core/draft.h"
 #include "core/folder.h"
 #include "job/emit.h"
@@ -54,13 +56,24 @@ static json_t *recorded_job(const network *n, const sb_job *job)
     return recorded;
 }
 
+/* Another job may have found the folder empty too. It belongs to the one that first makes this. */
+static sb_status create_expected_folder(const recorder *r)
+{
+    sb_status status = folder_create_new(r->expected);
+    if (!status || status->system_cause != EEXIST) {
+        return status;
+    }
+    sb_status_free(status);
+    return REFUSE("%s: is being written by another job; record into another folder", r->folder);
+}
+
 static sb_status prepare(arena *memory, recorder *r, const sb_job *job)
 {
     const network *n = r->network;
     SB_TRY(job_emit(memory, recorded_job(n, job), &r->job));
     SB_TRY(weights_list(memory, n->tables, n->model, &r->weights));
     SB_TRY(path_join(memory, r->folder, EXPECTED_FOLDER, &r->expected));
-    return folder_create(r->expected);
+    return n->context->rank == 0 ? create_expected_folder(r) : SB_OK;
 }
 
 sb_status recorder_start(arena *memory, recorder *r, const network *n, const sb_job *job,

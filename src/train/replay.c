@@ -1,4 +1,7 @@
 /* Runs a recording once through, and writes or checks what comes out. */
+#include <sys/stat.h>
+
+#include "core/claim.h"
 #include "core/folder.h"
 #include "core/handle.h"
 #include "dist/warner.h"
@@ -12,6 +15,7 @@ typedef struct replay {
     trace trace;
     warner warner;
     comparison comparison;
+    claim *out_claim; /* on rank 0, with `out` */
 } replay;
 
 /* Outputs have the names of inputs. */
@@ -63,6 +67,21 @@ static json_t *options_to_json(const sb_replay_options *options)
                      json_of_path(options->trace));
 }
 
+/* The results are many files, so one claim stands for them all. */
+static sb_status claim_out(arena *memory, replay *r)
+{
+    const char *results = NULL;
+    SB_TRY(folder_create(r->options.out));
+    SB_TRY(path_join(memory, r->options.out, "results", &results));
+    return r->player.context->rank == 0 ? claim_take(memory, results, DEFFILEMODE, &r->out_claim)
+                                        : SB_OK;
+}
+
+static sb_status check_claim(const replay *r)
+{
+    return r->out_claim ? claim_check(r->out_claim) : SB_OK;
+}
+
 static sb_status run_step(replay *r, int64_t step)
 {
     SCOPED_ARENA(scratch);
@@ -71,7 +90,7 @@ static sb_status run_step(replay *r, int64_t step)
     double loss = 0;
     meter_switch(&n->context->meter, DOING_READ);
     SB_TRY(player_read_step(&scratch, &r->player, step, &read));
-    SB_TRY(network_train_step(n, &read.samples, SB_OK, NULL, &loss));
+    SB_TRY(network_train_step(n, &read.samples, check_claim(r), NULL, &loss));
     meter_switch(&n->context->meter, DOING_OTHER);
     delivery d = {.output = network_output(n),
                   .is_logits = n->model != NULL,
@@ -87,6 +106,7 @@ static sb_status deliver_weights(replay *r)
     sb_context *context = r->player.context;
     const char *path = NULL;
     if (r->options.out) {
+        SB_TRY_ALL(context, check_claim(r));
         SB_TRY(weights_save_in(context, &r->player.weights, r->options.out));
     }
     if (r->options.check) {
@@ -98,8 +118,9 @@ static sb_status deliver_weights(replay *r)
 
 static sb_status run_all(replay *r, sb_replay_result *result)
 {
+    SCOPED_ARENA(scratch);
     sb_context *context = r->player.context;
-    SB_TRY_ALL(context, r->options.out ? folder_create(r->options.out) : SB_OK);
+    SB_TRY_ALL(context, r->options.out ? claim_out(&scratch, r) : SB_OK);
     for (int64_t step = 0; step < r->player.recording.step_count; step++) {
         SB_TRY(run_step(r, step));
     }

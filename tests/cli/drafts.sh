@@ -17,18 +17,24 @@ is_stopped() {
     [ -s pid.0 ] && [ "$(cut -d ' ' -f 3 "/proc/$(<pid.0)/stat")" = T ]
 }
 
+# start_and_stop SETTINGS ARGUMENT...: SETTINGS are those of mock_fs, with STOP_AT among them.
+start_and_stop() {
+    local settings stopping
+    read -ra settings <<<"$1"
+    read -ra stopping <<<"$(mock_fs "${settings[@]}")"
+    rm -f pid.0
+    # shellcheck disable=SC2016 # for the job's own shell
+    launch 1 bash -c 'echo $$ >pid.0 && exec "$@"' - "${stopping[@]}" "$BUILD_DIR/shardbag" "${@:2}" \
+        >started.out 2>started.err &
+    started=$!
+    await is_stopped
+}
+
 # race LOCKS FIRST SECOND: one job stops with its draft begun, and a second writes the same file.
 # They end with these statuses.
 race() {
-    local stopping
-    read -ra stopping <<<"$(mock_fs LOCKS="$1" STOP_AT="$last_write" PATH=scores.csv)"
     echo old >scores.csv
-    rm -f pid.0
-    # shellcheck disable=SC2016 # for the job's own shell
-    launch 1 bash -c 'echo $$ >pid.0 && exec "$@"' - "${stopping[@]}" "$BUILD_DIR/shardbag" \
-        predict run day-2.csv --out scores.csv >started.out 2>started.err &
-    started=$!
-    await is_stopped
+    start_and_stop "LOCKS=$1 STOP_AT=$last_write PATH=scores.csv" predict run day-2.csv --out scores.csv
     WRAPPER=$(mock_fs LOCKS="$1") expect "$3" 1 predict run day-1.csv --out scores.csv
     mv err second.err
     cp scores.csv between.csv
@@ -47,6 +53,18 @@ for locks in none local; do
     race $locks 1 0
     cmp scores.csv expected.csv
 done
+
+# The same holds for the outputs that are folders.
+start_and_stop "STOP_AT=1 PATH=recording/expected" train days.yaml --out slow --record recording --set train.max_steps=1
+expect 0 1 train days.yaml --out fast --record recording --set train.max_steps=2 --set train.seed=2
+signal_rank CONT 0
+ended 2
+grep -q "is being written by another job" err || fail "the job that failed did not say why"
+start_and_stop "STOP_AT=1 PATH=results/step-0001" replay recording --out results --check
+expect_error 1 "is being written by another job" 2 replay recording --out results
+signal_rank CONT 0
+ended 0
+no_drafts
 
 # A replaced file keeps its mode, and a link its place.
 expect 0 1 export run --out model.safetensors

@@ -342,6 +342,30 @@ static void a_later_manifest_is_not_taken_for_a_damaged_one(void)
                  "\"step\" is missing");
 }
 
+/* So reading all tensors is linear in their number. */
+static void a_tensor_of_a_checkpoint_lists_its_own_pieces_and_no_others(void)
+{
+    enum { TENSOR_COUNT = 50, PIECE_BYTES = 10 * 3 * 4 };
+    piece *pieces = NEW(piece, TENSOR_COUNT);
+    const stored_piece *pieces_of[TENSOR_COUNT] = {0};
+    for (int64_t t = 0; t < TENSOR_COUNT; t++) {
+        pieces[t] = (piece){t, TENSOR_F32, {0, 10}, .columns = {0, 3}};
+    }
+    shard_file all = {.pieces = pieces, .piece_count = TENSOR_COUNT};
+    shard_file all_but_first = {.pieces = pieces + 1, .piece_count = TENSOR_COUNT - 1};
+    MUST(shard_file_list_pieces(&test_memory, &all, pieces_of));
+    MUST(shard_file_list_pieces(&test_memory, &all_but_first, pieces_of));
+    for (int64_t t = 0; t < TENSOR_COUNT; t++) {
+        int count = 0;
+        for (const stored_piece *p = pieces_of[t]; p; p = p->next, count++) {
+            int64_t before = p->file == &all ? t : t - 1;
+            CU_ASSERT(p->piece->tensor == t && p->offset == before * PIECE_BYTES &&
+                      p->first_block == before);
+        }
+        CU_ASSERT_EQUAL(count, t == 0 ? 1 : 2);
+    }
+}
+
 const CU_TestInfo SAVED_TESTS[] = {
     TEST(a_loaded_collection_has_the_saved_descriptions_and_weights),
     TEST(bf16_tables_are_saved_and_loaded_exactly),
@@ -353,5 +377,6 @@ const CU_TestInfo SAVED_TESTS[] = {
     TEST(an_export_is_not_loaded_as_a_collection),
     TEST(calls_that_lack_their_paths_are_refused),
     TEST(a_later_manifest_is_not_taken_for_a_damaged_one),
+    TEST(a_tensor_of_a_checkpoint_lists_its_own_pieces_and_no_others),
     CU_TEST_INFO_NULL,
 };
