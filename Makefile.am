@@ -70,12 +70,13 @@ include install.am
 include tests/files.am
 
 # What the scripts in bench run. They are built with the tests, so that they keep compiling.
-check_PROGRAMS += bench/dense bench/workload
+check_PROGRAMS += bench/dense bench/scorer bench/workload
 bench_dense_LDADD = libinternal.la
+bench_scorer_LDADD = libinternal.la
 bench_workload_LDADD = libinternal.la
 
 BENCHMARKS = bench/checkpoint bench/choices bench/common.sh bench/growth bench/keyed \
-	bench/memory bench/network bench/precision bench/reading bench/scaling bench/shrinking \
-	bench/speed
+	bench/memory bench/network bench/precision bench/reading bench/scaling bench/serving \
+	bench/shrinking bench/speed
 EXTRA_DIST = .clang-format .clang-tidy LICENSE README.md $(BENCHMARKS) docs scripts shardbag.pc.in \
 	$(TEST_FILES)

@@ -6,7 +6,7 @@ set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 "$root/scripts/build" >&2
-make -s -C "$root/build" bench/dense bench/workload >&2
+make -s -C "$root/build" bench/dense bench/scorer bench/workload >&2
 export PATH=$root/build:$root/build/bench:$PATH
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 mkdir -p "${WORK:=$root/build/bench-work}"

@@ -1,5 +1,9 @@
 /* All calls to OpenBLAS. Its pthread, OpenMP and serial builds share one library name, so only the
- * running program can tell which it has. */
+ * running program can tell which it has.
+ *
+ * A product borrows a buffer from OpenBLAS, which maps a new one if all are in use. If the mapping
+ * fails it tries again for ever, and past a fixed number of buffers it corrupts memory. So OpenBLAS
+ * is made to map its buffers beforehand, and no more products run at once than it has buffers. */
 #include "dense/blas.h"
 
 #include <cblas.h>
@@ -7,25 +11,34 @@
 #include <pthread.h>
 #include <shardbag/platform.h>
 #include <stdio.h>
+#include <sys/mman.h>
 
-#include "core/arena.h"
+#include "core/gate.h"
 #include "core/numbers.h"
+#include "core/team.h"
 #include "core/text.h"
 
-/* OpenBLAS maps a workspace for each thread, at its first product that is not small: 256 MiB on
- * POWER, and at most 128 MiB elsewhere. These leave a margin. */
+/* OpenBLAS exports these, but its headers leave them out. A freed buffer stays mapped. */
+void *blas_memory_alloc(int unused);
+void blas_memory_free(void *buffer);
+
+/* A buffer has 256 MiB on POWER, and at most 128 MiB elsewhere. These leave a margin. */
 #ifdef __powerpc64__
-enum { WORKSPACE_BYTES = 272 << 20 };
+enum { BUFFER_BYTES = 272 << 20 };
 #else
-enum { WORKSPACE_BYTES = 144 << 20 };
+enum { BUFFER_BYTES = 144 << 20 };
 #endif
 
-/* A product of squares of this side is not small. */
-enum { WARM_UP_SIDE = 256 };
+/* OpenBLAS can count twice this many buffers, or twice its MAX_THREADS if that is more. Its own
+ * threads may hold half of them. */
+enum { LEAST_BUFFER_LIMIT = 25 };
 
-/* Unless it was made with USE_LOCKING, which it does not tell, the serial build may give one
- * workspace to two threads, whose products are then wrong. */
-static pthread_mutex_t serial_build_lock = PTHREAD_MUTEX_INITIALIZER;
+/* Buffers that are only nice to have take one part in so many of the address space that is left. */
+enum { OPTIONAL_SHARE = 4 };
+
+static pthread_mutex_t preparation_lock = PTHREAD_MUTEX_INITIALIZER;
+static int buffer_count;
+static gate products; /* with a place for each buffer */
 
 static void call_sgemm(sb_matrix c, sb_matrix a, orientation of_a, sb_matrix b, orientation of_b,
                        float kept)
@@ -42,12 +55,8 @@ static void call_sgemm(sb_matrix c, sb_matrix a, orientation of_a, sb_matrix b, 
 void blas_multiply(sb_matrix c, sb_matrix a, orientation of_a, sb_matrix b, orientation of_b,
                    float kept)
 {
-    int build = openblas_get_parallel();
-    if (build == OPENBLAS_SEQUENTIAL) {
-        pthread_mutex_lock(&serial_build_lock);
-        call_sgemm(c, a, of_a, b, of_b, kept);
-        pthread_mutex_unlock(&serial_build_lock);
-    } else if (build == OPENBLAS_OPENMP) {
+    gate_enter(&products);
+    if (openblas_get_parallel() == OPENBLAS_OPENMP) {
         int callers_threads = omp_get_max_threads();
         omp_set_num_threads(1);
         call_sgemm(c, a, of_a, b, of_b, kept);
@@ -55,6 +64,7 @@ void blas_multiply(sb_matrix c, sb_matrix a, orientation of_a, sb_matrix b, orie
     } else {
         call_sgemm(c, a, of_a, b, of_b, kept);
     }
+    gate_leave(&products);
 }
 
 /* The OpenMP build of 0.3.21 also changes OpenMP's own setting, which is the caller's. */
@@ -65,35 +75,79 @@ static void turn_threads_off(void)
     omp_set_num_threads(callers_threads);
 }
 
-static sb_status check_room(int threads)
+/* Unless it was made with USE_LOCKING, which it does not always tell, the serial build may give one
+ * buffer to two threads, whose products are then wrong. */
+static int most_buffers(void)
 {
-    SCOPED_ARENA(probe);
-    for (int thread = 0; thread < threads; thread++) {
-        char *room = NULL;
-        SB_TRY(RESERVE(&probe, room, WORKSPACE_BYTES));
+    if (openblas_get_parallel() == OPENBLAS_SEQUENTIAL) {
+        return 1;
     }
-    return SB_OK;
+    const char *stated = strstr(blas_description(), "MAX_THREADS=");
+    int64_t threads = stated ? strtol(strchr(stated, '=') + 1, NULL, 10) : 0;
+    return (int)min64(max64(threads, LEAST_BUFFER_LIMIT), MAX_THREADS);
 }
 
-/* Under a ulimit, OpenBLAS retries a failed mapping for ever. So see that there is room, and make
- * it take its workspaces before the tables do: it takes one for each product that runs at once. */
+static bool has_room(int buffers)
+{
+    size_t bytes = (size_t)buffers * BUFFER_BYTES;
+    void *probe = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return probe != MAP_FAILED && munmap(probe, bytes) == 0;
+}
+
+/* Borrows `count` buffers at once, while no product runs. */
+static void map_buffers(int count)
+{
+    void *borrowed[MAX_THREADS];
+    if (buffer_count == 0) {
+        gate_init(&products, 0);
+    }
+    for (int i = 0; i < buffer_count; i++) {
+        gate_enter(&products);
+    }
+    for (int i = 0; i < count; i++) {
+        borrowed[i] = blas_memory_alloc(0);
+    }
+    for (int i = 0; i < count; i++) {
+        blas_memory_free(borrowed[i]);
+    }
+    for (int i = 0; i < count; i++) {
+        gate_leave(&products);
+    }
+    buffer_count = count;
+}
+
+/* Adds as many of the missing buffers as there is `share` times the room for. Returns how many are
+ * still missing. */
+static int add_buffers(int threads, int share)
+{
+    pthread_mutex_lock(&preparation_lock);
+    int missing = (int)max64(min64(threads, most_buffers()) - buffer_count, 0);
+    int added = missing;
+    while (added > 0 && !has_room(added * share)) {
+        added--;
+    }
+    if (added > 0) {
+        map_buffers(buffer_count + added);
+    }
+    pthread_mutex_unlock(&preparation_lock);
+    return missing - added;
+}
+
 sb_status blas_prepare(int threads)
 {
     turn_threads_off();
-    SCOPED_ARENA(scratch);
-    sb_matrix factor = {0};
-    sb_matrix products = {0};
-    SB_TRY(matrix_reserve(&scratch, &factor, WARM_UP_SIDE, WARM_UP_SIDE));
-    SB_TRY(matrix_reserve(&scratch, &products, (int64_t)threads * WARM_UP_SIDE, WARM_UP_SIDE));
-    SB_TRY(status_at(check_room(threads), "OpenBLAS"));
-#pragma omp parallel num_threads(threads)
-    {
-        sb_matrix own =
-            matrix_rows(products, range_piece(products.rows, omp_get_thread_num(), threads));
-#pragma omp barrier
-        blas_multiply(own, factor, AS_IT_IS, factor, AS_IT_IS, 0);
-    }
-    return SB_OK;
+    int missing = add_buffers(threads, 1);
+    return missing == 0 ? SB_OK
+                        : status_new(SB_ERROR_MEMORY,
+                                     "OpenBLAS: cannot allocate %s more for its buffers; raise the "
+                                     "limit on memory, or use fewer threads",
+                                     text_of_bytes((double)missing * BUFFER_BYTES).text);
+}
+
+void blas_widen(int threads)
+{
+    add_buffers(threads, OPTIONAL_SHARE);
 }
 
 /* Only old names are listed, so that those of later releases count as fast. */

@@ -1,5 +1,5 @@
-/* Matrix products on OpenBLAS. Each runs on the thread that calls it. Any threads may call at once,
- * but on a serial build of OpenBLAS they take turns. */
+/* Matrix products on OpenBLAS. Each runs on the thread that calls it. Any number of threads may
+ * call, and take turns if they are more than OpenBLAS was prepared for. */
 #ifndef SB_DENSE_BLAS_H
 #define SB_DENSE_BLAS_H
 
@@ -7,13 +7,16 @@
 
 typedef enum orientation { AS_IT_IS, TRANSPOSED } orientation;
 
-/* c = a b + kept c */
+/* c = a b + kept c. It needs an earlier blas_prepare. */
 void blas_multiply(sb_matrix c, sb_matrix a, orientation of_a, sb_matrix b, orientation of_b,
                    float kept);
 
 /* Turns OpenBLAS's own threads off, and sees, while failure can still be reported, that it has room
  * to work for this many of ours. */
 sb_status blas_prepare(int threads);
+
+/* Prepares it for up to this many, as far as that leaves most of a limited address space free. */
+void blas_widen(int threads);
 
 /* What a processor can run, as OpenBLAS's kernels for x86 need it. */
 typedef enum blas_level { BLAS_BASELINE, BLAS_AVX2, BLAS_AVX512 } blas_level;

@@ -1,12 +1,22 @@
 /* A scorer points at its current version of the model. A call holds the version that it found until
  * it returns, and whoever lets go of a version last frees it. So an update waits for no call, and
- * no call for an update. */
+ * no call for an update.
+ *
+ * Only a few threads for each processor score at once, so that memory does not grow with the
+ * threads. A call queues anew for each part of its rows, so that a long one holds up no other. */
 #include <pthread.h>
+#include <unistd.h>
 
+#include "core/gate.h"
 #include "core/handle.h"
 #include "dense/blas.h"
 #include "serve/delta.h"
 #include "serve/workspace.h"
+
+enum { ROWS_AT_ONCE = 512 };
+
+/* More than one, since a thread keeps its place while the system runs another. */
+enum { PLACES_PER_PROCESSOR = 4 };
 
 typedef struct version {
     arena memory;
@@ -22,6 +32,7 @@ struct sb_scorer {
     pthread_mutex_t lock; /* for `current` and the idle workspaces; never held for long */
     pthread_mutex_t update_lock;
     version *current;
+    gate scoring;
 };
 
 static void release_version(version *v)
@@ -96,12 +107,16 @@ sb_status sb_scorer_open(const char *path, sb_scorer **scorer)
     SB_TRY(HANDLE_NEW(*scorer));
     pthread_mutex_init(&(*scorer)->lock, NULL);
     pthread_mutex_init(&(*scorer)->update_lock, NULL);
+    int places = PLACES_PER_PROCESSOR * (int)max64(sysconf(_SC_NPROCESSORS_ONLN), 1);
+    gate_init(&(*scorer)->scoring, places);
     sb_status status = sb_scorer_reload(*scorer, path);
     if (status) {
         sb_scorer_destroy(*scorer);
         *scorer = NULL;
+        return status;
     }
-    return status;
+    blas_widen(places); /* only now, so that the model has had the first claim on memory */
+    return SB_OK;
 }
 
 void sb_scorer_destroy(sb_scorer *scorer)
@@ -110,6 +125,7 @@ void sb_scorer_destroy(sb_scorer *scorer)
         release_version(scorer->current);
         pthread_mutex_destroy(&scorer->lock);
         pthread_mutex_destroy(&scorer->update_lock);
+        gate_destroy(&scorer->scoring);
         handle_free(scorer);
     }
 }
@@ -141,7 +157,7 @@ sb_status sb_scorer_save(sb_scorer *scorer, const char *path)
 
 /* A workspace that ran out of memory may be half made. */
 static sb_status score_in_a_workspace(sb_scorer *scorer, version *v, const sb_rows *rows,
-                                      sb_matrix probabilities)
+                                      range some, sb_matrix probabilities)
 {
     pthread_mutex_lock(&scorer->lock);
     workspace *space = v->idle_workspaces;
@@ -151,7 +167,7 @@ static sb_status score_in_a_workspace(sb_scorer *scorer, version *v, const sb_ro
         SB_TRY(HANDLE_NEW(space));
     }
 
-    sb_status status = workspace_score(space, &v->decoder, &v->model, rows, probabilities);
+    sb_status status = workspace_score(space, &v->decoder, &v->model, rows, some, probabilities);
     if (sb_status_code(status) == SB_ERROR_MEMORY) {
         handle_free(space);
         return status;
@@ -163,10 +179,27 @@ static sb_status score_in_a_workspace(sb_scorer *scorer, version *v, const sb_ro
     return status;
 }
 
+/* Even with no rows, the columns are checked. */
+static sb_status score_in_parts(sb_scorer *scorer, version *v, const sb_rows *given,
+                                sb_matrix probabilities)
+{
+    sb_rows rows;
+    range some = {0, 0};
+    SB_TRY(workspace_import(&v->model, given, &rows, &probabilities));
+    do {
+        some = (range){some.end, min64(some.end + ROWS_AT_ONCE, rows.row_count)};
+        gate_enter(&scorer->scoring);
+        sb_status status = score_in_a_workspace(scorer, v, &rows, some, probabilities);
+        gate_leave(&scorer->scoring);
+        SB_TRY(status);
+    } while (some.end < rows.row_count);
+    return SB_OK;
+}
+
 sb_status sb_scorer_score(sb_scorer *scorer, const sb_rows *rows, sb_matrix probabilities)
 {
     version *v = hold_current(scorer);
-    sb_status status = score_in_a_workspace(scorer, v, rows, probabilities);
+    sb_status status = score_in_parts(scorer, v, rows, probabilities);
     release_version(v);
     return status;
 }

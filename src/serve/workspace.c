@@ -4,8 +4,6 @@
 #include "core/handle.h"
 #include "dense/loss.h"
 
-enum { ROWS_AT_ONCE = 512 };
-
 sb_status workspace_decoder(arena *memory, const image *from, decoder *d)
 {
     sb_job *job = NULL;
@@ -17,8 +15,10 @@ sb_status workspace_decoder(arena *memory, const image *from, decoder *d)
     return recipe_init(memory, job, (recipe_options){.is_for_scoring = true}, &d->recipe);
 }
 
-static sb_status check_shapes(const served *s, const sb_rows *rows, sb_matrix *probabilities)
+sb_status workspace_import(const served *s, const sb_rows *given, sb_rows *rows,
+                           sb_matrix *probabilities)
 {
+    SB_TRY(STRUCT_IMPORT(rows, given));
     if (rows->column_count < 1 || rows->column_count > MAX_CELLS || !rows->columns ||
         rows->row_count < 0 || (rows->row_count > 0 && !rows->cells)) {
         return REFUSE("the rows need from 1 to %d columns, and their cells", MAX_CELLS);
@@ -77,21 +77,18 @@ static void write_probabilities(sb_matrix logits, sb_matrix probabilities)
     }
 }
 
-sb_status workspace_score(workspace *space, const decoder *d, const served *s, const sb_rows *given,
-                          sb_matrix probabilities)
+sb_status workspace_score(workspace *space, const decoder *d, const served *s, const sb_rows *rows,
+                          range some, sb_matrix probabilities)
 {
-    sb_rows rows;
-    SB_TRY(STRUCT_IMPORT(&rows, given));
-    SB_TRY(check_shapes(s, &rows, &probabilities));
-    SB_TRY(find_columns(space, &d->recipe, &rows));
-    for (int64_t first = 0; first < rows.row_count; first += ROWS_AT_ONCE) {
-        sb_matrix logits;
-        range some = {first, min64(first + ROWS_AT_ONCE, rows.row_count)};
-        SB_TRY(encode(space, &rows, some));
-        SB_TRY(decoder_make_batch(&space->memory, d, &space->records, LONE_THREAD, &space->batch));
-        SB_TRY(served_forward(&space->memory, s, &space->pass, &space->batch.samples, &logits));
-        SB_TRY(logits_check_finite(logits));
-        write_probabilities(logits, matrix_rows(probabilities, some));
+    sb_matrix logits;
+    SB_TRY(find_columns(space, &d->recipe, rows));
+    if (range_size(some) == 0) {
+        return SB_OK;
     }
+    SB_TRY(encode(space, rows, some));
+    SB_TRY(decoder_make_batch(&space->memory, d, &space->records, LONE_THREAD, &space->batch));
+    SB_TRY(served_forward(&space->memory, s, &space->pass, &space->batch.samples, &logits));
+    SB_TRY(logits_check_finite(logits));
+    write_probabilities(logits, matrix_rows(probabilities, some));
     return SB_OK;
 }

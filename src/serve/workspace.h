@@ -23,8 +23,12 @@ typedef struct workspace {
     served_pass pass;
 } workspace;
 
-/* A workspace serves one decoder and one model for life. */
-sb_status workspace_score(workspace *space, const decoder *d, const served *s, const sb_rows *given,
-                          sb_matrix probabilities);
+/* Copies a caller's rows, and checks the shapes of both arguments. */
+sb_status workspace_import(const served *s, const sb_rows *given, sb_rows *rows,
+                           sb_matrix *probabilities);
+
+/* Scores some of the imported rows. A workspace serves one decoder and one model for life. */
+sb_status workspace_score(workspace *space, const decoder *d, const served *s, const sb_rows *rows,
+                          range some, sb_matrix probabilities);
 
 #endif
