@@ -124,7 +124,11 @@ SB_API sb_status sb_collection_sequence(const sb_collection *collection, int64_t
 
 /* Collective. Reads the gradients of the last forward's output and sequences, and updates once each
  * row that is in a bag of some sample. Fails, with no weight changed, if the shape differs or that
- * forward failed or has had its backward. The values are not checked: a NaN reaches the rows. */
+ * forward failed or has had its backward.
+ *
+ * Fails with SB_ERROR_DIVERGED if any rank's gradient has a NaN or an infinity, or if finite ones
+ * would overflow a weight or its optimizer state. Then no weight, state or step count has changed,
+ * and the next call may be another backward for the same forward, or a new forward. */
 SB_API sb_status sb_collection_backward(sb_collection *collection, sb_matrix gradient);
 
 /* Local. The number of backwards so far, with those of a state that was loaded. */

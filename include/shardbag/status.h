@@ -14,7 +14,7 @@ typedef enum sb_code {
     SB_ERROR_INPUT,    /* a bad argument, job, batch or data file */
     SB_ERROR_MEMORY,   /* an allocation failed */
     SB_ERROR_IO,       /* a result could not be written, or the system failed to read a file */
-    SB_ERROR_DIVERGED, /* the loss is not finite */
+    SB_ERROR_DIVERGED, /* the loss, a gradient or an update is not finite */
     SB_ERROR_MISMATCH, /* a replay differs from its expected results */
     /* MPI failed, or a rank missed the deadline. This is the one error that ranks cannot agree on,
      * and transfers may still be pending: follow it with MPI_Abort, not MPI_Finalize. */

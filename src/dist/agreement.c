@@ -11,14 +11,16 @@
 typedef struct verdict {
     int64_t first_failed; /* a rank, or their number */
     bool are_alike;
+    bool is_flagged; /* by any rank */
 } verdict;
 
 /* The least of a hash and the least of its complement match only if all ranks have the same. */
-static sb_status vote(sb_context *context, bool has_failed, uint64_t hash, verdict *v)
+static sb_status vote(sb_context *context, bool has_failed, uint64_t hash, bool flag, verdict *v)
 {
-    int64_t least[] = {has_failed ? context->rank : context->size, (int64_t)hash, (int64_t)~hash};
+    int64_t least[] = {has_failed ? context->rank : context->size, (int64_t)hash, (int64_t)~hash,
+                       !flag};
     SB_TRY(dist_reduce_ints(context, DIST_MIN, least, COUNT_OF(least)));
-    *v = (verdict){least[0], least[1] == ~least[2]};
+    *v = (verdict){least[0], least[1] == ~least[2], !least[3]};
     return SB_OK;
 }
 
@@ -36,20 +38,26 @@ static json_t *call_to_json(call entered)
                : json_string(entered.name);
 }
 
-sb_status dist_enter(sb_context *context, call entered, sb_status local)
+sb_status dist_enter_with_flag(sb_context *context, call entered, sb_status local, bool *flag)
 {
     if (local && context_is_broken(context)) {
         return local;
     }
-    verdict v;
-    sb_status agreed =
-        vote(context, local != SB_OK, random_key((uint64_t)entered.collection, entered.name), &v);
+    verdict v = {0};
+    sb_status agreed = vote(context, local != SB_OK,
+                            random_key((uint64_t)entered.collection, entered.name), *flag, &v);
+    *flag = v.is_flagged;
     if (!agreed && v.first_failed < context->size) {
         agreed = share_error(context, (int)v.first_failed, local);
     } else if (!agreed && !v.are_alike) {
         agreed = dist_require_same(context, "collective calls", call_to_json(entered));
     }
     return status_first(agreed, local);
+}
+
+sb_status dist_enter(sb_context *context, call entered, sb_status local)
+{
+    return dist_enter_with_flag(context, entered, local, &(bool){false});
 }
 
 sb_status sb_context_agree(sb_context *context, sb_status local)
@@ -83,7 +91,7 @@ sb_status dist_require_same(sb_context *context, const char *what, json_t *facts
     span text = {"", 0};
     verdict v;
     SB_TRY_ALL(context, print_facts(&scratch, facts, &text));
-    SB_TRY(vote(context, false, hash_span(text), &v));
+    SB_TRY(vote(context, false, hash_span(text), false, &v));
     if (v.are_alike) {
         return SB_OK;
     }

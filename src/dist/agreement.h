@@ -18,6 +18,9 @@ typedef struct call {
  * fails unless all ranks are in that call: their next exchanges would not match. */
 sb_status dist_enter(sb_context *context, call entered, sb_status local);
 
+/* The same reduction also sets `*flag` on all ranks if it is set on any. */
+sb_status dist_enter_with_flag(sb_context *context, call entered, sb_status local, bool *flag);
+
 /* Fails on all ranks unless all pass equal documents, and says where the first rank that differs
  * from rank 0 does so. `what` completes "the ranks have different". Takes over the reference to
  * `facts`, which is NULL if it could not be built. */

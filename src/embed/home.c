@@ -2,18 +2,24 @@
  * own rows, seen in place. */
 #include "embed/home.h"
 
+#include "kernel/magnitude.h"
+
 sb_status home_reserve(arena *memory, const route *r, home_scratch **scratch)
 {
     int64_t floats = 0;
     int64_t bags = 0;
+    int64_t widest = 0;
     for (const fan *f = r->fans; f < r->fans + r->fan_count; f++) {
         floats = max64(floats, f->key->inverse ? f->key->bag_count * f->first_parcel->dim : 0);
         bags = max64(bags, f->key->bag_count);
+        widest = max64(widest, f->first_parcel->dim);
     }
     SB_TRY(RESERVE(memory, *scratch, r->team.size));
     for (int thread = 0; thread < r->team.size; thread++) {
         SB_TRY(RESERVE_AMPLY(memory, (*scratch)[thread].vectors, floats));
         SB_TRY(RESERVE_AMPLY(memory, (*scratch)[thread].scales, bags));
+        SB_TRY(RESERVE_AMPLY(memory, (*scratch)[thread].empty_bags, bags));
+        SB_TRY(RESERVE(memory, (*scratch)[thread].discarded, widest));
     }
     return SB_OK;
 }
@@ -21,7 +27,7 @@ sb_status home_reserve(arena *memory, const route *r, home_scratch **scratch)
 /* One direction of the work, on the output or its gradient. */
 typedef struct pass {
     const route *route;
-    const home_scratch *scratch;
+    home_scratch *scratch;
     sb_matrix all;
     bool is_backward;
 } pass;
@@ -118,10 +124,10 @@ static range listed_bags(const tile *part, const parcel *p)
                    count_below(p->bags, p->bag_count, part->bags.end)};
 }
 
-static void copy_bags(const tile *part, sb_matrix to, sb_matrix from, caching how)
+static float copy_bags(const tile *part, sb_matrix to, sb_matrix from, caching how)
 {
-    part->kernels->gather(matrix_rows(to, part->bags), matrix_rows(from, part->bags), NULL,
-                          part->scales ? part->scales + part->bags.begin : NULL, how);
+    return part->kernels->gather(matrix_rows(to, part->bags), matrix_rows(from, part->bags), NULL,
+                                 part->scales ? part->scales + part->bags.begin : NULL, how);
 }
 
 static sb_matrix sum_parcels(const tile *part)
@@ -161,35 +167,62 @@ static void expand_tile(const void *subject, task t)
     }
 }
 
-void home_expand(const route *r, const home_scratch *scratch, sb_matrix pooled)
+void home_expand(const route *r, home_scratch *scratch, sb_matrix pooled)
 {
     team_run(r->team, (task_list){expand_tile, work_to_expand, &(pass){r, scratch, pooled, false},
                                   r->fan_count, true});
 }
 
-static void reduce_tile(const void *subject, task t)
+/* Their gradients go nowhere, but must be finite like any other. */
+static float measure_empty_bags(const tile *part, const home_scratch *scratch)
 {
-    caching how = ((const pass *)subject)->route->caching;
-    tile part = tile_of(subject, t);
-    const fan *f = part.fan;
-    if (f->key->inverse) {
-        matrix_clear(part.by_bag);
-        part.kernels->scatter_add(part.by_bag, part.by_sample, f->key->inverse);
+    const key_view *key = part->fan->key;
+    sb_matrix sink = {scratch->discarded, 0, part->by_bag.columns, .stride = 0};
+    for (int64_t bag = part->bags.begin; bag < part->bags.end; bag++) {
+        scratch->empty_bags[sink.rows] = (uint32_t)bag;
+        sink.rows += key_bag_length(key, bag) == 0;
     }
-    if (!f->first_parcel->bags) {
-        copy_bags(&part, vectors_in(&part, f->first_parcel), part.by_bag, how);
-        return;
-    }
-    for (int64_t s = 0; s < f->shard_count; s++) {
-        const parcel *p = fan_parcel(f, s);
-        range listed = listed_bags(&part, p);
-        part.kernels->gather(matrix_rows(vectors_in(&part, p), listed), part.by_bag,
-                             p->bags + listed.begin, part.scales, how);
-    }
+    return part->kernels->gather(sink, part->by_bag, scratch->empty_bags, NULL, CACHED);
 }
 
-void home_reduce(const route *r, const home_scratch *scratch, sb_matrix gradient)
+/* Returns the largest magnitude among the tile's bags. */
+static float fill_parcels(const tile *part, const home_scratch *scratch, caching how)
+{
+    const fan *f = part->fan;
+    if (!f->first_parcel->bags) {
+        return copy_bags(part, vectors_in(part, f->first_parcel), part->by_bag, how);
+    }
+    float largest = f->key->has_empty_bag ? measure_empty_bags(part, scratch) : 0;
+    for (int64_t s = 0; s < f->shard_count; s++) {
+        const parcel *p = fan_parcel(f, s);
+        range listed = listed_bags(part, p);
+        float copied = part->kernels->gather(matrix_rows(vectors_in(part, p), listed), part->by_bag,
+                                             p->bags + listed.begin, part->scales, how);
+        largest = larger_magnitude(largest, copied);
+    }
+    return largest;
+}
+
+static void reduce_tile(const void *subject, task t)
+{
+    const pass *p = subject;
+    home_scratch *own = &p->scratch[t.thread];
+    tile part = tile_of(p, t);
+    if (part.fan->key->inverse) {
+        matrix_clear(part.by_bag);
+        part.kernels->scatter_add(part.by_bag, part.by_sample, part.fan->key->inverse);
+    }
+    own->largest = larger_magnitude(own->largest, fill_parcels(&part, own, p->route->caching));
+}
+
+float home_reduce(const route *r, home_scratch *scratch, sb_matrix gradient)
 {
     team_run(r->team, (task_list){reduce_tile, work_of_fan, &(pass){r, scratch, gradient, true},
                                   r->fan_count, true});
+    float largest = 0;
+    for (home_scratch *own = scratch; own < scratch + r->team.size; own++) {
+        largest = larger_magnitude(largest, own->largest);
+        own->largest = 0;
+    }
+    return largest;
 }

@@ -8,6 +8,9 @@
 typedef struct home_scratch {
     float *vectors;
     float *scales;
+    uint32_t *empty_bags;
+    float *discarded; /* one vector */
+    float largest;    /* magnitude among the gradients that the thread has reduced */
 } home_scratch;
 
 /* Makes room for each of the route's threads. `*scratch` starts as NULL. */
@@ -17,9 +20,10 @@ sb_status home_reserve(arena *memory, const route *r, home_scratch **scratch);
 void home_offer_output(const route *r, sb_matrix pooled);
 
 /* Adds up each bag's partial sums, and copies the bag to every sample that uses it. */
-void home_expand(const route *r, const home_scratch *scratch, sb_matrix pooled);
+void home_expand(const route *r, home_scratch *scratch, sb_matrix pooled);
 
-/* Adds up the samples' gradients for each bag, and copies the sum to each of its parcels. */
-void home_reduce(const route *r, const home_scratch *scratch, sb_matrix gradient);
+/* Adds up the samples' gradients for each bag, and copies the sum to each of its parcels.
+ * Returns the largest magnitude in those sums, which is not finite if any gradient is not. */
+float home_reduce(const route *r, home_scratch *scratch, sb_matrix gradient);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "batch/fit.h"
 #include "embed/bucket.h"
+#include "kernel/magnitude.h"
 
 /* A block of counts is a header, then the size of each parcel between the two ranks. */
 typedef struct counts_header {
@@ -51,6 +52,9 @@ static void check_fan(const void *subject, task t)
     sb_status fault = f->shards->columns.begin == 0 ? fit_values(f->key, f->lookup->table) : SB_OK;
     f->has_fault = fault != SB_OK;
     sb_status_free(fault);
+    int64_t id_count = f->key->ids.count;
+    float largest = f->key->weights ? largest_magnitude(f->key->weights, id_count) : 1;
+    f->weight_bound = (double)id_count * fmaxf(largest, 1);
 }
 
 /* An error comes from the key as it was given, since the caller knows no other positions. */

@@ -36,6 +36,7 @@ typedef struct owned_shard {
     row_lists lists;
     bool is_sorted; /* in this step, so that `gradients` holds */
     row_gradients gradients;
+    int64_t overflowing_row; /* the first that a trial of this step has found, or -1 */
 } owned_shard;
 
 /* A use of a key that has no row. */
@@ -49,6 +50,7 @@ typedef struct owner_scratch {
     newcomer *newcomers[2];
     transpose_scratch transpose;
     float *sum; /* for the kernels */
+    float *trial;
 } owner_scratch;
 
 typedef struct owner {

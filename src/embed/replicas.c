@@ -78,10 +78,9 @@ sb_status replicas_update(replicas *all, const owner *o, updater u)
     }
     SB_TRY(transfer_end(&all->sum));
     const float *start = all->summed;
-    for (const owned_shard *s = o->shards; s < o->shards + o->shard_count; s++) {
+    for (owned_shard *s = o->shards; s < o->shards + o->shard_count; s++) {
         if (s->kind == UPDATE_REPLICA) {
-            updater_update_rows(u, &s->parameters, &s->step,
-                                list_touched_rows(all, s->parameters.weights, start));
+            updater_take_step(u, s, list_touched_rows(all, s->parameters.weights, start));
             start += floats_of(s);
         }
     }

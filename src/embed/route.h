@@ -58,6 +58,7 @@ typedef struct fan {
     const sequence *sequence; /* of an unpooled lookup, or NULL */
     uint32_t *uses;           /* of each of the key's bags, if the table counts its ids */
     bool has_fault;           /* in its ids or weights */
+    double weight_bound; /* on the sum of its ids' absolute weights, each taken as at least 1 */
 } fan;
 
 typedef struct route {

@@ -1,8 +1,9 @@
 /* A collection's forward and backward. Whatever can fail is done, and agreed on, before the bags
- * are pooled; from there on only MPI itself can fail. */
+ * are pooled or a weight changes; from there on only MPI itself can fail. */
 #include "embed/step.h"
 
 #include "core/handle.h"
+#include "embed/divergence.h"
 #include "embed/input_dist.h"
 #include "embed/keyed.h"
 
@@ -146,48 +147,69 @@ sb_status sb_collection_evaluate(sb_collection *collection, const sb_batch *batc
     return collection_forward_end(collection);
 }
 
-static sb_status reduce(sb_collection *c, sb_matrix gradient)
+static sb_status reduce(sb_collection *c, sb_matrix gradient, double lr_scale, bool *is_risky)
 {
+    const owner *o = &c->owner;
     if (!c->awaits_backward) {
         return REFUSE("backward needs a successful forward right before it");
     }
     SB_TRY(import_pooled(c, &gradient, "gradient"));
     meter_switch(&c->context->meter, DOING_REDUCE);
-    home_reduce(c->route, c->home, gradient);
+    float largest = home_reduce(c->route, c->home, gradient);
+    for (owned_shard *s = o->shards; s < o->shards + o->shard_count; s++) {
+        s->step = optimizer_step_at(s->optimizer, c->steps + 1, lr_scale);
+        s->overflowing_row = -1;
+    }
+    *is_risky = divergence_is_possible(o, c->route, largest);
     meter_switch(&c->context->meter, DOING_GRAD_DIST);
+    return isfinite(largest) ? SB_OK
+                             : on_this_rank(c, divergence_check_gradient(c->route, gradient));
+}
+
+static sb_status update_shards(sb_collection *c, bool is_trial)
+{
+    const owner *o = &c->owner;
+    collection_withdraw_work(c);
+    updater all = updater_of_rank(o, c->route);
+    all.is_trial = is_trial;
+    meter_switch(&c->context->meter, DOING_UPDATE);
+    SB_TRY(replicas_sum_begin(&c->replicas, o, all));
+    update_independent_shards(o, all);
+    SB_TRY(strips_update(&c->memory, &c->strips, all));
+    if (!is_trial) {
+        keyed_evict(o, c->team, (uint32_t)c->steps);
+    }
+    return replicas_update(&c->replicas, o, all);
+}
+
+/* The vote comes after the reduction, which changes no weight, so that ranks meet only once. They
+ * meet again only if one of them cannot rule out an overflow. */
+sb_status collection_send_gradient(sb_collection *c, sb_matrix gradient, double lr_scale,
+                                   sb_status local)
+{
+    bool is_risky = false;
+    sb_status status = local ? local : reduce(c, gradient, lr_scale, &is_risky);
+    SB_TRY(dist_enter_with_flag(c->context, (call){"sb_collection_backward", c->number}, status,
+                                &is_risky));
+    SB_TRY(exchange_run(&c->vectors, HOME, DOING_GRAD_DIST));
+    if (is_risky) {
+        SB_TRY(update_shards(c, true));
+        SB_TRY_ALL(c->context, divergence_check_trial(&c->owner));
+    }
+    c->awaits_backward = false;
     return SB_OK;
 }
 
-/* The vote comes after the reduction, which changes no weight, so that ranks meet only once. */
-sb_status collection_send_gradient(sb_collection *c, sb_matrix gradient)
+sb_status collection_update(sb_collection *c)
 {
-    SB_TRY(
-        dist_enter(c->context, (call){"sb_collection_backward", c->number}, reduce(c, gradient)));
-    c->awaits_backward = false;
-    return exchange_run(&c->vectors, HOME, DOING_GRAD_DIST);
-}
-
-sb_status collection_update(sb_collection *c, double lr_scale)
-{
-    const owner *o = &c->owner;
     c->steps++;
-    for (owned_shard *s = o->shards; s < o->shards + o->shard_count; s++) {
-        s->step = optimizer_step_at(s->optimizer, c->steps, lr_scale);
-    }
-    collection_withdraw_work(c);
-    updater all = updater_of_rank(o, c->route);
-    meter_switch(&c->context->meter, DOING_UPDATE);
-    SB_TRY(replicas_sum_begin(&c->replicas, o, all));
-    update_independent_shards(o, c->route);
-    SB_TRY(strips_update(&c->memory, &c->strips, all));
-    keyed_evict(o, c->team, (uint32_t)c->steps);
-    return replicas_update(&c->replicas, o, all);
+    return update_shards(c, false);
 }
 
 sb_status sb_collection_backward(sb_collection *collection, sb_matrix gradient)
 {
-    SB_TRY(collection_send_gradient(collection, gradient));
-    return collection_update(collection, collection->lr_scale);
+    SB_TRY(collection_send_gradient(collection, gradient, collection->lr_scale, SB_OK));
+    return collection_update(collection);
 }
 
 static sb_status check_scale(double scale)

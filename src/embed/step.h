@@ -19,9 +19,10 @@ sb_status collection_forward_begin(sb_collection *c, const sb_batch *batch, sb_m
 /* Must follow a begin that succeeded, with no other call on the collection between them. */
 sb_status collection_forward_end(sb_collection *c);
 
-/* The halves of sb_collection_backward. Only MPI can fail in the second, whose `lr_scale`
- * multiplies the learning rate. */
-sb_status collection_send_gradient(sb_collection *c, sb_matrix gradient);
-sb_status collection_update(sb_collection *c, double lr_scale);
+/* The halves of sb_collection_backward. `lr_scale` multiplies the learning rate. The first changes
+ * no weight, and only MPI can fail in the second. */
+sb_status collection_send_gradient(sb_collection *c, sb_matrix gradient, double lr_scale,
+                                   sb_status local);
+sb_status collection_update(sb_collection *c);
 
 #endif

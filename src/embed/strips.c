@@ -133,8 +133,7 @@ sb_status strips_update(arena *memory, strips *s, updater u)
     meter_switch(&u.route->context->meter, DOING_UPDATE);
     average_squares(s);
     for (int64_t i = 0; i < s->count; i++) {
-        const owned_shard *owned = s->items[i].shard;
-        updater_update_rows(u, &owned->parameters, &owned->step, s->items[i].work);
+        updater_take_step(u, s->items[i].shard, s->items[i].work);
     }
     return SB_OK;
 }

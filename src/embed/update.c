@@ -3,6 +3,8 @@
  * is summed and written by one thread. */
 #include "embed/update.h"
 
+#include "kernel/trial.h"
+
 /* What a distinct row costs besides its floats, in floats moved. */
 enum { UPDATE_WORK = 64 };
 
@@ -34,6 +36,7 @@ sb_status update_reserve(arena *memory, owner *o, const route *r)
     for (int thread = 0; thread < r->team.size; thread++) {
         owner_scratch *scratch = &o->scratch[thread];
         SB_TRY(RESERVE(memory, scratch->sum, 2 * widest));
+        SB_TRY(RESERVE(memory, scratch->trial, TRIAL_ROWS * widest));
         bool is_shared = thread == 0; /* all threads sort a large shard in the first's scratch */
         SB_TRY(transpose_reserve(memory, r, is_shared ? most_ids : most_alone,
                                  is_shared ? r->team.size : 1, &scratch->transpose));
@@ -122,6 +125,17 @@ void updater_square_rows(updater u, float *out, int64_t dim, row_gradients work)
     team_run(u.team, (task_list){run_on_rows, work_of_rows, &pass, 1, true});
 }
 
+void updater_take_step(updater u, owned_shard *s, row_gradients work)
+{
+    if (u.is_trial) {
+        trial t = {u.route->context->kernels, &s->parameters, &s->step, u.scratch->trial};
+        work.sum = u.scratch->sum;
+        s->overflowing_row = trial_find_overflow(t, &work);
+    } else {
+        updater_update_rows(u, &s->parameters, &s->step, work);
+    }
+}
+
 typedef struct independent_shards {
     updater updater;
     const owner *owner;
@@ -135,7 +149,7 @@ static int64_t ids_of(const independent_shards *all, const owned_shard *s)
 
 static void update_shard(updater u, owned_shard *s)
 {
-    updater_update_rows(u, &s->parameters, &s->step, updater_gradients(u, s));
+    updater_take_step(u, s, updater_gradients(u, s));
 }
 
 /* The rows that were pooled last are the likeliest to be in cache still. */
@@ -156,15 +170,15 @@ static void update_small_shard(const void *subject, task t)
 {
     const independent_shards *all = subject;
     updater alone = {team_member(all->updater.team, t), all->updater.route,
-                     all->updater.scratch + t.thread};
+                     all->updater.scratch + t.thread, all->updater.is_trial};
     update_shard(alone, shard_from_last(all, t.item));
 }
 
-void update_independent_shards(const owner *o, const route *r)
+void update_independent_shards(const owner *o, updater u)
 {
-    independent_shards all = {updater_of_rank(o, r), o, most_ids_of_small_shard(o, r)};
-    team_run(r->team, (task_list){update_small_shard, work_of_small_shard, &all,
-                                  .item_count = o->shard_count});
+    independent_shards all = {u, o, most_ids_of_small_shard(o, u.route)};
+    team_run(u.team, (task_list){update_small_shard, work_of_small_shard, &all,
+                                 .item_count = o->shard_count});
     for (int64_t item = 0; item < o->shard_count; item++) {
         owned_shard *s = shard_from_last(&all, item);
         if (ids_of(&all, s) > all.most_small_ids) {

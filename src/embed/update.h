@@ -9,11 +9,12 @@ typedef struct updater {
     team team;
     const route *route;
     const owner_scratch *scratch;
+    bool is_trial; /* it leaves the shards as they are, and only finds their overflowing rows */
 } updater;
 
 static inline updater updater_of_rank(const owner *o, const route *r)
 {
-    return (updater){r->team, r, o->scratch};
+    return (updater){r->team, r, .scratch = o->scratch};
 }
 
 /* Starts a step, and makes room for it, so that no update can fail. */
@@ -30,7 +31,10 @@ void updater_update_rows(updater u, const parameters *p, const optimizer_step *s
                          row_gradients work);
 void updater_square_rows(updater u, float *out, int64_t dim, row_gradients work);
 
-/* Updates each touched row of the shards that need no other. */
-void update_independent_shards(const owner *o, const route *r);
+/* Takes the shard's step on these rows, or tries it. */
+void updater_take_step(updater u, owned_shard *s, row_gradients work);
+
+/* The same for each touched row of the shards that need no other. */
+void update_independent_shards(const owner *o, updater u);
 
 #endif

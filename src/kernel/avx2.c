@@ -62,6 +62,12 @@ INLINE vector square_root(vector v)
     return _mm256_sqrt_ps(v);
 }
 
+INLINE vector raise_to_magnitudes(vector largest, vector v)
+{
+    __m256i magnitudes = _mm256_castps_si256(v) & _mm256_set1_epi32(INT32_MAX);
+    return _mm256_castsi256_ps(_mm256_max_epi32(_mm256_castps_si256(largest), magnitudes));
+}
+
 INLINE float sum_lanes(vector v)
 {
     __m128 four = _mm256_castps256_ps128(v) + _mm256_extractf128_ps(v, 1);

@@ -61,6 +61,12 @@ INLINE vector square_root(vector v)
     return _mm512_sqrt_ps(v);
 }
 
+INLINE vector raise_to_magnitudes(vector largest, vector v)
+{
+    __m512i magnitudes = _mm512_castps_si512(v) & _mm512_set1_epi32(INT32_MAX);
+    return _mm512_castsi512_ps(_mm512_max_epi32(_mm512_castps_si512(largest), magnitudes));
+}
+
 INLINE float sum_lanes(vector v)
 {
     return _mm512_reduce_add_ps(v);

@@ -56,9 +56,9 @@ typedef struct kernel_set {
     void (*pool)(sb_matrix out, const parameters *table, bag_list bags, caching how);
 
     /* out[i] = scales[j] * in[j], with j = index[i]. A NULL index is the identity, and then `out`
-     * may be `in`. NULL scales are ones. */
-    void (*gather)(sb_matrix out, sb_matrix in, const uint32_t *index, const float *scales,
-                   caching how);
+     * may be `in`. NULL scales are ones. Returns the largest_magnitude of what it wrote. */
+    float (*gather)(sb_matrix out, sb_matrix in, const uint32_t *index, const float *scales,
+                    caching how);
 
     /* out[index[i]] += in[i], in the order of i. A NULL index is the identity. */
     void (*scatter_add)(sb_matrix out, sb_matrix in, const uint32_t *index);

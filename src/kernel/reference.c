@@ -4,6 +4,7 @@
 #define KERNEL static
 #define INLINE static inline
 #include "kernel/elementwise.h"
+#include "kernel/magnitude.h"
 
 static void add_scaled(float *sum, float scale, const float *term, int64_t dim)
 {
@@ -53,17 +54,20 @@ static void pool(sb_matrix out, const parameters *table, bag_list bags, caching 
     }
 }
 
-static void gather(sb_matrix out, sb_matrix in, const uint32_t *index, const float *scales,
-                   caching how)
+static float gather(sb_matrix out, sb_matrix in, const uint32_t *index, const float *scales,
+                    caching how)
 {
     (void)how;
+    float largest = 0;
     for (int64_t row = 0; row < out.rows; row++) {
         int64_t source = index_at(index, row);
         float scale = scales ? scales[source] : 1;
         for (int64_t i = 0; i < out.columns; i++) {
             matrix_row(out, row)[i] = scale * matrix_row(in, source)[i];
         }
+        largest = larger_magnitude(largest, largest_magnitude(matrix_row(out, row), out.columns));
     }
+    return largest;
 }
 
 static void scatter_add(sb_matrix out, sb_matrix in, const uint32_t *index)

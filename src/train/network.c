@@ -151,10 +151,23 @@ static double next_lr_scale(const network *n)
     return schedule_lr_scale(&n->optimizer.schedule, n->tables->steps + 1);
 }
 
+static sb_status check_loss(double loss)
+{
+    return isfinite(loss)
+               ? SB_OK
+               : status_new(SB_ERROR_DIVERGED, "the loss is not finite; lower the learning rates");
+}
+
+static sb_status send_gradient(const network *n, sb_matrix gradient, sb_status local)
+{
+    return status_at(collection_send_gradient(n->tables, gradient, next_lr_scale(n), local),
+                     "step %" PRId64, n->tables->steps + 1);
+}
+
 static sb_status train_tables(const network *n, const samples *s)
 {
-    SB_TRY(collection_send_gradient(n->tables, s->gradient));
-    return collection_update(n->tables, next_lr_scale(n));
+    SB_TRY(send_gradient(n, s->gradient, SB_OK));
+    return collection_update(n->tables);
 }
 
 static sb_status train_model(network *n, const samples *s, double *loss)
@@ -170,7 +183,7 @@ static sb_status train_model(network *n, const samples *s, double *loss)
         clamp(model_pooled(m).gradient, (float)n->optimizer.clip_pooled);
     }
 
-    SB_TRY(collection_send_gradient(n->tables, model_pooled(m).gradient));
+    SB_TRY(send_gradient(n, model_pooled(m).gradient, check_loss(gradients[loss_slot])));
 
     /* Begun any sooner, the sum would take the link from grad_dist, which the update waits for. */
     transfer sum;
@@ -179,7 +192,7 @@ static sb_status train_model(network *n, const samples *s, double *loss)
     if (!n->overlaps) {
         SB_TRY(transfer_end(&sum));
     }
-    SB_TRY(collection_update(n->tables, lr_scale));
+    SB_TRY(collection_update(n->tables));
     if (n->overlaps) {
         SB_TRY(transfer_end(&sum));
     }
@@ -190,12 +203,7 @@ static sb_status train_model(network *n, const samples *s, double *loss)
     }
     model_update(m, lr_scale);
     *loss = m->tensors.sums[loss_slot];
-    if (!isfinite(*loss)) {
-        return status_new(SB_ERROR_DIVERGED,
-                          "step %" PRId64 ": the loss is not finite; lower the learning rates",
-                          m->steps);
-    }
-    return SB_OK;
+    return status_at(check_loss(*loss), "step %" PRId64, m->steps);
 }
 
 sb_status network_train_step(network *n, const samples *s, sb_status local, const lookahead *next,

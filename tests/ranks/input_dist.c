@@ -110,12 +110,12 @@ static const kernel_set *real_kernels;
 static int64_t copies;
 static int64_t indexed_passes;
 
-static void count_gather(sb_matrix out, sb_matrix in, const uint32_t *index, const float *scales,
-                         caching how)
+static float count_gather(sb_matrix out, sb_matrix in, const uint32_t *index, const float *scales,
+                          caching how)
 {
     copies++;
     indexed_passes += index != NULL;
-    real_kernels->gather(out, in, index, scales, how);
+    return real_kernels->gather(out, in, index, scales, how);
 }
 
 static void count_scatter_add(sb_matrix out, sb_matrix in, const uint32_t *index)

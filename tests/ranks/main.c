@@ -7,7 +7,7 @@
 extern const CU_TestInfo COLLECTION_TESTS[], INPUT_DIST_TESTS[], FAULT_TESTS[], AGREEMENT_TESTS[],
     SAVED_TESTS[], TRAFFIC_TESTS[], NETWORK_TESTS[], AUC_TESTS[], PREFETCH_TESTS[], THREAD_TESTS[],
     BF16_TESTS[], TEXT_FILE_TESTS[], CORPUS_TESTS[], JOIN_TESTS[], CACHE_TESTS[], DEALER_TESTS[],
-    KEYED_TESTS[], CONTEXT_TESTS[], DESCRIBE_TESTS[], JOINT_FILE_TESTS[];
+    KEYED_TESTS[], CONTEXT_TESTS[], DESCRIBE_TESTS[], JOINT_FILE_TESTS[], DIVERGENCE_TESTS[];
 
 sb_context *world;
 
@@ -78,6 +78,7 @@ int main(int argc, char **argv)
         {"keyed", KEYED_TESTS},
         {"input_dist", INPUT_DIST_TESTS},
         {"faults", FAULT_TESTS},
+        {"divergence", DIVERGENCE_TESTS},
         {"agreement", AGREEMENT_TESTS},
         {"saved", SAVED_TESTS},
         {"joint files", JOINT_FILE_TESTS},

@@ -160,6 +160,26 @@ static void the_interaction_agrees_with_the_reference(void)
     assert_sets_agree(interact_and_back);
 }
 
+/* The padding holds a larger value still. */
+static void gather_tells_the_largest_magnitude_that_it_wrote(void)
+{
+    const float values[] = {-3, INFINITY, -INFINITY, NAN, -NAN};
+    for (kernel_level level = KERNELS_REFERENCE; level <= kernels_best_level(); level++) {
+        for (int64_t dim = 1; dim <= MAX_TESTED_DIM; dim++) {
+            dice d = {.seed = (uint64_t)dim};
+            sb_matrix out = matrix_of(roll_floats(&d, ROWS * dim), ROWS, dim);
+            for (int i = 0; i < COUNT_OF(values); i++) {
+                sb_matrix in = padded(&d, ROWS, dim);
+                in.data[dim] = 9;
+                matrix_row(in, roll(&d, ROWS))[roll(&d, dim)] = values[i];
+                float largest = kernels_at(level)->gather(out, in, NULL, NULL, (caching)(i % 2));
+                CU_ASSERT(isnan(values[i]) ? isnan(largest) : largest == fabsf(values[i]));
+            }
+            arena_release(&test_memory);
+        }
+    }
+}
+
 static void bf16_rounds_to_the_nearest_and_ties_to_even(void)
 {
     const float values[] = {1, 0x1.01p0F, 0x1.03p0F, -0x1.0101p0F, 0x1.ffp127F, -INFINITY};
@@ -232,6 +252,7 @@ static void a_set_is_chosen_by_name_if_the_processor_has_it(void)
 const CU_TestInfo KERNEL_TESTS[] = {
     TEST(pooling_agrees_with_the_reference),
     TEST(gather_and_scatter_agree_with_the_reference),
+    TEST(gather_tells_the_largest_magnitude_that_it_wrote),
     TEST(updates_agree_with_the_reference),
     TEST(the_interaction_agrees_with_the_reference),
     TEST(bf16_rounds_to_the_nearest_and_ties_to_even),

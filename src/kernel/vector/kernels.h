@@ -7,6 +7,7 @@
  *   load_bf16(from)           a whole vector, widened
  *   stream(to, v), fence()    an aligned store past the caches, and the wait for all of those
  *   sum_lanes_of_four(to, v)  sum_lanes of v[0] to v[3]
+ *   raise_to_magnitudes(a, v) larger_magnitude in each lane, for an `a` with no signs
  *   splat, multiply_add, square_root, sum_lanes */
 #include "kernel/vector/interact.h"
 #include "kernel/vector/pool.h"

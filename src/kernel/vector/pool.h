@@ -1,4 +1,5 @@
 /* Vector kernels that pool rows and move them between bags and samples. */
+#include "kernel/magnitude.h"
 #include "kernel/vector/rows.h"
 
 INLINE void pool_bags(int64_t dim, sb_matrix out, bag_source from)
@@ -28,15 +29,18 @@ KERNEL void pool(sb_matrix out, const parameters *table, bag_list bags, caching 
 }
 
 INLINE void copy_scaled(int64_t column, int64_t count, float *to, vector scale, const float *from,
-                        bool streams)
+                        bool streams, vector *largest)
 {
-    put(to + column, scale * load(from + column, count), count, streams);
+    vector scaled = scale * load(from + column, count);
+    *largest = raise_to_magnitudes(*largest, scaled);
+    put(to + column, scaled, count, streams);
 }
 
 /* One side is a block of columns in a wide matrix, a stride that processors do not prefetch. */
-INLINE void gather_rows(int64_t dim, sb_matrix out, sb_matrix in, const uint32_t *index,
-                        const float *scales, bool streams)
+INLINE float gather_rows(int64_t dim, sb_matrix out, sb_matrix in, const uint32_t *index,
+                         const float *scales, bool streams)
 {
+    vector largest = splat(0);
     for (int64_t row = 0; row < out.rows; row++) {
         int64_t ahead = min64(row + rows_ahead(dim), out.rows - 1);
         prefetch_row(matrix_row(in, index_at(index, ahead)), dim);
@@ -45,19 +49,23 @@ INLINE void gather_rows(int64_t dim, sb_matrix out, sb_matrix in, const uint32_t
         }
         int64_t source = index_at(index, row);
         vector scale = splat(scales ? scales[source] : 1);
-        ACROSS_ROW(dim, copy_scaled, matrix_row(out, row), scale, matrix_row(in, source), streams);
+        ACROSS_ROW(dim, copy_scaled, matrix_row(out, row), scale, matrix_row(in, source), streams,
+                   &largest);
     }
+    float lanes[LANES];
+    store(lanes, largest, LANES);
+    return largest_magnitude(lanes, LANES);
 }
 
-KERNEL void gather(sb_matrix out, sb_matrix in, const uint32_t *index, const float *scales,
-                   caching how)
+KERNEL float gather(sb_matrix out, sb_matrix in, const uint32_t *index, const float *scales,
+                    caching how)
 {
-    if (can_stream(out, how)) {
-        SPECIALISE(gather_rows, out.columns, out, in, index, scales, true);
-        fence();
-    } else {
-        SPECIALISE(gather_rows, out.columns, out, in, index, scales, false);
+    if (!can_stream(out, how)) {
+        return SPECIALISE(gather_rows, out.columns, out, in, index, scales, false);
     }
+    float largest = SPECIALISE(gather_rows, out.columns, out, in, index, scales, true);
+    fence();
+    return largest;
 }
 
 INLINE void scatter_add_rows(int64_t dim, sb_matrix out, sb_matrix in, const uint32_t *index)

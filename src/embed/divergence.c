@@ -1,0 +1,65 @@
+/* A usual step pays for one comparison. The searches run only when something is amiss. */
+#include "embed/divergence.h"
+
+#include "kernel/trial.h"
+
+static sb_status check_lookup(const lookup *l, sb_matrix gradient, const char *row_name)
+{
+    for (int64_t row = 0; row < gradient.rows; row++) {
+        int64_t column = floats_find_not_finite(matrix_row(gradient, row), gradient.columns);
+        if (column >= 0) {
+            return status_new(
+                SB_ERROR_DIVERGED,
+                "table \"%s\", feature \"%s\": the gradient is not finite: %s %" PRId64
+                " has %g in column %" PRId64 "; no weight has changed",
+                l->table->name, l->feature, row_name, row, matrix_row(gradient, row)[column],
+                column);
+        }
+    }
+    return SB_OK;
+}
+
+sb_status divergence_check_gradient(const route *r, sb_matrix gradient)
+{
+    for (int64_t i = 0; i < r->tables->lookup_count; i++) {
+        const lookup *l = &r->tables->lookups[i];
+        SB_TRY(l->table->pooling == SB_POOLING_NONE
+                   ? check_lookup(l, r->sequences[i].rows.gradient, "vector")
+                   : check_lookup(l, matrix_columns(gradient, l->column, l->table->dim), "sample"));
+    }
+    return SB_OK;
+}
+
+/* At worst all ids of all ranks name one row. Each rank reckons as if the others were like itself,
+ * so the one with the most to add has a true bound. A small weight does not lower it, since a
+ * gradient may be rounded to bf16 before it is weighted. */
+bool divergence_is_possible(const owner *o, const route *r, float largest)
+{
+    double total_weight = 0;
+    int64_t widest = 0;
+    for (const fan *f = r->fans; f < r->fans + r->fan_count; f++) {
+        total_weight += f->weight_bound;
+        widest = max64(widest, f->lookup->table->dim);
+    }
+    bool is_risky = gradient_is_risky(largest * total_weight * r->context->size, widest);
+    for (const owned_shard *s = o->shards; s < o->shards + o->shard_count; s++) {
+        is_risky |= s->kind != UPDATE_NONE && rate_is_risky(&s->step);
+    }
+    return is_risky;
+}
+
+sb_status divergence_check_trial(const owner *o)
+{
+    for (const owned_shard *s = o->shards; s < o->shards + o->shard_count; s++) {
+        int64_t row = s->overflowing_row;
+        if (row >= 0) {
+            int64_t id =
+                s->table->keyed ? (int64_t)s->roster.held.keys[row] : s->shard->rows.begin + row;
+            return status_new(SB_ERROR_DIVERGED,
+                              "table \"%s\": the update of id %" PRId64 " is not finite, so no "
+                              "weight has changed; lower the learning rates, or clip the gradient",
+                              s->table->name, id);
+        }
+    }
+    return SB_OK;
+}
