@@ -17,9 +17,9 @@ typedef struct sb_rows {
     int64_t row_count;
 } sb_rows;
 
-/* Checks all of an export, with the vocabularies beside it, and maps its tables. While it is in use
- * the file may be removed or replaced by a rename, but not written to. Sets OpenBLAS to one thread.
- * Fails if a file is missing or damaged, or the two do not belong together. */
+/* Reads all of an export into memory, with the vocabularies beside it, and checks it. Nothing that
+ * happens to the files afterwards reaches the scorer. Sets OpenBLAS to one thread. Fails if a file
+ * is missing or damaged, the two do not belong together, or memory is short. */
 SB_API sb_status sb_scorer_open(const char *path, sb_scorer **scorer);
 
 /* Accepts NULL. */
@@ -30,13 +30,14 @@ SB_API int64_t sb_scorer_step(sb_scorer *scorer);
 SB_API int64_t sb_scorer_label_count(sb_scorer *scorer);
 
 /* Fills `probabilities`, which is [rows, labels], from one model, even during an update. Fails with
- * the row and the column of the first cell that cannot be read. */
+ * the row and the column of the first cell that cannot be read, or with SB_ERROR_MEMORY. Beyond a
+ * few threads for each processor, callers sleep until it is their turn. */
 SB_API sb_status sb_scorer_score(sb_scorer *scorer, const sb_rows *rows, sb_matrix probabilities);
 
 /* Both change the model without holding up any scoring, and after a failure leave it as it was. */
 
-/* Applies a delta, whose rows are copied into memory. Fails if it is damaged, or does not lead from
- * this model to the one that it was made from. */
+/* Applies a delta, at a cost that follows its size and not the model's. Fails if it is damaged, or
+ * does not lead from this model to the one that it was made from. */
 SB_API sb_status sb_scorer_apply(sb_scorer *scorer, const char *path);
 
 /* Changes to any whole export, as sb_scorer_open takes it. */

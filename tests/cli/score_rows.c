@@ -1,16 +1,57 @@
 /* score-rows CSV EXPORT [UPDATE...]: scores a plain CSV file on several threads, with no MPI_Init,
  * while it tries the updates, which are deltas if their names say so. Prints the last model's
- * scores. Fails if a call mixed two models, or a save with no path is not refused. */
+ * scores. Fails if a call mixed two models, or a save with no path is not refused.
+ *
+ * THREADS may give the number of threads, and SPARE_MIB how far the address space may grow. */
+#include <cblas.h>
 #include <pthread.h>
 #include <shardbag/scorer.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include "core/dictionary.h"
 #include "core/file.h"
 #include "support/harness.h"
 
-enum { THREADS = 3, MAX_FILE_BYTES = 1 << 24 };
+enum { USUAL_THREADS = 3, STACK_BYTES = 1 << 20, MAX_FILE_BYTES = 1 << 24, STALL_US = 500 };
+
+void *blas_memory_alloc(int unused);
+void blas_memory_free(void *buffer);
+__typeof__(cblas_sgemm) stall_and_multiply __asm__("__wrap_cblas_sgemm");
+__typeof__(cblas_sgemm) multiply __asm__("__real_cblas_sgemm");
+
+/* As if the system took the processor from every product while it holds a buffer of OpenBLAS. */
+void stall_and_multiply(enum CBLAS_ORDER order, enum CBLAS_TRANSPOSE of_a,
+                        enum CBLAS_TRANSPOSE of_b, blasint m, blasint n, blasint k, float alpha,
+                        const float *a, blasint a_stride, const float *b, blasint b_stride,
+                        float beta, float *c, blasint c_stride)
+{
+    void *buffer = blas_memory_alloc(0);
+    usleep(STALL_US);
+    blas_memory_free(buffer);
+    multiply(order, of_a, of_b, m, n, k, alpha, a, a_stride, b, b_stride, beta, c, c_stride);
+}
+
+static int64_t setting(const char *name, int64_t otherwise)
+{
+    const char *text = getenv(name);
+    return text ? strtol(text, NULL, 10) : otherwise;
+}
+
+static void limit_address_space(int64_t spare_mib)
+{
+    char pages[64];
+    FILE *sizes = fopen("/proc/self/statm", "r");
+    if (!sizes || !fgets(pages, sizeof pages, sizes) || fclose(sizes) != 0) {
+        abort();
+    }
+    rlim_t most = (rlim_t)(strtol(pages, NULL, 10) * sysconf(_SC_PAGESIZE) + (spare_mib << 20));
+    if (setrlimit(RLIMIT_AS, &(struct rlimit){most, most}) != 0) {
+        abort();
+    }
+}
 
 typedef struct service {
     sb_scorer *scorer;
@@ -79,16 +120,23 @@ static bool is_refused(sb_status status)
 int main(int argc, char **argv)
 {
     service s = {.rows = read_rows(argv[1])};
-    client clients[1 + THREADS];
+    int64_t threads = setting("THREADS", USUAL_THREADS);
+    client *clients = NEW(client, 1 + threads);
     client *judge = clients;
+    pthread_attr_t small_stack;
+    pthread_attr_init(&small_stack);
+    pthread_attr_setstacksize(&small_stack, STACK_BYTES);
+    if (getenv("SPARE_MIB")) {
+        limit_address_space(setting("SPARE_MIB", 0));
+    }
     MUST(sb_scorer_open(argv[2], &s.scorer));
-    for (client *c = clients; c <= clients + THREADS; c++) {
+    for (client *c = clients; c <= clients + threads; c++) {
         *c = (client){.service = &s,
                       matrix_of(NEW(float, s.rows.row_count), s.rows.row_count,
                                 sb_scorer_label_count(s.scorer))};
         if (c == judge) {
             ask(judge);
-        } else if (pthread_create(&c->thread, NULL, keep_asking, c) != 0) {
+        } else if (pthread_create(&c->thread, &small_stack, keep_asking, c) != 0) {
             abort();
         }
     }
@@ -102,7 +150,7 @@ int main(int argc, char **argv)
     }
     s.is_over = true;
     bool is_sound = is_refused(sb_scorer_save(s.scorer, NULL));
-    for (client *c = clients + 1; c <= clients + THREADS; c++) {
+    for (client *c = clients + 1; c <= clients + threads; c++) {
         pthread_join(c->thread, NULL);
         is_sound &= knows_answers_of(judge, c);
         arena_release(&c->memory);
@@ -112,6 +160,7 @@ int main(int argc, char **argv)
         printf("%.9g\n", judge->scores.data[row]);
     }
     sb_scorer_destroy(s.scorer);
+    pthread_attr_destroy(&small_stack);
     arena_release(&judge->memory);
     arena_release(&test_memory);
     return !is_sound;

@@ -61,7 +61,7 @@ static step begin_step(sb_collection *c, float weight)
     MUST(forward(c, batch, s.output));
     s.gradient = s.pooled_gradient;
     if (width == 0) {
-        sb_sequence rows = {sizeof rows};
+        sb_sequence rows = {.struct_size = sizeof rows};
         MUST(sb_collection_sequence(c, 0, 0, &rows));
         s.output = rows.vectors;
         s.gradient = rows.gradient;
@@ -211,7 +211,8 @@ static void rates_that_overflow_are_refused(void)
     assert_diverges(spoil(begin_step(collection_of(of), 0), 0, 1e9F), "the update of id 5");
 
     /* A gradient of zero meets the infinite lr / eps. */
-    of.optimizer = (sb_optimizer){sizeof of.optimizer, SB_OPTIMIZER_ROWWISE_ADAGRAD, 1e9, 1e-30};
+    of.optimizer =
+        (sb_optimizer){sizeof of.optimizer, SB_OPTIMIZER_ROWWISE_ADAGRAD, 1e9, .eps = 1e-30};
     step s = begin_step(collection_of(of), 0);
     matrix_clear(s.gradient);
     assert_diverges(s, "is not finite");
