@@ -36,6 +36,9 @@ enum { LEAST_BUFFER_LIMIT = 25 };
 /* Buffers that are only nice to have take one part in so many of the address space that is left. */
 enum { OPTIONAL_SHARE = 4 };
 
+/* OpenBLAS gives a sum of this length to all its threads. */
+enum { SHARED_SUM_FLOATS = 1 << 18 };
+
 static pthread_mutex_t preparation_lock = PTHREAD_MUTEX_INITIALIZER;
 static int buffer_count;
 static gate products; /* with a place for each buffer */
@@ -67,6 +70,25 @@ void blas_multiply(sb_matrix c, sb_matrix a, orientation of_a, sb_matrix b, orie
     gate_leave(&products);
 }
 
+static bool has_room(int buffers)
+{
+    size_t bytes = (size_t)buffers * BUFFER_BYTES;
+    void *probe = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return probe != MAP_FAILED && munmap(probe, bytes) == 0;
+}
+
+/* Each thread of the pthread build takes a buffer as it starts, and one that started late would
+ * take one of ours. So they are given a sum to share, which ends only once they have started. */
+static void await_own_threads(void)
+{
+    static float zeros[SHARED_SUM_FLOATS];
+    if (openblas_get_parallel() == OPENBLAS_THREAD && openblas_get_num_threads() > 1 &&
+        has_room(1)) {
+        cblas_saxpy(SHARED_SUM_FLOATS, 1, zeros, 1, zeros, 1);
+    }
+}
+
 /* The OpenMP build of 0.3.21 also changes OpenMP's own setting, which is the caller's. */
 static void turn_threads_off(void)
 {
@@ -85,14 +107,6 @@ static int most_buffers(void)
     const char *stated = strstr(blas_description(), "MAX_THREADS=");
     int64_t threads = stated ? strtol(strchr(stated, '=') + 1, NULL, 10) : 0;
     return (int)min64(max64(threads, LEAST_BUFFER_LIMIT), MAX_THREADS);
-}
-
-static bool has_room(int buffers)
-{
-    size_t bytes = (size_t)buffers * BUFFER_BYTES;
-    void *probe = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    return probe != MAP_FAILED && munmap(probe, bytes) == 0;
 }
 
 /* Borrows `count` buffers at once, while no product runs. */
@@ -121,7 +135,6 @@ static void map_buffers(int count)
  * still missing. */
 static int add_buffers(int threads, int share)
 {
-    pthread_mutex_lock(&preparation_lock);
     int missing = (int)max64(min64(threads, most_buffers()) - buffer_count, 0);
     int added = missing;
     while (added > 0 && !has_room(added * share)) {
@@ -130,14 +143,16 @@ static int add_buffers(int threads, int share)
     if (added > 0) {
         map_buffers(buffer_count + added);
     }
-    pthread_mutex_unlock(&preparation_lock);
     return missing - added;
 }
 
 sb_status blas_prepare(int threads)
 {
+    pthread_mutex_lock(&preparation_lock);
+    await_own_threads();
     turn_threads_off();
     int missing = add_buffers(threads, 1);
+    pthread_mutex_unlock(&preparation_lock);
     return missing == 0 ? SB_OK
                         : status_new(SB_ERROR_MEMORY,
                                      "OpenBLAS: cannot allocate %s more for its buffers; raise the "
@@ -147,7 +162,9 @@ sb_status blas_prepare(int threads)
 
 void blas_widen(int threads)
 {
+    pthread_mutex_lock(&preparation_lock);
     add_buffers(threads, OPTIONAL_SHARE);
+    pthread_mutex_unlock(&preparation_lock);
 }
 
 /* Only old names are listed, so that those of later releases count as fast. */

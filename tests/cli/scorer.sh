@@ -21,6 +21,12 @@ if [[ $EXTRA_CFLAGS != *-fsanitize* ]]; then
     same_scores expected.csv out
     ! SPARE_MIB=20 score || fail "it needed no buffer for OpenBLAS"
     grep -q 'OpenBLAS: cannot allocate' err || fail "no message for the lack of memory"
+
+    # There is room for one buffer, which a thread of OpenBLAS takes if it has not started yet.
+    for _ in {1..10}; do
+        MALLOC_ARENA_MAX=1 OPENBLAS_NUM_THREADS=2 SPARE_MIB=220 score ||
+            grep -q 'OpenBLAS: cannot allocate' err || fail "it hung, or gave no message"
+    done
 fi
 
 launch 1 "$BUILD_DIR/tests/scorer-updates"
