@@ -20,6 +20,20 @@ expect 0 1 export a/b/run --out local-delta.st --since 2
 WRAPPER=$nfs expect 0 2 export a/b/run --out nfs-delta.st --since 2
 cmp {local,nfs}-delta.st
 
+# So many tensors that the ranks pass on the ends of their ranges more than once.
+{
+    echo 'data: {train: day-1.csv, label: clicked}'
+    echo 'model: {type: dcn, top: [2, 1], cross_layers: 1, cross_rank: 1}'
+    echo 'train: {batch_size: 10, max_steps: 1}'
+    echo tables:
+    seq -f '- {name: t%.0f, dim: 3, rows: 9, ids: direct, features: [shop]}' 300
+} >many.yaml
+expect 0 1 train many.yaml --out many
+expect 0 1 export many --out local-many.st --dtype int8
+WRAPPER=$nfs expect 0 2 export many --out nfs-many.st --dtype int8
+cmp {local,nfs}-many.st
+expect 0 1 predict nfs-many.st day-2.csv --out many.csv
+
 expect 0 3 predict local.st day-2.csv --out local.csv
 WRAPPER=$nfs expect 0 3 predict local.st day-2.csv --out nfs.csv
 cmp {local,nfs}.csv
