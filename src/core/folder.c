@@ -14,22 +14,22 @@
 enum { MAX_OPEN_FOLDERS = 8 };
 
 /* Lustre and NFS may answer EACCES, EPERM or EROFS for a folder that exists, so what counts is
- * whether it is there afterwards. Errors name `whole`. */
-static sb_status create_one(const char *path, mode_t mode, const char *whole)
+ * whether it is there afterwards. Errors name `path`. */
+static sb_status create_one(const char *folder, mode_t mode, const char *path)
 {
     path_kind kind = PATH_ABSENT;
-    if (mkdir(path, mode) == 0) {
+    if (mkdir(folder, mode) == 0) {
         return SB_OK;
     }
-    sb_status refusal = system_error(SB_ERROR_IO, whole, "create the folder");
-    sb_status status = path_find(path, &kind);
+    sb_status refusal = system_error(SB_ERROR_IO, path, "create the folder");
+    sb_status status = path_find(folder, &kind);
     if (status || kind == PATH_ABSENT) {
         return status_first(refusal, status);
     }
     sb_status_free(refusal);
     return kind == PATH_FOLDER
                ? SB_OK
-               : REFUSE("\"%s\" is not a folder; choose another place for the output", whole);
+               : REFUSE("\"%s\" is not a folder; choose another place for the output", path);
 }
 
 sb_status folder_create_with_mode(const char *path, mode_t mode)

@@ -154,7 +154,7 @@ static sb_status open_weights(arena *memory, const char *path, export_draft *d, 
 
 sb_status export_draft_open_delta(arena *memory, const char *path, export_draft *d)
 {
-    export_facts old;
+    export_facts old = {0};
     SB_TRY(open_weights(memory, path, d, &old));
     return old.is_whole_model
                ? REFUSE("%s: is a whole model, which a delta must not replace; choose another file",
@@ -227,7 +227,7 @@ static sb_status write_vocabularies(const sb_job *job, const codebook *book, con
 sb_status export_draft_open(arena *memory, const char *path, const sb_job *job,
                             const codebook *book, export_draft *d)
 {
-    export_facts old;
+    export_facts old = {0};
     export_facts in_the_way;
     const char *places[PLACE_COUNT];
     const char *rival = NULL;

@@ -202,7 +202,7 @@ sb_status joint_file_start(arena *memory, sb_context *context, const piece_list 
 {
     draft_layout layout = {0};
     *f = (joint_file){context, .list = list};
-    SB_TRY_ALL(context, context->rank == 0 ? lay_out(memory, list, out, &layout) : SB_OK);
+    SB_TRY_ALL(context, out->claim ? lay_out(memory, list, out, &layout) : SB_OK);
     SB_TRY(dist_share_bytes(memory, context, 0, &layout.offsets));
     SB_TRY(dist_share_bytes(memory, context, 0, &layout.path));
     SB_TRY_ALL(context, join_draft(memory, &layout, out, f));

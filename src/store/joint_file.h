@@ -12,9 +12,10 @@ typedef struct joint_file {
     uint64_t checksum; /* of the rows that this rank has written */
 } joint_file;
 
-/* Collective. Lays the tensors out in rank 0's draft, and writes the list's pieces. The file has
- * rank 0's tensors and metadata; another rank's list may stop short of the last tensors. Until the
- * file is finished, a value of the metadata may change, but not its length. */
+/* Collective. Lays the tensors out in rank 0's draft, and writes the list's pieces. On other ranks
+ * `out` is zero. The file has rank 0's tensors and metadata; another rank's list may stop short of
+ * the last tensors. Until the file is finished, a value of the metadata may change, but not its
+ * length. */
 sb_status joint_file_start(arena *memory, sb_context *context, const piece_list *list,
                            const draft *out, joint_file *f);
 

@@ -149,9 +149,8 @@ static sb_status read_arrays(const sb_collection *c, const saved_header *header,
 }
 
 /* Collective, but the caller agrees on its status. */
-static sb_status load_arrays(sb_collection *c, const saved_header *header)
+static sb_status load_arrays(sb_collection *c, const char *path, const saved_header *header)
 {
-    const char *path = header->opened.file->path;
     json_t *metadata = tensor_file_all_metadata(&header->opened);
     uint64_t of_rows = 0;
     SB_TRY_ALL(c->context, read_arrays(c, header, &of_rows));
@@ -179,6 +178,6 @@ sb_status sb_collection_load(sb_context *context, const char *path,
                              json_pack("{s:o, s:I, s:s?}", "path", json_of_path(path), "step",
                                        (json_int_t)header.step, "checksum", checksum)));
     SB_TRY(sb_collection_create(context, &completed, collection));
-    return collection_keep_unless(sb_context_agree(context, load_arrays(*collection, &header)),
-                                  collection);
+    return collection_keep_unless(
+        sb_context_agree(context, load_arrays(*collection, path, &header)), collection);
 }

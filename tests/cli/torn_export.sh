@@ -32,10 +32,11 @@ check_readers() {
 # kill_at_each_change ARGUMENT...: those of a command that turns the old model in live/ into the new.
 # Writes all go into drafts, so the first stands for the others.
 kill_at_each_change() {
-    local mock change model seen=
+    local mock changes change model seen=
     rm -rf live calls && cp -r old live
     WRAPPER=$(mock_fs PATH=/live/ LOG="$PWD/calls") expect 0 1 "$@"
-    for change in $(grep -Ev '^(open|read) ' calls | awk '$1 != "write" || !writes++ { print NR }'); do
+    mapfile -t changes < <(grep -Ev '^(open|read) ' calls | awk '$1 != "write" || !writes++ { print NR }')
+    for change in "${changes[@]}"; do
         rm -rf live && cp -r old live
         read -ra mock <<<"$(mock_fs PATH=/live/ KILL_AT="$change")"
         ! launch 1 "${mock[@]}" "$BUILD_DIR/shardbag" "$@" >out 2>err || fail "change $change never came"

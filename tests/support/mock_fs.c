@@ -119,6 +119,8 @@ static void before_change(const char *call, size_t bytes, const char *path)
     note(call, bytes, path);
 }
 
+/* The C library gives the parameters reserved names.
+ * NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 int open(const char *name, int flags, ...)
 {
     whole_path path = path_of_name(name);
@@ -253,3 +255,4 @@ int fcntl(int descriptor, int command, ...)
     }
     return REAL(fcntl)(descriptor, command, argument);
 }
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
