@@ -162,7 +162,11 @@ sb_status served_forward(arena *memory, const served *s, served_pass *pass, cons
         SB_TRY(RESERVE(memory, m->lanes, 1));
     }
     SB_TRY(batch_inspect(memory, &batch->batch, &pass->batch));
-    SB_TRY(model_reserve(memory, m, batch->count));
+    if (!pass->is_shaped || m->logits.value.rows != batch->count) {
+        pass->is_shaped = false;
+        SB_TRY(model_reserve(memory, m, batch->count));
+        pass->is_shaped = true;
+    }
     pool(s, pass->batch.keys, model_pooled(m).value);
     model_forward(m, batch);
     *logits = m->logits.value;

@@ -27,6 +27,7 @@ sb_status served_init(arena *memory, const image *from, const served *old, serve
 /* What one thread needs for its forwards. Zero is ready. */
 typedef struct served_pass {
     model dense;
+    bool is_shaped; /* its buffers, for as many samples as its logits have */
     batch_view batch;
 } served_pass;
 
