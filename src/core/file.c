@@ -96,6 +96,13 @@ sb_status file_open_stream(arena *memory, const char *path, int descriptor, file
     return f->descriptor < 0 ? open_error(f) : SB_OK;
 }
 
+bool file_was_written(const file *f)
+{
+    struct stat now;
+    return fstat(f->descriptor, &now) == 0 &&
+           (now.st_size != f->bytes || nanoseconds_of(now.st_mtim) != f->written_ns);
+}
+
 sb_status file_read(const file *from, int64_t offset, void *data, int64_t bytes)
 {
     for (int64_t done = 0; done < bytes;) {

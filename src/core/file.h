@@ -46,6 +46,9 @@ sb_status file_load(arena *memory, const char *path, const char *what, int64_t m
 /* Maps all of a file that is not empty, for reading, until the arena is released. */
 sb_status file_map(arena *memory, const file *mapped, const char **bytes);
 
+/* Whether its size or the time of its last write has changed since it was opened for reading. */
+bool file_was_written(const file *f);
+
 sb_status file_write(const file *to, int64_t offset, const void *data, int64_t bytes);
 sb_status file_append(file *to, const void *data, int64_t bytes);
 

@@ -12,10 +12,10 @@ enum {
     TRACE_VERSION = 1,
     SUMMARY_VERSION = 1,
     METRICS_VERSION = 1,
-    CACHE_VERSION = 1,
-    CHECKPOINT_VERSION = 1,
-    EXPORT_VERSION = 1,
-    DELTA_VERSION = 1,
+    CACHE_VERSION = 2,
+    CHECKPOINT_VERSION = 2,
+    EXPORT_VERSION = 2,
+    DELTA_VERSION = 2,
     SAVED_COLLECTION_VERSION = 2,
     TENSORS_VERSION = 1 /* other safetensors files: batches, weights, vocabularies and shards */
 };

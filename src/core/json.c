@@ -124,6 +124,33 @@ bool json_to_hash(const json_t *value, uint64_t *hash)
     return is_hash;
 }
 
+json_t *json_of_hashes(const uint64_t *hashes, int64_t count)
+{
+    json_t *list = json_array();
+    for (int64_t i = 0; i < count; i++) {
+        list = json_push(list, json_of_hash(hashes[i]));
+    }
+    return list;
+}
+
+bool json_to_hashes(const json_t *list, uint64_t *hashes, int64_t count)
+{
+    bool are_all_read = json_is_array(list) && (int64_t)json_array_size(list) == count;
+    for (int64_t i = 0; are_all_read && i < count; i++) {
+        are_all_read = json_to_hash(json_array_get(list, (size_t)i), &hashes[i]);
+    }
+    return are_all_read;
+}
+
+json_t *json_of_message(const char *message)
+{
+    char plain[STATUS_MESSAGE_BYTES] = "";
+    for (int i = 0; i < STATUS_MESSAGE_BYTES - 1 && message[i]; i++) {
+        plain[i] = (char)((unsigned char)message[i] < 0x80 ? message[i] : '?');
+    }
+    return json_string(json_is_utf8(message) ? message : plain);
+}
+
 json_t *json_real_or_null(double value)
 {
     return isfinite(value) ? json_real(value) : json_null();

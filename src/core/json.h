@@ -41,6 +41,13 @@ json_t *json_of_hash(uint64_t hash);
 /* Reads such a string. False unless it is one. */
 bool json_to_hash(const json_t *value, uint64_t *hash);
 
+/* The same two for a list of `count` hashes. */
+json_t *json_of_hashes(const uint64_t *hashes, int64_t count);
+bool json_to_hashes(const json_t *list, uint64_t *hashes, int64_t count);
+
+/* A message may quote any bytes. Unless it is UTF-8, those outside ASCII become question marks. */
+json_t *json_of_message(const char *message);
+
 /* A number, or null for NaN, which JSON lacks. */
 json_t *json_real_or_null(double value);
 

@@ -62,6 +62,12 @@ sb_status path_find(const char *path, path_kind *kind)
     return SB_OK;
 }
 
+bool path_is_regular(const char *path)
+{
+    struct stat facts;
+    return stat(path, &facts) == 0 && S_ISREG(facts.st_mode);
+}
+
 short_text path_identity(const char *path)
 {
     short_text identity = {""};

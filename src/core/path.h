@@ -21,6 +21,9 @@ typedef enum path_kind { PATH_ABSENT, PATH_FOLDER, PATH_OTHER } path_kind;
 /* Fails if the file system cannot tell, so that an error is never taken for absence. */
 sb_status path_find(const char *path, path_kind *kind);
 
+/* Whether it leads to a regular file. */
+bool path_is_regular(const char *path);
+
 /* Equal for paths that lead to one file or folder, and empty for one that leads nowhere. */
 short_text path_identity(const char *path);
 

@@ -2,7 +2,9 @@
 #include "core/random.h"
 
 #include <math.h>
+#include <unistd.h>
 
+#include "core/clock.h"
 #include "core/dictionary.h"
 #include "core/numbers.h"
 
@@ -37,4 +39,9 @@ int64_t random_permute(uint64_t key, int64_t index, int64_t count)
         value = left << half_bits | right;
     } while (value >= (uint64_t)count);
     return (int64_t)value;
+}
+
+uint64_t random_tag(void)
+{
+    return random_bits((uint64_t)getpid(), (uint64_t)(clock_seconds() * 1e9));
 }

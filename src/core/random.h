@@ -38,6 +38,9 @@ static inline float random_within(uint64_t key, uint64_t counter, double scale)
 /* The key of a named purpose under a seed. */
 uint64_t random_key(uint64_t seed, const char *purpose);
 
+/* Another value for each call and process, to tell the files of jobs apart. */
+uint64_t random_tag(void);
+
 /* Normal, with mean 0 and deviation 1. */
 double random_normal(uint64_t key, uint64_t counter);
 

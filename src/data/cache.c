@@ -2,14 +2,13 @@
  * cache that is complete is only read. */
 #include "data/cache.h"
 
-#include "core/folder.h"
 #include "core/lock.h"
-#include "dist/agreement.h"
+#include "core/random.h"
+#include "data/cache_lock.h"
 
 /* Jobs share a lock on this for as long as they use the cache. */
 #define READERS_FILE "readers"
 
-static const double LOCK_PATIENCE_S = 0.25;
 static const double READERS_PATIENCE_S = 0.01;
 
 typedef struct lookup {
@@ -48,7 +47,7 @@ static json_t *describe_files(const lookup *l)
     return json_pack("{s:o, s:o}", "files", files, "settings", recipe_to_json(l->recipe));
 }
 
-static sb_status name_entries(const lookup *l)
+static sb_status name_entries(const lookup *l, uint64_t job_tag)
 {
     SCOPED_ARENA(scratch);
     json_t *settings = recipe_to_json(l->recipe);
@@ -57,7 +56,7 @@ static sb_status name_entries(const lookup *l)
     SB_TRY(json_print(&scratch, settings, JSON_COMPACT, &text));
     for (int64_t i = 0; i < l->count; i++) {
         l->entries[i].facts = l->facts[i];
-        SB_TRY(entry_name(l->memory, l->request->folder, hash_span(text), &l->entries[i]));
+        SB_TRY(entry_name(l->memory, l->request->folder, hash_span(text), job_tag, &l->entries[i]));
     }
     return SB_OK;
 }
@@ -72,10 +71,7 @@ static sb_status check_entries(const lookup *l)
         int64_t number = 0;
         int64_t known = folders.count;
         SB_TRY(dictionary_add(&scratch, &folders, span_of(e->folder), &number));
-        SB_TRY(entry_read(l->memory, e, &is_whole));
-        for (int64_t i = 0; is_whole && i < e->part_count; i++) {
-            is_whole = part_is_whole(&e->parts[i]);
-        }
+        SB_TRY(entry_verify(l->memory, e, &is_whole));
         l->is_missing[e - l->entries] = !is_whole && number == known;
     }
     return SB_OK;
@@ -95,15 +91,6 @@ static sb_status find_missing(lookup *l)
     return SB_OK;
 }
 
-static sb_status try_lock(arena *holder, const char *folder, lock_outcome *outcome)
-{
-    const char *path = NULL;
-    arena_release(holder);
-    SB_TRY(folder_create(folder));
-    SB_TRY(path_join(holder, folder, "lock", &path));
-    return file_lock(holder, path, LOCK_PATIENCE_S, outcome);
-}
-
 static sb_status remove_outdated(const lookup *l)
 {
     SCOPED_ARENA(scratch);
@@ -115,29 +102,15 @@ static sb_status remove_outdated(const lookup *l)
                                    readers == LOCK_BUSY);
 }
 
-/* Collective. Rank 0 holds the lock for as long as `holder` lasts. */
-static sb_status await_lock(arena *holder, const cache_request *request)
-{
-    sb_context *context = request->context;
-    for (;;) {
-        lock_outcome lock = LOCK_BUSY;
-        SB_TRY_ALL(context, context->rank == 0 ? try_lock(holder, request->folder, &lock) : SB_OK);
-        SB_TRY(dist_broadcast(context, 0, &lock, sizeof lock));
-        if (lock != LOCK_BUSY) {
-            return SB_OK;
-        }
-        SB_TRY(cache_check_stop(request));
-    }
-}
-
 /* It looks again, since the job that held the lock may have parsed the very same files. */
 static sb_status parse_missing(lookup *l, int64_t bad_rows)
 {
     SCOPED_ARENA(holder);
     sb_context *context = l->request->context;
-    SB_TRY(await_lock(&holder, l->request));
+    bool is_held = false;
+    SB_TRY(cache_lock_await(&holder, l->request, &is_held));
     SB_TRY(find_missing(l));
-    SB_TRY_ALL(context, context->rank == 0 ? remove_outdated(l) : SB_OK);
+    SB_TRY_ALL(context, context->rank == 0 && is_held ? remove_outdated(l) : SB_OK);
     return waves_parse(l->memory, l->request, l->recipe, l->missing, l->missing_count, bad_rows);
 }
 
@@ -171,7 +144,9 @@ sb_status cache_fill(arena *memory, const cache_request *request, const recipe *
     SB_TRY_ALL(context, look_at_files(&l, &scratch, files));
     SB_TRY(dist_require_same(context, "data files", describe_files(&l)));
     SB_TRY(dist_broadcast(context, 0, l.facts, (int)(l.count * sizeof *l.facts)));
-    SB_TRY_ALL(context, name_entries(&l));
+    uint64_t job_tag = random_tag();
+    SB_TRY(dist_broadcast(context, 0, &job_tag, sizeof job_tag));
+    SB_TRY_ALL(context, name_entries(&l, job_tag));
     SB_TRY(find_missing(&l));
     if (l.missing_count > 0) {
         SB_TRY(parse_missing(&l, bad_rows));

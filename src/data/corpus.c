@@ -1,6 +1,8 @@
 /* Puts the recipe, the side tables, the cache and the codebook together. */
 #include "data/corpus.h"
 
+#include "data/cell_rules.h"
+#include "data/soundness.h"
 #include "data/survey.h"
 #include "source/paths.h"
 
@@ -12,7 +14,7 @@ sb_status corpus_cache_folder(arena *memory, const sb_job *job, const char *run,
     const char *stated = job->data.cache;
     *folder = NULL;
     if (!stated) {
-        return run ? path_join(memory, run, "cache", folder) : SB_OK;
+        return run ? path_join(memory, run, CACHE_FOLDER, folder) : SB_OK;
     }
     return paths_resolve(memory, job, stated, folder);
 }
@@ -22,107 +24,114 @@ typedef struct file_lists {
     name_list all; /* in that order */
 } file_lists;
 
-static sb_status find_files_and_load_joins(arena *memory, const sb_job *job, file_lists *files,
-                                           corpus *c)
+static sb_status find_files(arena *memory, const sb_job *job, file_lists *files)
 {
-    decoder *d = &c->decoder;
     if (job->data.train.count == 0) {
         return REFUSE("%s: data.train is missing; name the files to train on", job->path);
     }
     const name_list stated[] = {job->data.train, job->data.eval, job->data.test};
     for (split s = 0; s < SPLIT_COUNT; s++) {
         SB_TRY(paths_expand(memory, job, stated[s], &files->by_split[s]));
-        for (int64_t i = 0; i < files->by_split[s].count; i++) {
-            SB_TRY(names_add(memory, &files->all, files->by_split[s].items[i]));
-        }
-    }
-    SB_TRY(recipe_init(memory, job, (recipe_options){0}, &d->recipe));
-    SB_TRY(side_tables_load(memory, &d->recipe, &c->findings, &d->side_tables));
-    c->digest = c->findings.sum.digest;
-    return SB_OK;
-}
-
-static sb_status require_rows(const dataset *data, const char *path, const char *verb)
-{
-    const tally *t = &data->stored;
-    bool are_all_left_out =
-        t->rows == 0 && t->counts[SIGN_BAD_ROW] + t->counts[SIGN_DROPPED_ROW] > 0;
-    return data->row_count > 0 ? SB_OK
-                               : REFUSE("%s: has no rows to %s on%s", path, verb,
-                                        are_all_left_out ? ", but for bad and dropped ones" : "");
-}
-
-static sb_status warn_of_one_class(arena *memory, corpus *c, const tally *t, const char *path,
-                                   const char *verb)
-{
-    const recipe *r = &c->decoder.recipe;
-    for (int64_t i = 0; i < data_label_count(&r->job->data); i++) {
-        int64_t positives = t->counts[label_sign(i, LABEL_POSITIVE)];
-        if (t->rows > 1 && (positives == 0 || positives == t->rows)) {
-            SB_TRY(findings_warn(memory, &c->findings, "%s: all labels to %s on are %s, for \"%s\"",
-                                 path, verb, positives ? "positive" : "negative",
-                                 r->labels[i].name));
-        }
+        SB_TRY(names_add_all(memory, &files->all, files->by_split[s]));
     }
     return SB_OK;
 }
 
-/* A split is a share of the training files, or has files of its own, or is empty. */
-static sb_status make_datasets(arena *memory, const file_lists *files, const cache_entry *entries,
-                               corpus *c)
+/* A run that resumes must read its rows as it did. */
+static sb_status settle_recipe(arena *memory, const predecessor *before, name_list files, corpus *c)
 {
-    static const char *const verbs[] = {"train", "evaluate", "test"};
-    const data_config *config = &c->decoder.recipe.job->data;
-    const bool is_share[] = {true, config->eval_fraction > 0, config->test_fraction > 0};
-    dataset *const sets[] = {&c->train, &c->eval, &c->test};
-    double held = config->eval_fraction + config->test_fraction;
-    const cache_entry *own_entries = entries;
-    for (split s = 0; s < SPLIT_COUNT; s++) {
-        name_list paths = files->by_split[is_share[s] ? SPLIT_TRAIN : s];
-        if (is_share[s] && held > 0) {
-            *sets[s] =
-                (dataset){.split = s, .fraction = held, .test_share = config->test_fraction / held};
-        }
-        SB_TRY(dataset_init(memory, is_share[s] ? entries : own_entries, paths.count, sets[s]));
-        own_entries += files->by_split[s].count;
-        if (paths.count > 0) {
-            SB_TRY(require_rows(sets[s], paths.items[0], verbs[s]));
-        }
-        if (paths.count > 0 && sets[s]->split == SPLIT_TRAIN) {
-            SB_TRY(warn_of_one_class(memory, c, &sets[s]->stored, paths.items[0], verbs[s]));
-        }
+    data_config *data = &c->job.data;
+    recipe *r = &c->decoder.recipe;
+    SB_TRY(before ? cell_rules_inherit(memory, before->job, &c->job) : SB_OK);
+    if (data->zero_fraction == FRACTION_UNSTATED) {
+        data->zero_fraction = FRACTION_DROPPED;
     }
-    return SB_OK;
+    SB_TRY(recipe_init(memory, &c->job, (recipe_options){0}, r));
+    if (before && before->is_resumed) {
+        return SB_OK;
+    }
+    SB_TRY(soundness_check_inputs(r));
+    return cell_rules_find_lists(memory, r, files, &data->lists);
+}
+
+static sb_status find_files_and_load_joins(arena *memory, const predecessor *before,
+                                           file_lists *files, corpus *c)
+{
+    decoder *d = &c->decoder;
+    SB_TRY(find_files(memory, &c->job, files));
+    SB_TRY(settle_recipe(memory, before, files->all, c));
+    return side_tables_load(memory, &d->recipe, &c->findings, &d->side_tables);
 }
 
 static sb_status take_entries(arena *memory, const file_lists *files, const cache_entry *entries,
                               corpus *c)
 {
-    const recipe *r = &c->decoder.recipe;
     for (const cache_entry *e = entries; e < entries + files->all.count; e++) {
-        SB_TRY(findings_add_file(memory, &c->findings, r, e->path, &e->tally));
+        SB_TRY(findings_add_file(memory, &c->findings, &c->decoder.recipe, e->path, &e->tally));
     }
-    name_list train = files->by_split[SPLIT_TRAIN];
-    name_list others = {files->all.items + train.count, files->all.count - train.count};
-    SB_TRY(findings_warn_of_rows(memory, &c->findings));
-    SB_TRY(findings_warn_of_leaks(memory, &c->findings, r, train, others));
-    SB_TRY(make_datasets(memory, files, entries, c));
-    c->digest = random_bits(c->digest, dataset_digest(&c->train));
-    return SB_OK;
+    for (split s = 0; s < SPLIT_COUNT; entries += c->files[s++].count) {
+        c->files[s] = (entry_list){entries, files->by_split[s].count};
+    }
+    return findings_warn_of_rows(memory, &c->findings);
 }
 
-sb_status corpus_open(arena *memory, const cache_request *request, const sb_job *job, corpus *c)
+sb_status corpus_open(arena *memory, const cache_request *request, const sb_job *job,
+                      const predecessor *before, corpus *c)
 {
     sb_context *context = request->context;
     file_lists files = {0};
     cache_entry *entries = NULL;
-    *c = (corpus){0};
-    SB_TRY_ALL(context, find_files_and_load_joins(memory, job, &files, c));
+    *c = (corpus){.job = *job};
+    SB_TRY_ALL(context, find_files_and_load_joins(memory, before, &files, c));
+    splits_request asked = {context, &c->decoder.recipe, .joined_digest = c->findings.sum.digest,
+                            .before = before};
     SB_TRY(dist_require_same(context, "joined files",
-                             json_pack("{s:o}", "digest", json_of_hash(c->digest))));
+                             json_pack("{s:o}", "digest", json_of_hash(asked.joined_digest))));
     SB_TRY(cache_fill(memory, request, &c->decoder.recipe, files.all,
                       c->findings.sum.counts[SIGN_BAD_ROW], &entries));
-    return sb_context_agree(context, take_entries(memory, &files, entries, c));
+    SB_TRY_ALL(context, take_entries(memory, &files, entries, c));
+    memcpy(asked.files, c->files, sizeof asked.files);
+    return splits_make(memory, &asked, &c->findings, &c->splits);
+}
+
+static sb_status check_training_rows(const corpus *c)
+{
+    const recipe *r = &c->decoder.recipe;
+    SB_TRY(soundness_check_inputs(r));
+    SB_TRY(soundness_check_both_values(r, c->files[SPLIT_TRAIN], data_label_count(&c->job.data),
+                                       "train"));
+    return soundness_check_spellings(r, c->files[SPLIT_TRAIN]);
+}
+
+/* Only the first label decides anything, and a later one may be rare. */
+static sb_status check_other_rows(const corpus *c, bool checks_spellings)
+{
+    const recipe *r = &c->decoder.recipe;
+    entry_list train = c->files[SPLIT_TRAIN];
+    entry_list others = {c->files[SPLIT_EVAL].items,
+                         c->files[SPLIT_EVAL].count + c->files[SPLIT_TEST].count};
+    SB_TRY(soundness_check_apart(train, others));
+    if (checks_spellings) {
+        SB_TRY(soundness_check_spellings(r, (entry_list){train.items, train.count + others.count}));
+    }
+    SB_TRY(soundness_check_both_values(r, c->files[SPLIT_EVAL], 1, "evaluate"));
+    return soundness_check_both_values(r, c->files[SPLIT_TEST], 1, "test");
+}
+
+sb_status corpus_check(arena *memory, bool is_resumed, corpus *c)
+{
+    sb_status fault = check_training_rows(c);
+    if (fault && !is_resumed) {
+        return fault;
+    }
+    bool is_sound = !fault;
+    sb_status warned =
+        fault ? findings_warn(memory, &c->findings, "%s", sb_status_message(fault)) : SB_OK;
+    sb_status_free(fault);
+    SB_TRY(warned);
+    SB_TRY(check_other_rows(c, is_sound));
+    return soundness_warn_of_one_sided(memory, &c->findings, &c->decoder.recipe,
+                                       c->files[SPLIT_TRAIN]);
 }
 
 static int64_t sample_rows(const dataset *data, int64_t wanted)
@@ -146,24 +155,40 @@ static sb_status read_sample(arena *memory, const dataset *data, int64_t count, 
     return SB_OK;
 }
 
-static sb_status warn_of_sample(arena *memory, corpus *c, const dataset *data)
+/* A join that no training row matches gives the model nothing. */
+static sb_status check_joins_match(const recipe *r, const misses *m)
 {
-    bool is_training = data == &c->train;
+    for (int64_t index = 1; index < r->form_count; index++) {
+        if (m->unmatched[index] == m->rows) {
+            return REFUSE("%s: none of %" PRId64 " sampled training rows has a match there for "
+                          "\"%s\"; see that both files write that key alike",
+                          r->forms[index].files.items[0], m->rows,
+                          r->forms[0].columns.items[index - 1]);
+        }
+    }
+    return SB_OK;
+}
+
+static sb_status review_sample(arena *memory, corpus *c, const dataset *data, const char *kind)
+{
+    bool is_training = data == &c->splits.train;
     SCOPED_ARENA(scratch);
     record_list list = {0};
     decoded batch = {0};
     SB_TRY(read_sample(&scratch, data, sample_rows(data, 0), WARNING_RUNS, &list));
     SB_TRY(decoder_make_batch(&scratch, &c->decoder, &list, LONE_THREAD, &batch));
-    return findings_warn_of_misses(memory, &c->findings, &c->decoder.recipe, &batch.misses,
-                                   is_training ? "sampled training" : "sampled eval", is_training);
+    if (is_training && c->decoder.codebook.is_open) {
+        SB_TRY(check_joins_match(&c->decoder.recipe, &batch.misses));
+    }
+    return findings_warn_of_misses(memory, &c->findings, &c->decoder.recipe, &batch.misses, kind,
+                                   is_training);
 }
 
-static sb_status warn_of_values(arena *memory, corpus *c)
+static sb_status review_samples(arena *memory, corpus *c)
 {
-    SB_TRY(warn_of_sample(memory, c, &c->train));
-    SB_TRY(warn_of_sample(memory, c, &c->eval));
-    return findings_warn_of_spellings(memory, &c->findings, c->decoder.recipe.job,
-                                      &c->decoder.codebook);
+    SB_TRY(review_sample(memory, c, &c->splits.train, "sampled training"));
+    SB_TRY(review_sample(memory, c, &c->splits.eval, "sampled eval"));
+    return review_sample(memory, c, &c->splits.test, "sampled test");
 }
 
 sb_status corpus_complete(arena *memory, sb_context *context, const codebook *given, corpus *c)
@@ -175,18 +200,18 @@ sb_status corpus_complete(arena *memory, sb_context *context, const codebook *gi
         SB_TRY_ALL(context, codebook_init(memory, d->recipe.job, &d->codebook));
     }
     if (d->codebook.is_open && job_needs_codebook(d->recipe.job)) {
-        SB_TRY(survey_learn(memory, context, &c->train, d));
+        SB_TRY(survey_learn(memory, context, &c->splits.train, d));
     }
     SB_TRY_ALL(context, decoder_tables(memory, d, &c->tables));
-    return sb_context_agree(context, context->rank == 0 ? warn_of_values(memory, c) : SB_OK);
+    return sb_context_agree(context, context->rank == 0 ? review_samples(memory, c) : SB_OK);
 }
 
 sb_row_counts corpus_row_counts(const corpus *c)
 {
     const int64_t *counts = c->findings.sum.counts;
-    return (sb_row_counts){.train = c->train.row_count,
-                           .eval = c->eval.row_count,
-                           .test = c->test.row_count,
+    return (sb_row_counts){.train = c->splits.train.row_count,
+                           .eval = c->splits.eval.row_count,
+                           .test = c->splits.test.row_count,
                            .dropped = counts[SIGN_DROPPED_ROW],
                            .bad = counts[SIGN_BAD_ROW]};
 }
@@ -194,25 +219,27 @@ sb_row_counts corpus_row_counts(const corpus *c)
 int64_t corpus_bytes(const corpus *c, int rank_count)
 {
     const decoder *d = &c->decoder;
-    int64_t bytes = codebook_bytes(&d->codebook, d->recipe.job);
+    int64_t bytes = codebook_bytes(&d->codebook, &c->job) +
+                    c->splits.held.block_count * (int64_t)sizeof(held_block);
     for (int64_t index = 1; index < d->recipe.form_count; index++) {
         bytes += side_table_bytes(&d->side_tables[index]);
     }
-    return bytes + (d->recipe.job->train.shuffle ? dealer_bytes(&c->train, rank_count) : 0);
+    return bytes + (d->recipe.job->train.shuffle ? dealer_bytes(&c->splits.train, rank_count) : 0);
 }
 
 int64_t corpus_batch_size(const corpus *c)
 {
-    return min64(c->decoder.recipe.job->train.batch_size,
-                 max64(c->train.row_count, max64(c->eval.row_count, c->test.row_count)));
+    return min64(c->job.train.batch_size,
+                 max64(c->splits.train.row_count,
+                       max64(c->splits.eval.row_count, c->splits.test.row_count)));
 }
 
 dealer corpus_dealer(arena *memory, sb_context *context, const corpus *c, int64_t batch_size)
 {
-    const sb_job *job = c->decoder.recipe.job;
+    const sb_job *job = &c->job;
     return (dealer){.memory = memory,
                     .context = context,
-                    .data = &c->train,
+                    .data = &c->splits.train,
                     .seed = (uint64_t)job->train.seed,
                     .batch_size = batch_size,
                     .group_key = job->data.group_by ? job->data.joins.count : -1};
@@ -223,12 +250,12 @@ sb_status corpus_sample(arena *memory, const sb_context *context, const corpus *
     record_list list = {0};
     dealer d;
     SCOPED_ARENA(scratch);
-    const train_config *config = &c->decoder.recipe.job->train;
-    int64_t count = sample_rows(&c->train, config->batch_size);
+    const train_config *config = &c->job.train;
+    int64_t count = sample_rows(&c->splits.train, config->batch_size);
     sb_context *alone = NULL;
     SB_TRY(context_alone(&scratch, context, &alone));
     d = corpus_dealer(&scratch, alone, c, count);
     SB_TRY(config->shuffle ? dealer_deal(&d, (cursor){0}, &list)
-                           : read_sample(&scratch, &c->train, count, 1, &list));
+                           : read_sample(&scratch, &c->splits.train, count, 1, &list));
     return decoder_make_batch(memory, &c->decoder, &list, LONE_THREAD, out);
 }

@@ -5,14 +5,17 @@
 #include "data/cache.h"
 #include "data/dealer.h"
 #include "data/decoder.h"
+#include "data/splits.h"
 
+#define CACHE_FOLDER "cache" /* in a run's, by default */
+
+/* It must not move. */
 typedef struct corpus {
+    sb_job job; /* a copy, in which the rules for cells are settled */
     decoder decoder;
-    dataset train;
-    dataset eval;
-    dataset test;
+    entry_list files[SPLIT_COUNT];
+    splits splits;
     findings findings;
-    uint64_t digest;  /* of the training rows, and of what is joined to them */
     sb_table *tables; /* the job's, with the recipe's keys, and the sizes of the vocabularies */
 } corpus;
 
@@ -21,8 +24,14 @@ typedef struct corpus {
 sb_status corpus_cache_folder(arena *memory, const sb_job *job, const char *run,
                               const char **folder);
 
-/* Collective. Reads the joined files, and parses what the cache lacks of the others. */
-sb_status corpus_open(arena *memory, const cache_request *request, const sb_job *job, corpus *c);
+/* Collective. Reads the joined files, parses what the cache lacks of the others, and splits their
+ * rows. `before` may be NULL. The job outlives the corpus. */
+sb_status corpus_open(arena *memory, const cache_request *request, const sb_job *job,
+                      const predecessor *before, corpus *c);
+
+/* Local. Refuses an open corpus that would give a model or metrics that mean nothing. A run that
+ * `is_resumed` cannot change its training rows, and is only warned of those. */
+sb_status corpus_check(arena *memory, bool is_resumed, corpus *c);
 
 /* Collective. Gives an open corpus its codebook and tables. The training rows add to a `given`
  * codebook that is open, and with none they make one. Rank 0 then has all warnings. */

@@ -4,13 +4,11 @@
 
 #include "core/random.h"
 #include "data/entry.h"
-
-typedef enum split { SPLIT_TRAIN, SPLIT_EVAL, SPLIT_TEST, SPLIT_COUNT } split;
+#include "data/holdout.h"
 
 typedef struct dataset {
-    split split;       /* which of the stored rows it has; SPLIT_TRAIN if none are held out */
-    double fraction;   /* of the stored rows that are held out, or 0 */
-    double test_share; /* of those */
+    const holdout *held; /* NULL if it has all the stored rows, */
+    split split;         /* and otherwise which of them */
     int64_t row_count;
     const cache_part **parts; /* those that have rows */
     int64_t *part_ends;       /* in stored rows */
@@ -18,12 +16,22 @@ typedef struct dataset {
     tally stored; /* the sum of its files' */
 } dataset;
 
-/* The members up to `test_share` are set, and the rest is zero. */
-sb_status dataset_init(arena *memory, const cache_entry *entries, int64_t count, dataset *d);
+/* All rows of some files. */
+sb_status dataset_init(arena *memory, entry_list files, dataset *d);
+
+/* One split of those. The holdout outlives it. */
+static inline dataset dataset_split(dataset all, const holdout *held, split s)
+{
+    all.held = held;
+    all.split = s;
+    all.row_count = held->counts[s];
+    return all;
+}
 
 static inline uint64_t dataset_digest(const dataset *d)
 {
-    return random_bits(d->stored.digest, (uint64_t)d->row_count);
+    uint64_t of_choice = d->held ? d->held->digests[d->split] : 0;
+    return random_bits(d->stored.digest + of_choice, (uint64_t)d->row_count);
 }
 
 /* The mean size of a record. */

@@ -4,6 +4,7 @@
 #include <float.h>
 
 #include "data/ids.h"
+#include "source/lists.h"
 
 sb_status encoder_open(encoder *e, const char *path)
 {
@@ -11,18 +12,24 @@ sb_status encoder_open(encoder *e, const char *path)
     return encoder_start(e);
 }
 
+static list_spelling spelling_of_list(const encoder *e, int64_t number)
+{
+    const input *in = &e->recipe->inputs[e->form->inputs.items[number]];
+    const char *own = source_list_separator(&e->source, form_input_column(e->form, number));
+    bool may_vary = !own && names_hold(e->recipe->job->data.lists, in->column);
+    return (list_spelling){own ? span_of(own) : in->list_separator, may_vary};
+}
+
 sb_status encoder_start(encoder *e)
 {
     const form *f = e->form;
-    SB_TRY(RESERVE(e->memory, e->list_separators, f->inputs.count));
+    SB_TRY(RESERVE(e->memory, e->lists, f->inputs.count));
     for (int i = 0; i < SMALL_COUNTS; i++) {
         e->small_logs[i] = (float)log1p(i);
     }
     e->mark = source_decimal_mark(&e->source, f->dialect);
     for (int64_t i = 0; i < f->inputs.count; i++) {
-        const char *own = source_list_separator(&e->source, form_input_column(f, i));
-        e->list_separators[i] =
-            own ? span_of(own) : e->recipe->inputs[f->inputs.items[i]].list_separator;
+        e->lists[i] = spelling_of_list(e, i);
     }
     return SB_OK;
 }
@@ -49,9 +56,20 @@ static void put_number(encoder *e, float number)
     e->next += sizeof number;
 }
 
+/* The value is not empty. */
+static inline span spell_id(encoder *e, span value)
+{
+    span plain = id_plain_spelling(value);
+    if (plain.length < value.length && e->recipe->job->data.zero_fraction == FRACTION_KEPT) {
+        note(e, SIGN_KEPT_FRACTION);
+        return value;
+    }
+    return plain;
+}
+
 static void encode_key(encoder *e, span cell)
 {
-    uint64_t key = cell.length ? code_of(cell) : NO_KEY;
+    uint64_t key = cell.length ? code_of(spell_id(e, cell)) : NO_KEY;
     memcpy(e->next, &key, sizeof key);
     e->next += sizeof key;
 }
@@ -103,10 +121,8 @@ static sb_status encode_dense(encoder *e, span cell)
 
 static inline sb_status id_of(encoder *e, const input *in, span value, int64_t *id)
 {
+    value = spell_id(e, value);
     SB_TRY(id_of_value(in->table, value, id));
-    if (e->hashed_reals && in->table->ids == IDS_HASH && value_ends_as_real(value)) {
-        e->hashed_reals[in - e->recipe->inputs]++;
-    }
     return e->spellings && in->table->ids == IDS_VOCABULARY
                ? spellings_add(e->spellings, (uint64_t)*id, value)
                : SB_OK;
@@ -123,10 +139,15 @@ static void close_bag(encoder *e, const input *in, uint8_t *first)
     record_end_bag(e->next, in->entry_bytes);
 }
 
-static sb_status encode_bag(encoder *e, const input *in, span cell, span separator)
+static sb_status encode_bag(encoder *e, const input *in, span cell, list_spelling list)
 {
     uint8_t *first = e->next;
     int64_t id = 0;
+    span separator = list.separator;
+    if (list.may_vary) {
+        SB_TRY(RESERVE(e->memory, e->respelt, cell.length));
+        SB_TRY(list_respell(&cell, &separator, e->respelt));
+    }
     if (separator.length == 0 && cell.length > 0) {
         SB_TRY(id_of(e, in, cell, &id));
         e->next = record_put_id(first, in->entry_bytes, id, false);
@@ -165,7 +186,7 @@ static sb_status encode_cells(encoder *e, const label_value *labels, int64_t *co
     }
     for (int64_t i = 0; i < f->inputs.count; i++, ++*column) {
         SB_TRY(encode_bag(e, &e->recipe->inputs[f->inputs.items[i]], cell_at(e, *column),
-                          e->list_separators[i]));
+                          e->lists[i]));
     }
     return SB_OK;
 }
@@ -176,7 +197,7 @@ static int64_t most_bytes(const encoder *e)
     const form *f = e->form;
     int64_t entries = f->inputs.count;
     for (int64_t i = 0; i < f->inputs.count; i++) {
-        if (e->list_separators[i].length > 0) {
+        if (e->lists[i].separator.length > 0 || e->lists[i].may_vary) {
             entries += source_cell(&e->source, form_input_column(f, i)).length / 2;
         }
     }
@@ -192,7 +213,8 @@ static sb_status read_labels(encoder *e, label_value *labels, bool *is_dropped)
         label_source from = {.source = &e->source,
                              .column = f->key_count + i,
                              .data = &e->recipe->job->data,
-                             .rule = &e->recipe->labels[i].rule};
+                             .rule = &e->recipe->labels[i].rule,
+                             .number = i};
         sb_status status = tally_read_label(&e->tally, from, &labels[i]);
         *is_dropped |= !status && labels[i] == LABEL_DROPPED;
         if (status) {

@@ -8,16 +8,22 @@
 
 enum { SMALL_COUNTS = 1024 };
 
+/* How a file writes one input's cells. */
+typedef struct list_spelling {
+    span separator; /* empty if there is none */
+    bool may_vary;  /* it is text, and data.lists names the column */
+} list_spelling;
+
 typedef struct encoder {
     arena *memory; /* of the encoder, and of the records that it adds to */
     const recipe *recipe;
     const form *form;
     source source;
     decimal_mark mark;
-    span *list_separators; /* of each of the form's inputs, in this file */
-    spellings *spellings;  /* to add to, or NULL */
+    list_spelling *lists; /* of each of the form's inputs */
+    char *respelt;        /* room for list_respell */
+    spellings *spellings; /* to add to, or NULL */
     tally tally;
-    int64_t *hashed_reals;          /* NULL, or for each input a count of the ids written as 7.0 */
     record_list *records;           /* to add to */
     uint8_t *next;                  /* the end of the record at hand */
     float small_logs[SMALL_COUNTS]; /* ln(1 + i) */

@@ -1,6 +1,8 @@
-/* A folder's name is FILE-PATH-VERSION-RECIPE, with sixteen digits for each of the last three. */
+/* A folder's name is FILE-PATH-VERSION-RECIPE, with sixteen digits for each of the last three. A
+ * draft has its job's random tag in place of RECIPE, so that two jobs never write into one. */
 #include "data/entry.h"
 
+#include "core/audience.h"
 #include "core/draft.h"
 #include "core/folder.h"
 #include "core/format.h"
@@ -9,32 +11,41 @@
 #define MANIFEST_FILE "manifest.json"
 #define UNFINISHED ".unfinished"
 
-enum { START_BYTES = 4096, MAX_NAME_BYTES = 64, HASH_DIGITS = 16 };
+enum { SAMPLED_BYTES = 4096, MAX_NAME_BYTES = 64, HASH_DIGITS = 16, MAX_MANIFEST_BYTES = 1 << 28 };
 
 /* The time of the last change cannot be set back, as cp -p and tar set that of the last write. */
 sb_status file_facts_of(const char *path, file_facts *facts)
 {
     SCOPED_ARENA(scratch);
     file *f = NULL;
-    char start[START_BYTES];
+    char bytes[SAMPLED_BYTES];
     const char *resolved = NULL;
     SB_TRY(file_open(&scratch, path, FILE_READ, &f));
     SB_TRY(path_resolve(&scratch, path, &resolved));
-    span head = {start, min64(f->bytes, START_BYTES)};
-    SB_TRY(file_read(f, 0, start, head.length));
+    span sampled = {bytes, min64(f->bytes, SAMPLED_BYTES)};
+    SB_TRY(file_read(f, 0, bytes, sampled.length));
     *facts = (file_facts){
-        .bytes = f->bytes, .start = hash_span(head), .path = hash_span(span_of(resolved))};
+        .bytes = f->bytes, .start = hash_span(sampled), .path = hash_span(span_of(resolved))};
+    SB_TRY(file_read(f, f->bytes - sampled.length, bytes, sampled.length));
+    facts->mark = random_bits(random_bits(facts->start, (uint64_t)f->bytes), hash_span(sampled));
     facts->version = random_bits(
         random_bits(random_bits(facts->start, (uint64_t)f->bytes), f->written_ns), f->changed_ns);
     return source_kind_of(f, &facts->kind);
 }
 
-sb_status entry_name(arena *memory, const char *cache, uint64_t recipe_hash, cache_entry *e)
+static sb_status name_folder(arena *memory, const char *cache, const cache_entry *e, uint64_t last,
+                             const char *ending, const char **path)
 {
-    SB_TRY(arena_print(memory, &e->folder, "%s/%.*s-%016" PRIx64 "-%016" PRIx64 "-%016" PRIx64,
+    return arena_print(memory, path, "%s/%.*s-%016" PRIx64 "-%016" PRIx64 "-%016" PRIx64 "%s",
                        cache, MAX_NAME_BYTES, path_last_name(e->path), e->facts.path,
-                       e->facts.version, recipe_hash));
-    return arena_print(memory, &e->draft, "%s" UNFINISHED, e->folder);
+                       e->facts.version, last, ending);
+}
+
+sb_status entry_name(arena *memory, const char *cache, uint64_t recipe_hash, uint64_t job_tag,
+                     cache_entry *e)
+{
+    SB_TRY(name_folder(memory, cache, e, recipe_hash, "", &e->folder));
+    return name_folder(memory, cache, e, job_tag, UNFINISHED, &e->draft);
 }
 
 static int64_t count_at(const json_t *object, const char *key)
@@ -63,17 +74,24 @@ static sb_status check_manifest(json_t *manifest, bool *is_whole)
     return SB_OK;
 }
 
+static sb_status load_manifest(arena *memory, const cache_entry *e, json_t **manifest)
+{
+    const char *path = NULL;
+    span text;
+    SB_TRY(path_join(memory, e->folder, MANIFEST_FILE, &path));
+    SB_TRY(file_load(memory, path, "a cache's manifest", MAX_MANIFEST_BYTES, &text));
+    return json_parse(memory, text, manifest);
+}
+
 sb_status entry_read(arena *memory, cache_entry *e, bool *is_whole)
 {
     SCOPED_ARENA(scratch);
-    const char *path = NULL;
-    SB_TRY(path_join(&scratch, e->folder, MANIFEST_FILE, &path));
-    json_t *manifest = json_load_file(path, 0, NULL);
+    json_t *manifest = NULL;
     *is_whole = false;
-    if (!manifest) {
-        return SB_OK;
+    sb_status unread = load_manifest(&scratch, e, &manifest);
+    if (unread) {
+        return status_ignore_damage(unread);
     }
-    SB_TRY(json_own(&scratch, manifest));
     SB_TRY(check_manifest(manifest, is_whole));
     *is_whole = *is_whole && tally_from_json(json_object_get(manifest, "tally"), &e->tally);
     const json_t *parts = json_object_get(manifest, "parts");
@@ -86,6 +104,15 @@ sb_status entry_read(arena *memory, cache_entry *e, bool *is_whole)
                                    .rows = count_at(sizes, "rows"),
                                    .words = count_at(sizes, "words"),
                                    .spelling_bytes = count_at(sizes, "spelling_bytes")};
+    }
+    return SB_OK;
+}
+
+sb_status entry_verify(arena *memory, cache_entry *e, bool *is_whole)
+{
+    SB_TRY(entry_read(memory, e, is_whole));
+    for (int64_t i = 0; *is_whole && i < e->part_count; i++) {
+        SB_TRY(part_check_sizes(&e->parts[i], is_whole));
     }
     return SB_OK;
 }
@@ -107,9 +134,8 @@ static bool is_outdated(const char *name, const char *own, bool has_readers)
 {
     size_t length = strlen(own);
     bool is_draft = strlen(name) > length;
-    bool is_damaged = strcmp(name, own) == 0;
     bool is_other_version = strncmp(name, own, length - HASH_DIGITS) != 0;
-    return is_draft || is_damaged || (is_other_version && !has_readers);
+    return is_draft || (is_other_version && !has_readers);
 }
 
 sb_status entries_remove_outdated(const char *cache, cache_entry *const *entries, int64_t count,
@@ -160,14 +186,55 @@ static sb_status write_manifest(const cache_entry *e)
     return file_replace(path, &text, 1);
 }
 
-sb_status entry_commit(const cache_entry *e)
+sb_status entry_create_draft(const cache_entry *e)
+{
+    SB_TRY(folder_create(e->draft));
+    return audience_restrict(e->draft, &e->path, 1);
+}
+
+sb_status entry_check_unchanged(const cache_entry *e)
 {
     file_facts now;
     SB_TRY(file_facts_of(e->path, &now));
-    if (now.version != e->facts.version) {
-        return REFUSE("%s: changed while it was read; try again once it is complete", e->path);
+    return now.version == e->facts.version ? SB_OK
+                                           : status_at(source_refuse_change(), "%s", e->path);
+}
+
+/* The folder is closed already. This keeps its files so when they are copied. */
+static sb_status restrict_files(const cache_entry *e)
+{
+    SCOPED_ARENA(scratch);
+    const char **names = NULL;
+    int64_t count = 0;
+    SB_TRY(folder_list(&scratch, e->draft, &names, &count));
+    for (int64_t i = 0; i < count; i++) {
+        SB_TRY(path_join(&scratch, e->draft, names[i], &names[i]));
+        SB_TRY(audience_restrict(names[i], &e->path, 1));
     }
+    return SB_OK;
+}
+
+/* A folder in the way is damaged, or where there are no locks, may be another job's whole entry. */
+static sb_status rename_draft(const cache_entry *e)
+{
+    SCOPED_ARENA(scratch);
+    cache_entry other = {.folder = e->folder};
+    bool is_whole = false;
+    sb_status refusal = path_rename(e->draft, e->folder);
+    if (!refusal) {
+        return SB_OK;
+    }
+    sb_status_free(refusal);
+    SB_TRY(entry_verify(&scratch, &other, &is_whole));
+    SB_TRY(folder_remove(is_whole ? e->draft : e->folder));
+    return is_whole ? SB_OK : path_rename(e->draft, e->folder);
+}
+
+sb_status entry_commit(const cache_entry *e)
+{
+    SB_TRY(entry_check_unchanged(e));
     SB_TRY(write_manifest(e));
+    SB_TRY(restrict_files(e));
     SB_TRY(folder_sync(e->draft));
-    return path_rename(e->draft, e->folder);
+    return rename_draft(e);
 }

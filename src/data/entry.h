@@ -12,6 +12,7 @@
 typedef struct file_facts {
     int64_t bytes;
     uint64_t start; /* a hash of its first bytes */
+    uint64_t mark;  /* of those, its last bytes and its size: the same under any name and job */
     source_kind kind;
     uint64_t path;    /* a hash of its resolved path */
     uint64_t version; /* a hash of its size and times */
@@ -27,22 +28,36 @@ typedef struct cache_entry {
     int64_t part_count;
 } cache_entry;
 
+typedef struct entry_list {
+    const cache_entry *items;
+    int64_t count;
+} entry_list;
+
 sb_status file_facts_of(const char *path, file_facts *facts);
 
 /* Names the folder and the draft of an entry that has its path and facts. */
-sb_status entry_name(arena *memory, const char *cache, uint64_t recipe_hash, cache_entry *e);
+sb_status entry_name(arena *memory, const char *cache, uint64_t recipe_hash, uint64_t job_tag,
+                     cache_entry *e);
 
 /* Reads the tally and the parts, if the folder has a whole manifest of this format. */
 sb_status entry_read(arena *memory, cache_entry *e, bool *is_whole);
 
-/* The rest are for the holder of the cache's lock. */
+/* The same, where its parts must have their sizes too. */
+sb_status entry_verify(arena *memory, cache_entry *e, bool *is_whole);
 
-/* Removes what stands in the way of new entries, and unless other jobs may be reading them, the
- * entries of their files' earlier versions. */
+/* For the holder of the cache's lock, before it makes these entries. Removes the drafts that killed
+ * jobs have left of their files, and unless other jobs may be reading them, the entries of the
+ * files' earlier versions. */
 sb_status entries_remove_outdated(const char *cache, cache_entry *const *entries, int64_t count,
                                   bool has_readers);
 
-/* Writes the manifest, and gives the draft its name. */
+/* The draft is no more readable than the file. */
+sb_status entry_create_draft(const cache_entry *e);
+
+/* Refuses a file whose facts have changed. */
+sb_status entry_check_unchanged(const cache_entry *e);
+
+/* Writes the manifest, and gives the draft its name. If a whole entry has that by now, it stays. */
 sb_status entry_commit(const cache_entry *e);
 
 #endif

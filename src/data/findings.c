@@ -51,69 +51,20 @@ sb_status findings_warn_of_rows(arena *memory, findings *found)
                              plural(bad), found->first_paths[SIGN_BAD_ROW],
                              sum->first_lines[SIGN_BAD_ROW], sum->first_fault));
     }
+    if (sum->counts[SIGN_KEPT_FRACTION] > 0) {
+        SB_TRY(findings_warn(memory, found,
+                             "%s:%" PRId64 ": an id is written like 7.0, which is another id than "
+                             "7 to this model (data.zero_fraction: kept); write ids as they were "
+                             "written for its training",
+                             found->first_paths[SIGN_KEPT_FRACTION],
+                             sum->first_lines[SIGN_KEPT_FRACTION]));
+    }
     return sum->counts[SIGN_LONG_ROW] > 0
                ? findings_warn(memory, found,
                                "%s:%" PRId64
                                ": a quoted cell runs over several lines, which are read as one row",
                                found->first_paths[SIGN_LONG_ROW], sum->first_lines[SIGN_LONG_ROW])
                : SB_OK;
-}
-
-/* The first file that is in both lists, or NULL. */
-static sb_status find_shared_file(name_list train, name_list eval, const char **shared)
-{
-    SCOPED_ARENA(scratch);
-    dictionary trained = {0};
-    for (int64_t i = 0; i < train.count; i++) {
-        int64_t number = 0;
-        SB_TRY(dictionary_add(&scratch, &trained, span_of(path_identity(train.items[i]).text),
-                              &number));
-    }
-    *shared = NULL;
-    for (int64_t i = 0; i < eval.count && !*shared; i++) {
-        if (dictionary_find(&trained, span_of(path_identity(eval.items[i]).text)) >= 0) {
-            *shared = eval.items[i];
-        }
-    }
-    return SB_OK;
-}
-
-sb_status findings_warn_of_leaks(arena *memory, findings *found, const recipe *r,
-                                 name_list train_files, name_list eval_files)
-{
-    const char *shared = NULL;
-    const form *f = &r->forms[0];
-    int64_t first_input = form_dense_column(f, 0);
-    name_list inputs = {f->columns.items + first_input, f->columns.count - first_input};
-    for (int64_t i = 0; i < data_label_count(&r->job->data); i++) {
-        const char *label = r->labels[i].column;
-        if (names_hold(inputs, label)) {
-            SB_TRY(findings_warn(memory, found, "the label \"%s\" is also an input", label));
-        }
-    }
-    SB_TRY(find_shared_file(train_files, eval_files, &shared));
-    return shared ? findings_warn(memory, found, "%s is both trained and evaluated on", shared)
-                  : SB_OK;
-}
-
-sb_status findings_warn_of_spellings(arena *memory, findings *found, const sb_job *job,
-                                     const codebook *book)
-{
-    for (int64_t t = 0; t < job->tables.count; t++) {
-        const dictionary *words = &book->vocabularies[t].words;
-        for (int64_t i = 0; i < words->count; i++) {
-            span word = dictionary_word(words, i);
-            span whole = value_without_zero_fraction(word);
-            if (whole.length < word.length && dictionary_find(words, whole) >= 0) {
-                SB_TRY(findings_warn(memory, found,
-                                     "table \"%s\" has both " QUOTED " and " QUOTED
-                                     ", as two ids; write them alike in all files",
-                                     job->tables.items[t].table.name, QUOTE(whole), QUOTE(word)));
-                break;
-            }
-        }
-    }
-    return SB_OK;
 }
 
 sb_status findings_warn_of_misses(arena *memory, findings *found, const recipe *r, const misses *m,
@@ -135,7 +86,7 @@ sb_status findings_warn_of_misses(arena *memory, findings *found, const recipe *
             SB_TRY(findings_warn(memory, found,
                                  "\"%s\": %" PRId64 " of %" PRId64 " %s values are not in the "
                                  "vocabulary, and share its row 0; are they new, too rare for "
-                                 "min_count, or written another way, such as 7.0 for 7?",
+                                 "min_count, or written another way?",
                                  r->keys[i], m->unknown[i], m->ids[i], kind));
         }
     }

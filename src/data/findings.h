@@ -1,9 +1,8 @@
 /* What a job's files turned out to hold, and the signs that data is legal, yet not what its user
- * meant. Most of those would make the eval metrics lie. */
+ * meant. */
 #ifndef SB_DATA_FINDINGS_H
 #define SB_DATA_FINDINGS_H
 
-#include "data/codebook.h"
 #include "data/recipe.h"
 #include "data/tally.h"
 
@@ -22,14 +21,6 @@ PRINTF_LIKE(3) sb_status findings_warn(arena *memory, findings *found, const cha
 
 /* Warns of what the files that were added show together. */
 sb_status findings_warn_of_rows(arena *memory, findings *found);
-
-/* Warns of a job that evaluates on what it trains on, or has its label for an input. */
-sb_status findings_warn_of_leaks(arena *memory, findings *found, const recipe *r,
-                                 name_list train_files, name_list eval_files);
-
-/* Warns of a vocabulary that has a number both as 7 and as 7.0. The codebook has its words. */
-sb_status findings_warn_of_spellings(arena *memory, findings *found, const sb_job *job,
-                                     const codebook *book);
 
 /* What some batches could not find. */
 typedef struct misses {

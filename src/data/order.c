@@ -4,7 +4,6 @@
 #include "core/random.h"
 
 enum { WINDOW_BYTES = 64 << 20, MIN_WINDOW_BLOCKS = 16 };
-static const double PAST_ALL_ROWS = 0x1p62;
 enum { DRAW_ROTATION, DRAW_BLOCKS, DRAW_FIRST_WINDOW };
 
 sample_order order_of_epoch(int64_t row_count, int64_t row_bytes, uint64_t seed, int64_t epoch)
@@ -60,37 +59,4 @@ void order_shuffle(sample_order order, range window, uint32_t *slots, int64_t co
         slots[i] = slots[other];
         slots[other] = slot;
     }
-}
-
-/* With a fraction of 0, or next to it, the row lies past the end of every file. */
-int64_t order_held_row(int64_t number, double fraction)
-{
-    if (fraction == 0) {
-        return (int64_t)PAST_ALL_ROWS;
-    }
-    double first = ceil((double)number / fraction);
-    double size = ceil((double)(number + 1) / fraction) - first;
-    return (int64_t)fmin(first + floor(random_unit(0, (uint64_t)number) * size), PAST_ALL_ROWS);
-}
-
-int64_t order_held_before(int64_t row, double fraction)
-{
-    int64_t count = max64((int64_t)((double)row * fraction) - 1, 0);
-    while (order_held_row(count, fraction) < row) {
-        count++;
-    }
-    return count;
-}
-
-/* A held-out row comes before it if no more than `number` kept rows come before that. */
-int64_t order_kept_row(int64_t number, double fraction)
-{
-    int64_t held = max64((int64_t)((double)(number - 1) * fraction / (1 - fraction)) - 2, 0);
-    while (held > 0 && order_held_row(held - 1, fraction) - (held - 1) > number) {
-        held--;
-    }
-    while (order_held_row(held, fraction) - held <= number) {
-        held++;
-    }
-    return number + held;
 }

@@ -1,5 +1,5 @@
-/* Which rows are held out, and in which order the others are trained on. Both are pure functions,
- * so they depend neither on the number of ranks nor on any state.
+/* In which order rows are trained on. It is a pure function, so it depends neither on the number of
+ * ranks nor on any state.
  *
  * An epoch permutes blocks of rows, and shuffles within each window of blocks, so a reader needs
  * only one window at a time. */
@@ -29,15 +29,6 @@ int64_t order_window_rows(sample_order order, range window, range *ranges);
 
 /* Shuffles the first slots of the window's groups, or all its slots. */
 void order_shuffle(sample_order order, range window, uint32_t *slots, int64_t count);
-
-/* One row is held out at random from each stretch of 1 / fraction rows, the same under every seed.
- * `fraction` is below 1, and may be 0. These give the row that is held out, or kept, with this
- * number. */
-int64_t order_held_row(int64_t number, double fraction);
-int64_t order_kept_row(int64_t number, double fraction);
-
-/* How many of the rows before this one are held out. */
-int64_t order_held_before(int64_t row, double fraction);
 
 /* A place in the order of all epochs. Both count from 0, and the position is below the rows. */
 typedef struct cursor {

@@ -83,7 +83,7 @@ sb_status part_finish(part_writer *w)
     return SB_OK;
 }
 
-bool part_is_whole(const cache_part *p)
+sb_status part_check_sizes(const cache_part *p, bool *is_whole)
 {
     SCOPED_ARENA(scratch);
     const int64_t units[] = {[PART_RECORDS] = p->words,
@@ -91,14 +91,14 @@ bool part_is_whole(const cache_part *p)
                              [PART_SPELLINGS] = p->spelling_bytes};
     const int64_t unit_bytes[] = {
         [PART_RECORDS] = WORD_BYTES, [PART_INDEX] = sizeof(chunk_mark), [PART_SPELLINGS] = 1};
-    bool is_whole = p->rows >= 0;
-    for (part_file which = 0; is_whole && which < PART_FILE_COUNT; which++) {
+    *is_whole = p->rows >= 0;
+    for (part_file which = 0; *is_whole && which < PART_FILE_COUNT; which++) {
         file *f = NULL;
         sb_status status = open_file(&scratch, p, which, FILE_READ, &f);
-        is_whole = !status && f->bytes / unit_bytes[which] == units[which];
-        sb_status_free(status);
+        *is_whole = !status && f->bytes / unit_bytes[which] == units[which];
+        SB_TRY(status_ignore_damage(status));
     }
-    return is_whole;
+    return SB_OK;
 }
 
 sb_status cache_damage(const char *folder)

@@ -43,8 +43,8 @@ sb_status part_create(arena *memory, const cache_part *p, part_writer *w);
 sb_status part_note_row(part_writer *w);
 sb_status part_finish(part_writer *w);
 
-/* Whether its files are there, and as long as they should be. */
-bool part_is_whole(const cache_part *p);
+/* Finds whether its files are there, and as long as they should be. */
+sb_status part_check_sizes(const cache_part *p, bool *is_whole);
 
 /* Zero is ready. It keeps the latest part's files open. */
 typedef struct part_reader {

@@ -5,13 +5,6 @@
 #include "job/labels.h"
 #include "source/paths.h"
 
-name_list data_dense_columns(const data_config *config)
-{
-    return config->dialect.format == FORMAT_CRITEO && !config->dense.items
-               ? (name_list){(const char **)CRITEO_COLUMNS + 1, CRITEO_DENSE}
-               : config->dense;
-}
-
 /* The key is the column's name, followed by the table's where an earlier input has taken that. */
 static sb_status add_input(arena *memory, recipe *r, input added, dictionary *taken_keys)
 {
@@ -239,7 +232,8 @@ static json_t *input_to_json(const input *in)
                      (json_int_t)t->max_bag_size, (int)t->bag_keeps);
 }
 
-/* A new key of the data section counts unless it is listed here. */
+/* A new key of the data section counts unless it is listed here. A run of format 1 keeps the names
+ * of its entries, so that they are replaced and not left behind. */
 json_t *recipe_to_json(const recipe *r)
 {
     static const char *const keys_without_effect[] = {
@@ -251,6 +245,9 @@ json_t *recipe_to_json(const recipe *r)
     json_decref(job);
     for (int i = 0; i < COUNT_OF(keys_without_effect); i++) {
         json_object_del(data, keys_without_effect[i]);
+    }
+    if (r->job->data.zero_fraction == FRACTION_KEPT) {
+        json_object_del(data, "zero_fraction");
     }
     json_t *inputs = json_array();
     for (int64_t i = 0; i < f->inputs.count; i++) {

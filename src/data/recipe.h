@@ -3,6 +3,7 @@
 #define SB_DATA_RECIPE_H
 
 #include "data/record.h"
+#include "job/data_keys.h"
 #include "source/source.h"
 
 /* One column read for one table. Two tables give the same cell different ids, so each input is a
@@ -44,9 +45,6 @@ typedef struct recipe_options {
     bool is_for_scoring;    /* with no label, weight or group */
     name_list kept_columns; /* of the job's own files, to find besides */
 } recipe_options;
-
-/* The names of the job's dense columns. */
-name_list data_dense_columns(const data_config *config);
 
 /* Reads the headers of the joined files. The job outlives the recipe. */
 sb_status recipe_init(arena *memory, const sb_job *job, recipe_options options, recipe *r);

@@ -7,6 +7,18 @@
 
 static const uint64_t DIGEST_BASE = UINT64_C(0x9e3779b97f4a7c15);
 
+enum { MAX_LABEL_BYTES = 64 };
+
+/* Spellings that a listed label would match have the same bits. */
+static uint64_t bits_of_label(span cell, double number)
+{
+    char folded[MAX_LABEL_BYTES];
+    uint64_t hash = hash_span(
+        isnan(number) ? span_fold((span){cell.data, min64(cell.length, MAX_LABEL_BYTES)}, folded)
+                      : (span){(const char *)&number, sizeof number});
+    return UINT64_C(1) << hash % 32 | UINT64_C(1) << (32 + hash / 32 % 32);
+}
+
 /* Only against a threshold can a label's mark be mistaken: 1,0 and 1.0 are both 1. */
 sb_status tally_read_label(tally *t, label_source from, label_value *label)
 {
@@ -20,7 +32,13 @@ sb_status tally_read_label(tally *t, label_source from, label_value *label)
         decimal_mark mark = source_decimal_mark(from.source, &from.data->dialect);
         is_number = tally_read_number(t, from.source->line, cell, mark, &number);
     }
-    return value_to_label(cell, is_number ? number : NAN, from.rule, from.data->missing, label);
+    number = is_number ? number : NAN;
+    SB_TRY(value_to_label(cell, number, from.rule, from.data->missing, label));
+    if (label_rule_lists_one_side(from.rule) &&
+        *label == (from.rule->positive.count ? LABEL_NEGATIVE : LABEL_POSITIVE)) {
+        t->unlisted[from.number] |= bits_of_label(cell, number);
+    }
+    return SB_OK;
 }
 
 void tally_note_bad_row(tally *t, int64_t line, sb_status fault)
@@ -34,10 +52,11 @@ void tally_note_bad_row(tally *t, int64_t line, sb_status fault)
 
 void tally_note_record(tally *t, const uint32_t *record)
 {
+    uint64_t hash = hash_span((span){(const char *)record, (int64_t)record[0] * WORD_BYTES});
     t->rows++;
     t->words += record[0];
-    t->digest = t->digest * DIGEST_BASE +
-                hash_span((span){(const char *)record, (int64_t)record[0] * WORD_BYTES});
+    t->digest = t->digest * DIGEST_BASE + hash;
+    t->contents += hash;
 }
 
 /* Modulo 2^64. */
@@ -63,6 +82,10 @@ void tally_add(tally *t, const tally *later, int64_t lines_before)
         t->counts[s] += later->counts[s];
     }
     t->digest = t->digest * power_of(DIGEST_BASE, later->rows) + later->digest;
+    for (int i = 0; i < SB_MAX_LABELS; i++) {
+        t->unlisted[i] |= later->unlisted[i];
+    }
+    t->contents += later->contents;
     t->rows += later->rows;
     t->words += later->words;
 }
@@ -123,16 +146,6 @@ sb_status tally_check_whole(const tally *t, const char *path, const data_config 
     return SB_OK;
 }
 
-/* A fault quotes a cell, which need not be UTF-8. */
-static json_t *fault_to_json(const char *fault)
-{
-    char plain[FAULT_BYTES];
-    for (int i = 0; i < FAULT_BYTES; i++) {
-        plain[i] = (char)((unsigned char)fault[i] < 0x80 ? fault[i] : '?');
-    }
-    return json_string(json_is_utf8(fault) ? fault : plain);
-}
-
 /* Each sign that was seen is listed with its count and its first line. */
 json_t *tally_to_json(const tally *t)
 {
@@ -143,9 +156,11 @@ json_t *tally_to_json(const tally *t)
                                                (json_int_t)t->first_lines[s]));
         }
     }
-    return json_pack("{s:I, s:I, s:o, s:o, s:o}", "rows", (json_int_t)t->rows, "words",
-                     (json_int_t)t->words, "digest", json_of_hash(t->digest), "first_fault",
-                     fault_to_json(t->first_fault), "signs", signs);
+    return json_pack("{s:I, s:I, s:o, s:o, s:o, s:o, s:o}", "rows", (json_int_t)t->rows, "words",
+                     (json_int_t)t->words, "digest", json_of_hash(t->digest), "contents",
+                     json_of_hash(t->contents), "unlisted",
+                     json_of_hashes(t->unlisted, SB_MAX_LABELS), "first_fault",
+                     json_of_message(t->first_fault), "signs", signs);
 }
 
 bool tally_from_json(const json_t *from, tally *t)
@@ -154,7 +169,10 @@ bool tally_from_json(const json_t *from, tally *t)
     const json_t *signs = json_object_get(from, "signs");
     *t = (tally){.rows = json_integer_value(json_object_get(from, "rows")),
                  .words = json_integer_value(json_object_get(from, "words"))};
-    if (!json_to_hash(json_object_get(from, "digest"), &t->digest) || !fault || !signs) {
+    if (!json_to_hash(json_object_get(from, "digest"), &t->digest) ||
+        !json_to_hash(json_object_get(from, "contents"), &t->contents) ||
+        !json_to_hashes(json_object_get(from, "unlisted"), t->unlisted, SB_MAX_LABELS) || !fault ||
+        !signs) {
         return false;
     }
     snprintf(t->first_fault, FAULT_BYTES, "%s", fault);

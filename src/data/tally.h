@@ -17,7 +17,8 @@ typedef enum sign {
     SIGN_DROPPED_ROW,
     SIGN_LONG_ROW, /* of several lines */
     SIGN_BAD_ROW,
-    SIGN_FIRST_LABEL, /* from here on, one for each value of each label */
+    SIGN_KEPT_FRACTION, /* an id like 7.0, which is not 7 under zero_fraction: kept */
+    SIGN_FIRST_LABEL,   /* from here on, one for each value of each label */
     SIGN_COUNT = SIGN_FIRST_LABEL + SB_MAX_LABELS * LABEL_DROPPED
 } sign;
 
@@ -33,9 +34,12 @@ typedef struct tally {
     int64_t counts[SIGN_COUNT];
     int64_t first_lines[SIGN_COUNT];
     char first_fault[FAULT_BYTES]; /* of the first bad row */
-    int64_t rows;                  /* these three of the records */
+    /* For each label whose rule lists one side only, two bits of the hash of each other value. */
+    uint64_t unlisted[SB_MAX_LABELS];
+    int64_t rows; /* the rest are of the records */
     int64_t words;
     uint64_t digest;
+    uint64_t contents; /* a digest that their order does not change */
 } tally;
 
 static inline void tally_note(tally *t, sign seen, int64_t line)
@@ -65,9 +69,10 @@ typedef struct label_source {
     int64_t column;
     const data_config *data;
     const label_rule *rule;
+    int64_t number; /* among the job's labels */
 } label_source;
 
-/* value_to_label, which notes the decimal mark likewise. */
+/* value_to_label, which notes the decimal mark likewise, and the unlisted values. */
 sb_status tally_read_label(tally *t, label_source from, label_value *label);
 
 /* Takes over the reason why a row is bad. */

@@ -15,6 +15,7 @@ typedef struct vector_reader {
     const table_config *table;
     vector_taker *take;
     void *user;
+    bool keeps_fractions; /* of its ids */
     hash_index seen;
     float *vector;
     dialect dialect;   /* the rest are of the file at hand */
@@ -173,6 +174,7 @@ static sb_status read_new_id(vector_reader *r, span value, int64_t *id)
         return REFUSE("id " QUOTED " is written as a real; write ids as the data has them",
                       QUOTE(value));
     }
+    value = r->keeps_fractions ? value : id_plain_spelling(value);
     SB_TRY(id_of_value(r->table, value, id));
     uint64_t hash = r->table->ids == IDS_HASH ? hash_span(value) : random_bits(0, (uint64_t)*id);
     if (hash_index_find(&r->seen, hash) >= 0) {
@@ -210,7 +212,11 @@ sb_status vector_files_read(const sb_job *job, const table_config *table, vector
                             void *user)
 {
     SCOPED_ARENA(scratch);
-    vector_reader r = {.memory = &scratch, .table = table, .take = take, .user = user};
+    vector_reader r = {.memory = &scratch,
+                       .table = table,
+                       .take = take,
+                       .user = user,
+                       .keeps_fractions = job->data.zero_fraction == FRACTION_KEPT};
     name_list files;
     SB_TRY(paths_expand(&scratch, job, vector_files_of(table), &files));
     SB_TRY(RESERVE(&scratch, r.vector, table->table.dim));

@@ -3,6 +3,7 @@
 #include "data/wave.h"
 
 #include "core/folder.h"
+#include "data/cache_lock.h"
 #include "data/piece.h"
 #include "dist/agreement.h"
 
@@ -19,16 +20,6 @@ typedef struct wave {
     double start;
     piece_parser parser;
 } wave;
-
-sb_status cache_check_stop(const cache_request *request)
-{
-    sb_status local = SB_OK;
-    if (request->should_stop && request->should_stop(request->user)) {
-        local = status_new(SB_STOPPED, "stopped on request while the data was parsed; the files "
-                                       "that were done stay in the cache");
-    }
-    return sb_context_agree(request->context, local);
-}
 
 static int64_t pieces_of(const wave *w, const cache_entry *e)
 {
@@ -62,7 +53,7 @@ static sb_status start_entries(const wave *w)
             a->entry->part_count = a->count;
             SB_TRY(RESERVE(w->memory, a->entry->parts, a->count));
             if (w->request->context->rank == 0) {
-                SB_TRY(folder_create(a->entry->draft));
+                SB_TRY(entry_create_draft(a->entry));
             }
         }
     }
@@ -140,12 +131,24 @@ static sb_status run_wave(wave *w)
     for (w->accepted = 0;;) {
         SB_TRY_ALL(context, has_piece ? piece_continue(&w->parser) : SB_OK);
         SB_TRY(dist_gather_all(context, &w->parser.report, w->reports, sizeof *w->reports));
-        SB_TRY_ALL(context, accept_pieces(w));
+        SB_TRY_ALL(context,
+                   status_first(accept_pieces(w),
+                                context->rank == 0 ? cache_lock_show_life(w->request) : SB_OK));
         if (w->accepted == w->count) {
             return SB_OK;
         }
         SB_TRY(cache_check_stop(w->request));
     }
+}
+
+/* A file that is being written may seem to have any fault, so its change is the one to name. */
+static sb_status find_changed_file(const wave *w)
+{
+    for (int64_t i = 0; w->request->context->rank == 0 && i < w->count; i++) {
+        SB_TRY(w->assignments[i].number == 0 ? entry_check_unchanged(w->assignments[i].entry)
+                                             : SB_OK);
+    }
+    return SB_OK;
 }
 
 /* The ranks have agreed on the failure, so none is writing. */
@@ -177,6 +180,10 @@ sb_status waves_parse(arena *memory, const cache_request *request, const recipe 
         }
         done += assign(&w, entries + done, count - done);
         sb_status status = run_wave(&w);
+        if (sb_status_code(status) == SB_ERROR_INPUT) {
+            status =
+                status_first(sb_context_agree(request->context, find_changed_file(&w)), status);
+        }
         if (status) {
             return remove_drafts(&w, status);
         }

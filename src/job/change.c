@@ -1,11 +1,15 @@
 /* Compares some of the keys of two jobs. */
 #include "job/change.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/difference.h"
+#include "job/data_keys.h"
 #include "job/keys.h"
+#include "job/labels.h"
 #include "job/optimizer.h"
+#include "job/tables.h"
 
 /* Keys to compare: one with no `inner` whole, and otherwise those within it, or within each of its
  * items. A list ends with one that has no name. */
@@ -64,27 +68,131 @@ static sb_status check_same(const sb_job *saved, const char *holder, const sb_jo
     return json_require_equal(before, now);
 }
 
+/* Columns and listed labels match in any letter case. */
+static json_t *json_of_folded(const char *name)
+{
+    char *copy = strdup(name);
+    json_t *folded = copy ? json_string(span_fold(span_of(name), copy).data) : NULL;
+    free(copy);
+    return folded;
+}
+
+static json_t *json_of_columns(const char *const *names, int64_t count)
+{
+    json_t *list = json_array();
+    for (int64_t i = 0; i < count; i++) {
+        list = json_push(list, json_of_folded(names[i]));
+    }
+    return list;
+}
+
+typedef json_t *job_aspect(const sb_job *job);
+
+static sb_status check_aspect(const sb_job *saved, const char *holder, const sb_job *job,
+                              job_aspect *describe)
+{
+    SCOPED_ARENA(scratch);
+    held_json before = {describe(saved), holder};
+    SB_TRY(json_own(&scratch, before.value));
+    held_json now = {describe(job), "the job"};
+    SB_TRY(json_own(&scratch, now.value));
+    return json_require_equal(before, now);
+}
+
+static json_t *describe_features(const sb_job *job)
+{
+    json_t *tables = json_array();
+    for (const table_config *t = job->tables.items; t < job->tables.items + job->tables.count;
+         t++) {
+        tables = json_push(
+            tables, json_pack("{s:s, s:o, s:s, s:s}", "name", t->table.name, "features",
+                              json_of_columns(t->table.features, t->table.feature_count), "pooling",
+                              POOLING_NAMES[t->table.pooling], "ids", ID_NAMES[t->ids]));
+    }
+    return json_pack("{s:o}", "tables", tables);
+}
+
+sb_status job_check_same_features(const sb_job *saved, const char *holder, const sb_job *job)
+{
+    return check_aspect(saved, holder, job, describe_features);
+}
+
+static json_t *describe_dense(const sb_job *job)
+{
+    name_list dense = data_dense_columns(&job->data);
+    return json_pack("{s:{s:o}}", "data", "dense", json_of_columns(dense.items, dense.count));
+}
+
+sb_status job_check_same_dense(const sb_job *saved, const char *holder, const sb_job *job)
+{
+    SB_TRY(check_aspect(saved, holder, job, describe_dense));
+    return data_dense_columns(&job->data).count == 0
+               ? SB_OK
+               : check_same(saved, holder, job,
+                            KEYS({"data", KEYS(KEY("dense_transform"), KEY("standardize"))}));
+}
+
 sb_status job_check_same_inputs(const sb_job *saved, const char *holder, const sb_job *job)
 {
-    return check_same(
-        saved, holder, job,
-        KEYS({"tables", KEYS(KEY("name"), KEY("features"), KEY("pooling"), KEY("ids"),
-                             KEY("list_separator"), KEY("max_bag_size"), KEY("bag_keeps"))},
-             KEY("labels"),
-             {"data", KEYS(KEY("dense"), KEY("dense_transform"), KEY("standardize"),
-                           KEY("list_separator"))}));
+    SB_TRY(job_check_same_features(saved, holder, job));
+    SB_TRY(job_check_same_dense(saved, holder, job));
+    return job->data.zero_fraction == FRACTION_UNSTATED
+               ? SB_OK
+               : check_same(saved, holder, job, KEYS({"data", KEYS(KEY("zero_fraction"))}));
+}
+
+sb_status job_check_same_bags(const sb_job *saved, const char *holder, const sb_job *job)
+{
+    return check_same(saved, holder, job,
+                      KEYS({"tables", KEYS(KEY("name"), KEY("list_separator"), KEY("max_bag_size"),
+                                           KEY("bag_keeps"))},
+                           {"data", KEYS(KEY("list_separator"))}));
+}
+
+/* A set of values, as the keys of an object. */
+static json_t *json_of_values(name_list values)
+{
+    json_t *set = json_object();
+    for (int64_t i = 0; i < values.count; i++) {
+        json_t *folded = json_of_folded(values.items[i]);
+        set = json_put(set, json_string_value(folded), json_string("it"));
+        json_decref(folded);
+    }
+    return set;
+}
+
+/* Where the positive values are listed, listing the negative ones too only finds bad rows. */
+static json_t *describe_meanings(const sb_job *job)
+{
+    json_t *labels = json_array();
+    for (int64_t i = 0; i < data_label_count(&job->data); i++) {
+        label_config label = data_label(&job->data, i);
+        name_list negative = label.rule.positive.count ? (name_list){0} : label.rule.negative;
+        labels = json_push(labels, json_pack("{s:o, s:o, s:o, s:o}", "column",
+                                             json_of_folded(label.column ? label.column : ""),
+                                             "threshold", json_real_or_null(label.rule.threshold),
+                                             "positive", json_of_values(label.rule.positive),
+                                             "negative", json_of_values(negative)));
+    }
+    return json_pack("{s:{s:o}}", "data", "label", labels);
+}
+
+sb_status job_check_same_meanings(const sb_job *saved, const char *holder, const sb_job *job)
+{
+    return check_aspect(saved, holder, job, describe_meanings);
 }
 
 sb_status job_check_same_model(const sb_job *saved, const sb_job *job)
 {
     const key_choice *type = KEYS(KEY("type"));
     SB_TRY(job_check_same_inputs(saved, CHECKPOINT, job));
-    SB_TRY(check_same(saved, CHECKPOINT, job,
-                      KEYS({"tables", KEYS(KEY("name"), KEY("rows"), KEY("dim"), KEY("dtype"),
-                                           KEY("min_count"), KEY("frozen"))},
-                           {"data", KEYS(KEY("group_by"))}, KEY("model"),
-                           {"optimizer", KEYS({"sparse", type}, {"dense", type})},
-                           {"train", KEYS(KEY("seed"), KEY("shuffle"), KEY("best_by"))})));
+    SB_TRY(check_same(
+        saved, CHECKPOINT, job,
+        KEYS({"tables", KEYS(KEY("name"), KEY("rows"), KEY("dim"), KEY("dtype"), KEY("min_count"),
+                             KEY("frozen"), KEY("max_bag_size"), KEY("bag_keeps"))},
+             KEY("labels"), {"data", KEYS(KEY("group_by"))}, KEY("model"),
+             {"optimizer", KEYS({"sparse", type}, {"dense", type})},
+             {"train", KEYS(KEY("seed"), KEY("shuffle"), KEY("best_by"))})));
     for (int64_t t = 0; t < job->tables.count; t++) {
         sb_optimizer_type before =
             table_optimizer_type(&saved->tables.items[t].table, &saved->optimizer.sparse);

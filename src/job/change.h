@@ -1,18 +1,31 @@
-/* What may differ between the job of a checkpoint and the job that resumes from it. */
+/* What may differ between the job of a checkpoint and a job that starts from it. */
 #ifndef SB_JOB_CHANGE_H
 #define SB_JOB_CHANGE_H
 
 #include "job/job.h"
 
-/* Refuses the first difference in how rows become the model's inputs. `holder` names `saved`. */
+/* Each of these refuses the first difference of its kind. `holder` names `saved`. */
+
+/* The tables' order, features, pooling and kind of ids. */
+sb_status job_check_same_features(const sb_job *saved, const char *holder, const sb_job *job);
+
+/* The dense columns, their order and their transforms. */
+sb_status job_check_same_dense(const sb_job *saved, const char *holder, const sb_job *job);
+
+/* Both of those, and the rule for ids if the job states one. */
 sb_status job_check_same_inputs(const sb_job *saved, const char *holder, const sb_job *job);
 
-/* Refuses that, or the first difference in what the weights, their state and the order of samples
- * mean. */
+/* How lists are split and cut, which deserves only a warning. */
+sb_status job_check_same_bags(const sb_job *saved, const char *holder, const sb_job *job);
+
+/* The labels' columns, their order, and which of their values are positive. */
+sb_status job_check_same_meanings(const sb_job *saved, const char *holder, const sb_job *job);
+
+/* All that the weights, their state and the order of samples mean, as far as no digest of the rows
+ * tells it. */
 sb_status job_check_same_model(const sb_job *saved, const sb_job *job);
 
-/* Refuses the first difference in the labels, their values or their weights, which deserves only a
- * warning. */
+/* All keys of the labels. With the same training rows, that deserves only a warning. */
 sb_status job_check_same_labels(const sb_job *saved, const sb_job *job);
 
 /* Refuses the first difference in the rates or the batch size, which deserves only a warning. */

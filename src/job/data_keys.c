@@ -11,11 +11,22 @@ static const char *const FORMAT_NAMES[] = {
     [FORMAT_CSV] = "csv", [FORMAT_CRITEO] = "criteo", [FORMAT_PARQUET] = "parquet", NULL};
 static const char *const TRANSFORM_NAMES[] = {
     [TRANSFORM_LOG] = "log", [TRANSFORM_NONE] = "none", NULL};
+static const char *const FRACTION_NAMES[] = {
+    [FRACTION_DROPPED] = "dropped", [FRACTION_KEPT] = "kept", [FRACTION_UNSTATED] = NULL};
 const char *const MARK_NAMES[] = {
     [MARK_AUTO] = "auto", [MARK_POINT] = "point", [MARK_COMMA] = "comma", NULL};
 
-const data_config DATA_DEFAULTS = {
-    .dialect.quotes = true, .label_rule.threshold = NAN, .max_vocabulary = 20000000};
+const char *const CRITEO_COLUMNS[CRITEO_CELLS] = {
+    "label", "I1",  "I2",  "I3",  "I4",  "I5",  "I6",  "I7",  "I8",  "I9",
+    "I10",   "I11", "I12", "I13", "C1",  "C2",  "C3",  "C4",  "C5",  "C6",
+    "C7",    "C8",  "C9",  "C10", "C11", "C12", "C13", "C14", "C15", "C16",
+    "C17",   "C18", "C19", "C20", "C21", "C22", "C23", "C24", "C25", "C26",
+};
+
+const data_config DATA_DEFAULTS = {.dialect.quotes = true,
+                                   .label_rule.threshold = NAN,
+                                   .zero_fraction = FRACTION_UNSTATED,
+                                   .max_vocabulary = 20000000};
 
 static field_reader read_separator;
 static field_writer write_separator;
@@ -71,6 +82,8 @@ const field DATA_FIELDS[] = {
      .choices = TRANSFORM_NAMES},
     {"standardize", &FLAG, .offset = offsetof(data_config, standardize)},
     {"list_separator", &TEXT, .offset = offsetof(data_config, list_separator)},
+    {"lists", &NAMES, .offset = offsetof(data_config, lists)},
+    {"zero_fraction", &CHOICE, offsetof(data_config, zero_fraction), .choices = FRACTION_NAMES},
     {"group_by", &TEXT, .offset = offsetof(data_config, group_by)},
     {"join", &JOINS, offsetof(data_config, joins), .fields = JOIN_FIELDS},
     {"max_bad_rows", &INTEGER, offsetof(data_config, max_bad_rows), .most = MAX_EXACT},
@@ -151,6 +164,13 @@ static json_t *write_vectors(const field *spec, const void *source)
 }
 
 const field_type VECTORS = {read_vectors, write_vectors};
+
+name_list data_dense_columns(const data_config *config)
+{
+    return config->dialect.format == FORMAT_CRITEO && !config->dense.items
+               ? (name_list){(const char **)CRITEO_COLUMNS + 1, CRITEO_DENSE}
+               : config->dense;
+}
 
 sb_status data_check(const data_config *data)
 {

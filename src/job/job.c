@@ -52,23 +52,47 @@ void sb_job_destroy(sb_job *job)
     handle_free(job);
 }
 
+/* A job that the arena owns. */
+static sb_status read_owned_job(arena *memory, const char *path, const span *text,
+                                const sb_job_options *options, sb_job **job)
+{
+    SB_TRY(HANDLE_NEW(*job));
+    SB_TRY(arena_defer(memory, handle_free, *job));
+    return read_job(*job, path, text, options);
+}
+
 sb_status job_load(arena *memory, const char *path, const sb_job_options *options,
                    const sb_job **job)
 {
-    sb_job *loaded = NULL;
-    SB_TRY(sb_job_load(path, options, &loaded));
-    *job = loaded;
-    return arena_defer(memory, handle_free, loaded);
+    return read_owned_job(memory, path, NULL, options, (sb_job **)job);
 }
 
 sb_status job_parse(arena *memory, const char *source, span text, const sb_job_options *options,
                     const sb_job **job)
 {
-    sb_job *parsed = NULL;
-    SB_TRY(HANDLE_NEW(parsed));
-    SB_TRY(arena_defer(memory, handle_free, parsed));
-    *job = parsed;
-    return read_job(parsed, source, &text, options);
+    return read_owned_job(memory, source, &text, options, (sb_job **)job);
+}
+
+static sb_status read_stored_job(arena *memory, const char *path, const span *text,
+                                 const sb_job **job)
+{
+    sb_job *stored = NULL;
+    SB_TRY(read_owned_job(memory, path, text, NULL, &stored));
+    if (stored->data.zero_fraction == FRACTION_UNSTATED) {
+        stored->data.zero_fraction = FRACTION_KEPT;
+    }
+    *job = stored;
+    return SB_OK;
+}
+
+sb_status job_load_stored(arena *memory, const char *path, const sb_job **job)
+{
+    return read_stored_job(memory, path, NULL, job);
+}
+
+sb_status job_parse_stored(arena *memory, const char *source, span text, const sb_job **job)
+{
+    return read_stored_job(memory, source, &text, job);
 }
 
 sb_status job_copy_tables(arena *memory, const sb_job *job, sb_table **tables)

@@ -59,6 +59,9 @@ typedef struct label_list {
 
 typedef enum dense_transform { TRANSFORM_LOG, TRANSFORM_NONE } dense_transform;
 
+/* Whether an id 7.0 is 7, or another. Training settles what a job leaves unstated. */
+typedef enum zero_fraction { FRACTION_DROPPED, FRACTION_KEPT, FRACTION_UNSTATED } zero_fraction;
+
 typedef struct data_config {
     const char *folder; /* that paths start from; NULL for the job file's */
     name_list train;    /* paths and patterns, as written */
@@ -75,6 +78,8 @@ typedef struct data_config {
     dense_transform dense_transform;
     bool standardize;
     const char *list_separator;
+    name_list lists; /* the columns that are lists, in any usual spelling */
+    zero_fraction zero_fraction;
     const char *group_by;
     join_list joins;
     int64_t max_bad_rows;
@@ -184,6 +189,10 @@ sb_status job_load(arena *memory, const char *path, const sb_job_options *option
 /* The same from a job's text. Errors name `source`. */
 sb_status job_parse(arena *memory, const char *source, span text, const sb_job_options *options,
                     const sb_job **job);
+
+/* Both read the job that is stored with a model. Format 1 stored no zero_fraction, and kept it. */
+sb_status job_load_stored(arena *memory, const char *path, const sb_job **job);
+sb_status job_parse_stored(arena *memory, const char *source, span text, const sb_job **job);
 
 static inline bool data_has_eval(const data_config *data)
 {

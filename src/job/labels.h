@@ -24,6 +24,12 @@ static inline label_config plain_label(const char *column)
     return (label_config){.column = column, .name = column, .weight = 1, .rule.threshold = NAN};
 }
 
+/* All values that such a rule does not list are of the other side. */
+static inline bool label_rule_lists_one_side(const label_rule *rule)
+{
+    return (rule->positive.count > 0) != (rule->negative.count > 0);
+}
+
 /* A job that names none has one all the same, as a recording does. */
 static inline int64_t data_label_count(const data_config *data)
 {

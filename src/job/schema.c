@@ -141,7 +141,7 @@ static json_t *write_flag(const field *spec, const void *source)
 
 static json_t *write_choice(const field *spec, const void *source)
 {
-    return json_string(spec->choices[*(const int *)source]);
+    return write_text(spec, &spec->choices[*(const int *)source]);
 }
 
 static json_t *write_names(const field *spec, const void *source)

@@ -17,6 +17,14 @@ static inline sb_status names_add(arena *memory, name_list *names, const char *n
     return SB_OK;
 }
 
+static inline sb_status names_add_all(arena *memory, name_list *names, name_list added)
+{
+    for (int64_t i = 0; i < added.count; i++) {
+        SB_TRY(names_add(memory, names, added.items[i]));
+    }
+    return SB_OK;
+}
+
 typedef struct size_list {
     int64_t *items;
     int64_t count;
@@ -62,9 +70,9 @@ extern const field_type TEXT;    /* const char * */
 extern const field_type INTEGER; /* int64_t, which is not set while outside its range */
 extern const field_type REAL;    /* double, which is not set while it is NaN, or 0 and may not be */
 extern const field_type FLAG;    /* bool */
-extern const field_type CHOICE;  /* an enum: the position among `choices` */
-extern const field_type NAMES;   /* name_list, from a list or one name */
-extern const field_type SIZES;   /* size_list, from a list or one number */
+extern const field_type CHOICE; /* an enum: the position among `choices`, or their end if not set */
+extern const field_type NAMES;  /* name_list, from a list or one name */
+extern const field_type SIZES;  /* size_list, from a list or one number */
 extern const field_type SECTION; /* a struct; absent and null keys leave its members alone */
 
 #endif

@@ -24,7 +24,7 @@ sb_status image_start(arena *memory, const json_t *metadata, const char *path, i
     SB_TRY(status_at(status_first(metadata_step(metadata, STEP_METADATA, &made->step),
                                   metadata_check_hash(metadata)),
                      "%s", path));
-    return job_parse(memory, path, span_of(job ? job : ""), NULL, &made->job);
+    return job_parse_stored(memory, path, span_of(job ? job : ""), &made->job);
 }
 
 sb_status image_add(arena *memory, image *made, image_tensor added)

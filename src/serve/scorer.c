@@ -12,6 +12,7 @@
 #include "dense/blas.h"
 #include "serve/delta.h"
 #include "serve/workspace.h"
+#include "store/output.h"
 
 enum { ROWS_AT_ONCE = 512 };
 
@@ -21,6 +22,8 @@ enum { PLACES_PER_PROCESSOR = 4 };
 typedef struct version {
     arena memory;
     _Atomic int64_t holders;
+    const char *path; /* of the export or the delta that it was made from */
+    bool is_from_delta;
     image image;
     served model;
     decoder decoder;
@@ -62,6 +65,8 @@ static sb_status fill_version(const version *old, const char *path, version *v)
 {
     SCOPED_ARENA(scratch);
     checked_file loaded;
+    v->is_from_delta = old != NULL;
+    SB_TRY(arena_print(&v->memory, &v->path, "%s", path));
     SB_TRY(checked_file_load(&scratch, path, &loaded));
     SB_TRY(old ? delta_apply(&v->memory, &old->image, &loaded, &v->image)
                : image_of_export(&v->memory, &loaded, &v->image));
@@ -146,11 +151,22 @@ int64_t sb_scorer_label_count(sb_scorer *scorer)
     return count;
 }
 
+/* It may replace the export that it came from. */
+static sb_status save_version(const version *v, const char *path)
+{
+    SCOPED_ARENA(scratch);
+    output out;
+    SB_TRY(output_of_export(&scratch, path, &out));
+    SB_TRY(output_spare_file(&out, v->is_from_delta ? v->path : NULL, "the delta"));
+    SB_TRY(output_spare_stored_job(&out, v->image.job, NULL, v->path));
+    return image_save(&v->image, path);
+}
+
 sb_status sb_scorer_save(sb_scorer *scorer, const char *path)
 {
     SB_TRY(require_given(path, "path"));
     version *v = hold_current(scorer);
-    sb_status status = image_save(&v->image, path);
+    sb_status status = save_version(v, path);
     release_version(v);
     return status;
 }

@@ -1,6 +1,8 @@
 /* Tries each of the first lines with each separator, and remembers the closest miss. */
 #include "source/header.h"
 
+#include "job/data_keys.h"
+
 #include "core/numbers.h"
 
 enum { MAX_LINES_ABOVE = 100 };
@@ -12,13 +14,6 @@ enum { MISS_TITLE = MAX_CELLS + 1, MISS_WIDTH, MISS_SPARSE, MISS_WITH_MATCHES };
 #define NUMBER_BYTES "+-.0123456789e"
 
 static const char *const SEPARATORS[] = {"\t", ",", ";", "|", "::"};
-
-const char *const CRITEO_COLUMNS[CRITEO_CELLS] = {
-    "label", "I1",  "I2",  "I3",  "I4",  "I5",  "I6",  "I7",  "I8",  "I9",
-    "I10",   "I11", "I12", "I13", "C1",  "C2",  "C3",  "C4",  "C5",  "C6",
-    "C7",    "C8",  "C9",  "C10", "C11", "C12", "C13", "C14", "C15", "C16",
-    "C17",   "C18", "C19", "C20", "C21", "C22", "C23", "C24", "C25", "C26",
-};
 
 typedef struct search {
     arena *memory;

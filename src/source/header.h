@@ -6,11 +6,6 @@
 #include "source/columns.h"
 #include "source/rows.h"
 
-enum { CRITEO_DENSE = 13, CRITEO_CELLS = 40 };
-
-/* label, I1 to I13, C1 to C26. */
-extern const char *const CRITEO_COLUMNS[CRITEO_CELLS];
-
 typedef struct source_request {
     const char *path;
     const dialect *dialect;

@@ -111,3 +111,19 @@ sb_status paths_expand(arena *memory, const sb_job *job, name_list entries, name
     }
     return SB_OK;
 }
+
+sb_status paths_list_entries(arena *memory, const sb_job *job, name_list *entries)
+{
+    const data_config *data = &job->data;
+    SB_TRY(names_add_all(memory, entries, data->train));
+    SB_TRY(names_add_all(memory, entries, data->eval));
+    SB_TRY(names_add_all(memory, entries, data->test));
+    for (int64_t i = 0; i < data->joins.count; i++) {
+        SB_TRY(names_add_all(memory, entries, data->joins.items[i].files));
+    }
+    for (int64_t t = 0; t < job->tables.count; t++) {
+        const char *vectors = job->tables.items[t].vectors.file;
+        SB_TRY(vectors ? names_add(memory, entries, vectors) : SB_OK);
+    }
+    return SB_OK;
+}

@@ -14,4 +14,7 @@ sb_status paths_resolve(arena *memory, const sb_job *job, const char *stated, co
  * order, day_2 before day_10. Refuses an entry that matches nothing. */
 sb_status paths_expand(arena *memory, const sb_job *job, name_list entries, name_list *files);
 
+/* Adds all that the job states for its rows, joins and vectors to a list, as it is written. */
+sb_status paths_list_entries(arena *memory, const sb_job *job, name_list *entries);
+
 #endif

@@ -3,6 +3,7 @@
 
 #include "core/numbers.h"
 #include "job/job.h"
+#include "source/stray_quotes.h"
 
 /* A scan looks at a block of bytes at a time, and so up to that far past its row. */
 enum { BLOCK_BYTES = 64, MARGIN_BYTES = BLOCK_BYTES + MAX_SEPARATOR_BYTES, FIRST_ROOM = 256 << 10 };
@@ -159,12 +160,24 @@ static inline const char *read_cell(row_reader *r, marks *m, const char *start, 
     const char *first = skip_spaces(start, separator);
     if (*first == '"' && r->has_quotes) {
         const char *copied = *copy;
+        int64_t next_line = r->next_line;
         end = read_quoted(r, first, separator, copy);
+        if (r->bad_quotes || r->next_line > next_line) {
+            r->suspect_cell = cell - r->cells + 1;
+        }
         *cell = (span){copied, *copy - copied};
         *m = marks_at(end, *separator.data);
     }
     *cell = span_trim(*cell);
     return end;
+}
+
+/* Above the header, a line of one cell is a title. */
+static bool swallows_rows(const row_reader *r, const char *end, span separator)
+{
+    int64_t cell_count = r->header_cells ? r->header_cells : r->cell_count;
+    return (r->header_cells || cell_count > 1) &&
+           quotes_swallow_rows((span){r->row, end - r->row}, separator, cell_count);
 }
 
 /* Gives where the row ends, and how far it had to look for that. */
@@ -187,6 +200,9 @@ static sb_status scan(row_reader *r, span separator, const char **end, const cha
         }
     }
     r->cell_count = count;
+    if (r->next_line > r->line + 1 && !r->bad_quotes && swallows_rows(r, at, separator)) {
+        r->bad_quotes = "a stray quote swallows the next lines, which look like whole rows";
+    }
     r->next_line = r->bad_quotes ? r->line + 1 : r->next_line;
     *end = r->bad_quotes ? r->row + strcspn(r->row, "\r\n") : at;
     *reach = *end > at ? *end : at;

@@ -10,8 +10,9 @@ enum { MAX_ROW_BYTES = 8 << 20, MAX_CELLS = 1 << 20 };
 typedef struct row_reader {
     arena *memory;
     stream *source;
-    bool has_quotes; /* otherwise a quote is a byte like any other */
-    bool is_drained; /* the buffer holds the end of the text */
+    bool has_quotes;      /* otherwise a quote is a byte like any other */
+    bool is_drained;      /* the buffer holds the end of the text */
+    int64_t header_cells; /* 0 until the header is found */
     char *buffer;
     int64_t room;
     int64_t buffer_offset; /* in the text */
@@ -25,6 +26,7 @@ typedef struct row_reader {
     int64_t cell_count;
     int64_t cell_room;
     const char *bad_quotes; /* what is wrong with the row's quotes, or NULL */
+    int64_t suspect_cell;   /* from 1: the one with those quotes */
     const char *next_row;
     int64_t next_line;
     char *unescaped; /* the copies of quoted cells */

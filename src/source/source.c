@@ -29,6 +29,7 @@ static sb_status open_text(arena *memory, const source_request *request, source 
     SB_TRY(status_at(rows_open(memory, bytes, request->dialect->quotes, &from->rows), "%s",
                      request->path));
     SB_TRY(header_find(memory, &from->rows, request, &from->header));
+    from->rows.header_cells = from->header.names.count;
     from->left = (range){rows_offset(&from->rows),
                          from->kind == SOURCE_PLAIN ? from->file->bytes : INT64_MAX};
     from->next_line = from->rows.next_line;
@@ -142,9 +143,17 @@ static sb_status next_of_text(source *from, bool *has_row)
     return SB_OK;
 }
 
+/* Whatever else is wrong with such a file may follow from this. */
+static sb_status check_unchanged(const source *from)
+{
+    return file_was_written(from->file) ? source_refuse_change() : SB_OK;
+}
+
 sb_status source_next(source *from, bool *has_row)
 {
-    return is_parquet(from) ? next_of_parquet(from, has_row) : next_of_text(from, has_row);
+    sb_status status =
+        is_parquet(from) ? next_of_parquet(from, has_row) : next_of_text(from, has_row);
+    return status || !*has_row ? status_first(check_unchanged(from), status) : SB_OK;
 }
 
 sb_status source_check_row(const source *from)
@@ -153,7 +162,7 @@ sb_status source_check_row(const source *from)
     if (r->bad_quotes) {
         return REFUSE("cell %" PRId64 ": %s; inside quotes, write a quote as \"\", or set quotes: "
                       "false if they are part of the text",
-                      r->cell_count, r->bad_quotes);
+                      r->suspect_cell, r->bad_quotes);
     }
     if (!is_parquet(from) && r->cell_count != from->header.names.count) {
         return REFUSE("the row has %" PRId64 " cells, and should have %" PRId64
@@ -166,7 +175,9 @@ sb_status source_check_row(const source *from)
 
 sb_status source_at(const source *from, sb_status status)
 {
-    return status ? status_at(status, "%s:%" PRId64, from->file->path, from->line) : SB_OK;
+    return status ? status_at(status_first(check_unchanged(from), status), "%s:%" PRId64,
+                              from->file->path, from->line)
+                  : SB_OK;
 }
 
 const char *source_list_separator(const source *from, int64_t column)

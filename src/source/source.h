@@ -42,7 +42,13 @@ static inline bool source_kind_is_divisible(source_kind kind)
  * line may be inside quotes; a `start` above 0 is where the piece before it really ended. */
 sb_status source_narrow(source *from, int64_t piece, int64_t piece_count, int64_t start);
 
-/* Moves to the next row that is neither blank nor the header again. An error ends the reading. */
+static inline sb_status source_refuse_change(void)
+{
+    return REFUSE("the file changed while it was read; try again once it is complete");
+}
+
+/* Moves to the next row that is neither blank nor the header again. An error ends the reading. At
+ * the end it refuses a file that has been written to since it was opened. */
 sb_status source_next(source *from, bool *has_row);
 
 /* Refuses a row whose cells cannot be told. The rows after it can still be read. */

@@ -169,6 +169,7 @@ static sb_status adapt_job(arena *memory, const sb_job *given, sb_job *job)
                               .dense_transform = old->dense_transform,
                               .standardize = old->standardize,
                               .list_separator = "|",
+                              .zero_fraction = old->zero_fraction,
                               .group_by = old->group_by,
                               .max_vocabulary = old->max_vocabulary};
     SB_TRY(RESERVE(memory, job->data.labels.items, job->data.labels.count));

@@ -6,6 +6,7 @@
 #include "core/handle.h"
 #include "core/numbers.h"
 #include "starter/generator.h"
+#include "store/output.h"
 
 enum { DEFAULT_SAMPLES = 200000, EVAL_SHARE = 10, WRITE_BYTES = 1 << 20 };
 #define MAX_SAMPLES INT64_C(10000000000)
@@ -48,13 +49,14 @@ static sb_status check_generated(const char *path, span start)
     return SB_OK;
 }
 
-static sb_status start_file(arena *memory, const char *folder, const char *name, span start,
-                            draft *out)
+static sb_status start_file(arena *memory, const sb_synth_options *options, const char *name,
+                            span start, draft *out)
 {
-    const char *path = NULL;
-    SB_TRY(path_join(memory, folder, name, &path));
-    SB_TRY(check_generated(path, start));
-    SB_TRY(draft_open(memory, path, out));
+    output o;
+    SB_TRY(output_in_folder(memory, options->out, name, &o));
+    SB_TRY(check_generated(o.path, start));
+    SB_TRY(options->like ? output_spare_job(&o, options->like) : SB_OK);
+    SB_TRY(draft_open(memory, o.path, out));
     return file_append(out->file, start.data, start.length);
 }
 
@@ -74,9 +76,9 @@ sb_status sb_synth(const sb_synth_options *options)
     SB_TRY(o.like ? generator_like(&scratch, o.seed, o.like, &g)
                   : generator_of_clicks(&scratch, o.seed, sample_count, &g));
     SB_TRY(folder_create(o.out));
-    SB_TRY(start_file(&scratch, o.out, "job.yaml", span_of(JOB_TITLE), &job));
-    SB_TRY(start_file(&scratch, o.out, "train.csv", g.header, &train));
-    SB_TRY(start_file(&scratch, o.out, "eval.csv", g.header, &eval));
+    SB_TRY(start_file(&scratch, &o, "job.yaml", span_of(JOB_TITLE), &job));
+    SB_TRY(start_file(&scratch, &o, "train.csv", g.header, &train));
+    SB_TRY(start_file(&scratch, &o, "eval.csv", g.header, &eval));
 
     SB_TRY(file_append(job.file, g.job.data, g.job.length));
     SB_TRY(write_log(&g, train.file, sample_count));

@@ -15,6 +15,7 @@ json_t *bookmark_put(json_t *object, const bookmark *b)
         json_put(eval_history_to_json(&b->evaluations), "digest", json_of_hash(b->eval_digest));
     object = json_put(object, "step", json_integer(b->step));
     object = json_put(object, "origin", json_integer(b->origin));
+    object = json_put(object, "schedule_origin", json_integer(b->schedule_origin));
     object = json_put(object, "samples", json_integer(b->samples));
     object = json_put(object, "next", next);
     object = json_put(object, "data", data);
@@ -31,6 +32,9 @@ bookmark bookmark_read(json_reader *r, const json_t *object)
     bookmark b = {0};
     b.step = reader_count(r, object, "step", MAX_STEPS - 1);
     b.origin = reader_count(r, object, "origin", MAX_STEPS);
+    if (json_object_get(object, "schedule_origin")) { /* format 1 began every schedule at 0 */
+        b.schedule_origin = reader_count(r, object, "schedule_origin", b.step);
+    }
     b.samples = reader_count(r, object, "samples", MAX_STORED_COUNT);
     b.data_rows = reader_count(r, data, "rows", MAX_STORED_COUNT);
     b.data_digest = reader_hash(r, data, "digest");

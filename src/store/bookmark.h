@@ -7,11 +7,12 @@
 #include "store/json_reader.h"
 
 typedef struct bookmark {
-    int64_t step;   /* steps done */
-    int64_t origin; /* the step of the run that this one continues, or 0 */
+    int64_t step;            /* steps done */
+    int64_t origin;          /* the step of the run that this one continues, or 0 */
+    int64_t schedule_origin; /* the step after which the learning rates' schedule began */
     int64_t samples;
     cursor next;       /* in the training data */
-    int64_t data_rows; /* these two tell that data from other */
+    int64_t data_rows; /* its row count and digest, so that a resume can refuse other data */
     uint64_t data_digest;
     int64_t unreported_samples; /* since the last line of metrics.jsonl */
     double unreported_loss;     /* summed over those */

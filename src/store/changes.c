@@ -5,7 +5,7 @@
 #include "dist/gather.h"
 #include "store/table_arrays.h"
 
-enum { CHUNK_ROWS = 1 << 20 };
+enum { ROWS_AT_ONCE = 1 << 20 };
 
 static sb_status scan_share(arena *memory, const sb_context *context, const checkpoint *c,
                             const sb_table *table, int64_t since, size_list *rows)
@@ -20,10 +20,10 @@ static sb_status scan_share(arena *memory, const sb_context *context, const chec
     }
     wanted.rows = stored->rows;
     range share = range_piece(wanted.rows, context->rank, context->size);
-    SB_TRY(RESERVE(&scratch, steps, min64(range_size(share), CHUNK_ROWS)));
-    for (int64_t first = share.begin; first < share.end; first += CHUNK_ROWS) {
+    SB_TRY(RESERVE(&scratch, steps, min64(range_size(share), ROWS_AT_ONCE)));
+    for (int64_t first = share.begin; first < share.end; first += ROWS_AT_ONCE) {
         piece chunk = piece_of_all(0, &wanted, steps);
-        chunk.rows = (range){first, min64(first + CHUNK_ROWS, share.end)};
+        chunk.rows = (range){first, min64(first + ROWS_AT_ONCE, share.end)};
         SB_TRY(checkpoint_read_piece(c, &wanted, chunk));
         SB_TRY(RESERVE(memory, rows->items, rows->count + range_size(chunk.rows)));
         for (int64_t row = first; row < chunk.rows.end; row++) {

@@ -30,23 +30,27 @@ static sb_status list_side_files(arena *memory, const char *folder, const char *
     return SB_OK;
 }
 
+static sb_status find_data_folder(arena *memory, const sb_job *job, const char **folder)
+{
+    SB_TRY(paths_folder(memory, job, folder));
+    sb_status status = path_resolve(memory, **folder ? *folder : ".", folder);
+    *folder = !status && json_is_utf8(*folder) ? *folder : NULL;
+    return status_ignore_damage(status);
+}
+
 /* The tables keep their init_scale, so that it holds when they grow. Scoring needs the joined
  * files, so a job that has some keeps the folder that they are in. */
-static sb_status emit_job(arena *memory, const run_state *state, span *text)
+static sb_status emit_job(arena *memory, const run_state *state, const char *data_folder,
+                          span *text)
 {
     sb_job job = *state->job;
-    const char *folder = NULL;
     job.tables.items = NULL;
     SB_TRY(RESERVE(memory, job.tables.items, job.tables.count));
     for (int64_t t = 0; t < job.tables.count; t++) {
         job.tables.items[t] = state->job->tables.items[t];
         job.tables.items[t].table.init_scale = state->plan->request->tables.tables[t].init_scale;
     }
-    if (job.data.joins.count > 0) {
-        SB_TRY(paths_folder(memory, &job, &folder));
-        SB_TRY(path_resolve(memory, *folder ? folder : ".", &folder));
-        job.data.folder = json_is_utf8(folder) ? folder : NULL;
-    }
+    job.data.folder = job.data.joins.count > 0 ? data_folder : job.data.folder;
     return job_emit(memory, job_to_json(&job), text);
 }
 
@@ -56,7 +60,7 @@ static sb_status write_side_files(const run_state *state, const char *folder, ma
     const char *paths[SIDE_FILE_COUNT];
     span text;
     SB_TRY(list_side_files(&scratch, folder, paths));
-    SB_TRY(emit_job(&scratch, state, &text));
+    SB_TRY(emit_job(&scratch, state, m->provenance.data_folder, &text));
     SB_TRY(file_replace(paths[SIDE_JOB], &text, 1));
     SB_TRY(plan_to_json(&scratch, state->plan, &text));
     SB_TRY(file_replace(paths[SIDE_PLAN], &text, 1));
@@ -72,6 +76,7 @@ static sb_status complete(const run_state *state, const span *shards, int rank_c
 {
     SCOPED_ARENA(scratch);
     manifest m = {.bookmark = state->bookmark,
+                  .provenance = state->provenance,
                   .rank_count = rank_count,
                   .tensors = state->tensors->tensors,
                   .tensor_count = state->tensors->tensor_count,
@@ -82,6 +87,7 @@ static sb_status complete(const run_state *state, const span *shards, int rank_c
         m.shard_count += m.shards[m.shard_count].piece_count > 0;
     }
     *bytes = manifest_shard_bytes(&m);
+    SB_TRY(find_data_folder(&scratch, state->job, &m.provenance.data_folder));
     SB_TRY(write_side_files(state, folder, &m));
     SB_TRY(manifest_write(&m, folder));
     return folder_sync(folder);
@@ -135,7 +141,7 @@ sb_status checkpoint_open(arena *memory, const char *folder, checkpoint *c)
     for (int64_t i = 0; i < m->shard_count; i++) {
         SB_TRY(shard_file_list_pieces(memory, &m->shards[i], c->pieces_of));
     }
-    return as_damage(job_load(memory, c->paths[SIDE_JOB], NULL, &c->job));
+    return as_damage(job_load_stored(memory, c->paths[SIDE_JOB], &c->job));
 }
 
 sb_status checkpoint_find_files(const char *folder)
@@ -149,6 +155,15 @@ sb_status checkpoint_find_files(const char *folder)
         SB_TRY(as_damage(shard_file_open(&scratch, folder, &c.manifest.shards[i], &opened)));
     }
     return SB_OK;
+}
+
+predecessor checkpoint_as_predecessor(const checkpoint *c, bool is_resumed)
+{
+    return (predecessor){.job = c->job,
+                         .lineage = c->manifest.provenance.lineage,
+                         .data_rows = c->manifest.bookmark.data_rows,
+                         .data_digest = c->manifest.bookmark.data_digest,
+                         .is_resumed = is_resumed};
 }
 
 sb_status checkpoint_codebook(const checkpoint *c, arena *memory, codebook *book)

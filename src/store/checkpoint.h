@@ -7,9 +7,11 @@
 #include "store/manifest.h"
 #include "store/vocabularies.h"
 
-/* What a run keeps. Only rank 0 needs a right bookmark. */
+/* What a run keeps. Only rank 0 needs a right bookmark and provenance, whose data_folder
+ * checkpoint_write fills in. */
 typedef struct run_state {
     bookmark bookmark;
+    provenance provenance;
     const sb_job *job;
     const plan *plan;
     const codebook *codebook;
@@ -37,6 +39,9 @@ sb_status checkpoint_open(arena *memory, const char *folder, checkpoint *c);
 
 /* Opens each of its files, the shards too, to see that they are there. */
 sb_status checkpoint_find_files(const char *folder);
+
+/* It, as the start of a run. */
+predecessor checkpoint_as_predecessor(const checkpoint *c, bool is_resumed);
 
 /* As vocabularies_read. */
 sb_status checkpoint_codebook(const checkpoint *c, arena *memory, codebook *book);

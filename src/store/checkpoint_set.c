@@ -1,12 +1,11 @@
 /* Only rank 0 lists, renames and removes. */
 #include "store/checkpoint_set.h"
 
-#include <unistd.h>
-
 #include "core/folder.h"
 #include "core/random.h"
 #include "dist/agreement.h"
 #include "dist/gather.h"
+#include "store/run_files.h"
 
 #define PREFIX "step-"
 #define UNFINISHED ".unfinished"
@@ -15,7 +14,7 @@ enum { STEP_DIGITS = 12, MAX_PASSES = 20 };
 sb_status checkpoints_of_run(arena *memory, sb_context *context, const char *run, checkpoint_set *s)
 {
     s->context = context;
-    return path_join(memory, run, "checkpoints", &s->folder);
+    return path_join(memory, run, CHECKPOINTS_FOLDER, &s->folder);
 }
 
 static sb_status path_ending_in(arena *memory, const checkpoint_set *s, int64_t step,
@@ -105,13 +104,18 @@ static sb_status rename_step(const checkpoint_set *s, int64_t step, const char *
     return folder_sync(s->folder);
 }
 
-sb_status checkpoints_prune(const checkpoint_set *s, int64_t kept_count, int64_t spared_step)
+sb_status checkpoints_prune(const checkpoint_set *s, int64_t kept_count, int64_t best_step,
+                            size_list spared_steps)
 {
     SCOPED_ARENA(scratch);
     size_list steps = {0};
     SB_TRY(list_steps(&scratch, s, &steps));
     for (int64_t i = 0; i < steps.count - kept_count; i++) {
-        if (steps.items[i] != spared_step) {
+        bool stays = steps.items[i] == best_step;
+        for (int64_t k = 0; k < spared_steps.count; k++) {
+            stays |= steps.items[i] == spared_steps.items[k];
+        }
+        if (!stays) {
             SB_TRY(rename_step(s, steps.items[i], "", UNFINISHED));
         }
     }
@@ -133,7 +137,7 @@ sb_status checkpoints_add(const checkpoint_set *s, const run_state *state, int64
     SCOPED_ARENA(scratch);
     sb_context *context = s->context;
     int64_t step = state->bookmark.step;
-    uint64_t tag = random_bits((uint64_t)getpid(), (uint64_t)(clock_seconds() * 1e9));
+    uint64_t tag = random_tag();
     const char *ending = NULL;
     const char *folder = NULL;
     SB_TRY(dist_broadcast(context, 0, &tag, sizeof tag));

@@ -25,9 +25,10 @@ sb_status checkpoints_prepare(const checkpoint_set *s);
 /* Collective. A failure leaves the earlier checkpoints as they were. */
 sb_status checkpoints_add(const checkpoint_set *s, const run_state *state, int64_t *bytes);
 
-/* Local. Removes all checkpoints but the newest and the spared one, and what killed jobs have left.
- * A failure deserves only a warning. */
-sb_status checkpoints_prune(const checkpoint_set *s, int64_t kept_count, int64_t spared_step);
+/* Local. Removes all checkpoints but the newest, the best and the spared ones, and what killed jobs
+ * have left. A failure deserves only a warning. */
+sb_status checkpoints_prune(const checkpoint_set *s, int64_t kept_count, int64_t best_step,
+                            size_list spared_steps);
 
 /* Collective work on a checkpoint, which lasts until it returns. After SB_ERROR_DAMAGED it is
  * called again with the one before. */

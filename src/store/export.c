@@ -7,6 +7,7 @@
 #include "store/export_files.h"
 #include "store/export_tensors.h"
 #include "store/metadata.h"
+#include "store/output.h"
 
 static const char *const DTYPES[] = {
     [SB_EXPORT_FP32] = "fp32", [SB_EXPORT_BF16] = "bf16", [SB_EXPORT_INT8] = "int8", NULL};
@@ -73,10 +74,23 @@ static sb_status describe_delta(exporter *e)
     return metadata_set_json(list->metadata, ROWS_METADATA, json_incref(e->tensors.whole_rows));
 }
 
+static sb_status check_output(const exporter *e)
+{
+    SCOPED_ARENA(scratch);
+    const checkpoint *c = e->from;
+    const char *path = e->options->out;
+    output out;
+    SB_TRY(e->changed ? output_of_file(&scratch, path, &out)
+                      : output_of_export(&scratch, path, &out));
+    return output_spare_stored_job(&out, c->job, c->manifest.provenance.data_folder,
+                                   e->options->run);
+}
+
 static sb_status describe(exporter *e)
 {
     const checkpoint *c = e->from;
     json_t **metadata = &e->tensors.list.metadata;
+    SB_TRY(check_output(e));
     SB_TRY(checkpoint_codebook(c, c->memory, &e->codebook));
     SB_TRY(
         metadata_of_export(c->memory, c->job, &e->codebook, c->manifest.bookmark.step, metadata));

@@ -4,15 +4,14 @@
 #include "core/draft.h"
 #include "core/format.h"
 #include "job/tables.h"
+#include "store/run_files.h"
 #include "store/sealed_json.h"
-
-#define MANIFEST_FILE "manifest.json"
 
 enum { MAX_MANIFEST_BYTES = 1 << 30, MAX_COLUMNS = INT32_MAX };
 
 const char *const SIDE_FILE_NAMES[] = {[SIDE_JOB] = "job.yaml",
-                                       [SIDE_PLAN] = "plan.json",
-                                       [SIDE_VOCABULARIES] = "vocabularies.safetensors"};
+                                       [SIDE_PLAN] = PLAN_FILE,
+                                       [SIDE_VOCABULARIES] = CHECKPOINT_VOCABULARIES_FILE};
 
 sb_status as_damage(sb_status read)
 {
@@ -74,6 +73,7 @@ static json_t *manifest_to_json(const manifest *m)
     }
     json_t *root =
         bookmark_put(json_pack("{s:i}", "format_version", CHECKPOINT_VERSION), &m->bookmark);
+    root = json_put(root, "provenance", provenance_to_json(&m->provenance));
     root = json_put(root, "ranks", json_integer(m->rank_count));
     root = json_put(root, "files", files);
     root = json_put(root, "weight_count", json_integer(m->weight_count));
@@ -175,6 +175,7 @@ static sb_status read_contents(arena *memory, const json_t *root, manifest *m)
     const json_t *tensors = json_object_get(root, "tensors");
     const json_t *shards = json_object_get(root, "shards");
     m->bookmark = bookmark_read(&r, root);
+    SB_TRY(provenance_read(memory, &r, json_object_get(root, "provenance"), &m->provenance));
     m->rank_count = reader_count(&r, root, "ranks", MAX_RANKS);
     m->tensor_count = (int64_t)json_array_size(tensors);
     m->weight_count = reader_count(&r, root, "weight_count", m->tensor_count);

@@ -3,6 +3,7 @@
 #define SB_STORE_MANIFEST_H
 
 #include "store/bookmark.h"
+#include "store/provenance.h"
 #include "store/shard_file.h"
 
 /* The files that are read whole. */
@@ -11,6 +12,7 @@ extern const char *const SIDE_FILE_NAMES[SIDE_FILE_COUNT];
 
 typedef struct manifest {
     bookmark bookmark;
+    provenance provenance;
     int64_t rank_count;
     uint64_t side_checksums[SIDE_FILE_COUNT];
     tensor *tensors; /* the weights first, and then their optimizer state */

@@ -99,6 +99,12 @@ bool metadata_has_checksum(const json_t *metadata, const char *key, uint64_t che
     return json_to_hash(json_object_get(metadata, key), &stated) && stated == checksum;
 }
 
+/* Format 1 says all about a model that reads cells as that did, and more scorers open it. */
+static bool fits_first_format(const data_config *data)
+{
+    return data->zero_fraction == FRACTION_KEPT && data->lists.count == 0;
+}
+
 /* A reader need not know what a format implies. */
 sb_status metadata_of_export(arena *memory, const sb_job *job, const codebook *book, int64_t step,
                              json_t **metadata)
@@ -107,6 +113,10 @@ sb_status metadata_of_export(arena *memory, const sb_job *job, const codebook *b
     label_config first = data_label(&job->data, 0);
     spelt_out.data.dense = data_dense_columns(&job->data);
     spelt_out.data.labels = job->data.labels.count ? job->data.labels : (label_list){&first, 1};
+    if (fits_first_format(&job->data)) {
+        spelt_out.data.zero_fraction = FRACTION_UNSTATED;
+        spelt_out.data.lists = (name_list){0};
+    }
     span text;
     uint64_t of_vocabularies = 0;
     SB_TRY(job_emit(memory, job_to_json(&spelt_out), &text));
@@ -115,5 +125,8 @@ sb_status metadata_of_export(arena *memory, const sb_job *job, const codebook *b
                           JOB_METADATA, text.data, (size_t)text.length, VOCABULARIES_METADATA,
                           json_of_hash(of_vocabularies), CHECKSUM_METADATA, json_of_hash(0));
     SB_TRY(json_own(memory, *metadata));
+    if (fits_first_format(&job->data)) {
+        SB_TRY(metadata_set(*metadata, VERSION_KEY, json_string("1")));
+    }
     return metadata_set_json(*metadata, HASH_METADATA, describe_hash());
 }

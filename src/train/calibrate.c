@@ -5,6 +5,7 @@
 #include "core/handle.h"
 #include "dist/agreement.h"
 #include "plan/topology.h"
+#include "store/output.h"
 #include "train/trials.h"
 
 /* A machine that is shared slows down for seconds at a time, so the trials are spread out. */
@@ -44,7 +45,12 @@ static sb_status read_options(const sb_calibrate_options *given, int rank,
     if (!options->out) {
         return REFUSE("a calibration needs a file for its profile");
     }
-    return rank == 0 ? file_check_writable(options->out) : SB_OK;
+    if (rank != 0) {
+        return SB_OK;
+    }
+    SCOPED_ARENA(scratch);
+    SB_TRY(output_of_file(&scratch, options->out, &(output){0}));
+    return file_check_writable(options->out);
 }
 
 sb_status sb_calibrate(sb_context *context, const sb_calibrate_options *options,

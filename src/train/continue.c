@@ -1,11 +1,13 @@
 /* Starts a run from another's checkpoint, on new data and perhaps with a changed model. */
 #include "train/inherit.h"
+#include "train/rates.h"
 #include "train/start.h"
 #include "train/summary.h"
 #include "train/vectors.h"
 
 static sb_status review_warm_start(const trainer *t, const checkpoint *c, warm_start *warm)
 {
+    SB_TRY(rates_check_any(t->job));
     SB_TRY(warm_start_find(c, t->job, t->declared, warm));
     if (!t->options.allow_fresh) {
         SB_TRY(warm_start_require_all(warm));
@@ -14,8 +16,8 @@ static sb_status review_warm_start(const trainer *t, const checkpoint *c, warm_s
         warn_of(t->warner, REFUSE("not taken over from %s: %s", t->options.continue_from,
                                   warm->losses.items[i]));
     }
-    warn_of(t->warner, status_at(warm_start_check_inputs(warm),
-                                 "the weights were trained on other inputs or labels"));
+    warn_of(t->warner,
+            status_at(warm_start_check_bags(warm), "the weights were trained on other bags"));
     warn_of(t->warner, summary_require(t->options.continue_from));
     return vectors_check(t->job);
 }
@@ -38,14 +40,14 @@ sb_status start_by_continuing(const checkpoint *c, void *user)
     if (!t->feed.corpus) {
         codebook book = {0};
         SB_TRY_ALL(t->context, warm_start_codebook(t->memory, &warm, &book));
-        SB_TRY(trainer_load_data(t, &book));
+        predecessor before = checkpoint_as_predecessor(c, false);
+        SB_TRY(trainer_load_data(t, &book, &before));
     }
     warm_start_keep_scales(&warm, t->corpus.tables);
     SB_TRY(trainer_build_network(t, NULL, false));
-    t->network.tables->steps = t->network.model->steps = step;
+    trainer_take_up(t, (bookmark){.step = step, .origin = step, .schedule_origin = step});
     double start = clock_seconds();
     SB_TRY_ALL(t->context, load_warm_start(t, &warm));
     trainer_announce_read(t, c, start);
-    t->step = t->first.step = t->first.origin = step;
     return SB_OK;
 }

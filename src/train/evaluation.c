@@ -76,6 +76,17 @@ bool evaluations_end_run(const trainer *t)
     return ending_of(&t->evaluations, &t->job->train) != SB_ENDED_AS_PLANNED;
 }
 
+static void warn_of_one_valued(const trainer *t, const sb_evaluation *e, const char *kind)
+{
+    for (const sb_metrics *m = e->labels; e->samples > 0 && m < e->labels + e->label_count; m++) {
+        if (isnan(m->auc)) {
+            warn_of(t->warner, REFUSE("the %" PRId64
+                                      " %s rows have only one value of \"%s\", so it has no AUC",
+                                      e->samples, kind, m->label));
+        }
+    }
+}
+
 /* A call that took no step evaluates anew, since the job may name other files. */
 sb_status evaluate_run(trainer *t, sb_train_result *result)
 {
@@ -87,11 +98,16 @@ sb_status evaluate_run(trainer *t, sb_train_result *result)
     result->ending = ending_of(history, &t->job->train);
     result->eval = is_known ? *known : (sb_evaluation){.step = step};
     result->test.step = step;
-    if (step != t->step && (!is_known || c->test.row_count > 0)) {
+    if (step != t->step && (!is_known || c->splits.test.row_count > 0)) {
         SB_TRY(status_at(trainer_load_step(t, step), "the best checkpoint"));
     }
-    if (!is_known && c->eval.row_count > 0) {
-        SB_TRY(evaluate(t, &c->eval, true, &result->eval));
+    if (!is_known && c->splits.eval.row_count > 0) {
+        SB_TRY(evaluate(t, &c->splits.eval, true, &result->eval));
     }
-    return c->test.row_count > 0 ? evaluate(t, &c->test, true, &result->test) : SB_OK;
+    if (c->splits.test.row_count > 0) {
+        SB_TRY(evaluate(t, &c->splits.test, true, &result->test));
+    }
+    warn_of_one_valued(t, &result->eval, "eval");
+    warn_of_one_valued(t, &result->test, "test");
+    return SB_OK;
 }

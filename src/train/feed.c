@@ -11,7 +11,7 @@ sb_status feed_init(arena *memory, sb_context *context, const corpus *c, feed *f
 
 static int64_t steps_left_in_first_epoch(const feed *f)
 {
-    return divide_up(f->corpus->train.row_count - f->first.position, f->config->batch_size);
+    return divide_up(f->corpus->splits.train.row_count - f->first.position, f->config->batch_size);
 }
 
 cursor feed_cursor(const feed *f, int64_t step)
@@ -21,7 +21,7 @@ cursor feed_cursor(const feed *f, int64_t step)
     if (later < 0) {
         return (cursor){f->first.epoch, f->first.position + (step - f->first_step) * size};
     }
-    int64_t in_an_epoch = feed_batch_count(f, &f->corpus->train);
+    int64_t in_an_epoch = feed_batch_count(f, &f->corpus->splits.train);
     return (cursor){f->first.epoch + 1 + later / in_an_epoch, later % in_an_epoch * size};
 }
 
@@ -29,7 +29,7 @@ int64_t feed_step_count(const feed *f, int64_t origin)
 {
     int64_t later_epochs = f->config->epochs - f->first.epoch - 1;
     int64_t left =
-        steps_left_in_first_epoch(f) + later_epochs * feed_batch_count(f, &f->corpus->train);
+        steps_left_in_first_epoch(f) + later_epochs * feed_batch_count(f, &f->corpus->splits.train);
     return origin +
            min64(f->first_step - origin + (later_epochs < 0 ? 0 : left), f->config->max_steps);
 }
@@ -55,7 +55,7 @@ sb_status feed_read_step(feed *f, int64_t step)
     cursor at = feed_cursor(f, step);
     meter_switch(&f->context->meter, DOING_READ);
     SB_TRY(f->config->shuffle ? dealer_deal(&f->dealer, at, &f->slice)
-                              : read_in_order(f, &f->corpus->train, at.position));
+                              : read_in_order(f, &f->corpus->splits.train, at.position));
     return decode(f, &f->batches[step % 2]);
 }
 

@@ -79,14 +79,15 @@ static bookmark bookmark_of(const trainer *t)
 {
     return (bookmark){.step = t->step,
                       .origin = t->first.origin,
+                      .schedule_origin = t->first.schedule_origin,
                       .samples = t->report.samples,
                       .next = feed_cursor(&t->feed, t->step),
-                      .data_rows = t->corpus.train.row_count,
-                      .data_digest = t->corpus.digest,
+                      .data_rows = t->corpus.splits.train.row_count,
+                      .data_digest = t->corpus.splits.digest,
                       .unreported_samples = t->report.since_metrics.samples,
                       .unreported_loss = t->report.since_metrics.loss_sum,
                       .evaluations = t->evaluations,
-                      .eval_digest = dataset_digest(&t->corpus.eval)};
+                      .eval_digest = dataset_digest(&t->corpus.splits.eval)};
 }
 
 static sb_status write_checkpoint(loop *l)
@@ -94,6 +95,9 @@ static sb_status write_checkpoint(loop *l)
     SCOPED_ARENA(scratch);
     trainer *t = l->trainer;
     run_state state = {.bookmark = bookmark_of(t),
+                       .provenance = {.lineage = &t->corpus.splits.lineage,
+                                      .spared_steps = t->spared_steps,
+                                      .warnings = t->warnings.lasting},
                        .job = t->job,
                        .plan = &t->network.tables->plan,
                        .codebook = &t->corpus.decoder.codebook,
@@ -105,7 +109,7 @@ static sb_status write_checkpoint(loop *l)
     sb_status status = status_first(
         take_reported(l), checkpoints_path(&scratch, &t->checkpoints, t->step, &note.folder));
     SB_TRY_ALL(t->context,
-               status_first(status, t->report.metrics ? file_sync(t->report.metrics) : SB_OK));
+               status_first(status, t->context->rank == 0 ? report_sync(&t->report) : SB_OK));
     SB_TRY(status_at(checkpoints_add(&t->checkpoints, &state, &note.bytes),
                      "the checkpoint of step %" PRId64 " failed, and any earlier ones stand",
                      t->step));
@@ -116,13 +120,16 @@ static sb_status write_checkpoint(loop *l)
     return SB_OK;
 }
 
+/* A call that takes no step removes nothing. */
 static void prune(loop *l)
 {
     const trainer *t = l->trainer;
     double start = clock_seconds();
-    if (l->may_prune && t->context->rank == 0) {
-        warn_of(t->warner, checkpoints_prune(&t->checkpoints, t->job->train.keep_checkpoints,
-                                             t->evaluations.best.step));
+    if (l->may_prune && t->step > t->first.step && t->context->rank == 0) {
+        sb_status lost = run_folder_check_owner(t->folder);
+        warn_of(t->warner, lost ? lost
+                                : checkpoints_prune(&t->checkpoints, t->job->train.keep_checkpoints,
+                                                    t->evaluations.best.step, t->spared_steps));
     }
     l->other_seconds += clock_seconds() - start;
     l->may_prune = false;
@@ -150,7 +157,7 @@ static sb_status evaluate_now(loop *l, int64_t *wish_of_all)
     double start = clock_seconds();
     sb_evaluation metrics = {.step = t->step};
     SB_TRY_ALL(t->context, take_reported(l));
-    SB_TRY(evaluate(t, &t->corpus.eval, false, &metrics));
+    SB_TRY(evaluate(t, &t->corpus.splits.eval, false, &metrics));
     bool is_best = eval_history_add(&t->evaluations, &t->job->train, &metrics);
     bool is_over = evaluations_end_run(t);
     if (is_over || (is_best && *wish_of_all == GO_ON)) {

@@ -148,7 +148,7 @@ static void clamp(sb_matrix m, float most)
 
 static double next_lr_scale(const network *n)
 {
-    return schedule_lr_scale(&n->optimizer.schedule, n->tables->steps + 1);
+    return schedule_lr_scale(&n->optimizer.schedule, n->tables->steps + 1 - n->schedule_origin);
 }
 
 static sb_status check_loss(double loss)

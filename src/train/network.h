@@ -12,6 +12,7 @@ typedef struct network {
     model *model;               /* NULL for the tables alone */
     sb_matrix pooled;           /* their output in that case */
     optimizer_config optimizer; /* the job's; a run of known length completes its schedule */
+    int64_t schedule_origin;    /* the tables' steps before that schedule began */
     bool overlaps;              /* the sum of the dense gradients with the tables' update */
     name_list warnings;         /* of a launch that wastes the machine */
 } network;

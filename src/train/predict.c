@@ -2,6 +2,7 @@
  * which every rank maps. */
 #include "core/draft.h"
 #include "core/handle.h"
+#include "data/cell_rules.h"
 #include "dense/blas.h"
 #include "job/change.h"
 #include "job/emit.h"
@@ -9,6 +10,7 @@
 #include "plan/topology.h"
 #include "serve/served.h"
 #include "store/checkpoint_set.h"
+#include "store/output.h"
 #include "store/weights.h"
 #include "train/network.h"
 #include "train/score_file.h"
@@ -16,6 +18,7 @@
 typedef struct predictor {
     sb_context *context;
     sb_predict_options options;
+    output out; /* on rank 0 */
     warner warner;
     sb_predict_result result;
 } predictor;
@@ -30,6 +33,8 @@ static sb_status adapt_job(arena *memory, const predictor *p, const sb_job *save
     SB_TRY(job_emit(memory, job_to_json(saved), &text));
     SB_TRY(job_parse(memory, saved->path, text, &overrides, &adapted));
     *job = *adapted;
+    SB_TRY(cell_rules_inherit(memory, saved, job));
+    SB_TRY(output_spare_job(&p->out, job));
     job->optimizer.dense.type = SB_OPTIMIZER_SGD;
     job->train.wire_dtype = SB_FP32;
     return status_at(job_check_same_model(saved, adapted),
@@ -40,6 +45,8 @@ static sb_status open_checkpoint(const predictor *p, const checkpoint *c, sb_job
                                  score_sheet *sheet, network_request *request)
 {
     sb_table *tables = NULL;
+    SB_TRY(output_spare_stored_job(&p->out, c->job, c->manifest.provenance.data_folder,
+                                   p->options.run));
     SB_TRY(adapt_job(c->memory, p, c->job, job));
     SB_TRY(checkpoint_codebook(c, c->memory, &sheet->decoder.codebook));
     SB_TRY(sheet_open(c->memory, job, sheet));
@@ -106,6 +113,7 @@ static sb_status open_export(const predictor *p, mapped_model *m, score_sheet *s
     SB_TRY(checked_file_open(m->memory, p->options.run, &opened));
     SB_TRY(image_of_export(m->memory, &opened, &m->image));
     SB_TRY(status_at(served_init(m->memory, &m->image, NULL, &m->model), "%s", p->options.run));
+    SB_TRY(output_spare_stored_job(&p->out, m->image.job, NULL, p->options.run));
     SB_TRY(adapt_job(m->memory, p, m->image.job, &m->job));
     sheet->decoder.codebook = m->image.codebook;
     return sheet_open(m->memory, &m->job, sheet);
@@ -132,22 +140,7 @@ static sb_status predict_by_export(predictor *p)
     return SB_OK;
 }
 
-static sb_status check_spares_inputs(const sb_predict_options *options)
-{
-    SCOPED_ARENA(scratch);
-    const char *claimed = NULL;
-    SB_TRY(draft_claim_path(&scratch, options->out, &claimed));
-    if (paths_are_one(options->out, options->data) || paths_are_one(claimed, options->data)) {
-        return REFUSE("%s: the output would replace the data; choose another file", options->out);
-    }
-    if (paths_are_one(options->out, options->run)) {
-        return REFUSE("%s: the output would replace the model; choose another file", options->out);
-    }
-    return SB_OK;
-}
-
-static sb_status read_options(const sb_predict_options *given, int rank,
-                              sb_predict_options *options)
+static sb_status read_options(const sb_predict_options *given, sb_predict_options *options)
 {
     SB_TRY(STRUCT_IMPORT(options, given));
     if (!options->run || !options->data || !options->out) {
@@ -157,13 +150,20 @@ static sb_status read_options(const sb_predict_options *given, int rank,
     if (options->sharding && (unsigned)*options->sharding > SB_SHARDING_DATA_PARALLEL) {
         return REFUSE("the sharding is not a value of its enum");
     }
-    SB_TRY(check_spares_inputs(options));
     if (options->kept_count > MAX_LIST_ITEMS) {
         return REFUSE("up to %d columns can be kept", MAX_LIST_ITEMS);
     }
     SB_TRY(require_texts(options->kept_columns, options->kept_count, "kept columns"));
-    SB_TRY(require_texts(options->settings, options->setting_count, "settings"));
-    return rank == 0 ? file_check_writable(options->out) : SB_OK;
+    return require_texts(options->settings, options->setting_count, "settings");
+}
+
+static sb_status check_output(arena *memory, predictor *p)
+{
+    const sb_predict_options *options = &p->options;
+    SB_TRY(output_of_file(memory, options->out, &p->out));
+    SB_TRY(output_spare_file(&p->out, options->data, "the data"));
+    SB_TRY(output_spare_weights(&p->out, path_is_regular(options->run) ? options->run : NULL));
+    return file_check_writable(options->out);
 }
 
 static json_t *options_to_json(const sb_predict_options *options)
@@ -185,11 +185,13 @@ static json_t *options_to_json(const sb_predict_options *options)
 sb_status sb_predict(sb_context *context, const sb_predict_options *options,
                      sb_predict_result *result)
 {
+    SCOPED_ARENA(memory);
     predictor p = {.context = context};
-    SB_TRY(dist_enter(context, (call){.name = __func__},
-                      status_first(STRUCT_EXPORT(result, &p.result),
-                                   read_options(options, context->rank, &p.options))));
+    SB_TRY(dist_enter(
+        context, (call){.name = __func__},
+        status_first(STRUCT_EXPORT(result, &p.result), read_options(options, &p.options))));
     SB_TRY(dist_require_same(context, "options", options_to_json(&p.options)));
+    SB_TRY_ALL(context, context->rank == 0 ? check_output(&memory, &p) : SB_OK);
     p.warner = warner_of(context, p.options.on_warning, p.options.user);
     path_kind kind = PATH_ABSENT;
     SB_TRY_ALL(context, path_find(p.options.run, &kind));

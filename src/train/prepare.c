@@ -28,9 +28,15 @@ sb_status sb_prepare(sb_context *context, const sb_job *job, const sb_prepare_op
                                    find_cache(&memory, job, options, &o, &folder))));
     SB_TRY(dist_require_same(context, "jobs", job_to_json(job)));
     SB_TRY(dist_require_same(context, "cache folders", json_of_path(folder)));
-    cache_request request = {context, folder, USUAL_PIECE_BYTES, .on_parsed = o.on_parsed, o.user};
-    SB_TRY(corpus_open(&memory, &request, job, &c));
-    warn_of_all(warner_of(context, o.on_warning, o.user), c.findings.warnings);
+    cache_request request = {context,
+                             folder,
+                             USUAL_PIECE_BYTES,
+                             warner_of(context, o.on_warning, o.user),
+                             .on_parsed = o.on_parsed,
+                             o.user};
+    SB_TRY(corpus_open(&memory, &request, job, NULL, &c));
+    SB_TRY_ALL(context, corpus_check(&memory, false, &c));
+    warn_of_all(request.warner, c.findings.warnings);
     outcome.rows = corpus_row_counts(&c);
     return STRUCT_EXPORT(result, &outcome);
 }

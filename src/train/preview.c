@@ -34,9 +34,10 @@ static sb_status finds_data(const sb_context *context, const sb_plan_options *op
 
 /* This rank reads the data alone, whatever cluster the plan is for. Unless the job names a cache,
  * it has one only for the time. */
-static sb_status outline_data(arena *memory, const sb_context *context, network_request *request)
+static sb_status outline_data(arena *memory, const sb_context *context, warner w,
+                              network_request *request)
 {
-    cache_request cache = {.least_piece_bytes = USUAL_PIECE_BYTES};
+    cache_request cache = {.least_piece_bytes = USUAL_PIECE_BYTES, .warner = w};
     corpus *c = NULL;
     SB_TRY(RESERVE(memory, c, 1));
     SB_TRY(context_alone(memory, context, &cache.context));
@@ -44,7 +45,7 @@ static sb_status outline_data(arena *memory, const sb_context *context, network_
     if (!cache.folder) {
         SB_TRY(folder_create_temporary(memory, &cache.folder));
     }
-    SB_TRY(corpus_open(memory, &cache, request->job, c));
+    SB_TRY(corpus_open(memory, &cache, request->job, NULL, c));
     SB_TRY(corpus_complete(memory, cache.context, NULL, c));
     SB_TRY(outline_corpus(memory, context, c, request));
     request->with_model = request->job->model.place != NULL;
@@ -60,7 +61,9 @@ static sb_status outline_job(arena *memory, const sb_context *context,
     }
     SB_TRY(job_load(memory, options->source, options->job, &request->job));
     SB_TRY(finds_data(context, options, request->job, &has_data));
-    return has_data ? outline_data(memory, context, request) : outline_hints(memory, request);
+    return has_data ? outline_data(memory, context,
+                                   warner_of(context, options->on_warning, options->user), request)
+                    : outline_hints(memory, request);
 }
 
 static sb_status outline_folder(arena *memory, const sb_plan_options *options,

@@ -5,6 +5,7 @@
 #include "core/folder.h"
 #include "core/handle.h"
 #include "dist/warner.h"
+#include "store/output.h"
 #include "train/player.h"
 #include "train/trace.h"
 
@@ -35,6 +36,46 @@ static sb_status check_out(const sb_replay_options *options, const char *expecte
     return SB_OK;
 }
 
+static sb_status spare_options(const output *o, const sb_replay_options *options)
+{
+    SB_TRY(output_spare_file(o, options->plan, "the plan"));
+    return output_spare_file(o, options->profile, "the profile");
+}
+
+/* Links may lead from the output's folder to the files of the same names in `folder`. */
+static sb_status spare_folder(const output *trace_file, const char *out, const char *folder,
+                              const sb_replay_options *options)
+{
+    SCOPED_ARENA(scratch);
+    const char **names = NULL;
+    int64_t count = 0;
+    SB_TRY(folder_list(&scratch, folder, &names, &count));
+    for (int64_t i = 0; i < count; i++) {
+        const char *path = NULL;
+        output namesake = {0};
+        bool is_written = out && strcmp(names[i], JOB_FILE) != 0;
+        SB_TRY(path_join(&scratch, folder, names[i], &path));
+        SB_TRY(is_written ? output_in_folder(&scratch, out, names[i], &namesake) : SB_OK);
+        SB_TRY(output_spare_file(trace_file, path, "a file of the recording"));
+        SB_TRY(output_spare_file(&namesake, path, "a file of the recording"));
+        SB_TRY(spare_options(&namesake, options));
+    }
+    return SB_OK;
+}
+
+/* Writing into expected/ is how that is made. */
+static sb_status check_outputs(const replay *r)
+{
+    SCOPED_ARENA(scratch);
+    const sb_replay_options *options = &r->options;
+    output trace_file;
+    SB_TRY(options->out ? check_out(options, r->expected) : SB_OK);
+    SB_TRY(output_of_file(&scratch, options->trace, &trace_file));
+    SB_TRY(spare_options(&trace_file, options));
+    SB_TRY(spare_folder(&trace_file, options->out, options->recording, options));
+    return spare_folder(&trace_file, options->check ? options->out : NULL, r->expected, options);
+}
+
 static sb_status read_options(arena *memory, sb_context *context, const sb_replay_options *given,
                               replay *r)
 {
@@ -48,7 +89,6 @@ static sb_status read_options(arena *memory, sb_context *context, const sb_repla
     }
     SB_TRY(dedup_check_mode(options->dedup));
     r->warner = warner_of(context, options->on_warning, options->user);
-    SB_TRY(trace_init(context, options->trace, &r->trace));
     SB_TRY(path_join(memory, options->recording, EXPECTED_FOLDER, &r->expected));
     path_kind expected = PATH_ABSENT;
     SB_TRY(path_find(r->expected, &expected));
@@ -56,7 +96,8 @@ static sb_status read_options(arena *memory, sb_context *context, const sb_repla
         return REFUSE("%s: is missing, so there is nothing to check against; write it with --out",
                       r->expected);
     }
-    return options->out ? check_out(options, r->expected) : SB_OK;
+    SB_TRY(context->rank == 0 ? check_outputs(r) : SB_OK);
+    return trace_init(context, options->trace, &r->trace);
 }
 
 static json_t *options_to_json(const sb_replay_options *options)

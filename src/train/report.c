@@ -5,33 +5,19 @@
 #include "core/draft.h"
 #include "core/format.h"
 #include "plan/report.h"
+#include "store/run_files.h"
 
 enum { METRICS_STEPS = 100, PROGRESS_SECONDS = 2, MAX_METRICS_BYTES = INT32_MAX };
 
-#define PLAN_FILE "plan.json"
-#define METRICS_FILE "metrics.jsonl"
-
-sb_status report_is_in(const char *folder, bool *is_there)
-{
-    SCOPED_ARENA(scratch);
-    const char *paths[] = {PLAN_FILE, METRICS_FILE, SUMMARY_FILE};
-    for (int i = 0; i < COUNT_OF(paths); i++) {
-        SB_TRY(path_join(&scratch, folder, paths[i], &paths[i]));
-        path_kind kind = PATH_ABSENT;
-        SB_TRY(path_find(paths[i], &kind));
-        *is_there |= kind != PATH_ABSENT;
-    }
-    return SB_OK;
-}
-
-static sb_status write_plan(const char *folder, const plan *p)
+static sb_status write_plan(const sb_train_options *options, const plan *p)
 {
     SCOPED_ARENA(scratch);
     const char *path = NULL;
     span text;
     SB_TRY(plan_to_json(&scratch, p, &text));
-    SB_TRY(path_join(&scratch, folder, PLAN_FILE, &path));
-    return file_replace(path, &text, 1);
+    SB_TRY(path_join(&scratch, options->out, PLAN_FILE, &path));
+    bool is_input = options->plan && paths_are_one(options->plan, path);
+    return is_input ? SB_OK : file_replace(path, &text, 1);
 }
 
 /* A line that was cut short counts as one of a step that is to come. */
@@ -62,13 +48,14 @@ sb_status report_start(arena *memory, report *r, const plan *p, const bookmark *
 {
     SCOPED_ARENA(scratch);
     const char *path = NULL;
+    SB_TRY(run_folder_check_owner(r->folder));
     r->first_step = first->step;
     r->samples = first->samples;
     SB_TRY(path_join(&scratch, r->options->out, SUMMARY_FILE, &path));
     if (r->first_step < r->step_count) {
         SB_TRY(file_remove(path));
     }
-    SB_TRY(write_plan(r->options->out, p));
+    SB_TRY(write_plan(r->options, p));
     SB_TRY(open_metrics(memory, r));
     r->start = r->since_progress.start = clock_seconds();
     r->since_metrics = (window){.start = r->start,
@@ -107,6 +94,7 @@ static sb_status append_metrics(report *r, sb_progress p, const sb_evaluation *e
     span text;
     SB_TRY(json_own(&scratch, line));
     SB_TRY(json_print(&scratch, line, REPORTED_DIGITS, &text));
+    SB_TRY(run_folder_check_owner(r->folder));
     return file_append(r->metrics, text.data, text.length);
 }
 
@@ -143,4 +131,10 @@ sb_status report_evaluation(report *r, const sb_evaluation *e)
     }
     r->since_metrics.start = clock_seconds();
     return append_metrics(r, r->awaiting_evaluation, e);
+}
+
+sb_status report_sync(const report *r)
+{
+    SB_TRY(run_folder_check_owner(r->folder));
+    return file_sync(r->metrics);
 }

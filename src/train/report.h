@@ -7,9 +7,7 @@
 
 #include "core/file.h"
 #include "plan/plan.h"
-#include "store/bookmark.h"
-
-#define SUMMARY_FILE "summary.json"
+#include "train/run_folder.h"
 
 /* Enough to tell all floats apart. */
 enum { REPORTED_DIGITS = JSON_REAL_PRECISION(9) };
@@ -24,6 +22,7 @@ typedef struct window {
 
 typedef struct report {
     const sb_train_options *options;
+    const run_folder *folder;
     int64_t step_count;
     int64_t epoch_count;
     int64_t first_step;
@@ -35,11 +34,8 @@ typedef struct report {
     sb_progress awaiting_evaluation;
 } report;
 
-/* Whether a folder has any of the files of a report. */
-sb_status report_is_in(const char *folder, bool *is_there);
-
 /* Writes plan.json, cuts metrics.jsonl back to the step that the run starts from, and starts the
- * clock. The options and the counts are set. */
+ * clock. The options, the folder and the counts are set. */
 sb_status report_start(arena *memory, report *r, const plan *p, const bookmark *first);
 
 /* Steps count from 1. `next` is where the one after it starts. */
@@ -48,5 +44,8 @@ sb_status report_step(report *r, int64_t step, cursor next, int64_t sample_count
 
 /* Follows the report of a step that `will_evaluate`. */
 sb_status report_evaluation(report *r, const sb_evaluation *e);
+
+/* Before a checkpoint or the summary. Fails if another job has taken the folder over. */
+sb_status report_sync(const report *r);
 
 #endif

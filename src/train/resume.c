@@ -1,6 +1,7 @@
 /* Takes a run up again from one of its own checkpoints. */
 #include "job/change.h"
 #include "train/evaluation.h"
+#include "train/rates.h"
 #include "train/start.h"
 #include "train/warm_start.h"
 
@@ -21,8 +22,8 @@ static sb_status check_job(const trainer *t, const checkpoint *c, warm_start *wa
 
 static sb_status check_data(const trainer *t, const bookmark *b)
 {
-    const dataset *data = &t->corpus.train;
-    if (data->row_count != b->data_rows || t->corpus.digest != b->data_digest) {
+    const dataset *data = &t->corpus.splits.train;
+    if (data->row_count != b->data_rows || t->corpus.splits.digest != b->data_digest) {
         return REFUSE("%s: was trained on other data: %" PRId64 " rows, where the job has %" PRId64
                       "%s; to go on with new data, train into another folder with --continue-from",
                       t->options.out, b->data_rows, data->row_count,
@@ -31,26 +32,72 @@ static sb_status check_data(const trainer *t, const bookmark *b)
     return SB_OK;
 }
 
-/* The best checkpoint is read once, to be sure that the run can still end with it. */
+static sb_status spare_step(trainer *t, int64_t step)
+{
+    size_list *spared = &t->spared_steps;
+    for (int64_t i = 0; i < spared->count; i++) {
+        step = spared->items[i] == step ? 0 : step;
+    }
+    SB_TRY(RESERVE(t->memory, spared->items, spared->count + 1));
+    spared->items[spared->count] = step;
+    spared->count += step > 0;
+    return SB_OK;
+}
+
+static sb_status recall_provenance(trainer *t, const provenance *p)
+{
+    for (int64_t i = 0; i < p->spared_steps.count; i++) {
+        SB_TRY(spare_step(t, p->spared_steps.items[i]));
+    }
+    return run_warnings_recall(&t->warnings, p->warnings);
+}
+
+/* Nothing will show that a later model is better on the same data, so its checkpoint stays. */
+static sb_status forget_best(trainer *t)
+{
+    int64_t best_step = t->evaluations.best.step;
+    t->evaluations = (eval_history){.latest = t->evaluations.latest};
+    return sb_context_agree(t->context, spare_step(t, best_step));
+}
+
+/* The network has the best checkpoint's weights. Later ones have to beat it on the new data. */
+static sb_status evaluate_best_anew(trainer *t)
+{
+    sb_evaluation best = {.step = t->evaluations.best.step};
+    SB_TRY(forget_best(t));
+    SB_TRY(evaluate(t, &t->corpus.splits.eval, true, &best));
+    t->evaluations.best = best;
+    warn_of(t->warner,
+            REFUSE("the eval data has changed at step %" PRId64 ", so patience starts afresh "
+                   "from the best model so far, of step %" PRId64,
+                   t->step, best.step));
+    return SB_OK;
+}
+
+/* A run that has finished keeps its verdict, whatever the job says now. The best checkpoint is read
+ * once, to be sure that the run can still end with it. */
 static sb_status resume_evaluations(trainer *t, const bookmark *b)
 {
-    eval_history *s = &t->evaluations;
-    *s = t->job->train.patience ? b->evaluations : (eval_history){.latest = b->evaluations.latest};
-    evaluation_name_labels(t, &s->latest);
-    evaluation_name_labels(t, &s->best);
-    sb_status fault = SB_OK;
-    if (s->latest.samples > 0 && b->eval_digest != dataset_digest(&t->corpus.eval)) {
-        fault = status_new(SB_ERROR_DAMAGED, "they were of other eval data");
-    } else if (s->best.samples > 0 && s->best.step != b->step) {
-        fault = trainer_load_step(t, s->best.step);
+    eval_history *history = &t->evaluations;
+    *history = b->evaluations;
+    evaluation_name_labels(t, &history->latest);
+    evaluation_name_labels(t, &history->best);
+    bool goes_on = t->step < t->step_count && !evaluations_end_run(t);
+    bool has_same_data = b->eval_digest == dataset_digest(&t->corpus.splits.eval);
+    if (goes_on && !has_same_data) {
+        history->latest = (sb_evaluation){0};
     }
-    if (sb_status_code(fault) != SB_ERROR_DAMAGED) {
-        return fault;
+    if (history->best.samples == 0 || (goes_on && t->job->train.patience == 0)) {
+        return forget_best(t);
     }
-    *s = (eval_history){0};
-    warn_of(t->warner,
-            status_at(fault, "the earlier evaluations and their best model no longer count"));
-    return SB_OK;
+    bool needs_best = history->best.step != b->step || (goes_on && !has_same_data);
+    sb_status unread = needs_best ? trainer_load_step(t, history->best.step) : SB_OK;
+    if (sb_status_code(unread) == SB_ERROR_DAMAGED) {
+        warn_of(t->warner, status_at(unread, "the best model so far no longer counts"));
+        return forget_best(t);
+    }
+    SB_TRY(unread);
+    return goes_on && !has_same_data ? evaluate_best_anew(t) : SB_OK;
 }
 
 sb_status start_by_resuming(const checkpoint *c, void *user)
@@ -63,7 +110,8 @@ sb_status start_by_resuming(const checkpoint *c, void *user)
     if (!t->feed.corpus) {
         codebook book = {0};
         SB_TRY_ALL(t->context, checkpoint_codebook(c, t->memory, &book));
-        SB_TRY(trainer_load_data(t, &book));
+        predecessor before = checkpoint_as_predecessor(c, true);
+        SB_TRY(trainer_load_data(t, &book, &before));
     }
     SB_TRY(check_data(t, b));
     warm_start_keep_scales(&warm, t->corpus.tables);
@@ -71,6 +119,9 @@ sb_status start_by_resuming(const checkpoint *c, void *user)
     SB_TRY(keeps_plan ? status_at(built, "under the checkpoint's plan, which --replan drops")
                       : built);
 
+    trainer_take_up(t, *b);
+    SB_TRY(rates_check_extension(t, c->job));
+    SB_TRY_ALL(t->context, recall_provenance(t, &c->manifest.provenance));
     SB_TRY(resume_evaluations(t, b));
     double start = clock_seconds();
     SB_TRY(trainer_load(t, c));
@@ -79,7 +130,5 @@ sb_status start_by_resuming(const checkpoint *c, void *user)
             status_at(job_check_same_rates(c->job, t->job), "the run goes on with a change"));
     warn_of(t->warner,
             status_at(job_check_same_labels(c->job, t->job), "the run goes on with a change"));
-    t->first = *b;
-    t->network.tables->steps = t->network.model->steps = b->step;
     return SB_OK;
 }

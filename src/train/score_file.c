@@ -50,6 +50,10 @@ static sb_status score_all(arena *memory, scoring *s)
 {
     sb_context *context = s->context;
     score_sheet *sheet = s->sheet;
+    SB_TRY(dist_require_same(
+        context, "data files",
+        json_pack("{s:I, s:o}", "bytes", (json_int_t)sheet->encoder.source.file->bytes,
+                  "digest of the joined files", json_of_hash(sheet->findings.sum.digest))));
     SB_TRY_ALL(context, context->rank == 0 ? start_output(memory, s) : SB_OK);
     for (int64_t is_done = 0; !is_done;) {
         SB_TRY(score_round(s));
@@ -59,7 +63,8 @@ static sb_status score_all(arena *memory, scoring *s)
     SB_TRY(dist_require_same(
         context, "data files",
         json_pack("{s:I, s:b}", "rows", (json_int_t)sheet->row_count, "ended", sheet->is_done)));
-    SB_TRY(dist_reduce_ints(context, DIST_SUM, &sheet->formula_count, 1));
+    SB_TRY(sheet_sum_counts(context, sheet));
+    SB_TRY_ALL(context, sheet_review(sheet));
     return sb_context_agree(context, s->out.file ? draft_publish(&s->out) : SB_OK);
 }
 
@@ -68,7 +73,6 @@ sb_status score_file_write(sb_context *context, score_sheet *sheet, forward_pass
 {
     SCOPED_ARENA(scratch);
     SB_TRY(score_all(&scratch, &(scoring){context, sheet, forward, .model_used = model_used}));
-    SB_TRY_ALL(context, sheet_review(sheet));
     warn_of_all(w, sheet->findings.warnings);
     return SB_OK;
 }

@@ -3,6 +3,7 @@
 
 #include "core/writer.h"
 #include "dense/loss.h"
+#include "dist/collective.h"
 #include "source/csv.h"
 
 static sb_status add_column(arena *memory, dictionary *taken, const char *name, score_sheet *s)
@@ -37,7 +38,6 @@ sb_status sheet_open(arena *memory, const sb_job *job, score_sheet *s)
     SB_TRY(side_tables_load(memory, r, &s->findings, &s->decoder.side_tables));
     SB_TRY(RESERVE(memory, s->kept_ends, 1 + SLICE_ROWS * kept.count));
     s->encoder = (encoder){memory, r, &r->forms[0], .records = &s->slice};
-    SB_TRY(RESERVE(memory, s->encoder.hashed_reals, r->input_count));
     return encoder_open(&s->encoder, s->options->data);
 }
 
@@ -93,8 +93,6 @@ sb_status sheet_read_round(score_sheet *s)
         SB_TRY(source_at(&e->source, source_next(&e->source, &has_row)));
         if (!has_row) {
             s->is_done = true;
-            SB_TRY(
-                findings_add_file(e->memory, &s->findings, e->recipe, s->options->data, &e->tally));
             break;
         }
         if (i / SLICE_ROWS == s->context->rank) {
@@ -106,23 +104,38 @@ sb_status sheet_read_round(score_sheet *s)
     return decoder_make_batch(e->memory, &s->decoder, &s->slice, LONE_THREAD, &s->batch);
 }
 
+/* Every rank has seen the decimal marks of all rows, but the rest only of its own. */
+static sb_status sum_signs(sb_context *context, tally *t)
+{
+    const sign signs[] = {SIGN_LONG_ROW, SIGN_KEPT_FRACTION};
+    for (const sign *s = signs; s < signs + COUNT_OF(signs); s++) {
+        t->first_lines[*s] = t->counts[*s] ? t->first_lines[*s] : INT64_MAX;
+        SB_TRY(dist_reduce_ints(context, DIST_MIN, &t->first_lines[*s], 1));
+        SB_TRY(dist_reduce_ints(context, DIST_SUM, &t->counts[*s], 1));
+    }
+    return SB_OK;
+}
+
+sb_status sheet_sum_counts(sb_context *context, score_sheet *s)
+{
+    const recipe *r = &s->decoder.recipe;
+    misses *m = &s->batch.misses;
+    SB_TRY(sum_signs(context, &s->encoder.tally));
+    SB_TRY(dist_reduce_ints(context, DIST_SUM, &m->rows, 1));
+    SB_TRY(dist_reduce_ints(context, DIST_SUM, m->ids, (int)r->input_count));
+    SB_TRY(dist_reduce_ints(context, DIST_SUM, m->unknown, (int)r->input_count));
+    SB_TRY(dist_reduce_ints(context, DIST_SUM, m->unmatched, (int)r->form_count));
+    return dist_reduce_ints(context, DIST_SUM, &s->formula_count, 1);
+}
+
 sb_status sheet_review(score_sheet *s)
 {
     const encoder *e = &s->encoder;
     const source *from = &e->source;
     findings *found = &s->findings;
+    SB_TRY(findings_add_file(e->memory, found, e->recipe, s->options->data, &e->tally));
     SB_TRY(findings_warn_of_rows(e->memory, found));
-    SB_TRY(
-        findings_warn_of_misses(e->memory, found, e->recipe, &s->batch.misses, "sampled", false));
-    for (int64_t i = 0; i < e->recipe->input_count; i++) {
-        if (e->hashed_reals[i] > 0) {
-            SB_TRY(
-                findings_warn(e->memory, found,
-                              "\"%s\": some ids end in .0, and 7.0 is hashed to another row than "
-                              "7; were they written so for training?",
-                              e->recipe->keys[i]));
-        }
-    }
+    SB_TRY(findings_warn_of_misses(e->memory, found, e->recipe, &s->batch.misses, "scored", false));
     if (from->blank_count > 0) {
         SB_TRY(findings_warn(
             e->memory, found,

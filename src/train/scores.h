@@ -27,14 +27,17 @@ typedef struct score_sheet {
     int64_t *kept_ends; /* from a 0 on */
 } score_sheet;
 
-/* All are local. This one reads the joined files, and finds the header. The decoder has its
- * codebook. */
+/* Calls are local unless they say otherwise. This one reads the joined files, and finds the header.
+ * The decoder has its codebook. */
 sb_status sheet_open(arena *memory, const sb_job *job, score_sheet *s);
 
 /* Reads the next round into `batch`. The last one may be empty. */
 sb_status sheet_read_round(score_sheet *s);
 
-/* After the last round, adds warnings to the findings. */
+/* Collective, after the last round. Makes this rank's counts those of all rows. */
+sb_status sheet_sum_counts(sb_context *context, score_sheet *s);
+
+/* After that, refuses what only the whole file shows, and adds warnings to the findings. */
 sb_status sheet_review(score_sheet *s);
 
 sb_status sheet_header(arena *memory, const score_sheet *s, span *text);

@@ -1,8 +1,8 @@
 /* summary.json comes last, so a run that has one has finished. */
 #include "train/summary.h"
 
-#include "core/draft.h"
 #include "core/format.h"
+#include "store/run_files.h"
 
 static const char *const ENDING_NAMES[] = {[SB_ENDED_AS_PLANNED] = "as_planned",
                                            [SB_ENDED_AT_TARGET] = "target_auc",
@@ -52,6 +52,19 @@ static json_t *phases_to_json(const sb_breakdown *b)
     return phases;
 }
 
+static json_t *warnings_to_json(const trainer *t)
+{
+    const name_list kinds[] = {t->network.warnings, t->corpus.findings.warnings,
+                               t->warnings.lasting};
+    json_t *all = json_array();
+    for (const name_list *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++) {
+        for (int64_t i = 0; i < kind->count; i++) {
+            all = json_push(all, json_of_message(kind->items[i]));
+        }
+    }
+    return all;
+}
+
 static json_t *summary_to_json(const trainer *t, const sb_train_result *result)
 {
     const sb_breakdown *b = &result->breakdown;
@@ -68,6 +81,7 @@ static json_t *summary_to_json(const trainer *t, const sb_train_result *result)
     summary = json_put(summary, "continued_from_step", json_integer(result->continued_from_step));
     summary = json_put(summary, "ended", json_string(ENDING_NAMES[result->ending]));
     summary = json_put(summary, "data", rows_to_json(&result->rows));
+    summary = json_put(summary, "warnings", warnings_to_json(t));
     summary = json_put(summary, "step_ms", json_real(b->step_ms));
     summary = json_put(summary, "phases", phases_to_json(b));
     summary = json_put(summary, "bytes", json_integer((json_int_t)b->bytes));
@@ -80,7 +94,8 @@ static json_t *summary_to_json(const trainer *t, const sb_train_result *result)
  * Takes over the reference to `summary`. */
 static json_t *amend_earlier(const char *path, json_t *summary)
 {
-    static const char *const renewed[] = {"resumed_from_step", "eval", "test", "ended", "data"};
+    static const char *const renewed[] = {"resumed_from_step", "eval", "test", "ended", "data",
+                                          "warnings"};
     json_t *earlier = json_load_file(path, 0, NULL);
     if (!json_equal(json_object_get(earlier, "steps"), json_object_get(summary, "steps"))) {
         json_decref(earlier);
@@ -114,11 +129,11 @@ sb_status summary_write(const trainer *t, const sb_train_result *result)
     const char *path = NULL;
     span text;
     tell_caller(t, took_steps);
-    SB_TRY(file_sync(t->report.metrics));
+    SB_TRY(report_sync(&t->report));
     SB_TRY(path_join(&scratch, t->options.out, SUMMARY_FILE, &path));
     json_t *summary = summary_to_json(t, result);
     summary = took_steps ? summary : amend_earlier(path, summary);
     SB_TRY(json_own(&scratch, summary));
     SB_TRY(json_print(&scratch, summary, JSON_INDENT(2) | REPORTED_DIGITS, &text));
-    return file_replace(path, &text, 1);
+    return run_folder_write_summary(t->folder, text);
 }

@@ -1,44 +1,11 @@
 /* The training run: claim the folder, start or resume, loop, evaluate, report. */
-#include "core/folder.h"
 #include "core/handle.h"
-#include "core/lock.h"
 #include "job/keys.h"
 #include "plan/topology.h"
 #include "train/evaluation.h"
 #include "train/loop.h"
 #include "train/start.h"
 #include "train/summary.h"
-
-/* A job that was killed may take this long to let go of its lock. */
-static const double LOCK_PATIENCE_S = 3;
-
-static sb_status claim_folder(trainer *t)
-{
-    const char *out = t->options.out;
-    const char *path = NULL;
-    lock_outcome lock = LOCK_TAKEN;
-    SB_TRY(folder_create(out));
-    SB_TRY(path_join(t->memory, out, "lock", &path));
-    SB_TRY(file_lock(t->memory, path, LOCK_PATIENCE_S, &lock));
-    if (lock == LOCK_BUSY) {
-        return REFUSE(
-            "%s: another job is training there; wait for it to end, or choose another folder", out);
-    }
-    if (lock == LOCK_UNSUPPORTED) {
-        warn_of(t->warner, REFUSE("%s: the file system has no locks, so see to it yourself that no "
-                                  "other job trains there",
-                                  out));
-    }
-    bool has_report = false;
-    SB_TRY(report_is_in(out, &has_report));
-    const char **names = NULL;
-    int64_t entry_count = 0;
-    SB_TRY(folder_list(t->memory, t->checkpoints.folder, &names, &entry_count));
-    if (!t->options.resume && (has_report || entry_count > 0)) {
-        return REFUSE("%s: holds a run; go on with it by --resume, or choose another folder", out);
-    }
-    return checkpoints_prepare(&t->checkpoints);
-}
 
 static sb_status check_options(const sb_train_options *options)
 {
@@ -64,11 +31,13 @@ static sb_status check_inputs(trainer *t, const sb_train_options *given)
     SB_TRY(require_given(t->job, "job"));
     SB_TRY(STRUCT_IMPORT(&t->options, given));
     SB_TRY(check_options(options));
-    t->warner = warner_of(t->context, options->on_warning, options->user);
+    t->warnings = (run_warnings){
+        t->memory, .caller = warner_of(t->context, options->on_warning, options->user)};
+    t->warner = run_warnings_lasting(&t->warnings, t->context);
     SB_TRY(model_of_job(t->memory, t->job, data_dense_columns(&t->job->data).count, &t->declared));
     SB_TRY(checkpoints_of_run(t->memory, t->context, options->out, &t->checkpoints));
     if (t->context->rank == 0) {
-        SB_TRY(claim_folder(t));
+        SB_TRY(run_folder_claim(t->memory, t->job, options, &t->checkpoints, &t->folder));
     }
     SB_TRY(recorder_init(t->context->rank, options, &t->recorder));
     return trace_init(t->context, options->trace, &t->trace);
@@ -95,10 +64,10 @@ static json_t *options_to_json(const trainer *t)
 static sb_status start_report(trainer *t)
 {
     bool is_over = evaluations_end_run(t);
-    t->report = (report){&t->options, is_over ? t->step : t->step_count,
+    t->report = (report){&t->options, t->folder, is_over ? t->step : t->step_count,
                          .epoch_count = cursor_epochs_begun(feed_cursor(&t->feed, t->step_count))};
-    warn_of_all(t->warner, t->network.warnings);
-    warn_of_all(t->warner, t->corpus.findings.warnings);
+    warn_of_all(t->warnings.caller, t->network.warnings);
+    warn_of_all(t->warnings.caller, t->corpus.findings.warnings);
     return report_start(t->memory, &t->report, &t->network.tables->plan, &t->first);
 }
 
@@ -108,6 +77,9 @@ static sb_status prepare(trainer *t)
     SB_TRY(dist_require_same(t->context, "options", options_to_json(t)));
     SB_TRY(topology_discover(t->memory, t->context, &t->cluster));
     SB_TRY(start_run(t));
+    SB_TRY_ALL(t->context, t->context->rank == 0
+                               ? run_folder_begin_writing(t->memory, t->folder, t->recorder.folder)
+                               : SB_OK);
     SB_TRY_ALL(t->context,
                savings_init(t->memory, &t->network.tables->request.tables, &t->savings));
     SB_TRY_ALL(t->context, occupancy_init(t->memory, t->network.tables, &t->occupancy));

@@ -1,24 +1,31 @@
 /* What a run's start and its loop both do to it. */
 #include "train/trainer.h"
 
+#include "job/optimizer.h"
 #include "store/weights.h"
 #include "train/outline.h"
 
-static sb_status open_corpus(trainer *t)
+static sb_status open_corpus(trainer *t, const predecessor *before)
 {
     const sb_train_options *options = &t->options;
     cache_request request = {.context = t->context,
                              .least_piece_bytes = USUAL_PIECE_BYTES,
+                             .warner = t->warner,
+                             .deadline =
+                                 options->time_limit_s > 0 ? t->start + options->time_limit_s : 0,
                              .should_stop = options->should_stop,
                              .on_parsed = options->on_parsed,
                              .user = options->user};
     SB_TRY_ALL(t->context, corpus_cache_folder(t->memory, t->job, options->out, &request.folder));
-    return corpus_open(t->memory, &request, t->job, &t->corpus);
+    SB_TRY(corpus_open(t->memory, &request, t->job, before, &t->corpus));
+    t->job = &t->corpus.job;
+    return sb_context_agree(t->context,
+                            corpus_check(t->memory, before && before->is_resumed, &t->corpus));
 }
 
-sb_status trainer_load_data(trainer *t, const codebook *given)
+sb_status trainer_load_data(trainer *t, const codebook *given, const predecessor *before)
 {
-    SB_TRY(open_corpus(t));
+    SB_TRY(open_corpus(t, before));
     SB_TRY(corpus_complete(t->memory, t->context, given, &t->corpus));
     return sb_context_agree(t->context, feed_init(t->memory, t->context, &t->corpus, &t->feed));
 }
@@ -47,6 +54,18 @@ sb_status trainer_build_network(trainer *t, const char *saved_plan, bool will_be
     SB_TRY_ALL(t->context, outline_corpus(&sample_memory, t->context, &t->corpus, &request));
     SB_TRY(network_init(t->network_memory, t->context, &request, n));
     return sb_context_agree(t->context, list_tensors(t));
+}
+
+void trainer_take_up(trainer *t, bookmark first)
+{
+    network *n = &t->network;
+    t->first = first;
+    t->step = t->feed.first_step = n->tables->steps = n->model->steps = first.step;
+    t->feed.first = first.next;
+    t->step_count = feed_step_count(&t->feed, first.origin);
+    n->schedule_origin = first.schedule_origin;
+    n->optimizer.schedule =
+        schedule_over(t->job->optimizer.schedule, t->step_count - first.schedule_origin);
 }
 
 sb_status trainer_load(const trainer *t, const checkpoint *c)

@@ -7,6 +7,7 @@
 #include "train/occupancy.h"
 #include "train/recorder.h"
 #include "train/report.h"
+#include "train/run_warnings.h"
 #include "train/savings.h"
 #include "train/trace.h"
 
@@ -14,9 +15,11 @@ typedef struct trainer {
     arena *memory;
     arena *network_memory; /* apart, since a damaged checkpoint makes for a second network */
     sb_context *context;
-    const sb_job *job;
+    const sb_job *job; /* the caller's, until the corpus has settled its own copy */
     sb_train_options options;
-    warner warner;
+    run_folder *folder; /* on rank 0 */
+    run_warnings warnings;
+    warner warner;   /* for the lasting ones */
     double start;    /* by clock_seconds */
     model *declared; /* the job's, with no weights */
     cluster cluster;
@@ -30,6 +33,7 @@ typedef struct trainer {
     int64_t step;   /* steps done */
     int64_t step_count;
     eval_history evaluations;
+    size_list spared_steps; /* as in provenance */
     report report;
     savings savings;
     occupancy occupancy;
@@ -37,12 +41,16 @@ typedef struct trainer {
     trace trace;
 } trainer;
 
-/* Collective. With no codebook, the training rows make one. */
-sb_status trainer_load_data(trainer *t, const codebook *given);
+/* Collective. With no codebook, the training rows make one. `before` is NULL for a run that starts
+ * from no model of ours. */
+sb_status trainer_load_data(trainer *t, const codebook *given, const predecessor *before);
 
 /* Collective, once the data is loaded. Replaces any earlier network. `saved_plan` is the path of a
  * checkpoint's plan to keep, or NULL. */
 sb_status trainer_build_network(trainer *t, const char *saved_plan, bool will_be_loaded);
+
+/* Local, once the network is built. Puts the run at a place, and settles how far it will go. */
+void trainer_take_up(trainer *t, bookmark first);
 
 /* Collective. Both give the network the weights and state of one of the run's checkpoints. */
 sb_status trainer_load(const trainer *t, const checkpoint *c);

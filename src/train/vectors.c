@@ -152,6 +152,11 @@ static sb_status load_table(const sb_job *job, vector_loader *loader, warner w)
         return read_tensor(job, loader);
     }
     SB_TRY(vector_files_read(job, loader->table, take_vector, loader));
+    if (loader->unknown > 0 && loader->unknown == loader->offered) {
+        return REFUSE("%s: none of its %" PRId64
+                      " ids is in the training rows; see that both write them alike",
+                      config->file, loader->offered);
+    }
     if (loader->unknown > 0) {
         warn_of(w,
                 REFUSE("%s: %" PRId64 " of %" PRId64
@@ -193,9 +198,9 @@ sb_status vectors_load(const sb_collection *tables, const sb_job *job, const cod
             SB_TRY(
                 status_at(load_table(job, &loader, w), "table \"%s\": vectors", table->table.name));
         } else if (table->table.keyed && table->table.frozen && loader.inherited_rows == 0) {
-            warn_of(w,
-                    REFUSE("table \"%s\" is keyed and frozen, so it stays empty; give it vectors",
-                           table->table.name));
+            return REFUSE(
+                "table \"%s\" is keyed and frozen, so it would stay empty; give it vectors",
+                table->table.name);
         }
     }
     return SB_OK;

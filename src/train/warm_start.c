@@ -1,4 +1,4 @@
-/* Tables are matched by name, and dense tensors by name and shape. */
+/* Tables are matched by name, and dense tensors by name, shape and what they read or predict. */
 #include "train/warm_start.h"
 
 #include "core/writer.h"
@@ -6,6 +6,8 @@
 #include "job/change.h"
 #include "store/table_arrays.h"
 #include "store/weights.h"
+
+static const char CHECKPOINT[] = "the checkpoint";
 
 static sb_status lose(warm_start *warm, const char *thing, const char *name, const char *why)
 {
@@ -55,10 +57,73 @@ static sb_status match_table(warm_start *warm, int64_t number)
                : lose(warm, "the optimizer state of table", now->table.name, "is of another type");
 }
 
-bool warm_start_has(const warm_start *warm, tensor wanted)
+/* In a copy of one of the two jobs, makes all tables that are not kept alike, since any layer may
+ * read a fresh one. Those at the end move no other, and are left out. */
+static sb_status blank_fresh_tables(const warm_start *warm, sb_job *job)
+{
+    table_list all = job->tables;
+    job->tables = (table_list){0};
+    SB_TRY(RESERVE(warm->from->memory, job->tables.items, all.count));
+    for (int64_t t = 0; t < all.count; t++) {
+        int64_t number = dictionary_find(&warm->names, span_of(all.items[t].table.name));
+        bool is_kept = number >= 0 && warm->tables[number].saved_table >= 0;
+        job->tables.items[t] =
+            is_kept ? all.items[t] : (table_config){.table.name = "another table"};
+        job->tables.count = is_kept ? t + 1 : job->tables.count;
+    }
+    return SB_OK;
+}
+
+/* Takes over a difference between the jobs, and marks the layers that it spoils. */
+static sb_status lose_layers(warm_start *warm, sb_status difference, const char *what,
+                             name_list layers)
+{
+    arena *memory = warm->from->memory;
+    const char *loss = NULL;
+    if (sb_status_code(difference) != SB_ERROR_INPUT) {
+        return difference;
+    }
+    sb_status status = arena_print(memory, &loss, "%s (%s)", what, sb_status_message(difference));
+    sb_status_free(difference);
+    SB_TRY(status);
+    SB_TRY(names_add(memory, &warm->losses, loss));
+    return names_add_all(memory, &warm->stale_layers, layers);
+}
+
+static sb_status match_meanings(warm_start *warm, const model *declared)
+{
+    sb_job saved = *warm->from->job;
+    sb_job job = *warm->job;
+    SB_TRY(blank_fresh_tables(warm, &saved));
+    SB_TRY(blank_fresh_tables(warm, &job));
+    const char *after_tables[] = {"inter_arch.", declared->top.layers[0].weight->name};
+    const char *after_dense[] = {"dense_arch.model._mlp.0."};
+    const char *heads[] = {"over_arch.model.1."};
+    SB_TRY(lose_layers(warm, job_check_same_features(&saved, CHECKPOINT, &job),
+                       "the layers after the tables would get other inputs",
+                       (name_list){after_tables, COUNT_OF(after_tables)}));
+    SB_TRY(lose_layers(warm, job_check_same_dense(&saved, CHECKPOINT, &job),
+                       "the first bottom layer would get other inputs",
+                       (name_list){after_dense, 1}));
+    return lose_layers(warm, job_check_same_meanings(&saved, CHECKPOINT, &job),
+                       "the last layer was trained on labels of another meaning",
+                       (name_list){heads, 1});
+}
+
+static bool has_shape(const warm_start *warm, tensor wanted)
 {
     const tensor *stored = checkpoint_find(warm->from, wanted.name);
     return stored && stored->rows == wanted.rows && stored->columns == wanted.columns;
+}
+
+bool warm_start_has(const warm_start *warm, tensor wanted)
+{
+    bool is_stale = false;
+    for (int64_t i = 0; i < warm->stale_layers.count; i++) {
+        const char *start = warm->stale_layers.items[i];
+        is_stale |= strncmp(wanted.name, start, strlen(start)) == 0;
+    }
+    return !is_stale && has_shape(warm, wanted);
 }
 
 static sb_status match_dense(warm_start *warm, const model *declared)
@@ -67,7 +132,7 @@ static sb_status match_dense(warm_start *warm, const model *declared)
     dictionary names = {0};
     for (const dense_tensor *t = declared->tensors.first; t; t = t->next) {
         SB_TRY(dictionary_add_unique(warm->from->memory, &names, t->name, "tensor"));
-        if (!warm_start_has(warm, dense_tensor_shape(t))) {
+        if (!has_shape(warm, dense_tensor_shape(t))) {
             SB_TRY(lose(warm, "tensor", t->name,
                         checkpoint_find(warm->from, t->name) ? "has another shape" : "is new"));
         }
@@ -102,6 +167,7 @@ sb_status warm_start_find(const checkpoint *c, const sb_job *job, const model *d
             SB_TRY(lose(warm, "table", name, "is dropped"));
         }
     }
+    SB_TRY(match_meanings(warm, declared));
     return match_dense(warm, declared);
 }
 
@@ -124,29 +190,13 @@ sb_status warm_start_require_all(const warm_start *warm)
                                             warm->from->folder, list.data);
 }
 
-/* Gives a copy of one of the two jobs just the tables that are kept. */
-static sb_status keep_matched_tables(const warm_start *warm, sb_job *job)
-{
-    table_list all = job->tables;
-    job->tables = (table_list){0};
-    SB_TRY(RESERVE(warm->from->memory, job->tables.items, all.count));
-    for (int64_t t = 0; t < all.count; t++) {
-        int64_t number = dictionary_find(&warm->names, span_of(all.items[t].table.name));
-        if (number >= 0 && warm->tables[number].saved_table >= 0) {
-            job->tables.items[job->tables.count++] = all.items[t];
-        }
-    }
-    return SB_OK;
-}
-
-sb_status warm_start_check_inputs(const warm_start *warm)
+sb_status warm_start_check_bags(const warm_start *warm)
 {
     sb_job saved = *warm->from->job;
     sb_job job = *warm->job;
-    SB_TRY(keep_matched_tables(warm, &saved));
-    SB_TRY(keep_matched_tables(warm, &job));
-    SB_TRY(job_check_same_inputs(&saved, "the checkpoint", &job));
-    return job_check_same_labels(&saved, &job);
+    SB_TRY(blank_fresh_tables(warm, &saved));
+    SB_TRY(blank_fresh_tables(warm, &job));
+    return job_check_same_bags(&saved, CHECKPOINT, &job);
 }
 
 static bool scales_alike(const data_config *a, const data_config *b)

@@ -18,6 +18,8 @@ typedef struct warm_start {
     dictionary names;       /* of the job's tables */
     dictionary saved_names; /* of the checkpoint's */
     table_match *tables;
+    name_list
+        stale_layers; /* how the names start of dense tensors whose inputs or outputs differ */
     bool keeps_dense_state;
     name_list losses; /* in words: each thing that starts afresh or is dropped */
 } warm_start;
@@ -29,10 +31,10 @@ sb_status warm_start_find(const checkpoint *c, const sb_job *job, const model *d
 /* Refuses the losses, if there are any. */
 sb_status warm_start_require_all(const warm_start *warm);
 
-/* Refuses the first difference in the inputs of what is kept, which deserves only a warning. */
-sb_status warm_start_check_inputs(const warm_start *warm);
+/* Refuses the first difference in the kept tables' bags, which deserves only a warning. */
+sb_status warm_start_check_bags(const warm_start *warm);
 
-/* Whether the checkpoint has a dense tensor of that name and shape. */
+/* Whether the checkpoint has a dense tensor of that name, shape and meaning. */
 bool warm_start_has(const warm_start *warm, tensor wanted);
 
 /* An open codebook, with what the checkpoint's has for this job. */

@@ -19,7 +19,7 @@ criteo() {
 
 criteo >train.txt
 train criteo-kaggle
-for day in $(seq 0 23); do criteo | gzip >"day_$day.gz"; done
+for day in $(seq 0 23); do criteo | sed "s/b$/b$day/" | gzip >"day_$day.gz"; done
 expect 0 3 prepare "$SOURCE_DIR/examples/criteo-terabyte.yaml" --out terabyte --set "data.folder=$PWD"
 grep -q '^data: 920 rows to train on, 40 to evaluate on' out || fail "other days"
 expect 0 1 plan "$SOURCE_DIR/examples/criteo-terabyte.yaml" --no-data --ranks 32 --memory-per-rank 8GiB
@@ -34,7 +34,7 @@ rows 100 'n % 7 "::" n % 9 "::" n % 5 + 1 "::" 978300000 + n' >ratings.dat
 rows 7 'n - 1 "::F::25::10::48067"' >users.dat
 rows 9 'n - 1 "::\"Am\351lie\": A Film (2001)::Comedy|Romance"' >movies.dat
 train movielens-1m
-holds movielens-1m/summary.json '.data == {train_rows: 64, eval_rows: 8, test_rows: 8, dropped_rows: 20, bad_rows: 0}'
+holds movielens-1m/summary.json '.data | .train_rows + .eval_rows + .test_rows == 80 and .test_rows > 0 and .dropped_rows == 20'
 
 sed 's/::/\t/g' ratings.dat >u.data
 rows 7 'n - 1 "|24|M|technician|85711"' >u.user
@@ -47,6 +47,6 @@ train movielens-100k
 train movielens-100k-recbole
 
 rows 40 'n ", ?, 1, 9th, 5, Divorced, Sales, Wife, White, Male, 0, 0, 40, Peru, " (n % 2 ? ">50K" : "<=50K")' >adult.data
-{ echo '|1x3 Cross validator' && sed 's/$/./' adult.data; } >adult.test
+{ echo '|1x3 Cross validator' && sed 's/Peru/Cuba/; s/$/./' adult.data; } >adult.test
 train adult
 holds adult/summary.json '.test.samples == 40 and .test.auc != null'

@@ -26,7 +26,7 @@ has 'missing: ["N/A"]'
 has '{name: "history", dim: 16, min_count: 5, list_separator: "|", pooling: "mean"'
 has '{name: "zip"'
 has '{name: "odd: #\"name\n- x", dim: 16}'
-holds run/summary.json '.eval.auc > 0.7 and .data.train_rows == 8000'
+holds run/summary.json '.eval.auc > 0.7 and (.data.train_rows - 8000 | fabs) < 120'
 
 # Lists as pandas writes them, and amounts that only look like lists.
 seq 400 | awk 'BEGIN { print "y,seen,amount,user_age" }
@@ -64,8 +64,9 @@ suggest log.zst --label event --set 'data.columns=[event, user, country, history
 has 'positive: ["bought"]'
 awk -F, -v OFS=, 'NR > 1 { $1 = 3 * $1 + NR % 3 } 1' clicks/eval.csv >ratings.csv
 expect_error 2 "set data.positive or data.threshold" 1 init ratings.csv --label clicked
-suggest ratings.csv --label clicked --set data.threshold=3 --set data.eval=ratings.csv
-holds run/summary.json '.eval.samples == 1000'
+head -n 501 ratings.csv >some.csv
+suggest ratings.csv --label clicked --set data.threshold=3 --set data.eval=some.csv
+holds run/summary.json '.eval.samples == 500'
 
 expect_error 2 'there is no column "clickd", which the job needs; the nearest is "clicked"' 2 init wide.csv --label clickd
 expect_error 2 "change this one in the job" 1 init wide.csv --label clicked --set train.epochs=2

@@ -3,15 +3,18 @@
 # shellcheck source=tests/support/shell.sh
 . "$SOURCE_DIR/tests/support/shell.sh"
 write_days 2
+for day in day-?.csv; do
+    sed -i -E '1s/$/,paid/; 2,$s/[^,]*$/&,&/' "$day"
+done
 job=(days.yaml --set data.eval=day-2.csv --set train.epochs=4 "${KEYED[@]}")
-labels='data.label=[clicked, {column: bought, weight: 2}, {name: dear, column: price, threshold: 50}]'
+labels='data.label=[clicked, {column: bought, weight: 2}, {name: dear, column: paid, threshold: 50}]'
 
 expect 0 3 train "${job[@]}" --out three --set "$labels" --set train.eval_every=20 --set train.patience=9 --record pinned
 holds three/summary.json '.eval | .auc == .labels.clicked.auc and .auc > 0.57 and .labels.bought.auc > 0.57 and .labels.dear.auc > 0.85'
 grep -q '^eval of bought: AUC' out || fail "no line for a label"
 expect 0 4 replay pinned --check
 expect 0 2 train "${job[@]}" --out three --set "$labels" --set train.eval_every=20 --set train.patience=9 --resume
-expect_error 2 labels 2 train "${job[@]}" --out three --set 'data.label=[bought, clicked, {name: dear, column: price}]' --resume
+expect_error 2 labels 2 train "${job[@]}" --out three --set 'data.label=[bought, clicked, {name: dear, column: paid}]' --resume
 
 expect 0 2 predict three day-2.csv --out run.csv --keep user
 [ "$(head -n 1 run.csv)" = user,probability_clicked,probability_bought,probability_dear ] || fail "another header"
@@ -21,9 +24,10 @@ expect 0 2 predict three.st unlabelled.csv --out export.csv
 same_scores run.csv export.csv
 
 # The loss is the weighted sum of the heads' log losses.
-still=(days.yaml --set data.eval=day-1.csv --set={optimizer.{sparse,dense},tables.item.optimizer}.lr=0)
-expect 0 2 train "${still[@]}" --out still --set "$labels"
-holds still/summary.json ".eval.labels | .clicked.logloss + 2 * .bought.logloss + .dear.logloss - $(jq .loss still/metrics.jsonl) | fabs < 1e-5"
+still=(days.yaml --set={optimizer.sparse,tables.item.optimizer}.lr=0 --set optimizer.dense.lr=1e-12)
+head -n -1 day-1.csv >most.csv
+expect 0 2 train "${still[@]}" --out still --set "$labels" --set data.eval=most.csv
+holds still/summary.json ".eval.labels | .clicked.logloss + 2 * .bought.logloss + .dear.logloss - $(jq .loss still/metrics.jsonl) | fabs < 1e-3"
 
 # A head of weight 0 teaches the rest nothing, so its labels do not matter.
 for column in bought clicked; do

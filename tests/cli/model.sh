@@ -4,15 +4,16 @@
 . "$SOURCE_DIR/tests/support/shell.sh"
 
 expect 0 1 synth --out clicks --samples 5000
-train=(train clicks/job.yaml --set tables.user.dtype=bf16 --set data.eval=train.csv)
+train=(train clicks/job.yaml --set tables.user.dtype=bf16)
 expect 0 3 "${train[@]}" --out run --sharding column_wise
 
 # The probabilities, beside the labels that were kept, give the run's own log loss.
-expect 0 1 predict run clicks/train.csv --out labelled.csv --keep clicked,user
+expect 0 1 predict run clicks/eval.csv --out labelled.csv --keep clicked,user
 [ "$(head -n 1 labelled.csv)" = clicked,user,probability ] || fail "another header"
 loss=$(awk -F, 'NR > 1 { sum -= log($1 ? $3 : 1 - $3) } END { printf "%.9f", sum / (NR - 1) }' labelled.csv)
 holds run/summary.json ".eval.logloss - $loss | fabs < 1e-6"
 
+expect 0 1 predict run clicks/train.csv --out labelled.csv --keep clicked,user
 cut -d, -f2- clicks/train.csv | gzip >unlabelled.csv.gz
 for ranks in "${RANK_COUNTS[@]}"; do
     expect 0 "$ranks" predict run unlabelled.csv.gz --out scores.csv --keep user --sharding "${SHARDINGS[ranks % 5]}"
@@ -68,8 +69,5 @@ same_scores labelled.csv copy.csv
 
 expect_error 2 'item.weight" has shape [1000, 16]' 2 "${still[@]}" --out wrong --init model.safetensors --set tables.item.rows=2000
 expect_error 2 "none.safetensors: cannot open" 2 "${still[@]}" --out wrong --init none.safetensors
-rm other.vocabularies.safetensors
-expect 0 1 "${still[@]}" --out guessed --init other.safetensors --set train.max_steps=1 --set tables.item.pooling=sum
-grep -q '^warning: .*other inputs: tables: "item": pooling' err || fail "no word of the other pooling"
-grep -q '^warning: there is no other.vocabularies' err || fail "no word of the missing vocabularies"
+expect_error 2 'tables: "item": pooling' 1 "${still[@]}" --out wrong --init model.safetensors --set tables.item.pooling=sum
 expect_error 1 "cannot write" 2 export run --out none/model.safetensors

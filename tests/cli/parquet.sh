@@ -24,6 +24,14 @@ expect 0 1 predict text clicks.csv --out text.csv --keep city
 expect 0 3 predict text ./*.parquet --out run.csv --keep city
 same_scores text.csv run.csv
 
+# Its lists are still lists when they come as text, though its job has no list_separator.
+expect 0 1 export run --out model.safetensors
+expect 0 2 predict model.safetensors clicks.csv --out lists.csv
+same_scores text.csv lists.csv
+expect 0 2 train "${parquet[@]}" --out next --continue-from run --set data.train=clicks.csv
+expect 0 2 train job.yaml --out next-text --continue-from text
+same_weights next-text next
+
 # Padding before the footer makes it large enough for three ranks to share.
 footer=$(($(tail -c 8 ./*.parquet | od -An -tu4 -N4) + 8))
 { head -c -"$footer" ./*.parquet && head -c 3000000 /dev/zero && tail -c "$footer" ./*.parquet; } >padded.pq
@@ -37,4 +45,4 @@ grep -q 'name: "history".*lists' out || fail "the list column was not found"
 head -c -20 ./*.parquet >cut.pq
 expect_error 2 "cut.pq: the Parquet data is cut off" 2 train job.yaml --out bad --set data.train=cut.pq
 expect_error 2 'there is no column "cost"' 2 train "${parquet[@]}" --out bad --set data.dense=cost
-expect_error 2 'parquet:1: column "city"' 2 train "${parquet[@]}" --out bad --set data.label=city
+expect_error 2 'parquet:1: column "city"' 2 train "${parquet[@]}" --out bad --set data.label=city --set tables.city.features=tags

@@ -63,7 +63,7 @@ expect_error 2 'planned: holds a run' 2 train clicks/job.yaml --out planned
 expect_error 2 'tables: "item": rows: the checkpoint has 1000, and the job has 2000' 3 "${again[@]}" --set tables.item.rows=2000
 expect_error 2 'model: top: the checkpoint has [64, 32, 1], and the job has [8, 1]' 1 "${again[@]}" --set 'model.top=[8, 1]'
 expect_error 2 'optimizer: sparse: type' 1 "${again[@]}" --set optimizer.sparse.type=sgd
-expect_error 2 'other data: 1700 rows, where the job has 170' 2 "${again[@]}" --set data.train=eval.csv
+expect_error 2 'other data: 1700 rows, where the job has 170' 2 "${again[@]}" --set data.train=eval.csv --set data.eval=null
 expect_error 2 'is at step 4 already' 2 "${again[@]}" --set train.max_steps=3
 expect_error 2 'cannot be recorded' 1 "${again[@]}" --record pinned
 expect_error 2 'needs steps, a time' 1 "${again[@]}" --set train.checkpoint_every=often

@@ -17,10 +17,10 @@ week() {
     holds "$1-7/summary.json" '.steps == 140 and .continued_from_step == 120 and .resumed_from_step == 0'
 }
 
-# unchanged NAME RUN SETTING...: continues RUN at a rate of zero, and scores the first day before and after.
+# unchanged NAME RUN SETTING...: continues RUN at a rate of next to zero, and scores the first day before and after.
 unchanged() {
     expect 0 3 train days.yaml --out "$1" --continue-from "$2" --set train.max_steps=1 \
-        --set={optimizer.{sparse,dense},tables.item.optimizer}.lr=0 "${@:3}"
+        --set={optimizer.sparse,tables.item.optimizer}.lr=0 --set optimizer.dense.lr=1e-12 "${@:3}"
     expect 0 1 predict "$2" day-1.csv --out before.csv
     expect 0 2 predict "$1" day-1.csv --out after.csv
     same_scores before.csv after.csv
@@ -72,7 +72,7 @@ for loss in '"user" has another dim' '"shop" has another kind of ids' 'weight" i
     grep -qF "$loss" err || fail "not listed: $loss"
 done
 expect 0 3 "${other[@]}" --allow-fresh --set data.label=bought --set=optimizer.{decay=linear,decay_steps=9}
-grep -q 'other inputs or labels: .*bought' err || fail "no warning of the label"
+grep -q 'labels of another meaning.*bought' err || fail "no warning of the label"
 grep -q 'decayed to 0' err || fail "no warning of the rates"
 grep -q 'not taken over.*"store" is new' err || fail "no warning"
 

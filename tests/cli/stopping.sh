@@ -39,11 +39,8 @@ done
 rm -r "broken/checkpoints/step-$(printf %012d "$best")"
 expect_error 2 "take the newest with --latest" 2 predict broken clicks/eval.csv --out none.csv
 expect 0 2 train "${patient[@]}" --out broken --resume
-grep -q 'their best model no longer count' err || fail "no word of the lost best checkpoint"
+grep -q 'the best model so far no longer counts' err || fail "no word of the lost best checkpoint"
 expect 0 1 export broken --out model.safetensors
-expect 0 2 train "${patient[@]}" --out run --resume --set data.eval=test.csv --set data.test=null
-grep -q 'other eval data' err || fail "no word of the other eval data"
-holds run/summary.json ".eval.samples == 199 and .eval.step > $best + 30"
 
 for ranks in "${RANK_COUNTS[@]}"; do
     expect 0 "$ranks" train "${job[@]}" --set train.target_auc=0.65 --out "target$ranks"

@@ -24,7 +24,7 @@ check_readers() {
     same_scores "$1.csv" scores.csv
     rm -rf copy
     expect 0 1 train days.yaml --out copy --init live/model.safetensors --set train.max_steps=1 \
-        --set optimizer.sparse.lr=1e-12 --set optimizer.dense.lr=1e-12
+        --set={optimizer.{sparse,dense},tables.item.optimizer}.lr=0
     expect 0 1 predict copy rows.csv --out scores.csv
     same_scores "$1.csv" scores.csv
 }

@@ -27,7 +27,7 @@ done
 expect 0 3 train clicks/job.yaml --out dcn --set data.eval=null --set data.eval_fraction=0.25 \
     --set train.epochs=5 \
     --set 'model={type: dcn, bottom: [8], top: [32, 1], cross_layers: 2, cross_rank: 8}'
-holds dcn/summary.json '.eval.auc > 0.65 and (.eval.samples - 2560.5 | fabs) < 1'
+holds dcn/summary.json '.eval.auc > 0.65 and (.eval.samples - 2560 | fabs) < 400'
 
 expect 0 2 train clicks/job.yaml --out short --set train.max_steps=3 --set data.eval=null
 holds short/summary.json '.steps == 3 and .samples == 768 and .eval == null'

@@ -28,13 +28,12 @@ holds lists/summary.json '.keyed[0].rows == 700'
 
 # A frozen table does not change. When its vocabulary grows, only the new rows take vectors.
 expect 0 2 train "${frozen[@]}" --out next --continue-from columns --set data.train=day-2.csv --set tables.user.vectors=columns.csv \
-    --set=tables.{item,shop}.frozen=true
+    --set=tables.{item,shop}.frozen=true --set data.eval=null
 expect 0 1 export next --out delta.st --since 20
 new_rows=$(jq -s 'map([.tables[].shards | map(.rows[1]) | max] | add) | .[1] - .[0]' columns/plan.json next/plan.json)
 grep -q "^wrote the $new_rows rows" out || fail "not just the $new_rows new rows"
 
-expect 0 1 train "${frozen[@]}" --out empty --set=tables.user.{ids=keyed,rows=300} --set train.max_steps=1
-grep -q '^warning: table "user" is keyed and frozen' err || fail "no word of the empty table"
+expect_error 2 'table "user" is keyed and frozen' 1 train "${frozen[@]}" --out empty --set=tables.user.{ids=keyed,rows=300}
 
 # Vectors displace no trained row of a full table.
 full=(days.yaml --set=tables.user.{ids=keyed,rows=300})
@@ -67,6 +66,8 @@ refuses 'has 8 columns beside the id, and the dim is 9' columns.csv --set tables
 refuses 'the vector has 8 numbers' '{file: lists.csv, key: id}' --set tables.user.dim=9
 sed '4s/^u2/2.000000000000000000e+00/' columns.csv >bad.csv
 refuses 'is written as a real' bad.csv
+sed '2,$s/^u/user-/' columns.csv >bad.csv
+refuses 'none of its 700 ids' bad.csv
 refuses 'no such file' missing.csv
 refuses 'header: false' glove.txt
 refuses 'no room' columns.csv --set=tables.user.{ids=keyed,rows=600}

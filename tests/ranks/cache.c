@@ -52,7 +52,7 @@ static void run_briefly(void)
     corpus c;
     MUST(job_load(&own, write_text("job.yaml", JOB), NULL, &job));
     MUST(corpus_open(&own, &(cache_request){world, shared_cache(), .least_piece_bytes = 1}, job,
-                     &c));
+                     NULL, &c));
 }
 
 static void an_earlier_version_is_removed_unless_a_job_still_reads(void)
@@ -65,7 +65,7 @@ static void an_earlier_version_is_removed_unless_a_job_still_reads(void)
     CU_ASSERT_EQUAL(entry_count(), 1);
     write_text("day1", "y,c\n1,3\n");
     run_briefly();
-    CU_ASSERT_STRING_EQUAL(describe_rows(&live, &live.train), "1 [2]; ");
+    CU_ASSERT_STRING_EQUAL(describe_rows(&live, &live.splits.train), "1 [2]; ");
 }
 
 /* Rank 0 writes into a file of the one entry, or with no text empties it. */
@@ -73,7 +73,7 @@ static void spoil(const char *job, const char *name, const char *text)
 {
     corpus c;
     MUST(load_corpus(job, &c));
-    const cache_part *first = c.train.parts[0];
+    const cache_part *first = c.splits.train.parts[0];
     const char *path = NULL;
     MUST(name[0] == '.' ? arena_print(&test_memory, &path, "%s/%" PRId64 "%s", first->folder,
                                       first->number, name)
@@ -128,14 +128,15 @@ static void a_stop_keeps_the_files_that_are_done(void)
                              .least_piece_bytes = USUAL_PIECE_BYTES,
                              .should_stop = asks_to_stop};
     MUST(job_load(&test_memory, write_text("job.yaml", JOB), NULL, &job));
-    ASSERT_FAILS(corpus_open(&test_memory, &request, job, &c), SB_STOPPED, "stopped on request");
+    ASSERT_FAILS(corpus_open(&test_memory, &request, job, NULL, &c), SB_STOPPED,
+                 "stopped on request");
     parsed_files = 0;
     MUST(load_corpus(JOB, &c));
     CU_ASSERT_EQUAL(parsed_files, world->rank == 0);
-    CU_ASSERT_EQUAL(c.train.row_count, world->size + 1);
+    CU_ASSERT_EQUAL(c.splits.train.row_count, world->size + 1);
 }
 
-/* The quoted cells hold lines that look like rows, so pieces guess their start wrongly. */
+/* The quoted cells hold some lines that look like rows, so pieces guess their start wrongly. */
 static void rows_and_lines_do_not_depend_on_where_a_file_is_cut(void)
 {
     const char *const ends[] = {"\n", "\r\n", "\r"};
@@ -148,8 +149,8 @@ static void rows_and_lines_do_not_depend_on_where_a_file_is_cut(void)
         fprintf(out, "y,note,c%s", end);
         for (int64_t row = roll(&d, 80) + 1; row > 0; row--, line++) {
             fputs("1,\"", out);
-            for (int64_t left = roll(&d, 4) * roll(&d, 8); left > 0; left--, line++) {
-                fprintf(out, "%s0,\"\"\"\",999", end);
+            for (int64_t left = roll(&d, 4) * roll(&d, 8); left > 0; left--, line += 2) {
+                fprintf(out, "%s0,\"\"\"\",999%sand so on", end, end);
             }
             fprintf(out, "\",%" PRId64 "%s", row, end);
             MUST(arena_print(&test_memory, &expected, "%s1 [%" PRId64 "]; ", expected, row));

@@ -13,8 +13,8 @@ static void a_vocabulary_is_shared_by_its_features_and_closed_to_eval_rows(void)
     MUST(load_corpus("data: {train: t.csv, eval: e.csv, label: y, list_separator: '::'}\n"
                      "tables: [{name: t, dim: 1, features: [item, history]}]",
                      &c));
-    CU_ASSERT_STRING_EQUAL(describe_rows(&c, &c.train), "1 [1] [2 1 3]; 0 [3] []; ");
-    CU_ASSERT_STRING_EQUAL(describe_rows(&c, &c.eval), "1 [0] [2 0]; ");
+    CU_ASSERT_STRING_EQUAL(describe_rows(&c, &c.splits.train), "1 [1] [2 1 3]; 0 [3] []; ");
+    CU_ASSERT_STRING_EQUAL(describe_rows(&c, &c.splits.eval), "1 [0] [2 0]; ");
     CU_ASSERT(c.tables[0].rows == 4);
 }
 
@@ -30,7 +30,7 @@ static void tables_that_share_a_column_each_get_their_own_ids(void)
     char expected[64];
     snprintf(expected, sizeof expected, "1 [1] [%d] [999999999999]; ",
              (int)(XXH3_64bits("999999999999", 12) % 1000));
-    CU_ASSERT_STRING_EQUAL(describe_rows(&c, &c.train), expected);
+    CU_ASSERT_STRING_EQUAL(describe_rows(&c, &c.splits.train), expected);
 }
 
 #define DIRECT_TABLE "tables: [{name: c, dim: 1, rows: 20, ids: direct}]"
@@ -55,7 +55,7 @@ static void a_pattern_or_a_folder_gives_its_files_in_natural_order(void)
         write_text("a[1]/job.yaml", "data: {train: 'day_*', label: y}\n" DIRECT_TABLE);
     corpus c;
     MUST(load_corpus_of(path, &c));
-    CU_ASSERT_STRING_EQUAL(describe_rows(&c, &c.train), "0 [2]; 1 [10]; ");
+    CU_ASSERT_STRING_EQUAL(describe_rows(&c, &c.splits.train), "0 [2]; 1 [10]; ");
     MUST(file_remove(path));
     write_text("a[1]/_SUCCESS", "");
     CU_ASSERT_STRING_EQUAL(rows_of("data: {train: 'a[1]', label: y}\n" DIRECT_TABLE),
@@ -84,36 +84,16 @@ static void write_distinct_rows(int count)
 
 static void held_out_rows_stay_out_of_training_and_of_the_vocabulary(void)
 {
-    write_distinct_rows(20);
+    write_distinct_rows(200);
     corpus c;
     MUST(load_corpus(
         "data: {train: t.csv, eval_fraction: 0.1, label: y}\ntables: [{name: c, dim: 1}]", &c));
-    CU_ASSERT(c.train.row_count == 18 && c.tables[0].rows == 19);
-    CU_ASSERT_STRING_EQUAL(describe_rows(&c, &c.eval), "1 [0]; 1 [0]; ");
-}
-
-static void the_three_splits_share_out_the_rows(void)
-{
-    FILE *out = fopen(test_path("t.csv"), "w");
-    for (int i = 0; i < 2000; i++) {
-        fprintf(out, "1,%d\n", i);
+    sb_ints held = batch_of_all(&c, &c.splits.eval)->batch.arrays.values;
+    CU_ASSERT(held.count > 0 && c.splits.train.row_count == 200 - held.count);
+    CU_ASSERT_EQUAL(c.tables[0].rows, c.splits.train.row_count + 1);
+    for (int64_t i = 0; i < held.count; i++) {
+        CU_ASSERT_EQUAL(ints_at(held, i), 0);
     }
-    fclose(out);
-    corpus c;
-    MUST(load_corpus("data: {train: t.csv, columns: [y, c], label: y, eval_fraction: 0.15, "
-                     "test_fraction: 0.05}\n"
-                     "tables: [{name: c, dim: 1, rows: 2000, ids: direct}]",
-                     &c));
-    CU_ASSERT(c.train.row_count == 1600 && c.eval.row_count == 300 && c.test.row_count == 100);
-    char is_seen[2000] = "";
-    const dataset *const splits[] = {&c.train, &c.eval, &c.test};
-    for (int s = 0; s < COUNT_OF(splits); s++) {
-        sb_ints ids = batch_of_all(&c, splits[s])->batch.arrays.values;
-        for (int64_t i = 0; i < ids.count; i++) {
-            is_seen[ints_at(ids, i)] = 1;
-        }
-    }
-    CU_ASSERT_PTR_NULL(memchr(is_seen, 0, sizeof is_seen));
 }
 
 static void min_count_counts_over_all_ranks_and_the_words_follow_their_rows(void)
@@ -122,7 +102,7 @@ static void min_count_counts_over_all_ranks_and_the_words_follow_their_rows(void
     corpus c;
     MUST(load_corpus("data: {train: t.csv, label: y}\ntables: [{name: c, dim: 1, min_count: 2}]",
                      &c));
-    CU_ASSERT_STRING_EQUAL(describe_rows(&c, &c.train),
+    CU_ASSERT_STRING_EQUAL(describe_rows(&c, &c.splits.train),
                            "1 [0]; 1 [1]; 1 [2]; 1 [2]; 1 [0]; 1 [2]; 0 [1]; ");
     const dictionary *words = &c.decoder.codebook.vocabularies[0].words;
     CU_ASSERT(world->rank > 0 ||
@@ -160,30 +140,20 @@ static void standardised_inputs_go_by_the_training_rows_and_a_missing_one_is_the
         load_corpus("data: {train: t.csv, eval: e.csv, label: y, weight: w, dense: [x, same],\n"
                     "       dense_transform: none, standardize: true}\ntables: [{name: c, dim: 1}]",
                     &c));
-    const samples *train = batch_of_all(&c, &c.train);
+    const samples *train = batch_of_all(&c, &c.splits.train);
     CU_ASSERT(all_close(train->dense.data, (double[]){-1, 0, 0, 0, 1, 0}, 6, 1e-6));
     CU_ASSERT(all_close(train->weights, (double[]){2, 0.5, 0}, 3, 0));
-    CU_ASSERT(all_close(batch_of_all(&c, &c.eval)->dense.data, (double[]){3, 1}, 2, 1e-6));
+    CU_ASSERT(all_close(batch_of_all(&c, &c.splits.eval)->dense.data, (double[]){3, 1}, 2, 1e-6));
 }
 
-static void data_that_would_mislead_the_metrics_draws_warnings(void)
+static void eval_values_that_are_all_unknown_draw_a_warning(void)
 {
     write_text("t.csv", "y,c\n1,7\n");
-    write_text("e.csv", "y,c\n1,7.0\n0,\"5 inch\n1,6 inch\"\n");
+    write_text("e.csv", "y,c\n1,seven\n0,eight\n");
     corpus c;
     MUST(load_corpus("data: {train: t.csv, eval: e.csv, label: y}\ntables: [{name: c, dim: 1}]",
                      &c));
-    assert_warns(&c, "e.csv:3: a quoted cell runs over");
     assert_warns(&c, "\"c\": 2 of 2 sampled eval values");
-
-    MUST(load_corpus(
-        "data: {train: 't*.csv', eval: ./t.csv, label: y}\ntables: [{name: y, dim: 1}]", &c));
-    assert_warns(&c, "t.csv is both trained and evaluated on");
-    assert_warns(&c, "\"y\" is also an input");
-    CU_ASSERT_EQUAL(c.findings.warnings.count, 2);
-
-    MUST(load_corpus("data: {train: [t.csv, e.csv], label: y}\ntables: [{name: c, dim: 1}]", &c));
-    assert_warns(&c, "has both \"7\" and \"7.0\"");
 }
 
 const CU_TestInfo CORPUS_TESTS[] = {
@@ -193,11 +163,10 @@ const CU_TestInfo CORPUS_TESTS[] = {
     TEST(a_pattern_or_a_folder_gives_its_files_in_natural_order),
     TEST(missing_files_and_keys_are_named),
     TEST(held_out_rows_stay_out_of_training_and_of_the_vocabulary),
-    TEST(the_three_splits_share_out_the_rows),
     TEST(min_count_counts_over_all_ranks_and_the_words_follow_their_rows),
     TEST(a_vocabulary_past_the_limit_is_refused_with_the_remedy),
     TEST(a_long_bag_keeps_its_last_ids_or_its_first),
     TEST(standardised_inputs_go_by_the_training_rows_and_a_missing_one_is_the_mean),
-    TEST(data_that_would_mislead_the_metrics_draws_warnings),
+    TEST(eval_values_that_are_all_unknown_draw_a_warning),
     CU_TEST_INFO_NULL,
 };

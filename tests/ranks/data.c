@@ -32,14 +32,19 @@ const char *shared_cache(void)
     return path.data;
 }
 
-sb_status load_corpus_of(const char *job_path, corpus *c)
+sb_status load_corpus_after(const predecessor *before, const char *job_path, corpus *c)
 {
     const sb_job *job = NULL;
     cache_request request = {world, shared_cache(), .least_piece_bytes = 1,
                              .on_parsed = count_parsed};
     MUST(job_load(&test_memory, job_path, NULL, &job));
-    SB_TRY(corpus_open(&test_memory, &request, job, c));
+    SB_TRY(corpus_open(&test_memory, &request, job, before, c));
     return corpus_complete(&test_memory, world, NULL, c);
+}
+
+sb_status load_corpus_of(const char *job_path, corpus *c)
+{
+    return load_corpus_after(NULL, job_path, c);
 }
 
 sb_status load_corpus(const char *job_text, corpus *c)
@@ -106,5 +111,5 @@ const char *rows_of(const char *job_text)
 {
     corpus c;
     MUST(load_corpus(job_text, &c));
-    return describe_rows(&c, &c.train);
+    return describe_rows(&c, &c.splits.train);
 }

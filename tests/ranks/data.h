@@ -14,6 +14,9 @@ extern int64_t parsed_files;
 /* Collective. Even the smallest file is cut into a piece for each rank. */
 sb_status load_corpus_of(const char *job_path, corpus *c);
 
+/* The same for a run that starts from a stored model. */
+sb_status load_corpus_after(const predecessor *before, const char *job_path, corpus *c);
+
 /* The job is written beside the test's other files. */
 sb_status load_corpus(const char *job_text, corpus *c);
 

@@ -29,7 +29,7 @@ static int64_t *deal_epoch(sb_context *context, const corpus *c, int64_t batch_s
 {
     dealer d = corpus_dealer(&test_memory, context, c, batch_size);
     record_list slice = {0};
-    int64_t count = c->train.row_count;
+    int64_t count = c->splits.train.row_count;
     int64_t *rows = NEW(int64_t, count);
     for (; at.position < count; at.position += batch_size) {
         MUST(dealer_deal(&d, at, &slice));
@@ -73,10 +73,10 @@ static void an_epoch_has_every_row_once_whatever_the_ranks_batches_and_start(voi
     write_rows(ROWS, FILLER_IDS);
     MUST(load_corpus("data: {train: t.csv, label: y, eval_fraction: 0.1}\n" TABLES, &c));
     MUST(context_alone(&test_memory, world, &alone));
-    int64_t count = c.train.row_count;
-    CU_ASSERT(order_of_epoch(count, dataset_row_bytes(&c.train), 0, 0).window_rows < count);
+    int64_t count = c.splits.train.row_count;
+    CU_ASSERT(order_of_epoch(count, dataset_row_bytes(&c.splits.train), 0, 0).window_rows < count);
     const int64_t *expected = deal_epoch(alone, &c, count, (cursor){3, 0});
-    CU_ASSERT_EQUAL(count_distinct(expected, count), ROWS - ROWS / 10);
+    CU_ASSERT_EQUAL(count_distinct(expected, count), ROWS - c.splits.eval.row_count);
     CU_ASSERT_EQUAL(count_equal(deal_epoch(world, &c, 1000, (cursor){3, 0}), expected, count),
                     count);
     const int64_t *resumed = deal_epoch(world, &c, 5, (cursor){3, 12001});

@@ -27,7 +27,7 @@ static void a_row_gets_the_cells_of_its_keys_or_else_empty_ones(void)
     write_files(USERS);
     MUST(load_corpus(JOB, &c));
     CU_ASSERT_STRING_EQUAL(
-        describe_rows(&c, &c.train),
+        describe_rows(&c, &c.splits.train),
         "1 10 1 40 [1] [1] [1 2]; 0 10 2 30 [2] [2] [1 2]; 1 20 3 40 [1] [1] []; "
         "0 10 4 0 [3] [] [1 2]; 1 20 5 0 [] [] []; ");
     CU_ASSERT_EQUAL(c.tables[2].rows, 3);
@@ -39,7 +39,7 @@ static void a_batch_has_each_joined_row_once(void)
     corpus c;
     write_files(USERS);
     MUST(load_corpus(JOB, &c));
-    sb_ints strides = batch_of_all(&c, &c.train)->batch.arrays.stride_per_key_per_rank;
+    sb_ints strides = batch_of_all(&c, &c.splits.train)->batch.arrays.stride_per_key_per_rank;
     CU_ASSERT(ints_at(strides, 0) == 5 && ints_at(strides, 1) == 3 && ints_at(strides, 2) == 2);
 }
 

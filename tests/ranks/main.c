@@ -7,7 +7,8 @@
 extern const CU_TestInfo COLLECTION_TESTS[], INPUT_DIST_TESTS[], FAULT_TESTS[], AGREEMENT_TESTS[],
     SAVED_TESTS[], TRAFFIC_TESTS[], NETWORK_TESTS[], AUC_TESTS[], PREFETCH_TESTS[], THREAD_TESTS[],
     BF16_TESTS[], TEXT_FILE_TESTS[], CORPUS_TESTS[], JOIN_TESTS[], CACHE_TESTS[], DEALER_TESTS[],
-    KEYED_TESTS[], CONTEXT_TESTS[], DESCRIBE_TESTS[], JOINT_FILE_TESTS[], DIVERGENCE_TESTS[];
+    SPLIT_TESTS[], SOUNDNESS_TESTS[], KEYED_TESTS[], CONTEXT_TESTS[], DESCRIBE_TESTS[],
+    JOINT_FILE_TESTS[], DIVERGENCE_TESTS[];
 
 sb_context *world;
 
@@ -90,6 +91,8 @@ int main(int argc, char **argv)
         {"auc", AUC_TESTS},
         {"text files", TEXT_FILE_TESTS},
         {"corpus", CORPUS_TESTS},
+        {"splits", SPLIT_TESTS},
+        {"soundness", SOUNDNESS_TESTS},
         {"joins", JOIN_TESTS},
         {"cache", CACHE_TESTS},
         {"dealer", DEALER_TESTS},

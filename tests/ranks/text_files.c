@@ -90,7 +90,7 @@ static void a_doubtful_number_is_settled_by_the_file_or_the_job(void)
     MUST(load_corpus("data: {train: d.csv, label: y, dense: x, eval_fraction: 0.5}\n"
                      "tables: [{name: c, dim: 1}]",
                      &c));
-    CU_ASSERT(c.train.row_count == 1 && c.eval.row_count == 1);
+    CU_ASSERT(c.splits.train.row_count == 1 && c.splits.eval.row_count == 1);
     write_text("d.csv", "y\tx\tc\n1\t1,234\ta\n");
     CU_ASSERT_STRING_EQUAL(rows_of("data: {train: d.csv, label: y, dense: x, decimal_mark: comma}\n"
                                    "tables: [{name: c, dim: 1}]"),

@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "core/random.h"
+#include "data/holdout.h"
 #include "support/harness.h"
 
 enum { ROW_BYTES = 100 };
@@ -42,30 +44,50 @@ static void a_window_of_a_huge_sorted_file_draws_on_all_of_it(void)
     }
 }
 
-static void held_out_rows_are_the_stated_share_with_no_period(void)
+static void rows_held_by_position_are_the_stated_share_with_no_period(void)
 {
     enum { ROWS = 20000 };
-    const double fractions[] = {0, 1e-300, 0.01, 0.1, 0.25, 0.3, 0.5, 0.9, 0.99};
+    const double fractions[] = {1e-300, 0.01, 0.1, 0.25, 0.3, 0.5, 0.9, 0.99};
     for (const double *f = fractions; f < fractions + COUNT_OF(fractions); f++) {
-        int64_t held = 0;
+        holdout h;
         int64_t odd = 0;
-        bool all_agree = true;
-        for (int64_t row = 0; row < ROWS; row++) {
-            bool is_held = order_held_row(held, *f) == row;
-            all_agree &= order_held_before(row, *f) == held &&
-                         is_held != (order_kept_row(row - held, *f) == row);
-            odd += is_held && row % 2;
-            held += is_held;
+        MUST(holdout_init(&test_memory, ROWS, &h));
+        holdout_by_position(&h, (held_shares){.eval = *f});
+        for (int64_t row = 1; row < ROWS; row += 2) {
+            odd += holdout_split_of(&h, row) == SPLIT_EVAL;
         }
-        CU_ASSERT(all_agree);
-        CU_ASSERT_DOUBLE_EQUAL(held, *f * ROWS, 1);
-        CU_ASSERT(llabs(2 * odd - held) <= held / 4);
+        CU_ASSERT_DOUBLE_EQUAL(h.counts[SPLIT_EVAL], *f * ROWS, 1);
+        CU_ASSERT(llabs(2 * odd - h.counts[SPLIT_EVAL]) <= h.counts[SPLIT_EVAL] / 4);
+    }
+}
+
+static void a_holdout_finds_each_row_of_a_split_by_its_number(void)
+{
+    const int64_t counts[] = {1, 63, 64, 511, 512, 513, 5000};
+    for (const int64_t *count = counts; count < counts + COUNT_OF(counts); count++) {
+        holdout h;
+        split *splits = NEW(split, *count);
+        MUST(holdout_init(&test_memory, *count, &h));
+        for (int64_t row = 0; row < *count; row++) {
+            bool is_in_gap = row > 1000 && row < 3000;
+            splits[row] =
+                is_in_gap ? SPLIT_TEST : (split)(random_bits(1, (uint64_t)row) % SPLIT_COUNT);
+            holdout_put(&h, row, splits[row]);
+        }
+        holdout_finish(&h);
+        int64_t seen[SPLIT_COUNT] = {0};
+        bool all_agree = true;
+        for (int64_t row = 0; row < *count; row++) {
+            all_agree &= holdout_row(&h, splits[row], seen[splits[row]]++) == row;
+        }
+        CU_ASSERT(all_agree && memcmp(seen, h.counts, sizeof seen) == 0);
     }
 }
 
 const CU_TestInfo ORDER_TESTS[] = {
     TEST(the_windows_of_an_epoch_cover_every_row_once),
     TEST(a_window_of_a_huge_sorted_file_draws_on_all_of_it),
-    TEST(held_out_rows_are_the_stated_share_with_no_period),
+    TEST(rows_held_by_position_are_the_stated_share_with_no_period),
+    TEST(a_holdout_finds_each_row_of_a_split_by_its_number),
     CU_TEST_INFO_NULL,
 };

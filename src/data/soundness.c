@@ -1,0 +1,164 @@
+/* Everything here follows from the recipe and the files' tallies, so no row is read. */
+#include "data/soundness.h"
+
+#include "core/hash_index.h"
+
+/* How many rows of the rarer value a file must be expected to have, before their lack is suspect.
+ */
+static const double SUSPECT_EXPECTED_ROWS = 20;
+
+sb_status soundness_check_inputs(const recipe *r)
+{
+    const join_list *joins = &r->job->data.joins;
+    for (int64_t i = 0; i < data_label_count(&r->job->data); i++) {
+        const char *label = r->labels[i].column;
+        bool is_input = names_hold(r->dense, label) ||
+                        names_hold((name_list){r->forms[0].columns.items, joins->count}, label);
+        for (const input *in = r->inputs; in < r->inputs + r->input_count; in++) {
+            is_input |= span_equals_folded(span_of(in->column), span_of(label));
+        }
+        if (is_input) {
+            return REFUSE("%s: the label \"%s\" is also an input, so the model would only learn to "
+                          "repeat it; remove it from the tables, data.dense and the joins' keys",
+                          r->job->path, label);
+        }
+    }
+    return SB_OK;
+}
+
+static tally sum_of(entry_list files)
+{
+    tally sum = {0};
+    for (int64_t i = 0; i < files.count; i++) {
+        tally_add(&sum, &files.items[i].tally, 0);
+    }
+    return sum;
+}
+
+static sb_status refuse_shared_rows(const char *evaluated, const char *trained)
+{
+    return REFUSE("%s: has the very rows that are trained on, in %s, so its metrics would mislead; "
+                  "evaluate on other rows, or hold some out with data.eval_fraction",
+                  evaluated, trained);
+}
+
+sb_status soundness_check_apart(entry_list train, entry_list others)
+{
+    SCOPED_ARENA(scratch);
+    hash_index trained = {0};
+    const char **paths = NULL;
+    SB_TRY(RESERVE(&scratch, paths, train.count + 1));
+    for (const cache_entry *e = train.items; e < train.items + train.count; e++) {
+        int64_t number = 0;
+        SB_TRY(hash_index_add(&scratch, &trained, e->tally.contents, &number));
+        paths[number] = e->path;
+    }
+    uint64_t all_trained = sum_of(train).contents;
+    for (const cache_entry *e = others.items; e < others.items + others.count; e++) {
+        int64_t number = hash_index_find(&trained, e->tally.contents);
+        if (e->tally.rows > 0 && (number >= 0 || e->tally.contents == all_trained)) {
+            return refuse_shared_rows(e->path, number >= 0 ? paths[number] : "data.train");
+        }
+    }
+    int64_t number = hash_index_find(&trained, sum_of(others).contents);
+    return sum_of(others).rows > 0 && number >= 0
+               ? refuse_shared_rows(others.items[0].path, paths[number])
+               : SB_OK;
+}
+
+static int64_t positives_of(const tally *t, int64_t label)
+{
+    return t->counts[label_sign(label, LABEL_POSITIVE)];
+}
+
+static bool has_both_values(const tally *t, int64_t label)
+{
+    return positives_of(t, label) > 0 && positives_of(t, label) < t->rows;
+}
+
+sb_status soundness_check_both_values(const recipe *r, entry_list files, int64_t label_count,
+                                      const char *verb)
+{
+    tally sum = sum_of(files);
+    for (int64_t i = 0; sum.rows > 0 && i < label_count; i++) {
+        if (r->labels[i].weight > 0 && !has_both_values(&sum, i)) {
+            return REFUSE("%s: all labels to %s on are %s, for \"%s\"; see that data.positive, "
+                          "data.negative or data.threshold fits the file, or give more rows",
+                          files.items[0].path, verb,
+                          positives_of(&sum, i) ? "positive" : "negative", r->labels[i].name);
+        }
+    }
+    return SB_OK;
+}
+
+static bool has_listed_value(const tally *t, const label_rule *rule, int64_t label)
+{
+    return rule->positive.count ? positives_of(t, label) > 0 : positives_of(t, label) < t->rows;
+}
+
+/* Each side may have files of its own. Those without a listed value then have one other. */
+static sb_status check_spelling(const label_config *label, int64_t number, entry_list files)
+{
+    const int bits_of_a_value = 2;
+    const cache_entry *end = files.items + files.count;
+    uint64_t known = 0;
+    for (const cache_entry *e = files.items; e < end; e++) {
+        known |= has_listed_value(&e->tally, &label->rule, number) ? e->tally.unlisted[number] : 0;
+    }
+    for (const cache_entry *e = files.items; e < end; e++) {
+        uint64_t own = e->tally.unlisted[number];
+        if ((own & ~known) != 0 && (known != 0 || __builtin_popcountll(own) > bits_of_a_value)) {
+            const char *listed = label->rule.positive.count ? "positive" : "negative";
+            return REFUSE("%s: column \"%s\" has no label that data.%s lists, and has values that "
+                          "the other files lack; if it spells them another way, add that to "
+                          "data.%s, or else list both data.positive and data.negative",
+                          e->path, label->column, listed, listed);
+        }
+    }
+    return SB_OK;
+}
+
+sb_status soundness_check_spellings(const recipe *r, entry_list files)
+{
+    for (int64_t i = 0; i < data_label_count(&r->job->data); i++) {
+        SB_TRY(check_spelling(&r->labels[i], i, files));
+    }
+    return SB_OK;
+}
+
+static const cache_entry *find_one_sided(entry_list files, int64_t label)
+{
+    double rows = 0; /* of the files that have both values */
+    double positives = 0;
+    for (const cache_entry *e = files.items; e < files.items + files.count; e++) {
+        if (has_both_values(&e->tally, label)) {
+            rows += (double)e->tally.rows;
+            positives += (double)positives_of(&e->tally, label);
+        }
+    }
+    for (const cache_entry *e = files.items; rows > 0 && e < files.items + files.count; e++) {
+        double lacking = positives_of(&e->tally, label) ? rows - positives : positives;
+        if (!has_both_values(&e->tally, label) &&
+            (double)e->tally.rows * lacking / rows >= SUSPECT_EXPECTED_ROWS) {
+            return e;
+        }
+    }
+    return NULL;
+}
+
+sb_status soundness_warn_of_one_sided(arena *memory, findings *found, const recipe *r,
+                                      entry_list files)
+{
+    for (int64_t i = 0; i < data_label_count(&r->job->data); i++) {
+        const cache_entry *e = find_one_sided(files, i);
+        if (e) {
+            SB_TRY(findings_warn(memory, found,
+                                 "%s: all its %" PRId64 " labels are %s, for \"%s\", while other "
+                                 "files have both",
+                                 e->path, e->tally.rows,
+                                 positives_of(&e->tally, i) ? "positive" : "negative",
+                                 r->labels[i].name));
+        }
+    }
+    return SB_OK;
+}

@@ -1,0 +1,26 @@
+/* Refuses data that is legal, and yet would give a model or metrics that mean nothing. All is
+ * local. */
+#ifndef SB_DATA_SOUNDNESS_H
+#define SB_DATA_SOUNDNESS_H
+
+#include "data/entry.h"
+#include "data/findings.h"
+
+/* A label that is also an input, or the key of a join. */
+sb_status soundness_check_inputs(const recipe *r);
+
+/* An eval or test file that has the rows of a training file, in any order and under any name. */
+sb_status soundness_check_apart(entry_list train, entry_list others);
+
+/* Files whose first `label_count` labels do not each have both values. `verb` is as in "train". */
+sb_status soundness_check_both_values(const recipe *r, entry_list files, int64_t label_count,
+                                      const char *verb);
+
+/* A file that lacks the values that a label lists, and has others that no other file has. */
+sb_status soundness_check_spellings(const recipe *r, entry_list files);
+
+/* Warns of the first file for each label that lacks a value where that can hardly be chance. */
+sb_status soundness_warn_of_one_sided(arena *memory, findings *found, const recipe *r,
+                                      entry_list files);
+
+#endif

@@ -1,0 +1,158 @@
+/* Each cell shows its own separator, so a row reads the same on any rank and in any file. */
+#include "source/lists.h"
+
+#include <string.h>
+
+#include "source/parquet.h"
+
+static const char *const BRACKETS[] = {"[]", "{}", "()"};
+static const char *const NULL_ITEMS[] = {"none", "null", "nan", "<na>"};
+
+#define BLANKS " \t\r\n"
+
+static bool is_one_of(char byte, const char *bytes)
+{
+    return byte && strchr(bytes, byte);
+}
+
+static bool is_quote(char byte)
+{
+    return byte == '\'' || byte == '"';
+}
+
+static span skip(span text, int64_t count)
+{
+    return (span){text.data + count, text.length - count};
+}
+
+static span trim_blanks(span text)
+{
+    while (text.length > 0 && is_one_of(text.data[0], BLANKS)) {
+        text = skip(text, 1);
+    }
+    while (text.length > 0 && is_one_of(text.data[text.length - 1], BLANKS)) {
+        text.length--;
+    }
+    return text;
+}
+
+static bool open_brackets(span *list)
+{
+    for (int i = 0; list->length >= 2 && i < COUNT_OF(BRACKETS); i++) {
+        if (list->data[0] == BRACKETS[i][0] && list->data[list->length - 1] == BRACKETS[i][1]) {
+            *list = (span){list->data + 1, list->length - 2};
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The length of the quoted text that it starts with, or 0. */
+static int64_t quoted_length(span text)
+{
+    const char *closing = text.length > 0 && is_quote(text.data[0])
+                              ? memchr(text.data + 1, text.data[0], (size_t)text.length - 1)
+                              : NULL;
+    return closing ? closing + 1 - text.data : 0;
+}
+
+/* Removes the first item, with any quotes, and the separator after it, which is one of some bytes.
+ */
+static span take_item(span *list, const char *separators)
+{
+    *list = trim_blanks(*list);
+    int64_t end = quoted_length(*list);
+    while (end < list->length && !is_one_of(list->data[end], separators)) {
+        end++;
+    }
+    span item = trim_blanks((span){list->data, end});
+    *list = skip(*list, end + (end < list->length));
+    return item;
+}
+
+static bool is_null(span item)
+{
+    bool is_null = false;
+    for (int i = 0; i < COUNT_OF(NULL_ITEMS); i++) {
+        is_null |= span_equals_folded(item, span_of(NULL_ITEMS[i]));
+    }
+    return is_null;
+}
+
+/* Whether these separators cut it into items that cannot be parts of one: each is quoted, a number
+ * or a null. */
+static bool falls_apart(span list, const char *separators)
+{
+    bool are_all_whole = true;
+    while (are_all_whole && list.length > 0) {
+        double number = 0;
+        span item = take_item(&list, separators);
+        are_all_whole = quoted_length(item) == item.length || span_to_double(item, '.', &number) ||
+                        is_null(item);
+    }
+    return are_all_whole;
+}
+
+static bool holds_any(span text, const char *bytes)
+{
+    bool holds = false;
+    for (int64_t i = 0; i < text.length; i++) {
+        holds |= is_one_of(text.data[i], bytes);
+    }
+    return holds;
+}
+
+/* The bytes that separate its items, or NULL if that cannot be told. Within brackets, only NumPy
+ * separates by blanks, and it quotes all text. */
+static const char *find_separators(span list, bool has_brackets)
+{
+    if (falls_apart(list, ",;|" BLANKS)) {
+        return ",;|" BLANKS;
+    }
+    if (has_brackets) {
+        bool is_abridged = memmem(list.data, (size_t)list.length, " ... ", strlen(" ... "));
+        return is_abridged ? NULL : holds_any(list, ",") ? "," : "|";
+    }
+    return holds_any(list, "|") || !holds_any(list, ",;") ? "|" : NULL;
+}
+
+/* Quotes may hide a separator, and commas show that the list is not written as the job says. */
+static bool is_cut_by(span list, span separator)
+{
+    return !holds_any(list, "'\",") &&
+           memmem(list.data, (size_t)list.length, separator.data, (size_t)separator.length);
+}
+
+sb_status list_respell(span *cell, span *separator, char *room)
+{
+    span list = *cell;
+    bool has_brackets = open_brackets(&list);
+    if (separator->length > 0 && (!has_brackets || is_cut_by(list, *separator))) {
+        *cell = list;
+        return SB_OK;
+    }
+    const char *separators = find_separators(list, has_brackets);
+    if (!separators) {
+        return REFUSE("cannot tell the items of the list " QUOTED
+                      "; write it whole and in brackets, or give its table a list_separator",
+                      QUOTE(*cell));
+    }
+    char *end = room;
+    while (list.length > 0) {
+        span item = take_item(&list, separators);
+        if (quoted_length(item) > 0 && holds_any(item, "\\")) {
+            return REFUSE("the list " QUOTED " has an escape; write its items as they are, with | "
+                          "between them",
+                          QUOTE(*cell));
+        }
+        if (item.length > 0 && !(has_brackets && is_null(item))) {
+            if (end > room) {
+                *end++ = PARQUET_LIST_SEPARATOR[0];
+            }
+            end = mempcpy(end, item.data, (size_t)item.length);
+        }
+    }
+    *cell = (span){room, end - room};
+    *separator = span_of(PARQUET_LIST_SEPARATOR);
+    return SB_OK;
+}

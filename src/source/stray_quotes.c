@@ -1,0 +1,93 @@
+/* Each line is read as if no quote ran over its end. A line looks like a row if it has a row's
+ * cells, is not prose, and has at least half of the numbers that the first line has. */
+#include "source/stray_quotes.h"
+
+#include <string.h>
+
+typedef struct line_shape {
+    int64_t cell_count;
+    uint64_t numbers; /* a bit for each cell that is one, modulo 64 */
+    bool is_prose;    /* a space follows a separator */
+} line_shape;
+
+static span take_line(span *text)
+{
+    span line = {text->data, 0};
+    while (line.length < text->length && !strchr("\r\n", line.data[line.length])) {
+        line.length++;
+    }
+    int64_t taken = line.length + (line.length < text->length);
+    *text = (span){text->data + taken, text->length - taken};
+    return line;
+}
+
+static bool starts_with(const char *at, const char *end, span separator)
+{
+    return end - at >= separator.length &&
+           memcmp(at, separator.data, (size_t)separator.length) == 0;
+}
+
+/* The separator after the cell that starts here, or the line's end. */
+static const char *end_of_cell(const char *start, const char *end, span separator)
+{
+    const char *from = start;
+    if (start < end && *start == '"') {
+        const char *quote = memchr(start + 1, '"', (size_t)(end - start - 1));
+        while (quote && quote + 1 < end && quote[1] == '"') {
+            quote = memchr(quote + 2, '"', (size_t)(end - quote - 2));
+        }
+        bool is_closed = quote && (quote + 1 == end || starts_with(quote + 1, end, separator));
+        from = is_closed ? quote : start;
+    }
+    const char *next = memmem(from, (size_t)(end - from), separator.data, (size_t)separator.length);
+    return next ? next : end;
+}
+
+static bool is_number(span cell)
+{
+    double number = 0;
+    int64_t opening = cell.length > 0 && cell.data[0] == '"';
+    int64_t closing = cell.length > opening && cell.data[cell.length - 1] == '"';
+    cell = span_trim((span){cell.data + opening, cell.length - opening - closing});
+    return span_to_double(cell, '.', &number);
+}
+
+static line_shape shape_of(span line, span separator)
+{
+    line_shape shape = {0};
+    const char *line_end = line.data + line.length;
+    for (const char *start = line.data;;) {
+        const char *end = end_of_cell(start, line_end, separator);
+        shape.numbers |= (uint64_t)is_number((span){start, end - start}) << shape.cell_count % 64;
+        shape.is_prose |= shape.cell_count++ > 0 && end > start && *start == ' ';
+        if (end == line_end) {
+            return shape;
+        }
+        start = end + separator.length;
+    }
+}
+
+static bool looks_like_row(line_shape line, line_shape first, int64_t cell_count)
+{
+    bool is_prose = line.is_prose && (!first.is_prose || line.numbers == 0);
+    int shared = __builtin_popcountll(line.numbers & first.numbers);
+    return line.cell_count == cell_count && !is_prose &&
+           2 * shared >= __builtin_popcountll(first.numbers);
+}
+
+bool quotes_swallow_rows(span text, span separator, int64_t cell_count)
+{
+    line_shape first = shape_of(take_line(&text), separator);
+    int64_t lines = 0;
+    int64_t rows = 0;
+    while (text.length > 0) {
+        span line = take_line(&text);
+        if (span_trim(line).length > 0) {
+            lines++;
+            rows += looks_like_row(shape_of(line, separator), first, cell_count);
+        }
+    }
+    /* The last line of a true cell is followed by the rest of its row, and may pass for one. */
+    int64_t needed = first.cell_count == cell_count ? 1 : 2;
+    return rows >= needed && 2 * rows > lines;
+}

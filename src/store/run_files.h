@@ -1,0 +1,15 @@
+/* The names in a run's folder, and those by which its checkpoints are known. */
+#ifndef SB_STORE_RUN_FILES_H
+#define SB_STORE_RUN_FILES_H
+
+#define SUMMARY_FILE "summary.json"
+#define METRICS_FILE "metrics.jsonl"
+#define PLAN_FILE "plan.json"
+#define LOCK_FILE "lock"
+#define OWNER_FILE "owner"
+#define CHECKPOINTS_FOLDER "checkpoints"
+
+#define MANIFEST_FILE "manifest.json"
+#define CHECKPOINT_VOCABULARIES_FILE "vocabularies.safetensors"
+
+#endif

@@ -1,0 +1,154 @@
+/* Which rows are held out. Every row has its own number in the column `row`, to be known by. */
+#include <stdio.h>
+
+#include "batch/view.h"
+#include "ranks/data.h"
+
+enum { ROWS = 3000, GROUP_ROWS = 10 };
+
+#define TABLES "\ntables: [{name: row, dim: 1, rows: 3000, ids: direct}]"
+#define HOLDS "label: y, eval_fraction: 0.2, test_fraction: 0.1"
+
+/* The groups' rows are spread over the whole file. */
+static void write_rows(const char *name, int first, int count, int stride)
+{
+    FILE *out = fopen(test_path(name), "w");
+    fprintf(out, "y,user,row\n");
+    for (int i = 0, row = first; i < count; i++, row += stride) {
+        fprintf(out, "%d,u%d,%d\n", row % 3 == 0, row % (ROWS / GROUP_ROWS), row);
+    }
+    fclose(out);
+}
+
+/* For each row number, a bit for each split that has it. */
+static uint8_t *find_splits(const corpus *c)
+{
+    uint8_t *bits = NEW(uint8_t, ROWS);
+    const dataset *const sets[] = {&c->splits.train, &c->splits.eval, &c->splits.test};
+    for (split s = 0; s < SPLIT_COUNT; s++) {
+        sb_ints ids = batch_of_all(c, sets[s])->batch.arrays.values;
+        for (int64_t i = 0; i < sets[s]->row_count; i++) {
+            bits[ints_at(ids, i)] |= 1 << s;
+        }
+    }
+    return bits;
+}
+
+static bool each_row_has_one_split(const uint8_t *bits)
+{
+    bool has_one = true;
+    for (int row = 0; row < ROWS; row++) {
+        has_one &= __builtin_popcount(bits[row]) == 1;
+    }
+    return has_one;
+}
+
+static sb_status load_after(const corpus *earlier, const char *job_text, corpus *c)
+{
+    predecessor before = {.job = &earlier->job, .lineage = &earlier->splits.lineage};
+    return load_corpus_after(&before, write_text("next.yaml", job_text), c);
+}
+
+static void the_three_splits_share_out_the_rows(void)
+{
+    corpus c;
+    write_rows("t.csv", 0, ROWS, 1);
+    MUST(load_corpus("data: {train: t.csv, " HOLDS "}" TABLES, &c));
+    CU_ASSERT(each_row_has_one_split(find_splits(&c)));
+    CU_ASSERT_DOUBLE_EQUAL(c.splits.eval.row_count, 600, 70); /* three deviations */
+    CU_ASSERT_DOUBLE_EQUAL(c.splits.test.row_count, 300, 50);
+}
+
+static void a_row_keeps_its_split_in_any_order_file_and_seed_and_with_its_repeats(void)
+{
+    corpus c;
+    corpus mixed;
+    write_rows("t.csv", 0, ROWS, 1);
+    write_rows("odd.csv", ROWS - 1, ROWS / 2, -2);
+    write_rows("even.csv", 0, ROWS / 2, 2);
+    MUST(load_corpus("data: {train: t.csv, " HOLDS "}" TABLES, &c));
+    MUST(load_corpus(
+        "data: {train: [odd.csv, t.csv, even.csv], " HOLDS "}\ntrain: {seed: 9}" TABLES, &mixed));
+    CU_ASSERT(memcmp(find_splits(&c), find_splits(&mixed), ROWS) == 0);
+}
+
+static void a_group_is_held_out_whole_wherever_its_rows_are(void)
+{
+    corpus c;
+    write_rows("t.csv", 0, ROWS, 1);
+    MUST(load_corpus("data: {train: t.csv, group_by: user, " HOLDS "}" TABLES, &c));
+    const uint8_t *bits = find_splits(&c);
+    CU_ASSERT(each_row_has_one_split(bits));
+    CU_ASSERT(memcmp(bits, bits + ROWS / GROUP_ROWS, ROWS - ROWS / GROUP_ROWS) == 0);
+    CU_ASSERT_DOUBLE_EQUAL(c.splits.eval.row_count, 600, 210);
+}
+
+static void frequent_inputs_are_on_all_sides(void)
+{
+    corpus c;
+    FILE *out = fopen(test_path("t.csv"), "w");
+    for (int i = 0; i < ROWS; i++) {
+        fprintf(out, "%d,%d\n", i % 2, i % 5);
+    }
+    fclose(out);
+    MUST(load_corpus("data: {train: t.csv, columns: [y, row], " HOLDS "}" TABLES, &c));
+    CU_ASSERT(memcmp(find_splits(&c), "\7\7\7\7\7\0", 6) == 0);
+}
+
+static bool evaluates_on_trained_rows(const corpus *earlier, const corpus *later)
+{
+    const uint8_t *before = find_splits(earlier);
+    const uint8_t *after = find_splits(later);
+    bool does = false;
+    for (int row = 0; row < ROWS; row++) {
+        does |= before[row] & 1 << SPLIT_TRAIN && after[row] >> SPLIT_EVAL;
+    }
+    return does;
+}
+
+static void a_continued_run_holds_out_nothing_that_was_trained_on(void)
+{
+    const char *const later_jobs[] = {
+        "data: {train: [2.csv, 3.csv], " HOLDS "}" TABLES,
+        "data: {train: [2.csv, 3.csv], label: y, eval_fraction: 0.5, test_fraction: 0.3}" TABLES,
+        "data: {train: [2.csv, 3.csv], group_by: user, " HOLDS "}" TABLES,
+        "data: {train: [2.csv, 3.csv], " HOLDS "}\n"
+        "tables: [{name: row, dim: 1, rows: 3000, ids: direct}, {name: user, dim: 1}]"};
+    corpus first;
+    write_rows("1.csv", 0, 1001, 1);
+    write_rows("2.csv", 1001, 999, 1);
+    write_rows("3.csv", 2000, 1000, 1);
+    MUST(load_corpus("data: {train: [1.csv, 2.csv], " HOLDS "}" TABLES, &first));
+    for (int i = 0; i < COUNT_OF(later_jobs); i++) {
+        corpus later;
+        MUST(load_after(&first, later_jobs[i], &later));
+        CU_ASSERT(later.splits.eval.row_count > 100 && !evaluates_on_trained_rows(&first, &later));
+    }
+}
+
+static void a_file_that_an_ancestor_trained_on_whole_gives_no_rows_to_evaluate_on(void)
+{
+    corpus first;
+    corpus second;
+    corpus third;
+    write_rows("1.csv", 0, 1000, 1);
+    write_rows("copy.csv", 0, 1000, 1);
+    write_rows("2.csv", 1000, 1000, 1);
+    MUST(load_corpus("data: {train: 1.csv, label: y}" TABLES, &first));
+    MUST(load_after(&first, "data: {train: 2.csv, label: y}" TABLES, &second));
+    ASSERT_REFUSED(
+        load_after(&second, "data: {train: 2.csv, eval: copy.csv, label: y}" TABLES, &third),
+        "copy.csv: the model was trained on this file before");
+    ASSERT_REFUSED(load_after(&second, "data: {train: 1.csv, " HOLDS "}" TABLES, &third),
+                   "that the model has not been trained on");
+}
+
+const CU_TestInfo SPLIT_TESTS[] = {
+    TEST(the_three_splits_share_out_the_rows),
+    TEST(a_row_keeps_its_split_in_any_order_file_and_seed_and_with_its_repeats),
+    TEST(a_group_is_held_out_whole_wherever_its_rows_are),
+    TEST(frequent_inputs_are_on_all_sides),
+    TEST(a_continued_run_holds_out_nothing_that_was_trained_on),
+    TEST(a_file_that_an_ancestor_trained_on_whole_gives_no_rows_to_evaluate_on),
+    CU_TEST_INFO_NULL,
+};
