@@ -78,5 +78,5 @@ bench_workload_LDADD = libinternal.la
 BENCHMARKS = bench/checkpoint bench/choices bench/common.sh bench/growth bench/keyed \
 	bench/memory bench/network bench/precision bench/reading bench/scaling bench/serving \
 	bench/shrinking bench/speed
-EXTRA_DIST = .clang-format .clang-tidy LICENSE README.md $(BENCHMARKS) docs scripts shardbag.pc.in \
+EXTRA_DIST = .clang-format .clang-tidy LICENSE NEWS README.md $(BENCHMARKS) docs scripts shardbag.pc.in \
 	$(TEST_FILES)

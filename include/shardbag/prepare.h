@@ -40,8 +40,8 @@ typedef struct sb_prepare_result {
 
 /* Collective, with the same job on all ranks, which must share the cache's folder. Parses the files
  * that the cache lacks, as sb_train would. A later run may have any number of ranks. `result` has
- * its struct_size set. Fails with the place of a fault in the data, or if the cache cannot be
- * written. */
+ * its struct_size set. Fails with the place of a fault in the data, for data that sb_train would
+ * refuse as misleading, or if the cache cannot be written. */
 SB_API sb_status sb_prepare(sb_context *context, const sb_job *job,
                             const sb_prepare_options *options, sb_prepare_result *result);
 

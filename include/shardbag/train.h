@@ -79,7 +79,8 @@ typedef struct sb_train_options {
     bool allow_fresh; /* let what `continue_from` lacks start afresh, and drop what the job lacks */
     bool latest;      /* continue from its newest checkpoint, even if another is the best */
     const char *init; /* a weights file */
-    /* Another run's folder, whose weights, optimizer state, vocabularies and step are taken. */
+    /* Another run's folder, whose weights, optimizer state, vocabularies and step are taken. The
+     * schedule of the learning rates starts anew. */
     const char *continue_from;
 
     /* How to run. */
@@ -91,7 +92,7 @@ typedef struct sb_train_options {
     /* When to stop early. `should_stop`, unless it is NULL, is called on every rank after each
      * step, during the last evaluation, and while data is parsed. If it is true on any, all stop.
      */
-    double time_limit_s; /* after the first step that ends this long after the call; 0 for never */
+    double time_limit_s; /* from the call; looked at after steps and in a wait; 0 for never */
     bool (*should_stop)(void *user);
 
     /* What else to write. */
@@ -100,7 +101,7 @@ typedef struct sb_train_options {
     const char *trace;    /* a file for a timeline of all ranks, which Perfetto opens; or NULL */
 
     /* These are called on rank 0, and each may be NULL. */
-    void (*on_warning)(const char *message, void *user); /* a wasteful launch, or suspect data */
+    void (*on_warning)(const char *message, void *user); /* summary.json lists them too */
     void (*on_parsed)(const sb_parse_note *note, void *user);     /* for each file not yet cached */
     void (*on_progress)(const sb_progress *progress, void *user); /* every 2 s, and at the end */
     void (*on_checkpoint)(const sb_checkpoint_note *note, void *user);  /* committed, or read */
