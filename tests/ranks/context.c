@@ -37,7 +37,9 @@ static void a_null_communicator_and_an_intercommunicator_are_refused(void)
     if (world->size > 1) {
         MPI_Comm half = own_half();
         MPI_Comm both;
+        ignore_leaks(true);
         MPI_Intercomm_create(half, 0, MPI_COMM_WORLD, 1 - world->rank % 2, 0, &both);
+        ignore_leaks(false);
         ASSERT_REFUSED(sb_context_create(both, NULL, &context), "MPI_Intercomm_merge");
         MPI_Comm_free(&both);
         MPI_Comm_free(&half);

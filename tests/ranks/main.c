@@ -70,6 +70,20 @@ bool is_last_rank(void)
     return world->rank == world->size - 1;
 }
 
+/* LeakSanitizer's own functions, which are null in a build without it. */
+// NOLINTBEGIN(bugprone-reserved-identifier)
+__attribute__((weak)) void __lsan_disable(void);
+__attribute__((weak)) void __lsan_enable(void);
+__attribute__((weak)) void __lsan_do_leak_check(void);
+// NOLINTEND(bugprone-reserved-identifier)
+
+void ignore_leaks(bool ignores)
+{
+    if (__lsan_disable) {
+        (ignores ? __lsan_disable : __lsan_enable)();
+    }
+}
+
 int main(int argc, char **argv)
 {
     const suite suites[] = {
@@ -99,10 +113,16 @@ int main(int argc, char **argv)
         {0},
     };
     int thread_level = 0;
+    /* Open MPI leaks as it starts and as it ends, so only what lies between is checked. */
+    ignore_leaks(true);
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &thread_level);
+    ignore_leaks(false);
     MUST(sb_context_create(MPI_COMM_WORLD, NULL, &world));
     unsigned failures = run_suites(suites, argv[1], world->rank != 0);
     sb_context_destroy(world);
+    if (__lsan_do_leak_check) {
+        __lsan_do_leak_check();
+    }
     MPI_Finalize();
     return failures > 0;
 }

@@ -22,6 +22,10 @@ void use_threads(int count, int64_t grain);
 
 bool is_last_rank(void);
 
+/* Whether LeakSanitizer ignores what this thread allocates next: for calls in which Open MPI leaks.
+ */
+void ignore_leaks(bool ignores);
+
 /* Collective. A path in rank 0's scratch folder. */
 const char *common_path(const char *name);
 
