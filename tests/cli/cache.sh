@@ -49,7 +49,8 @@ expect_error 2 "only say how to read" 1 predict joined clicks/eval.csv --out aga
 if ! grep -q __asan_init "$BUILD_DIR/shardbag"; then
     ulimit -v 1000000
 fi
-{ head -1 clicks/train.csv && head -c 1000000000 /dev/zero | tr '\0' 7; } | zstd -1 -q >clicks/line.zst
+head -c 10000000 /dev/zero | tr '\0' 7 | zstd -q >ten-megabytes.zst
+{ head -1 clicks/train.csv | zstd -q && for _ in {1..100}; do cat ten-megabytes.zst; done; } >clicks/line.zst
 expect_error 2 "line.zst:2: the row passes the limit" 2 train clicks/job.yaml --out long --set data.train=line.zst
 head -c 4000000 /dev/zero | tr '\0' '[' >deep.yaml
 expect_error 2 "nested more than 16 levels" 2 train deep.yaml --out deep

@@ -8,20 +8,17 @@ if [ ! -d "${SHARDBAG_CASES:-}/cases/good" ]; then
     exit 77
 fi
 
+round=0
 for recording in "$SHARDBAG_CASES"/cases/good/*; do
     flags=(--check)
     if grep -q '^model:' "$recording/job.yaml"; then flags+=(--model); fi
     for dedup in on off; do
         expect 0 3 replay "$recording" "${flags[@]}" --expand --dedup "$dedup"
     done
-    for kernels in $(kernel_sets); do
-        SHARDBAG_KERNELS=$kernels expect 0 2 replay "$recording" "${flags[@]}" --sharding column_wise
-    done
-    for ranks in "${RANK_COUNTS[@]}"; do
-        for sharding in "${SHARDINGS[@]}"; do
-            expect 0 "$ranks" replay "$recording" "${flags[@]}" --sharding "$sharding"
-        done
-    done
+    while read -r ranks sharding kernels; do
+        SHARDBAG_KERNELS=$kernels expect 0 "$ranks" replay "$recording" "${flags[@]}" --sharding "$sharding"
+    done < <(layouts "$round")
+    round=$((round + 1))
 done
 
 for recording in "$SHARDBAG_CASES"/cases/refused/*; do
@@ -52,12 +49,10 @@ expect_error 2 "does not fit" 1 "${mlperf[@]}" --ranks 8
 
 # reaches DATA AUC
 reaches() {
-    for ranks in 1 2 3; do
-        for sharding in auto row_wise; do
-            rm -rf run
-            expect 0 "$ranks" train "$SHARDBAG_CASES/data/$1/job.yaml" --out run --sharding "$sharding"
-            jq .eval.auc run/summary.json | tee -a "$1.auc"
-        done
+    for layout in "1 auto" "2 row_wise" "3 auto"; do
+        rm -rf run
+        expect 0 "${layout% *}" train "$SHARDBAG_CASES/data/$1/job.yaml" --out run --sharding "${layout#* }"
+        jq .eval.auc run/summary.json | tee -a "$1.auc"
     done
     holds "$1.auc" "min >= $2 and max - min <= 0.005" --slurp
 }

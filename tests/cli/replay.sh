@@ -11,18 +11,15 @@ change_last_value() {
         dd of="$1" bs=1 seek=$(($(stat -c %s "$1") - 4)) conv=notrunc status=none
 }
 
-for ranks in "${RANK_COUNTS[@]}"; do
-    for sharding in "${SHARDINGS[@]}"; do
-        expect 0 "$ranks" replay good --check --sharding "$sharding"
-    done
-done
+while read -r ranks sharding kernels; do
+    SHARDBAG_KERNELS=$kernels expect 0 "$ranks" replay good --check --sharding "$sharding"
+done < <(layouts {0..4})
 
 for dedup in auto on off; do
     expect 0 3 replay good --check --expand --dedup "$dedup"
 done
 
 for kernels in $(kernel_sets); do
-    SHARDBAG_KERNELS=$kernels expect 0 2 replay good --check
     SHARDBAG_KERNELS=$kernels expect 0 2 replay good --time
     holds out ".kernels == \"$kernels\" and .step_ms > 0 and .samples_per_s > 0
         and .validate_ms > 0 and .validate_ms < .step_ms and .phases.deduplicate.ms < .step_ms"

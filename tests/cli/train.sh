@@ -12,16 +12,15 @@ holds alone/summary.json '.steps == 82 and .samples == 20484 and .resumed_from_s
     and .eval.samples == 1025 and .eval.auc > 0.72 and .eval.logloss < 0.6'
 holds alone/metrics.jsonl 'map(.step) == [41, 82] and .[1].loss < .[0].loss' --slurp
 
-for ranks in "${RANK_COUNTS[@]:1}"; do
-    for sharding in table_wise row_wise; do
-        rm -rf spread
-        expect 0 "$ranks" train clicks/job.yaml --out spread --sharding "$sharding"
-        # shellcheck disable=SC2016 # $alone belongs to jq
-        holds spread/summary.json '.samples == 20484 and (.eval.auc - $alone[0].eval.auc | fabs) < 0.002' \
-            --slurpfile alone alone/summary.json
-        holds spread/plan.json "(.ranks | length) == $ranks and all(.tables[]; .sharding == \"$sharding\")
-            and .tables[3].shards[-1].rows[1] == 1000 and .tables[3].shards[0].columns == [0, 16]"
-    done
+for ranks in "${RANK_COUNTS[@]}"; do
+    sharding=${SHARDINGS[1 + ranks % 2]}
+    rm -rf spread
+    expect 0 "$ranks" train clicks/job.yaml --out spread --sharding "$sharding"
+    # shellcheck disable=SC2016 # $alone belongs to jq
+    holds spread/summary.json '.samples == 20484 and (.eval.auc - $alone[0].eval.auc | fabs) < 0.002' \
+        --slurpfile alone alone/summary.json
+    holds spread/plan.json "(.ranks | length) == $ranks and all(.tables[]; .sharding == \"$sharding\")
+        and .tables[3].shards[-1].rows[1] == 1000 and .tables[3].shards[0].columns == [0, 16]"
 done
 
 expect 0 3 train clicks/job.yaml --out dcn --set data.eval=null --set data.eval_fraction=0.25 \

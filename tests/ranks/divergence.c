@@ -126,7 +126,7 @@ static void on_every_sharding_and_optimizer(void (*check)(setup))
          sharding++) {
         for (sb_optimizer_type type = SB_OPTIMIZER_SGD; type <= SB_OPTIMIZER_ADAM; type++) {
             setup s = setup_of(sharding, type);
-            unsigned turn = (sharding + type) % 4;
+            unsigned turn = ((unsigned)sharding + type) % 4;
             s.wire = turn % 2 ? SB_BF16 : SB_FP32;
             s.table.dtype = turn / 2 ? SB_BF16 : SB_FP32;
             s.dedup = turn % 3 ? SB_DEDUP_ON : SB_DEDUP_OFF;

@@ -2,7 +2,8 @@
 # shellcheck shell=bash
 set -euo pipefail
 
-export RANK_COUNTS=(1 2 3 4 7)
+# A build that repeats the tests may name fewer numbers of ranks in TEST_RANKS.
+read -ra RANK_COUNTS <<<"${TEST_RANKS:-1 2 3 4 7}"
 export SHARDINGS=(auto table_wise row_wise column_wise data_parallel)
 
 # Shared memory and loopback only, as root too.
@@ -10,8 +11,9 @@ export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo
 export UCX_TLS=self,sm
 
-# As MPI starts, hwloc would look for GPUs, and for X displays by a host name that DNS may be asked for.
-export HWLOC_PLUGINS_BLACKLIST=hwloc_gl,hwloc_opencl
+# As MPI starts, hwloc's plugins would look for devices, which is slow, and for X displays by a host name
+# that DNS may be asked for.
+export HWLOC_PLUGINS_PATH=/dev/null
 
 # Tests run side by side, so a rank has one thread unless it asks, and idle threads do not spin.
 export OMP_NUM_THREADS=1 OMP_WAIT_POLICY=passive
@@ -137,6 +139,19 @@ kernel_sets() {
     echo reference
     if grep -qw avx2 /proc/cpuinfo; then echo avx2; fi
     if grep -qw avx512f /proc/cpuinfo; then echo avx512; fi
+}
+
+# layouts ROUND...: for each ROUND, a line of "RANKS SHARDING KERNELS" for each number of ranks. Rounds 0
+# to 4 together have every pair of a number of ranks, a sharding and a kernel set.
+layouts() {
+    local sets round i sharding
+    mapfile -t sets < <(kernel_sets)
+    for round; do
+        for i in "${!RANK_COUNTS[@]}"; do
+            sharding=$(((i + round) % ${#SHARDINGS[@]}))
+            echo "${RANK_COUNTS[i]} ${SHARDINGS[sharding]} ${sets[(i + sharding) % ${#sets[@]}]}"
+        done
+    done
 }
 
 # write_days DAYS: writes day-1.csv and so on, and days.yaml, a job on the first with vocabularies.
