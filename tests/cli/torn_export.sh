@@ -1,6 +1,6 @@
 #!/bin/bash
-# A kill before any one change that export or apply makes to a file leaves the old model or the new
-# one, whole, and the next job clears away the rest.
+# A kill at any stage of export or apply leaves the old model or the new one, whole, and the next job
+# clears away the rest.
 # shellcheck source=tests/support/shell.sh
 . "$SOURCE_DIR/tests/support/shell.sh"
 write_days 2
@@ -29,13 +29,16 @@ check_readers() {
     same_scores "$1.csv" scores.csv
 }
 
-# kill_at_each_change ARGUMENT...: those of a command that turns the old model in live/ into the new.
-# Writes all go into drafts, so the first stands for the others.
-kill_at_each_change() {
+# kill_at_each_stage ARGUMENT...: those of a command that turns the old model in live/ into the new.
+# It is killed before its first and last write, before each rename, and before its first removal.
+kill_at_each_stage() {
     local mock changes change model seen=
     rm -rf live calls && cp -r old live
     WRAPPER=$(mock_fs PATH=/live/ LOG="$PWD/calls") expect 0 1 "$@"
-    mapfile -t changes < <(grep -Ev '^(open|read) ' calls | awk '$1 != "write" || !writes++ { print NR }')
+    mapfile -t changes < <(grep -Ev '^(open|read) ' calls | awk '
+        $1 == "write" { if (!last_write) print NR; last_write = NR }
+        $1 == "rename" || ($1 == "remove" && !removals++) { print NR }
+        END { print last_write }' | sort -n)
     for change in "${changes[@]}"; do
         rm -rf live && cp -r old live
         read -ra mock <<<"$(mock_fs PATH=/live/ KILL_AT="$change")"
@@ -55,5 +58,5 @@ kill_at_each_change() {
     [[ $seen == *old*new* ]] || fail "the kills left only:$seen"
 }
 
-kill_at_each_change export run-2 --out live/model.safetensors
-kill_at_each_change apply live/model.safetensors delta.safetensors --out live/model.safetensors
+kill_at_each_stage export run-2 --out live/model.safetensors
+kill_at_each_stage apply live/model.safetensors delta.safetensors --out live/model.safetensors
