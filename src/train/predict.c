@@ -100,6 +100,7 @@ static sb_status predict_by_checkpoint(const checkpoint *c, void *user)
 typedef struct mapped_model {
     arena *memory;
     sb_context *context;
+    const file *file;
     image image;
     served model;
     served_pass pass;
@@ -111,6 +112,7 @@ static sb_status open_export(const predictor *p, mapped_model *m, score_sheet *s
     checked_file opened;
     SB_TRY(blas_prepare(1));
     SB_TRY(checked_file_open(m->memory, p->options.run, &opened));
+    m->file = opened.opened.file;
     SB_TRY(image_of_export(m->memory, &opened, &m->image));
     SB_TRY(status_at(served_init(m->memory, &m->image, NULL, &m->model), "%s", p->options.run));
     SB_TRY(output_spare_stored_job(&p->out, m->image.job, NULL, p->options.run));
@@ -119,12 +121,20 @@ static sb_status open_export(const predictor *p, mapped_model *m, score_sheet *s
     return sheet_open(m->memory, &m->job, sheet);
 }
 
+/* Mapped weights change with their file, and reading past the end of one that was cut is fatal. */
+static sb_status check_unchanged(const mapped_model *m)
+{
+    return file_was_written(m->file) ? status_at(source_refuse_change(), "%s", m->file->path)
+                                     : SB_OK;
+}
+
 static sb_status forward_mapped(void *model_used, const samples *s, sb_status local,
                                 sb_matrix *logits)
 {
     mapped_model *m = model_used;
-    return sb_context_agree(
-        m->context, local ? local : served_forward(m->memory, &m->model, &m->pass, s, logits));
+    sb_status status = local ? local : check_unchanged(m);
+    status = status ? status : served_forward(m->memory, &m->model, &m->pass, s, logits);
+    return sb_context_agree(m->context, status ? status : check_unchanged(m));
 }
 
 static sb_status predict_by_export(predictor *p)

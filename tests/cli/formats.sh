@@ -15,14 +15,19 @@ for collection in "$SOURCE_DIR"/tests/fixtures/format-*/collection.safetensors; 
     cmp <(contents "$collection") <(contents copy.safetensors) || fail "$collection did not load whole"
 done
 
+for recording in "$SOURCE_DIR"/tests/fixtures/format-*/recording; do
+    expect 0 3 replay "$recording" --check
+done
+
 for run in "$SOURCE_DIR"/tests/fixtures/format-*/run; do
     rm -rf stored && cp -r "${run%/run}" stored && chmod -R u+w stored
-    expect 0 3 replay stored/recording --check
     expect 0 3 predict stored/run stored/clicks.csv --out scores.csv
     same_scores stored/scores.csv scores.csv
     expect 0 2 predict stored/model.safetensors stored/clicks.csv --out scores.csv
     same_scores stored/scores.csv scores.csv
     expect 0 1 apply stored/model.safetensors stored/delta.safetensors --out later.safetensors
+    expect 0 3 export stored/run --out again.safetensors
+    cmp stored/model.safetensors again.safetensors
     expect 0 1 predict later.safetensors stored/clicks.csv --out scores.csv
     same_scores stored/final-scores.csv scores.csv
     expect 0 3 train stored/job.yaml --out stored/next --continue-from stored/run

@@ -77,3 +77,8 @@ tail -n 5 day-1.csv >>growing.csv
 goes_on 2
 grep -q 'changed while it was read' first.err || fail "predict did not name the cause: $(<first.err)"
 [ ! -e scores.csv ] || fail "there are scores"
+expect 0 1 export run --out model.safetensors
+CHANGE=3 suspend_at /scores.csv.partial- predict model.safetensors day-2.csv --out scores.csv
+truncate -s 100 model.safetensors
+goes_on 2
+grep -q 'model.safetensors: the file changed' first.err || fail "predict did not name the model: $(<first.err)"
