@@ -37,7 +37,7 @@ for run in "$SOURCE_DIR"/tests/fixtures/format-*/run; do
     same_scores stored/final-scores.csv scores.csv
 
     expect 0 2 train stored/job.yaml --out stored/copy --init stored/model.safetensors --plan stored/plan.json \
-        --set train.max_steps=1 --set optimizer.sparse.lr=0 --set optimizer.dense.lr=0
+        --set train.max_steps=1 --set optimizer.sparse.lr=0 --set optimizer.dense.lr=0 --set tables.keyed.frozen=true
     expect 0 1 predict stored/copy stored/clicks.csv --out scores.csv
     same_scores stored/scores.csv scores.csv
 done
