@@ -1,5 +1,5 @@
 #!/bin/bash
-# shardbag plan and calibrate, and plans that are passed back.
+# shardbag plan, and plans that are passed back.
 # shellcheck source=tests/support/shell.sh
 . "$SOURCE_DIR/tests/support/shell.sh"
 
@@ -7,15 +7,11 @@ expect 0 1 synth --out clicks --samples 3000
 "$BUILD_DIR/tests/make-recording" good
 train=(train clicks/job.yaml --set train.max_steps=5)
 
-expect 0 2 calibrate --out profile.json
-holds profile.json '.format_version == 1 and all(.nanoseconds[]; . > 0)'
-grep -q 'between nodes keeps its default' out || fail "no word of what was not measured"
-
 # plan foretells train, on the same ranks and from afar.
-expect 0 3 "${train[@]}" --out run --profile profile.json
-expect 0 3 plan clicks/job.yaml --json --profile profile.json
+expect 0 3 "${train[@]}" --out run
+expect 0 3 plan clicks/job.yaml --json
 cmp out run/plan.json || fail "plan differs from train"
-expect 0 1 plan clicks/job.yaml --ranks 3 --json --profile profile.json
+expect 0 1 plan clicks/job.yaml --ranks 3 --json
 [ "$(jq .tables out)" = "$(jq .tables run/plan.json)" ] || fail "--ranks differs from real ranks"
 holds out '.samples_measured == 3000 and all(.ranks[]; .bytes_of.model > 0 and .ms_of.dense > 0)'
 
@@ -46,7 +42,6 @@ SLURM_MEM_PER_NODE=2000 expect_error 2 "on 2 ranks of 900.0 MiB (by Slurm's allo
     ulimit -m 1024000
     SLURM_CPUS_ON_NODE=2 expect_error 2 "of 450.0 MiB (by Slurm's" 2 "${train[@]}" --out large "${big[@]}"
 )
-expect_error 1 "cannot write" 2 calibrate --out none/profile.json
 expect_error 2 "or narrower layers" 1 plan clicks/job.yaml --memory-per-rank 1GiB --set 'model.top=[1000000, 1]'
 expect_error 2 "needs a size such as" 1 plan clicks/job.yaml --memory-per-rank 16gigs
 

@@ -9,14 +9,18 @@ sed -n 's|^include src/\(.*\)/files.am$|\1|p' "$SOURCE_DIR/Makefile.am" >layers
     fail "src has other folders than Makefile.am lists"
 
 # Each line of ./facts is "FILE includes|defines|needs NAME".
+objects=()
 while read -r file; do
-    sed -nE "s|^ *# *include *[\"<]([^\">]*)[\">].*|$file includes \1|p" "$SOURCE_DIR/src/$file"
-    if [[ $file == *.c ]]; then
-        objects=$(find "$BUILD_DIR/src/$(dirname "$file")"/{,.libs} -maxdepth 1 -name "$(basename "$file" .c).o" 2>/dev/null || true)
-        [ -n "$objects" ] || fail "$file was not built" >&2
-        nm --extern-only "${objects%%$'\n'*}" | awk -v file="$file" '{ print file, ($1 == "U" ? "needs" : "defines"), $NF }'
-    fi
-done < <(find "$SOURCE_DIR/src" -name '*.[ch]' -printf '%P\n') >facts
+    object=$file.o
+    [ -e "$BUILD_DIR/src/$object" ] || object=${file%/*}/.libs/${file##*/}.o
+    objects+=("$object")
+done < <(find "$SOURCE_DIR/src" -name '*.c' -printf '%P\n' | sed 's/\.c$//')
+{
+    (cd "$SOURCE_DIR/src" && grep -rE --include='*.[ch]' '^ *# *include' -- *) |
+        sed -E 's|: *# *include *["<]([^">]*)[">].*| includes \1|'
+    (cd "$BUILD_DIR/src" && nm --extern-only --print-file-name "${objects[@]}") |
+        awk '{ sub(/\.libs\//, "", $1); sub(/\.o:.*/, ".c", $1); print $1, ($2 == "U" ? "needs" : "defines"), $NF }'
+} >facts
 
 awk 'function layer(path) { sub("/.*", "", path); return path }
     function refuse(why) { print "src/" $1, $2, $3 ":", why; bad = 1 }
