@@ -87,9 +87,10 @@ static sb_status settle_salts(arena *memory, const recipe *r, const lineage *ear
         }
     }
     SB_TRY(RESERVE(memory, made->files, earlier->file_count));
-    for (; made->file_count < earlier->file_count; made->file_count++) {
-        trained_file f = earlier->files[made->file_count];
-        made->files[made->file_count] = has_all ? f : (trained_file){.mark = f.mark};
+    made->file_count = earlier->file_count;
+    for (int64_t i = 0; i < earlier->file_count; i++) {
+        trained_file f = earlier->files[i];
+        made->files[i] = has_all ? f : (trained_file){.mark = f.mark};
     }
     return SB_OK;
 }
@@ -161,9 +162,9 @@ static sb_status guess_lineage(arena *memory, const lineage_request *request, li
         SB_TRY(settle_salts(memory, request->recipe, &(lineage){0}, &(split_rule){0}, guessed));
     }
     SB_TRY(RESERVE(memory, guessed->files, named.count));
-    for (; guessed->file_count < named.count; guessed->file_count++) {
-        guessed->files[guessed->file_count] =
-            (trained_file){named.hashes[guessed->file_count], shares_of(stored)};
+    guessed->file_count = named.count;
+    for (int64_t i = 0; i < named.count; i++) {
+        guessed->files[i] = (trained_file){named.hashes[i], shares_of(stored)};
     }
     return SB_OK;
 }

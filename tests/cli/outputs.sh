@@ -43,17 +43,17 @@ for needed in project/{day-1.csv,day-2.csv,day-3.csv,shops.csv,items.csv,days.ya
 done
 refuses predict elsewhere/run project/day-3.csv --out project/day-1.csv
 for needed in model.safetensors model.vocabularies.safetensors project/shops.csv; do
-    refuses predict model.safetensors project/day-3.csv --out $needed
+    refuses predict model.safetensors project/day-3.csv --out "$needed"
 done
 for needed in alias/day-1.csv project/days.yaml $checkpoint/rank-00000.safetensors; do
-    refuses export run --out $needed
+    refuses export run --out "$needed"
 done
 refuses export next --out project/shops.csv --since 2
 for needed in delta.safetensors project/shops.csv $checkpoint/manifest.json; do
-    refuses apply model.safetensors delta.safetensors --out $needed
+    refuses apply model.safetensors delta.safetensors --out "$needed"
 done
 for needed in link.csv project/days.yaml model.vocabularies.safetensors plan.json traced/summary.json; do
-    refuses train "${job[@]}" --out traced --init model.safetensors --plan plan.json --trace $needed
+    refuses train "${job[@]}" --out traced --init model.safetensors --plan plan.json --trace "$needed"
 done
 for needed in recording/{job.yaml,weights.safetensors,expected/weights.safetensors}; do
     refuses replay recording --trace "$needed"

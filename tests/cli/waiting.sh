@@ -8,25 +8,25 @@ write_days 2
 job=(days.yaml --set data.cache=shared --set train.max_steps=3)
 
 is_suspended() {
-    [[ $(ps -o state= -p "$first") == T* ]]
+    grep -q "^State:.T" "/proc/$suspended/status"
 }
-# suspend_at PATH ARGUMENT...: runs shardbag alone as process $first, until it changes such a path
+# suspend_at PATH ARGUMENT...: runs shardbag alone as process $suspended, until it changes such a path
 # for the first time, or as CHANGE says.
 suspend_at() {
     $(mock_fs "STOP_AT=${CHANGE:-1}" "PATH=$1") "$BUILD_DIR/shardbag" "${@:2}" >first.out 2>first.err &
-    first=$!
+    suspended=$!
     await is_suspended
 }
 # goes_on STATUS
 goes_on() {
     local status=0
-    kill -CONT "$first"
-    wait "$first" || status=$?
-    first=
+    kill -CONT "$suspended"
+    wait "$suspended" || status=$?
+    suspended=
     [ "$status" = "$1" ] || fail "the first job's exit status is $status, not $1: $(<first.err)"
 }
-first=
-trap '[ -z "$first" ] || kill -KILL "$first"; rm -rf "$scratch"' EXIT
+suspended=
+trap '[ -z "$suspended" ] || kill -KILL "$suspended"; rm -rf "$scratch"' EXIT
 
 echo "== A wait for the cache says so, and honours both limits"
 suspend_at /0.records prepare "${job[@]}"
