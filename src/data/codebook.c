@@ -44,10 +44,28 @@ static int64_t row_of_code(const vocabulary *v, uint64_t code)
     return row > 0 ? row : overlay_find_number(v->appended_rows, code, 0);
 }
 
+static sb_status prefetch_places(const vocabulary *v, const dictionary *words, int64_t first)
+{
+    SCOPED_ARENA(scratch);
+    int64_t count = words->count - first;
+    int64_t *codes = NULL;
+    int64_t *numbers = NULL;
+    SB_TRY(RESERVE(&scratch, codes, count));
+    SB_TRY(RESERVE(&scratch, numbers, count));
+    for (int64_t i = 0; i < count; i++) {
+        codes[i] = (int64_t)code_of(dictionary_word(words, first + i));
+        numbers[i] = vocabulary_size(v) + i;
+    }
+    overlay_prefetch(v->appended_rows, (sb_ints){codes, count, SB_INT64});
+    overlay_prefetch(v->appended_words, (sb_ints){numbers, count, SB_INT64});
+    return SB_OK;
+}
+
 sb_status vocabulary_append(arena *memory, const vocabulary *old, const dictionary *words,
                             int64_t first, vocabulary *made)
 {
     *made = *old;
+    SB_TRY(prefetch_places(old, words, first));
     SB_TRY(overlay_derive(memory, old->appended_rows, &made->appended_rows));
     SB_TRY(overlay_derive(memory, old->appended_words, &made->appended_words));
     for (int64_t i = first; i < words->count; i++, made->appended_count++) {
@@ -95,6 +113,7 @@ int64_t vocabulary_translate(const vocabulary *v, int64_t *codes, int64_t count)
         return hash_index_translate(&v->codes, codes, count);
     }
     int64_t unknown = 0;
+    overlay_prefetch(v->appended_rows, (sb_ints){codes, count, SB_INT64});
     for (int64_t i = 0; i < count; i++) {
         codes[i] = row_of_code(v, (uint64_t)codes[i]);
         unknown += codes[i] == 0;

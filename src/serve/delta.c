@@ -107,6 +107,7 @@ static uint64_t checksum_after(const image_tensor *old, const change *c)
 {
     row_hasher hasher = row_hasher_of(&c->values->shape);
     uint64_t checksum = old->whole.checksum;
+    overlay_prefetch(old->patch, (sb_ints){c->listing->data, c->listing->shape.rows, SB_INT64});
     for (int64_t i = 0; i < c->values->shape.rows; i++) {
         int64_t row = row_of(c, i);
         checksum += checksum_of_row(hasher, row, values_at(c, i).data);

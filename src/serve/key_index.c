@@ -44,6 +44,18 @@ static sb_status settle(key_index *index, tenant t, int64_t row)
     return had == row ? SB_OK : overlay_put_number(index->moved, t.key, row);
 }
 
+static sb_status prefetch_tenants(const key_index *index, size_list rows)
+{
+    SCOPED_ARENA(scratch);
+    uint64_t *keys = NULL;
+    SB_TRY(RESERVE(&scratch, keys, rows.count));
+    for (int64_t i = 0; i < rows.count; i++) {
+        keys[i] = tenant_of(index, rows.items[i]).key;
+    }
+    overlay_prefetch(index->moved, (sb_ints){keys, rows.count, SB_INT64});
+    return SB_OK;
+}
+
 /* All that leave their rows go first, since a key may have moved to an earlier row. */
 static sb_status derive(arena *memory, const key_index *old, key_index *index)
 {
@@ -52,6 +64,7 @@ static sb_status derive(arena *memory, const key_index *old, key_index *index)
     index->built = old->built;
     SB_TRY(shared_arena_hold(memory, old->storage));
     SB_TRY(overlay_derive(memory, old->moved, &index->moved));
+    SB_TRY(prefetch_tenants(index, changed));
     for (const int64_t *row = changed.items; row < changed.items + changed.count; row++) {
         tenant before = tenant_of(old, *row);
         SB_TRY(has_left(before, tenant_of(index, *row)) ? forget(index, before.key) : SB_OK);

@@ -90,8 +90,8 @@ static sb_status change_version(sb_scorer *scorer, const char *path, bool is_del
         v = old;
         pthread_mutex_unlock(&scorer->lock);
     }
+    release_version(v); /* one that failed must be gone before the next is derived */
     pthread_mutex_unlock(&scorer->update_lock);
-    release_version(v);
     return status;
 }
 

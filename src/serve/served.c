@@ -116,40 +116,58 @@ static void add_row(const served_table *t, int64_t row, float *sum)
     }
 }
 
-static void pool_bag(const served_table *t, sb_ints ids, float *sum)
+static void pool_bag(const served_table *t, sb_ints rows, float *sum)
 {
-    for (int64_t i = 0; i < ids.count; i++) {
-        int64_t row = t->table->keyed ? key_index_find(&t->index, (uint64_t)ints_at(ids, i))
-                                      : ints_at(ids, i);
-        if (row < t->weights->whole.shape.rows) {
-            add_row(t, row, sum);
+    for (int64_t i = 0; i < rows.count; i++) {
+        if (ints_at(rows, i) < t->weights->whole.shape.rows) {
+            add_row(t, ints_at(rows, i), sum);
         }
     }
-    if (t->table->pooling == SB_POOLING_MEAN && ids.count > 1) {
+    if (t->table->pooling == SB_POOLING_MEAN && rows.count > 1) {
         for (int64_t i = 0; i < t->table->dim; i++) {
-            sum[i] /= (float)ids.count;
+            sum[i] /= (float)rows.count;
         }
     }
 }
 
-static void pool_feature(const served_table *t, const key_view *key, sb_matrix pooled,
-                         int64_t column)
+/* Replaces a keyed table's ids by their rows. */
+static sb_status find_rows(arena *memory, const served_table *t, served_pass *pass, sb_ints *ids)
 {
+    SB_TRY(RESERVE(memory, pass->rows, ids->count));
+    overlay_prefetch(t->index.moved, *ids);
+    for (int64_t i = 0; i < ids->count; i++) {
+        pass->rows[i] = key_index_find(&t->index, (uint64_t)ints_at(*ids, i));
+    }
+    *ids = (sb_ints){pass->rows, ids->count, SB_INT64};
+    return SB_OK;
+}
+
+/* The key's ids are rows. */
+static void pool_feature(const served_table *t, const key_view *key, sb_matrix pooled)
+{
+    if (t->weights->patch) {
+        overlay_prefetch(t->weights->patch, key->ids);
+        overlay_prefetch(t->scales ? t->scales->patch : NULL, key->ids);
+    }
     for (int64_t i = 0; i < pooled.rows; i++) {
-        pool_bag(t, key_bag_ids(key, index_at(key->inverse, i)), matrix_row(pooled, i) + column);
+        pool_bag(t, key_bag_ids(key, index_at(key->inverse, i)), matrix_row(pooled, i));
     }
 }
 
-static void pool(const served *s, const key_view *key, sb_matrix pooled)
+static sb_status pool(arena *memory, const served *s, served_pass *pass, sb_matrix pooled)
 {
+    const key_view *next_key = pass->batch.keys;
     int64_t column = 0;
     matrix_clear(pooled);
     for (const served_table *t = s->tables; t < s->tables + s->job->tables.count; t++) {
         for (int64_t feature = 0; feature < t->table->feature_count; feature++) {
-            pool_feature(t, key++, pooled, column);
+            key_view key = *next_key++;
+            SB_TRY(t->table->keyed ? find_rows(memory, t, pass, &key.ids) : SB_OK);
+            pool_feature(t, &key, matrix_columns(pooled, column, t->table->dim));
             column += t->table->dim;
         }
     }
+    return SB_OK;
 }
 
 sb_status served_forward(arena *memory, const served *s, served_pass *pass, const samples *batch,
@@ -167,7 +185,7 @@ sb_status served_forward(arena *memory, const served *s, served_pass *pass, cons
         SB_TRY(model_reserve(memory, m, batch->count));
         pass->is_shaped = true;
     }
-    pool(s, pass->batch.keys, model_pooled(m).value);
+    SB_TRY(pool(memory, s, pass, model_pooled(m).value));
     model_forward(m, batch);
     *logits = m->logits.value;
     return SB_OK;

@@ -29,6 +29,7 @@ typedef struct served_pass {
     model dense;
     bool is_shaped; /* its buffers, for as many samples as its logits have */
     batch_view batch;
+    int64_t *rows; /* of one keyed feature's ids */
 } served_pass;
 
 /* The batch has a key for each feature of each table, in order. The logits last until the pass's

@@ -4,13 +4,14 @@
 extern const CU_TestInfo CORE_TESTS[], KEY_TESTS[], SAFETENSORS_TESTS[], JOB_TESTS[], BATCH_TESTS[],
     BATCH_OPERATION_TESTS[], BATCH_FILE_TESTS[], DEDUP_TESTS[], KERNEL_TESTS[], CLUSTER_TESTS[],
     STATISTICS_TESTS[], PLAN_TESTS[], SEARCH_TESTS[], PLAN_FILE_TESTS[], MODEL_TESTS[],
-    ORDER_TESTS[], LOCK_TESTS[];
+    ORDER_TESTS[], LOCK_TESTS[], OVERLAY_TESTS[];
 
 int main(int argc, char **argv)
 {
     const suite suites[] = {
         {"core", CORE_TESTS},
         {"locks", LOCK_TESTS},
+        {"overlays", OVERLAY_TESTS},
         {"safetensors", SAFETENSORS_TESTS},
         {"job", JOB_TESTS},
         {"batch", BATCH_TESTS},
