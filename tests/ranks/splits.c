@@ -28,7 +28,7 @@ static uint8_t *find_splits(const corpus *c)
     for (split s = 0; s < SPLIT_COUNT; s++) {
         sb_ints ids = batch_of_all(c, sets[s])->batch.arrays.values;
         for (int64_t i = 0; i < sets[s]->row_count; i++) {
-            bits[ints_at(ids, i)] |= 1 << s;
+            bits[ints_at(ids, i)] |= (uint8_t)(1U << s);
         }
     }
     return bits;
