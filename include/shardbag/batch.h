@@ -122,7 +122,8 @@ typedef struct sb_batch_write_options {
 SB_API sb_status sb_batch_read(const char *path, sb_batch **batch);
 
 /* Writes every array as it is, except that offsets become lengths. The file takes its name only
- * once it is whole. `options` may be NULL. Fails if a key is not UTF-8 text. */
+ * once it is whole. `options` may be NULL. Fails if a key is not UTF-8 text, and rather than
+ * replace a job file, a file of a run, or tensors that are no batch. */
 SB_API sb_status sb_batch_write(const sb_batch *batch, const char *path,
                                 const sb_batch_write_options *options);
 

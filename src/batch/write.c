@@ -1,7 +1,6 @@
 /* From the arrays of a batch to a file's tensors and metadata. */
 #include "batch/file.h"
 #include "core/draft.h"
-#include "core/handle.h"
 
 enum { MAX_TENSORS = 5 + MAX_BATCH_EXTRAS };
 
@@ -118,20 +117,4 @@ sb_status batch_write(const sb_batch *batch, const batch_extras *extras, const c
     SB_TRY(list_tensors(&scratch, &batch->arrays, extras, &c));
     SB_TRY(tensor_lay_out_aligned(&scratch, c.tensors, c.count, metadata, &c.header));
     return write_contents(&c, path);
-}
-
-sb_status sb_batch_write(const sb_batch *batch, const char *path,
-                         const sb_batch_write_options *options)
-{
-    SCOPED_ARENA(scratch);
-    sb_batch_write_options imported;
-    batch_extras extras = {0};
-    int64_t sample_count = 0;
-    SB_TRY(require_given(path, "path"));
-    SB_TRY(STRUCT_IMPORT(&imported, options));
-    SB_TRY(sb_batch_stride(batch, &sample_count));
-    if (imported.rest_from) {
-        SB_TRY(batch_read_extras(&scratch, imported.rest_from, sample_count, &extras));
-    }
-    return batch_write(batch, &extras, path);
 }

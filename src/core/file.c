@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "core/clock.h"
+
 static void close_file(void *opened)
 {
     sb_status_free(file_close(opened));
@@ -20,11 +22,6 @@ sb_status file_close(file *opened)
     return descriptor < 0 || close(descriptor) == 0
                ? SB_OK
                : system_error(SB_ERROR_IO, opened->path, "write");
-}
-
-static uint64_t nanoseconds_of(struct timespec time)
-{
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
 }
 
 static sb_status new_file(arena *memory, const char *path, file_mode mode, file **made)

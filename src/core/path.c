@@ -9,6 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "core/clock.h"
+
 /* As many as Linux follows. */
 enum { MAX_LINKS = 40 };
 
@@ -66,6 +68,12 @@ bool path_is_regular(const char *path)
 {
     struct stat facts;
     return stat(path, &facts) == 0 && S_ISREG(facts.st_mode);
+}
+
+uint64_t path_written_ns(const char *path)
+{
+    struct stat facts;
+    return stat(path, &facts) == 0 ? nanoseconds_of(facts.st_mtim) : 0;
 }
 
 short_text path_identity(const char *path)

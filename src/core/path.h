@@ -24,6 +24,9 @@ sb_status path_find(const char *path, path_kind *kind);
 /* Whether it leads to a regular file. */
 bool path_is_regular(const char *path);
 
+/* The time of its last write, or 0 if it leads nowhere. */
+uint64_t path_written_ns(const char *path);
+
 /* Equal for paths that lead to one file or folder, and empty for one that leads nowhere. */
 short_text path_identity(const char *path);
 

@@ -32,6 +32,27 @@ sb_status cell_rules_inherit(arena *memory, const sb_job *stored, sb_job *job)
     return add_lists(memory, stored->data.lists, &job->data.lists);
 }
 
+sb_status cell_rules_inherit_separators(arena *memory, const sb_job *stored, sb_job *job)
+{
+    SCOPED_ARENA(scratch);
+    dictionary names = {0};
+    table_list tables = {.count = job->tables.count};
+    SB_TRY(table_names_index(&scratch, stored, &names));
+    SB_TRY(RESERVE(memory, tables.items, tables.count));
+    for (int64_t t = 0; t < tables.count; t++) {
+        table_config *now = &tables.items[t];
+        *now = job->tables.items[t];
+        int64_t old = dictionary_find(&names, span_of(now->table.name));
+        const char *separator =
+            old < 0 ? NULL : table_list_separator(stored, &stored->tables.items[old]);
+        if (separator && !table_list_separator(job, now)) {
+            SB_TRY(arena_print(memory, &now->list_separator, "%s", separator));
+        }
+    }
+    job->tables = tables;
+    return SB_OK;
+}
+
 static sb_status find_parquet(name_list files, const char **path)
 {
     for (int64_t i = 0; i < files.count && !*path; i++) {

@@ -43,10 +43,12 @@ static sb_status settle_recipe(arena *memory, const predecessor *before, name_li
     data_config *data = &c->job.data;
     recipe *r = &c->decoder.recipe;
     SB_TRY(before ? cell_rules_inherit(memory, before->job, &c->job) : SB_OK);
+    SB_TRY(before ? cell_rules_inherit_separators(memory, before->job, &c->job) : SB_OK);
     if (data->zero_fraction == FRACTION_UNSTATED) {
         data->zero_fraction = FRACTION_DROPPED;
     }
-    SB_TRY(recipe_init(memory, &c->job, (recipe_options){0}, r));
+    SB_TRY(recipe_init(memory, &c->job,
+                       (recipe_options){.trusts_quotes = resumes_first_format(before)}, r));
     if (before && before->is_resumed) {
         return SB_OK;
     }
@@ -104,13 +106,13 @@ static sb_status check_training_rows(const corpus *c)
 }
 
 /* Only the first label decides anything, and a later one may be rare. */
-static sb_status check_other_rows(const corpus *c, bool checks_spellings)
+static sb_status check_other_rows(arena *memory, corpus *c, bool checks_spellings)
 {
     const recipe *r = &c->decoder.recipe;
     entry_list train = c->files[SPLIT_TRAIN];
     entry_list others = {c->files[SPLIT_EVAL].items,
                          c->files[SPLIT_EVAL].count + c->files[SPLIT_TEST].count};
-    SB_TRY(soundness_check_apart(train, others));
+    SB_TRY(soundness_check_apart(memory, &c->findings, train, &c->splits.lineage, others));
     if (checks_spellings) {
         SB_TRY(soundness_check_spellings(r, (entry_list){train.items, train.count + others.count}));
     }
@@ -118,18 +120,36 @@ static sb_status check_other_rows(const corpus *c, bool checks_spellings)
     return soundness_check_both_values(r, c->files[SPLIT_TEST], 1, "test");
 }
 
-sb_status corpus_check(arena *memory, bool is_resumed, corpus *c)
+/* Takes over a fault, which is only a warning if it `is_excused`. */
+static sb_status refuse_or_warn(arena *memory, sb_status fault, bool is_excused, corpus *c)
 {
-    sb_status fault = check_training_rows(c);
-    if (fault && !is_resumed) {
+    if (!is_excused || sb_status_code(fault) != SB_ERROR_INPUT) {
         return fault;
     }
-    bool is_sound = !fault;
-    sb_status warned =
-        fault ? findings_warn(memory, &c->findings, "%s", sb_status_message(fault)) : SB_OK;
+    sb_status status = findings_warn(memory, &c->findings, "%s", sb_status_message(fault));
     sb_status_free(fault);
-    SB_TRY(warned);
-    SB_TRY(check_other_rows(c, is_sound));
+    return status;
+}
+
+static bool are_same_names(name_list a, name_list b)
+{
+    bool are_same = a.count == b.count;
+    for (int64_t i = 0; are_same && i < a.count; i++) {
+        are_same = strcmp(a.items[i], b.items[i]) == 0;
+    }
+    return are_same;
+}
+
+sb_status corpus_check(arena *memory, const predecessor *before, corpus *c)
+{
+    const data_config *data = &c->job.data;
+    bool is_old_job = resumes_first_format(before) &&
+                      are_same_names(before->job->data.eval, data->eval) &&
+                      are_same_names(before->job->data.test, data->test);
+    sb_status fault = check_training_rows(c);
+    bool is_sound = !fault;
+    SB_TRY(refuse_or_warn(memory, fault, before && before->is_resumed, c));
+    SB_TRY(refuse_or_warn(memory, check_other_rows(memory, c, is_sound), is_old_job, c));
     return soundness_warn_of_one_sided(memory, &c->findings, &c->decoder.recipe,
                                        c->files[SPLIT_TRAIN]);
 }

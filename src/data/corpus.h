@@ -30,8 +30,9 @@ sb_status corpus_open(arena *memory, const cache_request *request, const sb_job 
                       const predecessor *before, corpus *c);
 
 /* Local. Refuses an open corpus that would give a model or metrics that mean nothing. A run that
- * `is_resumed` cannot change its training rows, and is only warned of those. */
-sb_status corpus_check(arena *memory, bool is_resumed, corpus *c);
+ * resumes cannot change its training rows, and is only warned of those. One of format 1 may also
+ * keep its eval and test files. */
+sb_status corpus_check(arena *memory, const predecessor *before, corpus *c);
 
 /* Collective. Gives an open corpus its codebook and tables. The training rows add to a `given`
  * codebook that is open, and with none they make one. Rank 0 then has all warnings. */

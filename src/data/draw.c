@@ -3,15 +3,19 @@
  *
  * - A row of a group draws by the group's value.
  * - Any other draws by its inputs, and not by its labels: its repeats go with it.
- * - Inputs that are frequent draw by their place in their file too. With all their rows on one
- * side, the evaluation would be of unseen inputs alone. */
+ * - With all rows of a frequent input on one side, the evaluation would be of unseen inputs alone.
+ *   So such a row draws by the rows before it too, and by how often those have come together.
+ *
+ * Repeats are counted within a *stretch* of one file, so that no other file moves a row. */
 #include "data/draw.h"
 
 #include "core/hash_index.h"
 #include "dist/agreement.h"
 
 /* Inputs are frequent if one stretch of rows has them more often than this. */
-enum { MOST_REPEATS = 10, STRETCH_BLOCKS = (1 << 20) / HELD_BLOCK_ROWS, ROWS_AT_ONCE = 1024 };
+enum { MOST_REPEATS = 10, STRETCH_ROWS = 1 << 20, CONTEXT_ROWS = 4 };
+
+enum { ROWS_AT_ONCE = 1024, BLOCKS_AT_ONCE = 1 << 20 };
 
 enum { IN_A_GROUP = -1 };
 
@@ -26,7 +30,14 @@ typedef struct drawer {
     int32_t *numbers;    /* among the contents, or IN_A_GROUP */
     hash_index contents; /* the distinct ones */
     int32_t *repeats;    /* of each of those */
+    hash_index contexts; /* likewise, of the frequent rows with the rows before them */
+    int32_t *context_repeats;
 } drawer;
+
+typedef struct stretch {
+    range rows; /* among those of all files */
+    held_shares shares;
+} stretch;
 
 /* A sum, so that the order of the job's columns does not count. */
 static uint64_t hash_inputs(const drawer *d, const uint32_t *record)
@@ -99,30 +110,60 @@ static split split_of_draw(uint64_t draw, held_shares shares)
     return unit < shares.eval ? SPLIT_EVAL : unit >= 1 - shares.test ? SPLIT_TEST : SPLIT_TRAIN;
 }
 
-static void put_rows(const drawer *d, range rows, const holdout *h)
+static sb_status draw_by_context(drawer *d, int64_t place, uint64_t *draw)
 {
-    entry_list files = d->request->files;
-    int64_t first = 0; /* of the file's rows */
-    for (int64_t i = 0; i < files.count; first += files.items[i++].tally.rows) {
-        range own = range_overlap(rows, (range){first, first + files.items[i].tally.rows});
-        for (int64_t row = own.begin; row < own.end; row++) {
-            int32_t number = d->numbers[row - rows.begin];
-            uint64_t draw = d->draws[row - rows.begin];
-            if (number != IN_A_GROUP && d->repeats[number] > MOST_REPEATS) {
-                draw = random_bits(draw, (uint64_t)(row - first));
-            }
-            holdout_put(h, row, split_of_draw(draw, split_rule_shares(d->request->rule, i)));
-        }
+    int64_t known = d->contexts.count;
+    int64_t number = 0;
+    for (int64_t before = max64(place - CONTEXT_ROWS, 0); before < place; before++) {
+        *draw = random_bits(*draw, d->draws[before]);
     }
+    SB_TRY(hash_index_add(d->memory, &d->contexts, *draw, &number));
+    d->context_repeats[number] = number < known ? d->context_repeats[number] + 1 : 0;
+    *draw = random_bits(*draw, (uint64_t)d->context_repeats[number]);
+    return SB_OK;
 }
 
-static sb_status draw_stretch(drawer *d, range blocks, const holdout *h)
+static sb_status draw_stretch(drawer *d, stretch s, const holdout *h)
 {
-    range rows = {blocks.begin * HELD_BLOCK_ROWS,
-                  min64(blocks.end * HELD_BLOCK_ROWS, h->row_count)};
     SB_TRY(d->reader ? SB_OK : dataset_new_reader(d->memory, &d->reader));
-    SB_TRY(draw_rows(d, rows));
-    put_rows(d, rows, h);
+    SB_TRY(draw_rows(d, s.rows));
+    SB_TRY(RESERVE(d->memory, d->context_repeats, range_size(s.rows)));
+    hash_index_clear(&d->contexts);
+    for (int64_t place = 0; place < range_size(s.rows); place++) {
+        int32_t number = d->numbers[place];
+        uint64_t draw = d->draws[place];
+        if (number != IN_A_GROUP && d->repeats[number] > MOST_REPEATS) {
+            SB_TRY(draw_by_context(d, place, &draw));
+        }
+        holdout_put(h, s.rows.begin + place, split_of_draw(draw, s.shares));
+    }
+    return SB_OK;
+}
+
+static sb_status list_stretches(arena *memory, const draw_request *request, stretch **all,
+                                int64_t *count)
+{
+    int64_t row = 0;
+    for (int64_t i = 0; i < request->files.count; i++) {
+        for (int64_t end = row + request->files.items[i].tally.rows; row < end;) {
+            range rows = {row, min64(row + STRETCH_ROWS, end)};
+            SB_TRY(RESERVE(memory, *all, *count + 1));
+            (*all)[(*count)++] = (stretch){rows, split_rule_shares(request->rule, i)};
+            row = rows.end;
+        }
+    }
+    return SB_OK;
+}
+
+/* Each rank has set other bits, so a sum unites them. */
+static sb_status unite_blocks(sb_context *context, const holdout *h)
+{
+    const int64_t block_words = sizeof *h->blocks / sizeof(int64_t);
+    for (int64_t first = 0; first < h->block_count; first += BLOCKS_AT_ONCE) {
+        int64_t count = min64(h->block_count - first, BLOCKS_AT_ONCE);
+        SB_TRY(dist_reduce_ints(context, DIST_SUM, (int64_t *)&h->blocks[first],
+                                (int)(count * block_words)));
+    }
     return SB_OK;
 }
 
@@ -132,20 +173,15 @@ sb_status draw_held_rows(const draw_request *request, holdout *h)
     SCOPED_ARENA(scratch);
     sb_context *context = request->context;
     drawer d = {.memory = &scratch, .request = request};
-    int64_t count = divide_up(h->block_count, STRETCH_BLOCKS);
+    stretch *stretches = NULL;
+    int64_t count = 0;
     memset(h->blocks, 0, (size_t)h->block_count * sizeof *h->blocks);
+    SB_TRY_ALL(context, list_stretches(&scratch, request, &stretches, &count));
     for (int64_t first = 0; first < count; first += context->size) {
         int64_t own = first + context->rank;
-        SB_TRY_ALL(context, own < count
-                                ? draw_stretch(&d, range_piece(h->block_count, own, count), h)
-                                : SB_OK);
-        int64_t last = min64(first + context->size, count) - 1;
-        range drawn = {range_piece(h->block_count, first, count).begin,
-                       range_piece(h->block_count, last, count).end};
-        SB_TRY(dist_reduce_ints(
-            context, DIST_SUM, (int64_t *)&h->blocks[drawn.begin],
-            (int)(range_size(drawn) * (int64_t)(sizeof *h->blocks / sizeof(int64_t)))));
+        SB_TRY_ALL(context, own < count ? draw_stretch(&d, stretches[own], h) : SB_OK);
     }
+    SB_TRY(unite_blocks(context, h));
     holdout_finish(h);
     return SB_OK;
 }

@@ -270,7 +270,7 @@ sb_status encoder_take_row(encoder *e)
     record_close(record, e->next);
     e->records->word_count += record[0];
     e->records->count++;
-    tally_note_record(&e->tally, record);
+    tally_note_record(&e->tally, record, e->form->label_count > 0 && labels[0] == LABEL_POSITIVE);
     return SB_OK;
 }
 

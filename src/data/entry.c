@@ -24,10 +24,13 @@ sb_status file_facts_of(const char *path, file_facts *facts)
     SB_TRY(path_resolve(&scratch, path, &resolved));
     span sampled = {bytes, min64(f->bytes, SAMPLED_BYTES)};
     SB_TRY(file_read(f, 0, bytes, sampled.length));
-    *facts = (file_facts){
-        .bytes = f->bytes, .start = hash_span(sampled), .path = hash_span(span_of(resolved))};
+    *facts = (file_facts){.bytes = f->bytes,
+                          .written_ns = f->written_ns,
+                          .start = hash_span(sampled),
+                          .path = hash_span(span_of(resolved))};
     SB_TRY(file_read(f, f->bytes - sampled.length, bytes, sampled.length));
-    facts->mark = random_bits(random_bits(facts->start, (uint64_t)f->bytes), hash_span(sampled));
+    facts->fingerprint =
+        random_bits(random_bits(facts->start, (uint64_t)f->bytes), hash_span(sampled));
     facts->version = random_bits(
         random_bits(random_bits(facts->start, (uint64_t)f->bytes), f->written_ns), f->changed_ns);
     return source_kind_of(f, &facts->kind);

@@ -23,8 +23,9 @@ span id_without_zero_fraction(span value)
     }
     int64_t zeros = value.length - 1 - mark;
     span whole = {value.data, mark};
-    bool has_fraction = value.data[mark] == '.' || (value.data[mark] == ',' && zeros > 0);
-    return has_fraction && zeros != THOUSANDS_ZEROS && is_plain_whole_number(whole) ? whole : value;
+    bool has_fraction = value.data[mark] == '.' ||
+                        (value.data[mark] == ',' && zeros > 0 && zeros != THOUSANDS_ZEROS);
+    return has_fraction && is_plain_whole_number(whole) ? whole : value;
 }
 
 uint64_t key_of_value(span value)

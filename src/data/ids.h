@@ -5,8 +5,8 @@
 #include "data/record.h"
 #include "source/values.h"
 
-/* A whole number without its fraction of zeros: 7 for 7.0, 7,00 or 7., but not for 7.000, which may
- * be thousands. Any other value stays as it is. */
+/* A whole number without its fraction of zeros: 7 for 7.0, 7,00 or 7., but not for 7,000, which is
+ * likely thousands. Any other value stays as it is. */
 span id_without_zero_fraction(span value);
 
 /* The same for a value that is not empty. Its last byte rules out most values. */

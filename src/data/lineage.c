@@ -1,288 +1,212 @@
-/* A row's draw depends on the salts alone, and a larger share holds out all that a smaller one
- * does. So a file stays honest as long as the salts stay, and its shares do not grow. */
+/* Under the same salts, a smaller share holds out only rows that a larger one does. So no trained
+ * row is held out as long as the salts stay, and the shares of trained files do not grow. */
 #include "data/lineage.h"
 
-#include "core/hash_index.h"
 #include "source/paths.h"
-
-typedef enum column_role { ROLE_GROUP, ROLE_JOIN_KEY, ROLE_DENSE, ROLE_INPUT } column_role;
-
-static uint64_t salt_of(const recipe *r, int64_t column, column_role role, uint64_t reading)
-{
-    uint64_t salt = random_bits(random_bits(role, r->job->data.zero_fraction), reading);
-    for (const char *at = r->forms[0].columns.items[column]; *at; at++) {
-        char folded = 0;
-        span_fold((span){at, 1}, &folded);
-        salt = random_bits(salt, (unsigned char)folded);
-    }
-    return salt | 1;
-}
-
-/* All that changes the ids of a cell, and nothing else: other tables may grow. */
-static uint64_t reading_of(const recipe *r, const input *in)
-{
-    const table_config *t = in->table;
-    bool is_list = in->list_separator.length > 0 || names_hold(r->job->data.lists, in->column);
-    const int64_t facts[] = {t->ids, t->ids == IDS_HASH ? t->table.rows : 0, is_list,
-                             t->max_bag_size, t->bag_keeps};
-    return hash_span((span){(const char *)facts, sizeof facts});
-}
-
-static sb_status list_salts(arena *memory, const recipe *r, split_rule *rule)
-{
-    const form *f = &r->forms[0];
-    const data_config *data = &r->job->data;
-    SB_TRY(RESERVE(memory, rule->salts, f->columns.count));
-    for (int64_t i = 0; i < f->key_count; i++) {
-        rule->salts[i] = salt_of(r, i, i < data->joins.count ? ROLE_JOIN_KEY : ROLE_GROUP, 0);
-    }
-    for (int64_t i = 0; i < f->dense.count; i++) {
-        int64_t column = form_dense_column(f, i);
-        rule->salts[column] = salt_of(r, column, ROLE_DENSE, data->dense_transform);
-    }
-    for (int64_t i = 0; i < f->inputs.count; i++) {
-        int64_t column = form_input_column(f, i);
-        rule->salts[column] =
-            salt_of(r, column, ROLE_INPUT, reading_of(r, &r->inputs[f->inputs.items[i]]));
-    }
-    return SB_OK;
-}
-
-static sb_status index_hashes(arena *memory, const uint64_t *hashes, int64_t count,
-                              hash_index *index)
-{
-    for (int64_t i = 0; i < count; i++) {
-        SB_TRY(hash_index_add(memory, index, hashes[i], &(int64_t){0}));
-    }
-    return SB_OK;
-}
-
-/* Keeps the earlier salts if the job still has them all, and otherwise takes its own. Leaves each
- * of those at one column of the rule, and no other. */
-static sb_status settle_salts(arena *memory, const recipe *r, const lineage *earlier,
-                              split_rule *rule, lineage *made)
-{
-    SCOPED_ARENA(scratch);
-    int64_t column_count = r->forms[0].columns.count;
-    hash_index own = {0};
-    hash_index kept = {0};
-    hash_index placed = {0};
-    SB_TRY(list_salts(memory, r, rule));
-    SB_TRY(index_hashes(&scratch, rule->salts, column_count, &own));
-    made->group_salt = r->job->data.group_by ? rule->salts[r->job->data.joins.count] : 0;
-    bool has_all = earlier->salt_count > 0 && earlier->group_salt == made->group_salt;
-    for (int64_t i = 0; has_all && i < earlier->salt_count; i++) {
-        has_all = hash_index_find(&own, earlier->salts[i]) >= 0;
-    }
-    SB_TRY(index_hashes(&scratch, earlier->salts, earlier->salt_count, &kept));
-    SB_TRY(RESERVE(memory, made->salts, column_count));
-    for (uint64_t *salt = rule->salts; salt < rule->salts + column_count; salt++) {
-        bool has_say = *salt && (!has_all || hash_index_find(&kept, *salt) >= 0) &&
-                       hash_index_find(&placed, *salt) < 0;
-        if (has_say) {
-            SB_TRY(hash_index_add(&scratch, &placed, *salt, &(int64_t){0}));
-            made->salts[made->salt_count++] = *salt;
-        } else {
-            *salt = 0;
-        }
-    }
-    SB_TRY(RESERVE(memory, made->files, earlier->file_count));
-    made->file_count = earlier->file_count;
-    for (int64_t i = 0; i < earlier->file_count; i++) {
-        trained_file f = earlier->files[i];
-        made->files[i] = has_all ? f : (trained_file){.mark = f.mark};
-    }
-    return SB_OK;
-}
 
 static held_shares shares_of(const sb_job *job)
 {
     return (held_shares){job->data.eval_fraction, job->data.test_fraction};
 }
 
-/* The numbers of the index are those of the files, whose marks differ. */
-static sb_status index_files(arena *memory, const lineage *l, hash_index *index)
-{
-    for (int64_t i = 0; i < l->file_count; i++) {
-        SB_TRY(hash_index_add(memory, index, l->files[i].mark, &(int64_t){0}));
-    }
-    return SB_OK;
-}
-
-static sb_status index_entries(arena *memory, entry_list files, hash_index *index)
+static sb_status index_fingerprints(arena *memory, entry_list files, hash_index *index)
 {
     for (int64_t i = 0; i < files.count; i++) {
-        SB_TRY(hash_index_add(memory, index, files.items[i].facts.mark, &(int64_t){0}));
+        SB_TRY(hash_index_add(memory, index, files.items[i].facts.fingerprint, &(int64_t){0}));
     }
     return SB_OK;
 }
 
-/* A file that is gone is passed over. A pattern or a folder may have gained files since, so of
- * those only this job's training files count. */
-static sb_status add_named_files(arena *memory, const sb_job *job, const char *entry,
-                                 const hash_index *own, hash_index *named)
+/* The files that the job of a model with no lineage names, as they are now. */
+typedef struct named_files {
+    arena *memory;
+    const lineage_request *request;
+    hash_index own; /* the fingerprints of this job's training files */
+    file_facts *facts;
+    int64_t count;
+    hash_index named_own; /* those of `own` that are among them */
+} named_files;
+
+/* A file that is gone is passed over. A pattern or a folder may have gained files since, so of its
+ * files only this job's training files count. */
+static sb_status add_named_files(const char *entry, named_files *named)
 {
     SCOPED_ARENA(scratch);
+    const sb_job *job = named->request->recipe->job;
     name_list paths = {0};
     const char *literal = NULL;
     SB_TRY(paths_resolve(&scratch, job, entry, &literal));
     sb_status_free(paths_expand(&scratch, job, (name_list){&entry, 1}, &paths));
+    SB_TRY(RESERVE(named->memory, named->facts, named->count + paths.count));
     for (int64_t i = 0; i < paths.count; i++) {
-        file_facts facts = {0};
-        sb_status unreadable = file_facts_of(paths.items[i], &facts);
-        bool counts = !unreadable && (strcmp(paths.items[i], literal) == 0 ||
-                                      hash_index_find(own, facts.mark) >= 0);
+        file_facts *facts = &named->facts[named->count];
+        sb_status unreadable = file_facts_of(paths.items[i], facts);
+        bool is_own = !unreadable && hash_index_find(&named->own, facts->fingerprint) >= 0;
+        named->count += is_own || (!unreadable && strcmp(paths.items[i], literal) == 0);
         sb_status_free(unreadable);
-        SB_TRY(counts ? hash_index_add(memory, named, facts.mark, &(int64_t){0}) : SB_OK);
+        SB_TRY(is_own ? hash_index_add(named->memory, &named->named_own, facts->fingerprint,
+                                       &(int64_t){0})
+                      : SB_OK);
     }
     return SB_OK;
 }
 
-/* For a model that has only its job to tell: the files that this names, as they are now. Models of
- * format 1, which went by position, are those that keep zero fractions. */
-static sb_status guess_lineage(arena *memory, const lineage_request *request, lineage *guessed,
-                               bool *names_all)
+static sb_status find_named_files(named_files *named)
 {
-    const sb_job *stored = request->before->job;
-    hash_index own = {0};
-    hash_index named = {0};
-    SB_TRY(index_entries(memory, request->train, &own));
-    for (int64_t i = 0; i < stored->data.train.count; i++) {
-        SB_TRY(add_named_files(memory, request->recipe->job, stored->data.train.items[i], &own,
-                               &named));
-    }
-    SB_TRY(request->has_same_rows ? index_entries(memory, request->train, &named) : SB_OK);
-    *names_all = true;
-    for (int64_t i = 0; i < own.count; i++) {
-        *names_all &= hash_index_find(&named, own.hashes[i]) >= 0;
-    }
-    guessed->is_by_position = stored->data.zero_fraction == FRACTION_KEPT;
-    bool has_same_groups = !stored->data.group_by == !request->recipe->job->data.group_by;
-    if (!guessed->is_by_position && has_same_groups) {
-        SB_TRY(settle_salts(memory, request->recipe, &(lineage){0}, &(split_rule){0}, guessed));
-    }
-    SB_TRY(RESERVE(memory, guessed->files, named.count));
-    guessed->file_count = named.count;
-    for (int64_t i = 0; i < named.count; i++) {
-        guessed->files[i] = (trained_file){named.hashes[i], shares_of(stored)};
+    name_list entries = named->request->before->job->data.train;
+    SB_TRY(index_fingerprints(named->memory, named->request->train, &named->own));
+    for (int64_t i = 0; i < entries.count; i++) {
+        SB_TRY(add_named_files(entries.items[i], named));
     }
     return SB_OK;
 }
 
-/* Going by position splits groups, which only a run that resumes may go on doing. */
-static bool stays_by_position(const lineage_request *request, bool has_same_rows)
+/* Holding out by position splits groups, so only a run that resumes may do that to groups. */
+static bool may_keep_positions(const lineage_request *request)
 {
     const sb_job *job = request->recipe->job;
     held_shares now = shares_of(job);
     held_shares then = shares_of(request->before->job);
-    return now.eval > 0 &&
-           (request->before->is_resumed || (has_same_rows && !job->data.group_by &&
-                                            now.eval == then.eval && now.test == then.test));
+    return now.eval > 0 && !job->data.group_by && now.eval == then.eval && now.test == then.test;
 }
 
-static sb_status warn_of_unknown_overlap(arena *memory, const sb_job *job, findings *found)
+static sb_status add_spent_file(arena *memory, uint64_t fingerprint, lineage *l)
 {
-    return job->data.eval_fraction == 0
-               ? SB_OK
-               : findings_warn(
-                     memory, found,
-                     "the checkpoint is of format 1, and had other rows under the names of "
-                     "these training files; if some are the same, this one run's "
-                     "held-out metrics are too good");
+    SB_TRY(RESERVE(memory, l->files, l->file_count + 1));
+    l->files[l->file_count++] = (trained_file){.fingerprint = fingerprint};
+    return SB_OK;
+}
+
+/* With no lineage, a model's job has to tell what it was trained on. Where this job trains under
+ * just those names, they are reused from day to day, and a file that is newer than the model is
+ * new. */
+static sb_status guess_lineage(arena *memory, const lineage_request *request, findings *found,
+                               lineage *guessed)
+{
+    SCOPED_ARENA(scratch);
+    const predecessor *before = request->before;
+    named_files named = {.memory = &scratch, .request = request};
+    SB_TRY(find_named_files(&named));
+    bool reuses_names = named.named_own.count == named.own.count;
+    bool may_have_same_rows = request->has_same_rows || (reuses_names && before->data_rows == 0);
+    guessed->is_by_position = may_have_same_rows && may_keep_positions(request);
+    bool has_old_file = request->has_same_rows;
+    for (int64_t i = 0; request->has_same_rows && i < named.own.count; i++) {
+        SB_TRY(add_spent_file(memory, named.own.hashes[i], guessed));
+    }
+    for (const file_facts *f = named.facts; f < named.facts + named.count; f++) {
+        bool is_own = hash_index_find(&named.own, f->fingerprint) >= 0;
+        if (f->written_ns <= before->written_ns || (is_own && !reuses_names)) {
+            SB_TRY(add_spent_file(memory, f->fingerprint, guessed));
+            has_old_file |= is_own;
+        }
+    }
+    bool is_unknown = reuses_names && !has_old_file && !guessed->is_by_position;
+    return is_unknown && request->recipe->job->data.eval_fraction > 0
+               ? findings_warn(memory, found,
+                               "the model does not list the rows that it was trained on, and its "
+                               "files have been written since; if they still hold some of those "
+                               "rows, held-out metrics are too good until those have left the data")
+               : SB_OK;
+}
+
+/* A copy, since the predecessor's does not last. Under other salts, no share of a file is unseen.
+ */
+static sb_status copy_files(arena *memory, const lineage *earlier, bool keeps_shares, lineage *made)
+{
+    uint64_t *passages = NULL;
+    int64_t passage_count = 0;
+    for (int64_t i = 0; i < earlier->file_count; i++) {
+        passage_count += earlier->files[i].passage_count;
+    }
+    SB_TRY(RESERVE(memory, passages, passage_count));
+    SB_TRY(RESERVE(memory, made->files, earlier->file_count));
+    made->file_count = earlier->file_count;
+    for (int64_t i = 0; i < earlier->file_count; i++) {
+        trained_file f = earlier->files[i];
+        for (int64_t k = 0; k < f.passage_count; k++) {
+            passages[k] = f.passages[k];
+        }
+        f.passages = passages;
+        f.held = keeps_shares ? f.held : (held_shares){0};
+        made->files[i] = f;
+        passages += f.passage_count;
+    }
+    return SB_OK;
 }
 
 static sb_status recall(arena *memory, const lineage_request *request, findings *found,
-                        lineage *earlier, bool *is_by_position)
+                        lineage *earlier)
 {
     const predecessor *before = request->before;
-    bool has_same_rows = request->has_same_rows;
-    if (before->lineage) {
-        *earlier = *before->lineage;
-    } else if (before->is_resumed) {
-        earlier->is_by_position = true;
-    } else {
-        bool names_all = false;
-        SB_TRY(guess_lineage(memory, request, earlier, &names_all));
-        has_same_rows |= names_all && before->data_rows == 0;
-        if (names_all && !has_same_rows) {
-            earlier->file_count = 0;
-            SB_TRY(warn_of_unknown_overlap(memory, request->recipe->job, found));
-        }
+    if (!before->lineage && !before->is_resumed) {
+        return guess_lineage(memory, request, found, earlier);
     }
-    *is_by_position = earlier->is_by_position && stays_by_position(request, has_same_rows);
+    *earlier = before->lineage ? *before->lineage : (lineage){0};
+    earlier->is_by_position =
+        resumes_first_format(before) ||
+        (earlier->is_by_position && request->has_same_rows && may_keep_positions(request));
     return SB_OK;
 }
 
-static sb_status check_unseen(const hash_index *trained, entry_list others)
+/* Rows that were held out by position cannot be found by content, so those files keep no share. */
+static sb_status limit_shares(arena *memory, entry_list train, const lineage *l, findings *found,
+                              split_rule *rule)
 {
-    for (const cache_entry *e = others.items; e < others.items + others.count; e++) {
-        if (e->tally.rows > 0 && hash_index_find(trained, e->facts.mark) >= 0) {
-            return REFUSE(
-                "%s: the model was trained on this file before, so its metrics there would "
-                "mislead; evaluate on other rows",
-                e->path);
-        }
-    }
-    return SB_OK;
-}
-
-/* Gives the number of files that cannot give what is wanted. Going by position spends every file.
- */
-static int64_t find_unseen(const lineage *l, const hash_index *trained, entry_list train,
-                           const split_rule *rule)
-{
+    SCOPED_ARENA(scratch);
+    trained_index trained;
     int64_t limited = 0;
+    SB_TRY(trained_index_make(&scratch, l->files, l->file_count, &trained));
+    SB_TRY(RESERVE(memory, rule->unseen, train.count));
     for (int64_t i = 0; !rule->is_by_position && i < train.count; i++) {
-        int64_t number = hash_index_find(trained, train.items[i].facts.mark);
-        rule->unseen[i] = number < 0 ? (held_shares){1, 1} : l->files[number].held;
+        rule->unseen[i] = trained_index_overlap(&trained, &train.items[i]).unseen;
         limited +=
             rule->unseen[i].eval < rule->wanted.eval || rule->unseen[i].test < rule->wanted.test;
     }
-    return limited;
-}
-
-sb_status lineage_inherit(arena *memory, const lineage_request *request, findings *found,
-                          split_rule *rule, lineage *made)
-{
-    SCOPED_ARENA(scratch);
-    lineage earlier = {0};
-    hash_index trained = {0};
-    if (request->before) {
-        SB_TRY(recall(memory, request, found, &earlier, &rule->is_by_position));
-    }
-    made->is_by_position = rule->is_by_position;
-    SB_TRY(settle_salts(memory, request->recipe, &earlier, rule, made));
-    SB_TRY(index_files(&scratch, made, &trained));
-    SB_TRY(check_unseen(&trained, request->others));
-    SB_TRY(RESERVE(memory, rule->unseen, request->train.count));
-    rule->wanted = shares_of(request->recipe->job);
-    int64_t limited = find_unseen(made, &trained, request->train, rule);
     return limited == 0
                ? SB_OK
                : findings_warn(memory, found,
                                "%" PRId64 " of the %" PRId64 " training files give fewer held-out "
                                "rows or none, since the model has been trained on their other rows",
-                               limited, request->train.count);
+                               limited, train.count);
+}
+
+sb_status lineage_inherit(arena *memory, const lineage_request *request, findings *found,
+                          split_rule *rule, lineage *made)
+{
+    lineage earlier = {0};
+    bool keeps_salts = false;
+    SB_TRY(request->before ? recall(memory, request, found, &earlier) : SB_OK);
+    made->is_by_position = rule->is_by_position = earlier.is_by_position;
+    rule->wanted = shares_of(request->recipe->job);
+    SB_TRY(salts_settle(memory, request->recipe, &earlier.salts, &made->salts, &rule->salts,
+                        &keeps_salts));
+    SB_TRY(copy_files(memory, &earlier, keeps_salts, made));
+    if (earlier.salts.count > 0 && !keeps_salts && rule->wanted.eval > 0) {
+        SB_TRY(
+            findings_warn(memory, found,
+                          "group_by has changed, or an input is dropped or read in another way, so "
+                          "rows are held out anew; if trained rows come in new files, held-out "
+                          "metrics are too good until those have left the data"));
+    }
+    return limit_shares(memory, request->train, made, found, rule);
 }
 
 sb_status lineage_add_files(arena *memory, entry_list train, const split_rule *rule, lineage *l)
 {
     SCOPED_ARENA(scratch);
     hash_index own = {0};
-    SB_TRY(index_entries(&scratch, train, &own));
+    SB_TRY(index_fingerprints(&scratch, train, &own));
     int64_t kept = 0;
     for (int64_t i = 0; i < l->file_count; i++) {
         l->files[kept] = l->files[i];
-        kept += hash_index_find(&own, l->files[i].mark) < 0;
+        kept += hash_index_find(&own, l->files[i].fingerprint) < 0;
     }
     l->file_count = min64(kept, MAX_ANCESTORS_FILES);
     memmove(l->files, l->files + kept - l->file_count, (size_t)l->file_count * sizeof *l->files);
-    SB_TRY(RESERVE(memory, l->files, l->file_count + own.count));
+    SB_TRY(RESERVE(memory, l->files, l->file_count + train.count));
     for (int64_t i = 0; i < train.count; i++) {
-        uint64_t mark = train.items[i].facts.mark;
-        l->files[l->file_count + hash_index_find(&own, mark)] =
-            (trained_file){mark, split_rule_shares(rule, i)};
+        l->files[l->file_count++] = trained_file_of(&train.items[i], split_rule_shares(rule, i));
     }
-    l->file_count += own.count;
     return SB_OK;
 }

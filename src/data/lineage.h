@@ -4,20 +4,14 @@
 
 #include "data/dataset.h"
 #include "data/findings.h"
+#include "data/salts.h"
+#include "data/trained_files.h"
 
 enum { MAX_ANCESTORS_FILES = 1 << 16 };
 
-typedef struct trained_file {
-    uint64_t mark;    /* of its file_facts */
-    held_shares held; /* that no run has trained on, under the lineage's salts */
-} trained_file;
-
-/* A salt stands for a column and the way in which it is read. */
 typedef struct lineage {
-    bool is_by_position; /* its latest run held rows out as format 1 did */
-    uint64_t group_salt; /* of data.group_by, or 0 */
-    uint64_t *salts;     /* of the inputs that settle where a row goes */
-    int64_t salt_count;
+    bool is_by_position; /* its latest run is of format 1, or held rows out as those did */
+    salt_set salts;      /* under which the files' shares were held out */
     trained_file *files; /* the latest last */
     int64_t file_count;
 } lineage;
@@ -25,16 +19,23 @@ typedef struct lineage {
 /* The stored model that a run starts from. */
 typedef struct predecessor {
     const sb_job *job;
-    const lineage *lineage; /* NULL for an export, or a checkpoint of format 1 */
+    const lineage *lineage; /* NULL if it has none; its rows were then held out by position */
+    uint64_t written_ns;    /* the time of its file */
     int64_t data_rows;      /* these two as in its bookmark, or 0 for an export */
     uint64_t data_digest;
     bool is_resumed; /* it is the run's own checkpoint */
 } predecessor;
 
+/* Such a run goes on with the rows that it had, whatever would be refused in a new one. */
+static inline bool resumes_first_format(const predecessor *before)
+{
+    return before && before->is_resumed && (!before->lineage || before->lineage->is_by_position);
+}
+
 /* How this run holds rows out of its training files. */
 typedef struct split_rule {
     bool is_by_position;
-    uint64_t *salts; /* for each column of the job's own files, or 0 if it has no say */
+    uint64_t *salts; /* by column, as from salts_settle */
     held_shares wanted;
     held_shares *unseen; /* of each file, the most that can be held out */
 } split_rule;
@@ -49,13 +50,11 @@ static inline held_shares split_rule_shares(const split_rule *rule, int64_t file
 typedef struct lineage_request {
     const recipe *recipe;
     entry_list train;
-    entry_list others;         /* the eval and test files */
     const predecessor *before; /* or NULL */
     bool has_same_rows;        /* as that was trained on, by its digest */
 } lineage_request;
 
-/* Local. Settles the rule, and the lineage but for this run's files. Refuses to evaluate on a file
- * that an ancestor trained on. */
+/* Local. Settles the rule, and the lineage but for this run's files. */
 sb_status lineage_inherit(arena *memory, const lineage_request *request, findings *found,
                           split_rule *rule, lineage *made);
 

@@ -32,8 +32,7 @@ static sb_status list_inputs(arena *memory, recipe *r)
     dictionary taken_keys = {0};
     for (int64_t t = 0; t < r->job->tables.count; t++) {
         const table_config *config = &r->job->tables.items[t];
-        const char *separator =
-            config->list_separator ? config->list_separator : r->job->data.list_separator;
+        const char *separator = table_list_separator(r->job, config);
         input added = {.table = config,
                        .table_index = t,
                        .list_separator = span_of(separator ? separator : ""),
@@ -176,7 +175,8 @@ sb_status recipe_init(arena *memory, const sb_job *job, recipe_options options, 
     SCOPED_ARENA(scratch);
     *r = (recipe){.job = job,
                   .dense = data_dense_columns(&job->data),
-                  .form_count = 1 + job->data.joins.count};
+                  .form_count = 1 + job->data.joins.count,
+                  .trusts_quotes = options.trusts_quotes};
     SB_TRY(RESERVE(memory, r->forms, r->form_count));
     SB_TRY(start_own_form(memory, r, options.is_for_scoring));
     SB_TRY(list_inputs(memory, r));
@@ -213,7 +213,10 @@ static sb_status check_no_joined_column(const recipe *r, const source *from)
 /* A file to score may lack the labels. */
 sb_status recipe_open(arena *memory, const recipe *r, const form *f, const char *path, source *from)
 {
-    source_request request = {.path = path, .dialect = f->dialect, .columns = f->columns};
+    source_request request = {.path = path,
+                              .dialect = f->dialect,
+                              .columns = f->columns,
+                              .trusts_quotes = r->trusts_quotes};
     if (f != &r->forms[0]) {
         return source_open(memory, &request, from);
     }
@@ -249,6 +252,7 @@ json_t *recipe_to_json(const recipe *r)
     if (r->job->data.zero_fraction == FRACTION_KEPT) {
         json_object_del(data, "zero_fraction");
     }
+    data = r->trusts_quotes ? data : json_put(data, "checks_quotes", json_true());
     json_t *inputs = json_array();
     for (int64_t i = 0; i < f->inputs.count; i++) {
         inputs = json_push(inputs, input_to_json(&r->inputs[f->inputs.items[i]]));

@@ -39,11 +39,13 @@ typedef struct recipe {
     form *forms; /* the job's own, and then one for each join */
     int64_t form_count;
     name_list joined_columns; /* that a join took without being asked */
+    bool trusts_quotes;
 } recipe;
 
 typedef struct recipe_options {
     bool is_for_scoring;    /* with no label, weight or group */
     name_list kept_columns; /* of the job's own files, to find besides */
+    bool trusts_quotes;     /* as in source_request */
 } recipe_options;
 
 /* Reads the headers of the joined files. The job outlives the recipe. */

@@ -1,11 +1,12 @@
 /* Everything here follows from the recipe and the files' tallies, so no row is read. */
 #include "data/soundness.h"
 
-#include "core/hash_index.h"
-
 /* How many rows of the rarer value a file must be expected to have, before their lack is suspect.
  */
 static const double SUSPECT_EXPECTED_ROWS = 20;
+
+/* The share of an eval or test file that is refused if it is trained on too. */
+static const double MISLEADING_OVERLAP = 0.25;
 
 sb_status soundness_check_inputs(const recipe *r)
 {
@@ -35,35 +36,54 @@ static tally sum_of(entry_list files)
     return sum;
 }
 
-static sb_status refuse_shared_rows(const char *evaluated, const char *trained)
+static sb_status refuse_shared_rows(const char *path, const char *which)
 {
-    return REFUSE("%s: has the very rows that are trained on, in %s, so its metrics would mislead; "
-                  "evaluate on other rows, or hold some out with data.eval_fraction",
-                  evaluated, trained);
+    return REFUSE(
+        "%s: has rows that the model %s, so its metrics would mislead; evaluate on other rows, "
+        "or hold some out with data.eval_fraction",
+        path, which);
 }
 
-sb_status soundness_check_apart(entry_list train, entry_list others)
+/* The sums catch a file that has the rows of several others, in any order. */
+static sb_status index_training_files(arena *memory, entry_list train, trained_index *index)
+{
+    trained_file *files = NULL;
+    SB_TRY(RESERVE(memory, files, train.count + 1));
+    for (int64_t i = 0; i < train.count; i++) {
+        files[i] = trained_file_of(&train.items[i], (held_shares){0});
+    }
+    files[train.count].contents = sum_of(train).contents;
+    return trained_index_make(memory, files, train.count + 1, index);
+}
+
+sb_status soundness_check_apart(arena *memory, findings *found, entry_list train, const lineage *l,
+                                entry_list others)
 {
     SCOPED_ARENA(scratch);
-    hash_index trained = {0};
-    const char **paths = NULL;
-    SB_TRY(RESERVE(&scratch, paths, train.count + 1));
-    for (const cache_entry *e = train.items; e < train.items + train.count; e++) {
-        int64_t number = 0;
-        SB_TRY(hash_index_add(&scratch, &trained, e->tally.contents, &number));
-        paths[number] = e->path;
+    trained_index now;
+    trained_index ever;
+    if (others.count == 0) {
+        return SB_OK;
     }
-    uint64_t all_trained = sum_of(train).contents;
+    SB_TRY(index_training_files(&scratch, train, &now));
+    SB_TRY(trained_index_make(&scratch, l->files, l->file_count, &ever));
+    if (hash_index_find(&now.hashes, sum_of(others).contents) >= 0) {
+        return refuse_shared_rows(others.items[0].path, "is trained on");
+    }
     for (const cache_entry *e = others.items; e < others.items + others.count; e++) {
-        int64_t number = hash_index_find(&trained, e->tally.contents);
-        if (e->tally.rows > 0 && (number >= 0 || e->tally.contents == all_trained)) {
-            return refuse_shared_rows(e->path, number >= 0 ? paths[number] : "data.train");
+        double share = trained_index_overlap(&ever, e).share;
+        if (trained_index_overlap(&now, e).share >= MISLEADING_OVERLAP) {
+            return refuse_shared_rows(e->path, "is trained on");
+        }
+        if (share >= MISLEADING_OVERLAP) {
+            return refuse_shared_rows(e->path, "was trained on before");
+        }
+        if (share > 0) {
+            SB_TRY(findings_warn(memory, found, "%s: about %.2g%% of its rows are also trained on",
+                                 e->path, 100 * share));
         }
     }
-    int64_t number = hash_index_find(&trained, sum_of(others).contents);
-    return sum_of(others).rows > 0 && number >= 0
-               ? refuse_shared_rows(others.items[0].path, paths[number])
-               : SB_OK;
+    return SB_OK;
 }
 
 static int64_t positives_of(const tally *t, int64_t label)
@@ -110,9 +130,9 @@ static sb_status check_spelling(const label_config *label, int64_t number, entry
         if ((own & ~known) != 0 && (known != 0 || __builtin_popcountll(own) > bits_of_a_value)) {
             const char *listed = label->rule.positive.count ? "positive" : "negative";
             return REFUSE("%s: column \"%s\" has no label that data.%s lists, and has values that "
-                          "the other files lack; if it spells them another way, add that to "
-                          "data.%s, or else list both data.positive and data.negative",
-                          e->path, label->column, listed, listed);
+                          "the other files lack; spell its labels as theirs, or list "
+                          "both data.positive and data.negative",
+                          e->path, label->column, listed);
         }
     }
     return SB_OK;

@@ -3,14 +3,15 @@
 #ifndef SB_DATA_SOUNDNESS_H
 #define SB_DATA_SOUNDNESS_H
 
-#include "data/entry.h"
-#include "data/findings.h"
+#include "data/lineage.h"
 
 /* A label that is also an input, or the key of a join. */
 sb_status soundness_check_inputs(const recipe *r);
 
-/* An eval or test file that has the rows of a training file, in any order and under any name. */
-sb_status soundness_check_apart(entry_list train, entry_list others);
+/* An eval or test file of which the training files, or those of the lineage, have much. It warns of
+ * less. */
+sb_status soundness_check_apart(arena *memory, findings *found, entry_list train, const lineage *l,
+                                entry_list others);
 
 /* Files whose first `label_count` labels do not each have both values. `verb` is as in "train". */
 sb_status soundness_check_both_values(const recipe *r, entry_list files, int64_t label_count,

@@ -12,15 +12,17 @@ static sb_status require_rows(const dataset *data, entry_list files, const char 
     }
     const char *why = "";
     if (t->rows > 0) {
-        why = ": too few rows or groups are there that the model has not been trained on; change "
-              "the fractions, or name data.eval";
+        why = ": it has too few rows or groups for the fractions, not counting those that the "
+              "model has "
+              "been trained on before; change the fractions, or name data.eval";
     } else if (t->counts[SIGN_BAD_ROW] + t->counts[SIGN_DROPPED_ROW] > 0) {
         why = ", but for bad and dropped ones";
     }
     return REFUSE("%s: has no rows to %s on%s", files.items[0].path, verb, why);
 }
 
-/* Whichever rows it held out. Its digest has their choice too, unless they went by position. */
+/* Whether the predecessor had these training files and joins. That can be told only if it held rows
+ * out by position, or none, since other choices are part of its digest. */
 static bool has_rows_of(const splits_request *request, const dataset *all)
 {
     const predecessor *before = request->before;
@@ -37,12 +39,10 @@ static sb_status settle_rule(arena *memory, const splits_request *request, findi
     SB_TRY(dataset_init(memory, files[SPLIT_EVAL], &s->eval));
     SB_TRY(dataset_init(memory, files[SPLIT_TEST], &s->test));
     SB_TRY(require_rows(&s->train, files[SPLIT_TRAIN], "train"));
-    lineage_request asked = {
-        .recipe = request->recipe,
-        .train = files[SPLIT_TRAIN],
-        .others = {files[SPLIT_EVAL].items, files[SPLIT_EVAL].count + files[SPLIT_TEST].count},
-        .before = request->before,
-        .has_same_rows = has_rows_of(request, &s->train)};
+    lineage_request asked = {.recipe = request->recipe,
+                             .train = files[SPLIT_TRAIN],
+                             .before = request->before,
+                             .has_same_rows = has_rows_of(request, &s->train)};
     SB_TRY(lineage_inherit(memory, &asked, found, rule, &s->lineage));
     return request->recipe->job->data.eval_fraction > 0
                ? holdout_init(memory, s->train.row_count, &s->held)

@@ -50,13 +50,14 @@ void tally_note_bad_row(tally *t, int64_t line, sb_status fault)
     sb_status_free(fault);
 }
 
-void tally_note_record(tally *t, const uint32_t *record)
+void tally_note_record(tally *t, const uint32_t *record, bool is_positive)
 {
     uint64_t hash = hash_span((span){(const char *)record, (int64_t)record[0] * WORD_BYTES});
     t->rows++;
     t->words += record[0];
     t->digest = t->digest * DIGEST_BASE + hash;
     t->contents += hash;
+    passages_note_row(&t->passages, hash, is_positive);
 }
 
 /* Modulo 2^64. */
@@ -86,6 +87,7 @@ void tally_add(tally *t, const tally *later, int64_t lines_before)
         t->unlisted[i] |= later->unlisted[i];
     }
     t->contents += later->contents;
+    passages_add(&t->passages, &later->passages);
     t->rows += later->rows;
     t->words += later->words;
 }
@@ -156,11 +158,12 @@ json_t *tally_to_json(const tally *t)
                                                (json_int_t)t->first_lines[s]));
         }
     }
-    return json_pack("{s:I, s:I, s:o, s:o, s:o, s:o, s:o}", "rows", (json_int_t)t->rows, "words",
-                     (json_int_t)t->words, "digest", json_of_hash(t->digest), "contents",
+    return json_pack("{s:I, s:I, s:o, s:o, s:o, s:o, s:o, s:o}", "rows", (json_int_t)t->rows,
+                     "words", (json_int_t)t->words, "digest", json_of_hash(t->digest), "contents",
                      json_of_hash(t->contents), "unlisted",
                      json_of_hashes(t->unlisted, SB_MAX_LABELS), "first_fault",
-                     json_of_message(t->first_fault), "signs", signs);
+                     json_of_message(t->first_fault), "signs", signs, "passages",
+                     passages_to_json(&t->passages));
 }
 
 bool tally_from_json(const json_t *from, tally *t)
@@ -171,8 +174,8 @@ bool tally_from_json(const json_t *from, tally *t)
                  .words = json_integer_value(json_object_get(from, "words"))};
     if (!json_to_hash(json_object_get(from, "digest"), &t->digest) ||
         !json_to_hash(json_object_get(from, "contents"), &t->contents) ||
-        !json_to_hashes(json_object_get(from, "unlisted"), t->unlisted, SB_MAX_LABELS) || !fault ||
-        !signs) {
+        !json_to_hashes(json_object_get(from, "unlisted"), t->unlisted, SB_MAX_LABELS) ||
+        !passages_from_json(json_object_get(from, "passages"), &t->passages) || !fault || !signs) {
         return false;
     }
     snprintf(t->first_fault, FAULT_BYTES, "%s", fault);

@@ -4,6 +4,7 @@
 #define SB_DATA_TALLY_H
 
 #include "core/json.h"
+#include "data/passages.h"
 #include "job/labels.h"
 #include "source/source.h"
 #include "source/values.h"
@@ -40,6 +41,7 @@ typedef struct tally {
     int64_t words;
     uint64_t digest;
     uint64_t contents; /* a digest that their order does not change */
+    passage_sample passages;
 } tally;
 
 static inline void tally_note(tally *t, sign seen, int64_t line)
@@ -78,7 +80,8 @@ sb_status tally_read_label(tally *t, label_source from, label_value *label);
 /* Takes over the reason why a row is bad. */
 void tally_note_bad_row(tally *t, int64_t line, sb_status fault);
 
-void tally_note_record(tally *t, const uint32_t *record);
+/* `is_positive` is of its first label, if it has one. */
+void tally_note_record(tally *t, const uint32_t *record, bool is_positive);
 
 /* Adds the rows that follow those of `t`, and whose line 1 comes after `lines_before`. */
 void tally_add(tally *t, const tally *later, int64_t lines_before);

@@ -144,21 +144,27 @@ sb_status job_check_same_inputs(const sb_job *saved, const char *holder, const s
 sb_status job_check_same_bags(const sb_job *saved, const char *holder, const sb_job *job)
 {
     return check_same(saved, holder, job,
-                      KEYS({"tables", KEYS(KEY("name"), KEY("list_separator"), KEY("max_bag_size"),
-                                           KEY("bag_keeps"))},
-                           {"data", KEYS(KEY("list_separator"))}));
+                      KEYS({"tables", KEYS(KEY("name"), KEY("max_bag_size"), KEY("bag_keeps"))}));
 }
 
-/* A set of values, as the keys of an object. */
+/* In the order of the alphabet, since theirs means nothing. */
 static json_t *json_of_values(name_list values)
 {
-    json_t *set = json_object();
+    json_t *sorted = json_array();
     for (int64_t i = 0; i < values.count; i++) {
         json_t *folded = json_of_folded(values.items[i]);
-        set = json_put(set, json_string_value(folded), json_string("it"));
-        json_decref(folded);
+        size_t place = json_array_size(sorted);
+        while (folded && place > 0 &&
+               strcmp(json_string_value(json_array_get(sorted, place - 1)),
+                      json_string_value(folded)) > 0) {
+            place--;
+        }
+        if (json_array_insert_new(sorted, place, folded) != 0) {
+            json_decref(sorted);
+            return NULL;
+        }
     }
-    return set;
+    return sorted;
 }
 
 /* Where the positive values are listed, listing the negative ones too only finds bad rows. */
@@ -167,6 +173,7 @@ static json_t *describe_meanings(const sb_job *job)
     json_t *labels = json_array();
     for (int64_t i = 0; i < data_label_count(&job->data); i++) {
         label_config label = data_label(&job->data, i);
+        label.rule = label_rule_is_usual(&label.rule) ? plain_label(NULL).rule : label.rule;
         name_list negative = label.rule.positive.count ? (name_list){0} : label.rule.negative;
         labels = json_push(labels, json_pack("{s:o, s:o, s:o, s:o}", "column",
                                              json_of_folded(label.column ? label.column : ""),

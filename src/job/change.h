@@ -15,7 +15,7 @@ sb_status job_check_same_dense(const sb_job *saved, const char *holder, const sb
 /* Both of those, and the rule for ids if the job states one. */
 sb_status job_check_same_inputs(const sb_job *saved, const char *holder, const sb_job *job);
 
-/* How lists are split and cut, which deserves only a warning. */
+/* How bags are cut, which deserves only a warning. */
 sb_status job_check_same_bags(const sb_job *saved, const char *holder, const sb_job *job);
 
 /* The labels' columns, their order, and which of their values are positive. */

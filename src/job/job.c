@@ -103,3 +103,11 @@ sb_status job_copy_tables(arena *memory, const sb_job *job, sb_table **tables)
     }
     return SB_OK;
 }
+
+sb_status table_names_index(arena *memory, const sb_job *job, dictionary *names)
+{
+    for (int64_t t = 0; t < job->tables.count; t++) {
+        SB_TRY(dictionary_add_unique(memory, names, job->tables.items[t].table.name, "table"));
+    }
+    return SB_OK;
+}

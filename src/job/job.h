@@ -4,6 +4,7 @@
 
 #include <shardbag/job.h>
 
+#include "core/dictionary.h"
 #include "job/interval.h"
 
 enum { DEFAULT_BATCH_SIZE = 1024, MAX_BATCH_SIZE = 1 << 26 };
@@ -201,5 +202,14 @@ static inline bool data_has_eval(const data_config *data)
 
 /* The job's tables in an array of the caller's own, to complete from the data. */
 sb_status job_copy_tables(arena *memory, const sb_job *job, sb_table **tables);
+
+/* Numbers a job's tables by their names. `names` starts as zero. */
+sb_status table_names_index(arena *memory, const sb_job *job, dictionary *names);
+
+/* The table's own, or else the job's, or NULL. */
+static inline const char *table_list_separator(const sb_job *job, const table_config *config)
+{
+    return config->list_separator ? config->list_separator : job->data.list_separator;
+}
 
 #endif

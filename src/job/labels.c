@@ -82,6 +82,39 @@ label_config data_label(const data_config *data, int64_t number)
     return label;
 }
 
+bool label_is_usual_word(span word, bool *is_positive)
+{
+    static const char *const words[][2] = {
+        {"false", "true"}, {"no", "yes"}, {"f", "t"}, {"n", "y"}};
+    for (int i = 0; i < COUNT_OF(words); i++) {
+        *is_positive = span_equals_folded(word, span_of(words[i][1]));
+        if (*is_positive || span_equals_folded(word, span_of(words[i][0]))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool usually_mean(name_list values, bool positive)
+{
+    bool all_do = true;
+    for (int64_t i = 0; i < values.count; i++) {
+        span value = span_of(values.items[i]);
+        double number = 0;
+        bool is_positive = false;
+        all_do &= span_to_double(value, '.', &number)
+                      ? (positive ? number == 1 : number == 0 || number == -1)
+                      : label_is_usual_word(value, &is_positive) && is_positive == positive;
+    }
+    return all_do;
+}
+
+bool label_rule_is_usual(const label_rule *rule)
+{
+    return isnan(rule->threshold) && usually_mean(rule->positive, true) &&
+           (rule->positive.count > 0 || usually_mean(rule->negative, false));
+}
+
 static sb_status check_rule(label_rule rule)
 {
     SCOPED_ARENA(scratch);

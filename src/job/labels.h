@@ -30,6 +30,12 @@ static inline bool label_rule_lists_one_side(const label_rule *rule)
     return (rule->positive.count > 0) != (rule->negative.count > 0);
 }
 
+/* The words that need no rule, besides the numbers 1, 0 and -1. They match in any letter case. */
+bool label_is_usual_word(span word, bool *is_positive);
+
+/* Whether the rule only repeats what labels mean without one. */
+bool label_rule_is_usual(const label_rule *rule);
+
 /* A job that names none has one all the same, as a recording does. */
 static inline int64_t data_label_count(const data_config *data)
 {

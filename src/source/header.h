@@ -12,6 +12,7 @@ typedef struct source_request {
     name_list columns;  /* at least one */
     name_list unneeded; /* columns that a file with no header may lack, all together */
     bool needs_others;  /* the header has more columns than these */
+    bool trusts_quotes; /* even those that swallow rows, as a run of format 1 did */
 } source_request;
 
 typedef struct file_header {

@@ -3,12 +3,14 @@
 
 #include <string.h>
 
+#include "core/numbers.h"
 #include "source/parquet.h"
 
 static const char *const BRACKETS[] = {"[]", "{}", "()"};
 static const char *const NULL_ITEMS[] = {"none", "null", "nan", "<na>"};
 
 #define BLANKS " \t\r\n"
+#define ALL_SEPARATORS ",;|^" BLANKS
 
 static bool is_one_of(char byte, const char *bytes)
 {
@@ -70,6 +72,17 @@ static span take_item(span *list, const char *separators)
     return item;
 }
 
+/* Python prints NumPy's scalars as np.int64(3) or np.str_('a'). */
+static span unwrap_scalar(span item)
+{
+    span prefix = span_of("np.");
+    const char *opening = memchr(item.data, '(', (size_t)item.length);
+    const char *end = item.data + item.length;
+    bool is_wrapped = opening && end[-1] == ')' &&
+                      span_equals((span){item.data, min64(item.length, prefix.length)}, prefix);
+    return is_wrapped ? (span){opening + 1, end - opening - 2} : item;
+}
+
 static bool is_null(span item)
 {
     bool is_null = false;
@@ -106,8 +119,8 @@ static bool holds_any(span text, const char *bytes)
  * separates by blanks, and it quotes all text. */
 static const char *find_separators(span list, bool has_brackets)
 {
-    if (falls_apart(list, ",;|" BLANKS)) {
-        return ",;|" BLANKS;
+    if (falls_apart(list, ALL_SEPARATORS)) {
+        return ALL_SEPARATORS;
     }
     if (has_brackets) {
         bool is_abridged = memmem(list.data, (size_t)list.length, " ... ", strlen(" ... "));
@@ -139,7 +152,7 @@ sb_status list_respell(span *cell, span *separator, char *room)
     }
     char *end = room;
     while (list.length > 0) {
-        span item = take_item(&list, separators);
+        span item = unwrap_scalar(take_item(&list, separators));
         if (quoted_length(item) > 0 && holds_any(item, "\\")) {
             return REFUSE("the list " QUOTED " has an escape; write its items as they are, with | "
                           "between them",

@@ -176,7 +176,7 @@ static inline const char *read_cell(row_reader *r, marks *m, const char *start, 
 static bool swallows_rows(const row_reader *r, const char *end, span separator)
 {
     int64_t cell_count = r->header_cells ? r->header_cells : r->cell_count;
-    return (r->header_cells || cell_count > 1) &&
+    return !r->trusts_quotes && (r->header_cells || cell_count > 1) &&
            quotes_swallow_rows((span){r->row, end - r->row}, separator, cell_count);
 }
 

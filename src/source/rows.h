@@ -11,6 +11,7 @@ typedef struct row_reader {
     arena *memory;
     stream *source;
     bool has_quotes;      /* otherwise a quote is a byte like any other */
+    bool trusts_quotes;   /* even those that swallow rows */
     bool is_drained;      /* the buffer holds the end of the text */
     int64_t header_cells; /* 0 until the header is found */
     char *buffer;

@@ -28,6 +28,7 @@ static sb_status open_text(arena *memory, const source_request *request, source 
     SB_TRY(stream_open(memory, from->file, from->kind, &bytes));
     SB_TRY(status_at(rows_open(memory, bytes, request->dialect->quotes, &from->rows), "%s",
                      request->path));
+    from->rows.trusts_quotes = request->trusts_quotes;
     SB_TRY(header_find(memory, &from->rows, request, &from->header));
     from->rows.header_cells = from->header.names.count;
     from->left = (range){rows_offset(&from->rows),

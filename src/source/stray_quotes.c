@@ -1,12 +1,17 @@
 /* Each line is read as if no quote ran over its end. A line looks like a row if it has a row's
- * cells, is not prose, and has at least half of the numbers that the first line has. */
+ * cells, is not prose, and has at least half of the numbers that the first line has. The fewer the
+ * lines, the more they must look so. */
 #include "source/stray_quotes.h"
 
 #include <string.h>
 
+/* No true cell has this many lines with just a row's cells. */
+enum { MANY_LINES = 8 };
+
 typedef struct line_shape {
     int64_t cell_count;
     uint64_t numbers; /* a bit for each cell that is one, modulo 64 */
+    uint64_t filled;  /* likewise, for those that are not empty */
     bool is_prose;    /* a space follows a separator */
 } line_shape;
 
@@ -59,6 +64,7 @@ static line_shape shape_of(span line, span separator)
     for (const char *start = line.data;;) {
         const char *end = end_of_cell(start, line_end, separator);
         shape.numbers |= (uint64_t)is_number((span){start, end - start}) << shape.cell_count % 64;
+        shape.filled |= (uint64_t)(end > start) << shape.cell_count % 64;
         shape.is_prose |= shape.cell_count++ > 0 && end > start && *start == ' ';
         if (end == line_end) {
             return shape;
@@ -75,19 +81,31 @@ static bool looks_like_row(line_shape line, line_shape first, int64_t cell_count
            2 * shared >= __builtin_popcountll(first.numbers);
 }
 
+static bool has_same_numbers(line_shape a, line_shape b)
+{
+    return (a.numbers & b.numbers) != 0 && ((a.numbers ^ b.numbers) & a.filled & b.filled) == 0;
+}
+
 bool quotes_swallow_rows(span text, span separator, int64_t cell_count)
 {
     line_shape first = shape_of(take_line(&text), separator);
+    line_shape last = {0};
     int64_t lines = 0;
+    int64_t full_lines = 0; /* that have a row's cells */
     int64_t rows = 0;
     while (text.length > 0) {
         span line = take_line(&text);
         if (span_trim(line).length > 0) {
+            last = shape_of(line, separator);
             lines++;
-            rows += looks_like_row(shape_of(line, separator), first, cell_count);
+            full_lines += last.cell_count == cell_count;
+            rows += looks_like_row(last, first, cell_count);
         }
     }
+    if (full_lines >= MANY_LINES) {
+        return 2 * full_lines > lines;
+    }
     /* The last line of a true cell is followed by the rest of its row, and may pass for one. */
-    int64_t needed = first.cell_count == cell_count ? 1 : 2;
-    return rows >= needed && 2 * rows > lines;
+    bool is_pair_of_rows = first.cell_count == cell_count && has_same_numbers(first, last);
+    return rows >= (is_pair_of_rows ? 1 : 2) && 2 * rows > lines;
 }

@@ -1,6 +1,8 @@
 /* The spellings of labels, numbers and ids. */
 #include "source/values.h"
 
+#include "job/labels.h"
+
 #include "core/numbers.h"
 
 const char MARK_BYTES[] = {[MARK_AUTO] = '.', [MARK_POINT] = '.', [MARK_COMMA] = ','};
@@ -97,23 +99,16 @@ static sb_status read_usual_label(span cell, double number, label_value *label)
         double number;
         label_value label;
     } numbers[] = {{0, LABEL_ZERO}, {1, LABEL_POSITIVE}, {-1, LABEL_MINUS_ONE}};
-    static const struct {
-        const char *word;
-        label_value label;
-    } words[] = {{"true", LABEL_POSITIVE}, {"false", LABEL_NEGATIVE}, {"yes", LABEL_POSITIVE},
-                 {"no", LABEL_NEGATIVE},   {"t", LABEL_POSITIVE},     {"f", LABEL_NEGATIVE},
-                 {"y", LABEL_POSITIVE},    {"n", LABEL_NEGATIVE}};
     for (int i = 0; i < COUNT_OF(numbers); i++) {
         if (number == numbers[i].number) {
             *label = numbers[i].label;
             return SB_OK;
         }
     }
-    for (int i = 0; i < COUNT_OF(words); i++) {
-        if (span_equals_folded(cell, span_of(words[i].word))) {
-            *label = words[i].label;
-            return SB_OK;
-        }
+    bool is_positive = false;
+    if (label_is_usual_word(cell, &is_positive)) {
+        *label = is_positive ? LABEL_POSITIVE : LABEL_NEGATIVE;
+        return SB_OK;
     }
     return REFUSE(QUOTED " is not a label; write 1 and 0 (or -1), true and false, or yes and no, "
                          "or set data.positive or data.threshold",

@@ -161,6 +161,7 @@ predecessor checkpoint_as_predecessor(const checkpoint *c, bool is_resumed)
 {
     return (predecessor){.job = c->job,
                          .lineage = c->manifest.provenance.lineage,
+                         .written_ns = c->manifest.written_ns,
                          .data_rows = c->manifest.bookmark.data_rows,
                          .data_digest = c->manifest.bookmark.data_digest,
                          .is_resumed = is_resumed};

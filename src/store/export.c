@@ -94,6 +94,10 @@ static sb_status describe(exporter *e)
     SB_TRY(checkpoint_codebook(c, c->memory, &e->codebook));
     SB_TRY(
         metadata_of_export(c->memory, c->job, &e->codebook, c->manifest.bookmark.step, metadata));
+    const lineage *l = c->manifest.provenance.lineage;
+    if (l && !l->is_by_position) {
+        SB_TRY(metadata_set_json(*metadata, LINEAGE_METADATA, lineage_to_export_json(l)));
+    }
     e->metadata_checksum = checksum_of_metadata(*metadata);
     if (e->changed) {
         SB_TRY(describe_delta(e));

@@ -209,6 +209,7 @@ sb_status manifest_read(arena *memory, const char *folder, manifest *m)
     json_t *root = NULL;
     SB_TRY(path_join(memory, folder, MANIFEST_FILE, &path));
     SB_TRY(as_damage(load_sealed(memory, path, &root)));
+    m->written_ns = path_written_ns(path);
     int64_t version = json_integer_value(json_object_get(root, "format_version"));
     SB_TRY(format_check_version(path, version, CHECKPOINT_VERSION));
     return as_damage(status_at(read_contents(memory, root, m), "%s", path));

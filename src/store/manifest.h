@@ -13,6 +13,7 @@ extern const char *const SIDE_FILE_NAMES[SIDE_FILE_COUNT];
 typedef struct manifest {
     bookmark bookmark;
     provenance provenance;
+    uint64_t written_ns; /* the time of the file that it was read from */
     int64_t rank_count;
     uint64_t side_checksums[SIDE_FILE_COUNT];
     tensor *tensors; /* the weights first, and then their optimizer state */

@@ -13,6 +13,7 @@
 
 /* All three have this, but for a saved collection of version 1. */
 #define CHECKSUM_METADATA "checksum"
+#define LINEAGE_METADATA "lineage" /* unless its rows were held out by position */
 
 /* Exports and deltas add this. */
 #define HASH_METADATA "hash"

@@ -2,6 +2,7 @@
 #include "store/output.h"
 
 #include "core/numbers.h"
+#include "core/safetensors.h"
 #include "source/paths.h"
 #include "store/export_files.h"
 #include "store/run_files.h"
@@ -90,6 +91,33 @@ sb_status output_of_file(arena *memory, const char *path, output *o)
 {
     *o = (output){.path = path};
     return add_chosen_files(memory, (name_list){&path, path != NULL}, o);
+}
+
+/* Refuses to replace a file of tensors, unless one of them has that name. `name` may be NULL. */
+static sb_status check_no_other_tensors(const output *o, const char *name)
+{
+    SCOPED_ARENA(scratch);
+    for (int64_t i = 0; i < o->replaced.count; i++) {
+        tensor_file old;
+        sb_status no_tensors = tensor_file_open(&scratch, o->replaced.items[i], &old);
+        sb_status_free(no_tensors);
+        if (!no_tensors && !(name && tensor_file_has(&old, name))) {
+            return refuse_output(o, "a model or other tensors", o->replaced.items[i]);
+        }
+    }
+    return SB_OK;
+}
+
+sb_status output_of_text(arena *memory, const char *path, output *o)
+{
+    SB_TRY(output_of_file(memory, path, o));
+    return check_no_other_tensors(o, NULL);
+}
+
+sb_status output_of_batch(arena *memory, const char *path, output *o)
+{
+    SB_TRY(output_of_file(memory, path, o));
+    return check_no_other_tensors(o, "values");
 }
 
 sb_status output_of_export(arena *memory, const char *path, output *o)

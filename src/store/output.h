@@ -16,6 +16,12 @@ typedef struct output {
  * a checkpoint or a cache's entry. `path` may be NULL. */
 sb_status output_of_file(arena *memory, const char *path, output *o);
 
+/* The same for scores, a trace or a profile, which replace no file of tensors, such as a model. */
+sb_status output_of_text(arena *memory, const char *path, output *o);
+
+/* The same for a batch file, which replaces no tensors but a batch's. */
+sb_status output_of_batch(arena *memory, const char *path, output *o);
+
 /* The same for an export, with its vocabularies. */
 sb_status output_of_export(arena *memory, const char *path, output *o);
 

@@ -2,8 +2,7 @@
 #ifndef SB_STORE_PROVENANCE_H
 #define SB_STORE_PROVENANCE_H
 
-#include "data/lineage.h"
-#include "store/json_reader.h"
+#include "store/lineage_json.h"
 
 /* All is zero for a checkpoint of format 1. */
 typedef struct provenance {

@@ -38,14 +38,6 @@ sb_status sibling_array_name(arena *memory, const char *name, array_kind kind, c
     return arena_print(memory, sibling, "%.*s.%s", stem_length, name, ARRAYS[kind].ending);
 }
 
-sb_status table_names_index(arena *memory, const sb_job *job, dictionary *names)
-{
-    for (int64_t t = 0; t < job->tables.count; t++) {
-        SB_TRY(dictionary_add_unique(memory, names, job->tables.items[t].table.name, "table"));
-    }
-    return SB_OK;
-}
-
 sb_status table_array(arena *memory, const char *prefix, const sb_table *table,
                       sb_optimizer_type type, array_kind kind, tensor *t)
 {

@@ -45,9 +45,6 @@ sb_status model_array_name(arena *memory, const char *table, array_kind kind, co
 sb_status sibling_array_name(arena *memory, const char *name, array_kind kind,
                              const char **sibling);
 
-/* Numbers a job's tables by their names. `names` starts as zero. */
-sb_status table_names_index(arena *memory, const sb_job *job, dictionary *names);
-
 /* A shard's part of an array that its table has. */
 piece shard_array(const owned_shard *s, array_kind kind, int rank);
 

@@ -49,7 +49,7 @@ static sb_status read_options(const sb_calibrate_options *given, int rank,
         return SB_OK;
     }
     SCOPED_ARENA(scratch);
-    SB_TRY(output_of_file(&scratch, options->out, &(output){0}));
+    SB_TRY(output_of_text(&scratch, options->out, &(output){0}));
     return file_check_writable(options->out);
 }
 

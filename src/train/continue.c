@@ -1,12 +1,23 @@
 /* Starts a run from another's checkpoint, on new data and perhaps with a changed model. */
+#include "store/output.h"
 #include "train/inherit.h"
 #include "train/rates.h"
 #include "train/start.h"
 #include "train/summary.h"
 #include "train/vectors.h"
 
+static sb_status check_trace(const trainer *t, const checkpoint *c)
+{
+    SCOPED_ARENA(scratch);
+    output trace_file;
+    SB_TRY(output_of_text(&scratch, t->options.trace, &trace_file));
+    return output_spare_stored_job(&trace_file, c->job, c->manifest.provenance.data_folder,
+                                   t->options.continue_from);
+}
+
 static sb_status review_warm_start(const trainer *t, const checkpoint *c, warm_start *warm)
 {
+    SB_TRY(t->context->rank == 0 ? check_trace(t, c) : SB_OK);
     SB_TRY(rates_check_any(t->job));
     SB_TRY(warm_start_find(c, t->job, t->declared, warm));
     if (!t->options.allow_fresh) {

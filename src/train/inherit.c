@@ -174,6 +174,8 @@ sb_status inherit_model(const warm_start *warm, const piece_list *list, int64_t 
         if (is_kept && !is_table_array(t->name)) {
             SB_TRY(dictionary_add(&scratch, &kept, of_weights, &(int64_t){0}));
             SB_TRY(checkpoint_read_piece(warm->from, t, *p));
+        } else if (warm_start_clears(warm, *t)) {
+            memset(p->data, 0, (size_t)(range_size(p->rows) * piece_row_bytes(p)));
         }
     }
     return SB_OK;

@@ -9,8 +9,24 @@
 #include "train/rates.h"
 #include "train/start.h"
 
-static sb_status review_export(const trainer *t, const tensor_file *weights,
-                               const sb_job **exported, codebook *book)
+static sb_status recall_export(arena *memory, const tensor_file *weights, predecessor *before)
+{
+    const char *path = weights->file->path;
+    const char *text = tensor_file_metadata(weights, LINEAGE_METADATA);
+    json_t *stored = NULL;
+    json_reader reader = {0};
+    before->written_ns = weights->file->written_ns;
+    SB_TRY(job_parse_stored(memory, path, span_of(tensor_file_metadata(weights, JOB_METADATA)),
+                            &before->job));
+    if (text) {
+        SB_TRY(status_at(json_parse(memory, span_of(text), &stored), "%s", path));
+        SB_TRY(lineage_read(memory, &reader, stored, &before->lineage));
+    }
+    return status_at(reader_check(&reader), "%s", path);
+}
+
+static sb_status review_export(const trainer *t, const tensor_file *weights, predecessor *before,
+                               codebook *book)
 {
     SCOPED_ARENA(scratch);
     const char *path = t->options.init;
@@ -18,17 +34,17 @@ static sb_status review_export(const trainer *t, const tensor_file *weights,
     if (t->context->rank == 0) {
         SB_TRY(checked_file_open(&scratch, path, &checked));
     }
-    SB_TRY(job_parse_stored(t->memory, path, span_of(tensor_file_metadata(weights, JOB_METADATA)),
-                            exported));
-    SB_TRY(status_at(job_check_same_inputs(*exported, path, t->job),
+    SB_TRY(recall_export(t->memory, weights, before));
+    const sb_job *exported = before->job;
+    SB_TRY(status_at(job_check_same_inputs(exported, path, t->job),
                      "the weights were trained on other inputs; make the job agree with them"));
-    warn_of(t->warner, status_at(job_check_same_bags(*exported, path, t->job),
+    warn_of(t->warner, status_at(job_check_same_bags(exported, path, t->job),
                                  "the weights were trained on other bags"));
-    warn_of(t->warner, status_at(job_check_same_meanings(*exported, path, t->job),
+    warn_of(t->warner, status_at(job_check_same_meanings(exported, path, t->job),
                                  "the weights were trained on other labels"));
-    return job_needs_codebook(*exported) && job_needs_codebook(t->job)
+    return job_needs_codebook(exported) && job_needs_codebook(t->job)
                ? export_read_vocabularies(t->memory, path, tensor_file_all_metadata(weights),
-                                          *exported, book)
+                                          exported, book)
                : SB_OK;
 }
 
@@ -57,8 +73,8 @@ static sb_status find_vocabularies(const trainer *t, codebook *book)
     return SB_OK;
 }
 
-/* `*exported` stays NULL unless the file is an export. */
-static sb_status review_weights(const trainer *t, const sb_job **exported, codebook *book)
+/* The predecessor's job stays NULL unless the file is an export. */
+static sb_status review_weights(const trainer *t, predecessor *before, codebook *book)
 {
     SCOPED_ARENA(scratch);
     tensor_file weights;
@@ -68,7 +84,7 @@ static sb_status review_weights(const trainer *t, const sb_job **exported, codeb
     }
     if (tensor_file_metadata(&weights, VOCABULARIES_METADATA) &&
         tensor_file_metadata(&weights, JOB_METADATA)) {
-        return review_export(t, &weights, exported, book);
+        return review_export(t, &weights, before, book);
     }
     return job_needs_codebook(t->job) ? find_vocabularies(t, book) : SB_OK;
 }
@@ -78,7 +94,7 @@ sb_status start_from_weights(trainer *t)
 {
     codebook book = {0};
     predecessor before = {0};
-    SB_TRY_ALL(t->context, review_weights(t, &before.job, &book));
+    SB_TRY_ALL(t->context, review_weights(t, &before, &book));
     warn_of(t->warner, rates_check_any(t->job));
     SB_TRY(trainer_load_data(t, book.vocabularies ? &book : NULL, before.job ? &before : NULL));
     SB_TRY(trainer_build_network(t, NULL, true));

@@ -170,7 +170,7 @@ static sb_status read_options(const sb_predict_options *given, sb_predict_option
 static sb_status check_output(arena *memory, predictor *p)
 {
     const sb_predict_options *options = &p->options;
-    SB_TRY(output_of_file(memory, options->out, &p->out));
+    SB_TRY(output_of_text(memory, options->out, &p->out));
     SB_TRY(output_spare_file(&p->out, options->data, "the data"));
     SB_TRY(output_spare_weights(&p->out, path_is_regular(options->run) ? options->run : NULL));
     return file_check_writable(options->out);

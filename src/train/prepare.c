@@ -35,7 +35,7 @@ sb_status sb_prepare(sb_context *context, const sb_job *job, const sb_prepare_op
                              .on_parsed = o.on_parsed,
                              o.user};
     SB_TRY(corpus_open(&memory, &request, job, NULL, &c));
-    SB_TRY_ALL(context, corpus_check(&memory, false, &c));
+    SB_TRY_ALL(context, corpus_check(&memory, NULL, &c));
     warn_of_all(request.warner, c.findings.warnings);
     outcome.rows = corpus_row_counts(&c);
     return STRUCT_EXPORT(result, &outcome);

@@ -28,11 +28,22 @@ static int64_t idle_steps(const trainer *t)
                : max64(t->step_count - max64(decayed, t->step), 0);
 }
 
+/* A limit of 0 is none. */
+static bool is_raised(double now, double before)
+{
+    return before > 0 && (now == 0 || now > before);
+}
+
+static bool is_longer(const train_config *now, const train_config *before)
+{
+    return now->epochs > before->epochs || now->max_steps > before->max_steps ||
+           is_raised((double)now->patience, (double)before->patience) ||
+           is_raised(now->target_auc, before->target_auc);
+}
+
 sb_status rates_check_extension(const trainer *t, const sb_job *saved)
 {
-    const train_config *now = &t->job->train;
-    bool is_longer = now->epochs > saved->train.epochs || now->max_steps > saved->train.max_steps;
-    if (!is_longer || t->step >= t->step_count) {
+    if (!is_longer(&t->job->train, &saved->train) || t->step >= t->step_count) {
         return SB_OK;
     }
     SB_TRY(t->options.init ? SB_OK : rates_check_any(t->job));

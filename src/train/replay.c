@@ -70,7 +70,7 @@ static sb_status check_outputs(const replay *r)
     const sb_replay_options *options = &r->options;
     output trace_file;
     SB_TRY(options->out ? check_out(options, r->expected) : SB_OK);
-    SB_TRY(output_of_file(&scratch, options->trace, &trace_file));
+    SB_TRY(output_of_text(&scratch, options->trace, &trace_file));
     SB_TRY(spare_options(&trace_file, options));
     SB_TRY(spare_folder(&trace_file, options->out, options->recording, options));
     return spare_folder(&trace_file, options->check ? options->out : NULL, r->expected, options);

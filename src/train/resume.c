@@ -74,8 +74,8 @@ static sb_status evaluate_best_anew(trainer *t)
     return SB_OK;
 }
 
-/* A run that has finished keeps its verdict, whatever the job says now. The best checkpoint is read
- * once, to be sure that the run can still end with it. */
+/* A run that takes no step keeps its verdict, whatever the eval data is now. The best checkpoint is
+ * read once, to be sure that the run can still end with it. */
 static sb_status resume_evaluations(trainer *t, const bookmark *b)
 {
     eval_history *history = &t->evaluations;
@@ -87,7 +87,14 @@ static sb_status resume_evaluations(trainer *t, const bookmark *b)
     if (goes_on && !has_same_data) {
         history->latest = (sb_evaluation){0};
     }
-    if (history->best.samples == 0 || (goes_on && t->job->train.patience == 0)) {
+    if (history->best.samples == 0) {
+        return forget_best(t);
+    }
+    if (goes_on && t->job->train.patience == 0) {
+        warn_of(t->warner,
+                REFUSE("without patience the run ends with its newest model; the best so "
+                       "far, of step %" PRId64 ", stays among the checkpoints",
+                       history->best.step));
         return forget_best(t);
     }
     bool needs_best = history->best.step != b->step || (goes_on && !has_same_data);

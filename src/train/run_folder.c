@@ -58,7 +58,7 @@ static sb_status spare_inputs(const output *o, const sb_job *job, const sb_train
 }
 
 /* A plan.json that is the --plan is left as it is. */
-static sb_status check_outputs(const sb_job *job, const sb_train_options *options)
+sb_status run_folder_check_outputs(const sb_job *job, const sb_train_options *options)
 {
     static const char *const own[] = {PLAN_FILE, METRICS_FILE, SUMMARY_FILE, OWNER_FILE};
     SCOPED_ARENA(scratch);
@@ -68,7 +68,7 @@ static sb_status check_outputs(const sb_job *job, const sb_train_options *option
         SB_TRY(spare_inputs(&out, job, options));
         SB_TRY(i > 0 ? output_spare_file(&out, options->plan, "the plan") : SB_OK);
     }
-    SB_TRY(output_of_file(&scratch, options->trace, &out));
+    SB_TRY(output_of_text(&scratch, options->trace, &out));
     SB_TRY(spare_inputs(&out, job, options));
     return output_spare_file(&out, options->plan, "the plan");
 }
@@ -101,7 +101,6 @@ sb_status run_folder_claim(arena *memory, const sb_job *job, const sb_train_opti
     SB_TRY(take_lock(memory, f->path));
     SB_TRY(options->resume ? SB_OK : require_no_run(f->path, checkpoints));
     SB_TRY(checkpoints_prepare(checkpoints));
-    SB_TRY(check_outputs(job, options));
     return list_sources(memory, job, options, &f->sources);
 }
 

@@ -14,9 +14,13 @@ typedef struct run_folder {
 } run_folder;
 
 /* Creates the folder, and locks it until the arena is released. Refuses one that another job has
- * locked, one that holds a run unless that is resumed, and outputs that would replace inputs. */
+ * locked, and one that holds a run unless that is resumed. */
 sb_status run_folder_claim(arena *memory, const sb_job *job, const sb_train_options *options,
                            const checkpoint_set *checkpoints, run_folder **claimed);
+
+/* Refuses outputs that would replace inputs. A path may lead through a folder that the run creates,
+ * so this comes after those. */
+sb_status run_folder_check_outputs(const sb_job *job, const sb_train_options *options);
 
 /* Once nothing can refuse the run. Makes this job the owner until the arena is released, and makes
  * the checkpoints, the cache, the summary and the recording no more readable than the sources. */

@@ -19,8 +19,7 @@ static sb_status open_corpus(trainer *t, const predecessor *before)
     SB_TRY_ALL(t->context, corpus_cache_folder(t->memory, t->job, options->out, &request.folder));
     SB_TRY(corpus_open(t->memory, &request, t->job, before, &t->corpus));
     t->job = &t->corpus.job;
-    return sb_context_agree(t->context,
-                            corpus_check(t->memory, before && before->is_resumed, &t->corpus));
+    return sb_context_agree(t->context, corpus_check(t->memory, before, &t->corpus));
 }
 
 sb_status trainer_load_data(trainer *t, const codebook *given, const predecessor *before)

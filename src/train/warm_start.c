@@ -8,6 +8,7 @@
 #include "store/weights.h"
 
 static const char CHECKPOINT[] = "the checkpoint";
+static const char HEADS[] = "over_arch.model.1."; /* how the last layer's names start */
 
 static sb_status lose(warm_start *warm, const char *thing, const char *name, const char *why)
 {
@@ -98,7 +99,7 @@ static sb_status match_meanings(warm_start *warm, const model *declared)
     SB_TRY(blank_fresh_tables(warm, &job));
     const char *after_tables[] = {"inter_arch.", declared->top.layers[0].weight->name};
     const char *after_dense[] = {"dense_arch.model._mlp.0."};
-    const char *heads[] = {"over_arch.model.1."};
+    const char *heads[] = {HEADS};
     SB_TRY(lose_layers(warm, job_check_same_features(&saved, CHECKPOINT, &job),
                        "the layers after the tables would get other inputs",
                        (name_list){after_tables, COUNT_OF(after_tables)}));
@@ -124,6 +125,11 @@ bool warm_start_has(const warm_start *warm, tensor wanted)
         is_stale |= strncmp(wanted.name, start, strlen(start)) == 0;
     }
     return !is_stale && has_shape(warm, wanted);
+}
+
+bool warm_start_clears(const warm_start *warm, tensor wanted)
+{
+    return names_hold(warm->stale_layers, HEADS) && strncmp(wanted.name, HEADS, strlen(HEADS)) == 0;
 }
 
 static sb_status match_dense(warm_start *warm, const model *declared)
@@ -196,7 +202,9 @@ sb_status warm_start_check_bags(const warm_start *warm)
     sb_job job = *warm->job;
     SB_TRY(blank_fresh_tables(warm, &saved));
     SB_TRY(blank_fresh_tables(warm, &job));
-    return job_check_same_bags(&saved, CHECKPOINT, &job);
+    sb_status moved = job_check_same_features(&saved, CHECKPOINT, &job);
+    sb_status_free(moved);
+    return moved ? SB_OK : job_check_same_bags(&saved, CHECKPOINT, &job);
 }
 
 static bool scales_alike(const data_config *a, const data_config *b)

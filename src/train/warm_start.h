@@ -31,11 +31,16 @@ sb_status warm_start_find(const checkpoint *c, const sb_job *job, const model *d
 /* Refuses the losses, if there are any. */
 sb_status warm_start_require_all(const warm_start *warm);
 
-/* Refuses the first difference in the kept tables' bags, which deserves only a warning. */
+/* Refuses the first difference in the kept tables' bags, which deserves only a warning. Tables that
+ * have moved are a loss already, and are not compared. */
 sb_status warm_start_check_bags(const warm_start *warm);
 
 /* Whether the checkpoint has a dense tensor of that name, shape and meaning. */
 bool warm_start_has(const warm_start *warm, tensor wanted);
+
+/* Whether a dense tensor starts at zero. The last layer does if its labels have changed: on inputs
+ * that are trained, random weights would start far from neutral, and as likely wrong as right. */
+bool warm_start_clears(const warm_start *warm, tensor wanted);
 
 /* An open codebook, with what the checkpoint's has for this job. */
 sb_status warm_start_codebook(arena *memory, const warm_start *warm, codebook *book);

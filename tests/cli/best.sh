@@ -39,7 +39,8 @@ done
 [ "$(find run/checkpoints -name 'step-*' | wc -l)" = 2 ] || fail "other checkpoints stay too"
 
 echo "== Going on with other eval data, on which later models are better"
-head -n 1000 day-1.csv >seen.csv
+# Trained rows are not known again in another order.
+{ head -n 1 day-1.csv && sed -n 2,1000p day-1.csv | tac; } >seen.csv
 rm -rf run && cp -r finished run
 expect 0 2 train "${patient[@]}" --out run --resume --set data.eval=seen.csv --set train.patience=4
 holds run/summary.json ".eval.step > $steps and any(.warnings[]; contains(\"eval data has changed\"))"

@@ -51,10 +51,21 @@ expect_error 2 "trained on other inputs" 2 train swapped.yaml "${two[@]:1}" --ou
 expect 0 1 train "${two[@]}" "${next[@]}" --set 'data.label=[CLICKED, {column: bought, weight: 2}]' --set 'data.dense=[Price, shop]'
 holds next/summary.json 'any(.warnings[]; contains("trained on")) | not'
 
+echo "== A rule that only repeats the usual labels changes nothing, and a list stays a list"
+sed 's/, list_separator: "|"//' days.yaml >unsplit.yaml
+expect 0 1 train unsplit.yaml "${two[@]:1}" --out same --continue-from two --set 'data.positive=[1, yes]'
+expect 0 1 train "${two[@]}" --out plain --continue-from two
+same_weights same plain
+
+echo "== Trained rows are known in a compressed part of their file, from an export too"
+head -1000 day-1.csv | gzip >seen.csv.gz
+expect_error 2 "was trained on before" 2 train "${two[@]}" --out seen --continue-from two --set data.eval=seen.csv.gz
+expect_error 2 "was trained on before" 3 train "${two[@]}" --out seen --init two.safetensors --set data.eval=seen.csv.gz
+
 echo "== With --allow-fresh it forgets the old meaning, and a resume remembers the warning"
 still=(--set=optimizer.dense.lr=0 --set 'data.label=[bought, clicked]' --out fresh --continue-from two --allow-fresh)
 expect 0 2 train "${two[@]}" "${still[@]}" --set data.eval=day-3.csv
-holds fresh/summary.json '.eval.labels.bought.auc < 0.65 and .eval.labels.clicked.auc < 0.65'
+holds fresh/summary.json '.eval.labels.bought.auc == 0.5 and .eval.labels.clicked.auc == 0.5'
 expect 0 1 export fresh --out fresh.safetensors
 # tensor FILE NAME
 tensor() {

@@ -25,7 +25,7 @@ same_scores run.csv export.csv
 
 # The loss is the weighted sum of the heads' log losses.
 still=(days.yaml --set={optimizer.sparse,tables.item.optimizer}.lr=0 --set optimizer.dense.lr=1e-12)
-head -n -1 day-1.csv >most.csv
+{ head -n 1 day-1.csv && tail -n +3 day-1.csv | tac; } >most.csv
 expect 0 2 train "${still[@]}" --out still --set "$labels" --set data.eval=most.csv
 holds still/summary.json ".eval.labels | .clicked.logloss + 2 * .bought.logloss + .dear.logloss - $(jq .loss still/metrics.jsonl) | fabs < 1e-3"
 

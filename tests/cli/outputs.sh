@@ -30,7 +30,7 @@ turn=0
 # refuses ARGUMENT...: on each number of ranks in turn, unless the command runs alone.
 refuses() {
     local ranks=${RANK_COUNTS[turn++ % ${#RANK_COUNTS[@]}]}
-    [[ $1 =~ ^(apply|synth)$ ]] && ranks=1
+    [[ $1 =~ ^(apply|batch|synth)$ ]] && ranks=1
     expect_error 2 "; choose another" "$ranks" "$@"
     [ "$before" = "$(state)" ] || fail "a file has changed"
 }
@@ -41,6 +41,7 @@ for needed in project/{day-1.csv,day-2.csv,day-3.csv,shops.csv,items.csv,days.ya
     run/cache/day-1*/0.records; do
     refuses predict run project/day-3.csv --out "$needed"
 done
+refuses predict run project/day-3.csv --out model.safetensors
 refuses predict elsewhere/run project/day-3.csv --out project/day-1.csv
 for needed in model.safetensors model.vocabularies.safetensors project/shops.csv; do
     refuses predict model.safetensors project/day-3.csv --out "$needed"
@@ -54,6 +55,12 @@ for needed in delta.safetensors project/shops.csv $checkpoint/manifest.json; do
 done
 for needed in link.csv project/days.yaml model.vocabularies.safetensors plan.json traced/summary.json; do
     refuses train "${job[@]}" --out traced --init model.safetensors --plan plan.json --trace "$needed"
+done
+refuses train "${job[@]}" --out traced --record new --trace new/../project/day-1.csv
+refuses train project/days.yaml --set data.train=day-3.csv --out traced --continue-from run --trace project/day-2.csv
+parts=(recording/*part*)
+for needed in model.safetensors project/days.yaml $checkpoint/manifest.json; do
+    refuses batch "${parts[0]}" --out "$needed"
 done
 for needed in recording/{job.yaml,weights.safetensors,expected/weights.safetensors}; do
     refuses replay recording --trace "$needed"

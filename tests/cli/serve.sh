@@ -47,7 +47,7 @@ expect_error 2 "leads from step 23 to 43, but the model is of step 20" 1 apply 1
 expect_error 2 "the same --dtype" 1 apply int8.st delta-2.st --out none.st
 expect_error 2 "is a delta" 2 predict delta-2.st day-4.csv --out none.csv
 expect_error 2 "has no checksum" 1 predict 1.st.vocabularies.safetensors day-4.csv --out none.csv
-expect_error 2 "would replace the model" 1 predict 1.st day-4.csv --out 1.st
+expect_error 2 "would replace a model" 1 predict 1.st day-4.csv --out 1.st
 expect_error 2 "not a delta" 1 apply 2.st 1.st --out none.st
 expect_error 2 "must not replace" 2 export run-2 --out 1.st --since 20
 mkdir 1.st.vocabularies.safetensors.partial

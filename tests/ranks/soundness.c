@@ -7,7 +7,7 @@ static sb_status check(const char *job_text)
 {
     corpus c;
     SB_TRY(load_corpus(job_text, &c));
-    return corpus_check(&test_memory, false, &c);
+    return corpus_check(&test_memory, NULL, &c);
 }
 
 static void a_zero_fraction_changes_no_id(void)
@@ -16,7 +16,7 @@ static void a_zero_fraction_changes_no_id(void)
     "\ntables: [{name: c, dim: 1}, {name: h, dim: 1, rows: 1000, features: c},\n" \
     "         {name: k, dim: 1, rows: 1024, ids: keyed, features: c}]"
     write_text("whole.csv", "y;c\n1;7\n0;-12\n1;0|7\n0;7\n1;70\n");
-    write_text("real.csv", "y;c\n1;7.0\n0;-12.00\n1;0.0|7.\n0;7,0\n1;70.0\n");
+    write_text("real.csv", "y;c\n1;7.0\n0;-12.00\n1;0.0|7.\n0;7,0\n1;70.000\n");
     CU_ASSERT_STRING_EQUAL(
         rows_of("data: {train: real.csv, label: y, list_separator: '|'}" ALL_KINDS),
         rows_of("data: {train: whole.csv, label: y, list_separator: '|'}" ALL_KINDS));
@@ -24,7 +24,8 @@ static void a_zero_fraction_changes_no_id(void)
 
 static void other_spellings_of_a_number_stay_other_ids(void)
 {
-    write_text("t.csv", "y,c\n1,7\n1,07.0\n1,7.000\n1,7.5\n1,v7.0\n1,v7\n1,70\n1,1.7.0\n1,1.7\n");
+    write_text("t.csv",
+               "y,c\n1,7\n1,07.0\n1,\"7,000\"\n1,7.5\n1,v7.0\n1,v7\n1,70\n1,1.7.0\n1,1.7\n");
     CU_ASSERT_STRING_EQUAL(rows_of("data: {train: t.csv, label: y}" TABLE),
                            "1 [1]; 1 [2]; 1 [3]; 1 [4]; 1 [5]; 1 [6]; 1 [7]; 1 [8]; 1 [9]; ");
 }
@@ -60,6 +61,9 @@ static void a_list_is_read_as_any_usual_program_writes_it(void)
     CU_ASSERT_STRING_EQUAL(
         rows_of(LISTS),
         "1 [1 2]; 1 [1 2]; 1 [1 2]; 1 [1 2]; 1 [1 2]; 1 [2]; 1 []; 1 [3 4]; 1 [3 4]; 1 [3]; ");
+    write_text("t.csv",
+               "y\tc\n1\t3^4\n1\t[np.int64(3), np.float64(4.0)]\n1\t[np.str_('a'), 'a']\n");
+    CU_ASSERT_STRING_EQUAL(rows_of(LISTS), "1 [1 2]; 1 [1 2]; 1 [3 3]; ");
     write_text("t.csv", "y\tc\n1\tYork, PA\n");
     ASSERT_REFUSED(check(LISTS), "cannot tell the items of the list \"York, PA\"");
 }
@@ -71,6 +75,11 @@ static void stray_quotes_that_swallow_rows_are_refused_and_true_long_cells_are_r
     ASSERT_REFUSED(check(PLAIN), "t.csv:3: ");
     write_text("t.csv", "y,c\n0,\"5 inch\n1,6 inch\"\n1,a\n");
     ASSERT_REFUSED(check(PLAIN), "quote");
+#define TWICE(text) text text
+    write_text("t.csv", "y, c\nyes, \"a\n" TWICE(TWICE(TWICE("no, b\n"))) "yes, c\"\n");
+    ASSERT_REFUSED(check(PLAIN), "quote");
+    write_text("t.csv", "y,c\n1,\"colours\nred,green\"\n0,b\n");
+    CU_ASSERT_STRING_EQUAL(rows_of(PLAIN), "1 [1]; 0 [2]; ");
     write_text("t.csv", "y,c,n\n1,\"Dear all,\nwell, it broke, twice.\n\nYours, Al\",1\n0,b,2\n");
     CU_ASSERT_STRING_EQUAL(rows_of(PLAIN), "1 [1]; 0 [2]; ");
 }
@@ -97,11 +106,11 @@ static void the_training_rows_are_refused_for_evaluation_under_any_name(void)
     write_text("resaved.csv", "C;Y\r\nb;0\r\na;1\r\n");
     write_text("all.csv", "y,c\n1,c\n0,d\n1,a\n0,b\n");
     MUST(check("data: {train: a.csv, eval: b.csv, label: y}" TABLE));
-    ASSERT_REFUSED(check("data: {train: '?.csv', eval: ./b.csv, label: y}" TABLE), "the very rows");
+    ASSERT_REFUSED(check("data: {train: '?.csv', eval: ./b.csv, label: y}" TABLE), "is trained on");
     ASSERT_REFUSED(check("data: {train: a.csv, test: resaved.csv, label: y}" TABLE),
-                   "the very rows");
-    ASSERT_REFUSED(check("data: {train: '?.csv', eval: all.csv, label: y}" TABLE), "the very rows");
-    ASSERT_REFUSED(check("data: {train: all.csv, eval: '?.csv', label: y}" TABLE), "the very rows");
+                   "is trained on");
+    ASSERT_REFUSED(check("data: {train: '?.csv', eval: all.csv, label: y}" TABLE), "is trained on");
+    ASSERT_REFUSED(check("data: {train: all.csv, eval: '?.csv', label: y}" TABLE), "is trained on");
 }
 
 static void labels_of_one_value_or_of_another_spelling_are_refused(void)

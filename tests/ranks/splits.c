@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "batch/view.h"
+#include "core/random.h"
 #include "ranks/data.h"
 
 enum { ROWS = 3000, GROUP_ROWS = 10 };
@@ -46,7 +47,8 @@ static bool each_row_has_one_split(const uint8_t *bits)
 static sb_status load_after(const corpus *earlier, const char *job_text, corpus *c)
 {
     predecessor before = {.job = &earlier->job, .lineage = &earlier->splits.lineage};
-    return load_corpus_after(&before, write_text("next.yaml", job_text), c);
+    SB_TRY(load_corpus_after(&before, write_text("next.yaml", job_text), c));
+    return corpus_check(&test_memory, &before, c);
 }
 
 static void the_three_splits_share_out_the_rows(void)
@@ -138,9 +140,51 @@ static void a_file_that_an_ancestor_trained_on_whole_gives_no_rows_to_evaluate_o
     MUST(load_after(&first, "data: {train: 2.csv, label: y}" TABLES, &second));
     ASSERT_REFUSED(
         load_after(&second, "data: {train: 2.csv, eval: copy.csv, label: y}" TABLES, &third),
-        "copy.csv: the model was trained on this file before");
+        "copy.csv: has rows that the model was trained on before");
     ASSERT_REFUSED(load_after(&second, "data: {train: 1.csv, " HOLDS "}" TABLES, &third),
-                   "that the model has not been trained on");
+                   "not counting those that the model has been trained on");
+}
+
+static void trained_rows_are_known_again_in_files_that_are_cut_anew(void)
+{
+    corpus first;
+    corpus later;
+    write_rows("1.csv", 0, 1000, 1);
+    write_rows("window.csv", 500, 1000, 1);
+    write_rows("part.csv", 200, 300, 1);
+    write_rows("new.csv", 1500, 1500, 1);
+    MUST(load_corpus("data: {train: 1.csv, label: y}" TABLES, &first));
+    MUST(load_after(&first, "data: {train: [window.csv, new.csv], " HOLDS "}" TABLES, &later));
+    CU_ASSERT(later.splits.eval.row_count > 100 && !evaluates_on_trained_rows(&first, &later));
+    ASSERT_REFUSED(
+        load_after(&first, "data: {train: new.csv, eval: part.csv, label: y}" TABLES, &later),
+        "part.csv: has rows that the model was trained on before");
+}
+
+static void a_small_overlap_of_eval_and_training_rows_gives_a_warning(void)
+{
+    corpus c;
+    write_rows("t.csv", 0, 1000, 1);
+    write_rows("e.csv", 900, 1000, 1);
+    MUST(load_corpus("data: {train: t.csv, eval: e.csv, label: y}" TABLES, &c));
+    MUST(corpus_check(&test_memory, NULL, &c));
+    assert_warns(&c, "of its rows are also trained on");
+}
+
+static void a_sample_of_passages_is_the_same_wherever_its_file_is_cut(void)
+{
+    passage_sample whole = {0};
+    passage_sample joined = {0};
+    for (uint64_t row = 0; row < ROWS;) {
+        passage_sample part = {0};
+        for (uint64_t end = row + 1 + random_bits(1, row) % 20; row < end; row++) {
+            passages_note_row(&whole, random_bits(2, row), row % 3 == 0);
+            passages_note_row(&part, random_bits(2, row), row % 3 == 0);
+        }
+        passages_add(&joined, &part);
+    }
+    CU_ASSERT(whole.count == SAMPLED_PASSAGES && joined.count == SAMPLED_PASSAGES);
+    CU_ASSERT(memcmp(whole.hashes, joined.hashes, sizeof whole.hashes) == 0);
 }
 
 const CU_TestInfo SPLIT_TESTS[] = {
@@ -150,5 +194,8 @@ const CU_TestInfo SPLIT_TESTS[] = {
     TEST(frequent_inputs_are_on_all_sides),
     TEST(a_continued_run_holds_out_nothing_that_was_trained_on),
     TEST(a_file_that_an_ancestor_trained_on_whole_gives_no_rows_to_evaluate_on),
+    TEST(trained_rows_are_known_again_in_files_that_are_cut_anew),
+    TEST(a_small_overlap_of_eval_and_training_rows_gives_a_warning),
+    TEST(a_sample_of_passages_is_the_same_wherever_its_file_is_cut),
     CU_TEST_INFO_NULL,
 };

@@ -1,0 +1,15 @@
+/* A lineage, as a checkpoint's manifest and an export's metadata hold it. */
+#ifndef SB_STORE_LINEAGE_JSON_H
+#define SB_STORE_LINEAGE_JSON_H
+
+#include "data/lineage.h"
+#include "store/json_reader.h"
+
+/* The caller owns both references. An export's is brief, since every delta repeats it, and has
+ * nothing that depends on how the files were saved. */
+json_t *lineage_to_checkpoint_json(const lineage *l);
+json_t *lineage_to_export_json(const lineage *l);
+
+sb_status lineage_read(arena *memory, json_reader *r, const json_t *from, const lineage **read);
+
+#endif
