@@ -101,7 +101,7 @@ typedef struct sb_train_options {
     const char *trace;    /* a file for a timeline of all ranks, which Perfetto opens; or NULL */
 
     /* These are called on rank 0, and each may be NULL. */
-    void (*on_warning)(const char *message, void *user); /* summary.json lists them too */
+    void (*on_warning)(const char *message, void *user);          /* summary.json lists them too */
     void (*on_parsed)(const sb_parse_note *note, void *user);     /* for each file not yet cached */
     void (*on_progress)(const sb_progress *progress, void *user); /* every 2 s, and at the end */
     void (*on_checkpoint)(const sb_checkpoint_note *note, void *user);  /* committed, or read */

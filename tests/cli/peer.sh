@@ -59,16 +59,17 @@ reaches() {
 reaches coupon 0.78
 reaches criteo 0.745
 
-# suggests FILE LABEL AUC: init and then train, with no edit.
+# suggests FILE LABEL AUC [TEST_FILE]: init and then train, with no edit. The AUC is that on TEST_FILE, if
+# there is one: that on a few thousand held-out rows varies by 0.02 with the choice of them.
 suggests() {
     expect 0 1 init "$SHARDBAG_CASES/data/$1" --label "$2"
     mv out suggested.yaml
     rm -rf run
-    expect 0 2 train suggested.yaml --out run
-    holds run/summary.json ".eval.auc >= $3"
+    expect 0 2 train suggested.yaml --out run ${4:+"--set=data.test=$SHARDBAG_CASES/data/$4"}
+    holds run/summary.json "(.test // .eval).auc >= $3"
 }
 suggests coupon/train.csv Y 0.78
-suggests criteo/train.tsv.gz label 0.74
+suggests criteo/train.tsv.gz label 0.74 criteo/eval.tsv.gz
 suggests shapes/avazu.csv click 0
 suggests shapes/criteo_header.csv label 0
 suggests shapes/terabyte_day0_1k.tsv.gz label 0

@@ -7,7 +7,8 @@
 #include "support/random_batch.h"
 #include "support/reference.h"
 
-enum { CASES = 144, STEPS = 4, MAX_TABLES = 4, MAX_FEATURES = 3, MARGIN = 2 };
+// A round of cases has each combination of an optimizer, a kernel set and a dedup mode.
+enum { ROUND = 36, STEPS = 4, MAX_TABLES = 4, MAX_FEATURES = 3, MARGIN = 2 };
 
 static void add_oddities(dice *d, sb_table *table)
 {
@@ -226,7 +227,9 @@ static void assert_step(dice *d, const sb_table *tables, sb_collection *c, refer
 static void outputs_and_weights_equal_the_reference_under_any_plan_kernels_threads_and_dedup(void)
 {
     const kernel_set *chosen = world->kernels;
-    for (uint64_t seed = 0; seed < CASES; seed++) {
+    // Each rank works out the reference for all, so a case costs the square of the ranks.
+    uint64_t rounds = world->size <= 2 ? 3 : 1;
+    for (uint64_t seed = 0; seed < rounds * ROUND; seed++) {
         dice d = {.seed = seed * 100 + (uint64_t)world->size};
         world->kernels = kernels_at((kernel_level)(seed / 4 % (kernels_best_level() + 1)));
         use_threads(seed % 5 == 0 ? 3 : 1, seed % 5 < 2 ? 1 + roll(&d, 200) : USUAL_GRAIN);

@@ -5,5 +5,5 @@
 
 for ranks in "${RANK_COUNTS[@]}"; do
     echo "== $ranks ranks"
-    LAUNCH_SECONDS=900 ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=1 launch "$ranks" "$BUILD_DIR/tests/rank-tests"
+    LAUNCH_SECONDS=900 ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=1:malloc_context_size=30 launch "$ranks" "$BUILD_DIR/tests/rank-tests"
 done

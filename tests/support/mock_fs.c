@@ -20,7 +20,7 @@
  *   $(mock_fs KILL_AT=3) "$BUILD_DIR/shardbag" export ...
  *
  * There MOCK_PATH is the test's own folder unless it is given. */
-#undef _FORTIFY_SOURCE
+#undef _FORTIFY_SOURCE // NOLINT(clang-diagnostic-reserved-macro-identifier)
 #include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>

@@ -15,6 +15,10 @@ export UCX_TLS=self,sm
 # that DNS may be asked for.
 export HWLOC_PLUGINS_PATH=/dev/null
 
+# Most of a small job's time is its start, so it skips the search for devices and for parts of Open MPI
+# that one node has no use for.
+export HWLOC_COMPONENTS=-x86,-linuxio OMPI_MCA_osc=sm OMPI_MCA_coll=basic,libnbc,self,tuned OMPI_MCA_op=^avx
+
 # Tests run side by side, so a rank has one thread unless it asks, and idle threads do not spin.
 export OMP_NUM_THREADS=1 OMP_WAIT_POLICY=passive
 
@@ -25,9 +29,10 @@ export OMPI_MCA_mpi_yield_when_idle=1
 export OMPI_MCA_odls_base_sigkill_timeout=0
 
 # Telling Open MPI's leaks from ours takes a whole stack trace for every allocation, which is slow.
-# A test that looks for leaks under the sanitizers sets ASAN_OPTIONS to LEAK_CHECK.
+# A test that looks for leaks under the sanitizers sets ASAN_OPTIONS to LEAK_CHECK. Others keep no such
+# traces: set it too to learn where the memory of a report was allocated.
 export LEAK_CHECK=${ASAN_OPTIONS:-}:fast_unwind_on_malloc=0
-export ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0
+export ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0:malloc_context_size=0
 
 # Ranks may outnumber the cores, and are not bound to them. MPICH's launcher needs no word of that.
 MPIRUN_VERSION=$("$MPIRUN" --version)
