@@ -59,24 +59,25 @@ reaches() {
 reaches coupon 0.78
 reaches criteo 0.745
 
-# suggests FILE LABEL AUC [TEST_FILE]: init and then train, with no edit. The AUC is that on TEST_FILE, if
-# there is one: that on a few thousand held-out rows varies by 0.02 with the choice of them.
+# suggests FILE LABEL FILTER [OPTION...]: init and then train, with no edit, give a summary that passes FILTER.
 suggests() {
     expect 0 1 init "$SHARDBAG_CASES/data/$1" --label "$2"
     mv out suggested.yaml
     rm -rf run
-    expect 0 2 train suggested.yaml --out run ${4:+"--set=data.test=$SHARDBAG_CASES/data/$4"}
-    holds run/summary.json "(.test // .eval).auc >= $3"
+    expect 0 2 train suggested.yaml --out run "${@:4}"
+    holds run/summary.json "$3"
 }
-suggests coupon/train.csv Y 0.78
-suggests criteo/train.tsv.gz label 0.74 criteo/eval.tsv.gz
-suggests shapes/avazu.csv click 0
-suggests shapes/criteo_header.csv label 0
-suggests shapes/terabyte_day0_1k.tsv.gz label 0
-suggests shapes/taobao.csv clk 0
-if [ "$HAVE_DUCKDB" = yes ]; then
-    suggests shapes/taobao.parquet clk 0
-    suggests shapes/criteo_spark.parquet clicked 0
-fi
+suggests coupon/train.csv Y '.eval.auc >= 0.78'
+
+# The AUC on a few thousand held-out rows varies by 0.02 with the choice of them, so a fixed file judges.
+suggests criteo/train.tsv.gz label '.test.auc >= 0.74' --set "data.test=$SHARDBAG_CASES/data/criteo/eval.tsv.gz"
+
+# These samples are so small that their held-out rows may have no click, and so no AUC.
+shapes=(avazu.csv:click criteo_header.csv:label terabyte_day0_1k.tsv.gz:label taobao.csv:clk)
+if [ "$HAVE_DUCKDB" = yes ]; then shapes+=(taobao.parquet:clk criteo_spark.parquet:clicked); fi
+for shape in "${shapes[@]}"; do
+    suggests "shapes/${shape%:*}" "${shape#*:}" '.eval.samples > 0 and .eval.log_loss > 0'
+done
+
 expect 0 2 train "$SOURCE_DIR/examples/adult.yaml" --out adult --set "data.folder=$SHARDBAG_CASES/data/adult"
 holds adult/summary.json '.test.samples == 16281 and .test.error_rate < 0.15'

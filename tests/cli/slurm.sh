@@ -96,6 +96,7 @@ cat >binding <<'END'
 echo "bound to $OMPI_MCA_hwloc_base_binding_policy"
 END
 chmod +x binding
+unset HWLOC_COMPONENTS # it would overrule HWLOC_SYNTHETIC
 if [[ ${launchers[*]} = *mpirun* ]] && taskset -c 0 true && taskset -c 1 true; then
     for case in "core:1 pu:2=hwthread" "core:2 pu:1=core"; do
         id=$(HWLOC_SYNTHETIC="package:1 ${case%=*}" HWLOC_THISSYSTEM=1 LAUNCHER=mpirun SHARDBAG=$PWD/binding \
