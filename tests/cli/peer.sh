@@ -76,7 +76,7 @@ suggests criteo/train.tsv.gz label '.test.auc >= 0.74' --set "data.test=$SHARDBA
 shapes=(avazu.csv:click criteo_header.csv:label terabyte_day0_1k.tsv.gz:label taobao.csv:clk)
 if [ "$HAVE_DUCKDB" = yes ]; then shapes+=(taobao.parquet:clk criteo_spark.parquet:clicked); fi
 for shape in "${shapes[@]}"; do
-    suggests "shapes/${shape%:*}" "${shape#*:}" '.eval.samples > 0 and .eval.log_loss > 0'
+    suggests "shapes/${shape%:*}" "${shape#*:}" '.eval.samples > 0 and .eval.logloss > 0'
 done
 
 expect 0 2 train "$SOURCE_DIR/examples/adult.yaml" --out adult --set "data.folder=$SHARDBAG_CASES/data/adult"
