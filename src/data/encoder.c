@@ -57,10 +57,11 @@ static void put_number(encoder *e, float number)
 }
 
 /* The value is not empty. */
-static inline span spell_id(encoder *e, span value)
+static inline span spell_id(encoder *e, span value, id_digits *room)
 {
-    span plain = id_plain_spelling(value);
-    if (plain.length < value.length && e->recipe->job->data.zero_fraction == FRACTION_KEPT) {
+    span plain = id_plain_spelling(value, room);
+    bool has_changed = plain.data != value.data || plain.length != value.length;
+    if (has_changed && e->recipe->job->data.zero_fraction == FRACTION_KEPT) {
         note(e, SIGN_KEPT_FRACTION);
         return value;
     }
@@ -69,7 +70,8 @@ static inline span spell_id(encoder *e, span value)
 
 static void encode_key(encoder *e, span cell)
 {
-    uint64_t key = cell.length ? code_of(spell_id(e, cell)) : NO_KEY;
+    id_digits room;
+    uint64_t key = cell.length ? code_of(spell_id(e, cell, &room)) : NO_KEY;
     memcpy(e->next, &key, sizeof key);
     e->next += sizeof key;
 }
@@ -121,7 +123,8 @@ static sb_status encode_dense(encoder *e, span cell)
 
 static inline sb_status id_of(encoder *e, const input *in, span value, int64_t *id)
 {
-    value = spell_id(e, value);
+    id_digits room;
+    value = spell_id(e, value, &room);
     SB_TRY(id_of_value(in->table, value, id));
     return e->spellings && in->table->ids == IDS_VOCABULARY
                ? spellings_add(e->spellings, (uint64_t)*id, value)

@@ -5,15 +5,27 @@
 #include "data/record.h"
 #include "source/values.h"
 
-/* A whole number without its fraction of zeros: 7 for 7.0, 7,00 or 7., but not for 7,000, which is
- * likely thousands. Any other value stays as it is. */
-span id_without_zero_fraction(span value);
+/* A double holds every whole number of this many digits. */
+enum { EXACT_DIGITS = 15 };
 
-/* The same for a value that is not empty. Its last byte rules out most values. */
-static inline span id_plain_spelling(span value)
+/* Room for a sign and the digits of a number that was written with an exponent. */
+typedef struct id_digits {
+    char text[1 + EXACT_DIGITS];
+} id_digits;
+
+/* A whole number that is written as a real, in plain digits: 7 for 7.0, 7,00 or 7., and 700000 for
+ * 7.0E5 or 7e+05. Any other value stays as it is, such as 7,000, which is likely thousands, and
+ * 7e5, which is likely hexadecimal. The result lies in the value or in `room`. */
+span id_real_as_whole(span value, id_digits *room);
+
+/* The same for a value that is not empty. Its last bytes rule out most values. */
+static inline span id_plain_spelling(span value, id_digits *room)
 {
-    char last = value.data[value.length - 1];
-    return last == '0' || last == '.' ? id_without_zero_fraction(value) : value;
+    const char *end = value.data + value.length;
+    bool may_have_exponent =
+        value.length >= 5 && (end[-2] == 'E' || end[-3] == 'E' || end[-3] == '+');
+    return end[-1] == '0' || end[-1] == '.' || may_have_exponent ? id_real_as_whole(value, room)
+                                                                 : value;
 }
 
 /* A whole number of 64 bits, signed or not, is its own key. It has no + and no leading zero, and

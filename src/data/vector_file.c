@@ -170,11 +170,12 @@ static sb_status read_new_id(vector_reader *r, span value, int64_t *id)
     if (value.length == 0) {
         return REFUSE("the id is empty");
     }
+    id_digits room;
+    value = r->keeps_fractions ? value : id_plain_spelling(value, &room);
     if (is_scientific(value)) {
         return REFUSE("id " QUOTED " is written as a real; write ids as the data has them",
                       QUOTE(value));
     }
-    value = r->keeps_fractions ? value : id_plain_spelling(value);
     SB_TRY(id_of_value(r->table, value, id));
     uint64_t hash = r->table->ids == IDS_HASH ? hash_span(value) : random_bits(0, (uint64_t)*id);
     if (hash_index_find(&r->seen, hash) >= 0) {

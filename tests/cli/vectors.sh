@@ -64,7 +64,7 @@ sed '4p' columns.csv >bad.csv
 refuses 'bad.csv:5: id "u2" has a vector already' bad.csv
 refuses 'has 8 columns beside the id, and the dim is 9' columns.csv --set tables.user.dim=9
 refuses 'the vector has 8 numbers' '{file: lists.csv, key: id}' --set tables.user.dim=9
-sed '4s/^u2/2.000000000000000000e+00/' columns.csv >bad.csv
+sed '4s/^u2/2.000000000000000000e+18/' columns.csv >bad.csv
 refuses 'is written as a real' bad.csv
 sed '2,$s/^u/user-/' columns.csv >bad.csv
 refuses 'none of its 700 ids' bad.csv

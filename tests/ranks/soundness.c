@@ -22,6 +22,26 @@ static void a_zero_fraction_changes_no_id(void)
         rows_of("data: {train: whole.csv, label: y, list_separator: '|'}" ALL_KINDS));
 }
 
+static void an_exponent_changes_no_id(void)
+{
+    write_text("whole.csv", "y,c\n1,10001000\n0,100000\n1,-15000000|7\n0,10000000000\n"
+                            "1,-123456789012345\n0,12000000\n");
+    write_text("real.csv", "y,c\n1,1.0001E7\n0,1e+05\n1,-1.5e+07|7.000000000000000000e+00\n"
+                           "0,1.0E10\n1,-1.23456789012345E14\n0,1.2E+07\n");
+    CU_ASSERT_STRING_EQUAL(
+        rows_of("data: {train: real.csv, label: y, list_separator: '|'}" ALL_KINDS),
+        rows_of("data: {train: whole.csv, label: y, list_separator: '|'}" ALL_KINDS));
+}
+
+static void what_only_looks_like_an_exponent_stays_another_id(void)
+{
+    write_text("t.csv", "y,c\n1,100000\n1,1e5\n1,1E5\n1,1E05\n1,1.0E5x0\n1,10e+04\n1,12\n"
+                        "1,1.25E1\n1,1000000000000000\n1,1e+15\n1,1.0E\n1,1.0E-5\n");
+    CU_ASSERT_STRING_EQUAL(rows_of("data: {train: t.csv, label: y}" TABLE),
+                           "1 [1]; 1 [2]; 1 [3]; 1 [4]; 1 [5]; 1 [6]; 1 [7]; 1 [8]; 1 [9]; "
+                           "1 [10]; 1 [11]; 1 [12]; ");
+}
+
 static void other_spellings_of_a_number_stay_other_ids(void)
 {
     write_text("t.csv",
@@ -131,6 +151,8 @@ static void labels_of_one_value_or_of_another_spelling_are_refused(void)
 
 const CU_TestInfo SOUNDNESS_TESTS[] = {
     TEST(a_zero_fraction_changes_no_id),
+    TEST(an_exponent_changes_no_id),
+    TEST(what_only_looks_like_an_exponent_stays_another_id),
     TEST(other_spellings_of_a_number_stay_other_ids),
     TEST(a_stored_model_keeps_its_rule_for_zero_fractions),
     TEST(a_join_matches_a_key_with_a_zero_fraction_and_must_match_some),
