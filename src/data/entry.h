@@ -12,8 +12,8 @@
 typedef struct file_facts {
     int64_t bytes;
     uint64_t start; /* a hash of its first bytes */
-    uint64_t
-        fingerprint; /* of those, its last bytes and its size: the same under any name and job */
+    /* Of those, its last bytes and its size: the same under any name and job. */
+    uint64_t fingerprint;
     uint64_t written_ns;
     source_kind kind;
     uint64_t path;    /* a hash of its resolved path */

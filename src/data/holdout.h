@@ -3,6 +3,8 @@
 #ifndef SB_DATA_HOLDOUT_H
 #define SB_DATA_HOLDOUT_H
 
+#include <math.h>
+
 #include "core/arena.h"
 
 typedef enum split { SPLIT_TRAIN, SPLIT_EVAL, SPLIT_TEST, SPLIT_COUNT } split;
@@ -12,6 +14,11 @@ typedef struct held_shares {
     double eval;
     double test;
 } held_shares;
+
+static inline held_shares least_shares(held_shares a, held_shares b)
+{
+    return (held_shares){fmin(a.eval, b.eval), fmin(a.test, b.test)};
+}
 
 enum {
     HELD_WORD_ROWS = 64,

@@ -3,31 +3,6 @@
 
 enum { THOUSANDS_ZEROS = 3 };
 
-static bool is_plain_whole_number(span text)
-{
-    bool is_negative = text.length > 0 && text.data[0] == '-';
-    span digits = {text.data + is_negative, text.length - is_negative};
-    bool is_plain =
-        digits.length > 0 && (digits.data[0] != '0' || (digits.length == 1 && !is_negative));
-    for (int64_t i = 0; is_plain && i < digits.length; i++) {
-        is_plain = digits.data[i] >= '0' && digits.data[i] <= '9';
-    }
-    return is_plain;
-}
-
-static span without_zero_fraction(span value)
-{
-    int64_t mark = value.length - 1;
-    while (mark > 0 && value.data[mark] == '0') {
-        mark--;
-    }
-    int64_t zeros = value.length - 1 - mark;
-    span whole = {value.data, mark};
-    bool has_fraction = value.data[mark] == '.' ||
-                        (value.data[mark] == ',' && zeros > 0 && zeros != THOUSANDS_ZEROS);
-    return has_fraction && is_plain_whole_number(whole) ? whole : value;
-}
-
 static bool take_byte(span *text, char byte)
 {
     bool is_next = text->length > 0 && text->data[0] == byte;
@@ -44,6 +19,27 @@ static span take_digits(span *text)
     }
     *text = (span){text->data + digits.length, text->length - digits.length};
     return digits;
+}
+
+static bool is_plain_whole_number(span text)
+{
+    bool is_negative = take_byte(&text, '-');
+    span digits = take_digits(&text);
+    return text.length == 0 && digits.length > 0 &&
+           (digits.data[0] != '0' || (digits.length == 1 && !is_negative));
+}
+
+static span without_zero_fraction(span value)
+{
+    int64_t mark = value.length - 1;
+    while (mark > 0 && value.data[mark] == '0') {
+        mark--;
+    }
+    int64_t zeros = value.length - 1 - mark;
+    span whole = {value.data, mark};
+    bool has_fraction = value.data[mark] == '.' ||
+                        (value.data[mark] == ',' && zeros > 0 && zeros != THOUSANDS_ZEROS);
+    return has_fraction && is_plain_whole_number(whole) ? whole : value;
 }
 
 /* Reads the exponents that Java writes, as in 1.5E7, and those of C, as in 1.5e+07 and 1E+07. */
@@ -65,7 +61,7 @@ static span without_exponent(span value, id_digits *room)
     span fraction = take_byte(&rest, '.') ? take_digits(&rest) : (span){rest.data, 0};
     int64_t exponent = 0;
     if (first.length != 1 || first.data[0] == '0' ||
-        !read_exponent(rest, fraction.length > 0, &exponent) || exponent >= EXACT_DIGITS) {
+        !read_exponent(rest, fraction.length > 0, &exponent) || exponent >= DBL_DIG) {
         return value;
     }
     while (fraction.length > 0 && fraction.data[fraction.length - 1] == '0') {

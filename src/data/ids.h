@@ -2,15 +2,15 @@
 #ifndef SB_DATA_IDS_H
 #define SB_DATA_IDS_H
 
+#include <float.h>
+
 #include "data/record.h"
 #include "source/values.h"
 
-/* A double holds every whole number of this many digits. */
-enum { EXACT_DIGITS = 15 };
-
-/* Room for a sign and the digits of a number that was written with an exponent. */
+/* Room for a number that was written with an exponent: a sign, and the digits that a double is sure
+ * to hold exactly. */
 typedef struct id_digits {
-    char text[1 + EXACT_DIGITS];
+    char text[1 + DBL_DIG];
 } id_digits;
 
 /* A whole number that is written as a real, in plain digits: 7 for 7.0, 7,00 or 7., and 700000 for

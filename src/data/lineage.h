@@ -42,9 +42,7 @@ typedef struct split_rule {
 
 static inline held_shares split_rule_shares(const split_rule *rule, int64_t file_number)
 {
-    held_shares unseen = rule->unseen[file_number];
-    return (held_shares){fmin(rule->wanted.eval, unseen.eval),
-                         fmin(rule->wanted.test, unseen.test)};
+    return least_shares(rule->wanted, rule->unseen[file_number]);
 }
 
 typedef struct lineage_request {

@@ -13,8 +13,7 @@ static sb_status require_rows(const dataset *data, entry_list files, const char 
     const char *why = "";
     if (t->rows > 0) {
         why = ": it has too few rows or groups for the fractions, not counting those that the "
-              "model has "
-              "been trained on before; change the fractions, or name data.eval";
+              "model has been trained on before; change the fractions, or name data.eval";
     } else if (t->counts[SIGN_BAD_ROW] + t->counts[SIGN_DROPPED_ROW] > 0) {
         why = ", but for bad and dropped ones";
     }

@@ -2,11 +2,6 @@
  * lower of their highest hashes, and a match there stands for those that are missed above it. */
 #include "data/trained_files.h"
 
-static held_shares least_shares(held_shares a, held_shares b)
-{
-    return (held_shares){fmin(a.eval, b.eval), fmin(a.test, b.test)};
-}
-
 static sb_status add_trace(arena *memory, uint64_t hash, trained_trace trace, trained_index *index)
 {
     int64_t known = index->hashes.count;

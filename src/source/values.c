@@ -1,9 +1,8 @@
 /* The spellings of labels, numbers and ids. */
 #include "source/values.h"
 
-#include "job/labels.h"
-
 #include "core/numbers.h"
+#include "job/labels.h"
 
 const char MARK_BYTES[] = {[MARK_AUTO] = '.', [MARK_POINT] = '.', [MARK_COMMA] = ','};
 
@@ -43,7 +42,7 @@ sb_status value_refuse_number(span cell, decimal_mark mark)
 }
 
 /* pandas writes 7 as 7.0 in a column that has an empty cell. Three zeros may be thousands. */
-span value_without_zero_fraction(span cell)
+static span without_zero_fraction(span cell)
 {
     int64_t length = cell.length;
     while (length > 0 && cell.data[length - 1] == '0') {
@@ -56,9 +55,9 @@ span value_without_zero_fraction(span cell)
 
 bool value_is_among(span cell, name_list marks)
 {
-    cell = value_without_zero_fraction(cell);
+    cell = without_zero_fraction(cell);
     for (int64_t i = 0; i < marks.count; i++) {
-        if (span_equals(cell, value_without_zero_fraction(span_of(marks.items[i])))) {
+        if (span_equals(cell, without_zero_fraction(span_of(marks.items[i])))) {
             return true;
         }
     }

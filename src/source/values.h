@@ -20,10 +20,7 @@ bool value_to_number(span cell, decimal_mark mark, double *number, mark_shown *s
 /* The error for a cell that value_to_number could not read. */
 sb_status value_refuse_number(span cell, decimal_mark mark);
 
-/* 7.0 and 7,00 as 7. */
-span value_without_zero_fraction(span cell);
-
-/* Whether it is one of the marks, to the byte but for such a fraction. */
+/* Whether it is one of the marks, to the byte but for a fraction as in 7.0 or 7,00. */
 bool value_is_among(span cell, name_list marks);
 
 typedef enum label_value {
