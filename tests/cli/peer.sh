@@ -72,12 +72,16 @@ suggests coupon/train.csv Y '.eval.auc >= 0.78'
 # The AUC on a few thousand held-out rows varies by 0.02 with the choice of them, so a fixed file judges.
 suggests criteo/train.tsv.gz label '.test.auc >= 0.74' --set "data.test=$SHARDBAG_CASES/data/criteo/eval.tsv.gz"
 
-# These samples are so small that their held-out rows may have no click, and so no AUC.
-shapes=(avazu.csv:click criteo_header.csv:label terabyte_day0_1k.tsv.gz:label taobao.csv:clk)
-if [ "$HAVE_DUCKDB" = yes ]; then shapes+=(taobao.parquet:clk criteo_spark.parquet:clicked); fi
-for shape in "${shapes[@]}"; do
-    suggests "shapes/${shape%:*}" "${shape#*:}" '.eval.samples > 0 and .eval.logloss > 0'
-done
+suggests shapes/avazu.csv click '.eval.auc >= 0'
+suggests shapes/criteo_header.csv label '.eval.auc >= 0'
+suggests shapes/terabyte_day0_1k.tsv.gz label '.eval.auc >= 0'
+
+# Taobao's sample has four clicks. None is held out, so it has no AUC.
+suggests shapes/taobao.csv clk '.eval.samples > 0 and .eval.logloss > 0'
+if [ "$HAVE_DUCKDB" = yes ]; then
+    suggests shapes/taobao.parquet clk '.eval.samples > 0 and .eval.logloss > 0'
+    suggests shapes/criteo_spark.parquet clicked '.eval.auc >= 0'
+fi
 
 expect 0 2 train "$SOURCE_DIR/examples/adult.yaml" --out adult --set "data.folder=$SHARDBAG_CASES/data/adult"
 holds adult/summary.json '.test.samples == 16281 and .test.error_rate < 0.15'
