@@ -12,13 +12,7 @@ AM_CPPFLAGS = $(PUBLIC_CPPFLAGS) -I$(srcdir)/src $(HWLOC_CFLAGS) $(OPENBLAS_CFLA
 	$(CUNIT_CFLAGS)
 
 include_HEADERS = include/shardbag.h
-pkginclude_HEADERS = \
-	include/shardbag/batch.h include/shardbag/breakdown.h include/shardbag/collection.h \
-	include/shardbag/context.h include/shardbag/job.h include/shardbag/model.h \
-	include/shardbag/plan.h include/shardbag/platform.h include/shardbag/prepare.h \
-	include/shardbag/replay.h include/shardbag/scorer.h include/shardbag/status.h \
-	include/shardbag/suggestion.h include/shardbag/synth.h include/shardbag/table.h \
-	include/shardbag/train.h include/shardbag/types.h
+pkginclude_HEADERS =
 
 # Each source is compiled once, as position-independent code, for both kinds of library.
 AM_LIBTOOLFLAGS = --tag=disable-static
@@ -28,20 +22,25 @@ libinternal_la_LIBADD = $(MPI_LIBS) $(PRIVATE_LIBS)
 PRIVATE_LIBS = $(HWLOC_LIBS) $(OPENBLAS_LIBS) $(YAML_LIBS) $(JANSSON_LIBS) $(XXHASH_LIBS) \
 	$(ZLIB_LIBS) $(ZSTD_LIBS) $(DUCKDB_LIBS) -lm
 
-# The layers, lowest first. Each uses only those before it; tests/source/layers.sh reads this list.
-include src/core/files.am
+# The layers, lowest first, each with its sources and public headers. A layer uses only those before
+# it; tests/source/layers.sh reads this list.
+include src/base/files.am
+include src/format/files.am
 include src/job/files.am
 include src/batch/files.am
 include src/kernel/files.am
-include src/dist/files.am
+include src/comm/files.am
+include src/cluster/files.am
 include src/plan/files.am
 include src/embed/files.am
-include src/dense/files.am
+include src/nn/files.am
 include src/source/files.am
 include src/data/files.am
 include src/store/files.am
 include src/serve/files.am
-include src/train/files.am
+include src/eval/files.am
+include src/step/files.am
+include src/run/files.am
 include src/starter/files.am
 include src/about/files.am
 

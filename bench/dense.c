@@ -2,9 +2,9 @@
  * matrix products, each on the whole batch: dense [SAMPLES]. Prints JSON. */
 #include <stdio.h>
 
-#include "core/clock.h"
-#include "dense/blas.h"
-#include "dense/model.h"
+#include "base/clock.h"
+#include "nn/blas.h"
+#include "nn/model.h"
 
 enum { DENSE_INPUTS = 13, ROUNDS = 7 };
 

@@ -2,12 +2,12 @@
  * The numbers multiply its samples and its tables, and divide its rows. */
 #include <stdio.h>
 
+#include "base/draft.h"
+#include "base/folder.h"
+#include "base/random.h"
+#include "base/writer.h"
 #include "batch/file.h"
-#include "core/draft.h"
-#include "core/folder.h"
-#include "core/random.h"
-#include "core/writer.h"
-#include "store/recording.h"
+#include "store/recording/recording.h"
 
 enum { STEPS = 12, PARTS = 2, DENSE_INPUTS = 13, SESSION_SAMPLES = 16, MAX_GROUPS = 27 };
 

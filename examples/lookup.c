@@ -1,5 +1,6 @@
 /* Looks up a variable batch in a table that is sharded over all ranks, and takes one step.
- *     cc lookup.c $(pkg-config --cflags --libs shardbag) -o lookup && mpirun -n 2 ./lookup */
+ *     cc lookup.c $(pkg-config --cflags --libs shardbag) -o lookup && mpirun -n 2 ./table_feature
+ */
 #include <shardbag.h>
 #include <stdio.h>
 

@@ -32,6 +32,9 @@ typedef struct sb_optimizer {
     double eps; /* default 1e-8 */
     /* Decoupled, as in AdamW: an updated row is first scaled by 1 - lr * this. */
     double weight_decay;
+    /* Adam's rates of decay for the gradient's mean and square. Default: 0.9 and 0.999. */
+    bool has_betas;
+    double betas[2];
 } sb_optimizer;
 
 typedef struct sb_table {
@@ -67,6 +70,15 @@ typedef struct sb_table {
     bool keyed;
     int64_t min_count;   /* uses by samples before an id gets a row; default 1 */
     int64_t evict_after; /* steps unseen before it loses its row or its count; default: never */
+
+    /* Instead of init_scale: weights start uniform from init_range[0] to init_range[1]. */
+    bool has_init_range;
+    double init_range[2];
+
+    /* An id that is taken out of every bag, as by PyTorch's padding_idx. It adds nothing to a sum,
+     * is not counted in a mean, and gives zeros where it is unpooled. Its row is never updated. */
+    bool has_padding_id;
+    int64_t padding_id;
 } sb_table;
 
 /* The ids of a keyed table. */

@@ -2,10 +2,10 @@
 #include <shardbag/platform.h>
 #include <stdio.h>
 
-#include "core/handle.h"
-#include "dense/blas.h"
-#include "dist/library.h"
+#include "base/handle.h"
+#include "comm/transport/mpi_library.h"
 #include "kernel/kernels.h"
+#include "nn/blas.h"
 #include "source/parquet.h"
 
 const char *sb_version(void)
@@ -18,7 +18,7 @@ sb_status sb_platform_describe(sb_platform *platform)
     kernel_level level = KERNELS_REFERENCE;
     SB_TRY(status_at(kernels_choose_level(getenv(KERNELS_VARIABLE), &level), KERNELS_VARIABLE));
     sb_platform described = {.kernels = kernels_at(level)->name, .reads_parquet = PARQUET_IS_BUILT};
-    dist_name_library(described.mpi, sizeof described.mpi);
+    comm_name_library(described.mpi, sizeof described.mpi);
     snprintf(described.blas, sizeof described.blas, "%s", blas_description());
     return STRUCT_EXPORT(platform, &described);
 }

@@ -1,8 +1,8 @@
 /* Measures a blueprint, and then fills each array of the batch in turn. */
 #include "batch/assemble.h"
 
-#include "core/dictionary.h"
-#include "core/handle.h"
+#include "base/dictionary.h"
+#include "base/handle.h"
 
 sb_status blueprint_reserve(arena *memory, blueprint *b, int64_t key_count,
                             int64_t excerpts_per_key)
@@ -64,7 +64,7 @@ static sb_status copy_bags(arena *memory, const blueprint *b, sb_batch_arrays *o
         excerpt_copy_values(e, ids + ints_bytes(out->values.type, id_count), out->values.type,
                             weights ? weights + id_count : NULL);
         for (int64_t i = 0; i < e->bag_count; i++) {
-            *lengths = (int32_t)key_bag_length(e->key, index_at(e->bags, i));
+            *lengths = (int32_t)feature_bag_length(e->key, index_at(e->bags, i));
             id_count += *lengths++;
         }
     }

@@ -20,7 +20,7 @@ static bool takes_its_share(const sb_batch_arrays *arrays, key_place at, int64_t
     return at.index + 1 == arrays->key_count ? taken == left : taken <= left;
 }
 
-static sb_status count_bags(const sb_batch_arrays *arrays, key_place at, key_view *key)
+static sb_status count_bags(const sb_batch_arrays *arrays, key_place at, feature_view *key)
 {
     int64_t all = arrays_bag_count(arrays);
     if (arrays->stride_per_key_per_rank.count == 0) {
@@ -41,7 +41,7 @@ static sb_status count_bags(const sb_batch_arrays *arrays, key_place at, key_vie
     return SB_OK;
 }
 
-static sb_status read_lengths(sb_ints lengths, uint32_t *offsets, key_view *key)
+static sb_status read_lengths(sb_ints lengths, uint32_t *offsets, feature_view *key)
 {
     uint64_t end = 0;
     uint64_t length_bits = 0;
@@ -69,7 +69,7 @@ static sb_status refuse_falling_offset(sb_ints given)
 }
 
 /* The first of `given` has been checked: it is 0, or ends the key before. */
-static sb_status read_offsets(sb_ints given, uint32_t *offsets, key_view *key)
+static sb_status read_offsets(sb_ints given, uint32_t *offsets, feature_view *key)
 {
     int64_t first = ints_at(given, 0);
     bool falls = false;
@@ -114,7 +114,7 @@ static bool are_all_one(sb_ints lengths)
     return differences == 0;
 }
 
-static sb_status measure_bags(const sb_batch_arrays *arrays, key_place at, key_view *key)
+static sb_status measure_bags(const sb_batch_arrays *arrays, key_place at, feature_view *key)
 {
     at.offsets[0] = 0;
     key->offsets = at.offsets;
@@ -134,9 +134,9 @@ static sb_status measure_bags(const sb_batch_arrays *arrays, key_place at, key_v
                : SB_OK;
 }
 
-sb_status bags_view(const sb_batch_arrays *arrays, key_place at, key_view *key)
+sb_status bags_view(const sb_batch_arrays *arrays, key_place at, feature_view *key)
 {
-    *key = (key_view){.name = arrays->keys[at.index], .first_bag = at.bag};
+    *key = (feature_view){.name = arrays->keys[at.index], .first_bag = at.bag};
     SB_TRY(count_bags(arrays, at, key));
     SB_TRY(measure_bags(arrays, at, key));
     if (!takes_its_share(arrays, at, key->ids.count, arrays->values.count - at.id)) {

@@ -3,7 +3,7 @@
 #define SB_BATCH_BAGS_H
 
 #include "batch/batch.h"
-#include "batch/key.h"
+#include "batch/feature.h"
 
 /* Where a key starts in the batch's arrays, and in its view. */
 typedef struct key_place {
@@ -31,6 +31,6 @@ static inline int64_t arrays_bag_count(const sb_batch_arrays *arrays)
 }
 
 /* Fills in all of `key` but its samples. The arrays' sizes have been checked. */
-sb_status bags_view(const sb_batch_arrays *arrays, key_place at, key_view *key);
+sb_status bags_view(const sb_batch_arrays *arrays, key_place at, feature_view *key);
 
 #endif

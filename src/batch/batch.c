@@ -1,10 +1,10 @@
 /* The public handle of a batch, and what a caller can see of it. */
 #include "batch/batch.h"
 
+#include "base/handle.h"
+#include "base/numbers.h"
 #include "batch/bags.h"
 #include "batch/view.h"
-#include "core/handle.h"
-#include "core/numbers.h"
 
 sb_status batch_discard_on_error(sb_status status, sb_batch **made)
 {
@@ -57,7 +57,7 @@ sb_status sb_batch_stride(const sb_batch *batch, int64_t *stride)
     return SB_OK;
 }
 
-static sb_status export_key(const sb_batch_arrays *arrays, const key_view *key, sb_key *theirs)
+static sb_status export_key(const sb_batch_arrays *arrays, const feature_view *key, sb_key *theirs)
 {
     sb_key ours = {.name = key->name,
                    .stride = key->bag_count,
@@ -77,9 +77,9 @@ sb_status sb_batch_key(const sb_batch *batch, const char *name, sb_key *key)
 {
     SCOPED_ARENA(scratch);
     batch_view view = {0};
-    const key_view *found = NULL;
+    const feature_view *found = NULL;
     SB_TRY(batch_inspect(&scratch, batch, &view));
-    SB_TRY(batch_require_key(&view, name, &found));
+    SB_TRY(batch_require_feature(&view, name, &found));
     return export_key(&batch->arrays, found, key);
 }
 
@@ -88,13 +88,13 @@ sb_status sb_batch_keys(const sb_batch *batch, sb_key *keys, int64_t count)
     SCOPED_ARENA(scratch);
     batch_view view = {0};
     SB_TRY(batch_inspect(&scratch, batch, &view));
-    if (!keys || count != view.key_count) {
-        return REFUSE("the batch has %" PRId64 " keys; give a view for each", view.key_count);
+    if (!keys || count != view.feature_count) {
+        return REFUSE("the batch has %" PRId64 " keys; give a view for each", view.feature_count);
     }
     for (int64_t i = 0; i < count; i++) {
         sb_key *theirs = (sb_key *)((char *)keys + (size_t)i * keys->struct_size);
         theirs->struct_size = keys->struct_size;
-        SB_TRY(export_key(&batch->arrays, &view.keys[i], theirs));
+        SB_TRY(export_key(&batch->arrays, &view.features[i], theirs));
     }
     return SB_OK;
 }

@@ -4,7 +4,7 @@
 
 #include <shardbag/batch.h>
 
-#include "core/arena.h"
+#include "base/arena.h"
 
 /* The most samples, bags or ids in one rank's batch. */
 enum { MAX_BATCH_ITEMS = INT32_MAX };

@@ -2,7 +2,8 @@
 #include "batch/assemble.h"
 #include "batch/view.h"
 
-static void pick_key(blueprint *b, int64_t position, const batch_view *view, const key_view *key)
+static void pick_key(blueprint *b, int64_t position, const batch_view *view,
+                     const feature_view *key)
 {
     int64_t columns = max64(view->stride_columns, batch_is_variable(view));
     blueprint_set(b, position, 0, excerpt_whole(key, view->sample_count));
@@ -23,8 +24,8 @@ sb_status sb_batch_permute(const sb_batch *batch, const char *const *keys, int64
     }
     SB_TRY(blueprint_reserve(&scratch, &b, key_count, 1));
     for (int64_t i = 0; i < key_count; i++) {
-        const key_view *key = NULL;
-        SB_TRY(batch_require_key(&view, keys[i], &key));
+        const feature_view *key = NULL;
+        SB_TRY(batch_require_feature(&view, keys[i], &key));
         pick_key(&b, i, &view, key);
     }
     return batch_assemble_handle(&b, permuted);
@@ -44,9 +45,9 @@ static bool counts_add_up(const int64_t *counts, int64_t part_count, int64_t tot
 
 static sb_status check_key_counts(const batch_view *view, const int64_t *counts, int64_t part_count)
 {
-    if (!counts || !counts_add_up(counts, part_count, view->key_count)) {
+    if (!counts || !counts_add_up(counts, part_count, view->feature_count)) {
         return REFUSE("a split needs positive counts that add up to the batch's %" PRId64 " keys",
-                      view->key_count);
+                      view->feature_count);
     }
     return SB_OK;
 }
@@ -58,7 +59,7 @@ static sb_status split(const sb_batch *batch, const int64_t *key_counts, int64_t
     batch_view view = {0};
     SB_TRY(batch_inspect(&scratch, batch, &view));
     SB_TRY(check_key_counts(&view, key_counts, part_count));
-    const key_view *next = view.keys;
+    const feature_view *next = view.features;
     for (int64_t part = 0; part < part_count; part++) {
         blueprint b = {0};
         SB_TRY(blueprint_reserve(&scratch, &b, key_counts[part], 1));
@@ -105,13 +106,13 @@ static sb_status check_no_ambiguous_key(const blueprint *b)
 {
     SCOPED_ARENA(scratch);
     dictionary names = {0};
-    const key_view **firsts = NULL;
+    const feature_view **firsts = NULL;
     SB_TRY(RESERVE(&scratch, firsts, b->key_count));
     for (int64_t i = 0; i < b->key_count; i++) {
-        const key_view *key = b->excerpts[i].key;
+        const feature_view *key = b->excerpts[i].key;
         int64_t number = 0;
         SB_TRY(dictionary_add(&scratch, &names, span_of(key->name), &number));
-        if (firsts[number] && !keys_are_equal(firsts[number], key)) {
+        if (firsts[number] && !features_are_equal(firsts[number], key)) {
             return REFUSE("key \"%s\": is in two parts, with different bags; leave it out of one",
                           key->name);
         }
@@ -130,9 +131,9 @@ sb_status sb_batch_join_keys(sb_batch *const *parts, int64_t part_count, sb_batc
     SB_TRY(check_same_samples(views, part_count));
     for (const batch_view *view = views; view < views + part_count; view++) {
         int64_t first = b.key_count;
-        SB_TRY(blueprint_reserve(&scratch, &b, first + view->key_count, 1));
-        for (int64_t i = 0; i < view->key_count; i++) {
-            pick_key(&b, first + i, view, &view->keys[i]);
+        SB_TRY(blueprint_reserve(&scratch, &b, first + view->feature_count, 1));
+        for (int64_t i = 0; i < view->feature_count; i++) {
+            pick_key(&b, first + i, view, &view->features[i]);
         }
     }
     SB_TRY(check_no_ambiguous_key(&b));

@@ -3,7 +3,7 @@
 
 #include "batch/distinct.h"
 
-static sb_status require_samples(const key_view *key)
+static sb_status require_samples(const feature_view *key)
 {
     return key->has_samples ? SB_OK
                             : REFUSE("key \"%s\": has no inverse indices, so its bags cannot be "
@@ -18,11 +18,11 @@ sb_status blueprint_slice(arena *memory, const batch_view *view, range chosen, b
                       chosen.begin, chosen.end, view->sample_count);
     }
     *b = (blueprint){.stride_columns = batch_is_variable(view)};
-    SB_TRY(blueprint_reserve(memory, b, view->key_count, 1));
-    for (int64_t i = 0; i < view->key_count; i++) {
-        const key_view *key = &view->keys[i];
+    SB_TRY(blueprint_reserve(memory, b, view->feature_count, 1));
+    for (int64_t i = 0; i < view->feature_count; i++) {
+        const feature_view *key = &view->features[i];
         /* A copy of a key shares the excerpt of the first of its name. */
-        int64_t original = batch_find_key(view, key->name) - view->keys;
+        int64_t original = batch_find_feature(view, key->name) - view->features;
         excerpt e = b->excerpts[original];
         SB_TRY(require_samples(key));
         if (original == i) {
@@ -42,8 +42,8 @@ sb_status blueprint_join(arena *memory, const batch_view *parts, int64_t part_co
     for (int64_t part = 0; part < part_count; part++) {
         b->stride_columns |= batch_is_variable(&parts[part]);
         for (int64_t i = 0; i < key_count; i++) {
-            const key_view *key = NULL;
-            SB_TRY(batch_require_key(&parts[part], keys[i], &key));
+            const feature_view *key = NULL;
+            SB_TRY(batch_require_feature(&parts[part], keys[i], &key));
             SB_TRY(require_samples(key));
             blueprint_set(b, i, part, excerpt_whole(key, parts[part].sample_count));
         }
@@ -75,8 +75,9 @@ sb_status sb_batch_slice(const sb_batch *batch, int64_t begin, int64_t end, sb_b
 static sb_status check_no_other_keys(const batch_view *views, int64_t count)
 {
     for (const batch_view *view = views; view < views + count; view++) {
-        for (const key_view *key = view->keys; key < view->keys + view->key_count; key++) {
-            if (!batch_find_key(views, key->name)) {
+        for (const feature_view *key = view->features; key < view->features + view->feature_count;
+             key++) {
+            if (!batch_find_feature(views, key->name)) {
                 return REFUSE("key \"%s\": is in part %td but not in part 0; a join by samples "
                               "needs the same keys",
                               key->name, view - views);
@@ -106,7 +107,7 @@ sb_status sb_batch_expand(const sb_batch *batch, sb_batch **expanded)
     blueprint b = {0};
     *expanded = NULL;
     SB_TRY(batch_inspect(&scratch, batch, &view));
-    SB_TRY(blueprint_join(&scratch, &view, 1, batch->arrays.keys, view.key_count, &b));
+    SB_TRY(blueprint_join(&scratch, &view, 1, batch->arrays.keys, view.feature_count, &b));
     blueprint_expand(&b);
     return batch_assemble_handle(&b, expanded);
 }
@@ -123,7 +124,7 @@ sb_status sb_batch_deduplicate(const sb_batch *batch, sb_batch **deduplicated)
     b.stride_columns = 1;
     for (int64_t i = 0; i < b.key_count; i++) {
         excerpt *e = &b.excerpts[i];
-        const excerpt *original = &b.excerpts[e->key - view.keys];
+        const excerpt *original = &b.excerpts[e->key - view.features];
         if (original == e) {
             distinct_buffers found = {0};
             SB_TRY(distinct_reserve(&scratch, e, &index, &found));

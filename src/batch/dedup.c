@@ -2,7 +2,7 @@
  * a caller who deduplicated by hand. */
 #include "batch/dedup.h"
 
-#include "core/handle.h"
+#include "base/handle.h"
 
 const char *const DEDUP_NAMES[] = {
     [SB_DEDUP_AUTO] = "auto", [SB_DEDUP_ON] = "on", [SB_DEDUP_OFF] = "off", NULL};
@@ -41,9 +41,10 @@ sb_status dedup_init(arena *memory, const table_set *tables, sb_dedup mode, team
 {
     *d = (deduplicator){.mode = mode, .team = threads};
     SB_TRY(RESERVE(memory, d->scratch, threads.size));
-    SB_TRY(RESERVE(memory, d->keys, tables->key_count));
-    for (const lookup *l = tables->lookups; l < tables->lookups + tables->lookup_count; l++) {
-        d->keys[l->key_index].dims += l->table->dim;
+    SB_TRY(RESERVE(memory, d->features, tables->name_count));
+    for (const table_feature *l = tables->features; l < tables->features + tables->feature_count;
+         l++) {
+        d->features[l->name_index].dims += l->table->dim;
     }
     return SB_OK;
 }
@@ -53,19 +54,19 @@ static double cost_of(rates r, double bags, double ids, double dims)
     return bags * (r.bag + r.bag_float * dims) + ids * (r.id + r.id_float * dims);
 }
 
-static bool pays(const step_key *k, probe_result found)
+static bool pays(const sent_feature *k, probe_result found)
 {
     double dims = (double)k->dims;
     return cost_of(LOOKUP, found.repeated_bags, found.repeated_ids, dims) >
            cost_of(SEARCH, (double)k->given->bag_count, (double)k->given->ids.count, dims);
 }
 
-static void send_distinct_bags(const excerpt *distinct, step_key *k)
+static void send_distinct_bags(const excerpt *distinct, sent_feature *k)
 {
-    const key_view *given = k->given;
+    const feature_view *given = k->given;
     uint32_t id_count = 0;
     for (int64_t i = 0; i < distinct->bag_count; i++) {
-        id_count += key_bag_length(given, distinct->bags[i]);
+        id_count += feature_bag_length(given, distinct->bags[i]);
         k->offsets[i + 1] = id_count;
     }
     float *weights = given->weights ? k->weights : NULL;
@@ -81,14 +82,14 @@ static void send_distinct_bags(const excerpt *distinct, step_key *k)
 static int64_t work_of_key(const void *subject, int64_t item)
 {
     const deduplicator *d = subject;
-    const key_view *key = d->keys[item].given;
+    const feature_view *key = d->features[item].given;
     return d->mode == SB_DEDUP_OFF || key->inverse ? 0 : BAG_WORK * key->bag_count + key->ids.count;
 }
 
 static void dedup_key(const void *subject, task t)
 {
     const deduplicator *d = subject;
-    step_key *k = &d->keys[t.item];
+    sent_feature *k = &d->features[t.item];
     probe_scratch *scratch = &d->scratch[t.thread];
     if (d->mode == SB_DEDUP_AUTO && !pays(k, probe_key(scratch, k->given))) {
         return;
@@ -101,9 +102,9 @@ static void dedup_key(const void *subject, task t)
 }
 
 /* Threads do not allocate, so a key gets room for all its bags. */
-static sb_status reserve_key(arena *memory, const deduplicator *d, step_key *k)
+static sb_status reserve_key(arena *memory, const deduplicator *d, sent_feature *k)
 {
-    const key_view *given = k->given;
+    const feature_view *given = k->given;
     excerpt whole = excerpt_whole(given, given->bag_count);
     SB_TRY(distinct_reserve(memory, &whole, &d->scratch->index, &k->distinct));
     SB_TRY(RESERVE(memory, k->offsets, given->bag_count + 1));
@@ -115,9 +116,9 @@ sb_status dedup_batch(arena *memory, deduplicator *d, const table_set *tables,
                       const batch_view *batch)
 {
     int64_t most_bags = 0;
-    for (int64_t i = 0; i < tables->key_count; i++) {
-        step_key *k = &d->keys[i];
-        k->given = batch_find_key(batch, tables->keys[i]);
+    for (int64_t i = 0; i < tables->name_count; i++) {
+        sent_feature *k = &d->features[i];
+        k->given = batch_find_feature(batch, tables->feature_names[i]);
         k->sent = *k->given;
         if (work_of_key(d, i) > 0) {
             most_bags = max64(most_bags, k->given->bag_count);
@@ -127,6 +128,6 @@ sb_status dedup_batch(arena *memory, deduplicator *d, const table_set *tables,
     for (int thread = 0; thread < d->team.size; thread++) {
         SB_TRY(probe_reserve(memory, most_bags, &d->scratch[thread]));
     }
-    team_run(d->team, (task_list){dedup_key, work_of_key, d, .item_count = tables->key_count});
+    team_run(d->team, (task_list){dedup_key, work_of_key, d, .item_count = tables->name_count});
     return SB_OK;
 }

@@ -7,7 +7,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "core/random.h"
+#include "base/random.h"
 
 #define INLINE static inline __attribute__((always_inline))
 
@@ -17,7 +17,7 @@ enum { LONG_BAG = 4 };
 
 /* The bags at hand. `are_single` is a constant wherever the loops are compiled. */
 typedef struct search {
-    key_view key;
+    feature_view key;
     const uint32_t *bags;
     int64_t count;
     bool are_single; /* each bag is one id, with no weight, and that id serves as its hash */
@@ -28,7 +28,7 @@ INLINE uint64_t hash_bag(const search *s, int64_t bag)
     if (s->are_single) {
         return (uint64_t)ints_at(s->key.ids, bag);
     }
-    sb_ints ids = key_bag_ids(&s->key, bag);
+    sb_ints ids = feature_bag_ids(&s->key, bag);
     uint64_t hash = XXH3_64bits(ids.data, (size_t)ints_bytes(ids.type, ids.count));
     if (s->key.weights) {
         const float *weights = s->key.weights + s->key.offsets[bag];
@@ -39,11 +39,11 @@ INLINE uint64_t hash_bag(const search *s, int64_t bag)
 
 INLINE bool bags_are_equal(const search *s, int64_t i, int64_t j)
 {
-    const key_view *key = &s->key;
+    const feature_view *key = &s->key;
     int64_t a = index_at(s->bags, i);
     int64_t b = index_at(s->bags, j);
-    sb_ints first = key_bag_ids(key, a);
-    sb_ints second = key_bag_ids(key, b);
+    sb_ints first = feature_bag_ids(key, a);
+    sb_ints second = feature_bag_ids(key, b);
     if (first.count != second.count || first.count == 0) {
         return first.count == second.count;
     }
@@ -58,7 +58,7 @@ INLINE int64_t open_bags(const search *s, bag_index index)
     int64_t count = 0;
     for (int64_t i = 0; i < s->count; i++) {
         int64_t bag = index_at(s->bags, i);
-        if (!s->are_single && key_bag_length(&s->key, bag) >= LONG_BAG && i > 0 &&
+        if (!s->are_single && feature_bag_length(&s->key, bag) >= LONG_BAG && i > 0 &&
             bags_are_equal(s, i, i - 1)) {
             index.equals[i] = (uint32_t)i - 1;
         } else {
@@ -122,7 +122,7 @@ sb_status distinct_reserve(arena *memory, const excerpt *e, bag_index *index,
 void distinct_bags(bag_index index, distinct_buffers result, excerpt *e)
 {
     const excerpt given = *e;
-    const key_view *key = given.key;
+    const feature_view *key = given.key;
     if (key->ids.count == key->bag_count && !key->has_empty_bag && !key->weights) {
         find_equals(&given, true, index);
     } else {

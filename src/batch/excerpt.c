@@ -1,7 +1,7 @@
 /* Choosing, measuring and copying some bags of a key. */
 #include "batch/excerpt.h"
 
-sb_status excerpt_of_samples(arena *memory, const key_view *key, range samples, excerpt *e)
+sb_status excerpt_of_samples(arena *memory, const feature_view *key, range samples, excerpt *e)
 {
     SCOPED_ARENA(scratch);
     uint32_t *ordinals = NULL; /* for each bag: its position in the excerpt plus one, or 0 */
@@ -27,14 +27,14 @@ int64_t excerpt_id_count(const excerpt *e)
 {
     int64_t count = 0;
     for (int64_t i = 0; i < e->bag_count; i++) {
-        count += key_bag_length(e->key, index_at(e->bags, i));
+        count += feature_bag_length(e->key, index_at(e->bags, i));
     }
     return count;
 }
 
 static void copy_ids(const excerpt *e, void *ids, sb_int_type type)
 {
-    const key_view key = *e->key;
+    const feature_view key = *e->key;
     int64_t count = 0;
     for (int64_t i = 0; i < e->bag_count; i++) {
         int64_t bag = index_at(e->bags, i);
@@ -46,7 +46,7 @@ static void copy_ids(const excerpt *e, void *ids, sb_int_type type)
 
 static void copy_weights(const excerpt *e, float *weights)
 {
-    const key_view *key = e->key;
+    const feature_view *key = e->key;
     for (int64_t i = 0; i < e->bag_count; i++) {
         int64_t bag = index_at(e->bags, i);
         for (int64_t j = key->offsets[bag]; j < key->offsets[bag + 1]; j++) {

@@ -3,24 +3,24 @@
 #ifndef SB_BATCH_EXCERPT_H
 #define SB_BATCH_EXCERPT_H
 
-#include "batch/key.h"
-#include "core/arena.h"
+#include "base/arena.h"
+#include "batch/feature.h"
 
 typedef struct excerpt {
-    const key_view *key;
+    const feature_view *key;
     const uint32_t *bags; /* of the key, or NULL for all in order */
     int64_t bag_count;
     const uint32_t *inverse; /* each sample's position among those, or NULL for the identity */
     int64_t sample_count;
 } excerpt;
 
-static inline excerpt excerpt_whole(const key_view *key, int64_t sample_count)
+static inline excerpt excerpt_whole(const feature_view *key, int64_t sample_count)
 {
     return (excerpt){key, NULL, key->bag_count, key->inverse, sample_count};
 }
 
 /* A range of the key's samples, with the bags that they use in the order of first use. */
-sb_status excerpt_of_samples(arena *memory, const key_view *key, range samples, excerpt *e);
+sb_status excerpt_of_samples(arena *memory, const feature_view *key, range samples, excerpt *e);
 
 int64_t excerpt_id_count(const excerpt *e);
 

@@ -3,7 +3,7 @@
 #define SB_BATCH_FILE_H
 
 #include "batch/view.h"
-#include "core/safetensors.h"
+#include "format/safetensors.h"
 
 enum { MAX_BATCH_EXTRAS = 4 }; /* grad, dense, labels and sample_weights */
 

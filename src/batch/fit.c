@@ -1,7 +1,7 @@
 /* What a lookup asks of a batch, beyond its being consistent. */
 #include "batch/fit.h"
 
-static sb_status check_key(const batch_view *view, const key_view *key, const sb_table *table)
+static sb_status check_key(const batch_view *view, const feature_view *key, const sb_table *table)
 {
     if (!key) {
         return REFUSE("is not in the batch, and table \"%s\" needs it", table->name);
@@ -16,14 +16,15 @@ static sb_status check_key(const batch_view *view, const key_view *key, const sb
     return SB_OK;
 }
 
-sb_status fit_keys(const batch_view *view, const table_set *tables)
+sb_status fit_features(const batch_view *view, const table_set *tables)
 {
     if (view->repeated_key) {
         return REFUSE("key \"%s\": appears twice; a lookup needs unique keys", view->repeated_key);
     }
-    for (const lookup *l = tables->lookups; l < tables->lookups + tables->lookup_count; l++) {
-        SB_TRY(status_at(check_key(view, batch_find_key(view, l->feature), l->table), "key \"%s\"",
-                         l->feature));
+    for (const table_feature *l = tables->features; l < tables->features + tables->feature_count;
+         l++) {
+        SB_TRY(status_at(check_key(view, batch_find_feature(view, l->name), l->table), "key \"%s\"",
+                         l->name));
     }
     return SB_OK;
 }
@@ -39,7 +40,7 @@ sb_status fit_ids(sb_ints ids, const sb_table *table)
     return SB_OK;
 }
 
-sb_status fit_values(const key_view *key, const sb_table *table)
+sb_status fit_values(const feature_view *key, const sb_table *table)
 {
     SB_TRY(status_at(fit_ids(key->ids, table), "key \"%s\"", key->name));
     int64_t bad = key->weights ? floats_find_not_finite(key->weights, key->ids.count) : -1;
@@ -52,9 +53,10 @@ sb_status fit_values(const key_view *key, const sb_table *table)
 
 sb_status fit_batch(const batch_view *view, const table_set *tables)
 {
-    SB_TRY(fit_keys(view, tables));
-    for (const lookup *l = tables->lookups; l < tables->lookups + tables->lookup_count; l++) {
-        SB_TRY(fit_values(batch_find_key(view, l->feature), l->table));
+    SB_TRY(fit_features(view, tables));
+    for (const table_feature *l = tables->features; l < tables->features + tables->feature_count;
+         l++) {
+        SB_TRY(fit_values(batch_find_feature(view, l->name), l->table));
     }
     return SB_OK;
 }

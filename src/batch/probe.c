@@ -3,7 +3,7 @@
  * eight such pairs, whatever n is. */
 #include "batch/probe.h"
 
-#include "core/random.h"
+#include "base/random.h"
 
 enum { DRAWS_PER_ROOT = 4 };
 
@@ -50,7 +50,7 @@ static probe_result estimate(const excerpt *distinct, const uint32_t *draws, dou
     double twice = 0;
     double ids_drawn_once = 0;
     for (int64_t i = 0; i < distinct->bag_count; i++) {
-        double length = key_bag_length(distinct->key, distinct->bags[i]);
+        double length = feature_bag_length(distinct->key, distinct->bags[i]);
         double repeats = draws[i] / drawn_share - 1;
         found.repeated_bags += repeats;
         found.repeated_ids += repeats * length;
@@ -74,13 +74,13 @@ sb_status probe_reserve(arena *memory, int64_t bag_count, probe_scratch *scratch
                             &scratch->index, &scratch->distinct);
 }
 
-probe_result probe_key(probe_scratch *scratch, const key_view *key)
+probe_result probe_key(probe_scratch *scratch, const feature_view *key)
 {
     draw_bags(key->bag_count, scratch);
     int64_t count = 0;
     for (int64_t i = 0; i < scratch->drawn_count; i++) {
         scratch->filled[count] = scratch->drawn[i];
-        count += !key->has_empty_bag || key_bag_length(key, scratch->drawn[i]) > 0;
+        count += !key->has_empty_bag || feature_bag_length(key, scratch->drawn[i]) > 0;
     }
     if (count == 0) {
         return (probe_result){0};

@@ -23,6 +23,6 @@ typedef struct probe_result {
 sb_status probe_reserve(arena *memory, int64_t bag_count, probe_scratch *scratch);
 
 /* Looks at some 4 sqrt(n) of n bags. The result depends on the key's bags alone. */
-probe_result probe_key(probe_scratch *scratch, const key_view *key);
+probe_result probe_key(probe_scratch *scratch, const feature_view *key);
 
 #endif

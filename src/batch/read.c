@@ -1,6 +1,6 @@
 /* From a file's tensors and metadata to the arrays of a batch. */
+#include "base/handle.h"
 #include "batch/file.h"
-#include "core/handle.h"
 
 static const char *const KNOWN_TENSORS[] = {
     "values",          "lengths", "offsets", "weights", "stride_per_key_per_rank",

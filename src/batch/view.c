@@ -93,7 +93,7 @@ static bool is_identity(sb_ints inverse, int64_t bag_count)
     return differences == 0;
 }
 
-static sb_status view_inverse(uint32_t *bags, uint8_t *used, key_view *key)
+static sb_status view_inverse(uint32_t *bags, uint8_t *used, feature_view *key)
 {
     sb_ints inverse = key->given_inverse;
     if (is_identity(inverse, key->bag_count)) {
@@ -116,9 +116,9 @@ static sb_status view_inverse(uint32_t *bags, uint8_t *used, key_view *key)
 }
 
 /* Permuting may copy a key. Any other second use of a name would be ambiguous. */
-static sb_status view_copy(const key_view *original, key_view *key, batch_view *view)
+static sb_status view_copy(const feature_view *original, feature_view *key, batch_view *view)
 {
-    if (!keys_are_equal(original, key)) {
+    if (!features_are_equal(original, key)) {
         return REFUSE("appears twice, with different bags; each key must be unique");
     }
     key->inverse = original->inverse;
@@ -130,7 +130,7 @@ static sb_status view_copy(const key_view *original, key_view *key, batch_view *
 static sb_status view_key(arena *memory, const sb_batch_arrays *arrays, key_place at,
                           batch_view *view)
 {
-    key_view *key = &view->keys[at.index];
+    feature_view *key = &view->features[at.index];
     SB_TRY(bags_view(arrays, at, key));
     int64_t row = dictionary_find(&view->inverse_names, span_of(key->name));
     key->has_samples = row >= 0 || !batch_is_variable(view);
@@ -142,7 +142,7 @@ static sb_status view_key(arena *memory, const sb_batch_arrays *arrays, key_plac
     int64_t number = 0;
     SB_TRY(dictionary_add(memory, &view->key_names, span_of(key->name), &number));
     if (number < names_before) {
-        return view_copy(&view->keys[view->named_keys[number]], key, view);
+        return view_copy(&view->features[view->named_keys[number]], key, view);
     }
     view->named_keys[number] = at.index;
     return row < 0 ? SB_OK
@@ -162,14 +162,14 @@ static sb_status extend_one_id_offsets(arena *memory, int64_t bag_count, batch_v
 
 static sb_status start_view(arena *memory, const sb_batch_arrays *arrays, batch_view *view)
 {
-    view->key_count = arrays->key_count;
+    view->feature_count = arrays->key_count;
     view->stride_columns = arrays->stride_per_key_per_rank.count / arrays->key_count;
     view->has_inverse = arrays->inverse_key_count != 0;
     view->is_weighted = arrays->weights != NULL;
     view->repeated_key = NULL;
     dictionary_clear(&view->key_names);
     SB_TRY(index_inverse_keys(memory, arrays, &view->inverse_names));
-    SB_TRY(RESERVE(memory, view->keys, arrays->key_count));
+    SB_TRY(RESERVE(memory, view->features, arrays->key_count));
     SB_TRY(RESERVE(memory, view->named_keys, arrays->key_count));
     SB_TRY(RESERVE_AMPLY(memory, view->offsets, arrays_bag_count(arrays) + arrays->key_count));
     SB_TRY(extend_one_id_offsets(memory, arrays_bag_count(arrays), view));
@@ -191,7 +191,7 @@ sb_status batch_inspect(arena *memory, const sb_batch *batch, batch_view *view)
     int64_t largest_stride = 0;
     key_place at = {.offsets = view->offsets, .one_id_offsets = view->one_id_offsets};
     for (; at.index < arrays->key_count; at.index++) {
-        const key_view *key = &view->keys[at.index];
+        const feature_view *key = &view->features[at.index];
         SB_TRY(status_at(view_key(memory, arrays, at, view), "key \"%s\"", arrays->keys[at.index]));
         at.bag += key->bag_count;
         at.offsets += key->bag_count + 1;
@@ -217,14 +217,14 @@ sb_status batch_inspect_parts(arena *memory, sb_batch *const *parts, int64_t par
     return SB_OK;
 }
 
-const key_view *batch_find_key(const batch_view *view, const char *name)
+const feature_view *batch_find_feature(const batch_view *view, const char *name)
 {
     int64_t number = dictionary_find(&view->key_names, span_of(name));
-    return number < 0 ? NULL : &view->keys[view->named_keys[number]];
+    return number < 0 ? NULL : &view->features[view->named_keys[number]];
 }
 
-sb_status batch_require_key(const batch_view *view, const char *name, const key_view **key)
+sb_status batch_require_feature(const batch_view *view, const char *name, const feature_view **key)
 {
-    *key = name ? batch_find_key(view, name) : NULL;
+    *key = name ? batch_find_feature(view, name) : NULL;
     return *key ? SB_OK : REFUSE("key \"%s\": is not in the batch", name ? name : "(null)");
 }

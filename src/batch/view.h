@@ -2,9 +2,9 @@
 #ifndef SB_BATCH_VIEW_H
 #define SB_BATCH_VIEW_H
 
+#include "base/dictionary.h"
 #include "batch/batch.h"
-#include "batch/key.h"
-#include "core/dictionary.h"
+#include "batch/feature.h"
 
 /* Zero is ready for batch_inspect. Its memory is reused from batch to batch. */
 typedef struct batch_view {
@@ -12,8 +12,8 @@ typedef struct batch_view {
     int64_t stride_columns; /* of stride_per_key_per_rank, or 0 without it */
     bool has_inverse;
     bool is_weighted;
-    key_view *keys;
-    int64_t key_count;
+    feature_view *features;
+    int64_t feature_count;
     const char *repeated_key; /* one that the batch holds a copy of, or NULL */
 
     dictionary key_names;
@@ -36,10 +36,10 @@ sb_status batch_inspect_parts(arena *memory, sb_batch *const *parts, int64_t par
                               batch_view **views);
 
 /* The view of a key, or NULL. */
-const key_view *batch_find_key(const batch_view *view, const char *name);
+const feature_view *batch_find_feature(const batch_view *view, const char *name);
 
 /* The same, with an error for a key that is not there. */
-sb_status batch_require_key(const batch_view *view, const char *name, const key_view **key);
+sb_status batch_require_feature(const batch_view *view, const char *name, const feature_view **key);
 
 static inline bool batch_is_variable(const batch_view *view)
 {

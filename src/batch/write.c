@@ -1,6 +1,6 @@
 /* From the arrays of a batch to a file's tensors and metadata. */
+#include "base/draft.h"
 #include "batch/file.h"
-#include "core/draft.h"
 
 enum { MAX_TENSORS = 5 + MAX_BATCH_EXTRAS };
 

@@ -13,7 +13,7 @@ static inline void put_key(char *keys, int64_t position, int64_t key)
     memcpy(keys + position * (int64_t)sizeof key, &key, sizeof key);
 }
 
-static void pack_whole(const key_view *key, parcel *p)
+static void pack_whole(const feature_view *key, parcel *p)
 {
     uint32_t *ids = p->ids;
     char *keys = p->keys;
@@ -36,7 +36,7 @@ static void pack_whole(const key_view *key, parcel *p)
 /* Counts each used id into its parcel, and if `packs`, stores it there too. */
 static inline __attribute__((always_inline)) void deal_ids(fan f, bool packs, bool is_keyed)
 {
-    const key_view key = *f.key;
+    const feature_view key = *f.key;
     const int64_t rows = f.lookup->table->rows;
     for (int64_t s = 0; s < f.shard_count; s++) {
         parcel *p = fan_parcel(&f, s);

@@ -1,12 +1,12 @@
 /* Making and ending a collection. */
-#include "embed/collection.h"
+#include "embed/collection_private.h"
 
-#include "core/handle.h"
+#include "base/handle.h"
+#include "cluster/topology.h"
 #include "embed/fill.h"
 #include "embed/input_dist.h"
-#include "job/keys.h"
-#include "plan/report.h"
-#include "plan/topology.h"
+#include "job/fields.h"
+#include "plan/report/report.h"
 
 static sb_status agree_on_options(const sb_collection *c, const sb_collection_options *options)
 {
@@ -17,7 +17,7 @@ static sb_status agree_on_options(const sb_collection *c, const sb_collection_op
     facts = json_put(facts, "wire_dtype", json_string(DTYPE_NAMES[options->wire_dtype]));
     facts = json_put(facts, "batch_size", json_integer(options->batch_size));
     facts = json_put(facts, "profile", profile_to_json(&request->profile));
-    return dist_require_same(c->context, "tables or options", facts);
+    return comm_require_same(c->context, "tables or options", facts);
 }
 
 /* Rank 0 measures for all, and its data is the largest. Equal requests then give equal plans,
@@ -28,14 +28,14 @@ static sb_status make_plan(sb_collection *c, const sb_batch *sample)
     plan_request *request = &c->request;
     SB_TRY_ALL(context, context->rank == 0 ? request_measure(request, sample) : SB_OK);
     SB_TRY(statistics_broadcast(context, &request->tables, &request->statistics));
-    SB_TRY(dist_broadcast(context, 0, &request->data_bytes, sizeof request->data_bytes));
+    SB_TRY(comm_broadcast(context, 0, &request->data_bytes, sizeof request->data_bytes));
     SB_TRY_ALL(context, plan_create(&c->memory, request, &c->plan));
-    return dist_require_same(context, "plans", plan_outline(&c->plan));
+    return comm_require_same(context, "plans", plan_outline(&c->plan));
 }
 
 static sb_status allocate(sb_collection *c, bool draws_weights)
 {
-    c->team = dist_team(c->context, c->request.cluster.thread_count);
+    c->team = comm_team(c->context, c->request.cluster.thread_count);
     SB_TRY(exchange_init(&c->memory, c->context, &c->vectors));
     c->vectors.wire = c->request.wire_dtype;
     c->vectors.team = c->team;
@@ -110,7 +110,7 @@ sb_status sb_collection_create(sb_context *context, const sb_collection_options 
                                sb_collection **collection)
 {
     *collection = NULL;
-    SB_TRY(dist_enter(context, (call){.name = __func__}, SB_OK));
+    SB_TRY(comm_enter(context, (call){.name = __func__}, SB_OK));
     return collection_keep_unless(build_here(context, options, collection), collection);
 }
 
@@ -144,9 +144,14 @@ sb_status collection_check_table(const sb_collection *c, int64_t index)
                         c->request.tables.count);
 }
 
+sb_status collection_enter(const sb_collection *c, const char *function, sb_status local)
+{
+    return comm_enter(c->context, (call){function, c->number}, local);
+}
+
 sb_status collection_enter_table(const sb_collection *c, const char *function, int64_t table,
                                  sb_status local)
 {
-    SB_TRY(dist_enter(c->context, (call){function, c->number}, local));
-    return dist_require_same(c->context, "tables to work on", json_integer(table));
+    SB_TRY(collection_enter(c, function, local));
+    return comm_require_same(c->context, "tables to work on", json_integer(table));
 }

@@ -1,62 +1,30 @@
-/* The inside of a sharded collection. */
+/* What the layers above may ask of a collection, besides its public functions. */
 #ifndef SB_EMBED_COLLECTION_H
 #define SB_EMBED_COLLECTION_H
 
 #include <shardbag/collection.h>
 
-#include "embed/home.h"
-#include "embed/replicas.h"
-#include "embed/strips.h"
+#include "comm/agreement.h"
+#include "plan/plan.h"
 
-struct sb_collection {
-    arena memory;
-    sb_context *context;
-    int64_t number;       /* among those that the context has made, from 1 */
-    plan_request request; /* with the tables and the optimizer */
-    uint64_t seed;
-    plan plan;
-    owner owner;
-    strips strips;
-    replicas replicas;
-    team team;
-    home_scratch *home;
-    exchange vectors;
-    route routes[2];
-    route *route;        /* the one of the latest forward */
-    route *ahead;        /* the other */
-    bool has_prefetched; /* its ids are in flight */
-    sb_matrix pooled;    /* of the forward that has begun */
-    transfer pooled_everywhere;
-    bool idles_in_waits;  /* instead of sorting ids for its next update */
-    bool has_output;      /* the latest lookup succeeded */
-    bool awaits_backward; /* the route holds a whole forward */
-    int64_t steps;        /* updates so far */
-    double lr_scale;
-};
-
-static inline uint32_t collection_coming_step(const sb_collection *c)
-{
-    return (uint32_t)c->steps + 1;
-}
-
-/* Refuses an index that is not that of a table. */
-sb_status collection_check_table(const sb_collection *c, int64_t index);
-
-/* dist_enter, for a function that all ranks must call on the same table. */
-sb_status collection_enter_table(const sb_collection *c, const char *function, int64_t table,
-                                 sb_status local);
-
-/* sb_collection_create, for a collection that an arena owns, in surroundings that are the same on
- * all ranks and outlive it. */
+/* Collective. Like sb_collection_create, but the arena owns the collection, and the caller supplies
+ * the surroundings. They must be the same on all ranks, and outlive the collection. */
 sb_status collection_create(arena *memory, sb_context *context,
                             const sb_collection_options *options, const surroundings *around,
                             sb_collection **collection);
 
-/* Takes the collection's spare work back from the context. */
-void collection_withdraw_work(const sb_collection *c);
-
-/* Ends a collective function that fills a new handle: after a failure it destroys the collection
- * and leaves NULL. */
+/* The last step of a public function that makes a collection. After a failure it destroys the
+ * collection, and leaves NULL in its place. */
 sb_status collection_keep_unless(sb_status failure, sb_collection **made);
+
+/* Collective. comm_enter, for a public function on this collection. */
+sb_status collection_enter(const sb_collection *c, const char *function, sb_status local);
+
+sb_context *collection_context(const sb_collection *c);
+const table_set *collection_tables(const sb_collection *c);
+team collection_team(const sb_collection *c);
+
+/* Its `request` has the optimizer and the other options. */
+const plan *collection_plan(const sb_collection *c);
 
 #endif

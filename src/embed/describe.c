@@ -1,6 +1,26 @@
 /* What a caller can ask a collection about its tables, its output and its shards. */
-#include "core/handle.h"
-#include "embed/collection.h"
+#include "base/handle.h"
+#include "embed/collection_private.h"
+
+sb_context *collection_context(const sb_collection *c)
+{
+    return c->context;
+}
+
+const table_set *collection_tables(const sb_collection *c)
+{
+    return &c->request.tables;
+}
+
+team collection_team(const sb_collection *c)
+{
+    return c->team;
+}
+
+const plan *collection_plan(const sb_collection *c)
+{
+    return &c->plan;
+}
 
 int64_t sb_collection_table_count(const sb_collection *collection)
 {
@@ -44,7 +64,7 @@ static sb_status find_lookup(const sb_collection *c, int64_t table, int64_t feat
         return REFUSE("table \"%s\" has no %s feature %" PRId64, t->name,
                       is_pooled ? "pooled" : "unpooled", feature);
     }
-    *index = c->request.tables.first_lookups[table] + feature;
+    *index = c->request.tables.first_features[table] + feature;
     return SB_OK;
 }
 
@@ -55,7 +75,7 @@ sb_status sb_collection_columns(const sb_collection *collection, int64_t table, 
     int64_t index = 0;
     SB_TRY(find_lookup(collection, table, feature, true, &index));
     SB_TRY(matrix_import(&whole, max64(whole.rows, 0), tables->width, "whole matrix"));
-    *part = matrix_columns(whole, tables->lookups[index].column, tables->tables[table].dim);
+    *part = matrix_columns(whole, tables->features[index].column, tables->tables[table].dim);
     return SB_OK;
 }
 
@@ -91,8 +111,8 @@ sb_status sb_collection_shard(const sb_collection *collection, int64_t index, sb
                           .is_replica = owned_is_replica(owned),
                           .weights = owned->parameters.weights,
                           .bf16 = owned->parameters.bf16,
-                          .keys = (const int64_t *)owned->roster.held.keys,
-                          .last_seen = (const int32_t *)owned->roster.held.last_seen};
+                          .keys = (const int64_t *)owned->key_directory.held.keys,
+                          .last_seen = (const int32_t *)owned->key_directory.held.last_seen};
     return STRUCT_EXPORT(description, &described);
 }
 
@@ -106,7 +126,7 @@ static sb_status check_is_keyed(const sb_collection *c, int64_t table, sb_key_co
 
 enum { HELD, WAITING, ADMITTED, EVICTED, DISPLACED, TURNED_AWAY, SUM_COUNT };
 
-static void add_key_counts(const roster *ids, int64_t *sums)
+static void add_key_counts(const key_directory *ids, int64_t *sums)
 {
     sums[HELD] += ids->held.count;
     sums[WAITING] += ids->waiting.count;
@@ -126,10 +146,10 @@ sb_status sb_collection_key_counts(const sb_collection *collection, int64_t tabl
                                   check_is_keyed(collection, table, counts)));
     for (const owned_shard *s = o->shards; s < o->shards + o->shard_count; s++) {
         if (s->table_index == table && s->shard->columns.begin == 0) {
-            add_key_counts(&s->roster, sums);
+            add_key_counts(&s->key_directory, sums);
         }
     }
-    SB_TRY(dist_reduce_ints(collection->context, DIST_SUM, sums, SUM_COUNT));
+    SB_TRY(comm_reduce_ints(collection->context, COMM_SUM, sums, SUM_COUNT));
     const sb_table *t = &collection->request.tables.tables[table];
     sb_key_counts summed = {.table = t->name,
                             .capacity = t->rows,

@@ -3,7 +3,7 @@
 
 #include "kernel/trial.h"
 
-static sb_status check_lookup(const lookup *l, sb_matrix gradient, const char *row_name)
+static sb_status check_lookup(const table_feature *l, sb_matrix gradient, const char *row_name)
 {
     for (int64_t row = 0; row < gradient.rows; row++) {
         int64_t column = floats_find_not_finite(matrix_row(gradient, row), gradient.columns);
@@ -12,8 +12,7 @@ static sb_status check_lookup(const lookup *l, sb_matrix gradient, const char *r
                 SB_ERROR_DIVERGED,
                 "table \"%s\", feature \"%s\": the gradient is not finite: %s %" PRId64
                 " has %g in column %" PRId64 "; no weight has changed",
-                l->table->name, l->feature, row_name, row, matrix_row(gradient, row)[column],
-                column);
+                l->table->name, l->name, row_name, row, matrix_row(gradient, row)[column], column);
         }
     }
     return SB_OK;
@@ -21,8 +20,8 @@ static sb_status check_lookup(const lookup *l, sb_matrix gradient, const char *r
 
 sb_status divergence_check_gradient(const route *r, sb_matrix gradient)
 {
-    for (int64_t i = 0; i < r->tables->lookup_count; i++) {
-        const lookup *l = &r->tables->lookups[i];
+    for (int64_t i = 0; i < r->tables->feature_count; i++) {
+        const table_feature *l = &r->tables->features[i];
         SB_TRY(l->table->pooling == SB_POOLING_NONE
                    ? check_lookup(l, r->sequences[i].rows.gradient, "vector")
                    : check_lookup(l, matrix_columns(gradient, l->column, l->table->dim), "sample"));
@@ -53,8 +52,8 @@ sb_status divergence_check_trial(const owner *o)
     for (const owned_shard *s = o->shards; s < o->shards + o->shard_count; s++) {
         int64_t row = s->overflowing_row;
         if (row >= 0) {
-            int64_t id =
-                s->table->keyed ? (int64_t)s->roster.held.keys[row] : s->shard->rows.begin + row;
+            int64_t id = s->table->keyed ? (int64_t)s->key_directory.held.keys[row]
+                                         : s->shard->rows.begin + row;
             return status_new(SB_ERROR_DIVERGED,
                               "table \"%s\": the update of id %" PRId64 " is not finite, so no "
                               "weight has changed; lower the learning rates, or clip the gradient",

@@ -87,7 +87,7 @@ static const float *pooling_scales(const fan *f, range bags, float *scales)
         return NULL;
     }
     for (int64_t bag = bags.begin; bag < bags.end; bag++) {
-        scales[bag] = 1 / (float)max64(key_bag_length(f->key, bag), 1);
+        scales[bag] = 1 / (float)max64(feature_bag_length(f->key, bag), 1);
     }
     return scales;
 }
@@ -176,11 +176,11 @@ void home_expand(const route *r, home_scratch *scratch, sb_matrix pooled)
 /* Their gradients go nowhere, but must be finite like any other. */
 static float measure_empty_bags(const tile *part, const home_scratch *scratch)
 {
-    const key_view *key = part->fan->key;
+    const feature_view *key = part->fan->key;
     sb_matrix sink = {scratch->discarded, 0, part->by_bag.columns, .stride = 0};
     for (int64_t bag = part->bags.begin; bag < part->bags.end; bag++) {
         scratch->empty_bags[sink.rows] = (uint32_t)bag;
-        sink.rows += key_bag_length(key, bag) == 0;
+        sink.rows += feature_bag_length(key, bag) == 0;
     }
     return part->kernels->gather(sink, part->by_bag, scratch->empty_bags, NULL, CACHED);
 }

@@ -63,7 +63,7 @@ static sb_status check_values(const route *r)
     on_fans(r, check_fan);
     for (const fan *f = r->fans; f < r->fans + r->fan_count; f++) {
         if (f->has_fault) {
-            SB_TRY(fit_values(r->dedup.keys[f->lookup->key_index].given, f->lookup->table));
+            SB_TRY(fit_values(r->dedup.features[f->lookup->name_index].given, f->lookup->table));
         }
     }
     return SB_OK;
@@ -79,7 +79,7 @@ sb_status input_dist_inspect(arena *memory, route *r, const sb_batch *batch)
     meter *m = &r->context->meter;
     meter_switch(m, DOING_VALIDATE);
     SB_TRY(batch_inspect(memory, batch, &r->batch));
-    SB_TRY(fit_keys(&r->batch, r->tables));
+    SB_TRY(fit_features(&r->batch, r->tables));
     meter_switch(m, DOING_DEDUP);
     SB_TRY(dedup_batch(memory, &r->dedup, r->tables, &r->batch));
     SB_TRY(sequences_derive(memory, r->tables, &r->dedup, r->batch.sample_count, r->sequences));

@@ -18,7 +18,7 @@ static update_kind update_kind_of(const plan *p, int64_t table)
 
 static sb_status allocate_roster(arena *memory, owned_shard *s)
 {
-    roster *ids = &s->roster;
+    key_directory *ids = &s->key_directory;
     ids->held = (key_map){s->table->rows, .rows = s->shard->rows};
     if (table_counts_ids(s->table)) {
         ids->waiting = ids->held;
@@ -35,11 +35,11 @@ static sb_status allocate_shard(arena *memory, const plan_request *request, uint
     parameters *p = &s->parameters;
     int64_t rows = range_size(s->shard->rows);
     s->optimizer = table->optimizer ? table->optimizer : &request->optimizer;
-    s->draw_key = random_key(random_key(seed, "tables"), table->name);
+    s->draw_key = random_stream(random_stream(seed, "tables"), table->name);
     SB_TRY(parameters_create(memory, table_optimizer_type(table, s->optimizer), table->dtype,
                              rows + table->keyed, range_size(s->shard->columns), p));
     p->weights.rows = rows;
-    p->rounding = (rounding){random_key(random_key(seed, "rounding"), table->name),
+    p->rounding = (rounding){random_stream(random_stream(seed, "rounding"), table->name),
                              s->shard->rows.begin, s->shard->columns.begin};
     if (request->notes_changes) {
         SB_TRY(RESERVE(memory, p->changed, rows));

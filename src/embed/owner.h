@@ -13,13 +13,13 @@ typedef enum update_kind {
 } update_kind;
 
 /* The ids of a keyed shard. */
-typedef struct roster {
+typedef struct key_directory {
     key_map held;         /* a place is a row of the shard */
     key_map waiting;      /* for min_count; as large as `held` */
     uint32_t *counts;     /* of those */
     uint32_t *rows;       /* behind the ids of the step's parcels */
     sb_key_counts events; /* those that are counted since the start */
-} roster;
+} key_directory;
 
 typedef struct owned_shard {
     int64_t table_index;
@@ -31,7 +31,7 @@ typedef struct owned_shard {
     uint64_t draw_key;   /* of the table's starting weights */
     /* A keyed shard has a spare row past their last. It stays zero, for ids that have no row. */
     parameters parameters;
-    roster roster;
+    key_directory key_directory;
     range parcels; /* among a route's parcels on the owner's side */
     row_lists lists;
     bool is_sorted; /* in this step, so that `gradients` holds */

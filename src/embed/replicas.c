@@ -53,7 +53,7 @@ sb_status replicas_sum_begin(replicas *all, const owner *o, updater u)
             start += floats_of(s);
         }
     }
-    return dist_sum_begin(u.route->context, DOING_REPLICA_SUM, all->own, all->summed,
+    return comm_sum_begin(u.route->context, DOING_REPLICA_SUM, all->own, all->summed,
                           all->float_count, &all->sum);
 }
 

@@ -40,16 +40,16 @@ static void link_own_parcels(const route *r)
     }
 }
 
-static fan fan_of(const route *r, const lookup *l, const table_plan *placement, int64_t strip,
-                  parcel *strip_parcels)
+static fan fan_of(const route *r, const table_feature *l, const table_plan *placement,
+                  int64_t strip, parcel *strip_parcels)
 {
     fan f = {.lookup = l,
              .shards = grid_shard(placement, strip, 0),
              .shard_count = placement->block_count,
-             .key = &r->dedup.keys[l->key_index].sent,
+             .key = &r->dedup.features[l->name_index].sent,
              .first_parcel = strip_parcels + l->feature_index};
     if (l->table->pooling == SB_POOLING_NONE) {
-        f.sequence = &r->sequences[l - r->tables->lookups];
+        f.sequence = &r->sequences[l - r->tables->features];
         f.key = &f.sequence->key;
     }
     return f;
@@ -60,11 +60,11 @@ static sb_status add_fans(arena *memory, const plan *p, route *r)
     parcel *strip_parcels = r->parcels[HOME].items;
     for (int64_t t = 0; t < r->tables->count; t++) {
         const table_plan *placement = &p->placements[t];
-        const lookup *first = &r->tables->lookups[r->tables->first_lookups[t]];
+        const table_feature *first = &r->tables->features[r->tables->first_features[t]];
         int64_t feature_count = first->table->feature_count;
         for (int64_t strip = 0; strip < placement->strip_count; strip++) {
             SB_TRY(RESERVE(memory, r->fans, r->fan_count + feature_count));
-            for (const lookup *l = first; l < first + feature_count; l++) {
+            for (const table_feature *l = first; l < first + feature_count; l++) {
                 r->fans[r->fan_count++] = fan_of(r, l, placement, strip, strip_parcels);
             }
             strip_parcels += placement->block_count * feature_count;
@@ -81,7 +81,7 @@ sb_status route_init(arena *memory, const plan *p, exchange *vectors, route *r)
                  .tables = &p->request->tables,
                  .vectors = vectors};
     SB_TRY(RESERVE(memory, r->is_weighted, context->size));
-    SB_TRY(RESERVE(memory, r->sequences, r->tables->lookup_count));
+    SB_TRY(RESERVE(memory, r->sequences, r->tables->feature_count));
     SB_TRY(dedup_init(memory, r->tables, p->request->dedup, r->team, &r->dedup));
     SB_TRY(exchange_init(memory, context, &r->counts));
     SB_TRY(exchange_init(memory, context, &r->ids));

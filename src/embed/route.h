@@ -8,7 +8,7 @@
 #ifndef SB_EMBED_ROUTE_H
 #define SB_EMBED_ROUTE_H
 
-#include "dist/exchange.h"
+#include "comm/exchange.h"
 #include "embed/sequence.h"
 #include "plan/plan.h"
 
@@ -50,10 +50,10 @@ typedef struct parcel_list {
 
 /* The home side of one lookup in one strip of its table: a key, and its parcel for each shard. */
 typedef struct fan {
-    const lookup *lookup;
+    const table_feature *lookup;
     const shard *shards;
     int64_t shard_count;
-    const key_view *key;
+    const feature_view *key;
     parcel *first_parcel;
     const sequence *sequence; /* of an unpooled lookup, or NULL */
     uint32_t *uses;           /* of each of the key's bags, if the table counts its ids */

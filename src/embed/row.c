@@ -1,7 +1,7 @@
 /* The same in fp32 and in bf16. */
 #include "embed/row.h"
 
-#include "core/bf16.h"
+#include "base/bf16.h"
 
 void row_draw(const owned_shard *s, int64_t row, int64_t id)
 {

@@ -8,7 +8,7 @@
 
 /* Zero is ready. Its memory is reused from batch to batch. */
 typedef struct sequence {
-    key_view key;
+    feature_view key;
     int64_t row_count;
     int64_t *sample_offsets; /* into the rows */
     activation rows;

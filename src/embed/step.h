@@ -4,7 +4,7 @@
 #ifndef SB_EMBED_STEP_H
 #define SB_EMBED_STEP_H
 
-#include "embed/collection.h"
+#include "embed/collection_private.h"
 
 /* What a forward is for. */
 typedef enum purpose { FOR_TRAINING, FOR_EVALUATION } purpose;

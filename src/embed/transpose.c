@@ -158,7 +158,7 @@ static void sort_touches(sorter *s, int64_t shard_rows)
     int64_t widest = min64(MAX_DIGIT_BITS, max64(MIN_DIGIT_BITS, bits_for(s->count)));
     int64_t passes = divide_up(row_bits, widest);
     for (int64_t pass = 0; pass < passes; pass++) {
-        range bits = range_piece(row_bits, pass, passes);
+        range bits = range_share(row_bits, pass, passes);
         s->digit = (range){32 + bits.begin, 32 + bits.end};
         on_chunks(s, count_digits);
         place_buckets(s);
@@ -240,7 +240,7 @@ row_gradients transpose(team threads, const route *r, parcel_list parcels, int64
                 .count = parcels_id_count(parcels)};
     s.chunk_count = s.count > transpose_most_unshared(threads) ? threads.size : 1;
     for (int chunk = 0; chunk < s.chunk_count; chunk++) {
-        s.bounds[chunk + 1] = range_piece(s.count, chunk, s.chunk_count).end;
+        s.bounds[chunk + 1] = range_share(s.count, chunk, s.chunk_count).end;
     }
     team_run(threads, (task_list){list_touches, work_of_parcel, &s, parcels.count, true});
     sort_touches(&s, shard_rows);

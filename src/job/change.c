@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/difference.h"
-#include "job/data_keys.h"
-#include "job/keys.h"
+#include "format/difference.h"
+#include "job/data_fields.h"
+#include "job/fields.h"
 #include "job/labels.h"
 #include "job/optimizer.h"
 #include "job/tables.h"

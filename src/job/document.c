@@ -3,9 +3,9 @@
 
 #include <yaml.h>
 
-#include "core/dictionary.h"
-#include "core/file.h"
-#include "core/numbers.h"
+#include "base/dictionary.h"
+#include "base/file.h"
+#include "base/numbers.h"
 
 enum { MAX_FILE_BYTES = 4 << 20, MAX_VALUES = 1 << 19 };
 

@@ -2,8 +2,8 @@
 #ifndef SB_JOB_DOCUMENT_H
 #define SB_JOB_DOCUMENT_H
 
-#include "core/arena.h"
-#include "core/text.h"
+#include "base/arena.h"
+#include "base/text.h"
 
 enum { MAX_JOB_DEPTH = 16 };
 

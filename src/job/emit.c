@@ -3,8 +3,8 @@
 
 #include <yaml.h>
 
-#include "core/numbers.h"
-#include "core/writer.h"
+#include "base/numbers.h"
+#include "base/writer.h"
 #include "job/job.h"
 
 /* Each of these is false once libyaml has run out of memory. */

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "core/json.h"
+#include "format/json.h"
 
 /* Writes a value that has no maps inside, on one line and with no line break. Takes over the
  * reference. False if memory ran out. */

@@ -3,8 +3,8 @@
 
 #include <shardbag/job.h>
 
-#include "core/handle.h"
-#include "core/numbers.h"
+#include "base/handle.h"
+#include "base/numbers.h"
 
 static const double LEAST_SECONDS = 1e-9;
 static const double MOST_SECONDS = 1e9;

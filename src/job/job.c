@@ -1,8 +1,8 @@
 /* Loading jobs. */
 #include "job/job.h"
 
-#include "core/handle.h"
-#include "job/keys.h"
+#include "base/handle.h"
+#include "job/fields.h"
 #include "job/override.h"
 
 static sb_status override_sharding(sb_job *job, sb_sharding sharding)
@@ -32,7 +32,7 @@ static sb_status read_job(sb_job *job, const char *path, const span *text,
     for (int64_t i = 0; i < options.setting_count; i++) {
         SB_TRY(override_apply(&job->memory, &root, options.settings[i]));
     }
-    SB_TRY(job_read_keys(job, &root));
+    SB_TRY(job_read_fields(job, &root));
     return options.sharding ? override_sharding(job, *options.sharding) : SB_OK;
 }
 

@@ -4,7 +4,7 @@
 
 #include <shardbag/job.h>
 
-#include "core/dictionary.h"
+#include "base/dictionary.h"
 #include "job/interval.h"
 
 enum { DEFAULT_BATCH_SIZE = 1024, MAX_BATCH_SIZE = 1 << 26 };

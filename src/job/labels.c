@@ -1,8 +1,8 @@
 /* A label is a column's name, or a map that says more. */
 #include "job/labels.h"
 
-#include "core/dictionary.h"
-#include "core/json.h"
+#include "base/dictionary.h"
+#include "format/json.h"
 #include "job/tables.h"
 
 const field LABEL_FIELDS[] = {

@@ -4,7 +4,7 @@
 
 #include <float.h>
 
-#include "core/numbers.h"
+#include "base/numbers.h"
 #include "job/job.h"
 
 extern const field_type LABELS;

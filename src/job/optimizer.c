@@ -1,8 +1,8 @@
 /* Descriptions of optimizers. */
 #include "job/optimizer.h"
 
-#include "core/handle.h"
-#include "core/numbers.h"
+#include "base/handle.h"
+#include "base/numbers.h"
 #include "job/tables.h"
 
 static const double DEFAULT_EPS = 1e-8;

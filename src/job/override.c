@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "core/json.h"
+#include "format/json.h"
 
 /* Only brackets and quotes make a setting's value YAML, so that "|" or "*.csv" stays text. */
 static sb_status read_setting_value(arena *memory, const char *place, const char *text,

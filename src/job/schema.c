@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-#include "core/numbers.h"
-#include "core/text.h"
+#include "base/numbers.h"
+#include "base/text.h"
 
 static sb_status at_value(sb_status status, const field *spec, const tree_node *value)
 {

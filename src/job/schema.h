@@ -2,7 +2,7 @@
 #ifndef SB_JOB_SCHEMA_H
 #define SB_JOB_SCHEMA_H
 
-#include "core/json.h"
+#include "format/json.h"
 #include "job/document.h"
 
 typedef struct name_list {

@@ -1,5 +1,5 @@
 /* The type of a map, whose keys are a table of fields. */
-#include "core/numbers.h"
+#include "base/numbers.h"
 #include "job/schema.h"
 
 static const field *nearest_field(const field *fields, span key)

@@ -3,9 +3,9 @@
 
 #include <math.h>
 
-#include "core/handle.h"
-#include "core/json.h"
-#include "core/numbers.h"
+#include "base/handle.h"
+#include "base/numbers.h"
+#include "format/json.h"
 #include "job/optimizer.h"
 
 const char *const DTYPE_NAMES[] = {[SB_FP32] = "fp32", [SB_BF16] = "bf16", NULL};
@@ -57,9 +57,9 @@ static sb_status check_table(const sb_table *table)
         !is_unset_or_within(table->distinct_rows, LEAST_REAL, 1)) {
         return REFUSE("distinct_bags and distinct_rows must be above 0, and at most 1");
     }
-    if (table->feature_count < 0 || table->feature_count > MAX_LOOKUPS ||
+    if (table->feature_count < 0 || table->feature_count > MAX_TABLE_FEATURES ||
         (table->feature_count > 0 && !table->features)) {
-        return REFUSE("features must list up to %d names", MAX_LOOKUPS);
+        return REFUSE("features must list up to %d names", MAX_TABLE_FEATURES);
     }
     return SB_OK;
 }
@@ -155,18 +155,18 @@ void table_override_sharding(sb_table *table, sb_sharding sharding)
 static sb_status add_lookups(arena *memory, table_set *set, int64_t table_index)
 {
     const sb_table *table = &set->tables[table_index];
-    if (set->lookup_count + table->feature_count > MAX_LOOKUPS ||
+    if (set->feature_count + table->feature_count > MAX_TABLE_FEATURES ||
         set->width + table->feature_count * table->dim > MAX_WIDTH) {
-        return REFUSE("the tables pass the limit of %d features or %d output columns", MAX_LOOKUPS,
-                      MAX_WIDTH);
+        return REFUSE("the tables pass the limit of %d features or %d output columns",
+                      MAX_TABLE_FEATURES, MAX_WIDTH);
     }
-    SB_TRY(RESERVE(memory, set->lookups, set->lookup_count + table->feature_count));
+    SB_TRY(RESERVE(memory, set->features, set->feature_count + table->feature_count));
     for (int64_t i = 0; i < table->feature_count; i++) {
-        set->lookups[set->lookup_count++] = (lookup){.table = table,
-                                                     .table_index = table_index,
-                                                     .feature_index = i,
-                                                     .feature = table->features[i],
-                                                     .column = set->width};
+        set->features[set->feature_count++] = (table_feature){.table = table,
+                                                              .table_index = table_index,
+                                                              .feature_index = i,
+                                                              .name = table->features[i],
+                                                              .column = set->width};
         set->width += table->pooling == SB_POOLING_NONE ? 0 : table->dim;
     }
     return SB_OK;
@@ -186,7 +186,7 @@ static sb_status adopt_table(arena *memory, table_set *set, int64_t index)
     table->bag_size = table->bag_size > 0 ? table->bag_size : 1;
     table->distinct_bags = table->distinct_bags > 0 ? table->distinct_bags : 1;
     table->min_count = table->keyed ? max64(table->min_count, 1) : 0;
-    set->first_lookups[index] = set->lookup_count;
+    set->first_features[index] = set->feature_count;
     return add_lookups(memory, set, index);
 }
 
@@ -194,12 +194,12 @@ static sb_status list_keys(arena *memory, table_set *set)
 {
     SCOPED_ARENA(scratch);
     dictionary seen = {0};
-    SB_TRY(RESERVE(memory, set->keys, set->lookup_count));
-    for (lookup *l = set->lookups; l < set->lookups + set->lookup_count; l++) {
-        SB_TRY(dictionary_add(&scratch, &seen, span_of(l->feature), &l->key_index));
-        set->keys[l->key_index] = l->feature;
+    SB_TRY(RESERVE(memory, set->feature_names, set->feature_count));
+    for (table_feature *l = set->features; l < set->features + set->feature_count; l++) {
+        SB_TRY(dictionary_add(&scratch, &seen, span_of(l->name), &l->name_index));
+        set->feature_names[l->name_index] = l->name;
     }
-    set->key_count = seen.count;
+    set->name_count = seen.count;
     return SB_OK;
 }
 
@@ -219,12 +219,12 @@ sb_status table_set_require_pooled(const table_set *set)
 sb_status table_set_init(arena *memory, const sb_table *tables, int64_t count,
                          const sb_sharding *sharding, table_set *set)
 {
-    if (!tables || count < 1 || count > MAX_LOOKUPS) {
-        return REFUSE("there must be from 1 to %d tables", MAX_LOOKUPS);
+    if (!tables || count < 1 || count > MAX_TABLE_FEATURES) {
+        return REFUSE("there must be from 1 to %d tables", MAX_TABLE_FEATURES);
     }
     *set = (table_set){.count = count};
     SB_TRY(RESERVE(memory, set->tables, count));
-    SB_TRY(RESERVE(memory, set->first_lookups, count));
+    SB_TRY(RESERVE(memory, set->first_features, count));
 
     SCOPED_ARENA(scratch);
     dictionary names = {0};

@@ -4,8 +4,8 @@
 
 #include <shardbag/table.h>
 
-#include "core/dictionary.h"
-#include "core/key_map.h"
+#include "base/dictionary.h"
+#include "base/key_map.h"
 
 /* The range of a scale or a rate, which floats hold with room to spare. */
 #define LEAST_REAL 1e-30
@@ -15,27 +15,27 @@
 #define MAX_ROWS (INT64_C(1) << 40)
 /* Rows remember steps in 32 bits. */
 enum { MAX_STEPS = INT32_MAX };
-enum { MAX_DIM = 65536, MAX_LOOKUPS = 16384, MAX_WIDTH = 1 << 24, MAX_RANKS = 65536 };
+enum { MAX_DIM = 65536, MAX_TABLE_FEATURES = 16384, MAX_WIDTH = 1 << 24, MAX_RANKS = 65536 };
 
 /* One feature pooled in one table: a block of the output's columns, unless it is unpooled. */
-typedef struct lookup {
+typedef struct table_feature {
     const sb_table *table;
     int64_t table_index;
     int64_t feature_index; /* within the table */
-    const char *feature;
-    int64_t key_index; /* of the feature among the set's keys */
+    const char *name;
+    int64_t name_index; /* among the set's feature_names */
     int64_t column;
-} lookup;
+} table_feature;
 
 typedef struct table_set {
     sb_table *tables; /* with every default filled in */
     int64_t count;
-    lookup *lookups; /* in the order of the output */
-    int64_t lookup_count;
-    int64_t *first_lookups; /* of each table */
+    table_feature *features; /* in the order of the output */
+    int64_t feature_count;
+    int64_t *first_features; /* of each table */
     int64_t width;
-    const char **keys; /* the features of all tables, each once */
-    int64_t key_count;
+    const char **feature_names; /* those that any table reads, each once */
+    int64_t name_count;
 } table_set;
 
 extern const char *const DTYPE_NAMES[];

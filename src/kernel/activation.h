@@ -2,8 +2,8 @@
 #ifndef SB_KERNEL_ACTIVATION_H
 #define SB_KERNEL_ACTIVATION_H
 
-#include "core/arena.h"
-#include "core/numbers.h"
+#include "base/arena.h"
+#include "base/numbers.h"
 
 /* An input that needs no gradient has none: gradient.data is NULL. */
 typedef struct activation {

@@ -1,6 +1,6 @@
 /* Kernels that are plain loops over a row. Every set compiles them for its own instructions, after
  * it has defined KERNEL and INLINE. */
-#include "core/bf16.h"
+#include "base/bf16.h"
 #include "kernel/kernels.h"
 
 /* Weight decay. Without it, the row is not even read. */

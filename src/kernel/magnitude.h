@@ -3,7 +3,7 @@
 #ifndef SB_KERNEL_MAGNITUDE_H
 #define SB_KERNEL_MAGNITUDE_H
 
-#include "core/bf16.h"
+#include "base/bf16.h"
 
 static inline float largest_magnitude(const float *values, int64_t count)
 {

@@ -4,8 +4,8 @@
 
 #include <shardbag/table.h>
 
-#include "core/arena.h"
-#include "core/random.h"
+#include "base/arena.h"
+#include "base/random.h"
 
 /* Where bf16 weights lie in their table. The way that each is rounded depends on this and on the
  * step, and so on no plan or thread. */

@@ -1,5 +1,5 @@
 /* Chooses a kernel set at run time. */
-#include "core/text.h"
+#include "base/text.h"
 #include "kernel/kernels.h"
 
 static const char *const LEVEL_NAMES[] = {

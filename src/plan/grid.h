@@ -4,7 +4,7 @@
 
 #include <shardbag/table.h>
 
-#include "core/numbers.h"
+#include "base/numbers.h"
 
 /* No shard is longer, so an id within a shard always travels as 32 bits. */
 #define MAX_SHARD_ROWS (INT64_C(1) << 32)

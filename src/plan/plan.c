@@ -1,8 +1,8 @@
 /* Makes a plan, and holds it against the ranks' memory. */
 #include "plan/plan.h"
 
-#include "plan/arrange.h"
-#include "plan/shortage.h"
+#include "plan/search/arrange.h"
+#include "plan/search/shortage.h"
 
 sb_status plan_predict(arena *memory, plan *p)
 {

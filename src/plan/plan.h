@@ -2,7 +2,7 @@
 #ifndef SB_PLAN_PLAN_H
 #define SB_PLAN_PLAN_H
 
-#include "plan/cost.h"
+#include "plan/cost/cost.h"
 
 typedef struct plan {
     const plan_request *request;

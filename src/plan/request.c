@@ -2,7 +2,7 @@
 #include "plan/request.h"
 
 #include "job/job.h"
-#include "plan/read.h"
+#include "plan/report/read.h"
 
 static step_shape shape_of(const plan_request *request)
 {

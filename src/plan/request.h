@@ -4,11 +4,11 @@
 
 #include <shardbag/collection.h>
 
+#include "cluster/cluster.h"
 #include "job/optimizer.h"
-#include "plan/cluster.h"
+#include "plan/cost/profile.h"
+#include "plan/cost/statistics.h"
 #include "plan/grid.h"
-#include "plan/profile.h"
-#include "plan/statistics.h"
 
 /* What reads the tables' output on every rank. Zero is nothing. */
 typedef struct dense_load {

@@ -1,8 +1,8 @@
 /* Between an export's files and an image. */
 #include "serve/image.h"
 
-#include "store/export_files.h"
-#include "store/pieces.h"
+#include "format/tensor_slices.h"
+#include "store/export/export_files.h"
 
 enum { CHUNK_BYTES = 1 << 20 };
 
@@ -111,12 +111,12 @@ static sb_status write_tensor(const file *to, const tensor *placed, const image_
 static sb_status write_draft(const image *saved, const file *to)
 {
     SCOPED_ARENA(scratch);
-    piece_list list = {.metadata = json_deep_copy(saved->metadata)};
+    slice_list list = {.metadata = json_deep_copy(saved->metadata)};
     SB_TRY(json_own(&scratch, list.metadata));
     for (int64_t i = 0; i < saved->count; i++) {
-        SB_TRY(pieces_add_tensor(&scratch, &list, saved->tensors[i].whole.shape));
+        SB_TRY(slices_add_tensor(&scratch, &list, saved->tensors[i].whole.shape));
     }
-    SB_TRY(pieces_write_header(&list, to));
+    SB_TRY(slices_write_header(&list, to));
     for (int64_t i = 0; i < saved->count; i++) {
         SB_TRY(write_tensor(to, &list.tensors[i], &saved->tensors[i]));
     }

@@ -5,8 +5,8 @@
 #define SB_SERVE_IMAGE_H
 
 #include "store/checksum.h"
+#include "store/export/words_digest.h"
 #include "store/metadata.h"
-#include "store/words_digest.h"
 
 typedef struct image_tensor {
     checked_tensor whole; /* its data may lack rows at the end, which the patch then has */

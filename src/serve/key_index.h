@@ -3,7 +3,7 @@
 #ifndef SB_SERVE_KEY_INDEX_H
 #define SB_SERVE_KEY_INDEX_H
 
-#include "core/key_map.h"
+#include "base/key_map.h"
 #include "serve/image.h"
 
 typedef struct key_index {

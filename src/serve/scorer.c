@@ -7,9 +7,9 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include "core/gate.h"
-#include "core/handle.h"
-#include "dense/blas.h"
+#include "base/gate.h"
+#include "base/handle.h"
+#include "nn/blas.h"
 #include "serve/delta.h"
 #include "serve/workspace.h"
 #include "store/output.h"

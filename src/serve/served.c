@@ -1,8 +1,8 @@
 /* Pools straight from the image's rows, in whichever type they have. */
 #include "serve/served.h"
 
-#include "core/bf16.h"
-#include "data/recipe.h"
+#include "base/bf16.h"
+#include "data/encode/record_schema.h"
 #include "store/table_arrays.h"
 #include "store/weights.h"
 
@@ -143,25 +143,25 @@ static sb_status find_rows(arena *memory, const served_table *t, served_pass *pa
 }
 
 /* The key's ids are rows. */
-static void pool_feature(const served_table *t, const key_view *key, sb_matrix pooled)
+static void pool_feature(const served_table *t, const feature_view *key, sb_matrix pooled)
 {
     if (t->weights->patch) {
         overlay_prefetch(t->weights->patch, key->ids);
         overlay_prefetch(t->scales ? t->scales->patch : NULL, key->ids);
     }
     for (int64_t i = 0; i < pooled.rows; i++) {
-        pool_bag(t, key_bag_ids(key, index_at(key->inverse, i)), matrix_row(pooled, i));
+        pool_bag(t, feature_bag_ids(key, index_at(key->inverse, i)), matrix_row(pooled, i));
     }
 }
 
 static sb_status pool(arena *memory, const served *s, served_pass *pass, sb_matrix pooled)
 {
-    const key_view *next_key = pass->batch.keys;
+    const feature_view *next_key = pass->batch.features;
     int64_t column = 0;
     matrix_clear(pooled);
     for (const served_table *t = s->tables; t < s->tables + s->job->tables.count; t++) {
         for (int64_t feature = 0; feature < t->table->feature_count; feature++) {
-            key_view key = *next_key++;
+            feature_view key = *next_key++;
             SB_TRY(t->table->keyed ? find_rows(memory, t, pass, &key.ids) : SB_OK);
             pool_feature(t, &key, matrix_columns(pooled, column, t->table->dim));
             column += t->table->dim;

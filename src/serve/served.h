@@ -3,7 +3,7 @@
 #define SB_SERVE_SERVED_H
 
 #include "batch/view.h"
-#include "dense/model.h"
+#include "nn/model.h"
 #include "serve/key_index.h"
 
 typedef struct served_table {

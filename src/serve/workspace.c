@@ -1,8 +1,8 @@
 /* The rows take the very way that those of a data file do. */
 #include "serve/workspace.h"
 
-#include "core/handle.h"
-#include "dense/loss.h"
+#include "base/handle.h"
+#include "nn/ops/loss.h"
 
 sb_status workspace_decoder(arena *memory, const image *from, decoder *d)
 {
@@ -12,7 +12,8 @@ sb_status workspace_decoder(arena *memory, const image *from, decoder *d)
     job->data.joins.count = 0;
     *d = (decoder){.codebook = from->codebook};
     SB_TRY(RESERVE(memory, d->side_tables, 1));
-    return recipe_init(memory, job, (recipe_options){.is_for_scoring = true}, &d->recipe);
+    return record_schema_init(memory, job, (record_schema_options){.is_for_scoring = true},
+                              &d->record_schema);
 }
 
 sb_status workspace_import(const served *s, const sb_rows *given, sb_rows *rows,
@@ -33,10 +34,10 @@ static void take_cells(const workspace *space, const char *const *texts, int64_t
     }
 }
 
-static sb_status find_columns(workspace *space, const recipe *r, const sb_rows *rows)
+static sb_status find_columns(workspace *space, const record_schema *r, const sb_rows *rows)
 {
     encoder *e = &space->encoder;
-    bool is_new = !e->recipe;
+    bool is_new = !e->record_schema;
     if (is_new) {
         SB_TRY(columns_init(&space->memory, r->forms[0].columns, &space->finder));
     }
@@ -50,7 +51,7 @@ static sb_status find_columns(workspace *space, const recipe *r, const sb_rows *
     }
     e->source = source_in_memory(&space->finder, names.count);
     e->source.cells = space->cells;
-    e->tally.counts[SIGN_BAD_ROW] = 0;
+    e->parse_stats.counts[SIGN_BAD_ROW] = 0;
     SB_TRY(columns_find(&space->finder, names));
     return columns_require(&space->finder, names);
 }
@@ -61,8 +62,8 @@ static sb_status encode(workspace *space, const sb_rows *rows, range some)
     for (int64_t row = some.begin; row < some.end; row++) {
         take_cells(space, rows->cells + row * rows->column_count, rows->column_count);
         SB_TRY(encoder_take_row(&space->encoder));
-        if (space->encoder.tally.counts[SIGN_BAD_ROW] > 0) {
-            return REFUSE("row %" PRId64 ": %s", row, space->encoder.tally.first_fault);
+        if (space->encoder.parse_stats.counts[SIGN_BAD_ROW] > 0) {
+            return REFUSE("row %" PRId64 ": %s", row, space->encoder.parse_stats.first_fault);
         }
     }
     return SB_OK;
@@ -81,7 +82,7 @@ sb_status workspace_score(workspace *space, const decoder *d, const served *s, c
                           range some, sb_matrix probabilities)
 {
     sb_matrix logits;
-    SB_TRY(find_columns(space, &d->recipe, rows));
+    SB_TRY(find_columns(space, &d->record_schema, rows));
     if (range_size(some) == 0) {
         return SB_OK;
     }

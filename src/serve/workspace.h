@@ -4,8 +4,8 @@
 
 #include <shardbag/scorer.h>
 
-#include "data/decoder.h"
-#include "data/encoder.h"
+#include "data/encode/decoder.h"
+#include "data/encode/encoder.h"
 #include "serve/served.h"
 
 /* A decoder of rows that have the joined columns too. The image must outlive it. */

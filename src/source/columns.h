@@ -2,7 +2,7 @@
 #ifndef SB_SOURCE_COLUMNS_H
 #define SB_SOURCE_COLUMNS_H
 
-#include "core/dictionary.h"
+#include "base/dictionary.h"
 #include "job/schema.h"
 
 enum { COLUMN_MISSING = -1, COLUMN_AMBIGUOUS = -2 };

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "core/text.h"
+#include "base/text.h"
 
 /* Whether a spreadsheet would run the cell. A number is not run. */
 bool csv_is_formula(span cell);

@@ -1,9 +1,9 @@
 /* Tries each of the first lines with each separator, and remembers the closest miss. */
 #include "source/header.h"
 
-#include "job/data_keys.h"
+#include "job/data_fields.h"
 
-#include "core/numbers.h"
+#include "base/numbers.h"
 
 enum { MAX_LINES_ABOVE = 100 };
 

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "core/numbers.h"
+#include "base/numbers.h"
 #include "source/parquet.h"
 
 static const char *const BRACKETS[] = {"[]", "{}", "()"};

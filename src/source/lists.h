@@ -2,7 +2,7 @@
 #ifndef SB_SOURCE_LISTS_H
 #define SB_SOURCE_LISTS_H
 
-#include "core/text.h"
+#include "base/text.h"
 
 /* Takes a list as Python, NumPy, JSON, SQL, Spark or `predict --keep` writes it, and leaves its
  * items with one separator between them, for value_take_item. `*separator` starts as the one that

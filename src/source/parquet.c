@@ -36,7 +36,7 @@ sb_status parquet_read_row(const parquet *p, span *cells)
 
 #include <duckdb.h>
 
-#include "core/writer.h"
+#include "base/writer.h"
 
 /* One thread, since the other cores have ranks, and nothing fetched from a network. */
 static const char *const SETTINGS[][2] = {{"threads", "1"},

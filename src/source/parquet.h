@@ -2,8 +2,8 @@
 #ifndef SB_SOURCE_PARQUET_H
 #define SB_SOURCE_PARQUET_H
 
-#include "core/file.h"
-#include "core/numbers.h"
+#include "base/file.h"
+#include "base/numbers.h"
 #include "source/columns.h"
 
 #ifdef HAVE_DUCKDB

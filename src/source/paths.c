@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/file.h"
+#include "base/file.h"
 
 /* What a path starts from, which is nothing if it starts at the root. */
 static const char *base_of(const char *path, const char *folder)

@@ -1,7 +1,7 @@
 /* The tokenizer. A row that comes near the end of the buffer is split again once there is more. */
 #include "source/rows.h"
 
-#include "core/numbers.h"
+#include "base/numbers.h"
 #include "job/job.h"
 #include "source/stray_quotes.h"
 

@@ -72,7 +72,7 @@ static sb_status skip_to_likely_row(source *from)
 sb_status source_narrow(source *from, int64_t piece, int64_t piece_count, int64_t start)
 {
     range all = from->left;
-    range own = range_piece(range_size(all), piece, piece_count);
+    range own = range_share(range_size(all), piece, piece_count);
     from->left = (range){start > 0 ? start : all.begin + own.begin, all.begin + own.end};
     if (piece == 0 || is_parquet(from)) {
         return SB_OK;

@@ -2,7 +2,7 @@
 #ifndef SB_SOURCE_STRAY_QUOTES_H
 #define SB_SOURCE_STRAY_QUOTES_H
 
-#include "core/text.h"
+#include "base/text.h"
 
 /* `text` is what quotes make one row of, and a row has `cell_count` cells. */
 bool quotes_swallow_rows(span text, span separator, int64_t cell_count);

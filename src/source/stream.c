@@ -5,7 +5,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
-#include "core/numbers.h"
+#include "base/numbers.h"
 
 enum { INPUT_BYTES = 1 << 16, GZIP_WINDOW = MAX_WBITS + 16, MAGIC_BYTES = 10 };
 

@@ -2,7 +2,7 @@
 #ifndef SB_SOURCE_STREAM_H
 #define SB_SOURCE_STREAM_H
 
-#include "core/file.h"
+#include "base/file.h"
 
 typedef enum source_kind { SOURCE_PLAIN, SOURCE_GZIP, SOURCE_ZSTD, SOURCE_PARQUET } source_kind;
 

@@ -1,7 +1,7 @@
 /* The spellings of labels, numbers and ids. */
 #include "source/values.h"
 
-#include "core/numbers.h"
+#include "base/numbers.h"
 #include "job/labels.h"
 
 const char MARK_BYTES[] = {[MARK_AUTO] = '.', [MARK_POINT] = '.', [MARK_COMMA] = ','};

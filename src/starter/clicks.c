@@ -2,8 +2,8 @@
  * more. In a session the user and the history stay the same from row to row, as in real logs. */
 #include <stdio.h>
 
-#include "core/numbers.h"
-#include "core/random.h"
+#include "base/numbers.h"
+#include "base/random.h"
 #include "starter/generator.h"
 
 enum { SAMPLES_PER_USER = 100, MAX_USERS = 1000000 };
@@ -112,9 +112,9 @@ sb_status generator_of_clicks(arena *memory, uint64_t seed, int64_t row_count, g
     click_model *m = NULL;
     SB_TRY(RESERVE(memory, m, 1));
     *m = (click_model){.user_count = min64(divide_up(row_count, SAMPLES_PER_USER), MAX_USERS),
-                       .users = random_key(seed, "users"),
-                       .items = random_key(seed, "items"),
-                       .events = random_key(seed, "events")};
+                       .users = random_stream(seed, "users"),
+                       .items = random_stream(seed, "items"),
+                       .events = random_stream(seed, "events")};
     *g = (generator){.job = span_of(JOB),
                      .header = span_of(HEADER),
                      .most_line_bytes = MAX_LINE_BYTES,

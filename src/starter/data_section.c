@@ -1,7 +1,7 @@
 /* What the user has stated stays as it is. */
 #include "starter/data_section.h"
 
-#include "job/keys.h"
+#include "job/fields.h"
 
 enum { MIN_ROWS_TO_HOLD_OUT = 20, SMALL_FILE_ROWS = 50000 };
 
@@ -57,14 +57,14 @@ sb_status data_section_set_labels(arena *memory, const file_sample *s, data_conf
 static sb_status check_decimal_marks(const file_sample *s, const role *roles,
                                      const data_config *data)
 {
-    tally sum = s->columns[0].marks;
+    parse_stats sum = s->columns[0].marks;
     for (int64_t i = 1; i < s->names.count; i++) {
         if (roles[i].is_dense) {
-            tally_add(&sum, &s->columns[i].marks, 0);
+            parse_stats_add(&sum, &s->columns[i].marks, 0);
         }
     }
-    return s->is_whole ? tally_check_whole(&sum, s->path, data, 0)
-                       : tally_check(&sum, s->path, data, 0);
+    return s->is_whole ? parse_stats_check_whole(&sum, s->path, data, 0)
+                       : parse_stats_check(&sum, s->path, data, 0);
 }
 
 static bool dense_columns_hold(const file_sample *s, const role *roles, int missing_mark)

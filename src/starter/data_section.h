@@ -2,7 +2,7 @@
 #ifndef SB_STARTER_DATA_SECTION_H
 #define SB_STARTER_DATA_SECTION_H
 
-#include "core/json.h"
+#include "format/json.h"
 #include "starter/roles.h"
 
 /* The next three complete `data` from a sample. */

@@ -1,7 +1,7 @@
 /* All text of the user's goes through the YAML emitter, in comments too. */
 #include "starter/job_text.h"
 
-#include "core/writer.h"
+#include "base/writer.h"
 #include "job/emit.h"
 
 enum { DIM = 16, HASHED_ROWS = 1000000, STEPS_IN_AN_EPOCH = 64, MIN_BATCH = 16, MAX_BATCH = 4096 };

@@ -2,7 +2,7 @@
 #ifndef SB_STARTER_JOB_TEXT_H
 #define SB_STARTER_JOB_TEXT_H
 
-#include "core/json.h"
+#include "format/json.h"
 #include "starter/roles.h"
 
 typedef struct suggested_job {

@@ -1,11 +1,11 @@
 /* Each id and dense column has a hidden effect on the label, so that the loss falls in training. */
 #include <stdio.h>
 
-#include "core/random.h"
-#include "core/writer.h"
-#include "data/recipe.h"
+#include "base/random.h"
+#include "base/writer.h"
+#include "data/encode/record_schema.h"
 #include "job/emit.h"
-#include "job/keys.h"
+#include "job/fields.h"
 #include "job/labels.h"
 #include "source/csv.h"
 #include "starter/generator.h"
@@ -42,7 +42,7 @@ static sb_status add_column(row_maker *m, column_shape c)
     SB_TRY(dictionary_add(m->memory, &m->names, span_of(c.name), &number));
     SB_TRY(RESERVE(m->memory, m->columns, m->names.count));
     column_shape *kept = &m->columns[number];
-    c.key = random_key(m->seed, c.name);
+    c.key = random_stream(m->seed, c.name);
     if (number == known) {
         *kept = c;
     }
@@ -194,7 +194,7 @@ sb_status generator_like(arena *memory, uint64_t seed, const sb_job *job, genera
     row_maker *m = NULL;
     SB_TRY(adapt_job(memory, job, &adapted));
     SB_TRY(RESERVE(memory, m, 1));
-    *m = (row_maker){.memory = memory, .seed = random_key(seed, "likeness")};
+    *m = (row_maker){.memory = memory, .seed = random_stream(seed, "likeness")};
     for (int64_t i = 0; i < adapted.data.labels.count; i++) {
         SB_TRY(names_add(memory, &m->labels, adapted.data.labels.items[i].name));
     }

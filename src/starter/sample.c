@@ -92,7 +92,7 @@ static sb_status look_at_cell(arena *memory, column_sample *c, span cell, decima
 {
     double number = 0;
     c->filled++;
-    if (tally_read_number(&c->marks, line, cell, mark, &number)) {
+    if (parse_stats_read_number(&c->marks, line, cell, mark, &number)) {
         look_at_number(c, cell, number);
     } else {
         look_at_text(c, cell);
@@ -114,7 +114,7 @@ static sb_status look_at_label(arena *memory, file_sample *s, const source *from
     label_value label = LABEL_NEGATIVE;
     label_source place = {
         .source = from, .column = 0, .data = s->config, .rule = &s->config->label_rule};
-    sb_status fault = tally_read_label(&s->columns[0].marks, place, &label);
+    sb_status fault = parse_stats_read_label(&s->columns[0].marks, place, &label);
     if (fault && s->bad_labels++ == 0) {
         fault = source_at(from, status_at(fault, "column \"%s\"", s->names.items[0]));
         snprintf(s->label_fault, sizeof s->label_fault, "%s", sb_status_message(fault));

@@ -2,8 +2,8 @@
 #ifndef SB_STARTER_SAMPLE_H
 #define SB_STARTER_SAMPLE_H
 
-#include "core/hash_index.h"
-#include "data/tally.h"
+#include "base/hash_index.h"
+#include "data/encode/parse_stats.h"
 
 enum { MAX_DISTINCT = 100000, LIST_MARK_COUNT = 5, MISSING_MARK_COUNT = 12, EXAMPLE_BYTES = 40 };
 
@@ -35,7 +35,7 @@ typedef struct column_sample {
     int64_t integers;
     int64_t odd_numbers; /* with thousands marks, or a decimal comma that the file does not allow */
     int64_t bracketed;   /* cells */
-    tally marks;         /* what its numbers show of the decimal mark */
+    parse_stats marks;   /* what its numbers show of the decimal mark */
     bool has_padded_number; /* as in 007, or one of more digits than a double has */
     double least;
     int64_t missing_counts[MISSING_MARK_COUNT];

@@ -1,7 +1,7 @@
 /* From a file and a label to a job: find the columns, sample them, and settle the data section. */
 #include <shardbag/suggestion.h>
 
-#include "core/handle.h"
+#include "base/handle.h"
 #include "job/labels.h"
 #include "source/paths.h"
 #include "starter/data_section.h"

@@ -1,10 +1,10 @@
 /* Writes a generator's rows and job into a folder. */
 #include <shardbag/synth.h>
 
-#include "core/draft.h"
-#include "core/folder.h"
-#include "core/handle.h"
-#include "core/numbers.h"
+#include "base/draft.h"
+#include "base/folder.h"
+#include "base/handle.h"
+#include "base/numbers.h"
 #include "starter/generator.h"
 #include "store/output.h"
 

@@ -1,7 +1,7 @@
 /* The header is the first line that holds the label and something else. */
 #include "starter/usable_columns.h"
 
-#include "job/data_keys.h"
+#include "job/data_fields.h"
 #include "job/labels.h"
 #include "source/source.h"
 

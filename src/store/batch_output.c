@@ -1,6 +1,6 @@
 /* A batch file at a path that a user has chosen. */
+#include "base/handle.h"
 #include "batch/file.h"
-#include "core/handle.h"
 #include "store/output.h"
 
 sb_status sb_batch_write(const sb_batch *batch, const char *path,

@@ -2,7 +2,7 @@
  * is put together again on its way, since a strip alone would take a write for each row. */
 #include "store/joint_file.h"
 
-#include "dist/gather.h"
+#include "comm/gather.h"
 #include "store/checksum.h"
 #include "store/metadata.h"
 
@@ -16,11 +16,11 @@ typedef struct draft_layout {
     span offsets; /* of its tensors, as int64_t */
 } draft_layout;
 
-static sb_status lay_out(arena *memory, const piece_list *list, const draft *out, draft_layout *l)
+static sb_status lay_out(arena *memory, const slice_list *list, const draft *out, draft_layout *l)
 {
     span header;
     int64_t *offsets = NULL;
-    SB_TRY(pieces_lay_out(memory, list, &header));
+    SB_TRY(slices_lay_out(memory, list, &header));
     SB_TRY(RESERVE(memory, offsets, list->tensor_count));
     for (int64_t i = 0; i < list->tensor_count; i++) {
         offsets[i] = list->tensors[i].offset;
@@ -64,24 +64,24 @@ static int64_t chunk_rows(const tensor *t)
 }
 
 /* Gives `chunk`, whose data starts as NULL, these rows as the file has them. */
-static sb_status reserve_chunk(arena *memory, const tensor *t, range rows, piece *chunk)
+static sb_status reserve_chunk(arena *memory, const tensor *t, range rows, tensor_slice *chunk)
 {
-    *chunk = piece_of_all(0, t, chunk->data);
+    *chunk = slice_of_all(0, t, chunk->data);
     chunk->rows = rows;
     return arena_reserve(memory, &chunk->data, tensor_bytes(t, range_size(rows)), 1);
 }
 
-static sb_status write_whole_rows(joint_file *f, const tensor *t, const piece *p)
+static sb_status write_whole_rows(joint_file *f, const tensor *t, const tensor_slice *p)
 {
     SCOPED_ARENA(scratch);
     if (p->type == t->type) {
         return joint_file_write_rows(f, t, p->rows, p->data);
     }
-    piece chunk = {0};
+    tensor_slice chunk = {0};
     for (int64_t first = p->rows.begin; first < p->rows.end; first = chunk.rows.end) {
         range rows = {first, min64(first + chunk_rows(t), p->rows.end)};
         SB_TRY(reserve_chunk(&scratch, t, rows, &chunk));
-        piece_copy_overlap(p, &chunk);
+        slice_copy_overlap(p, &chunk);
         SB_TRY(joint_file_write_rows(f, t, rows, chunk.data));
     }
     return SB_OK;
@@ -94,18 +94,19 @@ typedef struct strip_route {
     arena *memory;
     mail strips;
     const tensor *tensor;
-    range pieces; /* this rank's of the tensor, as positions in the list */
-    piece chunk;  /* which this rank puts together in this round; it may have no rows */
+    range pieces;       /* this rank's of the tensor, as positions in the list */
+    tensor_slice chunk; /* which this rank puts together in this round; it may have no rows */
 } strip_route;
 
-static sb_status post_strip(strip_route *r, const piece *p, range rows, int rank)
+static sb_status post_strip(strip_route *r, const tensor_slice *p, range rows, int rank)
 {
-    piece sent = {.type = p->type, .rows = range_overlap(p->rows, rows), .columns = p->columns};
-    int64_t bytes = range_size(sent.rows) * piece_row_bytes(p);
+    tensor_slice sent = {
+        .type = p->type, .rows = range_overlap(p->rows, rows), .columns = p->columns};
+    int64_t bytes = range_size(sent.rows) * slice_row_bytes(p);
     char *room = NULL;
     if (bytes > 0 && !p->is_copy) {
         SB_TRY(mail_post(&r->strips, rank, (span){(char *)&sent, sizeof sent}, bytes, &room));
-        memcpy(room, piece_row(p, sent.rows.begin), (size_t)bytes);
+        memcpy(room, slice_row(p, sent.rows.begin), (size_t)bytes);
     }
     return SB_OK;
 }
@@ -122,7 +123,7 @@ static sb_status post_chunks(strip_route *r, range chunks)
             SB_TRY(reserve_chunk(r->memory, t, rows, &r->chunk));
         }
         for (int64_t i = r->pieces.begin; i < r->pieces.end; i++) {
-            SB_TRY(post_strip(r, &r->file->list->pieces[i], rows, rank));
+            SB_TRY(post_strip(r, &r->file->list->slices[i], rows, rank));
         }
     }
     return SB_OK;
@@ -130,10 +131,10 @@ static sb_status post_chunks(strip_route *r, range chunks)
 
 static sb_status take_strip(void *chunk, span message)
 {
-    piece strip;
+    tensor_slice strip;
     memcpy(&strip, message.data, sizeof strip);
     strip.data = (char *)message.data + sizeof strip;
-    piece_copy_overlap(&strip, chunk);
+    slice_copy_overlap(&strip, chunk);
     return SB_OK;
 }
 
@@ -156,18 +157,18 @@ static sb_status write_strips(strip_route *r)
 /* Collective. Marks the tensors of which any rank has a strip. */
 static sb_status find_strips(arena *memory, const joint_file *f, int64_t count, int64_t **is_cut)
 {
-    const piece_list *list = f->list;
+    const slice_list *list = f->list;
     SB_TRY_ALL(f->context, RESERVE(memory, *is_cut, count));
-    for (const piece *p = list->pieces; p < list->pieces + list->piece_count; p++) {
+    for (const tensor_slice *p = list->slices; p < list->slices + list->slice_count; p++) {
         (*is_cut)[p->tensor] |= range_size(p->columns) < list->tensors[p->tensor].columns;
     }
-    return dist_reduce_ints(f->context, DIST_MAX, *is_cut, (int)count);
+    return comm_reduce_ints(f->context, COMM_MAX, *is_cut, (int)count);
 }
 
 static sb_status write_uncut_tensors(joint_file *f, const int64_t *is_cut)
 {
-    const piece_list *list = f->list;
-    for (const piece *p = list->pieces; p < list->pieces + list->piece_count; p++) {
+    const slice_list *list = f->list;
+    for (const tensor_slice *p = list->slices; p < list->slices + list->slice_count; p++) {
         if (!p->is_copy && !is_cut[p->tensor]) {
             SB_TRY(write_whole_rows(f, &list->tensors[p->tensor], p));
         }
@@ -179,7 +180,7 @@ static sb_status write_uncut_tensors(joint_file *f, const int64_t *is_cut)
 static sb_status write_pieces(joint_file *f, int64_t tensor_count)
 {
     SCOPED_ARENA(scratch);
-    const piece_list *list = f->list;
+    const slice_list *list = f->list;
     strip_route route = {f, .memory = &scratch};
     int64_t *is_cut = NULL;
     SB_TRY(find_strips(&scratch, f, tensor_count, &is_cut));
@@ -188,7 +189,7 @@ static sb_status write_pieces(joint_file *f, int64_t tensor_count)
     range *own = &route.pieces;
     for (int64_t t = 0; t < list->tensor_count; t++) {
         own->begin = own->end;
-        while (own->end < list->piece_count && list->pieces[own->end].tensor == t) {
+        while (own->end < list->slice_count && list->slices[own->end].tensor == t) {
             own->end++;
         }
         route.tensor = &list->tensors[t];
@@ -197,14 +198,14 @@ static sb_status write_pieces(joint_file *f, int64_t tensor_count)
     return SB_OK;
 }
 
-sb_status joint_file_start(arena *memory, sb_context *context, const piece_list *list,
+sb_status joint_file_start(arena *memory, sb_context *context, const slice_list *list,
                            const draft *out, joint_file *f)
 {
     draft_layout layout = {0};
     *f = (joint_file){context, .list = list};
     SB_TRY_ALL(context, out->claim ? lay_out(memory, list, out, &layout) : SB_OK);
-    SB_TRY(dist_share_bytes(memory, context, 0, &layout.offsets));
-    SB_TRY(dist_share_bytes(memory, context, 0, &layout.path));
+    SB_TRY(comm_share_bytes(memory, context, 0, &layout.offsets));
+    SB_TRY(comm_share_bytes(memory, context, 0, &layout.path));
     SB_TRY_ALL(context, join_draft(memory, &layout, out, f));
     return write_pieces(f, count_tensors(&layout));
 }
@@ -218,7 +219,7 @@ static sb_status write_header(joint_file *f, uint64_t of_rows)
         SB_TRY(metadata_set(metadata, CHECKSUM_METADATA,
                             json_of_hash(of_rows + checksum_of_metadata(metadata))));
     }
-    SB_TRY(pieces_lay_out(&scratch, f->list, &header));
+    SB_TRY(slices_lay_out(&scratch, f->list, &header));
     return page_writer_put(&f->pages, 0, header);
 }
 
@@ -228,12 +229,12 @@ sb_status joint_file_finish(joint_file *f, sb_status local)
     bool is_first = f->context->rank == 0;
     uint64_t of_rows = f->checksum;
     SB_TRY_ALL(f->context, local);
-    SB_TRY(dist_sum_hashes(f->context, &of_rows));
+    SB_TRY(comm_sum_hashes(f->context, &of_rows));
     SB_TRY(page_writer_flush(&f->pages, is_first ? write_header(f, of_rows) : SB_OK));
     return sb_context_agree(f->context, is_first ? SB_OK : file_sync(f->pages.file));
 }
 
-sb_status joint_file_write(sb_context *context, const piece_list *list, const char *path)
+sb_status joint_file_write(sb_context *context, const slice_list *list, const char *path)
 {
     SCOPED_ARENA(scratch);
     draft out = {0};

@@ -2,12 +2,12 @@
 #ifndef SB_STORE_JOINT_FILE_H
 #define SB_STORE_JOINT_FILE_H
 
+#include "format/tensor_slices.h"
 #include "store/page_writer.h"
-#include "store/pieces.h"
 
 typedef struct joint_file {
     sb_context *context;
-    const piece_list *list;
+    const slice_list *list;
     page_writer pages;
     uint64_t checksum; /* of the rows that this rank has written */
 } joint_file;
@@ -16,7 +16,7 @@ typedef struct joint_file {
  * `out` is zero. The file has rank 0's tensors and metadata; another rank's list may stop short of
  * the last tensors. Until the file is finished, a value of the metadata may change, but not its
  * length. */
-sb_status joint_file_start(arena *memory, sb_context *context, const piece_list *list,
+sb_status joint_file_start(arena *memory, sb_context *context, const slice_list *list,
                            const draft *out, joint_file *f);
 
 /* Local. For the rows that no piece holds. A caller with many such writes flushes `pages` now and
@@ -28,6 +28,6 @@ sb_status joint_file_write_rows(joint_file *f, const tensor *t, range rows, cons
 sb_status joint_file_finish(joint_file *f, sb_status local);
 
 /* Collective. Opens a draft, fills it with the list's pieces, and publishes it. */
-sb_status joint_file_write(sb_context *context, const piece_list *list, const char *path);
+sb_status joint_file_write(sb_context *context, const slice_list *list, const char *path);
 
 #endif

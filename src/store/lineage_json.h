@@ -2,8 +2,8 @@
 #ifndef SB_STORE_LINEAGE_JSON_H
 #define SB_STORE_LINEAGE_JSON_H
 
-#include "data/lineage.h"
-#include "store/json_reader.h"
+#include "data/load/lineage.h"
+#include "format/json_reader.h"
 
 /* The caller owns both references. An export's is brief, since every delta repeats it, and has
  * nothing that depends on how the files were saved. */

@@ -2,10 +2,10 @@
  * its own. */
 #include "store/metadata.h"
 
-#include "data/ids.h"
-#include "data/recipe.h"
+#include "data/encode/ids.h"
+#include "data/encode/record_schema.h"
 #include "job/emit.h"
-#include "job/keys.h"
+#include "job/fields.h"
 #include "job/labels.h"
 #include "store/vocabularies.h"
 

@@ -2,9 +2,9 @@
 #ifndef SB_STORE_METADATA_H
 #define SB_STORE_METADATA_H
 
-#include "core/format.h"
-#include "core/json.h"
-#include "data/codebook.h"
+#include "data/encode/codebook.h"
+#include "format/json.h"
+#include "format/version.h"
 
 /* The keys that tell the three apart are in core/format.h. A saved collection has a step only with
  * its state, and then a seed. */

@@ -1,10 +1,10 @@
 /* Most outputs replace nothing, and then no other file is looked at. */
 #include "store/output.h"
 
-#include "core/numbers.h"
-#include "core/safetensors.h"
+#include "base/numbers.h"
+#include "format/safetensors.h"
 #include "source/paths.h"
-#include "store/export_files.h"
+#include "store/export/export_files.h"
 #include "store/run_files.h"
 
 static sb_status refuse_output(const output *o, const char *role, const char *path)

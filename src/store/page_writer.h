@@ -6,9 +6,9 @@
 #ifndef SB_STORE_PAGE_WRITER_H
 #define SB_STORE_PAGE_WRITER_H
 
-#include "core/file.h"
-#include "core/range.h"
-#include "dist/mail.h"
+#include "base/file.h"
+#include "base/range.h"
+#include "comm/mail.h"
 
 typedef struct page_writer {
     sb_context *context;

@@ -1,17 +1,17 @@
 /* A saved collection: its weights file, with the job of its tables and a checksum in the metadata.
  * With its state, it also has the tables' other arrays, and the step and the seed in the metadata.
  */
-#include "core/handle.h"
-#include "embed/keyed.h"
+#include "base/handle.h"
+#include "embed/keyed/translate.h"
 #include "job/emit.h"
-#include "job/keys.h"
+#include "job/fields.h"
 #include "store/checksum.h"
 #include "store/joint_file.h"
 #include "store/metadata.h"
 #include "store/weights.h"
 
 static sb_status list_contents(arena *memory, const sb_collection *c, bool with_state,
-                               piece_list *list)
+                               slice_list *list)
 {
     span job;
     SB_TRY(weights_list(memory, c, NULL, list));
@@ -33,10 +33,10 @@ sb_status sb_collection_save(const sb_collection *collection, const char *path,
     SCOPED_ARENA(scratch);
     sb_context *context = collection->context;
     sb_save_options own;
-    piece_list list;
-    SB_TRY(dist_enter(context, (call){__func__, collection->number},
+    slice_list list;
+    SB_TRY(comm_enter(context, (call){__func__, collection->number},
                       status_first(require_given(path, "path"), STRUCT_IMPORT(&own, options))));
-    SB_TRY(dist_require_same(
+    SB_TRY(comm_require_same(
         context, "paths or options",
         json_pack("{s:o, s:b}", "path", json_of_path(path), "with_state", own.with_state)));
     SB_TRY_ALL(context, list_contents(&scratch, collection, own.with_state, &list));
@@ -142,10 +142,10 @@ static sb_status complete_options(arena *memory, const char *path,
 static sb_status read_arrays(const sb_collection *c, const saved_header *header, uint64_t *checksum)
 {
     SCOPED_ARENA(scratch);
-    piece_list list;
+    slice_list list;
     SB_TRY(weights_list(&scratch, c, NULL, &list));
     SB_TRY(header->has_state ? weights_add_state(&scratch, c, NULL, &list) : SB_OK);
-    return pieces_read(&list, &header->opened, checksum);
+    return slices_read(&list, &header->opened, checksum);
 }
 
 /* Collective, but the caller agrees on its status. */
@@ -154,7 +154,7 @@ static sb_status load_arrays(sb_collection *c, const char *path, const saved_hea
     json_t *metadata = tensor_file_all_metadata(&header->opened);
     uint64_t of_rows = 0;
     SB_TRY_ALL(c->context, read_arrays(c, header, &of_rows));
-    SB_TRY(dist_sum_hashes(c->context, &of_rows));
+    SB_TRY(comm_sum_hashes(c->context, &of_rows));
     uint64_t checksum = of_rows + checksum_of_metadata(metadata);
     if (header->has_checksum && !metadata_has_checksum(metadata, CHECKSUM_METADATA, checksum)) {
         return REFUSE("%s: is damaged: it does not match its checksum; copy or save it again",
@@ -171,10 +171,10 @@ sb_status sb_collection_load(sb_context *context, const char *path,
     saved_header header = {0};
     sb_collection_options completed;
     *collection = NULL;
-    SB_TRY(dist_enter(context, (call){.name = __func__},
+    SB_TRY(comm_enter(context, (call){.name = __func__},
                       complete_options(&scratch, path, options, &header, &completed)));
     const char *checksum = tensor_file_metadata(&header.opened, CHECKSUM_METADATA);
-    SB_TRY(dist_require_same(context, "paths or files",
+    SB_TRY(comm_require_same(context, "paths or files",
                              json_pack("{s:o, s:I, s:s?}", "path", json_of_path(path), "step",
                                        (json_int_t)header.step, "checksum", checksum)));
     SB_TRY(sb_collection_create(context, &completed, collection));

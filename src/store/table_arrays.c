@@ -65,10 +65,10 @@ sb_status model_table_array(arena *memory, const sb_table *table, array_kind kin
     return table_array(memory, MODEL_TABLES, table, SB_OPTIMIZER_SGD, kind, t);
 }
 
-piece shard_array(const owned_shard *s, array_kind kind, int rank)
+tensor_slice shard_array(const owned_shard *s, array_kind kind, int rank)
 {
     const parameters *p = &s->parameters;
-    const roster *ids = &s->roster;
+    const key_directory *ids = &s->key_directory;
     void *const data[ARRAY_KIND_COUNT] = {
         [ARRAY_WEIGHT] = parameters_weights(p),
         [ARRAY_KEYS] = ids->held.keys,
@@ -84,9 +84,9 @@ piece shard_array(const owned_shard *s, array_kind kind, int rank)
                       (kind == ARRAY_SQUARES && s->optimizer->type == SB_OPTIMIZER_ROWWISE_ADAGRAD);
     bool is_later_replica = owned_is_replica(s) && rank != 0;
     bool is_later_strip = s->shard->columns.begin > 0;
-    return (piece){.type = kind == ARRAY_WEIGHT && p->bf16 ? TENSOR_BF16 : ARRAYS[kind].type,
-                   .rows = s->shard->rows,
-                   .columns = is_for_row ? (range){0, 1} : s->shard->columns,
-                   .data = data[kind],
-                   .is_copy = is_later_replica || (is_for_row && is_later_strip)};
+    return (tensor_slice){.type = kind == ARRAY_WEIGHT && p->bf16 ? TENSOR_BF16 : ARRAYS[kind].type,
+                          .rows = s->shard->rows,
+                          .columns = is_for_row ? (range){0, 1} : s->shard->columns,
+                          .data = data[kind],
+                          .is_copy = is_later_replica || (is_for_row && is_later_strip)};
 }

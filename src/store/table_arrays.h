@@ -4,7 +4,7 @@
 #define SB_STORE_TABLE_ARRAYS_H
 
 #include "embed/owner.h"
-#include "store/pieces.h"
+#include "format/tensor_slices.h"
 
 /* What the names start with, alone and under a dense model. */
 #define LONE_TABLES "embedding_bags."
@@ -46,6 +46,6 @@ sb_status sibling_array_name(arena *memory, const char *name, array_kind kind,
                              const char **sibling);
 
 /* A shard's part of an array that its table has. */
-piece shard_array(const owned_shard *s, array_kind kind, int rank);
+tensor_slice shard_array(const owned_shard *s, array_kind kind, int rank);
 
 #endif

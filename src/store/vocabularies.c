@@ -1,7 +1,7 @@
 /* A dictionary's own arrays are the two tensors. */
 #include "store/vocabularies.h"
 
-#include "store/words_digest.h"
+#include "store/export/words_digest.h"
 
 #define MEANS "dense.means"
 #define SCALES "dense.scales"
@@ -16,7 +16,7 @@ static sb_status name_tensors(arena *memory, const table_config *table, tensor *
 }
 
 static sb_status list_table(arena *memory, const table_config *table, const dictionary *words,
-                            piece_list *list)
+                            slice_list *list)
 {
     static const int64_t no_words[] = {0};
     const int64_t *starts = words->count ? words->starts : no_words;
@@ -25,12 +25,12 @@ static sb_status list_table(arena *memory, const table_config *table, const dict
     SB_TRY(name_tensors(memory, table, &offsets, &bytes));
     offsets.rows = words->count + 1;
     bytes.rows = starts[words->count];
-    SB_TRY(pieces_add_whole(memory, list, offsets, starts, false));
-    return pieces_add_whole(memory, list, bytes, words->bytes, false);
+    SB_TRY(slices_add_whole(memory, list, offsets, starts, false));
+    return slices_add_whole(memory, list, bytes, words->bytes, false);
 }
 
 sb_status vocabularies_list(arena *memory, const sb_job *job, const codebook *book,
-                            piece_list *list)
+                            slice_list *list)
 {
     for (int64_t t = 0; t < job->tables.count; t++) {
         if (job->tables.items[t].ids == IDS_VOCABULARY) {
@@ -41,16 +41,16 @@ sb_status vocabularies_list(arena *memory, const sb_job *job, const codebook *bo
         return SB_OK;
     }
     int64_t count = book->dense_count;
-    SB_TRY(pieces_add_whole(memory, list, float_vector(MEANS, count), book->means, false));
-    return pieces_add_whole(memory, list, float_vector(SCALES, count), book->scales, false);
+    SB_TRY(slices_add_whole(memory, list, float_vector(MEANS, count), book->means, false));
+    return slices_add_whole(memory, list, float_vector(SCALES, count), book->scales, false);
 }
 
 sb_status vocabularies_write(const sb_job *job, const codebook *book, const char *path)
 {
     SCOPED_ARENA(scratch);
-    piece_list list = {0};
+    slice_list list = {0};
     SB_TRY(vocabularies_list(&scratch, job, book, &list));
-    return pieces_write(&list, path);
+    return slices_write(&list, path);
 }
 
 sb_status vocabularies_checksum(const sb_job *job, const codebook *book, uint64_t *checksum)

@@ -4,12 +4,12 @@
 #ifndef SB_STORE_VOCABULARIES_H
 #define SB_STORE_VOCABULARIES_H
 
-#include "data/codebook.h"
-#include "store/pieces.h"
+#include "data/encode/codebook.h"
+#include "format/tensor_slices.h"
 
 /* These three need a codebook that has its words. The first adds its tensors to a list. */
 sb_status vocabularies_list(arena *memory, const sb_job *job, const codebook *book,
-                            piece_list *list);
+                            slice_list *list);
 sb_status vocabularies_write(const sb_job *job, const codebook *book, const char *path);
 sb_status vocabularies_checksum(const sb_job *job, const codebook *book, uint64_t *checksum);
 

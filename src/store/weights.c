@@ -1,9 +1,9 @@
 /* Lists a network's tensors, and this rank's pieces of them. */
 #include "store/weights.h"
 
-#include "embed/keyed.h"
+#include "embed/keyed/translate.h"
 #include "store/joint_file.h"
-#include "store/recording.h"
+#include "store/recording/recording.h"
 #include "store/table_arrays.h"
 
 /* The shards of one table, which lie side by side. */
@@ -14,7 +14,7 @@ typedef struct table_shards {
 } table_shards;
 
 static sb_status list_array(arena *memory, const sb_collection *c, const char *prefix,
-                            table_shards of, array_kind kind, piece_list *list)
+                            table_shards of, array_kind kind, slice_list *list)
 {
     tensor array;
     SB_TRY(table_array(memory, prefix, of.table,
@@ -22,15 +22,15 @@ static sb_status list_array(arena *memory, const sb_collection *c, const char *p
     if (array.columns == 0 || (kind == ARRAY_CHANGED && !c->request.notes_changes)) {
         return SB_OK;
     }
-    SB_TRY(pieces_add_tensor(memory, list, array));
+    SB_TRY(slices_add_tensor(memory, list, array));
     for (const owned_shard *s = of.first; s < of.end; s++) {
-        SB_TRY(pieces_add(memory, list, shard_array(s, kind, c->context->rank)));
+        SB_TRY(slices_add(memory, list, shard_array(s, kind, c->context->rank)));
     }
     return SB_OK;
 }
 
 static sb_status list_tables(arena *memory, const sb_collection *c, const model *dense, range kinds,
-                             piece_list *list)
+                             slice_list *list)
 {
     const char *prefix = dense ? MODEL_TABLES : LONE_TABLES;
     const table_set *tables = &c->request.tables;
@@ -53,27 +53,27 @@ static const dense_tensor *first_tensor(const model *dense)
 }
 
 sb_status weights_list(arena *memory, const sb_collection *tables, const model *dense,
-                       piece_list *list)
+                       slice_list *list)
 {
-    *list = (piece_list){0};
+    *list = (slice_list){0};
     SB_TRY(list_tables(memory, tables, dense, (range){ARRAY_WEIGHT, ARRAY_SCALES}, list));
     for (const dense_tensor *t = first_tensor(dense); t; t = t->next) {
-        SB_TRY(pieces_add_whole(memory, list, dense_tensor_shape(t), t->parameters.weights.data,
+        SB_TRY(slices_add_whole(memory, list, dense_tensor_shape(t), t->parameters.weights.data,
                                 tables->context->rank != 0));
     }
     return SB_OK;
 }
 
 static sb_status add_dense_state(arena *memory, const dense_tensor *t, const char *kind,
-                                 sb_matrix state, bool is_copy, piece_list *list)
+                                 sb_matrix state, bool is_copy, slice_list *list)
 {
     tensor added = float_matrix(NULL, state.rows, state.columns);
     SB_TRY(arena_print(memory, &added.name, "%s:%s", t->name, kind));
-    return state.columns ? pieces_add_whole(memory, list, added, state.data, is_copy) : SB_OK;
+    return state.columns ? slices_add_whole(memory, list, added, state.data, is_copy) : SB_OK;
 }
 
 sb_status weights_add_state(arena *memory, const sb_collection *tables, const model *dense,
-                            piece_list *list)
+                            slice_list *list)
 {
     bool is_copy = tables->context->rank != 0;
     SB_TRY(list_tables(memory, tables, dense, (range){ARRAY_MEANS, ARRAY_KIND_COUNT}, list));
@@ -90,11 +90,11 @@ sb_status weights_add_state(arena *memory, const sb_collection *tables, const mo
 sb_status weights_load(const sb_collection *tables, const model *dense, const char *path)
 {
     SCOPED_ARENA(scratch);
-    piece_list list;
+    slice_list list;
     tensor_file from;
     SB_TRY(weights_list(&scratch, tables, dense, &list));
     SB_TRY(tensor_file_open(&scratch, path, &from));
-    SB_TRY(pieces_read(&list, &from, NULL));
+    SB_TRY(slices_read(&list, &from, NULL));
     return status_at(keyed_adopt(&tables->owner, true), "%s", path);
 }
 
@@ -105,7 +105,7 @@ void weights_skip_start(const model *dense)
     }
 }
 
-sb_status weights_save_in(sb_context *context, const piece_list *list, const char *folder)
+sb_status weights_save_in(sb_context *context, const slice_list *list, const char *folder)
 {
     SCOPED_ARENA(scratch);
     const char *path = NULL;

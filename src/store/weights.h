@@ -2,18 +2,18 @@
 #ifndef SB_STORE_WEIGHTS_H
 #define SB_STORE_WEIGHTS_H
 
-#include "dense/model.h"
-#include "embed/collection.h"
-#include "store/pieces.h"
+#include "embed/collection_private.h"
+#include "format/tensor_slices.h"
+#include "nn/model.h"
 
 /* Local. Lists the weights of the tables, and of the model unless it is NULL. */
 sb_status weights_list(arena *memory, const sb_collection *tables, const model *dense,
-                       piece_list *list);
+                       slice_list *list);
 
 /* Local. Adds to that list all that only training needs. A tensor's optimizer state is NAME:means
  * and NAME:squares. */
 sb_status weights_add_state(arena *memory, const sb_collection *tables, const model *dense,
-                            piece_list *list);
+                            slice_list *list);
 
 /* Local. Reads a weights file into tables that have had no step, and the model unless it is NULL.
  */
@@ -23,7 +23,7 @@ sb_status weights_load(const sb_collection *tables, const model *dense, const ch
 void weights_skip_start(const model *dense);
 
 /* Collective. Writes the weights file of a recording's folder. */
-sb_status weights_save_in(sb_context *context, const piece_list *list, const char *folder);
+sb_status weights_save_in(sb_context *context, const slice_list *list, const char *folder);
 
 static inline tensor dense_tensor_shape(const dense_tensor *t)
 {

@@ -2,10 +2,10 @@
  * expected/. Its parts also carry dense inputs and labels, for --model. */
 #include <stdio.h>
 
+#include "base/draft.h"
+#include "base/folder.h"
 #include "batch/file.h"
-#include "core/draft.h"
-#include "core/folder.h"
-#include "store/recording.h"
+#include "store/recording/recording.h"
 #include "store/weights.h"
 #include "support/random_batch.h"
 #include "support/reference.h"
@@ -20,13 +20,13 @@ static const char JOB[] = "tables:\n"
                           "  sparse: {type: adam, lr: 0.05, eps: 0.01}\n"
                           "  dense: {type: sgd, lr: 0.1}\n";
 
-static void add_doubles(piece_list *list, tensor t, const double *values)
+static void add_doubles(slice_list *list, tensor t, const double *values)
 {
     float *floats = NEW(float, (t.rows * t.columns));
     for (int64_t i = 0; i < t.rows * t.columns; i++) {
         floats[i] = (float)values[i];
     }
-    MUST(pieces_add_whole(&test_memory, list, t, floats, false));
+    MUST(slices_add_whole(&test_memory, list, t, floats, false));
 }
 
 static void save_part(dice *d, const sb_batch_arrays *b, sb_matrix gradient, const char *path)
@@ -52,13 +52,13 @@ static const char *in_folder(const char *folder, const char *name)
 
 static void save_weights(const reference *r, const char *folder)
 {
-    piece_list list = {0};
+    slice_list list = {0};
     for (const reference_table *t = r->tables; t < r->tables + r->table_count; t++) {
         const char *name = NULL;
         MUST(arena_print(&test_memory, &name, "embedding_bags.%s.weight", t->table.name));
         add_doubles(&list, float_matrix(name, t->table.rows, t->table.dim), t->weights);
     }
-    MUST(pieces_write(&list, in_folder(folder, "weights.safetensors")));
+    MUST(slices_write(&list, in_folder(folder, "weights.safetensors")));
 }
 
 static void record_step(dice *d, const sb_table *tables, reference *r, const char *folder, int step)
@@ -72,11 +72,11 @@ static void record_step(dice *d, const sb_table *tables, reference *r, const cha
         MUST(recording_part_path(&test_memory, folder, step, part, &path));
         save_part(d, &batch, gradient, path);
 
-        piece_list expected = {0};
+        slice_list expected = {0};
         add_doubles(&expected, float_matrix("pooled", sample_count, r->width),
                     reference_pass(r, &batch, gradient));
         MUST(recording_part_path(&test_memory, in_folder(folder, "expected"), step, part, &path));
-        MUST(pieces_write(&expected, path));
+        MUST(slices_write(&expected, path));
     }
     reference_update(r);
 }

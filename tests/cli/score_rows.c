@@ -11,8 +11,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "core/dictionary.h"
-#include "core/file.h"
+#include "base/dictionary.h"
+#include "base/file.h"
 #include "support/harness.h"
 
 enum { USUAL_THREADS = 3, STACK_BYTES = 1 << 20, MAX_FILE_BYTES = 1 << 24, STALL_US = 500 };

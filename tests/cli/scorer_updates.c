@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "core/file.h"
+#include "base/file.h"
 #include "support/harness.h"
 
 enum { DAYS = 60, IDS_OF_DAY = 200, SMALL = 5000, LARGE = 20 * SMALL, ASKED = 500 };

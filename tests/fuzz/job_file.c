@@ -1,8 +1,8 @@
 /* A libFuzzer target: any bytes as a job, with what follows a NUL as a setting. A job that opens
  * must read back the same once it has been written. */
-#include "core/numbers.h"
+#include "base/numbers.h"
 #include "job/emit.h"
-#include "job/keys.h"
+#include "job/fields.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -4,8 +4,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "data/decoder.h"
-#include "data/encoder.h"
+#include "data/encode/decoder.h"
+#include "data/encode/encoder.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -58,20 +58,20 @@ static sb_status read_piece(encoder *e, const char *path, int64_t number, int64_
 static void check_pieces(arena *memory, const encoder *whole, const char *path)
 {
     enum { PIECES = 3 };
-    tally sum = {0};
+    parse_stats sum = {0};
     int64_t lines = 0;
     for (int64_t number = 0, start = 0; number < PIECES; number++) {
         record_list records = {0};
-        encoder guess = {memory, whole->recipe, whole->form, .records = &records};
+        encoder guess = {memory, whole->record_schema, whole->form, .records = &records};
         encoder e = guess;
         is_well(read_piece(&guess, path, number, PIECES, 0));
         require(is_well(read_piece(&e, path, number, PIECES, start)));
-        tally_add(&sum, &e.tally, lines);
+        parse_stats_add(&sum, &e.parse_stats, lines);
         lines += e.source.next_line - 1;
         start = e.source.left.begin;
     }
-    require(sum.digest == whole->tally.digest && sum.rows == whole->tally.rows &&
-            memcmp(sum.first_lines, whole->tally.first_lines, sizeof sum.first_lines) == 0);
+    require(sum.digest == whole->parse_stats.digest && sum.rows == whole->parse_stats.rows &&
+            memcmp(sum.first_lines, whole->parse_stats.first_lines, sizeof sum.first_lines) == 0);
 }
 
 static void read_file(const char *job_text, const char *path)
@@ -82,11 +82,12 @@ static void read_file(const char *job_text, const char *path)
     encoder e;
     SCOPED_ARENA(memory);
     const sb_job *job = NULL;
-    require(is_well(job_parse(&memory, "job", span_of(job_text), NULL, &job)) &&
-            is_well(recipe_init(&memory, job, (recipe_options){0}, &d.recipe)) &&
-            is_well(codebook_init(&memory, job, &d.codebook)));
-    e = (encoder){&memory, &d.recipe, d.recipe.forms, .spellings = &(spellings){.memory = &memory},
-                  .records = &records};
+    require(
+        is_well(job_parse(&memory, "job", span_of(job_text), NULL, &job)) &&
+        is_well(record_schema_init(&memory, job, (record_schema_options){0}, &d.record_schema)) &&
+        is_well(codebook_init(&memory, job, &d.codebook)));
+    e = (encoder){&memory, &d.record_schema, d.record_schema.forms,
+                  .spellings = &(spellings){.memory = &memory}, .records = &records};
     if (is_well(read_piece(&e, path, 0, 1, 0))) {
         require(is_well(decoder_make_batch(&memory, &d, &records, LONE_THREAD, &batch)));
         if (e.source.kind == SOURCE_PLAIN) {

@@ -1,8 +1,8 @@
 /* Ranks that were given different things all get an error that says what differs. */
-#include "dist/agreement.h"
+#include "comm/agreement.h"
 
-#include "embed/collection.h"
-#include "plan/report.h"
+#include "embed/collection_private.h"
+#include "plan/report/report.h"
 #include "ranks/world.h"
 #include "support/planning.h"
 
@@ -79,7 +79,7 @@ static void different_plans_are_named(void)
     sb_table tables[] = {{.rows = 9}, {.name = "u", .rows = 9, .sharding = SB_SHARDING_ROW_WISE}};
     plan p = new_plan(new_request(tables, 2, (setting){.ranks = 3}));
     p.placements[1].shards[1].rows.end += is_last_rank();
-    sb_status status = dist_require_same(world, "plans", plan_outline(&p));
+    sb_status status = comm_require_same(world, "plans", plan_outline(&p));
     if (world->size > 1) {
         ASSERT_REFUSED(status, "different plans: u: rank 0 has \"row_wise, 3 shards");
     } else {

@@ -1,5 +1,5 @@
 /* The distributed AUC against a count of all pairs, and the other metrics by hand. */
-#include "train/metrics.h"
+#include "eval/metrics.h"
 
 #include <math.h>
 
@@ -7,7 +7,7 @@
 
 static double auc_over_ranks(const scored *all, int64_t count)
 {
-    range own = range_piece(count, world->rank, world->size);
+    range own = range_share(count, world->rank, world->size);
     double auc = 0;
     MUST(auc_compute(world, all + own.begin, range_size(own), &auc));
     return auc;
@@ -58,7 +58,7 @@ static void the_metrics_weigh_their_samples(void)
     float logits[] = {logf(3), -logf(3), logf(3)};
     float labels[] = {1, 0, 0};
     float weights[] = {4, 3, 1};
-    range own = range_piece(3, world->rank, world->size);
+    range own = range_share(3, world->rank, world->size);
     predictions p = {.scores = NEW(scored, 3)};
     predictions_add(&p,
                     &(samples){range_size(own), .labels = matrix_rows(matrix_of(labels, 3, 1), own),

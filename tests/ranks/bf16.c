@@ -1,5 +1,5 @@
 /* bf16 in the tables and on the wire, against the same steps in fp32. */
-#include "embed/collection.h"
+#include "embed/collection_private.h"
 #include "ranks/course.h"
 
 /* Eight bits of precision, a few times over. */

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "core/folder.h"
+#include "base/folder.h"
 #include "ranks/data.h"
 
 #define TABLE "tables: [{name: c, dim: 1, rows: 1000, ids: direct}]\n"
@@ -83,7 +83,7 @@ static void spoil(const char *job, const char *name, const char *text)
         fputs(text ? text : "", out);
         fclose(out);
     }
-    MUST(dist_barrier(world));
+    MUST(comm_barrier(world));
 }
 
 static void a_damaged_entry_is_made_again_or_named(void)

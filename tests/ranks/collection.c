@@ -1,8 +1,8 @@
 /* The sharded collection against the single-process reference. */
 #include <math.h>
 
-#include "embed/collection.h"
-#include "plan/topology.h"
+#include "cluster/topology.h"
+#include "embed/collection_private.h"
 #include "ranks/world.h"
 #include "support/random_batch.h"
 #include "support/reference.h"
@@ -134,7 +134,7 @@ static bool has_weights_of(const sb_collection *c, const reference *r, double to
 static void assert_rows_read_back(sb_collection *c, const reference *r, int64_t number)
 {
     const reference_table *t = &r->tables[number];
-    range own = range_piece(t->table.rows, world->rank, world->size);
+    range own = range_share(t->table.rows, world->rank, world->size);
     int64_t *ids = NEW(int64_t, range_size(own));
     bool *found = NEW(bool, range_size(own));
     sb_matrix rows = new_matrix(range_size(own), t->table.dim);
@@ -172,20 +172,20 @@ static void assert_forward(sb_collection *c, sb_batch_arrays batch, const double
 
 /* Draws a gradient for the reference. With a collection, checks its vectors and gives it that too.
  */
-static void pass_sequence(dice *d, const reference *r, const lookup *l,
+static void pass_sequence(dice *d, const reference *r, const table_feature *l,
                           const sb_batch_arrays *batch, int64_t sample_count,
                           const sb_collection *c)
 {
-    int64_t rows = reference_sequence_length(batch, l->feature, sample_count);
+    int64_t rows = reference_sequence_length(batch, l->name, sample_count);
     int64_t count = rows * l->table->dim;
     sb_matrix gradient = matrix_of(roll_floats(d, count), rows, l->table->dim);
     const double *expected =
-        reference_sequence(&r->tables[l->table_index], batch, l->feature, gradient);
+        reference_sequence(&r->tables[l->table_index], batch, l->name, gradient);
     if (c) {
         sb_sequence s = {.struct_size = sizeof s};
         MUST(sb_collection_sequence(c, l->table_index, l->feature_index, &s));
         for (int64_t i = 0; i <= sample_count; i++) {
-            CU_ASSERT_EQUAL(s.offsets[i], reference_sequence_length(batch, l->feature, i));
+            CU_ASSERT_EQUAL(s.offsets[i], reference_sequence_length(batch, l->name, i));
         }
         CU_ASSERT(s.vectors.rows == rows && all_close(s.vectors.data, expected, count, 1e-4));
         CU_ASSERT(all_close(s.gradient.data, NEW(double, count), count, 0));
@@ -212,7 +212,7 @@ static void assert_step(dice *d, const sb_table *tables, sb_collection *c, refer
         if (rank == world->rank) {
             assert_forward(c, batch, expected, gradients[rank]);
         }
-        for (const lookup *l = all->lookups; l < all->lookups + all->lookup_count; l++) {
+        for (const table_feature *l = all->features; l < all->features + all->feature_count; l++) {
             if (l->table->pooling == SB_POOLING_NONE) {
                 pass_sequence(d, r, l, &batches[rank], gradients[rank].rows,
                               rank == world->rank ? c : NULL);
@@ -255,7 +255,7 @@ static void starting_weights_are_uniform_and_independent_of_the_ranks(void)
 {
     sb_table table = {sizeof table, "t", 400, 25, .sharding = SB_SHARDING_ROW_WISE};
     sb_context *alone = NULL;
-    MUST(sb_context_create(MPI_COMM_SELF, NULL, &alone));
+    MUST(context_alone(&test_memory, world, &alone));
     sb_matrix whole =
         shard_at(new_collection(alone, &table, 1, (sb_optimizer){0}, SB_DEDUP_OFF), 0).weights;
     sb_shard part = shard_at(new_collection(world, &table, 1, (sb_optimizer){0}, SB_DEDUP_OFF), 0);
@@ -273,7 +273,6 @@ static void starting_weights_are_uniform_and_independent_of_the_ranks(void)
         CU_ASSERT_DOUBLE_EQUAL(in_quarter[i], 2500, 150);
     }
     arena_release(&test_memory);
-    sb_context_destroy(alone);
 }
 
 static void a_rank_holds_only_its_share_of_a_row_wise_table(void)

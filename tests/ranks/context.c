@@ -1,5 +1,5 @@
 /* Contexts on the caller's own communicators. */
-#include "dist/collective.h"
+#include "comm/collective.h"
 #include "ranks/world.h"
 
 /* The even ranks and the odd ones. */
@@ -79,7 +79,7 @@ static void a_failure_of_mpi_is_named_and_breaks_the_context(void)
 {
     sb_context broken = *world;
     int value = 0;
-    ASSERT_FAILS(dist_broadcast(&broken, world->size, &value, sizeof value), SB_ERROR_COMMUNICATION,
+    ASSERT_FAILS(comm_broadcast(&broken, world->size, &value, sizeof value), SB_ERROR_COMMUNICATION,
                  "MPI failed in");
     ASSERT_FAILS(sb_context_agree(&broken, SB_OK), SB_ERROR_COMMUNICATION, "MPI failed in");
 }

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <xxhash.h>
 
-#include "core/folder.h"
+#include "base/folder.h"
 #include "ranks/data.h"
 
 static void a_vocabulary_is_shared_by_its_features_and_closed_to_eval_rows(void)

@@ -1,8 +1,8 @@
 /* The course's tables and batches. */
 #include "ranks/course.h"
 
-#include "embed/collection.h"
-#include "plan/topology.h"
+#include "cluster/topology.h"
+#include "embed/collection_private.h"
 #include "support/random_batch.h"
 
 static const char *const FEATURES[] = {"a", "b", "c"};
@@ -21,7 +21,8 @@ sb_collection *course_tables(sb_dtype dtype, sb_dtype wire_dtype)
         tables[t].dtype = dtype;
         tables[t].init_scale = 0.5;
     }
-    sb_optimizer optimizer = {sizeof optimizer, SB_OPTIMIZER_ROWWISE_ADAGRAD, 0.05, 0.01, 0.05};
+    sb_optimizer optimizer = {sizeof optimizer, SB_OPTIMIZER_ROWWISE_ADAGRAD, 0.05, 0.01,
+                              .weight_decay = 0.05};
     return new_collection_of(world, (sb_collection_options){0, tables, COUNT_OF(tables), &optimizer,
                                                             .wire_dtype = wire_dtype});
 }
@@ -51,7 +52,7 @@ sb_matrix course_outputs(const sb_collection *c)
 
 sb_matrix course_output(sb_matrix outputs, int64_t step)
 {
-    return matrix_rows(outputs, range_piece(outputs.rows, step, COURSE_STEPS));
+    return matrix_rows(outputs, range_share(outputs.rows, step, COURSE_STEPS));
 }
 
 sb_matrix course_run(sb_collection *c)

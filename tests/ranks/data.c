@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "batch/view.h"
-#include "dist/gather.h"
+#include "comm/gather.h"
 
 int64_t parsed_files;
 
@@ -19,7 +19,7 @@ static void count_parsed(const sb_parse_note *note, void *user)
 
 static void await_all(void *context)
 {
-    MUST(dist_barrier(context));
+    MUST(comm_barrier(context));
 }
 
 /* Rank 0 removes its folder only once all ranks are done with it. */
@@ -27,7 +27,7 @@ const char *shared_cache(void)
 {
     const char *own = test_path("cache");
     span path = {own, span_of(own).length + 1};
-    MUST(dist_share_bytes(&test_memory, world, 0, &path));
+    MUST(comm_share_bytes(&test_memory, world, 0, &path));
     MUST(arena_defer(&test_memory, await_all, world));
     return path.data;
 }
@@ -55,8 +55,8 @@ sb_status load_corpus(const char *job_text, corpus *c)
 void assert_warns(const corpus *c, const char *fragment)
 {
     bool warns = world->rank != 0;
-    for (int64_t i = 0; i < c->findings.warnings.count; i++) {
-        warns |= strstr(c->findings.warnings.items[i], fragment) != NULL;
+    for (int64_t i = 0; i < c->data_warnings.warnings.count; i++) {
+        warns |= strstr(c->data_warnings.warnings.items[i], fragment) != NULL;
     }
     CU_assertImplementation(warns, __LINE__, fragment, __FILE__, "", CU_FALSE);
 }
@@ -79,7 +79,8 @@ static void print_row(FILE *to, const samples *s, const batch_view *view, int64_
         double value = matrix_row(s->dense, row)[i];
         fprintf(to, " %.5g", copysign(exp(fabs(value)) - 1, value));
     }
-    for (const key_view *key = view->keys; key < view->keys + s->batch.arrays.key_count; key++) {
+    for (const feature_view *key = view->features; key < view->features + s->batch.arrays.key_count;
+         key++) {
         int64_t bag = index_at(key->inverse, row);
         fprintf(to, " [");
         for (uint32_t i = key->offsets[bag]; i < key->offsets[bag + 1]; i++) {

@@ -2,7 +2,7 @@
 #ifndef SB_TESTS_DATA_H
 #define SB_TESTS_DATA_H
 
-#include "data/corpus.h"
+#include "data/load/corpus.h"
 #include "ranks/world.h"
 
 /* Collective. Every rank has its own copy of the test's files, and all use rank 0's cache. */

@@ -1,7 +1,7 @@
 /* A fault on one rank gives all ranks the same error, changes no weight, and hangs nobody. */
 #include <limits.h>
 
-#include "dist/collective.h"
+#include "comm/collective.h"
 #include "ranks/world.h"
 
 enum { ROWS = 84, DIM = 4 };
@@ -123,7 +123,7 @@ static void a_wait_ends_at_its_deadline_and_breaks_the_context(void)
     MUST(transfer_open(&impatient, DOING_INPUT_DIST, &t));
     MUST(transfer_begun(&t, MPI_Irecv(&value, 1, MPI_INT, 0, 0, MPI_COMM_SELF, &t.request), 0));
     ASSERT_FAILS(transfer_end(&t), SB_ERROR_COMMUNICATION, "for other ranks in input_dist");
-    ASSERT_FAILS(dist_barrier(&impatient), SB_ERROR_COMMUNICATION, "has stalled");
+    ASSERT_FAILS(comm_barrier(&impatient), SB_ERROR_COMMUNICATION, "has stalled");
     MPI_Cancel(&t.request);
     MPI_Wait(&t.request, MPI_STATUS_IGNORE);
 }

@@ -1,7 +1,7 @@
 /* What input_dist checks, and what it leaves as it is. */
 #include <math.h>
 
-#include "embed/collection.h"
+#include "embed/collection_private.h"
 #include "ranks/world.h"
 
 enum { ROWS = 8, DIM = 3 };

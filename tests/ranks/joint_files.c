@@ -25,30 +25,30 @@ static float value_at(int64_t row, int64_t column)
     return (float)(1 + (row * 31 + column * 7) % 251);
 }
 
-static piece new_piece(const cut_tensor *t, int64_t number)
+static tensor_slice new_piece(const cut_tensor *t, int64_t number)
 {
-    piece p = {.type = t->held_as,
-               .rows = range_piece(t->rows, number / t->strips, t->blocks),
-               .columns = range_piece(t->columns, number % t->strips, t->strips)};
-    p.data = NEW(char, (range_size(p.rows) * piece_row_bytes(&p)));
+    tensor_slice p = {.type = t->held_as,
+                      .rows = range_share(t->rows, number / t->strips, t->blocks),
+                      .columns = range_share(t->columns, number % t->strips, t->strips)};
+    p.data = NEW(char, (range_size(p.rows) * slice_row_bytes(&p)));
     for (int64_t row = p.rows.begin; row < p.rows.end; row++) {
         for (int64_t column = p.columns.begin; column < p.columns.end; column++) {
             float value = value_at(row, column);
-            tensor_convert(piece_at(&p, row, column), p.type, &value, TENSOR_F32, 1);
+            tensor_convert(slice_at(&p, row, column), p.type, &value, TENSOR_F32, 1);
         }
     }
     return p;
 }
 
-static piece_list list_own_pieces(void)
+static slice_list list_own_pieces(void)
 {
-    piece_list list = {0};
+    slice_list list = {0};
     int64_t turn = 0;
     for (const cut_tensor *t = TENSORS; t < TENSORS + COUNT_OF(TENSORS); t++) {
-        MUST(pieces_add_tensor(&test_memory, &list, float_matrix(t->name, t->rows, t->columns)));
+        MUST(slices_add_tensor(&test_memory, &list, float_matrix(t->name, t->rows, t->columns)));
         for (int64_t i = 0; i < t->blocks * t->strips; i++) {
             if (turn++ % world->size == world->rank) {
-                MUST(pieces_add(&test_memory, &list, new_piece(t, i)));
+                MUST(slices_add(&test_memory, &list, new_piece(t, i)));
             }
         }
     }
@@ -71,7 +71,7 @@ static int64_t count_wrong_values(const tensor_file *from, const cut_tensor *t)
 static void every_value_is_in_its_place_however_the_tensors_are_cut(void)
 {
     const char *path = common_path("joint.safetensors");
-    piece_list list = list_own_pieces();
+    slice_list list = list_own_pieces();
     tensor_file written;
     MUST(joint_file_write(world, &list, path));
     MUST(tensor_file_open(&test_memory, path, &written));

@@ -1,6 +1,6 @@
 /* Keyed tables that fill up, and rows by id. The reference in collection.c has the rest. */
-#include "core/key_map.h"
-#include "dist/gather.h"
+#include "base/key_map.h"
+#include "comm/gather.h"
 #include "ranks/world.h"
 
 enum { DIM = 20 };
@@ -23,7 +23,7 @@ static sb_ints ids_of(const int64_t *ids, int64_t count)
 /* The ranks share out the ids, and each output is its own gradient. */
 static void step_on(sb_context *context, sb_collection *c, const int64_t *ids, int64_t count)
 {
-    range own = range_piece(count, context->rank, context->size);
+    range own = range_share(count, context->rank, context->size);
     sb_matrix pooled = new_matrix(range_size(own), DIM);
     MUST(forward(c, one_id_bags(KEY, 1, ids + own.begin, range_size(own)), pooled));
     MUST(sb_collection_backward(c, pooled));
@@ -107,7 +107,7 @@ static void an_overflowing_table_does_not_depend_on_the_ranks_and_is_saved_whole
     sb_collection *loaded = NULL;
     span path = span_of(test_path("keyed.safetensors"));
     path.length++;
-    MUST(dist_share_bytes(&test_memory, world, 0, &path));
+    MUST(comm_share_bytes(&test_memory, world, 0, &path));
     MUST(sb_collection_save(spread, path.data, NULL));
     MUST(sb_collection_load(world, path.data, NULL, &loaded));
     CU_ASSERT(all_close(rows_of(loaded, all, IDS, NULL).data, expected, (int64_t)IDS * DIM, 1e-5));

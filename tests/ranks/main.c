@@ -6,9 +6,9 @@
 
 extern const CU_TestInfo COLLECTION_TESTS[], INPUT_DIST_TESTS[], FAULT_TESTS[], AGREEMENT_TESTS[],
     SAVED_TESTS[], TRAFFIC_TESTS[], NETWORK_TESTS[], AUC_TESTS[], PREFETCH_TESTS[], THREAD_TESTS[],
-    BF16_TESTS[], TEXT_FILE_TESTS[], CORPUS_TESTS[], JOIN_TESTS[], CACHE_TESTS[], DEALER_TESTS[],
+    BF16_TESTS[], TEXT_FILE_TESTS[], CORPUS_TESTS[], JOIN_TESTS[], CACHE_TESTS[], SHUFFLER_TESTS[],
     SPLIT_TESTS[], SOUNDNESS_TESTS[], KEYED_TESTS[], CONTEXT_TESTS[], DESCRIBE_TESTS[],
-    JOINT_FILE_TESTS[], DIVERGENCE_TESTS[];
+    JOINT_FILE_TESTS[], DIVERGENCE_TESTS[], LOOKUP_FORM_TESTS[], LOOKUP_TESTS[], STATE_TESTS[];
 
 sb_context *world;
 
@@ -90,6 +90,9 @@ int main(int argc, char **argv)
         {"context", CONTEXT_TESTS},
         {"describe", DESCRIBE_TESTS},
         {"collection", COLLECTION_TESTS},
+        {"state", STATE_TESTS},
+        {"lookups", LOOKUP_TESTS},
+        {"lookup forms", LOOKUP_FORM_TESTS},
         {"keyed", KEYED_TESTS},
         {"input_dist", INPUT_DIST_TESTS},
         {"faults", FAULT_TESTS},
@@ -109,7 +112,7 @@ int main(int argc, char **argv)
         {"soundness", SOUNDNESS_TESTS},
         {"joins", JOIN_TESTS},
         {"cache", CACHE_TESTS},
-        {"dealer", DEALER_TESTS},
+        {"shuffler", SHUFFLER_TESTS},
         {0},
     };
     int thread_level = 0;

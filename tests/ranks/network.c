@@ -1,9 +1,9 @@
 /* Whole training steps, split unevenly over the ranks, against the same steps in one process. */
-#include "train/network.h"
+#include "step/network.h"
 
 #include <sys/types.h>
 
-#include "plan/topology.h"
+#include "cluster/topology.h"
 #include "ranks/world.h"
 #include "store/weights.h"
 
@@ -35,7 +35,7 @@ static samples draw_samples(const network *n, uint64_t seed, int64_t sample_coun
         ids[i] = roll(&d, ROWS);
         labels[i] = (float)roll(&d, 2);
     }
-    range own = range_piece(sample_count, n->context->rank, n->context->size);
+    range own = range_share(sample_count, n->context->rank, n->context->size);
     return (samples){.count = range_size(own),
                      .batch.arrays = one_id_bags(KEYS, 2, ids + own.begin, range_size(own)),
                      .dense =
@@ -53,13 +53,13 @@ static double train_on(network *n, uint64_t seed, int64_t sample_count)
 
 static void assert_same_weights(const network *spread, const network *alone)
 {
-    piece_list parts;
-    piece_list wholes; /* one piece for each tensor */
+    slice_list parts;
+    slice_list wholes; /* one piece for each tensor */
     MUST(weights_list(&test_memory, spread->tables, spread->model, &parts));
     MUST(weights_list(&test_memory, alone->tables, alone->model, &wholes));
-    for (const piece *p = parts.pieces; p < parts.pieces + parts.piece_count; p++) {
+    for (const tensor_slice *p = parts.slices; p < parts.slices + parts.slice_count; p++) {
         int64_t count = range_size(p->rows) * range_size(p->columns);
-        const float *expected = (const float *)piece_row(&wholes.pieces[p->tensor], p->rows.begin);
+        const float *expected = (const float *)slice_row(&wholes.slices[p->tensor], p->rows.begin);
         CU_ASSERT(all_close(p->data, as_doubles(expected, count), count, 1e-5));
     }
 }
@@ -69,7 +69,7 @@ static void assert_ranks_do_not_matter(const char *job_text)
     const sb_job *job = NULL;
     sb_context *self = NULL;
     MUST(job_load(&test_memory, write_text("job.yaml", job_text), NULL, &job));
-    MUST(sb_context_create(MPI_COMM_SELF, NULL, &self));
+    MUST(context_alone(&test_memory, world, &self));
     use_threads(2, 20);
     network *spread = new_network(world, job);
     use_threads(1, USUAL_GRAIN);
@@ -82,7 +82,6 @@ static void assert_ranks_do_not_matter(const char *job_text)
     }
     assert_same_weights(spread, alone);
     arena_release(&test_memory);
-    sb_context_destroy(self);
 }
 
 static void dlrm_trains_alike_on_any_number_of_ranks_and_threads(void)

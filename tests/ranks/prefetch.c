@@ -1,6 +1,10 @@
 /* Work that is done ahead: a batch sent during the step before its own, and sorting during waits.
  */
-#include "embed/collection.h"
+#include <fcntl.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include "embed/collection_private.h"
 #include "ranks/course.h"
 
 static void prefetch_and_spoil(sb_collection *c, int64_t step)
@@ -76,24 +80,24 @@ static void a_teams_tasks_alone_bring_a_prefetched_batch_to_its_owner(void)
     sb_collection *c = new_collection(world, &table, 1, (sb_optimizer){0}, SB_DEDUP_OFF);
     MUST(sb_collection_prefetch(c, batch_of(one_id_bags(key, 1, NEW(int64_t, IDS), IDS))));
     const transfer *ids = &c->ahead->ids.transfer;
-    CU_ASSERT(ids->request != MPI_REQUEST_NULL);
+    CU_ASSERT(transfer_is_pending(ids));
     for (double start = clock_seconds();
-         ids->request != MPI_REQUEST_NULL && clock_seconds() - start < PATIENCE_S;) {
+         transfer_is_pending(ids) && clock_seconds() - start < PATIENCE_S;) {
         team_run(c->team, (task_list){do_nothing, one_unit, .item_count = 1});
     }
-    CU_ASSERT(ids->request == MPI_REQUEST_NULL);
+    CU_ASSERT(!transfer_is_pending(ids));
 }
 
 /* The last rank comes only once the first has told it, behind the library's back, that it has
  * sorted. */
 static bool (*sort_some)(void *);
-static bool has_told;
+static const char *signal_path;
 
 static bool sort_and_tell(void *collection)
 {
     bool has_sorted = sort_some(collection);
-    if (!has_sorted && !has_told) {
-        has_told = MPI_Send(NULL, 0, MPI_INT, world->size - 1, 0, MPI_COMM_WORLD) == MPI_SUCCESS;
+    if (!has_sorted) {
+        close(creat(signal_path, S_IRUSR | S_IWUSR));
     }
     return has_sorted;
 }
@@ -102,6 +106,7 @@ static void a_rank_that_waits_sorts_for_its_update_and_changes_no_bit(void)
 {
     sb_collection *idle = course_tables(SB_FP32, SB_FP32);
     idle->idles_in_waits = true;
+    signal_path = common_path("sorted");
     sb_collection *c = course_tables(SB_FP32, SB_FP32);
     sb_matrix outputs = course_outputs(c);
     MUST(forward(c, course_batch(0), course_output(outputs, 0)));
@@ -109,7 +114,9 @@ static void a_rank_that_waits_sorts_for_its_update_and_changes_no_bit(void)
         sort_some = world->spare.do_some;
         world->spare.do_some = sort_and_tell;
     } else if (world->rank > 0 && is_last_rank()) {
-        MPI_Recv(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        while (access(signal_path, F_OK) != 0) {
+            sched_yield();
+        }
     }
     MUST(sb_collection_backward(c, course_output(outputs, 0)));
     CU_ASSERT(world->rank > 0 || world->size == 1 || c->owner.unsorted_count == 0);

@@ -2,12 +2,12 @@
  */
 #include <unistd.h>
 
-#include "core/format.h"
-#include "core/safetensors.h"
-#include "embed/collection.h"
+#include "embed/collection_private.h"
+#include "format/safetensors.h"
+#include "format/sealed_json.h"
+#include "format/version.h"
 #include "ranks/course.h"
-#include "store/manifest.h"
-#include "store/sealed_json.h"
+#include "store/checkpoint/manifest.h"
 
 static const char *const FEATURES[] = {"null", "a: b"};
 static const sb_table TABLE = {sizeof TABLE,
@@ -84,7 +84,7 @@ static void a_file_that_cannot_be_saved_or_loaded_fails_on_all_ranks(void)
         MUST(file_open(&test_memory, path, FILE_READ, &saved));
         CU_ASSERT_EQUAL(truncate(path, saved->bytes - 4), 0);
     }
-    MUST(dist_barrier(world));
+    MUST(comm_barrier(world));
     ASSERT_REFUSED(sb_collection_load(world, path, NULL, &c), "is cut off");
     ASSERT_REFUSED(sb_collection_load(world, batch_path, NULL, &c), "not a saved collection");
     CU_ASSERT_PTR_NULL(c);
@@ -215,7 +215,7 @@ static void edit_header(const char *path, const char *old, const char *edited)
         MUST(found ? file_open(&test_memory, path, FILE_UPDATE, &f) : REFUSE("no %s", old));
         MUST(file_write(f, found - text.data, edited, (int64_t)strlen(old)));
     }
-    MUST(dist_barrier(world));
+    MUST(comm_barrier(world));
 }
 
 static void a_state_with_bad_metadata_is_refused(void)
@@ -258,7 +258,7 @@ static void flip_bit(const char *path, int64_t offset)
         MUST(file_open(&scratch, path, FILE_UPDATE, &f));
         MUST(file_write(f, offset, &byte, 1));
     }
-    MUST(dist_barrier(world));
+    MUST(comm_barrier(world));
 }
 
 static void check_damage_is_found(const sb_save_options *saving, sb_sharding sharding)
@@ -296,10 +296,10 @@ static void one_wrong_bit_in_any_tensor_is_found(void)
 static void an_export_is_not_loaded_as_a_collection(void)
 {
     const char *path = common_path("model.safetensors");
-    piece_list list = {.metadata = json_pack("{s:s, s:s}", "job", "", "vocabularies_checksum", "")};
+    slice_list list = {.metadata = json_pack("{s:s, s:s}", "job", "", "vocabularies_checksum", "")};
     sb_collection *c = NULL;
     MUST(json_own(&test_memory, list.metadata));
-    MUST(sb_context_agree(world, world->rank == 0 ? pieces_write(&list, path) : SB_OK));
+    MUST(sb_context_agree(world, world->rank == 0 ? slices_write(&list, path) : SB_OK));
     ASSERT_REFUSED(sb_collection_load(world, path, NULL, &c), "is an export");
 }
 
@@ -346,10 +346,10 @@ static void a_later_manifest_is_not_taken_for_a_damaged_one(void)
 static void a_tensor_of_a_checkpoint_lists_its_own_pieces_and_no_others(void)
 {
     enum { TENSOR_COUNT = 50, PIECE_BYTES = 10 * 3 * 4 };
-    piece *pieces = NEW(piece, TENSOR_COUNT);
+    tensor_slice *pieces = NEW(tensor_slice, TENSOR_COUNT);
     const stored_piece *pieces_of[TENSOR_COUNT] = {0};
     for (int64_t t = 0; t < TENSOR_COUNT; t++) {
-        pieces[t] = (piece){t, TENSOR_F32, {0, 10}, .columns = {0, 3}};
+        pieces[t] = (tensor_slice){t, TENSOR_F32, {0, 10}, .columns = {0, 3}};
     }
     shard_file all = {.pieces = pieces, .piece_count = TENSOR_COUNT};
     shard_file all_but_first = {.pieces = pieces + 1, .piece_count = TENSOR_COUNT - 1};

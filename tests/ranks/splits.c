@@ -1,8 +1,8 @@
 /* Which rows are held out. Every row has its own number in the column `row`, to be known by. */
 #include <stdio.h>
 
+#include "base/random.h"
 #include "batch/view.h"
-#include "core/random.h"
 #include "ranks/data.h"
 
 enum { ROWS = 3000, GROUP_ROWS = 10 };

@@ -4,7 +4,7 @@
 
 #include <shardbag.h>
 
-#include "dist/transfer.h"
+#include "comm/transfer.h"
 #include "support/batches.h"
 
 extern sb_context *world;

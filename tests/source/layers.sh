@@ -1,5 +1,5 @@
 #!/bin/bash
-# A layer of src uses only those that Makefile.am lists before it, and only dist calls MPI. The objects
+# A layer of src uses only those that Makefile.am lists before it, and only comm calls MPI. The objects
 # are read as well as the includes, since a public header declares functions of many layers.
 # shellcheck source=tests/support/shell.sh
 . "$SOURCE_DIR/tests/support/shell.sh"
@@ -29,7 +29,7 @@ awk 'function layer(path) { sub("/.*", "", path); return path }
     { own = layer($1); used = $2 == "includes" ? layer($3) : home[$3] }
     $2 == "includes" && $3 ~ /\.\./ { refuse("name it from src") }
     $2 != "defines" && used in level && level[used] > level[own] { refuse(used " comes after " own) }
-    $3 ~ /^(P?MPI_|mpi\.h$)/ { if (own == "dist") calls_mpi = 1; else refuse("only dist calls MPI") }
+    $3 ~ /^(P?MPI_|mpi\.h$)/ { if (own == "comm") calls_mpi = 1; else refuse("only comm calls MPI") }
     END { exit bad || !calls_mpi }' layers facts second=1 facts || fail "the layers are out of order"
 
 ! grep -rnE '# *include *"[^"]*/' "$SOURCE_DIR"/{apps,examples} || fail "only the public headers are for them"

@@ -7,8 +7,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "core/file.h"
-#include "core/random.h"
+#include "base/file.h"
+#include "base/random.h"
 
 arena test_memory;
 static char *test_folder;

@@ -4,8 +4,8 @@
 
 #include <CUnit/CUnit.h>
 
-#include "core/arena.h"
-#include "core/numbers.h"
+#include "base/arena.h"
+#include "base/numbers.h"
 
 /* A list of tests ends with CU_TEST_INFO_NULL. */
 #define TEST(function) \

@@ -2,7 +2,7 @@
 #ifndef SB_TESTS_REFERENCE_MODEL_H
 #define SB_TESTS_REFERENCE_MODEL_H
 
-#include "dense/model.h"
+#include "nn/model.h"
 
 /* One sample's logit. The weights are found by their TorchRec names. No layer is wider than 64. */
 double reference_logit(const model_request *request, const tensor_list *weights, const float *dense,

@@ -6,14 +6,14 @@ static void a_view_matches_keys_by_name_and_marks_unused_bags(void)
 {
     batch_view view = {0};
     MUST(batch_inspect(&test_memory, batch_of(new_example()->arrays), &view));
-    const key_view *a = batch_find_key(&view, "a");
-    const key_view *b = batch_find_key(&view, "b");
+    const feature_view *a = batch_find_feature(&view, "a");
+    const feature_view *b = batch_find_feature(&view, "b");
     CU_ASSERT_EQUAL(view.sample_count, 4);
     CU_ASSERT(a->bag_count == 3 && a->offsets[3] == 3 && a->has_empty_bag);
     CU_ASSERT(a->inverse[0] == 2 && a->used[0] && !a->used[1] && a->used[2]);
     CU_ASSERT(ints_at(b->ids, 0) == 4 && b->offsets[4] == 4 && !b->has_empty_bag);
     CU_ASSERT_PTR_NULL(b->inverse);
-    CU_ASSERT_PTR_NULL(batch_find_key(&view, "c"));
+    CU_ASSERT_PTR_NULL(batch_find_feature(&view, "c"));
 }
 
 static void a_key_is_seen_in_the_callers_own_arrays(void)

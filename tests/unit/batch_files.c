@@ -1,6 +1,6 @@
 /* Batches written and read back. */
+#include "base/draft.h"
 #include "batch/file.h"
-#include "core/draft.h"
 #include "support/batches.h"
 #include "support/random_batch.h"
 

@@ -3,9 +3,9 @@
 #include <sched.h>
 #include <stdlib.h>
 
-#include "core/folder.h"
-#include "plan/binding.h"
-#include "plan/topology.h"
+#include "base/folder.h"
+#include "cluster/binding.h"
+#include "cluster/topology.h"
 #include "support/harness.h"
 
 #define GIB (INT64_C(1) << 30)

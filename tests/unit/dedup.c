@@ -1,7 +1,7 @@
 /* Which keys a step deduplicates by itself. */
 #include "batch/dedup.h"
 
-#include "core/random.h"
+#include "base/random.h"
 #include "support/batches.h"
 
 enum { SAMPLES = 4096, BAG = 8 };
@@ -60,7 +60,7 @@ static int64_t bags_sent_of(stepper *s, sb_ints lengths, sb_ints values)
     batch_view view = {0};
     MUST(batch_inspect(&test_memory, batch_of(arrays), &view));
     MUST(dedup_batch(&test_memory, &s->dedup, &s->tables, &view));
-    return s->dedup.keys[0].sent.bag_count;
+    return s->dedup.features[0].sent.bag_count;
 }
 
 static int64_t bags_sent(stepper *s, pattern *kind_of, int64_t sample_count)
@@ -118,7 +118,7 @@ static void auto_reads_a_small_share_of_the_bags_before_it_skips(void)
     stepper *s = new_stepper(SB_DEDUP_AUTO);
     CU_ASSERT_EQUAL(bags_sent(s, all_different, SAMPLES), SAMPLES);
     CU_ASSERT(s->dedup.scratch->drawn_count < SAMPLES / 12);
-    CU_ASSERT_EQUAL(s->dedup.keys[0].distinct.inverse[SAMPLES - 1], 0); /* as it was reserved */
+    CU_ASSERT_EQUAL(s->dedup.features[0].distinct.inverse[SAMPLES - 1], 0); /* as it was reserved */
 }
 
 static void auto_decides_from_the_batch_at_hand_alone(void)

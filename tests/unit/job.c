@@ -1,10 +1,10 @@
 /* The job file: its keys, defaults, overrides and errors. */
 #include "job/job.h"
 
-#include "core/file.h"
+#include "base/file.h"
 #include "job/change.h"
 #include "job/emit.h"
-#include "job/keys.h"
+#include "job/fields.h"
 #include "support/harness.h"
 
 #define TABLE "tables: [{name: a, dim: 4}]\n"

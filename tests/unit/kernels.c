@@ -2,7 +2,7 @@
  * meets a different mix of tiles. The portable set is itself checked by the suites on ranks. */
 #include "kernel/kernels.h"
 
-#include "core/bf16.h"
+#include "base/bf16.h"
 #include "support/harness.h"
 
 enum { ROWS = 40, BAGS = 25, PADDING = 3, MAX_TESTED_DIM = 273 };
@@ -114,7 +114,8 @@ static sb_matrix update_with_each_optimizer(const kernel_set *kernels, dice *d, 
         p.weights = weights;
         for (int64_t number = 1; number <= 2; number++) {
             optimizer_step step = optimizer_step_at(
-                &(sb_optimizer){0, type, 0.1, 0.01, number == 1 ? 0 : 0.5}, number, 1);
+                &(sb_optimizer){0, type, 0.1, 0.01, .weight_decay = number == 1 ? 0 : 0.5}, number,
+                1);
             row_gradients work = {rows, roll_bags(d, number == 1, dim), gradients,
                                   .sum = NEW(float, 2 * dim)};
             float squares[BAGS];

@@ -1,6 +1,6 @@
 /* The map of a keyed table against a plain list, and the keys of values. */
-#include "core/key_map.h"
-#include "data/ids.h"
+#include "base/key_map.h"
+#include "data/encode/ids.h"
 #include "support/harness.h"
 
 enum {

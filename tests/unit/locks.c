@@ -1,6 +1,6 @@
 /* Locks and drafts within one process. tests/cli/drafts.sh has them between jobs. */
-#include "core/draft.h"
-#include "core/lock.h"
+#include "base/draft.h"
+#include "base/lock.h"
 #include "support/harness.h"
 
 static lock_outcome try_lock(arena *holder, const char *path, bool is_shared)

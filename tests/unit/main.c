@@ -1,7 +1,7 @@
 /* The suites that need no MPI. */
 #include "support/harness.h"
 
-extern const CU_TestInfo CORE_TESTS[], KEY_TESTS[], SAFETENSORS_TESTS[], JOB_TESTS[], BATCH_TESTS[],
+extern const CU_TestInfo BASE_TESTS[], KEY_TESTS[], SAFETENSORS_TESTS[], JOB_TESTS[], BATCH_TESTS[],
     BATCH_OPERATION_TESTS[], BATCH_FILE_TESTS[], DEDUP_TESTS[], KERNEL_TESTS[], CLUSTER_TESTS[],
     STATISTICS_TESTS[], PLAN_TESTS[], SEARCH_TESTS[], PLAN_FILE_TESTS[], MODEL_TESTS[],
     ORDER_TESTS[], LOCK_TESTS[], OVERLAY_TESTS[];
@@ -9,7 +9,7 @@ extern const CU_TestInfo CORE_TESTS[], KEY_TESTS[], SAFETENSORS_TESTS[], JOB_TES
 int main(int argc, char **argv)
 {
     const suite suites[] = {
-        {"core", CORE_TESTS},
+        {"base", BASE_TESTS},
         {"locks", LOCK_TESTS},
         {"overlays", OVERLAY_TESTS},
         {"safetensors", SAFETENSORS_TESTS},

@@ -2,9 +2,9 @@
 #include <math.h>
 #include <omp.h>
 
-#include "dense/blas.h"
-#include "dense/loss.h"
 #include "job/optimizer.h"
+#include "nn/blas.h"
+#include "nn/ops/loss.h"
 #include "support/harness.h"
 #include "support/reference_model.h"
 

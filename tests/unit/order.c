@@ -1,10 +1,10 @@
 /* The order of samples, and the rows held out. */
-#include "data/order.h"
+#include "data/load/order.h"
 
 #include <math.h>
 
-#include "core/random.h"
-#include "data/holdout.h"
+#include "base/random.h"
+#include "data/load/holdout.h"
 #include "support/harness.h"
 
 enum { ROW_BYTES = 100 };

@@ -1,6 +1,6 @@
 /* A line of overlays against plain arrays. Under the sanitizers, this also shows that each node is
  * freed once, and not too soon. */
-#include "core/overlay.h"
+#include "base/overlay.h"
 
 #include "support/harness.h"
 

@@ -1,6 +1,6 @@
 /* Plan files and profiles. */
-#include "plan/fit.h"
-#include "plan/report.h"
+#include "plan/cost/fit.h"
+#include "plan/report/report.h"
 #include "support/planning.h"
 
 static void a_written_plan_reads_back_as_the_same_plan(void)

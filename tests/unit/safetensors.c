@@ -1,7 +1,7 @@
 /* The safetensors reader and writer, and comparisons with stored values. */
 #include <math.h>
 
-#include "store/pieces.h"
+#include "format/tensor_slices.h"
 #include "support/harness.h"
 
 static const float SIX[] = {1, 2, 3, 4, 5, 6};
@@ -20,11 +20,11 @@ static const char *write_by_hand(const char *header)
 static sb_status read_rows(const char *path, float *values)
 {
     tensor wanted = float_matrix("t", 3, 2);
-    piece rows = piece_of_all(0, &wanted, values);
+    tensor_slice rows = slice_of_all(0, &wanted, values);
     rows.rows.begin = 1;
     tensor_file from;
     SB_TRY(tensor_file_open(&test_memory, path, &from));
-    return pieces_read(&(piece_list){&wanted, 1, &rows, .piece_count = 1}, &from, NULL);
+    return slices_read(&(slice_list){&wanted, 1, &rows, .slice_count = 1}, &from, NULL);
 }
 
 #define NAMED(name, type, shape, offsets) \
@@ -74,14 +74,14 @@ static void two_writers_fill_one_versioned_file(void)
     float values[6];
     memcpy(values, SIX, sizeof SIX);
     tensor written = float_matrix("t", 3, 2);
-    piece top = {0, TENSOR_F32, {0, 2}, {0, 2}, .data = values};
-    piece bottom = {0, TENSOR_F32, {2, 3}, {0, 2}, .data = values + 4};
+    tensor_slice top = {0, TENSOR_F32, {0, 2}, {0, 2}, .data = values};
+    tensor_slice bottom = {0, TENSOR_F32, {2, 3}, {0, 2}, .data = values + 4};
     const char *path = test_path("t.safetensors");
-    MUST(pieces_write(&(piece_list){&written, 1, &bottom, .piece_count = 1}, path));
-    piece_list second = {&written, 1, &top, .piece_count = 1};
+    MUST(slices_write(&(slice_list){&written, 1, &bottom, .slice_count = 1}, path));
+    slice_list second = {&written, 1, &top, .slice_count = 1};
     file *started = NULL;
     MUST(file_open(&test_memory, path, FILE_UPDATE, &started));
-    MUST(pieces_write_into(&second, started));
+    MUST(slices_write_into(&second, started));
 
     tensor_file opened;
     MUST(tensor_file_open(&test_memory, path, &opened));
@@ -95,9 +95,9 @@ static void a_comparison_counts_values_past_the_tolerance_and_nans(void)
 {
     float values[] = {1.00019F, 2, 3, 4.00051F, NAN, 6};
     tensor stored = float_matrix("t", 3, 2);
-    piece all = piece_of_all(0, &stored, values);
+    tensor_slice all = slice_of_all(0, &stored, values);
     comparison outcome = {0};
-    MUST(pieces_compare(&(piece_list){&stored, 1, &all, .piece_count = 1},
+    MUST(slices_compare(&(slice_list){&stored, 1, &all, .slice_count = 1},
                         write_by_hand(ENTRY("F32", "[3,2]", "[0,24]")), &outcome));
     CU_ASSERT(outcome.checked == 6 && outcome.differing == 2);
     ASSERT_FAILS(outcome.first_difference, SB_ERROR_MISMATCH, "row 1, column 1: expected 4,");

@@ -1,7 +1,7 @@
 /* The search against trying every plan. */
 #include <stdio.h>
 
-#include "plan/arrange.h"
+#include "plan/search/arrange.h"
 #include "support/planning.h"
 
 enum { PROBLEMS = 60, MAX_TABLES = 5, MOST_RANKS = 4, MAX_WAYS = 32 };
@@ -49,8 +49,8 @@ static void list_ways(problem *p, int64_t index)
         shard strips[MOST_RANKS];
         for (int rank = 0, i = 0; rank < MOST_RANKS; rank++) {
             if (set >> rank & 1) {
-                range lines = range_piece(table->dim / LINE_FLOATS, i, count);
-                blocks[i] = (shard){rank, range_piece(table->rows, i, count), columns};
+                range lines = range_share(table->dim / LINE_FLOATS, i, count);
+                blocks[i] = (shard){rank, range_share(table->rows, i, count), columns};
                 strips[i++] =
                     (shard){rank, rows, {lines.begin * LINE_FLOATS, lines.end * LINE_FLOATS}};
             }

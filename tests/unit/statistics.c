@@ -1,5 +1,5 @@
 /* What the planner measures on a sample. */
-#include "core/random.h"
+#include "base/random.h"
 #include "support/batches.h"
 #include "support/planning.h"
 

@@ -2,7 +2,7 @@
 #ifndef SB_KERNEL_VECTOR_ROWS_H
 #define SB_KERNEL_VECTOR_ROWS_H
 
-#include "core/numbers.h"
+#include "base/numbers.h"
 #include "kernel/kernels.h"
 
 /* A tile is the columns whose sums fit in registers. */

@@ -1,0 +1,36 @@
+/* A map from 64-bit keys to bytes, for the changes that lie over a large, fixed structure.
+ *
+ * An overlay that is derived from another shares all that it does not change, so deriving is free
+ * and a change costs about the same however many came before. Overlays form a line, of which only
+ * the newest is changed or derived from. Meanwhile threads may read any other, and release any but
+ * the one that it came from. */
+#ifndef SB_BASE_OVERLAY_H
+#define SB_BASE_OVERLAY_H
+
+#include "base/arena.h"
+#include "base/ints.h"
+#include "base/text.h"
+
+/* NULL reads as an empty overlay. */
+typedef struct overlay overlay;
+
+/* Makes one with the entries of `old`. It lasts as long as the arena, even if `old` does not. */
+sb_status overlay_derive(arena *memory, overlay *old, overlay **made);
+
+/* The key's value, or a span with no data. A value is aligned for any number. */
+span overlay_find(const overlay *from, uint64_t key);
+
+/* Brings into the cache what finding or changing these keys will read. */
+void overlay_prefetch(const overlay *from, sb_ints keys);
+
+/* Copies the value, in place of any that the key has. */
+sb_status overlay_put(overlay *to, uint64_t key, span value);
+
+/* A key that is not there is no error. */
+sb_status overlay_remove(overlay *from, uint64_t key);
+
+/* For values that are numbers. The first gives `otherwise` if the key has none. */
+int64_t overlay_find_number(const overlay *from, uint64_t key, int64_t otherwise);
+sb_status overlay_put_number(overlay *to, uint64_t key, int64_t number);
+
+#endif

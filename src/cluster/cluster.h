@@ -1,0 +1,52 @@
+/* The ranks that a plan is for: their nodes, and the memory that each may use. */
+#ifndef SB_CLUSTER_CLUSTER_H
+#define SB_CLUSTER_CLUSTER_H
+
+#include "cluster/limits.h"
+#include "job/schema.h"
+
+typedef struct cluster {
+    int rank_count;
+    int node_count;
+    int thread_count;    /* of every rank */
+    int *nodes;          /* of each rank, from 0 */
+    int64_t *memory;     /* the bytes that each rank may use */
+    const char *limiter; /* what sets the least of those */
+    int64_t cache_bytes; /* a core's share of the last level */
+    name_list warnings;  /* of launches that waste cores */
+} cluster;
+
+enum { CORE_WORDS = 32 };
+
+/* Cores, by the system's number for their first thread. */
+typedef struct core_set {
+    uint64_t words[CORE_WORDS];
+} core_set;
+
+/* What one rank finds out about its place. It is flat, so that ranks can gather it. */
+typedef struct rank_facts {
+    int node;           /* equal for the ranks of one node */
+    int threads;        /* as asked for, or 0 */
+    bool spans_domains; /* its cores lie in more than one NUMA domain */
+    core_set bound_cores;
+    core_set allowed_cores;
+    int64_t granted_cores; /* by Slurm or a cgroup, or 0 */
+    int64_t cache_per_core;
+    memory_limits limits;
+} rank_facts;
+
+/* A limit is shared equally by the ranks of a node that it covers, and a tenth is kept back for
+ * MPI, OpenBLAS and the system. */
+sb_status cluster_from_facts(arena *memory, const rank_facts *facts, int rank_count, cluster *c);
+
+/* Equal ranks, which fill the nodes in order. `c` has its counts, and gets the arrays. */
+sb_status cluster_fill_evenly(arena *memory, int64_t rank_bytes, cluster *c);
+
+int64_t cluster_least_memory(const cluster *c);
+
+static inline int64_t usable_bytes(int64_t bytes, int64_t sharing_ranks)
+{
+    return bytes / sharing_ranks / 10 * 9;
+}
+
+#endif

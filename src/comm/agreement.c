@@ -1,0 +1,107 @@
+/* One small reduction tells whether all is well. Only if it is not do texts travel. */
+#include "comm/agreement.h"
+
+#include <limits.h>
+
+#include "base/dictionary.h"
+#include "base/numbers.h"
+#include "base/random.h"
+#include "format/difference.h"
+
+typedef struct verdict {
+    int64_t first_failed; /* a rank, or their number */
+    bool are_alike;
+    bool is_flagged; /* by any rank */
+} verdict;
+
+/* The least of a hash and the least of its complement match only if all ranks have the same. */
+static sb_status vote(sb_context *context, bool has_failed, uint64_t hash, bool flag, verdict *v)
+{
+    int64_t least[] = {has_failed ? context->rank : context->size, (int64_t)hash, (int64_t)~hash,
+                       !flag};
+    SB_TRY(comm_reduce_ints(context, COMM_MIN, least, COUNT_OF(least)));
+    *v = (verdict){least[0], least[1] == ~least[2], !least[3]};
+    return SB_OK;
+}
+
+static sb_status share_error(sb_context *context, int root, sb_status local)
+{
+    struct sb_error error = local ? *local : (struct sb_error){0};
+    SB_TRY(comm_broadcast(context, root, &error, sizeof error));
+    return status_caused_by(status_new(error.code, "%s", error.message), error.system_cause);
+}
+
+static json_t *call_to_json(call entered)
+{
+    return entered.collection
+               ? json_sprintf("%s on collection %" PRId64, entered.name, entered.collection)
+               : json_string(entered.name);
+}
+
+sb_status comm_enter_with_flag(sb_context *context, call entered, sb_status local, bool *flag)
+{
+    if (local && context_is_broken(context)) {
+        return local;
+    }
+    verdict v = {0};
+    sb_status agreed = vote(context, local != SB_OK,
+                            random_stream((uint64_t)entered.collection, entered.name), *flag, &v);
+    *flag = v.is_flagged;
+    if (!agreed && v.first_failed < context->size) {
+        agreed = share_error(context, (int)v.first_failed, local);
+    } else if (!agreed && !v.are_alike) {
+        agreed = comm_require_same(context, "collective calls", call_to_json(entered));
+    }
+    return status_first(agreed, local);
+}
+
+sb_status comm_enter(sb_context *context, call entered, sb_status local)
+{
+    return comm_enter_with_flag(context, entered, local, &(bool){false});
+}
+
+sb_status sb_context_agree(sb_context *context, sb_status local)
+{
+    return comm_enter(context, (call){.name = "sb_context_agree"}, local);
+}
+
+/* A list around the facts lets them be a single value. */
+static sb_status print_facts(arena *memory, json_t *facts, span *text)
+{
+    SB_TRY(json_own(memory, facts));
+    json_t *list = json_pack("[O]", facts);
+    SB_TRY(json_own(memory, list));
+    SB_TRY(json_print(memory, list, JSON_COMPACT, text));
+    return text->length <= INT_MAX ? SB_OK : REFUSE("the names are too long to compare");
+}
+
+static sb_status compare(arena *memory, span first_text, json_t *facts, int rank)
+{
+    json_t *first = NULL;
+    const char *holder = NULL;
+    SB_TRY(json_parse(memory, first_text, &first));
+    SB_TRY(arena_print(memory, &holder, "rank %d", rank));
+    return json_require_equal((held_json){json_array_get(first, 0), "rank 0"},
+                              (held_json){facts, holder});
+}
+
+sb_status comm_require_same(sb_context *context, const char *what, json_t *facts)
+{
+    SCOPED_ARENA(scratch);
+    span text = {"", 0};
+    verdict v;
+    SB_TRY_ALL(context, print_facts(&scratch, facts, &text));
+    SB_TRY(vote(context, false, hash_span(text), false, &v));
+    if (v.are_alike) {
+        return SB_OK;
+    }
+    int64_t length = text.length;
+    char *first = NULL;
+    SB_TRY(comm_broadcast(context, 0, &length, sizeof length));
+    SB_TRY_ALL(context, RESERVE(&scratch, first, length));
+    memcpy(first, text.data, (size_t)min64(length, text.length));
+    SB_TRY(comm_broadcast(context, 0, first, (int)length));
+    return sb_context_agree(
+        context, status_at(compare(&scratch, (span){first, length}, facts, context->rank),
+                           "the ranks have different %s", what));
+}

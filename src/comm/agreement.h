@@ -1,0 +1,29 @@
+/* Ranks agree on a status, on the call that they are in, and on what they were given. */
+#ifndef SB_COMM_AGREEMENT_H
+#define SB_COMM_AGREEMENT_H
+
+#include "comm/collective.h"
+#include "format/json.h"
+
+/* Does local work, and then goes on only if it succeeded on every rank. */
+#define SB_TRY_ALL(context, call) SB_TRY(sb_context_agree(context, call))
+
+/* A public collective function, and what it works on. */
+typedef struct call {
+    const char *name;
+    int64_t collection; /* from 1, in the order in which the context made them, or 0 */
+} call;
+
+/* sb_context_agree, as the first exchange of a public function. For the same one reduction, it also
+ * fails unless all ranks are in that call: their next exchanges would not match. */
+sb_status comm_enter(sb_context *context, call entered, sb_status local);
+
+/* The same reduction also sets `*flag` on all ranks if it is set on any. */
+sb_status comm_enter_with_flag(sb_context *context, call entered, sb_status local, bool *flag);
+
+/* Fails on all ranks unless all pass equal documents, and says where the first rank that differs
+ * from rank 0 does so. `what` completes "the ranks have different". Takes over the reference to
+ * `facts`, which is NULL if it could not be built. */
+sb_status comm_require_same(sb_context *context, const char *what, json_t *facts);
+
+#endif

@@ -1,0 +1,31 @@
+/* Reductions and broadcasts. */
+#ifndef SB_COMM_COLLECTIVE_H
+#define SB_COMM_COLLECTIVE_H
+
+#include "comm/transfer.h"
+
+typedef enum comm_operation { COMM_SUM, COMM_MIN, COMM_MAX } comm_operation;
+
+/* Begins to sum `terms` over the ranks. `count` is at most INT_MAX. It is not in place because Open
+ * MPI would then send the whole array up and down a tree, instead of each rank's part of it. */
+sb_status comm_sum_begin(sb_context *context, activity what, const float *terms, float *sums,
+                         int64_t count, transfer *t);
+
+/* In place, with the result on all ranks. */
+sb_status comm_reduce_ints(sb_context *context, comm_operation operation, int64_t *values,
+                           int count);
+sb_status comm_reduce_doubles(sb_context *context, comm_operation operation, double *values,
+                              int count);
+
+/* The same for a sum modulo 2^64. */
+sb_status comm_sum_hashes(sb_context *context, uint64_t *sum);
+
+sb_status comm_barrier_begin(sb_context *context, transfer *t);
+sb_status comm_barrier(sb_context *context);
+
+sb_status comm_broadcast(sb_context *context, int root, void *data, int bytes);
+
+/* `all` gets `bytes` from each rank, in order. */
+sb_status comm_gather_all(sb_context *context, const void *own, void *all, int bytes);
+
+#endif

@@ -1,0 +1,97 @@
+/* A job's list is copied before it grows, since it lies in the job's own arena. */
+#include "data/encode/cell_rules.h"
+
+static sb_status add_lists(arena *memory, name_list added, name_list *lists)
+{
+    SCOPED_ARENA(scratch);
+    span_list known = {0};
+    column_finder finder;
+    name_list all = {0};
+    if (added.count == 0) {
+        return SB_OK;
+    }
+    SB_TRY(spans_of_names(&scratch, *lists, &known));
+    SB_TRY(columns_locate(&scratch, added, known, &finder));
+    SB_TRY(names_add_all(memory, &all, *lists));
+    for (int64_t i = 0; i < added.count; i++) {
+        const char *name = NULL;
+        if (finder.positions[i] == COLUMN_MISSING) {
+            SB_TRY(arena_print(memory, &name, "%s", added.items[i]));
+            SB_TRY(names_add(memory, &all, name));
+        }
+    }
+    *lists = all;
+    return SB_OK;
+}
+
+sb_status cell_rules_inherit(arena *memory, const sb_job *stored, sb_job *job)
+{
+    if (job->data.zero_fraction == FRACTION_UNSTATED) {
+        job->data.zero_fraction = stored->data.zero_fraction;
+    }
+    return add_lists(memory, stored->data.lists, &job->data.lists);
+}
+
+sb_status cell_rules_inherit_separators(arena *memory, const sb_job *stored, sb_job *job)
+{
+    SCOPED_ARENA(scratch);
+    dictionary names = {0};
+    table_list tables = {.count = job->tables.count};
+    SB_TRY(table_names_index(&scratch, stored, &names));
+    SB_TRY(RESERVE(memory, tables.items, tables.count));
+    for (int64_t t = 0; t < tables.count; t++) {
+        table_config *now = &tables.items[t];
+        *now = job->tables.items[t];
+        int64_t old = dictionary_find(&names, span_of(now->table.name));
+        const char *separator =
+            old < 0 ? NULL : table_list_separator(stored, &stored->tables.items[old]);
+        if (separator && !table_list_separator(job, now)) {
+            SB_TRY(arena_print(memory, &now->list_separator, "%s", separator));
+        }
+    }
+    job->tables = tables;
+    return SB_OK;
+}
+
+static sb_status find_parquet(name_list files, const char **path)
+{
+    for (int64_t i = 0; i < files.count && !*path; i++) {
+        SCOPED_ARENA(scratch);
+        file *f = NULL;
+        source_kind kind = SOURCE_PLAIN;
+        SB_TRY(file_open(&scratch, files.items[i], FILE_READ, &f));
+        SB_TRY(source_kind_of(f, &kind));
+        *path = kind == SOURCE_PARQUET ? files.items[i] : NULL;
+    }
+    return SB_OK;
+}
+
+static sb_status add_lists_of_form(arena *memory, const record_schema *r, const form *f,
+                                   name_list files, name_list *lists)
+{
+    SCOPED_ARENA(scratch);
+    const char *path = NULL;
+    name_list found = {0};
+    source from;
+    SB_TRY(find_parquet(files, &path));
+    if (!path) {
+        return SB_OK;
+    }
+    SB_TRY(record_schema_open(&scratch, r, f, path, &from));
+    for (int64_t i = 0; i < f->inputs.count; i++) {
+        const char *column = r->inputs[f->inputs.items[i]].column;
+        if (source_list_separator(&from, form_input_column(f, i)) && !names_hold(found, column)) {
+            SB_TRY(names_add(&scratch, &found, column));
+        }
+    }
+    return add_lists(memory, found, lists);
+}
+
+sb_status cell_rules_find_lists(arena *memory, const record_schema *r, name_list own_files,
+                                name_list *lists)
+{
+    for (const form *f = r->forms; f < r->forms + r->form_count; f++) {
+        SB_TRY(add_lists_of_form(memory, r, f, f == r->forms ? own_files : f->files, lists));
+    }
+    return SB_OK;
+}

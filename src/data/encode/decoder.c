@@ -1,0 +1,218 @@
+/* Records go by sample and batches by key, so each record's cursor moves one bag for each key. */
+#include "data/encode/decoder.h"
+
+sb_status decoder_tables(arena *memory, const decoder *d, sb_table **tables)
+{
+    const sb_job *job = d->record_schema.job;
+    SB_TRY(job_copy_tables(memory, job, tables));
+    int64_t first_input = 0;
+    for (int64_t t = 0; t < job->tables.count; t++) {
+        sb_table *table = &(*tables)[t];
+        table->features = d->record_schema.keys + first_input;
+        first_input += table->feature_count;
+        if (job->tables.items[t].ids == IDS_VOCABULARY) {
+            table->rows = vocabulary_size(&d->codebook.vocabularies[t]) + 1;
+        }
+    }
+    return SB_OK;
+}
+
+static sb_status reserve(arena *memory, const decoder *d, int64_t count, decoded *out)
+{
+    const record_schema *r = &d->record_schema;
+    samples *s = &out->samples;
+    s->count = count;
+    SB_TRY(matrix_reserve(memory, &s->labels, count, r->forms[0].label_count));
+    if (r->forms[0].has_weight) {
+        SB_TRY(RESERVE(memory, s->weights, count));
+    }
+    SB_TRY(matrix_reserve(memory, &s->dense, count, r->dense.count));
+    SB_TRY(RESERVE(memory, out->lengths, r->input_count * count));
+    SB_TRY(RESERVE(memory, out->misses.ids, r->input_count));
+    SB_TRY(RESERVE(memory, out->misses.unknown, r->input_count));
+    SB_TRY(RESERVE(memory, out->misses.unmatched, r->form_count));
+    SB_TRY(RESERVE(memory, out->views, r->form_count));
+    for (int64_t index = 0; index < r->form_count; index++) {
+        record_view *view = &out->views[index];
+        SB_TRY(RESERVE(memory, view->records, count));
+        SB_TRY(RESERVE(memory, view->cursors, count));
+        SB_TRY(RESERVE(memory, view->inverse, count));
+        SB_TRY(RESERVE(memory, view->places, d->side_tables[index].records.count));
+    }
+    return SB_OK;
+}
+
+static void view_own_records(const record_list *records, record_view *view)
+{
+    const uint32_t *record = records->words;
+    view->words = records->word_count;
+    for (view->count = 0; view->count < records->count; record += record[0]) {
+        view->inverse[view->count] = (int32_t)view->count;
+        view->records[view->count++] = record;
+    }
+}
+
+/* Lists each row of the side table once, and leaves `places` zero for the next batch. */
+static void view_side_records(const side_table *t, int64_t index, decoded *out)
+{
+    const record_view *own = &out->views[0];
+    record_view *view = &out->views[index];
+    view->count = view->words = 0;
+    for (int64_t i = 0; i < own->count; i++) {
+        int64_t row = side_table_row(t, record_key(own->records[i], index - 1));
+        if (!view->places[row]) {
+            view->records[view->count] = side_table_record(t, row);
+            view->words += view->records[view->count][0];
+            view->places[row] = (int32_t)++view->count;
+        }
+        view->inverse[i] = view->places[row] - 1;
+        out->misses.unmatched[index] += row == 0;
+    }
+    for (int64_t i = 0; i < view->count; i++) {
+        view->places[side_table_row(t, record_key(view->records[i], 0))] = 0;
+    }
+}
+
+/* Sets the cursors at the first bags. */
+static void take_numbers(const form *f, record_view *view, const samples *s)
+{
+    for (int64_t i = 0; i < s->count; i++) {
+        const uint32_t *numbers = view->records[view->inverse[i]] + form_numbers_at(f);
+        for (int64_t k = 0; k < f->label_count; k++) {
+            matrix_row(s->labels, i)[k] = record_number(numbers++);
+        }
+        if (f->has_weight) {
+            s->weights[i] = record_number(numbers++);
+        }
+        float *dense = matrix_row(s->dense, i);
+        for (int64_t k = 0; k < f->dense.count; k++) {
+            dense[f->dense.items[k]] = record_number(numbers + k);
+        }
+    }
+    for (int64_t i = 0; i < view->count; i++) {
+        view->cursors[i] = (const uint8_t *)(view->records[i] + form_bags_at(f));
+    }
+}
+
+static void scale_dense(const codebook *book, sb_matrix dense)
+{
+    for (int64_t row = 0; row < dense.rows; row++) {
+        float *values = matrix_row(dense, row);
+#pragma omp simd
+        for (int64_t i = 0; i < dense.columns; i++) {
+            float scaled = (values[i] - book->means[i]) * book->scales[i];
+            values[i] = isnan(scaled) ? 0 : scaled;
+        }
+    }
+}
+
+/* Returns the number of ids. */
+static int64_t take_bags(record_view view, int64_t entry_bytes, int32_t *lengths, int64_t *ids)
+{
+    int64_t count = 0;
+    for (int64_t i = 0; i < view.count; i++) {
+        int64_t length = record_take_bag(&view.cursors[i], entry_bytes, ids + count);
+        lengths[i] = (int32_t)length;
+        count += length;
+    }
+    return count;
+}
+
+static sb_int_type id_type(const record_schema *r)
+{
+    bool is_wide = false;
+    for (int64_t key = 0; key < r->input_count; key++) {
+        const sb_table *table = &r->inputs[key].table->table;
+        is_wide |= table->keyed || table->rows > INT32_MAX;
+    }
+    return is_wide ? SB_INT64 : SB_INT32;
+}
+
+static void put_ids(char *to, sb_int_type type, const int64_t *ids, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++) {
+        ints_put(to, type, i, ids[i]);
+    }
+}
+
+static void take_keys(const decoder *d, team reader, decoded *out)
+{
+    const record_schema *r = &d->record_schema;
+    int64_t bag_count = 0;
+    int64_t id_count = 0;
+    int64_t *ids = out->ids;
+    sb_int_type type = id_type(r);
+    for (int64_t key = 0; key < r->input_count; key++) {
+        const input *in = &r->inputs[key];
+        record_view view = out->views[in->form_index];
+        int64_t count = take_bags(view, in->entry_bytes, out->lengths + bag_count, ids);
+        if (in->table->ids == IDS_VOCABULARY) {
+            out->misses.unknown[key] +=
+                vocabulary_translate(&d->codebook.vocabularies[in->table_index], ids, count);
+        }
+        put_ids(out->values + ints_bytes(type, id_count), type, ids, count);
+        out->misses.ids[key] += count;
+        bag_count += view.count;
+        id_count += count;
+        team_pause(reader);
+    }
+    out->samples.batch.arrays = (sb_batch_arrays){.keys = r->keys,
+                                                  .key_count = r->input_count,
+                                                  .lengths = {out->lengths, bag_count, SB_INT32},
+                                                  .values = {out->values, id_count, type}};
+}
+
+/* As if all bags of a form had its shortest entries. */
+static int64_t most_ids(const record_schema *r, const record_view *views)
+{
+    int64_t count = 0;
+    for (int64_t index = 0; index < r->form_count; index++) {
+        const form *f = &r->forms[index];
+        int64_t shortest = MAX_ENTRY_BYTES;
+        for (int64_t i = 0; i < f->inputs.count; i++) {
+            shortest = min64(shortest, r->inputs[f->inputs.items[i]].entry_bytes);
+        }
+        count +=
+            (views[index].words - views[index].count * form_bags_at(f)) * WORD_BYTES / shortest;
+    }
+    return count;
+}
+
+static sb_status make_variable(arena *memory, const record_schema *r, decoded *out)
+{
+    int64_t count = out->samples.count;
+    SB_TRY(RESERVE(memory, out->strides, r->input_count));
+    SB_TRY(RESERVE(memory, out->inverses, r->input_count * count));
+    for (int64_t key = 0; key < r->input_count; key++) {
+        const record_view *view = &out->views[r->inputs[key].form_index];
+        out->strides[key] = (int32_t)view->count;
+        memcpy(out->inverses + key * count, view->inverse, (size_t)count * sizeof *view->inverse);
+    }
+    sb_batch_arrays *arrays = &out->samples.batch.arrays;
+    arrays->stride_per_key_per_rank = (sb_ints){out->strides, r->input_count, SB_INT32};
+    arrays->inverse_keys = r->keys;
+    arrays->inverse_key_count = r->input_count;
+    arrays->inverse_indices = (sb_ints){out->inverses, r->input_count * count, SB_INT32};
+    return SB_OK;
+}
+
+sb_status decoder_make_batch(arena *memory, const decoder *d, const record_list *records,
+                             team reader, decoded *out)
+{
+    const record_schema *r = &d->record_schema;
+    SB_TRY(reserve(memory, d, records->count, out));
+    out->misses.rows += records->count;
+    view_own_records(records, &out->views[0]);
+    for (int64_t index = 1; index < r->form_count; index++) {
+        view_side_records(&d->side_tables[index], index, out);
+    }
+    int64_t id_room = most_ids(r, out->views);
+    SB_TRY(RESERVE_AMPLY(memory, out->ids, id_room));
+    SB_TRY(RESERVE_AMPLY(memory, out->values, ints_bytes(id_type(r), id_room)));
+    for (int64_t index = 0; index < r->form_count; index++) {
+        take_numbers(&r->forms[index], &out->views[index], &out->samples);
+    }
+    scale_dense(&d->codebook, out->samples.dense);
+    take_keys(d, reader, out);
+    return r->form_count > 1 ? make_variable(memory, r, out) : SB_OK;
+}

@@ -1,0 +1,295 @@
+/* From cells to keys, numbers and bags. */
+#include "data/encode/encoder.h"
+
+#include <float.h>
+
+#include "data/encode/ids.h"
+#include "source/lists.h"
+
+sb_status encoder_open(encoder *e, const char *path)
+{
+    SB_TRY(record_schema_open(e->memory, e->record_schema, e->form, path, &e->source));
+    return encoder_start(e);
+}
+
+static list_spelling spelling_of_list(const encoder *e, int64_t number)
+{
+    const input *in = &e->record_schema->inputs[e->form->inputs.items[number]];
+    const char *own = source_list_separator(&e->source, form_input_column(e->form, number));
+    bool may_vary = !own && names_hold(e->record_schema->job->data.lists, in->column);
+    return (list_spelling){own ? span_of(own) : in->list_separator, may_vary};
+}
+
+sb_status encoder_start(encoder *e)
+{
+    const form *f = e->form;
+    SB_TRY(RESERVE(e->memory, e->lists, f->inputs.count));
+    for (int i = 0; i < SMALL_COUNTS; i++) {
+        e->small_logs[i] = (float)log1p(i);
+    }
+    e->mark = source_decimal_mark(&e->source, f->dialect);
+    for (int64_t i = 0; i < f->inputs.count; i++) {
+        e->lists[i] = spelling_of_list(e, i);
+    }
+    return SB_OK;
+}
+
+static inline span unless_missing(const encoder *e, span value)
+{
+    name_list marks = e->record_schema->job->data.missing;
+    return marks.count > 0 && value_is_among(value, marks) ? (span){value.data, 0} : value;
+}
+
+static inline span cell_at(const encoder *e, int64_t column)
+{
+    return unless_missing(e, source_cell(&e->source, column));
+}
+
+static void note(encoder *e, sign seen)
+{
+    parse_stats_note(&e->parse_stats, seen, e->source.line);
+}
+
+static void put_number(encoder *e, float number)
+{
+    memcpy(e->next, &number, sizeof number);
+    e->next += sizeof number;
+}
+
+/* The value is not empty. */
+static inline span spell_id(encoder *e, span value, id_digits *room)
+{
+    span plain = id_plain_spelling(value, room);
+    bool has_changed = plain.data != value.data || plain.length != value.length;
+    if (has_changed && e->record_schema->job->data.zero_fraction == FRACTION_KEPT) {
+        note(e, SIGN_KEPT_FRACTION);
+        return value;
+    }
+    return plain;
+}
+
+static void encode_key(encoder *e, span cell)
+{
+    id_digits room;
+    uint64_t key = cell.length ? code_of(spell_id(e, cell, &room)) : NO_KEY;
+    memcpy(e->next, &key, sizeof key);
+    e->next += sizeof key;
+}
+
+static inline bool read_number(encoder *e, span cell, double *number)
+{
+    return parse_stats_read_number(&e->parse_stats, e->source.line, cell, e->mark, number);
+}
+
+static sb_status encode_weight(encoder *e, span cell)
+{
+    double weight = 0;
+    if (!read_number(e, cell, &weight) || weight < 0 || weight > FLT_MAX) {
+        return REFUSE(QUOTED " is not a weight; write a number from 0 on", QUOTE(cell));
+    }
+    put_number(e, (float)weight);
+    return SB_OK;
+}
+
+/* Most values are small counts. Of the rest, logf is several times as fast as log1p, and as exact
+ * from 1 on. */
+static float signed_log(const encoder *e, double value)
+{
+    if (value >= 0 && value < SMALL_COUNTS && value == (int)value) {
+        return e->small_logs[(int)value];
+    }
+    double size = fabs(value);
+    float logarithm = size >= 1 && size < FLT_MAX ? logf((float)(1 + size)) : (float)log1p(size);
+    return value < 0 ? -logarithm : logarithm;
+}
+
+/* A missing value is NaN until a batch is made. */
+static sb_status encode_dense(encoder *e, span cell)
+{
+    double value = 0;
+    if (cell.length == 0) {
+        put_number(e, NAN);
+    } else if (!read_number(e, cell, &value)) {
+        return value_refuse_number(cell, e->mark);
+    } else if (e->record_schema->job->data.dense_transform == TRANSFORM_LOG) {
+        put_number(e, signed_log(e, value));
+    } else if (fabs(value) <= FLT_MAX) {
+        put_number(e, (float)value);
+    } else {
+        return REFUSE(QUOTED " is too large for a float; use dense_transform: log", QUOTE(cell));
+    }
+    return SB_OK;
+}
+
+static inline sb_status id_of(encoder *e, const input *in, span value, int64_t *id)
+{
+    id_digits room;
+    value = spell_id(e, value, &room);
+    SB_TRY(id_of_value(in->table, value, id));
+    return e->spellings && in->table->ids == IDS_VOCABULARY
+               ? spellings_add(e->spellings, (uint64_t)*id, value)
+               : SB_OK;
+}
+
+/* Cuts the entries from `first` on to the table's max_bag_size, and ends the bag. */
+static void close_bag(encoder *e, const input *in, uint8_t *first)
+{
+    int64_t kept = in->table->max_bag_size * in->entry_bytes;
+    if (kept > 0 && e->next - first > kept) {
+        memmove(first, in->table->bag_keeps == KEEPS_LAST ? e->next - kept : first, (size_t)kept);
+        e->next = first + kept;
+    }
+    record_end_bag(e->next, in->entry_bytes);
+}
+
+static sb_status encode_bag(encoder *e, const input *in, span cell, list_spelling list)
+{
+    uint8_t *first = e->next;
+    int64_t id = 0;
+    span separator = list.separator;
+    if (list.may_vary) {
+        SB_TRY(RESERVE(e->memory, e->respelt, cell.length));
+        SB_TRY(list_respell(&cell, &separator, e->respelt));
+    }
+    if (separator.length == 0 && cell.length > 0) {
+        SB_TRY(id_of(e, in, cell, &id));
+        e->next = record_put_id(first, in->entry_bytes, id, false);
+        return SB_OK;
+    }
+    for (cell = value_open_list(cell); cell.length > 0;) {
+        span item = unless_missing(e, value_take_item(&cell, separator));
+        if (item.length > 0) {
+            SB_TRY(id_of(e, in, item, &id));
+            e->next = record_put_id(e->next, in->entry_bytes, id, true);
+        }
+    }
+    if (e->next == first) {
+        e->next = record_put_empty_bag(first, in->entry_bytes);
+    }
+    close_bag(e, in, first);
+    return SB_OK;
+}
+
+/* Leaves the column at which it failed. */
+static sb_status encode_cells(encoder *e, const label_value *labels, int64_t *column)
+{
+    const form *f = e->form;
+    for (*column = 0; *column < f->key_count; ++*column) {
+        encode_key(e, cell_at(e, *column));
+    }
+    for (int64_t i = 0; i < f->label_count; i++, ++*column) {
+        put_number(e, labels[i] == LABEL_POSITIVE ? 1 : 0);
+    }
+    if (f->has_weight) {
+        SB_TRY(encode_weight(e, cell_at(e, *column)));
+        ++*column;
+    }
+    for (int64_t i = 0; i < f->dense.count; i++, ++*column) {
+        SB_TRY(encode_dense(e, cell_at(e, *column)));
+    }
+    for (int64_t i = 0; i < f->inputs.count; i++, ++*column) {
+        SB_TRY(encode_bag(e, &e->record_schema->inputs[f->inputs.items[i]], cell_at(e, *column),
+                          e->lists[i]));
+    }
+    return SB_OK;
+}
+
+/* A list of n bytes has at most (n + 1) / 2 items. */
+static int64_t most_bytes(const encoder *e)
+{
+    const form *f = e->form;
+    int64_t entries = f->inputs.count;
+    for (int64_t i = 0; i < f->inputs.count; i++) {
+        if (e->lists[i].separator.length > 0 || e->lists[i].may_vary) {
+            entries += source_cell(&e->source, form_input_column(f, i)).length / 2;
+        }
+    }
+    return form_bags_at(f) * WORD_BYTES + entries * MAX_ENTRY_BYTES;
+}
+
+/* A row is dropped if any of its labels says so, whatever the others hold. */
+static sb_status read_labels(encoder *e, label_value *labels, bool *is_dropped)
+{
+    const form *f = e->form;
+    sb_status fault = SB_OK;
+    for (int64_t i = 0; i < f->label_count; i++) {
+        label_source from = {.source = &e->source,
+                             .column = f->key_count + i,
+                             .data = &e->record_schema->job->data,
+                             .rule = &e->record_schema->labels[i].rule,
+                             .number = i};
+        sb_status status = parse_stats_read_label(&e->parse_stats, from, &labels[i]);
+        *is_dropped |= !status && labels[i] == LABEL_DROPPED;
+        if (status) {
+            fault = status_first(fault,
+                                 status_at(status, "column \"%s\"", f->columns.items[from.column]));
+        }
+    }
+    if (*is_dropped) {
+        sb_status_free(fault);
+        return SB_OK;
+    }
+    return fault;
+}
+
+static sb_status encode_row(encoder *e, label_value *labels, bool *is_dropped)
+{
+    const form *f = e->form;
+    SB_TRY(source_check_row(&e->source));
+    int64_t bytes = most_bytes(e);
+    if (bytes > MAX_RECORD_BYTES) {
+        return REFUSE("the lists that the tables read from the row could pass the limit of %s",
+                      text_of_bytes(MAX_RECORD_BYTES).text);
+    }
+    SB_TRY(records_reserve(e->memory, e->records, divide_up(bytes, WORD_BYTES)));
+    e->next = (uint8_t *)(e->records->words + e->records->word_count + 1);
+    int64_t column = 0;
+    SB_TRY(read_labels(e, labels, is_dropped));
+    sb_status status = *is_dropped ? SB_OK : encode_cells(e, labels, &column);
+    return status ? status_at(status, "column \"%s\"", f->columns.items[column]) : SB_OK;
+}
+
+sb_status encoder_take_row(encoder *e)
+{
+    label_value labels[SB_MAX_LABELS] = {0};
+    bool is_dropped = false;
+    sb_status status = encode_row(e, labels, &is_dropped);
+    if (status && sb_status_code(status) == SB_ERROR_INPUT) {
+        parse_stats_note_bad_row(&e->parse_stats, e->source.line, status);
+        return SB_OK;
+    }
+    SB_TRY(status);
+    if (e->source.next_line > e->source.line + 1) {
+        note(e, SIGN_LONG_ROW);
+    }
+    if (is_dropped) {
+        note(e, SIGN_DROPPED_ROW);
+        return SB_OK;
+    }
+    for (int64_t i = 0; i < e->form->label_count; i++) {
+        note(e, label_sign(i, labels[i]));
+    }
+    uint32_t *record = e->records->words + e->records->word_count;
+    record_close(record, e->next);
+    e->records->word_count += record[0];
+    e->records->count++;
+    parse_stats_note_record(&e->parse_stats, record,
+                            e->form->label_count > 0 && labels[0] == LABEL_POSITIVE);
+    return SB_OK;
+}
+
+void encoder_skip_row(encoder *e)
+{
+    if (e->mark != MARK_AUTO) {
+        return;
+    }
+    sb_status fault = source_check_row(&e->source);
+    if (fault) {
+        sb_status_free(fault);
+        return;
+    }
+    for (int64_t i = 0; i < e->form->dense.count; i++) {
+        double number = 0;
+        read_number(e, cell_at(e, form_dense_column(e->form, i)), &number);
+    }
+}

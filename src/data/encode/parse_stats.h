@@ -1,0 +1,104 @@
+/* What the encoding of some rows came across. Tallies of a file's pieces add up to that of the
+ * file, however it was cut, and so nothing here depends on the order of the rows before. */
+#ifndef SB_DATA_ENCODE_PARSE_STATS_H
+#define SB_DATA_ENCODE_PARSE_STATS_H
+
+#include "data/encode/passages.h"
+#include "format/json.h"
+#include "job/labels.h"
+#include "source/source.h"
+#include "source/values.h"
+
+/* What is counted. The cache stores these numbers. */
+typedef enum sign {
+    SIGN_POINT, /* a number that can only have a decimal point, or comma */
+    SIGN_COMMA,
+    SIGN_DOUBTFUL_POINT, /* one that could also have a thousands mark */
+    SIGN_DOUBTFUL_COMMA,
+    SIGN_DROPPED_ROW,
+    SIGN_LONG_ROW, /* of several lines */
+    SIGN_BAD_ROW,
+    SIGN_KEPT_FRACTION, /* an id like 7.0, which is not 7 under zero_fraction: kept */
+    SIGN_FIRST_LABEL,   /* from here on, one for each value of each label */
+    SIGN_COUNT = SIGN_FIRST_LABEL + SB_MAX_LABELS * LABEL_DROPPED
+} sign;
+
+static inline sign label_sign(int64_t label, label_value value)
+{
+    return (sign)(SIGN_FIRST_LABEL + label * LABEL_DROPPED + value);
+}
+
+enum { FAULT_BYTES = 512 };
+
+/* Flat, so that ranks can send it. Zero is that of no rows. */
+typedef struct parse_stats {
+    int64_t counts[SIGN_COUNT];
+    int64_t first_lines[SIGN_COUNT];
+    char first_fault[FAULT_BYTES]; /* of the first bad row */
+    /* For each label whose rule lists one side only, two bits of the hash of each other value. */
+    uint64_t unlisted[SB_MAX_LABELS];
+    int64_t rows; /* the rest are of the records */
+    int64_t words;
+    uint64_t digest;
+    uint64_t contents; /* a digest that their order does not change */
+    passage_sample passages;
+} parse_stats;
+
+static inline void parse_stats_note(parse_stats *t, sign seen, int64_t line)
+{
+    if (t->counts[seen]++ == 0) {
+        t->first_lines[seen] = line;
+    }
+}
+
+/* value_to_number, which also notes what the number shows of the decimal mark. */
+static inline bool parse_stats_read_number(parse_stats *t, int64_t line, span cell,
+                                           decimal_mark mark, double *number)
+{
+    static const sign signs[][2] = {[MARK_POINT] = {SIGN_POINT, SIGN_DOUBTFUL_POINT},
+                                    [MARK_COMMA] = {SIGN_COMMA, SIGN_DOUBTFUL_COMMA}};
+    mark_shown shown;
+    bool is_number = value_to_number(cell, mark, number, &shown);
+    if (is_number && shown.mark != MARK_AUTO) {
+        parse_stats_note(t, signs[shown.mark][shown.is_doubtful], line);
+    }
+    return is_number;
+}
+
+/* A label in a column of a source's row. */
+typedef struct label_source {
+    const source *source;
+    int64_t column;
+    const data_config *data;
+    const label_rule *rule;
+    int64_t number; /* among the job's labels */
+} label_source;
+
+/* value_to_label, which notes the decimal mark likewise, and the unlisted values. */
+sb_status parse_stats_read_label(parse_stats *t, label_source from, label_value *label);
+
+/* Takes over the reason why a row is bad. */
+void parse_stats_note_bad_row(parse_stats *t, int64_t line, sb_status fault);
+
+/* `is_positive` is of its first label, if it has one. */
+void parse_stats_note_record(parse_stats *t, const uint32_t *record, bool is_positive);
+
+/* Adds the rows that follow those of `t`, and whose line 1 comes after `lines_before`. */
+void parse_stats_add(parse_stats *t, const parse_stats *later, int64_t lines_before);
+
+/* Refuses what no later row can mend: signs that contradict each other, and more bad rows than the
+ * job allows, with those of `earlier_bad_rows` in other files. */
+sb_status parse_stats_check(const parse_stats *t, const char *path, const data_config *config,
+                            int64_t earlier_bad_rows);
+
+/* The same for a whole file, whose doubtful numbers must have been settled too. */
+sb_status parse_stats_check_whole(const parse_stats *t, const char *path, const data_config *config,
+                                  int64_t earlier_bad_rows);
+
+/* The caller owns the reference. */
+json_t *parse_stats_to_json(const parse_stats *t);
+
+/* False unless `from` is as parse_stats_to_json writes it. */
+bool parse_stats_from_json(const json_t *from, parse_stats *t);
+
+#endif

@@ -1,0 +1,88 @@
+/* Stored runs depend on the salts, so they never change. */
+#include "data/encode/salts.h"
+
+#include "base/hash_index.h"
+#include "base/random.h"
+
+typedef enum column_role { ROLE_GROUP, ROLE_JOIN_KEY, ROLE_DENSE, ROLE_INPUT } column_role;
+
+static uint64_t salt_of(const record_schema *r, int64_t column, column_role role, uint64_t reading)
+{
+    uint64_t salt = random_bits(random_bits(role, r->job->data.zero_fraction), reading);
+    for (const char *at = r->forms[0].columns.items[column]; *at; at++) {
+        char folded = 0;
+        span_fold((span){at, 1}, &folded);
+        salt = random_bits(salt, (unsigned char)folded);
+    }
+    return salt | 1;
+}
+
+/* All that changes the ids of a cell, and nothing else: other tables may grow. */
+static uint64_t reading_of(const record_schema *r, const input *in)
+{
+    const table_config *t = in->table;
+    bool is_list = in->list_separator.length > 0 || names_hold(r->job->data.lists, in->column);
+    const int64_t facts[] = {t->ids, t->ids == IDS_HASH ? t->table.rows : 0, is_list,
+                             t->max_bag_size, t->bag_keeps};
+    return hash_span((span){(const char *)facts, sizeof facts});
+}
+
+static sb_status list_salts(arena *memory, const record_schema *r, uint64_t **salts)
+{
+    const form *f = &r->forms[0];
+    const data_config *data = &r->job->data;
+    SB_TRY(RESERVE(memory, *salts, f->columns.count));
+    for (int64_t i = 0; i < f->key_count; i++) {
+        (*salts)[i] = salt_of(r, i, i < data->joins.count ? ROLE_JOIN_KEY : ROLE_GROUP, 0);
+    }
+    for (int64_t i = 0; i < f->dense.count; i++) {
+        int64_t column = form_dense_column(f, i);
+        (*salts)[column] = salt_of(r, column, ROLE_DENSE, data->dense_transform);
+    }
+    for (int64_t i = 0; i < f->inputs.count; i++) {
+        int64_t column = form_input_column(f, i);
+        (*salts)[column] =
+            salt_of(r, column, ROLE_INPUT, reading_of(r, &r->inputs[f->inputs.items[i]]));
+    }
+    return SB_OK;
+}
+
+static sb_status index_hashes(arena *memory, const uint64_t *hashes, int64_t count,
+                              hash_index *index)
+{
+    for (int64_t i = 0; i < count; i++) {
+        SB_TRY(hash_index_add(memory, index, hashes[i], &(int64_t){0}));
+    }
+    return SB_OK;
+}
+
+/* A column that is read twice in one way counts once. */
+sb_status salts_settle(arena *memory, const record_schema *r, const salt_set *earlier,
+                       salt_set *made, uint64_t **by_column, bool *are_kept)
+{
+    SCOPED_ARENA(scratch);
+    int64_t column_count = r->forms[0].columns.count;
+    hash_index own = {0};
+    hash_index kept = {0};
+    hash_index placed = {0};
+    SB_TRY(list_salts(memory, r, by_column));
+    SB_TRY(index_hashes(&scratch, *by_column, column_count, &own));
+    SB_TRY(index_hashes(&scratch, earlier->items, earlier->count, &kept));
+    made->of_group = r->job->data.group_by ? (*by_column)[r->job->data.joins.count] : 0;
+    *are_kept = earlier->count > 0 && earlier->of_group == made->of_group;
+    for (int64_t i = 0; i < earlier->count; i++) {
+        *are_kept &= hash_index_find(&own, earlier->items[i]) >= 0;
+    }
+    SB_TRY(RESERVE(memory, made->items, column_count));
+    for (uint64_t *salt = *by_column; salt < *by_column + column_count; salt++) {
+        bool counts = *salt && (!*are_kept || hash_index_find(&kept, *salt) >= 0) &&
+                      hash_index_find(&placed, *salt) < 0;
+        if (counts) {
+            SB_TRY(hash_index_add(&scratch, &placed, *salt, &(int64_t){0}));
+            made->items[made->count++] = *salt;
+        } else {
+            *salt = 0;
+        }
+    }
+    return SB_OK;
+}

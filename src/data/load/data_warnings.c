@@ -1,0 +1,96 @@
+/* The wording of each warning about data. */
+#include "data/load/data_warnings.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+static const double SUSPECT_UNKNOWN_SHARE = 0.95;
+
+sb_status data_warnings_add(arena *memory, data_warnings *found, const char *format, ...)
+{
+    char message[STATUS_MESSAGE_BYTES];
+    va_list values;
+    va_start(values, format);
+    vsnprintf(message, sizeof message, format, values);
+    va_end(values);
+    const char *kept = NULL;
+    SB_TRY(arena_print(memory, &kept, "%s", message));
+    return names_add(memory, &found->warnings, kept);
+}
+
+sb_status data_warnings_add_file(arena *memory, data_warnings *found, const record_schema *r,
+                                 const char *path, const parse_stats *of_file)
+{
+    parse_stats *sum = &found->sum;
+    SB_TRY(parse_stats_check_whole(of_file, path, &r->job->data, sum->counts[SIGN_BAD_ROW]));
+    for (sign s = 0; s < SIGN_COUNT; s++) {
+        if (sum->counts[s] == 0 && of_file->counts[s] > 0) {
+            SB_TRY(arena_print(memory, &found->first_paths[s], "%s", path));
+        }
+    }
+    parse_stats_add(sum, of_file, 0);
+    for (int64_t i = 0; i < data_label_count(&r->job->data); i++) {
+        const char *with_zero = found->first_paths[label_sign(i, LABEL_ZERO)];
+        const char *with_minus_one = found->first_paths[label_sign(i, LABEL_MINUS_ONE)];
+        if (with_zero && with_minus_one) {
+            return REFUSE("column \"%s\": the labels hold both 0, in %s, and -1, in %s; a label "
+                          "has two values, so list them under data.positive and data.negative",
+                          r->labels[i].column, with_zero, with_minus_one);
+        }
+    }
+    return SB_OK;
+}
+
+sb_status data_warnings_of_rows(arena *memory, data_warnings *found)
+{
+    const parse_stats *sum = &found->sum;
+    int64_t bad = sum->counts[SIGN_BAD_ROW];
+    if (bad > 0) {
+        SB_TRY(data_warnings_add(memory, found,
+                                 "left out %" PRId64 " bad row%s; the first is %s:%" PRId64 ": %s",
+                                 bad, plural(bad), found->first_paths[SIGN_BAD_ROW],
+                                 sum->first_lines[SIGN_BAD_ROW], sum->first_fault));
+    }
+    if (sum->counts[SIGN_KEPT_FRACTION] > 0) {
+        SB_TRY(data_warnings_add(
+            memory, found,
+            "%s:%" PRId64 ": an id is written like 7.0, which is another id than "
+            "7 to this model (data.zero_fraction: kept); write ids as they were "
+            "written for its training",
+            found->first_paths[SIGN_KEPT_FRACTION], sum->first_lines[SIGN_KEPT_FRACTION]));
+    }
+    return sum->counts[SIGN_LONG_ROW] > 0
+               ? data_warnings_add(
+                     memory, found,
+                     "%s:%" PRId64
+                     ": a quoted cell runs over several lines, which are read as one row",
+                     found->first_paths[SIGN_LONG_ROW], sum->first_lines[SIGN_LONG_ROW])
+               : SB_OK;
+}
+
+sb_status data_warnings_of_misses(arena *memory, data_warnings *found, const record_schema *r,
+                                  const misses *m, const char *kind, bool must_be_known)
+{
+    for (int64_t index = 1; index < r->form_count; index++) {
+        if (m->unmatched[index] > 0) {
+            SB_TRY(data_warnings_add(memory, found,
+                                     "\"%s\": %" PRId64 " of %" PRId64
+                                     " %s rows have no match in %s, "
+                                     "and get empty cells from it",
+                                     r->forms[0].columns.items[index - 1], m->unmatched[index],
+                                     m->rows, kind, r->forms[index].files.items[0]));
+        }
+    }
+    for (int64_t i = 0; i < r->input_count; i++) {
+        bool expects_all = must_be_known && r->inputs[i].table->min_count <= 1;
+        double tolerated = expects_all ? 0 : SUSPECT_UNKNOWN_SHARE * (double)m->ids[i];
+        if ((double)m->unknown[i] > tolerated) {
+            SB_TRY(data_warnings_add(memory, found,
+                                     "\"%s\": %" PRId64 " of %" PRId64 " %s values are not in the "
+                                     "vocabulary, and share its row 0; are they new, too rare for "
+                                     "min_count, or written another way?",
+                                     r->keys[i], m->unknown[i], m->ids[i], kind));
+        }
+    }
+    return SB_OK;
+}

@@ -1,0 +1,213 @@
+/* Under the same salts, a smaller share holds out only rows that a larger one does. So no trained
+ * row is held out as long as the salts stay, and the shares of trained files do not grow. */
+#include "data/load/lineage.h"
+
+#include "source/paths.h"
+
+static held_shares shares_of(const sb_job *job)
+{
+    return (held_shares){job->data.eval_fraction, job->data.test_fraction};
+}
+
+static sb_status index_fingerprints(arena *memory, entry_list files, hash_index *index)
+{
+    for (int64_t i = 0; i < files.count; i++) {
+        SB_TRY(hash_index_add(memory, index, files.items[i].facts.fingerprint, &(int64_t){0}));
+    }
+    return SB_OK;
+}
+
+/* The files that the job of a model with no lineage names, as they are now. */
+typedef struct named_files {
+    arena *memory;
+    const lineage_request *request;
+    hash_index own; /* the fingerprints of this job's training files */
+    file_facts *facts;
+    int64_t count;
+    hash_index named_own; /* those of `own` that are among them */
+} named_files;
+
+/* A file that is gone is passed over. A pattern or a folder may have gained files since, so of its
+ * files only this job's training files count. */
+static sb_status add_named_files(const char *entry, named_files *named)
+{
+    SCOPED_ARENA(scratch);
+    const sb_job *job = named->request->record_schema->job;
+    name_list paths = {0};
+    const char *literal = NULL;
+    SB_TRY(paths_resolve(&scratch, job, entry, &literal));
+    sb_status_free(paths_expand(&scratch, job, (name_list){&entry, 1}, &paths));
+    SB_TRY(RESERVE(named->memory, named->facts, named->count + paths.count));
+    for (int64_t i = 0; i < paths.count; i++) {
+        file_facts *facts = &named->facts[named->count];
+        sb_status unreadable = file_facts_of(paths.items[i], facts);
+        bool is_own = !unreadable && hash_index_find(&named->own, facts->fingerprint) >= 0;
+        named->count += is_own || (!unreadable && strcmp(paths.items[i], literal) == 0);
+        sb_status_free(unreadable);
+        SB_TRY(is_own ? hash_index_add(named->memory, &named->named_own, facts->fingerprint,
+                                       &(int64_t){0})
+                      : SB_OK);
+    }
+    return SB_OK;
+}
+
+static sb_status find_named_files(named_files *named)
+{
+    name_list entries = named->request->before->job->data.train;
+    SB_TRY(index_fingerprints(named->memory, named->request->train, &named->own));
+    for (int64_t i = 0; i < entries.count; i++) {
+        SB_TRY(add_named_files(entries.items[i], named));
+    }
+    return SB_OK;
+}
+
+/* Holding out by position splits groups, so only a run that resumes may do that to groups. */
+static bool may_keep_positions(const lineage_request *request)
+{
+    const sb_job *job = request->record_schema->job;
+    held_shares now = shares_of(job);
+    held_shares then = shares_of(request->before->job);
+    return now.eval > 0 && !job->data.group_by && now.eval == then.eval && now.test == then.test;
+}
+
+static sb_status add_spent_file(arena *memory, uint64_t fingerprint, lineage *l)
+{
+    SB_TRY(RESERVE(memory, l->files, l->file_count + 1));
+    l->files[l->file_count++] = (trained_file){.fingerprint = fingerprint};
+    return SB_OK;
+}
+
+/* With no lineage, a model's job has to tell what it was trained on. Where this job trains under
+ * just those names, they are reused from day to day, and a file that is newer than the model is
+ * new. */
+static sb_status guess_lineage(arena *memory, const lineage_request *request, data_warnings *found,
+                               lineage *guessed)
+{
+    SCOPED_ARENA(scratch);
+    const predecessor *before = request->before;
+    named_files named = {.memory = &scratch, .request = request};
+    SB_TRY(find_named_files(&named));
+    bool reuses_names = named.named_own.count == named.own.count;
+    bool may_have_same_rows = request->has_same_rows || (reuses_names && before->data_rows == 0);
+    guessed->is_by_position = may_have_same_rows && may_keep_positions(request);
+    bool has_old_file = request->has_same_rows;
+    for (int64_t i = 0; request->has_same_rows && i < named.own.count; i++) {
+        SB_TRY(add_spent_file(memory, named.own.hashes[i], guessed));
+    }
+    for (const file_facts *f = named.facts; f < named.facts + named.count; f++) {
+        bool is_own = hash_index_find(&named.own, f->fingerprint) >= 0;
+        if (f->written_ns <= before->written_ns || (is_own && !reuses_names)) {
+            SB_TRY(add_spent_file(memory, f->fingerprint, guessed));
+            has_old_file |= is_own;
+        }
+    }
+    bool is_unknown = reuses_names && !has_old_file && !guessed->is_by_position;
+    return is_unknown && request->record_schema->job->data.eval_fraction > 0
+               ? data_warnings_add(
+                     memory, found,
+                     "the model does not list the rows that it was trained on, and its "
+                     "files have been written since; if they still hold some of those "
+                     "rows, held-out metrics are too good until those have left the data")
+               : SB_OK;
+}
+
+/* A copy, since the predecessor's does not last. Under other salts, no share of a file is unseen.
+ */
+static sb_status copy_files(arena *memory, const lineage *earlier, bool keeps_shares, lineage *made)
+{
+    uint64_t *passages = NULL;
+    int64_t passage_count = 0;
+    for (int64_t i = 0; i < earlier->file_count; i++) {
+        passage_count += earlier->files[i].passage_count;
+    }
+    SB_TRY(RESERVE(memory, passages, passage_count));
+    SB_TRY(RESERVE(memory, made->files, earlier->file_count));
+    made->file_count = earlier->file_count;
+    for (int64_t i = 0; i < earlier->file_count; i++) {
+        trained_file f = earlier->files[i];
+        for (int64_t k = 0; k < f.passage_count; k++) {
+            passages[k] = f.passages[k];
+        }
+        f.passages = passages;
+        f.held = keeps_shares ? f.held : (held_shares){0};
+        made->files[i] = f;
+        passages += f.passage_count;
+    }
+    return SB_OK;
+}
+
+static sb_status recall(arena *memory, const lineage_request *request, data_warnings *found,
+                        lineage *earlier)
+{
+    const predecessor *before = request->before;
+    if (!before->lineage && !before->is_resumed) {
+        return guess_lineage(memory, request, found, earlier);
+    }
+    *earlier = before->lineage ? *before->lineage : (lineage){0};
+    earlier->is_by_position =
+        resumes_first_format(before) ||
+        (earlier->is_by_position && request->has_same_rows && may_keep_positions(request));
+    return SB_OK;
+}
+
+/* Rows that were held out by position cannot be found by content, so those files keep no share. */
+static sb_status limit_shares(arena *memory, entry_list train, const lineage *l,
+                              data_warnings *found, split_rule *rule)
+{
+    SCOPED_ARENA(scratch);
+    trained_index trained;
+    int64_t limited = 0;
+    SB_TRY(trained_index_make(&scratch, l->files, l->file_count, &trained));
+    SB_TRY(RESERVE(memory, rule->unseen, train.count));
+    for (int64_t i = 0; !rule->is_by_position && i < train.count; i++) {
+        rule->unseen[i] = trained_index_overlap(&trained, &train.items[i]).unseen;
+        limited +=
+            rule->unseen[i].eval < rule->wanted.eval || rule->unseen[i].test < rule->wanted.test;
+    }
+    return limited == 0 ? SB_OK
+                        : data_warnings_add(
+                              memory, found,
+                              "%" PRId64 " of the %" PRId64 " training files give fewer held-out "
+                              "rows or none, since the model has been trained on their other rows",
+                              limited, train.count);
+}
+
+sb_status lineage_inherit(arena *memory, const lineage_request *request, data_warnings *found,
+                          split_rule *rule, lineage *made)
+{
+    lineage earlier = {0};
+    bool keeps_salts = false;
+    SB_TRY(request->before ? recall(memory, request, found, &earlier) : SB_OK);
+    made->is_by_position = rule->is_by_position = earlier.is_by_position;
+    rule->wanted = shares_of(request->record_schema->job);
+    SB_TRY(salts_settle(memory, request->record_schema, &earlier.salts, &made->salts, &rule->salts,
+                        &keeps_salts));
+    SB_TRY(copy_files(memory, &earlier, keeps_salts, made));
+    if (earlier.salts.count > 0 && !keeps_salts && rule->wanted.eval > 0) {
+        SB_TRY(data_warnings_add(
+            memory, found,
+            "group_by has changed, or an input is dropped or read in another way, so "
+            "rows are held out anew; if trained rows come in new files, held-out "
+            "metrics are too good until those have left the data"));
+    }
+    return limit_shares(memory, request->train, made, found, rule);
+}
+
+sb_status lineage_add_files(arena *memory, entry_list train, const split_rule *rule, lineage *l)
+{
+    SCOPED_ARENA(scratch);
+    hash_index own = {0};
+    SB_TRY(index_fingerprints(&scratch, train, &own));
+    int64_t kept = 0;
+    for (int64_t i = 0; i < l->file_count; i++) {
+        l->files[kept] = l->files[i];
+        kept += hash_index_find(&own, l->files[i].fingerprint) < 0;
+    }
+    l->file_count = min64(kept, MAX_ANCESTORS_FILES);
+    memmove(l->files, l->files + kept - l->file_count, (size_t)l->file_count * sizeof *l->files);
+    SB_TRY(RESERVE(memory, l->files, l->file_count + train.count));
+    for (int64_t i = 0; i < train.count; i++) {
+        l->files[l->file_count++] = trained_file_of(&train.items[i], split_rule_shares(rule, i));
+    }
+    return SB_OK;
+}

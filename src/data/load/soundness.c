@@ -1,0 +1,187 @@
+/* Everything here follows from the record_schema and the files' tallies, so no row is read. */
+#include "data/load/soundness.h"
+
+/* How many rows of the rarer value a file must be expected to have, before their lack is suspect.
+ */
+static const double SUSPECT_EXPECTED_ROWS = 20;
+
+/* The share of an eval or test file that is refused if it is trained on too. */
+static const double MISLEADING_OVERLAP = 0.25;
+
+sb_status soundness_check_inputs(const record_schema *r)
+{
+    const join_list *joins = &r->job->data.joins;
+    for (int64_t i = 0; i < data_label_count(&r->job->data); i++) {
+        const char *label = r->labels[i].column;
+        bool is_input = names_hold(r->dense, label) ||
+                        names_hold((name_list){r->forms[0].columns.items, joins->count}, label);
+        for (const input *in = r->inputs; in < r->inputs + r->input_count; in++) {
+            is_input |= span_equals_folded(span_of(in->column), span_of(label));
+        }
+        if (is_input) {
+            return REFUSE("%s: the label \"%s\" is also an input, so the model would only learn to "
+                          "repeat it; remove it from the tables, data.dense and the joins' keys",
+                          r->job->path, label);
+        }
+    }
+    return SB_OK;
+}
+
+static parse_stats sum_of(entry_list files)
+{
+    parse_stats sum = {0};
+    for (int64_t i = 0; i < files.count; i++) {
+        parse_stats_add(&sum, &files.items[i].parse_stats, 0);
+    }
+    return sum;
+}
+
+static sb_status refuse_shared_rows(const char *path, const char *which)
+{
+    return REFUSE(
+        "%s: has rows that the model %s, so its metrics would mislead; evaluate on other rows, "
+        "or hold some out with data.eval_fraction",
+        path, which);
+}
+
+/* The sums catch a file that has the rows of several others, in any order. */
+static sb_status index_training_files(arena *memory, entry_list train, trained_index *index)
+{
+    trained_file *files = NULL;
+    SB_TRY(RESERVE(memory, files, train.count + 1));
+    for (int64_t i = 0; i < train.count; i++) {
+        files[i] = trained_file_of(&train.items[i], (held_shares){0});
+    }
+    files[train.count].contents = sum_of(train).contents;
+    return trained_index_make(memory, files, train.count + 1, index);
+}
+
+sb_status soundness_check_apart(arena *memory, data_warnings *found, entry_list train,
+                                const lineage *l, entry_list others)
+{
+    SCOPED_ARENA(scratch);
+    trained_index now;
+    trained_index ever;
+    if (others.count == 0) {
+        return SB_OK;
+    }
+    SB_TRY(index_training_files(&scratch, train, &now));
+    SB_TRY(trained_index_make(&scratch, l->files, l->file_count, &ever));
+    if (hash_index_find(&now.hashes, sum_of(others).contents) >= 0) {
+        return refuse_shared_rows(others.items[0].path, "is trained on");
+    }
+    for (const cache_entry *e = others.items; e < others.items + others.count; e++) {
+        double share = trained_index_overlap(&ever, e).share;
+        if (trained_index_overlap(&now, e).share >= MISLEADING_OVERLAP) {
+            return refuse_shared_rows(e->path, "is trained on");
+        }
+        if (share >= MISLEADING_OVERLAP) {
+            return refuse_shared_rows(e->path, "was trained on before");
+        }
+        if (share > 0) {
+            SB_TRY(data_warnings_add(memory, found,
+                                     "%s: about %.2g%% of its rows are also trained on", e->path,
+                                     100 * share));
+        }
+    }
+    return SB_OK;
+}
+
+static int64_t positives_of(const parse_stats *t, int64_t label)
+{
+    return t->counts[label_sign(label, LABEL_POSITIVE)];
+}
+
+static bool has_both_values(const parse_stats *t, int64_t label)
+{
+    return positives_of(t, label) > 0 && positives_of(t, label) < t->rows;
+}
+
+sb_status soundness_check_both_values(const record_schema *r, entry_list files, int64_t label_count,
+                                      const char *verb)
+{
+    parse_stats sum = sum_of(files);
+    for (int64_t i = 0; sum.rows > 0 && i < label_count; i++) {
+        if (r->labels[i].weight > 0 && !has_both_values(&sum, i)) {
+            return REFUSE("%s: all labels to %s on are %s, for \"%s\"; see that data.positive, "
+                          "data.negative or data.threshold fits the file, or give more rows",
+                          files.items[0].path, verb,
+                          positives_of(&sum, i) ? "positive" : "negative", r->labels[i].name);
+        }
+    }
+    return SB_OK;
+}
+
+static bool has_listed_value(const parse_stats *t, const label_rule *rule, int64_t label)
+{
+    return rule->positive.count ? positives_of(t, label) > 0 : positives_of(t, label) < t->rows;
+}
+
+/* Each side may have files of its own. Those without a listed value then have one other. */
+static sb_status check_spelling(const label_config *label, int64_t number, entry_list files)
+{
+    const int bits_of_a_value = 2;
+    const cache_entry *end = files.items + files.count;
+    uint64_t known = 0;
+    for (const cache_entry *e = files.items; e < end; e++) {
+        known |= has_listed_value(&e->parse_stats, &label->rule, number)
+                     ? e->parse_stats.unlisted[number]
+                     : 0;
+    }
+    for (const cache_entry *e = files.items; e < end; e++) {
+        uint64_t own = e->parse_stats.unlisted[number];
+        if ((own & ~known) != 0 && (known != 0 || __builtin_popcountll(own) > bits_of_a_value)) {
+            const char *listed = label->rule.positive.count ? "positive" : "negative";
+            return REFUSE("%s: column \"%s\" has no label that data.%s lists, and has values that "
+                          "the other files lack; spell its labels as theirs, or list "
+                          "both data.positive and data.negative",
+                          e->path, label->column, listed);
+        }
+    }
+    return SB_OK;
+}
+
+sb_status soundness_check_spellings(const record_schema *r, entry_list files)
+{
+    for (int64_t i = 0; i < data_label_count(&r->job->data); i++) {
+        SB_TRY(check_spelling(&r->labels[i], i, files));
+    }
+    return SB_OK;
+}
+
+static const cache_entry *find_one_sided(entry_list files, int64_t label)
+{
+    double rows = 0; /* of the files that have both values */
+    double positives = 0;
+    for (const cache_entry *e = files.items; e < files.items + files.count; e++) {
+        if (has_both_values(&e->parse_stats, label)) {
+            rows += (double)e->parse_stats.rows;
+            positives += (double)positives_of(&e->parse_stats, label);
+        }
+    }
+    for (const cache_entry *e = files.items; rows > 0 && e < files.items + files.count; e++) {
+        double lacking = positives_of(&e->parse_stats, label) ? rows - positives : positives;
+        if (!has_both_values(&e->parse_stats, label) &&
+            (double)e->parse_stats.rows * lacking / rows >= SUSPECT_EXPECTED_ROWS) {
+            return e;
+        }
+    }
+    return NULL;
+}
+
+sb_status soundness_warn_of_one_sided(arena *memory, data_warnings *found, const record_schema *r,
+                                      entry_list files)
+{
+    for (int64_t i = 0; i < data_label_count(&r->job->data); i++) {
+        const cache_entry *e = find_one_sided(files, i);
+        if (e) {
+            SB_TRY(data_warnings_add(
+                memory, found,
+                "%s: all its %" PRId64 " labels are %s, for \"%s\", while other "
+                "files have both",
+                e->path, e->parse_stats.rows,
+                positives_of(&e->parse_stats, i) ? "positive" : "negative", r->labels[i].name));
+        }
+    }
+    return SB_OK;
+}

@@ -1,0 +1,219 @@
+/* Each rank counts a contiguous share of the rows, and rank 0 adds their counts up in order. */
+#include "data/load/survey.h"
+
+#include "comm/agreement.h"
+#include "comm/gather.h"
+#include "data/load/new_words.h"
+
+enum { ROWS_AT_ONCE = 1024 };
+
+typedef struct word_counts {
+    hash_index codes;
+    int64_t *counts;
+} word_counts;
+
+/* Of a dense column, about a shift that keeps the variance from cancelling. */
+typedef struct moments {
+    double count;
+    double shift;
+    double sum;
+    double squares;
+} moments;
+
+typedef struct survey {
+    arena *memory;
+    const decoder *decoder;
+    const sb_job *job;
+    word_counts *tables;
+    moments *columns;
+    int64_t *ids; /* of the bag at hand */
+} survey;
+
+static sb_status refuse_vocabulary(const sb_job *job, const table_config *config)
+{
+    return REFUSE("%s: table \"%s\" has more than data.max_vocabulary, %" PRId64 ", distinct "
+                  "values; hash them by giving it rows, as in rows: 10000000, perhaps with "
+                  "ids: keyed, or raise that limit",
+                  config->place, config->table.name, job->data.max_vocabulary);
+}
+
+/* Words that the codebook has already are not counted. */
+static sb_status count_word(const survey *s, int64_t table, uint64_t code, int64_t count)
+{
+    word_counts *words = &s->tables[table];
+    int64_t number = hash_index_find(&words->codes, code);
+    if (number < 0) {
+        const hash_index *known = &s->decoder->codebook.vocabularies[table].codes;
+        if (hash_index_find(known, code) >= 0) {
+            return SB_OK;
+        }
+        if (known->count + words->codes.count >= s->job->data.max_vocabulary) {
+            return refuse_vocabulary(s->job, &s->job->tables.items[table]);
+        }
+        SB_TRY(hash_index_add(s->memory, &words->codes, code, &number));
+        SB_TRY(RESERVE(s->memory, words->counts, number + 1));
+    }
+    words->counts[number] += count;
+    return SB_OK;
+}
+
+static void add_value(moments *m, double value)
+{
+    if (!isnan(value)) {
+        m->shift = m->count++ > 0 ? m->shift : value;
+        m->sum += value - m->shift;
+        m->squares += (value - m->shift) * (value - m->shift);
+    }
+}
+
+static sb_status count_record(survey *s, const form *f, const uint32_t *record)
+{
+    for (int64_t i = 0; s->job->data.standardize && i < f->dense.count; i++) {
+        add_value(&s->columns[f->dense.items[i]], record_number(record + form_dense_at(f) + i));
+    }
+    SB_TRY(RESERVE(s->memory, s->ids, (int64_t)record[0] * WORD_BYTES));
+    const uint8_t *bag = (const uint8_t *)(record + form_bags_at(f));
+    for (int64_t i = 0; i < f->inputs.count; i++) {
+        const input *in = &s->decoder->record_schema.inputs[f->inputs.items[i]];
+        int64_t count = record_take_bag(&bag, in->entry_bytes, s->ids);
+        for (int64_t k = 0; in->table->ids == IDS_VOCABULARY && k < count; k++) {
+            SB_TRY(count_word(s, in->table_index, (uint64_t)s->ids[k], 1));
+        }
+    }
+    return SB_OK;
+}
+
+static sb_status count_sample(survey *s, const uint32_t *record)
+{
+    const record_schema *r = &s->decoder->record_schema;
+    SB_TRY(count_record(s, &r->forms[0], record));
+    for (int64_t index = 1; index < r->form_count; index++) {
+        const side_table *t = &s->decoder->side_tables[index];
+        int64_t row = side_table_row(t, record_key(record, index - 1));
+        SB_TRY(count_record(s, &r->forms[index], side_table_record(t, row)));
+    }
+    return SB_OK;
+}
+
+static sb_status count_rows(survey *s, const dataset *train, range rows)
+{
+    SCOPED_ARENA(scratch);
+    part_reader *reader = NULL;
+    record_list list = {0};
+    SB_TRY(RESERVE(s->memory, s->tables, s->job->tables.count));
+    SB_TRY(RESERVE(s->memory, s->columns, s->decoder->codebook.dense_count));
+    SB_TRY(dataset_new_reader(&scratch, &reader));
+    for (int64_t row = rows.begin; row < rows.end; row += ROWS_AT_ONCE) {
+        records_clear(&list);
+        SB_TRY(dataset_read(train, reader, (range){row, min64(row + ROWS_AT_ONCE, rows.end)},
+                            &scratch, &list));
+        for (const uint32_t *record = list.words; record < list.words + list.word_count;
+             record += record[0]) {
+            SB_TRY(count_sample(s, record));
+        }
+    }
+    return SB_OK;
+}
+
+/* Writes, for each table, a number of values and then the code and the count of each. With
+ * `only_frequent` it leaves out those that came fewer than min_count times. */
+static sb_status pack_counts(arena *memory, const survey *s, bool only_frequent, span *packed)
+{
+    int64_t *numbers = NULL;
+    int64_t used = 0;
+    for (int64_t t = 0; t < s->job->tables.count; t++) {
+        const word_counts *words = &s->tables[t];
+        int64_t least = only_frequent ? s->job->tables.items[t].min_count : 0;
+        int64_t head = used++;
+        SB_TRY(RESERVE(memory, numbers, used + 2 * words->codes.count));
+        for (int64_t i = 0; i < words->codes.count; i++) {
+            if (words->counts[i] >= least) {
+                numbers[used++] = (int64_t)words->codes.hashes[i];
+                numbers[used++] = words->counts[i];
+                numbers[head]++;
+            }
+        }
+    }
+    *packed = (span){(const char *)numbers, used * (int64_t)sizeof *numbers};
+    return SB_OK;
+}
+
+static sb_status add_counts(const survey *s, span packed)
+{
+    const int64_t *numbers = (const int64_t *)packed.data;
+    for (int64_t t = 0; t < s->job->tables.count; t++) {
+        for (int64_t left = *numbers++; left > 0; left--, numbers += 2) {
+            SB_TRY(count_word(s, t, (uint64_t)numbers[0], numbers[1]));
+        }
+    }
+    return SB_OK;
+}
+
+static sb_status keep_codes(arena *memory, const sb_job *job, span packed, const codebook *book)
+{
+    const int64_t *numbers = (const int64_t *)packed.data;
+    for (int64_t t = 0; t < job->tables.count; t++) {
+        for (int64_t left = *numbers++; left > 0; left--, numbers += 2) {
+            int64_t number = 0;
+            SB_TRY(hash_index_add(memory, &book->vocabularies[t].codes, (uint64_t)numbers[0],
+                                  &number));
+        }
+    }
+    return SB_OK;
+}
+
+/* Rank 0 shares last, when its counts are those of all rows, so it alone can apply min_count. */
+static sb_status share_counts(arena *memory, sb_context *context, const survey *s, int root,
+                              span *packed)
+{
+    *packed = (span){0};
+    SB_TRY_ALL(context, context->rank == root ? pack_counts(memory, s, root == 0, packed) : SB_OK);
+    return comm_share_bytes(memory, context, root, packed);
+}
+
+/* One rank's counts at a time, so that none holds those of all. */
+static sb_status settle_vocabularies(arena *memory, sb_context *context, const survey *s)
+{
+    SCOPED_ARENA(scratch);
+    span packed;
+    for (int rank = 1; rank < context->size; rank++) {
+        SB_TRY(share_counts(&scratch, context, s, rank, &packed));
+        SB_TRY_ALL(context, context->rank == 0 ? add_counts(s, packed) : SB_OK);
+        arena_release(&scratch);
+    }
+    SB_TRY(share_counts(&scratch, context, s, 0, &packed));
+    arena_release(s->memory);
+    return sb_context_agree(context, keep_codes(memory, s->job, packed, &s->decoder->codebook));
+}
+
+/* A column that never varies is only centred. */
+static sb_status settle_scaling(sb_context *context, const survey *s)
+{
+    const codebook *book = &s->decoder->codebook;
+    for (int64_t i = 0; i < book->dense_count; i++) {
+        moments own = s->columns[i];
+        double totals[] = {own.count, own.sum + own.count * own.shift};
+        SB_TRY(comm_reduce_doubles(context, COMM_SUM, totals, COUNT_OF(totals)));
+        double mean = totals[1] / fmax(totals[0], 1);
+        double offset = own.shift - mean;
+        double squares = own.squares + offset * (2 * own.sum + own.count * offset);
+        SB_TRY(comm_reduce_doubles(context, COMM_SUM, &squares, 1));
+        double deviation = sqrt(fmax(squares, 0) / fmax(totals[0], 1));
+        book->means[i] = (float)mean;
+        book->scales[i] = deviation > 1e-9 * fabs(mean) + 1e-30 ? (float)(1 / deviation) : 1;
+    }
+    return SB_OK;
+}
+
+sb_status survey_learn(arena *memory, sb_context *context, const dataset *train, decoder *d)
+{
+    SCOPED_ARENA(scratch);
+    survey s = {.memory = &scratch, .decoder = d, .job = d->record_schema.job};
+    SB_TRY_ALL(context,
+               count_rows(&s, train, range_share(train->row_count, context->rank, context->size)));
+    if (s.job->data.standardize && !d->codebook.is_scaled) {
+        SB_TRY(settle_scaling(context, &s));
+    }
+    SB_TRY(settle_vocabularies(memory, context, &s));
+    return sb_context_agree(context, context->rank == 0 ? new_words_find(memory, train, d) : SB_OK);
+}

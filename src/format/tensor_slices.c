@@ -1,0 +1,223 @@
+/* Reading, writing and comparing a rank's rows of a safetensors file. */
+#include "format/tensor_slices.h"
+
+#include "format/row_checksum.h"
+
+static const double TOLERANCE = 1e-4;
+enum { CHUNK_VALUES = 1 << 18 };
+
+sb_status slices_add_tensor(arena *memory, slice_list *list, tensor added)
+{
+    SB_TRY(RESERVE(memory, list->tensors, list->tensor_count + 1));
+    list->tensors[list->tensor_count++] = added;
+    return SB_OK;
+}
+
+sb_status slices_add(arena *memory, slice_list *list, tensor_slice added)
+{
+    SB_TRY(RESERVE(memory, list->slices, list->slice_count + 1));
+    added.tensor = list->tensor_count - 1;
+    list->slices[list->slice_count++] = added;
+    return SB_OK;
+}
+
+sb_status slices_add_whole(arena *memory, slice_list *list, tensor added, const void *data,
+                           bool is_copy)
+{
+    tensor_slice whole = slice_of_all(0, &added, data);
+    whole.is_copy = is_copy;
+    SB_TRY(slices_add_tensor(memory, list, added));
+    return slices_add(memory, list, whole);
+}
+
+void slice_copy_overlap(const tensor_slice *from, const tensor_slice *to)
+{
+    range rows = range_overlap(from->rows, to->rows);
+    range columns = range_overlap(from->columns, to->columns);
+    bool has_no_gaps = range_size(columns) == range_size(from->columns) &&
+                       range_size(columns) == range_size(to->columns);
+    int64_t step = has_no_gaps ? range_size(rows) : 1;
+    for (int64_t row = rows.begin; row < rows.end; row += step) {
+        tensor_convert(slice_at(to, row, columns.begin), to->type,
+                       slice_at(from, row, columns.begin), from->type, step * range_size(columns));
+    }
+}
+
+static sb_status check_no_surplus(const slice_list *list, const tensor_file *from)
+{
+    SCOPED_ARENA(scratch);
+    const char **names = NULL;
+    SB_TRY(RESERVE(&scratch, names, list->tensor_count));
+    for (int64_t i = 0; i < list->tensor_count; i++) {
+        names[i] = list->tensors[i].name;
+    }
+    return tensor_file_allow_only(from, names, list->tensor_count);
+}
+
+/* Moves `chunk`, which starts as zero, on to the next rows of `p`, with room for them as the file
+ * has them: whole, and of the tensor's type. */
+static sb_status next_chunk(arena *memory, const tensor *t, const tensor_slice *p,
+                            tensor_slice *chunk)
+{
+    int64_t first = max64(chunk->rows.end, p->rows.begin);
+    *chunk = slice_of_all(0, t, chunk->data);
+    chunk->rows = (range){first, min64(first + divide_up(CHUNK_VALUES, t->columns), p->rows.end)};
+    return arena_reserve(memory, &chunk->data, tensor_bytes(t, range_size(chunk->rows)), 1);
+}
+
+static sb_status read_next_chunk(arena *memory, const file *from, const tensor *t,
+                                 const tensor_slice *p, tensor_slice *chunk)
+{
+    SB_TRY(next_chunk(memory, t, p, chunk));
+    return tensor_read_rows(from, t, chunk->rows.begin, range_size(chunk->rows), chunk->data);
+}
+
+static bool has_chunk_after(const tensor_slice *p, const tensor_slice *chunk)
+{
+    return max64(chunk->rows.end, p->rows.begin) < p->rows.end;
+}
+
+static void add_to_checksum(const tensor *t, const tensor_slice *whole_rows, uint64_t *checksum)
+{
+    if (checksum) {
+        *checksum += checksum_of_rows(t, whole_rows->rows, whole_rows->data);
+    }
+}
+
+/* Adds the terms of the piece's whole rows to `checksum`, unless that is NULL. */
+static sb_status read_piece(const file *from, const tensor *t, const tensor_slice *p,
+                            uint64_t *checksum)
+{
+    SCOPED_ARENA(scratch);
+    if (range_size(p->columns) == t->columns && p->type == t->type) {
+        SB_TRY(tensor_read_rows(from, t, p->rows.begin, range_size(p->rows), p->data));
+        add_to_checksum(t, p, checksum);
+        return SB_OK;
+    }
+    for (tensor_slice chunk = {0}; has_chunk_after(p, &chunk);) {
+        SB_TRY(read_next_chunk(&scratch, from, t, p, &chunk));
+        add_to_checksum(t, &chunk, checksum);
+        slice_copy_overlap(&chunk, p);
+    }
+    return SB_OK;
+}
+
+sb_status slice_read(const file *from, const tensor *t, const tensor_slice *p)
+{
+    return read_piece(from, t, p, NULL);
+}
+
+/* Of the pieces that share a row, just one has its first column and is no copy. */
+sb_status slices_read(const slice_list *list, const tensor_file *from, uint64_t *checksum)
+{
+    SB_TRY(check_no_surplus(list, from));
+    for (const tensor_slice *p = list->slices; p < list->slices + list->slice_count; p++) {
+        tensor stored = list->tensors[p->tensor];
+        bool counts = p->columns.begin == 0 && !p->is_copy;
+        SB_TRY(tensor_find_shaped(from, &stored));
+        SB_TRY(read_piece(from->file, &stored, p, counts ? checksum : NULL));
+    }
+    return SB_OK;
+}
+
+sb_status slices_lay_out(arena *memory, const slice_list *list, span *header)
+{
+    return tensor_lay_out_aligned(memory, list->tensors, list->tensor_count, list->metadata,
+                                  header);
+}
+
+sb_status slices_write_header(const slice_list *list, const file *to)
+{
+    SCOPED_ARENA(scratch);
+    span header;
+    SB_TRY(slices_lay_out(&scratch, list, &header));
+    return file_write(to, 0, header.data, header.length);
+}
+
+sb_status slices_write_into(const slice_list *list, const file *to)
+{
+    SB_TRY(slices_write_header(list, to));
+    for (const tensor_slice *p = list->slices; p < list->slices + list->slice_count; p++) {
+        SB_TRY(tensor_write_rows(to, &list->tensors[p->tensor], p->rows.begin, range_size(p->rows),
+                                 p->data));
+    }
+    return SB_OK;
+}
+
+sb_status slices_write(const slice_list *list, const char *path)
+{
+    SCOPED_ARENA(scratch);
+    draft out;
+    SB_TRY(draft_open(&scratch, path, &out));
+    SB_TRY(slices_write_into(list, out.file));
+    return draft_publish(&out);
+}
+
+/* Near enough for a message, if it is a key. */
+static double value_at(const tensor_slice *p, int64_t row, int64_t column)
+{
+    const char *at = slice_at(p, row, column);
+    if (p->type == TENSOR_I32 || p->type == TENSOR_I64) {
+        return (double)ints_at((sb_ints){at, 1, p->type == TENSOR_I32 ? SB_INT32 : SB_INT64}, 0);
+    }
+    float value = 0;
+    tensor_convert(&value, TENSOR_F32, at, p->type, 1);
+    return value;
+}
+
+static bool is_close(double got, double wanted)
+{
+    return isfinite(wanted) && fabs(got - wanted) <= TOLERANCE + TOLERANCE * fabs(wanted);
+}
+
+static bool is_same_row(const tensor_slice *a, const tensor_slice *b, int64_t row)
+{
+    return memcmp(slice_row(a, row), slice_row(b, row), (size_t)slice_row_bytes(a)) == 0;
+}
+
+static void compare_row(const char *path, const tensor *t, const tensor_slice *held,
+                        const tensor_slice *stored, int64_t row, comparison *outcome)
+{
+    for (int64_t column = held->columns.begin; column < held->columns.end; column++) {
+        double wanted = value_at(stored, row, column);
+        double got = value_at(held, row, column);
+        bool agrees =
+            t->type == TENSOR_F32 ? is_close(got, wanted) : is_same_row(held, stored, row);
+        outcome->checked++;
+        outcome->differing += !agrees;
+        if (!agrees && !outcome->first_difference) {
+            outcome->first_difference = status_new(SB_ERROR_MISMATCH,
+                                                   "%s: tensor \"%s\", row %" PRId64
+                                                   ", column %" PRId64 ": expected %.7g, got %.7g",
+                                                   path, t->name, row, column, wanted, got);
+        }
+    }
+}
+
+static sb_status compare_piece(const tensor_file *from, const tensor *t, const tensor_slice *p,
+                               comparison *outcome)
+{
+    SCOPED_ARENA(scratch);
+    for (tensor_slice chunk = {0}; has_chunk_after(p, &chunk);) {
+        SB_TRY(read_next_chunk(&scratch, from->file, t, p, &chunk));
+        for (int64_t row = chunk.rows.begin; row < chunk.rows.end; row++) {
+            compare_row(from->file->path, t, p, &chunk, row, outcome);
+        }
+    }
+    return SB_OK;
+}
+
+sb_status slices_compare(const slice_list *list, const char *path, comparison *outcome)
+{
+    SCOPED_ARENA(scratch);
+    tensor_file from;
+    SB_TRY(tensor_file_open(&scratch, path, &from));
+    for (const tensor_slice *p = list->slices; p < list->slices + list->slice_count; p++) {
+        tensor stored = list->tensors[p->tensor];
+        SB_TRY(tensor_find_shaped(&from, &stored));
+        if (!p->is_copy) {
+            SB_TRY(compare_piece(&from, &stored, p, outcome));
+        }
+    }
+    return SB_OK;
+}

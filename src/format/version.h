@@ -1,0 +1,34 @@
+/* The formats that the library writes, each with a version of its own. A writer states the current
+ * version, and a reader accepts every version from 1 up to that. */
+#ifndef SB_FORMAT_VERSION_H
+#define SB_FORMAT_VERSION_H
+
+#include "base/status.h"
+
+enum {
+    JOB_VERSION = 1,
+    PLAN_VERSION = 1,
+    PROFILE_VERSION = 1,
+    TRACE_VERSION = 1,
+    SUMMARY_VERSION = 1,
+    METRICS_VERSION = 1,
+    CACHE_VERSION = 2,
+    CHECKPOINT_VERSION = 2,
+    EXPORT_VERSION = 2,
+    DELTA_VERSION = 2,
+    SAVED_COLLECTION_VERSION = 2,
+    TENSORS_VERSION = 1 /* other safetensors files: batches, weights, vocabularies and shards */
+};
+
+/* A safetensors file is of the first format here whose key is in its metadata. */
+#define SINCE_METADATA "since"                        /* a delta */
+#define VOCABULARIES_METADATA "vocabularies_checksum" /* an export */
+#define JOB_METADATA "job"                            /* a saved collection */
+
+/* The key under which a file states its version. */
+#define VERSION_KEY "format_version"
+
+/* Refuses a file that states a version which this release cannot read. */
+sb_status format_check_version(const char *path, int64_t stated, int current);
+
+#endif

@@ -1,0 +1,191 @@
+/* Which files a job reads and how, and the rules that join those keys. */
+#include "job/data_fields.h"
+
+#include "base/numbers.h"
+#include "job/labels.h"
+
+enum { MAX_VOCABULARY = 1000000000 };
+#define MAX_HELD_OUT 0.99
+
+static const char *const FORMAT_NAMES[] = {
+    [FORMAT_CSV] = "csv", [FORMAT_CRITEO] = "criteo", [FORMAT_PARQUET] = "parquet", NULL};
+static const char *const TRANSFORM_NAMES[] = {
+    [TRANSFORM_LOG] = "log", [TRANSFORM_NONE] = "none", NULL};
+static const char *const FRACTION_NAMES[] = {
+    [FRACTION_DROPPED] = "dropped", [FRACTION_KEPT] = "kept", [FRACTION_UNSTATED] = NULL};
+const char *const MARK_NAMES[] = {
+    [MARK_AUTO] = "auto", [MARK_POINT] = "point", [MARK_COMMA] = "comma", NULL};
+
+const char *const CRITEO_COLUMNS[CRITEO_CELLS] = {
+    "label", "I1",  "I2",  "I3",  "I4",  "I5",  "I6",  "I7",  "I8",  "I9",
+    "I10",   "I11", "I12", "I13", "C1",  "C2",  "C3",  "C4",  "C5",  "C6",
+    "C7",    "C8",  "C9",  "C10", "C11", "C12", "C13", "C14", "C15", "C16",
+    "C17",   "C18", "C19", "C20", "C21", "C22", "C23", "C24", "C25", "C26",
+};
+
+const data_config DATA_DEFAULTS = {.dialect.quotes = true,
+                                   .label_rule.threshold = NAN,
+                                   .zero_fraction = FRACTION_UNSTATED,
+                                   .max_vocabulary = 20000000};
+
+static field_reader read_separator;
+static field_writer write_separator;
+static const field_type SEPARATOR = {read_separator, write_separator};
+
+static field_reader read_joins;
+static field_writer write_joins;
+static const field_type JOINS = {read_joins, write_joins};
+
+// clang-format off
+#define DIALECT_FIELDS(type) \
+    {"separator", &SEPARATOR, .offset = offsetof(type, dialect.separator)}, \
+    {"quotes", &FLAG, .offset = offsetof(type, dialect.quotes)}, \
+    {"columns", &NAMES, .offset = offsetof(type, dialect.columns)}, \
+    {"decimal_mark", &CHOICE, offsetof(type, dialect.decimal_mark), .choices = MARK_NAMES}
+// clang-format on
+
+static const field JOIN_FIELDS[] = {
+    {"file", &NAMES, .offset = offsetof(join_config, files)},
+    {"key", &TEXT, .offset = offsetof(join_config, key)},
+    {"file_key", &TEXT, .offset = offsetof(join_config, file_key)},
+    {"take", &NAMES, .offset = offsetof(join_config, take)},
+    DIALECT_FIELDS(join_config),
+    {0},
+};
+
+const field VECTOR_FIELDS[] = {
+    {"file", &TEXT, .offset = offsetof(vector_config, file)},
+    {"tensor", &TEXT, .offset = offsetof(vector_config, tensor)},
+    {"key", &TEXT, .offset = offsetof(vector_config, key)},
+    {"take", &NAMES, .offset = offsetof(vector_config, take)},
+    {"header", &FLAG, .offset = offsetof(vector_config, header)},
+    DIALECT_FIELDS(vector_config),
+    {0},
+};
+
+const field DATA_FIELDS[] = {
+    {"train", &NAMES, .offset = offsetof(data_config, train)},
+    {"eval", &NAMES, .offset = offsetof(data_config, eval)},
+    {"eval_fraction", &REAL, offsetof(data_config, eval_fraction), .most = MAX_HELD_OUT},
+    {"test", &NAMES, .offset = offsetof(data_config, test)},
+    {"test_fraction", &REAL, offsetof(data_config, test_fraction), .most = MAX_HELD_OUT},
+    {"folder", &TEXT, .offset = offsetof(data_config, folder)},
+    {"format", &CHOICE, offsetof(data_config, dialect.format), .choices = FORMAT_NAMES},
+    DIALECT_FIELDS(data_config),
+    {"missing", &NAMES, .offset = offsetof(data_config, missing)},
+    {"label", &LABELS, offsetof(data_config, labels), .fields = LABEL_FIELDS,
+     .has_short_form = true},
+    LABEL_RULE_FIELDS(offsetof(data_config, label_rule)),
+    {"weight", &TEXT, .offset = offsetof(data_config, weight)},
+    {"dense", &NAMES, .offset = offsetof(data_config, dense)},
+    {"dense_transform", &CHOICE, offsetof(data_config, dense_transform),
+     .choices = TRANSFORM_NAMES},
+    {"standardize", &FLAG, .offset = offsetof(data_config, standardize)},
+    {"list_separator", &TEXT, .offset = offsetof(data_config, list_separator)},
+    {"lists", &NAMES, .offset = offsetof(data_config, lists)},
+    {"zero_fraction", &CHOICE, offsetof(data_config, zero_fraction), .choices = FRACTION_NAMES},
+    {"group_by", &TEXT, .offset = offsetof(data_config, group_by)},
+    {"join", &JOINS, offsetof(data_config, joins), .fields = JOIN_FIELDS},
+    {"max_bad_rows", &INTEGER, offsetof(data_config, max_bad_rows), .most = MAX_EXACT},
+    {"max_vocabulary", &INTEGER, offsetof(data_config, max_vocabulary), .least = 1,
+     .most = MAX_VOCABULARY},
+    {"cache", &TEXT, .offset = offsetof(data_config, cache)},
+    {0},
+};
+
+/* Only double quotes make YAML, or a shell, read \t as a tab. */
+static sb_status read_separator(arena *memory, const field *spec, const tree_node *value,
+                                void *target)
+{
+    const char **text = target;
+    SB_TRY(TEXT.read(memory, spec, value, text));
+    if (strcmp(*text, "\\t") == 0 || span_equals_folded(span_of(*text), span_of("tab"))) {
+        *text = "\t";
+    }
+    if (strlen(*text) > MAX_SEPARATOR_BYTES || strpbrk(*text, "\"\r\n")) {
+        return REFUSE("%s: a separator has up to %d bytes, and no quote or line break",
+                      value->place, MAX_SEPARATOR_BYTES);
+    }
+    return SB_OK;
+}
+
+static json_t *write_separator(const field *spec, const void *source)
+{
+    return TEXT.write(spec, source);
+}
+
+/* One join may stand alone, without a list around it. */
+static sb_status read_joins(arena *memory, const field *spec, const tree_node *value, void *target)
+{
+    join_list *joins = target;
+    const tree_node *items = NULL;
+    SB_TRY(list_items(spec, value, MAX_JOINS, &items, &joins->count));
+    SB_TRY(RESERVE(memory, joins->items, joins->count));
+    for (int64_t i = 0; i < joins->count; i++) {
+        join_config *join = &joins->items[i];
+        *join = (join_config){.dialect = DATA_DEFAULTS.dialect};
+        SB_TRY(SECTION.read(memory, spec, &items[i], join));
+        if (join->files.count == 0 || !join->key) {
+            return REFUSE("%s: a join needs a file and a key, as in {file: users.csv, key: user}",
+                          items[i].place);
+        }
+        join->file_key = join->file_key ? join->file_key : join->key;
+    }
+    return SB_OK;
+}
+
+static json_t *write_joins(const field *spec, const void *source)
+{
+    const join_list *joins = source;
+    json_t *list = joins->count ? json_array() : json_null();
+    for (int64_t i = 0; i < joins->count; i++) {
+        list = json_push(list, SECTION.write(spec, &joins->items[i]));
+    }
+    return list;
+}
+
+/* A file's name may stand alone. */
+static sb_status read_vectors(arena *memory, const field *spec, const tree_node *value,
+                              void *target)
+{
+    vector_config *vectors = target;
+    *vectors = (vector_config){.header = true, .dialect = DATA_DEFAULTS.dialect};
+    SB_TRY(value->kind == NODE_MAP ? SECTION.read(memory, spec, value, vectors)
+                                   : TEXT.read(memory, spec, value, &vectors->file));
+    return vectors->file ? SB_OK
+                         : REFUSE("%s: vectors needs a file, as in {file: items.csv, key: item}",
+                                  value->place);
+}
+
+static json_t *write_vectors(const field *spec, const void *source)
+{
+    const vector_config *vectors = source;
+    return vectors->file ? SECTION.write(spec, vectors) : json_null();
+}
+
+const field_type VECTORS = {read_vectors, write_vectors};
+
+name_list data_dense_columns(const data_config *config)
+{
+    return config->dialect.format == FORMAT_CRITEO && !config->dense.items
+               ? (name_list){(const char **)CRITEO_COLUMNS + 1, CRITEO_DENSE}
+               : config->dense;
+}
+
+sb_status data_check(const data_config *data)
+{
+    if (data->eval.count > 0 && data->eval_fraction > 0) {
+        return REFUSE("data has both eval and eval_fraction; keep one");
+    }
+    bool may_hold_out_test = data->test.count == 0 && data->eval_fraction > 0 &&
+                             data->eval_fraction + data->test_fraction <= MAX_HELD_OUT;
+    if (data->test_fraction > 0 && !may_hold_out_test) {
+        return REFUSE("test_fraction excludes data.test, and needs an eval_fraction that leaves "
+                      "rows to train on");
+    }
+    if (data->dialect.format != FORMAT_CSV && data->dialect.columns.count > 0) {
+        return REFUSE("format: %s names the columns itself; remove data.columns",
+                      FORMAT_NAMES[data->dialect.format]);
+    }
+    return labels_check(data);
+}

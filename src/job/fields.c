@@ -1,0 +1,161 @@
+/* The keys of a job file, and the rules that join them. */
+#include "job/fields.h"
+
+#include "base/file.h"
+#include "base/numbers.h"
+#include "format/version.h"
+#include "job/data_fields.h"
+#include "job/labels.h"
+#include "job/optimizer_fields.h"
+#include "job/table_fields.h"
+
+enum { MAX_LAYER_WIDTH = 1 << 20, UNSTATED = -1 };
+
+static const char *const MODEL_NAMES[] = {[MODEL_DLRM] = "dlrm", [MODEL_DCN] = "dcn", NULL};
+static const char *const METRIC_NAMES[] = {
+    [BEST_BY_AUC] = "auc", [BEST_BY_LOGLOSS] = "logloss", NULL};
+
+static field_reader read_model;
+static field_writer write_model;
+static const field_type MODEL = {read_model, write_model};
+
+static const field MODEL_FIELDS[] = {
+    {"type", &CHOICE, offsetof(model_config, type), .choices = MODEL_NAMES},
+    {"bottom", &SIZES, offsetof(model_config, bottom), .least = 1, .most = MAX_LAYER_WIDTH,
+     .most_items = MAX_SIZE_ITEMS},
+    {"top", &SIZES, offsetof(model_config, top), .least = 1, .most = MAX_LAYER_WIDTH,
+     .most_items = MAX_SIZE_ITEMS},
+    {"cross_layers", &INTEGER, offsetof(model_config, cross_layers), .most = MAX_SIZE_ITEMS},
+    {"cross_rank", &INTEGER, offsetof(model_config, cross_rank), .least = 1,
+     .most = MAX_LAYER_WIDTH},
+    {"dropout", &REAL, offsetof(model_config, dropout), .most = 0.99},
+    {0},
+};
+
+static const field TRAIN_FIELDS[] = {
+    {"batch_size", &INTEGER, offsetof(train_config, batch_size), .least = 1,
+     .most = MAX_BATCH_SIZE},
+    {"epochs", &INTEGER, offsetof(train_config, epochs), .least = 1, .most = 1e6},
+    {"max_steps", &INTEGER, offsetof(train_config, max_steps), .least = 1, .most = MAX_EXACT},
+    {"seed", &INTEGER, offsetof(train_config, seed), .most = MAX_EXACT},
+    {"shuffle", &FLAG, .offset = offsetof(train_config, shuffle)},
+    {"wire_dtype", &CHOICE, offsetof(train_config, wire_dtype), .choices = DTYPE_NAMES},
+    {"checkpoint_every", &INTERVAL, offsetof(train_config, checkpoint_every), .most = MAX_EXACT},
+    {"keep_checkpoints", &INTEGER, offsetof(train_config, keep_checkpoints), .least = 1,
+     .most = MAX_EXACT},
+    {"eval_every", &INTERVAL, offsetof(train_config, eval_every), .most = MAX_EXACT},
+    {"target_auc", &REAL, offsetof(train_config, target_auc), .least = LEAST_REAL, .most = 1},
+    {"patience", &INTEGER, offsetof(train_config, patience), .least = 1, .most = MAX_EXACT},
+    {"best_by", &CHOICE, offsetof(train_config, best_by), .choices = METRIC_NAMES},
+    {0},
+};
+
+const field JOB_FIELDS[] = {
+    {"data", &SECTION, offsetof(sb_job, data), .fields = DATA_FIELDS},
+    {"tables", &TABLES_OF_JOB, offsetof(sb_job, tables), .fields = TABLE_FIELDS},
+    {"model", &MODEL, offsetof(sb_job, model), .fields = MODEL_FIELDS},
+    {"optimizer", &SECTION, offsetof(sb_job, optimizer), .fields = OPTIMIZER_SECTION_FIELDS},
+    {"train", &SECTION, offsetof(sb_job, train), .fields = TRAIN_FIELDS},
+    {"format_version", &INTEGER, offsetof(sb_job, format_version), .least = 1, .most = JOB_VERSION},
+    {0},
+};
+
+static const field JOB = {"the job", .fields = JOB_FIELDS};
+
+static void set_defaults(sb_job *job)
+{
+    job->data = DATA_DEFAULTS;
+    job->optimizer = OPTIMIZER_DEFAULTS;
+    job->train = (train_config){.batch_size = DEFAULT_BATCH_SIZE,
+                                .epochs = 1,
+                                .max_steps = INT64_MAX,
+                                .seed = 1,
+                                .shuffle = true,
+                                .checkpoint_every.seconds = 600,
+                                .keep_checkpoints = 2};
+}
+
+static sb_status check_model(const model_config *model)
+{
+    if (model->type == MODEL_DLRM && (model->cross_layers > 0 || model->cross_rank)) {
+        return REFUSE("cross_layers and cross_rank belong to type: dcn");
+    }
+    if (model->cross_rank && model->cross_layers == UNSTATED) {
+        return REFUSE("cross_rank needs cross_layers, as in cross_layers: 2, cross_rank: 32");
+    }
+    return SB_OK;
+}
+
+static sb_status read_model(arena *memory, const field *spec, const tree_node *value, void *target)
+{
+    model_config *model = target;
+    *model = (model_config){.cross_layers = UNSTATED, .place = value->place};
+    SB_TRY(SECTION.read(memory, spec, value, model));
+    SB_TRY(status_at(check_model(model), "%s: model", value->place));
+    model->cross_layers = max64(model->cross_layers, 0);
+    return SB_OK;
+}
+
+static json_t *write_model(const field *spec, const void *source)
+{
+    const model_config *model = source;
+    return model->place ? SECTION.write(spec, model) : json_null();
+}
+
+/* The last layer has an output for each label. */
+static sb_status add_heads(const data_config *data, model_config *model)
+{
+    model->head_count = data_label_count(data);
+    for (int64_t i = 0; i < model->head_count; i++) {
+        model->head_weights[i] = data_label(data, i).weight;
+    }
+    int64_t last = model->top.count ? model->top.items[model->top.count - 1] : 0;
+    return last == 1 || last == model->head_count
+               ? SB_OK
+               : REFUSE("%s: model: top must end in 1, the logit of each label, as in top: [64, 1]",
+                        model->place);
+}
+
+/* Keys that would do nothing are more often a mistake than a wish. */
+static sb_status check_no_idle_keys(const sb_job *job)
+{
+    const schedule *rates = &job->optimizer.schedule;
+    if (rates->decay == DECAY_NONE && (rates->decay_steps || rates->decay_to > 0)) {
+        return REFUSE("decay_steps and decay_to need optimizer.decay: linear or cosine");
+    }
+    if (interval_is_set(job->train.eval_every) && !data_has_eval(&job->data)) {
+        return REFUSE("eval_every, target_auc and patience need data.eval or data.eval_fraction");
+    }
+    return SB_OK;
+}
+
+/* A run that may stop early has to evaluate along the way. */
+static void complete_train(train_config *train)
+{
+    bool may_stop = train->target_auc > 0 || train->patience > 0;
+    if (may_stop && !interval_is_set(train->eval_every)) {
+        train->eval_every.is_epoch = true;
+    }
+}
+
+sb_status job_read_fields(sb_job *job, const tree_node *root)
+{
+    set_defaults(job);
+    SB_TRY(SECTION.read(&job->memory, &JOB, root, job));
+    if (job->tables.count == 0) {
+        return REFUSE("%s: has no tables; add one, as in tables: [{name: item, dim: 16}]",
+                      job->path);
+    }
+    tables_inherit_optimizer(&job->tables, &job->optimizer.sparse);
+    complete_train(&job->train);
+    if (job->model.place) {
+        SB_TRY(add_heads(&job->data, &job->model));
+    }
+    SB_TRY(status_at(data_check(&job->data), "%s", job->path));
+    return status_at(check_no_idle_keys(job), "%s", job->path);
+}
+
+json_t *job_to_json(const sb_job *job)
+{
+    return SECTION.write(&JOB, job);
+}

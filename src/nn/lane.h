@@ -1,0 +1,36 @@
+/* One thread's way through the dense model. It takes its share of the samples a block at a time,
+ * forward and back, so that a block's activations stay in cache. */
+#ifndef SB_NN_LANE_H
+#define SB_NN_LANE_H
+
+#include "base/team.h"
+#include "job/schema.h"
+#include "nn/ops/dropout.h"
+#include "nn/tensors.h"
+
+typedef struct cross_state {
+    activation low;
+    sb_matrix gate; /* W V x + b, and in backward its gradient */
+    sb_matrix output;
+} cross_state;
+
+/* Zero is ready to be reserved. The matrices have the rows of the largest block. */
+typedef struct lane {
+    const kernel_set *kernels;
+    team team;        /* of its thread alone */
+    caching caching;  /* of the inputs' gradient */
+    range block;      /* from 0 to the samples at hand */
+    dropout dropout;  /* for those samples */
+    float *gradients; /* of all tensors, over its samples, and then their share of the loss */
+    activation hidden[2][MAX_SIZE_ITEMS]; /* for each MLP, the output of each layer but the last */
+    activation mixed;                     /* what the top MLP reads */
+    cross_state *cross;                   /* dcn: for each layer */
+    float *factors;                       /* dlrm: for the kernels */
+} lane;
+
+static inline float *lane_gradient(const lane *l, const dense_tensor *t)
+{
+    return l->gradients + t->offset;
+}
+
+#endif

@@ -1,0 +1,73 @@
+/* The dense model: a bottom MLP, an interaction and a top MLP. Every rank has a whole copy, and
+ * nothing here communicates. */
+#ifndef SB_NN_MODEL_H
+#define SB_NN_MODEL_H
+
+#include "batch/batch.h"
+#include "nn/ops/interaction.h"
+#include "nn/ops/mlp.h"
+#include "plan/request.h"
+
+typedef struct model {
+    tensor_list tensors;
+    sb_optimizer optimizer;
+    int64_t steps; /* updates so far */
+    uint64_t dropout_key;
+    mlp bottom;
+    const interaction_type *type;
+    interaction interaction;
+    mlp top;
+    const kernel_set *kernels;
+    team team;
+    lane *lanes;           /* one for each thread */
+    int64_t lane_count;    /* that the batch at hand has work for */
+    int64_t block_samples; /* at most */
+    activation inputs;     /* [bottom output, pooled vectors], of all samples */
+    activation logits;
+} model;
+
+typedef struct model_request {
+    const model_config *config; /* must outlive the model */
+    const table_set *tables;
+    int64_t dense_inputs;
+    const sb_optimizer *optimizer;
+} model_request;
+
+/* Checks that the model suits the tables' dims and the dense inputs, and lays it out. Nothing large
+ * is allocated. `m` starts as zero. */
+sb_status model_declare(arena *memory, const model_request *request, model *m);
+
+/* The same for a job's model, in the arena. `*m` starts as NULL. */
+sb_status model_of_job(arena *memory, const sb_job *job, int64_t dense_inputs, model **m);
+
+/* What a declared model will ask of a rank. */
+dense_load model_load(const model *m);
+
+/* Allocates and initialises its weights. A forward also needs blas_prepare. */
+sb_status model_allocate(arena *memory, model *m, const kernel_set *kernels, team threads,
+                         uint64_t seed);
+
+/* Sizes the activations for the next forward. */
+sb_status model_reserve(arena *memory, model *m, int64_t sample_count);
+
+/* Where the tables write their output, and find its gradient, with no copy between. */
+activation model_pooled(const model *m);
+
+/* From the dense inputs and the pooled vectors to logits.value. */
+void model_forward(const model *m, const samples *s);
+
+/* Where a rank's samples are in the batch of all ranks. */
+typedef struct batch_place {
+    int64_t global_count;
+    int64_t first_sample;
+} batch_place;
+
+/* The same with dropout, and back from the mean loss of all ranks' samples to the pooled vectors'
+ * gradient. Returns the gradients of all tensors, and after them these samples' share of that loss.
+ */
+const float *model_forward_and_back(const model *m, const samples *s, batch_place place);
+
+/* Takes a step from tensors.sums. `lr_scale` multiplies the learning rate. */
+void model_update(model *m, double lr_scale);
+
+#endif

@@ -1,0 +1,58 @@
+/* The dense model's named weights, with their gradients in one array for one all-reduce. */
+#ifndef SB_NN_TENSORS_H
+#define SB_NN_TENSORS_H
+
+#include "base/team.h"
+#include "kernel/kernels.h"
+
+/* How a tensor starts: as PyTorch starts a linear layer, or TorchRec a cross layer. */
+typedef enum tensor_start { START_ZERO, START_LINEAR, START_XAVIER_NORMAL } tensor_start;
+
+typedef struct dense_tensor {
+    const char *name; /* as in TorchRec's state_dict */
+    int dimensions;   /* a bias has one, and is stored as a column */
+    int64_t rows;
+    int64_t columns;
+    tensor_start start;
+    int64_t fan_in; /* for START_LINEAR */
+    parameters parameters;
+    int64_t offset; /* in an array of all gradients */
+    struct dense_tensor *next;
+} dense_tensor;
+
+static inline dense_tensor dense_matrix(int64_t rows, int64_t columns, tensor_start start)
+{
+    return (dense_tensor){.dimensions = 2, .rows = rows, .columns = columns, .start = start};
+}
+
+static inline dense_tensor dense_vector(int64_t rows, tensor_start start)
+{
+    return (dense_tensor){.dimensions = 1, .rows = rows, .columns = 1, .start = start};
+}
+
+typedef struct tensor_list {
+    dense_tensor *first;
+    dense_tensor *last;
+    int64_t float_count;
+    float *sums; /* all gradients, over all ranks, and then the loss */
+} tensor_list;
+
+/* Adds a copy of the description. Nothing large is allocated before tensors_allocate. */
+sb_status tensors_declare(arena *memory, tensor_list *list, dense_tensor description,
+                          dense_tensor **declared);
+
+/* The bytes of their weights, optimizer state and sums. */
+double tensors_bytes(const tensor_list *list, sb_optimizer_type optimizer);
+
+/* Allocates and initialises the declared tensors. */
+sb_status tensors_allocate(arena *memory, tensor_list *list, sb_optimizer_type optimizer,
+                           uint64_t seed);
+
+/* Scales the sums down to this Euclidean norm if theirs is larger. */
+void tensors_clip(const tensor_list *list, double most_norm);
+
+/* Takes a step from the sums. */
+void tensors_update(const tensor_list *list, team threads, const kernel_set *kernels,
+                    const optimizer_step *step);
+
+#endif

@@ -1,0 +1,168 @@
+/* The statistics of bags. Those of rows are in row_statistics.c. */
+#include "plan/cost/statistics.h"
+
+#include "batch/by_samples.h"
+#include "batch/fit.h"
+#include "comm/collective.h"
+#include "plan/cost/row_statistics.h"
+
+/* Bags are measured on up to this many ranks' shares of a step. */
+enum { MAX_SHARES = 4 };
+
+/* The distinct rows among ids that are drawn at random. */
+static double rows_met_at_random(const sb_table *table, double ids)
+{
+    return (double)table->rows * -expm1(-ids / (double)table->rows);
+}
+
+static feature_statistics hinted_feature(const sb_table *table, step_shape step)
+{
+    bool deduplicates = step.dedup != SB_DEDUP_OFF && table->distinct_bags < 1;
+    double kept = deduplicates ? table->distinct_bags : 1;
+    return (feature_statistics){.bag_size = table->bag_size,
+                                .distinct_bags = table->distinct_bags,
+                                .sent_bags = fmin(table->bag_size, 1) * kept,
+                                .sent_ids = table->bag_size * kept,
+                                .searched = deduplicates,
+                                .expanded = deduplicates,
+                                .with_empty_bags = table->bag_size < 1};
+}
+
+static void hint_table(const sb_table *table, step_shape step, table_statistics *t,
+                       feature_statistics *features)
+{
+    double ids = (double)table->feature_count * table->bag_size * (double)step.sample_count;
+    double drawn_ids = fmax(ids * table->distinct_bags, LEAST_REAL);
+    *t = (table_statistics){
+        .rows_met = drawn_ids, .samples = (double)step.sample_count, .growth = 1};
+    if (table->sorted_ids && !table->keyed) {
+        curve_of_zipf(table->rows, drawn_ids, &t->curve);
+        t->rows_met = t->curve.below[CURVE_ROWS_MET][CURVE_STEPS];
+    }
+    t->rows_met = table->distinct_rows > 0 ? ids * table->distinct_rows : t->rows_met;
+    for (int64_t i = 0; i < table->feature_count; i++) {
+        features[i] = hinted_feature(table, step);
+        features[i].distinct_rows = fmin(t->rows_met, rows_met_at_random(table, drawn_ids)) / ids;
+    }
+}
+
+sb_status statistics_from_hints(arena *memory, const table_set *tables, step_shape step,
+                                statistics *s)
+{
+    *s = (statistics){0};
+    SB_TRY(RESERVE(memory, s->features, tables->feature_count));
+    SB_TRY(RESERVE(memory, s->tables, tables->count));
+    for (int64_t t = 0; t < tables->count; t++) {
+        hint_table(&tables->tables[t], step, &s->tables[t],
+                   &s->features[tables->first_features[t]]);
+    }
+    return SB_OK;
+}
+
+/* Adds one rank's share of a step, with `weight` for each of its samples. */
+static void add_key(const sent_feature *run, const sent_feature *thorough, int64_t sample_count,
+                    double weight, feature_statistics *f)
+{
+    const feature_view *given = run->given;
+    const feature_view *sent = &run->sent;
+    for (int64_t sample = 0; sample < sample_count; sample++) {
+        f->bag_size += weight * feature_bag_length(given, index_at(given->inverse, sample));
+    }
+    for (int64_t bag = 0; bag < sent->bag_count; bag++) {
+        f->sent_bags += feature_bag_length(sent, bag) > 0 ? weight : 0;
+    }
+    f->distinct_bags += weight * (double)thorough->sent.bag_count;
+    f->sent_ids += weight * (double)sent->ids.count;
+    double share = weight * (double)sample_count;
+    f->searched += sent->inverse != given->inverse ? share : 0;
+    f->expanded += sent->inverse ? share : 0;
+    f->with_empty_bags += sent->has_empty_bag ? share : 0;
+}
+
+/* Cuts out a rank's share, and deduplicates it as a step would and as far as can be. */
+static sb_status measure_share(const table_set *tables, sb_dedup mode, const batch_view *whole,
+                               range share, double weight, statistics *s)
+{
+    SCOPED_ARENA(scratch);
+    blueprint slice = {0};
+    sb_batch batch;
+    batch_view view = {0};
+    deduplicator run;
+    deduplicator thorough;
+    SB_TRY(blueprint_slice(&scratch, whole, share, &slice));
+    SB_TRY(batch_assemble(&scratch, &slice, &batch));
+    SB_TRY(batch_inspect(&scratch, &batch, &view));
+    SB_TRY(dedup_init(&scratch, tables, mode, LONE_THREAD, &run));
+    SB_TRY(dedup_init(&scratch, tables, SB_DEDUP_ON, LONE_THREAD, &thorough));
+    SB_TRY(dedup_batch(&scratch, &run, tables, &view));
+    SB_TRY(dedup_batch(&scratch, &thorough, tables, &view));
+    for (int64_t i = 0; i < tables->feature_count; i++) {
+        int64_t key = tables->features[i].name_index;
+        add_key(&run.features[key], &thorough.features[key], view.sample_count, weight,
+                &s->features[i]);
+    }
+    return SB_OK;
+}
+
+/* Leaves out the keys that no table reads, which need have no samples. */
+static sb_status view_read_keys(arena *memory, const table_set *tables, const sb_batch *sample,
+                                batch_view *view)
+{
+    blueprint read_keys = {0};
+    sb_batch batch;
+    batch_view given = {0};
+    SB_TRY(batch_inspect(memory, sample, &given));
+    SB_TRY(fit_batch(&given, tables));
+    SB_TRY(
+        blueprint_join(memory, &given, 1, tables->feature_names, tables->name_count, &read_keys));
+    SB_TRY(batch_assemble(memory, &read_keys, &batch));
+    return batch_inspect(memory, &batch, view);
+}
+
+sb_status statistics_measure(const table_set *tables, step_shape step, const sb_batch *sample,
+                             statistics *s)
+{
+    SCOPED_ARENA(scratch);
+    batch_view view = {0};
+    SB_TRY(view_read_keys(&scratch, tables, sample, &view));
+    if (view.sample_count == 0) {
+        return SB_OK;
+    }
+    s->sample_count = view.sample_count;
+    memset(s->features, 0, (size_t)tables->feature_count * sizeof *s->features);
+    int64_t size = min64(divide_up(step.sample_count, step.rank_count), view.sample_count);
+    int64_t count = min64(view.sample_count / size, MAX_SHARES);
+    for (int64_t i = 0; i < count; i++) {
+        SB_TRY(measure_share(tables, step.dedup, &view, (range){i * size, (i + 1) * size},
+                             1 / (double)(size * count), s));
+    }
+    for (int64_t t = 0; t < tables->count; t++) {
+        SB_TRY(measure_rows(&tables->tables[t], &view, min64(step.sample_count, view.sample_count),
+                            &s->tables[t], &s->features[tables->first_features[t]]));
+    }
+    return SB_OK;
+}
+
+sb_status statistics_broadcast(sb_context *context, const table_set *tables, statistics *s)
+{
+    SB_TRY(comm_broadcast(context, 0, &s->sample_count, sizeof s->sample_count));
+    if (s->sample_count == 0) {
+        return SB_OK;
+    }
+    SB_TRY(comm_broadcast(context, 0, s->features,
+                          (int)((size_t)tables->feature_count * sizeof *s->features)));
+    return comm_broadcast(context, 0, s->tables, (int)((size_t)tables->count * sizeof *s->tables));
+}
+
+double statistics_rows_met(const statistics *s, const table_set *tables, int64_t table,
+                           double sample_count)
+{
+    const sb_table *described = &tables->tables[table];
+    const table_statistics *t = &s->tables[table];
+    double ids = 0;
+    for (int64_t i = 0; i < described->feature_count; i++) {
+        ids += s->features[tables->first_features[table] + i].sent_ids * sample_count;
+    }
+    return fmin(t->rows_met * pow(sample_count / t->samples, t->growth),
+                rows_met_at_random(described, ids));
+}

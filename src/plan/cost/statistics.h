@@ -1,0 +1,60 @@
+/* What the planner knows of the batches: measured on a sample, or from the tables' hints. */
+#ifndef SB_PLAN_COST_STATISTICS_H
+#define SB_PLAN_COST_STATISTICS_H
+
+#include "batch/dedup.h"
+#include "comm/context.h"
+#include "plan/cost/curve.h"
+
+typedef struct feature_statistics {
+    double bag_size;      /* ids in a sample */
+    double distinct_bags; /* the share of a rank's bags */
+    double distinct_rows; /* the share of a step's ids */
+
+    /* For each sample, once the step has deduplicated. */
+    double sent_bags; /* those with an id */
+    double sent_ids;
+
+    /* The shares of batches in which the step searches it for equal bags, in which it has
+     * inverse indices, and in which it has empty bags, which are not sent. */
+    double searched;
+    double expanded;
+    double with_empty_bags;
+} feature_statistics;
+
+typedef struct table_statistics {
+    /* n samples have `rows_met * (n / samples)^growth` distinct rows, as words in a text do. */
+    double rows_met;
+    double samples;
+    double growth;
+    work_curve curve;
+} table_statistics;
+
+typedef struct statistics {
+    feature_statistics *features; /* for each table_feature */
+    table_statistics *tables;
+    int64_t sample_count; /* measured, or 0 for hints */
+} statistics;
+
+/* A step's samples, and how they are deduplicated. */
+typedef struct step_shape {
+    int64_t sample_count;
+    int rank_count;
+    sb_dedup dedup;
+} step_shape;
+
+sb_status statistics_from_hints(arena *memory, const table_set *tables, step_shape step,
+                                statistics *s);
+
+/* Validates the sample, and replaces the hints if it has any samples. */
+sb_status statistics_measure(const table_set *tables, step_shape step, const sb_batch *sample,
+                             statistics *s);
+
+/* Collective. Gives all ranks rank 0's. */
+sb_status statistics_broadcast(sb_context *context, const table_set *tables, statistics *s);
+
+/* The distinct rows that `sample_count` samples meet in a table. */
+double statistics_rows_met(const statistics *s, const table_set *tables, int64_t table,
+                           double sample_count);
+
+#endif

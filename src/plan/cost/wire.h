@@ -1,0 +1,25 @@
+/* The cost model between ranks, in nanoseconds on one of them while all take part. */
+#ifndef SB_PLAN_COST_WIRE_H
+#define SB_PLAN_COST_WIRE_H
+
+#include "plan/request.h"
+
+/* How many of a rank's peers are on its node, and how many are not. */
+typedef struct peers {
+    double near;
+    double far;
+} peers;
+
+peers peers_of(const cluster *c);
+
+/* The messages of one exchange with those peers, apart from their bytes. */
+double wire_latency(const plan_request *request, peers with);
+
+/* Moving `bytes` between a rank and each of those peers. */
+double wire_transfer(const plan_request *request, peers with, double bytes);
+
+/* An all-reduce's steps, apart from its floats, and then its floats. */
+double wire_sum_latency(const plan_request *request);
+double wire_sum(const plan_request *request, double floats);
+
+#endif

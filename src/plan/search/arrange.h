@@ -1,0 +1,16 @@
+/* Decides every table's shards. */
+#ifndef SB_PLAN_SEARCH_ARRANGE_H
+#define SB_PLAN_SEARCH_ARRANGE_H
+
+#include "plan/request.h"
+
+/* Tables that fit with one effort fit with the next, and the search makes no more fit than the
+ * greedy plans do. */
+typedef enum effort { EFFORT_PACK, EFFORT_GREEDY, EFFORT_SEARCH } effort;
+
+/* Gives a placement for each table, with its reason. If the tables do not fit, it is one that
+ * overfills the ranks about evenly. */
+sb_status arrange_tables(arena *memory, const plan_request *request, effort taken,
+                         table_plan **placements);
+
+#endif

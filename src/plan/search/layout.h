@@ -1,0 +1,61 @@
+/* A plan in the making: how each table is cut, on which ranks, and what each rank then bears. */
+#ifndef SB_PLAN_SEARCH_LAYOUT_H
+#define SB_PLAN_SEARCH_LAYOUT_H
+
+#include "plan/search/candidates.h"
+
+/* What has been chosen for a table. */
+typedef struct selection {
+    const candidate *candidate; /* NULL while the table is not in the layout */
+    int *ranks;                 /* one for each of the candidate's pieces */
+} selection;
+
+typedef struct layout {
+    arena *memory;
+    const plan_request *request;
+    const candidate_list *candidates;
+    bool orders_by_room; /* instead of by time */
+    selection *selections;
+    price *own;             /* of each rank */
+    price common;           /* on every rank; a table not yet added counts with its least bytes */
+    int *order;             /* the ranks, least burdened first */
+    int replica_count;      /* the tables that need the all-reduce of replicas */
+    int strip_sharer_count; /* those that need the exchange of squares */
+
+    int excluded_rank; /* a rank that layout_pick passes over, or -1 */
+    int *picked;       /* by layout_pick */
+    int *scratch;      /* for each rank */
+    bool *is_changed;  /* for each rank, until it is back in order */
+} layout;
+
+/* Makes an empty layout, ordered by time. One that has been made before keeps its memory. */
+sb_status layout_reset(arena *memory, const plan_request *request, const candidate_list *candidates,
+                       layout *l);
+
+void layout_reorder(layout *l, bool by_room);
+
+/* The bytes that a rank has left, which may be negative. */
+double layout_room(const layout *l, int rank);
+double layout_least_room(const layout *l);
+double layout_mean_room(const layout *l);
+
+/* What adding a table in this way costs on every rank. */
+price layout_common_rise(const layout *l, int64_t table, const candidate *c);
+
+/* Picks, for each piece in turn, the next least burdened rank that the table may use and that has
+ * room for it and `spare` bytes more. False if there are too few. */
+bool layout_pick(layout *l, int64_t table, const candidate *c, double spare);
+
+sb_status layout_add(layout *l, int64_t table, const candidate *c, const int *ranks);
+void layout_remove(layout *l, int64_t table);
+
+/* The shards of a table that has been added, in the arena. */
+sb_status layout_shards(arena *memory, const layout *l, int64_t table, table_plan *placement);
+
+/* The slowest rank's time. The layout is ordered by time. */
+static inline double layout_ns(const layout *l)
+{
+    return l->common.ns + l->own[l->order[l->request->cluster.rank_count - 1]].ns;
+}
+
+#endif

@@ -1,0 +1,10 @@
+/* Places tables for memory, where they fit by none of their candidates. */
+#ifndef SB_PLAN_SEARCH_PACK_H
+#define SB_PLAN_SEARCH_PACK_H
+
+#include "plan/request.h"
+
+/* Fills in a placement for each table. They may overfill the ranks. */
+sb_status pack_tables(arena *memory, const plan_request *request, table_plan *placements);
+
+#endif

@@ -1,0 +1,99 @@
+/* train, replay and plan all come this way, and so make the same plans. */
+#include "run/outline.h"
+
+#include "job/labels.h"
+#include "store/recording/parts.h"
+
+/* A recording's sample is its first step's parts, up to this size of their files. */
+enum { MAX_SAMPLE_BYTES = 128 << 20, MAX_SAMPLE_ROWS = 65536 };
+
+sb_status outline_corpus(arena *memory, const sb_context *context, const corpus *c,
+                         network_request *request)
+{
+    request->tables = c->tables;
+    request->with_model = true;
+    request->around.notes_changes = true;
+    request->dense_inputs = c->decoder.record_schema.dense.count;
+    request->batch_size = corpus_batch_size(c);
+    request->around.data_bytes = (double)corpus_bytes(c, request->around.cluster.rank_count);
+    if (context->rank != 0) {
+        return SB_OK;
+    }
+    decoded *first = NULL;
+    SB_TRY(RESERVE(memory, first, 1));
+    request->sample = &first->samples.batch;
+    return corpus_sample(memory, context, c, first);
+}
+
+static sb_status take_stated_tables(arena *memory, const char *reason, network_request *request)
+{
+    const table_list *stated = &request->job->tables;
+    for (const table_config *t = stated->items; t < stated->items + stated->count; t++) {
+        if (!t->table.rows) {
+            return REFUSE("%s: table \"%s\" needs rows, since %s", t->place, t->table.name, reason);
+        }
+    }
+    sb_table *tables = NULL;
+    SB_TRY(job_copy_tables(memory, request->job, &tables));
+    request->tables = tables;
+    return SB_OK;
+}
+
+sb_status outline_hints(arena *memory, network_request *request)
+{
+    const sb_job *job = request->job;
+    request->with_model = job->model.place != NULL;
+    request->around.notes_changes = true;
+    request->dense_inputs = data_dense_columns(&job->data).count;
+    /* A job with no data names no dense inputs, and their number hardly counts. */
+    if (request->dense_inputs == 0 && job->model.bottom.count > 0 && job->data.train.count == 0) {
+        request->dense_inputs = 1;
+    }
+    request->batch_size = job->train.batch_size;
+    return take_stated_tables(memory, "there is no data to give it a vocabulary", request);
+}
+
+sb_status outline_recording(arena *memory, const char *folder, const sb_job_options *overrides,
+                            network_request *request, recording *r, table_set *tables)
+{
+    const char *path = NULL;
+    SB_TRY(recording_open(memory, folder, request->with_model, r));
+    SB_TRY(path_join(memory, folder, JOB_FILE, &path));
+    SB_TRY(job_load(memory, path, overrides, &request->job));
+    SB_TRY(take_stated_tables(memory, "a recording's ids are row numbers", request));
+    request->with_model = r->for_model;
+    request->dense_inputs = r->dense_inputs;
+    r->label_count = data_label_count(&request->job->data);
+    sb_status status =
+        table_set_init(memory, request->tables, request->job->tables.count, NULL, tables);
+    return status_at(status ? status : table_set_require_pooled(tables), "%s", path);
+}
+
+/* Adds a part to the first step's size, and to the sample while that is small. */
+static sb_status survey_part(const recording *r, int64_t part, int64_t *bytes,
+                             int64_t *sample_count, range *sampled)
+{
+    SCOPED_ARENA(scratch);
+    tensor_file opened;
+    tensor by_sample;
+    SB_TRY(recording_open_part(&scratch, r->folder, 0, part, &opened));
+    SB_TRY(tensor_find_floats(&opened, r->for_model ? "labels" : "grad",
+                              r->for_model && r->label_count == 1 ? 1 : 2, &by_sample));
+    sampled->end += *bytes < MAX_SAMPLE_BYTES && *sample_count < MAX_SAMPLE_ROWS;
+    *bytes += min64(opened.file->bytes, MAX_SAMPLE_BYTES);
+    *sample_count += min64(by_sample.rows, MAX_BATCH_ITEMS);
+    return SB_OK;
+}
+
+sb_status outline_first_step(arena *memory, const recording *r, const table_set *tables,
+                             bool expands, network_request *request)
+{
+    recorded_step *first = NULL;
+    int64_t bytes = 0;
+    SB_TRY(RESERVE(memory, first, 1));
+    for (int64_t part = 0; part < r->part_count; part++) {
+        SB_TRY(survey_part(r, part, &bytes, &request->batch_size, &first->parts));
+    }
+    request->sample = &first->samples.batch;
+    return parts_read(memory, r, tables, expands, first);
+}

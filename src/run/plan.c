@@ -1,0 +1,150 @@
+/* Makes the plan of a job or a recording, for this cluster or another, and runs nothing. */
+#include <shardbag/plan.h>
+
+#include "base/folder.h"
+#include "base/handle.h"
+#include "cluster/topology.h"
+#include "comm/warner.h"
+#include "plan/report/report.h"
+#include "run/outline.h"
+#include "source/paths.h"
+
+struct sb_plan {
+    arena memory;
+    plan_request request;
+    plan plan;
+};
+
+/* A job is often planned away from its data, so files that are not there are only a warning. */
+static sb_status finds_data(const sb_context *context, const sb_plan_options *options,
+                            const sb_job *job, bool *has_data)
+{
+    SCOPED_ARENA(scratch);
+    name_list files;
+    *has_data = !options->no_data && job->data.train.count > 0;
+    sb_status missing = *has_data ? paths_expand(&scratch, job, job->data.train, &files) : SB_OK;
+    if (sb_status_code(missing) != SB_ERROR_INPUT) {
+        return missing;
+    }
+    *has_data = false;
+    warn_of(warner_of(context, options->on_warning, options->user),
+            status_at(missing, "planning by the job's hints"));
+    return SB_OK;
+}
+
+/* This rank reads the data alone, whatever cluster the plan is for. Unless the job names a cache,
+ * it has one only for the time. */
+static sb_status outline_data(arena *memory, const sb_context *context, warner w,
+                              network_request *request)
+{
+    cache_request cache = {.least_piece_bytes = USUAL_PIECE_BYTES, .warner = w};
+    corpus *c = NULL;
+    SB_TRY(RESERVE(memory, c, 1));
+    SB_TRY(context_alone(memory, context, &cache.context));
+    SB_TRY(corpus_cache_folder(memory, request->job, NULL, &cache.folder));
+    if (!cache.folder) {
+        SB_TRY(folder_create_temporary(memory, &cache.folder));
+    }
+    SB_TRY(corpus_open(memory, &cache, request->job, NULL, c));
+    SB_TRY(corpus_complete(memory, cache.context, NULL, c));
+    SB_TRY(outline_corpus(memory, context, c, request));
+    request->with_model = request->job->model.place != NULL;
+    return SB_OK;
+}
+
+static sb_status outline_job(arena *memory, const sb_context *context,
+                             const sb_plan_options *options, network_request *request)
+{
+    bool has_data = false;
+    if (options->model || options->expand) {
+        return REFUSE("--model and --expand are for recordings; %s is a job file", options->source);
+    }
+    SB_TRY(job_load(memory, options->source, options->job, &request->job));
+    SB_TRY(finds_data(context, options, request->job, &has_data));
+    return has_data ? outline_data(memory, context,
+                                   warner_of(context, options->on_warning, options->user), request)
+                    : outline_hints(memory, request);
+}
+
+static sb_status outline_folder(arena *memory, const sb_plan_options *options,
+                                network_request *request)
+{
+    recording r;
+    table_set tables;
+    SB_TRY(outline_recording(memory, options->source, options->job, request, &r, &tables));
+    SB_TRY(outline_first_step(memory, &r, &tables, options->expand, request));
+    request->sample = options->no_data ? NULL : request->sample;
+    return SB_OK;
+}
+
+static sb_status choose_cluster(sb_plan *p, const sb_plan_options *options,
+                                const sb_context *context, cluster *c)
+{
+    cluster_sketch sketch = {options->ranks, options->nodes, options->memory_per_rank,
+                             options->topology, context->threads};
+    if (sketch.ranks || sketch.nodes || sketch.memory_per_rank || sketch.node_xml) {
+        return topology_imagine(&p->memory, &sketch, c);
+    }
+    warn_of_all(warner_of(context, options->on_warning, options->user), c->warnings);
+    return SB_OK;
+}
+
+static sb_status make_plan(sb_plan *p, const sb_plan_options *options, const sb_context *context,
+                           const cluster *own)
+{
+    SCOPED_ARENA(scratch);
+    network_request request = {.with_model = options->model,
+                               .dedup = options->dedup,
+                               .profile = options->profile,
+                               .plan = options->plan,
+                               .around.cluster = *own};
+    if (!options->source) {
+        return REFUSE("a plan needs a job or a recording");
+    }
+    SB_TRY(choose_cluster(p, options, context, &request.around.cluster));
+    path_kind kind = PATH_ABSENT;
+    SB_TRY(path_find(options->source, &kind));
+    SB_TRY(kind == PATH_FOLDER ? outline_folder(&scratch, options, &request)
+                               : outline_job(&scratch, context, options, &request));
+    return network_plan(&p->memory, &request, &p->request, &p->plan);
+}
+
+static sb_status build(sb_context *context, const sb_plan_options *given, sb_plan **made)
+{
+    sb_plan_options options;
+    cluster own;
+    SB_TRY(comm_enter(context, (call){.name = "sb_plan_create"},
+                      status_first(STRUCT_IMPORT(&options, given), HANDLE_NEW(*made))));
+    SB_TRY(topology_discover(&(*made)->memory, context, &own));
+    return sb_context_agree(context,
+                            context->rank == 0 ? make_plan(*made, &options, context, &own) : SB_OK);
+}
+
+sb_status sb_plan_create(sb_context *context, const sb_plan_options *options, sb_plan **made)
+{
+    sb_status status = build(context, options, made);
+    if (status || context->rank != 0) {
+        sb_plan_destroy(*made);
+        *made = NULL;
+    }
+    return status;
+}
+
+sb_status sb_plan_describe(sb_plan *described, sb_plan_format format, const char **text)
+{
+    *text = "";
+    if (!described) {
+        return SB_OK;
+    }
+    span written = {0};
+    arena *memory = &described->memory;
+    SB_TRY(format == SB_PLAN_JSON ? plan_to_json(memory, &described->plan, &written)
+                                  : plan_explain(memory, &described->plan, &written));
+    *text = written.data;
+    return SB_OK;
+}
+
+void sb_plan_destroy(sb_plan *destroyed)
+{
+    handle_free(destroyed);
+}

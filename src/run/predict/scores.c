@@ -1,0 +1,206 @@
+/* From rows to samples, and from logits back to rows. */
+#include "run/predict/scores.h"
+
+#include "base/writer.h"
+#include "comm/collective.h"
+#include "nn/ops/loss.h"
+#include "source/csv.h"
+
+static sb_status add_column(arena *memory, dictionary *taken, const char *name, score_sheet *s)
+{
+    SB_TRY(status_at(dictionary_add_unique(memory, taken, name, "column"), "the output"));
+    return names_add(memory, &s->columns, name);
+}
+
+static sb_status name_columns(arena *memory, name_list kept, score_sheet *s)
+{
+    const record_schema *r = &s->decoder.record_schema;
+    dictionary taken = {0};
+    for (int64_t i = 0; i < kept.count; i++) {
+        SB_TRY(add_column(memory, &taken, kept.items[i], s));
+    }
+    for (int64_t i = 0; i < data_label_count(&r->job->data); i++) {
+        const char *name = "probability";
+        if (data_label_count(&r->job->data) > 1) {
+            SB_TRY(arena_print(memory, &name, "probability_%s", r->labels[i].name));
+        }
+        SB_TRY(add_column(memory, &taken, name, s));
+    }
+    return SB_OK;
+}
+
+sb_status sheet_open(arena *memory, const sb_job *job, score_sheet *s)
+{
+    record_schema *r = &s->decoder.record_schema;
+    name_list kept = {(const char **)s->options->kept_columns, s->options->kept_count};
+    SB_TRY(
+        record_schema_init(memory, job, (record_schema_options){.is_for_scoring = true, kept}, r));
+    SB_TRY(name_columns(memory, kept, s));
+    SB_TRY(side_tables_load(memory, r, &s->data_warnings, &s->decoder.side_tables));
+    SB_TRY(RESERVE(memory, s->kept_ends, 1 + SLICE_ROWS * kept.count));
+    s->encoder = (encoder){memory, r, &r->forms[0], .records = &s->slice};
+    return encoder_open(&s->encoder, s->options->data);
+}
+
+static bool needs_apostrophe(const score_sheet *s, span cell)
+{
+    return !s->options->verbatim && csv_is_formula(cell);
+}
+
+/* A Parquet list is kept as its items with bars between them. */
+static void show_list_separators(char *cell, int64_t length)
+{
+    for (int64_t i = 0; i < length; i++) {
+        if (cell[i] == PARQUET_LIST_SEPARATOR[0]) {
+            cell[i] = '|';
+        }
+    }
+}
+
+static sb_status keep_cells(score_sheet *s, int64_t row)
+{
+    int64_t count = s->options->kept_count;
+    int64_t *ends = s->kept_ends + row * count;
+    for (int64_t i = 0; i < count; i++) {
+        int64_t column = s->encoder.form->columns.count - count + i;
+        span cell = source_cell(&s->encoder.source, column);
+        ends[i + 1] = ends[i] + cell.length;
+        SB_TRY(RESERVE(s->encoder.memory, s->kept_bytes, ends[i + 1]));
+        memcpy(s->kept_bytes + ends[i], cell.data, (size_t)cell.length);
+        if (source_list_separator(&s->encoder.source, column)) {
+            show_list_separators(s->kept_bytes + ends[i], cell.length);
+        }
+        s->formula_count += needs_apostrophe(s, cell);
+    }
+    return SB_OK;
+}
+
+/* Every row needs its line, so none may be bad. */
+static sb_status take_row(score_sheet *s)
+{
+    encoder *e = &s->encoder;
+    SB_TRY(encoder_take_row(e));
+    return e->parse_stats.counts[SIGN_BAD_ROW] > 0
+               ? source_at(&e->source, REFUSE("%s", e->parse_stats.first_fault))
+               : keep_cells(s, s->slice.count - 1);
+}
+
+sb_status sheet_read_round(score_sheet *s)
+{
+    encoder *e = &s->encoder;
+    records_clear(&s->slice);
+    for (int64_t i = 0; i < (int64_t)SLICE_ROWS * s->context->size; i++, s->row_count++) {
+        bool has_row = false;
+        SB_TRY(source_at(&e->source, source_next(&e->source, &has_row)));
+        if (!has_row) {
+            s->is_done = true;
+            break;
+        }
+        if (i / SLICE_ROWS == s->context->rank) {
+            SB_TRY(take_row(s));
+        } else {
+            encoder_skip_row(e);
+        }
+    }
+    return decoder_make_batch(e->memory, &s->decoder, &s->slice, LONE_THREAD, &s->batch);
+}
+
+/* Every rank has seen the decimal marks of all rows, but the rest only of its own. */
+static sb_status sum_signs(sb_context *context, parse_stats *t)
+{
+    const sign signs[] = {SIGN_LONG_ROW, SIGN_KEPT_FRACTION};
+    for (const sign *s = signs; s < signs + COUNT_OF(signs); s++) {
+        t->first_lines[*s] = t->counts[*s] ? t->first_lines[*s] : INT64_MAX;
+        SB_TRY(comm_reduce_ints(context, COMM_MIN, &t->first_lines[*s], 1));
+        SB_TRY(comm_reduce_ints(context, COMM_SUM, &t->counts[*s], 1));
+    }
+    return SB_OK;
+}
+
+sb_status sheet_sum_counts(sb_context *context, score_sheet *s)
+{
+    const record_schema *r = &s->decoder.record_schema;
+    misses *m = &s->batch.misses;
+    SB_TRY(sum_signs(context, &s->encoder.parse_stats));
+    SB_TRY(comm_reduce_ints(context, COMM_SUM, &m->rows, 1));
+    SB_TRY(comm_reduce_ints(context, COMM_SUM, m->ids, (int)r->input_count));
+    SB_TRY(comm_reduce_ints(context, COMM_SUM, m->unknown, (int)r->input_count));
+    SB_TRY(comm_reduce_ints(context, COMM_SUM, m->unmatched, (int)r->form_count));
+    return comm_reduce_ints(context, COMM_SUM, &s->formula_count, 1);
+}
+
+sb_status sheet_review(score_sheet *s)
+{
+    const encoder *e = &s->encoder;
+    const source *from = &e->source;
+    data_warnings *found = &s->data_warnings;
+    SB_TRY(data_warnings_add_file(e->memory, found, e->record_schema, s->options->data,
+                                  &e->parse_stats));
+    SB_TRY(data_warnings_of_rows(e->memory, found));
+    SB_TRY(data_warnings_of_misses(e->memory, found, e->record_schema, &s->batch.misses, "scored",
+                                   false));
+    if (from->blank_count > 0) {
+        SB_TRY(data_warnings_add(
+            e->memory, found,
+            "%s:%" PRId64
+            ": the output has no row for this one, as all its cells are empty (%" PRId64
+            " in all); use --keep to match rows by an id",
+            s->options->data, from->first_blank_line, from->blank_count));
+    }
+    if (s->formula_count == 0) {
+        return SB_OK;
+    }
+    return data_warnings_add(e->memory, found,
+                             "%" PRId64
+                             " kept cell%s that a spreadsheet would run as a formula got an "
+                             "apostrophe in front; --verbatim leaves it out",
+                             s->formula_count, plural(s->formula_count));
+}
+
+static void write_cell(FILE *to, const score_sheet *s, span cell, char ending)
+{
+    csv_write_cell(to, cell, needs_apostrophe(s, cell) ? "'" : "");
+    fputc(ending, to);
+}
+
+static bool write_header(FILE *to, const void *subject)
+{
+    const score_sheet *s = subject;
+    for (int64_t i = 0; i < s->columns.count; i++) {
+        write_cell(to, s, span_of(s->columns.items[i]), i + 1 < s->columns.count ? ',' : '\n');
+    }
+    return true;
+}
+
+sb_status sheet_header(arena *memory, const score_sheet *s, span *text)
+{
+    return write_to_text(memory, write_header, s, text);
+}
+
+typedef struct scored_slice {
+    const score_sheet *sheet;
+    sb_matrix logits;
+} scored_slice;
+
+static bool write_lines(FILE *to, const void *subject)
+{
+    const scored_slice *slice = subject;
+    const score_sheet *s = slice->sheet;
+    const int64_t *ends = s->kept_ends;
+    for (int64_t row = 0; row < s->batch.samples.count; row++) {
+        for (int64_t i = 0; i < s->options->kept_count; i++, ends++) {
+            write_cell(to, s, (span){s->kept_bytes + ends[0], ends[1] - ends[0]}, ',');
+        }
+        for (int64_t i = 0; i < slice->logits.columns; i++) {
+            fprintf(to, "%.9g%c", probability_of(matrix_row(slice->logits, row)[i]),
+                    i + 1 < slice->logits.columns ? ',' : '\n');
+        }
+    }
+    return true;
+}
+
+sb_status sheet_lines(arena *memory, const score_sheet *s, sb_matrix logits, span *text)
+{
+    SB_TRY(logits_check_finite(logits));
+    return write_to_text(memory, write_lines, &(scored_slice){s, logits}, text);
+}

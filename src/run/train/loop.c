@@ -1,0 +1,270 @@
+/* After each step the ranks vote on whether to evaluate, to write a checkpoint and whether to stop,
+ * since signals and clocks differ from rank to rank. */
+#include "run/train/loop.h"
+
+#include "run/train/evaluation.h"
+#include "step/breakdown.h"
+
+/* In rising order, so that the highest of the ranks' wishes is what all do. */
+typedef enum wish { GO_ON, WRITE_CHECKPOINT, STOP_AT_LIMIT, STOP_ON_REQUEST } wish;
+
+typedef struct loop {
+    trainer *trainer;
+    double last_checkpoint; /* when it ended */
+    double last_evaluation;
+    double other_seconds; /* spent on those two */
+    bool may_prune;       /* once a step has shown that the newest checkpoint gives a finite loss */
+    sb_status reported;   /* by rank 0, to be agreed on along with whatever comes next */
+} loop;
+
+static sb_status take_reported(loop *l)
+{
+    sb_status taken = l->reported;
+    l->reported = SB_OK;
+    return taken;
+}
+
+static sb_status read_next_step(void *reader)
+{
+    trainer *t = reader;
+    return feed_read_step(&t->feed, t->step + 1);
+}
+
+static sb_status run_step(trainer *t, sb_status local, double *loss)
+{
+    bool overlaps = t->network.overlaps;
+    lookahead next = {read_next_step, t, feed_samples(&t->feed, t->step + 1)};
+    if (t->step == t->first.step || !overlaps) {
+        local = status_first(local, feed_read_step(&t->feed, t->step));
+    }
+    bool looks_ahead = overlaps && t->step + 1 < t->step_count;
+    return network_train_step(&t->network, feed_samples(&t->feed, t->step), local,
+                              looks_ahead ? &next : NULL, loss);
+}
+
+/* After a step. `last` is when it was last done. */
+static bool is_due(const trainer *t, interval every, double last)
+{
+    return (every.steps > 0 && t->step % every.steps == 0) ||
+           (every.is_epoch && feed_cursor(&t->feed, t->step).position == 0) ||
+           (every.seconds > 0 && clock_seconds() - last >= every.seconds);
+}
+
+static bool wants_evaluation(const loop *l)
+{
+    const trainer *t = l->trainer;
+    interval every = t->job->train.eval_every;
+    return interval_is_set(every) &&
+           (t->step == t->step_count || is_due(t, every, l->last_evaluation));
+}
+
+/* The limit does not stop a run after its last step: it could then never get through its
+ * evaluation. */
+static wish own_wish(const loop *l)
+{
+    const trainer *t = l->trainer;
+    if (trainer_is_asked_to_stop(t)) {
+        return STOP_ON_REQUEST;
+    }
+    if (t->step == t->step_count) {
+        return WRITE_CHECKPOINT;
+    }
+    if (t->options.time_limit_s > 0 && clock_seconds() - t->start >= t->options.time_limit_s) {
+        return STOP_AT_LIMIT;
+    }
+    return is_due(t, t->job->train.checkpoint_every, l->last_checkpoint) ? WRITE_CHECKPOINT : GO_ON;
+}
+
+static run_position run_position_of(const trainer *t)
+{
+    return (run_position){.step = t->step,
+                          .origin = t->first.origin,
+                          .schedule_origin = t->first.schedule_origin,
+                          .samples = t->report.samples,
+                          .next = feed_cursor(&t->feed, t->step),
+                          .data_rows = t->corpus.splits.train.row_count,
+                          .data_digest = t->corpus.splits.digest,
+                          .unreported_samples = t->report.since_metrics.samples,
+                          .unreported_loss = t->report.since_metrics.loss_sum,
+                          .evaluations = t->evaluations,
+                          .eval_digest = dataset_digest(&t->corpus.splits.eval)};
+}
+
+static sb_status write_checkpoint(loop *l)
+{
+    SCOPED_ARENA(scratch);
+    trainer *t = l->trainer;
+    run_state state = {.run_position = run_position_of(t),
+                       .provenance = {.lineage = &t->corpus.splits.lineage,
+                                      .spared_steps = t->spared_steps,
+                                      .warnings = t->warnings.lasting},
+                       .job = t->job,
+                       .plan = collection_plan(t->network.tables),
+                       .codebook = &t->corpus.decoder.codebook,
+                       .tensors = &t->tensors,
+                       .weight_count = t->weight_count};
+    sb_checkpoint_note note = {.step = t->step};
+    double start = clock_seconds();
+    meter_switch(&t->context->meter, DOING_CHECKPOINT);
+    sb_status status = status_first(
+        take_reported(l), checkpoints_path(&scratch, &t->checkpoints, t->step, &note.folder));
+    SB_TRY_ALL(t->context,
+               status_first(status, t->context->rank == 0 ? report_sync(&t->report) : SB_OK));
+    SB_TRY(status_at(checkpoints_add(&t->checkpoints, &state, &note.bytes),
+                     "the checkpoint of step %" PRId64 " failed, and any earlier ones stand",
+                     t->step));
+    trainer_announce(t, note, start);
+    l->may_prune = true;
+    l->last_checkpoint = clock_seconds();
+    l->other_seconds += l->last_checkpoint - start;
+    return SB_OK;
+}
+
+/* A call that takes no step removes nothing. */
+static void prune(loop *l)
+{
+    const trainer *t = l->trainer;
+    double start = clock_seconds();
+    if (l->may_prune && t->step > t->first.step && t->context->rank == 0) {
+        sb_status lost = run_folder_check_owner(t->folder);
+        warn_of(t->warner, lost ? lost
+                                : checkpoints_prune(&t->checkpoints, t->job->train.keep_checkpoints,
+                                                    t->evaluations.best.step, t->spared_steps));
+    }
+    l->other_seconds += clock_seconds() - start;
+    l->may_prune = false;
+}
+
+/* Weights can be finite and yet too large to go on from. */
+static sb_status explain_divergence(const trainer *t, sb_status status)
+{
+    bool is_first_step = t->step > t->first.origin && t->step == t->first.step;
+    return is_first_step && sb_status_code(status) == SB_ERROR_DIVERGED
+               ? status_at(status,
+                           "the checkpoint of step %" PRId64
+                           " has diverged itself; move it out of %s to resume from the one before",
+                           t->step, t->checkpoints.folder)
+               : status;
+}
+
+/* It is not cut short by a wish to stop: a checkpoint of its step must know its result. Its time is
+ * booked to no phase. */
+static sb_status evaluate_now(loop *l, int64_t *wish_of_all)
+{
+    trainer *t = l->trainer;
+    meter *m = &t->context->meter;
+    meter_totals before = m->spent;
+    double start = clock_seconds();
+    sb_evaluation metrics = {.step = t->step};
+    SB_TRY_ALL(t->context, take_reported(l));
+    SB_TRY(evaluate(t, &t->corpus.splits.eval, false, &metrics));
+    bool is_best = eval_history_add(&t->evaluations, &t->job->train, &metrics);
+    bool is_over = evaluations_end_run(t);
+    if (is_over || (is_best && *wish_of_all == GO_ON)) {
+        *wish_of_all = WRITE_CHECKPOINT;
+    }
+    l->reported = t->context->rank == 0 ? report_evaluation(&t->report, &metrics) : SB_OK;
+    l->last_evaluation = clock_seconds();
+    l->other_seconds += l->last_evaluation - start;
+    m->spent = before;
+    return SB_OK;
+}
+
+/* When the points run out, each two become one. */
+static void add_to_curve(sb_loss_curve *curve, int64_t earlier_steps, double loss)
+{
+    int64_t width = INT64_C(1) << bits_for(divide_up(earlier_steps + 1, SB_CURVE_POINTS));
+    if (curve->count == SB_CURVE_POINTS && earlier_steps == width * SB_CURVE_POINTS / 2) {
+        for (int64_t i = 0; i < SB_CURVE_POINTS / 2; i++) {
+            curve->losses[i] = (curve->losses[2 * i] + curve->losses[2 * i + 1]) / 2;
+        }
+    }
+    curve->count = earlier_steps / width + 1;
+    double *mean = &curve->losses[curve->count - 1];
+    *mean += (loss - *mean) / (double)(earlier_steps % width + 1);
+}
+
+/* Of the step that has just been counted. */
+static sb_status note_step(loop *l, double loss, bool will_evaluate, sb_train_result *result)
+{
+    trainer *t = l->trainer;
+    const batch_facts *done = &t->network.trained;
+    dedup_stats_add_step(&t->dedup_stats, done->dedup, done->sample_count);
+    SB_TRY(recorder_add_step(&t->recorder, t->step - 1, feed_samples(&t->feed, t->step - 1)));
+    add_to_curve(&result->curve, t->step - 1 - t->first.step, loss);
+    result->samples += done->global_sample_count;
+    if (t->context->rank == 0) {
+        l->reported = report_step(&t->report, t->step, feed_cursor(&t->feed, t->step),
+                                  done->global_sample_count, loss, will_evaluate);
+    }
+    return SB_OK;
+}
+
+static sb_status grant(loop *l, wish of_all)
+{
+    if (of_all >= WRITE_CHECKPOINT) {
+        SB_TRY(write_checkpoint(l));
+    }
+    if (of_all < STOP_AT_LIMIT) {
+        return SB_OK;
+    }
+    return trainer_stopped(l->trainer,
+                           of_all == STOP_AT_LIMIT ? "at the time limit" : "on request");
+}
+
+static sb_status advance(loop *l, sb_train_result *result)
+{
+    trainer *t = l->trainer;
+    double loss = 0;
+    SB_TRY(explain_divergence(t, run_step(t, take_reported(l), &loss)));
+    t->step++;
+    enum { WISH, EVALUATION, FULL_TABLE };
+    int64_t votes[] = {[WISH] = own_wish(l),
+                       [EVALUATION] = wants_evaluation(l),
+                       [FULL_TABLE] = occupancy_find_full(&t->occupancy)};
+    SB_TRY(comm_reduce_ints(t->context, COMM_MAX, votes, COUNT_OF(votes)));
+
+    meter_switch(&t->context->meter, DOING_OTHER);
+    prune(l);
+    occupancy_warn(&t->occupancy, votes[FULL_TABLE], t->warner);
+    SB_TRY(note_step(l, loss, votes[EVALUATION], result));
+    if (votes[EVALUATION]) {
+        SB_TRY(evaluate_now(l, &votes[WISH]));
+    }
+    return grant(l, (wish)votes[WISH]);
+}
+
+static sb_status fill_result(trainer *t, double seconds, const meter_totals *spent,
+                             sb_train_result *result)
+{
+    SB_TRY(comm_reduce_doubles(t->context, COMM_MAX, &seconds, 1));
+    result->steps = t->step;
+    result->resumed_from_step = t->first.step > t->first.origin ? t->first.step : 0;
+    result->continued_from_step = t->first.origin;
+    result->samples_per_s = (double)(result->samples - t->first.samples) / fmax(seconds, 1e-9);
+    SB_TRY(breakdown_of(t->network.tables, spent, max64(t->step - t->first.step, 1),
+                        &result->breakdown));
+    SB_TRY(occupancy_count(&t->occupancy));
+    return dedup_stats_sum(t->context, &t->dedup_stats);
+}
+
+sb_status loop_train(trainer *t, sb_train_result *result)
+{
+    SB_TRY(trace_start(t->memory, &t->trace));
+    meter_take(&t->context->meter);
+    double start = clock_seconds();
+    loop l = {t, .last_checkpoint = start, .last_evaluation = start, .may_prune = true};
+    sb_status status = SB_OK;
+    result->samples = t->first.samples;
+    while (!status && t->step < t->step_count && !evaluations_end_run(t)) {
+        status = advance(&l, result);
+    }
+    double seconds = clock_seconds() - start - l.other_seconds;
+    meter_totals spent = meter_take(&t->context->meter);
+    if (!status || sb_status_code(status) == SB_STOPPED) {
+        prune(&l);
+        status = status_first(trace_finish(&t->trace, t->warner), status);
+    }
+    SB_TRY(status);
+    return fill_result(t, seconds, &spent, result);
+}

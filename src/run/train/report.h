@@ -1,0 +1,51 @@
+/* What a run tells its user as it goes: its plan, metrics and progress. Only rank 0 has a report.
+ */
+#ifndef SB_RUN_TRAIN_REPORT_H
+#define SB_RUN_TRAIN_REPORT_H
+
+#include <shardbag/train.h>
+
+#include "base/file.h"
+#include "plan/plan.h"
+#include "run/train/run_folder.h"
+
+/* Enough to tell all floats apart. */
+enum { REPORTED_DIGITS = JSON_REAL_PRECISION(9) };
+
+/* The steps since something was last reported. */
+typedef struct window {
+    double start; /* by clock_seconds */
+    int64_t samples;
+    double loss_sum;         /* over samples */
+    int64_t earlier_samples; /* those of them from before the run resumed */
+} window;
+
+typedef struct report {
+    const sb_train_options *options;
+    const run_folder *folder;
+    int64_t step_count;
+    int64_t epoch_count;
+    int64_t first_step;
+    file *metrics;
+    double start;
+    int64_t samples;
+    window since_metrics;
+    window since_progress;
+    sb_progress awaiting_evaluation;
+} report;
+
+/* Writes plan.json, cuts metrics.jsonl back to the step that the run starts from, and starts the
+ * clock. The options, the folder and the counts are set. */
+sb_status report_start(arena *memory, report *r, const plan *p, const run_position *first);
+
+/* Steps count from 1. `next` is where the one after it starts. */
+sb_status report_step(report *r, int64_t step, cursor next, int64_t sample_count, double loss,
+                      bool will_evaluate);
+
+/* Follows the report of a step that `will_evaluate`. */
+sb_status report_evaluation(report *r, const sb_evaluation *e);
+
+/* Before a checkpoint or the summary. Fails if another job has taken the folder over. */
+sb_status report_sync(const report *r);
+
+#endif

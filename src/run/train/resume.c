@@ -1,0 +1,141 @@
+/* Takes a run up again from one of its own checkpoints. */
+#include "job/change.h"
+#include "run/train/evaluation.h"
+#include "run/train/rates.h"
+#include "run/train/start.h"
+#include "run/train/warm_start.h"
+
+static sb_status check_job(const trainer *t, const checkpoint *c, warm_start *warm,
+                           bool *keeps_plan)
+{
+    const char *remedy = "it cannot be resumed with this job; train into another folder";
+    if (t->options.record) {
+        return REFUSE(
+            "a recording holds no optimizer state, so a run that resumes cannot be recorded");
+    }
+    SB_TRY(status_at(job_check_same_model(c->job, t->job), "%s: %s", t->options.out, remedy));
+    *keeps_plan = job_keeps_placement(c->job, t->job) &&
+                  c->manifest.rank_count == t->context->size && !t->options.plan &&
+                  !t->options.replan;
+    return warm_start_find(c, t->job, t->declared, warm);
+}
+
+static sb_status check_data(const trainer *t, const run_position *b)
+{
+    const dataset *data = &t->corpus.splits.train;
+    if (data->row_count != b->data_rows || t->corpus.splits.digest != b->data_digest) {
+        return REFUSE("%s: was trained on other data: %" PRId64 " rows, where the job has %" PRId64
+                      "%s; to go on with new data, train into another folder with --continue-from",
+                      t->options.out, b->data_rows, data->row_count,
+                      data->row_count == b->data_rows ? " that differ from them" : "");
+    }
+    return SB_OK;
+}
+
+static sb_status spare_step(trainer *t, int64_t step)
+{
+    size_list *spared = &t->spared_steps;
+    for (int64_t i = 0; i < spared->count; i++) {
+        step = spared->items[i] == step ? 0 : step;
+    }
+    SB_TRY(RESERVE(t->memory, spared->items, spared->count + 1));
+    spared->items[spared->count] = step;
+    spared->count += step > 0;
+    return SB_OK;
+}
+
+static sb_status recall_provenance(trainer *t, const provenance *p)
+{
+    for (int64_t i = 0; i < p->spared_steps.count; i++) {
+        SB_TRY(spare_step(t, p->spared_steps.items[i]));
+    }
+    return run_warnings_recall(&t->warnings, p->warnings);
+}
+
+/* Nothing will show that a later model is better on the same data, so its checkpoint stays. */
+static sb_status forget_best(trainer *t)
+{
+    int64_t best_step = t->evaluations.best.step;
+    t->evaluations = (eval_history){.latest = t->evaluations.latest};
+    return sb_context_agree(t->context, spare_step(t, best_step));
+}
+
+/* The network has the best checkpoint's weights. Later ones have to beat it on the new data. */
+static sb_status evaluate_best_anew(trainer *t)
+{
+    sb_evaluation best = {.step = t->evaluations.best.step};
+    SB_TRY(forget_best(t));
+    SB_TRY(evaluate(t, &t->corpus.splits.eval, true, &best));
+    t->evaluations.best = best;
+    warn_of(t->warner,
+            REFUSE("the eval data has changed at step %" PRId64 ", so patience starts afresh "
+                   "from the best model so far, of step %" PRId64,
+                   t->step, best.step));
+    return SB_OK;
+}
+
+/* A run that takes no step keeps its verdict, whatever the eval data is now. The best checkpoint is
+ * read once, to be sure that the run can still end with it. */
+static sb_status resume_evaluations(trainer *t, const run_position *b)
+{
+    eval_history *history = &t->evaluations;
+    *history = b->evaluations;
+    evaluation_name_labels(t, &history->latest);
+    evaluation_name_labels(t, &history->best);
+    bool goes_on = t->step < t->step_count && !evaluations_end_run(t);
+    bool has_same_data = b->eval_digest == dataset_digest(&t->corpus.splits.eval);
+    if (goes_on && !has_same_data) {
+        history->latest = (sb_evaluation){0};
+    }
+    if (history->best.samples == 0) {
+        return forget_best(t);
+    }
+    if (goes_on && t->job->train.patience == 0) {
+        warn_of(t->warner,
+                REFUSE("without patience the run ends with its newest model; the best so "
+                       "far, of step %" PRId64 ", stays among the checkpoints",
+                       history->best.step));
+        return forget_best(t);
+    }
+    bool needs_best = history->best.step != b->step || (goes_on && !has_same_data);
+    sb_status unread = needs_best ? trainer_load_step(t, history->best.step) : SB_OK;
+    if (sb_status_code(unread) == SB_ERROR_DAMAGED) {
+        warn_of(t->warner, status_at(unread, "the best model so far no longer counts"));
+        return forget_best(t);
+    }
+    SB_TRY(unread);
+    return goes_on && !has_same_data ? evaluate_best_anew(t) : SB_OK;
+}
+
+sb_status start_by_resuming(const checkpoint *c, void *user)
+{
+    trainer *t = user;
+    const run_position *b = &c->manifest.run_position;
+    bool keeps_plan = false;
+    warm_start warm;
+    SB_TRY_ALL(t->context, check_job(t, c, &warm, &keeps_plan));
+    if (!t->feed.corpus) {
+        codebook book = {0};
+        SB_TRY_ALL(t->context, checkpoint_codebook(c, t->memory, &book));
+        predecessor before = checkpoint_as_predecessor(c, true);
+        SB_TRY(trainer_load_data(t, &book, &before));
+    }
+    SB_TRY(check_data(t, b));
+    warm_start_keep_scales(&warm, t->corpus.tables);
+    sb_status built = trainer_build_network(t, keeps_plan ? c->paths[SIDE_PLAN] : NULL, true);
+    SB_TRY(keeps_plan ? status_at(built, "under the checkpoint's plan, which --replan drops")
+                      : built);
+
+    trainer_take_up(t, *b);
+    SB_TRY(rates_check_extension(t, c->job));
+    SB_TRY_ALL(t->context, recall_provenance(t, &c->manifest.provenance));
+    SB_TRY(resume_evaluations(t, b));
+    double start = clock_seconds();
+    SB_TRY(trainer_load(t, c));
+    trainer_announce_read(t, c, start);
+    warn_of(t->warner,
+            status_at(job_check_same_rates(c->job, t->job), "the run goes on with a change"));
+    warn_of(t->warner,
+            status_at(job_check_same_labels(c->job, t->job), "the run goes on with a change"));
+    return SB_OK;
+}

@@ -1,0 +1,164 @@
+/* The lock refuses a second job. The tag in the file `owner` stands in where the lock does not
+ * hold. */
+#include "run/train/run_folder.h"
+
+#include <stdio.h>
+
+#include "base/audience.h"
+#include "base/draft.h"
+#include "base/folder.h"
+#include "base/lock.h"
+#include "base/random.h"
+#include "data/load/corpus.h"
+#include "source/paths.h"
+#include "store/export/export_files.h"
+#include "store/output.h"
+#include "store/run_files.h"
+
+/* A job that was killed may take this long to let go of its lock. */
+static const double LOCK_PATIENCE_S = 3;
+
+static sb_status take_lock(arena *memory, const char *folder)
+{
+    const char *path = NULL;
+    lock_outcome lock = LOCK_TAKEN;
+    SB_TRY(folder_create(folder));
+    SB_TRY(path_join(memory, folder, LOCK_FILE, &path));
+    SB_TRY(file_lock(memory, path, LOCK_PATIENCE_S, &lock));
+    return lock == LOCK_BUSY ? REFUSE("%s: another job is training there; wait for it to end, or "
+                                      "choose another folder",
+                                      folder)
+                             : SB_OK;
+}
+
+static sb_status require_no_run(const char *folder, const checkpoint_set *checkpoints)
+{
+    SCOPED_ARENA(scratch);
+    const char *paths[] = {PLAN_FILE, METRICS_FILE, SUMMARY_FILE};
+    const char **names = NULL;
+    int64_t count = 0;
+    SB_TRY(folder_list(&scratch, checkpoints->folder, &names, &count));
+    for (int i = 0; i < COUNT_OF(paths); i++) {
+        path_kind kind = PATH_ABSENT;
+        SB_TRY(path_join(&scratch, folder, paths[i], &paths[i]));
+        SB_TRY(path_find(paths[i], &kind));
+        count += kind != PATH_ABSENT;
+    }
+    return count == 0
+               ? SB_OK
+               : REFUSE("%s: holds a run; go on with it by --resume, or choose another folder",
+                        folder);
+}
+
+static sb_status spare_inputs(const output *o, const sb_job *job, const sb_train_options *options)
+{
+    SB_TRY(output_spare_job(o, job));
+    SB_TRY(output_spare_weights(o, options->init));
+    return output_spare_file(o, options->profile, "the profile");
+}
+
+/* A plan.json that is the --plan is left as it is. */
+sb_status run_folder_check_outputs(const sb_job *job, const sb_train_options *options)
+{
+    static const char *const own[] = {PLAN_FILE, METRICS_FILE, SUMMARY_FILE, OWNER_FILE};
+    SCOPED_ARENA(scratch);
+    output out;
+    for (int i = 0; i < COUNT_OF(own); i++) {
+        SB_TRY(output_in_folder(&scratch, options->out, own[i], &out));
+        SB_TRY(spare_inputs(&out, job, options));
+        SB_TRY(i > 0 ? output_spare_file(&out, options->plan, "the plan") : SB_OK);
+    }
+    SB_TRY(output_of_text(&scratch, options->trace, &out));
+    SB_TRY(spare_inputs(&out, job, options));
+    return output_spare_file(&out, options->plan, "the plan");
+}
+
+/* An entry that matches nothing is refused when the data is read, unless it is not needed. */
+static sb_status list_sources(arena *memory, const sb_job *job, const sb_train_options *options,
+                              name_list *sources)
+{
+    name_list entries = {0};
+    SB_TRY(paths_list_entries(memory, job, &entries));
+    for (const char **entry = entries.items; entry < entries.items + entries.count; entry++) {
+        name_list files = {0};
+        SB_TRY(status_ignore_damage(paths_expand(memory, job, (name_list){entry, 1}, &files)));
+        SB_TRY(names_add_all(memory, sources, files));
+    }
+    const char *earlier = NULL;
+    if (options->continue_from) {
+        SB_TRY(path_join(memory, options->continue_from, CHECKPOINTS_FOLDER, &earlier));
+        SB_TRY(names_add(memory, sources, earlier));
+    }
+    return options->init ? export_list_files(memory, options->init, sources) : SB_OK;
+}
+
+sb_status run_folder_claim(arena *memory, const sb_job *job, const sb_train_options *options,
+                           const checkpoint_set *checkpoints, run_folder **claimed)
+{
+    SB_TRY(RESERVE(memory, *claimed, 1));
+    run_folder *f = *claimed;
+    f->path = options->out;
+    SB_TRY(take_lock(memory, f->path));
+    SB_TRY(options->resume ? SB_OK : require_no_run(f->path, checkpoints));
+    SB_TRY(checkpoints_prepare(checkpoints));
+    return list_sources(memory, job, options, &f->sources);
+}
+
+sb_status run_folder_check_owner(const run_folder *f)
+{
+    SCOPED_ARENA(scratch);
+    span tag = {"", 0};
+    SB_TRY(status_ignore_damage(
+        file_load(&scratch, f->owner_path, "a run's tag", sizeof f->tag.text, &tag)));
+    return span_equals(tag, span_of(f->tag.text))
+               ? SB_OK
+               : status_new(SB_ERROR_IO,
+                            "%s: another job has begun to train there, so this one ends; "
+                            "give each job its own folder",
+                            f->path);
+}
+
+static void remove_own_tag(void *folder)
+{
+    const run_folder *f = folder;
+    sb_status lost = run_folder_check_owner(f);
+    sb_status_free(lost ? lost : file_remove(f->owner_path));
+}
+
+static sb_status write_tag(arena *memory, run_folder *f)
+{
+    snprintf(f->tag.text, sizeof f->tag.text, "%016" PRIx64 "\n", random_tag());
+    span tag = span_of(f->tag.text);
+    SB_TRY(path_join(memory, f->path, OWNER_FILE, &f->owner_path));
+    SB_TRY(file_replace(f->owner_path, &tag, 1));
+    return arena_defer(memory, remove_own_tag, f);
+}
+
+static sb_status restrict_path(const run_folder *f, const char *path)
+{
+    return audience_restrict(path, f->sources.items, f->sources.count);
+}
+
+sb_status run_folder_begin_writing(arena *memory, run_folder *f, const char *recording)
+{
+    SCOPED_ARENA(scratch);
+    const char *paths[] = {CHECKPOINTS_FOLDER, CACHE_FOLDER, SUMMARY_FILE};
+    for (int i = 0; i < COUNT_OF(paths); i++) {
+        SB_TRY(path_join(&scratch, f->path, paths[i], &paths[i]));
+        SB_TRY(restrict_path(f, paths[i]));
+    }
+    SB_TRY(recording ? restrict_path(f, recording) : SB_OK);
+    return write_tag(memory, f);
+}
+
+sb_status run_folder_write_summary(const run_folder *f, span text)
+{
+    SCOPED_ARENA(scratch);
+    const char *path = NULL;
+    draft summary;
+    SB_TRY(path_join(&scratch, f->path, SUMMARY_FILE, &path));
+    SB_TRY(draft_open(&scratch, path, &summary));
+    SB_TRY(restrict_path(f, summary.claim->draft_path));
+    SB_TRY(file_append(summary.file, text.data, text.length));
+    return draft_publish(&summary);
+}

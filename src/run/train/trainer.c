@@ -1,0 +1,113 @@
+/* What a run's start and its loop both do to it. */
+#include "run/train/trainer.h"
+
+#include "embed/collection_private.h"
+
+#include "job/optimizer.h"
+#include "run/outline.h"
+#include "store/weights.h"
+
+static sb_status open_corpus(trainer *t, const predecessor *before)
+{
+    const sb_train_options *options = &t->options;
+    cache_request request = {.context = t->context,
+                             .least_piece_bytes = USUAL_PIECE_BYTES,
+                             .warner = t->warner,
+                             .deadline =
+                                 options->time_limit_s > 0 ? t->start + options->time_limit_s : 0,
+                             .should_stop = options->should_stop,
+                             .on_parsed = options->on_parsed,
+                             .user = options->user};
+    SB_TRY_ALL(t->context, corpus_cache_folder(t->memory, t->job, options->out, &request.folder));
+    SB_TRY(corpus_open(t->memory, &request, t->job, before, &t->corpus));
+    t->job = &t->corpus.job;
+    return sb_context_agree(t->context, corpus_check(t->memory, before, &t->corpus));
+}
+
+sb_status trainer_load_data(trainer *t, const codebook *given, const predecessor *before)
+{
+    SB_TRY(open_corpus(t, before));
+    SB_TRY(corpus_complete(t->memory, t->context, given, &t->corpus));
+    return sb_context_agree(t->context, feed_init(t->memory, t->context, &t->corpus, &t->feed));
+}
+
+static sb_status list_tensors(trainer *t)
+{
+    const network *n = &t->network;
+    SB_TRY(weights_list(t->network_memory, n->tables, n->model, &t->tensors));
+    t->weight_count = t->tensors.tensor_count;
+    return weights_add_state(t->network_memory, n->tables, n->model, &t->tensors);
+}
+
+sb_status trainer_build_network(trainer *t, const char *saved_plan, bool will_be_loaded)
+{
+    SCOPED_ARENA(sample_memory);
+    const sb_train_options *options = &t->options;
+    network *n = &t->network;
+    network_request request = {.job = t->job,
+                               .dedup = options->dedup,
+                               .no_overlap = options->no_overlap,
+                               .profile = options->profile,
+                               .plan = saved_plan ? saved_plan : options->plan,
+                               .is_plan_saved = saved_plan != NULL,
+                               .around = {t->cluster, .will_be_loaded = will_be_loaded}};
+    arena_release(t->network_memory);
+    SB_TRY_ALL(t->context, outline_corpus(&sample_memory, t->context, &t->corpus, &request));
+    SB_TRY(network_init(t->network_memory, t->context, &request, n));
+    return sb_context_agree(t->context, list_tensors(t));
+}
+
+void trainer_take_up(trainer *t, run_position first)
+{
+    network *n = &t->network;
+    t->first = first;
+    t->step = t->feed.first_step = n->tables->steps = n->model->steps = first.step;
+    t->feed.first = first.next;
+    t->step_count = feed_step_count(&t->feed, first.origin);
+    n->schedule_origin = first.schedule_origin;
+    n->optimizer.schedule =
+        schedule_over(t->job->optimizer.schedule, t->step_count - first.schedule_origin);
+}
+
+sb_status trainer_load(const trainer *t, const checkpoint *c)
+{
+    return sb_context_agree(t->context, checkpoint_load(c, &t->tensors, t->network.tables));
+}
+
+static sb_status use_to_load(const checkpoint *c, void *user)
+{
+    return trainer_load(user, c);
+}
+
+sb_status trainer_load_step(trainer *t, int64_t step)
+{
+    return checkpoints_use_step(&t->checkpoints, step, use_to_load, t);
+}
+
+void trainer_announce(const trainer *t, sb_checkpoint_note note, double start)
+{
+    note.seconds = clock_seconds() - start;
+    if (t->options.on_checkpoint && t->context->rank == 0) {
+        t->options.on_checkpoint(&note, t->options.user);
+    }
+}
+
+void trainer_announce_read(const trainer *t, const checkpoint *c, double start)
+{
+    sb_checkpoint_note note = {c->folder, c->manifest.run_position.step,
+                               manifest_shard_bytes(&c->manifest), .was_read = true};
+    trainer_announce(t, note, start);
+}
+
+bool trainer_is_asked_to_stop(const trainer *t)
+{
+    return t->options.should_stop && t->options.should_stop(t->options.user);
+}
+
+sb_status trainer_stopped(const trainer *t, const char *why)
+{
+    return status_new(SB_STOPPED,
+                      "stopped %s, with a checkpoint of step %" PRId64 " of %" PRId64
+                      "; go on with --resume",
+                      why, t->step, t->step_count);
+}

@@ -1,0 +1,51 @@
+/* What a job can take over from another run's checkpoint, and what it cannot. */
+#ifndef SB_RUN_TRAIN_WARM_START_H
+#define SB_RUN_TRAIN_WARM_START_H
+
+#include "nn/model.h"
+#include "store/checkpoint/checkpoint.h"
+
+typedef struct table_match {
+    int64_t saved_table; /* among the checkpoint's tables, or -1 if the table starts afresh */
+    int64_t rows;        /* that that one has */
+    bool keeps_state;
+} table_match;
+
+/* It lasts as long as the checkpoint. */
+typedef struct warm_start {
+    const checkpoint *from;
+    const sb_job *job;
+    dictionary names;       /* of the job's tables */
+    dictionary saved_names; /* of the checkpoint's */
+    table_match *tables;
+    name_list
+        stale_layers; /* how the names start of dense tensors whose inputs or outputs differ */
+    bool keeps_dense_state;
+    name_list losses; /* in words: each thing that starts afresh or is dropped */
+} warm_start;
+
+/* All are local. This one reads no data and no weights. */
+sb_status warm_start_find(const checkpoint *c, const sb_job *job, const model *declared,
+                          warm_start *warm);
+
+/* Refuses the losses, if there are any. */
+sb_status warm_start_require_all(const warm_start *warm);
+
+/* Refuses the first difference in the kept tables' bags, which deserves only a warning. Tables that
+ * have moved are a loss already, and are not compared. */
+sb_status warm_start_check_bags(const warm_start *warm);
+
+/* Whether the checkpoint has a dense tensor of that name, shape and meaning. */
+bool warm_start_has(const warm_start *warm, tensor wanted);
+
+/* Whether a dense tensor starts at zero. The last layer does if its labels have changed: on inputs
+ * that are trained, random weights would start far from neutral, and as likely wrong as right. */
+bool warm_start_clears(const warm_start *warm, tensor wanted);
+
+/* An open codebook, with what the checkpoint's has for this job. */
+sb_status warm_start_codebook(arena *memory, const warm_start *warm, codebook *book);
+
+/* Gives the job's tables the init_scale of the saved ones, unless they state one. */
+void warm_start_keep_scales(const warm_start *warm, sb_table *tables);
+
+#endif

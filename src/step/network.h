@@ -1,0 +1,76 @@
+/* Sharded tables under a data-parallel dense model. */
+#ifndef SB_STEP_NETWORK_H
+#define SB_STEP_NETWORK_H
+
+#include "embed/step.h"
+#include "nn/model.h"
+
+/* Of the batch that a network has last trained on. It holds until the next step. */
+typedef struct batch_facts {
+    int64_t sample_count;
+    int64_t global_sample_count;
+    const deduplicator *dedup;
+} batch_facts;
+
+typedef struct network {
+    arena *memory;
+    sb_context *context;
+    sb_collection *tables;
+    model *model;               /* NULL for the tables alone */
+    sb_matrix pooled;           /* their output in that case */
+    optimizer_config optimizer; /* the job's; a run of known length completes its schedule */
+    int64_t schedule_origin;    /* the tables' steps before that schedule began */
+    bool overlaps;              /* the sum of the dense gradients with the tables' update */
+    name_list warnings;         /* of a launch that wastes the machine */
+    batch_facts trained;
+} network;
+
+typedef struct network_request {
+    const sb_job *job;      /* must outlive the network */
+    const sb_table *tables; /* the job's, each with its rows */
+    bool with_model;
+    int64_t dense_inputs;
+    sb_dedup dedup;
+    bool no_overlap;
+
+    /* For the planner, as in sb_collection_options. The network adds its model to `around`. */
+    int64_t batch_size;
+    const sb_batch *sample;
+    const char *profile;
+    const char *plan;
+    bool is_plan_saved; /* under the sharding that the job overrides its tables with, if it does */
+    surroundings around;
+} network_request;
+
+/* Local. Makes the plan that network_init would, and allocates nothing large. */
+sb_status network_plan(arena *memory, const network_request *request, plan_request *planned,
+                       plan *p);
+
+/* The rest are collective. The ranks have agreed on the request. */
+sb_status network_init(arena *memory, sb_context *context, const network_request *request,
+                       network *n);
+
+/* A forward with no backward. Leaves its result in network_output. Takes over `local`, the status
+ * of getting the samples, and agrees on it. */
+sb_status network_evaluate(network *n, const samples *s, sb_status local);
+
+/* How to get the samples of the step after this one. */
+typedef struct lookahead {
+    sb_status (*read)(void *reader); /* fills in `samples`; its status is yet to be agreed on */
+    void *reader;
+    const samples *samples;
+} lookahead;
+
+/* Forward, backward and update. With a model, `loss` is the mean over the samples of all ranks, and
+ * one that is not finite is an error. Without one, the samples bring the output's gradient. `local`
+ * is as above.
+ *
+ * Unless `next` is NULL, it is read while the pooled vectors travel, and its input_dist runs behind
+ * the rest of the step. The next training step must then be on those samples. */
+sb_status network_train_step(network *n, const samples *s, sb_status local, const lookahead *next,
+                             double *loss);
+
+/* The latest forward's logits, or without a model its pooled vectors. */
+sb_matrix network_output(const network *n);
+
+#endif

@@ -1,0 +1,23 @@
+/* Evaluations, as a run's reports and checkpoints hold them. */
+#ifndef SB_STORE_CHECKPOINT_EVAL_HISTORY_H
+#define SB_STORE_CHECKPOINT_EVAL_HISTORY_H
+
+#include <shardbag/train.h>
+
+#include "format/json.h"
+
+/* What the evaluations so far have shown. Zero is nothing. */
+typedef struct eval_history {
+    sb_evaluation latest;
+    sb_evaluation best; /* these two only if the job has train.patience */
+    int64_t misses;     /* evaluations since the best */
+} eval_history;
+
+/* The caller owns both references. The first is null if there was no evaluation. */
+json_t *evaluation_to_json(const sb_evaluation *e);
+json_t *eval_history_to_json(const eval_history *history);
+
+/* False unless it is one. The labels get no names. */
+bool eval_history_from_json(json_t *from, eval_history *history);
+
+#endif
