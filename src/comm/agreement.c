@@ -33,9 +33,29 @@ static sb_status share_error(sb_context *context, int root, sb_status local)
 
 static json_t *call_to_json(call entered)
 {
+    if (entered.lookup) {
+        return json_sprintf("%s on lookup %" PRId64 " of collection %" PRId64, entered.name,
+                            entered.lookup, entered.collection);
+    }
     return entered.collection
                ? json_sprintf("%s on collection %" PRId64, entered.name, entered.collection)
                : json_string(entered.name);
+}
+
+static uint64_t hash_of_call(call entered)
+{
+    uint64_t hash = random_stream((uint64_t)entered.collection, entered.name);
+    hash = random_bits(hash, (uint64_t)entered.lookup);
+    return entered.arguments ? random_bits(hash, entered.arguments->hash) : hash;
+}
+
+static sb_status explain_difference(sb_context *context, call entered)
+{
+    const shared_arguments *arguments = entered.arguments;
+    SB_TRY(comm_require_same(context, "collective calls", call_to_json(entered)));
+    return arguments
+               ? comm_require_same(context, arguments->what, arguments->to_json(arguments->subject))
+               : SB_OK;
 }
 
 sb_status comm_enter_with_flag(sb_context *context, call entered, sb_status local, bool *flag)
@@ -44,13 +64,12 @@ sb_status comm_enter_with_flag(sb_context *context, call entered, sb_status loca
         return local;
     }
     verdict v = {0};
-    sb_status agreed = vote(context, local != SB_OK,
-                            random_stream((uint64_t)entered.collection, entered.name), *flag, &v);
+    sb_status agreed = vote(context, local != SB_OK, hash_of_call(entered), *flag, &v);
     *flag = v.is_flagged;
     if (!agreed && v.first_failed < context->size) {
         agreed = share_error(context, (int)v.first_failed, local);
     } else if (!agreed && !v.are_alike) {
-        agreed = comm_require_same(context, "collective calls", call_to_json(entered));
+        agreed = explain_difference(context, entered);
     }
     return status_first(agreed, local);
 }

@@ -8,10 +8,21 @@
 /* Does local work, and then goes on only if it succeeded on every rank. */
 #define SB_TRY_ALL(context, call) SB_TRY(sb_context_agree(context, call))
 
+/* Arguments that all ranks must share. Ranks compare the hash, and build the document only to say
+ * what differs, so a call that is in order allocates nothing. */
+typedef struct shared_arguments {
+    const char *what; /* completes "the ranks have different" */
+    uint64_t hash;
+    json_t *(*to_json)(const void *subject);
+    const void *subject;
+} shared_arguments;
+
 /* A public collective function, and what it works on. */
 typedef struct call {
     const char *name;
     int64_t collection; /* from 1, in the order in which the context made them, or 0 */
+    int64_t lookup;     /* from 1, in the order in which the collection began them, or 0 */
+    const shared_arguments *arguments; /* or NULL */
 } call;
 
 /* sb_context_agree, as the first exchange of a public function. For the same one reduction, it also

@@ -51,8 +51,9 @@ static int64_t lay_out_side(exchange *x, side s)
 sb_status exchange_reserve(arena *memory, exchange *x)
 {
     /* The gap keeps the sides' addresses apart when one is empty: MPI forbids equal buffers. */
-    x->sides[OWNER].start = lay_out_side(x, HOME) + LINE_FLOATS;
-    int64_t words = x->sides[OWNER].start + lay_out_side(x, OWNER);
+    x->sides[HOME].start = x->kept_words;
+    x->sides[OWNER].start = x->kept_words + lay_out_side(x, HOME) + LINE_FLOATS;
+    int64_t words = x->used_words = x->sides[OWNER].start + lay_out_side(x, OWNER);
     if (words > x->context->max_exchange_words) {
         return REFUSE(
             "rank %d would exchange %s at once, past the limit of %s; use a smaller batch "

@@ -22,6 +22,10 @@ typedef struct exchange {
     sb_context *context;
     exchange_side sides[2];
     float *buffer;
+    /* The start of the buffer, which exchange_reserve keeps as it is and lays the blocks out after.
+     * It is whole cache lines. */
+    int64_t kept_words;
+    int64_t used_words; /* those, and the blocks after them */
     /* With SB_BF16 the words are floats, and those for other ranks travel as their upper halves. */
     sb_dtype wire;
     uint16_t *halves; /* laid out as the buffer is */

@@ -146,7 +146,7 @@ sb_status collection_check_table(const sb_collection *c, int64_t index)
 
 sb_status collection_enter(const sb_collection *c, const char *function, sb_status local)
 {
-    return comm_enter(c->context, (call){function, c->number}, local);
+    return comm_enter(c->context, (call){function, .collection = c->number}, local);
 }
 
 sb_status collection_enter_table(const sb_collection *c, const char *function, int64_t table,

@@ -24,7 +24,7 @@ static sb_status on_this_rank(const sb_collection *c, sb_status status)
 static sb_status send_batch(sb_collection *c, route *r, const sb_batch *batch, const char *name,
                             sb_status local)
 {
-    SB_TRY(comm_enter(c->context, (call){name, c->number},
+    SB_TRY(comm_enter(c->context, (call){name, .collection = c->number},
                       local ? local : on_this_rank(c, input_dist_inspect(&c->memory, r, batch))));
     SB_TRY(input_dist_send_counts(r));
     SB_TRY_ALL(c->context, input_dist_reserve(&c->memory, r));
@@ -74,8 +74,9 @@ static sb_status take_prefetched(sb_collection *c, purpose why, sb_status local)
 {
     route *behind = c->route;
     c->route = c->ahead;
-    sb_status status = comm_enter(c->context, (call){PREFETCHED_NAMES[why], c->number},
-                                  local ? local : reserve(c, why));
+    sb_status status =
+        comm_enter(c->context, (call){PREFETCHED_NAMES[why], .collection = c->number},
+                   local ? local : reserve(c, why));
     if (status) {
         c->route = behind;
         return status;
@@ -189,8 +190,8 @@ sb_status collection_send_gradient(sb_collection *c, sb_matrix gradient, double 
 {
     bool is_risky = false;
     sb_status status = local ? local : reduce(c, gradient, lr_scale, &is_risky);
-    SB_TRY(comm_enter_with_flag(c->context, (call){"sb_collection_backward", c->number}, status,
-                                &is_risky));
+    SB_TRY(comm_enter_with_flag(
+        c->context, (call){"sb_collection_backward", .collection = c->number}, status, &is_risky));
     SB_TRY(exchange_run(&c->vectors, HOME, DOING_GRAD_DIST));
     if (is_risky) {
         SB_TRY(update_shards(c, true));
@@ -224,8 +225,8 @@ static sb_status check_scale(double scale)
 sb_status sb_collection_set_lr_scale(sb_collection *collection, double scale)
 {
     double least[] = {scale, -scale};
-    SB_TRY(
-        comm_enter(collection->context, (call){__func__, collection->number}, check_scale(scale)));
+    SB_TRY(comm_enter(collection->context, (call){__func__, .collection = collection->number},
+                      check_scale(scale)));
     SB_TRY(comm_reduce_doubles(collection->context, COMM_MIN, least, COUNT_OF(least)));
     if (least[0] != -least[1]) {
         return REFUSE("the ranks have different scales for the learning rates, from %g to %g",

@@ -34,7 +34,7 @@ sb_status sb_collection_save(const sb_collection *collection, const char *path,
     sb_context *context = collection->context;
     sb_save_options own;
     slice_list list;
-    SB_TRY(comm_enter(context, (call){__func__, collection->number},
+    SB_TRY(comm_enter(context, (call){__func__, .collection = collection->number},
                       status_first(require_given(path, "path"), STRUCT_IMPORT(&own, options))));
     SB_TRY(comm_require_same(
         context, "paths or options",
