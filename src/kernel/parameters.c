@@ -19,17 +19,21 @@ sb_status parameters_create(arena *memory, sb_optimizer_type type, sb_dtype dtyp
 
 optimizer_step optimizer_step_at(const sb_optimizer *optimizer, int64_t step, double lr_scale)
 {
+    static const double default_betas[] = {0.9, 0.999};
+    const double *betas = optimizer->has_betas ? optimizer->betas : default_betas;
     double lr = optimizer->lr * lr_scale;
     double decay = lr * optimizer->weight_decay;
     double root_scale = 1;
     if (optimizer->type == SB_OPTIMIZER_ADAM) {
-        lr /= 1 - pow(ADAM_MEAN_DECAY, (double)step);
-        root_scale /= sqrt(1 - pow(ADAM_SQUARE_DECAY, (double)step));
+        lr /= 1 - pow(betas[0], (double)step);
+        root_scale /= sqrt(1 - pow(betas[1], (double)step));
     }
     return (optimizer_step){.type = optimizer->type,
                             .lr = (float)lr,
                             .eps = (float)optimizer->eps,
                             .root_scale = (float)root_scale,
                             .decay = (float)decay,
+                            .mean = {(float)betas[0], (float)(1 - betas[0])},
+                            .square = {(float)betas[1], (float)(1 - betas[1])},
                             .number = step};
 }

@@ -32,8 +32,12 @@ static inline void *parameters_weights(const parameters *p)
     return p->bf16 ? (void *)p->bf16 : p->weights.data;
 }
 
-#define ADAM_MEAN_DECAY 0.9
-#define ADAM_SQUARE_DECAY 0.999
+/* One of Adam's averages: average = kept * average + added * latest. `added` is rounded from
+ * 1 - beta in doubles, since 1 - kept would lose most of its digits. */
+typedef struct moving_average {
+    float kept;
+    float added;
+} moving_average;
 
 /* An optimizer's constants for one step. Adam's update becomes
  * w -= lr m / (root_scale sqrt(v) + eps), with both bias corrections folded in. */
@@ -42,7 +46,9 @@ typedef struct optimizer_step {
     float lr;
     float eps;
     float root_scale;
-    float decay; /* the share that a row loses before that */
+    float decay; /* weight decay: the fraction that a row loses before its update */
+    moving_average mean;
+    moving_average square;
     int64_t number;
 } optimizer_step;
 

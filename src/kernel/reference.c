@@ -90,8 +90,8 @@ static void step_adam(float *w, float *m, float *v, const float *g, int64_t dim,
                       const optimizer_step *step)
 {
     for (int64_t i = 0; i < dim; i++) {
-        m[i] = (float)ADAM_MEAN_DECAY * m[i] + (float)(1 - ADAM_MEAN_DECAY) * g[i];
-        v[i] = (float)ADAM_SQUARE_DECAY * v[i] + (float)(1 - ADAM_SQUARE_DECAY) * g[i] * g[i];
+        m[i] = step->mean.kept * m[i] + step->mean.added * g[i];
+        v[i] = step->square.kept * v[i] + step->square.added * g[i] * g[i];
         w[i] -= step->lr * m[i] / (step->root_scale * sqrtf(v[i]) + step->eps);
     }
 }

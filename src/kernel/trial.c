@@ -1,6 +1,8 @@
 /* A trial runs the very kernel of the update, on parameters of one row. */
 #include "kernel/trial.h"
 
+#include <float.h>
+
 #include "job/optimizer.h"
 #include "kernel/magnitude.h"
 
@@ -13,6 +15,9 @@ static const double SAFE_RATE = 0x1p40;
 /* rowwise_adagrad divides the rate by as little as eps, before it multiplies the gradient. */
 static const double SAFE_QUOTIENT = 0x1p120;
 
+/* A limit on the change of a weight, below the 2^103 above. */
+static const double SAFE_CHANGE = 0x1p100;
+
 /* Anything larger may be rounded up to infinity. */
 static const float LARGEST_BF16 = 0x1.fep127F;
 
@@ -21,9 +26,22 @@ bool gradient_is_risky(double bound, int64_t dim)
     return !(bound * bound * (double)dim <= SAFE_SQUARES);
 }
 
+/* Adam changes a weight by at most lr m / (sqrt(v) + eps). If beta1^2 is clearly below beta2, then
+ * v decays more slowly than m^2, and m / sqrt(v) stays below 2^32. Otherwise v may fall to zero
+ * under a large m, and only eps bounds the change. m is an average of gradients that left v finite.
+ */
+static bool adam_is_risky(const optimizer_step *step)
+{
+    double largest_mean = sqrt(FLT_MAX / (double)step->square.added);
+    bool ratio_is_bounded = step->mean.kept * step->mean.kept <= 0.999 * step->square.kept;
+    return step->lr * largest_mean > SAFE_QUOTIENT ||
+           (!ratio_is_bounded && fmax(step->lr, 1) * largest_mean > SAFE_CHANGE * step->eps);
+}
+
 bool rate_is_risky(const optimizer_step *step)
 {
-    return step->lr > SAFE_RATE || step->lr > SAFE_QUOTIENT * step->eps || step->decay > 1;
+    return step->lr > SAFE_RATE || step->lr > SAFE_QUOTIENT * step->eps || step->decay > 1 ||
+           (step->type == SB_OPTIMIZER_ADAM && adam_is_risky(step));
 }
 
 /* The weights, in fp32 whichever type they have, and right after them the state. */

@@ -3,14 +3,15 @@
 #include "kernel/kernels.h"
 
 #include "base/bf16.h"
+#include "kernel/trial.h"
 #include "support/harness.h"
 
 enum { ROWS = 40, BAGS = 25, PADDING = 3, MAX_TESTED_DIM = 273 };
 
 /* Runs a kernel on seeded input, and returns all the memory that it was given to write. */
-typedef sb_matrix trial(const kernel_set *kernels, dice *d, int64_t dim);
+typedef sb_matrix kernel_run(const kernel_set *kernels, dice *d, int64_t dim);
 
-static void assert_sets_agree(trial *run)
+static void assert_sets_agree(kernel_run *run)
 {
     for (kernel_level level = KERNELS_AVX2; level <= kernels_best_level(); level++) {
         for (int64_t dim = 1; dim <= MAX_TESTED_DIM; dim++) {
@@ -156,6 +157,82 @@ static void updates_agree_with_the_reference(void)
     assert_sets_agree(update_with_each_optimizer);
 }
 
+static sb_optimizer adam_with(double beta1, double beta2, double eps)
+{
+    return (sb_optimizer){0,   SB_OPTIMIZER_ADAM, 0.1,
+                          eps, .has_betas = true, .betas = {beta1, beta2}};
+}
+
+/* Steps one row, by each of the two kernels in turn, beside Adam as its paper writes it. */
+static void assert_adam_is_right(const kernel_set *kernels, sb_optimizer adam, const double *betas)
+{
+    enum { DIM = 37, STEPS = 6 };
+    dice d = {.seed = 1};
+    parameters p = roll_table(&d, SB_OPTIMIZER_ADAM, SB_FP32, DIM);
+    double *w = as_doubles(p.weights.data, DIM);
+    double m[DIM] = {0};
+    double v[DIM] = {0};
+    for (int t = 1; t <= STEPS; t++) {
+        const float *g = roll_floats(&d, DIM);
+        optimizer_step step = optimizer_step_at(&adam, t, 1);
+        const uint32_t zero = 0;
+        const uint32_t one = 1;
+        float sum[2 * DIM];
+        if (t % 2) {
+            kernels->update_all(&p, &step, g, (range){0, 1});
+        } else {
+            kernels->update_rows(&p, &step,
+                                 &(row_gradients){&zero, {1, &one, .terms = &zero}, g, .sum = sum});
+        }
+        for (int i = 0; i < DIM; i++) {
+            m[i] = betas[0] * m[i] + (1 - betas[0]) * g[i];
+            v[i] = betas[1] * v[i] + (1 - betas[1]) * g[i] * g[i];
+            w[i] -= adam.lr * m[i] / (1 - pow(betas[0], t)) /
+                    (sqrt(v[i] / (1 - pow(betas[1], t))) + adam.eps);
+        }
+    }
+    CU_ASSERT(all_close(p.weights.data, w, DIM, 1e-5));
+}
+
+static void adam_uses_its_betas_or_the_defaults(void)
+{
+    const double betas[][2] = {{0.9, 0.999}, {0.5, 0.7}, {0, 0.9},
+                               {0.9, 0},     {0, 0},     {1 - 1e-9, 1 - 1e-12}};
+    for (kernel_level level = KERNELS_REFERENCE; level <= kernels_best_level(); level++) {
+        for (int i = 0; i < COUNT_OF(betas); i++) {
+            sb_optimizer adam = adam_with(betas[i][0], betas[i][1], 0.01);
+            assert_adam_is_right(kernels_at(level), adam, betas[i]);
+            adam.has_betas = false;
+            assert_adam_is_right(kernels_at(level), adam, betas[0]);
+        }
+    }
+}
+
+/* A large gradient and then zeros leave a large mean over a vanishing square. */
+static void adam_overflows_only_in_steps_that_are_called_risky(void)
+{
+    const double betas[] = {0, 0.5, 0.9, 0.999, 1 - 1e-12};
+    const double eps[] = {1e-8, 1e-30};
+    int overflows = 0;
+    for (int i = 0; i < 5 * 5 * 2; i++) {
+        sb_optimizer adam = adam_with(betas[i % 5], betas[i / 5 % 5], eps[i / 25]);
+        parameters p = roll_table(&(dice){0}, SB_OPTIMIZER_ADAM, SB_FP32, 1);
+        for (int t = 1; t <= 200 && isfinite(p.weights.data[0]); t++) {
+            float gradient = t == 1 ? 0x1p48F : 0;
+            optimizer_step step = optimizer_step_at(&adam, t, 1);
+            kernels_at(kernels_best_level())->update_all(&p, &step, &gradient, (range){0, 1});
+            CU_ASSERT(isfinite(p.weights.data[0]) || rate_is_risky(&step));
+        }
+        overflows += !isfinite(p.weights.data[0]);
+    }
+    CU_ASSERT(overflows > 0 && !gradient_is_risky(0x1p48, 1));
+    const sb_optimizer usual[] = {adam_with(0.9, 0.999, 1e-30), adam_with(0.9, 0, 1e-8)};
+    for (int i = 0; i < COUNT_OF(usual); i++) {
+        optimizer_step step = optimizer_step_at(&usual[i], 1, 1);
+        CU_ASSERT_FALSE(rate_is_risky(&step));
+    }
+}
+
 static void the_interaction_agrees_with_the_reference(void)
 {
     assert_sets_agree(interact_and_back);
@@ -255,6 +332,8 @@ const CU_TestInfo KERNEL_TESTS[] = {
     TEST(gather_and_scatter_agree_with_the_reference),
     TEST(gather_tells_the_largest_magnitude_that_it_wrote),
     TEST(updates_agree_with_the_reference),
+    TEST(adam_uses_its_betas_or_the_defaults),
+    TEST(adam_overflows_only_in_steps_that_are_called_risky),
     TEST(the_interaction_agrees_with_the_reference),
     TEST(bf16_rounds_to_the_nearest_and_ties_to_even),
     TEST(small_updates_of_bf16_rows_add_up_on_average_and_alike_in_every_set),

@@ -16,9 +16,9 @@ INLINE void step_adagrad(int64_t column, int64_t count, const parameters *p,
     store(w + column, multiply_add(splat(-step->lr), change, load(w + column, count)), count);
 }
 
-INLINE vector decay(vector average, double kept, vector latest)
+INLINE vector move_average(vector average, moving_average rates, vector latest)
 {
-    return multiply_add(splat((float)kept), average, splat((float)(1 - kept)) * latest);
+    return multiply_add(splat(rates.kept), average, splat(rates.added) * latest);
 }
 
 INLINE void step_adam(int64_t column, int64_t count, const parameters *p,
@@ -26,8 +26,8 @@ INLINE void step_adam(int64_t column, int64_t count, const parameters *p,
 {
     int64_t at = start + column;
     vector g = load(gradient + column, count);
-    vector m = decay(load(p->means + at, count), ADAM_MEAN_DECAY, g);
-    vector v = decay(load(p->squares + at, count), ADAM_SQUARE_DECAY, g * g);
+    vector m = move_average(load(p->means + at, count), step->mean, g);
+    vector v = move_average(load(p->squares + at, count), step->square, g * g);
     vector change = m / multiply_add(splat(step->root_scale), square_root(v), splat(step->eps));
     store(p->means + at, m, count);
     store(p->squares + at, v, count);
@@ -138,7 +138,8 @@ KERNEL void update_all(const parameters *p, const optimizer_step *step, const fl
                        range rows)
 {
     int64_t dim = p->weights.columns;
+    optimizer_step constants = *step; /* a copy stays in registers across the stores */
     for (int64_t row = rows.begin; row < rows.end; row++) {
-        step_row(dim, p, step, row, matrix_row(p->weights, row), gradient + row * dim, NULL);
+        step_row(dim, p, &constants, row, matrix_row(p->weights, row), gradient + row * dim, NULL);
     }
 }
