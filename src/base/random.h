@@ -29,10 +29,16 @@ static inline double random_unit(uint64_t key, uint64_t counter)
     return (double)(int64_t)(random_bits(key, counter) >> 11) * 0x1p-53;
 }
 
+/* Uniform in [low, high]. */
+static inline float random_between(uint64_t key, uint64_t counter, double low, double high)
+{
+    return (float)((low + high) / 2 + (2 * random_unit(key, counter) - 1) * ((high - low) / 2));
+}
+
 /* Uniform in [-scale, scale]. */
 static inline float random_within(uint64_t key, uint64_t counter, double scale)
 {
-    return (float)((2 * random_unit(key, counter) - 1) * scale);
+    return random_between(key, counter, -scale, scale);
 }
 
 /* The key of a named purpose under a seed. */

@@ -1,4 +1,4 @@
-/* The same in fp32 and in bf16. */
+/* Initializes, clears, reads and writes single rows of a shard, in fp32 or bf16. */
 #include "embed/row.h"
 
 #include "base/bf16.h"
@@ -6,12 +6,14 @@
 void row_draw(const owned_shard *s, int64_t row, int64_t id)
 {
     const parameters p = s->parameters;
-    uint64_t row_key = random_bits(s->draw_key, (uint64_t)id);
+    uint64_t row_stream = random_bits(s->draw_key, (uint64_t)id);
     uint64_t first_column = (uint64_t)s->shard->columns.begin;
-    double scale = s->table->init_scale;
+    const sb_table *table = s->table;
+    double low = table->has_init_range ? table->init_range[0] : -table->init_scale;
+    double high = table->has_init_range ? table->init_range[1] : table->init_scale;
     for (int64_t column = 0, at = row * p.weights.columns; column < p.weights.columns;
          column++, at++) {
-        float weight = random_within(row_key, first_column + (uint64_t)column, scale);
+        float weight = random_between(row_stream, first_column + (uint64_t)column, low, high);
         if (p.bf16) {
             p.bf16[at] = bf16_nearest(weight);
         } else {

@@ -223,10 +223,11 @@ sb_status job_check_same_labels(const sb_job *saved, const sb_job *job)
 
 sb_status job_check_same_rates(const sb_job *saved, const sb_job *job)
 {
-    return check_same(saved, CHECKPOINT, job,
-                      KEYS(KEY("optimizer"),
-                           {"tables", KEYS(KEY("name"), KEY("optimizer"), KEY("evict_after"))},
-                           {"train", KEYS(KEY("batch_size"), KEY("wire_dtype"))}));
+    return check_same(
+        saved, CHECKPOINT, job,
+        KEYS(KEY("optimizer"),
+             {"tables", KEYS(KEY("name"), KEY("optimizer"), KEY("evict_after"), KEY("init_range"))},
+             {"train", KEYS(KEY("batch_size"), KEY("wire_dtype"))}));
 }
 
 static bool are_placed_alike(const sb_table *a, const sb_table *b)

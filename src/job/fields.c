@@ -129,6 +129,22 @@ static sb_status check_no_idle_keys(const sb_job *job)
     return SB_OK;
 }
 
+/* The scorer pools every id, so it would disagree with a model that was trained with padding. */
+static sb_status check_no_padding(const sb_job *job)
+{
+    bool is_scored = job->data.train.count > 0 || job->model.place;
+    for (int64_t t = 0; is_scored && t < job->tables.count; t++) {
+        const table_config *config = &job->tables.items[t];
+        if (config->table.has_padding_id) {
+            return REFUSE(
+                "%s: table \"%s\": padding_id is for programs that call the library, and for "
+                "recordings of lookups alone; remove it from a job with data.train or a model",
+                config->place, config->table.name);
+        }
+    }
+    return SB_OK;
+}
+
 /* A run that may stop early has to evaluate along the way. */
 static void complete_train(train_config *train)
 {
@@ -146,7 +162,8 @@ sb_status job_read_fields(sb_job *job, const tree_node *root)
         return REFUSE("%s: has no tables; add one, as in tables: [{name: item, dim: 16}]",
                       job->path);
     }
-    tables_inherit_optimizer(&job->tables, &job->optimizer.sparse);
+    SB_TRY(optimizers_complete(job));
+    SB_TRY(check_no_padding(job));
     complete_train(&job->train);
     if (job->model.place) {
         SB_TRY(add_heads(&job->data, &job->model));

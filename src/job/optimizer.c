@@ -54,12 +54,29 @@ schedule schedule_over(schedule stated, int64_t step_count)
     return stated;
 }
 
+sb_status optimizer_check_betas(const sb_optimizer *optimizer)
+{
+    if (!optimizer->has_betas) {
+        return SB_OK;
+    }
+    if (optimizer->type != SB_OPTIMIZER_ADAM) {
+        return REFUSE("betas are for adam, and the optimizer is %s; remove them",
+                      OPTIMIZER_NAMES[optimizer->type]);
+    }
+    const double *betas = optimizer->betas;
+    bool in_range = betas[0] >= 0 && betas[0] < 1 && betas[1] >= 0 && betas[1] < 1;
+    return in_range ? SB_OK
+                    : REFUSE("betas are [%g, %g], but each must be at least 0 and below 1",
+                             betas[0], betas[1]);
+}
+
 sb_status optimizer_import(const sb_optimizer *given, sb_optimizer *optimizer)
 {
     SB_TRY(STRUCT_IMPORT(optimizer, given));
     if (!given || (unsigned)optimizer->type >= OPTIMIZER_COUNT) {
         return REFUSE("the optimizer is missing, or its type is not a value of its enum");
     }
+    SB_TRY(optimizer_check_betas(optimizer));
     optimizer->eps = optimizer->eps == 0 ? DEFAULT_EPS : optimizer->eps;
     bool in_range = optimizer->lr >= 0 && optimizer->lr <= MOST_REAL &&
                     optimizer->eps >= LEAST_REAL && optimizer->eps <= MOST_REAL;

@@ -29,6 +29,13 @@ double schedule_lr_scale(const schedule *s, int64_t step);
 /* The schedule of a run of so many steps, with its decay_steps. */
 schedule schedule_over(schedule stated, int64_t step_count);
 
+/* Adam's betas where an optimizer states none. */
+#define DEFAULT_BETA1 0.9
+#define DEFAULT_BETA2 0.999
+
+/* Refuses betas outside [0, 1), and betas for any optimizer but Adam. */
+sb_status optimizer_check_betas(const sb_optimizer *optimizer);
+
 /* Copies and checks a caller's description, and fills in its defaults. */
 sb_status optimizer_import(const sb_optimizer *given, sb_optimizer *optimizer);
 

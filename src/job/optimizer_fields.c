@@ -17,6 +17,7 @@ const field OPTIMIZER_FIELDS[] = {
     {"lr", &REAL, offsetof(sb_optimizer, lr), .most = MOST_REAL},
     {"eps", &REAL, offsetof(sb_optimizer, eps), .least = LEAST_REAL, .most = MOST_REAL},
     {"weight_decay", &REAL, offsetof(sb_optimizer, weight_decay), .most = MOST_REAL},
+    {"betas", &PAIR, offsetof(sb_optimizer, betas), offsetof(sb_optimizer, has_betas), .most = 1},
     {0},
 };
 
@@ -62,15 +63,46 @@ static double stated_or(double stated, double inherited)
     return isnan(stated) ? inherited : stated;
 }
 
-void tables_inherit_optimizer(const table_list *tables, const sb_optimizer *common)
+/* Whether `own` takes its betas from `common` when a job file is read. */
+static bool inherits_betas(const sb_optimizer *own, const sb_optimizer *common)
 {
-    for (int64_t t = 0; t < tables->count; t++) {
-        sb_optimizer *own = (sb_optimizer *)tables->items[t].table.optimizer;
+    return own->type == SB_OPTIMIZER_ADAM && !own->has_betas && common->has_betas;
+}
+
+static void inherit(sb_optimizer *own, const sb_optimizer *common)
+{
+    own->type = own->type == UNSTATED_TYPE ? common->type : own->type;
+    own->lr = stated_or(own->lr, common->lr);
+    own->eps = stated_or(own->eps, common->eps);
+    own->weight_decay = stated_or(own->weight_decay, common->weight_decay);
+    if (inherits_betas(own, common)) {
+        own->has_betas = true;
+        memcpy(own->betas, common->betas, sizeof own->betas);
+    }
+}
+
+sb_status optimizers_complete(sb_job *job)
+{
+    const optimizer_config *config = &job->optimizer;
+    SB_TRY(status_at(optimizer_check_betas(&config->sparse), "%s: optimizer.sparse", job->path));
+    SB_TRY(status_at(optimizer_check_betas(&config->dense), "%s: optimizer.dense", job->path));
+    for (int64_t t = 0; t < job->tables.count; t++) {
+        const table_config *table = &job->tables.items[t];
+        sb_optimizer *own = (sb_optimizer *)table->table.optimizer;
         if (own) {
-            own->type = own->type == UNSTATED_TYPE ? common->type : own->type;
-            own->lr = stated_or(own->lr, common->lr);
-            own->eps = stated_or(own->eps, common->eps);
-            own->weight_decay = stated_or(own->weight_decay, common->weight_decay);
+            inherit(own, &config->sparse);
+            SB_TRY(status_at(optimizer_check_betas(own), "%s: optimizer", table->place));
         }
     }
+    return SB_OK;
+}
+
+sb_optimizer optimizer_stated_in_full(sb_optimizer own, const sb_optimizer *common)
+{
+    if (inherits_betas(&own, common)) {
+        own.has_betas = true;
+        own.betas[0] = DEFAULT_BETA1;
+        own.betas[1] = DEFAULT_BETA2;
+    }
+    return own;
 }

@@ -11,7 +11,12 @@ extern const optimizer_config OPTIMIZER_DEFAULTS;
 extern const field OPTIMIZER_FIELDS[];
 extern const field_type OWN_OPTIMIZER;
 
-/* Completes the tables' own optimizers from the common one. */
-void tables_inherit_optimizer(const table_list *tables, const sb_optimizer *common);
+/* Fills in what the tables' own optimizers leave out from optimizer.sparse, and checks all betas.
+ */
+sb_status optimizers_complete(sb_job *job);
+
+/* A table's own optimizer as a job file must state it so that it inherits nothing from `common`.
+ * In the library's descriptions, no betas mean the default ones. */
+sb_optimizer optimizer_stated_in_full(sb_optimizer own, const sb_optimizer *common);
 
 #endif

@@ -113,6 +113,36 @@ static sb_status read_sizes(arena *memory, const field *spec, const tree_node *v
     return SB_OK;
 }
 
+static bool *flag_of(const field *spec, const void *member)
+{
+    return (bool *)((const char *)member - spec->offset + spec->flag_offset);
+}
+
+static sb_status read_pair(arena *memory, const field *spec, const tree_node *value, void *target)
+{
+    (void)memory;
+    double *pair = target;
+    if (value->kind != NODE_LIST || value->child_count != 2) {
+        return at_value(REFUSE("needs a list of two numbers, as in [0.5, 0.75]"), spec, value);
+    }
+    *flag_of(spec, target) = true;
+    SB_TRY(read_number(spec, &value->children[0], false, &pair[0]));
+    return read_number(spec, &value->children[1], false, &pair[1]);
+}
+
+static sb_status read_id(arena *memory, const field *spec, const tree_node *value, void *target)
+{
+    (void)memory;
+    SB_TRY(expect_text(spec, value));
+    span text = span_of(value->text);
+    *flag_of(spec, target) = true;
+    return span_to_int64(text, target)
+               ? SB_OK
+               : at_value(
+                     REFUSE(QUOTED " is not a signed 64-bit integer in plain digits", QUOTE(text)),
+                     spec, value);
+}
+
 static json_t *write_text(const field *spec, const void *source)
 {
     (void)spec;
@@ -165,6 +195,19 @@ static json_t *write_sizes(const field *spec, const void *source)
     return list;
 }
 
+static json_t *write_pair(const field *spec, const void *source)
+{
+    const double *pair = source;
+    return *flag_of(spec, source) ? json_pack("[f, f]", pair[0], pair[1]) : json_null();
+}
+
+static json_t *write_id(const field *spec, const void *source)
+{
+    return *flag_of(spec, source) ? json_integer(*(const int64_t *)source) : json_null();
+}
+
+const field_type PAIR = {read_pair, write_pair};
+const field_type ID = {read_id, write_id};
 const field_type TEXT = {read_text, write_text};
 const field_type INTEGER = {read_integer, write_integer};
 const field_type REAL = {read_real, write_real};

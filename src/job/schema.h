@@ -49,7 +49,8 @@ struct field {
     const char *key;
     const field_type *type;
     size_t offset;
-    double least; /* the range of a number, or of each number in a list */
+    size_t flag_offset; /* of the bool that says whether a PAIR or an ID is set */
+    double least;       /* the range of a number, or of each number in a list */
     double most;
     int64_t most_items;         /* of a list of sizes */
     const char *const *choices; /* for a choice, ending in NULL */
@@ -73,6 +74,8 @@ extern const field_type FLAG;    /* bool */
 extern const field_type CHOICE; /* an enum: the position among `choices`, or their end if not set */
 extern const field_type NAMES;  /* name_list, from a list or one name */
 extern const field_type SIZES;  /* size_list, from a list or one number */
+extern const field_type PAIR;   /* double[2], from a list of two numbers */
+extern const field_type ID;     /* int64_t, exact over its whole range */
 extern const field_type SECTION; /* a struct; absent and null keys leave its members alone */
 
 #endif

@@ -35,6 +35,10 @@ const field TABLE_FIELDS[] = {
     {"sharding", &CHOICE, offsetof(table_config, table.sharding), .choices = SHARDING_NAMES},
     {"init_scale", &REAL, offsetof(table_config, table.init_scale), .least = LEAST_REAL,
      .most = MOST_REAL},
+    {"init_range", &PAIR, offsetof(table_config, table.init_range),
+     offsetof(table_config, table.has_init_range), .least = -MOST_REAL, .most = MOST_REAL},
+    {"padding_id", &ID, offsetof(table_config, table.padding_id),
+     .flag_offset = offsetof(table_config, table.has_padding_id)},
     {"vectors", &VECTORS, offsetof(table_config, vectors), .fields = VECTOR_FIELDS,
      .has_short_form = true},
     {"optimizer", &OWN_OPTIMIZER, offsetof(table_config, table.optimizer),
@@ -100,6 +104,7 @@ static sb_status complete_table(table_config *config)
     }
     SB_TRY(complete_ids(config));
     SB_TRY(check_features(&config->features));
+    SB_TRY(status_at(table_check_init_range(table), "table \"%s\"", table->name));
     if (config->ranks.items && config->ranks.count == 0) {
         return REFUSE("table \"%s\": ranks is empty; list a rank, or leave the key out",
                       table->name);
@@ -169,6 +174,11 @@ json_t *job_of_tables(const table_set *tables, const sb_optimizer *sparse, bool 
         sb_table table = tables->tables[i];
         if (is_portable) {
             table_override_sharding(&table, table.rank_count ? SB_SHARDING_AUTO : table.sharding);
+        }
+        sb_optimizer own;
+        if (table.optimizer) {
+            own = optimizer_stated_in_full(*table.optimizer, sparse);
+            table.optimizer = &own;
         }
         table_config config = {.table = table,
                                .ids = table.keyed ? IDS_KEYED : IDS_DIRECT,

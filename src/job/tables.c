@@ -64,6 +64,33 @@ static sb_status check_table(const sb_table *table)
     return SB_OK;
 }
 
+sb_status table_check_init_range(const sb_table *table)
+{
+    if (!table->has_init_range) {
+        return SB_OK;
+    }
+    if (table->init_scale != 0) {
+        return REFUSE("has both init_scale and init_range; keep one");
+    }
+    double low = table->init_range[0];
+    double high = table->init_range[1];
+    return -MOST_REAL <= low && low <= high && high <= MOST_REAL
+               ? SB_OK
+               : REFUSE("init_range is [%g, %g], but must be [low, high] with low <= high, both "
+                        "from %g to %g",
+                        low, high, -MOST_REAL, MOST_REAL);
+}
+
+static sb_status check_padding_id(const sb_table *table)
+{
+    bool is_row = table->padding_id >= 0 && table->padding_id < table->rows;
+    return !table->has_padding_id || table->keyed || is_row
+               ? SB_OK
+               : REFUSE("padding_id %" PRId64
+                        " is not a row of the table; use one from 0 to %" PRId64,
+                        table->padding_id, table->rows - 1);
+}
+
 static sb_status check_keyed(const sb_table *table)
 {
     if (!table->keyed) {
@@ -177,12 +204,16 @@ static sb_status adopt_table(arena *memory, table_set *set, int64_t index)
     sb_table *table = &set->tables[index];
     SB_TRY(check_table(table));
     SB_TRY(check_keyed(table));
+    SB_TRY(table_check_init_range(table));
+    SB_TRY(check_padding_id(table));
     if (table->optimizer) {
         SB_TRY(copy_optimizer(memory, table));
     }
     SB_TRY(copy_names(memory, table));
     SB_TRY(copy_ranks(memory, table));
-    table->init_scale = table->init_scale > 0 ? table->init_scale : sqrt(1 / (double)table->rows);
+    if (!table->has_init_range && table->init_scale == 0) {
+        table->init_scale = sqrt(1 / (double)table->rows);
+    }
     table->bag_size = table->bag_size > 0 ? table->bag_size : 1;
     table->distinct_bags = table->distinct_bags > 0 ? table->distinct_bags : 1;
     table->min_count = table->keyed ? max64(table->min_count, 1) : 0;

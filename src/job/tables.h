@@ -28,7 +28,7 @@ typedef struct table_feature {
 } table_feature;
 
 typedef struct table_set {
-    sb_table *tables; /* with every default filled in */
+    sb_table *tables; /* with every default filled in; init_scale is 0 beside an init_range */
     int64_t count;
     table_feature *features; /* in the order of the output */
     int64_t feature_count;
@@ -46,6 +46,9 @@ extern const char *const SHARDING_NAMES[];
  * overrides every table's own. */
 sb_status table_set_init(arena *memory, const sb_table *tables, int64_t count,
                          const sb_sharding *sharding, table_set *set);
+
+/* Refuses an init_range that is not a finite range, or that stands beside an init_scale. */
+sb_status table_check_init_range(const sb_table *table);
 
 /* Refuses an unpooled table, which only a program of the user's can read. */
 sb_status table_set_require_pooled(const table_set *set);

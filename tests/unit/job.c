@@ -100,6 +100,17 @@ static void a_fault_names_its_line_and_its_remedy(void)
         {"tables: [{name: a, dim: 4, rows: 9, min_count: 2}]", "min_count is for vocabularies"},
         {"tables: [{name: a, dim: 4, evict_after: 2}]", "evict_after needs ids: keyed"},
         {"tables: [{name: a, dim: 4, ranks: []}]", "ranks is empty"},
+        {TABLE "optimizer: {dense: {betas: 0.9}}", "job.yaml:2: betas: needs a list of two"},
+        {TABLE "optimizer: {dense: {betas: [0.9, 1]}}", "optimizer.dense: betas are [0.9, 1]"},
+        {TABLE "optimizer: {sparse: {betas: [0, 0]}}", "optimizer.sparse: betas are for adam"},
+        {"tables: [{name: a, dim: 4, optimizer: {betas: [0, 0]}}]",
+         "job.yaml:1: optimizer: betas are for adam, and the optimizer is rowwise_adagrad"},
+        {"tables: [{name: a, dim: 4, init_range: [1, 0]}]", "job.yaml:1: table \"a\": init_range"},
+        {"tables: [{name: a, dim: 4, init_range: [0, .inf]}]", "is not a number"},
+        {"tables: [{name: a, dim: 4, init_range: [0, 1], init_scale: 1}]", "keep one"},
+        {"tables: [{name: a, dim: 4, padding_id: 9223372036854775808}]", "not a signed 64-bit"},
+        {"tables: [{name: a, dim: 4, padding_id: 0}]\nmodel: {top: 1}", "padding_id is for"},
+        {"tables: [{name: a, dim: 4, padding_id: 0}]\ndata: {train: a}", "padding_id is for"},
         {"train: {}", "has no tables"},
         {"", "the job needs keys"},
     };
@@ -209,6 +220,8 @@ static void a_resumed_job_keeps_each_tables_optimizer_and_may_pin_it_anew(void)
 static void a_callers_table_is_refused_with_its_fault(void)
 {
     const sb_optimizer backwards = {sizeof backwards, .lr = -1};
+    const sb_optimizer no_beta = {sizeof no_beta, SB_OPTIMIZER_ADAM, .has_betas = true,
+                                  .betas = {0.9, NAN}};
     const struct {
         sb_table table;
         const char *fault;
@@ -226,6 +239,12 @@ static void a_callers_table_is_refused_with_its_fault(void)
         {TABLE_WITH(.ranks = (int64_t[]){-1}, .rank_count = 1), "ranks count from 0"},
         {TABLE_WITH(.sharding = SB_SHARDING_DATA_PARALLEL, .one_node = true), "on every rank"},
         {TABLE_WITH(.optimizer = &backwards), "needs lr >= 0"},
+        {TABLE_WITH(.optimizer = &no_beta), "at least 0 and below 1"},
+        {TABLE_WITH(.has_init_range = true, .init_range = {NAN, 1}), "low <= high"},
+        {TABLE_WITH(.has_init_range = true, .init_range = {0, INFINITY}), "low <= high"},
+        {TABLE_WITH(.has_init_range = true, .init_scale = 1), "both init_scale and init_range"},
+        {TABLE_WITH(.has_padding_id = true, .padding_id = 9), "use one from 0 to 8"},
+        {TABLE_WITH(.has_padding_id = true, .padding_id = -1), "is not a row"},
     };
     table_set set;
     for (int i = 0; i < COUNT_OF(cases); i++) {
@@ -233,6 +252,66 @@ static void a_callers_table_is_refused_with_its_fault(void)
                        cases[i].fault);
     }
     ASSERT_REFUSED(table_set_init(&test_memory, NULL, 0, NULL, &set), "there must be from 1");
+}
+
+static span text_of_tables(const sb_table *tables, int64_t count, const sb_optimizer *sparse)
+{
+    table_set first;
+    table_set read_back;
+    span text;
+    MUST(table_set_init(&test_memory, tables, count, NULL, &first));
+    MUST(table_set_init(&test_memory, first.tables, count, NULL, &read_back));
+    MUST(job_emit(&test_memory, job_of_tables(&read_back, sparse, true), &text));
+    return text;
+}
+
+static void betas_ranges_and_padding_ids_are_stored_exactly_and_only_when_set(void)
+{
+    const sb_optimizer adam = {sizeof adam, SB_OPTIMIZER_ADAM, .lr = 0.5};
+    const sb_optimizer common = {sizeof common, SB_OPTIMIZER_ADAM, .has_betas = true,
+                                 .betas = {0, 0.75}};
+    const sb_table tables[] = {
+        TABLE_WITH(.optimizer = &adam),
+        {sizeof(sb_table), "zeros", 9, 4, .has_init_range = true, .has_padding_id = true},
+        {sizeof(sb_table), "keyed", 9, 4, .keyed = true, .has_init_range = true,
+         .init_range = {-0.1, 0.3}, .has_padding_id = true, .padding_id = INT64_MIN + 1},
+    };
+    const char *plain = text_of_tables(tables, 1, &adam).data;
+    CU_ASSERT(!strstr(plain, "betas") && !strstr(plain, "init_range") && !strstr(plain, "padding"));
+
+    const sb_job *job = NULL;
+    MUST(job_parse(&test_memory, "saved", text_of_tables(tables, 3, &common), NULL, &job));
+    const sb_optimizer *sparse = &job->optimizer.sparse;
+    const sb_optimizer *own = job->tables.items[0].table.optimizer;
+    const sb_table *zeros = &job->tables.items[1].table;
+    const sb_table *keyed = &job->tables.items[2].table;
+    CU_ASSERT(sparse->has_betas && sparse->betas[0] == 0 && sparse->betas[1] == 0.75);
+    CU_ASSERT(own->betas[0] == 0.9 && own->betas[1] == 0.999);
+    CU_ASSERT(zeros->has_init_range && zeros->init_range[1] == 0 && zeros->init_scale == 0);
+    CU_ASSERT(zeros->has_padding_id && zeros->padding_id == 0);
+    CU_ASSERT(keyed->init_range[0] == -0.1 && keyed->init_range[1] == 0.3);
+    CU_ASSERT(keyed->padding_id == INT64_MIN + 1);
+}
+
+static void only_a_table_under_adam_inherits_betas(void)
+{
+    const char *text = "tables: [{name: a, dim: 4, optimizer: {lr: 1}}]\n"
+                       "optimizer: {sparse: {type: adam, betas: [0.5, 0.25]}}\n";
+    const sb_optimizer *own = loaded(text, NULL)->tables.items->table.optimizer;
+    CU_ASSERT(own->has_betas && own->betas[0] == 0.5 && own->betas[1] == 0.25);
+    own = loaded(text, "tables.a.optimizer.type=sgd")->tables.items->table.optimizer;
+    CU_ASSERT_FALSE(own->has_betas);
+}
+
+static void a_resumed_job_may_change_betas_and_init_range_with_a_warning(void)
+{
+    const char *const changes[][2] = {{"optimizer.dense.betas=[0.5, 0.5]", "betas"},
+                                      {"tables.a.init_range=[0, 1]", "init_range"}};
+    for (int i = 0; i < COUNT_OF(changes); i++) {
+        const sb_job *changed = loaded(TABLE, changes[i][0]);
+        MUST(job_check_same_model(loaded(TABLE, NULL), changed));
+        ASSERT_REFUSED(job_check_same_rates(loaded(TABLE, NULL), changed), changes[i][1]);
+    }
 }
 
 /* Adds a key's whole path, such as "data.join.file", and gives it. */
@@ -338,6 +417,9 @@ const CU_TestInfo JOB_TESTS[] = {
     TEST(null_restores_the_default_over_a_merged_value),
     TEST(a_resumed_job_keeps_each_tables_optimizer_and_may_pin_it_anew),
     TEST(a_callers_table_is_refused_with_its_fault),
+    TEST(betas_ranges_and_padding_ids_are_stored_exactly_and_only_when_set),
+    TEST(only_a_table_under_adam_inherits_betas),
+    TEST(a_resumed_job_may_change_betas_and_init_range_with_a_warning),
     TEST(the_page_lists_exactly_the_keys_that_each_section_accepts),
     CU_TEST_INFO_NULL,
 };
