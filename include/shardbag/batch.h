@@ -28,6 +28,10 @@ typedef struct sb_batch_arrays {
     const char *const *inverse_keys; /* default: `keys` */
     int64_t inverse_key_count;
     sb_ints inverse_indices; /* [inverse keys, samples] */
+
+    /* The number of samples, which a batch with no keys cannot show otherwise. Any other batch may
+     * leave it 0, and is refused if it states another number than sb_batch_stride gives. */
+    int64_t stride;
 } sb_batch_arrays;
 
 /* One key's part of a batch's arrays. It points into them, and what the batch lacks is empty. */
@@ -65,24 +69,26 @@ SB_API void sb_batch_destroy(sb_batch *batch);
 SB_API sb_status sb_batch_get_arrays(const sb_batch *batch, sb_batch_arrays *arrays);
 
 /* The batch's number of samples: the last dimension of its inverse indices if it has them, and
- * otherwise the largest stride of any key. */
+ * otherwise the largest stride of any key, or its own `stride` if it has no keys. */
 SB_API sb_status sb_batch_stride(const sb_batch *batch, int64_t *stride);
 
 /* Fills in `key`, whose struct_size is set. Fails if the batch has no key of that name. */
 SB_API sb_status sb_batch_key(const sb_batch *batch, const char *name, sb_key *key);
 
-/* Fills in a view for each key, for the cost of one validation. The first has its struct_size set.
- * Fails if `count` is not the batch's number of keys. */
+/* Fills in a view for each key, for the cost of one validation. The first, if there is one, has its
+ * struct_size set. Fails if `count` is not the batch's number of keys. */
 SB_API sb_status sb_batch_keys(const sb_batch *batch, sb_key *keys, int64_t count);
 
-/* By keys. Each key takes its weights, strides and inverse indices along. */
+/* By keys. Each key takes its weights, strides and inverse indices along. A result with no keys is
+ * plain, and keeps the number of samples. Both joins pass over a part with no keys and no
+ * samples. */
 
 /* The named keys, in the order given. Names may be left out, or repeated: a batch may hold the very
  * same key twice, though a lookup refuses it. */
 SB_API sb_status sb_batch_permute(const sb_batch *batch, const char *const *keys, int64_t key_count,
                                   sb_batch **permuted);
 
-/* Cuts the keys into `part_count` runs. The counts are positive, and add up to all the keys. */
+/* Cuts the keys into `part_count` runs. The counts add up to all the keys, and may be 0. */
 SB_API sb_status sb_batch_split(const sb_batch *batch, const int64_t *key_counts,
                                 int64_t part_count, sb_batch **parts);
 

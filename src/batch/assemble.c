@@ -151,7 +151,8 @@ static sb_status copy_inverse(arena *memory, const blueprint *b, sb_batch_arrays
 sb_status batch_assemble(arena *memory, const blueprint *b, sb_batch *batch)
 {
     sb_batch_arrays *out = &batch->arrays;
-    *out = (sb_batch_arrays){0};
+    *out = (sb_batch_arrays){.stride = b->key_count == 0 ? b->sample_count : 0};
+    SB_TRY(check_limit(out->stride, "samples"));
     SB_TRY(copy_bags(memory, b, out));
     SB_TRY(copy_keys(memory, b, out));
     if (b->stride_columns == 0) {

@@ -14,6 +14,7 @@ typedef struct blueprint {
     /* 0 for a plain batch. A variable one has inverse indices for each key that has samples. With
      * more than one column, each key's own strides are kept. */
     int64_t stride_columns;
+    int64_t sample_count; /* used only if there are no keys, whose excerpts would tell it */
 } blueprint;
 
 sb_status blueprint_reserve(arena *memory, blueprint *b, int64_t key_count,

@@ -88,7 +88,7 @@ sb_status sb_batch_keys(const sb_batch *batch, sb_key *keys, int64_t count)
     SCOPED_ARENA(scratch);
     batch_view view = {0};
     SB_TRY(batch_inspect(&scratch, batch, &view));
-    if (!keys || count != view.feature_count) {
+    if ((!keys && count > 0) || count != view.feature_count) {
         return REFUSE("the batch has %" PRId64 " keys; give a view for each", view.feature_count);
     }
     for (int64_t i = 0; i < count; i++) {

@@ -19,9 +19,10 @@ sb_status sb_batch_permute(const sb_batch *batch, const char *const *keys, int64
     blueprint b = {0};
     *permuted = NULL;
     SB_TRY(batch_inspect(&scratch, batch, &view));
-    if (!keys || key_count < 1) {
-        return REFUSE("a permutation needs a key");
+    if (key_count < 0 || (key_count > 0 && !keys)) {
+        return REFUSE("the list of keys is NULL, or its count is negative");
     }
+    b.sample_count = view.sample_count;
     SB_TRY(blueprint_reserve(&scratch, &b, key_count, 1));
     for (int64_t i = 0; i < key_count; i++) {
         const feature_view *key = NULL;
@@ -35,18 +36,19 @@ static bool counts_add_up(const int64_t *counts, int64_t part_count, int64_t tot
 {
     int64_t left = total;
     for (int64_t i = 0; i < part_count; i++) {
-        if (counts[i] < 1 || counts[i] > left) {
+        if (!counts || counts[i] < 0 || counts[i] > left) {
             return false;
         }
         left -= counts[i];
     }
-    return left == 0;
+    return left == 0 && part_count >= 0;
 }
 
 static sb_status check_key_counts(const batch_view *view, const int64_t *counts, int64_t part_count)
 {
-    if (!counts || !counts_add_up(counts, part_count, view->feature_count)) {
-        return REFUSE("a split needs positive counts that add up to the batch's %" PRId64 " keys",
+    if (!counts_add_up(counts, part_count, view->feature_count)) {
+        return REFUSE("a split needs counts of 0 or more that add up to the batch's %" PRId64
+                      " keys",
                       view->feature_count);
     }
     return SB_OK;
@@ -61,7 +63,7 @@ static sb_status split(const sb_batch *batch, const int64_t *key_counts, int64_t
     SB_TRY(check_key_counts(&view, key_counts, part_count));
     const feature_view *next = view.features;
     for (int64_t part = 0; part < part_count; part++) {
-        blueprint b = {0};
+        blueprint b = {.sample_count = view.sample_count};
         SB_TRY(blueprint_reserve(&scratch, &b, key_counts[part], 1));
         for (int64_t i = 0; i < b.key_count; i++) {
             pick_key(&b, i, &view, next++);
@@ -89,7 +91,7 @@ static sb_status check_same_samples(const batch_view *views, int64_t count)
 {
     const batch_view *first = NULL;
     for (const batch_view *view = views; view < views + count; view++) {
-        if (batch_is_variable(view) && !view->has_inverse) {
+        if (batch_is_void(view) || (batch_is_variable(view) && !view->has_inverse)) {
             continue;
         }
         first = first ? first : view;
@@ -131,6 +133,7 @@ sb_status sb_batch_join_keys(sb_batch *const *parts, int64_t part_count, sb_batc
     SB_TRY(check_same_samples(views, part_count));
     for (const batch_view *view = views; view < views + part_count; view++) {
         int64_t first = b.key_count;
+        b.sample_count = max64(b.sample_count, view->sample_count);
         SB_TRY(blueprint_reserve(&scratch, &b, first + view->feature_count, 1));
         for (int64_t i = 0; i < view->feature_count; i++) {
             pick_key(&b, first + i, view, &view->features[i]);

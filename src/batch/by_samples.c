@@ -17,7 +17,7 @@ sb_status blueprint_slice(arena *memory, const batch_view *view, range chosen, b
         return REFUSE("samples %" PRId64 " up to %" PRId64 " are not among the batch's %" PRId64,
                       chosen.begin, chosen.end, view->sample_count);
     }
-    *b = (blueprint){.stride_columns = batch_is_variable(view)};
+    *b = (blueprint){.stride_columns = batch_is_variable(view), .sample_count = range_size(chosen)};
     SB_TRY(blueprint_reserve(memory, b, view->feature_count, 1));
     for (int64_t i = 0; i < view->feature_count; i++) {
         const feature_view *key = &view->features[i];
@@ -36,17 +36,29 @@ sb_status blueprint_slice(arena *memory, const batch_view *view, range chosen, b
 sb_status blueprint_join(arena *memory, const batch_view *parts, int64_t part_count,
                          const char *const *keys, int64_t key_count, blueprint *b)
 {
-    *b = (blueprint){0};
-    SB_TRY(blueprint_reserve(memory, b, key_count, part_count));
-    memcpy(b->keys, keys, (size_t)key_count * sizeof *keys);
+    int64_t joined_count = 0;
     for (int64_t part = 0; part < part_count; part++) {
-        b->stride_columns |= batch_is_variable(&parts[part]);
+        joined_count += !batch_is_void(&parts[part]);
+    }
+    *b = (blueprint){0};
+    SB_TRY(blueprint_reserve(memory, b, key_count, joined_count));
+    for (int64_t i = 0; i < key_count; i++) {
+        b->keys[i] = keys[i];
+    }
+    int64_t position = 0;
+    for (const batch_view *part = parts; position < joined_count; part++) {
+        if (batch_is_void(part)) {
+            continue;
+        }
+        b->stride_columns |= batch_is_variable(part);
+        b->sample_count += part->sample_count;
         for (int64_t i = 0; i < key_count; i++) {
             const feature_view *key = NULL;
-            SB_TRY(batch_require_feature(&parts[part], keys[i], &key));
+            SB_TRY(batch_require_feature(part, keys[i], &key));
             SB_TRY(require_samples(key));
-            blueprint_set(b, i, part, excerpt_whole(key, parts[part].sample_count));
+            blueprint_set(b, i, position, excerpt_whole(key, part->sample_count));
         }
+        position++;
     }
     return SB_OK;
 }
@@ -72,15 +84,15 @@ sb_status sb_batch_slice(const sb_batch *batch, int64_t begin, int64_t end, sb_b
 }
 
 /* The join takes the first part's keys, and would drop any other. */
-static sb_status check_no_other_keys(const batch_view *views, int64_t count)
+static sb_status check_no_other_keys(const batch_view *views, int64_t count, int64_t first)
 {
     for (const batch_view *view = views; view < views + count; view++) {
         for (const feature_view *key = view->features; key < view->features + view->feature_count;
              key++) {
-            if (!batch_find_feature(views, key->name)) {
-                return REFUSE("key \"%s\": is in part %td but not in part 0; a join by samples "
-                              "needs the same keys",
-                              key->name, view - views);
+            if (!batch_find_feature(&views[first], key->name)) {
+                return REFUSE("key \"%s\": is in part %td but not in part %" PRId64
+                              "; a join by samples needs the same keys",
+                              key->name, view - views, first);
             }
         }
     }
@@ -94,9 +106,13 @@ sb_status sb_batch_join_samples(sb_batch *const *parts, int64_t part_count, sb_b
     blueprint b = {0};
     *joined = NULL;
     SB_TRY(batch_inspect_parts(&scratch, parts, part_count, &views));
-    SB_TRY(check_no_other_keys(views, part_count));
-    const sb_batch_arrays *first = &parts[0]->arrays;
-    SB_TRY(blueprint_join(&scratch, views, part_count, first->keys, first->key_count, &b));
+    int64_t first = 0;
+    while (first + 1 < part_count && batch_is_void(&views[first])) {
+        first++;
+    }
+    SB_TRY(check_no_other_keys(views, part_count, first));
+    const sb_batch_arrays *arrays = &parts[first]->arrays;
+    SB_TRY(blueprint_join(&scratch, views, part_count, arrays->keys, arrays->key_count, &b));
     return batch_assemble_handle(&b, joined);
 }
 

@@ -17,7 +17,7 @@ static sb_status parse_names(arena *memory, const char *text, const char *const 
     *count = (int64_t)json_array_size(list);
     const char **items = NULL;
     SB_TRY(RESERVE(memory, items, *count));
-    bool all_names = *count > 0;
+    bool all_names = json_is_array(list);
     for (int64_t i = 0; i < *count; i++) {
         items[i] = json_string_value(json_array_get(list, (size_t)i));
         all_names &= items[i] != NULL;
@@ -49,17 +49,16 @@ static sb_status read_vector(arena *memory, const tensor_file *from, const char 
     return read_ints(memory, from, &t, ints);
 }
 
-static sb_status read_key_rows(arena *memory, const tensor_file *from, const char *name,
-                               int64_t key_count, sb_ints *ints)
+static sb_status find_key_rows(const tensor_file *from, const char *name, int64_t key_count,
+                               tensor *t)
 {
-    tensor t;
-    SB_TRY(tensor_find_ints(from, name, 2, &t));
-    if (t.rows != key_count) {
+    SB_TRY(tensor_find_ints(from, name, 2, t));
+    if (t->rows != key_count) {
         return REFUSE("%s: tensor \"%s\" has shape %s, but needs a row for each of %" PRId64
                       " keys",
-                      from->file->path, name, tensor_shape(&t).text, key_count);
+                      from->file->path, name, tensor_shape(t).text, key_count);
     }
-    return read_ints(memory, from, &t, ints);
+    return SB_OK;
 }
 
 static sb_status read_floats(arena *memory, const tensor_file *from, const char *name,
@@ -74,12 +73,12 @@ static sb_status read_floats(arena *memory, const tensor_file *from, const char 
 
 static sb_status read_strides(arena *memory, const tensor_file *from, sb_batch_arrays *arrays)
 {
-    sb_ints *strides = &arrays->stride_per_key_per_rank;
-    SB_TRY(read_key_rows(memory, from, "stride_per_key_per_rank", arrays->key_count, strides));
-    if (strides->count == 0) {
+    tensor t;
+    SB_TRY(find_key_rows(from, "stride_per_key_per_rank", arrays->key_count, &t));
+    if (t.rows > 0 && t.columns == 0) {
         return REFUSE("%s: tensor \"stride_per_key_per_rank\" needs a column", from->file->path);
     }
-    return SB_OK;
+    return read_ints(memory, from, &t, &arrays->stride_per_key_per_rank);
 }
 
 static sb_status read_bags(arena *memory, const tensor_file *from, sb_batch_arrays *arrays)
@@ -100,6 +99,18 @@ static sb_status read_bags(arena *memory, const tensor_file *from, sb_batch_arra
     return SB_OK;
 }
 
+/* A batch with no keys keeps its number of samples in the shape of an empty tensor, [0, samples].
+ */
+static sb_status read_inverse(arena *memory, const tensor_file *from, sb_batch_arrays *arrays)
+{
+    tensor t;
+    SB_TRY(read_names(memory, from, "inverse_keys", &arrays->inverse_keys,
+                      &arrays->inverse_key_count));
+    SB_TRY(find_key_rows(from, "inverse_indices", arrays->inverse_key_count, &t));
+    arrays->stride = t.rows == 0 ? t.columns : 0;
+    return read_ints(memory, from, &t, &arrays->inverse_indices);
+}
+
 static sb_status read_arrays(arena *memory, const tensor_file *from, sb_batch_arrays *arrays)
 {
     *arrays = (sb_batch_arrays){0};
@@ -109,13 +120,7 @@ static sb_status read_arrays(arena *memory, const tensor_file *from, sb_batch_ar
     if (tensor_file_has(from, "stride_per_key_per_rank")) {
         SB_TRY(read_strides(memory, from, arrays));
     }
-    if (tensor_file_has(from, "inverse_indices")) {
-        SB_TRY(read_names(memory, from, "inverse_keys", &arrays->inverse_keys,
-                          &arrays->inverse_key_count));
-        SB_TRY(read_key_rows(memory, from, "inverse_indices", arrays->inverse_key_count,
-                             &arrays->inverse_indices));
-    }
-    return SB_OK;
+    return tensor_file_has(from, "inverse_indices") ? read_inverse(memory, from, arrays) : SB_OK;
 }
 
 sb_status batch_read(arena *memory, const tensor_file *from, sb_batch *batch, arena *view_memory,

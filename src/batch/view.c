@@ -1,6 +1,7 @@
 /* Validates a batch's sizes, names and inverse indices, and walks its keys. */
 #include "batch/view.h"
 
+#include "base/handle.h"
 #include "batch/bags.h"
 
 static sb_status check_array(sb_ints ints, const char *name)
@@ -50,7 +51,10 @@ static sb_status check_sizes(const sb_batch_arrays *arrays)
     SB_TRY(check_matrix(arrays->stride_per_key_per_rank, arrays->key_count,
                         "stride_per_key_per_rank"));
     SB_TRY(check_matrix(arrays->inverse_indices, arrays->inverse_key_count, "inverse_indices"));
-    if (arrays->stride_per_key_per_rank.count == 0 &&
+    if (arrays->key_count == 0 && arrays_bag_count(arrays) + arrays->values.count > 0) {
+        return REFUSE("the batch has bags or values, but no keys");
+    }
+    if (arrays->stride_per_key_per_rank.count == 0 && arrays->key_count > 0 &&
         arrays_bag_count(arrays) % arrays->key_count != 0) {
         return REFUSE("the %" PRId64 " bags do not divide among %" PRId64 " keys; keys with "
                       "unequal numbers of bags need stride_per_key_per_rank",
@@ -163,7 +167,7 @@ static sb_status extend_one_id_offsets(arena *memory, int64_t bag_count, batch_v
 static sb_status start_view(arena *memory, const sb_batch_arrays *arrays, batch_view *view)
 {
     view->feature_count = arrays->key_count;
-    view->stride_columns = arrays->stride_per_key_per_rank.count / arrays->key_count;
+    view->stride_columns = arrays->stride_per_key_per_rank.count / max64(arrays->key_count, 1);
     view->has_inverse = arrays->inverse_key_count != 0;
     view->is_weighted = arrays->weights != NULL;
     view->repeated_key = NULL;
@@ -177,18 +181,34 @@ static sb_status start_view(arena *memory, const sb_batch_arrays *arrays, batch_
     return RESERVE_AMPLY(memory, view->used, arrays_bag_count(arrays));
 }
 
+static sb_status count_samples(const sb_batch_arrays *arrays, batch_view *view)
+{
+    if (arrays->stride < 0 || arrays->stride > MAX_BATCH_ITEMS) {
+        return REFUSE("stride is %" PRId64 ", and must be from 0 to %d", arrays->stride,
+                      MAX_BATCH_ITEMS);
+    }
+    int64_t largest = view->feature_count == 0 ? arrays->stride : 0;
+    for (int64_t i = 0; i < view->feature_count; i++) {
+        largest = max64(largest, view->features[i].bag_count);
+    }
+    view->sample_count =
+        view->has_inverse ? arrays->inverse_indices.count / arrays->inverse_key_count : largest;
+    if (arrays->stride > 0 && arrays->stride != view->sample_count) {
+        return REFUSE("stride is %" PRId64 ", but the arrays hold %" PRId64 " samples",
+                      arrays->stride, view->sample_count);
+    }
+    return SB_OK;
+}
+
 sb_status batch_inspect(arena *memory, const sb_batch *batch, batch_view *view)
 {
-    if (!batch || batch->arrays.key_count < 1) {
-        return REFUSE("the batch has no keys; a rank with no samples passes keys with no bags");
-    }
+    SB_TRY(require_given(batch, "batch"));
     const sb_batch_arrays *arrays = &batch->arrays;
     SB_TRY(check_names(arrays->keys, arrays->key_count, "keys"));
     SB_TRY(check_names(arrays->inverse_keys, arrays->inverse_key_count, "inverse keys"));
     SB_TRY(check_sizes(arrays));
     SB_TRY(start_view(memory, arrays, view));
 
-    int64_t largest_stride = 0;
     key_place at = {.offsets = view->offsets, .one_id_offsets = view->one_id_offsets};
     for (; at.index < arrays->key_count; at.index++) {
         const feature_view *key = &view->features[at.index];
@@ -196,12 +216,8 @@ sb_status batch_inspect(arena *memory, const sb_batch *batch, batch_view *view)
         at.bag += key->bag_count;
         at.offsets += key->bag_count + 1;
         at.id += key->ids.count;
-        largest_stride = max64(largest_stride, key->bag_count);
     }
-    view->sample_count = view->has_inverse
-                             ? arrays->inverse_indices.count / arrays->inverse_key_count
-                             : largest_stride;
-    return SB_OK;
+    return count_samples(arrays, view);
 }
 
 sb_status batch_inspect_parts(arena *memory, sb_batch *const *parts, int64_t part_count,

@@ -46,4 +46,10 @@ static inline bool batch_is_variable(const batch_view *view)
     return view->stride_columns > 0 || view->has_inverse;
 }
 
+/* Whether the batch has no features and no samples. Joins pass over such a part. */
+static inline bool batch_is_void(const batch_view *view)
+{
+    return view->feature_count == 0 && view->sample_count == 0;
+}
+
 #endif

@@ -23,11 +23,6 @@ static void add_ints(contents *c, tensor shape, sb_ints ints)
     add_tensor(c, shape, ints.data);
 }
 
-static void add_key_rows(contents *c, const char *name, sb_ints ints, int64_t key_count)
-{
-    add_ints(c, float_matrix(name, key_count, ints.count / key_count), ints);
-}
-
 static sb_status lengths_of(arena *memory, const sb_batch_arrays *arrays, sb_ints *lengths)
 {
     sb_ints offsets = arrays->offsets;
@@ -44,19 +39,28 @@ static sb_status lengths_of(arena *memory, const sb_batch_arrays *arrays, sb_int
     return SB_OK;
 }
 
+/* A batch with no keys keeps its number of samples in the shape of that tensor, [0, samples]. */
+static bool has_inverse_tensor(const sb_batch_arrays *arrays)
+{
+    return arrays->inverse_key_count > 0 || arrays->key_count == 0;
+}
+
 static sb_status list_tensors(arena *memory, const sb_batch_arrays *arrays,
                               const batch_extras *extras, contents *c)
 {
     sb_ints lengths;
     SB_TRY(lengths_of(memory, arrays, &lengths));
-    if (arrays->inverse_key_count > 0) {
-        add_key_rows(c, "inverse_indices", arrays->inverse_indices, arrays->inverse_key_count);
+    if (has_inverse_tensor(arrays)) {
+        int64_t rows = arrays->inverse_key_count;
+        int64_t columns = rows > 0 ? arrays->inverse_indices.count / rows : arrays->stride;
+        add_ints(c, float_matrix("inverse_indices", rows, columns), arrays->inverse_indices);
     }
     add_ints(c, float_vector("values", arrays->values.count), arrays->values);
     add_ints(c, float_vector("lengths", lengths.count), lengths);
-    if (arrays->stride_per_key_per_rank.count > 0) {
-        add_key_rows(c, "stride_per_key_per_rank", arrays->stride_per_key_per_rank,
-                     arrays->key_count);
+    sb_ints strides = arrays->stride_per_key_per_rank;
+    if (strides.count > 0) {
+        int64_t rows = arrays->key_count;
+        add_ints(c, float_matrix("stride_per_key_per_rank", rows, strides.count / rows), strides);
     }
     if (arrays->weights) {
         add_tensor(c, float_vector("weights", arrays->weight_count), arrays->weights);
@@ -77,12 +81,9 @@ static sb_status check_utf8(const char *const *names, int64_t count)
     return SB_OK;
 }
 
-/* As json_put. With no names, it leaves the key out. */
 static json_t *put_names(json_t *metadata, const char *key, const char *const *names, int64_t count)
 {
-    json_object_del(metadata, key);
-    return count ? json_put(metadata, key, json_as_string(json_of_names(names, count), 0))
-                 : metadata;
+    return json_put(metadata, key, json_as_string(json_of_names(names, count), 0));
 }
 
 static sb_status make_metadata(arena *memory, const sb_batch_arrays *arrays, json_t *others,
@@ -91,8 +92,13 @@ static sb_status make_metadata(arena *memory, const sb_batch_arrays *arrays, jso
     SB_TRY(check_utf8(arrays->keys, arrays->key_count));
     SB_TRY(check_utf8(arrays->inverse_keys, arrays->inverse_key_count));
     json_t *all = json_is_object(others) ? json_copy(others) : json_object();
+    json_object_del(all, "keys");
+    json_object_del(all, "inverse_keys");
     all = put_names(all, "keys", arrays->keys, arrays->key_count);
-    *metadata = put_names(all, "inverse_keys", arrays->inverse_keys, arrays->inverse_key_count);
+    if (has_inverse_tensor(arrays)) {
+        all = put_names(all, "inverse_keys", arrays->inverse_keys, arrays->inverse_key_count);
+    }
+    *metadata = all;
     return json_own(memory, *metadata);
 }
 

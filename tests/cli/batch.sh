@@ -28,6 +28,15 @@ for changed in good/step-0001.part-000[0-2].safetensors; do
 done
 expect 0 2 replay good --check
 
+# A batch of five samples and no keys.
+empty='"dtype":"I32","data_offsets":[0,0],"shape"'
+printf '\0\2\0\0\0\0\0\0%-512s' "{\"__metadata__\":{\"keys\":\"[]\",\"inverse_keys\":\"[]\"},
+    \"values\":{$empty:[0]},\"lengths\":{$empty:[0]},\"inverse_indices\":{$empty:[0,5]}}" \
+    >no-keys.safetensors
+expect 0 1 batch no-keys.safetensors --dedup --expand --out no-keys.safetensors
+expect 0 1 batch no-keys.safetensors --full
+holds out '.keys == [] and .stride == 5 and .stride_per_key == [] and .values == []'
+
 expect_error 2 "$part: key \"user\": is not in the batch" 3 batch "$part" --keys item,user
 expect_error 2 "good: is a folder" 1 batch "$part" --out good
 expect_error 1 "cannot write" 1 batch "$part" --out none/small.safetensors

@@ -111,8 +111,34 @@ static void a_count_that_no_array_can_have_is_refused(void)
     ASSERT_REFUSED(sb_batch_stride(batch_of(e->arrays), &stride), "values has -1 items");
     sb_batch *made = NULL;
     ASSERT_REFUSED(sb_batch_join_keys(NULL, 0, &made), "a join needs a part");
-    ASSERT_REFUSED(sb_batch_permute(batch_of(new_example()->arrays), e->keys, 0, &made),
-                   "a permutation needs a key");
+    ASSERT_REFUSED(sb_batch_permute(batch_of(new_example()->arrays), e->keys, -1, &made),
+                   "its count is negative");
+}
+
+static void a_batch_with_no_keys_has_the_stride_that_it_states_and_no_bags(void)
+{
+    int64_t stride = 0;
+    sb_batch_arrays none = {.struct_size = sizeof none};
+    CU_ASSERT_EQUAL(stride_of(batch_of(none)), 0);
+    none.stride = 3;
+    none.offsets = (sb_ints){(int64_t[]){0}, 1, SB_INT64};
+    CU_ASSERT_EQUAL(stride_of(batch_of(none)), 3);
+    MUST(sb_batch_keys(batch_of(none), NULL, 0));
+    ASSERT_REFUSED(sb_batch_key(batch_of(none), "a", &(sb_key){0}), "is not in the batch");
+    none.values = none.offsets;
+    ASSERT_REFUSED(sb_batch_stride(batch_of(none), &stride), "has bags or values, but no keys");
+}
+
+static void a_stated_stride_must_agree_with_the_arrays(void)
+{
+    int64_t stride = 0;
+    example *e = new_example();
+    e->arrays.stride = 4;
+    CU_ASSERT_EQUAL(stride_of(batch_of(e->arrays)), 4);
+    e->arrays.stride = 5;
+    ASSERT_REFUSED(sb_batch_stride(batch_of(e->arrays), &stride), "the arrays hold 4 samples");
+    e->arrays.stride = -1;
+    ASSERT_REFUSED(sb_batch_stride(batch_of(e->arrays), &stride), "must be from 0");
 }
 
 const CU_TestInfo BATCH_TESTS[] = {
@@ -123,5 +149,7 @@ const CU_TestInfo BATCH_TESTS[] = {
     TEST(inverse_keys_default_to_the_keys),
     TEST(a_variable_batch_with_no_samples_has_that_default_too),
     TEST(a_count_that_no_array_can_have_is_refused),
+    TEST(a_batch_with_no_keys_has_the_stride_that_it_states_and_no_bags),
+    TEST(a_stated_stride_must_agree_with_the_arrays),
     CU_TEST_INFO_NULL,
 };

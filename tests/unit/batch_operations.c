@@ -46,7 +46,7 @@ static void permute_keeps_the_inverse_indices_with_repeats_and_in_order(void)
     for (uint64_t seed = 0; seed < CASES; seed++) {
         drawn d = draw(seed);
         const char *chosen[2 * KEY_COUNT];
-        int64_t count = seed % 4 ? 1 + roll(&d.dice, COUNT_OF(chosen)) : KEY_COUNT;
+        int64_t count = seed % 4 ? roll(&d.dice, COUNT_OF(chosen) + 1) : KEY_COUNT;
         for (int64_t i = 0; i < count; i++) {
             chosen[i] = d.arrays.keys[seed % 4 ? roll(&d.dice, KEY_COUNT) : i];
         }
@@ -57,8 +57,8 @@ static void permute_keeps_the_inverse_indices_with_repeats_and_in_order(void)
         for (int64_t i = 0; i < count; i++) {
             CU_ASSERT_STRING_EQUAL(arrays.keys[i], chosen[i]);
         }
-        CU_ASSERT_EQUAL(arrays.inverse_key_count > 0, d.arrays.inverse_key_count > 0);
-        CU_ASSERT_EQUAL(arrays.values.type, d.arrays.values.type);
+        CU_ASSERT_EQUAL(arrays.inverse_key_count > 0, count > 0 && d.arrays.inverse_key_count > 0);
+        CU_ASSERT(count == 0 || arrays.values.type == d.arrays.values.type);
         CU_ASSERT(has_same_samples(permuted, &d));
     }
 }
@@ -67,17 +67,19 @@ static void split_and_join_by_keys_keep_the_inverse_indices_and_undo_each_other(
 {
     for (uint64_t seed = 0; seed < CASES; seed++) {
         drawn d = draw(seed);
-        int64_t counts[] = {1 + roll(&d.dice, KEY_COUNT - 1), 0};
-        counts[1] = KEY_COUNT - counts[0];
-        sb_batch *parts[2];
+        int64_t counts[3] = {roll(&d.dice, KEY_COUNT + 1)};
+        counts[1] = roll(&d.dice, KEY_COUNT - counts[0] + 1);
+        counts[2] = KEY_COUNT - counts[0] - counts[1];
+        sb_batch *parts[3];
         sb_batch *joined = NULL;
-        MUST(sb_batch_split(d.batch, counts, 2, parts));
-        for (int i = 0; i < 2; i++) {
+        MUST(sb_batch_split(d.batch, counts, 3, parts));
+        for (int i = 0; i < 3; i++) {
             CU_ASSERT_EQUAL(arrays_of(kept_batch(parts[i])).key_count, counts[i]);
             CU_ASSERT(has_same_samples(parts[i], &d));
         }
-        sb_batch_arrays arrays = arrays_of(KEEP(sb_batch_join_keys(parts, 2, &joined), joined));
+        sb_batch_arrays arrays = arrays_of(KEEP(sb_batch_join_keys(parts, 3, &joined), joined));
         CU_ASSERT(has_same_samples(joined, &d));
+        CU_ASSERT_EQUAL(arrays.weight_count, d.arrays.weight_count);
         CU_ASSERT(ints_agree(arrays.values, d.arrays.values));
         CU_ASSERT(ints_agree(arrays.lengths, d.arrays.lengths));
         CU_ASSERT(ints_agree(arrays.stride_per_key_per_rank, d.arrays.stride_per_key_per_rank));
@@ -188,6 +190,40 @@ static void copies_of_a_key_stay_alike_through_every_operation(void)
     }
 }
 
+static void a_batch_with_no_keys_keeps_its_samples_through_every_operation(void)
+{
+    for (uint64_t seed = 0; seed < CASES; seed++) {
+        drawn d = draw(seed);
+        sb_batch *b = NULL;
+        KEEP(sb_batch_permute(d.batch, NULL, 0, &b), b);
+        KEEP(sb_batch_deduplicate(b, &b), b);
+        KEEP(sb_batch_join_samples((sb_batch *[]){b, b}, 2, &b), b);
+        CU_ASSERT_EQUAL(stride_of(b), 2 * d.sample_count);
+        KEEP(sb_batch_slice(b, d.sample_count, 2 * d.sample_count, &b), b);
+        KEEP(sb_batch_join_keys((sb_batch *[]){b, b}, 2, &b), b);
+        KEEP(sb_batch_expand(b, &b), b);
+        MUST(sb_batch_split(b, NULL, 0, NULL));
+        MUST(sb_batch_write(b, test_path("no-keys"), NULL));
+        KEEP(sb_batch_read(test_path("no-keys"), &b), b);
+        CU_ASSERT(arrays_of(b).key_count == 0 && stride_of(b) == d.sample_count);
+    }
+}
+
+static void both_joins_pass_over_a_part_with_no_keys_and_no_samples(void)
+{
+    sb_batch *nothing = batch_of((sb_batch_arrays){.struct_size = sizeof(sb_batch_arrays)});
+    for (uint64_t seed = 0; seed < CASES; seed++) {
+        drawn d = draw(seed);
+        sb_batch *parts[] = {nothing, nothing, nothing};
+        sb_batch *b = NULL;
+        parts[roll(&d.dice, 3)] = d.batch;
+        KEEP(sb_batch_join_keys(parts, 3, &b), b);
+        CU_ASSERT(arrays_of(b).key_count == KEY_COUNT && has_same_samples(b, &d));
+        KEEP(sb_batch_join_samples(parts, 3, &b), b);
+        CU_ASSERT(arrays_of(b).key_count == KEY_COUNT && has_same_samples(b, &d));
+    }
+}
+
 static void an_operation_that_cannot_be_done_is_refused_and_makes_nothing(void)
 {
     example *e = new_example();
@@ -204,6 +240,13 @@ static void an_operation_that_cannot_be_done_is_refused_and_makes_nothing(void)
                    "\"b\": is in two parts");
     ASSERT_REFUSED(sb_batch_join_samples((sb_batch *[]){good, other}, 2, out),
                    "\"c\": is in part 1");
+    ASSERT_REFUSED(sb_batch_split(good, (int64_t[]){-1, 3}, 2, out), "counts of 0 or more");
+    sb_batch *keyless = batch_of((sb_batch_arrays){sizeof e->arrays, .stride = INT32_MAX});
+    ASSERT_REFUSED(sb_batch_join_keys((sb_batch *[]){good, keyless}, 2, out), "the same samples");
+    ASSERT_REFUSED(sb_batch_join_samples((sb_batch *[]){good, keyless}, 2, out),
+                   "is not in the batch");
+    ASSERT_REFUSED(sb_batch_join_samples((sb_batch *[]){keyless, keyless}, 2, out),
+                   "more than 2147483647 samples");
     e->inverse_keys[1] = "c";
     ASSERT_REFUSED(sb_batch_expand(good, out), "key \"a\": has no inverse indices");
     ASSERT_REFUSED(sb_batch_deduplicate(good, out), "key \"a\": has no inverse indices");
@@ -233,6 +276,8 @@ const CU_TestInfo BATCH_OPERATION_TESTS[] = {
     TEST(a_join_by_samples_keeps_the_inverse_indices_of_parts_in_any_form),
     TEST(deduplicate_leaves_each_bag_once_and_expand_undoes_it),
     TEST(copies_of_a_key_stay_alike_through_every_operation),
+    TEST(a_batch_with_no_keys_keeps_its_samples_through_every_operation),
+    TEST(both_joins_pass_over_a_part_with_no_keys_and_no_samples),
     TEST(an_operation_that_cannot_be_done_is_refused_and_makes_nothing),
     TEST(an_expansion_past_the_limit_is_refused_before_it_is_allocated),
     CU_TEST_INFO_NULL,
