@@ -38,6 +38,12 @@ typedef enum sb_plan_format {
 SB_API sb_status sb_plan_create(sb_context *context, const sb_plan_options *options,
                                 sb_plan **plan);
 
+/* Local, on any rank. Gives the plan that a collection runs on. It is a copy, which outlives the
+ * collection and its context, and which the caller destroys. Saved to a file, its JSON serves as
+ * sb_collection_options.plan for the same tables and number of ranks. Fails if the collection is
+ * NULL or memory runs out, and then leaves NULL. */
+SB_API sb_status sb_collection_plan(const sb_collection *collection, sb_plan **plan);
+
 /* Local. The text lasts as long as the plan, and is empty for NULL, so every rank may print it.
  * Fails only if memory runs out. */
 SB_API sb_status sb_plan_describe(sb_plan *plan, sb_plan_format format, const char **text);

@@ -2,7 +2,8 @@
 #ifndef SB_CLUSTER_BINDING_H
 #define SB_CLUSTER_BINDING_H
 
-#include "cluster/cluster.h"
+#include "cluster/facts.h"
+#include "job/schema.h"
 
 typedef struct node_ranks {
     const rank_facts **ranks;

@@ -2,7 +2,7 @@
 #ifndef SB_CLUSTER_CLUSTER_H
 #define SB_CLUSTER_CLUSTER_H
 
-#include "cluster/limits.h"
+#include "cluster/facts.h"
 #include "job/schema.h"
 
 typedef struct cluster {
@@ -15,25 +15,6 @@ typedef struct cluster {
     int64_t cache_bytes; /* a core's share of the last level */
     name_list warnings;  /* of launches that waste cores */
 } cluster;
-
-enum { CORE_WORDS = 32 };
-
-/* Cores, by the system's number for their first thread. */
-typedef struct core_set {
-    uint64_t words[CORE_WORDS];
-} core_set;
-
-/* What one rank finds out about its place. It is flat, so that ranks can gather it. */
-typedef struct rank_facts {
-    int node;           /* equal for the ranks of one node */
-    int threads;        /* as asked for, or 0 */
-    bool spans_domains; /* its cores lie in more than one NUMA domain */
-    core_set bound_cores;
-    core_set allowed_cores;
-    int64_t granted_cores; /* by Slurm or a cgroup, or 0 */
-    int64_t cache_per_core;
-    memory_limits limits;
-} rank_facts;
 
 /* A limit is shared equally by the ranks of a node that it covers, and a tenth is kept back for
  * MPI, OpenBLAS and the system. */

@@ -4,9 +4,9 @@
 #define SB_NN_MODEL_H
 
 #include "batch/batch.h"
+#include "kernel/dense_load.h"
 #include "nn/ops/interaction.h"
 #include "nn/ops/mlp.h"
-#include "plan/request.h"
 
 typedef struct model {
     tensor_list tensors;

@@ -1,51 +1,76 @@
-/* Makes a plan, and holds it against the ranks' memory. */
+/* Checks a caller's options, and makes a plan that fits the ranks' memory. */
 #include "plan/plan.h"
 
+#include "job/job.h"
+#include "plan/report/read.h"
 #include "plan/search/arrange.h"
 #include "plan/search/shortage.h"
 
-sb_status plan_predict(arena *memory, plan *p)
+static step_shape shape_of(const plan_request *request)
 {
-    const plan_request *request = p->request;
-    load common = cost_of_step(request);
-    load replica_sum = {0};
-    load square_exchange = {0};
-    SB_TRY(RESERVE(memory, p->ranks, request->cluster.rank_count));
-    memset(p->ranks, 0, (size_t)request->cluster.rank_count * sizeof *p->ranks);
-    for (int64_t t = 0; t < request->tables.count; t++) {
-        const table_plan *placement = &p->placements[t];
-        cost_of_table(request, t, placement, &common, p->ranks);
-        if (placement->sharding == SB_SHARDING_DATA_PARALLEL) {
-            replica_sum = cost_of_replica_sum(request);
-        } else if (shares_squares(request, t, placement->strip_count)) {
-            square_exchange = cost_of_square_exchange(request);
+    return (step_shape){request->batch_size, request->cluster.rank_count, request->dedup};
+}
+
+static sb_status check_pins(const sb_table *table, int rank_count)
+{
+    for (int64_t i = 0; i < table->rank_count; i++) {
+        if (table->ranks[i] >= rank_count) {
+            return REFUSE("table \"%s\": is pinned to rank %" PRId64 ", but there are only ranks 0 "
+                          "to %d; change its ranks, or pass --sharding auto",
+                          table->name, table->ranks[i], rank_count - 1);
         }
-    }
-    load_add(&common, &replica_sum);
-    load_add(&common, &square_exchange);
-    for (int rank = 0; rank < request->cluster.rank_count; rank++) {
-        load_add(&p->ranks[rank], &common);
     }
     return SB_OK;
 }
 
-double plan_missing_bytes(const plan *p)
+static sb_status check_options(const sb_collection_options *options)
 {
-    const cluster *c = &p->request->cluster;
-    double missing = 0;
-    for (int rank = 0; rank < c->rank_count; rank++) {
-        missing += fmax(load_bytes(&p->ranks[rank]) - (double)c->memory[rank], 0);
+    if (options->plan && options->sharding) {
+        return REFUSE("--plan places every table, so it excludes --sharding");
     }
-    return missing;
+    if (options->batch_size < 0) {
+        return REFUSE("batch_size must not be negative");
+    }
+    if ((unsigned)options->wire_dtype > SB_BF16) {
+        return REFUSE("wire_dtype is not a value of its enum");
+    }
+    return dedup_check_mode(options->dedup);
 }
 
-const load *plan_slowest_rank(const plan *p)
+sb_status request_init(arena *memory, const sb_collection_options *options,
+                       const surroundings *around, plan_request *request)
 {
-    const load *slowest = p->ranks;
-    for (int rank = 1; rank < p->request->cluster.rank_count; rank++) {
-        slowest = load_ns(&p->ranks[rank]) > load_ns(slowest) ? &p->ranks[rank] : slowest;
+    *request =
+        (plan_request){.dedup = options->dedup,
+                       .wire_dtype = options->wire_dtype,
+                       .batch_size = options->batch_size ? options->batch_size : DEFAULT_BATCH_SIZE,
+                       .cluster = around->cluster,
+                       .dense = around->dense,
+                       .data_bytes = around->data_bytes,
+                       .notes_changes = around->notes_changes,
+                       .given = around->placements};
+    table_set *tables = &request->tables;
+    SB_TRY(check_options(options));
+    SB_TRY(
+        table_set_init(memory, options->tables, options->table_count, options->sharding, tables));
+    SB_TRY(optimizer_import(options->optimizer, &request->optimizer));
+    SB_TRY(profile_load(options->profile, &request->profile));
+    if (options->plan) {
+        SB_TRY(
+            plan_read(memory, options->plan, tables, request->cluster.rank_count, &request->given));
     }
-    return slowest;
+    for (int64_t t = 0; !request->given && t < tables->count; t++) {
+        SB_TRY(check_pins(&tables->tables[t], request->cluster.rank_count));
+    }
+    return statistics_from_hints(memory, tables, shape_of(request), &request->statistics);
+}
+
+sb_status request_measure(plan_request *request, const sb_batch *sample)
+{
+    return sample ? status_at(statistics_measure(&request->tables, shape_of(request), sample,
+                                                 &request->statistics),
+                              "the sample")
+                  : SB_OK;
 }
 
 static sb_status check_replicas(const plan *p)

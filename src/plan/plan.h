@@ -1,25 +1,34 @@
-/* A plan cuts tables into shards, gives each to a rank, and predicts what each rank will bear. */
+/* The planner's entry points: from a caller's options to a request, and from that to a plan.
+ *
+ * cost/ predicts the time and memory of a plan. search/ chooses plans and report/ prints and reads
+ * them. Both use cost/, and neither uses the other. */
 #ifndef SB_PLAN_PLAN_H
 #define SB_PLAN_PLAN_H
 
-#include "plan/cost/cost.h"
+#include <shardbag/collection.h>
 
-typedef struct plan {
-    const plan_request *request;
-    const table_plan *placements; /* one for each table */
-    load *ranks;
-} plan;
+#include "plan/cost/prediction.h"
+
+/* Where the tables will live, and what lives beside them. */
+typedef struct surroundings {
+    cluster cluster;
+    dense_load dense;
+    double data_bytes;            /* of rank 0, which stands for every rank */
+    const table_plan *placements; /* to use instead of planning, or NULL */
+    bool will_be_loaded;          /* the tables need no starting weights */
+    bool notes_changes;           /* each row remembers the step that last changed it */
+} surroundings;
+
+/* Local. Checks the options, reads the files that they name, and takes statistics from the hints.
+ * The surroundings' arrays must outlive the request. */
+sb_status request_init(arena *memory, const sb_collection_options *options,
+                       const surroundings *around, plan_request *request);
+
+/* Local. Takes the statistics from a sample instead, unless it is NULL or empty. */
+sb_status request_measure(plan_request *request, const sb_batch *sample);
 
 /* Local. The same request, which must outlive the plan, always gives the same one. If the job does
  * not fit, the error says how much is missing and how many ranks would do. */
 sb_status plan_create(arena *memory, const plan_request *request, plan *p);
-
-/* Sets the ranks' loads of a plan that has its request and placements. */
-sb_status plan_predict(arena *memory, plan *p);
-
-/* The bytes that the ranks lack, all together. */
-double plan_missing_bytes(const plan *p);
-
-const load *plan_slowest_rank(const plan *p);
 
 #endif

@@ -1,4 +1,4 @@
-/* Makes the plan of a job or a recording, for this cluster or another, and runs nothing. */
+/* The public plan: that of a job or a recording, which is not run, or that of a collection. */
 #include <shardbag/plan.h>
 
 #include "base/folder.h"
@@ -9,8 +9,12 @@
 #include "run/outline.h"
 #include "source/paths.h"
 
+/* A collection's plan has only its two texts, so that it refers to nothing of the collection's. Any
+ * other has a request and a plan, and gets each text when that is first asked for. */
 struct sb_plan {
     arena memory;
+    span text;
+    span json;
     plan_request request;
     plan plan;
 };
@@ -130,17 +134,38 @@ sb_status sb_plan_create(sb_context *context, const sb_plan_options *options, sb
     return status;
 }
 
+sb_status sb_collection_plan(const sb_collection *collection, sb_plan **made)
+{
+    sb_plan *copy = NULL;
+    *made = NULL;
+    SB_TRY(require_given(collection, "collection"));
+    SB_TRY(HANDLE_NEW(copy));
+    const plan *p = collection_plan(collection);
+    sb_status status = status_first(plan_explain(&copy->memory, p, &copy->text),
+                                    plan_to_json(&copy->memory, p, &copy->json));
+    if (status) {
+        sb_plan_destroy(copy);
+        return status;
+    }
+    *made = copy;
+    return SB_OK;
+}
+
 sb_status sb_plan_describe(sb_plan *described, sb_plan_format format, const char **text)
 {
     *text = "";
     if (!described) {
         return SB_OK;
     }
-    span written = {0};
-    arena *memory = &described->memory;
-    SB_TRY(format == SB_PLAN_JSON ? plan_to_json(memory, &described->plan, &written)
-                                  : plan_explain(memory, &described->plan, &written));
-    *text = written.data;
+    bool is_json = format == SB_PLAN_JSON;
+    span *kept = is_json ? &described->json : &described->text;
+    if (!kept->data) {
+        span written = {0};
+        SB_TRY((is_json ? plan_to_json : plan_explain)(&described->memory, &described->plan,
+                                                       &written));
+        *kept = written;
+    }
+    *text = kept->data;
     return SB_OK;
 }
 

@@ -3,8 +3,8 @@
 
 #include "plan/cost/wire.h"
 
-/* The collectives of every step. */
-enum { EXCHANGES = 4, VOTES = 5 };
+/* The collectives of every step. A vote and a barrier each cost the latency of an all-reduce. */
+enum { EXCHANGES = 4, VOTES = 5, BARRIERS = 1 };
 
 enum { SORTED_BITS_IN_A_PASS = 11 };
 
@@ -74,7 +74,7 @@ load cost_of_step(const plan_request *request)
     double sample_count = home_samples(request);
     load l = {.bytes[USE_DATA] = request->data_bytes};
     l.ns[TIME_EXCHANGE] = EXCHANGES * wire_latency(request, peers_of(&request->cluster)) +
-                          VOTES * wire_sum_latency(request);
+                          (VOTES + BARRIERS) * wire_sum_latency(request);
     double thread_samples =
         fmin(ceil(sample_count / request->cluster.thread_count), d->block_samples);
     double thread_floats = d->weights + thread_samples * d->sample_floats;

@@ -3,7 +3,7 @@
 #ifndef SB_PLAN_COST_COST_H
 #define SB_PLAN_COST_COST_H
 
-#include "plan/request.h"
+#include "plan/cost/request.h"
 
 typedef enum time_part {
     TIME_HOME,

@@ -58,7 +58,9 @@ static double count_rows(occurrences seen, int64_t sample_count, double *by_feat
     for (const occurrence *s = seen.items; s < seen.items + seen.count; s++) {
         if (s->sample < sample_count) {
             count += s->id != last.id;
-            by_feature[s->feature] += s->id != last.id || s->feature != last.feature;
+            if (by_feature) {
+                by_feature[s->feature] += s->id != last.id || s->feature != last.feature;
+            }
             last = *s;
         }
     }
@@ -100,12 +102,10 @@ static bool is_skewed(const work_curve *curve, int64_t id_count, int64_t table_r
 }
 
 sb_status measure_rows(const sb_table *table, const batch_view *sample, int64_t step_samples,
-                       table_statistics *t, feature_statistics *features)
+                       table_statistics *t, double *by_feature)
 {
     SCOPED_ARENA(scratch);
     occurrences seen = {0};
-    double *rows = NULL;
-    SB_TRY(RESERVE(&scratch, rows, table->feature_count));
     for (uint32_t i = 0; i < table->feature_count; i++) {
         SB_TRY(add_key(&scratch, table, i, sample, &seen));
     }
@@ -114,14 +114,10 @@ sb_status measure_rows(const sb_table *table, const batch_view *sample, int64_t 
         return SB_OK;
     }
     qsort(seen.items, (size_t)seen.count, sizeof *seen.items, compare_occurrences);
-    t->rows_met = count_rows(seen, step_samples, rows);
-    for (int64_t i = 0; i < table->feature_count; i++) {
-        double ids = features[i].bag_size * t->samples;
-        features[i].distinct_rows = ids > 0 ? fmin(rows[i] / ids, 1) : 0;
-    }
-    double in_half = count_rows(seen, step_samples / 2, rows);
+    t->rows_met = count_rows(seen, step_samples, by_feature);
+    double in_half = count_rows(seen, step_samples / 2, NULL);
     t->growth = in_half > 0 ? fmin(log2(t->rows_met / in_half), 1) : 1;
-    draw_curve(seen, count_rows(seen, sample->sample_count, rows), table->rows, &t->curve);
+    draw_curve(seen, count_rows(seen, sample->sample_count, NULL), table->rows, &t->curve);
     t->curve.is_skewed = is_skewed(&t->curve, seen.count, table->rows);
     return SB_OK;
 }

@@ -4,7 +4,6 @@
 #include "batch/by_samples.h"
 #include "batch/fit.h"
 #include "comm/collective.h"
-#include "plan/cost/row_statistics.h"
 
 /* Bags are measured on up to this many ranks' shares of a step. */
 enum { MAX_SHARES = 4 };
@@ -119,6 +118,24 @@ static sb_status view_read_keys(arena *memory, const table_set *tables, const sb
     return batch_inspect(memory, &batch, view);
 }
 
+/* The features' bag sizes have been measured. */
+static sb_status measure_tables(const table_set *tables, const batch_view *sample,
+                                int64_t step_samples, statistics *s)
+{
+    SCOPED_ARENA(scratch);
+    double *rows = NULL;
+    SB_TRY(RESERVE(&scratch, rows, tables->feature_count));
+    for (int64_t t = 0; t < tables->count; t++) {
+        SB_TRY(measure_rows(&tables->tables[t], sample, step_samples, &s->tables[t],
+                            rows + tables->first_features[t]));
+    }
+    for (int64_t i = 0; i < tables->feature_count; i++) {
+        double ids = s->features[i].bag_size * (double)step_samples;
+        s->features[i].distinct_rows = ids > 0 ? fmin(rows[i] / ids, 1) : 0;
+    }
+    return SB_OK;
+}
+
 sb_status statistics_measure(const table_set *tables, step_shape step, const sb_batch *sample,
                              statistics *s)
 {
@@ -136,11 +153,7 @@ sb_status statistics_measure(const table_set *tables, step_shape step, const sb_
         SB_TRY(measure_share(tables, step.dedup, &view, (range){i * size, (i + 1) * size},
                              1 / (double)(size * count), s));
     }
-    for (int64_t t = 0; t < tables->count; t++) {
-        SB_TRY(measure_rows(&tables->tables[t], &view, min64(step.sample_count, view.sample_count),
-                            &s->tables[t], &s->features[tables->first_features[t]]));
-    }
-    return SB_OK;
+    return measure_tables(tables, &view, min64(step.sample_count, view.sample_count), s);
 }
 
 sb_status statistics_broadcast(sb_context *context, const table_set *tables, statistics *s)

@@ -4,7 +4,7 @@
 
 #include "batch/dedup.h"
 #include "comm/context.h"
-#include "plan/cost/curve.h"
+#include "plan/cost/row_statistics.h"
 
 typedef struct feature_statistics {
     double bag_size;      /* ids in a sample */
@@ -21,14 +21,6 @@ typedef struct feature_statistics {
     double expanded;
     double with_empty_bags;
 } feature_statistics;
-
-typedef struct table_statistics {
-    /* n samples have `rows_met * (n / samples)^growth` distinct rows, as words in a text do. */
-    double rows_met;
-    double samples;
-    double growth;
-    work_curve curve;
-} table_statistics;
 
 typedef struct statistics {
     feature_statistics *features; /* for each table_feature */

@@ -2,7 +2,7 @@
 #ifndef SB_PLAN_COST_WIRE_H
 #define SB_PLAN_COST_WIRE_H
 
-#include "plan/request.h"
+#include "plan/cost/request.h"
 
 /* How many of a rank's peers are on its node, and how many are not. */
 typedef struct peers {

@@ -2,7 +2,7 @@
 #ifndef SB_PLAN_REPORT_REPORT_H
 #define SB_PLAN_REPORT_REPORT_H
 
-#include "plan/plan.h"
+#include "plan/cost/prediction.h"
 
 /* Where each table goes and why, and bars of each rank's memory and time. */
 sb_status plan_explain(arena *memory, const plan *p, span *text);

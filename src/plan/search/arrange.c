@@ -2,9 +2,9 @@
  * instead. */
 #include "plan/search/arrange.h"
 
-#include "plan/report/reasons.h"
 #include "plan/search/greedy.h"
 #include "plan/search/pack.h"
+#include "plan/search/reasons.h"
 #include "plan/search/search.h"
 
 static sb_status place_as_laid_out(arena *memory, const layout *l, table_plan *placements)

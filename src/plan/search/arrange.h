@@ -2,7 +2,7 @@
 #ifndef SB_PLAN_SEARCH_ARRANGE_H
 #define SB_PLAN_SEARCH_ARRANGE_H
 
-#include "plan/request.h"
+#include "plan/cost/request.h"
 
 /* Tables that fit with one effort fit with the next, and the search makes no more fit than the
  * greedy plans do. */

@@ -2,7 +2,7 @@
 #ifndef SB_PLAN_SEARCH_PACK_H
 #define SB_PLAN_SEARCH_PACK_H
 
-#include "plan/request.h"
+#include "plan/cost/request.h"
 
 /* Fills in a placement for each table. They may overfill the ranks. */
 sb_status pack_tables(arena *memory, const plan_request *request, table_plan *placements);

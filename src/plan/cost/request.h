@@ -1,34 +1,13 @@
 /* All that a plan depends on. */
-#ifndef SB_PLAN_REQUEST_H
-#define SB_PLAN_REQUEST_H
-
-#include <shardbag/collection.h>
+#ifndef SB_PLAN_COST_REQUEST_H
+#define SB_PLAN_COST_REQUEST_H
 
 #include "cluster/cluster.h"
 #include "job/optimizer.h"
+#include "kernel/dense_load.h"
 #include "plan/cost/profile.h"
 #include "plan/cost/statistics.h"
 #include "plan/grid.h"
-
-/* What reads the tables' output on every rank. Zero is nothing. */
-typedef struct dense_load {
-    double weights;
-    double bytes;           /* of those, with their optimizer state and summed gradients */
-    double input_floats;    /* for each sample of the batch, with their gradients */
-    double block_samples;   /* that a thread works on at once */
-    double sample_floats;   /* between the layers, for each of those */
-    double sample_products; /* the multiplications of a sample's dot interaction */
-} dense_load;
-
-/* Where the tables will live, and what lives beside them. */
-typedef struct surroundings {
-    cluster cluster;
-    dense_load dense;
-    double data_bytes;            /* of rank 0, which stands for every rank */
-    const table_plan *placements; /* to use instead of planning, or NULL */
-    bool will_be_loaded;          /* the tables need no starting weights */
-    bool notes_changes;           /* each row remembers the step that last changed it */
-} surroundings;
 
 typedef struct plan_request {
     table_set tables;
@@ -44,14 +23,6 @@ typedef struct plan_request {
     bool notes_changes;
     const table_plan *given; /* for each table, or NULL */
 } plan_request;
-
-/* Local. Checks the options, reads the files that they name, and takes statistics from the hints.
- * The surroundings' arrays must outlive the request. */
-sb_status request_init(arena *memory, const sb_collection_options *options,
-                       const surroundings *around, plan_request *request);
-
-/* Local. Takes the statistics from a sample instead, unless it is NULL or empty. */
-sb_status request_measure(plan_request *request, const sb_batch *sample);
 
 /* With their optimizer state, their keys and their steps. */
 static inline double table_row_bytes(const plan_request *request, const sb_table *table,

@@ -1,5 +1,5 @@
 /* Compares each chosen cut with leaving the table whole. */
-#include "plan/report/reasons.h"
+#include "plan/search/reasons.h"
 
 static const char *const STYLE_NOTES[] = {
     [CUT_WHOLE] = "",

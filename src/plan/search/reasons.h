@@ -1,6 +1,6 @@
 /* Says why the search placed a table as it did. */
-#ifndef SB_PLAN_REPORT_REASONS_H
-#define SB_PLAN_REPORT_REASONS_H
+#ifndef SB_PLAN_SEARCH_REASONS_H
+#define SB_PLAN_SEARCH_REASONS_H
 
 #include "plan/search/layout.h"
 

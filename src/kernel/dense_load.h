@@ -1,0 +1,16 @@
+/* The arithmetic and memory that a dense model needs on each rank. The model reports it and the
+ * planner prices it, and neither has to know the other. */
+#ifndef SB_KERNEL_DENSE_LOAD_H
+#define SB_KERNEL_DENSE_LOAD_H
+
+/* All zeros stands for no model. */
+typedef struct dense_load {
+    double weights;
+    double bytes;           /* of those, with their optimizer state and summed gradients */
+    double input_floats;    /* for each sample of the batch, with their gradients */
+    double block_samples;   /* that a thread works on at once */
+    double sample_floats;   /* between the layers, for each of those */
+    double sample_products; /* the multiplications of a sample's dot interaction */
+} dense_load;
+
+#endif

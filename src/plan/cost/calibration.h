@@ -1,0 +1,27 @@
+/* Collects timings for profile_fit, each with the units of work that the cost model counts in it.
+ */
+#ifndef SB_PLAN_COST_CALIBRATION_H
+#define SB_PLAN_COST_CALIBRATION_H
+
+#include "plan/cost/fit.h"
+#include "plan/cost/request.h"
+
+typedef struct calibration {
+    arena *memory;
+    sb_context *context;
+    cluster cluster;
+    observation *observations;
+    int64_t count;
+} calibration;
+
+/* A trial runs once to warm up, and then this often. */
+enum { TRIAL_ROUNDS = 3 };
+
+/* Gives the nanoseconds that the cost model predicts under `request`, whose profile varies. */
+typedef double trial_model(const plan_request *request, const void *trial);
+
+/* Collective. Notes the median over the rounds of the slowest rank's seconds. */
+sb_status calibration_note(calibration *cal, double *seconds, const plan_request *request,
+                           trial_model *predict, const void *trial);
+
+#endif
