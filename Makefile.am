@@ -46,7 +46,7 @@ include src/about/files.am
 
 # CURRENT:REVISION:AGE. A release that adds to the interface raises CURRENT and AGE together, which
 # keeps the library's name; one that does not raises REVISION.
-INTERFACE_VERSION = 0:0:0
+INTERFACE_VERSION = 1:0:1
 lib_LTLIBRARIES = libshardbag.la
 libshardbag_la_SOURCES =
 libshardbag_la_LIBADD = libinternal.la
@@ -54,19 +54,39 @@ libshardbag_la_LIBTOOLFLAGS =
 libshardbag_la_LDFLAGS = -no-undefined -version-info $(INTERFACE_VERSION) \
 	-export-symbols-regex '^sb_'
 
+# The commands, which both the program and the generator of its manual link.
+noinst_LIBRARIES = apps/libcommands.a
+apps_libcommands_a_SOURCES = \
+	apps/apply.c apps/arguments.c apps/arguments.h apps/batch.c apps/calibrate.c apps/command.h \
+	apps/export.c apps/flags.c apps/flags.h apps/init.c apps/memory.c apps/memory.h \
+	apps/overview.c apps/overview.h apps/plan.c apps/predict.c apps/prepare.c apps/progress.c \
+	apps/progress.h apps/replay.c apps/summary.c apps/summary.h apps/synth.c apps/train.c
+apps_libcommands_a_CPPFLAGS = $(PUBLIC_CPPFLAGS) $(JANSSON_CFLAGS)
+COMMAND_LIBS = apps/libcommands.a libinternal.la $(JANSSON_LIBS) -lm
+
 # With the library linked in, ./shardbag is a real program that can be copied to other nodes.
 bin_PROGRAMS = shardbag
-shardbag_SOURCES = \
-	apps/apply.c apps/arguments.c apps/arguments.h apps/batch.c apps/calibrate.c apps/command.h \
-	apps/environment.c apps/environment.h apps/export.c apps/flags.c apps/flags.h apps/help.c \
-	apps/help.h apps/init.c apps/main.c apps/memory.c apps/memory.h apps/plan.c apps/predict.c \
-	apps/prepare.c apps/progress.c apps/progress.h apps/replay.c apps/summary.c apps/summary.h \
-	apps/synth.c apps/train.c
-shardbag_CPPFLAGS = $(PUBLIC_CPPFLAGS) $(JANSSON_CFLAGS)
-shardbag_LDADD = libinternal.la $(JANSSON_LIBS) -lm
+shardbag_SOURCES = apps/environment.c apps/environment.h apps/help.c apps/help.h apps/main.c
+shardbag_CPPFLAGS = $(PUBLIC_CPPFLAGS)
+shardbag_LDADD = $(COMMAND_LIBS)
 
 include install.am
 include tests/files.am
+
+# "make manual" rewrites docs/commands.md and docs/shardbag.1 in the source folder, or in MANUAL_DIR.
+# Both are committed, so that installing runs no generator. tests/cli/manual.sh fails if they are stale.
+check_PROGRAMS += apps/write-reference
+apps_write_reference_SOURCES = apps/write_reference.c
+apps_write_reference_CPPFLAGS = $(PUBLIC_CPPFLAGS)
+apps_write_reference_LDADD = $(COMMAND_LIBS)
+
+MANUAL_DIR = $(srcdir)/docs
+MOSTLYCLEANFILES += apps/commands.md apps/shardbag.1
+.PHONY: manual
+manual: apps/write-reference$(EXEEXT)
+	$(AM_V_GEN)apps/write-reference <$(srcdir)/docs/commands.md.in >apps/commands.md
+	$(AM_V_at)LC_ALL=C $(AWK) -f $(srcdir)/scripts/markdown-to-man.awk apps/commands.md >apps/shardbag.1
+	$(AM_V_at)mv apps/commands.md apps/shardbag.1 '$(MANUAL_DIR)'
 
 # What the scripts in bench run. They are built with the tests, so that they keep compiling.
 check_PROGRAMS += bench/dense bench/scorer bench/workload

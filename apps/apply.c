@@ -1,4 +1,4 @@
-/* shardbag apply */
+/* shardbag apply: applies a delta to an export. */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -20,14 +20,13 @@ static sb_status run(const arguments *given)
 
 const command APPLY_COMMAND = {
     .name = "apply",
-    .usage = "EXPORT DELTA --out FILE",
     .summary = "bring an export up to date with a delta",
-    .details =
-        "Applies a delta from export --since, as the library's scorer does. The result is the\n"
-        "later export to the bit. FILE may be EXPORT itself.",
+    .description =
+        "Applies a delta from `export --since`, as the library's scorer does. The result equals\n"
+        "the later export, bit for bit. `FILE` may be `EXPORT` itself.",
     .example = "shardbag apply monday.safetensors delta.safetensors --out tuesday.safetensors",
-    .syntax.operands = {"an exported model", "a delta"},
-    .syntax.needed_flag = FLAG_OUT_FILE,
+    .syntax.operands = {{"EXPORT", "an exported model"}, {"DELTA", "a delta"}},
+    .syntax.required_flag = FLAG_OUT_FILE,
     .syntax.flags = {FLAG_OUT_FILE},
     .run_alone = run,
 };

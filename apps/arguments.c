@@ -1,4 +1,4 @@
-/* Words become operands and flags, and a flag's value is read by its kind. */
+/* Parses a command line by the command's syntax and the table of flags. */
 #include "arguments.h"
 
 #include <ctype.h>
@@ -32,7 +32,7 @@ static sb_status read_count(const char *name, const char *text, int least, int64
     return SB_OK;
 }
 
-/* As in Slurm, a bare letter counts in powers of 1024. */
+/* 16GiB and, as in Slurm, 16G are in powers of 1024; 16GB is in powers of 1000. */
 static sb_status read_size(const char *name, const char *text, int64_t *bytes)
 {
     const char *const prefixes = "kmgt";
@@ -130,8 +130,9 @@ static bool names_flag(const char *word, const flag *f)
     return next == '\0' || (next == '=' && f->value);
 }
 
-/* The flag that the word names in full, or 0. getopt_long would take --time for --timeout, and any
- * new flag could change what an abbreviation means. */
+/* The flag that the word names in full, or 0. getopt_long is not used because it accepts
+ * abbreviations: it would take --time for --timeout, and any new flag could change what one means.
+ */
 static flag_id find_flag(const syntax *accepted, const char *word)
 {
     for (const flag_id *id = accepted->flags; *id; id++) {
@@ -148,7 +149,7 @@ static sb_status read_word(const char *command_name, const syntax *accepted, cha
 {
     const char *word = *(*words)++;
     if (word[0] != '-') {
-        if (!accepted->operands[parsed->operand_count]) {
+        if (!accepted->operands[parsed->operand_count].name) {
             return refuse("%s does not expect \"%s\"", command_name, word);
         }
         parsed->operands[parsed->operand_count++] = word;
@@ -176,12 +177,13 @@ sb_status arguments_parse(const syntax *accepted, char **words, arguments *parse
     if (status || parsed->switches[FLAG_HELP]) {
         return status;
     }
-    if (accepted->operands[parsed->operand_count]) {
-        return refuse("%s needs %s", command_name, accepted->operands[parsed->operand_count]);
+    const operand *missing = &accepted->operands[parsed->operand_count];
+    if (missing->name) {
+        return refuse("%s needs %s", command_name, missing->meaning);
     }
-    flag_id needed = accepted->needed_flag;
-    if (needed && !parsed->texts[needed]) {
-        return refuse("%s needs --%s %s", command_name, FLAGS[needed].name, FLAGS[needed].value);
+    flag_id required = accepted->required_flag;
+    if (required && !parsed->texts[required]) {
+        return refuse("%s needs %s", command_name, flag_usage_of(required).text);
     }
     return SB_OK;
 }

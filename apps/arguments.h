@@ -1,4 +1,4 @@
-/* Reads what follows a command's name. */
+/* Parses the operands and flags that follow a command's name. */
 #ifndef SHARDBAG_APPS_ARGUMENTS_H
 #define SHARDBAG_APPS_ARGUMENTS_H
 
@@ -8,11 +8,16 @@
 
 enum { MAX_SETTINGS = 4096, MAX_OPERANDS = 2 };
 
+typedef struct operand {
+    const char *name;    /* in a synopsis, as in "JOB" */
+    const char *meaning; /* in the error if it is missing, as in "a job file" */
+} operand;
+
 /* What a command accepts. */
 typedef struct syntax {
-    const char *operands[MAX_OPERANDS + 1]; /* what each is; ends in NULL */
-    flag_id needed_flag;                    /* or 0 */
-    flag_id flags[FLAG_END];                /* besides --help; ends in 0 */
+    operand operands[MAX_OPERANDS + 1]; /* all are required; ends in one with no name */
+    flag_id required_flag;              /* one of `flags`, or 0 */
+    flag_id flags[FLAG_END];            /* all but --help; ends in 0 */
 } syntax;
 
 /* Everything that a command line can say. Each command reads the part that its flags fill in. */
@@ -21,7 +26,7 @@ typedef struct arguments {
     int operand_count;
     const char *texts[FLAG_END]; /* each flag's value, or NULL */
     int64_t counts[FLAG_END];    /* the same as a number, or 0, for the flags that take one */
-    bool switches[FLAG_END];     /* whether it was given */
+    bool switches[FLAG_END];     /* whether each flag was given */
     const char *settings[MAX_SETTINGS];
     int64_t setting_count;
     sb_sharding sharding;
@@ -31,7 +36,7 @@ typedef struct arguments {
     double time_limit_s;
 } arguments;
 
-/* An SB_ERROR_INPUT. */
+/* Makes an SB_ERROR_INPUT with a formatted message. */
 __attribute__((format(printf, 1, 2))) sb_status refuse(const char *format, ...);
 
 bool asks_for_help(const char *word);
@@ -39,6 +44,7 @@ bool asks_for_help(const char *word);
 /* `words` start with the command's name, and end in NULL. */
 sb_status arguments_parse(const syntax *accepted, char **words, arguments *parsed);
 
+/* The overrides from --set and --sharding. They point into `given`. */
 sb_job_options job_options_of(const arguments *given);
 
 /* Splits a list at its commas. The caller frees the result, which holds the names too. */

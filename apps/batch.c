@@ -1,4 +1,4 @@
-/* shardbag batch */
+/* shardbag batch: validates, transforms and describes a batch file. */
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdio.h>
@@ -8,8 +8,8 @@
 #include "command.h"
 #include "memory.h"
 
-/* Makes `next` the batch at hand. It is NULL after a failure. */
-static void move_on(sb_batch **batch, sb_batch *next)
+/* Destroys `*batch` and puts `next` in its place, which is NULL if making it failed. */
+static void replace_batch(sb_batch **batch, sb_batch *next)
 {
     sb_batch_destroy(*batch);
     *batch = next;
@@ -30,15 +30,15 @@ static sb_status transform(const arguments *given, sb_batch **batch)
     sb_batch *next = NULL;
     if (given->texts[FLAG_KEYS]) {
         status = choose_keys(*batch, given->texts[FLAG_KEYS], &next);
-        move_on(batch, next);
+        replace_batch(batch, next);
     }
     if (!status && given->switches[FLAG_DEDUPLICATE]) {
         status = sb_batch_deduplicate(*batch, &next);
-        move_on(batch, next);
+        replace_batch(batch, next);
     }
     if (!status && given->switches[FLAG_EXPAND]) {
         status = sb_batch_expand(*batch, &next);
-        move_on(batch, next);
+        replace_batch(batch, next);
     }
     return sb_status_at(status, given->operands[0]);
 }
@@ -154,12 +154,15 @@ static sb_status run(const arguments *given)
 
 const command BATCH_COMMAND = {
     .name = "batch",
-    .usage = "FILE [OPTIONS]",
-    .summary = "validate, describe and transform a batch file",
-    .details = "Validates a batch file, applies --keys, --dedup and --expand in that order, and\n"
-               "describes the result in JSON. --out keeps the file's grad, dense and labels.",
+    .summary = "validate, transform and describe a batch file",
+    .description =
+        "Validates a [batch file](formats.md#batch-files), applies `--keys`, `--dedup` and\n"
+        "`--expand` in that order, and describes the result in JSON. It has no tables, so it\n"
+        "checks the values of neither the ids nor the weights. `--out` writes the result with the\n"
+        "input's metadata and other tensors (`grad`, `dense`, `labels`), and may replace the "
+        "input.",
     .example = "shardbag batch part.safetensors --keys user,item --dedup --out small.safetensors",
-    .syntax.operands = {"a batch file"},
+    .syntax.operands = {{"FILE", "a batch file"}},
     .syntax.flags = {FLAG_KEYS, FLAG_DEDUPLICATE, FLAG_EXPAND, FLAG_FULL, FLAG_OUT_FILE},
     .run_alone = run,
 };

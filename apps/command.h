@@ -1,4 +1,4 @@
-/* What a subcommand of shardbag is made of. */
+/* A subcommand of shardbag: its syntax, its documentation and the function that runs it. */
 #ifndef SHARDBAG_APPS_COMMAND_H
 #define SHARDBAG_APPS_COMMAND_H
 
@@ -6,17 +6,18 @@
 
 enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_BAD_INPUT = 2, EXIT_STOPPED = 75 };
 
+/* --help, docs/commands.md and the manual page are made from these; after a change, run
+ * "make manual". `summary` and `description` are Markdown, as a flag's help is. */
 typedef struct command {
     const char *name;
-    const char *usage;   /* what follows the name */
-    const char *summary; /* one line */
-    const char *details;
-    const char *example;
+    const char *summary;     /* one line, for the list of commands */
+    const char *description; /* one paragraph */
+    const char *example;     /* a shell command */
     syntax syntax;
-    void (*before_mpi)(void); /* may be NULL */
+    void (*before_mpi)(void); /* called before MPI_Init; may be NULL */
 
-    /* It has one of these. The first is collective, and prints its results on rank 0. The second is
-     * called on rank 0 only. */
+    /* Exactly one of these is set. `run` is collective, and prints its results on rank 0.
+     * `run_alone` is called on rank 0 only. */
     sb_status (*run)(sb_context *context, const arguments *given);
     sb_status (*run_alone)(const arguments *given);
 } command;

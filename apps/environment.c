@@ -1,4 +1,4 @@
-/* The variables that OpenBLAS and OpenMP need, and when. */
+/* Sets the environment variables that OpenBLAS and OpenMP need, and restarts the program. */
 #include "environment.h"
 
 #include <sched.h>
@@ -24,16 +24,16 @@ static void note_given_cpus(void)
 __attribute__((used, section(".preinit_array"))) static void (*const BEFORE_LIBRARIES)(void) =
     note_given_cpus;
 
-/* A program inherits the CPUs of the thread that starts it, and is named after the path by which it
- * is started. Both are to be those of the first start. */
+/* Executes this program again with its original CPU affinity and by its original path, since the
+ * new process inherits the calling thread's affinity and takes its name from the path. */
 static void restart(char **argv)
 {
     sched_setaffinity(0, sizeof given_cpus, given_cpus);
     execv((const char *)getauxval(AT_EXECFN), argv); // NOLINT(performance-no-int-to-ptr)
 }
 
-/* OpenBLAS starts a thread for each core, which maps 128 MiB and under a ulimit may retry for ever,
- * so that the process cannot end. */
+/* Limits OpenBLAS to one thread under ulimit -v. Each of its threads maps 128 MiB, and retries for
+ * ever if that fails, so that the process cannot end. Returns whether it set the variable. */
 static bool sets_blas_threads(void)
 {
     const char *variable = "OPENBLAS_NUM_THREADS";
@@ -43,7 +43,7 @@ static bool sets_blas_threads(void)
            (!threads || strcmp(threads, "1") != 0) && setenv(variable, "1", 1) == 0;
 }
 
-/* The user's own choice stands. */
+/* Selects faster OpenBLAS kernels, unless the user has chosen. Returns whether it did. */
 static bool sets_blas_kernels(void)
 {
     const char *variable = "OPENBLAS_CORETYPE";
@@ -51,8 +51,8 @@ static bool sets_blas_kernels(void)
     return better && !getenv(variable) && setenv(variable, better, 1) == 0;
 }
 
-/* A batch script that copies an unset SLURM_CPUS_PER_TASK leaves it so, and LLVM's OpenMP aborts.
- */
+/* LLVM's OpenMP aborts on an empty OMP_NUM_THREADS, which a batch script makes if it copies an
+ * unset SLURM_CPUS_PER_TASK. */
 static void drop_empty_thread_count(void)
 {
     const char *variable = "OMP_NUM_THREADS";

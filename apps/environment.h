@@ -1,8 +1,9 @@
-/* Sets up the libraries that read the environment, and can be told in no other way. */
+/* Configures OpenBLAS and OpenMP where only an environment variable can. */
 #ifndef SHARDBAG_APPS_ENVIRONMENT_H
 #define SHARDBAG_APPS_ENVIRONMENT_H
 
-/* OpenBLAS has read it already, so after a change for its sake this program starts again. */
+/* Call first in main. OpenBLAS reads its variables when it is loaded, so if one of them has to
+ * change, this executes the program again and does not return. */
 void settle_environment(char **argv);
 
 #endif

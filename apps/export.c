@@ -1,4 +1,4 @@
-/* shardbag export */
+/* shardbag export: writes a run's weights, or a delta of them. */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -33,15 +33,15 @@ static sb_status run(sb_context *context, const arguments *given)
 
 const command EXPORT_COMMAND = {
     .name = "export",
-    .usage = "DIR --out FILE [OPTIONS]",
-    .summary = "write a run's weights as one safetensors file",
-    .details =
-        "Writes the weights of the newest or best checkpoint in DIR, with the names of TorchRec's\n"
-        "state_dict. Vocabularies go beside them. predict and the library's scorer take such a\n"
-        "file, and train --init starts from one.",
+    .summary = "write a run's weights, or a delta, as one safetensors file",
+    .description =
+        "[Exports](retraining-and-serving.md#exports) the weights of the newest or best "
+        "checkpoint\n"
+        "in `DIR` as a safetensors file, with the names of TorchRec's `state_dict`. Any\n"
+        "vocabularies go beside it. `predict`, `train --init` and the library's scorer read it.",
     .example = "shardbag export run --out model.safetensors",
-    .syntax.operands = {"a run's folder"},
-    .syntax.needed_flag = FLAG_OUT_FILE,
+    .syntax.operands = {{"DIR", "a run's folder"}},
+    .syntax.required_flag = FLAG_OUT_FILE,
     .syntax.flags = {FLAG_OUT_FILE, FLAG_DTYPE, FLAG_SINCE, FLAG_LATEST, FLAG_TIMEOUT},
     .run = run,
 };

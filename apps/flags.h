@@ -1,4 +1,4 @@
-/* The flags of all commands. */
+/* The flags of all commands: how each is spelt, parsed and described. */
 #ifndef SHARDBAG_APPS_FLAGS_H
 #define SHARDBAG_APPS_FLAGS_H
 
@@ -45,14 +45,15 @@ typedef enum flag_id {
     FLAG_SAMPLES,
     FLAG_SEED,
     FLAG_HELP,
+    FLAG_VERSION,
     FLAG_END
 } flag_id;
 
-/* What a flag's value is read as. */
+/* How a flag's value is parsed. */
 typedef enum value_kind {
     VALUE_TEXT,  /* or none, for a switch */
-    VALUE_COUNT, /* from 1 */
-    VALUE_SEED,  /* from 0 */
+    VALUE_COUNT, /* a whole number from 1 */
+    VALUE_SEED,  /* a whole number from 0 */
     VALUE_SIZE,
     VALUE_TIME,
     VALUE_SHARDING,
@@ -62,13 +63,23 @@ typedef enum value_kind {
     VALUE_SETTING
 } value_kind;
 
+/* `help` and `default_value` are Markdown, with no markup but `code` and [links](page.md) into
+ * docs/. --help and the manual page show only a link's text. */
 typedef struct flag {
-    const char *name;
-    const char *value; /* its name in the help, or NULL for a switch */
-    const char *help;
+    const char *name;  /* without its dashes */
+    const char *value; /* the placeholder for its value, or NULL for a switch */
     value_kind kind;
+    const char *default_value; /* what the library uses without the flag; may be NULL */
+    const char *help;
 } flag;
 
 extern const flag FLAGS[FLAG_END];
+
+typedef struct flag_usage {
+    char text[64];
+} flag_usage;
+
+/* As in "--out DIR". */
+flag_usage flag_usage_of(flag_id id);
 
 #endif

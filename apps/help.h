@@ -1,4 +1,4 @@
-/* What the command says of itself. */
+/* What --help and --version print. */
 #ifndef SHARDBAG_APPS_HELP_H
 #define SHARDBAG_APPS_HELP_H
 
@@ -6,9 +6,7 @@
 
 #include "command.h"
 
-/* `commands` ends in NULL. */
-void print_overview(const command *const *commands, FILE *to);
-
+void print_overview(FILE *to);
 void print_command_help(const command *c);
 
 /* Needs no MPI_Init. */

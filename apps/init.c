@@ -1,4 +1,4 @@
-/* shardbag init */
+/* shardbag init: suggests a job for a data file. */
 #include <stdio.h>
 
 #include "command.h"
@@ -21,14 +21,14 @@ static sb_status run(const arguments *given)
 
 const command INIT_COMMAND = {
     .name = "init",
-    .usage = "DATA --label COLUMN [OPTIONS]",
     .summary = "print a job that suits a data file",
-    .details =
-        "Reads the start of a CSV, TSV or Parquet file, and prints a job with comments on each\n"
-        "column. --set data.KEY=VALUE adds what the file cannot show, such as data.columns for\n"
-        "one with no header, data.threshold for ratings, or data.eval.",
+    .description =
+        "Reads the start of a CSV, TSV or Parquet file, and prints\n"
+        "[a job that suits it](first-model.md#write-a-job), with a comment on each guess.\n"
+        "`--set data.KEY=VALUE` adds what the file cannot show, such as `data.columns` for a file\n"
+        "with no header, `data.threshold` for ratings, or `data.eval`.",
     .example = "shardbag init clicks/train.csv --label clicked > job.yaml",
-    .syntax.operands = {"a data file"},
+    .syntax.operands = {{"DATA", "a data file"}},
     .syntax.flags = {FLAG_LABEL, FLAG_SET},
     .run_alone = run,
 };

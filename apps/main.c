@@ -7,18 +7,14 @@
 
 #include "environment.h"
 #include "help.h"
-
-static const command *const COMMANDS[] = {&INIT_COMMAND,    &PREPARE_COMMAND,   &TRAIN_COMMAND,
-                                          &PREDICT_COMMAND, &EXPORT_COMMAND,    &APPLY_COMMAND,
-                                          &PLAN_COMMAND,    &CALIBRATE_COMMAND, &REPLAY_COMMAND,
-                                          &BATCH_COMMAND,   &SYNTH_COMMAND,     NULL};
+#include "overview.h"
 
 /* What a command line asks for. */
 typedef struct invocation {
     int position;           /* in COMMANDS */
     const command *command; /* NULL for the overview */
     arguments given;
-    bool is_empty;
+    bool is_empty; /* there are no arguments at all */
 } invocation;
 
 static sb_status read_line(char **words, invocation *line)
@@ -41,9 +37,9 @@ static sb_status read_line(char **words, invocation *line)
     return status;
 }
 
-/* A launcher can give each rank its own line. If one left alone, the rest would wait for it. Takes
- * over the status of reading this rank's. The lowest rank that has a fault keeps it, and `speaker`
- * becomes that rank. */
+/* Checks that all ranks have a valid command line for the same command. A launcher can give each
+ * rank its own, and if one rank exited alone the rest would wait for it. Takes over `fault`, this
+ * rank's parse error. `speaker` becomes the lowest rank that has one, which is to print it. */
 static sb_status agree_on_line(const invocation *line, sb_status fault, int rank, int *speaker)
 {
     int task = 2 * line->position + line->given.switches[FLAG_HELP];
@@ -103,8 +99,8 @@ static sb_status run_command(const command *c, const arguments *given, int rank)
     return status;
 }
 
-/* All ranks have the same status, so one prints it. A lost rank is the exception: nobody else
- * knows, and only an abort ends the rest. */
+/* Prints an error, and returns the exit status. All ranks have the same status, so only one speaks.
+ * After a timeout the other ranks may not know, so this one prints and aborts the job. */
 static int finish(sb_status status, bool speaks)
 {
     sb_code code = sb_status_code(status);
@@ -128,7 +124,7 @@ static int finish(sb_status status, bool speaks)
     }
 }
 
-/* Takes over the status of reading the line. */
+/* Runs the command or prints the help. Takes over `fault`, the error from read_line. */
 static int dispatch(const invocation *line, sb_status fault)
 {
     int rank = 0;
@@ -144,12 +140,12 @@ static int dispatch(const invocation *line, sb_status fault)
     if (rank == 0 && line->command) {
         print_command_help(line->command);
     } else if (rank == 0) {
-        print_overview(COMMANDS, line->is_empty ? stderr : stdout);
+        print_overview(line->is_empty ? stderr : stdout);
     }
     return line->is_empty ? EXIT_BAD_INPUT : EXIT_DONE;
 }
 
-/* Results that could not be printed are a failure. */
+/* Turns the exit status into a failure if standard output could not be written. */
 static int flush_output(int exit_status)
 {
     if (fflush(stdout) != 0 || ferror(stdout)) {

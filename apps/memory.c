@@ -1,4 +1,4 @@
-/* Other ranks may be waiting for this one, so a failure aborts. */
+/* Allocation that aborts the job on failure, since other ranks may be waiting for this one. */
 #include "memory.h"
 
 #include <stdio.h>

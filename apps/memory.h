@@ -1,4 +1,4 @@
-/* The command's own memory, of which it needs little. */
+/* Allocation for the command's few small buffers. */
 #ifndef SHARDBAG_APPS_MEMORY_H
 #define SHARDBAG_APPS_MEMORY_H
 

@@ -1,4 +1,4 @@
-/* shardbag plan */
+/* shardbag plan: prints the planner's placement of a job's tables. */
 #include <stdio.h>
 
 #include "command.h"
@@ -35,14 +35,14 @@ static sb_status run(sb_context *context, const arguments *given)
 
 const command PLAN_COMMAND = {
     .name = "plan",
-    .usage = "JOB [OPTIONS]",
     .summary = "show where each table would go, and each rank's memory and time",
-    .details =
-        "Plans a job or a recording without allocating its tables. The cluster is the one that\n"
-        "--ranks, --nodes, --memory-per-rank and --topology describe, or without any of them\n"
-        "the ranks that run this command.",
+    .description =
+        "Shows the [plan](planning.md) for a job file or a recording, without allocating its\n"
+        "tables. `--ranks`, `--nodes`, `--memory-per-rank` and `--topology` describe\n"
+        "[another cluster](planning.md#the-cluster). Without any of them, it plans for the ranks\n"
+        "that run this command.",
     .example = "shardbag plan job.yaml --ranks 64 --nodes 4 --memory-per-rank 16GiB",
-    .syntax.operands = {"a job file or a recording's folder"},
+    .syntax.operands = {{"JOB", "a job file or a recording's folder"}},
     .syntax.flags = {FLAG_RANKS, FLAG_NODES, FLAG_MEMORY, FLAG_TOPOLOGY, FLAG_JSON, FLAG_NO_DATA,
                      FLAG_MODEL, FLAG_EXPAND, FLAG_DEDUP, FLAG_SHARDING, FLAG_PLAN, FLAG_PROFILE,
                      FLAG_SET, FLAG_THREADS},

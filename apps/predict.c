@@ -1,4 +1,4 @@
-/* shardbag predict */
+/* shardbag predict: scores a data file. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -33,15 +33,16 @@ static sb_status run(sb_context *context, const arguments *given)
 
 const command PREDICT_COMMAND = {
     .name = "predict",
-    .usage = "MODEL DATA --out FILE [OPTIONS]",
     .summary = "score a file with a run's model, or an exported one",
-    .details =
-        "Writes a CSV file with a probability for each row of DATA, in its order. MODEL is a file\n"
-        "from export, or a run's folder, whose newest or best checkpoint is taken. DATA needs no\n"
-        "labels. It runs on any number of ranks.",
+    .description =
+        "[Scores](retraining-and-serving.md#scoring-a-file) each row of `DATA`, on any number of\n"
+        "ranks, and writes the probabilities to a CSV file in the same order. `DATA` needs no\n"
+        "labels. `MODEL` is an export, or a run's folder, whose newest or best checkpoint is "
+        "used.\n"
+        "`--set data.KEY=VALUE` says how `DATA` is written, or names other joined files.",
     .example = "mpirun -n 2 shardbag predict run clicks/eval.csv --out scores.csv --keep user,item",
-    .syntax.operands = {"a run's folder or an export", "a data file"},
-    .syntax.needed_flag = FLAG_OUT_FILE,
+    .syntax.operands = {{"MODEL", "a run's folder or an export"}, {"DATA", "a data file"}},
+    .syntax.required_flag = FLAG_OUT_FILE,
     .syntax.flags = {FLAG_OUT_FILE, FLAG_KEEP, FLAG_VERBATIM, FLAG_LATEST, FLAG_SET, FLAG_SHARDING,
                      FLAG_THREADS, FLAG_TIMEOUT},
     .run = run,

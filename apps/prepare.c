@@ -1,4 +1,4 @@
-/* shardbag prepare */
+/* shardbag prepare: parses a job's data into its cache. */
 #include "command.h"
 #include "progress.h"
 #include "summary.h"
@@ -23,13 +23,14 @@ static sb_status run(sb_context *context, const arguments *given)
 
 const command PREPARE_COMMAND = {
     .name = "prepare",
-    .usage = "JOB [--out DIR] [OPTIONS]",
     .summary = "parse a job's data into its cache, ahead of training",
-    .details =
-        "Parses the job's files that its cache lacks, on any number of ranks. The cache is where\n"
-        "data.cache says, or else in DIR, the folder that train will be given.",
+    .description =
+        "Parses the job's files that are not yet in its [cache](data.md#the-cache), on any number\n"
+        "of ranks. The cache is where `data.cache` says, or else in `DIR`, the folder that "
+        "`train`\n"
+        "will be given.",
     .example = "mpirun -n 2 shardbag prepare clicks/job.yaml --out run",
-    .syntax.operands = {"a job file"},
+    .syntax.operands = {{"JOB", "a job file"}},
     .syntax.flags = {FLAG_OUT, FLAG_SET, FLAG_TIMEOUT},
     .run = run,
 };

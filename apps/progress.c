@@ -1,4 +1,5 @@
-/* Whole lines, since under mpirun and Slurm standard error is a pipe or a log. */
+/* Prints progress and warnings. They are whole lines, with no cursor movement, since under mpirun
+ * and Slurm standard error is a pipe or a log. */
 #include "progress.h"
 
 #include <inttypes.h>

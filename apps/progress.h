@@ -1,4 +1,4 @@
-/* The library's callbacks that go to standard error. */
+/* Callbacks for the library that print progress and warnings to standard error. */
 #ifndef SHARDBAG_APPS_PROGRESS_H
 #define SHARDBAG_APPS_PROGRESS_H
 

@@ -1,4 +1,4 @@
-/* shardbag replay */
+/* shardbag replay: runs a recording, to check or to time it. */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -59,13 +59,12 @@ static sb_status run(sb_context *context, const arguments *given)
 
 const command REPLAY_COMMAND = {
     .name = "replay",
-    .usage = "RECORDING [OPTIONS]",
     .summary = "run recorded batches, as a regression test or a benchmark",
-    .details = "Runs the steps in a recording's folder, on any number of ranks. --out writes each\n"
-               "part's output and the final weights. --check exits with 1 if they differ from the\n"
-               "expected ones by more than 1e-4 + 1e-4 |expected|.",
+    .description =
+        "[Runs the steps](recordings.md#replaying) in a recording's folder, on any number of\n"
+        "ranks. `--out` writes the output for each part of each batch, and the final weights.",
     .example = "mpirun -n 3 shardbag replay recording --check --sharding row_wise",
-    .syntax.operands = {"a recording's folder"},
+    .syntax.operands = {{"RECORDING", "a recording's folder"}},
     .syntax.flags = {FLAG_OUT, FLAG_CHECK, FLAG_TIME, FLAG_MODEL, FLAG_EXPAND, FLAG_DEDUP,
                      FLAG_SHARDING, FLAG_PLAN, FLAG_PROFILE, FLAG_SET, FLAG_THREADS, FLAG_TRACE,
                      FLAG_TIMEOUT},

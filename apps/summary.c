@@ -1,4 +1,4 @@
-/* All is plain ASCII, since standard output may be a batch job's log. */
+/* Prints a run's results. They are plain ASCII, since standard output may be a batch job's log. */
 #include "summary.h"
 
 #include <inttypes.h>

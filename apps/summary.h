@@ -5,14 +5,15 @@
 #include <shardbag.h>
 #include <stdio.h>
 
-/* These two are callbacks of the library. */
+/* Callbacks for the library: what deduplication saved, and how full a keyed table is. */
 void print_savings(const sb_savings *s, void *user);
 void print_key_counts(const sb_key_counts *c, void *user);
 
 void print_row_counts(const sb_row_counts *rows);
 void print_summary(const sb_train_result *result);
 
-/* As in "eval", or "eval of clicked" if there are several labels. */
+/* Prints the label of a line of metrics: "eval", or "eval of clicked" if there are several labels.
+ */
 void print_title(FILE *to, const char *data, const sb_evaluation *e, const sb_metrics *m);
 
 #endif

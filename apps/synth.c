@@ -1,4 +1,4 @@
-/* shardbag synth */
+/* shardbag synth: generates a click log and its job. */
 #include <stdio.h>
 
 #include "command.h"
@@ -23,13 +23,12 @@ static sb_status run(const arguments *given)
 
 const command SYNTH_COMMAND = {
     .name = "synth",
-    .usage = "--out DIR [OPTIONS]",
     .summary = "write a generated click log and its job",
-    .details =
-        "Writes a learnable click log with sessions to DIR, as train.csv and eval.csv, with\n"
-        "a job.yaml that trains on it. With --like, the log has the shape of that job.",
+    .description =
+        "Writes a learnable click log with sessions to `DIR`, as `train.csv` and `eval.csv`, with\n"
+        "a `job.yaml` that trains on it. It replaces only files that it has generated itself.",
     .example = "shardbag synth --out clicks --samples 1000000",
-    .syntax.needed_flag = FLAG_OUT,
+    .syntax.required_flag = FLAG_OUT,
     .syntax.flags = {FLAG_OUT, FLAG_LIKE, FLAG_SAMPLES, FLAG_SEED},
     .run_alone = run,
 };

@@ -1,4 +1,4 @@
-/* shardbag train */
+/* shardbag train: trains a job's model, and stops cleanly on a signal. */
 #include <signal.h>
 
 #include "command.h"
@@ -75,15 +75,15 @@ static sb_status run(sb_context *context, const arguments *given)
 
 const command TRAIN_COMMAND = {
     .name = "train",
-    .usage = "JOB --out DIR [OPTIONS]",
     .summary = "train a job's model, and print its AUC and log loss",
-    .details =
-        "Trains the model of a job file on its data, alone or under mpirun or srun, and\n"
-        "evaluates it. Writes checkpoints, summary.json, metrics.jsonl and plan.json to DIR.\n"
-        "On SIGUSR1 or SIGTERM it ends its step, writes a checkpoint and exits with 75.",
+    .description =
+        "Trains the model of a [job file](job-file.md) on its data, evaluates it, and prints\n"
+        "[the result](first-model.md#read-the-result). Writes checkpoints, `summary.json`,\n"
+        "`metrics.jsonl` and `plan.json` to `DIR`. `SIGUSR1` or `SIGTERM`\n"
+        "[stops it](slurm.md#stopping) with a checkpoint.",
     .example = "mpirun -n 2 shardbag train clicks/job.yaml --out run --set train.epochs=3",
-    .syntax.operands = {"a job file"},
-    .syntax.needed_flag = FLAG_OUT,
+    .syntax.operands = {{"JOB", "a job file"}},
+    .syntax.required_flag = FLAG_OUT,
     .syntax.flags = {FLAG_OUT, FLAG_RESUME, FLAG_REPLAN, FLAG_INIT, FLAG_CONTINUE_FROM,
                      FLAG_ALLOW_FRESH, FLAG_LATEST, FLAG_TIME_LIMIT, FLAG_RECORD, FLAG_RECORD_STEPS,
                      FLAG_DEDUP, FLAG_SHARDING, FLAG_PLAN, FLAG_PROFILE, FLAG_SET, FLAG_THREADS,

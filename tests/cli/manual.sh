@@ -1,50 +1,44 @@
 #!/bin/bash
-# The manual page and commands.md have the commands and flags of the help, and no link dangles.
+# commands.md and the manual page are current, markup is converted for each medium, and no link dangles.
 # shellcheck source=tests/support/shell.sh
 . "$SOURCE_DIR/tests/support/shell.sh"
 
 export LC_ALL=C
-FLAG='--[a-z][a-z-]*'
 
-# Reads synopses, one on each line, and lists their commands and each command's flags.
-list_synopses() {
-    local command rest
-    while read -r _ command rest; do
-        echo "$command"
-        grep -oE -- "$FLAG" <<<"$rest" | sed "/^--help$/d; s/^/$command /" || true
-    done | sort -u
+MAKEFLAGS='' make -s -C "$BUILD_DIR" manual MANUAL_DIR="$PWD" >out 2>err || fail "make manual"
+for page in commands.md shardbag.1; do
+    diff "$SOURCE_DIR/docs/$page" "$page" || fail "docs/$page is stale: run \"make -C build manual\""
+done
+grep -qF -- '--overlap on\|off` | whether to [overlap' commands.md || fail "a bar ends a cell"
+
+"$BUILD_DIR/shardbag" train --help >out
+grep -qx 'Usage: shardbag train JOB --out DIR \[OPTIONS\]' out || fail "no usage"
+grep -qE '^  --record-steps N +how many steps to record \(default: 2\)$' out || fail "no flag with its default"
+! grep -E '`|\]\(|\.md|.{81}' out || fail "the help has markup or a long line"
+
+to_man() {
+    awk -f "$SOURCE_DIR/scripts/markdown-to-man.awk" "$@"
 }
 
-list_flags() {
-    grep -oE -- "$FLAG" | sort -u
-}
+to_man >out <<'END'
+.a [link](page.md#place), "b" and `c\d-e`
+'f
 
-# matches_help PAGE LIST: standard input is the help's LIST.
-matches_help() {
-    diff "$2" - || fail "$1 lacks (<) or should not have (>) these $2"
-}
-
-"$BUILD_DIR/shardbag" --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/\1/p' >commands
-while read -r command; do
-    echo "shardbag $command $("$BUILD_DIR/shardbag" "$command" --help </dev/null | grep -oE -- "^  $FLAG" | xargs)"
-done <commands >help
-grep -q '^shardbag train .*--resume' help || fail "the help is not laid out as this test expects"
-list_synopses <help >synopses
-"$BUILD_DIR/shardbag" --version >/dev/null
-echo --version | cat - help | list_flags >flags
-
-page=$SOURCE_DIR/docs/commands.md
-awk '/^```/ { if (inside) print ""; inside = /text/; next } inside { printf "%s ", $0 }' "$page" |
-    list_synopses | matches_help commands.md synopses
-grep -oE "^\| .$FLAG" "$page" | list_flags | matches_help commands.md flags
-# The section on launching names flags of mpirun.
-sed '/^## Launching/,/^## /d' "$page" | list_flags | matches_help commands.md flags
-
-sed 's/\\-/-/g' "$SOURCE_DIR/docs/shardbag.1" >page.1
-awk '/^\.YS/ { print ""; inside = 0 } sub(/^\.SY /, "") { inside = 1 } inside { gsub(/"/, ""); printf "%s ", $0 }' page.1 |
-    list_synopses | matches_help shardbag.1 synopses
-grep -A1 '^\.TP' page.1 | list_flags | matches_help shardbag.1 flags
-list_flags <page.1 | matches_help shardbag.1 flags
+| head | head |
+|---|---|
+| `--g H\|i` | `[~^]` |
+END
+diff - out <<'END' || fail "wrong roff"
+.PP
+\&.a link, \(dqb\(dq and \fBc\ed\-e\fR
+\(aqf
+.TP
+\fB\-\-g\fR \fIH\fR|\fBi\fR
+\fB[\(ti\(ha]\fR
+END
+for markdown in '*emphasis*' '- a list' '`open' $'|---|\n| a | b | c |' 'é' '```'; do
+    ! to_man <<<"$markdown" >out 2>err || fail "the converter took $markdown"
+done
 
 # A page without its blocks of code.
 prose() {
