@@ -23,6 +23,10 @@ for header in "$prefix"/include/{,shardbag/}*.h; do
     "${cc[@]}" -std=c99 -pedantic -fsyntax-only -x c "$header" || fail "$header does not compile alone"
     "${cxx[@]}" -std=c++11 -pedantic -fsyntax-only -x c++ "$header" || fail "$header does not compile as C++"
 done
+"${cc[@]}" -M -x c "$prefix/include/shardbag.h" >included
+for header in "$prefix"/include/shardbag/*.h; do
+    grep -qF "$header" included || fail "shardbag.h does not include $header"
+done
 
 cat "$prefix"/include/shardbag/*.h | grep -oP '^SB_API .*?\Ksb_\w+(?=\()' | sort >declared
 # check_symbols LIBRARY NM_OPTION
