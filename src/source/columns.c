@@ -1,4 +1,5 @@
-/* Names are matched through a dictionary, since both lists may have thousands. */
+/* Matches the requested column names against a header. It uses a dictionary, since both lists may
+ * have thousands of names. */
 #include "source/columns.h"
 
 sb_status spans_of_names(arena *memory, name_list names, span_list *spans)

@@ -1,4 +1,4 @@
-/* Finds a job's columns among the names that a file gives its own. */
+/* Finds the columns that a job needs among the names in a file's header. */
 #ifndef SB_SOURCE_COLUMNS_H
 #define SB_SOURCE_COLUMNS_H
 
@@ -12,10 +12,10 @@ typedef struct span_list {
     int64_t count;
 } span_list;
 
-/* `spans` starts as zero. */
+/* Makes spans that point into the names. `spans` must start zeroed. */
 sb_status spans_of_names(arena *memory, name_list names, span_list *spans);
 
-/* In any letter case. */
+/* Whether the list has the name, in any letter case. */
 static inline bool names_hold(name_list names, const char *name)
 {
     bool holds = false;
@@ -28,16 +28,17 @@ static inline bool names_hold(name_list names, const char *name)
 typedef struct column_finder {
     arena *memory;
     name_list wanted;
-    int64_t *positions;      /* of each of those, or COLUMN_MISSING or COLUMN_AMBIGUOUS */
-    dictionary folded_names; /* of the wanted */
-    int64_t *name_numbers;   /* for each wanted, into folded_names */
-    int64_t *name_cells;     /* for each folded name, its position in the names at hand */
-    char *folded;            /* room for the name at hand */
+    int64_t *positions;      /* each wanted column's cell, COLUMN_MISSING or COLUMN_AMBIGUOUS */
+    dictionary folded_names; /* the distinct wanted names, in lower case */
+    int64_t *name_numbers;   /* each wanted column's number in folded_names */
+    int64_t *name_cells;     /* each folded name's cell in the header being matched */
+    char *folded;            /* scratch space for one name in lower case */
 } column_finder;
 
 sb_status columns_init(arena *memory, name_list wanted, column_finder *f);
 
-/* Sets `positions`. Letter case counts only where it tells two names apart. */
+/* Sets `positions` for a header, and may be called again for another. Letter case is ignored,
+ * unless the header has two names that differ only in it. */
 sb_status columns_find(column_finder *f, span_list names);
 
 /* columns_init and columns_find, for a finder that is used once. */

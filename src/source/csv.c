@@ -1,4 +1,4 @@
-/* Quoting as in RFC 4180. */
+/* Writes CSV cells, quoted as in RFC 4180. */
 #include "source/csv.h"
 
 #include <string.h>
@@ -9,7 +9,7 @@ bool csv_is_formula(span cell)
     return cell.length > 0 && strchr("=+-@\r", cell.data[0]) && !span_to_double(cell, '.', &number);
 }
 
-/* Where a spreadsheet splits at semicolons or tabs, those must be inside quotes too. */
+/* Semicolons and tabs are quoted too, since some spreadsheets split at them. */
 void csv_write_cell(FILE *to, span cell, const char *guard)
 {
     bool needs_quotes = false;

@@ -1,4 +1,4 @@
-/* Writes users' text into CSV so that it stays text. */
+/* Writes users' text as CSV cells that a spreadsheet neither splits nor runs as formulas. */
 #ifndef SB_SOURCE_CSV_H
 #define SB_SOURCE_CSV_H
 
@@ -6,10 +6,10 @@
 
 #include "base/text.h"
 
-/* Whether a spreadsheet would run the cell. A number is not run. */
+/* Whether a spreadsheet would take the cell for a formula. A signed number is not one. */
 bool csv_is_formula(span cell);
 
-/* Quotes the cell if it needs that, and puts the guard before it. */
+/* Quotes the cell if needed. `guard` is a prefix that disarms a formula, or empty. */
 void csv_write_cell(FILE *to, span cell, const char *guard);
 
 #endif

@@ -1,4 +1,5 @@
-/* Tries each of the first lines with each separator, and remembers the closest miss. */
+/* Searches for a text file's header by trying each of its first lines with each separator. If no
+ * line matches, the error explains the one that came closest. */
 #include "source/header.h"
 
 #include "job/data_fields.h"
@@ -7,8 +8,8 @@
 
 enum { MAX_LINES_ABOVE = 100 };
 
-/* Of the lines that are not the header, the error describes the one with the highest score. Below
- * these, a line that has none of the columns scores the number of its cells. */
+/* A miss is the reason why a line is not the header, and the one with the highest score is
+ * reported. A line with none of the columns scores its number of cells, which is below these. */
 enum { MISS_TITLE = MAX_CELLS + 1, MISS_WIDTH, MISS_SPARSE, MISS_WITH_MATCHES };
 
 #define NUMBER_BYTES "+-.0123456789e"
@@ -20,8 +21,10 @@ typedef struct search {
     row_reader *rows;
     const source_request *request;
     name_list separators;
-    name_list implied; /* the columns of a file with no header */
-    bool may_be_data;  /* skipping more than a title to get to the data could hide a broken row */
+    name_list implied; /* the column names that the job gives for a file with no header */
+    /* Whether the current line may be the first row of a file with no header. Only titles may be
+     * skipped before that row, since skipping anything else could hide a broken one. */
+    bool may_be_data;
     column_finder finder;
     file_header *found;
     int64_t best_score;
@@ -33,7 +36,7 @@ static sb_status at_line(const search *s, sb_status status)
     return status_at(status, "%s:%" PRId64, s->request->path, s->rows->line);
 }
 
-/* Takes over `miss`. */
+/* Keeps `miss` if it has the highest score so far, and frees it otherwise. */
 static void note_miss(search *s, int64_t score, sb_status miss)
 {
     if (score <= s->best_score) {
@@ -92,7 +95,8 @@ static bool is_found(const search *s)
     return s->found->positions != NULL;
 }
 
-/* Some writers end every row with a separator. A file to score may lack the labels. */
+/* Accepts the current line as the first row of a file with no header, if it has as many cells as
+ * the job names. It may end in an extra separator, or lack the unneeded columns. */
 static sb_status match_implied(search *s, span separator)
 {
     SCOPED_ARENA(scratch);
@@ -117,8 +121,8 @@ static sb_status match_implied(search *s, span separator)
     return SB_OK;
 }
 
-/* Two formats have a label and then pairs, as in "1 7:0.5", or triples, as in "1 2:7:0.5". Returns
- * the name of the line's, or NULL. */
+/* Recognises a line of libsvm, as in "1 7:0.5", or of libffm, as in "1 2:7:0.5". Returns the
+ * format's name, or NULL. */
 static const char *sparse_format_of(const char *line)
 {
     static const char *const by_colons[] = {NULL, "libsvm's index:value",
@@ -151,7 +155,7 @@ static sb_status explain_width(const search *s, int64_t cells)
 /* What a line looks like under all the separators that have been tried on it. */
 typedef struct line_shape {
     bool is_blank;
-    bool is_title; /* it has one filled cell under each */
+    bool is_title; /* it has one non-empty cell under every separator */
     int64_t most_cells;
 } line_shape;
 

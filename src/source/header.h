@@ -9,17 +9,17 @@
 typedef struct source_request {
     const char *path;
     const dialect *dialect;
-    name_list columns;  /* at least one */
-    name_list unneeded; /* columns that a file with no header may lack, all together */
-    bool needs_others;  /* the header has more columns than these */
-    bool trusts_quotes; /* even those that swallow rows, as a run of format 1 did */
+    name_list columns;  /* the columns to read; at least one */
+    name_list unneeded; /* a file with no header may lack all of these, such as the labels */
+    bool needs_others;  /* a line of a single cell cannot be the header */
+    bool trusts_quotes; /* skip the check for stray quotes, to resume a run of format 1 */
 } source_request;
 
 typedef struct file_header {
     span separator;
-    span_list names;    /* of all the file's cells */
+    span_list names;    /* of all the file's columns */
     int64_t *positions; /* the cell of each requested column */
-    bool is_implied;    /* by the dialect, since the file has none */
+    bool is_implied;    /* the file has no header, and the names are the dialect's */
 } file_header;
 
 /* The header is the first line that holds all the requested columns. A file whose dialect names the

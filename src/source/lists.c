@@ -1,4 +1,5 @@
-/* Each cell shows its own separator, so a row reads the same on any rank and in any file. */
+/* Detects how a list is written, and rewrites it with one known separator. Each cell is judged by
+ * itself, so a row reads the same on any rank and in any file. */
 #include "source/lists.h"
 
 #include <string.h>
@@ -49,7 +50,7 @@ static bool open_brackets(span *list)
     return false;
 }
 
-/* The length of the quoted text that it starts with, or 0. */
+/* The length, with its quotes, of the quoted string at the start of the text, or 0. */
 static int64_t quoted_length(span text)
 {
     const char *closing = text.length > 0 && is_quote(text.data[0])
@@ -58,8 +59,8 @@ static int64_t quoted_length(span text)
     return closing ? closing + 1 - text.data : 0;
 }
 
-/* Removes the first item, with any quotes, and the separator after it, which is one of some bytes.
- */
+/* Removes the first item from `*list`, and returns it with any quotes. Each byte of `separators`
+ * ends an item. */
 static span take_item(span *list, const char *separators)
 {
     *list = trim_blanks(*list);
@@ -92,9 +93,9 @@ static bool is_null(span item)
     return is_null;
 }
 
-/* Whether these separators cut it into items that cannot be parts of one: each is quoted, a number
- * or a null. */
-static bool falls_apart(span list, const char *separators)
+/* Whether these separators split the list beyond doubt, because every item is then quoted, a
+ * number or a null. */
+static bool splits_cleanly(span list, const char *separators)
 {
     bool are_all_whole = true;
     while (are_all_whole && list.length > 0) {
@@ -115,11 +116,11 @@ static bool holds_any(span text, const char *bytes)
     return holds;
 }
 
-/* The bytes that separate its items, or NULL if that cannot be told. Within brackets, only NumPy
- * separates by blanks, and it quotes all text. */
+/* The bytes that separate the list's items, or NULL if that is ambiguous. Within brackets, only
+ * NumPy separates by blanks, and it quotes all text. */
 static const char *find_separators(span list, bool has_brackets)
 {
-    if (falls_apart(list, ALL_SEPARATORS)) {
+    if (splits_cleanly(list, ALL_SEPARATORS)) {
         return ALL_SEPARATORS;
     }
     if (has_brackets) {
@@ -129,8 +130,9 @@ static const char *find_separators(span list, bool has_brackets)
     return holds_any(list, "|") || !holds_any(list, ",;") ? "|" : NULL;
 }
 
-/* Quotes may hide a separator, and commas show that the list is not written as the job says. */
-static bool is_cut_by(span list, span separator)
+/* Whether a bracketed list can be split at the job's separator as it is. Quotes may hide a
+ * separator, and commas show that the list is written in another way. */
+static bool uses_separator(span list, span separator)
 {
     return !holds_any(list, "'\",") &&
            memmem(list.data, (size_t)list.length, separator.data, (size_t)separator.length);
@@ -140,7 +142,7 @@ sb_status list_respell(span *cell, span *separator, char *room)
 {
     span list = *cell;
     bool has_brackets = open_brackets(&list);
-    if (separator->length > 0 && (!has_brackets || is_cut_by(list, *separator))) {
+    if (separator->length > 0 && (!has_brackets || uses_separator(list, *separator))) {
         *cell = list;
         return SB_OK;
     }

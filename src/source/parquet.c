@@ -1,4 +1,4 @@
-/* DuckDB decodes the file, and casts every value to the text that a CSV file would have. */
+/* Reads Parquet through DuckDB, which casts every value to the text that a CSV file would have. */
 #include "source/parquet.h"
 
 #ifndef HAVE_DUCKDB
@@ -34,16 +34,17 @@ sb_status parquet_read_row(const parquet *p, span *cells)
 
 #else
 
+#include <assert.h>
 #include <duckdb.h>
 
 #include "base/writer.h"
 
-/* One thread, since the other cores have ranks, and nothing fetched from a network. */
+/* DuckDB gets one thread, since other ranks use the other cores, and may download nothing. */
 static const char *const SETTINGS[][2] = {{"threads", "1"},
                                           {"autoinstall_known_extensions", "false"},
                                           {"autoload_known_extensions", "false"}};
 
-/* By its descriptor, since DuckDB would take a path for a pattern. */
+/* The file is named by its descriptor, since DuckDB would expand wildcards in a path. */
 #define READ_FILE "read_parquet('/dev/fd/%d'"
 
 typedef struct parquet_engine {
@@ -165,7 +166,7 @@ sb_status parquet_open(arena *memory, const file *f, parquet *p)
     return count_rows(p);
 }
 
-/* pandas writes NaN for a missing number. */
+/* Writes the SQL that casts a column to text. NaN, pandas's missing number, becomes NULL. */
 static void write_as_text(FILE *to, int64_t column, duckdb_type type)
 {
     if (type == DUCKDB_TYPE_LIST) {
@@ -178,7 +179,7 @@ static void write_as_text(FILE *to, int64_t column, duckdb_type type)
     }
 }
 
-/* Columns are renamed by number, so no name of the user's is ever SQL. */
+/* Writes the query. Columns are renamed c0, c1 and so on, so no name from the file enters SQL. */
 static bool write_selection(FILE *to, const void *subject)
 {
     const parquet *p = subject;
@@ -204,6 +205,7 @@ static bool write_selection(FILE *to, const void *subject)
 sb_status parquet_select(const parquet *p, size_list columns, range rows)
 {
     parquet_engine *e = p->engine;
+    assert(!e->texts);
     span query;
     e->columns = columns;
     e->rows = rows;
@@ -228,6 +230,7 @@ static span next_text(const parquet_engine *e, int64_t selected)
 sb_status parquet_read_row(const parquet *p, span *cells)
 {
     parquet_engine *e = p->engine;
+    assert(e->texts);
     if (e->next_row == e->chunk_rows) {
         SB_TRY(fetch_chunk(e));
         for (int64_t i = 0; i < e->columns.count; i++) {

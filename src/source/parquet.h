@@ -1,4 +1,5 @@
-/* Reads a Parquet file as rows of text cells. Errors name no place. */
+/* Reads a Parquet file as rows of text cells: parquet_open, parquet_select once, and then
+ * parquet_read_row for each selected row. The caller adds the file's name to errors. */
 #ifndef SB_SOURCE_PARQUET_H
 #define SB_SOURCE_PARQUET_H
 
@@ -26,10 +27,10 @@ typedef struct parquet {
 /* The file outlives the reader. A build without Parquet refuses, and says how to get it. */
 sb_status parquet_open(arena *memory, const file *f, parquet *p);
 
-/* Starts to read some rows of the listed columns. Called once. */
+/* Chooses the columns and the range of rows to read. */
 sb_status parquet_select(const parquet *p, size_list columns, range rows);
 
-/* Sets those columns' cells from the next of those rows. They last until the next call. */
+/* Reads the next row into the selected columns of `cells`, which last until the next call. */
 sb_status parquet_read_row(const parquet *p, span *cells);
 
 #endif

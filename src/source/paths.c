@@ -1,4 +1,4 @@
-/* Expands a job's paths with glob. */
+/* Resolves a job's paths, and expands its patterns and folders into files with glob. */
 #include "source/paths.h"
 
 #include <glob.h>
@@ -7,7 +7,7 @@
 
 #include "base/file.h"
 
-/* What a path starts from, which is nothing if it starts at the root. */
+/* The prefix of a path: `folder`, or nothing if the path is absolute. */
 static const char *base_of(const char *path, const char *folder)
 {
     return path[0] == '/' ? "" : folder;
@@ -19,7 +19,7 @@ static sb_status add_file(arena *memory, name_list *files, const char *path)
     return names_add(memory, files, path);
 }
 
-/* Only the entry is a pattern: a bracket or star in the job's own folder stands for itself. */
+/* Joins a folder and a pattern, and escapes any wildcards in the folder's name. */
 static sb_status pattern_in(arena *memory, const char *folder, const char *entry,
                             const char **pattern)
 {
@@ -44,7 +44,8 @@ static void release_matches(void *matches)
     globfree(matches);
 }
 
-/* Spark and Hadoop leave files such as _SUCCESS beside the data. Errors name `path`. */
+/* Skips names that start with _, such as the _SUCCESS that Spark and Hadoop leave beside the data.
+ * Errors name `path`. */
 static sb_status add_matches(arena *memory, const char *pattern, const char *path, name_list *files)
 {
     glob_t matches = {0};

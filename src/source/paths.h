@@ -10,11 +10,11 @@ sb_status paths_folder(arena *memory, const sb_job *job, const char **folder);
 /* A path that the job states, as seen from the working folder. */
 sb_status paths_resolve(arena *memory, const sb_job *job, const char *stated, const char **path);
 
-/* The same for paths and patterns. A pattern's files, or a folder's, come in natural
- * order, day_2 before day_10. Refuses an entry that matches nothing. */
+/* The files that a job's paths, folders and patterns name. Those of a pattern or a folder come in
+ * natural order, day_2 before day_10. Refuses an entry that matches nothing. */
 sb_status paths_expand(arena *memory, const sb_job *job, name_list entries, name_list *files);
 
-/* Adds all that the job states for its rows, joins and vectors to a list, as it is written. */
+/* Appends the job's paths and patterns for data, joins and starting vectors, unresolved. */
 sb_status paths_list_entries(arena *memory, const sb_job *job, name_list *entries);
 
 #endif

@@ -1,11 +1,14 @@
-/* The tokenizer. A row that comes near the end of the buffer is split again once there is more. */
+/* The tokenizer of text files. It reads into one buffer, and splits a row that comes near the
+ * buffer's end again after a refill. */
 #include "source/rows.h"
+
+#include <assert.h>
 
 #include "base/numbers.h"
 #include "job/job.h"
 #include "source/stray_quotes.h"
 
-/* A scan looks at a block of bytes at a time, and so up to that far past its row. */
+/* A scan reads a block of bytes at a time, and so may read up to a margin past its row. */
 enum { BLOCK_BYTES = 64, MARGIN_BYTES = BLOCK_BYTES + MAX_SEPARATOR_BYTES, FIRST_ROOM = 256 << 10 };
 
 /* Keeps the bytes from `row` on, in a larger buffer if they fill half of it, and reads more. */
@@ -19,7 +22,7 @@ static sb_status refill(row_reader *r)
     SB_TRY(RESERVE(r->memory, r->buffer, r->room + MARGIN_BYTES));
     SB_TRY(RESERVE(r->memory, r->unescaped, r->room));
     int64_t got = 0;
-    SB_TRY(stream_read(r->source, r->buffer + kept, r->room - kept, &got));
+    SB_TRY(byte_stream_read(r->source, r->buffer + kept, r->room - kept, &got));
     r->is_drained = got < r->room - kept;
     r->row = r->next_row = r->buffer;
     r->filled = r->buffer + kept + got;
@@ -29,14 +32,14 @@ static sb_status refill(row_reader *r)
 
 static sb_status start_at(row_reader *r, int64_t offset)
 {
-    stream_seek(r->source, offset);
+    byte_stream_seek(r->source, offset);
     r->buffer_offset = offset;
     r->row = r->filled = r->buffer;
     r->line = r->next_line = 1;
     return refill(r);
 }
 
-sb_status rows_open(arena *memory, stream *source, bool has_quotes, row_reader *r)
+sb_status rows_open(arena *memory, byte_stream *source, bool has_quotes, row_reader *r)
 {
     *r = (row_reader){
         .memory = memory, .source = source, .has_quotes = has_quotes, .room = FIRST_ROOM};
@@ -49,7 +52,7 @@ sb_status rows_open(arena *memory, stream *source, bool has_quotes, row_reader *
     return SB_OK;
 }
 
-/* Short of the file's end, a split always leaves a margin of bytes after its row. */
+/* Needs no refill: until the end of the text, rows_split leaves a margin of bytes after its row. */
 bool rows_next(row_reader *r)
 {
     r->row = r->next_row;
@@ -68,23 +71,23 @@ static inline bool ends_cell(const char *at, span separator)
     return is_separator(at, separator) || *at == '\n' || *at == '\r' || *at == '\0';
 }
 
-/* The bytes of a block that may end a cell, as bits. With these, finding a cell's end takes no
+/* A bit for each byte of a block that may end a cell. With this mask, finding a cell's end takes no
  * branch that depends on its length. */
-typedef struct marks {
+typedef struct end_mask {
     const char *block;
     uint64_t bits;
-} marks;
+} end_mask;
 
-/* Marks the separator's first byte, and all bytes up to a carriage return in value. The first loop
- * vectorises, and each product moves eight flags into the eight bits of its top byte. */
-static inline marks marks_at(const char *block, char separator)
+/* Sets the bits of the separator's first byte and of all bytes up to '\r', such as NUL and '\n'.
+ * The first loop vectorises, and each product moves eight flags into the bits of its top byte. */
+static inline end_mask end_mask_at(const char *block, char separator)
 {
     const uint64_t gather = UINT64_C(0x0102040810204080);
     uint8_t flags[BLOCK_BYTES];
     for (int i = 0; i < BLOCK_BYTES; i++) {
         flags[i] = (block[i] == separator) | ((unsigned char)block[i] <= '\r');
     }
-    marks found = {block, 0};
+    end_mask found = {block, 0};
     for (int i = 0; i < BLOCK_BYTES; i += 8) {
         uint64_t eight = 0;
         memcpy(&eight, flags + i, sizeof eight);
@@ -93,11 +96,11 @@ static inline marks marks_at(const char *block, char separator)
     return found;
 }
 
-static inline const char *find_cell_end(marks *m, const char *at, span separator)
+static inline const char *find_cell_end(end_mask *m, const char *at, span separator)
 {
     for (;;) {
         if (at - m->block >= BLOCK_BYTES) {
-            *m = marks_at(at, *separator.data);
+            *m = end_mask_at(at, *separator.data);
         }
         uint64_t ahead = m->bits >> (at - m->block);
         if (!ahead) {
@@ -145,8 +148,9 @@ static const char *read_quoted(row_reader *r, const char *quote, span separator,
     return at;
 }
 
-/* Few cells have a quote or a blank at an end, and one test tells that of the rest. */
-static inline const char *read_cell(row_reader *r, marks *m, const char *start, span separator,
+/* Reads one cell, and returns its end. Most cells have no quote or blank at either end, and take
+ * the early return after a single branch. */
+static inline const char *read_cell(row_reader *r, end_mask *m, const char *start, span separator,
                                     char **copy, span *cell)
 {
     const char *end = find_cell_end(m, start, separator);
@@ -166,13 +170,14 @@ static inline const char *read_cell(row_reader *r, marks *m, const char *start, 
             r->suspect_cell = cell - r->cells + 1;
         }
         *cell = (span){copied, *copy - copied};
-        *m = marks_at(end, *separator.data);
+        *m = end_mask_at(end, *separator.data);
     }
     *cell = span_trim(*cell);
     return end;
 }
 
-/* Above the header, a line of one cell is a title. */
+/* Whether a row of several lines comes from stray quotes. Until the header is found, a row of one
+ * cell is a title and is not checked. */
 static bool swallows_rows(const row_reader *r, const char *end, span separator)
 {
     int64_t cell_count = r->header_cells ? r->header_cells : r->cell_count;
@@ -180,14 +185,14 @@ static bool swallows_rows(const row_reader *r, const char *end, span separator)
            quotes_swallow_rows((span){r->row, end - r->row}, separator, cell_count);
 }
 
-/* Gives where the row ends, and how far it had to look for that. */
+/* Splits the current row. `*end` is where it ends, and `*reach` the last byte that was examined. */
 static sb_status scan(row_reader *r, span separator, const char **end, const char **reach)
 {
     r->bad_quotes = NULL;
     r->next_line = r->line + 1;
     char *copy = r->unescaped;
     const char *at = r->row;
-    marks m = marks_at(at, *separator.data);
+    end_mask m = end_mask_at(at, *separator.data);
     int64_t count = 0;
     for (;; at += separator.length) {
         if (count == r->cell_room) {
@@ -225,6 +230,7 @@ static sb_status end_row(row_reader *r, const char *end)
 
 sb_status rows_split(row_reader *r, span separator)
 {
+    assert(r->buffer <= r->row && r->row <= r->filled && *r->filled == '\0');
     for (;;) {
         const char *end = NULL;
         const char *reach = NULL;
@@ -238,7 +244,7 @@ sb_status rows_split(row_reader *r, span separator)
     }
 }
 
-/* The line that holds the byte before `offset` is split with no regard to quotes, and dropped. */
+/* Skips the rest of the line that holds the byte before `offset`, ignoring quotes. */
 sb_status rows_seek(row_reader *r, int64_t offset)
 {
     bool has_quotes = r->has_quotes;

@@ -1,5 +1,7 @@
-/* Chooses between the tokenizer and the Parquet reader. */
+/* Reads a data file's rows through the tokenizer or the Parquet reader. */
 #include "source/source.h"
+
+#include <assert.h>
 
 enum { MAX_LINES_SKIPPED = 1000 };
 
@@ -21,11 +23,11 @@ static sb_status open_parquet(arena *memory, const source_request *request, sour
 
 static sb_status open_text(arena *memory, const source_request *request, source *from)
 {
-    stream *bytes = NULL;
+    byte_stream *bytes = NULL;
     if (request->dialect->format == FORMAT_PARQUET) {
         return REFUSE("%s: is not Parquet; remove data.format to read text", request->path);
     }
-    SB_TRY(stream_open(memory, from->file, from->kind, &bytes));
+    SB_TRY(byte_stream_open(memory, from->file, from->kind, &bytes));
     SB_TRY(status_at(rows_open(memory, bytes, request->dialect->quotes, &from->rows), "%s",
                      request->path));
     from->rows.trusts_quotes = request->trusts_quotes;
@@ -55,7 +57,8 @@ source source_in_memory(const column_finder *finder, int64_t cell_count)
                     .rows.cell_count = cell_count};
 }
 
-/* Inside a quoted cell, the first lines are unlikely to have a row's cells. */
+/* After a seek, skips lines until one has a row's number of cells. The seek may have landed inside
+ * a quoted cell, whose lines are unlikely to have that many. */
 static sb_status skip_to_likely_row(source *from)
 {
     row_reader *r = &from->rows;
@@ -69,12 +72,13 @@ static sb_status skip_to_likely_row(source *from)
     return SB_OK;
 }
 
-sb_status source_narrow(source *from, int64_t piece, int64_t piece_count, int64_t start)
+sb_status source_narrow(source *from, int64_t segment, int64_t segment_count, int64_t start)
 {
+    assert(!from->cells);
     range all = from->left;
-    range own = range_share(range_size(all), piece, piece_count);
+    range own = range_share(range_size(all), segment, segment_count);
     from->left = (range){start > 0 ? start : all.begin + own.begin, all.begin + own.end};
-    if (piece == 0 || is_parquet(from)) {
+    if (segment == 0 || is_parquet(from)) {
         return SB_OK;
     }
     from->line = 1;
@@ -107,7 +111,7 @@ static sb_status next_of_parquet(source *from, bool *has_row)
     return parquet_read_row(p, from->cells);
 }
 
-/* As in files that cat has joined. */
+/* Whether the current row is the header again, as in concatenated files. */
 static bool repeats_header(const source *from)
 {
     span_list names = from->header.names;
@@ -144,7 +148,7 @@ static sb_status next_of_text(source *from, bool *has_row)
     return SB_OK;
 }
 
-/* Whatever else is wrong with such a file may follow from this. */
+/* A write during reading is reported in place of any other error, which it may have caused. */
 static sb_status check_unchanged(const source *from)
 {
     return file_was_written(from->file) ? source_refuse_change() : SB_OK;

@@ -1,17 +1,17 @@
-/* Each line is read as if no quote ran over its end. A line looks like a row if it has a row's
- * cells, is not prose, and has at least half of the numbers that the first line has. The fewer the
- * lines, the more they must look so. */
+/* A heuristic for stray quotes. It splits each line of the suspect row by itself. A line looks like
+ * a row if it has a row's number of cells, is not prose, and has numbers in at least half of the
+ * cells where the first line has them. The fewer lines there are, the stricter the test. */
 #include "source/stray_quotes.h"
 
 #include <string.h>
 
-/* No true cell has this many lines with just a row's cells. */
+/* A real quoted cell hardly has this many lines with exactly a row's number of cells. */
 enum { MANY_LINES = 8 };
 
 typedef struct line_shape {
     int64_t cell_count;
-    uint64_t numbers; /* a bit for each cell that is one, modulo 64 */
-    uint64_t filled;  /* likewise, for those that are not empty */
+    uint64_t numbers; /* a bit for each numeric cell, by its position modulo 64 */
+    uint64_t filled;  /* the same for each non-empty cell */
     bool is_prose;    /* a space follows a separator */
 } line_shape;
 
@@ -91,7 +91,7 @@ bool quotes_swallow_rows(span text, span separator, int64_t cell_count)
     line_shape first = shape_of(take_line(&text), separator);
     line_shape last = {0};
     int64_t lines = 0;
-    int64_t full_lines = 0; /* that have a row's cells */
+    int64_t full_lines = 0; /* that have a row's number of cells */
     int64_t rows = 0;
     while (text.length > 0) {
         span line = take_line(&text);
@@ -105,7 +105,7 @@ bool quotes_swallow_rows(span text, span separator, int64_t cell_count)
     if (full_lines >= MANY_LINES) {
         return 2 * full_lines > lines;
     }
-    /* The last line of a true cell is followed by the rest of its row, and may pass for one. */
+    /* The last line of a real quoted cell carries the rest of its row, and may look like a row. */
     bool is_pair_of_rows = first.cell_count == cell_count && has_same_numbers(first, last);
     return rows >= (is_pair_of_rows ? 1 : 2) && 2 * rows > lines;
 }

@@ -4,7 +4,8 @@
 
 #include "base/text.h"
 
-/* `text` is what quotes make one row of, and a row has `cell_count` cells. */
+/* `text` is a row of several lines, as the tokenizer found it. A row should have `cell_count`
+ * cells. */
 bool quotes_swallow_rows(span text, span separator, int64_t cell_count);
 
 #endif

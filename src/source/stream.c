@@ -1,5 +1,5 @@
 /* Decompression with zlib's inflate and with libzstd. gzread would be shorter, but takes a damaged
- * member for the end of the file, and so would drop the rest of the data without a word. */
+ * member for the end of the file, and so would drop the rest of the data silently. */
 #include "source/stream.h"
 
 #include <zlib.h>
@@ -9,20 +9,20 @@
 
 enum { INPUT_BYTES = 1 << 16, GZIP_WINDOW = MAX_WBITS + 16, MAGIC_BYTES = 10 };
 
-struct stream {
+struct byte_stream {
     const file *source;
     int64_t offset;
     source_kind kind;
-    bool is_inside_member; /* or frame, so that the file may not end here */
+    bool is_inside_member; /* of gzip, or a frame of zstd: the file must not end here */
     z_stream zlib;
     ZSTD_DStream *zstd;
-    ZSTD_inBuffer unread; /* of the input */
+    ZSTD_inBuffer unread; /* the part of `input` that is yet to be decompressed, for gzip too */
     unsigned char input[INPUT_BYTES];
 };
 
 static const struct {
     const char *magic;
-    const char *unreadable; /* what it is, if it cannot be read */
+    const char *unreadable; /* for the error, if files of this kind are refused */
     source_kind kind;
     int offset; /* of the magic */
 } MAGICS[] = {
@@ -53,7 +53,7 @@ sb_status source_kind_of(const file *f, source_kind *found)
     return SB_OK;
 }
 
-static bool start_decompression(stream *s)
+static bool start_decompression(byte_stream *s)
 {
     if (s->kind == SOURCE_ZSTD) {
         s->zstd = ZSTD_createDStream();
@@ -64,16 +64,16 @@ static bool start_decompression(stream *s)
 
 static void end_decompression(void *opened)
 {
-    stream *s = opened;
+    byte_stream *s = opened;
     inflateEnd(&s->zlib);
     ZSTD_freeDStream(s->zstd);
 }
 
-sb_status stream_open(arena *memory, const file *f, source_kind kind, stream **opened)
+sb_status byte_stream_open(arena *memory, const file *f, source_kind kind, byte_stream **opened)
 {
     *opened = NULL;
     SB_TRY(RESERVE(memory, *opened, 1));
-    stream *s = *opened;
+    byte_stream *s = *opened;
     s->source = f;
     s->kind = kind;
     SB_TRY(arena_defer(memory, end_decompression, s));
@@ -83,19 +83,19 @@ sb_status stream_open(arena *memory, const file *f, source_kind kind, stream **o
     return SB_OK;
 }
 
-void stream_seek(stream *s, int64_t offset)
+void byte_stream_seek(byte_stream *s, int64_t offset)
 {
     s->offset = offset;
 }
 
-static sb_status read_raw(stream *s, void *to, int64_t wanted, int64_t *got)
+static sb_status read_raw(byte_stream *s, void *to, int64_t wanted, int64_t *got)
 {
     *got = min64(wanted, s->source->bytes - s->offset);
     s->offset += *got;
     return file_read(s->source, s->offset - *got, to, *got);
 }
 
-static sb_status decompress_gzip(stream *s, ZSTD_outBuffer *out)
+static sb_status decompress_gzip(byte_stream *s, ZSTD_outBuffer *out)
 {
     z_stream *zlib = &s->zlib;
     zlib->next_in = s->input + s->unread.pos;
@@ -113,7 +113,7 @@ static sb_status decompress_gzip(stream *s, ZSTD_outBuffer *out)
                           : REFUSE("the gzip data is cut off or damaged; copy the file again");
 }
 
-static sb_status decompress_zstd(stream *s, ZSTD_outBuffer *out)
+static sb_status decompress_zstd(byte_stream *s, ZSTD_outBuffer *out)
 {
     size_t before = out->pos + s->unread.pos;
     size_t result = ZSTD_decompressStream(s->zstd, out, &s->unread);
@@ -128,7 +128,7 @@ static sb_status decompress_zstd(stream *s, ZSTD_outBuffer *out)
                : REFUSE("the zstd data is cut off; copy the file again");
 }
 
-sb_status stream_read(stream *s, char *to, int64_t wanted, int64_t *got)
+sb_status byte_stream_read(byte_stream *s, char *to, int64_t wanted, int64_t *got)
 {
     if (s->kind == SOURCE_PLAIN) {
         return read_raw(s, to, wanted, got);

@@ -1,4 +1,4 @@
-/* The bytes of a data file: plain, gzip or zstd. Its first bytes tell which, and not its name. */
+/* Reads the bytes of a data file, and decompresses gzip and zstd. */
 #ifndef SB_SOURCE_STREAM_H
 #define SB_SOURCE_STREAM_H
 
@@ -6,18 +6,18 @@
 
 typedef enum source_kind { SOURCE_PLAIN, SOURCE_GZIP, SOURCE_ZSTD, SOURCE_PARQUET } source_kind;
 
-/* Refuses the archives and compressions that it knows and cannot read. */
+/* Detects a file's kind from its first bytes, not from its name. Refuses zip, xz and bzip2. */
 sb_status source_kind_of(const file *f, source_kind *found);
 
-typedef struct stream stream;
+typedef struct byte_stream byte_stream;
 
 /* The file outlives the stream, and is not Parquet. */
-sb_status stream_open(arena *memory, const file *f, source_kind kind, stream **opened);
+sb_status byte_stream_open(arena *memory, const file *f, source_kind kind, byte_stream **opened);
 
 /* Gives fewer bytes than wanted only at the end. `wanted` fits an int. */
-sb_status stream_read(stream *s, char *to, int64_t wanted, int64_t *got);
+sb_status byte_stream_read(byte_stream *s, char *to, int64_t wanted, int64_t *got);
 
-/* For a plain file. */
-void stream_seek(stream *s, int64_t offset);
+/* The file must be uncompressed. */
+void byte_stream_seek(byte_stream *s, int64_t offset);
 
 #endif

@@ -1,4 +1,4 @@
-/* The spellings of labels, numbers and ids. */
+/* Parses cells as numbers, labels, direct ids and lists. */
 #include "source/values.h"
 
 #include "base/numbers.h"
@@ -6,7 +6,8 @@
 
 const char MARK_BYTES[] = {[MARK_AUTO] = '.', [MARK_POINT] = '.', [MARK_COMMA] = ','};
 
-/* One to three digits that do not start with 0, the mark, and three more. */
+/* Whether the mark could be a thousands separator: it follows one to three digits that do not start
+ * with 0, and exactly three follow it. */
 static bool may_group_thousands(span cell, const char *mark)
 {
     const char *first = cell.data + (cell.data[0] == '-' || cell.data[0] == '+');
@@ -41,7 +42,7 @@ sb_status value_refuse_number(span cell, decimal_mark mark)
                   QUOTE(cell));
 }
 
-/* pandas writes 7 as 7.0 in a column that has an empty cell. Three zeros may be thousands. */
+/* pandas writes 7 as 7.0 in a column that has an empty cell. 7.000 stays, as it may be 7000. */
 static span without_zero_fraction(span cell)
 {
     int64_t length = cell.length;
@@ -64,7 +65,7 @@ bool value_is_among(span cell, name_list marks)
     return false;
 }
 
-/* A listed label matches in any letter case, and a number in any spelling. NaN is no number. */
+/* A listed label matches in any letter case, or by value unless `number` is NaN. */
 static bool is_listed(span cell, double number, name_list labels)
 {
     for (int64_t i = 0; i < labels.count; i++) {

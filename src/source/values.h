@@ -1,4 +1,4 @@
-/* Reads labels, numbers and lists from cells. Errors name no place. */
+/* Reads labels, numbers and lists from cells. The caller adds file and line to errors. */
 #ifndef SB_SOURCE_VALUES_H
 #define SB_SOURCE_VALUES_H
 
@@ -7,11 +7,11 @@
 /* What a number shows of its file's decimal mark. Unless commas separate the cells, 1,500 and 1.500
  * can each be one and a half or fifteen hundred, so some other number has to show the mark. */
 typedef struct mark_shown {
-    decimal_mark mark; /* MARK_AUTO if it shows none, or none was asked for */
-    bool is_doubtful;
+    decimal_mark mark; /* MARK_AUTO if the number has none, or the mark was known */
+    bool is_doubtful;  /* the mark could be a thousands separator */
 } mark_shown;
 
-/* By decimal_mark. */
+/* The character of each decimal_mark. */
 extern const char MARK_BYTES[];
 
 /* With MARK_AUTO, a number may have either mark. False if it is no finite number. */
@@ -20,18 +20,18 @@ bool value_to_number(span cell, decimal_mark mark, double *number, mark_shown *s
 /* The error for a cell that value_to_number could not read. */
 sb_status value_refuse_number(span cell, decimal_mark mark);
 
-/* Whether it is one of the marks, to the byte but for a fraction as in 7.0 or 7,00. */
+/* Whether the cell is exactly one of `marks`, apart from a zero fraction as in 7.0 or 7,00. */
 bool value_is_among(span cell, name_list marks);
 
 typedef enum label_value {
     LABEL_POSITIVE,
     LABEL_NEGATIVE,
-    LABEL_ZERO, /* this and the next are negative too, but one label cannot have both */
+    LABEL_ZERO, /* 0 and -1 are negative too, but one column may not have both */
     LABEL_MINUS_ONE,
     LABEL_DROPPED
 } label_value;
 
-/* `number` is what the cell holds as one, or NaN. */
+/* `number` is the cell's numeric value, or NaN if it has none. */
 sb_status value_to_label(span cell, double number, const label_rule *rule, name_list missing,
                          label_value *label);
 
@@ -40,8 +40,8 @@ sb_status value_to_direct_id(span cell, int64_t rows, int64_t *id);
 /* A list without the brackets or braces that Python, JSON and SQL put around it. */
 span value_open_list(span cell);
 
-/* Removes the first item from `*list`, with the separator after it and any quotes around it. An
- * empty separator is none. */
+/* Removes the first item from `*list`, with the separator after it and any quotes around it. With
+ * an empty separator, the whole list is one item. */
 span value_take_item(span *list, span separator);
 
 #endif

@@ -1,5 +1,5 @@
-/* A click log from a hidden model. Each user favours one category of items, and clicks on those
- * more. In a session the user and the history stay the same from row to row, as in real logs. */
+/* Generates a click log from a hidden model. Each user favours one category of items, and clicks on
+ * those more. Within a session the user and the history stay the same, as in real logs. */
 #include <stdio.h>
 
 #include "base/numbers.h"
@@ -44,10 +44,10 @@ typedef struct session {
 
 typedef struct click_model {
     int64_t user_count;
-    uint64_t users; /* the keys of the draws that fix each one's traits */
+    uint64_t users; /* the random streams of each user's and each item's fixed traits */
     uint64_t items;
-    uint64_t events; /* the key, and the count so far, of all other draws */
-    uint64_t draws;
+    uint64_t events; /* the stream of all other draws */
+    uint64_t draws;  /* taken from `events` so far */
     session session;
 } click_model;
 
@@ -61,7 +61,7 @@ static int64_t draw_below(click_model *m, int64_t count)
     return (int64_t)(draw(m) * (double)count);
 }
 
-/* From the favourite category with the given chance, and popular items more often. */
+/* Draws from the favourite category with the given chance, and popular items more often. */
 static int64_t draw_item(click_model *m, int64_t favourite, double chance)
 {
     int64_t category = draw(m) < chance ? favourite : draw_below(m, CATEGORIES);

@@ -1,11 +1,11 @@
-/* What the user has stated stays as it is. */
+/* Fills in the data section of a suggested job from a sample. The user's settings are kept. */
 #include "starter/data_section.h"
 
 #include "job/fields.h"
 
 enum { MIN_ROWS_TO_HOLD_OUT = 20, SMALL_FILE_ROWS = 50000 };
 
-/* Leaves `words` NULL unless the sample has two labels, and both could be listed in a job. */
+/* Sets `words` if the sample has exactly two label values, and both are valid text in a job. */
 static sb_status find_two_labels(arena *memory, const file_sample *s, const char *words[2])
 {
     const name_list missing = {(const char **)MISSING_MARKS, MISSING_MARK_COUNT};
@@ -53,7 +53,7 @@ sb_status data_section_set_labels(arena *memory, const file_sample *s, data_conf
     return names_add(memory, &rule->negative, words[1 - positive]);
 }
 
-/* Training would refuse the same. */
+/* Refuses mixed or ambiguous decimal marks in the label and dense columns, as training would. */
 static sb_status check_decimal_marks(const file_sample *s, const role *roles,
                                      const data_config *data)
 {
@@ -81,9 +81,7 @@ static sb_status add_missing_marks(arena *memory, const file_sample *s, const ro
 {
     name_list stated = *missing;
     *missing = (name_list){0};
-    for (int64_t i = 0; i < stated.count; i++) {
-        SB_TRY(names_add(memory, missing, stated.items[i]));
-    }
+    SB_TRY(names_add_all(memory, missing, stated));
     for (int mark = 0; mark < MISSING_MARK_COUNT; mark++) {
         if (dense_columns_hold(s, roles, mark)) {
             SB_TRY(names_add(memory, missing, MISSING_MARKS[mark]));
@@ -96,7 +94,7 @@ sb_status data_section_set_dense(arena *memory, const file_sample *s, const role
                                  data_config *data)
 {
     SB_TRY(check_decimal_marks(s, roles, data));
-    if (data->dialect.format == FORMAT_CRITEO) { /* where no list at all would mean I1 to I13 */
+    if (data->dialect.format == FORMAT_CRITEO) { /* a NULL list would default to I1 to I13 */
         SB_TRY(RESERVE(memory, data->dense.items, 0));
     }
     for (int64_t i = 1; i < s->names.count; i++) {
@@ -108,7 +106,7 @@ sb_status data_section_set_dense(arena *memory, const file_sample *s, const role
     return add_missing_marks(memory, s, roles, &data->missing);
 }
 
-/* The job may be saved anywhere, so its paths start at the root. */
+/* The job may be saved anywhere, so its paths are made absolute. */
 static sb_status set_absolute_paths(arena *memory, name_list given, name_list *paths)
 {
     *paths = (name_list){0};
@@ -147,18 +145,19 @@ sb_status data_section_set_files(arena *memory, const file_sample *s, const char
     return set_absolute_paths(memory, (name_list){&train, 1}, &data->train);
 }
 
-sb_status data_section_keys(arena *memory, const sb_job *job, const sb_job *defaults, json_t **keys)
+sb_status data_section_fields(arena *memory, const sb_job *job, const sb_job *defaults,
+                              json_t **fields)
 {
     json_t *of_job = job_to_json(job);
     SB_TRY(json_own(memory, of_job));
     json_t *of_defaults = job_to_json(defaults);
     SB_TRY(json_own(memory, of_defaults));
-    *keys = json_object_get(of_job, "data");
-    const char *key = NULL;
+    *fields = json_object_get(of_job, "data");
+    const char *name = NULL;
     json_t *value = NULL;
-    json_object_foreach (json_object_get(of_defaults, "data"), key, value) {
-        if (json_equal(value, json_object_get(*keys, key))) {
-            json_object_del(*keys, key);
+    json_object_foreach (json_object_get(of_defaults, "data"), name, value) {
+        if (json_equal(value, json_object_get(*fields, name))) {
+            json_object_del(*fields, name);
         }
     }
     return SB_OK;

@@ -1,4 +1,4 @@
-/* What makes up the rows of a generated data set. */
+/* The generators of sb_synth. Each gives a job, a CSV header and any number of rows. */
 #ifndef SB_STARTER_GENERATOR_H
 #define SB_STARTER_GENERATOR_H
 
@@ -13,10 +13,10 @@ typedef struct generator {
     void *state;
 } generator;
 
-/* A learnable click log with sessions, which has more users the more rows it is to have. */
+/* A learnable click log with sessions, whose number of users grows with `row_count`. */
 sb_status generator_of_clicks(arena *memory, uint64_t seed, int64_t row_count, generator *g);
 
-/* Rows with a job's columns, and the bag sizes and repeats of its hints. */
+/* Rows with a job's columns, whose bags follow its tables' hints bag_size and distinct_bags. */
 sb_status generator_like(arena *memory, uint64_t seed, const sb_job *job, generator *g);
 
 #endif

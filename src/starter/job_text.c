@@ -1,18 +1,19 @@
-/* All text of the user's goes through the YAML emitter, in comments too. */
+/* Writes a suggested job as YAML. Names and cells from the user's file are always escaped by the
+ * YAML emitter, in comments too. */
 #include "starter/job_text.h"
 
 #include "base/writer.h"
 #include "job/emit.h"
 
 enum { DIM = 16, HASHED_ROWS = 1000000, STEPS_IN_AN_EPOCH = 64, MIN_BATCH = 16, MAX_BATCH = 4096 };
-/* min_count grows by one for each so many rows. */
+/* The suggested min_count is the number of rows over ROWS_FOR_A_COUNT, up to MAX_MIN_COUNT. */
 enum { ROWS_FOR_A_COUNT = 2000, MAX_MIN_COUNT = 10 };
 
-/* NULL for a key that needs none. */
-static const char *remark_on(const suggested_job *job, const char *key)
+/* The comment to put after a field of the data section, or NULL. */
+static const char *remark_on(const suggested_job *job, const char *field_name)
 {
     const struct {
-        const char *key;
+        const char *field_name;
         const char *remark;
     } remarks[] = {
         {"eval_fraction", "held out for evaluation; or name files under eval"},
@@ -21,7 +22,7 @@ static const char *remark_on(const suggested_job *job, const char *key)
         {"positive", job->guessed_labels ? "a guess: swap the two if it is wrong" : NULL},
     };
     for (int i = 0; i < COUNT_OF(remarks); i++) {
-        if (strcmp(key, remarks[i].key) == 0) {
+        if (strcmp(field_name, remarks[i].field_name) == 0) {
             return remarks[i].remark;
         }
     }
@@ -30,12 +31,12 @@ static const char *remark_on(const suggested_job *job, const char *key)
 
 static bool write_data(FILE *to, const suggested_job *job)
 {
-    const char *key = NULL;
+    const char *field_name = NULL;
     json_t *value = NULL;
     bool is_ok = fputs("data:\n", to) >= 0;
-    json_object_foreach (job->data, key, value) {
-        const char *remark = remark_on(job, key);
-        fprintf(to, "  %s: ", key);
+    json_object_foreach (job->data, field_name, value) {
+        const char *remark = remark_on(job, field_name);
+        fprintf(to, "  %s: ", field_name);
         is_ok = is_ok && yaml_write_value(to, json_incref(value));
         if (remark) {
             fprintf(to, "  # %s", remark);
@@ -63,7 +64,7 @@ static bool write_left_out(FILE *to, const suggested_job *job)
     return is_ok;
 }
 
-/* A value that is seen a few times gets a row that only learns those samples by heart. */
+/* A column's table. Rare values call for a min_count, since a row of their own would overfit. */
 static json_t *table_of(const file_sample *s, const column_sample *c, role r)
 {
     int64_t min_count = min64(s->rows / ROWS_FOR_A_COUNT, MAX_MIN_COUNT);

@@ -1,4 +1,4 @@
-/* Writes a suggested job as YAML, with remarks. */
+/* Writes a suggested job as YAML, with comments. */
 #ifndef SB_STARTER_JOB_TEXT_H
 #define SB_STARTER_JOB_TEXT_H
 
@@ -7,13 +7,13 @@
 
 typedef struct suggested_job {
     const file_sample *sample;
-    const role *roles;   /* for each of its columns */
+    const role *roles;   /* for each of the sample's columns */
     name_list unusable;  /* remarks on columns that no job can name */
-    json_t *data;        /* the keys of its data section */
-    bool guessed_labels; /* which of two values is the positive one */
+    json_t *data;        /* the fields of the data section */
+    bool guessed_labels; /* the positive label is a guess */
 } suggested_job;
 
-/* It reads the job back, to be sure that it opens. */
+/* Also parses the text, so that it never returns an invalid job. */
 sb_status job_text_write(arena *memory, const suggested_job *job, span *text);
 
 #endif

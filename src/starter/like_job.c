@@ -1,4 +1,5 @@
-/* Each id and dense column has a hidden effect on the label, so that the loss falls in training. */
+/* Generates rows with the shape of a given job. Each id and dense column has a hidden effect on the
+ * label, so that the loss falls in training. */
 #include <stdio.h>
 
 #include "base/random.h"
@@ -18,8 +19,8 @@ typedef struct column_shape {
     double bag_size;
     double distinct_bags;
     bool has_sorted_ids;
-    bool is_number; /* a dense input or the weight */
-    uint64_t key;
+    bool is_number;  /* a dense input or the weight */
+    uint64_t stream; /* of its random numbers */
 } column_shape;
 
 typedef struct row_maker {
@@ -27,11 +28,11 @@ typedef struct row_maker {
     uint64_t seed;
     name_list labels;
     dictionary names;
-    column_shape *columns; /* after the labels */
+    column_shape *columns; /* all but the labels, in the order of `names` */
     int64_t row;
 } row_maker;
 
-/* A column that the job reads in several ways suits them all. */
+/* Adds a column. One that the job reads in several ways gets the tightest limits of them all. */
 static sb_status add_column(row_maker *m, column_shape c)
 {
     int64_t number = 0;
@@ -42,7 +43,7 @@ static sb_status add_column(row_maker *m, column_shape c)
     SB_TRY(dictionary_add(m->memory, &m->names, span_of(c.name), &number));
     SB_TRY(RESERVE(m->memory, m->columns, m->names.count));
     column_shape *kept = &m->columns[number];
-    c.key = random_stream(m->seed, c.name);
+    c.stream = random_stream(m->seed, c.name);
     if (number == known) {
         *kept = c;
     }
@@ -61,7 +62,7 @@ static sb_status add_number(row_maker *m, const char *name)
                                         .is_number = true});
 }
 
-/* Of each of the table's features, but for the name. */
+/* The shape of the columns that a table reads. The caller sets the name. */
 static column_shape shape_of(const sb_table *t)
 {
     return (column_shape){.values = t->rows ? t->rows : VOCABULARY_VALUES,
@@ -96,25 +97,25 @@ static sb_status list_columns(row_maker *m, const sb_job *job)
     return data->group_by ? add_column(m, group) : SB_OK;
 }
 
-/* Frequencies fall as one over the rank, as they do in real logs. */
-static int64_t draw_id(const column_shape *c, uint64_t bag_key, int64_t place)
+/* Draws by Zipf's law, as in real logs: the nth most frequent id has a frequency of about 1 / n. */
+static int64_t draw_id(const column_shape *c, uint64_t bag_stream, int64_t place)
 {
-    double rank = pow((double)c->values + 1, random_unit(bag_key, (uint64_t)place + 1));
-    int64_t id = min64((int64_t)rank - 1, c->values - 1);
-    return c->has_sorted_ids ? id : random_permute(c->key, id, c->values);
+    double nth = pow((double)c->values + 1, random_unit(bag_stream, (uint64_t)place + 1));
+    int64_t id = min64((int64_t)nth - 1, c->values - 1);
+    return c->has_sorted_ids ? id : random_permute(c->stream, id, c->values);
 }
 
-/* Adds the bag's effect to the logit. Returns the end of its text. */
+/* Prints the column's bag at `at`, and adds its effect to the logit. Returns the text's end. */
 static char *print_bag(const row_maker *m, const column_shape *c, char *at, double *logit)
 {
-    uint64_t bag_key = random_bits(~c->key, (uint64_t)((double)m->row * c->distinct_bags));
-    int64_t length = (int64_t)(c->bag_size + random_unit(bag_key, 0));
+    uint64_t bag_stream = random_bits(~c->stream, (uint64_t)((double)m->row * c->distinct_bags));
+    int64_t length = (int64_t)(c->bag_size + random_unit(bag_stream, 0));
     for (int64_t i = 0; i < length; i++) {
-        int64_t id = draw_id(c, bag_key, i);
+        int64_t id = draw_id(c, bag_stream, i);
         at += snprintf(at, ID_BYTES + 1, i ? "|%" PRId64 : "%" PRId64, id);
-        *logit += c->is_number ? random_within(c->key, 0, 1) *
+        *logit += c->is_number ? random_within(c->stream, 0, 1) *
                                      (log1p((double)id) - log(DENSE_VALUES) / 2) / 2
-                               : random_within(c->key, (uint64_t)id, 2) / sqrt((double)length);
+                               : random_within(c->stream, (uint64_t)id, 2) / sqrt((double)length);
     }
     return at;
 }
@@ -140,7 +141,7 @@ static int64_t print_row(void *state, char *line)
     return at - line;
 }
 
-/* A space keeps a spreadsheet from running a name, and is not part of it when it is read. */
+/* A name that starts like a formula gets a leading space, which the tokenizer drops again. */
 static bool write_header(FILE *to, const void *subject)
 {
     const row_maker *m = subject;
@@ -153,7 +154,7 @@ static bool write_header(FILE *to, const void *subject)
     return fputc('\n', to) != EOF;
 }
 
-/* The job as it is, but on one plain file that has the joined columns too. */
+/* Copies the job, and points it at the generated CSV files, which hold the joined columns too. */
 static sb_status adapt_job(arena *memory, const sb_job *given, sb_job *job)
 {
     static const char *files[] = {"train.csv", "eval.csv"};

@@ -1,14 +1,15 @@
-/* Rules of thumb. The job says what they came to, so that its user can overrule them. */
+/* Heuristics for the role of each column. The job's comments report them, so that the user can
+ * overrule them. */
 #include "starter/roles.h"
 
-/* Fewer rows than this may all differ by chance. */
+/* With fewer rows, a column's values may all differ by chance, so it is not taken for a row id. */
 enum { MIN_ROWS_OF_AN_ID = 20 };
 
-/* Up to so many values, a column is a set of choices: their spaces and commas are no separators,
- * and as numbers they need not be in order. */
-enum { MOST_CHOICES = 100 };
+/* A column with at most this many values may be categorical: its spaces and commas do not separate
+ * list items, and whole numbers in it get a table besides their dense input. */
+enum { MOST_CATEGORIES = 100 };
 
-/* Beyond this, a vocabulary that the rest of the file would still add to is hashed. */
+/* A column with more values is hashed if the rest of the file is likely to add many new ones. */
 enum { MOST_GROWING_VOCABULARY = 10000 };
 
 static int64_t marked_missing(const column_sample *c)
@@ -31,8 +32,8 @@ static bool has_numbers_alone(const column_sample *c)
     return c->numbers + c->odd_numbers + marked_missing(c) == c->filled;
 }
 
-/* Spaces and commas also occur in prose, and in dates and times, which have as many in every cell.
- */
+/* Whether the mark separates list items in the column. Spaces and commas need more evidence: they
+ * also occur in prose, and in dates and times, where every cell has equally many. */
 static bool is_list_mark(const column_sample *c, int mark)
 {
     const list_evidence *e = &c->lists[mark];
@@ -41,10 +42,10 @@ static bool is_list_mark(const column_sample *c, int mark)
     }
     bool may_be_prose = strchr(", ", LIST_MARKS[mark][0]) && c->bracketed < c->filled;
     bool is_unlike_dates = e->lengths_vary || e->marks > 3 * c->filled;
-    return !may_be_prose || (c->distinct.count > MOST_CHOICES && is_unlike_dates);
+    return !may_be_prose || (c->distinct.count > MOST_CATEGORIES && is_unlike_dates);
 }
 
-/* Or NULL. */
+/* The column's list separator, or NULL if its cells are no lists. */
 static const char *list_mark_of(const column_sample *c)
 {
     if (c->own_separator || has_numbers_alone(c)) {
@@ -71,57 +72,57 @@ bool roles_find_lists(file_sample *s)
     return has_lists;
 }
 
-static bool is_small(char byte)
+static bool is_lower(char byte)
 {
     return byte >= 'a' && byte <= 'z';
 }
 
-static bool is_capital(char byte)
+static bool is_upper(char byte)
 {
     return byte >= 'A' && byte <= 'Z';
 }
 
-/* A word is a run of letters, and a capital after a small letter starts another. */
+/* The last run of letters in a name. In camelCase, it starts at the capital. */
 static span last_word(const char *name)
 {
     const char *end = name + strlen(name);
-    while (end > name && !is_small(end[-1]) && !is_capital(end[-1])) {
+    while (end > name && !is_lower(end[-1]) && !is_upper(end[-1])) {
         end--;
     }
     const char *start = end;
-    while (start > name && is_small(start[-1])) {
+    while (start > name && is_lower(start[-1])) {
         start--;
     }
-    while (start > name && is_capital(start[-1])) {
+    while (start > name && is_upper(start[-1])) {
         start--;
     }
     return (span){start, end - start};
 }
 
-/* As in user_id, userId, zip_code and item_id:token, but not paid or user_age; or as in C14, which
- * is how anonymised click logs name their categories. */
-static bool is_named_as_code(const char *name)
+/* Whether the name suggests an id: user_id, userId, zip_code or item_id:token, but not paid or
+ * user_age; or C14, as anonymised click logs name their categorical columns. */
+static bool is_named_as_id(const char *name)
 {
     static const char *const words[] = {
         "id",  "ids",    "code",   "zip",     "zipcode", "token",    "user",     "item", "uid",
         "sku", "userid", "itemid", "movieid", "brand",   "customer", "category", "type", "key"};
-    bool is_code =
+    bool is_id =
         (name[0] == 'c' || name[0] == 'C') && name[1] && !name[1 + strspn(name + 1, "0123456789")];
     span last = last_word(name);
     for (int i = 0; i < COUNT_OF(words); i++) {
-        is_code |= span_equals_folded(last, span_of(words[i]));
+        is_id |= span_equals_folded(last, span_of(words[i]));
     }
-    return is_code;
+    return is_id;
 }
 
-/* Counts start near 0. Whole numbers that start far from it are names if they repeat a lot, and
- * hashes if they reach far below it. */
-static bool is_code(const column_sample *c)
+/* Whether a numeric column holds ids and not quantities. Quantities start near 0, so repeating
+ * whole numbers are ids if they start far above it, and hashes if they reach far below it. */
+static bool is_id(const column_sample *c)
 {
-    bool are_names = c->least >= 1000 && c->distinct.count <= c->items / 10;
+    bool are_large_ids = c->least >= 1000 && c->distinct.count <= c->items / 10;
     bool are_hashes = c->least < -1e8 && c->repeats > c->items / 10;
     return c->integers == c->numbers &&
-           (c->has_padded_number || is_named_as_code(c->name) || are_names || are_hashes);
+           (c->has_padded_number || is_named_as_id(c->name) || are_large_ids || are_hashes);
 }
 
 static bool is_row_id(const file_sample *s, const column_sample *c)
@@ -142,19 +143,19 @@ static role role_of(const file_sample *s, const column_sample *c)
     if (is_row_id(s, c)) {
         return (role){.left_out = "a row id, with another value in every row"};
     }
-    role r = {.is_dense = is_numeric(c) && !is_code(c) && c->distinct.count > 1};
-    bool are_choices = c->integers == c->numbers && c->distinct.count > 2 &&
-                       c->distinct.count <= min64(MOST_CHOICES, c->items / 10);
+    role r = {.is_dense = is_numeric(c) && !is_id(c) && c->distinct.count > 1};
+    bool is_categorical = c->integers == c->numbers && c->distinct.count > 2 &&
+                          c->distinct.count <= min64(MOST_CATEGORIES, c->items / 10);
     bool is_growing = !s->is_whole && c->distinct.count > MOST_GROWING_VOCABULARY &&
                       sample_rare_items(c) > c->distinct.count / 4;
-    r.has_table = !r.is_dense || are_choices;
+    r.has_table = !r.is_dense || is_categorical;
     r.is_hashed = c->distinct.count == MAX_DISTINCT || is_growing;
     r.is_nearly_numeric =
         c->other_text[0] && c->numbers + c->odd_numbers > c->filled / 2 && c->separator.length == 0;
     return r;
 }
 
-/* A job needs a table, so with none the dense column of the fewest values gets one. */
+/* A job needs a table, so if no column has one, the dense column with the fewest values gets it. */
 static sb_status require_table(const file_sample *s, role *roles)
 {
     int64_t fewest = 0;

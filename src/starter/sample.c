@@ -1,4 +1,5 @@
-/* Rows that cannot be read are passed over: training names them. */
+/* Gathers statistics of each column from the first rows of a file. Malformed rows are skipped,
+ * since training reports them. */
 #include "starter/sample.h"
 
 #include <float.h>
@@ -39,7 +40,7 @@ static void look_at_number(column_sample *c, span cell, double number)
         has_digits_alone && cell.length > 1 && (cell.data[0] == '0' || cell.length > DBL_DIG);
 }
 
-/* As in 1,234,567.50 or 2,5. */
+/* Whether the cell is a number with thousands separators or a decimal comma: 1,234.50 or 2,5. */
 static bool is_odd_number(span cell)
 {
     double number = 0;
@@ -171,7 +172,7 @@ static int64_t items_held(const file_sample *s)
     return count;
 }
 
-/* `first_fault` gets that of the first row whose cells cannot be told. */
+/* `first_fault` gets the error of the first malformed row. */
 static sb_status look_at_rows(arena *memory, file_sample *s, source *from, sb_status *first_fault)
 {
     int64_t bytes = 0;
@@ -209,6 +210,13 @@ sb_status sample_read(arena *memory, file_sample *s)
     }
     sb_status_free(first_fault);
     return status;
+}
+
+sb_status sample_create(arena *memory, const char *path, const data_config *config, name_list names,
+                        file_sample *s)
+{
+    *s = (file_sample){.path = path, .config = config, .names = names};
+    return sample_read(memory, s);
 }
 
 int64_t sample_rare_items(const column_sample *c)

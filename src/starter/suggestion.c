@@ -1,4 +1,5 @@
-/* From a file and a label to a job: find the columns, sample them, and settle the data section. */
+/* Suggests a job for a data file: finds its columns, samples them, assigns their roles, and writes
+ * the job. */
 #include <shardbag/suggestion.h>
 
 #include "base/handle.h"
@@ -13,12 +14,13 @@ struct sb_suggestion {
     span text;
 };
 
+/* The caller may set the job keys under data, except those that the suggestion decides itself. */
 static bool is_allowed(const char *setting)
 {
-    static const char *const own_keys[] = {"data.train", "data.label=", "data.dense=",
-                                           "data.join",  "data.folder", "data.list_separator"};
-    for (int i = 0; i < COUNT_OF(own_keys); i++) {
-        if (strncmp(setting, own_keys[i], strlen(own_keys[i])) == 0) {
+    static const char *const own_fields[] = {"data.train", "data.label=", "data.dense=",
+                                             "data.join",  "data.folder", "data.list_separator"};
+    for (int i = 0; i < COUNT_OF(own_fields); i++) {
+        if (strncmp(setting, own_fields[i], strlen(own_fields[i])) == 0) {
             return false;
         }
     }
@@ -41,7 +43,7 @@ static sb_status check_options(const sb_suggestion_options *options)
     return SB_OK;
 }
 
-/* Into a job that has one table, since it must, and nothing else. */
+/* Applies the settings to a minimal job, with the one table that a job must have. */
 static sb_status parse_settings(arena *memory, const char *const *settings, int64_t count,
                                 const sb_job **job)
 {
@@ -49,15 +51,8 @@ static sb_status parse_settings(arena *memory, const char *const *settings, int6
     return job_parse(memory, "--set", span_of("tables: [{name: t, dim: 1}]"), &options, job);
 }
 
-/* Once its lists are known, the file is read again to count their items. */
-static sb_status read_sample(arena *memory, file_sample *sample)
-{
-    SB_TRY(sample_read(memory, sample));
-    return roles_find_lists(sample) ? sample_read(memory, sample) : SB_OK;
-}
-
-/* `job` has nothing but the caller's settings and the label. Of several files, the first is read.
- */
+/* Fills in `job`, which so far has the caller's settings and the label. If `train` names several
+ * files, only the first is sampled. */
 static sb_status complete_job(arena *memory, sb_job *job, const char *train, file_sample *sample,
                               suggested_job *made)
 {
@@ -67,8 +62,8 @@ static sb_status complete_job(arena *memory, sb_job *job, const char *train, fil
     role *roles = NULL;
     SB_TRY(paths_expand(memory, job, (name_list){&train, 1}, &files));
     SB_TRY(usable_columns_find(memory, files.items[0], data, &columns));
-    *sample = (file_sample){.path = files.items[0], .config = data, .names = columns.names};
-    SB_TRY(read_sample(memory, sample));
+    SB_TRY(sample_create(memory, files.items[0], data, columns.names, sample));
+    SB_TRY(roles_find_lists(sample) ? sample_read(memory, sample) : SB_OK);
     SB_TRY(data_section_set_labels(memory, sample, data, &made->guessed_labels));
     SB_TRY(roles_assign(memory, sample, &roles));
     SB_TRY(data_section_set_dense(memory, sample, roles, data));
@@ -96,7 +91,7 @@ static sb_status suggest(const sb_suggestion_options *given, sb_suggestion *made
     file_sample sample;
     suggested_job suggested = {0};
     SB_TRY(complete_job(&scratch, &job, options.data, &sample, &suggested));
-    SB_TRY(data_section_keys(&scratch, &job, defaults, &suggested.data));
+    SB_TRY(data_section_fields(&scratch, &job, defaults, &suggested.data));
     return job_text_write(&made->memory, &suggested, &made->text);
 }
 

@@ -29,7 +29,7 @@ static sb_status write_log(const generator *g, file *out, int64_t sample_count)
     return SB_OK;
 }
 
-/* Refuses a file that exists and does not start as ours would. */
+/* Protects the user's files: refuses one that exists and does not begin with `start`. */
 static sb_status check_generated(const char *path, span start)
 {
     SCOPED_ARENA(scratch);

@@ -1,11 +1,12 @@
-/* The header is the first line that holds the label and something else. */
+/* Lists a file's columns for a suggested job. The header is taken to be the first line that has the
+ * label and at least one other cell. */
 #include "starter/usable_columns.h"
 
 #include "job/data_fields.h"
 #include "job/labels.h"
 #include "source/source.h"
 
-/* Criteo's files have no header, and their label is the first cell whatever it is called. */
+/* If no header has the label, tries the file as Criteo's, whose first cell is the label. */
 static sb_status open_file(arena *memory, const char *path, data_config *data, source *from)
 {
     label_config *label = &data->labels.items[0];
@@ -39,7 +40,7 @@ static sb_status find_repeated(arena *memory, span_list names, dictionary *repea
     return SB_OK;
 }
 
-/* Why no job can name it, or NULL. */
+/* Why a job cannot name this column, or NULL if it can. */
 static const char *fault_of(const char *name, const dictionary *repeated)
 {
     if (!name[0]) {

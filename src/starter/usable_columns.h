@@ -4,13 +4,13 @@
 
 #include "job/job.h"
 
-/* Both lists start empty. */
+/* The caller zeroes it. */
 typedef struct usable_columns {
-    name_list names;    /* the label, and then the others but for the weight */
-    name_list unusable; /* remarks on the rest */
+    name_list names;    /* the label, and then all other usable columns except the weight */
+    name_list unusable; /* for each unusable column, its number and the reason */
 } usable_columns;
 
-/* `data` has one label. If the file turns out to be Criteo's, that and the format are changed. */
+/* `data` has one label. If the file is in Criteo's format, this sets the label and format. */
 sb_status usable_columns_find(arena *memory, const char *path, data_config *data,
                               usable_columns *found);
 
