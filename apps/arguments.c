@@ -131,8 +131,7 @@ static bool names_flag(const char *word, const flag *f)
 }
 
 /* The flag that the word names in full, or 0. getopt_long is not used because it accepts
- * abbreviations: it would take --time for --timeout, and any new flag could change what one means.
- */
+ * abbreviations: it would take --time for --timeout, and a new flag could change what one means. */
 static flag_id find_flag(const syntax *accepted, const char *word)
 {
     for (const flag_id *id = accepted->flags; *id; id++) {

@@ -4,8 +4,6 @@
 
 #include "arguments.h"
 
-enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_BAD_INPUT = 2, EXIT_STOPPED = 75 };
-
 /* --help, docs/commands.md and the manual page are made from these; after a change, run
  * "make manual". `summary` and `description` are Markdown, as a flag's help is. */
 typedef struct command {

@@ -9,6 +9,8 @@
 #include "help.h"
 #include "overview.h"
 
+enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_BAD_INPUT = 2, EXIT_STOPPED = 75 };
+
 /* What a command line asks for. */
 typedef struct invocation {
     int position;           /* in COMMANDS */

@@ -12,8 +12,7 @@ void print_key_counts(const sb_key_counts *c, void *user);
 void print_row_counts(const sb_row_counts *rows);
 void print_summary(const sb_train_result *result);
 
-/* Prints the label of a line of metrics: "eval", or "eval of clicked" if there are several labels.
- */
+/* Starts a line of metrics: "eval", or "eval of clicked" if there are several labels. */
 void print_title(FILE *to, const char *data, const sb_evaluation *e, const sb_metrics *m);
 
 #endif
