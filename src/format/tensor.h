@@ -53,6 +53,12 @@ static inline int64_t tensor_type_bytes(tensor_type type)
     return bytes[type];
 }
 
+/* The type of a tensor whose slices may be held as `type`. */
+static inline tensor_type tensor_type_widened(tensor_type type)
+{
+    return type == TENSOR_BF16 ? TENSOR_F32 : type;
+}
+
 int64_t tensor_bytes(const tensor *t, int64_t rows);
 
 /* The types are the same, or F32 and BF16, which is rounded to the nearest. */

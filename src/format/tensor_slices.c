@@ -1,6 +1,7 @@
 /* Reading, writing and comparing a rank's rows of a safetensors file. */
 #include "format/tensor_slices.h"
 
+#include "base/bf16.h"
 #include "format/row_checksum.h"
 
 static const double TOLERANCE = 1e-4;
@@ -30,6 +31,16 @@ sb_status slices_add_whole(arena *memory, slice_list *list, tensor added, const 
     return slices_add(memory, list, whole);
 }
 
+bool slice_is_finite(const tensor_slice *p, range rows)
+{
+    const void *values = slice_row(p, rows.begin);
+    int64_t count = range_size(rows) * range_size(p->columns);
+    if (p->type == TENSOR_BF16) {
+        return bf16_are_finite(values, count);
+    }
+    return p->type != TENSOR_F32 || floats_find_not_finite(values, count) < 0;
+}
+
 void slice_copy_overlap(const tensor_slice *from, const tensor_slice *to)
 {
     range rows = range_overlap(from->rows, to->rows);
@@ -37,7 +48,8 @@ void slice_copy_overlap(const tensor_slice *from, const tensor_slice *to)
     bool has_no_gaps = range_size(columns) == range_size(from->columns) &&
                        range_size(columns) == range_size(to->columns);
     int64_t step = has_no_gaps ? range_size(rows) : 1;
-    for (int64_t row = rows.begin; row < rows.end; row += step) {
+    for (int64_t row = rows.begin; to->data && range_size(columns) > 0 && row < rows.end;
+         row += step) {
         tensor_convert(slice_at(to, row, columns.begin), to->type,
                        slice_at(from, row, columns.begin), from->type, step * range_size(columns));
     }
@@ -84,12 +96,12 @@ static void add_to_checksum(const tensor *t, const tensor_slice *whole_rows, uin
     }
 }
 
-/* Adds the terms of the piece's whole rows to `checksum`, unless that is NULL. */
-static sb_status read_piece(const file *from, const tensor *t, const tensor_slice *p,
+/* Adds the terms of the slice's whole rows to `checksum`, unless that is NULL. */
+static sb_status read_slice(const file *from, const tensor *t, const tensor_slice *p,
                             uint64_t *checksum)
 {
     SCOPED_ARENA(scratch);
-    if (range_size(p->columns) == t->columns && p->type == t->type) {
+    if (p->data && range_size(p->columns) == t->columns && p->type == t->type) {
         SB_TRY(tensor_read_rows(from, t, p->rows.begin, range_size(p->rows), p->data));
         add_to_checksum(t, p, checksum);
         return SB_OK;
@@ -104,10 +116,10 @@ static sb_status read_piece(const file *from, const tensor *t, const tensor_slic
 
 sb_status slice_read(const file *from, const tensor *t, const tensor_slice *p)
 {
-    return read_piece(from, t, p, NULL);
+    return read_slice(from, t, p, NULL);
 }
 
-/* Of the pieces that share a row, just one has its first column and is no copy. */
+/* Of the slices that share a row, just one has its first column and is no copy. */
 sb_status slices_read(const slice_list *list, const tensor_file *from, uint64_t *checksum)
 {
     SB_TRY(check_no_surplus(list, from));
@@ -115,7 +127,7 @@ sb_status slices_read(const slice_list *list, const tensor_file *from, uint64_t 
         tensor stored = list->tensors[p->tensor];
         bool counts = p->columns.begin == 0 && !p->is_copy;
         SB_TRY(tensor_find_shaped(from, &stored));
-        SB_TRY(read_piece(from->file, &stored, p, counts ? checksum : NULL));
+        SB_TRY(read_slice(from->file, &stored, p, counts ? checksum : NULL));
     }
     return SB_OK;
 }
@@ -194,7 +206,7 @@ static void compare_row(const char *path, const tensor *t, const tensor_slice *h
     }
 }
 
-static sb_status compare_piece(const tensor_file *from, const tensor *t, const tensor_slice *p,
+static sb_status compare_slice(const tensor_file *from, const tensor *t, const tensor_slice *p,
                                comparison *outcome)
 {
     SCOPED_ARENA(scratch);
@@ -216,7 +228,7 @@ sb_status slices_compare(const slice_list *list, const char *path, comparison *o
         tensor stored = list->tensors[p->tensor];
         SB_TRY(tensor_find_shaped(&from, &stored));
         if (!p->is_copy) {
-            SB_TRY(compare_piece(&from, &stored, p, outcome));
+            SB_TRY(compare_slice(&from, &stored, p, outcome));
         }
     }
     return SB_OK;

@@ -27,6 +27,11 @@ static inline int64_t slice_row_bytes(const tensor_slice *p)
     return range_size(p->columns) * tensor_type_bytes(p->type);
 }
 
+static inline int64_t slice_bytes(const tensor_slice *p)
+{
+    return range_size(p->rows) * slice_row_bytes(p);
+}
+
 /* Rows count as in the tensor. */
 static inline char *slice_row(const tensor_slice *p, int64_t row)
 {
@@ -38,7 +43,11 @@ static inline char *slice_at(const tensor_slice *p, int64_t row, int64_t column)
     return slice_row(p, row) + (column - p->columns.begin) * tensor_type_bytes(p->type);
 }
 
-/* Copies the values that both pieces of a tensor cover, and converts their type. */
+/* Whether these of its rows have no NaN or infinity. */
+bool slice_is_finite(const tensor_slice *p, range rows);
+
+/* Copies the values that two slices of a tensor both cover, and converts their type. It does
+ * nothing if `to` has no data. */
 void slice_copy_overlap(const tensor_slice *from, const tensor_slice *to);
 
 /* Zero is an empty list. */
@@ -59,15 +68,15 @@ typedef struct comparison {
 
 sb_status slices_add_tensor(arena *memory, slice_list *list, tensor added);
 
-/* Makes it a piece of the tensor that was added last. */
+/* Makes it a slice of the tensor that was added last. */
 sb_status slices_add(arena *memory, slice_list *list, tensor_slice added);
 
 /* Both, for a tensor that all ranks have. */
 sb_status slices_add_whole(arena *memory, slice_list *list, tensor added, const void *data,
                            bool is_copy);
 
-/* Fills the pieces from a file, which must hold every tensor in its shape, and no other. Unless
- * `checksum` is NULL, it adds this rank's share of the rows' terms to that (see checksum.h). */
+/* Fills the slices that have data from a file, which must hold every tensor in its shape, and no
+ * other. Unless `checksum` is NULL, it adds this rank's share of the file's checksum to that. */
 sb_status slices_read(const slice_list *list, const tensor_file *from, uint64_t *checksum);
 
 /* Fills one from a tensor that has been found. */
@@ -79,13 +88,13 @@ sb_status slices_lay_out(arena *memory, const slice_list *list, span *header);
 /* Lays the tensors out, and starts a file with their header. */
 sb_status slices_write_header(const slice_list *list, const file *to);
 
-/* Writes the header and the pieces, which are all the tensors' rows, as the file has them. */
+/* Writes the header and the slices, which are all the tensors' rows, as the file has them. */
 sb_status slices_write_into(const slice_list *list, const file *to);
 
 /* The same into a draft, which it publishes. */
 sb_status slices_write(const slice_list *list, const char *path);
 
-/* Holds the pieces against a file: reals within 1e-4 + 1e-4 |expected|, and integers exactly. A
+/* Holds the slices against a file: reals within 1e-4 + 1e-4 |expected|, and integers exactly. A
  * difference is not a failure of this call: it is added to `outcome`. */
 sb_status slices_compare(const slice_list *list, const char *path, comparison *outcome);
 

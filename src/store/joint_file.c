@@ -88,13 +88,13 @@ static sb_status write_whole_rows(joint_file *f, const tensor *t, const tensor_s
 }
 
 /* The way of one tensor's strips to the ranks that write their rows. Chunk n is rank n's, modulo
- * their number. A message is a piece without its data, and then that data. */
+ * their number. A message is a slice without its data, and then that data. */
 typedef struct strip_route {
     joint_file *file;
     arena *memory;
     mail strips;
     const tensor *tensor;
-    range pieces;       /* this rank's of the tensor, as positions in the list */
+    range slices;       /* this rank's of the tensor, as positions in the list */
     tensor_slice chunk; /* which this rank puts together in this round; it may have no rows */
 } strip_route;
 
@@ -122,7 +122,7 @@ static sb_status post_chunks(strip_route *r, range chunks)
         if (rank == context->rank) {
             SB_TRY(reserve_chunk(r->memory, t, rows, &r->chunk));
         }
-        for (int64_t i = r->pieces.begin; i < r->pieces.end; i++) {
+        for (int64_t i = r->slices.begin; i < r->slices.end; i++) {
             SB_TRY(post_strip(r, &r->file->list->slices[i], rows, rank));
         }
     }
@@ -176,8 +176,8 @@ static sb_status write_uncut_tensors(joint_file *f, const int64_t *is_cut)
     return SB_OK;
 }
 
-/* A list has its pieces in the order of their tensors. */
-static sb_status write_pieces(joint_file *f, int64_t tensor_count)
+/* A list has its slices in the order of their tensors. */
+static sb_status write_slices(joint_file *f, int64_t tensor_count)
 {
     SCOPED_ARENA(scratch);
     const slice_list *list = f->list;
@@ -186,7 +186,7 @@ static sb_status write_pieces(joint_file *f, int64_t tensor_count)
     SB_TRY(find_strips(&scratch, f, tensor_count, &is_cut));
     SB_TRY_ALL(f->context, write_uncut_tensors(f, is_cut));
     SB_TRY_ALL(f->context, mail_init(&scratch, f->context, &route.strips));
-    range *own = &route.pieces;
+    range *own = &route.slices;
     for (int64_t t = 0; t < list->tensor_count; t++) {
         own->begin = own->end;
         while (own->end < list->slice_count && list->slices[own->end].tensor == t) {
@@ -207,7 +207,7 @@ sb_status joint_file_start(arena *memory, sb_context *context, const slice_list 
     SB_TRY(comm_share_bytes(memory, context, 0, &layout.offsets));
     SB_TRY(comm_share_bytes(memory, context, 0, &layout.path));
     SB_TRY_ALL(context, join_draft(memory, &layout, out, f));
-    return write_pieces(f, count_tensors(&layout));
+    return write_slices(f, count_tensors(&layout));
 }
 
 static sb_status write_header(joint_file *f, uint64_t of_rows)

@@ -170,7 +170,8 @@ static sb_status spare_named_files(const output *o, const sb_job *job, bool is_g
     SCOPED_ARENA(scratch);
     name_list entries = {0};
     SB_TRY(o->replaced.count > 0 ? paths_list_entries(&scratch, job, &entries) : SB_OK);
-    for (const char **entry = entries.items; entry < entries.items + entries.count; entry++) {
+    for (int64_t i = 0; i < entries.count; i++) {
+        const char **entry = &entries.items[i];
         name_list files = {0};
         const char *specific = *entry + strspn(*entry, "./");
         if (!is_guess || !strchr("*?[", *specific)) {

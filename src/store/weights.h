@@ -2,7 +2,7 @@
 #ifndef SB_STORE_WEIGHTS_H
 #define SB_STORE_WEIGHTS_H
 
-#include "embed/collection_private.h"
+#include "embed/collection.h"
 #include "format/tensor_slices.h"
 #include "nn/model.h"
 
@@ -10,8 +10,8 @@
 sb_status weights_list(arena *memory, const sb_collection *tables, const model *dense,
                        slice_list *list);
 
-/* Local. Adds to that list all that only training needs. A tensor's optimizer state is NAME:means
- * and NAME:squares. */
+/* Local. Adds to that list all that only training needs, for tables under a model. A tensor's
+ * optimizer state is NAME:means and NAME:squares. */
 sb_status weights_add_state(arena *memory, const sb_collection *tables, const model *dense,
                             slice_list *list);
 
@@ -19,7 +19,7 @@ sb_status weights_add_state(arena *memory, const sb_collection *tables, const mo
  */
 sb_status weights_load(const sb_collection *tables, const model *dense, const char *path);
 
-/* Local. Spares a declared model whose weights will all be loaded the drawing of starting ones. */
+/* Local. For a model whose weights will all be loaded: skips drawing the starting ones. */
 void weights_skip_start(const model *dense);
 
 /* Collective. Writes the weights file of a recording's folder. */

@@ -15,6 +15,11 @@ for collection in "$SOURCE_DIR"/tests/fixtures/format-*/collection.safetensors; 
     cmp <(contents "$collection") <(contents copy.safetensors) || fail "$collection did not load whole"
 done
 
+# The checkpoint is that of this collection, from three ranks.
+collection=$SOURCE_DIR/tests/fixtures/format-2/collection.safetensors
+launch 2 "$BUILD_DIR/tests/saved-tables" restore "$collection" "$SOURCE_DIR/tests/fixtures/collection-1" copy.safetensors
+cmp <(contents "$collection") <(contents copy.safetensors) || fail "the collection's checkpoint did not load whole"
+
 for recording in "$SOURCE_DIR"/tests/fixtures/format-*/recording; do
     expect 0 3 replay "$recording" --check
 done

@@ -13,3 +13,34 @@ for ranks in "${RANK_COUNTS[@]}"; do
     [ "$ranks" != 3 ] || cmp saved loaded || fail "the same ranks gave other bits"
 done
 expect_error 2 "shardbag export did not write it" 1 apply tables.safetensors tables.safetensors --out none.st
+
+# A save that is killed leaves the old checkpoint or the new one, and the next clears the rest away.
+tables=$BUILD_DIR/tests/saved-tables
+cp "$SOURCE_DIR/tests/fixtures/format-2/collection.safetensors" old.st
+launch 2 "$tables" checkpoint old.st old
+launch 1 "$tables" copy tables.safetensors new.st
+read -ra mock <<<"$(mock_fs PATH=/live/ LOG="$PWD/calls")"
+cp -r old live
+launch 1 "${mock[@]}" "$tables" checkpoint new.st live
+mapfile -t changes < <(grep -Ev '^(open|read) ' calls |
+    awk '($1 == "write" && /rank-/ && !writes++) || $1 == "rename" || ($1 == "remove" && !removals++) { print NR }')
+seen=
+for change in "${changes[@]}"; do
+    rm -rf live && cp -r old live
+    read -ra mock <<<"$(mock_fs PATH=/live/ KILL_AT="$change")"
+    ! launch 1 "${mock[@]}" "$tables" checkpoint new.st live >out 2>err || fail "change $change never came"
+    kept=new
+    ! cmp -s {old,live}/manifest.json || kept=old
+    launch 1 "$tables" restore $kept.st live restored.st
+    cmp $kept.st restored.st
+    seen+=" $kept"
+done
+[ "$seen" = " old old new" ] || fail "the kills left:$seen"
+launch 1 "$tables" checkpoint new.st live
+[ "$(find live -mindepth 1 | wc -l)" = 3 ] || fail "the save after a kill left other files"
+
+read -ra mock <<<"$(mock_fs PATH=/rank- FAIL=write ERROR=ENOSPC RANK=0)"
+cp -r live before
+! launch 2 "${mock[@]}" "$tables" checkpoint old.st live 2>err || fail "a full disk went unnoticed"
+grep -q "No space left" err || fail "the message lacks the cause"
+diff -r before live || fail "a failed save changed the checkpoint"

@@ -1,7 +1,12 @@
 /* saved-tables save|load FILE: trains tables on small batches and saves them, or loads them. Then
  * it prints their output for variable batches that are larger than any they have seen.
- * saved-tables copy FROM TO: loads any collection, and saves it with its state. */
+ * saved-tables copy FROM TO: loads any collection, and saves it with its state.
+ * saved-tables checkpoint FILE FOLDER: loads it, and writes its checkpoint.
+ * saved-tables restore FILE FOLDER TO: loads it and zeroes its state, loads the checkpoint into it,
+ * and saves it with its state. */
 #include <stdio.h>
+
+#include <shardbag/state.h>
 
 #include "support/batches.h"
 #include "support/random_batch.h"
@@ -45,27 +50,62 @@ static void print_output(const sb_context *context, sb_collection *c, int64_t sa
     }
 }
 
+static void zero_state(sb_collection *c)
+{
+    const size_t value_bytes[] = {
+        [SB_VALUE_FP32] = 4, [SB_VALUE_BF16] = 2, [SB_VALUE_INT32] = 4, [SB_VALUE_INT64] = 8};
+    sb_state *state = NULL;
+    MUST(sb_state_create(c, &state));
+    for (int64_t a = 0; a < sb_state_array_count(state); a++) {
+        sb_array array = {.struct_size = sizeof array};
+        sb_slice slice = {.struct_size = sizeof slice};
+        MUST(sb_state_array(state, a, &array));
+        for (int64_t i = 0; i < array.slice_count; i++) {
+            MUST(sb_state_slice(state, a, i, &slice));
+            memset(slice.data, 0, (size_t)(slice.rows * slice.columns) * value_bytes[slice.type]);
+        }
+    }
+    MUST(sb_state_commit(state, 0, 0));
+    sb_state_destroy(state);
+}
+
+static bool is_command(int argc, char **argv, const char *name, int path_count)
+{
+    return argc == 2 + path_count && strcmp(argv[1], name) == 0;
+}
+
 int main(int argc, char **argv)
 {
-    if (argc < 3 || argc != (strcmp(argv[1], "copy") == 0 ? 4 : 3)) {
-        fprintf(stderr, "usage: saved-tables save FILE | load FILE | copy FROM TO\n");
+    bool saves = is_command(argc, argv, "save", 1);
+    bool prints = saves || is_command(argc, argv, "load", 1);
+    bool checkpoints = is_command(argc, argv, "checkpoint", 2);
+    bool restores = is_command(argc, argv, "restore", 3);
+    if (!prints && !checkpoints && !restores && !is_command(argc, argv, "copy", 2)) {
+        fprintf(stderr, "usage: saved-tables save|load FILE | copy FROM TO | checkpoint FILE "
+                        "FOLDER | restore FILE FOLDER TO\n");
         return 2;
     }
     MPI_Init(&argc, &argv);
     sb_context *context = NULL;
     sb_collection *c = NULL;
     MUST(sb_context_create(MPI_COMM_WORLD, NULL, &context));
-    if (strcmp(argv[1], "save") == 0) {
+    if (saves) {
         c = train_and_save(context, argv[2]);
     } else {
         MUST(sb_collection_load(context, argv[2], NULL, &c));
     }
-    if (argc == 4) {
-        MUST(sb_collection_save(c, argv[3],
-                                &(sb_save_options){sizeof(sb_save_options), .with_state = true}));
-    } else {
+    if (restores) {
+        zero_state(c);
+        MUST(sb_checkpoint_load(c, argv[3], NULL));
+    }
+    if (prints) {
         print_output(context, c, 37);
         print_output(context, c, 101);
+    } else if (checkpoints) {
+        MUST(sb_checkpoint_save(c, argv[3], NULL));
+    } else {
+        MUST(sb_collection_save(c, argv[argc - 1],
+                                &(sb_save_options){sizeof(sb_save_options), .with_state = true}));
     }
     sb_collection_destroy(c);
     sb_context_destroy(context);

@@ -2,7 +2,7 @@
 #include "ranks/world.h"
 #include "store/joint_file.h"
 
-/* A tensor, and how it is cut. Its pieces go to the ranks in turn. */
+/* A tensor, and how it is cut. Its slices go to the ranks in turn. */
 typedef struct cut_tensor {
     const char *name;
     int64_t rows;
@@ -25,7 +25,7 @@ static float value_at(int64_t row, int64_t column)
     return (float)(1 + (row * 31 + column * 7) % 251);
 }
 
-static tensor_slice new_piece(const cut_tensor *t, int64_t number)
+static tensor_slice new_slice(const cut_tensor *t, int64_t number)
 {
     tensor_slice p = {.type = t->held_as,
                       .rows = range_share(t->rows, number / t->strips, t->blocks),
@@ -40,7 +40,7 @@ static tensor_slice new_piece(const cut_tensor *t, int64_t number)
     return p;
 }
 
-static slice_list list_own_pieces(void)
+static slice_list list_own_slices(void)
 {
     slice_list list = {0};
     int64_t turn = 0;
@@ -48,7 +48,7 @@ static slice_list list_own_pieces(void)
         MUST(slices_add_tensor(&test_memory, &list, float_matrix(t->name, t->rows, t->columns)));
         for (int64_t i = 0; i < t->blocks * t->strips; i++) {
             if (turn++ % world->size == world->rank) {
-                MUST(slices_add(&test_memory, &list, new_piece(t, i)));
+                MUST(slices_add(&test_memory, &list, new_slice(t, i)));
             }
         }
     }
@@ -71,7 +71,7 @@ static int64_t count_wrong_values(const tensor_file *from, const cut_tensor *t)
 static void every_value_is_in_its_place_however_the_tensors_are_cut(void)
 {
     const char *path = common_path("joint.safetensors");
-    slice_list list = list_own_pieces();
+    slice_list list = list_own_slices();
     tensor_file written;
     MUST(joint_file_write(world, &list, path));
     MUST(tensor_file_open(&test_memory, path, &written));

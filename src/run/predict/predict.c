@@ -45,8 +45,7 @@ static sb_status open_checkpoint(const predictor *p, const checkpoint *c, sb_job
                                  score_sheet *sheet, network_request *request)
 {
     sb_table *tables = NULL;
-    SB_TRY(output_spare_stored_job(&p->out, c->job, c->manifest.provenance.data_folder,
-                                   p->options.run));
+    SB_TRY(output_spare_stored_job(&p->out, c->job, c->provenance.data_folder, p->options.run));
     SB_TRY(adapt_job(c->memory, p, c->job, job));
     SB_TRY(checkpoint_codebook(c, c->memory, &sheet->decoder.codebook));
     SB_TRY(sheet_open(c->memory, job, sheet));
@@ -93,7 +92,7 @@ static sb_status predict_by_checkpoint(const checkpoint *c, void *user)
     SB_TRY_ALL(p->context, load_weights(c, &n));
     SB_TRY(score_file_write(p->context, &sheet, forward_sharded, &n, p->warner));
     warn_of_all(p->warner, n.warnings);
-    p->result = (sb_predict_result){.step = c->manifest.run_position.step, .rows = sheet.row_count};
+    p->result = (sb_predict_result){.step = c->position.step, .rows = sheet.row_count};
     return SB_OK;
 }
 

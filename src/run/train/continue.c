@@ -11,7 +11,7 @@ static sb_status check_trace(const trainer *t, const checkpoint *c)
     SCOPED_ARENA(scratch);
     output trace_file;
     SB_TRY(output_of_text(&scratch, t->options.trace, &trace_file));
-    return output_spare_stored_job(&trace_file, c->job, c->manifest.provenance.data_folder,
+    return output_spare_stored_job(&trace_file, c->job, c->provenance.data_folder,
                                    t->options.continue_from);
 }
 
@@ -45,7 +45,7 @@ static sb_status load_warm_start(const trainer *t, const warm_start *warm)
 sb_status start_by_continuing(const checkpoint *c, void *user)
 {
     trainer *t = user;
-    int64_t step = c->manifest.run_position.step;
+    int64_t step = c->position.step;
     warm_start warm;
     SB_TRY_ALL(t->context, review_warm_start(t, c, &warm));
     if (!t->feed.corpus) {

@@ -94,7 +94,7 @@ static sb_status write_checkpoint(loop *l)
 {
     SCOPED_ARENA(scratch);
     trainer *t = l->trainer;
-    run_state state = {.run_position = run_position_of(t),
+    run_state state = {.position = run_position_of(t),
                        .provenance = {.lineage = &t->corpus.splits.lineage,
                                       .spared_steps = t->spared_steps,
                                       .warnings = t->warnings.lasting},

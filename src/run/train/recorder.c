@@ -1,8 +1,6 @@
 /* The job file comes last, so that a recording that was cut short cannot be replayed. */
 #include "run/train/recorder.h"
 
-#include "embed/collection_private.h"
-
 #include <errno.h>
 
 #include "base/draft.h"
@@ -41,11 +39,11 @@ sb_status recorder_init(int rank, const sb_train_options *options, recorder *r)
  * numbers. The seed decides how bf16 tables are rounded, and what is dropped out. */
 static json_t *recorded_job(const network *n, const sb_job *job)
 {
-    const sb_collection *tables = n->tables;
+    const plan_request *request = collection_plan(n->tables)->request;
     sb_job scheduled = *job;
     scheduled.optimizer = n->optimizer;
     json_t *run = job_to_json(&scheduled);
-    json_t *recorded = job_of_tables(&tables->request.tables, &tables->request.optimizer, true);
+    json_t *recorded = job_of_tables(&request->tables, &request->optimizer, true);
     recorded = json_put(recorded, "optimizer", json_incref(json_object_get(run, "optimizer")));
     recorded = json_put(recorded, "model", json_incref(json_object_get(run, "model")));
     recorded = json_put(recorded, "train",

@@ -14,9 +14,8 @@ static sb_status check_job(const trainer *t, const checkpoint *c, warm_start *wa
             "a recording holds no optimizer state, so a run that resumes cannot be recorded");
     }
     SB_TRY(status_at(job_check_same_model(c->job, t->job), "%s: %s", t->options.out, remedy));
-    *keeps_plan = job_keeps_placement(c->job, t->job) &&
-                  c->manifest.rank_count == t->context->size && !t->options.plan &&
-                  !t->options.replan;
+    *keeps_plan = job_keeps_placement(c->job, t->job) && c->rank_count == t->context->size &&
+                  !t->options.plan && !t->options.replan;
     return warm_start_find(c, t->job, t->declared, warm);
 }
 
@@ -110,7 +109,7 @@ static sb_status resume_evaluations(trainer *t, const run_position *b)
 sb_status start_by_resuming(const checkpoint *c, void *user)
 {
     trainer *t = user;
-    const run_position *b = &c->manifest.run_position;
+    const run_position *b = &c->position;
     bool keeps_plan = false;
     warm_start warm;
     SB_TRY_ALL(t->context, check_job(t, c, &warm, &keeps_plan));
@@ -128,7 +127,7 @@ sb_status start_by_resuming(const checkpoint *c, void *user)
 
     trainer_take_up(t, *b);
     SB_TRY(rates_check_extension(t, c->job));
-    SB_TRY_ALL(t->context, recall_provenance(t, &c->manifest.provenance));
+    SB_TRY_ALL(t->context, recall_provenance(t, &c->provenance));
     SB_TRY(resume_evaluations(t, b));
     double start = clock_seconds();
     SB_TRY(trainer_load(t, c));

@@ -79,9 +79,10 @@ static sb_status list_sources(arena *memory, const sb_job *job, const sb_train_o
 {
     name_list entries = {0};
     SB_TRY(paths_list_entries(memory, job, &entries));
-    for (const char **entry = entries.items; entry < entries.items + entries.count; entry++) {
+    for (int64_t i = 0; i < entries.count; i++) {
         name_list files = {0};
-        SB_TRY(status_ignore_damage(paths_expand(memory, job, (name_list){entry, 1}, &files)));
+        SB_TRY(status_ignore_damage(
+            paths_expand(memory, job, (name_list){&entries.items[i], 1}, &files)));
         SB_TRY(names_add_all(memory, sources, files));
     }
     const char *earlier = NULL;

@@ -1,8 +1,7 @@
 /* What a run's start and its loop both do to it. */
 #include "run/train/trainer.h"
 
-#include "embed/collection_private.h"
-
+#include "embed/state/load.h"
 #include "job/optimizer.h"
 #include "run/outline.h"
 #include "store/weights.h"
@@ -61,7 +60,8 @@ void trainer_take_up(trainer *t, run_position first)
 {
     network *n = &t->network;
     t->first = first;
-    t->step = t->feed.first_step = n->tables->steps = n->model->steps = first.step;
+    t->step = t->feed.first_step = n->model->steps = first.step;
+    state_set_step(n->tables, first.step);
     t->feed.first = first.next;
     t->step_count = feed_step_count(&t->feed, first.origin);
     n->schedule_origin = first.schedule_origin;
@@ -94,8 +94,8 @@ void trainer_announce(const trainer *t, sb_checkpoint_note note, double start)
 
 void trainer_announce_read(const trainer *t, const checkpoint *c, double start)
 {
-    sb_checkpoint_note note = {c->folder, c->manifest.run_position.step,
-                               manifest_shard_bytes(&c->manifest), .was_read = true};
+    sb_checkpoint_note note = {c->folder, c->position.step, shard_set_bytes(&c->shards),
+                               .was_read = true};
     trainer_announce(t, note, start);
 }
 

@@ -1,11 +1,8 @@
 /* Vectors come by id from a file of rows, or by row number from a tensor. */
 #include "run/train/vectors.h"
 
-#include "embed/collection_private.h"
-
 #include "data/load/vector_file.h"
-#include "embed/keyed/key_directory.h"
-#include "embed/row.h"
+#include "embed/state/local_rows.h"
 #include "source/paths.h"
 
 enum { CHUNK_VALUES = 1 << 18 };
@@ -13,39 +10,25 @@ enum { CHUNK_VALUES = 1 << 18 };
 typedef struct vector_loader {
     const table_config *table;
     const vocabulary *vocabulary;
-    owned_shard *shards; /* this rank's */
-    int64_t shard_count;
+    local_table own;
     int64_t inherited_rows;
-    uint32_t step;
     int64_t offered;
     int64_t unknown; /* to the vocabulary */
 } vector_loader;
 
-/* Only a free row was seen before the first step. */
-static bool has_free_row(key_map *held, int64_t id)
+/* A vector replaces no row that a warm start has kept, and displaces no key. */
+static sb_status load_row(const vector_loader *loader, int64_t id, const float *vector)
 {
-    return key_map_offer(held, (uint64_t)id, 1) != key_map_nowhere(held);
-}
-
-/* A vector displaces no row. */
-static sb_status load_row(const vector_loader *loader, owned_shard *s, int64_t id,
-                          const float *vector)
-{
-    bool is_inherited =
-        loader->inherited_rows > 0 &&
-        (s->table->keyed ? owned_find_row(s, id) >= 0 : id < loader->inherited_rows);
-    if (is_inherited) {
+    const sb_table *table = &loader->table->table;
+    bool has_inherited = loader->inherited_rows > 0;
+    if ((!table->keyed && id < loader->inherited_rows) ||
+        local_table_write_row(loader->own, id, vector, has_inherited)) {
         return SB_OK;
     }
-    if (s->table->keyed && !has_free_row(&s->key_directory.held, id)) {
-        bool can_admit_later = loader->inherited_rows > 0 && !s->table->frozen;
-        return can_admit_later ? SB_OK
-                               : REFUSE("the table has no room for this id; give it a fifth more "
-                                        "rows than there are ids");
-    }
-    row_write(s, owned_claim_row(s, id, loader->step), vector + s->shard->columns.begin,
-              loader->step);
-    return SB_OK;
+    bool can_admit_later = has_inherited && !table->frozen;
+    return can_admit_later ? SB_OK
+                           : REFUSE("the table has no room for this id; give it a fifth more "
+                                    "rows than there are ids");
 }
 
 static sb_status take_vector(void *user, int64_t id, const float *vector)
@@ -59,31 +42,26 @@ static sb_status take_vector(void *user, int64_t id, const float *vector)
             return SB_OK;
         }
     }
-    for (owned_shard *s = loader->shards; s < loader->shards + loader->shard_count; s++) {
-        if (range_holds(s->shard->rows, table_spot(s->table, id))) {
-            SB_TRY(load_row(loader, s, id, vector));
-        }
-    }
-    return SB_OK;
+    return load_row(loader, id, vector);
 }
 
 static sb_status load_from_tensor(const vector_loader *loader, const file *from, const tensor *t,
-                                  owned_shard *s)
+                                  range rows)
 {
     SCOPED_ARENA(scratch);
     int64_t at_once = divide_up(CHUNK_VALUES, t->columns);
     float *values = NULL;
     SB_TRY(RESERVE(&scratch, values, at_once * t->columns));
-    for (int64_t first = s->shard->rows.begin; first < s->shard->rows.end; first += at_once) {
+    for (int64_t first = rows.begin; first < rows.end; first += at_once) {
         tensor_slice chunk = {.type = TENSOR_F32,
-                              .rows = {first, min64(first + at_once, s->shard->rows.end)},
+                              .rows = {first, min64(first + at_once, rows.end)},
                               .columns = {0, t->columns},
                               .data = values};
         SB_TRY(slice_read(from, t, &chunk));
         for (int64_t row = first; row < chunk.rows.end; row++) {
             const float *vector = values + (row - first) * t->columns;
             SB_TRY(floats_find_not_finite(vector, t->columns) < 0
-                       ? load_row(loader, s, row, vector)
+                       ? load_row(loader, row, vector)
                        : REFUSE("%s: row %" PRId64 " is not finite", from->path, row));
         }
     }
@@ -139,8 +117,11 @@ static sb_status read_tensor(const sb_job *job, const vector_loader *loader)
     }
     SB_TRY(tensor_file_open(&scratch, files.items[0], &from));
     SB_TRY(find_tensor(&from, table, &t));
-    for (owned_shard *s = loader->shards; s < loader->shards + loader->shard_count; s++) {
-        SB_TRY(load_from_tensor(loader, from.file, &t, s));
+    for (int64_t i = loader->own.shards.begin; i < loader->own.shards.end; i++) {
+        sb_shard own = {.struct_size = sizeof own};
+        SB_TRY(sb_collection_shard(loader->own.collection, i, &own));
+        SB_TRY(load_from_tensor(loader, from.file, &t,
+                                (range){own.first_row, own.first_row + own.weights.rows}));
     }
     return SB_OK;
 }
@@ -184,18 +165,12 @@ sb_status vectors_check(const sb_job *job)
 sb_status vectors_load(const sb_collection *tables, const sb_job *job, const codebook *book,
                        const warm_start *inherited, warner w)
 {
-    const owner *o = &tables->owner;
-    owned_shard *next = o->shards;
     for (int64_t t = 0; t < job->tables.count; t++) {
         const table_config *table = &job->tables.items[t];
         vector_loader loader = {.table = table,
                                 .vocabulary = &book->vocabularies[t],
-                                .shards = next,
-                                .inherited_rows = inherited ? inherited->tables[t].rows : 0,
-                                .step = collection_coming_step(tables)};
-        for (; next < o->shards + o->shard_count && next->table_index == t; next++) {
-            loader.shard_count++;
-        }
+                                .own = local_table_of(tables, t),
+                                .inherited_rows = inherited ? inherited->tables[t].rows : 0};
         if (table->vectors.file) {
             SB_TRY(
                 status_at(load_table(job, &loader, w), "table \"%s\": vectors", table->table.name));

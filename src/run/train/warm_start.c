@@ -39,7 +39,7 @@ static sb_status match_table(warm_start *warm, int64_t number)
     const char *name = NULL;
     int64_t old_number = dictionary_find(&warm->saved_names, span_of(now->table.name));
     SB_TRY(model_array_name(warm->from->memory, now->table.name, ARRAY_WEIGHT, &name));
-    const tensor *stored = checkpoint_find(warm->from, name);
+    const tensor *stored = shard_set_find(&warm->from->shards, name);
     warm->tables[number].saved_table = -1;
     if (old_number < 0 || !stored) {
         return lose(warm, "table", now->table.name, "is new");
@@ -113,7 +113,7 @@ static sb_status match_meanings(warm_start *warm, const model *declared)
 
 static bool has_shape(const warm_start *warm, tensor wanted)
 {
-    const tensor *stored = checkpoint_find(warm->from, wanted.name);
+    const tensor *stored = shard_set_find(&warm->from->shards, wanted.name);
     return stored && stored->rows == wanted.rows && stored->columns == wanted.columns;
 }
 
@@ -134,16 +134,17 @@ bool warm_start_clears(const warm_start *warm, tensor wanted)
 
 static sb_status match_dense(warm_start *warm, const model *declared)
 {
-    const manifest *m = &warm->from->manifest;
+    const checkpoint *c = warm->from;
     dictionary names = {0};
     for (const dense_tensor *t = declared->tensors.first; t; t = t->next) {
         SB_TRY(dictionary_add_unique(warm->from->memory, &names, t->name, "tensor"));
         if (!has_shape(warm, dense_tensor_shape(t))) {
             SB_TRY(lose(warm, "tensor", t->name,
-                        checkpoint_find(warm->from, t->name) ? "has another shape" : "is new"));
+                        shard_set_find(&warm->from->shards, t->name) ? "has another shape"
+                                                                     : "is new"));
         }
     }
-    for (const tensor *t = m->tensors; t < m->tensors + m->weight_count; t++) {
+    for (const tensor *t = c->shards.tensors; t < c->shards.tensors + c->weight_count; t++) {
         bool is_dropped = !is_table_array(t->name) && dictionary_find(&names, span_of(t->name)) < 0;
         if (is_dropped) {
             SB_TRY(lose(warm, "tensor", t->name, "is dropped"));

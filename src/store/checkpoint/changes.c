@@ -14,9 +14,9 @@ static sb_status scan_share(arena *memory, const sb_context *context, const chec
     tensor wanted;
     int32_t *steps = NULL;
     SB_TRY(model_table_array(&scratch, table, ARRAY_CHANGED, &wanted));
-    const tensor *stored = checkpoint_find(c, wanted.name);
+    const tensor *stored = shard_set_find(&c->shards, wanted.name);
     if (!stored) {
-        return checkpoint_lacks(c, wanted.name);
+        return shard_set_lacks(&c->shards, wanted.name);
     }
     wanted.rows = stored->rows;
     range share = range_share(wanted.rows, context->rank, context->size);
@@ -24,7 +24,7 @@ static sb_status scan_share(arena *memory, const sb_context *context, const chec
     for (int64_t first = share.begin; first < share.end; first += ROWS_AT_ONCE) {
         tensor_slice chunk = slice_of_all(0, &wanted, steps);
         chunk.rows = (range){first, min64(first + ROWS_AT_ONCE, share.end)};
-        SB_TRY(checkpoint_read_piece(c, &wanted, chunk));
+        SB_TRY(shard_set_read(&c->shards, &wanted, chunk));
         SB_TRY(RESERVE(memory, rows->items, rows->count + range_size(chunk.rows)));
         for (int64_t row = first; row < chunk.rows.end; row++) {
             rows->items[rows->count] = row;

@@ -1,19 +1,22 @@
-/* Ranks write their shard files at once, and rank 0 then writes the rest. */
+/* Writes and opens a run's checkpoint. The ranks write their shard files at once, and rank 0 then
+ * writes the rest. */
 #include "store/checkpoint/checkpoint.h"
-
-#include "embed/collection_private.h"
 
 #include "base/draft.h"
 #include "base/folder.h"
 #include "comm/agreement.h"
-#include "comm/gather.h"
-#include "embed/keyed/translate.h"
+#include "embed/state/load.h"
 #include "job/emit.h"
 #include "job/fields.h"
 #include "plan/report/report.h"
 #include "source/paths.h"
+#include "store/run_files.h"
 
 static const int64_t MAX_SIDE_BYTES = INT64_C(1) << 40;
+
+static const char *const SIDE_FILE_NAMES[] = {[SIDE_JOB] = "job.yaml",
+                                              [SIDE_PLAN] = PLAN_FILE,
+                                              [SIDE_VOCABULARIES] = CHECKPOINT_VOCABULARIES_FILE};
 
 static sb_status checksum_of_file(const char *path, uint64_t *checksum)
 {
@@ -42,8 +45,7 @@ static sb_status find_data_folder(arena *memory, const sb_job *job, const char *
 
 /* The tables keep their init_scale, so that it holds when they grow. Scoring needs the joined
  * files, so a job that has some keeps the folder that they are in. */
-static sb_status emit_job(arena *memory, const run_state *state, const char *data_folder,
-                          span *text)
+static sb_status emit_job(arena *memory, const run_state *state, span *text)
 {
     sb_job job = *state->job;
     job.tables.items = NULL;
@@ -52,76 +54,92 @@ static sb_status emit_job(arena *memory, const run_state *state, const char *dat
         job.tables.items[t] = state->job->tables.items[t];
         job.tables.items[t].table.init_scale = state->plan->request->tables.tables[t].init_scale;
     }
-    job.data.folder = job.data.joins.count > 0 ? data_folder : job.data.folder;
+    job.data.folder = job.data.joins.count > 0 ? state->provenance.data_folder : job.data.folder;
     return job_emit(memory, job_to_json(&job), text);
 }
 
-static sb_status write_side_files(const run_state *state, const char *folder, manifest *m)
+static sb_status write_side_files(const run_state *state, const char *folder, uint64_t *checksums)
 {
     SCOPED_ARENA(scratch);
     const char *paths[SIDE_FILE_COUNT];
     span text;
     SB_TRY(list_side_files(&scratch, folder, paths));
-    SB_TRY(emit_job(&scratch, state, m->provenance.data_folder, &text));
+    SB_TRY(emit_job(&scratch, state, &text));
     SB_TRY(file_replace(paths[SIDE_JOB], &text, 1));
     SB_TRY(plan_to_json(&scratch, state->plan, &text));
     SB_TRY(file_replace(paths[SIDE_PLAN], &text, 1));
     SB_TRY(vocabularies_write(state->job, state->codebook, paths[SIDE_VOCABULARIES]));
     for (int i = 0; i < SIDE_FILE_COUNT; i++) {
-        SB_TRY(checksum_of_file(paths[i], &m->side_checksums[i]));
+        SB_TRY(checksum_of_file(paths[i], &checksums[i]));
     }
     return SB_OK;
 }
 
-static sb_status complete(const run_state *state, const span *shards, int rank_count,
-                          const char *folder, int64_t *bytes)
+static json_t *manifest_to_json(const run_state *state, int rank_count, const uint64_t *checksums,
+                                const shard_set *shards)
 {
-    SCOPED_ARENA(scratch);
-    manifest m = {.run_position = state->run_position,
-                  .provenance = state->provenance,
-                  .rank_count = rank_count,
-                  .tensors = state->tensors->tensors,
-                  .tensor_count = state->tensors->tensor_count,
-                  .weight_count = state->weight_count};
-    SB_TRY(RESERVE(&scratch, m.shards, rank_count));
-    for (int rank = 0; rank < rank_count; rank++) {
-        SB_TRY(shard_file_from_text(&scratch, shards[rank], &m.shards[m.shard_count]));
-        m.shard_count += m.shards[m.shard_count].piece_count > 0;
+    json_t *files = json_object();
+    for (int i = 0; i < SIDE_FILE_COUNT; i++) {
+        files = json_put(files, SIDE_FILE_NAMES[i], json_of_hash(checksums[i]));
     }
-    *bytes = manifest_shard_bytes(&m);
-    SB_TRY(find_data_folder(&scratch, state->job, &m.provenance.data_folder));
-    SB_TRY(write_side_files(state, folder, &m));
-    SB_TRY(manifest_write(&m, folder));
-    return folder_sync(folder);
+    json_t *root = json_pack("{s:i}", VERSION_KEY, CHECKPOINT_VERSION);
+    root = run_position_put(root, &state->position);
+    root = json_put(root, "provenance", provenance_to_json(&state->provenance));
+    root = json_put(root, "ranks", json_integer(rank_count));
+    root = json_put(root, "files", files);
+    root = json_put(root, "weight_count", json_integer(state->weight_count));
+    return shard_set_put(root, shards);
 }
 
-static sb_status write_own_shard(arena *memory, int rank, const run_state *state,
-                                 const char *folder, span *described)
+static sb_status write_other_files(run_state state, int rank_count, const shard_set *shards,
+                                   const char *folder)
 {
-    shard_file own = {.rank = rank};
-    SB_TRY(shard_file_write(memory, folder, state->tensors, &own));
-    return shard_file_to_text(memory, &own, described);
+    SCOPED_ARENA(scratch);
+    uint64_t checksums[SIDE_FILE_COUNT];
+    const char *path = NULL;
+    span text;
+    SB_TRY(find_data_folder(&scratch, state.job, &state.provenance.data_folder));
+    SB_TRY(write_side_files(&state, folder, checksums));
+    SB_TRY(
+        manifest_print(&scratch, manifest_to_json(&state, rank_count, checksums, shards), &text));
+    SB_TRY(path_join(&scratch, folder, MANIFEST_FILE, &path));
+    SB_TRY(file_replace(path, &text, 1));
+    return folder_sync(folder);
 }
 
 sb_status checkpoint_write(sb_context *context, const run_state *state, const char *folder,
                            int64_t *bytes)
 {
     SCOPED_ARENA(scratch);
-    span described = {"", 0};
-    span *all = NULL;
-    SB_TRY_ALL(context, write_own_shard(&scratch, context->rank, state, folder, &described));
-    SB_TRY(comm_gather_bytes(&scratch, context, described, &all));
-    return sb_context_agree(
-        context, context->rank == 0 ? complete(state, all, context->size, folder, bytes) : SB_OK);
+    shard_set shards;
+    SB_TRY(shard_set_write(&scratch, context, state->tensors, folder, &shards));
+    *bytes = shard_set_bytes(&shards);
+    return sb_context_agree(context, context->rank == 0
+                                         ? write_other_files(*state, context->size, &shards, folder)
+                                         : SB_OK);
 }
 
-static sb_status check_side_files(checkpoint *c)
+static sb_status read_manifest(const json_t *root, checkpoint *c, uint64_t *checksums)
+{
+    json_reader r = {0};
+    c->position = run_position_read(&r, root);
+    SB_TRY(provenance_read(c->memory, &r, json_object_get(root, "provenance"), &c->provenance));
+    c->rank_count = reader_count(&r, root, "ranks", MAX_RANKS);
+    for (int i = 0; i < SIDE_FILE_COUNT; i++) {
+        checksums[i] = reader_hash(&r, json_object_get(root, "files"), SIDE_FILE_NAMES[i]);
+    }
+    SB_TRY(shard_set_open(c->memory, &r, root, c->folder, &c->shards));
+    c->weight_count = reader_count(&r, root, "weight_count", c->shards.tensor_count);
+    return reader_check(&r);
+}
+
+static sb_status check_side_files(checkpoint *c, const uint64_t *checksums)
 {
     SB_TRY(list_side_files(c->memory, c->folder, c->paths));
     for (int i = 0; i < SIDE_FILE_COUNT; i++) {
         uint64_t checksum = 0;
         SB_TRY(checksum_of_file(c->paths[i], &checksum));
-        if (checksum != c->manifest.side_checksums[i]) {
+        if (checksum != checksums[i]) {
             return REFUSE("%s: does not match its checksum", c->paths[i]);
         }
     }
@@ -130,19 +148,16 @@ static sb_status check_side_files(checkpoint *c)
 
 sb_status checkpoint_open(arena *memory, const char *folder, checkpoint *c)
 {
+    const char *path = NULL;
+    json_t *root = NULL;
+    uint64_t checksums[SIDE_FILE_COUNT] = {0};
     *c = (checkpoint){memory, .folder = folder};
-    SB_TRY(manifest_read(memory, folder, &c->manifest));
-    SB_TRY(as_damage(check_side_files(c)));
-    for (int64_t i = 0; i < c->manifest.tensor_count; i++) {
-        SB_TRY(as_damage(status_at(
-            dictionary_add_unique(memory, &c->tensor_names, c->manifest.tensors[i].name, "tensor"),
-            "%s", folder)));
-    }
-    const manifest *m = &c->manifest;
-    SB_TRY(RESERVE(memory, c->pieces_of, m->tensor_count));
-    for (int64_t i = 0; i < m->shard_count; i++) {
-        SB_TRY(shard_file_list_pieces(memory, &m->shards[i], c->pieces_of));
-    }
+    SB_TRY(path_join(memory, folder, MANIFEST_FILE, &path));
+    SB_TRY(manifest_load(memory, path, &root));
+    c->written_ns = path_written_ns(path);
+    SB_TRY(manifest_check_version(path, root, CHECKPOINT_VERSION));
+    SB_TRY(as_damage(status_at(read_manifest(root, c, checksums), "%s", path)));
+    SB_TRY(as_damage(check_side_files(c, checksums)));
     return as_damage(job_load_stored(memory, c->paths[SIDE_JOB], &c->job));
 }
 
@@ -151,10 +166,10 @@ sb_status checkpoint_find_files(const char *folder)
     SCOPED_ARENA(memory);
     checkpoint c;
     SB_TRY(checkpoint_open(&memory, folder, &c));
-    for (int64_t i = 0; i < c.manifest.shard_count; i++) {
+    for (int64_t i = 0; i < c.shards.file_count; i++) {
         SCOPED_ARENA(scratch);
         file *opened = NULL;
-        SB_TRY(as_damage(shard_file_open(&scratch, folder, &c.manifest.shards[i], &opened)));
+        SB_TRY(as_damage(shard_file_open(&scratch, folder, &c.shards.files[i], &opened)));
     }
     return SB_OK;
 }
@@ -162,10 +177,10 @@ sb_status checkpoint_find_files(const char *folder)
 predecessor checkpoint_as_predecessor(const checkpoint *c, bool is_resumed)
 {
     return (predecessor){.job = c->job,
-                         .lineage = c->manifest.provenance.lineage,
-                         .written_ns = c->manifest.written_ns,
-                         .data_rows = c->manifest.run_position.data_rows,
-                         .data_digest = c->manifest.run_position.data_digest,
+                         .lineage = c->provenance.lineage,
+                         .written_ns = c->written_ns,
+                         .data_rows = c->position.data_rows,
+                         .data_digest = c->position.data_digest,
                          .is_resumed = is_resumed};
 }
 
@@ -174,44 +189,9 @@ sb_status checkpoint_codebook(const checkpoint *c, arena *memory, codebook *book
     return as_damage(vocabularies_read(memory, c->job, c->paths[SIDE_VOCABULARIES], book));
 }
 
-const tensor *checkpoint_find(const checkpoint *c, const char *name)
-{
-    int64_t number = dictionary_find(&c->tensor_names, span_of(name));
-    return number < 0 ? NULL : &c->manifest.tensors[number];
-}
-
-sb_status checkpoint_lacks(const checkpoint *c, const char *name)
-{
-    return status_new(SB_ERROR_DAMAGED, "%s: has no tensor \"%s\"", c->folder, name);
-}
-
-static sb_status read_piece(const checkpoint *c, const tensor *t, tensor_slice wanted)
-{
-    const tensor *stored = checkpoint_find(c, t->name);
-    if (!stored || stored->type != t->type || stored->rows != t->rows ||
-        stored->columns != t->columns) {
-        return REFUSE("%s: has no tensor \"%s\" of shape %s", c->folder, t->name,
-                      tensor_shape(t).text);
-    }
-    int64_t found = 0;
-    for (const stored_piece *p = c->pieces_of[stored - c->manifest.tensors]; p; p = p->next) {
-        SB_TRY(shard_file_read(c->memory, c->folder, p, &wanted, &found));
-    }
-    return found == range_size(wanted.rows) * range_size(wanted.columns)
-               ? SB_OK
-               : REFUSE("%s: its shards do not cover \"%s\" once", c->folder, t->name);
-}
-
-sb_status checkpoint_read_piece(const checkpoint *c, const tensor *t, tensor_slice wanted)
-{
-    return as_damage(read_piece(c, t, wanted));
-}
-
 sb_status checkpoint_load(const checkpoint *c, const slice_list *wanted,
                           const sb_collection *tables)
 {
-    for (const tensor_slice *p = wanted->slices; p < wanted->slices + wanted->slice_count; p++) {
-        SB_TRY(checkpoint_read_piece(c, &wanted->tensors[p->tensor], *p));
-    }
-    return as_damage(keyed_adopt(&tables->owner, false));
+    SB_TRY(shard_set_read_all(&c->shards, wanted));
+    return as_damage(state_adopt_keys(tables, false));
 }

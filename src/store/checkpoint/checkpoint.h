@@ -1,16 +1,19 @@
-/* The files of one checkpoint: a manifest, the job, the plan, the vocabularies, and a shard file
- * from each rank. */
+/* One checkpoint of a training run: a manifest, the job, the plan, the vocabularies, and a shard
+ * file from each rank. */
 #ifndef SB_STORE_CHECKPOINT_CHECKPOINT_H
 #define SB_STORE_CHECKPOINT_CHECKPOINT_H
 
 #include "embed/collection.h"
 #include "store/checkpoint/manifest.h"
+#include "store/checkpoint/provenance.h"
+#include "store/checkpoint/run_position.h"
+#include "store/checkpoint/shard_set.h"
 #include "store/vocabularies.h"
 
-/* What a run keeps. Only rank 0 needs a right run_position and provenance, whose data_folder
- * checkpoint_write fills in. */
+/* What a checkpoint is written from. Only rank 0's position and provenance count, and
+ * checkpoint_write fills in the provenance's data_folder. */
 typedef struct run_state {
-    run_position run_position;
+    run_position position;
     provenance provenance;
     const sb_job *job;
     const plan *plan;
@@ -19,43 +22,41 @@ typedef struct run_state {
     int64_t weight_count;
 } run_state;
 
-/* Collective. Writes and syncs all files into a folder that exists. Rank 0 learns the shards'
- * bytes. */
+/* Collective. Writes and syncs all files into a folder that exists. Rank 0 gets the size of the
+ * shard files in `bytes`. */
 sb_status checkpoint_write(sb_context *context, const run_state *state, const char *folder,
                            int64_t *bytes);
+
+/* The small files, which are read whole. */
+typedef enum side_file { SIDE_JOB, SIDE_PLAN, SIDE_VOCABULARIES, SIDE_FILE_COUNT } side_file;
 
 typedef struct checkpoint {
     arena *memory;
     const char *folder;
-    manifest manifest;
-    dictionary tensor_names;
-    const stored_piece **pieces_of; /* a list for each tensor */
+    run_position position;
+    provenance provenance;
+    uint64_t written_ns; /* the time of its manifest */
+    int64_t rank_count;
+    shard_set shards;
+    int64_t weight_count; /* of its tensors; the rest are training state */
     const sb_job *job;
     const char *paths[SIDE_FILE_COUNT];
 } checkpoint;
 
-/* The rest are local, and damage is SB_ERROR_DAMAGED. This checks all files but the shards. */
+/* The rest are local, and damage is SB_ERROR_DAMAGED. This one verifies all files but the shard
+ * files. A manifest of a later format is SB_ERROR_INPUT. */
 sb_status checkpoint_open(arena *memory, const char *folder, checkpoint *c);
 
-/* Opens each of its files, the shards too, to see that they are there. */
+/* Opens each of its files, the shard files too, to see that they are there. */
 sb_status checkpoint_find_files(const char *folder);
 
-/* It, as the start of a run. */
+/* Describes it as the model that a run starts from. */
 predecessor checkpoint_as_predecessor(const checkpoint *c, bool is_resumed);
 
 /* As vocabularies_read. */
 sb_status checkpoint_codebook(const checkpoint *c, arena *memory, codebook *book);
 
-/* A tensor of the manifest, or NULL. */
-const tensor *checkpoint_find(const checkpoint *c, const char *name);
-
-/* The damage of not having a tensor that is needed. */
-__attribute__((returns_nonnull)) sb_status checkpoint_lacks(const checkpoint *c, const char *name);
-
-/* Fills a piece, however it was cut when it was written, and checks what it reads. */
-sb_status checkpoint_read_piece(const checkpoint *c, const tensor *t, tensor_slice wanted);
-
-/* The same for all pieces of a network, whose tables then know their keys. */
+/* Fills the slices of a new network, and has its tables index the keys that were read. */
 sb_status checkpoint_load(const checkpoint *c, const slice_list *wanted,
                           const sb_collection *tables);
 

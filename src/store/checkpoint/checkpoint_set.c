@@ -136,7 +136,7 @@ sb_status checkpoints_add(const checkpoint_set *s, const run_state *state, int64
 {
     SCOPED_ARENA(scratch);
     sb_context *context = s->context;
-    int64_t step = state->run_position.step;
+    int64_t step = state->position.step;
     uint64_t tag = random_tag();
     const char *ending = NULL;
     const char *folder = NULL;
@@ -155,7 +155,7 @@ static sb_status open_step(arena *memory, const checkpoint_set *s, int64_t step,
     const char *path = NULL;
     SB_TRY(checkpoints_path(memory, s, step, &path));
     SB_TRY(checkpoint_open(memory, path, c));
-    int64_t held = c->manifest.run_position.step;
+    int64_t held = c->position.step;
     return held == step ? SB_OK
                         : status_new(SB_ERROR_DAMAGED, "%s: holds step %" PRId64, path, held);
 }
@@ -276,8 +276,8 @@ typedef struct best_use {
 static sb_status use_best(const checkpoint *newest, void *user)
 {
     const best_use *b = user;
-    int64_t step = newest->manifest.run_position.evaluations.best.step;
-    if (step == 0 || step == newest->manifest.run_position.step) {
+    int64_t step = newest->position.evaluations.best.step;
+    if (step == 0 || step == newest->position.step) {
         return b->use(newest, b->user);
     }
     sb_status status = checkpoints_use_step(b->checkpoints, step, b->use, b->user);

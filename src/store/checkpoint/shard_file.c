@@ -2,7 +2,6 @@
  * while it is in cache. */
 #include "store/checkpoint/shard_file.h"
 
-#include "base/bf16.h"
 #include "base/dictionary.h"
 
 enum { BLOCK_BYTES = 1 << 20, BLOCKS_IN_A_FLUSH = 16, CHECKSUM_BYTES = sizeof(uint64_t) };
@@ -27,8 +26,8 @@ static range block_of(const tensor_slice *p, int64_t block)
 static int64_t count_all_blocks(const shard_file *f)
 {
     int64_t count = 0;
-    for (int64_t i = 0; i < f->piece_count; i++) {
-        count += block_count(&f->pieces[i]);
+    for (int64_t i = 0; i < f->slice_count; i++) {
+        count += block_count(&f->slices[i]);
     }
     return count;
 }
@@ -55,9 +54,9 @@ static sb_status checksum_of_ends(span header, const uint64_t *checksums, int64_
 static sb_status lay_out(arena *memory, const slice_list *list, const shard_file *f, span *header)
 {
     tensor *tensors = NULL;
-    SB_TRY(RESERVE(memory, tensors, f->piece_count + 1));
-    for (int64_t i = 0; i < f->piece_count; i++) {
-        const tensor_slice *p = &f->pieces[i];
+    SB_TRY(RESERVE(memory, tensors, f->slice_count + 1));
+    for (int64_t i = 0; i < f->slice_count; i++) {
+        const tensor_slice *p = &f->slices[i];
         tensors[i] =
             (tensor){NULL, p->type, 2, range_size(p->rows), .columns = range_size(p->columns)};
         SB_TRY(arena_print(memory, &tensors[i].name,
@@ -65,9 +64,9 @@ static sb_status lay_out(arena *memory, const slice_list *list, const shard_file
                            list->tensors[p->tensor].name, p->rows.begin, p->rows.end,
                            p->columns.begin, p->columns.end));
     }
-    tensors[f->piece_count] =
+    tensors[f->slice_count] =
         (tensor){"checksums", TENSOR_I64, 1, count_all_blocks(f), .columns = 1};
-    return tensor_lay_out(memory, tensors, f->piece_count + 1, NULL, header);
+    return tensor_lay_out(memory, tensors, f->slice_count + 1, NULL, header);
 }
 
 /* Every so many blocks, lets the page cache drop the bytes up to `end`. */
@@ -78,22 +77,12 @@ static void leave_behind(const file *f, int64_t block, int64_t end)
     }
 }
 
-static bool is_finite(const tensor_slice *p, range rows)
-{
-    const void *values = slice_row(p, rows.begin);
-    int64_t count = range_size(rows) * range_size(p->columns);
-    if (p->type == TENSOR_BF16) {
-        return bf16_are_finite(values, count);
-    }
-    return p->type != TENSOR_F32 || floats_find_not_finite(values, count) < 0;
-}
-
-static sb_status write_piece(file *to, const tensor_slice *p, const char *name,
+static sb_status write_slice(file *to, const tensor_slice *p, const char *name,
                              uint64_t **checksums)
 {
     for (int64_t block = 0; block < block_count(p); block++) {
         range rows = block_of(p, block);
-        if (!is_finite(p, rows)) {
+        if (!slice_is_finite(p, rows)) {
             return status_new(SB_ERROR_DIVERGED,
                               "\"%s\" is no longer finite; lower the learning rates", name);
         }
@@ -120,7 +109,7 @@ static sb_status write_file(const char *folder, const slice_list *list, shard_fi
     uint64_t *next = checksums;
     for (const tensor_slice *p = list->slices; p < list->slices + list->slice_count; p++) {
         if (!p->is_copy) {
-            SB_TRY(write_piece(to, p, list->tensors[p->tensor].name, &next));
+            SB_TRY(write_slice(to, p, list->tensors[p->tensor].name, &next));
         }
     }
     SB_TRY(file_append(to, checksums, (next - checksums) * CHECKSUM_BYTES));
@@ -131,16 +120,16 @@ static sb_status write_file(const char *folder, const slice_list *list, shard_fi
 
 sb_status shard_file_write(arena *memory, const char *folder, const slice_list *list, shard_file *f)
 {
-    SB_TRY(RESERVE(memory, f->pieces, list->slice_count));
+    SB_TRY(RESERVE(memory, f->slices, list->slice_count));
     for (const tensor_slice *p = list->slices; p < list->slices + list->slice_count; p++) {
         if (!p->is_copy) {
-            f->pieces[f->piece_count++] = *p;
+            f->slices[f->slice_count++] = *p;
         }
     }
-    return f->piece_count > 0 ? write_file(folder, list, f) : SB_OK;
+    return f->slice_count > 0 ? write_file(folder, list, f) : SB_OK;
 }
 
-/* The header takes whatever the pieces and their checksums leave of the file. */
+/* The header takes whatever the slices and their checksums leave of the file. */
 static sb_status check_ends(arena *memory, const file *from, shard_file *f)
 {
     SCOPED_ARENA(scratch);
@@ -149,12 +138,12 @@ static sb_status check_ends(arena *memory, const file *from, shard_file *f)
                       from->bytes, f->bytes);
     }
     int64_t header_bytes = f->bytes;
-    for (const tensor_slice *p = f->pieces; header_bytes > 0 && p < f->pieces + f->piece_count;
+    for (const tensor_slice *p = f->slices; header_bytes > 0 && p < f->slices + f->slice_count;
          p++) {
-        header_bytes -= range_size(p->rows) * slice_row_bytes(p) + block_count(p) * CHECKSUM_BYTES;
+        header_bytes -= slice_bytes(p) + block_count(p) * CHECKSUM_BYTES;
     }
     if (header_bytes <= 0 || header_bytes > TENSOR_PREFIX_BYTES + MAX_TENSOR_HEADER_BYTES) {
-        return REFUSE("%s: does not have the size of its pieces", from->path);
+        return REFUSE("%s: does not have the size of its slices", from->path);
     }
     int64_t count = count_all_blocks(f);
     char *header = NULL;
@@ -173,26 +162,26 @@ static sb_status check_ends(arena *memory, const file *from, shard_file *f)
     return SB_OK;
 }
 
-sb_status shard_file_list_pieces(arena *memory, shard_file *f, const stored_piece **pieces_of)
+sb_status shard_file_list_slices(arena *memory, shard_file *f, const stored_slice **slices_of)
 {
-    stored_piece *listed = NULL;
+    stored_slice *listed = NULL;
     int64_t offset = 0;
     int64_t block = 0;
-    SB_TRY(RESERVE(memory, listed, f->piece_count));
-    for (const tensor_slice *p = f->pieces; p < f->pieces + f->piece_count; p++) {
-        *listed = (stored_piece){f, p, offset, block, pieces_of[p->tensor]};
-        pieces_of[p->tensor] = listed++;
-        offset += range_size(p->rows) * slice_row_bytes(p);
+    SB_TRY(RESERVE(memory, listed, f->slice_count));
+    for (const tensor_slice *p = f->slices; p < f->slices + f->slice_count; p++) {
+        *listed = (stored_slice){f, p, offset, block, slices_of[p->tensor]};
+        slices_of[p->tensor] = listed++;
+        offset += slice_bytes(p);
         block += block_count(p);
     }
     return SB_OK;
 }
 
-static sb_status read_blocks(const file *from, const stored_piece *stored,
+static sb_status read_blocks(const file *from, const stored_slice *stored,
                              const tensor_slice *wanted)
 {
     SCOPED_ARENA(scratch);
-    const tensor_slice *p = stored->piece;
+    const tensor_slice *p = stored->slice;
     const uint64_t *checksums = stored->file->block_checksums + stored->first_block;
     int64_t offset = stored->file->data_offset + stored->offset;
     char *buffer = NULL;
@@ -222,12 +211,12 @@ sb_status shard_file_open(arena *memory, const char *folder, const shard_file *f
     return file_open(memory, path, FILE_READ, opened);
 }
 
-sb_status shard_file_read(arena *memory, const char *folder, const stored_piece *stored,
+sb_status shard_file_read(arena *memory, const char *folder, const stored_slice *stored,
                           const tensor_slice *wanted, int64_t *found)
 {
     SCOPED_ARENA(scratch);
-    int64_t count = range_size(range_overlap(stored->piece->rows, wanted->rows)) *
-                    range_size(range_overlap(stored->piece->columns, wanted->columns));
+    int64_t count = range_size(range_overlap(stored->slice->rows, wanted->rows)) *
+                    range_size(range_overlap(stored->slice->columns, wanted->columns));
     if (count == 0) {
         return SB_OK;
     }

@@ -1,5 +1,5 @@
-/* One rank's file in a checkpoint. It is safetensors: a tensor for each piece, in order, and then
- * "checksums", with one for each block of each piece. So a reader checks just what it reads. */
+/* One rank's file in a checkpoint. It is safetensors: a tensor for each slice, in order, and then
+ * "checksums", with one for each block of each slice. So a reader checks just what it reads. */
 #ifndef SB_STORE_CHECKPOINT_SHARD_FILE_H
 #define SB_STORE_CHECKPOINT_SHARD_FILE_H
 
@@ -10,36 +10,36 @@ typedef struct shard_file {
     int64_t rank;
     int64_t bytes;
     uint64_t checksum;    /* of the header and then the blocks' checksums */
-    tensor_slice *pieces; /* with no data */
-    int64_t piece_count;
+    tensor_slice *slices; /* with no data */
+    int64_t slice_count;
     /* A reader's, once it has checked them. */
     uint64_t *block_checksums;
     int64_t data_offset;
 } shard_file;
 
-/* Writes and syncs the pieces that are not copies, and describes them in `f`, which has its rank.
- * With no such piece there is no file. A value that is not finite is SB_ERROR_DIVERGED. */
+/* Writes and syncs the slices that are not copies, and describes them in `f`, which has its rank.
+ * With no such slice there is no file. A value that is not finite is SB_ERROR_DIVERGED. */
 sb_status shard_file_write(arena *memory, const char *folder, const slice_list *list,
                            shard_file *f);
 
 sb_status shard_file_open(arena *memory, const char *folder, const shard_file *f, file **opened);
 
-/* A piece, and where it lies. */
-typedef struct stored_piece {
+/* A slice, and where it lies. */
+typedef struct stored_slice {
     shard_file *file;
-    const tensor_slice *piece;
+    const tensor_slice *slice;
     int64_t offset;                  /* from the start of the file's data */
     int64_t first_block;             /* among the file's blocks */
-    const struct stored_piece *next; /* of the same tensor */
-} stored_piece;
+    const struct stored_slice *next; /* of the same tensor */
+} stored_slice;
 
-/* Adds each of the file's pieces to the list of its tensor, so that reading one tensor need not
- * look at the pieces of any other. */
-sb_status shard_file_list_pieces(arena *memory, shard_file *f, const stored_piece **pieces_of);
+/* Adds each of the file's slices to the list of its tensor, so that reading one tensor need not
+ * look at the slices of any other. */
+sb_status shard_file_list_slices(arena *memory, shard_file *f, const stored_slice **slices_of);
 
-/* Fills in what a piece has of `wanted`, which is of the same tensor, and adds the number of those
+/* Fills in what a slice has of `wanted`, which is of the same tensor, and adds the number of those
  * values to `*found`. */
-sb_status shard_file_read(arena *memory, const char *folder, const stored_piece *stored,
+sb_status shard_file_read(arena *memory, const char *folder, const stored_slice *stored,
                           const tensor_slice *wanted, int64_t *found);
 
 #endif

@@ -44,7 +44,7 @@ sb_status sb_export_dtype_parse(const char *name, sb_export_dtype *dtype)
 
 static sb_status check_since(const checkpoint *c, int64_t since)
 {
-    int64_t step = c->manifest.run_position.step;
+    int64_t step = c->position.step;
     return since <= step ? SB_OK
                          : REFUSE("%s: is of step %" PRId64 ", before the %" PRId64 " of --since",
                                   c->folder, step, since);
@@ -82,8 +82,7 @@ static sb_status check_output(const exporter *e)
     output out;
     SB_TRY(e->changed ? output_of_file(&scratch, path, &out)
                       : output_of_export(&scratch, path, &out));
-    return output_spare_stored_job(&out, c->job, c->manifest.provenance.data_folder,
-                                   e->options->run);
+    return output_spare_stored_job(&out, c->job, c->provenance.data_folder, e->options->run);
 }
 
 static sb_status describe(exporter *e)
@@ -92,9 +91,8 @@ static sb_status describe(exporter *e)
     json_t **metadata = &e->tensors.list.metadata;
     SB_TRY(check_output(e));
     SB_TRY(checkpoint_codebook(c, c->memory, &e->codebook));
-    SB_TRY(metadata_of_export(c->memory, c->job, &e->codebook, c->manifest.run_position.step,
-                              metadata));
-    const lineage *l = c->manifest.provenance.lineage;
+    SB_TRY(metadata_of_export(c->memory, c->job, &e->codebook, c->position.step, metadata));
+    const lineage *l = c->provenance.lineage;
     if (l && !l->is_by_position) {
         SB_TRY(metadata_set_json(*metadata, LINEAGE_METADATA, lineage_to_export_json(l)));
     }
@@ -140,7 +138,7 @@ static sb_status export_checkpoint(const checkpoint *c, void *user)
     SB_TRY(fill_draft(&e));
     SB_TRY_ALL(context, context->rank == 0 ? export_draft_publish(&e.out) : SB_OK);
     sb_export_result *result = &asked->result;
-    *result = (sb_export_result){.step = c->manifest.run_position.step,
+    *result = (sb_export_result){.step = c->position.step,
                                  .tensors = e.tensors.list.tensor_count,
                                  .changed_rows = e.changed_count,
                                  .has_vocabularies = !e.changed && job_needs_codebook(c->job)};

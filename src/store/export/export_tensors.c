@@ -31,9 +31,9 @@ static sb_status add_array(arena *memory, export_tensors *all, const sb_table *t
 {
     tensor array;
     SB_TRY(model_table_array(memory, table, kind, &array));
-    const tensor *stored = checkpoint_find(all->from, array.name);
+    const tensor *stored = shard_set_find(&all->from->shards, array.name);
     if (!stored || stored->type != array.type) {
-        return checkpoint_lacks(all->from, array.name);
+        return shard_set_lacks(&all->from->shards, array.name);
     }
     tensor_type type = kind == ARRAY_WEIGHT ? weight_type : array.type;
     SB_TRY(add_source(memory, all, stored, type, rows));
@@ -67,8 +67,8 @@ sb_status export_tensors_list(arena *memory, sb_export_dtype dtype, const size_l
     static const tensor_type types[] = {[SB_EXPORT_FP32] = TENSOR_F32,
                                         [SB_EXPORT_BF16] = TENSOR_BF16,
                                         [SB_EXPORT_INT8] = TENSOR_I8};
-    const manifest *m = &all->from->manifest;
-    const table_list *tables = &all->from->job->tables;
+    const checkpoint *c = all->from;
+    const table_list *tables = &c->job->tables;
     all->is_delta = changed != NULL;
     all->whole_rows = json_object();
     SB_TRY(json_own(memory, all->whole_rows));
@@ -76,7 +76,7 @@ sb_status export_tensors_list(arena *memory, sb_export_dtype dtype, const size_l
         SB_TRY(add_table(memory, all, &tables->items[t].table, types[dtype],
                          changed ? &changed[t] : NULL));
     }
-    for (const tensor *t = m->tensors; t < m->tensors + m->weight_count; t++) {
+    for (const tensor *t = c->shards.tensors; t < c->shards.tensors + c->weight_count; t++) {
         if (!is_table_array(t->name)) {
             SB_TRY(add_source(memory, all, t, t->type, NULL));
         }
@@ -137,7 +137,7 @@ static sb_status export_chunk(export_tensors *all, joint_file *to, const chunk *
     tensor_slice read = slice_of_all(0, exported->type == TENSOR_I8 ? stored : exported, NULL);
     read.rows = c->rows;
     SB_TRY(arena_reserve(&scratch, &read.data, count, (size_t)slice_row_bytes(&read)));
-    SB_TRY(checkpoint_read_piece(all->from, stored, read));
+    SB_TRY(shard_set_read(&all->from->shards, stored, read));
     if (exported->type != TENSOR_I8) {
         return write_rows(all, to, exported, c, read.data);
     }
