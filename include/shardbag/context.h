@@ -2,27 +2,38 @@
 #ifndef SHARDBAG_CONTEXT_H
 #define SHARDBAG_CONTEXT_H
 
-#include <mpi.h>
 #include <shardbag/status.h>
+
+/* A program that defines SHARDBAG_WITHOUT_MPI needs no mpi.h, and lacks only sb_context_create. */
+#ifndef SHARDBAG_WITHOUT_MPI
+#include <mpi.h>
+#endif
 
 typedef struct sb_context sb_context;
 
 typedef struct sb_context_options {
     size_t struct_size;
     double timeout_s; /* the longest wait for other ranks in one exchange; default 1800 */
-    /* On each rank, up to 256. More than one needs MPI_THREAD_FUNNELED; only the calling thread
-     * calls MPI. The default is OMP_NUM_THREADS, or else the rank's share of the cores that it is
-     * bound to, or one if `comm` is smaller than MPI_COMM_WORLD. All ranks take the least of their
-     * defaults. */
+    /* On each rank, up to 256. Under MPI, more than one needs MPI_THREAD_FUNNELED; only the calling
+     * thread communicates. The default is OMP_NUM_THREADS, or else the rank's share of the cores
+     * that it is bound to, or one if `comm` is smaller than MPI_COMM_WORLD. All ranks take the
+     * least of their defaults. */
     int64_t threads;
+    /* Called every 50 ms while this rank waits for others, and never in a shorter wait. If it
+     * returns true, the waiting call fails with SB_ERROR_COMMUNICATION, on this rank alone, as if
+     * it had timed out. It must not use the context. May be NULL, and may differ between ranks. */
+    bool (*should_interrupt)(void *user);
+    void *user;
 } sb_context_options;
 
 /* Collective. Duplicates `comm`, and picks the widest kernel set that all its ranks can run, or the
  * one named by the environment variable SHARDBAG_KERNELS. `options` may be NULL. Fails if that
  * variable names a set that is unknown or that a processor lacks, if MPI is not running, or if
  * `comm` is null or an intercommunicator. */
+#ifndef SHARDBAG_WITHOUT_MPI
 SB_API sb_status sb_context_create(MPI_Comm comm, const sb_context_options *options,
                                    sb_context **context);
+#endif
 
 /* Collective. The same for a communicator's Fortran handle, as from MPI_Comm_c2f, mpi_f08's MPI_VAL
  * or mpi4py's py2f(). The size of a C handle depends on the MPI; that of this one does not. */
@@ -30,11 +41,11 @@ SB_API sb_status sb_context_create_fortran(int comm, const sb_context_options *o
                                            sb_context **context);
 
 /* Collective. Collections that are left keep the context alive, until the last is destroyed. So the
- * two may be destroyed in any order, and after MPI_Finalize if no batch is prefetched. Accepts
- * NULL. */
+ * two may be destroyed in any order, and after MPI_Finalize if no batch is prefetched. After
+ * SB_ERROR_COMMUNICATION, destroying either waits for no other rank. Accepts NULL. */
 SB_API void sb_context_destroy(sb_context *context);
 
-/* Local. This rank in the communicator, and the number of its ranks. */
+/* Local. This rank, from 0, and the number of ranks. */
 SB_API int sb_context_rank(const sb_context *context);
 SB_API int sb_context_size(const sb_context *context);
 

@@ -23,8 +23,8 @@ typedef struct sb_platform {
 SB_API sb_status sb_platform_describe(sb_platform *platform);
 
 /* OpenBLAS picks slow kernels for a processor that is newer than itself. Returns the value of
- * OPENBLAS_CORETYPE that mends this if it is set before the program starts, or NULL if the kernels
- * are the right ones or OpenBLAS has no others. The text lasts for ever. */
+ * OPENBLAS_CORETYPE that corrects this if it is set before the program starts, or NULL if the
+ * kernels are the right ones or OpenBLAS has no others. The text lasts for ever. */
 SB_API const char *sb_better_openblas_core(void);
 
 #endif

@@ -16,8 +16,10 @@ typedef enum sb_code {
     SB_ERROR_IO,       /* a result could not be written, or the system failed to read a file */
     SB_ERROR_DIVERGED, /* the loss, a gradient or an update is not finite */
     SB_ERROR_MISMATCH, /* a replay differs from its expected results */
-    /* MPI failed, or a rank missed the deadline. This is the one error that ranks cannot agree on,
-     * and transfers may still be pending: follow it with MPI_Abort, not MPI_Finalize. */
+    /* The transport failed, a rank missed the deadline, or a wait was interrupted. This is the one
+     * error that ranks cannot agree on. The context is then broken: its collective calls all fail,
+     * but it and its collections can be destroyed. Transfers may still be pending, so under MPI
+     * follow it with MPI_Abort, not MPI_Finalize. */
     SB_ERROR_COMMUNICATION,
     SB_ERROR_DAMAGED, /* a run has checkpoints, but none is whole */
     SB_STOPPED        /* no fault: training was asked to stop, and has written a checkpoint */

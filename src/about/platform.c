@@ -1,4 +1,4 @@
-/* Asks the layers what they run on. */
+/* Reports the release, and the MPI, BLAS, kernels and Parquet support that it runs with. */
 #include <shardbag/platform.h>
 #include <stdio.h>
 

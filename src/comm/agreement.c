@@ -1,7 +1,6 @@
-/* One small reduction tells whether all is well. Only if it is not do texts travel. */
+/* Votes. One small all-reduce shows whether any rank has failed or differs from the others. Error
+ * messages and documents are sent only if one has. */
 #include "comm/agreement.h"
-
-#include <limits.h>
 
 #include "base/dictionary.h"
 #include "base/numbers.h"
@@ -9,12 +8,13 @@
 #include "format/difference.h"
 
 typedef struct verdict {
-    int64_t first_failed; /* a rank, or their number */
-    bool are_alike;
-    bool is_flagged; /* by any rank */
+    int64_t first_failed; /* the lowest rank that failed, or the number of ranks if none did */
+    bool are_alike;       /* whether all ranks have the same hash */
+    bool is_flagged;      /* by any rank */
 } verdict;
 
-/* The least of a hash and the least of its complement match only if all ranks have the same. */
+/* The minimum of the hashes' complements gives their maximum, so one MIN reduction compares them.
+ */
 static sb_status vote(sb_context *context, bool has_failed, uint64_t hash, bool flag, verdict *v)
 {
     int64_t least[] = {has_failed ? context->rank : context->size, (int64_t)hash, (int64_t)~hash,
@@ -84,14 +84,13 @@ sb_status sb_context_agree(sb_context *context, sb_status local)
     return comm_enter(context, (call){.name = "sb_context_agree"}, local);
 }
 
-/* A list around the facts lets them be a single value. */
+/* The facts are wrapped in an array, since a JSON document cannot be a bare string or number. */
 static sb_status print_facts(arena *memory, json_t *facts, span *text)
 {
     SB_TRY(json_own(memory, facts));
     json_t *list = json_pack("[O]", facts);
     SB_TRY(json_own(memory, list));
-    SB_TRY(json_print(memory, list, JSON_COMPACT, text));
-    return text->length <= INT_MAX ? SB_OK : REFUSE("the names are too long to compare");
+    return json_print(memory, list, JSON_COMPACT, text);
 }
 
 static sb_status compare(arena *memory, span first_text, json_t *facts, int rank)
@@ -119,7 +118,7 @@ sb_status comm_require_same(sb_context *context, const char *what, json_t *facts
     SB_TRY(comm_broadcast(context, 0, &length, sizeof length));
     SB_TRY_ALL(context, RESERVE(&scratch, first, length));
     memcpy(first, text.data, (size_t)min64(length, text.length));
-    SB_TRY(comm_broadcast(context, 0, first, (int)length));
+    SB_TRY(comm_broadcast(context, 0, first, length));
     return sb_context_agree(
         context, status_at(compare(&scratch, (span){first, length}, facts, context->rank),
                            "the ranks have different %s", what));

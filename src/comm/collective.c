@@ -1,48 +1,24 @@
-/* Each is one non-blocking MPI call. */
+/* Runs the transport's collectives as transfers. Those that wait for their result go through the
+ * context's staging buffers, in as many rounds as their data needs. */
 #include "comm/collective.h"
+
+#include <string.h>
 
 sb_status comm_sum_begin(sb_context *context, activity what, const float *terms, float *sums,
                          int64_t count, transfer *t)
 {
+    const sb_transport *table = &context->transport;
     SB_TRY(transfer_open(context, what, t));
-    int result =
-        MPI_Iallreduce(terms, sums, (int)count, MPI_FLOAT, MPI_SUM, context->comm, &t->request);
+    sb_request_state result = table->all_reduce(table->self, terms, sums, (int)count,
+                                                SB_REDUCE_FLOAT, SB_REDUCE_SUM, &t->request);
     return transfer_begun(t, result, context->size > 1 ? count * (int64_t)sizeof *terms : 0);
-}
-
-static sb_status reduce(sb_context *context, comm_operation operation, MPI_Datatype type,
-                        void *values, int count)
-{
-    const MPI_Op operations[] = {[COMM_SUM] = MPI_SUM, [COMM_MIN] = MPI_MIN, [COMM_MAX] = MPI_MAX};
-    transfer t;
-    SB_TRY(transfer_open(context, DOING_WAIT, &t));
-    int result = MPI_Iallreduce(MPI_IN_PLACE, values, count, type, operations[operation],
-                                context->comm, &t.request);
-    SB_TRY(transfer_begun(&t, result, 0));
-    return transfer_end(&t);
-}
-
-sb_status comm_reduce_ints(sb_context *context, comm_operation operation, int64_t *values,
-                           int count)
-{
-    return reduce(context, operation, MPI_INT64_T, values, count);
-}
-
-sb_status comm_reduce_doubles(sb_context *context, comm_operation operation, double *values,
-                              int count)
-{
-    return reduce(context, operation, MPI_DOUBLE, values, count);
-}
-
-sb_status comm_sum_hashes(sb_context *context, uint64_t *sum)
-{
-    return reduce(context, COMM_SUM, MPI_UINT64_T, sum, 1);
 }
 
 sb_status comm_barrier_begin(sb_context *context, transfer *t)
 {
+    const sb_transport *table = &context->transport;
     SB_TRY(transfer_open(context, DOING_WAIT, t));
-    return transfer_begun(t, MPI_Ibarrier(context->comm, &t->request), 0);
+    return transfer_begun(t, table->barrier(table->self, &t->request), 0);
 }
 
 sb_status comm_barrier(sb_context *context)
@@ -52,21 +28,83 @@ sb_status comm_barrier(sb_context *context)
     return transfer_end(&t);
 }
 
-sb_status comm_broadcast(sb_context *context, int root, void *data, int bytes)
+static sb_status complete(transfer *t, sb_request_state result)
 {
-    transfer t;
-    SB_TRY(transfer_open(context, DOING_WAIT, &t));
-    SB_TRY(
-        transfer_begun(&t, MPI_Ibcast(data, bytes, MPI_BYTE, root, context->comm, &t.request), 0));
-    return transfer_end(&t);
+    SB_TRY(transfer_begun(t, result, 0));
+    return transfer_end(t);
+}
+
+static sb_status reduce(sb_context *context, comm_operation operation, sb_reduce_type type,
+                        void *values, int count)
+{
+    enum { VALUE_BYTES = 8 }; /* of a double or an int64_t */
+    const sb_transport *table = &context->transport;
+    staging *s = context->staging;
+    int64_t bytes = (int64_t)count * VALUE_BYTES;
+    for (int64_t done = 0; done < bytes; done += STAGING_BYTES) {
+        int length = (int)min64(bytes - done, STAGING_BYTES);
+        transfer t;
+        SB_TRY(transfer_open(context, DOING_WAIT, &t));
+        memcpy(s->sent, (char *)values + done, length);
+        SB_TRY(
+            complete(&t, table->all_reduce(table->self, s->sent, s->received, length / VALUE_BYTES,
+                                           type, (sb_reduce_op)operation, &t.request)));
+        memcpy((char *)values + done, s->received, length);
+    }
+    return SB_OK;
+}
+
+sb_status comm_reduce_ints(sb_context *context, comm_operation operation, int64_t *values,
+                           int count)
+{
+    return reduce(context, operation, SB_REDUCE_INT64, values, count);
+}
+
+sb_status comm_reduce_doubles(sb_context *context, comm_operation operation, double *values,
+                              int count)
+{
+    return reduce(context, operation, SB_REDUCE_DOUBLE, values, count);
+}
+
+sb_status comm_sum_hashes(sb_context *context, uint64_t *sum)
+{
+    return reduce(context, COMM_SUM, SB_REDUCE_INT64, sum, 1);
+}
+
+sb_status comm_broadcast(sb_context *context, int root, void *data, int64_t bytes)
+{
+    const sb_transport *table = &context->transport;
+    char *staged = context->staging->sent;
+    for (int64_t done = 0; done < bytes; done += STAGING_BYTES) {
+        int length = (int)min64(bytes - done, STAGING_BYTES);
+        transfer t;
+        SB_TRY(transfer_open(context, DOING_WAIT, &t));
+        if (context->rank == root) {
+            memcpy(staged, (char *)data + done, length);
+        }
+        SB_TRY(complete(&t, table->broadcast(table->self, staged, length, root, &t.request)));
+        if (context->rank != root) {
+            memcpy((char *)data + done, staged, length);
+        }
+    }
+    return SB_OK;
 }
 
 sb_status comm_gather_all(sb_context *context, const void *own, void *all, int bytes)
 {
-    transfer t;
-    SB_TRY(transfer_open(context, DOING_WAIT, &t));
-    int result =
-        MPI_Iallgather(own, bytes, MPI_BYTE, all, bytes, MPI_BYTE, context->comm, &t.request);
-    SB_TRY(transfer_begun(&t, result, 0));
-    return transfer_end(&t);
+    const sb_transport *table = &context->transport;
+    staging *s = context->staging;
+    int room = STAGING_BYTES / context->size;
+    for (int64_t done = 0; done < bytes; done += room) {
+        int length = (int)min64(bytes - done, room);
+        transfer t;
+        SB_TRY(transfer_open(context, DOING_WAIT, &t));
+        memcpy(s->sent, (const char *)own + done, length);
+        SB_TRY(
+            complete(&t, table->all_gather(table->self, s->sent, s->received, length, &t.request)));
+        for (int64_t rank = 0; rank < context->size; rank++) {
+            memcpy((char *)all + rank * bytes + done, s->received + rank * length, length);
+        }
+    }
+    return SB_OK;
 }

@@ -1,13 +1,18 @@
-/* Reductions and broadcasts. */
+/* Reductions, barriers, broadcasts and all-gathers. Those without "begin" wait for their result. */
 #ifndef SB_COMM_COLLECTIVE_H
 #define SB_COMM_COLLECTIVE_H
 
 #include "comm/transfer.h"
 
-typedef enum comm_operation { COMM_SUM, COMM_MIN, COMM_MAX } comm_operation;
+typedef enum comm_operation {
+    COMM_SUM = SB_REDUCE_SUM,
+    COMM_MIN = SB_REDUCE_MIN,
+    COMM_MAX = SB_REDUCE_MAX
+} comm_operation;
 
-/* Begins to sum `terms` over the ranks. `count` is at most INT_MAX. It is not in place because Open
- * MPI would then send the whole array up and down a tree, instead of each rank's part of it. */
+/* Begins to sum `terms` over the ranks. `count` is at most INT_MAX. The transport works on both
+ * arrays directly, so they belong in a transfer_arena. The sum is not in place because Open MPI
+ * would then send the whole array up and down a tree, instead of each rank's share of it. */
 sb_status comm_sum_begin(sb_context *context, activity what, const float *terms, float *sums,
                          int64_t count, transfer *t);
 
@@ -17,13 +22,13 @@ sb_status comm_reduce_ints(sb_context *context, comm_operation operation, int64_
 sb_status comm_reduce_doubles(sb_context *context, comm_operation operation, double *values,
                               int count);
 
-/* The same for a sum modulo 2^64. */
+/* Sums in place, modulo 2^64. */
 sb_status comm_sum_hashes(sb_context *context, uint64_t *sum);
 
 sb_status comm_barrier_begin(sb_context *context, transfer *t);
 sb_status comm_barrier(sb_context *context);
 
-sb_status comm_broadcast(sb_context *context, int root, void *data, int bytes);
+sb_status comm_broadcast(sb_context *context, int root, void *data, int64_t bytes);
 
 /* `all` gets `bytes` from each rank, in order. */
 sb_status comm_gather_all(sb_context *context, const void *own, void *all, int bytes);

@@ -1,99 +1,24 @@
-/* Making and ending contexts. */
+/* Makes a context on a transport, has its ranks agree on their settings, and ends it. */
 #include "comm/context.h"
 
+#include <assert.h>
 #include <float.h>
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
+#include <unistd.h>
 
+#include "base/dictionary.h"
 #include "base/handle.h"
 #include "comm/agreement.h"
+#include "comm/transport/solo.h"
 
 enum { DEFAULT_TIMEOUT_S = 1800 };
 
-/* MPI_Initialized stays true after MPI_Finalize. */
-static bool mpi_is_running(void)
-{
-    int has_begun = 0;
-    int has_ended = 0;
-    MPI_Initialized(&has_begun);
-    MPI_Finalized(&has_ended);
-    return has_begun && !has_ended;
-}
+/* An all-gather through the staging buffers needs a byte of them for each rank. */
+enum { MAX_RANKS = STAGING_BYTES };
 
-static sb_status check_mpi_is_running(void)
-{
-    return mpi_is_running() ? SB_OK
-                            : REFUSE("a context needs MPI_Init first, and MPI_Finalize after it");
-}
-
-/* Collectives on an intercommunicator give each group the other's data. */
-static sb_status check_communicator(MPI_Comm comm)
-{
-    int joins_two_groups = 0;
-    if (comm == MPI_COMM_NULL) {
-        return REFUSE("a context needs a communicator, and this rank has MPI_COMM_NULL");
-    }
-    MPI_Comm_test_inter(comm, &joins_two_groups);
-    return joins_two_groups ? REFUSE("a context cannot have an intercommunicator; merge its groups "
-                                     "with MPI_Intercomm_merge")
-                            : SB_OK;
-}
-
-/* MPI_Comm_dup has no deadline, so the ranks first meet in a barrier that has one. MPI_Comm_idup
- * would do both, but has hung in releases of Open MPI and of MPICH. */
-static sb_status duplicate(MPI_Comm comm, sb_context *context)
-{
-    transfer t;
-    MPI_Comm_rank(comm, &context->rank);
-    MPI_Comm_size(comm, &context->size);
-    SB_TRY(transfer_open(context, DOING_WAIT, &t));
-    SB_TRY(transfer_begun(&t, MPI_Ibarrier(comm, &t.request), 0));
-    SB_TRY(transfer_end(&t));
-    SB_TRY(comm_check(context, MPI_Comm_dup(comm, &context->comm), "start"));
-    return comm_check(context, MPI_Comm_set_errhandler(context->comm, MPI_ERRORS_RETURN), "start");
-}
-
-static sb_status find_node(sb_context *context)
-{
-    MPI_Comm node;
-    int result = MPI_Comm_split_type(context->comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
-    SB_TRY(comm_check(context, result, "start"));
-    result = MPI_Allreduce(&context->rank, &context->node, 1, MPI_INT, MPI_MIN, node);
-    MPI_Comm_free(&node);
-    return comm_check(context, result, "start");
-}
-
-static sb_status join_ranks(MPI_Comm comm, sb_context *context)
-{
-    SB_TRY(check_mpi_is_running());
-    SB_TRY(check_communicator(comm));
-    SB_TRY(duplicate(comm, context));
-    return find_node(context);
-}
-
-static void leave_ranks(sb_context *context)
-{
-    if (!context_is_broken(context) && mpi_is_running()) {
-        MPI_Comm_free(&context->comm);
-    }
-}
-
-/* OpenMP passes over an OMP_NUM_THREADS that is empty or not a number, and so does this. A
- * communicator that lacks some ranks cannot tell whose cores its own share. */
-static int default_threads(const sb_context *context, bool allows_threads)
-{
-    int all_ranks = 0;
-    MPI_Comm_size(MPI_COMM_WORLD, &all_ranks);
-    const char *stated = getenv("OMP_NUM_THREADS");
-    int64_t count = stated ? strtol(stated, NULL, 10) : 0;
-    if (allows_threads && count > 0) {
-        return (int)min64(count, MAX_THREADS);
-    }
-    return allows_threads && context->size >= all_ranks ? 0 : 1;
-}
-
-static sb_status read_options(const sb_context_options *given, bool allows_threads,
+static sb_status read_options(const sb_context *context, const sb_context_options *given,
                               sb_context_options *options)
 {
     SB_TRY(STRUCT_IMPORT(options, given));
@@ -104,7 +29,7 @@ static sb_status read_options(const sb_context_options *given, bool allows_threa
         return REFUSE("a rank can have from 1 to %d threads, not %" PRId64, MAX_THREADS,
                       options->threads);
     }
-    if (options->threads > 1 && !allows_threads) {
+    if (options->threads > 1 && context->traits.forbids_threads) {
         return REFUSE("threads need MPI_Init_thread with MPI_THREAD_FUNNELED or more");
     }
     options->timeout_s =
@@ -112,17 +37,98 @@ static sb_status read_options(const sb_context_options *given, bool allows_threa
     return SB_OK;
 }
 
-/* Until the ranks have agreed on their options, each goes by its own, if they are good. */
-static double first_timeout(const sb_context_options *given)
+/* Waits need their limits before the ranks can agree on them, so each rank takes its own if they
+ * are valid. agree_on_options reports them if they are not. */
+static void set_wait_limits(sb_context *context, const sb_context_options *given)
 {
     sb_context_options options;
-    sb_status fault = read_options(given, true, &options);
-    double timeout_s = fault ? DEFAULT_TIMEOUT_S : options.timeout_s;
+    sb_status fault = read_options(context, given, &options);
+    if (!fault) {
+        context->timeout_s = options.timeout_s;
+        context->should_interrupt = options.should_interrupt;
+        context->interrupt_user = options.user;
+    }
     sb_status_free(fault);
-    return timeout_s;
 }
 
-/* All ranks run one set: sets round differently, and the copies of a dense model would drift. */
+/* What a rank says about itself when the context is made. */
+typedef struct member {
+    int rank;
+    int size;
+    uint64_t node;
+} member;
+
+static uint64_t hash_of_host_name(void)
+{
+    char name[HOST_NAME_MAX + 1] = "";
+    gethostname(name, sizeof name - 1);
+    return hash_span((span){name, (int64_t)strlen(name)});
+}
+
+/* Every rank checks the same list, so all come to the same status without a vote. */
+static sb_status check_members(const member *members, int count)
+{
+    for (int i = 0; i < count; i++) {
+        if (members[i].rank != i || members[i].size != count) {
+            return REFUSE("the transport's all_gather makes a process rank %d of %d, but its table "
+                          "says rank %d of %d",
+                          i, count, members[i].rank, members[i].size);
+        }
+    }
+    return SB_OK;
+}
+
+/* Checks every rank's number and size, and finds this rank's node. The ranks are counted first,
+ * since an all-gather that trusted a wrong size would overrun its buffer. */
+static sb_status meet_ranks(sb_context *context)
+{
+    SCOPED_ARENA(scratch);
+    const sb_transport *table = &context->transport;
+    member own = {table->rank, table->size, table->node ? table->node : hash_of_host_name()};
+    member *members = NULL;
+    int64_t count = 1;
+    SB_TRY(comm_reduce_ints(context, COMM_SUM, &count, 1));
+    if (count < 1 || count > MAX_RANKS) {
+        return REFUSE("a context has from 1 to %d ranks, but the transport's all_reduce counts "
+                      "%" PRId64,
+                      MAX_RANKS, count);
+    }
+    context->size = (int)count;
+    SB_TRY_ALL(context, RESERVE(&scratch, members, count));
+    SB_TRY(comm_gather_all(context, &own, members, sizeof own));
+    SB_TRY(check_members(members, context->size));
+    while (context->node < context->rank && members[context->node].node != own.node) {
+        context->node++;
+    }
+    return SB_OK;
+}
+
+/* Like OpenMP, this ignores an OMP_NUM_THREADS that is empty or not a number. A context that lacks
+ * some of the job's ranks cannot tell how many share its cores, so it takes one thread. */
+static int default_threads(transport_traits traits)
+{
+    if (traits.forbids_threads) {
+        return 1;
+    }
+    const char *stated = getenv("OMP_NUM_THREADS");
+    int64_t count = stated ? strtol(stated, NULL, 10) : 0;
+    if (count > 0) {
+        return (int)min64(count, MAX_THREADS);
+    }
+    return traits.lacks_ranks ? 1 : 0;
+}
+
+static sb_status agree_on_options(sb_context *context, const sb_context_options *given)
+{
+    sb_context_options options;
+    SB_TRY_ALL(context, read_options(context, given, &options));
+    context->threads = options.threads ? (int)options.threads : default_threads(context->traits);
+    return comm_require_same(context, "options",
+                             json_pack("{s:f, s:I}", "timeout_s", options.timeout_s, "threads",
+                                       (json_int_t)options.threads));
+}
+
+/* All ranks run one kernel set: sets round differently, so copies of a dense model would drift. */
 static sb_status choose_kernels(sb_context *context)
 {
     const char *variable = KERNELS_VARIABLE;
@@ -134,58 +140,115 @@ static sb_status choose_kernels(sb_context *context)
     return SB_OK;
 }
 
-static sb_status configure(sb_context *draft, const sb_context_options *given, sb_context **context)
+static sb_status start(sb_context *context, const sb_context_options *options)
 {
-    sb_context_options options;
-    int thread_level = MPI_THREAD_SINGLE;
-    MPI_Query_thread(&thread_level);
-    bool allows_threads = thread_level >= MPI_THREAD_FUNNELED;
-    SB_TRY_ALL(draft, read_options(given, allows_threads, &options));
-    SB_TRY(comm_require_same(draft, "options",
-                             json_pack("{s:f, s:I}", "timeout_s", options.timeout_s, "threads",
-                                       (json_int_t)options.threads)));
-    draft->timeout_s = options.timeout_s;
-    draft->threads =
-        options.threads ? (int)options.threads : default_threads(draft, allows_threads);
-    SB_TRY(choose_kernels(draft));
-    SB_TRY_ALL(draft, HANDLE_NEW(*context));
-    draft->memory = (*context)->memory;
-    **context = *draft;
+    set_wait_limits(context, options);
+    SB_TRY(context->traits.connect ? context->traits.connect(context) : SB_OK);
+    SB_TRY(meet_ranks(context));
+    SB_TRY(agree_on_options(context, options));
+    return choose_kernels(context);
+}
+
+/* Destroys the transport of a context that could not be allocated, and passes on the cause. */
+static sb_status drop_transport(const sb_transport *table, sb_status cause)
+{
+    if (table->destroy) {
+        table->destroy(table->self, true);
+    }
+    return cause;
+}
+
+sb_status context_create(const sb_transport *table, transport_traits traits,
+                         const sb_context_options *options, sb_context **context)
+{
+    sb_context *made = NULL;
+    staging *buffers = NULL;
+    *context = NULL;
+    sb_status status = status_first(HANDLE_NEW(made), HANDLE_NEW(buffers));
+    if (status) {
+        handle_free(made);
+        handle_free(buffers);
+        return drop_transport(table, comm_cannot_start(status));
+    }
+    *made = (sb_context){made->memory,
+                         *table,
+                         traits,
+                         buffers,
+                         .rank = table->rank,
+                         .timeout_s = DEFAULT_TIMEOUT_S,
+                         .grain = USUAL_GRAIN,
+                         .max_exchange_words = INT_MAX,
+                         .holders = 1};
+    status = start(made, options);
+    if (status) {
+        sb_context_destroy(made);
+        return status;
+    }
+    *context = made;
     return SB_OK;
 }
 
-sb_status sb_context_create(MPI_Comm comm, const sb_context_options *options, sb_context **context)
+sb_status comm_cannot_start(sb_status cause)
 {
-    /* The draft lets ranks agree even on a failure to allocate the context. */
-    sb_context draft = {.timeout_s = first_timeout(options),
-                        .grain = USUAL_GRAIN,
-                        .holders = 1,
-                        .max_exchange_words = INT_MAX};
-    *context = NULL;
-    SB_TRY(join_ranks(comm, &draft));
-    sb_status status = configure(&draft, options, context);
-    if (status) {
-        leave_ranks(&draft);
-        handle_free(*context);
-        *context = NULL;
-    }
-    return status;
+    return status_first(status_new(SB_ERROR_COMMUNICATION, "this rank cannot join the others: %s",
+                                   sb_status_message(cause)),
+                        cause);
 }
 
-sb_status sb_context_create_fortran(int comm, const sb_context_options *options,
-                                    sb_context **context)
+/* Gives a single rank with no collectives the built-in ones, and refuses any other gap. */
+static sb_status complete_table(sb_transport *table)
 {
+    const struct {
+        const char *name;
+        bool is_given;
+    } collectives[] = {{"barrier", table->barrier},
+                       {"broadcast", table->broadcast},
+                       {"all_reduce", table->all_reduce},
+                       {"all_gather", table->all_gather},
+                       {"all_to_all_v", table->all_to_all_v}};
+    const char *missing = NULL;
+    bool has_any = false;
+    for (int64_t i = 0; i < COUNT_OF(collectives); i++) {
+        has_any |= collectives[i].is_given;
+        missing = missing || collectives[i].is_given ? missing : collectives[i].name;
+    }
+    if (!has_any && table->size == 1) {
+        solo_fill_in(table);
+        return SB_OK;
+    }
+    return missing ? REFUSE("the transport has no %s", missing) : SB_OK;
+}
+
+sb_status sb_context_create_with_transport(const sb_transport *transport,
+                                           const sb_context_options *options, sb_context **context)
+{
+    sb_transport table;
     *context = NULL;
-    SB_TRY(check_mpi_is_running());
-    return sb_context_create(MPI_Comm_f2c(comm), options, context);
+    SB_TRY(require_given(transport, "transport"));
+    SB_TRY(STRUCT_IMPORT(&table, transport));
+    sb_status fault = complete_table(&table);
+    return fault ? drop_transport(&table, fault)
+                 : context_create(&table, (transport_traits){.name = "the transport"}, options,
+                                  context);
 }
 
 void sb_context_destroy(sb_context *context)
 {
-    if (context && --context->holders == 0) {
-        leave_ranks(context);
-        handle_free(context);
+    if (!context) {
+        return;
     }
+    assert(context->holders > 0);
+    if (--context->holders > 0) {
+        return;
+    }
+    assert(!context->in_flight);
+    if (context->transport.destroy) {
+        context->transport.destroy(context->transport.self, context_is_broken(context));
+    }
+    if (!context_is_broken(context)) {
+        handle_free(context->staging);
+    }
+    handle_free(context);
 }
 
 static void release_context(void *context)
@@ -195,7 +258,12 @@ static void release_context(void *context)
 
 sb_status context_alone(arena *memory, const sb_context *context, sb_context **alone)
 {
-    SB_TRY(sb_context_create(MPI_COMM_SELF, NULL, alone));
+    sb_transport table = {sizeof table, .size = 1};
+    transport_traits traits = {.name = "the transport",
+                               .forbids_threads = context->traits.forbids_threads,
+                               .lacks_ranks = context->traits.lacks_ranks || context->size > 1};
+    solo_fill_in(&table);
+    SB_TRY(context_create(&table, traits, NULL, alone));
     (*alone)->kernels = context->kernels;
     return arena_defer(memory, release_context, *alone);
 }

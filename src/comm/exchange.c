@@ -1,5 +1,7 @@
-/* Lays out the blocks of an exchange, and moves them with MPI_Ialltoallv. */
+/* Lays out the blocks of an exchange, and moves them with the transport's all-to-all-v. */
 #include "comm/exchange.h"
+
+#include <assert.h>
 
 #include "base/bf16.h"
 #include "base/text.h"
@@ -11,8 +13,6 @@ sb_status exchange_init(arena *memory, sb_context *context, exchange *x)
     for (side s = HOME; s <= OWNER; s++) {
         SB_TRY(RESERVE(memory, x->sides[s].words, context->size));
         SB_TRY(RESERVE(memory, x->sides[s].taken, context->size));
-        SB_TRY(RESERVE(memory, x->sides[s].counts, context->size));
-        SB_TRY(RESERVE(memory, x->sides[s].offsets, context->size));
     }
     return SB_OK;
 }
@@ -31,8 +31,8 @@ void exchange_rewind(exchange *x)
     }
 }
 
-/* Returns the words of the side. The counts and offsets hold only if that fits an int. Each block
- * starts on a cache line, so that vectors of a line's length do not straddle two. */
+/* Sets a side's counts and offsets, and returns its size in words. They are valid only if that size
+ * fits an int. Each block starts on a cache line, so that no 64-byte vector straddles two. */
 static int64_t lay_out_side(exchange *x, side s)
 {
     exchange_side *blocks = &x->sides[s];
@@ -48,8 +48,25 @@ static int64_t lay_out_side(exchange *x, side s)
     return end;
 }
 
+static sb_status reserve_counts(arena *memory, exchange *x)
+{
+    if (!x->lent) {
+        SB_TRY(transfer_arena(memory, x->context, &x->lent));
+    }
+    for (side s = HOME; s <= OWNER; s++) {
+        SB_TRY(RESERVE(x->lent, x->sides[s].counts, x->context->size));
+        SB_TRY(RESERVE(x->lent, x->sides[s].offsets, x->context->size));
+    }
+    return SB_OK;
+}
+
 sb_status exchange_reserve(arena *memory, exchange *x)
 {
+    SB_TRY(context_check_unbroken(x->context)); /* an abandoned transfer may still use the buffer */
+    assert(x->transfer.state == TRANSFER_IDLE);
+    assert(x->kept_words % LINE_FLOATS == 0);
+    SB_TRY(reserve_counts(memory, x));
+
     /* The gap keeps the sides' addresses apart when one is empty: MPI forbids equal buffers. */
     x->sides[HOME].start = x->kept_words;
     x->sides[OWNER].start = x->kept_words + lay_out_side(x, HOME) + LINE_FLOATS;
@@ -63,9 +80,9 @@ sb_status exchange_reserve(arena *memory, exchange *x)
     }
     exchange_rewind(x);
     if (x->wire == SB_BF16) {
-        SB_TRY(RESERVE_AMPLY(memory, x->halves, words));
+        SB_TRY(RESERVE_AMPLY(x->lent, x->halves, words));
     }
-    return RESERVE_AMPLY(memory, x->buffer, words);
+    return RESERVE_AMPLY(x->lent, x->buffer, words);
 }
 
 void *exchange_take(exchange *x, side s, int peer, int64_t words)
@@ -74,10 +91,11 @@ void *exchange_take(exchange *x, side s, int peer, int64_t words)
     int64_t *taken = &x->sides[s].taken[peer];
     float *next = x->buffer + place->start + place->offsets[peer] + *taken;
     *taken += words;
+    assert(*taken <= x->sides[s].words[peer]);
     return next;
 }
 
-/* The blocks of one side, on their way into halves or out of them. */
+/* One side's blocks, to be rounded to bf16 before they are sent, or widened once received. */
 typedef struct conversion {
     const exchange *exchange;
     side at;
@@ -89,7 +107,7 @@ static int64_t words_to_convert(const void *subject, int64_t peer)
     return c->exchange->sides[c->at].counts[peer];
 }
 
-static void convert_piece(const void *subject, task t)
+static void convert_share(const void *subject, task t)
 {
     const conversion *c = subject;
     const exchange *x = c->exchange;
@@ -105,7 +123,7 @@ static void convert_piece(const void *subject, task t)
 static void convert(const exchange *x, side at)
 {
     if (x->wire == SB_BF16) {
-        team_run(x->team, (task_list){convert_piece, words_to_convert, &(conversion){x, at},
+        team_run(x->team, (task_list){convert_share, words_to_convert, &(conversion){x, at},
                                       x->context->size, true});
     }
 }
@@ -115,28 +133,33 @@ static side opposite(side s)
     return s == HOME ? OWNER : HOME;
 }
 
-static void *on_the_wire(const exchange *x, const exchange_side *blocks)
+static sb_blocks blocks_on_the_wire(const exchange *x, side s)
 {
-    return x->wire == SB_BF16 ? (void *)(x->halves + blocks->start) : x->buffer + blocks->start;
+    const exchange_side *blocks = &x->sides[s];
+    void *data =
+        x->wire == SB_BF16 ? (void *)(x->halves + blocks->start) : x->buffer + blocks->start;
+    return (sb_blocks){data, blocks->counts, blocks->offsets};
 }
 
 sb_status exchange_begin(exchange *x, side from, activity what)
 {
-    const exchange_side *sent = &x->sides[from];
-    const exchange_side *received = &x->sides[opposite(from)];
-    MPI_Datatype type = x->wire == SB_BF16 ? MPI_UINT16_T : MPI_UINT32_T;
+    const sb_transport *table = &x->context->transport;
+    SB_TRY(context_check_unbroken(x->context));
+    assert(x->buffer && x->transfer.state == TRANSFER_IDLE);
+    sb_blocks sent = blocks_on_the_wire(x, from);
+    sb_blocks received = blocks_on_the_wire(x, opposite(from));
+    int element_bytes = (int)dtype_bytes(x->wire);
     int64_t words = 0;
     for (int peer = 0; peer < x->context->size; peer++) {
-        words += sent->counts[peer];
+        words += sent.counts[peer];
     }
     meter_switch(&x->context->meter, what);
     x->from = from;
     convert(x, from);
     SB_TRY(transfer_open(x->context, what, &x->transfer));
-    int result = MPI_Ialltoallv(on_the_wire(x, sent), sent->counts, sent->offsets, type,
-                                on_the_wire(x, received), received->counts, received->offsets, type,
-                                x->context->comm, &x->transfer.request);
-    return transfer_begun(&x->transfer, result, words * dtype_bytes(x->wire));
+    sb_request_state state =
+        table->all_to_all_v(table->self, &sent, &received, element_bytes, &x->transfer.request);
+    return transfer_begun(&x->transfer, state, words * element_bytes);
 }
 
 sb_status exchange_end(exchange *x, transfer *arrival)

@@ -1,8 +1,18 @@
-/* The pattern of an MPI_Alltoallv, apart from what it carries, with the buffer that it moves.
+/* An all-to-all-v: the sizes and places of its blocks, and the buffer that holds them.
  *
- * Every rank plays two sides. As a home it has a block for each owner, and as an owner a block for
+ * Every rank has two sides. As a home it has a block for each owner, and as an owner a block for
  * each home. An exchange copies blocks from one side to the other, in either direction. The block
- * between a rank and itself exists once and is never copied. Sizes are in words of four bytes. */
+ * between a rank and itself exists once and is never copied. Sizes are in words of four bytes.
+ *
+ *     init --> SIZING --reserve--> LAID OUT --begin--> IN FLIGHT
+ *               ^  |                |    ^                 |
+ *               claim <---reset-----+    +-------end-------+
+ *
+ * 1. exchange_take gives out no more of a block than was claimed.
+ * 2. An exchange is begun only once it is laid out.
+ * 3. In flight, it is neither laid out nor begun again, and it does not move. The blocks that are
+ *    sent may be read; those that are received may be neither read nor written.
+ * 4. Once its context is broken, it is never laid out again, so its buffer stays where it is. */
 #ifndef SB_COMM_EXCHANGE_H
 #define SB_COMM_EXCHANGE_H
 
@@ -13,30 +23,31 @@ typedef enum side { HOME, OWNER } side;
 typedef struct exchange_side {
     int64_t *words; /* for each peer; set through exchange_claim */
     int64_t *taken; /* for each peer, by exchange_take */
-    int *counts;    /* as MPI reads them */
+    int *counts;    /* for each peer, as the transport reads them */
     int *offsets;
     int64_t start; /* of the side in the buffer */
 } exchange_side;
 
 typedef struct exchange {
     sb_context *context;
+    arena *lent; /* holds what the transport is given: the buffers, counts and offsets */
     exchange_side sides[2];
     float *buffer;
-    /* The start of the buffer, which exchange_reserve keeps as it is and lays the blocks out after.
-     * It is whole cache lines. */
+    /* The words at the start of the buffer that exchange_reserve leaves as they are, and lays the
+     * blocks out after. They are whole cache lines. */
     int64_t kept_words;
-    int64_t used_words; /* those, and the blocks after them */
-    /* With SB_BF16 the words are floats, and those for other ranks travel as their upper halves. */
+    int64_t used_words; /* the kept words, and the blocks after them */
+    /* With SB_BF16 the words are floats, and those for other ranks travel rounded to bf16. */
     sb_dtype wire;
-    uint16_t *halves; /* laid out as the buffer is */
-    team team;        /* which converts them */
-    side from;        /* of the transfer */
+    uint16_t *halves; /* the bf16 copy, laid out as the buffer is */
+    team team;        /* which converts to and from bf16 */
+    side from;        /* the side that the latest transfer sent */
     transfer transfer;
 } exchange;
 
 sb_status exchange_init(arena *memory, sb_context *context, exchange *x);
 
-/* The same for a small exchange that serves exchange_tell_sizes. */
+/* Makes and lays out the small exchange in which exchange_tell_sizes sends the blocks' sizes. */
 sb_status exchange_init_sizes(arena *memory, sb_context *context, exchange *sizes);
 
 /* Collective. Claims on the owners' side what the homes have claimed on theirs. */
@@ -51,20 +62,19 @@ static inline void exchange_claim(exchange *x, side s, int peer, int64_t words)
     x->sides[s].words[peer] += words;
 }
 
-/* Local. Lays out the claimed blocks, and rewinds them. Refuses what MPI's counts cannot hold. */
+/* Local. Lays out the claimed blocks, and rewinds them. Refuses what int counts cannot hold. */
 sb_status exchange_reserve(arena *memory, exchange *x);
 
-/* Sends exchange_take back to the start of every block. */
+/* Makes exchange_take start again from the beginning of every block. */
 void exchange_rewind(exchange *x);
 
 /* The next `words` of a block. */
 void *exchange_take(exchange *x, side s, int peer, int64_t words);
 
-/* Collective. Begins to copy each block of side `from` to its peer's other side. Neither the
- * exchange nor its buffer may move before exchange_end. */
+/* Collective. Begins to copy each block of side `from` to its peer's other side. */
 sb_status exchange_begin(exchange *x, side from, activity what);
 
-/* `arrival` is as in transfer_end_after, or NULL. */
+/* Waits until the blocks have arrived. `arrival` is as in transfer_end_after, or NULL. */
 sb_status exchange_end(exchange *x, transfer *arrival);
 
 /* Collective. Begins and ends. */

@@ -1,4 +1,4 @@
-/* A gather is an exchange in which only rank 0 is an owner. */
+/* Gathers and broadcasts of any length. A gather is an exchange whose only owner is rank 0. */
 #include "comm/gather.h"
 
 #include "comm/exchange.h"
@@ -37,14 +37,9 @@ sb_status comm_gather_bytes(arena *memory, sb_context *context, span own, span *
 
 sb_status comm_share_bytes(arena *memory, sb_context *context, int root, span *bytes)
 {
-    const int64_t most_at_once = 1 << 30;
     SB_TRY(comm_broadcast(context, root, &bytes->length, sizeof bytes->length));
     char *data = context->rank == root ? (char *)bytes->data : NULL;
     SB_TRY_ALL(context, context->rank == root ? SB_OK : RESERVE(memory, data, bytes->length));
     bytes->data = data;
-    for (int64_t done = 0; done < bytes->length; done += most_at_once) {
-        SB_TRY(comm_broadcast(context, root, data + done,
-                              (int)min64(bytes->length - done, most_at_once)));
-    }
-    return SB_OK;
+    return comm_broadcast(context, root, data, bytes->length);
 }

@@ -1,4 +1,4 @@
-/* Brings bytes of any length from every rank to the first, or from one to all. */
+/* Brings bytes of any length from every rank to rank 0, or from one rank to all. */
 #ifndef SB_COMM_GATHER_H
 #define SB_COMM_GATHER_H
 

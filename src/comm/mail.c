@@ -1,4 +1,5 @@
-/* A delivery is an exchange in which the senders are the homes. */
+/* Packs messages into an outbox for each rank, and delivers them in one exchange, whose homes are
+ * the senders. */
 #include "comm/mail.h"
 
 enum { LENGTH_BYTES = sizeof(int64_t) };

@@ -26,7 +26,7 @@ sb_status mail_init(arena *memory, sb_context *context, mail *m);
  * before the next call. */
 sb_status mail_post(mail *m, int rank, span heading, int64_t bytes, char **room);
 
-/* Local. A message is aligned for an int64_t, and lasts only for the call. */
+/* Takes one message that has arrived. It is aligned for an int64_t, and lasts only for the call. */
 typedef sb_status mail_reader(void *subject, span message);
 
 /* Collective. Takes over `local`, and agrees on it. Then it gives the reader each message for this

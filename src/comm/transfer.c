@@ -1,85 +1,142 @@
-/* Drives MPI between tasks, waits with a deadline, and books the time. */
+/* Tests transfers between tasks, waits for them with a deadline, and books their time. */
 #include "comm/transfer.h"
 
+#include <assert.h>
 #include <sched.h>
 
-/* After spinning this long, a rank turns to spare work, or lets others have its core: they may be
- * whom it waits for. */
+#include "base/handle.h"
+
+/* After spinning this long, a rank turns to spare work or yields its core: the rank that it waits
+ * for may need that core. */
 static const double SPIN_SECONDS = 20e-6;
 
-/* A test that takes longer has been copying data. */
+/* A test that takes longer than this has been copying data. */
 static const double IDLE_TEST_SECONDS = 20e-6;
 
-/* Over TCP, one test moves one fragment of a message. */
-enum { TESTS_IN_A_PAUSE = 8 };
+/* Between calls of should_interrupt, which may be slow: from Python, it takes the interpreter's
+ * lock. */
+static const double INTERRUPT_SECONDS = 0.05;
 
-/* Takes over the cause, and returns it. */
+/* Over TCP, one test moves only one fragment of a message. */
+enum { TESTS_FOR_PROGRESS = 8 };
+
+/* A handle, which holds its context. */
+typedef struct lent_memory {
+    arena memory;
+    sb_context *context;
+} lent_memory;
+
+static void release_lent_memory(void *handle)
+{
+    sb_context *context = ((lent_memory *)handle)->context;
+    if (!context_is_broken(context)) {
+        handle_free(handle);
+    }
+    sb_context_destroy(context);
+}
+
+sb_status transfer_arena(arena *memory, sb_context *context, arena **lent)
+{
+    lent_memory *made = NULL;
+    SB_TRY(HANDLE_NEW(made));
+    made->context = context;
+    context->holders++;
+    SB_TRY(arena_defer(memory, release_lent_memory, made));
+    *lent = &made->memory;
+    return SB_OK;
+}
+
+/* Abandons the transfers in flight, and passes on the cause. */
 static sb_status break_context(sb_context *context, sb_status cause)
 {
+    assert(!context_is_broken(context));
     context->breakage = *cause;
+    context->in_flight = NULL;
     return cause;
 }
 
-sb_status comm_check(sb_context *context, int result, const char *phase)
+sb_status comm_transport_failed(sb_context *context, const char *phase)
 {
-    if (result == MPI_SUCCESS) {
-        return SB_OK;
+    const sb_transport *table = &context->transport;
+    char reason[STATUS_MESSAGE_BYTES / 2] = "";
+    if (table->explain) {
+        table->explain(table->self, reason, sizeof reason - 1);
     }
-    char reason[MPI_MAX_ERROR_STRING] = "";
-    int length = 0;
-    MPI_Error_string(result, reason, &length);
-    return break_context(context,
-                         status_new(SB_ERROR_COMMUNICATION, "rank %d: MPI failed in %s: %s",
-                                    context->rank, phase, reason));
+    return break_context(context, status_new(SB_ERROR_COMMUNICATION, "rank %d: %s failed in %s: %s",
+                                             context->rank, context->traits.name, phase,
+                                             reason[0] ? reason : "it gave no reason"));
 }
 
-static sb_status check_unbroken(const sb_context *context)
-{
-    return sb_status_create(context->breakage.code, context->breakage.message);
-}
-
-sb_status transfer_open(sb_context *context, activity what, transfer *t)
-{
-    *t = (transfer){context, what, MPI_REQUEST_NULL, MPI_SUCCESS, .start = clock_seconds()};
-    return check_unbroken(context);
-}
-
-/* A vote goes by the name of the work that it belongs to. */
+/* For messages. A vote or a barrier is named after the activity that it is part of. */
 static const char *name_of(const transfer *t)
 {
     return ACTIVITY_NAMES[t->what == DOING_WAIT ? t->context->meter.current : t->what];
 }
 
-sb_status transfer_begun(transfer *t, int result, int64_t bytes)
+/* Takes what the transport returned for the transfer, on beginning or testing it. */
+static sb_status take_result(transfer *t, sb_request_state result, const char *name)
 {
     sb_context *context = t->context;
-    SB_TRY(comm_check(context, result, name_of(t)));
+    if (result == SB_REQUEST_COMPLETE) {
+        t->state = TRANSFER_COMPLETE;
+        if (t->what >= DOING_READ && t->what != DOING_WAIT) {
+            meter_note(&context->meter, (event){t->start, clock_seconds(), t->what, true});
+        }
+        return SB_OK;
+    }
+    if (result != SB_REQUEST_PENDING) {
+        return comm_transport_failed(context, name);
+    }
+    if (!context->transport.test) {
+        return break_context(context, status_new(SB_ERROR_COMMUNICATION,
+                                                 "rank %d: the transport left a request pending in "
+                                                 "%s, but has no test function",
+                                                 context->rank, name));
+    }
+    t->state = TRANSFER_PENDING;
+    return SB_OK;
+}
+
+static sb_status test(transfer *t, const char *name)
+{
+    const sb_transport *table = &t->context->transport;
+    return take_result(t, table->test(table->self, t->request), name);
+}
+
+/* The link of the context's list that points to `t`, or the NULL that ends the list. */
+static transfer **link_to(sb_context *context, const transfer *t)
+{
+    transfer **link = &context->in_flight;
+    while (*link && *link != t) {
+        link = &(*link)->older;
+    }
+    return link;
+}
+
+sb_status transfer_open(sb_context *context, activity what, transfer *t)
+{
+    assert(!*link_to(context, t));
+    *t = (transfer){context, what, .start = clock_seconds()};
+    return context_check_unbroken(context);
+}
+
+sb_status transfer_begun(transfer *t, sb_request_state result, int64_t bytes)
+{
+    sb_context *context = t->context;
+    assert(t->state == TRANSFER_IDLE);
+    SB_TRY(take_result(t, result, name_of(t)));
     context->meter.spent.bytes[t->what] += (double)bytes;
     t->older = context->in_flight;
     context->in_flight = t;
     return SB_OK;
 }
 
-bool transfer_is_pending(const transfer *t)
-{
-    return t->request != MPI_REQUEST_NULL && t->result == MPI_SUCCESS;
-}
-
-static void test(transfer *t)
-{
-    int is_done = 0;
-    t->result = MPI_Test(&t->request, &is_done, MPI_STATUS_IGNORE);
-    if (is_done && t->what >= DOING_READ && t->what != DOING_WAIT) {
-        meter_note(&t->context->meter, (event){t->start, clock_seconds(), t->what, true});
-    }
-}
-
-/* A broken context may list transfers that are gone. */
+/* A failure stays in the broken context, and the next collective reports it. */
 void sb_context_progress(sb_context *context)
 {
-    for (transfer *t = context_is_broken(context) ? NULL : context->in_flight; t; t = t->older) {
-        for (int i = 0; i < TESTS_IN_A_PAUSE && transfer_is_pending(t); i++) {
-            test(t);
+    for (transfer *t = context->in_flight; t; t = t->older) {
+        for (int i = 0; i < TESTS_FOR_PROGRESS && transfer_is_pending(t); i++) {
+            sb_status_free(test(t, name_of(t)));
         }
     }
 }
@@ -94,49 +151,58 @@ team comm_team(sb_context *context, int threads)
     return (team){threads, context->grain, progress, context};
 }
 
-static void unlist(const transfer *t)
+/* Breaks the context if a wait is past its deadline, or if the caller interrupts it. `asked_at` is
+ * how far into the wait the caller was last asked. */
+static sb_status check_patience(sb_context *context, const char *name, double waited,
+                                double *asked_at)
 {
-    transfer **link = &t->context->in_flight;
-    while (*link != t) {
-        link = &(*link)->older;
+    if (waited > context->timeout_s) {
+        return break_context(
+            context, status_new(SB_ERROR_COMMUNICATION,
+                                "rank %d waited %g s for other ranks in %s; one has stalled, or "
+                                "the timeout is too short",
+                                context->rank, context->timeout_s, name));
     }
-    *link = t->older;
+    if (!context->should_interrupt || waited - *asked_at < INTERRUPT_SECONDS) {
+        return SB_OK;
+    }
+    *asked_at = waited;
+    if (!context->should_interrupt(context->interrupt_user)) {
+        return SB_OK;
+    }
+    return break_context(context,
+                         status_new(SB_ERROR_COMMUNICATION,
+                                    "rank %d was interrupted while it waited for other ranks in %s",
+                                    context->rank, name));
 }
 
-static sb_status give_up(const transfer *t, const char *name)
-{
-    sb_context *context = t->context;
-    return break_context(
-        context, status_new(SB_ERROR_COMMUNICATION,
-                            "rank %d waited %g s for other ranks in %s; one has stalled, or the "
-                            "timeout is too short",
-                            context->rank, context->timeout_s, name));
-}
-
-/* Adds the time in which MPI was copying, for this transfer or another, to `copying`. */
+/* Adds to `copying` the time in which the transport copied data, for this transfer or another. */
 static sb_status wait_for(transfer *t, const char *name, double *copying)
 {
-    SB_TRY(check_unbroken(t->context));
+    sb_context *context = t->context;
     double start = clock_seconds();
+    double asked_at = 0;
     while (transfer_is_pending(t)) {
         double before = clock_seconds();
-        if (before - start > t->context->timeout_s) {
-            return give_up(t, name);
-        }
-        test(t);
+        SB_TRY(check_patience(context, name, before - start, &asked_at));
+        SB_TRY(test(t, name));
         double after = clock_seconds();
         *copying += after - before > IDLE_TEST_SECONDS ? after - before : 0;
-        spare_work spare = t->context->spare;
+        spare_work spare = context->spare;
         if (transfer_is_pending(t) && after - start > SPIN_SECONDS &&
             !(spare.do_some && spare.do_some(spare.subject))) {
             sched_yield();
         }
     }
-    unlist(t);
-    return comm_check(t->context, t->result, name);
+    SB_TRY(context_check_unbroken(context));
+    transfer **link = link_to(context, t);
+    assert(t->state == TRANSFER_COMPLETE && *link == t);
+    *link = t->older;
+    t->state = TRANSFER_IDLE;
+    return SB_OK;
 }
 
-/* Waits outside the steps are booked to none of their activities. */
+/* A wait outside a step stays booked to the current activity, which is none of a step's. */
 sb_status transfer_end(transfer *t)
 {
     double copying = 0;

@@ -23,7 +23,7 @@ static inline void warn_of_all(warner w, name_list messages)
     }
 }
 
-/* Takes over a fault that the work goes on after. SB_OK is none. */
+/* Reports an error as a warning, and frees it. SB_OK reports nothing. */
 static inline void warn_of(warner w, sb_status fault)
 {
     const char *message = sb_status_message(fault);

@@ -104,15 +104,15 @@ static void different_timeouts_are_named(void)
 {
     sb_context_options options = {sizeof options, .timeout_s = is_last_rank() ? 60 : 0};
     sb_context *context = NULL;
-    assert_differs(sb_context_create(MPI_COMM_WORLD, &options, &context),
-                   "options: timeout_s: rank 0 has 1800.0", "60.0");
+    assert_differs(new_context(&options, &context), "options: timeout_s: rank 0 has 1800.0",
+                   "60.0");
     sb_context_destroy(context);
 }
 
 static void different_calls_are_named_and_the_next_step_works(void)
 {
     sb_context *context = NULL;
-    MUST(sb_context_create(MPI_COMM_WORLD, NULL, &context));
+    MUST(new_context(NULL, &context));
     sb_optimizer still = {0};
     sb_collection *c = new_collection(context, new_description()->tables, 1, still, SB_DEDUP_AUTO);
     sb_collection *twin =

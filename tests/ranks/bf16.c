@@ -1,14 +1,15 @@
 /* bf16 in the tables and on the wire, against the same steps in fp32. */
+#include "comm/collective.h"
 #include "embed/collection_private.h"
 #include "ranks/course.h"
 
-/* Eight bits of precision, a few times over. */
+/* The tolerance allows a few roundings to bf16, which has eight bits of precision. */
 static void assert_near_but_not_equal(sb_matrix rounded, sb_matrix exact, bool differs)
 {
     int64_t count = exact.rows * exact.columns;
     CU_ASSERT(all_close(rounded.data, as_doubles(exact.data, count), count, 0.03));
-    int is_other = memcmp(rounded.data, exact.data, (size_t)count * sizeof(float)) != 0;
-    MPI_Allreduce(MPI_IN_PLACE, &is_other, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
+    int64_t is_other = memcmp(rounded.data, exact.data, (size_t)count * sizeof(float)) != 0;
+    MUST(comm_reduce_ints(world, COMM_MAX, &is_other, 1));
     CU_ASSERT_EQUAL(is_other, differs);
 }
 
@@ -18,11 +19,11 @@ static void bf16_tables_follow_fp32_ones_and_their_replicas_stay_equal(void)
     assert_near_but_not_equal(course_run(c), course_run(course_tables(SB_FP32, SB_FP32)), true);
 
     sb_shard replica = shard_at(c, sb_collection_shard_count(c) - 1);
-    int count = (int)(replica.weights.rows * replica.weights.columns);
-    uint16_t *highest = NEW(uint16_t, count);
+    int64_t bytes = replica.weights.rows * replica.weights.columns * (int64_t)sizeof(uint16_t);
     CU_ASSERT(replica.is_replica && !replica.weights.data);
-    MPI_Allreduce(replica.bf16, highest, count, MPI_UINT16_T, MPI_MAX, MPI_COMM_WORLD);
-    CU_ASSERT_EQUAL(memcmp(highest, replica.bf16, (size_t)count * sizeof *highest), 0);
+    char *first = memcpy(NEW(char, bytes), replica.bf16, (size_t)bytes);
+    MUST(comm_broadcast(world, 0, first, bytes));
+    CU_ASSERT_EQUAL(memcmp(first, replica.bf16, (size_t)bytes), 0);
 }
 
 static sb_collection *step_once(sb_sharding sharding)
@@ -36,7 +37,7 @@ static sb_collection *step_once(sb_sharding sharding)
     return c;
 }
 
-/* Each row has one gradient, so no order of summing comes into it. */
+/* Each row has one gradient, so the order of summing cannot matter. */
 static void the_rounding_of_a_weight_depends_on_no_plan(void)
 {
     sb_shard whole = shard_at(step_once(SB_SHARDING_DATA_PARALLEL), 0);

@@ -17,7 +17,8 @@ static sb_matrix ones(int64_t rows)
     return m;
 }
 
-/* Every rank uses this rank's first row once, so SGD at lr 1 lowers it by the number of ranks. */
+/* Each shard's first row is looked up once by every rank, so SGD at lr 1 lowers it by the number of
+ * ranks. */
 static void assert_takes_a_step(sb_collection *c, float start)
 {
     int64_t *first_rows = NEW(int64_t, world->size);
@@ -56,13 +57,13 @@ static void a_wrong_shape_on_one_rank_fails_all(void)
 }
 
 /* Lowers the limit step by step. Ids all go to one owner, whose side is the first to pass it. */
-static void an_exchange_past_mpis_counts_is_refused_and_one_below_them_is_right(void)
+static void an_exchange_past_int_counts_is_refused_and_one_below_them_is_right(void)
 {
     enum { SAMPLES = 500 };
     sb_collection *c = new_collection(world, &TABLE, 1, (sb_optimizer){.lr = 1}, SB_DEDUP_OFF);
     float start = shard_at(c, 0).weights.data[0];
     float first_weight = start;
-    MPI_Bcast(&first_weight, 1, MPI_FLOAT, 0, MPI_COMM_WORLD);
+    MUST(comm_broadcast(world, 0, &first_weight, sizeof first_weight));
     sb_batch_arrays batch = one_id_bags(KEY, 1, NEW(int64_t, SAMPLES), SAMPLES);
     int64_t owners_words = (int64_t)SAMPLES * DIM * world->size;
     for (int64_t limit = owners_words + 64; limit > 0; limit -= limit > owners_words ? 64 : 1000) {
@@ -113,27 +114,11 @@ static void all_ranks_get_the_error_of_the_lowest_that_failed(void)
     ASSERT_FAILS(sb_context_agree(world, local), SB_ERROR_IO, message);
 }
 
-/* A receive stands in for the stalled collective, since it can be withdrawn afterwards. */
-static void a_wait_ends_at_its_deadline_and_breaks_the_context(void)
-{
-    sb_context impatient = *world;
-    impatient.timeout_s = 0.05;
-    transfer t;
-    int value = 0;
-    MUST(transfer_open(&impatient, DOING_INPUT_DIST, &t));
-    MUST(transfer_begun(&t, MPI_Irecv(&value, 1, MPI_INT, 0, 0, MPI_COMM_SELF, &t.request), 0));
-    ASSERT_FAILS(transfer_end(&t), SB_ERROR_COMMUNICATION, "for other ranks in input_dist");
-    ASSERT_FAILS(comm_barrier(&impatient), SB_ERROR_COMMUNICATION, "has stalled");
-    MPI_Cancel(&t.request);
-    MPI_Wait(&t.request, MPI_STATUS_IGNORE);
-}
-
 const CU_TestInfo FAULT_TESTS[] = {
     TEST(a_bad_batch_on_one_rank_fails_all_and_the_next_batch_works),
     TEST(a_wrong_shape_on_one_rank_fails_all),
-    TEST(an_exchange_past_mpis_counts_is_refused_and_one_below_them_is_right),
+    TEST(an_exchange_past_int_counts_is_refused_and_one_below_them_is_right),
     TEST(a_bad_description_on_one_rank_fails_all),
     TEST(all_ranks_get_the_error_of_the_lowest_that_failed),
-    TEST(a_wait_ends_at_its_deadline_and_breaks_the_context),
     CU_TEST_INFO_NULL,
 };

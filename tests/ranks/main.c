@@ -1,16 +1,31 @@
-/* The suites that run under mpirun. */
+/* rank-tests [--forked RANKS] [SUITE]: the suites on several ranks. They run on MPI under mpirun,
+ * or with --forked on the forked transport, where MPI is never initialised. */
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 
+#include "comm/collective.h"
 #include "ranks/world.h"
+#include "support/forked.h"
 
 extern const CU_TestInfo COLLECTION_TESTS[], INPUT_DIST_TESTS[], FAULT_TESTS[], AGREEMENT_TESTS[],
     SAVED_TESTS[], TRAFFIC_TESTS[], NETWORK_TESTS[], AUC_TESTS[], PREFETCH_TESTS[], THREAD_TESTS[],
     BF16_TESTS[], TEXT_FILE_TESTS[], CORPUS_TESTS[], JOIN_TESTS[], CACHE_TESTS[], SHUFFLER_TESTS[],
     SPLIT_TESTS[], SOUNDNESS_TESTS[], KEYED_TESTS[], CONTEXT_TESTS[], DESCRIBE_TESTS[],
-    JOINT_FILE_TESTS[], DIVERGENCE_TESTS[], LOOKUP_FORM_TESTS[], LOOKUP_TESTS[], STATE_TESTS[];
+    JOINT_FILE_TESTS[], DIVERGENCE_TESTS[], LOOKUP_FORM_TESTS[], LOOKUP_TESTS[], STATE_TESTS[],
+    TRANSPORT_TESTS[], INTERRUPT_TESTS[], MPI_TESTS[];
 
 sb_context *world;
+static bool is_forked;
+
+sb_status new_context(const sb_context_options *options, sb_context **context)
+{
+    if (!is_forked) {
+        return sb_context_create(MPI_COMM_WORLD, options, context);
+    }
+    sb_transport table = forked_transport();
+    return sb_context_create_with_transport(&table, options, context);
+}
 
 static void destroy_collection(void *c)
 {
@@ -61,7 +76,7 @@ const char *common_path(const char *name)
 {
     char *path = NEW(char, PATH_MAX);
     snprintf(path, PATH_MAX, "%s", test_path(name));
-    MPI_Bcast(path, PATH_MAX, MPI_CHAR, 0, MPI_COMM_WORLD);
+    MUST(comm_broadcast(world, 0, path, PATH_MAX));
     return path;
 }
 
@@ -84,9 +99,12 @@ void ignore_leaks(bool ignores)
     }
 }
 
-int main(int argc, char **argv)
+static unsigned run_on_world(const char *only)
 {
     const suite suites[] = {
+        {"mpi", MPI_TESTS}, /* first, so that it can be left out */
+        {"transport", TRANSPORT_TESTS},
+        {"interrupts", INTERRUPT_TESTS},
         {"context", CONTEXT_TESTS},
         {"describe", DESCRIBE_TESTS},
         {"collection", COLLECTION_TESTS},
@@ -115,17 +133,40 @@ int main(int argc, char **argv)
         {"shuffler", SHUFFLER_TESTS},
         {0},
     };
+    MUST(new_context(NULL, &world));
+    unsigned failures = run_suites(suites + is_forked, only, world->rank != 0);
+    sb_context_destroy(world);
+    if (__lsan_do_leak_check) {
+        __lsan_do_leak_check();
+    }
+    return failures;
+}
+
+static int run_forked(int ranks, const char *only)
+{
+    int has_begun = 0;
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    fork_ranks(ranks);
+    unsigned failures = run_on_world(only);
+    MPI_Initialized(&has_begun);
+    if (has_begun) {
+        fprintf(stderr, "MPI was initialised\n");
+    }
+    return failures > 0 || has_begun;
+}
+
+int main(int argc, char **argv)
+{
+    is_forked = argc > 2 && strcmp(argv[1], "--forked") == 0;
+    if (is_forked) {
+        return run_forked((int)strtol(argv[2], NULL, 10), argv[3]);
+    }
     int thread_level = 0;
     /* Open MPI leaks as it starts and as it ends, so only what lies between is checked. */
     ignore_leaks(true);
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &thread_level);
     ignore_leaks(false);
-    MUST(sb_context_create(MPI_COMM_WORLD, NULL, &world));
-    unsigned failures = run_suites(suites, argv[1], world->rank != 0);
-    sb_context_destroy(world);
-    if (__lsan_do_leak_check) {
-        __lsan_do_leak_check();
-    }
+    unsigned failures = run_on_world(argv[1]);
     MPI_Finalize();
     return failures > 0;
 }

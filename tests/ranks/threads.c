@@ -1,4 +1,5 @@
-/* Threads within a rank. tests/ranks/collection.c also holds them against the reference. */
+/* Threads within a rank. tests/ranks/collection.c also compares their results with the reference.
+ */
 #include <omp.h>
 #include <sched.h>
 #include <stdatomic.h>
@@ -25,7 +26,7 @@ static _Atomic unsigned pooling_threads;
 static _Atomic unsigned updating_threads;
 static double deadline;
 
-/* Holds each thread in its first task until all have one, so that none can take them all. */
+/* Holds each thread in its first task until all have one, so that one cannot take every task. */
 static void meet(_Atomic unsigned *arrived)
 {
     atomic_fetch_or(arrived, 1U << omp_get_thread_num());
@@ -76,11 +77,10 @@ static void a_number_of_threads_is_checked_and_compared(void)
 {
     sb_context *context = NULL;
     sb_context_options options = {sizeof options, .threads = is_last_rank() ? 257 : 1};
-    ASSERT_REFUSED(sb_context_create(MPI_COMM_WORLD, &options, &context), "from 1 to 256 threads");
+    ASSERT_REFUSED(new_context(&options, &context), "from 1 to 256 threads");
     if (world->size > 1) {
         options.threads = 1 + is_last_rank();
-        ASSERT_REFUSED(sb_context_create(MPI_COMM_WORLD, &options, &context),
-                       "threads: rank 0 has 1");
+        ASSERT_REFUSED(new_context(&options, &context), "threads: rank 0 has 1");
     }
 }
 

@@ -1,60 +1,31 @@
-/* What a step sends, counted through MPI's profiling interface. */
-#include "ranks/world.h"
+/* What a step sends, counted at the transport. */
+#include "comm/collective.h"
+#include "ranks/spy.h"
 
 enum { DIM = 8, ROWS = 84 };
 
-static int64_t sent_words;
-static int64_t exchanges;
-static int64_t other_collectives;
+static spy counter;
 
-int MPI_Ialltoallv(const void *sendbuf, const int sendcounts[], const int sdispls[],
-                   MPI_Datatype sendtype, void *recvbuf, const int recvcounts[],
-                   const int rdispls[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
+static sb_collection *new_counted_collection(const sb_table *tables, int64_t count,
+                                             sb_optimizer optimizer, sb_dedup dedup)
 {
-    int size = 0;
-    MPI_Comm_size(comm, &size);
-    for (int peer = 0; peer < size; peer++) {
-        sent_words += sendcounts[peer];
-    }
-    exchanges++;
-    return PMPI_Ialltoallv(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls,
-                           recvtype, comm, request);
-}
-
-int MPI_Iallreduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
-                   MPI_Comm comm, MPI_Request *request)
-{
-    other_collectives++;
-    return PMPI_Iallreduce(sendbuf, recvbuf, count, datatype, op, comm, request);
-}
-
-int MPI_Ibcast(void *buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm,
-               MPI_Request *request)
-{
-    other_collectives++;
-    return PMPI_Ibcast(buffer, count, datatype, root, comm, request);
-}
-
-int MPI_Ibarrier(MPI_Comm comm, MPI_Request *request)
-{
-    other_collectives++;
-    return PMPI_Ibarrier(comm, request);
+    return new_collection(new_spied_context(&counter), tables, count, optimizer, dedup);
 }
 
 /* The words that all ranks together send in one step. */
 static int64_t words_of_step(sb_collection *c, sb_batch_arrays batch, int64_t sample_count)
 {
     sb_matrix pooled = new_matrix(sample_count, sb_collection_width(c));
-    sent_words = exchanges = other_collectives = 0;
+    counter.sent_words = counter.exchanges = counter.begun = 0;
     MUST(forward(c, batch, pooled));
     MUST(sb_collection_backward(c, pooled));
-    MPI_Allreduce(MPI_IN_PLACE, &sent_words, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
-    return sent_words;
+    MUST(comm_reduce_ints(world, COMM_SUM, &counter.sent_words, 1));
+    return counter.sent_words;
 }
 
 static const char *const KEY[] = {"t"};
 
-/* A bag of one id costs its end and its id, a vector back, and a gradient out. */
+/* A bag of one id costs its end offset and its id, a vector back, and a gradient out. */
 static int64_t words_of_bags(int64_t bags)
 {
     return bags * (2 + 2 * DIM);
@@ -73,7 +44,7 @@ static int64_t words_beyond_counts(sb_sharding sharding, sb_dedup dedup, sb_batc
                                    int64_t sample_count)
 {
     sb_table table = {sizeof table, "t", ROWS, DIM, .sharding = sharding};
-    sb_collection *c = new_collection(world, &table, 1, (sb_optimizer){0}, dedup);
+    sb_collection *c = new_counted_collection(&table, 1, (sb_optimizer){0}, dedup);
     int64_t counts = words_of_step(c, one_id_bags(KEY, 1, NULL, 0), 0);
     return words_of_step(c, batch, sample_count) - counts;
 }
@@ -133,10 +104,10 @@ static void assert_collectives(sb_sharding first, sb_sharding second, int64_t ex
     }
     sb_optimizer rowwise = {.type = SB_OPTIMIZER_ROWWISE_ADAGRAD};
     for (int count = 2; count <= TABLES; count *= 100) {
-        words_of_step(new_collection(world, tables, count, rowwise, SB_DEDUP_AUTO),
+        words_of_step(new_counted_collection(tables, count, rowwise, SB_DEDUP_AUTO),
                       a_bag_for_each_row(), ROWS);
-        CU_ASSERT_EQUAL(exchanges, exchange_count);
-        CU_ASSERT_EQUAL(other_collectives, other_count);
+        CU_ASSERT_EQUAL(counter.exchanges, exchange_count);
+        CU_ASSERT_EQUAL(counter.begun - counter.exchanges, other_count);
     }
 }
 

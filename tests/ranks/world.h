@@ -9,7 +9,10 @@
 
 extern sb_context *world;
 
-/* That of new_collection. */
+/* Collective. Another context of all the ranks, on the same kind of transport as `world`. */
+sb_status new_context(const sb_context_options *options, sb_context **context);
+
+/* The seed that new_collection uses. */
 enum { SEED = 5 };
 
 /* The collection lasts to the end of the test. */
@@ -22,8 +25,8 @@ void use_threads(int count, int64_t grain);
 
 bool is_last_rank(void);
 
-/* Whether LeakSanitizer ignores what this thread allocates next: for calls in which Open MPI leaks.
- */
+/* Whether LeakSanitizer ignores what this thread allocates next: for calls in which Open MPI leaks,
+ * and for the buffers that a broken context keeps. */
 void ignore_leaks(bool ignores);
 
 /* Collective. A path in rank 0's scratch folder. */

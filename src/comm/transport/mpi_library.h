@@ -1,4 +1,4 @@
-/* Which MPI this is. */
+/* The name of the MPI library that is loaded. */
 #ifndef SB_COMM_TRANSPORT_MPI_LIBRARY_H
 #define SB_COMM_TRANSPORT_MPI_LIBRARY_H
 

@@ -1,0 +1,143 @@
+/* Waits that end early, by a deadline or an interrupt. The broken contexts keep their buffers on
+ * purpose, so leaks are ignored. */
+#include "comm/collective.h"
+#include "ranks/spy.h"
+
+static bool say_yes_the_second_time(void *calls)
+{
+    return ++*(int *)calls == 2;
+}
+
+/* The last rank comes only after the others have destroyed their contexts. Their abandoned vote
+ * then completes, which MPI needs before it ends. */
+static void a_wait_for_a_late_rank_asks_at_a_bounded_rate_and_is_interrupted(void)
+{
+    int calls = INT16_MAX;
+    sb_context_options options = {sizeof options, .should_interrupt = say_yes_the_second_time,
+                                  .user = &calls};
+    sb_context *context = NULL;
+    ignore_leaks(true);
+    MUST(new_context(&options, &context));
+    if (!is_last_rank()) {
+        double start = clock_seconds();
+        calls = 0;
+        ASSERT_FAILS(sb_context_agree(context, SB_OK), SB_ERROR_COMMUNICATION,
+                     "was interrupted while it waited for other ranks");
+        CU_ASSERT(clock_seconds() - start >= 0.1);
+        ASSERT_FAILS(comm_barrier(context), SB_ERROR_COMMUNICATION, "was interrupted");
+        CU_ASSERT_EQUAL(calls, 2);
+        sb_context_destroy(context);
+    }
+    MUST(comm_barrier(world));
+    if (is_last_rank()) {
+        MUST(sb_context_agree(context, SB_OK));
+        sb_context_destroy(context);
+    }
+    MUST(comm_barrier(world));
+    ignore_leaks(false);
+}
+
+static bool has_stalled(void *s)
+{
+    return ((spy *)s)->has_stalled;
+}
+
+static sb_context *new_interruptible_context(spy *s)
+{
+    sb_transport table = spy_table(s);
+    sb_context_options options = {sizeof options, .should_interrupt = has_stalled, .user = s};
+    sb_context *context = NULL;
+    MUST(sb_context_create_with_transport(&table, &options, &context));
+    return context;
+}
+
+/* As a transport would that had not let go. Freed memory shows under AddressSanitizer, and a buffer
+ * of 2 MiB or more in any build, since it is unmapped. */
+static void write_late(const spy *s)
+{
+    CU_ASSERT(s->destroy_calls == 1 && s->was_broken);
+    memset(s->received, 0x55, s->received_bytes);
+}
+
+static void a_wait_ends_at_its_deadline_and_its_result_never_reaches_the_stack(void)
+{
+    spy s = {0};
+    int64_t value = 7;
+    ignore_leaks(true);
+    sb_context *context = new_interruptible_context(&s);
+    ignore_leaks(false);
+    context->should_interrupt = NULL;
+    context->timeout_s = 0.01;
+    s.stalls_at = s.begun + 1;
+    meter_switch(&context->meter, DOING_INPUT_DIST);
+    ASSERT_FAILS(comm_reduce_ints(context, COMM_SUM, &value, 1), SB_ERROR_COMMUNICATION,
+                 "waited 0.01 s for other ranks in input_dist");
+    ASSERT_FAILS(comm_barrier(context), SB_ERROR_COMMUNICATION, "has stalled");
+    sb_context_destroy(context);
+    write_late(&s);
+    CU_ASSERT_EQUAL(value, 7);
+}
+
+static const sb_table TABLE = {sizeof TABLE, "t", 84, 512, .sharding = SB_SHARDING_ROW_WISE};
+
+static sb_status take_step(sb_collection *c, int64_t samples)
+{
+    int64_t *ids = NEW(int64_t, samples);
+    for (int64_t i = 0; i < samples; i++) {
+        ids[i] = i % TABLE.rows;
+    }
+    sb_matrix pooled = new_matrix(samples, TABLE.dim);
+    SB_TRY(forward(c, one_id_bags(&TABLE.name, 1, ids, samples), pooled));
+    return sb_collection_backward(c, pooled);
+}
+
+/* Stalls a step's collective of that number, from 1. Returns false if it has fewer. */
+static bool stall_a_step(int64_t number, int64_t samples, bool is_interrupted)
+{
+    spy s = {0};
+    sb_optimizer optimizer = {.struct_size = sizeof optimizer};
+    sb_collection_options options = {sizeof options, &TABLE, 1, &optimizer, .dedup = SB_DEDUP_OFF};
+    sb_collection *c = NULL;
+    sb_context *context = new_interruptible_context(&s);
+    MUST(sb_collection_create(context, &options, &c));
+    s.stalls_at = s.begun + number;
+    if (!is_interrupted) {
+        s.blocks = true; /* so that no other wait can meet the deadline */
+        context->timeout_s = 1e-4;
+    }
+    sb_status status = take_step(c, samples);
+    if (s.has_stalled) {
+        const char *cause = is_interrupted ? "was interrupted" : "has stalled";
+        ASSERT_FAILS(status, SB_ERROR_COMMUNICATION, cause);
+        ASSERT_FAILS(take_step(c, 2 * samples), SB_ERROR_COMMUNICATION, cause);
+    } else {
+        MUST(status);
+    }
+    sb_context_destroy(context);
+    sb_collection_destroy(c);
+    if (s.has_stalled) {
+        write_late(&s);
+    }
+    return s.has_stalled;
+}
+
+static void a_step_can_be_abandoned_in_any_collective_and_all_destroyed(void)
+{
+    enum { MANY_SAMPLES = 1100 }; /* whose vectors take more than 2 MiB */
+    int64_t number = 1;
+    ignore_leaks(true);
+    while (stall_a_step(number, 10, false)) {
+        number++;
+    }
+    CU_ASSERT(number > 8);
+    int64_t grad_dist = number - 1;
+    CU_ASSERT(stall_a_step(grad_dist, MANY_SAMPLES, true));
+    ignore_leaks(false);
+}
+
+const CU_TestInfo INTERRUPT_TESTS[] = {
+    TEST(a_wait_for_a_late_rank_asks_at_a_bounded_rate_and_is_interrupted),
+    TEST(a_wait_ends_at_its_deadline_and_its_result_never_reaches_the_stack),
+    TEST(a_step_can_be_abandoned_in_any_collective_and_all_destroyed),
+    CU_TEST_INFO_NULL,
+};
