@@ -37,6 +37,7 @@
 #include <shardbag/collection.h>
 #include <shardbag/context.h>
 #include <shardbag/job.h>
+#include <shardbag/lookup.h>
 #include <shardbag/model.h>
 #include <shardbag/plan.h>
 #include <shardbag/platform.h>

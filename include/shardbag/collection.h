@@ -1,4 +1,8 @@
-/* Embedding tables sharded over the ranks of a context: pooled lookups and their fused update. */
+/* Embedding tables sharded over the ranks of a context. sb_collection_forward, _backward, _evaluate
+ * and _prefetch are the short way to do one lookup a step; shardbag/lookup.h has the general one.
+ *
+ * A child of fork() does not inherit the tables' memory, and may call only sb_collection_destroy,
+ * which does nothing there. */
 #ifndef SHARDBAG_COLLECTION_H
 #define SHARDBAG_COLLECTION_H
 
@@ -78,7 +82,8 @@ SB_API sb_status sb_collection_load(sb_context *context, const char *path,
                                     const sb_collection_options *options,
                                     sb_collection **collection);
 
-/* Local, except that it waits for a prefetched batch to arrive. Accepts NULL. */
+/* Local, except that it waits for the ids of lookups that have begun. Their handles, and any kept
+ * gradients, go with it. Accepts NULL. */
 SB_API void sb_collection_destroy(sb_collection *collection);
 
 /* Local. Tables are numbered from 0, in the order of the options. */
@@ -106,7 +111,8 @@ SB_API sb_status sb_collection_columns(const sb_collection *collection, int64_t 
  * different numbers of samples, or none, and may mix plain and variable batches. Keys are matched
  * by name. If any rank's batch is invalid, all ranks fail and the collection stays usable. The
  * batch is not read after the call returns. NULL on all ranks stands for the prefetched batch,
- * which stays prefetched if the call fails. */
+ * which stays prefetched if the call fails. An earlier forward that has had no backward is
+ * discarded. */
 SB_API sb_status sb_collection_forward(sb_collection *collection, const sb_batch *batch,
                                        sb_matrix pooled);
 
@@ -122,22 +128,28 @@ SB_API sb_status sb_collection_evaluate(sb_collection *collection, const sb_batc
 SB_API sb_status sb_collection_sequence(const sb_collection *collection, int64_t table,
                                         int64_t feature, sb_sequence *description);
 
-/* Collective. Reads the gradients of the last forward's output and sequences, and updates once each
- * row that is in a bag of some sample. Fails, with no weight changed, if the shape differs or that
- * forward failed or has had its backward.
+/* Collective. Reads the gradients of the last forward's output and sequences, and takes a step as
+ * sb_collection_step does: each row that is in a bag of some sample is updated once. Fails, with no
+ * weight changed, if the shape differs or that forward failed or has had its backward.
  *
  * Fails with SB_ERROR_DIVERGED if any rank's gradient has a NaN or an infinity, or if finite ones
  * would overflow a weight or its optimizer state. Then no weight, state or step count has changed,
  * and the next call may be another backward for the same forward, or a new forward. */
 SB_API sb_status sb_collection_backward(sb_collection *collection, sb_matrix gradient);
 
-/* Local. The number of backwards so far, with those of a state that was loaded. */
+/* Local. The number of steps so far, with those of a state that was loaded. */
 SB_API int64_t sb_collection_steps(const sb_collection *collection);
 
 /* Collective. From now on every table's learning rate is this multiple of its optimizer's `lr`, as
  * for a warm-up or a decay. It starts as 1, and is not saved. Fails unless it is from 0 to 10^6,
  * and the same on all ranks. */
 SB_API sb_status sb_collection_set_lr_scale(sb_collection *collection, double scale);
+
+/* Collective. Gives one table a new learning rate, eps, weight decay and betas, from the next step
+ * on. sb_collection_table shows them, and they are saved. Fails if the description is invalid, has
+ * another type than the table's optimizer, or differs between the ranks. */
+SB_API sb_status sb_collection_set_optimizer(sb_collection *collection, int64_t table,
+                                             const sb_optimizer *optimizer);
 
 /* Collective. Validates a later step's batch and begins to send it to the owners, so that it
  * travels during the caller's own work; see sb_context_progress. Its place is between a forward and

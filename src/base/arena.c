@@ -70,6 +70,9 @@ static block *add_block(arena *memory, size_t capacity)
     if (!added) {
         return NULL;
     }
+    if (added->mapped_bytes && memory->is_hidden_from_forks) {
+        madvise(added, added->mapped_bytes, MADV_DONTFORK); /* a refusal costs memory alone */
+    }
     added->capacity = capacity;
     added->older = memory->newest;
     if (added->older) {
@@ -88,7 +91,7 @@ static void free_block(block *freed)
     }
 }
 
-/* The block is not the newest: its replacement is. */
+/* An outgrown block always has a newer one: its replacement. */
 static void remove_outgrown_block(block *outgrown)
 {
     outgrown->newer->older = outgrown->older;

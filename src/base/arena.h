@@ -7,6 +7,9 @@
 /* Zero is an empty arena. */
 typedef struct arena {
     struct block *newest;
+    /* A child of fork() does not inherit its large blocks, so neither process copies their pages.
+     */
+    bool is_hidden_from_forks;
 } arena;
 
 /* The one way to allocate and to grow. Makes `pointer`, which is NULL or was reserved from the same

@@ -1,5 +1,5 @@
-/* A key's distinct bags are copied out, so that the rest of the step cannot tell them from those of
- * a caller who deduplicated by hand. */
+/* Decides which features to deduplicate, and copies their distinct bags out. The rest of a lookup
+ * then treats them like those of a caller who built a variable batch. */
 #include "batch/dedup.h"
 
 #include "base/handle.h"
@@ -42,9 +42,9 @@ sb_status dedup_init(arena *memory, const table_set *tables, sb_dedup mode, team
     *d = (deduplicator){.mode = mode, .team = threads};
     SB_TRY(RESERVE(memory, d->scratch, threads.size));
     SB_TRY(RESERVE(memory, d->features, tables->name_count));
-    for (const table_feature *l = tables->features; l < tables->features + tables->feature_count;
-         l++) {
-        d->features[l->name_index].dims += l->table->dim;
+    for (const table_feature *f = tables->features; f < tables->features + tables->feature_count;
+         f++) {
+        d->features[f->name_index].dims += f->table->dim;
     }
     return SB_OK;
 }
@@ -54,62 +54,64 @@ static double cost_of(rates r, double bags, double ids, double dims)
     return bags * (r.bag + r.bag_float * dims) + ids * (r.id + r.id_float * dims);
 }
 
-static bool pays(const sent_feature *k, probe_result found)
+static bool pays(const sent_feature *feature, probe_result found)
 {
-    double dims = (double)k->dims;
+    double dims = (double)feature->dims;
     return cost_of(LOOKUP, found.repeated_bags, found.repeated_ids, dims) >
-           cost_of(SEARCH, (double)k->given->bag_count, (double)k->given->ids.count, dims);
+           cost_of(SEARCH, (double)feature->given->bag_count, (double)feature->given->ids.count,
+                   dims);
 }
 
-static void send_distinct_bags(const excerpt *distinct, sent_feature *k)
+static void send_distinct_bags(const excerpt *distinct, sent_feature *feature)
 {
-    const feature_view *given = k->given;
+    const feature_view *given = feature->given;
     uint32_t id_count = 0;
     for (int64_t i = 0; i < distinct->bag_count; i++) {
         id_count += feature_bag_length(given, distinct->bags[i]);
-        k->offsets[i + 1] = id_count;
+        feature->offsets[i + 1] = id_count;
     }
-    float *weights = given->weights ? k->weights : NULL;
-    excerpt_copy_values(distinct, k->ids, given->ids.type, weights);
+    float *weights = given->weights ? feature->weights : NULL;
+    excerpt_copy_values(distinct, feature->ids, given->ids.type, weights);
 
-    k->sent.bag_count = distinct->bag_count;
-    k->sent.offsets = k->offsets;
-    k->sent.ids = (sb_ints){k->ids, id_count, given->ids.type};
-    k->sent.weights = weights;
-    k->sent.inverse = distinct->inverse;
+    feature->sent.bag_count = distinct->bag_count;
+    feature->sent.offsets = feature->offsets;
+    feature->sent.ids = (sb_ints){feature->ids, id_count, given->ids.type};
+    feature->sent.weights = weights;
+    feature->sent.inverse = distinct->inverse;
 }
 
-static int64_t work_of_key(const void *subject, int64_t item)
+static int64_t work_to_search(const void *subject, int64_t item)
 {
     const deduplicator *d = subject;
-    const feature_view *key = d->features[item].given;
-    return d->mode == SB_DEDUP_OFF || key->inverse ? 0 : BAG_WORK * key->bag_count + key->ids.count;
+    const feature_view *given = d->features[item].given;
+    bool is_searched = d->mode != SB_DEDUP_OFF && !d->features[item].is_left_out && !given->inverse;
+    return is_searched ? BAG_WORK * given->bag_count + given->ids.count : 0;
 }
 
-static void dedup_key(const void *subject, task t)
+static void deduplicate_feature(const void *subject, task t)
 {
     const deduplicator *d = subject;
-    sent_feature *k = &d->features[t.item];
+    sent_feature *feature = &d->features[t.item];
     probe_scratch *scratch = &d->scratch[t.thread];
-    if (d->mode == SB_DEDUP_AUTO && !pays(k, probe_key(scratch, k->given))) {
+    if (d->mode == SB_DEDUP_AUTO && !pays(feature, probe_key(scratch, feature->given))) {
         return;
     }
-    excerpt distinct = excerpt_whole(k->given, k->given->bag_count);
-    distinct_bags(scratch->index, k->distinct, &distinct);
-    if (distinct.bag_count < k->given->bag_count) {
-        send_distinct_bags(&distinct, k);
+    excerpt distinct = excerpt_whole(feature->given, feature->given->bag_count);
+    distinct_bags(scratch->index, feature->distinct, &distinct);
+    if (distinct.bag_count < feature->given->bag_count) {
+        send_distinct_bags(&distinct, feature);
     }
 }
 
-/* Threads do not allocate, so a key gets room for all its bags. */
-static sb_status reserve_key(arena *memory, const deduplicator *d, sent_feature *k)
+/* Threads do not allocate, so a feature gets room for all its bags. */
+static sb_status reserve_feature(arena *memory, const deduplicator *d, sent_feature *feature)
 {
-    const feature_view *given = k->given;
+    const feature_view *given = feature->given;
     excerpt whole = excerpt_whole(given, given->bag_count);
-    SB_TRY(distinct_reserve(memory, &whole, &d->scratch->index, &k->distinct));
-    SB_TRY(RESERVE(memory, k->offsets, given->bag_count + 1));
-    SB_TRY(RESERVE_AMPLY(memory, k->ids, ints_bytes(given->ids.type, given->ids.count)));
-    return given->weights ? RESERVE_AMPLY(memory, k->weights, given->ids.count) : SB_OK;
+    SB_TRY(distinct_reserve(memory, &whole, &d->scratch->index, &feature->distinct));
+    SB_TRY(RESERVE(memory, feature->offsets, given->bag_count + 1));
+    SB_TRY(RESERVE_AMPLY(memory, feature->ids, ints_bytes(given->ids.type, given->ids.count)));
+    return given->weights ? RESERVE_AMPLY(memory, feature->weights, given->ids.count) : SB_OK;
 }
 
 sb_status dedup_batch(arena *memory, deduplicator *d, const table_set *tables,
@@ -117,17 +119,21 @@ sb_status dedup_batch(arena *memory, deduplicator *d, const table_set *tables,
 {
     int64_t most_bags = 0;
     for (int64_t i = 0; i < tables->name_count; i++) {
-        sent_feature *k = &d->features[i];
-        k->given = batch_find_feature(batch, tables->feature_names[i]);
-        k->sent = *k->given;
-        if (work_of_key(d, i) > 0) {
-            most_bags = max64(most_bags, k->given->bag_count);
-            SB_TRY(reserve_key(memory, d, k));
+        sent_feature *feature = &d->features[i];
+        if (feature->is_left_out) {
+            continue;
+        }
+        feature->given = batch_find_feature(batch, tables->feature_names[i]);
+        feature->sent = *feature->given;
+        if (work_to_search(d, i) > 0) {
+            most_bags = max64(most_bags, feature->given->bag_count);
+            SB_TRY(reserve_feature(memory, d, feature));
         }
     }
     for (int thread = 0; thread < d->team.size; thread++) {
         SB_TRY(probe_reserve(memory, most_bags, &d->scratch[thread]));
     }
-    team_run(d->team, (task_list){dedup_key, work_of_key, d, .item_count = tables->name_count});
+    team_run(d->team,
+             (task_list){deduplicate_feature, work_to_search, d, .item_count = tables->name_count});
     return SB_OK;
 }

@@ -1,4 +1,5 @@
-/* Deduplication inside a step: decides for each key, and replaces it by its distinct bags. */
+/* Deduplication inside a lookup. Where it pays, a plain feature is replaced by its distinct bags
+ * and an inverse index. */
 #ifndef SB_BATCH_DEDUP_H
 #define SB_BATCH_DEDUP_H
 
@@ -9,11 +10,12 @@
 
 extern const char *const DEDUP_NAMES[];
 
-/* One of the keys that the tables read. */
+/* One of the features that the tables read, before and after deduplication. */
 typedef struct sent_feature {
+    bool is_left_out; /* set by the caller; then the rest is not filled in */
     const feature_view *given;
     feature_view sent; /* the same, or its distinct bags in the buffers below */
-    int64_t dims;      /* of all the tables that read it */
+    int64_t dims;      /* the sum over all the tables that read it */
     distinct_buffers distinct;
     uint32_t *offsets;
     char *ids;
@@ -22,7 +24,7 @@ typedef struct sent_feature {
 
 typedef struct deduplicator {
     sb_dedup mode;
-    sent_feature *features; /* as in the table set */
+    sent_feature *features; /* one for each of the table set's feature_names */
     team team;
     probe_scratch *scratch; /* for each thread */
 } deduplicator;
@@ -32,7 +34,7 @@ sb_status dedup_check_mode(sb_dedup mode);
 sb_status dedup_init(arena *memory, const table_set *tables, sb_dedup mode, team threads,
                      deduplicator *d);
 
-/* Sets every key's `given` and `sent`. The batch has passed fit_features. */
+/* Sets `given` and `sent` of every feature that is not left out. Each has passed fit_feature. */
 sb_status dedup_batch(arena *memory, deduplicator *d, const table_set *tables,
                       const batch_view *batch);
 

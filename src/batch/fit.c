@@ -1,12 +1,13 @@
 /* What a lookup asks of a batch, beyond its being consistent. */
 #include "batch/fit.h"
 
-static sb_status check_key(const batch_view *view, const feature_view *key, const sb_table *table)
+static sb_status check_form(const batch_view *view, const feature_view *feature,
+                            const sb_table *table)
 {
-    if (!key) {
+    if (!feature) {
         return REFUSE("is not in the batch, and table \"%s\" needs it", table->name);
     }
-    if (!key->has_samples) {
+    if (!feature->has_samples) {
         return REFUSE("has no inverse indices, which a lookup in a variable batch needs");
     }
     if (view->is_weighted && table->pooling == SB_POOLING_MEAN) {
@@ -16,17 +17,13 @@ static sb_status check_key(const batch_view *view, const feature_view *key, cons
     return SB_OK;
 }
 
-sb_status fit_features(const batch_view *view, const table_set *tables)
+sb_status fit_feature(const batch_view *view, const table_feature *wanted)
 {
     if (view->repeated_key) {
         return REFUSE("key \"%s\": appears twice; a lookup needs unique keys", view->repeated_key);
     }
-    for (const table_feature *l = tables->features; l < tables->features + tables->feature_count;
-         l++) {
-        SB_TRY(status_at(check_key(view, batch_find_feature(view, l->name), l->table), "key \"%s\"",
-                         l->name));
-    }
-    return SB_OK;
+    return status_at(check_form(view, batch_find_feature(view, wanted->name), wanted->table),
+                     "key \"%s\"", wanted->name);
 }
 
 sb_status fit_ids(sb_ints ids, const sb_table *table)
@@ -40,23 +37,24 @@ sb_status fit_ids(sb_ints ids, const sb_table *table)
     return SB_OK;
 }
 
-sb_status fit_values(const feature_view *key, const sb_table *table)
+sb_status fit_values(const feature_view *feature, const sb_table *table)
 {
-    SB_TRY(status_at(fit_ids(key->ids, table), "key \"%s\"", key->name));
-    int64_t bad = key->weights ? floats_find_not_finite(key->weights, key->ids.count) : -1;
+    SB_TRY(status_at(fit_ids(feature->ids, table), "key \"%s\"", feature->name));
+    int64_t bad =
+        feature->weights ? floats_find_not_finite(feature->weights, feature->ids.count) : -1;
     if (bad >= 0) {
-        return REFUSE("key \"%s\": weight %g at position %" PRId64 " is not finite", key->name,
-                      key->weights[bad], bad);
+        return REFUSE("key \"%s\": weight %g at position %" PRId64 " is not finite", feature->name,
+                      feature->weights[bad], bad);
     }
     return SB_OK;
 }
 
 sb_status fit_batch(const batch_view *view, const table_set *tables)
 {
-    SB_TRY(fit_features(view, tables));
-    for (const table_feature *l = tables->features; l < tables->features + tables->feature_count;
-         l++) {
-        SB_TRY(fit_values(batch_find_feature(view, l->name), l->table));
+    for (const table_feature *f = tables->features; f < tables->features + tables->feature_count;
+         f++) {
+        SB_TRY(fit_feature(view, f));
+        SB_TRY(fit_values(batch_find_feature(view, f->name), f->table));
     }
     return SB_OK;
 }

@@ -5,16 +5,17 @@
 #include "batch/view.h"
 #include "job/tables.h"
 
-/* Checks that the keys are unique, and that every lookup has one that its table can pool. */
-sb_status fit_features(const batch_view *view, const table_set *tables);
+/* Checks that the batch has the feature, in a form that the table can pool, and no feature twice.
+ */
+sb_status fit_feature(const batch_view *view, const table_feature *wanted);
 
 /* Checks that the ids are rows of the table, unless it is keyed. */
 sb_status fit_ids(sb_ints ids, const sb_table *table);
 
-/* The same for a key's ids, and that its weights are finite. */
-sb_status fit_values(const feature_view *key, const sb_table *table);
+/* fit_ids for a feature's ids. Also checks that its weights are finite. */
+sb_status fit_values(const feature_view *feature, const sb_table *table);
 
-/* The keys and the values, for every lookup. */
+/* fit_feature and fit_values, for every feature of every table. */
 sb_status fit_batch(const batch_view *view, const table_set *tables);
 
 #endif

@@ -1,10 +1,12 @@
-/* Making and ending a collection. */
+/* Creates and destroys collections. */
 #include "embed/collection_private.h"
+
+#include <unistd.h>
 
 #include "base/handle.h"
 #include "cluster/topology.h"
 #include "embed/fill.h"
-#include "embed/input_dist.h"
+#include "embed/update/kept.h"
 #include "job/fields.h"
 #include "plan/report/report.h"
 
@@ -20,8 +22,9 @@ static sb_status agree_on_options(const sb_collection *c, const sb_collection_op
     return comm_require_same(c->context, "tables or options", facts);
 }
 
-/* Rank 0 measures for all, and its data is the largest. Equal requests then give equal plans,
- * unless the ranks read different plan files or their builds round differently. */
+/* Rank 0 measures its sample for all ranks, and its data takes the most memory. Equal requests then
+ * give equal plans, unless the ranks read different plan files or their builds round differently.
+ */
 static sb_status make_plan(sb_collection *c, const sb_batch *sample)
 {
     sb_context *context = c->context;
@@ -39,13 +42,9 @@ static sb_status allocate(sb_collection *c, bool draws_weights)
     SB_TRY(exchange_init(&c->memory, c->context, &c->vectors));
     c->vectors.wire = c->request.wire_dtype;
     c->vectors.team = c->team;
-    for (route *r = c->routes; r < c->routes + COUNT_OF(c->routes); r++) {
-        SB_TRY(route_init(&c->memory, &c->plan, &c->vectors, r));
-        SB_TRY(input_dist_init(&c->memory, r));
-    }
-    c->route = &c->routes[0];
-    c->ahead = &c->routes[1];
-    SB_TRY(owner_init(&c->memory, &c->plan, c->route, c->seed, &c->owner));
+    SB_TRY(exchange_init(&c->memory, c->context, &c->weight_gradients.products));
+    SB_TRY(RESERVE(&c->memory, c->set_optimizers, c->request.tables.count));
+    SB_TRY(owner_init(&c->memory, &c->plan, &c->vectors, c->seed, &c->owner));
     fill_shards(&c->owner, c->team, draws_weights);
     c->replicas = replicas_of(&c->owner);
     return strips_init(&c->memory, c->context, &c->plan, &c->owner, &c->strips);
@@ -68,6 +67,8 @@ static sb_status start(sb_context *context, sb_collection **collection)
     int64_t number = ++context->collections_made;
     SB_TRY(HANDLE_NEW(*collection));
     context->holders++;
+    (*collection)->memory.is_hidden_from_forks = true;
+    (*collection)->process = getpid();
     (*collection)->context = context;
     (*collection)->number = number;
     (*collection)->lr_scale = 1;
@@ -114,44 +115,18 @@ sb_status sb_collection_create(sb_context *context, const sb_collection_options 
     return collection_keep_unless(build_here(context, options, collection), collection);
 }
 
-void collection_withdraw_work(const sb_collection *c)
-{
-    if (c->context->spare.subject == c) {
-        c->context->spare = (spare_work){0};
-    }
-}
-
-/* MPI must be done with a buffer before it is freed. If it fails, the context is left broken. */
+/* A transfer must be done with its buffer before that is freed. If it fails, the context is left
+ * broken. In a forked child most of the collection's memory is not there to free. */
 void sb_collection_destroy(sb_collection *collection)
 {
-    if (!collection) {
+    if (!collection || collection->process != getpid()) {
         return;
     }
-    collection_withdraw_work(collection);
-    if (collection->has_prefetched) {
-        sb_status_free(exchange_end(&collection->ahead->ids, NULL));
+    kept_stop_sorting(collection);
+    for (lookup *l = collection->lookups; l; l = l->next) {
+        sb_status_free(lookup_discard(l));
     }
     sb_context *context = collection->context;
     handle_free(collection);
     sb_context_destroy(context);
-}
-
-sb_status collection_check_table(const sb_collection *c, int64_t index)
-{
-    return index >= 0 && index < c->request.tables.count
-               ? SB_OK
-               : REFUSE("there is no table %" PRId64 ": the collection has %" PRId64, index,
-                        c->request.tables.count);
-}
-
-sb_status collection_enter(const sb_collection *c, const char *function, sb_status local)
-{
-    return comm_enter(c->context, (call){function, .collection = c->number}, local);
-}
-
-sb_status collection_enter_table(const sb_collection *c, const char *function, int64_t table,
-                                 sb_status local)
-{
-    SB_TRY(collection_enter(c, function, local));
-    return comm_require_same(c->context, "tables to work on", json_integer(table));
 }

@@ -17,6 +17,9 @@ sb_status collection_create(arena *memory, sb_context *context,
  * collection, and leaves NULL in its place. */
 sb_status collection_keep_unless(sb_status failure, sb_collection **made);
 
+/* A public function on this collection, for a vote. */
+call collection_call(const sb_collection *c, const char *function);
+
 /* Collective. comm_enter, for a public function on this collection. */
 sb_status collection_enter(const sb_collection *c, const char *function, sb_status local);
 

@@ -1,36 +1,92 @@
-/* The fields of a collection. Only src/embed includes this file. */
+/* The fields of a collection and of its lookups. Only src/embed includes this file. */
 #ifndef SB_EMBED_COLLECTION_PRIVATE_H
 #define SB_EMBED_COLLECTION_PRIVATE_H
 
-#include "embed/collection.h"
-#include "embed/home.h"
-#include "embed/replicas.h"
-#include "embed/strips.h"
+#include <sys/types.h>
+
+#include "embed/lookup.h"
+#include "embed/route/home.h"
+#include "embed/route/weight_gradients.h"
+#include "embed/update/replicas.h"
+#include "embed/update/strips.h"
+
+/* That are not FREE. A handle is reused only after about HANDLE_COUNT - MAX_LOOKUPS others. */
+enum { MAX_LOOKUPS = 4096, HANDLE_COUNT = 16384 };
+
+/* See embed/lookup.h. */
+typedef enum lookup_state {
+    LOOKUP_FREE,
+    LOOKUP_BEGUN,
+    LOOKUP_POOLING,
+    LOOKUP_POOLED,
+    LOOKUP_KEPT
+} lookup_state;
+
+struct lookup {
+    sb_collection *collection;
+    lookup *next; /* in the collection's list */
+    lookup_state state;
+    int64_t number; /* among those that the collection has begun, from 1 */
+    route route;
+    bool are_ids_in_flight;
+    purpose why;      /* from POOLING on */
+    sb_matrix pooled; /* while POOLING */
+    transfer
+        pooled_everywhere;     /* a barrier that tells the wait for slower ranks from output_dist */
+    double gradient_bound;     /* while KEPT: the divergence_bound */
+    int64_t words_kept_before; /* while KEPT: where its gradients start in the buffer */
+};
+
+/* What a caller holds. Lookups are reused at once and handles are not, so that a handle that has
+ * ended can be told from one that has not. */
+struct sb_lookup {
+    sb_collection *collection;
+    lookup *lookup; /* NULL once it has ended */
+};
+
+/* The gradients that await the step. */
+typedef struct kept_gradients {
+    route **routes; /* of the KEPT lookups, in the order of their backwards */
+    int64_t count;
+
+    /* Whether the owner's lists are those of these routes. With none kept, they may be those of the
+     * `expected` route, in the hope that its backward will be the step's only one. */
+    bool are_listed;
+    const route *expected;
+} kept_gradients;
 
 struct sb_collection {
     arena memory;
     sb_context *context;
+    pid_t process;        /* that made it */
     int64_t number;       /* among those that the context has made, from 1 */
     plan_request request; /* with the tables and the optimizer */
     uint64_t seed;
     plan plan;
+    team team;
+    int64_t steps; /* so far */
+    double lr_scale;
+    sb_optimizer *set_optimizers; /* room for each table's, for sb_collection_set_optimizer */
+
     owner owner;
     strips strips;
     replicas replicas;
-    team team;
     home_scratch *home;
     exchange vectors;
-    route routes[2];
-    route *route;        /* the one of the latest forward */
-    route *ahead;        /* the other */
-    bool has_prefetched; /* its ids are in flight */
-    sb_matrix pooled;    /* of the forward that has begun */
-    transfer pooled_everywhere;
-    bool idles_in_waits;  /* instead of sorting ids for its next update */
-    bool has_output;      /* the latest lookup succeeded */
-    bool awaits_backward; /* the route holds a whole forward */
-    int64_t steps;        /* updates so far */
-    double lr_scale;
+    weight_gradients weight_gradients;
+    float *row_squares; /* for the gradients' norm */
+    bool idles_in_waits;
+
+    lookup *lookups; /* a list, in any state, oldest first */
+    int64_t lookups_begun;
+    kept_gradients kept;
+    sb_lookup *handles; /* [HANDLE_COUNT], given out in turn */
+    int64_t next_handle;
+
+    /* Of sb_collection_forward and its kin, or NULL. The latest is not reused even when FREE, since
+     * its sequences last until the next forward. */
+    lookup *latest;
+    lookup *prefetched;
 };
 
 static inline uint32_t collection_coming_step(const sb_collection *c)
@@ -38,14 +94,38 @@ static inline uint32_t collection_coming_step(const sb_collection *c)
     return (uint32_t)c->steps + 1;
 }
 
+/* Whether a lookup for training has been pooled, and has had no backward. */
+static inline bool collection_awaits_backward(const sb_collection *c)
+{
+    const lookup *l = c->lookups;
+    while (l && !(l->state == LOOKUP_POOLED && l->why == FOR_TRAINING)) {
+        l = l->next;
+    }
+    return l != NULL;
+}
+
 /* Refuses an index that is not that of a table. */
 sb_status collection_check_table(const sb_collection *c, int64_t index);
+
+/* Refuses a step past the most that rows can count. */
+sb_status collection_check_step(const sb_collection *c);
 
 /* comm_enter, for a function that all ranks must call on the same table. */
 sb_status collection_enter_table(const sb_collection *c, const char *function, int64_t table,
                                  sb_status local);
 
-/* Takes the collection's spare work back from the context. */
-void collection_withdraw_work(const sb_collection *c);
+/* The same for one that they must give the same scale, from 0 to `most`. `what` names it. */
+sb_status collection_enter_scale(const sb_collection *c, const char *function, const char *what,
+                                 double scale, double most);
+
+typedef enum feature_kind { ANY_FEATURE, POOLED_FEATURE, UNPOOLED_FEATURE } feature_kind;
+
+/* Gives the number of a table's feature among all table features, if it is of this kind. */
+sb_status collection_find_feature(const sb_collection *c, int64_t table, int64_t feature,
+                                  feature_kind kind, int64_t *index);
+
+/* lookup_backward, with the gradients of the weights unless `weight_gradient` is NULL. */
+sb_status lookup_backward_weighted(lookup *l, sb_matrix gradient, float *weight_gradient,
+                                   call entered, sb_status local);
 
 #endif

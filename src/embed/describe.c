@@ -54,15 +54,16 @@ int64_t sb_collection_steps(const sb_collection *collection)
     return collection->steps;
 }
 
-static sb_status find_lookup(const sb_collection *c, int64_t table, int64_t feature, bool is_pooled,
-                             int64_t *index)
+sb_status collection_find_feature(const sb_collection *c, int64_t table, int64_t feature,
+                                  feature_kind kind, int64_t *index)
 {
+    static const char *const adjectives[] = {
+        [ANY_FEATURE] = "", [POOLED_FEATURE] = "pooled ", [UNPOOLED_FEATURE] = "unpooled "};
     SB_TRY(collection_check_table(c, table));
     const sb_table *t = &c->request.tables.tables[table];
-    if (is_pooled == (t->pooling == SB_POOLING_NONE) || feature < 0 ||
-        feature >= t->feature_count) {
-        return REFUSE("table \"%s\" has no %s feature %" PRId64, t->name,
-                      is_pooled ? "pooled" : "unpooled", feature);
+    feature_kind excluded = t->pooling == SB_POOLING_NONE ? POOLED_FEATURE : UNPOOLED_FEATURE;
+    if (kind == excluded || feature < 0 || feature >= t->feature_count) {
+        return REFUSE("table \"%s\" has no %sfeature %" PRId64, t->name, adjectives[kind], feature);
     }
     *index = c->request.tables.first_features[table] + feature;
     return SB_OK;
@@ -73,24 +74,10 @@ sb_status sb_collection_columns(const sb_collection *collection, int64_t table, 
 {
     const table_set *tables = &collection->request.tables;
     int64_t index = 0;
-    SB_TRY(find_lookup(collection, table, feature, true, &index));
+    SB_TRY(collection_find_feature(collection, table, feature, POOLED_FEATURE, &index));
     SB_TRY(matrix_import(&whole, max64(whole.rows, 0), tables->width, "whole matrix"));
     *part = matrix_columns(whole, tables->features[index].column, tables->tables[table].dim);
     return SB_OK;
-}
-
-sb_status sb_collection_sequence(const sb_collection *collection, int64_t table, int64_t feature,
-                                 sb_sequence *description)
-{
-    int64_t index = 0;
-    SB_TRY(find_lookup(collection, table, feature, false, &index));
-    if (!collection->has_output) {
-        return REFUSE("a sequence needs a successful forward or evaluation right before it");
-    }
-    const sequence *s = &collection->route->sequences[index];
-    sb_sequence described = {
-        .offsets = s->sample_offsets, .vectors = s->rows.value, .gradient = s->rows.gradient};
-    return STRUCT_EXPORT(description, &described);
 }
 
 int64_t sb_collection_shard_count(const sb_collection *collection)

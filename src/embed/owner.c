@@ -1,7 +1,7 @@
-/* Allocating shards, and pooling. */
+/* Allocates a rank's shards, and pools bags in them. */
 #include "embed/owner.h"
 
-/* Pooling an id besides its floats, in floats moved. */
+/* What pooling an id costs besides its floats, in floats moved. */
 enum { ID_WORK = 8 };
 
 static update_kind update_kind_of(const plan *p, int64_t table)
@@ -47,9 +47,10 @@ static sb_status allocate_shard(arena *memory, const plan_request *request, uint
     return table->keyed ? allocate_roster(memory, s) : SB_OK;
 }
 
-sb_status owner_init(arena *memory, const plan *p, const route *r, uint64_t seed, owner *o)
+sb_status owner_init(arena *memory, const plan *p, const exchange *vectors, uint64_t seed, owner *o)
 {
-    int rank = r->context->rank;
+    int rank = vectors->context->rank;
+    o->vectors = vectors;
     const plan_request *request = p->request;
     range parcels = {0, 0};
     for (int64_t t = 0; t < request->tables.count; t++) {
@@ -72,7 +73,7 @@ sb_status owner_init(arena *memory, const plan *p, const route *r, uint64_t seed
                              "table \"%s\" on rank %d", table->name, rank));
         }
     }
-    return RESERVE(memory, o->scratch, r->team.size);
+    return RESERVE(memory, o->scratch, vectors->team.size);
 }
 
 typedef struct pooling {

@@ -1,8 +1,8 @@
-/* The owner's side of a step: the shards that live on this rank. */
+/* The owner's side of a collection: the shards that live on this rank. */
 #ifndef SB_EMBED_OWNER_H
 #define SB_EMBED_OWNER_H
 
-#include "embed/transpose.h"
+#include "embed/update/transpose.h"
 
 /* Whose gradients an update needs. */
 typedef enum update_kind {
@@ -15,10 +15,9 @@ typedef enum update_kind {
 /* The ids of a keyed shard. */
 typedef struct key_directory {
     key_map held;         /* a place is a row of the shard */
-    key_map waiting;      /* for min_count; as large as `held` */
-    uint32_t *counts;     /* of those */
-    uint32_t *rows;       /* behind the ids of the step's parcels */
-    sb_key_counts events; /* those that are counted since the start */
+    key_map waiting;      /* keys that have yet to reach min_count; as large as `held` */
+    uint32_t *counts;     /* the uses of those */
+    sb_key_counts events; /* only admitted, evicted, displaced and turned_away */
 } key_directory;
 
 typedef struct owned_shard {
@@ -27,33 +26,37 @@ typedef struct owned_shard {
     const shard *shard;
     update_kind kind;
     const sb_optimizer *optimizer;
-    optimizer_step step; /* of the update at hand */
-    uint64_t draw_key;   /* of the table's starting weights */
-    /* A keyed shard has a spare row past their last. It stays zero, for ids that have no row. */
+    uint64_t draw_key; /* the stream of the table's starting weights */
+    /* A keyed shard has one spare row after its last. It stays zero, for keys that have no row. */
     parameters parameters;
     key_directory key_directory;
     range parcels; /* among a route's parcels on the owner's side */
+
+    /* Of the coming step. */
+    optimizer_step step;
+    gradient_parcels arrivals;
     row_lists lists;
-    bool is_sorted; /* in this step, so that `gradients` holds */
+    bool is_sorted; /* so `gradients` is valid */
     row_gradients gradients;
-    int64_t overflowing_row; /* the first that a trial of this step has found, or -1 */
+    int64_t overflowing_row; /* the first that a trial has found, or -1 */
 } owned_shard;
 
 /* A use of a key that has no row. */
 typedef struct newcomer {
     uint64_t key;
-    uint32_t position; /* among the shard's ids */
+    uint32_t position; /* in the route's rows_of_keys */
     uint32_t uses;
 } newcomer;
 
 typedef struct owner_scratch {
     newcomer *newcomers[2];
     transpose_scratch transpose;
-    float *sum; /* for the kernels */
-    float *trial;
+    float *sum;   /* for the update kernels */
+    float *trial; /* for a trial of one row */
 } owner_scratch;
 
 typedef struct owner {
+    const exchange *vectors; /* which has the gradients, the context and the team */
     owned_shard *shards;
     int64_t shard_count;
     int64_t unsorted_count; /* the shards from this one on are sorted */
@@ -61,7 +64,8 @@ typedef struct owner {
 } owner;
 
 /* Local. Allocates this rank's shards, and touches none of their memory. */
-sb_status owner_init(arena *memory, const plan *p, const route *r, uint64_t seed, owner *o);
+sb_status owner_init(arena *memory, const plan *p, const exchange *vectors, uint64_t seed,
+                     owner *o);
 
 static inline parcel_list owned_parcels(const owned_shard *s, const route *r)
 {

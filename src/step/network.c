@@ -1,9 +1,6 @@
-/* One training step, from batch to update. */
+/* Plans and builds a network. */
 #include "step/network.h"
 
-#include <math.h>
-
-#include "job/optimizer.h"
 #include "nn/blas.h"
 #include "store/weights.h"
 
@@ -102,123 +99,11 @@ sb_status network_init(arena *memory, sb_context *context, const network_request
     SB_TRY_ALL(context, n->model ? blas_prepare(asked.around.cluster.thread_count) : SB_OK);
     SB_TRY(find_warnings(n, asked.around.cluster.warnings));
     SB_TRY(collection_create(memory, context, &asked.options, &asked.around, &n->tables));
-    n->tables->idles_in_waits = request->no_overlap;
+    if (request->no_overlap) {
+        collection_idle_in_waits(n->tables);
+    }
     return sb_context_agree(context, n->model ? model_allocate(memory, n->model, context->kernels,
-                                                               n->tables->team, asked.options.seed)
+                                                               collection_team(n->tables),
+                                                               asked.options.seed)
                                               : SB_OK);
-}
-
-static sb_status reserve(network *n, const samples *s)
-{
-    return n->model
-               ? model_reserve(n->memory, n->model, s->count)
-               : matrix_reserve(n->memory, &n->pooled, s->count, sb_collection_width(n->tables));
-}
-
-static sb_status begin_forward(network *n, const samples *s, purpose why, sb_status local)
-{
-    bool is_prefetched = why == FOR_TRAINING && n->tables->has_prefetched;
-    sb_status status = local ? local : reserve(n, s);
-    sb_matrix pooled = n->model && !status ? model_pooled(n->model).value : n->pooled;
-    return collection_forward_begin(n->tables, is_prefetched ? NULL : &s->batch, pooled, why,
-                                    status);
-}
-
-sb_status network_evaluate(network *n, const samples *s, sb_status local)
-{
-    SB_TRY(begin_forward(n, s, FOR_EVALUATION, local));
-    SB_TRY(collection_forward_end(n->tables));
-    if (n->model) {
-        meter_switch(&n->context->meter, DOING_DENSE);
-        model_forward(n->model, s);
-    }
-    return SB_OK;
-}
-
-static void clamp(sb_matrix m, float most)
-{
-    for (int64_t row = 0; row < m.rows; row++) {
-        float *values = matrix_row(m, row);
-        for (int64_t i = 0; i < m.columns; i++) {
-            float capped = values[i] > most ? most : values[i];
-            values[i] = capped < -most ? -most : capped;
-        }
-    }
-}
-
-static double next_lr_scale(const network *n)
-{
-    return schedule_lr_scale(&n->optimizer.schedule, n->tables->steps + 1 - n->schedule_origin);
-}
-
-static sb_status check_loss(double loss)
-{
-    return isfinite(loss)
-               ? SB_OK
-               : status_new(SB_ERROR_DIVERGED, "the loss is not finite; lower the learning rates");
-}
-
-static sb_status send_gradient(const network *n, sb_matrix gradient, sb_status local)
-{
-    return status_at(collection_send_gradient(n->tables, gradient, next_lr_scale(n), local),
-                     "step %" PRId64, n->tables->steps + 1);
-}
-
-static sb_status train_tables(const network *n, const samples *s)
-{
-    SB_TRY(send_gradient(n, s->gradient, SB_OK));
-    return collection_update(n->tables);
-}
-
-static sb_status train_model(network *n, const samples *s, double *loss)
-{
-    model *m = n->model;
-    const route *r = n->tables->route;
-    double lr_scale = next_lr_scale(n);
-    int64_t loss_slot = m->tensors.float_count; /* summed with the gradients */
-    meter_switch(&n->context->meter, DOING_DENSE);
-    const float *gradients =
-        model_forward_and_back(m, s, (batch_place){r->global_sample_count, r->first_sample});
-    if (n->optimizer.clip_pooled > 0) {
-        clamp(model_pooled(m).gradient, (float)n->optimizer.clip_pooled);
-    }
-
-    SB_TRY(send_gradient(n, model_pooled(m).gradient, check_loss(gradients[loss_slot])));
-
-    /* Begun any sooner, the sum would take the link from grad_dist, which the update waits for. */
-    transfer sum;
-    SB_TRY(comm_sum_begin(n->context, DOING_DENSE_SUM, gradients, m->tensors.sums, loss_slot + 1,
-                          &sum));
-    if (!n->overlaps) {
-        SB_TRY(transfer_end(&sum));
-    }
-    SB_TRY(collection_update(n->tables));
-    if (n->overlaps) {
-        SB_TRY(transfer_end(&sum));
-    }
-
-    meter_switch(&n->context->meter, DOING_DENSE);
-    if (n->optimizer.clip_norm > 0) {
-        tensors_clip(&m->tensors, n->optimizer.clip_norm);
-    }
-    model_update(m, lr_scale);
-    *loss = m->tensors.sums[loss_slot];
-    return status_at(check_loss(*loss), "step %" PRId64, m->steps);
-}
-
-sb_status network_train_step(network *n, const samples *s, sb_status local, const lookahead *next,
-                             double *loss)
-{
-    SB_TRY(begin_forward(n, s, FOR_TRAINING, local));
-    sb_status status = next ? next->read(next->reader) : SB_OK;
-    status = status_first(collection_forward_end(n->tables), status);
-    SB_TRY(next ? collection_prefetch(n->tables, &next->samples->batch, status) : status);
-    const route *r = n->tables->route;
-    n->trained = (batch_facts){r->batch.sample_count, r->global_sample_count, &r->dedup};
-    return n->model ? train_model(n, s, loss) : train_tables(n, s);
-}
-
-sb_matrix network_output(const network *n)
-{
-    return n->model ? n->model->logits.value : n->pooled;
 }

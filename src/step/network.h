@@ -1,16 +1,9 @@
-/* Sharded tables under a data-parallel dense model. */
+/* A network is sharded tables under a data-parallel dense model. */
 #ifndef SB_STEP_NETWORK_H
 #define SB_STEP_NETWORK_H
 
-#include "embed/step.h"
+#include "embed/lookup.h"
 #include "nn/model.h"
-
-/* Of the batch that a network has last trained on. It holds until the next step. */
-typedef struct batch_facts {
-    int64_t sample_count;
-    int64_t global_sample_count;
-    const deduplicator *dedup;
-} batch_facts;
 
 typedef struct network {
     arena *memory;
@@ -20,9 +13,10 @@ typedef struct network {
     sb_matrix pooled;           /* their output in that case */
     optimizer_config optimizer; /* the job's; a run of known length completes its schedule */
     int64_t schedule_origin;    /* the tables' steps before that schedule began */
-    bool overlaps;              /* the sum of the dense gradients with the tables' update */
-    name_list warnings;         /* of a launch that wastes the machine */
-    batch_facts trained;
+    bool overlaps;              /* the dense gradients are summed during the tables' update */
+    name_list warnings;         /* about a launch that wastes the machine */
+    lookup *ahead;              /* of the next training step, if that has begun; or NULL */
+    batch_facts trained;        /* of the latest training step */
 } network;
 
 typedef struct network_request {
@@ -38,7 +32,8 @@ typedef struct network_request {
     const sb_batch *sample;
     const char *profile;
     const char *plan;
-    bool is_plan_saved; /* under the sharding that the job overrides its tables with, if it does */
+    bool is_plan_saved; /* the plan is a checkpoint's, so it has the job's sharding override already
+                         */
     surroundings around;
 } network_request;
 

@@ -76,7 +76,7 @@ static void the_scale_multiplies_the_learning_rate_until_it_is_set_again(void)
     MUST(sb_collection_set_lr_scale(c, 0.1));
     ASSERT_REFUSED(sb_collection_set_lr_scale(c, is_last_rank() ? NAN : 1), "must be from 0 to");
     if (world->size > 1) {
-        ASSERT_REFUSED(sb_collection_set_lr_scale(c, is_last_rank() ? 2 : 1), "from 1 to 2");
+        ASSERT_REFUSED(sb_collection_set_lr_scale(c, is_last_rank() ? 2 : 1), "rank 0 has 1.0");
     }
     for (int step = 0; step < 2; step++) {
         MUST(sb_collection_backward(c, look_up(c)));

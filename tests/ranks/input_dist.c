@@ -70,7 +70,7 @@ static void assert_validates_bags(sb_collection *c)
 
 static void assert_validates_keys(sb_collection *c)
 {
-    ASSERT_BREAKS(e->arrays.key_count = 0, "no keys");
+    ASSERT_BREAKS(e->arrays.key_count = 0, "do not divide among 0 keys");
     ASSERT_BREAKS(e->keys[0] = NULL, "the list of keys is missing, or holds NULL");
     ASSERT_BREAKS(e->keys[1] = "a", "key \"a\": appears twice");
     ASSERT_BREAKS(e->arrays = one_id_bags((e->keys[1] = "a", e->keys), 2, e->values, 4),
@@ -148,7 +148,7 @@ static void plain_batches_take_the_variable_path_with_no_copy_and_no_identity_ga
     for (int is_variable = 0; is_variable < 2; is_variable++) {
         count_step(c, batch);
         CU_ASSERT(copies == (sb_collection_shard_count(c) ? 2 : 4) && indexed_passes == 0);
-        CU_ASSERT_PTR_EQUAL(c->route->fans[1].key->ids.data,
+        CU_ASSERT_PTR_EQUAL(c->latest->route.features.items[1].bags.ids.data,
                             (const int64_t *)batch.values.data + 4);
         batch.inverse_keys = FEATURES;
         batch.inverse_key_count = 2;

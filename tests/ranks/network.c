@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "cluster/topology.h"
+#include "embed/collection_private.h"
 #include "ranks/world.h"
 #include "store/weights.h"
 

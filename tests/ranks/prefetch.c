@@ -41,9 +41,9 @@ static void a_fault_around_a_prefetch_fails_all_ranks_and_loses_no_step(void)
     sb_matrix outputs = course_outputs(c);
     sb_matrix second = course_output(outputs, 1);
     sb_batch *next = batch_of(course_batch(1));
-    ASSERT_REFUSED(sb_collection_forward(c, NULL, second), "no keys");
+    ASSERT_REFUSED(sb_collection_forward(c, NULL, second), "the batch is NULL");
     MUST(forward(c, course_batch(0), course_output(outputs, 0)));
-    ASSERT_REFUSED(sb_collection_prefetch(c, is_last_rank() ? NULL : next), "no keys");
+    ASSERT_REFUSED(sb_collection_prefetch(c, is_last_rank() ? NULL : next), "the batch is NULL");
     MUST(sb_collection_prefetch(c, next));
     ASSERT_REFUSED(sb_collection_prefetch(c, next), "prefetched already");
     MUST(sb_collection_backward(c, course_output(outputs, 0)));
@@ -79,7 +79,7 @@ static void a_teams_tasks_alone_bring_a_prefetched_batch_to_its_owner(void)
     sb_table table = {sizeof table, "t", 1, 1, .sharding = SB_SHARDING_TABLE_WISE};
     sb_collection *c = new_collection(world, &table, 1, (sb_optimizer){0}, SB_DEDUP_OFF);
     MUST(sb_collection_prefetch(c, batch_of(one_id_bags(key, 1, NEW(int64_t, IDS), IDS))));
-    const transfer *ids = &c->ahead->ids.transfer;
+    const transfer *ids = &c->prefetched->route.ids.transfer;
     CU_ASSERT(transfer_is_pending(ids));
     for (double start = clock_seconds();
          transfer_is_pending(ids) && clock_seconds() - start < PATIENCE_S;) {
@@ -105,7 +105,7 @@ static bool sort_and_tell(void *collection)
 static void a_rank_that_waits_sorts_for_its_update_and_changes_no_bit(void)
 {
     sb_collection *idle = course_tables(SB_FP32, SB_FP32);
-    idle->idles_in_waits = true;
+    collection_idle_in_waits(idle);
     signal_path = common_path("sorted");
     sb_collection *c = course_tables(SB_FP32, SB_FP32);
     sb_matrix outputs = course_outputs(c);

@@ -1,10 +1,11 @@
-/* All threads find the keys that have rows. The others are then taken in the order of their keys,
- * which is the same however the samples and the groups are divided among the ranks. */
+/* Translates a lookup's keys to rows. All threads first find the keys that have rows. New keys are
+ * then admitted in rising order, so the outcome does not depend on how the samples and the shards
+ * are divided among the ranks. */
 #include "embed/keyed/translate.h"
 
 #include "embed/keyed/key_directory.h"
 
-/* In floats moved. */
+/* What it costs to find a key's row, and to see that it has one, in floats moved. */
 enum { FIND_WORK = 64, SCAN_WORK = 4 };
 
 enum { DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS };
@@ -20,21 +21,34 @@ static bool can_change(const owned_shard *s)
     return s->table->keyed && !s->table->frozen;
 }
 
-sb_status keyed_reserve(arena *memory, const owner *o, const route *r, bool admits)
+static sb_status place_rows(arena *memory, route *r)
+{
+    const parcel_list parcels = r->parcels[OWNER];
+    int64_t key_count = 0;
+    for (int64_t i = 0; i < parcels.count; i++) {
+        key_count += parcels.items[i].keys ? parcels.items[i].id_count : 0;
+    }
+    SB_TRY(RESERVE_AMPLY(memory, r->rows_of_keys, key_count));
+    for (int64_t i = 0, placed = 0; i < parcels.count; i++) {
+        if (parcels.items[i].keys) {
+            parcels.items[i].ids = r->rows_of_keys + placed;
+            placed += parcels.items[i].id_count;
+        }
+    }
+    return SB_OK;
+}
+
+sb_status keyed_reserve(arena *memory, const owner *o, route *r, bool admits)
 {
     int64_t most_ids = 0;
-    for (owned_shard *s = o->shards; s < o->shards + o->shard_count; s++) {
-        int64_t id_count = parcels_id_count(owned_parcels(s, r));
-        if (s->table->keyed) {
-            SB_TRY(RESERVE_AMPLY(memory, s->key_directory.rows, id_count));
-        }
-        most_ids = max64(most_ids, admits && can_change(s) ? id_count : 0);
+    for (const owned_shard *s = o->shards; admits && s < o->shards + o->shard_count; s++) {
+        most_ids = max64(most_ids, can_change(s) ? parcels_id_count(owned_parcels(s, r)) : 0);
     }
     for (int thread = 0; most_ids > 0 && thread < r->team.size; thread++) {
         SB_TRY(RESERVE_AMPLY(memory, o->scratch[thread].newcomers[0], most_ids));
         SB_TRY(RESERVE_AMPLY(memory, o->scratch[thread].newcomers[1], most_ids));
     }
-    return SB_OK;
+    return place_rows(memory, r);
 }
 
 static int64_t work_to_find(const void *subject, int64_t item)
@@ -53,7 +67,7 @@ static void find_rows(const void *subject, task t)
                      range_size(ids), can_change(s) ? all->step : 0, p->ids + ids.begin);
 }
 
-static int64_t list_newcomers(const parcel *p, uint32_t nowhere, newcomer *list)
+static int64_t list_newcomers(const route *r, const parcel *p, uint32_t nowhere, newcomer *list)
 {
     int64_t count = 0;
     for (uint32_t i = 0, bag = 0; i < p->id_count; i++) {
@@ -63,7 +77,8 @@ static int64_t list_newcomers(const parcel *p, uint32_t nowhere, newcomer *list)
         while (p->uses && p->ends[bag] <= i) {
             bag++;
         }
-        list[count] = (newcomer){0, p->first_id + i, p->uses ? p->uses[bag] : 1};
+        list[count] =
+            (newcomer){0, (uint32_t)(p->ids + i - r->rows_of_keys), p->uses ? p->uses[bag] : 1};
         memcpy(&list[count++].key, p->keys + i * sizeof list->key, sizeof list->key);
     }
     return count;
@@ -115,7 +130,7 @@ static void admit_newcomers(const void *subject, task t)
     uint32_t nowhere = key_map_nowhere(&s->key_directory.held);
     int64_t count = 0;
     for (int64_t i = 0; i < parcels.count; i++) {
-        count += list_newcomers(&parcels.items[i], nowhere, room[0] + count);
+        count += list_newcomers(all->route, &parcels.items[i], nowhere, room[0] + count);
     }
     const newcomer *sorted = sort_by_key(room[0], room[1], count);
     for (int64_t first = 0, end = 0; first < count;) {
@@ -126,7 +141,7 @@ static void admit_newcomers(const void *subject, task t)
         }
         uint32_t row = directory_meet(s, key, uses, all->step);
         for (; first < end; first++) {
-            s->key_directory.rows[sorted[first].position] = row;
+            all->route->rows_of_keys[sorted[first].position] = row;
         }
     }
 }
@@ -134,11 +149,6 @@ static void admit_newcomers(const void *subject, task t)
 void keyed_translate(const owner *o, const route *r, uint32_t step)
 {
     const parcel_list *parcels = &r->parcels[OWNER];
-    for (parcel *p = parcels->items; p < parcels->items + parcels->count; p++) {
-        if (p->keys) {
-            p->ids = o->shards[p->owned].key_directory.rows + p->first_id;
-        }
-    }
     translation all = {o, r, step};
     team_run(r->team, (task_list){find_rows, work_to_find, &all, parcels->count, true});
     team_run(r->team,

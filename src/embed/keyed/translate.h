@@ -1,18 +1,18 @@
 /* The owner's side of keyed tables: from keys to rows, and rows coming and going. Steps count from
- * 1, and `step` is the one at hand. */
+ * 1, and `step` is the one in progress. */
 #ifndef SB_EMBED_KEYED_TRANSLATE_H
 #define SB_EMBED_KEYED_TRANSLATE_H
 
 #include "embed/owner.h"
 
 /* Makes room for keyed_translate. */
-sb_status keyed_reserve(arena *memory, const owner *o, const route *r, bool admits);
+sb_status keyed_reserve(arena *memory, const owner *o, route *r, bool admits);
 
 /* Sets the ids of the keyed parcels. With a step above 0, the keys count as seen, and those that
  * have been seen often enough get rows. */
 void keyed_translate(const owner *o, const route *r, uint32_t step);
 
-/* After a step's update. */
+/* Frees the rows of keys that evict_after steps have not seen. It follows a step's update. */
 void keyed_evict(const owner *o, team threads, uint32_t step);
 
 /* directory_adopt, for every keyed shard. */

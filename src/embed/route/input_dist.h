@@ -1,15 +1,16 @@
-/* A batch's way to the owners, in the order of these functions. */
-#ifndef SB_EMBED_INPUT_DIST_H
-#define SB_EMBED_INPUT_DIST_H
+/* Sends a batch's ids to the owners of their rows. The functions are called in this order. */
+#ifndef SB_EMBED_ROUTE_INPUT_DIST_H
+#define SB_EMBED_ROUTE_INPUT_DIST_H
 
-#include "embed/route.h"
+#include "embed/route/route.h"
 
 /* Local, once for a route. */
 sb_status input_dist_init(arena *memory, route *r);
 
 /* Local. Validates and deduplicates the batch, and sizes its parcels. Ranks must agree on the
  * status. */
-sb_status input_dist_inspect(arena *memory, route *r, const sb_batch *batch);
+sb_status input_dist_inspect(arena *memory, route *r, const sb_batch *batch,
+                             const sb_lookup_options *options);
 
 /* Collective. Tells the owners those sizes. */
 sb_status input_dist_send_counts(route *r);

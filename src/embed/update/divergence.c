@@ -1,9 +1,10 @@
-/* A usual step pays for one comparison. The searches run only when something is amiss. */
-#include "embed/divergence.h"
+/* Finds gradients and updates that are not finite. A usual step pays for one comparison, and the
+ * searches run only when that fails. */
+#include "embed/update/divergence.h"
 
 #include "kernel/trial.h"
 
-static sb_status check_lookup(const table_feature *l, sb_matrix gradient, const char *row_name)
+static sb_status check_feature(const table_feature *f, sb_matrix gradient, const char *row_name)
 {
     for (int64_t row = 0; row < gradient.rows; row++) {
         int64_t column = floats_find_not_finite(matrix_row(gradient, row), gradient.columns);
@@ -12,7 +13,7 @@ static sb_status check_lookup(const table_feature *l, sb_matrix gradient, const 
                 SB_ERROR_DIVERGED,
                 "table \"%s\", feature \"%s\": the gradient is not finite: %s %" PRId64
                 " has %g in column %" PRId64 "; no weight has changed",
-                l->table->name, l->name, row_name, row, matrix_row(gradient, row)[column], column);
+                f->table->name, f->name, row_name, row, matrix_row(gradient, row)[column], column);
         }
     }
     return SB_OK;
@@ -20,27 +21,33 @@ static sb_status check_lookup(const table_feature *l, sb_matrix gradient, const 
 
 sb_status divergence_check_gradient(const route *r, sb_matrix gradient)
 {
-    for (int64_t i = 0; i < r->tables->feature_count; i++) {
-        const table_feature *l = &r->tables->features[i];
-        SB_TRY(l->table->pooling == SB_POOLING_NONE
-                   ? check_lookup(l, r->sequences[i].rows.gradient, "vector")
-                   : check_lookup(l, matrix_columns(gradient, l->column, l->table->dim), "sample"));
+    for (int64_t i = 0; i < r->features.tables->feature_count; i++) {
+        const lookup_feature *f = &r->features.items[i];
+        SB_TRY(check_feature(f->of, feature_gradient(f, gradient),
+                             f->column < 0 ? "vector" : "sample"));
     }
     return SB_OK;
 }
 
-/* At worst all ids of all ranks name one row. Each rank reckons as if the others were like itself,
- * so the one with the most to add has a true bound. A small weight does not lower it, since a
- * gradient may be rounded to bf16 before it is weighted. */
-bool divergence_is_possible(const owner *o, const route *r, float largest)
+/* At worst all ids of all ranks name one row. Each rank assumes that the others are like itself, so
+ * the one with the most to add has a true bound. A small weight does not lower it, since a gradient
+ * may be rounded to bf16 before it is weighted. */
+double divergence_bound(const route *r, float largest)
 {
     double total_weight = 0;
-    int64_t widest = 0;
-    for (const fan *f = r->fans; f < r->fans + r->fan_count; f++) {
-        total_weight += f->weight_bound;
-        widest = max64(widest, f->lookup->table->dim);
+    for (int64_t i = 0; i < r->feature_route_count; i++) {
+        total_weight += r->feature_routes[i].weight_bound;
     }
-    bool is_risky = gradient_is_risky(largest * total_weight * r->context->size, widest);
+    return largest * total_weight * r->context->size;
+}
+
+bool divergence_is_possible(const owner *o, const table_set *tables, double bound)
+{
+    int64_t widest = 0;
+    for (int64_t t = 0; t < tables->count; t++) {
+        widest = max64(widest, tables->tables[t].dim);
+    }
+    bool is_risky = gradient_is_risky(bound, widest);
     for (const owned_shard *s = o->shards; s < o->shards + o->shard_count; s++) {
         is_risky |= s->kind != UPDATE_NONE && rate_is_risky(&s->step);
     }

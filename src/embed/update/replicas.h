@@ -1,9 +1,9 @@
 /* The update of data-parallel tables: one all-reduce sums the gradients of all of them, and with
  * them a mark for each touched row, since a touched row is updated even if its gradient is zero. */
-#ifndef SB_EMBED_REPLICAS_H
-#define SB_EMBED_REPLICAS_H
+#ifndef SB_EMBED_UPDATE_REPLICAS_H
+#define SB_EMBED_UPDATE_REPLICAS_H
 
-#include "embed/update.h"
+#include "embed/update/update.h"
 
 typedef struct replicas {
     int64_t float_count; /* for each table: its gradient, and then its marks */
@@ -21,8 +21,11 @@ replicas replicas_of(const owner *o);
 /* Only training needs their buffers. */
 sb_status replicas_reserve(arena *memory, replicas *all);
 
-/* Both are collective if there are replicas, and otherwise do nothing. */
+/* These three are collective if there are replicas, and otherwise do nothing. */
 sb_status replicas_sum_begin(replicas *all, const owner *o, updater u);
+
+/* Each of these ends the sum. The second gives the square of the gradients' norm. */
 sb_status replicas_update(replicas *all, const owner *o, updater u);
+sb_status replicas_square_sums(replicas *all, const owner *o, double *square);
 
 #endif

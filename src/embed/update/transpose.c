@@ -1,6 +1,6 @@
 /* A stable radix sort of a shard's touches, on only as many bits as the shard's rows need. Each
  * thread takes a chunk of them in every pass. */
-#include "embed/transpose.h"
+#include "embed/update/transpose.h"
 
 /* More buckets than this would not keep their cursors and open lines in the near caches. */
 enum { MAX_DIGIT_BITS = 11, MIN_DIGIT_BITS = 4, MAX_DIGITS = 1 << MAX_DIGIT_BITS };
@@ -10,10 +10,9 @@ enum { TOUCH_WORK = 8, LINE_TOUCHES = LINE_FLOATS / 2, GROUP_TOUCHES = 4 };
 
 typedef struct sorter {
     team team;
-    parcel_list parcels;
-    const float *base;
+    const gradient_parcel *parcels;
     bool is_weighted;
-    transpose_scratch scratch; /* touches[0] are the latest */
+    transpose_scratch scratch; /* each pass sorts from touches[0], and swaps the two */
     row_lists out;
     int64_t count;
     range digit; /* the bits of this pass */
@@ -22,51 +21,47 @@ typedef struct sorter {
     int64_t first_groups[MAX_THREADS + 1]; /* the distinct rows before each chunk */
 } sorter;
 
-int64_t parcels_id_count(parcel_list parcels)
-{
-    const parcel *last = &parcels.items[parcels.count - 1];
-    return (int64_t)last->first_id + last->id_count;
-}
-
 int64_t transpose_most_unshared(team threads)
 {
     return threads.grain / TOUCH_WORK;
 }
 
-sb_status transpose_reserve(arena *memory, const route *r, int64_t id_count, int threads,
+sb_status transpose_reserve(arena *memory, int64_t id_count, bool has_weights, int threads,
                             transpose_scratch *scratch)
 {
     SB_TRY(RESERVE_AMPLY(memory, scratch->touches[0], id_count));
     SB_TRY(RESERVE_AMPLY(memory, scratch->touches[1], id_count));
     SB_TRY(RESERVE(memory, scratch->cursors, (int64_t)threads * MAX_DIGITS));
-    return r->has_weights ? RESERVE_AMPLY(memory, scratch->by_position, id_count) : SB_OK;
+    return has_weights ? RESERVE_AMPLY(memory, scratch->by_position, id_count) : SB_OK;
 }
 
-sb_status row_lists_reserve(arena *memory, const route *r, int64_t id_count, row_lists *lists)
+sb_status row_lists_reserve(arena *memory, const gradient_parcels *parcels, row_lists *lists)
 {
+    int64_t id_count = parcels->id_count;
     SB_TRY(RESERVE_AMPLY(memory, lists->rows, id_count));
     SB_TRY(RESERVE_AMPLY(memory, lists->ends, id_count));
     SB_TRY(RESERVE_AMPLY(memory, lists->terms, id_count));
-    return r->has_weights ? RESERVE_AMPLY(memory, lists->weights, id_count) : SB_OK;
+    return parcels->has_weights ? RESERVE_AMPLY(memory, lists->weights, id_count) : SB_OK;
 }
 
 static int64_t work_of_parcel(const void *subject, int64_t item)
 {
-    return (int64_t)((const sorter *)subject)->parcels.items[item].id_count * TOUCH_WORK;
+    return (int64_t)((const sorter *)subject)->parcels[item].parcel->id_count * TOUCH_WORK;
 }
 
 static void list_touches(const void *subject, task t)
 {
     const sorter *s = subject;
-    const parcel p = s->parcels.items[t.item];
+    const parcel p = *s->parcels[t.item].parcel;
+    const uint32_t first_id = s->parcels[t.item].first_id;
     range bags = task_bags(t, parcel_bags(&p));
-    touch *touches = s->scratch.touches[0] + p.first_id;
-    weighted_term *terms = s->is_weighted ? s->scratch.by_position + p.first_id : NULL;
+    touch *touches = s->scratch.touches[0] + first_id;
+    weighted_term *terms = s->is_weighted ? s->scratch.by_position + first_id : NULL;
     uint32_t i = bag_list_slice(parcel_bags(&p), bags).begin;
     for (int64_t bag = bags.begin; bag < bags.end; bag++) {
-        uint32_t gradient = (uint32_t)(p.vectors - s->base + bag * p.dim);
+        uint32_t gradient = (uint32_t)(p.vector_offset + bag * p.dim);
         for (uint32_t end = p.ends[bag]; i < end; i++) {
-            touches[i] = (touch)p.ids[i] << 32 | (terms ? p.first_id + i : gradient);
+            touches[i] = (touch)p.ids[i] << 32 | (terms ? first_id + i : gradient);
             if (terms) {
                 terms[i] = (weighted_term){gradient, p.weights ? p.weights[i] : 1};
             }
@@ -118,7 +113,8 @@ static void place_buckets(const sorter *s)
 }
 
 /* All places are known before any is written, so that no load waits for the address of a store.
- * There are more buckets than the processor follows streams, so each fetches its own next line. */
+ * The hardware prefetcher cannot follow this many buckets, so each one's next line is fetched here.
+ */
 static inline void move_group(const touch *from, int count, touch *to, uint32_t *cursors,
                               range digit)
 {
@@ -209,7 +205,8 @@ static void list_rows(const void *subject, task t)
     }
 }
 
-/* Chunks first move their ends to those of rows. Returns the number of distinct rows. */
+/* First moves each bound between chunks to the start of a row, so that no row has two threads.
+ * Returns the number of distinct rows. */
 static int64_t group_by_row(sorter *s)
 {
     for (int chunk = 1; chunk < s->chunk_count; chunk++) {
@@ -228,23 +225,22 @@ static int64_t group_by_row(sorter *s)
     return s->first_groups[s->chunk_count];
 }
 
-row_gradients transpose(team threads, const route *r, parcel_list parcels, int64_t shard_rows,
+row_gradients transpose(team threads, const gradient_parcels *parcels, int64_t shard_rows,
                         const transpose_scratch *scratch, row_lists out)
 {
     sorter s = {.team = threads,
-                .parcels = parcels,
-                .base = r->vectors->buffer,
-                .is_weighted = r->has_weights,
+                .parcels = parcels->items,
+                .is_weighted = parcels->has_weights,
                 .scratch = *scratch,
                 .out = out,
-                .count = parcels_id_count(parcels)};
+                .count = parcels->id_count};
     s.chunk_count = s.count > transpose_most_unshared(threads) ? threads.size : 1;
     for (int chunk = 0; chunk < s.chunk_count; chunk++) {
         s.bounds[chunk + 1] = range_share(s.count, chunk, s.chunk_count).end;
     }
-    team_run(threads, (task_list){list_touches, work_of_parcel, &s, parcels.count, true});
+    team_run(threads, (task_list){list_touches, work_of_parcel, &s, parcels->count, true});
     sort_touches(&s, shard_rows);
     bag_list by_row = {group_by_row(&s), out.ends, out.terms,
                        .weights = s.is_weighted ? out.weights : NULL};
-    return (row_gradients){out.rows, by_row, .base = s.base};
+    return (row_gradients){out.rows, .bags = by_row};
 }

@@ -1,45 +1,70 @@
-/* A small shard goes whole to one thread, and stays in its cache from the sort to the update. A
- * large one has all threads, which share its sort and then its distinct rows. Either way each row
- * is summed and written by one thread. */
-#include "embed/update.h"
+/* Shares the update of a rank's shards among its threads. A small shard goes whole to one thread,
+ * and stays in its cache from the sort to the update. A large one has all threads, which share its
+ * sort and then its distinct rows. Either way each row is summed and written by one thread. */
+#include "embed/update/update.h"
 
 #include "kernel/trial.h"
 
 /* What a distinct row costs besides its floats, in floats moved. */
 enum { UPDATE_WORK = 64 };
 
-/* Threads end near each other if each has many whole shards. Few are still better than shards whose
- * sort is too short to share. */
-static int64_t most_ids_of_small_shard(const owner *o, const route *r)
+/* A shard with more ids than this gets all threads. An eighth of a thread's share lets the threads
+ * finish together. The limit rises to a half where a shard's sort is too short to share. */
+static int64_t most_ids_of_small_shard(const owner *o)
 {
     int64_t ids = 0;
-    for (const owned_shard *s = o->shards; s < o->shards + o->shard_count; s++) {
-        ids += parcels_id_count(owned_parcels(s, r));
+    for (int64_t i = 0; i < o->shard_count; i++) {
+        ids += o->shards[i].arrivals.id_count;
     }
-    int64_t share = ids / r->team.size;
-    return max64(share / 8, min64(share / 2, transpose_most_unshared(r->team)));
+    int64_t share = ids / o->vectors->team.size;
+    return max64(share / 8, min64(share / 2, transpose_most_unshared(o->vectors->team)));
 }
 
-sb_status update_reserve(arena *memory, owner *o, const route *r)
+static sb_status list_arrivals(arena *memory, owned_shard *s, route *const *routes,
+                               int64_t route_count)
+{
+    gradient_parcels *all = &s->arrivals;
+    SB_TRY(RESERVE(memory, all->items, route_count * range_size(s->parcels)));
+    *all = (gradient_parcels){.items = all->items};
+    for (int64_t r = 0; s->kind != UPDATE_NONE && r < route_count; r++) {
+        parcel_list parcels = owned_parcels(s, routes[r]);
+        for (const parcel *p = parcels.items; p < parcels.items + parcels.count; p++) {
+            all->items[all->count++] = (gradient_parcel){p, (uint32_t)all->id_count};
+            all->id_count += p->id_count;
+            all->has_weights |= p->weights != NULL;
+        }
+    }
+    if (all->id_count > INT32_MAX) {
+        return REFUSE("table \"%s\": a shard would get the gradients of more than %d ids in one "
+                      "step; use fewer lookups or more ranks",
+                      s->table->name, INT32_MAX);
+    }
+    return row_lists_reserve(memory, all, &s->lists);
+}
+
+sb_status update_reserve(arena *memory, owner *o, route *const *routes, int64_t route_count)
 {
     int64_t most_ids = 0;
     int64_t widest = 0;
+    bool has_weights = false;
     o->unsorted_count = o->shard_count;
-    for (owned_shard *s = o->shards; s < o->shards + o->shard_count; s++) {
-        int64_t id_count = parcels_id_count(owned_parcels(s, r));
-        s->is_sorted = s->kind == UPDATE_NONE;
-        SB_TRY(row_lists_reserve(memory, r, id_count, &s->lists));
-        most_ids = max64(most_ids, id_count);
+    for (int64_t i = 0; i < o->shard_count; i++) {
+        owned_shard *s = &o->shards[i];
+        s->is_sorted = false;
+        SB_TRY(list_arrivals(memory, s, routes, route_count));
+        most_ids = max64(most_ids, s->arrivals.id_count);
         widest = max64(widest, s->parameters.weights.columns);
+        has_weights |= s->arrivals.has_weights;
     }
-    int64_t most_alone = min64(most_ids, most_ids_of_small_shard(o, r));
-    for (int thread = 0; thread < r->team.size; thread++) {
+    int64_t most_alone = min64(most_ids, most_ids_of_small_shard(o));
+    int threads = o->vectors->team.size;
+    for (int thread = 0; thread < threads; thread++) {
         owner_scratch *scratch = &o->scratch[thread];
         SB_TRY(RESERVE(memory, scratch->sum, 2 * widest));
         SB_TRY(RESERVE(memory, scratch->trial, TRIAL_ROWS * widest));
         bool is_shared = thread == 0; /* all threads sort a large shard in the first's scratch */
-        SB_TRY(transpose_reserve(memory, r, is_shared ? most_ids : most_alone,
-                                 is_shared ? r->team.size : 1, &scratch->transpose));
+        SB_TRY(transpose_reserve(memory, is_shared ? most_ids : most_alone, has_weights,
+                                 is_shared ? threads : 1, &scratch->transpose));
     }
     return SB_OK;
 }
@@ -48,8 +73,7 @@ sb_status update_reserve(arena *memory, owner *o, const route *r)
 row_gradients updater_gradients(updater u, owned_shard *s)
 {
     if (!s->is_sorted) {
-        s->gradients = transpose(u.team, u.route, owned_parcels(s, u.route),
-                                 s->parameters.weights.rows + s->table->keyed,
+        s->gradients = transpose(u.team, &s->arrivals, s->parameters.weights.rows + s->table->keyed,
                                  &u.scratch->transpose, s->lists);
         int64_t count = s->gradients.bags.count;
         if (count > 0 && s->gradients.rows[count - 1] == s->parameters.weights.rows) {
@@ -57,17 +81,19 @@ row_gradients updater_gradients(updater u, owned_shard *s)
         }
         s->is_sorted = true;
     }
+    s->gradients.base = u.vectors->buffer;
     return s->gradients;
 }
 
-bool update_sort_ahead(owner *o, const route *r)
+bool update_sort_ahead(owner *o)
 {
     if (o->unsorted_count == 0) {
         return false;
     }
-    activity before = meter_switch(&r->context->meter, DOING_UPDATE);
-    updater_gradients(updater_of_rank(o, r), &o->shards[--o->unsorted_count]);
-    meter_switch(&r->context->meter, before);
+    meter *m = &o->vectors->context->meter;
+    activity before = meter_switch(m, DOING_UPDATE);
+    updater_gradients(updater_of_rank(o), &o->shards[--o->unsorted_count]);
+    meter_switch(m, before);
     return true;
 }
 
@@ -94,7 +120,7 @@ static int64_t work_of_rows(const void *subject, int64_t item)
 static void run_on_rows(const void *subject, task t)
 {
     const row_pass *pass = subject;
-    const kernel_set *kernels = pass->updater.route->context->kernels;
+    const kernel_set *kernels = pass->updater.vectors->context->kernels;
     row_gradients all = pass->work;
     range rows = task_bags(t, all.bags);
     row_gradients work = {all.rows + rows.begin, bag_list_slice(all.bags, rows), all.base,
@@ -128,7 +154,7 @@ void updater_square_rows(updater u, float *out, int64_t dim, row_gradients work)
 void updater_take_step(updater u, owned_shard *s, row_gradients work)
 {
     if (u.is_trial) {
-        trial t = {u.route->context->kernels, &s->parameters, &s->step, u.scratch->trial};
+        trial t = {u.vectors->context->kernels, &s->parameters, &s->step, u.scratch->trial};
         work.sum = u.scratch->sum;
         s->overflowing_row = trial_find_overflow(t, &work);
     } else {
@@ -142,9 +168,9 @@ typedef struct independent_shards {
     int64_t most_small_ids;
 } independent_shards;
 
-static int64_t ids_of(const independent_shards *all, const owned_shard *s)
+static int64_t independent_ids(const owned_shard *s)
 {
-    return s->kind == UPDATE_ALONE ? parcels_id_count(owned_parcels(s, all->updater.route)) : 0;
+    return s->kind == UPDATE_ALONE ? s->arrivals.id_count : 0;
 }
 
 static void update_shard(updater u, owned_shard *s)
@@ -162,26 +188,26 @@ static int64_t work_of_small_shard(const void *subject, int64_t item)
 {
     const independent_shards *all = subject;
     const owned_shard *s = shard_from_last(all, item);
-    int64_t ids = ids_of(all, s);
+    int64_t ids = independent_ids(s);
     return ids <= all->most_small_ids ? ids * (UPDATE_WORK + s->parameters.weights.columns) : 0;
 }
 
 static void update_small_shard(const void *subject, task t)
 {
     const independent_shards *all = subject;
-    updater alone = {team_member(all->updater.team, t), all->updater.route,
+    updater alone = {team_member(all->updater.team, t), all->updater.vectors,
                      all->updater.scratch + t.thread, all->updater.is_trial};
     update_shard(alone, shard_from_last(all, t.item));
 }
 
 void update_independent_shards(const owner *o, updater u)
 {
-    independent_shards all = {u, o, most_ids_of_small_shard(o, u.route)};
+    independent_shards all = {u, o, most_ids_of_small_shard(o)};
     team_run(u.team, (task_list){update_small_shard, work_of_small_shard, &all,
                                  .item_count = o->shard_count});
     for (int64_t item = 0; item < o->shard_count; item++) {
         owned_shard *s = shard_from_last(&all, item);
-        if (ids_of(&all, s) > all.most_small_ids) {
+        if (independent_ids(s) > all.most_small_ids) {
             update_shard(all.updater, s);
         }
     }

@@ -1,11 +1,12 @@
 /* Sizes the parcels, places them in the exchanges, and sends them. */
-#include "embed/input_dist.h"
+#include "embed/route/input_dist.h"
 
 #include "batch/fit.h"
-#include "embed/bucket.h"
+#include "embed/route/bucket.h"
 #include "kernel/magnitude.h"
 
-/* A block of counts is a header, then the size of each parcel between the two ranks. */
+/* The counts from one rank to another are a header, then the size of each parcel between the two
+ * ranks. */
 typedef struct counts_header {
     uint32_t sample_count;
     uint32_t is_weighted;
@@ -16,8 +17,8 @@ typedef struct parcel_size {
     uint32_t id_count;
 } parcel_size;
 
-/* What an id costs at home, in floats moved. */
-enum { ID_WORK = 2, DEALT_ID_WORK = 16 };
+/* What an id costs at home, in floats moved: for one shard, and for several. */
+enum { ID_WORK = 2, DIVIDED_ID_WORK = 16 };
 
 #define WORDS_OF(type) ((int64_t)(sizeof(type) / sizeof(uint32_t)))
 
@@ -34,68 +35,67 @@ sb_status input_dist_init(arena *memory, route *r)
     return exchange_reserve(memory, &r->counts);
 }
 
-static int64_t work_of_fan(const void *subject, int64_t item)
+static int64_t work_to_bucket(const void *subject, int64_t item)
 {
-    const fan *f = &((const route *)subject)->fans[item];
-    return 1 + f->key->ids.count * (f->shard_count > 1 ? DEALT_ID_WORK : ID_WORK);
+    const feature_route *f = &((const route *)subject)->feature_routes[item];
+    return 1 + f->feature->bags.ids.count * (f->shard_count > 1 ? DIVIDED_ID_WORK : ID_WORK);
 }
 
-static void on_fans(const route *r, void (*run)(const void *, task))
+static void on_features(const route *r, void (*run)(const void *, task))
 {
-    team_run(r->team, (task_list){run, work_of_fan, r, .item_count = r->fan_count});
+    team_run(r->team, (task_list){run, work_to_bucket, r, .item_count = r->feature_route_count});
 }
 
 /* Equal bags have equal faults, so it is enough to check the distinct ones, and in one strip. */
-static void check_fan(const void *subject, task t)
+static void check_feature(const void *subject, task t)
 {
-    fan *f = &((const route *)subject)->fans[t.item];
-    sb_status fault = f->shards->columns.begin == 0 ? fit_values(f->key, f->lookup->table) : SB_OK;
+    feature_route *f = &((const route *)subject)->feature_routes[t.item];
+    const feature_view *bags = &f->feature->bags;
+    sb_status fault = f->shards->columns.begin ? SB_OK : fit_values(bags, f->feature->of->table);
     f->has_fault = fault != SB_OK;
     sb_status_free(fault);
-    int64_t id_count = f->key->ids.count;
-    float largest = f->key->weights ? largest_magnitude(f->key->weights, id_count) : 1;
-    f->weight_bound = (double)id_count * fmaxf(largest, 1);
+    float largest = bags->weights ? largest_magnitude(bags->weights, bags->ids.count) : 1;
+    f->weight_bound = (double)bags->ids.count * fmaxf(largest, 1);
 }
 
-/* An error comes from the key as it was given, since the caller knows no other positions. */
+/* The message comes from the feature as it was given, whose positions the caller knows. */
 static sb_status check_values(const route *r)
 {
-    on_fans(r, check_fan);
-    for (const fan *f = r->fans; f < r->fans + r->fan_count; f++) {
-        if (f->has_fault) {
-            SB_TRY(fit_values(r->dedup.features[f->lookup->name_index].given, f->lookup->table));
-        }
+    on_features(r, check_feature);
+    for (int64_t i = 0; i < r->feature_route_count; i++) {
+        const lookup_feature *f = r->feature_routes[i].feature;
+        SB_TRY(r->feature_routes[i].has_fault ? fit_values(f->source->given, f->of->table) : SB_OK);
     }
     return SB_OK;
 }
 
-static void count_fan(const void *subject, task t)
+static void count_feature(const void *subject, task t)
 {
-    bucket_count(&((const route *)subject)->fans[t.item]);
+    bucket_count(&((const route *)subject)->feature_routes[t.item]);
 }
 
-sb_status input_dist_inspect(arena *memory, route *r, const sb_batch *batch)
+sb_status input_dist_inspect(arena *memory, route *r, const sb_batch *batch,
+                             const sb_lookup_options *options)
 {
     meter *m = &r->context->meter;
     meter_switch(m, DOING_VALIDATE);
-    SB_TRY(batch_inspect(memory, batch, &r->batch));
-    SB_TRY(fit_features(&r->batch, r->tables));
+    SB_TRY(features_choose(memory, &r->features, batch, options));
     meter_switch(m, DOING_DEDUP);
-    SB_TRY(dedup_batch(memory, &r->dedup, r->tables, &r->batch));
-    SB_TRY(sequences_derive(memory, r->tables, &r->dedup, r->batch.sample_count, r->sequences));
+    SB_TRY(features_derive(memory, &r->features));
     meter_switch(m, DOING_VALIDATE);
     SB_TRY(check_values(r));
     meter_switch(m, DOING_BUCKET);
-    on_fans(r, count_fan);
+    on_features(r, count_feature);
     meter_switch(m, DOING_INPUT_DIST);
     return SB_OK;
 }
 
 static void write_counts(route *r)
 {
+    const batch_view *batch = &r->features.batch;
     for (int peer = 0; peer < r->context->size; peer++) {
         counts_header *header = exchange_take(&r->counts, HOME, peer, WORDS_OF(counts_header));
-        *header = (counts_header){(uint32_t)r->batch.sample_count, r->batch.is_weighted};
+        *header = (counts_header){(uint32_t)batch->sample_count, batch->is_weighted};
     }
     for (int64_t i = 0; i < r->parcels[HOME].count; i++) {
         const parcel *p = &r->parcels[HOME].items[i];
@@ -107,7 +107,6 @@ static void write_counts(route *r)
 static void read_counts(route *r)
 {
     r->global_sample_count = 0;
-    r->has_weights = false;
     for (int peer = 0; peer < r->context->size; peer++) {
         const counts_header *header =
             exchange_take(&r->counts, OWNER, peer, WORDS_OF(counts_header));
@@ -116,15 +115,12 @@ static void read_counts(route *r)
         }
         r->global_sample_count += header->sample_count;
         r->is_weighted[peer] = header->is_weighted;
-        r->has_weights |= header->is_weighted != 0;
     }
     for (int64_t i = 0; i < r->parcels[OWNER].count; i++) {
         parcel *p = &r->parcels[OWNER].items[i];
         const parcel_size *size = exchange_take(&r->counts, OWNER, p->peer, WORDS_OF(parcel_size));
         p->bag_count = size->bag_count;
         p->id_count = size->id_count;
-        bool starts_shard = i == 0 || p[-1].owned != p->owned;
-        p->first_id = starts_shard ? 0 : p[-1].first_id + p[-1].id_count;
     }
 }
 
@@ -175,18 +171,21 @@ static void place_ids(route *r, side s)
     }
 }
 
-static sb_status place_bag_numbers(arena *memory, route *r)
+static sb_status place_home_arrays(arena *memory, route *r)
 {
-    const parcel_list *sent = &r->parcels[HOME];
+    const parcel_list sent = r->parcels[HOME];
+    bool notes_positions = r->features.options.weight_gradients;
     int64_t bag_count = 0;
-    for (int64_t i = 0; i < sent->count; i++) {
-        bag_count += sent->items[i].bag_count;
+    for (int64_t i = 0; i < sent.count; i++) {
+        bag_count += sent.items[i].bag_count;
     }
     SB_TRY(RESERVE_AMPLY(memory, r->bag_numbers, bag_count));
-    uint32_t *next = r->bag_numbers;
-    for (int64_t i = 0; i < sent->count; i++) {
-        sent->items[i].bags = next;
-        next += sent->items[i].bag_count;
+    SB_TRY(RESERVE_AMPLY(memory, r->id_positions, notes_positions ? parcels_id_count(sent) : 0));
+    for (int64_t i = 0, bags = 0, ids = 0; i < sent.count; i++) {
+        sent.items[i].bags = r->bag_numbers + bags;
+        sent.items[i].positions = notes_positions ? r->id_positions + ids : NULL;
+        bags += sent.items[i].bag_count;
+        ids += sent.items[i].id_count;
     }
     return SB_OK;
 }
@@ -199,23 +198,17 @@ sb_status input_dist_reserve(arena *memory, route *r)
     SB_TRY(exchange_reserve(memory, &r->ids));
     place_ids(r, HOME);
     place_ids(r, OWNER);
-    for (fan *f = r->fans; f < r->fans + r->fan_count; f++) {
-        if (table_counts_ids(f->lookup->table)) {
-            SB_TRY(RESERVE_AMPLY(memory, f->uses, f->key->bag_count));
-        }
-    }
-    return place_bag_numbers(memory, r);
+    return place_home_arrays(memory, r);
 }
 
-static void pack_fan(const void *subject, task t)
+static void pack_feature(const void *subject, task t)
 {
-    const route *r = subject;
-    bucket_pack(r, &r->fans[t.item]);
+    bucket_pack(&((const route *)subject)->feature_routes[t.item]);
 }
 
 sb_status input_dist_begin(route *r)
 {
     meter_switch(&r->context->meter, DOING_BUCKET);
-    on_fans(r, pack_fan);
+    on_features(r, pack_feature);
     return exchange_begin(&r->ids, HOME, DOING_INPUT_DIST);
 }

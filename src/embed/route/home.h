@@ -1,10 +1,11 @@
-/* The home side of a step: between the parcels' vectors and the samples' rows. */
-#ifndef SB_EMBED_HOME_H
-#define SB_EMBED_HOME_H
+/* The home side of a lookup: between the parcels' vectors and the lookup's output. */
+#ifndef SB_EMBED_ROUTE_HOME_H
+#define SB_EMBED_ROUTE_HOME_H
 
-#include "embed/route.h"
+#include "embed/route/route.h"
 
-/* A thread's room for one key's distinct bags. Keys use it in turn, so that it stays in cache. */
+/* A thread's room for one feature's distinct bags. Features use it in turn, so that it stays in
+ * cache. */
 typedef struct home_scratch {
     float *vectors;
     float *scales;
@@ -16,7 +17,7 @@ typedef struct home_scratch {
 /* Makes room for each of the route's threads. `*scratch` starts as NULL. */
 sb_status home_reserve(arena *memory, const route *r, home_scratch **scratch);
 
-/* Has this rank pool straight into `pooled` where its own parcel's bags are the samples' rows. */
+/* Lets this rank pool straight into the output, where a parcel to itself has exactly those rows. */
 void home_offer_output(const route *r, sb_matrix pooled);
 
 /* Adds up each bag's partial sums, and copies the bag to every sample that uses it. */

@@ -1,5 +1,6 @@
-/* Every rank takes the same step from the same sums, so the copies stay equal to the bit. */
-#include "embed/replicas.h"
+/* Sums the gradients of data-parallel tables. Every rank takes the same step from the same sums, so
+ * the copies stay equal to the bit. */
+#include "embed/update/replicas.h"
 
 static int64_t floats_of(const owned_shard *s)
 {
@@ -10,7 +11,8 @@ static int64_t floats_of(const owned_shard *s)
 replicas replicas_of(const owner *o)
 {
     replicas all = {0};
-    for (const owned_shard *s = o->shards; s < o->shards + o->shard_count; s++) {
+    for (int64_t i = 0; i < o->shard_count; i++) {
+        const owned_shard *s = &o->shards[i];
         all.float_count += floats_of(s);
         all.most_rows =
             max64(all.most_rows, s->kind == UPDATE_REPLICA ? s->parameters.weights.rows : 0);
@@ -27,7 +29,7 @@ sb_status replicas_reserve(arena *memory, replicas *all)
     return RESERVE(memory, all->terms, all->most_rows);
 }
 
-/* SGD at a rate of -1 adds each row's gradient to it. */
+/* Writes the shard's gradient as a whole matrix, by an SGD step at a rate of -1 from zeros. */
 static void write_gradient(owned_shard *s, updater u, float *start)
 {
     sb_matrix shape = s->parameters.weights;
@@ -53,7 +55,7 @@ sb_status replicas_sum_begin(replicas *all, const owner *o, updater u)
             start += floats_of(s);
         }
     }
-    return comm_sum_begin(u.route->context, DOING_REPLICA_SUM, all->own, all->summed,
+    return comm_sum_begin(u.vectors->context, DOING_REPLICA_SUM, all->own, all->summed,
                           all->float_count, &all->sum);
 }
 
@@ -83,6 +85,24 @@ sb_status replicas_update(replicas *all, const owner *o, updater u)
             updater_take_step(u, s, list_touched_rows(all, s->parameters.weights, start));
             start += floats_of(s);
         }
+    }
+    return SB_OK;
+}
+
+sb_status replicas_square_sums(replicas *all, const owner *o, double *square)
+{
+    *square = 0;
+    if (all->float_count == 0) {
+        return SB_OK;
+    }
+    SB_TRY(transfer_end(&all->sum));
+    const float *start = all->summed;
+    for (const owned_shard *s = o->shards; s < o->shards + o->shard_count; s++) {
+        sb_matrix shape = s->parameters.weights;
+        for (int64_t i = 0; s->kind == UPDATE_REPLICA && i < shape.rows * shape.columns; i++) {
+            *square += (double)start[i] * start[i];
+        }
+        start += floats_of(s);
     }
     return SB_OK;
 }

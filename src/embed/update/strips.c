@@ -1,5 +1,6 @@
-/* Every strip adds up the squares in the order of the columns, so all keep the same state. */
-#include "embed/strips.h"
+/* Exchanges the squares of rows between the strips of a table. Every strip adds them up in the
+ * order of the columns, so all keep the same optimizer state. */
+#include "embed/update/strips.h"
 
 static sb_status add_link(arena *memory, strips *s, side at, int peer, int64_t strip)
 {
@@ -28,7 +29,7 @@ static sb_status link_block(arena *memory, strips *s, const table_plan *placemen
     return SB_OK;
 }
 
-/* Takes the table's shards from `*next` on, and moves past them. */
+/* Adds the table of the owner's shard `*next`, and advances `*next` past that table's shards. */
 static sb_status add_table(arena *memory, strips *s, const plan *p, const owner *o, int64_t *next)
 {
     SCOPED_ARENA(scratch);
@@ -79,11 +80,11 @@ static sb_status lay_out(arena *memory, strips *s)
 }
 
 /* Until the ids are sorted, their number bounds the number of rows. */
-sb_status strips_reserve(arena *memory, strips *s, const route *r)
+sb_status strips_reserve(arena *memory, strips *s)
 {
     for (int64_t i = 0; i < s->count; i++) {
         owned_strip *strip = &s->items[i];
-        int64_t id_count = parcels_id_count(owned_parcels(strip->shard, r));
+        int64_t id_count = strip->shard->arrivals.id_count;
         strip->work.bags.count = min64(id_count, range_size(strip->shard->shard->rows));
         SB_TRY(RESERVE_AMPLY(memory, strip->squares, strip->work.bags.count));
     }
@@ -130,7 +131,7 @@ sb_status strips_update(arena *memory, strips *s, updater u)
     SB_TRY(lay_out(memory, s));
     send_squares(s);
     SB_TRY(exchange_run(&s->squares, HOME, DOING_SQUARE_DIST));
-    meter_switch(&u.route->context->meter, DOING_UPDATE);
+    meter_switch(&u.vectors->context->meter, DOING_UPDATE);
     average_squares(s);
     for (int64_t i = 0; i < s->count; i++) {
         updater_take_step(u, s->items[i].shard, s->items[i].work);

@@ -1,0 +1,73 @@
+/* A step in its parts, for the layers above, which have work of their own to put between them.
+ *
+ * A lookup is one batch's trip through a collection. Its states are:
+ *
+ *            lookup_begin          lookup_pool            lookup_expand          lookup_backward
+ *     FREE --------------> BEGUN -------------> POOLING ---------------> POOLED ---------------->
+ * KEPT ^                     |                                             | |
+ *      +---------------------+-------------- lookup_discard ---------------+ |
+ *      +------------------------ step_apply, or the gradients are discarded
+ * -----------------------+
+ *
+ * 1. A call that fails leaves the state as it was. All that can fail is done, and agreed on, before
+ *    a bag is pooled or a weight changes. From there on only communication can fail.
+ * 2. While a lookup is POOLING, the only call on its collection is its lookup_expand.
+ * 3. No lookup that is for training is POOLED during a step. So a row does not change, nor pass to
+ *    another key, between the pooling that read it and the update with its gradient.
+ * 4. The gradients of the KEPT lookups lie at the start of the collection's buffer for vectors, in
+ *    the order of their backwards. Later trips are laid out after them.
+ * 5. A FREE lookup keeps its buffers, so a steady step allocates nothing.
+ *
+ * Functions that take a `call` are collective, and ranks must agree on it. Those that take `local`
+ * take over that status of the caller's own work, and agree on it along with theirs. */
+#ifndef SB_EMBED_LOOKUP_H
+#define SB_EMBED_LOOKUP_H
+
+#include <shardbag/lookup.h>
+
+#include "batch/dedup.h"
+#include "embed/collection.h"
+
+typedef struct lookup lookup;
+
+typedef enum purpose { FOR_TRAINING, FOR_EVALUATION } purpose;
+
+/* Options that name every feature of the collection. */
+sb_lookup_options lookup_of_all_features(const sb_collection *c);
+
+/* Validates the batch, and begins input_dist. `*begun` is set only on success. */
+sb_status lookup_begin(sb_collection *c, const sb_batch *batch, const sb_lookup_options *options,
+                       call entered, sb_status local, lookup **begun);
+
+/* Pools at the owners, and begins output_dist. */
+sb_status lookup_pool(lookup *l, sb_matrix pooled, purpose why, call entered, sb_status local);
+
+/* Collective. Ends output_dist, and completes the output that lookup_pool was given. */
+sb_status lookup_expand(lookup *l);
+
+/* Sends the gradients to the owners, who keep them. */
+sb_status lookup_backward(lookup *l, sb_matrix gradient, call entered, sb_status local);
+
+/* Local. Accepts NULL, and does nothing to a lookup that has had its backward. It fails only if
+ * communication does. */
+sb_status lookup_discard(lookup *l);
+
+/* Of a lookup's batch. It holds until the next lookup_begin after the lookup has ended. */
+typedef struct batch_facts {
+    int64_t sample_count;
+    int64_t global_sample_count;
+    int64_t first_sample; /* the samples of the ranks before this one */
+    const deduplicator *dedup;
+} batch_facts;
+
+batch_facts lookup_facts(const lookup *l);
+
+/* The halves of sb_collection_step. The first changes nothing, and makes sure that the second
+ * cannot fail but by communication. `lr_scale` multiplies the learning rates. */
+sb_status step_prepare(sb_collection *c, double lr_scale, call entered);
+sb_status step_apply(sb_collection *c);
+
+/* Local. Leaves a rank idle while it waits. Otherwise it sorts ids for the coming update. */
+void collection_idle_in_waits(sb_collection *c);
+
+#endif

@@ -1,0 +1,34 @@
+/* The gradients that a collection keeps from its backwards until its step. All calls are local. */
+#ifndef SB_EMBED_UPDATE_KEPT_H
+#define SB_EMBED_UPDATE_KEPT_H
+
+#include "embed/collection_private.h"
+
+/* Bets that this lookup, which is about to be pooled, will bring the step's only gradients: lists
+ * its parcels for the update. Does nothing if another lookup has brought some, or may yet. */
+sb_status kept_expect(lookup *l);
+
+/* If this is the expected lookup, whose keys have their rows by now, has the rank sort its ids
+ * whenever it waits, until kept_stop_sorting. */
+void kept_sort_in_waits(const lookup *l);
+void kept_stop_sorting(sb_collection *c);
+
+/* Ends the bet, and the sorting, if they are on this lookup. */
+void kept_stop_expecting(const lookup *l);
+
+/* Makes room for kept_add. */
+sb_status kept_reserve(sb_collection *c);
+
+/* Keeps the gradients that the lookup has just sent. `bound` is their divergence_bound. */
+void kept_add(lookup *l, double bound);
+
+/* Lists the kept gradients by shard, and makes room for their update. */
+sb_status kept_list(sb_collection *c);
+
+/* Undoes the latest kept_add, which was of this lookup. */
+void kept_take_back(lookup *l);
+
+/* Forgets the gradients, and frees their lookups. */
+void kept_clear(sb_collection *c);
+
+#endif
