@@ -80,64 +80,104 @@ static void a_wait_ends_at_its_deadline_and_its_result_never_reaches_the_stack(v
 
 static const sb_table TABLE = {sizeof TABLE, "t", 84, 512, .sharding = SB_SHARDING_ROW_WISE};
 
-static sb_status take_step(sb_collection *c, int64_t samples)
+/* The context lives on in the collection, which the caller destroys. */
+static sb_collection *new_tables(sb_context *context)
+{
+    sb_optimizer optimizer = {.struct_size = sizeof optimizer};
+    sb_collection_options options = {sizeof options, &TABLE, 1, &optimizer, .dedup = SB_DEDUP_OFF};
+    sb_collection *c = NULL;
+    MUST(sb_collection_create(context, &options, &c));
+    sb_context_destroy(context);
+    return c;
+}
+
+static sb_batch *new_batch(int64_t samples)
 {
     int64_t *ids = NEW(int64_t, samples);
     for (int64_t i = 0; i < samples; i++) {
         ids[i] = i % TABLE.rows;
     }
+    return batch_of(one_id_bags(&TABLE.name, 1, ids, samples));
+}
+
+static sb_status take_step(sb_collection *c, int64_t samples)
+{
     sb_matrix pooled = new_matrix(samples, TABLE.dim);
-    SB_TRY(forward(c, one_id_bags(&TABLE.name, 1, ids, samples), pooled));
+    SB_TRY(sb_collection_forward(c, new_batch(samples), pooled));
     return sb_collection_backward(c, pooled);
 }
 
-/* Stalls a step's collective of that number, from 1. Returns false if it has fewer. */
-static bool stall_a_step(int64_t number, int64_t samples, bool is_interrupted)
+static void a_step_can_time_out_in_any_collective_and_then_be_destroyed(void)
 {
-    spy s = {0};
-    sb_optimizer optimizer = {.struct_size = sizeof optimizer};
-    sb_collection_options options = {sizeof options, &TABLE, 1, &optimizer, .dedup = SB_DEDUP_OFF};
-    sb_collection *c = NULL;
-    sb_context *context = new_interruptible_context(&s);
-    MUST(sb_collection_create(context, &options, &c));
-    s.stalls_at = s.begun + number;
-    if (!is_interrupted) {
-        s.blocks = true; /* so that no other wait can meet the deadline */
+    enum { SAMPLES = 10 };
+    int64_t stalls = 0;
+    ignore_leaks(true);
+    for (bool has_failed = true; has_failed; stalls += has_failed) {
+        spy s = {0};
+        sb_context *context = new_interruptible_context(&s);
+        sb_collection *c = new_tables(context);
+        s.stalls_at = s.begun + stalls + 1;
+        s.blocks = true; /* so that no other collective can meet the deadline */
         context->timeout_s = 1e-4;
+        sb_status status = take_step(c, SAMPLES);
+        has_failed = status != SB_OK;
+        CU_ASSERT_EQUAL(has_failed, s.has_stalled);
+        if (has_failed) {
+            ASSERT_FAILS(status, SB_ERROR_COMMUNICATION, "has stalled");
+            ASSERT_FAILS(take_step(c, SAMPLES), SB_ERROR_COMMUNICATION, "has stalled");
+        }
+        sb_collection_destroy(c);
+        if (has_failed) {
+            write_late(&s);
+        }
     }
-    sb_status status = take_step(c, samples);
-    if (s.has_stalled) {
-        const char *cause = is_interrupted ? "was interrupted" : "has stalled";
-        ASSERT_FAILS(status, SB_ERROR_COMMUNICATION, cause);
-        ASSERT_FAILS(take_step(c, 2 * samples), SB_ERROR_COMMUNICATION, cause);
-    } else {
-        MUST(status);
-    }
-    sb_context_destroy(context);
-    sb_collection_destroy(c);
-    if (s.has_stalled) {
-        write_late(&s);
-    }
-    return s.has_stalled;
+    ignore_leaks(false);
+    CU_ASSERT(stalls >= 8); /* four exchanges, and at least as many votes */
 }
 
-static void a_step_can_be_abandoned_in_any_collective_and_all_destroyed(void)
+static void an_interrupted_exchange_keeps_its_buffer_through_a_larger_batch_and_the_end(void)
 {
-    enum { MANY_SAMPLES = 1100 }; /* whose vectors take more than 2 MiB */
-    int64_t number = 1;
+    const int64_t samples = 1100; /* whose vectors take more than 2 MiB */
+    spy s = {0};
     ignore_leaks(true);
-    while (stall_a_step(number, 10, false)) {
-        number++;
-    }
-    CU_ASSERT(number > 8);
-    int64_t grad_dist = number - 1;
-    CU_ASSERT(stall_a_step(grad_dist, MANY_SAMPLES, true));
+    sb_collection *c = new_tables(new_interruptible_context(&s));
+    int64_t before = s.begun;
+    MUST(take_step(c, samples));
+    s.stalls_at = s.begun + s.latest_exchange - before;
+    ASSERT_FAILS(take_step(c, samples), SB_ERROR_COMMUNICATION,
+                 "was interrupted while it waited for other ranks in grad_dist");
+    ASSERT_FAILS(take_step(c, 2 * samples), SB_ERROR_COMMUNICATION, "was interrupted");
+    sb_collection_destroy(c);
     ignore_leaks(false);
+    write_late(&s);
+}
+
+static void destroying_a_collection_whose_prefetch_has_stalled_can_be_interrupted(void)
+{
+    spy s = {0};
+    sb_batch *batch = new_batch(10);
+    ignore_leaks(true);
+    sb_collection *c = new_tables(new_interruptible_context(&s));
+    int64_t before = s.begun;
+    MUST(sb_collection_prefetch(c, batch));
+    int64_t ids_at = s.latest_exchange - before;
+    sb_collection_destroy(c);
+    CU_ASSERT(!s.was_broken);
+
+    s = (spy){0};
+    c = new_tables(new_interruptible_context(&s));
+    s.stalls_at = s.begun + ids_at;
+    MUST(sb_collection_prefetch(c, batch));
+    sb_collection_destroy(c);
+    ignore_leaks(false);
+    write_late(&s);
 }
 
 const CU_TestInfo INTERRUPT_TESTS[] = {
     TEST(a_wait_for_a_late_rank_asks_at_a_bounded_rate_and_is_interrupted),
     TEST(a_wait_ends_at_its_deadline_and_its_result_never_reaches_the_stack),
-    TEST(a_step_can_be_abandoned_in_any_collective_and_all_destroyed),
+    TEST(a_step_can_time_out_in_any_collective_and_then_be_destroyed),
+    TEST(an_interrupted_exchange_keeps_its_buffer_through_a_larger_batch_and_the_end),
+    TEST(destroying_a_collection_whose_prefetch_has_stalled_can_be_interrupted),
     CU_TEST_INFO_NULL,
 };

@@ -55,6 +55,7 @@ static sb_request_state all_to_all_v(void *self, const sb_blocks *sent, const sb
     spy *s = self;
     int last = s->inner.size - 1;
     s->exchanges++;
+    s->latest_exchange = s->begun + 1;
     for (int peer = 0; peer <= last; peer++) {
         s->sent_words += sent->counts[peer];
     }

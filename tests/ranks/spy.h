@@ -12,7 +12,8 @@ typedef struct spy {
     bool has_stalled;
 
     int64_t begun;
-    int64_t exchanges; /* those of them that are all-to-all-v */
+    int64_t exchanges;       /* those of them that are all-to-all-v */
+    int64_t latest_exchange; /* its number among all the collectives */
     int64_t sent_words;
     /* What the latest all-reduce or all-to-all-v was given to receive into. */
     char *received;

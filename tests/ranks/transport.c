@@ -100,6 +100,7 @@ static void a_failure_of_the_transport_is_reported_with_its_text(void)
     ignore_leaks(false);
 }
 
+/* It marks the count of collectives, so that a later call of the transport would show. */
 static sb_request_state fail_test(void *self, uint64_t request)
 {
     (void)request;

@@ -1,4 +1,4 @@
-/* Running suites, assertions on statuses, scratch files and seeded draws. */
+/* Running suites, assertions on statuses, scratch files and seeded random numbers. */
 #include "support/harness.h"
 
 #include <CUnit/Basic.h>

@@ -18,14 +18,14 @@ typedef struct suite {
     const CU_TestInfo *tests;
 } suite;
 
-/* Runs suites up to the first with no name, or `only` the one of that name unless it is NULL.
- * Returns the number of failures. Running no test is one. */
+/* Runs the suites of a list that ends with a NULL name: all of them, or the one named `only` if
+ * that is not NULL. Returns the number of failures. Running no test counts as one. */
 unsigned run_suites(const suite *suites, const char *only, bool is_quiet);
 
 /* Released after each test. */
 extern arena test_memory;
 
-/* Ends the program if the call fails: nothing after it could mean anything. */
+/* Aborts the program if the call fails, for calls that the rest of a test depends on. */
 #define MUST(call) must(call, __FILE__, __LINE__)
 void must(sb_status status, const char *source, int line);
 
@@ -47,7 +47,7 @@ const char *test_path(const char *name);
 const char *write_bytes(const char *name, const void *data, int64_t bytes);
 const char *write_text(const char *name, const char *text);
 
-/* Seeded draws, the same on every rank. */
+/* Seeded random numbers, the same on every rank. */
 typedef struct dice {
     uint64_t seed;
     uint64_t draws;

@@ -6,7 +6,7 @@ set -euo pipefail
 read -ra RANK_COUNTS <<<"${TEST_RANKS:-1 2 3 4 7}"
 export SHARDINGS=(auto table_wise row_wise column_wise data_parallel)
 
-# Shared memory and loopback only, as root too.
+# MPI uses only shared memory and loopback, and may run as root.
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo
 export UCX_TLS=self,sm
@@ -22,19 +22,19 @@ export HWLOC_COMPONENTS=-x86,-linuxio OMPI_MCA_osc=sm OMPI_MCA_coll=basic,libnbc
 # Tests run side by side, so a rank has one thread unless it asks, and idle threads do not spin.
 export OMP_NUM_THREADS=1 OMP_WAIT_POLICY=passive
 
-# Nor do ranks, though mpirun takes the cores to be theirs alone.
+# Idle ranks do not spin either. mpirun would let them, since it assumes that they have the cores to themselves.
 export OMPI_MCA_mpi_yield_when_idle=1
 
 # mpirun would wait a second before it kills the ranks of a job that has failed.
 export OMPI_MCA_odls_base_sigkill_timeout=0
 
 # Telling Open MPI's leaks from ours takes a whole stack trace for every allocation, which is slow.
-# A test that looks for leaks under the sanitizers sets ASAN_OPTIONS to LEAK_CHECK. Others keep no such
-# traces: set it too to learn where the memory of a report was allocated.
+# A test that looks for leaks under the sanitizers sets ASAN_OPTIONS to LEAK_CHECK. Other tests keep no such
+# traces; set it in one to see where the memory in a report was allocated.
 export LEAK_CHECK=${ASAN_OPTIONS:-}:fast_unwind_on_malloc=0
 export ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0:malloc_context_size=0
 
-# Ranks may outnumber the cores, and are not bound to them. MPICH's launcher needs no word of that.
+# Ranks may outnumber the cores, and are not bound to them. MPICH's launcher allows both by default.
 MPIRUN_VERSION=$("$MPIRUN" --version)
 if [[ $MPIRUN_VERSION == *HYDRA* ]]; then
     MPI_LAUNCH=("$MPIRUN" -iface lo)
@@ -134,7 +134,7 @@ same_scores() {
         fail "$1 and $2 have other scores"
 }
 
-# holds FILE FILTER [JQ_OPTION...]
+# holds FILE FILTER [JQ_OPTION...]: the jq filter is true of the file.
 holds() {
     jq -e "${@:3}" "$2" "$1" >/dev/null || fail "$1 fails: $2"
 }
@@ -174,5 +174,5 @@ train: {batch_size: 100}
 END
 }
 
-# Settings that make the first two tables of that job keyed.
+# Settings that make the first two tables of days.yaml keyed.
 export KEYED=(--set=tables.{user,item}.{ids=keyed,rows=4096,min_count=2,evict_after=25})
