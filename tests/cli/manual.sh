@@ -17,7 +17,7 @@ grep -qE '^  --record-steps N +how many steps to record \(default: 2\)$' out || 
 ! grep -E '`|\]\(|\.md|.{81}' out || fail "the help has markup or a long line"
 
 to_man() {
-    awk -f "$SOURCE_DIR/scripts/markdown-to-man.awk" "$@"
+    awk -f "$SOURCE_DIR/scripts/markdown-to-man.awk"
 }
 
 to_man >out <<'END'
