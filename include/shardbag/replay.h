@@ -20,7 +20,8 @@ typedef struct sb_replay_options {
     sb_dedup dedup;
     const char *profile; /* these two as in sb_collection_options */
     const char *plan;
-    /* Called on rank 0 after the steps, for a launch that has wasted the machine. May be NULL. */
+    /* Called on rank 0 after the steps, if the launch has left cores or speed unused. May be NULL.
+     */
     void (*on_warning)(const char *message, void *user);
     void *user;
     const char *trace; /* as in sb_train_options */

@@ -33,7 +33,8 @@ typedef struct sb_checkpoint_note {
     bool was_read; /* to resume from; otherwise it was written */
 } sb_checkpoint_note;
 
-/* Of one label, with the samples' weights. What needs both of its values is NaN without them. */
+/* Of one label, weighted by the samples' weights. A metric that needs both values of the label is
+ * NaN if the data has only one. */
 typedef struct sb_metrics {
     const char *label; /* its name, which lasts as long as the job */
     double auc;        /* exact, with ties counting half */
@@ -61,7 +62,7 @@ typedef enum sb_ending {
 
 enum { SB_CURVE_POINTS = 64 };
 
-/* The mean training loss in equal runs of steps, of which the last may be shorter. */
+/* The mean training loss over equal spans of steps, of which the last may be shorter. */
 typedef struct sb_loss_curve {
     int64_t count;
     double losses[SB_CURVE_POINTS];
@@ -92,7 +93,7 @@ typedef struct sb_train_options {
     /* When to stop early. `should_stop`, unless it is NULL, is called on every rank after each
      * step, during the last evaluation, and while data is parsed. If it is true on any, all stop.
      */
-    double time_limit_s; /* from the call; looked at after steps and in a wait; 0 for never */
+    double time_limit_s; /* from the call; checked after steps and in waits; 0 for none */
     bool (*should_stop)(void *user);
 
     /* What else to write. */

@@ -1,4 +1,5 @@
-/* Descends into both documents for as long as they have the same shape. */
+/* Finds the first difference of two JSON documents, by descending into both for as long as they
+ * have the same shape. */
 #include "format/difference.h"
 
 #include "base/numbers.h"
@@ -42,7 +43,7 @@ static sb_status compare_keys_of(json_t *object, held_json a, held_json b)
     return SB_OK;
 }
 
-/* An item is called by its name if both sides give it the same one. */
+/* The message calls an item by its "name" if both lists agree on that, and else by its position. */
 static sb_status compare_items(held_json a, held_json b)
 {
     for (size_t i = 0; i < json_array_size(a.value) || i < json_array_size(b.value); i++) {

@@ -4,7 +4,7 @@
 
 #include "format/json.h"
 
-/* A document, and who has it: "rank 0". */
+/* A document, and what a message calls its owner, such as "rank 0". */
 typedef struct held_json {
     json_t *value;
     const char *holder;

@@ -1,4 +1,4 @@
-/* Between Jansson and this library's statuses and arenas. */
+/* Wraps Jansson in this library's statuses and arenas. */
 #include "format/json.h"
 
 #include <errno.h>

@@ -7,7 +7,7 @@
 #include "base/arena.h"
 #include "base/text.h"
 
-/* Only such text can go into JSON or YAML. */
+/* Only UTF-8 can go into JSON or YAML. */
 bool json_is_utf8(const char *text);
 
 /* Hands the caller's reference over to the arena. */
@@ -38,7 +38,7 @@ json_t *json_of_path(const char *path);
 /* Sixteen hexadecimal digits, since readers of JSON may not keep 64 bits of a number. */
 json_t *json_of_hash(uint64_t hash);
 
-/* Reads such a string. False unless it is one. */
+/* Reads such a string, and gives false for any other value. */
 bool json_to_hash(const json_t *value, uint64_t *hash);
 
 /* The same two for a list of `count` hashes. */

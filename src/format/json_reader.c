@@ -1,4 +1,4 @@
-/* A value that is refused reads as the least that is allowed. */
+/* Reads JSON values within bounds. One that is refused reads as the least that is allowed. */
 #include "format/json_reader.h"
 
 bool reader_require(json_reader *r, bool holds, const char *key)

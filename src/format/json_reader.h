@@ -9,15 +9,15 @@
 /* No count in a checkpoint is larger, so a few can be added without overflow. */
 #define MAX_STORED_COUNT (INT64_C(1) << 56)
 
-/* Zero has found no fault. */
+/* It starts as zero. */
 typedef struct json_reader {
-    const char *bad_key; /* the first */
+    const char *bad_key; /* the first that was refused, or NULL */
 } json_reader;
 
 /* Notes the key unless the condition holds, and returns the condition. */
 bool reader_require(json_reader *r, bool holds, const char *key);
 
-/* `value` lies under `key`. */
+/* `key` names the value in the error. */
 int64_t reader_integer(json_reader *r, const json_t *value, const char *key, int64_t least,
                        int64_t most);
 

@@ -1,4 +1,4 @@
-/* A row's term depends on its bytes, its number, and its tensor's name and type. */
+/* Hashes rows. A row's term depends on its bytes, its number, and its tensor's name and type. */
 #include "format/row_checksum.h"
 
 row_hasher row_hasher_of(const tensor *t)

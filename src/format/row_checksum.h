@@ -1,4 +1,4 @@
-/* The terms that the rows of tensors add to a file's checksum. */
+/* The checksum of a file of tensors is a sum with a term for each row. These give the terms. */
 #ifndef SB_FORMAT_ROW_CHECKSUM_H
 #define SB_FORMAT_ROW_CHECKSUM_H
 

@@ -1,4 +1,4 @@
-/* Reading safetensors files. No size in a header is trusted before it has been held against the
+/* Reading safetensors files. No size in a header is trusted before it has been checked against the
  * size of the file. */
 #include "format/safetensors.h"
 
@@ -59,8 +59,8 @@ static int compare_extents(const void *first, const void *second)
                                 : (a->end > b->end) - (a->end < b->end);
 }
 
-/* The format has the tensors cover the data exactly. Bytes that were put in or left out on the way
- * would otherwise shift the values unnoticed. */
+/* The format requires the tensors to cover the data exactly. Without this check, bytes that were
+ * inserted or lost in a copy would shift the values unnoticed. */
 static sb_status check_extents(const tensor_file *tensors)
 {
     SCOPED_ARENA(scratch);
@@ -164,7 +164,7 @@ static bool read_type(const json_t *entry, tensor_type *type)
     return false;
 }
 
-/* `found` comes with the type that is wanted, and `other` will do too. */
+/* `found` comes with the wanted type, and gets the stored one, which may also be `other`. */
 static sb_status accept_type(const json_t *entry, tensor_type other, tensor *found)
 {
     tensor_type wanted = found->type;

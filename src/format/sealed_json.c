@@ -1,4 +1,4 @@
-/* The seal is the last line but one, and the closing brace. */
+/* Adds and verifies the seal: the line with the checksum, and the closing brace after it. */
 #include "format/sealed_json.h"
 
 #include <stdio.h>

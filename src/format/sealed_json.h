@@ -1,5 +1,5 @@
-/* A JSON file whose last key is a checksum of all the bytes before it. Every format version keeps
- * it so, which tells a later version from a changed digit. */
+/* A JSON file whose last key is a checksum of all the bytes before it. All format versions must
+ * seal it alike, so that a reader can tell a later version from a damaged version number. */
 #ifndef SB_FORMAT_SEALED_JSON_H
 #define SB_FORMAT_SEALED_JSON_H
 

@@ -83,7 +83,7 @@ int tensor_format_version(const json_t *metadata)
     return TENSORS_VERSION;
 }
 
-static sb_status start_layout(arena *memory, json_t *metadata, layout *l)
+static sb_status start_layout(arena *memory, json_t *metadata, layout *placed)
 {
     json_t *versioned =
         json_pack("{s:o}", VERSION_KEY, json_sprintf("%d", tensor_format_version(metadata)));
@@ -92,28 +92,28 @@ static sb_status start_layout(arena *memory, json_t *metadata, layout *l)
     json_object_foreach (metadata, key, value) {
         versioned = json_put(versioned, key, json_incref(value));
     }
-    *l = (layout){.header = json_pack("{s:o}", TENSOR_METADATA, versioned)};
-    return json_own(memory, l->header);
+    *placed = (layout){.header = json_pack("{s:o}", TENSOR_METADATA, versioned)};
+    return json_own(memory, placed->header);
 }
 
-static sb_status place_tensor(layout *l, tensor *t)
+static sb_status place_tensor(layout *placed, tensor *t)
 {
-    if (json_object_get(l->header, t->name)) {
+    if (json_object_get(placed->header, t->name)) {
         return REFUSE("two entries of a safetensors file would have the name \"%s\"", t->name);
     }
-    t->offset = l->data_bytes;
-    l->data_bytes += tensor_bytes(t, t->rows);
-    return json_object_set_new(l->header, t->name, entry_of(t)) == 0
+    t->offset = placed->data_bytes;
+    placed->data_bytes += tensor_bytes(t, t->rows);
+    return json_object_set_new(placed->header, t->name, entry_of(t)) == 0
                ? SB_OK
                : status_new(SB_ERROR_MEMORY, "cannot allocate a safetensors header");
 }
 
 /* Prints the header, padded with spaces, and moves the tensors past it. */
-static sb_status finish_layout(arena *memory, const layout *l, tensor *list, int64_t count,
+static sb_status finish_layout(arena *memory, const layout *placed, tensor *list, int64_t count,
                                span *header)
 {
     span text;
-    SB_TRY(json_print(memory, l->header, JSON_COMPACT, &text));
+    SB_TRY(json_print(memory, placed->header, JSON_COMPACT, &text));
     int64_t length = divide_up(text.length, WIDEST_TYPE_BYTES) * WIDEST_TYPE_BYTES;
     if (length > MAX_TENSOR_HEADER_BYTES) {
         return REFUSE("the names need a header past the %d bytes that safetensors allows",
@@ -133,27 +133,27 @@ static sb_status finish_layout(arena *memory, const layout *l, tensor *list, int
 
 sb_status tensor_lay_out(arena *memory, tensor *list, int64_t count, json_t *metadata, span *header)
 {
-    layout l;
-    SB_TRY(start_layout(memory, metadata, &l));
+    layout placed;
+    SB_TRY(start_layout(memory, metadata, &placed));
     for (int64_t i = 0; i < count; i++) {
-        SB_TRY(place_tensor(&l, &list[i]));
+        SB_TRY(place_tensor(&placed, &list[i]));
     }
-    return finish_layout(memory, &l, list, count, header);
+    return finish_layout(memory, &placed, list, count, header);
 }
 
 sb_status tensor_lay_out_aligned(arena *memory, tensor *list, int64_t count, json_t *metadata,
                                  span *header)
 {
-    layout l;
-    SB_TRY(start_layout(memory, metadata, &l));
+    layout placed;
+    SB_TRY(start_layout(memory, metadata, &placed));
     for (int64_t bytes = WIDEST_TYPE_BYTES; bytes > 0; bytes /= 2) {
         for (int64_t i = 0; i < count; i++) {
             if (tensor_type_bytes(list[i].type) == bytes) {
-                SB_TRY(place_tensor(&l, &list[i]));
+                SB_TRY(place_tensor(&placed, &list[i]));
             }
         }
     }
-    return finish_layout(memory, &l, list, count, header);
+    return finish_layout(memory, &placed, list, count, header);
 }
 
 short_text tensor_shape(const tensor *t)

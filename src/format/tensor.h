@@ -61,7 +61,7 @@ static inline tensor_type tensor_type_widened(tensor_type type)
 
 int64_t tensor_bytes(const tensor *t, int64_t rows);
 
-/* The types are the same, or F32 and BF16, which is rounded to the nearest. */
+/* Copies values of one type, or converts between F32 and BF16, rounding to the nearest. */
 void tensor_convert(void *to, tensor_type to_type, const void *from, tensor_type from_type,
                     int64_t count);
 

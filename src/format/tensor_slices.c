@@ -31,14 +31,14 @@ sb_status slices_add_whole(arena *memory, slice_list *list, tensor added, const 
     return slices_add(memory, list, whole);
 }
 
-bool slice_is_finite(const tensor_slice *p, range rows)
+bool slice_is_finite(const tensor_slice *slice, range rows)
 {
-    const void *values = slice_row(p, rows.begin);
-    int64_t count = range_size(rows) * range_size(p->columns);
-    if (p->type == TENSOR_BF16) {
+    const void *values = slice_row(slice, rows.begin);
+    int64_t count = range_size(rows) * range_size(slice->columns);
+    if (slice->type == TENSOR_BF16) {
         return bf16_are_finite(values, count);
     }
-    return p->type != TENSOR_F32 || floats_find_not_finite(values, count) < 0;
+    return slice->type != TENSOR_F32 || floats_find_not_finite(values, count) < 0;
 }
 
 void slice_copy_overlap(const tensor_slice *from, const tensor_slice *to)
@@ -66,27 +66,28 @@ static sb_status check_no_surplus(const slice_list *list, const tensor_file *fro
     return tensor_file_allow_only(from, names, list->tensor_count);
 }
 
-/* Moves `chunk`, which starts as zero, on to the next rows of `p`, with room for them as the file
- * has them: whole, and of the tensor's type. */
-static sb_status next_chunk(arena *memory, const tensor *t, const tensor_slice *p,
+/* Moves `chunk`, which starts as zero, on to the next rows of the slice, with room for them as the
+ * file has them: whole, and of the tensor's type. */
+static sb_status next_chunk(arena *memory, const tensor *t, const tensor_slice *slice,
                             tensor_slice *chunk)
 {
-    int64_t first = max64(chunk->rows.end, p->rows.begin);
+    int64_t first = max64(chunk->rows.end, slice->rows.begin);
     *chunk = slice_of_all(0, t, chunk->data);
-    chunk->rows = (range){first, min64(first + divide_up(CHUNK_VALUES, t->columns), p->rows.end)};
+    chunk->rows =
+        (range){first, min64(first + divide_up(CHUNK_VALUES, t->columns), slice->rows.end)};
     return arena_reserve(memory, &chunk->data, tensor_bytes(t, range_size(chunk->rows)), 1);
 }
 
 static sb_status read_next_chunk(arena *memory, const file *from, const tensor *t,
-                                 const tensor_slice *p, tensor_slice *chunk)
+                                 const tensor_slice *slice, tensor_slice *chunk)
 {
-    SB_TRY(next_chunk(memory, t, p, chunk));
+    SB_TRY(next_chunk(memory, t, slice, chunk));
     return tensor_read_rows(from, t, chunk->rows.begin, range_size(chunk->rows), chunk->data);
 }
 
-static bool has_chunk_after(const tensor_slice *p, const tensor_slice *chunk)
+static bool has_chunk_after(const tensor_slice *slice, const tensor_slice *chunk)
 {
-    return max64(chunk->rows.end, p->rows.begin) < p->rows.end;
+    return max64(chunk->rows.end, slice->rows.begin) < slice->rows.end;
 }
 
 static void add_to_checksum(const tensor *t, const tensor_slice *whole_rows, uint64_t *checksum)
@@ -97,37 +98,38 @@ static void add_to_checksum(const tensor *t, const tensor_slice *whole_rows, uin
 }
 
 /* Adds the terms of the slice's whole rows to `checksum`, unless that is NULL. */
-static sb_status read_slice(const file *from, const tensor *t, const tensor_slice *p,
+static sb_status read_slice(const file *from, const tensor *t, const tensor_slice *slice,
                             uint64_t *checksum)
 {
     SCOPED_ARENA(scratch);
-    if (p->data && range_size(p->columns) == t->columns && p->type == t->type) {
-        SB_TRY(tensor_read_rows(from, t, p->rows.begin, range_size(p->rows), p->data));
-        add_to_checksum(t, p, checksum);
+    if (slice->data && range_size(slice->columns) == t->columns && slice->type == t->type) {
+        SB_TRY(tensor_read_rows(from, t, slice->rows.begin, range_size(slice->rows), slice->data));
+        add_to_checksum(t, slice, checksum);
         return SB_OK;
     }
-    for (tensor_slice chunk = {0}; has_chunk_after(p, &chunk);) {
-        SB_TRY(read_next_chunk(&scratch, from, t, p, &chunk));
+    for (tensor_slice chunk = {0}; has_chunk_after(slice, &chunk);) {
+        SB_TRY(read_next_chunk(&scratch, from, t, slice, &chunk));
         add_to_checksum(t, &chunk, checksum);
-        slice_copy_overlap(&chunk, p);
+        slice_copy_overlap(&chunk, slice);
     }
     return SB_OK;
 }
 
-sb_status slice_read(const file *from, const tensor *t, const tensor_slice *p)
+sb_status slice_read(const file *from, const tensor *t, const tensor_slice *slice)
 {
-    return read_slice(from, t, p, NULL);
+    return read_slice(from, t, slice, NULL);
 }
 
-/* Of the slices that share a row, just one has its first column and is no copy. */
+/* Each row enters the checksum once: through the slice that has its first column and is no copy. */
 sb_status slices_read(const slice_list *list, const tensor_file *from, uint64_t *checksum)
 {
     SB_TRY(check_no_surplus(list, from));
-    for (const tensor_slice *p = list->slices; p < list->slices + list->slice_count; p++) {
-        tensor stored = list->tensors[p->tensor];
-        bool counts = p->columns.begin == 0 && !p->is_copy;
+    for (const tensor_slice *slice = list->slices; slice < list->slices + list->slice_count;
+         slice++) {
+        tensor stored = list->tensors[slice->tensor];
+        bool counts = slice->columns.begin == 0 && !slice->is_copy;
         SB_TRY(tensor_find_shaped(from, &stored));
-        SB_TRY(read_slice(from->file, &stored, p, counts ? checksum : NULL));
+        SB_TRY(read_slice(from->file, &stored, slice, counts ? checksum : NULL));
     }
     return SB_OK;
 }
@@ -149,9 +151,10 @@ sb_status slices_write_header(const slice_list *list, const file *to)
 sb_status slices_write_into(const slice_list *list, const file *to)
 {
     SB_TRY(slices_write_header(list, to));
-    for (const tensor_slice *p = list->slices; p < list->slices + list->slice_count; p++) {
-        SB_TRY(tensor_write_rows(to, &list->tensors[p->tensor], p->rows.begin, range_size(p->rows),
-                                 p->data));
+    for (const tensor_slice *slice = list->slices; slice < list->slices + list->slice_count;
+         slice++) {
+        SB_TRY(tensor_write_rows(to, &list->tensors[slice->tensor], slice->rows.begin,
+                                 range_size(slice->rows), slice->data));
     }
     return SB_OK;
 }
@@ -165,15 +168,16 @@ sb_status slices_write(const slice_list *list, const char *path)
     return draft_publish(&out);
 }
 
-/* Near enough for a message, if it is a key. */
-static double value_at(const tensor_slice *p, int64_t row, int64_t column)
+/* A 64-bit key loses digits here, so the result serves only for its message. */
+static double value_at(const tensor_slice *slice, int64_t row, int64_t column)
 {
-    const char *at = slice_at(p, row, column);
-    if (p->type == TENSOR_I32 || p->type == TENSOR_I64) {
-        return (double)ints_at((sb_ints){at, 1, p->type == TENSOR_I32 ? SB_INT32 : SB_INT64}, 0);
+    const char *at = slice_at(slice, row, column);
+    if (slice->type == TENSOR_I32 || slice->type == TENSOR_I64) {
+        return (double)ints_at((sb_ints){at, 1, slice->type == TENSOR_I32 ? SB_INT32 : SB_INT64},
+                               0);
     }
     float value = 0;
-    tensor_convert(&value, TENSOR_F32, at, p->type, 1);
+    tensor_convert(&value, TENSOR_F32, at, slice->type, 1);
     return value;
 }
 
@@ -206,14 +210,14 @@ static void compare_row(const char *path, const tensor *t, const tensor_slice *h
     }
 }
 
-static sb_status compare_slice(const tensor_file *from, const tensor *t, const tensor_slice *p,
+static sb_status compare_slice(const tensor_file *from, const tensor *t, const tensor_slice *slice,
                                comparison *outcome)
 {
     SCOPED_ARENA(scratch);
-    for (tensor_slice chunk = {0}; has_chunk_after(p, &chunk);) {
-        SB_TRY(read_next_chunk(&scratch, from->file, t, p, &chunk));
+    for (tensor_slice chunk = {0}; has_chunk_after(slice, &chunk);) {
+        SB_TRY(read_next_chunk(&scratch, from->file, t, slice, &chunk));
         for (int64_t row = chunk.rows.begin; row < chunk.rows.end; row++) {
-            compare_row(from->file->path, t, p, &chunk, row, outcome);
+            compare_row(from->file->path, t, slice, &chunk, row, outcome);
         }
     }
     return SB_OK;
@@ -224,11 +228,12 @@ sb_status slices_compare(const slice_list *list, const char *path, comparison *o
     SCOPED_ARENA(scratch);
     tensor_file from;
     SB_TRY(tensor_file_open(&scratch, path, &from));
-    for (const tensor_slice *p = list->slices; p < list->slices + list->slice_count; p++) {
-        tensor stored = list->tensors[p->tensor];
+    for (const tensor_slice *slice = list->slices; slice < list->slices + list->slice_count;
+         slice++) {
+        tensor stored = list->tensors[slice->tensor];
         SB_TRY(tensor_find_shaped(&from, &stored));
-        if (!p->is_copy) {
-            SB_TRY(compare_slice(&from, &stored, p, outcome));
+        if (!slice->is_copy) {
+            SB_TRY(compare_slice(&from, &stored, slice, outcome));
         }
     }
     return SB_OK;

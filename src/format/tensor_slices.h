@@ -14,7 +14,7 @@ typedef struct tensor_slice {
     range rows;
     range columns;
     void *data;   /* with no gaps */
-    bool is_copy; /* another rank has the same, and writes or compares it */
+    bool is_copy; /* another slice has the same values, and is the one that is written */
 } tensor_slice;
 
 static inline tensor_slice slice_of_all(int64_t number, const tensor *t, const void *data)
@@ -22,29 +22,29 @@ static inline tensor_slice slice_of_all(int64_t number, const tensor *t, const v
     return (tensor_slice){number, t->type, {0, t->rows}, {0, t->columns}, .data = (void *)data};
 }
 
-static inline int64_t slice_row_bytes(const tensor_slice *p)
+static inline int64_t slice_row_bytes(const tensor_slice *slice)
 {
-    return range_size(p->columns) * tensor_type_bytes(p->type);
+    return range_size(slice->columns) * tensor_type_bytes(slice->type);
 }
 
-static inline int64_t slice_bytes(const tensor_slice *p)
+static inline int64_t slice_bytes(const tensor_slice *slice)
 {
-    return range_size(p->rows) * slice_row_bytes(p);
+    return range_size(slice->rows) * slice_row_bytes(slice);
 }
 
-/* Rows count as in the tensor. */
-static inline char *slice_row(const tensor_slice *p, int64_t row)
+/* `row` is a row of the tensor, not of the slice. */
+static inline char *slice_row(const tensor_slice *slice, int64_t row)
 {
-    return (char *)p->data + (row - p->rows.begin) * slice_row_bytes(p);
+    return (char *)slice->data + (row - slice->rows.begin) * slice_row_bytes(slice);
 }
 
-static inline char *slice_at(const tensor_slice *p, int64_t row, int64_t column)
+static inline char *slice_at(const tensor_slice *slice, int64_t row, int64_t column)
 {
-    return slice_row(p, row) + (column - p->columns.begin) * tensor_type_bytes(p->type);
+    return slice_row(slice, row) + (column - slice->columns.begin) * tensor_type_bytes(slice->type);
 }
 
 /* Whether these of its rows have no NaN or infinity. */
-bool slice_is_finite(const tensor_slice *p, range rows);
+bool slice_is_finite(const tensor_slice *slice, range rows);
 
 /* Copies the values that two slices of a tensor both cover, and converts their type. It does
  * nothing if `to` has no data. */
@@ -68,10 +68,11 @@ typedef struct comparison {
 
 sb_status slices_add_tensor(arena *memory, slice_list *list, tensor added);
 
-/* Makes it a slice of the tensor that was added last. */
+/* Adds a slice of the tensor that was added last. So a list has its slices in the order of their
+ * tensors. */
 sb_status slices_add(arena *memory, slice_list *list, tensor_slice added);
 
-/* Both, for a tensor that all ranks have. */
+/* Adds a tensor, and one slice that covers it. */
 sb_status slices_add_whole(arena *memory, slice_list *list, tensor added, const void *data,
                            bool is_copy);
 
@@ -79,8 +80,8 @@ sb_status slices_add_whole(arena *memory, slice_list *list, tensor added, const 
  * other. Unless `checksum` is NULL, it adds this rank's share of the file's checksum to that. */
 sb_status slices_read(const slice_list *list, const tensor_file *from, uint64_t *checksum);
 
-/* Fills one from a tensor that has been found. */
-sb_status slice_read(const file *from, const tensor *t, const tensor_slice *p);
+/* Fills one slice from a tensor whose offset in the file is known. */
+sb_status slice_read(const file *from, const tensor *t, const tensor_slice *slice);
 
 /* As tensor_lay_out_aligned. */
 sb_status slices_lay_out(arena *memory, const slice_list *list, span *header);
@@ -88,13 +89,13 @@ sb_status slices_lay_out(arena *memory, const slice_list *list, span *header);
 /* Lays the tensors out, and starts a file with their header. */
 sb_status slices_write_header(const slice_list *list, const file *to);
 
-/* Writes the header and the slices, which are all the tensors' rows, as the file has them. */
+/* Writes a whole file from one rank. The slices cover the tensors, in whole rows of their type. */
 sb_status slices_write_into(const slice_list *list, const file *to);
 
 /* The same into a draft, which it publishes. */
 sb_status slices_write(const slice_list *list, const char *path);
 
-/* Holds the slices against a file: reals within 1e-4 + 1e-4 |expected|, and integers exactly. A
+/* Compares the slices with a file: reals within 1e-4 + 1e-4 |expected|, and integers exactly. A
  * difference is not a failure of this call: it is added to `outcome`. */
 sb_status slices_compare(const slice_list *list, const char *path, comparison *outcome);
 

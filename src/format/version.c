@@ -1,4 +1,4 @@
-/* The refusal of a file from a later release. */
+/* Refuses a file from a later release. */
 #include "format/version.h"
 
 #include <inttypes.h>

@@ -21,7 +21,7 @@ enum {
     TENSORS_VERSION = 1 /* other safetensors files: batches, weights, vocabularies and shards */
 };
 
-/* A safetensors file is of the first format here whose key is in its metadata. */
+/* A safetensors file's format is told by the first of these keys that its metadata has. */
 #define SINCE_METADATA "since"                        /* a delta */
 #define VOCABULARIES_METADATA "vocabularies_checksum" /* an export */
 #define JOB_METADATA "job"                            /* a saved collection */

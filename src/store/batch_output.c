@@ -1,4 +1,4 @@
-/* A batch file at a path that a user has chosen. */
+/* sb_batch_write: writes a batch file, unless it would replace something that matters. */
 #include "base/handle.h"
 #include "batch/file.h"
 #include "store/output.h"

@@ -9,7 +9,7 @@ uint64_t checksum_of_metadata(json_t *metadata)
     const char *key = NULL;
     json_t *value = NULL;
     json_object_foreach (metadata, key, value) {
-        if (strcmp(key, CHECKSUM_METADATA) != 0 && strcmp(key, "format_version") != 0) {
+        if (strcmp(key, CHECKSUM_METADATA) != 0 && strcmp(key, VERSION_KEY) != 0) {
             sum += random_bits(
                 hash_span(span_of(key)) + hash_span(span_of(json_string_value(value))), 0);
         }

@@ -1,15 +1,11 @@
-/* The checksum of an export or a delta. It is a sum with a term for each row of each tensor and for
- * each entry of the metadata, so ranks can add theirs up, and a delta can be checked without
- * reading the rows that it leaves alone. */
+/* The checksum of an export, a delta or a saved collection. It is a sum with a term for each row of
+ * each tensor and for each entry of the metadata, so ranks can add theirs up, and a delta can be
+ * checked without reading the rows that it leaves alone. */
 #ifndef SB_STORE_CHECKSUM_H
 #define SB_STORE_CHECKSUM_H
 
-#include "base/dictionary.h"
-#include "base/numbers.h"
-#include "base/random.h"
 #include "base/shared_arena.h"
 #include "format/row_checksum.h"
-#include "format/safetensors.h"
 
 uint64_t checksum_of_metadata(json_t *metadata);
 
@@ -28,8 +24,8 @@ typedef struct checked_file {
     dictionary names;
 } checked_file;
 
-/* Reads an export or a delta into memory, and holds all of it against its checksum. Each tensor has
- * storage of its own, so that it can be kept without the others. */
+/* Reads an export or a delta into memory, and verifies all of it against its checksum. Each tensor
+ * has storage of its own, so that it can be kept without the others. */
 sb_status checked_file_load(arena *memory, const char *path, checked_file *f);
 
 /* The same, but it only maps the tensors. They then change with the file, and reading past the end

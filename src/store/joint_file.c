@@ -1,5 +1,6 @@
-/* Rank 0 lays the draft out, and gives the header last. A tensor that is cut into strips of columns
- * is put together again on its way, since a strip alone would take a write for each row. */
+/* Writes one safetensors file from all ranks. Rank 0 lays the draft out, and writes the header
+ * last. The strips of a column-wise tensor are first mailed together into whole rows, since a strip
+ * alone would take a write for each row. */
 #include "store/joint_file.h"
 
 #include "comm/gather.h"
@@ -16,7 +17,8 @@ typedef struct draft_layout {
     span offsets; /* of its tensors, as int64_t */
 } draft_layout;
 
-static sb_status lay_out(arena *memory, const slice_list *list, const draft *out, draft_layout *l)
+static sb_status lay_out(arena *memory, const slice_list *list, const draft *out,
+                         draft_layout *layout)
 {
     span header;
     int64_t *offsets = NULL;
@@ -25,28 +27,29 @@ static sb_status lay_out(arena *memory, const slice_list *list, const draft *out
     for (int64_t i = 0; i < list->tensor_count; i++) {
         offsets[i] = list->tensors[i].offset;
     }
-    l->offsets = (span){(const char *)offsets, list->tensor_count * (int64_t)sizeof *offsets};
-    l->path = span_of(out->claim->draft_path);
-    l->path.length++;
+    layout->offsets = (span){(const char *)offsets, list->tensor_count * (int64_t)sizeof *offsets};
+    layout->path = span_of(out->claim->draft_path);
+    layout->path.length++;
     return SB_OK;
 }
 
-static int64_t count_tensors(const draft_layout *l)
+static int64_t count_tensors(const draft_layout *layout)
 {
-    return l->offsets.length / (int64_t)sizeof(int64_t);
+    return layout->offsets.length / (int64_t)sizeof(int64_t);
 }
 
-static sb_status join_draft(arena *memory, const draft_layout *l, const draft *out, joint_file *f)
+static sb_status join_draft(arena *memory, const draft_layout *layout, const draft *out,
+                            joint_file *f)
 {
     file *opened = out->file;
-    if (f->list->tensor_count > count_tensors(l)) {
-        return REFUSE("%s: the ranks have different tensors for it", l->path.data);
+    if (f->list->tensor_count > count_tensors(layout)) {
+        return REFUSE("%s: the ranks have different tensors for it", layout->path.data);
     }
     for (int64_t i = 0; i < f->list->tensor_count; i++) {
-        f->list->tensors[i].offset = ((const int64_t *)l->offsets.data)[i];
+        f->list->tensors[i].offset = ((const int64_t *)layout->offsets.data)[i];
     }
     if (f->context->rank != 0) {
-        SB_TRY(file_open(memory, l->path.data, FILE_UPDATE, &opened));
+        SB_TRY(file_open(memory, layout->path.data, FILE_UPDATE, &opened));
     }
     return page_writer_init(memory, f->context, opened, &f->pages);
 }
@@ -63,7 +66,7 @@ static int64_t chunk_rows(const tensor *t)
     return divide_up(CHUNK_BYTES, tensor_bytes(t, 1));
 }
 
-/* Gives `chunk`, whose data starts as NULL, these rows as the file has them. */
+/* Makes room in `chunk`, whose data starts as NULL, for these whole rows in the file's type. */
 static sb_status reserve_chunk(arena *memory, const tensor *t, range rows, tensor_slice *chunk)
 {
     *chunk = slice_of_all(0, t, chunk->data);
@@ -71,59 +74,59 @@ static sb_status reserve_chunk(arena *memory, const tensor *t, range rows, tenso
     return arena_reserve(memory, &chunk->data, tensor_bytes(t, range_size(rows)), 1);
 }
 
-static sb_status write_whole_rows(joint_file *f, const tensor *t, const tensor_slice *p)
+static sb_status write_whole_rows(joint_file *f, const tensor *t, const tensor_slice *slice)
 {
     SCOPED_ARENA(scratch);
-    if (p->type == t->type) {
-        return joint_file_write_rows(f, t, p->rows, p->data);
+    if (slice->type == t->type) {
+        return joint_file_write_rows(f, t, slice->rows, slice->data);
     }
     tensor_slice chunk = {0};
-    for (int64_t first = p->rows.begin; first < p->rows.end; first = chunk.rows.end) {
-        range rows = {first, min64(first + chunk_rows(t), p->rows.end)};
+    for (int64_t first = slice->rows.begin; first < slice->rows.end; first = chunk.rows.end) {
+        range rows = {first, min64(first + chunk_rows(t), slice->rows.end)};
         SB_TRY(reserve_chunk(&scratch, t, rows, &chunk));
-        slice_copy_overlap(p, &chunk);
+        slice_copy_overlap(slice, &chunk);
         SB_TRY(joint_file_write_rows(f, t, rows, chunk.data));
     }
     return SB_OK;
 }
 
-/* The way of one tensor's strips to the ranks that write their rows. Chunk n is rank n's, modulo
- * their number. A message is a slice without its data, and then that data. */
-typedef struct strip_route {
+/* Brings one tensor's strips to the ranks that write its rows. Chunk n goes to rank n modulo the
+ * number of ranks. A message is a tensor_slice, and then its data. */
+typedef struct strip_gather {
     joint_file *file;
     arena *memory;
     mail strips;
     const tensor *tensor;
     range slices;       /* this rank's of the tensor, as positions in the list */
     tensor_slice chunk; /* which this rank puts together in this round; it may have no rows */
-} strip_route;
+} strip_gather;
 
-static sb_status post_strip(strip_route *r, const tensor_slice *p, range rows, int rank)
+static sb_status post_strip(strip_gather *gather, const tensor_slice *slice, range rows, int rank)
 {
     tensor_slice sent = {
-        .type = p->type, .rows = range_overlap(p->rows, rows), .columns = p->columns};
-    int64_t bytes = range_size(sent.rows) * slice_row_bytes(p);
+        .type = slice->type, .rows = range_overlap(slice->rows, rows), .columns = slice->columns};
+    int64_t bytes = range_size(sent.rows) * slice_row_bytes(slice);
     char *room = NULL;
-    if (bytes > 0 && !p->is_copy) {
-        SB_TRY(mail_post(&r->strips, rank, (span){(char *)&sent, sizeof sent}, bytes, &room));
-        memcpy(room, slice_row(p, sent.rows.begin), (size_t)bytes);
+    if (bytes > 0 && !slice->is_copy) {
+        SB_TRY(mail_post(&gather->strips, rank, (span){(char *)&sent, sizeof sent}, bytes, &room));
+        memcpy(room, slice_row(slice, sent.rows.begin), (size_t)bytes);
     }
     return SB_OK;
 }
 
-static sb_status post_chunks(strip_route *r, range chunks)
+static sb_status post_chunks(strip_gather *gather, range chunks)
 {
-    const sb_context *context = r->file->context;
-    const tensor *t = r->tensor;
-    r->chunk.rows = (range){0, 0};
+    const sb_context *context = gather->file->context;
+    const tensor *t = gather->tensor;
+    gather->chunk.rows = (range){0, 0};
     for (int64_t n = chunks.begin; n < chunks.end; n++) {
         range rows = {n * chunk_rows(t), min64((n + 1) * chunk_rows(t), t->rows)};
         int rank = (int)(n % context->size);
         if (rank == context->rank) {
-            SB_TRY(reserve_chunk(r->memory, t, rows, &r->chunk));
+            SB_TRY(reserve_chunk(gather->memory, t, rows, &gather->chunk));
         }
-        for (int64_t i = r->slices.begin; i < r->slices.end; i++) {
-            SB_TRY(post_strip(r, &r->file->list->slices[i], rows, rank));
+        for (int64_t i = gather->slices.begin; i < gather->slices.end; i++) {
+            SB_TRY(post_strip(gather, &gather->file->list->slices[i], rows, rank));
         }
     }
     return SB_OK;
@@ -138,17 +141,18 @@ static sb_status take_strip(void *chunk, span message)
     return SB_OK;
 }
 
-static sb_status write_strips(strip_route *r)
+static sb_status write_strips(strip_gather *gather)
 {
-    joint_file *f = r->file;
-    int64_t count = divide_up(r->tensor->rows, chunk_rows(r->tensor));
+    joint_file *f = gather->file;
+    int64_t count = divide_up(gather->tensor->rows, chunk_rows(gather->tensor));
     int64_t at_once = min64(f->context->size, MAX_CHUNKS_IN_A_ROUND);
     for (int64_t first = 0; first < count; first += at_once) {
-        sb_status status = post_chunks(r, (range){first, min64(first + at_once, count)});
-        SB_TRY(mail_deliver(&r->strips, status, take_strip, &r->chunk));
-        status = range_size(r->chunk.rows) > 0
-                     ? joint_file_write_rows(f, r->tensor, r->chunk.rows, r->chunk.data)
-                     : SB_OK;
+        sb_status status = post_chunks(gather, (range){first, min64(first + at_once, count)});
+        SB_TRY(mail_deliver(&gather->strips, status, take_strip, &gather->chunk));
+        status =
+            range_size(gather->chunk.rows) > 0
+                ? joint_file_write_rows(f, gather->tensor, gather->chunk.rows, gather->chunk.data)
+                : SB_OK;
         SB_TRY(page_writer_flush(&f->pages, status));
     }
     return SB_OK;
@@ -159,8 +163,10 @@ static sb_status find_strips(arena *memory, const joint_file *f, int64_t count, 
 {
     const slice_list *list = f->list;
     SB_TRY_ALL(f->context, RESERVE(memory, *is_cut, count));
-    for (const tensor_slice *p = list->slices; p < list->slices + list->slice_count; p++) {
-        (*is_cut)[p->tensor] |= range_size(p->columns) < list->tensors[p->tensor].columns;
+    for (const tensor_slice *slice = list->slices; slice < list->slices + list->slice_count;
+         slice++) {
+        (*is_cut)[slice->tensor] |=
+            range_size(slice->columns) < list->tensors[slice->tensor].columns;
     }
     return comm_reduce_ints(f->context, COMM_MAX, *is_cut, (int)count);
 }
@@ -168,32 +174,32 @@ static sb_status find_strips(arena *memory, const joint_file *f, int64_t count, 
 static sb_status write_uncut_tensors(joint_file *f, const int64_t *is_cut)
 {
     const slice_list *list = f->list;
-    for (const tensor_slice *p = list->slices; p < list->slices + list->slice_count; p++) {
-        if (!p->is_copy && !is_cut[p->tensor]) {
-            SB_TRY(write_whole_rows(f, &list->tensors[p->tensor], p));
+    for (const tensor_slice *slice = list->slices; slice < list->slices + list->slice_count;
+         slice++) {
+        if (!slice->is_copy && !is_cut[slice->tensor]) {
+            SB_TRY(write_whole_rows(f, &list->tensors[slice->tensor], slice));
         }
     }
     return SB_OK;
 }
 
-/* A list has its slices in the order of their tensors. */
 static sb_status write_slices(joint_file *f, int64_t tensor_count)
 {
     SCOPED_ARENA(scratch);
     const slice_list *list = f->list;
-    strip_route route = {f, .memory = &scratch};
+    strip_gather gather = {f, .memory = &scratch};
     int64_t *is_cut = NULL;
     SB_TRY(find_strips(&scratch, f, tensor_count, &is_cut));
     SB_TRY_ALL(f->context, write_uncut_tensors(f, is_cut));
-    SB_TRY_ALL(f->context, mail_init(&scratch, f->context, &route.strips));
-    range *own = &route.slices;
+    SB_TRY_ALL(f->context, mail_init(&scratch, f->context, &gather.strips));
+    range *own = &gather.slices;
     for (int64_t t = 0; t < list->tensor_count; t++) {
         own->begin = own->end;
         while (own->end < list->slice_count && list->slices[own->end].tensor == t) {
             own->end++;
         }
-        route.tensor = &list->tensors[t];
-        SB_TRY(is_cut[t] ? write_strips(&route) : SB_OK);
+        gather.tensor = &list->tensors[t];
+        SB_TRY(is_cut[t] ? write_strips(&gather) : SB_OK);
     }
     return SB_OK;
 }
@@ -223,7 +229,7 @@ static sb_status write_header(joint_file *f, uint64_t of_rows)
     return page_writer_put(&f->pages, 0, header);
 }
 
-/* Rank 0 syncs its own writes as it publishes. */
+/* Rank 0 does not sync here, since publishing the draft does. */
 sb_status joint_file_finish(joint_file *f, sb_status local)
 {
     bool is_first = f->context->rank == 0;

@@ -23,8 +23,9 @@ sb_status joint_file_start(arena *memory, sb_context *context, const slice_list 
  * then. */
 sb_status joint_file_write_rows(joint_file *f, const tensor *t, range rows, const void *data);
 
-/* Collective. Takes over `local`, and agrees on it. Sets the checksum, if the metadata has that
- * key, and writes the header. Rank 0 can then publish the draft. */
+/* Collective. Takes over `local`, the status of this rank's writes, and agrees on it. Sets the
+ * checksum, if the metadata has an entry for one, and writes the header. Rank 0 can then publish
+ * the draft. */
 sb_status joint_file_finish(joint_file *f, sb_status local);
 
 /* Collective. Opens a draft, fills it with the list's slices, and publishes it. */

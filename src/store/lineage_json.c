@@ -1,6 +1,8 @@
-/* Only the latest files keep passages, and only their lowest. */
+/* Converts a lineage to and from JSON. To bound its size, only the latest files keep their
+ * passages, and only those with the lowest hashes. */
 #include "store/lineage_json.h"
 
+/* How much of a lineage is written. */
 typedef struct detail {
     int64_t files; /* how many are listed */
     int64_t files_with_passages;
@@ -39,11 +41,13 @@ json_t *lineage_to_export_json(const lineage *l)
     return lineage_to_json(l, (detail){.files = 256, .files_with_passages = 64, .passages = 16});
 }
 
-static double read_share(json_reader *r, const json_t *object, const char *key)
+static double read_fraction(json_reader *r, const json_t *object, const char *key)
 {
     const json_t *value = json_object_get(object, key);
-    double share = json_number_value(value);
-    return reader_require(r, json_is_number(value) && share >= 0 && share <= 1, key) ? share : 0;
+    double fraction = json_number_value(value);
+    return reader_require(r, json_is_number(value) && fraction >= 0 && fraction <= 1, key)
+               ? fraction
+               : 0;
 }
 
 static sb_status read_hashes(arena *memory, json_reader *r, const json_t *object, const char *key,
@@ -63,8 +67,8 @@ static sb_status read_file(arena *memory, json_reader *r, const json_t *from, tr
     f->passages = passages;
     f->fingerprint = reader_hash(r, from, "fingerprint");
     f->contents = reader_hash(r, from, "contents");
-    f->held.eval = read_share(r, from, "eval");
-    f->held.test = read_share(r, from, "test");
+    f->held.eval = read_fraction(r, from, "eval");
+    f->held.test = read_fraction(r, from, "test");
     return SB_OK;
 }
 

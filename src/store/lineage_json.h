@@ -1,4 +1,5 @@
-/* A lineage, as a checkpoint's manifest and an export's metadata hold it. */
+/* Stores a lineage, the list of files that a model was trained on, in a checkpoint's manifest or an
+ * export's metadata. */
 #ifndef SB_STORE_LINEAGE_JSON_H
 #define SB_STORE_LINEAGE_JSON_H
 

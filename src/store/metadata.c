@@ -1,5 +1,5 @@
-/* An export names its hash of ids, with test vectors, so that a reader in any language can check
- * its own. */
+/* Builds and reads the metadata of stored models. An export names its hash of ids, with test
+ * vectors, so that a reader in any language can check its own. */
 #include "store/metadata.h"
 
 #include "data/encode/ids.h"
@@ -13,7 +13,8 @@
 #define TWENTY "0123456789abcdefghij"
 #define SIXTY TWENTY TWENTY TWENTY
 
-/* Each rule for keys, and each range of lengths that XXH3 treats in its own way. */
+/* These cover each rule that turns a value into a key, and each range of lengths that XXH3 treats
+ * in its own way. */
 static const char *const TEST_VALUES[] = {"a",
                                           "7",
                                           "007",
@@ -73,11 +74,7 @@ sb_status metadata_set(json_t *metadata, const char *key, json_t *value)
 
 sb_status metadata_set_json(json_t *metadata, const char *key, json_t *document)
 {
-    SCOPED_ARENA(scratch);
-    span text;
-    SB_TRY(json_own(&scratch, document));
-    SB_TRY(json_print(&scratch, document, JSON_COMPACT, &text));
-    return metadata_set(metadata, key, json_stringn(text.data, (size_t)text.length - 1));
+    return metadata_set(metadata, key, json_as_string(document, JSON_COMPACT));
 }
 
 sb_status metadata_set_step(json_t *metadata, const char *key, int64_t step)
@@ -99,13 +96,14 @@ bool metadata_has_checksum(const json_t *metadata, const char *key, uint64_t che
     return json_to_hash(json_object_get(metadata, key), &stated) && stated == checksum;
 }
 
-/* Format 1 says all about a model that reads cells as that did, and more scorers open it. */
+/* A model that needs nothing of version 2 is written as version 1, which older scorers open too. */
 static bool fits_first_format(const data_config *data)
 {
     return data->zero_fraction == FRACTION_KEPT && data->lists.count == 0;
 }
 
-/* A reader need not know what a format implies. */
+/* The stored job spells out its labels and dense columns, so that a reader need not know the
+ * defaults of its data format. */
 sb_status metadata_of_export(arena *memory, const sb_job *job, const codebook *book, int64_t step,
                              json_t **metadata)
 {

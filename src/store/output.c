@@ -1,4 +1,5 @@
-/* Most outputs replace nothing, and then no other file is looked at. */
+/* Lists the files that an output would replace, and compares them with those that are needed. Most
+ * outputs replace nothing, and then no other file is looked at. */
 #include "store/output.h"
 
 #include "base/numbers.h"
@@ -21,7 +22,8 @@ static sb_status is_in_folder(const char *folder, const char *name, bool *is_the
     return SB_OK;
 }
 
-/* Such folders are known by what they hold, since they may be anywhere and have any name. */
+/* Refuses a path among the files of a checkpoint, a cache or a run. Such a folder is known by what
+ * it holds, since it may be anywhere and have any name. */
 static sb_status check_place(const output *o, const char *path)
 {
     static const struct {
@@ -55,7 +57,7 @@ static sb_status check_place(const output *o, const char *path)
     return SB_OK;
 }
 
-/* A model does not know where its job file is. */
+/* Refuses to replace any job file, since a model does not record which one is its own. */
 static sb_status check_no_job(const output *o, const char *path)
 {
     SCOPED_ARENA(scratch);
@@ -164,7 +166,8 @@ sb_status output_spare_weights(const output *o, const char *weights)
     return spare_files(o, files, "the model");
 }
 
-/* Where the folder is only a guess, an entry such as *.csv would match files that are no data. */
+/* If the job's folder is only a guess, entries that start with a wildcard are skipped: *.csv would
+ * match files that are not its data. */
 static sb_status spare_named_files(const output *o, const sb_job *job, bool is_guess)
 {
     SCOPED_ARENA(scratch);

@@ -6,7 +6,7 @@
 
 #include "job/job.h"
 
-/* Zero is no output, which spares everything. */
+/* Zero stands for no output, which replaces nothing. */
 typedef struct output {
     const char *path;
     name_list replaced; /* the files that exist, and that writing it would replace or remove */
@@ -28,7 +28,8 @@ sb_status output_of_export(arena *memory, const char *path, output *o);
 /* For a file that a command names itself, in a folder that a user has chosen. */
 sb_status output_in_folder(arena *memory, const char *folder, const char *name, output *o);
 
-/* `role` is as in "the data". `needed` may be NULL. */
+/* The rest refuse an output that would replace a needed file. `role` names it in the message, as in
+ * "the data". `needed` may be NULL. */
 sb_status output_spare_file(const output *o, const char *needed, const char *role);
 
 /* Weights and their vocabularies. `weights` may be NULL. */

@@ -1,4 +1,5 @@
-/* A mailed part of a page is its offset in the file, and then its bytes. */
+/* Writes whole pages at once, and mails the parts of others. A message is the part's offset in the
+ * file, and then its bytes. */
 #include "store/page_writer.h"
 
 /* The largest page that Linux's usual builds have, which every smaller one divides. */
@@ -26,7 +27,7 @@ static sb_status pass_on_held(page_writer *w)
     return SB_OK;
 }
 
-/* The bytes lie within one page. */
+/* Buffers bytes that lie within one page, joined to those before if they follow them. */
 static sb_status hold(page_writer *w, int64_t offset, span bytes)
 {
     if (bytes.length == 0) {

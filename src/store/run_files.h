@@ -1,4 +1,4 @@
-/* The names in a run's folder, and those by which its checkpoints are known. */
+/* The names of the files in a run's folder and in its checkpoints. */
 #ifndef SB_STORE_RUN_FILES_H
 #define SB_STORE_RUN_FILES_H
 

@@ -1,4 +1,4 @@
-/* A dictionary's own arrays are the two tensors. */
+/* Writes and reads a codebook. A vocabulary's two tensors are its dictionary's own arrays. */
 #include "store/vocabularies.h"
 
 #include "store/export/words_digest.h"

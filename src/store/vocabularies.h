@@ -13,7 +13,7 @@ sb_status vocabularies_list(arena *memory, const sb_job *job, const codebook *bo
 sb_status vocabularies_write(const sb_job *job, const codebook *book, const char *path);
 sb_status vocabularies_checksum(const sb_job *job, const codebook *book, uint64_t *checksum);
 
-/* Both give a codebook that is not open. */
+/* Both give a closed codebook, which takes no new words. */
 sb_status vocabularies_take(arena *memory, const sb_job *job, const tensor_file *from,
                             codebook *book);
 sb_status vocabularies_read(arena *memory, const sb_job *job, const char *path, codebook *book);

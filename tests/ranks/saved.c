@@ -183,7 +183,7 @@ static void a_tensor_of_a_checkpoint_lists_its_own_slices_and_no_others(void)
         for (const stored_slice *p = slices_of[t]; p; p = p->next, count++) {
             int64_t before = p->file == &all ? t : t - 1;
             CU_ASSERT(p->slice->tensor == t && p->offset == before * PIECE_BYTES &&
-                      p->first_block == before);
+                      p->first_chunk == before);
         }
         CU_ASSERT_EQUAL(count, t == 0 ? 1 : 2);
     }

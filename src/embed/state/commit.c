@@ -131,7 +131,8 @@ static slice_list stored_part(const sb_state *state, const state_source *source)
     return stored;
 }
 
-/* Leaves only the view's own slices their data, so that a reading changes nothing else. */
+/* Takes the data away from the slices that point into the collection, so that reading the list
+ * verifies them and fills only the view's keys. */
 static sb_status list_for_trial(sb_state *state, slice_list *list)
 {
     list->slices = NULL;

@@ -8,7 +8,8 @@
 sb_status state_enter_load(const sb_collection *c, const char *function, sb_status local);
 
 /* A new collection is loaded in place, through the slices of state_list. These two local calls
- * complete that. If the steps start anew, every key counts as seen in the first. */
+ * complete that. The second builds the keyed tables' hash indexes, and refuses keys that are out of
+ * place. If the steps start anew, every key counts as seen in the first. */
 void state_set_step(sb_collection *c, int64_t step);
 sb_status state_adopt_keys(const sb_collection *c, bool starts_anew);
 

@@ -1,5 +1,5 @@
-/* Scores a file with a checkpoint's model, which is sharded over the ranks, or with an export's,
- * which every rank maps. */
+/* sb_predict: scores a file with a checkpoint's model, which is sharded over the ranks, or with an
+ * export's, which every rank maps. */
 #include "base/draft.h"
 #include "base/handle.h"
 #include "cluster/topology.h"
@@ -59,7 +59,7 @@ static sb_status open_checkpoint(const predictor *p, const checkpoint *c, sb_job
                                  .tables = tables,
                                  .with_model = true,
                                  .dense_inputs = sheet->decoder.record_schema.dense.count,
-                                 .batch_size = (int64_t)SLICE_ROWS * p->context->size,
+                                 .batch_size = (int64_t)SHARE_ROWS * p->context->size,
                                  .around.will_be_loaded = true};
     return SB_OK;
 }

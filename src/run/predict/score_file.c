@@ -1,4 +1,5 @@
-/* A round at a time: read, forward, print, gather, append. */
+/* Scores a file in rounds. Each reads rows, runs the model, and gathers the lines on rank 0, which
+ * appends them. */
 #include "run/predict/score_file.h"
 
 #include "base/draft.h"

@@ -1,4 +1,4 @@
-/* From rows to samples, and from logits back to rows. */
+/* Turns a sheet's rows into samples, and their logits into lines of CSV. */
 #include "run/predict/scores.h"
 
 #include "base/writer.h"
@@ -14,15 +14,15 @@ static sb_status add_column(arena *memory, dictionary *taken, const char *name, 
 
 static sb_status name_columns(arena *memory, name_list kept, score_sheet *s)
 {
-    const record_schema *r = &s->decoder.record_schema;
+    const record_schema *schema = &s->decoder.record_schema;
     dictionary taken = {0};
     for (int64_t i = 0; i < kept.count; i++) {
         SB_TRY(add_column(memory, &taken, kept.items[i], s));
     }
-    for (int64_t i = 0; i < data_label_count(&r->job->data); i++) {
+    for (int64_t i = 0; i < data_label_count(&schema->job->data); i++) {
         const char *name = "probability";
-        if (data_label_count(&r->job->data) > 1) {
-            SB_TRY(arena_print(memory, &name, "probability_%s", r->labels[i].name));
+        if (data_label_count(&schema->job->data) > 1) {
+            SB_TRY(arena_print(memory, &name, "probability_%s", schema->labels[i].name));
         }
         SB_TRY(add_column(memory, &taken, name, s));
     }
@@ -31,14 +31,14 @@ static sb_status name_columns(arena *memory, name_list kept, score_sheet *s)
 
 sb_status sheet_open(arena *memory, const sb_job *job, score_sheet *s)
 {
-    record_schema *r = &s->decoder.record_schema;
+    record_schema *schema = &s->decoder.record_schema;
     name_list kept = {(const char **)s->options->kept_columns, s->options->kept_count};
-    SB_TRY(
-        record_schema_init(memory, job, (record_schema_options){.is_for_scoring = true, kept}, r));
+    SB_TRY(record_schema_init(memory, job, (record_schema_options){.is_for_scoring = true, kept},
+                              schema));
     SB_TRY(name_columns(memory, kept, s));
-    SB_TRY(side_tables_load(memory, r, &s->data_warnings, &s->decoder.side_tables));
-    SB_TRY(RESERVE(memory, s->kept_ends, 1 + SLICE_ROWS * kept.count));
-    s->encoder = (encoder){memory, r, &r->forms[0], .records = &s->slice};
+    SB_TRY(side_tables_load(memory, schema, &s->data_warnings, &s->decoder.side_tables));
+    SB_TRY(RESERVE(memory, s->kept_ends, 1 + SHARE_ROWS * kept.count));
+    s->encoder = (encoder){memory, schema, &schema->forms[0], .records = &s->share};
     return encoder_open(&s->encoder, s->options->data);
 }
 
@@ -75,37 +75,38 @@ static sb_status keep_cells(score_sheet *s, int64_t row)
     return SB_OK;
 }
 
-/* Every row needs its line, so none may be bad. */
+/* Every row needs its line in the output, so a bad row is an error and is never skipped. */
 static sb_status take_row(score_sheet *s)
 {
     encoder *e = &s->encoder;
     SB_TRY(encoder_take_row(e));
     return e->parse_stats.counts[SIGN_BAD_ROW] > 0
                ? source_at(&e->source, REFUSE("%s", e->parse_stats.first_fault))
-               : keep_cells(s, s->slice.count - 1);
+               : keep_cells(s, s->share.count - 1);
 }
 
 sb_status sheet_read_round(score_sheet *s)
 {
     encoder *e = &s->encoder;
-    records_clear(&s->slice);
-    for (int64_t i = 0; i < (int64_t)SLICE_ROWS * s->context->size; i++, s->row_count++) {
+    records_clear(&s->share);
+    for (int64_t i = 0; i < (int64_t)SHARE_ROWS * s->context->size; i++, s->row_count++) {
         bool has_row = false;
         SB_TRY(source_at(&e->source, source_next(&e->source, &has_row)));
         if (!has_row) {
             s->is_done = true;
             break;
         }
-        if (i / SLICE_ROWS == s->context->rank) {
+        if (i / SHARE_ROWS == s->context->rank) {
             SB_TRY(take_row(s));
         } else {
             encoder_skip_row(e);
         }
     }
-    return decoder_make_batch(e->memory, &s->decoder, &s->slice, LONE_THREAD, &s->batch);
+    return decoder_make_batch(e->memory, &s->decoder, &s->share, LONE_THREAD, &s->batch);
 }
 
-/* Every rank has seen the decimal marks of all rows, but the rest only of its own. */
+/* These two signs are counted by the rank that encodes the row. Decimal marks need no sum, since
+ * every rank sees those of all rows. */
 static sb_status sum_signs(sb_context *context, parse_stats *t)
 {
     const sign signs[] = {SIGN_LONG_ROW, SIGN_KEPT_FRACTION};
@@ -119,13 +120,13 @@ static sb_status sum_signs(sb_context *context, parse_stats *t)
 
 sb_status sheet_sum_counts(sb_context *context, score_sheet *s)
 {
-    const record_schema *r = &s->decoder.record_schema;
+    const record_schema *schema = &s->decoder.record_schema;
     misses *m = &s->batch.misses;
     SB_TRY(sum_signs(context, &s->encoder.parse_stats));
     SB_TRY(comm_reduce_ints(context, COMM_SUM, &m->rows, 1));
-    SB_TRY(comm_reduce_ints(context, COMM_SUM, m->ids, (int)r->input_count));
-    SB_TRY(comm_reduce_ints(context, COMM_SUM, m->unknown, (int)r->input_count));
-    SB_TRY(comm_reduce_ints(context, COMM_SUM, m->unmatched, (int)r->form_count));
+    SB_TRY(comm_reduce_ints(context, COMM_SUM, m->ids, (int)schema->input_count));
+    SB_TRY(comm_reduce_ints(context, COMM_SUM, m->unknown, (int)schema->input_count));
+    SB_TRY(comm_reduce_ints(context, COMM_SUM, m->unmatched, (int)schema->form_count));
     return comm_reduce_ints(context, COMM_SUM, &s->formula_count, 1);
 }
 
@@ -177,23 +178,23 @@ sb_status sheet_header(arena *memory, const score_sheet *s, span *text)
     return write_to_text(memory, write_header, s, text);
 }
 
-typedef struct scored_slice {
+typedef struct scored_share {
     const score_sheet *sheet;
     sb_matrix logits;
-} scored_slice;
+} scored_share;
 
 static bool write_lines(FILE *to, const void *subject)
 {
-    const scored_slice *slice = subject;
-    const score_sheet *s = slice->sheet;
+    const scored_share *share = subject;
+    const score_sheet *s = share->sheet;
     const int64_t *ends = s->kept_ends;
     for (int64_t row = 0; row < s->batch.samples.count; row++) {
         for (int64_t i = 0; i < s->options->kept_count; i++, ends++) {
             write_cell(to, s, (span){s->kept_bytes + ends[0], ends[1] - ends[0]}, ',');
         }
-        for (int64_t i = 0; i < slice->logits.columns; i++) {
-            fprintf(to, "%.9g%c", probability_of(matrix_row(slice->logits, row)[i]),
-                    i + 1 < slice->logits.columns ? ',' : '\n');
+        for (int64_t i = 0; i < share->logits.columns; i++) {
+            fprintf(to, "%.9g%c", probability_of(matrix_row(share->logits, row)[i]),
+                    i + 1 < share->logits.columns ? ',' : '\n');
         }
     }
     return true;
@@ -202,5 +203,5 @@ static bool write_lines(FILE *to, const void *subject)
 sb_status sheet_lines(arena *memory, const score_sheet *s, sb_matrix logits, span *text)
 {
     SB_TRY(logits_check_finite(logits));
-    return write_to_text(memory, write_lines, &(scored_slice){s, logits}, text);
+    return write_to_text(memory, write_lines, &(scored_share){s, logits}, text);
 }

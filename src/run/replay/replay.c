@@ -1,4 +1,4 @@
-/* Runs a recording once through, and writes or checks what comes out. */
+/* sb_replay: runs a recording once through and writes or checks its results, or times it. */
 #include <sys/stat.h>
 
 #include "base/claim.h"
@@ -19,7 +19,7 @@ typedef struct replay {
     claim *out_claim; /* on rank 0, with `out` */
 } replay;
 
-/* Outputs have the names of inputs. */
+/* The output files have the same names as a recording's parts and its expected results. */
 static sb_status check_out(const sb_replay_options *options, const char *expected)
 {
     bool holds_recording = false;
@@ -42,7 +42,8 @@ static sb_status spare_options(const output *o, const sb_replay_options *options
     return output_spare_file(o, options->profile, "the profile");
 }
 
-/* Links may lead from the output's folder to the files of the same names in `folder`. */
+/* Refuses to replace a file of `folder`, whether by the trace or by an output of the same name that
+ * is a link to it. */
 static sb_status spare_folder(const output *trace_file, const char *out, const char *folder,
                               const sb_replay_options *options)
 {
@@ -63,7 +64,7 @@ static sb_status spare_folder(const output *trace_file, const char *out, const c
     return SB_OK;
 }
 
-/* Writing into expected/ is how that is made. */
+/* Without --check, --out may be expected/: that is how the expected results are made. */
 static sb_status check_outputs(const replay *r)
 {
     SCOPED_ARENA(scratch);

@@ -1,4 +1,5 @@
-/* Starts a run from another's checkpoint, on new data and perhaps with a changed model. */
+/* --continue-from: starts a run from another's checkpoint, on new data and perhaps with a changed
+ * model. */
 #include "run/train/inherit.h"
 #include "run/train/rates.h"
 #include "run/train/start.h"
@@ -23,9 +24,9 @@ static sb_status review_warm_start(const trainer *t, const checkpoint *c, warm_s
     if (!t->options.allow_fresh) {
         SB_TRY(warm_start_require_all(warm));
     }
-    for (int64_t i = 0; i < warm->losses.count; i++) {
+    for (int64_t i = 0; i < warm->mismatches.count; i++) {
         warn_of(t->warner, REFUSE("not taken over from %s: %s", t->options.continue_from,
-                                  warm->losses.items[i]));
+                                  warm->mismatches.items[i]));
     }
     warn_of(t->warner,
             status_at(warm_start_check_bags(warm), "the weights were trained on other bags"));
@@ -41,7 +42,8 @@ static sb_status load_warm_start(const trainer *t, const warm_start *warm)
     return vectors_load(tables, t->job, &t->corpus.decoder.codebook, warm, t->warner);
 }
 
-/* All checkpoints of a run have one codebook, so a second attempt keeps the data. */
+/* After damage this is called again with an earlier checkpoint. All checkpoints of a run have the
+ * same codebook, so the data is loaded just once. */
 sb_status start_by_continuing(const checkpoint *c, void *user)
 {
     trainer *t = user;
@@ -56,7 +58,7 @@ sb_status start_by_continuing(const checkpoint *c, void *user)
     }
     warm_start_keep_scales(&warm, t->corpus.tables);
     SB_TRY(trainer_build_network(t, NULL, false));
-    trainer_take_up(t, (run_position){.step = step, .origin = step, .schedule_origin = step});
+    trainer_set_position(t, (run_position){.step = step, .origin = step, .schedule_origin = step});
     double start = clock_seconds();
     SB_TRY_ALL(t->context, load_warm_start(t, &warm));
     trainer_announce_read(t, c, start);

@@ -1,14 +1,15 @@
-/* All ranks have the same metrics, and so come to the same verdict without a vote. */
+/* Evaluates the network on held-out data. All ranks get the same metrics, so they need no vote on
+ * what follows from them. */
 #include "run/train/evaluation.h"
 
 #include "eval/metrics.h"
 
 void evaluation_name_labels(const trainer *t, sb_evaluation *e)
 {
-    const record_schema *r = &t->corpus.decoder.record_schema;
-    e->label_count = data_label_count(&r->job->data);
+    const record_schema *schema = &t->corpus.decoder.record_schema;
+    e->label_count = data_label_count(&schema->job->data);
     for (int64_t i = 0; i < e->label_count; i++) {
-        e->labels[i].label = r->labels[i].name;
+        e->labels[i].label = schema->labels[i].name;
     }
 }
 
@@ -42,7 +43,7 @@ sb_status evaluate(trainer *t, const dataset *data, bool may_stop, sb_evaluation
     return SB_OK;
 }
 
-/* Without both labels there is no AUC, and the log loss decides. */
+/* If the label has only one value there is no AUC, and the log loss decides. */
 static bool is_better(const sb_metrics *a, const sb_metrics *b, best_metric by)
 {
     return by == BEST_BY_AUC && !isnan(a->auc) ? a->auc > b->auc : a->logloss < b->logloss;
@@ -87,7 +88,7 @@ static void warn_of_one_valued(const trainer *t, const sb_evaluation *e, const c
     }
 }
 
-/* A call that took no step evaluates anew, since the job may name other files. */
+/* A resume that took no step evaluates anew, since the job may now name other eval files. */
 sb_status evaluate_run(trainer *t, sb_train_result *result)
 {
     const eval_history *history = &t->evaluations;

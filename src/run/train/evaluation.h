@@ -1,25 +1,25 @@
-/* Evaluating during and after a run, and what follows from it for the run. */
+/* Evaluates a run, keeps track of its best model, and decides when the metrics end it. */
 #ifndef SB_RUN_TRAIN_EVALUATION_H
 #define SB_RUN_TRAIN_EVALUATION_H
 
 #include "run/train/trainer.h"
 
-/* Collective. Evaluates the network as it is, and sets all but the step. It gives SB_STOPPED if it
- * is asked to stop meanwhile and `may_stop`. */
+/* Collective. Evaluates the network as it is, and fills in all of `e` but its step. If it
+ * `may_stop`, a request to stop cuts it short with SB_STOPPED. */
 sb_status evaluate(trainer *t, const dataset *data, bool may_stop, sb_evaluation *e);
 
 /* Collective, after the last step. Gives the result its ending and its metrics. The network may be
  * left with the weights of the best checkpoint. */
 sb_status evaluate_run(trainer *t, sb_train_result *result);
 
-/* Gives its metrics the names of the labels. */
+/* Names the labels of an evaluation's metrics. */
 void evaluation_name_labels(const trainer *t, sb_evaluation *e);
 
 /* Takes a new evaluation into account. True if the job keeps its best checkpoint, and this is it.
  */
 bool eval_history_add(eval_history *history, const train_config *config, const sb_evaluation *e);
 
-/* Whether those so far have reached the target, or used up the patience. */
+/* Whether the evaluations so far have reached the target, or used up the patience. */
 bool evaluations_end_run(const trainer *t);
 
 #endif

@@ -1,5 +1,5 @@
-/* Starts a run from a file of weights: an export, which says how its model read rows, or a
- * state_dict from elsewhere. */
+/* --init: starts a run from a file of weights. That is an export, which says how its model read the
+ * data, or a state_dict from elsewhere. */
 #include "job/change.h"
 #include "run/train/rates.h"
 #include "run/train/start.h"
@@ -48,7 +48,8 @@ static sb_status review_export(const trainer *t, const tensor_file *weights, pre
                : SB_OK;
 }
 
-/* A scaling can be found again from like data. The order of a vocabulary cannot. */
+/* Without a file of vocabularies, the dense scaling can be measured again on the data, but the
+ * order of a vocabulary is lost. */
 static sb_status find_vocabularies(const trainer *t, codebook *book)
 {
     const char *path = NULL;
@@ -89,7 +90,8 @@ static sb_status review_weights(const trainer *t, predecessor *before, codebook 
     return job_needs_codebook(t->job) ? find_vocabularies(t, book) : SB_OK;
 }
 
-/* Rates of 0 have a use here: they make a run of weights from elsewhere, to evaluate or export. */
+/* Learning rates of 0 get only a warning here: they turn weights from elsewhere into a run that can
+ * be evaluated or exported. */
 sb_status start_from_weights(trainer *t)
 {
     codebook book = {0};
@@ -98,7 +100,7 @@ sb_status start_from_weights(trainer *t)
     warn_of(t->warner, rates_check_any(t->job));
     SB_TRY(trainer_load_data(t, book.vocabularies ? &book : NULL, before.job ? &before : NULL));
     SB_TRY(trainer_build_network(t, NULL, true));
-    trainer_take_up(t, (run_position){0});
+    trainer_set_position(t, (run_position){0});
     return sb_context_agree(t->context,
                             weights_load(t->network.tables, t->network.model, t->options.init));
 }

@@ -1,20 +1,23 @@
-/* After each step the ranks vote on whether to evaluate, to write a checkpoint and whether to stop,
- * since signals and clocks differ from rank to rank. */
+/* The training loop. Each turn takes a step, votes, reports, and may then evaluate, write a
+ * checkpoint and stop. The ranks vote on those three because their signals and clocks differ. The
+ * functions here come in that order, and `advance` is one turn. */
 #include "run/train/loop.h"
+
+#include <assert.h>
 
 #include "run/train/evaluation.h"
 #include "step/breakdown.h"
 
-/* In rising order, so that the highest of the ranks' wishes is what all do. */
-typedef enum wish { GO_ON, WRITE_CHECKPOINT, STOP_AT_LIMIT, STOP_ON_REQUEST } wish;
+/* What follows a step. Each rank proposes one, and all do the highest. */
+typedef enum action { GO_ON, WRITE_CHECKPOINT, STOP_AT_LIMIT, STOP_ON_REQUEST } action;
 
 typedef struct loop {
     trainer *trainer;
     double last_checkpoint; /* when it ended */
     double last_evaluation;
-    double other_seconds; /* spent on those two */
-    bool may_prune;       /* once a step has shown that the newest checkpoint gives a finite loss */
-    sb_status reported;   /* by rank 0, to be agreed on along with whatever comes next */
+    double other_seconds; /* spent on checkpoints and evaluations */
+    bool may_prune;       /* a checkpoint has been written or read since the last pruning */
+    sb_status reported;   /* of rank 0's last report; it joins the next vote, to save one */
 } loop;
 
 static sb_status take_reported(loop *l)
@@ -42,7 +45,19 @@ static sb_status run_step(trainer *t, sb_status local, double *loss)
                               looks_ahead ? &next : NULL, loss);
 }
 
-/* After a step. `last` is when it was last done. */
+/* A checkpoint's weights can be finite, and yet so large that the first step from it diverges. */
+static sb_status explain_divergence(const trainer *t, sb_status status)
+{
+    bool is_first_step = t->step > t->first.origin && t->step == t->first.step;
+    return is_first_step && sb_status_code(status) == SB_ERROR_DIVERGED
+               ? status_at(status,
+                           "the checkpoint of step %" PRId64
+                           " has diverged itself; move it out of %s to resume from the one before",
+                           t->step, t->checkpoints.folder)
+               : status;
+}
+
+/* Whether periodic work is due after this step. `last` is when it was last done. */
 static bool is_due(const trainer *t, interval every, double last)
 {
     return (every.steps > 0 && t->step % every.steps == 0) ||
@@ -58,9 +73,9 @@ static bool wants_evaluation(const loop *l)
            (t->step == t->step_count || is_due(t, every, l->last_evaluation));
 }
 
-/* The limit does not stop a run after its last step: it could then never get through its
- * evaluation. */
-static wish own_wish(const loop *l)
+/* The time limit does not stop a run after its last step, or no resume would ever get through the
+ * final evaluation. */
+static action propose_action(const loop *l)
 {
     const trainer *t = l->trainer;
     if (trainer_is_asked_to_stop(t)) {
@@ -75,52 +90,8 @@ static wish own_wish(const loop *l)
     return is_due(t, t->job->train.checkpoint_every, l->last_checkpoint) ? WRITE_CHECKPOINT : GO_ON;
 }
 
-static run_position run_position_of(const trainer *t)
-{
-    return (run_position){.step = t->step,
-                          .origin = t->first.origin,
-                          .schedule_origin = t->first.schedule_origin,
-                          .samples = t->report.samples,
-                          .next = feed_cursor(&t->feed, t->step),
-                          .data_rows = t->corpus.splits.train.row_count,
-                          .data_digest = t->corpus.splits.digest,
-                          .unreported_samples = t->report.since_metrics.samples,
-                          .unreported_loss = t->report.since_metrics.loss_sum,
-                          .evaluations = t->evaluations,
-                          .eval_digest = dataset_digest(&t->corpus.splits.eval)};
-}
-
-static sb_status write_checkpoint(loop *l)
-{
-    SCOPED_ARENA(scratch);
-    trainer *t = l->trainer;
-    run_state state = {.position = run_position_of(t),
-                       .provenance = {.lineage = &t->corpus.splits.lineage,
-                                      .spared_steps = t->spared_steps,
-                                      .warnings = t->warnings.lasting},
-                       .job = t->job,
-                       .plan = collection_plan(t->network.tables),
-                       .codebook = &t->corpus.decoder.codebook,
-                       .tensors = &t->tensors,
-                       .weight_count = t->weight_count};
-    sb_checkpoint_note note = {.step = t->step};
-    double start = clock_seconds();
-    meter_switch(&t->context->meter, DOING_CHECKPOINT);
-    sb_status status = status_first(
-        take_reported(l), checkpoints_path(&scratch, &t->checkpoints, t->step, &note.folder));
-    SB_TRY_ALL(t->context,
-               status_first(status, t->context->rank == 0 ? report_sync(&t->report) : SB_OK));
-    SB_TRY(status_at(checkpoints_add(&t->checkpoints, &state, &note.bytes),
-                     "the checkpoint of step %" PRId64 " failed, and any earlier ones stand",
-                     t->step));
-    trainer_announce(t, note, start);
-    l->may_prune = true;
-    l->last_checkpoint = clock_seconds();
-    l->other_seconds += l->last_checkpoint - start;
-    return SB_OK;
-}
-
-/* A call that takes no step removes nothing. */
+/* Old checkpoints go only once a further step has shown that the newest gives a finite loss, or at
+ * the end. A resume that takes no step removes nothing. */
 static void prune(loop *l)
 {
     const trainer *t = l->trainer;
@@ -135,42 +106,7 @@ static void prune(loop *l)
     l->may_prune = false;
 }
 
-/* Weights can be finite and yet too large to go on from. */
-static sb_status explain_divergence(const trainer *t, sb_status status)
-{
-    bool is_first_step = t->step > t->first.origin && t->step == t->first.step;
-    return is_first_step && sb_status_code(status) == SB_ERROR_DIVERGED
-               ? status_at(status,
-                           "the checkpoint of step %" PRId64
-                           " has diverged itself; move it out of %s to resume from the one before",
-                           t->step, t->checkpoints.folder)
-               : status;
-}
-
-/* It is not cut short by a wish to stop: a checkpoint of its step must know its result. Its time is
- * booked to no phase. */
-static sb_status evaluate_now(loop *l, int64_t *wish_of_all)
-{
-    trainer *t = l->trainer;
-    meter *m = &t->context->meter;
-    meter_totals before = m->spent;
-    double start = clock_seconds();
-    sb_evaluation metrics = {.step = t->step};
-    SB_TRY_ALL(t->context, take_reported(l));
-    SB_TRY(evaluate(t, &t->corpus.splits.eval, false, &metrics));
-    bool is_best = eval_history_add(&t->evaluations, &t->job->train, &metrics);
-    bool is_over = evaluations_end_run(t);
-    if (is_over || (is_best && *wish_of_all == GO_ON)) {
-        *wish_of_all = WRITE_CHECKPOINT;
-    }
-    l->reported = t->context->rank == 0 ? report_evaluation(&t->report, &metrics) : SB_OK;
-    l->last_evaluation = clock_seconds();
-    l->other_seconds += l->last_evaluation - start;
-    m->spent = before;
-    return SB_OK;
-}
-
-/* When the points run out, each two become one. */
+/* When the curve is full, each two points merge into one that covers twice the steps. */
 static void add_to_curve(sb_loss_curve *curve, int64_t earlier_steps, double loss)
 {
     int64_t width = INT64_C(1) << bits_for(divide_up(earlier_steps + 1, SB_CURVE_POINTS));
@@ -184,7 +120,7 @@ static void add_to_curve(sb_loss_curve *curve, int64_t earlier_steps, double los
     *mean += (loss - *mean) / (double)(earlier_steps % width + 1);
 }
 
-/* Of the step that has just been counted. */
+/* Adds the step that has just ended to the statistics, the recording and the report. */
 static sb_status note_step(loop *l, double loss, bool will_evaluate, sb_train_result *result)
 {
     trainer *t = l->trainer;
@@ -200,38 +136,68 @@ static sb_status note_step(loop *l, double loss, bool will_evaluate, sb_train_re
     return SB_OK;
 }
 
-static sb_status grant(loop *l, wish of_all)
+/* A request to stop does not cut it short, since a checkpoint of this step must hold its result.
+ * Its time counts toward no phase of the step. */
+static sb_status evaluate_now(loop *l, action *next)
 {
-    if (of_all >= WRITE_CHECKPOINT) {
-        SB_TRY(write_checkpoint(l));
+    trainer *t = l->trainer;
+    meter *m = &t->context->meter;
+    meter_totals before = m->spent;
+    double start = clock_seconds();
+    sb_evaluation metrics = {.step = t->step};
+    SB_TRY_ALL(t->context, take_reported(l));
+    SB_TRY(evaluate(t, &t->corpus.splits.eval, false, &metrics));
+    bool is_best = eval_history_add(&t->evaluations, &t->job->train, &metrics);
+    bool is_over = evaluations_end_run(t);
+    if (is_over || (is_best && *next == GO_ON)) {
+        *next = WRITE_CHECKPOINT;
     }
-    if (of_all < STOP_AT_LIMIT) {
-        return SB_OK;
-    }
-    return trainer_stopped(l->trainer,
-                           of_all == STOP_AT_LIMIT ? "at the time limit" : "on request");
+    l->reported = t->context->rank == 0 ? report_evaluation(&t->report, &metrics) : SB_OK;
+    l->last_evaluation = clock_seconds();
+    l->other_seconds += l->last_evaluation - start;
+    m->spent = before;
+    return SB_OK;
+}
+
+static sb_status write_checkpoint(loop *l)
+{
+    double start = clock_seconds();
+    SB_TRY(trainer_write_checkpoint(l->trainer, take_reported(l)));
+    l->may_prune = true;
+    l->last_checkpoint = clock_seconds();
+    l->other_seconds += l->last_checkpoint - start;
+    return SB_OK;
 }
 
 static sb_status advance(loop *l, sb_train_result *result)
 {
     trainer *t = l->trainer;
     double loss = 0;
+    assert(t->step == sb_collection_steps(t->network.tables));
     SB_TRY(explain_divergence(t, run_step(t, take_reported(l), &loss)));
     t->step++;
-    enum { WISH, EVALUATION, FULL_TABLE };
-    int64_t votes[] = {[WISH] = own_wish(l),
+
+    enum { ACTION, EVALUATION, FULL_TABLE };
+    int64_t votes[] = {[ACTION] = propose_action(l),
                        [EVALUATION] = wants_evaluation(l),
                        [FULL_TABLE] = occupancy_find_full(&t->occupancy)};
     SB_TRY(comm_reduce_ints(t->context, COMM_MAX, votes, COUNT_OF(votes)));
+    action next = (action)votes[ACTION];
 
     meter_switch(&t->context->meter, DOING_OTHER);
     prune(l);
     occupancy_warn(&t->occupancy, votes[FULL_TABLE], t->warner);
     SB_TRY(note_step(l, loss, votes[EVALUATION], result));
     if (votes[EVALUATION]) {
-        SB_TRY(evaluate_now(l, &votes[WISH]));
+        SB_TRY(evaluate_now(l, &next));
     }
-    return grant(l, (wish)votes[WISH]);
+    if (next >= WRITE_CHECKPOINT) {
+        SB_TRY(write_checkpoint(l));
+    }
+    if (next >= STOP_AT_LIMIT) {
+        return trainer_stopped(t, next == STOP_AT_LIMIT ? "at the time limit" : "on request");
+    }
+    return SB_OK;
 }
 
 static sb_status fill_result(trainer *t, double seconds, const meter_totals *spent,

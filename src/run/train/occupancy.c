@@ -1,4 +1,5 @@
-/* A table is said to be full once, when that first costs an id its row. */
+/* Warns once of each keyed table that is full, when that first costs an id its row, and counts the
+ * keys for the summary. */
 #include "run/train/occupancy.h"
 
 #include "embed/state/local_rows.h"

@@ -17,7 +17,7 @@ sb_status occupancy_init(arena *memory, const sb_collection *tables, occupancy *
 /* Local. The number, from 1, of a table that is full here and has not been warned of; or 0. */
 int64_t occupancy_find_full(const occupancy *o);
 
-/* All ranks pass the same number, which may be 0. */
+/* Warns of the table with that number, unless it is 0. All ranks pass the same one. */
 void occupancy_warn(const occupancy *o, int64_t number, warner w);
 
 /* Collective. Sets the counts. */

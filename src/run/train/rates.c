@@ -1,4 +1,5 @@
-/* A rate is the optimizer's times the schedule's share, and the share never rises after a decay. */
+/* Checks a run's learning rates. A rate is the optimizer's times the schedule's scale, which never
+ * rises after a decay. */
 #include "run/train/rates.h"
 
 #include "job/optimizer.h"
@@ -18,7 +19,7 @@ sb_status rates_check_any(const sb_job *job)
                         job->path);
 }
 
-/* How many of the steps to come have a share of 0. */
+/* How many of the steps to come have a scale of 0. */
 static int64_t idle_steps(const trainer *t)
 {
     const schedule *s = &t->network.optimizer.schedule;
@@ -28,7 +29,7 @@ static int64_t idle_steps(const trainer *t)
                : max64(t->step_count - max64(decayed, t->step), 0);
 }
 
-/* A limit of 0 is none. */
+/* A limit of 0 stands for no limit. */
 static bool is_raised(double now, double before)
 {
     return before > 0 && (now == 0 || now > before);

@@ -1,4 +1,5 @@
-/* Refuses steps that would learn nothing. All calls are local, and come out alike on all ranks. */
+/* Finds the steps whose learning rates are all 0. All calls are local, and come out alike on all
+ * ranks. */
 #ifndef SB_RUN_TRAIN_RATES_H
 #define SB_RUN_TRAIN_RATES_H
 
@@ -7,11 +8,11 @@
 /* For a run that begins: refuses a job whose learning rates are all 0. */
 sb_status rates_check_any(const sb_job *job);
 
-/* For a run that was taken up: refuses to make it longer than the `saved` job once its rates have
+/* For a run that resumes: refuses to make it longer than the `saved` job once its rates have
  * decayed to 0. */
 sb_status rates_check_extension(const trainer *t, const sb_job *saved);
 
-/* Refuses the steps at the run's end that have a rate of 0, which deserves only a warning. */
+/* Gives an error, for the caller to warn of, if the run's last steps have a rate of 0. */
 sb_status rates_check_tail(const trainer *t);
 
 #endif

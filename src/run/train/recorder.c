@@ -1,4 +1,5 @@
-/* The job file comes last, so that a recording that was cut short cannot be replayed. */
+/* Records the first steps of a run. The job file is written last, so that a recording that was cut
+ * short cannot be replayed. */
 #include "run/train/recorder.h"
 
 #include <errno.h>
@@ -36,7 +37,7 @@ sb_status recorder_init(int rank, const sb_train_options *options, recorder *r)
 }
 
 /* The run's job with no data but the names of its labels: the tables have their rows, and take row
- * numbers. The seed decides how bf16 tables are rounded, and what is dropped out. */
+ * numbers. The seed decides how bf16 tables are rounded, and what dropout drops. */
 static json_t *recorded_job(const network *n, const sb_job *job)
 {
     const plan_request *request = collection_plan(n->tables)->request;
@@ -56,7 +57,8 @@ static json_t *recorded_job(const network *n, const sb_job *job)
     return recorded;
 }
 
-/* Another job may have found the folder empty too. It belongs to the one that first makes this. */
+/* Another job may have found the folder empty too. The recording belongs to the one that creates
+ * expected/ first. */
 static sb_status create_expected_folder(const recorder *r)
 {
     sb_status status = folder_create_new(r->expected);

@@ -1,4 +1,4 @@
-/* plan.json, metrics.jsonl and the progress callback. */
+/* Writes plan.json and metrics.jsonl, and calls the progress callback. */
 #include "run/train/report.h"
 
 #include "base/clock.h"
@@ -20,7 +20,7 @@ static sb_status write_plan(const sb_train_options *options, const plan *p)
     return is_input ? SB_OK : file_replace(path, &text, 1);
 }
 
-/* A line that was cut short counts as one of a step that is to come. */
+/* Gives INT64_MAX for a line that a kill has cut short, so that it is dropped. */
 static int64_t step_of_line(const char *line, const char *end)
 {
     json_t *parsed = end ? json_loadb(line, (size_t)(end - line), 0, NULL) : NULL;
@@ -58,27 +58,28 @@ sb_status report_start(arena *memory, report *r, const plan *p, const run_positi
     SB_TRY(write_plan(r->options, p));
     SB_TRY(open_metrics(memory, r));
     r->start = r->since_progress.start = clock_seconds();
-    r->since_metrics = (window){.start = r->start,
+    r->since_metrics = (period){.start = r->start,
                                 .samples = first->unreported_samples,
                                 .loss_sum = first->unreported_loss,
                                 .earlier_samples = first->unreported_samples};
     return SB_OK;
 }
 
-/* Describes the window's steps, and starts the next window. */
-static sb_progress close_window(const report *r, window *w, int64_t step, cursor next, double now)
+/* Describes the period's steps, and starts the next period. */
+static sb_progress close_period(const report *r, period *since, int64_t step, cursor next,
+                                double now)
 {
     sb_progress progress = {
         .step = step,
         .step_count = r->step_count,
         .epoch = cursor_epochs_begun(next),
         .epoch_count = r->epoch_count,
-        .loss = w->loss_sum / (double)w->samples,
-        .samples_per_s = (double)(w->samples - w->earlier_samples) / (now - w->start),
+        .loss = since->loss_sum / (double)since->samples,
+        .samples_per_s = (double)(since->samples - since->earlier_samples) / (now - since->start),
         .seconds_left =
             (now - r->start) / (double)(step - r->first_step) * (double)(r->step_count - step),
     };
-    *w = (window){.start = now};
+    *since = (period){.start = now};
     return progress;
 }
 
@@ -98,10 +99,10 @@ static sb_status append_metrics(report *r, sb_progress p, const sb_evaluation *e
     return file_append(r->metrics, text.data, text.length);
 }
 
-static void add_step(window *w, int64_t sample_count, double loss)
+static void add_step(period *since, int64_t sample_count, double loss)
 {
-    w->samples += sample_count;
-    w->loss_sum += loss * (double)sample_count;
+    since->samples += sample_count;
+    since->loss_sum += loss * (double)sample_count;
 }
 
 sb_status report_step(report *r, int64_t step, cursor next, int64_t sample_count, double loss,
@@ -113,13 +114,13 @@ sb_status report_step(report *r, int64_t step, cursor next, int64_t sample_count
     double now = clock_seconds();
     bool is_last = step == r->step_count;
     if (r->options->on_progress && (is_last || now - r->since_progress.start >= PROGRESS_SECONDS)) {
-        sb_progress progress = close_window(r, &r->since_progress, step, next, now);
+        sb_progress progress = close_period(r, &r->since_progress, step, next, now);
         r->options->on_progress(&progress, r->options->user);
     }
     if (will_evaluate) {
-        r->awaiting_evaluation = close_window(r, &r->since_metrics, step, next, now);
+        r->awaiting_evaluation = close_period(r, &r->since_metrics, step, next, now);
     } else if (is_last || step % METRICS_STEPS == 0 || next.position == 0) {
-        return append_metrics(r, close_window(r, &r->since_metrics, step, next, now), NULL);
+        return append_metrics(r, close_period(r, &r->since_metrics, step, next, now), NULL);
     }
     return SB_OK;
 }

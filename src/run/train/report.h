@@ -9,16 +9,16 @@
 #include "plan/plan.h"
 #include "run/train/run_folder.h"
 
-/* Enough to tell all floats apart. */
+/* Nine digits tell all floats apart. */
 enum { REPORTED_DIGITS = JSON_REAL_PRECISION(9) };
 
 /* The steps since something was last reported. */
-typedef struct window {
+typedef struct period {
     double start; /* by clock_seconds */
     int64_t samples;
     double loss_sum;         /* over samples */
     int64_t earlier_samples; /* those of them from before the run resumed */
-} window;
+} period;
 
 typedef struct report {
     const sb_train_options *options;
@@ -29,13 +29,13 @@ typedef struct report {
     file *metrics;
     double start;
     int64_t samples;
-    window since_metrics;
-    window since_progress;
+    period since_metrics;
+    period since_progress;
     sb_progress awaiting_evaluation;
 } report;
 
 /* Writes plan.json, cuts metrics.jsonl back to the step that the run starts from, and starts the
- * clock. The options, the folder and the counts are set. */
+ * clock. `r` has its options, folder, step_count and epoch_count. */
 sb_status report_start(arena *memory, report *r, const plan *p, const run_position *first);
 
 /* Steps count from 1. `next` is where the one after it starts. */
@@ -45,7 +45,8 @@ sb_status report_step(report *r, int64_t step, cursor next, int64_t sample_count
 /* Follows the report of a step that `will_evaluate`. */
 sb_status report_evaluation(report *r, const sb_evaluation *e);
 
-/* Before a checkpoint or the summary. Fails if another job has taken the folder over. */
+/* Makes metrics.jsonl durable, before a checkpoint or the summary. Fails if another job has taken
+ * the folder over. */
 sb_status report_sync(const report *r);
 
 #endif

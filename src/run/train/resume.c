@@ -1,4 +1,4 @@
-/* Takes a run up again from one of its own checkpoints. */
+/* --resume: goes on with a run from one of its own checkpoints. */
 #include "job/change.h"
 #include "run/train/evaluation.h"
 #include "run/train/rates.h"
@@ -19,14 +19,15 @@ static sb_status check_job(const trainer *t, const checkpoint *c, warm_start *wa
     return warm_start_find(c, t->job, t->declared, warm);
 }
 
-static sb_status check_data(const trainer *t, const run_position *b)
+static sb_status check_data(const trainer *t, const run_position *position)
 {
     const dataset *data = &t->corpus.splits.train;
-    if (data->row_count != b->data_rows || t->corpus.splits.digest != b->data_digest) {
+    if (data->row_count != position->data_rows ||
+        t->corpus.splits.digest != position->data_digest) {
         return REFUSE("%s: was trained on other data: %" PRId64 " rows, where the job has %" PRId64
                       "%s; to go on with new data, train into another folder with --continue-from",
-                      t->options.out, b->data_rows, data->row_count,
-                      data->row_count == b->data_rows ? " that differ from them" : "");
+                      t->options.out, position->data_rows, data->row_count,
+                      data->row_count == position->data_rows ? " that differ from them" : "");
     }
     return SB_OK;
 }
@@ -51,7 +52,7 @@ static sb_status recall_provenance(trainer *t, const provenance *p)
     return run_warnings_recall(&t->warnings, p->warnings);
 }
 
-/* Nothing will show that a later model is better on the same data, so its checkpoint stays. */
+/* Later models will not be compared with the best one, so its checkpoint is spared from pruning. */
 static sb_status forget_best(trainer *t)
 {
     int64_t best_step = t->evaluations.best.step;
@@ -73,16 +74,16 @@ static sb_status evaluate_best_anew(trainer *t)
     return SB_OK;
 }
 
-/* A run that takes no step keeps its verdict, whatever the eval data is now. The best checkpoint is
- * read once, to be sure that the run can still end with it. */
-static sb_status resume_evaluations(trainer *t, const run_position *b)
+/* A run with no step left keeps its best model and its ending, even if the eval data has changed.
+ * The best checkpoint is read once now, to be sure that the run can still end with it. */
+static sb_status resume_evaluations(trainer *t, const run_position *position)
 {
     eval_history *history = &t->evaluations;
-    *history = b->evaluations;
+    *history = position->evaluations;
     evaluation_name_labels(t, &history->latest);
     evaluation_name_labels(t, &history->best);
     bool goes_on = t->step < t->step_count && !evaluations_end_run(t);
-    bool has_same_data = b->eval_digest == dataset_digest(&t->corpus.splits.eval);
+    bool has_same_data = position->eval_digest == dataset_digest(&t->corpus.splits.eval);
     if (goes_on && !has_same_data) {
         history->latest = (sb_evaluation){0};
     }
@@ -96,7 +97,7 @@ static sb_status resume_evaluations(trainer *t, const run_position *b)
                        history->best.step));
         return forget_best(t);
     }
-    bool needs_best = history->best.step != b->step || (goes_on && !has_same_data);
+    bool needs_best = history->best.step != position->step || (goes_on && !has_same_data);
     sb_status unread = needs_best ? trainer_load_step(t, history->best.step) : SB_OK;
     if (sb_status_code(unread) == SB_ERROR_DAMAGED) {
         warn_of(t->warner, status_at(unread, "the best model so far no longer counts"));
@@ -109,7 +110,7 @@ static sb_status resume_evaluations(trainer *t, const run_position *b)
 sb_status start_by_resuming(const checkpoint *c, void *user)
 {
     trainer *t = user;
-    const run_position *b = &c->position;
+    const run_position *position = &c->position;
     bool keeps_plan = false;
     warm_start warm;
     SB_TRY_ALL(t->context, check_job(t, c, &warm, &keeps_plan));
@@ -119,16 +120,16 @@ sb_status start_by_resuming(const checkpoint *c, void *user)
         predecessor before = checkpoint_as_predecessor(c, true);
         SB_TRY(trainer_load_data(t, &book, &before));
     }
-    SB_TRY(check_data(t, b));
+    SB_TRY(check_data(t, position));
     warm_start_keep_scales(&warm, t->corpus.tables);
     sb_status built = trainer_build_network(t, keeps_plan ? c->paths[SIDE_PLAN] : NULL, true);
     SB_TRY(keeps_plan ? status_at(built, "under the checkpoint's plan, which --replan drops")
                       : built);
 
-    trainer_take_up(t, *b);
+    trainer_set_position(t, *position);
     SB_TRY(rates_check_extension(t, c->job));
     SB_TRY_ALL(t->context, recall_provenance(t, &c->provenance));
-    SB_TRY(resume_evaluations(t, b));
+    SB_TRY(resume_evaluations(t, position));
     double start = clock_seconds();
     SB_TRY(trainer_load(t, c));
     trainer_announce_read(t, c, start);

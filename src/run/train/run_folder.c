@@ -1,5 +1,5 @@
-/* The lock refuses a second job. The tag in the file `owner` stands in where the lock does not
- * hold. */
+/* Claims and guards a run's folder. The lock refuses a second job. Where locks do not hold, the tag
+ * in the file `owner` tells a job that another has taken over. */
 #include "run/train/run_folder.h"
 
 #include <stdio.h>
@@ -57,7 +57,7 @@ static sb_status spare_inputs(const output *o, const sb_job *job, const sb_train
     return output_spare_file(o, options->profile, "the profile");
 }
 
-/* A plan.json that is the --plan is left as it is. */
+/* The run's plan.json may be its --plan, since the report then does not write it. */
 sb_status run_folder_check_outputs(const sb_job *job, const sb_train_options *options)
 {
     static const char *const own[] = {PLAN_FILE, METRICS_FILE, SUMMARY_FILE, OWNER_FILE};
@@ -73,7 +73,7 @@ sb_status run_folder_check_outputs(const sb_job *job, const sb_train_options *op
     return output_spare_file(&out, options->plan, "the plan");
 }
 
-/* An entry that matches nothing is refused when the data is read, unless it is not needed. */
+/* An entry of the job that matches no file is skipped here. Reading the data refuses it. */
 static sb_status list_sources(arena *memory, const sb_job *job, const sb_train_options *options,
                               name_list *sources)
 {

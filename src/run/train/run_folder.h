@@ -10,7 +10,7 @@ typedef struct run_folder {
     const char *path;
     const char *owner_path;
     short_text tag;    /* this job's, as the file `owner` has it */
-    name_list sources; /* the files whose contents the run's own give away */
+    name_list sources; /* the inputs, whose contents can be learnt from the run's files */
 } run_folder;
 
 /* Creates the folder, and locks it until the arena is released. Refuses one that another job has
@@ -19,10 +19,10 @@ sb_status run_folder_claim(arena *memory, const sb_job *job, const sb_train_opti
                            const checkpoint_set *checkpoints, run_folder **claimed);
 
 /* Refuses outputs that would replace inputs. A path may lead through a folder that the run creates,
- * so this comes after those. */
+ * so call it once those exist. */
 sb_status run_folder_check_outputs(const sb_job *job, const sb_train_options *options);
 
-/* Once nothing can refuse the run. Makes this job the owner until the arena is released, and makes
+/* For when all checks have passed. Makes this job the owner until the arena is released, and makes
  * the checkpoints, the cache, the summary and the recording no more readable than the sources. */
 sb_status run_folder_begin_writing(arena *memory, run_folder *f, const char *recording);
 
@@ -30,7 +30,8 @@ sb_status run_folder_begin_writing(arena *memory, run_folder *f, const char *rec
  * then fails, so that the first stops writing. */
 sb_status run_folder_check_owner(const run_folder *f);
 
-/* Replaces the summary, which is restricted likewise: its warnings may quote the data. */
+/* Replaces the summary, and makes it no more readable than the sources: its warnings may quote the
+ * data. */
 sb_status run_folder_write_summary(const run_folder *f, span text);
 
 #endif

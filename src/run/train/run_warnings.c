@@ -1,4 +1,4 @@
-/* A lasting warning is kept once, however often it is given. */
+/* Keeps a run's lasting warnings: each once, however often it is given. */
 #include "run/train/run_warnings.h"
 
 #include <string.h>
@@ -16,7 +16,7 @@ static sb_status keep(run_warnings *w, const char *message)
     return names_add(w->memory, &w->lasting, message);
 }
 
-/* With no memory to keep it in, the caller has still heard it. */
+/* A failure to keep the warning is ignored, since the caller has been told. */
 static void tell_and_keep(const char *message, void *user)
 {
     run_warnings *w = user;

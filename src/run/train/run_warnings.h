@@ -1,5 +1,5 @@
-/* The warnings of a run, which its caller hears and its summary lists. Those about the data and the
- * launch are found anew by every call. The others are lasting: its checkpoints keep them. */
+/* The warnings of a run, for its caller and its summary. Those about the data and the launch are
+ * found anew on every resume. The others are lasting: its checkpoints keep them. */
 #ifndef SB_RUN_TRAIN_RUN_WARNINGS_H
 #define SB_RUN_TRAIN_RUN_WARNINGS_H
 
@@ -8,17 +8,17 @@
 /* A run that is resumed again and again keeps the first so many. */
 enum { MAX_LASTING_WARNINGS = 1000 };
 
-/* Only rank 0's has any. It must not move. */
+/* Only rank 0 keeps any. A warner points to this, so it must not move. */
 typedef struct run_warnings {
     arena *memory;
     warner caller;
     name_list lasting;
 } run_warnings;
 
-/* Tells the caller, and keeps the warning. */
+/* A warner that tells the caller, and keeps the warning. */
 warner run_warnings_lasting(run_warnings *w, const sb_context *context);
 
-/* Keeps those of a checkpoint, which the caller has heard before. */
+/* Keeps those of a checkpoint, without telling the caller again. */
 sb_status run_warnings_recall(run_warnings *w, name_list earlier);
 
 #endif

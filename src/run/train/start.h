@@ -8,10 +8,10 @@
  * resumes and has one, else from the run that it continues, else afresh. */
 sb_status start_run(trainer *t);
 
-/* Collective. The way for --init. */
+/* Collective. For --init. */
 sb_status start_from_weights(trainer *t);
 
-/* Two more of those ways, whose `user` is the trainer. */
+/* For --resume and --continue-from. Their `user` is the trainer. */
 checkpoint_use start_by_resuming;
 checkpoint_use start_by_continuing;
 

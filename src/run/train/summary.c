@@ -1,4 +1,4 @@
-/* summary.json comes last, so a run that has one has finished. */
+/* Writes summary.json. It comes last, so a run that has one has finished. */
 #include "run/train/summary.h"
 
 #include "format/version.h"
@@ -31,8 +31,8 @@ static json_t *rows_to_json(const sb_row_counts *rows)
 static json_t *dedup_stats_to_json(sb_dedup mode, const dedup_stats *saved)
 {
     json_t *features = json_array();
-    for (int64_t key = 0; key < saved->tables->name_count; key++) {
-        sb_savings s = dedup_stats_of(saved, key);
+    for (int64_t feature = 0; feature < saved->tables->name_count; feature++) {
+        sb_savings s = dedup_stats_of(saved, feature);
         features = json_push(features, json_pack("{s:s, s:I, s:I, s:I, s:I}", "name", s.feature,
                                                  "bags", (json_int_t)s.bags, "bags_saved",
                                                  (json_int_t)s.bags_saved, "ids", (json_int_t)s.ids,
@@ -112,8 +112,8 @@ static void tell_caller(const trainer *t, bool took_steps)
 {
     const sb_train_options *options = &t->options;
     if (options->on_savings && took_steps) {
-        for (int64_t key = 0; key < t->dedup_stats.tables->name_count; key++) {
-            sb_savings s = dedup_stats_of(&t->dedup_stats, key);
+        for (int64_t feature = 0; feature < t->dedup_stats.tables->name_count; feature++) {
+            sb_savings s = dedup_stats_of(&t->dedup_stats, feature);
             options->on_savings(&s, options->user);
         }
     }

@@ -1,4 +1,4 @@
-/* The training run: claim the folder, start or resume, loop, evaluate, report. */
+/* sb_train: claims the folder, starts or resumes, runs the steps, evaluates, and reports. */
 #include "base/handle.h"
 #include "cluster/topology.h"
 #include "job/fields.h"

@@ -1,5 +1,7 @@
-/* What a run's start and its loop both do to it. */
+/* Takes a trainer through its stages, and writes and loads its checkpoints. */
 #include "run/train/trainer.h"
+
+#include <assert.h>
 
 #include "embed/state/load.h"
 #include "job/optimizer.h"
@@ -25,6 +27,7 @@ static sb_status open_corpus(trainer *t, const predecessor *before)
 
 sb_status trainer_load_data(trainer *t, const codebook *given, const predecessor *before)
 {
+    assert(!t->feed.corpus);
     SB_TRY(open_corpus(t, before));
     SB_TRY(corpus_complete(t->memory, t->context, given, &t->corpus));
     return sb_context_agree(t->context, feed_init(t->memory, t->context, &t->corpus, &t->feed));
@@ -50,15 +53,17 @@ sb_status trainer_build_network(trainer *t, const char *saved_plan, bool will_be
                                .plan = saved_plan ? saved_plan : options->plan,
                                .is_plan_saved = saved_plan != NULL,
                                .around = {t->cluster, .will_be_loaded = will_be_loaded}};
+    assert(t->feed.corpus);
     arena_release(t->network_memory);
     SB_TRY_ALL(t->context, outline_corpus(&sample_memory, t->context, &t->corpus, &request));
     SB_TRY(network_init(t->network_memory, t->context, &request, n));
     return sb_context_agree(t->context, list_tensors(t));
 }
 
-void trainer_take_up(trainer *t, run_position first)
+void trainer_set_position(trainer *t, run_position first)
 {
     network *n = &t->network;
+    assert(n->tables && n->model);
     t->first = first;
     t->step = t->feed.first_step = n->model->steps = first.step;
     state_set_step(n->tables, first.step);
@@ -84,7 +89,7 @@ sb_status trainer_load_step(trainer *t, int64_t step)
     return checkpoints_use_step(&t->checkpoints, step, use_to_load, t);
 }
 
-void trainer_announce(const trainer *t, sb_checkpoint_note note, double start)
+static void announce(const trainer *t, sb_checkpoint_note note, double start)
 {
     note.seconds = clock_seconds() - start;
     if (t->options.on_checkpoint && t->context->rank == 0) {
@@ -96,7 +101,49 @@ void trainer_announce_read(const trainer *t, const checkpoint *c, double start)
 {
     sb_checkpoint_note note = {c->folder, c->position.step, shard_set_bytes(&c->shards),
                                .was_read = true};
-    trainer_announce(t, note, start);
+    announce(t, note, start);
+}
+
+static run_position position_of(const trainer *t)
+{
+    return (run_position){.step = t->step,
+                          .origin = t->first.origin,
+                          .schedule_origin = t->first.schedule_origin,
+                          .samples = t->report.samples,
+                          .next = feed_cursor(&t->feed, t->step),
+                          .data_rows = t->corpus.splits.train.row_count,
+                          .data_digest = t->corpus.splits.digest,
+                          .unreported_samples = t->report.since_metrics.samples,
+                          .unreported_loss = t->report.since_metrics.loss_sum,
+                          .evaluations = t->evaluations,
+                          .eval_digest = dataset_digest(&t->corpus.splits.eval)};
+}
+
+sb_status trainer_write_checkpoint(const trainer *t, sb_status local)
+{
+    SCOPED_ARENA(scratch);
+    assert(t->step > t->first.step && t->step == sb_collection_steps(t->network.tables));
+    run_state state = {.position = position_of(t),
+                       .provenance = {.lineage = &t->corpus.splits.lineage,
+                                      .spared_steps = t->spared_steps,
+                                      .warnings = t->warnings.lasting},
+                       .job = t->job,
+                       .plan = collection_plan(t->network.tables),
+                       .codebook = &t->corpus.decoder.codebook,
+                       .tensors = &t->tensors,
+                       .weight_count = t->weight_count};
+    sb_checkpoint_note note = {.step = t->step};
+    double start = clock_seconds();
+    meter_switch(&t->context->meter, DOING_CHECKPOINT);
+    sb_status status =
+        status_first(local, checkpoints_path(&scratch, &t->checkpoints, t->step, &note.folder));
+    SB_TRY_ALL(t->context,
+               status_first(status, t->context->rank == 0 ? report_sync(&t->report) : SB_OK));
+    SB_TRY(status_at(checkpoints_add(&t->checkpoints, &state, &note.bytes),
+                     "the checkpoint of step %" PRId64 " failed, and any earlier ones stand",
+                     t->step));
+    announce(t, note, start);
+    return SB_OK;
 }
 
 bool trainer_is_asked_to_stop(const trainer *t)

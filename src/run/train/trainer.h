@@ -1,4 +1,19 @@
-/* A training run, as its start and its loop share it. */
+/* The state of one call of sb_train. It goes through these stages:
+ *
+ *   claimed     the options are checked, and rank 0 has locked the run's folder
+ *      | trainer_load_data
+ *   has data    `corpus` and `feed` are set
+ *      | trainer_build_network   <--------------+
+ *   built       `network` and `tensors` are set |  again, if a checkpoint proves to be damaged
+ *      | trainer_set_position                   |
+ *   positioned  the weights are then loaded ----+
+ *      | loop_train
+ *   trained     evaluate_run may load the best checkpoint, and the summary is written
+ *
+ * 1. The data is loaded once.
+ * 2. From `positioned` on, `step` is at least first.step. Between steps it equals the step counts
+ *    of the tables and of the model.
+ * 3. All ranks have the same `step`, `step_count` and `evaluations`. */
 #ifndef SB_RUN_TRAIN_TRAINER_H
 #define SB_RUN_TRAIN_TRAINER_H
 
@@ -13,13 +28,13 @@
 
 typedef struct trainer {
     arena *memory;
-    arena *network_memory; /* apart, since a damaged checkpoint makes for a second network */
+    arena *network_memory; /* released when the network is built again */
     sb_context *context;
-    const sb_job *job; /* the caller's, until the corpus has settled its own copy */
+    const sb_job *job; /* the caller's, and then the corpus's copy, with its columns resolved */
     sb_train_options options;
     run_folder *folder; /* on rank 0 */
     run_warnings warnings;
-    warner warner;   /* for the lasting ones */
+    warner warner;   /* for lasting warnings */
     double start;    /* by clock_seconds */
     model *declared; /* the job's, with no weights */
     cluster cluster;
@@ -29,7 +44,7 @@ typedef struct trainer {
     slice_list tensors; /* the network's weights, and then their optimizer state */
     int64_t weight_count;
     checkpoint_set checkpoints;
-    run_position first; /* where this call takes the run up; zero for a fresh one */
+    run_position first; /* where this call starts; zero for a fresh run */
     int64_t step;       /* steps done */
     int64_t step_count;
     eval_history evaluations;
@@ -49,15 +64,18 @@ sb_status trainer_load_data(trainer *t, const codebook *given, const predecessor
  * checkpoint's plan to keep, or NULL. */
 sb_status trainer_build_network(trainer *t, const char *saved_plan, bool will_be_loaded);
 
-/* Local, once the network is built. Puts the run at a place, and settles how far it will go. */
-void trainer_take_up(trainer *t, run_position first);
+/* Local, once the network is built. Sets where the run starts, and from that its last step and its
+ * schedule. */
+void trainer_set_position(trainer *t, run_position first);
 
 /* Collective. Both give the network the weights and state of one of the run's checkpoints. */
 sb_status trainer_load(const trainer *t, const checkpoint *c);
 sb_status trainer_load_step(trainer *t, int64_t step);
 
-/* Local. Tells the caller of a checkpoint that was written or read since `start`. */
-void trainer_announce(const trainer *t, sb_checkpoint_note note, double start);
+/* Collective. Writes a checkpoint of the latest step. Takes over `local`, and agrees on it. */
+sb_status trainer_write_checkpoint(const trainer *t, sb_status local);
+
+/* Local. Tells the caller of a checkpoint that was read since `start`. */
 void trainer_announce_read(const trainer *t, const checkpoint *c, double start);
 
 /* Local. */

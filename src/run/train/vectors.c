@@ -1,4 +1,5 @@
-/* Vectors come by id from a file of rows, or by row number from a tensor. */
+/* Reads a table's starting vectors: by id from a CSV or Parquet file, or by row number from a
+ * tensor. */
 #include "run/train/vectors.h"
 
 #include "data/load/vector_file.h"

@@ -10,8 +10,8 @@
 /* Local. Refuses files that are not there, before the data takes its time. */
 sb_status vectors_check(const sb_job *job);
 
-/* Local: every rank reads the files, and keeps its own rows. Those of a warm start, if it is not
- * NULL, stay as they are. */
+/* Local: every rank reads the files, and keeps its own rows. Rows that a warm start has kept stay
+ * as they are. `inherited` may be NULL. */
 sb_status vectors_load(const sb_collection *tables, const sb_job *job, const codebook *book,
                        const warm_start *inherited, warner w);
 

@@ -1,4 +1,5 @@
-/* Tables are matched by name, and dense tensors by name, shape and what they read or predict. */
+/* Matches a job with a checkpoint: tables by name, and dense tensors by name, shape and what they
+ * read or predict. */
 #include "run/train/warm_start.h"
 
 #include "base/writer.h"
@@ -8,16 +9,17 @@
 #include "store/weights.h"
 
 static const char CHECKPOINT[] = "the checkpoint";
-static const char HEADS[] = "over_arch.model.1."; /* how the last layer's names start */
+static const char HEADS[] = "over_arch.model.1."; /* the prefix of the last layer's tensors */
 
-static sb_status lose(warm_start *warm, const char *thing, const char *name, const char *why)
+static sb_status add_mismatch(warm_start *warm, const char *thing, const char *name,
+                              const char *why)
 {
-    const char *loss = NULL;
-    SB_TRY(arena_print(warm->from->memory, &loss, "%s \"%s\" %s", thing, name, why));
-    return names_add(warm->from->memory, &warm->losses, loss);
+    const char *mismatch = NULL;
+    SB_TRY(arena_print(warm->from->memory, &mismatch, "%s \"%s\" %s", thing, name, why));
+    return names_add(warm->from->memory, &warm->mismatches, mismatch);
 }
 
-/* Why a table's rows do not mean what they meant, or NULL. */
+/* Why a table cannot keep its saved rows, or NULL if it can. */
 static const char *find_break(const table_config *old, const table_config *now)
 {
     if (old->ids != now->ids) {
@@ -42,24 +44,25 @@ static sb_status match_table(warm_start *warm, int64_t number)
     const tensor *stored = shard_set_find(&warm->from->shards, name);
     warm->tables[number].saved_table = -1;
     if (old_number < 0 || !stored) {
-        return lose(warm, "table", now->table.name, "is new");
+        return add_mismatch(warm, "table", now->table.name, "is new");
     }
     const table_config *old = &saved->tables.items[old_number];
     const char *why = find_break(old, now);
     if (why) {
-        return lose(warm, "table", now->table.name, why);
+        return add_mismatch(warm, "table", now->table.name, why);
     }
     sb_optimizer_type type = table_optimizer_type(&now->table, &warm->job->optimizer.sparse);
     bool keeps_state = type == SB_OPTIMIZER_SGD ||
                        type == table_optimizer_type(&old->table, &saved->optimizer.sparse);
     warm->tables[number] = (table_match){old_number, stored->rows, keeps_state};
-    return keeps_state
-               ? SB_OK
-               : lose(warm, "the optimizer state of table", now->table.name, "is of another type");
+    return keeps_state ? SB_OK
+                       : add_mismatch(warm, "the optimizer state of table", now->table.name,
+                                      "is of another type");
 }
 
-/* In a copy of one of the two jobs, makes all tables that are not kept alike, since any layer may
- * read a fresh one. Those at the end move no other, and are left out. */
+/* Prepares a copy of either job for comparing the dense model's inputs. Tables that are not kept
+ * become one placeholder, so that only their positions count. Those at the end shift no other
+ * table's columns, and are left out. */
 static sb_status blank_fresh_tables(const warm_start *warm, sb_job *job)
 {
     table_list all = job->tables;
@@ -76,18 +79,19 @@ static sb_status blank_fresh_tables(const warm_start *warm, sb_job *job)
 }
 
 /* Takes over a difference between the jobs, and marks the layers that it spoils. */
-static sb_status lose_layers(warm_start *warm, sb_status difference, const char *what,
-                             name_list layers)
+static sb_status spoil_layers(warm_start *warm, sb_status difference, const char *what,
+                              name_list layers)
 {
     arena *memory = warm->from->memory;
-    const char *loss = NULL;
+    const char *mismatch = NULL;
     if (sb_status_code(difference) != SB_ERROR_INPUT) {
         return difference;
     }
-    sb_status status = arena_print(memory, &loss, "%s (%s)", what, sb_status_message(difference));
+    sb_status status =
+        arena_print(memory, &mismatch, "%s (%s)", what, sb_status_message(difference));
     sb_status_free(difference);
     SB_TRY(status);
-    SB_TRY(names_add(memory, &warm->losses, loss));
+    SB_TRY(names_add(memory, &warm->mismatches, mismatch));
     return names_add_all(memory, &warm->stale_layers, layers);
 }
 
@@ -100,15 +104,15 @@ static sb_status match_meanings(warm_start *warm, const model *declared)
     const char *after_tables[] = {"inter_arch.", declared->top.layers[0].weight->name};
     const char *after_dense[] = {"dense_arch.model._mlp.0."};
     const char *heads[] = {HEADS};
-    SB_TRY(lose_layers(warm, job_check_same_features(&saved, CHECKPOINT, &job),
-                       "the layers after the tables would get other inputs",
-                       (name_list){after_tables, COUNT_OF(after_tables)}));
-    SB_TRY(lose_layers(warm, job_check_same_dense(&saved, CHECKPOINT, &job),
-                       "the first bottom layer would get other inputs",
-                       (name_list){after_dense, 1}));
-    return lose_layers(warm, job_check_same_meanings(&saved, CHECKPOINT, &job),
-                       "the last layer was trained on labels of another meaning",
-                       (name_list){heads, 1});
+    SB_TRY(spoil_layers(warm, job_check_same_features(&saved, CHECKPOINT, &job),
+                        "the layers after the tables would get other inputs",
+                        (name_list){after_tables, COUNT_OF(after_tables)}));
+    SB_TRY(spoil_layers(warm, job_check_same_dense(&saved, CHECKPOINT, &job),
+                        "the first bottom layer would get other inputs",
+                        (name_list){after_dense, 1}));
+    return spoil_layers(warm, job_check_same_meanings(&saved, CHECKPOINT, &job),
+                        "the last layer was trained on labels of another meaning",
+                        (name_list){heads, 1});
 }
 
 static bool has_shape(const warm_start *warm, tensor wanted)
@@ -139,15 +143,15 @@ static sb_status match_dense(warm_start *warm, const model *declared)
     for (const dense_tensor *t = declared->tensors.first; t; t = t->next) {
         SB_TRY(dictionary_add_unique(warm->from->memory, &names, t->name, "tensor"));
         if (!has_shape(warm, dense_tensor_shape(t))) {
-            SB_TRY(lose(warm, "tensor", t->name,
-                        shard_set_find(&warm->from->shards, t->name) ? "has another shape"
-                                                                     : "is new"));
+            SB_TRY(add_mismatch(warm, "tensor", t->name,
+                                shard_set_find(&warm->from->shards, t->name) ? "has another shape"
+                                                                             : "is new"));
         }
     }
     for (const tensor *t = c->shards.tensors; t < c->shards.tensors + c->weight_count; t++) {
         bool is_dropped = !is_table_array(t->name) && dictionary_find(&names, span_of(t->name)) < 0;
         if (is_dropped) {
-            SB_TRY(lose(warm, "tensor", t->name, "is dropped"));
+            SB_TRY(add_mismatch(warm, "tensor", t->name, "is dropped"));
         }
     }
     sb_optimizer_type type = warm->job->optimizer.dense.type;
@@ -155,7 +159,7 @@ static sb_status match_dense(warm_start *warm, const model *declared)
         type == SB_OPTIMIZER_SGD || type == warm->from->job->optimizer.dense.type;
     return warm->keeps_dense_state
                ? SB_OK
-               : lose(warm, "the state of optimizer", "dense", "is of another type");
+               : add_mismatch(warm, "the state of optimizer", "dense", "is of another type");
 }
 
 sb_status warm_start_find(const checkpoint *c, const sb_job *job, const model *declared,
@@ -171,18 +175,18 @@ sb_status warm_start_find(const checkpoint *c, const sb_job *job, const model *d
     for (int64_t t = 0; t < c->job->tables.count; t++) {
         const char *name = c->job->tables.items[t].table.name;
         if (dictionary_find(&warm->names, span_of(name)) < 0) {
-            SB_TRY(lose(warm, "table", name, "is dropped"));
+            SB_TRY(add_mismatch(warm, "table", name, "is dropped"));
         }
     }
     SB_TRY(match_meanings(warm, declared));
     return match_dense(warm, declared);
 }
 
-static bool write_losses(FILE *to, const void *subject)
+static bool write_mismatches(FILE *to, const void *subject)
 {
-    const name_list *losses = subject;
-    for (int64_t i = 0; i < losses->count; i++) {
-        fprintf(to, "%s%s", i ? "; " : "", losses->items[i]);
+    const name_list *mismatches = subject;
+    for (int64_t i = 0; i < mismatches->count; i++) {
+        fprintf(to, "%s%s", i ? "; " : "", mismatches->items[i]);
     }
     return true;
 }
@@ -190,11 +194,11 @@ static bool write_losses(FILE *to, const void *subject)
 sb_status warm_start_require_all(const warm_start *warm)
 {
     span list;
-    SB_TRY(write_to_text(warm->from->memory, write_losses, &warm->losses, &list));
-    return warm->losses.count == 0 ? SB_OK
-                                   : REFUSE("%s: not all of it matches the job, and only "
-                                            "--allow-fresh lets the rest start afresh: %s",
-                                            warm->from->folder, list.data);
+    SB_TRY(write_to_text(warm->from->memory, write_mismatches, &warm->mismatches, &list));
+    return warm->mismatches.count == 0 ? SB_OK
+                                       : REFUSE("%s: not all of it matches the job, and only "
+                                                "--allow-fresh lets the rest start afresh: %s",
+                                                warm->from->folder, list.data);
 }
 
 sb_status warm_start_check_bags(const warm_start *warm)

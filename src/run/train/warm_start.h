@@ -7,7 +7,7 @@
 
 typedef struct table_match {
     int64_t saved_table; /* among the checkpoint's tables, or -1 if the table starts afresh */
-    int64_t rows;        /* that that one has */
+    int64_t rows;        /* of the saved table */
     bool keeps_state;
 } table_match;
 
@@ -18,21 +18,20 @@ typedef struct warm_start {
     dictionary names;       /* of the job's tables */
     dictionary saved_names; /* of the checkpoint's */
     table_match *tables;
-    name_list
-        stale_layers; /* how the names start of dense tensors whose inputs or outputs differ */
+    name_list stale_layers; /* prefixes of dense tensors whose inputs or outputs differ */
     bool keeps_dense_state;
-    name_list losses; /* in words: each thing that starts afresh or is dropped */
+    name_list mismatches; /* in words: each thing that starts afresh or is dropped */
 } warm_start;
 
 /* All are local. This one reads no data and no weights. */
 sb_status warm_start_find(const checkpoint *c, const sb_job *job, const model *declared,
                           warm_start *warm);
 
-/* Refuses the losses, if there are any. */
+/* Refuses the mismatches, if there are any. */
 sb_status warm_start_require_all(const warm_start *warm);
 
-/* Refuses the first difference in the kept tables' bags, which deserves only a warning. Tables that
- * have moved are a loss already, and are not compared. */
+/* Gives the first difference in the kept tables' bags, for the caller to warn of. Tables that
+ * have moved are a mismatch already, and are not compared. */
 sb_status warm_start_check_bags(const warm_start *warm);
 
 /* Whether the checkpoint has a dense tensor of that name, shape and meaning. */
@@ -42,7 +41,8 @@ bool warm_start_has(const warm_start *warm, tensor wanted);
  * that are trained, random weights would start far from neutral, and as likely wrong as right. */
 bool warm_start_clears(const warm_start *warm, tensor wanted);
 
-/* An open codebook, with what the checkpoint's has for this job. */
+/* Makes an open codebook, which starts with the checkpoint's vocabularies and scaling where they
+ * suit this job. */
 sb_status warm_start_codebook(arena *memory, const warm_start *warm, codebook *book);
 
 /* Gives the job's tables the init_scale of the saved ones, unless they state one. */

@@ -1,4 +1,5 @@
-/* Each row of a checkpoint says which step changed it last. Every rank scans a share of those. */
+/* Scans a checkpoint for changed rows. It has the step that last changed each row, and every rank
+ * reads a share of those. */
 #include "store/checkpoint/changes.h"
 
 #include "comm/agreement.h"
@@ -72,7 +73,7 @@ sb_status changes_list_rows(sb_context *context, const checkpoint *c, int64_t ta
 static sb_status add_words(arena *memory, const dictionary *words, size_list rows, vocabulary *to)
 {
     for (int64_t i = 0; i < rows.count; i++) {
-        int64_t word = rows.items[i] - 1; /* row 0 has none */
+        int64_t word = rows.items[i] - 1; /* row 0 is for unknown values, and has no word */
         if (word >= 0 && word < words->count) {
             SB_TRY(vocabulary_add(memory, to, dictionary_word(words, word)));
         }

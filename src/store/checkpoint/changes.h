@@ -1,11 +1,11 @@
-/* What a checkpoint has changed since an earlier step. */
+/* Finds the rows and words that have changed since an earlier step, for a delta. */
 #ifndef SB_STORE_CHECKPOINT_CHANGES_H
 #define SB_STORE_CHECKPOINT_CHANGES_H
 
 #include "store/checkpoint/checkpoint.h"
 
-/* Collective. The rows of one of its job's tables, in rising order. They last as long as the
- * checkpoint. */
+/* Collective. Lists, in rising order, the rows of one table that changed after step `since`. They
+ * last as long as the checkpoint. */
 sb_status changes_list_rows(sb_context *context, const checkpoint *c, int64_t table, int64_t since,
                             size_list *rows);
 

@@ -43,8 +43,8 @@ static sb_status find_data_folder(arena *memory, const sb_job *job, const char *
     return status_ignore_damage(status);
 }
 
-/* The tables keep their init_scale, so that it holds when they grow. Scoring needs the joined
- * files, so a job that has some keeps the folder that they are in. */
+/* The stored job states each table's init_scale, whose default would change when the table grows.
+ * Scoring needs the joined files, so a job with joins also states their folder. */
 static sb_status emit_job(arena *memory, const run_state *state, span *text)
 {
     sb_job job = *state->job;

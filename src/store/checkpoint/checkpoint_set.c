@@ -1,5 +1,7 @@
-/* Only rank 0 lists, renames and removes. */
+/* Adds, prunes and chooses among a run's checkpoints. */
 #include "store/checkpoint/checkpoint_set.h"
+
+#include <assert.h>
 
 #include "base/folder.h"
 #include "base/random.h"
@@ -95,6 +97,8 @@ static sb_status rename_step(const checkpoint_set *s, int64_t step, const char *
     SCOPED_ARENA(scratch);
     const char *from = NULL;
     const char *to = NULL;
+    assert(s->context->rank == 0 && step > 0);
+    assert((*old_ending == 0) != (*new_ending == 0));
     SB_TRY(path_ending_in(&scratch, s, step, old_ending, &from));
     SB_TRY(path_ending_in(&scratch, s, step, new_ending, &to));
     if (*new_ending) {
@@ -173,7 +177,8 @@ static sb_status confirm_absence(const checkpoint_set *s, int64_t step, sb_statu
                             absence->message);
 }
 
-/* A file that only some nodes cannot find is no damage, so rank 0 has to miss it too. */
+/* A missing file counts as damage only if rank 0 misses it too. Otherwise the nodes see different
+ * file systems. */
 sb_status checkpoints_use_step(const checkpoint_set *s, int64_t step, checkpoint_use *use,
                                void *user)
 {
@@ -197,7 +202,7 @@ static sb_status look_for_step(const checkpoint_set *s, int64_t step, path_kind 
     return path_find(path, kind);
 }
 
-/* What looks like damage may be a live run's pruning. */
+/* What looks like damage may be a running job's pruning, after which the whole folder is gone. */
 static sb_status check_if_gone(const checkpoint_set *s, int64_t step, bool *is_gone)
 {
     path_kind kind = PATH_ABSENT;
@@ -272,7 +277,8 @@ typedef struct best_use {
     void *user;
 } best_use;
 
-/* Damage to the best does not count against the newest. */
+/* Damage to the best checkpoint becomes SB_ERROR_INPUT, so that the newest, which is whole, is not
+ * passed over for it. */
 static sb_status use_best(const checkpoint *newest, void *user)
 {
     const best_use *b = user;

@@ -1,5 +1,14 @@
-/* A run's checkpoints/ folder. An entry named step-N, with twelve digits, is a checkpoint. It gets
- * that name by one rename once all of it is on disk, and loses it before any of it is removed. */
+/* A run's checkpoints/ folder. The name of an entry gives its state, and each arrow is one rename:
+ *
+ *   step-N.unfinished-TAG --(all is on disk)--> step-N --(pruned)--> step-N.unfinished
+ *                                                  |
+ *                                                  +--(a resume passed it over)--> step-N.damaged
+ *
+ * 1. Only step-N, with N above 0 and in twelve digits, is a checkpoint. It was whole when it got
+ *    that name, and nothing in it is written or removed while it has it.
+ * 2. Only rank 0 of the job that owns the run's folder renames and removes. Other jobs may read at
+ *    any time, and look again if a checkpoint goes away under them.
+ * 3. Pruning removes the unfinished entries, and never a damaged one. */
 #ifndef SB_STORE_CHECKPOINT_CHECKPOINT_SET_H
 #define SB_STORE_CHECKPOINT_CHECKPOINT_SET_H
 
@@ -25,13 +34,13 @@ sb_status checkpoints_prepare(const checkpoint_set *s);
 /* Collective. A failure leaves the earlier checkpoints as they were. */
 sb_status checkpoints_add(const checkpoint_set *s, const run_state *state, int64_t *bytes);
 
-/* Local. Removes all checkpoints but the newest, the best and the spared ones, and what killed jobs
- * have left. A failure deserves only a warning. */
+/* Local. Removes all checkpoints but the newest `kept_count`, the best and the spared ones, and
+ * what killed jobs have left. A failure deserves only a warning. */
 sb_status checkpoints_prune(const checkpoint_set *s, int64_t kept_count, int64_t best_step,
                             size_list spared_steps);
 
-/* Collective work on a checkpoint, which lasts until it returns. After SB_ERROR_DAMAGED it is
- * called again with the one before. */
+/* Collective work on a checkpoint, which stays open until it returns. If it gives SB_ERROR_DAMAGED,
+ * it may be called again with an earlier one. */
 typedef sb_status checkpoint_use(const checkpoint *c, void *user);
 
 /* Collective. Uses the checkpoint of one step. */

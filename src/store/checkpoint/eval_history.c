@@ -1,5 +1,5 @@
-/* The first label's metrics stand beside the step. If there are several, "labels" has those of
- * each. */
+/* Converts evaluations to and from JSON. The first label's metrics are keys beside "step". With
+ * several labels, "labels" has those of each. */
 #include "store/checkpoint/eval_history.h"
 
 #include "base/numbers.h"

@@ -6,7 +6,7 @@
 
 #include "format/json.h"
 
-/* What the evaluations so far have shown. Zero is nothing. */
+/* What the evaluations so far have shown. It starts as zero. */
 typedef struct eval_history {
     sb_evaluation latest;
     sb_evaluation best; /* these two only if the job has train.patience */
@@ -17,7 +17,7 @@ typedef struct eval_history {
 json_t *evaluation_to_json(const sb_evaluation *e);
 json_t *eval_history_to_json(const eval_history *history);
 
-/* False unless it is one. The labels get no names. */
+/* Gives false if the JSON is malformed. It leaves the labels' names NULL. */
 bool eval_history_from_json(json_t *from, eval_history *history);
 
 #endif

@@ -1,4 +1,4 @@
-/* The object under a manifest's key "provenance". */
+/* Converts a provenance to and from the object under a manifest's key "provenance". */
 #include "store/checkpoint/provenance.h"
 
 #include "job/tables.h"

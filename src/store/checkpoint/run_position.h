@@ -17,11 +17,11 @@ typedef struct run_position {
     int64_t unreported_samples; /* since the last line of metrics.jsonl */
     double unreported_loss;     /* summed over those */
     eval_history evaluations;
-    uint64_t eval_digest; /* of the rows that those were measured on */
+    uint64_t eval_digest; /* of the eval rows that the evaluations used */
 } run_position;
 
 /* Adds its keys to an object, as json_put does. */
-json_t *run_position_put(json_t *object, const run_position *b);
+json_t *run_position_put(json_t *object, const run_position *position);
 
 run_position run_position_read(json_reader *r, const json_t *object);
 

@@ -1,5 +1,5 @@
 /* One rank's file in a checkpoint. It is safetensors: a tensor for each slice, in order, and then
- * "checksums", with one for each block of each slice. So a reader checks just what it reads. */
+ * "checksums", with one for each chunk of each slice. So a reader checks just what it reads. */
 #ifndef SB_STORE_CHECKPOINT_SHARD_FILE_H
 #define SB_STORE_CHECKPOINT_SHARD_FILE_H
 
@@ -9,11 +9,11 @@
 typedef struct shard_file {
     int64_t rank;
     int64_t bytes;
-    uint64_t checksum;    /* of the header and then the blocks' checksums */
+    uint64_t checksum;    /* of the header and then the chunks' checksums */
     tensor_slice *slices; /* with no data */
     int64_t slice_count;
-    /* A reader's, once it has checked them. */
-    uint64_t *block_checksums;
+    /* Zero until a reader has verified the header and the list of checksums. */
+    uint64_t *chunk_checksums;
     int64_t data_offset;
 } shard_file;
 
@@ -29,7 +29,7 @@ typedef struct stored_slice {
     shard_file *file;
     const tensor_slice *slice;
     int64_t offset;                  /* from the start of the file's data */
-    int64_t first_block;             /* among the file's blocks */
+    int64_t first_chunk;             /* among the file's chunks */
     const struct stored_slice *next; /* of the same tensor */
 } stored_slice;
 
@@ -37,8 +37,8 @@ typedef struct stored_slice {
  * look at the slices of any other. */
 sb_status shard_file_list_slices(arena *memory, shard_file *f, const stored_slice **slices_of);
 
-/* Fills in what a slice has of `wanted`, which is of the same tensor, and adds the number of those
- * values to `*found`. */
+/* Copies what a stored slice covers of `wanted`, which is of the same tensor, and adds the number
+ * of those values to `*found`. */
 sb_status shard_file_read(arena *memory, const char *folder, const stored_slice *stored,
                           const tensor_slice *wanted, int64_t *found);
 

@@ -16,11 +16,11 @@ static json_t *range_to_json(range r)
 static json_t *file_to_json(const shard_file *f)
 {
     json_t *slices = json_array();
-    for (const tensor_slice *p = f->slices; p < f->slices + f->slice_count; p++) {
-        slices = json_push(slices,
-                           json_pack("{s:I, s:s, s:o, s:o}", "tensor", (json_int_t)p->tensor,
-                                     "dtype", TENSOR_TYPE_NAMES[p->type], "rows",
-                                     range_to_json(p->rows), "columns", range_to_json(p->columns)));
+    for (const tensor_slice *slice = f->slices; slice < f->slices + f->slice_count; slice++) {
+        slices = json_push(
+            slices, json_pack("{s:I, s:s, s:o, s:o}", "tensor", (json_int_t)slice->tensor, "dtype",
+                              TENSOR_TYPE_NAMES[slice->type], "rows", range_to_json(slice->rows),
+                              "columns", range_to_json(slice->columns)));
     }
     return json_pack("{s:I, s:I, s:o, s:o}", "rank", (json_int_t)f->rank, "bytes",
                      (json_int_t)f->bytes, "checksum", json_of_hash(f->checksum), "pieces", slices);
@@ -54,15 +54,15 @@ static tensor_type type_from_json(json_reader *r, const json_t *object)
 /* Takes the slice's bytes from those that are left of its file. */
 static tensor_slice slice_from_json(json_reader *r, const json_t *entry, int64_t *bytes_left)
 {
-    tensor_slice p = {0};
-    p.tensor = reader_count(r, entry, "tensor", MAX_STORED_COUNT);
-    p.type = type_from_json(r, entry);
-    p.rows = reader_range(r, entry, "rows", MAX_ROWS);
-    p.columns = reader_range(r, entry, "columns", MAX_COLUMNS);
-    bool fits = range_size(p.rows) <= *bytes_left / slice_row_bytes(&p);
+    tensor_slice slice = {0};
+    slice.tensor = reader_count(r, entry, "tensor", MAX_STORED_COUNT);
+    slice.type = type_from_json(r, entry);
+    slice.rows = reader_range(r, entry, "rows", MAX_ROWS);
+    slice.columns = reader_range(r, entry, "columns", MAX_COLUMNS);
+    bool fits = range_size(slice.rows) <= *bytes_left / slice_row_bytes(&slice);
     reader_require(r, fits, "pieces");
-    *bytes_left -= fits ? slice_bytes(&p) : 0;
-    return p;
+    *bytes_left -= fits ? slice_bytes(&slice) : 0;
+    return slice;
 }
 
 static sb_status file_from_json(arena *memory, json_reader *r, const json_t *entry, shard_file *f)
@@ -98,10 +98,10 @@ static tensor tensor_from_json(json_reader *r, const json_t *entry)
 
 static void check_types(json_reader *r, const shard_set *set, const shard_file *f)
 {
-    for (const tensor_slice *p = f->slices; p < f->slices + f->slice_count; p++) {
+    for (const tensor_slice *slice = f->slices; slice < f->slices + f->slice_count; slice++) {
         reader_require(r,
-                       p->tensor < set->tensor_count &&
-                           set->tensors[p->tensor].type == tensor_type_widened(p->type),
+                       slice->tensor < set->tensor_count &&
+                           set->tensors[slice->tensor].type == tensor_type_widened(slice->type),
                        "dtype");
     }
 }
@@ -206,8 +206,9 @@ sb_status shard_set_read(const shard_set *set, const tensor *t, tensor_slice wan
                           t->name, tensor_shape(t).text);
     }
     int64_t found = 0;
-    for (const stored_slice *p = set->slices_of[stored - set->tensors]; p; p = p->next) {
-        SB_TRY(as_damage(shard_file_read(set->memory, set->folder, p, &wanted, &found)));
+    for (const stored_slice *slice = set->slices_of[stored - set->tensors]; slice;
+         slice = slice->next) {
+        SB_TRY(as_damage(shard_file_read(set->memory, set->folder, slice, &wanted, &found)));
     }
     return found == range_size(wanted.rows) * range_size(wanted.columns)
                ? SB_OK

@@ -1,5 +1,5 @@
-/* From a checkpoint to an export, or to a delta. All ranks write the weights. Rank 0 alone reads
- * the vocabularies, and writes them and the metadata. */
+/* sb_export: writes an export or a delta from a checkpoint. All ranks write the weights. Rank 0
+ * alone reads the vocabularies, and writes them and the metadata. */
 #include "base/handle.h"
 #include "store/checkpoint/changes.h"
 #include "store/checkpoint/checkpoint_set.h"

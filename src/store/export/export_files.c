@@ -1,5 +1,6 @@
-/* A path that is a link stands for the file that it leads to, so the vocabularies are written
- * beside that file. A reader also looks beside the link. */
+/* Names, reads and replaces the files of an export. A path that is a link stands for the file that
+ * it leads to, so the vocabularies are written beside that file. A reader also looks beside the
+ * link. */
 #include "store/export/export_files.h"
 
 #include "base/folder.h"
@@ -42,7 +43,8 @@ static sb_status name_pending(arena *memory, const char *weights, uint64_t check
     return arena_print(memory, path, "%s" INFIX "%016" PRIx64, weights, checksum);
 }
 
-/* What a file's header says, which is all zero if there is no export. */
+/* What a file's header says. All is zero for a delta, and for a file that is missing or unreadable
+ * as safetensors. */
 typedef struct export_facts {
     bool is_whole_model;
     bool has_vocabularies;
@@ -65,7 +67,7 @@ static sb_status examine(const char *path, export_facts *facts)
     return SB_OK;
 }
 
-/* Where a reader looks, in order. */
+/* Where a reader looks for the vocabularies, in order. */
 enum { PENDING, BESIDE_FILE, BESIDE_LINK, PLACE_COUNT };
 
 static sb_status list_places(arena *memory, const char *path, uint64_t checksum,
@@ -162,7 +164,7 @@ sb_status export_draft_open_delta(arena *memory, const char *path, export_draft 
                : SB_OK;
 }
 
-/* Another job may have done it already. */
+/* A pending file that is missing is no error: another job may have renamed it already. */
 static sb_status promote_pending(const char *pending, const char *vocabularies)
 {
     sb_status status = path_rename(pending, vocabularies);
@@ -222,7 +224,7 @@ static sb_status write_vocabularies(const sb_job *job, const codebook *book, con
     return slices_write_into(&list, to);
 }
 
-/* The claim on the vocabularies comes before the look at what else needs them, so that two jobs
+/* It claims the vocabularies before it checks that no other export needs them, so that two jobs
  * cannot both find them free. */
 sb_status export_draft_open(arena *memory, const char *path, const sb_job *job,
                             const codebook *book, export_draft *d)

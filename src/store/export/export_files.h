@@ -21,9 +21,9 @@ sb_status vocabularies_beside(arena *memory, const char *weights, const char **p
  * exist. `files` starts as zero. */
 sb_status export_list_files(arena *memory, const char *path, name_list *files);
 
-/* Reads the vocabularies of the export at `path`, whose own metadata and job these are, and holds
- * them against its checksum. Fails, with the cause, if they are missing, damaged or another
- * export's. A job that needs none gets an empty codebook. */
+/* Reads the vocabularies of the export at `path`, whose own metadata and job these are, and
+ * verifies them against its checksum. Fails, with the cause, if they are missing, damaged or
+ * another export's. A job that needs none gets an empty codebook. */
 sb_status export_read_vocabularies(arena *memory, const char *path, const json_t *metadata,
                                    const sb_job *job, codebook *book);
 

@@ -1,11 +1,12 @@
-/* A delta reads every row too, to know the checksum of the export that it leads to. */
+/* Copies an export's tensors from a checkpoint, a chunk at a time, and quantises them if asked to.
+ * A delta reads every row too, to compute the checksum of the export that applying it gives. */
 #include "store/export/export_tensors.h"
 
 #include "store/checksum.h"
 #include "store/metadata.h"
 #include "store/table_arrays.h"
 
-/* A flush comes once every rank has had so many chunks, whose ends it holds until then. */
+/* The page writer buffers both ends of each chunk, so it is flushed after so many for each rank. */
 enum { CHUNK_VALUES = 4 << 20, CHUNKS_IN_A_FLUSH = 256 };
 
 static sb_status add_tensor(arena *memory, export_tensors *all, tensor whole, const size_list *rows)

@@ -22,11 +22,11 @@ typedef struct export_tensors {
     int64_t source_count;
     json_t *whole_rows; /* of each tensor of the whole export, by name */
     bool is_delta;
-    uint64_t whole_checksum; /* for a delta that is written: of the rows of the whole export */
+    uint64_t whole_checksum; /* once a delta is written: that of the whole export's rows */
 } export_tensors;
 
-/* Local. The first two members are set. `changed` has the rows to export of each table, or is NULL
- * for all. */
+/* Local. `all` has its context and checkpoint, and is otherwise zero. `changed` has the rows to
+ * export of each table, or is NULL for all. */
 sb_status export_tensors_list(arena *memory, sb_export_dtype dtype, const size_list *changed,
                               export_tensors *all);
 

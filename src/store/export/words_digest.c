@@ -1,4 +1,5 @@
-/* XXH3 gives the same hash whether it takes its bytes at once or in parts. */
+/* Hashes a vocabulary word by word. XXH3 gives the same hash whether it takes its bytes at once or
+ * in parts. */
 #include "store/export/words_digest.h"
 
 #define XXH_INLINE_ALL

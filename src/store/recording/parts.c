@@ -1,4 +1,4 @@
-/* Between a rank's samples and the files of the parts that they make up. */
+/* Reads a rank's parts of a recorded step as one batch, and writes or checks their outputs. */
 #include "store/recording/parts.h"
 
 #include "batch/by_samples.h"
@@ -21,7 +21,7 @@ static sb_status append_rows(arena *memory, const tensor_file *from, tensor want
     return SB_OK;
 }
 
-/* Beside parts that have weights, one that has none has ones. */
+/* If any part has sample weights, the samples of the other parts get a weight of 1. */
 static sb_status append_weights(arena *memory, const tensor_file *from, int64_t count, samples *s)
 {
     bool has_own = tensor_file_has(from, "sample_weights");

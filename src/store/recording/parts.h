@@ -1,4 +1,4 @@
-/* One rank's share of a recorded step: its parts, and their outputs. */
+/* One rank's share of a recorded step. A part is one file, with some of the step's samples. */
 #ifndef SB_STORE_RECORDING_PARTS_H
 #define SB_STORE_RECORDING_PARTS_H
 
@@ -16,7 +16,7 @@ typedef struct recorded_step {
     samples samples;
 } recorded_step;
 
-/* Fills in the parts that `read` names, as one batch of the tables' keys, which is plain if
+/* Fills in the parts that `read` names, as one batch of the tables' features, which is plain if
  * `expands`. Validates each part against the tables, so that an error names its file. */
 sb_status parts_read(arena *memory, const recording *r, const table_set *tables, bool expands,
                      recorded_step *read);
@@ -24,7 +24,7 @@ sb_status parts_read(arena *memory, const recording *r, const table_set *tables,
 /* Writes each part's samples, with their dense inputs and labels. */
 sb_status parts_write(const char *folder, const recorded_step *written);
 
-/* A step's output, with a row for each sample, and what becomes of it. */
+/* A step's output, with a row for each sample, and where to write it or what to compare it with. */
 typedef struct delivery {
     sb_matrix output;
     bool is_logits;

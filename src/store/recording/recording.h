@@ -17,9 +17,9 @@ typedef struct recording {
     int64_t part_count;
     bool for_model; /* parts give `dense` and `labels`, not `grad` */
     int64_t dense_inputs;
-    int64_t label_count; /* as its job says, for whoever has read that to set */
+    int64_t label_count; /* for the caller to set, from the recording's job */
     const char *weights; /* the path of the starting weights, or NULL if it has none */
-    uint64_t digest;     /* of the ends of those and of the first part, to tell recordings apart */
+    uint64_t digest;     /* of the last bytes of that file and of the first part */
 } recording;
 
 /* Counts the steps and parts, and refuses a recording with a file missing. It is for a model if the
