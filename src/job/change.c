@@ -1,8 +1,8 @@
-/* Compares some of the keys of two jobs. */
+/* Compares chosen fields of two jobs, as JSON, so that an error can name the first difference. */
 #include "job/change.h"
 
 #include <stdlib.h>
-#include <string.h>
+#include <strings.h>
 
 #include "format/difference.h"
 #include "job/data_fields.h"
@@ -11,64 +11,64 @@
 #include "job/optimizer.h"
 #include "job/tables.h"
 
-/* Keys to compare: one with no `inner` whole, and otherwise those within it, or within each of its
- * items. A list ends with one that has no name. */
-typedef struct key_choice {
+/* A field to compare. With no `inner` list it is compared whole. Otherwise only the `inner` fields
+ * are, in the section or in each item of the list. A list of choices ends with a NULL name. */
+typedef struct field_choice {
     const char *name;
-    const struct key_choice *inner;
-} key_choice;
+    const struct field_choice *inner;
+} field_choice;
 
-#define KEYS(...) ((const key_choice[]){__VA_ARGS__, {NULL, NULL}})
-#define KEY(name) \
-    { \
-        name, NULL \
-    }
+#define FIELDS(...) ((const field_choice[]){__VA_ARGS__, {NULL, NULL}})
+// clang-format off
+#define FIELD(name) {name, NULL}
+// clang-format on
 
 static const char CHECKPOINT[] = "the checkpoint";
 
-static json_t *choose(json_t *value, const key_choice *keys)
+static json_t *choose(json_t *value, const field_choice *fields)
 {
-    if (!keys) {
+    if (!fields) {
         return json_incref(value);
     }
     json_t *chosen = json_is_array(value) ? json_array() : json_object();
     for (size_t i = 0; i < json_array_size(value); i++) {
-        chosen = json_push(chosen, choose(json_array_get(value, i), keys));
+        chosen = json_push(chosen, choose(json_array_get(value, i), fields));
     }
-    for (; keys->name; keys++) {
-        json_t *inner = json_object_get(value, keys->name);
-        chosen = inner ? json_put(chosen, keys->name, choose(inner, keys->inner)) : chosen;
+    for (; fields->name; fields++) {
+        json_t *inner = json_object_get(value, fields->name);
+        chosen = inner ? json_put(chosen, fields->name, choose(inner, fields->inner)) : chosen;
     }
     return chosen;
 }
 
-/* "labels" are the names of the heads, if there are several to tell apart. */
-static sb_status choose_of(arena *memory, const sb_job *job, const key_choice *keys,
-                           json_t **chosen)
+/* Adds the made-up field "labels": the labels' names, if there are several to tell apart. */
+static json_t *describe_fields(const sb_job *job, const field_choice *fields)
 {
-    json_t *all = job_to_json(job);
     json_t *labels = json_array();
     for (int64_t i = 0; job->data.labels.count > 1 && i < job->data.labels.count; i++) {
         labels = json_push(labels, json_string(job->data.labels.items[i].name));
     }
-    all = json_put(all, "labels", labels);
-    SB_TRY(json_own(memory, all));
-    *chosen = choose(all, keys);
-    return json_own(memory, *chosen);
+    json_t *all = json_put(job_to_json(job), "labels", labels);
+    json_t *chosen = all ? choose(all, fields) : NULL;
+    json_decref(all);
+    return chosen;
+}
+
+/* Takes over both references, which are NULL if memory ran out. */
+static sb_status require_equal(json_t *before, const char *holder, json_t *now)
+{
+    SCOPED_ARENA(scratch);
+    SB_TRY(status_first(json_own(&scratch, before), json_own(&scratch, now)));
+    return json_require_equal((held_json){before, holder}, (held_json){now, "the job"});
 }
 
 static sb_status check_same(const sb_job *saved, const char *holder, const sb_job *job,
-                            const key_choice *keys)
+                            const field_choice *fields)
 {
-    SCOPED_ARENA(scratch);
-    held_json before = {.holder = holder};
-    held_json now = {.holder = "the job"};
-    SB_TRY(choose_of(&scratch, saved, keys, &before.value));
-    SB_TRY(choose_of(&scratch, job, keys, &now.value));
-    return json_require_equal(before, now);
+    return require_equal(describe_fields(saved, fields), holder, describe_fields(job, fields));
 }
 
-/* Columns and listed labels match in any letter case. */
+/* Column names and listed label values match in any letter case. */
 static json_t *json_of_folded(const char *name)
 {
     char *copy = strdup(name);
@@ -77,26 +77,13 @@ static json_t *json_of_folded(const char *name)
     return folded;
 }
 
-static json_t *json_of_columns(const char *const *names, int64_t count)
+static json_t *json_of_folded_names(const char *const *names, int64_t count)
 {
     json_t *list = json_array();
     for (int64_t i = 0; i < count; i++) {
         list = json_push(list, json_of_folded(names[i]));
     }
     return list;
-}
-
-typedef json_t *job_aspect(const sb_job *job);
-
-static sb_status check_aspect(const sb_job *saved, const char *holder, const sb_job *job,
-                              job_aspect *describe)
-{
-    SCOPED_ARENA(scratch);
-    held_json before = {describe(saved), holder};
-    SB_TRY(json_own(&scratch, before.value));
-    held_json now = {describe(job), "the job"};
-    SB_TRY(json_own(&scratch, now.value));
-    return json_require_equal(before, now);
 }
 
 static json_t *describe_features(const sb_job *job)
@@ -106,30 +93,31 @@ static json_t *describe_features(const sb_job *job)
          t++) {
         tables = json_push(
             tables, json_pack("{s:s, s:o, s:s, s:s}", "name", t->table.name, "features",
-                              json_of_columns(t->table.features, t->table.feature_count), "pooling",
-                              POOLING_NAMES[t->table.pooling], "ids", ID_NAMES[t->ids]));
+                              json_of_folded_names(t->table.features, t->table.feature_count),
+                              "pooling", POOLING_NAMES[t->table.pooling], "ids", ID_NAMES[t->ids]));
     }
     return json_pack("{s:o}", "tables", tables);
 }
 
 sb_status job_check_same_features(const sb_job *saved, const char *holder, const sb_job *job)
 {
-    return check_aspect(saved, holder, job, describe_features);
+    return require_equal(describe_features(saved), holder, describe_features(job));
 }
 
 static json_t *describe_dense(const sb_job *job)
 {
     name_list dense = data_dense_columns(&job->data);
-    return json_pack("{s:{s:o}}", "data", "dense", json_of_columns(dense.items, dense.count));
+    return json_pack("{s:{s:o}}", "data", "dense", json_of_folded_names(dense.items, dense.count));
 }
 
 sb_status job_check_same_dense(const sb_job *saved, const char *holder, const sb_job *job)
 {
-    SB_TRY(check_aspect(saved, holder, job, describe_dense));
+    SB_TRY(require_equal(describe_dense(saved), holder, describe_dense(job)));
     return data_dense_columns(&job->data).count == 0
                ? SB_OK
-               : check_same(saved, holder, job,
-                            KEYS({"data", KEYS(KEY("dense_transform"), KEY("standardize"))}));
+               : check_same(
+                     saved, holder, job,
+                     FIELDS({"data", FIELDS(FIELD("dense_transform"), FIELD("standardize"))}));
 }
 
 sb_status job_check_same_inputs(const sb_job *saved, const char *holder, const sb_job *job)
@@ -138,36 +126,39 @@ sb_status job_check_same_inputs(const sb_job *saved, const char *holder, const s
     SB_TRY(job_check_same_dense(saved, holder, job));
     return job->data.zero_fraction == FRACTION_UNSTATED
                ? SB_OK
-               : check_same(saved, holder, job, KEYS({"data", KEYS(KEY("zero_fraction"))}));
+               : check_same(saved, holder, job, FIELDS({"data", FIELDS(FIELD("zero_fraction"))}));
 }
 
 sb_status job_check_same_bags(const sb_job *saved, const char *holder, const sb_job *job)
 {
-    return check_same(saved, holder, job,
-                      KEYS({"tables", KEYS(KEY("name"), KEY("max_bag_size"), KEY("bag_keeps"))}));
+    return check_same(
+        saved, holder, job,
+        FIELDS({"tables", FIELDS(FIELD("name"), FIELD("max_bag_size"), FIELD("bag_keeps"))}));
 }
 
-/* In the order of the alphabet, since theirs means nothing. */
+static int compare_folded(const void *first, const void *second)
+{
+    return strcasecmp(*(const char *const *)first, *(const char *const *)second);
+}
+
+/* A label's listed values, sorted, since their order in the job means nothing. */
 static json_t *json_of_values(name_list values)
 {
-    json_t *sorted = json_array();
-    for (int64_t i = 0; i < values.count; i++) {
-        json_t *folded = json_of_folded(values.items[i]);
-        size_t place = json_array_size(sorted);
-        while (folded && place > 0 &&
-               strcmp(json_string_value(json_array_get(sorted, place - 1)),
-                      json_string_value(folded)) > 0) {
-            place--;
-        }
-        if (json_array_insert_new(sorted, place, folded) != 0) {
-            json_decref(sorted);
-            return NULL;
-        }
+    const char **sorted = calloc((size_t)values.count + 1, sizeof *sorted);
+    if (!sorted) {
+        return NULL;
     }
-    return sorted;
+    for (int64_t i = 0; i < values.count; i++) {
+        sorted[i] = values.items[i];
+    }
+    qsort(sorted, (size_t)values.count, sizeof *sorted, compare_folded);
+    json_t *list = json_of_folded_names(sorted, values.count);
+    free(sorted);
+    return list;
 }
 
-/* Where the positive values are listed, listing the negative ones too only finds bad rows. */
+/* A list of negative values is ignored beside a list of positive ones, where it only serves to find
+ * bad rows. */
 static json_t *describe_meanings(const sb_job *job)
 {
     json_t *labels = json_array();
@@ -186,20 +177,21 @@ static json_t *describe_meanings(const sb_job *job)
 
 sb_status job_check_same_meanings(const sb_job *saved, const char *holder, const sb_job *job)
 {
-    return check_aspect(saved, holder, job, describe_meanings);
+    return require_equal(describe_meanings(saved), holder, describe_meanings(job));
 }
 
 sb_status job_check_same_model(const sb_job *saved, const sb_job *job)
 {
-    const key_choice *type = KEYS(KEY("type"));
+    const field_choice *type = FIELDS(FIELD("type"));
     SB_TRY(job_check_same_inputs(saved, CHECKPOINT, job));
-    SB_TRY(check_same(
-        saved, CHECKPOINT, job,
-        KEYS({"tables", KEYS(KEY("name"), KEY("rows"), KEY("dim"), KEY("dtype"), KEY("min_count"),
-                             KEY("frozen"), KEY("max_bag_size"), KEY("bag_keeps"))},
-             KEY("labels"), {"data", KEYS(KEY("group_by"))}, KEY("model"),
-             {"optimizer", KEYS({"sparse", type}, {"dense", type})},
-             {"train", KEYS(KEY("seed"), KEY("shuffle"), KEY("best_by"))})));
+    SB_TRY(
+        check_same(saved, CHECKPOINT, job,
+                   FIELDS({"tables", FIELDS(FIELD("name"), FIELD("rows"), FIELD("dim"),
+                                            FIELD("dtype"), FIELD("min_count"), FIELD("frozen"),
+                                            FIELD("max_bag_size"), FIELD("bag_keeps"))},
+                          FIELD("labels"), {"data", FIELDS(FIELD("group_by"))}, FIELD("model"),
+                          {"optimizer", FIELDS({"sparse", type}, {"dense", type})},
+                          {"train", FIELDS(FIELD("seed"), FIELD("shuffle"), FIELD("best_by"))})));
     for (int64_t t = 0; t < job->tables.count; t++) {
         sb_optimizer_type before =
             table_optimizer_type(&saved->tables.items[t].table, &saved->optimizer.sparse);
@@ -216,18 +208,18 @@ sb_status job_check_same_model(const sb_job *saved, const sb_job *job)
 
 sb_status job_check_same_labels(const sb_job *saved, const sb_job *job)
 {
-    return check_same(
-        saved, CHECKPOINT, job,
-        KEYS({"data", KEYS(KEY("label"), KEY("positive"), KEY("negative"), KEY("threshold"))}));
+    return check_same(saved, CHECKPOINT, job,
+                      FIELDS({"data", FIELDS(FIELD("label"), FIELD("positive"), FIELD("negative"),
+                                             FIELD("threshold"))}));
 }
 
 sb_status job_check_same_rates(const sb_job *saved, const sb_job *job)
 {
-    return check_same(
-        saved, CHECKPOINT, job,
-        KEYS(KEY("optimizer"),
-             {"tables", KEYS(KEY("name"), KEY("optimizer"), KEY("evict_after"), KEY("init_range"))},
-             {"train", KEYS(KEY("batch_size"), KEY("wire_dtype"))}));
+    return check_same(saved, CHECKPOINT, job,
+                      FIELDS(FIELD("optimizer"),
+                             {"tables", FIELDS(FIELD("name"), FIELD("optimizer"),
+                                               FIELD("evict_after"), FIELD("init_range"))},
+                             {"train", FIELDS(FIELD("batch_size"), FIELD("wire_dtype"))}));
 }
 
 static bool are_placed_alike(const sb_table *a, const sb_table *b)

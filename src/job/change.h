@@ -4,7 +4,8 @@
 
 #include "job/job.h"
 
-/* Each of these refuses the first difference of its kind. `holder` names `saved`. */
+/* Each check fails with the first difference in its fields. `holder` says in the message where
+ * `saved` came from. The caller decides whether a failure is an error or a warning. */
 
 /* The tables' order, features, pooling and kind of ids. */
 sb_status job_check_same_features(const sb_job *saved, const char *holder, const sb_job *job);
@@ -12,27 +13,29 @@ sb_status job_check_same_features(const sb_job *saved, const char *holder, const
 /* The dense columns, their order and their transforms. */
 sb_status job_check_same_dense(const sb_job *saved, const char *holder, const sb_job *job);
 
-/* Both of those, and the rule for ids if the job states one. */
+/* The features, the dense columns, and zero_fraction if the job states it. */
 sb_status job_check_same_inputs(const sb_job *saved, const char *holder, const sb_job *job);
 
-/* How bags are cut, which deserves only a warning. */
+/* Each table's max_bag_size and bag_keeps. */
 sb_status job_check_same_bags(const sb_job *saved, const char *holder, const sb_job *job);
 
 /* The labels' columns, their order, and which of their values are positive. */
 sb_status job_check_same_meanings(const sb_job *saved, const char *holder, const sb_job *job);
 
-/* All that the weights, their state and the order of samples mean, as far as no digest of the rows
- * tells it. */
+/* All that a resume must keep: the inputs, the shapes of the weights and of the optimizer state,
+ * and the order of samples. The training rows are compared separately, by their digest. */
 sb_status job_check_same_model(const sb_job *saved, const sb_job *job);
 
-/* All keys of the labels. With the same training rows, that deserves only a warning. */
+/* Every field of the labels. */
 sb_status job_check_same_labels(const sb_job *saved, const sb_job *job);
 
-/* Refuses the first difference in the rates or the batch size, which deserves only a warning. */
+/* What a resume may change: the optimizers' settings (betas included), evict_after, init_range, the
+ * batch size and wire_dtype. */
 sb_status job_check_same_rates(const sb_job *saved, const sb_job *job);
 
-/* False if the job asks to place a table in another way than the saved one did. A table that is
- * left to the planner asks for nothing. Both jobs have the same model. */
+/* Whether the saved plan still suits the job, which has the same model. False if the job states
+ * another sharding, ranks or one_node for a table. A table that is left to the planner suits any
+ * plan. */
 bool job_keeps_placement(const sb_job *saved, const sb_job *job);
 
 #endif

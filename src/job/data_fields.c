@@ -1,4 +1,4 @@
-/* Which files a job reads and how, and the rules that join those keys. */
+/* Reads, writes and checks the data section: which files a job reads, and how. */
 #include "job/data_fields.h"
 
 #include "base/numbers.h"
@@ -13,8 +13,6 @@ static const char *const TRANSFORM_NAMES[] = {
     [TRANSFORM_LOG] = "log", [TRANSFORM_NONE] = "none", NULL};
 static const char *const FRACTION_NAMES[] = {
     [FRACTION_DROPPED] = "dropped", [FRACTION_KEPT] = "kept", [FRACTION_UNSTATED] = NULL};
-const char *const MARK_NAMES[] = {
-    [MARK_AUTO] = "auto", [MARK_POINT] = "point", [MARK_COMMA] = "comma", NULL};
 
 const char *const CRITEO_COLUMNS[CRITEO_CELLS] = {
     "label", "I1",  "I2",  "I3",  "I4",  "I5",  "I6",  "I7",  "I8",  "I9",
@@ -93,7 +91,7 @@ const field DATA_FIELDS[] = {
     {0},
 };
 
-/* Only double quotes make YAML, or a shell, read \t as a tab. */
+/* Accepts a backslash and t, or "tab", since YAML reads that escape only in double quotes. */
 static sb_status read_separator(arena *memory, const field *spec, const tree_node *value,
                                 void *target)
 {
@@ -144,7 +142,7 @@ static json_t *write_joins(const field *spec, const void *source)
     return list;
 }
 
-/* A file's name may stand alone. */
+/* A bare file name is short for {file: NAME}. */
 static sb_status read_vectors(arena *memory, const field *spec, const tree_node *value,
                               void *target)
 {

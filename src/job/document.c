@@ -1,4 +1,5 @@
-/* Builds the tree from libyaml's events, which lets size and nesting be refused as they appear. */
+/* Builds the tree from libyaml's events, so that a document that is too large or too deep is
+ * refused before it is in memory. */
 #include "job/document.h"
 
 #include <yaml.h>
@@ -12,7 +13,7 @@ enum { MAX_FILE_BYTES = 4 << 20, MAX_VALUES = 1 << 19 };
 typedef struct reader {
     arena *memory;
     const char *source;
-    bool has_lines; /* which places then name */
+    bool has_lines; /* whether places get a line number */
     yaml_parser_t parser;
     yaml_event_t event;
     const char *place; /* of the event */
@@ -132,7 +133,7 @@ static const yaml_char_t *anchor_of(const yaml_event_t *event)
     }
 }
 
-/* Numbers the anchor of the node that starts at the event, or gives -1. */
+/* Gives the number of the anchor on the node that starts at the current event, or -1. */
 static sb_status declare_anchor(reader *r, int64_t *number)
 {
     const yaml_char_t *name = anchor_of(&r->event);

@@ -16,19 +16,19 @@ typedef struct tree_node {
     const char *text;           /* of NODE_TEXT, or how NODE_EMPTY was spelt */
     struct tree_node *children; /* shared with every alias of the node */
     int64_t child_count;
-    bool has_own_children; /* no longer shared */
+    bool has_own_children; /* true once an override has copied them */
     int64_t height;        /* levels below the node, counted through aliases */
 } tree_node;
 
-/* Places name `source`, which must outlive the tree. */
+/* The nodes' places start with `source`, which must outlive the tree. */
 sb_status document_parse(arena *memory, const char *source, span text, tree_node *root);
 
 sb_status document_load(arena *memory, const char *path, tree_node *root);
 
-/* The same for a value that is in no file. All of its nodes have this one place. */
+/* Parses a value from the command line. All of its nodes get this one place. */
 sb_status document_parse_value(arena *memory, const char *place, span text, tree_node *value);
 
-/* The parent's children are not shared. */
+/* Adds a child. The parent's children must not be shared with an alias. */
 sb_status tree_append(arena *memory, tree_node *parent, tree_node child);
 
 /* Whether YAML reads the text as null when it has no quotes. */

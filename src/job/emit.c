@@ -1,4 +1,5 @@
-/* Feeds libyaml's emitter. Every string is quoted, so that a name like null or 1e3 stays text. */
+/* Writes JSON values as YAML, through libyaml's emitter. Every string is quoted, so that a name
+ * like null or 1e3 stays text. */
 #include "job/emit.h"
 
 #include <yaml.h>
@@ -7,7 +8,7 @@
 #include "base/writer.h"
 #include "job/job.h"
 
-/* Each of these is false once libyaml has run out of memory. */
+/* Each emit function returns false if libyaml runs out of memory. */
 static bool emit_scalar(yaml_emitter_t *emitter, const char *text, yaml_scalar_style_t style)
 {
     yaml_event_t event;
@@ -18,7 +19,7 @@ static bool emit_scalar(yaml_emitter_t *emitter, const char *text, yaml_scalar_s
 
 static bool emit_value(yaml_emitter_t *emitter, json_t *value);
 
-/* A map of maps, and a list of them, take a line for each. The rest stays on one line. */
+/* A map or list that holds maps gets a line for each child. Any other stays on one line. */
 static bool takes_lines(json_t *value)
 {
     const char *key = NULL;
@@ -84,7 +85,7 @@ static bool emit_value(yaml_emitter_t *emitter, json_t *value)
     }
 }
 
-static bool emit_document(FILE *to, const void *keys)
+static bool emit_document(FILE *to, const void *fields)
 {
     yaml_emitter_t emitter;
     yaml_event_t event;
@@ -94,12 +95,12 @@ static bool emit_document(FILE *to, const void *keys)
     yaml_emitter_set_output_file(&emitter, to);
     yaml_emitter_set_unicode(&emitter, true);
     yaml_emitter_set_width(&emitter, -1);
-    bool succeeded = yaml_stream_start_event_initialize(&event, YAML_UTF8_ENCODING) &&
-                     yaml_emitter_emit(&emitter, &event) &&
-                     yaml_document_start_event_initialize(&event, NULL, NULL, NULL, true) &&
-                     yaml_emitter_emit(&emitter, &event) && emit_value(&emitter, (json_t *)keys) &&
-                     yaml_document_end_event_initialize(&event, true) &&
-                     yaml_emitter_emit(&emitter, &event);
+    bool succeeded =
+        yaml_stream_start_event_initialize(&event, YAML_UTF8_ENCODING) &&
+        yaml_emitter_emit(&emitter, &event) &&
+        yaml_document_start_event_initialize(&event, NULL, NULL, NULL, true) &&
+        yaml_emitter_emit(&emitter, &event) && emit_value(&emitter, (json_t *)fields) &&
+        yaml_document_end_event_initialize(&event, true) && yaml_emitter_emit(&emitter, &event);
     yaml_emitter_delete(&emitter);
     return succeeded;
 }
@@ -115,11 +116,11 @@ bool yaml_write_value(FILE *to, json_t *value)
     return succeeded;
 }
 
-sb_status job_emit(arena *memory, json_t *keys, span *text)
+sb_status job_emit(arena *memory, json_t *fields, span *text)
 {
     SCOPED_ARENA(scratch);
-    SB_TRY(json_own(&scratch, keys));
-    SB_TRY(write_to_text(memory, emit_document, keys, text));
+    SB_TRY(json_own(&scratch, fields));
+    SB_TRY(write_to_text(memory, emit_document, fields, text));
     const sb_job *read_back = NULL;
     return job_parse(&scratch, "the job to write", *text, NULL, &read_back);
 }

@@ -10,8 +10,8 @@
  * reference. False if memory ran out. */
 bool yaml_write_value(FILE *to, json_t *value);
 
-/* Gives the YAML text of a job's keys, which it has read back to be sure that the job opens. Takes
- * over the reference to `keys`. */
-sb_status job_emit(arena *memory, json_t *keys, span *text);
+/* Gives the YAML text of a job's fields, after checking that it reads back as a valid job. Takes
+ * over the reference to `fields`. */
+sb_status job_emit(arena *memory, json_t *fields, span *text);
 
 #endif

@@ -1,13 +1,11 @@
-/* The keys of a job file, and the rules that join them. */
+/* The top-level, model and train fields of a job, and the checks that span sections. */
 #include "job/fields.h"
 
-#include "base/file.h"
 #include "base/numbers.h"
 #include "format/version.h"
 #include "job/data_fields.h"
 #include "job/labels.h"
 #include "job/optimizer_fields.h"
-#include "job/table_fields.h"
 
 enum { MAX_LAYER_WIDTH = 1 << 20, UNSTATED = -1 };
 
@@ -102,7 +100,7 @@ static json_t *write_model(const field *spec, const void *source)
     return model->place ? SECTION.write(spec, model) : json_null();
 }
 
-/* The last layer has an output for each label. */
+/* Gives the model an output for each label. */
 static sb_status add_heads(const data_config *data, model_config *model)
 {
     model->head_count = data_label_count(data);
@@ -116,8 +114,8 @@ static sb_status add_heads(const data_config *data, model_config *model)
                         model->place);
 }
 
-/* Keys that would do nothing are more often a mistake than a wish. */
-static sb_status check_no_idle_keys(const sb_job *job)
+/* A field that would have no effect is probably a mistake, so it is refused. */
+static sb_status check_no_idle_fields(const sb_job *job)
 {
     const schedule *rates = &job->optimizer.schedule;
     if (rates->decay == DECAY_NONE && (rates->decay_steps || rates->decay_to > 0)) {
@@ -169,7 +167,7 @@ sb_status job_read_fields(sb_job *job, const tree_node *root)
         SB_TRY(add_heads(&job->data, &job->model));
     }
     SB_TRY(status_at(data_check(&job->data), "%s", job->path));
-    return status_at(check_no_idle_keys(job), "%s", job->path);
+    return status_at(check_no_idle_fields(job), "%s", job->path);
 }
 
 json_t *job_to_json(const sb_job *job)

@@ -1,4 +1,4 @@
-/* Reads 90s, 10m, 1.5h, 2d and 1:30:00. */
+/* Reads and writes intervals, and times such as 90s, 10m, 1.5h, 2d and 1:30:00. */
 #include "job/interval.h"
 
 #include <shardbag/job.h>
@@ -27,7 +27,8 @@ static bool read_with_unit(span text, double *seconds)
     return false;
 }
 
-/* Two numbers could be hours and minutes, or as in Slurm minutes and seconds, so it takes three. */
+/* Reads H:MM:SS. Two numbers are refused: they could be hours and minutes, or as in Slurm, minutes
+ * and seconds. */
 static bool read_clock(const char *text, double *seconds)
 {
     *seconds = 0;

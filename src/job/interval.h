@@ -1,10 +1,10 @@
-/* Lengths of time, and job keys that are a number of steps, a time or "epoch". */
+/* The type of job fields that are a number of steps, a length of time or "epoch". */
 #ifndef SB_JOB_INTERVAL_H
 #define SB_JOB_INTERVAL_H
 
 #include "job/schema.h"
 
-/* At most one is not zero. If all are, it is never. */
+/* At most one member is set. With none, the interval never ends. */
 typedef struct interval {
     int64_t steps;
     double seconds;

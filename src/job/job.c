@@ -1,99 +1,16 @@
-/* Loading jobs. */
+/* Helpers on a job that has been read. load.c reads one. */
 #include "job/job.h"
 
-#include "base/handle.h"
-#include "job/fields.h"
-#include "job/override.h"
+const char *const MARK_NAMES[] = {
+    [MARK_AUTO] = "auto", [MARK_POINT] = "point", [MARK_COMMA] = "comma", NULL};
 
-static sb_status override_sharding(sb_job *job, sb_sharding sharding)
-{
-    if ((unsigned)sharding > SB_SHARDING_DATA_PARALLEL) {
-        return REFUSE("the sharding is not a value of its enum");
-    }
-    job->overrides_sharding = true;
-    for (int64_t i = 0; i < job->tables.count; i++) {
-        table_override_sharding(&job->tables.items[i].table, sharding);
-    }
-    return SB_OK;
-}
-
-/* With no text, it reads the file. */
-static sb_status read_job(sb_job *job, const char *path, const span *text,
-                          const sb_job_options *given)
-{
-    sb_job_options options;
-    SB_TRY(STRUCT_IMPORT(&options, given));
-    SB_TRY(require_given(path, "path"));
-    SB_TRY(require_texts(options.settings, options.setting_count, "settings"));
-    SB_TRY(arena_print(&job->memory, &job->path, "%s", path));
-    tree_node root;
-    SB_TRY(text ? document_parse(&job->memory, job->path, *text, &root)
-                : document_load(&job->memory, job->path, &root));
-    for (int64_t i = 0; i < options.setting_count; i++) {
-        SB_TRY(override_apply(&job->memory, &root, options.settings[i]));
-    }
-    SB_TRY(job_read_fields(job, &root));
-    return options.sharding ? override_sharding(job, *options.sharding) : SB_OK;
-}
-
-sb_status sb_job_load(const char *path, const sb_job_options *options, sb_job **job)
-{
-    SB_TRY(HANDLE_NEW(*job));
-    sb_status status = read_job(*job, path, NULL, options);
-    if (status) {
-        sb_job_destroy(*job);
-        *job = NULL;
-    }
-    return status;
-}
-
-void sb_job_destroy(sb_job *job)
-{
-    handle_free(job);
-}
-
-/* A job that the arena owns. */
-static sb_status read_owned_job(arena *memory, const char *path, const span *text,
-                                const sb_job_options *options, sb_job **job)
-{
-    SB_TRY(HANDLE_NEW(*job));
-    SB_TRY(arena_defer(memory, handle_free, *job));
-    return read_job(*job, path, text, options);
-}
-
-sb_status job_load(arena *memory, const char *path, const sb_job_options *options,
-                   const sb_job **job)
-{
-    return read_owned_job(memory, path, NULL, options, (sb_job **)job);
-}
-
-sb_status job_parse(arena *memory, const char *source, span text, const sb_job_options *options,
-                    const sb_job **job)
-{
-    return read_owned_job(memory, source, &text, options, (sb_job **)job);
-}
-
-static sb_status read_stored_job(arena *memory, const char *path, const span *text,
-                                 const sb_job **job)
-{
-    sb_job *stored = NULL;
-    SB_TRY(read_owned_job(memory, path, text, NULL, &stored));
-    if (stored->data.zero_fraction == FRACTION_UNSTATED) {
-        stored->data.zero_fraction = FRACTION_KEPT;
-    }
-    *job = stored;
-    return SB_OK;
-}
-
-sb_status job_load_stored(arena *memory, const char *path, const sb_job **job)
-{
-    return read_stored_job(memory, path, NULL, job);
-}
-
-sb_status job_parse_stored(arena *memory, const char *source, span text, const sb_job **job)
-{
-    return read_stored_job(memory, source, &text, job);
-}
+const char *const ID_NAMES[] = {
+    [IDS_VOCABULARY] = "vocabulary",
+    [IDS_HASH] = "hash",
+    [IDS_DIRECT] = "direct",
+    [IDS_KEYED] = "keyed",
+    NULL,
+};
 
 sb_status job_copy_tables(arena *memory, const sb_job *job, sb_table **tables)
 {

@@ -1,4 +1,4 @@
-/* A job file's contents, with defaults filled in. */
+/* A job file's contents, with defaults filled in, and the calls that load one (in load.c). */
 #ifndef SB_JOB_JOB_H
 #define SB_JOB_JOB_H
 
@@ -15,10 +15,10 @@ typedef enum data_format { FORMAT_CSV, FORMAT_CRITEO, FORMAT_PARQUET } data_form
 typedef enum decimal_mark { MARK_AUTO, MARK_POINT, MARK_COMMA } decimal_mark;
 extern const char *const MARK_NAMES[];
 
-/* How a kind of file is written. */
+/* How a data file is written: its format, separator, quoting and header. */
 typedef struct dialect {
     data_format format;
-    const char *separator; /* NULL to find it */
+    const char *separator; /* NULL to detect it */
     bool quotes;
     name_list columns; /* of a file with no header */
     decimal_mark decimal_mark;
@@ -27,7 +27,7 @@ typedef struct dialect {
 typedef struct join_config {
     name_list files; /* paths and patterns, as written */
     const char *key;
-    const char *file_key; /* what its own files call that column */
+    const char *file_key; /* the key column's name in the joined files */
     name_list take;       /* `items` is NULL unless the job sets it */
     dialect dialect;
 } join_config;
@@ -52,7 +52,7 @@ typedef struct label_config {
     label_rule rule;
 } label_config;
 
-/* As the job states them. data_label completes one. */
+/* The labels as the job states them. data_label adds what each inherits. */
 typedef struct label_list {
     label_config *items;
     int64_t count;
@@ -60,11 +60,12 @@ typedef struct label_list {
 
 typedef enum dense_transform { TRANSFORM_LOG, TRANSFORM_NONE } dense_transform;
 
-/* Whether an id 7.0 is 7, or another. Training settles what a job leaves unstated. */
+/* Whether the id 7.0 is read as 7 (dropped) or is an id of its own (kept). corpus_open replaces
+ * FRACTION_UNSTATED by one of the two. */
 typedef enum zero_fraction { FRACTION_DROPPED, FRACTION_KEPT, FRACTION_UNSTATED } zero_fraction;
 
 typedef struct data_config {
-    const char *folder; /* that paths start from; NULL for the job file's */
+    const char *folder; /* where relative paths start; NULL for the job file's folder */
     name_list train;    /* paths and patterns, as written */
     name_list eval;
     name_list test;
@@ -73,7 +74,7 @@ typedef struct data_config {
     dialect dialect;
     name_list missing;
     label_list labels;
-    label_rule label_rule; /* for those that have none of their own */
+    label_rule label_rule; /* for labels with no rule of their own */
     const char *weight;
     name_list dense; /* `items` is NULL unless the job sets it */
     dense_transform dense_transform;
@@ -106,7 +107,7 @@ typedef struct vector_config {
 
 typedef struct table_config {
     sb_table table;     /* with a vocabulary, rows is 0 */
-    name_list features; /* this and `ranks` are read here, and then set in the table */
+    name_list features; /* this and `ranks` are parsed here; `table` points at them */
     size_list ranks;
     id_scheme ids;
     int64_t min_count; /* this and the next are 0 unless the job sets them */
@@ -131,7 +132,7 @@ typedef struct model_config {
     int64_t cross_layers;
     int64_t cross_rank; /* 0 for full rank */
     double dropout;
-    int64_t head_count; /* these two are those of the labels */
+    int64_t head_count; /* this and the next are copied from the labels */
     double head_weights[SB_MAX_LABELS];
     const char *place; /* NULL if the job has no model */
 } model_config;
@@ -142,8 +143,8 @@ typedef enum decay_shape { DECAY_NONE, DECAY_LINEAR, DECAY_COSINE } decay_shape;
 typedef struct schedule {
     int64_t warmup_steps;
     decay_shape decay;
-    int64_t decay_steps; /* after the warm-up; 0 for up to the run's end */
-    double decay_to;     /* the share of the rates that is then left */
+    int64_t decay_steps; /* after the warm-up; 0 means up to the run's end */
+    double decay_to;     /* the fraction of the rates that is left at the end */
 } schedule;
 
 typedef struct optimizer_config {
@@ -175,7 +176,7 @@ struct sb_job {
     arena memory;
     const char *path;
     int64_t format_version;
-    bool overrides_sharding; /* of every table, by an option, so that all have the same */
+    bool overrides_sharding; /* an option has replaced every table's sharding */
     data_config data;
     table_list tables;
     model_config model;
@@ -191,7 +192,8 @@ sb_status job_load(arena *memory, const char *path, const sb_job_options *option
 sb_status job_parse(arena *memory, const char *source, span text, const sb_job_options *options,
                     const sb_job **job);
 
-/* Both read the job that is stored with a model. Format 1 stored no zero_fraction, and kept it. */
+/* Both read the job that is stored with a model. Format 1 has no zero_fraction, which then means
+ * kept. */
 sb_status job_load_stored(arena *memory, const char *path, const sb_job **job);
 sb_status job_parse_stored(arena *memory, const char *source, span text, const sb_job **job);
 
@@ -200,13 +202,13 @@ static inline bool data_has_eval(const data_config *data)
     return data->eval.count > 0 || data->eval_fraction > 0;
 }
 
-/* The job's tables in an array of the caller's own, to complete from the data. */
+/* Copies the job's tables into an array that the caller may complete from the data. */
 sb_status job_copy_tables(arena *memory, const sb_job *job, sb_table **tables);
 
 /* Numbers a job's tables by their names. `names` starts as zero. */
 sb_status table_names_index(arena *memory, const sb_job *job, dictionary *names);
 
-/* The table's own, or else the job's, or NULL. */
+/* The table's list separator, or else the job's, or NULL. */
 static inline const char *table_list_separator(const sb_job *job, const table_config *config)
 {
     return config->list_separator ? config->list_separator : job->data.list_separator;

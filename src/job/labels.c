@@ -1,9 +1,9 @@
-/* A label is a column's name, or a map that says more. */
+/* Reads, writes and checks labels. Each is a column's name, or a map with its weight and rule. */
 #include "job/labels.h"
 
 #include "base/dictionary.h"
 #include "format/json.h"
-#include "job/tables.h"
+#include "job/limits.h"
 
 const field LABEL_FIELDS[] = {
     {"column", &TEXT, .offset = offsetof(label_config, column)},
@@ -82,6 +82,12 @@ label_config data_label(const data_config *data, int64_t number)
     return label;
 }
 
+bool label_is_usual_number(double number, bool *is_positive)
+{
+    *is_positive = number == 1;
+    return number == 1 || number == 0 || number == -1;
+}
+
 bool label_is_usual_word(span word, bool *is_positive)
 {
     static const char *const words[][2] = {
@@ -102,9 +108,9 @@ static bool usually_mean(name_list values, bool positive)
         span value = span_of(values.items[i]);
         double number = 0;
         bool is_positive = false;
-        all_do &= span_to_double(value, '.', &number)
-                      ? (positive ? number == 1 : number == 0 || number == -1)
-                      : label_is_usual_word(value, &is_positive) && is_positive == positive;
+        all_do &= span_to_double(value, '.', &number) ? label_is_usual_number(number, &is_positive)
+                                                      : label_is_usual_word(value, &is_positive);
+        all_do &= is_positive == positive;
     }
     return all_do;
 }

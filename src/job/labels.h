@@ -24,25 +24,28 @@ static inline label_config plain_label(const char *column)
     return (label_config){.column = column, .name = column, .weight = 1, .rule.threshold = NAN};
 }
 
-/* All values that such a rule does not list are of the other side. */
+/* Under such a rule, every value that is not listed has the opposite label. */
 static inline bool label_rule_lists_one_side(const label_rule *rule)
 {
     return (rule->positive.count > 0) != (rule->negative.count > 0);
 }
 
-/* The words that need no rule, besides the numbers 1, 0 and -1. They match in any letter case. */
+/* Whether a value is a label with no rule: the numbers 1, 0 and -1, and in any letter case the
+ * words true, false, yes and no, and their initials. */
+bool label_is_usual_number(double number, bool *is_positive);
 bool label_is_usual_word(span word, bool *is_positive);
 
 /* Whether the rule only repeats what labels mean without one. */
 bool label_rule_is_usual(const label_rule *rule);
 
-/* A job that names none has one all the same, as a recording does. */
+/* A job that names no label, such as a recording's, still has one. */
 static inline int64_t data_label_count(const data_config *data)
 {
     return max64(data->labels.count, 1);
 }
 
-/* With the rule that holds for it. The column and the name are NULL if the job has none. */
+/* A label with what it inherits from the data section. Its column and name are NULL if the job
+ * names no label. */
 label_config data_label(const data_config *data, int64_t number);
 
 /* Refuses rules that contradict themselves. */

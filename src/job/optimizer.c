@@ -1,9 +1,9 @@
-/* Descriptions of optimizers. */
+/* Checks optimizers' descriptions, sizes their state, and computes the learning-rate schedule. */
 #include "job/optimizer.h"
 
 #include "base/handle.h"
 #include "base/numbers.h"
-#include "job/tables.h"
+#include "job/limits.h"
 
 static const double DEFAULT_EPS = 1e-8;
 

@@ -23,10 +23,10 @@ static inline int64_t dtype_bytes(sb_dtype dtype)
 /* The bytes of a row's weights and state. */
 int64_t optimizer_row_bytes(sb_optimizer_type type, sb_dtype dtype, int64_t dim);
 
-/* The share of the learning rates at a step, from 1. A decay has its decay_steps. */
+/* The factor on the learning rates at a step, counted from 1. `s` comes from schedule_over. */
 double schedule_lr_scale(const schedule *s, int64_t step);
 
-/* The schedule of a run of so many steps, with its decay_steps. */
+/* Fills in the default decay_steps, for a run of `step_count` steps. */
 schedule schedule_over(schedule stated, int64_t step_count);
 
 /* Adam's betas where an optimizer states none. */

@@ -1,8 +1,9 @@
 /* The optimizer section, and what a table's own optimizer inherits from it. */
 #include "job/optimizer_fields.h"
 
+#include "base/numbers.h"
+#include "job/limits.h"
 #include "job/optimizer.h"
-#include "job/tables.h"
 
 static const char *const DECAY_NAMES[] = {
     [DECAY_NONE] = "none", [DECAY_LINEAR] = "linear", [DECAY_COSINE] = "cosine", NULL};
@@ -39,7 +40,7 @@ const field OPTIMIZER_SECTION_FIELDS[] = {
 
 #define UNSTATED_TYPE ((sb_optimizer_type)OPTIMIZER_COUNT)
 
-/* What it leaves out is inherited once the whole job has been read. */
+/* Marks every field as unstated. optimizers_complete fills in those that stay so. */
 static sb_status read_own_optimizer(arena *memory, const field *spec, const tree_node *value,
                                     void *target)
 {

@@ -1,4 +1,4 @@
-/* The keys of a job's optimizers. */
+/* The fields of a job's optimizers. */
 #ifndef SB_JOB_OPTIMIZER_FIELDS_H
 #define SB_JOB_OPTIMIZER_FIELDS_H
 
@@ -7,7 +7,7 @@
 extern const field OPTIMIZER_SECTION_FIELDS[];
 extern const optimizer_config OPTIMIZER_DEFAULTS;
 
-/* Of one optimizer: the sparse one, the dense one, or a table's own. */
+/* The fields of one optimizer: the sparse one, the dense one, or a table's own. */
 extern const field OPTIMIZER_FIELDS[];
 extern const field_type OWN_OPTIMIZER;
 

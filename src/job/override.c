@@ -59,7 +59,7 @@ static sb_status unshare_children(arena *memory, tree_node *parent)
     return SB_OK;
 }
 
-/* Moves `*at` to its child called `word`, which a map gains if it has none. */
+/* Moves `*at` to its child called `word`. A map that lacks the child gains it. */
 static sb_status enter(arena *memory, const char *place, span word, tree_node **at)
 {
     tree_node *parent = *at;

@@ -1,4 +1,4 @@
-/* Settings from the command line, which change a job's tree before its keys are read. */
+/* The --set overrides, which change a job's YAML tree before its fields are read. */
 #ifndef SB_JOB_OVERRIDE_H
 #define SB_JOB_OVERRIDE_H
 

@@ -1,4 +1,4 @@
-/* The types of single values and of lists. */
+/* Reads and writes the fields that are single values or lists. */
 #include "job/schema.h"
 
 #include <math.h>

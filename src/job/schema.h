@@ -1,4 +1,4 @@
-/* Fills in a struct from a YAML map, and describes it again, by a table of fields. */
+/* Reads a struct from a YAML map, and writes it as JSON, by a table of its fields. */
 #ifndef SB_JOB_SCHEMA_H
 #define SB_JOB_SCHEMA_H
 
@@ -55,7 +55,7 @@ struct field {
     int64_t most_items;         /* of a list of sizes */
     const char *const *choices; /* for a choice, ending in NULL */
     const field *fields;        /* for a section, or for each in a list of them */
-    bool has_short_form;        /* a text may stand for the section */
+    bool has_short_form;        /* a single value may stand for the section */
 };
 
 /* Whole numbers are read as doubles, which are exact up to here. */
@@ -63,19 +63,20 @@ struct field {
 
 enum { MAX_LIST_ITEMS = 16384, MAX_SIZE_ITEMS = 64 };
 
-/* The items of a list of up to `most`. A single value counts as a list of one. */
+/* The items of a list, which may have up to `most`. A single value counts as a list of one. */
 sb_status list_items(const field *spec, const tree_node *value, int64_t most,
                      const tree_node **items, int64_t *count);
 
-extern const field_type TEXT;    /* const char * */
-extern const field_type INTEGER; /* int64_t, which is not set while outside its range */
-extern const field_type REAL;    /* double, which is not set while it is NaN, or 0 and may not be */
+/* The types of fields, each with the C type of its member and the values that count as not set. */
+extern const field_type TEXT;    /* const char *; NULL */
+extern const field_type INTEGER; /* int64_t; any outside its range */
+extern const field_type REAL;    /* double; NaN, and 0 if that is outside its range */
 extern const field_type FLAG;    /* bool */
-extern const field_type CHOICE; /* an enum: the position among `choices`, or their end if not set */
-extern const field_type NAMES;  /* name_list, from a list or one name */
-extern const field_type SIZES;  /* size_list, from a list or one number */
-extern const field_type PAIR;   /* double[2], from a list of two numbers */
-extern const field_type ID;     /* int64_t, exact over its whole range */
-extern const field_type SECTION; /* a struct; absent and null keys leave its members alone */
+extern const field_type CHOICE;  /* an enum that indexes `choices`; the index of their NULL */
+extern const field_type NAMES;   /* name_list; NULL items */
+extern const field_type SIZES;   /* size_list; NULL items */
+extern const field_type PAIR;    /* double[2]; any while its flag is false */
+extern const field_type ID;      /* int64_t, read exactly; any while its flag is false */
+extern const field_type SECTION; /* a struct, whose absent and null fields keep their values */
 
 #endif

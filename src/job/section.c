@@ -1,4 +1,4 @@
-/* The type of a map, whose keys are a table of fields. */
+/* Reads and writes a SECTION: a YAML map whose keys are a table of fields. */
 #include "base/numbers.h"
 #include "job/schema.h"
 
@@ -39,8 +39,9 @@ static sb_status find_field(const field *section, const tree_node *entry, const 
 
 static sb_status read_entry(arena *memory, const field *spec, const tree_node *entry, void *target)
 {
-    /* A bare key is more often an accident than a wish for the default: an unset shell variable, or
-     * a value that YAML took for a comment. A section with no keys is harmless. */
+    /* An explicit null keeps the default. A key with no value is left to its reader to refuse,
+     * since it is usually an accident: an unset shell variable, or a value that YAML took for a
+     * comment. An empty section is harmless. */
     bool is_empty_section = entry->kind == NODE_EMPTY && spec->fields && !spec->has_short_form;
     if (is_empty_section || is_stated_null(entry)) {
         return SB_OK;
@@ -65,7 +66,8 @@ typedef struct merged_map {
     const struct merged_map *into; /* or NULL */
 } merged_map;
 
-/* A null asks for the default, and so not for what a merged map says. */
+/* Whether a map that merges this one sets the key to null. That asks for the default, not for the
+ * merged value. */
 static bool is_cleared(const merged_map *merged, const char *key)
 {
     for (const merged_map *outer = merged->into; outer; outer = outer->into) {
@@ -97,11 +99,11 @@ static sb_status read_map(arena *memory, const field *spec, merged_map merged, v
     for (int64_t i = 0; i < map->child_count; i++) {
         const tree_node *entry = &map->children[i];
         if (!is_merge(entry)) {
-            const field *key = NULL;
+            const field *known = NULL;
             SB_TRY(check_first_use(map, entry));
-            SB_TRY(find_field(spec, entry, &key));
+            SB_TRY(find_field(spec, entry, &known));
             if (!is_cleared(&merged, entry->key)) {
-                SB_TRY(read_entry(memory, key, entry, target));
+                SB_TRY(read_entry(memory, known, entry, target));
             }
         }
     }

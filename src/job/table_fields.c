@@ -2,20 +2,12 @@
 #include "job/table_fields.h"
 
 #include "base/dictionary.h"
-#include "base/file.h"
 #include "format/json.h"
 #include "format/version.h"
 #include "job/data_fields.h"
 #include "job/optimizer_fields.h"
 
 static const char *const END_NAMES[] = {[KEEPS_LAST] = "last", [KEEPS_FIRST] = "first", NULL};
-const char *const ID_NAMES[] = {
-    [IDS_VOCABULARY] = "vocabulary",
-    [IDS_HASH] = "hash",
-    [IDS_DIRECT] = "direct",
-    [IDS_KEYED] = "keyed",
-    NULL,
-};
 
 const field TABLE_FIELDS[] = {
     {"name", &TEXT, .offset = offsetof(table_config, table.name)},
@@ -145,7 +137,7 @@ static sb_status read_tables(arena *memory, const field *spec, const tree_node *
     return SB_OK;
 }
 
-/* The table's own lists count, since an override may have cleared its ranks. */
+/* Writes the lists that the sb_table points at, since an override may have cleared its ranks. */
 static json_t *write_table(table_config config)
 {
     const sb_table *table = &config.table;

@@ -1,4 +1,4 @@
-/* The keys of a job's tables. */
+/* The fields of a job's tables. */
 #ifndef SB_JOB_TABLE_FIELDS_H
 #define SB_JOB_TABLE_FIELDS_H
 
@@ -8,8 +8,9 @@
 extern const field_type TABLES_OF_JOB;
 extern const field TABLE_FIELDS[];
 
-/* The keys of a job of these tables alone, whose ids are row numbers or keys. A portable one pins
- * no table to ranks, which another run may lack. The caller owns the reference. */
+/* A job, as JSON, that has just these tables and their optimizer, with ids: direct or keyed. A
+ * portable one pins no table to ranks, which another run may lack. The caller owns the
+ * reference. */
 json_t *job_of_tables(const table_set *tables, const sb_optimizer *sparse, bool is_portable);
 
 #endif

@@ -179,7 +179,7 @@ void table_override_sharding(sb_table *table, sb_sharding sharding)
     table->rank_count = 0;
 }
 
-static sb_status add_lookups(arena *memory, table_set *set, int64_t table_index)
+static sb_status add_table_features(arena *memory, table_set *set, int64_t table_index)
 {
     const sb_table *table = &set->tables[table_index];
     if (set->feature_count + table->feature_count > MAX_TABLE_FEATURES ||
@@ -218,17 +218,18 @@ static sb_status adopt_table(arena *memory, table_set *set, int64_t index)
     table->distinct_bags = table->distinct_bags > 0 ? table->distinct_bags : 1;
     table->min_count = table->keyed ? max64(table->min_count, 1) : 0;
     set->first_features[index] = set->feature_count;
-    return add_lookups(memory, set, index);
+    return add_table_features(memory, set, index);
 }
 
-static sb_status list_keys(arena *memory, table_set *set)
+static sb_status list_feature_names(arena *memory, table_set *set)
 {
     SCOPED_ARENA(scratch);
     dictionary seen = {0};
     SB_TRY(RESERVE(memory, set->feature_names, set->feature_count));
-    for (table_feature *l = set->features; l < set->features + set->feature_count; l++) {
-        SB_TRY(dictionary_add(&scratch, &seen, span_of(l->name), &l->name_index));
-        set->feature_names[l->name_index] = l->name;
+    for (table_feature *feature = set->features; feature < set->features + set->feature_count;
+         feature++) {
+        SB_TRY(dictionary_add(&scratch, &seen, span_of(feature->name), &feature->name_index));
+        set->feature_names[feature->name_index] = feature->name;
     }
     set->name_count = seen.count;
     return SB_OK;
@@ -268,5 +269,5 @@ sb_status table_set_init(arena *memory, const sb_table *tables, int64_t count,
         SB_TRY(dictionary_add_unique(&scratch, &names, table->name, "table"));
         SB_TRY(status_at(adopt_table(memory, set, i), "table \"%s\"", table->name));
     }
-    return list_keys(memory, set);
+    return list_feature_names(memory, set);
 }

@@ -1,4 +1,4 @@
-/* Checked copies of table descriptions, and the lookups that they imply. */
+/* Checked copies of table descriptions, and the table features that they imply. */
 #ifndef SB_JOB_TABLES_H
 #define SB_JOB_TABLES_H
 
@@ -6,18 +6,9 @@
 
 #include "base/dictionary.h"
 #include "base/key_map.h"
+#include "job/limits.h"
 
-/* The range of a scale or a rate, which floats hold with room to spare. */
-#define LEAST_REAL 1e-30
-#define MOST_REAL 1e30
-
-#define MAX_BAG_SIZE 1e9
-#define MAX_ROWS (INT64_C(1) << 40)
-/* Rows remember steps in 32 bits. */
-enum { MAX_STEPS = INT32_MAX };
-enum { MAX_DIM = 65536, MAX_TABLE_FEATURES = 16384, MAX_WIDTH = 1 << 24, MAX_RANKS = 65536 };
-
-/* One feature pooled in one table: a block of the output's columns, unless it is unpooled. */
+/* A feature as one table reads it. Unless it is unpooled, it fills `dim` columns of the output. */
 typedef struct table_feature {
     const sb_table *table;
     int64_t table_index;
@@ -32,7 +23,7 @@ typedef struct table_set {
     int64_t count;
     table_feature *features; /* in the order of the output */
     int64_t feature_count;
-    int64_t *first_features; /* of each table */
+    int64_t *first_features; /* for each table, its first in `features` */
     int64_t width;
     const char **feature_names; /* those that any table reads, each once */
     int64_t name_count;
@@ -50,10 +41,10 @@ sb_status table_set_init(arena *memory, const sb_table *tables, int64_t count,
 /* Refuses an init_range that is not a finite range, or that stands beside an init_scale. */
 sb_status table_check_init_range(const sb_table *table);
 
-/* Refuses an unpooled table, which only a program of the user's can read. */
+/* Refuses an unpooled table, which only a program that calls the library can read. */
 sb_status table_set_require_pooled(const table_set *set);
 
-/* What settles a table's state. A frozen one has none. */
+/* The optimizer whose state the table keeps. A frozen table keeps none, like SGD. */
 static inline sb_optimizer_type table_optimizer_type(const sb_table *table,
                                                      const sb_optimizer *common)
 {
@@ -66,13 +57,13 @@ static inline bool table_counts_ids(const sb_table *table)
     return table->min_count > 1 && !table->frozen;
 }
 
-/* The row that tells which shard an id belongs to. */
+/* A row of the shard that owns the id: the id itself, or for a key, a row of its group. */
 static inline int64_t table_spot(const sb_table *table, int64_t id)
 {
     return table->keyed ? key_spot((uint64_t)id, table->rows) : id;
 }
 
-/* Sets the sharding, and frees the table of the ranks that it was pinned to. */
+/* Sets the sharding, and clears the table's ranks and one_node. */
 void table_override_sharding(sb_table *table, sb_sharding sharding);
 
 #endif
