@@ -1,5 +1,5 @@
-/* This runs on every batch, so each loop only notes that something is wrong, and a second look
- * finds the place. */
+/* Turns one feature's strides and lengths or offsets into a checked view. This runs on every batch,
+ * so each loop only notes that something is wrong, and a second pass finds the place. */
 #include "batch/bags.h"
 
 /* No count may be negative or above the limit, which rules out an overflow of their sum. */
@@ -13,35 +13,36 @@ static sb_status check_counts(sb_ints counts, const char *name)
     return SB_OK;
 }
 
-/* A key takes some of what the keys before it have left, and the last one takes all. */
-static bool takes_its_share(const sb_batch_arrays *arrays, key_place at, int64_t taken,
-                            int64_t left)
+/* Whether a feature's `taken` bags or ids fit in the `left` that earlier features have not used.
+ * The last feature must use them all. */
+static bool fits_the_rest(const sb_batch_arrays *arrays, feature_place at, int64_t taken,
+                          int64_t left)
 {
     return at.index + 1 == arrays->key_count ? taken == left : taken <= left;
 }
 
-static sb_status count_bags(const sb_batch_arrays *arrays, key_place at, feature_view *key)
+static sb_status count_bags(const sb_batch_arrays *arrays, feature_place at, feature_view *feature)
 {
     int64_t all = arrays_bag_count(arrays);
     if (arrays->stride_per_key_per_rank.count == 0) {
-        key->bag_count = all / arrays->key_count;
+        feature->bag_count = all / arrays->key_count;
         return SB_OK;
     }
-    key->given_strides = ints_row(arrays->stride_per_key_per_rank, arrays->key_count, at.index);
-    SB_TRY(check_counts(key->given_strides, "stride"));
-    for (int64_t i = 0; i < key->given_strides.count; i++) {
-        key->bag_count += ints_at(key->given_strides, i);
+    feature->given_strides = ints_row(arrays->stride_per_key_per_rank, arrays->key_count, at.index);
+    SB_TRY(check_counts(feature->given_strides, "stride"));
+    for (int64_t i = 0; i < feature->given_strides.count; i++) {
+        feature->bag_count += ints_at(feature->given_strides, i);
     }
-    if (!takes_its_share(arrays, at, key->bag_count, all - at.bag)) {
+    if (!fits_the_rest(arrays, at, feature->bag_count, all - at.bag)) {
         return REFUSE("stride_per_key_per_rank counts %" PRId64 " bags up to this key, but %s has "
                       "%" PRId64 " in all",
-                      at.bag + key->bag_count, arrays_have_lengths(arrays) ? "lengths" : "offsets",
-                      all);
+                      at.bag + feature->bag_count,
+                      arrays_have_lengths(arrays) ? "lengths" : "offsets", all);
     }
     return SB_OK;
 }
 
-static sb_status read_lengths(sb_ints lengths, uint32_t *offsets, feature_view *key)
+static sb_status read_lengths(sb_ints lengths, uint32_t *offsets, feature_view *feature)
 {
     uint64_t end = 0;
     uint64_t length_bits = 0;
@@ -53,8 +54,8 @@ static sb_status read_lengths(sb_ints lengths, uint32_t *offsets, feature_view *
         end += length;
         offsets[bag + 1] = (uint32_t)end;
     }
-    key->has_empty_bag = borrows >> 63;
-    key->ids.count = (int64_t)end;
+    feature->has_empty_bag = borrows >> 63;
+    feature->ids.count = (int64_t)end;
     return length_bits > MAX_BATCH_ITEMS ? check_counts(lengths, "length") : SB_OK;
 }
 
@@ -68,8 +69,8 @@ static sb_status refuse_falling_offset(sb_ints given)
                   ints_at(given, bad), bad, ints_at(given, bad - 1));
 }
 
-/* The first of `given` has been checked: it is 0, or ends the key before. */
-static sb_status read_offsets(sb_ints given, uint32_t *offsets, feature_view *key)
+/* The first of `given` has been checked: it is 0, or the end of the previous feature. */
+static sb_status read_offsets(sb_ints given, uint32_t *offsets, feature_view *feature)
 {
     int64_t first = ints_at(given, 0);
     bool falls = false;
@@ -82,8 +83,8 @@ static sb_status read_offsets(sb_ints given, uint32_t *offsets, feature_view *ke
     if (falls) {
         return refuse_falling_offset(given);
     }
-    key->has_empty_bag = has_empty_bag;
-    key->ids.count = ints_at(given, given.count - 1) - first;
+    feature->has_empty_bag = has_empty_bag;
+    feature->ids.count = ints_at(given, given.count - 1) - first;
     return SB_OK;
 }
 
@@ -101,7 +102,8 @@ static sb_status check_agreement(sb_ints lengths, sb_ints given)
     return SB_OK;
 }
 
-/* The first length spares most other keys the loop, which has no branch so that it vectorises. */
+/* Testing the first length skips the loop for most features of longer bags. The loop has no branch,
+ * so it vectorises. */
 static bool are_all_one(sb_ints lengths)
 {
     if (lengths.count == 0 || ints_at(lengths, 0) != 1) {
@@ -114,37 +116,39 @@ static bool are_all_one(sb_ints lengths)
     return differences == 0;
 }
 
-static sb_status measure_bags(const sb_batch_arrays *arrays, key_place at, feature_view *key)
+static sb_status measure_bags(const sb_batch_arrays *arrays, feature_place at,
+                              feature_view *feature)
 {
     at.offsets[0] = 0;
-    key->offsets = at.offsets;
+    feature->offsets = at.offsets;
     if (!arrays_have_offsets(arrays)) {
-        sb_ints lengths = ints_slice(arrays->lengths, key->first_bag, key->bag_count);
+        sb_ints lengths = ints_slice(arrays->lengths, feature->first_bag, feature->bag_count);
         if (!are_all_one(lengths)) {
-            return read_lengths(lengths, at.offsets, key);
+            return read_lengths(lengths, at.offsets, feature);
         }
-        key->offsets = at.one_id_offsets;
-        key->ids.count = lengths.count;
+        feature->offsets = at.one_id_offsets;
+        feature->ids.count = lengths.count;
         return SB_OK;
     }
-    sb_ints given = ints_slice(arrays->offsets, key->first_bag, key->bag_count + 1);
-    SB_TRY(read_offsets(given, at.offsets, key));
+    sb_ints given = ints_slice(arrays->offsets, feature->first_bag, feature->bag_count + 1);
+    SB_TRY(read_offsets(given, at.offsets, feature));
     return arrays_have_lengths(arrays)
-               ? check_agreement(ints_slice(arrays->lengths, key->first_bag, key->bag_count), given)
+               ? check_agreement(
+                     ints_slice(arrays->lengths, feature->first_bag, feature->bag_count), given)
                : SB_OK;
 }
 
-sb_status bags_view(const sb_batch_arrays *arrays, key_place at, feature_view *key)
+sb_status bags_view(const sb_batch_arrays *arrays, feature_place at, feature_view *feature)
 {
-    *key = (feature_view){.name = arrays->keys[at.index], .first_bag = at.bag};
-    SB_TRY(count_bags(arrays, at, key));
-    SB_TRY(measure_bags(arrays, at, key));
-    if (!takes_its_share(arrays, at, key->ids.count, arrays->values.count - at.id)) {
+    *feature = (feature_view){.name = arrays->keys[at.index], .first_bag = at.bag};
+    SB_TRY(count_bags(arrays, at, feature));
+    SB_TRY(measure_bags(arrays, at, feature));
+    if (!fits_the_rest(arrays, at, feature->ids.count, arrays->values.count - at.id)) {
         return REFUSE("the %s %" PRId64 " ids up to this key, but values has %" PRId64 " in all",
                       arrays_have_offsets(arrays) ? "offsets count" : "lengths add up to",
-                      at.id + key->ids.count, arrays->values.count);
+                      at.id + feature->ids.count, arrays->values.count);
     }
-    key->ids = ints_slice(arrays->values, at.id, key->ids.count);
-    key->weights = arrays->weights ? arrays->weights + at.id : NULL;
+    feature->ids = ints_slice(arrays->values, at.id, feature->ids.count);
+    feature->weights = arrays->weights ? arrays->weights + at.id : NULL;
     return SB_OK;
 }

@@ -1,4 +1,5 @@
-/* A batch is a description of arrays, and nothing derived from them, so nothing can go stale. */
+/* The batch object. It only describes arrays and caches nothing derived from them, so a caller may
+ * refill them between calls. */
 #ifndef SB_BATCH_BATCH_H
 #define SB_BATCH_BATCH_H
 
@@ -23,6 +24,22 @@ typedef struct samples {
     float *weights;     /* of each sample's loss, or NULL */
     sb_matrix gradient; /* of the pooled output, for a step with no model */
 } samples;
+
+static inline bool arrays_have_offsets(const sb_batch_arrays *arrays)
+{
+    return arrays->offsets.count != 0;
+}
+
+/* An empty array counts as absent. A batch with neither lengths nor offsets has no bags. */
+static inline bool arrays_have_lengths(const sb_batch_arrays *arrays)
+{
+    return arrays->lengths.count != 0 || !arrays_have_offsets(arrays);
+}
+
+static inline int64_t arrays_bag_count(const sb_batch_arrays *arrays)
+{
+    return arrays_have_lengths(arrays) ? arrays->lengths.count : arrays->offsets.count - 1;
+}
 
 /* Returns the status. After an error it destroys the new batch and leaves NULL. */
 sb_status batch_discard_on_error(sb_status status, sb_batch **made);

@@ -1,13 +1,13 @@
-/* Permuting, splitting and joining by keys: each picks whole keys, and keeps their form. */
+/* Permute, split and join by keys. Each picks whole features, which stay plain or variable. */
 #include "batch/assemble.h"
 #include "batch/view.h"
 
-static void pick_key(blueprint *b, int64_t position, const batch_view *view,
-                     const feature_view *key)
+static void pick_feature(blueprint *b, int64_t position, const batch_view *view,
+                         const feature_view *feature)
 {
     int64_t columns = max64(view->stride_columns, batch_is_variable(view));
-    blueprint_set(b, position, 0, excerpt_whole(key, view->sample_count));
-    /* Strides of different shapes can only meet as their sums. */
+    blueprint_set(b, position, 0, excerpt_whole(feature, view->sample_count));
+    /* If the parts' strides have different numbers of columns, each row is summed into one. */
     b->stride_columns = position == 0 || b->stride_columns == columns ? columns : 1;
 }
 
@@ -25,28 +25,21 @@ sb_status sb_batch_permute(const sb_batch *batch, const char *const *keys, int64
     b.sample_count = view.sample_count;
     SB_TRY(blueprint_reserve(&scratch, &b, key_count, 1));
     for (int64_t i = 0; i < key_count; i++) {
-        const feature_view *key = NULL;
-        SB_TRY(batch_require_feature(&view, keys[i], &key));
-        pick_key(&b, i, &view, key);
+        const feature_view *feature = NULL;
+        SB_TRY(batch_require_feature(&view, keys[i], &feature));
+        pick_feature(&b, i, &view, feature);
     }
     return batch_assemble_handle(&b, permuted);
 }
 
-static bool counts_add_up(const int64_t *counts, int64_t part_count, int64_t total)
-{
-    int64_t left = total;
-    for (int64_t i = 0; i < part_count; i++) {
-        if (!counts || counts[i] < 0 || counts[i] > left) {
-            return false;
-        }
-        left -= counts[i];
-    }
-    return left == 0 && part_count >= 0;
-}
-
 static sb_status check_key_counts(const batch_view *view, const int64_t *counts, int64_t part_count)
 {
-    if (!counts_add_up(counts, part_count, view->feature_count)) {
+    int64_t left = view->feature_count;
+    int64_t part = 0;
+    while (counts && part < part_count && counts[part] >= 0 && counts[part] <= left) {
+        left -= counts[part++];
+    }
+    if (part != part_count || left > 0) {
         return REFUSE("a split needs counts of 0 or more that add up to the batch's %" PRId64
                       " keys",
                       view->feature_count);
@@ -65,8 +58,8 @@ static sb_status split(const sb_batch *batch, const int64_t *key_counts, int64_t
     for (int64_t part = 0; part < part_count; part++) {
         blueprint b = {.sample_count = view.sample_count};
         SB_TRY(blueprint_reserve(&scratch, &b, key_counts[part], 1));
-        for (int64_t i = 0; i < b.key_count; i++) {
-            pick_key(&b, i, &view, next++);
+        for (int64_t i = 0; i < b.feature_count; i++) {
+            pick_feature(&b, i, &view, next++);
         }
         SB_TRY(batch_assemble_handle(&b, &parts[part]));
     }
@@ -104,21 +97,21 @@ static sb_status check_same_samples(const batch_view *views, int64_t count)
     return SB_OK;
 }
 
-static sb_status check_no_ambiguous_key(const blueprint *b)
+static sb_status check_no_ambiguous_feature(const blueprint *b)
 {
     SCOPED_ARENA(scratch);
     dictionary names = {0};
     const feature_view **firsts = NULL;
-    SB_TRY(RESERVE(&scratch, firsts, b->key_count));
-    for (int64_t i = 0; i < b->key_count; i++) {
-        const feature_view *key = b->excerpts[i].key;
+    SB_TRY(RESERVE(&scratch, firsts, b->feature_count));
+    for (int64_t i = 0; i < b->feature_count; i++) {
+        const feature_view *feature = b->excerpts[i].feature;
         int64_t number = 0;
-        SB_TRY(dictionary_add(&scratch, &names, span_of(key->name), &number));
-        if (firsts[number] && !features_are_equal(firsts[number], key)) {
+        SB_TRY(dictionary_add(&scratch, &names, span_of(feature->name), &number));
+        if (firsts[number] && !features_are_equal(firsts[number], feature)) {
             return REFUSE("key \"%s\": is in two parts, with different bags; leave it out of one",
-                          key->name);
+                          feature->name);
         }
-        firsts[number] = key;
+        firsts[number] = feature;
     }
     return SB_OK;
 }
@@ -132,13 +125,13 @@ sb_status sb_batch_join_keys(sb_batch *const *parts, int64_t part_count, sb_batc
     SB_TRY(batch_inspect_parts(&scratch, parts, part_count, &views));
     SB_TRY(check_same_samples(views, part_count));
     for (const batch_view *view = views; view < views + part_count; view++) {
-        int64_t first = b.key_count;
+        int64_t first = b.feature_count;
         b.sample_count = max64(b.sample_count, view->sample_count);
         SB_TRY(blueprint_reserve(&scratch, &b, first + view->feature_count, 1));
         for (int64_t i = 0; i < view->feature_count; i++) {
-            pick_key(&b, first + i, view, &view->features[i]);
+            pick_feature(&b, first + i, view, &view->features[i]);
         }
     }
-    SB_TRY(check_no_ambiguous_key(&b));
+    SB_TRY(check_no_ambiguous_feature(&b));
     return batch_assemble_handle(&b, joined);
 }

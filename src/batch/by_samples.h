@@ -1,5 +1,5 @@
 /* Operations on a batch's samples. Each gives a blueprint, which lasts as long as the arena and the
- * views. All refuse a key that has no samples. */
+ * views. All refuse a feature of a variable batch that has no inverse indices. */
 #ifndef SB_BATCH_BY_SAMPLES_H
 #define SB_BATCH_BY_SAMPLES_H
 
@@ -8,9 +8,9 @@
 
 sb_status blueprint_slice(arena *memory, const batch_view *view, range chosen, blueprint *b);
 
-/* The named keys of all parts, which may be none. */
+/* Concatenates the samples of the parts, under the named features. There may be no parts. */
 sb_status blueprint_join(arena *memory, const batch_view *parts, int64_t part_count,
-                         const char *const *keys, int64_t key_count, blueprint *b);
+                         const char *const *names, int64_t name_count, blueprint *b);
 
 /* Changes a blueprint to give each sample a bag of its own. */
 void blueprint_expand(blueprint *b);

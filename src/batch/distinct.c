@@ -1,7 +1,8 @@
-/* Every bag writes its position into the slot of its hash, last bag first, and then reads the slot,
- * which holds the first of its equals unless a different bag collided with it. Such bags stay open,
- * and try again with another hash. Each loop is short and has no branch on what it finds, so many
- * bags are in flight at once. */
+/* Finds the equal bags of an excerpt, in rounds. Every bag writes its position into the slot of its
+ * hash, last bag first, and then reads the slot. That holds the first equal bag, unless a different
+ * bag collided with it. A bag that collided stays open, and tries again in the next round with
+ * another hash. Each loop is short and has no branch on what it finds, so the processor works on
+ * many bags at once. */
 #include "batch/distinct.h"
 
 #define XXH_INLINE_ALL
@@ -15,9 +16,10 @@
  * often the same, and cheaper to check than to hash. */
 enum { LONG_BAG = 4 };
 
-/* The bags at hand. `are_single` is a constant wherever the loops are compiled. */
+/* The bags to search. `are_single` is a constant in each of the two compiled copies of the
+ * loops. */
 typedef struct search {
-    feature_view key;
+    feature_view feature;
     const uint32_t *bags;
     int64_t count;
     bool are_single; /* each bag is one id, with no weight, and that id serves as its hash */
@@ -26,12 +28,12 @@ typedef struct search {
 INLINE uint64_t hash_bag(const search *s, int64_t bag)
 {
     if (s->are_single) {
-        return (uint64_t)ints_at(s->key.ids, bag);
+        return (uint64_t)ints_at(s->feature.ids, bag);
     }
-    sb_ints ids = feature_bag_ids(&s->key, bag);
+    sb_ints ids = feature_bag_ids(&s->feature, bag);
     uint64_t hash = XXH3_64bits(ids.data, (size_t)ints_bytes(ids.type, ids.count));
-    if (s->key.weights) {
-        const float *weights = s->key.weights + s->key.offsets[bag];
+    if (s->feature.weights) {
+        const float *weights = s->feature.weights + s->feature.offsets[bag];
         hash = random_bits(hash, XXH3_64bits(weights, (size_t)ids.count * sizeof *weights));
     }
     return hash;
@@ -39,17 +41,18 @@ INLINE uint64_t hash_bag(const search *s, int64_t bag)
 
 INLINE bool bags_are_equal(const search *s, int64_t i, int64_t j)
 {
-    const feature_view *key = &s->key;
+    const feature_view *feature = &s->feature;
     int64_t a = index_at(s->bags, i);
     int64_t b = index_at(s->bags, j);
-    sb_ints first = feature_bag_ids(key, a);
-    sb_ints second = feature_bag_ids(key, b);
+    sb_ints first = feature_bag_ids(feature, a);
+    sb_ints second = feature_bag_ids(feature, b);
     if (first.count != second.count || first.count == 0) {
         return first.count == second.count;
     }
     return memcmp(first.data, second.data, (size_t)ints_bytes(first.type, first.count)) == 0 &&
-           (!key->weights || memcmp(key->weights + key->offsets[a], key->weights + key->offsets[b],
-                                    (size_t)first.count * sizeof *key->weights) == 0);
+           (!feature->weights ||
+            memcmp(feature->weights + feature->offsets[a], feature->weights + feature->offsets[b],
+                   (size_t)first.count * sizeof *feature->weights) == 0);
 }
 
 /* Hashes the bags that do not repeat the one before, and returns how many of those are open. */
@@ -58,7 +61,7 @@ INLINE int64_t open_bags(const search *s, bag_index index)
     int64_t count = 0;
     for (int64_t i = 0; i < s->count; i++) {
         int64_t bag = index_at(s->bags, i);
-        if (!s->are_single && feature_bag_length(&s->key, bag) >= LONG_BAG && i > 0 &&
+        if (!s->are_single && feature_bag_length(&s->feature, bag) >= LONG_BAG && i > 0 &&
             bags_are_equal(s, i, i - 1)) {
             index.equals[i] = (uint32_t)i - 1;
         } else {
@@ -98,7 +101,7 @@ INLINE int64_t match_bags(const search *s, bag_index index, int64_t count, uint6
 
 INLINE void find_equals(const excerpt *e, bool are_single, bag_index index)
 {
-    const search s = {*e->key, e->bags, e->bag_count, are_single};
+    const search s = {*e->feature, e->bags, e->bag_count, are_single};
     int64_t count = open_bags(&s, index);
     /* The first factor is 2^64 over the golden ratio, which keeps neighbouring ids apart. */
     uint64_t factor = UINT64_C(0x9e3779b97f4a7c15);
@@ -122,8 +125,8 @@ sb_status distinct_reserve(arena *memory, const excerpt *e, bag_index *index,
 void distinct_bags(bag_index index, distinct_buffers result, excerpt *e)
 {
     const excerpt given = *e;
-    const feature_view *key = given.key;
-    if (key->ids.count == key->bag_count && !key->has_empty_bag && !key->weights) {
+    const feature_view *feature = given.feature;
+    if (feature->ids.count == feature->bag_count && !feature->has_empty_bag && !feature->weights) {
         find_equals(&given, true, index);
     } else {
         find_equals(&given, false, index);
@@ -141,5 +144,5 @@ void distinct_bags(bag_index index, distinct_buffers result, excerpt *e)
     for (int64_t sample = 0; sample < given.sample_count; sample++) {
         result.inverse[sample] = numbers[index_at(given.inverse, sample)];
     }
-    *e = (excerpt){key, result.bags, count, result.inverse, given.sample_count};
+    *e = (excerpt){feature, result.bags, count, result.inverse, given.sample_count};
 }

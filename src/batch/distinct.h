@@ -4,13 +4,13 @@
 
 #include "batch/excerpt.h"
 
-/* What a search needs. Zero is ready for distinct_reserve. Keys use it in turn, so that it stays in
- * cache. Bags go by their positions in the excerpt. */
+/* Scratch for one search. Zero is ready for distinct_reserve. Features use it in turn, so that it
+ * stays in cache. A bag is named by its position in the excerpt. */
 typedef struct bag_index {
     uint32_t *slots;
     uint64_t *hashes; /* of each bag */
     uint32_t *equals; /* of each bag: an earlier one that is equal, or else itself */
-    uint32_t *open;   /* the bags that have not found that yet */
+    uint32_t *open;   /* the bags whose `equals` is not known yet */
 } bag_index;
 
 /* What the result of distinct_bags points at. Zero is ready, and the memory is reused. */
@@ -23,7 +23,7 @@ typedef struct distinct_buffers {
 sb_status distinct_reserve(arena *memory, const excerpt *e, bag_index *index,
                            distinct_buffers *result);
 
-/* Leaves the first of each set of equal bags in the excerpt, and gives it all their samples. */
+/* Keeps the first of each set of equal bags in the excerpt, and points all their samples at it. */
 void distinct_bags(bag_index index, distinct_buffers result, excerpt *e);
 
 #endif

@@ -1,5 +1,5 @@
-/* Some bags of a key, and the samples that use them. Every operation on batches is a choice of
- * excerpts, and so none can leave the inverse indices behind. */
+/* An excerpt is some bags of a feature, with the samples that use them. Every operation on batches
+ * picks excerpts, so the inverse indices always go along with their bags. */
 #ifndef SB_BATCH_EXCERPT_H
 #define SB_BATCH_EXCERPT_H
 
@@ -7,20 +7,20 @@
 #include "batch/feature.h"
 
 typedef struct excerpt {
-    const feature_view *key;
-    const uint32_t *bags; /* of the key, or NULL for all in order */
+    const feature_view *feature;
+    const uint32_t *bags; /* of the feature, or NULL for all in order */
     int64_t bag_count;
     const uint32_t *inverse; /* each sample's position among those, or NULL for the identity */
     int64_t sample_count;
 } excerpt;
 
-static inline excerpt excerpt_whole(const feature_view *key, int64_t sample_count)
+static inline excerpt excerpt_whole(const feature_view *feature, int64_t sample_count)
 {
-    return (excerpt){key, NULL, key->bag_count, key->inverse, sample_count};
+    return (excerpt){feature, NULL, feature->bag_count, feature->inverse, sample_count};
 }
 
-/* A range of the key's samples, with the bags that they use in the order of first use. */
-sb_status excerpt_of_samples(arena *memory, const feature_view *key, range samples, excerpt *e);
+/* A range of the feature's samples, with the bags that they use in the order of first use. */
+sb_status excerpt_of_samples(arena *memory, const feature_view *feature, range samples, excerpt *e);
 
 int64_t excerpt_id_count(const excerpt *e);
 

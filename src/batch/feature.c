@@ -1,10 +1,10 @@
-/* Comparing keys. */
+/* Compares two features. */
 #include "batch/feature.h"
 
 static bool ints_are_equal(sb_ints a, sb_ints b)
 {
     bool are_equal = a.count == b.count;
-    /* Copies of a key in one batch share their inverse indices, which need no second look. */
+    /* Repeats of a feature in one batch share their inverse indices, which need no comparing. */
     bool are_shared = a.data == b.data && a.type == b.type;
     for (int64_t i = 0; are_equal && !are_shared && i < a.count; i++) {
         are_equal = ints_at(a, i) == ints_at(b, i);

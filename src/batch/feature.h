@@ -1,11 +1,12 @@
-/* One key of a validated batch. Plain and variable keys look alike here: a plain key is one whose
- * inverse is the identity. */
+/* One feature of a validated batch. Plain and variable features look alike here: a plain one is one
+ * whose inverse is the identity. */
 #ifndef SB_BATCH_FEATURE_H
 #define SB_BATCH_FEATURE_H
 
 #include "base/numbers.h"
 
-/* The name, the weights and every sb_ints point into the batch. The rest outlasts it. */
+/* The name, the weights and every sb_ints point into the caller's arrays. The other pointers lead
+ * into the batch_view, and stay valid after those arrays are gone. */
 typedef struct feature_view {
     const char *name;
     int64_t bag_count;
@@ -18,23 +19,23 @@ typedef struct feature_view {
     const uint32_t *inverse; /* the bag of each sample, or NULL for the identity */
     const uint8_t *used;     /* whether a sample names each bag, or NULL if all are named */
 
-    /* The key's place in the batch's arrays. */
+    /* The feature's place in the batch's arrays. */
     int64_t first_bag;
     sb_ints given_strides;
     sb_ints given_inverse;
 } feature_view;
 
-static inline uint32_t feature_bag_length(const feature_view *key, int64_t bag)
+static inline uint32_t feature_bag_length(const feature_view *feature, int64_t bag)
 {
-    return key->offsets[bag + 1] - key->offsets[bag];
+    return feature->offsets[bag + 1] - feature->offsets[bag];
 }
 
-static inline sb_ints feature_bag_ids(const feature_view *key, int64_t bag)
+static inline sb_ints feature_bag_ids(const feature_view *feature, int64_t bag)
 {
-    return ints_slice(key->ids, key->offsets[bag], feature_bag_length(key, bag));
+    return ints_slice(feature->ids, feature->offsets[bag], feature_bag_length(feature, bag));
 }
 
-/* Whether two keys have the same bags and weights, and give them to samples alike. */
+/* Whether two features have the same bags, weights and inverse indices. */
 bool features_are_equal(const feature_view *a, const feature_view *b);
 
 #endif

@@ -7,7 +7,7 @@
 
 enum { MAX_BATCH_EXTRAS = 4 }; /* grad, dense, labels and sample_weights */
 
-/* What a file holds besides its batch. Zero is nothing. */
+/* What a batch file holds besides its batch. Zero is empty. */
 typedef struct batch_extras {
     tensor tensors[MAX_BATCH_EXTRAS];
     const float *data[MAX_BATCH_EXTRAS];
@@ -30,7 +30,7 @@ sb_status batch_read(arena *memory, const tensor_file *from, sb_batch *batch, ar
 sb_status batch_read_extras(arena *memory, const char *path, int64_t sample_count,
                             batch_extras *extras);
 
-/* The batch is valid. The file takes its name only once it is whole. */
+/* Writes a batch that has passed batch_inspect, through a draft. */
 sb_status batch_write(const sb_batch *batch, const batch_extras *extras, const char *path);
 
 #endif

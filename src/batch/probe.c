@@ -1,6 +1,6 @@
-/* Draws each bag with one probability, so that two equal bags are as likely to meet in the probe
- * whether they are neighbours or far apart. With 4 sqrt(n) draws, bags that all come twice give
- * eight such pairs, whatever n is. */
+/* Samples a feature's bags and estimates its repeats. Every bag is drawn with the same probability,
+ * so two equal bags are as likely to meet whether they are neighbours or far apart. If every bag
+ * occurs twice, 4 sqrt(n) draws find eight pairs, whatever n is. */
 #include "batch/probe.h"
 
 #include "base/random.h"
@@ -40,27 +40,27 @@ static void count_draws(const excerpt *distinct, uint32_t *draws)
     }
 }
 
-/* The repeats are all bags, less the distinct ones that were drawn, less those that were missed.
- * Chao's estimate gives the last from those drawn once and twice, and they are taken to be as long
- * as those drawn once. */
-static probe_result estimate(const excerpt *distinct, const uint32_t *draws, double drawn_share)
+/* Repeats = all bags - distinct bags that were drawn - distinct bags that were missed. Chao's
+ * estimator gives the missed ones from the counts of those drawn once and twice. They are taken to
+ * be as long as the bags drawn once. */
+static probe_result estimate(const excerpt *distinct, const uint32_t *draws, double drawn_fraction)
 {
     probe_result found = {0};
     double once = 0;
     double twice = 0;
     double ids_drawn_once = 0;
     for (int64_t i = 0; i < distinct->bag_count; i++) {
-        double length = feature_bag_length(distinct->key, distinct->bags[i]);
-        double repeats = draws[i] / drawn_share - 1;
+        double length = feature_bag_length(distinct->feature, distinct->bags[i]);
+        double repeats = draws[i] / drawn_fraction - 1;
         found.repeated_bags += repeats;
         found.repeated_ids += repeats * length;
         once += draws[i] == 1;
         twice += draws[i] == 2;
         ids_drawn_once += draws[i] == 1 ? length : 0;
     }
-    double undrawn = 1 - drawn_share;
+    double undrawn = 1 - drawn_fraction;
     double missed_for_each =
-        once > 0 ? once * undrawn / (2 * twice * undrawn + once * drawn_share) : 0;
+        once > 0 ? once * undrawn / (2 * twice * undrawn + once * drawn_fraction) : 0;
     found.repeated_bags -= missed_for_each * once;
     found.repeated_ids -= missed_for_each * ids_drawn_once;
     return found;
@@ -74,21 +74,21 @@ sb_status probe_reserve(arena *memory, int64_t bag_count, probe_scratch *scratch
                             &scratch->index, &scratch->distinct);
 }
 
-probe_result probe_key(probe_scratch *scratch, const feature_view *key)
+probe_result probe_key(probe_scratch *scratch, const feature_view *feature)
 {
-    draw_bags(key->bag_count, scratch);
+    draw_bags(feature->bag_count, scratch);
     int64_t count = 0;
     for (int64_t i = 0; i < scratch->drawn_count; i++) {
         scratch->filled[count] = scratch->drawn[i];
-        count += !key->has_empty_bag || feature_bag_length(key, scratch->drawn[i]) > 0;
+        count += !feature->has_empty_bag || feature_bag_length(feature, scratch->drawn[i]) > 0;
     }
     if (count == 0) {
         return (probe_result){0};
     }
-    excerpt distinct = {key, scratch->filled, count, NULL, count};
+    excerpt distinct = {feature, scratch->filled, count, NULL, count};
     distinct_bags(scratch->index, scratch->distinct, &distinct);
 
     count_draws(&distinct, scratch->filled);
     return estimate(&distinct, scratch->filled,
-                    (double)scratch->drawn_count / (double)key->bag_count);
+                    (double)scratch->drawn_count / (double)feature->bag_count);
 }

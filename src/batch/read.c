@@ -1,4 +1,4 @@
-/* From a file's tensors and metadata to the arrays of a batch. */
+/* Reads a batch file's tensors and metadata into the arrays of a batch. */
 #include "base/handle.h"
 #include "batch/file.h"
 

@@ -1,4 +1,4 @@
-/* Validates a batch's sizes, names and inverse indices, and walks its keys. */
+/* Validates a batch's sizes, names and inverse indices, and builds the view of each feature. */
 #include "batch/view.h"
 
 #include "base/handle.h"
@@ -97,61 +97,61 @@ static bool is_identity(sb_ints inverse, int64_t bag_count)
     return differences == 0;
 }
 
-static sb_status view_inverse(uint32_t *bags, uint8_t *used, feature_view *key)
+static sb_status view_inverse(uint32_t *bags, uint8_t *used, feature_view *feature)
 {
-    sb_ints inverse = key->given_inverse;
-    if (is_identity(inverse, key->bag_count)) {
+    sb_ints inverse = feature->given_inverse;
+    if (is_identity(inverse, feature->bag_count)) {
         return SB_OK;
     }
-    int64_t bad = ints_find_outside(inverse, key->bag_count);
+    int64_t bad = ints_find_outside(inverse, feature->bag_count);
     if (bad >= 0) {
         return REFUSE("inverse index %" PRId64 " of sample %" PRId64 " is out of range: the key "
                       "has %" PRId64 " bags",
-                      ints_at(inverse, bad), bad, key->bag_count);
+                      ints_at(inverse, bad), bad, feature->bag_count);
     }
-    memset(used, 0, (size_t)key->bag_count);
+    memset(used, 0, (size_t)feature->bag_count);
     for (int64_t sample = 0; sample < inverse.count; sample++) {
         bags[sample] = (uint32_t)ints_at(inverse, sample);
         used[bags[sample]] = 1;
     }
-    key->inverse = bags;
-    key->used = memchr(used, 0, (size_t)key->bag_count) ? used : NULL;
+    feature->inverse = bags;
+    feature->used = memchr(used, 0, (size_t)feature->bag_count) ? used : NULL;
     return SB_OK;
 }
 
-/* Permuting may copy a key. Any other second use of a name would be ambiguous. */
-static sb_status view_copy(const feature_view *original, feature_view *key, batch_view *view)
+/* A permutation may repeat a feature. A name with two different contents would be ambiguous. */
+static sb_status view_copy(const feature_view *original, feature_view *feature, batch_view *view)
 {
-    if (!features_are_equal(original, key)) {
+    if (!features_are_equal(original, feature)) {
         return REFUSE("appears twice, with different bags; each key must be unique");
     }
-    key->inverse = original->inverse;
-    key->used = original->used;
-    view->repeated_key = key->name;
+    feature->inverse = original->inverse;
+    feature->used = original->used;
+    view->repeated_key = feature->name;
     return SB_OK;
 }
 
-static sb_status view_key(arena *memory, const sb_batch_arrays *arrays, key_place at,
-                          batch_view *view)
+static sb_status view_feature(arena *memory, const sb_batch_arrays *arrays, feature_place at,
+                              batch_view *view)
 {
-    feature_view *key = &view->features[at.index];
-    SB_TRY(bags_view(arrays, at, key));
-    int64_t row = dictionary_find(&view->inverse_names, span_of(key->name));
-    key->has_samples = row >= 0 || !batch_is_variable(view);
+    feature_view *feature = &view->features[at.index];
+    SB_TRY(bags_view(arrays, at, feature));
+    int64_t row = dictionary_find(&view->inverse_names, span_of(feature->name));
+    feature->has_samples = row >= 0 || !batch_is_variable(view);
     if (row >= 0) {
-        key->given_inverse = ints_row(arrays->inverse_indices, arrays->inverse_key_count, row);
+        feature->given_inverse = ints_row(arrays->inverse_indices, arrays->inverse_key_count, row);
     }
 
-    int64_t names_before = view->key_names.count;
+    int64_t names_before = view->feature_names.count;
     int64_t number = 0;
-    SB_TRY(dictionary_add(memory, &view->key_names, span_of(key->name), &number));
+    SB_TRY(dictionary_add(memory, &view->feature_names, span_of(feature->name), &number));
     if (number < names_before) {
-        return view_copy(&view->features[view->named_keys[number]], key, view);
+        return view_copy(&view->features[view->first_of_name[number]], feature, view);
     }
-    view->named_keys[number] = at.index;
+    view->first_of_name[number] = at.index;
     return row < 0 ? SB_OK
-                   : view_inverse(view->inverses + row * key->given_inverse.count,
-                                  view->used + at.bag, key);
+                   : view_inverse(view->inverses + row * feature->given_inverse.count,
+                                  view->used + at.bag, feature);
 }
 
 static sb_status extend_one_id_offsets(arena *memory, int64_t bag_count, batch_view *view)
@@ -171,10 +171,10 @@ static sb_status start_view(arena *memory, const sb_batch_arrays *arrays, batch_
     view->has_inverse = arrays->inverse_key_count != 0;
     view->is_weighted = arrays->weights != NULL;
     view->repeated_key = NULL;
-    dictionary_clear(&view->key_names);
+    dictionary_clear(&view->feature_names);
     SB_TRY(index_inverse_keys(memory, arrays, &view->inverse_names));
     SB_TRY(RESERVE(memory, view->features, arrays->key_count));
-    SB_TRY(RESERVE(memory, view->named_keys, arrays->key_count));
+    SB_TRY(RESERVE(memory, view->first_of_name, arrays->key_count));
     SB_TRY(RESERVE_AMPLY(memory, view->offsets, arrays_bag_count(arrays) + arrays->key_count));
     SB_TRY(extend_one_id_offsets(memory, arrays_bag_count(arrays), view));
     SB_TRY(RESERVE(memory, view->inverses, arrays->inverse_indices.count));
@@ -209,13 +209,14 @@ sb_status batch_inspect(arena *memory, const sb_batch *batch, batch_view *view)
     SB_TRY(check_sizes(arrays));
     SB_TRY(start_view(memory, arrays, view));
 
-    key_place at = {.offsets = view->offsets, .one_id_offsets = view->one_id_offsets};
+    feature_place at = {.offsets = view->offsets, .one_id_offsets = view->one_id_offsets};
     for (; at.index < arrays->key_count; at.index++) {
-        const feature_view *key = &view->features[at.index];
-        SB_TRY(status_at(view_key(memory, arrays, at, view), "key \"%s\"", arrays->keys[at.index]));
-        at.bag += key->bag_count;
-        at.offsets += key->bag_count + 1;
-        at.id += key->ids.count;
+        const feature_view *feature = &view->features[at.index];
+        SB_TRY(status_at(view_feature(memory, arrays, at, view), "key \"%s\"",
+                         arrays->keys[at.index]));
+        at.bag += feature->bag_count;
+        at.offsets += feature->bag_count + 1;
+        at.id += feature->ids.count;
     }
     return count_samples(arrays, view);
 }
@@ -235,12 +236,13 @@ sb_status batch_inspect_parts(arena *memory, sb_batch *const *parts, int64_t par
 
 const feature_view *batch_find_feature(const batch_view *view, const char *name)
 {
-    int64_t number = dictionary_find(&view->key_names, span_of(name));
-    return number < 0 ? NULL : &view->features[view->named_keys[number]];
+    int64_t number = dictionary_find(&view->feature_names, span_of(name));
+    return number < 0 ? NULL : &view->features[view->first_of_name[number]];
 }
 
-sb_status batch_require_feature(const batch_view *view, const char *name, const feature_view **key)
+sb_status batch_require_feature(const batch_view *view, const char *name,
+                                const feature_view **feature)
 {
-    *key = name ? batch_find_feature(view, name) : NULL;
-    return *key ? SB_OK : REFUSE("key \"%s\": is not in the batch", name ? name : "(null)");
+    *feature = name ? batch_find_feature(view, name) : NULL;
+    return *feature ? SB_OK : REFUSE("key \"%s\": is not in the batch", name ? name : "(null)");
 }

@@ -1,4 +1,4 @@
-/* Validates a batch by itself, and shows it key by key. */
+/* Validates a batch without the tables, and gives a view of each feature. */
 #ifndef SB_BATCH_VIEW_H
 #define SB_BATCH_VIEW_H
 
@@ -14,15 +14,15 @@ typedef struct batch_view {
     bool is_weighted;
     feature_view *features;
     int64_t feature_count;
-    const char *repeated_key; /* one that the batch holds a copy of, or NULL */
+    const char *repeated_key; /* a name that occurs twice, or NULL */
 
-    dictionary key_names;
-    int64_t *named_keys; /* the first key of each of those names */
+    dictionary feature_names;
+    int64_t *first_of_name; /* for each of those names, its first in `features` */
     dictionary inverse_names;
 
-    /* What the keys point at. */
+    /* The buffers that the feature views point into. */
     uint32_t *offsets;
-    uint32_t *one_id_offsets; /* 0, 1, 2 and so on, which keys of one-id bags share */
+    uint32_t *one_id_offsets; /* 0, 1, 2 and so on, shared by features of one-id bags */
     int64_t one_id_offset_count;
     uint32_t *inverses;
     uint8_t *used;
@@ -35,11 +35,12 @@ sb_status batch_inspect(arena *memory, const sb_batch *batch, batch_view *view);
 sb_status batch_inspect_parts(arena *memory, sb_batch *const *parts, int64_t part_count,
                               batch_view **views);
 
-/* The view of a key, or NULL. */
+/* The view of a feature, or NULL. */
 const feature_view *batch_find_feature(const batch_view *view, const char *name);
 
-/* The same, with an error for a key that is not there. */
-sb_status batch_require_feature(const batch_view *view, const char *name, const feature_view **key);
+/* The same, with an error for a feature that is not there. */
+sb_status batch_require_feature(const batch_view *view, const char *name,
+                                const feature_view **feature);
 
 static inline bool batch_is_variable(const batch_view *view)
 {

@@ -1,4 +1,4 @@
-/* From the arrays of a batch to a file's tensors and metadata. */
+/* Writes the arrays of a batch as a file's tensors and metadata. */
 #include "base/draft.h"
 #include "batch/file.h"
 
@@ -39,7 +39,8 @@ static sb_status lengths_of(arena *memory, const sb_batch_arrays *arrays, sb_int
     return SB_OK;
 }
 
-/* A batch with no keys keeps its number of samples in the shape of that tensor, [0, samples]. */
+/* Whether the file gets inverse_indices. A batch with no keys keeps its number of samples in that
+ * tensor's shape, [0, samples]. */
 static bool has_inverse_tensor(const sb_batch_arrays *arrays)
 {
     return arrays->inverse_key_count > 0 || arrays->key_count == 0;

@@ -1,6 +1,6 @@
-/* A libFuzzer target for the safetensors and batch readers, and for what follows them. It reads
- * each input twice: as a file, and as a record_schema for arrays, since few changed files get past
- * their header. */
+/* A libFuzzer target for the safetensors and batch readers, and for the operations on what they
+ * read. It reads each input twice: as a file, and as a compact description of a batch's arrays,
+ * since few mutated files get past their header. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -17,7 +17,7 @@ static void require(bool holds)
     }
 }
 
-/* Bad input is the only reason to fail: a want of memory means that a size was believed. */
+/* Bad input is the only reason to fail: running out of memory means that a bad size was trusted. */
 static bool succeeds(sb_status status)
 {
     sb_code code = sb_status_code(status);
@@ -33,6 +33,7 @@ static void require_same(const sb_batch *first, const sb_batch *second)
     batch_view b = {0};
     require(succeeds(batch_inspect(&scratch, first, &a)) &&
             succeeds(batch_inspect(&scratch, second, &b)) && a.feature_count == b.feature_count);
+    require(a.feature_count > 0 || a.sample_count == b.sample_count);
     for (int64_t i = 0; i < a.feature_count; i++) {
         require(strcmp(a.features[i].name, b.features[i].name) == 0 &&
                 features_are_equal(&a.features[i], &b.features[i]));
@@ -75,22 +76,23 @@ static void read_as_file(const uint8_t *data, size_t size)
     close(descriptor);
 }
 
-static int8_t take_byte(span *record_schema)
+static int8_t take_byte(span *bytes)
 {
-    return (int8_t)(record_schema->length-- > 0 ? *record_schema->data++ : 0);
+    return (int8_t)(bytes->length-- > 0 ? *bytes->data++ : 0);
 }
 
-/* One byte gives the count and the width, and one each value. The outermost are extremes. */
-static sb_ints take_ints(arena *memory, span *record_schema)
+/* One byte gives the count and the width, and one each value. 127 and -128 stand for the type's
+ * extremes. */
+static sb_ints take_ints(arena *memory, span *bytes)
 {
-    uint8_t form = (uint8_t)take_byte(record_schema);
+    uint8_t form = (uint8_t)take_byte(bytes);
     sb_ints ints = {NULL, form / 2 % 32, (sb_int_type)(form % 2)};
     int64_t largest = ints.type == SB_INT32 ? INT32_MAX : INT64_MAX;
     char *values = NULL;
     require(ints.count == 0 ||
             succeeds(RESERVE(memory, values, ints_bytes(ints.type, ints.count))));
     for (int64_t i = 0; i < ints.count; i++) {
-        int8_t byte = take_byte(record_schema);
+        int8_t byte = take_byte(bytes);
         ints_put(values, ints.type, i,
                  byte == INT8_MAX   ? largest
                  : byte == INT8_MIN ? -largest - 1
@@ -100,22 +102,23 @@ static sb_ints take_ints(arena *memory, span *record_schema)
     return ints;
 }
 
-static void read_as_record_schema(span record_schema)
+static void read_as_arrays(span bytes)
 {
     static const char *const names[] = {"a", "b", "c", "a", "d", "b"};
     static const float weights[32] = {1, 2, 1, 2, 1, 1};
     SCOPED_ARENA(scratch);
-    uint8_t form = (uint8_t)take_byte(&record_schema);
+    uint8_t form = (uint8_t)take_byte(&bytes);
     sb_batch batch = {.arrays = {.keys = names,
                                  .key_count = form % 5,
                                  .inverse_keys = names + form / 25 % 2,
                                  .inverse_key_count = form / 5 % 5}};
     sb_batch_arrays *arrays = &batch.arrays;
-    arrays->lengths = take_ints(&scratch, &record_schema);
-    arrays->offsets = take_ints(&scratch, &record_schema);
-    arrays->stride_per_key_per_rank = take_ints(&scratch, &record_schema);
-    arrays->inverse_indices = take_ints(&scratch, &record_schema);
-    arrays->values = take_ints(&scratch, &record_schema);
+    arrays->lengths = take_ints(&scratch, &bytes);
+    arrays->offsets = take_ints(&scratch, &bytes);
+    arrays->stride_per_key_per_rank = take_ints(&scratch, &bytes);
+    arrays->inverse_indices = take_ints(&scratch, &bytes);
+    arrays->values = take_ints(&scratch, &bytes);
+    arrays->stride = take_byte(&bytes);
     arrays->weights = form / 50 % 2 ? weights : NULL;
     arrays->weight_count = arrays->weights ? arrays->values.count : 0;
     int64_t stride = 0;
@@ -127,6 +130,6 @@ static void read_as_record_schema(span record_schema)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     read_as_file(data, size);
-    read_as_record_schema((span){(const char *)data, (int64_t)size});
+    read_as_arrays((span){(const char *)data, (int64_t)size});
     return 0;
 }
