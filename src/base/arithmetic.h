@@ -12,7 +12,7 @@
 /* The floats in a cache line. */
 enum { LINE_FLOATS = 16 };
 
-/* What exchanges and records are counted in. */
+/* The unit in which exchanges and records are counted. */
 enum { WORD_BYTES = 4 };
 
 static inline int64_t min64(int64_t a, int64_t b)
@@ -30,13 +30,13 @@ static inline int64_t divide_up(int64_t count, int64_t divisor)
     return count / divisor + (count % divisor != 0);
 }
 
-/* Arrays of this many floats each start on a line, and threads that write them share none. */
+/* Rounds up to whole cache lines, so that threads which write adjacent arrays share no line. */
 static inline int64_t whole_lines(int64_t floats)
 {
     return divide_up(floats, LINE_FLOATS) * LINE_FLOATS;
 }
 
-/* The bits that tell `count` things apart. */
+/* ceil(log2(count)), or 0 for a count below 2. */
 static inline int bits_for(int64_t count)
 {
     return count > 1 ? 64 - __builtin_clzll((uint64_t)count - 1) : 0;
@@ -49,7 +49,7 @@ static inline int compare_doubles(const void *first, const void *second)
     return (a > b) - (a < b);
 }
 
-/* Sorts the values. */
+/* Sorts the values in place, and returns their median. */
 static inline double median_of(double *values, size_t count)
 {
     qsort(values, count, sizeof *values, compare_doubles);

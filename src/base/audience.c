@@ -1,5 +1,5 @@
-/* Works on modes. Under an access control list, the group's bits say only what someone may do, so
- * they then count for nothing. */
+/* Works out from mode bits who can read the sources. Under an access control list the group bits
+ * are only an upper bound, so they then prove no access. */
 #include "base/audience.h"
 
 #include <errno.h>
@@ -9,7 +9,7 @@
 
 typedef struct restriction {
     const char *resolved; /* the path that is restricted */
-    gid_t group;          /* its own */
+    gid_t group;          /* that path's group */
     mode_t denied;
 } restriction;
 
@@ -18,7 +18,7 @@ static bool has_access_list(const char *path)
     return getxattr(path, "system.posix_acl_access", NULL, 0) > 0;
 }
 
-/* `needed` is S_IROTH or S_IXOTH. */
+/* Denies the classes that `path` keeps out. `needed` is S_IROTH or S_IXOTH. */
 static sb_status note_barrier(const char *path, mode_t needed, restriction *r)
 {
     struct stat facts;
@@ -37,7 +37,7 @@ static sb_status note_barrier(const char *path, mode_t needed, restriction *r)
     return SB_OK;
 }
 
-/* The folders that lie above both paths bar the same people from both. */
+/* Skips the folders above both paths, which keep the same users out of both. */
 static sb_status note_source(const char *source, restriction *r)
 {
     SCOPED_ARENA(scratch);

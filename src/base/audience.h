@@ -1,12 +1,12 @@
-/* Keeps what is made from some files from being more readable than they are. */
+/* Keeps a derived file from being readable by more users than its sources are. */
 #ifndef SB_BASE_AUDIENCE_H
 #define SB_BASE_AUDIENCE_H
 
 #include "base/path.h"
 
-/* Closes a file or folder to its group, and to all others, unless they can read every one of the
- * `sources`, through all the folders on the way. It opens nothing up. Paths that lead nowhere are
- * passed over. */
+/* Removes the group's permissions on `path`, and those of all others, unless that class can read
+ * every one of the `sources`, through every folder above it. It never adds a permission. Paths that
+ * do not exist are skipped. */
 sb_status audience_restrict(const char *path, const char *const *sources, int64_t source_count);
 
 #endif

@@ -19,11 +19,11 @@ static inline uint32_t float_bits(float value)
     return bits;
 }
 
-/* Drops the lower half after adding `push`, which is below 2^16, to it. A uniform push rounds away
- * from zero with the chance that makes the mean exact. NaN stays NaN. */
-static inline uint16_t bf16_round(float value, uint32_t push)
+/* Adds `addend`, which is below 2^16, to the float's bits and drops their lower half. A uniformly
+ * random addend gives stochastic rounding, whose mean is exact. NaN stays NaN. */
+static inline uint16_t bf16_round(float value, uint32_t addend)
 {
-    return (uint16_t)((isnan(value) ? float_bits(NAN) : float_bits(value) + push) >> 16);
+    return (uint16_t)((isnan(value) ? float_bits(NAN) : float_bits(value) + addend) >> 16);
 }
 
 /* Ties go to the even neighbour. */

@@ -1,5 +1,5 @@
-/* A job only ever writes into a claim that it has created. Once it has a claim's lock, it looks
- * whether the file still has its name, since the last holder removes it before letting go. */
+/* Takes, checks and gives up claims. After locking a claim's file, a job checks that the file still
+ * has its name, since the previous holder unlinks it before unlocking. */
 #include "base/claim.h"
 
 #include <errno.h>
@@ -13,10 +13,10 @@
 #include "base/lock.h"
 #include "base/numbers.h"
 
-/* The attempts take a second, in which a job that was just killed can let go of its lock. */
+/* The attempts last a second, in which a job that was just killed can lose its lock. */
 enum { ATTEMPTS = 50, RETRY_MICROSECONDS = 20000 };
 
-/* A draft's name has so much of the target's, which leaves room for the rest within NAME_MAX. */
+/* A draft's name keeps at most MAX_STEM_BYTES of the target's, so that it fits in NAME_MAX. */
 enum { TAG_DIGITS = 16, MAX_STEM_BYTES = 224 };
 
 sb_status claim_path(arena *memory, const char *target, const char **path)

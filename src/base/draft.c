@@ -1,6 +1,8 @@
-/* Finds what an output's path leads to, and opens a draft beside that or the stream itself. */
+/* Finds what an output's path leads to, and opens a draft beside that file, or opens the pipe or
+ * device itself. */
 #include "base/draft.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <sys/stat.h>
 
@@ -20,7 +22,7 @@ static sb_status find_type(const char *path, mode_t *type)
     return is_there || errno == ENOENT ? SB_OK : system_error(SB_ERROR_IO, path, "write");
 }
 
-/* The kernel follows the links first, and refuses those that this user must not follow. */
+/* stat comes first, so that the kernel can refuse links that this user must not follow. */
 static sb_status find_destination(arena *memory, const char *path, destination *to)
 {
     SB_TRY(find_type(path, &to->type));
@@ -33,8 +35,8 @@ static bool is_stream(const destination *to)
     return to->descriptor >= 0 || S_ISFIFO(to->type) || S_ISCHR(to->type);
 }
 
-/* Where there is an original, the files start private and then take its permissions. Their owner
- * can use them whatever those are, since other ranks and later jobs open them. */
+/* If a file is replaced, the claim and the draft start private and then take its permissions. Their
+ * owner can always read and write them, since other ranks and later jobs open them. */
 static sb_status start_draft(arena *memory, const char *path, const destination *to, draft *d)
 {
     const mode_t own = S_IRUSR | S_IWUSR;
@@ -76,10 +78,11 @@ sb_status draft_open_companion(arena *memory, const char *path, const draft *own
     return start_draft(memory, path, &to, d);
 }
 
-/* The permissions are copied again, since they may have been changed during a long job. A job that
- * has taken the claim over explains any failure, so that comes first. */
+/* The permissions are copied again, since they may have changed during a long job. If another job
+ * has taken the claim over, that is the cause of any failure, and is the error to report. */
 sb_status draft_publish_as(const draft *d, const char *path)
 {
+    assert(d->claim && d->file->descriptor >= 0);
     sb_status status = permissions_copy(d->original, 0, d->file);
     status = status ? status : file_sync(d->file);
     status = status ? status : file_close(d->file);
@@ -110,7 +113,7 @@ sb_status file_replace(const char *path, const span *contents, int64_t count)
     return draft_publish(&d);
 }
 
-/* A stream is left alone, since the reader of a pipe would take its closing for the end. */
+/* A pipe is not opened, since its reader would take the closing for the end of the output. */
 sb_status file_check_writable(const char *path)
 {
     SCOPED_ARENA(scratch);

@@ -1,9 +1,17 @@
-/* The one way to write an output: into a draft, which takes the output's name by one rename once it
- * is whole. A reader sees the old file or the new one, and of two jobs that write one path at once,
- * one fails (see claim.h). Releasing the arena removes a draft that was not published.
+/* The one way to write an output: into a temporary file, the draft, which is renamed to the output
+ * once it is complete.
  *
- * A symbolic link stays, and the file that it leads to is replaced. A replaced file passes its
- * permissions on, and its draft has them from the start. */
+ *   draft_open --> open --draft_publish--> published
+ *                    |
+ *                    +--the arena is released--> removed
+ *
+ *   1. A reader of the path sees the old file or the complete new one.
+ *   2. An open draft holds the path's claim, so of two jobs that write one path, one fails.
+ *   3. A draft is published at most once, which closes its file.
+ *
+ * A pipe or device is written directly, with no claim, so 1 and 2 do not hold for it. A symbolic
+ * link stays, and its target is replaced. A replaced file's permissions pass to the draft from the
+ * start. */
 #ifndef SB_BASE_DRAFT_H
 #define SB_BASE_DRAFT_H
 
@@ -11,31 +19,32 @@
 
 typedef struct draft {
     file *file;
-    claim *claim;         /* NULL for a stream */
+    claim *claim;         /* NULL for a pipe or device */
     const char *original; /* the file whose permissions it takes, if that exists */
 } draft;
 
-/* Refuses a path that leads to anything but a regular file, or nowhere. */
+/* The path must lead to a regular file, or not exist yet. */
 sb_status draft_open(arena *memory, const char *path, draft *d);
 
-/* For a writer that only calls file_append. The path may also be a stream: a pipe, a device, or a
- * descriptor such as /dev/stdout. The bytes then go straight there. */
+/* For a writer that only calls file_append. The path may also be a pipe, a device, or a descriptor
+ * such as /dev/stdout, which is written directly. */
 sb_status draft_open_appending(arena *memory, const char *path, draft *d);
 
-/* For a file that belongs to that of `owner`. A link at `path` is itself replaced, and a new file
- * takes the permissions of the owner's. */
+/* For a file that accompanies `owner`'s, as vocabularies do an export. A link at `path` is itself
+ * replaced, and a new file takes the permissions of the owner's file. */
 sb_status draft_open_companion(arena *memory, const char *path, const draft *owner, draft *d);
 
-/* Makes the draft durable, closes it, and gives it its name. */
+/* Syncs the draft, closes it, and renames it to the output. */
 sb_status draft_publish(const draft *d);
 
 /* The same with another name in its folder. */
 sb_status draft_publish_as(const draft *d, const char *path);
 
-/* Where the draft of `path` keeps its claim. A file that is there would be removed. */
+/* The claim file of a draft of `path`. Opening the draft may remove a file that is there. */
 sb_status draft_claim_path(arena *memory, const char *path, const char **claimed);
 
-/* Publishes the spans, one after another. The path may be a stream. */
+/* Writes the spans, one after another, as a draft, and publishes it. The path may be a pipe or
+ * device. */
 sb_status file_replace(const char *path, const span *contents, int64_t count);
 
 /* Finds out, before long work, whether file_replace will be able to write there. */

@@ -20,7 +20,7 @@ typedef struct file {
     file_mode mode;
     const char *path;
     int64_t bytes;       /* its size when opened, plus what file_append has added */
-    uint64_t written_ns; /* when opened: the times of its last write, and of any last change */
+    uint64_t written_ns; /* its mtime when opened; the next is its ctime */
     uint64_t changed_ns;
 } file;
 
@@ -52,11 +52,11 @@ bool file_was_written(const file *f);
 sb_status file_write(const file *to, int64_t offset, const void *data, int64_t bytes);
 sb_status file_append(file *to, const void *data, int64_t bytes);
 
-/* Makes the writes durable, and reports the errors that a network file system had put off. */
+/* Makes the writes durable, and reports the errors that a network file system had deferred. */
 sb_status file_sync(const file *written);
 
-/* Says that the bytes before `end` are done with. This keeps a long read or write from filling the
- * page cache, and a write from leaving all the work to file_sync. */
+/* Tells the kernel that the bytes before `end` will not be used again. This keeps a long read or
+ * write from filling the page cache, and a write from leaving all the work to file_sync. */
 void file_leave_behind(const file *f, int64_t end);
 
 sb_status file_truncate(file *shortened, int64_t bytes);

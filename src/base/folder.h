@@ -10,19 +10,19 @@ sb_status folder_create(const char *path);
 /* The same, where a new folder gets `mode`, less the umask. Its parents get the usual one. */
 sb_status folder_create_with_mode(const char *path, mode_t mode);
 
-/* Fails if it exists. So of two jobs that try, just one succeeds, with or without locks. */
+/* Fails if the folder exists. So of two jobs that try, just one succeeds, with or without locks. */
 sb_status folder_create_new(const char *path);
 
 /* A new folder in $TMPDIR, which the arena removes. */
 sb_status folder_create_temporary(arena *memory, const char **path);
 
-/* The names in it, in order. A folder that is not there has none. `*names` starts as NULL. */
+/* The names in a folder, sorted. A folder that does not exist has none. `*names` starts as NULL. */
 sb_status folder_list(arena *memory, const char *path, const char ***names, int64_t *count);
 
-/* Removes it with all that it holds, and follows no link. One that is not there is no error. */
+/* Removes a folder with all that it holds, and follows no link. A missing folder is no error. */
 sb_status folder_remove(const char *path);
 
-/* Makes its entries' names durable. */
+/* Makes the names in a folder durable. */
 sb_status folder_sync(const char *path);
 
 #endif

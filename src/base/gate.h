@@ -1,4 +1,4 @@
-/* Lets a limited number of threads do something at once. The others sleep until a place is free. */
+/* A counting semaphore: it lets a limited number of threads in at once, and the others sleep. */
 #ifndef SB_BASE_GATE_H
 #define SB_BASE_GATE_H
 

@@ -3,10 +3,10 @@
 
 #include "base/numbers.h"
 
-enum { MIN_SLOTS = 16, LOOKUPS_AHEAD = 16 };
+enum { MIN_SLOTS = 16, PREFETCH_DISTANCE = 16 };
 
 /* Small tables stay sparser: they are in cache anyway, and a second probe is mispredicted. */
-enum { SPARSE_SLOTS = 1 << 14, SPARSE_SHARE = 8 };
+enum { SPARSE_SLOTS = 1 << 14, SPARSE_SLOTS_PER_HASH = 8 };
 
 static void clear_slots(const hash_index *index)
 {
@@ -30,7 +30,7 @@ static sb_status double_slots(arena *memory, hash_index *index)
 sb_status hash_index_add(arena *memory, hash_index *index, uint64_t hash, int64_t *number)
 {
     int64_t slot_count = (int64_t)index->mask + 1;
-    if (index->count >= slot_count / (slot_count < SPARSE_SLOTS ? SPARSE_SHARE : 2)) {
+    if (index->count >= slot_count / (slot_count < SPARSE_SLOTS ? SPARSE_SLOTS_PER_HASH : 2)) {
         SB_TRY(double_slots(memory, index));
     }
     hash_slot *slot = hash_index_slot(index, hash);
@@ -45,10 +45,10 @@ sb_status hash_index_add(arena *memory, hash_index *index, uint64_t hash, int64_
 int64_t hash_index_translate(const hash_index *index, int64_t *hashes, int64_t count)
 {
     int64_t unknown = 0;
-    hash_index own = *index; /* which no store to the hashes can change */
+    hash_index own = *index; /* a local copy, which stores to `hashes` cannot alias */
     for (int64_t i = 0; i < count; i++) {
-        if (own.count > 0 && i + LOOKUPS_AHEAD < count) {
-            __builtin_prefetch(&own.slots[(uint64_t)hashes[i + LOOKUPS_AHEAD] & own.mask]);
+        if (own.count > 0 && i + PREFETCH_DISTANCE < count) {
+            __builtin_prefetch(&own.slots[(uint64_t)hashes[i + PREFETCH_DISTANCE] & own.mask]);
         }
         hashes[i] = hash_index_find(&own, (uint64_t)hashes[i]) + 1;
         unknown += hashes[i] == 0;

@@ -14,7 +14,7 @@ typedef struct hash_index {
     int64_t count;
     uint64_t *hashes; /* by number */
     hash_slot *slots; /* open addressing, at most half full */
-    uint64_t mask;    /* the slots, less one */
+    uint64_t mask;    /* the number of slots, less one */
 } hash_index;
 
 /* The slot that holds the hash, or else the empty one where it belongs. The index has slots. */

@@ -73,7 +73,7 @@ static inline int64_t count_below(const uint32_t *values, int64_t count, int64_t
     return open.begin;
 }
 
-/* A NULL index is the identity. */
+/* index[i], where a NULL index is the identity. */
 static inline int64_t index_at(const uint32_t *index, int64_t i)
 {
     return index ? index[i] : i;

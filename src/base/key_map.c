@@ -1,5 +1,6 @@
-/* Each group has its own open-addressed index, with two slots for a row. A slot holds 20 bits of
- * the key's hash, which also say where its search starts, above its place in the group plus one. */
+/* The hash index of a key map, and the choice of rows to evict. Each group has its own index, with
+ * linear probing and two slots for each row. A slot's upper 20 bits are a tag from the key's hash,
+ * which also says where probing starts. Its lower 12 are the place in the group plus one. */
 #include "base/key_map.h"
 
 enum { PLACE_BITS = 12, PLACE_MASK = (1 << PLACE_BITS) - 1, TAG_BITS = 20, KEYS_AT_ONCE = 64 };
@@ -11,7 +12,7 @@ typedef struct key_group {
     uint32_t oldest_held; /* no place that holds a key has a lower last_seen */
 } key_group;
 
-/* One key's way through its group's index. */
+/* The state of one key's probe through its group's index. */
 typedef struct search {
     uint32_t *slots;
     uint32_t slot_count;
@@ -75,7 +76,7 @@ uint32_t key_map_find(const key_map *map, uint64_t key)
     return place;
 }
 
-/* Three passes, so that the misses of the slots overlap, and then those of the keys. */
+/* Three passes, so that the cache misses on the slots overlap, and then those on the keys. */
 static void find_some(key_map map, const uint64_t *keys, int64_t count, uint32_t step,
                       uint32_t *places)
 {
@@ -122,7 +123,8 @@ static void add_to_index(key_map *map, uint32_t place)
     map->count++;
 }
 
-/* Later slots of the run move back into the hole, unless their searches start after it. */
+/* Backward-shift deletion: later slots of the run move into the hole, unless their probes start
+ * after it. */
 static void remove_from_index(key_map *map, uint32_t place)
 {
     search s = search_in(map, group_around(map, place), map->keys[place]);

@@ -1,5 +1,5 @@
-/* These are fcntl's locks on an open file description. Those of flock hold only within a node on
- * GPFS, and fcntl's older ones do not hold between threads. */
+/* Locks files with fcntl's open file description locks. flock holds only within a node on GPFS, and
+ * fcntl's older locks do not hold between threads. */
 #include "base/lock.h"
 
 #include <errno.h>

@@ -32,9 +32,12 @@ static inline sb_matrix matrix_of(float *data, int64_t rows, int64_t columns)
     return (sb_matrix){.data = data, .rows = rows, .columns = columns, .stride = columns};
 }
 
+/* A matrix with no columns may have no data, and adding even 0 to a null pointer is undefined. The
+ * sum is taken in integers, since a test for NULL would put a branch into every kernel. */
 static inline float *matrix_row(sb_matrix m, int64_t row)
 {
-    return m.data + row * m.stride;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    return (float *)((uintptr_t)m.data + (uintptr_t)(row * m.stride) * sizeof(float));
 }
 
 static inline sb_matrix matrix_rows(sb_matrix m, range rows)

@@ -1,4 +1,5 @@
-/* Where a rank's time goes, and the bytes that it sends. At any moment it is doing one thing. */
+/* Accounts for a rank's time and the bytes that it sends, by activity. A rank has one activity at
+ * any moment. */
 #ifndef SB_BASE_METER_H
 #define SB_BASE_METER_H
 
@@ -47,12 +48,12 @@ typedef struct meter {
     activity current;
     double since;
     meter_totals spent;
-    event *events; /* the first ones, until they fill `event_room` */
+    event *events; /* recorded until `event_room` is full */
     int64_t event_count;
     int64_t event_room;
 } meter;
 
-/* Ends the current activity at `time`, or when it began if that is later, and returns it. */
+/* Ends the current activity at `time`, or at its start if that is later, and returns it. */
 activity meter_switch_at(meter *m, activity next, double time);
 
 static inline activity meter_switch(meter *m, activity next)
@@ -62,7 +63,7 @@ static inline activity meter_switch(meter *m, activity next)
 
 void meter_note(meter *m, event noted);
 
-/* Turns to DOING_OTHER, returns all that was spent, and starts again from nothing. */
+/* Switches to DOING_OTHER, returns the totals, and resets them. */
 meter_totals meter_take(meter *m);
 
 #endif

@@ -1,13 +1,14 @@
-/* A trie over the digits of the keys' hashes, in which a leaf stands as near the root as the other
- * keys allow. A change copies the shared branches on its path, and nothing else.
+/* Overlays as hash tries with path copying. A leaf stands as near the root as the other keys allow,
+ * and a change copies only the shared branches on its path.
  *
- * Nodes come straight from the heap, since each is freed with the last overlay that has it.
- * Counting its holders would cost a cache miss for every child of a copied branch. Instead:
- *   1. The live overlays of a line are linked in the order of their generations.
- *   2. A node has the generation that made it, so an older overlay has it only if it is that old.
- *   3. An overlay lists those of its nodes that the next one lacks. */
+ * Nodes come straight from the heap, and each is freed with the last overlay that has it. Reference
+ * counts would cost a cache miss for every child of a copied branch. Instead:
+ *   1. The live overlays of a chain are linked in the order of their generations.
+ *   2. A node has the generation that made it, so no overlay older than that has it.
+ *   3. An overlay lists in `dropped` those of its nodes that the next newer one lacks. */
 #include "base/overlay.h"
 
+#include <assert.h>
 #include <pthread.h>
 
 #include "base/numbers.h"
@@ -44,9 +45,9 @@ struct overlay {
 };
 
 /* Held to link an overlay, and to release one. */
-static pthread_mutex_t lines_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t chains_lock = PTHREAD_MUTEX_INITIALIZER;
 
-/* No two keys have the same hash, since each of its steps can be undone. */
+/* No two keys have the same hash, since SplitMix64's mixing is a bijection. */
 static uint64_t hash_of(uint64_t key)
 {
     return random_bits(key, 0);
@@ -62,7 +63,7 @@ static node **child_of(node *parent, uint64_t hash, int depth)
     return &((branch *)parent)->children[(hash >> depth * DIGIT_BITS) % DIGITS];
 }
 
-/* For a node that the overlay has no more use for. Only its older one can have. */
+/* Lets go of a node: passes it to the next older overlay if that has it too, or else frees it. */
 static void drop(const overlay *from, node *n)
 {
     overlay *older = from->older;
@@ -90,7 +91,7 @@ static void free_newer_than(uint32_t generation, node *n)
 static void release_overlay(void *released)
 {
     overlay *o = released;
-    pthread_mutex_lock(&lines_lock);
+    pthread_mutex_lock(&chains_lock);
     if (o->newer) {
         o->newer->older = o->older;
         for (node *n = o->dropped, *next = NULL; n; n = next) {
@@ -106,7 +107,7 @@ static void release_overlay(void *released)
     if (o->older) {
         o->older->newer = o->newer;
     }
-    pthread_mutex_unlock(&lines_lock);
+    pthread_mutex_unlock(&chains_lock);
 }
 
 sb_status overlay_derive(arena *memory, overlay *old, overlay **made)
@@ -115,10 +116,11 @@ sb_status overlay_derive(arena *memory, overlay *old, overlay **made)
     SB_TRY(RESERVE(memory, *made, 1));
     **made = (overlay){.generation = 1};
     if (old) {
-        pthread_mutex_lock(&lines_lock);
+        pthread_mutex_lock(&chains_lock);
+        assert(!old->newer);
         **made = (overlay){old->root, old->generation + 1, .older = old};
         old->newer = *made;
-        pthread_mutex_unlock(&lines_lock);
+        pthread_mutex_unlock(&chains_lock);
     }
     return arena_defer(memory, release_overlay, *made);
 }

@@ -1,9 +1,14 @@
-/* A map from 64-bit keys to bytes, for the changes that lie over a large, fixed structure.
+/* A persistent (copy-on-write) map from 64-bit keys to bytes. It holds the changes that deltas lay
+ * over a large structure that never changes.
  *
- * An overlay that is derived from another shares all that it does not change, so deriving is free
- * and a change costs about the same however many came before. Overlays form a line, of which only
- * the newest is changed or derived from. Meanwhile threads may read any other, and release any but
- * the one that it came from. */
+ * A derived overlay shares all that it does not change with its parent, so deriving is free, and a
+ * change costs about the same however many came before. Overlays form a chain:
+ *
+ *   overlay_derive --> newest --another is derived from it--> frozen --> released
+ *
+ *   1. Only the newest overlay of a chain is changed or derived from.
+ *   2. Meanwhile, threads may read any frozen one, and release any but the newest's parent.
+ *   3. If the newest is released, the latest one that is left becomes the newest. */
 #ifndef SB_BASE_OVERLAY_H
 #define SB_BASE_OVERLAY_H
 
@@ -14,7 +19,8 @@
 /* NULL reads as an empty overlay. */
 typedef struct overlay overlay;
 
-/* Makes one with the entries of `old`. It lasts as long as the arena, even if `old` does not. */
+/* Makes an overlay with the entries of `old`. It lasts as long as the arena, even if `old` does
+ * not. */
 sb_status overlay_derive(arena *memory, overlay *old, overlay **made);
 
 /* The key's value, or a span with no data. A value is aligned for any number. */

@@ -15,7 +15,7 @@ sb_status read_error(const char *path, const char *action);
 /* Replaces `to` if it exists. */
 sb_status path_rename(const char *from, const char *to);
 
-/* A link that leads nowhere is PATH_OTHER. Only PATH_ABSENT is false. */
+/* A dangling link is PATH_OTHER. PATH_ABSENT is 0, so a kind can be tested as a bool. */
 typedef enum path_kind { PATH_ABSENT, PATH_FOLDER, PATH_OTHER } path_kind;
 
 /* Fails if the file system cannot tell, so that an error is never taken for absence. */
@@ -39,8 +39,8 @@ const char *path_last_name(const char *path);
 /* What precedes its last name, or "." if nothing does. */
 sb_status path_folder(arena *memory, const char *path, const char **folder);
 
-/* Follows the last name for as long as it is a link, to something that need not exist. It stops at
- * the name of a descriptor. */
+/* Follows the last component while it is a link. The target need not exist. It stops at a
+ * descriptor's name, such as /dev/fd/3. */
 sb_status path_follow_links(arena *memory, const char *path, const char **target);
 
 /* The descriptor of this process that a path such as /dev/fd/3 names, or -1. */

@@ -1,4 +1,5 @@
-/* Linux keeps access control lists in extended attributes, which are copied as they are. */
+/* Copies a file's owner, group, mode and access control lists, which Linux keeps in extended
+ * attributes. */
 #include "base/permissions.h"
 
 #include <errno.h>
@@ -31,8 +32,8 @@ static bool copy_list(const char *original, const char *attribute, char *room, c
     return fremovexattr(to->descriptor, attribute) == 0 || errno == ENODATA;
 }
 
-/* With another group or list, the group's bits would apply to other people. Each class then gets
- * only what both had. */
+/* If the group or the list could not be copied, the group's bits would apply to other users. The
+ * group and all others then get only the permissions that both had. */
 static mode_t without_group(mode_t mode)
 {
     mode_t shared = (mode >> 3) & mode & S_IRWXO;

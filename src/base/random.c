@@ -1,4 +1,4 @@
-/* Keys, normal draws and keyed permutations. */
+/* Named streams, normal draws and random permutations. */
 #include "base/random.h"
 
 #include <math.h>
@@ -15,15 +15,15 @@ uint64_t random_stream(uint64_t seed, const char *purpose)
     return random_bits(hash_span(span_of(purpose)), seed);
 }
 
-double random_normal(uint64_t key, uint64_t counter)
+double random_normal(uint64_t stream_id, uint64_t counter)
 {
-    double radius = sqrt(-2 * log(1 - random_unit(key, 2 * counter)));
-    return radius * cos(2 * M_PI * random_unit(key, 2 * counter + 1));
+    double radius = sqrt(-2 * log(1 - random_unit(stream_id, 2 * counter)));
+    return radius * cos(2 * M_PI * random_unit(stream_id, 2 * counter + 1));
 }
 
 /* A Feistel network permutes the power of four that covers `count`. Applied again until the result
  * is below `count`, it permutes that range, in under four tries on average. */
-int64_t random_permute(uint64_t key, int64_t index, int64_t count)
+int64_t random_permute(uint64_t stream_id, int64_t index, int64_t count)
 {
     int half_bits = (bits_for(count) + 1) / 2;
     uint64_t mask = (UINT64_C(1) << half_bits) - 1;
@@ -32,7 +32,7 @@ int64_t random_permute(uint64_t key, int64_t index, int64_t count)
         uint64_t left = value >> half_bits;
         uint64_t right = value & mask;
         for (uint64_t round = 0; round < FEISTEL_ROUNDS; round++) {
-            uint64_t mixed = left ^ (random_bits(key, right * FEISTEL_ROUNDS + round) & mask);
+            uint64_t mixed = left ^ (random_bits(stream_id, right * FEISTEL_ROUNDS + round) & mask);
             left = right;
             right = mixed;
         }

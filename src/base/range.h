@@ -15,7 +15,7 @@ static inline int64_t range_size(range r)
     return r.end - r.begin;
 }
 
-/* What they share, which may be nothing. */
+/* The intersection, which may be empty. */
 static inline range range_overlap(range a, range b)
 {
     int64_t begin = max64(a.begin, b.begin);
@@ -27,13 +27,14 @@ static inline bool range_holds(range r, int64_t value)
     return value >= r.begin && value < r.end;
 }
 
-/* One piece of `size` things: from floor(piece_number * size / piece_count). */
-static inline range range_share(int64_t size, int64_t piece_number, int64_t piece_count)
+/* One of `share_count` nearly equal shares of [0, size). It starts at floor(share * size /
+ * share_count). */
+static inline range range_share(int64_t size, int64_t share, int64_t share_count)
 {
-    int64_t whole = size / piece_count;
-    int64_t rest = size % piece_count;
-    return (range){piece_number * whole + piece_number * rest / piece_count,
-                   (piece_number + 1) * whole + (piece_number + 1) * rest / piece_count};
+    int64_t whole = size / share_count;
+    int64_t rest = size % share_count;
+    return (range){share * whole + share * rest / share_count,
+                   (share + 1) * whole + (share + 1) * rest / share_count};
 }
 
 #endif

@@ -1,4 +1,4 @@
-/* A shared arena is a handle with a count of its holders. */
+/* Counts the holders of a shared arena. */
 #include "base/shared_arena.h"
 
 #include "base/handle.h"

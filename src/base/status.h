@@ -6,7 +6,7 @@
 
 enum { STATUS_MESSAGE_BYTES = 2048 };
 
-/* Flat, so that it can be broadcast. */
+/* Has no pointers, so that it can be broadcast. */
 struct sb_error {
     sb_code code;
     int system_cause; /* the errno of the system call that failed, or 0 */
@@ -37,9 +37,9 @@ PRINTF_LIKE(2) sb_status status_at(sb_status status, const char *format, ...);
 /* Whether it failed because a file or folder is not there. */
 bool status_is_absence(sb_status status);
 
-/* Whether a failure to read tells of the files themselves: they are absent or short, or their bytes
- * were read and are wrong. Any other, such as EIO, EACCES or a lack of memory, says nothing about
- * them, so it must never lead to their being passed over, made again or removed. */
+/* Whether a failure to read shows that the files are missing, cut off or corrupt. Any other
+ * failure, such as EIO, EACCES or a lack of memory, says nothing about them, and must never lead to
+ * their being skipped, rebuilt or removed. */
 bool status_shows_damage(sb_status status);
 
 /* Takes over a status, and gives SB_OK in place of one that shows damage. */

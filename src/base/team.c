@@ -1,16 +1,17 @@
-/* Tasks are numbered through all items, and threads draw the numbers in turn. */
+/* Runs a task list on OpenMP threads. The tasks of all items are numbered in order, and each thread
+ * takes the next number from an atomic counter. */
 #include "base/team.h"
 
 #include <omp.h>
 #include <stdatomic.h>
 
-static int64_t count_pieces(team t, const task_list *tasks, int64_t item)
+static int64_t count_shares(team t, const task_list *tasks, int64_t item)
 {
     int64_t work = tasks->work_of(tasks->subject, item);
     return tasks->splits_items ? divide_up(work, t.grain) : work > 0;
 }
 
-/* The numbers that a thread draws rise, so it walks the items once. */
+/* A thread's tickets rise, so it walks through the items just once. */
 static void work_through(team t, const task_list *tasks, _Atomic int64_t *tickets, int thread)
 {
     task next = {.item = -1, .thread = thread};
@@ -22,7 +23,7 @@ static void work_through(team t, const task_list *tasks, _Atomic int64_t *ticket
                 return;
             }
             first_ticket += next.share_count;
-            next.share_count = count_pieces(t, tasks, next.item);
+            next.share_count = count_shares(t, tasks, next.item);
         }
         next.share = ticket - first_ticket;
         tasks->run(tasks->subject, next);
@@ -39,7 +40,7 @@ static bool is_worth_sharing(team t, const task_list *tasks)
     return work > t.grain;
 }
 
-/* It takes all threads or one: OpenMP would end and restart threads if their number varied. */
+/* Uses all threads or one, since OpenMP would end and restart threads if their number varied. */
 void team_run(team t, task_list tasks)
 {
     _Atomic int64_t tickets = 0;

@@ -4,7 +4,8 @@
 
 #include "base/numbers.h"
 
-/* Work is counted in floats moved. A grain of it takes about a tenth of a millisecond. */
+/* Work is counted in floats moved. A grain, the work of one task, takes about a tenth of a
+ * millisecond. */
 enum { MAX_THREADS = 256, USUAL_GRAIN = 1 << 18 };
 
 typedef struct team {
@@ -17,7 +18,7 @@ typedef struct team {
 
 #define LONE_THREAD ((team){.size = 1, .grain = USUAL_GRAIN})
 
-/* One share of one item, and the thread that has drawn it. */
+/* One share of one item's work, and the thread that runs it. */
 typedef struct task {
     int64_t item;
     int64_t share;
@@ -33,7 +34,7 @@ typedef struct task_list {
     bool splits_items; /* into shares of about a grain; otherwise each is one task */
 } task_list;
 
-/* Runs every task, and returns when all are done. Any thread may draw any task, so a result repeats
+/* Runs every task, and returns when all are done. Any thread may take any task, so a result repeats
  * to the bit only if no two tasks write to one place. */
 void team_run(team t, task_list tasks);
 
@@ -43,7 +44,8 @@ static inline team team_member(team t, task running)
     return (team){1, t.grain, running.thread == 0 ? t.pause : NULL, t.pause_argument};
 }
 
-/* For long work on thread 0, or within a task on its team_member. */
+/* Lets transfers progress during long work. Call it on thread 0, or within a task on its
+ * team_member. */
 static inline void team_pause(team t)
 {
     if (t.pause) {

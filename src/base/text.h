@@ -1,4 +1,4 @@
-/* Runs of bytes, and the numbers and names in them. Nothing here depends on the locale. */
+/* Spans of bytes, and the numbers and names in them. Nothing here depends on the locale. */
 #ifndef SB_BASE_TEXT_H
 #define SB_BASE_TEXT_H
 
@@ -54,7 +54,7 @@ typedef struct short_text {
  * which every YAML reader knows it for a real. */
 short_text text_of_real(double value);
 
-/* The ending of a noun after this number. */
+/* "s", unless the count is 1. */
 static inline const char *plural(int64_t count)
 {
     return count == 1 ? "" : "s";

@@ -1,4 +1,4 @@
-/* A stream in memory, around one writer. */
+/* Runs a writer on a FILE in memory, and collects its text. */
 #include "base/writer.h"
 
 #include <locale.h>

@@ -7,7 +7,7 @@
 #include "base/arena.h"
 #include "base/text.h"
 
-/* Prints `subject`. It is false, like a failed write, if memory ran out. */
+/* Prints `subject`. Returns false if memory ran out. */
 typedef bool text_writer(FILE *to, const void *subject);
 
 /* The arena owns the text, which a zero byte follows. */

@@ -1,4 +1,4 @@
-/* A line of overlays against plain arrays. Under the sanitizers, this also shows that each node is
+/* A chain of overlays against plain arrays. Under the sanitizers, this also shows that each node is
  * freed once, and not too soon. */
 #include "base/overlay.h"
 
@@ -43,8 +43,8 @@ static bool has_its_numbers(const kept_overlay *kept)
     return has_all;
 }
 
-/* Older ones go in any order. Some new ones are given up, as after a delta that fails, and at times
- * the line ends while older ones remain, as at a reload. */
+/* Older overlays are released in any order. Some new ones are given up, as after a delta that
+ * fails, and at times the chain ends while older ones remain, as at a reload. */
 static void each_keeps_its_entries_whichever_others_are_changed_or_released(void)
 {
     dice d = {.seed = 1};
