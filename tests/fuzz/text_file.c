@@ -1,4 +1,4 @@
-/* A libFuzzer target: any bytes as a data file, read whole and in pieces, into batches. The two
+/* A libFuzzer target: any bytes as a data file, read whole and in segments, into batches. The two
  * readings must agree. */
 #include <stdio.h>
 #include <sys/mman.h>
@@ -43,8 +43,8 @@ static bool is_well(sb_status status)
     return was_well;
 }
 
-static sb_status read_piece(encoder *e, const char *path, int64_t number, int64_t count,
-                            int64_t start)
+static sb_status read_segment(encoder *e, const char *path, int64_t number, int64_t count,
+                              int64_t start)
 {
     SB_TRY(encoder_open(e, path));
     SB_TRY(source_narrow(&e->source, number, count, start));
@@ -55,17 +55,17 @@ static sb_status read_piece(encoder *e, const char *path, int64_t number, int64_
     return SB_OK;
 }
 
-static void check_pieces(arena *memory, const encoder *whole, const char *path)
+static void check_segments(arena *memory, const encoder *whole, const char *path)
 {
-    enum { PIECES = 3 };
+    enum { SEGMENTS = 3 };
     parse_stats sum = {0};
     int64_t lines = 0;
-    for (int64_t number = 0, start = 0; number < PIECES; number++) {
+    for (int64_t number = 0, start = 0; number < SEGMENTS; number++) {
         record_list records = {0};
         encoder guess = {memory, whole->record_schema, whole->form, .records = &records};
         encoder e = guess;
-        is_well(read_piece(&guess, path, number, PIECES, 0));
-        require(is_well(read_piece(&e, path, number, PIECES, start)));
+        is_well(read_segment(&guess, path, number, SEGMENTS, 0));
+        require(is_well(read_segment(&e, path, number, SEGMENTS, start)));
         parse_stats_add(&sum, &e.parse_stats, lines);
         lines += e.source.next_line - 1;
         start = e.source.left.begin;
@@ -88,10 +88,10 @@ static void read_file(const char *job_text, const char *path)
         is_well(codebook_init(&memory, job, &d.codebook)));
     e = (encoder){&memory, &d.record_schema, d.record_schema.forms,
                   .spellings = &(spellings){.memory = &memory}, .records = &records};
-    if (is_well(read_piece(&e, path, 0, 1, 0))) {
+    if (is_well(read_segment(&e, path, 0, 1, 0))) {
         require(is_well(decoder_make_batch(&memory, &d, &records, LONE_THREAD, &batch)));
         if (e.source.kind == SOURCE_PLAIN) {
-            check_pieces(&memory, &e, path);
+            check_segments(&memory, &e, path);
         }
     }
 }

@@ -41,7 +41,7 @@ static void only_new_files_changed_files_and_changed_settings_are_parsed(void)
                   "1 [2]; 1 [2]; ");
     assert_parses(JOB, 0, "1 [3]; 0 [2]; ");
 
-    CU_ASSERT_EQUAL(entry_count(), 4); /* two versions of day1, and day2 under two recipes */
+    CU_ASSERT_EQUAL(entry_count(), 4); /* two versions of day1, and day2 under two schemas */
 }
 
 /* Loads and lets go, as a job that has ended. */
@@ -113,7 +113,8 @@ static bool asks_to_stop(void *user)
     return world->rank == world->size - 1;
 }
 
-/* A wave has at most one file for each rank, and the ranks look for a request between waves. */
+/* A round has at most one file for each rank, and the ranks look for a stop request between
+ * rounds. */
 static void a_stop_keeps_the_files_that_are_done(void)
 {
     for (int i = 0; i <= world->size; i++) {
@@ -136,7 +137,7 @@ static void a_stop_keeps_the_files_that_are_done(void)
     CU_ASSERT_EQUAL(c.splits.train.row_count, world->size + 1);
 }
 
-/* The quoted cells hold some lines that look like rows, so pieces guess their start wrongly. */
+/* The quoted cells hold some lines that look like rows, so segments guess their start wrongly. */
 static void rows_and_lines_do_not_depend_on_where_a_file_is_cut(void)
 {
     const char *const ends[] = {"\n", "\r\n", "\r"};

@@ -11,7 +11,7 @@ const char *shared_cache(void);
 /* How many files rank 0 has been told were parsed. */
 extern int64_t parsed_files;
 
-/* Collective. Even the smallest file is cut into a piece for each rank. */
+/* Collective. Even the smallest file is cut into a segment for each rank. */
 sb_status load_corpus_of(const char *job_path, corpus *c);
 
 /* The same for a run that starts from a stored model. */

@@ -39,8 +39,8 @@ static int64_t *deal_epoch(sb_context *context, const corpus *c, int64_t batch_s
         const uint32_t *record = slice.words;
         for (int64_t i = own.begin; i < own.end; i++, record += record[0]) {
             const uint8_t *bag =
-                (const uint8_t *)(record + form_bags_at(c->decoder.record_schema.forms));
-            record_take_bag(&bag, c->decoder.record_schema.inputs[0].entry_bytes,
+                (const uint8_t *)(record + layout_bags_at(c->decoder.record_schema.forms));
+            record_take_bag(&bag, c->decoder.record_schema.inputs[0].id_bytes,
                             &rows[at.position + i]);
         }
     }

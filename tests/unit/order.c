@@ -52,7 +52,7 @@ static void rows_held_by_position_are_the_stated_share_with_no_period(void)
         holdout h;
         int64_t odd = 0;
         MUST(holdout_init(&test_memory, ROWS, &h));
-        holdout_by_position(&h, (held_shares){.eval = *f});
+        holdout_by_position(&h, (held_fractions){.eval = *f});
         for (int64_t row = 1; row < ROWS; row += 2) {
             odd += holdout_split_of(&h, row) == SPLIT_EVAL;
         }

@@ -4,8 +4,8 @@
 
 #include "data/cache/parallel_parse.h"
 
-/* Collective. Gives each of the job's own files its entry, in `*entries`, which starts as NULL.
- * Parses those that the cache lacks. `bad_rows` are those of the joined files. */
+/* Collective. Gives each of the job's own files its cache entry, in `*entries`, which starts as
+ * NULL. Parses the files that have none yet. `bad_rows` counts those of the joined files. */
 sb_status cache_fill(arena *memory, const cache_request *request, const record_schema *r,
                      name_list files, int64_t bad_rows, cache_entry **entries);
 

@@ -1,6 +1,9 @@
-/* A folder's name is FILE-PATH-VERSION-RECIPE, with sixteen digits for each of the last three. A
- * draft has its job's random tag in place of RECIPE, so that two jobs never write into one. */
+/* Names, reads, commits and removes cache entries. A folder's name is FILE-PATH-VERSION-SCHEMA,
+ * with sixteen hexadecimal digits for each of the last three. A draft's has its job's random tag in
+ * place of SCHEMA, and ends in ".unfinished". */
 #include "data/cache/entry.h"
+
+#include <assert.h>
 
 #include "base/audience.h"
 #include "base/draft.h"
@@ -13,7 +16,7 @@
 
 enum { SAMPLED_BYTES = 4096, MAX_NAME_BYTES = 64, HASH_DIGITS = 16, MAX_MANIFEST_BYTES = 1 << 28 };
 
-/* The time of the last change cannot be set back, as cp -p and tar set that of the last write. */
+/* The version includes the ctime, which cannot be set back as cp -p and tar set the mtime. */
 sb_status file_facts_of(const char *path, file_facts *facts)
 {
     SCOPED_ARENA(scratch);
@@ -121,7 +124,7 @@ sb_status entry_verify(arena *memory, cache_entry *e, bool *is_whole)
     return SB_OK;
 }
 
-/* A folder's name up to its version, or nothing for a name that is too short. */
+/* The FILE-PATH start of a folder's name, or nothing for a name that is too short. */
 static span file_part_of(const char *name)
 {
     span whole = span_of(name);
@@ -132,8 +135,8 @@ static span file_part_of(const char *name)
     return (span){name, max64(whole.length - after, 0)};
 }
 
-/* `name` is a folder of the same file as `own`, which is about to be made. The same version under
- * other recipes is left alone: jobs may share a cache. */
+/* `name` is a folder of the same data file as `own`, which is about to be made. The same version
+ * under another schema stays, since jobs may share a cache. */
 static bool is_outdated(const char *name, const char *own, bool has_readers)
 {
     size_t length = strlen(own);
@@ -204,7 +207,7 @@ sb_status entry_check_unchanged(const cache_entry *e)
                                            : status_at(source_refuse_change(), "%s", e->path);
 }
 
-/* The folder is closed already. This keeps its files so when they are copied. */
+/* The folder is restricted already. Restricting its files too protects copies of them. */
 static sb_status restrict_files(const cache_entry *e)
 {
     SCOPED_ARENA(scratch);
@@ -218,7 +221,8 @@ static sb_status restrict_files(const cache_entry *e)
     return SB_OK;
 }
 
-/* A folder in the way is damaged, or where there are no locks, may be another job's whole entry. */
+/* A folder in the way is damaged or, on a file system with no locks, may be another job's intact
+ * entry. */
 static sb_status rename_draft(const cache_entry *e)
 {
     SCOPED_ARENA(scratch);
@@ -236,6 +240,11 @@ static sb_status rename_draft(const cache_entry *e)
 
 sb_status entry_commit(const cache_entry *e)
 {
+    int64_t rows = 0;
+    for (int64_t i = 0; i < e->part_count; i++) {
+        rows += e->parts[i].rows;
+    }
+    assert(rows == e->parse_stats.rows);
     SB_TRY(entry_check_unchanged(e));
     SB_TRY(write_manifest(e));
     SB_TRY(restrict_files(e));

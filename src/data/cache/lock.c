@@ -1,4 +1,4 @@
-/* The sign of life is the time of the lock file's last change. */
+/* Waits for the cache's lock. The holder's heartbeat is the ctime of the lock file. */
 #include "data/cache/lock.h"
 
 #include <fcntl.h>
@@ -10,34 +10,34 @@
 
 #define WRITER_FILE "lock"
 
-static const double SECONDS_BETWEEN_MEETINGS = 0.25;
+static const double SECONDS_PER_ATTEMPT = 0.25;
 
-/* Rank 0's. */
+/* The state of a wait, which rank 0 keeps. */
 typedef struct lock_wait {
     arena *holder;
     const cache_request *request;
     lock_outcome outcome;
-    uint64_t changed_ns; /* of the lock file */
-    double last_life;    /* by clock_seconds; 0 before the wait */
+    uint64_t changed_ns;   /* of the lock file */
+    double last_heartbeat; /* by clock_seconds; 0 before the wait */
 } lock_wait;
 
 static sb_status check_limits(lock_wait *w, uint64_t changed_ns)
 {
     const cache_request *request = w->request;
     double now = clock_seconds();
-    if (w->last_life == 0) {
+    if (w->last_heartbeat == 0) {
         warn_of(request->warner, REFUSE("%s: waiting for another job that is adding to this cache",
                                         request->folder));
     }
     if (changed_ns != w->changed_ns) {
         w->changed_ns = changed_ns;
-        w->last_life = now;
+        w->last_heartbeat = now;
     }
     if (request->deadline > 0 && now >= request->deadline) {
         return status_new(SB_STOPPED, "stopped at the time limit, while waiting for the cache %s",
                           request->folder);
     }
-    if (now - w->last_life < request->context->timeout_s) {
+    if (now - w->last_heartbeat < request->context->timeout_s) {
         return SB_OK;
     }
     return status_new(SB_ERROR_IO,
@@ -51,7 +51,7 @@ static sb_status try_lock(lock_wait *w)
 {
     const char *path = NULL;
     file *opened = NULL;
-    double patience_s = fmin(SECONDS_BETWEEN_MEETINGS, w->request->context->timeout_s / 4);
+    double patience_s = fmin(SECONDS_PER_ATTEMPT, w->request->context->timeout_s / 4);
     arena_release(w->holder);
     SB_TRY(folder_create(w->request->folder));
     SB_TRY(path_join(w->holder, w->request->folder, WRITER_FILE, &path));
@@ -78,8 +78,8 @@ sb_status cache_lock_await(arena *holder, const cache_request *request, bool *is
     }
 }
 
-/* A file system that keeps no times only costs the waiting jobs their patience. */
-sb_status cache_lock_show_life(const cache_request *request)
+/* A failure is ignored: without the heartbeat, waiting jobs only time out. */
+sb_status cache_lock_heartbeat(const cache_request *request)
 {
     SCOPED_ARENA(scratch);
     const char *path = NULL;

@@ -1,5 +1,6 @@
-/* A wave gives each rank at most one piece of a file. The ranks meet several times a second and all
- * check the pieces in order, so a long file trips no timeout, and the first fault is found soon. */
+/* Parses files in rounds, each of which gives every rank at most one segment of a file. Several
+ * times a second the ranks exchange reports, and all check the segments in order. So a long file
+ * trips no timeout, and the first fault is found soon. */
 #include "data/cache/parallel_parse.h"
 
 #include "base/folder.h"
@@ -7,65 +8,65 @@
 #include "data/cache/lock.h"
 #include "data/cache/segment.h"
 
-typedef struct wave {
+typedef struct parse_round {
     arena *memory;
     const cache_request *request;
     const record_schema *record_schema;
-    assignment *assignments; /* by rank */
-    piece_report *reports;
+    segment *segments; /* by rank */
+    segment_report *reports;
     int64_t count;
-    int64_t accepted; /* the pieces so far that are done and started at the right place */
-    int64_t lines;    /* in those of the file at hand */
+    int64_t accepted; /* the leading segments that are done and started at the right place */
+    int64_t lines;    /* in the accepted segments of the current file */
     int64_t bad_rows;
     double start;
-    piece_parser parser;
-} wave;
+    segment_parser parser;
+} parse_round;
 
-static int64_t pieces_of(const wave *w, const cache_entry *e)
+static int64_t count_segments(const parse_round *p, const cache_entry *e)
 {
     int64_t wanted = source_kind_is_divisible(e->facts.kind)
-                         ? divide_up(e->facts.bytes, w->request->least_piece_bytes)
+                         ? divide_up(e->facts.bytes, p->request->least_piece_bytes)
                          : 1;
-    return min64(max64(wanted, 1), w->request->context->size);
+    return min64(max64(wanted, 1), p->request->context->size);
 }
 
-/* Returns how many of the entries fit. */
-static int64_t assign(wave *w, cache_entry *const *entries, int64_t count)
+/* Cuts as many files into segments as fit in one round, and returns their number. */
+static int64_t assign(parse_round *p, cache_entry *const *entries, int64_t count)
 {
     int64_t taken = 0;
-    for (w->count = 0; taken < count; taken++) {
-        int64_t pieces = pieces_of(w, entries[taken]);
-        if (w->count + pieces > w->request->context->size) {
+    for (p->count = 0; taken < count; taken++) {
+        int64_t added = count_segments(p, entries[taken]);
+        if (p->count + added > p->request->context->size) {
             break;
         }
-        for (int64_t i = 0; i < pieces; i++) {
-            w->assignments[w->count++] = (assignment){entries[taken], i, pieces};
+        for (int64_t i = 0; i < added; i++) {
+            p->segments[p->count++] = (segment){entries[taken], i, added};
         }
     }
     return taken;
 }
 
-static sb_status start_entries(const wave *w)
+static sb_status start_entries(const parse_round *p)
 {
-    for (const assignment *a = w->assignments; a < w->assignments + w->count; a++) {
-        if (a->number == 0) {
-            a->entry->parse_stats = (parse_stats){0};
-            a->entry->part_count = a->count;
-            SB_TRY(RESERVE(w->memory, a->entry->parts, a->count));
-            if (w->request->context->rank == 0) {
-                SB_TRY(entry_create_draft(a->entry));
+    for (const segment *s = p->segments; s < p->segments + p->count; s++) {
+        if (s->number == 0) {
+            s->entry->parse_stats = (parse_stats){0};
+            s->entry->part_count = s->count;
+            SB_TRY(RESERVE(p->memory, s->entry->parts, s->count));
+            if (p->request->context->rank == 0) {
+                SB_TRY(entry_create_draft(s->entry));
             }
         }
     }
     return SB_OK;
 }
 
-static sb_status finish_entry(wave *w, const cache_entry *e)
+static sb_status finish_entry(parse_round *p, const cache_entry *e)
 {
-    const cache_request *request = w->request;
-    SB_TRY(parse_stats_check_whole(&e->parse_stats, e->path, &w->record_schema->job->data,
-                                   w->bad_rows));
-    w->bad_rows += e->parse_stats.counts[SIGN_BAD_ROW];
+    const cache_request *request = p->request;
+    SB_TRY(parse_stats_check_whole(&e->parse_stats, e->path, &p->record_schema->job->data,
+                                   p->bad_rows));
+    p->bad_rows += e->parse_stats.counts[SIGN_BAD_ROW];
     if (request->context->rank != 0) {
         return SB_OK;
     }
@@ -75,118 +76,118 @@ static sb_status finish_entry(wave *w, const cache_entry *e)
                               .rows = e->parse_stats.rows,
                               .bytes = e->facts.bytes,
                               .ranks = e->part_count,
-                              .seconds = clock_seconds() - w->start};
+                              .seconds = clock_seconds() - p->start};
         request->on_parsed(&note, request->user);
     }
     return SB_OK;
 }
 
-static sb_status accept_piece(wave *w, const assignment *a, const piece_report *report)
+static sb_status accept_segment(parse_round *p, const segment *s, const segment_report *report)
 {
-    cache_entry *e = a->entry;
-    w->lines = a->number == 0 ? 0 : w->lines;
-    parse_stats_add(&e->parse_stats, &report->parse_stats, w->lines);
-    SB_TRY(parse_stats_check(&e->parse_stats, e->path, &w->record_schema->job->data, w->bad_rows));
+    cache_entry *e = s->entry;
+    p->lines = s->number == 0 ? 0 : p->lines;
+    parse_stats_add(&e->parse_stats, &report->parse_stats, p->lines);
+    SB_TRY(parse_stats_check(&e->parse_stats, e->path, &p->record_schema->job->data, p->bad_rows));
     if (report->failure != SB_SUCCESS) {
         return status_new(report->failure, "%s:%" PRId64 ": %s", e->path,
-                          w->lines + report->failed_line, report->why);
+                          p->lines + report->failed_line, report->why);
     }
-    w->lines += report->lines;
-    e->parts[a->number] = (cache_part){.folder = e->folder,
-                                       .number = a->number,
+    p->lines += report->lines;
+    e->parts[s->number] = (cache_part){.folder = e->folder,
+                                       .number = s->number,
                                        .rows = report->parse_stats.rows,
                                        .words = report->parse_stats.words,
                                        .spelling_bytes = report->spelling_bytes};
-    return a->number + 1 == a->count ? finish_entry(w, e) : SB_OK;
+    return s->number + 1 == s->count ? finish_entry(p, e) : SB_OK;
 }
 
-/* Stops at the first piece that is not done. If that guessed its start wrongly, its rank starts it
- * again. */
-static sb_status accept_pieces(wave *w)
+/* Stops at the first segment that is not done. If that one guessed its first row wrongly, its rank
+ * starts it again. */
+static sb_status accept_segments(parse_round *p)
 {
-    for (; w->accepted < w->count; w->accepted++) {
-        const assignment *a = &w->assignments[w->accepted];
-        const piece_report *report = &w->reports[w->accepted];
-        if (a->number > 0 && report->offsets.begin != report[-1].offsets.end) {
-            return w->accepted == w->request->context->rank
-                       ? piece_start(&w->parser, w->record_schema, *a, report[-1].offsets.end)
+    for (; p->accepted < p->count; p->accepted++) {
+        const segment *s = &p->segments[p->accepted];
+        const segment_report *report = &p->reports[p->accepted];
+        if (s->number > 0 && report->offsets.begin != report[-1].offsets.end) {
+            return p->accepted == p->request->context->rank
+                       ? segment_start(&p->parser, p->record_schema, *s, report[-1].offsets.end)
                        : SB_OK;
         }
         if (!report->is_done) {
             return SB_OK;
         }
-        SB_TRY(accept_piece(w, a, report));
+        SB_TRY(accept_segment(p, s, report));
     }
     return SB_OK;
 }
 
-static sb_status run_wave(wave *w)
+static sb_status run_round(parse_round *p)
 {
-    sb_context *context = w->request->context;
-    bool has_piece = context->rank < w->count;
-    w->start = clock_seconds();
-    SB_TRY_ALL(context, start_entries(w));
-    SB_TRY_ALL(context, has_piece ? piece_start(&w->parser, w->record_schema,
-                                                w->assignments[context->rank], 0)
-                                  : SB_OK);
-    for (w->accepted = 0;;) {
-        SB_TRY_ALL(context, has_piece ? piece_continue(&w->parser) : SB_OK);
-        SB_TRY(comm_gather_all(context, &w->parser.report, w->reports, sizeof *w->reports));
+    sb_context *context = p->request->context;
+    bool has_segment = context->rank < p->count;
+    p->start = clock_seconds();
+    SB_TRY_ALL(context, start_entries(p));
+    SB_TRY_ALL(context, has_segment ? segment_start(&p->parser, p->record_schema,
+                                                    p->segments[context->rank], 0)
+                                    : SB_OK);
+    for (p->accepted = 0;;) {
+        SB_TRY_ALL(context, has_segment ? segment_continue(&p->parser) : SB_OK);
+        SB_TRY(comm_gather_all(context, &p->parser.report, p->reports, sizeof *p->reports));
         SB_TRY_ALL(context,
-                   status_first(accept_pieces(w),
-                                context->rank == 0 ? cache_lock_show_life(w->request) : SB_OK));
-        if (w->accepted == w->count) {
+                   status_first(accept_segments(p),
+                                context->rank == 0 ? cache_lock_heartbeat(p->request) : SB_OK));
+        if (p->accepted == p->count) {
             return SB_OK;
         }
-        SB_TRY(cache_check_stop(w->request));
+        SB_TRY(cache_check_stop(p->request));
     }
 }
 
-/* A file that is being written may seem to have any fault, so its change is the one to name. */
-static sb_status find_changed_file(const wave *w)
+/* A file that changes while it is read can show any fault, so the change is the error to report. */
+static sb_status find_changed_file(const parse_round *p)
 {
-    for (int64_t i = 0; w->request->context->rank == 0 && i < w->count; i++) {
-        SB_TRY(w->assignments[i].number == 0 ? entry_check_unchanged(w->assignments[i].entry)
-                                             : SB_OK);
+    for (int64_t i = 0; p->request->context->rank == 0 && i < p->count; i++) {
+        SB_TRY(p->segments[i].number == 0 ? entry_check_unchanged(p->segments[i].entry) : SB_OK);
     }
     return SB_OK;
 }
 
 /* The ranks have agreed on the failure, so none is writing. */
-static sb_status remove_drafts(const wave *w, sb_status failure)
+static sb_status remove_drafts(const parse_round *p, sb_status failure)
 {
-    for (int64_t i = 0; w->request->context->rank == 0 && i < w->count; i++) {
-        const char *draft = w->assignments[i].entry->draft;
+    for (int64_t i = 0; p->request->context->rank == 0 && i < p->count; i++) {
+        const char *draft = p->segments[i].entry->draft;
         failure = status_first(failure, folder_remove(draft));
     }
     return failure;
 }
 
-static sb_status reserve(arena *scratch, wave *w)
+static sb_status reserve(arena *scratch, parse_round *p)
 {
-    SB_TRY(RESERVE(scratch, w->assignments, w->request->context->size));
-    SB_TRY(RESERVE(scratch, w->reports, w->request->context->size));
-    return arena_defer(scratch, piece_release, &w->parser);
+    SB_TRY(RESERVE(scratch, p->segments, p->request->context->size));
+    SB_TRY(RESERVE(scratch, p->reports, p->request->context->size));
+    return arena_defer(scratch, segment_release, &p->parser);
 }
 
 sb_status parse_in_parallel(arena *memory, const cache_request *request, const record_schema *r,
                             cache_entry *const *entries, int64_t count, int64_t bad_rows)
 {
-    wave w = {.memory = memory, .request = request, .record_schema = r, .bad_rows = bad_rows};
+    parse_round p = {
+        .memory = memory, .request = request, .record_schema = r, .bad_rows = bad_rows};
     SCOPED_ARENA(scratch);
-    SB_TRY_ALL(request->context, reserve(&scratch, &w));
+    SB_TRY_ALL(request->context, reserve(&scratch, &p));
     for (int64_t done = 0; done < count;) {
         if (done > 0) {
             SB_TRY(cache_check_stop(request));
         }
-        done += assign(&w, entries + done, count - done);
-        sb_status status = run_wave(&w);
+        done += assign(&p, entries + done, count - done);
+        sb_status status = run_round(&p);
         if (sb_status_code(status) == SB_ERROR_INPUT) {
             status =
-                status_first(sb_context_agree(request->context, find_changed_file(&w)), status);
+                status_first(sb_context_agree(request->context, find_changed_file(&p)), status);
         }
         if (status) {
-            return remove_drafts(&w, status);
+            return remove_drafts(&p, status);
         }
     }
     return SB_OK;

@@ -1,4 +1,5 @@
-/* The index stays on disk, so that memory does not grow with the rows. */
+/* Writes and reads cache parts. The index is read as it is needed, so memory does not grow with the
+ * rows. */
 #include "data/cache/part.h"
 
 enum { WRITE_WORDS = 64 << 10, WRITE_SPELLING_BYTES = 1 << 20 };
@@ -20,31 +21,31 @@ static uint64_t checksum_of(const uint32_t *words, int64_t count)
 
 sb_status part_create(arena *memory, const cache_part *p, part_writer *w)
 {
-    *w = (part_writer){.memory = memory, .spellings.memory = memory, .mark_count = 1};
+    *w = (part_writer){.memory = memory, .spellings.memory = memory, .end_count = 1};
     for (part_file which = 0; which < PART_FILE_COUNT; which++) {
         SB_TRY(open_file(memory, p, which, FILE_CREATE, &w->files[which]));
     }
-    return RESERVE(memory, w->marks, 1);
+    return RESERVE(memory, w->ends, 1);
 }
 
 static sb_status end_chunk(part_writer *w)
 {
     const record_list *r = &w->records;
-    SB_TRY(RESERVE(w->memory, w->marks, w->mark_count + 1));
-    w->marks[w->mark_count++] =
-        (chunk_mark){w->files[PART_RECORDS]->bytes / WORD_BYTES + r->word_count,
-                     checksum_of(r->words + w->marked_words, r->word_count - w->marked_words)};
-    w->marked_rows = r->count;
-    w->marked_words = r->word_count;
+    SB_TRY(RESERVE(w->memory, w->ends, w->end_count + 1));
+    w->ends[w->end_count++] =
+        (chunk_end){w->files[PART_RECORDS]->bytes / WORD_BYTES + r->word_count,
+                    checksum_of(r->words + w->chunked_words, r->word_count - w->chunked_words)};
+    w->chunked_rows = r->count;
+    w->chunked_words = r->word_count;
     return SB_OK;
 }
 
 static sb_status write_chunks(part_writer *w)
 {
-    SB_TRY(file_append(w->files[PART_RECORDS], w->records.words, w->marked_words * WORD_BYTES));
-    SB_TRY(file_append(w->files[PART_INDEX], w->marks, w->mark_count * (int64_t)sizeof *w->marks));
+    SB_TRY(file_append(w->files[PART_RECORDS], w->records.words, w->chunked_words * WORD_BYTES));
+    SB_TRY(file_append(w->files[PART_INDEX], w->ends, w->end_count * (int64_t)sizeof *w->ends));
     records_clear(&w->records);
-    w->mark_count = w->marked_rows = w->marked_words = 0;
+    w->end_count = w->chunked_rows = w->chunked_words = 0;
     return SB_OK;
 }
 
@@ -59,9 +60,9 @@ static sb_status write_spellings(part_writer *w)
 
 sb_status part_note_row(part_writer *w)
 {
-    if (w->records.count - w->marked_rows == CHUNK_ROWS) {
+    if (w->records.count - w->chunked_rows == CHUNK_ROWS) {
         SB_TRY(end_chunk(w));
-        if (w->marked_words >= WRITE_WORDS) {
+        if (w->chunked_words >= WRITE_WORDS) {
             SB_TRY(write_chunks(w));
         }
     }
@@ -70,7 +71,7 @@ sb_status part_note_row(part_writer *w)
 
 sb_status part_finish(part_writer *w)
 {
-    if (w->records.count > w->marked_rows) {
+    if (w->records.count > w->chunked_rows) {
         SB_TRY(end_chunk(w));
     }
     SB_TRY(write_chunks(w));
@@ -90,7 +91,7 @@ sb_status part_check_sizes(const cache_part *p, bool *is_whole)
                              [PART_INDEX] = 1 + divide_up(p->rows, CHUNK_ROWS),
                              [PART_SPELLINGS] = p->spelling_bytes};
     const int64_t unit_bytes[] = {
-        [PART_RECORDS] = WORD_BYTES, [PART_INDEX] = sizeof(chunk_mark), [PART_SPELLINGS] = 1};
+        [PART_RECORDS] = WORD_BYTES, [PART_INDEX] = sizeof(chunk_end), [PART_SPELLINGS] = 1};
     *is_whole = p->rows >= 0;
     for (part_file which = 0; *is_whole && which < PART_FILE_COUNT; which++) {
         file *f = NULL;
@@ -128,15 +129,15 @@ static sb_status open_part(part_reader *r, const cache_part *p)
     return SB_OK;
 }
 
-static sb_status read_marks(part_reader *r, const cache_part *p, int64_t first_chunk, int64_t count)
+static sb_status read_ends(part_reader *r, const cache_part *p, int64_t first_chunk, int64_t count)
 {
-    const int64_t mark_bytes = sizeof *r->marks;
+    const int64_t end_bytes = sizeof *r->ends;
     SB_TRY(open_part(r, p));
-    SB_TRY(RESERVE(&r->memory, r->marks, count + 1));
-    SB_TRY(file_read(r->index, first_chunk * mark_bytes, r->marks, (count + 1) * mark_bytes));
-    bool are_rising = r->marks[0].end >= 0 && r->marks[count].end <= p->words;
+    SB_TRY(RESERVE(&r->memory, r->ends, count + 1));
+    SB_TRY(file_read(r->index, first_chunk * end_bytes, r->ends, (count + 1) * end_bytes));
+    bool are_rising = r->ends[0].end >= 0 && r->ends[count].end <= p->words;
     for (int64_t i = 0; i < count; i++) {
-        are_rising &= r->marks[i].end < r->marks[i + 1].end;
+        are_rising &= r->ends[i].end < r->ends[i + 1].end;
     }
     return are_rising ? SB_OK : cache_damage(p->folder);
 }
@@ -146,12 +147,12 @@ sb_status part_read(part_reader *r, const cache_part *p, range rows, arena *memo
 {
     int64_t first_chunk = rows.begin / CHUNK_ROWS;
     int64_t count = divide_up(rows.end, CHUNK_ROWS) - first_chunk;
-    SB_TRY(read_marks(r, p, first_chunk, count));
-    range words = {r->marks[0].end, r->marks[count].end};
+    SB_TRY(read_ends(r, p, first_chunk, count));
+    range words = {r->ends[0].end, r->ends[count].end};
     SB_TRY(records_reserve(memory, list, range_size(words)));
     uint32_t *room = list->words + list->word_count;
     SB_TRY(file_read(r->records, words.begin * WORD_BYTES, room, range_size(words) * WORD_BYTES));
-    for (const chunk_mark *m = r->marks; m < r->marks + count; m++) {
+    for (const chunk_end *m = r->ends; m < r->ends + count; m++) {
         if (checksum_of(room + (m->end - words.begin), m[1].end - m->end) != m[1].checksum) {
             return cache_damage(p->folder);
         }

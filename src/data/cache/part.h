@@ -1,7 +1,7 @@
-/* The records that one rank made of one piece of a file, as three files of the cache:
+/* A cache part holds the records that one rank made of one segment of a data file, in three files:
  *
  *   N.records     the records, in chunks of CHUNK_ROWS
- *   N.index       a mark of zeros, and then one for each chunk
+ *   N.index       a chunk_end of zeros, and then one for each chunk
  *   N.spellings   frames of spellings, each after its length in eight bytes */
 #ifndef SB_DATA_CACHE_PART_H
 #define SB_DATA_CACHE_PART_H
@@ -22,52 +22,53 @@ typedef struct cache_part {
     int64_t spelling_bytes;
 } cache_part;
 
-typedef struct chunk_mark {
+typedef struct chunk_end {
     int64_t end; /* in words */
     uint64_t checksum;
-} chunk_mark;
+} chunk_end;
 
-/* The caller adds to the writer's records and spellings, and calls part_note_row after each row. */
+/* After part_create, the caller adds to `records` and `spellings`, and calls part_note_row after
+ * each row. part_finish writes the rest and syncs the files. */
 typedef struct part_writer {
     arena *memory;
     file *files[PART_FILE_COUNT];
     record_list records; /* since the last write */
     spellings spellings;
-    chunk_mark *marks;
-    int64_t mark_count;
-    int64_t marked_rows; /* of the records, those in whole chunks */
-    int64_t marked_words;
+    chunk_end *ends;
+    int64_t end_count;
+    int64_t chunked_rows; /* how many of `records` are in complete chunks */
+    int64_t chunked_words;
 } part_writer;
 
 sb_status part_create(arena *memory, const cache_part *p, part_writer *w);
 sb_status part_note_row(part_writer *w);
 sb_status part_finish(part_writer *w);
 
-/* Finds whether its files are there, and as long as they should be. */
+/* Finds whether the part's files exist and have the right sizes. */
 sb_status part_check_sizes(const cache_part *p, bool *is_whole);
 
-/* Zero is ready. It keeps the latest part's files open. */
+/* Zero is ready. It keeps the files of the latest part open. */
 typedef struct part_reader {
     arena memory;
     arena open_files;
     const cache_part *open;
     file *records;
     file *index;
-    chunk_mark *marks;
+    chunk_end *ends;
 } part_reader;
 
 void part_reader_release(void *reader);
 
-/* Reads the chunks that hold some rows to the room at the end of a list, and checks them. Points at
- * the first of those rows. */
+/* Reads the chunks that hold `rows` into the spare room at the end of `list`, and verifies their
+ * checksums. Points `*first` at the first of those rows. The list's counts do not change. */
 sb_status part_read(part_reader *r, const cache_part *p, range rows, arena *memory,
                     record_list *list, const uint32_t **first);
 
-/* Calls `take` with each frame of its spellings, until that sets `is_done`. */
+/* Calls `take` with each frame of the part's spellings, until that sets `is_done`. */
 typedef sb_status spelling_taker(span frame, void *user, bool *is_done);
 sb_status part_read_spellings(const cache_part *p, spelling_taker *take, void *user, bool *is_done);
 
-/* For a cache that does not hold what it should. */
+/* The error for a damaged folder of the cache. */
 sb_status cache_damage(const char *folder);
 
 #endif

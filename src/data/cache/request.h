@@ -1,4 +1,4 @@
-/* What a command asks of the cache, and how it hears of long work or stops it. */
+/* What a command asks of the cache, with its callbacks for progress and for stopping. */
 #ifndef SB_DATA_CACHE_REQUEST_H
 #define SB_DATA_CACHE_REQUEST_H
 
@@ -12,7 +12,7 @@ enum { USUAL_PIECE_BYTES = 1 << 20 };
 typedef struct cache_request {
     sb_context *context;
     const char *folder;
-    int64_t least_piece_bytes; /* that a rank is given of a file */
+    int64_t least_piece_bytes; /* a file is cut into about one segment for each of these */
     warner warner;
     double deadline; /* by clock_seconds, for a wait for the lock; 0 for none */
     /* As in sb_train_options. Each may be NULL. */

@@ -1,6 +1,7 @@
-/* From a source through an encoder to a part. */
+/* Reads a segment's rows from the source, encodes them, and writes them to a cache part. */
 #include "data/cache/segment.h"
 
+#include <assert.h>
 #include <stdio.h>
 
 #include "base/clock.h"
@@ -8,13 +9,13 @@
 static const double SECONDS_BETWEEN_PAUSES = 0.25;
 enum { ROWS_BETWEEN_CHECKS = 64 };
 
-void piece_release(void *parser)
+void segment_release(void *parser)
 {
-    arena_release(&((piece_parser *)parser)->memory);
+    arena_release(&((segment_parser *)parser)->memory);
 }
 
-/* Takes over a status of the source. */
-static void note_failure(piece_parser *p, sb_status failure)
+/* Records an error of the source in the report, and frees it. */
+static void note_failure(segment_parser *p, sb_status failure)
 {
     if (failure) {
         p->report.is_done = true;
@@ -25,25 +26,25 @@ static void note_failure(piece_parser *p, sb_status failure)
     }
 }
 
-sb_status piece_start(piece_parser *p, const record_schema *r, assignment a, int64_t start)
+sb_status segment_start(segment_parser *p, const record_schema *r, segment s, int64_t start)
 {
-    piece_release(p);
-    p->report = (piece_report){0};
+    segment_release(p);
+    p->report = (segment_report){0};
     p->encoder = (encoder){.memory = &p->memory,
                            .record_schema = r,
                            .form = &r->forms[0],
                            .spellings = &p->writer.spellings,
                            .records = &p->writer.records};
-    cache_part part = {.folder = a.entry->draft, .number = a.number};
+    cache_part part = {.folder = s.entry->draft, .number = s.number};
     SB_TRY(status_at(part_create(&p->memory, &part, &p->writer),
                      "the cache, which all ranks must share"));
-    SB_TRY(encoder_open(&p->encoder, a.entry->path));
-    note_failure(p, source_narrow(&p->encoder.source, a.number, a.count, start));
+    SB_TRY(encoder_open(&p->encoder, s.entry->path));
+    note_failure(p, source_narrow(&p->encoder.source, s.number, s.count, start));
     p->report.offsets.begin = p->encoder.source.left.begin;
     return SB_OK;
 }
 
-static sb_status take_rows(piece_parser *p, bool *has_row)
+static sb_status take_rows(segment_parser *p, bool *has_row)
 {
     for (int i = 0; i < ROWS_BETWEEN_CHECKS; i++) {
         note_failure(p, source_next(&p->encoder.source, has_row));
@@ -64,10 +65,11 @@ static bool has_fatal_fault(const encoder *e)
     return has_fault;
 }
 
-sb_status piece_continue(piece_parser *p)
+sb_status segment_continue(segment_parser *p)
 {
-    piece_report *report = &p->report;
+    segment_report *report = &p->report;
     const encoder *e = &p->encoder;
+    assert(e->memory == &p->memory); /* it has been started, and has not moved */
     double pause = clock_seconds() + SECONDS_BETWEEN_PAUSES;
     while (!report->is_done && clock_seconds() < pause) {
         bool has_row = true;

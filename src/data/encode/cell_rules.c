@@ -1,4 +1,5 @@
-/* A job's list is copied before it grows, since it lies in the job's own arena. */
+/* Fills in a job's rules for cells. Its arrays are copied before they change, since they belong to
+ * the job's own arena. */
 #include "data/encode/cell_rules.h"
 
 static sb_status add_lists(arena *memory, name_list added, name_list *lists)
@@ -66,8 +67,8 @@ static sb_status find_parquet(name_list files, const char **path)
     return SB_OK;
 }
 
-static sb_status add_lists_of_form(arena *memory, const record_schema *r, const form *f,
-                                   name_list files, name_list *lists)
+static sb_status add_lists_of_layout(arena *memory, const record_schema *r,
+                                     const record_layout *layout, name_list files, name_list *lists)
 {
     SCOPED_ARENA(scratch);
     const char *path = NULL;
@@ -77,10 +78,11 @@ static sb_status add_lists_of_form(arena *memory, const record_schema *r, const 
     if (!path) {
         return SB_OK;
     }
-    SB_TRY(record_schema_open(&scratch, r, f, path, &from));
-    for (int64_t i = 0; i < f->inputs.count; i++) {
-        const char *column = r->inputs[f->inputs.items[i]].column;
-        if (source_list_separator(&from, form_input_column(f, i)) && !names_hold(found, column)) {
+    SB_TRY(record_schema_open(&scratch, r, layout, path, &from));
+    for (int64_t i = 0; i < layout->inputs.count; i++) {
+        const char *column = r->inputs[layout->inputs.items[i]].column;
+        if (source_list_separator(&from, layout_input_column(layout, i)) &&
+            !names_hold(found, column)) {
             SB_TRY(names_add(&scratch, &found, column));
         }
     }
@@ -90,8 +92,9 @@ static sb_status add_lists_of_form(arena *memory, const record_schema *r, const 
 sb_status cell_rules_find_lists(arena *memory, const record_schema *r, name_list own_files,
                                 name_list *lists)
 {
-    for (const form *f = r->forms; f < r->forms + r->form_count; f++) {
-        SB_TRY(add_lists_of_form(memory, r, f, f == r->forms ? own_files : f->files, lists));
+    for (int64_t i = 0; i < r->form_count; i++) {
+        const record_layout *layout = &r->forms[i];
+        SB_TRY(add_lists_of_layout(memory, r, layout, i == 0 ? own_files : layout->files, lists));
     }
     return SB_OK;
 }

@@ -1,4 +1,4 @@
-/* Making a codebook, and adding to it. */
+/* Makes a codebook, adds values to its vocabularies, and translates codes to rows. */
 #include "data/encode/codebook.h"
 
 #include "data/encode/record_schema.h"

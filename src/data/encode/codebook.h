@@ -1,5 +1,9 @@
-/* What the training rows have taught about reading any row: the vocabularies, and the scaling of
- * the dense inputs. It is part of the model. */
+/* The codebook is what the training rows determine about reading any row: the vocabularies, and the
+ * scaling of the dense inputs. It is stored with the model.
+ *
+ * A codebook starts *open*: from codebook_init, or copied from the model that a run continues.
+ * survey_learn then adds the training rows' values to it. One that is loaded to resume or to score
+ * is not open, and no rows add to it. */
 #ifndef SB_DATA_ENCODE_CODEBOOK_H
 #define SB_DATA_ENCODE_CODEBOOK_H
 
@@ -8,7 +12,7 @@
 #include "base/overlay.h"
 #include "job/job.h"
 
-/* Value n has row n + 1. Row 0 is for all others. */
+/* The values that have a row of their own. Value n has row n + 1, and all others share row 0. */
 typedef struct vocabulary {
     hash_index codes;
     dictionary words; /* the same values; only the rank that stores them needs these */
@@ -29,21 +33,21 @@ typedef struct codebook {
     int64_t dense_count;
     float *means; /* a dense input is (value - mean) * scale, or 0 if it is missing */
     float *scales;
-    bool is_open;   /* the training rows are yet to add their values, */
-    bool is_scaled; /* and unless it has this from earlier rows, to settle the scaling */
+    bool is_open;   /* the training rows may add values to it */
+    bool is_scaled; /* the scaling comes from an earlier run, and is kept */
 } codebook;
 
-/* Whether the job has anything to learn from its rows. */
+/* Whether the job has a vocabulary, or standardizes its dense inputs. */
 bool job_needs_codebook(const sb_job *job);
 
-/* An open one, with empty vocabularies, and a scaling that changes nothing. */
+/* Makes an open codebook, with empty vocabularies and a scaling that changes nothing. */
 sb_status codebook_init(arena *memory, const sb_job *job, codebook *book);
 
 /* Adds a word that must be new. */
 sb_status vocabulary_add(arena *memory, vocabulary *v, span word);
 
-/* Makes a vocabulary of `old` and of the words from number `first` on, which must be new, at a cost
- * that follows those alone. The `codes` and `words` of `old` must outlive it. */
+/* Makes a vocabulary of `old` plus the `words` from number `first` on, which must be new. The cost
+ * depends only on those words. The `codes` and `words` of `old` must outlive the result. */
 sb_status vocabulary_append(arena *memory, const vocabulary *old, const dictionary *words,
                             int64_t first, vocabulary *made);
 

@@ -1,4 +1,5 @@
-/* Records go by sample and batches by key, so each record's cursor moves one bag for each key. */
+/* Transposes records, which go by sample, into a batch, which goes by feature. Each record has a
+ * cursor, which moves on by one bag for each feature. */
 #include "data/encode/decoder.h"
 
 sb_status decoder_tables(arena *memory, const decoder *d, sb_table **tables)
@@ -8,7 +9,7 @@ sb_status decoder_tables(arena *memory, const decoder *d, sb_table **tables)
     int64_t first_input = 0;
     for (int64_t t = 0; t < job->tables.count; t++) {
         sb_table *table = &(*tables)[t];
-        table->features = d->record_schema.keys + first_input;
+        table->features = d->record_schema.feature_names + first_input;
         first_input += table->feature_count;
         if (job->tables.items[t].ids == IDS_VOCABULARY) {
             table->rows = vocabulary_size(&d->codebook.vocabularies[t]) + 1;
@@ -73,24 +74,24 @@ static void view_side_records(const side_table *t, int64_t index, decoded *out)
     }
 }
 
-/* Sets the cursors at the first bags. */
-static void take_numbers(const form *f, record_view *view, const samples *s)
+/* Copies the labels, weights and dense values, and points the cursors at the first bags. */
+static void take_numbers(const record_layout *layout, record_view *view, const samples *s)
 {
     for (int64_t i = 0; i < s->count; i++) {
-        const uint32_t *numbers = view->records[view->inverse[i]] + form_numbers_at(f);
-        for (int64_t k = 0; k < f->label_count; k++) {
+        const uint32_t *numbers = view->records[view->inverse[i]] + layout_numbers_at(layout);
+        for (int64_t k = 0; k < layout->label_count; k++) {
             matrix_row(s->labels, i)[k] = record_number(numbers++);
         }
-        if (f->has_weight) {
+        if (layout->has_weight) {
             s->weights[i] = record_number(numbers++);
         }
         float *dense = matrix_row(s->dense, i);
-        for (int64_t k = 0; k < f->dense.count; k++) {
-            dense[f->dense.items[k]] = record_number(numbers + k);
+        for (int64_t k = 0; k < layout->dense.count; k++) {
+            dense[layout->dense.items[k]] = record_number(numbers + k);
         }
     }
     for (int64_t i = 0; i < view->count; i++) {
-        view->cursors[i] = (const uint8_t *)(view->records[i] + form_bags_at(f));
+        view->cursors[i] = (const uint8_t *)(view->records[i] + layout_bags_at(layout));
     }
 }
 
@@ -107,11 +108,11 @@ static void scale_dense(const codebook *book, sb_matrix dense)
 }
 
 /* Returns the number of ids. */
-static int64_t take_bags(record_view view, int64_t entry_bytes, int32_t *lengths, int64_t *ids)
+static int64_t take_bags(record_view view, int64_t id_bytes, int32_t *lengths, int64_t *ids)
 {
     int64_t count = 0;
     for (int64_t i = 0; i < view.count; i++) {
-        int64_t length = record_take_bag(&view.cursors[i], entry_bytes, ids + count);
+        int64_t length = record_take_bag(&view.cursors[i], id_bytes, ids + count);
         lengths[i] = (int32_t)length;
         count += length;
     }
@@ -121,8 +122,8 @@ static int64_t take_bags(record_view view, int64_t entry_bytes, int32_t *lengths
 static sb_int_type id_type(const record_schema *r)
 {
     bool is_wide = false;
-    for (int64_t key = 0; key < r->input_count; key++) {
-        const sb_table *table = &r->inputs[key].table->table;
+    for (int64_t feature = 0; feature < r->input_count; feature++) {
+        const sb_table *table = &r->inputs[feature].table->table;
         is_wide |= table->keyed || table->rows > INT32_MAX;
     }
     return is_wide ? SB_INT64 : SB_INT32;
@@ -135,45 +136,45 @@ static void put_ids(char *to, sb_int_type type, const int64_t *ids, int64_t coun
     }
 }
 
-static void take_keys(const decoder *d, team reader, decoded *out)
+static void take_features(const decoder *d, team reader, decoded *out)
 {
     const record_schema *r = &d->record_schema;
     int64_t bag_count = 0;
     int64_t id_count = 0;
     int64_t *ids = out->ids;
     sb_int_type type = id_type(r);
-    for (int64_t key = 0; key < r->input_count; key++) {
-        const input *in = &r->inputs[key];
-        record_view view = out->views[in->form_index];
-        int64_t count = take_bags(view, in->entry_bytes, out->lengths + bag_count, ids);
+    for (int64_t feature = 0; feature < r->input_count; feature++) {
+        const input *in = &r->inputs[feature];
+        record_view view = out->views[in->layout_index];
+        int64_t count = take_bags(view, in->id_bytes, out->lengths + bag_count, ids);
         if (in->table->ids == IDS_VOCABULARY) {
-            out->misses.unknown[key] +=
+            out->misses.unknown[feature] +=
                 vocabulary_translate(&d->codebook.vocabularies[in->table_index], ids, count);
         }
         put_ids(out->values + ints_bytes(type, id_count), type, ids, count);
-        out->misses.ids[key] += count;
+        out->misses.ids[feature] += count;
         bag_count += view.count;
         id_count += count;
         team_pause(reader);
     }
-    out->samples.batch.arrays = (sb_batch_arrays){.keys = r->keys,
+    out->samples.batch.arrays = (sb_batch_arrays){.keys = r->feature_names,
                                                   .key_count = r->input_count,
                                                   .lengths = {out->lengths, bag_count, SB_INT32},
                                                   .values = {out->values, id_count, type}};
 }
 
-/* As if all bags of a form had its shortest entries. */
+/* An upper bound: as if all bags of a layout had its narrowest packed ids. */
 static int64_t most_ids(const record_schema *r, const record_view *views)
 {
     int64_t count = 0;
     for (int64_t index = 0; index < r->form_count; index++) {
-        const form *f = &r->forms[index];
-        int64_t shortest = MAX_ENTRY_BYTES;
-        for (int64_t i = 0; i < f->inputs.count; i++) {
-            shortest = min64(shortest, r->inputs[f->inputs.items[i]].entry_bytes);
+        const record_layout *layout = &r->forms[index];
+        int64_t shortest = MAX_ID_BYTES;
+        for (int64_t i = 0; i < layout->inputs.count; i++) {
+            shortest = min64(shortest, r->inputs[layout->inputs.items[i]].id_bytes);
         }
-        count +=
-            (views[index].words - views[index].count * form_bags_at(f)) * WORD_BYTES / shortest;
+        count += (views[index].words - views[index].count * layout_bags_at(layout)) * WORD_BYTES /
+                 shortest;
     }
     return count;
 }
@@ -183,14 +184,15 @@ static sb_status make_variable(arena *memory, const record_schema *r, decoded *o
     int64_t count = out->samples.count;
     SB_TRY(RESERVE(memory, out->strides, r->input_count));
     SB_TRY(RESERVE(memory, out->inverses, r->input_count * count));
-    for (int64_t key = 0; key < r->input_count; key++) {
-        const record_view *view = &out->views[r->inputs[key].form_index];
-        out->strides[key] = (int32_t)view->count;
-        memcpy(out->inverses + key * count, view->inverse, (size_t)count * sizeof *view->inverse);
+    for (int64_t feature = 0; feature < r->input_count; feature++) {
+        const record_view *view = &out->views[r->inputs[feature].layout_index];
+        out->strides[feature] = (int32_t)view->count;
+        memcpy(out->inverses + feature * count, view->inverse,
+               (size_t)count * sizeof *view->inverse);
     }
     sb_batch_arrays *arrays = &out->samples.batch.arrays;
     arrays->stride_per_key_per_rank = (sb_ints){out->strides, r->input_count, SB_INT32};
-    arrays->inverse_keys = r->keys;
+    arrays->inverse_keys = r->feature_names;
     arrays->inverse_key_count = r->input_count;
     arrays->inverse_indices = (sb_ints){out->inverses, r->input_count * count, SB_INT32};
     return SB_OK;
@@ -213,6 +215,6 @@ sb_status decoder_make_batch(arena *memory, const decoder *d, const record_list 
         take_numbers(&r->forms[index], &out->views[index], &out->samples);
     }
     scale_dense(&d->codebook, out->samples.dense);
-    take_keys(d, reader, out);
+    take_features(d, reader, out);
     return r->form_count > 1 ? make_variable(memory, r, out) : SB_OK;
 }

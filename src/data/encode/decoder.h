@@ -1,44 +1,45 @@
-/* Makes batches of records. */
+/* Decodes records into a batch, with its dense inputs, labels and weights. */
 #ifndef SB_DATA_ENCODE_DECODER_H
 #define SB_DATA_ENCODE_DECODER_H
 
 #include "base/team.h"
 #include "batch/batch.h"
 #include "data/encode/codebook.h"
-#include "data/load/side_table.h"
+#include "data/encode/side_table.h"
 
 typedef struct decoder {
     record_schema record_schema;
-    side_table *side_tables; /* by form */
+    side_table *side_tables; /* by layout; the first is unused */
     codebook codebook;
 } decoder;
 
-/* The records of one form that a batch has bags from. */
+/* The distinct records of one layout that a batch takes bags from. */
 typedef struct record_view {
     const uint32_t **records;
-    const uint8_t **cursors; /* into each, moving on from bag to bag */
-    int64_t words;           /* of them all */
+    const uint8_t **cursors; /* the next bag of each record */
+    int64_t words;           /* their total size */
     int64_t count;
-    int32_t *inverse; /* which of them each sample has */
-    int32_t *places;  /* for each row of a side table, its place among them + 1, or 0 */
+    int32_t *inverse; /* each sample's position among them */
+    int32_t *places;  /* for each row of a side table, its position among them + 1, or 0 */
 } record_view;
 
 /* Zero is ready for decoder_make_batch. Its memory is reused from batch to batch. */
 typedef struct decoded {
     samples samples;
-    misses misses; /* of all its batches so far */
+    misses misses; /* summed over all batches so far */
     record_view *views;
     int32_t *lengths;
     char *values;
-    int64_t *ids; /* of one key, before they are narrowed to the values */
+    int64_t *ids; /* one feature's ids, before they are narrowed into `values` */
     int32_t *strides;
     int32_t *inverses;
 } decoded;
 
-/* The job's tables, with the record_schema's keys and the sizes of the vocabularies. */
+/* Copies the job's tables, with the schema's feature names and the vocabularies' sizes as rows. */
 sb_status decoder_tables(arena *memory, const decoder *d, sb_table **tables);
 
-/* With joins the batch is variable, and has each row of a side table once. The team only pauses. */
+/* With joins the batch is variable, and holds each row of a side table once. It runs on the calling
+ * thread, and uses `reader` only for team_pause. */
 sb_status decoder_make_batch(arena *memory, const decoder *d, const record_list *records,
                              team reader, decoded *out);
 

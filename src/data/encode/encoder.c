@@ -1,4 +1,4 @@
-/* From cells to keys, numbers and bags. */
+/* Encodes a row's cells as the keys, numbers and bags of a record. */
 #include "data/encode/encoder.h"
 
 #include <float.h>
@@ -15,20 +15,20 @@ sb_status encoder_open(encoder *e, const char *path)
 static list_spelling spelling_of_list(const encoder *e, int64_t number)
 {
     const input *in = &e->record_schema->inputs[e->form->inputs.items[number]];
-    const char *own = source_list_separator(&e->source, form_input_column(e->form, number));
+    const char *own = source_list_separator(&e->source, layout_input_column(e->form, number));
     bool may_vary = !own && names_hold(e->record_schema->job->data.lists, in->column);
     return (list_spelling){own ? span_of(own) : in->list_separator, may_vary};
 }
 
 sb_status encoder_start(encoder *e)
 {
-    const form *f = e->form;
-    SB_TRY(RESERVE(e->memory, e->lists, f->inputs.count));
+    const record_layout *layout = e->form;
+    SB_TRY(RESERVE(e->memory, e->lists, layout->inputs.count));
     for (int i = 0; i < SMALL_COUNTS; i++) {
         e->small_logs[i] = (float)log1p(i);
     }
-    e->mark = source_decimal_mark(&e->source, f->dialect);
-    for (int64_t i = 0; i < f->inputs.count; i++) {
+    e->mark = source_decimal_mark(&e->source, layout->dialect);
+    for (int64_t i = 0; i < layout->inputs.count; i++) {
         e->lists[i] = spelling_of_list(e, i);
     }
     return SB_OK;
@@ -56,7 +56,7 @@ static void put_number(encoder *e, float number)
     e->next += sizeof number;
 }
 
-/* The value is not empty. */
+/* The spelling of an id under the job's zero_fraction. The value is not empty. */
 static inline span spell_id(encoder *e, span value, id_digits *room)
 {
     span plain = id_plain_spelling(value, room);
@@ -91,8 +91,8 @@ static sb_status encode_weight(encoder *e, span cell)
     return SB_OK;
 }
 
-/* Most values are small counts. Of the rest, logf is several times as fast as log1p, and as exact
- * from 1 on. */
+/* sign(x) ln(1 + |x|). Most values are small counts, which come from a table. For the rest, logf is
+ * several times as fast as log1p, and as exact from 1 on. */
 static float signed_log(const encoder *e, double value)
 {
     if (value >= 0 && value < SMALL_COUNTS && value == (int)value) {
@@ -131,15 +131,15 @@ static inline sb_status id_of(encoder *e, const input *in, span value, int64_t *
                : SB_OK;
 }
 
-/* Cuts the entries from `first` on to the table's max_bag_size, and ends the bag. */
+/* Cuts the packed ids from `first` on to the table's max_bag_size, and ends the bag. */
 static void close_bag(encoder *e, const input *in, uint8_t *first)
 {
-    int64_t kept = in->table->max_bag_size * in->entry_bytes;
+    int64_t kept = in->table->max_bag_size * in->id_bytes;
     if (kept > 0 && e->next - first > kept) {
         memmove(first, in->table->bag_keeps == KEEPS_LAST ? e->next - kept : first, (size_t)kept);
         e->next = first + kept;
     }
-    record_end_bag(e->next, in->entry_bytes);
+    record_end_bag(e->next, in->id_bytes);
 }
 
 static sb_status encode_bag(encoder *e, const input *in, span cell, list_spelling list)
@@ -153,76 +153,76 @@ static sb_status encode_bag(encoder *e, const input *in, span cell, list_spellin
     }
     if (separator.length == 0 && cell.length > 0) {
         SB_TRY(id_of(e, in, cell, &id));
-        e->next = record_put_id(first, in->entry_bytes, id, false);
+        e->next = record_put_id(first, in->id_bytes, id, false);
         return SB_OK;
     }
     for (cell = value_open_list(cell); cell.length > 0;) {
         span item = unless_missing(e, value_take_item(&cell, separator));
         if (item.length > 0) {
             SB_TRY(id_of(e, in, item, &id));
-            e->next = record_put_id(e->next, in->entry_bytes, id, true);
+            e->next = record_put_id(e->next, in->id_bytes, id, true);
         }
     }
     if (e->next == first) {
-        e->next = record_put_empty_bag(first, in->entry_bytes);
+        e->next = record_put_empty_bag(first, in->id_bytes);
     }
     close_bag(e, in, first);
     return SB_OK;
 }
 
-/* Leaves the column at which it failed. */
+/* After a failure, `*column` is the column of the bad cell. */
 static sb_status encode_cells(encoder *e, const label_value *labels, int64_t *column)
 {
-    const form *f = e->form;
-    for (*column = 0; *column < f->key_count; ++*column) {
+    const record_layout *layout = e->form;
+    for (*column = 0; *column < layout->key_count; ++*column) {
         encode_key(e, cell_at(e, *column));
     }
-    for (int64_t i = 0; i < f->label_count; i++, ++*column) {
+    for (int64_t i = 0; i < layout->label_count; i++, ++*column) {
         put_number(e, labels[i] == LABEL_POSITIVE ? 1 : 0);
     }
-    if (f->has_weight) {
+    if (layout->has_weight) {
         SB_TRY(encode_weight(e, cell_at(e, *column)));
         ++*column;
     }
-    for (int64_t i = 0; i < f->dense.count; i++, ++*column) {
+    for (int64_t i = 0; i < layout->dense.count; i++, ++*column) {
         SB_TRY(encode_dense(e, cell_at(e, *column)));
     }
-    for (int64_t i = 0; i < f->inputs.count; i++, ++*column) {
-        SB_TRY(encode_bag(e, &e->record_schema->inputs[f->inputs.items[i]], cell_at(e, *column),
-                          e->lists[i]));
+    for (int64_t i = 0; i < layout->inputs.count; i++, ++*column) {
+        SB_TRY(encode_bag(e, &e->record_schema->inputs[layout->inputs.items[i]],
+                          cell_at(e, *column), e->lists[i]));
     }
     return SB_OK;
 }
 
-/* A list of n bytes has at most (n + 1) / 2 items. */
+/* An upper bound on the record's size. A list of n bytes has at most (n + 1) / 2 items. */
 static int64_t most_bytes(const encoder *e)
 {
-    const form *f = e->form;
-    int64_t entries = f->inputs.count;
-    for (int64_t i = 0; i < f->inputs.count; i++) {
+    const record_layout *layout = e->form;
+    int64_t id_count = layout->inputs.count;
+    for (int64_t i = 0; i < layout->inputs.count; i++) {
         if (e->lists[i].separator.length > 0 || e->lists[i].may_vary) {
-            entries += source_cell(&e->source, form_input_column(f, i)).length / 2;
+            id_count += source_cell(&e->source, layout_input_column(layout, i)).length / 2;
         }
     }
-    return form_bags_at(f) * WORD_BYTES + entries * MAX_ENTRY_BYTES;
+    return layout_bags_at(layout) * WORD_BYTES + id_count * MAX_ID_BYTES;
 }
 
 /* A row is dropped if any of its labels says so, whatever the others hold. */
 static sb_status read_labels(encoder *e, label_value *labels, bool *is_dropped)
 {
-    const form *f = e->form;
+    const record_layout *layout = e->form;
     sb_status fault = SB_OK;
-    for (int64_t i = 0; i < f->label_count; i++) {
+    for (int64_t i = 0; i < layout->label_count; i++) {
         label_source from = {.source = &e->source,
-                             .column = f->key_count + i,
+                             .column = layout->key_count + i,
                              .data = &e->record_schema->job->data,
                              .rule = &e->record_schema->labels[i].rule,
                              .number = i};
         sb_status status = parse_stats_read_label(&e->parse_stats, from, &labels[i]);
         *is_dropped |= !status && labels[i] == LABEL_DROPPED;
         if (status) {
-            fault = status_first(fault,
-                                 status_at(status, "column \"%s\"", f->columns.items[from.column]));
+            fault = status_first(
+                fault, status_at(status, "column \"%s\"", layout->columns.items[from.column]));
         }
     }
     if (*is_dropped) {
@@ -234,7 +234,7 @@ static sb_status read_labels(encoder *e, label_value *labels, bool *is_dropped)
 
 static sb_status encode_row(encoder *e, label_value *labels, bool *is_dropped)
 {
-    const form *f = e->form;
+    const record_layout *layout = e->form;
     SB_TRY(source_check_row(&e->source));
     int64_t bytes = most_bytes(e);
     if (bytes > MAX_RECORD_BYTES) {
@@ -246,7 +246,7 @@ static sb_status encode_row(encoder *e, label_value *labels, bool *is_dropped)
     int64_t column = 0;
     SB_TRY(read_labels(e, labels, is_dropped));
     sb_status status = *is_dropped ? SB_OK : encode_cells(e, labels, &column);
-    return status ? status_at(status, "column \"%s\"", f->columns.items[column]) : SB_OK;
+    return status ? status_at(status, "column \"%s\"", layout->columns.items[column]) : SB_OK;
 }
 
 sb_status encoder_take_row(encoder *e)
@@ -290,6 +290,6 @@ void encoder_skip_row(encoder *e)
     }
     for (int64_t i = 0; i < e->form->dense.count; i++) {
         double number = 0;
-        read_number(e, cell_at(e, form_dense_column(e->form, i)), &number);
+        read_number(e, cell_at(e, layout_dense_column(e->form, i)), &number);
     }
 }

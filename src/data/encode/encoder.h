@@ -1,4 +1,4 @@
-/* Turns the rows of one file into records, as a record_schema asks. */
+/* Encodes the rows of one file as records, by a record schema. */
 #ifndef SB_DATA_ENCODE_ENCODER_H
 #define SB_DATA_ENCODE_ENCODER_H
 
@@ -8,7 +8,7 @@
 
 enum { SMALL_COUNTS = 1024 };
 
-/* How a file writes one input's cells. */
+/* How a file writes the lists in one input's cells. */
 typedef struct list_spelling {
     span separator; /* empty if there is none */
     bool may_vary;  /* it is text, and data.lists names the column */
@@ -17,30 +17,30 @@ typedef struct list_spelling {
 typedef struct encoder {
     arena *memory; /* of the encoder, and of the records that it adds to */
     const record_schema *record_schema;
-    const form *form;
+    const record_layout *form;
     source source;
     decimal_mark mark;
-    list_spelling *lists; /* of each of the form's inputs */
+    list_spelling *lists; /* for each of the layout's inputs */
     char *respelt;        /* room for list_respell */
-    spellings *spellings; /* to add to, or NULL */
+    spellings *spellings; /* gets the text of vocabulary values; may be NULL */
     parse_stats parse_stats;
-    record_list *records;           /* to add to */
-    uint8_t *next;                  /* the end of the record at hand */
+    record_list *records;           /* gets the records */
+    uint8_t *next;                  /* the end of the record that is being written */
     float small_logs[SMALL_COUNTS]; /* ln(1 + i) */
 } encoder;
 
-/* Opens the file. The members up to `form`, and `spellings` and `records`, are set. The encoder
- * must not move. */
+/* Opens the file. The caller has set `memory`, `record_schema`, `form`, `records` and, if it wants
+ * them, `spellings`, and zeroed the rest. The encoder must not move afterwards. */
 sb_status encoder_open(encoder *e, const char *path);
 
-/* The same, for a source that is set too. */
+/* The same, where the caller has set `source` too. */
 sb_status encoder_start(encoder *e);
 
-/* Adds the record of the source's row, unless its label is dropped or it is bad: the parse_stats
- * tells. Fails only for lack of memory. */
+/* Adds a record for the source's current row. A bad row, or one whose label is dropped, is only
+ * counted in `parse_stats`. Fails only for lack of memory. */
 sb_status encoder_take_row(encoder *e);
 
-/* Leaves the row out, but notes what its numbers show of the decimal mark. */
+/* Skips the current row, but counts what its numbers show of the decimal mark. */
 void encoder_skip_row(encoder *e);
 
 #endif

@@ -1,4 +1,4 @@
-/* The spellings of whole numbers, as ids and as keys. */
+/* Recognises the spellings of whole numbers, so that equal numbers give equal ids and keys. */
 #include "data/encode/ids.h"
 
 enum { THOUSANDS_ZEROS = 3 };
@@ -85,15 +85,13 @@ span id_real_as_whole(span value, id_digits *room)
 uint64_t key_of_value(span value)
 {
     bool ends_as_real = value.length > 2 && memcmp(value.data + value.length - 2, ".0", 2) == 0;
-    bool is_negative = value.length > 0 && value.data[0] == '-';
-    span digits = {value.data + is_negative, value.length - is_negative - (ends_as_real ? 2 : 0)};
-    bool is_number =
-        digits.length > 0 && (digits.data[0] != '0' || (digits.length == 1 && !is_negative));
+    span digits = {value.data, value.length - (ends_as_real ? 2 : 0)};
+    bool is_number = is_plain_whole_number(digits);
+    bool is_negative = take_byte(&digits, '-');
     uint64_t size = 0;
     for (int64_t i = 0; is_number && i < digits.length; i++) {
-        unsigned digit = (unsigned)(digits.data[i] - '0');
-        is_number = digit <= 9 && !__builtin_mul_overflow(size, 10, &size) &&
-                    !__builtin_add_overflow(size, digit, &size);
+        is_number = !__builtin_mul_overflow(size, 10, &size) &&
+                    !__builtin_add_overflow(size, digits.data[i] - '0', &size);
     }
     if (!is_number || (is_negative && size > UINT64_C(1) << 63)) {
         return hash_span(value);

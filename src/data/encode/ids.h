@@ -1,4 +1,5 @@
-/* The id that a value has in a table. Models depend on these rules, so they never change. */
+/* Turns a cell's value into a table's id. Stored models depend on these rules, so they must never
+ * change. */
 #ifndef SB_DATA_ENCODE_IDS_H
 #define SB_DATA_ENCODE_IDS_H
 
@@ -18,7 +19,7 @@ typedef struct id_digits {
  * 7e5, which is likely hexadecimal. The result lies in the value or in `room`. */
 span id_real_as_whole(span value, id_digits *room);
 
-/* The same for a value that is not empty. Its last bytes rule out most values. */
+/* The same for a value that is not empty, but faster: its last bytes rule out most values. */
 static inline span id_plain_spelling(span value, id_digits *room)
 {
     const char *end = value.data + value.length;
@@ -33,7 +34,7 @@ static inline span id_plain_spelling(span value, id_digits *room)
 uint64_t key_of_value(span value);
 
 /* The value is not empty, and is spelt as the job's zero_fraction asks. For a vocabulary the id is
- * a code, which has yet to be looked up. */
+ * a code, which vocabulary_translate later turns into a row. */
 static inline sb_status id_of_value(const table_config *table, span value, int64_t *id)
 {
     switch (table->ids) {

@@ -1,4 +1,5 @@
-/* The digest is a polynomial in the records' hashes, which pieces can be added to in turn. */
+/* Collects, adds, checks and stores parse statistics. The digest is a polynomial in the records'
+ * hashes, so the digests of consecutive segments can be combined. */
 #include "data/encode/parse_stats.h"
 
 #include <stdio.h>
@@ -9,7 +10,7 @@ static const uint64_t DIGEST_BASE = UINT64_C(0x9e3779b97f4a7c15);
 
 enum { MAX_LABEL_BYTES = 64 };
 
-/* Spellings that a listed label would match have the same bits. */
+/* A value's bits in `unlisted`. Spellings that match the same listed label have the same bits. */
 static uint64_t bits_of_label(span cell, double number)
 {
     char folded[MAX_LABEL_BYTES];
@@ -19,8 +20,9 @@ static uint64_t bits_of_label(span cell, double number)
     return UINT64_C(1) << hash % 32 | UINT64_C(1) << (32 + hash / 32 % 32);
 }
 
-/* Only against a threshold can a label's mark be mistaken: 1,0 and 1.0 are both 1. */
-sb_status parse_stats_read_label(parse_stats *t, label_source from, label_value *label)
+/* The decimal mark is noted only under a threshold. Otherwise it cannot matter: 1,0 and 1.0 are
+ * both 1. */
+sb_status parse_stats_read_label(parse_stats *stats, label_source from, label_value *label)
 {
     span cell = source_cell(from.source, from.column);
     double number = 0;
@@ -30,34 +32,35 @@ sb_status parse_stats_read_label(parse_stats *t, label_source from, label_value 
         is_number = value_to_number(cell, MARK_AUTO, &number, &ignored);
     } else {
         decimal_mark mark = source_decimal_mark(from.source, &from.data->dialect);
-        is_number = parse_stats_read_number(t, from.source->line, cell, mark, &number);
+        is_number = parse_stats_read_number(stats, from.source->line, cell, mark, &number);
     }
     number = is_number ? number : NAN;
     SB_TRY(value_to_label(cell, number, from.rule, from.data->missing, label));
     if (label_rule_lists_one_side(from.rule) &&
         *label == (from.rule->positive.count ? LABEL_NEGATIVE : LABEL_POSITIVE)) {
-        t->unlisted[from.number] |= bits_of_label(cell, number);
+        stats->unlisted[from.number] |= bits_of_label(cell, number);
     }
     return SB_OK;
 }
 
-void parse_stats_note_bad_row(parse_stats *t, int64_t line, sb_status fault)
+void parse_stats_note_bad_row(parse_stats *stats, int64_t line, sb_status fault)
 {
-    if (t->counts[SIGN_BAD_ROW] == 0) {
-        snprintf(t->first_fault, FAULT_BYTES, "%.*s", FAULT_BYTES - 1, sb_status_message(fault));
+    if (stats->counts[SIGN_BAD_ROW] == 0) {
+        snprintf(stats->first_fault, FAULT_BYTES, "%.*s", FAULT_BYTES - 1,
+                 sb_status_message(fault));
     }
-    parse_stats_note(t, SIGN_BAD_ROW, line);
+    parse_stats_note(stats, SIGN_BAD_ROW, line);
     sb_status_free(fault);
 }
 
-void parse_stats_note_record(parse_stats *t, const uint32_t *record, bool is_positive)
+void parse_stats_note_record(parse_stats *stats, const uint32_t *record, bool is_positive)
 {
     uint64_t hash = hash_span((span){(const char *)record, (int64_t)record[0] * WORD_BYTES});
-    t->rows++;
-    t->words += record[0];
-    t->digest = t->digest * DIGEST_BASE + hash;
-    t->contents += hash;
-    passages_note_row(&t->passages, hash, is_positive);
+    stats->rows++;
+    stats->words += record[0];
+    stats->digest = stats->digest * DIGEST_BASE + hash;
+    stats->contents += hash;
+    passages_note_row(&stats->passages, hash, is_positive);
 }
 
 /* Modulo 2^64. */
@@ -71,37 +74,40 @@ static uint64_t power_of(uint64_t base, int64_t exponent)
     return power;
 }
 
-void parse_stats_add(parse_stats *t, const parse_stats *later, int64_t lines_before)
+void parse_stats_add(parse_stats *stats, const parse_stats *later, int64_t lines_before)
 {
-    if (t->counts[SIGN_BAD_ROW] == 0) {
-        memcpy(t->first_fault, later->first_fault, FAULT_BYTES);
+    if (stats->counts[SIGN_BAD_ROW] == 0) {
+        memcpy(stats->first_fault, later->first_fault, FAULT_BYTES);
     }
     for (sign s = 0; s < SIGN_COUNT; s++) {
-        if (t->counts[s] == 0 && later->counts[s] > 0) {
-            t->first_lines[s] = lines_before + later->first_lines[s];
+        if (stats->counts[s] == 0 && later->counts[s] > 0) {
+            stats->first_lines[s] = lines_before + later->first_lines[s];
         }
-        t->counts[s] += later->counts[s];
+        stats->counts[s] += later->counts[s];
     }
-    t->digest = t->digest * power_of(DIGEST_BASE, later->rows) + later->digest;
+    stats->digest = stats->digest * power_of(DIGEST_BASE, later->rows) + later->digest;
     for (int i = 0; i < SB_MAX_LABELS; i++) {
-        t->unlisted[i] |= later->unlisted[i];
+        stats->unlisted[i] |= later->unlisted[i];
     }
-    t->contents += later->contents;
-    passages_add(&t->passages, &later->passages);
-    t->rows += later->rows;
-    t->words += later->words;
+    stats->contents += later->contents;
+    passages_add(&stats->passages, &later->passages);
+    stats->rows += later->rows;
+    stats->words += later->words;
 }
 
 /* The line on which the second of two signs first shows, or 0. */
-static int64_t line_of_both(const parse_stats *t, sign a, sign b)
+static int64_t line_of_both(const parse_stats *stats, sign a, sign b)
 {
-    return t->counts[a] && t->counts[b] ? max64(t->first_lines[a], t->first_lines[b]) : 0;
+    return stats->counts[a] && stats->counts[b]
+               ? max64(stats->first_lines[a], stats->first_lines[b])
+               : 0;
 }
 
-static sb_status refuse_bad_rows(const parse_stats *t, const char *path, const data_config *config)
+static sb_status refuse_bad_rows(const parse_stats *stats, const char *path,
+                                 const data_config *config)
 {
     sb_status first =
-        REFUSE("%s:%" PRId64 ": %s", path, t->first_lines[SIGN_BAD_ROW], t->first_fault);
+        REFUSE("%s:%" PRId64 ": %s", path, stats->first_lines[SIGN_BAD_ROW], stats->first_fault);
     return config->max_bad_rows == 0
                ? first
                : status_at(first,
@@ -109,15 +115,16 @@ static sb_status refuse_bad_rows(const parse_stats *t, const char *path, const d
                            config->max_bad_rows);
 }
 
-sb_status parse_stats_check(const parse_stats *t, const char *path, const data_config *config,
+sb_status parse_stats_check(const parse_stats *stats, const char *path, const data_config *config,
                             int64_t earlier_bad_rows)
 {
-    if (t->counts[SIGN_BAD_ROW] > 0 &&
-        earlier_bad_rows + t->counts[SIGN_BAD_ROW] > config->max_bad_rows) {
-        return refuse_bad_rows(t, path, config);
+    if (stats->counts[SIGN_BAD_ROW] > 0 &&
+        earlier_bad_rows + stats->counts[SIGN_BAD_ROW] > config->max_bad_rows) {
+        return refuse_bad_rows(stats, path, config);
     }
     for (int64_t i = 0; i < data_label_count(config); i++) {
-        int64_t line = line_of_both(t, label_sign(i, LABEL_ZERO), label_sign(i, LABEL_MINUS_ONE));
+        int64_t line =
+            line_of_both(stats, label_sign(i, LABEL_ZERO), label_sign(i, LABEL_MINUS_ONE));
         if (line) {
             return REFUSE(
                 "%s:%" PRId64 ": column \"%s\": the labels hold both 0 and -1; a label has two "
@@ -125,60 +132,61 @@ sb_status parse_stats_check(const parse_stats *t, const char *path, const data_c
                 path, line, data_label(config, i).column);
         }
     }
-    int64_t line = line_of_both(t, SIGN_POINT, SIGN_COMMA);
+    int64_t line = line_of_both(stats, SIGN_POINT, SIGN_COMMA);
     return line ? REFUSE("%s:%" PRId64 ": some numbers have a decimal point, from line %" PRId64
                          ", and some a comma, from line %" PRId64 "; write them all alike",
-                         path, line, t->first_lines[SIGN_POINT], t->first_lines[SIGN_COMMA])
+                         path, line, stats->first_lines[SIGN_POINT], stats->first_lines[SIGN_COMMA])
                 : SB_OK;
 }
 
-sb_status parse_stats_check_whole(const parse_stats *t, const char *path, const data_config *config,
-                                  int64_t earlier_bad_rows)
+sb_status parse_stats_check_whole(const parse_stats *stats, const char *path,
+                                  const data_config *config, int64_t earlier_bad_rows)
 {
-    SB_TRY(parse_stats_check(t, path, config, earlier_bad_rows));
+    SB_TRY(parse_stats_check(stats, path, config, earlier_bad_rows));
     for (decimal_mark mark = MARK_POINT; mark <= MARK_COMMA; mark++) {
         sign sure = mark == MARK_POINT ? SIGN_POINT : SIGN_COMMA;
         sign doubtful = mark == MARK_POINT ? SIGN_DOUBTFUL_POINT : SIGN_DOUBTFUL_COMMA;
-        if (t->counts[doubtful] && !t->counts[sure]) {
+        if (stats->counts[doubtful] && !stats->counts[sure]) {
             return REFUSE("%s:%" PRId64 ": a number like 1%c500 could hold a decimal mark or a "
                           "thousands mark; remove thousands marks, or set data.decimal_mark: %s",
-                          path, t->first_lines[doubtful], MARK_BYTES[mark], MARK_NAMES[mark]);
+                          path, stats->first_lines[doubtful], MARK_BYTES[mark], MARK_NAMES[mark]);
         }
     }
     return SB_OK;
 }
 
 /* Each sign that was seen is listed with its count and its first line. */
-json_t *parse_stats_to_json(const parse_stats *t)
+json_t *parse_stats_to_json(const parse_stats *stats)
 {
     json_t *signs = json_array();
     for (sign s = 0; s < SIGN_COUNT; s++) {
-        if (t->counts[s] > 0) {
-            signs = json_push(signs, json_pack("[i, I, I]", (int)s, (json_int_t)t->counts[s],
-                                               (json_int_t)t->first_lines[s]));
+        if (stats->counts[s] > 0) {
+            signs = json_push(signs, json_pack("[i, I, I]", (int)s, (json_int_t)stats->counts[s],
+                                               (json_int_t)stats->first_lines[s]));
         }
     }
-    return json_pack("{s:I, s:I, s:o, s:o, s:o, s:o, s:o, s:o}", "rows", (json_int_t)t->rows,
-                     "words", (json_int_t)t->words, "digest", json_of_hash(t->digest), "contents",
-                     json_of_hash(t->contents), "unlisted",
-                     json_of_hashes(t->unlisted, SB_MAX_LABELS), "first_fault",
-                     json_of_message(t->first_fault), "signs", signs, "passages",
-                     passages_to_json(&t->passages));
+    return json_pack("{s:I, s:I, s:o, s:o, s:o, s:o, s:o, s:o}", "rows", (json_int_t)stats->rows,
+                     "words", (json_int_t)stats->words, "digest", json_of_hash(stats->digest),
+                     "contents", json_of_hash(stats->contents), "unlisted",
+                     json_of_hashes(stats->unlisted, SB_MAX_LABELS), "first_fault",
+                     json_of_message(stats->first_fault), "signs", signs, "passages",
+                     passages_to_json(&stats->passages));
 }
 
-bool parse_stats_from_json(const json_t *from, parse_stats *t)
+bool parse_stats_from_json(const json_t *from, parse_stats *stats)
 {
     const char *fault = json_string_value(json_object_get(from, "first_fault"));
     const json_t *signs = json_object_get(from, "signs");
-    *t = (parse_stats){.rows = json_integer_value(json_object_get(from, "rows")),
-                       .words = json_integer_value(json_object_get(from, "words"))};
-    if (!json_to_hash(json_object_get(from, "digest"), &t->digest) ||
-        !json_to_hash(json_object_get(from, "contents"), &t->contents) ||
-        !json_to_hashes(json_object_get(from, "unlisted"), t->unlisted, SB_MAX_LABELS) ||
-        !passages_from_json(json_object_get(from, "passages"), &t->passages) || !fault || !signs) {
+    *stats = (parse_stats){.rows = json_integer_value(json_object_get(from, "rows")),
+                           .words = json_integer_value(json_object_get(from, "words"))};
+    if (!json_to_hash(json_object_get(from, "digest"), &stats->digest) ||
+        !json_to_hash(json_object_get(from, "contents"), &stats->contents) ||
+        !json_to_hashes(json_object_get(from, "unlisted"), stats->unlisted, SB_MAX_LABELS) ||
+        !passages_from_json(json_object_get(from, "passages"), &stats->passages) || !fault ||
+        !signs) {
         return false;
     }
-    snprintf(t->first_fault, FAULT_BYTES, "%s", fault);
+    snprintf(stats->first_fault, FAULT_BYTES, "%s", fault);
     for (size_t i = 0; i < json_array_size(signs); i++) {
         int s = 0;
         json_int_t count = 0;
@@ -187,8 +195,8 @@ bool parse_stats_from_json(const json_t *from, parse_stats *t)
             s >= SIGN_COUNT) {
             return false;
         }
-        t->counts[s] = count;
-        t->first_lines[s] = line;
+        stats->counts[s] = count;
+        stats->first_lines[s] = line;
     }
     return true;
 }

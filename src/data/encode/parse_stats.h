@@ -1,5 +1,5 @@
-/* What the encoding of some rows came across. Tallies of a file's pieces add up to that of the
- * file, however it was cut, and so nothing here depends on the order of the rows before. */
+/* Statistics of the rows that were encoded: counts of events, the first fault, and digests. Those
+ * of a file's segments add up to those of the whole file, wherever it was cut. */
 #ifndef SB_DATA_ENCODE_PARSE_STATS_H
 #define SB_DATA_ENCODE_PARSE_STATS_H
 
@@ -9,14 +9,15 @@
 #include "source/source.h"
 #include "source/values.h"
 
-/* What is counted. The cache stores these numbers. */
+/* A sign is an event that is counted, with the first line that shows it. The cache stores these
+ * numbers. */
 typedef enum sign {
-    SIGN_POINT, /* a number that can only have a decimal point, or comma */
+    SIGN_POINT, /* a number that can only have a decimal point; next, a comma */
     SIGN_COMMA,
-    SIGN_DOUBTFUL_POINT, /* one that could also have a thousands mark */
+    SIGN_DOUBTFUL_POINT, /* one like 1.500, where it could be a thousands mark */
     SIGN_DOUBTFUL_COMMA,
     SIGN_DROPPED_ROW,
-    SIGN_LONG_ROW, /* of several lines */
+    SIGN_LONG_ROW, /* a row of several lines */
     SIGN_BAD_ROW,
     SIGN_KEPT_FRACTION, /* an id like 7.0, which is not 7 under zero_fraction: kept */
     SIGN_FIRST_LABEL,   /* from here on, one for each value of each label */
@@ -30,29 +31,30 @@ static inline sign label_sign(int64_t label, label_value value)
 
 enum { FAULT_BYTES = 512 };
 
-/* Flat, so that ranks can send it. Zero is that of no rows. */
+/* Has no pointers, so that ranks can send it. Zero stands for no rows. */
 typedef struct parse_stats {
     int64_t counts[SIGN_COUNT];
     int64_t first_lines[SIGN_COUNT];
     char first_fault[FAULT_BYTES]; /* of the first bad row */
-    /* For each label whose rule lists one side only, two bits of the hash of each other value. */
+    /* For each label whose rule lists only positive or only negative values: a Bloom filter, with
+     * two bits for a value, of the values that it does not list. */
     uint64_t unlisted[SB_MAX_LABELS];
-    int64_t rows; /* the rest are of the records */
+    int64_t rows; /* this and all below describe the records that were made */
     int64_t words;
     uint64_t digest;
-    uint64_t contents; /* a digest that their order does not change */
+    uint64_t contents; /* a digest that does not depend on their order */
     passage_sample passages;
 } parse_stats;
 
-static inline void parse_stats_note(parse_stats *t, sign seen, int64_t line)
+static inline void parse_stats_note(parse_stats *stats, sign seen, int64_t line)
 {
-    if (t->counts[seen]++ == 0) {
-        t->first_lines[seen] = line;
+    if (stats->counts[seen]++ == 0) {
+        stats->first_lines[seen] = line;
     }
 }
 
 /* value_to_number, which also notes what the number shows of the decimal mark. */
-static inline bool parse_stats_read_number(parse_stats *t, int64_t line, span cell,
+static inline bool parse_stats_read_number(parse_stats *stats, int64_t line, span cell,
                                            decimal_mark mark, double *number)
 {
     static const sign signs[][2] = {[MARK_POINT] = {SIGN_POINT, SIGN_DOUBTFUL_POINT},
@@ -60,7 +62,7 @@ static inline bool parse_stats_read_number(parse_stats *t, int64_t line, span ce
     mark_shown shown;
     bool is_number = value_to_number(cell, mark, number, &shown);
     if (is_number && shown.mark != MARK_AUTO) {
-        parse_stats_note(t, signs[shown.mark][shown.is_doubtful], line);
+        parse_stats_note(stats, signs[shown.mark][shown.is_doubtful], line);
     }
     return is_number;
 }
@@ -74,31 +76,32 @@ typedef struct label_source {
     int64_t number; /* among the job's labels */
 } label_source;
 
-/* value_to_label, which notes the decimal mark likewise, and the unlisted values. */
-sb_status parse_stats_read_label(parse_stats *t, label_source from, label_value *label);
+/* value_to_label, which also notes the decimal mark and the unlisted values. */
+sb_status parse_stats_read_label(parse_stats *stats, label_source from, label_value *label);
 
-/* Takes over the reason why a row is bad. */
-void parse_stats_note_bad_row(parse_stats *t, int64_t line, sb_status fault);
+/* Counts a bad row, and frees its `fault`. */
+void parse_stats_note_bad_row(parse_stats *stats, int64_t line, sb_status fault);
 
-/* `is_positive` is of its first label, if it has one. */
-void parse_stats_note_record(parse_stats *t, const uint32_t *record, bool is_positive);
+/* Counts a record. `is_positive` is the value of its first label, if it has one. */
+void parse_stats_note_record(parse_stats *stats, const uint32_t *record, bool is_positive);
 
-/* Adds the rows that follow those of `t`, and whose line 1 comes after `lines_before`. */
-void parse_stats_add(parse_stats *t, const parse_stats *later, int64_t lines_before);
+/* Adds the statistics of the rows that follow. Their line numbers move up by `lines_before`. */
+void parse_stats_add(parse_stats *stats, const parse_stats *later, int64_t lines_before);
 
-/* Refuses what no later row can mend: signs that contradict each other, and more bad rows than the
- * job allows, with those of `earlier_bad_rows` in other files. */
-sb_status parse_stats_check(const parse_stats *t, const char *path, const data_config *config,
+/* Refuses what no later row can repair: signs that contradict each other, and more bad rows than
+ * the job allows, counting `earlier_bad_rows` in other files. */
+sb_status parse_stats_check(const parse_stats *stats, const char *path, const data_config *config,
                             int64_t earlier_bad_rows);
 
-/* The same for a whole file, whose doubtful numbers must have been settled too. */
-sb_status parse_stats_check_whole(const parse_stats *t, const char *path, const data_config *config,
-                                  int64_t earlier_bad_rows);
+/* The same for a whole file, which must also show the decimal mark if it has a number like
+ * 1.500. */
+sb_status parse_stats_check_whole(const parse_stats *stats, const char *path,
+                                  const data_config *config, int64_t earlier_bad_rows);
 
 /* The caller owns the reference. */
-json_t *parse_stats_to_json(const parse_stats *t);
+json_t *parse_stats_to_json(const parse_stats *stats);
 
 /* False unless `from` is as parse_stats_to_json writes it. */
-bool parse_stats_from_json(const json_t *from, parse_stats *t);
+bool parse_stats_from_json(const json_t *from, parse_stats *stats);
 
 #endif

@@ -1,4 +1,5 @@
-/* Stored models depend on these hashes, so they never change. */
+/* Hashes passages with a rolling hash, and keeps the lowest. Stored models depend on these hashes,
+ * so they must never change. */
 #include "data/encode/passages.h"
 
 #include <string.h>

@@ -1,66 +1,68 @@
-/* A column comes from the join whose file has it, and otherwise from the job's own files. */
+/* Builds the record schema of a job. A column comes from the join whose file has it, and otherwise
+ * from the job's own files. */
 #include "data/encode/record_schema.h"
 
 #include "job/fields.h"
 #include "job/labels.h"
 #include "source/paths.h"
 
-/* The key is the column's name, followed by the table's where an earlier input has taken that. */
-static sb_status add_input(arena *memory, record_schema *r, input added, dictionary *taken_keys)
+/* The feature is named after the column, with "@TABLE" added if an earlier input has that name. */
+static sb_status add_input(arena *memory, record_schema *r, input added, dictionary *taken_names)
 {
     SB_TRY(RESERVE(memory, r->inputs, r->input_count + 1));
-    SB_TRY(RESERVE(memory, r->keys, r->input_count + 1));
-    const char *key = added.column;
-    while (dictionary_find(taken_keys, span_of(key)) >= 0) {
-        SB_TRY(arena_print(memory, &key, "%s@%s", key, added.table->table.name));
+    SB_TRY(RESERVE(memory, r->feature_names, r->input_count + 1));
+    const char *name = added.column;
+    while (dictionary_find(taken_names, span_of(name)) >= 0) {
+        SB_TRY(arena_print(memory, &name, "%s@%s", name, added.table->table.name));
     }
-    r->keys[r->input_count] = key;
+    r->feature_names[r->input_count] = name;
     r->inputs[r->input_count++] = added;
-    return dictionary_add_unique(memory, taken_keys, key, "key");
+    return dictionary_add_unique(memory, taken_names, name, "key");
 }
 
-static int64_t entry_bytes_of(const table_config *config)
+static int64_t id_bytes_of(const table_config *config)
 {
     if (config->ids == IDS_KEYED) {
-        return KEYED_ENTRY_BYTES;
+        return KEYED_ID_BYTES;
     }
-    return config->ids == IDS_VOCABULARY ? CODE_ENTRY_BYTES : entry_bytes_for(config->table.rows);
+    return config->ids == IDS_VOCABULARY ? CODE_ID_BYTES : id_bytes_for(config->table.rows);
 }
 
 static sb_status list_inputs(arena *memory, record_schema *r)
 {
-    dictionary taken_keys = {0};
+    dictionary taken_names = {0};
     for (int64_t t = 0; t < r->job->tables.count; t++) {
         const table_config *config = &r->job->tables.items[t];
         const char *separator = table_list_separator(r->job, config);
         input added = {.table = config,
                        .table_index = t,
                        .list_separator = span_of(separator ? separator : ""),
-                       .entry_bytes = entry_bytes_of(config)};
+                       .id_bytes = id_bytes_of(config)};
         for (int64_t i = 0; i < config->table.feature_count; i++) {
             added.column = config->table.features[i];
-            SB_TRY(add_input(memory, r, added, &taken_keys));
+            SB_TRY(add_input(memory, r, added, &taken_names));
         }
     }
     return SB_OK;
 }
 
-/* The dense columns and then the inputs', with the form that each comes from. */
+/* The dense columns and then the inputs' columns, with the layout that each comes from. */
 typedef struct column_origins {
     name_list columns;
     int64_t *forms;
 } column_origins;
 
-/* What a join offers: the columns that it is to take, or else all in its first file. */
-static sb_status list_offer(arena *memory, const join_config *join, const form *f, span_list *offer)
+/* The columns that a join can supply: those under its `take`, or else all in its first file. */
+static sb_status list_offer(arena *memory, const join_config *join, const record_layout *layout,
+                            span_list *offer)
 {
     if (join->take.items) {
         return spans_of_names(memory, join->take, offer);
     }
     source *from = NULL;
-    source_request request = {.path = f->files.items[0],
-                              .dialect = f->dialect,
-                              .columns = f->columns,
+    source_request request = {.path = layout->files.items[0],
+                              .dialect = layout->dialect,
+                              .columns = layout->columns,
                               .needs_others = true};
     SB_TRY(RESERVE(memory, from, 1));
     SB_TRY(source_open(memory, &request, from));
@@ -68,26 +70,27 @@ static sb_status list_offer(arena *memory, const join_config *join, const form *
     return SB_OK;
 }
 
-static sb_status start_join_form(arena *memory, const sb_job *job, const join_config *join, form *f)
+static sb_status start_join_layout(arena *memory, const sb_job *job, const join_config *join,
+                                   record_layout *layout)
 {
-    *f = (form){.dialect = &join->dialect, .key_count = 1};
-    SB_TRY(names_add(memory, &f->columns, join->file_key));
-    return paths_expand(memory, job, join->files, &f->files);
+    *layout = (record_layout){.dialect = &join->dialect, .key_count = 1};
+    SB_TRY(names_add(memory, &layout->columns, join->file_key));
+    return paths_expand(memory, job, join->files, &layout->files);
 }
 
-/* Has the columns that a join offers come from it. A join's key stays with the job's own files. */
+/* Assigns to a join the columns that it can supply. Join keys stay with the job's own files. */
 static sb_status claim_columns(arena *memory, record_schema *r, int64_t index,
                                const column_origins *c)
 {
     SCOPED_ARENA(scratch);
     const join_list *joins = &r->job->data.joins;
     const join_config *join = &joins->items[index - 1];
-    const form *f = &r->forms[index];
+    const record_layout *layout = &r->forms[index];
     name_list join_keys = {r->forms[0].columns.items, joins->count};
     span_list offer = {0};
     column_finder finder;
     int64_t taken = 0;
-    SB_TRY(list_offer(&scratch, join, f, &offer));
+    SB_TRY(list_offer(&scratch, join, layout, &offer));
     SB_TRY(columns_locate(&scratch, c->columns, offer, &finder));
     for (int64_t i = 0; i < c->columns.count; i++) {
         const char *column = c->columns.items[i];
@@ -96,7 +99,7 @@ static sb_status claim_columns(arena *memory, record_schema *r, int64_t index,
         }
         if (c->forms[i] > 0) {
             return REFUSE("column \"%s\" is in both %s and %s; list each join's columns under take",
-                          column, r->forms[c->forms[i]].files.items[0], f->files.items[0]);
+                          column, r->forms[c->forms[i]].files.items[0], layout->files.items[0]);
         }
         c->forms[i] = index;
         taken++;
@@ -107,66 +110,64 @@ static sb_status claim_columns(arena *memory, record_schema *r, int64_t index,
     return taken ? SB_OK
                  : REFUSE("%s: the job reads none of its columns; name one in a table or in "
                           "data.dense, or remove the join",
-                          f->files.items[0]);
+                          layout->files.items[0]);
 }
 
-static sb_status start_own_form(arena *memory, record_schema *r, bool is_for_scoring)
+static sb_status start_own_layout(arena *memory, record_schema *r, bool is_for_scoring)
 {
     const data_config *data = &r->job->data;
-    form *f = &r->forms[0];
-    *f = (form){.dialect = &data->dialect,
-                .label_count = is_for_scoring ? 0 : data_label_count(data),
-                .has_weight = !is_for_scoring && data->weight};
+    record_layout *layout = &r->forms[0];
+    *layout = (record_layout){.dialect = &data->dialect,
+                              .label_count = is_for_scoring ? 0 : data_label_count(data),
+                              .has_weight = !is_for_scoring && data->weight};
     if (!data_label(data, 0).column) {
         return REFUSE("%s: data.label is missing; name the column to predict", r->job->path);
     }
     for (int64_t j = 0; j < data->joins.count; j++) {
-        SB_TRY(names_add(memory, &f->columns, data->joins.items[j].key));
+        SB_TRY(names_add(memory, &layout->columns, data->joins.items[j].key));
     }
     if (data->group_by && !is_for_scoring) {
-        SB_TRY(names_add(memory, &f->columns, data->group_by));
+        SB_TRY(names_add(memory, &layout->columns, data->group_by));
     }
-    f->key_count = f->columns.count;
+    layout->key_count = layout->columns.count;
     for (int64_t i = 0; i < data_label_count(data); i++) {
         r->labels[i] = data_label(data, i);
         if (!is_for_scoring) {
-            SB_TRY(names_add(memory, &f->columns, r->labels[i].column));
+            SB_TRY(names_add(memory, &layout->columns, r->labels[i].column));
         }
     }
-    return f->has_weight ? names_add(memory, &f->columns, data->weight) : SB_OK;
+    return layout->has_weight ? names_add(memory, &layout->columns, data->weight) : SB_OK;
 }
 
 static sb_status list_columns(arena *memory, const record_schema *r, column_origins *c)
 {
-    for (int64_t i = 0; i < r->dense.count; i++) {
-        SB_TRY(names_add(memory, &c->columns, r->dense.items[i]));
-    }
+    SB_TRY(names_add_all(memory, &c->columns, r->dense));
     for (int64_t i = 0; i < r->input_count; i++) {
         SB_TRY(names_add(memory, &c->columns, r->inputs[i].column));
     }
     return RESERVE(memory, c->forms, c->columns.count);
 }
 
-/* `numbers` are the form's dense columns or its inputs. */
-static sb_status add_to_form(arena *memory, form *f, const char *column, size_list *numbers,
-                             int64_t number)
+/* `numbers` is the layout's `dense` or its `inputs`. */
+static sb_status add_to_layout(arena *memory, record_layout *layout, const char *column,
+                               size_list *numbers, int64_t number)
 {
     SB_TRY(RESERVE(memory, numbers->items, numbers->count + 1));
     numbers->items[numbers->count++] = number;
-    return names_add(memory, &f->columns, column);
+    return names_add(memory, &layout->columns, column);
 }
 
-static sb_status fill_forms(arena *memory, record_schema *r, const column_origins *c)
+static sb_status fill_layouts(arena *memory, record_schema *r, const column_origins *c)
 {
     for (int64_t i = 0; i < r->dense.count; i++) {
-        form *f = &r->forms[c->forms[i]];
-        SB_TRY(add_to_form(memory, f, r->dense.items[i], &f->dense, i));
+        record_layout *layout = &r->forms[c->forms[i]];
+        SB_TRY(add_to_layout(memory, layout, r->dense.items[i], &layout->dense, i));
     }
     for (int64_t i = 0; i < r->input_count; i++) {
         input *in = &r->inputs[i];
-        in->form_index = c->forms[r->dense.count + i];
-        form *f = &r->forms[in->form_index];
-        SB_TRY(add_to_form(memory, f, in->column, &f->inputs, i));
+        in->layout_index = c->forms[r->dense.count + i];
+        record_layout *layout = &r->forms[in->layout_index];
+        SB_TRY(add_to_layout(memory, layout, in->column, &layout->inputs, i));
     }
     return SB_OK;
 }
@@ -180,20 +181,17 @@ sb_status record_schema_init(arena *memory, const sb_job *job, record_schema_opt
                          .form_count = 1 + job->data.joins.count,
                          .trusts_quotes = options.trusts_quotes};
     SB_TRY(RESERVE(memory, r->forms, r->form_count));
-    SB_TRY(start_own_form(memory, r, options.is_for_scoring));
+    SB_TRY(start_own_layout(memory, r, options.is_for_scoring));
     SB_TRY(list_inputs(memory, r));
 
     column_origins c = {0};
     SB_TRY(list_columns(&scratch, r, &c));
     for (int64_t index = 1; index < r->form_count; index++) {
-        SB_TRY(start_join_form(memory, job, &job->data.joins.items[index - 1], &r->forms[index]));
+        SB_TRY(start_join_layout(memory, job, &job->data.joins.items[index - 1], &r->forms[index]));
         SB_TRY(claim_columns(memory, r, index, &c));
     }
-    SB_TRY(fill_forms(memory, r, &c));
-    for (int64_t i = 0; i < options.kept_columns.count; i++) {
-        SB_TRY(names_add(memory, &r->forms[0].columns, options.kept_columns.items[i]));
-    }
-    return SB_OK;
+    SB_TRY(fill_layouts(memory, r, &c));
+    return names_add_all(memory, &r->forms[0].columns, options.kept_columns);
 }
 
 static sb_status check_no_joined_column(const record_schema *r, const source *from)
@@ -213,17 +211,17 @@ static sb_status check_no_joined_column(const record_schema *r, const source *fr
 }
 
 /* A file to score may lack the labels. */
-sb_status record_schema_open(arena *memory, const record_schema *r, const form *f, const char *path,
-                             source *from)
+sb_status record_schema_open(arena *memory, const record_schema *r, const record_layout *layout,
+                             const char *path, source *from)
 {
     source_request request = {.path = path,
-                              .dialect = f->dialect,
-                              .columns = f->columns,
+                              .dialect = layout->dialect,
+                              .columns = layout->columns,
                               .trusts_quotes = r->trusts_quotes};
-    if (f != &r->forms[0]) {
+    if (layout != &r->forms[0]) {
         return source_open(memory, &request, from);
     }
-    for (int64_t i = f->label_count; i < data_label_count(&r->job->data); i++) {
+    for (int64_t i = layout->label_count; i < data_label_count(&r->job->data); i++) {
         SB_TRY(names_add(memory, &request.unneeded, r->labels[i].column));
     }
     SB_TRY(source_open(memory, &request, from));
@@ -238,30 +236,31 @@ static json_t *input_to_json(const input *in)
                      (json_int_t)t->max_bag_size, (int)t->bag_keeps);
 }
 
-/* A new key of the data section counts unless it is listed here. A run of format 1 keeps the names
- * of its entries, so that they are replaced and not left behind. */
+/* A new field of the data section is included unless it is listed here. For a run of format 1 the
+ * result is what it was then, so that its cache entries keep their names, and are replaced instead
+ * of left behind. */
 json_t *record_schema_to_json(const record_schema *r)
 {
-    static const char *const keys_without_effect[] = {
+    static const char *const fields_without_effect[] = {
         "train", "eval",  "eval_fraction", "test",         "test_fraction", "folder",
         "join",  "cache", "standardize",   "max_bad_rows", "max_vocabulary"};
-    const form *f = &r->forms[0];
+    const record_layout *layout = &r->forms[0];
     json_t *job = job_to_json(r->job);
     json_t *data = json_incref(json_object_get(job, "data"));
     json_decref(job);
-    for (int i = 0; i < COUNT_OF(keys_without_effect); i++) {
-        json_object_del(data, keys_without_effect[i]);
+    for (int i = 0; i < COUNT_OF(fields_without_effect); i++) {
+        json_object_del(data, fields_without_effect[i]);
     }
     if (r->job->data.zero_fraction == FRACTION_KEPT) {
         json_object_del(data, "zero_fraction");
     }
     data = r->trusts_quotes ? data : json_put(data, "checks_quotes", json_true());
     json_t *inputs = json_array();
-    for (int64_t i = 0; i < f->inputs.count; i++) {
-        inputs = json_push(inputs, input_to_json(&r->inputs[f->inputs.items[i]]));
+    for (int64_t i = 0; i < layout->inputs.count; i++) {
+        inputs = json_push(inputs, input_to_json(&r->inputs[layout->inputs.items[i]]));
     }
     return json_pack("{s:o, s:o, s:I, s:o, s:o}", "data", data, "columns",
-                     json_of_names(f->columns.items, f->columns.count), "keys",
-                     (json_int_t)f->key_count, "inputs", inputs, "joined",
+                     json_of_names(layout->columns.items, layout->columns.count), "keys",
+                     (json_int_t)layout->key_count, "inputs", inputs, "joined",
                      json_of_names(r->joined_columns.items, r->joined_columns.count));
 }

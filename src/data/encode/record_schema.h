@@ -6,85 +6,85 @@
 #include "job/data_fields.h"
 #include "source/source.h"
 
-/* One column read for one table. Two tables give the same cell different ids, so each input is a
- * key of its own in the batch. */
+/* An input is one column as one table reads it. Two tables give the same cell different ids, so
+ * each input is a feature of its own in the batch. */
 typedef struct input {
     const table_config *table;
     int64_t table_index;
     const char *column;
-    int64_t form_index;
+    int64_t layout_index;
     span list_separator; /* empty if a cell is one id */
-    int64_t entry_bytes; /* in a record */
+    int64_t id_bytes;    /* of a packed id in a record */
 } input;
 
-/* The records of one kind of file: the job's own, or a join's. */
-typedef struct form {
+/* What the records of one kind of file hold: the job's own files, or those of one join. */
+typedef struct record_layout {
     const dialect *dialect;
     name_list columns; /* keys, labels, weight, dense columns, inputs; then any that are kept */
-    int64_t key_count; /* the job's own files have one for each join, and then the group's */
+    int64_t key_count; /* the job's own files have one for each join, then group_by */
     int64_t label_count;
     bool has_weight;
-    size_list dense;  /* which of the job's it has */
-    size_list inputs; /* likewise */
+    size_list dense;  /* indices into the schema's `dense` */
+    size_list inputs; /* indices into the schema's `inputs` */
     name_list files;  /* of a join */
-} form;
+} record_layout;
 
 typedef struct record_schema {
     const sb_job *job;
     name_list dense;
     label_config labels[SB_MAX_LABELS];
     input *inputs;
-    const char **keys; /* of each input */
+    const char **feature_names; /* of each input, in the batch */
     int64_t input_count;
-    form *forms; /* the job's own, and then one for each join */
+    record_layout *forms; /* the job's own, and then one for each join */
     int64_t form_count;
-    name_list joined_columns; /* that a join took without being asked */
+    name_list joined_columns; /* those that come from a join with no `take` */
     bool trusts_quotes;
 } record_schema;
 
 typedef struct record_schema_options {
     bool is_for_scoring;    /* with no label, weight or group */
-    name_list kept_columns; /* of the job's own files, to find besides */
+    name_list kept_columns; /* further columns to find in the job's own files */
     bool trusts_quotes;     /* as in source_request */
 } record_schema_options;
 
-/* Reads the headers of the joined files. The job outlives the record_schema. */
+/* Reads the headers of the joined files. The job must outlive the schema. */
 sb_status record_schema_init(arena *memory, const sb_job *job, record_schema_options options,
                              record_schema *r);
 
-/* Opens a file of one form. */
-sb_status record_schema_open(arena *memory, const record_schema *r, const form *f, const char *path,
-                             source *from);
+/* Opens a file of one layout, and finds its columns. */
+sb_status record_schema_open(arena *memory, const record_schema *r, const record_layout *layout,
+                             const char *path, source *from);
 
-/* Where the parts of a record start, in words. */
-static inline int64_t form_numbers_at(const form *f)
+/* Where a record's numbers, dense values and bags start, in words. */
+static inline int64_t layout_numbers_at(const record_layout *layout)
 {
-    return 1 + KEY_WORDS * f->key_count;
+    return 1 + KEY_WORDS * layout->key_count;
 }
 
-static inline int64_t form_dense_at(const form *f)
+static inline int64_t layout_dense_at(const record_layout *layout)
 {
-    return form_numbers_at(f) + f->label_count + f->has_weight;
+    return layout_numbers_at(layout) + layout->label_count + layout->has_weight;
 }
 
-static inline int64_t form_bags_at(const form *f)
+static inline int64_t layout_bags_at(const record_layout *layout)
 {
-    return form_dense_at(f) + f->dense.count;
+    return layout_dense_at(layout) + layout->dense.count;
 }
 
-/* Where a form's dense columns and inputs are among its `columns`. */
-static inline int64_t form_dense_column(const form *f, int64_t number)
+/* Where a layout's dense columns and inputs are among its `columns`. */
+static inline int64_t layout_dense_column(const record_layout *layout, int64_t number)
 {
-    return f->key_count + f->label_count + f->has_weight + number;
+    return layout->key_count + layout->label_count + layout->has_weight + number;
 }
 
-static inline int64_t form_input_column(const form *f, int64_t number)
+static inline int64_t layout_input_column(const record_layout *layout, int64_t number)
 {
-    return form_dense_column(f, f->dense.count) + number;
+    return layout_dense_column(layout, layout->dense.count) + number;
 }
 
-/* Everything that decides what the records of the job's own files are. The caller owns the
- * reference. */
+/* Everything that affects the records of the job's own files. Its hash names their cache entries.
+ * The caller owns the reference. */
 json_t *record_schema_to_json(const record_schema *r);
 
 #endif

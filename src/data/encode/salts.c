@@ -1,4 +1,4 @@
-/* Stored runs depend on the salts, so they never change. */
+/* Computes the columns' salts. Stored runs depend on them, so they must never change. */
 #include "data/encode/salts.h"
 
 #include "base/hash_index.h"
@@ -17,7 +17,8 @@ static uint64_t salt_of(const record_schema *r, int64_t column, column_role role
     return salt | 1;
 }
 
-/* All that changes the ids of a cell, and nothing else: other tables may grow. */
+/* A hash of the settings that change a cell's ids. It leaves out `rows` unless ids are hashed, so
+ * that other tables may grow. */
 static uint64_t reading_of(const record_schema *r, const input *in)
 {
     const table_config *t = in->table;
@@ -29,20 +30,20 @@ static uint64_t reading_of(const record_schema *r, const input *in)
 
 static sb_status list_salts(arena *memory, const record_schema *r, uint64_t **salts)
 {
-    const form *f = &r->forms[0];
+    const record_layout *layout = &r->forms[0];
     const data_config *data = &r->job->data;
-    SB_TRY(RESERVE(memory, *salts, f->columns.count));
-    for (int64_t i = 0; i < f->key_count; i++) {
+    SB_TRY(RESERVE(memory, *salts, layout->columns.count));
+    for (int64_t i = 0; i < layout->key_count; i++) {
         (*salts)[i] = salt_of(r, i, i < data->joins.count ? ROLE_JOIN_KEY : ROLE_GROUP, 0);
     }
-    for (int64_t i = 0; i < f->dense.count; i++) {
-        int64_t column = form_dense_column(f, i);
+    for (int64_t i = 0; i < layout->dense.count; i++) {
+        int64_t column = layout_dense_column(layout, i);
         (*salts)[column] = salt_of(r, column, ROLE_DENSE, data->dense_transform);
     }
-    for (int64_t i = 0; i < f->inputs.count; i++) {
-        int64_t column = form_input_column(f, i);
+    for (int64_t i = 0; i < layout->inputs.count; i++) {
+        int64_t column = layout_input_column(layout, i);
         (*salts)[column] =
-            salt_of(r, column, ROLE_INPUT, reading_of(r, &r->inputs[f->inputs.items[i]]));
+            salt_of(r, column, ROLE_INPUT, reading_of(r, &r->inputs[layout->inputs.items[i]]));
     }
     return SB_OK;
 }

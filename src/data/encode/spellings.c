@@ -1,4 +1,4 @@
-/* A list of counted strings. */
+/* Appends and reads spellings, as length-prefixed strings. */
 #include "data/encode/spellings.h"
 
 #include <string.h>

@@ -1,5 +1,8 @@
-/* Puts the record_schema, the side tables, the cache and the codebook together. */
+/* Builds a corpus from the record schema, the side tables, the cache, the splits and the
+ * codebook. */
 #include "data/load/corpus.h"
+
+#include <assert.h>
 
 #include "data/encode/cell_rules.h"
 #include "data/load/soundness.h"
@@ -38,8 +41,7 @@ static sb_status find_files(arena *memory, const sb_job *job, file_lists *files)
 }
 
 /* A run that resumes must read its rows as it did. */
-static sb_status settle_record_schema(arena *memory, const predecessor *before, name_list files,
-                                      corpus *c)
+static sb_status make_schema(arena *memory, const predecessor *before, name_list files, corpus *c)
 {
     data_config *data = &c->job.data;
     record_schema *r = &c->decoder.record_schema;
@@ -63,7 +65,7 @@ static sb_status find_files_and_load_joins(arena *memory, const predecessor *bef
 {
     decoder *d = &c->decoder;
     SB_TRY(find_files(memory, &c->job, files));
-    SB_TRY(settle_record_schema(memory, before, files->all, c));
+    SB_TRY(make_schema(memory, before, files->all, c));
     return side_tables_load(memory, &d->record_schema, &c->data_warnings, &d->side_tables);
 }
 
@@ -108,7 +110,8 @@ static sb_status check_training_rows(const corpus *c)
     return soundness_check_spellings(r, c->files[SPLIT_TRAIN]);
 }
 
-/* Only the first label decides anything, and a later one may be rare. */
+/* Eval and test rows need both values only of the first label, which alone decides anything. A
+ * later label may be rare. */
 static sb_status check_other_rows(arena *memory, corpus *c, bool checks_spellings)
 {
     const record_schema *r = &c->decoder.record_schema;
@@ -123,7 +126,7 @@ static sb_status check_other_rows(arena *memory, corpus *c, bool checks_spelling
     return soundness_check_both_values(r, c->files[SPLIT_TEST], 1, "test");
 }
 
-/* Takes over a fault, which is only a warning if it `is_excused`. */
+/* Returns the fault, or if it `is_excused`, turns it into a warning. */
 static sb_status refuse_or_warn(arena *memory, sb_status fault, bool is_excused, corpus *c)
 {
     if (!is_excused || sb_status_code(fault) != SB_ERROR_INPUT) {
@@ -217,6 +220,7 @@ static sb_status review_samples(arena *memory, corpus *c)
 sb_status corpus_complete(arena *memory, sb_context *context, const codebook *given, corpus *c)
 {
     decoder *d = &c->decoder;
+    assert(!c->tables);
     if (given) {
         d->codebook = *given;
     } else {
@@ -272,14 +276,14 @@ shuffler corpus_shuffler(arena *memory, sb_context *context, const corpus *c, in
 sb_status corpus_sample(arena *memory, const sb_context *context, const corpus *c, decoded *out)
 {
     record_list list = {0};
-    shuffler d;
     SCOPED_ARENA(scratch);
+    assert(c->tables);
     const train_config *config = &c->job.train;
     int64_t count = sample_rows(&c->splits.train, config->batch_size);
     sb_context *alone = NULL;
     SB_TRY(context_alone(&scratch, context, &alone));
-    d = corpus_shuffler(&scratch, alone, c, count);
-    SB_TRY(config->shuffle ? shuffler_deal(&d, (cursor){0}, &list)
+    shuffler first_rows = corpus_shuffler(&scratch, alone, c, count);
+    SB_TRY(config->shuffle ? shuffler_deal(&first_rows, (cursor){0}, &list)
                            : read_sample(&scratch, &c->splits.train, count, 1, &list));
     return decoder_make_batch(memory, &c->decoder, &list, LONE_THREAD, out);
 }

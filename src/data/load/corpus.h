@@ -1,4 +1,8 @@
-/* A job's data, ready to be read from the cache. */
+/* A corpus is a job's data, ready to be read from the cache. It is made in this order:
+ *
+ *   corpus_open      the files are parsed, and their rows are split
+ *   corpus_check     optional: data that would mislead is refused
+ *   corpus_complete  it has its codebook and `tables`, so its records can be decoded */
 #ifndef SB_DATA_LOAD_CORPUS_H
 #define SB_DATA_LOAD_CORPUS_H
 
@@ -9,19 +13,18 @@
 
 #define CACHE_FOLDER "cache" /* in a run's, by default */
 
-/* It must not move. */
+/* It must not move, since its members point at each other. */
 typedef struct corpus {
-    sb_job job; /* a copy, in which the rules for cells are settled */
+    sb_job job; /* a copy, with the rules for cells filled in */
     decoder decoder;
     entry_list files[SPLIT_COUNT];
     splits splits;
     data_warnings data_warnings;
-    sb_table
-        *tables; /* the job's, with the record_schema's keys, and the sizes of the vocabularies */
+    sb_table *tables; /* from decoder_tables; NULL until it is complete */
 } corpus;
 
-/* Local. Where a job's cache is: where it says, or else in a run's folder. NULL if it says nothing
- * and there is no run. */
+/* Local. The folder of a job's cache: data.cache, or else one in the run's folder. NULL if there is
+ * neither. */
 sb_status corpus_cache_folder(arena *memory, const sb_job *job, const char *run,
                               const char **folder);
 
@@ -30,18 +33,18 @@ sb_status corpus_cache_folder(arena *memory, const sb_job *job, const char *run,
 sb_status corpus_open(arena *memory, const cache_request *request, const sb_job *job,
                       const predecessor *before, corpus *c);
 
-/* Local. Refuses an open corpus that would give a model or metrics that mean nothing. A run that
- * resumes cannot change its training rows, and is only warned of those. One of format 1 may also
- * keep its eval and test files. */
+/* Local. Refuses an open corpus that would give a meaningless model or metrics. A resumed run
+ * cannot change its training rows, so faults in those are only warnings. So are faults in the eval
+ * and test files that a resumed run of format 1 has kept. */
 sb_status corpus_check(arena *memory, const predecessor *before, corpus *c);
 
-/* Collective. Gives an open corpus its codebook and tables. The training rows add to a `given`
- * codebook that is open, and with none they make one. Rank 0 then has all warnings. */
+/* Collective. Gives an open corpus its codebook and tables. The training rows add to `given` if
+ * that is open, and make a new codebook if it is NULL. Rank 0 then has all warnings. */
 sb_status corpus_complete(arena *memory, sb_context *context, const codebook *given, corpus *c);
 
 sb_row_counts corpus_row_counts(const corpus *c);
 
-/* What each of so many ranks will hold of it. */
+/* The memory that the corpus will take on each of `rank_count` ranks. */
 int64_t corpus_bytes(const corpus *c, int rank_count);
 
 /* The largest batch that the run will have. */

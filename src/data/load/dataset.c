@@ -1,4 +1,5 @@
-/* A row's number counts the dataset's own rows, and its stored number all rows of the files. */
+/* Reads ranges of a dataset's rows. A row's number counts only the dataset's own rows. Its *stored*
+ * number counts all rows of the files, including those of other splits. */
 #include "data/load/dataset.h"
 
 /* What is read at once stays in cache while it is checked and filtered. */
@@ -45,8 +46,8 @@ static int64_t part_of(const dataset *d, int64_t stored)
     return open.begin;
 }
 
-/* Goes through the records of some stored rows, which lie in the room at the list's end, and adds
- * those of the dataset to the list. */
+/* Adds to the list those `stored` rows that are in the dataset. Their records lie in the spare room
+ * at the list's end. */
 static void add_own_rows(const dataset *d, range stored, const uint32_t *record, record_list *list)
 {
     for (int64_t row = stored.begin; row < stored.end; row++) {

@@ -1,4 +1,4 @@
-/* The rows to train, to evaluate or to test on, as one sequence over the parts of the cache. */
+/* A dataset is the rows to train, evaluate or test on, as one sequence over cache parts. */
 #ifndef SB_DATA_LOAD_DATASET_H
 #define SB_DATA_LOAD_DATASET_H
 
@@ -7,19 +7,19 @@
 #include "data/load/holdout.h"
 
 typedef struct dataset {
-    const holdout *held; /* NULL if it has all the stored rows, */
-    split split;         /* and otherwise which of them */
+    const holdout *held; /* NULL if it has all the stored rows */
+    split split;         /* which of them it has otherwise */
     int64_t row_count;
     const cache_part **parts; /* those that have rows */
     int64_t *part_ends;       /* in stored rows */
     int64_t part_count;
-    parse_stats stored; /* the sum of its files' */
+    parse_stats stored; /* summed over its files */
 } dataset;
 
 /* All rows of some files. */
 sb_status dataset_init(arena *memory, entry_list files, dataset *d);
 
-/* One split of those. The holdout outlives it. */
+/* One split of such a dataset. The holdout must outlive it. */
 static inline dataset dataset_split(dataset all, const holdout *held, split s)
 {
     all.held = held;

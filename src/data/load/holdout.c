@@ -1,5 +1,8 @@
-/* A row is found by bisecting the blocks, and then counting the bits of one. */
+/* Fills and searches a holdout. A split's n-th row is found by bisecting the blocks, and then
+ * counting the bits of one. */
 #include "data/load/holdout.h"
+
+#include <assert.h>
 
 #include "base/numbers.h"
 #include "base/random.h"
@@ -47,26 +50,26 @@ void holdout_finish(holdout *h)
     h->counts[SPLIT_TEST] = test;
 }
 
-/* The row that is held out of the stretch with this number. Stored runs depend on it, so it never
- * changes. With a share of 0, or next to it, the row lies past the end of every file. */
-static int64_t row_held_of_stretch(int64_t number, double share)
+/* The row that is held out of stretch `number`. Stored runs depend on it, so it must never change.
+ * With a fraction at or near 0, the row lies past the end of every file. */
+static int64_t row_held_of_stretch(int64_t number, double fraction)
 {
     const double past_all_rows = 0x1p62;
-    if (share == 0) {
+    if (fraction == 0) {
         return (int64_t)past_all_rows;
     }
-    double first = ceil((double)number / share);
-    double size = ceil((double)(number + 1) / share) - first;
+    double first = ceil((double)number / fraction);
+    double size = ceil((double)(number + 1) / fraction) - first;
     return (int64_t)fmin(first + floor(random_unit(0, (uint64_t)number) * size), past_all_rows);
 }
 
 /* The test rows are held out of the held-out rows. */
-void holdout_by_position(holdout *h, held_shares shares)
+void holdout_by_position(holdout *h, held_fractions fractions)
 {
-    double both = shares.eval + shares.test;
+    double both = fractions.eval + fractions.test;
     int64_t tested = 0;
     for (int64_t held = 0; row_held_of_stretch(held, both) < h->row_count; held++) {
-        bool is_test = held == row_held_of_stretch(tested, shares.test / both);
+        bool is_test = held == row_held_of_stretch(tested, fractions.test / both);
         holdout_put(h, row_held_of_stretch(held, both), is_test ? SPLIT_TEST : SPLIT_EVAL);
         tested += is_test;
     }
@@ -85,6 +88,7 @@ static int64_t rows_before(const holdout *h, int64_t block_number, split s)
 
 int64_t holdout_row(const holdout *h, split s, int64_t number)
 {
+    assert(number < h->counts[s]);
     range open = {0, h->block_count};
     while (range_size(open) > 1) {
         int64_t middle = open.begin + range_size(open) / 2;

@@ -1,5 +1,9 @@
-/* Which of the training files' rows are held out to evaluate or to test on. Every rank has the same
- * two bits for each row, and finds a split's n-th row by the counts beside them. */
+/* Which rows of the training files are held out to evaluate or test on. Every rank has the same
+ * bitmaps, two bits for each row, with running counts that find a split's n-th row.
+ *
+ *   holdout_init --> filling (holdout_put) --holdout_finish--> finished (holdout_row)
+ *
+ * `counts`, `digests` and the blocks' running counts are valid only once it is finished. */
 #ifndef SB_DATA_LOAD_HOLDOUT_H
 #define SB_DATA_LOAD_HOLDOUT_H
 
@@ -9,15 +13,15 @@
 
 typedef enum split { SPLIT_TRAIN, SPLIT_EVAL, SPLIT_TEST, SPLIT_COUNT } split;
 
-/* The shares of some rows that are held out. */
-typedef struct held_shares {
+/* The fractions of some rows that are held out. */
+typedef struct held_fractions {
     double eval;
     double test;
-} held_shares;
+} held_fractions;
 
-static inline held_shares least_shares(held_shares a, held_shares b)
+static inline held_fractions least_fractions(held_fractions a, held_fractions b)
 {
-    return (held_shares){fmin(a.eval, b.eval), fmin(a.test, b.test)};
+    return (held_fractions){fmin(a.eval, b.eval), fmin(a.test, b.test)};
 }
 
 enum {
@@ -34,13 +38,12 @@ typedef struct held_block {
     int64_t test_before;
 } held_block;
 
-/* It is made by holdout_init, then holdout_put for each held row, and then holdout_finish. */
 typedef struct holdout {
     int64_t row_count;
     held_block *blocks;
     int64_t block_count;
     int64_t counts[SPLIT_COUNT];
-    uint64_t digests[SPLIT_COUNT]; /* of which rows each has; 0 if they go by position */
+    uint64_t digests[SPLIT_COUNT]; /* of each split's bitmap; 0 if rows are held out by position */
 } holdout;
 
 /* All rows start as training rows. */
@@ -48,8 +51,9 @@ sb_status holdout_init(arena *memory, int64_t row_count, holdout *h);
 void holdout_put(const holdout *h, int64_t row, split s);
 void holdout_finish(holdout *h);
 
-/* Fills and finishes it as runs of format 1 did: one row from each stretch of 1 / share rows. */
-void holdout_by_position(holdout *h, held_shares shares);
+/* Fills and finishes a holdout as runs of format 1 did: one row from each stretch of 1 / fraction
+ * rows. */
+void holdout_by_position(holdout *h, held_fractions fractions);
 
 static inline split holdout_split_of(const holdout *h, int64_t row)
 {
@@ -60,7 +64,7 @@ static inline split holdout_split_of(const holdout *h, int64_t row)
                    (block->test[word] >> bit & 1) * SPLIT_TEST);
 }
 
-/* The row that has this number among those of a split. */
+/* The stored row that is row `number` of a split. */
 int64_t holdout_row(const holdout *h, split s, int64_t number);
 
 #endif

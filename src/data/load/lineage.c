@@ -1,12 +1,13 @@
-/* Under the same salts, a smaller share holds out only rows that a larger one does. So no trained
- * row is held out as long as the salts stay, and the shares of trained files do not grow. */
+/* Carries a lineage from run to run, and limits what may be held out. Under the same salts, a
+ * smaller fraction holds out a subset of a larger one's rows. So no trained row is held out as long
+ * as the salts stay the same and no trained file's fractions grow. */
 #include "data/load/lineage.h"
 
 #include "source/paths.h"
 
-static held_shares shares_of(const sb_job *job)
+static held_fractions fractions_of(const sb_job *job)
 {
-    return (held_shares){job->data.eval_fraction, job->data.test_fraction};
+    return (held_fractions){job->data.eval_fraction, job->data.test_fraction};
 }
 
 static sb_status index_fingerprints(arena *memory, entry_list files, hash_index *index)
@@ -17,7 +18,7 @@ static sb_status index_fingerprints(arena *memory, entry_list files, hash_index 
     return SB_OK;
 }
 
-/* The files that the job of a model with no lineage names, as they are now. */
+/* The current files at the training paths of a model that has no lineage. */
 typedef struct named_files {
     arena *memory;
     const lineage_request *request;
@@ -27,8 +28,8 @@ typedef struct named_files {
     hash_index named_own; /* those of `own` that are among them */
 } named_files;
 
-/* A file that is gone is passed over. A pattern or a folder may have gained files since, so of its
- * files only this job's training files count. */
+/* A file that is gone is skipped. A pattern or folder may have gained files since the model was
+ * trained, so its files count only if this job trains on them too. */
 static sb_status add_named_files(const char *entry, named_files *named)
 {
     SCOPED_ARENA(scratch);
@@ -65,21 +66,21 @@ static sb_status find_named_files(named_files *named)
 static bool may_keep_positions(const lineage_request *request)
 {
     const sb_job *job = request->record_schema->job;
-    held_shares now = shares_of(job);
-    held_shares then = shares_of(request->before->job);
+    held_fractions now = fractions_of(job);
+    held_fractions then = fractions_of(request->before->job);
     return now.eval > 0 && !job->data.group_by && now.eval == then.eval && now.test == then.test;
 }
 
-static sb_status add_spent_file(arena *memory, uint64_t fingerprint, lineage *l)
+static sb_status add_fully_trained_file(arena *memory, uint64_t fingerprint, lineage *l)
 {
     SB_TRY(RESERVE(memory, l->files, l->file_count + 1));
     l->files[l->file_count++] = (trained_file){.fingerprint = fingerprint};
     return SB_OK;
 }
 
-/* With no lineage, a model's job has to tell what it was trained on. Where this job trains under
- * just those names, they are reused from day to day, and a file that is newer than the model is
- * new. */
+/* Guesses from its job what a model with no lineage was trained on. If this job trains on just the
+ * same paths, they are probably reused from day to day, so a file that is newer than the model
+ * holds new rows. */
 static sb_status guess_lineage(arena *memory, const lineage_request *request, data_warnings *found,
                                lineage *guessed)
 {
@@ -92,12 +93,12 @@ static sb_status guess_lineage(arena *memory, const lineage_request *request, da
     guessed->is_by_position = may_have_same_rows && may_keep_positions(request);
     bool has_old_file = request->has_same_rows;
     for (int64_t i = 0; request->has_same_rows && i < named.own.count; i++) {
-        SB_TRY(add_spent_file(memory, named.own.hashes[i], guessed));
+        SB_TRY(add_fully_trained_file(memory, named.own.hashes[i], guessed));
     }
     for (const file_facts *f = named.facts; f < named.facts + named.count; f++) {
         bool is_own = hash_index_find(&named.own, f->fingerprint) >= 0;
         if (f->written_ns <= before->written_ns || (is_own && !reuses_names)) {
-            SB_TRY(add_spent_file(memory, f->fingerprint, guessed));
+            SB_TRY(add_fully_trained_file(memory, f->fingerprint, guessed));
             has_old_file |= is_own;
         }
     }
@@ -111,9 +112,10 @@ static sb_status guess_lineage(arena *memory, const lineage_request *request, da
                : SB_OK;
 }
 
-/* A copy, since the predecessor's does not last. Under other salts, no share of a file is unseen.
- */
-static sb_status copy_files(arena *memory, const lineage *earlier, bool keeps_shares, lineage *made)
+/* Copies the files, since the predecessor's memory does not last. If the salts have changed, no
+ * fraction of a file is known to be untrained. */
+static sb_status copy_files(arena *memory, const lineage *earlier, bool keeps_fractions,
+                            lineage *made)
 {
     uint64_t *passages = NULL;
     int64_t passage_count = 0;
@@ -129,7 +131,7 @@ static sb_status copy_files(arena *memory, const lineage *earlier, bool keeps_sh
             passages[k] = f.passages[k];
         }
         f.passages = passages;
-        f.held = keeps_shares ? f.held : (held_shares){0};
+        f.held = keeps_fractions ? f.held : (held_fractions){0};
         made->files[i] = f;
         passages += f.passage_count;
     }
@@ -150,9 +152,10 @@ static sb_status recall(arena *memory, const lineage_request *request, data_warn
     return SB_OK;
 }
 
-/* Rows that were held out by position cannot be found by content, so those files keep no share. */
-static sb_status limit_shares(arena *memory, entry_list train, const lineage *l,
-                              data_warnings *found, split_rule *rule)
+/* Limits each file's held-out fractions to those that no earlier run trained on. Rows that were
+ * held out by position cannot be found by content, so such files give none. */
+static sb_status limit_fractions(arena *memory, entry_list train, const lineage *l,
+                                 data_warnings *found, split_rule *rule)
 {
     SCOPED_ARENA(scratch);
     trained_index trained;
@@ -179,7 +182,7 @@ sb_status lineage_inherit(arena *memory, const lineage_request *request, data_wa
     bool keeps_salts = false;
     SB_TRY(request->before ? recall(memory, request, found, &earlier) : SB_OK);
     made->is_by_position = rule->is_by_position = earlier.is_by_position;
-    rule->wanted = shares_of(request->record_schema->job);
+    rule->wanted = fractions_of(request->record_schema->job);
     SB_TRY(salts_settle(memory, request->record_schema, &earlier.salts, &made->salts, &rule->salts,
                         &keeps_salts));
     SB_TRY(copy_files(memory, &earlier, keeps_salts, made));
@@ -190,7 +193,7 @@ sb_status lineage_inherit(arena *memory, const lineage_request *request, data_wa
             "rows are held out anew; if trained rows come in new files, held-out "
             "metrics are too good until those have left the data"));
     }
-    return limit_shares(memory, request->train, made, found, rule);
+    return limit_fractions(memory, request->train, made, found, rule);
 }
 
 sb_status lineage_add_files(arena *memory, entry_list train, const split_rule *rule, lineage *l)
@@ -207,7 +210,7 @@ sb_status lineage_add_files(arena *memory, entry_list train, const split_rule *r
     memmove(l->files, l->files + kept - l->file_count, (size_t)l->file_count * sizeof *l->files);
     SB_TRY(RESERVE(memory, l->files, l->file_count + train.count));
     for (int64_t i = 0; i < train.count; i++) {
-        l->files[l->file_count++] = trained_file_of(&train.items[i], split_rule_shares(rule, i));
+        l->files[l->file_count++] = trained_file_of(&train.items[i], split_rule_fractions(rule, i));
     }
     return SB_OK;
 }

@@ -1,17 +1,18 @@
-/* What a model and its ancestors have trained on, so that no later run evaluates on it. */
+/* A model's lineage lists the files that it and its ancestors have trained on, so that no later run
+ * evaluates on their rows. */
 #ifndef SB_DATA_LOAD_LINEAGE_H
 #define SB_DATA_LOAD_LINEAGE_H
 
+#include "data/encode/data_warnings.h"
 #include "data/encode/salts.h"
-#include "data/load/data_warnings.h"
 #include "data/load/dataset.h"
 #include "data/load/trained_files.h"
 
 enum { MAX_ANCESTORS_FILES = 1 << 16 };
 
 typedef struct lineage {
-    bool is_by_position; /* its latest run is of format 1, or held rows out as those did */
-    salt_set salts;      /* under which the files' shares were held out */
+    bool is_by_position; /* its latest run held rows out by position, as format 1 did */
+    salt_set salts;      /* those under which the files' rows were held out */
     trained_file *files; /* the latest last */
     int64_t file_count;
 } lineage;
@@ -21,12 +22,13 @@ typedef struct predecessor {
     const sb_job *job;
     const lineage *lineage; /* NULL if it has none; its rows were then held out by position */
     uint64_t written_ns;    /* the time of its file */
-    int64_t data_rows;      /* these two as in its run_position, or 0 for an export */
+    int64_t data_rows;      /* this and the next are from its run_position; 0 for an export */
     uint64_t data_digest;
     bool is_resumed; /* it is the run's own checkpoint */
 } predecessor;
 
-/* Such a run goes on with the rows that it had, whatever would be refused in a new one. */
+/* Whether the run resumes one that held rows out by position. It keeps the rows that it had, even
+ * where a new run would refuse them. */
 static inline bool resumes_first_format(const predecessor *before)
 {
     return before && before->is_resumed && (!before->lineage || before->lineage->is_by_position);
@@ -36,27 +38,27 @@ static inline bool resumes_first_format(const predecessor *before)
 typedef struct split_rule {
     bool is_by_position;
     uint64_t *salts; /* by column, as from salts_settle */
-    held_shares wanted;
-    held_shares *unseen; /* of each file, the most that can be held out */
+    held_fractions wanted;
+    held_fractions *unseen; /* for each file, the most that no run has trained on */
 } split_rule;
 
-static inline held_shares split_rule_shares(const split_rule *rule, int64_t file_number)
+static inline held_fractions split_rule_fractions(const split_rule *rule, int64_t file_number)
 {
-    return least_shares(rule->wanted, rule->unseen[file_number]);
+    return least_fractions(rule->wanted, rule->unseen[file_number]);
 }
 
 typedef struct lineage_request {
     const record_schema *record_schema;
     entry_list train;
     const predecessor *before; /* or NULL */
-    bool has_same_rows;        /* as that was trained on, by its digest */
+    bool has_same_rows;        /* by its digest, `before` was trained on these very rows */
 } lineage_request;
 
-/* Local. Settles the rule, and the lineage but for this run's files. */
+/* Local. Makes the split rule, and the lineage without this run's files. */
 sb_status lineage_inherit(arena *memory, const lineage_request *request, data_warnings *found,
                           split_rule *rule, lineage *made);
 
-/* Local. Adds this run's files, once the rule's shares are final. */
+/* Local. Adds this run's files, once the rule's fractions are final. */
 sb_status lineage_add_files(arena *memory, entry_list train, const split_rule *rule, lineage *l);
 
 #endif

@@ -1,10 +1,11 @@
-/* A spelling is its own checksum: a damaged one has another code, and is missed. */
+/* Matches spellings to codes. Spellings need no checksum: a damaged one has another code, so the
+ * wanted one is not found. */
 #include "data/load/new_words.h"
 
 typedef struct word_search {
     arena *memory;
     hash_index wanted; /* the codes of all tables */
-    int64_t *numbers;  /* of each among the found words + 1, or 0 */
+    int64_t *numbers;  /* for each of those, its number in `found` + 1, or 0 */
     dictionary found;
 } word_search;
 

@@ -1,11 +1,11 @@
-/* Finds the words behind the new codes of vocabularies. */
+/* Finds the text of the values whose codes have just been added to the vocabularies. */
 #ifndef SB_DATA_LOAD_NEW_WORDS_H
 #define SB_DATA_LOAD_NEW_WORDS_H
 
 #include "data/encode/decoder.h"
 #include "data/load/dataset.h"
 
-/* Local. Looks in the side tables, and in the parts of the rows that the codes were counted in. */
+/* Local. Searches the spellings of the side tables and of the training rows' cache parts. */
 sb_status new_words_find(arena *memory, const dataset *train, const decoder *d);
 
 #endif

@@ -1,4 +1,4 @@
-/* Sample order from keyed permutations. */
+/* Computes the order of samples from random permutations. */
 #include "data/load/order.h"
 
 #include "base/random.h"
@@ -27,18 +27,19 @@ static int compare_ranges(const void *first, const void *second)
     return (a > b) - (a < b);
 }
 
-/* The short block stays last, so the rows are rotated, or the file's last would always train last.
- * One block then runs over the end, and makes two ranges. */
+/* The short block always comes last, so the rows are rotated first, or the file's last rows would
+ * always train last. One block then wraps around the end, and makes two ranges. */
 int64_t order_window_rows(sample_order order, range window, range *ranges)
 {
     int64_t rows = order.row_count;
-    int64_t rotation = (int64_t)(random_bits(order.key, DRAW_ROTATION) % (uint64_t)rows);
+    int64_t rotation = (int64_t)(random_bits(order.stream_id, DRAW_ROTATION) % (uint64_t)rows);
     int64_t count = 0;
     for (int64_t position = window.begin; position < window.end; position += BLOCK_ROWS) {
         int64_t size = min64(BLOCK_ROWS, rows - position);
         int64_t block = position / BLOCK_ROWS;
         if (size == BLOCK_ROWS) {
-            block = random_permute(random_bits(order.key, DRAW_BLOCKS), block, rows / BLOCK_ROWS);
+            block =
+                random_permute(random_bits(order.stream_id, DRAW_BLOCKS), block, rows / BLOCK_ROWS);
         }
         int64_t first = (block * BLOCK_ROWS + rotation) % rows;
         ranges[count++] = (range){first, min64(first + size, rows)};
@@ -52,9 +53,9 @@ int64_t order_window_rows(sample_order order, range window, range *ranges)
 
 void order_shuffle(sample_order order, range window, uint32_t *slots, int64_t count)
 {
-    uint64_t key = random_bits(order.key, DRAW_FIRST_WINDOW + (uint64_t)window.begin);
+    uint64_t stream_id = random_bits(order.stream_id, DRAW_FIRST_WINDOW + (uint64_t)window.begin);
     for (int64_t i = count - 1; i > 0; i--) {
-        uint64_t other = (random_bits(key, (uint64_t)i) >> 32) * (uint64_t)(i + 1) >> 32;
+        uint64_t other = (random_bits(stream_id, (uint64_t)i) >> 32) * (uint64_t)(i + 1) >> 32;
         uint32_t slot = slots[i];
         slots[i] = slots[other];
         slots[other] = slot;

@@ -1,11 +1,11 @@
-/* Everything here follows from the record_schema and the files' tallies, so no row is read. */
+/* Checks a job's data from its record schema and the files' parse statistics. No row is read. */
 #include "data/load/soundness.h"
 
-/* How many rows of the rarer value a file must be expected to have, before their lack is suspect.
- */
+/* A file that lacks a label value is suspect if it would be expected to have this many such
+ * rows. */
 static const double SUSPECT_EXPECTED_ROWS = 20;
 
-/* The share of an eval or test file that is refused if it is trained on too. */
+/* An eval or test file is refused if this fraction of it is trained on too. */
 static const double MISLEADING_OVERLAP = 0.25;
 
 sb_status soundness_check_inputs(const record_schema *r)
@@ -44,13 +44,14 @@ static sb_status refuse_shared_rows(const char *path, const char *which)
         path, which);
 }
 
-/* The sums catch a file that has the rows of several others, in any order. */
+/* An extra item, the sum of all contents, catches a file that has the rows of all the training
+ * files, in any order. */
 static sb_status index_training_files(arena *memory, entry_list train, trained_index *index)
 {
     trained_file *files = NULL;
     SB_TRY(RESERVE(memory, files, train.count + 1));
     for (int64_t i = 0; i < train.count; i++) {
-        files[i] = trained_file_of(&train.items[i], (held_shares){0});
+        files[i] = trained_file_of(&train.items[i], (held_fractions){0});
     }
     files[train.count].contents = sum_of(train).contents;
     return trained_index_make(memory, files, train.count + 1, index);
@@ -71,30 +72,30 @@ sb_status soundness_check_apart(arena *memory, data_warnings *found, entry_list 
         return refuse_shared_rows(others.items[0].path, "is trained on");
     }
     for (const cache_entry *e = others.items; e < others.items + others.count; e++) {
-        double share = trained_index_overlap(&ever, e).share;
-        if (trained_index_overlap(&now, e).share >= MISLEADING_OVERLAP) {
+        double fraction = trained_index_overlap(&ever, e).fraction;
+        if (trained_index_overlap(&now, e).fraction >= MISLEADING_OVERLAP) {
             return refuse_shared_rows(e->path, "is trained on");
         }
-        if (share >= MISLEADING_OVERLAP) {
+        if (fraction >= MISLEADING_OVERLAP) {
             return refuse_shared_rows(e->path, "was trained on before");
         }
-        if (share > 0) {
+        if (fraction > 0) {
             SB_TRY(data_warnings_add(memory, found,
                                      "%s: about %.2g%% of its rows are also trained on", e->path,
-                                     100 * share));
+                                     100 * fraction));
         }
     }
     return SB_OK;
 }
 
-static int64_t positives_of(const parse_stats *t, int64_t label)
+static int64_t positives_of(const parse_stats *stats, int64_t label)
 {
-    return t->counts[label_sign(label, LABEL_POSITIVE)];
+    return stats->counts[label_sign(label, LABEL_POSITIVE)];
 }
 
-static bool has_both_values(const parse_stats *t, int64_t label)
+static bool has_both_values(const parse_stats *stats, int64_t label)
 {
-    return positives_of(t, label) > 0 && positives_of(t, label) < t->rows;
+    return positives_of(stats, label) > 0 && positives_of(stats, label) < stats->rows;
 }
 
 sb_status soundness_check_both_values(const record_schema *r, entry_list files, int64_t label_count,
@@ -112,12 +113,14 @@ sb_status soundness_check_both_values(const record_schema *r, entry_list files, 
     return SB_OK;
 }
 
-static bool has_listed_value(const parse_stats *t, const label_rule *rule, int64_t label)
+static bool has_listed_value(const parse_stats *stats, const label_rule *rule, int64_t label)
 {
-    return rule->positive.count ? positives_of(t, label) > 0 : positives_of(t, label) < t->rows;
+    return rule->positive.count ? positives_of(stats, label) > 0
+                                : positives_of(stats, label) < stats->rows;
 }
 
-/* Each side may have files of its own. Those without a listed value then have one other. */
+/* Positives and negatives may be in separate files. A file with no listed value must then hold just
+ * one other value. */
 static sb_status check_spelling(const label_config *label, int64_t number, entry_list files)
 {
     const int bits_of_a_value = 2;

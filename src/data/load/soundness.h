@@ -1,26 +1,28 @@
-/* Refuses data that is legal, and yet would give a model or metrics that mean nothing. All is
- * local. */
+/* Refuses data that is legal but would give a meaningless model or metrics. All calls are local. */
 #ifndef SB_DATA_LOAD_SOUNDNESS_H
 #define SB_DATA_LOAD_SOUNDNESS_H
 
 #include "data/load/lineage.h"
 
-/* A label that is also an input, or the key of a join. */
+/* Refuses a label that is also an input, or the key of a join. */
 sb_status soundness_check_inputs(const record_schema *r);
 
-/* An eval or test file of which the training files, or those of the lineage, have much. It warns of
- * less. */
+/* Refuses an eval or test file that shares many rows with the training files or with those of the
+ * lineage, and warns of one that shares a few. */
 sb_status soundness_check_apart(arena *memory, data_warnings *found, entry_list train,
                                 const lineage *l, entry_list others);
 
-/* Files whose first `label_count` labels do not each have both values. `verb` is as in "train". */
+/* Refuses files in which one of the first `label_count` labels is always positive or always
+ * negative. `verb` is as in "train". */
 sb_status soundness_check_both_values(const record_schema *r, entry_list files, int64_t label_count,
                                       const char *verb);
 
-/* A file that lacks the values that a label lists, and has others that no other file has. */
+/* Refuses a file whose labels seem to be spelt differently: it has none of the values that the
+ * label lists, and has values that no other file has. */
 sb_status soundness_check_spellings(const record_schema *r, entry_list files);
 
-/* Warns of the first file for each label that lacks a value where that can hardly be chance. */
+/* Warns, for each label, of the first file that is all positive or all negative where that can
+ * hardly be chance. */
 sb_status soundness_warn_of_one_sided(arena *memory, data_warnings *found, const record_schema *r,
                                       entry_list files);
 

@@ -1,8 +1,8 @@
-/* The lineage says how rows may be held out, and the holdout which are. */
+/* Splits a job's rows: the lineage limits what may be held out, and the holdout picks the rows. */
 #include "data/load/splits.h"
 
 #include "comm/agreement.h"
-#include "data/load/draw.h"
+#include "data/load/content_holdout.h"
 
 static sb_status require_rows(const dataset *data, entry_list files, const char *verb)
 {
@@ -20,8 +20,8 @@ static sb_status require_rows(const dataset *data, entry_list files, const char 
     return REFUSE("%s: has no rows to %s on%s", files.items[0].path, verb, why);
 }
 
-/* Whether the predecessor had these training files and joins. That can be told only if it held rows
- * out by position, or none, since other choices are part of its digest. */
+/* Whether the predecessor had these training files and joins. This can tell only if it held rows
+ * out by position or not at all, since a holdout by content is part of its digest. */
 static bool has_rows_of(const splits_request *request, const dataset *all)
 {
     const predecessor *before = request->before;
@@ -48,14 +48,14 @@ static sb_status settle_rule(arena *memory, const splits_request *request, data_
                : SB_OK;
 }
 
-/* Among few rows or groups, a share may get none by chance. It is then doubled, if that can help.
- * Returns whether one was. */
-static bool widen_empty_shares(const holdout *h, int64_t file_count, split_rule *rule)
+/* With few rows or groups, a split may get none by chance. Its fraction is then doubled, if that
+ * can help. Returns whether one was. */
+static bool widen_empty_fractions(const holdout *h, int64_t file_count, split_rule *rule)
 {
-    held_shares now = rule->wanted;
-    held_shares wider = now;
+    held_fractions now = rule->wanted;
+    held_fractions wider = now;
     double rows = (double)h->row_count;
-    for (const held_shares *most = rule->unseen; most < rule->unseen + file_count; most++) {
+    for (const held_fractions *most = rule->unseen; most < rule->unseen + file_count; most++) {
         if (h->counts[SPLIT_EVAL] == 0 && now.eval * rows >= 1 && most->eval > now.eval) {
             wider.eval = 2 * now.eval;
         }
@@ -76,10 +76,11 @@ static sb_status hold_out(const splits_request *request, split_rule *rule, split
         holdout_by_position(h, rule->wanted);
         return SB_OK;
     }
-    draw_request asked = {request->context, request->record_schema, files, &s->train, rule};
+    content_holdout_request asked = {request->context, request->record_schema, files, &s->train,
+                                     rule};
     do {
-        SB_TRY(draw_held_rows(&asked, h));
-    } while (widen_empty_shares(h, files.count, rule));
+        SB_TRY(holdout_by_content(&asked, h));
+    } while (widen_empty_fractions(h, files.count, rule));
     return SB_OK;
 }
 

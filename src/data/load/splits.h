@@ -13,7 +13,7 @@ typedef struct splits_request {
     const predecessor *before; /* or NULL */
 } splits_request;
 
-/* It must not move. */
+/* It must not move, since its datasets point at `held`. */
 typedef struct splits {
     dataset train;
     dataset eval;
@@ -23,7 +23,8 @@ typedef struct splits {
     uint64_t digest; /* of the training rows, and of what is joined to them */
 } splits;
 
-/* Collective. A split is a share of the training files, or has files of its own, or is empty. */
+/* Collective. Each split is a fraction of the training files, or has files of its own, or is
+ * empty. */
 sb_status splits_make(arena *memory, const splits_request *request, data_warnings *found,
                       splits *s);
 

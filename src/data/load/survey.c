@@ -1,4 +1,5 @@
-/* Each rank counts a contiguous share of the rows, and rank 0 adds their counts up in order. */
+/* Counts the training rows' values and the moments of their dense columns. Each rank counts a
+ * contiguous share of the rows, and rank 0 adds up the counts in rank order. */
 #include "data/load/survey.h"
 
 #include "comm/agreement.h"
@@ -12,7 +13,8 @@ typedef struct word_counts {
     int64_t *counts;
 } word_counts;
 
-/* Of a dense column, about a shift that keeps the variance from cancelling. */
+/* The moments of a dense column, taken about its first value so that the variance does not suffer
+ * cancellation. */
 typedef struct moments {
     double count;
     double shift;
@@ -26,7 +28,7 @@ typedef struct survey {
     const sb_job *job;
     word_counts *tables;
     moments *columns;
-    int64_t *ids; /* of the bag at hand */
+    int64_t *ids; /* of the current bag */
 } survey;
 
 static sb_status refuse_vocabulary(const sb_job *job, const table_config *config)
@@ -66,16 +68,17 @@ static void add_value(moments *m, double value)
     }
 }
 
-static sb_status count_record(survey *s, const form *f, const uint32_t *record)
+static sb_status count_record(survey *s, const record_layout *layout, const uint32_t *record)
 {
-    for (int64_t i = 0; s->job->data.standardize && i < f->dense.count; i++) {
-        add_value(&s->columns[f->dense.items[i]], record_number(record + form_dense_at(f) + i));
+    for (int64_t i = 0; s->job->data.standardize && i < layout->dense.count; i++) {
+        add_value(&s->columns[layout->dense.items[i]],
+                  record_number(record + layout_dense_at(layout) + i));
     }
     SB_TRY(RESERVE(s->memory, s->ids, (int64_t)record[0] * WORD_BYTES));
-    const uint8_t *bag = (const uint8_t *)(record + form_bags_at(f));
-    for (int64_t i = 0; i < f->inputs.count; i++) {
-        const input *in = &s->decoder->record_schema.inputs[f->inputs.items[i]];
-        int64_t count = record_take_bag(&bag, in->entry_bytes, s->ids);
+    const uint8_t *bag = (const uint8_t *)(record + layout_bags_at(layout));
+    for (int64_t i = 0; i < layout->inputs.count; i++) {
+        const input *in = &s->decoder->record_schema.inputs[layout->inputs.items[i]];
+        int64_t count = record_take_bag(&bag, in->id_bytes, s->ids);
         for (int64_t k = 0; in->table->ids == IDS_VOCABULARY && k < count; k++) {
             SB_TRY(count_word(s, in->table_index, (uint64_t)s->ids[k], 1));
         }
@@ -162,7 +165,7 @@ static sb_status keep_codes(arena *memory, const sb_job *job, span packed, const
     return SB_OK;
 }
 
-/* Rank 0 shares last, when its counts are those of all rows, so it alone can apply min_count. */
+/* Rank 0 broadcasts last, when its counts cover all rows, so it alone can apply min_count. */
 static sb_status share_counts(arena *memory, sb_context *context, const survey *s, int root,
                               span *packed)
 {
@@ -171,7 +174,7 @@ static sb_status share_counts(arena *memory, sb_context *context, const survey *
     return comm_share_bytes(memory, context, root, packed);
 }
 
-/* One rank's counts at a time, so that none holds those of all. */
+/* Handles one rank's counts at a time, so that no rank holds the separate counts of all. */
 static sb_status settle_vocabularies(arena *memory, sb_context *context, const survey *s)
 {
     SCOPED_ARENA(scratch);

@@ -6,40 +6,40 @@
 #include "data/cache/entry.h"
 #include "data/load/holdout.h"
 
-/* The fingerprint knows a file under any job. The other two know its rows in any file, under a job
- * that makes the same records. Each may be 0 or empty. */
+/* `fingerprint` identifies the file under any job. `contents` and `passages` identify its rows in
+ * any file, under a job that makes the same records. Each may be 0 or empty. */
 typedef struct trained_file {
     uint64_t fingerprint; /* as in file_facts */
     uint64_t contents;    /* as in its parse_stats */
     const uint64_t *passages;
-    int64_t passage_count; /* the lowest of its sample */
-    held_shares held;      /* that no run has trained on */
+    int64_t passage_count; /* the lowest hashes of its passage_sample */
+    held_fractions held;   /* the fractions that no run has trained on */
 } trained_file;
 
-/* It points into the entry. */
-static inline trained_file trained_file_of(const cache_entry *e, held_shares held)
+/* The result points into the entry. */
+static inline trained_file trained_file_of(const cache_entry *e, held_fractions held)
 {
     return (trained_file){e->facts.fingerprint, e->parse_stats.rows ? e->parse_stats.contents : 0,
                           e->parse_stats.passages.hashes, e->parse_stats.passages.count, held};
 }
 
-/* What the files that have one hash say together. */
-typedef struct trained_trace {
-    held_shares held;
-    uint64_t highest_passage; /* of their samples */
-} trained_trace;
+/* What is known of all the trained files that have one hash. */
+typedef struct trained_summary {
+    held_fractions held;
+    uint64_t highest_passage; /* the highest hash in any of their sketches */
+} trained_summary;
 
 typedef struct trained_index {
     hash_index hashes; /* fingerprints, contents and passages */
-    trained_trace *traces;
+    trained_summary *summaries;
 } trained_index;
 
 sb_status trained_index_make(arena *memory, const trained_file *files, int64_t count,
                              trained_index *index);
 
 typedef struct overlap {
-    double share;       /* of a file's rows that the trained files have, as far as samples tell */
-    held_shares unseen; /* the most that can be held out of it */
+    double fraction;       /* of the file's rows that the trained files have: an estimate */
+    held_fractions unseen; /* the most that can be held out of it */
 } overlap;
 
 overlap trained_index_overlap(const trained_index *index, const cache_entry *e);

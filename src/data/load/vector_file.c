@@ -1,4 +1,4 @@
-/* No row may be bad, and no id may come twice. */
+/* Reads files of starting vectors. No row may be bad, and no id may occur twice. */
 #include "data/load/vector_file.h"
 
 #include <float.h>
@@ -18,13 +18,13 @@ typedef struct vector_reader {
     bool keeps_fractions; /* of its ids */
     hash_index seen;
     float *vector;
-    dialect dialect;   /* the rest are of the file at hand */
+    dialect dialect;   /* this and all below belong to the current file */
     name_list columns; /* the id's first */
     source source;
     parse_stats marks;
 } vector_reader;
 
-/* As GloVe's files are: the id, and then the numbers. */
+/* Names the columns of a file with no header, such as GloVe's: the id, and then the numbers. */
 static sb_status name_columns(arena *memory, vector_reader *r)
 {
     r->dialect.columns = (name_list){0};
@@ -40,7 +40,7 @@ static sb_status name_columns(arena *memory, vector_reader *r)
 /* What pandas calls an index that has no name, in text and in Parquet. */
 static const char *INDEX_NAMES[] = {"", "__index_level_0__"};
 
-/* Unless the job names it, it is called as the table is, or else it is such an index. */
+/* Unless the job names the id column, it has the table's name, or else is pandas' unnamed index. */
 static sb_status find_id_column(arena *memory, const char *path, vector_reader *r)
 {
     source_request request = {.path = path,
@@ -90,9 +90,7 @@ static sb_status open_file(arena *memory, const char *path, vector_reader *r)
         SB_TRY(name_columns(memory, r));
     }
     SB_TRY(find_id_column(memory, path, r));
-    for (int64_t i = 0; i < config->take.count; i++) {
-        SB_TRY(names_add(memory, &r->columns, config->take.items[i]));
-    }
+    SB_TRY(names_add_all(memory, &r->columns, config->take));
     if (!config->take.count) {
         SB_TRY(take_other_columns(memory, r));
     }

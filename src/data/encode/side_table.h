@@ -1,19 +1,21 @@
-/* A joined file of users or items. Every rank reads it, and keeps each of its rows once. */
-#ifndef SB_DATA_LOAD_SIDE_TABLE_H
-#define SB_DATA_LOAD_SIDE_TABLE_H
+/* A side table holds the records of one join, such as a file of users or items. Every rank reads
+ * all of it, and keeps one record for each key. */
+#ifndef SB_DATA_ENCODE_SIDE_TABLE_H
+#define SB_DATA_ENCODE_SIDE_TABLE_H
 
 #include "base/hash_index.h"
+#include "data/encode/data_warnings.h"
 #include "data/encode/spellings.h"
-#include "data/load/data_warnings.h"
 
 typedef struct side_table {
     hash_index keys;
-    record_list records; /* an empty one for keys that it lacks, and then one for each key */
-    int64_t *starts;     /* of each of those */
+    record_list records; /* an empty record for missing keys, then one for each key */
+    int64_t *starts;     /* of each record, in words */
     spellings spellings;
 } side_table;
 
-/* One for each form of the record_schema, with the first left empty. `*tables` starts as NULL. */
+/* Loads a side table for each layout but the first, whose slot stays empty. `*tables` starts as
+ * NULL. */
 sb_status side_tables_load(arena *memory, const record_schema *r, data_warnings *found,
                            side_table **tables);
 

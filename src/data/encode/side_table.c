@@ -1,5 +1,6 @@
-/* A key may come again, as when days' files overlap, but only with the same values. */
-#include "data/load/side_table.h"
+/* Loads side tables. A key may be repeated, as when daily files overlap, but only with the same
+ * values. */
+#include "data/encode/side_table.h"
 
 #include "data/encode/encoder.h"
 
@@ -12,19 +13,20 @@ static sb_status add_record(arena *memory, side_table *t, const uint32_t *record
     return SB_OK;
 }
 
-static sb_status add_empty_record(arena *memory, const record_schema *r, const form *f,
-                                  side_table *t)
+static sb_status add_empty_record(arena *memory, const record_schema *r,
+                                  const record_layout *layout, side_table *t)
 {
     SCOPED_ARENA(scratch);
     uint32_t *record = NULL;
-    SB_TRY(RESERVE(&scratch, record,
-                   form_bags_at(f) + (f->inputs.count + 1) * MAX_ENTRY_BYTES / WORD_BYTES));
-    for (int64_t i = 0; i < f->dense.count; i++) {
-        memcpy(record + form_dense_at(f) + i, &(float){NAN}, sizeof(float));
+    SB_TRY(
+        RESERVE(&scratch, record,
+                layout_bags_at(layout) + (layout->inputs.count + 1) * MAX_ID_BYTES / WORD_BYTES));
+    for (int64_t i = 0; i < layout->dense.count; i++) {
+        memcpy(record + layout_dense_at(layout) + i, &(float){NAN}, sizeof(float));
     }
-    uint8_t *end = (uint8_t *)(record + form_bags_at(f));
-    for (int64_t i = 0; i < f->inputs.count; i++) {
-        end = record_put_empty_bag(end, r->inputs[f->inputs.items[i]].entry_bytes);
+    uint8_t *end = (uint8_t *)(record + layout_bags_at(layout));
+    for (int64_t i = 0; i < layout->inputs.count; i++) {
+        end = record_put_empty_bag(end, r->inputs[layout->inputs.items[i]].id_bytes);
     }
     record_close(record, end);
     return add_record(memory, t, record);
@@ -82,24 +84,24 @@ sb_status side_tables_load(arena *memory, const record_schema *r, data_warnings 
 {
     SB_TRY(RESERVE(memory, *tables, r->form_count));
     for (int64_t index = 1; index < r->form_count; index++) {
-        const form *f = &r->forms[index];
+        const record_layout *layout = &r->forms[index];
         side_table *t = &(*tables)[index];
         t->spellings.memory = memory;
-        SB_TRY(add_empty_record(memory, r, f, t));
-        for (int64_t i = 0; i < f->files.count; i++) {
+        SB_TRY(add_empty_record(memory, r, layout, t));
+        for (int64_t i = 0; i < layout->files.count; i++) {
             SCOPED_ARENA(scratch);
             encoder e = {.memory = &scratch,
                          .record_schema = r,
-                         .form = f,
+                         .form = layout,
                          .spellings = &t->spellings,
                          .records = &(record_list){0}};
-            SB_TRY(read_file(memory, &e, f->files.items[i], found, t));
+            SB_TRY(read_file(memory, &e, layout->files.items[i], found, t));
         }
     }
     return SB_OK;
 }
 
-/* With the `places` that each of a run's three batches has for its rows. */
+/* Includes the record_view.places of the three batches that a run keeps. */
 int64_t side_table_bytes(const side_table *t)
 {
     return hash_index_bytes(&t->keys) + t->spellings.length + t->records.word_count * WORD_BYTES +

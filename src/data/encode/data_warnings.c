@@ -1,10 +1,10 @@
-/* The wording of each warning about data. */
-#include "data/load/data_warnings.h"
+/* Decides on each warning about data, and words it. */
+#include "data/encode/data_warnings.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 
-static const double SUSPECT_UNKNOWN_SHARE = 0.95;
+static const double SUSPECT_UNKNOWN_FRACTION = 0.95;
 
 sb_status data_warnings_add(arena *memory, data_warnings *found, const char *format, ...)
 {
@@ -83,13 +83,13 @@ sb_status data_warnings_of_misses(arena *memory, data_warnings *found, const rec
     }
     for (int64_t i = 0; i < r->input_count; i++) {
         bool expects_all = must_be_known && r->inputs[i].table->min_count <= 1;
-        double tolerated = expects_all ? 0 : SUSPECT_UNKNOWN_SHARE * (double)m->ids[i];
+        double tolerated = expects_all ? 0 : SUSPECT_UNKNOWN_FRACTION * (double)m->ids[i];
         if ((double)m->unknown[i] > tolerated) {
             SB_TRY(data_warnings_add(memory, found,
                                      "\"%s\": %" PRId64 " of %" PRId64 " %s values are not in the "
                                      "vocabulary, and share its row 0; are they new, too rare for "
                                      "min_count, or written another way?",
-                                     r->keys[i], m->unknown[i], m->ids[i], kind));
+                                     r->feature_names[i], m->unknown[i], m->ids[i], kind));
         }
     }
     return SB_OK;
