@@ -1,6 +1,9 @@
-/* scorer THREADS ROWS EXPORT [DELTA...]: applies the deltas, and then has the threads score so many
- * rows a call for two seconds. The model reads the columns user and item. Prints JSON, with times
- * of the processor. It needs only the public interface, so that it can time any release. */
+/* scorer THREADS ROWS EXPORT [DELTA...]: applies the deltas, and then has the threads score ROWS
+ * rows a call for two seconds. Prints JSON, with processor times. It uses only the public
+ * interface, so that it can time any release.
+ *
+ * The model reads the columns user and item, and may read history. With HISTORY=N, all rows of a
+ * call have one user, whose history is N ids, separated by |. */
 #include <pthread.h>
 #include <shardbag/scorer.h>
 #include <stdatomic.h>
@@ -10,11 +13,12 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { MOST_THREADS = 1000, IDS = 1 << 17, ID_BYTES = 8, SECONDS = 2 };
+enum { MOST_THREADS = 1000, IDS = 1 << 17, ID_BYTES = 8, SECONDS = 2, USERS = 64 };
 
 static sb_scorer *scorer;
 static long rows_per_call;
-static const char *cells[2 * IDS];
+static long history_length;
+static const char *cells[3 * IDS];
 static atomic_bool is_over;
 static atomic_long calls;
 
@@ -31,13 +35,43 @@ static double used_ms(void)
     return 1e3 * (double)clock() / CLOCKS_PER_SEC;
 }
 
+static long width(void)
+{
+    return history_length ? 3 : 2;
+}
+
+static void make_cells(void)
+{
+    static char ids[IDS][ID_BYTES];
+    static char *histories[USERS];
+    for (long i = 0; i < IDS; i++) {
+        snprintf(ids[i], ID_BYTES, "%ld", i * 7919 % IDS);
+    }
+    for (long user = 0; user < USERS; user++) {
+        char *end = histories[user] = calloc((size_t)history_length + 1, ID_BYTES);
+        for (long i = 0; end && i < history_length; i++) {
+            end +=
+                snprintf(end, ID_BYTES, i ? "|%s" : "%s", ids[(user * history_length + i) % IDS]);
+        }
+    }
+    for (long i = 0; i < IDS; i++) {
+        const char **row = cells + width() * i;
+        long user = history_length ? i / rows_per_call % USERS : i;
+        row[0] = ids[user];
+        row[1] = ids[i];
+        if (history_length) {
+            row[2] = histories[user];
+        }
+    }
+}
+
 static void *keep_scoring(void *unused)
 {
-    static const char *const columns[] = {"user", "item"};
+    static const char *const columns[] = {"user", "item", "history"};
     sb_matrix scores = {calloc((size_t)rows_per_call, sizeof(float)), rows_per_call, 1, 1};
     while (!is_over) {
-        long first = calls++ * rows_per_call % (IDS - rows_per_call);
-        sb_rows rows = {sizeof rows, columns, 2, cells + 2 * first, rows_per_call};
+        long first = calls++ % (IDS / rows_per_call) * rows_per_call;
+        sb_rows rows = {sizeof rows, columns, width(), cells + width() * first, rows_per_call};
         check(sb_scorer_score(scorer, &rows, scores));
     }
     free(scores.data);
@@ -46,12 +80,8 @@ static void *keep_scoring(void *unused)
 
 static double microseconds_per_call(long thread_count)
 {
-    static char ids[IDS][ID_BYTES];
     pthread_t threads[MOST_THREADS];
-    for (long i = 0; i < IDS; i++) {
-        snprintf(ids[i], ID_BYTES, "%ld", i * 7919 % IDS);
-        cells[2 * i] = cells[2 * i + 1] = ids[i];
-    }
+    make_cells();
     double start = used_ms();
     for (long i = 0; i < thread_count; i++) {
         if (i == MOST_THREADS || pthread_create(&threads[i], NULL, keep_scoring, NULL) != 0) {
@@ -73,6 +103,8 @@ int main(int argc, char **argv)
         return 2;
     }
     rows_per_call = strtol(argv[2], NULL, 10);
+    const char *history = getenv("HISTORY");
+    history_length = history ? strtol(history, NULL, 10) : 0;
     double start = used_ms();
     check(sb_scorer_open(argv[3], &scorer));
     printf("{\"open_ms\": %.1f, \"delta_ms\": [", used_ms() - start);

@@ -37,6 +37,11 @@ INLINE vector load_bf16(const uint16_t *from)
     return _mm256_castsi256_ps(_mm256_slli_epi32(widened, 16));
 }
 
+INLINE vector load_int8(const int8_t *from)
+{
+    return _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(_mm_loadl_epi64((const __m128i_u *)from)));
+}
+
 INLINE void stream(float *to, vector v)
 {
     _mm256_stream_ps(to, v);

@@ -36,6 +36,11 @@ INLINE vector load_bf16(const uint16_t *from)
     return _mm512_castsi512_ps(_mm512_slli_epi32(widened, 16));
 }
 
+INLINE vector load_int8(const int8_t *from)
+{
+    return _mm512_cvtepi32_ps(_mm512_cvtepi8_epi32(_mm_loadu_si128((const __m128i_u *)from)));
+}
+
 INLINE void stream(float *to, vector v)
 {
     _mm512_stream_ps(to, v);

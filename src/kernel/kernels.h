@@ -20,6 +20,9 @@ static inline bag_list bag_list_slice(bag_list all, range bags)
                       bags.begin ? all.ends[bags.begin - 1] : all.begin};
 }
 
+/* How the elements of a table's rows are stored. Only exports have int8. */
+typedef enum row_type { ROW_FP32, ROW_BF16, ROW_INT8 } row_type;
+
 /* Whether an output is written past the caches, which saves reading its old contents. A kernel
  * does so only where its rows are whole cache lines. */
 typedef enum caching { CACHED, STREAMED } caching;
@@ -54,6 +57,10 @@ typedef struct kernel_set {
 
     /* out[b] = the sum of the table's rows that bag b's terms name. */
     void (*pool)(sb_matrix out, const parameters *table, bag_list bags, caching how);
+
+    /* The same sums, to the bit, of rows that lie anywhere: term i is at addresses[i], and
+     * bags.terms is not read. */
+    void (*pool_at)(sb_matrix out, const void *const *addresses, row_type type, bag_list bags);
 
     /* out[i] = scales[j] * in[j], with j = index[i]. A NULL index is the identity, and then `out`
      * may be `in`. NULL scales are ones. Returns the largest_magnitude of what it wrote. */

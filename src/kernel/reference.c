@@ -37,19 +37,37 @@ static void sum_gradients(const row_gradients *work, int64_t bag, int64_t dim)
     }
 }
 
+static void add_row(float *sum, float scale, const void *row, row_type type, int64_t dim)
+{
+    for (int64_t i = 0; i < dim; i++) {
+        sum[i] += scale * (type == ROW_INT8   ? (float)((const int8_t *)row)[i]
+                           : type == ROW_BF16 ? bf16_widen(((const uint16_t *)row)[i])
+                                              : ((const float *)row)[i]);
+    }
+}
+
 static void pool(sb_matrix out, const parameters *table, bag_list bags, caching how)
 {
     (void)how;
     matrix_clear(out);
     for (int64_t bag = 0; bag < bags.count; bag++) {
-        float *sum = matrix_row(out, bag);
         for (range t = terms_of(bags, bag); t.begin < t.end; t.begin++) {
-            float scale = bags.weights ? bags.weights[t.begin] : 1;
             int64_t start = bags.terms[t.begin] * out.columns;
-            for (int64_t i = 0; i < out.columns; i++) {
-                sum[i] += scale * (table->bf16 ? bf16_widen(table->bf16[start + i])
-                                               : table->weights.data[start + i]);
-            }
+            const void *row =
+                table->bf16 ? (void *)(table->bf16 + start) : table->weights.data + start;
+            add_row(matrix_row(out, bag), bags.weights ? bags.weights[t.begin] : 1, row,
+                    table->bf16 ? ROW_BF16 : ROW_FP32, out.columns);
+        }
+    }
+}
+
+static void pool_at(sb_matrix out, const void *const *addresses, row_type type, bag_list bags)
+{
+    matrix_clear(out);
+    for (int64_t bag = 0; bag < bags.count; bag++) {
+        for (range t = terms_of(bags, bag); t.begin < t.end; t.begin++) {
+            add_row(matrix_row(out, bag), bags.weights ? bags.weights[t.begin] : 1,
+                    addresses[t.begin], type, out.columns);
         }
     }
 }
@@ -190,6 +208,7 @@ static void interact_backward(activation in, int64_t dim, sb_matrix product_grad
 const kernel_set REFERENCE_KERNELS = {
     .name = "reference",
     .pool = pool,
+    .pool_at = pool_at,
     .gather = gather,
     .scatter_add = scatter_add,
     .update_rows = update_rows,

@@ -103,16 +103,12 @@ sb_status model_allocate(arena *memory, model *m, const kernel_set *kernels, tea
     m->kernels = kernels;
     m->team = threads;
     m->block_samples = BLOCK_SAMPLES;
+    /* A weight's six operations take about a quarter of the time of moving one float. */
+    m->sample_work = sample_floats(m) + m->tensors.float_count / 4;
     m->dropout_key = random_stream(seed, "dropout");
     SB_TRY(RESERVE(memory, m->lanes, threads.size));
     return status_at(tensors_allocate(memory, &m->tensors, m->optimizer.type, seed), "%s: model",
                      m->interaction.config->place);
-}
-
-/* In floats moved: a weight's six operations take a quarter of that time. */
-static int64_t sample_work(const model *m)
-{
-    return sample_floats(m) + m->tensors.float_count / 4;
 }
 
 static sb_status reserve_lane(arena *memory, const model *m, int64_t sample_count, lane *l)
@@ -130,7 +126,7 @@ static sb_status reserve_lane(arena *memory, const model *m, int64_t sample_coun
 sb_status model_reserve(arena *memory, model *m, int64_t sample_count)
 {
     int64_t worthwhile =
-        min64(sample_count * sample_work(m) / m->team.grain, sample_count / MIN_LANE_SAMPLES);
+        min64(sample_count * m->sample_work / m->team.grain, sample_count / MIN_LANE_SAMPLES);
     m->lane_count = min64(max64(worthwhile, 1), m->team.size);
     SB_TRY(activation_reserve(memory, &m->inputs, sample_count, m->interaction.input_width));
     SB_TRY(activation_reserve(memory, &m->logits, sample_count, m->interaction.config->head_count));
@@ -164,9 +160,9 @@ static void run_block(const dense_pass *pass, const lane *l, range rows)
     activation mixed = activation_rows(l->mixed, l->block);
     activation logits = activation_rows(m->logits, rows);
 
-    mlp_forward(l, &m->bottom, dense, bottom_output);
+    mlp_forward(l, &m->bottom, dense.value, bottom_output.value);
     m->type->forward(l, &m->interaction, inputs.value, mixed.value);
-    mlp_forward(l, &m->top, mixed, logits);
+    mlp_forward(l, &m->top, mixed.value, logits.value);
     if (!pass->goes_back) {
         return;
     }
@@ -188,7 +184,7 @@ static range lane_samples(const model *m, int64_t number)
 static int64_t work_of_lane(const void *subject, int64_t item)
 {
     const model *m = ((const dense_pass *)subject)->model;
-    return 1 + range_size(lane_samples(m, item)) * sample_work(m);
+    return 1 + range_size(lane_samples(m, item)) * m->sample_work;
 }
 
 static void run_lane(const void *subject, task t)

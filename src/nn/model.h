@@ -22,6 +22,7 @@ typedef struct model {
     lane *lanes;           /* one for each thread */
     int64_t lane_count;    /* that the batch at hand has work for */
     int64_t block_samples; /* at most */
+    int64_t sample_work;   /* the time of one sample, in floats moved */
     activation inputs;     /* [bottom output, pooled vectors], of all samples */
     activation logits;
 } model;

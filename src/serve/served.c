@@ -1,7 +1,6 @@
-/* Pools straight from the image's rows, in whichever type they have. */
+/* Checks an image's tensors against its job, and runs the forward pass on them. */
 #include "serve/served.h"
 
-#include "base/bf16.h"
 #include "data/encode/record_schema.h"
 #include "store/table_arrays.h"
 #include "store/weights.h"
@@ -49,6 +48,7 @@ static sb_status find_table(const image *from, int64_t number, served_table *t)
     const image_tensor *stored = image_find(from, wanted.name);
     tensor_type type = stored ? stored->whole.shape.type : TENSOR_F32;
     wanted.type = type == TENSOR_BF16 || type == TENSOR_I8 ? type : TENSOR_F32;
+    t->type = type == TENSOR_BF16 ? ROW_BF16 : type == TENSOR_I8 ? ROW_INT8 : ROW_FP32;
     SB_TRY(find_shaped(from, wanted, &t->weights));
     if (type == TENSOR_I8) {
         SB_TRY(model_array_name(&scratch, t->table->name, ARRAY_SCALES, &wanted.name));
@@ -93,78 +93,14 @@ sb_status served_init(arena *memory, const image *from, const served *old, serve
     return SB_OK;
 }
 
-static void add_row(const served_table *t, int64_t row, float *sum)
-{
-    const void *values = image_row(t->weights, row);
-    int64_t dim = t->table->dim;
-    if (t->scales) {
-        float scale = *(const float *)image_row(t->scales, row);
-#pragma omp simd
-        for (int64_t i = 0; i < dim; i++) {
-            sum[i] += scale * (float)((const int8_t *)values)[i];
-        }
-    } else if (t->weights->whole.shape.type == TENSOR_BF16) { // NOLINT(bugprone-branch-clone)
-#pragma omp simd
-        for (int64_t i = 0; i < dim; i++) {
-            sum[i] += bf16_widen(((const uint16_t *)values)[i]);
-        }
-    } else {
-#pragma omp simd
-        for (int64_t i = 0; i < dim; i++) {
-            sum[i] += ((const float *)values)[i];
-        }
-    }
-}
-
-static void pool_bag(const served_table *t, sb_ints rows, float *sum)
-{
-    for (int64_t i = 0; i < rows.count; i++) {
-        if (ints_at(rows, i) < t->weights->whole.shape.rows) {
-            add_row(t, ints_at(rows, i), sum);
-        }
-    }
-    if (t->table->pooling == SB_POOLING_MEAN && rows.count > 1) {
-        for (int64_t i = 0; i < t->table->dim; i++) {
-            sum[i] /= (float)rows.count;
-        }
-    }
-}
-
-/* Replaces a keyed table's ids by their rows. */
-static sb_status find_rows(arena *memory, const served_table *t, served_pass *pass, sb_ints *ids)
-{
-    SB_TRY(RESERVE(memory, pass->rows, ids->count));
-    overlay_prefetch(t->index.moved, *ids);
-    for (int64_t i = 0; i < ids->count; i++) {
-        pass->rows[i] = key_index_find(&t->index, (uint64_t)ints_at(*ids, i));
-    }
-    *ids = (sb_ints){pass->rows, ids->count, SB_INT64};
-    return SB_OK;
-}
-
-/* The key's ids are rows. */
-static void pool_feature(const served_table *t, const feature_view *key, sb_matrix pooled)
-{
-    if (t->weights->patch) {
-        overlay_prefetch(t->weights->patch, key->ids);
-        overlay_prefetch(t->scales ? t->scales->patch : NULL, key->ids);
-    }
-    for (int64_t i = 0; i < pooled.rows; i++) {
-        pool_bag(t, feature_bag_ids(key, index_at(key->inverse, i)), matrix_row(pooled, i));
-    }
-}
-
 static sb_status pool(arena *memory, const served *s, served_pass *pass, sb_matrix pooled)
 {
-    const feature_view *next_key = pass->batch.features;
+    const feature_view *feature = pass->batch.features;
     int64_t column = 0;
-    matrix_clear(pooled);
     for (const served_table *t = s->tables; t < s->tables + s->job->tables.count; t++) {
-        for (int64_t feature = 0; feature < t->table->feature_count; feature++) {
-            feature_view key = *next_key++;
-            SB_TRY(t->table->keyed ? find_rows(memory, t, pass, &key.ids) : SB_OK);
-            pool_feature(t, &key, matrix_columns(pooled, column, t->table->dim));
-            column += t->table->dim;
+        for (int64_t i = 0; i < t->table->feature_count; i++, column += t->table->dim) {
+            SB_TRY(pooler_pool(memory, &pass->pooler, t, feature++,
+                               matrix_columns(pooled, column, t->table->dim)));
         }
     }
     return SB_OK;
@@ -177,6 +113,7 @@ sb_status served_forward(arena *memory, const served *s, served_pass *pass, cons
     if (!m->lanes) {
         *m = *s->dense;
         m->lanes = NULL;
+        pass->pooler.kernels = m->kernels;
         SB_TRY(RESERVE(memory, m->lanes, 1));
     }
     SB_TRY(batch_inspect(memory, &batch->batch, &pass->batch));

@@ -4,14 +4,7 @@
 
 #include "batch/view.h"
 #include "nn/model.h"
-#include "serve/key_index.h"
-
-typedef struct served_table {
-    const sb_table *table;
-    const image_tensor *weights;
-    const image_tensor *scales; /* of int8 weights */
-    key_index index;            /* of a keyed table */
-} served_table;
+#include "serve/pooling.h"
 
 typedef struct served {
     const sb_job *job;
@@ -29,7 +22,7 @@ typedef struct served_pass {
     model dense;
     bool is_shaped; /* its buffers, for as many samples as its logits have */
     batch_view batch;
-    int64_t *rows; /* of one keyed feature's ids */
+    pooler pooler;
 } served_pass;
 
 /* The batch has a key for each feature of each table, in order. The logits last until the pass's

@@ -32,6 +32,9 @@ expect 0 3 "${train[@]}" --out again --plan run/plan.json
 expect_error 2 "edited.json: is for 3 ranks" 2 replay good --plan edited.json
 expect_error 2 "excludes --sharding" 3 replay good --plan edited.json --sharding row_wise
 
+# A library user's collection gives its plan, and takes it back.
+launch 3 "$BUILD_DIR/tests/scorer-updates" plans
+
 # Too little memory, by a flag and by Slurm's word.
 big=(--set tables.item.rows=1e8)
 expect_error 2 'smallest number of ranks that would do, with as much memory each, is 7' 1 \

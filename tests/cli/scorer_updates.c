@@ -1,12 +1,17 @@
-/* What a scorer's updates cost, counted in bytes of memory, and that it keeps nothing of its files.
- * It runs on one rank, which trains the models that it then serves. */
+/* scorer-updates [SUITE]: tests that count allocations or need a context. "updates" has what a
+ * scorer's updates cost, counted in bytes of memory, and that it keeps nothing of its files. It
+ * runs on one rank, which trains the models that it then serves. "pooling" compares the scorer's
+ * pooling with plain doubles, and "plans" takes the plan of a collection on any number of ranks. */
 #include <malloc.h>
 #include <shardbag.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/bf16.h"
 #include "base/file.h"
+#include "batch/view.h"
+#include "serve/pooling.h"
 #include "support/harness.h"
 
 enum { DAYS = 60, IDS_OF_DAY = 200, SMALL = 5000, LARGE = 20 * SMALL, ASKED = 500 };
@@ -234,8 +239,224 @@ static void writing_into_its_files_changes_no_score(void)
     assert_survives_overwriting(scorer, "delta");
 }
 
+static void a_steady_call_allocates_nothing(void)
+{
+    history h = {SMALL, .period = 1};
+    train_a_day(&h);
+    sb_scorer *scorer = serve(&h);
+    apply_next_day(&h, scorer);
+    const char *const columns[] = {"user", "item"};
+    const char *const cells[] = {"id-1", "id-2", "id-1", "new", "id-1", "id-3", "id-4", "id-3"};
+    float scores[4];
+    for (int round = 0; round < 2; round++) {
+        allocated_bytes = 0;
+        for (int64_t count = 1; count <= 4; count++) {
+            sb_rows rows = {sizeof rows, columns, 2, cells, count};
+            MUST(sb_scorer_score(scorer, &rows, matrix_of(scores, count, 1)));
+        }
+        CU_ASSERT_EQUAL(allocated_bytes > 0, round == 0);
+    }
+}
+
+enum { TABLE_ROWS = 30, DIM = 21, SAMPLES = 40, KINDS = 6, LONGEST = 5, KEY_OFFSET = 1000 };
+
+/* A table of an image, and what its rows should hold. */
+typedef struct made_table {
+    served_table served;
+    double values[TABLE_ROWS][DIM];
+} made_table;
+
+/* With `is_overlaid`, the odd rows are in an overlay, over zeros. */
+static image_tensor *tensor_of(tensor_type type, int64_t columns, void *data, bool is_overlaid)
+{
+    image_tensor *t = NEW(image_tensor, 1);
+    t->whole = (checked_tensor){{"t", type, 2, TABLE_ROWS, .columns = columns}, .data = data};
+    int64_t bytes = tensor_bytes(&t->whole.shape, 1);
+    MUST(is_overlaid ? overlay_derive(&test_memory, NULL, &t->patch) : SB_OK);
+    for (int64_t row = 1; is_overlaid && row < TABLE_ROWS; row += 2) {
+        char *values = (char *)data + row * bytes;
+        MUST(overlay_put(t->patch, (uint64_t)row, (span){values, bytes}));
+        memset(values, 0, (size_t)bytes);
+    }
+    return t;
+}
+
+/* In a keyed table, row r has the key KEY_OFFSET + r. */
+static made_table *make_table(dice *d, const sb_table *table, row_type type, bool is_overlaid)
+{
+    made_table *t = NEW(made_table, 1);
+    float *floats = roll_floats(d, (int64_t)TABLE_ROWS * DIM);
+    float *scales = roll_floats(d, TABLE_ROWS);
+    uint16_t *halves = NEW(uint16_t, (int64_t)TABLE_ROWS * DIM);
+    int8_t *bytes = NEW(int8_t, (int64_t)TABLE_ROWS * DIM);
+    uint64_t *keys = NEW(uint64_t, TABLE_ROWS);
+    uint32_t *last_seen = NEW(uint32_t, TABLE_ROWS);
+    for (int i = 0; i < TABLE_ROWS * DIM; i++) {
+        int row = i / DIM;
+        halves[i] = bf16_nearest(floats[i]);
+        bytes[i] = (int8_t)(floats[i] * 127);
+        double by_type[] = {floats[i], bf16_widen(halves[i]), (double)scales[row] * bytes[i]};
+        t->values[row][i % DIM] = by_type[type];
+        keys[row] = (uint64_t)(KEY_OFFSET + row);
+        last_seen[row] = 1;
+    }
+    const tensor_type types[] = {TENSOR_F32, TENSOR_BF16, TENSOR_I8};
+    void *stored[] = {floats, halves, bytes};
+    t->served =
+        (served_table){table, tensor_of(types[type], DIM, stored[type], is_overlaid), type,
+                       type == ROW_INT8 ? tensor_of(TENSOR_F32, 1, scales, is_overlaid) : NULL,
+                       .index = {tensor_of(TENSOR_I64, 1, keys, false),
+                                 .last_seen = tensor_of(TENSOR_I32, 1, last_seen, false)}};
+    MUST(key_index_init(&test_memory, NULL, &t->served.index));
+    return t;
+}
+
+/* Sample i has a bag of kind i % KINDS, whose length is its kind: bags repeat, and one is empty.
+ * Some keys have no row. With weights, samples from KINDS on differ from the first in those alone.
+ */
+static sb_batch_arrays make_bags(dice *d, int64_t count, bool is_keyed, bool is_weighted)
+{
+    static const char *const names[] = {"f"};
+    int64_t *lengths = NEW(int64_t, count);
+    int64_t *ids = NEW(int64_t, count * LONGEST);
+    float *weights = NEW(float, count *LONGEST);
+    int64_t id_count = 0;
+    for (int64_t sample = 0; sample < count; sample++) {
+        lengths[sample] = (sample + 1) % KINDS;
+        dice kind = {.seed = d->seed + (uint64_t)lengths[sample]};
+        for (int64_t i = 0; i < lengths[sample]; i++) {
+            ids[id_count] =
+                is_keyed ? KEY_OFFSET + roll(&kind, TABLE_ROWS + 10) : roll(&kind, TABLE_ROWS);
+            weights[id_count++] = *roll_floats(&kind, 1) * (sample < KINDS ? 1.0F : 2.0F);
+        }
+    }
+    return (sb_batch_arrays){.keys = names,
+                             .key_count = 1,
+                             .lengths = {lengths, count, SB_INT64},
+                             .values = {ids, id_count, SB_INT64},
+                             .weights = is_weighted ? weights : NULL,
+                             .weight_count = is_weighted ? id_count : 0};
+}
+
+static const double *pooled_in_doubles(const made_table *t, const sb_batch_arrays *bags)
+{
+    const sb_table *table = t->served.table;
+    double *sums = NEW(double, bags->lengths.count *DIM);
+    for (int64_t sample = 0, i = 0; sample < bags->lengths.count; sample++) {
+        int64_t length = ints_at(bags->lengths, sample);
+        for (int64_t end = i + length; i < end; i++) {
+            int64_t row = ints_at(bags->values, i) - (table->keyed ? KEY_OFFSET : 0);
+            double weight = bags->weights ? bags->weights[i] : 1;
+            weight /= table->pooling == SB_POOLING_MEAN ? (double)length : 1;
+            for (int column = 0; row < TABLE_ROWS && column < DIM; column++) {
+                sums[sample * DIM + column] += weight * t->values[row][column];
+            }
+        }
+    }
+    return sums;
+}
+
+static const kernel_set *real_kernels;
+static int64_t pooled_bags;
+
+static void count_and_pool(sb_matrix out, const void *const *addresses, row_type type,
+                           bag_list bags)
+{
+    pooled_bags += bags.count;
+    real_kernels->pool_at(out, addresses, type, bags);
+}
+
+static void assert_pools(pooler *p, const made_table *t, sb_batch_arrays bags)
+{
+    batch_view view = {0};
+    int64_t count = bags.lengths.count;
+    sb_matrix out = matrix_of(roll_floats(&(dice){0}, count * DIM), count, DIM);
+    MUST(batch_inspect(&test_memory, &(sb_batch){.arrays = bags}, &view));
+    pooled_bags = 0;
+    MUST(pooler_pool(&test_memory, p, &t->served, view.features, out));
+    CU_ASSERT(all_close(out.data, pooled_in_doubles(t, &bags), count * DIM, 1e-4));
+    CU_ASSERT_EQUAL(pooled_bags, min64(count, bags.weights ? 2 * KINDS - 1 : KINDS));
+}
+
+static void every_kind_of_table_pools_each_distinct_bag_once_and_as_in_doubles(void)
+{
+    const int64_t counts[] = {1, KINDS, SAMPLES};
+    for (kernel_level level = KERNELS_REFERENCE; level <= kernels_best_level(); level++) {
+        kernel_set counting = *(real_kernels = kernels_at(level));
+        counting.pool_at = count_and_pool;
+        pooler p = {.kernels = &counting};
+        for (int way = 0; way < 3 * 16; way++) {
+            dice d = {.seed = (uint64_t)way};
+            sb_table table = {.dim = DIM,
+                              .keyed = way & 1,
+                              .pooling = way & 2 ? SB_POOLING_MEAN : SB_POOLING_SUM};
+            const made_table *t = make_table(&d, &table, (row_type)(way / 16), way & 4);
+            for (int i = 0; i < COUNT_OF(counts); i++) {
+                assert_pools(&p, t, make_bags(&d, counts[i], table.keyed, way & 8));
+            }
+        }
+    }
+}
+
+/* The collection and its context are gone when this returns. */
+static sb_plan *plan_of_a_collection(sb_sharding sharding, const char *plan_file)
+{
+    sb_context *all = NULL;
+    sb_collection *tables = NULL;
+    sb_plan *made = NULL;
+    sb_table table = {sizeof table, "item", 1000, 32, .sharding = sharding};
+    sb_collection_options options = {sizeof options, &table, 1,
+                                     &(sb_optimizer){sizeof(sb_optimizer), .lr = 1},
+                                     .plan = plan_file};
+    MUST(sb_context_create(MPI_COMM_WORLD, NULL, &all));
+    MUST(sb_collection_create(all, &options, &tables));
+    MUST(sb_collection_plan(tables, &made));
+    sb_collection_destroy(tables);
+    sb_context_destroy(all);
+    return made;
+}
+
+static json_t *shards_of(sb_plan *described)
+{
+    const char *text = NULL;
+    json_t *root = NULL;
+    MUST(sb_plan_describe(described, SB_PLAN_JSON, &text));
+    MUST(json_parse(&test_memory, span_of(text), &root));
+    return json_object_get(json_array_get(json_object_get(root, "tables"), 0), "shards");
+}
+
+static void a_collections_plan_outlives_it_and_places_another_alike(void)
+{
+    int rank_count = 0;
+    const char *text = NULL;
+    MPI_Comm_size(MPI_COMM_WORLD, &rank_count);
+    sb_plan *first = plan_of_a_collection(SB_SHARDING_ROW_WISE, NULL);
+    MUST(sb_plan_describe(first, SB_PLAN_TEXT, &text));
+    CU_ASSERT(strstr(text, "item") && strstr(text, "row_wise"));
+    CU_ASSERT_EQUAL(json_array_size(shards_of(first)), (size_t)rank_count);
+
+    MUST(sb_plan_describe(first, SB_PLAN_JSON, &text));
+    sb_plan *second = plan_of_a_collection(SB_SHARDING_TABLE_WISE, write_text("plan.json", text));
+    MUST(sb_plan_describe(second, SB_PLAN_TEXT, &text));
+    CU_ASSERT(strstr(text, "as the plan file says") &&
+              json_equal(shards_of(first), shards_of(second)));
+    sb_plan_destroy(first);
+    sb_plan_destroy(second);
+    ASSERT_REFUSED(sb_collection_plan(NULL, &first), "the collection is NULL");
+    CU_ASSERT_PTR_NULL(first);
+}
+
 int main(int argc, char **argv)
 {
+    const CU_TestInfo pooling[] = {
+        TEST(every_kind_of_table_pools_each_distinct_bag_once_and_as_in_doubles),
+        TEST(a_steady_call_allocates_nothing),
+        CU_TEST_INFO_NULL,
+    };
+    const CU_TestInfo plans[] = {
+        TEST(a_collections_plan_outlives_it_and_places_another_alike),
+        CU_TEST_INFO_NULL,
+    };
     const CU_TestInfo tests[] = {
         TEST(a_delta_costs_no_more_on_a_larger_model),
         TEST(the_sixtieth_delta_costs_about_as_much_as_the_first),
@@ -247,7 +468,9 @@ int main(int argc, char **argv)
     MPI_Init(&argc, &argv);
     MUST(sb_context_create(
         MPI_COMM_SELF, &(sb_context_options){sizeof(sb_context_options), .threads = 1}, &context));
-    unsigned failures = run_suites((const suite[]){{"updates", tests}, {0}}, NULL, false);
+    unsigned failures =
+        run_suites((const suite[]){{"updates", tests}, {"pooling", pooling}, {"plans", plans}, {0}},
+                   argv[1], false);
     sb_context_destroy(context);
     MPI_Finalize();
     return failures > 0;

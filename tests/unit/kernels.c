@@ -147,6 +147,44 @@ static void pooling_agrees_with_the_reference(void)
     assert_sets_agree(pool_streamed);
 }
 
+/* Rows of whole numbers up to 127 are the same in all three types. */
+static void assert_pools_at_addresses(const kernel_set *kernels, dice *d, int64_t dim)
+{
+    parameters table = roll_table(d, SB_OPTIMIZER_SGD, SB_FP32, dim);
+    uint16_t *halves = NEW(uint16_t, ROWS * dim);
+    int8_t *bytes = NEW(int8_t, ROWS * dim);
+    for (int64_t i = 0; i < ROWS * dim; i++) {
+        bytes[i] = (int8_t)(roll(d, 255) - 127);
+        table.weights.data[i] = bytes[i];
+        halves[i] = bf16_nearest(bytes[i]);
+    }
+    bag_list bags = roll_bags(d, dim % 3, 1);
+    sb_matrix expected = padded(&(dice){0}, BAGS, dim);
+    kernels->pool(expected, &table, bags, CACHED);
+    const void *stored[] = {
+        [ROW_FP32] = table.weights.data, [ROW_BF16] = halves, [ROW_INT8] = bytes};
+    for (row_type type = ROW_FP32; type <= ROW_INT8; type++) {
+        const void **addresses = NEW(const void *, bags.ends[BAGS - 1]);
+        for (int64_t i = 0; i < bags.ends[BAGS - 1]; i++) {
+            addresses[i] = (const char *)stored[type] + bags.terms[i] * dim * (4 >> type);
+        }
+        sb_matrix actual = padded(&(dice){0}, BAGS, dim);
+        int64_t count = BAGS * actual.stride;
+        kernels->pool_at(actual, addresses, type, bags);
+        CU_ASSERT(all_close(actual.data, as_doubles(expected.data, count), count, 0));
+    }
+}
+
+static void rows_at_addresses_pool_to_the_same_bits_as_a_table(void)
+{
+    for (kernel_level level = KERNELS_REFERENCE; level <= kernels_best_level(); level++) {
+        for (int64_t dim = 1; dim <= MAX_TESTED_DIM; dim++) {
+            assert_pools_at_addresses(kernels_at(level), &(dice){.seed = (uint64_t)dim}, dim);
+            arena_release(&test_memory);
+        }
+    }
+}
+
 static void gather_and_scatter_agree_with_the_reference(void)
 {
     assert_sets_agree(move_rows);
@@ -329,6 +367,7 @@ static void a_set_is_chosen_by_name_if_the_processor_has_it(void)
 
 const CU_TestInfo KERNEL_TESTS[] = {
     TEST(pooling_agrees_with_the_reference),
+    TEST(rows_at_addresses_pool_to_the_same_bits_as_a_table),
     TEST(gather_and_scatter_agree_with_the_reference),
     TEST(gather_tells_the_largest_magnitude_that_it_wrote),
     TEST(updates_agree_with_the_reference),

@@ -5,6 +5,7 @@
  *   load(from, count)         the first `count` lanes, with zeros after them
  *   store(to, v, count)       the first `count` lanes
  *   load_bf16(from)           a whole vector, widened
+ *   load_int8(from)           the same from signed bytes
  *   stream(to, v), fence()    an aligned store past the caches, and the wait for all of those
  *   sum_lanes_of_four(to, v)  sum_lanes of v[0] to v[3]
  *   raise_to_magnitudes(a, v) larger_magnitude in each lane, for an `a` with no signs
@@ -15,8 +16,9 @@
 
 #define VECTOR_KERNELS(set_name) \
     { \
-        .name = (set_name), .pool = pool, .gather = gather, .scatter_add = scatter_add, \
-        .update_rows = update_rows, .square_rows = square_rows, .update_all = update_all, \
-        .interact = interact, .interact_backward = interact_backward, .activate = activate, \
-        .activate_backward = activate_backward, .cross = cross, .cross_backward = cross_backward, \
+        .name = (set_name), .pool = pool, .pool_at = pool_at, .gather = gather, \
+        .scatter_add = scatter_add, .update_rows = update_rows, .square_rows = square_rows, \
+        .update_all = update_all, .interact = interact, .interact_backward = interact_backward, \
+        .activate = activate, .activate_backward = activate_backward, .cross = cross, \
+        .cross_backward = cross_backward, \
     }

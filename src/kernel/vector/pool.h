@@ -14,11 +14,11 @@ INLINE void pool_bags(int64_t dim, sb_matrix out, bag_source from)
 /* The last two branches are alike so that each is compiled knowing whether there are weights. */
 KERNEL void pool(sb_matrix out, const parameters *table, bag_list bags, caching how)
 {
-    bag_source from = bag_source_of(table->weights.data, false, out.columns, bags);
+    bag_source from = bag_source_of(table->weights.data, out.columns, bags);
     from.streams = can_stream(out, how);
     if (table->bf16) {
         from.base = table->bf16;
-        from.is_bf16 = true;
+        from.type = ROW_BF16;
         SPECIALISE(pool_bags, out.columns, out, from);
     } else if (bags.weights) { // NOLINT(bugprone-branch-clone)
         SPECIALISE(pool_bags, out.columns, out, from);
@@ -26,6 +26,26 @@ KERNEL void pool(sb_matrix out, const parameters *table, bag_list bags, caching 
         SPECIALISE(pool_bags, out.columns, out, from);
     }
     fence();
+}
+
+INLINE void pool_addressed(sb_matrix out, const void *const *addresses, row_type type,
+                           bag_list bags)
+{
+    bag_source from = bag_source_of(addresses, 0, bags);
+    from.type = type;
+    from.by_address = true;
+    SPECIALISE(pool_bags, out.columns, out, from);
+}
+
+KERNEL void pool_at(sb_matrix out, const void *const *addresses, row_type type, bag_list bags)
+{
+    if (type == ROW_FP32) {
+        pool_addressed(out, addresses, ROW_FP32, bags);
+    } else if (type == ROW_BF16) {
+        pool_addressed(out, addresses, ROW_BF16, bags);
+    } else {
+        pool_addressed(out, addresses, ROW_INT8, bags);
+    }
 }
 
 INLINE void copy_scaled(int64_t column, int64_t count, float *to, vector scale, const float *from,

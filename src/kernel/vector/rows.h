@@ -92,46 +92,50 @@ INLINE void add_scaled(int64_t column, int64_t count, float *sum, vector scale, 
           count);
 }
 
-/* The rows that a list of bags adds up: term t is at base + t * stride. The loops are compiled
- * knowing `is_bf16`. */
+/* The rows that a list of bags adds up. Term i is at base + bags.terms[i] * stride, or with
+ * `by_address` at base[i]. `type` and `by_address` are constants wherever the loops are
+ * compiled. */
 typedef struct bag_source {
     const void *base;
-    bool is_bf16;
+    row_type type;
+    bool by_address;
     int64_t stride;
     bag_list bags;
     int64_t last_term; /* where prefetching stops */
     bool streams;      /* the sums */
 } bag_source;
 
-INLINE bag_source bag_source_of(const void *base, bool is_bf16, int64_t stride, bag_list bags)
+INLINE bag_source bag_source_of(const void *base, int64_t stride, bag_list bags)
 {
-    return (bag_source){base, is_bf16, stride, bags,
+    return (bag_source){base, ROW_FP32, .stride = stride, .bags = bags,
                         .last_term = bags.count ? (int64_t)bags.ends[bags.count - 1] - 1 : 0};
 }
 
 INLINE int64_t element_bytes(const bag_source *from)
 {
-    return from->is_bf16 ? sizeof(uint16_t) : sizeof(float);
+    return from->type == ROW_INT8 ? 1 : from->type == ROW_BF16 ? 2 : 4;
 }
 
 INLINE const void *term_at(const bag_source *from, int64_t i, int64_t column)
 {
+    if (from->by_address) {
+        return ((const char *const *)from->base)[i] + column * element_bytes(from);
+    }
     return (const char *)from->base +
            (from->bags.terms[i] * from->stride + column) * element_bytes(from);
 }
 
 INLINE vector load_term(const bag_source *from, const void *term, int64_t column, int64_t count)
 {
-    if (!from->is_bf16) {
+    if (from->type == ROW_FP32) {
         return load((const float *)term + column, count);
     }
-    const uint16_t *halves = (const uint16_t *)term + column;
-    if (count == LANES) {
-        return load_bf16(halves);
-    }
+    const void *narrow = (const char *)term + column * element_bytes(from);
     uint16_t padded[LANES] = {0};
-    memcpy(padded, halves, (size_t)count * sizeof *halves);
-    return load_bf16(padded);
+    if (count < LANES) {
+        narrow = memcpy(padded, narrow, (size_t)(count * element_bytes(from)));
+    }
+    return from->type == ROW_BF16 ? load_bf16(narrow) : load_int8(narrow);
 }
 
 /* Sums a constant number of `vectors` from `column` on, each of `count` lanes. The tile that starts

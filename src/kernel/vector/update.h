@@ -87,7 +87,7 @@ INLINE void promote_weights(int64_t dim, const parameters *p, int64_t row)
 /* The structs come by value, so that the compiler knows that no store changes them. */
 INLINE void update_listed_rows(int64_t dim, parameters p, optimizer_step step, row_gradients work)
 {
-    bag_source from = bag_source_of(work.base, false, 1, work.bags);
+    bag_source from = bag_source_of(work.base, 1, work.bags);
     range terms = {.end = work.bags.begin};
     for (int64_t i = 0; i < work.bags.count; i++) {
         int64_t ahead = min64(i + rows_ahead(dim), work.bags.count - 1);
@@ -120,7 +120,7 @@ KERNEL void update_rows(const parameters *p, const optimizer_step *step, const r
 
 INLINE void square_listed_rows(int64_t dim, float *out, row_gradients work)
 {
-    bag_source from = bag_source_of(work.base, false, 1, work.bags);
+    bag_source from = bag_source_of(work.base, 1, work.bags);
     range terms = {.end = work.bags.begin};
     for (int64_t i = 0; i < work.bags.count; i++) {
         terms = (range){terms.end, work.bags.ends[i]};

@@ -57,14 +57,14 @@ static void drop_out(const lane *l, const mlp *m, int64_t layer, sb_matrix rows)
     }
 }
 
-void mlp_forward(const lane *l, const mlp *m, activation in, activation out)
+void mlp_forward(const lane *l, const mlp *m, sb_matrix in, sb_matrix out)
 {
     for (int64_t i = 0; i < m->layer_count; i++) {
-        activation from = i ? hidden(l, m, i - 1) : in;
-        activation to = i + 1 < m->layer_count ? hidden(l, m, i) : out;
-        linear_forward(l, &m->layers[i], from.value, to.value);
-        l->kernels->activate(to.value, m->layers[i].bias->parameters.weights.data, has_relu(m, i));
-        drop_out(l, m, i, to.value);
+        sb_matrix to = i + 1 < m->layer_count ? hidden(l, m, i).value : out;
+        linear_forward(l, &m->layers[i], in, to);
+        l->kernels->activate(to, m->layers[i].bias->parameters.weights.data, has_relu(m, i));
+        drop_out(l, m, i, to);
+        in = to;
     }
 }
 

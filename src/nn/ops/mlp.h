@@ -16,7 +16,7 @@ typedef struct mlp {
 sb_status mlp_declare(arena *memory, tensor_list *tensors, mlp_role role, int64_t inputs,
                       size_list widths, mlp *m);
 sb_status mlp_reserve(arena *memory, const mlp *m, lane *l);
-void mlp_forward(const lane *l, const mlp *m, activation in, activation out);
+void mlp_forward(const lane *l, const mlp *m, sb_matrix in, sb_matrix out);
 
 /* Overwrites out.gradient as it goes. */
 void mlp_backward(const lane *l, const mlp *m, activation in, activation out);

@@ -1,0 +1,39 @@
+/* Pools a batch's features from the tables of an image. Equal bags of a feature are pooled once. */
+#ifndef SB_SERVE_POOLING_H
+#define SB_SERVE_POOLING_H
+
+#include "batch/distinct.h"
+#include "kernel/kernels.h"
+#include "serve/key_index.h"
+
+typedef struct served_table {
+    const sb_table *table;
+    const image_tensor *weights;
+    row_type type;              /* of the weights */
+    const image_tensor *scales; /* one for each row of int8 weights, or else NULL */
+    key_index index;            /* of a keyed table */
+} served_table;
+
+/* One thread's buffers, which grow and are kept. It starts as zero but for `kernels`. */
+typedef struct pooler {
+    const kernel_set *kernels;
+    bag_index index;
+    distinct_buffers distinct;
+    sb_matrix vectors; /* of the distinct bags, before they are expanded to the samples */
+
+    int64_t bag_capacity; /* of the next two */
+    uint32_t *ends;
+    float *mean_scales;
+
+    int64_t id_capacity; /* of the next three */
+    int64_t *rows;
+    const void **addresses;
+    float *weights;
+} pooler;
+
+/* Writes a vector for each sample to `out`. An id with no row adds nothing, but counts in a mean.
+ */
+sb_status pooler_pool(arena *memory, pooler *p, const served_table *t, const feature_view *feature,
+                      sb_matrix out);
+
+#endif
