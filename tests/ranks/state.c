@@ -602,6 +602,32 @@ static void tables_are_matched_by_name_and_may_change_their_dtype(void)
                         exact.rows * DIM, 1.0 / 256));
 }
 
+/* The tables' description goes through the job format, which commands use for fewer kinds. */
+static void an_unpooled_pinned_table_with_its_own_optimizer_is_restored(void)
+{
+    const char *folder = common_path("checkpoint");
+    sb_optimizer adam = {sizeof adam, SB_OPTIMIZER_ADAM, .lr = 0.1};
+    sb_table table = {sizeof table,
+                      "a: \"b\"",
+                      ROWS,
+                      DIM,
+                      .pooling = SB_POOLING_NONE,
+                      .optimizer = &adam,
+                      .ranks = &(int64_t){world->size - 1},
+                      .rank_count = 1};
+    sb_optimizer sgd = {.struct_size = sizeof sgd};
+    sb_collection *saved =
+        new_collection_of(world, (sb_collection_options){0, &table, 1, &sgd, .seed = 1});
+    table.rank_count = 0;
+    table.ranks = NULL;
+    table.optimizer = NULL;
+    sb_collection *c =
+        new_collection_of(world, (sb_collection_options){0, &table, 1, &adam, .seed = 2});
+    MUST(sb_checkpoint_save(saved, folder, NULL));
+    MUST(sb_checkpoint_load(c, folder, NULL));
+    CU_ASSERT(sb_collection_seed(c) == 1 && have_same_bits(all_rows(c, 0), all_rows(saved, 0)));
+}
+
 /* Overwrites text in a file's header with other text of the same length. */
 static void edit_header(const char *path, const char *old, const char *edited)
 {
@@ -744,6 +770,7 @@ const CU_TestInfo STATE_TESTS[] = {
     TEST(a_folder_that_is_no_checkpoint_is_left_alone),
     TEST(a_load_into_other_tables_names_the_difference),
     TEST(tables_are_matched_by_name_and_may_change_their_dtype),
+    TEST(an_unpooled_pinned_table_with_its_own_optimizer_is_restored),
     TEST(a_state_with_bad_metadata_is_refused),
     TEST(one_wrong_bit_in_any_tensor_is_found),
     TEST(damage_to_a_checkpoint_is_found_before_anything_changes),
