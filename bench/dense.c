@@ -58,7 +58,7 @@ static sb_status build(arena *memory, int64_t count, rig *r)
     return reserve_filled(memory, &r->product, max64(count, widest), widest);
 }
 
-/* The copy stands in for the sum over the ranks. */
+/* Copying the gradients replaces their all-reduce. */
 static void take_step(rig *r)
 {
     model *m = &r->model;
@@ -68,7 +68,7 @@ static void take_step(rig *r)
     model_update(m, 1);
 }
 
-/* Returns their operations. The first layer's input needs no gradient. */
+/* Runs the bare products and returns their flops. The first layer's input needs no gradient. */
 static double multiply_alone(const rig *r)
 {
     double operations = 0;

@@ -1,4 +1,4 @@
-/* Looking at a plan without running it, and measuring the rates that plans are made from. */
+/* Inspecting a plan, and measuring the rates that plans are made from. */
 #ifndef SHARDBAG_PLAN_H
 #define SHARDBAG_PLAN_H
 
@@ -11,11 +11,11 @@ typedef struct sb_plan_options {
     size_t struct_size;
     const char *source;        /* a job file, or a recording's folder */
     const sb_job_options *job; /* overrides for the job, or NULL */
-    bool no_data;              /* go by the job's hints, even if its data is at hand */
-    bool model;                /* for a recording: these two as in sb_replay_options */
+    bool no_data;              /* use the job's hints, even if its data is available */
+    bool model;                /* `model` and `expand` are as in sb_replay_options */
     bool expand;
     sb_dedup dedup;
-    const char *profile; /* these two as in sb_collection_options */
+    const char *profile; /* `profile` and `plan` are as in sb_collection_options */
     const char *plan;
 
     /* A cluster to plan for. If all four are zero, it is the context's own ranks. */

@@ -10,7 +10,7 @@ typedef struct sb_parse_note {
     const char *path;
     int64_t rows;
     int64_t bytes; /* of the file, as it is stored */
-    int64_t ranks; /* that shared it */
+    int64_t ranks; /* that parsed it together */
     double seconds;
 } sb_parse_note;
 
@@ -28,8 +28,8 @@ typedef struct sb_row_counts {
     int64_t train;
     int64_t eval;
     int64_t test;
-    int64_t dropped; /* for their labels */
-    int64_t bad;     /* and left out, as data.max_bad_rows allows */
+    int64_t dropped; /* because of their labels */
+    int64_t bad;     /* unreadable, and skipped as data.max_bad_rows allows */
     int64_t reserved[3];
 } sb_row_counts;
 

@@ -25,7 +25,7 @@ SB_API sb_status sb_scorer_open(const char *path, sb_scorer **scorer);
 /* Accepts NULL. */
 SB_API void sb_scorer_destroy(sb_scorer *scorer);
 
-/* The steps of training and the number of labels of the model at hand. */
+/* The steps of training and the number of labels of the current model. */
 SB_API int64_t sb_scorer_step(sb_scorer *scorer);
 SB_API int64_t sb_scorer_label_count(sb_scorer *scorer);
 
@@ -34,7 +34,8 @@ SB_API int64_t sb_scorer_label_count(sb_scorer *scorer);
  * few threads for each processor, callers sleep until it is their turn. */
 SB_API sb_status sb_scorer_score(sb_scorer *scorer, const sb_rows *rows, sb_matrix probabilities);
 
-/* Both change the model without holding up any scoring, and after a failure leave it as it was. */
+/* sb_scorer_apply and sb_scorer_reload change the model without holding up any scoring. After a
+ * failure the model is as it was. */
 
 /* Applies a delta, at a cost that follows its size and not the model's. Fails if it is damaged, or
  * does not lead from this model to the one that it was made from. */
@@ -43,8 +44,8 @@ SB_API sb_status sb_scorer_apply(sb_scorer *scorer, const char *path);
 /* Changes to any whole export, as sb_scorer_open takes it. */
 SB_API sb_status sb_scorer_reload(sb_scorer *scorer, const char *path);
 
-/* Writes the model at hand, as the very bytes that a whole export of its step has. Fails if another
- * call is writing to that path. */
+/* Writes the current model, byte for byte as a whole export of its step. Fails if another call is
+ * writing to that path. */
 SB_API sb_status sb_scorer_save(sb_scorer *scorer, const char *path);
 
 #endif

@@ -1,4 +1,4 @@
-/* Each thread of a rank wants one core to itself. */
+/* Checks a node's core bindings against the rule that each thread has a core to itself. */
 #include "cluster/binding.h"
 
 #include "base/numbers.h"
@@ -33,7 +33,8 @@ static int available_cores(node_ranks node)
     return (int)(granted > 0 ? min64(granted, core_count(&all)) : core_count(&all));
 }
 
-/* Each rank's cores are shared by the ranks that are confined to them. */
+/* The fewest cores that any rank has to itself. A rank's cores are divided among all ranks whose
+ * binding lies within them. */
 static int least_share_of_cores(node_ranks node)
 {
     int64_t least = available_cores(node) / node.count;
@@ -67,7 +68,7 @@ static bool any_spans_domains(node_ranks node)
     return spans;
 }
 
-/* Each remedy has the flags of three launchers, whichever MPI this is built with. */
+/* Each remedy gives the flags of three launchers, whichever MPI this is built with. */
 #define FLAGS(open_mpi, mpich, slurm) \
     open_mpi " with Open MPI's mpirun, " mpich " with MPICH's mpiexec, or " slurm \
              " with Slurm's srun"
@@ -90,7 +91,7 @@ static sb_status advise_rank_on_each_core(arena *memory, int cores, const char *
                        cores, cores, cores);
 }
 
-/* Names the worst fault, if there is one. */
+/* Describes the launch's worst fault and its remedy, or leaves both NULL. */
 static sb_status find_fault(arena *memory, node_ranks node, int threads, const char **fault,
                             const char **remedy)
 {

@@ -13,11 +13,12 @@ typedef struct node_ranks {
 
 int core_count(const core_set *cores);
 
-/* The threads that were asked for, or else the least share of its cores that a rank has. */
+/* The threads for each rank: the number requested, or else the fewest cores that a rank has to
+ * itself. */
 int binding_threads(node_ranks node);
 
-/* Adds a line, with the launchers' flags that mend it, for ranks that share cores, leave most of
- * the node idle, or may move away from their memory. */
+/* Adds a warning if ranks share cores, leave most of the node idle, or may move away from their
+ * memory. It names the launchers' flags that mend the fault. */
 sb_status binding_check(arena *memory, node_ranks node, int threads, name_list *warnings);
 
 #endif

@@ -1,4 +1,4 @@
-/* Puts the ranks' facts together, node by node. */
+/* Builds a cluster from the facts that its ranks report, node by node. */
 #include "cluster/cluster.h"
 
 #include <stdlib.h>
@@ -85,7 +85,7 @@ sb_status cluster_from_facts(arena *memory, const rank_facts *facts, int rank_co
         add_node(c, facts, node, &least);
         c->thread_count = (int)min64(c->thread_count, binding_threads(node));
     }
-    /* Nodes are mostly launched alike, so the first with a fault stands for all. */
+    /* Nodes are usually launched alike, so only the first with a fault gets a warning. */
     for (int i = 0; i < c->node_count && c->warnings.count == 0; i++) {
         SB_TRY(binding_check(memory, nodes[i], c->thread_count, &c->warnings));
     }

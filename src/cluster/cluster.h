@@ -11,16 +11,17 @@ typedef struct cluster {
     int thread_count;    /* of every rank */
     int *nodes;          /* of each rank, from 0 */
     int64_t *memory;     /* the bytes that each rank may use */
-    const char *limiter; /* what sets the least of those */
-    int64_t cache_bytes; /* a core's share of the last level */
-    name_list warnings;  /* of launches that waste cores */
+    const char *limiter; /* names the limit of the rank with the least memory */
+    int64_t cache_bytes; /* a core's share of the last-level cache */
+    name_list warnings;  /* about launches that waste cores */
 } cluster;
 
-/* A limit is shared equally by the ranks of a node that it covers, and a tenth is kept back for
- * MPI, OpenBLAS and the system. */
+/* Divides each memory limit equally among the ranks of a node that it covers, and keeps back a
+ * tenth for MPI, OpenBLAS and the system. */
 sb_status cluster_from_facts(arena *memory, const rank_facts *facts, int rank_count, cluster *c);
 
-/* Equal ranks, which fill the nodes in order. `c` has its counts, and gets the arrays. */
+/* Allocates `nodes` and `memory` for c->rank_count equal ranks, spread in order over c->node_count
+ * nodes. */
 sb_status cluster_fill_evenly(arena *memory, int64_t rank_bytes, cluster *c);
 
 int64_t cluster_least_memory(const cluster *c);

@@ -6,12 +6,12 @@
 
 enum { CORE_WORDS = 32 };
 
-/* Cores, by the system's number for their first thread. */
+/* A bit for each core, at the OS index of its first hardware thread. */
 typedef struct core_set {
     uint64_t words[CORE_WORDS];
 } core_set;
 
-/* What one rank finds out about its place. It is flat, so that ranks can gather it. */
+/* It has no pointers, so that ranks can gather it as bytes. */
 typedef struct rank_facts {
     int node;           /* equal for the ranks of one node */
     int threads;        /* as asked for, or 0 */

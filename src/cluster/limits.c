@@ -1,5 +1,4 @@
-/* Reads ulimit, Slurm's variables, and the cgroups of either version from this one up to the root.
- */
+/* Reads limits from ulimit, Slurm's variables, and this process's cgroups (version 1 or 2). */
 #include "cluster/limits.h"
 
 #include <limits.h>
@@ -11,7 +10,7 @@
 #include "base/file.h"
 #include "base/numbers.h"
 
-/* Bounds on what Slurm's variables are believed to say, which keep their product in 64 bits. */
+/* Upper bounds on Slurm's variables, which keep their product within 64 bits. */
 enum { MAX_SLURM_COUNT = 1 << 30, MAX_SLURM_CPUS = 1 << 12 };
 
 const char *const LIMIT_NAMES[] = {
@@ -21,7 +20,7 @@ const char *const LIMIT_NAMES[] = {
     [LIMIT_PROCESS] = "ulimit -v",
 };
 
-/* The first limit is the node's, and one that is no lower says nothing. */
+/* Item 0 is the node's memory. A limit that is not below it is left out. */
 static void add_limit(memory_limits *limits, memory_limit added)
 {
     if (added.bytes > 0 && added.bytes < limits->items[0].bytes && limits->count < MAX_LIMITS) {
@@ -29,7 +28,7 @@ static void add_limit(memory_limits *limits, memory_limit added)
     }
 }
 
-/* 0 if it is not set, or makes no sense. */
+/* The variable's value, or 0 if it is unset or invalid. */
 static int64_t slurm_count(const char *variable)
 {
     const char *text = getenv(variable);
@@ -38,7 +37,7 @@ static int64_t slurm_count(const char *variable)
     return is_number && count > 0 && count < MAX_SLURM_COUNT ? count : 0;
 }
 
-/* 0 for none. */
+/* The soft limit, or 0 if there is none. */
 static int64_t ulimit_of(int resource)
 {
     struct rlimit limit;
@@ -64,7 +63,8 @@ static int64_t slurm_bytes(void)
     return cpus > 0 ? ulimit_of(RLIMIT_RSS) : 0;
 }
 
-/* A word of a file's first line, from 0. It is 0, for no limit, if it is missing or says "max". */
+/* The number in a word of a file's first line, counting words from 0. Gives 0, for no limit, if the
+ * word is missing or says "max". */
 static int64_t number_in(const char *path, int word)
 {
     char line[64];
@@ -89,7 +89,8 @@ static bool names_ancestor(span group, int64_t length)
     return ends_a_name && (length == 0 || group.data[length - 1] != '/');
 }
 
-/* In a container the group's path may not exist, and its limit is then the root's. */
+/* Adds the limits of a cgroup and all its ancestors. In a container the group's path may not exist,
+ * and its limit is then the root's. */
 static sb_status add_ancestry(const char *mount, span group, const char *name,
                               memory_limits *limits)
 {

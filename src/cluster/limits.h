@@ -8,7 +8,8 @@
 typedef enum limit_kind { LIMIT_NODE, LIMIT_SLURM, LIMIT_CGROUP, LIMIT_PROCESS } limit_kind;
 extern const char *const LIMIT_NAMES[];
 
-/* Ranks of a node that have a limit of one kind and group share it, unless it is a process's. */
+/* The ranks of a node whose limits have the same kind and group share one limit. LIMIT_PROCESS is
+ * never shared. */
 typedef struct memory_limit {
     limit_kind kind;
     uint64_t group;
@@ -27,8 +28,8 @@ static inline memory_limits limits_of_node(int64_t node_bytes)
     return (memory_limits){.items = {{LIMIT_NODE, .bytes = node_bytes}}, .count = 1};
 }
 
-/* Finds this process's limits, on a node with `node_bytes`. `root` is "/", where proc and sys are.
- */
+/* Finds this process's limits, on a node with `node_bytes`. proc and sys are under `root`, which is
+ * "/" except in tests. */
 sb_status limits_find(const char *root, int64_t node_bytes, memory_limits *limits);
 
 /* The CPUs that Slurm or a container's quota gives the job on this node, or 0. */

@@ -1,4 +1,4 @@
-/* What hwloc knows of a node, and of this rank's place on it. */
+/* Asks hwloc about a node, real or described, and about this rank's binding on it. */
 #include "cluster/topology.h"
 
 #include <hwloc.h>
@@ -39,8 +39,8 @@ static int64_t node_bytes(hwloc_topology_t topology)
     return (int64_t)(hwloc_get_root_obj(topology)->total_memory & INT64_MAX);
 }
 
-/* A site may have hwloc read a file of the whole node, through HWLOC_XMLFILE and HWLOC_THISSYSTEM.
- * The flag leaves out of that what this process's cgroup does not allow. */
+/* A site may have hwloc read the whole node from a file, through HWLOC_XMLFILE and
+ * HWLOC_THISSYSTEM. The flag removes from that what this process's cgroup does not allow. */
 static sb_status load_this_node(arena *memory, hwloc_topology_t *topology)
 {
     SB_TRY(create_topology(memory, topology));
@@ -77,8 +77,8 @@ static core_set cores_within(hwloc_topology_t topology, hwloc_const_cpuset_t thr
     return cores;
 }
 
-/* The object that a processor's nearest memories hang from. Further memories of the same cores,
- * such as HBM beside DRAM or CXL memory for a whole package, make no further domain. */
+/* A processor's NUMA domain: its nearest ancestor that has memory attached. Other memories of the
+ * same cores, such as HBM beside DRAM or CXL memory for a whole package, add no domain. */
 static hwloc_obj_t domain_of(hwloc_obj_t processor)
 {
     hwloc_obj_t domain = processor;
@@ -102,7 +102,7 @@ static bool spans_domains(hwloc_topology_t topology, hwloc_const_cpuset_t thread
     return false;
 }
 
-/* Of the last level, which is the last on the way up from a processor. */
+/* A core's share of the last-level cache, which is the last cache among a processor's ancestors. */
 static int64_t cache_per_core(hwloc_topology_t topology)
 {
     int64_t bytes = 0;
@@ -197,8 +197,8 @@ static sb_status check_sketch(const cluster_sketch *sketch)
     return SB_OK;
 }
 
-/* A rank's share of a node. More ranks than this machine has places for mean a larger node than it,
- * with as much for each place. */
+/* A rank's share of a node's memory. If there are more ranks on a node than this machine has room
+ * for, the node is taken to be larger in proportion. */
 static int64_t imagined_memory(const cluster_sketch *sketch, const memory_limits *limits,
                                int64_t places, const cluster *c)
 {
@@ -217,7 +217,8 @@ sb_status topology_imagine(arena *memory, const cluster_sketch *sketch, cluster 
     SB_TRY(check_sketch(sketch));
     SB_TRY(sketch->node_xml ? read_facts(sketch->node_xml, &node) : topology_find_facts(&node));
     int threads = (int)max64(sketch->threads, 1);
-    int64_t places = max64(core_count(&node.allowed_cores) / threads, 1); /* for ranks, on a node */
+    int64_t places =
+        max64(core_count(&node.allowed_cores) / threads, 1); /* for ranks on one node */
     int64_t ranks = sketch->ranks ? sketch->ranks : max64(sketch->nodes, 1) * places;
     int64_t nodes = sketch->node_xml ? divide_up(ranks, places) : 1;
     SB_TRY(check_sketch(&(cluster_sketch){.ranks = ranks}));

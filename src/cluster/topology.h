@@ -1,18 +1,18 @@
-/* Finds the cluster that this run is on, or makes one up. */
+/* Discovers the cluster that this run is on, or builds one from a description. */
 #ifndef SB_CLUSTER_TOPOLOGY_H
 #define SB_CLUSTER_TOPOLOGY_H
 
 #include "cluster/cluster.h"
 #include "comm/context.h"
 
-/* Local. Fills in what hwloc and the system know of the calling thread, which leaves out `node`
- * and `threads`. */
+/* Local. Fills in the calling thread's facts, except for `node` and `threads`. */
 sb_status topology_find_facts(rank_facts *facts);
 
 /* Collective. Gives all ranks the same cluster. */
 sb_status topology_discover(arena *memory, sb_context *context, cluster *c);
 
-/* A cluster that this run is not on. Zero, or NULL, leaves a thing to the node's description. */
+/* Describes a cluster that this run is not on. Fields that are zero or NULL follow from the
+ * node. */
 typedef struct cluster_sketch {
     int64_t ranks;
     int64_t nodes;
@@ -21,7 +21,7 @@ typedef struct cluster_sketch {
     int threads;          /* of each rank */
 } cluster_sketch;
 
-/* Local. */
+/* Local. Builds the cluster that a sketch describes. */
 sb_status topology_imagine(arena *memory, const cluster_sketch *sketch, cluster *c);
 
 #endif

@@ -1,5 +1,6 @@
-/* A sample sort: each rank takes a range of scores, chosen from their histogram, and counts the
- * pairs within it. Pairs across ranks need only each rank's weight of negatives. */
+/* Computes the AUC with a sample sort. Each rank takes a range of scores, chosen from their
+ * histogram, and counts the pairs within it. Pairs across ranks need only each rank's total weight
+ * of negatives. */
 #include "eval/auc.h"
 
 #include <math.h>
@@ -15,15 +16,16 @@ typedef struct sorter {
     sb_context *context;
     const scored *mine;
     int64_t count;
-    int64_t *owners;   /* of each bin; at first its size */
-    double *negatives; /* on each rank */
+    int64_t *owners;   /* the rank of each bin; before that, the bin's size */
+    double *negatives; /* the weight of the negatives on each rank */
     exchange sizes;
     exchange scores;
     scored *taken; /* the scores of this rank's range */
     int64_t taken_count;
 } sorter;
 
-/* The top bits of a float, turned so that they rise with it. Adding zero makes -0 into 0. */
+/* The top bits of a float, mapped so that they are in the floats' order. Adding 0 turns -0 into
+ * 0. */
 static uint32_t bin_of(float score)
 {
     float normal = score + 0.0F;

@@ -1,4 +1,4 @@
-/* All metrics but the AUC are ratios of sums. */
+/* Accumulates predictions and computes their metrics. All but the AUC are ratios of sums. */
 #include "eval/metrics.h"
 
 #include "comm/collective.h"

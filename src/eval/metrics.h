@@ -7,7 +7,7 @@
 #include "batch/batch.h"
 #include "eval/auc.h"
 
-/* Each is a sum of the samples' weights, times what it names. */
+/* Sums over the samples, each term multiplied by the sample's weight. */
 typedef enum metric_sum {
     SUM_WEIGHTS,
     SUM_LABELS,
@@ -17,17 +17,18 @@ typedef enum metric_sum {
     SUM_COUNT
 } metric_sum;
 
-/* This rank's predictions of one label. Zero is none. */
+/* This rank's predictions of one label. It starts as zero. */
 typedef struct predictions {
     scored *scores;
     int64_t count;
     double sums[SUM_COUNT];
 } predictions;
 
-/* `scores` has room for them. */
+/* Appends a batch's predictions. The caller has made room in p->scores. */
 void predictions_add(predictions *p, const samples *s, sb_matrix logits, int64_t label);
 
-/* Collective. Fails if the loss is not finite. Sets all but the name. */
+/* Collective. Sets all of `metrics` but its name. Fails if the loss is not finite, or all weights
+ * are 0. */
 sb_status metrics_compute(sb_context *context, const predictions *p, sb_metrics *metrics);
 
 #endif

@@ -1,11 +1,11 @@
-/* What passes between two layers: a row for each sample, and its gradient. */
+/* An activation: the values between two layers, with a row for each sample, and their gradient. */
 #ifndef SB_KERNEL_ACTIVATION_H
 #define SB_KERNEL_ACTIVATION_H
 
 #include "base/arena.h"
 #include "base/numbers.h"
 
-/* An input that needs no gradient has none: gradient.data is NULL. */
+/* gradient.data is NULL for an input that needs no gradient. */
 typedef struct activation {
     sb_matrix value;
     sb_matrix gradient;

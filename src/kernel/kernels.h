@@ -23,32 +23,32 @@ static inline bag_list bag_list_slice(bag_list all, range bags)
 /* How the elements of a table's rows are stored. Only exports have int8. */
 typedef enum row_type { ROW_FP32, ROW_BF16, ROW_INT8 } row_type;
 
-/* Whether an output is written past the caches, which saves reading its old contents. A kernel
- * does so only where its rows are whole cache lines. */
+/* STREAMED asks for non-temporal stores, which bypass the caches and do not read the output's old
+ * contents. A kernel uses them only where its rows are whole cache lines. */
 typedef enum caching { CACHED, STREAMED } caching;
 
-/* For an output of this size that these threads write. */
+/* Streams an output that has more than 4 MiB for each thread. */
 static inline caching caching_for(int64_t floats, int threads)
 {
     return floats > (int64_t)threads << 20 ? STREAMED : CACHED;
 }
 
-/* One sample's vectors. */
+/* Views one sample's row of `all` as a matrix with a row for each vector. */
 static inline sb_matrix vectors_of(sb_matrix all, int64_t sample, int64_t dim)
 {
     return matrix_of(matrix_row(all, sample), all.columns / dim, dim);
 }
 
-/* The vectors whose gradients interact_backward works out together. */
+/* How many vectors' gradients interact_backward computes at once. */
 enum { INTERACT_PANEL = 4 };
 
-/* Pooling transposed: for each distinct row, a bag of the gradients that reach it. */
+/* The transpose of pooling: for each distinct row, a bag of the gradients that reach it. */
 typedef struct row_gradients {
     const uint32_t *rows;
     bag_list bags; /* a term is the offset of a gradient from `base`, in floats */
     const float *base;
     float *sum; /* scratch for two rows */
-    /* For rowwise_adagrad on some columns: each row's mean square over all of them. Or NULL. */
+    /* For rowwise_adagrad on a strip: each row's mean square over all strips. Otherwise NULL. */
     const float *mean_squares;
 } row_gradients;
 
@@ -84,26 +84,27 @@ typedef struct kernel_set {
      * all pairs i < j, for one i after another. */
     void (*interact)(sb_matrix products, sb_matrix in, int64_t dim);
 
-    /* The gradient of those vectors, from the gradient of their products. The scratch holds
-     * INTERACT_PANEL floats for each vector of a sample. */
+    /* Sets in.gradient from the gradient of interact's products. The scratch holds INTERACT_PANEL
+     * floats for each vector of a sample. */
     void (*interact_backward)(activation in, int64_t dim, sb_matrix product_gradient,
                               float *scratch, caching how);
 
     /* Adds the bias to each row, and then applies ReLU if asked. */
     void (*activate)(sb_matrix out, const float *bias, bool relu);
 
-    /* Takes out.gradient back through that ReLU, and adds its rows to the bias's gradient. */
+    /* The backward of activate: masks out.gradient in place, and adds its rows to bias_gradient. */
     void (*activate_backward)(activation out, float *bias_gradient, bool relu);
 
     /* gate += bias; out = x0 * gate + x */
     void (*cross)(sb_matrix out, sb_matrix gate, const float *bias, sb_matrix x0, sb_matrix x);
 
-    /* Adds to the gradients of the bias and of the factor x0, and replaces the gate by its own. */
+    /* The backward of cross: adds to the gradients of the bias and of x0, and overwrites `gate`
+     * with the gate's gradient. */
     void (*cross_backward)(sb_matrix out_gradient, sb_matrix gate, float *bias_gradient,
                            activation x0);
 } kernel_set;
 
-/* Each level's processors can run the levels below it. */
+/* A processor that can run one level can run all lower ones. */
 typedef enum kernel_level { KERNELS_REFERENCE, KERNELS_AVX2, KERNELS_AVX512 } kernel_level;
 
 extern const kernel_set REFERENCE_KERNELS;

@@ -7,18 +7,19 @@
 #include "base/arena.h"
 #include "base/random.h"
 
-/* Where bf16 weights lie in their table. The way that each is rounded depends on this and on the
- * step, and so on no plan or thread. */
+/* Seeds the stochastic rounding of a bf16 shard. A weight's random bits depend on its position in
+ * the whole table and on the step, so they are the same under any plan and threads. */
 typedef struct rounding {
     uint64_t key;
     int64_t first_row;
     int64_t first_column;
 } rounding;
 
-/* The weights have no gaps between rows. The state is always fp32. It has their shape, except that
- * rowwise_adagrad has one square for each row, and state that the optimizer lacks is empty. */
+/* The weights' rows are contiguous. The optimizer state is always fp32 and has the weights' shape,
+ * except that rowwise_adagrad has one square for each row. State that the optimizer lacks is
+ * empty. */
 typedef struct parameters {
-    sb_matrix weights; /* with no data if they are bf16 */
+    sb_matrix weights; /* only the shape if they are bf16 */
     uint16_t *bf16;    /* or NULL */
     float *means;
     float *squares;
@@ -26,7 +27,7 @@ typedef struct parameters {
     uint32_t *changed; /* for each row, the step that last changed it; or NULL */
 } parameters;
 
-/* In whichever type they are stored. */
+/* The weights' data, whether fp32 or bf16. */
 static inline void *parameters_weights(const parameters *p)
 {
     return p->bf16 ? (void *)p->bf16 : p->weights.data;
@@ -52,7 +53,7 @@ typedef struct optimizer_step {
     int64_t number;
 } optimizer_step;
 
-/* Everything starts at zero. */
+/* Allocates zeroed weights and optimizer state. */
 sb_status parameters_create(arena *memory, sb_optimizer_type type, sb_dtype dtype, int64_t rows,
                             int64_t columns, parameters *p);
 

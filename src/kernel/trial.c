@@ -1,4 +1,5 @@
-/* A trial runs the very kernel of the update, on parameters of one row. */
+/* The bounds under which an update cannot overflow, and the trial, which runs the update's own
+ * kernel on a copy of one row at a time. */
 #include "kernel/trial.h"
 
 #include <float.h>
@@ -6,9 +7,9 @@
 #include "job/optimizer.h"
 #include "kernel/magnitude.h"
 
-/* Adding less than 2^103 to a finite float leaves it finite, since the largest is 2^104 from the
- * next. Within these limits neither a row's squares nor a weight's change reach that, whichever way
- * the sums are rounded. */
+/* Adding less than 2^103 to a finite float leaves it finite, since floats near FLT_MAX are 2^104
+ * apart. Within these limits neither a row's squares nor a weight's change reach 2^103, in any
+ * order of summation. */
 static const double SAFE_SQUARES = 0x1p96;
 static const double SAFE_RATE = 0x1p40;
 
@@ -44,7 +45,7 @@ bool rate_is_risky(const optimizer_step *step)
            (step->type == SB_OPTIMIZER_ADAM && adam_is_risky(step));
 }
 
-/* The weights, in fp32 whichever type they have, and right after them the state. */
+/* Copies a row to the scratch: its weights as fp32, followed by its optimizer state. */
 static parameters copy_row(trial t, optimizer_state state, int64_t row)
 {
     const parameters *p = t.parameters;

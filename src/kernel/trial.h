@@ -1,13 +1,13 @@
 /* Finds out whether an update would leave weights or optimizer state that are not finite.
  *
- * Nearly always the sizes of the gradient and the rate rule that out. Only a step for which they do
- * not is risky, and is first tried on a copy of each row. */
+ * Bounds on the gradient and the learning rate nearly always rule that out. A step for which they
+ * do not is "risky", and is first tried on a copy of each row. */
 #ifndef SB_KERNEL_TRIAL_H
 #define SB_KERNEL_TRIAL_H
 
 #include "kernel/kernels.h"
 
-/* For a bound on the magnitudes in each row's summed gradient. One that is NaN is risky. */
+/* `bound` limits the magnitudes in each row's summed gradient. A NaN bound is risky. */
 bool gradient_is_risky(double bound, int64_t dim);
 bool rate_is_risky(const optimizer_step *step);
 

@@ -33,10 +33,10 @@ enum { BUFFER_BYTES = 144 << 20 };
  * threads may hold half of them. */
 enum { LEAST_BUFFER_LIMIT = 25 };
 
-/* Buffers that are only nice to have take one part in so many of the address space that is left. */
-enum { OPTIONAL_SHARE = 4 };
+/* Optional buffers take at most 1 / this of the free address space. */
+enum { OPTIONAL_FRACTION = 4 };
 
-/* OpenBLAS gives a sum of this length to all its threads. */
+/* OpenBLAS splits a saxpy of this length over all its threads. */
 enum { SHARED_SUM_FLOATS = 1 << 18 };
 
 static pthread_mutex_t preparation_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -79,7 +79,7 @@ static bool has_room(int buffers)
 }
 
 /* Each thread of the pthread build takes a buffer as it starts, and one that started late would
- * take one of ours. So they are given a sum to share, which ends only once they have started. */
+ * take a buffer mapped for our threads. A threaded saxpy returns only once all have started. */
 static void await_own_threads(void)
 {
     static float zeros[SHARED_SUM_FLOATS];
@@ -131,13 +131,13 @@ static void map_buffers(int count)
     buffer_count = count;
 }
 
-/* Adds as many of the missing buffers as there is `share` times the room for. Returns how many are
- * still missing. */
-static int add_buffers(int threads, int share)
+/* Maps as many of the missing buffers as fit `headroom` times into the address space. Returns how
+ * many are still missing. */
+static int add_buffers(int threads, int headroom)
 {
     int missing = (int)max64(min64(threads, most_buffers()) - buffer_count, 0);
     int added = missing;
-    while (added > 0 && !has_room(added * share)) {
+    while (added > 0 && !has_room(added * headroom)) {
         added--;
     }
     if (added > 0) {
@@ -163,7 +163,7 @@ sb_status blas_prepare(int threads)
 void blas_widen(int threads)
 {
     pthread_mutex_lock(&preparation_lock);
-    add_buffers(threads, OPTIONAL_SHARE);
+    add_buffers(threads, OPTIONAL_FRACTION);
     pthread_mutex_unlock(&preparation_lock);
 }
 

@@ -11,23 +11,24 @@ typedef enum orientation { AS_IT_IS, TRANSPOSED } orientation;
 void blas_multiply(sb_matrix c, sb_matrix a, orientation of_a, sb_matrix b, orientation of_b,
                    float kept);
 
-/* Turns OpenBLAS's own threads off, and sees, while failure can still be reported, that it has room
- * to work for this many of ours. */
+/* Turns OpenBLAS's own threads off, and has it map buffers for this many calling threads now, while
+ * a lack of memory can still be reported. */
 sb_status blas_prepare(int threads);
 
-/* Prepares it for up to this many, as far as that leaves most of a limited address space free. */
+/* Maps buffers for up to this many threads, as long as most of the address space stays free. */
 void blas_widen(int threads);
 
-/* What a processor can run, as OpenBLAS's kernels for x86 need it. */
+/* The x86 instruction sets for which OpenBLAS has kernels. */
 typedef enum blas_level { BLAS_BASELINE, BLAS_AVX2, BLAS_AVX512 } blas_level;
 
-/* For a name from openblas_get_corename that is below the level, that level's. Otherwise NULL. */
+/* If the core that openblas_get_corename names is slower than the level allows, gives the core to
+ * use instead. Otherwise NULL. */
 const char *blas_better_core(const char *name, blas_level level);
 
 /* OpenBLAS's release, options and kernels. */
 const char *blas_description(void);
 
-/* Refuses slow kernels in this process, with the remedy. They deserve only a warning. */
+/* Fails, with the remedy, if OpenBLAS runs slow kernels. Callers turn that into a warning. */
 sb_status blas_check_speed(void);
 
 #endif

@@ -1,14 +1,17 @@
-/* Puts the dense model together from its three parts. */
+/* Builds the dense model from its three parts, and runs it on a team of threads. */
 #include "nn/model.h"
+
+#include <assert.h>
 
 #include "job/optimizer.h"
 #include "nn/ops/loss.h"
 
-/* OpenBLAS packs a layer's weights anew for every block, which with this many samples costs a few
- * percent of the products, whatever their size. Larger blocks only leave the cache. */
+/* OpenBLAS repacks a layer's weights for every block. With this many samples that costs a few
+ * percent of the matrix products, and larger blocks would not stay in cache. */
 enum { BLOCK_SAMPLES = 512 };
 
-/* With fewer, a thread would spend more on its own copy of the gradients than it saves. */
+/* With fewer samples, a lane's own copy of the gradients would cost more time than the lane
+ * saves. */
 enum { MIN_LANE_SAMPLES = 16 };
 
 static const interaction_type *const INTERACTIONS[] = {
@@ -16,7 +19,7 @@ static const interaction_type *const INTERACTIONS[] = {
     [MODEL_DCN] = &CROSS_INTERACTION,
 };
 
-/* Whatever width the job gives its last layer, that has a logit for each label. */
+/* The top MLP's last layer has one logit for each label, whatever width the job gives it. */
 static sb_status declare_top(arena *memory, const model_config *config, model *m)
 {
     int64_t widths[MAX_SIZE_ITEMS];
@@ -52,7 +55,8 @@ sb_status model_declare(arena *memory, const model_request *request, model *m)
     return status_at(declare(memory, request, m), "%s: model", request->config->place);
 }
 
-/* The model needs only the tables' dims, and a vocabulary has no rows yet. */
+/* The model needs only the tables' dims. Their rows are set to 1, since a table with a vocabulary
+ * has none yet. */
 sb_status model_of_job(arena *memory, const sb_job *job, int64_t dense_inputs, model **m)
 {
     SCOPED_ARENA(scratch);
@@ -73,7 +77,7 @@ sb_status model_of_job(arena *memory, const sb_job *job, int64_t dense_inputs, m
     return model_declare(memory, &wanted, *m);
 }
 
-/* The activations of one sample, with their gradients. */
+/* The floats in one sample's activations and their gradients. */
 static int64_t sample_floats(const model *m)
 {
     const interaction *x = &m->interaction;
@@ -105,7 +109,7 @@ sb_status model_allocate(arena *memory, model *m, const kernel_set *kernels, tea
     m->block_samples = BLOCK_SAMPLES;
     /* A weight's six operations take about a quarter of the time of moving one float. */
     m->sample_work = sample_floats(m) + m->tensors.float_count / 4;
-    m->dropout_key = random_stream(seed, "dropout");
+    m->dropout_stream = random_stream(seed, "dropout");
     SB_TRY(RESERVE(memory, m->lanes, threads.size));
     return status_at(tensors_allocate(memory, &m->tensors, m->optimizer.type, seed), "%s: model",
                      m->interaction.config->place);
@@ -125,6 +129,7 @@ static sb_status reserve_lane(arena *memory, const model *m, int64_t sample_coun
 
 sb_status model_reserve(arena *memory, model *m, int64_t sample_count)
 {
+    assert(m->kernels); /* it has been allocated */
     int64_t worthwhile =
         min64(sample_count * m->sample_work / m->team.grain, sample_count / MIN_LANE_SAMPLES);
     m->lane_count = min64(max64(worthwhile, 1), m->team.size);
@@ -209,6 +214,7 @@ static void run_lane(const void *subject, task t)
 
 static void run_lanes(dense_pass pass)
 {
+    assert(pass.model->lane_count > 0); /* it has been reserved */
     team_run(pass.model->team,
              (task_list){run_lane, work_of_lane, &pass, .item_count = pass.model->lane_count});
 }
@@ -225,7 +231,7 @@ static int64_t work_to_merge(const void *subject, int64_t item)
     return (m->lane_count - 1) * (m->tensors.float_count + 1);
 }
 
-/* In the order of the lanes, whichever threads ran them. */
+/* Adds the lanes' gradients in lane order, so that the sum does not depend on scheduling. */
 static void merge_gradients(const void *subject, task t)
 {
     const model *m = subject;
@@ -241,7 +247,7 @@ static void merge_gradients(const void *subject, task t)
 const float *model_forward_and_back(const model *m, const samples *s, batch_place place)
 {
     dropout masks = {m->interaction.config->dropout,
-                     random_bits(m->dropout_key, (uint64_t)m->steps), place.first_sample};
+                     random_bits(m->dropout_stream, (uint64_t)m->steps), place.first_sample};
     run_lanes((dense_pass){m, s, .place = place, .goes_back = true, .dropout = masks});
     team_run(m->team,
              (task_list){merge_gradients, work_to_merge, m, .item_count = 1, .splits_items = true});

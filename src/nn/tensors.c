@@ -1,4 +1,4 @@
-/* Declaring, starting and updating dense tensors. */
+/* Declares, initialises and updates the dense model's tensors. */
 #include "nn/tensors.h"
 
 #include <math.h>
@@ -10,7 +10,7 @@
 /* One all-reduce carries all gradients, and MPI counts in ints. */
 enum { MAX_DENSE_FLOATS = INT32_MAX - 1 };
 
-/* A weight's update, in floats moved. */
+/* The time of one weight's update, in floats moved. */
 enum { WEIGHT_WORK = 4 };
 
 sb_status tensors_declare(arena *memory, tensor_list *list, dense_tensor description,
@@ -29,13 +29,13 @@ sb_status tensors_declare(arena *memory, tensor_list *list, dense_tensor descrip
     return SB_OK;
 }
 
-static float starting_weight(const dense_tensor *t, uint64_t key, uint64_t index)
+static float starting_weight(const dense_tensor *t, uint64_t stream, uint64_t index)
 {
     switch (t->start) {
     case START_LINEAR:
-        return random_within(key, index, 1 / sqrt((double)t->fan_in));
+        return random_within(stream, index, 1 / sqrt((double)t->fan_in));
     case START_XAVIER_NORMAL:
-        return (float)(random_normal(key, index) * sqrt(2 / (double)(t->rows + t->columns)));
+        return (float)(random_normal(stream, index) * sqrt(2 / (double)(t->rows + t->columns)));
     default:
         return 0;
     }
@@ -43,9 +43,9 @@ static float starting_weight(const dense_tensor *t, uint64_t key, uint64_t index
 
 static void initialise(const dense_tensor *t, uint64_t seed)
 {
-    uint64_t key = random_stream(random_stream(seed, "layers"), t->name);
+    uint64_t stream = random_stream(random_stream(seed, "layers"), t->name);
     for (int64_t i = 0; i < t->rows * t->columns; i++) {
-        t->parameters.weights.data[i] = starting_weight(t, key, (uint64_t)i);
+        t->parameters.weights.data[i] = starting_weight(t, stream, (uint64_t)i);
     }
 }
 

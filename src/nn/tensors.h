@@ -5,12 +5,13 @@
 #include "base/team.h"
 #include "kernel/kernels.h"
 
-/* How a tensor starts: as PyTorch starts a linear layer, or TorchRec a cross layer. */
+/* A tensor's initial values: zero, as in PyTorch's linear layers, or as in TorchRec's cross
+ * layers. */
 typedef enum tensor_start { START_ZERO, START_LINEAR, START_XAVIER_NORMAL } tensor_start;
 
 typedef struct dense_tensor {
     const char *name; /* as in TorchRec's state_dict */
-    int dimensions;   /* a bias has one, and is stored as a column */
+    int dimensions;   /* 1 for a bias, which is stored as a column */
     int64_t rows;
     int64_t columns;
     tensor_start start;
@@ -34,24 +35,24 @@ typedef struct tensor_list {
     dense_tensor *first;
     dense_tensor *last;
     int64_t float_count;
-    float *sums; /* all gradients, over all ranks, and then the loss */
+    float *sums; /* all gradients summed over the ranks, followed by the loss */
 } tensor_list;
 
 /* Adds a copy of the description. Nothing large is allocated before tensors_allocate. */
 sb_status tensors_declare(arena *memory, tensor_list *list, dense_tensor description,
                           dense_tensor **declared);
 
-/* The bytes of their weights, optimizer state and sums. */
+/* The bytes of the tensors' weights, optimizer state and summed gradients. */
 double tensors_bytes(const tensor_list *list, sb_optimizer_type optimizer);
 
 /* Allocates and initialises the declared tensors. */
 sb_status tensors_allocate(arena *memory, tensor_list *list, sb_optimizer_type optimizer,
                            uint64_t seed);
 
-/* Scales the sums down to this Euclidean norm if theirs is larger. */
+/* Clips the summed gradients to this Euclidean norm. */
 void tensors_clip(const tensor_list *list, double most_norm);
 
-/* Takes a step from the sums. */
+/* Takes an optimizer step with the summed gradients. */
 void tensors_update(const tensor_list *list, team threads, const kernel_set *kernels,
                     const optimizer_step *step);
 

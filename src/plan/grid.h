@@ -6,7 +6,7 @@
 
 #include "base/numbers.h"
 
-/* No shard is longer, so an id within a shard always travels as 32 bits. */
+/* The most rows of a shard, so that an id within a shard fits in 32 bits. */
 #define MAX_SHARD_ROWS (INT64_C(1) << 32)
 
 /* The rank of a data-parallel table's one shard. */
@@ -42,8 +42,8 @@ static inline int shard_owner(const shard *s, int home)
     return s->rank == EVERY_RANK ? home : s->rank;
 }
 
-/* What a data-parallel table adds to their all-reduce: a gradient and a mark for each row, up to
- * the end of a cache line. */
+/* The floats that a data-parallel table adds to the replicas' all-reduce: a gradient and a touched
+ * mark for each row, padded to a cache line. */
 static inline int64_t replica_floats(int64_t rows, int64_t dim)
 {
     return whole_lines(rows * (dim + 1));

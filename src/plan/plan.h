@@ -9,11 +9,11 @@
 
 #include "plan/cost/prediction.h"
 
-/* Where the tables will live, and what lives beside them. */
+/* The cluster that the tables will be on, and what else uses its memory and time. */
 typedef struct surroundings {
     cluster cluster;
     dense_load dense;
-    double data_bytes;            /* of rank 0, which stands for every rank */
+    double data_bytes;            /* rank 0's, which is assumed for every rank */
     const table_plan *placements; /* to use instead of planning, or NULL */
     bool will_be_loaded;          /* the tables need no starting weights */
     bool notes_changes;           /* each row remembers the step that last changed it */
@@ -27,8 +27,8 @@ sb_status request_init(arena *memory, const sb_collection_options *options,
 /* Local. Takes the statistics from a sample instead, unless it is NULL or empty. */
 sb_status request_measure(plan_request *request, const sb_batch *sample);
 
-/* Local. The same request, which must outlive the plan, always gives the same one. If the job does
- * not fit, the error says how much is missing and how many ranks would do. */
+/* Local and deterministic. The request must outlive the plan. If the job does not fit, the error
+ * says how much memory is missing and how many ranks would do. */
 sb_status plan_create(arena *memory, const plan_request *request, plan *p);
 
 #endif

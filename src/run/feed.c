@@ -1,4 +1,4 @@
-/* Ranks take contiguous slices of a batch's positions. */
+/* Reads and decodes this rank's share of each batch, which is a contiguous range of its samples. */
 #include "run/feed.h"
 
 sb_status feed_init(arena *memory, sb_context *context, const corpus *c, feed *f)

@@ -9,12 +9,12 @@ typedef struct feed {
     sb_context *context;
     const corpus *corpus;
     const train_config *config;
-    int64_t first_step; /* of this job, which may have another batch size than the one before */
-    cursor first;       /* where that starts */
+    int64_t first_step; /* of this job; an earlier job may have had another batch size */
+    cursor first;       /* the position in the data at first_step */
     shuffler shuffler;
     part_reader *reader; /* for rows in the files' order */
     record_list slice;
-    decoded batches[2]; /* in turn, so that the next can be read during a step */
+    decoded batches[2]; /* used in turn, so that the next can be read during a step */
     decoded eval_batch;
 } feed;
 
@@ -29,7 +29,7 @@ static inline int64_t feed_batch_count(const feed *f, const dataset *data)
 /* Where a step starts. Steps count from 0, and run on through the epochs. */
 cursor feed_cursor(const feed *f, int64_t step);
 
-/* The steps of the whole run, by the job's epochs, and by its max_steps after the `origin`. */
+/* The step at which the run ends: after the job's epochs, or max_steps after step `origin`. */
 int64_t feed_step_count(const feed *f, int64_t origin);
 
 /* Where the samples of a step are once they have been read. */
@@ -38,8 +38,8 @@ static inline const samples *feed_samples(const feed *f, int64_t step)
     return &f->batches[step % 2].samples;
 }
 
-/* All ranks read each step, in order, and now and then meet over it. The status is still to be
- * agreed on. A share may be empty. */
+/* All ranks must read the same steps in order, since the shuffler communicates at some. The status
+ * is local, and still needs a vote. A rank's share may be empty. */
 sb_status feed_read_step(feed *f, int64_t step);
 
 /* Local. Fills eval_batch. */

@@ -1,4 +1,4 @@
-/* train, replay and plan all come this way, and so make the same plans. */
+/* Fills in a network_request. train, replay and plan all use this, so they make the same plans. */
 #include "run/outline.h"
 
 #include "job/labels.h"
@@ -45,7 +45,8 @@ sb_status outline_hints(arena *memory, network_request *request)
     request->with_model = job->model.place != NULL;
     request->around.notes_changes = true;
     request->dense_inputs = data_dense_columns(&job->data).count;
-    /* A job with no data names no dense inputs, and their number hardly counts. */
+    /* A job with no data names no dense inputs. Their number barely affects the plan, so assume
+     * one. */
     if (request->dense_inputs == 0 && job->model.bottom.count > 0 && job->data.train.count == 0) {
         request->dense_inputs = 1;
     }
@@ -69,7 +70,7 @@ sb_status outline_recording(arena *memory, const char *folder, const sb_job_opti
     return status_at(status ? status : table_set_require_pooled(tables), "%s", path);
 }
 
-/* Adds a part to the first step's size, and to the sample while that is small. */
+/* Adds a part to the first step's size, and to the `sampled` parts while the sample is small. */
 static sb_status survey_part(const recording *r, int64_t part, int64_t *bytes,
                              int64_t *sample_count, range *sampled)
 {

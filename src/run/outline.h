@@ -1,4 +1,4 @@
-/* What a run will be, as far as the planner must know: from a job's data, or from a recording. */
+/* Describes a run to the planner, from a job's data, a job's hints or a recording. */
 #ifndef SB_RUN_OUTLINE_H
 #define SB_RUN_OUTLINE_H
 
@@ -6,8 +6,8 @@
 #include "step/network.h"
 #include "store/recording/recording.h"
 
-/* Local. Completes a request that has its job and cluster. On rank 0 it has a sample, which is in
- * the arena. */
+/* Local. Completes a request whose job and cluster are set. On rank 0 it gets a sample, in the
+ * arena. */
 sb_status outline_corpus(arena *memory, const sb_context *context, const corpus *c,
                          network_request *request);
 

@@ -36,8 +36,8 @@ static sb_status finds_data(const sb_context *context, const sb_plan_options *op
     return SB_OK;
 }
 
-/* This rank reads the data alone, whatever cluster the plan is for. Unless the job names a cache,
- * it has one only for the time. */
+/* This rank reads the data alone, whatever cluster the plan is for. Unless the job names a cache, a
+ * temporary one is used. */
 static sb_status outline_data(arena *memory, const sb_context *context, warner w,
                               network_request *request)
 {

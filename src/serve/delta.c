@@ -1,13 +1,13 @@
-/* A delta has some rows of each table, listed in its NAME.rows, and all of each other tensor.
- * Nothing here reads or copies more of the old image than a small multiple of the delta. */
+/* Applies a delta. A delta has some rows of each table, listed in its NAME.rows, and all of every
+ * other tensor. The work on the old image is at most a small multiple of the delta's size. */
 #include "serve/delta.h"
 
 #include "store/table_arrays.h"
 #include "store/vocabularies.h"
 
-/* A tensor is made anew if the delta has one in so many of its rows: that is then faster than a
- * patch, and frees the rows that earlier deltas have replaced. */
-enum { REBUILT_SHARE = 4 };
+/* A tensor is rebuilt if the delta has at least 1 / this of its rows. That is then faster than an
+ * overlay, and frees the rows that earlier deltas replaced. */
+enum { REBUILT_FRACTION = 4 };
 
 typedef struct patcher {
     arena *memory;
@@ -19,7 +19,7 @@ typedef struct patcher {
 /* A tensor of the delta, and where its rows go. */
 typedef struct change {
     const checked_tensor *values;
-    const checked_tensor *listing; /* of its rows, which rise; or NULL if it has all */
+    const checked_tensor *listing; /* its row numbers, ascending; or NULL if it has all rows */
     int64_t whole_rows;
 } change;
 
@@ -72,8 +72,8 @@ static sb_status find_change(const checked_file *delta, const char *name, int64_
                : REFUSE("is damaged: it lacks tensor \"%s\", or a rising list of its rows", name);
 }
 
-/* These two fill in `t`, which starts as `old` with the new number of rows. The change has all the
- * rows that `old` lacks. */
+/* rebuild and patch both fill in `t`, which starts as `old` with the new number of rows. The change
+ * has all the rows that `old` lacks. */
 static sb_status rebuild(arena *memory, const image_tensor *old, const change *c, image_tensor *t)
 {
     char *data = NULL;
@@ -136,7 +136,7 @@ static sb_status check_fits(const image_tensor *old, const change *c)
                         given->name);
 }
 
-/* A change with all rows has them in their places, so the delta's own tensor and checksum serve. */
+/* Adds a tensor to the new image. If the delta has all its rows, the delta's own copy is used. */
 static sb_status patch_tensor(const patcher *p, const char *name, int64_t whole_rows)
 {
     change c;
@@ -150,7 +150,7 @@ static sb_status patch_tensor(const patcher *p, const char *name, int64_t whole_
         made.whole = (checked_tensor){c.values->shape, old->whole.data, checksum_after(old, &c),
                                       old->whole.storage};
         made.whole.shape.rows = whole_rows;
-        SB_TRY(c.values->shape.rows >= divide_up(whole_rows, REBUILT_SHARE)
+        SB_TRY(c.values->shape.rows >= divide_up(whole_rows, REBUILT_FRACTION)
                    ? rebuild(p->memory, old, &c, &made)
                    : patch(p->memory, old, &c, &made));
     }
@@ -171,7 +171,7 @@ static sb_status patch_tensors(const patcher *p)
     return SB_OK;
 }
 
-/* Values are never renumbered, so of the delta's words only the last `count` are new. */
+/* A vocabulary's words are never renumbered, so only the delta's last `count` words are new. */
 static sb_status append_words(const patcher *p, int64_t table, int64_t old_table, int64_t count)
 {
     vocabulary *v = &p->made->codebook.vocabularies[table];
@@ -186,8 +186,9 @@ static sb_status append_words(const patcher *p, int64_t table, int64_t old_table
                              listed.count - count, v);
 }
 
-/* The vocabulary starts as the words of the delta's rows, which `storage` holds. If they do not go
- * with the old ones it stays so, and then fails its checksum unless it is whole. */
+/* On entry the new vocabulary has only the words of the delta's rows, allocated in `storage`. If
+ * they cannot extend the old vocabulary it stays so, and fails the checksum unless it is
+ * complete. */
 static sb_status merge_words(const patcher *p, int64_t table, int64_t old_table,
                              shared_arena *storage)
 {

@@ -1,5 +1,7 @@
-/* Between an export's files and an image. */
+/* Reads an image from an export's files, and writes one back. */
 #include "serve/image.h"
+
+#include <assert.h>
 
 #include "format/tensor_slices.h"
 #include "store/export/export_files.h"
@@ -29,6 +31,7 @@ sb_status image_start(arena *memory, const json_t *metadata, const char *path, i
 
 sb_status image_add(arena *memory, image *made, image_tensor added)
 {
+    assert(made->job); /* image_start has succeeded */
     const char **name = &added.whole.shape.name;
     SB_TRY(arena_print(memory, name, "%s", *name));
     SB_TRY(dictionary_add_unique(memory, &made->names, *name, "tensor"));
@@ -57,7 +60,7 @@ bool image_has_its_codebook(const image *made)
                                  checksum_after_scaling(checksum, made->job, &made->codebook));
 }
 
-/* Takes all the vocabularies of a codebook that `storage` holds. */
+/* Adopts all vocabularies of the image's codebook, which is allocated in `storage`. */
 static sb_status take_all_words(arena *memory, image *made, shared_arena *storage)
 {
     SB_TRY(RESERVE(memory, made->words, made->job->tables.count));

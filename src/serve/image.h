@@ -1,6 +1,13 @@
-/* The contents of a whole export: what was read from its file, and over that the rows and words
- * that deltas have brought. An image never changes. A delta makes another, which shares with it all
- * that the delta leaves alone, and may outlive it. */
+/* An image is a whole export in memory: the tensors read from its file, overlaid with the rows and
+ * vocabulary words that deltas have brought. Its life cycle:
+ *
+ *   image_start -> building (image_add, image_take_words) -> complete -> its arena is released
+ *
+ * 1. image_of_export and delta_apply give a complete image, which never changes and which any
+ *    number of threads may read. After a failure the image may only be released.
+ * 2. A delta makes a new image, which shares all unchanged storage with the old one. The storage is
+ *    reference-counted, so either may be released first once the new one is complete.
+ * 3. An image has at most one successor at a time, as its overlays require. */
 #ifndef SB_SERVE_IMAGE_H
 #define SB_SERVE_IMAGE_H
 
@@ -9,12 +16,12 @@
 #include "store/metadata.h"
 
 typedef struct image_tensor {
-    checked_tensor whole; /* its data may lack rows at the end, which the patch then has */
+    checked_tensor whole; /* its data may lack the last rows, which are then in the patch */
     overlay *patch;       /* from a row to its values, or NULL */
     size_list changed;    /* with a patch: the rows that the last delta listed */
 } image_tensor;
 
-/* What goes with a vocabulary of the codebook. */
+/* The storage and the digest of one vocabulary of the codebook. */
 typedef struct image_words {
     shared_arena *storage; /* of its `codes` and `words` */
     words_digest *digest;
@@ -42,20 +49,22 @@ void image_copy_rows(const image_tensor *t, range rows, void *to);
 /* If the file is mapped, it must outlive the image. Errors name the file. */
 sb_status image_of_export(arena *memory, const checked_file *from, image *made);
 
-/* These four make one. The first copies the metadata, and reads the step and the job from it. */
+/* Starts an image: copies the metadata, and reads the step and the job from it. */
 sb_status image_start(arena *memory, const json_t *metadata, const char *path, image *made);
+
+/* Adds a tensor, and holds its storage. Refuses a name that the image has already. */
 sb_status image_add(arena *memory, image *made, image_tensor added);
 
-/* Takes a table's vocabulary whole from the codebook, which `storage` holds. */
+/* Adopts a table's whole vocabulary, which is in made->codebook and allocated in `storage`. */
 sb_status image_take_words(arena *memory, image *made, int64_t table, shared_arena *storage);
 
 /* Whether the vocabularies and the scaling match their checksum in the metadata. */
 bool image_has_its_codebook(const image *made);
 
-/* A tensor, or NULL. */
+/* The tensor of that name, or NULL. */
 const image_tensor *image_find(const image *from, const char *name);
 
-/* Writes it as an export, with the vocabularies beside it. */
+/* Writes the image as an export, with the vocabularies beside it. */
 sb_status image_save(const image *saved, const char *path);
 
 #endif

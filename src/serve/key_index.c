@@ -12,7 +12,7 @@ static sb_status build(arena *memory, key_index *index)
     return key_map_rebuild(&index->built);
 }
 
-/* What a row holds. */
+/* The key that occupies a row. */
 typedef struct tenant {
     uint64_t key;
     uint32_t last_seen; /* 0 if the row is free */
@@ -56,7 +56,7 @@ static sb_status prefetch_tenants(const key_index *index, size_list rows)
     return SB_OK;
 }
 
-/* All that leave their rows go first, since a key may have moved to an earlier row. */
+/* Removals come before insertions, since a key may have moved to an earlier row. */
 static sb_status derive(arena *memory, const key_index *old, key_index *index)
 {
     size_list changed = index->keys->changed;
@@ -76,7 +76,8 @@ static sb_status derive(arena *memory, const key_index *old, key_index *index)
     return SB_OK;
 }
 
-/* A delta lists the same rows for both tensors. One that has a patch is derived from the last. */
+/* A delta lists the same rows for both tensors. If it patched them, the index is derived from the
+ * old one; if it rebuilt them, so is the index. */
 sb_status key_index_init(arena *memory, const key_index *old, key_index *index)
 {
     bool is_patched =

@@ -1,5 +1,5 @@
-/* Finds the rows of an image's keyed table: a map that was built from all its keys, and over that
- * the keys that have come, moved or gone since. */
+/* Finds a key's row in an image's keyed table. A hash map is built from all keys once, and an
+ * overlay records the keys that later deltas have added, moved or removed. */
 #ifndef SB_SERVE_KEY_INDEX_H
 #define SB_SERVE_KEY_INDEX_H
 
@@ -14,11 +14,11 @@ typedef struct key_index {
     overlay *moved; /* from a key to its row, or to key_map_nowhere if only `built` has it */
 } key_index;
 
-/* The index has its two tensors, of one length. `old` is that of the same table before the last
- * delta, or NULL. Refuses keys that no table would have. */
+/* The caller has set `keys` and `last_seen`, which have equal lengths. `old` is the same table's
+ * index before the last delta, or NULL. Refuses keys that no valid table could hold. */
 sb_status key_index_init(arena *memory, const key_index *old, key_index *index);
 
-/* The key's row, or the table's number of rows. */
+/* The key's row, or the table's number of rows if it has none. */
 static inline int64_t key_index_find(const key_index *index, uint64_t key)
 {
     int64_t row = index->moved ? overlay_find_number(index->moved, key, -1) : -1;

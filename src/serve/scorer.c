@@ -1,9 +1,19 @@
-/* A scorer points at its current version of the model. A call holds the version that it found until
- * it returns, and whoever lets go of a version last frees it. So an update waits for no call, and
- * no call for an update.
+/* The public scorer: it keeps the current version of the model, and lends workspaces to calls.
+ *
+ * A version is one image with all that is derived from it. Its life cycle:
+ *
+ *   building --ok--> current --replaced--> retired --last holder lets go--> freed
+ *      +------failed-----------------------------------------------------> freed
+ *
+ * 1. One version is built at a time, under `update_lock`. A failed one is freed before the next.
+ * 2. Once it is current, a version changes only in `holders` and `idle_workspaces`.
+ * 3. `holders` counts the calls that use it, plus one until it is retired. Only the current version
+ *    gains holders, under `lock`.
+ * 4. A call uses one version from start to end. So updates and calls never wait for each other.
  *
  * Only a few threads for each processor score at once, so that memory does not grow with the
- * threads. A call queues anew for each part of its rows, so that a long one holds up no other. */
+ * threads. A call queues again for every ROWS_AT_ONCE rows, so that a long one delays no other. */
+#include <assert.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -16,7 +26,7 @@
 
 enum { ROWS_AT_ONCE = 512 };
 
-/* More than one, since a thread keeps its place while the system runs another. */
+/* More than one, since a thread keeps its place while it is preempted. */
 enum { PLACES_PER_PROCESSOR = 4 };
 
 typedef struct version {
@@ -40,6 +50,7 @@ struct sb_scorer {
 
 static void release_version(version *v)
 {
+    assert(!v || v->holders > 0);
     if (!v || --v->holders > 0) {
         return;
     }
@@ -55,6 +66,7 @@ static version *hold_current(sb_scorer *scorer)
 {
     pthread_mutex_lock(&scorer->lock);
     version *v = scorer->current;
+    assert(v->holders > 0);
     v->holders++;
     pthread_mutex_unlock(&scorer->lock);
     return v;
@@ -90,7 +102,7 @@ static sb_status change_version(sb_scorer *scorer, const char *path, bool is_del
         v = old;
         pthread_mutex_unlock(&scorer->lock);
     }
-    release_version(v); /* one that failed must be gone before the next is derived */
+    release_version(v); /* an overlay can have only one successor at a time */
     pthread_mutex_unlock(&scorer->update_lock);
     return status;
 }
@@ -127,6 +139,7 @@ sb_status sb_scorer_open(const char *path, sb_scorer **scorer)
 void sb_scorer_destroy(sb_scorer *scorer)
 {
     if (scorer) {
+        assert(!scorer->current || scorer->current->holders == 1); /* no call is running */
         release_version(scorer->current);
         pthread_mutex_destroy(&scorer->lock);
         pthread_mutex_destroy(&scorer->update_lock);
@@ -151,7 +164,8 @@ int64_t sb_scorer_label_count(sb_scorer *scorer)
     return count;
 }
 
-/* It may replace the export that it came from. */
+/* The file may overwrite the export that the version came from, but not its delta or the job's
+ * files. */
 static sb_status save_version(const version *v, const char *path)
 {
     SCOPED_ARENA(scratch);
@@ -171,7 +185,7 @@ sb_status sb_scorer_save(sb_scorer *scorer, const char *path)
     return status;
 }
 
-/* A workspace that ran out of memory may be half made. */
+/* A workspace that ran out of memory may be half initialised, so it is not reused. */
 static sb_status score_in_a_workspace(sb_scorer *scorer, version *v, const sb_rows *rows,
                                       range some, sb_matrix probabilities)
 {

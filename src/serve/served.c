@@ -80,7 +80,7 @@ sb_status served_init(arena *memory, const image *from, const served *old, serve
     kernel_level level = KERNELS_REFERENCE;
     SB_TRY(RESERVE(memory, job, 1));
     *job = *from->job;
-    job->optimizer.dense.type = SB_OPTIMIZER_SGD; /* which has no state to hold */
+    job->optimizer.dense.type = SB_OPTIMIZER_SGD; /* so that no optimizer state is allocated */
     *s = (served){.job = job};
     SB_TRY(find_tables(memory, from, old, s));
     SB_TRY(kernels_choose_level(getenv(KERNELS_VARIABLE), &level));

@@ -12,21 +12,21 @@ typedef struct served {
     model *dense;
 } served;
 
-/* The image must outlive it. Refuses one that lacks what its job calls for. If a delta made the
- * image, `old` serves the one before it; otherwise it is NULL. A forward also needs blas_prepare.
- */
+/* The image must outlive `s`. Refuses an image that lacks a tensor that its job needs. If a delta
+ * made the image, `old` serves its predecessor; otherwise it is NULL. A forward also needs
+ * blas_prepare. */
 sb_status served_init(arena *memory, const image *from, const served *old, served *s);
 
-/* What one thread needs for its forwards. Zero is ready. */
+/* One thread's buffers for forward passes. It starts as zero. */
 typedef struct served_pass {
     model dense;
-    bool is_shaped; /* its buffers, for as many samples as its logits have */
+    bool is_shaped; /* `dense` has buffers for as many samples as its logits have rows */
     batch_view batch;
     pooler pooler;
 } served_pass;
 
-/* The batch has a key for each feature of each table, in order. The logits last until the pass's
- * next forward. */
+/* The batch has the features of all tables, in order. The logits last until the pass's next
+ * forward. */
 sb_status served_forward(arena *memory, const served *s, served_pass *pass, const samples *batch,
                          sb_matrix *logits);
 

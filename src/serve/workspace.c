@@ -1,4 +1,4 @@
-/* The rows take the very way that those of a data file do. */
+/* Scores a caller's rows, through the same encoder and decoder as the rows of a data file. */
 #include "serve/workspace.h"
 
 #include "base/handle.h"

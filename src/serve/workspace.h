@@ -8,13 +8,13 @@
 #include "data/encode/encoder.h"
 #include "serve/served.h"
 
-/* A decoder of rows that have the joined columns too. The image must outlive it. */
+/* Makes a decoder for rows that already contain the joined columns. The image must outlive it. */
 sb_status workspace_decoder(arena *memory, const image *from, decoder *d);
 
 /* A handle, whose memory is reused from call to call. */
 typedef struct workspace {
     arena memory;
-    struct workspace *next; /* for its owner */
+    struct workspace *next; /* in its owner's list of idle workspaces */
     column_finder finder;
     span *cells; /* the names of the columns, and then each row */
     encoder encoder;
@@ -23,7 +23,7 @@ typedef struct workspace {
     served_pass pass;
 } workspace;
 
-/* Copies a caller's rows, and checks the shapes of both arguments. */
+/* Imports a caller's sb_rows struct, and checks the shapes of the rows and the output. */
 sb_status workspace_import(const served *s, const sb_rows *given, sb_rows *rows,
                            sb_matrix *probabilities);
 

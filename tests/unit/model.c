@@ -249,7 +249,7 @@ static void slow_openblas_kernels_are_named_with_the_remedy(void)
     CU_ASSERT_PTR_NULL(blas_better_core("SapphireRapids", BLAS_AVX512));
 }
 
-/* These two tell most with OpenBLAS's serial and OpenMP builds in LD_LIBRARY_PATH. */
+/* The next two tests matter most with OpenBLAS's serial or OpenMP build in LD_LIBRARY_PATH. */
 static void products_of_threads_that_run_at_once_are_right(void)
 {
     enum { THREADS = 4, SIDE = 104, ROUNDS = 100 };

@@ -1,8 +1,9 @@
 /* Vector kernels for DLRM's dot interaction. Both work on several vectors at once, so that a load
- * serves more than one product, and fetch the next sample bit by bit meanwhile. */
+ * serves more than one product, and prefetch the next sample as they go. */
 #include "kernel/vector/rows.h"
 
-/* Past the end, the last one stands in, and its results are dropped. */
+/* Clamps to the last row, so that a partial group needs no branch. Its extra results are
+ * dropped. */
 INLINE float *row_or_last(sb_matrix m, int64_t row)
 {
     return matrix_row(m, min64(row, m.rows - 1));
@@ -59,7 +60,7 @@ INLINE void list_factors(float *factors, const float *product_gradient, int64_t 
 {
     for (int64_t k = 0; k < INTERACT_PANEL; k++) {
         int64_t i = min64(first + k, vector_count - 1);
-        const float *pairs = product_gradient; /* of one vector with those after it */
+        const float *pairs = product_gradient; /* of vector j with the later vectors */
         for (int64_t j = 0; j < i; j++) {
             factors[j * INTERACT_PANEL + k] = pairs[i - j - 1];
             pairs += vector_count - j - 1;
@@ -71,7 +72,8 @@ INLINE void list_factors(float *factors, const float *product_gradient, int64_t 
     }
 }
 
-/* A constant `width` of one or two vectors from `column` on, each of `count` lanes. */
+/* Computes `width` registers of each gradient in the panel, from `column` on. `width` is a constant
+ * 1 or 2, and each register has `count` lanes. */
 INLINE void combine_tile(int64_t column, int64_t count, int64_t width, sb_matrix panel,
                          const float *factors, sb_matrix vectors, bool streams)
 {

@@ -11,7 +11,7 @@ INLINE void pool_bags(int64_t dim, sb_matrix out, bag_source from)
     }
 }
 
-/* The last two branches are alike so that each is compiled knowing whether there are weights. */
+/* The last two branches are identical so that each is specialised on whether there are weights. */
 KERNEL void pool(sb_matrix out, const parameters *table, bag_list bags, caching how)
 {
     bag_source from = bag_source_of(table->weights.data, out.columns, bags);
@@ -56,7 +56,7 @@ INLINE void copy_scaled(int64_t column, int64_t count, float *to, vector scale, 
     put(to + column, scaled, count, streams);
 }
 
-/* One side is a block of columns in a wide matrix, a stride that processors do not prefetch. */
+/* `in` or `out` is a few columns of a wide matrix, whose stride the hardware does not prefetch. */
 INLINE float gather_rows(int64_t dim, sb_matrix out, sb_matrix in, const uint32_t *index,
                          const float *scales, bool streams)
 {

@@ -28,14 +28,14 @@ enum { TILE_FLOATS = 128, TILE_VECTORS = TILE_FLOATS / LANES };
         } \
     } while (0)
 
-/* Into the second cache, which can wait for more lines at once than the first. On Zen 4 that nearly
- * halves the time of a row from memory. */
+/* Prefetches into L2, which can have more misses in flight than L1. On Zen 4 that nearly halves the
+ * time to fetch a row from memory. */
 INLINE void prefetch_line(const void *address)
 {
     __builtin_prefetch(address, 0, 2);
 }
 
-/* Past a tile, the processor's own prefetcher has seen the stream. */
+/* Prefetches at most one tile. The hardware prefetcher takes over from there. */
 INLINE void prefetch_bytes(const void *row, int64_t bytes)
 {
     const int64_t line = LINE_FLOATS * sizeof(float);
@@ -102,7 +102,7 @@ typedef struct bag_source {
     int64_t stride;
     bag_list bags;
     int64_t last_term; /* where prefetching stops */
-    bool streams;      /* the sums */
+    bool streams;      /* the sums are written with non-temporal stores */
 } bag_source;
 
 INLINE bag_source bag_source_of(const void *base, int64_t stride, bag_list bags)
@@ -170,7 +170,8 @@ INLINE void sum_tile(int64_t dim, float *out, const bag_source *from, range term
     }
 }
 
-/* Covers the row with whole tiles, then with tiles of half the size, down to a part of a vector. */
+/* Sums one bag: in whole tiles, then in tiles of half the size each, and last in a partial
+ * vector. */
 INLINE void sum_bag(int64_t dim, float *out, const bag_source *from, range terms)
 {
     int64_t column = 0;

@@ -74,7 +74,7 @@ INLINE void prefetch_parameters(int64_t dim, const parameters *p, sb_optimizer_t
     }
 }
 
-/* A row that will be written is fetched again just before, from the second cache into the first. */
+/* This many rows before its update, a row is prefetched again, from L2 into L1. */
 enum { ROWS_TO_PROMOTE = 3 };
 
 INLINE void promote_weights(int64_t dim, const parameters *p, int64_t row)
@@ -84,7 +84,7 @@ INLINE void promote_weights(int64_t dim, const parameters *p, int64_t row)
     }
 }
 
-/* The structs come by value, so that the compiler knows that no store changes them. */
+/* The structs are passed by value, so that the compiler knows that no store aliases them. */
 INLINE void update_listed_rows(int64_t dim, parameters p, optimizer_step step, row_gradients work)
 {
     bag_source from = bag_source_of(work.base, 1, work.bags);

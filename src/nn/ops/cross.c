@@ -83,8 +83,8 @@ static void forward(const lane *l, const interaction *x, sb_matrix in, sb_matrix
     }
 }
 
-/* out.gradient is carried down as the gradient of each layer's x, while in.gradient collects what
- * reaches x0 as a factor. */
+/* out.gradient holds the gradient of each layer's x in turn, while in.gradient accumulates that of
+ * the factor x0. */
 static void backward(const lane *l, const interaction *x, activation in, activation out)
 {
     matrix_clear(in.gradient);

@@ -1,5 +1,5 @@
-/* Dropout whose masks depend on the seed, the step, the layer and a sample's place in the global
- * batch, and so on no rank or thread. */
+/* Dropout. Its masks depend only on the seed, the step, the layer and a sample's position in the
+ * global batch, so they are the same for any ranks and threads. */
 #ifndef SB_NN_OPS_DROPOUT_H
 #define SB_NN_OPS_DROPOUT_H
 
@@ -7,11 +7,12 @@
 
 typedef struct dropout {
     double rate;          /* 0 for none */
-    uint64_t key;         /* of the step */
-    int64_t first_sample; /* of the rows at hand */
+    uint64_t stream;      /* of the step */
+    int64_t first_sample; /* the global position of the first row */
 } dropout;
 
-/* Zeroes some elements and scales up the others. On a gradient it is its own backward. */
+/* Zeroes some elements and scales up the others. The backward pass is the same call on the
+ * gradient. */
 void dropout_apply(dropout d, int64_t layer, sb_matrix rows);
 
 #endif

@@ -1,5 +1,4 @@
-/* What a type of model does between its inputs, [bottom output, pooled vectors], and its top MLP.
- */
+/* An interaction is the part of a model between [bottom output, pooled vectors] and the top MLP. */
 #ifndef SB_NN_OPS_INTERACTION_H
 #define SB_NN_OPS_INTERACTION_H
 

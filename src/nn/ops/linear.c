@@ -1,4 +1,5 @@
-/* The three matrix products of a linear layer. Transfers move on between them. */
+/* The three matrix products of a linear layer. team_pause after each lets communication
+ * progress. */
 #include "nn/ops/linear.h"
 
 #include "nn/blas.h"

@@ -12,7 +12,7 @@ typedef struct linear {
 
 void linear_forward(const lane *l, const linear *layer, sb_matrix in, sb_matrix out);
 
-/* Adds to the weight's gradient. Sets the input's if it has one, or with `adds`, adds to it. */
+/* Adds to the weight's gradient. If `in` has a gradient, sets it, or with `adds` adds to it. */
 void linear_backward(const lane *l, const linear *layer, activation in, sb_matrix out_gradient,
                      bool adds);
 

@@ -6,7 +6,7 @@
 
 double probability_of(float logit);
 
-/* For logits with no gaps that are to become scores. */
+/* Fails if a logit is not finite. The matrix's rows are contiguous. */
 sb_status logits_check_finite(sb_matrix logits);
 
 double loss_of(float logit, float label);

@@ -49,7 +49,7 @@ static activation hidden(const lane *l, const mlp *m, int64_t layer)
     return activation_rows(l->hidden[m->role][layer], l->block);
 }
 
-/* It follows the ReLUs of the top MLP. */
+/* Dropout follows each ReLU of the top MLP. */
 static void drop_out(const lane *l, const mlp *m, int64_t layer, sb_matrix rows)
 {
     if (m->role == MLP_TOP && has_relu(m, layer)) {

@@ -3,7 +3,7 @@
 
 #include "comm/agreement.h"
 
-/* The model is linear, so with one rate at 1 and the rest at 0 it counts that rate's units. */
+/* The cost model is linear, so with one rate at 1 and the rest at 0 it counts that rate's units. */
 sb_status calibration_note(calibration *cal, double *seconds, const plan_request *request,
                            trial_model *predict, const void *trial)
 {

@@ -17,10 +17,10 @@ typedef struct calibration {
 /* A trial runs once to warm up, and then this often. */
 enum { TRIAL_ROUNDS = 3 };
 
-/* Gives the nanoseconds that the cost model predicts under `request`, whose profile varies. */
+/* Gives the nanoseconds that the cost model predicts for a trial under the request's profile. */
 typedef double trial_model(const plan_request *request, const void *trial);
 
-/* Collective. Notes the median over the rounds of the slowest rank's seconds. */
+/* Collective. Adds an observation: the median over TRIAL_ROUNDS of the slowest rank's `seconds`. */
 sb_status calibration_note(calibration *cal, double *seconds, const plan_request *request,
                            trial_model *predict, const void *trial);
 

@@ -8,8 +8,7 @@ enum { EXCHANGES = 4, VOTES = 5, BARRIERS = 1 };
 
 enum { SORTED_BITS_IN_A_PASS = 11 };
 
-/* What a rank holds for each id: at home in the batch, and at the owner to sort it and to
- * find the row of a key. */
+/* Bytes for each id: in the home's batch, in the owner's sort, and in the owner's key lookup. */
 enum { HOME_ID_BYTES = 8, SORT_ID_BYTES = 28, KEY_BYTES = 44 };
 
 const char *const TIME_NAMES[] = {"home", "owner", "exchange", "all_reduce", "dense"};
@@ -55,13 +54,14 @@ static double on_threads(const plan_request *request, double ns)
     return ns / request->cluster.thread_count;
 }
 
-/* A bf16 wire has a buffer of halves besides. Ids are always held twice, for the next batch. */
+/* The buffers for each vector, in units of its fp32 size. A bf16 wire adds one of half that
+ * size. */
 static double vector_copies(const plan_request *request)
 {
     return request->wire_dtype == SB_BF16 ? 1.5 : 1;
 }
 
-/* MPI takes a buffer of an all-reduce's size while it runs. */
+/* MPI allocates a temporary buffer of an all-reduce's size. */
 static double sum_buffer_bytes(const plan_request *request, double floats)
 {
     return request->cluster.rank_count > 1 ? floats * WORD_BYTES : 0;
@@ -83,7 +83,8 @@ load cost_of_step(const plan_request *request)
     l.bytes[d->weights > 0 ? USE_MODEL : USE_BUFFERS] +=
         sample_count * d->input_floats * WORD_BYTES;
     if (d->weights > 0) {
-        /* Forward, and backward to the inputs and to the weights, each multiply and add. */
+        /* Three products (forward, input gradient, weight gradient) of two flops for each
+         * weight. */
         double sample_ns = 6 * d->weights * ns[RATE_FLOP] + d->sample_floats * ns[RATE_ACTIVATION] +
                            d->sample_products * ns[RATE_PRODUCT];
         l.ns[TIME_DENSE] =
@@ -116,19 +117,19 @@ typedef struct sharded_table {
 static sharded_table sharded(const plan_request *request, int64_t table, int64_t strip_count,
                              int64_t block_count)
 {
-    int64_t first_lookup = request->tables.first_features[table];
+    int64_t first_feature = request->tables.first_features[table];
     return (sharded_table){.request = request,
                            .table = &request->tables.tables[table],
                            .index = table,
-                           .features = &request->statistics.features[first_lookup],
+                           .features = &request->statistics.features[first_feature],
                            .strip_count = strip_count,
                            .block_count = block_count};
 }
 
-/* What each sample sends to a block of rows that has `share` of the ids. */
+/* What an average sample sends to a block of rows that has `share` of the ids. */
 typedef struct traffic {
     double ids;
-    double bags; /* one goes to every block in which it has an id */
+    double bags; /* a bag goes to every block in which it has an id */
 } traffic;
 
 static traffic traffic_to(const sharded_table *s, double share)
@@ -143,7 +144,8 @@ static traffic traffic_to(const sharded_table *s, double share)
     return t;
 }
 
-/* `bags` go to all blocks of a strip together, for each sample. */
+/* `bags` is what an average sample sends to all blocks of one strip together. Ids are held twice,
+ * since the next batch's are in flight. */
 static load cost_at_home(const sharded_table *s, double bags)
 {
     const double *ns = s->request->profile.ns;
@@ -204,7 +206,7 @@ static double rows_met_in(const sharded_table *s, shard_work w)
     return fmin(met * w.met_share, (double)w.rows);
 }
 
-/* A rank's cache holds a part of each of its tables. */
+/* The time to update `rows_met` rows. A rank's cache is divided evenly among its tables. */
 static double updating_ns(const sharded_table *s, shard_work w, double rows_met)
 {
     const plan_request *request = s->request;

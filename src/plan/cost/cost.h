@@ -31,16 +31,18 @@ double load_bytes(const load *l);
 /* What every rank pays whatever the plan: the dense model, the data, and the latencies. */
 load cost_of_step(const plan_request *request);
 
-/* The latency of the one more collective that data-parallel tables need, and that strips may. */
+/* The latency of the extra all-reduce for data-parallel tables, and of the extra exchange for
+ * strips under rowwise_adagrad. A step pays each at most once. */
 load cost_of_replica_sum(const plan_request *request);
 load cost_of_square_exchange(const plan_request *request);
 
-/* Adds a table's cost to `common` for all ranks, and to `own` by the ranks of its shards. */
+/* Adds what a table costs every rank to `common`, and what its shards cost their owners to `own`,
+ * which is indexed by rank. */
 void cost_of_table(const plan_request *request, int64_t table, const table_plan *placement,
                    load *common, load *own);
 
-/* The same for a table whose work is spread evenly, in `block_count` equal blocks of rows. `own`
- * is the one load of each. */
+/* A shortcut for a table without skew in `block_count` equal blocks of rows. Sets `common`, and
+ * sets `own` to the load of one block. */
 void cost_of_even_blocks(const plan_request *request, int64_t table, int64_t block_count,
                          load *common, load *own);
 

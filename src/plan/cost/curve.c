@@ -1,7 +1,7 @@
-/* Draws Zipf's curve, and reads any. */
+/* Builds the work curve of Zipf's law, and interpolates in any work curve. */
 #include "plan/cost/curve.h"
 
-/* Rows are all met up to about where each expects one id, and from there on as often as ids. */
+/* Every row is used up to about the row that expects one id. Beyond it, each id is a new row. */
 void curve_of_zipf(int64_t row_count, double ids, work_curve *curve)
 {
     double log_rows = log((double)row_count + 1);

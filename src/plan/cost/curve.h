@@ -6,17 +6,19 @@
 
 enum { CURVE_STEPS = 256 };
 
-/* Work counts each id once, and each distinct row this often, since it must be fetched and updated.
- * More would level the owners' times further, but leave most of the ids to one of them. */
+/* Work counts each id once and each distinct row this many times, since the row must be fetched and
+ * updated. A larger value would level the owners' times further, but give one owner most of the
+ * ids. */
 enum { ROW_WORK = 2 };
 
 typedef enum curve_measure { CURVE_IDS, CURVE_ROWS_MET, CURVE_WORK, CURVE_MEASURES } curve_measure;
 
-/* Zero is an even spread. Between two points, each measure is spread evenly. */
+/* Cumulative distributions over the rows, linear between the points. All zeros is a uniform spread.
+ */
 typedef struct work_curve {
     bool is_skewed;
     double rows[CURVE_STEPS + 1];                  /* rising from 0 to all */
-    double below[CURVE_MEASURES][CURVE_STEPS + 1]; /* how much lies below each, in any unit */
+    double below[CURVE_MEASURES][CURVE_STEPS + 1]; /* the measure below each row, in any unit */
 } work_curve;
 
 static inline void curve_set_point(work_curve *curve, int step, double row, double ids,

@@ -1,22 +1,22 @@
-/* Least squares by coordinate descent, with a weak pull towards the rates as they came. */
+/* Fits rates by least squares with coordinate descent, weakly regularised towards the old rates. */
 #include "plan/cost/fit.h"
 
 #include <math.h>
 
 enum { SWEEPS = 2000 };
 
-/* Doubling a rate weighs like an error of 5% in one timing. */
+/* The regularisation: doubling a rate costs as much as an error of 5% in one timing. */
 static const double PULL = 0.0025;
 
-/* No work is free, though noise may make it look so. */
-static const double LEAST_SHARE = 0.1;
+/* A rate stays above this fraction of its prior, since noise can make work look free. */
+static const double LEAST_FRACTION = 0.1;
 
 typedef struct timings {
     const observation *items;
     int64_t count;
 } timings;
 
-static double predicted_share(const observation *o, const profile *p)
+static double predicted_ratio(const observation *o, const profile *p)
 {
     double ns = 0;
     for (int i = 0; i < RATE_COUNT; i++) {
@@ -25,14 +25,14 @@ static double predicted_share(const observation *o, const profile *p)
     return ns / o->ns;
 }
 
-/* The rate, scaled as much as the timings in which it counts are off. */
+/* A rate's prior: its old value, scaled by the mean error of the timings that it contributes to. */
 static double rescaled(timings all, const profile *p, int i)
 {
     double log_sum = 0;
     double weight_sum = 0;
     for (const observation *o = all.items; o < all.items + all.count; o++) {
-        double weight = o->units[i] * p->ns[i] / o->ns / predicted_share(o, p);
-        log_sum -= weight * log(predicted_share(o, p));
+        double weight = o->units[i] * p->ns[i] / o->ns / predicted_ratio(o, p);
+        log_sum -= weight * log(predicted_ratio(o, p));
         weight_sum += weight;
     }
     return weight_sum > 0 ? p->ns[i] * exp(log_sum / weight_sum) : p->ns[i];
@@ -45,10 +45,10 @@ static double best_rate(timings all, const profile *p, int i, double prior)
     double curvature = PULL / (prior * prior);
     for (const observation *o = all.items; o < all.items + all.count; o++) {
         double effect = o->units[i] / o->ns;
-        slope += effect * (predicted_share(o, p) - 1);
+        slope += effect * (predicted_ratio(o, p) - 1);
         curvature += effect * effect;
     }
-    return fmax(p->ns[i] - slope / curvature, LEAST_SHARE * prior);
+    return fmax(p->ns[i] - slope / curvature, LEAST_FRACTION * prior);
 }
 
 double profile_fit(const observation *observations, int64_t count, profile *p)
@@ -65,7 +65,7 @@ double profile_fit(const observation *observations, int64_t count, profile *p)
     }
     double squares = 0;
     for (const observation *o = observations; o < observations + count; o++) {
-        squares += pow(predicted_share(o, p) - 1, 2);
+        squares += pow(predicted_ratio(o, p) - 1, 2);
     }
     return sqrt(squares / (double)count);
 }

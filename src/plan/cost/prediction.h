@@ -1,4 +1,4 @@
-/* A plan cuts tables into shards, gives each to a rank, and predicts what each rank will bear. */
+/* A plan: every table's shards with their ranks, and the load that it predicts for each rank. */
 #ifndef SB_PLAN_COST_PREDICTION_H
 #define SB_PLAN_COST_PREDICTION_H
 
@@ -10,10 +10,10 @@ typedef struct plan {
     load *ranks;
 } plan;
 
-/* Sets the ranks' loads of a plan that has its request and placements. */
+/* Computes p->ranks from the plan's request and placements. */
 sb_status plan_predict(arena *memory, plan *p);
 
-/* The bytes that the ranks lack, all together. */
+/* The memory that the ranks lack, in total. */
 double plan_missing_bytes(const plan *p);
 
 const load *plan_slowest_rank(const plan *p);

@@ -41,7 +41,7 @@ typedef struct profile {
     double ns[RATE_COUNT];
 } profile;
 
-/* With a NULL path, and for rates that the file leaves out, it gives the defaults. */
+/* Reads a profile file. Rates that it leaves out, or all for a NULL path, get their defaults. */
 sb_status profile_load(const char *path, profile *p);
 
 /* The contents of a profile file. The caller owns the reference. */

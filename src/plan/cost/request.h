@@ -1,4 +1,4 @@
-/* All that a plan depends on. */
+/* A request holds everything that a plan depends on. */
 #ifndef SB_PLAN_COST_REQUEST_H
 #define SB_PLAN_COST_REQUEST_H
 
@@ -21,10 +21,10 @@ typedef struct plan_request {
     dense_load dense;
     double data_bytes;
     bool notes_changes;
-    const table_plan *given; /* for each table, or NULL */
+    const table_plan *given; /* a placement for each table to use instead of searching, or NULL */
 } plan_request;
 
-/* With their optimizer state, their keys and their steps. */
+/* The bytes of `columns` of one row, with its optimizer state, key and change stamp. */
 static inline double table_row_bytes(const plan_request *request, const sb_table *table,
                                      int64_t columns)
 {
@@ -41,7 +41,7 @@ static inline double table_bytes(const plan_request *request, int64_t index)
     return (double)table->rows * table_row_bytes(request, table, table->dim);
 }
 
-/* Whether the strips of a table need each other for an update. */
+/* Whether a table's strips must exchange their sums of squares for an update. */
 static inline bool shares_squares(const plan_request *request, int64_t table, int64_t strip_count)
 {
     return strip_count > 1 &&

@@ -1,9 +1,10 @@
-/* Sorts the sample's ids, each with the first sample that uses its bag. */
+/* Measures a table's rows by sorting a sample's ids, each with the first sample that uses its
+ * bag. */
 #include "plan/cost/row_statistics.h"
 
 #include <stdlib.h>
 
-/* A curve that strays less than this from an even spread, beyond what chance gives, is even. */
+/* A table is skewed if its curve is further than this from uniform, beyond sampling noise. */
 static const double TOLERATED_SKEW = 0.03;
 
 typedef struct occurrence {
@@ -17,22 +18,22 @@ typedef struct occurrences {
     int64_t count;
 } occurrences;
 
-static sb_status add_key(arena *memory, const sb_table *table, uint32_t feature,
-                         const batch_view *batch, occurrences *seen)
+static sb_status add_occurrences(arena *memory, const sb_table *table, uint32_t feature,
+                                 const batch_view *batch, occurrences *seen)
 {
     SCOPED_ARENA(scratch);
-    const feature_view *key = batch_find_feature(batch, table->features[feature]);
+    const feature_view *view = batch_find_feature(batch, table->features[feature]);
     bool *is_listed = NULL;
-    SB_TRY(RESERVE(&scratch, is_listed, key->bag_count));
-    SB_TRY(RESERVE(memory, seen->items, seen->count + key->ids.count));
+    SB_TRY(RESERVE(&scratch, is_listed, view->bag_count));
+    SB_TRY(RESERVE(memory, seen->items, seen->count + view->ids.count));
     for (uint32_t sample = 0; sample < batch->sample_count; sample++) {
-        int64_t bag = index_at(key->inverse, sample);
+        int64_t bag = index_at(view->inverse, sample);
         if (is_listed[bag]) {
             continue;
         }
-        for (int64_t i = key->offsets[bag]; i < key->offsets[bag + 1]; i++) {
+        for (int64_t i = view->offsets[bag]; i < view->offsets[bag + 1]; i++) {
             seen->items[seen->count++] =
-                (occurrence){table_spot(table, ints_at(key->ids, i)), feature, sample};
+                (occurrence){table_spot(table, ints_at(view->ids, i)), feature, sample};
         }
         is_listed[bag] = true;
     }
@@ -50,7 +51,8 @@ static int compare_occurrences(const void *first, const void *second)
                                     : (a->sample > b->sample) - (a->sample < b->sample);
 }
 
-/* Counts the distinct rows in the first `sample_count` samples, and adds each feature's to it. */
+/* Counts the distinct rows in the first `sample_count` samples. Adds each feature's own count to
+ * `by_feature`, unless that is NULL. */
 static double count_rows(occurrences seen, int64_t sample_count, double *by_feature)
 {
     double count = 0;
@@ -67,7 +69,7 @@ static double count_rows(occurrences seen, int64_t sample_count, double *by_feat
     return count;
 }
 
-/* Takes steps of equal work. A row's own is spread up to the next row. */
+/* Places the curve's points at equal steps of work. Row r's work is spread over [r, r + 1). */
 static void draw_curve(occurrences seen, double row_count, int64_t table_rows, work_curve *curve)
 {
     double step_work = ((double)seen.count + ROW_WORK * row_count) / CURVE_STEPS;
@@ -107,7 +109,7 @@ sb_status measure_rows(const sb_table *table, const batch_view *sample, int64_t 
     SCOPED_ARENA(scratch);
     occurrences seen = {0};
     for (uint32_t i = 0; i < table->feature_count; i++) {
-        SB_TRY(add_key(&scratch, table, i, sample, &seen));
+        SB_TRY(add_occurrences(&scratch, table, i, sample, &seen));
     }
     *t = (table_statistics){.samples = (double)step_samples, .growth = 1};
     if (seen.count == 0) {

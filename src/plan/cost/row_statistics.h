@@ -7,7 +7,7 @@
 #include "plan/cost/curve.h"
 
 typedef struct table_statistics {
-    /* n samples have `rows_met * (n / samples)^growth` distinct rows, as words in a text do. */
+    /* Heaps' law: n samples use `rows_met * (n / samples)^growth` distinct rows. */
     double rows_met;
     double samples;
     double growth;

@@ -1,4 +1,4 @@
-/* The statistics of bags. Those of rows are in row_statistics.c. */
+/* Derives the planner's statistics from hints, or measures them on a sample batch. */
 #include "plan/cost/statistics.h"
 
 #include "batch/by_samples.h"
@@ -58,9 +58,10 @@ sb_status statistics_from_hints(arena *memory, const table_set *tables, step_sha
     return SB_OK;
 }
 
-/* Adds one rank's share of a step, with `weight` for each of its samples. */
-static void add_key(const sent_feature *run, const sent_feature *thorough, int64_t sample_count,
-                    double weight, feature_statistics *f)
+/* Adds one feature of one rank's share of a step, with `weight` for each sample. `run` was
+ * deduplicated as a step would be, and `thorough` fully. */
+static void add_feature(const sent_feature *run, const sent_feature *thorough, int64_t sample_count,
+                        double weight, feature_statistics *f)
 {
     const feature_view *given = run->given;
     const feature_view *sent = &run->sent;
@@ -78,7 +79,7 @@ static void add_key(const sent_feature *run, const sent_feature *thorough, int64
     f->with_empty_bags += sent->has_empty_bag ? share : 0;
 }
 
-/* Cuts out a rank's share, and deduplicates it as a step would and as far as can be. */
+/* Measures the bags in one rank's share of the sample. */
 static sb_status measure_share(const table_set *tables, sb_dedup mode, const batch_view *whole,
                                range share, double weight, statistics *s)
 {
@@ -96,25 +97,25 @@ static sb_status measure_share(const table_set *tables, sb_dedup mode, const bat
     SB_TRY(dedup_batch(&scratch, &run, tables, &view));
     SB_TRY(dedup_batch(&scratch, &thorough, tables, &view));
     for (int64_t i = 0; i < tables->feature_count; i++) {
-        int64_t key = tables->features[i].name_index;
-        add_key(&run.features[key], &thorough.features[key], view.sample_count, weight,
-                &s->features[i]);
+        int64_t index = tables->features[i].name_index;
+        add_feature(&run.features[index], &thorough.features[index], view.sample_count, weight,
+                    &s->features[i]);
     }
     return SB_OK;
 }
 
-/* Leaves out the keys that no table reads, which need have no samples. */
-static sb_status view_read_keys(arena *memory, const table_set *tables, const sb_batch *sample,
-                                batch_view *view)
+/* Views only the features that a table reads. The others may lack inverse indices. */
+static sb_status view_read_features(arena *memory, const table_set *tables, const sb_batch *sample,
+                                    batch_view *view)
 {
-    blueprint read_keys = {0};
+    blueprint read_features = {0};
     sb_batch batch;
     batch_view given = {0};
     SB_TRY(batch_inspect(memory, sample, &given));
     SB_TRY(fit_batch(&given, tables));
-    SB_TRY(
-        blueprint_join(memory, &given, 1, tables->feature_names, tables->name_count, &read_keys));
-    SB_TRY(batch_assemble(memory, &read_keys, &batch));
+    SB_TRY(blueprint_join(memory, &given, 1, tables->feature_names, tables->name_count,
+                          &read_features));
+    SB_TRY(batch_assemble(memory, &read_features, &batch));
     return batch_inspect(memory, &batch, view);
 }
 
@@ -141,7 +142,7 @@ sb_status statistics_measure(const table_set *tables, step_shape step, const sb_
 {
     SCOPED_ARENA(scratch);
     batch_view view = {0};
-    SB_TRY(view_read_keys(&scratch, tables, sample, &view));
+    SB_TRY(view_read_features(&scratch, tables, sample, &view));
     if (view.sample_count == 0) {
         return SB_OK;
     }

@@ -8,22 +8,22 @@
 
 typedef struct feature_statistics {
     double bag_size;      /* ids in a sample */
-    double distinct_bags; /* the share of a rank's bags */
-    double distinct_rows; /* the share of a step's ids */
+    double distinct_bags; /* as a fraction of a rank's bags */
+    double distinct_rows; /* as a fraction of a step's ids */
 
-    /* For each sample, once the step has deduplicated. */
-    double sent_bags; /* those with an id */
+    /* For each sample, after deduplication. */
+    double sent_bags; /* that are not empty */
     double sent_ids;
 
-    /* The shares of batches in which the step searches it for equal bags, in which it has
-     * inverse indices, and in which it has empty bags, which are not sent. */
+    /* The fractions of batches in which the feature is searched for equal bags, has inverse
+     * indices, and has empty bags. */
     double searched;
     double expanded;
     double with_empty_bags;
 } feature_statistics;
 
 typedef struct statistics {
-    feature_statistics *features; /* for each table_feature */
+    feature_statistics *features; /* for each table feature */
     table_statistics *tables;
     int64_t sample_count; /* measured, or 0 for hints */
 } statistics;
@@ -42,7 +42,7 @@ sb_status statistics_from_hints(arena *memory, const table_set *tables, step_sha
 sb_status statistics_measure(const table_set *tables, step_shape step, const sb_batch *sample,
                              statistics *s);
 
-/* Collective. Gives all ranks rank 0's. */
+/* Collective. Copies rank 0's statistics to all ranks. */
 sb_status statistics_broadcast(sb_context *context, const table_set *tables, statistics *s);
 
 /* The distinct rows that `sample_count` samples meet in a table. */

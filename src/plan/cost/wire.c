@@ -1,7 +1,7 @@
-/* Latency and bandwidth, within a node and between nodes. */
+/* Prices communication by latency and bandwidth, within a node and between nodes. */
 #include "plan/cost/wire.h"
 
-/* The messages of an exchange overlap, and each adds this share of a latency to the first. */
+/* An exchange's messages overlap: each after the first adds this fraction of a latency. */
 static const double MESSAGE_GAP = 0.25;
 
 static double ranks_on_node(const cluster *c)

@@ -1,4 +1,4 @@
-/* The cost model between ranks, in nanoseconds on one of them while all take part. */
+/* The cost model of communication, in nanoseconds on one rank while all ranks take part. */
 #ifndef SB_PLAN_COST_WIRE_H
 #define SB_PLAN_COST_WIRE_H
 
@@ -12,13 +12,13 @@ typedef struct peers {
 
 peers peers_of(const cluster *c);
 
-/* The messages of one exchange with those peers, apart from their bytes. */
+/* The latency of one exchange with those peers. */
 double wire_latency(const plan_request *request, peers with);
 
-/* Moving `bytes` between a rank and each of those peers. */
+/* The time to move `bytes` between a rank and each of those peers. */
 double wire_transfer(const plan_request *request, peers with, double bytes);
 
-/* An all-reduce's steps, apart from its floats, and then its floats. */
+/* An all-reduce's latency, and the time that its floats add to that. */
 double wire_sum_latency(const plan_request *request);
 double wire_sum(const plan_request *request, double floats);
 

@@ -34,15 +34,15 @@ static void write_features(FILE *to, const explainer *e)
     fprintf(to, "\n%-*s  %-*s  bag size  distinct bags  distinct rows\n", e->name_width, "feature",
             e->name_width, "table");
     for (int64_t i = 0; i < request->tables.feature_count; i++) {
-        const table_feature *l = &request->tables.features[i];
+        const table_feature *feature = &request->tables.features[i];
         const feature_statistics *f = &request->statistics.features[i];
-        fprintf(to, "%-*s  %-*s  %8.2f  %12.1f%%  %12.1f%%\n", e->name_width, l->name,
-                e->name_width, l->table->name, f->bag_size, 100 * f->distinct_bags,
+        fprintf(to, "%-*s  %-*s  %8.2f  %12.1f%%  %12.1f%%\n", e->name_width, feature->name,
+                e->name_width, feature->table->name, f->bag_size, 100 * f->distinct_bags,
                 100 * f->distinct_rows);
     }
 }
 
-/* As in "0-3, 7". */
+/* Writes the owners as ranges, as in "0-3, 7". */
 static void write_runs(FILE *to, const bool *is_owner, int rank_count)
 {
     int run_count = 0;
@@ -106,7 +106,7 @@ typedef struct bars {
     char text[128];
 } bars;
 
-/* Memory is drawn against the rank's own, and time against the slowest rank's. */
+/* The memory bar is relative to the rank's limit, and the time bar to the slowest rank's time. */
 static bars bars_of(const plan *p, int rank, double slowest_ns)
 {
     const char *filled = "####################";
@@ -120,7 +120,7 @@ static bars bars_of(const plan *p, int rank, double slowest_ns)
     return drawn;
 }
 
-/* Many ranks in a row that look alike share a line. */
+/* In a large cluster, consecutive ranks with the same bars share a line. */
 static void write_ranks(FILE *to, const plan *p)
 {
     int rank_count = p->request->cluster.rank_count;
@@ -172,9 +172,9 @@ sb_status plan_explain(arena *memory, const plan *p, span *text)
     SCOPED_ARENA(scratch);
     const table_set *tables = &p->request->tables;
     explainer e = {p, .name_width = (int)strlen("feature")};
-    for (const table_feature *l = tables->features; l < tables->features + tables->feature_count;
-         l++) {
-        int64_t width = max64((int64_t)strlen(l->name), (int64_t)strlen(l->table->name));
+    for (const table_feature *f = tables->features; f < tables->features + tables->feature_count;
+         f++) {
+        int64_t width = max64((int64_t)strlen(f->name), (int64_t)strlen(f->table->name));
         e.name_width = (int)max64(e.name_width, min64(width, MAX_NAME_WIDTH));
     }
     SB_TRY(RESERVE(&scratch, e.is_owner, p->request->cluster.rank_count));

@@ -1,4 +1,4 @@
-/* Only the tables' names, shardings and shards count. The rest of the file is a prediction. */
+/* Reads the tables' names, shardings and shards from a plan file. The rest of it is ignored. */
 #include "plan/report/read.h"
 
 #include <stdlib.h>

@@ -1,5 +1,5 @@
-/* A plan as JSON. It may have millions of shards, and people edit it, so it is printed as it goes,
- * a shard to a line. */
+/* Writes a plan as JSON. A plan may have millions of shards and people edit it, so it is printed
+ * directly, with one shard on each line. */
 #include "plan/report/report.h"
 
 #include "base/file.h"

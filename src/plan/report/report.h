@@ -10,8 +10,8 @@ sb_status plan_explain(arena *memory, const plan *p, span *text);
 /* The contents of plan.json. */
 sb_status plan_to_json(arena *memory, const plan *p, span *text);
 
-/* A line for each table, which differs between any two plans that place it differently. It stays
- * short on thousands of ranks. The caller owns the reference. */
+/* A short digest of each table's placement, by which ranks check that their plans agree. The caller
+ * owns the reference. */
 json_t *plan_outline(const plan *p);
 
 #endif

@@ -1,5 +1,5 @@
-/* Searches for speed. Where no choice among the tables' candidates fits, it packs for memory
- * instead. */
+/* Chooses the fastest plan among the tables' candidates. If none fits in memory, packs the
+ * tables. */
 #include "plan/search/arrange.h"
 
 #include "plan/search/greedy.h"

@@ -4,8 +4,8 @@
 
 #include "plan/cost/request.h"
 
-/* Tables that fit with one effort fit with the next, and the search makes no more fit than the
- * greedy plans do. */
+/* How hard to look. Tables that fit with one effort fit with the next. EFFORT_SEARCH finds faster
+ * plans than EFFORT_GREEDY, but makes nothing more fit. */
 typedef enum effort { EFFORT_PACK, EFFORT_GREEDY, EFFORT_SEARCH } effort;
 
 /* Gives a placement for each table, with its reason. If the tables do not fit, it is one that

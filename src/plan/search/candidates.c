@@ -1,8 +1,9 @@
-/* Lists the cuts that a table's pins allow and that could be of use, and prices them. */
+/* Lists and prices the useful cuts that a table's pins allow. */
 #include "plan/search/candidates.h"
 
-/* Every number of pieces is tried up to this, and beyond it as many for each fair share. */
-enum { FEW_PIECES = 8 };
+/* Every number of portions up to this is tried. A table gets at most this many portions for each
+ * rank that its work or memory would fill. */
+enum { FEW_PORTIONS = 8 };
 
 typedef struct lister {
     arena *memory;
@@ -10,11 +11,11 @@ typedef struct lister {
     int64_t index;
     const sb_table *table;
     candidate_list *list;
-    int rank_count; /* that it may use */
+    int rank_count; /* that the table may use at once */
 
     arena *scratch;
     table_plan trial;
-    load *loads; /* for each piece of the trial */
+    load *loads; /* for each portion of the trial */
 } lister;
 
 static const work_curve *curve_of(const lister *l)
@@ -22,16 +23,16 @@ static const work_curve *curve_of(const lister *l)
     return &l->request->statistics.tables[l->index].curve;
 }
 
-static int compare_pieces(const void *first, const void *second)
+static int compare_portions(const void *first, const void *second)
 {
-    const priced_piece *a = first;
-    const priced_piece *b = second;
+    const priced_portion *a = first;
+    const priced_portion *b = second;
     int order = compare_doubles(&b->price.ns, &a->price.ns);
     return order ? order : a->number - b->number;
 }
 
 /* Equal blocks of a table without skew all cost the same, so one stands for all. */
-static bool has_equal_pieces(const lister *l, cut how)
+static bool has_equal_portions(const lister *l, cut how)
 {
     return how.style == CUT_EQUAL_ROWS && !curve_of(l)->is_skewed &&
            l->table->rows <= MAX_SHARD_ROWS;
@@ -39,8 +40,8 @@ static bool has_equal_pieces(const lister *l, cut how)
 
 static sb_status price_cut(lister *l, candidate *c)
 {
-    int count = c->cut.piece_count;
-    bool is_even = has_equal_pieces(l, c->cut);
+    int count = c->cut.portion_count;
+    bool is_even = has_equal_portions(l, c->cut);
     load common = {0};
     if (is_even) {
         cost_of_even_blocks(l->request, l->index, count, &common, l->loads);
@@ -50,15 +51,15 @@ static sb_status price_cut(lister *l, candidate *c)
         cost_of_table(l->request, l->index, &l->trial, &common, l->loads);
     }
     c->common = price_of(&common);
-    SB_TRY(RESERVE(l->memory, c->pieces, count));
+    SB_TRY(RESERVE(l->memory, c->portions, count));
     for (int i = 0; i < count; i++) {
-        price own = is_even && i > 0 ? c->pieces->price : price_of(&l->loads[i]);
-        c->pieces[i] = (priced_piece){own, i};
-        c->all_pieces = (price){c->all_pieces.ns + own.ns, c->all_pieces.bytes + own.bytes};
+        price own = is_even && i > 0 ? c->portions->price : price_of(&l->loads[i]);
+        c->portions[i] = (priced_portion){own, i};
+        c->all_portions = (price){c->all_portions.ns + own.ns, c->all_portions.bytes + own.bytes};
         c->most_bytes = fmax(c->most_bytes, own.bytes);
     }
     if (!is_even) {
-        qsort(c->pieces, (size_t)count, sizeof *c->pieces, compare_pieces);
+        qsort(c->portions, (size_t)count, sizeof *c->portions, compare_portions);
     }
     return SB_OK;
 }
@@ -70,15 +71,16 @@ static sb_status add_candidate(lister *l, candidate c)
     return SB_OK;
 }
 
-/* A cut that a node's ranks can hold comes first within one node, and so wins a tie. */
-static sb_status add_cut(lister *l, cut_style style, int64_t piece_count)
+/* A cut that fits in one node is also listed as confined to a node. That comes first, and so wins a
+ * tie. */
+static sb_status add_cut(lister *l, cut_style style, int64_t portion_count)
 {
     const cluster *c = &l->request->cluster;
-    candidate added = {{style, (int)piece_count}, .in_one_node = l->table->one_node};
+    candidate added = {{style, (int)portion_count}, .in_one_node = l->table->one_node};
     SB_TRY(price_cut(l, &added));
     bool is_pinned = added.in_one_node || l->list->is_allowed;
-    bool fits_a_node = piece_count <= c->rank_count / c->node_count;
-    if (c->node_count > 1 && piece_count > 1 && fits_a_node && !is_pinned) {
+    bool fits_a_node = portion_count <= c->rank_count / c->node_count;
+    if (c->node_count > 1 && portion_count > 1 && fits_a_node && !is_pinned) {
         candidate confined = added;
         confined.in_one_node = true;
         SB_TRY(add_candidate(l, confined));
@@ -86,20 +88,20 @@ static sb_status add_cut(lister *l, cut_style style, int64_t piece_count)
     return add_candidate(l, added);
 }
 
-static sb_status add_row_cuts(lister *l, int64_t piece_count)
+static sb_status add_row_cuts(lister *l, int64_t portion_count)
 {
-    if (!curve_of(l)->is_skewed || piece_count == 1) {
-        return add_cut(l, CUT_EQUAL_ROWS, piece_count);
+    if (!curve_of(l)->is_skewed || portion_count == 1) {
+        return add_cut(l, CUT_EQUAL_ROWS, portion_count);
     }
-    SB_TRY(add_cut(l, CUT_EQUAL_WORK, piece_count));
-    return add_cut(l, CUT_NESTED, piece_count);
+    SB_TRY(add_cut(l, CUT_EQUAL_WORK, portion_count));
+    return add_cut(l, CUT_NESTED, portion_count);
 }
 
 /* 1, 2, ... 8, 12, 16, 24, 32 and so on, and `most` itself. */
 static int64_t next_count(int64_t count, int64_t most)
 {
     bool is_power_of_two = (count & (count - 1)) == 0;
-    int64_t next = count + (count < FEW_PIECES ? 1 : count / (is_power_of_two ? 2 : 3));
+    int64_t next = count + (count < FEW_PORTIONS ? 1 : count / (is_power_of_two ? 2 : 3));
     return count < most ? min64(next, most) : next;
 }
 
@@ -116,7 +118,7 @@ static int64_t most_blocks_of(const sb_table *table)
     return table->keyed ? group_count(table->rows) : table->rows;
 }
 
-/* A small share of the all-reduce's limit for each table keeps any choice of them within it. */
+/* Each replica must fit an equal part of the all-reduce's limit, so that any set of them fits. */
 static bool may_replicate(const lister *l)
 {
     const sb_table *table = l->table;
@@ -130,7 +132,7 @@ static sb_status add_auto_candidates(lister *l, double fair_ns)
     const plan_request *request = l->request;
     double shares = fmax(l->list->whole.ns / fair_ns,
                          l->list->whole.bytes / (double)cluster_least_memory(&request->cluster));
-    int64_t most = (int64_t)fmin(l->rank_count, FEW_PIECES * fmax(ceil(shares), 1));
+    int64_t most = (int64_t)fmin(l->rank_count, FEW_PORTIONS * fmax(ceil(shares), 1));
     int64_t most_blocks = min64(most, most_blocks_of(l->table));
     SB_TRY(add_cut(l, CUT_WHOLE, 1));
     for (int64_t count = 2; count <= most_blocks; count = next_count(count, most_blocks)) {
@@ -209,8 +211,8 @@ sb_status candidates_create(arena *memory, const plan_request *request, bool kee
         candidate whole = {.cut = {CUT_WHOLE, 1}};
         select_table(&l, *candidates, t);
         SB_TRY(price_cut(&l, &whole));
-        l.list->whole = whole.all_pieces;
-        fair_ns += whole.all_pieces.ns / request->cluster.rank_count;
+        l.list->whole = whole.all_portions;
+        fair_ns += whole.all_portions.ns / request->cluster.rank_count;
     }
     for (int64_t t = 0; t < request->tables.count; t++) {
         select_table(&l, *candidates, t);

@@ -1,4 +1,5 @@
-/* The ways to cut a table into pieces, of which each goes to a rank. */
+/* The ways to cut a table into portions. A portion is the shards of one table that go to one
+ * rank. */
 #ifndef SB_PLAN_SEARCH_CUTS_H
 #define SB_PLAN_SEARCH_CUTS_H
 
@@ -11,22 +12,22 @@ typedef enum cut_style {
     CUT_REPLICA,
     CUT_COLUMNS,
     CUT_EQUAL_ROWS,
-    CUT_EQUAL_WORK, /* one range for each piece, however long */
-    CUT_NESTED,     /* two ranges for each, from both ends inwards: equal work and equal rows */
+    CUT_EQUAL_WORK, /* one range of rows for each portion, however long */
+    CUT_NESTED,     /* two ranges for each, from both ends inwards: equal work and rows */
 } cut_style;
 
 typedef struct cut {
     cut_style style;
-    int piece_count; /* at most the table's rows, or its columns */
+    int portion_count; /* at most the table's rows, or its columns */
 } cut;
 
-/* A shard's rank is the number of its piece. The placement's memory is reused. */
+/* Fills in a placement, reusing its memory. Each shard's `rank` is the number of its portion. */
 sb_status cut_table(arena *memory, const sb_table *table, const work_curve *curve, cut how,
                     table_plan *placement);
 
-/* The same for pieces of stated numbers of rows, which add up to the table's and may be zero. They
- * get as equal work as those numbers allow. */
+/* Like cut_table, for portions with stated numbers of rows, which add up to the table's and may be
+ * zero. Their work is as equal as those numbers allow. */
 sb_status cut_by_quotas(arena *memory, const sb_table *table, const work_curve *curve,
-                        const int64_t *quotas, int piece_count, table_plan *placement);
+                        const int64_t *quotas, int portion_count, table_plan *placement);
 
 #endif

@@ -1,4 +1,5 @@
-/* Tables go from the costliest down, each in the way that adds the least. */
+/* Greedy planning: adds tables from the costliest down, each by the candidate that adds least
+ * time. */
 #include "plan/search/greedy.h"
 
 #include <stdlib.h>
@@ -10,18 +11,17 @@ static bool pick(layout *l, int64_t table, const candidate *c, double least_room
     return rise <= least_room && layout_pick(l, table, c, rise + headroom);
 }
 
-/* The work that a picked candidate adds to the average rank, plus how far it takes one past
- * `level`.
- */
+/* The time that a picked candidate adds to the average rank, plus how far it pushes a rank past
+ * `level`. */
 static double score_of(const layout *l, int64_t table, const candidate *c, double level)
 {
     double top = level;
-    for (int i = 0; i < c->cut.piece_count; i++) {
-        double ns = l->own[l->picked[i]].ns + c->pieces[i].price.ns;
+    for (int i = 0; i < c->cut.portion_count; i++) {
+        double ns = l->own[l->picked[i]].ns + c->portions[i].price.ns;
         top = ns > top ? ns : top;
     }
-    return layout_common_rise(l, table, c).ns + c->all_pieces.ns / l->request->cluster.rank_count +
-           top - level;
+    return layout_common_rise(l, table, c).ns +
+           c->all_portions.ns / l->request->cluster.rank_count + top - level;
 }
 
 sb_status greedy_add(layout *l, int64_t table, range tried, allowance allowed)
@@ -76,9 +76,9 @@ sb_status tables_by_cost(arena *memory, const plan_request *request,
 
 /* One way to make a greedy plan. */
 typedef struct strategy {
-    bool by_bytes;   /* the order of the tables, instead of by time */
-    double level;    /* that ranks may reach for free, as a multiple of their average */
-    double headroom; /* as a share of what the average rank has to spare */
+    bool by_bytes;   /* order the tables by bytes instead of by time */
+    double level;    /* the allowance's level, as a multiple of the ranks' mean time */
+    double headroom; /* its headroom, as a fraction of the mean spare memory */
 } strategy;
 
 static const strategy STRATEGIES[] = {
@@ -91,7 +91,7 @@ static const strategy STRATEGIES[] = {
     {.by_bytes = true, .level = 0},
 };
 
-/* The layout is empty. */
+/* The layout must be empty. */
 static allowance allowance_of(const layout *l, strategy how)
 {
     int rank_count = l->request->cluster.rank_count;
@@ -104,7 +104,7 @@ static allowance allowance_of(const layout *l, strategy how)
     return (allowance){level, how.headroom * fmax(spare, 0)};
 }
 
-/* Adds either the tables that are pinned to ranks or the others, while they all fit. */
+/* Adds the pinned tables or the unpinned ones, and stops at the first that does not fit. */
 static sb_status add_in_order(layout *l, const int64_t *order, bool pinned, allowance allowed,
                               bool *all_fit)
 {
@@ -118,7 +118,7 @@ static sb_status add_in_order(layout *l, const int64_t *order, bool pinned, allo
     return SB_OK;
 }
 
-/* Tables that are pinned to ranks go first, since the others can go around them. */
+/* Tables that are pinned to ranks go first, since the others can be placed around them. */
 static sb_status fill_greedily(layout *l, strategy how, bool *all_fit)
 {
     SCOPED_ARENA(scratch);

@@ -1,4 +1,4 @@
-/* Adds tables to a layout one at a time, each as seems best then. */
+/* Adds tables to a layout one at a time, greedily. */
 #ifndef SB_PLAN_SEARCH_GREEDY_H
 #define SB_PLAN_SEARCH_GREEDY_H
 
@@ -11,14 +11,14 @@ sb_status greedy_start(arena *memory, const plan_request *request, const candida
 
 /* How far a table may fill the ranks. */
 typedef struct allowance {
-    double level;    /* that they may reach for free, in nanoseconds of their own */
-    double headroom; /* the bytes that they must keep, for what later tables add on every rank */
+    double level;    /* the time of its own, in ns, that a rank may reach with no penalty */
+    double headroom; /* bytes that a rank keeps free for later tables' buffers */
 } allowance;
 
-/* Adds the table by the best of some of its candidates, unless none fits. */
+/* Adds the table by the best of the candidates in `tried`. Adds nothing if none fits. */
 sb_status greedy_add(layout *l, int64_t table, range tried, allowance allowed);
 
-/* The tables from the costliest down, in time or in bytes. */
+/* Lists the tables from the costliest down, by time or by bytes. */
 sb_status tables_by_cost(arena *memory, const plan_request *request,
                          const candidate_list *candidates, bool by_bytes, int64_t **order);
 

@@ -1,5 +1,5 @@
-/* Keeps the ranks in order as tables come and go: it sorts those that changed, and merges them in.
- */
+/* Adds tables to a layout and removes them. The ranks stay sorted by load: those that a change
+ * touches are sorted, and merged back in. */
 #include "plan/search/layout.h"
 
 #include <stdlib.h>
@@ -92,7 +92,7 @@ sb_status layout_reset(arena *memory, const plan_request *request, const candida
 
 static bool is_strip_sharer(const layout *l, int64_t table, const candidate *c)
 {
-    return c->cut.style == CUT_COLUMNS && shares_squares(l->request, table, c->cut.piece_count);
+    return c->cut.style == CUT_COLUMNS && shares_squares(l->request, table, c->cut.portion_count);
 }
 
 price layout_common_rise(const layout *l, int64_t table, const candidate *c)
@@ -114,7 +114,7 @@ static bool can_take(const layout *l, int64_t table, int rank, double bytes)
            layout_room(l, rank) >= bytes;
 }
 
-/* The node whose ranks are the first to be enough, or -1. */
+/* The first node, in the order of load, to have `count` ranks that can take a portion; or -1. */
 static int pick_node(layout *l, int64_t table, int count, double bytes)
 {
     const cluster *c = &l->request->cluster;
@@ -130,13 +130,13 @@ static int pick_node(layout *l, int64_t table, int count, double bytes)
 bool layout_pick(layout *l, int64_t table, const candidate *c, double spare)
 {
     const int *nodes = l->request->cluster.nodes;
-    int wanted = c->cut.piece_count;
+    int wanted = c->cut.portion_count;
     int chosen_node = c->in_one_node ? pick_node(l, table, wanted, c->most_bytes + spare) : -1;
     int count = 0;
     for (int i = 0; i < rank_count_of(l) && count < wanted; i++) {
         int rank = l->order[i];
         bool is_in_reach = !c->in_one_node || nodes[rank] == chosen_node;
-        if (is_in_reach && can_take(l, table, rank, c->pieces[count].price.bytes + spare)) {
+        if (is_in_reach && can_take(l, table, rank, c->portions[count].price.bytes + spare)) {
             l->picked[count++] = rank;
         }
     }
@@ -167,9 +167,9 @@ static void charge(layout *l, const selection *s, price common, int sign)
 {
     l->common.ns += sign * common.ns;
     l->common.bytes += sign * common.bytes;
-    for (int i = 0; i < s->candidate->cut.piece_count; i++) {
-        l->own[s->ranks[i]].ns += sign * s->candidate->pieces[i].price.ns;
-        l->own[s->ranks[i]].bytes += sign * s->candidate->pieces[i].price.bytes;
+    for (int i = 0; i < s->candidate->cut.portion_count; i++) {
+        l->own[s->ranks[i]].ns += sign * s->candidate->portions[i].price.ns;
+        l->own[s->ranks[i]].bytes += sign * s->candidate->portions[i].price.bytes;
         l->is_changed[s->ranks[i]] = true;
     }
     restore_order(l);
@@ -184,8 +184,8 @@ static void count_collectives(layout *l, int64_t table, const candidate *c, int 
 sb_status layout_add(layout *l, int64_t table, const candidate *c, const int *ranks)
 {
     selection *s = &l->selections[table];
-    SB_TRY(RESERVE(l->memory, s->ranks, c->cut.piece_count));
-    memcpy(s->ranks, ranks, (size_t)c->cut.piece_count * sizeof *ranks);
+    SB_TRY(RESERVE(l->memory, s->ranks, c->cut.portion_count));
+    memcpy(s->ranks, ranks, (size_t)c->cut.portion_count * sizeof *ranks);
     s->candidate = c;
     charge(l, s, layout_common_rise(l, table, c), 1);
     count_collectives(l, table, c, 1);
@@ -205,28 +205,28 @@ static int compare_ints(const void *a, const void *b)
     return *(const int *)a - *(const int *)b;
 }
 
-static bool are_alike(const priced_piece *a, const priced_piece *b)
+static bool are_alike(const priced_portion *a, const priced_portion *b)
 {
     return a->price.ns == b->price.ns && a->price.bytes == b->price.bytes;
 }
 
-/* Pieces that are alike take their ranks in rising order, which is easier to read. */
+/* Portions with equal prices get their ranks in ascending order, which is easier to read. */
 sb_status layout_shards(arena *memory, const layout *l, int64_t table, table_plan *placement)
 {
     SCOPED_ARENA(scratch);
     const plan_request *request = l->request;
     const selection *s = &l->selections[table];
-    const priced_piece *pieces = s->candidate->pieces;
-    int count = s->candidate->cut.piece_count;
+    const priced_portion *portions = s->candidate->portions;
+    int count = s->candidate->cut.portion_count;
     int *ranks = NULL;
     SB_TRY(RESERVE(&scratch, ranks, count));
     for (int first = 0, end = 0; first < count;) {
-        while (end < count && are_alike(&pieces[first], &pieces[end])) {
+        while (end < count && are_alike(&portions[first], &portions[end])) {
             end++;
         }
         qsort(s->ranks + first, (size_t)(end - first), sizeof *s->ranks, compare_ints);
         for (; first < end; first++) {
-            ranks[pieces[first].number] = s->ranks[first];
+            ranks[portions[first].number] = s->ranks[first];
         }
     }
     SB_TRY(cut_table(memory, &request->tables.tables[table],

@@ -1,36 +1,37 @@
-/* The tables with the fewest ways go first. The large free ones come last, and fill rank after
- * rank, since few pieces need few buffers. */
+/* Packs tables into tight memory. The most constrained tables go first. The large free ones come
+ * last and fill one rank after another, since fewer portions need fewer buffers. */
 #include "plan/search/pack.h"
 
 #include "plan/search/greedy.h"
 
-/* Tables below this share of a rank's memory are placed whole, for speed. */
-static const double SMALL_SHARE = 0.125;
+/* Tables below this fraction of a rank's memory are placed whole, for speed. */
+static const double SMALL_FRACTION = 0.125;
 
-/* A table is huge if it would fill this share of all ranks. */
-static const double HUGE_SHARE = 0.125;
+/* A table is huge if it would fill this fraction of all ranks. */
+static const double HUGE_FRACTION = 0.125;
 
-/* Above zero, so that ranks with no room still share alike what fits nowhere. */
+/* The room of a full rank. It is positive, so that rows that fit nowhere are spread evenly. */
 static const double NO_ROOM = 1e-9;
 
 typedef struct packer {
     arena *memory;
     layout layout;
     table_plan *placements;
-    double margin; /* that filling leaves on each rank; negative if the tables cannot fit */
+    double margin; /* bytes to leave free on each rank; negative if the tables cannot fit */
     int rank;      /* that is being filled */
 } packer;
 
 static const char TIGHT[] = "memory is tight, so its rows fill the room that is left";
 
-/* Whether its rows may be spread in any proportion. */
+/* Whether a table's rows may be spread over ranks in any proportion. */
 static bool can_spread(const sb_table *table)
 {
     return (table->sharding == SB_SHARDING_AUTO || table->sharding == SB_SHARDING_ROW_WISE) &&
            !table->one_node;
 }
 
-/* Puts the table's smallest pieces on the roomiest ranks, even if they have no room. */
+/* Takes the cut with the smallest portions, and puts them on the ranks with the most room, even if
+ * they do not fit. */
 static sb_status place_fixed_cut(packer *p, int64_t table)
 {
     layout *l = &p->layout;
@@ -48,7 +49,8 @@ static sb_status place_fixed_cut(packer *p, int64_t table)
     return SB_OK;
 }
 
-/* Adds a placement's bytes to its ranks', or takes them away. Returns whether all have room. */
+/* Adds a placement's bytes to its ranks, or with a sign of -1 removes them. Returns whether all
+ * those ranks keep half the margin. */
 static bool charge(packer *p, int64_t table, const table_plan *placement, int sign)
 {
     bool fits = true;
@@ -60,7 +62,7 @@ static bool charge(packer *p, int64_t table, const table_plan *placement, int si
     return fits;
 }
 
-/* `quotas` are the rows of some ranks in a row. */
+/* `quotas` has the number of rows for each of `ranks`. */
 static sb_status cut_for(packer *p, int64_t table, const int64_t *quotas, range ranks,
                          table_plan *placement)
 {
@@ -120,19 +122,19 @@ static sb_status spread_rows(packer *p, int64_t table)
     return SB_OK;
 }
 
-/* A skewed table that would fill much of the cluster anyway shares its busy rows best over all. */
+/* A huge, skewed table is spread over all ranks, so that they share its hot rows. */
 static sb_status spread_if_huge(packer *p, int64_t table)
 {
     const plan_request *request = p->layout.request;
     double ranks_filled =
         p->layout.candidates[table].whole.bytes / (double)cluster_least_memory(&request->cluster);
-    bool is_huge = ranks_filled >= HUGE_SHARE * request->cluster.rank_count;
+    bool is_huge = ranks_filled >= HUGE_FRACTION * request->cluster.rank_count;
     return is_huge && request->statistics.tables[table].curve.is_skewed ? spread_rows(p, table)
                                                                         : SB_OK;
 }
 
-/* Cuts a table that has filled some ranks anew, with as many rows on each but with its busy ones
- * shared, unless the buffers for that do not fit. */
+/* Cuts a table again over the ranks that it has filled, with the same rows on each but the hot rows
+ * shared. Keeps the old cut if the new one's buffers do not fit. */
 static sb_status share_busy_rows(packer *p, int64_t table)
 {
     SCOPED_ARENA(scratch);
@@ -160,7 +162,7 @@ static sb_status place_if_small(packer *p, int64_t table)
 {
     layout *l = &p->layout;
     if (l->candidates[table].whole.bytes <=
-        SMALL_SHARE * (double)cluster_least_memory(&l->request->cluster)) {
+        SMALL_FRACTION * (double)cluster_least_memory(&l->request->cluster)) {
         SB_TRY(greedy_add(l, table, (range){0, 1}, (allowance){0}));
     }
     if (!l->selections[table].candidate) {
@@ -172,7 +174,7 @@ static sb_status place_if_small(packer *p, int64_t table)
     return SB_OK;
 }
 
-/* As many rows from `first` on as the rank at hand has room for. The last rank takes all. */
+/* As many rows from `first` on as the current rank has room for. The last rank takes all. */
 static range rows_that_fit(const packer *p, int64_t table, int64_t first)
 {
     const plan_request *request = p->layout.request;
@@ -215,8 +217,8 @@ static sb_status fill_ranks(packer *p, int64_t table)
                                                                     : SB_OK;
 }
 
-/* What the ranks have to spare is shared between this margin, which covers the growth of their
- * buffers as homes, and the buffers of further pieces. */
+/* Half of the spare memory is a margin for each rank's buffers as a home. The other half is for the
+ * buffers of further portions. */
 static void set_margin(packer *p)
 {
     const plan_request *request = p->layout.request;
@@ -249,7 +251,7 @@ static bool is_constrained(const sb_table *table)
     return !table_is_free(table);
 }
 
-/* Places those of the tables that are left, and that `takes` is true of. */
+/* Places each table that is still unplaced and that `takes` accepts. */
 static sb_status place_each(packer *p, const int64_t *order, bool (*takes)(const sb_table *),
                             sb_status (*place)(packer *, int64_t))
 {

@@ -1,4 +1,4 @@
-/* Places tables for memory, where they fit by none of their candidates. */
+/* Places tables for memory alone, when no choice among their candidates fits. */
 #ifndef SB_PLAN_SEARCH_PACK_H
 #define SB_PLAN_SEARCH_PACK_H
 

@@ -1,4 +1,4 @@
-/* Compares each chosen cut with leaving the table whole. */
+/* Words the reason for each placement, by comparing its cut with leaving the table whole. */
 #include "plan/search/reasons.h"
 
 static const char *const STYLE_NOTES[] = {

@@ -1,5 +1,5 @@
-/* Moves take a few tables out of the layout and add them anew. One that makes the plan a little
- * worse stands too, at first, so that the search can leave a dead end. */
+/* Local search by threshold accepting. A move takes a few tables out of the layout and adds them
+ * again. Early on, a slightly worse plan is accepted too, to escape local minima. */
 #include "plan/search/search.h"
 
 #include "base/random.h"
@@ -10,26 +10,27 @@ enum { MOVES_PER_TABLE = 2000, MAX_MOVES = 20000, MAX_MOVED = 4 };
 /* A move takes time in proportion to the ranks, so many ranks get fewer. */
 enum { RANK_MOVES = 1000000, RANK_MOVES_PER_TABLE = 3000 };
 
-/* Keeps the search moving where several ranks are the slowest. */
+/* The weight of all ranks' root mean square time, which guides the search when several tie as
+ * slowest. */
 static const double WEIGHT_OF_THE_REST = 0.1;
 
-/* Of two plans that are about as fast, the one that fills no rank to the brim is the safer. */
+/* The weight of the ranks' memory use: of two plans about as fast, the more even one is safer. */
 static const double WEIGHT_OF_FULLNESS = 0.01;
 
 /* Scales how much worse than the best a plan may be. It is divided by the square of the tables. */
 static const double SLACK = 3;
 
-/* The slack falls evenly, and is gone after this share of the moves. */
+/* The slack falls linearly, and reaches 0 after this fraction of the moves. */
 static const double SLACK_PHASE = 0.7;
 
-/* A move lets ranks fill for free up to the slowest one's time, less a few steps of this share. */
+/* A move's allowance is the slowest rank's time, less a random number of steps of this fraction. */
 static const double LEVEL_STEP = 0.02;
 enum { LEVEL_STEPS = 8 };
 
 /* One in this many moved tables takes a candidate at random, and one in as many avoids a rank. */
 enum { DETOUR_ODDS = 4 };
 
-/* Some tables, and what had been chosen for them. */
+/* The tables that a move takes out, and their selections before it. */
 typedef struct move {
     uint64_t draws;
     int64_t tables[MAX_MOVED];
@@ -57,15 +58,15 @@ static double objective(const layout *l)
     return ns * (1 + WEIGHT_OF_FULLNESS * sqrt(fullness_squares / c->rank_count));
 }
 
-/* The next table from `first` on that has a piece on the slowest rank, or else `first`. */
+/* The next table from `first` on that has a portion on the slowest rank, or else `first`. */
 static int64_t table_on_slowest(const layout *l, int64_t first)
 {
     int slowest = l->order[l->request->cluster.rank_count - 1];
     int64_t table_count = l->request->tables.count;
     for (int64_t i = 0; i < table_count; i++) {
         const selection *s = &l->selections[(first + i) % table_count];
-        for (int piece = 0; piece < s->candidate->cut.piece_count; piece++) {
-            if (s->ranks[piece] == slowest) {
+        for (int portion = 0; portion < s->candidate->cut.portion_count; portion++) {
+            if (s->ranks[portion] == slowest) {
                 return (first + i) % table_count;
             }
         }
@@ -75,8 +76,8 @@ static int64_t table_on_slowest(const layout *l, int64_t first)
 
 static sb_status copy_selection(arena *memory, const selection *from, selection *to)
 {
-    SB_TRY(RESERVE(memory, to->ranks, from->candidate->cut.piece_count));
-    memcpy(to->ranks, from->ranks, (size_t)from->candidate->cut.piece_count * sizeof *to->ranks);
+    SB_TRY(RESERVE(memory, to->ranks, from->candidate->cut.portion_count));
+    memcpy(to->ranks, from->ranks, (size_t)from->candidate->cut.portion_count * sizeof *to->ranks);
     to->candidate = from->candidate;
     return SB_OK;
 }
@@ -98,7 +99,8 @@ static sb_status remove_some(layout *l, move *m)
     return SB_OK;
 }
 
-/* Some tables take a candidate at random, or avoid a rank, so as not to end where they were. */
+/* Adds the move's tables again. Some take a random candidate or avoid a random rank, so that they
+ * do not return to where they were. */
 static sb_status add_anew(layout *l, move *m, double level, bool *has_added)
 {
     int64_t first = draw(m, MAX_MOVED);
@@ -146,7 +148,7 @@ static sb_status try_move(layout *l, move *m, double ceiling)
 typedef struct best_plan {
     double objective;
     selection *selections;
-    int64_t *moved; /* the tables that may be elsewhere now, some of them more than once */
+    int64_t *moved; /* the tables moved since that plan, with repeats */
     int64_t moved_count;
 } best_plan;
 

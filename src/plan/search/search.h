@@ -1,4 +1,4 @@
-/* Makes the slowest rank as fast as can be found. */
+/* Improves a layout, so that its slowest rank is as fast as possible. */
 #ifndef SB_PLAN_SEARCH_SEARCH_H
 #define SB_PLAN_SEARCH_SEARCH_H
 

@@ -1,4 +1,5 @@
-/* Finds the fewest ranks by planning for more and more of them. */
+/* Explains why a job does not fit, and finds the fewest ranks that would do by planning for
+ * more. */
 #include "plan/search/shortage.h"
 
 #include "base/writer.h"
@@ -15,7 +16,8 @@ static double all_table_bytes(const plan_request *request)
     return bytes;
 }
 
-/* A cluster of one node stays one, and a larger one keeps its number of ranks on a node. */
+/* Whether the job fits on `rank_count` ranks. A cluster of one node stays one node, and a larger
+ * one keeps its number of ranks on each node. */
 static sb_status fits_on(const plan_request *request, int64_t rank_count, effort taken, bool *fits)
 {
     SCOPED_ARENA(scratch);
@@ -44,9 +46,9 @@ static bool can_never_fit(const plan_request *request)
     for (int64_t t = 0; t < request->tables.count; t++) {
         const sb_table *table = &request->tables.tables[t];
         room -= table->sharding == SB_SHARDING_DATA_PARALLEL ? table_bytes(request, t) : 0;
-        int64_t most_pieces = table->sharding == SB_SHARDING_TABLE_WISE ? 1 : table->rank_count;
-        is_too_large |=
-            room < 0 || (most_pieces > 0 && table_bytes(request, t) > room * (double)most_pieces);
+        int64_t most_portions = table->sharding == SB_SHARDING_TABLE_WISE ? 1 : table->rank_count;
+        is_too_large |= room < 0 || (most_portions > 0 &&
+                                     table_bytes(request, t) > room * (double)most_portions);
     }
     return is_too_large;
 }
@@ -60,15 +62,16 @@ static int64_t count_stated(const plan_request *request, sb_sharding sharding)
     return count;
 }
 
-/* Tables that must be on all ranks make each try costly. */
+/* Each row_wise table has a shard on every rank, so many of them make large clusters slow to
+ * try. */
 static int64_t most_ranks_to_try(const plan_request *request)
 {
     int64_t spread = 1 + count_stated(request, SB_SHARDING_ROW_WISE);
     return max64(min64(MAX_RANKS, MAX_TRIED_SHARDS / spread), request->cluster.rank_count);
 }
 
-/* Narrows the counts down to one that does not fit and the next, which does. An end of 0 is not
- * known yet, and stays 0 if no count fits. */
+/* Searches until counts->begin ranks do not fit and counts->end, one more, do. An end of 0 means
+ * unknown, and stays 0 if no count fits. */
 static sb_status narrow(const plan_request *request, effort taken, range *counts)
 {
     int64_t most = most_ranks_to_try(request);
@@ -84,8 +87,8 @@ static sb_status narrow(const plan_request *request, effort taken, range *counts
     return SB_OK;
 }
 
-/* Packing is quick, and seldom needs more ranks than the greedy plans. Gives 0 if there is no such
- * number. */
+/* Gives 0 if no number of ranks would do. It searches by packing, which is quick and seldom needs
+ * more ranks than greedy planning, and then checks whether a greedy plan needs fewer. */
 static sb_status find_fewest_ranks(const plan_request *request, int64_t *fewest)
 {
     double for_tables = all_table_bytes(request) / (double)cluster_least_memory(&request->cluster);
@@ -120,7 +123,7 @@ static bool comes_before(const plan_request *request, int64_t first, int64_t sec
     return difference > 0 || (difference == 0 && first < second);
 }
 
-/* The table that follows `previous` in that order, or the first for -1. */
+/* The next table after `previous` by comes_before, or the largest for -1. */
 static int64_t next_largest(const plan_request *request, int64_t previous)
 {
     int64_t next = -1;

@@ -8,7 +8,8 @@
 #include "run/calibrate/trials.h"
 #include "store/output.h"
 
-/* A machine that is shared slows down for seconds at a time, so the trials are spread out. */
+/* A shared machine slows down for seconds at a time, so all trials are repeated in several
+ * passes. */
 enum { PASSES = 3 };
 
 static sb_status write_profile(const profile *p, const char *path)

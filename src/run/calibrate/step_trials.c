@@ -51,7 +51,7 @@ static const trial TRIALS[] = {
 typedef struct bench {
     arena *memory;
     network network;
-    plan_request request; /* a copy of its tables' */
+    plan_request request; /* a copy of its collection's */
     table_plan placement;
     samples samples;
     int32_t *lengths;
@@ -104,18 +104,19 @@ static sb_status reserve_samples(bench *b, batch_shape shape)
     return SB_OK;
 }
 
-/* Each round has new ids, so that their rows are no more in cache than a real step's. */
+/* Each round draws new ids, so that their rows are no more likely to be cached than in a real
+ * step. */
 static void draw_ids(bench *b, batch_shape shape, uint64_t round)
 {
     uint64_t rows = (uint64_t)b->placement.shards[b->placement.block_count - 1].rows.end;
     double log_rows = log((double)rows + 1);
     for (int64_t bag = 0; bag < b->samples.batch.arrays.lengths.count; bag++) {
-        uint64_t key = random_bits(round, (uint64_t)(bag / max64(shape.session_size, 1)));
+        uint64_t stream = random_bits(round, (uint64_t)(bag / max64(shape.session_size, 1)));
         b->lengths[bag] = (int32_t)shape.bag_size;
         for (int64_t i = 0; i < shape.bag_size; i++) {
             uint64_t kind = shape.is_skewed
-                                ? (uint64_t)exp(random_unit(key, (uint64_t)i) * log_rows)
-                                : key + (uint64_t)i;
+                                ? (uint64_t)exp(random_unit(stream, (uint64_t)i) * log_rows)
+                                : stream + (uint64_t)i;
             b->ids[bag * shape.bag_size + i] = (int64_t)(random_bits(1, kind) % rows);
         }
     }

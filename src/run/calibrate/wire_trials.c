@@ -25,7 +25,7 @@ static double predict_sum(const plan_request *request, const void *trial)
            wire_sum(request, (double)((const wire_trial *)trial)->words);
 }
 
-/* An exchange, or if that has no buffer, a sum. */
+/* An all-reduce if `sums` is set, and otherwise an exchange. */
 typedef struct collective {
     exchange exchange;
     float *terms;
