@@ -135,7 +135,7 @@ static void dropout_keeps_the_mean_and_drops_the_stated_share(void)
     for (int i = 0; i < COUNT; i++) {
         values[i] = 3;
     }
-    dropout_apply((dropout){.rate = 0.25, .key = 1}, 0, matrix_of(values, ROWS, COLUMNS));
+    dropout_apply((dropout){.rate = 0.25, .stream = 1}, 0, matrix_of(values, ROWS, COLUMNS));
     int dropped = 0;
     int dropped_twice = 0;
     for (int i = 0; i < COUNT; i++) {
