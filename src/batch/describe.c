@@ -11,7 +11,8 @@ sb_status sb_batch_stride(const sb_batch *batch, int64_t *stride)
     return SB_OK;
 }
 
-static sb_status export_key(const sb_batch_arrays *arrays, const feature_view *feature, sb_key *theirs)
+static sb_status export_key(const sb_batch_arrays *arrays, const feature_view *feature,
+                            sb_key *theirs)
 {
     sb_key ours = {.name = feature->name,
                    .stride = feature->bag_count,

@@ -118,7 +118,7 @@ static void read_as_arrays(span bytes)
     arrays->stride_per_key_per_rank = take_ints(&scratch, &bytes);
     arrays->inverse_indices = take_ints(&scratch, &bytes);
     arrays->values = take_ints(&scratch, &bytes);
-    arrays->stride = take_byte(&bytes);
+    arrays->stride = (uint8_t)take_byte(&bytes) % 8;
     arrays->weights = form / 50 % 2 ? weights : NULL;
     arrays->weight_count = arrays->weights ? arrays->values.count : 0;
     int64_t stride = 0;
