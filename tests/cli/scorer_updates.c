@@ -297,7 +297,7 @@ static made_table *make_table(dice *d, const sb_table *table, row_type type, boo
         bytes[i] = (int8_t)(floats[i] * 127);
         double by_type[] = {floats[i], bf16_widen(halves[i]), (double)scales[row] * bytes[i]};
         t->values[row][i % DIM] = by_type[type];
-        keys[row] = (uint64_t)(KEY_OFFSET + row);
+        keys[row] = KEY_OFFSET + (uint64_t)row;
         last_seen[row] = 1;
     }
     const tensor_type types[] = {TENSOR_F32, TENSOR_BF16, TENSOR_I8};
