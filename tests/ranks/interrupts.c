@@ -1,6 +1,6 @@
 /* Waits that end early, by a deadline or an interrupt. The broken contexts keep their buffers on
  * purpose, so leaks are ignored. */
-#include "comm/collective.h"
+#include "comm/exchange.h"
 #include "ranks/spy.h"
 
 static bool say_yes_the_second_time(void *calls)
@@ -78,6 +78,24 @@ static void a_wait_ends_at_its_deadline_and_its_result_never_reaches_the_stack(v
     CU_ASSERT_EQUAL(value, 7);
 }
 
+static void the_buffer_of_an_abandoned_exchange_is_not_replaced_by_a_larger_one(void)
+{
+    SCOPED_ARENA(memory);
+    spy s = {0};
+    exchange x;
+    ignore_leaks(true);
+    sb_context *context = new_interruptible_context(&s);
+    MUST(exchange_init_sizes(&memory, context, &x));
+    ignore_leaks(false);
+    const float *buffer = x.buffer;
+    s.stalls_at = s.begun + 1;
+    ASSERT_FAILS(exchange_run(&x, HOME, DOING_OTHER), SB_ERROR_COMMUNICATION, "was interrupted");
+    exchange_claim(&x, HOME, 0, 100000);
+    ASSERT_FAILS(exchange_reserve(&memory, &x), SB_ERROR_COMMUNICATION, "was interrupted");
+    CU_ASSERT_PTR_EQUAL(x.buffer, buffer);
+    sb_context_destroy(context);
+}
+
 static const sb_table TABLE = {sizeof TABLE, "t", 84, 512, .sharding = SB_SHARDING_ROW_WISE};
 
 /* The context lives on in the collection, which the caller destroys. */
@@ -135,7 +153,7 @@ static void a_step_can_time_out_in_any_collective_and_then_be_destroyed(void)
     CU_ASSERT(stalls >= 8); /* four exchanges, and at least as many votes */
 }
 
-static void an_interrupted_exchange_keeps_its_buffer_through_a_larger_batch_and_the_end(void)
+static void an_interrupted_exchange_keeps_its_buffer_after_the_collection_is_destroyed(void)
 {
     const int64_t samples = 1100; /* whose vectors take more than 2 MiB */
     spy s = {0};
@@ -146,7 +164,7 @@ static void an_interrupted_exchange_keeps_its_buffer_through_a_larger_batch_and_
     s.stalls_at = s.begun + s.latest_exchange - before;
     ASSERT_FAILS(take_step(c, samples), SB_ERROR_COMMUNICATION,
                  "was interrupted while it waited for other ranks in grad_dist");
-    ASSERT_FAILS(take_step(c, 2 * samples), SB_ERROR_COMMUNICATION, "was interrupted");
+    ASSERT_FAILS(take_step(c, samples), SB_ERROR_COMMUNICATION, "was interrupted");
     sb_collection_destroy(c);
     ignore_leaks(false);
     write_late(&s);
@@ -176,8 +194,9 @@ static void destroying_a_collection_whose_prefetch_has_stalled_can_be_interrupte
 const CU_TestInfo INTERRUPT_TESTS[] = {
     TEST(a_wait_for_a_late_rank_asks_at_a_bounded_rate_and_is_interrupted),
     TEST(a_wait_ends_at_its_deadline_and_its_result_never_reaches_the_stack),
+    TEST(the_buffer_of_an_abandoned_exchange_is_not_replaced_by_a_larger_one),
     TEST(a_step_can_time_out_in_any_collective_and_then_be_destroyed),
-    TEST(an_interrupted_exchange_keeps_its_buffer_through_a_larger_batch_and_the_end),
+    TEST(an_interrupted_exchange_keeps_its_buffer_after_the_collection_is_destroyed),
     TEST(destroying_a_collection_whose_prefetch_has_stalled_can_be_interrupted),
     CU_TEST_INFO_NULL,
 };

@@ -71,6 +71,12 @@ static sb_request_state test(void *self, uint64_t request)
     return request == STALLED_REQUEST ? SB_REQUEST_PENDING : s->inner.test(s->inner.self, request);
 }
 
+static void explain(void *self, char *text, size_t room)
+{
+    spy *s = self;
+    s->inner.explain(s->inner.self, text, room);
+}
+
 static void destroy(void *self, bool is_broken)
 {
     spy *s = self;
@@ -91,6 +97,7 @@ sb_transport spy_table(spy *s)
                           .all_gather = all_gather,
                           .all_to_all_v = all_to_all_v,
                           .test = s->blocks ? NULL : test,
+                          .explain = explain,
                           .destroy = destroy};
 }
 

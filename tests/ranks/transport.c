@@ -91,7 +91,8 @@ static void a_failure_of_the_transport_is_reported_with_its_text(void)
                        SB_ERROR_COMMUNICATION,
                        "the transport failed in the work outside the steps: the cable is out");
     reduction_result = (sb_request_state)3;
-    ASSERT_TABLE_FAILS(table.all_reduce = reduce_nothing, SB_ERROR_COMMUNICATION, "no reason");
+    ASSERT_TABLE_FAILS((table.all_reduce = reduce_nothing, table.explain = NULL),
+                       SB_ERROR_COMMUNICATION, "no reason");
     reduction_result = SB_REQUEST_PENDING;
     ASSERT_TABLE_FAILS((table.all_reduce = reduce_nothing, table.test = NULL),
                        SB_ERROR_COMMUNICATION, "has no test function");
