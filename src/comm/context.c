@@ -149,13 +149,12 @@ static sb_status start(sb_context *context, const sb_context_options *options)
     return choose_kernels(context);
 }
 
-/* Destroys the transport of a context that could not be allocated, and passes on the cause. */
-static sb_status drop_transport(const sb_transport *table, sb_status cause)
+/* Destroys a transport that no context took over. Other ranks do not know of the failure. */
+static void drop_transport(const sb_transport *table)
 {
     if (table->destroy) {
         table->destroy(table->self, true);
     }
-    return cause;
 }
 
 sb_status context_create(const sb_transport *table, transport_traits traits,
@@ -168,7 +167,8 @@ sb_status context_create(const sb_transport *table, transport_traits traits,
     if (status) {
         handle_free(made);
         handle_free(buffers);
-        return drop_transport(table, comm_cannot_start(status));
+        drop_transport(table);
+        return comm_cannot_start(status);
     }
     *made = (sb_context){made->memory,
                          *table,
@@ -190,9 +190,10 @@ sb_status context_create(const sb_transport *table, transport_traits traits,
 
 sb_status comm_cannot_start(sb_status cause)
 {
-    return status_first(status_new(SB_ERROR_COMMUNICATION, "this rank cannot join the others: %s",
-                                   sb_status_message(cause)),
-                        cause);
+    sb_status lost = status_new(SB_ERROR_COMMUNICATION, "this rank cannot join the others: %s",
+                                sb_status_message(cause));
+    sb_status_free(cause);
+    return lost;
 }
 
 /* Gives a single rank with no collectives the built-in ones, and refuses any other gap. */
@@ -227,9 +228,11 @@ sb_status sb_context_create_with_transport(const sb_transport *transport,
     SB_TRY(require_given(transport, "transport"));
     SB_TRY(STRUCT_IMPORT(&table, transport));
     sb_status fault = complete_table(&table);
-    return fault ? drop_transport(&table, fault)
-                 : context_create(&table, (transport_traits){.name = "the transport"}, options,
-                                  context);
+    if (fault) {
+        drop_transport(&table);
+        return fault;
+    }
+    return context_create(&table, (transport_traits){.name = "the transport"}, options, context);
 }
 
 void sb_context_destroy(sb_context *context)

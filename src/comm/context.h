@@ -86,7 +86,7 @@ sb_status context_create(const sb_transport *table, transport_traits traits,
 
 /* Takes over a local failure that came before there was a context to agree on it through, and
  * returns it as SB_ERROR_COMMUNICATION, since the other ranks will wait in vain. */
-__attribute__((returns_nonnull)) sb_status comm_cannot_start(sb_status cause);
+sb_status comm_cannot_start(sb_status cause);
 
 /* Local. A context of this rank alone, with the same kernels, which the arena destroys. */
 sb_status context_alone(arena *memory, const sb_context *context, sb_context **alone);
