@@ -124,8 +124,8 @@ sb_status slice_read(const file *from, const tensor *t, const tensor_slice *slic
 sb_status slices_read(const slice_list *list, const tensor_file *from, uint64_t *checksum)
 {
     SB_TRY(check_no_surplus(list, from));
-    for (const tensor_slice *slice = list->slices; slice < list->slices + list->slice_count;
-         slice++) {
+    for (int64_t i = 0; i < list->slice_count; i++) {
+        const tensor_slice *slice = &list->slices[i];
         tensor stored = list->tensors[slice->tensor];
         bool counts = slice->columns.begin == 0 && !slice->is_copy;
         SB_TRY(tensor_find_shaped(from, &stored));
@@ -151,8 +151,8 @@ sb_status slices_write_header(const slice_list *list, const file *to)
 sb_status slices_write_into(const slice_list *list, const file *to)
 {
     SB_TRY(slices_write_header(list, to));
-    for (const tensor_slice *slice = list->slices; slice < list->slices + list->slice_count;
-         slice++) {
+    for (int64_t i = 0; i < list->slice_count; i++) {
+        const tensor_slice *slice = &list->slices[i];
         SB_TRY(tensor_write_rows(to, &list->tensors[slice->tensor], slice->rows.begin,
                                  range_size(slice->rows), slice->data));
     }
@@ -228,8 +228,8 @@ sb_status slices_compare(const slice_list *list, const char *path, comparison *o
     SCOPED_ARENA(scratch);
     tensor_file from;
     SB_TRY(tensor_file_open(&scratch, path, &from));
-    for (const tensor_slice *slice = list->slices; slice < list->slices + list->slice_count;
-         slice++) {
+    for (int64_t i = 0; i < list->slice_count; i++) {
+        const tensor_slice *slice = &list->slices[i];
         tensor stored = list->tensors[slice->tensor];
         SB_TRY(tensor_find_shaped(&from, &stored));
         if (!slice->is_copy) {

@@ -163,8 +163,8 @@ static sb_status find_strips(arena *memory, const joint_file *f, int64_t count, 
 {
     const slice_list *list = f->list;
     SB_TRY_ALL(f->context, RESERVE(memory, *is_cut, count));
-    for (const tensor_slice *slice = list->slices; slice < list->slices + list->slice_count;
-         slice++) {
+    for (int64_t i = 0; i < list->slice_count; i++) {
+        const tensor_slice *slice = &list->slices[i];
         (*is_cut)[slice->tensor] |=
             range_size(slice->columns) < list->tensors[slice->tensor].columns;
     }
@@ -174,8 +174,8 @@ static sb_status find_strips(arena *memory, const joint_file *f, int64_t count, 
 static sb_status write_uncut_tensors(joint_file *f, const int64_t *is_cut)
 {
     const slice_list *list = f->list;
-    for (const tensor_slice *slice = list->slices; slice < list->slices + list->slice_count;
-         slice++) {
+    for (int64_t i = 0; i < list->slice_count; i++) {
+        const tensor_slice *slice = &list->slices[i];
         if (!slice->is_copy && !is_cut[slice->tensor]) {
             SB_TRY(write_whole_rows(f, &list->tensors[slice->tensor], slice));
         }

@@ -1,12 +1,13 @@
-/* Rows by id, outside a step. Each id makes a request for each shard that has some of its row. The
- * requests go to the owners, and for a read they come back filled in. */
+/* Reads and writes rows by id, outside a step. Each id makes a request for each shard that has some
+ * of its row. The requests go to the owners, and for a read they come back filled in. */
 #include "base/handle.h"
 #include "batch/fit.h"
 #include "embed/collection_private.h"
 #include "embed/keyed/key_directory.h"
 #include "embed/row.h"
+#include "embed/state/local_rows.h"
 
-/* The shard's columns of the row follow it. */
+/* In the exchange, each request is followed by the shard's columns of the row. */
 typedef struct row_request {
     uint32_t shard; /* among the table's */
     uint32_t is_found;
@@ -87,7 +88,7 @@ static void read_request(row_access *a, int64_t position, const shard *s, int pe
     }
 }
 
-/* A read finds zeros in the request. Returns the ids that had no row. */
+/* On the owner. Returns the number of ids that had no row, whose values a read leaves zero. */
 static int64_t serve_requests(row_access *a, int peer)
 {
     uint32_t step = collection_coming_step(a->collection);
@@ -136,10 +137,9 @@ static sb_status prepare(arena *memory, row_access *a)
     SB_TRY(status_at(check_arguments(a), "rank %d", c->context->rank));
     const table_plan *placement = placement_of(a);
     SB_TRY(RESERVE(memory, a->owned, grid_end(placement) - placement->shards));
-    for (owned_shard *s = c->owner.shards; s < c->owner.shards + c->owner.shard_count; s++) {
-        if (s->table_index == a->table) {
-            a->owned[s->shard - placement->shards] = s;
-        }
+    range own = local_table_of(c, a->table).shards;
+    for (int64_t i = own.begin; i < own.end; i++) {
+        a->owned[c->owner.shards[i].shard - placement->shards] = &c->owner.shards[i];
     }
     SB_TRY(exchange_init_sizes(memory, c->context, &a->sizes));
     return exchange_init(memory, c->context, &a->requests);

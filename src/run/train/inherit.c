@@ -60,17 +60,18 @@ sb_status inherit_model(const warm_start *warm, const slice_list *list, int64_t 
 {
     SCOPED_ARENA(scratch);
     dictionary kept = {0};
-    for (const tensor_slice *p = list->slices; p < list->slices + list->slice_count; p++) {
-        const tensor *t = &list->tensors[p->tensor];
+    for (int64_t i = 0; i < list->slice_count; i++) {
+        const tensor_slice *slice = &list->slices[i];
+        const tensor *t = &list->tensors[slice->tensor];
         span of_weights = {t->name, (int64_t)strcspn(t->name, ":")};
-        bool is_kept = p->tensor < weight_count
+        bool is_kept = slice->tensor < weight_count
                            ? warm_start_has(warm, *t)
                            : warm->keeps_dense_state && dictionary_find(&kept, of_weights) >= 0;
         if (is_kept && !is_table_array(t->name)) {
             SB_TRY(dictionary_add(&scratch, &kept, of_weights, &(int64_t){0}));
-            SB_TRY(shard_set_read(&warm->from->shards, t, *p));
+            SB_TRY(shard_set_read(&warm->from->shards, t, *slice));
         } else if (warm_start_clears(warm, *t)) {
-            memset(p->data, 0, (size_t)slice_bytes(p));
+            memset(slice->data, 0, (size_t)slice_bytes(slice));
         }
     }
     return SB_OK;

@@ -107,8 +107,8 @@ static sb_status write_file(const char *folder, const slice_list *list, shard_fi
     SB_TRY(file_open(&scratch, path, FILE_CREATE, &to));
     SB_TRY(file_append(to, header.data, header.length));
     uint64_t *next = checksums;
-    for (const tensor_slice *slice = list->slices; slice < list->slices + list->slice_count;
-         slice++) {
+    for (int64_t i = 0; i < list->slice_count; i++) {
+        const tensor_slice *slice = &list->slices[i];
         if (!slice->is_copy) {
             SB_TRY(write_slice(to, slice, list->tensors[slice->tensor].name, &next));
         }
@@ -122,8 +122,8 @@ static sb_status write_file(const char *folder, const slice_list *list, shard_fi
 sb_status shard_file_write(arena *memory, const char *folder, const slice_list *list, shard_file *f)
 {
     SB_TRY(RESERVE(memory, f->slices, list->slice_count));
-    for (const tensor_slice *slice = list->slices; slice < list->slices + list->slice_count;
-         slice++) {
+    for (int64_t i = 0; i < list->slice_count; i++) {
+        const tensor_slice *slice = &list->slices[i];
         if (!slice->is_copy) {
             f->slices[f->slice_count++] = *slice;
         }

@@ -16,7 +16,8 @@ static json_t *range_to_json(range r)
 static json_t *file_to_json(const shard_file *f)
 {
     json_t *slices = json_array();
-    for (const tensor_slice *slice = f->slices; slice < f->slices + f->slice_count; slice++) {
+    for (int64_t i = 0; i < f->slice_count; i++) {
+        const tensor_slice *slice = &f->slices[i];
         slices = json_push(
             slices, json_pack("{s:I, s:s, s:o, s:o}", "tensor", (json_int_t)slice->tensor, "dtype",
                               TENSOR_TYPE_NAMES[slice->type], "rows", range_to_json(slice->rows),
@@ -98,7 +99,8 @@ static tensor tensor_from_json(json_reader *r, const json_t *entry)
 
 static void check_types(json_reader *r, const shard_set *set, const shard_file *f)
 {
-    for (const tensor_slice *slice = f->slices; slice < f->slices + f->slice_count; slice++) {
+    for (int64_t i = 0; i < f->slice_count; i++) {
+        const tensor_slice *slice = &f->slices[i];
         reader_require(r,
                        slice->tensor < set->tensor_count &&
                            set->tensors[slice->tensor].type == tensor_type_widened(slice->type),
