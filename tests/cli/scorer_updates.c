@@ -374,8 +374,20 @@ static void assert_pools(pooler *p, const made_table *t, sb_batch_arrays bags)
     MUST(batch_inspect(&test_memory, &(sb_batch){.arrays = bags}, &view));
     pooled_bags = 0;
     MUST(pooler_pool(&test_memory, p, &t->served, view.features, out));
-    CU_ASSERT(all_close(out.data, pooled_in_doubles(t, &bags), count * DIM, 1e-4));
+    const double *expected = pooled_in_doubles(t, &bags);
+    CU_ASSERT(all_close(out.data, expected, count * DIM, 1e-4));
     CU_ASSERT_EQUAL(pooled_bags, min64(count, bags.weights ? 2 * KINDS - 1 : KINDS));
+
+    /* A join gives a feature inverse indices of its own. Here they reverse the samples. */
+    uint32_t *inverse = NEW(uint32_t, count);
+    for (int64_t i = 0; i < count; i++) {
+        inverse[i] = (uint32_t)(count - 1 - i);
+    }
+    view.features->inverse = inverse;
+    MUST(pooler_pool(&test_memory, p, &t->served, view.features, out));
+    for (int64_t i = 0; i < count; i++) {
+        CU_ASSERT(all_close(matrix_row(out, inverse[i]), expected + i * DIM, DIM, 1e-4));
+    }
 }
 
 static void every_kind_of_table_pools_each_distinct_bag_once_and_as_in_doubles(void)
