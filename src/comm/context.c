@@ -267,6 +267,7 @@ sb_status context_alone(arena *memory, const sb_context *context, sb_context **a
                                .lacks_ranks = context->traits.lacks_ranks || context->size > 1};
     solo_fill_in(&table);
     SB_TRY(context_create(&table, traits, NULL, alone));
+    assert(*alone);
     (*alone)->kernels = context->kernels;
     return arena_defer(memory, release_context, *alone);
 }
