@@ -94,8 +94,8 @@ typedef struct sb_slice {
     int64_t first_column;
     int64_t columns;
     sb_value_type type;
-    void *data;   /* row-major, with no gaps */
     bool is_copy; /* from sb_state_slice: another slice has the same values, and is not a copy */
+    void *data;   /* row-major, with no gaps */
 } sb_slice;
 
 /* Local. The seed of the starting weights of new keys, and of the rounding of bf16 tables. */

@@ -136,12 +136,11 @@ static sb_status complete_options(arena *memory, const char *path,
     return header->has_state ? check_optimizer(options->optimizer, path, saved->type) : SB_OK;
 }
 
-static sb_status require_same_file(const saved_header *header)
+static sb_status require_same_file(const saved_header *header, const char *path)
 {
     const char *checksum = tensor_file_metadata(&header->opened, CHECKSUM_METADATA);
     return comm_require_same(header->context, "paths or files",
-                             json_pack("{s:o, s:I, s:s?}", "path",
-                                       json_of_path(header->opened.file->path), "step",
+                             json_pack("{s:o, s:I, s:s?}", "path", json_of_path(path), "step",
                                        (json_int_t)header->step, "checksum", checksum));
 }
 
@@ -184,7 +183,7 @@ sb_status sb_collection_load(sb_context *context, const char *path,
     *collection = NULL;
     SB_TRY(comm_enter(context, (call){.name = __func__},
                       complete_options(&scratch, path, options, &header, &completed)));
-    SB_TRY(require_same_file(&header));
+    SB_TRY(require_same_file(&header, path));
     SB_TRY(sb_collection_create(context, &completed, collection));
     return collection_keep_unless(fill_new_collection(*collection, path, &header), collection);
 }
@@ -194,7 +193,7 @@ sb_status sb_collection_load_into(sb_collection *collection, const char *path)
     SCOPED_ARENA(scratch);
     saved_header header = {.context = collection_context(collection)};
     SB_TRY(state_enter_load(collection, __func__, read_header(&scratch, path, &header)));
-    SB_TRY(require_same_file(&header));
+    SB_TRY(require_same_file(&header, path));
     SB_TRY_ALL(header.context,
                status_at(saved_tables_require_same(&header.tables, collection, header.has_state),
                          "%s", path));
