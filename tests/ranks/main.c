@@ -12,7 +12,7 @@ extern const CU_TestInfo COLLECTION_TESTS[], INPUT_DIST_TESTS[], FAULT_TESTS[], 
     SAVED_TESTS[], TRAFFIC_TESTS[], NETWORK_TESTS[], AUC_TESTS[], PREFETCH_TESTS[], THREAD_TESTS[],
     BF16_TESTS[], TEXT_FILE_TESTS[], CORPUS_TESTS[], JOIN_TESTS[], CACHE_TESTS[], SHUFFLER_TESTS[],
     SPLIT_TESTS[], SOUNDNESS_TESTS[], KEYED_TESTS[], CONTEXT_TESTS[], DESCRIBE_TESTS[],
-    JOINT_FILE_TESTS[], DIVERGENCE_TESTS[], LOOKUP_FORM_TESTS[], LOOKUP_TESTS[], STATE_TESTS[],
+    JOINT_FILE_TESTS[], DIVERGENCE_TESTS[], HANDLE_TESTS[], LOOKUP_TESTS[], STATE_TESTS[],
     TRANSPORT_TESTS[], INTERRUPT_TESTS[], MPI_TESTS[];
 
 sb_context *world;
@@ -110,7 +110,7 @@ static unsigned run_on_world(const char *only)
         {"collection", COLLECTION_TESTS},
         {"state", STATE_TESTS},
         {"lookups", LOOKUP_TESTS},
-        {"lookup forms", LOOKUP_FORM_TESTS},
+        {"handles", HANDLE_TESTS},
         {"keyed", KEYED_TESTS},
         {"input_dist", INPUT_DIST_TESTS},
         {"faults", FAULT_TESTS},

@@ -5,7 +5,7 @@
 
 #include "cluster/topology.h"
 #include "embed/collection_private.h"
-#include "ranks/world.h"
+#include "ranks/course.h"
 #include "store/weights.h"
 
 enum { DENSE_INPUTS = 3, ROWS = 30 };
@@ -217,6 +217,40 @@ static void a_steady_step_allocates_nothing(void)
     }
 }
 
+/* Two towers, a lookup without gradient, clipping and a schedule, on batches that take turns. */
+static void a_steady_step_of_several_lookups_allocates_nothing(void)
+{
+    static const sb_lookup_options options[] = {
+        {sizeof *options, .weight_gradients = true},
+        {sizeof *options, .no_gradient = true},
+        {sizeof *options, .unexpanded = true},
+    };
+    sb_collection *c = course_tables(SB_FP32, SB_FP32);
+    sb_batch *batches[] = {batch_of(course_batch(0)), batch_of(course_batch(1))};
+    sb_matrix pooled = course_output(course_outputs(c), 0);
+    sb_optimizer slower = {sizeof slower, SB_OPTIMIZER_ROWWISE_ADAGRAD, .lr = 0.01};
+    float *of_weights =
+        NEW(float, arrays_of(batches[0]).values.count + arrays_of(batches[1]).values.count);
+    for (int step = 0; step < 8; step++) {
+        allocations = step == 4 ? 0 : allocations;
+        sb_lookup *l[COUNT_OF(options)];
+        for (int i = 0; i < COUNT_OF(options); i++) {
+            MUST(sb_lookup_begin_with(c, batches[(step + i) % 2], &options[i], &l[i]));
+            MUST(sb_lookup_wait(l[i], options[i].unexpanded ? (sb_matrix){0} : pooled));
+        }
+        double norm = 0;
+        MUST(sb_lookup_backward(l[2], (sb_matrix){0}));
+        MUST(sb_lookup_discard(l[1]));
+        MUST(sb_lookup_backward_weighted(l[0], pooled, of_weights,
+                                         arrays_of(batches[step % 2]).values.count));
+        MUST(sb_collection_gradient_norm(c, &norm));
+        MUST(sb_collection_scale_gradients(c, 1 / (1 + norm)));
+        MUST(sb_collection_set_optimizer(c, 1, &slower));
+        MUST(sb_collection_step(c));
+    }
+    CU_ASSERT_EQUAL(allocations, 0);
+}
+
 const CU_TestInfo NETWORK_TESTS[] = {
     TEST(dlrm_trains_alike_on_any_number_of_ranks_and_threads),
     TEST(dcn_trains_alike_on_any_number_of_ranks_and_threads),
@@ -224,5 +258,6 @@ const CU_TestInfo NETWORK_TESTS[] = {
     TEST(warm_up_scales_the_step_and_weight_decay_the_weights),
     TEST(clipping_bounds_a_step),
     TEST(a_steady_step_allocates_nothing),
+    TEST(a_steady_step_of_several_lookups_allocates_nothing),
     CU_TEST_INFO_NULL,
 };

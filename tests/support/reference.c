@@ -25,14 +25,20 @@ reference reference_create(const sb_table *tables, int64_t count, sb_optimizer o
     return r;
 }
 
-static void see_bag(const reference_table *t, const sb_batch_arrays *b, range ids, int64_t step)
+static bool is_padding(const reference_table *t, int64_t id)
+{
+    return t->table.has_padding_id && id == t->table.padding_id;
+}
+
+void reference_see_bag(const reference *r, const reference_table *t, const sb_batch_arrays *b,
+                       range ids)
 {
     size_t row_bytes = (size_t)t->table.dim * sizeof(double);
-    for (int64_t i = ids.begin; i < ids.end; i++) {
+    for (int64_t i = ids.begin; t->table.keyed && !t->table.frozen && i < ids.end; i++) {
         int64_t id = ints_at(b->values, i);
         bool had_row = reference_has_row(t, id);
-        t->uses[id]++;
-        t->last_seen[id] = step;
+        t->uses[id] += !is_padding(t, id);
+        t->last_seen[id] = r->steps + 1;
         if (!had_row && reference_has_row(t, id)) {
             memcpy(t->weights + id * t->table.dim, t->start + id * t->table.dim, row_bytes);
             memset(t->means + id * t->table.dim, 0, row_bytes);
@@ -44,25 +50,37 @@ static void see_bag(const reference_table *t, const sb_batch_arrays *b, range id
 void reference_see(const reference *r, const sb_batch_arrays *batch, int64_t sample_count)
 {
     for (const reference_table *t = r->tables; t < r->tables + r->table_count; t++) {
-        for (int64_t f = 0; t->table.keyed && !t->table.frozen && f < t->table.feature_count; f++) {
+        for (int64_t f = 0; f < t->table.feature_count; f++) {
             for (int64_t sample = 0; sample < sample_count; sample++) {
-                see_bag(t, batch, ids_of_sample(batch, t->table.features[f], sample), r->steps + 1);
+                reference_see_bag(r, t, batch, ids_of_sample(batch, t->table.features[f], sample));
             }
         }
     }
 }
 
-static void pass_bag(const reference_table *t, const sb_batch_arrays *b, range ids, double *pooled,
-                     const float *gradient)
+void reference_pass_bag(const reference_table *t, const sb_batch_arrays *b, range ids,
+                        reference_trip trip)
 {
+    int64_t length = 0;
+    for (int64_t i = ids.begin; i < ids.end; i++) {
+        length += !is_padding(t, ints_at(b->values, i));
+    }
+    double share = t->table.pooling == SB_POOLING_MEAN ? 1 / (double)max64(length, 1) : 1;
     for (int64_t i = ids.begin; i < ids.end; i++) {
         int64_t row = ints_at(b->values, i);
-        double factor = b->weights ? b->weights[i] : 1;
-        factor /= t->table.pooling == SB_POOLING_MEAN ? (double)range_size(ids) : 1;
-        t->is_touched[row] = reference_has_row(t, row);
-        for (int64_t c = 0; t->is_touched[row] && c < t->table.dim; c++) {
-            pooled[c] += factor * t->weights[row * t->table.dim + c];
-            t->gradient[row * t->table.dim + c] += factor * gradient[c];
+        if (!reference_has_row(t, row) || is_padding(t, row)) {
+            continue;
+        }
+        const double *weights = t->weights + row * t->table.dim;
+        double factor = share * (b->weights ? b->weights[i] : 1);
+        t->is_touched[row] |= trip.gradient != NULL;
+        for (int64_t c = 0; c < t->table.dim; c++) {
+            double gradient = trip.gradient ? trip.gradient[c] : 0;
+            trip.pooled[c] += factor * weights[c];
+            t->gradient[row * t->table.dim + c] += factor * gradient;
+            if (trip.weight_gradient) {
+                trip.weight_gradient[i] += share * weights[c] * gradient;
+            }
         }
     }
 }
@@ -84,8 +102,9 @@ double *reference_sequence(const reference_table *t, const sb_batch_arrays *batc
     for (int64_t sample = 0, row = 0; row < gradient.rows; sample++) {
         range ids = ids_of_sample(batch, feature, sample);
         for (int64_t i = ids.begin; i < ids.end; i++, row++) {
-            pass_bag(t, batch, (range){i, i + 1}, vectors + row * t->table.dim,
-                     matrix_row(gradient, row));
+            reference_pass_bag(t, batch, (range){i, i + 1},
+                               (reference_trip){vectors + row * t->table.dim,
+                                                .gradient = matrix_row(gradient, row)});
         }
     }
     return vectors;
@@ -99,9 +118,10 @@ double *reference_pass(const reference *r, const sb_batch_arrays *batch, sb_matr
         for (const reference_table *t = r->tables; t < r->tables + r->table_count; t++) {
             for (int64_t f = 0; t->table.pooling != SB_POOLING_NONE && f < t->table.feature_count;
                  f++, column += t->table.dim) {
-                pass_bag(t, batch, ids_of_sample(batch, t->table.features[f], sample),
-                         pooled + sample * r->width + column,
-                         matrix_row(gradient, sample) + column);
+                reference_pass_bag(
+                    t, batch, ids_of_sample(batch, t->table.features[f], sample),
+                    (reference_trip){pooled + sample * r->width + column,
+                                     .gradient = matrix_row(gradient, sample) + column});
             }
         }
     }
@@ -115,6 +135,8 @@ static void update_row(const reference *r, const reference_table *t, int64_t row
     double *g = t->gradient + row * dim;
     double *m = t->means + row * dim;
     double *s = t->squares + row * dim;
+    double beta1 = optimizer->has_betas ? optimizer->betas[0] : 0.9;
+    double beta2 = optimizer->has_betas ? optimizer->betas[1] : 0.999;
     double mean_square = 0;
     for (int64_t c = 0; c < dim; c++) {
         mean_square += g[c] * g[c] / (double)dim;
@@ -122,16 +144,44 @@ static void update_row(const reference *r, const reference_table *t, int64_t row
     for (int64_t c = 0; c < dim; c++) {
         double change = g[c];
         if (optimizer->type == SB_OPTIMIZER_ADAM) {
-            m[c] = 0.9 * m[c] + 0.1 * g[c];
-            s[c] = 0.999 * s[c] + 0.001 * g[c] * g[c];
-            change = m[c] / (1 - pow(0.9, (double)r->steps)) /
-                     (sqrt(s[c] / (1 - pow(0.999, (double)r->steps))) + optimizer->eps);
+            m[c] = beta1 * m[c] + (1 - beta1) * g[c];
+            s[c] = beta2 * s[c] + (1 - beta2) * g[c] * g[c];
+            change = m[c] / (1 - pow(beta1, (double)r->steps)) /
+                     (sqrt(s[c] / (1 - pow(beta2, (double)r->steps))) + optimizer->eps);
         } else if (optimizer->type != SB_OPTIMIZER_SGD) {
             s[c] += optimizer->type == SB_OPTIMIZER_ADAGRAD ? g[c] * g[c] : mean_square;
             change = g[c] / (sqrt(s[c]) + optimizer->eps);
         }
         t->weights[row * dim + c] -= optimizer->lr * change;
         g[c] = 0;
+    }
+}
+
+double reference_gradient_norm(const reference *r)
+{
+    double square = 0;
+    for (const reference_table *t = r->tables; t < r->tables + r->table_count; t++) {
+        for (int64_t i = 0; !t->table.frozen && i < t->table.rows * t->table.dim; i++) {
+            square += t->gradient[i] * t->gradient[i];
+        }
+    }
+    return sqrt(square);
+}
+
+void reference_scale_gradients(const reference *r, double scale)
+{
+    for (const reference_table *t = r->tables; t < r->tables + r->table_count; t++) {
+        for (int64_t i = 0; i < t->table.rows * t->table.dim; i++) {
+            t->gradient[i] *= scale;
+        }
+    }
+}
+
+void reference_discard_gradients(const reference *r)
+{
+    reference_scale_gradients(r, 0);
+    for (const reference_table *t = r->tables; t < r->tables + r->table_count; t++) {
+        memset(t->is_touched, 0, (size_t)t->table.rows * sizeof *t->is_touched);
     }
 }
 
