@@ -1,8 +1,9 @@
 /* A two-tower retrieval model with a loss of its own, in a program that has other work too.
  *
  * A user's vector is the mean of the items in their history, and an item's is a row of a second
- * table. Training pushes a clicked item's score above that of a random item. It runs on a
- * communicator without the last rank, and saves its tables. Then all ranks load them under a new
+ * table. Each tower is a lookup of its own, with its own number of samples, and one step takes the
+ * gradients of both. Training pushes a clicked item's score above that of a random item. It runs on
+ * a communicator without the last rank, and saves its tables. Then all ranks load them under a new
  * plan, and score held-out sessions.
  *
  *     cc two_tower.c $(pkg-config --cflags --libs shardbag) -o two_tower
@@ -13,11 +14,12 @@
 
 enum { ITEMS = 2000, GENRES = 20, DIM = 16, STEPS = 200 };
 
-/* A rank's batch. In a session, one history goes with several clicks. */
+/* A rank's batches. In a session, one history goes with several clicks. */
 enum { SESSIONS = 32, HISTORY = 8, CLICKS = 4, SAMPLES = SESSIONS * CLICKS };
 
-enum { KEY_COUNT = 3, WIDTH = KEY_COUNT * DIM };
-static const char *const KEYS[KEY_COUNT] = {"history", "clicked", "other"};
+static const char *const USER_KEYS[] = {"history"};
+static const char *const ITEM_KEYS[] = {"clicked", "other"};
+enum { CLICKED, OTHER, ITEM_KEY_COUNT };
 
 static void check(sb_status status)
 {
@@ -27,36 +29,38 @@ static void check(sb_status status)
     }
 }
 
-/* A variable batch: "history" has a bag for each session, and the others one for each sample. */
 typedef struct sessions {
-    int32_t strides[KEY_COUNT];
-    int32_t lengths[SESSIONS + 2 * SAMPLES];
-    int32_t bag_of_sample[KEY_COUNT][SAMPLES];
-    int32_t ids[SESSIONS * HISTORY + 2 * SAMPLES];
-    sb_batch *batch;
+    int32_t histories[SESSIONS][HISTORY];
+    int32_t history_lengths[SESSIONS];
+    sb_batch *users; /* a sample for each session */
+
+    int32_t item_ids[ITEM_KEY_COUNT][SAMPLES];
+    int32_t item_lengths[ITEM_KEY_COUNT * SAMPLES];
+    sb_batch *items; /* a sample for each click */
 } sessions;
 
-/* The batch points at the arrays, so new ids need no new batch. */
+/* Every bag has `length` ids. The batch points at the arrays, so new ids need no new batch. */
+static sb_batch *batch_of(const char *const *keys, int64_t key_count, int32_t *lengths,
+                          int64_t bag_count, int32_t length, const void *ids)
+{
+    for (int64_t bag = 0; bag < bag_count; bag++) {
+        lengths[bag] = length;
+    }
+    sb_batch_arrays arrays = {.struct_size = sizeof arrays,
+                              .keys = keys,
+                              .key_count = key_count,
+                              .lengths = {lengths, bag_count, SB_INT32},
+                              .values = {ids, bag_count * length, SB_INT32}};
+    sb_batch *batch;
+    check(sb_batch_create(&arrays, &batch));
+    return batch;
+}
+
 static void sessions_init(sessions *s)
 {
-    *s = (sessions){.strides = {SESSIONS, SAMPLES, SAMPLES}};
-    for (int bag = 0; bag < SESSIONS + 2 * SAMPLES; bag++) {
-        s->lengths[bag] = bag < SESSIONS ? HISTORY : 1;
-    }
-    for (int sample = 0; sample < SAMPLES; sample++) {
-        s->bag_of_sample[0][sample] = sample / CLICKS;
-        s->bag_of_sample[1][sample] = s->bag_of_sample[2][sample] = sample;
-    }
-    sb_batch_arrays arrays = {
-        .struct_size = sizeof arrays,
-        .keys = KEYS,
-        .key_count = KEY_COUNT,
-        .lengths = {s->lengths, sizeof s->lengths / sizeof(int32_t), SB_INT32},
-        .values = {s->ids, sizeof s->ids / sizeof(int32_t), SB_INT32},
-        .stride_per_key_per_rank = {s->strides, KEY_COUNT, SB_INT32},
-        .inverse_indices = {s->bag_of_sample, sizeof s->bag_of_sample / sizeof(int32_t), SB_INT32},
-    };
-    check(sb_batch_create(&arrays, &s->batch));
+    s->users = batch_of(USER_KEYS, 1, s->history_lengths, SESSIONS, HISTORY, s->histories);
+    s->items = batch_of(ITEM_KEYS, ITEM_KEY_COUNT, s->item_lengths,
+                        (int64_t)ITEM_KEY_COUNT * SAMPLES, 1, s->item_ids);
 }
 
 static int32_t item_of_genre(int genre)
@@ -67,40 +71,51 @@ static int32_t item_of_genre(int genre)
 /* Each user keeps to one genre. */
 static void sessions_draw(sessions *s)
 {
-    int32_t *history = s->ids;
-    int32_t *clicked = &s->ids[(size_t)SESSIONS * HISTORY];
-    int32_t *other = clicked + SAMPLES;
     for (int session = 0; session < SESSIONS; session++) {
         int genre = rand() % GENRES;
         for (int i = 0; i < HISTORY; i++) {
-            *history++ = item_of_genre(genre);
+            s->histories[session][i] = item_of_genre(genre);
         }
-        for (int i = 0; i < CLICKS; i++) {
-            *clicked++ = item_of_genre(genre);
-            *other++ = rand() % ITEMS;
+        for (int i = session * CLICKS; i < (session + 1) * CLICKS; i++) {
+            s->item_ids[CLICKED][i] = item_of_genre(genre);
+            s->item_ids[OTHER][i] = rand() % ITEMS;
         }
     }
 }
 
-/* The pooled output, or its gradient, and its columns by feature. */
+/* The outputs of the two lookups, or their gradients. */
 typedef struct vectors {
-    float values[SAMPLES][WIDTH];
-    sb_matrix whole, user, clicked, other;
+    float users[SESSIONS][DIM];
+    float items[SAMPLES][ITEM_KEY_COUNT][DIM];
 } vectors;
 
-static void vectors_init(vectors *v, const sb_collection *towers)
+static sb_matrix user_matrix(vectors *v)
 {
-    int64_t users = sb_collection_find_table(towers, "user_tower");
-    int64_t items = sb_collection_find_table(towers, "item_tower");
-    v->whole = (sb_matrix){.data = v->values[0], .rows = SAMPLES, .columns = WIDTH};
-    check(sb_collection_columns(towers, users, 0, v->whole, &v->user));
-    check(sb_collection_columns(towers, items, 0, v->whole, &v->clicked));
-    check(sb_collection_columns(towers, items, 1, v->whole, &v->other));
+    return (sb_matrix){(float *)v->users, SESSIONS, .columns = DIM};
 }
 
-static float *row(sb_matrix m, int sample)
+static sb_matrix item_matrix(vectors *v)
 {
-    return m.data + sample * m.stride;
+    return (sb_matrix){(float *)v->items, SAMPLES, .columns = (int64_t)ITEM_KEY_COUNT * DIM};
+}
+
+typedef struct tower_lookups {
+    sb_lookup *users;
+    sb_lookup *items;
+} tower_lookups;
+
+/* A lookup takes the features that its batch has. The items' ids travel while the users' are
+ * pooled.
+ */
+static tower_lookups look_up(sb_collection *towers, const sessions *s, bool trains, vectors *pooled)
+{
+    sb_lookup_options options = {sizeof options, .no_gradient = !trains};
+    tower_lookups l;
+    check(sb_lookup_begin_with(towers, s->users, &options, &l.users));
+    check(sb_lookup_begin_with(towers, s->items, &options, &l.items));
+    check(sb_lookup_wait(l.users, user_matrix(pooled)));
+    check(sb_lookup_wait(l.items, item_matrix(pooled)));
+    return l;
 }
 
 /* How far the clicked item's score is above the other's. */
@@ -108,32 +123,37 @@ static float margin(const vectors *v, int sample)
 {
     float sum = 0;
     for (int d = 0; d < DIM; d++) {
-        sum += row(v->user, sample)[d] * (row(v->clicked, sample)[d] - row(v->other, sample)[d]);
+        sum += v->users[sample / CLICKS][d] *
+               (v->items[sample][CLICKED][d] - v->items[sample][OTHER][d]);
     }
     return sum;
 }
 
 /* The gradient of max(0, 1 - margin), averaged over the samples of all ranks. */
-static void hinge_backward(const vectors *v, int rank_count, vectors *gradient)
+static vectors hinge_backward(const vectors *v, int rank_count)
 {
+    vectors gradient = {0};
     for (int i = 0; i < SAMPLES; i++) {
         float slope = margin(v, i) < 1 ? -1.0F / (float)(SAMPLES * rank_count) : 0;
         for (int d = 0; d < DIM; d++) {
-            row(gradient->user, i)[d] = slope * (row(v->clicked, i)[d] - row(v->other, i)[d]);
-            row(gradient->clicked, i)[d] = slope * row(v->user, i)[d];
-            row(gradient->other, i)[d] = -slope * row(v->user, i)[d];
+            gradient.users[i / CLICKS][d] +=
+                slope * (v->items[i][CLICKED][d] - v->items[i][OTHER][d]);
+            gradient.items[i][CLICKED][d] = slope * v->users[i / CLICKS][d];
+            gradient.items[i][OTHER][d] = -slope * v->users[i / CLICKS][d];
         }
     }
+    return gradient;
 }
 
 /* The share of held-out clicks that beat their random item. Every rank draws the same ones. */
 static double accuracy(sb_collection *towers, sessions *s)
 {
     vectors pooled;
-    vectors_init(&pooled, towers);
     srand(1);
     sessions_draw(s);
-    check(sb_collection_evaluate(towers, s->batch, pooled.whole));
+    tower_lookups l = look_up(towers, s, false, &pooled);
+    check(sb_lookup_discard(l.users));
+    check(sb_lookup_discard(l.items));
     int right = 0;
     for (int i = 0; i < SAMPLES; i++) {
         right += margin(&pooled, i) > 0;
@@ -148,19 +168,20 @@ static void report(const sb_context *context, const char *what, double share)
     }
 }
 
-/* The planner measures the sample, to place the tables well. */
-static sb_collection *create_towers(sb_context *context, const sb_batch *sample)
+/* The batch size and the bag size are hints, by which the planner places the tables. */
+static sb_collection *create_towers(sb_context *context)
 {
     sb_table tables[] = {
-        {sizeof *tables, "user_tower", ITEMS, DIM, &KEYS[0], 1, .pooling = SB_POOLING_MEAN},
-        {sizeof *tables, "item_tower", ITEMS, DIM, &KEYS[1], 2, .pooling = SB_POOLING_SUM},
+        {sizeof *tables, "user_tower", ITEMS, DIM, USER_KEYS, 1, SB_POOLING_MEAN,
+         .bag_size = (double)HISTORY / CLICKS},
+        {sizeof *tables, "item_tower", ITEMS, DIM, ITEM_KEYS, ITEM_KEY_COUNT,
+         .pooling = SB_POOLING_SUM},
     };
     sb_optimizer adagrad = {sizeof adagrad, SB_OPTIMIZER_ROWWISE_ADAGRAD, .lr = 0.2};
     sb_collection_options options = {.struct_size = sizeof options,
                                      .tables = tables,
                                      .table_count = 2,
                                      .optimizer = &adagrad,
-                                     .sample = sample,
                                      .batch_size = (int64_t)SAMPLES * sb_context_size(context)};
     sb_collection *towers;
     check(sb_collection_create(context, &options, &towers));
@@ -169,17 +190,16 @@ static sb_collection *create_towers(sb_context *context, const sb_batch *sample)
 
 static void train(sb_context *context, sb_collection *towers, sessions *s)
 {
-    vectors pooled;
-    vectors gradient;
-    vectors_init(&pooled, towers);
-    vectors_init(&gradient, towers);
     srand(2 + (unsigned)sb_context_rank(context));
     while (sb_collection_steps(towers) < STEPS) {
+        vectors pooled;
         sessions_draw(s);
-        check(sb_collection_forward(towers, s->batch, pooled.whole));
-        hinge_backward(&pooled, sb_context_size(context), &gradient);
+        tower_lookups l = look_up(towers, s, true, &pooled);
+        vectors gradient = hinge_backward(&pooled, sb_context_size(context));
+        check(sb_lookup_backward(l.users, user_matrix(&gradient)));
+        check(sb_lookup_backward(l.items, item_matrix(&gradient)));
         check(sb_collection_set_lr_scale(towers, 1 - (double)sb_collection_steps(towers) / STEPS));
-        check(sb_collection_backward(towers, gradient.whole));
+        check(sb_collection_step(towers));
     }
 }
 
@@ -187,8 +207,7 @@ static void train_and_save(MPI_Comm trainers, sessions *s, const char *path)
 {
     sb_context *context;
     check(sb_context_create(trainers, NULL, &context));
-    sessions_draw(s);
-    sb_collection *towers = create_towers(context, s->batch);
+    sb_collection *towers = create_towers(context);
     report(context, "untrained", accuracy(towers, s));
     train(context, towers, s);
     report(context, "trained", accuracy(towers, s));
@@ -232,7 +251,8 @@ int main(int argc, char **argv)
     }
     load_and_score(MPI_COMM_WORLD, &s, path);
 
-    sb_batch_destroy(s.batch);
+    sb_batch_destroy(s.users);
+    sb_batch_destroy(s.items);
     MPI_Finalize();
     return 0;
 }

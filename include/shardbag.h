@@ -44,11 +44,13 @@
 #include <shardbag/prepare.h>
 #include <shardbag/replay.h>
 #include <shardbag/scorer.h>
+#include <shardbag/state.h>
 #include <shardbag/status.h>
 #include <shardbag/suggestion.h>
 #include <shardbag/synth.h>
 #include <shardbag/table.h>
 #include <shardbag/train.h>
+#include <shardbag/transport.h>
 #include <shardbag/types.h>
 
 #endif
