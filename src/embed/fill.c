@@ -1,5 +1,5 @@
-/* A rank's threads are the first to touch its shards, which puts them in the NUMA domains of its
- * cores. */
+/* Initialises a rank's shards on all its threads. They are the first to touch the memory, which
+ * puts it in the NUMA domains of the rank's cores. */
 #include "embed/fill.h"
 
 #include "embed/row.h"

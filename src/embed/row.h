@@ -1,4 +1,5 @@
-/* Single rows of a shard, counted from its first. `step` is noted as that of the change. */
+/* Single rows of a shard, counted from its first. A function that changes a row records `step` as
+ * its last change, for deltas. */
 #ifndef SB_EMBED_ROW_H
 #define SB_EMBED_ROW_H
 

@@ -1,6 +1,7 @@
 #!/bin/bash
-# A layer of src uses only those that Makefile.am lists before it, and only comm calls MPI. The objects
-# are read as well as the includes, since a public header declares functions of many layers.
+# The structure of src: a layer uses only those that Makefile.am lists before it, a few parts are kept
+# further apart, and no files need each other. The objects are read as well as the includes, since a
+# public header declares functions of many layers.
 # shellcheck source=tests/support/shell.sh
 . "$SOURCE_DIR/tests/support/shell.sh"
 
@@ -22,14 +23,33 @@ done < <(find "$SOURCE_DIR/src" -name '*.c' -printf '%P\n' | sed 's/\.c$//')
         awk '{ sub(/\.libs\//, "", $1); sub(/\.o:.*/, ".c", $1); print $1, ($2 == "U" ? "needs" : "defines"), $NF }'
 } >facts
 
+# Each line of ./uses is "FILE OTHER", for a header that the file includes or a source whose symbol it needs.
+awk '!second { if ($2 == "defines") home[$3] = $1; next }
+    $2 == "includes" { print $1, $3 }
+    $2 == "needs" { print $1, ($3 in home ? home[$3] : $3) }' facts second=1 facts | sort -u >uses
+
 awk 'function layer(path) { sub("/.*", "", path); return path }
-    function refuse(why) { print "src/" $1, $2, $3 ":", why; bad = 1 }
     FILENAME == "layers" { level[$1] = FNR; next }
-    !second { if ($2 == "defines") home[$3] = layer($1); next }
-    { own = layer($1); used = $2 == "includes" ? layer($3) : home[$3] }
-    $2 == "includes" && $3 ~ /\.\./ { refuse("name it from src") }
-    $2 != "defines" && used in level && level[used] > level[own] { refuse(used " comes after " own) }
-    $3 ~ /^(P?MPI_|mpi\.h$)/ { if (own == "comm") calls_mpi = 1; else refuse("only comm calls MPI") }
-    END { exit bad || !calls_mpi }' layers facts second=1 facts || fail "the layers are out of order"
+    layer($2) in level && level[layer($2)] > level[layer($1)] { print "src/" $1, "uses", $2; bad = 1 }
+    END { exit bad }' layers uses || fail "the layers are out of order"
+
+# forbid USERS USED WHY [EXEMPT]: the first two are patterns for the start of a path, and the last is one
+# for a whole line of ./uses.
+forbid() {
+    grep -qE "^$1" uses || fail "no file matches $1"
+    ! grep -E "^($1)[^ ]* ($2)" uses | grep -vE "${4:-^$}" || fail "$3"
+}
+forbid . '\.\.' "name an include from src"
+forbid . 'P?MPI_|mpi\.h$' "only comm/transport may call MPI" '^comm/transport/'
+forbid . 'embed/.*\.h$' "the other headers of embed are private" '^embed/| embed/(collection|lookup|state/[a-z_]*)\.h$'
+forbid 'embed/(collection|lookup|state/[a-z_]*)\.h' 'embed/' "a header that others use must not show embed's inside" \
+    ' embed/(collection|lookup|state/[a-z_]*)\.h$'
+forbid nn/ '(comm|cluster|plan|embed)/' "the dense model knows nothing of ranks, plans or tables"
+forbid serve/ comm/ "the scorer does not communicate"
+forbid data/encode/ '(comm|data/cache|data/load)/' "encoding needs neither ranks nor the cache"
+forbid data/cache/ data/load/ "the cache does not know how it is read"
+grep -q '^comm/transport/.* MPI_Ialltoallv$' uses || fail "the search for MPI's calls finds none"
+
+grep -E '\.c$' uses | tsort >/dev/null || fail "those source files need each other"
 
 ! grep -rnE '# *include *"[^"]*/' "$SOURCE_DIR"/{apps,examples} || fail "only the public headers are for them"

@@ -1,10 +1,11 @@
-/* A key waits in one map while it is counted, and moves to another when it gets a row. */
+/* Admits and evicts keys. A key is in the map `waiting` while its uses are counted, and moves to
+ * the map `held` when it gets a row. */
 #include "embed/keyed/key_directory.h"
 
 #include "embed/row.h"
 
 /* Returns the key's uses so far, up to min_count. If its group of counts is full, the count that
- * has rested longest is forgotten. */
+ * was raised longest ago is forgotten. */
 static int64_t count_uses(owned_shard *s, uint64_t key, int64_t uses, uint32_t step)
 {
     key_map *waiting = &s->key_directory.waiting;

@@ -1,5 +1,5 @@
-/* Which ids have rows in one shard, and how a keyed shard's come and go. Steps count from 1, and
- * `step` is the one at hand. */
+/* Gives a shard's keys their rows, and takes them away. Steps count from 1, and `step` is the one
+ * in progress. */
 #ifndef SB_EMBED_KEYED_KEY_DIRECTORY_H
 #define SB_EMBED_KEYED_KEY_DIRECTORY_H
 
@@ -12,7 +12,8 @@ uint32_t directory_meet(owned_shard *s, uint64_t key, int64_t uses, uint32_t ste
 /* Frees the rows and counts of the keys that evict_after steps have not seen. */
 void directory_evict(owned_shard *s, uint32_t step);
 
-/* For keys that were read from a file. If the steps start anew, all count as seen in the first. */
+/* Checks keys that were loaded, and rebuilds their index. If the steps start anew, all keys count
+ * as seen in the first. */
 sb_status directory_adopt(key_directory *ids, bool starts_anew);
 
 /* The row of an id that belongs to the shard, keyed or not, or -1. */

@@ -1,5 +1,5 @@
-/* The owner's side of keyed tables: from keys to rows, and rows coming and going. Steps count from
- * 1, and `step` is the one in progress. */
+/* The owner's side of keyed tables: translates keys to rows, admits keys and evicts them. Steps
+ * count from 1, and `step` is the one in progress. */
 #ifndef SB_EMBED_KEYED_TRANSLATE_H
 #define SB_EMBED_KEYED_TRANSLATE_H
 
