@@ -1,4 +1,4 @@
-/* From each rank's meter to the phases that users see. */
+/* Sums up the ranks' meters as the phases of a step that users see. */
 #ifndef SB_STEP_BREAKDOWN_H
 #define SB_STEP_BREAKDOWN_H
 

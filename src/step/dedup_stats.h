@@ -9,7 +9,7 @@
 
 typedef struct dedup_stats {
     const table_set *tables;
-    int64_t *counts; /* a few for each of their keys, side by side for one reduction */
+    int64_t *counts; /* four for each feature, in one array for one reduction */
 } dedup_stats;
 
 sb_status dedup_stats_init(arena *memory, const table_set *tables, dedup_stats *s);
@@ -20,6 +20,6 @@ void dedup_stats_add_step(const dedup_stats *s, const deduplicator *d, int64_t s
 /* Collective. Adds up the ranks' counts, once the steps are done. */
 sb_status dedup_stats_sum(sb_context *context, const dedup_stats *s);
 
-sb_savings dedup_stats_of(const dedup_stats *s, int64_t key);
+sb_savings dedup_stats_of(const dedup_stats *s, int64_t feature);
 
 #endif

@@ -1,5 +1,5 @@
-/* A rank is a process of the trace. Its first track has what it did, and each kind of transfer has
- * a track for the time in which it was in flight. */
+/* Writes a trace. Each rank is a process in it, whose first track shows what the rank did. Each
+ * kind of transfer has another track, which shows when it was in flight. */
 #include "step/trace.h"
 
 #include "base/draft.h"
@@ -54,7 +54,7 @@ typedef struct timeline {
     span *events;
 } timeline;
 
-/* Perfetto wants them unique over all processes, and not 0. */
+/* Perfetto needs thread ids that are unique over all processes, and not 0. */
 static int thread_id(int rank, int track)
 {
     return MAX_RANKS + 1 + rank * ACTIVITY_COUNT + track;

@@ -13,10 +13,11 @@ typedef struct trace {
 /* Local. Rank 0 finds out whether the file can be written. */
 sb_status trace_init(sb_context *context, const char *path, trace *t);
 
-/* Collective. The context's meter keeps its first events, until the arena is released. */
+/* Collective. Has the context's meter record events, up to a limit, until the arena is released. */
 sb_status trace_start(arena *memory, trace *t);
 
-/* Collective. Rank 0 gathers the events and writes the file, and warns if later ones had no room.
+/* Collective. Rank 0 gathers the events and writes the file. It warns if a rank had more events
+ * than it could keep.
  */
 sb_status trace_finish(const trace *t, warner w);
 
