@@ -19,7 +19,7 @@ static sb_status choose_keys(const sb_batch *batch, const char *list, sb_batch *
 {
     int64_t count = 0;
     const char **keys = split_names(list, &count);
-    sb_status status = sb_batch_permute(batch, keys, count, chosen);
+    sb_status status = sb_batch_permute(batch, keys, *list ? count : 0, chosen);
     free(keys);
     return status;
 }
@@ -123,7 +123,7 @@ static sb_status describe(const sb_batch *batch, bool in_full)
     if (status || (status = sb_batch_stride(batch, &stride))) {
         return status;
     }
-    sb_key *keys = allocate(arrays.key_count, sizeof *keys);
+    sb_key *keys = allocate(arrays.key_count + 1, sizeof *keys);
     keys->struct_size = sizeof *keys;
     status = sb_batch_keys(batch, keys, arrays.key_count);
     if (!status) {

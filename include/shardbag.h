@@ -15,10 +15,10 @@
  * owns each handle that a function makes, until it passes it to the matching destroy. A pointer
  * may be NULL only where that is stated.
  *
- * Threads. A context, with everything made from it, serves one thread at a time, and that thread
- * must be one that may call MPI. Callbacks run on it, and what they are given lasts until they
- * return. Batches, jobs, statuses and scorers belong to no context, and their headers have their
- * rules. The library keeps no settings of its own outside the handles.
+ * Threads. A context, with everything made from it, serves one thread at a time, and under MPI that
+ * thread must be one that may call it. Callbacks run on it, and what they are given lasts until
+ * they return. Batches, jobs, statuses and scorers belong to no context, and their headers have
+ * their rules. The library keeps no settings of its own outside the handles.
  *
  * Growth. Later releases only add to this interface. A struct that starts with struct_size may gain
  * fields at its end: zero it, set struct_size to its sizeof, and fill in what you need, since zero

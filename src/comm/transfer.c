@@ -39,6 +39,7 @@ sb_status transfer_arena(arena *memory, sb_context *context, arena **lent)
 {
     lent_memory *made = NULL;
     SB_TRY(HANDLE_NEW(made));
+    made->memory.is_hidden_from_forks = memory->is_hidden_from_forks;
     made->context = context;
     context->holders++;
     SB_TRY(arena_defer(memory, release_lent_memory, made));

@@ -6,8 +6,8 @@
  * 2. The context lists a transfer from its beginning to its end, so it must not move or go out of
  *    scope between them, even if other work fails meanwhile.
  * 3. A transfer that has begun is ended exactly once.
- * 4. If the context breaks, its transfers are abandoned in whatever state they are. They may then
- * go out of scope, and ending one fails at once. */
+ * 4. If the context breaks, its transfers are abandoned in whatever state they are. They may
+ *    then go out of scope, and ending one fails at once. */
 #ifndef SB_COMM_TRANSFER_H
 #define SB_COMM_TRANSFER_H
 

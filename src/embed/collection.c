@@ -46,7 +46,7 @@ static sb_status allocate(sb_collection *c, bool draws_weights)
     SB_TRY(RESERVE(&c->memory, c->set_optimizers, c->request.tables.count));
     SB_TRY(owner_init(&c->memory, &c->plan, &c->vectors, c->seed, &c->owner));
     fill_shards(&c->owner, c->team, draws_weights);
-    c->replicas = replicas_of(&c->owner);
+    SB_TRY(replicas_init(&c->memory, &c->owner, &c->replicas));
     return strips_init(&c->memory, c->context, &c->plan, &c->owner, &c->strips);
 }
 

@@ -95,17 +95,11 @@ static sb_status read_listed_label(span cell, double number, const label_rule *r
 
 static sb_status read_usual_label(span cell, double number, label_value *label)
 {
-    static const struct {
-        double number;
-        label_value label;
-    } numbers[] = {{0, LABEL_ZERO}, {1, LABEL_POSITIVE}, {-1, LABEL_MINUS_ONE}};
-    for (int i = 0; i < COUNT_OF(numbers); i++) {
-        if (number == numbers[i].number) {
-            *label = numbers[i].label;
-            return SB_OK;
-        }
-    }
     bool is_positive = false;
+    if (label_is_usual_number(number, &is_positive)) {
+        *label = is_positive ? LABEL_POSITIVE : number == 0 ? LABEL_ZERO : LABEL_MINUS_ONE;
+        return SB_OK;
+    }
     if (label_is_usual_word(cell, &is_positive)) {
         *label = is_positive ? LABEL_POSITIVE : LABEL_NEGATIVE;
         return SB_OK;

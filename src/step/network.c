@@ -91,10 +91,9 @@ sb_status network_init(arena *memory, sb_context *context, const network_request
                        network *n)
 {
     collection_request asked;
-    *n = (network){.memory = memory,
-                   .context = context,
-                   .optimizer = request->job->optimizer,
-                   .overlaps = !request->no_overlap};
+    *n = (network){
+        .context = context, .optimizer = request->job->optimizer, .overlaps = !request->no_overlap};
+    SB_TRY_ALL(context, transfer_arena(memory, context, &n->memory));
     SB_TRY_ALL(context, request_tables(memory, request, &n->model, &asked));
     SB_TRY_ALL(context, n->model ? blas_prepare(asked.around.cluster.thread_count) : SB_OK);
     SB_TRY(find_warnings(n, asked.around.cluster.warnings));
@@ -102,8 +101,8 @@ sb_status network_init(arena *memory, sb_context *context, const network_request
     if (request->no_overlap) {
         collection_idle_in_waits(n->tables);
     }
-    return sb_context_agree(context, n->model ? model_allocate(memory, n->model, context->kernels,
-                                                               collection_team(n->tables),
-                                                               asked.options.seed)
-                                              : SB_OK);
+    return sb_context_agree(
+        context, n->model ? model_allocate(n->memory, n->model, context->kernels,
+                                           collection_team(n->tables), asked.options.seed)
+                          : SB_OK);
 }

@@ -6,7 +6,7 @@
 #include "nn/model.h"
 
 typedef struct network {
-    arena *memory;
+    arena *memory; /* a transfer_arena, since the dense gradients are summed from it */
     sb_context *context;
     sb_collection *tables;
     model *model;               /* NULL for the tables alone */

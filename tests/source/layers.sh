@@ -40,10 +40,10 @@ forbid() {
     ! grep -E "^($1)[^ ]* ($2)" uses | grep -vE "${4:-^$}" || fail "$3"
 }
 forbid . '\.\.' "name an include from src"
-forbid . 'P?MPI_|mpi\.h$' "only comm/transport may call MPI" '^comm/transport/'
-forbid . 'embed/.*\.h$' "the other headers of embed are private" '^embed/| embed/(collection|lookup|state/[a-z_]*)\.h$'
-forbid 'embed/(collection|lookup|state/[a-z_]*)\.h' 'embed/' "a header that others use must not show embed's inside" \
-    ' embed/(collection|lookup|state/[a-z_]*)\.h$'
+forbid . 'P?MPI_|mpi\.h$' "only comm/transport may call MPI" '^comm/transport/mpi_[a-z]*\.c '
+shown='embed/(collection|lookup|state/(arrays|load|local_rows))\.h'
+forbid . 'embed/.*\.h$' "the other headers of embed are private" "^embed/| $shown$"
+forbid "$shown" embed/ "a header that other layers use must not include a private one" " $shown$"
 forbid nn/ '(comm|cluster|plan|embed)/' "the dense model knows nothing of ranks, plans or tables"
 forbid serve/ comm/ "the scorer does not communicate"
 forbid data/encode/ '(comm|data/cache|data/load)/' "encoding needs neither ranks nor the cache"

@@ -84,7 +84,7 @@ static sb_status find_missing(cache_query *q)
 {
     sb_context *context = q->request->context;
     SB_TRY_ALL(context, context->rank == 0 ? check_entries(q) : SB_OK);
-    SB_TRY(comm_broadcast(context, 0, q->is_missing, (int)(q->count * sizeof *q->is_missing)));
+    SB_TRY(comm_broadcast(context, 0, q->is_missing, q->count * (int64_t)sizeof *q->is_missing));
     q->missing_count = 0;
     for (int64_t i = 0; i < q->count; i++) {
         if (q->is_missing[i]) {
@@ -148,7 +148,7 @@ sb_status cache_fill(arena *memory, const cache_request *request, const record_s
         .memory = memory, .request = request, .record_schema = r, .count = files.count};
     SB_TRY_ALL(context, look_at_files(&q, &scratch, files));
     SB_TRY(comm_require_same(context, "data files", describe_files(&q)));
-    SB_TRY(comm_broadcast(context, 0, q.facts, (int)(q.count * sizeof *q.facts)));
+    SB_TRY(comm_broadcast(context, 0, q.facts, q.count * (int64_t)sizeof *q.facts));
     uint64_t job_tag = random_tag();
     SB_TRY(comm_broadcast(context, 0, &job_tag, sizeof job_tag));
     SB_TRY_ALL(context, name_entries(&q, job_tag));

@@ -27,7 +27,7 @@ static sb_status list_routes(sb_collection *c, route *const *routes, int64_t cou
 {
     SB_TRY(update_reserve(&c->memory, &c->owner, routes, count));
     SB_TRY(strips_reserve(&c->memory, &c->strips));
-    return replicas_reserve(&c->memory, &c->replicas);
+    return replicas_reserve(&c->replicas);
 }
 
 sb_status kept_expect(lookup *l)

@@ -8,20 +8,20 @@ static int64_t floats_of(const owned_shard *s)
     return s->kind == UPDATE_REPLICA ? (int64_t)replica_floats(weights.rows, weights.columns) : 0;
 }
 
-replicas replicas_of(const owner *o)
+sb_status replicas_init(arena *memory, const owner *o, replicas *all)
 {
-    replicas all = {0};
     for (int64_t i = 0; i < o->shard_count; i++) {
         const owned_shard *s = &o->shards[i];
-        all.float_count += floats_of(s);
-        all.most_rows =
-            max64(all.most_rows, s->kind == UPDATE_REPLICA ? s->parameters.weights.rows : 0);
+        all->float_count += floats_of(s);
+        all->most_rows =
+            max64(all->most_rows, s->kind == UPDATE_REPLICA ? s->parameters.weights.rows : 0);
     }
-    return all;
+    return transfer_arena(memory, o->vectors->context, &all->memory);
 }
 
-sb_status replicas_reserve(arena *memory, replicas *all)
+sb_status replicas_reserve(replicas *all)
 {
+    arena *memory = all->memory;
     SB_TRY(RESERVE(memory, all->own, all->float_count));
     SB_TRY(RESERVE(memory, all->summed, all->float_count));
     SB_TRY(RESERVE(memory, all->rows, all->most_rows));

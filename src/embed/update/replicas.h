@@ -6,6 +6,7 @@
 #include "embed/update/update.h"
 
 typedef struct replicas {
+    arena *memory;       /* a transfer_arena */
     int64_t float_count; /* for each table: its gradient, and then its marks */
     int64_t most_rows;
     float *own;
@@ -16,10 +17,11 @@ typedef struct replicas {
     uint32_t *terms;
 } replicas;
 
-replicas replicas_of(const owner *o);
+/* Local. `all` starts as zero. */
+sb_status replicas_init(arena *memory, const owner *o, replicas *all);
 
 /* Only training needs their buffers. */
-sb_status replicas_reserve(arena *memory, replicas *all);
+sb_status replicas_reserve(replicas *all);
 
 /* These three are collective if there are replicas, and otherwise do nothing. */
 sb_status replicas_sum_begin(replicas *all, const owner *o, updater u);

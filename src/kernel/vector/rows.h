@@ -29,7 +29,7 @@ enum { TILE_FLOATS = 128, TILE_VECTORS = TILE_FLOATS / LANES };
     } while (0)
 
 /* Prefetches into L2, which can have more misses in flight than L1. On Zen 4 that nearly halves the
- * time to fetch a row from memory. */
+ * time to fetch a row from memory. Other hints, or fetching only part of a row, gain nothing. */
 INLINE void prefetch_line(const void *address)
 {
     __builtin_prefetch(address, 0, 2);

@@ -165,7 +165,7 @@ sb_status statistics_broadcast(sb_context *context, const table_set *tables, sta
     }
     SB_TRY(comm_broadcast(context, 0, s->features,
                           (int)((size_t)tables->feature_count * sizeof *s->features)));
-    return comm_broadcast(context, 0, s->tables, (int)((size_t)tables->count * sizeof *s->tables));
+    return comm_broadcast(context, 0, s->tables, tables->count * (int64_t)sizeof *s->tables);
 }
 
 double statistics_rows_met(const statistics *s, const table_set *tables, int64_t table,

@@ -97,8 +97,10 @@ static sb_status try_sum(calibration *cal, bool is_large)
     SCOPED_ARENA(scratch);
     wire_trial trial = {.words = is_large ? LARGE_WORDS / 4 : 1};
     collective c = {.words = trial.words};
-    SB_TRY_ALL(cal->context, status_first(RESERVE(&scratch, c.terms, c.words),
-                                          RESERVE(&scratch, c.sums, c.words)));
+    arena *lent = NULL;
+    SB_TRY_ALL(cal->context, transfer_arena(&scratch, cal->context, &lent));
+    SB_TRY_ALL(cal->context,
+               status_first(RESERVE(lent, c.terms, c.words), RESERVE(lent, c.sums, c.words)));
     return time_rounds(cal, &c, &trial, predict_sum);
 }
 
