@@ -113,7 +113,7 @@ static int64_t draw_id(writer *w, int64_t rows)
     return ((int64_t)pow((double)rows + 1, draw(w)) - 1) * INT32_MAX % rows;
 }
 
-static sb_status draw_key(writer *w, int64_t t, sb_batch_arrays *arrays)
+static sb_status weight_stream(writer *w, int64_t t, sb_batch_arrays *arrays)
 {
     const group *g = &w->tables[t];
     int64_t sharers = g->is_history ? SESSION_SAMPLES : 1;
@@ -143,7 +143,7 @@ static sb_status write_part(writer *w, const char *path)
                                  .key_count = w->table_count,
                                  .lengths = {w->lengths, 0, SB_INT32}}};
     for (int64_t t = 0; t < w->table_count; t++) {
-        SB_TRY(draw_key(w, t, &batch.arrays));
+        SB_TRY(weight_stream(w, t, &batch.arrays));
     }
     if (w->has_histories) {
         batch.arrays.stride_per_key_per_rank = (sb_ints){w->strides, w->table_count, SB_INT32};

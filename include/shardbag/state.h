@@ -5,6 +5,10 @@
 
 #include <shardbag/collection.h>
 
+/* Gradients that await a step are no part of the state. So a load, a write or a commit is refused
+ * while there are any, or while a lookup awaits its backward. Each discards an
+ * sb_collection_forward that has had no backward. */
+
 /* Checkpoints. */
 
 typedef struct sb_checkpoint_options {
@@ -51,7 +55,8 @@ SB_API sb_status sb_collection_load_into(sb_collection *collection, const char *
 
 /* The arrays. */
 
-/* A view of a collection's arrays. It serves until the collection's next step or load. */
+/* A view of a collection's arrays. It serves until the collection steps, is loaded, or gives a new
+ * id a row of a keyed table. */
 typedef struct sb_state sb_state;
 
 typedef enum sb_value_type {

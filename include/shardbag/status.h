@@ -21,7 +21,7 @@ typedef enum sb_code {
      * but it and its collections can be destroyed. Transfers may still be pending, so under MPI
      * follow it with MPI_Abort, not MPI_Finalize. */
     SB_ERROR_COMMUNICATION,
-    SB_ERROR_DAMAGED, /* a run has checkpoints, but none is whole */
+    SB_ERROR_DAMAGED, /* a checkpoint is damaged, or every one of a run is */
     SB_STOPPED        /* no fault: training was asked to stop, and has written a checkpoint */
 } sb_code;
 

@@ -93,7 +93,7 @@ static void deduplicate_feature(const void *subject, task t)
     const deduplicator *d = subject;
     sent_feature *feature = &d->features[t.item];
     probe_scratch *scratch = &d->scratch[t.thread];
-    if (d->mode == SB_DEDUP_AUTO && !pays(feature, probe_key(scratch, feature->given))) {
+    if (d->mode == SB_DEDUP_AUTO && !pays(feature, probe_feature(scratch, feature->given))) {
         return;
     }
     excerpt distinct = excerpt_whole(feature->given, feature->given->bag_count);

@@ -19,8 +19,8 @@ static sb_status check_form(const batch_view *view, const feature_view *feature,
 
 sb_status fit_feature(const batch_view *view, const table_feature *wanted)
 {
-    if (view->repeated_key) {
-        return REFUSE("key \"%s\": appears twice; a lookup needs unique keys", view->repeated_key);
+    if (view->repeated_name) {
+        return REFUSE("key \"%s\": appears twice; a lookup needs unique keys", view->repeated_name);
     }
     return status_at(check_form(view, batch_find_feature(view, wanted->name), wanted->table),
                      "key \"%s\"", wanted->name);

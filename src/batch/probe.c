@@ -74,7 +74,7 @@ sb_status probe_reserve(arena *memory, int64_t bag_count, probe_scratch *scratch
                             &scratch->index, &scratch->distinct);
 }
 
-probe_result probe_key(probe_scratch *scratch, const feature_view *feature)
+probe_result probe_feature(probe_scratch *scratch, const feature_view *feature)
 {
     draw_bags(feature->bag_count, scratch);
     int64_t count = 0;

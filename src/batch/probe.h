@@ -23,6 +23,6 @@ typedef struct probe_result {
 sb_status probe_reserve(arena *memory, int64_t bag_count, probe_scratch *scratch);
 
 /* Samples about 4 sqrt(n) of the n bags. The result depends only on the feature's bags. */
-probe_result probe_key(probe_scratch *scratch, const feature_view *feature);
+probe_result probe_feature(probe_scratch *scratch, const feature_view *feature);
 
 #endif

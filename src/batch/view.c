@@ -127,7 +127,7 @@ static sb_status view_copy(const feature_view *original, feature_view *feature, 
     }
     feature->inverse = original->inverse;
     feature->used = original->used;
-    view->repeated_key = feature->name;
+    view->repeated_name = feature->name;
     return SB_OK;
 }
 
@@ -170,7 +170,7 @@ static sb_status start_view(arena *memory, const sb_batch_arrays *arrays, batch_
     view->stride_columns = arrays->stride_per_key_per_rank.count / max64(arrays->key_count, 1);
     view->has_inverse = arrays->inverse_key_count != 0;
     view->is_weighted = arrays->weights != NULL;
-    view->repeated_key = NULL;
+    view->repeated_name = NULL;
     dictionary_clear(&view->feature_names);
     SB_TRY(index_inverse_keys(memory, arrays, &view->inverse_names));
     SB_TRY(RESERVE(memory, view->features, arrays->key_count));

@@ -14,7 +14,7 @@ typedef struct batch_view {
     bool is_weighted;
     feature_view *features;
     int64_t feature_count;
-    const char *repeated_key; /* a name that occurs twice, or NULL */
+    const char *repeated_name; /* a name that occurs twice, or NULL */
 
     dictionary feature_names;
     int64_t *first_of_name; /* for each of those names, its first in `features` */

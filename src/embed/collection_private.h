@@ -94,11 +94,11 @@ static inline uint32_t collection_coming_step(const sb_collection *c)
     return (uint32_t)c->steps + 1;
 }
 
-/* Whether a lookup for training has been pooled, and has had no backward. */
-static inline bool collection_awaits_backward(const sb_collection *c)
+/* Whether a lookup for training has been pooled, and has had no backward. `ignored` may be NULL. */
+static inline bool collection_awaits_backward(const sb_collection *c, const lookup *ignored)
 {
     const lookup *l = c->lookups;
-    while (l && !(l->state == LOOKUP_POOLED && l->why == FOR_TRAINING)) {
+    while (l && (l == ignored || l->state != LOOKUP_POOLED || l->why != FOR_TRAINING)) {
         l = l->next;
     }
     return l != NULL;

@@ -98,8 +98,8 @@ sb_status sb_collection_shard(const sb_collection *collection, int64_t index, sb
                           .is_replica = owned_is_replica(owned),
                           .weights = owned->parameters.weights,
                           .bf16 = owned->parameters.bf16,
-                          .keys = (const int64_t *)owned->key_directory.held.keys,
-                          .last_seen = (const int32_t *)owned->key_directory.held.last_seen};
+                          .keys = (const int64_t *)owned->directory.held.keys,
+                          .last_seen = (const int32_t *)owned->directory.held.last_seen};
     return STRUCT_EXPORT(description, &described);
 }
 
@@ -131,9 +131,10 @@ sb_status sb_collection_key_counts(const sb_collection *collection, int64_t tabl
     int64_t sums[SUM_COUNT] = {0};
     SB_TRY(collection_enter_table(collection, __func__, table,
                                   check_is_keyed(collection, table, counts)));
-    for (const owned_shard *s = o->shards; s < o->shards + o->shard_count; s++) {
+    for (int64_t i = 0; i < o->shard_count; i++) {
+        const owned_shard *s = &o->shards[i];
         if (s->table_index == table && s->shard->columns.begin == 0) {
-            add_key_counts(&s->key_directory, sums);
+            add_key_counts(&s->directory, sums);
         }
     }
     SB_TRY(comm_reduce_ints(collection->context, COMM_SUM, sums, SUM_COUNT));

@@ -18,7 +18,7 @@ static update_kind update_kind_of(const plan *p, int64_t table)
 
 static sb_status allocate_roster(arena *memory, owned_shard *s)
 {
-    key_directory *ids = &s->key_directory;
+    key_directory *ids = &s->directory;
     ids->held = (key_map){s->table->rows, .rows = s->shard->rows};
     if (table_counts_ids(s->table)) {
         ids->waiting = ids->held;
@@ -28,26 +28,23 @@ static sb_status allocate_roster(arena *memory, owned_shard *s)
     return key_map_init(memory, &ids->held);
 }
 
-static sb_status allocate_shard(arena *memory, const plan_request *request, uint64_t seed,
-                                owned_shard *s)
+static sb_status allocate_shard(arena *memory, const plan_request *request, owned_shard *s)
 {
     const sb_table *table = s->table;
     parameters *p = &s->parameters;
     int64_t rows = range_size(s->shard->rows);
     s->optimizer = table->optimizer ? table->optimizer : &request->optimizer;
-    s->draw_key = random_stream(random_stream(seed, "tables"), table->name);
     SB_TRY(parameters_create(memory, table_optimizer_type(table, s->optimizer), table->dtype,
                              rows + table->keyed, range_size(s->shard->columns), p));
     p->weights.rows = rows;
-    p->rounding = (rounding){random_stream(random_stream(seed, "rounding"), table->name),
-                             s->shard->rows.begin, s->shard->columns.begin};
+    p->rounding = (rounding){0, s->shard->rows.begin, s->shard->columns.begin};
     if (request->notes_changes) {
         SB_TRY(RESERVE(memory, p->changed, rows));
     }
     return table->keyed ? allocate_roster(memory, s) : SB_OK;
 }
 
-sb_status owner_init(arena *memory, const plan *p, const exchange *vectors, uint64_t seed, owner *o)
+sb_status owner_init(arena *memory, const plan *p, const exchange *vectors, owner *o)
 {
     int rank = vectors->context->rank;
     o->vectors = vectors;
@@ -69,11 +66,21 @@ sb_status owner_init(arena *memory, const plan *p, const exchange *vectors, uint
                                    .shard = s,
                                    .kind = update_kind_of(p, t),
                                    .parcels = parcels};
-            SB_TRY(status_at(allocate_shard(memory, request, seed, owned),
-                             "table \"%s\" on rank %d", table->name, rank));
+            SB_TRY(status_at(allocate_shard(memory, request, owned), "table \"%s\" on rank %d",
+                             table->name, rank));
         }
     }
     return RESERVE(memory, o->scratch, vectors->team.size);
+}
+
+void owner_set_seed(const owner *o, uint64_t seed)
+{
+    for (int64_t i = 0; i < o->shard_count; i++) {
+        owned_shard *s = &o->shards[i];
+        s->weight_stream = random_stream(random_stream(seed, "tables"), s->table->name);
+        s->parameters.rounding.stream =
+            random_stream(random_stream(seed, "rounding"), s->table->name);
+    }
 }
 
 typedef struct pooling {

@@ -26,10 +26,10 @@ typedef struct owned_shard {
     const shard *shard;
     update_kind kind;
     const sb_optimizer *optimizer;
-    uint64_t draw_key; /* the stream of the table's starting weights */
+    uint64_t weight_stream; /* of the table's starting weights */
     /* A keyed shard has one spare row after its last. It stays zero, for keys that have no row. */
     parameters parameters;
-    key_directory key_directory;
+    key_directory directory;
     range parcels; /* among a route's parcels on the owner's side */
 
     /* Of the coming step. */
@@ -64,8 +64,10 @@ typedef struct owner {
 } owner;
 
 /* Local. Allocates this rank's shards, and touches none of their memory. */
-sb_status owner_init(arena *memory, const plan *p, const exchange *vectors, uint64_t seed,
-                     owner *o);
+sb_status owner_init(arena *memory, const plan *p, const exchange *vectors, owner *o);
+
+/* Seeds the starting weights, and the rounding of bf16 tables. */
+void owner_set_seed(const owner *o, uint64_t seed);
 
 static inline parcel_list owned_parcels(const owned_shard *s, const route *r)
 {

@@ -6,7 +6,7 @@
 void row_draw(const owned_shard *s, int64_t row, int64_t id)
 {
     const parameters p = s->parameters;
-    uint64_t row_stream = random_bits(s->draw_key, (uint64_t)id);
+    uint64_t row_stream = random_bits(s->weight_stream, (uint64_t)id);
     uint64_t first_column = (uint64_t)s->shard->columns.begin;
     const sb_table *table = s->table;
     double low = table->has_init_range ? table->init_range[0] : -table->init_scale;

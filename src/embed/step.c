@@ -33,7 +33,7 @@ static sb_status update_shards(sb_collection *c, bool is_trial)
 static sb_status prepare_shards(sb_collection *c, double lr_scale, bool *is_risky)
 {
     const owner *o = &c->owner;
-    if (collection_awaits_backward(c)) {
+    if (collection_awaits_backward(c, NULL)) {
         return REFUSE("a step cannot be taken while a lookup awaits its backward; give it that "
                       "first, discard it, or begin it with no_gradient");
     }
@@ -68,7 +68,7 @@ sb_status step_prepare(sb_collection *c, double lr_scale, call entered)
 
 sb_status step_apply(sb_collection *c)
 {
-    assert(c->kept.are_listed && !collection_awaits_backward(c));
+    assert(c->kept.are_listed && !collection_awaits_backward(c, NULL));
     c->steps++;
     SB_TRY(update_shards(c, false));
     kept_clear(c);

@@ -171,6 +171,13 @@ static sb_status copy_ranks(arena *memory, sb_table *table)
     return SB_OK;
 }
 
+void table_copy_init(sb_table *to, const sb_table *from)
+{
+    to->init_scale = from->init_scale;
+    to->has_init_range = from->has_init_range;
+    memcpy(to->init_range, from->init_range, sizeof to->init_range);
+}
+
 void table_override_sharding(sb_table *table, sb_sharding sharding)
 {
     table->sharding = sharding;

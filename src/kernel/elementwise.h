@@ -19,7 +19,7 @@ INLINE void round_row(int64_t dim, const parameters *p, int64_t step, int64_t ro
                       const float *values)
 {
     uint16_t *stored = p->bf16 + row * dim;
-    uint64_t step_stream = random_bits(p->rounding.key, (uint64_t)step);
+    uint64_t step_stream = random_bits(p->rounding.stream, (uint64_t)step);
     uint32_t first = (uint32_t)random_bits(step_stream, (uint64_t)(p->rounding.first_row + row)) +
                      (uint32_t)p->rounding.first_column;
 #pragma omp simd

@@ -10,7 +10,7 @@
 /* Seeds the stochastic rounding of a bf16 shard. A weight's random bits depend on its position in
  * the whole table and on the step, so they are the same under any plan and threads. */
 typedef struct rounding {
-    uint64_t key;
+    uint64_t stream;
     int64_t first_row;
     int64_t first_column;
 } rounding;

@@ -41,7 +41,7 @@ static sb_status finds_data(const sb_context *context, const sb_plan_options *op
 static sb_status outline_data(arena *memory, const sb_context *context, warner w,
                               network_request *request)
 {
-    cache_request cache = {.least_piece_bytes = USUAL_PIECE_BYTES, .warner = w};
+    cache_request cache = {.least_segment_bytes = USUAL_SEGMENT_BYTES, .warner = w};
     corpus *c = NULL;
     SB_TRY(RESERVE(memory, c, 1));
     SB_TRY(context_alone(memory, context, &cache.context));

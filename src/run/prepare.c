@@ -30,7 +30,7 @@ sb_status sb_prepare(sb_context *context, const sb_job *job, const sb_prepare_op
     SB_TRY(comm_require_same(context, "cache folders", json_of_path(folder)));
     cache_request request = {context,
                              folder,
-                             USUAL_PIECE_BYTES,
+                             USUAL_SEGMENT_BYTES,
                              warner_of(context, o.on_warning, o.user),
                              .on_parsed = o.on_parsed,
                              o.user};

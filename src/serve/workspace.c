@@ -39,13 +39,13 @@ static sb_status find_columns(workspace *space, const record_schema *r, const sb
     encoder *e = &space->encoder;
     bool is_new = !e->record_schema;
     if (is_new) {
-        SB_TRY(columns_init(&space->memory, r->forms[0].columns, &space->finder));
+        SB_TRY(columns_init(&space->memory, r->layouts[0].columns, &space->finder));
     }
     SB_TRY(RESERVE(&space->memory, space->cells, rows->column_count));
     span_list names = {space->cells, rows->column_count};
     take_cells(space, rows->columns, names.count);
     if (is_new) {
-        *e = (encoder){&space->memory, r, &r->forms[0], source_in_memory(&space->finder, 0),
+        *e = (encoder){&space->memory, r, &r->layouts[0], source_in_memory(&space->finder, 0),
                        .records = &space->records};
         SB_TRY(encoder_start(e));
     }

@@ -26,6 +26,11 @@ for ranks in "${RANK_COUNTS[@]}"; do
     same_scores afresh.csv second.csv
 done
 
+echo "== The range of the starting weights is inherited, and may be stated anew"
+expect 0 1 train "${sgd[@]}" --out ranged --continue-from first --set 'tables.user.init_range=[0, 0.25]'
+expect 0 1 train "${sgd[@]}" --out inherits --continue-from ranged --set data.train=day-1.csv
+cat inherits/checkpoints/step-*/job.yaml | tr -d ' \n' | grep -q 'init_range:[^a-z]*0\.25' || fail "init_range was not inherited"
+
 echo "== Rates of 0"
 idle=('--set='{optimizer.{sparse,dense},tables.item.optimizer}'.lr=0')
 expect_error 2 "every learning rate is 0" 2 train days.yaml --out idle "${idle[@]}"

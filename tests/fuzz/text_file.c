@@ -62,7 +62,7 @@ static void check_segments(arena *memory, const encoder *whole, const char *path
     int64_t lines = 0;
     for (int64_t number = 0, start = 0; number < SEGMENTS; number++) {
         record_list records = {0};
-        encoder guess = {memory, whole->record_schema, whole->form, .records = &records};
+        encoder guess = {memory, whole->record_schema, whole->layout, .records = &records};
         encoder e = guess;
         is_well(read_segment(&guess, path, number, SEGMENTS, 0));
         require(is_well(read_segment(&e, path, number, SEGMENTS, start)));
@@ -86,7 +86,7 @@ static void read_file(const char *job_text, const char *path)
         is_well(job_parse(&memory, "job", span_of(job_text), NULL, &job)) &&
         is_well(record_schema_init(&memory, job, (record_schema_options){0}, &d.record_schema)) &&
         is_well(codebook_init(&memory, job, &d.codebook)));
-    e = (encoder){&memory, &d.record_schema, d.record_schema.forms,
+    e = (encoder){&memory, &d.record_schema, d.record_schema.layouts,
                   .spellings = &(spellings){.memory = &memory}, .records = &records};
     if (is_well(read_segment(&e, path, 0, 1, 0))) {
         require(is_well(decoder_make_batch(&memory, &d, &records, LONE_THREAD, &batch)));

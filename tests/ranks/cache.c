@@ -51,7 +51,7 @@ static void run_briefly(void)
     const sb_job *job = NULL;
     corpus c;
     MUST(job_load(&own, write_text("job.yaml", JOB), NULL, &job));
-    MUST(corpus_open(&own, &(cache_request){world, shared_cache(), .least_piece_bytes = 1}, job,
+    MUST(corpus_open(&own, &(cache_request){world, shared_cache(), .least_segment_bytes = 1}, job,
                      NULL, &c));
 }
 
@@ -126,7 +126,7 @@ static void a_stop_keeps_the_files_that_are_done(void)
     corpus c;
     cache_request request = {.context = world,
                              .folder = shared_cache(),
-                             .least_piece_bytes = USUAL_PIECE_BYTES,
+                             .least_segment_bytes = USUAL_SEGMENT_BYTES,
                              .should_stop = asks_to_stop};
     MUST(job_load(&test_memory, write_text("job.yaml", JOB), NULL, &job));
     ASSERT_FAILS(corpus_open(&test_memory, &request, job, NULL, &c), SB_STOPPED,

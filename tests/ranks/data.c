@@ -35,7 +35,7 @@ const char *shared_cache(void)
 sb_status load_corpus_after(const predecessor *before, const char *job_path, corpus *c)
 {
     const sb_job *job = NULL;
-    cache_request request = {world, shared_cache(), .least_piece_bytes = 1,
+    cache_request request = {world, shared_cache(), .least_segment_bytes = 1,
                              .on_parsed = count_parsed};
     MUST(job_load(&test_memory, job_path, NULL, &job));
     SB_TRY(corpus_open(&test_memory, &request, job, before, c));

@@ -187,6 +187,39 @@ static void the_short_way_shares_a_step_with_handles(void)
     CU_ASSERT(gradient_of(c, 6) == 1 + 2 + 4 && sb_collection_steps(c) == 1);
 }
 
+static void a_load_is_refused_in_mid_step_and_ends_a_forward_of_the_short_way(void)
+{
+    sb_collection *c = new_tables();
+    sb_matrix wide = filled(INT64_C(2) * DIM, 1);
+    const char *folder = common_path("checkpoint");
+    MUST(sb_checkpoint_save(c, folder, NULL));
+    sb_lookup *ahead = begun(c, 2);
+    sb_lookup *l = pooled(c, 1);
+    ASSERT_REFUSED(sb_checkpoint_load(c, folder, NULL), "in mid-step");
+    MUST(sb_lookup_backward(l, filled(DIM, 1)));
+    ASSERT_REFUSED(sb_checkpoint_load(c, folder, NULL), "in mid-step");
+    MUST(sb_collection_step(c));
+
+    MUST(forward(c, one_id_bags(FEATURES, 2, (int64_t[]){1}, 1), new_matrix(1, wide.columns)));
+    MUST(sb_checkpoint_load(c, folder, NULL));
+    ASSERT_REFUSED(sb_collection_backward(c, wide), "needs a successful forward");
+    MUST(sb_lookup_wait(ahead, filled(DIM, 0)));
+    MUST(sb_lookup_backward(ahead, filled(DIM, 3)));
+    MUST(sb_collection_step(c));
+    CU_ASSERT(gradient_of(c, 1) == 0 && gradient_of(c, 2) == 3);
+}
+
+static void a_view_of_the_keys_is_stale_once_a_lookup_has_admitted_one(void)
+{
+    sb_table table = {sizeof table, "t", ROWS, DIM, FEATURES, 2, .keyed = true};
+    sb_collection *c = new_collection(world, &table, 1, (sb_optimizer){.lr = 1}, SB_DEDUP_AUTO);
+    sb_state *view = NULL;
+    MUST(sb_state_create(c, &view));
+    MUST(sb_lookup_discard(pooled(c, 99)));
+    ASSERT_REFUSED(sb_state_commit(view, 0, SEED), "has admitted ids since");
+    sb_state_destroy(view);
+}
+
 static void a_batch_with_no_keys_looks_nothing_up(void)
 {
     sb_collection *c = new_tables();
@@ -232,6 +265,8 @@ const CU_TestInfo HANDLE_TESTS[] = {
     TEST(ranks_that_disagree_are_told_how),
     TEST(a_step_that_would_overflow_keeps_its_gradients_for_scaling),
     TEST(the_short_way_shares_a_step_with_handles),
+    TEST(a_load_is_refused_in_mid_step_and_ends_a_forward_of_the_short_way),
+    TEST(a_view_of_the_keys_is_stale_once_a_lookup_has_admitted_one),
     TEST(a_batch_with_no_keys_looks_nothing_up),
     TEST(lookups_are_limited_and_an_open_handle_outlives_all_later_ones),
     CU_TEST_INFO_NULL,

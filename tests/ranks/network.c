@@ -55,7 +55,7 @@ static double train_on(network *n, uint64_t seed, int64_t sample_count)
 static void assert_same_weights(const network *spread, const network *alone)
 {
     slice_list parts;
-    slice_list wholes; /* one piece for each tensor */
+    slice_list wholes; /* one slice for each tensor */
     MUST(weights_list(&test_memory, spread->tables, spread->model, &parts));
     MUST(weights_list(&test_memory, alone->tables, alone->model, &wholes));
     for (const tensor_slice *p = parts.slices; p < parts.slices + parts.slice_count; p++) {

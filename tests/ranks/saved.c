@@ -168,7 +168,7 @@ static void a_later_manifest_is_not_taken_for_a_damaged_one(void)
 /* So reading all tensors is linear in their number. */
 static void a_tensor_of_a_checkpoint_lists_its_own_slices_and_no_others(void)
 {
-    enum { TENSOR_COUNT = 50, PIECE_BYTES = 10 * 3 * 4 };
+    enum { TENSOR_COUNT = 50, SLICE_BYTES = 10 * 3 * 4 };
     tensor_slice *slices = NEW(tensor_slice, TENSOR_COUNT);
     const stored_slice *slices_of[TENSOR_COUNT] = {0};
     for (int64_t t = 0; t < TENSOR_COUNT; t++) {
@@ -182,7 +182,7 @@ static void a_tensor_of_a_checkpoint_lists_its_own_slices_and_no_others(void)
         int count = 0;
         for (const stored_slice *p = slices_of[t]; p; p = p->next, count++) {
             int64_t before = p->file == &all ? t : t - 1;
-            CU_ASSERT(p->slice->tensor == t && p->offset == before * PIECE_BYTES &&
+            CU_ASSERT(p->slice->tensor == t && p->offset == before * SLICE_BYTES &&
                       p->first_chunk == before);
         }
         CU_ASSERT_EQUAL(count, t == 0 ? 1 : 2);

@@ -39,7 +39,7 @@ static int64_t *deal_epoch(sb_context *context, const corpus *c, int64_t batch_s
         const uint32_t *record = slice.words;
         for (int64_t i = own.begin; i < own.end; i++, record += record[0]) {
             const uint8_t *bag =
-                (const uint8_t *)(record + layout_bags_at(c->decoder.record_schema.forms));
+                (const uint8_t *)(record + layout_bags_at(c->decoder.record_schema.layouts));
             record_take_bag(&bag, c->decoder.record_schema.inputs[0].id_bytes,
                             &rows[at.position + i]);
         }

@@ -89,7 +89,7 @@ typedef struct drawn_bags {
 } drawn_bags;
 
 /* A bag is a function of its kind. Some kinds differ from others in one weight alone. */
-static void draw_key(dice *d, int64_t bag_count, int64_t id_limit, drawn_bags *out)
+static void weight_stream(dice *d, int64_t bag_count, int64_t id_limit, drawn_bags *out)
 {
     uint64_t seed = (uint64_t)roll(d, INT32_MAX) * 1024;
     int64_t kinds = roll(d, 2) ? 1 + roll(d, 6) : 1024;
@@ -116,7 +116,7 @@ static void draw_bags(dice *d, const key_set *keys, int64_t sample_count, bool i
                       .weights = NEW(float, (most_bags * MAX_BAG))};
     for (int64_t i = 0; i < keys->count; i++) {
         int64_t k = find_key(keys, b->keys[i]);
-        draw_key(d, keys->bag_counts[k], keys->id_limits[k], &all);
+        weight_stream(d, keys->bag_counts[k], keys->id_limits[k], &all);
     }
     b->lengths = in_either_width(d, all.lengths, all.bag_count);
     b->values = in_either_width(d, all.values, all.value_count);

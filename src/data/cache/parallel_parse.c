@@ -25,7 +25,7 @@ typedef struct parse_round {
 static int64_t count_segments(const parse_round *p, const cache_entry *e)
 {
     int64_t wanted = source_kind_is_divisible(e->facts.kind)
-                         ? divide_up(e->facts.bytes, p->request->least_piece_bytes)
+                         ? divide_up(e->facts.bytes, p->request->least_segment_bytes)
                          : 1;
     return min64(max64(wanted, 1), p->request->context->size);
 }

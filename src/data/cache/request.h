@@ -7,12 +7,12 @@
 #include "comm/agreement.h"
 #include "comm/warner.h"
 
-enum { USUAL_PIECE_BYTES = 1 << 20 };
+enum { USUAL_SEGMENT_BYTES = 1 << 20 };
 
 typedef struct cache_request {
     sb_context *context;
     const char *folder;
-    int64_t least_piece_bytes; /* a file is cut into about one segment for each of these */
+    int64_t least_segment_bytes; /* a file is cut into about one segment for each of these */
     warner warner;
     double deadline; /* by clock_seconds, for a wait for the lock; 0 for none */
     /* As in sb_train_options. Each may be NULL. */

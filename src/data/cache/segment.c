@@ -32,7 +32,7 @@ sb_status segment_start(segment_parser *p, const record_schema *r, segment s, in
     p->report = (segment_report){0};
     p->encoder = (encoder){.memory = &p->memory,
                            .record_schema = r,
-                           .form = &r->forms[0],
+                           .layout = &r->layouts[0],
                            .spellings = &p->writer.spellings,
                            .records = &p->writer.records};
     cache_part part = {.folder = s.entry->draft, .number = s.number};

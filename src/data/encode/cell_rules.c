@@ -92,8 +92,8 @@ static sb_status add_lists_of_layout(arena *memory, const record_schema *r,
 sb_status cell_rules_find_lists(arena *memory, const record_schema *r, name_list own_files,
                                 name_list *lists)
 {
-    for (int64_t i = 0; i < r->form_count; i++) {
-        const record_layout *layout = &r->forms[i];
+    for (int64_t i = 0; i < r->layout_count; i++) {
+        const record_layout *layout = &r->layouts[i];
         SB_TRY(add_lists_of_layout(memory, r, layout, i == 0 ? own_files : layout->files, lists));
     }
     return SB_OK;

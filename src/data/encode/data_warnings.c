@@ -71,14 +71,14 @@ sb_status data_warnings_of_rows(arena *memory, data_warnings *found)
 sb_status data_warnings_of_misses(arena *memory, data_warnings *found, const record_schema *r,
                                   const misses *m, const char *kind, bool must_be_known)
 {
-    for (int64_t index = 1; index < r->form_count; index++) {
+    for (int64_t index = 1; index < r->layout_count; index++) {
         if (m->unmatched[index] > 0) {
             SB_TRY(data_warnings_add(memory, found,
                                      "\"%s\": %" PRId64 " of %" PRId64
                                      " %s rows have no match in %s, "
                                      "and get empty cells from it",
-                                     r->forms[0].columns.items[index - 1], m->unmatched[index],
-                                     m->rows, kind, r->forms[index].files.items[0]));
+                                     r->layouts[0].columns.items[index - 1], m->unmatched[index],
+                                     m->rows, kind, r->layouts[index].files.items[0]));
         }
     }
     for (int64_t i = 0; i < r->input_count; i++) {

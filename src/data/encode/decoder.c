@@ -23,17 +23,17 @@ static sb_status reserve(arena *memory, const decoder *d, int64_t count, decoded
     const record_schema *r = &d->record_schema;
     samples *s = &out->samples;
     s->count = count;
-    SB_TRY(matrix_reserve(memory, &s->labels, count, r->forms[0].label_count));
-    if (r->forms[0].has_weight) {
+    SB_TRY(matrix_reserve(memory, &s->labels, count, r->layouts[0].label_count));
+    if (r->layouts[0].has_weight) {
         SB_TRY(RESERVE(memory, s->weights, count));
     }
     SB_TRY(matrix_reserve(memory, &s->dense, count, r->dense.count));
     SB_TRY(RESERVE(memory, out->lengths, r->input_count * count));
     SB_TRY(RESERVE(memory, out->misses.ids, r->input_count));
     SB_TRY(RESERVE(memory, out->misses.unknown, r->input_count));
-    SB_TRY(RESERVE(memory, out->misses.unmatched, r->form_count));
-    SB_TRY(RESERVE(memory, out->views, r->form_count));
-    for (int64_t index = 0; index < r->form_count; index++) {
+    SB_TRY(RESERVE(memory, out->misses.unmatched, r->layout_count));
+    SB_TRY(RESERVE(memory, out->views, r->layout_count));
+    for (int64_t index = 0; index < r->layout_count; index++) {
         record_view *view = &out->views[index];
         SB_TRY(RESERVE(memory, view->records, count));
         SB_TRY(RESERVE(memory, view->cursors, count));
@@ -167,8 +167,8 @@ static void take_features(const decoder *d, team reader, decoded *out)
 static int64_t most_ids(const record_schema *r, const record_view *views)
 {
     int64_t count = 0;
-    for (int64_t index = 0; index < r->form_count; index++) {
-        const record_layout *layout = &r->forms[index];
+    for (int64_t index = 0; index < r->layout_count; index++) {
+        const record_layout *layout = &r->layouts[index];
         int64_t shortest = MAX_ID_BYTES;
         for (int64_t i = 0; i < layout->inputs.count; i++) {
             shortest = min64(shortest, r->inputs[layout->inputs.items[i]].id_bytes);
@@ -205,16 +205,16 @@ sb_status decoder_make_batch(arena *memory, const decoder *d, const record_list 
     SB_TRY(reserve(memory, d, records->count, out));
     out->misses.rows += records->count;
     view_own_records(records, &out->views[0]);
-    for (int64_t index = 1; index < r->form_count; index++) {
+    for (int64_t index = 1; index < r->layout_count; index++) {
         view_side_records(&d->side_tables[index], index, out);
     }
     int64_t id_room = most_ids(r, out->views);
     SB_TRY(RESERVE_AMPLY(memory, out->ids, id_room));
     SB_TRY(RESERVE_AMPLY(memory, out->values, ints_bytes(id_type(r), id_room)));
-    for (int64_t index = 0; index < r->form_count; index++) {
-        take_numbers(&r->forms[index], &out->views[index], &out->samples);
+    for (int64_t index = 0; index < r->layout_count; index++) {
+        take_numbers(&r->layouts[index], &out->views[index], &out->samples);
     }
     scale_dense(&d->codebook, out->samples.dense);
     take_features(d, reader, out);
-    return r->form_count > 1 ? make_variable(memory, r, out) : SB_OK;
+    return r->layout_count > 1 ? make_variable(memory, r, out) : SB_OK;
 }

@@ -8,21 +8,21 @@
 
 sb_status encoder_open(encoder *e, const char *path)
 {
-    SB_TRY(record_schema_open(e->memory, e->record_schema, e->form, path, &e->source));
+    SB_TRY(record_schema_open(e->memory, e->record_schema, e->layout, path, &e->source));
     return encoder_start(e);
 }
 
 static list_spelling spelling_of_list(const encoder *e, int64_t number)
 {
-    const input *in = &e->record_schema->inputs[e->form->inputs.items[number]];
-    const char *own = source_list_separator(&e->source, layout_input_column(e->form, number));
+    const input *in = &e->record_schema->inputs[e->layout->inputs.items[number]];
+    const char *own = source_list_separator(&e->source, layout_input_column(e->layout, number));
     bool may_vary = !own && names_hold(e->record_schema->job->data.lists, in->column);
     return (list_spelling){own ? span_of(own) : in->list_separator, may_vary};
 }
 
 sb_status encoder_start(encoder *e)
 {
-    const record_layout *layout = e->form;
+    const record_layout *layout = e->layout;
     SB_TRY(RESERVE(e->memory, e->lists, layout->inputs.count));
     for (int i = 0; i < SMALL_COUNTS; i++) {
         e->small_logs[i] = (float)log1p(i);
@@ -173,7 +173,7 @@ static sb_status encode_bag(encoder *e, const input *in, span cell, list_spellin
 /* After a failure, `*column` is the column of the bad cell. */
 static sb_status encode_cells(encoder *e, const label_value *labels, int64_t *column)
 {
-    const record_layout *layout = e->form;
+    const record_layout *layout = e->layout;
     for (*column = 0; *column < layout->key_count; ++*column) {
         encode_key(e, cell_at(e, *column));
     }
@@ -197,7 +197,7 @@ static sb_status encode_cells(encoder *e, const label_value *labels, int64_t *co
 /* An upper bound on the record's size. A list of n bytes has at most (n + 1) / 2 items. */
 static int64_t most_bytes(const encoder *e)
 {
-    const record_layout *layout = e->form;
+    const record_layout *layout = e->layout;
     int64_t id_count = layout->inputs.count;
     for (int64_t i = 0; i < layout->inputs.count; i++) {
         if (e->lists[i].separator.length > 0 || e->lists[i].may_vary) {
@@ -210,7 +210,7 @@ static int64_t most_bytes(const encoder *e)
 /* A row is dropped if any of its labels says so, whatever the others hold. */
 static sb_status read_labels(encoder *e, label_value *labels, bool *is_dropped)
 {
-    const record_layout *layout = e->form;
+    const record_layout *layout = e->layout;
     sb_status fault = SB_OK;
     for (int64_t i = 0; i < layout->label_count; i++) {
         label_source from = {.source = &e->source,
@@ -234,7 +234,7 @@ static sb_status read_labels(encoder *e, label_value *labels, bool *is_dropped)
 
 static sb_status encode_row(encoder *e, label_value *labels, bool *is_dropped)
 {
-    const record_layout *layout = e->form;
+    const record_layout *layout = e->layout;
     SB_TRY(source_check_row(&e->source));
     int64_t bytes = most_bytes(e);
     if (bytes > MAX_RECORD_BYTES) {
@@ -266,7 +266,7 @@ sb_status encoder_take_row(encoder *e)
         note(e, SIGN_DROPPED_ROW);
         return SB_OK;
     }
-    for (int64_t i = 0; i < e->form->label_count; i++) {
+    for (int64_t i = 0; i < e->layout->label_count; i++) {
         note(e, label_sign(i, labels[i]));
     }
     uint32_t *record = e->records->words + e->records->word_count;
@@ -274,7 +274,7 @@ sb_status encoder_take_row(encoder *e)
     e->records->word_count += record[0];
     e->records->count++;
     parse_stats_note_record(&e->parse_stats, record,
-                            e->form->label_count > 0 && labels[0] == LABEL_POSITIVE);
+                            e->layout->label_count > 0 && labels[0] == LABEL_POSITIVE);
     return SB_OK;
 }
 
@@ -288,8 +288,8 @@ void encoder_skip_row(encoder *e)
         sb_status_free(fault);
         return;
     }
-    for (int64_t i = 0; i < e->form->dense.count; i++) {
+    for (int64_t i = 0; i < e->layout->dense.count; i++) {
         double number = 0;
-        read_number(e, cell_at(e, layout_dense_column(e->form, i)), &number);
+        read_number(e, cell_at(e, layout_dense_column(e->layout, i)), &number);
     }
 }

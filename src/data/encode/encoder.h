@@ -17,7 +17,7 @@ typedef struct list_spelling {
 typedef struct encoder {
     arena *memory; /* of the encoder, and of the records that it adds to */
     const record_schema *record_schema;
-    const record_layout *form;
+    const record_layout *layout;
     source source;
     decimal_mark mark;
     list_spelling *lists; /* for each of the layout's inputs */

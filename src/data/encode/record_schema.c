@@ -85,8 +85,8 @@ static sb_status claim_columns(arena *memory, record_schema *r, int64_t index,
     SCOPED_ARENA(scratch);
     const join_list *joins = &r->job->data.joins;
     const join_config *join = &joins->items[index - 1];
-    const record_layout *layout = &r->forms[index];
-    name_list join_keys = {r->forms[0].columns.items, joins->count};
+    const record_layout *layout = &r->layouts[index];
+    name_list join_keys = {r->layouts[0].columns.items, joins->count};
     span_list offer = {0};
     column_finder finder;
     int64_t taken = 0;
@@ -99,7 +99,7 @@ static sb_status claim_columns(arena *memory, record_schema *r, int64_t index,
         }
         if (c->forms[i] > 0) {
             return REFUSE("column \"%s\" is in both %s and %s; list each join's columns under take",
-                          column, r->forms[c->forms[i]].files.items[0], layout->files.items[0]);
+                          column, r->layouts[c->forms[i]].files.items[0], layout->files.items[0]);
         }
         c->forms[i] = index;
         taken++;
@@ -116,7 +116,7 @@ static sb_status claim_columns(arena *memory, record_schema *r, int64_t index,
 static sb_status start_own_layout(arena *memory, record_schema *r, bool is_for_scoring)
 {
     const data_config *data = &r->job->data;
-    record_layout *layout = &r->forms[0];
+    record_layout *layout = &r->layouts[0];
     *layout = (record_layout){.dialect = &data->dialect,
                               .label_count = is_for_scoring ? 0 : data_label_count(data),
                               .has_weight = !is_for_scoring && data->weight};
@@ -160,13 +160,13 @@ static sb_status add_to_layout(arena *memory, record_layout *layout, const char 
 static sb_status fill_layouts(arena *memory, record_schema *r, const column_origins *c)
 {
     for (int64_t i = 0; i < r->dense.count; i++) {
-        record_layout *layout = &r->forms[c->forms[i]];
+        record_layout *layout = &r->layouts[c->forms[i]];
         SB_TRY(add_to_layout(memory, layout, r->dense.items[i], &layout->dense, i));
     }
     for (int64_t i = 0; i < r->input_count; i++) {
         input *in = &r->inputs[i];
         in->layout_index = c->forms[r->dense.count + i];
-        record_layout *layout = &r->forms[in->layout_index];
+        record_layout *layout = &r->layouts[in->layout_index];
         SB_TRY(add_to_layout(memory, layout, in->column, &layout->inputs, i));
     }
     return SB_OK;
@@ -178,20 +178,21 @@ sb_status record_schema_init(arena *memory, const sb_job *job, record_schema_opt
     SCOPED_ARENA(scratch);
     *r = (record_schema){.job = job,
                          .dense = data_dense_columns(&job->data),
-                         .form_count = 1 + job->data.joins.count,
+                         .layout_count = 1 + job->data.joins.count,
                          .trusts_quotes = options.trusts_quotes};
-    SB_TRY(RESERVE(memory, r->forms, r->form_count));
+    SB_TRY(RESERVE(memory, r->layouts, r->layout_count));
     SB_TRY(start_own_layout(memory, r, options.is_for_scoring));
     SB_TRY(list_inputs(memory, r));
 
     column_origins c = {0};
     SB_TRY(list_columns(&scratch, r, &c));
-    for (int64_t index = 1; index < r->form_count; index++) {
-        SB_TRY(start_join_layout(memory, job, &job->data.joins.items[index - 1], &r->forms[index]));
+    for (int64_t index = 1; index < r->layout_count; index++) {
+        SB_TRY(
+            start_join_layout(memory, job, &job->data.joins.items[index - 1], &r->layouts[index]));
         SB_TRY(claim_columns(memory, r, index, &c));
     }
     SB_TRY(fill_layouts(memory, r, &c));
-    return names_add_all(memory, &r->forms[0].columns, options.kept_columns);
+    return names_add_all(memory, &r->layouts[0].columns, options.kept_columns);
 }
 
 static sb_status check_no_joined_column(const record_schema *r, const source *from)
@@ -218,7 +219,7 @@ sb_status record_schema_open(arena *memory, const record_schema *r, const record
                               .dialect = layout->dialect,
                               .columns = layout->columns,
                               .trusts_quotes = r->trusts_quotes};
-    if (layout != &r->forms[0]) {
+    if (layout != &r->layouts[0]) {
         return source_open(memory, &request, from);
     }
     for (int64_t i = layout->label_count; i < data_label_count(&r->job->data); i++) {
@@ -244,7 +245,7 @@ json_t *record_schema_to_json(const record_schema *r)
     static const char *const fields_without_effect[] = {
         "train", "eval",  "eval_fraction", "test",         "test_fraction", "folder",
         "join",  "cache", "standardize",   "max_bad_rows", "max_vocabulary"};
-    const record_layout *layout = &r->forms[0];
+    const record_layout *layout = &r->layouts[0];
     json_t *job = job_to_json(r->job);
     json_t *data = json_incref(json_object_get(job, "data"));
     json_decref(job);

@@ -36,8 +36,8 @@ typedef struct record_schema {
     input *inputs;
     const char **feature_names; /* of each input, in the batch */
     int64_t input_count;
-    record_layout *forms; /* the job's own, and then one for each join */
-    int64_t form_count;
+    record_layout *layouts; /* the job's own, and then one for each join */
+    int64_t layout_count;
     name_list joined_columns; /* those that come from a join with no `take` */
     bool trusts_quotes;
 } record_schema;

@@ -9,7 +9,7 @@ typedef enum column_role { ROLE_GROUP, ROLE_JOIN_KEY, ROLE_DENSE, ROLE_INPUT } c
 static uint64_t salt_of(const record_schema *r, int64_t column, column_role role, uint64_t reading)
 {
     uint64_t salt = random_bits(random_bits(role, r->job->data.zero_fraction), reading);
-    for (const char *at = r->forms[0].columns.items[column]; *at; at++) {
+    for (const char *at = r->layouts[0].columns.items[column]; *at; at++) {
         char folded = 0;
         span_fold((span){at, 1}, &folded);
         salt = random_bits(salt, (unsigned char)folded);
@@ -30,7 +30,7 @@ static uint64_t reading_of(const record_schema *r, const input *in)
 
 static sb_status list_salts(arena *memory, const record_schema *r, uint64_t **salts)
 {
-    const record_layout *layout = &r->forms[0];
+    const record_layout *layout = &r->layouts[0];
     const data_config *data = &r->job->data;
     SB_TRY(RESERVE(memory, *salts, layout->columns.count));
     for (int64_t i = 0; i < layout->key_count; i++) {
@@ -62,7 +62,7 @@ sb_status salts_settle(arena *memory, const record_schema *r, const salt_set *ea
                        salt_set *made, uint64_t **by_column, bool *are_kept)
 {
     SCOPED_ARENA(scratch);
-    int64_t column_count = r->forms[0].columns.count;
+    int64_t column_count = r->layouts[0].columns.count;
     hash_index own = {0};
     hash_index kept = {0};
     hash_index placed = {0};

@@ -35,7 +35,7 @@ static sb_status add_empty_record(arena *memory, const record_schema *r,
 static void note_bad_key(encoder *e, const char *fault)
 {
     parse_stats_note_bad_row(&e->parse_stats, e->source.line,
-                             REFUSE("column \"%s\": " QUOTED " %s", e->form->columns.items[0],
+                             REFUSE("column \"%s\": " QUOTED " %s", e->layout->columns.items[0],
                                     QUOTE(source_cell(&e->source, 0)), fault));
 }
 
@@ -82,9 +82,9 @@ static sb_status read_file(arena *memory, encoder *e, const char *path, data_war
 sb_status side_tables_load(arena *memory, const record_schema *r, data_warnings *found,
                            side_table **tables)
 {
-    SB_TRY(RESERVE(memory, *tables, r->form_count));
-    for (int64_t index = 1; index < r->form_count; index++) {
-        const record_layout *layout = &r->forms[index];
+    SB_TRY(RESERVE(memory, *tables, r->layout_count));
+    for (int64_t index = 1; index < r->layout_count; index++) {
+        const record_layout *layout = &r->layouts[index];
         side_table *t = &(*tables)[index];
         t->spellings.memory = memory;
         SB_TRY(add_empty_record(memory, r, layout, t));
@@ -92,7 +92,7 @@ sb_status side_tables_load(arena *memory, const record_schema *r, data_warnings 
             SCOPED_ARENA(scratch);
             encoder e = {.memory = &scratch,
                          .record_schema = r,
-                         .form = layout,
+                         .layout = layout,
                          .spellings = &t->spellings,
                          .records = &(record_list){0}};
             SB_TRY(read_file(memory, &e, layout->files.items[i], found, t));

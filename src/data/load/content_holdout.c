@@ -45,7 +45,7 @@ typedef struct stretch {
 static uint64_t hash_inputs(const row_hasher *d, const uint32_t *record)
 {
     const record_schema *r = d->request->record_schema;
-    const record_layout *layout = &r->forms[0];
+    const record_layout *layout = &r->layouts[0];
     const uint64_t *salts = d->request->rule->salts;
     uint64_t sum = 0;
     for (int64_t i = 0; i < r->job->data.joins.count; i++) {

@@ -184,12 +184,12 @@ static sb_status read_sample(arena *memory, const dataset *data, int64_t count, 
 /* A join that no training row matches gives the model nothing. */
 static sb_status check_joins_match(const record_schema *r, const misses *m)
 {
-    for (int64_t index = 1; index < r->form_count; index++) {
+    for (int64_t index = 1; index < r->layout_count; index++) {
         if (m->unmatched[index] == m->rows) {
             return REFUSE("%s: none of %" PRId64 " sampled training rows has a match there for "
                           "\"%s\"; see that both files write that key alike",
-                          r->forms[index].files.items[0], m->rows,
-                          r->forms[0].columns.items[index - 1]);
+                          r->layouts[index].files.items[0], m->rows,
+                          r->layouts[0].columns.items[index - 1]);
         }
     }
     return SB_OK;
@@ -248,7 +248,7 @@ int64_t corpus_bytes(const corpus *c, int rank_count)
     const decoder *d = &c->decoder;
     int64_t bytes = codebook_bytes(&d->codebook, &c->job) +
                     c->splits.held.block_count * (int64_t)sizeof(held_block);
-    for (int64_t index = 1; index < d->record_schema.form_count; index++) {
+    for (int64_t index = 1; index < d->record_schema.layout_count; index++) {
         bytes += side_table_bytes(&d->side_tables[index]);
     }
     return bytes +

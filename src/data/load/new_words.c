@@ -27,7 +27,7 @@ static sb_status find_words(word_search *s, const dataset *train, const decoder 
 {
     bool is_done = s->wanted.count == 0;
     SB_TRY(RESERVE(s->memory, s->numbers, s->wanted.count));
-    for (int64_t index = 1; index < d->record_schema.form_count; index++) {
+    for (int64_t index = 1; index < d->record_schema.layout_count; index++) {
         const spellings *own = &d->side_tables[index].spellings;
         SB_TRY(take_frame((span){own->bytes, own->length}, s, &is_done));
     }

@@ -89,11 +89,11 @@ static sb_status count_record(survey *s, const record_layout *layout, const uint
 static sb_status count_sample(survey *s, const uint32_t *record)
 {
     const record_schema *r = &s->decoder->record_schema;
-    SB_TRY(count_record(s, &r->forms[0], record));
-    for (int64_t index = 1; index < r->form_count; index++) {
+    SB_TRY(count_record(s, &r->layouts[0], record));
+    for (int64_t index = 1; index < r->layout_count; index++) {
         const side_table *t = &s->decoder->side_tables[index];
         int64_t row = side_table_row(t, record_key(record, index - 1));
-        SB_TRY(count_record(s, &r->forms[index], side_table_record(t, row)));
+        SB_TRY(count_record(s, &r->layouts[index], side_table_record(t, row)));
     }
     return SB_OK;
 }

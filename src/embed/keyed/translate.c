@@ -41,7 +41,8 @@ static sb_status place_rows(arena *memory, route *r)
 sb_status keyed_reserve(arena *memory, const owner *o, route *r, bool admits)
 {
     int64_t most_ids = 0;
-    for (const owned_shard *s = o->shards; admits && s < o->shards + o->shard_count; s++) {
+    for (int64_t i = 0; admits && i < o->shard_count; i++) {
+        const owned_shard *s = &o->shards[i];
         most_ids = max64(most_ids, can_change(s) ? parcels_id_count(owned_parcels(s, r)) : 0);
     }
     for (int thread = 0; most_ids > 0 && thread < r->team.size; thread++) {
@@ -63,7 +64,7 @@ static void find_rows(const void *subject, task t)
     const parcel *p = &all->route->parcels[OWNER].items[t.item];
     const owned_shard *s = &all->owner->shards[p->owned];
     range ids = task_range(t, p->id_count);
-    key_map_find_all(&s->key_directory.held, p->keys + ids.begin * (int64_t)sizeof(uint64_t),
+    key_map_find_all(&s->directory.held, p->keys + ids.begin * (int64_t)sizeof(uint64_t),
                      range_size(ids), can_change(s) ? all->step : 0, p->ids + ids.begin);
 }
 
@@ -127,7 +128,7 @@ static void admit_newcomers(const void *subject, task t)
     owned_shard *s = &all->owner->shards[t.item];
     newcomer *const *room = all->owner->scratch[t.thread].newcomers;
     parcel_list parcels = owned_parcels(s, all->route);
-    uint32_t nowhere = key_map_nowhere(&s->key_directory.held);
+    uint32_t nowhere = key_map_nowhere(&s->directory.held);
     int64_t count = 0;
     for (int64_t i = 0; i < parcels.count; i++) {
         count += list_newcomers(all->route, &parcels.items[i], nowhere, room[0] + count);
@@ -177,9 +178,10 @@ void keyed_evict(const owner *o, team threads, uint32_t step)
 
 sb_status keyed_adopt(const owner *o, bool starts_anew)
 {
-    for (owned_shard *s = o->shards; s < o->shards + o->shard_count; s++) {
+    for (int64_t i = 0; i < o->shard_count; i++) {
+        owned_shard *s = &o->shards[i];
         if (s->table->keyed) {
-            SB_TRY(status_at(directory_adopt(&s->key_directory, starts_anew), "table \"%s\"",
+            SB_TRY(status_at(directory_adopt(&s->directory, starts_anew), "table \"%s\"",
                              s->table->name));
         }
     }

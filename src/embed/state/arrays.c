@@ -68,7 +68,7 @@ tensor_slice array_rectangle(const sb_collection *c, int64_t table, const shard 
 tensor_slice shard_array(const sb_collection *c, const owned_shard *s, array_kind kind)
 {
     const parameters *p = &s->parameters;
-    const key_directory *keys = &s->key_directory;
+    const key_directory *keys = &s->directory;
     void *const data[ARRAY_KIND_COUNT] = {
         [ARRAY_WEIGHT] = parameters_weights(p),
         [ARRAY_KEYS] = keys->held.keys,

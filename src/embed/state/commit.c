@@ -7,9 +7,18 @@
 #include "embed/state/load.h"
 #include "embed/state/state_private.h"
 
-sb_status state_enter_load(const sb_collection *c, const char *function, sb_status local)
+/* Gradients of the old weights must not reach the new. A forward of the short way has no handle to
+ * discard it by, so it is discarded here. */
+sb_status state_enter_load(sb_collection *c, const char *function, sb_status local)
 {
-    return collection_enter(c, function, local);
+    bool has_gradients = c->kept.count > 0 || collection_awaits_backward(c, c->latest);
+    if (!local && has_gradients) {
+        local =
+            REFUSE("the state cannot change in mid-step; first discard the lookups that await a "
+                   "backward, and take the step or call sb_collection_discard_gradients");
+    }
+    SB_TRY(collection_enter(c, function, local));
+    return lookup_discard(c->latest);
 }
 
 void state_set_step(sb_collection *c, int64_t step)
@@ -20,16 +29,6 @@ void state_set_step(sb_collection *c, int64_t step)
 sb_status state_adopt_keys(const sb_collection *c, bool starts_anew)
 {
     return keyed_adopt(&c->owner, starts_anew);
-}
-
-static void set_seed(sb_collection *c, uint64_t seed)
-{
-    c->seed = seed;
-    for (int64_t i = 0; i < c->owner.shard_count; i++) {
-        owned_shard *s = &c->owner.shards[i];
-        s->draw_key = random_stream(random_stream(seed, "tables"), s->table->name);
-        s->parameters.rounding.key = random_stream(random_stream(seed, "rounding"), s->table->name);
-    }
 }
 
 /* Builds a throwaway hash index of the keys, which fails on any that a table could not hold. */
@@ -102,7 +101,8 @@ static sb_status view_install(sb_state *state, int64_t step, uint64_t seed, bool
         }
     }
     state->step = c->steps = step;
-    set_seed(c, seed);
+    c->seed = seed;
+    owner_set_seed(&c->owner, seed);
     return sb_context_agree(c->context, state_adopt_keys(c, starts_anew));
 }
 

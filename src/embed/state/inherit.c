@@ -63,7 +63,7 @@ static sb_status move_array(const shard_loader *loader, array_kind kind, range r
     }
     SB_TRY(read_chunk(&scratch, loader, kind, rows, &old));
     for (int64_t i = 0; i < range_size(rows); i++) {
-        if (places[i] != key_map_nowhere(&loader->shard->key_directory.held)) {
+        if (places[i] != key_map_nowhere(&loader->shard->directory.held)) {
             memcpy(slice_row(&own, own.rows.begin + places[i]), slice_row(&old, rows.begin + i),
                    (size_t)slice_row_bytes(&own));
         }
@@ -81,7 +81,7 @@ static sb_status move_chunk(const shard_loader *loader, range rows)
     SB_TRY(read_chunk(&scratch, loader, ARRAY_LAST_SEEN, rows, &last_seen));
     SB_TRY(RESERVE(&scratch, places, range_size(rows)));
     for (int64_t i = 0; i < range_size(rows); i++) {
-        places[i] = place_key(&loader->shard->key_directory, ((const uint64_t *)keys.data)[i],
+        places[i] = place_key(&loader->shard->directory, ((const uint64_t *)keys.data)[i],
                               ((const uint32_t *)last_seen.data)[i]);
     }
     SB_TRY(move_array(loader, ARRAY_WEIGHT, rows, places));

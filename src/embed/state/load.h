@@ -4,8 +4,9 @@
 
 #include "embed/state/arrays.h"
 
-/* Collective. collection_enter, for every public function that overwrites a collection's state. */
-sb_status state_enter_load(const sb_collection *c, const char *function, sb_status local);
+/* Collective. collection_enter, for every public function that overwrites a collection's state. It
+ * refuses to in mid-step. */
+sb_status state_enter_load(sb_collection *c, const char *function, sb_status local);
 
 /* A new collection is loaded in place, through the slices of state_list. These two local calls
  * complete that. The second builds the keyed tables' hash indexes, and refuses keys that are out of

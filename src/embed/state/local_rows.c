@@ -39,7 +39,7 @@ bool local_table_write_row(local_table own, int64_t id, const float *row, bool k
             (s->table->keyed && keeps_keys && owned_find_row(s, id) >= 0)) {
             continue;
         }
-        if (s->table->keyed && !has_free_row(&s->key_directory.held, id)) {
+        if (s->table->keyed && !has_free_row(&s->directory.held, id)) {
             return false;
         }
         row_write(s, owned_claim_row(s, id, step), row + s->shard->columns.begin, step);
@@ -51,7 +51,7 @@ int64_t local_find_full_table(const sb_collection *c, const bool *is_ignored)
 {
     for (int64_t i = 0; i < c->owner.shard_count; i++) {
         const owned_shard *s = &c->owner.shards[i];
-        const sb_key_counts *events = &s->key_directory.events;
+        const sb_key_counts *events = &s->directory.events;
         if (events->displaced + events->turned_away > 0 && !is_ignored[s->table_index]) {
             return s->table_index;
         }

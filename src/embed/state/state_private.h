@@ -2,7 +2,8 @@
  *
  *   create --> open --(writes, and then a commit)--> open, at the committed step
  *                |
- *                +--(the collection steps)--> stale: it refuses to read, write and commit
+ *                +--(the collection steps, or admits a key)--> stale: it cannot read, write or
+ * commit
  *
  * 1. Slices of weights and optimizer state point into the collection.
  * 2. Slices of key arrays point to the view's own copies. The collection's keys change only in a
@@ -23,7 +24,8 @@ typedef struct state_array {
 struct sb_state {
     arena memory;
     sb_collection *collection;
-    int64_t step; /* of the collection, when the keys were copied */
+    int64_t step;     /* of the collection, when the keys were copied */
+    int64_t admitted; /* the keys that this rank had admitted by then */
     slice_list list;
     state_array *arrays; /* for each tensor of the list */
     void **originals;    /* for each slice: the collection's keys that it is a copy of, or NULL */

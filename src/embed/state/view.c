@@ -7,6 +7,15 @@ const tensor_type VALUE_TYPES[] = {[SB_VALUE_FP32] = TENSOR_F32,
                                    [SB_VALUE_INT32] = TENSOR_I32,
                                    [SB_VALUE_INT64] = TENSOR_I64};
 
+static int64_t keys_admitted(const sb_collection *c)
+{
+    int64_t count = 0;
+    for (int64_t i = 0; i < c->owner.shard_count; i++) {
+        count += c->owner.shards[i].directory.events.admitted;
+    }
+    return count;
+}
+
 /* A caller's collection has no other kinds. */
 static const sb_array_role ROLES[ARRAY_KIND_COUNT] = {
     [ARRAY_WEIGHT] = SB_ARRAY_WEIGHT,
@@ -38,6 +47,7 @@ static sb_status view_init(sb_collection *c, sb_state *state)
 {
     state->collection = c;
     state->step = c->steps;
+    state->admitted = keys_admitted(c);
     for (state_part part = STATE_WEIGHTS; part <= STATE_TRAINING; part++) {
         SB_TRY(
             state_list_arrays(&state->memory, c, LONE_TABLES, part, &state->list, &state->arrays));
@@ -63,11 +73,16 @@ void sb_state_destroy(sb_state *state)
 
 sb_status view_check_open(const sb_state *state)
 {
-    return state->step == state->collection->steps
+    const sb_collection *c = state->collection;
+    if (state->step != c->steps) {
+        return REFUSE("the view is of step %" PRId64 ", and its collection is at step %" PRId64
+                      "; make a new one with sb_state_create",
+                      state->step, c->steps);
+    }
+    return state->admitted == keys_admitted(c)
                ? SB_OK
-               : REFUSE("the view is of step %" PRId64 ", and its collection is at step %" PRId64
-                        "; make a new one with sb_state_create",
-                        state->step, state->collection->steps);
+               : REFUSE("a keyed table has admitted ids since the view copied its keys; make a new "
+                        "one with sb_state_create");
 }
 
 sb_status view_check_array(const sb_state *state, int64_t array)

@@ -48,7 +48,8 @@ bool divergence_is_possible(const owner *o, const table_set *tables, double boun
         widest = max64(widest, tables->tables[t].dim);
     }
     bool is_risky = gradient_is_risky(bound, widest);
-    for (const owned_shard *s = o->shards; s < o->shards + o->shard_count; s++) {
+    for (int64_t i = 0; i < o->shard_count; i++) {
+        const owned_shard *s = &o->shards[i];
         is_risky |= s->kind != UPDATE_NONE && rate_is_risky(&s->step);
     }
     return is_risky;
@@ -56,11 +57,12 @@ bool divergence_is_possible(const owner *o, const table_set *tables, double boun
 
 sb_status divergence_check_trial(const owner *o)
 {
-    for (const owned_shard *s = o->shards; s < o->shards + o->shard_count; s++) {
+    for (int64_t i = 0; i < o->shard_count; i++) {
+        const owned_shard *s = &o->shards[i];
         int64_t row = s->overflowing_row;
         if (row >= 0) {
-            int64_t id = s->table->keyed ? (int64_t)s->key_directory.held.keys[row]
-                                         : s->shard->rows.begin + row;
+            int64_t id =
+                s->table->keyed ? (int64_t)s->directory.held.keys[row] : s->shard->rows.begin + row;
             return status_new(SB_ERROR_DIVERGED,
                               "table \"%s\": the update of id %" PRId64 " is not finite, so no "
                               "weight has changed; lower the learning rates, or clip the gradient",

@@ -33,7 +33,7 @@ static sb_status list_routes(sb_collection *c, route *const *routes, int64_t cou
 sb_status kept_expect(lookup *l)
 {
     sb_collection *c = l->collection;
-    if (c->kept.count > 0 || collection_awaits_backward(c)) {
+    if (c->kept.count > 0 || collection_awaits_backward(c, NULL)) {
         return SB_OK;
     }
     forget_lists(c);

@@ -49,7 +49,8 @@ sb_status replicas_sum_begin(replicas *all, const owner *o, updater u)
         return SB_OK;
     }
     float *start = all->own;
-    for (owned_shard *s = o->shards; s < o->shards + o->shard_count; s++) {
+    for (int64_t i = 0; i < o->shard_count; i++) {
+        owned_shard *s = &o->shards[i];
         if (s->kind == UPDATE_REPLICA) {
             write_gradient(s, u, start);
             start += floats_of(s);
@@ -80,7 +81,8 @@ sb_status replicas_update(replicas *all, const owner *o, updater u)
     }
     SB_TRY(transfer_end(&all->sum));
     const float *start = all->summed;
-    for (owned_shard *s = o->shards; s < o->shards + o->shard_count; s++) {
+    for (int64_t i = 0; i < o->shard_count; i++) {
+        owned_shard *s = &o->shards[i];
         if (s->kind == UPDATE_REPLICA) {
             updater_take_step(u, s, list_touched_rows(all, s->parameters.weights, start));
             start += floats_of(s);
@@ -97,10 +99,11 @@ sb_status replicas_square_sums(replicas *all, const owner *o, double *square)
     }
     SB_TRY(transfer_end(&all->sum));
     const float *start = all->summed;
-    for (const owned_shard *s = o->shards; s < o->shards + o->shard_count; s++) {
+    for (int64_t i = 0; i < o->shard_count; i++) {
+        const owned_shard *s = &o->shards[i];
         sb_matrix shape = s->parameters.weights;
-        for (int64_t i = 0; s->kind == UPDATE_REPLICA && i < shape.rows * shape.columns; i++) {
-            *square += (double)start[i] * start[i];
+        for (int64_t at = 0; s->kind == UPDATE_REPLICA && at < shape.rows * shape.columns; at++) {
+            *square += (double)start[at] * start[at];
         }
         start += floats_of(s);
     }

@@ -38,7 +38,7 @@ sb_status sheet_open(arena *memory, const sb_job *job, score_sheet *s)
     SB_TRY(name_columns(memory, kept, s));
     SB_TRY(side_tables_load(memory, schema, &s->data_warnings, &s->decoder.side_tables));
     SB_TRY(RESERVE(memory, s->kept_ends, 1 + SHARE_ROWS * kept.count));
-    s->encoder = (encoder){memory, schema, &schema->forms[0], .records = &s->share};
+    s->encoder = (encoder){memory, schema, &schema->layouts[0], .records = &s->share};
     return encoder_open(&s->encoder, s->options->data);
 }
 
@@ -62,7 +62,7 @@ static sb_status keep_cells(score_sheet *s, int64_t row)
     int64_t count = s->options->kept_count;
     int64_t *ends = s->kept_ends + row * count;
     for (int64_t i = 0; i < count; i++) {
-        int64_t column = s->encoder.form->columns.count - count + i;
+        int64_t column = s->encoder.layout->columns.count - count + i;
         span cell = source_cell(&s->encoder.source, column);
         ends[i + 1] = ends[i] + cell.length;
         SB_TRY(RESERVE(s->encoder.memory, s->kept_bytes, ends[i + 1]));
@@ -126,7 +126,7 @@ sb_status sheet_sum_counts(sb_context *context, score_sheet *s)
     SB_TRY(comm_reduce_ints(context, COMM_SUM, &m->rows, 1));
     SB_TRY(comm_reduce_ints(context, COMM_SUM, m->ids, (int)schema->input_count));
     SB_TRY(comm_reduce_ints(context, COMM_SUM, m->unknown, (int)schema->input_count));
-    SB_TRY(comm_reduce_ints(context, COMM_SUM, m->unmatched, (int)schema->form_count));
+    SB_TRY(comm_reduce_ints(context, COMM_SUM, m->unmatched, (int)schema->layout_count));
     return comm_reduce_ints(context, COMM_SUM, &s->formula_count, 1);
 }
 

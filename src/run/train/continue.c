@@ -56,7 +56,7 @@ sb_status start_by_continuing(const checkpoint *c, void *user)
         predecessor before = checkpoint_as_predecessor(c, false);
         SB_TRY(trainer_load_data(t, &book, &before));
     }
-    warm_start_keep_scales(&warm, t->corpus.tables);
+    warm_start_keep_init(&warm, t->corpus.tables);
     SB_TRY(trainer_build_network(t, NULL, false));
     trainer_set_position(t, (run_position){.step = step, .origin = step, .schedule_origin = step});
     double start = clock_seconds();

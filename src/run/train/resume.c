@@ -121,7 +121,7 @@ sb_status start_by_resuming(const checkpoint *c, void *user)
         SB_TRY(trainer_load_data(t, &book, &before));
     }
     SB_TRY(check_data(t, position));
-    warm_start_keep_scales(&warm, t->corpus.tables);
+    warm_start_keep_init(&warm, t->corpus.tables);
     sb_status built = trainer_build_network(t, keeps_plan ? c->paths[SIDE_PLAN] : NULL, true);
     SB_TRY(keeps_plan ? status_at(built, "under the checkpoint's plan, which --replan drops")
                       : built);

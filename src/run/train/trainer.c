@@ -12,7 +12,7 @@ static sb_status open_corpus(trainer *t, const predecessor *before)
 {
     const sb_train_options *options = &t->options;
     cache_request request = {.context = t->context,
-                             .least_piece_bytes = USUAL_PIECE_BYTES,
+                             .least_segment_bytes = USUAL_SEGMENT_BYTES,
                              .warner = t->warner,
                              .deadline =
                                  options->time_limit_s > 0 ? t->start + options->time_limit_s : 0,

@@ -240,12 +240,12 @@ sb_status warm_start_codebook(arena *memory, const warm_start *warm, codebook *b
     return SB_OK;
 }
 
-void warm_start_keep_scales(const warm_start *warm, sb_table *tables)
+void warm_start_keep_init(const warm_start *warm, sb_table *tables)
 {
     for (int64_t t = 0; t < warm->job->tables.count; t++) {
-        if (warm->tables[t].saved_table >= 0 && tables[t].init_scale == 0) {
-            tables[t].init_scale =
-                warm->from->job->tables.items[warm->tables[t].saved_table].table.init_scale;
+        int64_t saved_table = warm->tables[t].saved_table;
+        if (saved_table >= 0 && tables[t].init_scale == 0 && !tables[t].has_init_range) {
+            table_copy_init(&tables[t], &warm->from->job->tables.items[saved_table].table);
         }
     }
 }

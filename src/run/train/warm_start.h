@@ -45,7 +45,7 @@ bool warm_start_clears(const warm_start *warm, tensor wanted);
  * suit this job. */
 sb_status warm_start_codebook(arena *memory, const warm_start *warm, codebook *book);
 
-/* Gives the job's tables the init_scale of the saved ones, unless they state one. */
-void warm_start_keep_scales(const warm_start *warm, sb_table *tables);
+/* Gives the job's tables the starting range of the saved ones, unless they state one. */
+void warm_start_keep_init(const warm_start *warm, sb_table *tables);
 
 #endif

@@ -43,8 +43,9 @@ static sb_status find_data_folder(arena *memory, const sb_job *job, const char *
     return status_ignore_damage(status);
 }
 
-/* The stored job states each table's init_scale, whose default would change when the table grows.
- * Scoring needs the joined files, so a job with joins also states their folder. */
+/* The stored job states each table's starting range, which may have been inherited, and whose
+ * default would change when the table grows. Scoring needs the joined files, so a job with joins
+ * also states their folder. */
 static sb_status emit_job(arena *memory, const run_state *state, span *text)
 {
     sb_job job = *state->job;
@@ -52,7 +53,7 @@ static sb_status emit_job(arena *memory, const run_state *state, span *text)
     SB_TRY(RESERVE(memory, job.tables.items, job.tables.count));
     for (int64_t t = 0; t < job.tables.count; t++) {
         job.tables.items[t] = state->job->tables.items[t];
-        job.tables.items[t].table.init_scale = state->plan->request->tables.tables[t].init_scale;
+        table_copy_init(&job.tables.items[t].table, &state->plan->request->tables.tables[t]);
     }
     job.data.folder = job.data.joins.count > 0 ? state->provenance.data_folder : job.data.folder;
     return job_emit(memory, job_to_json(&job), text);
