@@ -60,7 +60,7 @@ static sb_status explain_difference(sb_context *context, call entered)
 
 sb_status comm_enter_with_flag(sb_context *context, call entered, sb_status local, bool *flag)
 {
-    if (local && context_is_broken(context)) {
+    if (sb_status_code(local) == SB_ERROR_COMMUNICATION && context_is_broken(context)) {
         return local;
     }
     verdict v = {0};

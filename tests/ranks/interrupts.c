@@ -153,6 +153,44 @@ static void a_step_can_time_out_in_any_collective_and_then_be_destroyed(void)
     CU_ASSERT(stalls >= 8); /* four exchanges, and at least as many votes */
 }
 
+static sb_status end_both(sb_collection *c, sb_lookup **two, sb_matrix pooled)
+{
+    SB_TRY(sb_lookup_wait(two[0], pooled));
+    SB_TRY(sb_lookup_wait(two[1], pooled));
+    SB_TRY(sb_lookup_backward(two[1], pooled));
+    SB_TRY(sb_lookup_backward(two[0], pooled));
+    return sb_collection_step(c);
+}
+
+/* An error of input would tell the caller that the ranks agree, and can go on. */
+static void open_lookups_of_a_broken_context_fail_with_its_cause_in_any_state(void)
+{
+    sb_matrix pooled = new_matrix(10, TABLE.dim);
+    ignore_leaks(true);
+    for (int64_t stalls = 0, has_failed = true; has_failed; stalls++) {
+        spy s = {0};
+        sb_context *context = new_interruptible_context(&s);
+        sb_collection *c = new_tables(context);
+        sb_lookup *two[2];
+        s.blocks = true;
+        MUST(sb_lookup_begin(c, new_batch(pooled.rows), &two[0]));
+        MUST(sb_lookup_begin(c, new_batch(pooled.rows), &two[1]));
+        s.stalls_at = s.begun + stalls + 1;
+        context->timeout_s = 1e-4;
+        sb_status status = end_both(c, two, pooled);
+        has_failed = status != SB_OK;
+        CU_ASSERT(has_failed || stalls >= 8);
+        if (has_failed) {
+            ASSERT_FAILS(status, SB_ERROR_COMMUNICATION, "has stalled");
+            ASSERT_FAILS(sb_lookup_wait(two[0], pooled), SB_ERROR_COMMUNICATION, "has stalled");
+            ASSERT_FAILS(sb_lookup_backward(two[1], pooled), SB_ERROR_COMMUNICATION, "has stalled");
+            ASSERT_FAILS(sb_collection_step(c), SB_ERROR_COMMUNICATION, "has stalled");
+        }
+        sb_collection_destroy(c);
+    }
+    ignore_leaks(false);
+}
+
 static void an_interrupted_exchange_keeps_its_buffer_after_the_collection_is_destroyed(void)
 {
     const int64_t samples = 1100; /* whose vectors take more than 2 MiB */
@@ -196,6 +234,7 @@ const CU_TestInfo INTERRUPT_TESTS[] = {
     TEST(a_wait_ends_at_its_deadline_and_its_result_never_reaches_the_stack),
     TEST(the_buffer_of_an_abandoned_exchange_is_not_replaced_by_a_larger_one),
     TEST(a_step_can_time_out_in_any_collective_and_then_be_destroyed),
+    TEST(open_lookups_of_a_broken_context_fail_with_its_cause_in_any_state),
     TEST(an_interrupted_exchange_keeps_its_buffer_after_the_collection_is_destroyed),
     TEST(destroying_a_collection_whose_prefetch_has_stalled_can_be_interrupted),
     CU_TEST_INFO_NULL,
