@@ -1,7 +1,7 @@
 /* Initializes, clears, reads and writes single rows of a shard, in fp32 or bf16. */
 #include "embed/row.h"
 
-#include "base/bf16.h"
+#include "kernel/magnitude.h"
 
 void row_draw(const owned_shard *s, int64_t row, int64_t id)
 {
@@ -38,6 +38,12 @@ void row_clear(const owned_shard *s, int64_t row, uint32_t step)
     memset(p->means + row * state.means, 0, (size_t)state.means * sizeof(float));
     memset(p->squares + row * state.squares, 0, (size_t)state.squares * sizeof(float));
     note_change(s, row, step);
+}
+
+bool weights_are_finite(const sb_table *table, const float *values, int64_t count)
+{
+    float largest = largest_magnitude(values, count);
+    return isfinite(table->dtype == SB_BF16 ? bf16_widen(bf16_nearest(largest)) : largest);
 }
 
 void row_read(const owned_shard *s, int64_t row, float *values)

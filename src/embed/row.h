@@ -12,6 +12,9 @@ void row_draw(const owned_shard *s, int64_t row, int64_t id);
 /* Zeroes its weights and its optimizer state. */
 void row_clear(const owned_shard *s, int64_t row, uint32_t step);
 
+/* Whether these weights are finite, and stay so when they are rounded to the table's dtype. */
+bool weights_are_finite(const sb_table *table, const float *values, int64_t count);
+
 /* `values` are the shard's own columns. */
 void row_read(const owned_shard *s, int64_t row, float *values);
 void row_write(const owned_shard *s, int64_t row, const float *values, uint32_t step);

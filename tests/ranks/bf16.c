@@ -1,4 +1,6 @@
 /* bf16 in the tables and on the wire, against the same steps in fp32. */
+#include <float.h>
+
 #include "comm/collective.h"
 #include "embed/collection_private.h"
 #include "ranks/course.h"
@@ -75,9 +77,69 @@ static void a_bf16_wire_halves_the_vectors_bytes_and_no_others(void)
     }
 }
 
+enum { DIM = 2, ROWS = 14 };
+
+static sb_collection *new_bf16_zeros(sb_sharding sharding)
+{
+    sb_table table = {sizeof table,          "t", ROWS, DIM, .sharding = sharding, .dtype = SB_BF16,
+                      .has_init_range = true};
+    sb_optimizer sgd = {sizeof sgd, .lr = 1};
+    return new_collection_of(world, (sb_collection_options){sizeof(sb_collection_options), &table,
+                                                            1, &sgd, .wire_dtype = SB_BF16});
+}
+
+static void a_weight_that_would_round_to_infinity_is_not_written(void)
+{
+    sb_collection *c = new_bf16_zeros(SB_SHARDING_ROW_WISE);
+    sb_ints id = {&(int64_t){3}, 1, SB_INT64};
+    sb_matrix row = matrix_of((float[DIM]){1, -FLT_MAX}, 1, DIM);
+    sb_slice slice = {sizeof slice, .rows = 1, .columns = DIM, .data = row.data};
+    sb_state *view = NULL;
+    MUST(sb_state_create(c, &view));
+    ASSERT_REFUSED(sb_collection_write_rows(c, 0, id, row), "not finite");
+    ASSERT_REFUSED(sb_state_write(view, &slice), "not finite");
+    row.data[1] = -0x1.fep127F; /* the lowest bf16 */
+    MUST(sb_collection_write_rows(c, 0, id, row));
+    MUST(sb_state_write(view, &slice));
+    sb_state_destroy(view);
+}
+
+static sb_lookup *pool_one_id(sb_collection *c, int64_t id, int64_t count)
+{
+    int64_t *ids = NEW(int64_t, count);
+    for (int64_t i = 0; i < count; i++) {
+        ids[i] = id;
+    }
+    sb_lookup_options options = {sizeof options, .weight_gradients = true};
+    sb_batch *batch = batch_of(one_id_bags((const char *[]){"t"}, 1, ids, count));
+    sb_lookup *l = NULL;
+    MUST(sb_lookup_begin_with(c, batch, &options, &l));
+    MUST(sb_lookup_wait(l, new_matrix(count, DIM)));
+    return l;
+}
+
+/* Every value is exact in bf16. The large lookup moves the buffer that holds the kept gradients. */
+static void gradients_accumulate_over_a_bf16_wire_and_weights_get_theirs_from_bf16_rows(void)
+{
+    enum { LAST = ROWS - 1, MANY = 5000 };
+    for (sb_sharding how = SB_SHARDING_TABLE_WISE; how <= SB_SHARDING_DATA_PARALLEL; how++) {
+        sb_collection *c = new_bf16_zeros(how);
+        sb_matrix gradient = matrix_of((float[DIM]){1, 2}, 1, DIM);
+        float of_weight = 0;
+        MUST(sb_lookup_backward(pool_one_id(c, LAST, 1), gradient));
+        MUST(sb_lookup_backward(pool_one_id(c, 0, MANY), new_matrix(MANY, DIM)));
+        MUST(sb_lookup_backward(pool_one_id(c, LAST, 1), gradient));
+        MUST(sb_collection_step(c));
+        MUST(sb_lookup_backward_weighted(pool_one_id(c, LAST, 1), gradient, &of_weight, 1));
+        CU_ASSERT_EQUAL(of_weight, -2 * world->size * (1 * 1 + 2 * 2));
+    }
+}
+
 const CU_TestInfo BF16_TESTS[] = {
     TEST(bf16_tables_follow_fp32_ones_and_their_replicas_stay_equal),
     TEST(the_rounding_of_a_weight_depends_on_no_plan),
     TEST(a_bf16_wire_halves_the_vectors_bytes_and_no_others),
+    TEST(a_weight_that_would_round_to_infinity_is_not_written),
+    TEST(gradients_accumulate_over_a_bf16_wire_and_weights_get_theirs_from_bf16_rows),
     CU_TEST_INFO_NULL,
 };

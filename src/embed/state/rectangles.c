@@ -3,6 +3,7 @@
  * that the buffers stay small. */
 #include "base/handle.h"
 #include "comm/mail.h"
+#include "embed/row.h"
 #include "embed/state/load.h"
 #include "embed/state/state_private.h"
 
@@ -22,12 +23,16 @@ typedef struct rectangle_access {
     mail mail;
 } rectangle_access;
 
-static sb_status check_values(const state_array *array, const tensor_slice *slice)
+static sb_status check_values(const sb_state *state, const tensor_slice *slice)
 {
-    if (!slice_is_finite(slice, slice->rows)) {
+    const state_array *array = &state->arrays[slice->tensor];
+    const sb_table *table = &collection_tables(state->collection)->tables[array->table];
+    int64_t count = range_size(slice->rows) * range_size(slice->columns);
+    bool may_be_rounded = array->kind == ARRAY_WEIGHT && slice->type == TENSOR_F32;
+    if (may_be_rounded ? !weights_are_finite(table, slice->data, count)
+                       : !slice_is_finite(slice, slice->rows)) {
         return REFUSE("a value is not finite");
     }
-    int64_t count = range_size(slice->rows) * range_size(slice->columns);
     for (int64_t i = 0; array->kind == ARRAY_SQUARES && i < count; i++) {
         float square = 0;
         tensor_convert(&square, TENSOR_F32,
@@ -64,7 +69,7 @@ static sb_status import_rectangle(const sb_slice *given, const tensor *t, rectan
                             {given->first_row, given->first_row + given->rows},
                             {given->first_column, given->first_column + given->columns},
                             .data = given->data};
-    return a->writes ? check_values(&a->state->arrays[given->array], &a->own) : SB_OK;
+    return a->writes ? check_values(a->state, &a->own) : SB_OK;
 }
 
 static sb_status prepare(arena *memory, const sb_slice *slice, rectangle_access *a)

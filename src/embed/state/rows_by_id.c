@@ -123,7 +123,7 @@ static sb_status check_arguments(row_access *a)
                      "table \"%s\"", table->name));
     SB_TRY(fit_ids(a->ids, table));
     for (int64_t i = 0; a->writes && i < a->rows.rows; i++) {
-        if (floats_find_not_finite(matrix_row(a->rows, i), table->dim) >= 0) {
+        if (!weights_are_finite(table, matrix_row(a->rows, i), table->dim)) {
             return REFUSE("table \"%s\": the row at position %" PRId64 " is not finite",
                           table->name, i);
         }
