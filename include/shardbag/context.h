@@ -41,8 +41,9 @@ SB_API sb_status sb_context_create_fortran(int comm, const sb_context_options *o
                                            sb_context **context);
 
 /* Collective. Collections that are left keep the context alive, until the last is destroyed. So the
- * two may be destroyed in any order, and after MPI_Finalize if no batch is prefetched. After
- * SB_ERROR_COMMUNICATION, destroying either waits for no other rank. Accepts NULL. */
+ * two may be destroyed in any order, and after MPI_Finalize if no batch is prefetched and no lookup
+ * awaits its sb_lookup_wait. After SB_ERROR_COMMUNICATION, destroying either waits for no other
+ * rank. Accepts NULL. */
 SB_API void sb_context_destroy(sb_context *context);
 
 /* Local. This rank, from 0, and the number of ranks. */

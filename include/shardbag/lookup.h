@@ -104,7 +104,8 @@ SB_API sb_status sb_lookup_discard(sb_lookup *handle);
 SB_API sb_status sb_collection_step(sb_collection *collection);
 
 /* Collective. The Euclidean norm of the kept gradients, summed by row as the step would sum them,
- * over all ranks and all tables that are not frozen. */
+ * over all ranks and all tables that are not frozen. A row's squares may be summed in fp32, so a
+ * row whose norm passes about 10^19 may make the result infinite. */
 SB_API sb_status sb_collection_gradient_norm(sb_collection *collection, double *norm);
 
 /* Collective. Multiplies the kept gradients, as for clipping or to undo a loss scale. Fails unless

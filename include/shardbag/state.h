@@ -55,8 +55,8 @@ SB_API sb_status sb_collection_load_into(sb_collection *collection, const char *
 
 /* The arrays. */
 
-/* A view of a collection's arrays. It serves until the collection steps, is loaded, or gives a new
- * id a row of a keyed table. */
+/* A view of a collection's arrays. It serves until the collection steps, is loaded, takes another
+ * view's commit, or gives a new id a row of a keyed table. */
 typedef struct sb_state sb_state;
 
 typedef enum sb_value_type {

@@ -10,7 +10,8 @@
 #include "embed/update/replicas.h"
 #include "embed/update/strips.h"
 
-/* That are not FREE. A handle is reused only after about HANDLE_COUNT - MAX_LOOKUPS others. */
+/* MAX_LOOKUPS limits those that are not FREE. So a handle is reused only after about
+ * HANDLE_COUNT - MAX_LOOKUPS others. */
 enum { MAX_LOOKUPS = 4096, HANDLE_COUNT = 16384 };
 
 /* See embed/lookup.h. */
@@ -31,8 +32,8 @@ struct lookup {
     bool are_ids_in_flight;
     purpose why;      /* from POOLING on */
     sb_matrix pooled; /* while POOLING */
-    transfer
-        pooled_everywhere;     /* a barrier that tells the wait for slower ranks from output_dist */
+    /* A barrier, by which the meter tells the wait for slower ranks from output_dist. */
+    transfer pooled_everywhere;
     double gradient_bound;     /* while KEPT: the divergence_bound */
     int64_t words_kept_before; /* while KEPT: where its gradients start in the buffer */
 };
@@ -65,6 +66,7 @@ struct sb_collection {
     plan plan;
     team team;
     int64_t steps; /* so far */
+    int64_t loads; /* and commits of a view, so far */
     double lr_scale;
     sb_optimizer *set_optimizers; /* room for each table's, for sb_collection_set_optimizer */
 

@@ -2,12 +2,11 @@
  *
  * A lookup is one batch's trip through a collection. Its states are:
  *
- *            lookup_begin          lookup_pool            lookup_expand          lookup_backward
- *     FREE --------------> BEGUN -------------> POOLING ---------------> POOLED ---------------->
- * KEPT ^                     |                                             | |
- *      +---------------------+-------------- lookup_discard ---------------+ |
- *      +------------------------ step_apply, or the gradients are discarded
- * -----------------------+
+ *     FREE --lookup_begin--> BEGUN --lookup_pool--> POOLING --lookup_expand--> POOLED
+ *      ^                       |                                                |  |
+ *      +-----------------------+---------------- lookup_discard ----------------+  |
+ *      |                                                                           |
+ *      +--step_apply, or the gradients are discarded-- KEPT <---lookup_backward----+
  *
  * 1. A call that fails leaves the state as it was. All that can fail is done, and agreed on, before
  *    a bag is pooled or a weight changes. From there on only communication can fail.

@@ -16,7 +16,7 @@ static update_kind update_kind_of(const plan *p, int64_t table)
     return shares_squares(p->request, table, placement->strip_count) ? UPDATE_STRIP : UPDATE_ALONE;
 }
 
-static sb_status allocate_roster(arena *memory, owned_shard *s)
+static sb_status allocate_directory(arena *memory, owned_shard *s)
 {
     key_directory *ids = &s->directory;
     ids->held = (key_map){s->table->rows, .rows = s->shard->rows};
@@ -41,7 +41,7 @@ static sb_status allocate_shard(arena *memory, const plan_request *request, owne
     if (request->notes_changes) {
         SB_TRY(RESERVE(memory, p->changed, rows));
     }
-    return table->keyed ? allocate_roster(memory, s) : SB_OK;
+    return table->keyed ? allocate_directory(memory, s) : SB_OK;
 }
 
 sb_status owner_init(arena *memory, const plan *p, const exchange *vectors, owner *o)

@@ -32,8 +32,7 @@ typedef struct network_request {
     const sb_batch *sample;
     const char *profile;
     const char *plan;
-    bool is_plan_saved; /* the plan is a checkpoint's, so it has the job's sharding override already
-                         */
+    bool is_plan_saved; /* it is a checkpoint's, and so has the job's sharding override */
     surroundings around;
 } network_request;
 

@@ -174,6 +174,18 @@ static void a_step_that_would_overflow_keeps_its_gradients_for_scaling(void)
     CU_ASSERT(gradient_of(c, 5) == 16 && sb_collection_steps(c) == 1);
 }
 
+static void a_gradient_that_scaling_has_made_infinite_never_reaches_a_row(void)
+{
+    sb_collection *c = new_tables();
+    MUST(sb_lookup_backward(pooled(c, 5), filled(DIM, 1e10F)));
+    MUST(sb_collection_scale_gradients(c, 1e30));
+    MUST(sb_collection_scale_gradients(c, 1e-35));
+    ASSERT_FAILS(sb_collection_step(c), SB_ERROR_DIVERGED, "the update of id 5 is not finite");
+    MUST(sb_collection_discard_gradients(c));
+    MUST(sb_collection_step(c));
+    CU_ASSERT(gradient_of(c, 5) == 0);
+}
+
 static void the_short_way_shares_a_step_with_handles(void)
 {
     sb_collection *c = new_tables();
@@ -217,6 +229,26 @@ static void a_view_of_the_keys_is_stale_once_a_lookup_has_admitted_one(void)
     MUST(sb_state_create(c, &view));
     MUST(sb_lookup_discard(pooled(c, 99)));
     ASSERT_REFUSED(sb_state_commit(view, 0, SEED), "has admitted ids since");
+    sb_state_destroy(view);
+}
+
+/* The collection comes back to the view's step, with other keys. */
+static void a_view_is_stale_after_a_step_and_after_a_load(void)
+{
+    sb_table table = {sizeof table, "t", ROWS, DIM, FEATURES, 2, .keyed = true};
+    sb_collection *saved = new_collection(world, &table, 1, (sb_optimizer){.lr = 1}, SB_DEDUP_AUTO);
+    sb_collection *c = new_collection(world, &table, 1, (sb_optimizer){.lr = 1}, SB_DEDUP_AUTO);
+    const char *folder = common_path("checkpoint");
+    MUST(sb_collection_write_rows(saved, 0, (sb_ints){&(int64_t){99}, 1, SB_INT64},
+                                  filled(DIM, -(float)world->size)));
+    MUST(sb_checkpoint_save(saved, folder, NULL));
+    sb_state *view = NULL;
+    MUST(sb_state_create(c, &view));
+    MUST(sb_collection_step(c));
+    ASSERT_REFUSED(sb_state_read(view, NULL), "since the view was made");
+    MUST(sb_checkpoint_load(c, folder, NULL));
+    ASSERT_REFUSED(sb_state_commit(view, 0, SEED), "since the view was made");
+    CU_ASSERT(gradient_of(c, 99) == 1);
     sb_state_destroy(view);
 }
 
@@ -264,9 +296,11 @@ const CU_TestInfo HANDLE_TESTS[] = {
     TEST(bad_options_are_refused),
     TEST(ranks_that_disagree_are_told_how),
     TEST(a_step_that_would_overflow_keeps_its_gradients_for_scaling),
+    TEST(a_gradient_that_scaling_has_made_infinite_never_reaches_a_row),
     TEST(the_short_way_shares_a_step_with_handles),
     TEST(a_load_is_refused_in_mid_step_and_ends_a_forward_of_the_short_way),
     TEST(a_view_of_the_keys_is_stale_once_a_lookup_has_admitted_one),
+    TEST(a_view_is_stale_after_a_step_and_after_a_load),
     TEST(a_batch_with_no_keys_looks_nothing_up),
     TEST(lookups_are_limited_and_an_open_handle_outlives_all_later_ones),
     CU_TEST_INFO_NULL,

@@ -40,9 +40,8 @@ typedef struct lookup_feature {
         uint32_t *offsets;
         int64_t *ids;
         float *weights;
-        uint32_t
-            *origins; /* each id's position before the stage; NULL if the table has no padding */
-    } unpadded;       /* behind `bags` after stage 3 */
+        uint32_t *origins; /* each id's position before the stage; NULL without padding */
+    } unpadded;            /* behind `bags` after stage 3 */
 } lookup_feature;
 
 typedef struct lookup_features {

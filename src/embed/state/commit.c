@@ -101,6 +101,7 @@ static sb_status view_install(sb_state *state, int64_t step, uint64_t seed, bool
         }
     }
     state->step = c->steps = step;
+    state->loads = ++c->loads;
     c->seed = seed;
     owner_set_seed(&c->owner, seed);
     return sb_context_agree(c->context, state_adopt_keys(c, starts_anew));

@@ -1,9 +1,8 @@
 /* The inside of a view of a collection's state. Only src/embed/state includes this file.
  *
- *   create --> open --(writes, and then a commit)--> open, at the committed step
- *                |
- *                +--(the collection steps, or admits a key)--> stale: it cannot read, write or
- * commit
+ *     create --> OPEN --the collection steps, is loaded, or admits a key--> STALE
+ *
+ * A stale view cannot read, write or commit. Its own commit leaves a view open.
  *
  * 1. Slices of weights and optimizer state point into the collection.
  * 2. Slices of key arrays point to the view's own copies. The collection's keys change only in a
@@ -24,7 +23,8 @@ typedef struct state_array {
 struct sb_state {
     arena memory;
     sb_collection *collection;
-    int64_t step;     /* of the collection, when the keys were copied */
+    int64_t step; /* these two: the collection's, when the keys were copied */
+    int64_t loads;
     int64_t admitted; /* the keys that this rank had admitted by then */
     slice_list list;
     state_array *arrays; /* for each tensor of the list */

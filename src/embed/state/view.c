@@ -47,6 +47,7 @@ static sb_status view_init(sb_collection *c, sb_state *state)
 {
     state->collection = c;
     state->step = c->steps;
+    state->loads = c->loads;
     state->admitted = keys_admitted(c);
     for (state_part part = STATE_WEIGHTS; part <= STATE_TRAINING; part++) {
         SB_TRY(
@@ -74,10 +75,9 @@ void sb_state_destroy(sb_state *state)
 sb_status view_check_open(const sb_state *state)
 {
     const sb_collection *c = state->collection;
-    if (state->step != c->steps) {
-        return REFUSE("the view is of step %" PRId64 ", and its collection is at step %" PRId64
-                      "; make a new one with sb_state_create",
-                      state->step, c->steps);
+    if (state->step != c->steps || state->loads != c->loads) {
+        return REFUSE("the collection has stepped or been loaded since the view was made; make a "
+                      "new one with sb_state_create");
     }
     return state->admitted == keys_admitted(c)
                ? SB_OK
