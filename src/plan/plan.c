@@ -2,7 +2,7 @@
 #include "plan/plan.h"
 
 #include "job/job.h"
-#include "plan/report/read.h"
+#include "plan/report/report.h"
 #include "plan/search/arrange.h"
 #include "plan/search/shortage.h"
 

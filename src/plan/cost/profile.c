@@ -1,7 +1,6 @@
 /* The rates' names and defaults, and their file. */
 #include "plan/cost/profile.h"
 
-#include "base/file.h"
 #include "format/version.h"
 #include "job/schema.h"
 

@@ -164,7 +164,7 @@ sb_status statistics_broadcast(sb_context *context, const table_set *tables, sta
         return SB_OK;
     }
     SB_TRY(comm_broadcast(context, 0, s->features,
-                          (int)((size_t)tables->feature_count * sizeof *s->features)));
+                          tables->feature_count * (int64_t)sizeof *s->features));
     return comm_broadcast(context, 0, s->tables, tables->count * (int64_t)sizeof *s->tables);
 }
 

@@ -1,11 +1,10 @@
 /* Reads the tables' names, shardings and shards from a plan file. The rest of it is ignored. */
-#include "plan/report/read.h"
-
 #include <stdlib.h>
 
 #include "base/file.h"
 #include "format/json.h"
 #include "format/version.h"
+#include "plan/report/report.h"
 
 enum { MAX_PLAN_BYTES = 256 << 20 };
 

@@ -2,7 +2,6 @@
  * directly, with one shard on each line. */
 #include "plan/report/report.h"
 
-#include "base/file.h"
 #include "base/random.h"
 #include "base/writer.h"
 #include "format/version.h"

@@ -1,4 +1,4 @@
-/* A plan for people, for scripts, and for ranks to compare. */
+/* Plans as text for people, as files for scripts, and as digests for ranks to compare. */
 #ifndef SB_PLAN_REPORT_REPORT_H
 #define SB_PLAN_REPORT_REPORT_H
 
@@ -9,6 +9,11 @@ sb_status plan_explain(arena *memory, const plan *p, span *text);
 
 /* The contents of plan.json. */
 sb_status plan_to_json(arena *memory, const plan *p, span *text);
+
+/* Reads a plan file, which someone may have edited, into a placement for each table. Refuses shards
+ * that do not cover it exactly, in a grid. */
+sb_status plan_read(arena *memory, const char *path, const table_set *tables, int rank_count,
+                    const table_plan **placements);
 
 /* A short digest of each table's placement, by which ranks check that their plans agree. The caller
  * owns the reference. */

@@ -23,11 +23,21 @@ typedef struct packer {
 
 static const char TIGHT[] = "memory is tight, so its rows fill the room that is left";
 
-/* Whether a table's rows may be spread over ranks in any proportion. */
-static bool can_spread(const sb_table *table)
+/* What the job leaves to the planner. A table that is "spread" may have its rows on the ranks in
+ * any proportion, and one that is "pinned" may use only some ranks. */
+typedef enum freedom { FIXED_CUT_PINNED, FIXED_CUT, SPREAD_PINNED, SPREAD, FREE } freedom;
+
+static freedom freedom_of(const sb_table *table)
 {
-    return (table->sharding == SB_SHARDING_AUTO || table->sharding == SB_SHARDING_ROW_WISE) &&
-           !table->one_node;
+    bool may_cut_rows =
+        table->sharding == SB_SHARDING_AUTO || table->sharding == SB_SHARDING_ROW_WISE;
+    if (!may_cut_rows || table->one_node) {
+        return table->ranks ? FIXED_CUT_PINNED : FIXED_CUT;
+    }
+    if (table->ranks) {
+        return SPREAD_PINNED;
+    }
+    return table_is_free(table) ? FREE : SPREAD;
 }
 
 /* Takes the cut with the smallest portions, and puts them on the ranks with the most room, even if
@@ -231,33 +241,13 @@ static void set_margin(packer *p)
     p->margin = spare > 0 ? spare / 2 : spare;
 }
 
-static bool has_fixed_cut_and_ranks(const sb_table *table)
-{
-    return !can_spread(table) && table->ranks;
-}
-
-static bool has_fixed_cut(const sb_table *table)
-{
-    return !can_spread(table);
-}
-
-static bool is_pinned(const sb_table *table)
-{
-    return table->ranks != NULL;
-}
-
-static bool is_constrained(const sb_table *table)
-{
-    return !table_is_free(table);
-}
-
-/* Places each table that is still unplaced and that `takes` accepts. */
-static sb_status place_each(packer *p, const int64_t *order, bool (*takes)(const sb_table *),
+/* Places each table that is still unplaced and has that freedom. */
+static sb_status place_each(packer *p, const int64_t *order, freedom taken,
                             sb_status (*place)(packer *, int64_t))
 {
     const table_set *tables = &p->layout.request->tables;
     for (const int64_t *t = order; t < order + tables->count; t++) {
-        if (!p->placements[*t].shards && takes(&tables->tables[*t])) {
+        if (!p->placements[*t].shards && freedom_of(&tables->tables[*t]) == taken) {
             SB_TRY(place(p, *t));
         }
     }
@@ -276,13 +266,13 @@ sb_status pack_tables(arena *memory, const plan_request *request, table_plan *pl
     SB_TRY(tables_by_cost(&scratch, request, candidates, true, &by_bytes));
     SB_TRY(tables_by_cost(&scratch, request, candidates, false, &by_time));
     layout_reorder(&p.layout, true);
-    SB_TRY(place_each(&p, by_bytes, has_fixed_cut_and_ranks, place_fixed_cut));
-    SB_TRY(place_each(&p, by_bytes, has_fixed_cut, place_fixed_cut));
-    SB_TRY(place_each(&p, by_bytes, is_pinned, spread_rows));
+    SB_TRY(place_each(&p, by_bytes, FIXED_CUT_PINNED, place_fixed_cut));
+    SB_TRY(place_each(&p, by_bytes, FIXED_CUT, place_fixed_cut));
+    SB_TRY(place_each(&p, by_bytes, SPREAD_PINNED, spread_rows));
     layout_reorder(&p.layout, false);
-    SB_TRY(place_each(&p, by_time, table_is_free, place_if_small));
-    SB_TRY(place_each(&p, by_bytes, is_constrained, spread_rows));
-    SB_TRY(place_each(&p, by_bytes, table_is_free, spread_if_huge));
+    SB_TRY(place_each(&p, by_time, FREE, place_if_small));
+    SB_TRY(place_each(&p, by_bytes, SPREAD, spread_rows));
+    SB_TRY(place_each(&p, by_bytes, FREE, spread_if_huge));
     set_margin(&p);
-    return place_each(&p, by_bytes, table_is_free, fill_ranks);
+    return place_each(&p, by_bytes, FREE, fill_ranks);
 }

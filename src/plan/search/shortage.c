@@ -116,35 +116,22 @@ typedef struct shortage {
     int64_t fewest_ranks;
 } shortage;
 
-/* Larger tables come first, and equal ones in their order. */
-static bool comes_before(const plan_request *request, int64_t first, int64_t second)
-{
-    double difference = table_bytes(request, first) - table_bytes(request, second);
-    return difference > 0 || (difference == 0 && first < second);
-}
-
-/* The next table after `previous` by comes_before, or the largest for -1. */
-static int64_t next_largest(const plan_request *request, int64_t previous)
-{
-    int64_t next = -1;
-    for (int64_t t = 0; t < request->tables.count; t++) {
-        bool is_left = previous < 0 || comes_before(request, previous, t);
-        if (is_left && (next < 0 || comes_before(request, t, next))) {
-            next = t;
-        }
-    }
-    return next;
-}
-
+/* Keeps the largest so far in order, by insertion. Equal tables stay in the job's order. */
 static void write_largest_tables(FILE *to, const plan_request *request)
 {
-    int64_t t = -1;
+    int64_t largest[NAMED_TABLES + 1] = {0};
+    for (int64_t t = 0; t < request->tables.count; t++) {
+        int64_t at = min64(t, NAMED_TABLES);
+        for (; at > 0 && table_bytes(request, t) > table_bytes(request, largest[at - 1]); at--) {
+            largest[at] = largest[at - 1];
+        }
+        largest[at] = t;
+    }
     for (int64_t i = 0; i < min64(NAMED_TABLES, request->tables.count); i++) {
-        t = next_largest(request, t);
-        const sb_table *table = &request->tables.tables[t];
+        const sb_table *table = &request->tables.tables[largest[i]];
         bool is_stated = table->sharding != SB_SHARDING_AUTO;
         fprintf(to, "%s\"%.100s\" (%s%s%s)", i ? ", " : "", table->name,
-                text_of_bytes(table_bytes(request, t)).text, is_stated ? ", " : "",
+                text_of_bytes(table_bytes(request, largest[i])).text, is_stated ? ", " : "",
                 is_stated ? SHARDING_NAMES[table->sharding] : "");
     }
 }

@@ -8,7 +8,7 @@
 #include "job/emit.h"
 #include "job/fields.h"
 #include "nn/blas.h"
-#include "run/predict/score_file.h"
+#include "run/predict/scores.h"
 #include "serve/served.h"
 #include "step/network.h"
 #include "store/checkpoint/checkpoint_set.h"
@@ -90,7 +90,7 @@ static sb_status predict_by_checkpoint(const checkpoint *c, void *user)
     SB_TRY(topology_discover(c->memory, p->context, &request.around.cluster));
     SB_TRY(network_init(c->memory, p->context, &request, &n));
     SB_TRY_ALL(p->context, load_weights(c, &n));
-    SB_TRY(score_file_write(p->context, &sheet, forward_sharded, &n, p->warner));
+    SB_TRY(sheet_score(&sheet, forward_sharded, &n, p->warner));
     warn_of_all(p->warner, n.warnings);
     p->result = (sb_predict_result){.step = c->position.step, .rows = sheet.row_count};
     return SB_OK;
@@ -144,7 +144,7 @@ static sb_status predict_by_export(predictor *p)
     SB_TRY_ALL(p->context, open_export(p, &m, &sheet));
     SB_TRY(comm_require_same(p->context, "models",
                              json_incref(json_object_get(m.image.metadata, CHECKSUM_METADATA))));
-    SB_TRY(score_file_write(p->context, &sheet, forward_mapped, &m, p->warner));
+    SB_TRY(sheet_score(&sheet, forward_mapped, &m, p->warner));
     p->result = (sb_predict_result){.step = m.image.step, .rows = sheet.row_count};
     return SB_OK;
 }

@@ -1,8 +1,11 @@
-/* Turns a sheet's rows into samples, and their logits into lines of CSV. */
+/* Scores a file in rounds. Each reads rows, runs the model, and gathers the lines on rank 0, which
+ * appends them. */
 #include "run/predict/scores.h"
 
+#include "base/draft.h"
 #include "base/writer.h"
-#include "comm/collective.h"
+#include "comm/agreement.h"
+#include "comm/gather.h"
 #include "nn/ops/loss.h"
 #include "source/csv.h"
 
@@ -85,7 +88,8 @@ static sb_status take_row(score_sheet *s)
                : keep_cells(s, s->share.count - 1);
 }
 
-sb_status sheet_read_round(score_sheet *s)
+/* Reads the next round into `batch`. The last one may be empty. */
+static sb_status read_round(score_sheet *s)
 {
     encoder *e = &s->encoder;
     records_clear(&s->share);
@@ -118,7 +122,8 @@ static sb_status sum_signs(sb_context *context, parse_stats *t)
     return SB_OK;
 }
 
-sb_status sheet_sum_counts(sb_context *context, score_sheet *s)
+/* Makes this rank's counts those of all rows. */
+static sb_status sum_counts(sb_context *context, score_sheet *s)
 {
     const record_schema *schema = &s->decoder.record_schema;
     misses *m = &s->batch.misses;
@@ -130,7 +135,8 @@ sb_status sheet_sum_counts(sb_context *context, score_sheet *s)
     return comm_reduce_ints(context, COMM_SUM, &s->formula_count, 1);
 }
 
-sb_status sheet_review(score_sheet *s)
+/* Refuses what only the whole file shows, and completes the warnings. */
+static sb_status review(score_sheet *s)
 {
     const encoder *e = &s->encoder;
     const source *from = &e->source;
@@ -173,35 +179,70 @@ static bool write_header(FILE *to, const void *subject)
     return true;
 }
 
-sb_status sheet_header(arena *memory, const score_sheet *s, span *text)
-{
-    return write_to_text(memory, write_header, s, text);
-}
-
-typedef struct scored_share {
-    const score_sheet *sheet;
-    sb_matrix logits;
-} scored_share;
-
 static bool write_lines(FILE *to, const void *subject)
 {
-    const scored_share *share = subject;
-    const score_sheet *s = share->sheet;
+    const score_sheet *s = subject;
     const int64_t *ends = s->kept_ends;
     for (int64_t row = 0; row < s->batch.samples.count; row++) {
         for (int64_t i = 0; i < s->options->kept_count; i++, ends++) {
             write_cell(to, s, (span){s->kept_bytes + ends[0], ends[1] - ends[0]}, ',');
         }
-        for (int64_t i = 0; i < share->logits.columns; i++) {
-            fprintf(to, "%.9g%c", probability_of(matrix_row(share->logits, row)[i]),
-                    i + 1 < share->logits.columns ? ',' : '\n');
+        for (int64_t i = 0; i < s->logits.columns; i++) {
+            fprintf(to, "%.9g%c", probability_of(matrix_row(s->logits, row)[i]),
+                    i + 1 < s->logits.columns ? ',' : '\n');
         }
     }
     return true;
 }
 
-sb_status sheet_lines(arena *memory, const score_sheet *s, sb_matrix logits, span *text)
+static sb_status start_output(arena *memory, const score_sheet *s, draft *out)
 {
-    SB_TRY(logits_check_finite(logits));
-    return write_to_text(memory, write_lines, &(scored_share){s, logits}, text);
+    span header;
+    SB_TRY(write_to_text(memory, write_header, s, &header));
+    SB_TRY(draft_open_appending(memory, s->options->out, out));
+    return file_append(out->file, header.data, header.length);
+}
+
+/* `to` is NULL but on rank 0. */
+static sb_status append_round(const score_sheet *s, file *to)
+{
+    SCOPED_ARENA(scratch);
+    span lines = {"", 0};
+    span *all = NULL;
+    SB_TRY_ALL(s->context, status_first(logits_check_finite(s->logits),
+                                        write_to_text(&scratch, write_lines, s, &lines)));
+    SB_TRY(comm_gather_bytes(&scratch, s->context, lines, &all));
+    sb_status status = SB_OK;
+    for (int rank = 0; to && !status && rank < s->context->size; rank++) {
+        status = file_append(to, all[rank].data, all[rank].length);
+    }
+    return sb_context_agree(s->context, status);
+}
+
+/* Ranks that saw different files could disagree about the last round, so they vote on it. */
+sb_status sheet_score(score_sheet *s, forward_pass *forward, void *model_used, warner w)
+{
+    SCOPED_ARENA(scratch);
+    sb_context *context = s->context;
+    draft out = {0};
+    SB_TRY(comm_require_same(
+        context, "data files",
+        json_pack("{s:I, s:o}", "bytes", (json_int_t)s->encoder.source.file->bytes,
+                  "digest of the joined files", json_of_hash(s->data_warnings.sum.digest))));
+    SB_TRY_ALL(context, context->rank == 0 ? start_output(&scratch, s, &out) : SB_OK);
+    for (int64_t is_done = 0; !is_done;) {
+        SB_TRY(forward(model_used, &s->batch.samples, read_round(s), &s->logits));
+        meter_switch(&context->meter, DOING_OTHER);
+        SB_TRY(append_round(s, out.file));
+        is_done = s->is_done;
+        SB_TRY(comm_reduce_ints(context, COMM_MAX, &is_done, 1));
+    }
+    SB_TRY(comm_require_same(
+        context, "data files",
+        json_pack("{s:I, s:b}", "rows", (json_int_t)s->row_count, "ended", s->is_done)));
+    SB_TRY(sum_counts(context, s));
+    SB_TRY_ALL(context, review(s));
+    SB_TRY_ALL(context, out.file ? draft_publish(&out) : SB_OK);
+    warn_of_all(w, s->data_warnings.warnings);
+    return SB_OK;
 }

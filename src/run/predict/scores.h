@@ -5,14 +5,14 @@
 
 #include <shardbag/model.h>
 
-#include "comm/context.h"
+#include "comm/warner.h"
 #include "data/encode/decoder.h"
 #include "data/encode/encoder.h"
 
 enum { SHARE_ROWS = 2048 };
 
 typedef struct score_sheet {
-    const sb_context *context;
+    sb_context *context;
     const sb_predict_options *options;
     decoder decoder;
     encoder encoder;
@@ -23,26 +23,19 @@ typedef struct score_sheet {
     int64_t row_count;     /* of all ranks, so far */
     int64_t formula_count; /* of this rank's kept cells that got an apostrophe */
     decoded batch;
+    sb_matrix logits;   /* of the share */
     char *kept_bytes;   /* the kept cells of the share, one after another */
     int64_t *kept_ends; /* offsets into those, starting with 0 */
 } score_sheet;
 
-/* Calls are local unless they say otherwise. This one reads the joined files, and finds the header.
- * The decoder has its codebook. */
+/* Local. Reads the joined files, and finds the header. The decoder has its codebook. */
 sb_status sheet_open(arena *memory, const sb_job *job, score_sheet *s);
 
-/* Reads the next round into `batch`. The last one may be empty. */
-sb_status sheet_read_round(score_sheet *s);
+/* Collective. Takes over `local`, the status of reading the samples, and agrees on it. */
+typedef sb_status forward_pass(void *model_used, const samples *s, sb_status local,
+                               sb_matrix *logits);
 
-/* Collective, after the last round. Makes this rank's counts those of all rows. */
-sb_status sheet_sum_counts(sb_context *context, score_sheet *s);
-
-/* After that, refuses what only the whole file shows, and completes the warnings. */
-sb_status sheet_review(score_sheet *s);
-
-sb_status sheet_header(arena *memory, const score_sheet *s, span *text);
-
-/* The lines for this rank's share of the round. */
-sb_status sheet_lines(arena *memory, const score_sheet *s, sb_matrix logits, span *text);
+/* Collective. Scores all rows of an open sheet. Rank 0 writes all ranks' lines in order. */
+sb_status sheet_score(score_sheet *s, forward_pass *forward, void *model_used, warner w);
 
 #endif

@@ -4,15 +4,24 @@
 #include "base/claim.h"
 #include "base/folder.h"
 #include "base/handle.h"
+#include "cluster/topology.h"
 #include "comm/warner.h"
-#include "run/replay/player.h"
+#include "job/fields.h"
+#include "job/optimizer.h"
+#include "run/outline.h"
+#include "run/replay/timing.h"
 #include "step/trace.h"
 #include "store/output.h"
+#include "store/weights.h"
 
 typedef struct replay {
+    sb_context *context;
     sb_replay_options options;
     const char *expected; /* the folder */
-    player player;
+    recording recording;
+    table_set tables;
+    network network;
+    slice_list weights;
     trace trace;
     warner warner;
     comparison comparison;
@@ -109,14 +118,58 @@ static json_t *options_to_json(const sb_replay_options *options)
                      json_of_path(options->trace));
 }
 
+static json_t *recording_to_json(const recording *r)
+{
+    return json_pack("{s:I, s:I, s:b, s:I, s:o}", "steps", (json_int_t)r->step_count, "parts",
+                     (json_int_t)r->part_count, "model", r->for_model, "dense inputs",
+                     (json_int_t)r->dense_inputs, "digest", json_of_hash(r->digest));
+}
+
+/* Plans from the first step, and loads the starting weights if there are any. */
+static sb_status build_network(arena *memory, replay *r)
+{
+    SCOPED_ARENA(sample_memory);
+    sb_context *context = r->context;
+    const sb_replay_options *options = &r->options;
+    network *n = &r->network;
+    network_request request = {.with_model = options->model,
+                               .dedup = options->dedup,
+                               .profile = options->profile,
+                               .plan = options->plan};
+    SB_TRY_ALL(context, outline_recording(memory, options->recording, options->job, &request,
+                                          &r->recording, &r->tables));
+    SB_TRY(comm_require_same(context, "jobs", job_to_json(request.job)));
+    SB_TRY(comm_require_same(context, "recordings", recording_to_json(&r->recording)));
+    SB_TRY_ALL(context, context->rank == 0
+                            ? outline_first_step(&sample_memory, &r->recording, &r->tables,
+                                                 options->expand, &request)
+                            : SB_OK);
+    SB_TRY(comm_broadcast(context, 0, &request.batch_size, sizeof request.batch_size));
+    SB_TRY(topology_discover(memory, context, &request.around.cluster));
+    const char *weights = r->recording.weights;
+    request.around.will_be_loaded = weights != NULL;
+    SB_TRY(network_init(memory, context, &request, n));
+    n->optimizer.schedule = schedule_over(request.job->optimizer.schedule, r->recording.step_count);
+    SB_TRY_ALL(context, weights_list(memory, n->tables, n->model, &r->weights));
+    return sb_context_agree(context, weights ? weights_load(n->tables, n->model, weights) : SB_OK);
+}
+
+/* Collective. Reads this rank's parts of a step. */
+static sb_status read_step(arena *memory, const replay *r, int64_t step, recorded_step *read)
+{
+    range parts = range_share(r->recording.part_count, r->context->rank, r->context->size);
+    *read = (recorded_step){.step = step, .parts = parts};
+    return sb_context_agree(r->context,
+                            parts_read(memory, &r->recording, &r->tables, r->options.expand, read));
+}
+
 /* The results are many files, so one claim stands for them all. */
 static sb_status claim_out(arena *memory, replay *r)
 {
     const char *results = NULL;
     SB_TRY(folder_create(r->options.out));
     SB_TRY(path_join(memory, r->options.out, "results", &results));
-    return r->player.context->rank == 0 ? claim_take(memory, results, DEFFILEMODE, &r->out_claim)
-                                        : SB_OK;
+    return r->context->rank == 0 ? claim_take(memory, results, DEFFILEMODE, &r->out_claim) : SB_OK;
 }
 
 static sb_status check_claim(const replay *r)
@@ -127,11 +180,11 @@ static sb_status check_claim(const replay *r)
 static sb_status run_step(replay *r, int64_t step)
 {
     SCOPED_ARENA(scratch);
-    network *n = &r->player.network;
+    network *n = &r->network;
     recorded_step read;
     double loss = 0;
     meter_switch(&n->context->meter, DOING_READ);
-    SB_TRY(player_read_step(&scratch, &r->player, step, &read));
+    SB_TRY(read_step(&scratch, r, step, &read));
     SB_TRY(network_train_step(n, &read.samples, check_claim(r), NULL, &loss));
     meter_switch(&n->context->meter, DOING_OTHER);
     delivery d = {.output = network_output(n),
@@ -145,15 +198,15 @@ static sb_status run_step(replay *r, int64_t step)
 static sb_status deliver_weights(replay *r)
 {
     SCOPED_ARENA(scratch);
-    sb_context *context = r->player.context;
+    sb_context *context = r->context;
     const char *path = NULL;
     if (r->options.out) {
         SB_TRY_ALL(context, check_claim(r));
-        SB_TRY(weights_save_in(context, &r->player.weights, r->options.out));
+        SB_TRY(weights_save_in(context, &r->weights, r->options.out));
     }
     if (r->options.check) {
         SB_TRY_ALL(context, path_join(&scratch, r->expected, WEIGHTS_FILE, &path));
-        SB_TRY_ALL(context, slices_compare(&r->player.weights, path, &r->comparison));
+        SB_TRY_ALL(context, slices_compare(&r->weights, path, &r->comparison));
     }
     return SB_OK;
 }
@@ -161,9 +214,9 @@ static sb_status deliver_weights(replay *r)
 static sb_status run_all(replay *r, sb_replay_result *result)
 {
     SCOPED_ARENA(scratch);
-    sb_context *context = r->player.context;
+    sb_context *context = r->context;
     SB_TRY_ALL(context, r->options.out ? claim_out(&scratch, r) : SB_OK);
-    for (int64_t step = 0; step < r->player.recording.step_count; step++) {
+    for (int64_t step = 0; step < r->recording.step_count; step++) {
         SB_TRY(run_step(r, step));
     }
     SB_TRY(trace_finish(&r->trace, r->warner));
@@ -181,25 +234,31 @@ static sb_status run_all(replay *r, sb_replay_result *result)
 
 static sb_status time_all(replay *r, sb_replay_result *result)
 {
-    SB_TRY(player_time(&r->player, result));
+    SCOPED_ARENA(memory);
+    recorded_step steps[ALL_STEPS];
+    int64_t step_count = min64(r->recording.step_count, ALL_STEPS);
+    for (int64_t step = 0; step < step_count; step++) {
+        SB_TRY(read_step(&memory, r, step, &steps[step]));
+    }
+    SB_TRY(timing_run(&r->network, steps, step_count, result));
     return trace_finish(&r->trace, r->warner);
 }
 
 sb_status sb_replay(sb_context *context, const sb_replay_options *options, sb_replay_result *result)
 {
     SCOPED_ARENA(memory);
-    replay r = {0};
+    replay r = {.context = context};
     sb_replay_result outcome = {0};
     SB_TRY(comm_enter(context, (call){.name = __func__},
                       status_first(STRUCT_EXPORT(result, &outcome),
                                    read_options(&memory, context, options, &r))));
     SB_TRY(comm_require_same(context, "options", options_to_json(&r.options)));
-    SB_TRY(player_init(&memory, context, &r.options, &r.player));
-    outcome.steps = r.player.recording.step_count;
+    SB_TRY(build_network(&memory, &r));
+    outcome.steps = r.recording.step_count;
     SB_TRY(trace_start(&memory, &r.trace));
     sb_status status = r.options.time ? time_all(&r, &outcome) : run_all(&r, &outcome);
     if (!status) {
-        warn_of_all(r.warner, r.player.network.warnings);
+        warn_of_all(r.warner, r.network.warnings);
     }
     sb_status_free(r.comparison.first_difference);
     return status_first(status, STRUCT_EXPORT(result, &outcome));

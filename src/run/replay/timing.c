@@ -1,23 +1,22 @@
 /* Times a recording's steps. The clock covers all the work on a batch, from validation on. */
-#include "run/replay/player.h"
-#include "step/breakdown.h"
+#include "run/replay/timing.h"
 
-enum { WARM_UP_STEPS = 12, TIMED_STEPS = 24, ALL_STEPS = WARM_UP_STEPS + TIMED_STEPS };
+#include "step/breakdown.h"
 
 typedef struct timings {
     double seconds[ALL_STEPS];
     meter_totals spent[ALL_STEPS];
 } timings;
 
-static sb_status time_step(player *p, const samples *s, int64_t i, timings *t)
+static sb_status time_step(network *n, const samples *s, int64_t i, timings *t)
 {
     double loss = 0;
-    SB_TRY(comm_barrier(p->context));
-    meter_take(&p->context->meter);
+    SB_TRY(comm_barrier(n->context));
+    meter_take(&n->context->meter);
     double start = clock_seconds();
-    SB_TRY(network_train_step(&p->network, s, SB_OK, NULL, &loss));
+    SB_TRY(network_train_step(n, s, SB_OK, NULL, &loss));
     t->seconds[i] = clock_seconds() - start;
-    t->spent[i] = meter_take(&p->context->meter);
+    t->spent[i] = meter_take(&n->context->meter);
     return SB_OK;
 }
 
@@ -31,11 +30,11 @@ static void add_totals(meter_totals *sum, const meter_totals *term)
 
 /* The step is the median of the slowest rank's times. Its parts come from the middle half of the
  * steps by that time, so that they add up to about as much. */
-static sb_status summarise(const player *p, timings *t, sb_replay_result *result)
+static sb_status summarise(const network *n, timings *t, sb_replay_result *result)
 {
     double *slowest = t->seconds + WARM_UP_STEPS;
     double sorted[TIMED_STEPS];
-    SB_TRY(comm_reduce_doubles(p->context, COMM_MAX, slowest, TIMED_STEPS));
+    SB_TRY(comm_reduce_doubles(n->context, COMM_MAX, slowest, TIMED_STEPS));
     memcpy(sorted, slowest, sizeof sorted);
     result->step_ms = median_of(sorted, TIMED_STEPS) * 1e3;
 
@@ -49,26 +48,21 @@ static sb_status summarise(const player *p, timings *t, sb_replay_result *result
         }
     }
     result->validate_ms = typical.seconds[DOING_VALIDATE] * 1e3 / (double)count;
-    SB_TRY(comm_reduce_doubles(p->context, COMM_MAX, &result->validate_ms, 1));
-    return breakdown_of(p->network.tables, &typical, count, &result->breakdown);
+    SB_TRY(comm_reduce_doubles(n->context, COMM_MAX, &result->validate_ms, 1));
+    return breakdown_of(n->tables, &typical, count, &result->breakdown);
 }
 
-sb_status player_time(player *p, sb_replay_result *result)
+sb_status timing_run(network *n, const recorded_step *steps, int64_t step_count,
+                     sb_replay_result *result)
 {
-    SCOPED_ARENA(memory);
-    recorded_step steps[ALL_STEPS];
-    int64_t step_count = min64(p->recording.step_count, ALL_STEPS);
-    for (int64_t step = 0; step < step_count; step++) {
-        SB_TRY(player_read_step(&memory, p, step, &steps[step]));
-    }
     timings t;
     int64_t timed_samples = 0;
     for (int64_t i = 0; i < ALL_STEPS; i++) {
-        SB_TRY(time_step(p, &steps[i % step_count].samples, i, &t));
-        timed_samples += i < WARM_UP_STEPS ? 0 : p->network.trained.global_sample_count;
+        SB_TRY(time_step(n, &steps[i % step_count].samples, i, &t));
+        timed_samples += i < WARM_UP_STEPS ? 0 : n->trained.global_sample_count;
     }
-    SB_TRY(summarise(p, &t, result));
-    result->predicted_ms = load_ns(plan_slowest_rank(collection_plan(p->network.tables))) * 1e-6;
+    SB_TRY(summarise(n, &t, result));
+    result->predicted_ms = load_ns(plan_slowest_rank(collection_plan(n->tables))) * 1e-6;
     result->samples_per_s = (double)timed_samples / TIMED_STEPS / result->step_ms * 1e3;
     return SB_OK;
 }

@@ -5,6 +5,7 @@
 
 #include <assert.h>
 
+#include "embed/state/local_rows.h"
 #include "run/train/evaluation.h"
 #include "step/breakdown.h"
 
@@ -17,6 +18,7 @@ typedef struct loop {
     double last_evaluation;
     double other_seconds; /* spent on checkpoints and evaluations */
     bool may_prune;       /* a checkpoint has been written or read since the last pruning */
+    bool *was_full;       /* for each table, whether it has been warned of */
     sb_status reported;   /* of rank 0's last report; it joins the next vote, to save one */
 } loop;
 
@@ -106,6 +108,18 @@ static void prune(loop *l)
     l->may_prune = false;
 }
 
+/* Warns once of each keyed table, when its being full first costs an id its row. */
+static void warn_of_full_table(const loop *l, int64_t index)
+{
+    const trainer *t = l->trainer;
+    const sb_table *table = &collection_tables(t->network.tables)->tables[index];
+    l->was_full[index] = true;
+    warn_of(t->warner, REFUSE("table \"%s\" is full at step %" PRId64
+                              ": new ids now take the rows that were seen longest ago; "
+                              "to keep those, raise its rows from %" PRId64 ", or its min_count",
+                              table->name, t->step, table->rows));
+}
+
 /* When the curve is full, each two points merge into one that covers twice the steps. */
 static void add_to_curve(sb_loss_curve *curve, int64_t earlier_steps, double loss)
 {
@@ -180,13 +194,15 @@ static sb_status advance(loop *l, sb_train_result *result)
     enum { ACTION, EVALUATION, FULL_TABLE };
     int64_t votes[] = {[ACTION] = propose_action(l),
                        [EVALUATION] = wants_evaluation(l),
-                       [FULL_TABLE] = occupancy_find_full(&t->occupancy)};
+                       [FULL_TABLE] = local_find_full_table(t->network.tables, l->was_full)};
     SB_TRY(comm_reduce_ints(t->context, COMM_MAX, votes, COUNT_OF(votes)));
     action next = (action)votes[ACTION];
 
     meter_switch(&t->context->meter, DOING_OTHER);
     prune(l);
-    occupancy_warn(&t->occupancy, votes[FULL_TABLE], t->warner);
+    if (votes[FULL_TABLE] >= 0) {
+        warn_of_full_table(l, votes[FULL_TABLE]);
+    }
     SB_TRY(note_step(l, loss, votes[EVALUATION], result));
     if (votes[EVALUATION]) {
         SB_TRY(evaluate_now(l, &next));
@@ -196,6 +212,21 @@ static sb_status advance(loop *l, sb_train_result *result)
     }
     if (next >= STOP_AT_LIMIT) {
         return trainer_stopped(t, next == STOP_AT_LIMIT ? "at the time limit" : "on request");
+    }
+    return SB_OK;
+}
+
+/* The keys are counted now, since evaluate_run may load an earlier checkpoint. */
+static sb_status count_keys(trainer *t)
+{
+    const table_set *tables = collection_tables(t->network.tables);
+    SB_TRY_ALL(t->context, RESERVE(t->memory, t->key_counts, tables->count));
+    for (int64_t i = 0; i < tables->count; i++) {
+        if (tables->tables[i].keyed) {
+            sb_key_counts *counts = &t->key_counts[t->keyed_count++];
+            counts->struct_size = sizeof *counts;
+            SB_TRY(sb_collection_key_counts(t->network.tables, i, counts));
+        }
     }
     return SB_OK;
 }
@@ -210,16 +241,19 @@ static sb_status fill_result(trainer *t, double seconds, const meter_totals *spe
     result->samples_per_s = (double)(result->samples - t->first.samples) / fmax(seconds, 1e-9);
     SB_TRY(breakdown_of(t->network.tables, spent, max64(t->step - t->first.step, 1),
                         &result->breakdown));
-    SB_TRY(occupancy_count(&t->occupancy));
+    SB_TRY(count_keys(t));
     return dedup_stats_sum(t->context, &t->dedup_stats);
 }
 
 sb_status loop_train(trainer *t, sb_train_result *result)
 {
+    bool *was_full = NULL;
+    SB_TRY_ALL(t->context, RESERVE(t->memory, was_full, t->job->tables.count));
     SB_TRY(trace_start(t->memory, &t->trace));
     meter_take(&t->context->meter);
     double start = clock_seconds();
-    loop l = {t, .last_checkpoint = start, .last_evaluation = start, .may_prune = true};
+    loop l = {t, .last_checkpoint = start, .last_evaluation = start, .may_prune = true,
+              .was_full = was_full};
     sb_status status = SB_OK;
     result->samples = t->first.samples;
     while (!status && t->step < t->step_count && !evaluations_end_run(t)) {

@@ -5,18 +5,16 @@
 #include "base/draft.h"
 #include "format/version.h"
 #include "plan/report/report.h"
-#include "store/run_files.h"
 
 enum { METRICS_STEPS = 100, PROGRESS_SECONDS = 2, MAX_METRICS_BYTES = INT32_MAX };
 
-static sb_status write_plan(const sb_train_options *options, const plan *p)
+static sb_status write_plan(const report *r, const plan *p)
 {
     SCOPED_ARENA(scratch);
-    const char *path = NULL;
+    const char *path = r->folder->files[RUN_PLAN];
     span text;
     SB_TRY(plan_to_json(&scratch, p, &text));
-    SB_TRY(path_join(&scratch, options->out, PLAN_FILE, &path));
-    bool is_input = options->plan && paths_are_one(options->plan, path);
+    bool is_input = r->options->plan && paths_are_one(r->options->plan, path);
     return is_input ? SB_OK : file_replace(path, &text, 1);
 }
 
@@ -32,9 +30,8 @@ static int64_t step_of_line(const char *line, const char *end)
 static sb_status open_metrics(arena *memory, report *r)
 {
     SCOPED_ARENA(scratch);
-    const char *path = NULL;
+    const char *path = r->folder->files[RUN_METRICS];
     span text;
-    SB_TRY(path_join(&scratch, r->options->out, METRICS_FILE, &path));
     SB_TRY(file_open(memory, path, FILE_KEEP, &r->metrics));
     SB_TRY(file_load(&scratch, path, "a run's metrics", MAX_METRICS_BYTES, &text));
     const char *line = text.data;
@@ -46,16 +43,13 @@ static sb_status open_metrics(arena *memory, report *r)
 
 sb_status report_start(arena *memory, report *r, const plan *p, const run_position *first)
 {
-    SCOPED_ARENA(scratch);
-    const char *path = NULL;
     SB_TRY(run_folder_check_owner(r->folder));
     r->first_step = first->step;
     r->samples = first->samples;
-    SB_TRY(path_join(&scratch, r->options->out, SUMMARY_FILE, &path));
     if (r->first_step < r->step_count) {
-        SB_TRY(file_remove(path));
+        SB_TRY(file_remove(r->folder->files[RUN_SUMMARY]));
     }
-    SB_TRY(write_plan(r->options, p));
+    SB_TRY(write_plan(r, p));
     SB_TRY(open_metrics(memory, r));
     r->start = r->since_progress.start = clock_seconds();
     r->since_metrics = (period){.start = r->start,

@@ -49,7 +49,10 @@ static sb_status recall_provenance(trainer *t, const provenance *p)
     for (int64_t i = 0; i < p->spared_steps.count; i++) {
         SB_TRY(spare_step(t, p->spared_steps.items[i]));
     }
-    return run_warnings_recall(&t->warnings, p->warnings);
+    for (int64_t i = 0; i < p->warnings.count; i++) {
+        SB_TRY(trainer_keep_warning(t, p->warnings.items[i]));
+    }
+    return SB_OK;
 }
 
 /* Later models will not be compared with the best one, so its checkpoint is spared from pruning. */
@@ -131,7 +134,7 @@ sb_status start_by_resuming(const checkpoint *c, void *user)
     SB_TRY_ALL(t->context, recall_provenance(t, &c->provenance));
     SB_TRY(resume_evaluations(t, position));
     double start = clock_seconds();
-    SB_TRY(trainer_load(t, c));
+    SB_TRY(trainer_load(c, t));
     trainer_announce_read(t, c, start);
     warn_of(t->warner,
             status_at(job_check_same_rates(c->job, t->job), "the run goes on with a change"));

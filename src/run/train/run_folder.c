@@ -18,6 +18,9 @@
 /* A job that was killed may take this long to let go of its lock. */
 static const double LOCK_PATIENCE_S = 3;
 
+static const char *const FILE_NAMES[RUN_FILE_COUNT] = {PLAN_FILE, METRICS_FILE, SUMMARY_FILE,
+                                                       OWNER_FILE};
+
 static sb_status take_lock(arena *memory, const char *folder)
 {
     const char *path = NULL;
@@ -31,23 +34,21 @@ static sb_status take_lock(arena *memory, const char *folder)
                              : SB_OK;
 }
 
-static sb_status require_no_run(const char *folder, const checkpoint_set *checkpoints)
+static sb_status require_no_run(const run_folder *f, const checkpoint_set *checkpoints)
 {
     SCOPED_ARENA(scratch);
-    const char *paths[] = {PLAN_FILE, METRICS_FILE, SUMMARY_FILE};
     const char **names = NULL;
     int64_t count = 0;
     SB_TRY(folder_list(&scratch, checkpoints->folder, &names, &count));
-    for (int i = 0; i < COUNT_OF(paths); i++) {
+    for (int i = 0; i < RUN_OWNER; i++) {
         path_kind kind = PATH_ABSENT;
-        SB_TRY(path_join(&scratch, folder, paths[i], &paths[i]));
-        SB_TRY(path_find(paths[i], &kind));
+        SB_TRY(path_find(f->files[i], &kind));
         count += kind != PATH_ABSENT;
     }
     return count == 0
                ? SB_OK
                : REFUSE("%s: holds a run; go on with it by --resume, or choose another folder",
-                        folder);
+                        f->path);
 }
 
 static sb_status spare_inputs(const output *o, const sb_job *job, const sb_train_options *options)
@@ -60,13 +61,12 @@ static sb_status spare_inputs(const output *o, const sb_job *job, const sb_train
 /* The run's plan.json may be its --plan, since the report then does not write it. */
 sb_status run_folder_check_outputs(const sb_job *job, const sb_train_options *options)
 {
-    static const char *const own[] = {PLAN_FILE, METRICS_FILE, SUMMARY_FILE, OWNER_FILE};
     SCOPED_ARENA(scratch);
     output out;
-    for (int i = 0; i < COUNT_OF(own); i++) {
-        SB_TRY(output_in_folder(&scratch, options->out, own[i], &out));
+    for (int i = 0; i < RUN_FILE_COUNT; i++) {
+        SB_TRY(output_in_folder(&scratch, options->out, FILE_NAMES[i], &out));
         SB_TRY(spare_inputs(&out, job, options));
-        SB_TRY(i > 0 ? output_spare_file(&out, options->plan, "the plan") : SB_OK);
+        SB_TRY(i != RUN_PLAN ? output_spare_file(&out, options->plan, "the plan") : SB_OK);
     }
     SB_TRY(output_of_text(&scratch, options->trace, &out));
     SB_TRY(spare_inputs(&out, job, options));
@@ -99,8 +99,11 @@ sb_status run_folder_claim(arena *memory, const sb_job *job, const sb_train_opti
     SB_TRY(RESERVE(memory, *claimed, 1));
     run_folder *f = *claimed;
     f->path = options->out;
+    for (int i = 0; i < RUN_FILE_COUNT; i++) {
+        SB_TRY(path_join(memory, f->path, FILE_NAMES[i], &f->files[i]));
+    }
     SB_TRY(take_lock(memory, f->path));
-    SB_TRY(options->resume ? SB_OK : require_no_run(f->path, checkpoints));
+    SB_TRY(options->resume ? SB_OK : require_no_run(f, checkpoints));
     SB_TRY(checkpoints_prepare(checkpoints));
     return list_sources(memory, job, options, &f->sources);
 }
@@ -110,7 +113,7 @@ sb_status run_folder_check_owner(const run_folder *f)
     SCOPED_ARENA(scratch);
     span tag = {"", 0};
     SB_TRY(status_ignore_damage(
-        file_load(&scratch, f->owner_path, "a run's tag", sizeof f->tag.text, &tag)));
+        file_load(&scratch, f->files[RUN_OWNER], "a run's tag", sizeof f->tag.text, &tag)));
     return span_equals(tag, span_of(f->tag.text))
                ? SB_OK
                : status_new(SB_ERROR_IO,
@@ -123,15 +126,14 @@ static void remove_own_tag(void *folder)
 {
     const run_folder *f = folder;
     sb_status lost = run_folder_check_owner(f);
-    sb_status_free(lost ? lost : file_remove(f->owner_path));
+    sb_status_free(lost ? lost : file_remove(f->files[RUN_OWNER]));
 }
 
 static sb_status write_tag(arena *memory, run_folder *f)
 {
     snprintf(f->tag.text, sizeof f->tag.text, "%016" PRIx64 "\n", random_tag());
     span tag = span_of(f->tag.text);
-    SB_TRY(path_join(memory, f->path, OWNER_FILE, &f->owner_path));
-    SB_TRY(file_replace(f->owner_path, &tag, 1));
+    SB_TRY(file_replace(f->files[RUN_OWNER], &tag, 1));
     return arena_defer(memory, remove_own_tag, f);
 }
 
@@ -155,10 +157,8 @@ sb_status run_folder_begin_writing(arena *memory, run_folder *f, const char *rec
 sb_status run_folder_write_summary(const run_folder *f, span text)
 {
     SCOPED_ARENA(scratch);
-    const char *path = NULL;
     draft summary;
-    SB_TRY(path_join(&scratch, f->path, SUMMARY_FILE, &path));
-    SB_TRY(draft_open(&scratch, path, &summary));
+    SB_TRY(draft_open(&scratch, f->files[RUN_SUMMARY], &summary));
     SB_TRY(restrict_path(f, summary.claim->draft_path));
     SB_TRY(file_append(summary.file, text.data, text.length));
     return draft_publish(&summary);

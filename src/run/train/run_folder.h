@@ -6,10 +6,13 @@
 
 #include "store/checkpoint/checkpoint_set.h"
 
+/* The files that training writes. A folder with any but the last holds a run. */
+typedef enum run_file { RUN_PLAN, RUN_METRICS, RUN_SUMMARY, RUN_OWNER, RUN_FILE_COUNT } run_file;
+
 typedef struct run_folder {
     const char *path;
-    const char *owner_path;
-    short_text tag;    /* this job's, as the file `owner` has it */
+    const char *files[RUN_FILE_COUNT]; /* their paths */
+    short_text tag;                    /* this job's, as the file `owner` has it */
     name_list sources; /* the inputs, whose contents can be learnt from the run's files */
 } run_folder;
 

@@ -41,6 +41,20 @@ static json_t *dedup_stats_to_json(sb_dedup mode, const dedup_stats *saved)
     return json_pack("{s:s, s:o}", "mode", DEDUP_NAMES[mode], "features", features);
 }
 
+static json_t *key_counts_to_json(const trainer *t)
+{
+    json_t *list = json_array();
+    for (const sb_key_counts *c = t->key_counts; c < t->key_counts + t->keyed_count; c++) {
+        list = json_push(
+            list, json_pack("{s:s, s:I, s:I, s:I, s:I, s:I, s:I, s:I}", "name", c->table,
+                            "capacity", (json_int_t)c->capacity, "rows", (json_int_t)c->rows,
+                            "waiting", (json_int_t)c->waiting, "admitted", (json_int_t)c->admitted,
+                            "evicted", (json_int_t)c->evicted, "displaced",
+                            (json_int_t)c->displaced, "turned_away", (json_int_t)c->turned_away));
+    }
+    return list;
+}
+
 static json_t *phases_to_json(const sb_breakdown *b)
 {
     json_t *phases = json_object();
@@ -55,7 +69,7 @@ static json_t *phases_to_json(const sb_breakdown *b)
 static json_t *warnings_to_json(const trainer *t)
 {
     const name_list kinds[] = {t->network.warnings, t->corpus.data_warnings.warnings,
-                               t->warnings.lasting};
+                               t->lasting_warnings};
     json_t *all = json_array();
     for (const name_list *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++) {
         for (int64_t i = 0; i < kind->count; i++) {
@@ -87,7 +101,7 @@ static json_t *summary_to_json(const trainer *t, const sb_train_result *result)
     summary = json_put(summary, "bytes", json_integer((json_int_t)b->bytes));
     summary = json_put(summary, "imbalance", json_real(b->imbalance));
     summary = json_put(summary, "dedup", dedup_stats_to_json(t->options.dedup, &t->dedup_stats));
-    return json_put(summary, "keyed", occupancy_to_json(&t->occupancy));
+    return json_put(summary, "keyed", key_counts_to_json(t));
 }
 
 /* A job that had no step left to take has only evaluated, so the earlier figures of training stay.
@@ -117,8 +131,8 @@ static void tell_caller(const trainer *t, bool took_steps)
             options->on_savings(&s, options->user);
         }
     }
-    for (int64_t i = 0; options->on_key_counts && i < t->occupancy.count; i++) {
-        options->on_key_counts(&t->occupancy.counts[i], options->user);
+    for (int64_t i = 0; options->on_key_counts && i < t->keyed_count; i++) {
+        options->on_key_counts(&t->key_counts[i], options->user);
     }
 }
 
@@ -126,13 +140,11 @@ sb_status summary_write(const trainer *t, const sb_train_result *result)
 {
     SCOPED_ARENA(scratch);
     bool took_steps = t->step > t->first.step;
-    const char *path = NULL;
     span text;
     tell_caller(t, took_steps);
     SB_TRY(report_sync(&t->report));
-    SB_TRY(path_join(&scratch, t->options.out, SUMMARY_FILE, &path));
     json_t *summary = summary_to_json(t, result);
-    summary = took_steps ? summary : amend_earlier(path, summary);
+    summary = took_steps ? summary : amend_earlier(t->folder->files[RUN_SUMMARY], summary);
     SB_TRY(json_own(&scratch, summary));
     SB_TRY(json_print(&scratch, summary, JSON_INDENT(2) | REPORTED_DIGITS, &text));
     return run_folder_write_summary(t->folder, text);

@@ -24,6 +24,14 @@ static sb_status check_options(const sb_train_options *options)
     return dedup_check_mode(options->dedup);
 }
 
+/* A failure to keep the warning is ignored, since the caller has been told. */
+static void tell_and_keep(const char *message, void *user)
+{
+    trainer *t = user;
+    warn_of_all(t->caller, (name_list){&message, 1});
+    sb_status_free(trainer_keep_warning(t, message));
+}
+
 /* What can be found wrong without the data, which may take long to read. */
 static sb_status check_inputs(trainer *t, const sb_train_options *given)
 {
@@ -31,9 +39,8 @@ static sb_status check_inputs(trainer *t, const sb_train_options *given)
     SB_TRY(require_given(t->job, "job"));
     SB_TRY(STRUCT_IMPORT(&t->options, given));
     SB_TRY(check_options(options));
-    t->warnings = (run_warnings){
-        t->memory, .caller = warner_of(t->context, options->on_warning, options->user)};
-    t->warner = run_warnings_lasting(&t->warnings, t->context);
+    t->caller = warner_of(t->context, options->on_warning, options->user);
+    t->warner = warner_of(t->context, tell_and_keep, t);
     SB_TRY(model_of_job(t->memory, t->job, data_dense_columns(&t->job->data).count, &t->declared));
     SB_TRY(checkpoints_of_run(t->memory, t->context, options->out, &t->checkpoints));
     if (t->context->rank == 0) {
@@ -67,8 +74,8 @@ static sb_status start_report(trainer *t)
     bool is_over = evaluations_end_run(t);
     t->report = (report){&t->options, t->folder, is_over ? t->step : t->step_count,
                          .epoch_count = cursor_epochs_begun(feed_cursor(&t->feed, t->step_count))};
-    warn_of_all(t->warnings.caller, t->network.warnings);
-    warn_of_all(t->warnings.caller, t->corpus.data_warnings.warnings);
+    warn_of_all(t->caller, t->network.warnings);
+    warn_of_all(t->caller, t->corpus.data_warnings.warnings);
     return report_start(t->memory, &t->report, collection_plan(t->network.tables), &t->first);
 }
 
@@ -83,7 +90,6 @@ static sb_status prepare(trainer *t)
                                : SB_OK);
     SB_TRY_ALL(t->context,
                dedup_stats_init(t->memory, collection_tables(t->network.tables), &t->dedup_stats));
-    SB_TRY_ALL(t->context, occupancy_init(t->memory, t->network.tables, &t->occupancy));
     SB_TRY(recorder_start(t->memory, &t->recorder, &t->network, t->job, t->step_count));
     return sb_context_agree(t->context, t->context->rank == 0 ? start_report(t) : SB_OK);
 }

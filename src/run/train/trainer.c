@@ -8,6 +8,9 @@
 #include "run/outline.h"
 #include "store/weights.h"
 
+/* A run that is resumed again and again keeps the first so many. */
+enum { MAX_LASTING_WARNINGS = 1000 };
+
 static sb_status open_corpus(trainer *t, const predecessor *before)
 {
     const sb_train_options *options = &t->options;
@@ -74,19 +77,15 @@ void trainer_set_position(trainer *t, run_position first)
         schedule_over(t->job->optimizer.schedule, t->step_count - first.schedule_origin);
 }
 
-sb_status trainer_load(const trainer *t, const checkpoint *c)
+sb_status trainer_load(const checkpoint *c, void *user)
 {
+    const trainer *t = user;
     return sb_context_agree(t->context, checkpoint_load(c, &t->tensors, t->network.tables));
-}
-
-static sb_status use_to_load(const checkpoint *c, void *user)
-{
-    return trainer_load(user, c);
 }
 
 sb_status trainer_load_step(trainer *t, int64_t step)
 {
-    return checkpoints_use_step(&t->checkpoints, step, use_to_load, t);
+    return checkpoints_use_step(&t->checkpoints, step, trainer_load, t);
 }
 
 static void announce(const trainer *t, sb_checkpoint_note note, double start)
@@ -126,7 +125,7 @@ sb_status trainer_write_checkpoint(const trainer *t, sb_status local)
     run_state state = {.position = position_of(t),
                        .provenance = {.lineage = &t->corpus.splits.lineage,
                                       .spared_steps = t->spared_steps,
-                                      .warnings = t->warnings.lasting},
+                                      .warnings = t->lasting_warnings},
                        .job = t->job,
                        .plan = collection_plan(t->network.tables),
                        .codebook = &t->corpus.decoder.codebook,
@@ -144,6 +143,18 @@ sb_status trainer_write_checkpoint(const trainer *t, sb_status local)
                      t->step));
     announce(t, note, start);
     return SB_OK;
+}
+
+sb_status trainer_keep_warning(trainer *t, const char *message)
+{
+    name_list *kept = &t->lasting_warnings;
+    for (int64_t i = 0; i < kept->count; i++) {
+        if (kept->count == MAX_LASTING_WARNINGS || strcmp(kept->items[i], message) == 0) {
+            return SB_OK;
+        }
+    }
+    SB_TRY(arena_print(t->memory, &message, "%s", message));
+    return names_add(t->memory, kept, message);
 }
 
 bool trainer_is_asked_to_stop(const trainer *t)

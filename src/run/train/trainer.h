@@ -18,10 +18,8 @@
 #define SB_RUN_TRAIN_TRAINER_H
 
 #include "run/feed.h"
-#include "run/train/occupancy.h"
 #include "run/train/recorder.h"
 #include "run/train/report.h"
-#include "run/train/run_warnings.h"
 #include "step/dedup_stats.h"
 #include "step/trace.h"
 #include "store/checkpoint/checkpoint_set.h"
@@ -33,10 +31,11 @@ typedef struct trainer {
     const sb_job *job; /* the caller's, and then the corpus's copy, with its columns resolved */
     sb_train_options options;
     run_folder *folder; /* on rank 0 */
-    run_warnings warnings;
-    warner warner;   /* for lasting warnings */
-    double start;    /* by clock_seconds */
-    model *declared; /* the job's, with no weights */
+    warner caller; /* for warnings about the data and the launch, which each resume finds anew */
+    warner warner; /* for the others: it also keeps them */
+    name_list lasting_warnings; /* those, for the checkpoints and the summary */
+    double start;               /* by clock_seconds */
+    model *declared;            /* the job's, with no weights */
     cluster cluster;
     corpus corpus;
     feed feed; /* has no corpus until that is read */
@@ -51,7 +50,8 @@ typedef struct trainer {
     size_list spared_steps; /* as in provenance */
     report report;
     dedup_stats dedup_stats;
-    occupancy occupancy;
+    sb_key_counts *key_counts; /* of each keyed table, after the last step */
+    int64_t keyed_count;
     recorder recorder;
     trace trace;
 } trainer;
@@ -68,8 +68,9 @@ sb_status trainer_build_network(trainer *t, const char *saved_plan, bool will_be
  * schedule. */
 void trainer_set_position(trainer *t, run_position first);
 
-/* Collective. Both give the network the weights and state of one of the run's checkpoints. */
-sb_status trainer_load(const trainer *t, const checkpoint *c);
+/* Collective. Both give the network the weights and state of one of the run's checkpoints. The
+ * first one's `user` is the trainer. */
+checkpoint_use trainer_load;
 sb_status trainer_load_step(trainer *t, int64_t step);
 
 /* Collective. Writes a checkpoint of the latest step. Takes over `local`, and agrees on it. */
@@ -77,6 +78,9 @@ sb_status trainer_write_checkpoint(const trainer *t, sb_status local);
 
 /* Local. Tells the caller of a checkpoint that was read since `start`. */
 void trainer_announce_read(const trainer *t, const checkpoint *c, double start);
+
+/* Local. Adds a lasting warning unless it is there already. The caller is not told. */
+sb_status trainer_keep_warning(trainer *t, const char *message);
 
 /* Local. */
 bool trainer_is_asked_to_stop(const trainer *t);

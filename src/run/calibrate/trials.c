@@ -1,5 +1,5 @@
 /* Turns the rounds of a timed trial into an observation. */
-#include "plan/cost/calibration.h"
+#include "run/calibrate/trials.h"
 
 #include "comm/agreement.h"
 
