@@ -217,8 +217,7 @@ sb_status topology_imagine(arena *memory, const cluster_sketch *sketch, cluster 
     SB_TRY(check_sketch(sketch));
     SB_TRY(sketch->node_xml ? read_facts(sketch->node_xml, &node) : topology_find_facts(&node));
     int threads = (int)max64(sketch->threads, 1);
-    int64_t places =
-        max64(core_count(&node.allowed_cores) / threads, 1); /* for ranks on one node */
+    int64_t places = max64(core_count(&node.allowed_cores) / threads, 1); /* ranks on a node */
     int64_t ranks = sketch->ranks ? sketch->ranks : max64(sketch->nodes, 1) * places;
     int64_t nodes = sketch->node_xml ? divide_up(ranks, places) : 1;
     SB_TRY(check_sketch(&(cluster_sketch){.ranks = ranks}));

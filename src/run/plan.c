@@ -20,8 +20,8 @@ struct sb_plan {
 };
 
 /* A job is often planned away from its data, so files that are not there are only a warning. */
-static sb_status finds_data(const sb_context *context, const sb_plan_options *options,
-                            const sb_job *job, bool *has_data)
+static sb_status finds_data(const sb_plan_options *options, const sb_job *job, warner w,
+                            bool *has_data)
 {
     SCOPED_ARENA(scratch);
     name_list files;
@@ -31,8 +31,7 @@ static sb_status finds_data(const sb_context *context, const sb_plan_options *op
         return missing;
     }
     *has_data = false;
-    warn_of(warner_of(context, options->on_warning, options->user),
-            status_at(missing, "planning by the job's hints"));
+    warn_of(w, status_at(missing, "planning by the job's hints"));
     return SB_OK;
 }
 
@@ -57,17 +56,15 @@ static sb_status outline_data(arena *memory, const sb_context *context, warner w
 }
 
 static sb_status outline_job(arena *memory, const sb_context *context,
-                             const sb_plan_options *options, network_request *request)
+                             const sb_plan_options *options, warner w, network_request *request)
 {
     bool has_data = false;
     if (options->model || options->expand) {
         return REFUSE("--model and --expand are for recordings; %s is a job file", options->source);
     }
     SB_TRY(job_load(memory, options->source, options->job, &request->job));
-    SB_TRY(finds_data(context, options, request->job, &has_data));
-    return has_data ? outline_data(memory, context,
-                                   warner_of(context, options->on_warning, options->user), request)
-                    : outline_hints(memory, request);
+    SB_TRY(finds_data(options, request->job, w, &has_data));
+    return has_data ? outline_data(memory, context, w, request) : outline_hints(memory, request);
 }
 
 static sb_status outline_folder(arena *memory, const sb_plan_options *options,
@@ -81,22 +78,13 @@ static sb_status outline_folder(arena *memory, const sb_plan_options *options,
     return SB_OK;
 }
 
-static sb_status choose_cluster(sb_plan *p, const sb_plan_options *options,
-                                const sb_context *context, cluster *c)
-{
-    cluster_sketch sketch = {options->ranks, options->nodes, options->memory_per_rank,
-                             options->topology, context->threads};
-    if (sketch.ranks || sketch.nodes || sketch.memory_per_rank || sketch.node_xml) {
-        return topology_imagine(&p->memory, &sketch, c);
-    }
-    warn_of_all(warner_of(context, options->on_warning, options->user), c->warnings);
-    return SB_OK;
-}
-
 static sb_status make_plan(sb_plan *p, const sb_plan_options *options, const sb_context *context,
                            const cluster *own)
 {
     SCOPED_ARENA(scratch);
+    warner w = warner_of(context, options->on_warning, options->user);
+    cluster_sketch sketch = {options->ranks, options->nodes, options->memory_per_rank,
+                             options->topology, context->threads};
     network_request request = {.with_model = options->model,
                                .dedup = options->dedup,
                                .profile = options->profile,
@@ -105,11 +93,15 @@ static sb_status make_plan(sb_plan *p, const sb_plan_options *options, const sb_
     if (!options->source) {
         return REFUSE("a plan needs a job or a recording");
     }
-    SB_TRY(choose_cluster(p, options, context, &request.around.cluster));
+    if (sketch.ranks || sketch.nodes || sketch.memory_per_rank || sketch.node_xml) {
+        SB_TRY(topology_imagine(&p->memory, &sketch, &request.around.cluster));
+    } else {
+        warn_of_all(w, own->warnings);
+    }
     path_kind kind = PATH_ABSENT;
     SB_TRY(path_find(options->source, &kind));
     SB_TRY(kind == PATH_FOLDER ? outline_folder(&scratch, options, &request)
-                               : outline_job(&scratch, context, options, &request));
+                               : outline_job(&scratch, context, options, w, &request));
     return network_plan(&p->memory, &request, &p->request, &p->plan);
 }
 

@@ -1,7 +1,6 @@
 /* Applies a delta. A delta has some rows of each table, listed in its NAME.rows, and all of every
  * other tensor. The work on the old image is at most a small multiple of the delta's size. */
-#include "serve/delta.h"
-
+#include "serve/image.h"
 #include "store/table_arrays.h"
 #include "store/vocabularies.h"
 
@@ -261,7 +260,7 @@ static sb_status apply(const patcher *p)
         checksum += p->made->tensors[i].whole.checksum;
     }
     if (!metadata_has_checksum(p->delta->metadata, RESULT_METADATA, checksum)) {
-        SB_TRY(refuse_result(p));
+        return refuse_result(p);
     }
     SB_TRY(merge_codebooks(p));
     return image_has_its_codebook(p->made)

@@ -60,18 +60,6 @@ bool image_has_its_codebook(const image *made)
                                  checksum_after_scaling(checksum, made->job, &made->codebook));
 }
 
-/* Adopts all vocabularies of the image's codebook, which is allocated in `storage`. */
-static sb_status take_all_words(arena *memory, image *made, shared_arena *storage)
-{
-    SB_TRY(RESERVE(memory, made->words, made->job->tables.count));
-    for (int64_t t = 0; t < made->job->tables.count; t++) {
-        if (made->job->tables.items[t].ids == IDS_VOCABULARY) {
-            SB_TRY(image_take_words(memory, made, t, storage));
-        }
-    }
-    return SB_OK;
-}
-
 const image_tensor *image_find(const image *from, const char *name)
 {
     int64_t number = dictionary_find(&from->names, span_of(name));
@@ -93,7 +81,13 @@ sb_status image_of_export(arena *memory, const checked_file *from, image *made)
     SB_TRY(shared_arena_new(memory, &words));
     SB_TRY(
         export_read_vocabularies(&words->memory, path, from->metadata, made->job, &made->codebook));
-    return take_all_words(memory, made, words);
+    SB_TRY(RESERVE(memory, made->words, made->job->tables.count));
+    for (int64_t t = 0; t < made->job->tables.count; t++) {
+        if (made->job->tables.items[t].ids == IDS_VOCABULARY) {
+            SB_TRY(image_take_words(memory, made, t, words));
+        }
+    }
+    return SB_OK;
 }
 
 static sb_status write_tensor(const file *to, const tensor *placed, const image_tensor *t)

@@ -49,6 +49,11 @@ void image_copy_rows(const image_tensor *t, range rows, void *to);
 /* If the file is mapped, it must outlive the image. Errors name the file. */
 sb_status image_of_export(arena *memory, const checked_file *from, image *made);
 
+/* Applies a delta to an image, which gives a new image. Refuses a result that is not, to the bit,
+ * the export that the delta was made from. Both files must have been loaded, not mapped. The new
+ * image may outlive `old` and `delta`. Errors name the file. */
+sb_status delta_apply(arena *memory, const image *old, const checked_file *delta, image *made);
+
 /* Starts an image: copies the metadata, and reads the step and the job from it. */
 sb_status image_start(arena *memory, const json_t *metadata, const char *path, image *made);
 

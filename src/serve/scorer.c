@@ -20,7 +20,6 @@
 #include "base/gate.h"
 #include "base/handle.h"
 #include "nn/blas.h"
-#include "serve/delta.h"
 #include "serve/workspace.h"
 #include "store/output.h"
 

@@ -2,9 +2,7 @@
  * packs the tables. */
 #include "plan/search/arrange.h"
 
-#include "plan/search/greedy.h"
-#include "plan/search/pack.h"
-#include "plan/search/search.h"
+#include "plan/search/placers.h"
 
 static const char *const STYLE_NOTES[] = {
     [CUT_WHOLE] = "",

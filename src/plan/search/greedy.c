@@ -1,6 +1,6 @@
 /* Greedy planning: adds tables from the costliest down, each by the candidate that adds least
  * time. */
-#include "plan/search/greedy.h"
+#include "plan/search/placers.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,6 @@
 /* Packs tables into tight memory. The most constrained tables go first. The large free ones come
  * last and fill one rank after another, since fewer portions need fewer buffers. */
-#include "plan/search/pack.h"
-
-#include "plan/search/greedy.h"
+#include "plan/search/placers.h"
 
 /* Tables below this fraction of a rank's memory are placed whole, for speed. */
 static const double SMALL_FRACTION = 0.125;

@@ -1,9 +1,7 @@
 /* Local search by threshold accepting. A move takes a few tables out of the layout and adds them
  * again. Early on, a slightly worse plan is accepted too, to escape local minima. */
-#include "plan/search/search.h"
-
 #include "base/random.h"
-#include "plan/search/greedy.h"
+#include "plan/search/placers.h"
 
 enum { MOVES_PER_TABLE = 2000, MAX_MOVES = 20000, MAX_MOVED = 4 };
 

@@ -203,7 +203,7 @@ static sb_status start_output(arena *memory, const score_sheet *s, draft *out)
     return file_append(out->file, header.data, header.length);
 }
 
-/* `to` is NULL but on rank 0. */
+/* Only rank 0 has the file `to`. */
 static sb_status append_round(const score_sheet *s, file *to)
 {
     SCOPED_ARENA(scratch);

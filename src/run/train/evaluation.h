@@ -15,8 +15,7 @@ sb_status evaluate_run(trainer *t, sb_train_result *result);
 /* Names the labels of an evaluation's metrics. */
 void evaluation_name_labels(const trainer *t, sb_evaluation *e);
 
-/* Takes a new evaluation into account. True if the job keeps its best checkpoint, and this is it.
- */
+/* Adds an evaluation. True if the job keeps its best checkpoint, and this is the best. */
 bool eval_history_add(eval_history *history, const train_config *config, const sb_evaluation *e);
 
 /* Whether the evaluations so far have reached the target, or used up the patience. */

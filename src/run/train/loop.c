@@ -108,7 +108,7 @@ static void prune(loop *l)
     l->may_prune = false;
 }
 
-/* Warns once of each keyed table, when its being full first costs an id its row. */
+/* Warns once of each keyed table, when it first displaces an id or turns one away. */
 static void warn_of_full_table(const loop *l, int64_t index)
 {
     const trainer *t = l->trainer;

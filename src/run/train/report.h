@@ -1,5 +1,4 @@
-/* What a run tells its user as it goes: its plan, metrics and progress. Only rank 0 has a report.
- */
+/* Reports a run's plan, metrics and progress as it goes. Only rank 0 has a report. */
 #ifndef SB_RUN_TRAIN_REPORT_H
 #define SB_RUN_TRAIN_REPORT_H
 

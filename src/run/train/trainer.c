@@ -8,7 +8,7 @@
 #include "run/outline.h"
 #include "store/weights.h"
 
-/* A run that is resumed again and again keeps the first so many. */
+/* Limits what a run that is resumed many times accumulates. Later warnings are not kept. */
 enum { MAX_LASTING_WARNINGS = 1000 };
 
 static sb_status open_corpus(trainer *t, const predecessor *before)

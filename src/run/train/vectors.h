@@ -7,7 +7,7 @@
 #include "embed/collection.h"
 #include "run/train/warm_start.h"
 
-/* Local. Refuses files that are not there, before the data takes its time. */
+/* Local. Refuses files that are not there, before the slow work of reading the data. */
 sb_status vectors_check(const sb_job *job);
 
 /* Local: every rank reads the files, and keeps its own rows. Rows that a warm start has kept stay

@@ -1,6 +1,7 @@
-/* Adds tables to a layout one at a time, greedily. */
-#ifndef SB_PLAN_SEARCH_GREEDY_H
-#define SB_PLAN_SEARCH_GREEDY_H
+/* The three ways to place tables, which arrange.c combines: greedy.c makes a layout, search.c
+ * improves it, and pack.c takes over if no greedy layout fits. */
+#ifndef SB_PLAN_SEARCH_PLACERS_H
+#define SB_PLAN_SEARCH_PLACERS_H
 
 #include "plan/search/layout.h"
 
@@ -8,6 +9,13 @@
  * memory, `*has_found` is false. */
 sb_status greedy_start(arena *memory, const plan_request *request, const candidate_list *candidates,
                        layout *l, bool *has_found);
+
+/* Speeds up a full layout's slowest rank, by a number of moves that depends on the request alone.
+ */
+sb_status search_improve(layout *l);
+
+/* Fills in a placement for each table, for memory alone. They may overfill the ranks. */
+sb_status pack_tables(arena *memory, const plan_request *request, table_plan *placements);
 
 /* How far a table may fill the ranks. */
 typedef struct allowance {
