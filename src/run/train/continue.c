@@ -1,5 +1,7 @@
 /* --continue-from: starts a run from another's checkpoint, on new data and perhaps with a changed
  * model. */
+#include <assert.h>
+
 #include "embed/state/load.h"
 #include "run/train/rates.h"
 #include "run/train/start.h"
@@ -114,6 +116,7 @@ static sb_status inherit_model(const warm_start *warm, const slice_list *list, i
 static sb_status load_warm_start(const trainer *t, const warm_start *warm)
 {
     const sb_collection *tables = t->network.tables;
+    assert(warm->tables); /* warm_start_find has succeeded on all ranks */
     SB_TRY(inherit_tables(warm, tables));
     SB_TRY(inherit_model(warm, &t->tensors, t->weight_count));
     return vectors_load(tables, t->job, &t->corpus.decoder.codebook, warm, t->warner);
@@ -125,7 +128,7 @@ sb_status start_by_continuing(const checkpoint *c, void *user)
 {
     trainer *t = user;
     int64_t step = c->position.step;
-    warm_start warm;
+    warm_start warm = {0};
     SB_TRY_ALL(t->context, review_warm_start(t, c, &warm));
     if (!t->feed.corpus) {
         codebook book = {0};
