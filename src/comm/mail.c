@@ -30,6 +30,33 @@ sb_status mail_post(mail *m, int rank, span heading, int64_t bytes, char **room)
     return SB_OK;
 }
 
+sb_status mail_post_slice(mail *m, int rank, tensor_slice slice, const tensor_slice *source)
+{
+    char *room = NULL;
+    slice.data = NULL;
+    SB_TRY(mail_post(m, rank, (span){(char *)&slice, sizeof slice},
+                     source ? slice_bytes(&slice) : 0, &room));
+    slice.data = room;
+    if (source) {
+        slice_copy_overlap(source, &slice);
+    }
+    return SB_OK;
+}
+
+tensor_slice letter_slice(letter message)
+{
+    tensor_slice slice = *(const tensor_slice *)message.data;
+    slice.data = (char *)message.data + sizeof slice;
+    return slice;
+}
+
+sb_status mail_copy_slice(void *to, letter message)
+{
+    tensor_slice slice = letter_slice(message);
+    slice_copy_overlap(&slice, to);
+    return SB_OK;
+}
+
 static sb_status empty_outboxes(mail *m)
 {
     exchange *x = &m->letters;
@@ -51,7 +78,7 @@ static sb_status read_all(exchange *x, mail_reader *reader, void *subject)
         int64_t words = x->sides[OWNER].words[rank];
         const char *next = exchange_take(x, OWNER, rank, words);
         for (const char *end = next + words * WORD_BYTES; next < end;) {
-            span message = {.data = next + LENGTH_BYTES};
+            letter message = {rank, .data = next + LENGTH_BYTES};
             memcpy(&message.length, next, LENGTH_BYTES);
             SB_TRY(reader(subject, message));
             next += bytes_in_outbox(message.length);

@@ -126,8 +126,4 @@ typedef enum feature_kind { ANY_FEATURE, POOLED_FEATURE, UNPOOLED_FEATURE } feat
 sb_status collection_find_feature(const sb_collection *c, int64_t table, int64_t feature,
                                   feature_kind kind, int64_t *index);
 
-/* lookup_backward, with the gradients of the weights unless `weight_gradient` is NULL. */
-sb_status lookup_backward_weighted(lookup *l, sb_matrix gradient, float *weight_gradient,
-                                   call entered, sb_status local);
-
 #endif

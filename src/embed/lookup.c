@@ -40,6 +40,7 @@ static sb_status find_free_lookup(sb_collection *c, lookup **found)
         SB_TRY(input_dist_init(&c->memory, &made->route));
         *link = made;
     }
+    assert(c->kept.expected != &(*link)->route); /* or waits would go on sorting its old ids */
     *found = *link;
     return SB_OK;
 }
@@ -156,8 +157,8 @@ static sb_status reduce(lookup *l, sb_matrix gradient, bool with_weights, double
     return isfinite(largest) ? SB_OK : on_this_rank(c, divergence_check_gradient(r, gradient));
 }
 
-sb_status lookup_backward_weighted(lookup *l, sb_matrix gradient, float *weight_gradient,
-                                   call entered, sb_status local)
+sb_status lookup_backward(lookup *l, sb_matrix gradient, float *weight_gradient, call entered,
+                          sb_status local)
 {
     sb_collection *c = l->collection;
     double bound = 0;
@@ -170,11 +171,6 @@ sb_status lookup_backward_weighted(lookup *l, sb_matrix gradient, float *weight_
     }
     kept_add(l, bound);
     return SB_OK;
-}
-
-sb_status lookup_backward(lookup *l, sb_matrix gradient, call entered, sb_status local)
-{
-    return lookup_backward_weighted(l, gradient, NULL, entered, local);
 }
 
 sb_status lookup_discard(lookup *l)

@@ -44,8 +44,10 @@ sb_status lookup_pool(lookup *l, sb_matrix pooled, purpose why, call entered, sb
 /* Collective. Ends output_dist, and completes the output that lookup_pool was given. */
 sb_status lookup_expand(lookup *l);
 
-/* Sends the gradients to the owners, who keep them. */
-sb_status lookup_backward(lookup *l, sb_matrix gradient, call entered, sb_status local);
+/* Sends the gradients to the owners, who keep them. Also writes the gradients of the ids' weights,
+ * unless `weight_gradient` is NULL. */
+sb_status lookup_backward(lookup *l, sb_matrix gradient, float *weight_gradient, call entered,
+                          sb_status local);
 
 /* Local. Accepts NULL, and does nothing to a lookup that has had its backward. It fails only if
  * communication does. */

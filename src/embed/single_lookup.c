@@ -77,7 +77,7 @@ sb_status sb_collection_backward(sb_collection *collection, sb_matrix gradient)
         return comm_enter(collection->context, entered,
                           REFUSE("backward needs a successful forward right before it"));
     }
-    SB_TRY(lookup_backward(l, gradient, entered, SB_OK));
+    SB_TRY(lookup_backward(l, gradient, NULL, entered, SB_OK));
     sb_status refusal = step_prepare(collection, collection->lr_scale, entered);
     if (refusal) {
         kept_take_back(l);

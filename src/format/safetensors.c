@@ -151,8 +151,7 @@ const char *tensor_file_metadata(const tensor_file *tensors, const char *key)
     return json_string_value(json_object_get(tensor_file_all_metadata(tensors), key));
 }
 
-/* False for a type that the format has and this library does not, such as F16. */
-static bool read_type(const json_t *entry, tensor_type *type)
+bool tensor_type_from_json(const json_t *entry, tensor_type *type)
 {
     const char *name = json_string_value(json_object_get(entry, "dtype"));
     for (int i = 0; name && TENSOR_TYPE_NAMES[i]; i++) {
@@ -168,7 +167,8 @@ static bool read_type(const json_t *entry, tensor_type *type)
 static sb_status accept_type(const json_t *entry, tensor_type other, tensor *found)
 {
     tensor_type wanted = found->type;
-    if (read_type(entry, &found->type) && (found->type == wanted || found->type == other)) {
+    if (tensor_type_from_json(entry, &found->type) &&
+        (found->type == wanted || found->type == other)) {
         return SB_OK;
     }
     return REFUSE("has type %s; save it as %s%s%s",
@@ -234,7 +234,8 @@ sb_status tensor_find_any(const tensor_file *tensors, const char *name, tensor *
     const json_t *entry = json_object_get(tensors->header, name);
     bool is_vector = json_array_size(json_object_get(entry, "shape")) == 1;
     *found = (tensor){name, TENSOR_F32, .dimensions = is_vector ? 1 : 2};
-    read_type(entry, &found->type); /* any other is refused, with the advice to save it as F32 */
+    tensor_type_from_json(
+        entry, &found->type); /* any other is refused, with the advice to save it as F32 */
     return tensor_find_typed(tensors, found);
 }
 

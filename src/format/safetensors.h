@@ -25,6 +25,9 @@ json_t *tensor_file_all_metadata(const tensor_file *tensors);
 /* The text under a metadata key, or NULL. */
 const char *tensor_file_metadata(const tensor_file *tensors, const char *key);
 
+/* Reads an entry's "dtype". False for a type that this library does not have, such as F16. */
+bool tensor_type_from_json(const json_t *entry, tensor_type *type);
+
 /* Describes an F32 tensor. Fails if it is missing, damaged, or not of these dimensions. */
 sb_status tensor_find_floats(const tensor_file *tensors, const char *name, int dimensions,
                              tensor *found);

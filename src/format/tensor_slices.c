@@ -66,22 +66,16 @@ static sb_status check_no_surplus(const slice_list *list, const tensor_file *fro
     return tensor_file_allow_only(from, names, list->tensor_count);
 }
 
-/* Moves `chunk`, which starts as zero, on to the next rows of the slice, with room for them as the
+/* Moves `chunk`, which starts as zero, on to the next rows of the slice, and reads them as the
  * file has them: whole, and of the tensor's type. */
-static sb_status next_chunk(arena *memory, const tensor *t, const tensor_slice *slice,
-                            tensor_slice *chunk)
+static sb_status read_next_chunk(arena *memory, const file *from, const tensor *t,
+                                 const tensor_slice *slice, tensor_slice *chunk)
 {
     int64_t first = max64(chunk->rows.end, slice->rows.begin);
     *chunk = slice_of_all(0, t, chunk->data);
     chunk->rows =
         (range){first, min64(first + divide_up(CHUNK_VALUES, t->columns), slice->rows.end)};
-    return arena_reserve(memory, &chunk->data, tensor_bytes(t, range_size(chunk->rows)), 1);
-}
-
-static sb_status read_next_chunk(arena *memory, const file *from, const tensor *t,
-                                 const tensor_slice *slice, tensor_slice *chunk)
-{
-    SB_TRY(next_chunk(memory, t, slice, chunk));
+    SB_TRY(arena_reserve(memory, &chunk->data, tensor_bytes(t, range_size(chunk->rows)), 1));
     return tensor_read_rows(from, t, chunk->rows.begin, range_size(chunk->rows), chunk->data);
 }
 

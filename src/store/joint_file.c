@@ -91,7 +91,7 @@ static sb_status write_whole_rows(joint_file *f, const tensor *t, const tensor_s
 }
 
 /* Brings one tensor's strips to the ranks that write its rows. Chunk n goes to rank n modulo the
- * number of ranks. A message is a tensor_slice, and then its data. */
+ * number of ranks. */
 typedef struct strip_gather {
     joint_file *file;
     arena *memory;
@@ -103,15 +103,11 @@ typedef struct strip_gather {
 
 static sb_status post_strip(strip_gather *gather, const tensor_slice *slice, range rows, int rank)
 {
-    tensor_slice sent = {
-        .type = slice->type, .rows = range_overlap(slice->rows, rows), .columns = slice->columns};
-    int64_t bytes = range_size(sent.rows) * slice_row_bytes(slice);
-    char *room = NULL;
-    if (bytes > 0 && !slice->is_copy) {
-        SB_TRY(mail_post(&gather->strips, rank, (span){(char *)&sent, sizeof sent}, bytes, &room));
-        memcpy(room, slice_row(slice, sent.rows.begin), (size_t)bytes);
-    }
-    return SB_OK;
+    tensor_slice sent = *slice;
+    sent.rows = range_overlap(slice->rows, rows);
+    return slice_bytes(&sent) > 0 && !slice->is_copy
+               ? mail_post_slice(&gather->strips, rank, sent, slice)
+               : SB_OK;
 }
 
 static sb_status post_chunks(strip_gather *gather, range chunks)
@@ -132,15 +128,6 @@ static sb_status post_chunks(strip_gather *gather, range chunks)
     return SB_OK;
 }
 
-static sb_status take_strip(void *chunk, span message)
-{
-    tensor_slice strip;
-    memcpy(&strip, message.data, sizeof strip);
-    strip.data = (char *)message.data + sizeof strip;
-    slice_copy_overlap(&strip, chunk);
-    return SB_OK;
-}
-
 static sb_status write_strips(strip_gather *gather)
 {
     joint_file *f = gather->file;
@@ -148,7 +135,7 @@ static sb_status write_strips(strip_gather *gather)
     int64_t at_once = min64(f->context->size, MAX_CHUNKS_IN_A_ROUND);
     for (int64_t first = 0; first < count; first += at_once) {
         sb_status status = post_chunks(gather, (range){first, min64(first + at_once, count)});
-        SB_TRY(mail_deliver(&gather->strips, status, take_strip, &gather->chunk));
+        SB_TRY(mail_deliver(&gather->strips, status, mail_copy_slice, &gather->chunk));
         status =
             range_size(gather->chunk.rows) > 0
                 ? joint_file_write_rows(f, gather->tensor, gather->chunk.rows, gather->chunk.data)

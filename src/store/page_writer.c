@@ -52,7 +52,7 @@ sb_status page_writer_put(page_writer *w, int64_t offset, span bytes)
     return hold(w, offset + tail_start, (span){bytes.data + tail_start, tail});
 }
 
-static sb_status write_part(void *to, span message)
+static sb_status write_part(void *to, letter message)
 {
     int64_t offset = 0;
     memcpy(&offset, message.data, sizeof offset);

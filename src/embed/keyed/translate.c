@@ -175,15 +175,3 @@ void keyed_evict(const owner *o, team threads, uint32_t step)
     team_run(threads, (task_list){evict_rows, work_to_evict, &(translation){o, .step = step},
                                   .item_count = o->shard_count});
 }
-
-sb_status keyed_adopt(const owner *o, bool starts_anew)
-{
-    for (int64_t i = 0; i < o->shard_count; i++) {
-        owned_shard *s = &o->shards[i];
-        if (s->table->keyed) {
-            SB_TRY(status_at(directory_adopt(&s->directory, starts_anew), "table \"%s\"",
-                             s->table->name));
-        }
-    }
-    return SB_OK;
-}

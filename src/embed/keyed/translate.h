@@ -15,7 +15,4 @@ void keyed_translate(const owner *o, const route *r, uint32_t step);
 /* Frees the rows of keys that evict_after steps have not seen. It follows a step's update. */
 void keyed_evict(const owner *o, team threads, uint32_t step);
 
-/* directory_adopt, for every keyed shard. */
-sb_status keyed_adopt(const owner *o, bool starts_anew);
-
 #endif

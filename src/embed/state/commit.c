@@ -3,7 +3,7 @@
 #include <assert.h>
 
 #include "base/handle.h"
-#include "embed/keyed/translate.h"
+#include "embed/keyed/key_directory.h"
 #include "embed/state/load.h"
 #include "embed/state/state_private.h"
 
@@ -28,7 +28,14 @@ void state_set_step(sb_collection *c, int64_t step)
 
 sb_status state_adopt_keys(const sb_collection *c, bool starts_anew)
 {
-    return keyed_adopt(&c->owner, starts_anew);
+    for (int64_t i = 0; i < c->owner.shard_count; i++) {
+        owned_shard *s = &c->owner.shards[i];
+        if (s->table->keyed) {
+            SB_TRY(status_at(directory_adopt(&s->directory, starts_anew), "table \"%s\"",
+                             s->table->name));
+        }
+    }
+    return SB_OK;
 }
 
 /* Builds a throwaway hash index of the keys, which fails on any that a table could not hold. */

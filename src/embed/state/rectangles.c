@@ -10,12 +10,6 @@
 /* What all ranks together move in a round, besides the copies of a write. */
 enum { ROUND_BYTES = 16 << 20 };
 
-/* Starts a message. The values follow it, unless it asks for them. */
-typedef struct heading {
-    tensor_slice rectangle;
-    int64_t sender;
-} heading;
-
 typedef struct rectangle_access {
     sb_state *state;
     bool writes;
@@ -86,25 +80,6 @@ static sb_status prepare(arena *memory, const sb_slice *slice, rectangle_access 
     return status_at(import_rectangle(&given, t, a), "array \"%s\"", t->name);
 }
 
-/* Leaves the rectangle's data at the message's room for values, if it `has_values`. */
-static sb_status post(rectangle_access *a, int rank, bool has_values, tensor_slice *rectangle)
-{
-    heading h = {*rectangle, a->state->collection->context->rank};
-    char *room = NULL;
-    SB_TRY(mail_post(&a->mail, rank, (span){(char *)&h, sizeof h},
-                     has_values ? slice_bytes(rectangle) : 0, &room));
-    rectangle->data = room;
-    return SB_OK;
-}
-
-static heading open_message(span message)
-{
-    heading h;
-    memcpy(&h, message.data, sizeof h);
-    h.rectangle.data = (char *)message.data + sizeof h;
-    return h;
-}
-
 /* A read asks one holder of each value, and takes a replica's from this rank. A write goes to all.
  */
 static sb_status post_to_shard(rectangle_access *a, const shard *s, range rows)
@@ -119,10 +94,7 @@ static sb_status post_to_shard(rectangle_access *a, const shard *s, range rows)
     }
     int last = shard_owner(s, a->writes ? c->context->size - 1 : c->context->rank);
     for (int rank = shard_owner(s, a->writes ? 0 : c->context->rank); rank <= last; rank++) {
-        SB_TRY(post(a, rank, a->writes, &part));
-        if (a->writes) {
-            slice_copy_overlap(&a->own, &part);
-        }
+        SB_TRY(mail_post_slice(&a->mail, rank, part, a->writes ? &a->own : NULL));
     }
     return SB_OK;
 }
@@ -137,24 +109,22 @@ static sb_status post_rows(rectangle_access *a, range rows)
     return SB_OK;
 }
 
-/* On the owner: stores the message's values, or posts the reply. */
-static sb_status serve(void *subject, span message)
+/* On the owner: stores the message's values, or replies with those that it asks for. A request is
+ * for one shard, so the reply comes from the first slice that overlaps it. */
+static sb_status serve(void *subject, letter message)
 {
     rectangle_access *a = subject;
-    heading h = open_message(message);
-    range slices = a->state->arrays[h.rectangle.tensor].slices;
-    SB_TRY(a->writes ? SB_OK : post(a, (int)h.sender, true, &h.rectangle));
+    tensor_slice part = letter_slice(message);
+    range slices = a->state->arrays[part.tensor].slices;
     for (int64_t i = slices.begin; i < slices.end; i++) {
         const tensor_slice *held = &a->state->list.slices[i];
-        slice_copy_overlap(a->writes ? &h.rectangle : held, a->writes ? held : &h.rectangle);
+        if (a->writes) {
+            slice_copy_overlap(&part, held);
+        } else if (range_holds(held->rows, part.rows.begin) &&
+                   range_holds(held->columns, part.columns.begin)) {
+            return mail_post_slice(&a->mail, message.sender, part, held);
+        }
     }
-    return SB_OK;
-}
-
-static sb_status take_reply(void *own, span message)
-{
-    heading h = open_message(message);
-    slice_copy_overlap(&h.rectangle, own);
     return SB_OK;
 }
 
@@ -169,7 +139,7 @@ static sb_status move_rectangles(rectangle_access *a)
         int64_t first = a->own.rows.begin + round * rows_at_once;
         range rows = range_overlap(a->own.rows, (range){first, first + rows_at_once});
         SB_TRY(mail_deliver(&a->mail, post_rows(a, rows), serve, a));
-        SB_TRY(a->writes ? SB_OK : mail_deliver(&a->mail, SB_OK, take_reply, &a->own));
+        SB_TRY(a->writes ? SB_OK : mail_deliver(&a->mail, SB_OK, mail_copy_slice, &a->own));
     }
     return SB_OK;
 }

@@ -42,22 +42,12 @@ json_t *shard_set_put(json_t *manifest, const shard_set *set)
     return json_put(json_put(manifest, "tensors", tensors), "shards", files);
 }
 
-static tensor_type type_from_json(json_reader *r, const json_t *object)
-{
-    const char *name = json_string_value(json_object_get(object, "dtype"));
-    int type = TENSOR_F32;
-    sb_status unknown = span_to_choice(span_of(name ? name : ""), TENSOR_TYPE_NAMES, &type);
-    reader_require(r, !unknown, "dtype");
-    sb_status_free(unknown);
-    return (tensor_type)type;
-}
-
 /* Takes the slice's bytes from those that are left of its file. */
 static tensor_slice slice_from_json(json_reader *r, const json_t *entry, int64_t *bytes_left)
 {
     tensor_slice slice = {0};
     slice.tensor = reader_count(r, entry, "tensor", MAX_STORED_COUNT);
-    slice.type = type_from_json(r, entry);
+    reader_require(r, tensor_type_from_json(entry, &slice.type), "dtype");
     slice.rows = reader_range(r, entry, "rows", MAX_ROWS);
     slice.columns = reader_range(r, entry, "columns", MAX_COLUMNS);
     bool fits = range_size(slice.rows) <= *bytes_left / slice_row_bytes(&slice);
@@ -88,7 +78,7 @@ static tensor tensor_from_json(json_reader *r, const json_t *entry)
                 .dimensions = json_array_size(shape) == 1 ? 1 : 2,
                 .columns = 1};
     reader_require(r, t.name != NULL, "name");
-    t.type = type_from_json(r, entry);
+    reader_require(r, tensor_type_from_json(entry, &t.type), "dtype");
     t.rows = reader_integer(r, json_array_get(shape, 0), "shape", 1, MAX_ROWS);
     if (t.dimensions == 2) {
         t.columns = reader_integer(r, json_array_get(shape, 1), "shape", 1,
