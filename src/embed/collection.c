@@ -42,7 +42,7 @@ static sb_status allocate(sb_collection *c, bool draws_weights)
     SB_TRY(exchange_init(&c->memory, c->context, &c->vectors));
     c->vectors.wire = c->request.wire_dtype;
     c->vectors.team = c->team;
-    SB_TRY(exchange_init(&c->memory, c->context, &c->weight_gradients.products));
+    SB_TRY(exchange_init(&c->memory, c->context, &c->weight_gradients));
     SB_TRY(RESERVE(&c->memory, c->set_optimizers, c->request.tables.count));
     SB_TRY(owner_init(&c->memory, &c->plan, &c->vectors, &c->owner));
     owner_set_seed(&c->owner, c->seed);

@@ -75,7 +75,7 @@ struct sb_collection {
     replicas replicas;
     home_scratch *home;
     exchange vectors;
-    weight_gradients weight_gradients;
+    exchange weight_gradients;
     float *row_squares; /* for the gradients' norm */
     bool idles_in_waits;
 

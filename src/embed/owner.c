@@ -1,7 +1,7 @@
 /* Allocates a rank's shards, and pools bags in them. */
 #include "embed/owner.h"
 
-/* What pooling an id costs besides its floats, in floats moved. */
+/* What reading an id's row costs besides its floats, in floats moved. */
 enum { ID_WORK = 8 };
 
 static update_kind update_kind_of(const plan *p, int64_t table)
@@ -83,30 +83,39 @@ void owner_set_seed(const owner *o, uint64_t seed)
     }
 }
 
-typedef struct pooling {
+typedef struct parcel_pass {
     const owner *owner;
     const route *route;
-} pooling;
+    bag_visitor *visit;
+} parcel_pass;
 
-static int64_t work_to_pool(const void *subject, int64_t item)
+static int64_t work_of_parcel(const void *subject, int64_t item)
 {
-    const parcel *p = &((const pooling *)subject)->route->parcels[OWNER].items[item];
+    const parcel *p = &((const parcel_pass *)subject)->route->parcels[OWNER].items[item];
     return (int64_t)p->id_count * (p->dim + ID_WORK);
 }
 
-static void pool_bags(const void *subject, task t)
+static void visit_bags(const void *subject, task t)
 {
-    const pooling *all = subject;
-    const route *r = all->route;
-    const parcel *p = &r->parcels[OWNER].items[t.item];
-    range bags = task_bags(t, parcel_bags(p));
-    r->context->kernels->pool(matrix_rows(p->output, bags),
-                              &all->owner->shards[p->owned].parameters,
+    const parcel_pass *pass = subject;
+    const parcel *p = &pass->route->parcels[OWNER].items[t.item];
+    pass->visit(pass->route, p, &pass->owner->shards[p->owned].parameters,
+                task_bags(t, parcel_bags(p)));
+}
+
+void owner_visit_bags(const owner *o, const route *r, bag_visitor *visit)
+{
+    team_run(r->team, (task_list){visit_bags, work_of_parcel, &(parcel_pass){o, r, visit},
+                                  r->parcels[OWNER].count, true});
+}
+
+static void pool_bags(const route *r, const parcel *p, const parameters *table, range bags)
+{
+    r->context->kernels->pool(matrix_rows(p->output, bags), table,
                               bag_list_slice(parcel_bags(p), bags), r->caching);
 }
 
 void owner_pool(const owner *o, const route *r)
 {
-    team_run(r->team,
-             (task_list){pool_bags, work_to_pool, &(pooling){o, r}, r->parcels[OWNER].count, true});
+    owner_visit_bags(o, r, pool_bags);
 }

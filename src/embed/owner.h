@@ -86,6 +86,10 @@ static inline optimizer_state owned_state(const owned_shard *s)
                               s->parameters.weights.columns);
 }
 
+/* Shares the bags of the owner's parcels among the threads, for work that reads each id's row. */
+typedef void bag_visitor(const route *r, const parcel *p, const parameters *table, range bags);
+void owner_visit_bags(const owner *o, const route *r, bag_visitor *visit);
+
 /* Pools every parcel's bags into its output. */
 void owner_pool(const owner *o, const route *r);
 

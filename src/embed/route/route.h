@@ -44,6 +44,7 @@ typedef struct parcel {
     /* At the owner only. */
     uint32_t owned;   /* which of the rank's shards it is for */
     sb_matrix output; /* where it is pooled: its vectors, or straight into the lookup's output */
+    float *products;  /* for each id: its row times its bag's gradient; see weight_gradients.h */
 } parcel;
 
 /* Both sides keep the plan's order of table, shard and feature, so parcels need no labels. For each

@@ -3,23 +3,19 @@
 
 #include "base/bf16.h"
 
-/* What an id costs besides its floats, in floats moved. */
-enum { ID_WORK = 8 };
-
-sb_status weight_gradients_reserve(arena *memory, weight_gradients *w, const route *r)
+sb_status weight_gradients_reserve(arena *memory, exchange *products, const route *r)
 {
-    exchange_reset(&w->products);
+    exchange_reset(products);
     for (side s = HOME; s <= OWNER; s++) {
         for (int64_t i = 0; i < r->parcels[s].count; i++) {
             const parcel *p = &r->parcels[s].items[i];
-            exchange_claim(&w->products, s, p->peer, p->id_count);
+            exchange_claim(products, s, p->peer, p->id_count);
         }
     }
-    SB_TRY(exchange_reserve(memory, &w->products));
-    SB_TRY(RESERVE(memory, w->of_parcel, r->parcels[OWNER].count));
+    SB_TRY(exchange_reserve(memory, products));
     for (int64_t i = 0; i < r->parcels[OWNER].count; i++) {
-        const parcel *p = &r->parcels[OWNER].items[i];
-        w->of_parcel[i] = exchange_take(&w->products, OWNER, p->peer, p->id_count);
+        parcel *p = &r->parcels[OWNER].items[i];
+        p->products = exchange_take(products, OWNER, p->peer, p->id_count);
     }
     return SB_OK;
 }
@@ -42,29 +38,13 @@ static float dot_with_row(const float *gradient, const parameters *table, int64_
     return sum;
 }
 
-typedef struct multiplication {
-    const owner *owner;
-    const route *route;
-    float *const *products;
-} multiplication;
-
-static int64_t work_to_multiply(const void *subject, int64_t item)
+static void multiply_bags(const route *r, const parcel *p, const parameters *table, range bags)
 {
-    const parcel *p = &((const multiplication *)subject)->route->parcels[OWNER].items[item];
-    return (int64_t)p->id_count * (p->dim + ID_WORK);
-}
-
-static void multiply_bags(const void *subject, task t)
-{
-    const multiplication *all = subject;
-    const parcel *p = &all->route->parcels[OWNER].items[t.item];
-    const parameters *table = &all->owner->shards[p->owned].parameters;
-    range bags = task_bags(t, parcel_bags(p));
     uint32_t i = bag_list_slice(parcel_bags(p), bags).begin;
     for (int64_t bag = bags.begin; bag < bags.end; bag++) {
-        const float *gradient = matrix_row(parcel_vectors(all->route, p), bag);
+        const float *gradient = matrix_row(parcel_vectors(r, p), bag);
         for (; i < p->ends[bag]; i++) {
-            all->products[t.item][i] = dot_with_row(gradient, table, p->ids[i]);
+            p->products[i] = dot_with_row(gradient, table, p->ids[i]);
         }
     }
 }
@@ -88,12 +68,10 @@ static void add_up_at_home(exchange *products, const route *r, float *out)
     }
 }
 
-sb_status weight_gradients_run(weight_gradients *w, const owner *o, const route *r, float *out)
+sb_status weight_gradients_run(exchange *products, const owner *o, const route *r, float *out)
 {
-    team_run(r->team,
-             (task_list){multiply_bags, work_to_multiply, &(multiplication){o, r, w->of_parcel},
-                         r->parcels[OWNER].count, true});
-    SB_TRY(exchange_run(&w->products, OWNER, DOING_GRAD_DIST));
-    add_up_at_home(&w->products, r, out);
+    owner_visit_bags(o, r, multiply_bags);
+    SB_TRY(exchange_run(products, OWNER, DOING_GRAD_DIST));
+    add_up_at_home(products, r, out);
     return SB_OK;
 }
