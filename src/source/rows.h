@@ -6,7 +6,7 @@
 #ifndef SB_SOURCE_ROWS_H
 #define SB_SOURCE_ROWS_H
 
-#include "source/stream.h"
+#include "source/byte_stream.h"
 
 enum { MAX_ROW_BYTES = 8 << 20, MAX_CELLS = 1 << 20 };
 

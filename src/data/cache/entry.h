@@ -16,7 +16,7 @@
 
 #include "data/cache/part.h"
 #include "data/encode/parse_stats.h"
-#include "source/stream.h"
+#include "source/byte_stream.h"
 
 /* What identifies a data file and its version. Has no pointers, so that ranks can send it. */
 typedef struct file_facts {

@@ -1,6 +1,6 @@
 /* Decompression with zlib's inflate and with libzstd. gzread would be shorter, but takes a damaged
  * member for the end of the file, and so would drop the rest of the data silently. */
-#include "source/stream.h"
+#include "source/byte_stream.h"
 
 #include <zlib.h>
 #include <zstd.h>

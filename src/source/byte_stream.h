@@ -1,6 +1,6 @@
 /* Reads the bytes of a data file, and decompresses gzip and zstd. */
-#ifndef SB_SOURCE_STREAM_H
-#define SB_SOURCE_STREAM_H
+#ifndef SB_SOURCE_BYTE_STREAM_H
+#define SB_SOURCE_BYTE_STREAM_H
 
 #include "base/file.h"
 
