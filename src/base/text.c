@@ -52,31 +52,27 @@ static bool is_digit(char byte)
     return byte >= '0' && byte <= '9';
 }
 
-/* Reads a sign and digits from the front. Returns the bytes read, or 0 for none or too many. */
-static int64_t read_integer(span text, int64_t *value)
-{
-    int64_t sign_bytes = text.length > 0 && (text.data[0] == '-' || text.data[0] == '+');
-    int64_t at = sign_bytes;
-    int64_t magnitude = 0;
-    for (; at < text.length && is_digit(text.data[at]); at++) {
-        if (__builtin_mul_overflow(magnitude, 10, &magnitude) ||
-            __builtin_add_overflow(magnitude, text.data[at] - '0', &magnitude)) {
-            return 0;
-        }
-    }
-    *value = sign_bytes && text.data[0] == '-' ? -magnitude : magnitude;
-    return at > sign_bytes ? at : 0;
-}
-
+/* Digits are added with the number's sign, since INT64_MIN has no positive counterpart. */
 bool span_to_int64(span text, int64_t *value)
 {
-    int64_t at = read_integer(text, value);
-    if (at > 0 && at < text.length && text.data[at] == '.') {
+    int64_t first = text.length > 0 && (text.data[0] == '-' || text.data[0] == '+');
+    int sign = first && text.data[0] == '-' ? -1 : 1;
+    int64_t at = first;
+    int64_t number = 0;
+    for (; at < text.length && is_digit(text.data[at]); at++) {
+        if (__builtin_mul_overflow(number, 10, &number) ||
+            __builtin_add_overflow(number, sign * (text.data[at] - '0'), &number)) {
+            return false;
+        }
+    }
+    *value = number;
+    bool has_digits = at > first;
+    if (at < text.length && text.data[at] == '.') {
         do {
             at++;
         } while (at < text.length && text.data[at] == '0');
     }
-    return at > 0 && at == text.length;
+    return has_digits && at == text.length;
 }
 
 /* Up to 15 digits and their power of ten are exact in a double, so their quotient is what strtod

@@ -75,6 +75,9 @@ static void only_whole_decimal_numbers_are_read(void)
     int64_t whole = 0;
     CU_ASSERT(span_to_int64(span_of("9007199254740993.00"), &whole) && whole == 9007199254740993);
     CU_ASSERT_FALSE(span_to_int64(span_of("9223372036854775808"), &whole));
+    CU_ASSERT(span_to_int64(span_of("-9223372036854775808"), &whole) && whole == INT64_MIN);
+    CU_ASSERT_FALSE(span_to_int64(span_of("-9223372036854775809"), &whole));
+    CU_ASSERT_FALSE(span_to_int64(span_of("-.0"), &whole));
     CU_ASSERT_FALSE(span_to_int64(span_of("2.5"), &whole));
 }
 

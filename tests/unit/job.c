@@ -274,7 +274,7 @@ static void betas_ranges_and_padding_ids_are_stored_exactly_and_only_when_set(vo
         TABLE_WITH(.optimizer = &adam),
         {sizeof(sb_table), "zeros", 9, 4, .has_init_range = true, .has_padding_id = true},
         {sizeof(sb_table), "keyed", 9, 4, .keyed = true, .has_init_range = true,
-         .init_range = {-0.1, 0.3}, .has_padding_id = true, .padding_id = INT64_MIN + 1},
+         .init_range = {-0.1, 0.3}, .has_padding_id = true, .padding_id = INT64_MIN},
     };
     const char *plain = text_of_tables(tables, 1, &adam).data;
     CU_ASSERT(!strstr(plain, "betas") && !strstr(plain, "init_range") && !strstr(plain, "padding"));
@@ -290,7 +290,7 @@ static void betas_ranges_and_padding_ids_are_stored_exactly_and_only_when_set(vo
     CU_ASSERT(zeros->has_init_range && zeros->init_range[1] == 0 && zeros->init_scale == 0);
     CU_ASSERT(zeros->has_padding_id && zeros->padding_id == 0);
     CU_ASSERT(keyed->init_range[0] == -0.1 && keyed->init_range[1] == 0.3);
-    CU_ASSERT(keyed->padding_id == INT64_MIN + 1);
+    CU_ASSERT(keyed->padding_id == INT64_MIN);
 }
 
 static void only_a_table_under_adam_inherits_betas(void)
