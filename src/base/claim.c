@@ -6,12 +6,12 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/lock.h"
 #include "base/numbers.h"
+#include "base/random.h"
 
 /* The attempts last a second, in which a job that was just killed can lose its lock. */
 enum { ATTEMPTS = 50, RETRY_MICROSECONDS = 20000 };
@@ -106,16 +106,6 @@ static void give_up(void *taken)
     }
 }
 
-static sb_status draw_tag(const char *target, char *tag)
-{
-    uint64_t bits = 0;
-    if (getentropy(&bits, sizeof bits) != 0) {
-        return system_error(SB_ERROR_IO, target, "name its draft");
-    }
-    snprintf(tag, TAG_DIGITS + 1, "%016" PRIx64, bits);
-    return SB_OK;
-}
-
 static sb_status attempt(arena *memory, const char **path, mode_t mode, claim *c, bool *is_held)
 {
     sb_status status = file_create_new(memory, *path, mode, &c->file);
@@ -136,7 +126,7 @@ sb_status claim_take(arena *memory, const char *target, mode_t mode, claim **tak
     char tag[TAG_DIGITS + 1];
     bool is_held = false;
     SB_TRY(RESERVE(memory, c, 1));
-    SB_TRY(draw_tag(target, tag));
+    snprintf(tag, sizeof tag, "%016" PRIx64, random_tag());
     SB_TRY(name_draft(memory, target, tag, &c->draft_path));
     SB_TRY(claim_path(memory, target, &path));
     c->target = target;

@@ -27,10 +27,11 @@ static sb_status find_destination(arena *memory, const char *path, destination *
 {
     SB_TRY(find_type(path, &to->type));
     SB_TRY(path_follow_links(memory, path, &to->target));
-    return path_descriptor(to->target, &to->descriptor);
+    to->descriptor = path_descriptor(to->target);
+    return SB_OK;
 }
 
-static bool is_stream(const destination *to)
+static bool is_pipe_or_device(const destination *to)
 {
     return to->descriptor >= 0 || S_ISFIFO(to->type) || S_ISCHR(to->type);
 }
@@ -41,7 +42,7 @@ static sb_status start_draft(arena *memory, const char *path, const destination 
 {
     const mode_t own = S_IRUSR | S_IWUSR;
     mode_t original_type = 0;
-    if (is_stream(to) || (to->type && !S_ISREG(to->type))) {
+    if (is_pipe_or_device(to) || (to->type && !S_ISREG(to->type))) {
         return REFUSE("%s: is a folder, pipe or device; name a regular file", path);
     }
     SB_TRY(find_type(d->original, &original_type));
@@ -66,8 +67,8 @@ sb_status draft_open_appending(arena *memory, const char *path, draft *d)
     destination to;
     SB_TRY(find_destination(memory, path, &to));
     *d = (draft){.original = to.target};
-    return is_stream(&to) ? file_open_stream(memory, path, to.descriptor, &d->file)
-                          : start_draft(memory, path, &to, d);
+    return is_pipe_or_device(&to) ? file_open_pipe(memory, path, to.descriptor, &d->file)
+                                  : start_draft(memory, path, &to, d);
 }
 
 sb_status draft_open_companion(arena *memory, const char *path, const draft *owner, draft *d)
@@ -119,6 +120,7 @@ sb_status file_check_writable(const char *path)
     SCOPED_ARENA(scratch);
     destination to;
     SB_TRY(find_destination(&scratch, path, &to));
-    return is_stream(&to) ? SB_OK
-                          : start_draft(&scratch, path, &to, &(draft){.original = to.target});
+    return is_pipe_or_device(&to)
+               ? SB_OK
+               : start_draft(&scratch, path, &to, &(draft){.original = to.target});
 }

@@ -81,9 +81,9 @@ sb_status file_create_new(arena *memory, const char *path, mode_t permissions, f
 }
 
 /* A shared descriptor keeps its place in a file that the shell has opened with > or >>. */
-sb_status file_open_stream(arena *memory, const char *path, int descriptor, file **opened)
+sb_status file_open_pipe(arena *memory, const char *path, int descriptor, file **opened)
 {
-    SB_TRY(new_file(memory, path, FILE_STREAM, opened));
+    SB_TRY(new_file(memory, path, FILE_PIPE, opened));
     file *f = *opened;
     f->descriptor = descriptor >= 0 ? fcntl(descriptor, F_DUPFD_CLOEXEC, 0)
                                     : open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
@@ -152,25 +152,14 @@ sb_status file_map(arena *memory, const file *mapped, const char **bytes)
 
 sb_status file_write(const file *to, int64_t offset, const void *data, int64_t bytes)
 {
+    bool is_pipe = to->mode == FILE_PIPE;
     for (int64_t done = 0; done < bytes;) {
-        ssize_t put = pwrite(to->descriptor, (const char *)data + done, (size_t)(bytes - done),
-                             offset + done);
+        const char *rest = (const char *)data + done;
+        ssize_t put = is_pipe ? write(to->descriptor, rest, (size_t)(bytes - done))
+                              : pwrite(to->descriptor, rest, (size_t)(bytes - done), offset + done);
         if (put >= 0) {
             done += put;
-        } else if (errno != EINTR) {
-            return system_error(SB_ERROR_IO, to->path, "write");
-        }
-    }
-    return SB_OK;
-}
-
-static sb_status write_to_stream(const file *to, const char *data, int64_t bytes)
-{
-    for (int64_t done = 0; done < bytes;) {
-        ssize_t put = write(to->descriptor, data + done, (size_t)(bytes - done));
-        if (put >= 0) {
-            done += put;
-        } else if (errno == EAGAIN) {
+        } else if (is_pipe && errno == EAGAIN) {
             poll(&(struct pollfd){to->descriptor, .events = POLLOUT}, 1, -1);
         } else if (errno != EINTR) {
             return system_error(SB_ERROR_IO, to->path, "write");
@@ -181,8 +170,7 @@ static sb_status write_to_stream(const file *to, const char *data, int64_t bytes
 
 sb_status file_append(file *to, const void *data, int64_t bytes)
 {
-    SB_TRY(to->mode == FILE_STREAM ? write_to_stream(to, data, bytes)
-                                   : file_write(to, to->bytes, data, bytes));
+    SB_TRY(file_write(to, to->bytes, data, bytes));
     to->bytes += bytes;
     return SB_OK;
 }

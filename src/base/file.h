@@ -12,7 +12,7 @@ typedef enum file_mode {
     FILE_CREATE, /* empties a file that exists */
     FILE_KEEP,   /* creates a file, or writes into the one that exists */
     FILE_UPDATE, /* writes into a file that another rank has created */
-    FILE_STREAM  /* from file_open_stream: it can only be appended to */
+    FILE_PIPE    /* from file_open_pipe: every write appends, whatever its offset */
 } file_mode;
 
 typedef struct file {
@@ -31,7 +31,7 @@ sb_status file_open(arena *memory, const char *path, file_mode mode, file **open
 sb_status file_create_new(arena *memory, const char *path, mode_t permissions, file **created);
 
 /* Opens a pipe or a device for file_append, or shares `descriptor` unless that is -1. */
-sb_status file_open_stream(arena *memory, const char *path, int descriptor, file **opened);
+sb_status file_open_pipe(arena *memory, const char *path, int descriptor, file **opened);
 
 /* Closes it before the arena would, and reports a failure. */
 sb_status file_close(file *opened);

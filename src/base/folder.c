@@ -15,10 +15,10 @@ enum { MAX_OPEN_FOLDERS = 8 };
 
 /* Lustre and NFS may answer EACCES, EPERM or EROFS for a folder that exists, so what counts is
  * whether it is there afterwards. Errors name `path`. */
-static sb_status create_one(const char *folder, mode_t mode, const char *path)
+static sb_status create_one(const char *folder, const char *path)
 {
     path_kind kind = PATH_ABSENT;
-    if (mkdir(folder, mode) == 0) {
+    if (mkdir(folder, ACCESSPERMS) == 0) {
         return SB_OK;
     }
     sb_status refusal = system_error(SB_ERROR_IO, path, "create the folder");
@@ -32,7 +32,7 @@ static sb_status create_one(const char *folder, mode_t mode, const char *path)
                : REFUSE("\"%s\" is not a folder; choose another place for the output", path);
 }
 
-sb_status folder_create_with_mode(const char *path, mode_t mode)
+sb_status folder_create(const char *path)
 {
     SCOPED_ARENA(scratch);
     if (!*path) {
@@ -42,15 +42,10 @@ sb_status folder_create_with_mode(const char *path, mode_t mode)
         if (*end == '/' && end[strspn(end, "/")]) {
             const char *parent = NULL;
             SB_TRY(arena_print(&scratch, &parent, "%.*s", (int)(end - path), path));
-            SB_TRY(create_one(parent, ACCESSPERMS, path));
+            SB_TRY(create_one(parent, path));
         }
     }
-    return create_one(path, mode, path);
-}
-
-sb_status folder_create(const char *path)
-{
-    return folder_create_with_mode(path, ACCESSPERMS);
+    return create_one(path, path);
 }
 
 sb_status folder_create_new(const char *path)

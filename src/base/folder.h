@@ -7,9 +7,6 @@
 /* Creates the missing parents too. A folder that exists is no error. */
 sb_status folder_create(const char *path);
 
-/* The same, where a new folder gets `mode`, less the umask. Its parents get the usual one. */
-sb_status folder_create_with_mode(const char *path, mode_t mode);
-
 /* Fails if the folder exists. So of two jobs that try, just one succeeds, with or without locks. */
 sb_status folder_create_new(const char *path);
 

@@ -25,27 +25,15 @@ sb_status lock_try(const file *opened, lock_outcome *outcome)
     return SB_OK;
 }
 
-static sb_status open_and_lock(arena *memory, const char *path, file_mode mode, double patience_s,
-                               lock_outcome *outcome)
+sb_status file_lock(arena *memory, const char *path, double patience_s, lock_outcome *outcome)
 {
     file *opened = NULL;
     double deadline = clock_seconds() + patience_s;
-    SB_TRY(file_open(memory, path, mode, &opened));
+    SB_TRY(file_open(memory, path, FILE_KEEP, &opened));
     SB_TRY(lock_try(opened, outcome));
     while (*outcome == LOCK_BUSY && clock_seconds() < deadline) {
         usleep(RETRY_MICROSECONDS);
         SB_TRY(lock_try(opened, outcome));
     }
     return SB_OK;
-}
-
-sb_status file_lock(arena *memory, const char *path, double patience_s, lock_outcome *outcome)
-{
-    return open_and_lock(memory, path, FILE_KEEP, patience_s, outcome);
-}
-
-sb_status file_lock_shared(arena *memory, const char *path, double patience_s,
-                           lock_outcome *outcome)
-{
-    return open_and_lock(memory, path, FILE_READ, patience_s, outcome);
 }

@@ -20,8 +20,4 @@ sb_status lock_try(const file *opened, lock_outcome *outcome);
  * for `patience_s` seconds, or just once if that is 0. */
 sb_status file_lock(arena *memory, const char *path, double patience_s, lock_outcome *outcome);
 
-/* The same for a lock that others may share. The file must exist, and need only be readable. */
-sb_status file_lock_shared(arena *memory, const char *path, double patience_s,
-                           lock_outcome *outcome);
-
 #endif

@@ -106,16 +106,15 @@ sb_status path_folder(arena *memory, const char *path, const char **folder)
                   : arena_print(memory, folder, ".");
 }
 
-sb_status path_descriptor(const char *path, int *descriptor)
+int path_descriptor(const char *path)
 {
-    SCOPED_ARENA(scratch);
-    const char *folder = NULL;
+    char folder[PATH_MAX];
+    const char *name = path_last_name(path);
     int64_t number = 0;
-    SB_TRY(path_folder(&scratch, path, &folder));
-    bool is_one = span_to_int64(span_of(path_last_name(path)), &number) && number <= INT_MAX &&
+    snprintf(folder, sizeof folder, "%.*s.", (int)(name - path), path);
+    bool is_one = span_to_int64(span_of(name), &number) && number >= 0 && number <= INT_MAX &&
                   paths_are_one(folder, "/proc/self/fd");
-    *descriptor = is_one ? (int)number : -1;
-    return SB_OK;
+    return is_one ? (int)number : -1;
 }
 
 sb_status path_follow_links(arena *memory, const char *path, const char **target)
@@ -123,9 +122,7 @@ sb_status path_follow_links(arena *memory, const char *path, const char **target
     SB_TRY(arena_print(memory, target, "%s", path));
     for (int i = 0; i < MAX_LINKS; i++) {
         char next[PATH_MAX];
-        int descriptor = -1;
-        SB_TRY(path_descriptor(*target, &descriptor));
-        if (descriptor >= 0) {
+        if (path_descriptor(*target) >= 0) {
             return SB_OK;
         }
         ssize_t length = readlink(*target, next, sizeof next);

@@ -44,7 +44,7 @@ sb_status path_folder(arena *memory, const char *path, const char **folder);
 sb_status path_follow_links(arena *memory, const char *path, const char **target);
 
 /* The descriptor of this process that a path such as /dev/fd/3 names, or -1. */
-sb_status path_descriptor(const char *path, int *descriptor);
+int path_descriptor(const char *path);
 
 /* The absolute path, with no links. Fails if it leads nowhere. */
 sb_status path_resolve(arena *memory, const char *path, const char **resolved);

@@ -41,7 +41,11 @@ int64_t random_permute(uint64_t stream_id, int64_t index, int64_t count)
     return (int64_t)value;
 }
 
+/* The process id and the clock stand in if the kernel has no random bytes to give. */
 uint64_t random_tag(void)
 {
-    return random_bits((uint64_t)getpid(), (uint64_t)(clock_seconds() * 1e9));
+    uint64_t tag = 0;
+    return getentropy(&tag, sizeof tag) == 0
+               ? tag
+               : random_bits((uint64_t)getpid(), (uint64_t)(clock_seconds() * 1e9));
 }

@@ -77,6 +77,13 @@ sb_status status_ignore_damage(sb_status status)
     return SB_OK;
 }
 
+bool status_failed(sb_status status)
+{
+    bool failed = status != SB_OK;
+    sb_status_free(status);
+    return failed;
+}
+
 sb_status status_first(sb_status first, sb_status second)
 {
     if (!first) {

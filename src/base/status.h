@@ -45,6 +45,9 @@ bool status_shows_damage(sb_status status);
 /* Takes over a status, and gives SB_OK in place of one that shows damage. */
 sb_status status_ignore_damage(sb_status status);
 
+/* Frees a status whose message is not wanted, and says whether it was an error. */
+bool status_failed(sb_status status);
+
 /* Returns the first error of the two, and frees the other. */
 sb_status status_first(sb_status first, sb_status second);
 

@@ -6,7 +6,9 @@
 static lock_outcome try_lock(arena *holder, const char *path, bool is_shared)
 {
     lock_outcome outcome = LOCK_UNSUPPORTED;
-    MUST((is_shared ? file_lock_shared : file_lock)(holder, path, 0, &outcome));
+    file *opened = NULL;
+    MUST(is_shared ? file_open(holder, path, FILE_READ, &opened) : SB_OK);
+    MUST(is_shared ? lock_try(opened, &outcome) : file_lock(holder, path, 0, &outcome));
     return outcome;
 }
 

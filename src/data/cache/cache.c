@@ -121,10 +121,11 @@ static sb_status parse_missing(cache_query *q, int64_t bad_rows)
 static sb_status read_entries(const cache_query *q)
 {
     const char *path = NULL;
+    file *readers = NULL;
     SB_TRY(path_join(q->memory, q->request->folder, READERS_FILE, &path));
-    if (q->request->context->rank == 0) {
-        lock_outcome lock = LOCK_BUSY;
-        sb_status_free(file_lock_shared(q->memory, path, 0, &lock));
+    if (q->request->context->rank == 0 &&
+        !status_failed(file_open(q->memory, path, FILE_READ, &readers))) {
+        sb_status_free(lock_try(readers, &(lock_outcome){0}));
     }
     for (cache_entry *e = q->entries; e < q->entries + q->count; e++) {
         bool is_whole = false;
