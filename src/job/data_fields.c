@@ -26,13 +26,44 @@ const data_config DATA_DEFAULTS = {.dialect.quotes = true,
                                    .zero_fraction = FRACTION_UNSTATED,
                                    .max_vocabulary = 20000000};
 
-static field_reader read_separator;
-static field_writer write_separator;
-static const field_type SEPARATOR = {read_separator, write_separator};
+/* Accepts a backslash and t, or "tab", since YAML reads that escape only in double quotes. */
+static sb_status read_separator(arena *memory, const field *spec, const tree_node *value,
+                                void *target)
+{
+    const char **text = target;
+    SB_TRY(TEXT.read(memory, spec, value, text));
+    if (strcmp(*text, "\\t") == 0 || span_equals_folded(span_of(*text), span_of("tab"))) {
+        *text = "\t";
+    }
+    if (strlen(*text) > MAX_SEPARATOR_BYTES || strpbrk(*text, "\"\r\n")) {
+        return REFUSE("%s: a separator has up to %d bytes, and no quote or line break",
+                      value->place, MAX_SEPARATOR_BYTES);
+    }
+    return SB_OK;
+}
 
-static field_reader read_joins;
-static field_writer write_joins;
-static const field_type JOINS = {read_joins, write_joins};
+static const field_type SEPARATOR = {read_separator, .write = text_write};
+
+static sb_status read_join(arena *memory, const field *spec, const tree_node *value, void *target)
+{
+    join_config *join = target;
+    *join = (join_config){.dialect = DATA_DEFAULTS.dialect};
+    SB_TRY(SECTION.read(memory, spec, value, join));
+    if (join->files.count == 0 || !join->key) {
+        return REFUSE("%s: a join needs a file and a key, as in {file: users.csv, key: user}",
+                      value->place);
+    }
+    join->file_key = join->file_key ? join->file_key : join->key;
+    return SB_OK;
+}
+
+static json_t *write_joins(const field *spec, const void *source)
+{
+    return ((const join_list *)source)->count ? list_write(spec, source) : json_null();
+}
+
+static const field_type JOIN = {read_join, .write = section_write};
+static const field_type JOINS = {list_read, write_joins, &JOIN, sizeof(join_config)};
 
 // clang-format off
 #define DIALECT_FIELDS(type) \
@@ -71,8 +102,8 @@ const field DATA_FIELDS[] = {
     {"format", &CHOICE, offsetof(data_config, dialect.format), .choices = FORMAT_NAMES},
     DIALECT_FIELDS(data_config),
     {"missing", &NAMES, .offset = offsetof(data_config, missing)},
-    {"label", &LABELS, offsetof(data_config, labels), .fields = LABEL_FIELDS,
-     .has_short_form = true},
+    {"label", &LABELS, offsetof(data_config, labels), .most_items = SB_MAX_LABELS,
+     .fields = LABEL_FIELDS, .has_short_form = true},
     LABEL_RULE_FIELDS(offsetof(data_config, label_rule)),
     {"weight", &TEXT, .offset = offsetof(data_config, weight)},
     {"dense", &NAMES, .offset = offsetof(data_config, dense)},
@@ -83,64 +114,13 @@ const field DATA_FIELDS[] = {
     {"lists", &NAMES, .offset = offsetof(data_config, lists)},
     {"zero_fraction", &CHOICE, offsetof(data_config, zero_fraction), .choices = FRACTION_NAMES},
     {"group_by", &TEXT, .offset = offsetof(data_config, group_by)},
-    {"join", &JOINS, offsetof(data_config, joins), .fields = JOIN_FIELDS},
+    {"join", &JOINS, offsetof(data_config, joins), .most_items = MAX_JOINS, .fields = JOIN_FIELDS},
     {"max_bad_rows", &INTEGER, offsetof(data_config, max_bad_rows), .most = MAX_EXACT},
     {"max_vocabulary", &INTEGER, offsetof(data_config, max_vocabulary), .least = 1,
      .most = MAX_VOCABULARY},
     {"cache", &TEXT, .offset = offsetof(data_config, cache)},
     {0},
 };
-
-/* Accepts a backslash and t, or "tab", since YAML reads that escape only in double quotes. */
-static sb_status read_separator(arena *memory, const field *spec, const tree_node *value,
-                                void *target)
-{
-    const char **text = target;
-    SB_TRY(TEXT.read(memory, spec, value, text));
-    if (strcmp(*text, "\\t") == 0 || span_equals_folded(span_of(*text), span_of("tab"))) {
-        *text = "\t";
-    }
-    if (strlen(*text) > MAX_SEPARATOR_BYTES || strpbrk(*text, "\"\r\n")) {
-        return REFUSE("%s: a separator has up to %d bytes, and no quote or line break",
-                      value->place, MAX_SEPARATOR_BYTES);
-    }
-    return SB_OK;
-}
-
-static json_t *write_separator(const field *spec, const void *source)
-{
-    return TEXT.write(spec, source);
-}
-
-/* One join may stand alone, without a list around it. */
-static sb_status read_joins(arena *memory, const field *spec, const tree_node *value, void *target)
-{
-    join_list *joins = target;
-    const tree_node *items = NULL;
-    SB_TRY(list_items(spec, value, MAX_JOINS, &items, &joins->count));
-    SB_TRY(RESERVE(memory, joins->items, joins->count));
-    for (int64_t i = 0; i < joins->count; i++) {
-        join_config *join = &joins->items[i];
-        *join = (join_config){.dialect = DATA_DEFAULTS.dialect};
-        SB_TRY(SECTION.read(memory, spec, &items[i], join));
-        if (join->files.count == 0 || !join->key) {
-            return REFUSE("%s: a join needs a file and a key, as in {file: users.csv, key: user}",
-                          items[i].place);
-        }
-        join->file_key = join->file_key ? join->file_key : join->key;
-    }
-    return SB_OK;
-}
-
-static json_t *write_joins(const field *spec, const void *source)
-{
-    const join_list *joins = source;
-    json_t *list = joins->count ? json_array() : json_null();
-    for (int64_t i = 0; i < joins->count; i++) {
-        list = json_push(list, SECTION.write(spec, &joins->items[i]));
-    }
-    return list;
-}
 
 /* A bare file name is short for {file: NAME}. */
 static sb_status read_vectors(arena *memory, const field *spec, const tree_node *value,
@@ -161,7 +141,7 @@ static json_t *write_vectors(const field *spec, const void *source)
     return vectors->file ? SECTION.write(spec, vectors) : json_null();
 }
 
-const field_type VECTORS = {read_vectors, write_vectors};
+const field_type VECTORS = {read_vectors, .write = write_vectors};
 
 name_list data_dense_columns(const data_config *config)
 {

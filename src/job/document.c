@@ -121,22 +121,11 @@ static sb_status read_children(reader *r, int depth, tree_node *parent)
     return SB_OK;
 }
 
-static const yaml_char_t *anchor_of(const yaml_event_t *event)
-{
-    switch (event->type) {
-    case YAML_SCALAR_EVENT:
-        return event->data.scalar.anchor;
-    case YAML_SEQUENCE_START_EVENT:
-        return event->data.sequence_start.anchor;
-    default:
-        return event->data.mapping_start.anchor;
-    }
-}
-
 /* Gives the number of the anchor on the node that starts at the current event, or -1. */
 static sb_status declare_anchor(reader *r, int64_t *number)
 {
-    const yaml_char_t *name = anchor_of(&r->event);
+    /* The events of scalars, lists and maps all start with their anchor. */
+    const yaml_char_t *name = r->event.data.scalar.anchor;
     *number = -1;
     if (!name) {
         return SB_OK;

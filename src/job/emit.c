@@ -109,11 +109,9 @@ bool yaml_write_value(FILE *to, json_t *value)
 {
     SCOPED_ARENA(scratch);
     span text = {0};
-    sb_status status = json_own(&scratch, value);
-    status = status ? status : write_to_text(&scratch, emit_document, value, &text);
-    bool succeeded = !status && fwrite(text.data, strcspn(text.data, "\n"), 1, to) == 1;
-    sb_status_free(status);
-    return succeeded;
+    return !status_failed(json_own(&scratch, value)) &&
+           !status_failed(write_to_text(&scratch, emit_document, value, &text)) &&
+           fwrite(text.data, strcspn(text.data, "\n"), 1, to) == 1;
 }
 
 sb_status job_emit(arena *memory, json_t *fields, span *text)

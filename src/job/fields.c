@@ -1,7 +1,6 @@
 /* The top-level, model and train fields of a job, and the checks that span sections. */
 #include "job/fields.h"
 
-#include "base/numbers.h"
 #include "format/version.h"
 #include "job/data_fields.h"
 #include "job/labels.h"
@@ -13,9 +12,34 @@ static const char *const MODEL_NAMES[] = {[MODEL_DLRM] = "dlrm", [MODEL_DCN] = "
 static const char *const METRIC_NAMES[] = {
     [BEST_BY_AUC] = "auc", [BEST_BY_LOGLOSS] = "logloss", NULL};
 
-static field_reader read_model;
-static field_writer write_model;
-static const field_type MODEL = {read_model, write_model};
+static sb_status check_model(const model_config *model)
+{
+    if (model->type == MODEL_DLRM && (model->cross_layers > 0 || model->cross_rank)) {
+        return REFUSE("cross_layers and cross_rank belong to type: dcn");
+    }
+    if (model->cross_rank && model->cross_layers == UNSTATED) {
+        return REFUSE("cross_rank needs cross_layers, as in cross_layers: 2, cross_rank: 32");
+    }
+    return SB_OK;
+}
+
+static sb_status read_model(arena *memory, const field *spec, const tree_node *value, void *target)
+{
+    model_config *model = target;
+    *model = (model_config){.cross_layers = UNSTATED, .place = value->place};
+    SB_TRY(SECTION.read(memory, spec, value, model));
+    SB_TRY(status_at(check_model(model), "%s: model", value->place));
+    model->cross_layers = max64(model->cross_layers, 0);
+    return SB_OK;
+}
+
+static json_t *write_model(const field *spec, const void *source)
+{
+    const model_config *model = source;
+    return model->place ? SECTION.write(spec, model) : json_null();
+}
+
+static const field_type MODEL = {read_model, .write = write_model};
 
 static const field MODEL_FIELDS[] = {
     {"type", &CHOICE, offsetof(model_config, type), .choices = MODEL_NAMES},
@@ -71,33 +95,6 @@ static void set_defaults(sb_job *job)
                                 .shuffle = true,
                                 .checkpoint_every.seconds = 600,
                                 .keep_checkpoints = 2};
-}
-
-static sb_status check_model(const model_config *model)
-{
-    if (model->type == MODEL_DLRM && (model->cross_layers > 0 || model->cross_rank)) {
-        return REFUSE("cross_layers and cross_rank belong to type: dcn");
-    }
-    if (model->cross_rank && model->cross_layers == UNSTATED) {
-        return REFUSE("cross_rank needs cross_layers, as in cross_layers: 2, cross_rank: 32");
-    }
-    return SB_OK;
-}
-
-static sb_status read_model(arena *memory, const field *spec, const tree_node *value, void *target)
-{
-    model_config *model = target;
-    *model = (model_config){.cross_layers = UNSTATED, .place = value->place};
-    SB_TRY(SECTION.read(memory, spec, value, model));
-    SB_TRY(status_at(check_model(model), "%s: model", value->place));
-    model->cross_layers = max64(model->cross_layers, 0);
-    return SB_OK;
-}
-
-static json_t *write_model(const field *spec, const void *source)
-{
-    const model_config *model = source;
-    return model->place ? SECTION.write(spec, model) : json_null();
 }
 
 /* Gives the model an output for each label. */

@@ -83,4 +83,4 @@ static json_t *write_interval(const field *spec, const void *source)
                                 : INTEGER.write(spec, &written->steps);
 }
 
-const field_type INTERVAL = {read_interval, write_interval};
+const field_type INTERVAL = {read_interval, .write = write_interval};

@@ -1,8 +1,6 @@
 /* Reads, writes and checks labels. Each is a column's name, or a map with its weight and rule. */
 #include "job/labels.h"
 
-#include "base/dictionary.h"
-#include "format/json.h"
 #include "job/limits.h"
 
 const field LABEL_FIELDS[] = {
@@ -13,9 +11,9 @@ const field LABEL_FIELDS[] = {
     {0},
 };
 
-static sb_status read_label(arena *memory, const field *spec, const tree_node *value,
-                            label_config *label)
+static sb_status read_label(arena *memory, const field *spec, const tree_node *value, void *target)
 {
+    label_config *label = target;
     *label = plain_label(NULL);
     SB_TRY(value->kind == NODE_MAP ? SECTION.read(memory, spec, value, label)
                                    : TEXT.read(memory, spec, value, &label->column));
@@ -31,16 +29,12 @@ static sb_status read_label(arena *memory, const field *spec, const tree_node *v
 static sb_status read_labels(arena *memory, const field *spec, const tree_node *value, void *target)
 {
     SCOPED_ARENA(scratch);
-    label_list *labels = target;
-    const tree_node *items = NULL;
+    const label_list *labels = target;
     dictionary names = {0};
-    SB_TRY(list_items(spec, value, SB_MAX_LABELS, &items, &labels->count));
-    SB_TRY(RESERVE(memory, labels->items, labels->count));
-    for (int64_t i = 0; i < labels->count; i++) {
-        label_config *label = &labels->items[i];
-        SB_TRY(read_label(memory, spec, &items[i], label));
-        SB_TRY(status_at(dictionary_add_unique(&scratch, &names, label->name, "label"), "%s",
-                         items[i].place));
+    SB_TRY(list_read(memory, spec, value, target));
+    for (int64_t i = 0; value->kind == NODE_LIST && i < labels->count; i++) {
+        SB_TRY(status_at(dictionary_add_unique(&scratch, &names, labels->items[i].name, "label"),
+                         "%s", value->children[i].place));
     }
     return SB_OK;
 }
@@ -50,8 +44,9 @@ static bool defines_positives(const label_rule *rule)
     return !isnan(rule->threshold) || rule->positive.items || rule->negative.items;
 }
 
-static json_t *write_label(const field *spec, const label_config *label)
+static json_t *write_label(const field *spec, const void *source)
 {
+    const label_config *label = source;
     bool is_plain = strcmp(label->name, label->column) == 0 && label->weight == 1 &&
                     !defines_positives(&label->rule) && !label->rule.dropped.items;
     return is_plain ? json_string(label->column) : SECTION.write(spec, label);
@@ -63,14 +58,11 @@ static json_t *write_labels(const field *spec, const void *source)
     if (labels->count <= 1) {
         return labels->count ? write_label(spec, labels->items) : json_null();
     }
-    json_t *list = json_array();
-    for (int64_t i = 0; i < labels->count; i++) {
-        list = json_push(list, write_label(spec, &labels->items[i]));
-    }
-    return list;
+    return list_write(spec, labels);
 }
 
-const field_type LABELS = {read_labels, write_labels};
+static const field_type LABEL = {read_label, .write = write_label};
+const field_type LABELS = {read_labels, write_labels, &LABEL, sizeof(label_config)};
 
 label_config data_label(const data_config *data, int64_t number)
 {

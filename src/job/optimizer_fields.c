@@ -57,7 +57,7 @@ static json_t *write_own_optimizer(const field *spec, const void *source)
     return own ? SECTION.write(spec, own) : json_null();
 }
 
-const field_type OWN_OPTIMIZER = {read_own_optimizer, write_own_optimizer};
+const field_type OWN_OPTIMIZER = {read_own_optimizer, .write = write_own_optimizer};
 
 static double stated_or(double stated, double inherited)
 {

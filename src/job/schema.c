@@ -1,10 +1,7 @@
 /* Reads and writes the fields that are single values or lists. */
 #include "job/schema.h"
 
-#include <math.h>
-
 #include "base/numbers.h"
-#include "base/text.h"
 
 static sb_status at_value(sb_status status, const field *spec, const tree_node *value)
 {
@@ -78,37 +75,27 @@ static sb_status read_flag(arena *memory, const field *spec, const tree_node *va
     return SB_OK;
 }
 
-sb_status list_items(const field *spec, const tree_node *value, int64_t most,
-                     const tree_node **items, int64_t *count)
+/* The layout of every list type's member. */
+typedef struct any_list {
+    char *items;
+    int64_t count;
+} any_list;
+
+sb_status list_read(arena *memory, const field *spec, const tree_node *value, void *target)
 {
-    *items = value->kind == NODE_LIST ? value->children : value;
-    *count = value->kind == NODE_LIST ? value->child_count : 1;
-    if (*count > most) {
+    const field_type *type = spec->type;
+    const tree_node *nodes = value->kind == NODE_LIST ? value->children : value;
+    any_list list;
+    memcpy(&list, target, sizeof list); /* a merged map may have filled it already */
+    list.count = value->kind == NODE_LIST ? value->child_count : 1;
+    int64_t most = spec->most_items ? spec->most_items : MAX_LIST_ITEMS;
+    if (list.count > most) {
         return at_value(REFUSE("has more than %" PRId64 " items", most), spec, value);
     }
-    return SB_OK;
-}
-
-static sb_status read_names(arena *memory, const field *spec, const tree_node *value, void *target)
-{
-    name_list *names = target;
-    const tree_node *items = NULL;
-    SB_TRY(list_items(spec, value, MAX_LIST_ITEMS, &items, &names->count));
-    SB_TRY(RESERVE(memory, names->items, names->count));
-    for (int64_t i = 0; i < names->count; i++) {
-        SB_TRY(read_text(memory, spec, &items[i], &names->items[i]));
-    }
-    return SB_OK;
-}
-
-static sb_status read_sizes(arena *memory, const field *spec, const tree_node *value, void *target)
-{
-    size_list *sizes = target;
-    const tree_node *items = NULL;
-    SB_TRY(list_items(spec, value, spec->most_items, &items, &sizes->count));
-    SB_TRY(RESERVE(memory, sizes->items, sizes->count));
-    for (int64_t i = 0; i < sizes->count; i++) {
-        SB_TRY(read_integer(memory, spec, &items[i], &sizes->items[i]));
+    SB_TRY(arena_reserve(memory, &list.items, list.count, type->item_bytes));
+    memcpy(target, &list, sizeof list);
+    for (size_t i = 0; i < (size_t)list.count; i++) {
+        SB_TRY(type->item->read(memory, spec, &nodes[i], list.items + i * type->item_bytes));
     }
     return SB_OK;
 }
@@ -143,7 +130,7 @@ static sb_status read_id(arena *memory, const field *spec, const tree_node *valu
                      spec, value);
 }
 
-static json_t *write_text(const field *spec, const void *source)
+json_t *text_write(const field *spec, const void *source)
 {
     (void)spec;
     const char *text = *(const char *const *)source;
@@ -171,28 +158,19 @@ static json_t *write_flag(const field *spec, const void *source)
 
 static json_t *write_choice(const field *spec, const void *source)
 {
-    return write_text(spec, &spec->choices[*(const int *)source]);
+    return text_write(spec, &spec->choices[*(const int *)source]);
 }
 
-static json_t *write_names(const field *spec, const void *source)
+json_t *list_write(const field *spec, const void *source)
 {
-    (void)spec;
-    const name_list *names = source;
-    return names->items ? json_of_names(names->items, names->count) : json_null();
-}
-
-static json_t *write_sizes(const field *spec, const void *source)
-{
-    (void)spec;
-    const size_list *sizes = source;
-    if (!sizes->items) {
-        return json_null();
+    const field_type *type = spec->type;
+    any_list list;
+    memcpy(&list, source, sizeof list);
+    json_t *written = list.items ? json_array() : json_null();
+    for (size_t i = 0; list.items && i < (size_t)list.count; i++) {
+        written = json_push(written, type->item->write(spec, list.items + i * type->item_bytes));
     }
-    json_t *list = json_array();
-    for (int64_t i = 0; i < sizes->count; i++) {
-        list = json_push(list, json_integer(sizes->items[i]));
-    }
-    return list;
+    return written;
 }
 
 static json_t *write_pair(const field *spec, const void *source)
@@ -206,12 +184,12 @@ static json_t *write_id(const field *spec, const void *source)
     return *flag_of(spec, source) ? json_integer(*(const int64_t *)source) : json_null();
 }
 
-const field_type PAIR = {read_pair, write_pair};
-const field_type ID = {read_id, write_id};
-const field_type TEXT = {read_text, write_text};
-const field_type INTEGER = {read_integer, write_integer};
-const field_type REAL = {read_real, write_real};
-const field_type FLAG = {read_flag, write_flag};
-const field_type CHOICE = {read_choice, write_choice};
-const field_type NAMES = {read_names, write_names};
-const field_type SIZES = {read_sizes, write_sizes};
+const field_type PAIR = {read_pair, .write = write_pair};
+const field_type ID = {read_id, .write = write_id};
+const field_type TEXT = {read_text, .write = text_write};
+const field_type INTEGER = {read_integer, .write = write_integer};
+const field_type REAL = {read_real, .write = write_real};
+const field_type FLAG = {read_flag, .write = write_flag};
+const field_type CHOICE = {read_choice, .write = write_choice};
+const field_type NAMES = {list_read, list_write, &TEXT, sizeof(const char *)};
+const field_type SIZES = {list_read, list_write, &INTEGER, sizeof(int64_t)};

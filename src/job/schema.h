@@ -42,6 +42,8 @@ typedef json_t *field_writer(const field *spec, const void *source);
 typedef struct field_type {
     field_reader *read;
     field_writer *write;
+    const struct field_type *item; /* this and the next are for a list */
+    size_t item_bytes;
 } field_type;
 
 /* A table of fields ends with one that has no key. */
@@ -52,7 +54,7 @@ struct field {
     size_t flag_offset; /* of the bool that says whether a PAIR or an ID is set */
     double least;       /* the range of a number, or of each number in a list */
     double most;
-    int64_t most_items;         /* of a list of sizes */
+    int64_t most_items;         /* of a list; 0 for MAX_LIST_ITEMS */
     const char *const *choices; /* for a choice, ending in NULL */
     const field *fields;        /* for a section, or for each in a list of them */
     bool has_short_form;        /* a single value may stand for the section */
@@ -63,9 +65,14 @@ struct field {
 
 enum { MAX_LIST_ITEMS = 16384, MAX_SIZE_ITEMS = 64 };
 
-/* The items of a list, which may have up to `most`. A single value counts as a list of one. */
-sb_status list_items(const field *spec, const tree_node *value, int64_t most,
-                     const tree_node **items, int64_t *count);
+/* For a list type, whose member is a struct of a pointer to its items and then their count. A
+ * single value counts as a list of one. */
+field_reader list_read;
+field_writer list_write;
+
+/* The writers of TEXT and SECTION, for types that differ from those only in how they read. */
+field_writer text_write;
+field_writer section_write;
 
 /* The types of fields, each with the C type of its member and the values that count as not set. */
 extern const field_type TEXT;    /* const char *; NULL */

@@ -116,7 +116,7 @@ static sb_status read_section(arena *memory, const field *spec, const tree_node 
     return read_map(memory, spec, (merged_map){.map = value}, target);
 }
 
-static json_t *write_section(const field *spec, const void *source)
+json_t *section_write(const field *spec, const void *source)
 {
     json_t *section = json_object();
     for (const field *f = spec->fields; f->key; f++) {
@@ -126,4 +126,4 @@ static json_t *write_section(const field *spec, const void *source)
     return section;
 }
 
-const field_type SECTION = {read_section, write_section};
+const field_type SECTION = {read_section, .write = section_write};

@@ -1,8 +1,6 @@
 /* Reads and writes the list of tables. */
 #include "job/table_fields.h"
 
-#include "base/dictionary.h"
-#include "format/json.h"
 #include "format/version.h"
 #include "job/data_fields.h"
 #include "job/optimizer_fields.h"
@@ -50,10 +48,7 @@ const field TABLE_FIELDS[] = {
 
 static sb_status check_features(const name_list *features)
 {
-    if (!features->items) {
-        return SB_OK;
-    }
-    if (features->count == 0) {
+    if (features->items && features->count == 0) {
         return REFUSE("features is empty; list a column, or leave the key out");
     }
     SCOPED_ARENA(scratch);
@@ -138,26 +133,17 @@ static sb_status read_tables(arena *memory, const field *spec, const tree_node *
 }
 
 /* Writes the lists that the sb_table points at, since an override may have cleared its ranks. */
-static json_t *write_table(table_config config)
+static json_t *write_table(const field *spec, const void *source)
 {
+    table_config config = *(const table_config *)source;
     const sb_table *table = &config.table;
     config.features = (name_list){(const char **)table->features, table->feature_count};
     config.ranks = (size_list){(int64_t *)table->ranks, table->rank_count};
-    return SECTION.write(&(field){.fields = TABLE_FIELDS}, &config);
+    return SECTION.write(spec, &config);
 }
 
-static json_t *write_tables(const field *spec, const void *source)
-{
-    (void)spec;
-    const table_list *tables = source;
-    json_t *list = json_array();
-    for (int64_t i = 0; i < tables->count; i++) {
-        list = json_push(list, write_table(tables->items[i]));
-    }
-    return list;
-}
-
-const field_type TABLES_OF_JOB = {read_tables, write_tables};
+static const field_type TABLE = {.write = write_table};
+const field_type TABLES_OF_JOB = {read_tables, list_write, &TABLE, sizeof(table_config)};
 
 json_t *job_of_tables(const table_set *tables, const sb_optimizer *sparse, bool is_portable)
 {
@@ -175,7 +161,7 @@ json_t *job_of_tables(const table_set *tables, const sb_optimizer *sparse, bool 
         table_config config = {.table = table,
                                .ids = table.keyed ? IDS_KEYED : IDS_DIRECT,
                                .min_count = table.min_count};
-        list = json_push(list, write_table(config));
+        list = json_push(list, write_table(&(field){.fields = TABLE_FIELDS}, &config));
     }
     return json_pack("{s:i, s:o, s:{s:o}}", "format_version", JOB_VERSION, "tables", list,
                      "optimizer", "sparse",

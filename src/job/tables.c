@@ -1,10 +1,7 @@
 /* Checks table descriptions, fills in their defaults, and lays out the output's columns. */
 #include "job/tables.h"
 
-#include <math.h>
-
 #include "base/handle.h"
-#include "base/numbers.h"
 #include "format/json.h"
 #include "job/optimizer.h"
 
@@ -25,10 +22,7 @@ const char *const SHARDING_NAMES[] = {
 sb_status sb_sharding_parse(const char *name, sb_sharding *sharding)
 {
     SB_TRY(require_given(name, "name"));
-    int choice = 0;
-    SB_TRY(span_to_choice(span_of(name), SHARDING_NAMES, &choice));
-    *sharding = (sb_sharding)choice;
-    return SB_OK;
+    return span_to_choice(span_of(name), SHARDING_NAMES, (int *)sharding);
 }
 
 static bool is_unset_or_within(double value, double least, double most)
@@ -155,10 +149,6 @@ static sb_status copy_ranks(arena *memory, sb_table *table)
     if (table->sharding == SB_SHARDING_DATA_PARALLEL && (table->rank_count || table->one_node)) {
         return REFUSE("data_parallel puts it on every rank; remove ranks and one_node");
     }
-    if (table->rank_count == 0) {
-        table->ranks = NULL;
-        return SB_OK;
-    }
     int64_t *copies = NULL;
     SB_TRY(RESERVE(memory, copies, table->rank_count));
     for (int64_t i = 0; i < table->rank_count; i++) {
@@ -167,7 +157,7 @@ static sb_status copy_ranks(arena *memory, sb_table *table)
             return REFUSE("ranks count from 0 to %d", MAX_RANKS - 1);
         }
     }
-    table->ranks = copies;
+    table->ranks = table->rank_count ? copies : NULL;
     return SB_OK;
 }
 
