@@ -25,10 +25,7 @@ enum { BAG_WORK = 16 };
 sb_status sb_dedup_parse(const char *name, sb_dedup *dedup)
 {
     SB_TRY(require_given(name, "name"));
-    int choice = 0;
-    SB_TRY(span_to_choice(span_of(name), DEDUP_NAMES, &choice));
-    *dedup = (sb_dedup)choice;
-    return SB_OK;
+    return span_to_choice(span_of(name), DEDUP_NAMES, (int *)dedup);
 }
 
 sb_status dedup_check_mode(sb_dedup mode)

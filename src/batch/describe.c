@@ -22,7 +22,7 @@ static sb_status export_key(const sb_batch_arrays *arrays, const feature_view *f
     if (arrays->lengths.count > 0) {
         ours.lengths = ints_slice(arrays->lengths, feature->first_bag, feature->bag_count);
     }
-    if (arrays->offsets.count > 0) {
+    if (arrays_have_offsets(arrays)) {
         ours.offsets = ints_slice(arrays->offsets, feature->first_bag, feature->bag_count + 1);
     }
     return STRUCT_EXPORT(theirs, &ours);

@@ -5,7 +5,6 @@
 enum { MAX_TENSORS = 5 + MAX_BATCH_EXTRAS };
 
 typedef struct contents {
-    span header;
     tensor tensors[MAX_TENSORS];
     const void *data[MAX_TENSORS];
     int64_t count;
@@ -27,7 +26,7 @@ static sb_status lengths_of(arena *memory, const sb_batch_arrays *arrays, sb_int
 {
     sb_ints offsets = arrays->offsets;
     *lengths = arrays->lengths;
-    if (lengths->count >= offsets.count - 1) {
+    if (lengths->count == arrays_bag_count(arrays)) {
         return SB_OK;
     }
     int32_t *differences = NULL;
@@ -103,25 +102,20 @@ static sb_status make_metadata(arena *memory, const sb_batch_arrays *arrays, jso
     return json_own(memory, *metadata);
 }
 
-static sb_status write_contents(const contents *c, const char *path)
-{
-    SCOPED_ARENA(scratch);
-    draft out;
-    SB_TRY(draft_open(&scratch, path, &out));
-    SB_TRY(file_append(out.file, c->header.data, c->header.length));
-    for (int64_t i = 0; i < c->count; i++) {
-        SB_TRY(tensor_write_rows(out.file, &c->tensors[i], 0, c->tensors[i].rows, c->data[i]));
-    }
-    return draft_publish(&out);
-}
-
 sb_status batch_write(const sb_batch *batch, const batch_extras *extras, const char *path)
 {
     SCOPED_ARENA(scratch);
     json_t *metadata = NULL;
     contents c = {0};
+    span header;
+    draft out;
     SB_TRY(make_metadata(&scratch, &batch->arrays, extras->metadata, &metadata));
     SB_TRY(list_tensors(&scratch, &batch->arrays, extras, &c));
-    SB_TRY(tensor_lay_out_aligned(&scratch, c.tensors, c.count, metadata, &c.header));
-    return write_contents(&c, path);
+    SB_TRY(tensor_lay_out_aligned(&scratch, c.tensors, c.count, metadata, &header));
+    SB_TRY(draft_open(&scratch, path, &out));
+    SB_TRY(file_append(out.file, header.data, header.length));
+    for (int64_t i = 0; i < c.count; i++) {
+        SB_TRY(tensor_write_rows(out.file, &c.tensors[i], 0, c.tensors[i].rows, c.data[i]));
+    }
+    return draft_publish(&out);
 }

@@ -53,15 +53,6 @@ sb_status source_kind_of(const file *f, source_kind *found)
     return SB_OK;
 }
 
-static bool start_decompression(byte_stream *s)
-{
-    if (s->kind == SOURCE_ZSTD) {
-        s->zstd = ZSTD_createDStream();
-        return s->zstd != NULL;
-    }
-    return s->kind == SOURCE_PLAIN || inflateInit2(&s->zlib, GZIP_WINDOW) == Z_OK;
-}
-
 static void end_decompression(void *opened)
 {
     byte_stream *s = opened;
@@ -77,10 +68,11 @@ sb_status byte_stream_open(arena *memory, const file *f, source_kind kind, byte_
     s->source = f;
     s->kind = kind;
     SB_TRY(arena_defer(memory, end_decompression, s));
-    if (!start_decompression(s)) {
-        return status_new(SB_ERROR_MEMORY, "%s: cannot allocate a decompressor", f->path);
-    }
-    return SB_OK;
+    s->zstd = kind == SOURCE_ZSTD ? ZSTD_createDStream() : NULL;
+    bool is_ready = kind == SOURCE_GZIP ? inflateInit2(&s->zlib, GZIP_WINDOW) == Z_OK
+                                        : kind == SOURCE_PLAIN || s->zstd;
+    return is_ready ? SB_OK
+                    : status_new(SB_ERROR_MEMORY, "%s: cannot allocate a decompressor", f->path);
 }
 
 void byte_stream_seek(byte_stream *s, int64_t offset)

@@ -39,23 +39,16 @@ static int compare_naturally(const void *a, const void *b)
     return strverscmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-static void release_matches(void *matches)
-{
-    globfree(matches);
-}
-
 /* Skips names that start with _, such as the _SUCCESS that Spark and Hadoop leave beside the data.
  * Errors name `path`. */
 static sb_status add_matches(arena *memory, const char *pattern, const char *path, name_list *files)
 {
-    glob_t matches = {0};
-    SCOPED_ARENA(scratch);
+    __attribute__((cleanup(globfree))) glob_t matches = {0};
     if (glob(pattern, GLOB_NOSORT, NULL, &matches) != 0) {
         return REFUSE(
             "%s: no such file; paths in a job are relative to the job file, or to data.folder",
             path);
     }
-    SB_TRY(arena_defer(&scratch, release_matches, &matches));
     qsort(matches.gl_pathv, matches.gl_pathc, sizeof *matches.gl_pathv, compare_naturally);
     int64_t before = files->count;
     for (size_t i = 0; i < matches.gl_pathc; i++) {
@@ -75,21 +68,18 @@ static sb_status add_entry(arena *memory, const char *folder, const char *entry,
     SB_TRY(path_join(&scratch, folder, entry, &path));
     path_kind kind = PATH_ABSENT;
     SB_TRY(path_find(path, &kind));
-    if (kind == PATH_FOLDER) {
-        SB_TRY(pattern_in(&scratch, path, "*", &pattern));
-    } else if (kind == PATH_OTHER) {
+    if (kind == PATH_OTHER) {
         return add_file(memory, files, path);
-    } else {
-        SB_TRY(pattern_in(&scratch, folder, entry, &pattern));
     }
+    SB_TRY(kind == PATH_FOLDER ? pattern_in(&scratch, path, "*", &pattern)
+                               : pattern_in(&scratch, folder, entry, &pattern));
     return add_matches(memory, pattern, path, files);
 }
 
 sb_status paths_folder(arena *memory, const sb_job *job, const char **folder)
 {
-    const char *last_slash = strrchr(job->path, '/');
-    SB_TRY(arena_print(memory, folder, "%.*s", last_slash ? (int)(last_slash - job->path) + 1 : 0,
-                       job->path));
+    int length = (int)(path_last_name(job->path) - job->path);
+    SB_TRY(arena_print(memory, folder, "%.*s", length, job->path));
     const char *stated = job->data.folder;
     return stated ? path_join(memory, base_of(stated, *folder), stated, folder) : SB_OK;
 }

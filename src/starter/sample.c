@@ -2,7 +2,6 @@
  * since training reports them. */
 #include "starter/sample.h"
 
-#include <float.h>
 #include <stdio.h>
 
 enum { MAX_SAMPLE_ROWS = 1000000, MAX_SAMPLE_BYTES = 128 << 20, MAX_SAMPLE_ITEMS = 16 << 20 };

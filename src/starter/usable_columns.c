@@ -20,12 +20,10 @@ static sb_status open_file(arena *memory, const char *path, data_config *data, s
     }
     data->dialect.format = FORMAT_CRITEO;
     *label = plain_label(CRITEO_COLUMNS[0]);
-    sb_status second_miss = source_open(memory, &request, from);
-    if (!second_miss && from->header.is_implied) {
+    if (!status_failed(source_open(memory, &request, from)) && from->header.is_implied) {
         sb_status_free(miss);
         return SB_OK;
     }
-    sb_status_free(second_miss);
     return miss;
 }
 
@@ -52,14 +50,6 @@ static const char *fault_of(const char *name, const dictionary *repeated)
     return dictionary_find(repeated, span_of(name)) >= 0 ? "has the same name as another" : NULL;
 }
 
-static sb_status add_unusable(arena *memory, usable_columns *found, int64_t position,
-                              const char *fault)
-{
-    const char *remark = NULL;
-    SB_TRY(arena_print(memory, &remark, "column %" PRId64 ", which %s", position + 1, fault));
-    return names_add(memory, &found->unusable, remark);
-}
-
 sb_status usable_columns_find(arena *memory, const char *path, data_config *data,
                               usable_columns *found)
 {
@@ -82,7 +72,9 @@ sb_status usable_columns_find(arena *memory, const char *path, data_config *data
         const char *fault = fault_of(name, &repeated);
         bool is_weight = data->weight && span_equals_folded(names.items[i], span_of(data->weight));
         if (fault) {
-            SB_TRY(add_unusable(memory, found, i, fault));
+            const char *remark = NULL;
+            SB_TRY(arena_print(memory, &remark, "column %" PRId64 ", which %s", i + 1, fault));
+            SB_TRY(names_add(memory, &found->unusable, remark));
         } else if (!is_weight) {
             SB_TRY(names_add(memory, &found->names, name));
         }

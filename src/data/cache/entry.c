@@ -228,11 +228,9 @@ static sb_status rename_draft(const cache_entry *e)
     SCOPED_ARENA(scratch);
     cache_entry other = {.folder = e->folder};
     bool is_whole = false;
-    sb_status refusal = path_rename(e->draft, e->folder);
-    if (!refusal) {
+    if (!status_failed(path_rename(e->draft, e->folder))) {
         return SB_OK;
     }
-    sb_status_free(refusal);
     SB_TRY(entry_verify(&scratch, &other, &is_whole));
     SB_TRY(folder_remove(is_whole ? e->draft : e->folder));
     return is_whole ? SB_OK : path_rename(e->draft, e->folder);

@@ -4,7 +4,6 @@
 #include "data/cache/parallel_parse.h"
 
 #include "base/folder.h"
-#include "comm/agreement.h"
 #include "data/cache/lock.h"
 #include "data/cache/segment.h"
 
@@ -165,15 +164,18 @@ static sb_status remove_drafts(const parse_round *p, sb_status failure)
 static sb_status reserve(arena *scratch, parse_round *p)
 {
     SB_TRY(RESERVE(scratch, p->segments, p->request->context->size));
-    SB_TRY(RESERVE(scratch, p->reports, p->request->context->size));
-    return arena_defer(scratch, segment_release, &p->parser);
+    return RESERVE(scratch, p->reports, p->request->context->size);
 }
 
 sb_status parse_in_parallel(arena *memory, const cache_request *request, const record_schema *r,
                             cache_entry *const *entries, int64_t count, int64_t bad_rows)
 {
-    parse_round p = {
-        .memory = memory, .request = request, .record_schema = r, .bad_rows = bad_rows};
+    SCOPED_ARENA(of_parser);
+    parse_round p = {.parser.memory = &of_parser,
+                     .memory = memory,
+                     .request = request,
+                     .record_schema = r,
+                     .bad_rows = bad_rows};
     SCOPED_ARENA(scratch);
     SB_TRY_ALL(request->context, reserve(&scratch, &p));
     for (int64_t done = 0; done < count;) {

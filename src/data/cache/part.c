@@ -152,8 +152,9 @@ sb_status part_read(part_reader *r, const cache_part *p, range rows, arena *memo
     SB_TRY(records_reserve(memory, list, range_size(words)));
     uint32_t *room = list->words + list->word_count;
     SB_TRY(file_read(r->records, words.begin * WORD_BYTES, room, range_size(words) * WORD_BYTES));
-    for (const chunk_end *m = r->ends; m < r->ends + count; m++) {
-        if (checksum_of(room + (m->end - words.begin), m[1].end - m->end) != m[1].checksum) {
+    for (const chunk_end *chunk = r->ends; chunk < r->ends + count; chunk++) {
+        if (checksum_of(room + (chunk->end - words.begin), chunk[1].end - chunk->end) !=
+            chunk[1].checksum) {
             return cache_damage(p->folder);
         }
     }

@@ -9,11 +9,6 @@
 static const double SECONDS_BETWEEN_PAUSES = 0.25;
 enum { ROWS_BETWEEN_CHECKS = 64 };
 
-void segment_release(void *parser)
-{
-    arena_release(&((segment_parser *)parser)->memory);
-}
-
 /* Records an error of the source in the report, and frees it. */
 static void note_failure(segment_parser *p, sb_status failure)
 {
@@ -28,15 +23,15 @@ static void note_failure(segment_parser *p, sb_status failure)
 
 sb_status segment_start(segment_parser *p, const record_schema *r, segment s, int64_t start)
 {
-    segment_release(p);
+    arena_release(p->memory);
     p->report = (segment_report){0};
-    p->encoder = (encoder){.memory = &p->memory,
+    p->encoder = (encoder){.memory = p->memory,
                            .record_schema = r,
                            .layout = &r->layouts[0],
                            .spellings = &p->writer.spellings,
                            .records = &p->writer.records};
     cache_part part = {.folder = s.entry->draft, .number = s.number};
-    SB_TRY(status_at(part_create(&p->memory, &part, &p->writer),
+    SB_TRY(status_at(part_create(p->memory, &part, &p->writer),
                      "the cache, which all ranks must share"));
     SB_TRY(encoder_open(&p->encoder, s.entry->path));
     note_failure(p, source_narrow(&p->encoder.source, s.number, s.count, start));
@@ -57,19 +52,11 @@ static sb_status take_rows(segment_parser *p, bool *has_row)
     return SB_OK;
 }
 
-static bool has_fatal_fault(const encoder *e)
-{
-    sb_status fault = parse_stats_check(&e->parse_stats, "", &e->record_schema->job->data, 0);
-    bool has_fault = fault != SB_OK;
-    sb_status_free(fault);
-    return has_fault;
-}
-
 sb_status segment_continue(segment_parser *p)
 {
     segment_report *report = &p->report;
     const encoder *e = &p->encoder;
-    assert(e->memory == &p->memory); /* it has been started, and has not moved */
+    assert(e->records == &p->writer.records); /* it has been started, and has not moved */
     double pause = clock_seconds() + SECONDS_BETWEEN_PAUSES;
     while (!report->is_done && clock_seconds() < pause) {
         bool has_row = true;
@@ -77,7 +64,8 @@ sb_status segment_continue(segment_parser *p)
         if (!has_row && report->failure == SB_SUCCESS) {
             SB_TRY(part_finish(&p->writer));
         }
-        report->is_done |= !has_row || has_fatal_fault(e);
+        sb_status fatal = parse_stats_check(&e->parse_stats, "", &e->record_schema->job->data, 0);
+        report->is_done |= status_failed(fatal) || !has_row;
     }
     report->offsets.end = e->source.left.begin;
     report->lines = e->source.next_line - 1;

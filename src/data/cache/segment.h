@@ -31,7 +31,8 @@ typedef struct segment_report {
 } segment_report;
 
 typedef struct segment_parser {
-    arena memory;
+    arena *memory; /* the caller sets it, and zeroes the rest; each segment_start empties it */
+
     encoder encoder;
     part_writer writer;
     segment_report report;
@@ -42,7 +43,5 @@ typedef struct segment_parser {
  * report. `start` is as in source_narrow. */
 sb_status segment_start(segment_parser *p, const record_schema *r, segment s, int64_t start);
 sb_status segment_continue(segment_parser *p);
-
-void segment_release(void *parser);
 
 #endif

@@ -4,19 +4,14 @@
 
 static sb_status add_lists(arena *memory, name_list added, name_list *lists)
 {
-    SCOPED_ARENA(scratch);
-    span_list known = {0};
-    column_finder finder;
     name_list all = {0};
     if (added.count == 0) {
         return SB_OK;
     }
-    SB_TRY(spans_of_names(&scratch, *lists, &known));
-    SB_TRY(columns_locate(&scratch, added, known, &finder));
     SB_TRY(names_add_all(memory, &all, *lists));
     for (int64_t i = 0; i < added.count; i++) {
         const char *name = NULL;
-        if (finder.positions[i] == COLUMN_MISSING) {
+        if (!names_hold(*lists, added.items[i])) {
             SB_TRY(arena_print(memory, &name, "%s", added.items[i]));
             SB_TRY(names_add(memory, &all, name));
         }

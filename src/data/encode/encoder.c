@@ -1,8 +1,6 @@
 /* Encodes a row's cells as the keys, numbers and bags of a record. */
 #include "data/encode/encoder.h"
 
-#include <float.h>
-
 #include "data/encode/ids.h"
 #include "source/lists.h"
 
@@ -280,12 +278,7 @@ sb_status encoder_take_row(encoder *e)
 
 void encoder_skip_row(encoder *e)
 {
-    if (e->mark != MARK_AUTO) {
-        return;
-    }
-    sb_status fault = source_check_row(&e->source);
-    if (fault) {
-        sb_status_free(fault);
+    if (e->mark != MARK_AUTO || status_failed(source_check_row(&e->source))) {
         return;
     }
     for (int64_t i = 0; i < e->layout->dense.count; i++) {

@@ -29,8 +29,8 @@ typedef struct encoder {
     float small_logs[SMALL_COUNTS]; /* ln(1 + i) */
 } encoder;
 
-/* Opens the file. The caller has set `memory`, `record_schema`, `form`, `records` and, if it wants
- * them, `spellings`, and zeroed the rest. The encoder must not move afterwards. */
+/* Opens the file. The caller has set `memory`, `record_schema`, `layout`, `records` and, if it
+ * wants them, `spellings`, and zeroed the rest. The encoder must not move afterwards. */
 sb_status encoder_open(encoder *e, const char *path);
 
 /* The same, where the caller has set `source` too. */

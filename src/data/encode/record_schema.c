@@ -49,7 +49,7 @@ static sb_status list_inputs(arena *memory, record_schema *r)
 /* The dense columns and then the inputs' columns, with the layout that each comes from. */
 typedef struct column_origins {
     name_list columns;
-    int64_t *forms;
+    int64_t *layouts;
 } column_origins;
 
 /* The columns that a join can supply: those under its `take`, or else all in its first file. */
@@ -97,11 +97,11 @@ static sb_status claim_columns(arena *memory, record_schema *r, int64_t index,
         if (finder.positions[i] == COLUMN_MISSING || names_hold(join_keys, column)) {
             continue;
         }
-        if (c->forms[i] > 0) {
+        if (c->layouts[i] > 0) {
             return REFUSE("column \"%s\" is in both %s and %s; list each join's columns under take",
-                          column, r->layouts[c->forms[i]].files.items[0], layout->files.items[0]);
+                          column, r->layouts[c->layouts[i]].files.items[0], layout->files.items[0]);
         }
-        c->forms[i] = index;
+        c->layouts[i] = index;
         taken++;
         if (!join->take.items) {
             SB_TRY(names_add(memory, &r->joined_columns, column));
@@ -145,7 +145,7 @@ static sb_status list_columns(arena *memory, const record_schema *r, column_orig
     for (int64_t i = 0; i < r->input_count; i++) {
         SB_TRY(names_add(memory, &c->columns, r->inputs[i].column));
     }
-    return RESERVE(memory, c->forms, c->columns.count);
+    return RESERVE(memory, c->layouts, c->columns.count);
 }
 
 /* `numbers` is the layout's `dense` or its `inputs`. */
@@ -160,12 +160,12 @@ static sb_status add_to_layout(arena *memory, record_layout *layout, const char 
 static sb_status fill_layouts(arena *memory, record_schema *r, const column_origins *c)
 {
     for (int64_t i = 0; i < r->dense.count; i++) {
-        record_layout *layout = &r->layouts[c->forms[i]];
+        record_layout *layout = &r->layouts[c->layouts[i]];
         SB_TRY(add_to_layout(memory, layout, r->dense.items[i], &layout->dense, i));
     }
     for (int64_t i = 0; i < r->input_count; i++) {
         input *in = &r->inputs[i];
-        in->layout_index = c->forms[r->dense.count + i];
+        in->layout_index = c->layouts[r->dense.count + i];
         record_layout *layout = &r->layouts[in->layout_index];
         SB_TRY(add_to_layout(memory, layout, in->column, &layout->inputs, i));
     }

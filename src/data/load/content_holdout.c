@@ -11,13 +11,12 @@
  * file affects a row's split. */
 #include "data/load/content_holdout.h"
 
-#include "base/hash_index.h"
 #include "comm/agreement.h"
 
 /* Inputs are frequent if one stretch of rows has them more often than this. */
 enum { MOST_REPEATS = 10, STRETCH_ROWS = 1 << 20, CONTEXT_ROWS = 4 };
 
-enum { ROWS_AT_ONCE = 1024, BLOCKS_AT_ONCE = 1 << 20 };
+enum { BLOCKS_AT_ONCE = 1 << 20 };
 
 enum { IN_A_GROUP = -1 };
 
@@ -25,8 +24,7 @@ enum { IN_A_GROUP = -1 };
 typedef struct row_hasher {
     arena *memory;
     const content_holdout_request *request;
-    part_reader *reader;
-    record_list records;
+    int64_t hashed;      /* rows of the stretch so far */
     int64_t *ids;        /* of the current bag */
     uint64_t *hashes;    /* this and the next are for each row of the stretch */
     int32_t *numbers;    /* its number in `contents`, or IN_A_GROUP */
@@ -42,11 +40,11 @@ typedef struct stretch {
 } stretch;
 
 /* A sum, so that the order of the job's columns does not count. */
-static uint64_t hash_inputs(const row_hasher *d, const uint32_t *record)
+static uint64_t hash_inputs(const row_hasher *hasher, const uint32_t *record)
 {
-    const record_schema *r = d->request->record_schema;
+    const record_schema *r = hasher->request->record_schema;
     const record_layout *layout = &r->layouts[0];
-    const uint64_t *salts = d->request->rule->salts;
+    const uint64_t *salts = hasher->request->rule->salts;
     uint64_t sum = 0;
     for (int64_t i = 0; i < r->job->data.joins.count; i++) {
         sum += salts[i] ? random_bits(salts[i], record_key(record, i)) : 0;
@@ -57,53 +55,47 @@ static uint64_t hash_inputs(const row_hasher *d, const uint32_t *record)
     }
     const uint8_t *bag = (const uint8_t *)(record + layout_bags_at(layout));
     for (int64_t i = 0; i < layout->inputs.count; i++) {
-        int64_t count = record_take_bag(&bag, r->inputs[layout->inputs.items[i]].id_bytes, d->ids);
+        int64_t count =
+            record_take_bag(&bag, r->inputs[layout->inputs.items[i]].id_bytes, hasher->ids);
         uint64_t hash = salts[layout_input_column(layout, i)];
         for (int64_t k = 0; hash && k < count; k++) {
-            hash = random_bits(hash, (uint64_t)d->ids[k]);
+            hash = random_bits(hash, (uint64_t)hasher->ids[k]);
         }
         sum += hash;
     }
     return random_bits(sum, 0);
 }
 
-/* `place` is the row's position in the stretch. A row with an empty group_by cell has no group. */
-static sb_status hash_row(row_hasher *d, const uint32_t *record, int64_t place)
+/* A row with an empty group_by cell has no group. */
+static sb_status hash_row(void *user, const uint32_t *record)
 {
-    const data_config *data = &d->request->record_schema->job->data;
+    row_hasher *hasher = user;
+    int64_t place = hasher->hashed++;
+    const data_config *data = &hasher->request->record_schema->job->data;
     uint64_t group = data->group_by ? record_key(record, data->joins.count) : NO_KEY;
     if (group != NO_KEY) {
-        d->hashes[place] = random_bits(d->request->rule->salts[data->joins.count], group);
-        d->numbers[place] = IN_A_GROUP;
+        hasher->hashes[place] = random_bits(hasher->request->rule->salts[data->joins.count], group);
+        hasher->numbers[place] = IN_A_GROUP;
         return SB_OK;
     }
     int64_t number = 0;
-    SB_TRY(RESERVE(d->memory, d->ids, (int64_t)record[0] * WORD_BYTES));
-    d->hashes[place] = hash_inputs(d, record);
-    SB_TRY(hash_index_add(d->memory, &d->contents, d->hashes[place], &number));
-    d->numbers[place] = (int32_t)number;
-    d->repeats[number]++;
+    SB_TRY(RESERVE(hasher->memory, hasher->ids, (int64_t)record[0] * WORD_BYTES));
+    hasher->hashes[place] = hash_inputs(hasher, record);
+    SB_TRY(hash_index_add(hasher->memory, &hasher->contents, hasher->hashes[place], &number));
+    hasher->numbers[place] = (int32_t)number;
+    hasher->repeats[number]++;
     return SB_OK;
 }
 
-static sb_status hash_rows(row_hasher *d, range rows)
+static sb_status hash_rows(row_hasher *hasher, range rows)
 {
-    SB_TRY(RESERVE(d->memory, d->hashes, range_size(rows)));
-    SB_TRY(RESERVE(d->memory, d->numbers, range_size(rows)));
-    SB_TRY(RESERVE(d->memory, d->repeats, range_size(rows)));
-    memset(d->repeats, 0, (size_t)d->contents.count * sizeof *d->repeats);
-    hash_index_clear(&d->contents);
-    for (int64_t row = rows.begin; row < rows.end;) {
-        records_clear(&d->records);
-        SB_TRY(dataset_read(d->request->all, d->reader,
-                            (range){row, min64(row + ROWS_AT_ONCE, rows.end)}, d->memory,
-                            &d->records));
-        const uint32_t *record = d->records.words;
-        for (int64_t i = 0; i < d->records.count; i++, row++, record += record[0]) {
-            SB_TRY(hash_row(d, record, row - rows.begin));
-        }
-    }
-    return SB_OK;
+    SB_TRY(RESERVE(hasher->memory, hasher->hashes, range_size(rows)));
+    SB_TRY(RESERVE(hasher->memory, hasher->numbers, range_size(rows)));
+    SB_TRY(RESERVE(hasher->memory, hasher->repeats, range_size(rows)));
+    memset(hasher->repeats, 0, (size_t)hasher->contents.count * sizeof *hasher->repeats);
+    hash_index_clear(&hasher->contents);
+    hasher->hashed = 0;
+    return dataset_scan(hasher->request->all, rows, hash_row, hasher);
 }
 
 static split split_of_hash(uint64_t hash, held_fractions fractions)
@@ -114,30 +106,29 @@ static split split_of_hash(uint64_t hash, held_fractions fractions)
                                         : SPLIT_TRAIN;
 }
 
-static sb_status mix_in_context(row_hasher *d, int64_t place, uint64_t *hash)
+static sb_status mix_in_context(row_hasher *hasher, int64_t place, uint64_t *hash)
 {
-    int64_t known = d->contexts.count;
+    int64_t known = hasher->contexts.count;
     int64_t number = 0;
     for (int64_t before = max64(place - CONTEXT_ROWS, 0); before < place; before++) {
-        *hash = random_bits(*hash, d->hashes[before]);
+        *hash = random_bits(*hash, hasher->hashes[before]);
     }
-    SB_TRY(hash_index_add(d->memory, &d->contexts, *hash, &number));
-    d->context_repeats[number] = number < known ? d->context_repeats[number] + 1 : 0;
-    *hash = random_bits(*hash, (uint64_t)d->context_repeats[number]);
+    SB_TRY(hash_index_add(hasher->memory, &hasher->contexts, *hash, &number));
+    hasher->context_repeats[number] = number < known ? hasher->context_repeats[number] + 1 : 0;
+    *hash = random_bits(*hash, (uint64_t)hasher->context_repeats[number]);
     return SB_OK;
 }
 
-static sb_status split_stretch(row_hasher *d, stretch s, const holdout *h)
+static sb_status split_stretch(row_hasher *hasher, stretch s, const holdout *h)
 {
-    SB_TRY(d->reader ? SB_OK : dataset_new_reader(d->memory, &d->reader));
-    SB_TRY(hash_rows(d, s.rows));
-    SB_TRY(RESERVE(d->memory, d->context_repeats, range_size(s.rows)));
-    hash_index_clear(&d->contexts);
+    SB_TRY(hash_rows(hasher, s.rows));
+    SB_TRY(RESERVE(hasher->memory, hasher->context_repeats, range_size(s.rows)));
+    hash_index_clear(&hasher->contexts);
     for (int64_t place = 0; place < range_size(s.rows); place++) {
-        int32_t number = d->numbers[place];
-        uint64_t hash = d->hashes[place];
-        if (number != IN_A_GROUP && d->repeats[number] > MOST_REPEATS) {
-            SB_TRY(mix_in_context(d, place, &hash));
+        int32_t number = hasher->numbers[place];
+        uint64_t hash = hasher->hashes[place];
+        if (number != IN_A_GROUP && hasher->repeats[number] > MOST_REPEATS) {
+            SB_TRY(mix_in_context(hasher, place, &hash));
         }
         holdout_put(h, s.rows.begin + place, split_of_hash(hash, s.fractions));
     }
@@ -176,14 +167,14 @@ sb_status holdout_by_content(const content_holdout_request *request, holdout *h)
 {
     SCOPED_ARENA(scratch);
     sb_context *context = request->context;
-    row_hasher d = {.memory = &scratch, .request = request};
+    row_hasher hasher = {.memory = &scratch, .request = request};
     stretch *stretches = NULL;
     int64_t count = 0;
     memset(h->blocks, 0, (size_t)h->block_count * sizeof *h->blocks);
     SB_TRY_ALL(context, list_stretches(&scratch, request, &stretches, &count));
     for (int64_t first = 0; first < count; first += context->size) {
         int64_t own = first + context->rank;
-        SB_TRY_ALL(context, own < count ? split_stretch(&d, stretches[own], h) : SB_OK);
+        SB_TRY_ALL(context, own < count ? split_stretch(&hasher, stretches[own], h) : SB_OK);
     }
     SB_TRY(unite_blocks(context, h));
     holdout_finish(h);

@@ -14,12 +14,11 @@ enum { MIN_SAMPLE_ROWS = 8192, WARNING_RUNS = 256, MAX_SAMPLE_BYTES = 16 << 20 }
 sb_status corpus_cache_folder(arena *memory, const sb_job *job, const char *run,
                               const char **folder)
 {
-    const char *stated = job->data.cache;
     *folder = NULL;
-    if (!stated) {
-        return run ? path_join(memory, run, CACHE_FOLDER, folder) : SB_OK;
+    if (job->data.cache) {
+        return paths_resolve(memory, job, job->data.cache, folder);
     }
-    return paths_resolve(memory, job, stated, folder);
+    return run ? path_join(memory, run, CACHE_FOLDER, folder) : SB_OK;
 }
 
 typedef struct file_lists {
@@ -224,9 +223,9 @@ sb_status corpus_complete(arena *memory, sb_context *context, const codebook *gi
     if (given) {
         d->codebook = *given;
     } else {
-        SB_TRY_ALL(context, codebook_init(memory, d->record_schema.job, &d->codebook));
+        SB_TRY_ALL(context, codebook_init(memory, &c->job, &d->codebook));
     }
-    if (d->codebook.is_open && job_needs_codebook(d->record_schema.job)) {
+    if (d->codebook.is_open && job_needs_codebook(&c->job)) {
         SB_TRY(survey_learn(memory, context, &c->splits.train, d));
     }
     SB_TRY_ALL(context, decoder_tables(memory, d, &c->tables));
@@ -251,8 +250,7 @@ int64_t corpus_bytes(const corpus *c, int rank_count)
     for (int64_t index = 1; index < d->record_schema.layout_count; index++) {
         bytes += side_table_bytes(&d->side_tables[index]);
     }
-    return bytes +
-           (d->record_schema.job->train.shuffle ? shuffler_bytes(&c->splits.train, rank_count) : 0);
+    return bytes + (c->job.train.shuffle ? shuffler_bytes(&c->splits.train, rank_count) : 0);
 }
 
 int64_t corpus_batch_size(const corpus *c)

@@ -3,7 +3,7 @@
 #include "data/load/dataset.h"
 
 /* What is read at once stays in cache while it is checked and filtered. */
-enum { MOST_ROWS_AT_ONCE = 512 };
+enum { MOST_ROWS_AT_ONCE = 512, SCANNED_ROWS = 1024 };
 
 sb_status dataset_init(arena *memory, entry_list files, dataset *d)
 {
@@ -75,6 +75,23 @@ sb_status dataset_read(const dataset *d, part_reader *reader, range rows, arena 
                          &record));
         add_own_rows(d, stored, record, list);
         row += list->count - before;
+    }
+    return SB_OK;
+}
+
+sb_status dataset_scan(const dataset *d, range rows, record_taker *take, void *user)
+{
+    SCOPED_ARENA(scratch);
+    part_reader *reader = NULL;
+    record_list list = {0};
+    SB_TRY(dataset_new_reader(&scratch, &reader));
+    for (int64_t row = rows.begin; row < rows.end; row += SCANNED_ROWS) {
+        records_clear(&list);
+        SB_TRY(dataset_read(d, reader, (range){row, min64(row + SCANNED_ROWS, rows.end)}, &scratch,
+                            &list));
+        for (int64_t at = 0; at < list.word_count; at += list.words[at]) {
+            SB_TRY(take(user, list.words + at));
+        }
     }
     return SB_OK;
 }

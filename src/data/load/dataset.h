@@ -47,4 +47,8 @@ sb_status dataset_new_reader(arena *memory, part_reader **reader);
 sb_status dataset_read(const dataset *d, part_reader *reader, range rows, arena *memory,
                        record_list *list);
 
+/* Calls `take` with each record of a range of its rows, in order. */
+typedef sb_status record_taker(void *user, const uint32_t *record);
+sb_status dataset_scan(const dataset *d, range rows, record_taker *take, void *user);
+
 #endif

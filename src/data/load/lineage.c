@@ -41,10 +41,9 @@ static sb_status add_named_files(const char *entry, named_files *named)
     SB_TRY(RESERVE(named->memory, named->facts, named->count + paths.count));
     for (int64_t i = 0; i < paths.count; i++) {
         file_facts *facts = &named->facts[named->count];
-        sb_status unreadable = file_facts_of(paths.items[i], facts);
-        bool is_own = !unreadable && hash_index_find(&named->own, facts->fingerprint) >= 0;
-        named->count += is_own || (!unreadable && strcmp(paths.items[i], literal) == 0);
-        sb_status_free(unreadable);
+        bool is_readable = !status_failed(file_facts_of(paths.items[i], facts));
+        bool is_own = is_readable && hash_index_find(&named->own, facts->fingerprint) >= 0;
+        named->count += is_own || (is_readable && strcmp(paths.items[i], literal) == 0);
         SB_TRY(is_own ? hash_index_add(named->memory, &named->named_own, facts->fingerprint,
                                        &(int64_t){0})
                       : SB_OK);

@@ -6,15 +6,15 @@
 
 static sb_status require_rows(const dataset *data, entry_list files, const char *verb)
 {
-    const parse_stats *t = &data->stored;
+    const parse_stats *stats = &data->stored;
     if (data->row_count > 0 || files.count == 0) {
         return SB_OK;
     }
     const char *why = "";
-    if (t->rows > 0) {
+    if (stats->rows > 0) {
         why = ": it has too few rows or groups for the fractions, not counting those that the "
               "model has been trained on before; change the fractions, or name data.eval";
-    } else if (t->counts[SIGN_BAD_ROW] + t->counts[SIGN_DROPPED_ROW] > 0) {
+    } else if (stats->counts[SIGN_BAD_ROW] + stats->counts[SIGN_DROPPED_ROW] > 0) {
         why = ", but for bad and dropped ones";
     }
     return REFUSE("%s: has no rows to %s on%s", files.items[0].path, verb, why);

@@ -6,8 +6,6 @@
 #include "comm/gather.h"
 #include "data/load/new_words.h"
 
-enum { ROWS_AT_ONCE = 1024 };
-
 typedef struct word_counts {
     hash_index codes;
     int64_t *counts;
@@ -86,8 +84,9 @@ static sb_status count_record(survey *s, const record_layout *layout, const uint
     return SB_OK;
 }
 
-static sb_status count_sample(survey *s, const uint32_t *record)
+static sb_status count_sample(void *user, const uint32_t *record)
 {
+    survey *s = user;
     const record_schema *r = &s->decoder->record_schema;
     SB_TRY(count_record(s, &r->layouts[0], record));
     for (int64_t index = 1; index < r->layout_count; index++) {
@@ -100,22 +99,9 @@ static sb_status count_sample(survey *s, const uint32_t *record)
 
 static sb_status count_rows(survey *s, const dataset *train, range rows)
 {
-    SCOPED_ARENA(scratch);
-    part_reader *reader = NULL;
-    record_list list = {0};
     SB_TRY(RESERVE(s->memory, s->tables, s->job->tables.count));
     SB_TRY(RESERVE(s->memory, s->columns, s->decoder->codebook.dense_count));
-    SB_TRY(dataset_new_reader(&scratch, &reader));
-    for (int64_t row = rows.begin; row < rows.end; row += ROWS_AT_ONCE) {
-        records_clear(&list);
-        SB_TRY(dataset_read(train, reader, (range){row, min64(row + ROWS_AT_ONCE, rows.end)},
-                            &scratch, &list));
-        for (const uint32_t *record = list.words; record < list.words + list.word_count;
-             record += record[0]) {
-            SB_TRY(count_sample(s, record));
-        }
-    }
-    return SB_OK;
+    return dataset_scan(train, rows, count_sample, s);
 }
 
 /* Writes, for each table, a number of values and then the code and the count of each. With

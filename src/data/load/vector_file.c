@@ -53,12 +53,11 @@ static sb_status find_id_column(arena *memory, const char *path, vector_reader *
     }
     bool is_parquet = r->source.kind == SOURCE_PARQUET;
     r->columns.items[0] = INDEX_NAMES[is_parquet];
-    sb_status second_miss = source_open(memory, &request, &r->source);
-    if (!second_miss && (is_parquet || r->source.header.positions[0] == 0)) {
+    if (!status_failed(source_open(memory, &request, &r->source)) &&
+        (is_parquet || r->source.header.positions[0] == 0)) {
         sb_status_free(miss);
         return SB_OK;
     }
-    sb_status_free(second_miss);
     return status_at(miss, "while looking for the ids, for which there are key and header: false");
 }
 
@@ -146,7 +145,7 @@ static sb_status read_vector(vector_reader *r)
             is_list ? add_list(r, cell, &count)
                     : add_number(r, cell, source_decimal_mark(from, &r->dialect), &count);
         if (status) {
-            SB_TRY(status_at(status, "column \"%s\"", r->columns.items[i]));
+            return status_at(status, "column \"%s\"", r->columns.items[i]);
         }
     }
     return count == dim
