@@ -48,7 +48,10 @@ const field TABLE_FIELDS[] = {
 
 static sb_status check_features(const name_list *features)
 {
-    if (features->items && features->count == 0) {
+    if (!features->items) {
+        return SB_OK;
+    }
+    if (features->count == 0) {
         return REFUSE("features is empty; list a column, or leave the key out");
     }
     SCOPED_ARENA(scratch);
