@@ -199,6 +199,20 @@ static void the_short_way_shares_a_step_with_handles(void)
     CU_ASSERT(gradient_of(c, 6) == 1 + 2 + 4 && sb_collection_steps(c) == 1);
 }
 
+static void the_sequences_of_a_forward_outlast_its_step_and_a_later_lookup(void)
+{
+    sb_table table = {sizeof table, "t", ROWS, DIM, FEATURES, 1, .pooling = SB_POOLING_NONE};
+    sb_collection *c = new_collection(world, &table, 1, (sb_optimizer){.lr = 1}, SB_DEDUP_AUTO);
+    sb_sequence sequence = {.struct_size = sizeof sequence};
+    sb_lookup *later = NULL;
+    MUST(forward(c, one_id_bags(FEATURES, 1, (int64_t[]){6}, 1), (sb_matrix){0}));
+    MUST(sb_collection_backward(c, (sb_matrix){0}));
+    MUST(sb_lookup_begin(c, batch_of(one_id_bags(FEATURES, 1, (int64_t[]){1, 2}, 2)), &later));
+    MUST(sb_lookup_wait(later, (sb_matrix){0}));
+    MUST(sb_collection_sequence(c, 0, 0, &sequence));
+    CU_ASSERT_EQUAL(sequence.vectors.rows, 1);
+}
+
 static void a_load_is_refused_in_mid_step_and_ends_a_forward_of_the_short_way(void)
 {
     sb_collection *c = new_tables();
@@ -298,6 +312,7 @@ const CU_TestInfo HANDLE_TESTS[] = {
     TEST(a_step_that_would_overflow_keeps_its_gradients_for_scaling),
     TEST(a_gradient_that_scaling_has_made_infinite_never_reaches_a_row),
     TEST(the_short_way_shares_a_step_with_handles),
+    TEST(the_sequences_of_a_forward_outlast_its_step_and_a_later_lookup),
     TEST(a_load_is_refused_in_mid_step_and_ends_a_forward_of_the_short_way),
     TEST(a_view_of_the_keys_is_stale_once_a_lookup_has_admitted_one),
     TEST(a_view_is_stale_after_a_step_and_after_a_load),
