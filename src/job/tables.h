@@ -66,6 +66,11 @@ static inline int64_t table_spot(const sb_table *table, int64_t id)
 /* Sets the sharding, and clears the table's ranks and one_node. */
 void table_override_sharding(sb_table *table, sb_sharding sharding);
 
+static inline bool table_is_padding(const sb_table *table, int64_t id)
+{
+    return table->has_padding_id && id == table->padding_id;
+}
+
 /* Copies the range of the starting weights, whether it is an init_scale or an init_range. */
 void table_copy_init(sb_table *to, const sb_table *from);
 

@@ -1,6 +1,5 @@
 /* Keyed tables that fill up, and rows by id. The reference in collection.c has the rest. */
 #include "base/key_map.h"
-#include "comm/gather.h"
 #include "ranks/world.h"
 
 enum { DIM = 20 };
@@ -105,11 +104,9 @@ static void an_overflowing_table_does_not_depend_on_the_ranks_and_is_saved_whole
     CU_ASSERT(all_close(rows_of(spread, all, IDS, NULL).data, expected, (int64_t)IDS * DIM, 1e-5));
 
     sb_collection *loaded = NULL;
-    span path = span_of(test_path("keyed.safetensors"));
-    path.length++;
-    MUST(comm_share_bytes(&test_memory, world, 0, &path));
-    MUST(sb_collection_save(spread, path.data, NULL));
-    MUST(sb_collection_load(world, path.data, NULL, &loaded));
+    const char *path = common_path("keyed.safetensors");
+    MUST(sb_collection_save(spread, path, NULL));
+    MUST(sb_collection_load(world, path, NULL, &loaded));
     CU_ASSERT(all_close(rows_of(loaded, all, IDS, NULL).data, expected, (int64_t)IDS * DIM, 1e-5));
     sb_collection_destroy(loaded);
 }

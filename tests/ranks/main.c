@@ -72,11 +72,19 @@ void use_threads(int count, int64_t grain)
     world->grain = grain;
 }
 
+static void wait_for_all(void *unused)
+{
+    (void)unused;
+    MUST(comm_barrier(world));
+}
+
+/* The barrier is released before the folder, so rank 0 removes nothing that others still read. */
 const char *common_path(const char *name)
 {
     char *path = NEW(char, PATH_MAX);
     snprintf(path, PATH_MAX, "%s", test_path(name));
     MUST(comm_broadcast(world, 0, path, PATH_MAX));
+    MUST(arena_defer(&test_memory, wait_for_all, NULL));
     return path;
 }
 

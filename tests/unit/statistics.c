@@ -23,6 +23,17 @@ static void each_feature_has_its_bag_size_and_shares_of_distinct_bags_and_rows(v
     ASSERT_REFUSED(request_measure(request, batch_of(e->arrays)), "the sample: key \"a\": id 8");
 }
 
+static void a_padding_id_is_neither_sent_nor_a_row_that_is_met(void)
+{
+    sb_table table = {.name = "a", .rows = 8, .has_padding_id = true, .padding_id = 7};
+    plan_request *request = new_request(&table, 1, (setting){1, .batch_size = 4});
+    request->dedup = SB_DEDUP_OFF;
+    MUST(request_measure(request, batch_of(one_id_bags(KEYS, 1, (int64_t[]){7, 2, 7, 7}, 4))));
+    const feature_statistics *a = request->statistics.features;
+    CU_ASSERT(a->bag_size == 0.25 && a->sent_ids == 0.25 && a->sent_bags == 0.25);
+    CU_ASSERT_EQUAL(request->statistics.tables->rows_met, 1);
+}
+
 static plan_request *measured(const int64_t *ids, setting s)
 {
     sb_table table = {.name = "a", .rows = ROWS, .sharding = SB_SHARDING_ROW_WISE};
@@ -87,6 +98,7 @@ static void ids_at_random_get_equal_ranges(void)
 
 const CU_TestInfo STATISTICS_TESTS[] = {
     TEST(each_feature_has_its_bag_size_and_shares_of_distinct_bags_and_rows),
+    TEST(a_padding_id_is_neither_sent_nor_a_row_that_is_met),
     TEST(bags_are_distinct_within_a_ranks_share_and_not_the_whole_step),
     TEST(ids_sorted_by_frequency_either_way_do_not_all_go_to_one_shard),
     TEST(ids_at_random_get_equal_ranges),

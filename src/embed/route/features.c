@@ -158,7 +158,7 @@ static sb_status remove_padding(arena *memory, lookup_feature *f)
         for (uint32_t i = padded.offsets[bag]; i < padded.offsets[bag + 1]; i++) {
             f->unpadded.ids[kept] = ints_at(padded.ids, i);
             f->unpadded.origins[kept] = i;
-            kept += f->unpadded.ids[kept] != f->of->table->padding_id;
+            kept += !table_is_padding(f->of->table, f->unpadded.ids[kept]);
         }
         f->unpadded.offsets[bag + 1] = kept;
         f->bags.has_empty_bag |= kept == f->unpadded.offsets[bag];

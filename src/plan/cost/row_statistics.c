@@ -32,8 +32,9 @@ static sb_status add_occurrences(arena *memory, const sb_table *table, uint32_t 
             continue;
         }
         for (int64_t i = view->offsets[bag]; i < view->offsets[bag + 1]; i++) {
-            seen->items[seen->count++] =
-                (occurrence){table_spot(table, ints_at(view->ids, i)), feature, sample};
+            int64_t id = ints_at(view->ids, i);
+            seen->items[seen->count] = (occurrence){table_spot(table, id), feature, sample};
+            seen->count += !table_is_padding(table, id);
         }
         is_listed[bag] = true;
     }

@@ -58,25 +58,41 @@ sb_status statistics_from_hints(arena *memory, const table_set *tables, step_sha
     return SB_OK;
 }
 
+static double unpadded_length(const feature_view *view, int64_t bag, const sb_table *table)
+{
+    sb_ints ids = feature_bag_ids(view, bag);
+    int64_t length = ids.count;
+    for (int64_t i = 0; table->has_padding_id && i < ids.count; i++) {
+        length -= table_is_padding(table, ints_at(ids, i));
+    }
+    return (double)length;
+}
+
 /* Adds one feature of one rank's share of a step, with `weight` for each sample. `run` was
  * deduplicated as a step would be, and `thorough` fully. */
-static void add_feature(const sent_feature *run, const sent_feature *thorough, int64_t sample_count,
-                        double weight, feature_statistics *f)
+static void add_feature(const sb_table *table, const sent_feature *run,
+                        const sent_feature *thorough, int64_t sample_count, double weight,
+                        feature_statistics *f)
 {
     const feature_view *given = run->given;
     const feature_view *sent = &run->sent;
     for (int64_t sample = 0; sample < sample_count; sample++) {
-        f->bag_size += weight * feature_bag_length(given, index_at(given->inverse, sample));
+        f->bag_size += weight * unpadded_length(given, index_at(given->inverse, sample), table);
     }
+    double sent_ids = 0;
+    bool has_empty_bag = false;
     for (int64_t bag = 0; bag < sent->bag_count; bag++) {
-        f->sent_bags += feature_bag_length(sent, bag) > 0 ? weight : 0;
+        double length = unpadded_length(sent, bag, table);
+        f->sent_bags += length > 0 ? weight : 0;
+        sent_ids += length;
+        has_empty_bag |= length == 0;
     }
     f->distinct_bags += weight * (double)thorough->sent.bag_count;
-    f->sent_ids += weight * (double)sent->ids.count;
+    f->sent_ids += weight * sent_ids;
     double share = weight * (double)sample_count;
     f->searched += sent->inverse != given->inverse ? share : 0;
     f->expanded += sent->inverse ? share : 0;
-    f->with_empty_bags += sent->has_empty_bag ? share : 0;
+    f->with_empty_bags += has_empty_bag ? share : 0;
 }
 
 /* Measures the bags in one rank's share of the sample. */
@@ -98,8 +114,8 @@ static sb_status measure_share(const table_set *tables, sb_dedup mode, const bat
     SB_TRY(dedup_batch(&scratch, &thorough, tables, &view));
     for (int64_t i = 0; i < tables->feature_count; i++) {
         int64_t index = tables->features[i].name_index;
-        add_feature(&run.features[index], &thorough.features[index], view.sample_count, weight,
-                    &s->features[i]);
+        add_feature(tables->features[i].table, &run.features[index], &thorough.features[index],
+                    view.sample_count, weight, &s->features[i]);
     }
     return SB_OK;
 }
