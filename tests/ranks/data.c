@@ -6,7 +6,6 @@
 #include <stdlib.h>
 
 #include "batch/view.h"
-#include "comm/gather.h"
 
 int64_t parsed_files;
 
@@ -17,19 +16,9 @@ static void count_parsed(const sb_parse_note *note, void *user)
     parsed_files++;
 }
 
-static void await_all(void *context)
-{
-    MUST(comm_barrier(context));
-}
-
-/* Rank 0 removes its folder only once all ranks are done with it. */
 const char *shared_cache(void)
 {
-    const char *own = test_path("cache");
-    span path = {own, span_of(own).length + 1};
-    MUST(comm_share_bytes(&test_memory, world, 0, &path));
-    MUST(arena_defer(&test_memory, await_all, world));
-    return path.data;
+    return common_path("cache");
 }
 
 sb_status load_corpus_after(const predecessor *before, const char *job_path, corpus *c)

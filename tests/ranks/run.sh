@@ -6,9 +6,16 @@
 
 ASAN_OPTIONS+=:detect_leaks=1:malloc_context_size=30
 LAUNCH_SECONDS=900
+
+# The forked transport has all suites on three ranks. On other numbers it has these, which use each of its
+# collectives, and several at once.
+ON_ANY_FORKED_RANKS=transport,interrupts,context,lookups,handles,prefetch,network,saved
+
 for ranks in "${RANK_COUNTS[@]}"; do
     echo "== $ranks ranks on MPI, after $SECONDS s"
     launch "$ranks" "$BUILD_DIR/tests/rank-tests"
     echo "== $ranks forked ranks, after $SECONDS s"
-    timeout --kill-after=10 "$LAUNCH_SECONDS" "$BUILD_DIR/tests/rank-tests" --forked "$ranks"
+    suites=("$ON_ANY_FORKED_RANKS")
+    [ "$ranks" != 3 ] || suites=()
+    timeout --kill-after=10 "$LAUNCH_SECONDS" "$BUILD_DIR/tests/rank-tests" --forked "$ranks" "${suites[@]}"
 done

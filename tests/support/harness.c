@@ -26,12 +26,23 @@ static void print_failures(void)
     }
 }
 
+static bool is_listed(const char *name, const char *list)
+{
+    for (size_t length = 0; *list; list += length + (list[length] == ',')) {
+        length = strcspn(list, ",");
+        if (length == strlen(name) && strncmp(list, name, length) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 unsigned run_suites(const suite *suites, const char *only, bool is_quiet)
 {
     CU_set_error_action(CUEA_ABORT);
     CU_initialize_registry();
     for (const suite *s = suites; s->name; s++) {
-        if (only && strcmp(only, s->name) != 0) {
+        if (only && !is_listed(s->name, only)) {
             continue;
         }
         CU_pSuite added = CU_add_suite_with_setup_and_teardown(s->name, NULL, NULL, NULL, end_test);

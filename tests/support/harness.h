@@ -18,8 +18,9 @@ typedef struct suite {
     const CU_TestInfo *tests;
 } suite;
 
-/* Runs the suites of a list that ends with a NULL name: all of them, or the one named `only` if
- * that is not NULL. Returns the number of failures. Running no test counts as one. */
+/* Runs the suites of a list that ends with a NULL name: all of them, or if `only` is not NULL,
+ * those that it names, with commas between. Returns the number of failures. Running no test counts
+ * as one. */
 unsigned run_suites(const suite *suites, const char *only, bool is_quiet);
 
 /* Released after each test. */

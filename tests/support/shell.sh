@@ -46,6 +46,10 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 
+# Launchers that start or end at the same moment race for Open MPI's folder, so each test has its own.
+export OMPI_MCA_orte_tmpdir_base=$scratch/.mpi
+mkdir "$OMPI_MCA_orte_tmpdir_base"
+
 fail() {
     echo "FAILED: $*"
     cat out err 2>/dev/null
