@@ -72,8 +72,8 @@ typedef struct sb_table {
     int64_t evict_after; /* steps unseen before it loses its row or its count; default: never */
 
     /* Instead of init_scale: weights start uniform from init_range[0] to init_range[1]. */
-    bool has_init_range;
     double init_range[2];
+    bool has_init_range;
 
     /* An id that is taken out of every bag, as by PyTorch's padding_idx. It adds nothing to a sum,
      * is not counted in a mean, and gives zeros where it is unpooled. Its row is never updated. */

@@ -131,7 +131,7 @@ static void gradients_accumulate_over_a_bf16_wire_and_weights_get_theirs_from_bf
         MUST(sb_lookup_backward(pool_one_id(c, LAST, 1), gradient));
         MUST(sb_collection_step(c));
         MUST(sb_lookup_backward_weighted(pool_one_id(c, LAST, 1), gradient, &of_weight, 1));
-        CU_ASSERT_EQUAL(of_weight, -2 * world->size * (1 * 1 + 2 * 2));
+        CU_ASSERT_EQUAL(of_weight, (float)(-2 * world->size * (1 * 1 + 2 * 2)));
     }
 }
 

@@ -24,7 +24,7 @@ sb_status features_init(arena *memory, const table_set *tables, sb_dedup dedup, 
 static sb_status choose_by_name(lookup_features *all, const sb_lookup_options *options)
 {
     SB_TRY(require_texts(options->features, options->feature_count, "features"));
-    for (int64_t i = 0; i < options->feature_count; i++) {
+    for (int64_t i = 0; options->features && i < options->feature_count; i++) {
         int64_t index = dictionary_find(&all->names, span_of(options->features[i]));
         if (index < 0) {
             return REFUSE("no table reads a feature \"%s\"", options->features[i]);
