@@ -27,6 +27,15 @@ sb_status collection_check_table(const sb_collection *c, int64_t index)
                         c->request.tables.count);
 }
 
+sb_status collection_check_step(const sb_collection *c)
+{
+    return c->steps + 1 < MAX_STEPS
+               ? SB_OK
+               : REFUSE("the tables have had the most steps that they can count, %" PRId64
+                        "; start anew from their weights",
+                        c->steps);
+}
+
 static json_t *table_to_json(const void *table)
 {
     return json_integer(*(const int64_t *)table);

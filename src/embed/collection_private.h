@@ -126,4 +126,9 @@ typedef enum feature_kind { ANY_FEATURE, POOLED_FEATURE, UNPOOLED_FEATURE } feat
 sb_status collection_find_feature(const sb_collection *c, int64_t table, int64_t feature,
                                   feature_kind kind, int64_t *index);
 
+/* Local. The first half of a backward: sums the gradient by bag into the parcels, and makes the
+ * lookup KEPT. The caller then agrees on the status, and either sends the parcels or takes that
+ * back. */
+sb_status lookup_reduce(lookup *l, sb_matrix gradient, bool with_weights);
+
 #endif

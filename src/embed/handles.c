@@ -151,8 +151,7 @@ static sb_status end_by_backward(sb_lookup *handle, const char *function, sb_sta
     if (fault) {
         return refuse_on_all(handle, function, fault);
     }
-    SB_TRY(lookup_backward(handle->lookup, gradient, weight_gradient, call_on(handle, function),
-                           SB_OK));
+    SB_TRY(lookup_backward(handle->lookup, gradient, weight_gradient, call_on(handle, function)));
     handle->lookup = NULL;
     return SB_OK;
 }

@@ -142,35 +142,31 @@ sb_status lookup_expand(lookup *l)
     return SB_OK;
 }
 
-/* Sums the gradient by bag into the parcels, and gives its divergence_bound. */
-static sb_status reduce(lookup *l, sb_matrix gradient, bool with_weights, double *bound)
+sb_status lookup_reduce(lookup *l, sb_matrix gradient, bool with_weights)
 {
     sb_collection *c = l->collection;
     const route *r = &l->route;
+    assert(l->state == LOOKUP_POOLED && l->why == FOR_TRAINING);
     meter_switch(&c->context->meter, DOING_REDUCE);
     SB_TRY(reserve_trip(l, &gradient, "gradient"));
     SB_TRY(kept_reserve(c));
     SB_TRY(with_weights ? weight_gradients_reserve(&c->memory, &c->weight_gradients, r) : SB_OK);
     float largest = home_reduce(r, c->home, gradient);
-    *bound = divergence_bound(r, largest);
     meter_switch(&c->context->meter, DOING_GRAD_DIST);
-    return isfinite(largest) ? SB_OK : on_this_rank(c, divergence_check_gradient(r, gradient));
+    SB_TRY(isfinite(largest) ? SB_OK : on_this_rank(c, divergence_check_gradient(r, gradient)));
+    kept_add(l, divergence_bound(r, largest));
+    return SB_OK;
 }
 
-sb_status lookup_backward(lookup *l, sb_matrix gradient, float *weight_gradient, call entered,
-                          sb_status local)
+sb_status lookup_backward(lookup *l, sb_matrix gradient, float *weight_gradient, call entered)
 {
     sb_collection *c = l->collection;
-    double bound = 0;
-    assert(l->state == LOOKUP_POOLED && l->why == FOR_TRAINING);
-    SB_TRY(comm_enter(c->context, entered,
-                      local ? local : reduce(l, gradient, weight_gradient != NULL, &bound)));
+    sb_status local = lookup_reduce(l, gradient, weight_gradient != NULL);
+    SB_TRY(kept_take_back_after(comm_enter(c->context, entered, local), l));
     SB_TRY(exchange_run(&c->vectors, HOME, DOING_GRAD_DIST));
-    if (weight_gradient) {
-        SB_TRY(weight_gradients_run(&c->weight_gradients, &c->owner, &l->route, weight_gradient));
-    }
-    kept_add(l, bound);
-    return SB_OK;
+    return weight_gradient
+               ? weight_gradients_run(&c->weight_gradients, &c->owner, &l->route, weight_gradient)
+               : SB_OK;
 }
 
 sb_status lookup_discard(lookup *l)

@@ -46,8 +46,7 @@ sb_status lookup_expand(lookup *l);
 
 /* Sends the gradients to the owners, who keep them. Also writes the gradients of the ids' weights,
  * unless `weight_gradient` is NULL. */
-sb_status lookup_backward(lookup *l, sb_matrix gradient, float *weight_gradient, call entered,
-                          sb_status local);
+sb_status lookup_backward(lookup *l, sb_matrix gradient, float *weight_gradient, call entered);
 
 /* Local. Accepts NULL, and does nothing to a lookup that has had its backward. It fails only if
  * communication does. */
@@ -63,9 +62,14 @@ typedef struct batch_facts {
 
 batch_facts lookup_facts(const lookup *l);
 
-/* The halves of sb_collection_step. The first changes nothing, and makes sure that the second
- * cannot fail but by communication. `lr_scale` multiplies the learning rates. */
-sb_status step_prepare(sb_collection *c, double lr_scale, call entered);
+/* The backward of a step's last lookup, and the checks of the step, with one vote for both. A
+ * second vote would make ranks wait for each other just before the update. No weight changes, and
+ * after it step_apply cannot fail but by communication. `lr_scale` multiplies the learning rates.
+ */
+sb_status step_prepare(lookup *last, sb_matrix gradient, double lr_scale, call entered,
+                       sb_status local);
+
+/* Collective. Updates the rows. */
 sb_status step_apply(sb_collection *c);
 
 /* Local. Leaves a rank idle while it waits. Otherwise it sorts ids for the coming update. */

@@ -1,7 +1,7 @@
 /* The short way to do one lookup a step: sb_collection_forward and its kin. The collection holds
  * the lookup for the caller. */
 #include "base/handle.h"
-#include "embed/update/kept.h"
+#include "embed/collection_private.h"
 
 static sb_status begin(sb_collection *c, const sb_batch *batch, const char *function,
                        sb_status local, lookup **begun)
@@ -68,7 +68,6 @@ sb_status sb_collection_sequence(const sb_collection *collection, int64_t table,
     return STRUCT_EXPORT(description, &described);
 }
 
-/* If the step is refused, the gradient is taken back, so that the caller may try another. */
 sb_status sb_collection_backward(sb_collection *collection, sb_matrix gradient)
 {
     lookup *l = collection->latest;
@@ -77,11 +76,6 @@ sb_status sb_collection_backward(sb_collection *collection, sb_matrix gradient)
         return comm_enter(collection->context, entered,
                           REFUSE("backward needs a successful forward right before it"));
     }
-    SB_TRY(lookup_backward(l, gradient, NULL, entered, SB_OK));
-    sb_status refusal = step_prepare(collection, collection->lr_scale, entered);
-    if (refusal) {
-        kept_take_back(l);
-        return refusal;
-    }
+    SB_TRY(step_prepare(l, gradient, collection->lr_scale, entered, SB_OK));
     return step_apply(collection);
 }

@@ -5,15 +5,6 @@
 #include "embed/update/divergence.h"
 #include "embed/update/kept.h"
 
-sb_status collection_check_step(const sb_collection *c)
-{
-    return c->steps + 1 < MAX_STEPS
-               ? SB_OK
-               : REFUSE("the tables have had the most steps that they can count, %" PRId64
-                        "; start anew from their weights",
-                        c->steps);
-}
-
 static sb_status update_shards(sb_collection *c, bool is_trial)
 {
     const owner *o = &c->owner;
@@ -37,7 +28,6 @@ static sb_status prepare_shards(sb_collection *c, double lr_scale, bool *is_risk
         return REFUSE("a step cannot be taken while a lookup awaits its backward; give it that "
                       "first, discard it, or begin it with no_gradient");
     }
-    meter_switch(&c->context->meter, DOING_UPDATE);
     SB_TRY(collection_check_step(c));
     SB_TRY(kept_list(c));
     for (int64_t i = 0; i < o->shard_count; i++) {
@@ -53,17 +43,28 @@ static sb_status prepare_shards(sb_collection *c, double lr_scale, bool *is_risk
     return SB_OK;
 }
 
-/* The ranks vote a second time only if one of them cannot rule out an overflow. */
-sb_status step_prepare(sb_collection *c, double lr_scale, call entered)
+/* Agrees on the step, receives the gradients that have yet to be sent, if there are any, and then
+ * has a trial if some rank cannot rule out an overflow. */
+static sb_status agree_on_step(sb_collection *c, bool has_unsent, double lr_scale, call entered,
+                               sb_status local)
 {
     bool is_risky = false;
-    sb_status status = prepare_shards(c, lr_scale, &is_risky);
+    sb_status status = local ? local : prepare_shards(c, lr_scale, &is_risky);
     SB_TRY(comm_enter_with_flag(c->context, entered, status, &is_risky));
+    SB_TRY(has_unsent ? exchange_run(&c->vectors, HOME, DOING_GRAD_DIST) : SB_OK);
     if (is_risky) {
         SB_TRY(update_shards(c, true));
         SB_TRY_ALL(c->context, divergence_check_trial(&c->owner));
     }
     return SB_OK;
+}
+
+sb_status step_prepare(lookup *last, sb_matrix gradient, double lr_scale, call entered,
+                       sb_status local)
+{
+    sb_status status = local ? local : lookup_reduce(last, gradient, false);
+    return kept_take_back_after(agree_on_step(last->collection, true, lr_scale, entered, status),
+                                last);
 }
 
 sb_status step_apply(sb_collection *c)
@@ -77,7 +78,9 @@ sb_status step_apply(sb_collection *c)
 
 sb_status sb_collection_step(sb_collection *collection)
 {
-    SB_TRY(step_prepare(collection, collection->lr_scale, collection_call(collection, __func__)));
+    meter_switch(&collection->context->meter, DOING_UPDATE);
+    SB_TRY(agree_on_step(collection, false, collection->lr_scale,
+                         collection_call(collection, __func__), SB_OK));
     return step_apply(collection);
 }
 

@@ -145,8 +145,7 @@ sb_status network_train_step(network *n, const samples *s, sb_status local, cons
 
     /* Pooled vectors -> logits [samples, labels] -> loss, and back to the owners of the rows. */
     sb_status of_loss = dense_forward_and_back(n, s, &dense);
-    SB_TRY(at_step(step, lookup_backward(l, dense.pooled_gradient, NULL, entered, of_loss)));
-    SB_TRY(at_step(step, step_prepare(n->tables, lr_scale, entered)));
+    SB_TRY(at_step(step, step_prepare(l, dense.pooled_gradient, lr_scale, entered, of_loss)));
 
     /* The dense gradients are summed while the rows are updated. Begun any sooner, the sum would
      * take the link from the rows' gradients, which that update waits for. */

@@ -113,9 +113,9 @@ static void assert_collectives(sb_sharding first, sb_sharding second, int64_t ex
 
 static void a_step_has_the_same_collectives_for_2_tables_and_200(void)
 {
-    assert_collectives(SB_SHARDING_TABLE_WISE, SB_SHARDING_ROW_WISE, 4, 6);
+    assert_collectives(SB_SHARDING_TABLE_WISE, SB_SHARDING_ROW_WISE, 4, 5);
     assert_collectives(SB_SHARDING_COLUMN_WISE, SB_SHARDING_DATA_PARALLEL, 4 + (world->size > 1),
-                       7);
+                       6);
 }
 
 const CU_TestInfo TRAFFIC_TESTS[] = {

@@ -90,14 +90,18 @@ sb_status kept_list(sb_collection *c)
     return SB_OK;
 }
 
-void kept_take_back(lookup *l)
+sb_status kept_take_back_after(sb_status failure, lookup *l)
 {
     sb_collection *c = l->collection;
-    assert(l->state == LOOKUP_KEPT && c->kept.routes[c->kept.count - 1] == &l->route);
+    if (!failure || l->state != LOOKUP_KEPT) {
+        return failure;
+    }
+    assert(c->kept.routes[c->kept.count - 1] == &l->route);
     forget_lists(c);
     c->kept.count--;
     c->vectors.kept_words = l->words_kept_before;
     l->state = LOOKUP_POOLED;
+    return failure;
 }
 
 void kept_clear(sb_collection *c)

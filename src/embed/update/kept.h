@@ -19,14 +19,15 @@ void kept_stop_expecting(const lookup *l);
 /* Makes room for kept_add. */
 sb_status kept_reserve(sb_collection *c);
 
-/* Keeps the gradients that the lookup has just sent. `bound` is their divergence_bound. */
+/* Keeps the gradients that the lookup is about to send. `bound` is their divergence_bound. */
 void kept_add(lookup *l, double bound);
 
 /* Lists the kept gradients by shard, and makes room for their update. */
 sb_status kept_list(sb_collection *c);
 
-/* Undoes the latest kept_add, which was of this lookup. */
-void kept_take_back(lookup *l);
+/* Passes a status on. If it is a failure, and this lookup has had its kept_add, which was the
+ * latest, undoes that. */
+sb_status kept_take_back_after(sb_status failure, lookup *l);
 
 /* Forgets the gradients, and frees their lookups. */
 void kept_clear(sb_collection *c);

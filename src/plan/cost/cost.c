@@ -4,7 +4,7 @@
 #include "plan/cost/wire.h"
 
 /* The collectives of every step. A vote and a barrier each cost the latency of an all-reduce. */
-enum { EXCHANGES = 4, VOTES = 5, BARRIERS = 1 };
+enum { EXCHANGES = 4, VOTES = 4, BARRIERS = 1 };
 
 enum { SORTED_BITS_IN_A_PASS = 11 };
 
