@@ -11,8 +11,8 @@ sb_status collection_enter(const sb_collection *c, const char *function, sb_stat
     return comm_enter(c->context, collection_call(c, function), local);
 }
 
-static sb_status enter_with(const sb_collection *c, const char *function,
-                            shared_arguments arguments, sb_status local)
+sb_status collection_enter_with(const sb_collection *c, const char *function,
+                                shared_arguments arguments, sb_status local)
 {
     call entered = collection_call(c, function);
     entered.arguments = &arguments;
@@ -45,7 +45,7 @@ sb_status collection_enter_table(const sb_collection *c, const char *function, i
                                  sb_status local)
 {
     shared_arguments arguments = {"tables to work on", (uint64_t)table, table_to_json, &table};
-    return enter_with(c, function, arguments, local);
+    return collection_enter_with(c, function, arguments, local);
 }
 
 static json_t *scale_to_json(const void *scale)
@@ -58,8 +58,9 @@ sb_status collection_enter_scale(const sb_collection *c, const char *function, c
 {
     shared_arguments arguments = {what, hash_span((span){(const char *)&scale, sizeof scale}),
                                   scale_to_json, &scale};
-    return enter_with(c, function, arguments,
-                      scale >= 0 && scale <= most
-                          ? SB_OK
-                          : REFUSE("%s must be from 0 to %.7g, not %g", what, most, scale));
+    return collection_enter_with(
+        c, function, arguments,
+        scale >= 0 && scale <= most
+            ? SB_OK
+            : REFUSE("%s must be from 0 to %.7g, not %g", what, most, scale));
 }

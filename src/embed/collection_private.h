@@ -112,7 +112,11 @@ sb_status collection_check_table(const sb_collection *c, int64_t index);
 /* Refuses a step past the most that rows can count. */
 sb_status collection_check_step(const sb_collection *c);
 
-/* comm_enter, for a function that all ranks must call on the same table. */
+/* collection_enter, for a function whose arguments all ranks must share. */
+sb_status collection_enter_with(const sb_collection *c, const char *function,
+                                shared_arguments arguments, sb_status local);
+
+/* The same for one that they must call on the same table. */
 sb_status collection_enter_table(const sb_collection *c, const char *function, int64_t table,
                                  sb_status local);
 

@@ -75,10 +75,14 @@ static sb_status find_feature(const sb_lookup *handle, int64_t table, int64_t fe
     int64_t index = 0;
     SB_TRY(collection_find_feature(handle->collection, table, feature, ANY_FEATURE, &index));
     const lookup_feature *f = *found = &handle->lookup->route.features.items[index];
-    const char *fault = !feature_is_chosen(f)             ? "is not in this lookup"
-                        : has_columns == (f->column >= 0) ? NULL
-                        : has_columns ? "has no columns in this lookup; see sb_lookup_feature"
-                                      : "is in the pooled output; see sb_lookup_columns";
+    const char *fault = NULL;
+    if (!feature_is_chosen(f)) {
+        fault = "is not in this lookup";
+    } else if (has_columns && f->column < 0) {
+        fault = "has no columns in this lookup; see sb_lookup_feature";
+    } else if (!has_columns && f->column >= 0) {
+        fault = "is in the pooled output; see sb_lookup_columns";
+    }
     return fault
                ? REFUSE("table \"%s\", feature \"%s\": %s", f->of->table->name, f->of->name, fault)
                : SB_OK;

@@ -12,12 +12,6 @@ static sb_status on_this_rank(const sb_collection *c, sb_status status)
     return status_at(status, "rank %d", c->context->rank);
 }
 
-sb_lookup_options lookup_of_all_features(const sb_collection *c)
-{
-    return (sb_lookup_options){sizeof(sb_lookup_options), c->request.tables.feature_names,
-                               .feature_count = c->request.tables.name_count};
-}
-
 /* Taking the oldest gives each lookup of a steady step the buffers that it had in the last. */
 static sb_status find_free_lookup(sb_collection *c, lookup **found)
 {
@@ -71,6 +65,14 @@ sb_status lookup_begin(sb_collection *c, const sb_batch *batch, const sb_lookup_
     l->number = ++c->lookups_begun;
     *begun = l;
     return SB_OK;
+}
+
+sb_status lookup_begin_all(sb_collection *c, const sb_batch *batch, const char *function,
+                           sb_status local, lookup **begun)
+{
+    sb_lookup_options all = {sizeof all, c->request.tables.feature_names,
+                             .feature_count = c->request.tables.name_count};
+    return lookup_begin(c, batch, &all, collection_call(c, function), local, begun);
 }
 
 static sb_status receive_ids(lookup *l)

@@ -31,12 +31,13 @@ typedef struct lookup lookup;
 
 typedef enum purpose { FOR_TRAINING, FOR_EVALUATION } purpose;
 
-/* Options that name every feature of the collection. */
-sb_lookup_options lookup_of_all_features(const sb_collection *c);
-
 /* Validates the batch, and begins input_dist. `*begun` is set only on success. */
 sb_status lookup_begin(sb_collection *c, const sb_batch *batch, const sb_lookup_options *options,
                        call entered, sb_status local, lookup **begun);
+
+/* The same for all features of the collection. `function` names the call. */
+sb_status lookup_begin_all(sb_collection *c, const sb_batch *batch, const char *function,
+                           sb_status local, lookup **begun);
 
 /* Pools at the owners, and begins output_dist. */
 sb_status lookup_pool(lookup *l, sb_matrix pooled, purpose why, call entered, sb_status local);

@@ -33,7 +33,7 @@ static sb_status allocate_shard(arena *memory, const plan_request *request, owne
     const sb_table *table = s->table;
     parameters *p = &s->parameters;
     int64_t rows = range_size(s->shard->rows);
-    s->optimizer = table->optimizer ? table->optimizer : &request->optimizer;
+    s->optimizer = table_optimizer(table, &request->optimizer);
     SB_TRY(parameters_create(memory, table_optimizer_type(table, s->optimizer), table->dtype,
                              rows + table->keyed, range_size(s->shard->columns), p));
     p->weights.rows = rows;

@@ -18,7 +18,7 @@ static sb_status import_for_table(const sb_collection *c, int64_t index, const s
 {
     SB_TRY(collection_check_table(c, index));
     const sb_table *table = &c->request.tables.tables[index];
-    sb_optimizer_type type = (table->optimizer ? table->optimizer : &c->request.optimizer)->type;
+    sb_optimizer_type type = table_optimizer(table, &c->request.optimizer)->type;
     SB_TRY(status_at(optimizer_import(given, optimizer), "table \"%s\"", table->name));
     return optimizer->type == type
                ? SB_OK
@@ -44,13 +44,11 @@ sb_status sb_collection_set_optimizer(sb_collection *collection, int64_t table,
 {
     sb_optimizer own = {0};
     sb_status status = import_for_table(collection, table, optimizer, &own);
-    setting s = {(double)table, own.lr, own.eps, own.weight_decay,
-                 .betas = {own.has_betas ? own.betas[0] : DEFAULT_BETA1,
-                           own.has_betas ? own.betas[1] : DEFAULT_BETA2}};
-    call entered = collection_call(collection, __func__);
-    entered.arguments = &(shared_arguments){
-        "optimizers", hash_span((span){(const char *)&s, sizeof s}), setting_to_json, &s};
-    SB_TRY(comm_enter(collection->context, entered, status));
+    const double *betas = optimizer_betas(&own);
+    setting s = {(double)table, own.lr, own.eps, own.weight_decay, {betas[0], betas[1]}};
+    shared_arguments arguments = {"optimizers", hash_span((span){(const char *)&s, sizeof s}),
+                                  setting_to_json, &s};
+    SB_TRY(collection_enter_with(collection, __func__, arguments, status));
 
     const sb_optimizer *kept = &collection->set_optimizers[table];
     collection->set_optimizers[table] = own;

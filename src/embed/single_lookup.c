@@ -3,20 +3,13 @@
 #include "base/handle.h"
 #include "embed/collection_private.h"
 
-static sb_status begin(sb_collection *c, const sb_batch *batch, const char *function,
-                       sb_status local, lookup **begun)
-{
-    sb_lookup_options all = lookup_of_all_features(c);
-    return lookup_begin(c, batch, &all, collection_call(c, function), local, begun);
-}
-
 sb_status sb_collection_prefetch(sb_collection *collection, const sb_batch *batch)
 {
     sb_status fault =
         collection->prefetched
             ? REFUSE("a batch is prefetched already; look it up first, by a forward with no batch")
             : SB_OK;
-    return begin(collection, batch, __func__, fault, &collection->prefetched);
+    return lookup_begin_all(collection, batch, __func__, fault, &collection->prefetched);
 }
 
 static const char *const FORWARD_NAMES[] = {
@@ -34,7 +27,7 @@ static sb_status forward(sb_collection *c, const sb_batch *batch, sb_matrix pool
         SB_TRY(lookup_pool(l, pooled, why, collection_call(c, PREFETCHED_NAMES[why]), SB_OK));
         c->prefetched = NULL;
     } else {
-        SB_TRY(begin(c, batch, FORWARD_NAMES[why], SB_OK, &l));
+        SB_TRY(lookup_begin_all(c, batch, FORWARD_NAMES[why], SB_OK, &l));
         sb_status status =
             lookup_pool(l, pooled, why, collection_call(c, FORWARD_NAMES[why]), SB_OK);
         SB_TRY(status ? status_first(status, lookup_discard(l)) : SB_OK);

@@ -54,6 +54,12 @@ schedule schedule_over(schedule stated, int64_t step_count)
     return stated;
 }
 
+const double *optimizer_betas(const sb_optimizer *optimizer)
+{
+    static const double defaults[] = {0.9, 0.999};
+    return optimizer->has_betas ? optimizer->betas : defaults;
+}
+
 sb_status optimizer_check_betas(const sb_optimizer *optimizer)
 {
     if (!optimizer->has_betas) {

@@ -29,9 +29,8 @@ double schedule_lr_scale(const schedule *s, int64_t step);
 /* Fills in the default decay_steps, for a run of `step_count` steps. */
 schedule schedule_over(schedule stated, int64_t step_count);
 
-/* Adam's betas where an optimizer states none. */
-#define DEFAULT_BETA1 0.9
-#define DEFAULT_BETA2 0.999
+/* Adam's two betas: those that the optimizer states, or else the defaults. */
+const double *optimizer_betas(const sb_optimizer *optimizer);
 
 /* Refuses betas outside [0, 1), and betas for any optimizer but Adam. */
 sb_status optimizer_check_betas(const sb_optimizer *optimizer);

@@ -101,9 +101,8 @@ sb_status optimizers_complete(sb_job *job)
 sb_optimizer optimizer_stated_in_full(sb_optimizer own, const sb_optimizer *common)
 {
     if (inherits_betas(&own, common)) {
+        memcpy(own.betas, optimizer_betas(&own), sizeof own.betas);
         own.has_betas = true;
-        own.betas[0] = DEFAULT_BETA1;
-        own.betas[1] = DEFAULT_BETA2;
     }
     return own;
 }

@@ -44,11 +44,17 @@ sb_status table_check_init_range(const sb_table *table);
 /* Refuses an unpooled table, which only a program that calls the library can read. */
 sb_status table_set_require_pooled(const table_set *set);
 
+/* The table's own optimizer, or else the one that all tables share. */
+static inline const sb_optimizer *table_optimizer(const sb_table *table, const sb_optimizer *common)
+{
+    return table->optimizer ? table->optimizer : common;
+}
+
 /* The optimizer whose state the table keeps. A frozen table keeps none, like SGD. */
 static inline sb_optimizer_type table_optimizer_type(const sb_table *table,
                                                      const sb_optimizer *common)
 {
-    return table->frozen ? SB_OPTIMIZER_SGD : (table->optimizer ? table->optimizer : common)->type;
+    return table->frozen ? SB_OPTIMIZER_SGD : table_optimizer(table, common)->type;
 }
 
 /* Whether an id must be seen several times before it gets a row. */

@@ -19,8 +19,7 @@ sb_status parameters_create(arena *memory, sb_optimizer_type type, sb_dtype dtyp
 
 optimizer_step optimizer_step_at(const sb_optimizer *optimizer, int64_t step, double lr_scale)
 {
-    static const double default_betas[] = {DEFAULT_BETA1, DEFAULT_BETA2};
-    const double *betas = optimizer->has_betas ? optimizer->betas : default_betas;
+    const double *betas = optimizer_betas(optimizer);
     double lr = optimizer->lr * lr_scale;
     double decay = lr * optimizer->weight_decay;
     double root_scale = 1;

@@ -11,8 +11,7 @@ static call call_of(const network *n, const char *name)
 
 static sb_status begin_lookup(network *n, const samples *s, sb_status local, lookup **begun)
 {
-    sb_lookup_options all = lookup_of_all_features(n->tables);
-    return lookup_begin(n->tables, &s->batch, &all, call_of(n, "a lookup"), local, begun);
+    return lookup_begin_all(n->tables, &s->batch, "a lookup", local, begun);
 }
 
 /* Begins the lookup unless `*l` has begun, and pools it into the model's input. */

@@ -9,7 +9,7 @@ sb_status rates_check_any(const sb_job *job)
     bool learns = job->optimizer.dense.lr > 0;
     for (const table_config *t = job->tables.items; t < job->tables.items + job->tables.count;
          t++) {
-        const sb_optimizer *own = t->table.optimizer ? t->table.optimizer : &job->optimizer.sparse;
+        const sb_optimizer *own = table_optimizer(&t->table, &job->optimizer.sparse);
         learns |= !t->table.frozen && own->lr > 0;
     }
     return learns
