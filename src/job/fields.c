@@ -100,12 +100,12 @@ static void set_defaults(sb_job *job)
 /* Gives the model an output for each label. */
 static sb_status add_heads(const data_config *data, model_config *model)
 {
-    model->head_count = data_label_count(data);
-    for (int64_t i = 0; i < model->head_count; i++) {
-        model->head_weights[i] = data_label(data, i).weight;
+    model->label_count = data_label_count(data);
+    for (int64_t i = 0; i < model->label_count; i++) {
+        model->label_weights[i] = data_label(data, i).weight;
     }
     int64_t last = model->top.count ? model->top.items[model->top.count - 1] : 0;
-    return last == 1 || last == model->head_count
+    return last == 1 || last == model->label_count
                ? SB_OK
                : REFUSE("%s: model: top must end in 1, the logit of each label, as in top: [64, 1]",
                         model->place);

@@ -123,17 +123,55 @@ typedef struct table_list {
     int64_t count;
 } table_list;
 
-typedef enum model_type { MODEL_DLRM, MODEL_DCN } model_type;
+typedef enum block_type { BLOCK_MLP, BLOCK_CROSS, BLOCK_DOT } block_type;
+
+typedef struct block_config {
+    const char *name;
+    block_type type;
+    name_list inputs; /* features, dense columns, ALL_DENSE, or earlier blocks */
+    size_list widths; /* this and the next are for an mlp */
+    double dropout;
+    int64_t layers; /* this and the next are for a cross block */
+    int64_t rank;   /* 0 for full rank */
+    const char *place;
+} block_config;
+
+/* The input that stands for all dense columns. */
+#define ALL_DENSE "dense"
+
+typedef struct block_list {
+    block_config *items;
+    int64_t count;
+} block_list;
+
+typedef struct head_config {
+    const char *label; /* or NULL */
+    name_list inputs;
+    size_list widths; /* of the hidden layers */
+    const char *place;
+} head_config;
+
+/* Once a job is read, there is one head for each label, in the labels' order. */
+typedef struct head_list {
+    head_config *items;
+    int64_t count;
+} head_list;
+
+typedef enum model_type { MODEL_DLRM, MODEL_DCN, MODEL_GRAPH } model_type;
+typedef enum precision { PRECISION_FP32, PRECISION_BF16, PRECISION_AUTO } precision;
 
 typedef struct model_config {
     model_type type;
-    size_list bottom;
+    precision precision;
+    size_list bottom; /* this and the next three are for the presets */
     size_list top;
     int64_t cross_layers;
     int64_t cross_rank; /* 0 for full rank */
-    double dropout;
-    int64_t head_count; /* this and the next are copied from the labels */
-    double head_weights[SB_MAX_LABELS];
+    block_list blocks;  /* this and the next are for a graph */
+    head_list heads;
+    double dropout;      /* of the hidden layers of the top MLP, or of the heads */
+    int64_t label_count; /* this and the next are copied from the labels */
+    double label_weights[SB_MAX_LABELS];
     const char *place; /* NULL if the job has no model */
 } model_config;
 

@@ -25,7 +25,7 @@ static sb_status declare_top(arena *memory, const model_config *config, model *m
     int64_t widths[MAX_SIZE_ITEMS];
     size_list top = {widths, config->top.count};
     memcpy(widths, config->top.items, (size_t)top.count * sizeof *widths);
-    widths[top.count - 1] = config->head_count;
+    widths[top.count - 1] = config->label_count;
     return mlp_declare(memory, &m->tensors, MLP_TOP, m->interaction.output_width, top, &m->top);
 }
 
@@ -134,7 +134,7 @@ sb_status model_reserve(arena *memory, model *m, int64_t sample_count)
         min64(sample_count * m->sample_work / m->team.grain, sample_count / MIN_LANE_SAMPLES);
     m->lane_count = min64(max64(worthwhile, 1), m->team.size);
     SB_TRY(activation_reserve(memory, &m->inputs, sample_count, m->interaction.input_width));
-    SB_TRY(activation_reserve(memory, &m->logits, sample_count, m->interaction.config->head_count));
+    SB_TRY(activation_reserve(memory, &m->logits, sample_count, m->interaction.config->label_count));
     for (int64_t i = 0; i < m->lane_count; i++) {
         SB_TRY(reserve_lane(memory, m, divide_up(sample_count, m->lane_count), &m->lanes[i]));
     }
@@ -172,7 +172,7 @@ static void run_block(const dense_pass *pass, const lane *l, range rows)
         return;
     }
     loss_weights weights = {s->weights ? s->weights + rows.begin : NULL,
-                            m->interaction.config->head_weights, pass->place.global_count};
+                            m->interaction.config->label_weights, pass->place.global_count};
     l->gradients[m->tensors.float_count] +=
         (float)loss_backward(logits, matrix_rows(s->labels, rows), weights);
     mlp_backward(l, &m->top, mixed, logits);

@@ -158,7 +158,7 @@ int64_t sb_scorer_step(sb_scorer *scorer)
 int64_t sb_scorer_label_count(sb_scorer *scorer)
 {
     version *v = hold_current(scorer);
-    int64_t count = v->image.job->model.head_count;
+    int64_t count = v->image.job->model.label_count;
     release_version(v);
     return count;
 }

@@ -24,7 +24,7 @@ sb_status workspace_import(const served *s, const sb_rows *given, sb_rows *rows,
         rows->row_count < 0 || (rows->row_count > 0 && !rows->cells)) {
         return REFUSE("the rows need from 1 to %d columns, and their cells", MAX_CELLS);
     }
-    return matrix_import(probabilities, rows->row_count, s->job->model.head_count, "output");
+    return matrix_import(probabilities, rows->row_count, s->job->model.label_count, "output");
 }
 
 static void take_cells(const workspace *space, const char *const *texts, int64_t count)
