@@ -8,6 +8,7 @@
 #include "job/data_fields.h"
 #include "job/fields.h"
 #include "job/labels.h"
+#include "job/model_fields.h"
 #include "job/optimizer.h"
 #include "job/tables.h"
 
@@ -41,7 +42,8 @@ static json_t *choose(json_t *value, const field_choice *fields)
     return chosen;
 }
 
-/* Adds the made-up field "labels": the labels' names, if there are several to tell apart. */
+/* Adds the made-up field "labels": the labels' names, if there are several to tell apart. Leaves
+ * out the precision, which is no part of the model's shape. */
 static json_t *describe_fields(const sb_job *job, const field_choice *fields)
 {
     json_t *labels = json_array();
@@ -49,6 +51,7 @@ static json_t *describe_fields(const sb_job *job, const field_choice *fields)
         labels = json_push(labels, json_string(job->data.labels.items[i].name));
     }
     json_t *all = json_put(job_to_json(job), "labels", labels);
+    json_object_del(json_object_get(all, "model"), "precision");
     json_t *chosen = all ? choose(all, fields) : NULL;
     json_decref(all);
     return chosen;
@@ -213,8 +216,19 @@ sb_status job_check_same_labels(const sb_job *saved, const sb_job *job)
                                              FIELD("threshold"))}));
 }
 
+static json_t *describe_precision(const sb_job *job)
+{
+    return json_pack("{s:{s:s}}", "model", "precision", PRECISION_NAMES[job->model.precision]);
+}
+
+sb_status job_check_same_precision(const sb_job *saved, const sb_job *job)
+{
+    return require_equal(describe_precision(saved), CHECKPOINT, describe_precision(job));
+}
+
 sb_status job_check_same_rates(const sb_job *saved, const sb_job *job)
 {
+    SB_TRY(job_check_same_precision(saved, job));
     return check_same(saved, CHECKPOINT, job,
                       FIELDS(FIELD("optimizer"),
                              {"tables", FIELDS(FIELD("name"), FIELD("optimizer"),

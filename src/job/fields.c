@@ -1,58 +1,13 @@
-/* The top-level, model and train fields of a job, and the checks that span sections. */
+/* The top-level and train fields of a job, and the checks that span sections. */
 #include "job/fields.h"
 
 #include "format/version.h"
 #include "job/data_fields.h"
-#include "job/labels.h"
+#include "job/model_fields.h"
 #include "job/optimizer_fields.h"
 
-enum { MAX_LAYER_WIDTH = 1 << 20, UNSTATED = -1 };
-
-static const char *const MODEL_NAMES[] = {[MODEL_DLRM] = "dlrm", [MODEL_DCN] = "dcn", NULL};
 static const char *const METRIC_NAMES[] = {
     [BEST_BY_AUC] = "auc", [BEST_BY_LOGLOSS] = "logloss", NULL};
-
-static sb_status check_model(const model_config *model)
-{
-    if (model->type == MODEL_DLRM && (model->cross_layers > 0 || model->cross_rank)) {
-        return REFUSE("cross_layers and cross_rank belong to type: dcn");
-    }
-    if (model->cross_rank && model->cross_layers == UNSTATED) {
-        return REFUSE("cross_rank needs cross_layers, as in cross_layers: 2, cross_rank: 32");
-    }
-    return SB_OK;
-}
-
-static sb_status read_model(arena *memory, const field *spec, const tree_node *value, void *target)
-{
-    model_config *model = target;
-    *model = (model_config){.cross_layers = UNSTATED, .place = value->place};
-    SB_TRY(SECTION.read(memory, spec, value, model));
-    SB_TRY(status_at(check_model(model), "%s: model", value->place));
-    model->cross_layers = max64(model->cross_layers, 0);
-    return SB_OK;
-}
-
-static json_t *write_model(const field *spec, const void *source)
-{
-    const model_config *model = source;
-    return model->place ? SECTION.write(spec, model) : json_null();
-}
-
-static const field_type MODEL = {read_model, .write = write_model};
-
-static const field MODEL_FIELDS[] = {
-    {"type", &CHOICE, offsetof(model_config, type), .choices = MODEL_NAMES},
-    {"bottom", &SIZES, offsetof(model_config, bottom), .least = 1, .most = MAX_LAYER_WIDTH,
-     .most_items = MAX_SIZE_ITEMS},
-    {"top", &SIZES, offsetof(model_config, top), .least = 1, .most = MAX_LAYER_WIDTH,
-     .most_items = MAX_SIZE_ITEMS},
-    {"cross_layers", &INTEGER, offsetof(model_config, cross_layers), .most = MAX_SIZE_ITEMS},
-    {"cross_rank", &INTEGER, offsetof(model_config, cross_rank), .least = 1,
-     .most = MAX_LAYER_WIDTH},
-    {"dropout", &REAL, offsetof(model_config, dropout), .most = 0.99},
-    {0},
-};
 
 static const field TRAIN_FIELDS[] = {
     {"batch_size", &INTEGER, offsetof(train_config, batch_size), .least = 1,
@@ -95,20 +50,6 @@ static void set_defaults(sb_job *job)
                                 .shuffle = true,
                                 .checkpoint_every.seconds = 600,
                                 .keep_checkpoints = 2};
-}
-
-/* Gives the model an output for each label. */
-static sb_status add_heads(const data_config *data, model_config *model)
-{
-    model->label_count = data_label_count(data);
-    for (int64_t i = 0; i < model->label_count; i++) {
-        model->label_weights[i] = data_label(data, i).weight;
-    }
-    int64_t last = model->top.count ? model->top.items[model->top.count - 1] : 0;
-    return last == 1 || last == model->label_count
-               ? SB_OK
-               : REFUSE("%s: model: top must end in 1, the logit of each label, as in top: [64, 1]",
-                        model->place);
 }
 
 /* A field that would have no effect is probably a mistake, so it is refused. */
@@ -161,7 +102,7 @@ sb_status job_read_fields(sb_job *job, const tree_node *root)
     SB_TRY(check_no_padding(job));
     complete_train(&job->train);
     if (job->model.place) {
-        SB_TRY(add_heads(&job->data, &job->model));
+        SB_TRY(model_complete(job));
     }
     SB_TRY(status_at(data_check(&job->data), "%s", job->path));
     return status_at(check_no_idle_fields(job), "%s", job->path);

@@ -145,7 +145,7 @@ typedef struct block_list {
 } block_list;
 
 typedef struct head_config {
-    const char *label; /* or NULL */
+    const char *label; /* NULL if the job has just one */
     name_list inputs;
     size_list widths; /* of the hidden layers */
     const char *place;

@@ -2,6 +2,7 @@
 #include "run/outline.h"
 
 #include "job/labels.h"
+#include "job/wiring.h"
 #include "store/recording/parts.h"
 
 /* A recording's sample is its first step's parts, up to this size of their files. */
@@ -47,7 +48,8 @@ sb_status outline_hints(arena *memory, network_request *request)
     request->dense_inputs = data_dense_columns(&job->data).count;
     /* A job with no data names no dense inputs. Their number barely affects the plan, so assume
      * one. */
-    if (request->dense_inputs == 0 && job->model.bottom.count > 0 && job->data.train.count == 0) {
+    bool reads_dense = job->model.bottom.count > 0 || graph_reads(&job->model, ALL_DENSE);
+    if (request->dense_inputs == 0 && reads_dense && job->data.train.count == 0) {
         request->dense_inputs = 1;
     }
     request->batch_size = job->train.batch_size;

@@ -314,6 +314,157 @@ static void a_resumed_job_may_change_betas_and_init_range_with_a_warning(void)
     }
 }
 
+/* A graph's blocks and heads start on line 5. */
+#define GRAPH \
+    "data: {label: [y, bought], dense: [price]}\n" \
+    "tables: [{name: t, dim: 4, features: [a, b]}]\n" \
+    "model:\n type: graph\n"
+#define HEADS_ON(inputs) " heads: [{label: y, inputs: " inputs "}, {label: bought, inputs: a}]\n"
+#define ONE_BLOCK(keys) GRAPH " blocks:\n - {" keys "}\n" HEADS_ON("m")
+
+static const char TOWERS[] =
+    GRAPH " blocks:\n"
+          " - {name: m, type: mlp, inputs: [a, price], widths: [8, 4], dropout: 0.25}\n"
+          " - {name: \"null: [x.0\\n\", type: cross, inputs: [m, dense]}\n"
+          " - {name: d, type: dot, inputs: [m, b]}\n"
+          " heads:\n"
+          " - {label: bought, inputs: [d], widths: []}\n"
+          " - {label: y, inputs: [\"null: [x.0\\n\"], widths: 3}\n";
+
+static void a_graph_is_read_with_its_heads_in_the_labels_order_and_reads_back(void)
+{
+    const sb_job *jobs[2] = {loaded(TOWERS, "model.precision=auto")};
+    span written;
+    MUST(job_emit(&test_memory, job_to_json(jobs[0]), &written));
+    MUST(job_parse_stored(&test_memory, "stored", written, &jobs[1]));
+    for (int i = 0; i < COUNT_OF(jobs); i++) {
+        const model_config *model = &jobs[i]->model;
+        const block_config *blocks = model->blocks.items;
+        const head_config *heads = model->heads.items;
+        CU_ASSERT(model->type == MODEL_GRAPH && model->precision == PRECISION_AUTO);
+        CU_ASSERT_FATAL(model->blocks.count == 3 && model->heads.count == 2);
+        CU_ASSERT(blocks[0].type == BLOCK_MLP && blocks[0].widths.items[1] == 4);
+        CU_ASSERT(blocks[0].dropout == 0.25 && blocks[1].dropout == 0);
+        CU_ASSERT(blocks[1].type == BLOCK_CROSS && blocks[1].layers == 1 && blocks[1].rank == 0);
+        CU_ASSERT(blocks[2].type == BLOCK_DOT && blocks[2].layers == 0);
+        CU_ASSERT_STRING_EQUAL(blocks[1].name, "null: [x.0\n");
+        CU_ASSERT_STRING_EQUAL(heads[0].inputs.items[0], blocks[1].name);
+        CU_ASSERT(heads[0].widths.count == 1 && heads[1].widths.count == 0);
+    }
+}
+
+static void a_preset_in_fp32_is_written_without_the_keys_of_graphs_or_precision(void)
+{
+    span written;
+    const sb_job *job = loaded(TABLE "model: {top: 1, precision: fp32}", NULL);
+    MUST(job_emit(&test_memory, job_to_json(job), &written));
+    CU_ASSERT_PTR_NOT_NULL(strstr(
+        written.data, "\nmodel: {type: \"dlrm\", top: [1], cross_layers: 0, dropout: 0.0}\n"));
+}
+
+static void a_fault_in_a_graph_names_the_line_of_its_block_or_head(void)
+{
+    const char *const cases[][2] = {
+        {ONE_BLOCK("type: dot, inputs: a"), "job.yaml:6: a block needs a name and a type"},
+        {ONE_BLOCK("name: m, inputs: a"), "job.yaml:6: a block needs a name and a type"},
+        {ONE_BLOCK("name: m, type: conv"), "not one of mlp, cross, dot"},
+        {ONE_BLOCK("name: m, type: dot"), "job.yaml:6: block \"m\": type: dot needs inputs"},
+        {ONE_BLOCK("name: m, type: dot, inputs: []"), "job.yaml:6: block \"m\": inputs is empty"},
+        {ONE_BLOCK("name: m, type: mlp, inputs: a"), "type: mlp needs widths"},
+        {ONE_BLOCK("name: m, type: mlp, inputs: a, widths: []"), "widths is empty"},
+        {ONE_BLOCK("name: m, type: mlp, inputs: a, widths: 2, rank: 1"),
+         "job.yaml:6: block \"m\": rank belongs to type: cross"},
+        {ONE_BLOCK("name: m, type: cross, inputs: a, dropout: 0"), "dropout belongs to type: mlp"},
+        {ONE_BLOCK("name: m, type: cross, inputs: a, layers: 0"), "not a whole number from 1"},
+        {ONE_BLOCK("name: m, type: dot, inputs: [a, b, a]"),
+         "job.yaml:6: block \"m\": input \"a\" appears twice"},
+        {ONE_BLOCK("name: m, type: dot, inputs: [a, m]"), "job.yaml:6: block \"m\": reads itself"},
+        {ONE_BLOCK("name: n, type: cross, inputs: a"), "job.yaml:6: block \"n\": nothing reads it"},
+        {ONE_BLOCK("name: dense, type: cross, inputs: a"), "stands for all dense columns"},
+        {ONE_BLOCK("name: b, type: cross, inputs: a"),
+         "job.yaml:6: block \"b\": that name already stands for a feature"},
+        {ONE_BLOCK("name: price, type: cross, inputs: a"), "stands for a dense column"},
+        {ONE_BLOCK("name: m, type: cross, inputs: a}\n - {name: m, type: cross, inputs: b"),
+         "job.yaml:7: block \"m\" appears twice"},
+        {ONE_BLOCK("name: m, type: cross, inputs: n}\n - {name: n, type: cross, inputs: b"),
+         "job.yaml:6: block \"m\": reads the later block \"n\""},
+        {GRAPH HEADS_ON("[]"), "job.yaml:5: a head needs inputs"},
+        {GRAPH HEADS_ON("[b, b]"), "job.yaml:5: head: input \"b\" appears twice"},
+        {GRAPH " heads: {inputs: a}", "job.yaml:5: the job has several labels"},
+        {GRAPH " heads: {label: Bough, inputs: a}",
+         "job.yaml:5: the head has the unknown label \"Bough\"; the nearest is \"bought\""},
+        {GRAPH " heads: {label: y, inputs: a}", "job.yaml:3: model: label \"bought\" has no head"},
+        {GRAPH " heads:\n - {label: y, inputs: a}\n - {label: y, inputs: b}",
+         "job.yaml:7: this head's label already has the head at"},
+        {GRAPH, "job.yaml:3: model: a graph needs heads"},
+        {GRAPH " top: 1\n" HEADS_ON("a"), "bottom and top belong to type: dlrm and dcn"},
+        {GRAPH " cross_layers: 0\n" HEADS_ON("a"), "give layers and rank to a cross block"},
+        {TABLE "model: {type: graph, heads: {label: y, inputs: a}}", "the job names no label"},
+        {TABLE "model: {top: 1, heads: {inputs: a}}", "blocks and heads belong to type: graph"},
+        {TABLE "model: {top: 1, precision: fp16}", "not one of fp32, bf16, auto"},
+    };
+    const sb_job *job = NULL;
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        ASSERT_REFUSED(load(cases[i][0], NULL, &job), cases[i][1]);
+    }
+}
+
+/* A graph in which each block reads the same features, and the head reads all blocks. */
+static sb_status load_wide_graph(int block_count, int feature_count, const sb_job **job)
+{
+    char *text = NEW(char, 1 << 20);
+    char *end = text + sprintf(text, TABLE "data: {missing: &inputs [");
+    for (int i = 0; i < feature_count; i++) {
+        end += sprintf(end, "f%d, ", i);
+    }
+    end += sprintf(end, "]}\nmodel:\n type: graph\n heads: {inputs: [");
+    for (int i = 0; i < block_count; i++) {
+        end += sprintf(end, "b%d, ", i);
+    }
+    end += sprintf(end, "]}\n blocks:\n");
+    for (int i = 0; i < block_count; i++) {
+        end += sprintf(end, " - {name: b%d, type: dot, inputs: *inputs}\n", i);
+    }
+    return load(text, NULL, job);
+}
+
+static void the_largest_graph_can_be_stored_and_a_larger_one_is_refused(void)
+{
+    const sb_job *job = NULL;
+    span written;
+    MUST(load_wide_graph(1024, 64, &job));
+    MUST(job_emit(&test_memory, job_to_json(job), &written));
+    ASSERT_REFUSED(load_wide_graph(1025, 1, &job), "job.yaml:1031: a graph has up to 1024 blocks");
+    ASSERT_REFUSED(load_wide_graph(1024, 16384, &job),
+                   "job.yaml:11: the blocks have more than 65536 inputs");
+}
+
+static void settings_reach_blocks_by_name_and_heads_by_label(void)
+{
+    CU_ASSERT_EQUAL(loaded(TOWERS, "model.blocks.m.widths=9")->model.blocks.items->widths.count, 1);
+    CU_ASSERT_EQUAL(loaded(TOWERS, "model.blocks.1.rank=2")->model.blocks.items[1].rank, 2);
+    const sb_job *job = loaded(TOWERS, "model.heads.bought.widths=[5, 6]");
+    CU_ASSERT_EQUAL(job->model.heads.items[1].widths.count, 2);
+    ASSERT_REFUSED(load(TOWERS, "model.blocks.n.rank=2", &job), "has no \"n\"");
+}
+
+static void a_resumed_job_may_change_its_precision_and_not_its_graph(void)
+{
+    const sb_job *saved = loaded(TOWERS, NULL);
+    const sb_job *faster = loaded(TOWERS, "model.precision=bf16");
+    MUST(job_check_same_model(saved, faster));
+    ASSERT_REFUSED(job_check_same_rates(saved, faster),
+                   "model: precision: the checkpoint has \"fp32\", and the job has \"bf16\"");
+    MUST(job_check_same_model(saved, loaded(TOWERS, "model.heads.bought.widths=null")));
+    ASSERT_REFUSED(job_check_same_model(saved, loaded(TOWERS, "model.blocks.d.inputs=[b, m]")),
+                   "model: blocks: \"d\": inputs: the checkpoint has");
+    ASSERT_REFUSED(job_check_same_model(saved, loaded(TOWERS, "model.heads.y.widths=4")),
+                   "model: heads: item 0: widths: the checkpoint has [3]");
+
+    const char *lone = TABLE "data: {label: y}\nmodel: {type: graph, heads: [{inputs: a}]}";
+    MUST(job_check_same_model(loaded(lone, NULL), loaded(lone, "model.heads.0.label=y")));
+}
+
 /* Adds a key's whole path, such as "data.join.file", and gives it. */
 static const char *add_key(dictionary *keys, const char *section, const char *key)
 {
@@ -420,6 +571,12 @@ const CU_TestInfo JOB_TESTS[] = {
     TEST(betas_ranges_and_padding_ids_are_stored_exactly_and_only_when_set),
     TEST(only_a_table_under_adam_inherits_betas),
     TEST(a_resumed_job_may_change_betas_and_init_range_with_a_warning),
+    TEST(a_graph_is_read_with_its_heads_in_the_labels_order_and_reads_back),
+    TEST(a_preset_in_fp32_is_written_without_the_keys_of_graphs_or_precision),
+    TEST(a_fault_in_a_graph_names_the_line_of_its_block_or_head),
+    TEST(the_largest_graph_can_be_stored_and_a_larger_one_is_refused),
+    TEST(settings_reach_blocks_by_name_and_heads_by_label),
+    TEST(a_resumed_job_may_change_its_precision_and_not_its_graph),
     TEST(the_page_lists_exactly_the_keys_that_each_section_accepts),
     CU_TEST_INFO_NULL,
 };

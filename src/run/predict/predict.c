@@ -37,7 +37,8 @@ static sb_status adapt_job(arena *memory, const predictor *p, const sb_job *save
     SB_TRY(output_spare_job(&p->out, job));
     job->optimizer.dense.type = SB_OPTIMIZER_SGD;
     job->train.wire_dtype = SB_FP32;
-    return status_at(job_check_same_model(saved, adapted),
+    return status_at(status_first(job_check_same_model(saved, adapted),
+                                  job_check_same_precision(saved, adapted)),
                      "--set may only say how to read the files");
 }
 
