@@ -22,15 +22,16 @@ typedef struct group {
 typedef struct workload {
     const char *name;
     int64_t dim;
-    int64_t samples; /* in a part */
-    bool is_skewed;  /* ids follow Zipf's law, with the hot rows anywhere */
-    const char *layers;
+    int64_t samples;          /* in a part */
+    bool is_skewed;           /* ids follow Zipf's law, with the hot rows anywhere */
+    const char *layers;       /* of a DLRM, or NULL for the model of write_ranker */
     group groups[MAX_GROUPS]; /* up to one with no rows */
 } workload;
 
 // clang-format off
 #define ONE(rows) {rows, 1, 0, false}
 #define BAG(rows, size) {rows, size, 0, false}
+#define SESSION_TABLES {{500000, 40, 11, true}, {500000, 2, 7, false}}
 
 static const workload WORKLOADS[] = {
     /* The vocabularies of Criteo's Kaggle challenge. */
@@ -45,8 +46,8 @@ static const workload WORKLOADS[] = {
       ONE(1543), ONE(63), BAG(1000000, 7), BAG(1000000, 3), BAG(405282, 8), ONE(10), BAG(2209, 6),
       BAG(11938, 9), BAG(155, 5), ONE(4), ONE(976), ONE(14), BAG(1000000, 12), BAG(1000000, 100),
       BAG(1000000, 27), BAG(590152, 10), BAG(12973, 3), ONE(108), ONE(36)}},
-    {"session", 64, 4096, true, "bottom: [128, 64], top: [256, 128, 1]",
-     {{500000, 40, 11, true}, {500000, 2, 7, false}}},
+    {"session", 64, 4096, true, "bottom: [128, 64], top: [256, 128, 1]", SESSION_TABLES},
+    {"ranker", 64, 4096, true, NULL, SESSION_TABLES},
     {"cold", 128, 2048, false, "bottom: [128], top: [128, 1]", {{1000000, 20, 7, false}}},
     {"single", 64, 4096, true, "bottom: [64], top: [64, 1]", {BAG(8000000, 50)}},
 };
@@ -88,6 +89,35 @@ static sb_status list_tables(writer *w, int64_t times, int64_t rows_over)
     return SB_OK;
 }
 
+static void write_keys(FILE *to, const writer *w, bool of_histories)
+{
+    const char *separator = "";
+    for (int64_t t = 0; t < w->table_count; t++) {
+        if (w->tables[t].is_history == of_histories) {
+            fprintf(to, "%s%s", separator, w->keys[t]);
+            separator = ", ";
+        }
+    }
+}
+
+/* A tower on the histories, which a session's samples share, and one on the dense inputs. */
+static void write_ranker(FILE *to, const writer *w)
+{
+    fputs("model:\n"
+          "  type: graph\n"
+          "  blocks:\n"
+          "    - {name: profile, type: mlp, widths: [512, 256], inputs: [",
+          to);
+    write_keys(to, w, true);
+    fputs("]}\n"
+          "    - {name: context, type: mlp, widths: [128, 64], inputs: [dense]}\n"
+          "  heads:\n"
+          "    - {widths: [256, 128], inputs: [profile, context, ",
+          to);
+    write_keys(to, w, false);
+    fputs("]}\n", to);
+}
+
 static bool write_job(FILE *to, const void *subject)
 {
     const writer *w = subject;
@@ -97,11 +127,14 @@ static bool write_job(FILE *to, const void *subject)
                 "  - {name: t%" PRId64 ", rows: %" PRId64 ", dim: %" PRId64 ", features: [%s]}\n",
                 t, w->tables[t].rows, w->shape.dim, w->keys[t]);
     }
-    return fprintf(to,
-                   "model: {type: dlrm, %s}\n"
-                   "optimizer: {sparse: {type: rowwise_adagrad, lr: 0.01}, dense: {type: adagrad, "
-                   "lr: 0.01}}\n",
-                   w->shape.layers) > 0;
+    if (w->shape.layers) {
+        fprintf(to, "model: {type: dlrm, %s}\n", w->shape.layers);
+    } else {
+        write_ranker(to, w);
+    }
+    return fputs("optimizer: {sparse: {type: rowwise_adagrad, lr: 0.01}, dense: {type: adagrad, "
+                 "lr: 0.01}}\n",
+                 to) >= 0;
 }
 
 /* Multiplying by a prime above the rows permutes them. */
@@ -204,8 +237,8 @@ static sb_status run(int argc, char **argv)
             return write_recording(&w, argv[2]);
         }
     }
-    return REFUSE("usage: workload onehot|multihot|session|cold|single FOLDER [SAMPLES_TIMES "
-                  "[TABLES_TIMES [ROWS_OVER]]]");
+    return REFUSE("usage: workload onehot|multihot|session|ranker|cold|single FOLDER "
+                  "[SAMPLES_TIMES [TABLES_TIMES [ROWS_OVER]]]");
 }
 
 int main(int argc, char **argv)

@@ -24,5 +24,5 @@ tables:
   - {<<: *table, name: native_country}
   - {<<: *table, name: capital_gain}
   - {<<: *table, name: capital_loss}
-model: {type: dcn, bottom: [32, 16], top: [64, 32, 1], cross_layers: 1, dropout: 0.2}
+model: {type: dcn, precision: auto, bottom: [32, 16], top: [64, 32, 1], cross_layers: 1, dropout: 0.2}
 train: {batch_size: 256, epochs: 20, patience: 3}

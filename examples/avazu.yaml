@@ -28,7 +28,7 @@ tables:
   - {<<: *table, name: C19}
   - {<<: *table, name: C20}
   - {<<: *table, name: C21}
-model: {type: dcn, top: [512, 256, 1], cross_layers: 2}
+model: {type: dcn, precision: auto, top: [512, 256, 1], cross_layers: 2}
 optimizer:
   sparse: {type: rowwise_adagrad, lr: 0.02}
   dense: {type: adam, lr: 0.001}

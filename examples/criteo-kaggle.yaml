@@ -33,7 +33,7 @@ tables:
   - {<<: *table, name: C24}
   - {<<: *table, name: C25}
   - {<<: *table, name: C26}
-model: {type: dcn, bottom: [256, 64], top: [512, 256, 1], cross_layers: 2}
+model: {type: dcn, precision: auto, bottom: [256, 64], top: [512, 256, 1], cross_layers: 2}
 optimizer:
   sparse: {type: rowwise_adagrad, lr: 0.02}
   dense: {type: adam, lr: 0.001}

@@ -34,7 +34,7 @@ tables:
   - {name: C24, rows: 200000, dim: 128}
   - {name: C25, rows: 20000, dim: 128}
   - {name: C26, rows: 20000, dim: 128}
-model: {type: dcn, bottom: [512, 256, 128], top: [1024, 1024, 512, 256, 1], cross_layers: 3, cross_rank: 512}
+model: {type: dcn, precision: auto, bottom: [512, 256, 128], top: [1024, 1024, 512, 256, 1], cross_layers: 3, cross_rank: 512}
 optimizer:
   sparse: {type: rowwise_adagrad, lr: 0.005}
   dense: {type: adagrad, lr: 0.005}

@@ -23,7 +23,7 @@ tables:
   - {<<: *table, name: movie, features: "item_id:token"}
   - {<<: *table, name: year, features: "release_year:token"}
   - {<<: *table, name: genres, features: "class:token_seq", list_separator: " ", pooling: mean}
-model: {type: dcn, bottom: [32, 16], top: [256, 256, 1], cross_layers: 2, dropout: 0.2}
+model: {type: dcn, precision: auto, bottom: [32, 16], top: [256, 256, 1], cross_layers: 2, dropout: 0.2}
 optimizer:
   sparse: {type: adam, lr: 0.005}
   dense: {type: adam, lr: 0.005}

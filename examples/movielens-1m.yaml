@@ -26,7 +26,7 @@ tables:
   - {<<: *table, name: movie}
   - {<<: *table, name: title, list_separator: " ", pooling: mean}   # the year is its last word
   - {<<: *table, name: genres, list_separator: "|", pooling: mean}
-model: {type: dcn, bottom: [32, 16], top: [256, 256, 1], cross_layers: 2, dropout: 0.2}
+model: {type: dcn, precision: auto, bottom: [32, 16], top: [256, 256, 1], cross_layers: 2, dropout: 0.2}
 optimizer:
   sparse: {type: adam, lr: 0.005}
   dense: {type: adam, lr: 0.005}

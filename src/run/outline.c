@@ -56,6 +56,18 @@ sb_status outline_hints(arena *memory, network_request *request)
     return take_stated_tables(memory, "there is no data to give it a vocabulary", request);
 }
 
+/* A graph finds a dense column by its place among the names. */
+static sb_status check_dense_names(const sb_job *job, const recording *r)
+{
+    int64_t named = data_dense_columns(&job->data).count;
+    if (r->for_model && job->model.type == MODEL_GRAPH && named > 0 && named != r->dense_inputs) {
+        return REFUSE("%s: data.dense names %" PRId64 " column%s, and the recording has %" PRId64
+                      "; name each of them, in order",
+                      job->path, named, plural(named), r->dense_inputs);
+    }
+    return SB_OK;
+}
+
 sb_status outline_recording(arena *memory, const char *folder, const sb_job_options *overrides,
                             network_request *request, recording *r, table_set *tables)
 {
@@ -64,6 +76,7 @@ sb_status outline_recording(arena *memory, const char *folder, const sb_job_opti
     SB_TRY(path_join(memory, folder, JOB_FILE, &path));
     SB_TRY(job_load(memory, path, overrides, &request->job));
     SB_TRY(take_stated_tables(memory, "a recording's ids are row numbers", request));
+    SB_TRY(check_dense_names(request->job, r));
     request->with_model = r->for_model;
     request->dense_inputs = r->dense_inputs;
     r->label_count = data_label_count(&request->job->data);

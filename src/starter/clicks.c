@@ -24,7 +24,7 @@ static const char JOB[] =
     "  - {name: category, dim: 16}\n"
     "  - {name: item, rows: 1000, dim: 16, ids: direct, features: [item, history], "
     "pooling: mean}\n"
-    "model: {type: dlrm, bottom: [32, 16], top: [64, 32, 1]}\n"
+    "model: {type: dlrm, precision: auto, bottom: [32, 16], top: [64, 32, 1]}\n"
     "optimizer:\n"
     "  sparse: {type: rowwise_adagrad, lr: 0.05}\n"
     "  dense: {type: adam, lr: 0.002}\n"

@@ -109,10 +109,10 @@ static void write_training(FILE *to, const suggested_job *job)
     const file_sample *s = job->sample;
     int64_t batch_size = INT64_C(1) << bits_for(s->rows / STEPS_IN_AN_EPOCH / 2);
     batch_size = s->is_whole ? min64(max64(batch_size, MIN_BATCH), MAX_BATCH) : MAX_BATCH;
-    fprintf(
-        to,
-        "model: {type: dcn, %stop: [128, 64, 1], cross_layers: 2, cross_rank: 32, dropout: 0.3}\n",
-        json_object_get(job->data, "dense") ? "bottom: [64, 32], " : "");
+    fprintf(to,
+            "model: {type: dcn, precision: auto, %stop: [128, 64, 1], cross_layers: 2, "
+            "cross_rank: 32, dropout: 0.3}\n",
+            json_object_get(job->data, "dense") ? "bottom: [64, 32], " : "");
     fputs("optimizer:\n"
           "  sparse: {type: rowwise_adagrad, lr: 0.1}\n"
           "  dense: {type: adam, lr: 0.002}\n",

@@ -160,6 +160,9 @@ static sb_status adapt_job(arena *memory, const sb_job *given, sb_job *job)
     static const char *files[] = {"train.csv", "eval.csv"};
     const data_config *old = &given->data;
     *job = *given;
+    if (job->model.precision == PRECISION_FP32) {
+        job->model.precision = PRECISION_AUTO;
+    }
     job->data = (data_config){.train = {files, 1},
                               .eval = {files + 1, 1},
                               .dialect.quotes = true,

@@ -6,6 +6,7 @@
 
 #include "base/draft.h"
 #include "base/folder.h"
+#include "job/data_fields.h"
 #include "job/emit.h"
 #include "job/fields.h"
 #include "store/recording/parts.h"
@@ -36,7 +37,17 @@ sb_status recorder_init(int rank, const sb_train_options *options, recorder *r)
     return folder_create(r->folder);
 }
 
-/* The run's job with no data but the names of its labels: the tables have their rows, and take row
+/* What the model refers to by name: the labels, and for a graph the dense columns. */
+static json_t *recorded_data(const sb_job *job, const json_t *data)
+{
+    name_list dense = data_dense_columns(&job->data);
+    json_t *recorded = json_pack("{s:O*}", "label", json_object_get(data, "label"));
+    return job->model.type == MODEL_GRAPH
+               ? json_put(recorded, "dense", json_of_names(dense.items, dense.count))
+               : recorded;
+}
+
+/* The run's job with no data files: the tables have their rows, and take row
  * numbers. The seed decides how bf16 tables are rounded, and what dropout drops. */
 static json_t *recorded_job(const network *n, const sb_job *job)
 {
@@ -50,9 +61,7 @@ static json_t *recorded_job(const network *n, const sb_job *job)
     recorded = json_put(recorded, "train",
                         json_pack("{s:I, s:s}", "seed", (json_int_t)job->train.seed, "wire_dtype",
                                   DTYPE_NAMES[job->train.wire_dtype]));
-    recorded = json_put(
-        recorded, "data",
-        json_pack("{s:O*}", "label", json_object_get(json_object_get(run, "data"), "label")));
+    recorded = json_put(recorded, "data", recorded_data(job, json_object_get(run, "data")));
     json_decref(run);
     return recorded;
 }
