@@ -22,7 +22,7 @@ noinst_LTLIBRARIES = libinternal.la
 libinternal_la_SOURCES =
 libinternal_la_LIBADD = $(MPI_LIBS) $(PRIVATE_LIBS)
 PRIVATE_LIBS = $(HWLOC_LIBS) $(OPENBLAS_LIBS) $(YAML_LIBS) $(JANSSON_LIBS) $(XXHASH_LIBS) \
-	$(ZLIB_LIBS) $(ZSTD_LIBS) $(DUCKDB_LIBS) -lm
+	$(ZLIB_LIBS) $(ZSTD_LIBS) $(DUCKDB_LIBS) $(ONEDNN_LIBS) -lm
 
 # The layers, lowest first, each with its sources and public headers. A layer uses only those before
 # it; tests/source/layers.sh reads this list.

@@ -92,6 +92,40 @@ AS_IF([test "$have_duckdb" = yes],
   [AC_MSG_ERROR([DuckDB's C library is missing; scripts/install-duckdb installs it])])
 AC_SUBST([HAVE_DUCKDB], [$have_duckdb])
 
+# oneDNN is loaded at run time, so only its headers are needed here.
+AC_ARG_WITH([onednn],
+  [AS_HELP_STRING([--with-onednn@<:@=PREFIX@:>@],
+    [multiply in bf16 through oneDNN @<:@default: if it is installed@:>@])],
+  [], [with_onednn=check])
+have_onednn=no
+AS_CASE([$with_onednn], [no|yes|check], [],
+  [CPPFLAGS="$CPPFLAGS -isystem $with_onednn/include"
+   onednn_folder=
+   for folder in lib64 lib; do
+     AS_IF([test -e "$with_onednn/$folder/libdnnl.so"],
+       [onednn_folder=`cd "$with_onednn/$folder" && pwd`])
+   done
+   AS_IF([test -z "$onednn_folder"],
+     [AC_MSG_ERROR([there is no libdnnl.so in $with_onednn/lib or $with_onednn/lib64])])
+   AC_DEFINE_UNQUOTED([ONEDNN_FOLDER], ["$onednn_folder/"], [Where oneDNN is loaded from.])])
+AS_IF([test "$with_onednn" != no],
+  [AC_MSG_CHECKING([for oneDNN])
+   AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[
+#include <oneapi/dnnl/dnnl.h>
+#if !defined __x86_64__ || DNNL_VERSION_MAJOR > 3 || DNNL_VERSION_MAJOR * 100 + DNNL_VERSION_MINOR < 206
+#error another processor or release
+#endif
+#if DNNL_CPU_RUNTIME != DNNL_RUNTIME_OMP && DNNL_CPU_RUNTIME != DNNL_RUNTIME_SEQ
+#error its products cannot be kept on one thread
+#endif]])], [have_onednn=yes])
+   AC_MSG_RESULT([$have_onednn])])
+AS_IF([test "$have_onednn" = yes], [AC_SUBST([ONEDNN_LIBS], [-ldl])],
+  [test "$with_onednn" != no && test "$with_onednn" != check],
+  [AC_MSG_ERROR([--with-onednn needs x86-64, and an OpenMP or sequential build of oneDNN 2.6 to 3.x.
+On Debian or Ubuntu: apt-get install libdnnl-dev])])
+AC_SUBST([HAVE_ONEDNN], [$have_onednn])
+AM_CONDITIONAL([WITH_ONEDNN], [test "$have_onednn" = yes])
+
 AC_ARG_ENABLE([werror],
   [AS_HELP_STRING([--enable-werror], [treat the compiler's warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])

@@ -112,8 +112,8 @@ sb_status print_version(void)
     sb_platform platform = {.struct_size = sizeof platform};
     sb_status status = sb_platform_describe(&platform);
     if (!status) {
-        printf("shardbag %s\nMPI:     %s\nBLAS:    %s\nkernels: %s\nParquet: %s\n", sb_version(),
-               platform.mpi, platform.blas, platform.kernels,
+        printf("shardbag %s\nMPI:     %s\nBLAS:    %s\noneDNN:  %s\nkernels: %s\nParquet: %s\n",
+               sb_version(), platform.mpi, platform.blas, platform.onednn, platform.kernels,
                platform.reads_parquet ? "yes" : "no");
     }
     return status;

@@ -16,6 +16,8 @@ typedef struct sb_platform {
     char blas[SB_PLATFORM_TEXT_BYTES]; /* OpenBLAS's release, options and kernels */
     const char *kernels;               /* the set that this process would run; lasts for ever */
     bool reads_parquet;
+    /* oneDNN's release, "no" in a build without it, or why it cannot be used; lasts for ever */
+    const char *onednn;
 } sb_platform;
 
 /* Fills in `platform`. Fails if the environment variable SHARDBAG_KERNELS names a set that is

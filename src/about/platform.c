@@ -1,4 +1,4 @@
-/* Reports the release, and the MPI, BLAS, kernels and Parquet support that it runs with. */
+/* Reports the release, and the MPI, BLAS, oneDNN, kernels and Parquet support that it runs with. */
 #include <shardbag/platform.h>
 #include <stdio.h>
 
@@ -6,6 +6,7 @@
 #include "comm/transport/mpi_library.h"
 #include "kernel/kernels.h"
 #include "nn/blas.h"
+#include "nn/products/onednn/release.h"
 #include "source/parquet.h"
 
 const char *sb_version(void)
@@ -17,7 +18,9 @@ sb_status sb_platform_describe(sb_platform *platform)
 {
     kernel_level level = KERNELS_REFERENCE;
     SB_TRY(status_at(kernels_choose_level(getenv(KERNELS_VARIABLE), &level), KERNELS_VARIABLE));
-    sb_platform described = {.kernels = kernels_at(level)->name, .reads_parquet = PARQUET_IS_BUILT};
+    sb_platform described = {.kernels = kernels_at(level)->name,
+                             .reads_parquet = PARQUET_IS_BUILT,
+                             .onednn = onednn_description()};
     comm_name_library(described.mpi, sizeof described.mpi);
     snprintf(described.blas, sizeof described.blas, "%s", blas_description());
     return STRUCT_EXPORT(platform, &described);

@@ -8,6 +8,9 @@ grep -qx "shardbag $VERSION" out || fail "no release"
 mpi_release=$(grep -oE -m 1 '[0-9]+\.[0-9]+(\.[0-9]+)?' <<<"$MPIRUN_VERSION")
 grep -q "^MPI: .*$mpi_release" out || fail "another MPI than the launcher's"
 grep -q '^BLAS: *OpenBLAS [0-9]' out || fail "no BLAS"
+onednn_release=no
+[ "$HAVE_ONEDNN" = no ] || onednn_release='[23]\.[0-9]+\.[0-9]+'
+grep -qxE "oneDNN: +$onednn_release" out || fail "wrong about oneDNN"
 grep -qx "kernels: $(kernel_sets | tail -n 1)" out || fail "not the widest kernels"
 grep -qx "Parquet: $HAVE_DUCKDB" out || fail "wrong about Parquet"
 

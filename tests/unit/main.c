@@ -4,7 +4,7 @@
 extern const CU_TestInfo BASE_TESTS[], KEY_TESTS[], SAFETENSORS_TESTS[], JOB_TESTS[], BATCH_TESTS[],
     BATCH_OPERATION_TESTS[], BATCH_FILE_TESTS[], DEDUP_TESTS[], KERNEL_TESTS[], CLUSTER_TESTS[],
     STATISTICS_TESTS[], PLAN_TESTS[], SEARCH_TESTS[], PLAN_FILE_TESTS[], MODEL_TESTS[],
-    ORDER_TESTS[], LOCK_TESTS[], OVERLAY_TESTS[];
+    ORDER_TESTS[], LOCK_TESTS[], OVERLAY_TESTS[], PRODUCT_TESTS[];
 
 int main(int argc, char **argv)
 {
@@ -19,6 +19,7 @@ int main(int argc, char **argv)
         {"batch files", BATCH_FILE_TESTS},
         {"dedup", DEDUP_TESTS},
         {"kernels", KERNEL_TESTS},
+        {"products", PRODUCT_TESTS},
         {"cluster", CLUSTER_TESTS},
         {"statistics", STATISTICS_TESTS},
         {"plan", PLAN_TESTS},

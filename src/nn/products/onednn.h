@@ -4,7 +4,8 @@
 
 #include "nn/products/products.h"
 
-/* NULL if the build lacks oneDNN, or oneDNN has no bf16 products for this processor. */
+/* NULL if the build lacks oneDNN, it cannot be loaded, or it has no kernels for bf16 instructions
+ * of this processor. Its ReLU keeps NaN, and gives -0 for a negative sum. */
 const product_backend *onednn_products(void);
 
 /* Whether those run on instructions that make them faster than fp32 products. */
