@@ -162,18 +162,31 @@ static json_t *json_of_values(name_list values)
 
 /* A list of negative values is ignored beside a list of positive ones, where it only serves to find
  * bad rows. */
+static json_t *describe_meaning(const sb_job *job, int64_t number)
+{
+    label_config label = data_label(&job->data, number);
+    label.rule = label_rule_is_usual(&label.rule) ? plain_label(NULL).rule : label.rule;
+    name_list negative = label.rule.positive.count ? (name_list){0} : label.rule.negative;
+    return json_pack("{s:o, s:o, s:o, s:o}", "column",
+                     json_of_folded(label.column ? label.column : ""), "threshold",
+                     json_real_or_null(label.rule.threshold), "positive",
+                     json_of_values(label.rule.positive), "negative", json_of_values(negative));
+}
+
+sb_status job_check_same_meaning(const sb_job *saved, const char *holder, const sb_job *job,
+                                 int64_t number)
+{
+    return number < data_label_count(&saved->data)
+               ? require_equal(describe_meaning(saved, number), holder,
+                               describe_meaning(job, number))
+               : REFUSE("%s has fewer labels", holder);
+}
+
 static json_t *describe_meanings(const sb_job *job)
 {
     json_t *labels = json_array();
     for (int64_t i = 0; i < data_label_count(&job->data); i++) {
-        label_config label = data_label(&job->data, i);
-        label.rule = label_rule_is_usual(&label.rule) ? plain_label(NULL).rule : label.rule;
-        name_list negative = label.rule.positive.count ? (name_list){0} : label.rule.negative;
-        labels = json_push(labels, json_pack("{s:o, s:o, s:o, s:o}", "column",
-                                             json_of_folded(label.column ? label.column : ""),
-                                             "threshold", json_real_or_null(label.rule.threshold),
-                                             "positive", json_of_values(label.rule.positive),
-                                             "negative", json_of_values(negative)));
+        labels = json_push(labels, describe_meaning(job, i));
     }
     return json_pack("{s:{s:o}}", "data", "label", labels);
 }
@@ -181,6 +194,11 @@ static json_t *describe_meanings(const sb_job *job)
 sb_status job_check_same_meanings(const sb_job *saved, const char *holder, const sb_job *job)
 {
     return require_equal(describe_meanings(saved), holder, describe_meanings(job));
+}
+
+sb_status job_check_same_model_type(const sb_job *saved, const char *holder, const sb_job *job)
+{
+    return check_same(saved, holder, job, FIELDS({"model", FIELDS(FIELD("type"))}));
 }
 
 sb_status job_check_same_model(const sb_job *saved, const sb_job *job)

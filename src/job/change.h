@@ -22,6 +22,12 @@ sb_status job_check_same_bags(const sb_job *saved, const char *holder, const sb_
 /* The labels' columns, their order, and which of their values are positive. */
 sb_status job_check_same_meanings(const sb_job *saved, const char *holder, const sb_job *job);
 
+/* The same for just one of the job's labels. */
+sb_status job_check_same_meaning(const sb_job *saved, const char *holder, const sb_job *job,
+                                 int64_t number);
+
+sb_status job_check_same_model_type(const sb_job *saved, const char *holder, const sb_job *job);
+
 /* All that a resume must keep: the inputs, the shapes of the weights and of the optimizer state,
  * and the order of samples. The training rows are compared separately, by their digest. */
 sb_status job_check_same_model(const sb_job *saved, const sb_job *job);

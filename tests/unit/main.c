@@ -4,7 +4,7 @@
 extern const CU_TestInfo BASE_TESTS[], KEY_TESTS[], SAFETENSORS_TESTS[], JOB_TESTS[], BATCH_TESTS[],
     BATCH_OPERATION_TESTS[], BATCH_FILE_TESTS[], DEDUP_TESTS[], KERNEL_TESTS[], CLUSTER_TESTS[],
     STATISTICS_TESTS[], PLAN_TESTS[], SEARCH_TESTS[], PLAN_FILE_TESTS[], MODEL_TESTS[],
-    ORDER_TESTS[], LOCK_TESTS[], OVERLAY_TESTS[], PRODUCT_TESTS[];
+    ORDER_TESTS[], LOCK_TESTS[], OVERLAY_TESTS[], PRODUCT_TESTS[], STALE_TENSOR_TESTS[];
 
 int main(int argc, char **argv)
 {
@@ -14,6 +14,7 @@ int main(int argc, char **argv)
         {"overlays", OVERLAY_TESTS},
         {"safetensors", SAFETENSORS_TESTS},
         {"job", JOB_TESTS},
+        {"stale tensors", STALE_TENSOR_TESTS},
         {"batch", BATCH_TESTS},
         {"batch operations", BATCH_OPERATION_TESTS},
         {"batch files", BATCH_FILE_TESTS},

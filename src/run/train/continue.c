@@ -90,6 +90,13 @@ static sb_status inherit_tables(const warm_start *warm, const sb_collection *tab
     return as_damage(state_adopt_keys(tables, false));
 }
 
+/* State is named WEIGHTS:KIND, and a block's name in WEIGHTS may have colons too. */
+static span weights_of_state(const char *name)
+{
+    const char *colon = strrchr(name, ':');
+    return colon ? (span){name, colon - name} : span_of(name);
+}
+
 /* A tensor's optimizer state is kept only with its weights, even where its own shape would fit. The
  * list has `weight_count` tensors of weights, and then their state. */
 static sb_status inherit_model(const warm_start *warm, const slice_list *list, int64_t weight_count)
@@ -99,14 +106,15 @@ static sb_status inherit_model(const warm_start *warm, const slice_list *list, i
     for (int64_t i = 0; i < list->slice_count; i++) {
         const tensor_slice *slice = &list->slices[i];
         const tensor *t = &list->tensors[slice->tensor];
-        span of_weights = {t->name, (int64_t)strcspn(t->name, ":")};
-        bool is_kept = slice->tensor < weight_count
+        bool is_state = slice->tensor >= weight_count;
+        span of_weights = is_state ? weights_of_state(t->name) : span_of(t->name);
+        bool is_kept = !is_state
                            ? warm_start_has(warm, *t)
                            : warm->keeps_dense_state && dictionary_find(&kept, of_weights) >= 0;
         if (is_kept && !is_table_array(t->name)) {
             SB_TRY(dictionary_add(&scratch, &kept, of_weights, &(int64_t){0}));
             SB_TRY(shard_set_read(&warm->from->shards, t, *slice));
-        } else if (warm_start_clears(warm, *t)) {
+        } else if (tensor_is_cleared(&warm->stale, t->name)) {
             memset(slice->data, 0, (size_t)slice_bytes(slice));
         }
     }
@@ -135,6 +143,7 @@ sb_status start_by_continuing(const checkpoint *c, void *user)
         SB_TRY_ALL(t->context, warm_start_codebook(t->memory, &warm, &book));
         predecessor before = checkpoint_as_predecessor(c, false);
         SB_TRY(trainer_load_data(t, &book, &before));
+        SB_TRY_ALL(t->context, warm_start_keep_scaling(&warm, &t->corpus.decoder.codebook));
     }
     warm_start_keep_init(&warm, t->corpus.tables);
     SB_TRY(trainer_build_network(t, NULL, false));

@@ -1,6 +1,7 @@
 /* --init: starts a run from a file of weights. That is an export, which says how its model read the
  * data, or a state_dict from elsewhere. */
 #include "job/change.h"
+#include "job/rewiring.h"
 #include "run/train/rates.h"
 #include "run/train/start.h"
 #include "store/checksum.h"
@@ -25,6 +26,17 @@ static sb_status recall_export(arena *memory, const tensor_file *weights, predec
     return status_at(reader_check(&reader), "%s", path);
 }
 
+/* Tensors of the same names and shapes may still belong to a model that is wired otherwise. */
+static sb_status check_same_wiring(const sb_job *exported, const char *path, const sb_job *job)
+{
+    SCOPED_ARENA(scratch);
+    rewiring changed;
+    SB_TRY(job_check_same_inputs(exported, path, job));
+    SB_TRY(job_check_same_model_type(exported, path, job));
+    SB_TRY(rewiring_find(&scratch, exported, job, &(dictionary){0}, &changed));
+    return changed.reasons.count ? REFUSE("%s: %s", path, changed.reasons.items[0]) : SB_OK;
+}
+
 static sb_status review_export(const trainer *t, const tensor_file *weights, predecessor *before,
                                codebook *book)
 {
@@ -36,7 +48,7 @@ static sb_status review_export(const trainer *t, const tensor_file *weights, pre
     }
     SB_TRY(recall_export(t->memory, weights, before));
     const sb_job *exported = before->job;
-    SB_TRY(status_at(job_check_same_inputs(exported, path, t->job),
+    SB_TRY(status_at(check_same_wiring(exported, path, t->job),
                      "the weights were trained on other inputs; make the job agree with them"));
     warn_of(t->warner, status_at(job_check_same_bags(exported, path, t->job),
                                  "the weights were trained on other bags"));

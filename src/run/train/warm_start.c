@@ -8,9 +8,6 @@
 #include "store/table_arrays.h"
 #include "store/weights.h"
 
-static const char CHECKPOINT[] = "the checkpoint";
-static const char HEADS[] = "over_arch.model.1."; /* the prefix of the last layer's tensors */
-
 static sb_status add_mismatch(warm_start *warm, const char *thing, const char *name,
                               const char *why)
 {
@@ -60,59 +57,18 @@ static sb_status match_table(warm_start *warm, int64_t number)
                                       "is of another type");
 }
 
-/* Prepares a copy of either job for comparing the dense model's inputs. Tables that are not kept
- * become one placeholder, so that only their positions count. Those at the end shift no other
- * table's columns, and are left out. */
-static sb_status blank_fresh_tables(const warm_start *warm, sb_job *job)
-{
-    table_list all = job->tables;
-    job->tables = (table_list){0};
-    SB_TRY(RESERVE(warm->from->memory, job->tables.items, all.count));
-    for (int64_t t = 0; t < all.count; t++) {
-        int64_t number = dictionary_find(&warm->names, span_of(all.items[t].table.name));
-        bool is_kept = number >= 0 && warm->tables[number].saved_table >= 0;
-        job->tables.items[t] =
-            is_kept ? all.items[t] : (table_config){.table.name = "another table"};
-        job->tables.count = is_kept ? t + 1 : job->tables.count;
-    }
-    return SB_OK;
-}
-
-/* Takes over a difference between the jobs, and marks the layers that it spoils. */
-static sb_status spoil_layers(warm_start *warm, sb_status difference, const char *what,
-                              name_list layers)
+static sb_status match_meanings(warm_start *warm)
 {
     arena *memory = warm->from->memory;
-    const char *mismatch = NULL;
-    if (sb_status_code(difference) != SB_ERROR_INPUT) {
-        return difference;
+    dictionary fresh_tables = {0};
+    for (int64_t t = 0; t < warm->job->tables.count; t++) {
+        const char *name = warm->job->tables.items[t].table.name;
+        if (warm->tables[t].saved_table < 0) {
+            SB_TRY(dictionary_add_unique(memory, &fresh_tables, name, "table"));
+        }
     }
-    sb_status status =
-        arena_print(memory, &mismatch, "%s (%s)", what, sb_status_message(difference));
-    sb_status_free(difference);
-    SB_TRY(status);
-    SB_TRY(names_add(memory, &warm->mismatches, mismatch));
-    return names_add_all(memory, &warm->stale_layers, layers);
-}
-
-static sb_status match_meanings(warm_start *warm, const model *declared)
-{
-    sb_job saved = *warm->from->job;
-    sb_job job = *warm->job;
-    SB_TRY(blank_fresh_tables(warm, &saved));
-    SB_TRY(blank_fresh_tables(warm, &job));
-    const char *after_tables[] = {"inter_arch.", declared->top.layers[0].weight->name};
-    const char *after_dense[] = {"dense_arch.model._mlp.0."};
-    const char *heads[] = {HEADS};
-    SB_TRY(spoil_layers(warm, job_check_same_features(&saved, CHECKPOINT, &job),
-                        "the layers after the tables would get other inputs",
-                        (name_list){after_tables, COUNT_OF(after_tables)}));
-    SB_TRY(spoil_layers(warm, job_check_same_dense(&saved, CHECKPOINT, &job),
-                        "the first bottom layer would get other inputs",
-                        (name_list){after_dense, 1}));
-    return spoil_layers(warm, job_check_same_meanings(&saved, CHECKPOINT, &job),
-                        "the last layer was trained on labels of another meaning",
-                        (name_list){heads, 1});
+    SB_TRY(stale_tensors_find(memory, warm->from->job, warm->job, &fresh_tables, &warm->stale));
+    return names_add_all(memory, &warm->mismatches, warm->stale.reasons);
 }
 
 static bool has_shape(const warm_start *warm, tensor wanted)
@@ -123,17 +79,7 @@ static bool has_shape(const warm_start *warm, tensor wanted)
 
 bool warm_start_has(const warm_start *warm, tensor wanted)
 {
-    bool is_stale = false;
-    for (int64_t i = 0; i < warm->stale_layers.count; i++) {
-        const char *start = warm->stale_layers.items[i];
-        is_stale |= strncmp(wanted.name, start, strlen(start)) == 0;
-    }
-    return !is_stale && has_shape(warm, wanted);
-}
-
-bool warm_start_clears(const warm_start *warm, tensor wanted)
-{
-    return names_hold(warm->stale_layers, HEADS) && strncmp(wanted.name, HEADS, strlen(HEADS)) == 0;
+    return !tensor_is_stale(&warm->stale, wanted.name) && has_shape(warm, wanted);
 }
 
 static sb_status match_dense(warm_start *warm, const model *declared)
@@ -178,7 +124,7 @@ sb_status warm_start_find(const checkpoint *c, const sb_job *job, const model *d
             SB_TRY(add_mismatch(warm, "table", name, "is dropped"));
         }
     }
-    SB_TRY(match_meanings(warm, declared));
+    SB_TRY(match_meanings(warm));
     return match_dense(warm, declared);
 }
 
@@ -205,38 +151,83 @@ sb_status warm_start_check_bags(const warm_start *warm)
 {
     sb_job saved = *warm->from->job;
     sb_job job = *warm->job;
-    SB_TRY(blank_fresh_tables(warm, &saved));
-    SB_TRY(blank_fresh_tables(warm, &job));
-    sb_status moved = job_check_same_features(&saved, CHECKPOINT, &job);
-    sb_status_free(moved);
-    return moved ? SB_OK : job_check_same_bags(&saved, CHECKPOINT, &job);
+    saved.tables = job.tables = (table_list){0};
+    SB_TRY(RESERVE(warm->from->memory, saved.tables.items, warm->job->tables.count));
+    SB_TRY(RESERVE(warm->from->memory, job.tables.items, warm->job->tables.count));
+    for (int64_t t = 0; t < warm->job->tables.count; t++) {
+        int64_t saved_table = warm->tables[t].saved_table;
+        if (saved_table >= 0) {
+            saved.tables.items[saved.tables.count++] = warm->from->job->tables.items[saved_table];
+            job.tables.items[job.tables.count++] = warm->job->tables.items[t];
+        }
+    }
+    return job_check_same_bags(&saved, "the checkpoint", &job);
+}
+
+static bool both_standardize_alike(const data_config *a, const data_config *b)
+{
+    return a->standardize && b->standardize && a->dense_transform == b->dense_transform;
 }
 
 static bool scales_alike(const data_config *a, const data_config *b)
 {
     name_list before = data_dense_columns(a);
     name_list now = data_dense_columns(b);
-    bool are_alike = a->standardize && b->standardize && a->dense_transform == b->dense_transform &&
-                     before.count == now.count;
+    bool are_alike = both_standardize_alike(a, b) && before.count == now.count;
     for (int64_t i = 0; are_alike && i < now.count; i++) {
         are_alike = span_equals_folded(span_of(before.items[i]), span_of(now.items[i]));
     }
     return are_alike;
 }
 
-sb_status warm_start_codebook(arena *memory, const warm_start *warm, codebook *book)
+sb_status warm_start_codebook(arena *memory, warm_start *warm, codebook *book)
 {
-    codebook old;
-    SB_TRY(checkpoint_codebook(warm->from, memory, &old));
+    const codebook *old = &warm->saved_book;
+    SB_TRY(checkpoint_codebook(warm->from, memory, &warm->saved_book));
     SB_TRY(codebook_init(memory, warm->job, book));
     for (int64_t t = 0; t < warm->job->tables.count; t++) {
         if (warm->tables[t].saved_table >= 0) {
-            book->vocabularies[t] = old.vocabularies[warm->tables[t].saved_table];
+            book->vocabularies[t] = old->vocabularies[warm->tables[t].saved_table];
         }
     }
     book->is_scaled = scales_alike(&warm->from->job->data, &warm->job->data);
-    book->means = book->is_scaled ? old.means : book->means;
-    book->scales = book->is_scaled ? old.scales : book->scales;
+    book->means = book->is_scaled ? old->means : book->means;
+    book->scales = book->is_scaled ? old->scales : book->scales;
+    return SB_OK;
+}
+
+static sb_status add_folded(arena *memory, dictionary *names, const char *name, int64_t *number)
+{
+    SCOPED_ARENA(scratch);
+    char *folded = NULL;
+    SB_TRY(RESERVE(&scratch, folded, span_of(name).length));
+    return dictionary_add(memory, names, span_fold(span_of(name), folded), number);
+}
+
+sb_status warm_start_keep_scaling(const warm_start *warm, const codebook *book)
+{
+    SCOPED_ARENA(scratch);
+    const data_config *saved = &warm->from->job->data;
+    if (warm->job->model.type != MODEL_GRAPH || !both_standardize_alike(saved, &warm->job->data)) {
+        return SB_OK;
+    }
+    name_list before = data_dense_columns(saved);
+    name_list now = data_dense_columns(&warm->job->data);
+    dictionary names = {0};
+    int64_t *saved_columns = NULL; /* for each name, its column + 1, or 0 if it is new */
+    int64_t number = 0;
+    SB_TRY(RESERVE(&scratch, saved_columns, before.count + now.count));
+    for (int64_t i = 0; i < before.count; i++) {
+        SB_TRY(add_folded(&scratch, &names, before.items[i], &number));
+        saved_columns[number] = i + 1;
+    }
+    for (int64_t i = 0; i < now.count; i++) {
+        SB_TRY(add_folded(&scratch, &names, now.items[i], &number));
+        if (saved_columns[number] > 0) {
+            book->means[i] = warm->saved_book.means[saved_columns[number] - 1];
+            book->scales[i] = warm->saved_book.scales[saved_columns[number] - 1];
+        }
+    }
     return SB_OK;
 }
 

@@ -3,6 +3,7 @@
 #define SB_RUN_TRAIN_WARM_START_H
 
 #include "nn/model.h"
+#include "run/train/stale_tensors.h"
 #include "store/checkpoint/checkpoint.h"
 
 typedef struct table_match {
@@ -18,7 +19,8 @@ typedef struct warm_start {
     dictionary names;       /* of the job's tables */
     dictionary saved_names; /* of the checkpoint's */
     table_match *tables;
-    name_list stale_layers; /* prefixes of dense tensors whose inputs or outputs differ */
+    stale_tensors stale;
+    codebook saved_book; /* set by warm_start_codebook */
     bool keeps_dense_state;
     name_list mismatches; /* in words: each thing that starts afresh or is dropped */
 } warm_start;
@@ -30,20 +32,19 @@ sb_status warm_start_find(const checkpoint *c, const sb_job *job, const model *d
 /* Refuses the mismatches, if there are any. */
 sb_status warm_start_require_all(const warm_start *warm);
 
-/* Gives the first difference in the kept tables' bags, for the caller to warn of. Tables that
- * have moved are a mismatch already, and are not compared. */
+/* Gives the first difference in the kept tables' bags, for the caller to warn of. */
 sb_status warm_start_check_bags(const warm_start *warm);
 
 /* Whether the checkpoint has a dense tensor of that name, shape and meaning. */
 bool warm_start_has(const warm_start *warm, tensor wanted);
 
-/* Whether a dense tensor starts at zero. The last layer does if its labels have changed: on inputs
- * that are trained, random weights would start far from neutral, and as likely wrong as right. */
-bool warm_start_clears(const warm_start *warm, tensor wanted);
-
 /* Makes an open codebook, which starts with the checkpoint's vocabularies and scaling where they
  * suit this job. */
-sb_status warm_start_codebook(arena *memory, const warm_start *warm, codebook *book);
+sb_status warm_start_codebook(arena *memory, warm_start *warm, codebook *book);
+
+/* For a graph, whose layers may outlive a change of other dense columns: once the codebook has been
+ * learned, gives the columns that both jobs have their old scaling back. */
+sb_status warm_start_keep_scaling(const warm_start *warm, const codebook *book);
 
 /* Gives the job's tables the starting range of the saved ones, unless they state one. */
 void warm_start_keep_init(const warm_start *warm, sb_table *tables);
