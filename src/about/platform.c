@@ -5,7 +5,7 @@
 #include "base/handle.h"
 #include "comm/transport/mpi_library.h"
 #include "kernel/kernels.h"
-#include "nn/blas.h"
+#include "nn/products/blas.h"
 #include "nn/products/onednn/release.h"
 #include "source/parquet.h"
 

@@ -25,6 +25,12 @@ typedef struct samples {
     sb_matrix gradient; /* of the pooled output, for a step with no model */
 } samples;
 
+/* Where a rank's samples are in the batch of all ranks. */
+typedef struct batch_place {
+    int64_t global_count;
+    int64_t first_sample;
+} batch_place;
+
 static inline bool arrays_have_offsets(const sb_batch_arrays *arrays)
 {
     return arrays->offsets.count != 0;

@@ -51,8 +51,9 @@ static double cost_of(rates r, double bags, double ids, double dims)
     return bags * (r.bag + r.bag_float * dims) + ids * (r.id + r.id_float * dims);
 }
 
-static bool pays(const sent_feature *feature, probe_result found)
+static bool pays(const deduplicator *d, const sent_feature *feature, probe_result found)
 {
+    found.repeated_bags += d->counts_empty_bags ? found.empty_bags : 0;
     double dims = (double)feature->dims;
     return cost_of(LOOKUP, found.repeated_bags, found.repeated_ids, dims) >
            cost_of(SEARCH, (double)feature->given->bag_count, (double)feature->given->ids.count,
@@ -90,7 +91,7 @@ static void deduplicate_feature(const void *subject, task t)
     const deduplicator *d = subject;
     sent_feature *feature = &d->features[t.item];
     probe_scratch *scratch = &d->scratch[t.thread];
-    if (d->mode == SB_DEDUP_AUTO && !pays(feature, probe_feature(scratch, feature->given))) {
+    if (d->mode == SB_DEDUP_AUTO && !pays(d, feature, probe_feature(scratch, feature->given))) {
         return;
     }
     excerpt distinct = excerpt_whole(feature->given, feature->given->bag_count);

@@ -24,6 +24,9 @@ typedef struct sent_feature {
 
 typedef struct deduplicator {
     sb_dedup mode;
+    /* An empty bag is never sent. But in an unexpanded output it has a row, and it keeps its sample
+     * from the groups of a dense model, so there equal ones count as repeats. */
+    bool counts_empty_bags;
     sent_feature *features; /* one for each of the table set's feature_names */
     team team;
     probe_scratch *scratch; /* for each thread */

@@ -82,13 +82,15 @@ probe_result probe_feature(probe_scratch *scratch, const feature_view *feature)
         scratch->filled[count] = scratch->drawn[i];
         count += !feature->has_empty_bag || feature_bag_length(feature, scratch->drawn[i]) > 0;
     }
-    if (count == 0) {
-        return (probe_result){0};
+    double drawn_fraction = (double)scratch->drawn_count / (double)feature->bag_count;
+    probe_result found = {0};
+    if (count > 0) {
+        excerpt distinct = {feature, scratch->filled, count, NULL, count};
+        distinct_bags(scratch->index, scratch->distinct, &distinct);
+        count_draws(&distinct, scratch->filled);
+        found = estimate(&distinct, scratch->filled, drawn_fraction);
     }
-    excerpt distinct = {feature, scratch->filled, count, NULL, count};
-    distinct_bags(scratch->index, scratch->distinct, &distinct);
-
-    count_draws(&distinct, scratch->filled);
-    return estimate(&distinct, scratch->filled,
-                    (double)scratch->drawn_count / (double)feature->bag_count);
+    int64_t drawn_empty = scratch->drawn_count - count;
+    found.empty_bags = drawn_empty > 0 ? (double)drawn_empty / drawn_fraction : 0;
+    return found;
 }

@@ -17,6 +17,7 @@ typedef struct probe_scratch {
 typedef struct probe_result {
     double repeated_bags; /* non-empty bags that equal an earlier one */
     double repeated_ids;  /* the ids in those bags */
+    double empty_bags;
 } probe_result;
 
 /* Makes room for a feature with up to this many bags. */

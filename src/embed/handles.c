@@ -119,6 +119,7 @@ sb_status sb_lookup_wait(sb_lookup *handle, sb_matrix pooled)
     lookup *l = handle->lookup;
     purpose why = l->route.features.options.no_gradient ? FOR_EVALUATION : FOR_TRAINING;
     SB_TRY(lookup_pool(l, pooled, why, call_on(handle, __func__), SB_OK));
+    features_clear_gradients(&l->route.features);
     return lookup_expand(l);
 }
 

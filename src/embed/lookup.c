@@ -67,11 +67,12 @@ sb_status lookup_begin(sb_collection *c, const sb_batch *batch, const sb_lookup_
     return SB_OK;
 }
 
-sb_status lookup_begin_all(sb_collection *c, const sb_batch *batch, const char *function,
-                           sb_status local, lookup **begun)
+sb_status lookup_begin_all(sb_collection *c, const sb_batch *batch, output_form form,
+                           const char *function, sb_status local, lookup **begun)
 {
     sb_lookup_options all = {sizeof all, c->request.tables.feature_names,
-                             .feature_count = c->request.tables.name_count};
+                             .feature_count = c->request.tables.name_count,
+                             .unexpanded = form == UNEXPANDED};
     return lookup_begin(c, batch, &all, collection_call(c, function), local, begun);
 }
 
@@ -142,6 +143,12 @@ sb_status lookup_expand(lookup *l)
     home_expand(&l->route, c->home, l->pooled);
     l->state = LOOKUP_POOLED;
     return SB_OK;
+}
+
+feature_rows lookup_rows(const lookup *l, int64_t feature)
+{
+    const lookup_feature *f = &l->route.features.items[feature];
+    return (feature_rows){f->own_rows, f->source->sent.inverse};
 }
 
 sb_status lookup_reduce(lookup *l, sb_matrix gradient, bool with_weights)

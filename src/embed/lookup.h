@@ -26,6 +26,7 @@
 
 #include "batch/dedup.h"
 #include "embed/collection.h"
+#include "kernel/activation.h"
 
 typedef struct lookup lookup;
 
@@ -35,15 +36,22 @@ typedef enum purpose { FOR_TRAINING, FOR_EVALUATION } purpose;
 sb_status lookup_begin(sb_collection *c, const sb_batch *batch, const sb_lookup_options *options,
                        call entered, sb_status local, lookup **begun);
 
-/* The same for all features of the collection. `function` names the call. */
-sb_status lookup_begin_all(sb_collection *c, const sb_batch *batch, const char *function,
-                           sb_status local, lookup **begun);
+/* Whether the output is one matrix with a row for each sample, or lookup_rows. */
+typedef enum output_form { EXPANDED, UNEXPANDED } output_form;
+
+/* lookup_begin for all features of the collection. `function` names the call. */
+sb_status lookup_begin_all(sb_collection *c, const sb_batch *batch, output_form form,
+                           const char *function, sb_status local, lookup **begun);
 
 /* Pools at the owners, and begins output_dist. */
 sb_status lookup_pool(lookup *l, sb_matrix pooled, purpose why, call entered, sb_status local);
 
 /* Collective. Ends output_dist, and completes the output that lookup_pool was given. */
 sb_status lookup_expand(lookup *l);
+
+/* A table feature's vectors in an unexpanded lookup that is POOLED. The gradient holds anything,
+ * and must be set before the backward. */
+feature_rows lookup_rows(const lookup *l, int64_t feature);
 
 /* Sends the gradients to the owners, who keep them. Also writes the gradients of the ids' weights,
  * unless `weight_gradient` is NULL. */

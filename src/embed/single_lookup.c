@@ -9,7 +9,7 @@ sb_status sb_collection_prefetch(sb_collection *collection, const sb_batch *batc
         collection->prefetched
             ? REFUSE("a batch is prefetched already; look it up first, by a forward with no batch")
             : SB_OK;
-    return lookup_begin_all(collection, batch, __func__, fault, &collection->prefetched);
+    return lookup_begin_all(collection, batch, EXPANDED, __func__, fault, &collection->prefetched);
 }
 
 static const char *const FORWARD_NAMES[] = {
@@ -27,11 +27,12 @@ static sb_status forward(sb_collection *c, const sb_batch *batch, sb_matrix pool
         SB_TRY(lookup_pool(l, pooled, why, collection_call(c, PREFETCHED_NAMES[why]), SB_OK));
         c->prefetched = NULL;
     } else {
-        SB_TRY(lookup_begin_all(c, batch, FORWARD_NAMES[why], SB_OK, &l));
+        SB_TRY(lookup_begin_all(c, batch, EXPANDED, FORWARD_NAMES[why], SB_OK, &l));
         sb_status status =
             lookup_pool(l, pooled, why, collection_call(c, FORWARD_NAMES[why]), SB_OK);
         SB_TRY(status ? status_first(status, lookup_discard(l)) : SB_OK);
     }
+    features_clear_gradients(&l->route.features);
     SB_TRY(lookup_expand(l));
     c->latest = l;
     return SB_OK;

@@ -2,7 +2,7 @@
 #include "eval/metrics.h"
 
 #include "comm/collective.h"
-#include "nn/ops/loss.h"
+#include "nn/logits.h"
 
 void predictions_add(predictions *p, const samples *s, sb_matrix logits, int64_t label)
 {

@@ -9,7 +9,7 @@
 #define INLINE KERNEL inline __attribute__((always_inline))
 
 typedef __m256 vector;
-enum { LANES = 8 };
+enum { LANES = 8, PANEL_VECTORS = 2 };
 
 INLINE __m256i first_lanes(int64_t count)
 {
@@ -62,6 +62,11 @@ INLINE vector multiply_add(vector a, vector b, vector c)
     return _mm256_fmadd_ps(a, b, c);
 }
 
+INLINE vector at_least(vector least, vector v)
+{
+    return _mm256_max_ps(least, v);
+}
+
 INLINE vector square_root(vector v)
 {
     return _mm256_sqrt_ps(v);
@@ -82,7 +87,9 @@ INLINE float sum_lanes(vector v)
 
 INLINE void sum_lanes_of_four(float *to, const vector *v)
 {
-    vector halves = _mm256_hadd_ps(_mm256_hadd_ps(v[0], v[1]), _mm256_hadd_ps(v[2], v[3]));
+    vector ab = _mm256_unpacklo_ps(v[0], v[1]) + _mm256_unpackhi_ps(v[0], v[1]);
+    vector cd = _mm256_unpacklo_ps(v[2], v[3]) + _mm256_unpackhi_ps(v[2], v[3]);
+    vector halves = _mm256_shuffle_ps(ab, cd, 0x44) + _mm256_shuffle_ps(ab, cd, 0xee);
     _mm_storeu_ps(to, _mm256_castps256_ps128(halves) + _mm256_extractf128_ps(halves, 1));
 }
 

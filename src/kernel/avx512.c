@@ -9,7 +9,7 @@
 #define INLINE KERNEL inline __attribute__((always_inline))
 
 typedef __m512 vector;
-enum { LANES = 16 };
+enum { LANES = 16, PANEL_VECTORS = 4 };
 
 INLINE __mmask16 first_lanes(int64_t count)
 {
@@ -59,6 +59,11 @@ INLINE vector splat(float value)
 INLINE vector multiply_add(vector a, vector b, vector c)
 {
     return _mm512_fmadd_ps(a, b, c);
+}
+
+INLINE vector at_least(vector least, vector v)
+{
+    return _mm512_max_ps(least, v);
 }
 
 INLINE vector square_root(vector v)

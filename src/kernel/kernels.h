@@ -2,7 +2,7 @@
 #ifndef SB_KERNEL_KERNELS_H
 #define SB_KERNEL_KERNELS_H
 
-#include "kernel/activation.h"
+#include "kernel/dense_kernels.h"
 #include "kernel/parameters.h"
 
 /* Bag b sums the terms from ends[b - 1], or `begin`, up to ends[b]. */
@@ -32,15 +32,6 @@ static inline caching caching_for(int64_t floats, int threads)
 {
     return floats > (int64_t)threads << 20 ? STREAMED : CACHED;
 }
-
-/* Views one sample's row of `all` as a matrix with a row for each vector. */
-static inline sb_matrix vectors_of(sb_matrix all, int64_t sample, int64_t dim)
-{
-    return matrix_of(matrix_row(all, sample), all.columns / dim, dim);
-}
-
-/* How many vectors' gradients interact_backward computes at once. */
-enum { INTERACT_PANEL = 4 };
 
 /* The transpose of pooling: for each distinct row, a bag of the gradients that reach it. */
 typedef struct row_gradients {
@@ -80,28 +71,7 @@ typedef struct kernel_set {
     void (*update_all)(const parameters *p, const optimizer_step *step, const float *gradient,
                        range rows);
 
-    /* A row of `in` is a sample's vectors of `dim`. Its row of `products` gets the dot products of
-     * all pairs i < j, for one i after another. */
-    void (*interact)(sb_matrix products, sb_matrix in, int64_t dim);
-
-    /* Sets in.gradient from the gradient of interact's products. The scratch holds INTERACT_PANEL
-     * floats for each vector of a sample. */
-    void (*interact_backward)(activation in, int64_t dim, sb_matrix product_gradient,
-                              float *scratch, caching how);
-
-    /* Adds the bias to each row, and then applies ReLU if asked. */
-    void (*activate)(sb_matrix out, const float *bias, bool relu);
-
-    /* The backward of activate: masks out.gradient in place, and adds its rows to bias_gradient. */
-    void (*activate_backward)(activation out, float *bias_gradient, bool relu);
-
-    /* gate += bias; out = x0 * gate + x */
-    void (*cross)(sb_matrix out, sb_matrix gate, const float *bias, sb_matrix x0, sb_matrix x);
-
-    /* The backward of cross: adds to the gradients of the bias and of x0, and overwrites `gate`
-     * with the gate's gradient. */
-    void (*cross_backward)(sb_matrix out_gradient, sb_matrix gate, float *bias_gradient,
-                           activation x0);
+    dense_kernels dense;
 } kernel_set;
 
 /* A processor that can run one level can run all lower ones. */

@@ -3,6 +3,7 @@
 
 #define KERNEL static
 #define INLINE static inline
+#include "kernel/dense_loops.h"
 #include "kernel/elementwise.h"
 #include "kernel/magnitude.h"
 
@@ -170,40 +171,43 @@ static void update_all(const parameters *p, const optimizer_step *step, const fl
     }
 }
 
-static void interact(sb_matrix products, sb_matrix in, int64_t dim)
+static void interact(sb_matrix products, vector_list vectors)
 {
-    for (int64_t sample = 0; sample < in.rows; sample++) {
-        sb_matrix vectors = vectors_of(in, sample, dim);
-        float *product = matrix_row(products, sample);
-        for (int64_t i = 0; i < vectors.rows; i++) {
-            for (int64_t j = i + 1; j < vectors.rows; j++) {
-                *product++ = dot(matrix_row(vectors, i), matrix_row(vectors, j), dim);
+    int64_t dim = vectors.items->matrix.columns;
+    for (int64_t row = 0; row < products.rows; row++) {
+        float *product = matrix_row(products, row);
+        for (int64_t i = 0; i < vectors.count; i++) {
+            for (int64_t j = i + 1; j < vectors.count; j++) {
+                *product++ = dot(indexed_row(vectors.items[i], row),
+                                 indexed_row(vectors.items[j], row), dim);
             }
         }
     }
 }
 
-// NOLINTBEGIN(readability-non-const-parameter): other sets write the scratch
-static void interact_backward(activation in, int64_t dim, sb_matrix product_gradient,
-                              float *scratch, caching how)
+static void interact_backward(const gradient_sink *sinks, vector_list vectors,
+                              sb_matrix product_gradient)
 {
-    (void)scratch;
-    (void)how;
-    matrix_clear(in.gradient);
-    for (int64_t sample = 0; sample < in.value.rows; sample++) {
-        sb_matrix vectors = vectors_of(in.value, sample, dim);
-        sb_matrix gradient = vectors_of(in.gradient, sample, dim);
-        const float *g = matrix_row(product_gradient, sample);
-        for (int64_t i = 0; i < vectors.rows; i++) {
-            for (int64_t j = i + 1; j < vectors.rows; j++, g++) {
-                add_scaled(matrix_row(gradient, i), *g, matrix_row(vectors, j), dim);
-                add_scaled(matrix_row(gradient, j), *g, matrix_row(vectors, i), dim);
+    int64_t dim = vectors.items->matrix.columns;
+    for (int64_t row = 0; row < product_gradient.rows; row++) {
+        for (int64_t i = 0; i < vectors.count; i++) {
+            if (!sinks[i].rows.matrix.data) {
+                continue;
+            }
+            float *gradient = indexed_row(sinks[i].rows, row);
+            if (!sinks[i].adds) {
+                memset(gradient, 0, (size_t)dim * sizeof *gradient);
+            }
+            for (int64_t j = 0; j < vectors.count; j++) {
+                int64_t pair = pairs_of(min64(i, j), vectors.count) + max64(i, j);
+                if (j != i) {
+                    add_scaled(gradient, matrix_row(product_gradient, row)[pair],
+                               indexed_row(vectors.items[j], row), dim);
+                }
             }
         }
     }
 }
-
-// NOLINTEND(readability-non-const-parameter)
 
 const kernel_set REFERENCE_KERNELS = {
     .name = "reference",
@@ -214,10 +218,5 @@ const kernel_set REFERENCE_KERNELS = {
     .update_rows = update_rows,
     .square_rows = square_rows,
     .update_all = update_all,
-    .interact = interact,
-    .interact_backward = interact_backward,
-    .activate = activate,
-    .activate_backward = activate_backward,
-    .cross = cross,
-    .cross_backward = cross_backward,
+    .dense = {.interact = interact, .interact_backward = interact_backward, DENSE_LOOPS},
 };

@@ -1,4 +1,4 @@
-/* Deduplicates, pools and expands a feature, as a training step does. An image's rows lie partly in
+/* Deduplicates and pools a feature, as a training step does. An image's rows lie partly in
  * its export and partly in overlays, so the kernel gets the address of each and none is copied. */
 #include "serve/pooling.h"
 
@@ -18,13 +18,14 @@ static sb_status reserve(arena *memory, pooler *p, const feature_view *feature)
     return SB_OK;
 }
 
-/* If no two bags are equal, the excerpt stays as it is, so that it may need no expansion. */
-static sb_status deduplicate(arena *memory, pooler *p, int64_t dim, excerpt *bags)
+/* If no two bags are equal, the excerpt stays as it is, so that it may need no inverse. */
+static sb_status deduplicate(arena *memory, pooler *p, excerpt *bags)
 {
     excerpt distinct = *bags;
     SB_TRY(distinct_reserve(memory, bags, &p->index, &p->distinct));
-    SB_TRY(matrix_reserve(memory, &p->vectors, bags->bag_count, dim));
-    distinct_bags(p->index, p->distinct, &distinct);
+    distinct_buffers result = {.bags = p->distinct.bags};
+    SB_TRY(BUMP(p->output, result.inverse, bags->sample_count));
+    distinct_bags(p->index, result, &distinct);
     *bags = distinct.bag_count < bags->bag_count ? distinct : *bags;
     return SB_OK;
 }
@@ -99,20 +100,17 @@ static const float *mean_scales(const pooler *p, const feature_view *feature, co
 }
 
 sb_status pooler_pool(arena *memory, pooler *p, const served_table *t, const feature_view *feature,
-                      sb_matrix out)
+                      int64_t sample_count, feature_rows *pooled)
 {
-    excerpt bags = excerpt_whole(feature, out.rows);
+    excerpt bags = excerpt_whole(feature, sample_count);
     SB_TRY(reserve(memory, p, feature));
-    if (bags.bag_count > 1 || bags.inverse) {
-        SB_TRY(deduplicate(memory, p, out.columns, &bags));
-    }
-    sb_matrix vectors =
-        bags.inverse ? matrix_of(p->vectors.data, bags.bag_count, out.columns) : out;
+    SB_TRY(bags.bag_count > 1 ? deduplicate(memory, p, &bags) : SB_OK);
+    sb_matrix vectors = matrix_of(NULL, bags.bag_count, t->table->dim);
+    SB_TRY(BUMP(p->output, vectors.data, vectors.rows * vectors.columns));
     p->kernels->pool_at(vectors, p->addresses, t->type, list_addresses(p, t, feature, &bags));
-    bool is_mean = t->table->pooling == SB_POOLING_MEAN;
-    if (bags.inverse || is_mean) {
-        p->kernels->gather(out, vectors, bags.inverse,
-                           is_mean ? mean_scales(p, feature, &bags) : NULL, CACHED);
+    if (t->table->pooling == SB_POOLING_MEAN) {
+        p->kernels->gather(vectors, vectors, NULL, mean_scales(p, feature, &bags), CACHED);
     }
+    *pooled = (feature_rows){{.value = vectors}, bags.inverse};
     return SB_OK;
 }

@@ -2,6 +2,7 @@
 #ifndef SB_SERVE_POOLING_H
 #define SB_SERVE_POOLING_H
 
+#include "base/bump.h"
 #include "batch/distinct.h"
 #include "kernel/kernels.h"
 #include "serve/key_index.h"
@@ -14,12 +15,13 @@ typedef struct served_table {
     key_index index;            /* of a keyed table */
 } served_table;
 
-/* One thread's buffers, which grow and are kept. It starts as zero but for `kernels`. */
+/* One thread's buffers, which grow and are kept. It starts as zero but for its first two members.
+ */
 typedef struct pooler {
     const kernel_set *kernels;
+    bump *output; /* where the results go */
     bag_index index;
     distinct_buffers distinct;
-    sb_matrix vectors; /* of the distinct bags, before they are expanded to the samples */
 
     int64_t bag_capacity; /* of the next two */
     uint32_t *ends;
@@ -31,9 +33,8 @@ typedef struct pooler {
     float *weights;
 } pooler;
 
-/* Writes a vector for each sample to `out`. An id with no row adds nothing, but counts in a mean.
- */
+/* Gives a vector for each distinct bag. An id with no row adds nothing, but counts in a mean. */
 sb_status pooler_pool(arena *memory, pooler *p, const served_table *t, const feature_view *feature,
-                      sb_matrix out);
+                      int64_t sample_count, feature_rows *pooled);
 
 #endif

@@ -19,7 +19,7 @@
 
 #include "base/gate.h"
 #include "base/handle.h"
-#include "nn/blas.h"
+#include "nn/products/blas.h"
 #include "serve/workspace.h"
 #include "store/output.h"
 

@@ -74,6 +74,8 @@ static sb_status find_tables(arena *memory, const image *from, const served *old
     return SB_OK;
 }
 
+#define SCORING ((executor_options){LONE_THREAD, .finds_groups = true})
+
 sb_status served_init(arena *memory, const image *from, const served *old, served *s)
 {
     sb_job *job = NULL;
@@ -86,21 +88,32 @@ sb_status served_init(arena *memory, const image *from, const served *old, serve
     SB_TRY(kernels_choose_level(getenv(KERNELS_VARIABLE), &level));
     SB_TRY(model_of_job(memory, job, data_dense_columns(&job->data).count, &s->dense));
     weights_skip_start(s->dense);
-    SB_TRY(model_allocate(memory, s->dense, kernels_at(level), LONE_THREAD, 0));
-    for (const dense_tensor *t = s->dense->tensors.first; t; t = t->next) {
+    SB_TRY(model_allocate(memory, s->dense, kernels_at(level), 0));
+    for (const dense_tensor *t = s->dense->graph.tensors.first; t; t = t->next) {
         SB_TRY(copy_out(from, dense_tensor_shape(t), t->parameters.weights.data));
     }
-    return SB_OK;
+    executor packer;
+    SB_TRY(executor_init(memory, s->dense, SCORING, &packer));
+    return executor_pack(&packer, s->dense, FOR_SCORES);
 }
 
-static sb_status pool(arena *memory, const served *s, served_pass *pass, sb_matrix pooled)
+static sb_status start_pass(arena *memory, const served *s, served_pass *pass)
 {
-    const feature_view *feature = pass->batch.features;
-    int64_t column = 0;
+    pass->pooler.kernels = s->dense->kernels;
+    SB_TRY(executor_init(memory, s->dense, SCORING, &pass->executor));
+    SB_TRY(RESERVE(memory, pass->pooler.output, 1));
+    SB_TRY(arena_defer(memory, bump_release, pass->pooler.output));
+    return RESERVE(memory, pass->features, s->dense->graph.feature_count);
+}
+
+static sb_status pool(arena *memory, const served *s, served_pass *pass)
+{
+    int64_t number = 0;
+    SB_TRY(bump_restart(pass->pooler.output));
     for (const served_table *t = s->tables; t < s->tables + s->job->tables.count; t++) {
-        for (int64_t i = 0; i < t->table->feature_count; i++, column += t->table->dim) {
-            SB_TRY(pooler_pool(memory, &pass->pooler, t, feature++,
-                               matrix_columns(pooled, column, t->table->dim)));
+        for (int64_t i = 0; i < t->table->feature_count; i++, number++) {
+            SB_TRY(pooler_pool(memory, &pass->pooler, t, &pass->batch.features[number],
+                               pass->batch.sample_count, &pass->features[number]));
         }
     }
     return SB_OK;
@@ -109,21 +122,10 @@ static sb_status pool(arena *memory, const served *s, served_pass *pass, sb_matr
 sb_status served_forward(arena *memory, const served *s, served_pass *pass, const samples *batch,
                          sb_matrix *logits)
 {
-    model *m = &pass->dense;
-    if (!m->lanes) {
-        *m = *s->dense;
-        m->lanes = NULL;
-        pass->pooler.kernels = m->kernels;
-        SB_TRY(RESERVE(memory, m->lanes, 1));
-    }
+    SB_TRY(pass->features ? SB_OK : start_pass(memory, s, pass));
     SB_TRY(batch_inspect(memory, &batch->batch, &pass->batch));
-    if (!pass->is_shaped || m->logits.value.rows != batch->count) {
-        pass->is_shaped = false;
-        SB_TRY(model_reserve(memory, m, batch->count));
-        pass->is_shaped = true;
-    }
-    SB_TRY(pool(memory, s, pass, model_pooled(m).value));
-    model_forward(m, batch);
-    *logits = m->logits.value;
+    SB_TRY(pool(memory, s, pass));
+    SB_TRY(executor_forward(&pass->executor, batch, pass->features));
+    *logits = pass->executor.logits;
     return SB_OK;
 }

@@ -3,7 +3,7 @@
 #define SB_SERVE_SERVED_H
 
 #include "batch/view.h"
-#include "nn/model.h"
+#include "nn/executor.h"
 #include "serve/pooling.h"
 
 typedef struct served {
@@ -19,8 +19,8 @@ sb_status served_init(arena *memory, const image *from, const served *old, serve
 
 /* One thread's buffers for forward passes. It starts as zero. */
 typedef struct served_pass {
-    model dense;
-    bool is_shaped; /* `dense` has buffers for as many samples as its logits have rows */
+    executor executor;
+    feature_rows *features;
     batch_view batch;
     pooler pooler;
 } served_pass;

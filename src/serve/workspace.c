@@ -2,7 +2,7 @@
 #include "serve/workspace.h"
 
 #include "base/handle.h"
-#include "nn/ops/loss.h"
+#include "nn/logits.h"
 
 sb_status workspace_decoder(arena *memory, const image *from, decoder *d)
 {

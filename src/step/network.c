@@ -1,7 +1,7 @@
 /* Plans and builds a network. */
 #include "step/network.h"
 
-#include "nn/blas.h"
+#include "nn/products/blas.h"
 #include "store/weights.h"
 
 /* What the tables of a request are made from. */
@@ -61,17 +61,18 @@ sb_status network_plan(arena *memory, const network_request *request, plan_reque
     return plan_create(memory, planned, p);
 }
 
-/* The warnings are the cluster's, and then that of the first rank with slow BLAS kernels. */
+/* The warnings are the cluster's, the model's, and then that of the first rank with slow BLAS
+ * kernels. */
 static sb_status list_warnings(network *n, name_list of_cluster, sb_status slow_blas)
 {
-    name_list *all = &n->warnings;
-    SB_TRY(RESERVE(n->memory, all->items, of_cluster.count + 1));
-    for (; all->count < of_cluster.count; all->count++) {
-        all->items[all->count] = of_cluster.items[all->count];
+    const char *of_blas = NULL;
+    SB_TRY(names_add_all(n->memory, &n->warnings, of_cluster));
+    SB_TRY(n->model ? names_add_all(n->memory, &n->warnings, n->model->warnings) : SB_OK);
+    if (!slow_blas) {
+        return SB_OK;
     }
-    return slow_blas ? arena_print(n->memory, &all->items[all->count++], "%s",
-                                   sb_status_message(slow_blas))
-                     : SB_OK;
+    SB_TRY(arena_print(n->memory, &of_blas, "%s", sb_status_message(slow_blas)));
+    return names_add(n->memory, &n->warnings, of_blas);
 }
 
 static sb_status find_warnings(network *n, name_list of_cluster)
@@ -85,6 +86,16 @@ static sb_status find_warnings(network *n, name_list of_cluster)
     sb_status status = list_warnings(n, of_cluster, slow_blas);
     sb_status_free(slow_blas);
     return sb_context_agree(context, status);
+}
+
+static sb_status allocate_model(network *n, const network_request *request, uint64_t seed)
+{
+    executor_options options = {collection_team(n->tables),
+                                .finds_groups = request->dedup != SB_DEDUP_OFF,
+                                .clip_pooled = n->optimizer.clip_pooled};
+    SB_TRY(model_allocate(n->memory, n->model, n->context->kernels, seed));
+    SB_TRY(RESERVE(n->memory, n->features, n->model->graph.feature_count));
+    return executor_init(n->memory, n->model, options, &n->executor);
 }
 
 sb_status network_init(arena *memory, sb_context *context, const network_request *request,
@@ -101,8 +112,6 @@ sb_status network_init(arena *memory, sb_context *context, const network_request
     if (request->no_overlap) {
         collection_idle_in_waits(n->tables);
     }
-    return sb_context_agree(
-        context, n->model ? model_allocate(n->memory, n->model, context->kernels,
-                                           collection_team(n->tables), asked.options.seed)
-                          : SB_OK);
+    return sb_context_agree(context,
+                            n->model ? allocate_model(n, request, asked.options.seed) : SB_OK);
 }

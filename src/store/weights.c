@@ -12,7 +12,7 @@ sb_status weights_list(arena *memory, const sb_collection *tables, const model *
 {
     *list = (slice_list){0};
     SB_TRY(state_list(memory, tables, dense ? MODEL_TABLES : LONE_TABLES, STATE_WEIGHTS, list));
-    for (const dense_tensor *t = dense ? dense->tensors.first : NULL; t; t = t->next) {
+    for (const dense_tensor *t = dense ? dense->graph.tensors.first : NULL; t; t = t->next) {
         SB_TRY(slices_add_whole(memory, list, dense_tensor_shape(t), t->parameters.weights.data,
                                 collection_context(tables)->rank != 0));
     }
@@ -32,7 +32,7 @@ sb_status weights_add_state(arena *memory, const sb_collection *tables, const mo
 {
     bool is_copy = collection_context(tables)->rank != 0;
     SB_TRY(state_list(memory, tables, MODEL_TABLES, STATE_TRAINING, list));
-    for (const dense_tensor *t = dense->tensors.first; t; t = t->next) {
+    for (const dense_tensor *t = dense->graph.tensors.first; t; t = t->next) {
         optimizer_state state = optimizer_state_of(dense->optimizer.type, t->columns);
         sb_matrix means = matrix_of(t->parameters.means, t->rows, state.means);
         sb_matrix squares = matrix_of(t->parameters.squares, t->rows, state.squares);
@@ -55,7 +55,7 @@ sb_status weights_load(const sb_collection *tables, const model *dense, const ch
 
 void weights_skip_start(const model *dense)
 {
-    for (dense_tensor *t = dense->tensors.first; t; t = t->next) {
+    for (dense_tensor *t = dense->graph.tensors.first; t; t = t->next) {
         t->start = START_ZERO;
     }
 }

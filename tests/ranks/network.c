@@ -122,7 +122,7 @@ static void step_once(const char *keys, bool of_table, double **before, const fl
     network *n = new_network(world, job);
     sb_matrix weights =
         of_table ? n->tables->owner.shards[n->tables->owner.shard_count - 1].parameters.weights
-                 : n->model->top.layers[0].weight->parameters.weights;
+                 : n->model->graph.tensors.first->next->next->parameters.weights;
     *count = weights.rows * weights.columns;
     *before = as_doubles(weights.data, *count);
     train_on(n, 1, 500);

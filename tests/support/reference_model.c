@@ -91,15 +91,15 @@ static values crossed(const tensor_list *weights, const model_config *config, va
     return x;
 }
 
-double reference_logit(const model_request *request, const tensor_list *weights, const float *dense,
-                       const float *pooled)
+double reference_logit(const sb_job *job, const tensor_list *weights, sb_matrix dense,
+                       sb_matrix pooled)
 {
-    const model_config *config = request->config;
+    const model_config *config = &job->model;
     values bottom = relu_layers(weights, "dense_arch.model._mlp.", config->bottom.count,
-                                appended((values){.count = 0}, dense, request->dense_inputs));
-    values all = appended(bottom, pooled, request->tables->width);
+                                appended((values){.count = 0}, dense.data, dense.columns));
+    values all = appended(bottom, pooled.data, pooled.columns);
     values mixed = config->type == MODEL_DLRM
-                       ? with_dot_products(bottom, all, request->tables->tables[0].dim)
+                       ? with_dot_products(bottom, all, job->tables.items[0].table.dim)
                        : crossed(weights, config, all);
     values hidden = relu_layers(weights, "over_arch.model.0._mlp.", config->top.count - 1, mixed);
     return affine(named(weights, "over_arch.model.1.weight", -1, ""),

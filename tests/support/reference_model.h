@@ -5,7 +5,7 @@
 #include "nn/model.h"
 
 /* One sample's logit. The weights are found by their TorchRec names. No layer is wider than 64. */
-double reference_logit(const model_request *request, const tensor_list *weights, const float *dense,
-                       const float *pooled);
+double reference_logit(const sb_job *job, const tensor_list *weights, sb_matrix dense,
+                       sb_matrix pooled);
 
 #endif

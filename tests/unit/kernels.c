@@ -133,12 +133,20 @@ static sb_matrix interact_and_back(const kernel_set *kernels, dice *d, int64_t d
 {
     enum { SAMPLES = 3 };
     int64_t count = 2 + dim % 9;
-    activation in = {padded(d, SAMPLES, count * dim), padded(d, SAMPLES, count * dim)};
-    sb_matrix products = padded(d, SAMPLES, count * (count - 1) / 2);
-    in.gradient.stride -= dim % 32 ? 0 : PADDING; /* so that it is streamed */
-    kernels->interact(products, in.value, dim);
-    kernels->interact_backward(in, dim, products, NEW(float, count *INTERACT_PANEL), STREAMED);
-    return in.gradient;
+    sb_matrix vectors = padded(d, SAMPLES, count * dim);
+    sb_matrix gradients = padded(d, SAMPLES, count * dim);
+    sb_matrix products = padded(d, SAMPLES, pairs_among(count));
+    indexed_rows *rows = NEW(indexed_rows, count);
+    gradient_sink *sinks = NEW(gradient_sink, count);
+    for (int64_t i = 0; i < count; i++) {
+        rows[i].matrix = matrix_columns(vectors, i * dim, dim);
+        sinks[i] = (gradient_sink){{.matrix = matrix_columns(gradients, i * dim, dim)}, i % 2};
+    }
+    vector_list list = {rows, count, NEW(const float *, count + PAIR_MARGIN + PAIR_MARGIN),
+                        NEW(float, products.columns + PAIR_MARGIN)};
+    kernels->dense.interact(products, list);
+    kernels->dense.interact_backward(sinks, list, products);
+    return gradients;
 }
 
 static void pooling_agrees_with_the_reference(void)

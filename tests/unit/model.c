@@ -3,8 +3,9 @@
 #include <omp.h>
 
 #include "job/optimizer.h"
-#include "nn/blas.h"
-#include "nn/ops/loss.h"
+#include "nn/executor.h"
+#include "nn/logits.h"
+#include "nn/products/blas.h"
 #include "support/harness.h"
 #include "support/reference_model.h"
 
@@ -17,31 +18,52 @@ static float LABELS[SAMPLES] = {1, 0, 0, 1, 1, 0, [16] = 1, 1, [30] = 1};
 #define OTHER_DIMS "tables: [{name: a, rows: 1, dim: 3}, {name: b, rows: 1, dim: 9}]\n"
 
 typedef struct rig {
-    table_set tables;
-    model_request request;
-    model model;
-    sb_matrix dense;
-    float *weights;
+    const sb_job *job;
+    model *model;
+    executor executor;
+    samples samples;
+    activation pooled;
+    feature_rows *features;
 } rig;
 
 static sb_status build(const char *job_text, int64_t dense_inputs, rig *r)
 {
-    const sb_job *job = NULL;
-    sb_table *tables = NULL;
-    MUST(job_load(&test_memory, write_text("job.yaml", job_text), NULL, &job));
-    MUST(job_copy_tables(&test_memory, job, &tables));
-    MUST(table_set_init(&test_memory, tables, job->tables.count, NULL, &r->tables));
-    r->request = (model_request){&job->model, &r->tables, dense_inputs, &job->optimizer.dense};
-    SB_TRY(model_declare(&test_memory, &r->request, &r->model));
-    SB_TRY(blas_prepare(2));
-    return model_allocate(&test_memory, &r->model, kernels_at(kernels_best_level()),
-                          (team){2, .grain = 1}, 3);
+    dice d = {.seed = 4};
+    MUST(job_load(&test_memory, write_text("job.yaml", job_text), NULL, &r->job));
+    SB_TRY(model_of_job(&test_memory, r->job, dense_inputs, &r->model));
+    MUST(blas_prepare(2));
+    MUST(model_allocate(&test_memory, r->model, kernels_at(kernels_best_level()), 3));
+    const graph *g = &r->model->graph;
+    int64_t width = (int64_t)model_load(r->model).input_floats / 2;
+    r->pooled = (activation){matrix_of(roll_floats(&d, SAMPLES * width), SAMPLES, width),
+                             matrix_of(roll_floats(&d, SAMPLES * width), SAMPLES, width)};
+    r->features = NEW(feature_rows, g->feature_count);
+    for (int64_t i = 0, first = 0; i < g->feature_count; first += g->nodes[i++]->width) {
+        r->features[i].vectors =
+            (activation){matrix_columns(r->pooled.value, first, g->nodes[i]->width),
+                         matrix_columns(r->pooled.gradient, first, g->nodes[i]->width)};
+    }
+    r->samples = (samples){
+        SAMPLES, .dense = matrix_of(roll_floats(&d, SAMPLES * dense_inputs), SAMPLES, dense_inputs),
+        matrix_of(LABELS, SAMPLES, 1)};
+    executor_options options = {{2, .grain = 1}, true, .block_rows = BLOCK_SAMPLES};
+    return executor_init(&test_memory, r->model, options, &r->executor);
+}
+
+static const float *forward_and_back(rig *r)
+{
+    const float *gradients = NULL;
+    MUST(executor_pack(&r->executor, r->model, FOR_GRADIENTS));
+    MUST(executor_forward_and_back(&r->executor, &r->samples, r->features,
+                                   (batch_place){SAMPLES, 0}, &gradients));
+    return gradients;
 }
 
 static double logit_of(const rig *r, int64_t sample)
 {
-    return reference_logit(&r->request, &r->model.tensors, matrix_row(r->dense, sample),
-                           matrix_row(model_pooled(&r->model).value, sample));
+    range row = {sample, sample + 1};
+    return reference_logit(r->job, &r->model->graph.tensors, matrix_rows(r->samples.dense, row),
+                           matrix_rows(r->pooled.value, row));
 }
 
 static double reference_loss(const rig *r)
@@ -49,8 +71,8 @@ static double reference_loss(const rig *r)
     double loss = 0;
     for (int64_t sample = 0; sample < SAMPLES; sample++) {
         double probability = 1 / (1 + exp(-logit_of(r, sample)));
-        loss -=
-            r->weights[sample] * log(LABELS[sample] > 0 ? probability : 1 - probability) / SAMPLES;
+        loss -= r->samples.weights[sample] *
+                log(LABELS[sample] > 0 ? probability : 1 - probability) / SAMPLES;
     }
     return loss;
 }
@@ -74,38 +96,28 @@ static void assert_model_is_right(const char *job_text, int64_t dense_inputs)
 {
     dice d = {.seed = 1};
     rig *r = NEW(rig, 1);
-    model *m = &r->model;
     MUST(build(job_text, dense_inputs, r));
-    m->block_samples = BLOCK_SAMPLES;
-    MUST(model_reserve(&test_memory, m, SAMPLES));
-    CU_ASSERT_EQUAL(m->lane_count, 2);
-    for (const dense_tensor *t = m->tensors.first; t; t = t->next) {
+    for (const dense_tensor *t = r->model->graph.tensors.first; t; t = t->next) {
         const float *noise = roll_floats(&d, t->rows * t->columns);
         for (int64_t i = 0; i < t->rows * t->columns; i++) {
             t->parameters.weights.data[i] += noise[i] / 4;
         }
     }
-    r->dense = matrix_of(roll_floats(&d, SAMPLES * dense_inputs), SAMPLES, dense_inputs);
-    r->weights = roll_floats(&d, SAMPLES);
+    r->samples.weights = roll_floats(&d, SAMPLES);
     for (int64_t sample = 0; sample < SAMPLES; sample++) {
-        r->weights[sample] = fabsf(r->weights[sample]);
+        r->samples.weights[sample] = fabsf(r->samples.weights[sample]);
     }
-    activation pooled = model_pooled(m);
+    activation pooled = r->pooled;
     int64_t width = pooled.value.columns;
-    REFERENCE_KERNELS.gather(pooled.value,
-                             matrix_of(roll_floats(&d, SAMPLES * width), SAMPLES, width), NULL,
-                             NULL, CACHED);
-
-    const float *gradients = model_forward_and_back(
-        m, &(samples){.dense = r->dense, .labels = matrix_of(LABELS, SAMPLES, 1), r->weights},
-        (batch_place){SAMPLES, 0});
-    CU_ASSERT_DOUBLE_EQUAL(gradients[m->tensors.float_count], reference_loss(r), 1e-5);
+    const float *gradients = forward_and_back(r);
+    CU_ASSERT_EQUAL(r->executor.lane_count, 2);
+    CU_ASSERT_DOUBLE_EQUAL(gradients[r->model->graph.tensors.float_count], reference_loss(r), 1e-5);
     for (int64_t sample = 0; sample < SAMPLES; sample++) {
-        CU_ASSERT_DOUBLE_EQUAL(m->logits.value.data[sample], logit_of(r, sample), 1e-5);
+        CU_ASSERT_DOUBLE_EQUAL(r->executor.logits.data[sample], logit_of(r, sample), 1e-5);
         assert_slopes(r, matrix_row(pooled.value, sample), matrix_row(pooled.gradient, sample),
                       width);
     }
-    for (const dense_tensor *t = m->tensors.first; t; t = t->next) {
+    for (const dense_tensor *t = r->model->graph.tensors.first; t; t = t->next) {
         assert_slopes(r, t->parameters.weights.data, gradients + t->offset, t->rows * t->columns);
     }
 }
@@ -135,7 +147,9 @@ static void dropout_keeps_the_mean_and_drops_the_stated_share(void)
     for (int i = 0; i < COUNT; i++) {
         values[i] = 3;
     }
-    dropout_apply((dropout){.rate = 0.25, .stream = 1}, 0, matrix_of(values, ROWS, COLUMNS));
+    kernels_at(kernels_best_level())
+        ->dense.drop_out(as_typed(matrix_of(values, ROWS, COLUMNS)),
+                         (dropout_mask){.rate = 0.25, .stream = 1});
     int dropped = 0;
     int dropped_twice = 0;
     for (int i = 0; i < COUNT; i++) {
@@ -150,18 +164,10 @@ static void dropout_keeps_the_mean_and_drops_the_stated_share(void)
 /* The masks stay the same until the model is updated. */
 static void the_gradient_under_dropout_is_that_of_its_loss(void)
 {
-    dice d = {.seed = 2};
     rig *r = NEW(rig, 1);
-    model *m = &r->model;
     MUST(build(OTHER_DIMS "model: {type: dcn, top: [30, 20, 1], dropout: 0.5}", 0, r));
-    MUST(model_reserve(&test_memory, m, SAMPLES));
-    sb_matrix pooled = model_pooled(m).value;
-    memcpy(pooled.data, roll_floats(&d, SAMPLES * pooled.columns),
-           SAMPLES * (size_t)pooled.columns * sizeof(float));
-    const samples s = {.labels = matrix_of(LABELS, SAMPLES, 1)};
-    const dense_tensor *bias = m->top.layers[0].bias;
-    double *gradient = as_doubles(
-        model_forward_and_back(m, &s, (batch_place){SAMPLES, 0}) + bias->offset, bias->rows);
+    const dense_tensor *bias = r->model->graph.tensors.first->next;
+    double *gradient = as_doubles(forward_and_back(r) + bias->offset, bias->rows);
     double squares = 0;
     float losses[2];
     for (int side = 0; side < 2; side++) {
@@ -169,14 +175,14 @@ static void the_gradient_under_dropout_is_that_of_its_loss(void)
             bias->parameters.weights.data[i] += (float)((side ? -0.4 : 0.2) * gradient[i]);
             squares += side ? 0 : gradient[i] * gradient[i];
         }
-        losses[side] =
-            model_forward_and_back(m, &s, (batch_place){SAMPLES, 0})[m->tensors.float_count];
+        losses[side] = forward_and_back(r)[r->model->graph.tensors.float_count];
     }
     CU_ASSERT_DOUBLE_EQUAL((losses[0] - losses[1]) / (0.4 * squares), 1, 0.05);
-    float trained = m->logits.value.data[0];
-    model_forward(m, &s);
-    CU_ASSERT(fabsf(trained - m->logits.value.data[0]) > 1e-3);
-    CU_ASSERT_DOUBLE_EQUAL(m->logits.value.data[0], logit_of(r, 0), 1e-5);
+    float trained = r->executor.logits.data[0];
+    MUST(executor_pack(&r->executor, r->model, FOR_SCORES));
+    MUST(executor_forward(&r->executor, &r->samples, r->features));
+    CU_ASSERT(fabsf(trained - r->executor.logits.data[0]) > 1e-3);
+    CU_ASSERT_DOUBLE_EQUAL(r->executor.logits.data[0], logit_of(r, 0), 1e-5);
 }
 
 static void the_rate_warms_up_and_then_decays(void)
@@ -208,11 +214,12 @@ static void layers_start_as_pytorchs_do(void)
     MUST(build(OTHER_DIMS
                "model: {type: dcn, bottom: [288], top: [1], cross_layers: 1, cross_rank: 100}",
                75, r));
-    const cross_layer *cross = r->model.interaction.cross;
-    CU_ASSERT_DOUBLE_EQUAL(deviation(r->model.bottom.layers[0].weight), 1 / sqrt(3 * 75), 0.001);
-    CU_ASSERT_DOUBLE_EQUAL(deviation(r->model.bottom.layers[0].bias), 1 / sqrt(3 * 75), 0.01);
-    CU_ASSERT_DOUBLE_EQUAL(deviation(cross->down.weight), sqrt(2.0 / (300 + 100)), 0.001);
-    CU_ASSERT_EQUAL(deviation(cross->up.bias), 0);
+    const dense_tensor *bottom = r->model->graph.tensors.first;
+    const dense_tensor *down = bottom->next->next;
+    CU_ASSERT_DOUBLE_EQUAL(deviation(bottom), 1 / sqrt(3 * 75), 0.001);
+    CU_ASSERT_DOUBLE_EQUAL(deviation(bottom->next), 1 / sqrt(3 * 75), 0.01);
+    CU_ASSERT_DOUBLE_EQUAL(deviation(down), sqrt(2.0 / (300 + 100)), 0.001);
+    CU_ASSERT_EQUAL(deviation(down->next->next), 0);
 }
 
 static void a_model_that_does_not_suit_its_inputs_is_refused(void)
@@ -258,13 +265,13 @@ static void products_of_threads_that_run_at_once_are_right(void)
     MUST(blas_prepare(THREADS));
 #pragma omp parallel for num_threads(THREADS) reduction(+ : wrong)
     for (int64_t thread = 0; thread < THREADS; thread++) {
-        sb_matrix factor = matrix_of(all + thread * 2 * SIDE * SIDE, SIDE, SIDE);
-        sb_matrix product = matrix_of(matrix_row(factor, SIDE), SIDE, SIDE);
+        sb_matrix square = matrix_of(all + thread * 2 * SIDE * SIDE, SIDE, SIDE);
+        sb_matrix product = matrix_of(matrix_row(square, SIDE), SIDE, SIDE);
         for (int i = 0; i < SIDE * SIDE; i++) {
-            factor.data[i] = (float)thread;
+            square.data[i] = (float)thread;
         }
         for (int round = 0; round < ROUNDS; round++) {
-            blas_multiply(product, factor, AS_IT_IS, factor, TRANSPOSED, 0);
+            blas_multiply(product, square, AS_IT_IS, square, TRANSPOSED, 0);
             wrong += matrix_row(product, SIDE - 1)[SIDE - 1] != (float)(SIDE * thread * thread);
         }
     }

@@ -195,6 +195,7 @@ sb_status features_derive(arena *memory, lookup_features *all)
 {
     static const uint32_t offsets_of_no_bags[] = {0};
     all->dedup.mode = all->options.weight_gradients ? SB_DEDUP_OFF : all->usual_dedup;
+    all->dedup.counts_empty_bags = all->options.unexpanded;
     SB_TRY(dedup_batch(memory, &all->dedup, all->tables, &all->batch));
     all->width = 0;
     for (lookup_feature *f = all->items; f < all->items + all->tables->feature_count; f++) {
@@ -220,10 +221,18 @@ sb_status features_reserve_rows(arena *memory, const lookup_features *all, bool 
             int64_t dim = f->of->table->dim;
             SB_TRY(reserve_rows(memory, &f->own_rows.value, f->row_count, dim));
             SB_TRY(reserve_rows(memory, &f->own_rows.gradient, with_gradients * f->row_count, dim));
-            matrix_clear(f->own_rows.gradient);
         }
     }
     return SB_OK;
+}
+
+void features_clear_gradients(const lookup_features *all)
+{
+    for (const lookup_feature *f = all->items; f < all->items + all->tables->feature_count; f++) {
+        if (f->column < 0) {
+            matrix_clear(f->own_rows.gradient);
+        }
+    }
 }
 
 sb_feature_vectors feature_vectors(const lookup_features *all, const lookup_feature *f)

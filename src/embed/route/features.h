@@ -70,8 +70,11 @@ shared_arguments features_as_arguments(const lookup_features *all);
 /* Runs the three stages on the chosen features, and lays out their outputs. */
 sb_status features_derive(arena *memory, lookup_features *all);
 
-/* Makes room for the rows that the lookup owns, and if asked, for gradients that start as zeros. */
+/* Makes room for the rows that the lookup owns, and if asked, for their gradients. */
 sb_status features_reserve_rows(arena *memory, const lookup_features *all, bool with_gradients);
+
+/* The public calls promise that those gradients start as zeros. */
+void features_clear_gradients(const lookup_features *all);
 
 static inline bool feature_is_chosen(const lookup_feature *f)
 {

@@ -1,137 +1,183 @@
-/* Vector kernels for DLRM's dot interaction. Both work on several vectors at once, so that a load
- * serves more than one product, and prefetch the next sample as they go. */
+/* Vector kernels for the dot interaction. They read each vector where it lies, so none is copied
+ * from its bag to its samples, and work on tiles, so that a load serves several products. */
 #include "kernel/vector/rows.h"
 
-/* Clamps to the last row, so that a partial group needs no branch. Its extra results are
- * dropped. */
-INLINE float *row_or_last(sb_matrix m, int64_t row)
+/* Lists where one row's vectors are, and prefetches those of a later row. Beyond either end of the
+ * list are vectors that may be read. */
+INLINE const float *const *find_vectors(int64_t dim, vector_list vectors, int64_t row, int64_t rows)
 {
-    return matrix_row(m, min64(row, m.rows - 1));
+    const float **found = vectors.addresses + PAIR_MARGIN;
+    int64_t ahead = min64(row + 2, rows - 1);
+    for (int64_t i = 0; i < vectors.count; i++) {
+        found[i] = indexed_row(vectors.items[i], row);
+        prefetch_row(indexed_row(vectors.items[i], ahead), dim);
+    }
+    for (int64_t i = 0; row == 0 && i < PAIR_MARGIN; i++) {
+        found[-1 - i] = found[vectors.count + i] = found[0];
+    }
+    return found;
 }
 
-INLINE void add_four_products(int64_t column, int64_t count, vector *sums, const float *shared,
-                              const float *const *others)
+enum { FIRSTS = 3, SECONDS = 4 };
+
+INLINE void add_pair_tile(int64_t column, int64_t count, vector *sums, const float *const *firsts,
+                          const float *const *seconds)
 {
-    vector factor = load(shared + column, count);
-#pragma GCC unroll 4
-    for (int k = 0; k < 4; k++) {
-        sums[k] = multiply_add(factor, load(others[k] + column, count), sums[k]);
+#pragma GCC unroll 12
+    for (int64_t s = 0; s < (int64_t)FIRSTS * SECONDS; s++) {
+        sums[s % FIRSTS * SECONDS + s / FIRSTS] = multiply_add(
+            load(firsts[s % FIRSTS] + column, count), load(seconds[s / FIRSTS] + column, count),
+            sums[s % FIRSTS * SECONDS + s / FIRSTS]);
     }
 }
 
-INLINE void dot_pairs(int64_t dim, float *products, sb_matrix vectors, const float *next)
+/* Tiles end at the last vector, so a tile on the diagonal also has pairs with j <= i. Those land on
+ * the products of a lower i, which are written later, or in the margin. */
+INLINE void dot_pairs(int64_t dim, float *products, const float *const *vectors, int64_t count)
 {
-    for (int64_t i = 0; i < vectors.rows; i++) {
-        prefetch_row(next + i * dim, dim);
-        for (int64_t j = i + 1; j < vectors.rows; j += 4) {
-            const float *others[] = {row_or_last(vectors, j), row_or_last(vectors, j + 1),
-                                     row_or_last(vectors, j + 2), row_or_last(vectors, j + 3)};
-            vector sums[] = {splat(0), splat(0), splat(0), splat(0)};
-            float four[4];
-            ACROSS_ROW(dim, add_four_products, sums, matrix_row(vectors, i), others);
-            sum_lanes_of_four(four, sums);
-#pragma GCC unroll 4
-            for (int64_t k = 0; k < 4; k++) {
-                if (j + k < vectors.rows) {
-                    *products++ = four[k];
-                }
+    for (int64_t i = (count - 2) / FIRSTS * FIRSTS; i >= 0; i -= FIRSTS) {
+        for (int64_t j = count - divide_up(count - i - 1, SECONDS) * SECONDS; j < count;
+             j += SECONDS) {
+            vector sums[FIRSTS * SECONDS];
+#pragma GCC unroll 12
+            for (int64_t s = 0; s < (int64_t)FIRSTS * SECONDS; s++) {
+                sums[s] = splat(0);
+            }
+            ACROSS_ROW(dim, add_pair_tile, sums, vectors + i, vectors + j);
+#pragma GCC unroll 3
+            for (int64_t k = FIRSTS - 1; k >= 0; k--) {
+                sum_lanes_of_four(products + pairs_of(i + k, count) + j, sums + k * SECONDS);
             }
         }
     }
 }
 
-INLINE void interact_samples(int64_t dim, sb_matrix products, sb_matrix in)
+INLINE void interact_rows(int64_t dim, sb_matrix products, vector_list vectors)
 {
-    for (int64_t sample = 0; sample < in.rows; sample++) {
-        dot_pairs(dim, matrix_row(products, sample), vectors_of(in, sample, dim),
-                  row_or_last(in, sample + 1));
+    float *listed = vectors.products + PAIR_MARGIN;
+    for (int64_t row = 0; row < products.rows; row++) {
+        dot_pairs(dim, listed, find_vectors(dim, vectors, row, products.rows), vectors.count);
+        memcpy(matrix_row(products, row), listed, (size_t)products.columns * sizeof *listed);
     }
 }
 
-KERNEL void interact(sb_matrix products, sb_matrix in, int64_t dim)
+KERNEL void interact(sb_matrix products, vector_list vectors)
 {
-    SPECIALISE(interact_samples, dim, products, in);
+    SPECIALISE(interact_rows, vectors.items->matrix.columns, products, vectors);
 }
 
-/* Vector i's gradient is the sum over j of the gradient of their product times vector j. This lists
- * those factors for the panel from vector `first` on, as [vector_count, INTERACT_PANEL]. */
-INLINE void list_factors(float *factors, const float *product_gradient, int64_t vector_count,
-                         int64_t first)
+/* Vector i's gradient is the sum over j of the gradient of their product, times vector j. */
+typedef struct spread {
+    const gradient_sink *sinks;
+    int64_t row;
+    const float *const *vectors;
+    int64_t count;
+    int64_t dim;
+    const float *factors; /* the gradients of the products */
+} spread;
+
+enum { SPREAD_ROWS = 6 };
+
+INLINE void set_or_add(float *to, vector v, int64_t count, bool adds)
 {
-    for (int64_t k = 0; k < INTERACT_PANEL; k++) {
-        int64_t i = min64(first + k, vector_count - 1);
-        const float *pairs = product_gradient; /* of vector j with the later vectors */
-        for (int64_t j = 0; j < i; j++) {
-            factors[j * INTERACT_PANEL + k] = pairs[i - j - 1];
-            pairs += vector_count - j - 1;
-        }
-        factors[i * INTERACT_PANEL + k] = 0;
-        for (int64_t j = i + 1; j < vector_count; j++) {
-            factors[j * INTERACT_PANEL + k] = pairs[j - i - 1];
-        }
+    if (adds) {
+        v += load(to, count);
     }
+    store(to, v, count);
 }
 
-/* Computes `width` registers of each gradient in the panel, from `column` on. `width` is a constant
- * 1 or 2, and each register has `count` lanes. */
-INLINE void combine_tile(int64_t column, int64_t count, int64_t width, sb_matrix panel,
-                         const float *factors, sb_matrix vectors, bool streams)
+/* The gradients of `rows` vectors from `first` on, in `width` registers of `lanes` from `column`
+ * on. `rows` and `width` are constants. */
+INLINE void spread_tile(int64_t rows, int64_t width, int64_t lanes, const spread *p, int64_t first,
+                        int64_t column)
 {
-    vector sums[2 * INTERACT_PANEL];
-#pragma GCC unroll 8
-    for (int64_t s = 0; s < width * INTERACT_PANEL; s++) {
+    vector sums[SPREAD_ROWS * 2];
+    const float *own_pairs[SPREAD_ROWS];
+#pragma GCC unroll 12
+    for (int64_t s = 0; s < rows * width; s++) {
         sums[s] = splat(0);
+        own_pairs[s / width] = p->factors + pairs_of(first + s / width, p->count);
     }
-    for (int64_t j = 0; j < vectors.rows; j++) {
-        const float *term = matrix_row(vectors, j) + column;
-#pragma GCC unroll 8
-        for (int64_t s = 0; s < width * INTERACT_PANEL; s++) {
-            sums[s] = multiply_add(splat(factors[j * INTERACT_PANEL + s / width]),
-                                   load(term + s % width * LANES, count), sums[s]);
+    const float *earlier = p->factors + first - 1;
+    for (int64_t j = 0; j < first; earlier += p->count - j - 2, j++) {
+#pragma GCC unroll 12
+        for (int64_t s = 0; s < rows * width; s++) {
+            sums[s] =
+                multiply_add(splat(earlier[s / width]),
+                             load(p->vectors[j] + column + s % width * LANES, lanes), sums[s]);
         }
     }
-#pragma GCC unroll 8
-    for (int64_t s = 0; s < width * INTERACT_PANEL; s++) {
-        if (s / width < panel.rows) {
-            put(matrix_row(panel, s / width) + column + s % width * LANES, sums[s], count, streams);
+#pragma GCC unroll 6
+    for (int64_t k = 0; k < rows; k++) {
+#pragma GCC unroll 12
+        for (int64_t s = 0; s < rows * width; s++) {
+            if (s / width != k) {
+                float factor = own_pairs[min64(k, s / width)][first + max64(k, s / width)];
+                vector term = load(p->vectors[first + k] + column + s % width * LANES, lanes);
+                sums[s] = multiply_add(splat(factor), term, sums[s]);
+            }
+        }
+    }
+    for (int64_t j = first + rows; j < p->count; j++) {
+#pragma GCC unroll 12
+        for (int64_t s = 0; s < rows * width; s++) {
+            sums[s] =
+                multiply_add(splat(own_pairs[s / width][j]),
+                             load(p->vectors[j] + column + s % width * LANES, lanes), sums[s]);
+        }
+    }
+#pragma GCC unroll 6
+    for (int64_t k = 0; k < rows; k++) {
+        const gradient_sink sink = p->sinks[first + k];
+        float *to = sink.rows.matrix.data ? indexed_row(sink.rows, p->row) + column : NULL;
+#pragma GCC unroll 2
+        for (int64_t v = 0; v < width; v++) {
+            if (to) {
+                set_or_add(to + v * LANES, sums[k * width + v], lanes, sink.adds);
+            }
         }
     }
 }
 
-INLINE void combine_panel(int64_t dim, sb_matrix panel, const float *factors, sb_matrix vectors,
-                          bool streams)
+INLINE void spread_vectors(int64_t rows, const spread *p, int64_t first)
 {
     int64_t column = 0;
-    for (; column + LANES + LANES <= dim; column += LANES + LANES) {
-        combine_tile(column, LANES, 2, panel, factors, vectors, streams);
+    for (; column + LANES + LANES <= p->dim; column += LANES + LANES) {
+        spread_tile(rows, 2, LANES, p, first, column);
     }
-    for (; column < dim; column += LANES) {
-        combine_tile(column, min64(dim - column, LANES), 1, panel, factors, vectors, streams);
+    for (; column + LANES <= p->dim; column += LANES) {
+        spread_tile(rows, 1, LANES, p, first, column);
+    }
+    if (column < p->dim) {
+        spread_tile(rows, 1, p->dim % LANES, p, first, column);
     }
 }
 
-INLINE void spread_samples(int64_t dim, activation in, sb_matrix product_gradient, float *factors,
-                           bool streams)
+INLINE void prefetch_sinks(const spread *p, int64_t row)
 {
-    for (int64_t sample = 0; sample < in.value.rows; sample++) {
-        sb_matrix vectors = vectors_of(in.value, sample, dim);
-        sb_matrix gradient = vectors_of(in.gradient, sample, dim);
-        const float *next = row_or_last(in.value, sample + 1);
-        for (int64_t first = 0; first < vectors.rows; first += INTERACT_PANEL) {
-            range panel = {first, min64(first + INTERACT_PANEL, vectors.rows)};
-            for (int64_t i = panel.begin; i < panel.end; i++) {
-                prefetch_row(next + i * dim, dim);
-            }
-            list_factors(factors, matrix_row(product_gradient, sample), vectors.rows, first);
-            combine_panel(dim, matrix_rows(gradient, panel), factors, vectors, streams);
+    for (const gradient_sink *sink = p->sinks; sink < p->sinks + p->count; sink++) {
+        prefetch_row(indexed_row(sink->rows, row), p->dim);
+    }
+}
+
+KERNEL void interact_backward(const gradient_sink *sinks, vector_list vectors,
+                              sb_matrix product_gradient)
+{
+    int64_t dim = vectors.items->matrix.columns;
+    int64_t rows = product_gradient.rows;
+    for (int64_t row = 0; row < rows; row++) {
+        const spread p = {sinks,         row, find_vectors(dim, vectors, row, rows),
+                          vectors.count, dim, matrix_row(product_gradient, row)};
+        prefetch_sinks(&p, min64(row + 1, rows - 1));
+        int64_t first = 0;
+        for (; first + SPREAD_ROWS <= p.count; first += SPREAD_ROWS) {
+            spread_vectors(SPREAD_ROWS, &p, first);
+        }
+        for (; first + 3 <= p.count; first += 3) {
+            spread_vectors(3, &p, first);
+        }
+        for (; first < p.count; first++) {
+            spread_vectors(1, &p, first);
         }
     }
-}
-
-KERNEL void interact_backward(activation in, int64_t dim, sb_matrix product_gradient,
-                              float *scratch, caching how)
-{
-    SPECIALISE(spread_samples, dim, in, product_gradient, scratch,
-               can_stream(matrix_columns(in.gradient, 0, dim), how));
-    fence();
 }

@@ -2,6 +2,7 @@
  *
  *   KERNEL, INLINE            how to declare a function for its instruction set
  *   vector, LANES             a type with + - * /, and the floats in it
+ *   PANEL_VECTORS             how many of them, six times over, leave four registers free
  *   load(from, count)         the first `count` lanes, with zeros after them
  *   store(to, v, count)       the first `count` lanes
  *   load_bf16(from)           a whole vector, widened
@@ -9,8 +10,11 @@
  *   stream(to, v), fence()    an aligned store past the caches, and the wait for all of those
  *   sum_lanes_of_four(to, v)  sum_lanes of v[0] to v[3]
  *   raise_to_magnitudes(a, v) larger_magnitude in each lane, for an `a` with no signs
+ *   at_least(least, v)        the larger in each lane, or v's if that is NaN
  *   splat, multiply_add, square_root, sum_lanes */
+#include "kernel/dense_loops.h"
 #include "kernel/vector/interact.h"
+#include "kernel/vector/multiply.h"
 #include "kernel/vector/pool.h"
 #include "kernel/vector/update.h"
 
@@ -18,7 +22,10 @@
     { \
         .name = (set_name), .pool = pool, .pool_at = pool_at, .gather = gather, \
         .scatter_add = scatter_add, .update_rows = update_rows, .square_rows = square_rows, \
-        .update_all = update_all, .interact = interact, .interact_backward = interact_backward, \
-        .activate = activate, .activate_backward = activate_backward, .cross = cross, \
-        .cross_backward = cross_backward, \
+        .update_all = update_all, \
+        .dense = {.multiply = multiply, \
+                  .panel_columns = PANEL_COLUMNS, \
+                  .interact = interact, \
+                  .interact_backward = interact_backward, \
+                  DENSE_LOOPS}, \
     }

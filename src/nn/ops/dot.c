@@ -1,57 +1,71 @@
-/* DLRM's interaction: the bottom output, then the dot products of all pairs of vectors. */
-#include "nn/ops/interaction.h"
+/* The dot products of all pairs of vectors, as in DLRM. */
+#include "nn/ops/join.h"
+#include "nn/ops/ops.h"
 
-static sb_status declare(arena *memory, tensor_list *tensors, const table_set *tables,
-                         interaction *x)
+typedef struct dot_state {
+    indexed_rows *rows;
+    gradient_sink *sinks;
+    vector_list vectors;
+} dot_state;
+
+static vector_list vectors_for(const instruction *i, range rows)
 {
-    (void)memory;
-    (void)tensors;
-    const sb_table *first = tables->tables;
-    for (const sb_table *table = first; table < first + tables->count; table++) {
-        if (table->dim != first->dim) {
-            return REFUSE("dlrm needs one dim, but table \"%s\" has %" PRId64 " and \"%s\" has "
-                          "%" PRId64 "; make them equal, or use dcn",
-                          first->name, first->dim, table->name, table->dim);
-        }
+    const dot_state *state = i->state;
+    for (int64_t k = 0; k < i->input_count; k++) {
+        state->rows[k] = operand_rows(&i->inputs[k], rows);
     }
-    x->dim = first->dim;
-    if (x->bottom_width != 0 && x->bottom_width != x->dim) {
-        return REFUSE("dlrm needs bottom to end in the tables' dim, %" PRId64, x->dim);
-    }
-    int64_t vector_count = x->input_width / x->dim;
-    if (vector_count < 2) {
-        return REFUSE(
-            "dlrm needs two vectors to multiply; add a table or dense inputs, or use dcn");
-    }
-    x->output_width = x->bottom_width + vector_count * (vector_count - 1) / 2;
+    return state->vectors;
+}
+
+static sb_status forward(program *p, const instruction *i, range rows)
+{
+    program_kernels(p)->interact(as_floats(value_rows(i->output, rows)), vectors_for(i, rows));
     return SB_OK;
 }
 
-static sb_status reserve(arena *memory, const interaction *x, lane *l)
+static sb_status backward(program *p, const instruction *i, range rows)
 {
-    return RESERVE(memory, l->factors, x->input_width / x->dim * INTERACT_PANEL);
-}
-
-static sb_matrix products_of(const interaction *x, sb_matrix out)
-{
-    return matrix_columns(out, x->bottom_width, x->output_width - x->bottom_width);
-}
-
-static void forward(const lane *l, const interaction *x, sb_matrix in, sb_matrix out)
-{
-    l->kernels->interact(products_of(x, out), in, x->dim);
-    if (x->bottom_width > 0) {
-        l->kernels->gather(matrix_columns(out, 0, x->bottom_width), in, NULL, NULL, CACHED);
+    const dot_state *state = i->state;
+    for (int64_t k = 0; k < i->input_count; k++) {
+        state->sinks[k] = operand_sink(&i->inputs[k], rows);
     }
+    program_kernels(p)->interact_backward(state->sinks, vectors_for(i, rows),
+                                          gradient_rows(i->output, rows));
+    return SB_OK;
 }
 
-static void backward(const lane *l, const interaction *x, activation in, activation out)
+static sb_status new_state(bump *memory, int64_t count, dot_state **added)
 {
-    l->kernels->interact_backward(in, x->dim, products_of(x, out.gradient), l->factors, l->caching);
-    if (x->bottom_width > 0) {
-        l->kernels->scatter_add(in.gradient, matrix_columns(out.gradient, 0, x->bottom_width),
-                                NULL);
-    }
+    SB_TRY(BUMP(memory, *added, 1));
+    dot_state *state = *added;
+    SB_TRY(BUMP(memory, state->rows, count));
+    SB_TRY(BUMP(memory, state->sinks, count));
+    state->vectors = (vector_list){state->rows, .count = count};
+    SB_TRY(BUMP(memory, state->vectors.addresses, count + PAIR_MARGIN + PAIR_MARGIN));
+    return BUMP(memory, state->vectors.products, pairs_among(count) + PAIR_MARGIN);
 }
 
-const interaction_type DOT_INTERACTION = {declare, reserve, forward, backward};
+static sb_status plan(program *p, const node *n, value **result)
+{
+    value_list inputs;
+    const domain *d = NULL;
+    dot_state *state = NULL;
+    SB_TRY(program_inputs(p, n, &inputs));
+    SB_TRY(program_common_domain(p, inputs, &d));
+    for (int64_t k = 0; k < inputs.count; k++) {
+        SB_TRY(program_widen(p, &inputs.items[k]));
+    }
+    SB_TRY(new_state(&p->memory, inputs.count, &state));
+    SB_TRY(program_value(p, d, n->width, SB_FP32, true, result));
+    return program_add(p, n->operation, inputs, *result, state);
+}
+
+static const operation DOT = {plan, .forward = forward, .backward = backward};
+
+sb_status add_dot(graph *g, node_list inputs, node_list *output)
+{
+    int64_t pairs = pairs_among(inputs.count);
+    return graph_add(
+        g, (node){&DOT, inputs, pairs, .floats = 2 * pairs, pairs * inputs.items[0]->width}, 0,
+        output);
+}

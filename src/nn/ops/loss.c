@@ -1,42 +1,58 @@
-/* The loss and its gradient, in forms that do not overflow for large logits. */
-#include "nn/ops/loss.h"
+/* The end of a graph. It hands out the logits, and starts the way back from the mean loss over the
+ * samples of all ranks. */
+#include "nn/logits.h"
+#include "nn/ops/join.h"
+#include "nn/ops/ops.h"
 
-#include <math.h>
-
-double probability_of(float logit)
+static range in_pass(const program *p, range rows)
 {
-    return 1 / (1 + exp(-(double)logit));
+    return (range){p->samples.begin + rows.begin, p->samples.begin + rows.end};
 }
 
-sb_status logits_check_finite(sb_matrix logits)
+static sb_status forward(program *p, const instruction *i, range rows)
 {
-    return floats_find_not_finite(logits.data, logits.rows * logits.columns) < 0
-               ? SB_OK
-               : status_new(
-                     SB_ERROR_DIVERGED,
-                     "the model's scores are not finite; train it with lower learning rates");
+    program_kernels(p)->convert(as_typed(matrix_rows(p->pass->logits, in_pass(p, rows))),
+                                value_rows(i->output, rows), NULL);
+    return SB_OK;
 }
 
-double loss_of(float logit, float label)
+static sb_status backward(program *p, const instruction *i, range rows)
 {
-    double z = logit;
-    return fmax(z, 0) - z * label + log1p(exp(-fabs(z)));
-}
-
-double loss_backward(activation logits, sb_matrix labels, loss_weights weights)
-{
+    const pass *shared = p->pass;
+    const double *label_weights = *(const double **)i->state;
+    sb_matrix logits = as_floats(value_rows(i->output, rows));
+    sb_matrix gradients = gradient_rows(i->output, rows);
     double share = 0;
-    for (int64_t i = 0; i < labels.rows; i++) {
-        double of_sample =
-            (weights.of_samples ? weights.of_samples[i] : 1) / (double)weights.global_count;
-        for (int64_t head = 0; head < labels.columns; head++) {
-            float logit = matrix_row(logits.value, i)[head];
-            float label = matrix_row(labels, i)[head];
-            double weight = of_sample * weights.of_labels[head];
-            matrix_row(logits.gradient, i)[head] =
-                (float)((probability_of(logit) - label) * weight);
-            share += loss_of(logit, label) * weight;
+    for (int64_t row = 0; row < logits.rows; row++) {
+        int64_t sample = in_pass(p, rows).begin + row;
+        const float *labels = matrix_row(shared->samples->labels, sample);
+        double of_sample = (shared->samples->weights ? shared->samples->weights[sample] : 1) /
+                           (double)shared->place.global_count;
+        for (int64_t k = 0; k < logits.columns; k++) {
+            float logit = matrix_row(logits, row)[k];
+            double weight = of_sample * label_weights[k];
+            matrix_row(gradients, row)[k] = (float)((probability_of(logit) - labels[k]) * weight);
+            share += loss_of(logit, labels[k]) * weight;
         }
     }
-    return share;
+    p->weight_gradients[shared->graph->tensors.float_count] += (float)share;
+    return SB_OK;
+}
+
+/* Nothing else reads the logits, so it sets their gradient. */
+static sb_status plan(program *p, const node *n, value **result)
+{
+    value_list inputs;
+    SB_TRY(program_inputs(p, n, &inputs));
+    SB_TRY(program_join(p, inputs, &p->domains.samples, SB_FP32, result));
+    return program_add(p, n->operation, (value_list){result, 1}, *result, n->settings);
+}
+
+static const operation LOSS = {plan, .forward = forward, .backward = backward};
+
+sb_status add_loss(graph *g, node_list logits, const double *label_weights)
+{
+    node_list output;
+    return graph_add(g, (node){&LOSS, logits, logits.width, .settings = &label_weights},
+                     sizeof label_weights, &output);
 }

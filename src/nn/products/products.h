@@ -15,7 +15,6 @@
 #define SB_NN_PRODUCTS_PRODUCTS_H
 
 #include "kernel/kernels.h"
-#include "kernel/typed_matrix.h"
 
 typedef enum orientation { AS_IT_IS, TRANSPOSED } orientation;
 
@@ -40,12 +39,6 @@ typedef struct product_workspace {
     const kernel_set *kernels;
     void *kept; /* the back end's, from `memory` */
 } product_workspace;
-
-/* What becomes of a product. `adds` needs an fp32 result, no bias and no ReLU. */
-typedef struct epilogue {
-    bool adds; /* to the result's old contents, which are otherwise not read */
-    bool relu;
-} epilogue;
 
 /* No matrix is empty. Once a shape has been seen, a call takes nothing more from an arena. */
 typedef struct product_backend {

@@ -7,7 +7,7 @@
 #include "job/change.h"
 #include "job/emit.h"
 #include "job/fields.h"
-#include "nn/blas.h"
+#include "nn/products/blas.h"
 #include "run/predict/scores.h"
 #include "serve/served.h"
 #include "step/network.h"

@@ -6,7 +6,7 @@
 #include "base/writer.h"
 #include "comm/agreement.h"
 #include "comm/gather.h"
-#include "nn/ops/loss.h"
+#include "nn/logits.h"
 #include "source/csv.h"
 
 static sb_status add_column(arena *memory, dictionary *taken, const char *name, score_sheet *s)

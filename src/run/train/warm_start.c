@@ -86,7 +86,7 @@ static sb_status match_dense(warm_start *warm, const model *declared)
 {
     const checkpoint *c = warm->from;
     dictionary names = {0};
-    for (const dense_tensor *t = declared->tensors.first; t; t = t->next) {
+    for (const dense_tensor *t = declared->graph.tensors.first; t; t = t->next) {
         SB_TRY(dictionary_add_unique(warm->from->memory, &names, t->name, "tensor"));
         if (!has_shape(warm, dense_tensor_shape(t))) {
             SB_TRY(add_mismatch(warm, "tensor", t->name,

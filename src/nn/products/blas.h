@@ -1,11 +1,9 @@
 /* Matrix products on OpenBLAS. Each runs on the thread that calls it. Any number of threads may
  * call, and take turns if they are more than OpenBLAS was prepared for. */
-#ifndef SB_NN_BLAS_H
-#define SB_NN_BLAS_H
+#ifndef SB_NN_PRODUCTS_BLAS_H
+#define SB_NN_PRODUCTS_BLAS_H
 
-#include "base/status.h"
-
-typedef enum orientation { AS_IT_IS, TRANSPOSED } orientation;
+#include "nn/products/products.h"
 
 /* c = a b + kept c. It needs an earlier blas_prepare. */
 void blas_multiply(sb_matrix c, sb_matrix a, orientation of_a, sb_matrix b, orientation of_b,

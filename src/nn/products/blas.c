@@ -4,7 +4,7 @@
  * A product borrows a buffer from OpenBLAS, which maps a new one if all are in use. If the mapping
  * fails it tries again for ever, and past a fixed number of buffers it corrupts memory. So OpenBLAS
  * is made to map its buffers beforehand, and no more products run at once than it has buffers. */
-#include "nn/blas.h"
+#include "nn/products/blas.h"
 
 #include <cblas.h>
 #include <omp.h>

@@ -1,0 +1,104 @@
+/* The dense model's arithmetic: the part of a kernel set that works on a block of rows. */
+#ifndef SB_KERNEL_DENSE_KERNELS_H
+#define SB_KERNEL_DENSE_KERNELS_H
+
+#include "kernel/activation.h"
+#include "kernel/typed_matrix.h"
+
+/* Row i is the matrix's row index[i]. A NULL index is the identity. */
+typedef struct indexed_rows {
+    sb_matrix matrix;
+    const uint32_t *index;
+} indexed_rows;
+
+static inline float *indexed_row(indexed_rows rows, int64_t row)
+{
+    return matrix_row(rows.matrix, index_at(rows.index, row));
+}
+
+/* Where a gradient goes. Rows with no data want none. With an index it always adds. */
+typedef struct gradient_sink {
+    indexed_rows rows;
+    bool adds; /* to the old contents, which are otherwise not read */
+} gradient_sink;
+
+/* What becomes of a product. `adds` needs an fp32 result, no bias and no ReLU. */
+typedef struct epilogue {
+    bool adds; /* to the result's old contents, which are otherwise not read */
+    bool relu;
+} epilogue;
+
+/* The right factor of a product, cut into panels of `panel_columns`, the last filled up with zeros.
+ * The panels follow each other, and so do the rows within each. */
+typedef struct panel_factor {
+    const float *data;
+    const float *bias; /* or NULL */
+} panel_factor;
+
+static inline int64_t pairs_among(int64_t vector_count)
+{
+    return vector_count * (vector_count - 1) / 2;
+}
+
+/* The product of vectors i < j is at pairs_of(i, vector_count) + j. */
+static inline int64_t pairs_of(int64_t i, int64_t vector_count)
+{
+    return i * (2 * vector_count - i - 3) / 2 - 1;
+}
+
+/* How far a tile of pairs may reach outside the vectors, and before the products. */
+enum { PAIR_MARGIN = 16 };
+
+/* The vectors of a dot interaction, all of one dim, and room to work on one row of them. */
+typedef struct vector_list {
+    const indexed_rows *items;
+    int64_t count;
+    const float **addresses; /* [count + 2 PAIR_MARGIN] */
+    float *products;         /* [pairs_among + PAIR_MARGIN] */
+} vector_list;
+
+/* Which elements dropout zeroes: a function of the stream, the sample and the column alone. */
+typedef struct dropout_mask {
+    double rate;
+    uint64_t stream;
+    int64_t first_sample; /* the position of the first row in the batch of all ranks */
+} dropout_mask;
+
+/* ReLU lets NaN through, so that it is noticed. bf16 results are rounded to the nearest. */
+typedef struct dense_kernels {
+    /* out = in x factor + bias. A row's result does not depend on the other rows. The reference set
+     * has none, and leaves products to OpenBLAS. */
+    void (*multiply)(sb_matrix out, sb_matrix in, panel_factor factor, epilogue then);
+    int64_t panel_columns;
+
+    /* out[i] = in[index[i]], in any pair of types. A NULL index is the identity. */
+    void (*convert)(typed_matrix out, typed_matrix in, const uint32_t *index);
+
+    /* out = the sum of the terms, with ReLU if asked. `out` may be one of them. */
+    void (*add_rows)(typed_matrix out, const indexed_rows *terms, int64_t count, bool relu);
+
+    /* The backward of a bias and ReLU: out = the gradient where `activated` is above zero, and else
+     * 0. Adds those rows to bias_gradient. `out` may be the gradient.
+     * With no data in `activated` there is no ReLU, and with no bias_gradient no bias. */
+    void (*deactivate)(typed_matrix out, sb_matrix gradient, typed_matrix activated,
+                       float *bias_gradient);
+
+    /* Zeroes the mask's elements and scales up the others. It is its own backward. */
+    void (*drop_out)(typed_matrix rows, dropout_mask mask);
+
+    /* Each row of `products` gets the dot products of all pairs i < j, for one i after another. */
+    void (*interact)(sb_matrix products, vector_list vectors);
+
+    /* The backward of interact, with a sink for each vector. It writes them in order. */
+    void (*interact_backward)(const gradient_sink *sinks, vector_list vectors,
+                              sb_matrix product_gradient);
+
+    /* out = x0 * gate + x */
+    void (*cross)(sb_matrix out, sb_matrix x0, sb_matrix gate, sb_matrix x);
+
+    /* The backward of cross, with sinks for x0, the gate and x. It writes them in that order. */
+    void (*cross_backward)(const gradient_sink *sinks, sb_matrix x0, sb_matrix gate,
+                           sb_matrix out_gradient);
+} dense_kernels;
+
+#endif

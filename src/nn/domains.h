@@ -1,0 +1,46 @@
+/* A domain says what the rows of a value are: one for each sample, or one for each group of samples
+ * that share all that the value depends on. */
+#ifndef SB_NN_DOMAINS_H
+#define SB_NN_DOMAINS_H
+
+#include "base/bump.h"
+#include "base/numbers.h"
+
+/* Groups are numbered in the order of their first samples. */
+typedef struct domain {
+    int64_t row_count;
+    const uint32_t *row_of_sample; /* this and the next are NULL for the samples themselves */
+    const uint32_t *first_sample;  /* of each row */
+    const struct domain *older;
+} domain;
+
+static inline bool is_grouped(const domain *d)
+{
+    return d->row_of_sample != NULL;
+}
+
+/* Finds the domains of some samples. Wherever groups are too many to pay, it gives `samples`. */
+typedef struct domain_finder {
+    bump *memory;
+    domain samples;
+    int64_t most_groups; /* 0 if it does not search */
+    const domain *newest;
+    uint32_t *row_of_sample; /* this and the rest are scratch for one search, made by the first */
+    uint32_t *first_sample;
+    uint64_t *keys;
+    uint32_t *slots;
+} domain_finder;
+
+domain_finder domain_finder_of(bump *memory, int64_t sample_count, bool searches);
+
+/* The groups of samples that have the same bag. */
+sb_status domain_of_bags(domain_finder *f, const uint32_t *bag_of_sample, const domain **found);
+
+/* The groups of samples whose rows have the same bits. */
+sb_status domain_of_numbers(domain_finder *f, sb_matrix numbers, const domain **found);
+
+/* The groups of samples that are together in both domains, unless there are more than `most`. */
+sb_status domain_of_both(domain_finder *f, const domain *a, const domain *b, int64_t most,
+                         const domain **found);
+
+#endif

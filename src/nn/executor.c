@@ -1,0 +1,191 @@
+/* Runs a program on each lane, and adds up their gradients. */
+#include "nn/executor.h"
+
+#include "nn/ops/inputs.h"
+
+/* With fewer samples, a lane's own copy of the gradients would cost more time than the lane
+ * saves. */
+enum { MIN_LANE_SAMPLES = 16 };
+
+static void release_lane(void *lane)
+{
+    program *p = lane;
+    bump_release(&p->memory);
+    arena_release(&p->kept_memory);
+    for (int i = 0; i < COUNT_OF(p->workspaces); i++) {
+        arena_release(&p->workspaces[i].memory);
+    }
+}
+
+sb_status executor_init(arena *memory, const model *m, executor_options options, executor *e)
+{
+    dense_load load = model_load(m);
+    options.block_rows = options.block_rows ? options.block_rows : USUAL_BLOCK_ROWS;
+    /* A weight's six operations take about a quarter of the time of moving one float. */
+    *e = (executor){memory, m, options,
+                    .sample_work =
+                        (int64_t)(load.input_floats + load.sample_floats + load.weights / 4)};
+    SB_TRY(RESERVE(memory, e->statuses, options.team.size));
+    SB_TRY(RESERVE(memory, e->lanes, options.team.size));
+    for (program *p = e->lanes; p < e->lanes + options.team.size; p++) {
+        for (int i = 0; i < COUNT_OF(p->workspaces); i++) {
+            p->workspaces[i].kernels = m->kernels;
+        }
+        SB_TRY(arena_defer(memory, release_lane, p));
+    }
+    return SB_OK;
+}
+
+static pass pass_for(const executor *e, model_use use)
+{
+    const model *m = e->model;
+    /* A sample's gradient can be clipped only if it is computed. */
+    bool clips = use == FOR_GRADIENTS && e->options.clip_pooled > 0;
+    return (pass){&m->graph,
+                  m->kernels,
+                  m->products[use],
+                  m->packing,
+                  use,
+                  .finds_groups = e->options.finds_groups && !clips,
+                  .keeps_samples_apart = clips,
+                  .most_block_rows = e->options.block_rows};
+}
+
+/* What the tasks of one pass share. */
+typedef struct running {
+    const executor *executor;
+    const pass *pass;
+} running;
+
+/* Runs tasks that leave their faults in `statuses`, and gives the first of those. */
+static sb_status run_tasks(const executor *e, task_list tasks)
+{
+    team_run(e->options.team, tasks);
+    sb_status status = SB_OK;
+    for (int i = 0; i < e->options.team.size; i++) {
+        status = status_first(status, e->statuses[i]);
+        e->statuses[i] = SB_OK;
+    }
+    return status;
+}
+
+static int64_t work_to_pack(const void *subject, int64_t item)
+{
+    const node *n = ((const running *)subject)->pass->graph->nodes[item];
+    return n->operation->pack ? 2 * n->width * n->inputs.width : 0;
+}
+
+static void pack_node(const void *subject, task t)
+{
+    const running *r = subject;
+    const node *n = r->pass->graph->nodes[t.item];
+    program *p = &r->executor->lanes[t.thread];
+    sb_status *status = &r->executor->statuses[t.thread];
+    p->pass = r->pass;
+    *status = status_first(*status, n->operation->pack(p, n));
+}
+
+sb_status executor_pack(executor *e, model *m, model_use use)
+{
+    assert(m == e->model);
+    m->packed_for = use;
+    m->packing++;
+    pass shared = pass_for(e, use);
+    return run_tasks(e, (task_list){pack_node, work_to_pack, &(running){e, &shared},
+                                    .item_count = m->graph.node_count});
+}
+
+static range lane_samples(const running *r, int64_t lane)
+{
+    return range_share(r->pass->samples->count, lane, r->executor->lane_count);
+}
+
+/* A lane with no samples still clears its gradients. */
+static int64_t work_of_lane(const void *subject, int64_t item)
+{
+    const running *r = subject;
+    return 1 + range_size(lane_samples(r, item)) * r->executor->sample_work;
+}
+
+static void run_lane(const void *subject, task t)
+{
+    const running *r = subject;
+    const executor *e = r->executor;
+    e->statuses[t.item] = program_run(&e->lanes[t.item], r->pass, lane_samples(r, t.item),
+                                      team_member(e->options.team, t));
+}
+
+static sb_status run_lanes(executor *e, pass *shared, const samples *s,
+                           const feature_rows *features)
+{
+    team threads = e->options.team;
+    assert(e->model->packing > 0 && e->model->packed_for == shared->use);
+    int64_t worthwhile =
+        min64(s->count * e->sample_work / threads.grain, s->count / MIN_LANE_SAMPLES);
+    e->lane_count = min64(max64(worthwhile, 1), threads.size);
+    SB_TRY(matrix_reserve(e->memory, &e->logits, s->count, e->model->config->label_count));
+    for (int64_t i = 0; shared->use == FOR_GRADIENTS && i < e->lane_count; i++) {
+        SB_TRY(RESERVE(e->memory, e->lanes[i].weight_gradients,
+                       shared->graph->tensors.float_count + 1));
+    }
+    shared->samples = s;
+    shared->features = features;
+    shared->logits = e->logits;
+    return run_tasks(
+        e, (task_list){run_lane, work_of_lane, &(running){e, shared}, .item_count = e->lane_count});
+}
+
+sb_status executor_forward(executor *e, const samples *s, const feature_rows *features)
+{
+    pass shared = pass_for(e, FOR_SCORES);
+    return run_lanes(e, &shared, s, features);
+}
+
+static int64_t work_to_merge(const void *subject, int64_t item)
+{
+    (void)item;
+    const executor *e = subject;
+    return (e->lane_count - 1) * (e->model->graph.tensors.float_count + 1);
+}
+
+/* Adds the lanes' gradients in lane order, so that the sum does not depend on scheduling. */
+static void merge_gradients(const void *subject, task t)
+{
+    const executor *e = subject;
+    range floats = task_range(t, e->model->graph.tensors.float_count + 1);
+    float *sum = e->lanes[0].weight_gradients;
+    for (const program *p = e->lanes + 1; p < e->lanes + e->lane_count; p++) {
+        for (int64_t i = floats.begin; i < floats.end; i++) {
+            sum[i] += p->weight_gradients[i];
+        }
+    }
+}
+
+static int64_t work_to_collect(const void *subject, int64_t item)
+{
+    const running *r = subject;
+    const feature_rows *f = &r->pass->features[item];
+    bool has_work = r->pass->keeps_samples_apart || (f->inverse && r->executor->lane_count > 1);
+    return has_work ? 1 + r->pass->samples->count * f->vectors.value.columns : 0;
+}
+
+static void collect_feature(const void *subject, task t)
+{
+    const executor *e = ((const running *)subject)->executor;
+    feature_collect_gradient(e->lanes, e->lane_count, t.item, (float)e->options.clip_pooled);
+}
+
+sb_status executor_forward_and_back(executor *e, const samples *s, const feature_rows *features,
+                                    batch_place place, const float **gradients)
+{
+    pass shared = pass_for(e, FOR_GRADIENTS);
+    shared.place = place;
+    shared.dropout_stream = random_bits(e->model->dropout_stream, (uint64_t)e->model->steps);
+    SB_TRY(run_lanes(e, &shared, s, features));
+    team_run(e->options.team,
+             (task_list){merge_gradients, work_to_merge, e, .item_count = 1, .splits_items = true});
+    team_run(e->options.team, (task_list){collect_feature, work_to_collect, &(running){e, &shared},
+                                          .item_count = shared.graph->feature_count});
+    *gradients = e->lanes[0].weight_gradients;
+    return SB_OK;
+}

@@ -1,0 +1,48 @@
+/* A dense model as a graph: what is computed from what, for one sample. It says nothing of batches,
+ * buffers or precision, which a program (program.h) settles for each batch. */
+#ifndef SB_NN_GRAPH_H
+#define SB_NN_GRAPH_H
+
+#include "nn/tensors.h"
+
+typedef struct operation operation;
+typedef struct node node;
+
+/* Vectors side by side. Joining is no node, so that a reader can take each part where it lies. */
+typedef struct node_list {
+    const node **items;
+    int64_t count;
+    int64_t width; /* of all together */
+} node_list;
+
+struct node {
+    const operation *operation;
+    node_list inputs;
+    int64_t width;
+    void *settings; /* the operation's */
+    /* For the planner, for each sample: the floats of its buffers, and its multiplications other
+     * than by weights. */
+    int64_t floats;
+    int64_t products;
+    int64_t number;
+};
+
+/* Zero but for `memory` is empty. A node comes after its inputs. The first nodes are the tables'
+ * features, in their order, and the last is the loss. */
+typedef struct graph {
+    arena *memory;
+    node **nodes;
+    int64_t node_count;
+    int64_t feature_count;
+    int64_t dropout_count;
+    tensor_list tensors;
+} graph;
+
+/* Adds a copy of the description and of its settings. `*output` becomes a list of just that node.
+ */
+sb_status graph_add(graph *g, node description, size_t settings_bytes, node_list *output);
+
+/* `to` starts as zero. */
+sb_status nodes_append(arena *memory, node_list *to, node_list added);
+
+#endif

@@ -1,0 +1,123 @@
+/* The three matrix products of a linear layer, with its bias and ReLU. */
+#include "nn/ops/product.h"
+
+void weights_release(void *packed)
+{
+    packed_weights *weights = packed;
+    arena_release(&weights->forward.memory);
+    arena_release(&weights->backward.memory);
+    *weights = (packed_weights){0};
+}
+
+sb_status weights_pack(program *p, sb_matrix weights, const float *bias, packed_weights *to)
+{
+    const product_backend *products = p->pass->products;
+    if (to->products != products) {
+        weights_release(to);
+        to->products = products;
+    }
+    to->forward.plain = (factor){weights, TRANSPOSED, bias};
+    to->backward.plain = (factor){weights, AS_IT_IS, NULL};
+    SB_TRY(products->pack(program_workspace(p), &to->forward));
+    return program_goes_back(p) ? products->pack(program_workspace(p), &to->backward) : SB_OK;
+}
+
+typedef struct product_state {
+    product of;
+    typed_matrix narrowed; /* a block of the output's gradient, if the operands are bf16 */
+    sb_matrix weight_gradient;
+} product_state;
+
+static sb_status forward(program *p, const instruction *i, range rows)
+{
+    const product *of = &((const product_state *)i->state)->of;
+    return p->pass->products->multiply(program_workspace(p), value_rows(i->output, rows),
+                                       value_rows(i->inputs->value, rows), &of->packed->forward,
+                                       (epilogue){.relu = of->relu});
+}
+
+static sb_matrix gradient_of(const program *p, const dense_tensor *t)
+{
+    return matrix_of(p->weight_gradients + t->offset, t->rows, t->columns);
+}
+
+/* Moves a weight gradient that was summed elsewhere to its columns of the tensor's. */
+static void deliver(const program *p, const product_state *state)
+{
+    sb_matrix whole = gradient_of(p, state->of.weight);
+    column_list columns = state->of.columns;
+    range all = {0, whole.columns};
+    columns = columns.count ? columns : (column_list){&all, 1};
+    int64_t first = 0;
+    for (const range *c = columns.items; c < columns.items + columns.count; c++) {
+        p->pass->kernels->gather(matrix_columns(whole, c->begin, range_size(*c)),
+                                 matrix_columns(state->weight_gradient, first, range_size(*c)),
+                                 NULL, NULL, CACHED);
+        first += range_size(*c);
+    }
+}
+
+/* The gradient of the product itself, before its bias and ReLU, as an operand. */
+static typed_matrix deactivate(const program *p, const instruction *i, range rows)
+{
+    const product_state *state = i->state;
+    const dense_tensor *bias = state->of.bias;
+    sb_matrix given = gradient_rows(i->output, rows);
+    typed_matrix result = state->narrowed.data
+                              ? typed_rows(state->narrowed, (range){0, range_size(rows)})
+                              : as_typed(given);
+    float *bias_gradient = bias ? gradient_of(p, bias).data : NULL;
+    if (bias && rows.begin == 0) {
+        matrix_clear(matrix_of(bias_gradient, 1, bias->rows));
+    }
+    typed_matrix activated = state->of.relu ? value_rows(i->output, rows) : (typed_matrix){0};
+    program_kernels(p)->deactivate(result, given, activated, bias_gradient);
+    return result;
+}
+
+static sb_status backward(program *p, const instruction *i, range rows)
+{
+    const product_backend *products = p->pass->products;
+    const product_state *state = i->state;
+    const value *in = i->inputs->value;
+    typed_matrix given = deactivate(p, i, rows);
+    SB_TRY(products->multiply_transposed(program_workspace(p), state->weight_gradient, given,
+                                         value_rows(in, rows), rows.begin > 0));
+    if (rows.end == i->domain->row_count &&
+        state->weight_gradient.data != gradient_of(p, state->of.weight).data) {
+        deliver(p, state);
+    }
+    return in->gradient
+               ? products->multiply(program_workspace(p), as_typed(gradient_rows(in, rows)), given,
+                                    &state->of.packed->backward,
+                                    (epilogue){.adds = i->inputs->adds})
+               : SB_OK;
+}
+
+static const operation PRODUCT = {.forward = forward, .backward = backward};
+
+/* The weight gradient is summed in its place, if it is whole and needs no padding. */
+static sb_status reserve_for_backward(program *p, const value *input, const value *output,
+                                      product_state *state)
+{
+    const product_backend *products = p->pass->products;
+    typed_matrix sum = as_typed(gradient_of(p, state->of.weight));
+    if (state->of.columns.count || sum.rows % products->padding ||
+        sum.columns % products->padding) {
+        SB_TRY(program_matrix(p, sum.rows, value_width(input), SB_FP32, &sum));
+    }
+    state->weight_gradient = as_floats(sum);
+    int64_t rows = min64(output->domain->row_count, p->pass->most_block_rows);
+    return products->operand_type == SB_BF16
+               ? program_matrix(p, rows, value_width(output), SB_BF16, &state->narrowed)
+               : SB_OK;
+}
+
+sb_status program_product(program *p, product description, value *input, value *output)
+{
+    product_state *state = NULL;
+    SB_TRY(BUMP(&p->memory, state, 1));
+    *state = (product_state){.of = description};
+    SB_TRY(program_goes_back(p) ? reserve_for_backward(p, input, output, state) : SB_OK);
+    return program_add(p, &PRODUCT, (value_list){&input, 1}, output, state);
+}

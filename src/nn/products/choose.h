@@ -1,0 +1,20 @@
+/* Which back end computes a model's products. */
+#ifndef SB_NN_PRODUCTS_CHOOSE_H
+#define SB_NN_PRODUCTS_CHOOSE_H
+
+#include "job/job.h"
+#include "nn/products/products.h"
+
+/* fp32 products, the fastest way that the kernel set allows. They need an earlier blas_prepare. */
+const product_backend *fp32_products(const kernel_set *kernels);
+
+/* bf16 products for any processor: fp32_products of operands that were rounded. */
+extern const product_backend ROUNDED_PRODUCTS;
+
+typedef enum model_use { FOR_SCORES, FOR_GRADIENTS } model_use;
+
+/* `auto` gives bf16 only for gradients, so that a model's scores do not depend on the machine. */
+const product_backend *products_choose(precision wanted, const kernel_set *kernels, model_use use,
+                                       int64_t weight_count);
+
+#endif

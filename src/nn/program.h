@@ -1,0 +1,221 @@
+/* A program is a graph made concrete for one thread's samples: instructions on values that have a
+ * domain, a type and a buffer. Each node plans its own instructions, anew for every batch.
+ *
+ *     forward:   grouped instructions, each on all its rows
+ *                    for each block of samples: the other instructions, forward and then back
+ *     back:      grouped instructions, each on all its rows
+ *
+ * 1. An instruction's domain is at least as fine as those of its inputs. So nothing grouped needs a
+ *    value of the samples, and those can be kept for one block, which stays in cache.
+ * 2. Gradients are fp32. The first instruction to reach one on the way back sets it, and later ones
+ *    add. Only a gradient that is first reached through an index, or never, is cleared.
+ * 3. A program's own buffers are laid out as its back end for products needs (products.h). */
+#ifndef SB_NN_PROGRAM_H
+#define SB_NN_PROGRAM_H
+
+#include "batch/batch.h"
+#include "nn/domains.h"
+#include "nn/graph.h"
+#include "nn/products/choose.h"
+
+/* One run of a graph on a rank's samples. All its programs share it. */
+typedef struct pass {
+    const graph *graph;
+    const kernel_set *kernels;
+    const product_backend *products;
+    int64_t packing; /* changes whenever the weights are packed */
+    model_use use;
+    bool finds_groups;
+    bool keeps_samples_apart; /* in the features' gradients, until they have been clipped */
+    const samples *samples;
+    const feature_rows *features;
+    sb_matrix logits;
+    batch_place place;
+    uint64_t dropout_stream;
+    int64_t most_block_rows;
+} pass;
+
+/* Where a value or a gradient is kept. */
+typedef struct buffer {
+    typed_matrix matrix;
+    const uint32_t *row_of_sample; /* NULL if its rows are the samples */
+    bool has_one_block;            /* and not all rows */
+    bool is_own;                   /* and not the caller's */
+} buffer;
+
+/* Copies of a value that differ only in type share one gradient. */
+typedef struct gradient {
+    buffer buffer;
+    bool is_reached;
+    bool needs_clearing;
+    struct gradient *next;
+} gradient;
+
+typedef struct value {
+    const domain *domain; /* NULL for an input, until program_domain is asked */
+    buffer buffer;
+    gradient *gradient;        /* or NULL */
+    struct instruction *joins; /* the latest of those that start with this value */
+} value;
+
+typedef struct value_list {
+    value **items;
+    int64_t count;
+} value_list;
+
+/* A value as one instruction reads it. The indexes lead from the instruction's rows to those of the
+ * buffers, and are NULL for the identity. */
+typedef struct operand {
+    value *value;
+    const uint32_t *index;
+    const uint32_t *gradient_index;
+    bool adds;
+} operand;
+
+typedef struct instruction {
+    const operation *operation;
+    const domain *domain;
+    operand *inputs;
+    int64_t input_count;
+    value *output;
+    void *state; /* the operation's */
+    struct instruction *next;
+    struct instruction *previous;
+    struct instruction *earlier_join;
+} instruction;
+
+/* Its first members last from batch to batch, and its owner sets them. */
+typedef struct program {
+    bump memory;
+    arena kept_memory;
+    void **kept; /* for each node, what its operation keeps in kept_memory; or NULL */
+    product_workspace workspaces[2]; /* by the operands' type */
+    float *weight_gradients;         /* of all tensors over its samples, and then their loss */
+
+    const pass *pass;
+    range samples; /* among the pass's */
+    team team;     /* of its thread alone */
+    int64_t block_rows;
+    domain_finder domains;
+    value **values; /* of each node */
+    instruction *first;
+    instruction *last;
+    gradient *gradients;
+} program;
+
+/* Runs an instruction on one block of its domain's rows. Blocks come in order. */
+typedef sb_status block_step(program *p, const instruction *i, range rows);
+
+/* One kind of node, or of instruction. Members that it has no use for are NULL. */
+struct operation {
+    /* Adds the node's instructions, and gives its value. */
+    sb_status (*plan)(program *p, const node *n, value **result);
+
+    /* Packs the node's weights for all programs of the passes that follow. */
+    sb_status (*pack)(program *p, const node *n);
+
+    block_step *forward;
+    block_step *backward;
+};
+
+/* Plans a program for some of a pass's samples, and runs it. In run.c. */
+sb_status program_run(program *p, const pass *shared, range own_samples, team thread);
+
+/* The rest is for operations: first to plan. */
+
+sb_status program_inputs(program *p, const node *n, value_list *inputs);
+
+sb_status program_domain(program *p, value *v, const domain **found);
+
+/* The coarsest domain, among those that pay, in which all the values are known. */
+sb_status program_common_domain(program *p, value_list values, const domain **found);
+
+/* A matrix with the back end's padding. */
+sb_status program_matrix(program *p, int64_t rows, int64_t columns, sb_dtype type, typed_matrix *m);
+
+/* Registers a gradient that is kept in `where`. */
+sb_status program_gradient(program *p, buffer where, gradient **added);
+
+/* A value in a new buffer, and with `has_gradient` a new gradient if the pass goes back. */
+sb_status program_value(program *p, const domain *d, int64_t width, sb_dtype type,
+                        bool has_gradient, value **added);
+
+/* Appends an instruction that runs in its output's domain. Each of the inputs' gradients must be
+ * written by its backward, in their order. */
+sb_status program_add(program *p, const operation *op, value_list inputs, value *output,
+                      void *state);
+
+static inline bool program_goes_back(const program *p)
+{
+    return p->pass->use == FOR_GRADIENTS;
+}
+
+static inline int64_t value_width(const value *v)
+{
+    return v->buffer.matrix.columns;
+}
+
+static inline bool values_have_gradient(value_list values)
+{
+    bool has_gradient = false;
+    for (int64_t i = 0; i < values.count; i++) {
+        has_gradient |= values.items[i]->gradient != NULL;
+    }
+    return has_gradient;
+}
+
+/* And then to run. */
+
+static inline const dense_kernels *program_kernels(const program *p)
+{
+    return &p->pass->kernels->dense;
+}
+
+static inline product_workspace *program_workspace(program *p)
+{
+    return &p->workspaces[p->pass->products->operand_type == SB_BF16];
+}
+
+/* The part of a buffer that has these rows of an instruction, or that their index leads into. */
+static inline typed_matrix buffer_rows(const buffer *b, const uint32_t *index, range rows)
+{
+    return index ? b->matrix
+                 : typed_rows(b->matrix, b->has_one_block ? (range){0, range_size(rows)} : rows);
+}
+
+static inline const uint32_t *index_from(const uint32_t *index, range rows)
+{
+    return index ? index + rows.begin : NULL;
+}
+
+/* These two are for an output, or an operand that program_join gave. */
+static inline typed_matrix value_rows(const value *v, range rows)
+{
+    return buffer_rows(&v->buffer, NULL, rows);
+}
+
+static inline sb_matrix gradient_rows(const value *v, range rows)
+{
+    return as_floats(buffer_rows(&v->gradient->buffer, NULL, rows));
+}
+
+/* For an fp32 operand. */
+static inline indexed_rows operand_rows(const operand *o, range rows)
+{
+    return (indexed_rows){as_floats(buffer_rows(&o->value->buffer, o->index, rows)),
+                          index_from(o->index, rows)};
+}
+
+static inline gradient_sink operand_sink(const operand *o, range rows)
+{
+    const gradient *g = o->value->gradient;
+    return g ? (gradient_sink){{as_floats(buffer_rows(&g->buffer, o->gradient_index, rows)),
+                                index_from(o->gradient_index, rows)},
+                               o->adds}
+             : (gradient_sink){.adds = false};
+}
+
+/* Passes a gradient on as it is. */
+void program_sink(const program *p, gradient_sink sink, sb_matrix given);
+
+#endif
