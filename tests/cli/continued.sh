@@ -72,14 +72,6 @@ still=(--set=optimizer.dense.lr=0 --set 'data.label=[bought, clicked]' --out fre
 expect 0 2 train "${two[@]}" "${still[@]}" --set data.eval=day-3.csv
 holds fresh/summary.json '.eval.labels.bought.auc == 0.5 and .eval.labels.clicked.auc == 0.5'
 expect 0 1 export fresh --out fresh.safetensors
-# tensor FILE NAME
-tensor() {
-    local header range
-    header=$(od -An -N8 -tu8 "$1")
-    range=$(head -c $((8 + header)) "$1" | tail -c +9 | jq -r --arg name "$2" '.[$name].data_offsets | "-j\(.[0]) -N\(.[1] - .[0])"')
-    # shellcheck disable=SC2086 # two options
-    tail -c +$((9 + header)) "$1" | od -An $range
-}
 kept=over_arch.model.0._mlp.0._linear.weight head=over_arch.model.1.weight
 [ "$(tensor two.safetensors $kept)" = "$(tensor fresh.safetensors $kept)" ] || fail "a layer was lost"
 [ "$(tensor two.safetensors $head)" != "$(tensor fresh.safetensors $head)" ] || fail "the old head stays"
