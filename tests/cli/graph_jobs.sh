@@ -72,12 +72,11 @@ continues_with 'heads.1.0;' --set 'data.label=[clicked, {column: bought, positiv
 echo "== Tables may move, and a dense column keeps its scaling beside a new one"
 sed -i '/name: user/{h;d}; /name: item/G' graph.yaml
 continues_with '' --set 'data.dense=[shop, price]'
-# last_float FILE NAME
-last_float() {
-    tensor "$@" | xargs -n 2 | tail -1
-}
-[ "$(last_float first.st.vocabularies.safetensors dense.means)" = \
-    "$(last_float next.st.vocabularies.safetensors dense.means)" ] || fail "price has another mean"
+for run in first next; do
+    tensor $run.st.vocabularies.safetensors dense.means | xargs -n 2 | tail -1 >$run.mean
+done
+[ -s first.mean ] || fail "no mean"
+cmp first.mean next.mean || fail "price has another mean"
 
 echo "== A recording names the dense columns"
 expect 0 "$ranks" replay pinned --check

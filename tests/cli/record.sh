@@ -11,6 +11,8 @@ mv run unrecorded
 ASAN_OPTIONS=$LEAK_CHECK expect 0 2 "${train[@]}" --record pinned
 [ "$(jq .eval run/summary.json)" = "$(jq .eval unrecorded/summary.json)" ] ||
     fail "recording changed the run"
+grep -q 'precision: auto' clicks/job.yaml || fail "synth does not write precision: auto"
+! grep -q 'precision: "auto"' pinned/job.yaml || fail "the recording's precision depends on the machine"
 for ranks in "${RANK_COUNTS[@]}"; do
     expect 0 "$ranks" replay pinned --check --sharding row_wise
     grep -q '^replayed 2 steps; all [1-9]' out || fail "not two steps"

@@ -47,6 +47,15 @@ static json_t *recorded_data(const sb_job *job, const json_t *data)
                : recorded;
 }
 
+/* What `auto` came to here. It could come to something else where the recording is checked. */
+static precision precision_in_training(const model *m)
+{
+    if (m->config->precision != PRECISION_AUTO) {
+        return m->config->precision;
+    }
+    return m->products[FOR_GRADIENTS] == m->products[FOR_SCORES] ? PRECISION_FP32 : PRECISION_BF16;
+}
+
 /* The run's job with no data files: the tables have their rows, and take row
  * numbers. The seed decides how bf16 tables are rounded, and what dropout drops. */
 static json_t *recorded_job(const network *n, const sb_job *job)
@@ -54,6 +63,7 @@ static json_t *recorded_job(const network *n, const sb_job *job)
     const plan_request *request = collection_plan(n->tables)->request;
     sb_job scheduled = *job;
     scheduled.optimizer = n->optimizer;
+    scheduled.model.precision = precision_in_training(n->model);
     json_t *run = job_to_json(&scheduled);
     json_t *recorded = job_of_tables(&request->tables, &request->optimizer, true);
     recorded = json_put(recorded, "optimizer", json_incref(json_object_get(run, "optimizer")));
