@@ -3,6 +3,8 @@
 #include <pthread.h>
 
 #include "base/bf16.h"
+#include "nn/products/blas.h"
+#include "nn/products/choose.h"
 #include "nn/products/onednn.h"
 #include "support/harness.h"
 
@@ -43,6 +45,11 @@ static void check_backend(subject_check *check, const product_backend *backend, 
 
 static void check_backends(subject_check *check)
 {
+    MUST(blas_prepare(2 * THREADS));
+    for (kernel_level level = KERNELS_REFERENCE; level <= kernels_best_level(); level++) {
+        check_backend(check, fp32_products(kernels_at(level)), level, false);
+        check_backend(check, &ROUNDED_PRODUCTS, level, true);
+    }
     if (onednn_products()) {
         check_backend(check, onednn_products(), kernels_best_level(), true);
     }
@@ -256,7 +263,27 @@ static void one_packed_factor_serves_every_row_count(void)
     check_backends(check_row_counts);
 }
 
-/* The second NaN has all bits set, so that rounding it as a number would give zero. */
+static void check_memory(subject *s)
+{
+    const void *newest[2][2];
+    for (int round = 0; round < 2; round++) {
+        for (int64_t i = 0; i < COUNT_OF(SHAPES); i++) {
+            pack(s, roll_factor(s, SHAPES[i], TRANSPOSED, true));
+            typed_matrix in = roll_operand(s, SHAPES[i].rows, SHAPES[i].inner);
+            check_multiply(s, in, in.type, (epilogue){0});
+        }
+        newest[round][0] = s->workspace.memory.newest;
+        newest[round][1] = s->packed.memory.newest;
+    }
+    CU_ASSERT(newest[0][0] == newest[1][0] && newest[0][1] == newest[1][1]);
+}
+
+static void known_shapes_take_no_more_memory(void)
+{
+    check_backends(check_memory);
+}
+
+/* The weights' NaN has all bits set, so that rounding it as a number would give zero. */
 static void check_nan(subject *s)
 {
     shape size = {35, 40, 21};
@@ -389,6 +416,7 @@ const CU_TestInfo PRODUCT_TESTS[] = {
     TEST(products_agree_with_doubles_under_every_epilogue),
     TEST(transposed_products_agree_with_doubles),
     TEST(one_packed_factor_serves_every_row_count),
+    TEST(known_shapes_take_no_more_memory),
     TEST(nan_passes_through_relu_and_stays_in_its_row_or_column),
     TEST(relu_gives_exactly_zero),
     TEST(weights_are_rounded_to_even),

@@ -1,5 +1,5 @@
-/* Packs panels in one pass over the weights. oneDNN's own reorders are slow for some orientations,
- * strides and sizes. */
+/* Packs panels in one pass over the weights. For 512 x 367 weights, oneDNN's own reorder runs four
+ * to five times as many instructions. */
 #include "nn/products/onednn/panels.h"
 
 #include <immintrin.h>
