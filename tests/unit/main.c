@@ -4,7 +4,8 @@
 extern const CU_TestInfo BASE_TESTS[], KEY_TESTS[], SAFETENSORS_TESTS[], JOB_TESTS[], BATCH_TESTS[],
     BATCH_OPERATION_TESTS[], BATCH_FILE_TESTS[], DEDUP_TESTS[], KERNEL_TESTS[], CLUSTER_TESTS[],
     STATISTICS_TESTS[], PLAN_TESTS[], SEARCH_TESTS[], PLAN_FILE_TESTS[], MODEL_TESTS[],
-    ORDER_TESTS[], LOCK_TESTS[], OVERLAY_TESTS[], PRODUCT_TESTS[], STALE_TENSOR_TESTS[];
+    ORDER_TESTS[], LOCK_TESTS[], OVERLAY_TESTS[], PRODUCT_TESTS[], STALE_TENSOR_TESTS[],
+    GRAPH_TESTS[];
 
 int main(int argc, char **argv)
 {
@@ -27,6 +28,7 @@ int main(int argc, char **argv)
         {"search", SEARCH_TESTS},
         {"plan files", PLAN_FILE_TESTS},
         {"model", MODEL_TESTS},
+        {"graphs", GRAPH_TESTS},
         {"order", ORDER_TESTS},
         {"keys", KEY_TESTS},
         {0},

@@ -1,188 +1,66 @@
-/* The dense models: logits against the reference, and gradients against its finite differences. */
+/* The preset models against the reference, their starting weights, and what surrounds a model. */
 #include <math.h>
 #include <omp.h>
 
 #include "job/optimizer.h"
-#include "nn/executor.h"
 #include "nn/logits.h"
 #include "nn/products/blas.h"
-#include "support/harness.h"
-#include "support/reference_model.h"
-
-/* Enough for two lanes, of unequal blocks. */
-enum { SAMPLES = 33, BLOCK_SAMPLES = 7 };
-static float LABELS[SAMPLES] = {1, 0, 0, 1, 1, 0, [16] = 1, 1, [30] = 1};
+#include "support/dense_rig.h"
 
 #define EQUAL_DIMS \
     "tables: [{name: a, rows: 1, dim: 5, features: [x, y]}, {name: b, rows: 1, dim: 5}]\n"
 #define OTHER_DIMS "tables: [{name: a, rows: 1, dim: 3}, {name: b, rows: 1, dim: 9}]\n"
+#define TWO_LABELS "data: {label: [clicked, {column: bought, weight: 3}]}\n"
 
-typedef struct rig {
-    const sb_job *job;
-    model *model;
-    executor executor;
-    samples samples;
-    activation pooled;
-    feature_rows *features;
-} rig;
-
-static sb_status build(const char *job_text, int64_t dense_inputs, rig *r)
-{
-    dice d = {.seed = 4};
-    MUST(job_load(&test_memory, write_text("job.yaml", job_text), NULL, &r->job));
-    SB_TRY(model_of_job(&test_memory, r->job, dense_inputs, &r->model));
-    MUST(blas_prepare(2));
-    MUST(model_allocate(&test_memory, r->model, kernels_at(kernels_best_level()), 3));
-    const graph *g = &r->model->graph;
-    int64_t width = (int64_t)model_load(r->model).input_floats / 2;
-    r->pooled = (activation){matrix_of(roll_floats(&d, SAMPLES * width), SAMPLES, width),
-                             matrix_of(roll_floats(&d, SAMPLES * width), SAMPLES, width)};
-    r->features = NEW(feature_rows, g->feature_count);
-    for (int64_t i = 0, first = 0; i < g->feature_count; first += g->nodes[i++]->width) {
-        r->features[i].vectors =
-            (activation){matrix_columns(r->pooled.value, first, g->nodes[i]->width),
-                         matrix_columns(r->pooled.gradient, first, g->nodes[i]->width)};
-    }
-    r->samples = (samples){
-        SAMPLES, .dense = matrix_of(roll_floats(&d, SAMPLES * dense_inputs), SAMPLES, dense_inputs),
-        matrix_of(LABELS, SAMPLES, 1)};
-    executor_options options = {{2, .grain = 1}, true, .block_rows = BLOCK_SAMPLES};
-    return executor_init(&test_memory, r->model, options, &r->executor);
-}
-
-static const float *forward_and_back(rig *r)
-{
-    const float *gradients = NULL;
-    MUST(executor_pack(&r->executor, r->model, FOR_GRADIENTS));
-    MUST(executor_forward_and_back(&r->executor, &r->samples, r->features,
-                                   (batch_place){SAMPLES, 0}, &gradients));
-    return gradients;
-}
-
-static double logit_of(const rig *r, int64_t sample)
-{
-    range row = {sample, sample + 1};
-    return reference_logit(r->job, &r->model->graph.tensors, matrix_rows(r->samples.dense, row),
-                           matrix_rows(r->pooled.value, row));
-}
-
-static double reference_loss(const rig *r)
-{
-    double loss = 0;
-    for (int64_t sample = 0; sample < SAMPLES; sample++) {
-        double probability = 1 / (1 + exp(-logit_of(r, sample)));
-        loss -= r->samples.weights[sample] *
-                log(LABELS[sample] > 0 ? probability : 1 - probability) / SAMPLES;
-    }
-    return loss;
-}
-
-static void assert_slopes(const rig *r, float *values, const float *gradient, int64_t count)
-{
-    double *slopes = NEW(double, count);
-    for (int64_t i = 0; i < count; i++) {
-        float kept = values[i];
-        float above = values[i] = kept + 1e-5F;
-        double rise = reference_loss(r);
-        float below = values[i] = kept - 1e-5F;
-        rise -= reference_loss(r);
-        values[i] = kept;
-        slopes[i] = rise / ((double)above - below);
-    }
-    CU_ASSERT(all_close(gradient, slopes, count, 2e-6));
-}
-
+/* On two lanes of unequal blocks, with copies so cheap that layers are split. */
 static void assert_model_is_right(const char *job_text, int64_t dense_inputs)
 {
-    dice d = {.seed = 1};
-    rig *r = NEW(rig, 1);
-    MUST(build(job_text, dense_inputs, r));
-    for (const dense_tensor *t = r->model->graph.tensors.first; t; t = t->next) {
-        const float *noise = roll_floats(&d, t->rows * t->columns);
-        for (int64_t i = 0; i < t->rows * t->columns; i++) {
-            t->parameters.weights.data[i] += noise[i] / 4;
-        }
-    }
-    r->samples.weights = roll_floats(&d, SAMPLES);
-    for (int64_t sample = 0; sample < SAMPLES; sample++) {
-        r->samples.weights[sample] = fabsf(r->samples.weights[sample]);
-    }
-    activation pooled = r->pooled;
-    int64_t width = pooled.value.columns;
-    const float *gradients = forward_and_back(r);
-    CU_ASSERT_EQUAL(r->executor.lane_count, 2);
-    CU_ASSERT_DOUBLE_EQUAL(gradients[r->model->graph.tensors.float_count], reference_loss(r), 1e-5);
-    for (int64_t sample = 0; sample < SAMPLES; sample++) {
-        CU_ASSERT_DOUBLE_EQUAL(r->executor.logits.data[sample], logit_of(r, sample), 1e-5);
-        assert_slopes(r, matrix_row(pooled.value, sample), matrix_row(pooled.gradient, sample),
-                      width);
-    }
-    for (const dense_tensor *t = r->model->graph.tensors.first; t; t = t->next) {
-        assert_slopes(r, t->parameters.weights.data, gradients + t->offset, t->rows * t->columns);
+    enum { SAMPLES = 45, BATCHES = 8 };
+    executor_options options = {{2, .grain = 1}, .finds_groups = true, .block_rows = 7};
+    dense_rig *r = new_rig(job_text, (rig_options){1, kernels_best_level(), options, dense_inputs});
+    r->products->products_per_copy = 0;
+    for (int batch = 0; batch < BATCHES; batch++) {
+        dense_batch b =
+            rig_batch(r, SAMPLES, random_groupings(&r->dice, SAMPLES, rig_input_count(r)));
+        CU_ASSERT(rig_agrees(r, &b, FOR_GRADIENTS));
+        CU_ASSERT(rig_agrees(r, &b, FOR_SCORES));
+        CU_ASSERT_EQUAL(r->executor.lane_count, 2);
+        rig_update(r);
     }
 }
 
-static void dlrm_matches_the_reference_and_its_finite_differences(void)
+static void dlrm_agrees_with_the_reference(void)
 {
     assert_model_is_right(EQUAL_DIMS "model: {type: dlrm, bottom: [7, 5], top: [9, 4, 1]}", 3);
     assert_model_is_right(EQUAL_DIMS "model: {type: dlrm, top: [1]}", 0);
+    assert_model_is_right(
+        TWO_LABELS EQUAL_DIMS "model: {type: dlrm, bottom: [5], top: [6, 1], precision: bf16}", 2);
 }
 
-static void dcn_matches_the_reference_and_its_finite_differences(void)
+static void dcn_agrees_with_the_reference(void)
 {
     assert_model_is_right(
         OTHER_DIMS "model: {type: dcn, bottom: [6], top: [8, 1], cross_layers: 3, cross_rank: 4}",
         2);
     assert_model_is_right(OTHER_DIMS "model: {type: dcn, top: [1], cross_layers: 1, cross_rank: 1}",
                           0);
-    assert_model_is_right(OTHER_DIMS "model: {type: dcn, top: [5, 1]}", 0);
+    assert_model_is_right(TWO_LABELS OTHER_DIMS "model: {type: dcn, top: [5, 1]}", 0);
     assert_model_is_right(
         OTHER_DIMS "model: {type: dcn, bottom: [2], top: [3, 1], cross_layers: 2}", 1);
+    assert_model_is_right(
+        OTHER_DIMS "model: {type: dcn, top: [3, 1], cross_layers: 2, precision: bf16}", 0);
 }
 
-static void dropout_keeps_the_mean_and_drops_the_stated_share(void)
+static void dropout_is_for_the_top_layers_in_training(void)
 {
-    enum { ROWS = 200, COLUMNS = 100, COUNT = ROWS * COLUMNS };
-    float *values = NEW(float, COUNT);
-    for (int i = 0; i < COUNT; i++) {
-        values[i] = 3;
-    }
-    kernels_at(kernels_best_level())
-        ->dense.drop_out(as_typed(matrix_of(values, ROWS, COLUMNS)),
-                         (dropout_mask){.rate = 0.25, .stream = 1});
-    int dropped = 0;
-    int dropped_twice = 0;
-    for (int i = 0; i < COUNT; i++) {
-        CU_ASSERT(values[i] == 0 || fabsf(values[i] - 4) < 1e-6);
-        dropped += values[i] == 0;
-        dropped_twice += values[i] == 0 && values[(i + COLUMNS) % COUNT] == 0;
-    }
-    CU_ASSERT_DOUBLE_EQUAL(dropped, COUNT / 4.0, 200);
-    CU_ASSERT_DOUBLE_EQUAL(dropped_twice, COUNT / 16.0, 150);
+    assert_model_is_right(
+        OTHER_DIMS "model: {type: dcn, bottom: [4], top: [30, 20, 1], dropout: 0.5}", 2);
 }
 
-/* The masks stay the same until the model is updated. */
-static void the_gradient_under_dropout_is_that_of_its_loss(void)
+/* As a recording has them. */
+static void a_graph_reads_dense_inputs_that_have_no_names(void)
 {
-    rig *r = NEW(rig, 1);
-    MUST(build(OTHER_DIMS "model: {type: dcn, top: [30, 20, 1], dropout: 0.5}", 0, r));
-    const dense_tensor *bias = r->model->graph.tensors.first->next;
-    double *gradient = as_doubles(forward_and_back(r) + bias->offset, bias->rows);
-    double squares = 0;
-    float losses[2];
-    for (int side = 0; side < 2; side++) {
-        for (int64_t i = 0; i < bias->rows; i++) {
-            bias->parameters.weights.data[i] += (float)((side ? -0.4 : 0.2) * gradient[i]);
-            squares += side ? 0 : gradient[i] * gradient[i];
-        }
-        losses[side] = forward_and_back(r)[r->model->graph.tensors.float_count];
-    }
-    CU_ASSERT_DOUBLE_EQUAL((losses[0] - losses[1]) / (0.4 * squares), 1, 0.05);
-    float trained = r->executor.logits.data[0];
-    MUST(executor_pack(&r->executor, r->model, FOR_SCORES));
-    MUST(executor_forward(&r->executor, &r->samples, r->features));
-    CU_ASSERT(fabsf(trained - r->executor.logits.data[0]) > 1e-3);
-    CU_ASSERT_DOUBLE_EQUAL(r->executor.logits.data[0], logit_of(r, 0), 1e-5);
+    assert_model_is_right(OTHER_DIMS "model: {type: graph, heads: [{inputs: [b, dense, a]}]}", 4);
 }
 
 static void the_rate_warms_up_and_then_decays(void)
@@ -199,6 +77,13 @@ static void the_rate_warms_up_and_then_decays(void)
     }
 }
 
+static sb_status lay_out(const char *job_text, int64_t dense_inputs, model **m)
+{
+    const sb_job *job = NULL;
+    MUST(job_parse(&test_memory, "job.yaml", span_of(job_text), NULL, &job));
+    return model_of_job(&test_memory, job, dense_inputs, m);
+}
+
 static double deviation(const dense_tensor *t)
 {
     double squares = 0;
@@ -210,11 +95,12 @@ static double deviation(const dense_tensor *t)
 
 static void layers_start_as_pytorchs_do(void)
 {
-    rig *r = NEW(rig, 1);
-    MUST(build(OTHER_DIMS
-               "model: {type: dcn, bottom: [288], top: [1], cross_layers: 1, cross_rank: 100}",
-               75, r));
-    const dense_tensor *bottom = r->model->graph.tensors.first;
+    model *m = NULL;
+    MUST(lay_out(OTHER_DIMS
+                 "model: {type: dcn, bottom: [288], top: [1], cross_layers: 1, cross_rank: 100}",
+                 75, &m));
+    MUST(model_allocate(&test_memory, m, &REFERENCE_KERNELS, 3));
+    const dense_tensor *bottom = m->graph.tensors.first;
     const dense_tensor *down = bottom->next->next;
     CU_ASSERT_DOUBLE_EQUAL(deviation(bottom), 1 / sqrt(3 * 75), 0.001);
     CU_ASSERT_DOUBLE_EQUAL(deviation(bottom->next), 1 / sqrt(3 * 75), 0.01);
@@ -237,7 +123,8 @@ static void a_model_that_does_not_suit_its_inputs_is_refused(void)
         {"tables: [{name: a, rows: 1, dim: 2}]\nmodel: {top: [1]}", 0, "two vectors"},
     };
     for (int i = 0; i < COUNT_OF(cases); i++) {
-        ASSERT_REFUSED(build(cases[i].job, cases[i].dense_inputs, NEW(rig, 1)), cases[i].fragment);
+        model *m = NULL;
+        ASSERT_REFUSED(lay_out(cases[i].job, cases[i].dense_inputs, &m), cases[i].fragment);
     }
 }
 
@@ -288,10 +175,10 @@ static void openblas_leaves_the_callers_openmp_threads_as_they_were(void)
 }
 
 const CU_TestInfo MODEL_TESTS[] = {
-    TEST(dlrm_matches_the_reference_and_its_finite_differences),
-    TEST(dcn_matches_the_reference_and_its_finite_differences),
-    TEST(dropout_keeps_the_mean_and_drops_the_stated_share),
-    TEST(the_gradient_under_dropout_is_that_of_its_loss),
+    TEST(dlrm_agrees_with_the_reference),
+    TEST(dcn_agrees_with_the_reference),
+    TEST(dropout_is_for_the_top_layers_in_training),
+    TEST(a_graph_reads_dense_inputs_that_have_no_names),
     TEST(the_rate_warms_up_and_then_decays),
     TEST(layers_start_as_pytorchs_do),
     TEST(a_model_that_does_not_suit_its_inputs_is_refused),

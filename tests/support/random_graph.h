@@ -1,0 +1,17 @@
+/* Seeded jobs whose model is a graph, and seeded weights for any model. */
+#ifndef SB_TESTS_RANDOM_GRAPH_H
+#define SB_TESTS_RANDOM_GRAPH_H
+
+#include "nn/tensors.h"
+#include "support/harness.h"
+
+enum { GRAPH_TABLE_ROWS = 50 };
+
+/* A job's data, tables and model, as lines of YAML. It has up to three labels, and blocks of every
+ * type. A feature may be read by two tables, be a dense column too, or be read by no block. */
+const char *random_graph_job(dice *d, const char *precision_name);
+
+/* Weights that keep values near 1, and biases that keep most ReLUs well on or well off. */
+void randomise_weights(dice *d, const tensor_list *tensors);
+
+#endif
