@@ -366,6 +366,14 @@ static void count_and_pool(sb_matrix out, const void *const *addresses, row_type
     real_kernels->pool_at(out, addresses, type, bags);
 }
 
+static void pool_samples(pooler *p, const made_table *t, const feature_view *feature, sb_matrix out)
+{
+    feature_rows pooled;
+    MUST(bump_restart(p->output));
+    MUST(pooler_pool(&test_memory, p, &t->served, feature, out.rows, &pooled));
+    real_kernels->gather(out, pooled.vectors.value, pooled.inverse, NULL, CACHED);
+}
+
 static void assert_pools(pooler *p, const made_table *t, sb_batch_arrays bags)
 {
     batch_view view = {0};
@@ -373,7 +381,7 @@ static void assert_pools(pooler *p, const made_table *t, sb_batch_arrays bags)
     sb_matrix out = matrix_of(roll_floats(&(dice){0}, count * DIM), count, DIM);
     MUST(batch_inspect(&test_memory, &(sb_batch){.arrays = bags}, &view));
     pooled_bags = 0;
-    MUST(pooler_pool(&test_memory, p, &t->served, view.features, out));
+    pool_samples(p, t, view.features, out);
     const double *expected = pooled_in_doubles(t, &bags);
     CU_ASSERT(all_close(out.data, expected, count * DIM, 1e-4));
     CU_ASSERT_EQUAL(pooled_bags, min64(count, bags.weights ? 2 * KINDS - 1 : KINDS));
@@ -384,7 +392,7 @@ static void assert_pools(pooler *p, const made_table *t, sb_batch_arrays bags)
         inverse[i] = (uint32_t)(count - 1 - i);
     }
     view.features->inverse = inverse;
-    MUST(pooler_pool(&test_memory, p, &t->served, view.features, out));
+    pool_samples(p, t, view.features, out);
     for (int64_t i = 0; i < count; i++) {
         CU_ASSERT(all_close(matrix_row(out, inverse[i]), expected + i * DIM, DIM, 1e-4));
     }
@@ -396,7 +404,8 @@ static void every_kind_of_table_pools_each_distinct_bag_once_and_as_in_doubles(v
     for (kernel_level level = KERNELS_REFERENCE; level <= kernels_best_level(); level++) {
         kernel_set counting = *(real_kernels = kernels_at(level));
         counting.pool_at = count_and_pool;
-        pooler p = {.kernels = &counting};
+        bump output = {0};
+        pooler p = {.kernels = &counting, .output = &output};
         for (int way = 0; way < 3 * 16; way++) {
             dice d = {.seed = (uint64_t)way};
             sb_table table = {.dim = DIM,
@@ -407,6 +416,7 @@ static void every_kind_of_table_pools_each_distinct_bag_once_and_as_in_doubles(v
                 assert_pools(&p, t, make_bags(&d, counts[i], table.keyed, way & 8));
             }
         }
+        bump_release(&output);
     }
 }
 
