@@ -22,7 +22,8 @@ const flag FLAGS[FLAG_END] = {
     [FLAG_DEDUP] = {"dedup", "WHEN", VALUE_DEDUP,
         .help = "whether to "
                 "[look up equal bags only once](batches.md#automatic-deduplication): `auto`, "
-                "`on` or `off`",
+                "`on` or `off`, which also keeps the dense model from computing a group of "
+                "samples once",
         .default_value = "`auto`"},
     [FLAG_DEDUPLICATE] = {"dedup",
         .help = "keep each key's equal bags once, with inverse indices"},

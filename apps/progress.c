@@ -29,6 +29,16 @@ void print_checkpoint(const sb_checkpoint_note *note, void *user)
             note->folder, (double)note->bytes / 1e6, note->seconds);
 }
 
+void print_start(const sb_start_note *note, void *user)
+{
+    (void)user;
+    fprintf(stderr,
+            "training on %" PRId64 " rank%s of %" PRId64
+            " thread%s, with %s kernels and %s products\n",
+            note->ranks, note->ranks == 1 ? "" : "s", note->threads, note->threads == 1 ? "" : "s",
+            note->kernels, note->precision);
+}
+
 void print_progress(const sb_progress *p, void *user)
 {
     (void)user;

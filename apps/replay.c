@@ -9,10 +9,13 @@ static void print_times(const sb_context *context, const sb_replay_result *resul
 {
     const sb_breakdown *b = &result->breakdown;
     printf("{\"step_ms\": %.4f, \"samples_per_s\": %.0f, \"validate_ms\": %.4f, "
-           "\"predicted_ms\": %.4f, \"ranks\": %d, \"threads\": %" PRId64
-           ", \"kernels\": \"%s\", \"phases\": {",
+           "\"predicted_ms\": %.4f, \"ranks\": %d, \"threads\": %" PRId64 ", \"kernels\": \"%s\", ",
            result->step_ms, result->samples_per_s, result->validate_ms, result->predicted_ms,
            sb_context_size(context), b->threads, sb_context_kernels(context));
+    if (result->precision) {
+        printf("\"precision\": \"%s\", ", result->precision);
+    }
+    printf("\"phases\": {");
     for (const sb_phase *p = b->phases; p < b->phases + b->phase_count; p++) {
         printf("%s\"%s\": {\"ms\": %.4f, \"slowest_ms\": %.4f, \"bytes\": %.0f}",
                p > b->phases ? ", " : "", p->name, p->ms, p->slowest_ms, p->bytes);

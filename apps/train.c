@@ -48,6 +48,7 @@ static sb_train_options options_of(const arguments *given)
         .trace = given->texts[FLAG_TRACE],
         .on_warning = print_warning,
         .on_parsed = print_parsed,
+        .on_start = print_start,
         .on_progress = print_progress,
         .on_checkpoint = print_checkpoint,
         .on_evaluation = print_evaluation,

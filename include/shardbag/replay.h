@@ -36,6 +36,7 @@ typedef struct sb_replay_result {
     double validate_ms;     /* with `time`: the part of step_ms that checks the batch */
     double predicted_ms;    /* with `time`: what the planner expected of step_ms */
     sb_breakdown breakdown; /* with `time`: of the steps whose times are near step_ms */
+    const char *precision;  /* with `time`: as in sb_start_note, or NULL without a model */
 } sb_replay_result;
 
 /* Collective, on any number of ranks. Fills in `result`, whose struct_size is set. A value further

@@ -6,6 +6,14 @@
 #include <shardbag/collection.h>
 #include <shardbag/prepare.h>
 
+/* What a run trains on. Its texts last for ever. */
+typedef struct sb_start_note {
+    int64_t ranks;
+    int64_t threads;       /* on each rank */
+    const char *kernels;   /* as from sb_context_kernels */
+    const char *precision; /* of rank 0's dense products in training steps: "fp32" or "bf16" */
+} sb_start_note;
+
 typedef struct sb_progress {
     int64_t step; /* steps done */
     int64_t step_count;
@@ -110,6 +118,7 @@ typedef struct sb_train_options {
     void (*on_savings)(const sb_savings *savings, void *user); /* for each feature, at the end */
     void (*on_key_counts)(const sb_key_counts *counts, void *user); /* and for each keyed table */
     void *user;                                                     /* for every callback */
+    void (*on_start)(const sb_start_note *note, void *user); /* before the first step, if any */
 } sb_train_options;
 
 typedef struct sb_train_result {

@@ -61,31 +61,44 @@ sb_status network_plan(arena *memory, const network_request *request, plan_reque
     return plan_create(memory, planned, p);
 }
 
-/* The warnings are the cluster's, the model's, and then that of the first rank with slow BLAS
- * kernels. */
-static sb_status list_warnings(network *n, name_list of_cluster, sb_status slow_blas)
+const char *network_precision(const network *n)
 {
-    const char *of_blas = NULL;
-    SB_TRY(names_add_all(n->memory, &n->warnings, of_cluster));
-    SB_TRY(n->model ? names_add_all(n->memory, &n->warnings, n->model->warnings) : SB_OK);
-    if (!slow_blas) {
+    return n->model ? DTYPE_NAMES[n->model->products[FOR_GRADIENTS]->operand_type] : NULL;
+}
+
+static sb_status check_bf16_speed(const model *m)
+{
+    if (m->products[FOR_GRADIENTS] != &ROUNDED_PRODUCTS) {
         return SB_OK;
     }
-    SB_TRY(arena_print(n->memory, &of_blas, "%s", sb_status_message(slow_blas)));
-    return names_add(n->memory, &n->warnings, of_blas);
+    return REFUSE("model.precision is bf16, which is slower than fp32 here, since it needs oneDNN "
+                  "and a processor with AMX or AVX-512's bf16 instructions; train with "
+                  "precision: auto");
+}
+
+/* Takes over `local`, and warns of the first rank's that is not SB_OK. */
+static sb_status warn_of_first_rank(network *n, sb_status local)
+{
+    sb_context *context = n->context;
+    sb_status slow = sb_context_agree(context, status_at(local, "rank %d", context->rank));
+    if (!slow || sb_status_code(slow) == SB_ERROR_COMMUNICATION) {
+        return slow;
+    }
+    const char *text = NULL;
+    sb_status status = arena_print(n->memory, &text, "%s", sb_status_message(slow));
+    sb_status_free(slow);
+    return sb_context_agree(context, status ? status : names_add(n->memory, &n->warnings, text));
 }
 
 static sb_status find_warnings(network *n, name_list of_cluster)
 {
-    sb_context *context = n->context;
-    sb_status slow_blas = sb_context_agree(
-        context, status_at(n->model ? blas_check_speed() : SB_OK, "rank %d", context->rank));
-    if (sb_status_code(slow_blas) == SB_ERROR_COMMUNICATION) {
-        return slow_blas;
+    SB_TRY_ALL(n->context, names_add_all(n->memory, &n->warnings, of_cluster));
+    if (!n->model) {
+        return SB_OK;
     }
-    sb_status status = list_warnings(n, of_cluster, slow_blas);
-    sb_status_free(slow_blas);
-    return sb_context_agree(context, status);
+    SB_TRY_ALL(n->context, names_add_all(n->memory, &n->warnings, n->model->warnings));
+    SB_TRY(warn_of_first_rank(n, blas_check_speed()));
+    return warn_of_first_rank(n, check_bf16_speed(n->model));
 }
 
 static sb_status allocate_model(network *n, const network_request *request, uint64_t seed)
@@ -107,11 +120,10 @@ sb_status network_init(arena *memory, sb_context *context, const network_request
     SB_TRY_ALL(context, transfer_arena(memory, context, &n->memory));
     SB_TRY_ALL(context, request_tables(memory, request, &n->model, &asked));
     SB_TRY_ALL(context, n->model ? blas_prepare(asked.around.cluster.thread_count) : SB_OK);
-    SB_TRY(find_warnings(n, asked.around.cluster.warnings));
     SB_TRY(collection_create(memory, context, &asked.options, &asked.around, &n->tables));
     if (request->no_overlap) {
         collection_idle_in_waits(n->tables);
     }
-    return sb_context_agree(context,
-                            n->model ? allocate_model(n, request, asked.options.seed) : SB_OK);
+    SB_TRY_ALL(context, n->model ? allocate_model(n, request, asked.options.seed) : SB_OK);
+    return find_warnings(n, asked.around.cluster.warnings);
 }

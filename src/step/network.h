@@ -42,6 +42,10 @@ typedef struct network_request {
 sb_status network_plan(arena *memory, const network_request *request, plan_request *planned,
                        plan *p);
 
+/* Local. The type of the operands of the model's products in training steps, or NULL without one.
+ */
+const char *network_precision(const network *n);
+
 /* The rest are collective. The ranks have agreed on the request. */
 sb_status network_init(arena *memory, sb_context *context, const network_request *request,
                        network *n);

@@ -62,6 +62,7 @@ sb_status timing_run(network *n, const recorded_step *steps, int64_t step_count,
         timed_samples += i < WARM_UP_STEPS ? 0 : n->trained.global_sample_count;
     }
     SB_TRY(summarise(n, &t, result));
+    result->precision = network_precision(n);
     result->predicted_ms = load_ns(plan_slowest_rank(collection_plan(n->tables))) * 1e-6;
     result->samples_per_s = (double)timed_samples / TIMED_STEPS / result->step_ms * 1e3;
     return SB_OK;

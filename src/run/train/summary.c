@@ -90,6 +90,7 @@ static json_t *summary_to_json(const trainer *t, const sb_train_result *result)
     summary = json_put(summary, "ranks", json_integer(t->context->size));
     summary = json_put(summary, "threads", json_integer(b->threads));
     summary = json_put(summary, "kernels", json_string(t->context->kernels->name));
+    summary = json_put(summary, "precision", json_string(network_precision(&t->network)));
     summary = json_put(summary, "eval", evaluation_to_json(&result->eval));
     summary = json_put(summary, "test", evaluation_to_json(&result->test));
     summary = json_put(summary, "continued_from_step", json_integer(result->continued_from_step));

@@ -69,6 +69,15 @@ static json_t *options_to_json(const trainer *t)
     return json_put(facts, "latest", json_boolean(options->latest));
 }
 
+static void tell_of_start(const trainer *t)
+{
+    sb_start_note note = {t->context->size, collection_team(t->network.tables).size,
+                          t->context->kernels->name, network_precision(&t->network)};
+    if (t->options.on_start && t->step < t->report.step_count) {
+        t->options.on_start(&note, t->options.user);
+    }
+}
+
 static sb_status start_report(trainer *t)
 {
     bool is_over = evaluations_end_run(t);
@@ -76,7 +85,9 @@ static sb_status start_report(trainer *t)
                          .epoch_count = cursor_epochs_begun(feed_cursor(&t->feed, t->step_count))};
     warn_of_all(t->caller, t->network.warnings);
     warn_of_all(t->caller, t->corpus.data_warnings.warnings);
-    return report_start(t->memory, &t->report, collection_plan(t->network.tables), &t->first);
+    SB_TRY(report_start(t->memory, &t->report, collection_plan(t->network.tables), &t->first));
+    tell_of_start(t);
+    return SB_OK;
 }
 
 static sb_status prepare(trainer *t)
