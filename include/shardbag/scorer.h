@@ -18,8 +18,9 @@ typedef struct sb_rows {
 } sb_rows;
 
 /* Reads all of an export into memory, with the vocabularies beside it, and checks it. Nothing that
- * happens to the files afterwards reaches the scorer. Sets OpenBLAS to one thread. Fails if a file
- * is missing or damaged, the two do not belong together, or memory is short. */
+ * happens to the files afterwards reaches the scorer. Sets OpenBLAS to one thread if the kernel set
+ * is `reference`, the only one that scores with it. Fails if a file is missing or damaged, the two
+ * do not belong together, or memory is short. */
 SB_API sb_status sb_scorer_open(const char *path, sb_scorer **scorer);
 
 /* Accepts NULL. */

@@ -43,6 +43,7 @@ struct sb_scorer {
     arena memory;
     pthread_mutex_t lock; /* for `current` and the idle workspaces; never held for long */
     pthread_mutex_t update_lock;
+    const kernel_set *kernels;
     version *current;
     gate scoring;
 };
@@ -72,7 +73,8 @@ static version *hold_current(sb_scorer *scorer)
 }
 
 /* The file is a delta for `old`, or if that is NULL, a whole export. */
-static sb_status fill_version(const version *old, const char *path, version *v)
+static sb_status fill_version(const kernel_set *kernels, const version *old, const char *path,
+                              version *v)
 {
     SCOPED_ARENA(scratch);
     checked_file loaded;
@@ -81,8 +83,9 @@ static sb_status fill_version(const version *old, const char *path, version *v)
     SB_TRY(checked_file_load(&scratch, path, &loaded));
     SB_TRY(old ? delta_apply(&v->memory, &old->image, &loaded, &v->image)
                : image_of_export(&v->memory, &loaded, &v->image));
-    SB_TRY(status_at(served_init(&v->memory, &v->image, old ? &old->model : NULL, &v->model), "%s",
-                     path));
+    SB_TRY(
+        status_at(served_init(&v->memory, kernels, &v->image, old ? &old->model : NULL, &v->model),
+                  "%s", path));
     return workspace_decoder(&v->memory, &v->image, &v->decoder);
 }
 
@@ -93,7 +96,7 @@ static sb_status change_version(sb_scorer *scorer, const char *path, bool is_del
     SB_TRY(HANDLE_NEW(v));
     v->holders = 1;
     pthread_mutex_lock(&scorer->update_lock);
-    sb_status status = fill_version(is_delta ? scorer->current : NULL, path, v);
+    sb_status status = fill_version(scorer->kernels, is_delta ? scorer->current : NULL, path, v);
     if (!status) {
         pthread_mutex_lock(&scorer->lock);
         version *old = scorer->current;
@@ -119,8 +122,10 @@ sb_status sb_scorer_reload(sb_scorer *scorer, const char *path)
 sb_status sb_scorer_open(const char *path, sb_scorer **scorer)
 {
     *scorer = NULL;
-    SB_TRY(blas_prepare(1));
+    const kernel_set *kernels = NULL;
+    SB_TRY(served_prepare(&kernels));
     SB_TRY(HANDLE_NEW(*scorer));
+    (*scorer)->kernels = kernels;
     pthread_mutex_init(&(*scorer)->lock, NULL);
     pthread_mutex_init(&(*scorer)->update_lock, NULL);
     int places = PLACES_PER_PROCESSOR * (int)max64(sysconf(_SC_NPROCESSORS_ONLN), 1);
@@ -131,7 +136,9 @@ sb_status sb_scorer_open(const char *path, sb_scorer **scorer)
         *scorer = NULL;
         return status;
     }
-    blas_widen(places); /* only now, so that the model has had the first claim on memory */
+    if (served_needs_blas(kernels)) {
+        blas_widen(places); /* only now, so that the model has had the first claim on memory */
+    }
     return SB_OK;
 }
 

@@ -2,6 +2,7 @@
 #include "serve/served.h"
 
 #include "data/encode/record_schema.h"
+#include "nn/products/blas.h"
 #include "store/table_arrays.h"
 #include "store/weights.h"
 
@@ -76,19 +77,26 @@ static sb_status find_tables(arena *memory, const image *from, const served *old
 
 #define SCORING ((executor_options){LONE_THREAD, .finds_groups = true})
 
-sb_status served_init(arena *memory, const image *from, const served *old, served *s)
+sb_status served_prepare(const kernel_set **kernels)
+{
+    kernel_level level = KERNELS_REFERENCE;
+    SB_TRY(status_at(kernels_choose_level(getenv(KERNELS_VARIABLE), &level), KERNELS_VARIABLE));
+    *kernels = kernels_at(level);
+    return served_needs_blas(*kernels) ? blas_prepare(1) : SB_OK;
+}
+
+sb_status served_init(arena *memory, const kernel_set *kernels, const image *from,
+                      const served *old, served *s)
 {
     sb_job *job = NULL;
-    kernel_level level = KERNELS_REFERENCE;
     SB_TRY(RESERVE(memory, job, 1));
     *job = *from->job;
     job->optimizer.dense.type = SB_OPTIMIZER_SGD; /* so that no optimizer state is allocated */
     *s = (served){.job = job};
     SB_TRY(find_tables(memory, from, old, s));
-    SB_TRY(kernels_choose_level(getenv(KERNELS_VARIABLE), &level));
     SB_TRY(model_of_job(memory, job, data_dense_columns(&job->data).count, &s->dense));
     weights_skip_start(s->dense);
-    SB_TRY(model_allocate(memory, s->dense, kernels_at(level), 0));
+    SB_TRY(model_allocate(memory, s->dense, kernels, 0));
     for (const dense_tensor *t = s->dense->graph.tensors.first; t; t = t->next) {
         SB_TRY(copy_out(from, dense_tensor_shape(t), t->parameters.weights.data));
     }

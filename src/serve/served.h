@@ -12,10 +12,19 @@ typedef struct served {
     model *dense;
 } served;
 
+/* A kernel set with products of its own needs OpenBLAS only for gradients. */
+static inline bool served_needs_blas(const kernel_set *kernels)
+{
+    return !kernels->dense.multiply;
+}
+
+/* Chooses this process's kernels, and prepares OpenBLAS for one thread if they need it. */
+sb_status served_prepare(const kernel_set **kernels);
+
 /* The image must outlive `s`. Refuses an image that lacks a tensor that its job needs. If a delta
- * made the image, `old` serves its predecessor; otherwise it is NULL. A forward also needs
- * blas_prepare. */
-sb_status served_init(arena *memory, const image *from, const served *old, served *s);
+ * made the image, `old` serves its predecessor; otherwise it is NULL. */
+sb_status served_init(arena *memory, const kernel_set *kernels, const image *from,
+                      const served *old, served *s);
 
 /* One thread's buffers for forward passes. It starts as zero. */
 typedef struct served_pass {

@@ -12,11 +12,20 @@ score() {
     timeout 120 "$BUILD_DIR/tests/score-rows" rows.csv model.st model.st >out 2>err
 }
 
-THREADS=800 score || fail "800 threads failed"
-same_scores expected.csv out
+for kernels in auto reference; do
+    SHARDBAG_KERNELS=$kernels THREADS=800 score || fail "800 threads failed"
+    same_scores expected.csv out
+done
 
 # The sanitizers cannot work in a limited address space. Each arena of malloc would take 64 MiB.
 if [[ $EXTRA_CFLAGS != *-fsanitize* ]]; then
+    if kernel_sets | grep -qx avx2; then
+        MALLOC_ARENA_MAX=1 OPENBLAS_NUM_THREADS=1 SPARE_MIB=20 score || fail "it mapped a buffer that it has no use for"
+        same_scores expected.csv out
+    fi
+
+    # Only this set scores with OpenBLAS.
+    export SHARDBAG_KERNELS=reference
     MALLOC_ARENA_MAX=1 THREADS=48 SPARE_MIB=400 score || fail "48 threads failed in little memory"
     same_scores expected.csv out
     ! SPARE_MIB=20 score || fail "it needed no buffer for OpenBLAS"
@@ -27,6 +36,7 @@ if [[ $EXTRA_CFLAGS != *-fsanitize* ]]; then
         MALLOC_ARENA_MAX=1 OPENBLAS_NUM_THREADS=2 SPARE_MIB=220 score ||
             grep -q 'OpenBLAS: cannot allocate' err || fail "it hung, or gave no message"
     done
+    unset SHARDBAG_KERNELS
 fi
 
 launch 1 "$BUILD_DIR/tests/scorer-updates"

@@ -7,7 +7,6 @@
 #include "job/change.h"
 #include "job/emit.h"
 #include "job/fields.h"
-#include "nn/products/blas.h"
 #include "run/predict/scores.h"
 #include "serve/served.h"
 #include "step/network.h"
@@ -110,11 +109,13 @@ typedef struct mapped_model {
 static sb_status open_export(const predictor *p, mapped_model *m, score_sheet *sheet)
 {
     checked_file opened;
-    SB_TRY(blas_prepare(1));
+    const kernel_set *kernels = NULL;
+    SB_TRY(served_prepare(&kernels));
     SB_TRY(checked_file_open(m->memory, p->options.run, &opened));
     m->file = opened.opened.file;
     SB_TRY(image_of_export(m->memory, &opened, &m->image));
-    SB_TRY(status_at(served_init(m->memory, &m->image, NULL, &m->model), "%s", p->options.run));
+    SB_TRY(status_at(served_init(m->memory, kernels, &m->image, NULL, &m->model), "%s",
+                     p->options.run));
     SB_TRY(output_spare_stored_job(&p->out, m->image.job, NULL, p->options.run));
     SB_TRY(adapt_job(m->memory, p, m->image.job, &m->job));
     sheet->decoder.codebook = m->image.codebook;
