@@ -2,8 +2,8 @@
  * rows a call for two seconds. Prints JSON, with processor times. It uses only the public
  * interface, so that it can time any release.
  *
- * The model reads the columns user and item, and may read history. With HISTORY=N, all rows of a
- * call have one user, whose history is N ids, separated by |. */
+ * The model reads the columns user and item. With HISTORY=N it may read all of COLUMNS, and a call
+ * ranks distinct items for one user, whose history is N ids, separated by |. */
 #include <pthread.h>
 #include <shardbag/scorer.h>
 #include <stdatomic.h>
@@ -15,10 +15,14 @@
 
 enum { MOST_THREADS = 1000, IDS = 1 << 17, ID_BYTES = 8, SECONDS = 2, USERS = 64 };
 
+static const char *const COLUMNS[] = {"user",   "item", "history",  "country",
+                                      "device", "age",  "category", "price"};
+enum { COLUMN_COUNT = sizeof COLUMNS / sizeof *COLUMNS, SMALL_NUMBERS = 100 };
+
 static sb_scorer *scorer;
 static long rows_per_call;
 static long history_length;
-static const char *cells[3 * IDS];
+static const char *cells[COLUMN_COUNT * IDS];
 static atomic_bool is_over;
 static atomic_long calls;
 
@@ -37,13 +41,17 @@ static double used_ms(void)
 
 static long width(void)
 {
-    return history_length ? 3 : 2;
+    return history_length ? COLUMN_COUNT : 2;
 }
 
 static void make_cells(void)
 {
     static char ids[IDS][ID_BYTES];
+    static char small[SMALL_NUMBERS][ID_BYTES];
     static char *histories[USERS];
+    for (long i = 0; i < SMALL_NUMBERS; i++) {
+        snprintf(small[i], ID_BYTES, "%ld", i);
+    }
     for (long i = 0; i < IDS; i++) {
         snprintf(ids[i], ID_BYTES, "%ld", i * 7919 % IDS);
     }
@@ -61,17 +69,21 @@ static void make_cells(void)
         row[1] = ids[i];
         if (history_length) {
             row[2] = histories[user];
+            row[3] = small[user % 20];
+            row[4] = small[user % 3];
+            row[5] = small[18 + user];
+            row[6] = small[i * 7 % 50];
+            row[7] = small[i * 13 % SMALL_NUMBERS];
         }
     }
 }
 
 static void *keep_scoring(void *unused)
 {
-    static const char *const columns[] = {"user", "item", "history"};
     sb_matrix scores = {calloc((size_t)rows_per_call, sizeof(float)), rows_per_call, 1, 1};
     while (!is_over) {
         long first = calls++ % (IDS / rows_per_call) * rows_per_call;
-        sb_rows rows = {sizeof rows, columns, width(), cells + width() * first, rows_per_call};
+        sb_rows rows = {sizeof rows, COLUMNS, width(), cells + width() * first, rows_per_call};
         check(sb_scorer_score(scorer, &rows, scores));
     }
     free(scores.data);

@@ -27,11 +27,9 @@ sb_status workspace_import(const served *s, const sb_rows *given, sb_rows *rows,
     return matrix_import(probabilities, rows->row_count, s->job->model.label_count, "output");
 }
 
-static void take_cells(const workspace *space, const char *const *texts, int64_t count)
+static const char *or_empty(const char *text)
 {
-    for (int64_t i = 0; i < count; i++) {
-        space->cells[i] = span_trim(span_of(texts[i] ? texts[i] : ""));
-    }
+    return text ? text : "";
 }
 
 static sb_status find_columns(workspace *space, const record_schema *r, const sb_rows *rows)
@@ -43,7 +41,9 @@ static sb_status find_columns(workspace *space, const record_schema *r, const sb
     }
     SB_TRY(RESERVE(&space->memory, space->cells, rows->column_count));
     span_list names = {space->cells, rows->column_count};
-    take_cells(space, rows->columns, names.count);
+    for (int64_t i = 0; i < names.count; i++) {
+        names.items[i] = span_trim(span_of(or_empty(rows->columns[i])));
+    }
     if (is_new) {
         *e = (encoder){&space->memory, r, &r->layouts[0], source_in_memory(&space->finder, 0),
                        .records = &space->records};
@@ -56,11 +56,23 @@ static sb_status find_columns(workspace *space, const record_schema *r, const sb
     return columns_require(&space->finder, names);
 }
 
+/* Takes only the cells that the model reads. `row` counts from the first that is being scored. */
+static void take_cells(workspace *space, const char *const *cells, int64_t width, int64_t row)
+{
+    for (int64_t column = 0; column < space->finder.wanted.count; column++) {
+        int64_t i = space->finder.positions[column];
+        space->cells[i] = repeats_take_cell(&space->repeats, column, row, or_empty(cells[i]),
+                                            row > 0 ? or_empty(cells[i - width]) : NULL);
+    }
+}
+
 static sb_status encode(workspace *space, const sb_rows *rows, range some)
 {
     records_clear(&space->records);
+    SB_TRY(repeats_start(&space->memory, space->encoder.layout, range_size(some), &space->repeats));
     for (int64_t row = some.begin; row < some.end; row++) {
-        take_cells(space, rows->cells + row * rows->column_count, rows->column_count);
+        take_cells(space, rows->cells + row * rows->column_count, rows->column_count,
+                   row - some.begin);
         SB_TRY(encoder_take_row(&space->encoder));
         if (space->encoder.parse_stats.counts[SIGN_BAD_ROW] > 0) {
             return REFUSE("row %" PRId64 ": %s", row, space->encoder.parse_stats.first_fault);
@@ -88,6 +100,7 @@ sb_status workspace_score(workspace *space, const decoder *d, const served *s, c
     }
     SB_TRY(encode(space, rows, some));
     SB_TRY(decoder_make_batch(&space->memory, d, &space->records, LONE_THREAD, &space->batch));
+    SB_TRY(repeats_fill_in(&space->memory, &space->repeats, &d->record_schema, &space->batch));
     SB_TRY(served_forward(&space->memory, s, &space->pass, &space->batch.samples, &logits));
     SB_TRY(logits_check_finite(logits));
     write_probabilities(logits, matrix_rows(probabilities, some));

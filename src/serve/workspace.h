@@ -6,6 +6,7 @@
 
 #include "data/encode/decoder.h"
 #include "data/encode/encoder.h"
+#include "serve/repeats.h"
 #include "serve/served.h"
 
 /* Makes a decoder for rows that already contain the joined columns. The image must outlive it. */
@@ -17,6 +18,7 @@ typedef struct workspace {
     struct workspace *next; /* in its owner's list of idle workspaces */
     column_finder finder;
     span *cells; /* the names of the columns, and then each row */
+    repeats repeats;
     encoder encoder;
     record_list records;
     decoded batch;

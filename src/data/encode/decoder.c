@@ -179,7 +179,7 @@ static int64_t most_ids(const record_schema *r, const record_view *views)
     return count;
 }
 
-static sb_status make_variable(arena *memory, const record_schema *r, decoded *out)
+sb_status decoded_make_variable(arena *memory, const record_schema *r, decoded *out)
 {
     int64_t count = out->samples.count;
     SB_TRY(RESERVE(memory, out->strides, r->input_count));
@@ -216,5 +216,5 @@ sb_status decoder_make_batch(arena *memory, const decoder *d, const record_list 
     }
     scale_dense(&d->codebook, out->samples.dense);
     take_features(d, reader, out);
-    return r->layout_count > 1 ? make_variable(memory, r, out) : SB_OK;
+    return r->layout_count > 1 ? decoded_make_variable(memory, r, out) : SB_OK;
 }

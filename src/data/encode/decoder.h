@@ -43,4 +43,7 @@ sb_status decoder_tables(arena *memory, const decoder *d, sb_table **tables);
 sb_status decoder_make_batch(arena *memory, const decoder *d, const record_list *records,
                              team reader, decoded *out);
 
+/* Gives a decoded batch its `strides` and `inverses`, from its views. */
+sb_status decoded_make_variable(arena *memory, const record_schema *r, decoded *out);
+
 #endif

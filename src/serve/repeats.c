@@ -1,0 +1,62 @@
+/* Gives repeated cells their numbers and bags. */
+#include "serve/repeats.h"
+
+sb_status repeats_start(arena *memory, const record_layout *layout, int64_t row_count, repeats *r)
+{
+    r->row_count = row_count;
+    r->has_any = false;
+    return RESERVE(memory, r->marks, layout->columns.count * row_count);
+}
+
+static const bool *marks_of(const repeats *r, int64_t column)
+{
+    return r->marks + column * r->row_count;
+}
+
+static void copy_numbers(const repeats *r, const record_layout *layout, sb_matrix dense)
+{
+    for (int64_t i = 0; i < layout->dense.count; i++) {
+        const bool *is_repeat = marks_of(r, layout_dense_column(layout, i));
+        float *numbers = dense.data + layout->dense.items[i];
+        for (int64_t row = 1; row < dense.rows; row++) {
+            if (is_repeat[row]) {
+                numbers[row * dense.stride] = numbers[(row - 1) * dense.stride];
+            }
+        }
+    }
+}
+
+/* Drops the empty bags that stand for repeats, so the ids stay where they are. `kept` may be
+ * `lengths`, or lie before it. Returns how many bags are kept. */
+static int32_t share_bags(const bool *is_repeat, int64_t row_count, const int32_t *lengths,
+                          int32_t *kept, int32_t *inverse)
+{
+    int32_t count = 0;
+    for (int64_t row = 0; row < row_count; row++) {
+        kept[count] = lengths[row];
+        count += !is_repeat[row];
+        inverse[row] = count - 1;
+    }
+    return count;
+}
+
+sb_status repeats_fill_in(arena *memory, const repeats *r, const record_schema *schema,
+                          decoded *batch)
+{
+    if (!r->has_any) {
+        return SB_OK;
+    }
+    const record_layout *layout = &schema->layouts[0];
+    copy_numbers(r, layout, batch->samples.dense);
+    SB_TRY(decoded_make_variable(memory, schema, batch));
+    int64_t bag_count = 0;
+    for (int64_t feature = 0; feature < schema->input_count; feature++) {
+        int64_t first = feature * r->row_count;
+        batch->strides[feature] =
+            share_bags(marks_of(r, layout_input_column(layout, feature)), r->row_count,
+                       batch->lengths + first, batch->lengths + bag_count, batch->inverses + first);
+        bag_count += batch->strides[feature];
+    }
+    batch->samples.batch.arrays.lengths.count = bag_count;
+    return SB_OK;
+}
