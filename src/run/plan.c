@@ -5,6 +5,7 @@
 #include "base/handle.h"
 #include "cluster/topology.h"
 #include "comm/warner.h"
+#include "job/data_fields.h"
 #include "plan/report/report.h"
 #include "run/outline.h"
 #include "source/paths.h"
@@ -55,6 +56,18 @@ static sb_status outline_data(arena *memory, const sb_context *context, warner w
     return SB_OK;
 }
 
+static sb_status check_model(const sb_job *job, int64_t dense_inputs, warner w)
+{
+    SCOPED_ARENA(scratch);
+    model *m = NULL;
+    if (job->model.place) {
+        SB_TRY(model_of_job(&scratch, job, dense_inputs, &m));
+        warn_of_all(w, m->warnings);
+    }
+    return SB_OK;
+}
+
+/* The model is checked before the data, which may take long to read. */
 static sb_status outline_job(arena *memory, const sb_context *context,
                              const sb_plan_options *options, warner w, network_request *request)
 {
@@ -64,7 +77,12 @@ static sb_status outline_job(arena *memory, const sb_context *context,
     }
     SB_TRY(job_load(memory, options->source, options->job, &request->job));
     SB_TRY(finds_data(options, request->job, w, &has_data));
-    return has_data ? outline_data(memory, context, w, request) : outline_hints(memory, request);
+    if (!has_data) {
+        SB_TRY(outline_hints(memory, request));
+        return check_model(request->job, request->dense_inputs, w);
+    }
+    SB_TRY(check_model(request->job, data_dense_columns(&request->job->data).count, w));
+    return outline_data(memory, context, w, request);
 }
 
 static sb_status outline_folder(arena *memory, const sb_plan_options *options,
