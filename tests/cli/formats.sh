@@ -1,5 +1,6 @@
 #!/bin/bash
-# What earlier releases stored still opens whole. tests/fixtures has a folder for each format version.
+# What earlier releases stored still opens whole. tests/fixtures has a folder for each format version,
+# and one with a graph.
 # shellcheck source=tests/support/shell.sh
 . "$SOURCE_DIR/tests/support/shell.sh"
 
@@ -24,7 +25,7 @@ for recording in "$SOURCE_DIR"/tests/fixtures/format-*/recording; do
     expect 0 3 replay "$recording" --check
 done
 
-for run in "$SOURCE_DIR"/tests/fixtures/format-*/run; do
+for run in "$SOURCE_DIR"/tests/fixtures/*/run; do
     rm -rf stored && cp -r "${run%/run}" stored && chmod -R u+w stored
     expect 0 3 predict stored/run stored/clicks.csv --out scores.csv
     same_scores stored/scores.csv scores.csv

@@ -22,7 +22,8 @@ void blas_memory_free(void *buffer);
 __typeof__(cblas_sgemm) stall_and_multiply __asm__("__wrap_cblas_sgemm");
 __typeof__(cblas_sgemm) multiply __asm__("__real_cblas_sgemm");
 
-/* As if the system took the processor from every product while it holds a buffer of OpenBLAS. */
+/* As if the system took the processor from every product while it holds a buffer of OpenBLAS. Only
+ * the reference kernels score through this. */
 void stall_and_multiply(enum CBLAS_ORDER order, enum CBLAS_TRANSPOSE of_a,
                         enum CBLAS_TRANSPOSE of_b, blasint m, blasint n, blasint k, float alpha,
                         const float *a, blasint a_stride, const float *b, blasint b_stride,
@@ -87,9 +88,9 @@ static void ask(client *c)
 {
     int64_t number = 0;
     MUST(sb_scorer_score(c->service->scorer, &c->service->rows, c->scores));
-    MUST(dictionary_add(
-        &c->memory, &c->answers,
-        (span){(const char *)c->scores.data, c->scores.rows * (int64_t)sizeof(float)}, &number));
+    int64_t bytes = c->scores.rows * c->scores.columns * (int64_t)sizeof(float);
+    MUST(dictionary_add(&c->memory, &c->answers, (span){(const char *)c->scores.data, bytes},
+                        &number));
 }
 
 static void *keep_asking(void *asker)
@@ -130,10 +131,10 @@ int main(int argc, char **argv)
         limit_address_space(setting("SPARE_MIB", 0));
     }
     MUST(sb_scorer_open(argv[2], &s.scorer));
+    int64_t labels = sb_scorer_label_count(s.scorer);
     for (client *c = clients; c <= clients + threads; c++) {
         *c = (client){.service = &s,
-                      matrix_of(NEW(float, s.rows.row_count), s.rows.row_count,
-                                sb_scorer_label_count(s.scorer))};
+                      matrix_of(NEW(float, s.rows.row_count *labels), s.rows.row_count, labels)};
         if (c == judge) {
             ask(judge);
         } else if (pthread_create(&c->thread, &small_stack, keep_asking, c) != 0) {
@@ -156,8 +157,8 @@ int main(int argc, char **argv)
         arena_release(&c->memory);
     }
     puts("probability");
-    for (int64_t row = 0; row < judge->scores.rows; row++) {
-        printf("%.9g\n", judge->scores.data[row]);
+    for (int64_t i = 0; i < judge->scores.rows * labels; i++) {
+        printf("%.9g%c", judge->scores.data[i], (i + 1) % labels ? ',' : '\n');
     }
     sb_scorer_destroy(s.scorer);
     pthread_attr_destroy(&small_stack);
