@@ -55,7 +55,14 @@ typedef struct vector_list {
     int64_t count;
     const float **addresses; /* [count + 2 PAIR_MARGIN] */
     float *products;         /* [pairs_among + PAIR_MARGIN] */
+    int64_t shared_count;    /* the pairs among this many last ones are left out; below `count` */
 } vector_list;
+
+/* How many of the vectors can be the first of a pair. */
+static inline int64_t count_firsts(vector_list vectors)
+{
+    return vectors.count - vectors.shared_count;
+}
 
 /* Which elements dropout zeroes: a function of the stream, the sample and the column alone. */
 typedef struct dropout_mask {

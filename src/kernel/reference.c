@@ -176,7 +176,7 @@ static void interact(sb_matrix products, vector_list vectors)
     int64_t dim = vectors.items->matrix.columns;
     for (int64_t row = 0; row < products.rows; row++) {
         float *product = matrix_row(products, row);
-        for (int64_t i = 0; i < vectors.count; i++) {
+        for (int64_t i = 0; i < count_firsts(vectors); i++) {
             for (int64_t j = i + 1; j < vectors.count; j++) {
                 *product++ = dot(indexed_row(vectors.items[i], row),
                                  indexed_row(vectors.items[j], row), dim);
@@ -200,7 +200,7 @@ static void interact_backward(const gradient_sink *sinks, vector_list vectors,
             }
             for (int64_t j = 0; j < vectors.count; j++) {
                 int64_t pair = pairs_of(min64(i, j), vectors.count) + max64(i, j);
-                if (j != i) {
+                if (j != i && min64(i, j) < count_firsts(vectors)) {
                     add_scaled(gradient, matrix_row(product_gradient, row)[pair],
                                indexed_row(vectors.items[j], row), dim);
                 }

@@ -24,6 +24,9 @@ sb_status graph_add(graph *g, node description, size_t settings_bytes, node_list
         added->settings = memcpy(settings, description.settings, settings_bytes);
     }
     SB_TRY(RESERVE(g->memory, g->nodes, g->node_count + 1));
+    for (int64_t i = 0; i < added->inputs.count; i++) {
+        g->nodes[added->inputs.items[i]->number]->is_read_whole |= !added->reads_slices;
+    }
     added->number = g->node_count++;
     g->nodes[added->number] = added;
     *output = (node_list){0};

@@ -25,6 +25,8 @@ struct node {
     int64_t floats;
     int64_t products;
     int64_t number;
+    bool reads_slices;  /* it takes an input in slices (program.h) as well as whole */
+    bool is_read_whole; /* by a node that does not */
 };
 
 /* Zero but for `memory` is empty. A node comes after its inputs. The first nodes are the tables'

@@ -51,11 +51,41 @@ typedef struct gradient {
     struct gradient *next;
 } gradient;
 
+/* Some columns of a matrix, in any order. */
+typedef struct column_list {
+    range *items;
+    int64_t count;
+} column_list;
+
+/* The list has room for one more range. */
+static inline void columns_append(column_list *list, range added)
+{
+    if (list->count > 0 && list->items[list->count - 1].end == added.begin) {
+        list->items[list->count - 1].end = added.end;
+    } else {
+        list->items[list->count++] = added;
+    }
+}
+
+/* A value that holds some of the columns of a wider vector. */
+typedef struct slice {
+    struct value *value;
+    column_list columns;
+} slice;
+
+typedef struct slice_set {
+    slice *items;
+    int64_t count;
+} slice_set;
+
 typedef struct value {
     const domain *domain; /* NULL for an input, until program_domain is asked */
     buffer buffer;
     gradient *gradient;        /* or NULL */
     struct instruction *joins; /* the latest of those that start with this value */
+    /* A node that is not read whole may give its columns in slices of different domains. Its value
+     * then has no other members. */
+    slice_set slices;
 } value;
 
 typedef struct value_list {

@@ -143,7 +143,7 @@ static sb_matrix interact_and_back(const kernel_set *kernels, dice *d, int64_t d
         sinks[i] = (gradient_sink){{.matrix = matrix_columns(gradients, i * dim, dim)}, i % 2};
     }
     vector_list list = {rows, count, NEW(const float *, count + PAIR_MARGIN + PAIR_MARGIN),
-                        NEW(float, products.columns + PAIR_MARGIN)};
+                        .products = NEW(float, products.columns + PAIR_MARGIN)};
     kernels->dense.interact(products, list);
     kernels->dense.interact_backward(sinks, list, products);
     return gradients;

@@ -207,20 +207,31 @@ sb_status features_derive(arena *memory, lookup_features *all)
     return SB_OK;
 }
 
-static sb_status reserve_rows(arena *memory, sb_matrix *m, int64_t rows, int64_t dim)
+/* One spare row keeps features with equally many rows from sharing the caches' sets, since a model
+ * reads the same row of all of them at once. */
+static int64_t room_for_rows(const lookup_feature *f)
 {
-    SB_TRY(RESERVE_AMPLY(memory, m->data, rows * dim));
-    *m = matrix_of(m->data, rows, dim);
-    return SB_OK;
+    int64_t dim = f->of->table->dim;
+    return f->column < 0 && f->row_count > 0 ? whole_lines((f->row_count + 1) * dim) : 0;
 }
 
-sb_status features_reserve_rows(arena *memory, const lookup_features *all, bool with_gradients)
+sb_status features_reserve_rows(arena *memory, lookup_features *all, bool with_gradients)
 {
-    for (lookup_feature *f = all->items; f < all->items + all->tables->feature_count; f++) {
+    lookup_feature *end = all->items + all->tables->feature_count;
+    int64_t floats = 0;
+    for (const lookup_feature *f = all->items; f < end; f++) {
+        floats += room_for_rows(f);
+    }
+    SB_TRY(RESERVE_AMPLY(memory, all->own_values, floats));
+    SB_TRY(RESERVE_AMPLY(memory, all->own_gradients, with_gradients ? floats : 0));
+    int64_t offset = 0;
+    for (lookup_feature *f = all->items; f < end; offset += room_for_rows(f++)) {
+        int64_t dim = f->of->table->dim;
         if (f->column < 0) {
-            int64_t dim = f->of->table->dim;
-            SB_TRY(reserve_rows(memory, &f->own_rows.value, f->row_count, dim));
-            SB_TRY(reserve_rows(memory, &f->own_rows.gradient, with_gradients * f->row_count, dim));
+            f->own_rows.value = matrix_of(all->own_values + offset, f->row_count, dim);
+            f->own_rows.gradient = with_gradients
+                                       ? matrix_of(all->own_gradients + offset, f->row_count, dim)
+                                       : matrix_of(all->own_gradients, 0, dim);
         }
     }
     return SB_OK;

@@ -55,6 +55,8 @@ typedef struct lookup_features {
     deduplicator dedup;
     lookup_feature *items; /* one for each table feature */
     int64_t width;         /* the columns of the caller's matrix */
+    float *own_values;     /* this and the next are behind all the features' own_rows */
+    float *own_gradients;
 } lookup_features;
 
 sb_status features_init(arena *memory, const table_set *tables, sb_dedup dedup, team threads,
@@ -71,7 +73,7 @@ shared_arguments features_as_arguments(const lookup_features *all);
 sb_status features_derive(arena *memory, lookup_features *all);
 
 /* Makes room for the rows that the lookup owns, and if asked, for their gradients. */
-sb_status features_reserve_rows(arena *memory, const lookup_features *all, bool with_gradients);
+sb_status features_reserve_rows(arena *memory, lookup_features *all, bool with_gradients);
 
 /* The public calls promise that those gradients start as zeros. */
 void features_clear_gradients(const lookup_features *all);

@@ -59,13 +59,7 @@ static sb_status pack_part(program *p, const product *part, int64_t width, kept_
     kept->range_count = 0;
     SB_TRY(RESERVE(&p->kept_memory, kept->columns, columns.count));
     SB_TRY(matrix_reserve(&p->kept_memory, &kept->weights, whole.rows, width));
-    int64_t first = 0;
-    for (const range *c = columns.items; c < columns.items + columns.count; c++) {
-        p->pass->kernels->gather(matrix_columns(kept->weights, first, range_size(*c)),
-                                 matrix_columns(whole, c->begin, range_size(*c)), NULL, NULL,
-                                 CACHED);
-        first += range_size(*c);
-    }
+    columns_copy(whole, kept->weights, columns, INTO_PART);
     SB_TRY(weights_pack(p, kept->weights, values_of(part->bias), &kept->packed));
     memcpy(kept->columns, columns.items, bytes);
     kept->range_count = columns.count;
@@ -73,68 +67,104 @@ static sb_status pack_part(program *p, const product *part, int64_t width, kept_
     return SB_OK;
 }
 
-/* Lists a part's inputs, and their columns, with neighbours as one range. */
-static sb_status list_part(program *p, value_list inputs, const split *s, int64_t part,
-                           value_list *members, column_list *columns)
+/* A layer's inputs, with each slice as one of its own. */
+typedef struct layer_inputs {
+    value_list values;
+    column_list *columns; /* of each, among the weights' */
+    int64_t range_count;  /* in all of those */
+} layer_inputs;
+
+static sb_status add_input(program *p, layer_inputs *inputs, slice added, int64_t first_column)
 {
-    range *ranges = NULL;
-    SB_TRY(BUMP(&p->memory, members->items, inputs.count));
-    SB_TRY(BUMP(&p->memory, ranges, inputs.count));
-    *columns = (column_list){ranges, 0};
-    members->count = 0;
-    for (int64_t i = 0, first = 0; i < inputs.count; first += value_width(inputs.items[i++])) {
-        if (s->part_of_input[i] == part) {
-            if (i == 0 || s->part_of_input[i - 1] != part) {
-                ranges[columns->count++].begin = first;
-            }
-            ranges[columns->count - 1].end = first + value_width(inputs.items[i]);
-            members->items[members->count++] = inputs.items[i];
+    column_list *columns = &inputs->columns[inputs->values.count];
+    inputs->values.items[inputs->values.count++] = added.value;
+    inputs->range_count += columns->count = added.columns.count;
+    SB_TRY(BUMP(&p->memory, columns->items, columns->count));
+    for (int64_t i = 0; i < columns->count; i++) {
+        range own = added.columns.items[i];
+        columns->items[i] = (range){first_column + own.begin, first_column + own.end};
+    }
+    return SB_OK;
+}
+
+static sb_status list_inputs(program *p, const node *n, layer_inputs *inputs)
+{
+    int64_t count = 0;
+    for (int64_t i = 0; i < n->inputs.count; i++) {
+        count += max64(p->values[n->inputs.items[i]->number]->slices.count, 1);
+    }
+    *inputs = (layer_inputs){0};
+    SB_TRY(BUMP(&p->memory, inputs->values.items, count));
+    SB_TRY(BUMP(&p->memory, inputs->columns, count));
+    for (int64_t i = 0, first = 0; i < n->inputs.count; first += n->inputs.items[i++]->width) {
+        value *v = p->values[n->inputs.items[i]->number];
+        slice whole = {v, {&(range){0, n->inputs.items[i]->width}, 1}};
+        slice_set slices = v->slices.count ? v->slices : (slice_set){&whole, 1};
+        for (int64_t k = 0; k < slices.count; k++) {
+            SB_TRY(add_input(p, inputs, slices.items[k], first));
         }
     }
     return SB_OK;
 }
 
-/* The first part, which has groups, adds the bias. */
-static sb_status plan_part(program *p, const node *n, value_list inputs, const split *s,
-                           int64_t number, value **share)
+static sb_status list_part(program *p, const layer_inputs *inputs, const split *s, int64_t part,
+                           value_list *members, column_list *columns)
 {
-    const linear_layer *layer = &((const linear *)n->settings)->layer;
-    const domain *d = s->domains[number];
-    kept_part *kept = NULL;
+    SB_TRY(BUMP(&p->memory, members->items, inputs->values.count));
+    SB_TRY(BUMP(&p->memory, columns->items, inputs->range_count));
+    members->count = columns->count = 0;
+    for (int64_t i = 0; i < inputs->values.count; i++) {
+        if (s->part_of_input[i] == part) {
+            members->items[members->count++] = inputs->values.items[i];
+            for (int64_t k = 0; k < inputs->columns[i].count; k++) {
+                columns_append(columns, inputs->columns[i].items[k]);
+            }
+        }
+    }
+    return SB_OK;
+}
+
+/* The first part adds the bias. A lone part also applies the ReLU, and unless slices have changed
+ * the order of its columns, it uses the whole weights. */
+static sb_status plan_part(program *p, const node *n, const layer_inputs *inputs, const split *s,
+                           int64_t number, value *output)
+{
+    const linear *l = n->settings;
+    product part = {&l->packed, l->layer.weight, number == 0 ? l->layer.bias : NULL,
+                    .relu = l->layer.relu && s->part_count == 1};
     value_list members;
     value *joined = NULL;
-    SB_TRY(find_kept_parts(p, n, &kept));
-    product part = {&kept[number].packed, layer->weight, .bias = number ? NULL : layer->bias};
     SB_TRY(list_part(p, inputs, s, number, &members, &part.columns));
-    SB_TRY(program_join(p, members, d, p->pass->products->operand_type, &joined));
-    SB_TRY(pack_part(p, &part, value_width(joined), &kept[number]));
-    SB_TRY(program_value(p, d, n->width, SB_FP32, true, share));
-    return program_product(p, part, joined, *share);
+    SB_TRY(program_join(p, members, output->domain, p->pass->products->operand_type, &joined));
+    if (!columns_are_all(part.columns, n->inputs.width)) {
+        kept_part *kept = NULL;
+        SB_TRY(find_kept_parts(p, n, &kept));
+        SB_TRY(pack_part(p, &part, value_width(joined), &kept[number]));
+        part.packed = &kept[number].packed;
+    }
+    return program_product(p, part, joined, output);
 }
 
 static sb_status plan(program *p, const node *n, value **result)
 {
-    const linear *l = n->settings;
-    sb_dtype operand_type = p->pass->products->operand_type;
-    value_list inputs;
+    const linear_layer *layer = &((const linear *)n->settings)->layer;
+    sb_dtype type = layer->is_hidden ? p->pass->products->operand_type : SB_FP32;
+    layer_inputs inputs;
     const domain *d = NULL;
     split s;
-    SB_TRY(program_inputs(p, n, &inputs));
-    SB_TRY(program_common_domain(p, inputs, &d));
-    SB_TRY(split_inputs(p, inputs, d, &s));
-    SB_TRY(
-        program_value(p, d, n->width, l->layer.is_hidden ? operand_type : SB_FP32, true, result));
+    SB_TRY(list_inputs(p, n, &inputs));
+    SB_TRY(program_common_domain(p, inputs.values, &d));
+    SB_TRY(split_inputs(p, inputs.values, d, &s));
+    SB_TRY(program_value(p, d, n->width, type, true, result));
     if (s.part_count == 1) {
-        value *joined = NULL;
-        product whole = {&l->packed, l->layer.weight, l->layer.bias, .relu = l->layer.relu};
-        SB_TRY(program_join(p, inputs, d, operand_type, &joined));
-        return program_product(p, whole, joined, *result);
+        return plan_part(p, n, &inputs, &s, 0, *result);
     }
     value *shares[MAX_PARTS];
     for (int64_t part = 0; part < s.part_count; part++) {
-        SB_TRY(plan_part(p, n, inputs, &s, part, &shares[part]));
+        SB_TRY(program_value(p, s.domains[part], n->width, SB_FP32, true, &shares[part]));
+        SB_TRY(plan_part(p, n, &inputs, &s, part, shares[part]));
     }
-    return program_sum(p, (value_list){shares, s.part_count}, l->layer.relu, *result);
+    return program_sum(p, (value_list){shares, s.part_count}, layer->relu, *result);
 }
 
 static const operation LINEAR = {plan, .pack = pack};
@@ -144,8 +174,9 @@ sb_status add_linear(graph *g, linear_layer layer, node_list inputs, node_list *
     linear settings = {.layer = layer};
     int64_t width = layer.weight->rows;
     int64_t joined_width = inputs.count > 1 ? inputs.width : 0;
-    SB_TRY(graph_add(
-        g, (node){&LINEAR, inputs, width, &settings, .floats = 2 * (width + joined_width)},
-        sizeof settings, output));
+    SB_TRY(graph_add(g,
+                     (node){&LINEAR, inputs, width, &settings, .floats = 2 * (width + joined_width),
+                            .reads_slices = true},
+                     sizeof settings, output));
     return arena_defer(g->memory, weights_release, &((linear *)output->items[0]->settings)->packed);
 }

@@ -22,6 +22,23 @@ sb_status weights_pack(program *p, sb_matrix weights, const float *bias, packed_
     return program_goes_back(p) ? products->pack(program_workspace(p), &to->backward) : SB_OK;
 }
 
+/* Ranges may be single columns, so rows are the outer loop. */
+void columns_copy(sb_matrix whole, sb_matrix part, column_list columns, copy_direction way)
+{
+    for (int64_t row = 0; row < whole.rows; row++) {
+        float *in_part = matrix_row(part, row);
+        for (const range *c = columns.items; c < columns.items + columns.count; c++) {
+            float *in_whole = matrix_row(whole, row) + c->begin;
+            float *to = way == INTO_PART ? in_part : in_whole;
+            const float *from = way == INTO_PART ? in_whole : in_part;
+            for (int64_t i = 0; i < range_size(*c); i++) {
+                to[i] = from[i];
+            }
+            in_part += range_size(*c);
+        }
+    }
+}
+
 typedef struct product_state {
     product of;
     typed_matrix narrowed; /* a block of the output's gradient, if the operands are bf16 */
@@ -39,22 +56,6 @@ static sb_status forward(program *p, const instruction *i, range rows)
 static sb_matrix gradient_of(const program *p, const dense_tensor *t)
 {
     return matrix_of(p->weight_gradients + t->offset, t->rows, t->columns);
-}
-
-/* Moves a weight gradient that was summed elsewhere to its columns of the tensor's. */
-static void deliver(const program *p, const product_state *state)
-{
-    sb_matrix whole = gradient_of(p, state->of.weight);
-    column_list columns = state->of.columns;
-    range all = {0, whole.columns};
-    columns = columns.count ? columns : (column_list){&all, 1};
-    int64_t first = 0;
-    for (const range *c = columns.items; c < columns.items + columns.count; c++) {
-        p->pass->kernels->gather(matrix_columns(whole, c->begin, range_size(*c)),
-                                 matrix_columns(state->weight_gradient, first, range_size(*c)),
-                                 NULL, NULL, CACHED);
-        first += range_size(*c);
-    }
 }
 
 /* The gradient of the product itself, before its bias and ReLU, as an operand. */
@@ -83,9 +84,9 @@ static sb_status backward(program *p, const instruction *i, range rows)
     typed_matrix given = deactivate(p, i, rows);
     SB_TRY(products->multiply_transposed(program_workspace(p), state->weight_gradient, given,
                                          value_rows(in, rows), rows.begin > 0));
-    if (rows.end == i->domain->row_count &&
-        state->weight_gradient.data != gradient_of(p, state->of.weight).data) {
-        deliver(p, state);
+    sb_matrix whole = gradient_of(p, state->of.weight);
+    if (rows.end == i->domain->row_count && state->weight_gradient.data != whole.data) {
+        columns_copy(whole, state->weight_gradient, state->of.columns, INTO_WHOLE);
     }
     return in->gradient
                ? products->multiply(program_workspace(p), as_typed(gradient_rows(in, rows)), given,
@@ -102,7 +103,7 @@ static sb_status reserve_for_backward(program *p, const value *input, const valu
 {
     const product_backend *products = p->pass->products;
     typed_matrix sum = as_typed(gradient_of(p, state->of.weight));
-    if (state->of.columns.count || sum.rows % products->padding ||
+    if (!columns_are_all(state->of.columns, sum.columns) || sum.rows % products->padding ||
         sum.columns % products->padding) {
         SB_TRY(program_matrix(p, sum.rows, value_width(input), SB_FP32, &sum));
     }

@@ -17,17 +17,21 @@ sb_status weights_pack(program *p, sb_matrix weights, const float *bias, packed_
 /* For arena_defer. */
 void weights_release(void *packed);
 
-/* The columns of a layer's weights that one product reads, in its order. */
-typedef struct column_list {
-    const range *items;
-    int64_t count;
-} column_list;
+static inline bool columns_are_all(column_list columns, int64_t count)
+{
+    return range_size(columns.items[0]) == count;
+}
+
+typedef enum copy_direction { INTO_PART, INTO_WHOLE } copy_direction;
+
+/* Copies between some columns of `whole`, and all of `part`. */
+void columns_copy(sb_matrix whole, sb_matrix part, column_list columns, copy_direction way);
 
 typedef struct product {
     const packed_weights *packed;
     const dense_tensor *weight;
     const dense_tensor *bias; /* or NULL */
-    column_list columns;      /* none for all */
+    column_list columns;      /* of the weights, that it reads */
     bool relu;
 } product;
 

@@ -123,7 +123,9 @@ sb_status split_inputs(program *p, value_list inputs, const domain *whole, split
     int64_t copy_cost = p->pass->products->products_per_copy / 3;
     search parts = {&p->domains, whole->row_count, copy_cost * whole->row_count, .split = s};
     *s = (split){1, .domains = {whole}};
+    SB_TRY(BUMP(&p->memory, s->part_of_input, inputs.count));
     for (int64_t i = 0; i < inputs.count; i++) {
+        s->part_of_input[i] = REST;
         parts.widths[REST] += value_width(inputs.items[i]);
     }
     int64_t cost = parts.part_cost + COPIES_PER_PACKING * copy_cost * parts.widths[REST];
@@ -132,10 +134,8 @@ sb_status split_inputs(program *p, value_list inputs, const domain *whole, split
     }
     candidate *candidates = NULL;
     int64_t count = 0;
-    SB_TRY(BUMP(&p->memory, s->part_of_input, inputs.count));
     SB_TRY(BUMP(&p->memory, candidates, inputs.count));
     for (int64_t i = 0; i < inputs.count; i++) {
-        s->part_of_input[i] = REST;
         candidates[count] = (candidate){.width = value_width(inputs.items[i]), i};
         SB_TRY(program_domain(p, inputs.items[i], &candidates[count].domain));
         count += candidates[count].domain->row_count * LEAST_ROWS_PER_GROUP <= parts.rows;
