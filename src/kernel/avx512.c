@@ -1,11 +1,11 @@
-/* The vector kernels on AVX-512F. Only these functions are compiled for it, so the rest of the
- * library runs on any x86-64. */
+/* The vector kernels on AVX-512 (F, BW and VL). Only these functions are compiled for it, so the
+ * rest of the library runs on any x86-64. */
 #include "kernel/kernels.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>
 
-#define KERNEL static __attribute__((target("avx512f,avx2,fma")))
+#define KERNEL static __attribute__((target("avx512f,avx512bw,avx512vl,avx2,fma")))
 #define INLINE KERNEL inline __attribute__((always_inline))
 
 typedef __m512 vector;

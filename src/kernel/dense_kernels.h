@@ -71,6 +71,12 @@ typedef struct dropout_mask {
     int64_t first_sample; /* the position of the first row in the batch of all ranks */
 } dropout_mask;
 
+typedef struct cross_gradients {
+    gradient_sink x0;
+    typed_matrix gate;
+    bool x_is_x0;
+} cross_gradients;
+
 /* ReLU lets NaN through, so that it is noticed. bf16 results are rounded to the nearest. */
 typedef struct dense_kernels {
     /* out = in x factor + bias. A row's result does not depend on the other rows. The reference set
@@ -85,9 +91,10 @@ typedef struct dense_kernels {
     void (*add_rows)(typed_matrix out, const indexed_rows *terms, int64_t count, bool relu);
 
     /* The backward of a bias and ReLU: out = the gradient where `activated` is above zero, and else
-     * 0. Adds those rows to bias_gradient. `out` may be the gradient.
-     * With no data in `activated` there is no ReLU, and with no bias_gradient no bias. */
-    void (*deactivate)(typed_matrix out, sb_matrix gradient, typed_matrix activated,
+     * 0. Adds those rows to bias_gradient. With no data in `activated` there is no ReLU, and with
+     * no bias_gradient no bias. `out` may be the gradient. A bf16 gradient needs a bf16 `out`, and
+     * that a bf16 `activated`. */
+    void (*deactivate)(typed_matrix out, typed_matrix gradient, typed_matrix activated,
                        float *bias_gradient);
 
     /* Zeroes the mask's elements and scales up the others. It is its own backward. */
@@ -101,11 +108,11 @@ typedef struct dense_kernels {
                               sb_matrix product_gradient);
 
     /* out = x0 * gate + x */
-    void (*cross)(sb_matrix out, sb_matrix x0, sb_matrix gate, sb_matrix x);
+    void (*cross)(sb_matrix out, sb_matrix x0, typed_matrix gate, sb_matrix x);
 
-    /* The backward of cross, with sinks for x0, the gate and x. It writes them in that order. */
-    void (*cross_backward)(const gradient_sink *sinks, sb_matrix x0, sb_matrix gate,
-                           sb_matrix out_gradient);
+    /* The backward of cross. The gradient of an x other than x0 is that of `out`. */
+    void (*cross_backward)(cross_gradients to, sb_matrix out_gradient, sb_matrix x0,
+                           typed_matrix gate);
 } dense_kernels;
 
 #endif

@@ -91,48 +91,65 @@ KERNEL void add_rows(typed_matrix out, const indexed_rows *terms, int64_t count,
     FOR_TYPE(add_typed_rows, out.type, out, terms, count, relu ? 0 : -INFINITY);
 }
 
-INLINE void deactivate_rows(sb_dtype type, sb_dtype of_activated, bool relu, bool has_bias,
-                            typed_matrix out, sb_matrix gradient, typed_matrix activated,
-                            float *bias_gradient)
+/* The types of deactivate's matrices. */
+typedef struct deactivation {
+    sb_dtype out;
+    sb_dtype gradient;
+    sb_dtype activated;
+} deactivation;
+
+INLINE void deactivate_row(deactivation types, int64_t count, void *to, const void *gradient,
+                           const void *activated, float *bias_gradient, bool relu, bool has_bias)
 {
-    for (int64_t row = 0; row < out.rows; row++) {
-        void *to = typed_at(out, row, 0);
-        const float *from = matrix_row(gradient, row);
-        const void *values = relu ? typed_at(activated, row, 0) : NULL;
 #pragma omp simd
-        for (int64_t i = 0; i < out.columns; i++) {
-            float given = from[i];
-            float passed = relu && element(of_activated, values, i) <= 0 ? 0 : given;
-            set_element(type, to, i, passed);
-            if (has_bias) {
-                bias_gradient[i] += passed;
-            }
+    for (int64_t i = 0; i < count; i++) {
+        float given = element(types.gradient, gradient, i);
+        float passed = relu && element(types.activated, activated, i) <= 0 ? 0 : given;
+        if (types.gradient == SB_BF16) {
+            ((uint16_t *)to)[i] = (uint16_t)(float_bits(passed) >> 16); /* it needs no rounding */
+        } else {
+            set_element(types.out, to, i, passed);
+        }
+        if (has_bias) {
+            bias_gradient[i] += passed;
         }
     }
 }
 
-INLINE void undo_relu(sb_dtype of_activated, typed_matrix out, sb_matrix gradient,
-                      typed_matrix activated, float *bias_gradient)
+INLINE void deactivate_rows(sb_dtype out_type, sb_dtype gradient_type, sb_dtype activated_type,
+                            typed_matrix out, typed_matrix gradient, typed_matrix activated,
+                            float *bias_gradient)
 {
-    if (bias_gradient) {
-        FOR_TYPE(deactivate_rows, out.type, of_activated, true, true, out, gradient, activated,
-                 bias_gradient);
-    } else {
-        FOR_TYPE(deactivate_rows, out.type, of_activated, true, false, out, gradient, activated,
-                 NULL);
+    const deactivation types = {out_type, gradient_type, activated_type};
+    for (int64_t row = 0; row < out.rows; row++) {
+        void *to = typed_at(out, row, 0);
+        const void *from = typed_at(gradient, row, 0);
+        if (!activated.data) {
+            deactivate_row(types, out.columns, to, from, NULL, bias_gradient, false, true);
+        } else if (bias_gradient) {
+            deactivate_row(types, out.columns, to, from, typed_at(activated, row, 0), bias_gradient,
+                           true, true);
+        } else {
+            deactivate_row(types, out.columns, to, from, typed_at(activated, row, 0), NULL, true,
+                           false);
+        }
     }
 }
 
-KERNEL void deactivate(typed_matrix out, sb_matrix gradient, typed_matrix activated,
+KERNEL void deactivate(typed_matrix out, typed_matrix gradient, typed_matrix activated,
                        float *bias_gradient)
 {
-    if (activated.data) {
-        FOR_TYPE(undo_relu, activated.type, out, gradient, activated, bias_gradient);
-    } else if (bias_gradient) {
-        FOR_TYPE(deactivate_rows, out.type, SB_FP32, false, true, out, gradient, activated,
+    if (!activated.data && !bias_gradient) {
+        if (out.data != gradient.data) {
+            convert(out, gradient, NULL);
+        }
+    } else if (gradient.type == SB_BF16) {
+        deactivate_rows(SB_BF16, SB_BF16, SB_BF16, out, gradient, activated, bias_gradient);
+    } else if (out.type == SB_BF16 || activated.type == SB_BF16) {
+        FOR_TYPE(deactivate_rows, out.type, SB_FP32, SB_BF16, out, gradient, activated,
                  bias_gradient);
-    } else if (out.data != gradient.data) {
-        convert(out, as_typed(gradient), NULL);
+    } else {
+        deactivate_rows(SB_FP32, SB_FP32, SB_FP32, out, gradient, activated, bias_gradient);
     }
 }
 
@@ -156,48 +173,62 @@ KERNEL void drop_out(typed_matrix rows, dropout_mask mask)
     FOR_TYPE(drop_out_rows, rows.type, rows, mask);
 }
 
-KERNEL void cross(sb_matrix out, sb_matrix x0, sb_matrix gate, sb_matrix x)
+INLINE void cross_rows(sb_dtype gate_type, sb_matrix out, sb_matrix x0, typed_matrix gate,
+                       sb_matrix x)
 {
     for (int64_t row = 0; row < out.rows; row++) {
         float *result = matrix_row(out, row);
         const float *first = matrix_row(x0, row);
-        const float *gates = matrix_row(gate, row);
+        const void *gates = typed_at(gate, row, 0);
         const float *latest = matrix_row(x, row);
 #pragma omp simd
         for (int64_t i = 0; i < out.columns; i++) {
-            result[i] = first[i] * gates[i] + latest[i];
+            result[i] = first[i] * element(gate_type, gates, i) + latest[i];
         }
     }
 }
 
-/* NULL factors are ones. */
-INLINE void sink_products(gradient_sink sink, int64_t row, const float *given, const float *factors)
+KERNEL void cross(sb_matrix out, sb_matrix x0, typed_matrix gate, sb_matrix x)
 {
-    if (!sink.rows.matrix.data) {
-        return;
-    }
-    float *to = indexed_row(sink.rows, row);
-    if (sink.adds) {
+    FOR_TYPE(cross_rows, gate.type, out, x0, gate, x);
+}
+
+INLINE void cross_row_to_gate(sb_dtype type, typed_matrix gate_gradient, sb_matrix given,
+                              sb_matrix x0, int64_t row)
+{
+    void *to = typed_at(gate_gradient, row, 0);
+    const float *from = matrix_row(given, row);
+    const float *first = matrix_row(x0, row);
 #pragma omp simd
-        for (int64_t i = 0; i < sink.rows.matrix.columns; i++) {
-            to[i] += factors ? given[i] * factors[i] : given[i];
-        }
-    } else {
-#pragma omp simd
-        for (int64_t i = 0; i < sink.rows.matrix.columns; i++) {
-            to[i] = factors ? given[i] * factors[i] : given[i];
-        }
+    for (int64_t i = 0; i < given.columns; i++) {
+        set_element(type, to, i, from[i] * first[i]);
     }
 }
 
-KERNEL void cross_backward(const gradient_sink *sinks, sb_matrix x0, sb_matrix gate,
-                           sb_matrix out_gradient)
+INLINE void cross_row_to_x0(sb_dtype gate_type, cross_gradients to, sb_matrix given,
+                            typed_matrix gate, int64_t row)
+{
+    float *sum = indexed_row(to.x0.rows, row);
+    const float *from = matrix_row(given, row);
+    const void *gates = typed_at(gate, row, 0);
+    float of_x = to.x_is_x0 ? 1 : 0;
+    if (!to.x0.adds) {
+        memset(sum, 0, (size_t)given.columns * sizeof *sum);
+    }
+#pragma omp simd
+    for (int64_t i = 0; i < given.columns; i++) {
+        sum[i] += from[i] * (element(gate_type, gates, i) + of_x);
+    }
+}
+
+KERNEL void cross_backward(cross_gradients to, sb_matrix out_gradient, sb_matrix x0,
+                           typed_matrix gate)
 {
     for (int64_t row = 0; row < out_gradient.rows; row++) {
-        const float *given = matrix_row(out_gradient, row);
-        sink_products(sinks[0], row, given, matrix_row(gate, row));
-        sink_products(sinks[1], row, given, matrix_row(x0, row));
-        sink_products(sinks[2], row, given, NULL);
+        if (to.x0.rows.matrix.data) {
+            FOR_TYPE(cross_row_to_x0, gate.type, to, out_gradient, gate, row);
+        }
+        FOR_TYPE(cross_row_to_gate, to.gate.type, to.gate, out_gradient, x0, row);
     }
 }
 

@@ -14,7 +14,8 @@ kernel_level kernels_best_level(void)
 {
 #ifdef __x86_64__
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
-        return __builtin_cpu_supports("avx512f") ? KERNELS_AVX512 : KERNELS_AVX2;
+        bool has_avx512 = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
+        return has_avx512 ? KERNELS_AVX512 : KERNELS_AVX2;
     }
 #endif
     return KERNELS_REFERENCE;

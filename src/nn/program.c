@@ -41,16 +41,24 @@ sb_status program_common_domain(program *p, value_list values, const domain **fo
     return SB_OK;
 }
 
+void program_make_bf16(const program *p, typed_matrix *m)
+{
+    m->type = SB_BF16;
+    size_t extra_bytes = (size_t)typed_bytes(SB_BF16, m->stride - m->columns);
+    for (int64_t row = 0; extra_bytes > 0 && row < program_padded(p, m->rows); row++) {
+        memset(typed_at(*m, row, m->columns), 0, extra_bytes);
+    }
+}
+
 sb_status program_matrix(program *p, int64_t rows, int64_t columns, sb_dtype type, typed_matrix *m)
 {
-    int64_t padding = p->pass->products->padding;
-    int64_t stride = padding > 1 ? divide_up(columns, padding) * padding : whole_lines(columns);
-    int64_t padded_rows = divide_up(rows, padding) * padding;
+    int64_t stride =
+        p->pass->products->padding > 1 ? program_padded(p, columns) : whole_lines(columns);
     char *data = NULL;
-    SB_TRY(BUMP(&p->memory, data, typed_bytes(type, padded_rows * stride)));
-    *m = (typed_matrix){data, rows, columns, stride, type};
-    for (int64_t row = 0; type == SB_BF16 && stride > columns && row < padded_rows; row++) {
-        memset(typed_at(*m, row, columns), 0, (size_t)typed_bytes(type, stride - columns));
+    SB_TRY(BUMP(&p->memory, data, typed_bytes(type, program_padded(p, rows) * stride)));
+    *m = (typed_matrix){data, rows, columns, stride, SB_FP32};
+    if (type == SB_BF16) {
+        program_make_bf16(p, m);
     }
     return SB_OK;
 }

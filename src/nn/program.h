@@ -7,8 +7,9 @@
  *
  * 1. An instruction's domain is at least as fine as those of its inputs. So nothing grouped needs a
  *    value of the samples, and those can be kept for one block, which stays in cache.
- * 2. Gradients are fp32. The first instruction to reach one on the way back sets it, and later ones
- *    add. Only a gradient that is first reached through an index, or never, is cleared.
+ * 2. The first instruction to reach a gradient on the way back sets it, and later ones add. Only a
+ *    gradient that is first reached through an index, or never, is cleared. A gradient is fp32,
+ *    unless it is no sum, and a bf16 product is all that reads it.
  * 3. A program's own buffers are laid out as its back end for products needs (products.h). */
 #ifndef SB_NN_PROGRAM_H
 #define SB_NN_PROGRAM_H
@@ -46,6 +47,7 @@ typedef struct buffer {
 /* Copies of a value that differ only in type share one gradient. */
 typedef struct gradient {
     buffer buffer;
+    bool may_be_bf16; /* as far as its reader, and the writers met so far, are concerned */
     bool is_reached;
     bool needs_clearing;
     struct gradient *next;
@@ -99,6 +101,7 @@ typedef struct operand {
     value *value;
     const uint32_t *index;
     const uint32_t *gradient_index;
+    bool can_write_bf16; /* to the gradient; set by the operation */
     bool adds;
 } operand;
 
@@ -163,6 +166,9 @@ sb_status program_common_domain(program *p, value_list values, const domain **fo
 /* A matrix with the back end's padding. */
 sb_status program_matrix(program *p, int64_t rows, int64_t columns, sb_dtype type, typed_matrix *m);
 
+/* Uses the room of such a matrix for bf16 elements. */
+void program_make_bf16(const program *p, typed_matrix *m);
+
 /* Registers a gradient that is kept in `where`. */
 sb_status program_gradient(program *p, buffer where, gradient **added);
 
@@ -174,6 +180,11 @@ sb_status program_value(program *p, const domain *d, int64_t width, sb_dtype typ
  * written by its backward, in their order. */
 sb_status program_add(program *p, const operation *op, value_list inputs, value *output,
                       void *state);
+
+static inline int64_t program_padded(const program *p, int64_t size)
+{
+    return divide_up(size, p->pass->products->padding) * p->pass->products->padding;
+}
 
 static inline bool program_goes_back(const program *p)
 {
@@ -218,15 +229,20 @@ static inline const uint32_t *index_from(const uint32_t *index, range rows)
     return index ? index + rows.begin : NULL;
 }
 
-/* These two are for an output, or an operand that program_join gave. */
+/* These three are for an output, or an operand that program_join gave. */
 static inline typed_matrix value_rows(const value *v, range rows)
 {
     return buffer_rows(&v->buffer, NULL, rows);
 }
 
+static inline typed_matrix typed_gradient_rows(const value *v, range rows)
+{
+    return buffer_rows(&v->gradient->buffer, NULL, rows);
+}
+
 static inline sb_matrix gradient_rows(const value *v, range rows)
 {
-    return as_floats(buffer_rows(&v->gradient->buffer, NULL, rows));
+    return as_floats(typed_gradient_rows(v, rows));
 }
 
 /* For an fp32 operand. */

@@ -11,6 +11,7 @@ static void order_gradients(const program *p, bool of_groups)
             if (g) {
                 o->adds = g->is_reached || o->gradient_index;
                 g->needs_clearing |= !g->is_reached && o->gradient_index;
+                g->may_be_bf16 &= o->can_write_bf16 && !o->adds;
                 g->is_reached = true;
             }
         }
@@ -21,9 +22,11 @@ static void prepare_gradients(const program *p)
 {
     order_gradients(p, false);
     order_gradients(p, true);
-    for (const gradient *g = p->gradients; g; g = g->next) {
+    for (gradient *g = p->gradients; g; g = g->next) {
         if (g->needs_clearing || !g->is_reached) {
             matrix_clear(as_floats(g->buffer.matrix));
+        } else if (g->may_be_bf16) {
+            program_make_bf16(p, &g->buffer.matrix);
         }
     }
     /* Otherwise a layer's first block sets its gradients. */
@@ -36,9 +39,8 @@ static void prepare_gradients(const program *p)
 /* Blocks are about equal, and all but the last are whole tiles of the products. */
 static int64_t block_rows_for(const program *p, int64_t row_count)
 {
-    int64_t padding = p->pass->products->padding;
     int64_t block_count = divide_up(max64(row_count, 1), p->pass->most_block_rows);
-    return divide_up(divide_up(row_count, block_count), padding) * padding;
+    return program_padded(p, divide_up(row_count, block_count));
 }
 
 static sb_status plan(program *p)

@@ -50,7 +50,7 @@ static sb_status add_gate(graph *g, const layer_names *names, int64_t number, in
                        dense_matrix(rank, width, START_XAVIER_NORMAL), &down.weight));
         SB_TRY(add_linear(g, down, x, &x));
     }
-    linear_layer up = {0};
+    linear_layer up = {.is_hidden = true};
     SB_TRY(declare(g, names->prefix, names->weight, number,
                    dense_matrix(width, x.width, START_XAVIER_NORMAL), &up.weight));
     SB_TRY(declare(g, names->prefix, names->bias, number,

@@ -25,7 +25,7 @@ static sb_status forward(program *p, const instruction *i, range rows)
 
 static sb_status backward(program *p, const instruction *i, range rows)
 {
-    return apply(p, i, rows, as_typed(gradient_rows(i->output, rows)));
+    return apply(p, i, rows, typed_gradient_rows(i->output, rows));
 }
 
 /* The ReLU before it finds its mask in the changed values, and so also masks the dropped elements,

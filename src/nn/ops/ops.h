@@ -27,7 +27,8 @@ sb_status add_dropout(graph *g, double rate, node_list input, node_list *output)
 /* The dot products of all pairs among two or more inputs of one width. */
 sb_status add_dot(graph *g, node_list inputs, node_list *output);
 
-/* x0 * gate + x, for one node each. */
+/* x0 * gate + x, for one node each. The gate is a linear layer's output, and nothing else reads it.
+ * x is x0, or the output of the add_cross before, which only this node and its gate read. */
 sb_status add_cross(graph *g, node_list x0, node_list gate, node_list x, node_list *output);
 
 /* The last node: the weighted sum of the labels' losses. `label_weights` must outlive the graph. */

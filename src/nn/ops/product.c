@@ -63,10 +63,10 @@ static typed_matrix deactivate(const program *p, const instruction *i, range row
 {
     const product_state *state = i->state;
     const dense_tensor *bias = state->of.bias;
-    sb_matrix given = gradient_rows(i->output, rows);
-    typed_matrix result = state->narrowed.data
-                              ? typed_rows(state->narrowed, (range){0, range_size(rows)})
-                              : as_typed(given);
+    typed_matrix given = typed_gradient_rows(i->output, rows);
+    typed_matrix result = given.type == p->pass->products->operand_type
+                              ? given
+                              : typed_rows(state->narrowed, (range){0, range_size(rows)});
     float *bias_gradient = bias ? gradient_of(p, bias).data : NULL;
     if (bias && rows.begin == 0) {
         matrix_clear(matrix_of(bias_gradient, 1, bias->rows));
@@ -88,11 +88,10 @@ static sb_status backward(program *p, const instruction *i, range rows)
     if (rows.end == i->domain->row_count && state->weight_gradient.data != whole.data) {
         columns_copy(whole, state->weight_gradient, state->of.columns, INTO_WHOLE);
     }
-    return in->gradient
-               ? products->multiply(program_workspace(p), as_typed(gradient_rows(in, rows)), given,
-                                    &state->of.packed->backward,
-                                    (epilogue){.adds = i->inputs->adds})
-               : SB_OK;
+    return in->gradient ? products->multiply(program_workspace(p), typed_gradient_rows(in, rows),
+                                             given, &state->of.packed->backward,
+                                             (epilogue){.adds = i->inputs->adds})
+                        : SB_OK;
 }
 
 static const operation PRODUCT = {.forward = forward, .backward = backward};
@@ -108,6 +107,7 @@ static sb_status reserve_for_backward(program *p, const value *input, const valu
         SB_TRY(program_matrix(p, sum.rows, value_width(input), SB_FP32, &sum));
     }
     state->weight_gradient = as_floats(sum);
+    output->gradient->may_be_bf16 = products->operand_type == SB_BF16;
     int64_t rows = min64(output->domain->row_count, p->pass->most_block_rows);
     return products->operand_type == SB_BF16
                ? program_matrix(p, rows, value_width(output), SB_BF16, &state->narrowed)
@@ -120,5 +120,7 @@ sb_status program_product(program *p, product description, value *input, value *
     SB_TRY(BUMP(&p->memory, state, 1));
     *state = (product_state){.of = description};
     SB_TRY(program_goes_back(p) ? reserve_for_backward(p, input, output, state) : SB_OK);
-    return program_add(p, &PRODUCT, (value_list){&input, 1}, output, state);
+    SB_TRY(program_add(p, &PRODUCT, (value_list){&input, 1}, output, state));
+    p->last->inputs->can_write_bf16 = true;
+    return SB_OK;
 }

@@ -21,7 +21,8 @@ static sb_status backward(program *p, const instruction *i, range rows)
 {
     sb_matrix given = gradient_rows(i->output, rows);
     if (((const sum_state *)i->state)->relu) {
-        program_kernels(p)->deactivate(as_typed(given), given, value_rows(i->output, rows), NULL);
+        program_kernels(p)->deactivate(as_typed(given), as_typed(given),
+                                       value_rows(i->output, rows), NULL);
     }
     for (int64_t k = 0; k < i->input_count; k++) {
         program_sink(p, operand_sink(&i->inputs[k], rows), given);
