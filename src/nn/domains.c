@@ -10,13 +10,16 @@
 /* A search must be able to save at least this many rows. */
 enum { LEAST_SAVED_ROWS = 2 };
 
+/* A grouped value is kept whole, and not a block at a time. This bounds its memory. */
+enum { MAX_GROUPS = 16384 };
+
 /* Equal domains are one object, unless this many others were found in between. */
 enum { REMEMBERED_DOMAINS = 32 };
 
 /* Groups pay if they save a third of the rows. */
 domain_finder domain_finder_of(bump *memory, int64_t sample_count, bool searches)
 {
-    int64_t most = min64(sample_count * 2 / 3, sample_count - LEAST_SAVED_ROWS);
+    int64_t most = min64(min64(sample_count * 2 / 3, sample_count - LEAST_SAVED_ROWS), MAX_GROUPS);
     return (domain_finder){
         memory, {.row_count = sample_count}, .most_groups = searches ? max64(most, 0) : 0};
 }
@@ -134,16 +137,34 @@ sb_status domain_of_numbers(domain_finder *f, sb_matrix numbers, const domain **
     return search(f, (key_source){.numbers = numbers}, f->most_groups, found);
 }
 
-/* Whether samples that are together in `fine` are always together in `coarse`. */
+/* Whether a sample is in the same coarse group as the first of its fine group. */
+static bool follows_first(const domain *fine, const domain *coarse, int64_t sample)
+{
+    return coarse->row_of_sample[sample] ==
+           coarse->row_of_sample[fine->first_sample[fine->row_of_sample[sample]]];
+}
+
 static bool refines(const domain *fine, const domain *coarse, int64_t sample_count)
 {
-    const uint32_t *rows = coarse->row_of_sample;
-    for (int64_t sample = 0; sample < sample_count; sample++) {
-        if (rows[sample] != rows[fine->first_sample[fine->row_of_sample[sample]]]) {
-            return false;
+    int64_t sample = 0;
+    while (sample < sample_count && follows_first(fine, coarse, sample)) {
+        sample++;
+    }
+    return sample == sample_count;
+}
+
+/* The last samples are seldom the first of their groups, which would always agree. */
+bool domain_mostly_refines(const domain_finder *f, const domain *fine, const domain *coarse)
+{
+    enum { TRIED = 64 };
+    int64_t count = f->samples.row_count;
+    int64_t lead = 0;
+    for (int64_t sample = max64(count - TRIED, 0); sample < count; sample++) {
+        if (fine->first_sample[fine->row_of_sample[sample]] != sample) {
+            lead += follows_first(fine, coarse, sample) ? 1 : -1;
         }
     }
-    return true;
+    return lead >= 0;
 }
 
 sb_status domain_of_both(domain_finder *f, const domain *a, const domain *b, int64_t most,

@@ -43,4 +43,8 @@ sb_status domain_of_numbers(domain_finder *f, sb_matrix numbers, const domain **
 sb_status domain_of_both(domain_finder *f, const domain *a, const domain *b, int64_t most,
                          const domain **found);
 
+/* A guess from a few samples: whether most of those that are together in `fine` are together in
+ * `coarse` too, as a user's samples are in the user's country. Both have groups. */
+bool domain_mostly_refines(const domain_finder *f, const domain *fine, const domain *coarse);
+
 #endif

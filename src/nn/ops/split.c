@@ -55,6 +55,9 @@ static sb_status place(search *s, candidate c)
     int64_t best = REST;
     const domain *best_domain = c.domain;
     for (int64_t part = REST + 1; part < s->split->part_count; part++) {
+        if (!domain_mostly_refines(s->finder, s->split->domains[part], c.domain)) {
+            continue;
+        }
         const domain *both = NULL;
         int64_t before = s->widths[part] * s->split->domains[part]->row_count;
         int64_t most_rows = (before + least - 1) / (s->widths[part] + c.width);

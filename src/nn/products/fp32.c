@@ -3,7 +3,8 @@
 #include "nn/products/blas.h"
 #include "nn/products/choose.h"
 
-enum { PRODUCTS_PER_COPY = 24 };
+/* Fitted on AVX2 to where a split layer breaks even. */
+enum { PRODUCTS_PER_COPY = 60 };
 
 static sb_status multiply_transposed(product_workspace *w, sb_matrix out, typed_matrix left,
                                      typed_matrix right, bool adds)

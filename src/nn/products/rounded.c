@@ -4,7 +4,7 @@
 #include "base/bf16.h"
 #include "nn/products/choose.h"
 
-enum { PADDING = 32, PRODUCTS_PER_COPY = 24 };
+enum { PADDING = 32, PRODUCTS_PER_COPY = 60 };
 
 typedef struct rounded_factor {
     sb_matrix weights;
