@@ -3,6 +3,8 @@
 #ifndef SB_KERNEL_DENSE_LOAD_H
 #define SB_KERNEL_DENSE_LOAD_H
 
+#include <stdbool.h>
+
 /* All zeros stands for no model. */
 typedef struct dense_load {
     double weights;
@@ -11,6 +13,8 @@ typedef struct dense_load {
     double block_samples;   /* that a thread works on at once */
     double sample_floats;   /* between the layers, for each of those */
     double sample_products; /* the multiplications of a sample's dot interaction */
+    double saved;           /* the fraction of the samples' work that groups save */
+    bool is_mixed;          /* its precision is bf16 or auto */
 } dense_load;
 
 #endif

@@ -7,16 +7,6 @@
  * saves. */
 enum { MIN_LANE_SAMPLES = 16 };
 
-static void release_lane(void *lane)
-{
-    program *p = lane;
-    bump_release(&p->memory);
-    arena_release(&p->kept_memory);
-    for (int i = 0; i < COUNT_OF(p->workspaces); i++) {
-        arena_release(&p->workspaces[i].memory);
-    }
-}
-
 sb_status executor_init(arena *memory, const model *m, executor_options options, executor *e)
 {
     dense_load load = model_load(m);
@@ -31,7 +21,7 @@ sb_status executor_init(arena *memory, const model *m, executor_options options,
         for (int i = 0; i < COUNT_OF(p->workspaces); i++) {
             p->workspaces[i].kernels = m->kernels;
         }
-        SB_TRY(arena_defer(memory, release_lane, p));
+        SB_TRY(arena_defer(memory, program_release, p));
     }
     return SB_OK;
 }
@@ -111,8 +101,9 @@ static void run_lane(const void *subject, task t)
 {
     const running *r = subject;
     const executor *e = r->executor;
-    e->statuses[t.item] = program_run(&e->lanes[t.item], r->pass, lane_samples(r, t.item),
-                                      team_member(e->options.team, t));
+    program *p = &e->lanes[t.item];
+    sb_status status = program_plan(p, r->pass, lane_samples(r, t.item));
+    e->statuses[t.item] = status ? status : program_run(p, team_member(e->options.team, t));
 }
 
 static sb_status run_lanes(executor *e, pass *shared, const samples *s,

@@ -60,7 +60,8 @@ dense_load model_load(const model *m)
     double packed_bytes = 2 * (double)tensors->float_count * sizeof(float);
     dense_load load = {.weights = (double)tensors->float_count,
                        .bytes = tensors_bytes(tensors, m->optimizer.type) + packed_bytes,
-                       .block_samples = USUAL_BLOCK_ROWS};
+                       .block_samples = USUAL_BLOCK_ROWS,
+                       .is_mixed = m->config->precision != PRECISION_FP32};
     for (int64_t i = 0; i < m->graph.node_count; i++) {
         const node *n = m->graph.nodes[i];
         load.input_floats += i < m->graph.feature_count ? 2 * (double)n->width : 0;

@@ -29,7 +29,7 @@ typedef struct model {
  * large is allocated. The job must outlive the model. `*m` starts as NULL. */
 sb_status model_of_job(arena *memory, const sb_job *job, int64_t dense_inputs, model **m);
 
-/* The arithmetic and memory that the model needs on a rank, in fp32 and with no groups. */
+/* The arithmetic and memory that the model needs on a rank, with no groups. */
 dense_load model_load(const model *m);
 
 /* Allocates and initialises its weights. */

@@ -28,6 +28,7 @@ typedef struct pass {
     model_use use;
     bool finds_groups;
     bool keeps_samples_apart; /* in the features' gradients, until they have been clipped */
+    bool is_only_planned;     /* so it has no weights, kernels or matrices */
     const samples *samples;
     const feature_rows *features;
     sb_matrix logits;
@@ -111,7 +112,8 @@ typedef struct instruction {
     operand *inputs;
     int64_t input_count;
     value *output;
-    void *state; /* the operation's */
+    void *state;          /* the operation's */
+    int64_t weight_count; /* that each row is multiplied by */
     struct instruction *next;
     struct instruction *previous;
     struct instruction *earlier_join;
@@ -151,8 +153,13 @@ struct operation {
     block_step *backward;
 };
 
-/* Plans a program for some of a pass's samples, and runs it. In run.c. */
-sb_status program_run(program *p, const pass *shared, range own_samples, team thread);
+/* Plans a program for some of a pass's samples. This and the next two are in run.c. */
+sb_status program_plan(program *p, const pass *shared, range own_samples);
+
+sb_status program_run(program *p, team thread);
+
+/* Frees all that a program holds, but for its weight_gradients. It suits arena_defer. */
+void program_release(void *released);
 
 /* The rest is for operations: first to plan. */
 

@@ -43,10 +43,12 @@ static int64_t block_rows_for(const program *p, int64_t row_count)
     return program_padded(p, divide_up(row_count, block_count));
 }
 
-static sb_status plan(program *p)
+sb_status program_plan(program *p, const pass *shared, range own_samples)
 {
-    const graph *g = p->pass->graph;
-    int64_t sample_count = range_size(p->samples);
+    const graph *g = shared->graph;
+    int64_t sample_count = range_size(own_samples);
+    p->pass = shared;
+    p->samples = own_samples;
     SB_TRY(bump_restart(&p->memory));
     p->block_rows = block_rows_for(p, sample_count);
     p->domains = domain_finder_of(&p->memory, sample_count, p->pass->finds_groups);
@@ -96,20 +98,28 @@ static sb_status run_instructions(program *p, direction way, const range *block)
     return SB_OK;
 }
 
-sb_status program_run(program *p, const pass *shared, range own_samples, team thread)
+sb_status program_run(program *p, team thread)
 {
-    p->pass = shared;
-    p->samples = own_samples;
+    int64_t sample_count = range_size(p->samples);
     p->team = thread;
-    SB_TRY(plan(p));
     if (program_goes_back(p)) {
         prepare_gradients(p);
     }
     SB_TRY(run_instructions(p, FORWARD, NULL));
-    for (int64_t first = 0; first < range_size(own_samples); first += p->block_rows) {
-        range block = {first, min64(first + p->block_rows, range_size(own_samples))};
+    for (int64_t first = 0; first < sample_count; first += p->block_rows) {
+        range block = {first, min64(first + p->block_rows, sample_count)};
         SB_TRY(run_instructions(p, FORWARD, &block));
         SB_TRY(run_instructions(p, BACK, &block));
     }
     return run_instructions(p, BACK, NULL);
+}
+
+void program_release(void *released)
+{
+    program *p = released;
+    bump_release(&p->memory);
+    arena_release(&p->kept_memory);
+    for (int i = 0; i < COUNT_OF(p->workspaces); i++) {
+        arena_release(&p->workspaces[i].memory);
+    }
 }

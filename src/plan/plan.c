@@ -6,11 +6,6 @@
 #include "plan/search/arrange.h"
 #include "plan/search/shortage.h"
 
-static step_shape shape_of(const plan_request *request)
-{
-    return (step_shape){request->batch_size, request->cluster.rank_count, request->dedup};
-}
-
 static sb_status check_pins(const sb_table *table, int rank_count)
 {
     for (int64_t i = 0; i < table->rank_count; i++) {
@@ -62,13 +57,13 @@ sb_status request_init(arena *memory, const sb_collection_options *options,
     for (int64_t t = 0; !request->given && t < tables->count; t++) {
         SB_TRY(check_pins(&tables->tables[t], request->cluster.rank_count));
     }
-    return statistics_from_hints(memory, tables, shape_of(request), &request->statistics);
+    return statistics_from_hints(memory, tables, request_step_shape(request), &request->statistics);
 }
 
 sb_status request_measure(plan_request *request, const sb_batch *sample)
 {
-    return sample ? status_at(statistics_measure(&request->tables, shape_of(request), sample,
-                                                 &request->statistics),
+    return sample ? status_at(statistics_measure(&request->tables, request_step_shape(request),
+                                                 sample, &request->statistics),
                               "the sample")
                   : SB_OK;
 }

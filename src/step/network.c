@@ -2,6 +2,7 @@
 #include "step/network.h"
 
 #include "nn/products/blas.h"
+#include "nn/saving.h"
 #include "store/weights.h"
 
 /* What the tables of a request are made from. */
@@ -49,6 +50,32 @@ static sb_status request_tables(arena *memory, const network_request *request, m
     return SB_OK;
 }
 
+/* Finds what the model's groups save on one rank's share of the sample. */
+static sb_status measure_saving(const model *m, const sb_batch *sample, plan_request *planned)
+{
+    SCOPED_ARENA(scratch);
+    const table_set *tables = &planned->tables;
+    batch_view share = {0};
+    deduplicator d;
+    feature_rows *features = NULL;
+    SB_TRY(statistics_first_share(&scratch, tables, request_step_shape(planned), sample, &share));
+    SB_TRY(dedup_init(&scratch, tables, planned->dedup, LONE_THREAD, &d));
+    d.counts_empty_bags = true;
+    SB_TRY(dedup_batch(&scratch, &d, tables, &share));
+    SB_TRY(RESERVE(&scratch, features, tables->feature_count));
+    for (int64_t i = 0; i < tables->feature_count; i++) {
+        features[i].vectors.value.columns = tables->features[i].table->dim;
+        features[i].inverse = d.features[tables->features[i].name_index].sent.inverse;
+    }
+    return model_saving(m, features, share.sample_count, &planned->dense.saved);
+}
+
+static bool trains_on_groups(const network_request *request)
+{
+    return request->dedup != SB_DEDUP_OFF && request->job->optimizer.clip_pooled == 0;
+}
+
+/* Groups change the predicted time only after the search, as they do not in network_init's. */
 sb_status network_plan(arena *memory, const network_request *request, plan_request *planned,
                        plan *p)
 {
@@ -58,7 +85,12 @@ sb_status network_plan(arena *memory, const network_request *request, plan_reque
     SB_TRY(request_tables(&scratch, request, &m, &asked));
     SB_TRY(request_init(memory, &asked.options, &asked.around, planned));
     SB_TRY(request_measure(planned, request->sample));
-    return plan_create(memory, planned, p);
+    SB_TRY(plan_create(memory, planned, p));
+    if (!m || planned->statistics.sample_count == 0 || !trains_on_groups(request)) {
+        return SB_OK;
+    }
+    SB_TRY(measure_saving(m, request->sample, planned));
+    return plan_predict(memory, p);
 }
 
 const char *network_precision(const network *n)

@@ -96,7 +96,7 @@ static sb_status plan_dense_columns(program *p, const node *n, value **result)
 {
     const range *columns = n->settings;
     sb_matrix numbers = matrix_columns(p->pass->samples->dense, columns->begin, n->width);
-    return new_input(p, rows_of_samples(p, numbers, NULL), true, result);
+    return new_input(p, rows_of_samples(p, numbers, NULL), !p->pass->is_only_planned, result);
 }
 
 static const operation DENSE_COLUMNS = {.plan = plan_dense_columns};

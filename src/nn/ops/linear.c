@@ -136,7 +136,7 @@ static sb_status plan_part(program *p, const node *n, const layer_inputs *inputs
     value *joined = NULL;
     SB_TRY(list_part(p, inputs, s, number, &members, &part.columns));
     SB_TRY(program_join(p, members, output->domain, p->pass->products->operand_type, &joined));
-    if (!columns_are_all(part.columns, n->inputs.width)) {
+    if (!columns_are_all(part.columns, n->inputs.width) && !p->pass->is_only_planned) {
         kept_part *kept = NULL;
         SB_TRY(find_kept_parts(p, n, &kept));
         SB_TRY(pack_part(p, &part, value_width(joined), &kept[number]));

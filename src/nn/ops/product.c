@@ -119,8 +119,10 @@ sb_status program_product(program *p, product description, value *input, value *
     product_state *state = NULL;
     SB_TRY(BUMP(&p->memory, state, 1));
     *state = (product_state){.of = description};
-    SB_TRY(program_goes_back(p) ? reserve_for_backward(p, input, output, state) : SB_OK);
+    bool needs_room = program_goes_back(p) && !p->pass->is_only_planned;
+    SB_TRY(needs_room ? reserve_for_backward(p, input, output, state) : SB_OK);
     SB_TRY(program_add(p, &PRODUCT, (value_list){&input, 1}, output, state));
+    p->last->weight_count = value_width(input) * value_width(output);
     p->last->inputs->can_write_bf16 = true;
     return SB_OK;
 }

@@ -85,10 +85,11 @@ load cost_of_step(const plan_request *request)
     if (d->weights > 0) {
         /* Three products (forward, input gradient, weight gradient) of two flops for each
          * weight. */
-        double sample_ns = 6 * d->weights * ns[RATE_FLOP] + d->sample_floats * ns[RATE_ACTIVATION] +
+        double sample_ns = 6 * d->weights * ns[d->is_mixed ? RATE_MIXED_FLOP : RATE_FLOP] +
+                           d->sample_floats * ns[RATE_ACTIVATION] +
                            d->sample_products * ns[RATE_PRODUCT];
-        l.ns[TIME_DENSE] =
-            on_threads(request, d->weights * ns[RATE_WEIGHT] + sample_count * sample_ns);
+        l.ns[TIME_DENSE] = on_threads(request, d->weights * ns[RATE_WEIGHT] +
+                                                   sample_count * (1 - d->saved) * sample_ns);
         l.ns[TIME_ALL_REDUCE] = wire_sum_latency(request) + wire_sum(request, d->weights);
     }
     return l;

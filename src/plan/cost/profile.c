@@ -31,6 +31,7 @@ static const struct {
     [RATE_FAR_BYTE] = {"far_byte", 0.08},
     [RATE_SUMMED_FLOAT] = {"summed_float", 0.25},
     [RATE_FLOP] = {"flop", 0.0125},
+    [RATE_MIXED_FLOP] = {"mixed_flop", 0.0125},
     [RATE_ACTIVATION] = {"activation", 0.65},
     [RATE_PRODUCT] = {"product", 0.02},
     [RATE_WEIGHT] = {"weight", 1.6},

@@ -31,6 +31,7 @@ typedef enum rate {
     RATE_SUMMED_FLOAT,
     /* In the dense model. */
     RATE_FLOP,
+    RATE_MIXED_FLOP, /* under precision: auto */
     RATE_ACTIVATION,
     RATE_PRODUCT,
     RATE_WEIGHT,

@@ -24,6 +24,11 @@ typedef struct plan_request {
     const table_plan *given; /* a placement for each table to use instead of searching, or NULL */
 } plan_request;
 
+static inline step_shape request_step_shape(const plan_request *request)
+{
+    return (step_shape){request->batch_size, request->cluster.rank_count, request->dedup};
+}
+
 /* The bytes of `columns` of one row, with its optimizer state, key and change stamp. */
 static inline double table_row_bytes(const plan_request *request, const sb_table *table,
                                      int64_t columns)

@@ -95,19 +95,24 @@ static void add_feature(const sb_table *table, const sent_feature *run,
     f->with_empty_bags += has_empty_bag ? share : 0;
 }
 
+static sb_status view_share(arena *memory, const batch_view *whole, range share, batch_view *view)
+{
+    blueprint slice = {0};
+    sb_batch batch;
+    SB_TRY(blueprint_slice(memory, whole, share, &slice));
+    SB_TRY(batch_assemble(memory, &slice, &batch));
+    return batch_inspect(memory, &batch, view);
+}
+
 /* Measures the bags in one rank's share of the sample. */
 static sb_status measure_share(const table_set *tables, sb_dedup mode, const batch_view *whole,
                                range share, double weight, statistics *s)
 {
     SCOPED_ARENA(scratch);
-    blueprint slice = {0};
-    sb_batch batch;
     batch_view view = {0};
     deduplicator run;
     deduplicator thorough;
-    SB_TRY(blueprint_slice(&scratch, whole, share, &slice));
-    SB_TRY(batch_assemble(&scratch, &slice, &batch));
-    SB_TRY(batch_inspect(&scratch, &batch, &view));
+    SB_TRY(view_share(&scratch, whole, share, &view));
     SB_TRY(dedup_init(&scratch, tables, mode, LONE_THREAD, &run));
     SB_TRY(dedup_init(&scratch, tables, SB_DEDUP_ON, LONE_THREAD, &thorough));
     SB_TRY(dedup_batch(&scratch, &run, tables, &view));
@@ -153,6 +158,19 @@ static sb_status measure_tables(const table_set *tables, const batch_view *sampl
     return SB_OK;
 }
 
+static int64_t share_size(step_shape step, const batch_view *sample)
+{
+    return min64(divide_up(step.sample_count, step.rank_count), sample->sample_count);
+}
+
+sb_status statistics_first_share(arena *memory, const table_set *tables, step_shape step,
+                                 const sb_batch *sample, batch_view *share)
+{
+    batch_view whole = {0};
+    SB_TRY(view_read_features(memory, tables, sample, &whole));
+    return view_share(memory, &whole, (range){0, share_size(step, &whole)}, share);
+}
+
 sb_status statistics_measure(const table_set *tables, step_shape step, const sb_batch *sample,
                              statistics *s)
 {
@@ -164,7 +182,7 @@ sb_status statistics_measure(const table_set *tables, step_shape step, const sb_
     }
     s->sample_count = view.sample_count;
     memset(s->features, 0, (size_t)tables->feature_count * sizeof *s->features);
-    int64_t size = min64(divide_up(step.sample_count, step.rank_count), view.sample_count);
+    int64_t size = share_size(step, &view);
     int64_t count = min64(view.sample_count / size, MAX_SHARES);
     for (int64_t i = 0; i < count; i++) {
         SB_TRY(measure_share(tables, step.dedup, &view, (range){i * size, (i + 1) * size},

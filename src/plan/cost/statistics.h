@@ -42,6 +42,10 @@ sb_status statistics_from_hints(arena *memory, const table_set *tables, step_sha
 sb_status statistics_measure(const table_set *tables, step_shape step, const sb_batch *sample,
                              statistics *s);
 
+/* Views as much of the sample as one rank has in a step. `share` starts as zero. */
+sb_status statistics_first_share(arena *memory, const table_set *tables, step_shape step,
+                                 const sb_batch *sample, batch_view *share);
+
 /* Collective. Copies rank 0's statistics to all ranks. */
 sb_status statistics_broadcast(sb_context *context, const table_set *tables, statistics *s);
 

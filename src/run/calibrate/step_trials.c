@@ -40,6 +40,9 @@ static const trial TRIALS[] = {
     {TABLE(9, 16, SIXTEEN) "model: {bottom: [256, 16], top: [512, 256, 1]}",
      1,
      {{1024, 1, false, 0}, {8, 1, false, 0}}},
+    {TABLE(9, 16, SIXTEEN) "model: {bottom: [256, 16], top: [512, 256, 1], precision: auto}",
+     1,
+     {{1024, 1, false, 0}}},
     {TABLE(9, 128, SIXTEEN) "model: {bottom: [128], top: [32, 1]}", 1, {{2048, 1, false, 0}}},
     {TABLE(9, 32,
            EIGHT) "model: {type: dcn, bottom: [32], top: [16, 1], cross_layers: 2, cross_rank: 16}",
@@ -75,6 +78,8 @@ static sb_status build_network(const calibration *cal, const trial *t, bench *b)
     }
     request.tables = tables;
     request.with_model = request.job->model.place != NULL;
+    request.dedup =
+        request.with_model ? SB_DEDUP_OFF : request.dedup; /* so that no work is saved */
     request.around.cluster.rank_count = request.around.cluster.node_count = 1;
     SB_TRY(cluster_fill_evenly(b->memory, cluster_least_memory(&cal->cluster),
                                &request.around.cluster));
