@@ -34,7 +34,7 @@ typedef struct key_source {
 INLINE span numbers_of(const key_source *from, int64_t sample)
 {
     return (span){(const char *)matrix_row(from->numbers, sample),
-                  (size_t)from->numbers.columns * sizeof(float)};
+                  from->numbers.columns * (int64_t)sizeof(float)};
 }
 
 INLINE uint64_t key_of(const key_source *from, bool of_numbers, int64_t sample)

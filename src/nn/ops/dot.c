@@ -58,9 +58,9 @@ static sb_status add_pairs(program *p, const node *n, value_list vectors, int64_
     return program_add(p, n->operation, vectors, *pairs, state);
 }
 
-/* Slices must save at least 1 / this of the pairs, and as many rows' worth of them, to pay for the
- * weights that their readers then pack. */
-enum { LEAST_SAVING = 16 };
+/* Slices must save a share of all pairs, and on top of that as many pairs as some rows have, to pay
+ * for the weights that their readers then pack. */
+enum { LEAST_SAVED_SHARE = 16, LEAST_SAVED_ROWS = 16 };
 
 /* The shared vectors, as a list of all the inputs' positions that ends with theirs. */
 typedef struct sharing {
@@ -149,13 +149,12 @@ static sb_status plan(program *p, const node *n, value **result)
     sharing s = {0};
     SB_TRY(program_inputs(p, n, &inputs));
     SB_TRY(program_common_domain(p, inputs, &d));
-    if (!n->is_read_whole && p->domains.most_groups > 0 && d->row_count > LEAST_SAVING) {
+    if (!n->is_read_whole && p->domains.most_groups > 0 && d->row_count > LEAST_SAVED_ROWS) {
         SB_TRY(find_sharing(p, inputs, d->row_count, &s));
     }
-    int64_t saved = s.count > 0 ? pairs_among(s.count) * (d->row_count - s.domain->row_count) : 0;
-    return saved > n->width * (d->row_count / LEAST_SAVING + LEAST_SAVING)
-               ? add_slices(p, n, inputs, d, &s, result)
-               : add_pairs(p, n, inputs, 0, d, result);
+    bool pays = s.count > 0 && pairs_among(s.count) * (d->row_count - s.domain->row_count) >
+                                   n->width * (d->row_count / LEAST_SAVED_SHARE + LEAST_SAVED_ROWS);
+    return pays ? add_slices(p, n, inputs, d, &s, result) : add_pairs(p, n, inputs, 0, d, result);
 }
 
 static const operation DOT = {plan, .forward = forward, .backward = backward};

@@ -24,12 +24,11 @@ static sb_status forward(program *p, const instruction *i, range rows)
 
 static sb_status backward(program *p, const instruction *i, range rows)
 {
-    int64_t column = 0;
+    int64_t first = 0;
     for (const operand *o = i->inputs; i->output->gradient && o < i->inputs + i->input_count; o++) {
-        int64_t width = value_width(o->value);
         program_sink(p, operand_sink(o, rows),
-                     matrix_columns(gradient_rows(i->output, rows), column, width));
-        column += width;
+                     matrix_columns(gradient_rows(i->output, rows), first, value_width(o->value)));
+        first += value_width(o->value);
     }
     return SB_OK;
 }

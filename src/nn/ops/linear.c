@@ -78,9 +78,10 @@ static sb_status add_input(program *p, layer_inputs *inputs, slice added, int64_
 {
     column_list *columns = &inputs->columns[inputs->values.count];
     inputs->values.items[inputs->values.count++] = added.value;
-    inputs->range_count += columns->count = added.columns.count;
+    inputs->range_count += added.columns.count;
+    columns->count = added.columns.count;
     SB_TRY(BUMP(&p->memory, columns->items, columns->count));
-    for (int64_t i = 0; i < columns->count; i++) {
+    for (int64_t i = 0; i < added.columns.count; i++) {
         range own = added.columns.items[i];
         columns->items[i] = (range){first_column + own.begin, first_column + own.end};
     }

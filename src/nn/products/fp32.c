@@ -39,7 +39,7 @@ static void fill_panel_from_rows(sb_matrix panel, sb_matrix rows)
     for (int64_t column = 0; column < rows.rows; column++) {
         const float *from = matrix_row(rows, column);
         for (int64_t row = 0; row < panel.rows; row++) {
-            panel.data[row * panel.stride + column] = from[row];
+            matrix_row(panel, row)[column] = from[row];
         }
     }
 }
