@@ -13,7 +13,7 @@ extern const CU_TestInfo COLLECTION_TESTS[], INPUT_DIST_TESTS[], FAULT_TESTS[], 
     BF16_TESTS[], TEXT_FILE_TESTS[], CORPUS_TESTS[], JOIN_TESTS[], CACHE_TESTS[], SHUFFLER_TESTS[],
     SPLIT_TESTS[], SOUNDNESS_TESTS[], KEYED_TESTS[], CONTEXT_TESTS[], DESCRIBE_TESTS[],
     JOINT_FILE_TESTS[], DIVERGENCE_TESTS[], HANDLE_TESTS[], LOOKUP_TESTS[], STATE_TESTS[],
-    TRANSPORT_TESTS[], INTERRUPT_TESTS[], MPI_TESTS[];
+    TRANSPORT_TESTS[], INTERRUPT_TESTS[], MPI_TESTS[], GRAPH_TESTS[];
 
 sb_context *world;
 static bool is_forked;
@@ -128,6 +128,7 @@ static unsigned run_on_world(const char *only)
         {"joint files", JOINT_FILE_TESTS},
         {"traffic", TRAFFIC_TESTS},
         {"network", NETWORK_TESTS},
+        {"graphs", GRAPH_TESTS},
         {"prefetch", PREFETCH_TESTS},
         {"threads", THREAD_TESTS},
         {"bf16", BF16_TESTS},

@@ -1,11 +1,7 @@
 /* Whole training steps, split unevenly over the ranks, against the same steps in one process. */
-#include "step/network.h"
-
-#include <sys/types.h>
-
-#include "cluster/topology.h"
 #include "embed/collection_private.h"
 #include "ranks/course.h"
+#include "ranks/networks.h"
 #include "store/weights.h"
 
 enum { DENSE_INPUTS = 3, ROWS = 30 };
@@ -14,17 +10,6 @@ static const char *const KEYS[] = {"a", "b"};
 #define TABLES \
     "tables: [{name: a, rows: 30, dim: 4, sharding: row_wise},\n" \
     "         {name: b, rows: 30, dim: 4, sharding: data_parallel}]\n"
-
-static network *new_network(sb_context *context, const sb_job *job)
-{
-    sb_table *tables = NULL;
-    network *n = NEW(network, 1);
-    MUST(job_copy_tables(&test_memory, job, &tables));
-    network_request request = {job, tables, true, .dense_inputs = DENSE_INPUTS};
-    MUST(topology_discover(&test_memory, context, &request.around.cluster));
-    MUST(network_init(&test_memory, context, &request, n));
-    return n;
-}
 
 static samples draw_samples(const network *n, uint64_t seed, int64_t sample_count)
 {
@@ -72,9 +57,9 @@ static void assert_ranks_do_not_matter(const char *job_text)
     MUST(job_load(&test_memory, write_text("job.yaml", job_text), NULL, &job));
     MUST(context_alone(&test_memory, world, &self));
     use_threads(2, 20);
-    network *spread = new_network(world, job);
+    network *spread = new_network(world, job, DENSE_INPUTS, SB_DEDUP_AUTO);
     use_threads(1, USUAL_GRAIN);
-    network *alone = new_network(self, job);
+    network *alone = new_network(self, job, DENSE_INPUTS, SB_DEDUP_AUTO);
     const int64_t sample_counts[] = {23, 1, 0, 2, 240};
     for (int step = 0; step < COUNT_OF(sample_counts); step++) {
         double expected = train_on(alone, (uint64_t)step, sample_counts[step]);
@@ -119,7 +104,7 @@ static void step_once(const char *keys, bool of_table, double **before, const fl
     MUST(arena_print(&test_memory, &text,
                      TABLES "model: {type: dlrm, bottom: [4], top: [1]}\noptimizer: {%s}", keys));
     MUST(job_parse(&test_memory, "job", span_of(text), NULL, &job));
-    network *n = new_network(world, job);
+    network *n = new_network(world, job, DENSE_INPUTS, SB_DEDUP_AUTO);
     sb_matrix weights =
         of_table ? n->tables->owner.shards[n->tables->owner.shard_count - 1].parameters.weights
                  : n->model->graph.tensors.first->next->next->parameters.weights;
@@ -167,28 +152,6 @@ static void clipping_bounds_a_step(void)
     }
 }
 
-static int64_t allocations;
-
-/* The linker sends the library's two ways of allocating through these, and leaves MPI's alone. */
-int count_heap(void **start, size_t alignment, size_t bytes) __asm__("__wrap_posix_memalign");
-int real_heap(void **start, size_t alignment, size_t bytes) __asm__("__real_posix_memalign");
-void *count_mapping(void *at, size_t bytes, int access, int flags, int from,
-                    off_t offset) __asm__("__wrap_mmap");
-void *real_mapping(void *at, size_t bytes, int access, int flags, int from,
-                   off_t offset) __asm__("__real_mmap");
-
-int count_heap(void **start, size_t alignment, size_t bytes)
-{
-    allocations++;
-    return real_heap(start, alignment, bytes);
-}
-
-void *count_mapping(void *at, size_t bytes, int access, int flags, int from, off_t offset)
-{
-    allocations++;
-    return real_mapping(at, bytes, access, flags, from, offset);
-}
-
 static sb_status read_nothing(void *reader)
 {
     (void)reader;
@@ -202,18 +165,18 @@ static void a_steady_step_allocates_nothing(void)
                   write_text("job.yaml", TABLES "model: {type: dlrm, bottom: [4], top: [8, 1]}"),
                   NULL, &job));
     use_threads(2, 20);
-    network *n = new_network(world, job);
+    network *n = new_network(world, job, DENSE_INPUTS, SB_DEDUP_AUTO);
     use_threads(1, USUAL_GRAIN);
     samples steps[] = {draw_samples(n, 1, 300), draw_samples(n, 2, 200), draw_samples(n, 3, 250)};
     for (int round = 0; round < 2; round++) {
-        allocations = 0;
+        take_allocation_count();
         for (int step = 0; step < 6; step++) {
             double loss = 0;
             MUST(network_train_step(n, &steps[step % 3], SB_OK,
                                     &(lookahead){read_nothing, NULL, &steps[(step + 1) % 3]},
                                     &loss));
         }
-        CU_ASSERT_EQUAL(allocations > 0, round == 0);
+        CU_ASSERT_EQUAL(take_allocation_count() > 0, round == 0);
     }
 }
 
@@ -232,7 +195,9 @@ static void a_steady_step_of_several_lookups_allocates_nothing(void)
     float *of_weights =
         NEW(float, arrays_of(batches[0]).values.count + arrays_of(batches[1]).values.count);
     for (int step = 0; step < 8; step++) {
-        allocations = step == 4 ? 0 : allocations;
+        if (step == 4) {
+            take_allocation_count();
+        }
         sb_lookup *l[COUNT_OF(options)];
         for (int i = 0; i < COUNT_OF(options); i++) {
             MUST(sb_lookup_begin_with(c, batches[(step + i) % 2], &options[i], &l[i]));
@@ -248,7 +213,7 @@ static void a_steady_step_of_several_lookups_allocates_nothing(void)
         MUST(sb_collection_set_optimizer(c, 1, &slower));
         MUST(sb_collection_step(c));
     }
-    CU_ASSERT_EQUAL(allocations, 0);
+    CU_ASSERT_EQUAL(take_allocation_count(), 0);
 }
 
 const CU_TestInfo NETWORK_TESTS[] = {

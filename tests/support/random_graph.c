@@ -53,9 +53,8 @@ static void draw_tables(drawn_job *j)
     fprintf(j->text, "tables:\n");
     for (int64_t t = 0; t < count; t++) {
         int64_t dim = draw_dim(j);
-        fprintf(j->text,
-                "- {name: t%" PRId64 ", rows: %d, dim: %" PRId64 ", init_scale: 0.6, features: [%s",
-                t, GRAPH_TABLE_ROWS, dim, define(j, "f", t, dim)->name);
+        fprintf(j->text, "- {name: t%" PRId64 ", rows: %d, dim: %" PRId64 ", features: [%s", t,
+                GRAPH_TABLE_ROWS, dim, define(j, "f", t, dim)->name);
         if (t > 0 && roll(d, 4) == 0) {
             fprintf(j->text, ", %s", define(j, "f", roll(d, t), dim)->name);
         }

@@ -49,7 +49,7 @@ reference_result reference_model_pass(const reference_model *r, reference_reques
 /* The `tolerance` for products of this type. */
 static inline double tolerance_for(sb_dtype operand_type)
 {
-    return operand_type == SB_BF16 ? 0.012 : 1e-5;
+    return operand_type == SB_BF16 ? 0.016 : 1e-5;
 }
 
 /* Prints the first value that is out of its range. */

@@ -129,26 +129,6 @@ static sb_matrix update_with_each_optimizer(const kernel_set *kernels, dice *d, 
     return weights;
 }
 
-static sb_matrix interact_and_back(const kernel_set *kernels, dice *d, int64_t dim)
-{
-    enum { SAMPLES = 3 };
-    int64_t count = 2 + dim % 9;
-    sb_matrix vectors = padded(d, SAMPLES, count * dim);
-    sb_matrix gradients = padded(d, SAMPLES, count * dim);
-    sb_matrix products = padded(d, SAMPLES, pairs_among(count));
-    indexed_rows *rows = NEW(indexed_rows, count);
-    gradient_sink *sinks = NEW(gradient_sink, count);
-    for (int64_t i = 0; i < count; i++) {
-        rows[i].matrix = matrix_columns(vectors, i * dim, dim);
-        sinks[i] = (gradient_sink){{.matrix = matrix_columns(gradients, i * dim, dim)}, i % 2};
-    }
-    vector_list list = {rows, count, NEW(const float *, count + PAIR_MARGIN + PAIR_MARGIN),
-                        .products = NEW(float, products.columns + PAIR_MARGIN)};
-    kernels->dense.interact(products, list);
-    kernels->dense.interact_backward(sinks, list, products);
-    return gradients;
-}
-
 static void pooling_agrees_with_the_reference(void)
 {
     assert_sets_agree(pool_padded);
@@ -279,11 +259,6 @@ static void adam_overflows_only_in_steps_that_are_called_risky(void)
     }
 }
 
-static void the_interaction_agrees_with_the_reference(void)
-{
-    assert_sets_agree(interact_and_back);
-}
-
 /* The padding holds a larger value still. */
 static void gather_tells_the_largest_magnitude_that_it_wrote(void)
 {
@@ -381,7 +356,6 @@ const CU_TestInfo KERNEL_TESTS[] = {
     TEST(updates_agree_with_the_reference),
     TEST(adam_uses_its_betas_or_the_defaults),
     TEST(adam_overflows_only_in_steps_that_are_called_risky),
-    TEST(the_interaction_agrees_with_the_reference),
     TEST(bf16_rounds_to_the_nearest_and_ties_to_even),
     TEST(small_updates_of_bf16_rows_add_up_on_average_and_alike_in_every_set),
     TEST(a_set_is_chosen_by_name_if_the_processor_has_it),

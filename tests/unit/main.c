@@ -5,12 +5,13 @@ extern const CU_TestInfo BASE_TESTS[], KEY_TESTS[], SAFETENSORS_TESTS[], JOB_TES
     BATCH_OPERATION_TESTS[], BATCH_FILE_TESTS[], DEDUP_TESTS[], KERNEL_TESTS[], CLUSTER_TESTS[],
     STATISTICS_TESTS[], PLAN_TESTS[], SEARCH_TESTS[], PLAN_FILE_TESTS[], MODEL_TESTS[],
     ORDER_TESTS[], LOCK_TESTS[], OVERLAY_TESTS[], PRODUCT_TESTS[], STALE_TENSOR_TESTS[],
-    GRAPH_TESTS[];
+    GRAPH_TESTS[], DENSE_KERNEL_TESTS[], DOMAIN_TESTS[], BUMP_TESTS[];
 
 int main(int argc, char **argv)
 {
     const suite suites[] = {
         {"base", BASE_TESTS},
+        {"bump", BUMP_TESTS},
         {"locks", LOCK_TESTS},
         {"overlays", OVERLAY_TESTS},
         {"safetensors", SAFETENSORS_TESTS},
@@ -21,12 +22,14 @@ int main(int argc, char **argv)
         {"batch files", BATCH_FILE_TESTS},
         {"dedup", DEDUP_TESTS},
         {"kernels", KERNEL_TESTS},
+        {"dense kernels", DENSE_KERNEL_TESTS},
         {"products", PRODUCT_TESTS},
         {"cluster", CLUSTER_TESTS},
         {"statistics", STATISTICS_TESTS},
         {"plan", PLAN_TESTS},
         {"search", SEARCH_TESTS},
         {"plan files", PLAN_FILE_TESTS},
+        {"domains", DOMAIN_TESTS},
         {"model", MODEL_TESTS},
         {"graphs", GRAPH_TESTS},
         {"order", ORDER_TESTS},

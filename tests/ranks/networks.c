@@ -1,0 +1,46 @@
+/* Builds networks, and counts allocations. */
+#include "ranks/networks.h"
+
+#include <stdatomic.h>
+#include <sys/types.h>
+
+#include "cluster/topology.h"
+#include "support/harness.h"
+
+network *new_network(sb_context *context, const sb_job *job, int64_t dense_inputs, sb_dedup dedup)
+{
+    sb_table *tables = NULL;
+    network *n = NEW(network, 1);
+    MUST(job_copy_tables(&test_memory, job, &tables));
+    network_request request = {job, tables, true, dense_inputs, .dedup = dedup};
+    MUST(topology_discover(&test_memory, context, &request.around.cluster));
+    MUST(network_init(&test_memory, context, &request, n));
+    return n;
+}
+
+static atomic_int_least64_t allocations;
+
+/* The linker sends the library's two ways of allocating through these, and leaves MPI's alone. */
+int count_heap(void **start, size_t alignment, size_t bytes) __asm__("__wrap_posix_memalign");
+int real_heap(void **start, size_t alignment, size_t bytes) __asm__("__real_posix_memalign");
+void *count_mapping(void *at, size_t bytes, int access, int flags, int from,
+                    off_t offset) __asm__("__wrap_mmap");
+void *real_mapping(void *at, size_t bytes, int access, int flags, int from,
+                   off_t offset) __asm__("__real_mmap");
+
+int count_heap(void **start, size_t alignment, size_t bytes)
+{
+    allocations++;
+    return real_heap(start, alignment, bytes);
+}
+
+void *count_mapping(void *at, size_t bytes, int access, int flags, int from, off_t offset)
+{
+    allocations++;
+    return real_mapping(at, bytes, access, flags, from, offset);
+}
+
+int64_t take_allocation_count(void)
+{
+    return atomic_exchange(&allocations, 0);
+}
