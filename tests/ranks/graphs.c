@@ -2,8 +2,6 @@
 #include <stdio.h>
 
 #include "base/random.h"
-#include "comm/collective.h"
-#include "nn/program.h"
 #include "ranks/drawn.h"
 #include "ranks/networks.h"
 #include "store/weights.h"
@@ -61,7 +59,7 @@ static global_batch draw_batch(dice *d, const sb_job *job, int64_t count, const 
         }
     }
     for (int64_t i = 0; i < count * labels; i++) {
-        b.samples.labels.data[i] = roll(d, 4) == 0;
+        b.samples.labels.data[i] = roll(d, 4) ? 0 : 1;
         b.samples.weights[i / labels] = (float)(1 + roll(d, 4)) / 2;
     }
     return b;
@@ -133,19 +131,6 @@ static double train_on(network *n, const global_batch *b, bool is_variable)
     double loss = 0;
     MUST(network_train_step(n, &s, SB_OK, NULL, &loss));
     return loss;
-}
-
-/* On any rank, in the latest step. */
-static bool found_groups(const network *n)
-{
-    int64_t found = 0;
-    for (int64_t lane = 0; lane < n->executor.lane_count; lane++) {
-        for (const instruction *i = n->executor.lanes[lane].first; i; i = i->next) {
-            found |= is_grouped(i->domain);
-        }
-    }
-    MUST(comm_reduce_ints(world, COMM_MAX, &found, 1));
-    return found;
 }
 
 /* Copies are said to be free, so that even small layers are split. */
@@ -364,16 +349,17 @@ static void a_steady_step_with_groups_allocates_nothing(void)
 /* Such bags cost the lookup so little that it would not deduplicate them for its own sake. */
 static void users_whose_bags_are_mostly_empty_are_still_computed_once(void)
 {
-    enum { USERS = 64, SAMPLES = USERS * SAMPLES_PER_USER };
+    const int64_t users = 64;
     dice d = {.seed = 2};
     const sb_job *job = ranker("fp32");
     network *n = new_network(world, job, 0, SB_DEDUP_AUTO);
     watch_products(n->model);
     for (int64_t empty_bags = 9; empty_bags <= 10; empty_bags++) {
-        global_batch b = ranker_batch(&d, job, USERS);
+        global_batch b = ranker_batch(&d, job, users);
         b.empty_bags = empty_bags;
         train_on(n, &b, false);
-        CU_ASSERT(take_multiply_adds() <= 3 * (USERS * PROFILE_WEIGHTS + SAMPLES * HEAD_WEIGHTS));
+        CU_ASSERT(take_multiply_adds() <=
+                  3 * users * (PROFILE_WEIGHTS + SAMPLES_PER_USER * HEAD_WEIGHTS));
     }
 }
 

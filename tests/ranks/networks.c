@@ -1,10 +1,12 @@
-/* Builds networks, and counts allocations. */
+/* Builds networks, looks into their programs, and counts allocations. */
 #include "ranks/networks.h"
 
 #include <stdatomic.h>
 #include <sys/types.h>
 
 #include "cluster/topology.h"
+#include "comm/collective.h"
+#include "nn/program.h"
 #include "support/harness.h"
 
 network *new_network(sb_context *context, const sb_job *job, int64_t dense_inputs, sb_dedup dedup)
@@ -16,6 +18,18 @@ network *new_network(sb_context *context, const sb_job *job, int64_t dense_input
     MUST(topology_discover(&test_memory, context, &request.around.cluster));
     MUST(network_init(&test_memory, context, &request, n));
     return n;
+}
+
+bool found_groups(const network *n)
+{
+    int64_t found = 0;
+    for (int64_t lane = 0; lane < n->executor.lane_count; lane++) {
+        for (const instruction *i = n->executor.lanes[lane].first; i; i = i->next) {
+            found |= is_grouped(i->domain);
+        }
+    }
+    MUST(comm_reduce_ints(n->context, COMM_MAX, &found, 1));
+    return found;
 }
 
 static atomic_int_least64_t allocations;

@@ -111,7 +111,7 @@ dense_batch rig_batch(dense_rig *r, int64_t sample_count, const grouping *groupi
     b.samples.labels =
         matrix_of(NEW(float, (sample_count * label_count)), sample_count, label_count);
     for (int64_t i = 0; i < sample_count * label_count; i++) {
-        b.samples.labels.data[i] = roll(d, 4) == 0;
+        b.samples.labels.data[i] = roll(d, 4) ? 0 : 1;
     }
     b.samples.weights = roll(d, 2) ? NEW(float, sample_count) : NULL;
     for (int64_t i = 0; b.samples.weights && i < sample_count; i++) {

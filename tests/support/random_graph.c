@@ -107,9 +107,10 @@ static choice draw_inputs(drawn_job *j, bool one_dim)
     dice *d = j->dice;
     choice c = {.count = 0};
     choose(&c, &j->inputs[roll(d, 3) ? roll(d, j->input_count) : j->input_count - 1]);
-    for (int64_t tries = roll(d, 5) ? roll(d, one_dim ? 8 : 4) : 40; tries > 0; tries--) {
+    for (int64_t tries = roll(d, one_dim ? 2 : 5) ? roll(d, one_dim ? 8 : 4) : 40; tries > 0;
+         tries--) {
         input *next = &j->inputs[roll(d, j->input_count)];
-        if (!one_dim || (next->dim == c.items[0]->dim && c.count < 5)) {
+        if (!one_dim || (next->dim == c.items[0]->dim && c.count < 8)) {
             choose(&c, next);
         }
     }

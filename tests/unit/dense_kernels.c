@@ -156,14 +156,22 @@ static void add_rows_sums_its_terms_and_lets_nan_through_relu(void)
     for_each_set_width_and_form(check_add_rows, 6);
 }
 
-/* Forms from 16 on work in place. */
 static void check_deactivate(const dense_kernels *kernels, dice *d, int64_t columns, int form)
 {
+    static const struct {
+        sb_dtype gradient;
+        sb_dtype out;
+        sb_dtype activated;
+    } types[] = {{SB_FP32, SB_FP32, SB_FP32},
+                 {SB_FP32, SB_FP32, SB_BF16},
+                 {SB_FP32, SB_BF16, SB_BF16},
+                 {SB_BF16, SB_BF16, SB_BF16}};
     bool relu = form & 1;
     bool has_bias = form & 2;
-    typed_matrix activated = drawn(d, type_of(form & 4), ROWS, columns);
-    typed_matrix gradient = drawn(d, SB_FP32, ROWS, columns);
-    typed_matrix out = form & 16 ? gradient : drawn(d, type_of(form & 8), ROWS, columns);
+    typed_matrix activated = drawn(d, types[form / 8].activated, ROWS, columns);
+    typed_matrix gradient = drawn(d, types[form / 8].gradient, ROWS, columns);
+    typed_matrix out = drawn(d, types[form / 8].out, ROWS, columns);
+    out = form & 4 && out.type == gradient.type ? gradient : out;
     typed_matrix bias = drawn(d, SB_FP32, 1, columns);
     put_nan(d, gradient);
     typed_matrix expected = copy_of(out);
@@ -175,14 +183,14 @@ static void check_deactivate(const dense_kernels *kernels, dice *d, int64_t colu
             put(expected_bias, 0, i, get(expected_bias, 0, i) + (has_bias ? passed : 0));
         }
     }
-    kernels->deactivate(out, as_floats(gradient), relu ? activated : (typed_matrix){0},
+    kernels->deactivate(out, gradient, relu ? activated : (typed_matrix){0},
                         has_bias ? bias.data : NULL);
     CU_ASSERT(are_equal(out, expected) && are_equal(bias, expected_bias));
 }
 
 static void deactivate_masks_the_gradient_and_adds_it_to_the_bias(void)
 {
-    for_each_set_width_and_form(check_deactivate, 24);
+    for_each_set_width_and_form(check_deactivate, 32);
 }
 
 static typed_matrix ones(int64_t rows, int64_t columns)
@@ -282,40 +290,42 @@ static bool sinks_are_as_expected(sink_twins s)
     return agree;
 }
 
-/* In the first layer, x is x0. */
 static void check_cross(const dense_kernels *kernels, dice *d, int64_t columns, int form)
 {
+    bool x_is_x0 = form & 1;
     sb_matrix x0 = drawn_floats(d, ROWS, columns);
-    sb_matrix gate = drawn_floats(d, ROWS, columns);
-    sb_matrix x = form & 1 ? x0 : drawn_floats(d, ROWS, columns);
+    sb_matrix x = x_is_x0 ? x0 : drawn_floats(d, ROWS, columns);
     sb_matrix given = drawn_floats(d, ROWS, columns);
+    typed_matrix gate = drawn(d, type_of(form & 2), ROWS, columns);
+    typed_matrix of_gate = drawn(d, type_of(form & 4), ROWS, columns);
     typed_matrix out = drawn(d, SB_FP32, ROWS, columns);
     typed_matrix expected = copy_of(out);
-    sink_twins sinks = drawn_sinks(d, 3, columns);
+    typed_matrix expected_of_gate = copy_of(of_gate);
+    sink_twins of_x0 = drawn_sinks(d, 1, columns);
     for (int64_t row = 0; row < ROWS; row++) {
         for (int64_t i = 0; i < columns; i++) {
             float slope = matrix_row(given, row)[i];
             put(expected, row, i,
-                matrix_row(x0, row)[i] * matrix_row(gate, row)[i] + matrix_row(x, row)[i]);
-            expect_gradient(sinks, 0, row, i, slope * matrix_row(gate, row)[i]);
-            expect_gradient(sinks, 1, row, i, slope * matrix_row(x0, row)[i]);
-            expect_gradient(sinks, 2, row, i, slope);
+                matrix_row(x0, row)[i] * get(gate, row, i) + matrix_row(x, row)[i]);
+            put(expected_of_gate, row, i, slope * matrix_row(x0, row)[i]);
+            expect_gradient(of_x0, 0, row, i, slope * get(gate, row, i) + (x_is_x0 ? slope : 0));
         }
     }
     kernels->cross(as_floats(out), x0, gate, x);
-    kernels->cross_backward(sinks.actual, x0, gate, given);
-    CU_ASSERT(are_equal(out, expected) && sinks_are_as_expected(sinks));
+    kernels->cross_backward((cross_gradients){of_x0.actual[0], of_gate, x_is_x0}, given, x0, gate);
+    CU_ASSERT(are_equal(out, expected) && are_equal(of_gate, expected_of_gate));
+    CU_ASSERT(sinks_are_as_expected(of_x0));
 }
 
 static void cross_and_its_backward_reach_every_kind_of_sink(void)
 {
-    for_each_set_width_and_form(check_cross, 6);
+    for_each_set_width_and_form(check_cross, 16);
 }
 
 static void expect_pairs(vector_list vectors, int64_t row, const float *slopes, float *products,
                          sink_twins sinks)
 {
-    for (int64_t i = 0; i < vectors.count; i++) {
+    for (int64_t i = 0; i < vectors.count - vectors.shared_count; i++) {
         for (int64_t j = i + 1; j < vectors.count; j++, slopes++, products++) {
             const float *a = indexed_row(vectors.items[i], row);
             const float *b = indexed_row(vectors.items[j], row);
@@ -329,15 +339,15 @@ static void expect_pairs(vector_list vectors, int64_t row, const float *slopes, 
     }
 }
 
-static void check_interaction(dice *d, int64_t count, int64_t dim)
+static void check_interaction(dice *d, int64_t count, int64_t shared_count, int64_t dim)
 {
-    int64_t pairs = count * (count - 1) / 2;
+    int64_t pairs = (count * (count - 1) - shared_count * (shared_count - 1)) / 2;
     indexed_rows *items = NEW(indexed_rows, count);
     for (int64_t i = 0; i < count; i++) {
         items[i] = drawn_rows(d, dim);
     }
     vector_list vectors = {items, count, NEW(const float *, count + PAIR_MARGIN + PAIR_MARGIN),
-                           NEW(float, pairs + PAIR_MARGIN)};
+                           NEW(float, pairs_among(count) + PAIR_MARGIN), shared_count};
     sb_matrix given = drawn_floats(d, ROWS, pairs);
     typed_matrix before = drawn(d, SB_FP32, ROWS, pairs);
     typed_matrix expected = copy_of(before);
@@ -363,7 +373,7 @@ static void the_interaction_has_every_pair_of_any_number_of_vectors(void)
     dice d = {.seed = 1};
     for (int64_t count = 2; count <= 40; count++) {
         for (int i = 0; i < COUNT_OF(dims); i++) {
-            check_interaction(&d, count, dims[i]);
+            check_interaction(&d, count, 0, dims[i]);
         }
     }
 }
@@ -372,7 +382,17 @@ static void the_interaction_takes_any_dim(void)
 {
     dice d = {.seed = 2};
     for (int64_t dim = 1; dim <= 131; dim++) {
-        check_interaction(&d, dim % 16 ? 2 + dim % 9 : 11, dim);
+        check_interaction(&d, dim % 16 ? 2 + dim % 9 : 11, 0, dim);
+    }
+}
+
+static void the_interaction_leaves_out_the_pairs_among_shared_vectors(void)
+{
+    dice d = {.seed = 3};
+    for (int64_t count = 2; count <= 20; count++) {
+        for (int64_t shared_count = 1; shared_count < count; shared_count++) {
+            check_interaction(&d, count, shared_count, 1 + roll(&d, 35));
+        }
     }
 }
 
@@ -385,5 +405,6 @@ const CU_TestInfo DENSE_KERNEL_TESTS[] = {
     TEST(cross_and_its_backward_reach_every_kind_of_sink),
     TEST(the_interaction_has_every_pair_of_any_number_of_vectors),
     TEST(the_interaction_takes_any_dim),
+    TEST(the_interaction_leaves_out_the_pairs_among_shared_vectors),
     CU_TEST_INFO_NULL,
 };

@@ -132,6 +132,27 @@ static void groups_must_save_a_third_of_the_rows_and_at_least_two(void)
     CU_ASSERT_FALSE(finds_groups(30, 1, false));
 }
 
+static void the_groups_of_a_large_batch_are_bounded(void)
+{
+    CU_ASSERT(finds_groups(100000, 16384, true));
+    CU_ASSERT_FALSE(finds_groups(100000, 16385, true));
+}
+
+static void a_few_exceptions_do_not_hide_that_users_keep_to_their_countries(void)
+{
+    enum { SAMPLES = 200 };
+    domain_finder f = new_finder(SAMPLES, true);
+    uint32_t countries[SAMPLES];
+    uint32_t items[SAMPLES];
+    for (uint32_t sample = 0; sample < SAMPLES; sample++) {
+        countries[sample] = (sample / 4 + (sample % 20 == 19)) % 3;
+        items[sample] = sample % 5;
+    }
+    const domain *users = of_bags(&f, in_runs(SAMPLES, 4).value_of_sample);
+    CU_ASSERT(domain_mostly_refines(&f, users, of_bags(&f, countries)));
+    CU_ASSERT_FALSE(domain_mostly_refines(&f, users, of_bags(&f, items)));
+}
+
 /* Values of one domain are read with no index, and joined once. */
 static void equal_groups_are_one_domain_whatever_they_came_from(void)
 {
@@ -156,6 +177,8 @@ static void numbers_are_compared_by_their_bits(void)
 const CU_TestInfo DOMAIN_TESTS[] = {
     TEST(groups_are_the_samples_with_equal_keys_unless_they_are_too_many),
     TEST(groups_must_save_a_third_of_the_rows_and_at_least_two),
+    TEST(the_groups_of_a_large_batch_are_bounded),
+    TEST(a_few_exceptions_do_not_hide_that_users_keep_to_their_countries),
     TEST(equal_groups_are_one_domain_whatever_they_came_from),
     TEST(numbers_are_compared_by_their_bits),
     CU_TEST_INFO_NULL,

@@ -17,6 +17,8 @@ typedef struct reach {
     int64_t split_layers;
     int64_t grouped_split_layers;
     int64_t layers_of_most_parts;
+    int64_t sliced_nodes;
+    int64_t bf16_gradients;
     int64_t runs_on_lanes[5];
     int64_t samples;
     int64_t left_out;
@@ -37,6 +39,12 @@ static void note_programs(const executor *e, reach *seen)
             seen->grouped_split_layers += is_split && has_groups;
             seen->layers_of_most_parts += is_split && i->input_count == MAX_PARTS;
         }
+        for (int64_t i = 0; i < e->model->graph.node_count; i++) {
+            seen->sliced_nodes += p->values[i]->slices.count > 0;
+        }
+        for (const gradient *g = p->gradients; g; g = g->next) {
+            seen->bf16_gradients += g->buffer.matrix.type == SB_BF16;
+        }
     }
 }
 
@@ -52,15 +60,15 @@ static rig_options draw_options(dice *d)
     return options;
 }
 
-static dense_batch draw_batch(dense_rig *r)
+static dense_batch draw_batch(dense_rig *r, int64_t most_samples)
 {
     dice *d = &r->dice;
-    int64_t count = roll(d, 5) ? 3 + roll(d, 110) : roll(d, 3);
+    int64_t count = roll(d, 5) ? 3 + roll(d, most_samples - 2) : roll(d, 3);
     return rig_batch(r, count, random_groupings(d, count, rig_input_count(r)));
 }
 
 /* One executor gets batches of any shape and use. It is packed again only when it must be. */
-static bool agrees_on_random_batches(dense_rig *r, reach *seen)
+static bool agrees_on_random_batches(dense_rig *r, int64_t most_samples, reach *seen)
 {
     bool agrees = true;
     for (int batch = 0; agrees && batch < BATCHES; batch++) {
@@ -72,7 +80,7 @@ static bool agrees_on_random_batches(dense_rig *r, reach *seen)
         if (batch == 0 || updates || use != r->model->packed_for) {
             MUST(executor_pack(&r->executor, r->model, use));
         }
-        dense_batch b = draw_batch(r);
+        dense_batch b = draw_batch(r, most_samples);
         reference_result expected = reference_model_pass(&r->reference, rig_request(r, &b, use));
         agrees = rig_gives(r, &b, use, expected);
         note_programs(&r->executor, seen);
@@ -83,19 +91,24 @@ static bool agrees_on_random_batches(dense_rig *r, reach *seen)
 }
 
 /* Layers as small as these are seldom worth splitting, unless copies are said to be cheap. */
-static reach assert_random_graphs_agree(const char *type, uint64_t first_seed)
+static void assert_job_agrees(dice *d, const char *job, int64_t most_samples, reach *seen)
+{
+    dense_rig *r = new_rig(job, draw_options(d));
+    r->products->products_per_copy =
+        roll(d, 4) ? 3 * (roll(d, 3) == 0) : r->products->products_per_copy;
+    if (!agrees_on_random_batches(r, most_samples, seen)) {
+        fprintf(stderr, "with seed %" PRIu64 " and this job:\n%s", d->seed, job);
+        CU_FAIL("the executor differs from the reference");
+    }
+    arena_release(&test_memory);
+}
+
+static reach assert_random_graphs_agree(const char *precision_name, uint64_t first_seed)
 {
     reach seen = {0};
     for (uint64_t seed = first_seed; seed < first_seed + GRAPHS; seed++) {
         dice d = {.seed = seed};
-        const char *job = random_graph_job(&d, type);
-        dense_rig *r = new_rig(job, draw_options(&d));
-        r->products->products_per_copy = roll(&d, 4) ? 3 * (roll(&d, 3) == 0) : 24;
-        if (!agrees_on_random_batches(r, &seen)) {
-            fprintf(stderr, "with seed %" PRIu64 " and this job:\n%s", seed, job);
-            CU_FAIL("the executor differs from the reference");
-        }
-        arena_release(&test_memory);
+        assert_job_agrees(&d, random_graph_job(&d, precision_name), 112, &seen);
     }
     CU_ASSERT(seen.grouped_instructions > 1000 && seen.grouped_in_blocks > 100);
     CU_ASSERT(seen.split_layers > 100 && seen.grouped_split_layers > 20);
@@ -110,12 +123,37 @@ static void random_graphs_agree_with_the_reference(void)
 {
     reach seen = assert_random_graphs_agree("fp32", 0);
     CU_ASSERT(seen.left_out < seen.samples / 100);
+    CU_ASSERT_EQUAL(seen.bf16_gradients, 0);
 }
 
 static void random_graphs_in_bf16_agree_with_the_reference_up_to_their_rounding(void)
 {
     reach seen = assert_random_graphs_agree("bf16", 1000000);
     CU_ASSERT(seen.left_out < seen.samples / 3);
+    CU_ASSERT(seen.bf16_gradients > 100);
+}
+
+/* A random graph seldom has a dot block with enough shared vectors to be cut in slices. */
+static void dot_blocks_of_many_vectors_agree_with_the_reference(void)
+{
+    reach seen = {0};
+    for (uint64_t seed = 0; seed < GRAPHS / 2; seed++) {
+        const char *job = NULL;
+        MUST(arena_print(
+            &test_memory, &job,
+            "data: {label: [clicked, bought], dense: [x, y]}\n"
+            "tables: [{name: t, rows: 1, dim: 2, features: [a, b, c, d, e, f, g]}]\n"
+            "model:\n"
+            "  type: graph\n"
+            "  precision: %s\n"
+            "  blocks: [{name: tower, type: mlp, inputs: [g], widths: [2]},\n"
+            "           {name: pairs, type: dot, inputs: [a, b, tower, c, dense, d, e, f]}]\n"
+            "  heads: [{label: clicked, inputs: [a, pairs, y], widths: [3]},\n"
+            "          {label: bought, inputs: [pairs]}]\n",
+            seed % 2 ? "bf16" : "fp32"));
+        assert_job_agrees(&(dice){.seed = seed}, job, 500, &seen);
+    }
+    CU_ASSERT(seen.sliced_nodes > 10);
 }
 
 static void assert_slope(const dense_rig *r, reference_request request, double *number,
@@ -165,10 +203,10 @@ typedef struct workload {
 } workload;
 
 /* The multiply-adds of a pass, with the back end's own prices. */
-static int64_t work_of(workload w, const char *type, model_use use, bool finds_groups)
+static int64_t work_of(workload w, const char *precision_name, model_use use, bool finds_groups)
 {
     const char *job = NULL;
-    MUST(arena_print(&test_memory, &job, "%s  precision: %s\n", w.job, type));
+    MUST(arena_print(&test_memory, &job, "%s  precision: %s\n", w.job, precision_name));
     dense_rig *r =
         new_rig(job, (rig_options){1, kernels_best_level(),
                                    .executor = {LONE_THREAD, .finds_groups = finds_groups}});
@@ -183,8 +221,8 @@ static int64_t work_of(workload w, const char *type, model_use use, bool finds_g
 }
 
 /* The two counts are of the multiply-adds that follow from a user alone, and of the others. */
-static void assert_each_user_is_computed_once(workload w, model_use use, int64_t for_user,
-                                              int64_t for_sample)
+static void assert_each_user_is_computed_once(workload w, model_use use, int for_user,
+                                              int for_sample)
 {
     static const char *const precisions[] = {"fp32", "bf16"};
     int64_t count = w.users * w.samples_per_user;
@@ -222,6 +260,19 @@ static void one_user_with_many_items_is_scored_once(void)
                                       RANKER_FOR_USER, RANKER_FOR_SAMPLE);
 }
 
+/* Of the 435 pairs, 378 are among the user's vectors. */
+static void dlrm_multiplies_the_pairs_among_a_users_vectors_once(void)
+{
+    const char *job =
+        "tables:\n"
+        "- {name: t, rows: 1, dim: 2, features: [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o]}\n"
+        "- {name: u, rows: 1, dim: 2, features: [A, B, C, D, E, F, G, H, I, J, K, L, M, N, O]}\n"
+        "model:\n"
+        "  top: [2, 1]\n";
+    assert_each_user_is_computed_once((workload){job, "UU-UUUUUUUUUUUUUUUU-UUUUUUUUUU", 16, 32},
+                                      FOR_GRADIENTS, 3 * (378 * 2), 3 * (57 * 2 + 2));
+}
+
 /* Dense columns have no gradient, so the first layer has two products. */
 static void a_tower_on_dense_columns_that_samples_share_runs_once_for_each_user(void)
 {
@@ -241,8 +292,10 @@ const CU_TestInfo GRAPH_TESTS[] = {
     TEST(the_references_gradients_are_the_finite_differences_of_its_loss),
     TEST(random_graphs_agree_with_the_reference),
     TEST(random_graphs_in_bf16_agree_with_the_reference_up_to_their_rounding),
+    TEST(dot_blocks_of_many_vectors_agree_with_the_reference),
     TEST(a_ranker_trains_each_user_once),
     TEST(one_user_with_many_items_is_scored_once),
+    TEST(dlrm_multiplies_the_pairs_among_a_users_vectors_once),
     TEST(a_tower_on_dense_columns_that_samples_share_runs_once_for_each_user),
     CU_TEST_INFO_NULL,
 };
