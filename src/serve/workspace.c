@@ -45,8 +45,9 @@ static sb_status find_columns(workspace *space, const record_schema *r, const sb
         names.items[i] = span_trim(span_of(or_empty(rows->columns[i])));
     }
     if (is_new) {
-        *e = (encoder){&space->memory, r, &r->layouts[0], source_in_memory(&space->finder, 0),
-                       .records = &space->records};
+        *e = (encoder){&space->memory,        r,
+                       &r->layouts[0],        source_in_memory(&space->finder, 0),
+                       .skips_digests = true, .records = &space->records};
         SB_TRY(encoder_start(e));
     }
     e->source = source_in_memory(&space->finder, names.count);

@@ -271,8 +271,10 @@ sb_status encoder_take_row(encoder *e)
     record_close(record, e->next);
     e->records->word_count += record[0];
     e->records->count++;
-    parse_stats_note_record(&e->parse_stats, record,
-                            e->layout->label_count > 0 && labels[0] == LABEL_POSITIVE);
+    if (!e->skips_digests) {
+        parse_stats_note_record(&e->parse_stats, record,
+                                e->layout->label_count > 0 && labels[0] == LABEL_POSITIVE);
+    }
     return SB_OK;
 }
 

@@ -23,6 +23,7 @@ typedef struct encoder {
     list_spelling *lists; /* for each of the layout's inputs */
     char *respelt;        /* room for list_respell */
     spellings *spellings; /* gets the text of vocabulary values; may be NULL */
+    bool skips_digests;   /* for rows of no file: `parse_stats` then has only the signs */
     parse_stats parse_stats;
     record_list *records;           /* gets the records */
     uint8_t *next;                  /* the end of the record that is being written */
@@ -30,7 +31,8 @@ typedef struct encoder {
 } encoder;
 
 /* Opens the file. The caller has set `memory`, `record_schema`, `layout`, `records` and, if it
- * wants them, `spellings`, and zeroed the rest. The encoder must not move afterwards. */
+ * wants them, `spellings` and `skips_digests`, and zeroed the rest. The encoder must not move
+ * afterwards. */
 sb_status encoder_open(encoder *e, const char *path);
 
 /* The same, where the caller has set `source` too. */
