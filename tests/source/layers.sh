@@ -9,9 +9,18 @@ sed -n 's|^include src/\(.*\)/files.am$|\1|p' "$SOURCE_DIR/Makefile.am" >layers
 (cd "$SOURCE_DIR/src" && printf '%s\n' */) | tr -d / | sort | diff - <(sort layers) ||
     fail "src has other folders than Makefile.am lists"
 
+# A build has either oneDNN's back end or the file that stands in for it.
+is_built() {
+    case $1 in
+    nn/products/onednn/absent) [ "$HAVE_ONEDNN" != yes ] ;;
+    nn/products/onednn*) [ "$HAVE_ONEDNN" = yes ] ;;
+    esac
+}
+
 # Each line of ./facts is "FILE includes|defines|needs NAME".
 objects=()
 while read -r file; do
+    is_built "$file" || continue
     object=$file.o
     [ -e "$BUILD_DIR/src/$object" ] || object=${file%/*}/.libs/${file##*/}.o
     objects+=("$object")
