@@ -119,12 +119,13 @@ AS_IF([test "$with_onednn" != no],
 #error its products cannot be kept on one thread
 #endif]])], [have_onednn=yes])
    AC_MSG_RESULT([$have_onednn])])
-AS_IF([test "$have_onednn" = yes], [AC_SUBST([ONEDNN_LIBS], [-ldl])],
+AS_IF([test "$have_onednn" = yes],
+  [AC_DEFINE([HAVE_ONEDNN], [1], [oneDNN can be loaded.])
+   AC_SUBST([ONEDNN_LIBS], [-ldl])],
   [test "$with_onednn" != no && test "$with_onednn" != check],
   [AC_MSG_ERROR([--with-onednn needs x86-64, and an OpenMP or sequential build of oneDNN 2.6 to 3.x.
 On Debian or Ubuntu: apt-get install libdnnl-dev])])
 AC_SUBST([HAVE_ONEDNN], [$have_onednn])
-AM_CONDITIONAL([WITH_ONEDNN], [test "$have_onednn" = yes])
 
 AC_ARG_ENABLE([werror],
   [AS_HELP_STRING([--enable-werror], [treat the compiler's warnings as errors])])

@@ -1,6 +1,7 @@
 /* The back end on oneDNN: pads each product to whole tiles, and keeps a matmul for each shape. */
 #include "nn/products/onednn.h"
 
+#ifdef HAVE_ONEDNN
 #include <pthread.h>
 
 #include "base/hash_index.h"
@@ -211,3 +212,14 @@ bool onednn_beats_fp32(void)
 {
     return onednn_products() && (uses_amx || __builtin_cpu_is("amd"));
 }
+#else
+const product_backend *onednn_products(void)
+{
+    return NULL;
+}
+
+bool onednn_beats_fp32(void)
+{
+    return false;
+}
+#endif

@@ -1,13 +1,14 @@
 /* Loads the major version of oneDNN whose headers the build used. */
-#include "nn/products/onednn/library.h"
+#include "nn/products/onednn/release.h"
 
+#ifdef HAVE_ONEDNN
 #include <dlfcn.h>
 #include <pthread.h>
 #include <shardbag/platform.h>
 #include <stdio.h>
 
 #include "base/numbers.h"
-#include "nn/products/onednn/release.h"
+#include "nn/products/onednn/library.h"
 
 /* configure sets it, with a final slash, for a library outside the loader's search path. */
 #ifndef ONEDNN_FOLDER
@@ -80,3 +81,9 @@ sb_status onednn_status(dnnl_status_t result)
     return REFUSE("oneDNN %s failed with \"%s\"; set model.precision to fp32", description,
                   dnnl.status2str(result));
 }
+#else
+const char *onednn_description(void)
+{
+    return "no";
+}
+#endif

@@ -1,9 +1,12 @@
 /* Describes, compiles and runs a matmul, with the C interface of oneDNN 2 or 3. */
-#include "nn/products/onednn/matmul.h"
+#include "base/status.h"
 
+#ifdef HAVE_ONEDNN
 #include <float.h>
 #include <omp.h>
 #include <xmmintrin.h>
+
+#include "nn/products/onednn/matmul.h"
 
 /* oneDNN's ReLU turns NaN into 0, which would hide a diverged model. Its leaky ReLU multiplies by
  * the slope and so keeps NaN. This slope is a denormal: it is not zero when oneDNN picks the
@@ -192,3 +195,4 @@ void matmul_destroy(matmul *m)
     }
     *m = (matmul){0};
 }
+#endif

@@ -2,6 +2,7 @@
  * to five times as many instructions. */
 #include "nn/products/onednn/panels.h"
 
+#ifdef HAVE_ONEDNN
 #include <immintrin.h>
 
 #include "base/bf16.h"
@@ -122,3 +123,4 @@ void panels_pack(uint32_t *panels, sb_matrix weights, orientation of_weights)
         pack_as_it_is(panels, weights);
     }
 }
+#endif
