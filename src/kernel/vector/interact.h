@@ -26,7 +26,7 @@ enum { FIRSTS = 3, SECONDS = 4, TILE_PAIRS = FIRSTS * SECONDS };
 INLINE void add_pair_tile(int64_t column, int64_t count, vector *sums, const float *const *firsts,
                           const float *const *seconds)
 {
-#pragma GCC unroll 12
+    UNROLLED
     for (int64_t s = 0; s < TILE_PAIRS; s++) {
         vector *sum = &sums[s % FIRSTS * SECONDS + s / FIRSTS];
         *sum = multiply_add(load(firsts[s % FIRSTS] + column, count),
@@ -46,7 +46,7 @@ INLINE void dot_pairs(int64_t dim, float *products, vector_list list, int64_t ro
         for (int64_t j = count - divide_up(count - i - 1, SECONDS) * SECONDS; j < count;
              j += SECONDS) {
             vector sums[TILE_PAIRS];
-#pragma GCC unroll 12
+            UNROLLED
             for (int64_t s = 0; s < TILE_PAIRS; s++) {
                 sums[s] = splat(0);
             }
@@ -54,7 +54,7 @@ INLINE void dot_pairs(int64_t dim, float *products, vector_list list, int64_t ro
                 prefetch_row(indexed_row(list.items[prefetched++], ahead), dim);
             }
             ACROSS_ROW(dim, add_pair_tile, sums, vectors + i, vectors + j);
-#pragma GCC unroll 3
+            UNROLLED
             for (int64_t k = FIRSTS - 1; k >= 0; k--) {
                 sum_lanes_of_four(products + pairs_of(i + k, count) + j, sums + k * SECONDS);
             }
@@ -107,7 +107,7 @@ typedef struct spread_columns {
 /* sums[k] += factor * the tile's columns of the vector. */
 INLINE void add_term(vector *sums, int64_t k, float factor, const float *term, spread_columns c)
 {
-#pragma GCC unroll 2
+    UNROLLED
     for (int64_t r = 0; r < c.registers; r++) {
         vector *sum = &sums[k * SPREAD_REGISTERS + r];
         *sum = multiply_add(splat(factor), load(term + c.first + r * LANES, c.lanes), *sum);
@@ -121,7 +121,7 @@ INLINE void add_earlier_terms(int64_t size, vector *sums, const spread *p,
     const float *factors = p->factors + strip->first - 1;
     int64_t end = min64(strip->first, count_firsts(p->list));
     for (int64_t j = 0, step = p->list.count - 2; j < end; factors += step--, j++) {
-#pragma GCC unroll 6
+        UNROLLED
         for (int64_t k = 0; k < size; k++) {
             add_term(sums, k, factors[k], p->vectors[j], c);
         }
@@ -131,9 +131,9 @@ INLINE void add_earlier_terms(int64_t size, vector *sums, const spread *p,
 INLINE void add_other_terms(int64_t size, vector *sums, const spread *p, const spread_strip *strip,
                             spread_columns c)
 {
-#pragma GCC unroll 6
+    UNROLLED
     for (int64_t j = 0; j < size; j++) {
-#pragma GCC unroll 6
+        UNROLLED
         for (int64_t k = 0; k < size; k++) {
             if (k != j) {
                 add_term(sums, k, strip->own_factors[min64(j, k)][strip->first + max64(j, k)],
@@ -142,7 +142,7 @@ INLINE void add_other_terms(int64_t size, vector *sums, const spread *p, const s
         }
     }
     for (int64_t j = strip->first + size; j < p->list.count; j++) {
-#pragma GCC unroll 6
+        UNROLLED
         for (int64_t k = 0; k < size; k++) {
             add_term(sums, k, strip->own_factors[k][j], p->vectors[j], c);
         }
@@ -151,7 +151,7 @@ INLINE void add_other_terms(int64_t size, vector *sums, const spread *p, const s
 
 INLINE void write_sums(float *to, const vector *sums, bool adds, spread_columns c)
 {
-#pragma GCC unroll 2
+    UNROLLED
     for (int64_t r = 0; r < c.registers; r++) {
         vector sum = sums[r];
         if (adds) {
@@ -165,7 +165,7 @@ INLINE void write_sums(float *to, const vector *sums, bool adds, spread_columns 
 INLINE void spread_tile(int64_t size, const spread *p, const spread_strip *strip, spread_columns c)
 {
     vector sums[SPREAD_VECTORS * SPREAD_REGISTERS];
-#pragma GCC unroll 12
+    UNROLLED
     for (int64_t s = 0; s < size * SPREAD_REGISTERS; s++) {
         sums[s] = splat(0);
         prefetch_line(strip->ahead[s] + c.first);
@@ -177,7 +177,7 @@ INLINE void spread_tile(int64_t size, const spread *p, const spread_strip *strip
     if (strip->first < count_firsts(p->list)) {
         add_other_terms(size, sums, p, strip, c);
     }
-#pragma GCC unroll 6
+    UNROLLED
     for (int64_t k = 0; k < size; k++) {
         if (strip->gradients[k]) {
             write_sums(strip->gradients[k], sums + k * SPREAD_REGISTERS,
@@ -190,7 +190,7 @@ INLINE void spread_over_strip(int64_t size, const spread *p, int64_t first)
 {
     spread_strip strip;
     strip.first = first;
-#pragma GCC unroll 6
+    UNROLLED
     for (int64_t k = 0; k < size; k++) {
         indexed_rows to = p->sinks[first + k].rows;
         strip.own_factors[k] =

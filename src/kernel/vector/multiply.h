@@ -29,11 +29,11 @@ INLINE void multiply_tile(int64_t rows, int64_t vectors, int64_t last_count,
     const int64_t in_stride = p->in.stride;
     const int64_t out_stride = p->out.stride;
     vector sums[PRODUCT_ROWS * PANEL_VECTORS];
-#pragma GCC unroll 4
+    UNROLLED
     for (int64_t v = 0; v < vectors; v++) {
         int64_t count = v + 1 < vectors ? LANES : last_count;
         vector bias = p->bias ? load(p->bias + column + v * LANES, count) : splat(0);
-#pragma GCC unroll 6
+        UNROLLED
         for (int64_t r = 0; r < rows; r++) {
             sums[r * vectors + v] = bias;
             if (v * LANES % LINE_FLOATS == 0) {
@@ -43,7 +43,7 @@ INLINE void multiply_tile(int64_t rows, int64_t vectors, int64_t last_count,
     }
 #pragma GCC unroll 4
     for (const float *end = in + p->in.columns; in < end; in++, panel += PANEL_COLUMNS) {
-#pragma GCC unroll 24
+        UNROLLED
         for (int64_t s = 0; s < rows * vectors; s++) {
             sums[s] = multiply_add(splat(in[s / vectors * in_stride]),
                                    load(panel + s % vectors * LANES, LANES), sums[s]);
@@ -51,7 +51,7 @@ INLINE void multiply_tile(int64_t rows, int64_t vectors, int64_t last_count,
     }
     const bool adds = p->adds;
     const vector least = splat(p->relu ? 0 : -INFINITY);
-#pragma GCC unroll 24
+    UNROLLED
     for (int64_t s = 0; s < rows * vectors; s++) {
         float *to = out + s / vectors * out_stride + s % vectors * LANES;
         int64_t count = s % vectors + 1 < vectors ? LANES : last_count;
@@ -69,7 +69,7 @@ INLINE void multiply_rows(int64_t rows, const partial_product *p, int64_t row)
         multiply_tile(rows, PANEL_VECTORS, LANES, p, row, column);
     }
     int64_t left = p->out.columns - column;
-#pragma GCC unroll 4
+    UNROLLED
     for (int64_t vectors = 1; vectors <= PANEL_VECTORS; vectors++) {
         if (divide_up(left, LANES) == vectors) {
             multiply_tile(rows, vectors, left - (vectors - 1) * LANES, p, row, column);

@@ -8,6 +8,17 @@
 /* A tile is the columns whose sums fit in registers. */
 enum { TILE_FLOATS = 128, TILE_VECTORS = TILE_FLOATS / LANES };
 
+/* Stands before a loop whose length is a small constant once its function is inlined, so that its
+ * sums stay in registers. Given a count, clang would unroll before it knows that length. With
+ * a sanitizer's checks, unrolled loops would take minutes to compile. */
+#ifdef __SANITIZE_ADDRESS__
+#define UNROLLED
+#elif defined __clang__
+#define UNROLLED _Pragma("clang loop unroll(full)")
+#else
+#define UNROLLED _Pragma("GCC unroll 24")
+#endif
+
 /* Calls function(dim, ...) with a constant for each common dim, so that its loops unroll. */
 #define SPECIALISE(function, dim, ...) \
     ((dim) == 16    ? function(16, __VA_ARGS__) \
@@ -144,7 +155,7 @@ INLINE void sum_tile(int64_t dim, float *out, const bag_source *from, range term
                      int64_t vectors, int64_t count)
 {
     vector sums[TILE_VECTORS];
-#pragma GCC unroll 16
+    UNROLLED
     for (int64_t v = 0; v < vectors; v++) {
         sums[v] = splat(0);
     }
@@ -154,7 +165,7 @@ INLINE void sum_tile(int64_t dim, float *out, const bag_source *from, range term
             prefetch_bytes(term_at(from, ahead, 0), dim * element_bytes(from));
         }
         const void *row = term_at(from, i, column);
-#pragma GCC unroll 16
+        UNROLLED
         for (int64_t v = 0; v < vectors; v++) {
             vector term = load_term(from, row, v * LANES, count);
             if (from->bags.weights) {
@@ -164,7 +175,7 @@ INLINE void sum_tile(int64_t dim, float *out, const bag_source *from, range term
             }
         }
     }
-#pragma GCC unroll 16
+    UNROLLED
     for (int64_t v = 0; v < vectors; v++) {
         put(out + column + v * LANES, sums[v], count, from->streams);
     }
@@ -178,7 +189,7 @@ INLINE void sum_bag(int64_t dim, float *out, const bag_source *from, range terms
     for (; column + TILE_FLOATS <= dim; column += TILE_FLOATS) {
         sum_tile(dim, out, from, terms, column, TILE_VECTORS, LANES);
     }
-#pragma GCC unroll 4
+    UNROLLED
     for (int64_t vectors = TILE_VECTORS / 2; vectors > 0; vectors /= 2) {
         if (column + vectors * LANES <= dim) {
             sum_tile(dim, out, from, terms, column, vectors, LANES);
