@@ -10,7 +10,7 @@
 #include "support/reference_model.h"
 #include "support/watched_products.h"
 
-enum { MAX_KEYS = 16, MAX_BAG = 3 };
+enum { MAX_BAG = 3 };
 static const double RATE = 0.0625; /* a step that overshoots would magnify the rounding */
 
 static const sb_job *with_sgd(const char *text)
@@ -25,7 +25,7 @@ static const sb_job *with_sgd(const char *text)
 
 /* The samples of all ranks. A key's bag is a function of the key and of the sample's value. */
 typedef struct global_batch {
-    const char *keys[MAX_KEYS];
+    const char **keys;
     int64_t key_count;
     const grouping *groupings; /* of the keys, and then of the dense columns */
     int64_t empty_bags;        /* of every ten */
@@ -35,6 +35,7 @@ typedef struct global_batch {
 
 static void list_keys(const sb_job *job, global_batch *b)
 {
+    b->keys = NEW(const char *, job->tables.count);
     for (const table_config *t = job->tables.items; t < job->tables.items + job->tables.count;
          t++) {
         b->keys[b->key_count++] = t->table.features[0];

@@ -94,8 +94,9 @@ static bool agrees_on_random_batches(dense_rig *r, int64_t most_samples, reach *
 static void assert_job_agrees(dice *d, const char *job, int64_t most_samples, reach *seen)
 {
     dense_rig *r = new_rig(job, draw_options(d));
-    r->products->products_per_copy =
-        roll(d, 4) ? 3 * (roll(d, 3) == 0) : r->products->products_per_copy;
+    if (roll(d, 4)) {
+        r->products->products_per_copy = roll(d, 3) ? 0 : 3;
+    }
     if (!agrees_on_random_batches(r, most_samples, seen)) {
         fprintf(stderr, "with seed %" PRIu64 " and this job:\n%s", d->seed, job);
         CU_FAIL("the executor differs from the reference");
