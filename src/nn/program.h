@@ -71,13 +71,13 @@ static inline void columns_append(column_list *list, range added)
 }
 
 /* A value that holds some of the columns of a wider vector. */
-typedef struct slice {
+typedef struct value_slice {
     struct value *value;
     column_list columns;
-} slice;
+} value_slice;
 
 typedef struct slice_set {
-    slice *items;
+    value_slice *items;
     int64_t count;
 } slice_set;
 

@@ -108,7 +108,7 @@ static sb_status find_sharing(program *p, value_list inputs, int64_t rows, shari
 
 /* The node's columns for the pairs whose first vector is in a range of the new order. */
 static sb_status list_columns(program *p, const int64_t *order, int64_t count, range firsts,
-                              slice *s)
+                              value_slice *s)
 {
     SB_TRY(BUMP(&p->memory, s->columns.items, value_width(s->value)));
     s->columns.count = 0;
@@ -126,7 +126,7 @@ static sb_status add_slices(program *p, const node *n, value_list inputs, const 
 {
     int64_t own_count = inputs.count - s->count;
     value_list ordered = {.count = inputs.count};
-    slice *slices = NULL;
+    value_slice *slices = NULL;
     SB_TRY(BUMP(&p->memory, ordered.items, inputs.count));
     SB_TRY(BUMP(&p->memory, slices, 2));
     for (int64_t k = 0; k < inputs.count; k++) {

@@ -74,7 +74,8 @@ typedef struct layer_inputs {
     int64_t range_count;  /* in all of those */
 } layer_inputs;
 
-static sb_status add_input(program *p, layer_inputs *inputs, slice added, int64_t first_column)
+static sb_status add_input(program *p, layer_inputs *inputs, value_slice added,
+                           int64_t first_column)
 {
     column_list *columns = &inputs->columns[inputs->values.count];
     inputs->values.items[inputs->values.count++] = added.value;
@@ -99,7 +100,7 @@ static sb_status list_inputs(program *p, const node *n, layer_inputs *inputs)
     SB_TRY(BUMP(&p->memory, inputs->columns, count));
     for (int64_t i = 0, first = 0; i < n->inputs.count; first += n->inputs.items[i++]->width) {
         value *v = p->values[n->inputs.items[i]->number];
-        slice whole = {v, {&(range){0, n->inputs.items[i]->width}, 1}};
+        value_slice whole = {v, {&(range){0, n->inputs.items[i]->width}, 1}};
         slice_set slices = v->slices.count ? v->slices : (slice_set){&whole, 1};
         for (int64_t k = 0; k < slices.count; k++) {
             SB_TRY(add_input(p, inputs, slices.items[k], first));
