@@ -11,6 +11,9 @@
 typedef __m256 vector;
 enum { LANES = 8, PANEL_VECTORS = 2 };
 
+/* Skipping zeros breaks even at about 72% on Zen 3. */
+enum { SPARSE_PERCENT = 64 };
+
 INLINE __m256i first_lanes(int64_t count)
 {
     return _mm256_cmpgt_epi32(_mm256_set1_epi32((int)count),
@@ -67,6 +70,11 @@ INLINE vector at_least(vector least, vector v)
     return _mm256_max_ps(least, v);
 }
 
+INLINE unsigned nonzero_lanes(vector v)
+{
+    return (unsigned)_mm256_movemask_ps(_mm256_cmp_ps(v, splat(0), _CMP_NEQ_UQ));
+}
+
 INLINE vector square_root(vector v)
 {
     return _mm256_sqrt_ps(v);
@@ -93,6 +101,7 @@ INLINE void sum_lanes_of_four(float *to, const vector *v)
     _mm_storeu_ps(to, _mm256_castps256_ps128(halves) + _mm256_extractf128_ps(halves, 1));
 }
 
+#include "kernel/sse.h"
 #include "kernel/vector/kernels.h"
 
 const kernel_set AVX2_KERNELS = VECTOR_KERNELS("avx2");

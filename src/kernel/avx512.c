@@ -11,6 +11,10 @@
 typedef __m512 vector;
 enum { LANES = 16, PANEL_VECTORS = 4 };
 
+/* Lower than AVX2's, since a strip is half as deep, and so loads and stores its sums twice as
+ * often. */
+enum { SPARSE_PERCENT = 45 };
+
 INLINE __mmask16 first_lanes(int64_t count)
 {
     return (__mmask16)((1U << count) - 1);
@@ -66,6 +70,11 @@ INLINE vector at_least(vector least, vector v)
     return _mm512_max_ps(least, v);
 }
 
+INLINE unsigned nonzero_lanes(vector v)
+{
+    return _mm512_cmp_ps_mask(v, splat(0), _CMP_NEQ_UQ);
+}
+
 INLINE vector square_root(vector v)
 {
     return _mm512_sqrt_ps(v);
@@ -92,6 +101,7 @@ INLINE void sum_lanes_of_four(float *to, const vector *v)
     _mm_storeu_ps(to, _mm512_castps512_ps128(all) + _mm512_extractf32x4_ps(all, 1));
 }
 
+#include "kernel/sse.h"
 #include "kernel/vector/kernels.h"
 
 const kernel_set AVX512_KERNELS = VECTOR_KERNELS("avx512");

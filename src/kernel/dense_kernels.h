@@ -80,9 +80,18 @@ typedef struct cross_gradients {
 /* ReLU lets NaN through, so that it is noticed. bf16 results are rounded to the nearest. */
 typedef struct dense_kernels {
     /* out = in x factor + bias. A row's result does not depend on the other rows. The reference set
-     * has none, and leaves products to OpenBLAS. */
+     * has none of these five members, and leaves products to OpenBLAS. */
     void (*multiply)(sb_matrix out, sb_matrix in, panel_factor factor, epilogue then);
     int64_t panel_columns;
+
+    /* Whether `in` has so many zeros that multiply, by it or its transpose, gains by skipping them.
+     */
+    bool (*skips_zeros)(sb_matrix in, int64_t out_columns);
+
+    /* Writes the panels of the weights, or of their transpose. */
+    void (*pack)(float *panels, sb_matrix weights, bool is_transposed);
+
+    void (*transpose)(sb_matrix out, sb_matrix in);
 
     /* out[i] = in[index[i]], in any pair of types. A NULL index is the identity. */
     void (*convert)(typed_matrix out, typed_matrix in, const uint32_t *index);

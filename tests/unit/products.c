@@ -17,15 +17,16 @@ typedef struct shape {
 } shape;
 
 /* Each size falls on, just under and just over a tile, and is once long enough to be cut up. */
-static const shape SHAPES[] = {{1, 1, 1},    {1, 256, 70},  {2, 13, 64},  {3, 33, 17},
-                               {7, 64, 1},   {16, 31, 96},  {17, 1, 33},  {32, 32, 32},
-                               {33, 65, 63}, {64, 96, 129}, {290, 5, 40}, {5, 1100, 20},
-                               {9, 20, 530}, {545, 18, 3}};
+static const shape SHAPES[] = {
+    {1, 1, 1},    {1, 256, 70}, {2, 13, 64},    {3, 33, 17},    {7, 64, 1},    {16, 31, 96},
+    {17, 1, 33},  {32, 32, 32}, {33, 65, 63},   {64, 96, 129},  {290, 5, 40},  {5, 1100, 20},
+    {9, 20, 530}, {545, 18, 3}, {131, 70, 200}, {40, 530, 128}, {530, 133, 19}};
 
 /* A back end under test, and one thread's means to run it. */
 typedef struct subject {
     const product_backend *backend;
-    bool rounds; /* its operands to bf16 */
+    bool rounds;    /* its operands to bf16 */
+    bool has_zeros; /* as three quarters of its operands */
     product_workspace workspace;
     packed_factor packed;
     dice dice;
@@ -36,11 +37,14 @@ typedef void subject_check(subject *s);
 static void check_backend(subject_check *check, const product_backend *backend, kernel_level level,
                           bool rounds)
 {
-    subject s = {backend, rounds, .workspace.kernels = kernels_at(level), .dice.seed = 18};
-    check(&s);
-    arena_release(&s.packed.memory);
-    arena_release(&s.workspace.memory);
-    arena_release(&test_memory);
+    for (int has_zeros = 0; has_zeros < 2; has_zeros++) {
+        subject s = {backend, rounds, has_zeros, .workspace.kernels = kernels_at(level),
+                     .dice.seed = 18};
+        check(&s);
+        arena_release(&s.packed.memory);
+        arena_release(&s.workspace.memory);
+        arena_release(&test_memory);
+    }
 }
 
 static void check_backends(subject_check *check)
@@ -94,7 +98,13 @@ static typed_matrix roll_matrix(subject *s, int64_t rows, int64_t columns, sb_dt
 
 static typed_matrix roll_operand(subject *s, int64_t rows, int64_t columns)
 {
-    return roll_matrix(s, rows, columns, s->backend->operand_type);
+    typed_matrix m = roll_matrix(s, rows, columns, s->backend->operand_type);
+    for (int64_t i = 0; s->has_zeros && i < rows * columns; i++) {
+        if (roll(&s->dice, 4) > 0) {
+            set_element(m, i / columns, i % columns, 0);
+        }
+    }
+    return m;
 }
 
 /* Unless the product adds, its result starts as NaN. */
@@ -412,6 +422,30 @@ static void the_callers_threads_and_denormals_are_left_as_they_were(void)
     check_backends(check_settings);
 }
 
+/* The first row is mostly zeros, and the others decide whether zeros are skipped. */
+static void skipping_zeros_changes_no_bit(void)
+{
+    const shape size = {9, 600, 150};
+    for (kernel_level level = KERNELS_AVX2; level <= kernels_best_level(); level++) {
+        const kernel_set *kernels = kernels_at(level);
+        subject s = {fp32_products(kernels), .has_zeros = true, .workspace.kernels = kernels,
+                     .dice.seed = 1};
+        pack(&s, roll_factor(&s, size, TRANSPOSED, true));
+        typed_matrix in[] = {roll_operand(&s, size.rows, size.inner),
+                             roll_matrix(&s, size.rows, size.inner, SB_FP32)};
+        memcpy(in[1].data, in[0].data, (size_t)typed_bytes(SB_FP32, size.inner));
+        typed_matrix out[2];
+        for (int i = 0; i < 2; i++) {
+            out[i] = roll_result(&s, size, SB_FP32, false);
+            CU_ASSERT_EQUAL(kernels->dense.skips_zeros(as_floats(in[i]), size.columns), i == 0);
+            MUST(s.backend->multiply(&s.workspace, out[i], in[i], &s.packed, (epilogue){0}));
+        }
+        CU_ASSERT(memcmp(out[0].data, out[1].data, (size_t)typed_bytes(SB_FP32, size.columns)) ==
+                  0);
+        arena_release(&s.packed.memory);
+    }
+}
+
 const CU_TestInfo PRODUCT_TESTS[] = {
     TEST(products_agree_with_doubles_under_every_epilogue),
     TEST(transposed_products_agree_with_doubles),
@@ -422,5 +456,6 @@ const CU_TestInfo PRODUCT_TESTS[] = {
     TEST(weights_are_rounded_to_even),
     TEST(threads_share_a_factor_and_get_the_same_bits),
     TEST(the_callers_threads_and_denormals_are_left_as_they_were),
+    TEST(skipping_zeros_changes_no_bit),
     CU_TEST_INFO_NULL,
 };

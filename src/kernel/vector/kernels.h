@@ -3,6 +3,7 @@
  *   KERNEL, INLINE            how to declare a function for its instruction set
  *   vector, LANES             a type with + - * /, and the floats in it
  *   PANEL_VECTORS             how many of them, six times over, leave four registers free
+ *   SPARSE_PERCENT            the share of numbers other than zero below which skipping zeros pays
  *   load(from, count)         the first `count` lanes, with zeros after them
  *   store(to, v, count)       the first `count` lanes
  *   load_bf16(from)           a whole vector, widened
@@ -11,10 +12,13 @@
  *   sum_lanes_of_four(to, v)  sum_lanes of v[0] to v[3]
  *   raise_to_magnitudes(a, v) larger_magnitude in each lane, for an `a` with no signs
  *   at_least(least, v)        the larger in each lane, or v's if that is NaN
+ *   nonzero_lanes(v)          a bit for each lane that is not zero
+ *   transpose_four(to, to_stride, from, from_stride)
  *   splat, multiply_add, square_root, sum_lanes */
 #include "kernel/dense_loops.h"
 #include "kernel/vector/interact.h"
 #include "kernel/vector/multiply.h"
+#include "kernel/vector/pack.h"
 #include "kernel/vector/pool.h"
 #include "kernel/vector/update.h"
 
@@ -24,6 +28,9 @@
         .scatter_add = scatter_add, .update_rows = update_rows, .square_rows = square_rows, \
         .update_all = update_all, \
         .dense = {.multiply = multiply, \
+                  .skips_zeros = skips_zeros, \
+                  .pack = pack, \
+                  .transpose = transpose, \
                   .panel_columns = PANEL_COLUMNS, \
                   .interact = interact, \
                   .interact_backward = interact_backward, \

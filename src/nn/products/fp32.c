@@ -1,13 +1,14 @@
-/* fp32 products. OpenBLAS packs both factors at every call, so where the kernel set can multiply by
- * weights that are packed once, it is left only the weight gradient, whose factors are both new. */
+/* fp32 products. OpenBLAS packs both factors at every call, and multiplies by zeros too. So where
+ * the kernel set has a product of its own, OpenBLAS is left only the weight gradients of layers
+ * with few zeros, whose factors are both new. */
 #include "nn/products/blas.h"
 #include "nn/products/choose.h"
 
 /* Fitted on AVX2 to where a split layer breaks even. */
 enum { PRODUCTS_PER_COPY = 60 };
 
-static sb_status multiply_transposed(product_workspace *w, sb_matrix out, typed_matrix left,
-                                     typed_matrix right, bool adds)
+static sb_status multiply_plain_transposed(product_workspace *w, sb_matrix out, typed_matrix left,
+                                           typed_matrix right, bool adds)
 {
     (void)w;
     blas_multiply(out, as_floats(left), TRANSPOSED, as_floats(right), AS_IT_IS, adds);
@@ -34,52 +35,23 @@ static sb_status multiply_by_plain(product_workspace *w, typed_matrix out, typed
     return SB_OK;
 }
 
-static void fill_panel_from_rows(sb_matrix panel, sb_matrix rows)
+static sb_status reserve_panels(arena *memory, const dense_kernels *kernels, int64_t depth,
+                                int64_t columns, float **panels)
 {
-    for (int64_t column = 0; column < rows.rows; column++) {
-        const float *from = matrix_row(rows, column);
-        for (int64_t row = 0; row < panel.rows; row++) {
-            matrix_row(panel, row)[column] = from[row];
-        }
-    }
-}
-
-/* A panel is filled this many rows at a time, so that those stay in L1 while they are transposed.
- */
-enum { ROWS_AT_ONCE = 64 };
-
-static void fill_panel(const kernel_set *kernels, sb_matrix panel, factor f, range columns)
-{
-    if (range_size(columns) < panel.columns) {
-        matrix_clear(panel);
-    }
-    if (f.orientation == AS_IT_IS) {
-        kernels->gather(matrix_columns(panel, 0, range_size(columns)),
-                        matrix_columns(f.weights, columns.begin, range_size(columns)), NULL, NULL,
-                        CACHED);
-        return;
-    }
-    for (int64_t first = 0; first < panel.rows; first += ROWS_AT_ONCE) {
-        range rows = {first, min64(first + ROWS_AT_ONCE, panel.rows)};
-        fill_panel_from_rows(
-            matrix_rows(panel, rows),
-            matrix_columns(matrix_rows(f.weights, columns), rows.begin, range_size(rows)));
-    }
+    int64_t width = kernels->panel_columns;
+    return RESERVE(memory, *panels, divide_up(columns, width) * width * depth);
 }
 
 static sb_status pack_panels(product_workspace *w, packed_factor *to)
 {
-    factor f = to->plain;
-    int64_t depth = f.orientation == TRANSPOSED ? f.weights.columns : f.weights.rows;
-    int64_t columns = f.orientation == TRANSPOSED ? f.weights.rows : f.weights.columns;
-    int64_t width = w->kernels->dense.panel_columns;
-    float *data = to->packed;
-    SB_TRY(RESERVE(&to->memory, data, divide_up(columns, width) * width * depth));
-    to->packed = data;
-    for (int64_t first = 0; first < columns; first += width) {
-        fill_panel(w->kernels, matrix_of(data + first * depth, depth, width), f,
-                   (range){first, min64(first + width, columns)});
-    }
+    sb_matrix weights = to->plain.weights;
+    bool is_transposed = to->plain.orientation == TRANSPOSED;
+    float *panels = to->packed;
+    SB_TRY(reserve_panels(&to->memory, &w->kernels->dense,
+                          is_transposed ? weights.columns : weights.rows,
+                          is_transposed ? weights.rows : weights.columns, &panels));
+    to->packed = panels;
+    w->kernels->dense.pack(panels, weights, is_transposed);
     return SB_OK;
 }
 
@@ -91,6 +63,37 @@ static sb_status multiply_by_panels(product_workspace *w, typed_matrix out, type
     return SB_OK;
 }
 
+/* A workspace's room for the two factors of a weight gradient. */
+typedef struct gradient_factors {
+    sb_matrix transposed;
+    float *panels;
+} gradient_factors;
+
+/* With fewer rows, the copies cost more than the zeros save. */
+enum { LEAST_ROWS_TO_SKIP = 32 };
+
+/* The room is reserved whatever the zeros, so that a steady step allocates nothing. */
+static sb_status multiply_transposed(product_workspace *w, sb_matrix out, typed_matrix left,
+                                     typed_matrix right, bool adds)
+{
+    const dense_kernels *kernels = &w->kernels->dense;
+    gradient_factors *room = w->kept;
+    SB_TRY(RESERVE(&w->memory, room, 1));
+    w->kept = room;
+    SB_TRY(matrix_reserve(&w->memory, &room->transposed, left.columns,
+                          whole_lines(left.rows) + LINE_FLOATS));
+    SB_TRY(reserve_panels(&w->memory, kernels, right.rows, right.columns, &room->panels));
+    if (left.rows < LEAST_ROWS_TO_SKIP || !kernels->skips_zeros(as_floats(left), out.columns)) {
+        return multiply_plain_transposed(w, out, left, right, adds);
+    }
+    sb_matrix transposed = matrix_columns(room->transposed, 0, left.rows);
+    kernels->transpose(transposed, as_floats(left));
+    kernels->pack(room->panels, as_floats(right), false);
+    kernels->multiply(out, transposed, (panel_factor){.data = room->panels},
+                      (epilogue){.adds = adds});
+    return SB_OK;
+}
+
 static const product_backend PLAIN_PRODUCTS = {
     .name = "OpenBLAS",
     .operand_type = SB_FP32,
@@ -98,7 +101,7 @@ static const product_backend PLAIN_PRODUCTS = {
     .products_per_copy = PRODUCTS_PER_COPY,
     .pack = leave_plain,
     .multiply = multiply_by_plain,
-    .multiply_transposed = multiply_transposed,
+    .multiply_transposed = multiply_plain_transposed,
 };
 
 static const product_backend PANEL_PRODUCTS = {

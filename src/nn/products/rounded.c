@@ -14,6 +14,7 @@ typedef struct rounded_factor {
 typedef struct widened {
     sb_matrix first;
     sb_matrix second;
+    product_workspace of_fp32;
 } widened;
 
 static void release_arena(void *memory)
@@ -21,7 +22,7 @@ static void release_arena(void *memory)
     arena_release(memory);
 }
 
-/* The fp32 back ends keep nothing in a workspace, so they can be given this one's. */
+/* The fp32 back ends keep nothing in a workspace when they pack. */
 static sb_status pack(product_workspace *w, packed_factor *to)
 {
     rounded_factor *r = to->packed;
@@ -45,8 +46,12 @@ static sb_status reserve_widened(product_workspace *w, typed_matrix first, typed
                                  widened **room)
 {
     *room = w->kept;
-    SB_TRY(RESERVE(&w->memory, *room, 1));
-    w->kept = *room;
+    if (!*room) {
+        SB_TRY(RESERVE(&w->memory, *room, 1));
+        (*room)->of_fp32.kernels = w->kernels;
+        SB_TRY(arena_defer(&w->memory, release_arena, &(*room)->of_fp32.memory));
+        w->kept = *room;
+    }
     SB_TRY(matrix_reserve(&w->memory, &(*room)->first, first.rows, first.columns));
     return matrix_reserve(&w->memory, &(*room)->second, second.rows, second.columns);
 }
@@ -60,7 +65,7 @@ static sb_status multiply(product_workspace *w, typed_matrix out, typed_matrix i
     typed_matrix result = out.type == SB_FP32 ? out : as_typed(wide->second);
     w->kernels->dense.convert(as_typed(wide->first), in, NULL);
     SB_TRY(fp32_products(w->kernels)
-               ->multiply(w, result, as_typed(wide->first), &r->of_weights, then));
+               ->multiply(&wide->of_fp32, result, as_typed(wide->first), &r->of_weights, then));
     if (out.type == SB_BF16) {
         w->kernels->dense.convert(out, result, NULL);
     }
@@ -75,7 +80,8 @@ static sb_status multiply_transposed(product_workspace *w, sb_matrix out, typed_
     w->kernels->dense.convert(as_typed(wide->first), left, NULL);
     w->kernels->dense.convert(as_typed(wide->second), right, NULL);
     return fp32_products(w->kernels)
-        ->multiply_transposed(w, out, as_typed(wide->first), as_typed(wide->second), adds);
+        ->multiply_transposed(&wide->of_fp32, out, as_typed(wide->first), as_typed(wide->second),
+                              adds);
 }
 
 const product_backend ROUNDED_PRODUCTS = {
