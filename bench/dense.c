@@ -19,7 +19,25 @@ static sb_status reserve_filled(arena *memory, sb_matrix *m, int64_t rows, int64
 {
     SB_TRY(matrix_reserve(memory, m, rows, columns));
     for (int64_t i = 0; i < rows * columns; i++) {
-        m->data[i] = random_within((uintptr_t)m, (uint64_t)i, 0.1);
+        m->data[i] = random_within((uint64_t)columns, (uint64_t)i, 0.1);
+    }
+    return SB_OK;
+}
+
+/* They lie as a lookup's do: one after another, with a spare row each. */
+static sb_status reserve_features(arena *memory, const graph *g, rig *r)
+{
+    int64_t rows = r->samples.count;
+    int64_t width = (int64_t)model_load(r->model).input_floats / 2;
+    activation all = {0};
+    SB_TRY(reserve_filled(memory, &all.value, rows + 1, width));
+    SB_TRY(matrix_reserve(memory, &all.gradient, rows + 1, width));
+    SB_TRY(RESERVE(memory, r->features, g->feature_count));
+    for (int64_t i = 0, first = 0; i < g->feature_count; i++) {
+        int64_t dim = g->nodes[i]->width;
+        r->features[i].vectors = (activation){matrix_of(all.value.data + first, rows, dim),
+                                              matrix_of(all.gradient.data + first, rows, dim)};
+        first += (rows + 1) * dim;
     }
     return SB_OK;
 }
@@ -38,13 +56,10 @@ static sb_status build(arena *memory, const sb_job *job, int64_t dense_inputs, i
     r->samples.count = count;
     SB_TRY(matrix_reserve(memory, &r->samples.labels, count, job->model.label_count));
     SB_TRY(reserve_filled(memory, &r->samples.dense, count, dense_inputs));
-    SB_TRY(RESERVE(memory, r->features, g->feature_count));
-    for (int64_t i = 0; i < g->feature_count; i++) {
-        activation *vectors = &r->features[i].vectors;
-        SB_TRY(reserve_filled(memory, &vectors->value, count, g->nodes[i]->width));
-        SB_TRY(matrix_reserve(memory, &vectors->gradient, count, g->nodes[i]->width));
+    for (int64_t i = 0; i < count; i++) {
+        matrix_row(r->samples.labels, i)[0] = i % 4 == 0;
     }
-    return SB_OK;
+    return reserve_features(memory, g, r);
 }
 
 /* The model's back end, and the time spent in its products. */
@@ -72,7 +87,8 @@ static sb_status time_multiply_transposed(product_workspace *w, sb_matrix out, t
     return status;
 }
 
-/* Copying the gradients replaces their all-reduce. The labels are all 0, so the rate is kept low.
+/* Copying the gradients replaces their all-reduce. The rate is low, so that the weights stay as
+ * they began.
  */
 static sb_status take_step(rig *r)
 {

@@ -50,7 +50,7 @@ static void make_cells(void)
     static char small[SMALL_NUMBERS][ID_BYTES];
     static char *histories[USERS];
     for (long i = 0; i < SMALL_NUMBERS; i++) {
-        snprintf(small[i], ID_BYTES, "%ld", i);
+        snprintf(small[i], ID_BYTES, "%u", (uint8_t)i);
     }
     for (long i = 0; i < IDS; i++) {
         snprintf(ids[i], ID_BYTES, "%ld", i * 7919 % IDS);

@@ -117,6 +117,36 @@ static sb_status check_inputs(wiring *w, name_list inputs, int64_t reader)
     return SB_OK;
 }
 
+/* An input that is no block, and is the name but for a slip; or else `found`. */
+static const char *find_misspelling(const wiring *w, name_list inputs, const char *name,
+                                    const char *found)
+{
+    enum { SLIP = 2 };
+    for (int64_t i = 0; !found && i < inputs.count; i++) {
+        span input = span_of(inputs.items[i]);
+        int64_t distance = edit_distance(input, span_of(name));
+        bool is_near = distance <= SLIP && 2 * distance < input.length;
+        found = is_near && dictionary_find(&w->names, input) < 0 ? inputs.items[i] : NULL;
+    }
+    return found;
+}
+
+static sb_status refuse_unread(const wiring *w, const model_config *model, int64_t number)
+{
+    const block_config *block = &w->blocks[number];
+    const char *near = NULL;
+    for (int64_t i = number + 1; i < model->blocks.count; i++) {
+        near = find_misspelling(w, w->blocks[i].inputs, block->name, near);
+    }
+    for (int64_t i = 0; i < model->heads.count; i++) {
+        near = find_misspelling(w, model->heads.items[i].inputs, block->name, near);
+    }
+    return status_at(near ? REFUSE("nothing reads it; is the input \"%s\" meant to?", near)
+                          : REFUSE("nothing reads it; list it among the inputs of a later block or "
+                                   "a head, or remove it"),
+                     "%s: block \"%s\"", block->place, block->name);
+}
+
 sb_status wiring_check(const sb_job *job)
 {
     SCOPED_ARENA(scratch);
@@ -135,11 +165,7 @@ sb_status wiring_check(const sb_job *job)
                          head->place));
     }
     for (int64_t i = 0; i < model->blocks.count; i++) {
-        if (!w.is_read[i]) {
-            return REFUSE("%s: block \"%s\": nothing reads it; list it among the inputs of a later "
-                          "block or a head, or remove it",
-                          w.blocks[i].place, w.blocks[i].name);
-        }
+        SB_TRY(w.is_read[i] ? SB_OK : refuse_unread(&w, model, i));
     }
     return SB_OK;
 }

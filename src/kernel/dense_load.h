@@ -13,8 +13,10 @@ typedef struct dense_load {
     double block_samples;   /* that a thread works on at once */
     double sample_floats;   /* between the layers, for each of those */
     double sample_products; /* the multiplications of a sample's dot interaction */
+    double most_groups;     /* for which a thread may keep those floats instead */
+    double split_floats;    /* that a thread may need for layers that groups split */
     double saved;           /* the fraction of the samples' work that groups save */
-    bool is_mixed;          /* its precision is bf16 or auto */
+    bool is_mixed;          /* its products are bf16 where that is faster */
 } dense_load;
 
 #endif

@@ -10,18 +10,15 @@
 /* A search must be able to save at least this many rows. */
 enum { LEAST_SAVED_ROWS = 2 };
 
-/* A grouped value is kept whole, and not a block at a time. This bounds its memory. */
-enum { MAX_GROUPS = 16384 };
-
 /* Equal domains are one object, unless this many others were found in between. */
 enum { REMEMBERED_DOMAINS = 32 };
 
 /* Groups pay if they save a third of the rows. */
-domain_finder domain_finder_of(bump *memory, int64_t sample_count, bool searches)
+domain_finder domain_finder_of(bump *memory, int64_t sample_count, int64_t most_groups)
 {
-    int64_t most = min64(min64(sample_count * 2 / 3, sample_count - LEAST_SAVED_ROWS), MAX_GROUPS);
+    int64_t paying = min64(sample_count * 2 / 3, sample_count - LEAST_SAVED_ROWS);
     return (domain_finder){
-        memory, {.row_count = sample_count}, .most_groups = searches ? max64(most, 0) : 0};
+        memory, {.row_count = sample_count}, .most_groups = max64(min64(paying, most_groups), 0)};
 }
 
 /* A sample's key is its row of `numbers` if there are any, and else its entries in two lists. */

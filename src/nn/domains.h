@@ -31,7 +31,7 @@ typedef struct domain_finder {
     uint32_t *slots;
 } domain_finder;
 
-domain_finder domain_finder_of(bump *memory, int64_t sample_count, bool searches);
+domain_finder domain_finder_of(bump *memory, int64_t sample_count, int64_t most_groups);
 
 /* The groups of samples that have the same bag. */
 sb_status domain_of_bags(domain_finder *f, const uint32_t *bag_of_sample, const domain **found);

@@ -36,7 +36,7 @@ static pass pass_for(const executor *e, model_use use)
                   m->products[use],
                   m->packing,
                   use,
-                  .finds_groups = e->options.finds_groups && !clips,
+                  .most_groups = e->options.finds_groups && !clips ? m->most_groups : 0,
                   .keeps_samples_apart = clips,
                   .most_block_rows = e->options.block_rows};
 }

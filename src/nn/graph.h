@@ -24,7 +24,9 @@ struct node {
      * than by weights. */
     int64_t floats;
     int64_t products;
+    int64_t split_weights; /* those that groups may divide into parts */
     int64_t number;
+    bool gives_slices;  /* it may, unless it is read whole */
     bool reads_slices;  /* it takes an input in slices (program.h) as well as whole */
     bool is_read_whole; /* by a node that does not */
 };

@@ -6,6 +6,13 @@
 #include "nn/blocks/sources.h"
 #include "nn/ops/ops.h"
 
+/* A grouped value is kept for all its groups, and not a block at a time. A lane has no more groups
+ * than fit into this many floats, or else than a block has rows. */
+enum { GROUPED_FLOATS = 1 << 25 };
+
+/* A lane copies the weights of a split layer, packs them twice, and sums their gradient. */
+enum { COPIES_OF_SPLIT_WEIGHTS = 4 };
+
 /* The model needs only the tables' dims. Their rows are set to 1, since a table with a vocabulary
  * has none yet. */
 static sb_status shapes_of_tables(arena *memory, const sb_job *job, table_set *tables)
@@ -51,7 +58,10 @@ sb_status model_of_job(arena *memory, const sb_job *job, int64_t dense_inputs, m
     name_list names = data_dense_columns(&job->data);
     graph_source from = {&job->model, &tables, .dense_inputs = dense_inputs,
                          names.count == dense_inputs ? names : (name_list){0}};
-    return build_graph(&from, *m);
+    SB_TRY(build_graph(&from, *m));
+    (*m)->most_groups =
+        max64(GROUPED_FLOATS / (int64_t)model_load(*m).sample_floats, USUAL_BLOCK_ROWS);
+    return SB_OK;
 }
 
 dense_load model_load(const model *m)
@@ -61,11 +71,14 @@ dense_load model_load(const model *m)
     dense_load load = {.weights = (double)tensors->float_count,
                        .bytes = tensors_bytes(tensors, m->optimizer.type) + packed_bytes,
                        .block_samples = USUAL_BLOCK_ROWS,
-                       .is_mixed = m->config->precision != PRECISION_FP32};
+                       .most_groups = (double)m->most_groups,
+                       .is_mixed =
+                           products_may_be_bf16(m->config->precision, tensors->float_count)};
     for (int64_t i = 0; i < m->graph.node_count; i++) {
         const node *n = m->graph.nodes[i];
         load.input_floats += i < m->graph.feature_count ? 2 * (double)n->width : 0;
         load.sample_floats += (double)n->floats;
+        load.split_floats += COPIES_OF_SPLIT_WEIGHTS * (double)n->split_weights;
         load.sample_products += (double)n->products;
     }
     return load;

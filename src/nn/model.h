@@ -16,6 +16,7 @@ typedef struct model {
     const model_config *config;
     graph graph;
     name_list warnings;
+    int64_t most_groups; /* of a domain in one lane */
     sb_optimizer optimizer;
     int64_t steps; /* updates so far */
     uint64_t dropout_stream;

@@ -26,7 +26,7 @@ typedef struct pass {
     const product_backend *products;
     int64_t packing; /* changes whenever the weights are packed */
     model_use use;
-    bool finds_groups;
+    int64_t most_groups;      /* of a domain; 0 to find none */
     bool keeps_samples_apart; /* in the features' gradients, until they have been clipped */
     bool is_only_planned;     /* so it has no weights, kernels or matrices */
     const samples *samples;

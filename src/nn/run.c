@@ -51,7 +51,7 @@ sb_status program_plan(program *p, const pass *shared, range own_samples)
     p->samples = own_samples;
     SB_TRY(bump_restart(&p->memory));
     p->block_rows = block_rows_for(p, sample_count);
-    p->domains = domain_finder_of(&p->memory, sample_count, p->pass->finds_groups);
+    p->domains = domain_finder_of(&p->memory, sample_count, shared->most_groups);
     p->first = p->last = NULL;
     p->gradients = NULL;
     SB_TRY(RESERVE(&p->kept_memory, p->kept, g->node_count));

@@ -30,7 +30,7 @@ sb_status model_saving(const model *m, const feature_rows *features, int64_t sam
     double without = 0;
     double with = 0;
     SB_TRY(count_multiplications(&planned, &without));
-    planned.finds_groups = true;
+    planned.most_groups = m->most_groups;
     SB_TRY(count_multiplications(&planned, &with));
     *saved = without > 0 ? 1 - with / without : 0;
     return SB_OK;

@@ -75,7 +75,7 @@ static bool trains_on_groups(const network_request *request)
     return request->dedup != SB_DEDUP_OFF && request->job->optimizer.clip_pooled == 0;
 }
 
-/* Groups change the predicted time only after the search, as they do not in network_init's. */
+/* The search runs without what groups save, as network_init's does, so that both find one plan. */
 sb_status network_plan(arena *memory, const network_request *request, plan_request *planned,
                        plan *p)
 {

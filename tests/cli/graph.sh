@@ -116,6 +116,7 @@ paste -d, bf16.csv scored.csv |
 echo 1,1,1,1,1,dear >>clicks.csv
 faults=('s/\[country, history/[county, history/' 'bad.yaml:16: block "profile": input "county" is no feature'
     's/name: country,/name: land, features: [country],/; s/\[country, h/[land, h/' 'bad.yaml:16: block "profile": input "land" is a table'
+    's/name: match,/name: matches,/' 'block "matches": nothing reads it; is the input "match" meant to?'
     's/\[32, 8\]/[32, 4]/' 'bad.yaml:17: block "match": dot needs inputs of one width')
 for ((i = 0; i < ${#faults[@]}; i += 2)); do
     sed "${faults[i]}" job.yaml >bad.yaml

@@ -5,11 +5,13 @@
 
 #include "support/groupings.h"
 
+enum { MOST_GROUPS = 5000 };
+
 static domain_finder new_finder(int64_t sample_count, bool searches)
 {
     bump *memory = NEW(bump, 1);
     MUST(arena_defer(&test_memory, bump_release, memory));
-    return domain_finder_of(memory, sample_count, searches);
+    return domain_finder_of(memory, sample_count, searches ? MOST_GROUPS : 0);
 }
 
 static const domain *of_bags(domain_finder *f, const uint32_t *bag_of_sample)
@@ -134,8 +136,8 @@ static void groups_must_save_a_third_of_the_rows_and_at_least_two(void)
 
 static void the_groups_of_a_large_batch_are_bounded(void)
 {
-    CU_ASSERT(finds_groups(100000, 16384, true));
-    CU_ASSERT_FALSE(finds_groups(100000, 16385, true));
+    CU_ASSERT(finds_groups(100000, MOST_GROUPS, true));
+    CU_ASSERT_FALSE(finds_groups(100000, MOST_GROUPS + 1, true));
 }
 
 static void a_few_exceptions_do_not_hide_that_users_keep_to_their_countries(void)

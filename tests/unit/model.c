@@ -174,6 +174,40 @@ static void openblas_leaves_the_callers_openmp_threads_as_they_were(void)
     omp_set_num_threads(before);
 }
 
+static model *model_with(const char *keys)
+{
+    const char *text = NULL;
+    const sb_job *job = NULL;
+    model *m = NULL;
+    MUST(arena_print(&test_memory, &text,
+                     "tables: [{name: a, rows: 1, dim: 8}]\nmodel: {type: graph, %s}", keys));
+    MUST(job_parse(&test_memory, "job", span_of(text), NULL, &job));
+    MUST(model_of_job(&test_memory, job, 0, &m));
+    return m;
+}
+
+static bool warns_only_of(const char *keys, const char *fragment)
+{
+    name_list warnings = model_with(keys)->warnings;
+    return warnings.count == 1 && strstr(warnings.items[0], fragment);
+}
+
+static void habits_from_the_presets_get_a_warning_in_a_graph(void)
+{
+    CU_ASSERT(warns_only_of("heads: [{inputs: a, widths: [8, 1]}]", "job:2: head: widths end in"));
+    CU_ASSERT(warns_only_of("dropout: 0.5, heads: [{inputs: a}]", "dropout has no effect"));
+    CU_ASSERT_EQUAL(
+        model_with("dropout: 0.5, heads: [{inputs: a, widths: [1, 8]}]")->warnings.count, 0);
+}
+
+/* A value and its gradient take 8 bytes for each unit and group. */
+static void a_lanes_groups_fit_into_128_mib_or_a_block(void)
+{
+    int64_t groups = model_with("heads: [{inputs: a, widths: [4095]}]")->most_groups;
+    CU_ASSERT_EQUAL(groups * 4096 * 8, 128 << 20);
+    CU_ASSERT_EQUAL(model_with("heads: [{inputs: a, widths: [100000]}]")->most_groups, 512);
+}
+
 const CU_TestInfo MODEL_TESTS[] = {
     TEST(dlrm_agrees_with_the_reference),
     TEST(dcn_agrees_with_the_reference),
@@ -186,5 +220,7 @@ const CU_TestInfo MODEL_TESTS[] = {
     TEST(slow_openblas_kernels_are_named_with_the_remedy),
     TEST(products_of_threads_that_run_at_once_are_right),
     TEST(openblas_leaves_the_callers_openmp_threads_as_they_were),
+    TEST(habits_from_the_presets_get_a_warning_in_a_graph),
+    TEST(a_lanes_groups_fit_into_128_mib_or_a_block),
     CU_TEST_INFO_NULL,
 };

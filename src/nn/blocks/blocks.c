@@ -82,6 +82,35 @@ static sb_status add_head(scope *s, int64_t label, node_list *logits)
     return nodes_append(s->graph->memory, logits, vector);
 }
 
+static sb_status warn(const graph *g, const char *place, const char *text, name_list *warnings)
+{
+    const char *warning = NULL;
+    SB_TRY(arena_print(g->memory, &warning, "%s: %s", place, text));
+    return names_add(g->memory, warnings, warning);
+}
+
+/* Both are valid, but more likely habits from the presets' `top`. */
+static sb_status warn_of_heads(const graph *g, const model_config *model, name_list *warnings)
+{
+    bool has_hidden_layer = false;
+    for (const head_config *h = model->heads.items; h < model->heads.items + model->heads.count;
+         h++) {
+        has_hidden_layer |= h->widths.count > 0;
+        if (h->widths.count > 0 && h->widths.items[h->widths.count - 1] == 1) {
+            SB_TRY(warn(g, h->place,
+                        "head: widths end in a single ReLU, which can die and give all rows one "
+                        "score; a head adds its own output, so remove the last 1",
+                        warnings));
+        }
+    }
+    return model->dropout > 0 && !has_hidden_layer
+               ? warn(g, model->place,
+                      "model: dropout has no effect, since no head has widths; give an mlp block a "
+                      "dropout of its own",
+                      warnings)
+               : SB_OK;
+}
+
 sb_status add_blocks(graph *g, const graph_source *from, node_list *logits, name_list *warnings)
 {
     SCOPED_ARENA(scratch);
@@ -96,5 +125,6 @@ sb_status add_blocks(graph *g, const graph_source *from, node_list *logits, name
     for (int64_t label = 0; label < model->heads.count; label++) {
         SB_TRY(status_at(add_head(&s, label, logits), "%s: head", model->heads.items[label].place));
     }
+    SB_TRY(warn_of_heads(g, model, warnings));
     return scope_warn_of_unread(&s, warnings);
 }

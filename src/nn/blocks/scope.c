@@ -61,8 +61,9 @@ static sb_status refuse_unknown(const scope *s, const char *name)
         nearest = distance < least ? dictionary_word(&s->names, i) : nearest;
         least = min64(least, distance);
     }
-    return REFUSE("input " QUOTED " is no feature, dense column or earlier block; the nearest "
-                  "is " QUOTED,
+    return REFUSE("input " QUOTED
+                  " is no feature, dense column or earlier block; the nearest is " QUOTED
+                  ". A column must have a table, or be listed in data.dense",
                   QUOTE(span_of(name)), QUOTE(nearest));
 }
 

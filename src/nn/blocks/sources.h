@@ -19,7 +19,7 @@ typedef struct graph_source {
 /* dlrm or dcn. */
 sb_status add_preset(graph *g, const graph_source *from, node_list *logits);
 
-/* `type: graph`. Adds a warning for the inputs that nothing reads. */
+/* `type: graph`. Adds warnings of likely mistakes, such as inputs that nothing reads. */
 sb_status add_blocks(graph *g, const graph_source *from, node_list *logits, name_list *warnings);
 
 #endif

@@ -162,7 +162,8 @@ static const operation DOT = {plan, .forward = forward, .backward = backward};
 sb_status add_dot(graph *g, node_list inputs, node_list *output)
 {
     int64_t pairs = pairs_among(inputs.count);
-    return graph_add(
-        g, (node){&DOT, inputs, pairs, .floats = 2 * pairs, pairs * inputs.items[0]->width}, 0,
-        output);
+    return graph_add(g,
+                     (node){&DOT, inputs, pairs, .floats = 2 * pairs,
+                            pairs * inputs.items[0]->width, .gives_slices = true},
+                     0, output);
 }

@@ -175,10 +175,11 @@ sb_status add_linear(graph *g, linear_layer layer, node_list inputs, node_list *
 {
     linear settings = {.layer = layer};
     int64_t width = layer.weight->rows;
-    int64_t joined_width = inputs.count > 1 ? inputs.width : 0;
+    bool has_parts = inputs.count > 1 || inputs.items[0]->gives_slices;
+    int64_t joined_width = has_parts ? inputs.width : 0;
     SB_TRY(graph_add(g,
                      (node){&LINEAR, inputs, width, &settings, .floats = 2 * (width + joined_width),
-                            .reads_slices = true},
+                            .split_weights = width * joined_width, .reads_slices = true},
                      sizeof settings, output));
     return arena_defer(g->memory, weights_release, &((linear *)output->items[0]->settings)->packed);
 }

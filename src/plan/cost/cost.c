@@ -75,9 +75,13 @@ load cost_of_step(const plan_request *request)
     load l = {.bytes[USE_DATA] = request->data_bytes};
     l.ns[TIME_EXCHANGE] = EXCHANGES * wire_latency(request, peers_of(&request->cluster)) +
                           (VOTES + BARRIERS) * wire_sum_latency(request);
-    double thread_samples =
-        fmin(ceil(sample_count / request->cluster.thread_count), d->block_samples);
-    double thread_floats = d->weights + thread_samples * d->sample_floats;
+    double thread_samples = ceil(sample_count / request->cluster.thread_count);
+    double thread_floats = d->weights + fmin(thread_samples, d->block_samples) * d->sample_floats;
+    if (request->dedup != SB_DEDUP_OFF) {
+        /* A value is kept for a block or for its groups, which are at most 2/3 of the samples. */
+        double groups = fmin(thread_samples * 2 / 3, d->most_groups);
+        thread_floats += d->split_floats + fmax(groups - d->block_samples, 0) * d->sample_floats;
+    }
     l.bytes[USE_MODEL] = d->bytes + sum_buffer_bytes(request, d->weights) +
                          request->cluster.thread_count * thread_floats * WORD_BYTES;
     l.bytes[d->weights > 0 ? USE_MODEL : USE_BUFFERS] +=
