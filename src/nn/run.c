@@ -29,7 +29,8 @@ static void prepare_gradients(const program *p)
             program_make_bf16(p, &g->buffer.matrix);
         }
     }
-    /* Otherwise a layer's first block sets its gradients. */
+    /* A layer's first block sets its weights' gradients, so with samples only the loss is cleared.
+     */
     int64_t float_count = p->pass->graph->tensors.float_count;
     int64_t first_cleared = range_size(p->samples) > 0 ? float_count : 0;
     matrix_clear(
