@@ -57,7 +57,7 @@ static sb_status build(arena *memory, const sb_job *job, int64_t dense_inputs, i
     SB_TRY(matrix_reserve(memory, &r->samples.labels, count, job->model.label_count));
     SB_TRY(reserve_filled(memory, &r->samples.dense, count, dense_inputs));
     for (int64_t i = 0; i < count; i++) {
-        matrix_row(r->samples.labels, i)[0] = i % 4 == 0;
+        matrix_row(r->samples.labels, i)[0] = (float)(i % 4 == 0);
     }
     return reserve_features(memory, g, r);
 }
