@@ -47,4 +47,12 @@ static inline typed_matrix typed_columns(typed_matrix m, int64_t first, int64_t 
     return (typed_matrix){typed_at(m, 0, first), m.rows, count, m.stride, m.type};
 }
 
+/* Zeroes what lies between the columns and the stride, in this many rows. */
+static inline void typed_clear_extra_columns(typed_matrix m, int64_t rows)
+{
+    for (int64_t row = 0; m.columns < m.stride && row < rows; row++) {
+        memset(typed_at(m, row, m.columns), 0, (size_t)typed_bytes(m.type, m.stride - m.columns));
+    }
+}
+
 #endif

@@ -8,7 +8,7 @@
 typedef struct operation operation;
 typedef struct node node;
 
-/* Vectors side by side. Joining is no node, so that a reader can take each part where it lies. */
+/* Vectors side by side. They are not joined, so that a reader can take each where it lies. */
 typedef struct node_list {
     const node **items;
     int64_t count;

@@ -44,10 +44,7 @@ sb_status program_common_domain(program *p, value_list values, const domain **fo
 void program_make_bf16(const program *p, typed_matrix *m)
 {
     m->type = SB_BF16;
-    size_t extra_bytes = (size_t)typed_bytes(SB_BF16, m->stride - m->columns);
-    for (int64_t row = 0; extra_bytes > 0 && row < program_padded(p, m->rows); row++) {
-        memset(typed_at(*m, row, m->columns), 0, extra_bytes);
-    }
+    typed_clear_extra_columns(*m, program_padded(p, m->rows));
 }
 
 sb_status program_matrix(program *p, int64_t rows, int64_t columns, sb_dtype type, typed_matrix *m)
@@ -121,8 +118,11 @@ sb_status program_add(program *p, const operation *op, value_list inputs, value 
         operand *o = &added->inputs[i];
         *o = (operand){.value = inputs.items[i]};
         SB_TRY(index_into(p, &o->value->buffer, added->domain, &o->index));
-        if (o->value->gradient) {
-            SB_TRY(index_into(p, &o->value->gradient->buffer, added->domain, &o->gradient_index));
+        const gradient *g = o->value->gradient;
+        if (g && g->buffer.row_of_sample == o->value->buffer.row_of_sample) {
+            o->gradient_index = o->index;
+        } else if (g) {
+            SB_TRY(index_into(p, &g->buffer, added->domain, &o->gradient_index));
         }
     }
     *(p->last ? &p->last->next : &p->first) = added;

@@ -44,14 +44,12 @@ static sb_status reserve_panels(arena *memory, const dense_kernels *kernels, int
 
 static sb_status pack_panels(product_workspace *w, packed_factor *to)
 {
-    sb_matrix weights = to->plain.weights;
-    bool is_transposed = to->plain.orientation == TRANSPOSED;
+    factor f = to->plain;
     float *panels = to->packed;
-    SB_TRY(reserve_panels(&to->memory, &w->kernels->dense,
-                          is_transposed ? weights.columns : weights.rows,
-                          is_transposed ? weights.rows : weights.columns, &panels));
+    SB_TRY(reserve_panels(&to->memory, &w->kernels->dense, factor_rows(f), factor_columns(f),
+                          &panels));
     to->packed = panels;
-    w->kernels->dense.pack(panels, weights, is_transposed);
+    w->kernels->dense.pack(panels, f.weights, f.orientation == TRANSPOSED);
     return SB_OK;
 }
 

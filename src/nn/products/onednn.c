@@ -106,11 +106,11 @@ static sb_status pack(product_workspace *w, packed_factor *to)
 {
     (void)w;
     factor f = to->plain;
-    int64_t rows = f.orientation == TRANSPOSED ? f.weights.columns : f.weights.rows;
-    int64_t columns = f.orientation == TRANSPOSED ? f.weights.rows : f.weights.columns;
+    int64_t columns = factor_columns(f);
     uint32_t *words = to->packed;
     SB_TRY(RESERVE(&to->memory, words,
-                   bias_words(columns) + divide_up(columns, PANEL_COLUMNS) * panel_words(rows)));
+                   bias_words(columns) +
+                       divide_up(columns, PANEL_COLUMNS) * panel_words(factor_rows(f))));
     to->packed = words;
     if (f.bias) {
         memset(words, 0, (size_t)bias_words(columns) * sizeof *words);
@@ -118,14 +118,6 @@ static sb_status pack(product_workspace *w, packed_factor *to)
     }
     panels_pack(words + bias_words(columns), f.weights, f.orientation);
     return SB_OK;
-}
-
-/* Zero weights do not give zeros in a row that holds NaN or infinity. */
-static void clear_extra_columns(typed_matrix m, int64_t rows)
-{
-    for (int64_t row = 0; m.columns < m.stride && row < rows; row++) {
-        memset(typed_at(m, row, m.columns), 0, (size_t)typed_bytes(m.type, m.stride - m.columns));
-    }
 }
 
 /* Few rows are rounded up only to a power of two, so that one sample does not cost as much as 32.
@@ -150,7 +142,8 @@ static sb_status multiply(product_workspace *w, typed_matrix out, typed_matrix i
                                     [MATMUL_BIAS] = words};
     SB_TRY(run(w, shape, data));
     if (out.type == SB_BF16) {
-        clear_extra_columns(out, shape.rows);
+        /* Zero weights do not give zeros in a row that holds NaN or infinity. */
+        typed_clear_extra_columns(out, shape.rows);
     }
     return SB_OK;
 }

@@ -25,6 +25,16 @@ typedef struct factor {
     const float *bias; /* or NULL */
 } factor;
 
+static inline int64_t factor_rows(factor f)
+{
+    return f.orientation == TRANSPOSED ? f.weights.columns : f.weights.rows;
+}
+
+static inline int64_t factor_columns(factor f)
+{
+    return f.orientation == TRANSPOSED ? f.weights.rows : f.weights.columns;
+}
+
 /* A factor as one back end reads it best. It starts as zero, and can be packed again with any shape
  * by the same back end. Any number of threads may multiply by it at once. */
 typedef struct packed_factor {

@@ -47,13 +47,10 @@ static json_t *recorded_data(const sb_job *job, const json_t *data)
                : recorded;
 }
 
-/* What `auto` came to here. It could come to something else where the recording is checked. */
+/* Never `auto`, which could come to something else where the recording is checked. */
 static precision precision_in_training(const model *m)
 {
-    if (m->config->precision != PRECISION_AUTO) {
-        return m->config->precision;
-    }
-    return m->products[FOR_GRADIENTS] == m->products[FOR_SCORES] ? PRECISION_FP32 : PRECISION_BF16;
+    return m->products[FOR_GRADIENTS]->operand_type == SB_BF16 ? PRECISION_BF16 : PRECISION_FP32;
 }
 
 /* The run's job with no data files: the tables have their rows, and take row
