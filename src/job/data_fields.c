@@ -13,6 +13,12 @@ static const char *const TRANSFORM_NAMES[] = {
     [TRANSFORM_LOG] = "log", [TRANSFORM_NONE] = "none", NULL};
 static const char *const FRACTION_NAMES[] = {
     [FRACTION_DROPPED] = "dropped", [FRACTION_KEPT] = "kept", [FRACTION_UNSTATED] = NULL};
+static const char *const ESCAPE_NAMES[] = {
+    [ESCAPE_QUOTE] = "quote", [ESCAPE_BACKSLASH] = "backslash", NULL};
+static const char *const ORDER_NAMES[] = {[ORDER_UNSTATED] = "auto",
+                                          [ORDER_DAY_FIRST] = "day_first",
+                                          [ORDER_MONTH_FIRST] = "month_first",
+                                          NULL};
 
 const char *const CRITEO_COLUMNS[CRITEO_CELLS] = {
     "label", "I1",  "I2",  "I3",  "I4",  "I5",  "I6",  "I7",  "I8",  "I9",
@@ -69,6 +75,7 @@ static const field_type JOINS = {list_read, write_joins, &JOIN, sizeof(join_conf
 #define DIALECT_FIELDS(type) \
     {"separator", &SEPARATOR, .offset = offsetof(type, dialect.separator)}, \
     {"quotes", &FLAG, .offset = offsetof(type, dialect.quotes)}, \
+    {"escape", &RARE_CHOICE, offsetof(type, dialect.escape), .choices = ESCAPE_NAMES}, \
     {"columns", &NAMES, .offset = offsetof(type, dialect.columns)}, \
     {"decimal_mark", &CHOICE, offsetof(type, dialect.decimal_mark), .choices = MARK_NAMES}
 // clang-format on
@@ -113,7 +120,11 @@ const field DATA_FIELDS[] = {
     {"list_separator", &TEXT, .offset = offsetof(data_config, list_separator)},
     {"lists", &NAMES, .offset = offsetof(data_config, lists)},
     {"zero_fraction", &CHOICE, offsetof(data_config, zero_fraction), .choices = FRACTION_NAMES},
+    {"date_order", &RARE_CHOICE, offsetof(data_config, date_order), .choices = ORDER_NAMES},
     {"group_by", &TEXT, .offset = offsetof(data_config, group_by)},
+    {"split_by", &TEXT, .offset = offsetof(data_config, split_by)},
+    {"eval_group", &TEXT, .offset = offsetof(data_config, eval_group)},
+    {"eval_top", &INTEGER, offsetof(data_config, eval_top), .least = 1, .most = MAX_EXACT},
     {"join", &JOINS, offsetof(data_config, joins), .most_items = MAX_JOINS, .fields = JOIN_FIELDS},
     {"max_bad_rows", &INTEGER, offsetof(data_config, max_bad_rows), .most = MAX_EXACT},
     {"max_vocabulary", &INTEGER, offsetof(data_config, max_vocabulary), .least = 1,
@@ -160,6 +171,10 @@ sb_status data_check(const data_config *data)
     if (data->test_fraction > 0 && !may_hold_out_test) {
         return REFUSE("test_fraction excludes data.test, and needs an eval_fraction that leaves "
                       "rows to train on");
+    }
+    if (data->split_by && data->eval_fraction == 0) {
+        return REFUSE(
+            "split_by orders the rows that eval_fraction holds out; set that, or remove it");
     }
     if (data->dialect.format != FORMAT_CSV && data->dialect.columns.count > 0) {
         return REFUSE("format: %s names the columns itself; remove data.columns",

@@ -7,7 +7,8 @@
 #include "job/optimizer_fields.h"
 
 static const char *const METRIC_NAMES[] = {
-    [BEST_BY_AUC] = "auc", [BEST_BY_LOGLOSS] = "logloss", NULL};
+    [BEST_BY_AUC] = "auc",   [BEST_BY_LOGLOSS] = "logloss", [BEST_BY_GROUP_AUC] = "group_auc",
+    [BEST_BY_NDCG] = "ndcg", [BEST_BY_RECALL] = "recall",   NULL};
 
 static const field TRAIN_FIELDS[] = {
     {"batch_size", &INTEGER, offsetof(train_config, batch_size), .least = 1,
@@ -61,6 +62,9 @@ static sb_status check_no_idle_fields(const sb_job *job)
     }
     if (interval_is_set(job->train.eval_every) && !data_has_eval(&job->data)) {
         return REFUSE("eval_every, target_auc and patience need data.eval or data.eval_fraction");
+    }
+    if ((job->train.best_by >= BEST_BY_GROUP_AUC || job->data.eval_top) && !job->data.eval_group) {
+        return REFUSE("eval_top, and a best_by of group_auc, ndcg or recall, need data.eval_group");
     }
     return SB_OK;
 }

@@ -15,11 +15,18 @@ typedef enum data_format { FORMAT_CSV, FORMAT_CRITEO, FORMAT_PARQUET } data_form
 typedef enum decimal_mark { MARK_AUTO, MARK_POINT, MARK_COMMA } decimal_mark;
 extern const char *const MARK_NAMES[];
 
+/* What stands before a quote inside a quoted cell: another quote, or a backslash. */
+typedef enum quote_escape { ESCAPE_QUOTE, ESCAPE_BACKSLASH } quote_escape;
+
+/* Of a date that ends in its year. */
+typedef enum date_order { ORDER_UNSTATED, ORDER_DAY_FIRST, ORDER_MONTH_FIRST } date_order;
+
 /* How a data file is written: its format, separator, quoting and header. */
 typedef struct dialect {
     data_format format;
     const char *separator; /* NULL to detect it */
     bool quotes;
+    quote_escape escape;
     name_list columns; /* of a file with no header */
     decimal_mark decimal_mark;
 } dialect;
@@ -82,7 +89,11 @@ typedef struct data_config {
     const char *list_separator;
     name_list lists; /* the columns that are lists, in any usual spelling */
     zero_fraction zero_fraction;
+    date_order date_order;
     const char *group_by;
+    const char *split_by;
+    const char *eval_group;
+    int64_t eval_top; /* 0 unless the job sets it */
     join_list joins;
     int64_t max_bad_rows;
     int64_t max_vocabulary;
@@ -193,7 +204,13 @@ typedef struct optimizer_config {
     double clip_pooled;
 } optimizer_config;
 
-typedef enum best_metric { BEST_BY_AUC, BEST_BY_LOGLOSS } best_metric;
+typedef enum best_metric {
+    BEST_BY_AUC,
+    BEST_BY_LOGLOSS,
+    BEST_BY_GROUP_AUC, /* this and the rest are within data.eval_group */
+    BEST_BY_NDCG,
+    BEST_BY_RECALL
+} best_metric;
 
 typedef struct train_config {
     int64_t batch_size;

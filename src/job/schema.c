@@ -161,6 +161,11 @@ static json_t *write_choice(const field *spec, const void *source)
     return text_write(spec, &spec->choices[*(const int *)source]);
 }
 
+static json_t *write_rare_choice(const field *spec, const void *source)
+{
+    return *(const int *)source ? write_choice(spec, source) : json_null();
+}
+
 json_t *list_write(const field *spec, const void *source)
 {
     const field_type *type = spec->type;
@@ -191,5 +196,6 @@ const field_type INTEGER = {read_integer, .write = write_integer};
 const field_type REAL = {read_real, .write = write_real};
 const field_type FLAG = {read_flag, .write = write_flag};
 const field_type CHOICE = {read_choice, .write = write_choice};
+const field_type RARE_CHOICE = {read_choice, .write = write_rare_choice};
 const field_type NAMES = {list_read, list_write, &TEXT, sizeof(const char *)};
 const field_type SIZES = {list_read, list_write, &INTEGER, sizeof(int64_t)};

@@ -75,15 +75,16 @@ field_writer text_write;
 field_writer section_write;
 
 /* The types of fields, each with the C type of its member and the values that count as not set. */
-extern const field_type TEXT;    /* const char *; NULL */
-extern const field_type INTEGER; /* int64_t; any outside its range */
-extern const field_type REAL;    /* double; NaN, and 0 if that is outside its range */
-extern const field_type FLAG;    /* bool */
-extern const field_type CHOICE;  /* an enum that indexes `choices`; the index of their NULL */
-extern const field_type NAMES;   /* name_list; NULL items */
-extern const field_type SIZES;   /* size_list; NULL items */
-extern const field_type PAIR;    /* double[2]; any while its flag is false */
-extern const field_type ID;      /* int64_t, read exactly; any while its flag is false */
-extern const field_type SECTION; /* a struct, whose absent and null fields keep their values */
+extern const field_type TEXT;        /* const char *; NULL */
+extern const field_type INTEGER;     /* int64_t; any outside its range */
+extern const field_type REAL;        /* double; NaN, and 0 if that is outside its range */
+extern const field_type FLAG;        /* bool */
+extern const field_type CHOICE;      /* an enum that indexes `choices`; the index of their NULL */
+extern const field_type RARE_CHOICE; /* the same; 0, so that only jobs that use it store it */
+extern const field_type NAMES;       /* name_list; NULL items */
+extern const field_type SIZES;       /* size_list; NULL items */
+extern const field_type PAIR;        /* double[2]; any while its flag is false */
+extern const field_type ID;          /* int64_t, read exactly; any while its flag is false */
+extern const field_type SECTION;     /* a struct, whose absent and null fields keep their values */
 
 #endif

@@ -4,8 +4,9 @@
 
 #include "base/writer.h"
 #include "job/emit.h"
+#include "starter/training.h"
 
-enum { DIM = 16, HASHED_ROWS = 1000000, STEPS_IN_AN_EPOCH = 64, MIN_BATCH = 16, MAX_BATCH = 4096 };
+enum { DIM = 16, HASHED_ROWS = 1000000 };
 /* The suggested min_count is the number of rows over ROWS_FOR_A_COUNT, up to MAX_MIN_COUNT. */
 enum { ROWS_FOR_A_COUNT = 2000, MAX_MIN_COUNT = 10 };
 
@@ -103,32 +104,6 @@ static bool write_table(FILE *to, const file_sample *s, const column_sample *c, 
     return fputc('\n', to) != EOF && is_ok;
 }
 
-/* Click models overfit within a few epochs, and those of large logs after the first. */
-static void write_training(FILE *to, const suggested_job *job)
-{
-    const file_sample *s = job->sample;
-    int64_t batch_size = INT64_C(1) << bits_for(s->rows / STEPS_IN_AN_EPOCH / 2);
-    batch_size = s->is_whole ? min64(max64(batch_size, MIN_BATCH), MAX_BATCH) : MAX_BATCH;
-    fprintf(to,
-            "model: {type: dcn, precision: auto, %stop: [128, 64, 1], cross_layers: 2, "
-            "cross_rank: 32, dropout: 0.3}\n",
-            json_object_get(job->data, "dense") ? "bottom: [64, 32], " : "");
-    fputs("optimizer:\n"
-          "  sparse: {type: rowwise_adagrad, lr: 0.1}\n"
-          "  dense: {type: adam, lr: 0.002}\n",
-          to);
-    if (!s->is_whole) {
-        fprintf(to, "  decay: linear\ntrain: {batch_size: %" PRId64 ", epochs: 1}\n", batch_size);
-    } else if (json_object_get(job->data, "eval") || json_object_get(job->data, "eval_fraction")) {
-        fprintf(to,
-                "# It ends once 3 evaluations in a row bring no gain, and keeps the best model.\n"
-                "train: {batch_size: %" PRId64 ", epochs: 20, eval_every: epoch, patience: 3}\n",
-                batch_size);
-    } else {
-        fprintf(to, "train: {batch_size: %" PRId64 ", epochs: 5}\n", batch_size);
-    }
-}
-
 static bool write_job(FILE *to, const void *subject)
 {
     const suggested_job *job = subject;
@@ -145,7 +120,7 @@ static bool write_job(FILE *to, const void *subject)
             is_ok = is_ok && write_table(to, s, &s->columns[i], job->roles[i]);
         }
     }
-    write_training(to, job);
+    training_write(to, job);
     return is_ok;
 }
 

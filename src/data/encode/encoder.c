@@ -3,6 +3,7 @@
 
 #include "data/encode/ids.h"
 #include "source/lists.h"
+#include "source/times.h"
 
 sb_status encoder_open(encoder *e, const char *path)
 {
@@ -77,6 +78,19 @@ static void encode_key(encoder *e, span cell)
 static inline bool read_number(encoder *e, span cell, double *number)
 {
     return parse_stats_read_number(&e->parse_stats, e->source.line, cell, e->mark, number);
+}
+
+/* A number as it stands, a time in seconds, and NaN for an empty cell. */
+static sb_status encode_split_value(encoder *e, span cell)
+{
+    moment when = {.seconds = NAN};
+    if (cell.length > 0 && !time_from_text(cell, e->record_schema->job->data.date_order, &when) &&
+        !read_number(e, cell, &when.seconds)) {
+        return time_refuse(cell);
+    }
+    memcpy(e->next, &when.seconds, sizeof when.seconds);
+    e->next += sizeof when.seconds;
+    return SB_OK;
 }
 
 static sb_status encode_weight(encoder *e, span cell)
@@ -173,7 +187,11 @@ static sb_status encode_cells(encoder *e, const label_value *labels, int64_t *co
 {
     const record_layout *layout = e->layout;
     for (*column = 0; *column < layout->key_count; ++*column) {
-        encode_key(e, cell_at(e, *column));
+        if (*column == layout->split_key) {
+            SB_TRY(encode_split_value(e, cell_at(e, *column)));
+        } else {
+            encode_key(e, cell_at(e, *column));
+        }
     }
     for (int64_t i = 0; i < layout->label_count; i++, ++*column) {
         put_number(e, labels[i] == LABEL_POSITIVE ? 1 : 0);

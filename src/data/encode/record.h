@@ -2,8 +2,9 @@
  *
  *   its length in words; its keys, of two words each; its numbers, as floats; its bags
  *
- * Its record_layout says how many of each there are. The keys are the codes of its join and
- * group_by cells. The numbers are its labels, weight and dense values.
+ * Its record_layout says how many of each there are. The keys are the codes of its join,
+ * group_by and eval_group cells, and then its split_by value as a double. The numbers are its
+ * labels, weight and dense values.
  *
  * A bag is a run of *packed ids*, each of its input's id_bytes. A packed id is 2 (id + 1), plus 1
  * if another follows, and an empty bag is a single 0. A keyed table's id may need all 64 bits, so
@@ -69,6 +70,13 @@ static inline uint64_t record_key(const uint32_t *record, int64_t number)
     uint64_t key = 0;
     memcpy(&key, record + 1 + KEY_WORDS * number, sizeof key);
     return key;
+}
+
+static inline double record_key_value(const uint32_t *record, int64_t number)
+{
+    double value = 0;
+    memcpy(&value, record + 1 + KEY_WORDS * number, sizeof value);
+    return value;
 }
 
 static inline float record_number(const uint32_t *word)

@@ -73,7 +73,8 @@ static sb_status list_offer(arena *memory, const join_config *join, const record
 static sb_status start_join_layout(arena *memory, const sb_job *job, const join_config *join,
                                    record_layout *layout)
 {
-    *layout = (record_layout){.dialect = &join->dialect, .key_count = 1};
+    *layout = (record_layout){
+        .dialect = &join->dialect, .key_count = 1, .eval_group_key = -1, .split_key = -1};
     SB_TRY(names_add(memory, &layout->columns, join->file_key));
     return paths_expand(memory, job, join->files, &layout->files);
 }
@@ -113,6 +114,13 @@ static sb_status claim_columns(arena *memory, record_schema *r, int64_t index,
                           layout->files.items[0]);
 }
 
+/* `*number` is -1 if there is no column. */
+static sb_status add_key(arena *memory, record_layout *layout, const char *column, int64_t *number)
+{
+    *number = column ? layout->columns.count : -1;
+    return column ? names_add(memory, &layout->columns, column) : SB_OK;
+}
+
 static sb_status start_own_layout(arena *memory, record_schema *r, bool is_for_scoring)
 {
     const data_config *data = &r->job->data;
@@ -129,6 +137,9 @@ static sb_status start_own_layout(arena *memory, record_schema *r, bool is_for_s
     if (data->group_by && !is_for_scoring) {
         SB_TRY(names_add(memory, &layout->columns, data->group_by));
     }
+    SB_TRY(
+        add_key(memory, layout, is_for_scoring ? NULL : data->eval_group, &layout->eval_group_key));
+    SB_TRY(add_key(memory, layout, is_for_scoring ? NULL : data->split_by, &layout->split_key));
     layout->key_count = layout->columns.count;
     for (int64_t i = 0; i < data_label_count(data); i++) {
         r->labels[i] = data_label(data, i);
@@ -243,8 +254,8 @@ static json_t *input_to_json(const input *in)
 json_t *record_schema_to_json(const record_schema *r)
 {
     static const char *const fields_without_effect[] = {
-        "train", "eval",  "eval_fraction", "test",         "test_fraction", "folder",
-        "join",  "cache", "standardize",   "max_bad_rows", "max_vocabulary"};
+        "train", "eval",  "eval_fraction", "test",         "test_fraction",  "folder",
+        "join",  "cache", "standardize",   "max_bad_rows", "max_vocabulary", "eval_top"};
     const record_layout *layout = &r->layouts[0];
     json_t *job = job_to_json(r->job);
     json_t *data = json_incref(json_object_get(job, "data"));

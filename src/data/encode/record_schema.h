@@ -21,7 +21,9 @@ typedef struct input {
 typedef struct record_layout {
     const dialect *dialect;
     name_list columns; /* keys, labels, weight, dense columns, inputs; then any that are kept */
-    int64_t key_count; /* the job's own files have one for each join, then group_by */
+    int64_t key_count; /* the job's own files have one for each join, then group_by and these two */
+    int64_t eval_group_key; /* this and the next are numbers of keys, or -1 */
+    int64_t split_key;
     int64_t label_count;
     bool has_weight;
     size_list dense;  /* indices into the schema's `dense` */

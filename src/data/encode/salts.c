@@ -33,7 +33,7 @@ static sb_status list_salts(arena *memory, const record_schema *r, uint64_t **sa
     const record_layout *layout = &r->layouts[0];
     const data_config *data = &r->job->data;
     SB_TRY(RESERVE(memory, *salts, layout->columns.count));
-    for (int64_t i = 0; i < layout->key_count; i++) {
+    for (int64_t i = 0; i < data->joins.count + (data->group_by != NULL); i++) {
         (*salts)[i] = salt_of(r, i, i < data->joins.count ? ROLE_JOIN_KEY : ROLE_GROUP, 0);
     }
     for (int64_t i = 0; i < layout->dense.count; i++) {
