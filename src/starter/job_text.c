@@ -6,9 +6,7 @@
 #include "job/emit.h"
 #include "starter/training.h"
 
-enum { DIM = 16, HASHED_ROWS = 1000000 };
-/* The suggested min_count is the number of rows over ROWS_FOR_A_COUNT, up to MAX_MIN_COUNT. */
-enum { ROWS_FOR_A_COUNT = 2000, MAX_MIN_COUNT = 10 };
+enum { HASHED_ROWS = 1000000 };
 
 /* The comment to put after a field of the data section, or NULL. */
 static const char *remark_on(const suggested_job *job, const char *field_name)
@@ -65,15 +63,26 @@ static bool write_left_out(FILE *to, const suggested_job *job)
     return is_ok;
 }
 
-/* A column's table. Rare values call for a min_count, since a row of their own would overfit. */
-static json_t *table_of(const file_sample *s, const column_sample *c, role r)
+static data_facts facts_of(const suggested_job *job)
 {
-    int64_t min_count = min64(s->rows / ROWS_FOR_A_COUNT, MAX_MIN_COUNT);
-    json_t *table = json_pack("{s:s, s:i}", "name", c->name, "dim", DIM);
+    const file_sample *s = job->sample;
+    data_facts facts = {.rows = s->rows, .sampled_rows = s->rows, .is_whole = s->is_whole};
+    facts.has_eval =
+        json_object_get(job->data, "eval") || json_object_get(job->data, "eval_fraction");
+    for (int64_t i = 1; i < s->names.count; i++) {
+        facts.dense_count += job->roles[i].is_dense;
+        facts.table_count += job->roles[i].has_table;
+    }
+    return facts;
+}
+
+static json_t *table_of(const data_facts *data, const column_sample *c, role r)
+{
+    value_facts values = {c->items, c->distinct.count, sample_rare_items(c), r.is_dense,
+                          .is_hashed = r.is_hashed};
+    json_t *table = training_add_table_keys(json_pack("{s:s}", "name", c->name), data, &values);
     if (r.is_hashed) {
         table = json_put(table, "rows", json_integer(HASHED_ROWS));
-    } else if (min_count > 1 && (c->distinct.count > s->rows / 100 || sample_rare_items(c) > 0)) {
-        table = json_put(table, "min_count", json_integer(min_count));
     }
     if (c->separator.length == 0) {
         return table;
@@ -83,13 +92,13 @@ static json_t *table_of(const file_sample *s, const column_sample *c, role r)
     }
     table = json_put(table, "pooling", json_string("mean"));
     return json_put(table, "bag_size",
-                    json_real(ceil(10 * (double)c->items / (double)s->rows) / 10));
+                    json_real(ceil(10 * (double)c->items / (double)data->sampled_rows) / 10));
 }
 
-static bool write_table(FILE *to, const file_sample *s, const column_sample *c, role r)
+static bool write_table(FILE *to, const data_facts *data, const column_sample *c, role r)
 {
     fputs("  - ", to);
-    bool is_ok = yaml_write_value(to, table_of(s, c, r));
+    bool is_ok = yaml_write_value(to, table_of(data, c, r));
     fprintf(to, "  # %s%s%" PRId64 " value%s%s%s", c->separator.length ? "lists, of " : "",
             c->distinct.count == MAX_DISTINCT ? "over " : "", c->distinct.count,
             plural(c->distinct.count), r.is_hashed ? ", hashed" : "",
@@ -108,6 +117,7 @@ static bool write_job(FILE *to, const void *subject)
 {
     const suggested_job *job = subject;
     const file_sample *s = job->sample;
+    data_facts facts = facts_of(job);
     fprintf(to, "# From shardbag init, by %s %" PRId64 " rows of one file.\n",
             s->is_whole ? "all" : "the first", s->rows);
     bool is_ok = write_left_out(to, job) && write_data(to, job);
@@ -117,10 +127,10 @@ static bool write_job(FILE *to, const void *subject)
           to);
     for (int64_t i = 1; i < s->names.count; i++) {
         if (job->roles[i].has_table) {
-            is_ok = is_ok && write_table(to, s, &s->columns[i], job->roles[i]);
+            is_ok = is_ok && write_table(to, &facts, &s->columns[i], job->roles[i]);
         }
     }
-    training_write(to, job);
+    training_write(to, &facts);
     return is_ok;
 }
 

@@ -1,10 +1,37 @@
-/* The model of a suggested job, and how it is trained. */
+/* The model of a suggested job, and how it is trained. It follows from a few counts. */
 #ifndef SB_STARTER_TRAINING_H
 #define SB_STARTER_TRAINING_H
 
-#include "starter/job_text.h"
+#include <stdio.h>
+
+#include "format/json.h"
+
+typedef struct data_facts {
+    int64_t rows;         /* in all the training files; an estimate unless `is_whole` */
+    int64_t sampled_rows; /* those that the value_facts count */
+    bool is_whole;        /* the sample has every row */
+    bool has_eval;        /* the job has rows to evaluate on */
+    int64_t dense_count;
+    int64_t table_count;
+} data_facts;
+
+/* What the sample shows of a dense column, or of all the columns that a table reads. */
+typedef struct value_facts {
+    int64_t occurrences; /* non-empty cells, or the items of lists */
+    int64_t distinct;
+    int64_t rare;   /* values that occur once */
+    bool is_dense;  /* the column is a dense input, perhaps besides having a table */
+    bool is_hashed; /* this and the next are for a table; with neither, it has a vocabulary */
+    bool is_cycle;  /* of hours or weekdays */
+} value_facts;
+
+/* Adds `dim` to a table's keys, and any others that govern how it learns. Works as json_put. */
+json_t *training_add_table_keys(json_t *table, const data_facts *data, const value_facts *values);
+
+/* The number of pieces for a dense column. */
+int64_t training_pieces(const data_facts *data, const value_facts *values);
 
 /* Writes the sections model, optimizer and train. */
-void training_write(FILE *to, const suggested_job *job);
+void training_write(FILE *to, const data_facts *data);
 
 #endif
