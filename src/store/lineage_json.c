@@ -17,15 +17,21 @@ static json_t *lineage_to_json(const lineage *l, detail most)
         const trained_file *f = &l->files[l->file_count - 1 - age];
         int64_t passages =
             age < most.files_with_passages ? min64(f->passage_count, most.passages) : 0;
-        files = json_push(files, json_pack("{s:o, s:o, s:o, s:f, s:f}", "fingerprint",
-                                           json_of_hash(most.has_fingerprints ? f->fingerprint : 0),
-                                           "contents", json_of_hash(f->contents), "passages",
-                                           json_of_hashes(f->passages, passages), "eval",
-                                           f->held.eval, "test", f->held.test));
+        json_t *item =
+            json_pack("{s:o, s:o, s:o, s:f, s:f}", "fingerprint",
+                      json_of_hash(most.has_fingerprints ? f->fingerprint : 0), "contents",
+                      json_of_hash(f->contents), "passages", json_of_hashes(f->passages, passages),
+                      "eval", f->held.eval, "test", f->held.test);
+        files = json_push(files,
+                          f->heeds_horizon ? json_put(item, "heeds_horizon", json_true()) : item);
     }
-    return json_pack("{s:b, s:o, s:o, s:o}", "by_position", l->is_by_position, "group_salt",
-                     json_of_hash(l->salts.of_group), "salts",
-                     json_of_hashes(l->salts.items, l->salts.count), "files", files);
+    json_t *all = json_pack("{s:b, s:o, s:o, s:o}", "by_position", l->is_by_position, "group_salt",
+                            json_of_hash(l->salts.of_group), "salts",
+                            json_of_hashes(l->salts.items, l->salts.count), "files", files);
+    const split_horizon *h = &l->horizon;
+    return h->column ? json_put(all, "horizon",
+                                json_pack("{s:s, s:f}", "column", h->column, "value", h->value))
+                     : all;
 }
 
 json_t *lineage_to_checkpoint_json(const lineage *l)
@@ -69,7 +75,18 @@ static sb_status read_file(arena *memory, json_reader *r, const json_t *from, tr
     f->contents = reader_hash(r, from, "contents");
     f->held.eval = read_fraction(r, from, "eval");
     f->held.test = read_fraction(r, from, "test");
+    f->heeds_horizon = json_is_true(json_object_get(from, "heeds_horizon"));
     return SB_OK;
+}
+
+static sb_status read_horizon(arena *memory, json_reader *r, const json_t *from, split_horizon *h)
+{
+    const char *column = json_string_value(json_object_get(from, "column"));
+    const json_t *value = json_object_get(from, "value");
+    h->value = json_number_value(value);
+    return from && reader_require(r, column && json_is_number(value), "horizon")
+               ? arena_print(memory, &h->column, "%s", column)
+               : SB_OK;
 }
 
 sb_status lineage_read(arena *memory, json_reader *r, const json_t *from, const lineage **read)
@@ -81,6 +98,7 @@ sb_status lineage_read(arena *memory, json_reader *r, const json_t *from, const 
     l->is_by_position = json_is_true(json_object_get(from, "by_position"));
     l->salts.of_group = reader_hash(r, from, "group_salt");
     SB_TRY(read_hashes(memory, r, from, "salts", &l->salts.items, &l->salts.count));
+    SB_TRY(read_horizon(memory, r, json_object_get(from, "horizon"), &l->horizon));
     l->file_count = (int64_t)json_array_size(files);
     SB_TRY(RESERVE(memory, l->files, l->file_count));
     for (int64_t i = 0; i < l->file_count; i++) {

@@ -14,6 +14,7 @@ extern const CU_TestInfo COLLECTION_TESTS[], INPUT_DIST_TESTS[], FAULT_TESTS[], 
     SPLIT_TESTS[], SOUNDNESS_TESTS[], KEYED_TESTS[], CONTEXT_TESTS[], DESCRIBE_TESTS[],
     JOINT_FILE_TESTS[], DIVERGENCE_TESTS[], HANDLE_TESTS[], LOOKUP_TESTS[], STATE_TESTS[],
     TRANSPORT_TESTS[], INTERRUPT_TESTS[], MPI_TESTS[], GRAPH_TESTS[];
+extern const CU_TestInfo LATEST_ROW_TESTS[];
 
 sb_context *world;
 static bool is_forked;
@@ -136,6 +137,7 @@ static unsigned run_on_world(const char *only)
         {"text files", TEXT_FILE_TESTS},
         {"corpus", CORPUS_TESTS},
         {"splits", SPLIT_TESTS},
+        {"latest rows", LATEST_ROW_TESTS},
         {"soundness", SOUNDNESS_TESTS},
         {"joins", JOIN_TESTS},
         {"cache", CACHE_TESTS},

@@ -1,13 +1,11 @@
-/* Which rows are held out. Every row has its own number in the column `row`, to be known by. */
+/* Which rows are held out by their contents. */
 #include <stdio.h>
 
 #include "base/random.h"
-#include "batch/view.h"
-#include "ranks/data.h"
+#include "ranks/numbered_rows.h"
 
-enum { ROWS = 3000, GROUP_ROWS = 10 };
+enum { GROUP_ROWS = 10 };
 
-#define TABLES "\ntables: [{name: row, dim: 1, rows: 3000, ids: direct}]"
 #define HOLDS "label: y, eval_fraction: 0.2, test_fraction: 0.1"
 
 /* The groups' rows are spread over the whole file. */
@@ -21,20 +19,6 @@ static void write_rows(const char *name, int first, int count, int stride)
     fclose(out);
 }
 
-/* For each row number, a bit for each split that has it. */
-static uint8_t *find_splits(const corpus *c)
-{
-    uint8_t *bits = NEW(uint8_t, ROWS);
-    const dataset *const sets[] = {&c->splits.train, &c->splits.eval, &c->splits.test};
-    for (split s = 0; s < SPLIT_COUNT; s++) {
-        sb_ints ids = batch_of_all(c, sets[s])->batch.arrays.values;
-        for (int64_t i = 0; i < sets[s]->row_count; i++) {
-            bits[ints_at(ids, i)] |= (uint8_t)(1U << s);
-        }
-    }
-    return bits;
-}
-
 static bool each_row_has_one_split(const uint8_t *bits)
 {
     bool has_one = true;
@@ -42,13 +26,6 @@ static bool each_row_has_one_split(const uint8_t *bits)
         has_one &= __builtin_popcount(bits[row]) == 1;
     }
     return has_one;
-}
-
-static sb_status load_after(const corpus *earlier, const char *job_text, corpus *c)
-{
-    predecessor before = {.job = &earlier->job, .lineage = &earlier->splits.lineage};
-    SB_TRY(load_corpus_after(&before, write_text("next.yaml", job_text), c));
-    return corpus_check(&test_memory, &before, c);
 }
 
 static void the_three_splits_share_out_the_rows(void)
@@ -95,17 +72,6 @@ static void frequent_inputs_are_on_all_sides(void)
     fclose(out);
     MUST(load_corpus("data: {train: t.csv, columns: [y, row], " HOLDS "}" TABLES, &c));
     CU_ASSERT(memcmp(find_splits(&c), "\7\7\7\7\7\0", 6) == 0);
-}
-
-static bool evaluates_on_trained_rows(const corpus *earlier, const corpus *later)
-{
-    const uint8_t *before = find_splits(earlier);
-    const uint8_t *after = find_splits(later);
-    bool does = false;
-    for (int row = 0; row < ROWS; row++) {
-        does |= before[row] & 1 << SPLIT_TRAIN && after[row] >> SPLIT_EVAL;
-    }
-    return does;
 }
 
 static void a_continued_run_holds_out_nothing_that_was_trained_on(void)

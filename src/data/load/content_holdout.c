@@ -7,37 +7,28 @@
  *   that were never trained on. So such a row also hashes its *context*, the rows just before it,
  *   and how often that context has occurred.
  *
- * Duplicates are counted within a *stretch*, up to STRETCH_ROWS rows of one file, so that no other
- * file affects a row's split. */
+ * Duplicates are counted within a stretch, so that no other file affects a row's split. */
 #include "data/load/content_holdout.h"
 
-#include "comm/agreement.h"
-
 /* Inputs are frequent if one stretch of rows has them more often than this. */
-enum { MOST_REPEATS = 10, STRETCH_ROWS = 1 << 20, CONTEXT_ROWS = 4 };
-
-enum { BLOCKS_AT_ONCE = 1 << 20 };
+enum { MOST_REPEATS = 10, CONTEXT_ROWS = 4 };
 
 enum { IN_A_GROUP = -1 };
 
 /* One rank's work on one stretch. Its memory is reused. */
 typedef struct row_hasher {
     arena *memory;
-    const content_holdout_request *request;
+    const holdout_request *request;
+    const holdout *held;
     int64_t hashed;      /* rows of the stretch so far */
     int64_t *ids;        /* of the current bag */
-    uint64_t *hashes;    /* this and the next are for each row of the stretch */
+    uint64_t *hashes;    /* this and the next are for each row of the row_stretch */
     int32_t *numbers;    /* its number in `contents`, or IN_A_GROUP */
     hash_index contents; /* the distinct hashes of inputs */
     int32_t *repeats;    /* how many rows have each */
     hash_index contexts; /* the same for frequent rows, hashed with their contexts */
     int32_t *context_repeats;
 } row_hasher;
-
-typedef struct stretch {
-    range rows; /* among those of all files */
-    held_fractions fractions;
-} stretch;
 
 /* A sum, so that the order of the job's columns does not count. */
 static uint64_t hash_inputs(const row_hasher *hasher, const uint32_t *record)
@@ -119,8 +110,10 @@ static sb_status mix_in_context(row_hasher *hasher, int64_t place, uint64_t *has
     return SB_OK;
 }
 
-static sb_status split_stretch(row_hasher *hasher, stretch s, const holdout *h)
+static sb_status split_stretch(void *user, row_stretch s)
 {
+    row_hasher *hasher = user;
+    held_fractions fractions = split_rule_fractions(hasher->request->rule, s.file_number);
     SB_TRY(hash_rows(hasher, s.rows));
     SB_TRY(RESERVE(hasher->memory, hasher->context_repeats, range_size(s.rows)));
     hash_index_clear(&hasher->contexts);
@@ -130,53 +123,16 @@ static sb_status split_stretch(row_hasher *hasher, stretch s, const holdout *h)
         if (number != IN_A_GROUP && hasher->repeats[number] > MOST_REPEATS) {
             SB_TRY(mix_in_context(hasher, place, &hash));
         }
-        holdout_put(h, s.rows.begin + place, split_of_hash(hash, s.fractions));
+        holdout_put(hasher->held, s.rows.begin + place, split_of_hash(hash, fractions));
     }
     return SB_OK;
 }
 
-static sb_status list_stretches(arena *memory, const content_holdout_request *request,
-                                stretch **all, int64_t *count)
-{
-    int64_t row = 0;
-    for (int64_t i = 0; i < request->files.count; i++) {
-        for (int64_t end = row + request->files.items[i].parse_stats.rows; row < end;) {
-            range rows = {row, min64(row + STRETCH_ROWS, end)};
-            SB_TRY(RESERVE(memory, *all, *count + 1));
-            (*all)[(*count)++] = (stretch){rows, split_rule_fractions(request->rule, i)};
-            row = rows.end;
-        }
-    }
-    return SB_OK;
-}
-
-/* The ranks have set disjoint bits, so their sum is their union. */
-static sb_status unite_blocks(sb_context *context, const holdout *h)
-{
-    const int64_t block_words = sizeof *h->blocks / sizeof(int64_t);
-    for (int64_t first = 0; first < h->block_count; first += BLOCKS_AT_ONCE) {
-        int64_t count = min64(h->block_count - first, BLOCKS_AT_ONCE);
-        SB_TRY(comm_reduce_ints(context, COMM_SUM, (int64_t *)&h->blocks[first],
-                                (int)(count * block_words)));
-    }
-    return SB_OK;
-}
-
-/* The ranks take a stretch each and then synchronise, so that a large input trips no timeout. */
-sb_status holdout_by_content(const content_holdout_request *request, holdout *h)
+sb_status holdout_by_content(const holdout_request *request, holdout *h)
 {
     SCOPED_ARENA(scratch);
-    sb_context *context = request->context;
-    row_hasher hasher = {.memory = &scratch, .request = request};
-    stretch *stretches = NULL;
-    int64_t count = 0;
+    row_hasher hasher = {.memory = &scratch, .request = request, .held = h};
     memset(h->blocks, 0, (size_t)h->block_count * sizeof *h->blocks);
-    SB_TRY_ALL(context, list_stretches(&scratch, request, &stretches, &count));
-    for (int64_t first = 0; first < count; first += context->size) {
-        int64_t own = first + context->rank;
-        SB_TRY_ALL(context, own < count ? split_stretch(&hasher, stretches[own], h) : SB_OK);
-    }
-    SB_TRY(unite_blocks(context, h));
-    holdout_finish(h);
-    return SB_OK;
+    SB_TRY(holdout_pass(request, split_stretch, &hasher));
+    return holdout_unite(request->context, h);
 }

@@ -3,18 +3,9 @@
 #ifndef SB_DATA_LOAD_CONTENT_HOLDOUT_H
 #define SB_DATA_LOAD_CONTENT_HOLDOUT_H
 
-#include "comm/context.h"
-#include "data/load/lineage.h"
-
-typedef struct content_holdout_request {
-    sb_context *context;
-    const record_schema *record_schema;
-    entry_list files;
-    const dataset *all; /* their rows */
-    const split_rule *rule;
-} content_holdout_request;
+#include "data/load/holdout_pass.h"
 
 /* Collective. Clears a holdout, fills it in one pass over the cache, and finishes it. */
-sb_status holdout_by_content(const content_holdout_request *request, holdout *h);
+sb_status holdout_by_content(const holdout_request *request, holdout *h);
 
 #endif

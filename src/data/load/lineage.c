@@ -1,6 +1,7 @@
 /* Carries a lineage from run to run, and limits what may be held out. Under the same salts, a
  * smaller fraction holds out a subset of a larger one's rows. So no trained row is held out as long
- * as the salts stay the same and no trained file's fractions grow. */
+ * as the salts stay the same and no trained file's fractions grow. Under split_by, none is as long
+ * as only rows above the horizon are, whatever files they come in. */
 #include "data/load/lineage.h"
 
 #include "source/paths.h"
@@ -67,7 +68,8 @@ static bool may_keep_positions(const lineage_request *request)
     const sb_job *job = request->record_schema->job;
     held_fractions now = fractions_of(job);
     held_fractions then = fractions_of(request->before->job);
-    return now.eval > 0 && !job->data.group_by && now.eval == then.eval && now.test == then.test;
+    return now.eval > 0 && !job->data.group_by && !job->data.split_by && now.eval == then.eval &&
+           now.test == then.test;
 }
 
 static sb_status add_fully_trained_file(arena *memory, uint64_t fingerprint, lineage *l)
@@ -151,48 +153,94 @@ static sb_status recall(arena *memory, const lineage_request *request, data_warn
     return SB_OK;
 }
 
-/* Limits each file's held-out fractions to those that no earlier run trained on. Rows that were
- * held out by position cannot be found by content, so such files give none. */
-static sb_status limit_fractions(arena *memory, entry_list train, const lineage *l,
-                                 data_warnings *found, split_rule *rule)
+/* Rows that were held out by position cannot be found by content, so such files give none. */
+static sb_status find_overlaps(arena *memory, entry_list train, const lineage *l, split_rule *rule)
 {
     SCOPED_ARENA(scratch);
     trained_index trained;
-    int64_t limited = 0;
     SB_TRY(trained_index_make(&scratch, l->files, l->file_count, &trained));
-    SB_TRY(RESERVE(memory, rule->unseen, train.count));
+    SB_TRY(RESERVE(memory, rule->overlaps, train.count));
     for (int64_t i = 0; !rule->is_by_position && i < train.count; i++) {
-        rule->unseen[i] = trained_index_overlap(&trained, &train.items[i]).unseen;
-        limited +=
-            rule->unseen[i].eval < rule->wanted.eval || rule->unseen[i].test < rule->wanted.test;
+        rule->overlaps[i] = trained_index_overlap(&trained, &train.items[i]);
+    }
+    return SB_OK;
+}
+
+static sb_status warn_of_limits(arena *memory, int64_t file_count, const split_rule *rule,
+                                data_warnings *found)
+{
+    int64_t limited = 0;
+    for (int64_t i = 0; !rule->is_by_position && i < file_count; i++) {
+        held_fractions most = rule->overlaps[i].unseen;
+        limited += most.eval < rule->wanted.eval || most.test < rule->wanted.test;
     }
     return limited == 0 ? SB_OK
                         : data_warnings_add(
                               memory, found,
                               "%" PRId64 " of the %" PRId64 " training files give fewer held-out "
                               "rows or none, since the model has been trained on their other rows",
-                              limited, train.count);
+                              limited, file_count);
+}
+
+static bool are_same_column(const char *a, const char *b)
+{
+    return a && b ? span_equals_folded(span_of(a), span_of(b)) : a == b;
+}
+
+/* A run with no split_by passes the horizon on. One with another column starts a new horizon, which
+ * says nothing of the files so far. */
+static sb_status inherit_horizon(arena *memory, const char *column, split_horizon earlier,
+                                 lineage *made)
+{
+    if (column && !are_same_column(column, earlier.column)) {
+        earlier = (split_horizon){column, -INFINITY};
+        for (int64_t i = 0; i < made->file_count; i++) {
+            made->files[i].heeds_horizon = false;
+        }
+    }
+    made->horizon.value = earlier.value;
+    return earlier.column ? arena_print(memory, &made->horizon.column, "%s", earlier.column)
+                          : SB_OK;
+}
+
+/* What keeps a row from getting the split that it had before, or NULL. */
+static const char *find_change(const lineage_request *request, bool loses_salts)
+{
+    const char *column = request->record_schema->job->data.split_by;
+    if (request->before && !are_same_column(column, request->before->job->data.split_by)) {
+        return "split_by has changed";
+    }
+    return loses_salts && !column
+               ? "group_by has changed, or an input is dropped or read in another way"
+               : NULL;
 }
 
 sb_status lineage_inherit(arena *memory, const lineage_request *request, data_warnings *found,
                           split_rule *rule, lineage *made)
 {
+    const sb_job *job = request->record_schema->job;
     lineage earlier = {0};
     bool keeps_salts = false;
     SB_TRY(request->before ? recall(memory, request, found, &earlier) : SB_OK);
     made->is_by_position = rule->is_by_position = earlier.is_by_position;
-    rule->wanted = fractions_of(request->record_schema->job);
+    rule->is_by_value = job->data.split_by != NULL;
+    rule->wanted = fractions_of(job);
+    rule->is_resumed = request->before && request->before->is_resumed;
     SB_TRY(salts_settle(memory, request->record_schema, &earlier.salts, &made->salts, &rule->salts,
                         &keeps_salts));
     SB_TRY(copy_files(memory, &earlier, keeps_salts, made));
-    if (earlier.salts.count > 0 && !keeps_salts && rule->wanted.eval > 0) {
-        SB_TRY(data_warnings_add(
-            memory, found,
-            "group_by has changed, or an input is dropped or read in another way, so "
-            "rows are held out anew; if trained rows come in new files, held-out "
-            "metrics are too good until those have left the data"));
+    SB_TRY(inherit_horizon(memory, job->data.split_by, earlier.horizon, made));
+    rule->horizon = made->horizon.value;
+    const char *change = find_change(request, earlier.salts.count > 0 && !keeps_salts);
+    if (change && rule->wanted.eval > 0) {
+        SB_TRY(data_warnings_add(memory, found,
+                                 "%s, so rows are held out anew; if trained rows come in new "
+                                 "files, held-out metrics are too good until those have left the "
+                                 "data",
+                                 change));
     }
-    return limit_fractions(memory, request->train, made, found, rule);
+    SB_TRY(find_overlaps(memory, request->train, made, rule));
+    return rule->is_by_value ? SB_OK : warn_of_limits(memory, request->train.count, rule, found);
 }
 
 sb_status lineage_add_files(arena *memory, entry_list train, const split_rule *rule, lineage *l)
@@ -209,7 +257,10 @@ sb_status lineage_add_files(arena *memory, entry_list train, const split_rule *r
     memmove(l->files, l->files + kept - l->file_count, (size_t)l->file_count * sizeof *l->files);
     SB_TRY(RESERVE(memory, l->files, l->file_count + train.count));
     for (int64_t i = 0; i < train.count; i++) {
-        l->files[l->file_count++] = trained_file_of(&train.items[i], split_rule_fractions(rule, i));
+        held_fractions held =
+            rule->is_by_value ? (held_fractions){0} : split_rule_fractions(rule, i);
+        l->files[l->file_count] = trained_file_of(&train.items[i], held);
+        l->files[l->file_count++].heeds_horizon = rule->is_by_value;
     }
     return SB_OK;
 }

@@ -10,9 +10,16 @@
 
 enum { MAX_ANCESTORS_FILES = 1 << 16 };
 
+/* The highest value of a split_by column that a model has been trained on. */
+typedef struct split_horizon {
+    const char *column; /* NULL if no run has had one */
+    double value;
+} split_horizon;
+
 typedef struct lineage {
     bool is_by_position; /* its latest run held rows out by position, as format 1 did */
     salt_set salts;      /* those under which the files' rows were held out */
+    split_horizon horizon;
     trained_file *files; /* the latest last */
     int64_t file_count;
 } lineage;
@@ -37,14 +44,17 @@ static inline bool resumes_first_format(const predecessor *before)
 /* How this run holds rows out of its training files. */
 typedef struct split_rule {
     bool is_by_position;
-    uint64_t *salts; /* by column, as from salts_settle */
+    bool is_by_value; /* of the split_by column */
+    uint64_t *salts;  /* by column, as from salts_settle */
     held_fractions wanted;
-    held_fractions *unseen; /* for each file, the most that no run has trained on */
+    overlap *overlaps; /* of each file with those that have been trained on */
+    double horizon;    /* that of the split_by column, or minus infinity */
+    bool is_resumed;   /* the horizon is then the run's own */
 } split_rule;
 
 static inline held_fractions split_rule_fractions(const split_rule *rule, int64_t file_number)
 {
-    return least_fractions(rule->wanted, rule->unseen[file_number]);
+    return least_fractions(rule->wanted, rule->overlaps[file_number].unseen);
 }
 
 typedef struct lineage_request {
@@ -58,7 +68,7 @@ typedef struct lineage_request {
 sb_status lineage_inherit(arena *memory, const lineage_request *request, data_warnings *found,
                           split_rule *rule, lineage *made);
 
-/* Local. Adds this run's files, once the rule's fractions are final. */
+/* Local. Adds this run's files, once the rule's fractions and the lineage's horizon are final. */
 sb_status lineage_add_files(arena *memory, entry_list train, const split_rule *rule, lineage *l);
 
 #endif

@@ -55,11 +55,11 @@ static bool widen_empty_fractions(const holdout *h, int64_t file_count, split_ru
     held_fractions now = rule->wanted;
     held_fractions wider = now;
     double rows = (double)h->row_count;
-    for (const held_fractions *most = rule->unseen; most < rule->unseen + file_count; most++) {
-        if (h->counts[SPLIT_EVAL] == 0 && now.eval * rows >= 1 && most->eval > now.eval) {
+    for (const overlap *o = rule->overlaps; o < rule->overlaps + file_count; o++) {
+        if (h->counts[SPLIT_EVAL] == 0 && now.eval * rows >= 1 && o->unseen.eval > now.eval) {
             wider.eval = 2 * now.eval;
         }
-        if (h->counts[SPLIT_TEST] == 0 && now.test * rows >= 1 && most->test > now.test) {
+        if (h->counts[SPLIT_TEST] == 0 && now.test * rows >= 1 && o->unseen.test > now.test) {
             wider.test = 2 * now.test;
         }
     }
@@ -68,7 +68,8 @@ static bool widen_empty_fractions(const holdout *h, int64_t file_count, split_ru
     return widens;
 }
 
-static sb_status hold_out(const splits_request *request, split_rule *rule, splits *s)
+static sb_status hold_out(arena *memory, const splits_request *request, data_warnings *found,
+                          split_rule *rule, splits *s)
 {
     entry_list files = request->files[SPLIT_TRAIN];
     holdout *h = &s->held;
@@ -76,8 +77,12 @@ static sb_status hold_out(const splits_request *request, split_rule *rule, split
         holdout_by_position(h, rule->wanted);
         return SB_OK;
     }
-    content_holdout_request asked = {request->context, request->record_schema, files, &s->train,
-                                     rule};
+    holdout_request asked = {request->context, request->record_schema, files, &s->train, rule};
+    if (rule->is_by_value) {
+        SB_TRY(holdout_by_value(memory, &asked, found, h, &s->cuts));
+        s->lineage.horizon.value = s->cuts.trained_to;
+        return SB_OK;
+    }
     do {
         SB_TRY(holdout_by_content(&asked, h));
     } while (widen_empty_fractions(h, files.count, rule));
@@ -110,7 +115,7 @@ sb_status splits_make(arena *memory, const splits_request *request, data_warning
                              json_pack("{s:b, s:I}", "held out by position", rule.is_by_position,
                                        "count", (json_int_t)s->lineage.file_count)));
     if (request->record_schema->job->data.eval_fraction > 0) {
-        SB_TRY(hold_out(request, &rule, s));
+        SB_TRY(hold_out(memory, request, found, &rule, s));
     }
     return sb_context_agree(context, complete(memory, request, &rule, s));
 }

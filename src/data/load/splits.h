@@ -2,8 +2,7 @@
 #ifndef SB_DATA_LOAD_SPLITS_H
 #define SB_DATA_LOAD_SPLITS_H
 
-#include "comm/context.h"
-#include "data/load/lineage.h"
+#include "data/load/value_holdout.h"
 
 typedef struct splits_request {
     sb_context *context;
@@ -19,6 +18,7 @@ typedef struct splits {
     dataset eval;
     dataset test;
     holdout held; /* of the training files; it has no blocks unless the job has an eval_fraction */
+    value_cuts cuts;
     lineage lineage;
     uint64_t digest; /* of the training rows, and of what is joined to them */
 } splits;

@@ -15,6 +15,7 @@ static sb_status add_summary(arena *memory, uint64_t hash, trained_summary summa
     SB_TRY(RESERVE(memory, index->summaries, index->hashes.count));
     trained_summary *kept = &index->summaries[number];
     kept->held = number < known ? least_fractions(kept->held, summary.held) : summary.held;
+    kept->heeds_horizon = summary.heeds_horizon && (number >= known || kept->heeds_horizon);
     kept->highest_passage = summary.highest_passage > kept->highest_passage
                                 ? summary.highest_passage
                                 : kept->highest_passage;
@@ -26,7 +27,7 @@ sb_status trained_index_make(arena *memory, const trained_file *files, int64_t c
 {
     *index = (trained_index){0};
     for (const trained_file *f = files; f < files + count; f++) {
-        trained_summary summary = {f->held,
+        trained_summary summary = {f->held, f->heeds_horizon,
                                    f->passage_count ? f->passages[f->passage_count - 1] : 0};
         SB_TRY(add_summary(memory, f->fingerprint, summary, index));
         SB_TRY(add_summary(memory, f->contents, summary, index));
@@ -38,7 +39,7 @@ sb_status trained_index_make(arena *memory, const trained_file *files, int64_t c
     return SB_OK;
 }
 
-/* Finds a hash, and lowers `found->unseen` to what its files held out. */
+/* Finds a hash, and lowers what may be held out to what its files held out. */
 static const trained_summary *find_summary(const trained_index *index, uint64_t hash,
                                            overlap *found)
 {
@@ -47,13 +48,14 @@ static const trained_summary *find_summary(const trained_index *index, uint64_t 
         return NULL;
     }
     found->unseen = least_fractions(found->unseen, index->summaries[number].held);
+    found->heeds_horizon &= index->summaries[number].heeds_horizon;
     return &index->summaries[number];
 }
 
 overlap trained_index_overlap(const trained_index *index, const cache_entry *e)
 {
     const passage_sample *own = &e->parse_stats.passages;
-    overlap found = {.unseen = {1, 1}};
+    overlap found = {.unseen = {1, 1}, .heeds_horizon = true};
     if (e->parse_stats.rows == 0) {
         return found;
     }

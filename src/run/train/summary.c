@@ -96,6 +96,7 @@ static json_t *summary_to_json(const trainer *t, const sb_train_result *result)
     summary = json_put(summary, "continued_from_step", json_integer(result->continued_from_step));
     summary = json_put(summary, "ended", json_string(ENDING_NAMES[result->ending]));
     summary = json_put(summary, "data", rows_to_json(&result->rows));
+    summary = json_put(summary, "split", value_cuts_to_json(&t->corpus.splits.cuts));
     summary = json_put(summary, "warnings", warnings_to_json(t));
     summary = json_put(summary, "step_ms", json_real(b->step_ms));
     summary = json_put(summary, "phases", phases_to_json(b));
@@ -109,8 +110,8 @@ static json_t *summary_to_json(const trainer *t, const sb_train_result *result)
  * Takes over the reference to `summary`. */
 static json_t *amend_earlier(const char *path, json_t *summary)
 {
-    static const char *const renewed[] = {"resumed_from_step", "eval", "test", "ended", "data",
-                                          "warnings"};
+    static const char *const renewed[] = {
+        "resumed_from_step", "eval", "test", "ended", "data", "split", "warnings"};
     json_t *earlier = json_load_file(path, 0, NULL);
     if (!json_equal(json_object_get(earlier, "steps"), json_object_get(summary, "steps"))) {
         json_decref(earlier);
