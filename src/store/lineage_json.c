@@ -106,3 +106,15 @@ sb_status lineage_read(arena *memory, json_reader *r, const json_t *from, const 
     }
     return SB_OK;
 }
+
+sb_status lineage_parse(arena *memory, const char *text, const lineage **read)
+{
+    json_t *stored = NULL;
+    json_reader reader = {0};
+    if (!text) {
+        return SB_OK;
+    }
+    SB_TRY(json_parse(memory, span_of(text), &stored));
+    SB_TRY(lineage_read(memory, &reader, stored, read));
+    return reader_check(&reader);
+}

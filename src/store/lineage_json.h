@@ -13,4 +13,7 @@ json_t *lineage_to_export_json(const lineage *l);
 
 sb_status lineage_read(arena *memory, json_reader *r, const json_t *from, const lineage **read);
 
+/* The same for the text in an export's metadata. Without one, `*read` stays as it is. */
+sb_status lineage_parse(arena *memory, const char *text, const lineage **read);
+
 #endif

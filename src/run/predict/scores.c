@@ -7,6 +7,7 @@
 #include "comm/agreement.h"
 #include "comm/gather.h"
 #include "nn/logits.h"
+#include "run/misses.h"
 #include "source/csv.h"
 
 static sb_status add_column(arena *memory, dictionary *taken, const char *name, score_sheet *s)
@@ -125,13 +126,8 @@ static sb_status sum_signs(sb_context *context, parse_stats *t)
 /* Makes this rank's counts those of all rows. */
 static sb_status sum_counts(sb_context *context, score_sheet *s)
 {
-    const record_schema *schema = &s->decoder.record_schema;
-    misses *m = &s->batch.misses;
     SB_TRY(sum_signs(context, &s->encoder.parse_stats));
-    SB_TRY(comm_reduce_ints(context, COMM_SUM, &m->rows, 1));
-    SB_TRY(comm_reduce_ints(context, COMM_SUM, m->ids, (int)schema->input_count));
-    SB_TRY(comm_reduce_ints(context, COMM_SUM, m->unknown, (int)schema->input_count));
-    SB_TRY(comm_reduce_ints(context, COMM_SUM, m->unmatched, (int)schema->layout_count));
+    SB_TRY(misses_sum(context, &s->decoder.record_schema, &s->batch.misses));
     return comm_reduce_ints(context, COMM_SUM, &s->formula_count, 1);
 }
 

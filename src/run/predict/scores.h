@@ -5,9 +5,8 @@
 
 #include <shardbag/model.h>
 
-#include "comm/warner.h"
-#include "data/encode/decoder.h"
 #include "data/encode/encoder.h"
+#include "run/stored_model.h"
 
 enum { SHARE_ROWS = 2048 };
 
@@ -30,10 +29,6 @@ typedef struct score_sheet {
 
 /* Local. Reads the joined files, and finds the header. The decoder has its codebook. */
 sb_status sheet_open(arena *memory, const sb_job *job, score_sheet *s);
-
-/* Collective. Takes over `local`, the status of reading the samples, and agrees on it. */
-typedef sb_status forward_pass(void *model_used, const samples *s, sb_status local,
-                               sb_matrix *logits);
 
 /* Collective. Scores all rows of an open sheet. Rank 0 writes all ranks' lines in order. */
 sb_status sheet_score(score_sheet *s, forward_pass *forward, void *model_used, warner w);

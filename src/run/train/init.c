@@ -14,16 +14,10 @@ static sb_status recall_export(arena *memory, const tensor_file *weights, predec
 {
     const char *path = weights->file->path;
     const char *text = tensor_file_metadata(weights, LINEAGE_METADATA);
-    json_t *stored = NULL;
-    json_reader reader = {0};
     before->written_ns = weights->file->written_ns;
     SB_TRY(job_parse_stored(memory, path, span_of(tensor_file_metadata(weights, JOB_METADATA)),
                             &before->job));
-    if (text) {
-        SB_TRY(status_at(json_parse(memory, span_of(text), &stored), "%s", path));
-        SB_TRY(lineage_read(memory, &reader, stored, &before->lineage));
-    }
-    return status_at(reader_check(&reader), "%s", path);
+    return status_at(lineage_parse(memory, text, &before->lineage), "%s", path);
 }
 
 /* Tensors of the same names and shapes may still belong to a model that is wired otherwise. */
