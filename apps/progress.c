@@ -55,8 +55,14 @@ void print_evaluation(const sb_evaluation *e, void *user)
 {
     (void)user;
     for (const sb_metrics *m = e->labels; m < e->labels + e->label_count; m++) {
+        char within_groups[128] = "";
+        if (m->groups_with_both > 0) {
+            snprintf(within_groups, sizeof within_groups,
+                     ", group AUC %.4f, NDCG@%" PRId64 " %.4f, recall@%" PRId64 " %.4f",
+                     m->group_auc, e->top, m->ndcg, e->top, m->recall);
+        }
         print_title(stderr, "eval", e, m);
-        fprintf(stderr, " at step %" PRId64 ": AUC %.4f, log loss %.4f\n", e->step, m->auc,
-                m->logloss);
+        fprintf(stderr, " at step %" PRId64 ": AUC %.4f, log loss %.4f%s\n", e->step, m->auc,
+                m->logloss, within_groups);
     }
 }

@@ -77,9 +77,30 @@ void print_title(FILE *to, const char *data, const sb_evaluation *e, const sb_me
             e->label_count > 1 ? m->label : "");
 }
 
-static void print_metrics(const char *data, const sb_evaluation *e)
+static void print_within_groups(const char *data, const sb_evaluation *e, const sb_metrics *m)
 {
+    print_title(stdout, data, e, m);
+    printf(": of %" PRId64 " groups, ", e->groups);
+    if (m->groups_with_both == 0) {
+        printf("none has both labels\n");
+        return;
+    }
+    printf("group AUC %.4f in %" PRIu32 "; NDCG@%" PRId64 " %.4f, recall@%" PRId64
+           " %.4f in %" PRIu32 "\n",
+           m->group_auc, m->groups_with_both, e->top, m->ndcg, e->top, m->recall,
+           m->groups_with_positive);
+}
+
+void print_metrics(const char *data, const sb_evaluation *e)
+{
+    if (e->ungrouped_samples > 0) {
+        printf("%s: %" PRId64 " sample%s in no group\n", data, e->ungrouped_samples,
+               e->ungrouped_samples == 1 ? " is" : "s are");
+    }
     for (const sb_metrics *m = e->labels; m < e->labels + e->label_count; m++) {
+        if (e->top > 0) {
+            print_within_groups(data, e, m);
+        }
         print_title(stdout, data, e, m);
         if (isnan(m->auc)) {
             printf(": log loss %.4f on %" PRId64 " samples; no AUC, as all have the same label\n",

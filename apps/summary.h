@@ -10,6 +10,10 @@ void print_savings(const sb_savings *s, void *user);
 void print_key_counts(const sb_key_counts *c, void *user);
 
 void print_row_counts(const sb_row_counts *rows);
+
+/* `data` starts each line, as in "eval". */
+void print_metrics(const char *data, const sb_evaluation *e);
+
 void print_summary(const sb_train_result *result);
 
 /* Starts a line of metrics: "eval", or "eval of clicked" if there are several labels. */

@@ -1,16 +1,54 @@
-/* The exact area under the ROC curve of scores that are spread over the ranks. */
+/* The exact area under the ROC curve, from scores that are taken in falling order. */
 #ifndef SB_EVAL_AUC_H
 #define SB_EVAL_AUC_H
 
-#include "comm/context.h"
+#include <math.h>
 
 typedef struct scored {
-    float score;  /* not NaN */
+    float score;  /* a logit, and not NaN */
     float weight; /* below 0 for a negative sample */
 } scored;
 
-/* Collective. The chance that a positive outscores a negative, by weight and with ties counting
- * half; NaN unless there are both. */
-sb_status auc_compute(sb_context *context, const scored *mine, int64_t count, double *auc);
+/* For qsort: the highest score comes first. */
+static inline int scored_compare(const void *first, const void *second)
+{
+    float a = ((const scored *)first)->score;
+    float b = ((const scored *)second)->score;
+    return (a < b) - (a > b);
+}
+
+/* Of a run of samples in that order. All three are weights, and zero stands for no samples. */
+typedef struct pair_count {
+    double positives;
+    double negatives;
+    double won_pairs; /* of a positive that outscores a negative, with ties counting half */
+} pair_count;
+
+static inline double pairs_weight(pair_count c)
+{
+    return c.positives + c.negatives;
+}
+
+/* Adds a sample to others that all have its score. */
+static inline void pairs_add_tied(pair_count *tied, scored s)
+{
+    tied->positives += fmaxf(s.weight, 0);
+    tied->negatives += fmaxf(-s.weight, 0);
+    tied->won_pairs = tied->positives * tied->negatives / 2;
+}
+
+/* Adds samples whose scores are all lower. */
+static inline void pairs_append(pair_count *c, pair_count lower)
+{
+    c->won_pairs += lower.won_pairs + c->positives * lower.negatives;
+    c->positives += lower.positives;
+    c->negatives += lower.negatives;
+}
+
+/* NaN unless there are both positives and negatives. */
+static inline double pairs_auc(pair_count c)
+{
+    return c.positives > 0 && c.negatives > 0 ? c.won_pairs / (c.positives * c.negatives) : NAN;
+}
 
 #endif

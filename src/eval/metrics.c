@@ -2,6 +2,7 @@
 #include "eval/metrics.h"
 
 #include "comm/collective.h"
+#include "job/metrics.h"
 #include "nn/logits.h"
 
 void predictions_add(predictions *p, const samples *s, sb_matrix logits, int64_t label)
@@ -20,7 +21,7 @@ void predictions_add(predictions *p, const samples *s, sb_matrix logits, int64_t
     }
 }
 
-sb_status metrics_compute(sb_context *context, const predictions *p, sb_metrics *metrics)
+static sb_status compute_ratios(sb_context *context, const predictions *p, sb_metrics *metrics)
 {
     double sums[SUM_COUNT];
     memcpy(sums, p->sums, sizeof sums);
@@ -40,5 +41,19 @@ sb_status metrics_compute(sb_context *context, const predictions *p, sb_metrics 
                              : NAN;
     metrics->calibration = rate > 0 ? sums[SUM_PROBABILITIES] / sums[SUM_LABELS] : NAN;
     metrics->error_rate = sums[SUM_ERRORS] / sums[SUM_WEIGHTS];
-    return auc_compute(context, p->scores, p->count, &metrics->auc);
+    return SB_OK;
+}
+
+sb_status metrics_compute(sb_context *context, const predictions *p, sb_metrics *metrics,
+                          calibration_curve *curve)
+{
+    SCOPED_ARENA(scratch);
+    ranking r;
+    for (const metric *m = METRICS; m->name; m++) {
+        metric_set(m, metrics, NAN);
+    }
+    SB_TRY(compute_ratios(context, p, metrics));
+    SB_TRY(ranking_make(&scratch, context, p->scores, p->count, &r));
+    metrics->auc = pairs_auc(r.all);
+    return calibration_compute(context, &r, curve);
 }

@@ -5,7 +5,7 @@
 #include <shardbag/train.h>
 
 #include "batch/batch.h"
-#include "eval/auc.h"
+#include "eval/calibration.h"
 
 /* Sums over the samples, each term multiplied by the sample's weight. */
 typedef enum metric_sum {
@@ -27,8 +27,9 @@ typedef struct predictions {
 /* Appends a batch's predictions. The caller has made room in p->scores. */
 void predictions_add(predictions *p, const samples *s, sb_matrix logits, int64_t label);
 
-/* Collective. Sets all of `metrics` but its name. Fails if the loss is not finite, or all weights
- * are 0. */
-sb_status metrics_compute(sb_context *context, const predictions *p, sb_metrics *metrics);
+/* Collective. Sets the curve, and the metrics that need no groups; the others become NaN. Fails if
+ * the loss is not finite, or all weights are 0. */
+sb_status metrics_compute(sb_context *context, const predictions *p, sb_metrics *metrics,
+                          calibration_curve *curve);
 
 #endif

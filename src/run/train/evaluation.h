@@ -12,11 +12,9 @@ sb_status evaluate(trainer *t, const dataset *data, bool may_stop, sb_evaluation
  * left with the weights of the best checkpoint. */
 sb_status evaluate_run(trainer *t, sb_train_result *result);
 
-/* Names the labels of an evaluation's metrics. */
-void evaluation_name_labels(const trainer *t, sb_evaluation *e);
-
-/* Adds an evaluation. True if the job keeps its best checkpoint, and this is the best. */
-bool eval_history_add(eval_history *history, const train_config *config, const sb_evaluation *e);
+/* Adds what `evaluate` has just made of the eval data. True if the job keeps its best checkpoint,
+ * and this is the best. */
+bool evaluations_add(trainer *t, const sb_evaluation *e);
 
 /* Whether the evaluations so far have reached the target, or used up the patience. */
 bool evaluations_end_run(const trainer *t);

@@ -161,7 +161,7 @@ static sb_status evaluate_now(loop *l, action *next)
     sb_evaluation metrics = {.step = t->step};
     SB_TRY_ALL(t->context, take_reported(l));
     SB_TRY(evaluate(t, &t->corpus.splits.eval, false, &metrics));
-    bool is_best = eval_history_add(&t->evaluations, &t->job->train, &metrics);
+    bool is_best = evaluations_add(t, &metrics);
     bool is_over = evaluations_end_run(t);
     if (is_over || (is_best && *next == GO_ON)) {
         *next = WRITE_CHECKPOINT;

@@ -71,8 +71,8 @@ static sb_status evaluate_best_anew(trainer *t)
     SB_TRY(evaluate(t, &t->corpus.splits.eval, true, &best));
     t->evaluations.best = best;
     warn_of(t->warner,
-            REFUSE("the eval data has changed at step %" PRId64 ", so patience starts afresh "
-                   "from the best model so far, of step %" PRId64,
+            REFUSE("the eval data has changed at step %" PRId64 ", or its eval_group or eval_top, "
+                   "so patience starts afresh from the best model so far, of step %" PRId64,
                    t->step, best.step));
     return SB_OK;
 }
@@ -83,10 +83,10 @@ static sb_status resume_evaluations(trainer *t, const run_position *position)
 {
     eval_history *history = &t->evaluations;
     *history = position->evaluations;
-    evaluation_name_labels(t, &history->latest);
-    evaluation_name_labels(t, &history->best);
+    evaluation_name_labels(&t->corpus.decoder.record_schema, &history->latest);
+    evaluation_name_labels(&t->corpus.decoder.record_schema, &history->best);
     bool goes_on = t->step < t->step_count && !evaluations_end_run(t);
-    bool has_same_data = position->eval_digest == dataset_digest(&t->corpus.splits.eval);
+    bool has_same_data = position->eval_digest == t->eval_digest;
     if (goes_on && !has_same_data) {
         history->latest = (sb_evaluation){0};
     }

@@ -33,7 +33,8 @@ sb_status trainer_load_data(trainer *t, const codebook *given, const predecessor
     assert(!t->feed.corpus);
     SB_TRY(open_corpus(t, before));
     SB_TRY(corpus_complete(t->memory, t->context, given, &t->corpus));
-    return sb_context_agree(t->context, feed_init(t->memory, t->context, &t->corpus, &t->feed));
+    SB_TRY_ALL(t->context, feed_init(t->memory, t->context, &t->corpus, &t->feed));
+    return evaluation_digest(&t->feed, &t->corpus.splits.eval, &t->eval_digest);
 }
 
 static sb_status list_tensors(trainer *t)
@@ -115,7 +116,7 @@ static run_position position_of(const trainer *t)
                           .unreported_samples = t->report.since_metrics.samples,
                           .unreported_loss = t->report.since_metrics.loss_sum,
                           .evaluations = t->evaluations,
-                          .eval_digest = dataset_digest(&t->corpus.splits.eval)};
+                          .eval_digest = t->eval_digest};
 }
 
 sb_status trainer_write_checkpoint(const trainer *t, sb_status local)

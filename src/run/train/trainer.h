@@ -17,7 +17,7 @@
 #ifndef SB_RUN_TRAIN_TRAINER_H
 #define SB_RUN_TRAIN_TRAINER_H
 
-#include "run/feed.h"
+#include "run/evaluate/measure.h"
 #include "run/train/recorder.h"
 #include "run/train/report.h"
 #include "step/dedup_stats.h"
@@ -47,6 +47,10 @@ typedef struct trainer {
     int64_t step;       /* steps done */
     int64_t step_count;
     eval_history evaluations;
+    uint64_t eval_digest;       /* from evaluation_digest */
+    label_curves latest_curves; /* of the latest call of `evaluate` */
+    label_curves eval_curves;   /* after evaluate_run, these two are those of its result */
+    label_curves test_curves;
     size_list spared_steps; /* as in provenance */
     report report;
     dedup_stats dedup_stats;

@@ -3,44 +3,52 @@
 #include "store/checkpoint/eval_history.h"
 
 #include "base/numbers.h"
+#include "job/metrics.h"
 
-static const struct {
-    const char *key;
-    size_t offset;
-} METRICS[] = {
-    {"auc", offsetof(sb_metrics, auc)},
-    {"logloss", offsetof(sb_metrics, logloss)},
-    {"normalized_entropy", offsetof(sb_metrics, normalized_entropy)},
-    {"calibration", offsetof(sb_metrics, calibration)},
-    {"error_rate", offsetof(sb_metrics, error_rate)},
-};
-
-static json_t *put_metrics(json_t *object, const sb_metrics *m)
+json_t *metrics_put(json_t *object, const sb_evaluation *e, int64_t label, const void *subject)
 {
-    for (int i = 0; i < COUNT_OF(METRICS); i++) {
-        object =
-            json_put(object, METRICS[i].key,
-                     json_real_or_null(*(const double *)((const char *)m + METRICS[i].offset)));
+    (void)subject;
+    const sb_metrics *of = &e->labels[label];
+    for (const metric *m = METRICS; m->name; m++) {
+        if (metric_applies(m, e)) {
+            object = json_put(object, m->name, json_real_or_null(metric_get(m, of)));
+        }
     }
-    return object;
+    if (e->top == 0) {
+        return object;
+    }
+    object = json_put(object, "groups_with_both", json_integer(of->groups_with_both));
+    return json_put(object, "groups_with_positive", json_integer(of->groups_with_positive));
+}
+
+json_t *labels_put(json_t *object, const sb_evaluation *e, label_writer *put, const void *subject)
+{
+    object = put(object, e, 0, subject);
+    if (e->label_count == 1) {
+        return object;
+    }
+    json_t *labels = json_object();
+    for (int64_t i = 0; i < e->label_count; i++) {
+        labels = json_put(labels, e->labels[i].label, put(json_object(), e, i, subject));
+    }
+    return json_put(object, "labels", labels);
+}
+
+json_t *evaluation_heading(const sb_evaluation *e)
+{
+    json_t *heading =
+        json_pack("{s:I, s:I}", "step", (json_int_t)e->step, "samples", (json_int_t)e->samples);
+    if (e->top == 0) {
+        return heading;
+    }
+    heading = json_put(heading, "groups", json_integer(e->groups));
+    heading = json_put(heading, "ungrouped_samples", json_integer(e->ungrouped_samples));
+    return json_put(heading, "top", json_integer(e->top));
 }
 
 json_t *evaluation_to_json(const sb_evaluation *e)
 {
-    if (e->samples == 0) {
-        return json_null();
-    }
-    json_t *described = put_metrics(
-        json_pack("{s:I, s:I}", "step", (json_int_t)e->step, "samples", (json_int_t)e->samples),
-        e->labels);
-    if (e->label_count == 1) {
-        return described;
-    }
-    json_t *labels = json_object();
-    for (const sb_metrics *m = e->labels; m < e->labels + e->label_count; m++) {
-        labels = json_put(labels, m->label, put_metrics(json_object(), m));
-    }
-    return json_put(described, "labels", labels);
+    return e->samples > 0 ? labels_put(evaluation_heading(e), e, metrics_put, NULL) : json_null();
 }
 
 json_t *eval_history_to_json(const eval_history *history)
@@ -49,20 +57,31 @@ json_t *eval_history_to_json(const eval_history *history)
                      evaluation_to_json(&history->best), "misses", (json_int_t)history->misses);
 }
 
+/* 0 if the key is absent. */
+static int64_t count_at(const json_t *from, const char *key)
+{
+    return json_integer_value(json_object_get(from, key));
+}
+
 static void add_metrics(const json_t *from, sb_evaluation *e)
 {
-    char *m = (char *)&e->labels[e->label_count++];
-    for (int i = 0; i < COUNT_OF(METRICS); i++) {
-        const json_t *value = json_object_get(from, METRICS[i].key);
-        *(double *)(m + METRICS[i].offset) = json_is_number(value) ? json_number_value(value) : NAN;
+    sb_metrics *added = &e->labels[e->label_count++];
+    for (const metric *m = METRICS; m->name; m++) {
+        const json_t *value = json_object_get(from, m->name);
+        metric_set(m, added, json_is_number(value) ? json_number_value(value) : NAN);
     }
+    added->groups_with_both = (uint32_t)count_at(from, "groups_with_both");
+    added->groups_with_positive = (uint32_t)count_at(from, "groups_with_positive");
 }
 
 static bool evaluation_from_json(json_t *from, sb_evaluation *e)
 {
     json_t *labels = json_object_get(from, "labels");
-    *e = (sb_evaluation){.step = json_integer_value(json_object_get(from, "step")),
-                         .samples = json_integer_value(json_object_get(from, "samples"))};
+    *e = (sb_evaluation){.step = count_at(from, "step"),
+                         .samples = count_at(from, "samples"),
+                         .top = count_at(from, "top"),
+                         .groups = count_at(from, "groups"),
+                         .ungrouped_samples = count_at(from, "ungrouped_samples")};
     if (e->step <= 0 || e->samples <= 0 || json_object_size(labels) > SB_MAX_LABELS) {
         return json_is_null(from);
     }
@@ -79,7 +98,7 @@ static bool evaluation_from_json(json_t *from, sb_evaluation *e)
 
 bool eval_history_from_json(json_t *from, eval_history *history)
 {
-    history->misses = json_integer_value(json_object_get(from, "misses"));
+    history->misses = count_at(from, "misses");
     return evaluation_from_json(json_object_get(from, "latest"), &history->latest) &&
            evaluation_from_json(json_object_get(from, "best"), &history->best) &&
            history->misses >= 0;

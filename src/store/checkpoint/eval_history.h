@@ -13,6 +13,19 @@ typedef struct eval_history {
     int64_t misses;     /* evaluations since the best */
 } eval_history;
 
+/* Adds what is known of one label to an object, as json_put does. */
+typedef json_t *label_writer(json_t *object, const sb_evaluation *e, int64_t label,
+                             const void *subject);
+
+/* Adds its metrics, and needs no subject. */
+label_writer metrics_put;
+
+/* Adds the first label's keys to the object, and with several labels, each one's under "labels". */
+json_t *labels_put(json_t *object, const sb_evaluation *e, label_writer *put, const void *subject);
+
+/* A new object with the keys that belong to no label. */
+json_t *evaluation_heading(const sb_evaluation *e);
+
 /* The caller owns both references. The first is null if there was no evaluation. */
 json_t *evaluation_to_json(const sb_evaluation *e);
 json_t *eval_history_to_json(const eval_history *history);
