@@ -5,7 +5,7 @@ extern const CU_TestInfo BASE_TESTS[], KEY_TESTS[], SAFETENSORS_TESTS[], JOB_TES
     BATCH_OPERATION_TESTS[], BATCH_FILE_TESTS[], DEDUP_TESTS[], KERNEL_TESTS[], CLUSTER_TESTS[],
     STATISTICS_TESTS[], PLAN_TESTS[], SEARCH_TESTS[], PLAN_FILE_TESTS[], MODEL_TESTS[],
     ORDER_TESTS[], LOCK_TESTS[], OVERLAY_TESTS[], PRODUCT_TESTS[], STALE_TENSOR_TESTS[],
-    GRAPH_TESTS[], DENSE_KERNEL_TESTS[], DOMAIN_TESTS[], BUMP_TESTS[];
+    GRAPH_TESTS[], DENSE_KERNEL_TESTS[], DOMAIN_TESTS[], BUMP_TESTS[], TIME_TESTS[];
 
 int main(int argc, char **argv)
 {
@@ -34,6 +34,7 @@ int main(int argc, char **argv)
         {"graphs", GRAPH_TESTS},
         {"order", ORDER_TESTS},
         {"keys", KEY_TESTS},
+        {"times", TIME_TESTS},
         {0},
     };
     return run_suites(suites, argc > 1 ? argv[1] : NULL, false) > 0;
