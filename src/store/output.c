@@ -36,6 +36,7 @@ static sb_status check_place(const output *o, const char *path)
         {{CHECKPOINTS_FOLDER, LOCK_FILE}, SUMMARY_FILE, "a run"},
         {{CHECKPOINTS_FOLDER, LOCK_FILE}, METRICS_FILE, "a run"},
         {{CHECKPOINTS_FOLDER, LOCK_FILE}, PLAN_FILE, "a run"},
+        {{CHECKPOINTS_FOLDER, LOCK_FILE}, PAGE_FILE, "a run"},
         {{CHECKPOINTS_FOLDER, LOCK_FILE}, LOCK_FILE, "a run"},
         {{CHECKPOINTS_FOLDER, LOCK_FILE}, OWNER_FILE, "a run"},
     };

@@ -5,7 +5,7 @@ extern const CU_TestInfo BASE_TESTS[], KEY_TESTS[], SAFETENSORS_TESTS[], JOB_TES
     BATCH_OPERATION_TESTS[], BATCH_FILE_TESTS[], DEDUP_TESTS[], KERNEL_TESTS[], CLUSTER_TESTS[],
     STATISTICS_TESTS[], PLAN_TESTS[], SEARCH_TESTS[], PLAN_FILE_TESTS[], MODEL_TESTS[],
     ORDER_TESTS[], LOCK_TESTS[], OVERLAY_TESTS[], PRODUCT_TESTS[], STALE_TENSOR_TESTS[],
-    GRAPH_TESTS[], DENSE_KERNEL_TESTS[], DOMAIN_TESTS[], BUMP_TESTS[], TIME_TESTS[];
+    GRAPH_TESTS[], DENSE_KERNEL_TESTS[], DOMAIN_TESTS[], BUMP_TESTS[], TIME_TESTS[], HTML_TESTS[];
 
 int main(int argc, char **argv)
 {
@@ -35,6 +35,7 @@ int main(int argc, char **argv)
         {"order", ORDER_TESTS},
         {"keys", KEY_TESTS},
         {"times", TIME_TESTS},
+        {"html", HTML_TESTS},
         {0},
     };
     return run_suites(suites, argc > 1 ? argv[1] : NULL, false) > 0;

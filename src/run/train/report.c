@@ -5,8 +5,9 @@
 #include "base/draft.h"
 #include "format/version.h"
 #include "plan/report/report.h"
+#include "store/run_files.h"
 
-enum { METRICS_STEPS = 100, PROGRESS_SECONDS = 2, MAX_METRICS_BYTES = INT32_MAX };
+enum { PROGRESS_SECONDS = 2, MAX_METRICS_BYTES = INT32_MAX };
 
 static sb_status write_plan(const report *r, const plan *p)
 {

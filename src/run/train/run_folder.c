@@ -19,7 +19,7 @@
 static const double LOCK_PATIENCE_S = 3;
 
 static const char *const FILE_NAMES[RUN_FILE_COUNT] = {PLAN_FILE, METRICS_FILE, SUMMARY_FILE,
-                                                       OWNER_FILE};
+                                                       OWNER_FILE, PAGE_FILE};
 
 static sb_status take_lock(arena *memory, const char *folder)
 {
@@ -154,12 +154,13 @@ sb_status run_folder_begin_writing(arena *memory, run_folder *f, const char *rec
     return write_tag(memory, f);
 }
 
-sb_status run_folder_write_summary(const run_folder *f, span text)
+sb_status run_folder_write(const run_folder *f, run_file which, span text)
 {
     SCOPED_ARENA(scratch);
-    draft summary;
-    SB_TRY(draft_open(&scratch, f->files[RUN_SUMMARY], &summary));
-    SB_TRY(restrict_path(f, summary.claim->draft_path));
-    SB_TRY(file_append(summary.file, text.data, text.length));
-    return draft_publish(&summary);
+    draft written;
+    SB_TRY(restrict_path(f, f->files[which])); /* the draft takes its permissions */
+    SB_TRY(draft_open(&scratch, f->files[which], &written));
+    SB_TRY(restrict_path(f, written.claim->draft_path));
+    SB_TRY(file_append(written.file, text.data, text.length));
+    return draft_publish(&written);
 }

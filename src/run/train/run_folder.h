@@ -6,8 +6,15 @@
 
 #include "store/checkpoint/checkpoint_set.h"
 
-/* The files that training writes. A folder with any but the last holds a run. */
-typedef enum run_file { RUN_PLAN, RUN_METRICS, RUN_SUMMARY, RUN_OWNER, RUN_FILE_COUNT } run_file;
+/* The files that training writes. A folder with any but the last two holds a run. */
+typedef enum run_file {
+    RUN_PLAN,
+    RUN_METRICS,
+    RUN_SUMMARY,
+    RUN_OWNER,
+    RUN_PAGE,
+    RUN_FILE_COUNT
+} run_file;
 
 typedef struct run_folder {
     const char *path;
@@ -33,8 +40,8 @@ sb_status run_folder_begin_writing(arena *memory, run_folder *f, const char *rec
  * then fails, so that the first stops writing. */
 sb_status run_folder_check_owner(const run_folder *f);
 
-/* Replaces the summary, and makes it no more readable than the sources: its warnings may quote the
- * data. */
-sb_status run_folder_write_summary(const run_folder *f, span text);
+/* Replaces the summary or the page, and makes it no more readable than the sources: its warnings
+ * may quote the data. */
+sb_status run_folder_write(const run_folder *f, run_file which, span text);
 
 #endif

@@ -2,6 +2,7 @@
 #include "run/train/summary.h"
 
 #include "format/version.h"
+#include "run/train/report_page.h"
 #include "store/run_files.h"
 
 static const char *const ENDING_NAMES[] = {[SB_ENDED_AS_PLANNED] = "as_planned",
@@ -150,6 +151,7 @@ sb_status summary_write(const trainer *t, const sb_train_result *result)
     json_t *summary = summary_to_json(t, result);
     summary = took_steps ? summary : amend_earlier(t->folder->files[RUN_SUMMARY], summary);
     SB_TRY(json_own(&scratch, summary));
+    report_page_write(t, &result->curve, summary);
     SB_TRY(json_print(&scratch, summary, JSON_INDENT(2) | REPORTED_DIGITS, &text));
-    return run_folder_write_summary(t->folder, text);
+    return run_folder_write(t->folder, RUN_SUMMARY, text);
 }

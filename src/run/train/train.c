@@ -4,6 +4,7 @@
 #include "job/fields.h"
 #include "run/train/evaluation.h"
 #include "run/train/loop.h"
+#include "run/train/report_page.h"
 #include "run/train/start.h"
 #include "run/train/summary.h"
 
@@ -86,6 +87,9 @@ static sb_status start_report(trainer *t)
     warn_of_all(t->caller, t->network.warnings);
     warn_of_all(t->caller, t->corpus.data_warnings.warnings);
     SB_TRY(report_start(t->memory, &t->report, collection_plan(t->network.tables), &t->first));
+    if (t->step < t->report.step_count) {
+        report_page_remove(t->folder);
+    }
     tell_of_start(t);
     return SB_OK;
 }

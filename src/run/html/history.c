@@ -1,0 +1,115 @@
+/* Divides the steps into MAX_SERIES_POINTS equal slots, and keeps a point for each: the mean of its
+ * losses, and the last of its evaluations. The evaluation that the run ended with is always kept.
+ */
+#include "run/html/history.h"
+
+#include <math.h>
+
+#include "store/run_files.h"
+
+typedef struct history_reader {
+    const finished_run *run;
+    run_history *history;
+    double step;                          /* up to which the loss has been read */
+    double loss_steps[MAX_SERIES_POINTS]; /* how many each slot's loss is the mean of */
+} history_reader;
+
+/* While a series is read, its points lie at their slots, and an x of 0 marks an empty one. */
+static int slot_of(const run_history *h, double step)
+{
+    double slot = ceil(axis_percent(h->steps, step) / 100 * MAX_SERIES_POINTS) - 1;
+    return (int)fmin(fmax(slot, 0), MAX_SERIES_POINTS - 1);
+}
+
+static void close_gaps(chart_series *s)
+{
+    for (int slot = 0; slot < MAX_SERIES_POINTS; slot++) {
+        if (s->points[slot].x > 0) {
+            s->points[s->count++] = s->points[slot];
+        }
+    }
+}
+
+/* The mean loss of the steps since the last one, up to `step`. */
+static void add_loss(history_reader *r, double step, double loss)
+{
+    if (step > r->step && isfinite(loss)) {
+        int slot = slot_of(r->history, step);
+        chart_point *p = &r->history->loss.points[slot];
+        r->loss_steps[slot] += step - r->step;
+        *p = (chart_point){step, p->y + (loss - p->y) * (step - r->step) / r->loss_steps[slot]};
+        r->step = step;
+    }
+}
+
+static void add_evaluation(const history_reader *r, const json_t *evaluation)
+{
+    double step = number_at(evaluation, "step");
+    int64_t label_count = min64(run_label_count(r->run), MAX_CHARTED_LABELS);
+    for (int64_t label = 0; step > 0 && label < label_count; label++) {
+        const json_t *metrics = run_label_metrics(r->run, evaluation, label);
+        for (int i = 0; i < SHOWN_METRIC_COUNT; i++) {
+            chart_point p = {step, number_at(metrics, SHOWN_METRICS[i].key)};
+            if (!isnan(p.y)) {
+                r->history->evaluations[i][label].points[slot_of(r->history, step)] = p;
+            }
+        }
+    }
+}
+
+/* Takes losses only up to `last_loss_step`. */
+static void read_lines(history_reader *r, double last_loss_step)
+{
+    const char *line = r->run->metrics.data;
+    for (int64_t left = r->run->metrics.length; left > 0;) {
+        const char *end = memchr(line, '\n', (size_t)left);
+        int64_t length = end ? end + 1 - line : left;
+        json_t *parsed = json_loadb(line, (size_t)length, 0, NULL);
+        if (number_at(parsed, "step") <= last_loss_step) {
+            add_loss(r, number_at(parsed, "step"), number_at(parsed, "loss"));
+        }
+        add_evaluation(r, json_object_get(parsed, "eval"));
+        json_decref(parsed);
+        line += length;
+        left -= length;
+    }
+}
+
+/* The steps that a point of the curve covers are a power of two. */
+static int64_t curve_width(const finished_run *run, double last_step)
+{
+    int64_t steps = max64((int64_t)last_step - run->curve_start, 1);
+    return INT64_C(1) << bits_for(divide_up(steps, SB_CURVE_POINTS));
+}
+
+static void read_loss_and_evaluations(history_reader *r)
+{
+    const finished_run *run = r->run;
+    double last_step = r->history->steps.most;
+    int64_t width = curve_width(run, last_step);
+    bool is_curve_finer = width < METRICS_STEPS;
+    read_lines(r, is_curve_finer ? (double)run->curve_start : last_step);
+    for (int64_t i = 0; is_curve_finer && i < run->curve->count; i++) {
+        double step = (double)(run->curve_start + (i + 1) * width);
+        add_loss(r, fmin(step, last_step), run->curve->losses[i]);
+    }
+    add_evaluation(r, json_object_get(run->summary, "eval"));
+}
+
+void history_read(const finished_run *run, run_history *history)
+{
+    history->steps = axis_of_steps(fmax(number_at(run->summary, "continued_from_step"), 0),
+                                   number_at(run->summary, "steps"));
+    read_loss_and_evaluations(&(history_reader){run, history, .step = history->steps.least});
+    history->loss.name = "training";
+    close_gaps(&history->loss);
+    int64_t label_count = run_label_count(run);
+    for (int label = 0; label < min64(label_count, MAX_CHARTED_LABELS); label++) {
+        for (int i = 0; i < SHOWN_METRIC_COUNT; i++) {
+            chart_series *s = &history->evaluations[i][label];
+            s->name = label_count > 1 ? run_label(run, label) : "eval";
+            s->colour = (label + 1) % COLOUR_COUNT;
+            close_gaps(s);
+        }
+    }
+}
