@@ -142,17 +142,38 @@ static flag_id find_flag(const syntax *accepted, const char *word)
     return asks_for_help(word) ? FLAG_HELP : 0;
 }
 
+static int count_operands(const syntax *accepted)
+{
+    int count = 0;
+    while (accepted->operands[count].name) {
+        count++;
+    }
+    return count;
+}
+
+static sb_status read_operand(const char *command_name, const syntax *accepted, const char *word,
+                              arguments *parsed)
+{
+    int count = count_operands(accepted);
+    bool repeats = count > 0 && strstr(accepted->operands[count - 1].name, "...");
+    if (parsed->operand_count >= count && !repeats) {
+        return refuse("%s does not expect \"%s\"", command_name, word);
+    }
+    if (parsed->operand_count == MAX_GIVEN_OPERANDS) {
+        return refuse("%s takes up to %d paths; name their folder, or put a pattern in quotes",
+                      command_name, MAX_GIVEN_OPERANDS);
+    }
+    parsed->operands[parsed->operand_count++] = word;
+    return SB_OK;
+}
+
 /* Reads a flag with its value, or an operand, and moves past it. */
 static sb_status read_word(const char *command_name, const syntax *accepted, char ***words,
                            arguments *parsed)
 {
     const char *word = *(*words)++;
     if (word[0] != '-') {
-        if (!accepted->operands[parsed->operand_count].name) {
-            return refuse("%s does not expect \"%s\"", command_name, word);
-        }
-        parsed->operands[parsed->operand_count++] = word;
-        return SB_OK;
+        return read_operand(command_name, accepted, word, parsed);
     }
     flag_id id = find_flag(accepted, word);
     if (!id) {
@@ -176,9 +197,9 @@ sb_status arguments_parse(const syntax *accepted, char **words, arguments *parse
     if (status || parsed->switches[FLAG_HELP]) {
         return status;
     }
-    const operand *missing = &accepted->operands[parsed->operand_count];
-    if (missing->name) {
-        return refuse("%s needs %s", command_name, missing->meaning);
+    if (parsed->operand_count < count_operands(accepted)) {
+        return refuse("%s needs %s", command_name,
+                      accepted->operands[parsed->operand_count].meaning);
     }
     flag_id required = accepted->required_flag;
     if (required && !parsed->texts[required]) {

@@ -6,10 +6,10 @@
 
 #include "flags.h"
 
-enum { MAX_SETTINGS = 4096, MAX_OPERANDS = 2 };
+enum { MAX_SETTINGS = 4096, MAX_OPERANDS = 2, MAX_GIVEN_OPERANDS = 16384 };
 
 typedef struct operand {
-    const char *name;    /* in a synopsis, as in "JOB" */
+    const char *name;    /* in a synopsis, as in "JOB"; a last one such as "DATA..." may repeat */
     const char *meaning; /* in the error if it is missing, as in "a job file" */
 } operand;
 
@@ -22,7 +22,7 @@ typedef struct syntax {
 
 /* Everything that a command line can say. Each command reads the part that its flags fill in. */
 typedef struct arguments {
-    const char *operands[MAX_OPERANDS];
+    const char *operands[MAX_GIVEN_OPERANDS];
     int operand_count;
     const char *texts[FLAG_END]; /* each flag's value, or NULL */
     int64_t counts[FLAG_END];    /* the same as a number, or 0, for the flags that take one */

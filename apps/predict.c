@@ -1,4 +1,4 @@
-/* shardbag predict: scores a data file. */
+/* shardbag predict: scores data files. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,7 +17,9 @@ static sb_status run(sb_context *context, const arguments *given)
                                   .on_warning = print_warning,
                                   .latest = given->switches[FLAG_LATEST],
                                   .settings = given->settings,
-                                  .setting_count = given->setting_count};
+                                  .setting_count = given->setting_count,
+                                  .more_data = given->operands + 2,
+                                  .more_data_count = given->operand_count - 2};
     const char **kept =
         given->texts[FLAG_KEEP] ? split_names(given->texts[FLAG_KEEP], &options.kept_count) : NULL;
     options.kept_columns = kept;
@@ -36,12 +38,12 @@ const command PREDICT_COMMAND = {
     .summary = "score a file with a run's model, or an exported one",
     .description =
         "[Scores](retraining-and-serving.md#scoring-a-file) each row of `DATA`, on any number of\n"
-        "ranks, and writes the probabilities to a CSV file in the same order. `DATA` needs no\n"
-        "labels. `MODEL` is an export, or a run's folder, whose newest or best checkpoint is "
-        "used.\n"
+        "ranks, and writes the probabilities to a CSV file in the same order. `DATA` is files,\n"
+        "folders or patterns, and needs no labels. `MODEL` is an export, or a run's folder, whose\n"
+        "newest or best checkpoint is used.\n"
         "`--set data.KEY=VALUE` says how `DATA` is written, or names other joined files.",
     .example = "mpirun -n 2 shardbag predict run clicks/eval.csv --out scores.csv --keep user,item",
-    .syntax.operands = {{"MODEL", "a run's folder or an export"}, {"DATA", "a data file"}},
+    .syntax.operands = {{"MODEL", "a run's folder or an export"}, {"DATA...", "a data file"}},
     .syntax.required_flag = FLAG_OUT_FILE,
     .syntax.flags = {FLAG_OUT_FILE, FLAG_KEEP, FLAG_VERBATIM, FLAG_LATEST, FLAG_SET, FLAG_SHARDING,
                      FLAG_THREADS, FLAG_TIMEOUT},

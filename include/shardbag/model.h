@@ -51,7 +51,7 @@ SB_API sb_status sb_export(sb_context *context, const sb_export_options *options
 typedef struct sb_predict_options {
     size_t struct_size;
     const char *run;  /* the folder that was sb_train's `out`, or a whole export */
-    const char *data; /* a file like those that it was trained on, with or without labels */
+    const char *data; /* a file, a folder or a pattern as in data.train, with or without labels */
     const char *out;  /* the CSV file to write */
     const char *const *kept_columns; /* of the data, to copy in front of each probability */
     int64_t kept_count;
@@ -64,6 +64,8 @@ typedef struct sb_predict_options {
     /* Each "data.KEY=value", for data or joined files that differ from those of the run. */
     const char *const *settings;
     int64_t setting_count;
+    const char *const *more_data; /* each as `data`; their rows follow its, in this order */
+    int64_t more_data_count;
 } sb_predict_options;
 
 typedef struct sb_predict_result {

@@ -28,9 +28,10 @@ static const struct {
 } MAGICS[] = {
     {"\x1f\x8b", .kind = SOURCE_GZIP},
     {"\x28\xb5\x2f\xfd", .kind = SOURCE_ZSTD},
-    {"\x50\x2a\x4d\x18", .kind = SOURCE_ZSTD}, /* pzstd starts with a skippable frame */
+    {"\x2a\x4d\x18", .kind = SOURCE_ZSTD, .offset = 1}, /* any of the 16 skippable frames */
     {"PAR1\x15", .kind = SOURCE_PARQUET},
     {"PK\x03\x04", .unreadable = "a zip archive or a spreadsheet"},
+    {"\x04\x22\x4d\x18", .unreadable = "compressed with lz4"},
     {"\xfd\x37zXZ", .unreadable = "compressed with xz"},
     {"1AY&SY", .unreadable = "compressed with bzip2", .offset = 4}, /* after BZh and the level */
 };
@@ -80,6 +81,11 @@ void byte_stream_seek(byte_stream *s, int64_t offset)
     s->offset = offset;
 }
 
+int64_t byte_stream_used(const byte_stream *s)
+{
+    return s->offset - (int64_t)(s->unread.size - s->unread.pos);
+}
+
 static sb_status read_raw(byte_stream *s, void *to, int64_t wanted, int64_t *got)
 {
     *got = min64(wanted, s->source->bytes - s->offset);
@@ -87,9 +93,21 @@ static sb_status read_raw(byte_stream *s, void *to, int64_t wanted, int64_t *got
     return file_read(s->source, s->offset - *got, to, *got);
 }
 
+/* Tape archives and block devices pad a file with zeros. No member starts with one. */
+static void skip_padding(byte_stream *s)
+{
+    while (s->unread.pos < s->unread.size && s->input[s->unread.pos] == 0) {
+        s->unread.pos++;
+    }
+}
+
 static sb_status decompress_gzip(byte_stream *s, ZSTD_outBuffer *out)
 {
     z_stream *zlib = &s->zlib;
+    if (!s->is_inside_member && s->input[s->unread.pos] == 0) {
+        skip_padding(s);
+        return SB_OK;
+    }
     zlib->next_in = s->input + s->unread.pos;
     zlib->avail_in = (unsigned)(s->unread.size - s->unread.pos);
     zlib->next_out = (unsigned char *)out->dst + out->pos;

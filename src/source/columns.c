@@ -2,6 +2,8 @@
  * have thousands of names. */
 #include "source/columns.h"
 
+#include <string.h>
+
 sb_status spans_of_names(arena *memory, name_list names, span_list *spans)
 {
     SB_TRY(RESERVE(memory, spans->items, names.count));
@@ -9,6 +11,33 @@ sb_status spans_of_names(arena *memory, name_list names, span_list *spans)
         spans->items[spans->count] = span_of(names.items[spans->count]);
     }
     return SB_OK;
+}
+
+sb_status spans_add_copies(arena *memory, span_list *spans, span_list added)
+{
+    int64_t bytes = 0;
+    for (int64_t i = 0; i < added.count; i++) {
+        bytes += added.items[i].length;
+    }
+    char *copy = NULL;
+    SB_TRY(RESERVE(memory, copy, bytes));
+    SB_TRY(RESERVE(memory, spans->items, spans->count + added.count));
+    for (int64_t i = 0; i < added.count; i++) {
+        span name = added.items[i];
+        spans->items[spans->count++] = (span){copy, name.length};
+        copy = mempcpy(copy, name.data, (size_t)name.length);
+    }
+    return SB_OK;
+}
+
+int64_t spans_find(span_list spans, span name)
+{
+    for (int64_t i = 0; i < spans.count; i++) {
+        if (span_equals_folded(spans.items[i], name)) {
+            return i;
+        }
+    }
+    return -1;
 }
 
 static sb_status fold_name(column_finder *f, span *name)
@@ -45,15 +74,21 @@ static int64_t exact_position(span_list names, span name)
     return matches == 1 ? position : COLUMN_AMBIGUOUS;
 }
 
+sb_status columns_find_name(column_finder *f, span name, int64_t *number)
+{
+    SB_TRY(fold_name(f, &name));
+    *number = dictionary_find(&f->folded_names, name);
+    return SB_OK;
+}
+
 sb_status columns_find(column_finder *f, span_list names)
 {
     for (int64_t number = 0; number < f->folded_names.count; number++) {
         f->name_cells[number] = COLUMN_MISSING;
     }
     for (int64_t i = 0; i < names.count; i++) {
-        span name = names.items[i];
-        SB_TRY(fold_name(f, &name));
-        int64_t number = dictionary_find(&f->folded_names, name);
+        int64_t number = 0;
+        SB_TRY(columns_find_name(f, names.items[i], &number));
         if (number >= 0) {
             f->name_cells[number] = f->name_cells[number] == COLUMN_MISSING ? i : COLUMN_AMBIGUOUS;
         }
@@ -82,7 +117,7 @@ int64_t columns_found(const column_finder *f)
     return count;
 }
 
-static span nearest_name(span_list names, span name)
+span spans_nearest(span_list names, span name)
 {
     span nearest = names.items[0];
     int64_t least = INT64_MAX;
@@ -104,7 +139,7 @@ sb_status columns_require(const column_finder *f, span_list names)
             return REFUSE("the header has column " QUOTED " twice; rename one", QUOTE(name));
         }
         if (f->positions[i] == COLUMN_MISSING) {
-            span nearest = nearest_name(names, name);
+            span nearest = spans_nearest(names, name);
             return REFUSE("there is no column " QUOTED
                           ", which the job needs; the nearest is " QUOTED,
                           QUOTE(name), QUOTE(nearest));

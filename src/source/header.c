@@ -10,11 +10,11 @@ enum { MAX_LINES_ABOVE = 100 };
 
 /* A miss is the reason why a line is not the header, and the one with the highest score is
  * reported. A line with none of the columns scores its number of cells, which is below these. */
-enum { MISS_TITLE = MAX_CELLS + 1, MISS_WIDTH, MISS_SPARSE, MISS_WITH_MATCHES };
+enum { MISS_TITLE = MAX_CELLS + 1, MISS_WIDTH, MISS_SPARSE, MISS_BACKSLASH, MISS_WITH_MATCHES };
 
 #define NUMBER_BYTES "+-.0123456789e"
 
-static const char *const SEPARATORS[] = {"\t", ",", ";", "|", "::"};
+static const char *const SEPARATORS[] = {"\t", ",", ";", "|", "::", " "};
 
 typedef struct search {
     arena *memory;
@@ -27,6 +27,7 @@ typedef struct search {
     bool may_be_data;
     column_finder finder;
     file_header *found;
+    int64_t tried; /* lines that are not blank */
     int64_t best_score;
     sb_status best_miss; /* why the line that came nearest is not the header */
 } search;
@@ -48,36 +49,19 @@ static void note_miss(search *s, int64_t score, sb_status miss)
     s->best_score = score;
 }
 
-static sb_status keep_names(arena *memory, span_list names, span_list *kept)
-{
-    int64_t bytes = 0;
-    for (int64_t i = 0; i < names.count; i++) {
-        bytes += names.items[i].length;
-    }
-    char *copy = NULL;
-    SB_TRY(RESERVE(memory, copy, bytes));
-    SB_TRY(RESERVE(memory, kept->items, names.count));
-    for (; kept->count < names.count; kept->count++) {
-        span name = names.items[kept->count];
-        kept->items[kept->count] =
-            (span){memcpy(copy, name.data, (size_t)name.length), name.length};
-        copy += name.length;
-    }
-    return SB_OK;
-}
-
 static sb_status match(search *s, span_list names, span separator, bool are_implied)
 {
     SB_TRY(columns_find(&s->finder, names));
     int64_t matches = columns_found(&s->finder) + are_implied;
-    if (matches == 0 && !s->request->needs_others) {
+    bool needs_no_match =
+        s->request->columns.count > 0 ? s->request->needs_others : !s->may_be_data;
+    if (matches == 0 && !needs_no_match) {
         return SB_OK;
     }
     sb_status miss = columns_require(&s->finder, names);
     if (!miss) {
-        *s->found = (file_header){
-            .separator = separator, .positions = s->finder.positions, .is_implied = are_implied};
-        return keep_names(s->memory, names, &s->found->names);
+        *s->found = (file_header){.separator = separator, .is_implied = are_implied};
+        return spans_add_copies(s->memory, &s->found->names, names);
     }
     if (matches > 0) {
         note_miss(s, MISS_WITH_MATCHES + matches, miss);
@@ -92,7 +76,7 @@ static sb_status match(search *s, span_list names, span separator, bool are_impl
 
 static bool is_found(const search *s)
 {
-    return s->found->positions != NULL;
+    return s->found->names.count > 0;
 }
 
 /* Accepts the current line as the first row of a file with no header, if it has as many cells as
@@ -164,6 +148,9 @@ static sb_status try_separator(search *s, span separator, line_shape *shape)
     row_reader *r = s->rows;
     SB_TRY(at_line(s, rows_split(r, separator)));
     shape->is_blank = rows_is_blank(r);
+    if (r->bad_quotes && rows_has_unread_backslash(r)) {
+        note_miss(s, MISS_BACKSLASH, REFUSE(BACKSLASH_ADVICE));
+    }
     if (r->bad_quotes || shape->is_blank) {
         return SB_OK;
     }
@@ -192,10 +179,18 @@ static void pass_over_line(search *s, line_shape shape)
     s->may_be_data &= shape.is_title && shape.most_cells > 0;
 }
 
+/* Any title has spaces, so they separate only quoted names, as R's write.table writes them. */
+static bool is_worth_trying(const search *s, const char *separator)
+{
+    return s->request->dialect->separator || *separator != ' ' ||
+           (!s->may_be_data && s->rows->has_quotes && *s->rows->row == '"');
+}
+
 static sb_status try_row(search *s, bool *is_blank)
 {
     line_shape shape = {.is_title = true};
-    for (int64_t i = 0; i < s->separators.count; i++) {
+    for (int64_t i = 0; i < s->separators.count && is_worth_trying(s, s->separators.items[i]);
+         i++) {
         SB_TRY(try_separator(s, span_of(s->separators.items[i]), &shape));
         if (is_found(s) || shape.is_blank) {
             *is_blank = shape.is_blank;
@@ -208,13 +203,12 @@ static sb_status try_row(search *s, bool *is_blank)
 
 static sb_status try_rows(search *s)
 {
-    int64_t tried = 0;
-    while (!is_found(s) && tried <= MAX_LINES_ABOVE && rows_next(s->rows)) {
+    while (!is_found(s) && s->tried <= MAX_LINES_ABOVE && rows_next(s->rows)) {
         bool is_blank = false;
         SB_TRY(try_row(s, &is_blank));
-        tried += !is_blank;
+        s->tried += !is_blank;
     }
-    return tried ? SB_OK : REFUSE("%s: is empty", s->request->path);
+    return SB_OK;
 }
 
 sb_status header_find(arena *memory, row_reader *r, const source_request *request,
@@ -231,13 +225,15 @@ sb_status header_find(arena *memory, row_reader *r, const source_request *reques
     s.may_be_data = s.implied.count > 0;
     SB_TRY(columns_init(memory, request->columns, &s.finder));
     sb_status status = try_rows(&s);
-    if (status || is_found(&s)) {
+    if (status || is_found(&s) || s.tried == 0) {
         sb_status_free(s.best_miss);
         return status;
     }
+    name_list columns = request->columns;
     return s.best_miss ? s.best_miss
-                       : REFUSE("%s: no line near the top names the job's columns, such as \"%s\"; "
-                                "add a header, or state data.separator, data.columns or "
-                                "data.format: criteo",
-                                request->path, request->columns.items[0]);
+                       : REFUSE("%s: no line near the top names the job's columns%s%s%s; add a "
+                                "header, or state data.separator, data.columns or data.format: "
+                                "criteo",
+                                request->path, columns.count ? ", such as \"" : "",
+                                columns.count ? columns.items[0] : "", columns.count ? "\"" : "");
 }

@@ -14,6 +14,11 @@ sb_status paths_resolve(arena *memory, const sb_job *job, const char *stated, co
  * natural order, day_2 before day_10. Refuses an entry that matches nothing. */
 sb_status paths_expand(arena *memory, const sb_job *job, name_list entries, name_list *files);
 
+/* The same for entries that a command was given, which are relative to the working folder. Refuses
+ * an `output` that a folder or a pattern would name once it is written. That may be NULL. */
+sb_status paths_expand_given(arena *memory, name_list entries, const char *output,
+                             name_list *files);
+
 /* Appends the job's paths and patterns for data, joins and starting vectors, unresolved. */
 sb_status paths_list_entries(arena *memory, const sb_job *job, name_list *entries);
 

@@ -39,10 +39,9 @@ static sb_status start_at(row_reader *r, int64_t offset)
     return refill(r);
 }
 
-sb_status rows_open(arena *memory, byte_stream *source, bool has_quotes, row_reader *r)
+sb_status rows_open(arena *memory, byte_stream *source, row_reader *r)
 {
-    *r = (row_reader){
-        .memory = memory, .source = source, .has_quotes = has_quotes, .room = FIRST_ROOM};
+    *r = (row_reader){.memory = memory, .source = source, .room = FIRST_ROOM};
     SB_TRY(RESERVE(memory, r->buffer, r->room + MARGIN_BYTES));
     SB_TRY(start_at(r, 0));
     const char byte_order_mark[] = "\xEF\xBB\xBF";
@@ -123,19 +122,22 @@ static inline const char *skip_spaces(const char *at, span separator)
     return at;
 }
 
-static inline bool is_closing_quote(const char *at)
+/* Whether the byte only says that the next one is text. As for Spark, a backslash escapes a quote
+ * or a backslash, and before anything else is text itself. */
+static inline bool is_escape(const row_reader *r, const char *at)
 {
-    return at[0] == '"' && at[1] != '"';
+    return r->has_backslashes ? at[0] == '\\' && (at[1] == '"' || at[1] == '\\')
+                              : at[0] == '"' && at[1] == '"';
 }
 
-/* Copies the cell that opens at `quote` to `*copy`, with "" as one quote. Returns its end. */
+/* Copies the cell that opens at `quote` to `*copy`, without its escapes. Returns its end. */
 static const char *read_quoted(row_reader *r, const char *quote, span separator, char **copy)
 {
     const char *at = quote + 1;
-    while (*at && !is_closing_quote(at)) {
+    while (*at && (*at != '"' || is_escape(r, at))) {
         r->next_line += at[0] == '\n' || (at[0] == '\r' && at[1] != '\n');
-        *(*copy)++ = *at;
-        at += *at == '"' ? 2 : 1;
+        at += is_escape(r, at);
+        *(*copy)++ = *at++;
     }
     if (!*at || at - r->row > MAX_ROW_BYTES) {
         r->bad_quotes = "a quote is never closed";
@@ -176,13 +178,43 @@ static inline const char *read_cell(row_reader *r, end_mask *m, const char *star
     return end;
 }
 
-/* Whether a row of several lines comes from stray quotes. Until the header is found, a row of one
- * cell is a title and is not checked. */
-static bool swallows_rows(const row_reader *r, const char *end, span separator)
+/* Why a row of several lines is really several rows, or NULL. Until the header is found, a row of
+ * one cell is a title and is not checked. */
+static const char *fault_of_long_row(const row_reader *r, const char *end, span separator)
 {
+    span row = {r->row, end - r->row};
     int64_t cell_count = r->header_cells ? r->header_cells : r->cell_count;
-    return !r->trusts_quotes && (r->header_cells || cell_count > 1) &&
-           quotes_swallow_rows((span){r->row, end - r->row}, separator, cell_count);
+    if (r->trusts_quotes || (!r->header_cells && cell_count == 1)) {
+        return NULL;
+    }
+    if (!r->has_backslashes && quotes_need_backslashes(row, separator, cell_count)) {
+        return "a quote is not closed on its line";
+    }
+    return quotes_swallow_rows(row, separator, cell_count)
+               ? "a stray quote swallows the next lines, which look like whole rows"
+               : NULL;
+}
+
+static bool has_escaped_quote(span text)
+{
+    return memmem(text.data, (size_t)text.length, "\\\"", 2) != NULL;
+}
+
+/* Python's csv module escapes the quotes of a cell, and then may put none around it. Such a cell
+ * still lies in the buffer. */
+static void unescape_bare_cells(row_reader *r, char *copy)
+{
+    for (span *cell = r->cells; cell < r->cells + r->cell_count; cell++) {
+        bool is_bare = (uintptr_t)cell->data - (uintptr_t)r->buffer < (uintptr_t)r->room;
+        if (is_bare && has_escaped_quote(*cell)) {
+            const char *copied = copy;
+            for (const char *at = cell->data; at < cell->data + cell->length; at++) {
+                at += is_escape(r, at) && at + 1 < cell->data + cell->length;
+                *copy++ = *at;
+            }
+            *cell = (span){copied, copy - copied};
+        }
+    }
 }
 
 /* Splits the current row. `*end` is where it ends, and `*reach` the last byte that was examined. */
@@ -205,8 +237,11 @@ static sb_status scan(row_reader *r, span separator, const char **end, const cha
         }
     }
     r->cell_count = count;
-    if (r->next_line > r->line + 1 && !r->bad_quotes && swallows_rows(r, at, separator)) {
-        r->bad_quotes = "a stray quote swallows the next lines, which look like whole rows";
+    if (r->next_line > r->line + 1 && !r->bad_quotes) {
+        r->bad_quotes = fault_of_long_row(r, at, separator);
+    }
+    if (r->has_backslashes && r->has_quotes && !r->bad_quotes) {
+        unescape_bare_cells(r, copy);
     }
     r->next_line = r->bad_quotes ? r->line + 1 : r->next_line;
     *end = r->bad_quotes ? r->row + strcspn(r->row, "\r\n") : at;
@@ -244,15 +279,28 @@ sb_status rows_split(row_reader *r, span separator)
     }
 }
 
-/* Skips the rest of the line that holds the byte before `offset`, ignoring quotes. */
-sb_status rows_seek(row_reader *r, int64_t offset)
+sb_status rows_take_line(row_reader *r, span *line)
 {
     bool has_quotes = r->has_quotes;
-    SB_TRY(start_at(r, offset - 1));
     r->has_quotes = false;
     sb_status status = rows_split(r, span_of("\x01"));
     r->has_quotes = has_quotes;
+    *line = (span){r->row, r->next_row - r->row};
     return status;
+}
+
+/* Skips the rest of the line that holds the byte before `offset`. */
+sb_status rows_seek(row_reader *r, int64_t offset)
+{
+    span skipped;
+    SB_TRY(start_at(r, offset - 1));
+    return rows_take_line(r, &skipped);
+}
+
+bool rows_has_unread_backslash(const row_reader *r)
+{
+    return r->has_quotes && !r->has_backslashes &&
+           has_escaped_quote((span){r->row, r->next_row - r->row});
 }
 
 int64_t rows_filled_cells(const row_reader *r)

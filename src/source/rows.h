@@ -14,6 +14,7 @@ typedef struct row_reader {
     arena *memory;
     byte_stream *source;
     bool has_quotes;      /* otherwise a quote is a byte like any other */
+    bool has_backslashes; /* a quote in a cell is written \", and not "" */
     bool trusts_quotes;   /* skip the check for stray quotes */
     bool is_drained;      /* the buffer holds the end of the text */
     int64_t header_cells; /* the number of columns; 0 until the header is found */
@@ -36,7 +37,8 @@ typedef struct row_reader {
     char *unescaped; /* the copies of quoted cells */
 } row_reader;
 
-sb_status rows_open(arena *memory, byte_stream *source, bool has_quotes, row_reader *r);
+/* The caller may then set the three members that say how quotes are read. */
+sb_status rows_open(arena *memory, byte_stream *source, row_reader *r);
 
 /* Moves to the first row, or past the one that was last split. False at the end. */
 bool rows_next(row_reader *r);
@@ -44,6 +46,19 @@ bool rows_next(row_reader *r);
 /* Splits the current row, and may be called again with another separator, which has at most
  * MAX_SEPARATOR_BYTES. A row with bad quotes is taken to be one line. */
 sb_status rows_split(row_reader *r, span separator);
+
+/* In place of rows_split: takes the current row as one line, with its line end, whatever its quotes
+ * and separators. The line lasts until the next call. */
+sb_status rows_take_line(row_reader *r, span *line);
+
+/* The text from the next row on, as far as the buffer has it. A NUL follows. */
+static inline span rows_ahead(const row_reader *r)
+{
+    return (span){r->next_row, r->filled - r->next_row};
+}
+
+/* Whether the row that was last split has a backslash before a quote, and it was no escape. */
+bool rows_has_unread_backslash(const row_reader *r);
 
 /* Makes the next rows_next return to the row that was last split. */
 static inline void rows_put_back(row_reader *r)

@@ -4,7 +4,8 @@
  *
  * `cells` is NULL until the first row is read. Each row must pass source_check_row before
  * source_cell is used. Only source_open names the file in its errors; source_at adds file and line
- * to the others. */
+ * to the others. What differs between kinds of files is behind a table of functions, in reader.h.
+ */
 #ifndef SB_SOURCE_SOURCE_H
 #define SB_SOURCE_SOURCE_H
 
@@ -12,22 +13,34 @@
 #include "source/parquet.h"
 
 typedef struct source {
+    arena *memory;
     file *file;
     source_kind kind;
+    bool is_empty; /* it has neither rows nor columns, and `header` only repeats the request */
     file_header header;
-    int64_t column_count;
-    row_reader rows;
-    parquet parquet;
-    range left; /* where the unread rows may start: in bytes of text, or rows of Parquet */
+    span *folder_cells;    /* of the columns that its folders add */
+    size_list own_columns; /* the positions of the requested columns that are the file's */
+    range left; /* where the unread rows may start: in bytes of text, or rows of a table */
 
-    span *cells;  /* of the current row, in all the file's columns */
+    const struct source_reader *reader;
+    row_reader rows; /* this and the next two belong to the readers that use them */
+    struct json_lines *json;
+    parquet parquet;
+
+    bool skips_row; /* the caller may set it: the next row's cells need not be made */
+    span *cells;    /* of the current row, in the file's own columns */
+    bool *is_list;  /* for each of those; NULL if the file has no types */
+    /* How often `is_list` has changed. In JSON Lines it follows each column's latest value. */
+    int64_t list_changes;
     int64_t line; /* the current row's line, from 1 */
     int64_t next_line;
     int64_t blank_count; /* skipped rows that have the right number of cells, all empty */
     int64_t first_blank_line;
 } source;
 
-/* Opens a file and finds its columns. The source must not move. */
+/* Opens a file and finds its columns, in it or in the key=value folders of its path. An empty file
+ * has any columns and no rows. In JSON Lines a column may be absent from all rows, which only the
+ * calls of sources.h refuse. The source must not move. */
 sb_status source_open(arena *memory, const source_request *request, source *from);
 
 /* A source of rows that the caller holds. The caller sets `cells` for each row, and has the
@@ -54,8 +67,15 @@ static inline sb_status source_refuse_change(void)
  * the end it refuses a file that has been written to since it was opened. */
 sb_status source_next(source *from, bool *has_row);
 
-/* Refuses a row with bad quotes or a wrong cell count. The rows after it can still be read. */
+/* About how much of a file that was not narrowed has been read, from 0 to 1. */
+double source_fraction_read(const source *from);
+
+/* Refuses a row with bad quotes or a wrong cell count, or one that is no JSON object. The rows
+ * after it can still be read. */
 sb_status source_check_row(const source *from);
+
+/* For a row that source_check_row has refused: whether data.escape: backslash may mend it. */
+bool source_suggests_backslash(const source *from);
 
 /* Puts the file and the current line in front of an error. SB_OK passes through. */
 sb_status source_at(const source *from, sb_status status);
@@ -63,10 +83,13 @@ sb_status source_at(const source *from, sb_status status);
 /* The checked row's cell in one of the requested columns. */
 static inline span source_cell(const source *from, int64_t column)
 {
-    return from->cells[from->header.positions[column]];
+    int64_t position = from->header.positions[column];
+    int64_t own_count = from->header.own_count;
+    return position < own_count ? from->cells[position] : from->folder_cells[position - own_count];
 }
 
-/* The separator of a requested column that is a Parquet list, or NULL for any other. */
+/* The separator of a requested column that is a Parquet list, or a JSON array in the current row.
+ * NULL for any other. */
 const char *source_list_separator(const source *from, int64_t column);
 
 /* The file's decimal mark, or MARK_AUTO if only its numbers can show it. */

@@ -109,3 +109,26 @@ bool quotes_swallow_rows(span text, span separator, int64_t cell_count)
     bool is_pair_of_rows = first.cell_count == cell_count && has_same_numbers(first, last);
     return rows >= (is_pair_of_rows ? 1 : 2) && 2 * rows > lines;
 }
+
+bool quotes_need_backslashes(span text, span separator, int64_t cell_count)
+{
+    span line = take_line(&text);
+    const char *end = line.data + line.length;
+    bool is_quoted = false;
+    bool has_escape = false;
+    int64_t cells = 1;
+    for (const char *at = line.data; at < end; at++) {
+        if (is_quoted && *at == '\\' && at + 1 < end) {
+            has_escape |= *++at == '"';
+        } else if (*at == '"') {
+            if (is_quoted && at + 1 < end && !starts_with(at + 1, end, separator)) {
+                return false;
+            }
+            is_quoted = !is_quoted;
+        } else if (!is_quoted && starts_with(at, end, separator)) {
+            cells++;
+            at += separator.length - 1;
+        }
+    }
+    return has_escape && !is_quoted && cells == cell_count;
+}

@@ -8,4 +8,8 @@
  * cells. */
 bool quotes_swallow_rows(span text, span separator, int64_t cell_count);
 
+/* Whether its first line is a whole row with a cell such as "12\"", which stays open only because
+ * the backslash is not taken for an escape. */
+bool quotes_need_backslashes(span text, span separator, int64_t cell_count);
+
 #endif

@@ -1,5 +1,5 @@
-/* A libFuzzer target: any bytes as a data file, read whole and in segments, into batches. The two
- * readings must agree. */
+/* A libFuzzer target: any bytes as delimited text or JSON Lines, read whole and in segments, into
+ * batches. The two readings must agree. */
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -25,6 +25,8 @@ static const char *const JOBS[] = {
     "data: {label: y, separator: ' ', list_separator: '--'}\n" TABLES,
     "data: {label: [y, {column: x, threshold: 2}], list_separator: '|'}\n"
     "tables: [{name: a, dim: 1, rows: 9, ids: keyed, features: [a, b], max_bag_size: 2}]\n",
+    "data: {label: y, dense: x, escape: backslash}\n" TABLES,
+    "data: {label: y, dense: o.x}\ntables: [{name: a, dim: 1, features: [a, o.a]}]\n",
     "data: {format: criteo}\ntables: [{name: C26, dim: 1}]\n",
 };
 
@@ -90,6 +92,7 @@ static void read_file(const char *job_text, const char *path)
                   .spellings = &(spellings){.memory = &memory}, .records = &records};
     if (is_well(read_segment(&e, path, 0, 1, 0))) {
         require(is_well(decoder_make_batch(&memory, &d, &records, LONE_THREAD, &batch)));
+        is_well(record_schema_require(&d.record_schema, e.layout, (name_list){&path, 1}));
         if (e.source.kind == SOURCE_PLAIN) {
             check_segments(&memory, &e, path);
         }

@@ -8,6 +8,7 @@
 #include "ranks/world.h"
 #include "support/forked.h"
 
+extern const CU_TestInfo JSON_LINES_TESTS[], FOLDER_TESTS[];
 extern const CU_TestInfo COLLECTION_TESTS[], INPUT_DIST_TESTS[], FAULT_TESTS[], AGREEMENT_TESTS[],
     SAVED_TESTS[], TRAFFIC_TESTS[], NETWORK_TESTS[], METRIC_TESTS[], PREFETCH_TESTS[],
     THREAD_TESTS[], BF16_TESTS[], TEXT_FILE_TESTS[], CORPUS_TESTS[], JOIN_TESTS[], CACHE_TESTS[],
@@ -135,6 +136,8 @@ static unsigned run_on_world(const char *only)
         {"bf16", BF16_TESTS},
         {"metrics", METRIC_TESTS},
         {"text files", TEXT_FILE_TESTS},
+        {"json lines", JSON_LINES_TESTS},
+        {"folders", FOLDER_TESTS},
         {"corpus", CORPUS_TESTS},
         {"splits", SPLIT_TESTS},
         {"latest rows", LATEST_ROW_TESTS},

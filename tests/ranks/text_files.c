@@ -31,6 +31,11 @@ static void ordinary_ways_of_saving_give_the_clean_rows(void)
         "\"Clicks\" for May, by x\n,,\n\ny,x,c\n1,2.5,a\n\n,,\n-1,-3,b\n  \n1.0,,a\n\n",
         "\"y\",\"x\",\"c\"\n\"1\",\"2.5\",\"a\"\n0,-3, \"b,\"\"\nb\" \n\"1\",\"\",a\n",
         "y,x,c\nY,2.5,a\ny,x,c\nf,-3,b\nt,,a\n",
+        "\"\",\"y\",\"x\",\"c\"\n\"1\",1,2.5,\"a\"\n\"2\",0,-3,\"b\"\n\"3\",1,,\"a\"\n",
+        "\"y\" \"x\" \"c\"\n\"1\" 1 2.5 \"a\"\n\"2\" 0 -3 \"b b\"\n\"3\" 1  \"a\"\n",
+        "y\tx\tc\nann\t1\t2.5\ta\n\nbob\t0\t-3\tb\neve\t1\t\ta\n",
+        "y,x,c\n1,1,2.5,a\n2,0,-3,b\n3,1,,a\n",
+        "y,x,c\n1,2.5,\"a\\\"\n0,-3,\"b\\\"\"b\nb\"\n1,,a\\\n",
         "y,x,c,X\n1,2.5,a,9\n0,-3,5\" b,9\n1,,a,9\n",
     };
     for (int i = 0; i < COUNT_OF(files); i++) {
@@ -64,6 +69,16 @@ static void a_bad_file_is_refused_with_the_place(void)
         {"y,x,c\n1,2,a,\n", "d.csv:2: the row has 4 cells"},
         {"y,x,c\n1,2,\"a\n1,2,b\n", "d.csv:2: cell 3: a quote is never closed"},
         {"y,x,c\n1,2,\"a\"b\n", "d.csv:2: cell 3: text follows a closing quote"},
+        {"y,x,c\n1,2,\"a\\\"b\"\n", "set data.escape: backslash"},
+        {"y,x,c\n1,2,\"a\\\",b\"\n", "set data.escape: backslash"},
+        {"y,x,c\n1,2,\"12\\\"\"\n0,3,b\n", "set data.escape: backslash"},
+        {"y,x,c\n1,2,\"12\\\"\"\nsize\"\n", "d.csv:2: cell 3: a quote is not closed on its line"},
+        {"y,x,c,\"\\\"q\\\"\"\n1,2,a,b\n", "d.csv:1: the line has a backslash before a quote"},
+        {"y,x,c\n1,1,2,a\n", "d.csv:2: the row has 4 cells"},
+        {"y,x,c\n1,1,2,\n0,1,2,\n", "d.csv:2: the row has 4 cells"},
+        {"y,x,c\n1,1,2,a\n1,0,2,b\n", "d.csv:2: the row has 4 cells"},
+        {"y,x,c\n1,1,2,a\n0,1,b\n", "d.csv:2: the row has 4 cells"},
+        {"y,x,c\n1,1,Oslo, Norway\n0,1,Rome, Italy\n", "d.csv:2: the row has 4 cells"},
         {"title\ny,x,cc\n1,2,a\n", "d.csv:2: there is no column \"c\""},
         {"y,x,c,c\n1,2,a,b\n", "column \"c\" twice"},
         {"1,2,a\n0,3,b\n", "add a header"},
@@ -119,6 +134,33 @@ static void gzip_members_are_joined_and_a_cut_or_a_stray_tail_is_an_error(void)
     ASSERT_REFUSED(load_corpus(JOB, &c), "cut off");
 }
 
+static void zeros_after_gzip_members_are_padding(void)
+{
+    const char *path = test_path("d.csv");
+    const char *const members[] = {"y,x,c\n1,2.5,a\n", "0,-3,b\n1,,a\n"};
+    for (int i = 0; i < COUNT_OF(members); i++) {
+        gzFile out = gzopen(path, "ab");
+        gzputs(out, members[i]);
+        gzclose(out);
+        CU_ASSERT_EQUAL(truncate(path, (i + 1) << 17), 0);
+    }
+    CU_ASSERT_STRING_EQUAL(rows_of(JOB), CLEAN_ROWS);
+}
+
+static void skippable_zstd_frames_may_stand_anywhere(void)
+{
+    const char skippable[] = {0x5e, 0x2a, 0x4d, 0x18, 2, 0, 0, 0, 'h', 'i'};
+    const char *const frames[] = {"y,x,c\n1,2.5,a\n0,", "-3,b\n1,,a\n"};
+    char packed[256];
+    char *end = mempcpy(packed, skippable, sizeof skippable);
+    for (int i = 0; i < COUNT_OF(frames); i++) {
+        end += ZSTD_compress(end, sizeof packed / 4, frames[i], strlen(frames[i]), 3);
+        end = mempcpy(end, skippable, sizeof skippable);
+    }
+    write_bytes("d.csv", packed, end - packed);
+    CU_ASSERT_STRING_EQUAL(rows_of(JOB), CLEAN_ROWS);
+}
+
 static void zstd_frames_are_joined_and_a_cut_is_an_error(void)
 {
     char packed[256];
@@ -145,6 +187,10 @@ static void what_a_job_states_about_its_files_gives_the_clean_rows(void)
         {JOB_WITH("separator: ' '"), "y x c\n1 2.5 a\n0 -3 \"b b\"\n1  a\n"},
         {JOB_WITH("separator: '\\t', quotes: false"),
          "y\tx\tc\n1\t2.5\t\"a\n0\t-3\tb\"\n1\t\t\"a\n"},
+        {JOB_WITH("escape: backslash"),
+         "y,x,c\n1,2.5,\"5\\\"\"\n0,-3,\"\\\",\n\\\\\"\n1,\"\",5\"\n"},
+        {JOB_WITH("escape: backslash"), "y,x,c\n1,2.5,\"a\\\\b\\c\"\n0,-3,abc\n1,,a\\b\\c\n"},
+        {JOB_WITH("escape: backslash"), "y,x,c\n1,2.5,5\\\" a\n0,-3,b\\\n1,,\"5\\\" a\"\n"},
         {JOB_WITH("columns: [c, x, y]"), "|A title\na, 2.5, 1\nb, -3, 0\na, , 1\n\n"},
         {JOB_WITH("columns: [c, x, y]"), "y,x,c\n1,2.5,a\n0,-3,b\n1,,a\n"},
         {JOB_WITH("missing: ['?', NA]"), "y,x,c\n1,2.5,a\n0,-3,b\n1,NA,a\n"},
@@ -237,6 +283,8 @@ const CU_TestInfo TEXT_FILE_TESTS[] = {
     TEST(a_bad_file_is_refused_with_the_place),
     TEST(a_doubtful_number_is_settled_by_the_file_or_the_job),
     TEST(gzip_members_are_joined_and_a_cut_or_a_stray_tail_is_an_error),
+    TEST(zeros_after_gzip_members_are_padding),
+    TEST(skippable_zstd_frames_may_stand_anywhere),
     TEST(zstd_frames_are_joined_and_a_cut_is_an_error),
     TEST(what_a_job_states_about_its_files_gives_the_clean_rows),
     TEST(a_row_that_goes_against_what_a_job_states_is_refused),

@@ -10,6 +10,7 @@
 #include "base/folder.h"
 #include "base/random.h"
 #include "format/version.h"
+#include "source/partition.h"
 
 #define MANIFEST_FILE "manifest.json"
 #define UNFINISHED ".unfinished"
@@ -23,6 +24,7 @@ sb_status file_facts_of(const char *path, file_facts *facts)
     file *f = NULL;
     char bytes[SAMPLED_BYTES];
     const char *resolved = NULL;
+    partition folders;
     SB_TRY(file_open(&scratch, path, FILE_READ, &f));
     SB_TRY(path_resolve(&scratch, path, &resolved));
     span sampled = {bytes, min64(f->bytes, SAMPLED_BYTES)};
@@ -31,6 +33,8 @@ sb_status file_facts_of(const char *path, file_facts *facts)
                           .written_ns = f->written_ns,
                           .start = hash_span(sampled),
                           .path = hash_span(span_of(resolved))};
+    SB_TRY(partition_of_path(&scratch, path, &folders));
+    facts->path ^= partition_hash(&folders);
     SB_TRY(file_read(f, f->bytes - sampled.length, bytes, sampled.length));
     facts->fingerprint =
         random_bits(random_bits(facts->start, (uint64_t)f->bytes), hash_span(sampled));

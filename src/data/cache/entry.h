@@ -26,7 +26,7 @@ typedef struct file_facts {
     uint64_t fingerprint;
     uint64_t written_ns;
     source_kind kind;
-    uint64_t path;    /* a hash of its resolved path */
+    uint64_t path;    /* a hash of its resolved path, and of the columns that its folders give */
     uint64_t version; /* a hash of its size and times */
 } file_facts;
 

@@ -49,35 +49,17 @@ sb_status cell_rules_inherit_separators(arena *memory, const sb_job *stored, sb_
     return SB_OK;
 }
 
-static sb_status find_parquet(name_list files, const char **path)
-{
-    for (int64_t i = 0; i < files.count && !*path; i++) {
-        SCOPED_ARENA(scratch);
-        file *f = NULL;
-        source_kind kind = SOURCE_PLAIN;
-        SB_TRY(file_open(&scratch, files.items[i], FILE_READ, &f));
-        SB_TRY(source_kind_of(f, &kind));
-        *path = kind == SOURCE_PARQUET ? files.items[i] : NULL;
-    }
-    return SB_OK;
-}
-
 static sb_status add_lists_of_layout(arena *memory, const record_schema *r,
                                      const record_layout *layout, name_list files, name_list *lists)
 {
     SCOPED_ARENA(scratch);
-    const char *path = NULL;
     name_list found = {0};
-    source from;
-    SB_TRY(find_parquet(files, &path));
-    if (!path) {
-        return SB_OK;
-    }
-    SB_TRY(record_schema_open(&scratch, r, layout, path, &from));
+    bool *is_list = NULL;
+    SB_TRY(RESERVE(&scratch, is_list, layout->columns.count));
+    SB_TRY(record_schema_find_lists(r, layout, files, is_list));
     for (int64_t i = 0; i < layout->inputs.count; i++) {
         const char *column = r->inputs[layout->inputs.items[i]].column;
-        if (source_list_separator(&from, layout_input_column(layout, i)) &&
-            !names_hold(found, column)) {
+        if (is_list[layout_input_column(layout, i)] && !names_hold(found, column)) {
             SB_TRY(names_add(&scratch, &found, column));
         }
     }

@@ -13,7 +13,7 @@ sb_status cell_rules_inherit(arena *memory, const sb_job *stored, sb_job *job);
 /* Gives each table that has no list_separator that of the stored table of the same name. */
 sb_status cell_rules_inherit_separators(arena *memory, const sb_job *stored, sb_job *job);
 
-/* Adds to `lists` the inputs that are list columns in the first Parquet file of each layout, so
+/* Adds to `lists` the inputs that are lists in each layout's files of Parquet or JSON Lines, so
  * that they are still read as lists when they come as text. `own_files` are the job's own data
  * files. */
 sb_status cell_rules_find_lists(arena *memory, const record_schema *r, name_list own_files,

@@ -26,6 +26,7 @@ sb_status encoder_start(encoder *e)
     for (int i = 0; i < SMALL_COUNTS; i++) {
         e->small_logs[i] = (float)log1p(i);
     }
+    e->list_changes = e->source.list_changes;
     e->mark = source_decimal_mark(&e->source, layout->dialect);
     for (int64_t i = 0; i < layout->inputs.count; i++) {
         e->lists[i] = spelling_of_list(e, i);
@@ -252,6 +253,7 @@ static sb_status encode_row(encoder *e, label_value *labels, bool *is_dropped)
 {
     const record_layout *layout = e->layout;
     SB_TRY(source_check_row(&e->source));
+    SB_TRY(e->list_changes == e->source.list_changes ? SB_OK : encoder_start(e));
     int64_t bytes = most_bytes(e);
     if (bytes > MAX_RECORD_BYTES) {
         return REFUSE("the lists that the tables read from the row could pass the limit of %s",

@@ -20,6 +20,7 @@ typedef struct encoder {
     const record_layout *layout;
     source source;
     decimal_mark mark;
+    int64_t list_changes; /* the source's, when encoder_start last looked at its lists */
     list_spelling *lists; /* for each of the layout's inputs */
     char *respelt;        /* room for list_respell */
     spellings *spellings; /* gets the text of vocabulary values; may be NULL */

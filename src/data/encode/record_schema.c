@@ -4,7 +4,9 @@
 
 #include "job/fields.h"
 #include "job/labels.h"
+#include "source/partition.h"
 #include "source/paths.h"
+#include "source/sources.h"
 
 /* The feature is named after the column, with "@TABLE" added if an earlier input has that name. */
 static sb_status add_input(arena *memory, record_schema *r, input added, dictionary *taken_names)
@@ -52,21 +54,26 @@ typedef struct column_origins {
     int64_t *layouts;
 } column_origins;
 
-/* The columns that a join can supply: those under its `take`, or else all in its first file. */
+/* The columns that a join can supply: those under its `take`, or else all that its files have,
+ * which are the first `*own_count`, and the keys of the folders that tell those files apart. */
 static sb_status list_offer(arena *memory, const join_config *join, const record_layout *layout,
-                            span_list *offer)
+                            span_list *offer, int64_t *own_count)
 {
     if (join->take.items) {
         return spans_of_names(memory, join->take, offer);
     }
-    source *from = NULL;
-    source_request request = {.path = layout->files.items[0],
-                              .dialect = layout->dialect,
-                              .columns = layout->columns,
-                              .needs_others = true};
-    SB_TRY(RESERVE(memory, from, 1));
-    SB_TRY(source_open(memory, &request, from));
-    *offer = from->header.names;
+    file_header header;
+    source_request request = {
+        .dialect = layout->dialect, .columns = layout->columns, .needs_others = true};
+    SB_TRY(sources_list_columns(memory, &request, layout->files, INT64_MAX, &header));
+    *own_count = header.own_count;
+    *offer = (span_list){header.names.items, header.own_count};
+    for (int64_t i = header.own_count; i < header.names.count; i++) {
+        bool varies = false;
+        SB_TRY(partition_key_varies(layout->files, header.names.items[i], &varies));
+        offer->items[offer->count] = header.names.items[i];
+        offer->count += varies;
+    }
     return SB_OK;
 }
 
@@ -91,7 +98,8 @@ static sb_status claim_columns(arena *memory, record_schema *r, int64_t index,
     span_list offer = {0};
     column_finder finder;
     int64_t taken = 0;
-    SB_TRY(list_offer(&scratch, join, layout, &offer));
+    int64_t own_count = 0;
+    SB_TRY(list_offer(&scratch, join, layout, &offer, &own_count));
     SB_TRY(columns_locate(&scratch, c->columns, offer, &finder));
     for (int64_t i = 0; i < c->columns.count; i++) {
         const char *column = c->columns.items[i];
@@ -106,6 +114,8 @@ static sb_status claim_columns(arena *memory, record_schema *r, int64_t index,
         taken++;
         if (!join->take.items) {
             SB_TRY(names_add(memory, &r->joined_columns, column));
+            SB_TRY(finder.positions[i] < own_count ? SB_OK
+                                                   : names_add(memory, &r->joined_keys, column));
         }
     }
     return taken ? SB_OK
@@ -206,13 +216,16 @@ sb_status record_schema_init(arena *memory, const sb_job *job, record_schema_opt
     return names_add_all(memory, &r->layouts[0].columns, options.kept_columns);
 }
 
+/* A column of a joined file itself wins over the key of a folder here. */
 static sb_status check_no_joined_column(const record_schema *r, const source *from)
 {
     SCOPED_ARENA(scratch);
     column_finder finder;
     SB_TRY(columns_locate(&scratch, r->joined_columns, from->header.names, &finder));
     for (int64_t i = 0; i < r->joined_columns.count; i++) {
-        if (finder.positions[i] != COLUMN_MISSING) {
+        bool is_outranked = finder.positions[i] >= from->header.own_count &&
+                            !names_hold(r->joined_keys, r->joined_columns.items[i]);
+        if (finder.positions[i] != COLUMN_MISSING && !is_outranked) {
             return REFUSE(
                 "%s: column \"%s\" is in a joined file too; list the columns to read from "
                 "that under its take",
@@ -223,21 +236,44 @@ static sb_status check_no_joined_column(const record_schema *r, const source *fr
 }
 
 /* A file to score may lack the labels. */
+static sb_status request_layout(arena *memory, const record_schema *r, const record_layout *layout,
+                                source_request *request)
+{
+    int64_t label_count = layout == &r->layouts[0] ? data_label_count(&r->job->data) : 0;
+    *request = (source_request){
+        .dialect = layout->dialect, .columns = layout->columns, .trusts_quotes = r->trusts_quotes};
+    for (int64_t i = layout->label_count; i < label_count; i++) {
+        SB_TRY(names_add(memory, &request->unneeded, r->labels[i].column));
+    }
+    return SB_OK;
+}
+
 sb_status record_schema_open(arena *memory, const record_schema *r, const record_layout *layout,
                              const char *path, source *from)
 {
-    source_request request = {.path = path,
-                              .dialect = layout->dialect,
-                              .columns = layout->columns,
-                              .trusts_quotes = r->trusts_quotes};
-    if (layout != &r->layouts[0]) {
-        return source_open(memory, &request, from);
-    }
-    for (int64_t i = layout->label_count; i < data_label_count(&r->job->data); i++) {
-        SB_TRY(names_add(memory, &request.unneeded, r->labels[i].column));
-    }
+    source_request request;
+    SB_TRY(request_layout(memory, r, layout, &request));
+    request.path = path;
     SB_TRY(source_open(memory, &request, from));
-    return check_no_joined_column(r, from);
+    return layout == &r->layouts[0] ? check_no_joined_column(r, from) : SB_OK;
+}
+
+sb_status record_schema_require(const record_schema *r, const record_layout *layout,
+                                name_list files)
+{
+    SCOPED_ARENA(scratch);
+    source_request request;
+    SB_TRY(request_layout(&scratch, r, layout, &request));
+    return files.count > 0 ? sources_require(&request, files) : SB_OK;
+}
+
+sb_status record_schema_find_lists(const record_schema *r, const record_layout *layout,
+                                   name_list files, bool *is_list)
+{
+    SCOPED_ARENA(scratch);
+    source_request request;
+    SB_TRY(request_layout(&scratch, r, layout, &request));
+    return sources_find_lists(&request, files, is_list);
 }
 
 static json_t *input_to_json(const input *in)

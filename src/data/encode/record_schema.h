@@ -41,6 +41,7 @@ typedef struct record_schema {
     record_layout *layouts; /* the job's own, and then one for each join */
     int64_t layout_count;
     name_list joined_columns; /* those that come from a join with no `take` */
+    name_list joined_keys;    /* of those, the ones that the join's folders give */
     bool trusts_quotes;
 } record_schema;
 
@@ -57,6 +58,12 @@ sb_status record_schema_init(arena *memory, const sb_job *job, record_schema_opt
 /* Opens a file of one layout, and finds its columns. */
 sb_status record_schema_open(arena *memory, const record_schema *r, const record_layout *layout,
                              const char *path, source *from);
+
+/* sources_require and sources_find_lists for a layout's columns. There may be no files. */
+sb_status record_schema_require(const record_schema *r, const record_layout *layout,
+                                name_list files);
+sb_status record_schema_find_lists(const record_schema *r, const record_layout *layout,
+                                   name_list files, bool *is_list);
 
 /* Where a record's numbers, dense values and bags start, in words. */
 static inline int64_t layout_numbers_at(const record_layout *layout)

@@ -87,6 +87,7 @@ sb_status side_tables_load(arena *memory, const record_schema *r, data_warnings 
         const record_layout *layout = &r->layouts[index];
         side_table *t = &(*tables)[index];
         t->spellings.memory = memory;
+        SB_TRY(record_schema_require(r, layout, layout->files));
         SB_TRY(add_empty_record(memory, r, layout, t));
         for (int64_t i = 0; i < layout->files.count; i++) {
             SCOPED_ARENA(scratch);

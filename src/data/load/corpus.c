@@ -65,6 +65,10 @@ static sb_status find_files_and_load_joins(arena *memory, const predecessor *bef
     decoder *d = &c->decoder;
     SB_TRY(find_files(memory, &c->job, files));
     SB_TRY(make_schema(memory, before, files->all, c));
+    for (split s = 0; s < SPLIT_COUNT; s++) {
+        SB_TRY(
+            record_schema_require(&d->record_schema, d->record_schema.layouts, files->by_split[s]));
+    }
     return side_tables_load(memory, &d->record_schema, &c->data_warnings, &d->side_tables);
 }
 

@@ -64,7 +64,7 @@ static sb_status find_id_column(arena *memory, const char *path, vector_reader *
 static sb_status take_other_columns(arena *memory, vector_reader *r)
 {
     const file_header *header = &r->source.header;
-    for (int64_t i = 0; i < header->names.count; i++) {
+    for (int64_t i = 0; i < header->own_count; i++) {
         const char *name = NULL;
         SB_TRY(arena_print(memory, &name, "%.*s", (int)header->names.items[i].length,
                            header->names.items[i].data));
@@ -89,6 +89,9 @@ static sb_status open_file(arena *memory, const char *path, vector_reader *r)
         SB_TRY(name_columns(memory, r));
     }
     SB_TRY(find_id_column(memory, path, r));
+    if (r->source.is_empty) {
+        return SB_OK;
+    }
     SB_TRY(names_add_all(memory, &r->columns, config->take));
     if (!config->take.count) {
         SB_TRY(take_other_columns(memory, r));

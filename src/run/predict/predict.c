@@ -1,15 +1,18 @@
-/* sb_predict: scores a file with a checkpoint's model, which is sharded over the ranks, or with an
+/* sb_predict: scores files with a checkpoint's model, which is sharded over the ranks, or with an
  * export's, which every rank maps. */
 #include "base/draft.h"
 #include "base/handle.h"
 #include "comm/agreement.h"
 #include "job/fields.h"
 #include "run/predict/scores.h"
+#include "source/paths.h"
 #include "store/output.h"
 
 typedef struct predictor {
     sb_context *context;
     sb_predict_options options;
+    name_list entries; /* `data` and `more_data` */
+    name_list files;
     output out; /* on rank 0 */
     model_request model;
     sb_predict_result result;
@@ -25,7 +28,7 @@ static sb_status open_sheet(const predictor *p, const stored_model *m, score_she
 static sb_status predict_with(stored_model *m, void *user)
 {
     predictor *p = user;
-    score_sheet sheet = {p->context, &p->options, .decoder.codebook = m->codebook};
+    score_sheet sheet = {p->context, &p->options, p->files, .decoder.codebook = m->codebook};
     SB_TRY_ALL(p->context, open_sheet(p, m, &sheet));
     SB_TRY(stored_model_load(m, &sheet.decoder, (int64_t)SHARE_ROWS * p->context->size));
     SB_TRY(sheet_score(&sheet, stored_model_forward, m, p->model.warner));
@@ -33,7 +36,7 @@ static sb_status predict_with(stored_model *m, void *user)
     return SB_OK;
 }
 
-static sb_status read_options(const sb_predict_options *given, predictor *p)
+static sb_status read_options(arena *memory, const sb_predict_options *given, predictor *p)
 {
     sb_predict_options *options = &p->options;
     SB_TRY(STRUCT_IMPORT(options, given));
@@ -45,6 +48,10 @@ static sb_status read_options(const sb_predict_options *given, predictor *p)
         return REFUSE("up to %d columns can be kept", MAX_LIST_ITEMS);
     }
     SB_TRY(require_texts(options->kept_columns, options->kept_count, "kept columns"));
+    SB_TRY(require_texts(options->more_data, options->more_data_count, "further data"));
+    SB_TRY(names_add(memory, &p->entries, options->data));
+    SB_TRY(names_add_all(memory, &p->entries,
+                         (name_list){(const char **)options->more_data, options->more_data_count}));
     p->model = (model_request){options->run,
                                options->latest,
                                {(const char **)options->settings, options->setting_count},
@@ -57,25 +64,31 @@ static sb_status check_output(arena *memory, predictor *p)
 {
     const sb_predict_options *options = &p->options;
     SB_TRY(output_of_text(memory, options->out, &p->out));
-    SB_TRY(output_spare_file(&p->out, options->data, "the data"));
+    for (int64_t i = 0; i < p->files.count; i++) {
+        SB_TRY(output_spare_file(&p->out, p->files.items[i], "the data"));
+    }
     SB_TRY(output_spare_weights(&p->out, path_is_regular(options->run) ? options->run : NULL));
     return file_check_writable(options->out);
 }
 
+static json_t *texts_to_json(const char *const *texts, int64_t count)
+{
+    json_t *list = json_array();
+    for (int64_t i = 0; i < count; i++) {
+        list = json_push(list, json_of_path(texts[i]));
+    }
+    return list;
+}
+
 static json_t *options_to_json(const sb_predict_options *options)
 {
-    json_t *kept = json_array();
-    json_t *settings = json_array();
-    for (int64_t i = 0; i < options->setting_count; i++) {
-        settings = json_push(settings, json_of_path(options->settings[i]));
-    }
-    for (int64_t i = 0; i < options->kept_count; i++) {
-        kept = json_push(kept, json_of_path(options->kept_columns[i]));
-    }
-    return json_pack("{s:o, s:o, s:o, s:o, s:b, s:b, s:o}", "run", json_of_path(options->run),
-                     "data", json_of_path(options->data), "out", json_of_path(options->out), "keep",
-                     kept, "verbatim", options->verbatim, "latest", options->latest, "set",
-                     settings);
+    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:b, s:b, s:o}", "run", json_of_path(options->run),
+                     "data", json_of_path(options->data), "more data",
+                     texts_to_json(options->more_data, options->more_data_count), "out",
+                     json_of_path(options->out), "keep",
+                     texts_to_json(options->kept_columns, options->kept_count), "verbatim",
+                     options->verbatim, "latest", options->latest, "set",
+                     texts_to_json(options->settings, options->setting_count));
 }
 
 sb_status sb_predict(sb_context *context, const sb_predict_options *options,
@@ -83,9 +96,11 @@ sb_status sb_predict(sb_context *context, const sb_predict_options *options,
 {
     SCOPED_ARENA(memory);
     predictor p = {.context = context};
-    SB_TRY(comm_enter(context, (call){.name = __func__},
-                      status_first(STRUCT_EXPORT(result, &p.result), read_options(options, &p))));
+    SB_TRY(comm_enter(
+        context, (call){.name = __func__},
+        status_first(STRUCT_EXPORT(result, &p.result), read_options(&memory, options, &p))));
     SB_TRY(comm_require_same(context, "options", options_to_json(&p.options)));
+    SB_TRY_ALL(context, paths_expand_given(&memory, p.entries, p.options.out, &p.files));
     SB_TRY_ALL(context, context->rank == 0 ? check_output(&memory, &p) : SB_OK);
     SB_TRY(stored_model_use(context, &p.model, predict_with, &p));
     return STRUCT_EXPORT(result, &p.result);

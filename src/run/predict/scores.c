@@ -1,5 +1,5 @@
-/* Scores a file in rounds. Each reads rows, runs the model, and gathers the lines on rank 0, which
- * appends them. */
+/* Scores files in rounds. Each reads rows of one file, runs the model, and gathers the lines on
+ * rank 0, which appends them. */
 #include "run/predict/scores.h"
 
 #include "base/draft.h"
@@ -33,6 +33,11 @@ static sb_status name_columns(arena *memory, name_list kept, score_sheet *s)
     return SB_OK;
 }
 
+static void release_file(void *memory)
+{
+    arena_release(memory);
+}
+
 sb_status sheet_open(arena *memory, const sb_job *job, score_sheet *s)
 {
     record_schema *schema = &s->decoder.record_schema;
@@ -42,8 +47,20 @@ sb_status sheet_open(arena *memory, const sb_job *job, score_sheet *s)
     SB_TRY(name_columns(memory, kept, s));
     SB_TRY(side_tables_load(memory, schema, &s->data_warnings, &s->decoder.side_tables));
     SB_TRY(RESERVE(memory, s->kept_ends, 1 + SHARE_ROWS * kept.count));
+    SB_TRY(RESERVE(memory, s->of_file, 1));
+    SB_TRY(arena_defer(memory, release_file, s->of_file));
     s->encoder = (encoder){memory, schema, &schema->layouts[0], .records = &s->share};
-    return encoder_open(&s->encoder, s->options->data);
+    return record_schema_require(schema, &schema->layouts[0], s->files);
+}
+
+static sb_status open_file(score_sheet *s, const char *path)
+{
+    encoder *e = &s->encoder;
+    arena_release(s->of_file);
+    s->is_done = false;
+    e->parse_stats = (parse_stats){0};
+    SB_TRY(record_schema_open(s->of_file, e->record_schema, e->layout, path, &e->source));
+    return encoder_start(e);
 }
 
 static bool needs_apostrophe(const score_sheet *s, span cell)
@@ -51,7 +68,7 @@ static bool needs_apostrophe(const score_sheet *s, span cell)
     return !s->options->verbatim && csv_is_formula(cell);
 }
 
-/* A Parquet list is kept as its items with bars between them. */
+/* A list of Parquet or JSON is kept as its items with bars between them. */
 static void show_list_separators(char *cell, int64_t length)
 {
     for (int64_t i = 0; i < length; i++) {
@@ -96,15 +113,16 @@ static sb_status read_round(score_sheet *s)
     records_clear(&s->share);
     for (int64_t i = 0; i < (int64_t)SHARE_ROWS * s->context->size; i++, s->row_count++) {
         bool has_row = false;
+        e->source.skips_row = i / SHARE_ROWS != s->context->rank;
         SB_TRY(source_at(&e->source, source_next(&e->source, &has_row)));
         if (!has_row) {
             s->is_done = true;
             break;
         }
-        if (i / SHARE_ROWS == s->context->rank) {
-            SB_TRY(take_row(s));
-        } else {
+        if (e->source.skips_row) {
             encoder_skip_row(e);
+        } else {
+            SB_TRY(take_row(s));
         }
     }
     return decoder_make_batch(e->memory, &s->decoder, &s->share, LONE_THREAD, &s->batch);
@@ -126,29 +144,37 @@ static sb_status sum_signs(sb_context *context, parse_stats *t)
 /* Makes this rank's counts those of all rows. */
 static sb_status sum_counts(sb_context *context, score_sheet *s)
 {
-    SB_TRY(sum_signs(context, &s->encoder.parse_stats));
     SB_TRY(misses_sum(context, &s->decoder.record_schema, &s->batch.misses));
     return comm_reduce_ints(context, COMM_SUM, &s->formula_count, 1);
 }
 
-/* Refuses what only the whole file shows, and completes the warnings. */
-static sb_status review(score_sheet *s)
+/* Refuses what only the whole file shows. */
+static sb_status review_file(score_sheet *s, const char *path)
 {
     const encoder *e = &s->encoder;
-    const source *from = &e->source;
+    if (s->blank_count == 0) {
+        s->first_blank_path = path;
+        s->first_blank_line = e->source.first_blank_line;
+    }
+    s->blank_count += e->source.blank_count;
+    return data_warnings_add_file(e->memory, &s->data_warnings, e->record_schema, path,
+                                  &e->parse_stats);
+}
+
+static sb_status complete_warnings(score_sheet *s)
+{
+    const encoder *e = &s->encoder;
     data_warnings *found = &s->data_warnings;
-    SB_TRY(data_warnings_add_file(e->memory, found, e->record_schema, s->options->data,
-                                  &e->parse_stats));
     SB_TRY(data_warnings_of_rows(e->memory, found));
     SB_TRY(data_warnings_of_misses(e->memory, found, e->record_schema, &s->batch.misses, "scored",
                                    false));
-    if (from->blank_count > 0) {
+    if (s->blank_count > 0) {
         SB_TRY(data_warnings_add(
             e->memory, found,
             "%s:%" PRId64
             ": the output has no row for this one, as all its cells are empty (%" PRId64
             " in all); use --keep to match rows by an id",
-            s->options->data, from->first_blank_line, from->blank_count));
+            s->first_blank_path, s->first_blank_line, s->blank_count));
     }
     if (s->formula_count == 0) {
         return SB_OK;
@@ -216,28 +242,43 @@ static sb_status append_round(const score_sheet *s, file *to)
 }
 
 /* Ranks that saw different files could disagree about the last round, so they vote on it. */
-sb_status sheet_score(score_sheet *s, forward_pass *forward, void *model_used, warner w)
+static sb_status score_file(score_sheet *s, const char *path, forward_pass *forward,
+                            void *model_used, file *to)
 {
-    SCOPED_ARENA(scratch);
     sb_context *context = s->context;
-    draft out = {0};
-    SB_TRY(comm_require_same(
-        context, "data files",
-        json_pack("{s:I, s:o}", "bytes", (json_int_t)s->encoder.source.file->bytes,
-                  "digest of the joined files", json_of_hash(s->data_warnings.sum.digest))));
-    SB_TRY_ALL(context, context->rank == 0 ? start_output(&scratch, s, &out) : SB_OK);
+    SB_TRY_ALL(context, open_file(s, path));
+    SB_TRY(
+        comm_require_same(context, "data files",
+                          json_pack("{s:I}", "bytes", (json_int_t)s->encoder.source.file->bytes)));
     for (int64_t is_done = 0; !is_done;) {
         SB_TRY(forward(model_used, &s->batch.samples, read_round(s), &s->logits));
         meter_switch(&context->meter, DOING_OTHER);
-        SB_TRY(append_round(s, out.file));
+        SB_TRY(append_round(s, to));
         is_done = s->is_done;
         SB_TRY(comm_reduce_ints(context, COMM_MAX, &is_done, 1));
     }
     SB_TRY(comm_require_same(
         context, "data files",
         json_pack("{s:I, s:b}", "rows", (json_int_t)s->row_count, "ended", s->is_done)));
+    SB_TRY(sum_signs(context, &s->encoder.parse_stats));
+    return sb_context_agree(context, review_file(s, path));
+}
+
+sb_status sheet_score(score_sheet *s, forward_pass *forward, void *model_used, warner w)
+{
+    SCOPED_ARENA(scratch);
+    sb_context *context = s->context;
+    draft out = {0};
+    SB_TRY(comm_require_same(context, "data files",
+                             json_pack("{s:I, s:o}", "number of files", (json_int_t)s->files.count,
+                                       "digest of the joined files",
+                                       json_of_hash(s->data_warnings.sum.digest))));
+    SB_TRY_ALL(context, context->rank == 0 ? start_output(&scratch, s, &out) : SB_OK);
+    for (int64_t i = 0; i < s->files.count; i++) {
+        SB_TRY(score_file(s, s->files.items[i], forward, model_used, out.file));
+    }
     SB_TRY(sum_counts(context, s));
-    SB_TRY_ALL(context, review(s));
+    SB_TRY_ALL(context, complete_warnings(s));
     SB_TRY_ALL(context, out.file ? draft_publish(&out) : SB_OK);
     warn_of_all(w, s->data_warnings.warnings);
     return SB_OK;
