@@ -205,14 +205,15 @@ sb_status job_check_same_model(const sb_job *saved, const sb_job *job)
 {
     const field_choice *type = FIELDS(FIELD("type"));
     SB_TRY(job_check_same_inputs(saved, CHECKPOINT, job));
-    SB_TRY(
-        check_same(saved, CHECKPOINT, job,
-                   FIELDS({"tables", FIELDS(FIELD("name"), FIELD("rows"), FIELD("dim"),
-                                            FIELD("dtype"), FIELD("min_count"), FIELD("frozen"),
-                                            FIELD("max_bag_size"), FIELD("bag_keeps"))},
-                          FIELD("labels"), {"data", FIELDS(FIELD("group_by"), FIELD("split_by"))},
-                          FIELD("model"), {"optimizer", FIELDS({"sparse", type}, {"dense", type})},
-                          {"train", FIELDS(FIELD("seed"), FIELD("shuffle"), FIELD("best_by"))})));
+    SB_TRY(check_same(
+        saved, CHECKPOINT, job,
+        FIELDS({"tables", FIELDS(FIELD("name"), FIELD("rows"), FIELD("dim"), FIELD("dtype"),
+                                 FIELD("min_count"), FIELD("frozen"), FIELD("max_bag_size"),
+                                 FIELD("bag_keeps"))},
+               FIELD("labels"), {"data", FIELDS(FIELD("group_by"), FIELD("split_by"))},
+               FIELD("model"),
+               {"optimizer", FIELDS({"sparse", type}, {"dense", type}, FIELD("averaging"))},
+               {"train", FIELDS(FIELD("seed"), FIELD("shuffle"), FIELD("best_by"))})));
     for (int64_t t = 0; t < job->tables.count; t++) {
         sb_optimizer_type before =
             table_optimizer_type(&saved->tables.items[t].table, &saved->optimizer.sparse);

@@ -202,6 +202,7 @@ typedef struct optimizer_config {
     schedule schedule;
     double clip_norm; /* this and the next are 0 for no clipping */
     double clip_pooled;
+    double averaging; /* as in model_average, or 0 */
 } optimizer_config;
 
 typedef enum best_metric {

@@ -35,6 +35,7 @@ const field OPTIMIZER_SECTION_FIELDS[] = {
      .most = MOST_REAL},
     {"clip_pooled", &REAL, offsetof(optimizer_config, clip_pooled), .least = LEAST_REAL,
      .most = MOST_REAL},
+    {"averaging", &REAL, offsetof(optimizer_config, averaging), .least = LEAST_REAL, .most = 1},
     {0},
 };
 

@@ -52,7 +52,7 @@ sb_status model_of_job(arena *memory, const sb_job *job, int64_t dense_inputs, m
     }
     SB_TRY(shapes_of_tables(&scratch, job, &tables));
     SB_TRY(RESERVE(memory, *m, 1));
-    **m = (model){&job->model, .graph.memory = memory};
+    **m = (model){&job->model, .graph.memory = memory, .averaging = job->optimizer.averaging};
     SB_TRY(status_at(optimizer_import(&job->optimizer.dense, &(*m)->optimizer), "%s: model",
                      job->model.place));
     name_list names = data_dense_columns(&job->data);
@@ -67,9 +67,10 @@ sb_status model_of_job(arena *memory, const sb_job *job, int64_t dense_inputs, m
 dense_load model_load(const model *m)
 {
     const tensor_list *tensors = &m->graph.tensors;
-    double packed_bytes = 2 * (double)tensors->float_count * sizeof(float);
+    double copies = 2 + (m->averaging > 0); /* packed both ways, and averaged */
+    double copied_bytes = copies * (double)tensors->float_count * sizeof(float);
     dense_load load = {.weights = (double)tensors->float_count,
-                       .bytes = tensors_bytes(tensors, m->optimizer.type) + packed_bytes,
+                       .bytes = tensors_bytes(tensors, m->optimizer.type) + copied_bytes,
                        .block_samples = USUAL_BLOCK_ROWS,
                        .most_groups = (double)m->most_groups,
                        .is_mixed =
@@ -100,4 +101,15 @@ void model_update(model *m, team threads, double lr_scale)
 {
     optimizer_step step = optimizer_step_at(&m->optimizer, ++m->steps, lr_scale);
     tensors_update(&m->graph.tensors, threads, m->kernels, &step);
+}
+
+sb_status model_keep_average(arena *memory, const model *m)
+{
+    return m->averaging > 0 ? tensors_allocate_averages(memory, &m->graph.tensors) : SB_OK;
+}
+
+void model_average(const model *m, team threads, int64_t step)
+{
+    double rate = 1 / (1 + m->averaging * (double)(step - 1));
+    tensors_update_averages(&m->graph.tensors, threads, (float)rate);
 }

@@ -18,7 +18,8 @@ typedef struct model {
     name_list warnings;
     int64_t most_groups; /* of a domain in one lane */
     sb_optimizer optimizer;
-    int64_t steps; /* updates so far */
+    double averaging; /* the job's */
+    int64_t steps;    /* updates so far */
     uint64_t dropout_stream;
     const kernel_set *kernels;
     const product_backend *products[2]; /* for each model_use */
@@ -39,6 +40,14 @@ sb_status model_allocate(arena *memory, model *m, const kernel_set *kernels, uin
 /* Takes an optimizer step with the gradients in graph.tensors.sums. `lr_scale` multiplies the
  * learning rate. */
 void model_update(model *m, team threads, double lr_scale);
+
+/* Makes a model that is being trained keep an average of its weights, if its job asks. */
+sb_status model_keep_average(arena *memory, const model *m);
+
+/* Adds the weights of a run's step, counted from 1, to that average if there is one. Step k of n
+ * weighs about (k / n)^(1 / averaging - 1) as much as the last, so the average covers roughly that
+ * fraction of a run of any length. */
+void model_average(const model *m, team threads, int64_t step);
 
 /* The most rows that an instruction works on at once. With more, a block's values would not stay in
  * cache; with fewer, each weight's gradient would be read and written more often. */

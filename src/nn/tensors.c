@@ -114,3 +114,57 @@ void tensors_update(const tensor_list *list, team threads, const kernel_set *ker
                                       .splits_items = true});
     }
 }
+
+static size_t weight_bytes(const dense_tensor *t)
+{
+    return (size_t)(t->rows * t->columns) * sizeof(float);
+}
+
+sb_status tensors_allocate_averages(arena *memory, const tensor_list *list)
+{
+    for (dense_tensor *t = list->first; t; t = t->next) {
+        SB_TRY(RESERVE(memory, t->average, t->rows * t->columns));
+        memcpy(t->average, t->parameters.weights.data, weight_bytes(t));
+    }
+    return SB_OK;
+}
+
+typedef struct average_update {
+    const dense_tensor *tensor;
+    float rate;
+} average_update;
+
+static int64_t work_to_average(const void *subject, int64_t item)
+{
+    (void)item;
+    const dense_tensor *t = ((const average_update *)subject)->tensor;
+    return t->rows * t->columns;
+}
+
+static void average_share(const void *subject, task t)
+{
+    const average_update *u = subject;
+    range share = task_range(t, u->tensor->rows * u->tensor->columns);
+    const float *weights = u->tensor->parameters.weights.data;
+    float *average = u->tensor->average;
+    float rate = u->rate;
+#pragma omp simd
+    for (int64_t i = share.begin; i < share.end; i++) {
+        average[i] += rate * (weights[i] - average[i]);
+    }
+}
+
+void tensors_update_averages(const tensor_list *list, team threads, float rate)
+{
+    for (const dense_tensor *t = list->first; t && t->average; t = t->next) {
+        team_run(threads, (task_list){average_share, work_to_average, &(average_update){t, rate},
+                                      .item_count = 1, .splits_items = true});
+    }
+}
+
+void tensors_return_to_averages(const tensor_list *list)
+{
+    for (const dense_tensor *t = list->first; t && t->average; t = t->next) {
+        memcpy(t->parameters.weights.data, t->average, weight_bytes(t));
+    }
+}

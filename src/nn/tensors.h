@@ -4,6 +4,7 @@
 
 #include "base/team.h"
 #include "kernel/kernels.h"
+#include "nn/products/choose.h"
 
 /* A tensor's initial values: zero, as in PyTorch's linear layers, or as in TorchRec's cross
  * layers. */
@@ -17,6 +18,7 @@ typedef struct dense_tensor {
     tensor_start start;
     int64_t fan_in; /* for START_LINEAR */
     parameters parameters;
+    float *average; /* of the weights over the latest steps, or NULL */
     int64_t offset; /* in an array of all gradients */
     struct dense_tensor *next;
 } dense_tensor;
@@ -29,6 +31,13 @@ static inline dense_tensor dense_matrix(int64_t rows, int64_t columns, tensor_st
 static inline dense_tensor dense_vector(int64_t rows, tensor_start start)
 {
     return (dense_tensor){.dimensions = 1, .rows = rows, .columns = 1, .start = start};
+}
+
+/* Training steps use the latest weights. Scores use their average, if there is one. */
+static inline sb_matrix tensor_weights(const dense_tensor *t, model_use use)
+{
+    return use == FOR_SCORES && t->average ? matrix_of(t->average, t->rows, t->columns)
+                                           : t->parameters.weights;
 }
 
 typedef struct tensor_list {
@@ -55,5 +64,14 @@ void tensors_clip(const tensor_list *list, double most_norm);
 /* Takes an optimizer step with the summed gradients. */
 void tensors_update(const tensor_list *list, team threads, const kernel_set *kernels,
                     const optimizer_step *step);
+
+/* Gives each allocated tensor an average, which starts as its weights. */
+sb_status tensors_allocate_averages(arena *memory, const tensor_list *list);
+
+/* Moves each average by this fraction of the way to its weights. */
+void tensors_update_averages(const tensor_list *list, team threads, float rate);
+
+/* Sets the weights to their averages, if they have any. */
+void tensors_return_to_averages(const tensor_list *list);
 
 #endif

@@ -112,6 +112,7 @@ static sb_status dense_update(const network *n, dense_step *d, double lr_scale, 
         tensors_clip(&m->graph.tensors, n->optimizer.clip_norm);
     }
     model_update(m, collection_team(n->tables), lr_scale);
+    model_average(m, collection_team(n->tables), m->steps - n->schedule_origin);
     *loss = m->graph.tensors.sums[m->graph.tensors.float_count];
     return check_loss(*loss);
 }

@@ -7,16 +7,28 @@
 #include "store/recording/recording.h"
 #include "store/table_arrays.h"
 
-sb_status weights_list(arena *memory, const sb_collection *tables, const model *dense,
-                       slice_list *list)
+static sb_status list_for(arena *memory, const sb_collection *tables, const model *dense,
+                          model_use use, slice_list *list)
 {
     *list = (slice_list){0};
     SB_TRY(state_list(memory, tables, dense ? MODEL_TABLES : LONE_TABLES, STATE_WEIGHTS, list));
     for (const dense_tensor *t = dense ? dense->graph.tensors.first : NULL; t; t = t->next) {
-        SB_TRY(slices_add_whole(memory, list, dense_tensor_shape(t), t->parameters.weights.data,
+        SB_TRY(slices_add_whole(memory, list, dense_tensor_shape(t), tensor_weights(t, use).data,
                                 collection_context(tables)->rank != 0));
     }
     return SB_OK;
+}
+
+sb_status weights_list(arena *memory, const sb_collection *tables, const model *dense,
+                       slice_list *list)
+{
+    return list_for(memory, tables, dense, FOR_SCORES, list);
+}
+
+sb_status weights_list_latest(arena *memory, const sb_collection *tables, const model *dense,
+                              slice_list *list)
+{
+    return list_for(memory, tables, dense, FOR_GRADIENTS, list);
 }
 
 static sb_status add_dense_state(arena *memory, const dense_tensor *t, const char *kind,
@@ -38,6 +50,9 @@ sb_status weights_add_state(arena *memory, const sb_collection *tables, const mo
         sb_matrix squares = matrix_of(t->parameters.squares, t->rows, state.squares);
         SB_TRY(add_dense_state(memory, t, "means", means, is_copy, list));
         SB_TRY(add_dense_state(memory, t, "squares", squares, is_copy, list));
+        if (t->average) {
+            SB_TRY(add_dense_state(memory, t, "latest", t->parameters.weights, is_copy, list));
+        }
     }
     return SB_OK;
 }
@@ -50,6 +65,9 @@ sb_status weights_load(const sb_collection *tables, const model *dense, const ch
     SB_TRY(weights_list(&scratch, tables, dense, &list));
     SB_TRY(tensor_file_open(&scratch, path, &from));
     SB_TRY(slices_read(&list, &from, NULL));
+    if (dense) {
+        tensors_return_to_averages(&dense->graph.tensors);
+    }
     return status_at(state_adopt_keys(tables, true), "%s", path);
 }
 

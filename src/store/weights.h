@@ -6,12 +6,16 @@
 #include "format/tensor_slices.h"
 #include "nn/model.h"
 
-/* Local. Lists the weights of the tables, and of the model unless it is NULL. */
+/* Local. Both list the weights of the tables, and of the model unless it is NULL. Where the model
+ * keeps an average, the first has that, and the second the weights of the latest step. */
 sb_status weights_list(arena *memory, const sb_collection *tables, const model *dense,
                        slice_list *list);
+sb_status weights_list_latest(arena *memory, const sb_collection *tables, const model *dense,
+                              slice_list *list);
 
 /* Local. Adds to that list all that only training needs, for tables under a model. A tensor's
- * optimizer state is NAME:means and NAME:squares. */
+ * optimizer state is NAME:means and NAME:squares, and NAME:latest is what NAME is the average of.
+ */
 sb_status weights_add_state(arena *memory, const sb_collection *tables, const model *dense,
                             slice_list *list);
 

@@ -138,13 +138,13 @@ same_scores() {
         fail "$1 and $2 have other scores"
 }
 
-# tensor FILE NAME: prints the bytes of a tensor in a safetensors file, as octal words.
+# tensor FILE NAME [OD_OPTION...]: prints a tensor in a safetensors file, by default as octal words.
 tensor() {
     local header range
     header=$(od -An -N8 -tu8 "$1")
     range=$(head -c $((8 + header)) "$1" | tail -c +9 | jq -r --arg name "$2" '.[$name].data_offsets | "-j\(.[0]) -N\(.[1] - .[0])"')
     # shellcheck disable=SC2086 # two options
-    tail -c +$((9 + header)) "$1" | od -An $range
+    tail -c +$((9 + header)) "$1" | od -An $range "${@:3}"
 }
 
 # holds FILE FILTER [JQ_OPTION...]: the jq filter is true of the file.

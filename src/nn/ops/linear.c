@@ -22,16 +22,16 @@ typedef struct kept_part {
     packed_weights packed;
 } kept_part;
 
-static const float *values_of(const dense_tensor *bias)
+static const float *values_of(const program *p, const dense_tensor *bias)
 {
-    return bias ? bias->parameters.weights.data : NULL;
+    return bias ? tensor_weights(bias, p->pass->use).data : NULL;
 }
 
 static sb_status pack(program *p, const node *n)
 {
     linear *l = n->settings;
-    return weights_pack(p, l->layer.weight->parameters.weights, values_of(l->layer.bias),
-                        &l->packed);
+    return weights_pack(p, tensor_weights(l->layer.weight, p->pass->use),
+                        values_of(p, l->layer.bias), &l->packed);
 }
 
 static sb_status find_kept_parts(program *p, const node *n, kept_part **parts)
@@ -55,12 +55,12 @@ static sb_status pack_part(program *p, const product *part, int64_t width, kept_
         memcmp(kept->columns, columns.items, bytes) == 0) {
         return SB_OK;
     }
-    sb_matrix whole = part->weight->parameters.weights;
+    sb_matrix whole = tensor_weights(part->weight, p->pass->use);
     kept->range_count = 0;
     SB_TRY(RESERVE(&p->kept_memory, kept->columns, columns.count));
     SB_TRY(matrix_reserve(&p->kept_memory, &kept->weights, whole.rows, width));
     columns_copy(whole, kept->weights, columns, INTO_PART);
-    SB_TRY(weights_pack(p, kept->weights, values_of(part->bias), &kept->packed));
+    SB_TRY(weights_pack(p, kept->weights, values_of(p, part->bias), &kept->packed));
     memcpy(kept->columns, columns.items, bytes);
     kept->range_count = columns.count;
     kept->packing = p->pass->packing;

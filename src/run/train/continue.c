@@ -108,10 +108,9 @@ static sb_status inherit_model(const warm_start *warm, const slice_list *list, i
         const tensor *t = &list->tensors[slice->tensor];
         bool is_state = slice->tensor >= weight_count;
         span of_weights = is_state ? weights_of_state(t->name) : span_of(t->name);
-        bool is_kept = !is_state
-                           ? warm_start_has(warm, *t)
-                           : warm->keeps_dense_state && dictionary_find(&kept, of_weights) >= 0;
-        if (is_kept && !is_table_array(t->name)) {
+        bool may_keep =
+            !is_state || (warm->keeps_dense_state && dictionary_find(&kept, of_weights) >= 0);
+        if (may_keep && warm_start_has(warm, *t) && !is_table_array(t->name)) {
             SB_TRY(dictionary_add(&scratch, &kept, of_weights, &(int64_t){0}));
             SB_TRY(shard_set_read(&warm->from->shards, t, *slice));
         } else if (tensor_is_cleared(&warm->stale, t->name)) {
@@ -127,6 +126,7 @@ static sb_status load_warm_start(const trainer *t, const warm_start *warm)
     assert(warm->tables); /* warm_start_find has succeeded on all ranks */
     SB_TRY(inherit_tables(warm, tables));
     SB_TRY(inherit_model(warm, &t->tensors, t->weight_count));
+    tensors_return_to_averages(&t->network.model->graph.tensors);
     return vectors_load(tables, t->job, &t->corpus.decoder.codebook, warm, t->warner);
 }
 

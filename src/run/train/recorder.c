@@ -89,7 +89,7 @@ static sb_status prepare(arena *memory, recorder *r, const sb_job *job)
 {
     const network *n = r->network;
     SB_TRY(job_emit(memory, recorded_job(n, job), &r->job));
-    SB_TRY(weights_list(memory, n->tables, n->model, &r->weights));
+    SB_TRY(weights_list_latest(memory, n->tables, n->model, &r->weights));
     SB_TRY(path_join(memory, r->folder, EXPECTED_FOLDER, &r->expected));
     return n->context->rank == 0 ? create_expected_folder(r) : SB_OK;
 }

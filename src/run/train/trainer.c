@@ -40,6 +40,7 @@ sb_status trainer_load_data(trainer *t, const codebook *given, const predecessor
 static sb_status list_tensors(trainer *t)
 {
     const network *n = &t->network;
+    SB_TRY(model_keep_average(t->network_memory, n->model));
     SB_TRY(weights_list(t->network_memory, n->tables, n->model, &t->tensors));
     t->weight_count = t->tensors.tensor_count;
     return weights_add_state(t->network_memory, n->tables, n->model, &t->tensors);
