@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/writer.h"
+#include "job/metrics.h"
 #include "run/html/history.h"
 #include "run/html/page.h"
 #include "support/planning.h"
@@ -144,6 +145,32 @@ static void a_resumed_run_has_its_earlier_lines_and_then_its_finer_curve(void)
     }
 }
 
+static void without_patience_the_best_evaluation_is_found_by_best_by(void)
+{
+    finished_run run =
+        new_run("{\"steps\": 30, \"eval\": {\"step\": 30, \"auc\": 0.6, \"logloss\": 0.5}}");
+    sb_job job = *run.job;
+    job.train.patience = 0;
+    run.job = &job;
+    CU_ASSERT_EQUAL(history_of(&run)->best_step, 0);
+    run.metrics = span_of("{\"eval\": {\"step\": 10, \"auc\": 0.7, \"logloss\": 0.6}}\n"
+                          "{\"eval\": {\"step\": 20, \"auc\": null, \"logloss\": 0.4}}\n");
+    CU_ASSERT_EQUAL(history_of(&run)->best_step, 10);
+    job.train.best_by = BEST_BY_LOGLOSS;
+    CU_ASSERT_EQUAL(history_of(&run)->best_step, 20);
+}
+
+static void every_metric_is_shown(void)
+{
+    for (const metric *m = METRICS; m->name; m++) {
+        int count = 0;
+        for (const shown_metric *s = SHOWN_METRICS; s < SHOWN_METRICS + SHOWN_METRIC_COUNT; s++) {
+            count += strcmp(s->key, m->name) == 0 && s->is_within_groups == m->is_within_groups;
+        }
+        CU_ASSERT_EQUAL(count, 1);
+    }
+}
+
 static void the_page_of_a_large_run_is_small(void)
 {
     enum { TABLES = 2000, RANKS = 300 };
@@ -172,6 +199,8 @@ const CU_TestInfo HTML_TESTS[] = {
     TEST(an_axis_holds_its_values_and_has_distinct_labels),
     TEST(a_long_curve_is_thinned_and_keeps_its_best_evaluation),
     TEST(a_resumed_run_has_its_earlier_lines_and_then_its_finer_curve),
+    TEST(without_patience_the_best_evaluation_is_found_by_best_by),
+    TEST(every_metric_is_shown),
     TEST(the_page_of_a_large_run_is_small),
     CU_TEST_INFO_NULL,
 };

@@ -5,8 +5,12 @@
 
 #include <math.h>
 
+#include "base/numbers.h"
+
 /* A series with more points is only a line. */
 enum { MAX_DOTS = 30 };
+
+enum { NARROW_PLOT_CHARACTERS = 35 };
 
 static int series_count(const chart *c)
 {
@@ -36,6 +40,14 @@ static chart_point place_of(const chart *c, chart_point p)
     return (chart_point){axis_percent(c->x, p.x), 100 - axis_percent(c->y, p.y)};
 }
 
+/* Long labels would touch in a narrow window, so only some ticks are drawn. */
+static int x_tick_stride(axis x)
+{
+    int count = axis_tick_count(x);
+    int64_t characters = count * (span_of(axis_label(x, axis_tick(x, count - 1)).text).length + 1);
+    return (int)divide_up(characters, NARROW_PLOT_CHARACTERS);
+}
+
 static void write_axes(FILE *to, const chart *c)
 {
     for (int i = 0; i < axis_tick_count(c->y); i++) {
@@ -47,7 +59,7 @@ static void write_axes(FILE *to, const chart *c)
                 y, y, y, axis_label(c->y, tick).text);
     }
     fputs("<line class=\"base\" x2=\"100%\" y1=\"100%\" y2=\"100%\"/>\n", to);
-    for (int i = 0; i < axis_tick_count(c->x); i++) {
+    for (int i = 0; i < axis_tick_count(c->x); i += x_tick_stride(c->x)) {
         double tick = axis_tick(c->x, i);
         fprintf(to,
                 "<svg x=\"%.2f%%\" y=\"100%%\"><line class=\"base\" y2=\"5\"/>"
@@ -57,7 +69,7 @@ static void write_axes(FILE *to, const chart *c)
     fprintf(to, "<text x=\"50%%\" y=\"100%%\" dy=\"38\" text-anchor=\"middle\">%s</text>\n",
             c->x_title);
     fprintf(to,
-            "<svg y=\"50%%\"><text transform=\"rotate(-90)\" y=\"-54\" "
+            "<svg y=\"50%%\"><text transform=\"rotate(-90)\" y=\"-60\" "
             "text-anchor=\"middle\">%s</text></svg>\n",
             c->y_title);
 }

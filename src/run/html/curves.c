@@ -3,19 +3,15 @@
 
 #include "run/html/sections.h"
 
-/* With no patience, a run ends with its last model, whichever was the best. */
-static chart chart_over_steps(const finished_run *run, const run_history *history)
+static chart chart_over_steps(const run_history *history)
 {
-    double step = number_at(json_object_get(run->summary, "eval"), "step");
-    return (chart){.x_title = "step",
-                   .x = history->steps,
-                   .best_step = run->job->train.patience > 0 ? step : 0};
+    return (chart){.x_title = "step", .x = history->steps, .best_step = history->best_step};
 }
 
 /* The loss of several labels is their weighted sum, which no eval metric compares with. */
 static void write_loss(FILE *to, const finished_run *run, const run_history *history)
 {
-    chart c = chart_over_steps(run, history);
+    chart c = chart_over_steps(history);
     bool has_one_label = run_label_count(run) == 1;
     c.title = has_one_label ? "Log loss" : "Loss of all labels";
     c.y_title = "loss";
@@ -28,7 +24,7 @@ static void write_loss(FILE *to, const finished_run *run, const run_history *his
 /* A single evaluation makes no curve. */
 static void write_metric(FILE *to, const finished_run *run, const run_history *history, int metric)
 {
-    chart c = chart_over_steps(run, history);
+    chart c = chart_over_steps(history);
     bool has_curve = false;
     for (int label = 0; label < MAX_CHARTED_LABELS; label++) {
         const chart_series *s = &history->evaluations[metric][label];

@@ -1,10 +1,11 @@
 /* Divides the steps into MAX_SERIES_POINTS equal slots, and keeps a point for each: the mean of its
- * losses, and the last of its evaluations. The evaluation that the run ended with is always kept.
+ * losses, and the last of its evaluations. The best evaluation is always kept.
  */
 #include "run/html/history.h"
 
 #include <math.h>
 
+#include "job/metrics.h"
 #include "store/run_files.h"
 
 typedef struct history_reader {
@@ -12,6 +13,8 @@ typedef struct history_reader {
     run_history *history;
     double step;                          /* up to which the loss has been read */
     double loss_steps[MAX_SERIES_POINTS]; /* how many each slot's loss is the mean of */
+    json_t *best;                         /* a reference to the best evaluation so far, or NULL */
+    bool has_earlier_evaluation;          /* than that of the last step */
 } history_reader;
 
 /* While a series is read, its points lie at their slots, and an x of 0 marks an empty one. */
@@ -57,6 +60,29 @@ static void add_evaluation(const history_reader *r, const json_t *evaluation)
     }
 }
 
+static void keep_if_best(history_reader *r, json_t *evaluation)
+{
+    const metric *by = &METRICS[r->run->job->train.best_by];
+    double value = number_at(evaluation, by->name) * by->direction;
+    r->has_earlier_evaluation |= number_at(evaluation, "step") < r->history->steps.most;
+    if (!isnan(value) && (!r->best || value > number_at(r->best, by->name) * by->direction)) {
+        json_decref(r->best);
+        r->best = json_incref(evaluation);
+    }
+}
+
+/* With patience the run has chosen its best model itself. */
+static void add_best_and_result(history_reader *r)
+{
+    json_t *result = json_object_get(r->run->summary, "eval");
+    keep_if_best(r, result);
+    const json_t *best = r->run->job->train.patience > 0 ? result : r->best;
+    add_evaluation(r, result);
+    add_evaluation(r, best);
+    r->history->best_step = r->has_earlier_evaluation ? fmax(number_at(best, "step"), 0) : 0;
+    json_decref(r->best);
+}
+
 /* Takes losses only up to `last_loss_step`. */
 static void read_lines(history_reader *r, double last_loss_step)
 {
@@ -69,6 +95,7 @@ static void read_lines(history_reader *r, double last_loss_step)
             add_loss(r, number_at(parsed, "step"), number_at(parsed, "loss"));
         }
         add_evaluation(r, json_object_get(parsed, "eval"));
+        keep_if_best(r, json_object_get(parsed, "eval"));
         json_decref(parsed);
         line += length;
         left -= length;
@@ -93,7 +120,7 @@ static void read_loss_and_evaluations(history_reader *r)
         double step = (double)(run->curve_start + (i + 1) * width);
         add_loss(r, fmin(step, last_step), run->curve->losses[i]);
     }
-    add_evaluation(r, json_object_get(run->summary, "eval"));
+    add_best_and_result(r);
 }
 
 void history_read(const finished_run *run, run_history *history)

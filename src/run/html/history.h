@@ -11,6 +11,7 @@ enum { MAX_CHARTED_LABELS = COLOUR_COUNT };
 
 typedef struct run_history {
     axis steps;
+    double best_step; /* by train.best_by; 0 if there was no evaluation before the last step */
     chart_series loss;
     chart_series evaluations[SHOWN_METRIC_COUNT][MAX_CHARTED_LABELS];
 } run_history;

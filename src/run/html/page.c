@@ -68,8 +68,10 @@ static bool write_page(FILE *to, const void *subject)
     section_results(to, run);
     section_warnings(to, run);
     section_curves(to, run, p->history);
+    fputs(run_label_count(run) == 1 ? "<div class=\"pair\">\n" : "<div>\n", to);
     section_calibration(to, run);
     section_data(to, run);
+    fputs("</div>\n", to);
     section_time(to, run);
     section_plan(to, run->plan);
     html_begin_section(to, "Job");

@@ -7,7 +7,9 @@ enum { MAX_LISTED_TABLES = 30, MAX_RANK_LINES = 16 };
 
 static short_text text_of_ms(double ms)
 {
-    return text_of_ns(ms * 1e6);
+    short_text printed;
+    snprintf(printed.text, sizeof printed.text, "%.3f ms", ms);
+    return printed;
 }
 
 static void write_phase(FILE *to, const char *name, const json_t *phase, double step_ms)

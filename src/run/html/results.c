@@ -69,7 +69,8 @@ static void write_label_row(FILE *to, const finished_run *run, int64_t label, co
 
 static void write_labels(FILE *to, const finished_run *run)
 {
-    fputs("<div class=\"table\"><table>\n<thead><tr><th>Label</th><th>Rows</th>", to);
+    fputs("<div class=\"table\"><table>\n<thead><tr><th>Label</th><th class=\"words\">Rows</th>",
+          to);
     for (const shown_metric *m = SHOWN_METRICS; m < SHOWN_METRICS + SHOWN_METRIC_COUNT; m++) {
         if (!m->is_within_groups || has_groups(run)) {
             fprintf(to, "<td>%s</td>", m->title);
@@ -155,15 +156,17 @@ void section_data(FILE *to, const finished_run *run)
     if (json_is_object(cuts)) {
         write_cuts(to, cuts);
     }
-    fputs("<dl class=\"facts\">\n", to);
-    for (int i = 0; i < COUNT_OF(kinds); i++) {
-        html_fact(to, kinds[i].title, text_of_count(number_at(counts, kinds[i].key)).text);
-        used += i < USED_KINDS ? number_at(counts, kinds[i].key) : 0;
+    for (int i = 0; i < USED_KINDS; i++) {
+        used += number_at(counts, kinds[i].key);
     }
-    fputs("</dl>\n<div class=\"bar\">", to);
+    fputs("<div class=\"bar\">", to);
     for (int i = 0; i < USED_KINDS; i++) {
         html_bar_part(to, i, number_at(counts, kinds[i].key) / used);
     }
-    fputs("</div>\n", to);
+    fputs("</div>\n<dl class=\"facts listed\">\n", to);
+    for (int i = 0; i < COUNT_OF(kinds); i++) {
+        html_fact(to, kinds[i].title, text_of_count(number_at(counts, kinds[i].key)).text);
+    }
+    fputs("</dl>\n", to);
     html_end_section(to);
 }
