@@ -16,6 +16,7 @@ static sb_status run(sb_context *context, const arguments *given)
     status = status ? status : sb_prepare(context, job, &options, &result);
     if (!status && sb_context_rank(context) == 0) {
         print_row_counts(&result.rows);
+        print_cuts(&result.cuts);
     }
     sb_job_destroy(job);
     return status;

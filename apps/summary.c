@@ -30,6 +30,14 @@ void print_row_counts(const sb_row_counts *rows)
            rows->train, rows->eval, rows->test, rows->dropped, rows->bad);
 }
 
+void print_cuts(const sb_cuts *cuts)
+{
+    if (cuts->eval_from[0]) {
+        printf("held out by data.split_by: eval from %s%s%s\n", cuts->eval_from,
+               cuts->test_from[0] ? ", test from " : "", cuts->test_from);
+    }
+}
+
 static void print_breakdown(const sb_breakdown *b)
 {
     printf("%-12s %10s %6s %13s %12s\n", "phase", "ms a step", "share", "slowest rank",
@@ -115,7 +123,7 @@ void print_metrics(const char *data, const sb_evaluation *e)
     }
 }
 
-void print_summary(const sb_train_result *result)
+void print_summary(const sb_train_result *result, const char *folder)
 {
     int64_t first_step =
         result->resumed_from_step ? result->resumed_from_step : result->continued_from_step;
@@ -123,10 +131,14 @@ void print_summary(const sb_train_result *result)
         print_breakdown(&result->breakdown);
         print_loss_curve(&result->curve, first_step + 1, result->steps);
         print_row_counts(&result->rows);
+        print_cuts(&result->cuts);
         printf("trained on %" PRId64 " samples in %" PRId64 " steps, at %.0f samples/s\n",
                result->samples, result->steps - result->continued_from_step, result->samples_per_s);
     } else {
         printf("the run has had all its %" PRId64 " steps\n", result->steps);
+    }
+    if (result->has_report) {
+        printf("report: %s/report.html\n", folder);
     }
     if (result->ending != SB_ENDED_AS_PLANNED) {
         printf("ended as %s\n", result->ending == SB_ENDED_AT_TARGET

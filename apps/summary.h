@@ -14,7 +14,8 @@ void print_row_counts(const sb_row_counts *rows);
 /* `data` starts each line, as in "eval". */
 void print_metrics(const char *data, const sb_evaluation *e);
 
-void print_summary(const sb_train_result *result);
+void print_cuts(const sb_cuts *cuts);
+void print_summary(const sb_train_result *result, const char *folder);
 
 /* Starts a line of metrics: "eval", or "eval of clicked" if there are several labels. */
 void print_title(FILE *to, const char *data, const sb_evaluation *e, const sb_metrics *m);

@@ -68,7 +68,7 @@ static sb_status run(sb_context *context, const arguments *given)
         status = sb_train(context, job, &options, &result);
     }
     if (!status && sb_context_rank(context) == 0) {
-        print_summary(&result);
+        print_summary(&result, options.out);
     }
     sb_job_destroy(job);
     return status;
@@ -80,7 +80,8 @@ const command TRAIN_COMMAND = {
     .description =
         "Trains the model of a [job file](job-file.md) on its data, evaluates it, and prints\n"
         "[the result](first-model.md#read-the-result). Writes checkpoints, `summary.json`,\n"
-        "`metrics.jsonl` and `plan.json` to `DIR`. `SIGUSR1` or `SIGTERM`\n"
+        "`metrics.jsonl`, `plan.json` and [`report.html`](report.md) to `DIR`. `SIGUSR1` or "
+        "`SIGTERM`\n"
         "[stops it](slurm.md#stopping) with a checkpoint.",
     .example = "mpirun -n 2 shardbag train clicks/job.yaml --out run --set train.epochs=3",
     .syntax.operands = {{"JOB", "a job file"}},

@@ -33,9 +33,19 @@ typedef struct sb_row_counts {
     int64_t reserved[3];
 } sb_row_counts;
 
+enum { SB_CUT_BYTES = 48 };
+
+/* The first values of data.split_by that are held out, as text for people, such as
+ * "1706745600 (2024-02-01 00:00:00)". Each is empty if the job holds out no such rows by it. */
+typedef struct sb_cuts {
+    char eval_from[SB_CUT_BYTES];
+    char test_from[SB_CUT_BYTES];
+} sb_cuts;
+
 typedef struct sb_prepare_result {
     size_t struct_size;
     sb_row_counts rows;
+    sb_cuts cuts;
 } sb_prepare_result;
 
 /* Collective, with the same job on all ranks, which must share the cache's folder. Parses the files

@@ -144,6 +144,8 @@ typedef struct sb_train_result {
     sb_ending ending;
     sb_evaluation eval; /* of the best checkpoint if the job has train.patience, else of the last */
     sb_evaluation test; /* of that same model */
+    sb_cuts cuts;
+    bool has_report; /* on rank 0: report.html was written; if not, there was a warning */
 } sb_train_result;
 
 /* Collective, with the same job and options on all ranks, but for the callbacks and the time limit.

@@ -38,5 +38,6 @@ sb_status sb_prepare(sb_context *context, const sb_job *job, const sb_prepare_op
     SB_TRY_ALL(context, corpus_check(&memory, NULL, &c));
     warn_of_all(request.warner, c.data_warnings.warnings);
     outcome.rows = corpus_row_counts(&c);
+    outcome.cuts = value_cuts_describe(&c.splits.cuts);
     return STRUCT_EXPORT(result, &outcome);
 }

@@ -19,6 +19,7 @@ expect 0 3 train "${job[@]}" --out monday --resume
 holds monday/summary.json "($counts) == [1400, 400, 200]"
 holds monday/summary.json '.split == {column: "time", eval_from: "1700000001400 (2023-11-14 22:13:21)",
     test_from: "1700000001800 (2023-11-14 22:13:21)"}'
+grep -q '^held out by data.split_by: eval from 1700000001400 .*, test from 1700000001800 ' out || fail "the cuts were not printed"
 
 echo "== Later runs hold out no row that was trained on"
 expect 0 1 export monday --out monday.safetensors

@@ -34,6 +34,7 @@ shows run "$(grep 'Samples a second' first.html)"
 
 echo "== One step and no evaluation"
 expect 0 1 train days.yaml --out short --set train.max_steps=1
+grep -qx "report: short/report.html" out || fail "the summary does not name it"
 shows short "in 1 step." "was not evaluated" "<circle"
 
 echo "== Names stay text"
@@ -48,6 +49,7 @@ shows "$folder" "<title>$escaped?: " "<th><bdi>$escaped<" "<th><bdi>&#60;script&
 echo "== A user's file stays, and a failure loses nothing"
 mkdir mine && echo "<!DOCTYPE html>" | tee notes.html >mine/report.html
 expect 0 2 train "${job[@]}" --out mine
+! grep report.html out || fail "the summary names a user's file"
 cmp notes.html mine/report.html
 holds mine/summary.json 'any(.warnings[]; contains("is not a run'\''s report"))'
 WRAPPER=$(mock_fs FAIL=write ERROR=ENOSPC PATH=report.html) expect 0 2 train "${job[@]}" --out full

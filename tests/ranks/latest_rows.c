@@ -76,11 +76,12 @@ static void the_cuts_are_told_as_values(void)
     corpus c;
     write_log("t.csv", ALL, 1, print_seconds);
     MUST(load_corpus(JOB("t.csv", BY_TIME), &c));
-    CU_ASSERT_STRING_EQUAL(text_of_split_value(c.splits.cuts.eval_from).text,
-                           "1700203700 (2023-11-17 06:48:20)");
-    CU_ASSERT_EQUAL(c.splits.cuts.test_from, 1700261900);
-    CU_ASSERT_STRING_EQUAL(text_of_split_value(20240131).text, "20240131");
-    CU_ASSERT_STRING_EQUAL(text_of_split_value(-2.5).text, "-2.5");
+    sb_cuts told = value_cuts_describe(&c.splits.cuts);
+    CU_ASSERT_STRING_EQUAL(told.eval_from, "1700203700 (2023-11-17 06:48:20)");
+    CU_ASSERT_STRING_EQUAL(told.test_from, "1700261900 (2023-11-17 22:58:20)");
+    told = value_cuts_describe(&(value_cuts){"day", .eval_from = -2.5, .test_from = 20240131});
+    CU_ASSERT_STRING_EQUAL(told.eval_from, "-2.5");
+    CU_ASSERT_STRING_EQUAL(told.test_from, "20240131");
 }
 
 static int rows_in_a_day;

@@ -25,7 +25,8 @@ typedef struct cutter {
     int64_t row; /* the next that a pass visits */
 } cutter;
 
-short_text text_of_split_value(double value)
+/* A number that is large enough to be a time is also given as one. */
+static short_text text_of_split_value(double value)
 {
     const double least_time = 1e8;
     short_text text = {0};
@@ -40,15 +41,26 @@ short_text text_of_split_value(double value)
     return text;
 }
 
+sb_cuts value_cuts_describe(const value_cuts *cuts)
+{
+    sb_cuts told = {0};
+    if (cuts->column) {
+        snprintf(told.eval_from, SB_CUT_BYTES, "%s", text_of_split_value(cuts->eval_from).text);
+    }
+    if (cuts->column && !isnan(cuts->test_from)) {
+        snprintf(told.test_from, SB_CUT_BYTES, "%s", text_of_split_value(cuts->test_from).text);
+    }
+    return told;
+}
+
 /* As text, since the summary's numbers have too few digits for a time. */
 json_t *value_cuts_to_json(const value_cuts *cuts)
 {
-    if (!cuts->column) {
-        return json_null();
-    }
-    return json_pack("{s:s, s:s, s:s?}", "column", cuts->column, "eval_from",
-                     text_of_split_value(cuts->eval_from).text, "test_from",
-                     isnan(cuts->test_from) ? NULL : text_of_split_value(cuts->test_from).text);
+    sb_cuts told = value_cuts_describe(cuts);
+    return cuts->column
+               ? json_pack("{s:s, s:s, s:s?}", "column", cuts->column, "eval_from", told.eval_from,
+                           "test_from", told.test_from[0] ? told.test_from : NULL)
+               : json_null();
 }
 
 static sb_status raise_horizon(void *user, const uint32_t *record)

@@ -2,6 +2,8 @@
 #ifndef SB_DATA_LOAD_VALUE_HOLDOUT_H
 #define SB_DATA_LOAD_VALUE_HOLDOUT_H
 
+#include <shardbag/prepare.h>
+
 #include "data/load/holdout_pass.h"
 
 /* Where the cuts fell. */
@@ -18,9 +20,7 @@ typedef struct value_cuts {
 sb_status holdout_by_value(arena *memory, const holdout_request *request, data_warnings *found,
                            holdout *h, value_cuts *cuts);
 
-/* A number that is large enough to be a time is also given as one, as in
- * "1706745600 (2024-02-01 00:00:00)". */
-short_text text_of_split_value(double value);
+sb_cuts value_cuts_describe(const value_cuts *cuts);
 
 /* As summary.json has them; null with no split_by. The caller owns the reference. */
 json_t *value_cuts_to_json(const value_cuts *cuts);

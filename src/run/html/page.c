@@ -60,7 +60,7 @@ static bool write_page(FILE *to, const void *subject)
     const page *p = subject;
     const finished_run *run = p->run;
     write_head(to, run);
-    fputs("<body>\n<header><p>Training report</p><h1>", to);
+    fputs("<body>\n<header><p>Training report of shardbag " PACKAGE_VERSION "</p><h1>", to);
     html_name(to, run->name);
     fputs("</h1>\n", to);
     write_course(to, run->summary);
@@ -79,7 +79,7 @@ static bool write_page(FILE *to, const void *subject)
     html_text(to, p->job_text.data, MAX_JOB_BYTES);
     fputs("</pre>\n", to);
     html_end_section(to);
-    fputs("</main>\n<footer>shardbag " PACKAGE_VERSION "</footer>\n</body>\n</html>\n", to);
+    fputs("</main>\n</body>\n</html>\n", to);
     return true;
 }
 

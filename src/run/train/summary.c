@@ -141,7 +141,7 @@ static void tell_caller(const trainer *t, bool took_steps)
     }
 }
 
-sb_status summary_write(const trainer *t, const sb_train_result *result)
+sb_status summary_write(const trainer *t, sb_train_result *result)
 {
     SCOPED_ARENA(scratch);
     bool took_steps = t->step > t->first.step;
@@ -151,7 +151,7 @@ sb_status summary_write(const trainer *t, const sb_train_result *result)
     json_t *summary = summary_to_json(t, result);
     summary = took_steps ? summary : amend_earlier(t->folder->files[RUN_SUMMARY], summary);
     SB_TRY(json_own(&scratch, summary));
-    report_page_write(t, &result->curve, summary);
+    result->has_report = report_page_write(t, &result->curve, summary);
     SB_TRY(json_print(&scratch, summary, JSON_INDENT(2) | REPORTED_DIGITS, &text));
     return run_folder_write(t->folder, RUN_SUMMARY, text);
 }

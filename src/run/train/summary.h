@@ -5,8 +5,8 @@
 #include "run/train/trainer.h"
 
 /* On rank 0. Passes what deduplication saved, and the key counts, to the caller, and writes
- * summary.json. */
-sb_status summary_write(const trainer *t, const sb_train_result *result);
+ * report.html and summary.json. Sets the result's has_report. */
+sb_status summary_write(const trainer *t, sb_train_result *result);
 
 /* Gives an error, for the caller to warn of, if the run in that folder has not finished. */
 sb_status summary_require(const char *folder);

@@ -122,6 +122,7 @@ sb_status sb_train(sb_context *context, const sb_job *job, const sb_train_option
     SB_TRY(loop_train(&t, &outcome));
     SB_TRY(evaluate_run(&t, &outcome));
     outcome.rows = corpus_row_counts(&t.corpus);
+    outcome.cuts = value_cuts_describe(&t.corpus.splits.cuts);
     SB_TRY_ALL(context, context->rank == 0 ? summary_write(&t, &outcome) : SB_OK);
     return STRUCT_EXPORT(result, &outcome);
 }
