@@ -10,13 +10,8 @@
 enum { WIDEST_TYPE_BYTES = 8 };
 
 const char *const TENSOR_TYPE_NAMES[] = {
-    [TENSOR_F32] = "F32",
-    [TENSOR_I32] = "I32",
-    [TENSOR_I64] = "I64",
-    [TENSOR_BF16] = "BF16",
-    [TENSOR_U8] = "U8",
-    [TENSOR_I8] = "I8",
-    NULL,
+    [TENSOR_F32] = "F32", [TENSOR_I32] = "I32", [TENSOR_I64] = "I64", [TENSOR_BF16] = "BF16",
+    [TENSOR_U8] = "U8",   [TENSOR_I8] = "I8",   [TENSOR_F64] = "F64", NULL,
 };
 
 int64_t tensor_bytes(const tensor *t, int64_t rows)

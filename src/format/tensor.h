@@ -16,7 +16,8 @@ typedef enum tensor_type {
     TENSOR_I64,
     TENSOR_BF16,
     TENSOR_U8,
-    TENSOR_I8
+    TENSOR_I8,
+    TENSOR_F64
 } tensor_type;
 extern const char *const TENSOR_TYPE_NAMES[]; /* ends in NULL */
 
@@ -48,8 +49,9 @@ static inline tensor float_columns(const char *name, int64_t rows, int64_t colum
 
 static inline int64_t tensor_type_bytes(tensor_type type)
 {
-    const int64_t bytes[] = {[TENSOR_F32] = 4,  [TENSOR_I32] = 4, [TENSOR_I64] = 8,
-                             [TENSOR_BF16] = 2, [TENSOR_U8] = 1,  [TENSOR_I8] = 1};
+    const int64_t bytes[] = {
+        [TENSOR_F32] = 4, [TENSOR_I32] = 4, [TENSOR_I64] = 8, [TENSOR_BF16] = 2,
+        [TENSOR_U8] = 1,  [TENSOR_I8] = 1,  [TENSOR_F64] = 8};
     return bytes[type];
 }
 

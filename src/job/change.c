@@ -5,7 +5,7 @@
 #include <strings.h>
 
 #include "format/difference.h"
-#include "job/data_fields.h"
+#include "job/dense.h"
 #include "job/fields.h"
 #include "job/labels.h"
 #include "job/model_fields.h"
@@ -95,9 +95,10 @@ static json_t *describe_features(const sb_job *job)
     for (const table_config *t = job->tables.items; t < job->tables.items + job->tables.count;
          t++) {
         tables = json_push(
-            tables, json_pack("{s:s, s:o, s:s, s:s}", "name", t->table.name, "features",
+            tables, json_pack("{s:s, s:o, s:s, s:s, s:I}", "name", t->table.name, "features",
                               json_of_folded_names(t->table.features, t->table.feature_count),
-                              "pooling", POOLING_NAMES[t->table.pooling], "ids", ID_NAMES[t->ids]));
+                              "pooling", POOLING_NAMES[t->table.pooling], "ids", ID_NAMES[t->ids],
+                              "rows", (json_int_t)(t->ids == IDS_QUANTILE ? t->table.rows : 0)));
     }
     return json_pack("{s:o}", "tables", tables);
 }
@@ -107,20 +108,34 @@ sb_status job_check_same_features(const sb_job *saved, const char *holder, const
     return require_equal(describe_features(saved), holder, describe_features(job));
 }
 
-static json_t *describe_dense(const sb_job *job)
+static json_t *describe_dense_names(const sb_job *job)
 {
-    name_list dense = data_dense_columns(&job->data);
-    return json_pack("{s:{s:o}}", "data", "dense", json_of_folded_names(dense.items, dense.count));
+    dense_list dense = data_dense_stated(&job->data);
+    json_t *names = json_array();
+    for (int64_t i = 0; i < dense.count; i++) {
+        names = json_push(names, json_of_folded(dense.items[i].column));
+    }
+    return json_pack("{s:{s:o}}", "data", "dense", names);
+}
+
+static json_t *describe_transforms(const sb_job *job)
+{
+    json_t *columns = json_array();
+    for (int64_t i = 0; i < data_dense_count(&job->data); i++) {
+        dense_config c = data_dense(&job->data, i);
+        columns = json_push(columns,
+                            json_pack("{s:o, s:s, s:I, s:I, s:b}", "name", json_of_folded(c.column),
+                                      "dense_transform", TRANSFORM_NAMES[c.transform],
+                                      "dense_pieces", (json_int_t)c.pieces, "size",
+                                      (json_int_t)c.size, "standardize", c.is_standardized));
+    }
+    return json_pack("{s:{s:o}}", "data", "dense", columns);
 }
 
 sb_status job_check_same_dense(const sb_job *saved, const char *holder, const sb_job *job)
 {
-    SB_TRY(require_equal(describe_dense(saved), holder, describe_dense(job)));
-    return data_dense_columns(&job->data).count == 0
-               ? SB_OK
-               : check_same(
-                     saved, holder, job,
-                     FIELDS({"data", FIELDS(FIELD("dense_transform"), FIELD("standardize"))}));
+    SB_TRY(require_equal(describe_dense_names(saved), holder, describe_dense_names(job)));
+    return require_equal(describe_transforms(saved), holder, describe_transforms(job));
 }
 
 sb_status job_check_same_inputs(const sb_job *saved, const char *holder, const sb_job *job)
@@ -136,7 +151,8 @@ sb_status job_check_same_bags(const sb_job *saved, const char *holder, const sb_
 {
     return check_same(
         saved, holder, job,
-        FIELDS({"tables", FIELDS(FIELD("name"), FIELD("max_bag_size"), FIELD("bag_keeps"))}));
+        FIELDS({"tables", FIELDS(FIELD("name"), FIELD("max_bag_size"), FIELD("bag_keeps"),
+                                 FIELD("missing"), FIELD("weight_separator"))}));
 }
 
 static int compare_folded(const void *first, const void *second)

@@ -7,7 +7,7 @@
 /* Each check fails with the first difference in its fields. `holder` says in the message where
  * `saved` came from. The caller decides whether a failure is an error or a warning. */
 
-/* The tables' order, features, pooling and kind of ids. */
+/* The tables' order, features, pooling, kind of ids and number of buckets. */
 sb_status job_check_same_features(const sb_job *saved, const char *holder, const sb_job *job);
 
 /* The dense columns, their order and their transforms. */
@@ -16,7 +16,7 @@ sb_status job_check_same_dense(const sb_job *saved, const char *holder, const sb
 /* The features, the dense columns, and zero_fraction if the job states it. */
 sb_status job_check_same_inputs(const sb_job *saved, const char *holder, const sb_job *job);
 
-/* Each table's max_bag_size and bag_keeps. */
+/* Each table's max_bag_size, bag_keeps, missing marks and weight_separator. */
 sb_status job_check_same_bags(const sb_job *saved, const char *holder, const sb_job *job);
 
 /* The labels' columns, their order, and which of their values are positive. */

@@ -2,6 +2,7 @@
 #include "job/data_fields.h"
 
 #include "base/numbers.h"
+#include "job/dense.h"
 #include "job/labels.h"
 
 enum { MAX_VOCABULARY = 1000000000 };
@@ -9,8 +10,6 @@ enum { MAX_VOCABULARY = 1000000000 };
 
 static const char *const FORMAT_NAMES[] = {
     [FORMAT_CSV] = "csv", [FORMAT_CRITEO] = "criteo", [FORMAT_PARQUET] = "parquet", NULL};
-static const char *const TRANSFORM_NAMES[] = {
-    [TRANSFORM_LOG] = "log", [TRANSFORM_NONE] = "none", NULL};
 static const char *const FRACTION_NAMES[] = {
     [FRACTION_DROPPED] = "dropped", [FRACTION_KEPT] = "kept", [FRACTION_UNSTATED] = NULL};
 static const char *const ESCAPE_NAMES[] = {
@@ -113,9 +112,11 @@ const field DATA_FIELDS[] = {
      .fields = LABEL_FIELDS, .has_short_form = true},
     LABEL_RULE_FIELDS(offsetof(data_config, label_rule)),
     {"weight", &TEXT, .offset = offsetof(data_config, weight)},
-    {"dense", &NAMES, .offset = offsetof(data_config, dense)},
+    {"dense", &DENSE_COLUMNS, offsetof(data_config, dense), .fields = DENSE_FIELDS,
+     .has_short_form = true},
     {"dense_transform", &CHOICE, offsetof(data_config, dense_transform),
      .choices = TRANSFORM_NAMES},
+    {"dense_pieces", &INTEGER, offsetof(data_config, dense_pieces), .least = 1, .most = MAX_PIECES},
     {"standardize", &FLAG, .offset = offsetof(data_config, standardize)},
     {"list_separator", &TEXT, .offset = offsetof(data_config, list_separator)},
     {"lists", &NAMES, .offset = offsetof(data_config, lists)},
@@ -154,13 +155,6 @@ static json_t *write_vectors(const field *spec, const void *source)
 
 const field_type VECTORS = {read_vectors, .write = write_vectors};
 
-name_list data_dense_columns(const data_config *config)
-{
-    return config->dialect.format == FORMAT_CRITEO && !config->dense.items
-               ? (name_list){(const char **)CRITEO_COLUMNS + 1, CRITEO_DENSE}
-               : config->dense;
-}
-
 sb_status data_check(const data_config *data)
 {
     if (data->eval.count > 0 && data->eval_fraction > 0) {
@@ -180,5 +174,6 @@ sb_status data_check(const data_config *data)
         return REFUSE("format: %s names the columns itself; remove data.columns",
                       FORMAT_NAMES[data->dialect.format]);
     }
+    SB_TRY(dense_check(data));
     return labels_check(data);
 }

@@ -16,9 +16,6 @@ enum { CRITEO_DENSE = 13, CRITEO_CELLS = 40 };
 /* The columns of format: criteo, which are label, I1 to I13, and C1 to C26. */
 extern const char *const CRITEO_COLUMNS[CRITEO_CELLS];
 
-/* The names of the job's dense columns. */
-name_list data_dense_columns(const data_config *config);
-
 /* Refuses fields that contradict each other. */
 sb_status data_check(const data_config *data);
 

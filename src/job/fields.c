@@ -85,6 +85,21 @@ static sb_status check_no_padding(const sb_job *job)
     return SB_OK;
 }
 
+/* A list is split first, so such a weight_separator would never be found. */
+static sb_status check_weight_separators(const sb_job *job)
+{
+    for (const table_config *t = job->tables.items; t < job->tables.items + job->tables.count;
+         t++) {
+        const char *of_lists = table_list_separator(job, t);
+        if (of_lists && t->weight_separator && strstr(t->weight_separator, of_lists)) {
+            return REFUSE("%s: table \"%s\": the weight_separator holds the list_separator; they "
+                          "must differ, as in 7:0.5|8:1",
+                          t->place, t->table.name);
+        }
+    }
+    return SB_OK;
+}
+
 /* A run that may stop early has to evaluate along the way. */
 static void complete_train(train_config *train)
 {
@@ -104,6 +119,7 @@ sb_status job_read_fields(sb_job *job, const tree_node *root)
     }
     SB_TRY(optimizers_complete(job));
     SB_TRY(check_no_padding(job));
+    SB_TRY(check_weight_separators(job));
     complete_train(&job->train);
     if (job->model.place) {
         SB_TRY(model_complete(job));

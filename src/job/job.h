@@ -65,7 +65,27 @@ typedef struct label_list {
     int64_t count;
 } label_list;
 
-typedef enum dense_transform { TRANSFORM_LOG, TRANSFORM_NONE } dense_transform;
+typedef enum dense_transform {
+    TRANSFORM_LOG,
+    TRANSFORM_NONE,
+    TRANSFORM_QUANTILE,
+    TRANSFORM_UNSTATED
+} dense_transform;
+
+typedef struct dense_config {
+    const char *column;
+    dense_transform transform;
+    int64_t pieces;       /* of a quantile column; 0 if unstated */
+    int64_t size;         /* of a cell that is a list of numbers, or 0 */
+    name_list missing;    /* beside those of the data */
+    bool is_standardized; /* set only by data_dense */
+} dense_config;
+
+/* The dense columns as the job states them. data_dense adds what each inherits. */
+typedef struct dense_list {
+    dense_config *items;
+    int64_t count;
+} dense_list;
 
 /* Whether the id 7.0 is read as 7 (dropped) or is an id of its own (kept). corpus_open replaces
  * FRACTION_UNSTATED by one of the two. */
@@ -83,8 +103,9 @@ typedef struct data_config {
     label_list labels;
     label_rule label_rule; /* for labels with no rule of their own */
     const char *weight;
-    name_list dense; /* `items` is NULL unless the job sets it */
+    dense_list dense; /* `items` is NULL unless the job sets it */
     dense_transform dense_transform;
+    int64_t dense_pieces; /* 0 unless the job sets it */
     bool standardize;
     const char *list_separator;
     name_list lists; /* the columns that are lists, in any usual spelling */
@@ -103,7 +124,16 @@ typedef struct data_config {
 typedef enum bag_end { KEEPS_LAST, KEEPS_FIRST } bag_end;
 
 /* How a cell becomes a row number. */
-typedef enum id_scheme { IDS_VOCABULARY, IDS_HASH, IDS_DIRECT, IDS_KEYED, IDS_UNSTATED } id_scheme;
+typedef enum id_scheme {
+    IDS_VOCABULARY,
+    IDS_HASH,
+    IDS_DIRECT,
+    IDS_KEYED,
+    IDS_HOUR, /* this and the next two read a time or a number, and not an id */
+    IDS_WEEKDAY,
+    IDS_QUANTILE,
+    IDS_UNSTATED
+} id_scheme;
 extern const char *const ID_NAMES[];
 
 /* Where some of a table's starting weights come from. */
@@ -125,6 +155,8 @@ typedef struct table_config {
     int64_t max_bag_size;
     bag_end bag_keeps;
     const char *list_separator;
+    const char *weight_separator;
+    name_list missing; /* beside those of the data */
     vector_config vectors;
     const char *place;
 } table_config;
@@ -263,6 +295,17 @@ sb_status job_copy_tables(arena *memory, const sb_job *job, sb_table **tables);
 
 /* Numbers a job's tables by their names. `names` starts as zero. */
 sb_status table_names_index(arena *memory, const sb_job *job, dictionary *names);
+
+/* Mixes a column's name, in any letter case, into a hash. Stored runs depend on the result. */
+uint64_t column_name_mix(uint64_t hash, const char *column);
+
+static inline bool table_reads_ids(const table_config *config)
+{
+    return config->ids < IDS_HOUR;
+}
+
+/* Whether any table has a weight_separator. Every id of a batch then has a weight. */
+bool job_weighs_ids(const sb_job *job);
 
 /* The table's list separator, or else the job's, or NULL. */
 static inline const char *table_list_separator(const sb_job *job, const table_config *config)

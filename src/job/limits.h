@@ -12,6 +12,7 @@
 #define MAX_ROWS (INT64_C(1) << 40)
 /* A row's last step is stored in 32 bits. */
 enum { MAX_STEPS = INT32_MAX };
+enum { MAX_BUCKETS = 1024 }; /* the rows of a table with ids: quantile */
 enum { MAX_DIM = 65536, MAX_TABLE_FEATURES = 16384, MAX_WIDTH = 1 << 24, MAX_RANKS = 65536 };
 
 #endif

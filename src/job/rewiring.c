@@ -10,7 +10,7 @@
 
 #include "base/numbers.h"
 #include "base/random.h"
-#include "job/data_fields.h"
+#include "job/dense.h"
 #include "job/model_fields.h"
 #include "job/wiring.h"
 
@@ -31,17 +31,6 @@ typedef struct named_values {
 static uint64_t mix_text(uint64_t hash, const char *text)
 {
     return random_bits(hash, hash_span(span_of(text)));
-}
-
-/* A column's name matches in any letter case. */
-static sb_status hash_column(const char *column, uint64_t *hash)
-{
-    SCOPED_ARENA(scratch);
-    char *folded = NULL;
-    span name = span_of(column);
-    SB_TRY(RESERVE(&scratch, folded, name.length));
-    *hash = hash_span(span_fold(name, folded));
-    return SB_OK;
 }
 
 static sb_status add_value(named_values *v, const char *name, uint64_t meaning)
@@ -66,9 +55,7 @@ static sb_status add_features(named_values *v, const sb_table *table, bool is_fr
 {
     uint64_t of_table = random_bits(mix_text(is_fresh, table->name), table->pooling);
     for (int64_t i = 0; i < table->feature_count; i++) {
-        uint64_t of_column = 0;
-        SB_TRY(hash_column(table->features[i], &of_column));
-        SB_TRY(add_value(v, table->features[i], random_bits(of_table, of_column)));
+        SB_TRY(add_value(v, table->features[i], column_name_mix(of_table, table->features[i])));
     }
     return SB_OK;
 }
@@ -76,13 +63,10 @@ static sb_status add_features(named_values *v, const sb_table *table, bool is_fr
 static sb_status add_dense_columns(named_values *v)
 {
     const data_config *data = &v->job->data;
-    name_list columns = data_dense_columns(data);
-    for (int64_t i = 0; i < columns.count; i++) {
-        uint64_t meaning = 0;
-        SB_TRY(hash_column(columns.items[i], &meaning));
-        meaning = random_bits(random_bits(meaning, data->dense_transform), data->standardize);
-        SB_TRY(add_value(v, columns.items[i], meaning));
-        SB_TRY(add_value(v, ALL_DENSE, meaning));
+    for (int64_t i = 0; i < data_dense_count(data); i++) {
+        dense_config config = data_dense(data, i);
+        SB_TRY(add_value(v, config.column, dense_meaning(&config)));
+        SB_TRY(add_value(v, ALL_DENSE, dense_meaning(&config)));
     }
     return SB_OK;
 }

@@ -19,6 +19,8 @@ const field TABLE_FIELDS[] = {
     {"evict_after", &INTEGER, offsetof(table_config, table.evict_after), .least = 1,
      .most = MAX_STEPS},
     {"list_separator", &TEXT, .offset = offsetof(table_config, list_separator)},
+    {"weight_separator", &TEXT, .offset = offsetof(table_config, weight_separator)},
+    {"missing", &NAMES, .offset = offsetof(table_config, missing)},
     {"max_bag_size", &INTEGER, offsetof(table_config, max_bag_size), .least = 1,
      .most = MAX_BAG_SIZE},
     {"bag_keeps", &CHOICE, offsetof(table_config, bag_keeps), .choices = END_NAMES},
@@ -62,11 +64,33 @@ static sb_status check_features(const name_list *features)
     return SB_OK;
 }
 
+/* A stored job states the rows that hours and weekdays imply. */
+static sb_status complete_rows_of_numbers(table_config *config)
+{
+    static const int64_t implied_rows[IDS_UNSTATED] = {[IDS_HOUR] = 24, [IDS_WEEKDAY] = 7};
+    sb_table *table = &config->table;
+    int64_t implied = implied_rows[config->ids];
+    if (implied && table->rows && table->rows != implied) {
+        return REFUSE("sets its own size; remove rows");
+    }
+    table->rows = implied ? implied : table->rows;
+    if (table->rows > MAX_BUCKETS) {
+        return REFUSE("has up to %d rows, one for each bucket", MAX_BUCKETS);
+    }
+    return config->vectors.file || config->weight_separator
+               ? REFUSE("reads no ids; remove vectors and weight_separator")
+               : SB_OK;
+}
+
 static sb_status complete_ids(table_config *config)
 {
     sb_table *table = &config->table;
     if (config->ids == IDS_UNSTATED) {
         config->ids = table->rows ? IDS_HASH : IDS_VOCABULARY;
+    }
+    if (!table_reads_ids(config)) {
+        SB_TRY(status_at(complete_rows_of_numbers(config), "table \"%s\": ids: %s", table->name,
+                         ID_NAMES[config->ids]));
     }
     if (config->ids == IDS_VOCABULARY && table->rows) {
         return REFUSE("table \"%s\": a vocabulary sets its own size; remove rows", table->name);

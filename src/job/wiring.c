@@ -1,7 +1,7 @@
 /* Checks the names in a graph: of its blocks, of their inputs, and of its heads' labels. */
 #include "job/wiring.h"
 
-#include "job/data_fields.h"
+#include "job/dense.h"
 #include "job/labels.h"
 
 static sb_status find_label(const data_config *data, const char *name, int64_t *number)
@@ -87,13 +87,16 @@ static sb_status check_not_blocks(const wiring *w, const char *const *names, int
 
 static sb_status check_block_names(const wiring *w, const sb_job *job)
 {
-    name_list dense = data_dense_columns(&job->data);
+    dense_list dense = data_dense_stated(&job->data);
     SB_TRY(check_not_blocks(w, (const char *[]){ALL_DENSE}, 1, "all dense columns"));
     for (int64_t t = 0; t < job->tables.count; t++) {
         const sb_table *table = &job->tables.items[t].table;
         SB_TRY(check_not_blocks(w, table->features, table->feature_count, "a feature"));
     }
-    return check_not_blocks(w, dense.items, dense.count, "a dense column");
+    for (int64_t i = 0; i < dense.count; i++) {
+        SB_TRY(check_not_blocks(w, &dense.items[i].column, 1, "a dense column"));
+    }
+    return SB_OK;
 }
 
 /* `reader` is the number of the block that has these inputs. A head comes after all blocks. */

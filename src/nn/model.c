@@ -1,7 +1,6 @@
 /* Builds a job's model, and updates its weights. */
 #include "nn/model.h"
 
-#include "job/data_fields.h"
 #include "job/optimizer.h"
 #include "nn/blocks/sources.h"
 #include "nn/ops/ops.h"
@@ -55,9 +54,10 @@ sb_status model_of_job(arena *memory, const sb_job *job, int64_t dense_inputs, m
     **m = (model){&job->model, .graph.memory = memory, .averaging = job->optimizer.averaging};
     SB_TRY(status_at(optimizer_import(&job->optimizer.dense, &(*m)->optimizer), "%s: model",
                      job->model.place));
-    name_list names = data_dense_columns(&job->data);
+    dense_columns named;
+    SB_TRY(dense_columns_list(&scratch, &job->data, &named));
     graph_source from = {&job->model, &tables, .dense_inputs = dense_inputs,
-                         names.count == dense_inputs ? names : (name_list){0}};
+                         named.input_count == dense_inputs ? named : (dense_columns){0}};
     SB_TRY(build_graph(&from, *m));
     (*m)->most_groups =
         max64(GROUPED_FLOATS / (int64_t)model_load(*m).sample_floats, USUAL_BLOCK_ROWS);

@@ -14,7 +14,7 @@ sb_status outline_corpus(arena *memory, const sb_context *context, const corpus 
     request->tables = c->tables;
     request->with_model = true;
     request->around.notes_changes = true;
-    request->dense_inputs = c->decoder.record_schema.dense.count;
+    request->dense_inputs = c->decoder.record_schema.dense.input_count;
     request->batch_size = corpus_batch_size(c);
     request->around.data_bytes = (double)corpus_bytes(c, request->around.cluster.rank_count);
     if (context->rank != 0) {
@@ -45,7 +45,7 @@ sb_status outline_hints(arena *memory, network_request *request)
     const sb_job *job = request->job;
     request->with_model = job->model.place != NULL;
     request->around.notes_changes = true;
-    request->dense_inputs = data_dense_columns(&job->data).count;
+    request->dense_inputs = data_dense_inputs(&job->data);
     /* A job with no data names no dense inputs. Their number barely affects the plan, so assume
      * one. */
     bool reads_dense = job->model.bottom.count > 0 || graph_reads(&job->model, ALL_DENSE);
@@ -59,9 +59,9 @@ sb_status outline_hints(arena *memory, network_request *request)
 /* A graph finds a dense column by its place among the names. */
 static sb_status check_dense_names(const sb_job *job, const recording *r)
 {
-    int64_t named = data_dense_columns(&job->data).count;
+    int64_t named = data_dense_inputs(&job->data);
     if (r->for_model && job->model.type == MODEL_GRAPH && named > 0 && named != r->dense_inputs) {
-        return REFUSE("%s: data.dense names %" PRId64 " column%s, and the recording has %" PRId64
+        return REFUSE("%s: data.dense gives %" PRId64 " input%s, and the recording has %" PRId64
                       "; name each of them, in order",
                       job->path, named, plural(named), r->dense_inputs);
     }

@@ -81,7 +81,7 @@ static sb_status outline_job(arena *memory, const sb_context *context,
         SB_TRY(outline_hints(memory, request));
         return check_model(request->job, request->dense_inputs, w);
     }
-    SB_TRY(check_model(request->job, data_dense_columns(&request->job->data).count, w));
+    SB_TRY(check_model(request->job, data_dense_inputs(&request->job->data), w));
     return outline_data(memory, context, w, request);
 }
 

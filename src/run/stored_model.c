@@ -155,7 +155,7 @@ sb_status stored_model_load(stored_model *m, const decoder *d, int64_t batch_siz
     network_request request = {.job = &m->job,
                                .tables = tables,
                                .with_model = true,
-                               .dense_inputs = d->record_schema.dense.count,
+                               .dense_inputs = d->record_schema.dense.input_count,
                                .batch_size = batch_size,
                                .around.will_be_loaded = true};
     SB_TRY(topology_discover(m->memory, w->context, &request.around.cluster));

@@ -5,6 +5,7 @@
 
 #include "format/tensor_slices.h"
 #include "store/export/export_files.h"
+#include "store/scaling_tensors.h"
 
 enum { CHUNK_BYTES = 1 << 20 };
 

@@ -108,7 +108,7 @@ sb_status pooler_pool(arena *memory, pooler *p, const served_table *t, const fea
     sb_matrix vectors = matrix_of(NULL, bags.bag_count, t->table->dim);
     SB_TRY(BUMP(p->output, vectors.data, vectors.rows * vectors.columns));
     p->kernels->pool_at(vectors, p->addresses, t->type, list_addresses(p, t, feature, &bags));
-    if (t->table->pooling == SB_POOLING_MEAN) {
+    if (t->pooling == SB_POOLING_MEAN) {
         p->kernels->gather(vectors, vectors, NULL, mean_scales(p, feature, &bags), CACHED);
     }
     *pooled = (feature_rows){{.value = vectors}, bags.inverse};

@@ -9,6 +9,7 @@
 
 typedef struct served_table {
     const sb_table *table;
+    sb_pooling pooling; /* from decoder_pooling */
     const image_tensor *weights;
     row_type type;              /* of the weights */
     const image_tensor *scales; /* one for each row of int8 weights, or else NULL */

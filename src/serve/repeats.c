@@ -13,14 +13,14 @@ static const bool *marks_of(const repeats *r, int64_t column)
     return r->marks + column * r->row_count;
 }
 
-static void copy_numbers(const repeats *r, const record_layout *layout, sb_matrix dense)
+static void copy_numbers(const repeats *r, const record_schema *schema, sb_matrix dense)
 {
-    for (int64_t i = 0; i < layout->dense.count; i++) {
-        const bool *is_repeat = marks_of(r, layout_dense_column(layout, i));
-        float *numbers = dense.data + layout->dense.items[i];
+    for (int64_t i = 0; i < schema->dense.count; i++) {
+        const bool *is_repeat = marks_of(r, layout_dense_column(&schema->layouts[0], i));
+        range inputs = schema->dense.items[i].inputs;
         for (int64_t row = 1; row < dense.rows; row++) {
-            if (is_repeat[row]) {
-                numbers[row * dense.stride] = numbers[(row - 1) * dense.stride];
+            for (int64_t k = inputs.begin; is_repeat[row] && k < inputs.end; k++) {
+                matrix_row(dense, row)[k] = matrix_row(dense, row - 1)[k];
             }
         }
     }
@@ -47,7 +47,7 @@ sb_status repeats_fill_in(arena *memory, const repeats *r, const record_schema *
         return SB_OK;
     }
     const record_layout *layout = &schema->layouts[0];
-    copy_numbers(r, layout, batch->samples.dense);
+    copy_numbers(r, schema, batch->samples.dense);
     SB_TRY(decoded_make_variable(memory, schema, batch));
     int64_t bag_count = 0;
     for (int64_t feature = 0; feature < schema->input_count; feature++) {

@@ -1,7 +1,7 @@
 /* Checks an image's tensors against its job, and runs the forward pass on them. */
 #include "serve/served.h"
 
-#include "data/encode/record_schema.h"
+#include "data/encode/decoder.h"
 #include "nn/products/blas.h"
 #include "store/table_arrays.h"
 #include "store/weights.h"
@@ -62,11 +62,13 @@ static sb_status find_tables(arena *memory, const image *from, const served *old
 {
     SCOPED_ARENA(scratch);
     dictionary old_tables = {0};
+    bool weighs_ids = job_weighs_ids(s->job);
     SB_TRY(old ? table_names_index(&scratch, old->job, &old_tables) : SB_OK);
     SB_TRY(RESERVE(memory, s->tables, s->job->tables.count));
     for (int64_t number = 0; number < s->job->tables.count; number++) {
         served_table *t = &s->tables[number];
         SB_TRY(find_table(from, number, t));
+        t->pooling = decoder_pooling(t->table, weighs_ids);
         if (t->table->keyed) {
             int64_t before = dictionary_find(&old_tables, span_of(t->table->name));
             SB_TRY(index_keys(memory, from, old && before >= 0 ? &old->tables[before] : NULL, t));
@@ -94,7 +96,7 @@ sb_status served_init(arena *memory, const kernel_set *kernels, const image *fro
     job->optimizer.dense.type = SB_OPTIMIZER_SGD; /* so that no optimizer state is allocated */
     *s = (served){.job = job};
     SB_TRY(find_tables(memory, from, old, s));
-    SB_TRY(model_of_job(memory, job, data_dense_columns(&job->data).count, &s->dense));
+    SB_TRY(model_of_job(memory, job, data_dense_inputs(&job->data), &s->dense));
     weights_skip_start(s->dense);
     SB_TRY(model_allocate(memory, s->dense, kernels, 0));
     for (const dense_tensor *t = s->dense->graph.tensors.first; t; t = t->next) {

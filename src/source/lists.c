@@ -1,11 +1,12 @@
-/* Detects how a list is written, and rewrites it with one known separator. Each cell is judged by
- * itself, so a row reads the same on any rank and in any file. */
+/* Detects how a list is written, and rewrites it with one known separator or takes its numbers.
+ * Each cell is judged by itself, so a row reads the same on any rank and in any file. */
 #include "source/lists.h"
 
 #include <string.h>
 
 #include "base/numbers.h"
 #include "source/parquet.h"
+#include "source/values.h"
 
 static const char *const BRACKETS[] = {"[]", "{}", "()"};
 static const char *const NULL_ITEMS[] = {"none", "null", "nan", "<na>"};
@@ -170,4 +171,63 @@ sb_status list_respell(span *cell, span *separator, char *room)
     *cell = (span){room, end - room};
     *separator = span_of(PARQUET_LIST_SEPARATOR);
     return SB_OK;
+}
+
+typedef enum byte_role { IN_AN_ITEM, A_BLANK, A_COMMA, A_SEPARATOR } byte_role;
+
+/* Any control character but a blank separates items, as in Hive's lists and in Parquet's. */
+static byte_role role_of(char byte)
+{
+    switch (byte) {
+    case ' ':
+    case '\t':
+    case '\r':
+    case '\n':
+        return A_BLANK;
+    case ',':
+        return A_COMMA;
+    case ';':
+    case '|':
+    case '^':
+        return A_SEPARATOR;
+    default:
+        return (unsigned char)byte < ' ' ? A_SEPARATOR : IN_AN_ITEM;
+    }
+}
+
+/* A comma is a decimal mark just if something else separates the items, as in 0,5|1,5. */
+number_list number_list_open(span cell)
+{
+    bool has_brackets = open_brackets(&cell);
+    cell = trim_blanks(cell);
+    bool has_separator = false;
+    bool has_comma = memchr(cell.data, ',', (size_t)cell.length);
+    for (int64_t i = 0; has_comma && i < cell.length; i++) {
+        has_separator |= role_of(cell.data[i]) == A_SEPARATOR;
+    }
+    if (has_brackets && has_comma && cell.data[cell.length - 1] == ',') {
+        cell.length--; /* Python's tuple of one */
+    }
+    return (number_list){cell, has_separator ? ',' : '.', cell.length > 0};
+}
+
+span number_list_take(number_list *list)
+{
+    span rest = list->rest;
+    span item = {rest.data, 0};
+    for (; item.length < rest.length; item.length++) {
+        byte_role role = role_of(rest.data[item.length]);
+        if (role != IN_AN_ITEM && (role != A_COMMA || list->mark != ',')) {
+            break;
+        }
+    }
+    rest = trim_blanks(skip(rest, item.length));
+    bool has_separator = rest.length > 0 && role_of(rest.data[0]) != IN_AN_ITEM;
+    list->rest = trim_blanks(skip(rest, has_separator));
+    list->has_more = rest.length > 0;
+    if (item.length > 0 && item.data[item.length - 1] >= '0' && item.data[item.length - 1] <= '9') {
+        return item;
+    }
+    item = value_unquote(unwrap_scalar(item));
+    return is_null(item) ? (span){item.data, 0} : item;
 }

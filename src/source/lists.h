@@ -10,4 +10,16 @@
  * that could be one item or several. */
 sb_status list_respell(span *cell, span *separator, char *room);
 
+/* Reads a list of numbers in any of those spellings, item by item. */
+typedef struct number_list {
+    span rest;
+    char mark;     /* its decimal mark */
+    bool has_more; /* false from the start if the list is empty */
+} number_list;
+
+number_list number_list_open(span cell);
+
+/* Takes the next item, of which there must be one. A null item is empty. */
+span number_list_take(number_list *list);
+
 #endif

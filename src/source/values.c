@@ -27,6 +27,18 @@ bool value_to_number(span cell, decimal_mark mark, double *number, mark_shown *s
     return span_to_double(cell, MARK_BYTES[mark], number);
 }
 
+bool value_to_non_finite(span cell, double *number)
+{
+    bool is_signed = cell.length > 0 && (cell.data[0] == '-' || cell.data[0] == '+');
+    span word = {cell.data + is_signed, cell.length - is_signed};
+    if (span_equals_folded(word, span_of("inf")) || span_equals_folded(word, span_of("infinity"))) {
+        *number = cell.data[0] == '-' ? -INFINITY : INFINITY;
+        return true;
+    }
+    *number = NAN;
+    return span_equals_folded(word, span_of("nan"));
+}
+
 sb_status value_refuse_number(span cell, decimal_mark mark)
 {
     bool has_marks = memchr(cell.data, mark == MARK_COMMA ? '.' : ',', (size_t)cell.length);
@@ -159,6 +171,33 @@ span value_open_list(span cell)
     return is_within(cell, "[]") || is_within(cell, "{}") ? inside(cell) : cell;
 }
 
+/* Whether the text's first parenthesis is closed by its last byte. */
+static bool is_parenthesized(span text)
+{
+    int64_t depth = is_within(text, "()");
+    for (int64_t i = 1; depth > 0 && i < text.length - 1; i++) {
+        depth += (text.data[i] == '(') - (text.data[i] == ')');
+    }
+    return depth > 0;
+}
+
+span value_open_list_of(span cell, span separator)
+{
+    if (!is_parenthesized(cell)) {
+        return value_open_list(cell);
+    }
+    span items = inside(cell);
+    bool is_tuple =
+        items.length == 0 || span_to_int64(items, &(int64_t){0}) ||
+        memmem(items.data, (size_t)items.length, separator.data, (size_t)separator.length);
+    return is_tuple ? items : cell;
+}
+
+span value_unquote(span item)
+{
+    return is_within(item, "''") || is_within(item, "\"\"") ? inside(item) : item;
+}
+
 span value_take_item(span *list, span separator)
 {
     const char *end = separator.length ? memmem(list->data, (size_t)list->length, separator.data,
@@ -168,6 +207,5 @@ span value_take_item(span *list, span separator)
     int64_t taken = item.length + (end ? separator.length : 0);
     *list = (span){list->data + taken, list->length - taken};
     item = span_trim(item);
-    bool is_quoted = separator.length > 0 && (is_within(item, "''") || is_within(item, "\"\""));
-    return is_quoted ? inside(item) : item;
+    return separator.length > 0 ? value_unquote(item) : item;
 }

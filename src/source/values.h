@@ -17,6 +17,9 @@ extern const char MARK_BYTES[];
 /* With MARK_AUTO, a number may have either mark. False if it is no finite number. */
 bool value_to_number(span cell, decimal_mark mark, double *number, mark_shown *shown);
 
+/* Reads inf, infinity or nan, with any sign and in any letter case. */
+bool value_to_non_finite(span cell, double *number);
+
 /* The error for a cell that value_to_number could not read. */
 sb_status value_refuse_number(span cell, decimal_mark mark);
 
@@ -39,6 +42,13 @@ sb_status value_to_direct_id(span cell, int64_t rows, int64_t *id);
 
 /* A list without the brackets or braces that Python, JSON and SQL put around it. */
 span value_open_list(span cell);
+
+/* The same for a list with that separator, which may be a tuple too. Parentheses stay around a lone
+ * word, as in (none), and where each item has its own. */
+span value_open_list_of(span cell, span separator);
+
+/* An item without the quotes around it. */
+span value_unquote(span item);
 
 /* Removes the first item from `*list`, with the separator after it and any quotes around it. With
  * an empty separator, the whole list is one item. */

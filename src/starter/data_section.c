@@ -1,6 +1,7 @@
 /* Fills in the data section of a suggested job from a sample. The user's settings are kept. */
 #include "starter/data_section.h"
 
+#include "job/dense.h"
 #include "job/fields.h"
 
 enum { MIN_ROWS_TO_HOLD_OUT = 20, SMALL_FILE_ROWS = 50000 };
@@ -99,7 +100,8 @@ sb_status data_section_set_dense(arena *memory, const file_sample *s, const role
     }
     for (int64_t i = 1; i < s->names.count; i++) {
         if (roles[i].is_dense) {
-            SB_TRY(names_add(memory, &data->dense, s->names.items[i]));
+            SB_TRY(RESERVE(memory, data->dense.items, data->dense.count + 1));
+            data->dense.items[data->dense.count++] = plain_dense(s->names.items[i]);
         }
     }
     data->standardize = data->dense.count > 0;

@@ -9,9 +9,21 @@
 #include "job/fields.h"
 #include "job/labels.h"
 #include "source/csv.h"
+#include "source/times.h"
 #include "starter/generator.h"
 
-enum { VOCABULARY_VALUES = 1000, DENSE_VALUES = 1000, ID_BYTES = 15, USUAL_SESSION = 16 };
+enum { VOCABULARY_VALUES = 1000, DENSE_VALUES = 1000, ID_BYTES = 20, USUAL_SESSION = 16 };
+
+enum { FIRST_TIME = 1704067200, SECONDS_BETWEEN_ROWS = 61, USUAL_GROUPS = 100 };
+
+#define WEIGHT_SEPARATOR ":"
+
+typedef enum cell_kind {
+    CELL_IDS,
+    CELL_WEIGHTED_IDS,
+    CELL_NUMBERS, /* of a dense column, a table of buckets or the weight */
+    CELL_TIME     /* a Unix time that rises from row to row */
+} cell_kind;
 
 typedef struct column_shape {
     const char *name;
@@ -19,7 +31,7 @@ typedef struct column_shape {
     double bag_size;
     double distinct_bags;
     bool has_sorted_ids;
-    bool is_number;  /* a dense input or the weight */
+    cell_kind kind;
     uint64_t stream; /* of its random numbers */
 } column_shape;
 
@@ -47,28 +59,41 @@ static sb_status add_column(row_maker *m, column_shape c)
     if (number == known) {
         *kept = c;
     }
+    kept->kind = kept->kind == CELL_WEIGHTED_IDS && c.kind != kept->kind ? CELL_IDS : kept->kind;
     kept->values = min64(kept->values, c.values);
     kept->distinct_bags = fmin(kept->distinct_bags, c.distinct_bags);
     return SB_OK;
 }
 
-static sb_status add_number(row_maker *m, const char *name)
+static sb_status add_numbers(row_maker *m, const char *name, int64_t count)
 {
     return add_column(m, (column_shape){.name = name,
                                         .values = DENSE_VALUES,
-                                        .bag_size = 1,
+                                        .bag_size = (double)count,
                                         .distinct_bags = 1,
                                         .has_sorted_ids = true,
-                                        .is_number = true});
+                                        .kind = CELL_NUMBERS});
 }
 
 /* The shape of the columns that a table reads. The caller sets the name. */
-static column_shape shape_of(const sb_table *t)
+static column_shape shape_of(const table_config *config)
 {
-    return (column_shape){.values = t->rows ? t->rows : VOCABULARY_VALUES,
+    static const cell_kind kinds[IDS_UNSTATED] = {
+        [IDS_HOUR] = CELL_TIME, [IDS_WEEKDAY] = CELL_TIME, [IDS_QUANTILE] = CELL_NUMBERS};
+    const sb_table *t = &config->table;
+    return (column_shape){.values =
+                              t->rows && table_reads_ids(config) ? t->rows : VOCABULARY_VALUES,
+                          .kind = config->weight_separator ? CELL_WEIGHTED_IDS : kinds[config->ids],
                           .bag_size = t->bag_size > 0 ? t->bag_size : 1,
                           .distinct_bags = t->distinct_bags > 0 ? t->distinct_bags : 1,
-                          .has_sorted_ids = t->sorted_ids};
+                          .has_sorted_ids = t->sorted_ids || !table_reads_ids(config)};
+}
+
+/* For a column with one value in a cell, which need not be an input. Its name may be NULL. */
+static sb_status add_unless_known(row_maker *m, column_shape c)
+{
+    c.bag_size = c.distinct_bags = 1;
+    return c.name && dictionary_find(&m->names, span_of(c.name)) < 0 ? add_column(m, c) : SB_OK;
 }
 
 static sb_status list_columns(row_maker *m, const sb_job *job)
@@ -76,14 +101,14 @@ static sb_status list_columns(row_maker *m, const sb_job *job)
     const data_config *data = &job->data;
     double session_share = 1;
     if (data->weight) {
-        SB_TRY(add_number(m, data->weight));
+        SB_TRY(add_numbers(m, data->weight, 1));
     }
     for (int64_t i = 0; i < data->dense.count; i++) {
-        SB_TRY(add_number(m, data->dense.items[i]));
+        SB_TRY(add_numbers(m, data->dense.items[i].column, max64(data->dense.items[i].size, 1)));
     }
     for (int64_t number = 0; number < job->tables.count; number++) {
         const sb_table *t = &job->tables.items[number].table;
-        column_shape shape = shape_of(t);
+        column_shape shape = shape_of(&job->tables.items[number]);
         session_share = fmin(session_share, shape.distinct_bags);
         for (int64_t i = 0; i < t->feature_count; i++) {
             shape.name = t->features[i];
@@ -94,7 +119,9 @@ static sb_status list_columns(row_maker *m, const sb_job *job)
                           .values = MAX_ROWS,
                           .bag_size = 1,
                           .distinct_bags = session_share < 1 ? session_share : 1.0 / USUAL_SESSION};
-    return data->group_by ? add_column(m, group) : SB_OK;
+    SB_TRY(data->group_by ? add_column(m, group) : SB_OK);
+    SB_TRY(add_unless_known(m, (column_shape){.name = data->eval_group, .values = USUAL_GROUPS}));
+    return add_unless_known(m, (column_shape){.name = data->split_by, .kind = CELL_TIME});
 }
 
 /* Draws by Zipf's law, as in real logs: the nth most frequent id has a frequency of about 1 / n. */
@@ -108,14 +135,25 @@ static int64_t draw_id(const column_shape *c, uint64_t bag_stream, int64_t place
 /* Prints the column's bag at `at`, and adds its effect to the logit. Returns the text's end. */
 static char *print_bag(const row_maker *m, const column_shape *c, char *at, double *logit)
 {
+    if (c->kind == CELL_TIME) {
+        int64_t seconds = FIRST_TIME + m->row * SECONDS_BETWEEN_ROWS;
+        *logit +=
+            random_within(c->stream, (uint64_t)time_hour((moment){.seconds = (double)seconds}), 1);
+        return at + snprintf(at, ID_BYTES + 1, "%" PRId64, seconds);
+    }
     uint64_t bag_stream = random_bits(~c->stream, (uint64_t)((double)m->row * c->distinct_bags));
     int64_t length = (int64_t)(c->bag_size + random_unit(bag_stream, 0));
     for (int64_t i = 0; i < length; i++) {
         int64_t id = draw_id(c, bag_stream, i);
         at += snprintf(at, ID_BYTES + 1, i ? "|%" PRId64 : "%" PRId64, id);
-        *logit += c->is_number ? random_within(c->stream, 0, 1) *
-                                     (log1p((double)id) - log(DENSE_VALUES) / 2) / 2
-                               : random_within(c->stream, (uint64_t)id, 2) / sqrt((double)length);
+        if (c->kind == CELL_WEIGHTED_IDS) {
+            at += snprintf(at, ID_BYTES, WEIGHT_SEPARATOR "0.%d",
+                           1 + (int)(random_bits(~bag_stream, (uint64_t)i) % 9));
+        }
+        *logit +=
+            c->kind == CELL_NUMBERS
+                ? random_within(c->stream, 0, 1) * (log1p((double)id) - log(DENSE_VALUES) / 2) / 2
+                : random_within(c->stream, (uint64_t)id, 2) / sqrt((double)length);
     }
     return at;
 }
@@ -169,13 +207,22 @@ static sb_status adapt_job(arena *memory, const sb_job *given, sb_job *job)
                               .labels.count = data_label_count(old),
                               .label_rule.threshold = NAN,
                               .weight = old->weight,
-                              .dense = data_dense_columns(old),
+                              .dense = data_dense_stated(old),
                               .dense_transform = old->dense_transform,
+                              .dense_pieces = old->dense_pieces,
                               .standardize = old->standardize,
                               .list_separator = "|",
                               .zero_fraction = old->zero_fraction,
                               .group_by = old->group_by,
+                              .eval_group = old->eval_group,
+                              .eval_top = old->eval_top,
                               .max_vocabulary = old->max_vocabulary};
+    if (old->split_by) {
+        job->data.split_by = old->split_by;
+        job->data.eval_fraction = old->eval_fraction;
+        job->data.test = job->data.eval;
+        job->data.eval = (name_list){0};
+    }
     SB_TRY(RESERVE(memory, job->data.labels.items, job->data.labels.count));
     for (int64_t i = 0; i < job->data.labels.count; i++) {
         label_config label = data_label(old, i);
@@ -187,6 +234,8 @@ static sb_status adapt_job(arena *memory, const sb_job *given, sb_job *job)
     for (int64_t t = 0; t < job->tables.count; t++) {
         job->tables.items[t] = given->tables.items[t];
         job->tables.items[t].list_separator = NULL;
+        job->tables.items[t].weight_separator =
+            given->tables.items[t].weight_separator ? WEIGHT_SEPARATOR : NULL;
         job->tables.items[t].vectors.file = NULL;
     }
     return SB_OK;

@@ -96,10 +96,19 @@ bool metadata_has_checksum(const json_t *metadata, const char *key, uint64_t che
     return json_to_hash(json_object_get(metadata, key), &stated) && stated == checksum;
 }
 
-/* A model that needs nothing of version 2 is written as version 1, which older scorers open too. */
-static bool fits_first_format(const data_config *data)
+/* A model is written in the earliest version that has all that scoring it needs. */
+static int version_needed(const sb_job *job, const codebook *book)
 {
-    return data->zero_fraction == FRACTION_KEPT && data->lists.count == 0;
+    const data_config *data = &job->data;
+    bool needs_third = dense_scaling_has_limits(&book->dense) || book->dense.columns.edge_count > 0;
+    for (int64_t i = 0; i < data->dense.count; i++) {
+        needs_third |= !dense_is_plain(&data->dense.items[i]);
+    }
+    for (const table_config *t = job->tables.items; t < job->tables.items + job->tables.count;
+         t++) {
+        needs_third |= !table_reads_ids(t) || t->weight_separator || t->missing.count > 0;
+    }
+    return needs_third ? 3 : data->zero_fraction == FRACTION_KEPT && data->lists.count == 0 ? 1 : 2;
 }
 
 /* The stored job spells out its labels and dense columns, so that a reader need not know the
@@ -108,10 +117,11 @@ sb_status metadata_of_export(arena *memory, const sb_job *job, const codebook *b
                              json_t **metadata)
 {
     sb_job spelt_out = *job;
+    int version = version_needed(job, book);
     label_config first = data_label(&job->data, 0);
-    spelt_out.data.dense = data_dense_columns(&job->data);
+    spelt_out.data.dense = data_dense_stated(&job->data);
     spelt_out.data.labels = job->data.labels.count ? job->data.labels : (label_list){&first, 1};
-    if (fits_first_format(&job->data)) {
+    if (version == 1) {
         spelt_out.data.zero_fraction = FRACTION_UNSTATED;
         spelt_out.data.lists = (name_list){0};
     }
@@ -123,8 +133,6 @@ sb_status metadata_of_export(arena *memory, const sb_job *job, const codebook *b
                           JOB_METADATA, text.data, (size_t)text.length, VOCABULARIES_METADATA,
                           json_of_hash(of_vocabularies), CHECKSUM_METADATA, json_of_hash(0));
     SB_TRY(json_own(memory, *metadata));
-    if (fits_first_format(&job->data)) {
-        SB_TRY(metadata_set(*metadata, VERSION_KEY, json_string("1")));
-    }
-    return metadata_set_json(*metadata, HASH_METADATA, describe_hash());
+    SB_TRY(metadata_set_json(*metadata, HASH_METADATA, describe_hash()));
+    return metadata_set(*metadata, VERSION_KEY, json_sprintf("%d", version));
 }

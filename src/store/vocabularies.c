@@ -2,9 +2,7 @@
 #include "store/vocabularies.h"
 
 #include "store/export/words_digest.h"
-
-#define MEANS "dense.means"
-#define SCALES "dense.scales"
+#include "store/scaling_tensors.h"
 
 static sb_status name_tensors(arena *memory, const table_config *table, tensor *offsets,
                               tensor *bytes)
@@ -37,12 +35,7 @@ sb_status vocabularies_list(arena *memory, const sb_job *job, const codebook *bo
             SB_TRY(list_table(memory, &job->tables.items[t], &book->vocabularies[t].words, list));
         }
     }
-    if (!job->data.standardize) {
-        return SB_OK;
-    }
-    int64_t count = book->dense_count;
-    SB_TRY(slices_add_whole(memory, list, float_vector(MEANS, count), book->means, false));
-    return slices_add_whole(memory, list, float_vector(SCALES, count), book->scales, false);
+    return scaling_tensors_list(memory, job, book, list);
 }
 
 sb_status vocabularies_write(const sb_job *job, const codebook *book, const char *path)
@@ -104,17 +97,6 @@ static sb_status read_table(arena *memory, const tensor_file *from, const table_
                      "%s: table \"%s\"", from->file->path, table->table.name);
 }
 
-static sb_status read_scaling(const tensor_file *from, const char *name, int64_t count,
-                              float *values)
-{
-    tensor wanted = float_vector(name, count);
-    SB_TRY(tensor_find_shaped(from, &wanted));
-    SB_TRY(tensor_read_rows(from->file, &wanted, 0, count, values));
-    return floats_find_not_finite(values, count) < 0
-               ? SB_OK
-               : REFUSE("%s: tensor \"%s\" is not finite", from->file->path, name);
-}
-
 sb_status vocabularies_take(arena *memory, const sb_job *job, const tensor_file *from,
                             codebook *book)
 {
@@ -126,11 +108,7 @@ sb_status vocabularies_take(arena *memory, const sb_job *job, const tensor_file 
             SB_TRY(read_table(memory, from, table, &book->vocabularies[t]));
         }
     }
-    if (!job->data.standardize) {
-        return SB_OK;
-    }
-    SB_TRY(read_scaling(from, MEANS, book->dense_count, book->means));
-    return read_scaling(from, SCALES, book->dense_count, book->scales);
+    return scaling_tensors_read(memory, job, from, book);
 }
 
 sb_status vocabularies_read(arena *memory, const sb_job *job, const char *path, codebook *book)

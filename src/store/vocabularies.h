@@ -1,6 +1,6 @@
 /* A job's codebook, as one safetensors file. Words are bytes, so each table with a vocabulary has
  * NAME.bytes, its words one after another, and NAME.offsets: row r + 1 is the word from offsets[r]
- * up to offsets[r + 1]. Standardised inputs add dense.means and dense.scales. */
+ * up to offsets[r + 1]. scaling_tensors.h adds the rest. */
 #ifndef SB_STORE_VOCABULARIES_H
 #define SB_STORE_VOCABULARIES_H
 

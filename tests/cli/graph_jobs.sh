@@ -81,7 +81,7 @@ cmp first.mean next.mean || fail "price has another mean"
 echo "== A recording names the dense columns"
 expect 0 "$ranks" replay pinned --check
 expect 0 2 replay pinned --time --set model.precision=bf16
-expect_error 2 "data.dense names 2 columns, and the recording has 1" 2 replay pinned --check --set 'data.dense=[shop, price]'
+expect_error 2 "data.dense gives 2 inputs, and the recording has 1" 2 replay pinned --check --set 'data.dense=[shop, price]'
 
 echo "== Generated data, and a plan without data"
 expect 0 1 synth --like graph.yaml --out like --samples 2000

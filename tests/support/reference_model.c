@@ -269,7 +269,7 @@ static void write_graph(circuit *c, const sb_job *job)
 {
     const model_config *config = &job->model;
     for (int64_t i = 0; i < job->data.dense.count; i++) {
-        define(c, job->data.dense.items[i], (vector){.cells = c->dense.cells + i, 1});
+        define(c, job->data.dense.items[i].column, (vector){.cells = c->dense.cells + i, 1});
     }
     define(c, "dense", c->dense);
     for (int64_t i = 0; i < config->blocks.count; i++) {

@@ -1,27 +1,24 @@
 /* Makes a codebook, adds values to its vocabularies, and translates codes to rows. */
 #include "data/encode/codebook.h"
 
-#include "data/encode/record_schema.h"
+#include "data/encode/record.h"
 
 bool job_needs_codebook(const sb_job *job)
 {
-    bool needs = job->data.standardize;
+    bool needs = dense_scaling_is_learned(&job->data);
     for (int64_t t = 0; t < job->tables.count; t++) {
-        needs |= job->tables.items[t].ids == IDS_VOCABULARY;
+        needs |=
+            job->tables.items[t].ids == IDS_VOCABULARY || job->tables.items[t].ids == IDS_QUANTILE;
     }
     return needs;
 }
 
 sb_status codebook_init(arena *memory, const sb_job *job, codebook *book)
 {
-    *book = (codebook){.dense_count = data_dense_columns(&job->data).count, .is_open = true};
+    *book = (codebook){.is_open = true};
     SB_TRY(RESERVE(memory, book->vocabularies, job->tables.count));
-    SB_TRY(RESERVE(memory, book->means, book->dense_count));
-    SB_TRY(RESERVE(memory, book->scales, book->dense_count));
-    for (int64_t i = 0; i < book->dense_count; i++) {
-        book->scales[i] = 1;
-    }
-    return SB_OK;
+    SB_TRY(RESERVE(memory, book->bounds, job->tables.count));
+    return dense_scaling_init(memory, &job->data, &book->dense);
 }
 
 static sb_status refuse_repeat(span word)

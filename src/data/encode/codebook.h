@@ -1,5 +1,5 @@
-/* The codebook is what the training rows determine about reading any row: the vocabularies, and the
- * scaling of the dense inputs. It is stored with the model.
+/* The codebook is what the training rows determine about reading any row: the vocabularies, the
+ * buckets, and the scaling of the dense inputs. It is stored with the model.
  *
  * A codebook starts *open*: from codebook_init, or copied from the model that a run continues.
  * survey_learn then adds the training rows' values to it. One that is loaded to resume or to score
@@ -10,7 +10,7 @@
 #include "base/dictionary.h"
 #include "base/hash_index.h"
 #include "base/overlay.h"
-#include "job/job.h"
+#include "data/encode/dense_scaling.h"
 
 /* The values that have a row of their own. Value n has row n + 1, and all others share row 0. */
 typedef struct vocabulary {
@@ -30,14 +30,13 @@ static inline int64_t vocabulary_size(const vocabulary *v)
 
 typedef struct codebook {
     vocabulary *vocabularies; /* one for each table */
-    int64_t dense_count;
-    float *means; /* a dense input is (value - mean) * scale, or 0 if it is missing */
-    float *scales;
-    bool is_open;   /* the training rows may add values to it */
-    bool is_scaled; /* the scaling comes from an earlier run, and is kept */
+    double **bounds; /* for each table with ids: quantile, those of its rows; NULL until known */
+    dense_scaling dense;
+    bool is_open; /* the training rows may add values to it */
 } codebook;
 
-/* Whether the job has a vocabulary, or standardizes its dense inputs. */
+/* Whether the job has a vocabulary, buckets, or dense inputs that are standardised or cut at
+ * quantiles. */
 bool job_needs_codebook(const sb_job *job);
 
 /* Makes an open codebook, with empty vocabularies and a scaling that changes nothing. */

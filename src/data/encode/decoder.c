@@ -2,6 +2,8 @@
  * cursor, which moves on by one bag for each feature. */
 #include "data/encode/decoder.h"
 
+#include "data/encode/quantiles.h"
+
 sb_status decoder_tables(arena *memory, const decoder *d, sb_table **tables)
 {
     const sb_job *job = d->record_schema.job;
@@ -10,6 +12,7 @@ sb_status decoder_tables(arena *memory, const decoder *d, sb_table **tables)
     for (int64_t t = 0; t < job->tables.count; t++) {
         sb_table *table = &(*tables)[t];
         table->features = d->record_schema.feature_names + first_input;
+        table->pooling = decoder_pooling(table, d->record_schema.weighs_ids);
         first_input += table->feature_count;
         if (job->tables.items[t].ids == IDS_VOCABULARY) {
             table->rows = vocabulary_size(&d->codebook.vocabularies[t]) + 1;
@@ -27,7 +30,7 @@ static sb_status reserve(arena *memory, const decoder *d, int64_t count, decoded
     if (r->layouts[0].has_weight) {
         SB_TRY(RESERVE(memory, s->weights, count));
     }
-    SB_TRY(matrix_reserve(memory, &s->dense, count, r->dense.count));
+    SB_TRY(matrix_reserve(memory, &s->dense, count, r->dense.input_count));
     SB_TRY(RESERVE(memory, out->lengths, r->input_count * count));
     SB_TRY(RESERVE(memory, out->misses.ids, r->input_count));
     SB_TRY(RESERVE(memory, out->misses.unknown, r->input_count));
@@ -75,35 +78,22 @@ static void view_side_records(const side_table *t, int64_t index, decoded *out)
 }
 
 /* Copies the labels, weights and dense values, and points the cursors at the first bags. */
-static void take_numbers(const record_layout *layout, record_view *view, const samples *s)
+static void take_numbers(const dense_scaling *scaling, const record_layout *layout,
+                         record_view *view, const samples *s)
 {
     for (int64_t i = 0; i < s->count; i++) {
-        const uint32_t *numbers = view->records[view->inverse[i]] + layout_numbers_at(layout);
+        const uint32_t *record = view->records[view->inverse[i]];
+        const uint32_t *numbers = record + layout_numbers_at(layout);
         for (int64_t k = 0; k < layout->label_count; k++) {
             matrix_row(s->labels, i)[k] = record_number(numbers++);
         }
         if (layout->has_weight) {
-            s->weights[i] = record_number(numbers++);
+            s->weights[i] = record_number(numbers);
         }
-        float *dense = matrix_row(s->dense, i);
-        for (int64_t k = 0; k < layout->dense.count; k++) {
-            dense[layout->dense.items[k]] = record_number(numbers + k);
-        }
+        dense_scaling_take(scaling, layout, record, matrix_row(s->dense, i));
     }
     for (int64_t i = 0; i < view->count; i++) {
         view->cursors[i] = (const uint8_t *)(view->records[i] + layout_bags_at(layout));
-    }
-}
-
-static void scale_dense(const codebook *book, sb_matrix dense)
-{
-    for (int64_t row = 0; row < dense.rows; row++) {
-        float *values = matrix_row(dense, row);
-#pragma omp simd
-        for (int64_t i = 0; i < dense.columns; i++) {
-            float scaled = (values[i] - book->means[i]) * book->scales[i];
-            values[i] = isnan(scaled) ? 0 : scaled;
-        }
     }
 }
 
@@ -117,6 +107,44 @@ static int64_t take_bags(record_view view, int64_t id_bytes, int32_t *lengths, i
         count += length;
     }
     return count;
+}
+
+static void make_mean(float *weights, int64_t count)
+{
+    double total = 0;
+    for (int64_t i = 0; i < count; i++) {
+        total += fabsf(weights[i]);
+    }
+    for (int64_t i = 0; total > 0 && i < count; i++) {
+        weights[i] = (float)(weights[i] / total);
+    }
+}
+
+/* The cursors have just passed the input's bags. */
+static void take_weights(record_view view, const input *in, const int32_t *lengths, float *weights)
+{
+    for (int64_t i = 0; i < view.count; weights += lengths[i++]) {
+        const uint8_t *id = view.cursors[i] - lengths[i] * in->id_bytes;
+        for (int64_t k = 0; k < lengths[i]; k++, id += in->id_bytes) {
+            weights[k] = in->id_bytes == WEIGHTED_ID_BYTES ? record_weight(id) : 1;
+        }
+        if (in->table->table.pooling == SB_POOLING_MEAN) {
+            make_mean(weights, lengths[i]);
+        }
+    }
+}
+
+/* Turns the ids of records into those of the table. Returns how many a vocabulary lacks. */
+static int64_t translate(const codebook *book, const input *in, int64_t *ids, int64_t count)
+{
+    if (in->table->ids == IDS_VOCABULARY) {
+        return vocabulary_translate(&book->vocabularies[in->table_index], ids, count);
+    }
+    for (int64_t i = 0; in->table->ids == IDS_QUANTILE && i < count; i++) {
+        ids[i] =
+            bucket_of(book->bounds[in->table_index], in->table->table.rows, record_double(&ids[i]));
+    }
+    return 0;
 }
 
 static sb_int_type id_type(const record_schema *r)
@@ -147,10 +175,10 @@ static void take_features(const decoder *d, team reader, decoded *out)
         const input *in = &r->inputs[feature];
         record_view view = out->views[in->layout_index];
         int64_t count = take_bags(view, in->id_bytes, out->lengths + bag_count, ids);
-        if (in->table->ids == IDS_VOCABULARY) {
-            out->misses.unknown[feature] +=
-                vocabulary_translate(&d->codebook.vocabularies[in->table_index], ids, count);
+        if (r->weighs_ids) {
+            take_weights(view, in, out->lengths + bag_count, out->weights + id_count);
         }
+        out->misses.unknown[feature] += translate(&d->codebook, in, ids, count);
         put_ids(out->values + ints_bytes(type, id_count), type, ids, count);
         out->misses.ids[feature] += count;
         bag_count += view.count;
@@ -160,7 +188,9 @@ static void take_features(const decoder *d, team reader, decoded *out)
     out->samples.batch.arrays = (sb_batch_arrays){.keys = r->feature_names,
                                                   .key_count = r->input_count,
                                                   .lengths = {out->lengths, bag_count, SB_INT32},
-                                                  .values = {out->values, id_count, type}};
+                                                  .values = {out->values, id_count, type},
+                                                  .weights = out->weights,
+                                                  .weight_count = r->weighs_ids ? id_count : 0};
 }
 
 /* An upper bound: as if all bags of a layout had its narrowest packed ids. */
@@ -211,10 +241,11 @@ sb_status decoder_make_batch(arena *memory, const decoder *d, const record_list 
     int64_t id_room = most_ids(r, out->views);
     SB_TRY(RESERVE_AMPLY(memory, out->ids, id_room));
     SB_TRY(RESERVE_AMPLY(memory, out->values, ints_bytes(id_type(r), id_room)));
+    SB_TRY(r->weighs_ids ? RESERVE_AMPLY(memory, out->weights, id_room) : SB_OK);
     for (int64_t index = 0; index < r->layout_count; index++) {
-        take_numbers(&r->layouts[index], &out->views[index], &out->samples);
+        take_numbers(&d->codebook.dense, &r->layouts[index], &out->views[index], &out->samples);
     }
-    scale_dense(&d->codebook, out->samples.dense);
+    dense_scaling_finish(&d->codebook.dense, out->samples.dense);
     take_features(d, reader, out);
     return r->layout_count > 1 ? decoded_make_variable(memory, r, out) : SB_OK;
 }

@@ -30,12 +30,20 @@ typedef struct decoded {
     record_view *views;
     int32_t *lengths;
     char *values;
-    int64_t *ids; /* one feature's ids, before they are narrowed into `values` */
+    float *weights; /* of the values, if the job weighs ids */
+    int64_t *ids;   /* one feature's ids, before they are narrowed into `values` */
     int32_t *strides;
     int32_t *inverses;
 } decoded;
 
-/* Copies the job's tables, with the schema's feature names and the vocabularies' sizes as rows. */
+/* How a table pools the decoder's batches. Where ids have weights, a mean is part of those. */
+static inline sb_pooling decoder_pooling(const sb_table *table, bool weighs_ids)
+{
+    return weighs_ids && table->pooling == SB_POOLING_MEAN ? SB_POOLING_SUM : table->pooling;
+}
+
+/* Copies the job's tables, with the schema's feature names, that pooling, and the vocabularies'
+ * sizes as rows. */
 sb_status decoder_tables(arena *memory, const decoder *d, sb_table **tables);
 
 /* With joins the batch is variable, and holds each row of a side table once. It runs on the calling

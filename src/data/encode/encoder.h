@@ -20,15 +20,17 @@ typedef struct encoder {
     const record_layout *layout;
     source source;
     decimal_mark mark;
-    int64_t list_changes; /* the source's, when encoder_start last looked at its lists */
+    int64_t list_changes; /* the source's, when `lists` were last filled */
     list_spelling *lists; /* for each of the layout's inputs */
     char *respelt;        /* room for list_respell */
     spellings *spellings; /* gets the text of vocabulary values; may be NULL */
     bool skips_digests;   /* for rows of no file: `parse_stats` then has only the signs */
     parse_stats parse_stats;
-    record_list *records;           /* gets the records */
-    uint8_t *next;                  /* the end of the record that is being written */
-    float small_logs[SMALL_COUNTS]; /* ln(1 + i) */
+    record_list *records;            /* gets the records */
+    uint8_t *next;                   /* the end of the record that is being written */
+    uint32_t *next_residual;         /* in that record */
+    uint32_t *hashed;                /* room for a record without its asides */
+    double small_logs[SMALL_COUNTS]; /* ln(1 + i) */
 } encoder;
 
 /* Opens the file. The caller has set `memory`, `record_schema`, `layout`, `records` and, if it

@@ -4,7 +4,8 @@
 
 #include <stdio.h>
 
-#include "data/encode/record.h"
+#include "base/dictionary.h"
+#include "base/numbers.h"
 
 static const uint64_t DIGEST_BASE = UINT64_C(0x9e3779b97f4a7c15);
 
@@ -53,11 +54,10 @@ void parse_stats_note_bad_row(parse_stats *stats, int64_t line, sb_status fault)
     sb_status_free(fault);
 }
 
-void parse_stats_note_record(parse_stats *stats, const uint32_t *record, bool is_positive)
+void parse_stats_note_record(parse_stats *stats, int64_t words, uint64_t hash, bool is_positive)
 {
-    uint64_t hash = hash_span((span){(const char *)record, (int64_t)record[0] * WORD_BYTES});
     stats->rows++;
-    stats->words += record[0];
+    stats->words += words;
     stats->digest = stats->digest * DIGEST_BASE + hash;
     stats->contents += hash;
     passages_note_row(&stats->passages, hash, is_positive);

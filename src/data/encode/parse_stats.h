@@ -83,7 +83,7 @@ sb_status parse_stats_read_label(parse_stats *stats, label_source from, label_va
 void parse_stats_note_bad_row(parse_stats *stats, int64_t line, sb_status fault);
 
 /* Counts a record. `is_positive` is the value of its first label, if it has one. */
-void parse_stats_note_record(parse_stats *stats, const uint32_t *record, bool is_positive);
+void parse_stats_note_record(parse_stats *stats, int64_t words, uint64_t hash, bool is_positive);
 
 /* Adds the statistics of the rows that follow. Their line numbers move up by `lines_before`. */
 void parse_stats_add(parse_stats *stats, const parse_stats *later, int64_t lines_before);

@@ -1,15 +1,17 @@
 /* A record is a parsed row, as the cache holds it. In words of 32 bits, it has:
  *
- *   its length in words; its keys, of two words each; its numbers, as floats; its bags
+ *   its length in words; its keys, of two words each; its numbers; their residuals; its bags
  *
  * Its record_layout says how many of each there are. The keys are the codes of its join,
  * group_by and eval_group cells, and then its split_by value as a double. The numbers are its
- * labels, weight and dense values.
+ * labels, weight and dense values: floats, but for a double in each quantile column. An empty cell
+ * is NaN. Each standardised value has a *residual*, a float for what its own float leaves out.
  *
  * A bag is a run of *packed ids*, each of its input's id_bytes. A packed id is 2 (id + 1), plus 1
- * if another follows, and an empty bag is a single 0. A keyed table's id may need all 64 bits, so
- * it is packed as one byte that reads as id 0 or as an empty bag, and then the id. Zeros fill the
- * last word. */
+ * if another follows, and an empty bag is a single 0. A *wide* id needs all 64 bits, as a keyed
+ * table's does, or the double that a quantile table reads. It is packed as one byte that reads as
+ * id 0 or as an empty bag, and then the id. An id with a weight is wide, and that float follows it.
+ * Zeros fill the last word. */
 #ifndef SB_DATA_ENCODE_RECORD_H
 #define SB_DATA_ENCODE_RECORD_H
 
@@ -20,7 +22,8 @@ enum { KEY_WORDS = 2, MAX_RECORD_BYTES = 1 << 28 };
 
 /* A packed id is read and written as at least eight bytes, so a record_list keeps that much spare
  * room. */
-enum { CODE_ID_BYTES = 8, KEYED_ID_BYTES = 9, MAX_ID_BYTES = KEYED_ID_BYTES };
+enum { CODE_ID_BYTES = 8, WIDE_ID_BYTES = 9, WEIGHTED_ID_BYTES = 13 };
+enum { MAX_ID_BYTES = WEIGHTED_ID_BYTES };
 
 /* The key of an empty cell. */
 enum { NO_KEY = 0 };
@@ -72,11 +75,16 @@ static inline uint64_t record_key(const uint32_t *record, int64_t number)
     return key;
 }
 
-static inline double record_key_value(const uint32_t *record, int64_t number)
+static inline double record_double(const void *words)
 {
     double value = 0;
-    memcpy(&value, record + 1 + KEY_WORDS * number, sizeof value);
+    memcpy(&value, words, sizeof value);
     return value;
+}
+
+static inline double record_key_value(const uint32_t *record, int64_t number)
+{
+    return record_double(record + 1 + KEY_WORDS * number);
 }
 
 static inline float record_number(const uint32_t *word)
@@ -95,10 +103,10 @@ static inline int64_t id_bytes_for(int64_t count)
 /* Both write a packed id, perhaps with zeros after it, and return its end. */
 static inline uint8_t *record_put_id(uint8_t *to, int64_t id_bytes, int64_t id, bool has_more)
 {
-    bool is_keyed = id_bytes == KEYED_ID_BYTES;
-    uint64_t packed = (is_keyed ? 1 : (uint64_t)id + 1) << 1 | has_more;
+    bool is_wide = id_bytes >= WIDE_ID_BYTES;
+    uint64_t packed = (is_wide ? 1 : (uint64_t)id + 1) << 1 | has_more;
     memcpy(to, &packed, sizeof packed);
-    if (is_keyed) {
+    if (is_wide) {
         memcpy(to + 1, &id, sizeof id);
     }
     return to + id_bytes;
@@ -108,6 +116,19 @@ static inline uint8_t *record_put_empty_bag(uint8_t *to, int64_t id_bytes)
 {
     memset(to, 0, MAX_ID_BYTES);
     return to + id_bytes;
+}
+
+/* Both take the start of a packed id that has a weight. */
+static inline void record_put_weight(uint8_t *id, float weight)
+{
+    memcpy(id + WIDE_ID_BYTES, &weight, sizeof weight);
+}
+
+static inline float record_weight(const uint8_t *id)
+{
+    float weight = 0;
+    memcpy(&weight, id + WIDE_ID_BYTES, sizeof weight);
+    return weight;
 }
 
 /* Clears the bit for "another follows" in the packed id that ends at `end`. */
@@ -123,14 +144,14 @@ static inline void record_close(uint32_t *record, uint8_t *end)
     record[0] = (uint32_t)divide_up(end - (uint8_t *)record, WORD_BYTES);
 }
 
-static inline int64_t record_take_keyed_bag(const uint8_t **from, int64_t *ids)
+static inline int64_t record_take_wide_bag(const uint8_t **from, int64_t id_bytes, int64_t *ids)
 {
     int64_t count = 0;
     uint8_t mark = 0;
     do {
         mark = **from;
         memcpy(&ids[count++], *from + 1, sizeof *ids);
-        *from += KEYED_ID_BYTES;
+        *from += id_bytes;
     } while (mark & 1);
     return count - (mark == 0);
 }
@@ -139,8 +160,8 @@ static inline int64_t record_take_keyed_bag(const uint8_t **from, int64_t *ids)
  * its length. */
 static inline int64_t record_take_bag(const uint8_t **from, int64_t id_bytes, int64_t *ids)
 {
-    if (id_bytes == KEYED_ID_BYTES) {
-        return record_take_keyed_bag(from, ids);
+    if (id_bytes >= WIDE_ID_BYTES) {
+        return record_take_wide_bag(from, id_bytes, ids);
     }
     const uint64_t mask = UINT64_MAX >> (64 - 8 * id_bytes);
     const uint8_t *at = *from;

@@ -24,8 +24,11 @@ static sb_status add_input(arena *memory, record_schema *r, input added, diction
 
 static int64_t id_bytes_of(const table_config *config)
 {
-    if (config->ids == IDS_KEYED) {
-        return KEYED_ID_BYTES;
+    if (config->weight_separator) {
+        return WEIGHTED_ID_BYTES;
+    }
+    if (config->ids == IDS_KEYED || config->ids == IDS_QUANTILE) {
+        return WIDE_ID_BYTES;
     }
     return config->ids == IDS_VOCABULARY ? CODE_ID_BYTES : id_bytes_for(config->table.rows);
 }
@@ -162,7 +165,9 @@ static sb_status start_own_layout(arena *memory, record_schema *r, bool is_for_s
 
 static sb_status list_columns(arena *memory, const record_schema *r, column_origins *c)
 {
-    SB_TRY(names_add_all(memory, &c->columns, r->dense));
+    for (int64_t i = 0; i < r->dense.count; i++) {
+        SB_TRY(names_add(memory, &c->columns, r->dense.items[i].config.column));
+    }
     for (int64_t i = 0; i < r->input_count; i++) {
         SB_TRY(names_add(memory, &c->columns, r->inputs[i].column));
     }
@@ -182,7 +187,10 @@ static sb_status fill_layouts(arena *memory, record_schema *r, const column_orig
 {
     for (int64_t i = 0; i < r->dense.count; i++) {
         record_layout *layout = &r->layouts[c->layouts[i]];
-        SB_TRY(add_to_layout(memory, layout, r->dense.items[i], &layout->dense, i));
+        const dense_config *config = &r->dense.items[i].config;
+        SB_TRY(add_to_layout(memory, layout, config->column, &layout->dense, i));
+        layout->dense_words += dense_words_of(config);
+        layout->residual_words += residual_words_of(config);
     }
     for (int64_t i = 0; i < r->input_count; i++) {
         input *in = &r->inputs[i];
@@ -198,9 +206,10 @@ sb_status record_schema_init(arena *memory, const sb_job *job, record_schema_opt
 {
     SCOPED_ARENA(scratch);
     *r = (record_schema){.job = job,
-                         .dense = data_dense_columns(&job->data),
                          .layout_count = 1 + job->data.joins.count,
+                         .weighs_ids = job_weighs_ids(job),
                          .trusts_quotes = options.trusts_quotes};
+    SB_TRY(dense_columns_list(memory, &job->data, &r->dense));
     SB_TRY(RESERVE(memory, r->layouts, r->layout_count));
     SB_TRY(start_own_layout(memory, r, options.is_for_scoring));
     SB_TRY(list_inputs(memory, r));
@@ -279,9 +288,12 @@ sb_status record_schema_find_lists(const record_schema *r, const record_layout *
 static json_t *input_to_json(const input *in)
 {
     const table_config *t = in->table;
-    return json_pack("[i, I, s%, I, i]", (int)t->ids, (json_int_t)t->table.rows,
-                     in->list_separator.data, (size_t)in->list_separator.length,
-                     (json_int_t)t->max_bag_size, (int)t->bag_keeps);
+    json_t *facts = json_pack("[i, I, s%, I, i]", (int)t->ids, (json_int_t)t->table.rows,
+                              in->list_separator.data, (size_t)in->list_separator.length,
+                              (json_int_t)t->max_bag_size, (int)t->bag_keeps);
+    facts = t->weight_separator ? json_push(facts, json_string(t->weight_separator)) : facts;
+    return t->missing.count ? json_push(facts, json_of_names(t->missing.items, t->missing.count))
+                            : facts;
 }
 
 /* A new field of the data section is included unless it is listed here. For a run of format 1 the
@@ -290,8 +302,9 @@ static json_t *input_to_json(const input *in)
 json_t *record_schema_to_json(const record_schema *r)
 {
     static const char *const fields_without_effect[] = {
-        "train", "eval",  "eval_fraction", "test",         "test_fraction",  "folder",
-        "join",  "cache", "standardize",   "max_bad_rows", "max_vocabulary", "eval_top"};
+        "train",        "eval",           "eval_fraction", "test",        "test_fraction",
+        "folder",       "join",           "cache",         "standardize", "dense_pieces",
+        "max_bad_rows", "max_vocabulary", "eval_top"};
     const record_layout *layout = &r->layouts[0];
     json_t *job = job_to_json(r->job);
     json_t *data = json_incref(json_object_get(job, "data"));
@@ -303,6 +316,9 @@ json_t *record_schema_to_json(const record_schema *r)
         json_object_del(data, "zero_fraction");
     }
     data = r->trusts_quotes ? data : json_put(data, "checks_quotes", json_true());
+    if (layout->residual_words > 0) {
+        data = json_put(data, "residuals", json_integer(layout->residual_words));
+    }
     json_t *inputs = json_array();
     for (int64_t i = 0; i < layout->inputs.count; i++) {
         inputs = json_push(inputs, input_to_json(&r->inputs[layout->inputs.items[i]]));

@@ -4,6 +4,7 @@
 
 #include "data/encode/record.h"
 #include "job/data_fields.h"
+#include "job/dense.h"
 #include "source/source.h"
 
 /* An input is one column as one table reads it. Two tables give the same cell different ids, so
@@ -26,14 +27,16 @@ typedef struct record_layout {
     int64_t split_key;
     int64_t label_count;
     bool has_weight;
-    size_list dense;  /* indices into the schema's `dense` */
+    size_list dense; /* indices into the schema's `dense` */
+    int64_t dense_words;
+    int64_t residual_words;
     size_list inputs; /* indices into the schema's `inputs` */
     name_list files;  /* of a join */
 } record_layout;
 
 typedef struct record_schema {
     const sb_job *job;
-    name_list dense;
+    dense_columns dense;
     label_config labels[SB_MAX_LABELS];
     input *inputs;
     const char **feature_names; /* of each input, in the batch */
@@ -42,6 +45,7 @@ typedef struct record_schema {
     int64_t layout_count;
     name_list joined_columns; /* those that come from a join with no `take` */
     name_list joined_keys;    /* of those, the ones that the join's folders give */
+    bool weighs_ids;
     bool trusts_quotes;
 } record_schema;
 
@@ -65,7 +69,7 @@ sb_status record_schema_require(const record_schema *r, const record_layout *lay
 sb_status record_schema_find_lists(const record_schema *r, const record_layout *layout,
                                    name_list files, bool *is_list);
 
-/* Where a record's numbers, dense values and bags start, in words. */
+/* Where a record's numbers, dense values, residuals and bags start, in words. */
 static inline int64_t layout_numbers_at(const record_layout *layout)
 {
     return 1 + KEY_WORDS * layout->key_count;
@@ -76,9 +80,37 @@ static inline int64_t layout_dense_at(const record_layout *layout)
     return layout_numbers_at(layout) + layout->label_count + layout->has_weight;
 }
 
+static inline int64_t layout_residuals_at(const record_layout *layout)
+{
+    return layout_dense_at(layout) + layout->dense_words;
+}
+
 static inline int64_t layout_bags_at(const record_layout *layout)
 {
-    return layout_dense_at(layout) + layout->dense.count;
+    return layout_residuals_at(layout) + layout->residual_words;
+}
+
+/* What a dense column takes of a record's dense values, and of its residuals. */
+static inline int64_t dense_words_of(const dense_config *config)
+{
+    return config->pieces ? (int64_t)sizeof(double) / WORD_BYTES : dense_width(config);
+}
+
+static inline int64_t residual_words_of(const dense_config *config)
+{
+    return config->is_standardized ? dense_width(config) : 0;
+}
+
+/* The last keys and the residuals are *asides*. They count neither in a record's hash nor in the
+ * size that sets the order of rows, so a file is recognised and shuffled alike with or without. */
+static inline int64_t layout_aside_keys(const record_layout *layout)
+{
+    return (layout->eval_group_key >= 0) + (layout->split_key >= 0);
+}
+
+static inline int64_t layout_aside_words(const record_layout *layout)
+{
+    return KEY_WORDS * layout_aside_keys(layout) + layout->residual_words;
 }
 
 /* Where a layout's dense columns and inputs are among its `columns`. */

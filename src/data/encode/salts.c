@@ -9,12 +9,17 @@ typedef enum column_role { ROLE_GROUP, ROLE_JOIN_KEY, ROLE_DENSE, ROLE_INPUT } c
 static uint64_t salt_of(const record_schema *r, int64_t column, column_role role, uint64_t reading)
 {
     uint64_t salt = random_bits(random_bits(role, r->job->data.zero_fraction), reading);
-    for (const char *at = r->layouts[0].columns.items[column]; *at; at++) {
-        char folded = 0;
-        span_fold((span){at, 1}, &folded);
-        salt = random_bits(salt, (unsigned char)folded);
+    return column_name_mix(salt, r->layouts[0].columns.items[column]) | 1;
+}
+
+/* 0 for none, and the same in any order. */
+static uint64_t hash_marks(name_list marks)
+{
+    uint64_t sum = 0;
+    for (int64_t i = 0; i < marks.count; i++) {
+        sum += hash_span(span_of(marks.items[i]));
     }
-    return salt | 1;
+    return sum;
 }
 
 /* A hash of the settings that change a cell's ids. It leaves out `rows` unless ids are hashed, so
@@ -25,7 +30,8 @@ static uint64_t reading_of(const record_schema *r, const input *in)
     bool is_list = in->list_separator.length > 0 || names_hold(r->job->data.lists, in->column);
     const int64_t facts[] = {t->ids, t->ids == IDS_HASH ? t->table.rows : 0, is_list,
                              t->max_bag_size, t->bag_keeps};
-    return hash_span((span){(const char *)facts, sizeof facts});
+    uint64_t hash = hash_span((span){(const char *)facts, sizeof facts}) + hash_marks(t->missing);
+    return t->weight_separator ? random_bits(hash, 0) : hash;
 }
 
 static sb_status list_salts(arena *memory, const record_schema *r, uint64_t **salts)
@@ -38,7 +44,9 @@ static sb_status list_salts(arena *memory, const record_schema *r, uint64_t **sa
     }
     for (int64_t i = 0; i < layout->dense.count; i++) {
         int64_t column = layout_dense_column(layout, i);
-        (*salts)[column] = salt_of(r, column, ROLE_DENSE, data->dense_transform);
+        const dense_config *config = &r->dense.items[layout->dense.items[i]].config;
+        uint64_t reading = (uint64_t)config->size << 32 | config->transform;
+        (*salts)[column] = salt_of(r, column, ROLE_DENSE, reading + hash_marks(config->missing));
     }
     for (int64_t i = 0; i < layout->inputs.count; i++) {
         int64_t column = layout_input_column(layout, i);

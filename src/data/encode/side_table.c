@@ -4,6 +4,9 @@
 
 #include "data/encode/encoder.h"
 
+/* A float or a double is NaN if all its bytes are this. */
+enum { NAN_BYTE = 0xff };
+
 static sb_status add_record(arena *memory, side_table *t, const uint32_t *record)
 {
     SB_TRY(RESERVE(memory, t->starts, t->records.count + 1));
@@ -21,9 +24,7 @@ static sb_status add_empty_record(arena *memory, const record_schema *r,
     SB_TRY(
         RESERVE(&scratch, record,
                 layout_bags_at(layout) + (layout->inputs.count + 1) * MAX_ID_BYTES / WORD_BYTES));
-    for (int64_t i = 0; i < layout->dense.count; i++) {
-        memcpy(record + layout_dense_at(layout) + i, &(float){NAN}, sizeof(float));
-    }
+    memset(record + layout_dense_at(layout), NAN_BYTE, (size_t)layout->dense_words * WORD_BYTES);
     uint8_t *end = (uint8_t *)(record + layout_bags_at(layout));
     for (int64_t i = 0; i < layout->inputs.count; i++) {
         end = record_put_empty_bag(end, r->inputs[layout->inputs.items[i]].id_bytes);

@@ -40,9 +40,15 @@ static uint64_t hash_inputs(const row_hasher *hasher, const uint32_t *record)
     for (int64_t i = 0; i < r->job->data.joins.count; i++) {
         sum += salts[i] ? random_bits(salts[i], record_key(record, i)) : 0;
     }
+    const uint32_t *words = record + layout_dense_at(layout);
     for (int64_t i = 0; i < layout->dense.count; i++) {
-        uint64_t salt = salts[layout_dense_column(layout, i)];
-        sum += salt ? random_bits(salt, record[layout_dense_at(layout) + i]) : 0;
+        int64_t count = dense_words_of(&r->dense.items[layout->dense.items[i]].config);
+        uint64_t hash = salts[layout_dense_column(layout, i)];
+        for (int64_t k = 0; hash && k < count; k++) {
+            hash = random_bits(hash, words[k]);
+        }
+        sum += hash;
+        words += count;
     }
     const uint8_t *bag = (const uint8_t *)(record + layout_bags_at(layout));
     for (int64_t i = 0; i < layout->inputs.count; i++) {

@@ -246,6 +246,11 @@ sb_row_counts corpus_row_counts(const corpus *c)
                            .bad = counts[SIGN_BAD_ROW]};
 }
 
+static int64_t aside_bytes(const corpus *c)
+{
+    return layout_aside_words(&c->decoder.record_schema.layouts[0]) * WORD_BYTES;
+}
+
 int64_t corpus_bytes(const corpus *c, int rank_count)
 {
     const decoder *d = &c->decoder;
@@ -254,7 +259,9 @@ int64_t corpus_bytes(const corpus *c, int rank_count)
     for (int64_t index = 1; index < d->record_schema.layout_count; index++) {
         bytes += side_table_bytes(&d->side_tables[index]);
     }
-    return bytes + (c->job.train.shuffle ? shuffler_bytes(&c->splits.train, rank_count) : 0);
+    return bytes + (c->job.train.shuffle
+                        ? shuffler_bytes(&c->splits.train, aside_bytes(c), rank_count)
+                        : 0);
 }
 
 int64_t corpus_batch_size(const corpus *c)
@@ -272,6 +279,7 @@ shuffler corpus_shuffler(arena *memory, sb_context *context, const corpus *c, in
                       .data = &c->splits.train,
                       .seed = (uint64_t)job->train.seed,
                       .batch_size = batch_size,
+                      .aside_bytes = aside_bytes(c),
                       .group_key = job->data.group_by ? job->data.joins.count : -1};
 }
 

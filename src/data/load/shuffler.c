@@ -161,8 +161,8 @@ static void pack(shuffler *s, int64_t count)
 static sb_status load_window(shuffler *s, cursor at, int64_t position)
 {
     sb_context *context = s->context;
-    sample_order order =
-        order_of_epoch(s->data->row_count, dataset_row_bytes(s->data), s->seed, at.epoch);
+    sample_order order = order_of_epoch(
+        s->data->row_count, dataset_row_bytes(s->data) - s->aside_bytes, s->seed, at.epoch);
     s->epoch = at.epoch;
     s->window = order_window(order, position);
     SB_TRY_ALL(context, read_share(s, order));
@@ -209,10 +209,11 @@ sb_status shuffler_deal(shuffler *s, cursor at, record_list *slice)
 }
 
 /* A rank holds its share of the window, and the buffers to send and receive it. */
-int64_t shuffler_bytes(const dataset *data, int rank_count)
+int64_t shuffler_bytes(const dataset *data, int64_t aside_bytes, int rank_count)
 {
     int64_t row_bytes = dataset_row_bytes(data);
-    int64_t rows = range_size(order_window(order_of_epoch(data->row_count, row_bytes, 0, 0), 0));
+    int64_t rows =
+        range_size(order_window(order_of_epoch(data->row_count, row_bytes - aside_bytes, 0, 0), 0));
     int64_t copies = rank_count > 1 ? 3 : 2;
     return rows * (BOOKKEEPING_BYTES + (copies * row_bytes + BOOKKEEPING_BYTES) / rank_count);
 }

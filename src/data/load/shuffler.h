@@ -15,7 +15,8 @@ typedef struct shuffler {
     const dataset *data;
     uint64_t seed;
     int64_t batch_size;
-    int64_t group_key; /* which record key keeps runs of rows together, or -1 */
+    int64_t aside_bytes; /* of a record, which do not count in the size of a window */
+    int64_t group_key;   /* which record key keeps runs of rows together, or -1 */
 
     int64_t epoch; /* this and the next name the window that is loaded */
     range window;
@@ -38,6 +39,6 @@ typedef struct shuffler {
 sb_status shuffler_deal(shuffler *s, cursor at, record_list *slice);
 
 /* The memory that a shuffler will take on each rank, besides the slice. */
-int64_t shuffler_bytes(const dataset *data, int rank_count);
+int64_t shuffler_bytes(const dataset *data, int64_t aside_bytes, int rank_count);
 
 #endif

@@ -13,8 +13,11 @@ sb_status soundness_check_inputs(const record_schema *r)
     const join_list *joins = &r->job->data.joins;
     for (int64_t i = 0; i < data_label_count(&r->job->data); i++) {
         const char *label = r->labels[i].column;
-        bool is_input = names_hold(r->dense, label) ||
-                        names_hold((name_list){r->layouts[0].columns.items, joins->count}, label);
+        bool is_input = names_hold((name_list){r->layouts[0].columns.items, joins->count}, label);
+        for (int64_t k = 0; k < r->dense.count; k++) {
+            is_input |=
+                span_equals_folded(span_of(r->dense.items[k].config.column), span_of(label));
+        }
         for (const input *in = r->inputs; in < r->inputs + r->input_count; in++) {
             is_input |= span_equals_folded(span_of(in->column), span_of(label));
         }

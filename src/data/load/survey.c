@@ -1,31 +1,24 @@
-/* Counts the training rows' values and the moments of their dense columns. Each rank counts a
+/* Counts the training rows' values, and passes their numbers to a number_survey. Each rank counts a
  * contiguous share of the rows, and rank 0 adds up the counts in rank order. */
 #include "data/load/survey.h"
 
 #include "comm/agreement.h"
 #include "comm/gather.h"
 #include "data/load/new_words.h"
+#include "data/load/number_survey.h"
 
 typedef struct word_counts {
     hash_index codes;
     int64_t *counts;
 } word_counts;
 
-/* The moments of a dense column, taken about its first value so that the variance does not suffer
- * cancellation. */
-typedef struct moments {
-    double count;
-    double shift;
-    double sum;
-    double squares;
-} moments;
-
 typedef struct survey {
     arena *memory;
     const decoder *decoder;
     const sb_job *job;
     word_counts *tables;
-    moments *columns;
+    number_survey numbers;
+    int64_t row;  /* the current one, among all training rows */
     int64_t *ids; /* of the current bag */
 } survey;
 
@@ -57,26 +50,19 @@ static sb_status count_word(const survey *s, int64_t table, uint64_t code, int64
     return SB_OK;
 }
 
-static void add_value(moments *m, double value)
-{
-    if (!isnan(value)) {
-        m->shift = m->count++ > 0 ? m->shift : value;
-        m->sum += value - m->shift;
-        m->squares += (value - m->shift) * (value - m->shift);
-    }
-}
-
 static sb_status count_record(survey *s, const record_layout *layout, const uint32_t *record)
 {
-    for (int64_t i = 0; s->job->data.standardize && i < layout->dense.count; i++) {
-        add_value(&s->columns[layout->dense.items[i]],
-                  record_number(record + layout_dense_at(layout) + i));
-    }
+    uint64_t draw = random_bits(0, (uint64_t)s->row);
+    SB_TRY(number_survey_add_record(&s->numbers, layout, record, draw));
     SB_TRY(RESERVE(s->memory, s->ids, (int64_t)record[0] * WORD_BYTES));
     const uint8_t *bag = (const uint8_t *)(record + layout_bags_at(layout));
     for (int64_t i = 0; i < layout->inputs.count; i++) {
         const input *in = &s->decoder->record_schema.inputs[layout->inputs.items[i]];
         int64_t count = record_take_bag(&bag, in->id_bytes, s->ids);
+        if (in->table->ids == IDS_QUANTILE) {
+            SB_TRY(number_survey_add_bag(&s->numbers, in->table_index, s->ids, count,
+                                         random_bits(draw, (uint64_t)layout->inputs.items[i])));
+        }
         for (int64_t k = 0; in->table->ids == IDS_VOCABULARY && k < count; k++) {
             SB_TRY(count_word(s, in->table_index, (uint64_t)s->ids[k], 1));
         }
@@ -94,13 +80,15 @@ static sb_status count_sample(void *user, const uint32_t *record)
         int64_t row = side_table_row(t, record_key(record, index - 1));
         SB_TRY(count_record(s, &r->layouts[index], side_table_record(t, row)));
     }
+    s->row++;
     return SB_OK;
 }
 
 static sb_status count_rows(survey *s, const dataset *train, range rows)
 {
     SB_TRY(RESERVE(s->memory, s->tables, s->job->tables.count));
-    SB_TRY(RESERVE(s->memory, s->columns, s->decoder->codebook.dense_count));
+    SB_TRY(number_survey_start(s->memory, s->job, &s->decoder->codebook, &s->numbers));
+    s->row = rows.begin;
     return dataset_scan(train, rows, count_sample, s);
 }
 
@@ -175,34 +163,13 @@ static sb_status settle_vocabularies(arena *memory, sb_context *context, const s
     return sb_context_agree(context, keep_codes(memory, s->job, packed, &s->decoder->codebook));
 }
 
-/* A column that never varies is only centred. */
-static sb_status settle_scaling(sb_context *context, const survey *s)
-{
-    const codebook *book = &s->decoder->codebook;
-    for (int64_t i = 0; i < book->dense_count; i++) {
-        moments own = s->columns[i];
-        double totals[] = {own.count, own.sum + own.count * own.shift};
-        SB_TRY(comm_reduce_doubles(context, COMM_SUM, totals, COUNT_OF(totals)));
-        double mean = totals[1] / fmax(totals[0], 1);
-        double offset = own.shift - mean;
-        double squares = own.squares + offset * (2 * own.sum + own.count * offset);
-        SB_TRY(comm_reduce_doubles(context, COMM_SUM, &squares, 1));
-        double deviation = sqrt(fmax(squares, 0) / fmax(totals[0], 1));
-        book->means[i] = (float)mean;
-        book->scales[i] = deviation > 1e-9 * fabs(mean) + 1e-30 ? (float)(1 / deviation) : 1;
-    }
-    return SB_OK;
-}
-
 sb_status survey_learn(arena *memory, sb_context *context, const dataset *train, decoder *d)
 {
     SCOPED_ARENA(scratch);
     survey s = {.memory = &scratch, .decoder = d, .job = d->record_schema.job};
     SB_TRY_ALL(context,
                count_rows(&s, train, range_share(train->row_count, context->rank, context->size)));
-    if (s.job->data.standardize && !d->codebook.is_scaled) {
-        SB_TRY(settle_scaling(context, &s));
-    }
+    SB_TRY(number_survey_finish(memory, context, &s.numbers));
     SB_TRY(settle_vocabularies(memory, context, &s));
     return sb_context_agree(context, context->rank == 0 ? new_words_find(memory, train, d) : SB_OK);
 }

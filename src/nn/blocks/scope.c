@@ -29,9 +29,10 @@ sb_status scope_init(arena *memory, graph *g, const graph_source *source, scope 
                             (node_list){feature, 1, (*feature)->width}));
     }
     meaning *m = NULL;
-    for (int64_t i = 0; i < source->dense_names.count; i++) {
-        SB_TRY(meaning_of(s, source->dense_names.items[i], &m));
-        m->dense_columns = (range){i, i + 1};
+    for (int64_t i = 0; i < source->dense_columns.count; i++) {
+        const dense_column *column = &source->dense_columns.items[i];
+        SB_TRY(meaning_of(s, column->config.column, &m));
+        m->dense_columns = column->inputs;
     }
     if (source->dense_inputs > 0) {
         SB_TRY(meaning_of(s, ALL_DENSE, &m));
@@ -92,7 +93,7 @@ sb_status scope_warn_of_unread(const scope *s, name_list *warnings)
     span first = {0};
     for (int64_t i = 0; i < s->names.count; i++) {
         const meaning *m = &s->meanings[i];
-        bool is_covered = i == all_dense ? s->source->dense_names.count > 0 : reads_all_dense;
+        bool is_covered = i == all_dense ? s->source->dense_columns.count > 0 : reads_all_dense;
         if (!m->is_read && (m->nodes.count > 0 || !is_covered) && count++ == 0) {
             first = dictionary_word(&s->names, i);
         }

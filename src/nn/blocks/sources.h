@@ -2,7 +2,7 @@
 #ifndef SB_NN_BLOCKS_SOURCES_H
 #define SB_NN_BLOCKS_SOURCES_H
 
-#include "job/job.h"
+#include "job/dense.h"
 #include "job/tables.h"
 #include "nn/graph.h"
 
@@ -11,7 +11,7 @@ typedef struct graph_source {
     const table_set *tables;
     node_list features; /* a node for each of the tables' features */
     int64_t dense_inputs;
-    name_list dense_names; /* of those, or none */
+    dense_columns dense_columns; /* that give those, or none if they have no names */
 } graph_source;
 
 /* Both add all that lies between the features and the logits. Their errors name a line. */

@@ -143,7 +143,6 @@ sb_status start_by_continuing(const checkpoint *c, void *user)
         SB_TRY_ALL(t->context, warm_start_codebook(t->memory, &warm, &book));
         predecessor before = checkpoint_as_predecessor(c, false);
         SB_TRY(trainer_load_data(t, &book, &before));
-        SB_TRY_ALL(t->context, warm_start_keep_scaling(&warm, &t->corpus.decoder.codebook));
     }
     warm_start_keep_init(&warm, t->corpus.tables);
     SB_TRY(trainer_build_network(t, NULL, false));

@@ -6,7 +6,7 @@
 
 #include "base/draft.h"
 #include "base/folder.h"
-#include "job/data_fields.h"
+#include "job/dense.h"
 #include "job/emit.h"
 #include "job/fields.h"
 #include "store/recording/parts.h"
@@ -37,14 +37,26 @@ sb_status recorder_init(int rank, const sb_train_options *options, recorder *r)
     return folder_create(r->folder);
 }
 
+/* A recording has the inputs themselves, so a column that gives several is a list of numbers. */
+static json_t *recorded_dense(const data_config *data)
+{
+    json_t *columns = json_array();
+    for (int64_t i = 0; i < data_dense_count(data); i++) {
+        dense_config config = data_dense(data, i);
+        json_int_t width = dense_width(&config);
+        columns = json_push(
+            columns, width > 1 ? json_pack("{s:s, s:I}", "column", config.column, "size", width)
+                               : json_string(config.column));
+    }
+    return columns;
+}
+
 /* What the model refers to by name: the labels, and for a graph the dense columns. */
 static json_t *recorded_data(const sb_job *job, const json_t *data)
 {
-    name_list dense = data_dense_columns(&job->data);
     json_t *recorded = json_pack("{s:O*}", "label", json_object_get(data, "label"));
-    return job->model.type == MODEL_GRAPH
-               ? json_put(recorded, "dense", json_of_names(dense.items, dense.count))
-               : recorded;
+    return job->model.type == MODEL_GRAPH ? json_put(recorded, "dense", recorded_dense(&job->data))
+                                          : recorded;
 }
 
 /* Never `auto`, which could come to something else where the recording is checked. */

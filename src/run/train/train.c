@@ -42,7 +42,7 @@ static sb_status check_inputs(trainer *t, const sb_train_options *given)
     SB_TRY(check_options(options));
     t->caller = warner_of(t->context, options->on_warning, options->user);
     t->warner = warner_of(t->context, tell_and_keep, t);
-    SB_TRY(model_of_job(t->memory, t->job, data_dense_columns(&t->job->data).count, &t->declared));
+    SB_TRY(model_of_job(t->memory, t->job, data_dense_inputs(&t->job->data), &t->declared));
     SB_TRY(checkpoints_of_run(t->memory, t->context, options->out, &t->checkpoints));
     if (t->context->rank == 0) {
         SB_TRY(run_folder_claim(t->memory, t->job, options, &t->checkpoints, &t->folder));

@@ -3,7 +3,6 @@
 #include "run/train/warm_start.h"
 
 #include "base/writer.h"
-#include "data/encode/record_schema.h"
 #include "job/change.h"
 #include "store/table_arrays.h"
 #include "store/weights.h"
@@ -27,6 +26,9 @@ static const char *find_break(const table_config *old, const table_config *now)
     }
     if (now->ids == IDS_HASH && old->table.rows != now->table.rows) {
         return "hashes to another number of rows";
+    }
+    if (now->ids == IDS_QUANTILE && old->table.rows != now->table.rows) {
+        return "has another number of buckets";
     }
     return now->ids == IDS_DIRECT && now->table.rows < old->table.rows ? "has fewer rows" : NULL;
 }
@@ -164,71 +166,27 @@ sb_status warm_start_check_bags(const warm_start *warm)
     return job_check_same_bags(&saved, "the checkpoint", &job);
 }
 
-static bool both_standardize_alike(const data_config *a, const data_config *b)
+/* A graph's layers may outlive a change of other dense columns, but a preset's first layer cannot.
+ */
+static bool keeps_scaling(const warm_start *warm)
 {
-    return a->standardize && b->standardize && a->dense_transform == b->dense_transform;
+    return warm->job->model.type == MODEL_GRAPH ||
+           !status_failed(job_check_same_dense(warm->from->job, "the checkpoint", warm->job));
 }
 
-static bool scales_alike(const data_config *a, const data_config *b)
+sb_status warm_start_codebook(arena *memory, const warm_start *warm, codebook *book)
 {
-    name_list before = data_dense_columns(a);
-    name_list now = data_dense_columns(b);
-    bool are_alike = both_standardize_alike(a, b) && before.count == now.count;
-    for (int64_t i = 0; are_alike && i < now.count; i++) {
-        are_alike = span_equals_folded(span_of(before.items[i]), span_of(now.items[i]));
-    }
-    return are_alike;
-}
-
-sb_status warm_start_codebook(arena *memory, warm_start *warm, codebook *book)
-{
-    const codebook *old = &warm->saved_book;
-    SB_TRY(checkpoint_codebook(warm->from, memory, &warm->saved_book));
+    codebook old;
+    SB_TRY(checkpoint_codebook(warm->from, memory, &old));
     SB_TRY(codebook_init(memory, warm->job, book));
     for (int64_t t = 0; t < warm->job->tables.count; t++) {
-        if (warm->tables[t].saved_table >= 0) {
-            book->vocabularies[t] = old->vocabularies[warm->tables[t].saved_table];
+        int64_t saved_table = warm->tables[t].saved_table;
+        if (saved_table >= 0) {
+            book->vocabularies[t] = old.vocabularies[saved_table];
+            book->bounds[t] = old.bounds[saved_table];
         }
     }
-    book->is_scaled = scales_alike(&warm->from->job->data, &warm->job->data);
-    book->means = book->is_scaled ? old->means : book->means;
-    book->scales = book->is_scaled ? old->scales : book->scales;
-    return SB_OK;
-}
-
-static sb_status add_folded(arena *memory, dictionary *names, const char *name, int64_t *number)
-{
-    SCOPED_ARENA(scratch);
-    char *folded = NULL;
-    SB_TRY(RESERVE(&scratch, folded, span_of(name).length));
-    return dictionary_add(memory, names, span_fold(span_of(name), folded), number);
-}
-
-sb_status warm_start_keep_scaling(const warm_start *warm, const codebook *book)
-{
-    SCOPED_ARENA(scratch);
-    const data_config *saved = &warm->from->job->data;
-    if (warm->job->model.type != MODEL_GRAPH || !both_standardize_alike(saved, &warm->job->data)) {
-        return SB_OK;
-    }
-    name_list before = data_dense_columns(saved);
-    name_list now = data_dense_columns(&warm->job->data);
-    dictionary names = {0};
-    int64_t *saved_columns = NULL; /* for each name, its column + 1, or 0 if it is new */
-    int64_t number = 0;
-    SB_TRY(RESERVE(&scratch, saved_columns, before.count + now.count));
-    for (int64_t i = 0; i < before.count; i++) {
-        SB_TRY(add_folded(&scratch, &names, before.items[i], &number));
-        saved_columns[number] = i + 1;
-    }
-    for (int64_t i = 0; i < now.count; i++) {
-        SB_TRY(add_folded(&scratch, &names, now.items[i], &number));
-        if (saved_columns[number] > 0) {
-            book->means[i] = warm->saved_book.means[saved_columns[number] - 1];
-            book->scales[i] = warm->saved_book.scales[saved_columns[number] - 1];
-        }
-    }
-    return SB_OK;
+    return keeps_scaling(warm) ? dense_scaling_inherit(&old.dense, &book->dense) : SB_OK;
 }
 
 void warm_start_keep_init(const warm_start *warm, sb_table *tables)

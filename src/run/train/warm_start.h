@@ -20,7 +20,6 @@ typedef struct warm_start {
     dictionary saved_names; /* of the checkpoint's */
     table_match *tables;
     stale_tensors stale;
-    codebook saved_book; /* set by warm_start_codebook */
     bool keeps_dense_state;
     name_list mismatches; /* in words: each thing that starts afresh or is dropped */
 } warm_start;
@@ -38,13 +37,9 @@ sb_status warm_start_check_bags(const warm_start *warm);
 /* Whether the checkpoint has a dense tensor of that name, shape and meaning. */
 bool warm_start_has(const warm_start *warm, tensor wanted);
 
-/* Makes an open codebook, which starts with the checkpoint's vocabularies and scaling where they
- * suit this job. */
-sb_status warm_start_codebook(arena *memory, warm_start *warm, codebook *book);
-
-/* For a graph, whose layers may outlive a change of other dense columns: once the codebook has been
- * learned, gives the columns that both jobs have their old scaling back. */
-sb_status warm_start_keep_scaling(const warm_start *warm, const codebook *book);
+/* Makes an open codebook, which starts with the checkpoint's vocabularies, buckets and scaling
+ * where they suit this job. */
+sb_status warm_start_codebook(arena *memory, const warm_start *warm, codebook *book);
 
 /* Gives the job's tables the starting range of the saved ones, unless they state one. */
 void warm_start_keep_init(const warm_start *warm, sb_table *tables);

@@ -43,13 +43,3 @@ uint64_t checksum_after_words(uint64_t checksum, const words_digest *digest)
     return random_bits(random_bits(checksum, XXH3_64bits_digest(&digest->offsets)),
                        XXH3_64bits_digest(&digest->bytes));
 }
-
-uint64_t checksum_after_scaling(uint64_t checksum, const sb_job *job, const codebook *book)
-{
-    if (!job->data.standardize) {
-        return checksum;
-    }
-    int64_t bytes = book->dense_count * (int64_t)sizeof(float);
-    return random_bits(random_bits(checksum, hash_span((span){(const char *)book->means, bytes})),
-                       hash_span((span){(const char *)book->scales, bytes}));
-}

@@ -17,6 +17,5 @@ void words_digest_add(words_digest *digest, const dictionary *words, int64_t fir
 /* The checksum starts as 0. It takes in each of the job's vocabularies in order, and then the
  * scaling. */
 uint64_t checksum_after_words(uint64_t checksum, const words_digest *digest);
-uint64_t checksum_after_scaling(uint64_t checksum, const sb_job *job, const codebook *book);
 
 #endif
