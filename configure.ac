@@ -74,22 +74,44 @@ Elsewhere, add them to PKG_CONFIG_PATH.])])
 PKG_CHECK_MODULES([CUNIT], [cunit], [],
   [AC_MSG_WARN([CUnit is missing, which only "make check" needs: it is the package libcunit1-dev])])
 
+# DuckDB is loaded at run time, from the first of these places that has a release that is new enough.
 AC_ARG_WITH([duckdb],
   [AS_HELP_STRING([--with-duckdb@<:@=PREFIX@:>@],
-    [read Parquet through DuckDB's C library @<:@default: if it is installed@:>@])],
+    [read Parquet through DuckDB's library @<:@default: if it is installed@:>@])],
   [], [with_duckdb=check])
-have_duckdb=no duckdb_path=
-AS_CASE([$with_duckdb], [no|yes|check], [],
-  [CPPFLAGS="$CPPFLAGS -isystem $with_duckdb/include"
-   duckdb_path="-L$with_duckdb/lib -Wl,-rpath,$with_duckdb/lib"])
-AS_IF([test "$with_duckdb" != no],
-  [AC_CHECK_HEADER([duckdb.h],
-    [AC_CHECK_LIB([duckdb], [duckdb_stream_fetch_chunk], [have_duckdb=yes], [], [$duckdb_path])])])
-AS_IF([test "$have_duckdb" = yes],
-  [AC_DEFINE([HAVE_DUCKDB], [1], [Parquet can be read.])
-   AC_SUBST([DUCKDB_LIBS], ["$duckdb_path -lduckdb"])],
-  [test "$with_duckdb" != no && test "$with_duckdb" != check],
-  [AC_MSG_ERROR([DuckDB's C library is missing; scripts/install-duckdb installs it])])
+AS_CASE([$with_duckdb],
+  [no], [duckdb_places=],
+  [yes|check], [duckdb_places="/usr/local/lib/shardbag/libduckdb.so libduckdb.so"],
+  [duckdb_folder=`cd "$with_duckdb" && pwd`/lib
+   duckdb_places="$duckdb_folder/shardbag/libduckdb.so $duckdb_folder/libduckdb.so"])
+have_duckdb=no duckdb_least=2 duckdb_fault="DuckDB's library is missing or cannot be loaded"
+saved_libs=$LIBS LIBS="$LIBS -ldl"
+for place in $duckdb_places; do
+  AC_MSG_CHECKING([for DuckDB as $place])
+  AC_RUN_IFELSE([AC_LANG_PROGRAM([[
+#include <dlfcn.h>
+#include <stdio.h>]], [[
+void *library = dlopen("$place", RTLD_NOW);
+const char *(*version)(void) = 0;
+if (!library || !(*(void **)&version = dlsym(library, "duckdb_library_version")))
+    return fputs(dlerror(), stderr), 1;
+return !freopen("conftest.out", "w", stdout) || puts(version() + 1) < 0;]])],
+    [duckdb_release=`cat conftest.out`], [duckdb_release=no], [duckdb_release=no])
+  AC_MSG_RESULT([$duckdb_release])
+  AS_IF([test "$duckdb_release" = no], [],
+    [test "${duckdb_release%%.*}" -lt $duckdb_least],
+    [duckdb_fault="$place is DuckDB $duckdb_release, and $duckdb_least.0 or later is needed"],
+    [have_duckdb=yes
+     AC_DEFINE_UNQUOTED([DUCKDB_LIBRARY], ["$place"], [Where DuckDB is loaded from.])
+     AC_DEFINE_UNQUOTED([DUCKDB_LEAST_RELEASE], [$duckdb_least], [The oldest DuckDB that serves.])
+     AC_SUBST([DUCKDB_LIBS], [-ldl])
+     break])
+done
+LIBS=$saved_libs
+AS_CASE([$have_duckdb-$with_duckdb], [yes-*|no-no], [],
+  [no-check], [AC_MSG_WARN([this build will not read Parquet: $duckdb_fault.
+Run scripts/install-duckdb, and then configure again.])],
+  [AC_MSG_ERROR([$duckdb_fault; scripts/install-duckdb installs it])])
 AC_SUBST([HAVE_DUCKDB], [$have_duckdb])
 
 # oneDNN is loaded at run time, so only its headers are needed here.

@@ -19,7 +19,7 @@ sb_status sb_platform_describe(sb_platform *platform)
     kernel_level level = KERNELS_REFERENCE;
     SB_TRY(status_at(kernels_choose_level(getenv(KERNELS_VARIABLE), &level), KERNELS_VARIABLE));
     sb_platform described = {.kernels = kernels_at(level)->name,
-                             .reads_parquet = PARQUET_IS_BUILT,
+                             .reads_parquet = parquet_is_readable(),
                              .onednn = onednn_description()};
     comm_name_library(described.mpi, sizeof described.mpi);
     snprintf(described.blas, sizeof described.blas, "%s", blas_description());

@@ -1,4 +1,4 @@
-/* Reads a Parquet file as rows of text cells: parquet_open, parquet_select once, and then
+/* Reads a Parquet file as rows of cells: parquet_open, parquet_select once, and then
  * parquet_read_row for each selected row. The caller adds the file's name to errors. */
 #ifndef SB_SOURCE_PARQUET_H
 #define SB_SOURCE_PARQUET_H
@@ -6,12 +6,6 @@
 #include "base/file.h"
 #include "base/numbers.h"
 #include "source/columns.h"
-
-#ifdef HAVE_DUCKDB
-enum { PARQUET_IS_BUILT = 1 };
-#else
-enum { PARQUET_IS_BUILT = 0 };
-#endif
 
 /* What stands between the items of a list: ASCII's unit separator. */
 #define PARQUET_LIST_SEPARATOR "\x1f"
@@ -24,8 +18,15 @@ typedef struct parquet {
     struct parquet_engine *engine;
 } parquet;
 
-/* The file outlives the reader. A build without Parquet refuses, and says how to get it. */
-sb_status parquet_open(arena *memory, const file *f, parquet *p);
+/* Whether this build can read Parquet on this node. */
+bool parquet_is_readable(void);
+
+/* The file outlives the reader. The columns are those of arrow_table_describe. Where Parquet cannot
+ * be read, the error says how to mend that. */
+sb_status parquet_open(arena *memory, const file *f, name_list wanted, parquet *p);
+
+/* arrow_table_numbers, before parquet_select. */
+const double *parquet_numbers(const parquet *p, int64_t column);
 
 /* Chooses the columns and the range of rows to read. */
 sb_status parquet_select(const parquet *p, size_list columns, range rows);

@@ -178,6 +178,14 @@ sb_status source_at(const source *from, sb_status status)
                   : SB_OK;
 }
 
+const double *source_numbers(const source *from, int64_t column)
+{
+    int64_t position = from->header.positions[column];
+    return from->kind == SOURCE_PARQUET && position < from->header.own_count
+               ? parquet_numbers(&from->parquet, position)
+               : NULL;
+}
+
 const char *source_list_separator(const source *from, int64_t column)
 {
     int64_t position = from->header.positions[column];

@@ -88,6 +88,11 @@ static inline span source_cell(const source *from, int64_t column)
     return position < own_count ? from->cells[position] : from->folder_cells[position - own_count];
 }
 
+/* For a requested column that the caller reads as a number, before the first row. If the file has
+ * it as typed numbers, gives the place where source_next puts each; otherwise NULL. Unless that is
+ * NaN, it is what the cell would read as, within a float's range, and the cell must not be used. */
+const double *source_numbers(const source *from, int64_t column);
+
 /* The separator of a requested column that is a Parquet list, or a JSON array in the current row.
  * NULL for any other. */
 const char *source_list_separator(const source *from, int64_t column);

@@ -7,7 +7,8 @@ static sb_status open_table(const source_request *request, source *from)
     SCOPED_ARENA(scratch);
     parquet *p = &from->parquet;
     column_finder finder;
-    SB_TRY(status_at(parquet_open(from->memory, from->file, p), "%s", request->path));
+    SB_TRY(status_at(parquet_open(from->memory, from->file, request->columns, p), "%s",
+                     request->path));
     SB_TRY(columns_locate(&scratch, request->columns, p->names, &finder));
     if (p->row_count > 0 || columns_found(&finder) == request->columns.count) {
         from->header.names = p->names;
