@@ -168,19 +168,19 @@ static void write_rank_line(FILE *to, const plan *p, range ranks, double most_by
 
 static void write_ranks(FILE *to, const plan *p)
 {
-    int64_t count = p->request->cluster.rank_count;
-    int64_t line_count = min64(count, MAX_RANK_LINES);
-    double most_bytes = load_bytes(&p->ranks[fullest_rank(p, (range){0, count})]);
+    int64_t rank_count = p->request->cluster.rank_count;
+    int64_t line_count = min64(rank_count, MAX_RANK_LINES);
+    double most_bytes = load_bytes(&p->ranks[fullest_rank(p, (range){0, rank_count})]);
     fputs("<div class=\"table\"><table>\n<thead><tr><th>Rank</th><td><p class=\"legend\">", to);
     for (int use = 0; use < MEMORY_USES; use++) {
         html_legend_entry(to, use, USE_NAMES[use]);
     }
     fputs("</p></td><td>Planned memory</td><td class=\"extra\">Limit</td></tr></thead>\n", to);
     for (int64_t line = 0; line < line_count; line++) {
-        write_rank_line(to, p, range_share(count, line, line_count), most_bytes);
+        write_rank_line(to, p, range_share(rank_count, line, line_count), most_bytes);
     }
     fputs("</table></div>\n", to);
-    if (count > line_count) {
+    if (rank_count > line_count) {
         fputs("<p>A line shows the fullest of its ranks.</p>\n", to);
     }
 }
