@@ -11,7 +11,7 @@ typedef struct source_request {
     const dialect *dialect;
     name_list columns;  /* the columns to read; at least one */
     name_list unneeded; /* a file with no header may lack all of these, such as the labels */
-    bool needs_others;  /* a line of a single cell cannot be the header */
+    bool needs_others;  /* the header has a second column, unless folders give one */
     bool trusts_quotes; /* skip the check for stray quotes, to resume a run of format 1 */
 } source_request;
 

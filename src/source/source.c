@@ -45,6 +45,7 @@ static sb_status open_reader(const source_request *request, const partition *fol
             SB_TRY(names_add(&scratch, &own.columns, name));
         }
     }
+    own.needs_others &= folders->keys.count == 0 || own.columns.count == 0;
     return from->reader->open(&own, from);
 }
 

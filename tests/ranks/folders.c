@@ -124,6 +124,10 @@ static void a_join_supplies_the_keys_that_tell_its_files_apart(void)
     CU_ASSERT_STRING_EQUAL(
         rows_of(JOB_OF("train: age=1, dense: [day, age], join: {file: users, key: user}")),
         "1 5 40 [2]; 0 6 30 [1]; ");
+    write_part("keys/c=3/part.csv", "user\nann\n");
+    write_part("keys/c=4/part.csv", "user\nbob\n");
+    CU_ASSERT_STRING_EQUAL(rows_of(JOB_OF("train: age=1, join: {file: keys, key: user}")),
+                           "1 [4]; 0 [3]; ");
     corpus c;
     write_part("c=7/t.csv", "y,user\n1,bob\n");
     ASSERT_REFUSED(load_corpus(JOB_OF("train: c=7, join: {file: users, key: user}"), &c),
