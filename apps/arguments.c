@@ -80,6 +80,15 @@ static sb_status add_setting(const char *setting, arguments *parsed)
     return SB_OK;
 }
 
+static sb_status add_label(const char *label, arguments *parsed)
+{
+    if (parsed->label_count == SB_MAX_LABELS) {
+        return refuse("--label may be given %d times at most", SB_MAX_LABELS);
+    }
+    parsed->labels[parsed->label_count++] = label;
+    return SB_OK;
+}
+
 static sb_status read_flag(flag_id id, const char *value, arguments *parsed)
 {
     char name[32];
@@ -106,6 +115,8 @@ static sb_status read_flag(flag_id id, const char *value, arguments *parsed)
         return sb_status_at(sb_export_dtype_parse(value, &parsed->dtype), name);
     case VALUE_ON_OFF:
         return read_on_off(name, value, &parsed->no_overlap);
+    case VALUE_LABEL:
+        return add_label(value, parsed);
     case VALUE_SETTING:
         return add_setting(value, parsed);
     case VALUE_TEXT:

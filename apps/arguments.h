@@ -29,6 +29,8 @@ typedef struct arguments {
     bool switches[FLAG_END];     /* whether each flag was given */
     const char *settings[MAX_SETTINGS];
     int64_t setting_count;
+    const char *labels[SB_MAX_LABELS];
+    int64_t label_count;
     sb_sharding sharding;
     sb_dedup dedup;
     sb_export_dtype dtype;

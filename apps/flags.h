@@ -60,6 +60,7 @@ typedef enum value_kind {
     VALUE_DEDUP,
     VALUE_DTYPE,
     VALUE_ON_OFF,
+    VALUE_LABEL, /* this and the next may be given several times */
     VALUE_SETTING
 } value_kind;
 

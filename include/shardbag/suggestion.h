@@ -1,4 +1,4 @@
-/* Suggesting a job for a data file. All functions here are local, and need no MPI_Init. */
+/* Suggesting a job for data files. All functions here are local, and need no MPI_Init. */
 #ifndef SHARDBAG_SUGGESTION_H
 #define SHARDBAG_SUGGESTION_H
 
@@ -8,14 +8,22 @@ typedef struct sb_suggestion sb_suggestion;
 
 typedef struct sb_suggestion_options {
     size_t struct_size;
-    const char *data; /* a text or Parquet file; or a pattern or folder, whose first file is read */
+    const char *data;  /* a file, a folder or a pattern, as in data.train */
     const char *label; /* the column to predict; default "label" */
     /* Each "data.KEY=value", for what the file cannot show. They go into the job. */
     const char *const *settings;
     int64_t setting_count;
+    const char *const *more_data; /* each as `data` */
+    int64_t more_data_count;
+    const char *const *more_labels; /* columns to predict besides `label` */
+    int64_t more_label_count;
+    /* Hears of guesses that the caller should check, such as a column that is left out since it
+     * gives a label away. The job's comments have them too. May be NULL. */
+    void (*on_warning)(const char *message, void *user);
+    void *user;
 } sb_suggestion_options;
 
-/* Reads the start of the file, up to a million rows. Fails if the file or a setting is bad, or the
+/* Samples up to a million rows from across the files. Fails if a file or a setting is bad, or a
  * label is not among the columns. */
 SB_API sb_status sb_suggestion_create(const sb_suggestion_options *options,
                                       sb_suggestion **suggestion);

@@ -304,3 +304,17 @@ bool time_from_text(span cell, date_order order, moment *t)
     return starts_with_clock(cell) ? read_clock(cell, t)
                                    : read_basic(cell, t) || read_date_and_clock(cell, order, t);
 }
+
+sb_status time_refuse(span cell)
+{
+    moment t;
+    if (time_from_text(cell, ORDER_DAY_FIRST, &t) || time_from_text(cell, ORDER_MONTH_FIRST, &t)) {
+        return REFUSE(QUOTED " is a date only with the right order of day and month; set "
+                             "data.date_order to day_first or month_first",
+                      QUOTE(cell));
+    }
+    return REFUSE(QUOTED
+                  " is not a time; write it as 2024-01-31 18:30:00, with any zone as +01:00, "
+                  "or as a Unix time, or list it under data.missing",
+                  QUOTE(cell));
+}

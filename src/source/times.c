@@ -54,20 +54,6 @@ moment time_from_number(double number)
     return (moment){number, .has_clock = true, .has_day = true};
 }
 
-sb_status time_refuse(span cell)
-{
-    moment t;
-    if (time_from_text(cell, ORDER_DAY_FIRST, &t) || time_from_text(cell, ORDER_MONTH_FIRST, &t)) {
-        return REFUSE(QUOTED " is a date only with the right order of day and month; set "
-                             "data.date_order to day_first or month_first",
-                      QUOTE(cell));
-    }
-    return REFUSE(QUOTED
-                  " is not a time; write it as 2024-01-31 18:30:00, with any zone as +01:00, "
-                  "or as a Unix time, or list it under data.missing",
-                  QUOTE(cell));
-}
-
 /* How many whole units have passed in the current cycle of `cycle` units. */
 static int64_t place_in_cycle(double seconds, double unit, int64_t cycle)
 {

@@ -1,112 +1,11 @@
-/* Fills in the data section of a suggested job from a sample. The user's settings are kept. */
+/* Fills in the data section of a suggested job from a sample and the roles of its columns. */
 #include "starter/data_section.h"
 
+#include "data/encode/parse_stats.h"
 #include "job/dense.h"
 #include "job/fields.h"
 
-enum { MIN_ROWS_TO_HOLD_OUT = 20, SMALL_FILE_ROWS = 50000 };
-
-/* Sets `words` if the sample has exactly two label values, and both are valid text in a job. */
-static sb_status find_two_labels(arena *memory, const file_sample *s, const char *words[2])
-{
-    const name_list missing = {(const char **)MISSING_MARKS, MISSING_MARK_COUNT};
-    const char *found[2] = {NULL};
-    if (s->labels.count != 2) {
-        return SB_OK;
-    }
-    for (int i = 0; i < 2; i++) {
-        span word = dictionary_word(&s->labels, i);
-        SB_TRY(arena_print(memory, &found[i], "%.*s", (int)word.length, word.data));
-        if (word.length == 0 || value_is_among(word, missing) || !json_is_utf8(found[i])) {
-            return SB_OK;
-        }
-    }
-    memcpy(words, found, sizeof found);
-    return SB_OK;
-}
-
-/* Of two numbers the greater is taken for the positive label, and of two words the rarer. */
-static int guess_positive(const file_sample *s)
-{
-    double first = 0;
-    double second = 0;
-    bool are_numbers = span_to_double(dictionary_word(&s->labels, 0), '.', &first) &&
-                       span_to_double(dictionary_word(&s->labels, 1), '.', &second);
-    return are_numbers ? second > first : s->label_counts[1] < s->label_counts[0];
-}
-
-sb_status data_section_set_labels(arena *memory, const file_sample *s, data_config *data,
-                                  bool *is_guess)
-{
-    label_rule *rule = &data->label_rule;
-    bool is_stated = !isnan(rule->threshold) || rule->positive.count + rule->negative.count > 0;
-    const char *words[2] = {NULL};
-    if (s->bad_labels > 0 && !is_stated) {
-        SB_TRY(find_two_labels(memory, s, words));
-    }
-    *is_guess = words[0] != NULL;
-    if (!*is_guess) {
-        return s->bad_labels > data->max_bad_rows ? REFUSE("%s (with --set)", s->label_fault)
-                                                  : SB_OK;
-    }
-    int positive = guess_positive(s);
-    SB_TRY(names_add(memory, &rule->positive, words[positive]));
-    return names_add(memory, &rule->negative, words[1 - positive]);
-}
-
-/* Refuses mixed or ambiguous decimal marks in the label and dense columns, as training would. */
-static sb_status check_decimal_marks(const file_sample *s, const role *roles,
-                                     const data_config *data)
-{
-    parse_stats sum = s->columns[0].marks;
-    for (int64_t i = 1; i < s->names.count; i++) {
-        if (roles[i].is_dense) {
-            parse_stats_add(&sum, &s->columns[i].marks, 0);
-        }
-    }
-    return s->is_whole ? parse_stats_check_whole(&sum, s->path, data, 0)
-                       : parse_stats_check(&sum, s->path, data, 0);
-}
-
-static bool dense_columns_hold(const file_sample *s, const role *roles, int missing_mark)
-{
-    bool hold = false;
-    for (int64_t i = 1; i < s->names.count; i++) {
-        hold |= roles[i].is_dense && s->columns[i].missing_counts[missing_mark] > 0;
-    }
-    return hold;
-}
-
-static sb_status add_missing_marks(arena *memory, const file_sample *s, const role *roles,
-                                   name_list *missing)
-{
-    name_list stated = *missing;
-    *missing = (name_list){0};
-    SB_TRY(names_add_all(memory, missing, stated));
-    for (int mark = 0; mark < MISSING_MARK_COUNT; mark++) {
-        if (dense_columns_hold(s, roles, mark)) {
-            SB_TRY(names_add(memory, missing, MISSING_MARKS[mark]));
-        }
-    }
-    return SB_OK;
-}
-
-sb_status data_section_set_dense(arena *memory, const file_sample *s, const role *roles,
-                                 data_config *data)
-{
-    SB_TRY(check_decimal_marks(s, roles, data));
-    if (data->dialect.format == FORMAT_CRITEO) { /* a NULL list would default to I1 to I13 */
-        SB_TRY(RESERVE(memory, data->dense.items, 0));
-    }
-    for (int64_t i = 1; i < s->names.count; i++) {
-        if (roles[i].is_dense) {
-            SB_TRY(RESERVE(memory, data->dense.items, data->dense.count + 1));
-            data->dense.items[data->dense.count++] = plain_dense(s->names.items[i]);
-        }
-    }
-    data->standardize = data->dense.count > 0;
-    return add_missing_marks(memory, s, roles, &data->missing);
-}
+enum { MIN_ROWS_TO_HOLD_OUT = 20, SMALL_DATA_ROWS = 50000, LARGE_DATA_ROWS = 1000000 };
 
 /* The job may be saved anywhere, so its paths are made absolute. */
 static sb_status set_absolute_paths(arena *memory, name_list given, name_list *paths)
@@ -127,24 +26,186 @@ static sb_status set_absolute_paths(arena *memory, name_list given, name_list *p
     return SB_OK;
 }
 
-/* The AUC of a few thousand rows is too noisy to stop by, so a small file holds out more. */
-static double eval_fraction_for(const file_sample *s)
+/* The AUC of a few thousand rows is too noisy to stop by, so small data holds out more. */
+static double eval_fraction_for(int64_t rows)
 {
-    if (!s->is_whole) {
-        return 0.02;
-    }
-    return s->rows < SMALL_FILE_ROWS ? 0.2 : 0.1;
+    return rows < SMALL_DATA_ROWS ? 0.2 : rows <= LARGE_DATA_ROWS ? 0.1 : 0.02;
 }
 
-sb_status data_section_set_files(arena *memory, const file_sample *s, const char *train,
+sb_status data_section_set_files(arena *memory, const data_sample *s, name_list train,
                                  data_config *data)
 {
     SB_TRY(set_absolute_paths(memory, data->eval, &data->eval));
     SB_TRY(set_absolute_paths(memory, data->test, &data->test));
     if (!data_has_eval(data) && s->rows >= MIN_ROWS_TO_HOLD_OUT) {
-        data->eval_fraction = eval_fraction_for(s);
+        data->eval_fraction = eval_fraction_for(s->total_rows);
     }
-    return set_absolute_paths(memory, (name_list){&train, 1}, &data->train);
+    return set_absolute_paths(memory, train, &data->train);
+}
+
+static bool is_value_elsewhere(const evidence *e, span mark)
+{
+    bool is_one = false;
+    for (int64_t i = 0; !is_one && i < e->sample->column_count; i++) {
+        const role *r = &e->roles[i];
+        const counted_values *values =
+            r->kind == KIND_LIST ? &r->items.distinct : &r->column->values;
+        bool reads_text =
+            i < e->sample->label_count || r->kind == KIND_CATEGORY || r->kind == KIND_LIST;
+        is_one = reads_text && dictionary_find(&values->words, mark) >= 0;
+    }
+    return is_one;
+}
+
+/* Quantiles take an infinity as the greatest or least number, which it is. */
+static bool needs_mark(const data_config *data, const role *r, span mark)
+{
+    double number = 0;
+    return r->kind != KIND_NUMBER || data->dense_transform != TRANSFORM_QUANTILE ||
+           !value_to_non_finite(mark, &number);
+}
+
+/* `shared` has the marks that `data` lists. */
+static sb_status share_marks(const evidence *e, role *r, data_config *data, dictionary *shared)
+{
+    name_list marks = r->marks;
+    r->marks = (name_list){0};
+    for (int64_t i = 0; i < marks.count; i++) {
+        span mark = span_of(marks.items[i]);
+        int64_t number = 0;
+        if (!needs_mark(data, r, mark) || dictionary_find(shared, mark) >= 0) {
+            continue;
+        }
+        bool is_own = !is_null_mark(mark) || is_value_elsewhere(e, mark);
+        SB_TRY(names_add(e->memory, is_own ? &r->marks : &data->missing, marks.items[i]));
+        SB_TRY(is_own ? SB_OK : dictionary_add(e->memory, shared, mark, &number));
+    }
+    return SB_OK;
+}
+
+sb_status data_section_set_missing(const evidence *e, data_config *data)
+{
+    dictionary shared = {0};
+    for (int64_t i = 0; i < e->sample->column_count; i++) {
+        SB_TRY(share_marks(e, &e->roles[i], data, &shared));
+    }
+    return SB_OK;
+}
+
+/* Refuses mixed or ambiguous decimal marks in the dense columns and in labels with a threshold, as
+ * training would. It looks at the rows from the start of the first file. */
+static sb_status check_decimal_marks(const evidence *e, const data_config *data)
+{
+    const data_sample *s = e->sample;
+    parse_stats stats = {0};
+    int64_t row = 0;
+    for (; row < s->rows && s->places[row].path == s->places[0].path && s->places[row].line > 0;
+         row++) {
+        for (int64_t i = 0; i < s->column_count; i++) {
+            const column_sample *c = &s->columns[i];
+            double number = 0;
+            if (i < s->label_count ? !isnan(data->label_rule.threshold)
+                                   : e->roles[i].kind == KIND_NUMBER && e->roles[i].is_dense) {
+                parse_stats_read_number(&stats, s->places[row].line, column_value(c, c->cells[row]),
+                                        MARK_AUTO, &number);
+            }
+        }
+    }
+    return s->is_whole ? parse_stats_check_whole(&stats, s->places[0].path, data, 0)
+                       : parse_stats_check(&stats, s->places[0].path, data, 0);
+}
+
+static int64_t pieces_of(const role *r, const data_facts *facts)
+{
+    value_facts values = role_value_facts(r);
+    return training_pieces(facts, &values);
+}
+
+/* The job states the commonest number of pieces once. */
+static int64_t usual_pieces(const evidence *e, const data_facts *facts)
+{
+    int64_t columns[MAX_PIECES + 1] = {0};
+    int64_t usual = 0;
+    for (const role *r = e->roles; r < e->roles + e->sample->column_count; r++) {
+        if (r->is_dense && r->kind == KIND_NUMBER) {
+            int64_t pieces = pieces_of(r, facts);
+            usual = ++columns[pieces] > columns[usual] ||
+                            (columns[pieces] == columns[usual] && pieces > usual)
+                        ? pieces
+                        : usual;
+        }
+    }
+    return usual;
+}
+
+static sb_status add_dense(arena *memory, const role *r, int64_t pieces, data_config *data)
+{
+    dense_config config = plain_dense(r->column->name);
+    config.pieces = pieces;
+    config.size = r->size;
+    config.missing = r->marks;
+    SB_TRY(RESERVE(memory, data->dense.items, data->dense.count + 1));
+    data->dense.items[data->dense.count++] = config;
+    return SB_OK;
+}
+
+/* Whether a table reads the column as lists, and has no separator for them. */
+static bool needs_detection(const role *r)
+{
+    bool is_read_as_lists = r->kind == KIND_LIST || (r->kind == KIND_VECTOR && r->has_buckets);
+    return is_read_as_lists && !r->list.separator && !r->column->own_separator;
+}
+
+sb_status data_section_set_columns(const evidence *e, const data_facts *facts, data_config *data)
+{
+    bool chooses_pieces = data->dense_transform == TRANSFORM_QUANTILE && !data->dense_pieces;
+    SB_TRY(e->sample->mark == MARK_AUTO ? check_decimal_marks(e, data) : SB_OK);
+    if (data->dialect.format == FORMAT_CRITEO) { /* a NULL list would default to I1 to I13 */
+        SB_TRY(RESERVE(e->memory, data->dense.items, 0));
+    }
+    data->dense_pieces = chooses_pieces ? usual_pieces(e, facts) : data->dense_pieces;
+    for (const role *r = e->roles; r < e->roles + e->sample->column_count; r++) {
+        if (r->is_dense) {
+            int64_t pieces = chooses_pieces && r->kind == KIND_NUMBER ? pieces_of(r, facts) : 0;
+            SB_TRY(add_dense(e->memory, r, pieces == data->dense_pieces ? 0 : pieces, data));
+        }
+        if (needs_detection(r) && !names_hold(data->lists, r->column->name)) {
+            SB_TRY(names_add(e->memory, &data->lists, r->column->name));
+        }
+    }
+    data->dense_transform = data->dense.count > 0 ? data->dense_transform : TRANSFORM_LOG;
+    data->standardize |= data->dense.count > 0 && data->dense_transform != TRANSFORM_QUANTILE;
+    return SB_OK;
+}
+
+/* split_by has no marks of its own, but it may take 0 as the earliest time. */
+static bool has_unlisted_words(const role *event)
+{
+    bool has_one = false;
+    for (int64_t i = 0; i < event->marks.count; i++) {
+        double number = 0;
+        has_one |= !span_to_double(span_of(event->marks.items[i]), '.', &number);
+    }
+    return has_one;
+}
+
+/* Rows of one time are held out together, so the latest must leave most rows to train on. */
+void data_section_set_split(const data_sample *s, role *event, data_config *data)
+{
+    if (!event || data->split_by || data->eval_fraction == 0) {
+        return;
+    }
+    const ranking *order = &event->order;
+    if (has_unlisted_words(event)) {
+        event->remark =
+            "cannot choose the held-out rows, since some of its cells are no times; empty them";
+    } else if (order->distinct < 3 || order->numbers[order->distinct - 1].count > s->rows * 2 / 5) {
+        event->remark =
+            "has too few times to hold out the latest rows, so those are drawn at random";
+    } else {
+        data->split_by = event->column->name;
+    }
+    event->is_warning = !data->split_by;
 }
 
 sb_status data_section_fields(arena *memory, const sb_job *job, const sb_job *defaults,

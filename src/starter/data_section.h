@@ -1,22 +1,23 @@
-/* The data section of a suggested job. */
+/* The data section of a suggested job. The user's settings in it are kept. */
 #ifndef SB_STARTER_DATA_SECTION_H
 #define SB_STARTER_DATA_SECTION_H
 
-#include "format/json.h"
-#include "starter/roles.h"
+#include "starter/role.h"
+#include "starter/training.h"
 
-/* If the label has two unusual values, guesses which is positive, lists both in `data`, and sets
- * `*is_guess`. Refuses other labels that training would refuse. */
-sb_status data_section_set_labels(arena *memory, const file_sample *s, data_config *data,
-                                  bool *is_guess);
-
-/* Lists the dense columns in `data`, and the marks for missing numbers that occur in them. */
-sb_status data_section_set_dense(arena *memory, const file_sample *s, const role *roles,
+/* Sets the paths and the share to hold out. Each of `train` may be a pattern or a folder. */
+sb_status data_section_set_files(arena *memory, const data_sample *s, name_list train,
                                  data_config *data);
 
-/* Sets the paths and the share to hold out. `train` may be a pattern or a folder. */
-sb_status data_section_set_files(arena *memory, const file_sample *s, const char *train,
-                                 data_config *data);
+/* Lists the null marks of dense columns and times in `data`, and takes them from their roles. A
+ * mark that is a value elsewhere, as NA is a country, stays with its role. */
+sb_status data_section_set_missing(const evidence *e, data_config *data);
+
+/* Lists the dense columns and the lists whose separators are detected. */
+sb_status data_section_set_columns(const evidence *e, const data_facts *facts, data_config *data);
+
+/* Has the latest rows held out, if `event` can order them. Otherwise warns in its role. */
+void data_section_set_split(const data_sample *s, role *event, data_config *data);
 
 /* The fields of the data section in which `job` differs from `defaults`. The arena owns them. */
 sb_status data_section_fields(arena *memory, const sb_job *job, const sb_job *defaults,

@@ -4,28 +4,46 @@
 
 #include "base/writer.h"
 #include "job/emit.h"
-#include "starter/training.h"
-
-enum { HASHED_ROWS = 1000000 };
+#include "starter/table_section.h"
 
 /* The comment to put after a field of the data section, or NULL. */
-static const char *remark_on(const suggested_job *job, const char *field_name)
+static const char *comment_on(const evidence *e, const char *field_name)
 {
+    bool has_guess = false;
+    for (int64_t i = 0; i < e->sample->label_count; i++) {
+        has_guess |= e->labels[i].is_guess;
+    }
     const struct {
         const char *field_name;
-        const char *remark;
-    } remarks[] = {
+        const char *comment;
+    } comments[] = {
         {"eval_fraction", "held out for evaluation; or name files under eval"},
+        {"split_by", "the held-out rows are the latest"},
         {"missing", "read as empty cells"},
-        {"standardize", "after sign(x) ln(1 + |x|)"},
-        {"positive", job->guessed_labels ? "a guess: swap the two if it is wrong" : NULL},
+        {"lists", "each cell shows how it is split"},
+        {e->sample->label_count > 1 ? "label" : "positive",
+         has_guess ? "a guess: swap positive and negative if it is wrong" : NULL},
     };
-    for (int i = 0; i < COUNT_OF(remarks); i++) {
-        if (strcmp(field_name, remarks[i].field_name) == 0) {
-            return remarks[i].remark;
+    for (int i = 0; i < COUNT_OF(comments); i++) {
+        if (strcmp(field_name, comments[i].field_name) == 0) {
+            return comments[i].comment;
         }
     }
     return NULL;
+}
+
+/* A list stays on one line, even if it has maps. */
+static bool write_value(FILE *to, json_t *value)
+{
+    if (!json_is_array(value)) {
+        return yaml_write_value(to, json_incref(value));
+    }
+    bool is_ok = fputc('[', to) != EOF;
+    for (size_t i = 0; is_ok && i < json_array_size(value); i++) {
+        fputs(i > 0 ? ", " : "", to);
+        is_ok = yaml_write_value(to, json_incref(json_array_get(value, i)));
+    }
+    return is_ok && fputc(']', to) != EOF;
 }
 
 static bool write_data(FILE *to, const suggested_job *job)
@@ -34,27 +52,26 @@ static bool write_data(FILE *to, const suggested_job *job)
     json_t *value = NULL;
     bool is_ok = fputs("data:\n", to) >= 0;
     json_object_foreach (job->data, field_name, value) {
-        const char *remark = remark_on(job, field_name);
+        const char *comment = comment_on(job->evidence, field_name);
         fprintf(to, "  %s: ", field_name);
-        is_ok = is_ok && yaml_write_value(to, json_incref(value));
-        if (remark) {
-            fprintf(to, "  # %s", remark);
+        is_ok = is_ok && write_value(to, value);
+        if (comment) {
+            fprintf(to, "  # %s", comment);
         }
         fputc('\n', to);
     }
     return is_ok;
 }
 
-static bool write_left_out(FILE *to, const suggested_job *job)
+static bool write_remarks(FILE *to, const suggested_job *job)
 {
-    const file_sample *s = job->sample;
+    const evidence *e = job->evidence;
     bool is_ok = true;
-    for (int64_t i = 1; i < s->names.count; i++) {
-        if (job->roles[i].left_out) {
-            fputs("# Left out: ", to);
-            is_ok = is_ok && yaml_write_value(to, json_string(s->names.items[i]));
-            fprintf(to, ", which is %s%s.\n", job->roles[i].left_out,
-                    s->is_whole ? "" : " in the sample");
+    for (const role *r = e->roles; r < e->roles + e->sample->column_count; r++) {
+        if (r->remark) {
+            fputs(r->kind == KIND_LEFT_OUT ? "# Left out: " : "# Column ", to);
+            is_ok = is_ok && yaml_write_value(to, json_string(r->column->name));
+            fprintf(to, "%s %s.\n", r->kind == KIND_LEFT_OUT ? ", which" : "", r->remark);
         }
     }
     for (int64_t i = 0; i < job->unusable.count; i++) {
@@ -63,74 +80,20 @@ static bool write_left_out(FILE *to, const suggested_job *job)
     return is_ok;
 }
 
-static data_facts facts_of(const suggested_job *job)
-{
-    const file_sample *s = job->sample;
-    data_facts facts = {.rows = s->rows, .sampled_rows = s->rows, .is_whole = s->is_whole};
-    facts.has_eval =
-        json_object_get(job->data, "eval") || json_object_get(job->data, "eval_fraction");
-    for (int64_t i = 1; i < s->names.count; i++) {
-        facts.dense_count += job->roles[i].is_dense;
-        facts.table_count += job->roles[i].has_table;
-    }
-    return facts;
-}
-
-static json_t *table_of(const data_facts *data, const column_sample *c, role r)
-{
-    value_facts values = {c->items, c->distinct.count, sample_rare_items(c), r.is_dense,
-                          .is_hashed = r.is_hashed};
-    json_t *table = training_add_table_keys(json_pack("{s:s}", "name", c->name), data, &values);
-    if (r.is_hashed) {
-        table = json_put(table, "rows", json_integer(HASHED_ROWS));
-    }
-    if (c->separator.length == 0) {
-        return table;
-    }
-    if (!c->own_separator) {
-        table = json_put(table, "list_separator", json_string(c->separator.data));
-    }
-    table = json_put(table, "pooling", json_string("mean"));
-    return json_put(table, "bag_size",
-                    json_real(ceil(10 * (double)c->items / (double)data->sampled_rows) / 10));
-}
-
-static bool write_table(FILE *to, const data_facts *data, const column_sample *c, role r)
-{
-    fputs("  - ", to);
-    bool is_ok = yaml_write_value(to, table_of(data, c, r));
-    fprintf(to, "  # %s%s%" PRId64 " value%s%s%s", c->separator.length ? "lists, of " : "",
-            c->distinct.count == MAX_DISTINCT ? "over " : "", c->distinct.count,
-            plural(c->distinct.count), r.is_hashed ? ", hashed" : "",
-            r.is_dense ? ", and a dense input too" : "");
-    if (r.is_nearly_numeric && json_is_utf8(c->other_text)) {
-        fputs("; mostly numbers, but not dense because of cells such as ", to);
-        is_ok = is_ok && yaml_write_value(to, json_string(c->other_text));
-        if (c->odd_numbers > 0) {
-            fputs(": remove thousands marks, or give init --set data.decimal_mark", to);
-        }
-    }
-    return fputc('\n', to) != EOF && is_ok;
-}
-
 static bool write_job(FILE *to, const void *subject)
 {
     const suggested_job *job = subject;
-    const file_sample *s = job->sample;
-    data_facts facts = facts_of(job);
-    fprintf(to, "# From shardbag init, by %s %" PRId64 " rows of one file.\n",
-            s->is_whole ? "all" : "the first", s->rows);
-    bool is_ok = write_left_out(to, job) && write_data(to, job);
-    fputs("# A table with no rows has a vocabulary; values seen under min_count times share one "
-          "row.\n"
-          "tables:\n",
-          to);
-    for (int64_t i = 1; i < s->names.count; i++) {
-        if (job->roles[i].has_table) {
-            is_ok = is_ok && write_table(to, &facts, &s->columns[i], job->roles[i]);
-        }
+    const data_sample *s = job->evidence->sample;
+    if (s->is_whole) {
+        fprintf(to, "# From shardbag init, by all %" PRId64 " rows.\n", s->rows);
+    } else {
+        fprintf(to,
+                "# From shardbag init, by a sample of %" PRId64 " rows among about %" PRId64 ".\n",
+                s->rows, s->total_rows);
     }
-    training_write(to, &facts);
+    bool is_ok = write_remarks(to, job) && write_data(to, job) &&
+                 table_section_write(to, job->evidence, &job->facts);
+    training_write(to, &job->facts);
     return is_ok;
 }
 

@@ -2,15 +2,13 @@
 #ifndef SB_STARTER_JOB_TEXT_H
 #define SB_STARTER_JOB_TEXT_H
 
-#include "format/json.h"
-#include "starter/roles.h"
+#include "starter/role.h"
 
 typedef struct suggested_job {
-    const file_sample *sample;
-    const role *roles;   /* for each of the sample's columns */
-    name_list unusable;  /* remarks on columns that no job can name */
-    json_t *data;        /* the fields of the data section */
-    bool guessed_labels; /* the positive label is a guess */
+    const evidence *evidence;
+    data_facts facts;
+    name_list unusable; /* remarks on columns that no job can name */
+    json_t *data;       /* the fields of the data section */
 } suggested_job;
 
 /* Also parses the text, so that it never returns an invalid job. */

@@ -1,69 +1,96 @@
-/* Statistics of each column, from the first rows of a file. */
+/* Some rows of the training files, held by column. A column has each distinct value once, so the
+ * files that judge it parse a value once, however often it occurs. */
 #ifndef SB_STARTER_SAMPLE_H
 #define SB_STARTER_SAMPLE_H
 
-#include "base/hash_index.h"
-#include "data/encode/parse_stats.h"
+#include "base/numbers.h"
+#include "job/job.h"
 
-enum { MAX_DISTINCT = 100000, LIST_MARK_COUNT = 5, MISSING_MARK_COUNT = 12, EXAMPLE_BYTES = 40 };
+/* Distinct texts in the order of their first occurrence. Zero is empty. */
+typedef struct counted_values {
+    dictionary words;
+    int64_t *counts; /* the occurrences of each */
+} counted_values;
 
-/* What may separate the items of a list, the likeliest first. */
-extern const char *const LIST_MARKS[LIST_MARK_COUNT];
-
-/* What may stand for a missing number. */
-extern const char *const MISSING_MARKS[MISSING_MARK_COUNT];
-
-/* The evidence that one of LIST_MARKS separates list items in a column. */
-typedef struct list_evidence {
-    int64_t long_cells;   /* cells that contain the mark */
-    int64_t marks;        /* its occurrences in all cells */
-    bool lengths_vary;    /* cells differ in how often they contain it */
-    int64_t latest_marks; /* its occurrences in the previous cell */
-} list_evidence;
+/* The number of the empty value, which every column has, perhaps with a count of 0. */
+enum { EMPTY_VALUE = 0 };
 
 typedef struct column_sample {
     const char *name;
-    const char *own_separator; /* set if the column is a Parquet list */
-    span separator;            /* between items; if it is empty, each cell is one item */
-    int64_t filled;            /* non-empty cells */
-    int64_t items;
-    hash_index distinct; /* the hashes of up to MAX_DISTINCT distinct items */
-    int64_t *counts;     /* the occurrences of each distinct item */
-    int64_t repeats;     /* items that had occurred before */
-
-    int64_t numbers;
-    int64_t integers;
-    int64_t odd_numbers; /* with thousands marks, or a decimal comma that the file does not allow */
-    int64_t bracketed;   /* cells in brackets or braces */
-    parse_stats marks;   /* what its numbers show of the decimal mark */
-    bool has_padded_number; /* as in 007, or one of more digits than a double has */
-    double least;           /* of the numbers */
-    int64_t missing_counts[MISSING_MARK_COUNT];
-    char other_text[EXAMPLE_BYTES]; /* the first cell that is no number or missing mark */
-    list_evidence lists[LIST_MARK_COUNT];
+    counted_values values;
+    int32_t *cells;            /* each row's value */
+    const char *own_separator; /* set if the file's format makes it a list */
 } column_sample;
 
-typedef struct file_sample {
+typedef struct row_place {
     const char *path;
+    int64_t line; /* 0 if the lines before it were skipped */
+} row_place;
+
+enum { MAX_KEY_COLUMNS = 64 };
+
+typedef struct data_sample {
+    const char *path; /* as the user gave it */
     const data_config *config;
-    name_list names; /* the columns to read; the label comes first */
-    column_sample *columns;
-    int64_t rows;
-    bool is_whole;     /* the sample reached the end of the file */
-    dictionary labels; /* the first three distinct label values */
-    int64_t label_counts[3];
-    int64_t bad_labels;
-    char label_fault[STATUS_MESSAGE_BYTES]; /* the first bad label's error, or empty */
-} file_sample;
+    decimal_mark mark;
+    column_sample *columns; /* the labels come first */
+    int64_t column_count;
+    int64_t label_count;
+    int64_t rows; /* in the order of the files and of their lines */
+    row_place *places;
+    int64_t total_rows; /* of all files; an estimate unless `is_whole` */
+    bool is_whole;
 
-/* Samples the named columns of a file. `s` borrows the path, the config and the names. */
-sb_status sample_create(arena *memory, const char *path, const data_config *config, name_list names,
-                        file_sample *s);
+    /* The columns that could name users or items: those with the most values that repeat. */
+    const column_sample *keys[MAX_KEY_COLUMNS];
+    int64_t key_count;
+} data_sample;
 
-/* Reads the sample again, to count the items of columns that have been given a separator. */
-sb_status sample_read(arena *memory, file_sample *s);
+static inline sb_status copy_text(arena *memory, span text, const char **copy)
+{
+    return arena_print(memory, copy, "%.*s", (int)text.length, text.data);
+}
 
-/* How many distinct items occurred only once. */
-int64_t sample_rare_items(const column_sample *c);
+static inline bool is_digit(char byte)
+{
+    return byte >= '0' && byte <= '9';
+}
+
+/* Counts a word `times` more, and gives its number. */
+sb_status counted_values_add(arena *memory, counted_values *values, span word, int64_t times,
+                             int64_t *number);
+
+/* A column's values are numbered below this. */
+static inline int64_t column_value_count(const column_sample *c)
+{
+    return c->values.words.count;
+}
+
+static inline span column_value(const column_sample *c, int64_t value)
+{
+    return dictionary_word(&c->values.words, value);
+}
+
+/* Apart from the empty one. */
+static inline int64_t column_distinct(const column_sample *c)
+{
+    return column_value_count(c) - 1;
+}
+
+static inline int64_t column_filled(const data_sample *s, const column_sample *c)
+{
+    return s->rows - c->values.counts[EMPTY_VALUE];
+}
+
+/* Sets `keys`, once all rows are there. */
+void sample_choose_keys(data_sample *s);
+
+/* Whether the key's values repeat, and all rows with one of them have one value in `c`. So a user
+ * determines an age, and an item a price. */
+sb_status sample_determines(const data_sample *s, const column_sample *key, const column_sample *c,
+                            bool *determines);
+
+/* Puts the row's file and line in front of an error. */
+sb_status sample_at(const data_sample *s, int64_t row, sb_status status);
 
 #endif

@@ -1,12 +1,18 @@
-/* Suggests a job for a data file: finds its columns, samples them, assigns their roles, and writes
- * the job. */
+/* Suggests a job for some data files: finds their columns, samples them, assigns their roles, and
+ * writes the job. */
 #include <shardbag/suggestion.h>
 
 #include "base/handle.h"
 #include "job/labels.h"
+#include "source/columns.h"
 #include "source/paths.h"
 #include "starter/data_section.h"
 #include "starter/job_text.h"
+#include "starter/quoting.h"
+#include "starter/roles.h"
+#include "starter/sampling.h"
+#include "starter/table_section.h"
+#include "starter/time_columns.h"
 #include "starter/usable_columns.h"
 
 struct sb_suggestion {
@@ -29,9 +35,11 @@ static bool is_allowed(const char *setting)
 
 static sb_status check_options(const sb_suggestion_options *options)
 {
-    if (!options->data || (options->label && !json_is_utf8(options->label))) {
-        return REFUSE("a suggestion needs a data file, and a label whose name is UTF-8 text");
+    if (!options->data) {
+        return REFUSE("a suggestion needs a data file");
     }
+    SB_TRY(require_texts(options->more_data, options->more_data_count, "more_data"));
+    SB_TRY(require_texts(options->more_labels, options->more_label_count, "more_labels"));
     SB_TRY(require_texts(options->settings, options->setting_count, "settings"));
     for (int64_t i = 0; i < options->setting_count; i++) {
         if (!is_allowed(options->settings[i])) {
@@ -40,38 +48,143 @@ static sb_status check_options(const sb_suggestion_options *options)
                           options->settings[i]);
         }
     }
-    return SB_OK;
+    return options->more_label_count < SB_MAX_LABELS
+               ? SB_OK
+               : REFUSE("a job may have %d labels at most", SB_MAX_LABELS);
+}
+
+static sb_status list_with_first(arena *memory, const char *first, const char *const *more,
+                                 int64_t count, name_list *all)
+{
+    *all = (name_list){0};
+    SB_TRY(names_add(memory, all, first));
+    return names_add_all(memory, all, (name_list){(const char **)more, count});
 }
 
 /* Applies the settings to a minimal job, with the one table that a job must have. */
-static sb_status parse_settings(arena *memory, const char *const *settings, int64_t count,
-                                const sb_job **job)
+static sb_status parse_settings(arena *memory, name_list settings, const sb_job **job)
 {
-    sb_job_options options = {sizeof options, .settings = settings, .setting_count = count};
+    sb_job_options options = {sizeof options, .settings = settings.items,
+                              .setting_count = settings.count};
     return job_parse(memory, "--set", span_of("tables: [{name: t, dim: 1}]"), &options, job);
 }
 
-/* Fills in `job`, which so far has the caller's settings and the label. If `train` names several
- * files, only the first is sampled. */
-static sb_status complete_job(arena *memory, sb_job *job, const char *train, file_sample *sample,
-                              suggested_job *made)
+static bool sets_key(const sb_suggestion_options *options, const char *key_and_sign)
 {
-    data_config *data = &job->data;
+    bool does = false;
+    for (int64_t i = 0; i < options->setting_count; i++) {
+        does |= strncmp(options->settings[i], key_and_sign, strlen(key_and_sign)) == 0;
+    }
+    return does;
+}
+
+/* The caller's settings, over a choice of init's that they may replace. A split_by is valid only
+ * with an eval_fraction, which is not chosen until the rows are counted. */
+static sb_status start_job(arena *memory, const sb_suggestion_options *options, sb_job *job)
+{
+    const sb_job *stated = NULL;
+    name_list settings;
+    bool lends_fraction = sets_key(options, "data.split_by=") &&
+                          !sets_key(options, "data.eval_fraction=") &&
+                          !sets_key(options, "data.eval=");
+    SB_TRY(list_with_first(memory, "data.dense_transform=quantile", options->settings,
+                           options->setting_count, &settings));
+    SB_TRY(lends_fraction ? names_add(memory, &settings, "data.eval_fraction=0.1") : SB_OK);
+    SB_TRY(parse_settings(memory, settings, &stated));
+    *job = *stated;
+    job->data.eval_fraction = lends_fraction ? 0 : job->data.eval_fraction;
+    return SB_OK;
+}
+
+static sb_status set_labels(arena *memory, const sb_suggestion_options *options, label_list *labels)
+{
+    name_list names;
+    SB_TRY(list_with_first(memory, options->label ? options->label : "label", options->more_labels,
+                           options->more_label_count, &names));
+    *labels = (label_list){0};
+    SB_TRY(RESERVE(memory, labels->items, names.count));
+    for (; labels->count < names.count; labels->count++) {
+        const char *name = names.items[labels->count];
+        if (!json_is_utf8(name) || names_hold((name_list){names.items, labels->count}, name)) {
+            return REFUSE("each label needs a name of its own, in UTF-8 text");
+        }
+        labels->items[labels->count] = plain_label(name);
+    }
+    return SB_OK;
+}
+
+/* Also sets what the sample shows of how the files are written, and their paths. */
+static sb_status draw_sample(arena *memory, const sb_suggestion_options *options, data_config *data,
+                             data_sample *sample, name_list *unusable)
+{
+    name_list train;
     name_list files;
     usable_columns columns = {0};
-    role *roles = NULL;
-    SB_TRY(paths_expand(memory, job, (name_list){&train, 1}, &files));
-    SB_TRY(usable_columns_find(memory, files.items[0], data, &columns));
-    SB_TRY(sample_create(memory, files.items[0], data, columns.names, sample));
-    SB_TRY(roles_find_lists(sample) ? sample_read(memory, sample) : SB_OK);
-    SB_TRY(data_section_set_labels(memory, sample, data, &made->guessed_labels));
-    SB_TRY(roles_assign(memory, sample, &roles));
-    SB_TRY(data_section_set_dense(memory, sample, roles, data));
-    SB_TRY(data_section_set_files(memory, sample, train, data));
-    made->sample = sample;
-    made->roles = roles;
-    made->unusable = columns.unusable;
+    sample->path = options->data;
+    SB_TRY(list_with_first(memory, options->data, options->more_data, options->more_data_count,
+                           &train));
+    SB_TRY(paths_expand_given(memory, train, NULL, &files));
+    SB_TRY(usable_columns_find(memory, files, data, &columns));
+    SB_TRY(sampling_read(memory, files, columns.names, data, sample));
+    *unusable = columns.unusable;
+    if (data->split_by && !names_hold(columns.names, data->split_by)) {
+        return REFUSE("%s: there is no column \"%s\", which data.split_by names", sample->path,
+                      data->split_by);
+    }
+    if (data->date_order == ORDER_UNSTATED) {
+        data->date_order = time_columns_show_order(sample);
+    }
+    return data_section_set_files(memory, sample, train, data);
+}
+
+static data_facts facts_of(const evidence *e, const data_config *data)
+{
+    const data_sample *s = e->sample;
+    data_facts facts = {.rows = s->total_rows,
+                        .sampled_rows = s->rows,
+                        .is_whole = s->is_whole,
+                        .has_eval = data_has_eval(data)};
+    for (const role *r = e->roles; r < e->roles + s->column_count; r++) {
+        facts.dense_count += r->is_dense;
+        facts.table_count += role_table_count(r);
+    }
+    return facts;
+}
+
+static sb_status give_warnings(const evidence *e, const sb_suggestion_options *options)
+{
+    for (const role *r = e->roles; options->on_warning && r < e->roles + e->sample->column_count;
+         r++) {
+        if (r->is_warning) {
+            const char *name = NULL;
+            const char *message = NULL;
+            SB_TRY(quote_text(e->memory, span_of(r->column->name), &name));
+            SB_TRY(arena_print(e->memory, &message, "column %s %s%s", name,
+                               r->kind == KIND_LEFT_OUT ? "is left out: it " : "", r->remark));
+            options->on_warning(message, options->user);
+        }
+    }
     return SB_OK;
+}
+
+static sb_status judge_sample(evidence *e, const sb_suggestion_options *options, data_config *data,
+                              data_facts *facts)
+{
+    label_sample *labels = NULL;
+    role *event = NULL;
+    SB_TRY(outcomes_read(e->memory, e->sample, data, &labels));
+    e->labels = labels;
+    SB_TRY(roles_assign(e, &event));
+    *facts = facts_of(e, data);
+    SB_TRY(data_section_set_missing(e, data));
+    SB_TRY(data_section_set_columns(e, facts, data));
+    data_section_set_split(e->sample, event, data);
+    SB_TRY(give_warnings(e, options));
+    return facts->table_count > 0
+               ? SB_OK
+               : REFUSE("%s: has nothing to learn from: every column but the label is empty, "
+                        "constant, a row id or left out with a warning",
+                        e->sample->path);
 }
 
 static sb_status suggest(const sb_suggestion_options *given, sb_suggestion *made)
@@ -80,17 +193,17 @@ static sb_status suggest(const sb_suggestion_options *given, sb_suggestion *made
     sb_suggestion_options options;
     SB_TRY(STRUCT_IMPORT(&options, given));
     SB_TRY(check_options(&options));
+    sb_job job;
     const sb_job *defaults = NULL;
-    const sb_job *stated = NULL;
-    SB_TRY(parse_settings(&scratch, NULL, 0, &defaults));
-    SB_TRY(parse_settings(&scratch, options.settings, options.setting_count, &stated));
+    SB_TRY(parse_settings(&scratch, (name_list){0}, &defaults));
+    SB_TRY(start_job(&scratch, &options, &job));
+    SB_TRY(set_labels(&scratch, &options, &job.data.labels));
 
-    sb_job job = *stated;
-    label_config label = plain_label(options.label ? options.label : "label");
-    job.data.labels = (label_list){&label, 1};
-    file_sample sample;
-    suggested_job suggested = {0};
-    SB_TRY(complete_job(&scratch, &job, options.data, &sample, &suggested));
+    data_sample sample;
+    evidence e = {.memory = &scratch, .sample = &sample};
+    suggested_job suggested = {.evidence = &e};
+    SB_TRY(draw_sample(&scratch, &options, &job.data, &sample, &suggested.unusable));
+    SB_TRY(judge_sample(&e, &options, &job.data, &suggested.facts));
     SB_TRY(data_section_fields(&scratch, &job, defaults, &suggested.data));
     return job_text_write(&made->memory, &suggested, &made->text);
 }

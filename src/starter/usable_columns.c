@@ -1,26 +1,36 @@
-/* Lists a file's columns for a suggested job. The header is taken to be the first line that has the
- * label and at least one other cell. */
+/* Lists the columns for a suggested job. The header is taken to be the first line that has the
+ * labels and at least one other cell. */
 #include "starter/usable_columns.h"
 
 #include "job/data_fields.h"
 #include "job/labels.h"
-#include "source/source.h"
+#include "source/sources.h"
+#include "starter/sample.h"
 
-/* If no header has the label, tries the file as Criteo's, whose first cell is the label. */
-static sb_status open_file(arena *memory, const char *path, data_config *data, source *from)
+/* Those that show which keys JSON Lines have. */
+enum { ROWS_FOR_KEYS = 20000 };
+
+static sb_status read_header(arena *memory, name_list files, const data_config *data,
+                             file_header *header)
 {
-    label_config *label = &data->labels.items[0];
-    source_request request = {.path = path,
-                              .dialect = &data->dialect,
-                              .columns = {&label->column, 1},
-                              .needs_others = true};
-    sb_status miss = source_open(memory, &request, from);
-    if (!miss || data->dialect.format != FORMAT_CSV || data->dialect.columns.count > 0) {
+    source_request request = {.dialect = &data->dialect, .needs_others = true};
+    for (int64_t i = 0; i < data->labels.count; i++) {
+        SB_TRY(names_add(memory, &request.columns, data->labels.items[i].column));
+    }
+    return sources_list_columns(memory, &request, files, ROWS_FOR_KEYS, header);
+}
+
+/* If no header has the label, tries the files as Criteo's, whose first cell is the label. */
+static sb_status find_header(arena *memory, name_list files, data_config *data, file_header *header)
+{
+    sb_status miss = read_header(memory, files, data, header);
+    if (!miss || data->dialect.format != FORMAT_CSV || data->dialect.columns.count > 0 ||
+        data->labels.count > 1) {
         return miss;
     }
     data->dialect.format = FORMAT_CRITEO;
-    *label = plain_label(CRITEO_COLUMNS[0]);
-    if (!status_failed(source_open(memory, &request, from)) && from->header.is_implied) {
+    data->labels.items[0] = plain_label(CRITEO_COLUMNS[0]);
+    if (!status_failed(read_header(memory, files, data, header)) && header->is_implied) {
         sb_status_free(miss);
         return SB_OK;
     }
@@ -50,32 +60,41 @@ static const char *fault_of(const char *name, const dictionary *repeated)
     return dictionary_find(repeated, span_of(name)) >= 0 ? "has the same name as another" : NULL;
 }
 
-sb_status usable_columns_find(arena *memory, const char *path, data_config *data,
+/* Whether the column is a label or the weight. */
+static bool has_other_use(const data_config *data, const file_header *header, int64_t column)
+{
+    bool has_one =
+        data->weight && span_equals_folded(header->names.items[column], span_of(data->weight));
+    for (int64_t i = 0; i < data->labels.count; i++) {
+        has_one |= header->positions[i] == column;
+    }
+    return has_one;
+}
+
+sb_status usable_columns_find(arena *memory, name_list files, data_config *data,
                               usable_columns *found)
 {
-    source from;
     SCOPED_ARENA(scratch);
-    SB_TRY(open_file(&scratch, path, data, &from));
-    span_list names = from.header.names;
-    if (names.count > MAX_LIST_ITEMS) {
-        return REFUSE("%s: has more than the %d columns that a job may read", path, MAX_LIST_ITEMS);
-    }
+    file_header header;
     dictionary repeated = {0};
-    SB_TRY(find_repeated(&scratch, names, &repeated));
-    SB_TRY(names_add(memory, &found->names, data->labels.items[0].column));
-    for (int64_t i = 0; i < names.count; i++) {
-        if (i == from.header.positions[0]) {
-            continue;
-        }
+    SB_TRY(find_header(&scratch, files, data, &header));
+    if (header.names.count > MAX_LIST_ITEMS) {
+        return REFUSE("%s: has more than the %d columns that a job may read", files.items[0],
+                      MAX_LIST_ITEMS);
+    }
+    SB_TRY(find_repeated(&scratch, header.names, &repeated));
+    for (int64_t i = 0; i < data->labels.count; i++) {
+        SB_TRY(names_add(memory, &found->names, data->labels.items[i].column));
+    }
+    for (int64_t i = 0; i < header.names.count; i++) {
         const char *name = NULL;
-        SB_TRY(arena_print(memory, &name, "%.*s", (int)names.items[i].length, names.items[i].data));
+        SB_TRY(copy_text(memory, header.names.items[i], &name));
         const char *fault = fault_of(name, &repeated);
-        bool is_weight = data->weight && span_equals_folded(names.items[i], span_of(data->weight));
         if (fault) {
             const char *remark = NULL;
             SB_TRY(arena_print(memory, &remark, "column %" PRId64 ", which %s", i + 1, fault));
             SB_TRY(names_add(memory, &found->unusable, remark));
-        } else if (!is_weight) {
+        } else if (!has_other_use(data, &header, i)) {
             SB_TRY(names_add(memory, &found->names, name));
         }
     }

@@ -1,4 +1,4 @@
-/* Finds the columns of a file that a job could name. */
+/* Finds the columns of some files that a job could name. */
 #ifndef SB_STARTER_USABLE_COLUMNS_H
 #define SB_STARTER_USABLE_COLUMNS_H
 
@@ -6,12 +6,12 @@
 
 /* The caller zeroes it. */
 typedef struct usable_columns {
-    name_list names;    /* the label, and then all other usable columns except the weight */
+    name_list names;    /* the labels, and then all other usable columns except the weight */
     name_list unusable; /* for each unusable column, its number and the reason */
 } usable_columns;
 
-/* `data` has one label. If the file is in Criteo's format, this sets the label and format. */
-sb_status usable_columns_find(arena *memory, const char *path, data_config *data,
+/* `data` has the labels. If the files are in Criteo's format, this sets the label and format. */
+sb_status usable_columns_find(arena *memory, name_list files, data_config *data,
                               usable_columns *found);
 
 #endif

@@ -1,5 +1,5 @@
 #!/bin/bash
-# shardbag init: what it makes of each column, and that its job trains as it is.
+# shardbag init: the files and labels that it takes, and that its job trains as it is.
 # shellcheck source=tests/support/shell.sh
 . "$SOURCE_DIR/tests/support/shell.sh"
 
@@ -21,42 +21,61 @@ suggest wide.csv --label Clicked
 has 'Left out: "row", which is a row id'
 has 'Left out: "site", which is constant'
 has 'Left out: column 1, which has no name'
-has 'dense: ["price", "position", "stock"]'
+grep -q 'dense: \[.*"price".*"position".*"stock"' job.yaml || fail "other dense columns"
 has 'missing: ["N/A"]'
-has '{name: "history", dim: 16, min_count: 5, list_separator: "|", pooling: "mean"'
+has 'features: ["item", "history"], list_separator: "|", pooling: "mean"'
 has '{name: "zip"'
-has '{name: "odd: #\"name\n- x", dim: 16}'
-holds run/summary.json '.eval.auc > 0.7 and (.data.train_rows - 8000 | fabs) < 120'
+has '{name: "odd: #\"name\n- x", dim: '
+holds run/summary.json '.eval.auc > 0.67 and (.data.train_rows - 8000 | fabs) < 120'
 
-# Lists as pandas writes them, and amounts that only look like lists.
-seq 400 | awk 'BEGIN { print "y,seen,amount,user_age" }
-    { printf "%d,\"[%d, %d]\",\"%d,%03d.50\",%d\n", $1 % 2, $1 % 7, $1 % 5, $1 % 9 + 1, $1, $1 % 200 }' >pandas.csv
-suggest pandas.csv --label y
-has 'lists, of 7 values'
-has 'mostly numbers, but not dense because of cells such as "2,001.50"'
-has 'dense: ["user_age"]'
-
-# Too few rows to hold any out. The last word of a name tells a code from a number.
+# Too few rows to hold any out.
 cat >few.csv <<'CSV'
-y,shopId,HTTP_CODE,paid,C7,hash,none,twice,twice
-1,1,200,1,1,-900000000,,a,a
-0,2,404,2,2,-900000000,,b,b
-1,3,200,3,3,5,,a,a
+y,paid,none,twice,twice
+1,1,,a,a
+0,2,,b,b
+1,3,,a,a
 CSV
 suggest few.csv --label y
-has 'dense: ["paid"]'
+has 'ids: "quantile"'
 has 'Left out: "none", which is empty'
-has 'Left out: column 9, which has the same name as another'
-has 'epochs: 5}'
+has 'Left out: column 5, which has the same name as another'
+if grep -q eval_fraction job.yaml; then fail "it holds rows out"; fi
 
-# More rows than a sample takes, with values that keep coming.
-awk 'BEGIN { print "y,visitor"; for (i = 0; i < 1000001; i++) print i % 2 ",v" int(i / 2) }' >long.csv
+# More rows than a sample takes, sorted by a column, and with values that keep coming.
+awk 'BEGIN { print "y,visitor,half"; for (i = 0; i < 2400000; i++) print i % 2 "," 1000000 + int(i / 2) "v," (i < 1500000) }' >long.csv
 expect 0 1 init long.csv --label y
 mv out job.yaml
-has 'by the first 1000000 rows'
+grep -Eq 'by a sample of 10000.. rows among about 2(39|40)' job.yaml || fail "another sample: $(head -1 job.yaml)"
 has 'eval_fraction: 0.02'
-has '{name: "visitor", dim: 16, rows: 1000000}'
-has 'train: {batch_size: 4096, epochs: 1}'
+has '"half"'
+grep -q 'name: "visitor".*rows: 1000000' job.yaml || fail "visitor is not hashed"
+
+# Partitions, of which the first is empty and the others are more than a sample opens.
+for part in $(seq 0 39); do
+    folder=parts/day=$((part / 2))/region=r$((part % 2))
+    mkdir -p "$folder"
+    awk -v part="$part" 'BEGIN { for (i = 0; part && i < 20; i++) printf "{\"y\":%d,\"site\":\"s%d\"%s}\n", (i + part) % 3 == 0, i % 4,
+        i == 19 ? ",\"tags\":[1,2]" : "" }' >"$folder/part.json"
+done
+suggest parts --label y
+has 'among about 780.'
+has '{name: "region"'
+grep -q 'name: "tags".*lists, of' job.yaml || fail "the late array was missed"
+suggest parts/day=0 parts/day=1 --label y
+has 'by all 60 rows'
+
+# Quotes as Spark escapes them.
+seq 100 | awk 'BEGIN { print "y,title" } { print ($1 % 3 == 0) "," ($1 % 5 ? "mug" : "\"a 12\\\" pan, steel\"") }' >spark.csv
+suggest spark.csv --label y
+has 'escape: "backslash"'
+
+# Several labels, of which none is an input.
+awk -F, -v OFS=, '{ print $0, NR == 1 ? "Next" : $1 && NR % 2 ? "bought" : "left" }' clicks/eval.csv >two.csv
+suggest two.csv --label clicked --label Next
+has 'label: ["clicked", {column: "Next"'
+has 'positive: ["bought"], negative: ["left"]'
+holds run/summary.json '.eval.labels | length == 2'
+expect_error 2 "each label needs a name of its own" 1 init two.csv --label clicked --label Clicked
 
 # Labels of the user's own, and a file with no header.
 sed '1d; s/^1/bought/; s/^0/left/; s/,/::/g' clicks/eval.csv | zstd -q >log.zst

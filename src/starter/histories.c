@@ -1,0 +1,128 @@
+/* Compares the items of each list with the values of the columns that could name items. */
+#include "starter/histories.h"
+
+#include "data/encode/ids.h"
+
+enum { MANY_VALUES = 100, SOME_VALUES = 30 };
+
+/* How a list's items and a column's values agree. */
+typedef struct overlap {
+    double items_known;  /* the share of the items' occurrences that are values of the column */
+    double values_known; /* the reverse */
+    double jaccard;      /* of the two sets */
+    double correlation;  /* of the counts, among the values that both have */
+    bool has_conflict;   /* the list's way of writing would change a value of the column */
+} overlap;
+
+static bool holds(span text, const char *part)
+{
+    return part && memmem(text.data, (size_t)text.length, part, strlen(part));
+}
+
+/* Sums from which Pearson's correlation follows. */
+typedef struct pair_sums {
+    double count, x, y, xx, yy, xy;
+} pair_sums;
+
+static void add_pair(pair_sums *p, double x, double y)
+{
+    *p = (pair_sums){p->count + 1, p->x + x, p->y + y, p->xx + x * x, p->yy + y * y, p->xy + x * y};
+}
+
+static double correlation_of(pair_sums p)
+{
+    double spread = (p.count * p.xx - p.x * p.x) * (p.count * p.yy - p.y * p.y);
+    return spread > 0 ? (p.count * p.xy - p.x * p.y) / sqrt(spread) : 0;
+}
+
+static overlap overlap_of(const data_sample *s, const role *list, const column_sample *c)
+{
+    const counted_values *items = &list->items.distinct;
+    overlap o = {0};
+    pair_sums shared = {0};
+    for (int64_t value = 1; value < column_value_count(c); value++) {
+        id_digits room;
+        span id = id_plain_spelling(column_value(c, value), &room);
+        int64_t item = dictionary_find(&items->words, id);
+        o.has_conflict |= holds(id, list->list.separator) ||
+                          holds(id, list->list.weight_separator) ||
+                          (list->list.padding && span_equals(id, span_of(list->list.padding)));
+        if (item >= 0) {
+            add_pair(&shared, (double)items->counts[item], (double)c->values.counts[value]);
+        }
+    }
+    o.items_known = shared.x / (double)list->items.occurrences;
+    o.values_known = shared.y / (double)column_filled(s, c);
+    o.jaccard = shared.count / ((double)(items->words.count + column_distinct(c)) - shared.count);
+    o.correlation = shared.count >= SOME_VALUES ? correlation_of(shared) : 0;
+    return o;
+}
+
+/* Any two sets that are numbered from 0 or 1 overlap, so those must also have about the same size,
+ * and be large or have the same favourites. */
+static bool is_same_set(const role *column, overlap o)
+{
+    const ranking *order = &column->order;
+    bool is_numbered = order->distinct > 0 && ranking_least(order) <= (double)order->distinct &&
+                       ranking_most(order) < 3 * (double)order->distinct;
+    if (o.has_conflict || o.items_known < 0.5 || o.values_known < 0.25) {
+        return false;
+    }
+    return !is_numbered || (order->distinct > MANY_VALUES && o.jaccard >= 0.8) ||
+           (o.correlation >= 0.5 && o.jaccard >= 0.6);
+}
+
+static bool is_same_text(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+/* A table has one way of writing lists. */
+static bool may_host(const evidence *e, const role *host, const role *list)
+{
+    bool may = host->has_table && host->kind != KIND_LIST;
+    for (const role *guest = e->roles; may && guest < list; guest++) {
+        may = guest->host != host ||
+              (is_same_text(guest->list.separator, list->list.separator) &&
+               is_same_text(guest->list.weight_separator, list->list.weight_separator) &&
+               is_same_text(guest->list.padding, list->list.padding));
+    }
+    return may;
+}
+
+/* A column that determines the list is its user, and not its item. Where two columns fit about
+ * equally well, the values cannot tell. */
+static sb_status find_host(const evidence *e, role *list)
+{
+    const data_sample *s = e->sample;
+    double best = 0;
+    double second = 0;
+    for (int64_t i = 0; i < s->key_count; i++) {
+        const role *host = role_of(e, s->keys[i]);
+        overlap o = may_host(e, host, list) ? overlap_of(s, list, host->column) : (overlap){0};
+        bool is_user = false;
+        SB_TRY(is_same_set(host, o) ? sample_determines(s, host->column, list->column, &is_user)
+                                    : SB_OK);
+        double fit = is_same_set(host, o) && !is_user ? o.jaccard + fmax(o.correlation, 0) : 0;
+        second = fmax(second, fmin(fit, best));
+        list->host = fit > best ? host : list->host;
+        best = fmax(best, fit);
+    }
+    list->host = second < 0.85 * best ? list->host : NULL;
+    return SB_OK;
+}
+
+sb_status histories_share_tables(const evidence *e)
+{
+    for (role *r = e->roles; r < e->roles + e->sample->column_count; r++) {
+        if (r->kind == KIND_LIST) {
+            SB_TRY(find_host(e, r));
+            r->has_table = !r->host;
+        }
+        if (r->host) { /* its numbers are ids, then */
+            role *host = role_of(e, r->host->column);
+            *host = (role){host->column, KIND_CATEGORY, .has_table = true, .order = host->order};
+        }
+    }
+    return SB_OK;
+}

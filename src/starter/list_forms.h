@@ -1,0 +1,11 @@
+/* Finds how a column of lists is written. */
+#ifndef SB_STARTER_LIST_FORMS_H
+#define SB_STARTER_LIST_FORMS_H
+
+#include "starter/list_items.h"
+
+/* Sets the separators in `*form` if the column has lists, and says whether it has. */
+sb_status list_form_find(const data_sample *s, const column_sample *c, list_form *form,
+                         bool *has_lists);
+
+#endif

@@ -1,0 +1,218 @@
+/* Tells quantities from ids and saved indexes. Whole numbers that could be either a quantity or ids
+ * are used as both, which costs little; they lose the dense input only on good evidence. */
+#include "starter/number_columns.h"
+
+#include <float.h>
+
+#include "source/values.h"
+
+enum { MIN_ROWS_OF_AN_INDEX = 20, MAX_ORDERED_CODES = 100, FREQUENT = 5, ORDER_BINS = 16 };
+
+static bool read_number(span cell, const void *mark, double *number)
+{
+    mark_shown shown;
+    return value_to_number(cell, *(const decimal_mark *)mark, number, &shown);
+}
+
+sb_status number_column_rank(const evidence *e, role *r)
+{
+    return ranking_create(e->memory, r->column, read_number, &e->sample->mark, &r->order);
+}
+
+/* As in 007, or with more digits than a double holds. */
+static bool has_id_spelling(const column_sample *c)
+{
+    for (int64_t value = 1; value < column_value_count(c); value++) {
+        span cell = column_value(c, value);
+        int64_t digits = 0;
+        for (int64_t i = 0; i < cell.length; i++) {
+            digits += is_digit(cell.data[i]);
+        }
+        bool is_padded = cell.data[0] == '0' && digits == cell.length && digits > 1;
+        if (is_padded || (digits > DBL_DIG && digits == cell.length - (cell.data[0] == '-'))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Whether they are like hashes or account numbers: huge, and spread evenly. */
+static bool are_huge_and_even(const ranking *order)
+{
+    double least = ranking_least(order);
+    double most = ranking_most(order);
+    bool have_one_length = least >= 1e8 && most < 10 * least;
+    bool fill_a_word = most > 1e9 && fabs(log2(most) - round(log2(most))) < 0.02 &&
+                       order->numbers[order->distinct / 2].number > most / 4;
+    return have_one_length || fill_a_word || (least < -1e8 && most < -4 * least);
+}
+
+/* The names that pandas, Polars and Arrow give to an index. Values cannot show one that restarts,
+ * as it does after a concatenation. */
+static bool is_named_by_a_tool(const evidence *e, const role *r)
+{
+    const char *name = r->column->name;
+    bool is_first = r == &e->roles[e->sample->label_count];
+    return strncmp(name, "Unnamed: ", strlen("Unnamed: ")) == 0 ||
+           strncmp(name, "__index_level_", strlen("__index_level_")) == 0 ||
+           (is_first && r->order.distinct > MAX_ORDERED_CODES &&
+            (strcmp(name, "index") == 0 || strcmp(name, "level_0") == 0));
+}
+
+/* An index has no number twice, and stays close-packed when it is shuffled or filtered. As the
+ * first column, it is enough that it rises, or that chance would have repeated some number. */
+static bool is_index(const evidence *e, const role *r)
+{
+    const data_sample *s = e->sample;
+    const ranking *order = &r->order;
+    int64_t small_gaps = 0;
+    if (order->filled < s->rows || order->distinct < s->rows - s->rows / 100 ||
+        s->rows < MIN_ROWS_OF_AN_INDEX) {
+        return false;
+    }
+    for (int64_t rank = 1; rank < order->distinct; rank++) {
+        small_gaps += order->numbers[rank].number - order->numbers[rank - 1].number <= 2;
+    }
+    if (small_gaps > order->distinct / 2) {
+        return true;
+    }
+    double width = ranking_most(order) - ranking_least(order);
+    bool repeats_were_due =
+        order->distinct == s->rows && (double)s->rows * (double)s->rows > 14 * width;
+    bool is_first = r == &e->roles[s->label_count];
+    return ranking_follows(s, order, NULL)
+               ? is_first || repeats_were_due
+               : is_first && repeats_were_due && ranking_least(order) < width / 100;
+}
+
+/* An amount with many values repeats a little by chance, which is no reason for a table. */
+static bool repeats_well(const data_sample *s, const ranking *order)
+{
+    int64_t frequent_cells = 0;
+    int64_t commonest = 0;
+    for (int64_t rank = 0; rank < order->distinct; rank++) {
+        frequent_cells += order->numbers[rank].count >= FREQUENT ? order->numbers[rank].count : 0;
+        commonest = max64(commonest, order->numbers[rank].count);
+    }
+    int64_t other_cells = order->filled - commonest;
+    double repeats =
+        (double)(other_cells + 1 - order->distinct) * (double)s->total_rows / (double)s->rows;
+    return repeats >= 0.5 * (double)other_cells || frequent_cells - commonest > other_cells / 4;
+}
+
+/* How the first label depends on a column. */
+typedef struct dependence {
+    bool is_on_order;  /* ranges of numbers differ more than their single numbers explain */
+    bool is_on_values; /* single numbers differ, and mostly not as their ranges do */
+} dependence;
+
+/* Pearson's chi-squared of some groups of rows, and its degrees of freedom. */
+typedef struct chi_squared {
+    double sum;
+    double groups;
+} chi_squared;
+
+static void add_group(chi_squared *x, outcome_counts group, double rate)
+{
+    double expected = (double)outcomes_known(group) * rate;
+    if (expected > 0) {
+        x->sum += pow((double)group.of[POSITIVE] - expected, 2) / (expected * (1 - rate));
+        x->groups++;
+    }
+}
+
+/* Compares the label's rates among single numbers with those among ranges of equally many rows. */
+static dependence dependence_from(const ranking *order, const outcome_counts *by_rank, double rate)
+{
+    chi_squared values = {0};
+    chi_squared ranges = {0};
+    outcome_counts bin = {0};
+    for (int64_t rank = 0; rank < order->distinct; rank++) {
+        add_group(&values, by_rank[rank], rate);
+        bin.of[NEGATIVE] += by_rank[rank].of[NEGATIVE];
+        bin.of[POSITIVE] += by_rank[rank].of[POSITIVE];
+        if (outcomes_known(bin) >= order->filled / ORDER_BINS || rank == order->distinct - 1) {
+            add_group(&ranges, bin, rate);
+            bin = (outcome_counts){0};
+        }
+    }
+    double excess = values.sum - values.groups;
+    double noise = sqrt(values.groups * (2 + 1 / (rate * (1 - rate))));
+    return (dependence){
+        .is_on_order =
+            ranges.sum > 3 * ranges.groups * fmax(1, values.sum / fmax(values.groups, 1)),
+        .is_on_values = excess > 4 * noise && ranges.sum - ranges.groups < excess / 3};
+}
+
+static sb_status measure_dependence(const evidence *e, const ranking *order, dependence *found)
+{
+    SCOPED_ARENA(scratch);
+    outcome_counts total = e->labels->total;
+    outcome_counts *by_rank = NULL;
+    *found = (dependence){0};
+    if (total.of[NEGATIVE] > 0 && total.of[POSITIVE] > 0) {
+        SB_TRY(RESERVE(&scratch, by_rank, order->distinct + 1));
+        outcomes_count(e->sample, e->labels, order->column, order->ranks, by_rank);
+        *found = dependence_from(order, by_rank,
+                                 (double)total.of[POSITIVE] / (double)outcomes_known(total));
+    }
+    return SB_OK;
+}
+
+/* An item's price varies with the label as unevenly as the item does, and is still a quantity. */
+static sb_status is_attribute(const data_sample *s, const column_sample *c, bool *is_one)
+{
+    *is_one = false;
+    for (int64_t i = 0; !*is_one && i < s->key_count; i++) {
+        if (column_distinct(s->keys[i]) > column_distinct(c)) {
+            SB_TRY(sample_determines(s, s->keys[i], c, is_one));
+        }
+    }
+    return SB_OK;
+}
+
+/* Ids of users and items fill much of their range, unless they are huge. */
+static sb_status are_ids_alone(const evidence *e, const role *r, bool *are_ids)
+{
+    const ranking *order = &r->order;
+    dependence label;
+    bool may_be_quantity = false;
+    SB_TRY(measure_dependence(e, order, &label));
+    if (are_huge_and_even(order)) {
+        *are_ids = !label.is_on_order;
+        return SB_OK;
+    }
+    *are_ids = r->has_table && label.is_on_values && order->distinct > MAX_ORDERED_CODES &&
+               (!label.is_on_order ||
+                10 * (double)order->distinct > ranking_most(order) - ranking_least(order));
+    SB_TRY(*are_ids ? is_attribute(e->sample, r->column, &may_be_quantity) : SB_OK);
+    *are_ids &= !may_be_quantity;
+    return SB_OK;
+}
+
+static sb_status judge_whole_numbers(const evidence *e, role *r)
+{
+    bool are_ids = has_id_spelling(r->column);
+    if (is_named_by_a_tool(e, r) || is_index(e, r)) {
+        role_leave_out(r, "is a saved index");
+        return SB_OK;
+    }
+    r->has_table = r->order.distinct > 2 && repeats_well(e->sample, &r->order);
+    SB_TRY(are_ids ? SB_OK : are_ids_alone(e, r, &are_ids));
+    if (are_ids) {
+        *r = (role){r->column, KIND_CATEGORY, .order = r->order};
+    }
+    return SB_OK;
+}
+
+sb_status number_column_judge(const evidence *e, role *r)
+{
+    if (r->order.distinct == 1 && !has_id_spelling(r->column)) {
+        r->kind = KIND_CATEGORY; /* all that it says is whether a cell has the number */
+        return SB_OK;
+    }
+    r->kind = KIND_NUMBER;
+    r->is_dense = true;
+    r->marks = r->order.marks;
+    return ranking_is_whole(&r->order) ? judge_whole_numbers(e, r) : SB_OK;
+}
