@@ -217,10 +217,24 @@ sb_status job_check_same_model_type(const sb_job *saved, const char *holder, con
     return check_same(saved, holder, job, FIELDS({"model", FIELDS(FIELD("type"))}));
 }
 
+/* Files may write weights with another separator, but a model is pooled with them or without. */
+static json_t *describe_weighing(const sb_job *job)
+{
+    json_t *tables = json_array();
+    for (const table_config *t = job->tables.items; t < job->tables.items + job->tables.count;
+         t++) {
+        tables =
+            json_push(tables, json_pack("{s:s, s:s*}", "name", t->table.name, "weight_separator",
+                                        t->weight_separator ? "one" : NULL));
+    }
+    return json_pack("{s:o}", "tables", tables);
+}
+
 sb_status job_check_same_model(const sb_job *saved, const sb_job *job)
 {
     const field_choice *type = FIELDS(FIELD("type"));
     SB_TRY(job_check_same_inputs(saved, CHECKPOINT, job));
+    SB_TRY(require_equal(describe_weighing(saved), CHECKPOINT, describe_weighing(job)));
     SB_TRY(check_same(
         saved, CHECKPOINT, job,
         FIELDS({"tables", FIELDS(FIELD("name"), FIELD("rows"), FIELD("dim"), FIELD("dtype"),

@@ -303,7 +303,10 @@ static made_table *make_table(dice *d, const sb_table *table, row_type type, boo
     const tensor_type types[] = {TENSOR_F32, TENSOR_BF16, TENSOR_I8};
     void *stored[] = {floats, halves, bytes};
     t->served =
-        (served_table){table, tensor_of(types[type], DIM, stored[type], is_overlaid), type,
+        (served_table){table,
+                       table->pooling,
+                       tensor_of(types[type], DIM, stored[type], is_overlaid),
+                       type,
                        type == ROW_INT8 ? tensor_of(TENSOR_F32, 1, scales, is_overlaid) : NULL,
                        .index = {tensor_of(TENSOR_I64, 1, keys, false),
                                  .last_seen = tensor_of(TENSOR_I32, 1, last_seen, false)}};

@@ -156,7 +156,7 @@ static void held_out_rows_add_nothing_to_the_codebook(void)
         "}\ntables: [{name: time, dim: 1}]",
         &c));
     CU_ASSERT_EQUAL(c.decoder.codebook.vocabularies[0].codes.count, 2100);
-    CU_ASSERT_EQUAL(c.decoder.codebook.means[0], 1049.5);
+    CU_ASSERT_EQUAL(c.decoder.codebook.dense.means[0], 1049.5);
 }
 
 static void a_resumed_run_has_the_same_split(void)

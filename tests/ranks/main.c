@@ -15,6 +15,7 @@ extern const CU_TestInfo COLLECTION_TESTS[], INPUT_DIST_TESTS[], FAULT_TESTS[], 
     SHUFFLER_TESTS[], SPLIT_TESTS[], SOUNDNESS_TESTS[], KEYED_TESTS[], CONTEXT_TESTS[],
     DESCRIBE_TESTS[], JOINT_FILE_TESTS[], DIVERGENCE_TESTS[], HANDLE_TESTS[], LOOKUP_TESTS[],
     STATE_TESTS[], TRANSPORT_TESTS[], INTERRUPT_TESTS[], MPI_TESTS[], GRAPH_TESTS[];
+extern const CU_TestInfo NUMBER_TESTS[], BAG_TESTS[];
 extern const CU_TestInfo LATEST_ROW_TESTS[];
 
 sb_context *world;
@@ -139,6 +140,8 @@ static unsigned run_on_world(const char *only)
         {"json lines", JSON_LINES_TESTS},
         {"folders", FOLDER_TESTS},
         {"corpus", CORPUS_TESTS},
+        {"numbers", NUMBER_TESTS},
+        {"bags", BAG_TESTS},
         {"splits", SPLIT_TESTS},
         {"latest rows", LATEST_ROW_TESTS},
         {"soundness", SOUNDNESS_TESTS},

@@ -143,7 +143,9 @@ static inline sb_status encode_item(encoder *e, const input *in, span item)
 
 static sb_status encode_items(encoder *e, const input *in, span cell, span separator)
 {
-    cell = value_open_list_of(unless_among(cell, in->table->missing), separator);
+    bool is_typed = separator.data[0] == PARQUET_LIST_SEPARATOR[0]; /* and so is no tuple */
+    cell = unless_among(cell, in->table->missing);
+    cell = is_typed ? value_open_list(cell) : value_open_list_of(cell, separator);
     while (cell.length > 0) {
         SB_TRY(encode_item(e, in, unless_missing(e, value_take_item(&cell, separator))));
     }

@@ -51,11 +51,20 @@ static inline sb_status put_value(encoder *e, const dense_config *config, span t
     return SB_OK;
 }
 
+static sb_status refuse_number(const encoder *e, span cell)
+{
+    bool is_list =
+        cell.data[0] == '[' || memchr(cell.data, PARQUET_LIST_SEPARATOR[0], (size_t)cell.length);
+    return is_list ? REFUSE("the cell is a list, and not one number; give its length, as in dense: "
+                            "[{column: vector, size: 16}], or a table's list_separator")
+                   : value_refuse_number(cell, e->mark);
+}
+
 static sb_status encode_number(encoder *e, const dense_config *config, span cell)
 {
     double value = NAN;
     if (cell.length > 0 && !read_number(e, cell, &value)) {
-        return value_refuse_number(cell, e->mark);
+        return refuse_number(e, cell);
     }
     return put_value(e, config, cell, value);
 }
@@ -87,7 +96,7 @@ sb_status number_cells_read_ranked(encoder *e, span cell, double *value)
 {
     *value = NAN;
     if (cell.length > 0 && !read_number(e, cell, value) && !value_to_non_finite(cell, value)) {
-        return value_refuse_number(cell, e->mark);
+        return refuse_number(e, cell);
     }
     /* Adding 0 makes -0 the same bits as 0. */
     *value = fabs(*value) > DBL_MAX / 2 ? *value * INFINITY : *value + 0.0;
