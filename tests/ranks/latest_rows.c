@@ -231,6 +231,7 @@ static void rows_that_were_split_in_another_way_count_as_trained_on(void)
     write_log("3.csv", (range){2000, 2300}, 1, print_seconds);
     for (int i = 0; i < COUNT_OF(other_jobs); i++) {
         MUST(load_corpus(other_jobs[i], &first));
+        pass_through_an_export(&first);
         MUST(load_after(&first, JOB("[1.csv, 2.csv, 3.csv]", BY_TIME), &later));
         CU_ASSERT(is_cut_at(&later, (range){0, 2300}, 2000, 2200));
         assert_warns(&later, "split_by has changed");
