@@ -60,6 +60,7 @@ libshardbag_la_LDFLAGS = -no-undefined -version-info $(INTERFACE_VERSION) \
 noinst_LIBRARIES = apps/libcommands.a
 apps_libcommands_a_SOURCES = \
 	apps/apply.c apps/arguments.c apps/arguments.h apps/batch.c apps/calibrate.c apps/command.h \
+	apps/eval.c apps/signals.c apps/signals.h \
 	apps/export.c apps/flags.c apps/flags.h apps/init.c apps/memory.c apps/memory.h \
 	apps/overview.c apps/overview.h apps/plan.c apps/predict.c apps/prepare.c apps/progress.c \
 	apps/progress.h apps/replay.c apps/summary.c apps/summary.h apps/synth.c apps/train.c

@@ -23,6 +23,7 @@ typedef struct command {
 extern const command INIT_COMMAND;
 extern const command PREPARE_COMMAND;
 extern const command TRAIN_COMMAND;
+extern const command EVAL_COMMAND;
 extern const command PREDICT_COMMAND;
 extern const command EXPORT_COMMAND;
 extern const command APPLY_COMMAND;

@@ -4,10 +4,19 @@
 const char PURPOSE[] =
     "trains recommendation models whose embedding tables are sharded over MPI ranks";
 
-const command *const COMMANDS[] = {&INIT_COMMAND,    &PREPARE_COMMAND,   &TRAIN_COMMAND,
-                                   &PREDICT_COMMAND, &EXPORT_COMMAND,    &APPLY_COMMAND,
-                                   &PLAN_COMMAND,    &CALIBRATE_COMMAND, &REPLAY_COMMAND,
-                                   &BATCH_COMMAND,   &SYNTH_COMMAND,     NULL};
+const command *const COMMANDS[] = {&INIT_COMMAND,
+                                   &PREPARE_COMMAND,
+                                   &TRAIN_COMMAND,
+                                   &EVAL_COMMAND,
+                                   &PREDICT_COMMAND,
+                                   &EXPORT_COMMAND,
+                                   &APPLY_COMMAND,
+                                   &PLAN_COMMAND,
+                                   &CALIBRATE_COMMAND,
+                                   &REPLAY_COMMAND,
+                                   &BATCH_COMMAND,
+                                   &SYNTH_COMMAND,
+                                   NULL};
 
 const flag_id PROGRAM_FLAGS[] = {FLAG_HELP, FLAG_VERSION, 0};
 

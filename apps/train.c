@@ -3,27 +3,13 @@
 
 #include "command.h"
 #include "progress.h"
+#include "signals.h"
 #include "summary.h"
-
-static volatile sig_atomic_t is_signalled;
-
-static void note_signal(int number)
-{
-    (void)number;
-    is_signalled = 1;
-}
 
 static void catch_signals(void)
 {
-    struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
-    sigaction(SIGUSR1, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-}
-
-static bool should_stop(void *user)
-{
-    (void)user;
-    return is_signalled;
+    stop_on_signal(SIGUSR1, 0);
+    stop_on_signal(SIGTERM, 0);
 }
 
 static sb_train_options options_of(const arguments *given)
@@ -42,7 +28,7 @@ static sb_train_options options_of(const arguments *given)
         .dedup = given->dedup,
         .no_overlap = given->no_overlap,
         .time_limit_s = given->time_limit_s,
-        .should_stop = should_stop,
+        .should_stop = was_signalled,
         .record = given->texts[FLAG_RECORD],
         .record_steps = given->counts[FLAG_RECORD_STEPS],
         .trace = given->texts[FLAG_TRACE],

@@ -36,6 +36,7 @@
 #include <shardbag/breakdown.h>
 #include <shardbag/collection.h>
 #include <shardbag/context.h>
+#include <shardbag/evaluate.h>
 #include <shardbag/job.h>
 #include <shardbag/lookup.h>
 #include <shardbag/model.h>

@@ -111,6 +111,15 @@ json_t *json_of_path(const char *path)
                : json_sprintf("a path with hash %016" PRIx64, hash_span(span_of(path)));
 }
 
+json_t *json_of_paths(const char *const *paths, int64_t count)
+{
+    json_t *list = json_array();
+    for (int64_t i = 0; i < count; i++) {
+        list = json_push(list, json_of_path(paths[i]));
+    }
+    return list;
+}
+
 json_t *json_of_hash(uint64_t hash)
 {
     return json_sprintf("%016" PRIx64, hash);

@@ -34,6 +34,7 @@ json_t *json_of_names(const char *const *names, int64_t count);
 
 /* For comparing paths of any bytes: one that is not UTF-8 becomes its hash, and NULL null. */
 json_t *json_of_path(const char *path);
+json_t *json_of_paths(const char *const *paths, int64_t count);
 
 /* Sixteen hexadecimal digits, since readers of JSON may not keep 64 bits of a number. */
 json_t *json_of_hash(uint64_t hash);

@@ -113,18 +113,23 @@ sb_status evaluation_digest(const feed *f, const dataset *data, uint64_t *digest
     return SB_OK;
 }
 
-void evaluation_warn_of_gaps(warner w, const sb_evaluation *e, const char *kind)
+sb_status evaluation_list_gaps(arena *memory, const sb_evaluation *e, const char *kind,
+                               data_warnings *found)
 {
     for (const sb_metrics *m = e->labels; e->samples > 0 && m < e->labels + e->label_count; m++) {
         if (isnan(m->auc)) {
-            warn_of(w, REFUSE("the %" PRId64
-                              " %s rows have only one value of \"%s\", so it has no AUC",
-                              e->samples, kind, m->label));
+            SB_TRY(data_warnings_add(memory, found,
+                                     "the %" PRId64
+                                     " %s rows have only one value of \"%s\", so it has no AUC",
+                                     e->samples, kind, m->label));
         } else if (e->top > 0 && m->groups_with_both == 0) {
-            warn_of(w, REFUSE("none of the %" PRId64 " groups of %s rows has both values of "
-                              "\"%s\", so it has no group AUC, and its NDCG and recall say nothing "
-                              "of the model; give data.eval_group a column whose values repeat",
-                              e->groups, kind, m->label));
+            SB_TRY(data_warnings_add(
+                memory, found,
+                "none of the %" PRId64 " groups of %s rows has both values of \"%s\", so it has no "
+                "group AUC, and its NDCG and recall say nothing of the model; give data.eval_group "
+                "a column whose values repeat",
+                e->groups, kind, m->label));
         }
     }
+    return SB_OK;
 }

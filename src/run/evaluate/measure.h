@@ -30,7 +30,9 @@ void evaluation_name_labels(const record_schema *schema, sb_evaluation *e);
  * the same digest can be compared. */
 sb_status evaluation_digest(const feed *f, const dataset *data, uint64_t *digest);
 
-/* Warns of each metric that the data does not allow. `kind` names its rows, as in "eval". */
-void evaluation_warn_of_gaps(warner w, const sb_evaluation *e, const char *kind);
+/* Local. Adds a warning for each metric that the data does not allow. `kind` names its rows, as in
+ * "eval". */
+sb_status evaluation_list_gaps(arena *memory, const sb_evaluation *e, const char *kind,
+                               data_warnings *found);
 
 #endif

@@ -71,24 +71,15 @@ static sb_status check_output(arena *memory, predictor *p)
     return file_check_writable(options->out);
 }
 
-static json_t *texts_to_json(const char *const *texts, int64_t count)
-{
-    json_t *list = json_array();
-    for (int64_t i = 0; i < count; i++) {
-        list = json_push(list, json_of_path(texts[i]));
-    }
-    return list;
-}
-
 static json_t *options_to_json(const sb_predict_options *options)
 {
     return json_pack("{s:o, s:o, s:o, s:o, s:o, s:b, s:b, s:o}", "run", json_of_path(options->run),
                      "data", json_of_path(options->data), "more data",
-                     texts_to_json(options->more_data, options->more_data_count), "out",
+                     json_of_paths(options->more_data, options->more_data_count), "out",
                      json_of_path(options->out), "keep",
-                     texts_to_json(options->kept_columns, options->kept_count), "verbatim",
+                     json_of_paths(options->kept_columns, options->kept_count), "verbatim",
                      options->verbatim, "latest", options->latest, "set",
-                     texts_to_json(options->settings, options->setting_count));
+                     json_of_paths(options->settings, options->setting_count));
 }
 
 sb_status sb_predict(sb_context *context, const sb_predict_options *options,

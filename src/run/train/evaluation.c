@@ -68,6 +68,16 @@ bool evaluations_end_run(const trainer *t)
     return ending_of(&t->evaluations, &t->job->train) != SB_ENDED_AS_PLANNED;
 }
 
+static sb_status warn_of_gaps(const trainer *t, const sb_train_result *result)
+{
+    SCOPED_ARENA(scratch);
+    data_warnings found = {0};
+    SB_TRY(evaluation_list_gaps(&scratch, &result->eval, "eval", &found));
+    SB_TRY(evaluation_list_gaps(&scratch, &result->test, "test", &found));
+    warn_of_all(t->warner, found.warnings);
+    return SB_OK;
+}
+
 /* An evaluation from before a resume is made anew: checkpoints do not keep its curves, and the job
  * may now name other eval files. */
 sb_status evaluate_run(trainer *t, sb_train_result *result)
@@ -91,7 +101,5 @@ sb_status evaluate_run(trainer *t, sb_train_result *result)
         SB_TRY(evaluate(t, &c->splits.test, true, &result->test));
         t->test_curves = t->latest_curves;
     }
-    evaluation_warn_of_gaps(t->warner, &result->eval, "eval");
-    evaluation_warn_of_gaps(t->warner, &result->test, "test");
-    return SB_OK;
+    return sb_context_agree(t->context, warn_of_gaps(t, result));
 }

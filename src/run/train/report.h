@@ -8,9 +8,6 @@
 #include "plan/plan.h"
 #include "run/train/run_folder.h"
 
-/* Nine digits tell all floats apart. */
-enum { REPORTED_DIGITS = JSON_REAL_PRECISION(9) };
-
 /* The steps since something was last reported. */
 typedef struct period {
     double start; /* by clock_seconds */

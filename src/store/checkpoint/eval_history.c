@@ -5,15 +5,21 @@
 #include "base/numbers.h"
 #include "job/metrics.h"
 
-json_t *metrics_put(json_t *object, const sb_evaluation *e, int64_t label, const void *subject)
+json_t *metrics_put_values(json_t *object, const sb_evaluation *e, const sb_metrics *of)
 {
-    (void)subject;
-    const sb_metrics *of = &e->labels[label];
     for (const metric *m = METRICS; m->name; m++) {
         if (metric_applies(m, e)) {
             object = json_put(object, m->name, json_real_or_null(metric_get(m, of)));
         }
     }
+    return object;
+}
+
+json_t *metrics_put(json_t *object, const sb_evaluation *e, int64_t label, const void *subject)
+{
+    (void)subject;
+    const sb_metrics *of = &e->labels[label];
+    object = metrics_put_values(object, e, of);
     if (e->top == 0) {
         return object;
     }

@@ -6,6 +6,9 @@
 
 #include "format/json.h"
 
+/* Nine digits tell all floats apart. */
+enum { REPORTED_DIGITS = JSON_REAL_PRECISION(9) };
+
 /* What the evaluations so far have shown. It starts as zero. */
 typedef struct eval_history {
     sb_evaluation latest;
@@ -13,11 +16,14 @@ typedef struct eval_history {
     int64_t misses;     /* evaluations since the best */
 } eval_history;
 
-/* Adds what is known of one label to an object, as json_put does. */
+/* Adds to an object those values of `of` whose metrics the evaluation has, as json_put does. */
+json_t *metrics_put_values(json_t *object, const sb_evaluation *e, const sb_metrics *of);
+
+/* Adds what is known of one label in that way. */
 typedef json_t *label_writer(json_t *object, const sb_evaluation *e, int64_t label,
                              const void *subject);
 
-/* Adds its metrics, and needs no subject. */
+/* Adds its metrics and its counts of groups. It needs no subject. */
 label_writer metrics_put;
 
 /* Adds the first label's keys to the object, and with several labels, each one's under "labels". */

@@ -1,0 +1,110 @@
+/* shardbag eval: prints a model's metrics on labelled data, and the importance of its columns. */
+#include <inttypes.h>
+#include <math.h>
+#include <signal.h>
+
+#include "command.h"
+#include "progress.h"
+#include "signals.h"
+#include "summary.h"
+
+/* So that the temporary cache is removed. A second signal ends the process at once. */
+static void catch_signals(void)
+{
+    stop_on_signal(SIGINT, SA_RESETHAND);
+    stop_on_signal(SIGTERM, SA_RESETHAND);
+}
+
+static void print_shuffled(const sb_importance *importance, void *user)
+{
+    (void)user;
+    fprintf(stderr, "shuffled %s\n", importance->column);
+}
+
+static void print_change(double change)
+{
+    if (isnan(change)) {
+        printf("%10s ", "-");
+    } else {
+        printf("%+10.5f ", change);
+    }
+}
+
+/* The names come last, since they may be of any width. */
+static void print_importances(const sb_assessment *found, int64_t label)
+{
+    const sb_evaluation *e = sb_assessment_metrics(found);
+    print_title(stdout, "importance", e, &e->labels[label]);
+    printf(": the change when a column is shuffled\n%10s %10s %s column\n", "AUC", "log loss",
+           e->top > 0 ? " group AUC " : "");
+    const sb_importance *importance = NULL;
+    for (int64_t i = 0; (importance = sb_assessment_importance(found, i)); i++) {
+        print_change(importance->changes[label].auc);
+        print_change(importance->changes[label].logloss);
+        if (e->top > 0) {
+            print_change(importance->changes[label].group_auc);
+        }
+        printf(" %s\n", importance->column);
+    }
+}
+
+static void print_assessment(const sb_assessment *found)
+{
+    const sb_evaluation *e = sb_assessment_metrics(found);
+    const sb_row_counts *rows = sb_assessment_rows(found);
+    printf("evaluated the model of step %" PRId64 " on %" PRId64 " rows; %" PRId64
+           " dropped for their labels, %" PRId64 " bad\n",
+           e->step, rows->eval, rows->dropped, rows->bad);
+    print_metrics("eval", e);
+    for (int64_t label = 0; sb_assessment_importance(found, 0) && label < e->label_count; label++) {
+        print_importances(found, label);
+    }
+}
+
+static sb_status run(sb_context *context, const arguments *given)
+{
+    sb_evaluate_options options = {.struct_size = sizeof options,
+                                   .model = given->operands[0],
+                                   .data = given->operands + 1,
+                                   .data_count = given->operand_count - 1,
+                                   .latest = given->switches[FLAG_LATEST],
+                                   .settings = given->settings,
+                                   .setting_count = given->setting_count,
+                                   .sharding = job_options_of(given).sharding,
+                                   .cache = given->texts[FLAG_CACHE],
+                                   .importance = given->switches[FLAG_IMPORTANCE],
+                                   .seed = (uint64_t)given->counts[FLAG_SHUFFLE_SEED],
+                                   .should_stop = was_signalled,
+                                   .on_warning = print_warning,
+                                   .on_parsed = print_parsed,
+                                   .on_shuffled = print_shuffled};
+    sb_assessment *found = NULL;
+    sb_status status = sb_evaluate(context, &options, &found);
+    bool prints = !status && sb_context_rank(context) == 0;
+    if (prints && given->switches[FLAG_METRICS_JSON]) {
+        fputs(sb_assessment_json(found), stdout);
+    } else if (prints) {
+        print_assessment(found);
+    }
+    sb_assessment_destroy(found);
+    return status;
+}
+
+const command EVAL_COMMAND = {
+    .name = "eval",
+    .summary = "print a model's metrics on labelled data, and which columns matter",
+    .description =
+        "Prints the [metrics](evaluation.md) of `MODEL` on `DATA`, on any number of ranks, and\n"
+        "changes neither. `MODEL` is an export, or a run's folder, whose newest or best "
+        "checkpoint\n"
+        "is used. `DATA` is files, folders or patterns. `--set data.eval_group=COLUMN` adds AUC,\n"
+        "NDCG and recall within that column's groups. Other `data` keys say how `DATA` is "
+        "written,\n"
+        "or name other joined files.",
+    .example = "shardbag eval run clicks/eval.csv --set data.eval_group=user --importance",
+    .syntax.operands = {{"MODEL", "a run's folder or an export"}, {"DATA...", "a data file"}},
+    .syntax.flags = {FLAG_IMPORTANCE, FLAG_SHUFFLE_SEED, FLAG_METRICS_JSON, FLAG_CACHE, FLAG_LATEST,
+                     FLAG_SET, FLAG_SHARDING, FLAG_THREADS, FLAG_TIMEOUT},
+    .before_mpi = catch_signals,
+    .run = run,
+};
