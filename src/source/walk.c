@@ -118,10 +118,11 @@ static sb_status add_folder(file_walk *w, const char *path, const trail *outer)
         return REFUSE("%s: the data's folders may hold %d names in all", path, MAX_WALKED_NAMES);
     }
     qsort(names.items, (size_t)names.count, sizeof *names.items, compare_naturally);
-    for (int64_t i = 0; i < names.count; i++) {
-        SB_TRY(add_name(w, &here, names.items[i]));
+    sb_status status = SB_OK;
+    for (int64_t i = 0; i < names.count && w->name_count <= MAX_WALKED_NAMES; i++) {
+        status = status_first(status, add_name(w, &here, names.items[i]));
     }
-    return SB_OK;
+    return status;
 }
 
 sb_status walk_folder(file_walk *w, const char *folder)
@@ -178,8 +179,9 @@ sb_status walk_pattern(file_walk *w, const char *pattern, bool *has_matched)
         return SB_OK;
     }
     qsort(matches.gl_pathv, matches.gl_pathc, sizeof *matches.gl_pathv, compare_naturally);
+    sb_status status = SB_OK;
     for (size_t i = 0; i < matches.gl_pathc; i++) {
-        SB_TRY(add_match(w, matches.gl_pathv[i], pattern));
+        status = status_first(status, add_match(w, matches.gl_pathv[i], pattern));
     }
-    return SB_OK;
+    return status;
 }

@@ -1,4 +1,5 @@
-/* Finds the data files in a folder or by a pattern. */
+/* Finds the data files in a folder or by a pattern. A walk goes on past a name that it refuses, so
+ * that a caller that only protects the files from an output still gets them all. */
 #ifndef SB_SOURCE_WALK_H
 #define SB_SOURCE_WALK_H
 

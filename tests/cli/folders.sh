@@ -40,6 +40,9 @@ expect 0 2 predict csv table/day=10/part-0.json.zst 'table/day=[12]' --out some.
 expect_error 2 "would be among the data" 2 predict csv table --out table/day=2/scores.csv
 expect_error 2 "would be among the data" 1 predict csv 'table/*/*.gz' --out table/day=2/scores.gz
 expect_error 2 "would replace the data" 1 predict csv day-1.csv both-days.csv --out both-days.csv
+mkdir table/day=1/notes
+expect_error 2 "would replace the job's data" 1 predict folder all.csv --out table/day=2/part-0.csv
+rmdir table/day=1/notes
 sed '3000s/}$//' table/day=1/part-1.json >table/day=10/part-1.json
 expect_error 2 "day=10/part-1.json:3000: the line is not one JSON object" 2 predict csv table --out broken.scores
 [ ! -e broken.scores ] || fail "scores were written"
