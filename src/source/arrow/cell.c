@@ -5,7 +5,7 @@
 
 enum { ESCAPE_BYTES = 4 };
 
-static sb_status make_room(cell_writer *w, int64_t bytes)
+static inline sb_status make_room(cell_writer *w, int64_t bytes)
 {
     if (w->length + bytes > w->room) {
         SB_TRY(RESERVE(w->memory, w->text, 2 * (w->length + bytes)));
@@ -81,7 +81,7 @@ static sb_status write_binary(cell_writer *w, span bytes)
     return SB_OK;
 }
 
-static sb_status write_value(cell_writer *w, arrow_value v);
+static sb_status write_nested(cell_writer *w, arrow_value v);
 
 /* [1, 2] for a list, and {a=1, b=2} for a map. */
 static sb_status write_bracketed(cell_writer *w, arrow_value v)
@@ -93,10 +93,10 @@ static sb_status write_bracketed(cell_writer *w, arrow_value v)
         arrow_value item = arrow_item(v, i);
         SB_TRY(write_word(w, i > items.begin ? ", " : ""));
         if (is_map) {
-            SB_TRY(write_value(w, arrow_field(item, 0)));
+            SB_TRY(write_nested(w, arrow_field(item, 0)));
             SB_TRY(write_word(w, "="));
         }
-        SB_TRY(write_value(w, is_map ? arrow_field(item, 1) : item));
+        SB_TRY(write_nested(w, is_map ? arrow_field(item, 1) : item));
     }
     return write_word(w, is_map ? "}" : "]");
 }
@@ -109,17 +109,15 @@ static sb_status write_struct(cell_writer *w, arrow_value v)
         SB_TRY(write_word(w, i > 0 ? ", '" : "'"));
         SB_TRY(write_word(w, v.type->children[i].name));
         SB_TRY(write_word(w, "': "));
-        SB_TRY(write_value(w, arrow_field(v, i)));
+        SB_TRY(write_nested(w, arrow_field(v, i)));
     }
     return write_word(w, "}");
 }
 
-static sb_status write_value(cell_writer *w, arrow_value v)
+/* The value is decoded, and not null. */
+static inline sb_status write_value(cell_writer *w, arrow_value v)
 {
-    v = arrow_decoded(v);
-    switch (arrow_is_null(v) ? ARROW_NULL : v.type->kind) {
-    case ARROW_NULL:
-        return write_word(w, "NULL");
+    switch (v.type->kind) {
     case ARROW_STRING:
         return write_span(w, arrow_bytes(v));
     case ARROW_BINARY:
@@ -131,13 +129,19 @@ static sb_status write_value(cell_writer *w, arrow_value v)
         return write_struct(w, v);
     default:
         SB_TRY(make_room(w, MAX_SCALAR_BYTES));
-        w->length = arrow_spell_scalar(v, w->text + w->length) - w->text;
+        w->length = arrow_spell_scalar(&v, w->text + w->length) - w->text;
         return SB_OK;
     }
 }
 
+static sb_status write_nested(cell_writer *w, arrow_value v)
+{
+    v = arrow_decoded(v);
+    return arrow_is_null(v) ? write_word(w, "NULL") : write_value(w, v);
+}
+
 /* NaN is pandas's missing number. */
-static bool is_missing(arrow_value v)
+static inline bool is_missing(arrow_value v)
 {
     return arrow_is_null(v) || (v.type->kind == ARROW_REAL && isnan(arrow_real(v)));
 }
@@ -159,8 +163,9 @@ static sb_status write_items(cell_writer *w, arrow_value list, size_list path)
     return SB_OK;
 }
 
-sb_status arrow_spell_cell(cell_writer *w, arrow_value v, size_list path, span *cell)
+sb_status arrow_spell_cell(cell_writer *w, const arrow_value *value, size_list path, span *cell)
 {
+    arrow_value v = *value;
     *cell = (span){"", 0};
     if (is_missing(v)) {
         return SB_OK;

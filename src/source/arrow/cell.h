@@ -29,6 +29,6 @@ static inline arrow_value arrow_follow(arrow_value v, size_list *path)
 
 /* Takes what arrow_follow left; the rest of the path applies to each item of a list. Null and NaN
  * are empty, as a cell and as an item. The cell lies in the array or in the writer. */
-sb_status arrow_spell_cell(cell_writer *w, arrow_value v, size_list path, span *cell);
+sb_status arrow_spell_cell(cell_writer *w, const arrow_value *value, size_list path, span *cell);
 
 #endif

@@ -110,7 +110,7 @@ static sb_status read_cell(const arrow_table *table, arrow_value row, chosen_col
             return SB_OK;
         }
     }
-    return arrow_spell_cell(&chosen->writer, v, path, cell);
+    return arrow_spell_cell(&chosen->writer, &v, path, cell);
 }
 
 sb_status arrow_reader_next(arrow_reader *r, span *cells, bool *has_row)

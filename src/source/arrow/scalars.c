@@ -10,6 +10,7 @@ enum {
     SECONDS_IN_A_DAY = 86400,
     MICROS_IN_A_SECOND = 1000000,
     MICRO_DIGITS = 6,
+    MOST_DIGITS = 20, /* in 64 bits */
     /* Reals from 1e-4 to below 1e16 have no exponent. */
     LEAST_PLAIN_EXPONENT = -4,
     MOST_PLAIN_EXPONENT = 15
@@ -29,15 +30,21 @@ static char *put_zeros(char *to, int64_t count)
 }
 
 /* With zeros in front, up to `least` digits. */
-static char *put_digits(char *to, uint64_t number, int least)
+static inline char *put_digits(char *to, uint64_t number, int least)
 {
-    char *end = to + 1;
-    for (uint64_t left = number; left >= 10; left /= 10) {
-        end++;
+    int count = 1;
+    for (uint64_t power = 10; count < MOST_DIGITS && power <= number; power *= 10) {
+        count++;
     }
-    end = to + max64(end - to, least);
-    for (char *digit = end; digit > to; number /= 10) {
-        *--digit = (char)('0' + number % 10);
+    char *end = to + max64(count, least);
+    char *digit = end;
+    for (; digit - to >= 2; number /= 100) {
+        uint8_t pair = (uint8_t)(number % 100);
+        *--digit = (char)('0' + pair % 10);
+        *--digit = (char)('0' + pair / 10);
+    }
+    if (digit > to) {
+        *to = (char)('0' + number);
     }
     return end;
 }
@@ -206,8 +213,9 @@ static char *put_timestamp(char *to, arrow_value v)
     return put_text(put_clock(put_text(to, " "), t), v.type->is_zoned ? "+00" : "");
 }
 
-char *arrow_spell_scalar(arrow_value v, char *to)
+char *arrow_spell_scalar(const arrow_value *value, char *to)
 {
+    arrow_value v = *value;
     switch (v.type->kind) {
     case ARROW_BOOL:
         return put_text(to, arrow_bit(v, 1) ? "true" : "false");

@@ -9,6 +9,6 @@
 enum { MAX_SCALAR_BYTES = 160 };
 
 /* Writes a boolean, a number, a UUID, a date or a time, and returns the end of the text. */
-char *arrow_spell_scalar(arrow_value v, char *to);
+char *arrow_spell_scalar(const arrow_value *value, char *to);
 
 #endif

@@ -21,9 +21,14 @@ static const char *const SETTINGS[][2] = {
     {"arrow_large_buffer_size", "true"},
 };
 
-/* These exist only once the database is open. A geometry stays the bytes that it is. */
-static const char *const PARQUET_SETTINGS[] = {"SET parquet_metadata_cache = true",
-                                               "SET enable_geoparquet_conversion = false"};
+/* These exist only once the database is open. */
+static const char *const PARQUET_SETTINGS[] = {
+    "SET parquet_metadata_cache = true",
+    /* It would hold a whole row group, which can be the whole file. */
+    "SET disable_parquet_prefetching = true",
+    /* A geometry stays the bytes that it is. */
+    "SET enable_geoparquet_conversion = false",
+};
 
 static void end_query(parquet_query *q)
 {
