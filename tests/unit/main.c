@@ -1,6 +1,7 @@
 /* The suites that need no MPI. */
 #include "support/harness.h"
 
+extern const CU_TestInfo ARROW_TESTS[];
 extern const CU_TestInfo BASE_TESTS[], KEY_TESTS[], SAFETENSORS_TESTS[], JOB_TESTS[], BATCH_TESTS[],
     BATCH_OPERATION_TESTS[], BATCH_FILE_TESTS[], DEDUP_TESTS[], KERNEL_TESTS[], CLUSTER_TESTS[],
     STATISTICS_TESTS[], PLAN_TESTS[], SEARCH_TESTS[], PLAN_FILE_TESTS[], MODEL_TESTS[],
@@ -33,6 +34,7 @@ int main(int argc, char **argv)
         {"model", MODEL_TESTS},
         {"graphs", GRAPH_TESTS},
         {"order", ORDER_TESTS},
+        {"arrow", ARROW_TESTS},
         {"keys", KEY_TESTS},
         {"times", TIME_TESTS},
         {"html", HTML_TESTS},
