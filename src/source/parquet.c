@@ -50,5 +50,5 @@ sb_status parquet_read_row(const parquet *p, span *cells)
 {
     bool has_row = false;
     SB_TRY(arrow_reader_next(&p->engine->reader, cells, &has_row));
-    return has_row ? SB_OK : REFUSE(PARQUET_DAMAGED "it has fewer rows than its footer says");
+    return has_row ? SB_OK : REFUSE(PARQUET_SHORT);
 }

@@ -76,10 +76,14 @@ is_refused 'fewer rows than its footer says' groups.parquet 60 71
 
 bytes=$(stat -c %s groups.parquet)
 footer=$(($(tail -c 8 groups.parquet | od -An -tu4 -N4) + 8))
-for damage in "$((bytes - 8)) \xff\xff\xff\x7f" "$((bytes - 8)) \x10\0" "$((bytes - footer + 2)) \xff"; do
+root=$(grep -abo schema groups.parquet | cut -d: -f1)
+# A footer that is too long, too short, has no schema, or has no columns in its schema; and then one with 71 rows.
+for damage in "$((bytes - 8)) \xff\xff\xff\x7f" "$((bytes - 8)) \x10\0" "$((bytes - footer + 2)) \xff" "$((root + 7)) \0"; do
     overwrite groups.parquet "${damage% *}" "${damage#* }"
     is_refused 'does not end in a sound footer' bad.parquet
 done
+overwrite groups.parquet $((bytes - footer + 82)) '\x8e'
+is_refused 'fewer rows than its footer says' bad.parquet
 { head -c 900 groups.parquet && tail -c "$footer" groups.parquet; } >bad.parquet
 is_refused 'cut off, damaged' bad.parquet
 

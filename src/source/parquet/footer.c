@@ -8,7 +8,7 @@
 #define MAGIC "PAR1"
 
 enum { MAGIC_BYTES = 4, TAIL_BYTES = 8, DUCKDB_DECIMAL_DIGITS = 38 };
-enum { METADATA_SCHEMA = 2, CONVERTED_DECIMAL = 5 };
+enum { METADATA_SCHEMA = 2, METADATA_ROWS = 3, CONVERTED_DECIMAL = 5 };
 
 /* The fields of a SchemaElement. */
 enum {
@@ -30,6 +30,7 @@ typedef struct schema_walk {
     arena *memory;
     thrift in;
     parquet_footer *footer;
+    int64_t elements_left;
     bool is_amended;
 } schema_walk;
 
@@ -38,8 +39,10 @@ static sb_status refuse_footer(void)
     return REFUSE(PARQUET_DAMAGED "it does not end in a sound footer; copy or write it again");
 }
 
-static element take_element(thrift *in)
+static element take_element(schema_walk *w)
 {
+    thrift *in = &w->in;
+    w->elements_left--;
     element e = {.name = {"", 0}};
     for (thrift_field f = {0}; thrift_next_field(in, &f);) {
         if (f.id == ELEMENT_NAME && f.type == THRIFT_BINARY) {
@@ -90,17 +93,12 @@ static sb_status note_name(schema_walk *w, span name)
 /* Takes a field at the top of the schema, and all below it. */
 static sb_status take_field(schema_walk *w)
 {
-    element e = take_element(&w->in);
-    SB_TRY(note_name(w, e.name));
-    for (int64_t leaf = 0, unread = 0; !w->in.is_damaged; unread--, e = take_element(&w->in)) {
-        int64_t child_count = e.numbers[ELEMENT_CHILD_COUNT];
-        if (child_count <= 0) {
-            SB_TRY(note_leaf(w, &e, leaf++));
-        }
-        unread += max64(child_count, 0);
-        if (unread == 0) {
-            break;
-        }
+    for (int64_t taken = 0, known = 1, leaf = 0; taken < known && !w->in.is_damaged; taken++) {
+        element e = take_element(w);
+        int64_t child_count = max64(e.numbers[ELEMENT_CHILD_COUNT], 0);
+        SB_TRY(taken == 0 ? note_name(w, e.name) : SB_OK);
+        SB_TRY(child_count == 0 ? note_leaf(w, &e, leaf++) : SB_OK);
+        known += child_count;
     }
     return SB_OK;
 }
@@ -108,15 +106,19 @@ static sb_status take_field(schema_walk *w)
 static sb_status walk_schema(schema_walk *w)
 {
     thrift_field f = {0};
-    if (!thrift_find_field(&w->in, &f, METADATA_SCHEMA, THRIFT_LIST) ||
-        thrift_take_list(&w->in).type != THRIFT_STRUCT) {
+    if (!thrift_find_field(&w->in, &f, METADATA_SCHEMA, THRIFT_LIST)) {
         return refuse_footer();
     }
-    element root = take_element(&w->in);
+    w->elements_left = thrift_take_list(&w->in).count;
+    element root = take_element(w);
     for (int64_t i = 0; i < root.numbers[ELEMENT_CHILD_COUNT] && !w->in.is_damaged; i++) {
         SB_TRY(take_field(w));
     }
-    return w->in.is_damaged ? refuse_footer() : SB_OK;
+    if (w->elements_left != 0 || !thrift_find_field(&w->in, &f, METADATA_ROWS, THRIFT_I64)) {
+        return refuse_footer();
+    }
+    w->footer->stated_rows = thrift_take_integer(&w->in);
+    return SB_OK;
 }
 
 /* A file ends in its footer, the footer's length and the magic bytes. */

@@ -13,6 +13,7 @@
 
 /* What every error about a file's contents starts with. */
 #define PARQUET_DAMAGED "the Parquet data is cut off, damaged or of an unknown kind: "
+#define PARQUET_SHORT PARQUET_DAMAGED "it has fewer rows than its footer says"
 
 typedef struct wide_decimal {
     int64_t field;      /* at the top of the schema */
@@ -24,6 +25,7 @@ typedef struct parquet_footer {
     thrift metadata;       /* the whole FileMetaData */
     size_list leaf_fields; /* for each leaf of the schema, its field at the top */
     name_list names;       /* of the fields at the top of the schema, as the file has them */
+    int64_t stated_rows;   /* some writers leave it 0 */
     wide_decimal *decimals;
     int64_t decimal_count;
     span amended; /* a Parquet file of only the amended footer, or empty if there is no need */

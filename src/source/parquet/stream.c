@@ -145,7 +145,7 @@ static sb_status count_rows(parquet_stream *s)
         memcpy(&s->row_count, batch.children[0]->buffers[1], sizeof s->row_count);
         batch.release(&batch);
     }
-    return s->row_count >= 0 ? SB_OK : REFUSE(PARQUET_DAMAGED "its rows cannot be counted");
+    return s->row_count >= max64(s->footer.stated_rows, 0) ? SB_OK : REFUSE(PARQUET_SHORT);
 }
 
 static void close_descriptor(void *descriptor)
