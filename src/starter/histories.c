@@ -58,8 +58,8 @@ static overlap overlap_of(const data_sample *s, const role *list, const column_s
     return o;
 }
 
-/* Any two sets that are numbered from 0 or 1 overlap, so those must also have about the same size,
- * and be large or have the same favourites. */
+/* Any two sets that are numbered from 0 or 1 overlap, so those must also be large, and either
+ * nearly equal or alike in their favourites. */
 static bool is_same_set(const role *column, overlap o)
 {
     const ranking *order = &column->order;
@@ -68,8 +68,8 @@ static bool is_same_set(const role *column, overlap o)
     if (o.has_conflict || o.items_known < 0.5 || o.values_known < 0.25) {
         return false;
     }
-    return !is_numbered || (order->distinct > MANY_VALUES && o.jaccard >= 0.8) ||
-           (o.correlation >= 0.5 && o.jaccard >= 0.6);
+    return !is_numbered ||
+           (order->distinct > MANY_VALUES && o.jaccard >= (o.correlation >= 0.5 ? 0.5 : 0.8));
 }
 
 static bool is_same_text(const char *a, const char *b)

@@ -118,13 +118,12 @@ static sb_status have_weights(const list_items *items, char separator, bool *hav
         if (weight.length > 0 && !span_to_double(weight, '.', &number)) {
             return SB_OK;
         }
-        weighted += weight.length > 0;
+        weighted += weight.length > 0 ? items->distinct.counts[i] : 0;
         has_fraction |= number != floor(number);
         SB_TRY(dictionary_add(&scratch, &ids, id, &ignored));
         SB_TRY(dictionary_add(&scratch, &weights, weight, &ignored));
     }
-    *have =
-        weighted > items->distinct.words.count / 2 && (has_fraction || weights.count < ids.count);
+    *have = weighted > items->occurrences / 2 && (has_fraction || weights.count < ids.count);
     return SB_OK;
 }
 
@@ -147,8 +146,9 @@ static sb_status try_form(const column_sample *c, const separator_kind *kind, li
     list_items items;
     SB_TRY(list_items_count(&scratch, c, *form, probed, &items));
     SB_TRY(find_weights(&items, form));
-    *fits = !items.is_ambiguous && (!kind || form->weight_separator ||
-                                    (items.longest > 1 && are_items(&items, probed, *kind)));
+    bool are_pairs = kind && *kind != COMMON_IN_IDS && form->weight_separator;
+    *fits = !items.is_ambiguous &&
+            (!kind || are_pairs || (items.longest > 1 && are_items(&items, probed, *kind)));
     return SB_OK;
 }
 

@@ -44,7 +44,7 @@ static bool are_huge_and_even(const ranking *order)
     bool have_one_length = least >= 1e8 && most < 10 * least;
     bool fill_a_word = most > 1e9 && fabs(log2(most) - round(log2(most))) < 0.02 &&
                        order->numbers[order->distinct / 2].number > most / 4;
-    return have_one_length || fill_a_word || (least < -1e8 && most < -4 * least);
+    return have_one_length || fill_a_word || (least < -1e8 && fabs(least + most) < most / 4);
 }
 
 /* The names that pandas, Polars and Arrow give to an index. Values cannot show one that restarts,
@@ -192,14 +192,20 @@ static sb_status are_ids_alone(const evidence *e, const role *r, bool *are_ids)
 
 static sb_status judge_whole_numbers(const evidence *e, role *r)
 {
-    bool are_ids = has_id_spelling(r->column);
+    bool is_spelt_as_id = has_id_spelling(r->column);
+    bool are_ids = is_spelt_as_id;
     if (is_named_by_a_tool(e, r) || is_index(e, r)) {
         role_leave_out(r, "is a saved index");
         return SB_OK;
     }
     r->has_table = r->order.distinct > 2 && repeats_well(e->sample, &r->order);
     SB_TRY(are_ids ? SB_OK : are_ids_alone(e, r, &are_ids));
-    if (are_ids) {
+    if (are_ids && !is_spelt_as_id &&
+        !values_repeat(e->sample, r->order.distinct, r->order.filled)) {
+        role_leave_out(r, "seems to be a row id, of huge numbers that do not repeat; if it is an "
+                          "amount, add it to data.dense");
+        r->is_warning = true;
+    } else if (are_ids) {
         *r = (role){r->column, KIND_CATEGORY, .order = r->order};
     }
     return SB_OK;

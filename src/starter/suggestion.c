@@ -93,7 +93,9 @@ static sb_status start_job(arena *memory, const sb_suggestion_options *options, 
     SB_TRY(parse_settings(memory, settings, &stated));
     *job = *stated;
     job->data.eval_fraction = lends_fraction ? 0 : job->data.eval_fraction;
-    return SB_OK;
+    job->data.missing = job->data.lists = (name_list){0}; /* they will grow in this arena */
+    SB_TRY(names_add_all(memory, &job->data.missing, stated->data.missing));
+    return names_add_all(memory, &job->data.lists, stated->data.lists);
 }
 
 static sb_status set_labels(arena *memory, const sb_suggestion_options *options, label_list *labels)

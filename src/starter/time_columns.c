@@ -259,24 +259,22 @@ static bool are_whole_minutes(const ranking *seconds)
 }
 
 /* Numbers of the right size are still ids or amounts if they start at a round billion, lie too
- * close or too far apart, or repeat much more than times drawn from their span would. */
+ * close or too far apart, or repeat much more than times drawn from their span would. Less of that
+ * counts against numbers that the rows are sorted by. */
 static bool are_unix_times(const data_sample *s, const ranking *seconds)
 {
-    double first = ranking_quantile(seconds, 0.01);
-    double length = ranking_quantile(seconds, 0.99) - first;
-    bool starts_round = fmod(ranking_least(seconds), 1e9) <= length / 50;
-    if (ranking_follows(s, seconds, NULL)) {
-        return length >= SECONDS_IN_AN_HOUR || !starts_round;
-    }
-    if (length < SECONDS_IN_AN_HOUR || are_whole_minutes(seconds)) {
-        return length >= SECONDS_IN_AN_HOUR;
-    }
-    if (length >= DAYS_IN_A_WEEK * SECONDS_IN_A_DAY && has_daily_rhythm(seconds)) {
+    double length = ranking_quantile(seconds, 0.99) - ranking_quantile(seconds, 0.01);
+    bool is_brief = length < SECONDS_IN_AN_HOUR;
+    bool spans_weeks = length >= DAYS_IN_A_WEEK * SECONDS_IN_A_DAY;
+    if ((!is_brief && are_whole_minutes(seconds)) || (spans_weeks && has_daily_rhythm(seconds))) {
         return true;
     }
+    bool is_odd =
+        fmod(ranking_least(seconds), 1e9) <= length / 50 || length >= 10 * SECONDS_IN_A_YEAR;
     bool repeats = seconds->filled >= 4 * seconds->distinct;
     bool fills_days = length >= SECONDS_IN_A_DAY / 2.0 && (double)seconds->distinct >= length / 20;
-    return !starts_round && length < 15 * SECONDS_IN_A_YEAR && (!repeats || fills_days);
+    return ranking_follows(s, seconds, NULL) ? !is_odd || (!is_brief && !repeats)
+                                             : !is_odd && !is_brief && (!repeats || fills_days);
 }
 
 /* A code such as 10020304 reads as YYMMDDhh too, but lacks most of the hours. */
