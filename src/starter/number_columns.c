@@ -6,7 +6,13 @@
 
 #include "source/values.h"
 
-enum { MIN_ROWS_OF_AN_INDEX = 20, MAX_ORDERED_CODES = 100, FREQUENT = 5, ORDER_BINS = 16 };
+enum {
+    MIN_ROWS_OF_AN_INDEX = 20,
+    MANY_REPEATS = 7,
+    MAX_ORDERED_CODES = 100,
+    FREQUENT = 5,
+    ORDER_BINS = 16
+};
 
 static bool read_number(span cell, const void *mark, double *number)
 {
@@ -45,44 +51,6 @@ static bool are_huge_and_even(const ranking *order)
     bool fill_a_word = most > 1e9 && fabs(log2(most) - round(log2(most))) < 0.02 &&
                        order->numbers[order->distinct / 2].number > most / 4;
     return have_one_length || fill_a_word || (least < -1e8 && fabs(least + most) < most / 4);
-}
-
-/* The names that pandas, Polars and Arrow give to an index. Values cannot show one that restarts,
- * as it does after a concatenation. */
-static bool is_named_by_a_tool(const evidence *e, const role *r)
-{
-    const char *name = r->column->name;
-    bool is_first = r == &e->roles[e->sample->label_count];
-    return strncmp(name, "Unnamed: ", strlen("Unnamed: ")) == 0 ||
-           strncmp(name, "__index_level_", strlen("__index_level_")) == 0 ||
-           (is_first && r->order.distinct > MAX_ORDERED_CODES &&
-            (strcmp(name, "index") == 0 || strcmp(name, "level_0") == 0));
-}
-
-/* An index has no number twice, and stays close-packed when it is shuffled or filtered. As the
- * first column, it is enough that it rises, or that chance would have repeated some number. */
-static bool is_index(const evidence *e, const role *r)
-{
-    const data_sample *s = e->sample;
-    const ranking *order = &r->order;
-    int64_t small_gaps = 0;
-    if (order->filled < s->rows || order->distinct < s->rows - s->rows / 100 ||
-        s->rows < MIN_ROWS_OF_AN_INDEX) {
-        return false;
-    }
-    for (int64_t rank = 1; rank < order->distinct; rank++) {
-        small_gaps += order->numbers[rank].number - order->numbers[rank - 1].number <= 2;
-    }
-    if (small_gaps > order->distinct / 2) {
-        return true;
-    }
-    double width = ranking_most(order) - ranking_least(order);
-    bool repeats_were_due =
-        order->distinct == s->rows && (double)s->rows * (double)s->rows > 14 * width;
-    bool is_first = r == &e->roles[s->label_count];
-    return ranking_follows(s, order, NULL)
-               ? is_first || repeats_were_due
-               : is_first && repeats_were_due && ranking_least(order) < width / 100;
 }
 
 /* An amount with many values repeats a little by chance, which is no reason for a table. */
@@ -172,12 +140,10 @@ static sb_status is_attribute(const data_sample *s, const column_sample *c, bool
 }
 
 /* Ids of users and items fill much of their range, unless they are huge. */
-static sb_status are_ids_alone(const evidence *e, const role *r, bool *are_ids)
+static sb_status are_ids_alone(const evidence *e, const role *r, dependence label, bool *are_ids)
 {
     const ranking *order = &r->order;
-    dependence label;
     bool may_be_quantity = false;
-    SB_TRY(measure_dependence(e, order, &label));
     if (are_huge_and_even(order)) {
         *are_ids = !label.is_on_order;
         return SB_OK;
@@ -190,22 +156,79 @@ static sb_status are_ids_alone(const evidence *e, const role *r, bool *are_ids)
     return SB_OK;
 }
 
+/* The names that pandas and Arrow give to an index. Values cannot show one that restarts, as it
+ * does after a concatenation. */
+static bool is_named_as_index(const data_sample *s, const role *r)
+{
+    const char *name = r->column->name;
+    return strncmp(name, "Unnamed: ", strlen("Unnamed: ")) == 0 ||
+           strncmp(name, "__index_level_", strlen("__index_level_")) == 0 ||
+           (name == s->leading && r->order.distinct > MAX_ORDERED_CODES &&
+            (strcmp(name, "index") == 0 || strcmp(name, "level_0") == 0));
+}
+
+static bool lie_close(const ranking *order)
+{
+    int64_t small_gaps = 0;
+    for (int64_t rank = 1; rank < order->distinct; rank++) {
+        small_gaps += order->numbers[rank].number - order->numbers[rank - 1].number <= 2;
+    }
+    return small_gaps > order->distinct / 2;
+}
+
+/* An index has no number twice, even where chance would have repeated some. It rises with the rows,
+ * or leads them, or was shuffled and says nothing of the label. */
+static bool is_index(const data_sample *s, const role *r, dependence label)
+{
+    const ranking *order = &r->order;
+    if (order->filled < s->rows || order->distinct < s->rows - s->rows / 100 ||
+        s->rows < MIN_ROWS_OF_AN_INDEX) {
+        return false;
+    }
+    double width = ranking_most(order) - ranking_least(order);
+    double repeats_due = order->distinct == s->rows ? pow((double)s->rows, 2) / (2 * width) : 0;
+    bool leads = r->column->name == s->leading;
+    if (ranking_follows(s, order, NULL)) {
+        return leads || lie_close(order) || repeats_due > MANY_REPEATS;
+    }
+    return lie_close(order) ? leads || !label.is_on_order
+                            : leads && !label.is_on_order && repeats_due > MANY_REPEATS;
+}
+
+/* Several words, of which one occurs just once, suggest that other rows have yet others. A table
+ * takes those, where a dense input would refuse them. */
+static bool expects_more_words(const role *r)
+{
+    const counted_values *values = &r->column->values;
+    int64_t words = 0;
+    int64_t singles = 0;
+    for (int64_t i = 0; i < r->marks.count; i++) {
+        span mark = span_of(r->marks.items[i]);
+        int64_t value = dictionary_find(&values->words, mark);
+        words += !is_null_mark(mark);
+        singles += !is_null_mark(mark) && values->counts[value] == 1;
+    }
+    return words > 1 && singles > 0;
+}
+
 static sb_status judge_whole_numbers(const evidence *e, role *r)
 {
     bool is_spelt_as_id = has_id_spelling(r->column);
     bool are_ids = is_spelt_as_id;
-    if (is_named_by_a_tool(e, r) || is_index(e, r)) {
+    dependence label;
+    SB_TRY(measure_dependence(e, &r->order, &label));
+    if (is_named_as_index(e->sample, r) || is_index(e->sample, r, label)) {
         role_leave_out(r, "is a saved index");
         return SB_OK;
     }
     r->has_table = r->order.distinct > 2 && repeats_well(e->sample, &r->order);
-    SB_TRY(are_ids ? SB_OK : are_ids_alone(e, r, &are_ids));
+    SB_TRY(are_ids ? SB_OK : are_ids_alone(e, r, label, &are_ids));
     if (are_ids && !is_spelt_as_id &&
         !values_repeat(e->sample, r->order.distinct, r->order.filled)) {
         role_leave_out(r, "seems to be a row id, of huge numbers that do not repeat; if it is an "
                           "amount, add it to data.dense");
         r->is_warning = true;
-    } else if (are_ids) {
+    } else if (are_ids || (r->has_table && expects_more_words(r))) {
         *r = (role){r->column, KIND_CATEGORY, .order = r->order};
     }
     return SB_OK;

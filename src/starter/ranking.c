@@ -90,7 +90,8 @@ static sb_status list_marks(arena *memory, const column_sample *c, const parsed_
         const char *mark = NULL;
         SB_TRY(copy_text(memory, column_value(c, p->others[i]), &mark));
         SB_TRY(names_add(memory, marks, mark));
-        *are_text &= json_is_utf8(mark) && mark[0];
+        *are_text &=
+            json_is_utf8(mark) && span_equals(span_of(mark), column_value(c, p->others[i]));
     }
     return SB_OK;
 }

@@ -52,6 +52,17 @@ static sb_status warn_of_unusual_mark(const evidence *e, role *r)
     return SB_OK;
 }
 
+/* Spreadsheets count days from 1900, so that the years 2000 to 2039 lie between these. */
+static void warn_of_serial_dates(role *r)
+{
+    if (r->kind == KIND_NUMBER && r->order.distinct > 2 && ranking_least(&r->order) >= 36526 &&
+        ranking_most(&r->order) < 51136) {
+        r->remark = "is read as numbers, which may be a spreadsheet's dates; if so, save them as "
+                    "2024-01-31 18:30:00";
+        r->is_warning = true;
+    }
+}
+
 static sb_status judge_numbers(const evidence *e, role *r)
 {
     SB_TRY(time_column_from_numbers(e, r));
@@ -59,6 +70,7 @@ static sb_status judge_numbers(const evidence *e, role *r)
     if (r->kind == KIND_CATEGORY) {
         judge_category(e->sample, r);
     }
+    warn_of_serial_dates(r);
     return warn_of_unusual_mark(e, r);
 }
 

@@ -36,7 +36,8 @@ typedef struct data_sample {
     column_sample *columns; /* the labels come first */
     int64_t column_count;
     int64_t label_count;
-    int64_t rows; /* in the order of the files and of their lines */
+    const char *leading; /* the name of the column that the files start with, or NULL */
+    int64_t rows;        /* in the order of the files and of their lines */
     row_place *places;
     int64_t total_rows; /* of all files; an estimate unless `is_whole` */
     bool is_whole;

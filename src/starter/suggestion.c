@@ -128,6 +128,7 @@ static sb_status draw_sample(arena *memory, const sb_suggestion_options *options
     SB_TRY(paths_expand_given(memory, train, NULL, &files));
     SB_TRY(usable_columns_find(memory, files, data, &columns));
     SB_TRY(sampling_read(memory, files, columns.names, data, sample));
+    sample->leading = columns.leading;
     *unusable = columns.unusable;
     if (data->split_by && !names_hold(columns.names, data->split_by)) {
         return REFUSE("%s: there is no column \"%s\", which data.split_by names", sample->path,

@@ -95,6 +95,7 @@ sb_status usable_columns_find(arena *memory, name_list files, data_config *data,
             SB_TRY(arena_print(memory, &remark, "column %" PRId64 ", which %s", i + 1, fault));
             SB_TRY(names_add(memory, &found->unusable, remark));
         } else if (!has_other_use(data, &header, i)) {
+            found->leading = i == found->unusable.count ? name : found->leading;
             SB_TRY(names_add(memory, &found->names, name));
         }
     }

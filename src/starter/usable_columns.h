@@ -6,8 +6,9 @@
 
 /* The caller zeroes it. */
 typedef struct usable_columns {
-    name_list names;    /* the labels, and then all other usable columns except the weight */
-    name_list unusable; /* for each unusable column, its number and the reason */
+    name_list names;     /* the labels, and then all other usable columns except the weight */
+    name_list unusable;  /* for each unusable column, its number and the reason */
+    const char *leading; /* the one of `names` before which the files have no usable column */
 } usable_columns;
 
 /* `data` has the labels. If the files are in Criteo's format, this sets the label and format. */

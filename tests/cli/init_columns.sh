@@ -62,6 +62,16 @@ has '{column: "flag", pieces: 1}'
 has 'dense_transform: "quantile"'
 [ ! -s warnings ] || fail "needless warnings: $(cat warnings)"
 
+# With no value twice, a column is an amount if the label follows it, and an index if it leads the file.
+rows 2000 pick,y,rank,sparse,coded,serial '
+    rank = i * 1237 % 2000; y = unit() < rank / 2000
+    print i * 7919 % 50021, y, rank, i * 7907 % 50021, i == 5 ? "A" : i == 9 ? "B" : roll(50), 45000 + unit() * 30' >unique.csv
+suggest unique.csv
+is nothing pick
+is dense rank sparse
+is table coded
+warns '"serial" .*spreadsheet'
+
 # Amounts with marks, and amounts that cannot be read. NA is also a country.
 rows 1000 y,ratio,sheet,nulls,spend,country,worded,grouped,price,share,weight,comma,size '
     split("NULL None \\N - n/a", marks, " ")
@@ -69,9 +79,10 @@ rows 1000 y,ratio,sheet,nulls,spend,country,worded,grouped,price,share,weight,co
         i % 10 ? unit() : "NA", unit() < (y ? 0.8 : 0.2) ? "NA" : "", i % 10 ? unit() : "refused",
         quoted(sprintf("%d,%03d", roll(900) + 1, roll(1000))), "$" roll(30) ".99", roll(100) "%", roll(900) " kg",
         quoted(roll(900) "," roll(99)), roll(3) ? roll(3) : "more"' >amounts.csv
-suggest amounts.csv
+suggest amounts.csv --set data.missing=-999
 is dense ratio sheet nulls spend worded
 is table size
+has 'missing: ["-999", "#'
 has '{column: "spend", missing: ["NA"]}'
 warns '"worded" is dense, with cells such as "refused"'
 warns '"grouped" .*thousands marks'
