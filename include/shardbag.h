@@ -39,6 +39,7 @@
 #include <shardbag/evaluate.h>
 #include <shardbag/job.h>
 #include <shardbag/lookup.h>
+#include <shardbag/metrics.h>
 #include <shardbag/model.h>
 #include <shardbag/plan.h>
 #include <shardbag/platform.h>

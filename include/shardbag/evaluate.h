@@ -2,7 +2,9 @@
 #ifndef SHARDBAG_EVALUATE_H
 #define SHARDBAG_EVALUATE_H
 
-#include <shardbag/train.h>
+#include <shardbag/metrics.h>
+#include <shardbag/prepare.h>
+#include <shardbag/table.h>
 
 /* What sb_evaluate has found. It belongs to no context, and never changes. */
 typedef struct sb_assessment sb_assessment;

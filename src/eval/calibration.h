@@ -2,7 +2,7 @@
 #ifndef SB_EVAL_CALIBRATION_H
 #define SB_EVAL_CALIBRATION_H
 
-#include <shardbag/train.h>
+#include <shardbag/metrics.h>
 
 #include "eval/ranking.h"
 #include "format/json.h"

@@ -2,7 +2,7 @@
 #ifndef SB_EVAL_GROUPS_H
 #define SB_EVAL_GROUPS_H
 
-#include <shardbag/train.h>
+#include <shardbag/metrics.h>
 
 #include "comm/context.h"
 #include "eval/auc.h"

@@ -2,7 +2,7 @@
 #ifndef SB_EVAL_METRICS_H
 #define SB_EVAL_METRICS_H
 
-#include <shardbag/train.h>
+#include <shardbag/metrics.h>
 
 #include "batch/batch.h"
 #include "eval/calibration.h"

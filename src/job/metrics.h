@@ -2,7 +2,7 @@
 #ifndef SB_JOB_METRICS_H
 #define SB_JOB_METRICS_H
 
-#include <shardbag/train.h>
+#include <shardbag/metrics.h>
 
 typedef enum direction { LOWER_IS_BETTER = -1, NEITHER_IS_BETTER, HIGHER_IS_BETTER } direction;
 

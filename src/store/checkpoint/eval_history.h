@@ -2,7 +2,7 @@
 #ifndef SB_STORE_CHECKPOINT_EVAL_HISTORY_H
 #define SB_STORE_CHECKPOINT_EVAL_HISTORY_H
 
-#include <shardbag/train.h>
+#include <shardbag/metrics.h>
 
 #include "format/json.h"
 
