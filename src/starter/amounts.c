@@ -78,7 +78,9 @@ static digit_groups take_groups(span *text)
             is_group || (is_among(mark, ".,") && mark != thousands_mark && mark_length(*text) == 0);
         g.has_thousands |= is_group && (mark != '.' || g.count > 1);
         g.are_like_ids &= is_group && digits.data[0] != '0';
-        thousands_mark = is_group ? mark : thousands_mark;
+        if (is_group) {
+            thousands_mark = mark;
+        }
     }
     g.has_thousands |= g.count > 2;
     return g;

@@ -5,14 +5,9 @@
 #include <float.h>
 
 #include "source/values.h"
+#include "starter/dependence.h"
 
-enum {
-    MIN_ROWS_OF_AN_INDEX = 20,
-    MANY_REPEATS = 7,
-    MAX_ORDERED_CODES = 100,
-    FREQUENT = 5,
-    ORDER_BINS = 16
-};
+enum { MIN_ROWS_OF_AN_INDEX = 20, MANY_REPEATS = 7, MAX_ORDERED_CODES = 100, FREQUENT = 5 };
 
 static bool read_number(span cell, const void *mark, double *number)
 {
@@ -66,65 +61,6 @@ static bool repeats_well(const data_sample *s, const ranking *order)
     double repeats =
         (double)(other_cells + 1 - order->distinct) * (double)s->total_rows / (double)s->rows;
     return repeats >= 0.5 * (double)other_cells || frequent_cells - commonest > other_cells / 4;
-}
-
-/* How the first label depends on a column. */
-typedef struct dependence {
-    bool is_on_order;  /* ranges of numbers differ more than their single numbers explain */
-    bool is_on_values; /* single numbers differ, and mostly not as their ranges do */
-} dependence;
-
-/* Pearson's chi-squared of some groups of rows, and its degrees of freedom. */
-typedef struct chi_squared {
-    double sum;
-    double groups;
-} chi_squared;
-
-static void add_group(chi_squared *x, outcome_counts group, double rate)
-{
-    double expected = (double)outcomes_known(group) * rate;
-    if (expected > 0) {
-        x->sum += pow((double)group.of[POSITIVE] - expected, 2) / (expected * (1 - rate));
-        x->groups++;
-    }
-}
-
-/* Compares the label's rates among single numbers with those among ranges of equally many rows. */
-static dependence dependence_from(const ranking *order, const outcome_counts *by_rank, double rate)
-{
-    chi_squared values = {0};
-    chi_squared ranges = {0};
-    outcome_counts bin = {0};
-    for (int64_t rank = 0; rank < order->distinct; rank++) {
-        add_group(&values, by_rank[rank], rate);
-        bin.of[NEGATIVE] += by_rank[rank].of[NEGATIVE];
-        bin.of[POSITIVE] += by_rank[rank].of[POSITIVE];
-        if (outcomes_known(bin) >= order->filled / ORDER_BINS || rank == order->distinct - 1) {
-            add_group(&ranges, bin, rate);
-            bin = (outcome_counts){0};
-        }
-    }
-    double excess = values.sum - values.groups;
-    double noise = sqrt(values.groups * (2 + 1 / (rate * (1 - rate))));
-    return (dependence){
-        .is_on_order =
-            ranges.sum > 3 * ranges.groups * fmax(1, values.sum / fmax(values.groups, 1)),
-        .is_on_values = excess > 4 * noise && ranges.sum - ranges.groups < excess / 3};
-}
-
-static sb_status measure_dependence(const evidence *e, const ranking *order, dependence *found)
-{
-    SCOPED_ARENA(scratch);
-    outcome_counts total = e->labels->total;
-    outcome_counts *by_rank = NULL;
-    *found = (dependence){0};
-    if (total.of[NEGATIVE] > 0 && total.of[POSITIVE] > 0) {
-        SB_TRY(RESERVE(&scratch, by_rank, order->distinct + 1));
-        outcomes_count(e->sample, e->labels, order->column, order->ranks, by_rank);
-        *found = dependence_from(order, by_rank,
-                                 (double)total.of[POSITIVE] / (double)outcomes_known(total));
-    }
-    return SB_OK;
 }
 
 /* An item's price varies with the label as unevenly as the item does, and is still a quantity. */
@@ -216,7 +152,7 @@ static sb_status judge_whole_numbers(const evidence *e, role *r)
     bool is_spelt_as_id = has_id_spelling(r->column);
     bool are_ids = is_spelt_as_id;
     dependence label;
-    SB_TRY(measure_dependence(e, &r->order, &label));
+    SB_TRY(dependence_measure(e->sample, e->labels, r->column, &r->order, &label));
     if (is_named_as_index(e->sample, r) || is_index(e->sample, r, label)) {
         role_leave_out(r, "is a saved index");
         return SB_OK;

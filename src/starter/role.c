@@ -17,7 +17,8 @@ sb_status role_warn(const evidence *e, role *r, const char *before, span text, c
 value_facts role_value_facts(const role *r)
 {
     const counted_values *values = r->kind == KIND_LIST ? &r->items.distinct : &r->column->values;
-    value_facts facts = {.is_dense = r->is_dense};
+    value_facts facts = {.is_dense = r->is_dense,
+                         .label_evidence = r->kind == KIND_LIST ? INFINITY : r->label_evidence};
     for (int64_t i = r->kind == KIND_LIST ? 0 : EMPTY_VALUE + 1; i < values->words.count; i++) {
         facts.occurrences += values->counts[i];
         facts.distinct++;

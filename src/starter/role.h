@@ -29,7 +29,8 @@ typedef struct role {
     bool has_weekdays;
     name_list marks; /* those that stand for an empty cell in a dense column or a time */
 
-    ranking order; /* of numbers, or of times in seconds */
+    double label_evidence; /* as in value_facts, for a number or a category */
+    ranking order;         /* of numbers, or of times in seconds */
     bool has_clock;
     bool has_day;
     int64_t size; /* of a vector */

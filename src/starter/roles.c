@@ -3,6 +3,7 @@
 #include "starter/roles.h"
 
 #include "starter/amounts.h"
+#include "starter/dependence.h"
 #include "starter/drift.h"
 #include "starter/histories.h"
 #include "starter/leaks.h"
@@ -105,6 +106,17 @@ static sb_status judge_column(const evidence *e, role *r)
     return r->order.distinct > 0 ? judge_numbers(e, r) : judge_text(e, r);
 }
 
+static sb_status weigh_labels(const evidence *e, role *r)
+{
+    bool has_values = r->kind == KIND_NUMBER || r->kind == KIND_CATEGORY;
+    for (int64_t i = 0; has_values && i < e->sample->label_count; i++) {
+        dependence found;
+        SB_TRY(dependence_measure(e->sample, &e->labels[i], r->column, &r->order, &found));
+        r->label_evidence = i == 0 ? found.strength : fmax(r->label_evidence, found.strength);
+    }
+    return SB_OK;
+}
+
 /* So many columns of whole numbers are measurements, such as pixels or counts. */
 static void limit_tables_of_quantities(role *roles, int64_t count)
 {
@@ -141,6 +153,7 @@ sb_status roles_assign(evidence *e, role **event)
         *r = (role){&s->columns[i], .kind = i < s->label_count ? KIND_LEFT_OUT : KIND_UNKNOWN};
         SB_TRY(r->kind == KIND_UNKNOWN ? judge_column(e, r) : SB_OK);
         SB_TRY(leaks_review(e, r));
+        SB_TRY(weigh_labels(e, r));
     }
     SB_TRY(drift_review(e, event));
     SB_TRY(histories_share_tables(e));

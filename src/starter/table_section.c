@@ -58,6 +58,7 @@ static table_readers readers_of(const evidence *e, const role *r)
             int64_t occurrences = readers.values.occurrences + values.occurrences;
             readers.values = values.distinct > readers.values.distinct ? values : readers.values;
             readers.values.occurrences = occurrences;
+            readers.values.label_evidence = INFINITY;
             readers.features = json_push(readers.features, json_string(guest->column->name));
             readers.list = guest;
         }
@@ -125,7 +126,7 @@ static bool write_table_of_ranges(FILE *to, const evidence *e, const data_facts 
         [IDS_WEEKDAY] = {DAYS_IN_A_WEEK, "the day of the week"},
         [IDS_QUANTILE] = {BUCKETS, "buckets of a dense column, since a job needs a table"}};
     value_facts values = {r->order.filled, kinds[ids].rows, .is_dense = r->is_dense,
-                          .is_cycle = true};
+                          .is_cycle = true, .label_evidence = INFINITY};
     json_t *table =
         json_pack("{s:o}", "name", derived_name(e->sample, r->column->name, ID_NAMES[ids]));
     table = training_add_table_keys(table, facts, &values);

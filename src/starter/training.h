@@ -23,6 +23,9 @@ typedef struct value_facts {
     bool is_dense;  /* the column is a dense input, perhaps besides having a table */
     bool is_hashed; /* this and the next are for a table; with neither, it has a vocabulary */
     bool is_cycle;  /* of hours or weekdays */
+    /* How much more the labels' rates differ between the values than by chance, in deviations of
+     * chi-squared; the greatest of any label. Infinite for lists, times and shared tables. */
+    double label_evidence;
 } value_facts;
 
 /* Adds `dim` to a table's keys, and any others that govern how it learns. Works as json_put. */

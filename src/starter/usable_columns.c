@@ -75,7 +75,7 @@ sb_status usable_columns_find(arena *memory, name_list files, data_config *data,
                               usable_columns *found)
 {
     SCOPED_ARENA(scratch);
-    file_header header;
+    file_header header = {0};
     dictionary repeated = {0};
     SB_TRY(find_header(&scratch, files, data, &header));
     if (header.names.count > MAX_LIST_ITEMS) {

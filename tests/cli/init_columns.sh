@@ -18,7 +18,7 @@ suggest() {
 
 trains() {
     rm -rf run
-    expect 0 2 train job.yaml --out run "$@"
+    expect 0 2 train job.yaml --out run
 }
 
 has() {
@@ -60,7 +60,8 @@ is "dense table" cents stars
 is nothing n order uuid shuffled filtered
 has '{column: "flag", pieces: 1}'
 has 'dense_transform: "quantile"'
-[ ! -s warnings ] || fail "needless warnings: $(cat warnings)"
+warns '"order" is left out: it seems to be a row id'
+[ "$(wc -l <warnings)" = 1 ] || fail "needless warnings: $(cat warnings)"
 
 # With no value twice, a column is an amount if the label follows it, and an index if it leads the file.
 rows 2000 pick,y,rank,sparse,coded,serial '
