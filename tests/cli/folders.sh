@@ -57,3 +57,18 @@ seq 0 99 | jq -c '{user: "u\(.)", vector: [range(8) + . / 128]}' >vectors/shard=
 expect 0 1 train days.yaml --out from-csv --set tables.user.vectors=vectors.csv
 expect 0 1 train days.yaml --out from-folder --set tables.user.vectors=vectors
 same_weights from-csv from-folder
+
+# Parquet, after a part with no columns, and with no input but the folders' key.
+[ "$HAVE_DUCKDB" = yes ] || exit 0
+fixtures=$SOURCE_DIR/tests/fixtures/parquet
+mkdir -p typed/shop={3,4}
+cp "$fixtures/no-columns.parquet" typed/shop=3/part-0.parquet
+cp "$fixtures/clicks.parquet" typed/shop=3/part-1.parquet
+cp "$fixtures/clicks.parquet" typed/shop=4/part-0.parquet
+{ sed '1s/$/,shop/; 2,$s/$/,3/' "$fixtures/clicks.csv" && sed '1d; s/$/,4/' "$fixtures/clicks.csv"; } >shops.csv
+printf '%s\n' 'data: {train: typed, label: clicked}' 'tables: [{name: shop, dim: 4}]' 'model: {type: dcn, top: [4, 1]}' >shops.yaml
+expect 0 2 train shops.yaml --out shops
+expect 0 1 predict shops shops.csv --out shops.scores --keep shop
+expect 0 2 predict shops typed --out typed.scores --keep shop
+same_scores shops.scores typed.scores
+cmp <(cut -d, -f1 shops.scores) <(cut -d, -f1 typed.scores) || fail "other shops are kept"
