@@ -6,9 +6,7 @@
 #include "base/file.h"
 #include "base/numbers.h"
 #include "source/columns.h"
-
-/* What stands between the items of a list: ASCII's unit separator. */
-#define PARQUET_LIST_SEPARATOR "\x1f"
+#include "source/list_separator.h"
 
 typedef struct parquet {
     arena *memory;

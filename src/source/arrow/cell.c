@@ -2,6 +2,7 @@
 #include "source/arrow/cell.h"
 
 #include "source/arrow/scalars.h"
+#include "source/list_separator.h"
 
 enum { ESCAPE_BYTES = 4 };
 
@@ -154,7 +155,7 @@ static sb_status write_items(cell_writer *w, arrow_value list, size_list path)
         arrow_value item = arrow_follow(arrow_item(list, i), &rest);
         if (i > items.begin) {
             SB_TRY(make_room(w, 1));
-            w->text[w->length++] = ARROW_LIST_SEPARATOR[0];
+            w->text[w->length++] = PARQUET_LIST_SEPARATOR[0];
         }
         if (!is_missing(item)) {
             SB_TRY(write_value(w, item));

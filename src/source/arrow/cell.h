@@ -5,9 +5,6 @@
 #include "job/schema.h"
 #include "source/arrow/value.h"
 
-/* What stands between the items of a list: ASCII's unit separator. */
-#define ARROW_LIST_SEPARATOR "\x1f"
-
 /* Room for a cell's text, which grows. */
 typedef struct cell_writer {
     arena *memory;
