@@ -111,7 +111,7 @@ LIBS=$saved_libs
 AS_CASE([$have_duckdb-$with_duckdb], [yes-*|no-no], [],
   [no-check], [AC_MSG_WARN([this build will not read Parquet: $duckdb_fault.
 Run scripts/install-duckdb, and then configure again.])],
-  [AC_MSG_ERROR([$duckdb_fault; scripts/install-duckdb installs it])])
+  [AC_MSG_ERROR([$duckdb_fault; run scripts/install-duckdb])])
 AC_SUBST([HAVE_DUCKDB], [$have_duckdb])
 
 # oneDNN is loaded at run time, so only its headers are needed here.
