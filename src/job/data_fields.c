@@ -14,6 +14,8 @@ static const char *const FRACTION_NAMES[] = {
     [FRACTION_DROPPED] = "dropped", [FRACTION_KEPT] = "kept", [FRACTION_UNSTATED] = NULL};
 static const char *const ESCAPE_NAMES[] = {
     [ESCAPE_QUOTE] = "quote", [ESCAPE_BACKSLASH] = "backslash", NULL};
+static const char *const FRACTION_KIND_NAMES[] = {
+    [FRACTIONS_APPROXIMATE] = "approximate", [FRACTIONS_EXACT] = "exact", NULL};
 static const char *const ORDER_NAMES[] = {[ORDER_UNSTATED] = "auto",
                                           [ORDER_DAY_FIRST] = "day_first",
                                           [ORDER_MONTH_FIRST] = "month_first",
@@ -104,6 +106,7 @@ const field DATA_FIELDS[] = {
     {"eval_fraction", &REAL, offsetof(data_config, eval_fraction), .most = MAX_HELD_OUT},
     {"test", &NAMES, .offset = offsetof(data_config, test)},
     {"test_fraction", &REAL, offsetof(data_config, test_fraction), .most = MAX_HELD_OUT},
+    {"fractions", &RARE_CHOICE, offsetof(data_config, fractions), .choices = FRACTION_KIND_NAMES},
     {"folder", &TEXT, .offset = offsetof(data_config, folder)},
     {"format", &CHOICE, offsetof(data_config, dialect.format), .choices = FORMAT_NAMES},
     DIALECT_FIELDS(data_config),

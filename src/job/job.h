@@ -91,6 +91,9 @@ typedef struct dense_list {
  * FRACTION_UNSTATED by one of the two. */
 typedef enum zero_fraction { FRACTION_DROPPED, FRACTION_KEPT, FRACTION_UNSTATED } zero_fraction;
 
+/* How near the rows that a hash holds out come to their fractions. */
+typedef enum fraction_kind { FRACTIONS_APPROXIMATE, FRACTIONS_EXACT } fraction_kind;
+
 typedef struct data_config {
     const char *folder; /* where relative paths start; NULL for the job file's folder */
     name_list train;    /* paths and patterns, as written */
@@ -98,6 +101,7 @@ typedef struct data_config {
     name_list test;
     double eval_fraction;
     double test_fraction;
+    fraction_kind fractions;
     dialect dialect;
     name_list missing;
     label_list labels;

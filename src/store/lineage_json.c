@@ -28,6 +28,10 @@ static json_t *lineage_to_json(const lineage *l, detail most)
     json_t *all = json_pack("{s:b, s:o, s:o, s:o}", "by_position", l->is_by_position, "group_salt",
                             json_of_hash(l->salts.of_group), "salts",
                             json_of_hashes(l->salts.items, l->salts.count), "files", files);
+    if (l->fitted.eval > 0) {
+        all = json_put(all, "fitted",
+                       json_pack("{s:f, s:f}", "eval", l->fitted.eval, "test", l->fitted.test));
+    }
     const split_horizon *h = &l->horizon;
     return h->column ? json_put(all, "horizon",
                                 json_pack("{s:s, s:f}", "column", h->column, "value", h->value))
@@ -98,6 +102,11 @@ sb_status lineage_read(arena *memory, json_reader *r, const json_t *from, const 
     l->is_by_position = json_is_true(json_object_get(from, "by_position"));
     l->salts.of_group = reader_hash(r, from, "group_salt");
     SB_TRY(read_hashes(memory, r, from, "salts", &l->salts.items, &l->salts.count));
+    const json_t *fitted = json_object_get(from, "fitted");
+    if (fitted) {
+        l->fitted.eval = read_fraction(r, fitted, "eval");
+        l->fitted.test = read_fraction(r, fitted, "test");
+    }
     SB_TRY(read_horizon(memory, r, json_object_get(from, "horizon"), &l->horizon));
     l->file_count = (int64_t)json_array_size(files);
     SB_TRY(RESERVE(memory, l->files, l->file_count));

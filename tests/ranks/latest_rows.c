@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "ranks/numbered_rows.h"
-#include "store/lineage_json.h"
 
 #define BY_TIME "label: y, split_by: time, eval_fraction: 0.2, test_fraction: 0.1"
 #define JOB(files, keys) "data: {train: " files ", " keys "}" TABLES
@@ -177,15 +176,6 @@ static void write_days(void)
     write_log("1.csv", (range){0, 1000}, 1, print_seconds);
     write_log("2.csv", (range){1000, 2000}, 1, print_seconds);
     write_log("3.csv", (range){2000, ROWS}, 1, print_seconds);
-}
-
-static void pass_through_an_export(corpus *c)
-{
-    json_t *stored = lineage_to_export_json(&c->splits.lineage);
-    const lineage *read = NULL;
-    MUST(json_own(&test_memory, stored));
-    MUST(lineage_read(&test_memory, &(json_reader){0}, stored, &read));
-    c->splits.lineage = *read;
 }
 
 static void a_continued_run_trains_on_the_rows_that_are_no_longer_the_latest(void)

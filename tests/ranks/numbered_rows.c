@@ -2,6 +2,7 @@
 #include "ranks/numbered_rows.h"
 
 #include "batch/view.h"
+#include "store/lineage_json.h"
 
 uint8_t *find_splits(const corpus *c)
 {
@@ -32,4 +33,13 @@ bool evaluates_on_trained_rows(const corpus *earlier, const corpus *later)
         does |= before[row] & 1 << SPLIT_TRAIN && after[row] >> SPLIT_EVAL;
     }
     return does;
+}
+
+void pass_through_an_export(corpus *c)
+{
+    json_t *stored = lineage_to_export_json(&c->splits.lineage);
+    const lineage *read = NULL;
+    MUST(json_own(&test_memory, stored));
+    MUST(lineage_read(&test_memory, &(json_reader){0}, stored, &read));
+    c->splits.lineage = *read;
 }

@@ -15,6 +15,9 @@ uint8_t *find_splits(const corpus *c);
 /* Collective. Loads and checks the data of a run that continues another. */
 sb_status load_after(const corpus *earlier, const char *job_text, corpus *c);
 
+/* Leaves of its lineage what an export keeps. */
+void pass_through_an_export(corpus *c);
+
 bool evaluates_on_trained_rows(const corpus *earlier, const corpus *later);
 
 #endif

@@ -74,6 +74,41 @@ static void frequent_inputs_are_on_all_sides(void)
     CU_ASSERT(memcmp(find_splits(&c), "\7\7\7\7\7\0", 6) == 0);
 }
 
+static void exact_fractions_hold_out_just_their_shares(void)
+{
+    corpus c;
+    corpus again;
+    for (int rows = 10; rows <= ROWS; rows += 230) {
+        write_rows("t.csv", 0, rows, 1);
+        MUST(load_corpus("data: {train: t.csv, fractions: exact, " HOLDS "}" TABLES, &c));
+        CU_ASSERT(c.splits.eval.row_count == rows / 5 && c.splits.test.row_count == rows / 10);
+        predecessor before = {&c.job, &c.splits.lineage, .is_resumed = true};
+        MUST(load_corpus_after(&before, test_path("job.yaml"), &again));
+        CU_ASSERT(memcmp(find_splits(&c), find_splits(&again), ROWS) == 0);
+    }
+    MUST(load_corpus("data: {train: t.csv, fractions: exact, group_by: user, label: y, "
+                     "eval_fraction: 0.101}" TABLES,
+                     &c));
+    CU_ASSERT_EQUAL(c.splits.eval.row_count, 30 * GROUP_ROWS);
+}
+
+/* The earlier rows are in another order, and so are not recognised. */
+static void a_continued_run_keeps_the_limits_of_exact_fractions(void)
+{
+    const char *const later_jobs[] = {"data: {train: all.csv, fractions: exact, " HOLDS "}" TABLES,
+                                      "data: {train: all.csv, " HOLDS "}" TABLES};
+    corpus first;
+    corpus later;
+    write_rows("1.csv", 0, 200, 1);
+    write_rows("all.csv", ROWS - 1, ROWS, -1);
+    MUST(load_corpus("data: {train: 1.csv, fractions: exact, " HOLDS "}" TABLES, &first));
+    pass_through_an_export(&first);
+    for (int i = 0; i < COUNT_OF(later_jobs); i++) {
+        MUST(load_after(&first, later_jobs[i], &later));
+        CU_ASSERT(memcmp(find_splits(&first), find_splits(&later), 200) == 0);
+    }
+}
+
 static void a_continued_run_holds_out_nothing_that_was_trained_on(void)
 {
     const char *const later_jobs[] = {
@@ -158,6 +193,8 @@ const CU_TestInfo SPLIT_TESTS[] = {
     TEST(a_row_keeps_its_split_in_any_order_file_and_seed_and_with_its_repeats),
     TEST(a_group_is_held_out_whole_wherever_its_rows_are),
     TEST(frequent_inputs_are_on_all_sides),
+    TEST(exact_fractions_hold_out_just_their_shares),
+    TEST(a_continued_run_keeps_the_limits_of_exact_fractions),
     TEST(a_continued_run_holds_out_nothing_that_was_trained_on),
     TEST(a_file_that_an_ancestor_trained_on_whole_gives_no_rows_to_evaluate_on),
     TEST(trained_rows_are_known_again_in_files_that_are_cut_anew),

@@ -302,9 +302,9 @@ static json_t *input_to_json(const input *in)
 json_t *record_schema_to_json(const record_schema *r)
 {
     static const char *const fields_without_effect[] = {
-        "train",        "eval",           "eval_fraction", "test",        "test_fraction",
-        "folder",       "join",           "cache",         "standardize", "dense_pieces",
-        "max_bad_rows", "max_vocabulary", "eval_top"};
+        "train",        "eval",         "eval_fraction",  "test",    "test_fraction",
+        "fractions",    "folder",       "join",           "cache",   "standardize",
+        "dense_pieces", "max_bad_rows", "max_vocabulary", "eval_top"};
     const record_layout *layout = &r->layouts[0];
     json_t *job = job_to_json(r->job);
     json_t *data = json_incref(json_object_get(job, "data"));

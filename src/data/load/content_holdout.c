@@ -10,6 +10,8 @@
  * Duplicates are counted within a stretch, so that no other file affects a row's split. */
 #include "data/load/content_holdout.h"
 
+#include "data/load/value_bins.h"
+
 /* Inputs are frequent if one stretch of rows has them more often than this. */
 enum { MOST_REPEATS = 10, CONTEXT_ROWS = 4 };
 
@@ -20,13 +22,14 @@ typedef struct row_hasher {
     arena *memory;
     const holdout_request *request;
     const holdout *held;
-    int64_t hashed;      /* rows of the stretch so far */
-    int64_t *ids;        /* of the current bag */
-    uint64_t *hashes;    /* this and the next are for each row of the row_stretch */
-    int32_t *numbers;    /* its number in `contents`, or IN_A_GROUP */
-    hash_index contents; /* the distinct hashes of inputs */
-    int32_t *repeats;    /* how many rows have each */
-    hash_index contexts; /* the same for frequent rows, hashed with their contexts */
+    held_fractions fractions; /* of the stretch */
+    int64_t hashed;           /* rows of the stretch so far */
+    int64_t *ids;             /* of the current bag */
+    uint64_t *hashes;         /* this and the next are for each row of the row_stretch */
+    int32_t *numbers;         /* its number in `contents`, or IN_A_GROUP */
+    hash_index contents;      /* the distinct hashes of inputs */
+    int32_t *repeats;         /* how many rows have each */
+    hash_index contexts;      /* the same for frequent rows, hashed with their contexts */
     int32_t *context_repeats;
 } row_hasher;
 
@@ -95,14 +98,6 @@ static sb_status hash_rows(row_hasher *hasher, range rows)
     return dataset_scan(hasher->request->all, rows, hash_row, hasher);
 }
 
-static split split_of_hash(uint64_t hash, held_fractions fractions)
-{
-    double unit = random_unit(hash, 0);
-    return unit < fractions.eval        ? SPLIT_EVAL
-           : unit >= 1 - fractions.test ? SPLIT_TEST
-                                        : SPLIT_TRAIN;
-}
-
 static sb_status mix_in_context(row_hasher *hasher, int64_t place, uint64_t *hash)
 {
     int64_t known = hasher->contexts.count;
@@ -116,10 +111,9 @@ static sb_status mix_in_context(row_hasher *hasher, int64_t place, uint64_t *has
     return SB_OK;
 }
 
-static sb_status split_stretch(void *user, row_stretch s)
+static sb_status scan_hashes(void *user, row_stretch s, value_taker *take, void *taker)
 {
     row_hasher *hasher = user;
-    held_fractions fractions = split_rule_fractions(hasher->request->rule, s.file_number);
     SB_TRY(hash_rows(hasher, s.rows));
     SB_TRY(RESERVE(hasher->memory, hasher->context_repeats, range_size(s.rows)));
     hash_index_clear(&hasher->contexts);
@@ -129,7 +123,43 @@ static sb_status split_stretch(void *user, row_stretch s)
         if (number != IN_A_GROUP && hasher->repeats[number] > MOST_REPEATS) {
             SB_TRY(mix_in_context(hasher, place, &hash));
         }
-        holdout_put(hasher->held, s.rows.begin + place, split_of_hash(hash, fractions));
+        take(taker, s.rows.begin + place, random_unit(hash, 0));
+    }
+    return SB_OK;
+}
+
+static void split_row(void *user, int64_t row, double unit)
+{
+    const row_hasher *hasher = user;
+    holdout_put(hasher->held, row,
+                unit < hasher->fractions.eval        ? SPLIT_EVAL
+                : unit >= 1 - hasher->fractions.test ? SPLIT_TEST
+                                                     : SPLIT_TRAIN);
+}
+
+static sb_status split_stretch(void *user, row_stretch s)
+{
+    row_hasher *hasher = user;
+    hasher->fractions = split_rule_fractions(hasher->request->rule, s.file_number);
+    return scan_hashes(hasher, s, split_row, hasher);
+}
+
+/* A hash is a multiple of 2^-53, so subtracting it from 1 is exact. */
+sb_status holdout_fit_fractions(const holdout_request *request, held_fractions *fitted)
+{
+    SCOPED_ARENA(scratch);
+    row_hasher hasher = {.memory = &scratch, .request = request};
+    held_fractions wanted = request->rule->wanted;
+    int64_t rows = request->all->row_count;
+    value_bins bins;
+    int64_t cut = 0;
+    SB_TRY(
+        value_bins_make(&scratch, request, (value_source){scan_hashes, &hasher}, -INFINITY, &bins));
+    SB_TRY(value_bins_cut_near(&bins, rows - rows_for_fraction(wanted.eval, rows), rows, &cut));
+    *fitted = (held_fractions){.eval = value_bins_lowest_before(&bins, cut)};
+    if (wanted.test > 0) {
+        SB_TRY(value_bins_cut_near(&bins, rows_for_fraction(wanted.test, rows), cut, &cut));
+        fitted->test = 1 - value_bins_lowest_before(&bins, cut);
     }
     return SB_OK;
 }

@@ -11,6 +11,12 @@ static held_fractions fractions_of(const sb_job *job)
     return (held_fractions){job->data.eval_fraction, job->data.test_fraction};
 }
 
+static bool have_same_fractions(const sb_job *a, const sb_job *b)
+{
+    return a->data.eval_fraction == b->data.eval_fraction &&
+           a->data.test_fraction == b->data.test_fraction;
+}
+
 static sb_status index_fingerprints(arena *memory, entry_list files, hash_index *index)
 {
     for (int64_t i = 0; i < files.count; i++) {
@@ -66,10 +72,8 @@ static sb_status find_named_files(named_files *named)
 static bool may_keep_positions(const lineage_request *request)
 {
     const sb_job *job = request->record_schema->job;
-    held_fractions now = fractions_of(job);
-    held_fractions then = fractions_of(request->before->job);
-    return now.eval > 0 && !job->data.group_by && !job->data.split_by && now.eval == then.eval &&
-           now.test == then.test;
+    return job->data.eval_fraction > 0 && !job->data.group_by && !job->data.split_by &&
+           have_same_fractions(job, request->before->job);
 }
 
 static sb_status add_fully_trained_file(arena *memory, uint64_t fingerprint, lineage *l)
@@ -215,6 +219,17 @@ static const char *find_change(const lineage_request *request, bool loses_salts)
                : NULL;
 }
 
+/* Fitting the same fractions anew would move the cuts over rows that have been trained on. */
+static void inherit_fractions(const lineage_request *request, const lineage *earlier,
+                              bool keeps_splits, split_rule *rule, lineage *made)
+{
+    const sb_job *job = request->record_schema->job;
+    bool inherits = keeps_splits && have_same_fractions(job, request->before->job);
+    made->fitted = inherits ? earlier->fitted : (held_fractions){0};
+    rule->wanted = made->fitted.eval > 0 ? made->fitted : fractions_of(job);
+    rule->fits_fractions = job->data.fractions == FRACTIONS_EXACT && !inherits;
+}
+
 sb_status lineage_inherit(arena *memory, const lineage_request *request, data_warnings *found,
                           split_rule *rule, lineage *made)
 {
@@ -224,7 +239,6 @@ sb_status lineage_inherit(arena *memory, const lineage_request *request, data_wa
     SB_TRY(request->before ? recall(memory, request, found, &earlier) : SB_OK);
     made->is_by_position = rule->is_by_position = earlier.is_by_position;
     rule->is_by_value = job->data.split_by != NULL;
-    rule->wanted = fractions_of(job);
     rule->is_resumed = request->before && request->before->is_resumed;
     SB_TRY(salts_settle(memory, request->record_schema, &earlier.salts, &made->salts, &rule->salts,
                         &keeps_salts));
@@ -232,6 +246,7 @@ sb_status lineage_inherit(arena *memory, const lineage_request *request, data_wa
     SB_TRY(inherit_horizon(memory, job->data.split_by, earlier.horizon, made));
     rule->horizon = made->horizon.value;
     const char *change = find_change(request, earlier.salts.count > 0 && !keeps_salts);
+    inherit_fractions(request, &earlier, request->before && keeps_salts && !change, rule, made);
     if (change && rule->wanted.eval > 0) {
         SB_TRY(data_warnings_add(memory, found,
                                  "%s, so rows are held out anew; if trained rows come in new "

@@ -17,8 +17,9 @@ typedef struct split_horizon {
 } split_horizon;
 
 typedef struct lineage {
-    bool is_by_position; /* its latest run held rows out by position, as format 1 did */
-    salt_set salts;      /* those under which the files' rows were held out */
+    bool is_by_position;   /* its latest run held rows out by position, as format 1 did */
+    salt_set salts;        /* those under which the files' rows were held out */
+    held_fractions fitted; /* what the latest run had in place of its job's fractions, or zero */
     split_horizon horizon;
     trained_file *files; /* the latest last */
     int64_t file_count;
@@ -44,8 +45,9 @@ static inline bool resumes_first_format(const predecessor *before)
 /* How this run holds rows out of its training files. */
 typedef struct split_rule {
     bool is_by_position;
-    bool is_by_value; /* of the split_by column */
-    uint64_t *salts;  /* by column, as from salts_settle */
+    bool is_by_value;    /* of the split_by column */
+    uint64_t *salts;     /* by column, as from salts_settle */
+    bool fits_fractions; /* `wanted` has yet to be made exact */
     held_fractions wanted;
     overlap *overlaps; /* of each file with those that have been trained on */
     double horizon;    /* that of the split_by column, or minus infinity */

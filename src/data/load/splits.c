@@ -83,6 +83,10 @@ static sb_status hold_out(arena *memory, const splits_request *request, data_war
         s->lineage.horizon.value = s->cuts.trained_to;
         return SB_OK;
     }
+    if (rule->fits_fractions) {
+        SB_TRY(holdout_fit_fractions(&asked, &s->lineage.fitted));
+        rule->wanted = s->lineage.fitted;
+    }
     do {
         SB_TRY(holdout_by_content(&asked, h));
     } while (widen_empty_fractions(h, files.count, rule));

@@ -10,7 +10,7 @@
 enum { SLOT_COUNT = 1 << 16 };
 
 typedef struct histogram {
-    const holdout_request *request;
+    const value_bins *bins;
     int64_t first; /* this and the next are the ordinals that it spans */
     int64_t last;
     int shift; /* a slot spans 2^shift ordinals */
@@ -46,10 +46,10 @@ static uint64_t slot_of(const histogram *h, int64_t ordinal)
     return ((uint64_t)ordinal - (uint64_t)h->first) >> h->shift;
 }
 
-static sb_status count_row(void *user, const uint32_t *record)
+static void count_row(void *user, int64_t row, double value)
 {
+    (void)row;
     histogram *h = user;
-    double value = split_value_of(h->request->record_schema, record);
     int64_t ordinal = ordinal_of(value);
     if (isnan(value)) {
         h->empty_rows++;
@@ -59,18 +59,17 @@ static sb_status count_row(void *user, const uint32_t *record)
         h->lowest[slot] = min64(h->lowest[slot], ordinal);
         h->highest[slot] = max64(h->highest[slot], ordinal);
     }
-    return SB_OK;
 }
 
 static sb_status count_stretch(void *user, row_stretch s)
 {
-    const histogram *h = user;
-    return dataset_scan(h->request->all, s.rows, count_row, user);
+    value_source values = ((const histogram *)user)->bins->source;
+    return values.scan(values.user, s, count_row, user);
 }
 
 static sb_status count_rows(histogram *h)
 {
-    sb_context *context = h->request->context;
+    sb_context *context = h->bins->request->context;
     while (slot_of(h, h->last) >= SLOT_COUNT) {
         h->shift++;
     }
@@ -78,7 +77,7 @@ static sb_status count_rows(histogram *h)
         h->lowest[slot] = INT64_MAX;
         h->highest[slot] = INT64_MIN;
     }
-    SB_TRY(holdout_pass(h->request, count_stretch, h));
+    SB_TRY(holdout_pass(h->bins->request, count_stretch, h));
     SB_TRY(comm_reduce_ints(context, COMM_SUM, &h->empty_rows, 1));
     SB_TRY(comm_reduce_ints(context, COMM_SUM, h->rows, SLOT_COUNT));
     SB_TRY(comm_reduce_ints(context, COMM_MIN, h->lowest, SLOT_COUNT));
@@ -112,7 +111,7 @@ static sb_status divide_bin(value_bins *bins, int64_t number)
     sb_context *context = bins->request->context;
     histogram *h = NULL;
     SB_TRY_ALL(context, RESERVE(&scratch, h, 1));
-    h->request = bins->request;
+    h->bins = bins;
     h->first = ordinal_of(bins->items[number].lowest);
     h->last = ordinal_of(bins->items[number].highest);
     SB_TRY(count_rows(h));
@@ -120,12 +119,12 @@ static sb_status divide_bin(value_bins *bins, int64_t number)
     return sb_context_agree(context, replace_bin(bins, number, h));
 }
 
-sb_status value_bins_make(arena *memory, const holdout_request *request, double horizon,
-                          value_bins *bins)
+sb_status value_bins_make(arena *memory, const holdout_request *request, value_source values,
+                          double floor_value, value_bins *bins)
 {
-    *bins = (value_bins){memory, request, .count = 1};
+    *bins = (value_bins){memory, request, values, .count = 1};
     SB_TRY_ALL(request->context, RESERVE(memory, bins->items, 1));
-    bins->items[0] = (value_bin){.lowest = nextafter(horizon, INFINITY), .highest = INFINITY};
+    bins->items[0] = (value_bin){.lowest = nextafter(floor_value, INFINITY), .highest = INFINITY};
     SB_TRY(divide_bin(bins, 0));
     bins->row_count = bins->count > 0 ? bins->items[bins->count - 1].rows.end : 0;
     return SB_OK;
@@ -149,5 +148,15 @@ sb_status value_bins_find_equals(value_bins *bins, int64_t place, range *equals)
         bin = value_bins_at(bins, place);
     }
     *equals = bin->rows;
+    return SB_OK;
+}
+
+sb_status value_bins_cut_near(value_bins *bins, int64_t wanted, int64_t limit, int64_t *cut)
+{
+    range equals;
+    wanted = max64(min64(wanted, min64(limit, bins->row_count)), 1);
+    SB_TRY(value_bins_find_equals(bins, wanted - 1, &equals));
+    bool takes_fewer = wanted - equals.begin < equals.end - wanted || equals.end == limit;
+    *cut = takes_fewer && equals.begin > 0 ? equals.begin : equals.end;
     return SB_OK;
 }

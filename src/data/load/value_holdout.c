@@ -1,5 +1,4 @@
-/* Cuts the rows, the latest first, into test, eval and training rows. A cut is a count of rows, and
- * lies between two values.
+/* Cuts the rows, the latest first, into test, eval and training rows.
  *
  * The first cut is that between held-out and training rows, and the second depends only on the rows
  * before the first. So a resumed run, whose horizon lies right at the first, finds both again. */
@@ -22,7 +21,6 @@ typedef struct cutter {
     int64_t wanted[SPLIT_COUNT]; /* rows, of the held-out splits */
     value_cuts *cuts;
     const holdout *held;
-    int64_t row; /* the next that a pass visits */
 } cutter;
 
 /* A number that is large enough to be a time is also given as one. */
@@ -63,20 +61,42 @@ json_t *value_cuts_to_json(const value_cuts *cuts)
                : json_null();
 }
 
-static sb_status raise_horizon(void *user, const uint32_t *record)
+typedef struct value_scan {
+    int64_t split_key;
+    int64_t row;
+    value_taker *take;
+    void *taker;
+} value_scan;
+
+/* Adding 0 turns -0 into 0. */
+static sb_status scan_row(void *user, const uint32_t *record)
 {
-    cutter *c = user;
-    c->horizon = fmax(c->horizon, split_value_of(c->request->record_schema, record));
+    value_scan *scan = user;
+    double value = record_key_value(record, scan->split_key);
+    scan->take(scan->taker, scan->row++, isfinite(value) ? value + 0.0 : NAN);
     return SB_OK;
+}
+
+static sb_status scan_values(void *user, row_stretch s, value_taker *take, void *taker)
+{
+    const holdout_request *request = ((const cutter *)user)->request;
+    value_scan scan = {request->record_schema->layouts[0].split_key, s.rows.begin, take, taker};
+    return dataset_scan(request->all, s.rows, scan_row, &scan);
+}
+
+static void raise_horizon(void *user, int64_t row, double value)
+{
+    (void)row;
+    cutter *c = user;
+    c->horizon = fmax(c->horizon, value);
 }
 
 /* A run that did not split by this column may have trained on any row of its files. */
 static sb_status raise_horizon_over(void *user, row_stretch s)
 {
-    const holdout_request *request = ((const cutter *)user)->request;
-    return request->rule->overlaps[s.file_number].heeds_horizon
-               ? SB_OK
-               : dataset_scan(request->all, s.rows, raise_horizon, user);
+    const split_rule *rule = ((const cutter *)user)->request->rule;
+    return rule->overlaps[s.file_number].heeds_horizon ? SB_OK
+                                                       : scan_values(user, s, raise_horizon, user);
 }
 
 static int64_t rows_with_values(const cutter *c)
@@ -84,18 +104,14 @@ static int64_t rows_with_values(const cutter *c)
     return c->request->all->row_count - c->bins.empty_rows;
 }
 
-static int64_t rows_for(const cutter *c, double fraction)
-{
-    return fraction > 0 ? max64(llround(fraction * (double)rows_with_values(c)), 1) : 0;
-}
-
 static sb_status count_values(arena *memory, cutter *c)
 {
     SB_TRY(holdout_pass(c->request, raise_horizon_over, c));
     SB_TRY(comm_reduce_doubles(c->request->context, COMM_MAX, &c->horizon, 1));
-    SB_TRY(value_bins_make(memory, c->request, c->horizon, &c->bins));
-    c->wanted[SPLIT_EVAL] = rows_for(c, c->request->rule->wanted.eval);
-    c->wanted[SPLIT_TEST] = rows_for(c, c->request->rule->wanted.test);
+    SB_TRY(
+        value_bins_make(memory, c->request, (value_source){scan_values, c}, c->horizon, &c->bins));
+    c->wanted[SPLIT_EVAL] = rows_for_fraction(c->request->rule->wanted.eval, rows_with_values(c));
+    c->wanted[SPLIT_TEST] = rows_for_fraction(c->request->rule->wanted.test, rows_with_values(c));
     return SB_OK;
 }
 
@@ -121,22 +137,6 @@ static sb_status refuse_few_values(const cutter *c)
         has_test ? ", one to evaluate on and one to test on" : " and one to evaluate on");
 }
 
-/* The cut that is nearest to `wanted`, and if there is one, above 0 and below `limit`. */
-static sb_status cut_near(cutter *c, int64_t wanted, int64_t limit, int64_t *cut)
-{
-    range equals;
-    wanted = max64(min64(wanted, min64(limit, c->bins.row_count)), 1);
-    SB_TRY(value_bins_find_equals(&c->bins, wanted - 1, &equals));
-    bool takes_fewer = wanted - equals.begin < equals.end - wanted || equals.end == limit;
-    *cut = takes_fewer && equals.begin > 0 ? equals.begin : equals.end;
-    return SB_OK;
-}
-
-static double lowest_before(const cutter *c, int64_t cut)
-{
-    return value_bins_at(&c->bins, cut - 1)->lowest;
-}
-
 /* Leaves a value for each split. */
 static sb_status cut_off_training_rows(cutter *c, int64_t *cut)
 {
@@ -144,8 +144,10 @@ static sb_status cut_off_training_rows(cutter *c, int64_t *cut)
     if (c->bins.count == 0) {
         return refuse_few_values(c);
     }
-    SB_TRY(cut_near(c, c->wanted[SPLIT_EVAL] + c->wanted[SPLIT_TEST], limit, cut));
-    if (c->wanted[SPLIT_TEST] > 0 && lowest_before(c, *cut) == c->bins.items[0].highest) {
+    SB_TRY(
+        value_bins_cut_near(&c->bins, c->wanted[SPLIT_EVAL] + c->wanted[SPLIT_TEST], limit, cut));
+    if (c->wanted[SPLIT_TEST] > 0 &&
+        value_bins_lowest_before(&c->bins, *cut) == c->bins.items[0].highest) {
         range next = {0};
         if (*cut == c->bins.row_count) {
             return refuse_few_values(c);
@@ -161,34 +163,31 @@ static sb_status place_cuts(cutter *c)
 {
     int64_t held = 0;
     SB_TRY(cut_off_training_rows(c, &held));
-    c->cuts->eval_from = lowest_before(c, held);
+    c->cuts->eval_from = value_bins_lowest_before(&c->bins, held);
     c->cuts->trained_to =
         held < c->bins.row_count ? value_bins_at(&c->bins, held)->highest : c->horizon;
     if (c->wanted[SPLIT_TEST] > 0) {
         double share = (double)held / (double)(c->wanted[SPLIT_EVAL] + c->wanted[SPLIT_TEST]);
         int64_t tested = 0;
-        SB_TRY(cut_near(c, llround((double)c->wanted[SPLIT_TEST] * fmin(share, 1)), held, &tested));
-        c->cuts->test_from = lowest_before(c, tested);
+        SB_TRY(value_bins_cut_near(
+            &c->bins, llround((double)c->wanted[SPLIT_TEST] * fmin(share, 1)), held, &tested));
+        c->cuts->test_from = value_bins_lowest_before(&c->bins, tested);
     }
     return SB_OK;
 }
 
-static sb_status split_row(void *user, const uint32_t *record)
+static void split_row(void *user, int64_t row, double value)
 {
-    cutter *c = user;
-    double value = split_value_of(c->request->record_schema, record);
-    holdout_put(c->held, c->row++,
+    const cutter *c = user;
+    holdout_put(c->held, row,
                 value >= c->cuts->test_from   ? SPLIT_TEST
                 : value >= c->cuts->eval_from ? SPLIT_EVAL
                                               : SPLIT_TRAIN);
-    return SB_OK;
 }
 
 static sb_status split_stretch(void *user, row_stretch s)
 {
-    cutter *c = user;
-    c->row = s.rows.begin;
-    return dataset_scan(c->request->all, s.rows, split_row, c);
+    return scan_values(user, s, split_row, user);
 }
 
 static sb_status warn_of_sizes(arena *memory, const cutter *c, data_warnings *found)
