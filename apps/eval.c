@@ -95,12 +95,10 @@ const command EVAL_COMMAND = {
     .summary = "print a model's metrics on labelled data, and which columns matter",
     .description =
         "Prints the [metrics](evaluation.md) of `MODEL` on `DATA`, on any number of ranks, and\n"
-        "changes neither. `MODEL` is an export, or a run's folder, whose newest or best "
-        "checkpoint\n"
-        "is used. `DATA` is files, folders or patterns. `--set data.eval_group=COLUMN` adds AUC,\n"
-        "NDCG and recall within that column's groups. Other `data` keys say how `DATA` is "
-        "written,\n"
-        "or name other joined files.",
+        "changes neither. `MODEL` is an export, a checkpoint's folder, or a run's folder, whose\n"
+        "newest or best checkpoint is used. `DATA` is files, folders or patterns.\n"
+        "`--set data.eval_group=COLUMN` adds AUC, NDCG and recall within that column's groups.\n"
+        "Other `data` keys say how `DATA` is written, or name other joined files.",
     .example = "shardbag eval run clicks/eval.csv --set data.eval_group=user --importance",
     .syntax.operands = {{"MODEL", "a run's folder or an export"}, {"DATA...", "a data file"}},
     .syntax.flags = {FLAG_IMPORTANCE, FLAG_SHUFFLE_SEED, FLAG_METRICS_JSON, FLAG_CACHE, FLAG_LATEST,

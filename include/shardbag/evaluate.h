@@ -19,7 +19,7 @@ typedef struct sb_importance {
 
 typedef struct sb_evaluate_options {
     size_t struct_size;
-    const char *model;       /* the folder that was sb_train's `out`, or a whole export */
+    const char *model;       /* sb_train's `out`, a checkpoint's folder, or a whole export */
     const char *const *data; /* files, folders and patterns, relative to the working folder */
     int64_t data_count;
     bool latest; /* take the newest checkpoint, even if another is the best */

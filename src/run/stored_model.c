@@ -10,6 +10,7 @@
 #include "serve/served.h"
 #include "step/network.h"
 #include "store/checkpoint/checkpoint_set.h"
+#include "store/run_files.h"
 #include "store/weights.h"
 
 typedef struct mapped_export {
@@ -35,22 +36,24 @@ sb_status model_request_check(const model_request *request)
     return require_texts(request->settings.items, request->settings.count, "settings");
 }
 
-/* The stored job with the settings, and with no optimizer state to hold. */
+/* The stored job with the settings, and with no optimizer state to hold. It picks no best model, so
+ * a setting may drop the eval_group that its best_by needed. */
 static sb_status adapt_job(stored_model *m)
 {
-    const sb_job *saved = m->stored_job;
+    sb_job saved = *m->stored_job;
+    saved.train.best_by = BEST_BY_AUC;
     const sb_job *adapted = NULL;
     name_list settings = m->weights->request->settings;
     sb_job_options overrides = {sizeof overrides, settings.items, .setting_count = settings.count};
     span text;
-    SB_TRY(job_emit(m->memory, job_to_json(saved), &text));
-    SB_TRY(job_parse(m->memory, saved->path, text, &overrides, &adapted));
+    SB_TRY(job_emit(m->memory, job_to_json(&saved), &text));
+    SB_TRY(job_parse(m->memory, saved.path, text, &overrides, &adapted));
     m->job = *adapted;
-    SB_TRY(cell_rules_inherit(m->memory, saved, &m->job));
+    SB_TRY(cell_rules_inherit(m->memory, &saved, &m->job));
     m->job.optimizer.dense.type = SB_OPTIMIZER_SGD;
     m->job.train.wire_dtype = SB_FP32;
-    return status_at(status_first(job_check_same_model(saved, adapted),
-                                  job_check_same_precision(saved, adapted)),
+    return status_at(status_first(job_check_same_model(&saved, adapted),
+                                  job_check_same_precision(&saved, adapted)),
                      "--set may only say how to read the files");
 }
 
@@ -113,17 +116,54 @@ static sb_status use_export(const model_call *asked)
     return asked->use(&m, asked->user);
 }
 
+static sb_status use_named_checkpoint(model_call *asked)
+{
+    SCOPED_ARENA(memory);
+    checkpoint c;
+    SB_TRY_ALL(asked->context, checkpoint_open(&memory, asked->request->path, &c));
+    SB_TRY(comm_require_same(asked->context, "models", json_integer(c.position.step)));
+    return use_checkpoint(&c, asked);
+}
+
+enum { RUN_FOLDER, CHECKPOINT_FOLDER, EXPORT_FILE };
+
+static sb_status find_within(const char *folder, const char *name, path_kind *kind)
+{
+    SCOPED_ARENA(scratch);
+    const char *path = NULL;
+    SB_TRY(path_join(&scratch, folder, name, &path));
+    return path_find(path, kind);
+}
+
+/* A path that leads nowhere counts as a run, which is then refused. */
+static sb_status find_form(const char *path, int64_t *form)
+{
+    path_kind kind = PATH_ABSENT;
+    path_kind checkpoints = PATH_ABSENT;
+    path_kind manifest = PATH_ABSENT;
+    SB_TRY(path_find(path, &kind));
+    if (kind == PATH_FOLDER) {
+        SB_TRY(find_within(path, CHECKPOINTS_FOLDER, &checkpoints));
+        SB_TRY(checkpoints == PATH_ABSENT ? find_within(path, MANIFEST_FILE, &manifest) : SB_OK);
+    }
+    *form = kind == PATH_OTHER       ? EXPORT_FILE
+            : manifest == PATH_OTHER ? CHECKPOINT_FOLDER
+                                     : RUN_FOLDER;
+    return SB_OK;
+}
+
 sb_status stored_model_use(sb_context *context, const model_request *request, model_work *use,
                            void *user)
 {
     model_call asked = {context, request, use, user};
-    path_kind kind = PATH_ABSENT;
-    SB_TRY_ALL(context, path_find(request->path, &kind));
-    int64_t is_export = kind == PATH_OTHER;
-    SB_TRY(comm_reduce_ints(context, COMM_MAX, &is_export, 1));
-    return is_export ? use_export(&asked)
-                     : checkpoints_use_run(context, request->path, request->takes_latest,
-                                           use_checkpoint, &asked, request->warner);
+    int64_t form = RUN_FOLDER;
+    SB_TRY_ALL(context, find_form(request->path, &form));
+    SB_TRY(comm_reduce_ints(context, COMM_MAX, &form, 1));
+    if (form == RUN_FOLDER) {
+        return checkpoints_use_run(context, request->path, request->takes_latest, use_checkpoint,
+                                   &asked, request->warner);
+    }
+    return form == EXPORT_FILE ? use_export(&asked) : use_named_checkpoint(&asked);
 }
 
 static sb_status freeze_tables(const stored_model *m, const decoder *d, sb_table **tables)

@@ -10,7 +10,7 @@
 #include "data/load/lineage.h"
 
 typedef struct model_request {
-    const char *path;            /* a run's folder, or an export */
+    const char *path;            /* a run's folder, one of its checkpoints, or an export */
     bool takes_latest;           /* the newest checkpoint, even if another is the best */
     name_list settings;          /* each "data.KEY=value" */
     const sb_sharding *sharding; /* of all tables, or NULL */

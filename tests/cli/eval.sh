@@ -103,6 +103,12 @@ expect 0 1 eval lone first.csv --importance "${grouped[@]}" --cache kept
 grep -q '^eval: AUC 0\.[0-9]*, log loss 0\.[0-9]* on 599 samples$' out || fail "no metrics for people"
 grep -qE '^ +-0\.[0-9]+ +\+0\.[0-9]+ +-0\.[0-9]+  price$' out || fail "no importance for people"
 
+echo "== One checkpoint, and without the job's groups"
+expect 0 2 train job.yaml --out steps "${grouped[@]}" --set train.best_by=ndcg --set train.epochs=2 \
+    --set train.eval_every=epoch --set train.checkpoint_every=epoch
+expect 0 2 eval steps/checkpoints/step-000000000013 day-2.csv --json --set=data.eval_{group,top}=null
+holds out ".step == 13 and .ndcg == null and (.logloss - $(jq --slurp '.[0].eval.logloss' steps/metrics.jsonl) | fabs) < 1e-6"
+
 echo "== Trained rows, in another file and under another group"
 head -n 1000 day-1.csv >seen.csv
 expect 0 2 eval model.safetensors seen.csv --set data.eval_group=user --json
