@@ -89,7 +89,7 @@ static void exact_fractions_hold_out_just_their_shares(void)
     MUST(load_corpus("data: {train: t.csv, fractions: exact, group_by: user, label: y, "
                      "eval_fraction: 0.101}" TABLES,
                      &c));
-    CU_ASSERT_EQUAL(c.splits.eval.row_count, 30 * GROUP_ROWS);
+    CU_ASSERT_EQUAL(c.splits.eval.row_count, 300);
 }
 
 /* The earlier rows are in another order, and so are not recognised. */
