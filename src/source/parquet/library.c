@@ -13,30 +13,20 @@ sb_status duckdb_load(void)
 
 #else
 
-#include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "base/numbers.h"
+#include "base/symbols.h"
 
 static char failure[STATUS_MESSAGE_BYTES / 2];
 
 static bool find_functions(void *library)
 {
 #define LIST_FUNCTION(result, name, parameters) {"duckdb_" #name, &duckdb.name},
-    const struct {
-        const char *name;
-        void *pointer_address;
-    } functions[] = {DUCKDB_FUNCTIONS(LIST_FUNCTION)};
-    for (int64_t i = 0; i < COUNT_OF(functions); i++) {
-        void *found = dlsym(library, functions[i].name);
-        if (!found) {
-            return false;
-        }
-        memcpy(functions[i].pointer_address, &found, sizeof found);
-    }
-    return true;
+    const symbol functions[] = {DUCKDB_FUNCTIONS(LIST_FUNCTION)};
+    return symbols_find(library, functions, COUNT_OF(functions));
 }
 
 /* A release is named as in v2.0.1. */

@@ -2,12 +2,12 @@
 #include "nn/products/onednn/release.h"
 
 #ifdef HAVE_ONEDNN
-#include <dlfcn.h>
 #include <pthread.h>
 #include <shardbag/platform.h>
 #include <stdio.h>
 
 #include "base/numbers.h"
+#include "base/symbols.h"
 #include "nn/products/onednn/library.h"
 
 /* configure sets it, with a final slash, for a library outside the loader's search path. */
@@ -26,18 +26,8 @@ static char description[SB_PLATFORM_TEXT_BYTES];
 static bool find_functions(void *library)
 {
 #define LIST_FUNCTION(name) {"dnnl_" #name, &dnnl.name},
-    const struct {
-        const char *name;
-        void *pointer_address;
-    } functions[] = {ONEDNN_FUNCTIONS(LIST_FUNCTION)};
-    for (int64_t i = 0; i < COUNT_OF(functions); i++) {
-        void *found = dlsym(library, functions[i].name);
-        if (!found) {
-            return false;
-        }
-        memcpy(functions[i].pointer_address, &found, sizeof found);
-    }
-    return true;
+    const symbol functions[] = {ONEDNN_FUNCTIONS(LIST_FUNCTION)};
+    return symbols_find(library, functions, COUNT_OF(functions));
 }
 
 /* Builds for TBB, SYCL or a thread pool have the same file name, but nothing in the C interface
