@@ -177,7 +177,7 @@ static plain_group rank_plainly(const scored *rows, int64_t count, int64_t top)
     plain_group g = {0};
     double best_gain = 0;
     for (const scored *row = rows; row < rows + count; row++) {
-        g.weight += fabs(row->weight) / (double)count;
+        g.weight += fabsf(row->weight) / (double)count;
         if (row->weight < 0) {
             continue;
         }

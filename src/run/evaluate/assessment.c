@@ -40,7 +40,7 @@ static json_t *put_changes(json_t *object, const sb_evaluation *e, int64_t label
 
 static json_t *importances_to_json(const sb_assessment *a)
 {
-    json_t *list = a->importances ? json_array() : json_null();
+    json_t *list = a->importance_count > 0 ? json_array() : json_null();
     for (int64_t n = 0; n < a->importance_count; n++) {
         const sb_importance *importance = &a->importances[n];
         list = json_push(list, labels_put(json_pack("{s:s}", "column", importance->column),
@@ -68,7 +68,7 @@ sb_status assessment_finish(sb_assessment *a, name_list warnings)
     SCOPED_ARENA(scratch);
     span text;
     SB_TRY(copy_names(a));
-    if (a->importances) {
+    if (a->importance_count > 0) {
         qsort(a->importances, (size_t)a->importance_count, sizeof *a->importances,
               compare_importances);
     }
