@@ -340,6 +340,10 @@ static void a_nested_value_that_is_asked_for_whole_is_one_text(void)
     assert_column(produce(struct_of("c", map_of_pairs()), wanted), 0, "c;{a=1, b=2};{};");
     assert_cells(list_of(1, VALUES(int32_t, 0, 2), list_of(2, VALUES(int32_t, 0, 1, 4), letters())),
                  "c[];[a]|[b, c, NULL];");
+    assert_column(
+        produce(struct_of("c", list_of(1, VALUES(int32_t, 0, 4), with_nulls(pairs(), 0x6))),
+                wanted),
+        0, "c[];{'id': b, 'n': 2}|{'id': c, 'n': 3};");
 }
 
 static void an_unknown_type_is_refused_only_if_it_is_read(void)

@@ -147,13 +147,17 @@ static inline bool is_missing(arrow_value v)
     return arrow_is_null(v) || (v.type->kind == ARROW_REAL && isnan(arrow_real(v)));
 }
 
+/* A nested item is only ever an id, and has no place to keep. A separator at an end of the cell
+ * would change the ids of the others, which depend on whether the cell starts and ends in brackets.
+ */
 static sb_status write_items(cell_writer *w, arrow_value list, size_list path)
 {
     range items = arrow_extent(list);
+    bool keeps_places = path.count > 0 || arrow_type_decoded(list.type->children)->child_count == 0;
     for (int64_t i = items.begin; i < items.end; i++) {
         size_list rest = path;
         arrow_value item = arrow_follow(arrow_item(list, i), &rest);
-        if (i > items.begin) {
+        if (keeps_places ? i > items.begin : w->length > 0 && !is_missing(item)) {
             SB_TRY(make_room(w, 1));
             w->text[w->length++] = PARQUET_LIST_SEPARATOR[0];
         }
