@@ -35,10 +35,13 @@ static sb_status measure_vectors(arena *memory, const column_sample *c, vector_s
         span cell = column_value(c, value);
         number_list list = number_list_open(cell);
         int64_t size = 0;
+        if (is_null_mark(cell)) {
+            SB_TRY(measure_item(memory, v, cell, list.mark));
+            continue;
+        }
         for (; v->is_vector && list.has_more; size++) {
             SB_TRY(measure_item(memory, v, number_list_take(&list), list.mark));
         }
-        size = is_null_mark(cell) ? 0 : size;
         v->is_vector &= size == 0 || v->size == 0 || size == v->size;
         v->size = max64(v->size, size);
     }

@@ -166,7 +166,8 @@ rows 1500 y,hive,tuple,python,three,spaced,joined,weighted,padded,vector,place,f
     print y, ids(1, 4, 100, 60, "\002"), quoted("(" ids(1, 4, 100, 60, ", ") ",)"), quoted("[" ids(1, 4, 0, 60, "\047, ", "\047a") "\047]"),
         quoted(ids(1, 4, 100, 60, ",")), ids(1, 4, 100, 60, " "), ids(1, 4, 0, 60, "_"), ids(1, 4, 0, 60, ":0." roll(9) + 1 "|") ":1",
         quoted("[" ids(length_, length_, 1, 60, ", ") substr(", 0, 0, 0", 1, 3 * (4 - length_)) "]"),
-        quoted("[" unit() ", " x ", " (-unit()) "]"), quoted(40 + unit() "," (-70 - unit())), roll(2) "|" roll(2) "|" roll(2) "|" roll(2),
+        quoted("[" unit() ", " x ", " (-unit()) "]"), i % 50 ? quoted(40 + unit() "," (-70 - unit())) : "NULL",
+        roll(2) "|" roll(2) "|" roll(2) "|" roll(2),
         unit() (roll(2) ? "|" unit() : ""), quoted("[(" roll(9) ", 2), (" roll(9) ", 4)]"), quoted(prose "."),
         quoted("Town " roll(20) ", PA")' >lists.csv
 suggest lists.csv
