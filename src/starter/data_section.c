@@ -5,7 +5,12 @@
 #include "job/dense.h"
 #include "job/fields.h"
 
-enum { MIN_ROWS_TO_HOLD_OUT = 20, SMALL_DATA_ROWS = 50000, LARGE_DATA_ROWS = 1000000 };
+enum {
+    MIN_ROWS_TO_HOLD_OUT = 20,
+    TINY_DATA_ROWS = 10000,
+    SMALL_DATA_ROWS = 50000,
+    LARGE_DATA_ROWS = 1000000
+};
 
 /* The job may be saved anywhere, so its paths are made absolute. */
 static sb_status set_absolute_paths(arena *memory, name_list given, name_list *paths)
@@ -206,6 +211,13 @@ void data_section_set_split(const data_sample *s, role *event, data_config *data
         data->split_by = event->column->name;
     }
     event->is_warning = !data->split_by;
+}
+
+void data_section_set_fractions(const data_sample *s, data_config *data)
+{
+    if (data->eval_fraction > 0 && !data->split_by && s->total_rows < TINY_DATA_ROWS) {
+        data->fractions = FRACTIONS_EXACT;
+    }
 }
 
 sb_status data_section_fields(arena *memory, const sb_job *job, const sb_job *defaults,

@@ -19,6 +19,9 @@ sb_status data_section_set_columns(const evidence *e, const data_facts *facts, d
 /* Has the latest rows held out, if `event` can order them. Otherwise warns in its role. */
 void data_section_set_split(const data_sample *s, role *event, data_config *data);
 
+/* Makes the held-out share exact where chance would move it much. */
+void data_section_set_fractions(const data_sample *s, data_config *data);
+
 /* The fields of the data section in which `job` differs from `defaults`. The arena owns them. */
 sb_status data_section_fields(arena *memory, const sb_job *job, const sb_job *defaults,
                               json_t **fields);

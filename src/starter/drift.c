@@ -3,9 +3,10 @@
 #include "starter/drift.h"
 
 #include "source/times.h"
+#include "starter/dependence.h"
 #include "starter/time_columns.h"
 
-enum { MAX_LOG_DAYS = 100 * 366, MIN_OWNERS = 20 };
+enum { MAX_LOG_DAYS = 100 * 366, MIN_OWNERS = 20, MIN_ROWS_IN_A_DAY = 100, FEW_VALUES = 16 };
 
 /* Whether the rows of each value lie together. */
 static bool lies_in_runs(const data_sample *s, const column_sample *c)
@@ -129,14 +130,24 @@ static sb_status review_beside_time(const data_sample *s, role *r, const role *e
 }
 
 /* With no time to compare it to, it may as well be an amount or an id that the file is sorted by.
- */
-static void review_alone(const data_sample *s, role *r)
+ * Its dense input is safe, since later values count as the greatest. A table would lack them, so
+ * one that could be of days goes, unless it has something to add. */
+static sb_status review_alone(const evidence *e, role *r)
 {
-    if (r->is_dense && r->order.distinct > 2 && !r->remark && ranking_follows(s, &r->order, NULL)) {
+    const ranking *order = &r->order;
+    dependence label;
+    if (!r->is_dense || order->distinct <= 2 || !ranking_follows(e->sample, order, NULL)) {
+        return SB_OK;
+    }
+    SB_TRY(dependence_measure(e->sample, e->labels, r->column, order, &label));
+    bool adds_nothing = order->distinct <= FEW_VALUES || label.is_on_order || label.strength < 3;
+    r->has_table &= !(adds_nothing && order->filled >= MIN_ROWS_IN_A_DAY * order->distinct);
+    if (!r->remark) {
         r->remark = "is in order from row to row; if it counts time, give init --set data.split_by "
                     "with its name";
         r->is_warning = true;
     }
+    return SB_OK;
 }
 
 sb_status drift_review(const evidence *e, role **event)
@@ -152,7 +163,7 @@ sb_status drift_review(const evidence *e, role **event)
         } else if (*event && (*event)->order.distinct > 0) {
             SB_TRY(review_beside_time(e->sample, r, *event));
         } else {
-            review_alone(e->sample, r);
+            SB_TRY(review_alone(e, r));
         }
     }
     return SB_OK;

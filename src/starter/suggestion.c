@@ -182,6 +182,9 @@ static sb_status judge_sample(evidence *e, const sb_suggestion_options *options,
     SB_TRY(data_section_set_missing(e, data));
     SB_TRY(data_section_set_columns(e, facts, data));
     data_section_set_split(e->sample, event, data);
+    if (!sets_key(options, "data.fractions=")) {
+        data_section_set_fractions(e->sample, data);
+    }
     SB_TRY(give_warnings(e, options));
     return facts->table_count > 0
                ? SB_OK

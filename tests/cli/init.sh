@@ -60,6 +60,7 @@ done
 suggest parts --label y
 has 'among about 780.'
 has '{name: "region"'
+has 'fractions: "exact"'
 grep -q 'name: "tags".*lists, of' job.yaml || fail "the late array was missed"
 suggest parts/day=0 parts/day=1 --label y
 has 'by all 60 rows'

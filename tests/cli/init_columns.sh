@@ -152,6 +152,7 @@ expect 0 1 predict run later.csv --out scores.csv
 awk 'NR > 1 { sum += $1 } END { exit !(sum / 300 > 0.3 && sum / 300 < 0.5) }' scores.csv || fail "the scores drifted"
 cut -d, -f1,2,4 day.csv >counted.csv
 suggest counted.csv
+is dense step
 warns '"step" is in order from row to row'
 suggest counted.csv --set data.split_by=step
 is nothing step
