@@ -120,20 +120,20 @@ static sb_status check_decimal_marks(const evidence *e, const data_config *data)
                        : parse_stats_check(&stats, s->places[0].path, data, 0);
 }
 
-static int64_t pieces_of(const role *r, const data_facts *facts)
+static int64_t pieces_of(const role *r)
 {
     value_facts values = role_value_facts(r);
-    return training_pieces(facts, &values);
+    return training_pieces(&values);
 }
 
 /* The job states the commonest number of pieces once. */
-static int64_t usual_pieces(const evidence *e, const data_facts *facts)
+static int64_t usual_pieces(const evidence *e)
 {
     int64_t columns[MAX_PIECES + 1] = {0};
     int64_t usual = 0;
     for (const role *r = e->roles; r < e->roles + e->sample->column_count; r++) {
         if (r->is_dense && r->kind == KIND_NUMBER) {
-            int64_t pieces = pieces_of(r, facts);
+            int64_t pieces = pieces_of(r);
             usual = ++columns[pieces] > columns[usual] ||
                             (columns[pieces] == columns[usual] && pieces > usual)
                         ? pieces
@@ -161,17 +161,17 @@ static bool needs_detection(const role *r)
     return is_read_as_lists && !r->list.separator && !r->column->own_separator;
 }
 
-sb_status data_section_set_columns(const evidence *e, const data_facts *facts, data_config *data)
+sb_status data_section_set_columns(const evidence *e, data_config *data)
 {
     bool chooses_pieces = data->dense_transform == TRANSFORM_QUANTILE && !data->dense_pieces;
     SB_TRY(e->sample->mark == MARK_AUTO ? check_decimal_marks(e, data) : SB_OK);
     if (data->dialect.format == FORMAT_CRITEO) { /* a NULL list would default to I1 to I13 */
         SB_TRY(RESERVE(e->memory, data->dense.items, 0));
     }
-    data->dense_pieces = chooses_pieces ? usual_pieces(e, facts) : data->dense_pieces;
+    data->dense_pieces = chooses_pieces ? usual_pieces(e) : data->dense_pieces;
     for (const role *r = e->roles; r < e->roles + e->sample->column_count; r++) {
         if (r->is_dense) {
-            int64_t pieces = chooses_pieces && r->kind == KIND_NUMBER ? pieces_of(r, facts) : 0;
+            int64_t pieces = chooses_pieces && r->kind == KIND_NUMBER ? pieces_of(r) : 0;
             SB_TRY(add_dense(e->memory, r, pieces == data->dense_pieces ? 0 : pieces, data));
         }
         if (needs_detection(r) && !names_hold(data->lists, r->column->name)) {

@@ -14,7 +14,7 @@ sb_status data_section_set_files(arena *memory, const data_sample *s, name_list 
 sb_status data_section_set_missing(const evidence *e, data_config *data);
 
 /* Lists the dense columns and the lists whose separators are detected. */
-sb_status data_section_set_columns(const evidence *e, const data_facts *facts, data_config *data);
+sb_status data_section_set_columns(const evidence *e, data_config *data);
 
 /* Has the latest rows held out, if `event` can order them. Otherwise warns in its role. */
 void data_section_set_split(const data_sample *s, role *event, data_config *data);

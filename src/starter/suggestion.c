@@ -180,7 +180,7 @@ static sb_status judge_sample(evidence *e, const sb_suggestion_options *options,
     SB_TRY(roles_assign(e, &event));
     *facts = facts_of(e, data);
     SB_TRY(data_section_set_missing(e, data));
-    SB_TRY(data_section_set_columns(e, facts, data));
+    SB_TRY(data_section_set_columns(e, data));
     data_section_set_split(e->sample, event, data);
     if (!sets_key(options, "data.fractions=")) {
         data_section_set_fractions(e->sample, data);

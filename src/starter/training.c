@@ -1,54 +1,124 @@
-/* Chooses the model of a suggested job, and how it is trained. */
+/* Chooses the model of a suggested job, and how it is trained. The aim is a model that overfits
+ * slowly and smoothly, so that early stopping finds a good one on data of any size. */
 #include "starter/training.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "base/numbers.h"
+#include "base/text.h"
 
-enum { DIM = 16, MAX_PIECES = 16 };
-/* The min_count is the number of rows over ROWS_FOR_A_COUNT, up to MAX_MIN_COUNT. */
-enum { ROWS_FOR_A_COUNT = 2000, MAX_MIN_COUNT = 10 };
-enum { STEPS_IN_AN_EPOCH = 64, MIN_BATCH = 16, MAX_BATCH = 4096 };
+enum { DIM = 16, IDLE_DIM = 4, MAX_PIECES = 16 };
+enum { ROWS_FOR_A_COUNT = 50000, LEAST_MIN_COUNT = 2, MAX_MIN_COUNT = 10 };
+enum { STEPS_IN_AN_EPOCH = 256, MIN_BATCH = 16, SMALL_BATCH = 64, MAX_BATCH = 4096 };
+enum { MIN_STEPS_BETWEEN_EVALUATIONS = 10, PATIENCE = 4, MAX_EPOCHS = 50, BLIND_EPOCHS = 3 };
 
-/* Rare values call for a min_count, since a row of their own would overfit. */
-json_t *training_add_table_keys(json_t *table, const data_facts *data, const value_facts *values)
+/* A log of this size overfits in its second epoch, and is too costly to find that out on. */
+enum { ONE_EPOCH_ROWS = 5000000 };
+
+#define SPARSE_LR 0.3
+#define IDLE_LR 0.03
+#define DENSE_LR 0.005
+#define QUIET_SCALE 0.01
+
+/* In standard deviations of what chance gives. */
+#define LEAST_LABEL_EVIDENCE 3
+
+/* Adagrad's first step is as long for an id that occurs once as for any other. An eps of this much
+ * of one sample's share of the batch keeps an id's steps short until its gradients have added up.
+ */
+#define EPS_IN_SAMPLES 0.5
+
+/* Weight decay lets the dense model forget in about this many epochs. */
+#define REMEMBERED_EPOCHS 5
+#define MAX_WEIGHT_DECAY 0.5
+
+/* A quantity's table can only add what its pieces miss. If its values do not even differ in their
+ * labels, a table of the usual size and rate would mostly learn noise. */
+static bool is_idle(const value_facts *values)
 {
-    int64_t min_count = min64(data->rows / ROWS_FOR_A_COUNT, MAX_MIN_COUNT);
-    bool has_vocabulary = !values->is_hashed && !values->is_cycle;
-    bool has_rare = values->distinct > data->sampled_rows / 100 || values->rare > 0;
-    table = json_put(table, "dim", json_integer(DIM));
-    return has_vocabulary && has_rare && min_count > 1
-               ? json_put(table, "min_count", json_integer(min_count))
-               : table;
+    return values->is_dense && values->label_evidence < LEAST_LABEL_EVIDENCE;
 }
 
-int64_t training_pieces(const data_facts *data, const value_facts *values)
+/* With a min_count, the rarest values train the row that new ones will get. Some hours or weekdays
+ * may not be in the training rows at all, so those start near zero. */
+json_t *training_add_table_keys(json_t *table, const data_facts *data, const value_facts *values)
 {
-    (void)data;
+    table = json_put(table, "dim", json_integer(is_idle(values) ? IDLE_DIM : DIM));
+    if (!values->is_hashed && !values->is_cycle && values->rare > 0) {
+        int64_t count = min64(max64(data->rows / ROWS_FOR_A_COUNT, LEAST_MIN_COUNT), MAX_MIN_COUNT);
+        table = json_put(table, "min_count", json_integer(count));
+    }
+    if (values->is_cycle || is_idle(values)) {
+        table = json_put(table, "init_scale", json_real(QUIET_SCALE));
+    }
+    return is_idle(values) ? json_put(table, "optimizer", json_pack("{s:f}", "lr", IDLE_LR))
+                           : table;
+}
+
+int64_t training_pieces(const value_facts *values)
+{
     return min64(max64(values->distinct - 1, 1), MAX_PIECES);
 }
 
-/* Click models overfit within a few epochs, and those of large logs after the first. */
+static int64_t power_of_two_from(int64_t count)
+{
+    return INT64_C(1) << bits_for(count);
+}
+
+/* Batches under SMALL_BATCH are too noisy for the rates, but an epoch needs some steps. */
+static int64_t batch_size_for(int64_t rows)
+{
+    int64_t least = min64(max64(power_of_two_from(rows / SMALL_BATCH), MIN_BATCH), SMALL_BATCH);
+    return min64(max64(power_of_two_from(rows / STEPS_IN_AN_EPOCH), least), MAX_BATCH);
+}
+
+/* To two digits, for a job that people read. */
+static short_text rounded(double value)
+{
+    double scale = pow(10, 1 - floor(log10(value)));
+    return text_of_real(round(value * scale) / scale);
+}
+
+static void write_optimizer(FILE *to, int64_t batch_size, int64_t epoch_steps)
+{
+    double weight_decay = 1 / (DENSE_LR * REMEMBERED_EPOCHS * (double)epoch_steps);
+    fprintf(
+        to,
+        "optimizer:\n"
+        "  sparse: {type: rowwise_adagrad, lr: %s, eps: %s}  # a large eps holds rare ids back\n"
+        "  dense: {type: adam, lr: %s, weight_decay: %s}\n",
+        text_of_real(SPARSE_LR).text, rounded(EPS_IN_SAMPLES / (double)batch_size).text,
+        text_of_real(DENSE_LR).text, rounded(fmin(weight_decay, MAX_WEIGHT_DECAY)).text);
+}
+
+static void write_early_stopping(FILE *to, int64_t batch_size, int64_t epoch_steps)
+{
+    fprintf(to,
+            "# It ends once %d evaluations in a row bring no gain, and keeps the best model.\n"
+            "train: {batch_size: %" PRId64 ", epochs: %d, eval_every: %" PRId64
+            ", patience: %d, best_by: logloss}\n",
+            PATIENCE, batch_size, MAX_EPOCHS,
+            max64(divide_up(epoch_steps, 2), MIN_STEPS_BETWEEN_EVALUATIONS), PATIENCE);
+}
+
 void training_write(FILE *to, const data_facts *data)
 {
-    int64_t batch_size = INT64_C(1) << bits_for(data->rows / STEPS_IN_AN_EPOCH / 2);
-    batch_size = data->is_whole ? min64(max64(batch_size, MIN_BATCH), MAX_BATCH) : MAX_BATCH;
+    int64_t batch_size = batch_size_for(data->rows);
+    int64_t epoch_steps = divide_up(data->rows, batch_size);
     fprintf(to,
-            "model: {type: dcn, precision: auto, %stop: [128, 64, 1], cross_layers: 2, "
-            "cross_rank: 32, dropout: 0.3}\n",
-            data->dense_count > 0 ? "bottom: [64, 32], " : "");
-    fputs("optimizer:\n"
-          "  sparse: {type: rowwise_adagrad, lr: 0.1}\n"
-          "  dense: {type: adam, lr: 0.002}\n",
-          to);
-    if (!data->is_whole) {
+            "model: {type: dcn, precision: auto, %stop: [128, 1], cross_layers: 2, cross_rank: 32, "
+            "dropout: 0.3}\n",
+            data->dense_count > 0 ? "bottom: [64], " : "");
+    write_optimizer(to, batch_size, epoch_steps);
+    if (data->rows >= ONE_EPOCH_ROWS) {
         fprintf(to, "  decay: linear\ntrain: {batch_size: %" PRId64 ", epochs: 1}\n", batch_size);
-    } else if (data->has_eval) {
-        fprintf(to,
-                "# It ends once 3 evaluations in a row bring no gain, and keeps the best model.\n"
-                "train: {batch_size: %" PRId64 ", epochs: 20, eval_every: epoch, patience: 3}\n",
-                batch_size);
+        return;
+    }
+    fputs("  averaging: 0.5  # of the dense weights, over about half of the steps\n", to);
+    if (data->has_eval) {
+        write_early_stopping(to, batch_size, epoch_steps);
     } else {
-        fprintf(to, "train: {batch_size: %" PRId64 ", epochs: 5}\n", batch_size);
+        fprintf(to, "train: {batch_size: %" PRId64 ", epochs: %d}\n", batch_size, BLIND_EPOCHS);
     }
 }

@@ -32,7 +32,7 @@ typedef struct value_facts {
 json_t *training_add_table_keys(json_t *table, const data_facts *data, const value_facts *values);
 
 /* The number of pieces for a dense column. */
-int64_t training_pieces(const data_facts *data, const value_facts *values);
+int64_t training_pieces(const value_facts *values);
 
 /* Writes the sections model, optimizer and train. */
 void training_write(FILE *to, const data_facts *data);
