@@ -110,8 +110,11 @@ sb_status program_join(program *p, value_list values, const domain *d, sb_dtype 
     for (int64_t i = 0; i < values.count; i++) {
         width += value_width(values.items[i]);
     }
-    SB_TRY(program_value(p, d, width, type, values_have_gradient(values), joined));
-    return add_instruction(p, &JOIN, values, *joined);
+    value *output = NULL;
+    SB_TRY(program_value(p, d, width, type, values_have_gradient(values), &output));
+    SB_TRY(add_instruction(p, &JOIN, values, output));
+    *joined = output;
+    return SB_OK;
 }
 
 sb_status program_widen(program *p, value **v)

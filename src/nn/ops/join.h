@@ -6,7 +6,7 @@
 
 /* Gives the values side by side, with a row for each of the domain's, in this type. An instruction
  * of that domain needs no index to read it. Nothing is copied if that is how they lie already, or
- * if they were joined so before. */
+ * if they were joined so before. `joined` may point into `values`. */
 sb_status program_join(program *p, value_list values, const domain *d, sb_dtype type,
                        value **joined);
 
