@@ -75,10 +75,10 @@ typedef enum dense_transform {
 typedef struct dense_config {
     const char *column;
     dense_transform transform;
+    bool is_standardized; /* set only by data_dense */
     int64_t pieces;       /* of a quantile column; 0 if unstated */
     int64_t size;         /* of a cell that is a list of numbers, or 0 */
     name_list missing;    /* beside those of the data */
-    bool is_standardized; /* set only by data_dense */
 } dense_config;
 
 /* The dense columns as the job states them. data_dense adds what each inherits. */

@@ -12,11 +12,12 @@
 #include "source/times.h"
 #include "starter/generator.h"
 
-enum { VOCABULARY_VALUES = 1000, DENSE_VALUES = 1000, ID_BYTES = 20, USUAL_SESSION = 16 };
+enum { VOCABULARY_VALUES = 1000, DENSE_VALUES = 1000, ID_BYTES = 15, USUAL_SESSION = 16 };
 
 enum { FIRST_TIME = 1704067200, SECONDS_BETWEEN_ROWS = 61, USUAL_GROUPS = 100 };
 
 #define WEIGHT_SEPARATOR ":"
+enum { WEIGHT_BYTES = 4 }; /* as in :0.5 */
 
 typedef enum cell_kind {
     CELL_IDS,
@@ -147,7 +148,7 @@ static char *print_bag(const row_maker *m, const column_shape *c, char *at, doub
         int64_t id = draw_id(c, bag_stream, i);
         at += snprintf(at, ID_BYTES + 1, i ? "|%" PRId64 : "%" PRId64, id);
         if (c->kind == CELL_WEIGHTED_IDS) {
-            at += snprintf(at, ID_BYTES, WEIGHT_SEPARATOR "0.%d",
+            at += snprintf(at, WEIGHT_BYTES + 1, WEIGHT_SEPARATOR "0.%d",
                            1 + (int)(random_bits(~bag_stream, (uint64_t)i) % 9));
         }
         *logit +=
@@ -255,7 +256,8 @@ sb_status generator_like(arena *memory, uint64_t seed, const sb_job *job, genera
     *g = (generator){
         .most_line_bytes = ID_BYTES + 2 * m->labels.count, .print_row = print_row, .state = m};
     for (const column_shape *c = m->columns; c < m->columns + m->names.count; c++) {
-        g->most_line_bytes += (int64_t)ceil(c->bag_size) * ID_BYTES + 1;
+        int64_t item_bytes = ID_BYTES + (c->kind == CELL_WEIGHTED_IDS ? WEIGHT_BYTES : 0);
+        g->most_line_bytes += (int64_t)ceil(c->bag_size) * item_bytes + 1;
     }
     if (g->most_line_bytes > MAX_ROW_BYTES) {
         return REFUSE("%s: its bags could pass the limit of %s for a row; lower bag_size",

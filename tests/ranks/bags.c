@@ -51,6 +51,20 @@ static void a_history_with_control_characters_shares_the_table_of_its_item(void)
         "1 [1] [2 1 3]; 0 [3] []; ");
 }
 
+static void typed_lists_hold_histories_weighted_ids_and_numbers(void)
+{
+    write_text(
+        "t.csv",
+        "{\"y\": 1, \"item\": 2, \"history\": [1, 2, 0], \"c\": [\"(3)\"], \"v\": [0, null]}\n"
+        "{\"y\": 0, \"item\": 3, \"history\": [], \"c\": [\"3:2\", \"(3):1\"], \"v\": [null, "
+        "7]}\n");
+    CU_ASSERT_STRING_EQUAL(
+        rows_of(JOB("dense: {column: v, size: 2}",
+                    DIRECT("t", "features: [item, history], missing: 0") ", {name: c, dim: 1, "
+                                                                         "weight_separator: ':'}")),
+        "1 0 0 [2] [1 2] [1]; 0 0 7 [3] [] [2 1]; ");
+}
+
 static void assert_weights(const corpus *c, const double *expected, int64_t count)
 {
     const sb_batch_arrays *arrays = &batch_of_all(c, &c->splits.train)->batch.arrays;
@@ -90,6 +104,7 @@ const CU_TestInfo BAG_TESTS[] = {
     TEST(the_marks_of_a_table_drop_padding_before_its_bags_are_cut),
     TEST(a_tuple_is_a_list_but_a_word_keeps_its_parentheses),
     TEST(a_history_with_control_characters_shares_the_table_of_its_item),
+    TEST(typed_lists_hold_histories_weighted_ids_and_numbers),
     TEST(an_item_may_have_a_weight_and_all_others_weigh_one),
     TEST(a_mean_divides_by_the_weights_of_the_ids_that_are_kept),
     CU_TEST_INFO_NULL,

@@ -17,7 +17,7 @@ sb_status encoder_open(encoder *e, const char *path)
 sb_status encoder_start(encoder *e)
 {
     e->mark = source_decimal_mark(&e->source, e->layout->dialect);
-    number_cells_start(e);
+    SB_TRY(number_cells_start(e));
     return bag_cells_start(e);
 }
 

@@ -20,6 +20,8 @@ typedef struct encoder {
     const record_layout *layout;
     source source;
     decimal_mark mark;
+    const double *
+        *typed_numbers;   /* source_numbers of each of the layout's dense columns, or NULL */
     int64_t list_changes; /* the source's, when `lists` were last filled */
     list_spelling *lists; /* for each of the layout's inputs */
     char *respelt;        /* room for list_respell */

@@ -6,11 +6,37 @@
 #include "data/encode/cells.h"
 #include "source/lists.h"
 
-void number_cells_start(encoder *e)
+static const dense_config *config_at(const encoder *e, int64_t number)
 {
+    return &e->record_schema->dense.items[e->layout->dense.items[number]].config;
+}
+
+static bool holds_a_number(name_list marks)
+{
+    bool holds = false;
+    for (int64_t i = 0; i < marks.count; i++) {
+        holds |=
+            value_to_number(span_of(marks.items[i]), MARK_AUTO, &(double){0}, &(mark_shown){0});
+    }
+    return holds;
+}
+
+/* Marks are matched with a cell's text, so a column that has a number among them needs that. */
+sb_status number_cells_start(encoder *e)
+{
+    const record_layout *layout = e->layout;
+    bool all_need_text = holds_a_number(e->record_schema->job->data.missing);
+    SB_TRY(RESERVE(e->memory, e->typed_numbers, layout->dense.count));
+    for (int64_t i = 0; i < layout->dense.count; i++) {
+        const dense_config *config = config_at(e, i);
+        bool needs_text = all_need_text || config->size || holds_a_number(config->missing);
+        e->typed_numbers[i] =
+            needs_text ? NULL : source_numbers(&e->source, layout_dense_column(layout, i));
+    }
     for (int i = 0; i < SMALL_COUNTS; i++) {
         e->small_logs[i] = log1p(i);
     }
+    return SB_OK;
 }
 
 static bool is_small_count(double value)
@@ -35,19 +61,29 @@ static double exact_signed_log(const encoder *e, double value)
     return is_small_count(value) ? e->small_logs[(int)value] : copysign(log1p(fabs(value)), value);
 }
 
-/* `value` is that of `text`, or NaN if that is empty. */
-static inline sb_status put_value(encoder *e, const dense_config *config, span text, double value)
+/* The value is NaN if it is empty, and fits into a float once it is transformed. */
+static inline void put_value(encoder *e, const dense_config *config, double value)
 {
-    bool takes_log = config->transform == TRANSFORM_LOG && !isnan(value);
-    if (!takes_log && fabs(value) > FLT_MAX) {
-        return REFUSE(QUOTED " is too large for a float; use dense_transform: log", QUOTE(text));
+    if (config->pieces) {
+        put_double(e, value);
+        return;
     }
+    bool takes_log = config->transform == TRANSFORM_LOG && !isnan(value);
     float rounded = takes_log ? signed_log(e, value) : (float)value;
     put_float(e, rounded);
     if (config->is_standardized) {
         float residual = (float)((takes_log ? exact_signed_log(e, value) : value) - rounded);
         memcpy(e->next_residual++, &residual, sizeof residual);
     }
+}
+
+static inline sb_status put_if_it_fits(encoder *e, const dense_config *config, span text,
+                                       double value)
+{
+    if (config->transform == TRANSFORM_NONE && fabs(value) > FLT_MAX) {
+        return REFUSE(QUOTED " is too large for a float; use dense_transform: log", QUOTE(text));
+    }
+    put_value(e, config, value);
     return SB_OK;
 }
 
@@ -66,7 +102,7 @@ static sb_status encode_number(encoder *e, const dense_config *config, span cell
     if (cell.length > 0 && !read_number(e, cell, &value)) {
         return refuse_number(e, cell);
     }
-    return put_value(e, config, cell, value);
+    return put_if_it_fits(e, config, cell, value);
 }
 
 static sb_status encode_list(encoder *e, const dense_config *config, span cell)
@@ -83,7 +119,7 @@ static sb_status encode_list(encoder *e, const dense_config *config, span cell)
                           "list it under data.missing",
                           QUOTE(item));
         }
-        SB_TRY(count < config->size ? put_value(e, config, item, value) : SB_OK);
+        SB_TRY(count < config->size ? put_if_it_fits(e, config, item, value) : SB_OK);
     }
     return count == config->size
                ? SB_OK
@@ -98,8 +134,7 @@ sb_status number_cells_read_ranked(encoder *e, span cell, double *value)
     if (cell.length > 0 && !read_number(e, cell, value) && !value_to_non_finite(cell, value)) {
         return refuse_number(e, cell);
     }
-    /* Adding 0 makes -0 the same bits as 0. */
-    *value = fabs(*value) > DBL_MAX / 2 ? *value * INFINITY : *value + 0.0;
+    *value = fabs(*value) > DBL_MAX / 2 ? *value * INFINITY : *value;
     return SB_OK;
 }
 
@@ -109,7 +144,7 @@ static sb_status encode_column(encoder *e, const dense_config *config, span cell
     if (config->pieces) {
         double value = 0;
         SB_TRY(number_cells_read_ranked(e, cell, &value));
-        put_double(e, value);
+        put_value(e, config, value);
         return SB_OK;
     }
     return config->size ? encode_list(e, config, cell) : encode_number(e, config, cell);
@@ -118,10 +153,14 @@ static sb_status encode_column(encoder *e, const dense_config *config, span cell
 sb_status number_cells_encode(encoder *e, int64_t *column)
 {
     const record_layout *layout = e->layout;
-    const dense_column *all = e->record_schema->dense.items;
     e->next_residual = (uint32_t *)e->next + layout->dense_words;
     for (int64_t i = 0; i < layout->dense.count; i++, ++*column) {
-        SB_TRY(encode_column(e, &all[layout->dense.items[i]].config, cell_at(e, *column)));
+        const double *typed = e->typed_numbers[i];
+        if (typed && !isnan(*typed)) {
+            put_value(e, config_at(e, i), *typed);
+        } else {
+            SB_TRY(encode_column(e, config_at(e, i), cell_at(e, *column)));
+        }
     }
     e->next = (uint8_t *)e->next_residual;
     return SB_OK;
@@ -132,7 +171,7 @@ void number_cells_skip(encoder *e)
     const record_layout *layout = e->layout;
     double number = 0;
     for (int64_t i = 0; i < layout->dense.count; i++) {
-        const dense_config *config = &e->record_schema->dense.items[layout->dense.items[i]].config;
+        const dense_config *config = config_at(e, i);
         if (!config->size) {
             read_number(e,
                         unless_among(cell_at(e, layout_dense_column(layout, i)), config->missing),

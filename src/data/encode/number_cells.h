@@ -4,7 +4,8 @@
 
 #include "data/encode/encoder.h"
 
-void number_cells_start(encoder *e);
+/* Asks the source for the dense columns that it has as typed numbers. */
+sb_status number_cells_start(encoder *e);
 
 /* Reads a value that is compared with quantiles. It is NaN for an empty cell, and may be infinite.
  * The difference of two finite ones is finite. */

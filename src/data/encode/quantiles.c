@@ -53,6 +53,7 @@ static sb_status add(arena *memory, value_sample *s, counted_value added)
 
 sb_status value_sample_add(arena *memory, value_sample *s, double value, uint64_t draw)
 {
+    value += 0.0; /* -0 becomes 0 */
     return isnan(value) ? SB_OK
                         : add(memory, s, (counted_value){value, __builtin_clzll(draw | 1), 1});
 }
