@@ -1,6 +1,8 @@
 /* Calls DuckDB, and turns its errors into statuses. */
 #include "source/parquet/query.h"
 
+#include <pthread.h>
+
 #include "base/numbers.h"
 #include "source/parquet/footer.h"
 
@@ -13,21 +15,22 @@ static const char *const SETTINGS[][2] = {
     {"autoload_known_extensions", "false"},
     {"allow_persistent_secrets", "false"},
     {"temp_directory", ""},
-    /* No page is kept. With parquet_metadata_cache, the first query's footer serves all of them. */
+    /* No page is kept, and a footer that parquet_metadata_cache keeps is never taken for stale. */
     {"enable_external_file_cache", "false"},
     {"cache_local_files", "true"},
     {"validate_external_file_cache", "NO_VALIDATION"},
+    /* A damaged file does not spoil the database for the next. */
+    {"disable_database_invalidation", "true"},
     /* The strings of a batch may pass 2 GiB. */
     {"arrow_large_buffer_size", "true"},
 };
 
-/* These exist only once the database is open. */
+/* These belong to a connection. */
 static const char *const PARQUET_SETTINGS[] = {
-    "SET parquet_metadata_cache = true",
     /* It would hold a whole row group, which can be the whole file. */
-    "SET disable_parquet_prefetching = true",
+    "SET SESSION disable_parquet_prefetching = true",
     /* A geometry stays the bytes that it is. */
-    "SET enable_geoparquet_conversion = false",
+    "SET SESSION enable_geoparquet_conversion = false",
 };
 
 static void end_query(parquet_query *q)
@@ -37,15 +40,21 @@ static void end_query(parquet_query *q)
     duckdb.destroy_prepare(&q->statement);
 }
 
-static void close_database(void *query)
+static void disconnect(void *query)
 {
     parquet_query *q = query;
     end_query(q);
     duckdb.disconnect(&q->connection);
-    duckdb.close(&q->database);
+    duckdb.close(&q->own_database);
 }
 
-static sb_status open_database(parquet_query *q)
+static sb_status cannot_start(const char *why)
+{
+    return status_new(SB_ERROR_MEMORY, "cannot start DuckDB to read Parquet: %s",
+                      why ? why : "it gives no reason");
+}
+
+static sb_status open_database(duckdb_database **database)
 {
     duckdb_config *config = NULL;
     char *why = NULL;
@@ -53,26 +62,38 @@ static sb_status open_database(parquet_query *q)
     for (int i = 0; is_ok && i < COUNT_OF(SETTINGS); i++) {
         is_ok = duckdb.set_config(config, SETTINGS[i][0], SETTINGS[i][1]) == DUCKDB_SUCCESS;
     }
-    is_ok = is_ok && duckdb.open_ext(NULL, &q->database, config, &why) == DUCKDB_SUCCESS &&
-            duckdb.connect(q->database, &q->connection) == DUCKDB_SUCCESS;
-    sb_status status = is_ok
-                           ? SB_OK
-                           : status_new(SB_ERROR_MEMORY, "cannot start DuckDB to read Parquet: %s",
-                                        why ? why : "it gives no reason");
+    is_ok = is_ok && duckdb.open_ext(NULL, database, config, &why) == DUCKDB_SUCCESS;
+    sb_status status = is_ok ? SB_OK : cannot_start(why);
     duckdb.free(why);
     duckdb.destroy_config(&config);
     return status;
 }
 
-sb_status parquet_query_open(arena *memory, parquet_query *q)
+/* A database takes longer to open than a small file takes to read, so one lasts for the process. */
+static sb_status share_database(duckdb_database **database)
 {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static duckdb_database *shared;
+    pthread_mutex_lock(&lock);
+    sb_status status = shared ? SB_OK : open_database(&shared);
+    *database = shared;
+    pthread_mutex_unlock(&lock);
+    return status;
+}
+
+sb_status parquet_query_open(arena *memory, bool keeps_footer, parquet_query *q)
+{
+    duckdb_database *shared = NULL;
     *q = (parquet_query){0};
-    SB_TRY(arena_defer(memory, close_database, q));
-    SB_TRY(open_database(q));
+    SB_TRY(arena_defer(memory, disconnect, q));
+    SB_TRY(keeps_footer ? open_database(&q->own_database) : share_database(&shared));
+    if (duckdb.connect(keeps_footer ? q->own_database : shared, &q->connection) != DUCKDB_SUCCESS) {
+        return cannot_start(NULL);
+    }
     for (int i = 0; i < COUNT_OF(PARQUET_SETTINGS); i++) {
         SB_TRY(parquet_query_start(q, PARQUET_SETTINGS[i]));
     }
-    return SB_OK;
+    return keeps_footer ? parquet_query_start(q, "SET parquet_metadata_cache = true") : SB_OK;
 }
 
 static sb_status cannot_read(const char *why)

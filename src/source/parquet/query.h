@@ -1,4 +1,4 @@
-/* A DuckDB database in memory, which runs one query at a time and gives its result as Arrow's
+/* A connection to DuckDB, which runs one query at a time and gives its result as Arrow's
  * schema and arrays. */
 #ifndef SB_SOURCE_PARQUET_QUERY_H
 #define SB_SOURCE_PARQUET_QUERY_H
@@ -7,15 +7,16 @@
 #include "source/parquet/library.h"
 
 typedef struct parquet_query {
-    duckdb_database *database;
+    duckdb_database *own_database; /* or NULL */
     duckdb_connection *connection;
     duckdb_statement *statement;
     duckdb_result result;
     duckdb_arrow_options *options;
 } parquet_query;
 
-/* Needs duckdb_load. The arena closes the database, so `q` must not move. */
-sb_status parquet_query_open(arena *memory, parquet_query *q);
+/* Needs duckdb_load. If it `keeps_footer`, the footer that it first finds under a path serves all
+ * later queries. The arena closes it, so `q` must not move. */
+sb_status parquet_query_open(arena *memory, bool keeps_footer, parquet_query *q);
 
 /* Ends the last query and starts this one, whose rows are made as they are fetched. */
 sb_status parquet_query_start(parquet_query *q, const char *sql);

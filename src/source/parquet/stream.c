@@ -189,8 +189,9 @@ sb_status parquet_stream_open(arena *memory, const file *f, parquet_footer foote
     for (int64_t i = 0; i < all.count; i++) {
         all.items[i] = i;
     }
-    SB_TRY(parquet_query_open(memory, &s->query));
-    SB_TRY(footer.amended.length > 0 ? show_amended_footer(s) : find_casts(s));
+    bool is_amended = footer.amended.length > 0;
+    SB_TRY(parquet_query_open(memory, is_amended, &s->query));
+    SB_TRY(is_amended ? show_amended_footer(s) : find_casts(s));
     SB_TRY(count_rows(s));
     return parquet_stream_select(s, all, (range){0, 0});
 }
