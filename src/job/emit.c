@@ -17,7 +17,9 @@ static bool emit_scalar(yaml_emitter_t *emitter, const char *text, yaml_scalar_s
            yaml_emitter_emit(emitter, &event);
 }
 
-static bool emit_value(yaml_emitter_t *emitter, json_t *value);
+typedef enum line_use { ONE_LINE, MANY_LINES } line_use;
+
+static bool emit_value(yaml_emitter_t *emitter, json_t *value, line_use lines);
 
 /* A map or list that holds maps gets a line for each child. Any other stays on one line. */
 static bool takes_lines(json_t *value)
@@ -32,45 +34,46 @@ static bool takes_lines(json_t *value)
     return json_is_object(json_array_get(value, 0));
 }
 
-static bool emit_map(yaml_emitter_t *emitter, json_t *map)
+static bool emit_map(yaml_emitter_t *emitter, json_t *map, line_use lines)
 {
     yaml_event_t event;
-    yaml_mapping_style_t style =
-        takes_lines(map) ? YAML_BLOCK_MAPPING_STYLE : YAML_FLOW_MAPPING_STYLE;
+    yaml_mapping_style_t style = lines == MANY_LINES && takes_lines(map) ? YAML_BLOCK_MAPPING_STYLE
+                                                                         : YAML_FLOW_MAPPING_STYLE;
     bool succeeded = yaml_mapping_start_event_initialize(&event, NULL, NULL, true, style) &&
                      yaml_emitter_emit(emitter, &event);
     const char *key = NULL;
     json_t *value = NULL;
     json_object_foreach (map, key, value) {
         succeeded = succeeded && emit_scalar(emitter, key, YAML_PLAIN_SCALAR_STYLE) &&
-                    emit_value(emitter, value);
+                    emit_value(emitter, value, lines);
     }
     return succeeded && yaml_mapping_end_event_initialize(&event) &&
            yaml_emitter_emit(emitter, &event);
 }
 
-static bool emit_list(yaml_emitter_t *emitter, json_t *list)
+static bool emit_list(yaml_emitter_t *emitter, json_t *list, line_use lines)
 {
     yaml_event_t event;
-    yaml_sequence_style_t style =
-        takes_lines(list) ? YAML_BLOCK_SEQUENCE_STYLE : YAML_FLOW_SEQUENCE_STYLE;
+    yaml_sequence_style_t style = lines == MANY_LINES && takes_lines(list)
+                                      ? YAML_BLOCK_SEQUENCE_STYLE
+                                      : YAML_FLOW_SEQUENCE_STYLE;
     bool succeeded = yaml_sequence_start_event_initialize(&event, NULL, NULL, true, style) &&
                      yaml_emitter_emit(emitter, &event);
     for (size_t i = 0; succeeded && i < json_array_size(list); i++) {
-        succeeded = emit_value(emitter, json_array_get(list, i));
+        succeeded = emit_value(emitter, json_array_get(list, i), lines);
     }
     return succeeded && yaml_sequence_end_event_initialize(&event) &&
            yaml_emitter_emit(emitter, &event);
 }
 
-static bool emit_value(yaml_emitter_t *emitter, json_t *value)
+static bool emit_value(yaml_emitter_t *emitter, json_t *value, line_use lines)
 {
     short_text number;
     switch (json_typeof(value)) {
     case JSON_OBJECT:
-        return emit_map(emitter, value);
+        return emit_map(emitter, value, lines);
     case JSON_ARRAY:
-        return emit_list(emitter, value);
+        return emit_list(emitter, value, lines);
     case JSON_STRING:
         return emit_scalar(emitter, json_string_value(value), YAML_DOUBLE_QUOTED_SCALAR_STYLE);
     case JSON_INTEGER:
@@ -85,8 +88,14 @@ static bool emit_value(yaml_emitter_t *emitter, json_t *value)
     }
 }
 
-static bool emit_document(FILE *to, const void *fields)
+typedef struct emitted {
+    json_t *value;
+    line_use lines;
+} emitted;
+
+static bool emit_document(FILE *to, const void *subject)
 {
+    const emitted *root = subject;
     yaml_emitter_t emitter;
     yaml_event_t event;
     if (!yaml_emitter_initialize(&emitter)) {
@@ -99,7 +108,7 @@ static bool emit_document(FILE *to, const void *fields)
         yaml_stream_start_event_initialize(&event, YAML_UTF8_ENCODING) &&
         yaml_emitter_emit(&emitter, &event) &&
         yaml_document_start_event_initialize(&event, NULL, NULL, NULL, true) &&
-        yaml_emitter_emit(&emitter, &event) && emit_value(&emitter, (json_t *)fields) &&
+        yaml_emitter_emit(&emitter, &event) && emit_value(&emitter, root->value, root->lines) &&
         yaml_document_end_event_initialize(&event, true) && yaml_emitter_emit(&emitter, &event);
     yaml_emitter_delete(&emitter);
     return succeeded;
@@ -110,7 +119,8 @@ bool yaml_write_value(FILE *to, json_t *value)
     SCOPED_ARENA(scratch);
     span text = {0};
     return !status_failed(json_own(&scratch, value)) &&
-           !status_failed(write_to_text(&scratch, emit_document, value, &text)) &&
+           !status_failed(
+               write_to_text(&scratch, emit_document, &(emitted){value, ONE_LINE}, &text)) &&
            fwrite(text.data, strcspn(text.data, "\n"), 1, to) == 1;
 }
 
@@ -118,7 +128,7 @@ sb_status job_emit(arena *memory, json_t *fields, span *text)
 {
     SCOPED_ARENA(scratch);
     SB_TRY(json_own(&scratch, fields));
-    SB_TRY(write_to_text(memory, emit_document, fields, text));
+    SB_TRY(write_to_text(memory, emit_document, &(emitted){fields, MANY_LINES}, text));
     const sb_job *read_back = NULL;
     return job_parse(&scratch, "the job to write", *text, NULL, &read_back);
 }

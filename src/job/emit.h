@@ -6,8 +6,8 @@
 
 #include "format/json.h"
 
-/* Writes a value that has no maps inside, on one line and with no line break. Takes over the
- * reference. False if memory ran out. */
+/* Writes a value on one line, with no line break. Takes over the reference. False if memory ran
+ * out. */
 bool yaml_write_value(FILE *to, json_t *value);
 
 /* Gives the YAML text of a job's fields, after checking that it reads back as a valid job. Takes

@@ -32,20 +32,6 @@ static const char *comment_on(const evidence *e, const char *field_name)
     return NULL;
 }
 
-/* A list stays on one line, even if it has maps. */
-static bool write_value(FILE *to, json_t *value)
-{
-    if (!json_is_array(value)) {
-        return yaml_write_value(to, json_incref(value));
-    }
-    bool is_ok = fputc('[', to) != EOF;
-    for (size_t i = 0; is_ok && i < json_array_size(value); i++) {
-        fputs(i > 0 ? ", " : "", to);
-        is_ok = yaml_write_value(to, json_incref(json_array_get(value, i)));
-    }
-    return is_ok && fputc(']', to) != EOF;
-}
-
 static bool write_data(FILE *to, const suggested_job *job)
 {
     const char *field_name = NULL;
@@ -54,7 +40,7 @@ static bool write_data(FILE *to, const suggested_job *job)
     json_object_foreach (job->data, field_name, value) {
         const char *comment = comment_on(job->evidence, field_name);
         fprintf(to, "  %s: ", field_name);
-        is_ok = is_ok && write_value(to, value);
+        is_ok = is_ok && yaml_write_value(to, json_incref(value));
         if (comment) {
             fprintf(to, "  # %s", comment);
         }

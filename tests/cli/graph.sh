@@ -133,18 +133,3 @@ expect 0 2 train unread.yaml --out unread --set train.max_steps=1
 [ "$(grep -c "$unread" err)" = 1 ] || fail "not one warning of the unread table"
 expect 0 1 plan unread.yaml
 grep -q "$unread" err || fail "plan gave no warning"
-
-# Each of many tables hashes one column into groups of its own, so equal groups are found more than once.
-awk 'BEGIN { srand(1); print "y,u"; for (i = 0; i < 1024; i++) { u = int(rand() * 60); print (rand() < u / 60) "," u } }' >one.csv
-{
-    echo 'data: {train: one.csv, label: y}'
-    echo 'model: {type: dcn, top: [8, 1], cross_layers: 2, cross_rank: 2}'
-    echo 'optimizer: {sparse: {type: sgd}, dense: {type: sgd}}'
-    echo tables:
-    for ((t = 0; t < 200; t++)); do echo "  - {name: t$t, dim: 2, rows: $((100 + t)), features: [u]}"; done
-} >many.yaml
-for dedup in on off; do
-    expect 0 1 train many.yaml --out "many-$dedup" --dedup $dedup --set train.batch_size=256
-    expect 0 1 predict "many-$dedup" one.csv --out "many-$dedup.csv"
-done
-same_scores many-on.csv many-off.csv

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/writer.h"
 #include "nn/ops/split.h"
 #include "support/dense_rig.h"
 #include "support/random_graph.h"
@@ -289,6 +290,37 @@ static void a_tower_on_dense_columns_that_samples_share_runs_once_for_each_user(
                                       2 * (2 * 12) + 3 * (12 * 8), 3 * 2);
 }
 
+static bool write_job_of_many_features(FILE *to, const void *count)
+{
+    fputs("model: {type: dcn, top: [4, 1], cross_layers: 2, cross_rank: 2}\ntables:\n", to);
+    for (int i = 0; i < *(const int *)count; i++) {
+        fprintf(to, "- {name: t%d, rows: 1, dim: 2}\n", i);
+    }
+    return true;
+}
+
+/* Each feature puts the users into classes of its own. Those are more domains than the finder
+ * remembers, so it finds the users' a second time for the gates. */
+static void cross_layers_agree_with_the_reference_among_many_domains(void)
+{
+    enum { FEATURES = 80, USERS = 12, CLASSES = 4, SAMPLES = 60 };
+    span job;
+    MUST(write_to_text(&test_memory, write_job_of_many_features, &(int){FEATURES}, &job));
+    dense_rig *r =
+        new_rig(job.data, (rig_options){1, .executor = {LONE_THREAD, .finds_groups = true}});
+    grouping groupings[FEATURES];
+    uint32_t classes[FEATURES][SAMPLES];
+    for (int i = 0; i < FEATURES; i++) {
+        for (int sample = 0; sample < SAMPLES; sample++) {
+            classes[i][sample] =
+                sample < USERS ? (uint32_t)roll(&r->dice, CLASSES) : classes[i][sample - USERS];
+        }
+        groupings[i] = (grouping){CLASSES, classes[i]};
+    }
+    dense_batch b = rig_batch(r, SAMPLES, groupings);
+    CU_ASSERT(rig_agrees(r, &b, FOR_GRADIENTS));
+}
+
 const CU_TestInfo GRAPH_TESTS[] = {
     TEST(the_references_gradients_are_the_finite_differences_of_its_loss),
     TEST(random_graphs_agree_with_the_reference),
@@ -298,5 +330,6 @@ const CU_TestInfo GRAPH_TESTS[] = {
     TEST(one_user_with_many_items_is_scored_once),
     TEST(dlrm_multiplies_the_pairs_among_a_users_vectors_once),
     TEST(a_tower_on_dense_columns_that_samples_share_runs_once_for_each_user),
+    TEST(cross_layers_agree_with_the_reference_among_many_domains),
     CU_TEST_INFO_NULL,
 };
