@@ -10,12 +10,13 @@
 /* 2024 began on a Monday, at 1704067200. */
 static void a_time_gives_its_hour_and_its_weekday(void)
 {
-    write_text("t.csv",
-               "y,t\n1,1704067200\n0,1704218399999\n1,2024-01-07 23:59:59\n"
-               "0,2024-01-04T01:30:00+02:00\n1,20240105\n0,06/01/2024 09:00\n1,NaT\n0,0\n1,\n");
+    write_text(
+        "t.csv",
+        "y,t\n1,1704067200\n0,1704218399999\n1,2024-01-07 23:59:59\n"
+        "0,2024-01-04T01:30:00+02:00\n1,20240105\n0,06/01/2024 09:00\n1,NaT\n0,0\n1,\n0,18:30\n");
     CU_ASSERT_STRING_EQUAL(rows_of(JOB("date_order: day_first", CLOCK)),
                            "1 [0] [0]; 0 [17] [1]; 1 [23] [6]; 0 [23] [2]; 1 [0] [4]; 0 [9] [5]; "
-                           "1 [] []; 0 [] []; 1 [] []; ");
+                           "1 [] []; 0 [] []; 1 [] []; 0 [18] []; ");
     corpus c;
     ASSERT_REFUSED(load_corpus(JOB("", CLOCK), &c),
                    "t.csv:7: column \"t\": \"06/01/2024 09:00\" is a date only");

@@ -111,7 +111,11 @@ static sb_status encode_time(encoder *e, const input *in, span item)
     } else if (!time_from_text(item, e->record_schema->job->data.date_order, &when)) {
         return time_refuse(item);
     }
-    put_id(e, in, in->table->ids == IDS_HOUR ? time_hour(when) : time_weekday(when));
+    if (in->table->ids == IDS_HOUR) {
+        put_id(e, in, time_hour(when));
+    } else if (when.has_day) {
+        put_id(e, in, time_weekday(when));
+    }
     return SB_OK;
 }
 
