@@ -37,6 +37,7 @@ static pass pass_for(const executor *e, model_use use)
                   m->packing,
                   use,
                   .most_groups = e->options.finds_groups && !clips ? m->most_groups : 0,
+                  .keeps_layers_whole = use == FOR_SCORES && e->options.scores_rows_alike,
                   .keeps_samples_apart = clips,
                   .most_block_rows = e->options.block_rows};
 }

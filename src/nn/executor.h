@@ -11,8 +11,9 @@
 typedef struct executor_options {
     team team;
     bool finds_groups;
-    double clip_pooled; /* 0 for none */
-    int64_t block_rows; /* 0 for USUAL_BLOCK_ROWS */
+    bool scores_rows_alike; /* equal samples get equal scores in any batch, at some cost in speed */
+    double clip_pooled;     /* 0 for none */
+    int64_t block_rows;     /* 0 for USUAL_BLOCK_ROWS */
 } executor_options;
 
 typedef struct executor {

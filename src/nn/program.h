@@ -27,6 +27,7 @@ typedef struct pass {
     int64_t packing; /* changes whenever the weights are packed */
     model_use use;
     int64_t most_groups;      /* of a domain; 0 to find none */
+    bool keeps_layers_whole;  /* since a split by domain would change the order of their sums */
     bool keeps_samples_apart; /* in the features' gradients, until they have been clipped */
     bool is_only_planned;     /* so it has no weights, kernels or matrices */
     const samples *samples;

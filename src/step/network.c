@@ -133,11 +133,12 @@ static sb_status find_warnings(network *n, name_list of_cluster)
     return warn_of_first_rank(n, check_bf16_speed(n->model));
 }
 
+/* The AUC counts ties, so rounding must not break those between equal samples. */
 static sb_status allocate_model(network *n, const network_request *request, uint64_t seed)
 {
     executor_options options = {collection_team(n->tables),
                                 .finds_groups = request->dedup != SB_DEDUP_OFF,
-                                .clip_pooled = n->optimizer.clip_pooled};
+                                .scores_rows_alike = true, .clip_pooled = n->optimizer.clip_pooled};
     SB_TRY(model_allocate(n->memory, n->model, n->context->kernels, seed));
     SB_TRY(RESERVE(n->memory, n->features, n->model->graph.feature_count));
     return executor_init(n->memory, n->model, options, &n->executor);

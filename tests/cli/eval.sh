@@ -131,3 +131,15 @@ head -n 1 day-2.csv >empty.csv
 expect_error 2 "empty.csv: has no rows" 2 eval run empty.csv
 expect_error 2 'visit' 2 eval run day-2.csv --set data.eval_group=visit
 expect_error 2 "absent.csv: " 2 eval run absent.csv
+
+echo "== Equal rows tie, whatever else is in their batches"
+awk 'BEGIN { srand(1); print "y,a,b,c"
+    for (i = 0; i < 3040; i++) print (rand() < 0.5) "," int(rand() * 2) "," int(rand() * 3) "," (i < 2000 ? int(rand() * 200) : i % 3) }' >few.csv
+echo 'data: {train: few.csv, label: y}
+tables: [{name: a, dim: 64}, {name: b, dim: 64}, {name: c, dim: 64}]
+model: {type: dcn, top: [64, 1]}' >few.yaml
+expect 0 1 train few.yaml --out few
+for ranks in "${RANK_COUNTS[@]}"; do
+    expect 0 "$ranks" predict few few.csv --out few-scores.csv --keep a,b,c
+    [ "$(sort -u few-scores.csv | wc -l)" = "$(cut -d, -f2- few.csv | sort -u | wc -l)" ] || fail "equal rows differ"
+done

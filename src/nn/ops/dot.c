@@ -149,7 +149,8 @@ static sb_status plan(program *p, const node *n, value **result)
     sharing s = {0};
     SB_TRY(program_inputs(p, n, &inputs));
     SB_TRY(program_common_domain(p, inputs, &d));
-    if (!n->is_read_whole && p->domains.most_groups > 0 && d->row_count > LEAST_SAVED_ROWS) {
+    bool may_slice = !n->is_read_whole && !p->pass->keeps_layers_whole;
+    if (may_slice && p->domains.most_groups > 0 && d->row_count > LEAST_SAVED_ROWS) {
         SB_TRY(find_sharing(p, inputs, d->row_count, &s));
     }
     bool pays = s.count > 0 && pairs_among(s.count) * (d->row_count - s.domain->row_count) >

@@ -132,7 +132,7 @@ sb_status split_inputs(program *p, value_list inputs, const domain *whole, split
         parts.widths[REST] += value_width(inputs.items[i]);
     }
     int64_t cost = parts.part_cost + COPIES_PER_PACKING * copy_cost * parts.widths[REST];
-    if (!may_pay(&parts, inputs, whole, cost)) {
+    if (p->pass->keeps_layers_whole || !may_pay(&parts, inputs, whole, cost)) {
         return SB_OK;
     }
     candidate *candidates = NULL;
