@@ -8,10 +8,9 @@ data:
   threshold: 4
   eval_fraction: 0.1
   test_fraction: 0.1
-  dense: [timestamp, age, unknown, action, adventure, animation, children, comedy, crime, documentary, drama,
-          fantasy, film_noir, horror, musical, mystery, romance, sci_fi, thriller, war, western]
+  dense: [{column: timestamp, pieces: 32}, {column: age, pieces: 8}, unknown, action, adventure, animation, children, comedy,
+          crime, documentary, drama, fantasy, film_noir, horror, musical, mystery, romance, sci_fi, thriller, war, western]
   dense_transform: none
-  standardize: true
   join:
     - {file: u.user, key: user, separator: "|", columns: [user, age, gender, occupation, zip]}
     - file: u.item
@@ -21,14 +20,15 @@ data:
       columns: [movie, title, released, on_video, url, unknown, action, adventure, animation, children, comedy, crime,
                 documentary, drama, fantasy, film_noir, horror, musical, mystery, romance, sci_fi, thriller, war, western]
 tables:
-  - &table {name: user, dim: 16, init_scale: 0.02}
+  - &table {name: user, dim: 16}
   - {<<: *table, name: gender}
   - {<<: *table, name: occupation}
   - {<<: *table, name: zip}
-  - {<<: *table, name: movie}
+  - {<<: *table, name: movie, min_count: 2}
   - {<<: *table, name: released}
-model: {type: dcn, precision: auto, bottom: [32, 16], top: [256, 256, 1], cross_layers: 2, dropout: 0.2}
+model: {type: dcn, precision: auto, bottom: [32], top: [256, 1], cross_layers: 2, cross_rank: 64, dropout: 0.3}
 optimizer:
-  sparse: {type: adam, lr: 0.005}
-  dense: {type: adam, lr: 0.005}
-train: {batch_size: 1024, epochs: 50, eval_every: 40, patience: 6}
+  sparse: {type: rowwise_adagrad, lr: 0.3, eps: 0.008}
+  dense: {type: adam, lr: 0.005, weight_decay: 0.15}
+  averaging: 0.5
+train: {batch_size: 256, epochs: 50, eval_every: 150, patience: 4}
