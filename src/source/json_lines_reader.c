@@ -102,7 +102,7 @@ static sb_status put_item(arena *memory, json_cell *cell, int64_t item, span tex
 {
     int64_t separators = item - max64(cell->filled_items - 1, 0);
     SB_TRY(RESERVE(memory, cell->bytes, cell->length + separators + text.length));
-    memset(cell->bytes + cell->length, PARQUET_LIST_SEPARATOR[0], (size_t)separators);
+    memset(cell->bytes + cell->length, TYPED_LIST_SEPARATOR[0], (size_t)separators);
     memcpy(cell->bytes + cell->length + separators, text.data, (size_t)text.length);
     cell->length += separators + text.length;
     cell->filled_items = item + 1;

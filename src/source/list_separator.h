@@ -3,6 +3,6 @@
 #define SB_SOURCE_LIST_SEPARATOR_H
 
 /* What stands between the items of a list: ASCII's unit separator. */
-#define PARQUET_LIST_SEPARATOR "\x1f"
+#define TYPED_LIST_SEPARATOR "\x1f"
 
 #endif

@@ -163,13 +163,13 @@ sb_status list_respell(span *cell, span *separator, char *room)
         }
         if (item.length > 0 && !(has_brackets && is_null(item))) {
             if (end > room) {
-                *end++ = PARQUET_LIST_SEPARATOR[0];
+                *end++ = TYPED_LIST_SEPARATOR[0];
             }
             end = mempcpy(end, item.data, (size_t)item.length);
         }
     }
     *cell = (span){room, end - room};
-    *separator = span_of(PARQUET_LIST_SEPARATOR);
+    *separator = span_of(TYPED_LIST_SEPARATOR);
     return SB_OK;
 }
 

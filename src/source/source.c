@@ -191,7 +191,7 @@ const char *source_list_separator(const source *from, int64_t column)
 {
     int64_t position = from->header.positions[column];
     return from->is_list && position < from->header.own_count && from->is_list[position]
-               ? PARQUET_LIST_SEPARATOR
+               ? TYPED_LIST_SEPARATOR
                : NULL;
 }
 

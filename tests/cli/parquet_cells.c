@@ -10,7 +10,7 @@ static void print_row(const parquet *p, const span *cells, bool is_header)
     for (int64_t column = 0; column < p->names.count; column++) {
         for (int64_t i = 0; i < cells[column].length; i++) {
             char byte = cells[column].data[i];
-            putchar(byte == PARQUET_LIST_SEPARATOR[0] ? '|' : byte);
+            putchar(byte == TYPED_LIST_SEPARATOR[0] ? '|' : byte);
         }
         fputs(is_header && p->is_list[column] ? "[]" : "", stdout);
         putchar(column + 1 < p->names.count ? ',' : '\n');

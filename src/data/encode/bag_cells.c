@@ -147,7 +147,7 @@ static inline sb_status encode_item(encoder *e, const input *in, span item)
 
 static sb_status encode_items(encoder *e, const input *in, span cell, span separator)
 {
-    bool is_typed = separator.data[0] == PARQUET_LIST_SEPARATOR[0]; /* and so is no tuple */
+    bool is_typed = separator.data[0] == TYPED_LIST_SEPARATOR[0]; /* and so is no tuple */
     cell = unless_among(cell, in->table->missing);
     cell = is_typed ? value_open_list(cell) : value_open_list_of(cell, separator);
     while (cell.length > 0) {

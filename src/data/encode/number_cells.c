@@ -90,7 +90,7 @@ static inline sb_status put_if_it_fits(encoder *e, const dense_config *config, s
 static sb_status refuse_number(const encoder *e, span cell)
 {
     bool is_list =
-        cell.data[0] == '[' || memchr(cell.data, PARQUET_LIST_SEPARATOR[0], (size_t)cell.length);
+        cell.data[0] == '[' || memchr(cell.data, TYPED_LIST_SEPARATOR[0], (size_t)cell.length);
     return is_list ? REFUSE("the cell is a list, and not one number; give its length, as in dense: "
                             "[{column: vector, size: 16}], or a table's list_separator")
                    : value_refuse_number(cell, e->mark);

@@ -125,7 +125,7 @@ static sb_status add_list(vector_reader *r, span cell, int64_t *count)
     span list = value_open_list(cell);
     for (int64_t first = 0; first < list.length;) {
         int64_t end = first;
-        while (end < list.length && !strchr(",| \t\r\n" PARQUET_LIST_SEPARATOR, list.data[end])) {
+        while (end < list.length && !strchr(",| \t\r\n" TYPED_LIST_SEPARATOR, list.data[end])) {
             end++;
         }
         if (end > first) {

@@ -72,7 +72,7 @@ static bool needs_apostrophe(const score_sheet *s, span cell)
 static void show_list_separators(char *cell, int64_t length)
 {
     for (int64_t i = 0; i < length; i++) {
-        if (cell[i] == PARQUET_LIST_SEPARATOR[0]) {
+        if (cell[i] == TYPED_LIST_SEPARATOR[0]) {
             cell[i] = '|';
         }
     }

@@ -159,7 +159,7 @@ static sb_status write_items(cell_writer *w, arrow_value list, size_list path)
         arrow_value item = arrow_follow(arrow_item(list, i), &rest);
         if (keeps_places ? i > items.begin : w->length > 0 && !is_missing(item)) {
             SB_TRY(make_room(w, 1));
-            w->text[w->length++] = PARQUET_LIST_SEPARATOR[0];
+            w->text[w->length++] = TYPED_LIST_SEPARATOR[0];
         }
         if (!is_missing(item)) {
             SB_TRY(write_value(w, item));
