@@ -36,6 +36,16 @@ done
 expect 0 2 predict csv table/day=10/part-0.json.zst 'table/day=[12]' --out some.scores --keep day
 [ "$(cut -d, -f1 some.scores | uniq -c | xargs)" = "1 day 49 10 4000 1 2000 2" ] || fail "not in the order given"
 
+# A round goes on from part to part, and one part ends just where a round of one rank does.
+mkdir parts
+# shellcheck disable=SC2016 # for split's shell
+tail -n+2 all.csv | split -l 512 --filter='{ head -1 all.csv && cat; } >"$FILE"' - parts/
+for ranks in 1 2; do
+    expect 0 "$ranks" predict csv parts --out parts.scores --keep day,user,history
+    same_scores all.scores parts.scores
+    cmp <(cut -d, -f1-3 all.scores) <(cut -d, -f1-3 parts.scores) || fail "other rows are kept"
+done
+
 # The output never joins the data, and a fault in a later file leaves none.
 expect_error 2 "would be among the data" 2 predict csv table --out table/day=2/scores.csv
 expect_error 2 "would be among the data" 1 predict csv 'table/*/*.gz' --out table/day=2/scores.gz

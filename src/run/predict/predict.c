@@ -31,7 +31,7 @@ static sb_status predict_with(stored_model *m, void *user)
     score_sheet sheet = {p->context, &p->options, p->files, .decoder.codebook = m->codebook};
     SB_TRY_ALL(p->context, open_sheet(p, m, &sheet));
     SB_TRY(stored_model_load(m, &sheet.decoder, (int64_t)SHARE_ROWS * p->context->size));
-    SB_TRY(sheet_score(&sheet, stored_model_forward, m, p->model.warner));
+    SB_TRY(sheet_score(&sheet, m, p->model.warner));
     p->result = (sb_predict_result){.step = m->step, .rows = sheet.row_count};
     return SB_OK;
 }

@@ -1,5 +1,5 @@
-/* Scores files in rounds. Each reads rows of one file, runs the model, and gathers the lines on
- * rank 0, which appends them. */
+/* Scores files in rounds. Each reads rows, runs the model, and gathers the lines on rank 0, which
+ * appends them. A round goes on in the next file, so that small files occupy all ranks too. */
 #include "run/predict/scores.h"
 
 #include "base/draft.h"
@@ -106,12 +106,12 @@ static sb_status take_row(score_sheet *s)
                : keep_cells(s, s->share.count - 1);
 }
 
-/* Reads the next round into `batch`. The last one may be empty. */
-static sb_status read_round(score_sheet *s)
+/* Reads until the round is full, or the file is done. */
+static sb_status fill_round(score_sheet *s)
 {
     encoder *e = &s->encoder;
-    records_clear(&s->share);
-    for (int64_t i = 0; i < (int64_t)SHARE_ROWS * s->context->size; i++, s->row_count++) {
+    int64_t round_rows = (int64_t)SHARE_ROWS * s->context->size;
+    for (int64_t i = s->row_count % round_rows; i < round_rows; i++, s->row_count++) {
         bool has_row = false;
         e->source.skips_row = i / SHARE_ROWS != s->context->rank;
         SB_TRY(source_at(&e->source, source_next(&e->source, &has_row)));
@@ -125,7 +125,7 @@ static sb_status read_round(score_sheet *s)
             SB_TRY(take_row(s));
         }
     }
-    return decoder_make_batch(e->memory, &s->decoder, &s->share, LONE_THREAD, &s->batch);
+    return SB_OK;
 }
 
 /* These two signs are counted by the rank that encodes the row. Decimal marks need no sum, since
@@ -241,9 +241,20 @@ static sb_status append_round(const score_sheet *s, file *to)
     return sb_context_agree(s->context, status);
 }
 
+/* The last round may be empty. */
+static sb_status score_round(score_sheet *s, stored_model *m, file *to)
+{
+    sb_status local =
+        decoder_make_batch(s->encoder.memory, &s->decoder, &s->share, LONE_THREAD, &s->batch);
+    SB_TRY(stored_model_forward(m, &s->batch.samples, local, &s->logits));
+    meter_switch(&s->context->meter, DOING_OTHER);
+    SB_TRY(append_round(s, to));
+    records_clear(&s->share);
+    return SB_OK;
+}
+
 /* Ranks that saw different files could disagree about the last round, so they vote on it. */
-static sb_status score_file(score_sheet *s, const char *path, forward_pass *forward,
-                            void *model_used, file *to)
+static sb_status score_file(score_sheet *s, const char *path, stored_model *m, file *to)
 {
     sb_context *context = s->context;
     SB_TRY_ALL(context, open_file(s, path));
@@ -251,11 +262,10 @@ static sb_status score_file(score_sheet *s, const char *path, forward_pass *forw
         comm_require_same(context, "data files",
                           json_pack("{s:I}", "bytes", (json_int_t)s->encoder.source.file->bytes)));
     for (int64_t is_done = 0; !is_done;) {
-        SB_TRY(forward(model_used, &s->batch.samples, read_round(s), &s->logits));
-        meter_switch(&context->meter, DOING_OTHER);
-        SB_TRY(append_round(s, to));
+        SB_TRY_ALL(context, fill_round(s));
         is_done = s->is_done;
         SB_TRY(comm_reduce_ints(context, COMM_MAX, &is_done, 1));
+        SB_TRY(is_done ? SB_OK : score_round(s, m, to));
     }
     SB_TRY(comm_require_same(
         context, "data files",
@@ -264,7 +274,7 @@ static sb_status score_file(score_sheet *s, const char *path, forward_pass *forw
     return sb_context_agree(context, review_file(s, path));
 }
 
-sb_status sheet_score(score_sheet *s, forward_pass *forward, void *model_used, warner w)
+sb_status sheet_score(score_sheet *s, stored_model *m, warner w)
 {
     SCOPED_ARENA(scratch);
     sb_context *context = s->context;
@@ -275,8 +285,9 @@ sb_status sheet_score(score_sheet *s, forward_pass *forward, void *model_used, w
                                        json_of_hash(s->data_warnings.sum.digest))));
     SB_TRY_ALL(context, context->rank == 0 ? start_output(&scratch, s, &out) : SB_OK);
     for (int64_t i = 0; i < s->files.count; i++) {
-        SB_TRY(score_file(s, s->files.items[i], forward, model_used, out.file));
+        SB_TRY(score_file(s, s->files.items[i], m, out.file));
     }
+    SB_TRY(score_round(s, m, out.file));
     SB_TRY(sum_counts(context, s));
     SB_TRY_ALL(context, complete_warnings(s));
     SB_TRY_ALL(context, out.file ? draft_publish(&out) : SB_OK);

@@ -37,6 +37,6 @@ typedef struct score_sheet {
 sb_status sheet_open(arena *memory, const sb_job *job, score_sheet *s);
 
 /* Collective. Scores all rows of an open sheet. Rank 0 writes all ranks' lines in order. */
-sb_status sheet_score(score_sheet *s, forward_pass *forward, void *model_used, warner w);
+sb_status sheet_score(score_sheet *s, stored_model *m, warner w);
 
 #endif
