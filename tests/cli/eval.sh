@@ -131,6 +131,16 @@ head -n 1 day-2.csv >empty.csv
 expect_error 2 "empty.csv: has no rows" 2 eval run empty.csv
 expect_error 2 'visit' 2 eval run day-2.csv --set data.eval_group=visit
 expect_error 2 "absent.csv: " 2 eval run absent.csv
+WRAPPER="$(mock_fs FAIL=write ERROR=ENOSPC PATH=tmp/shardbag-) TMPDIR=$PWD/tmp" \
+    expect_error 1 "No space left on device; eval parses the data into a temporary folder, so set TMPDIR" 2 eval run day-2.csv
+
+# Each rank works in a folder of its own, where a relative TMPDIR is another, as on another node.
+mkdir -p node-{0,1}/tmp
+# shellcheck disable=SC2016 # for each rank's own shell
+echo 'cd "node-${OMPI_COMM_WORLD_RANK:-$PMI_RANK}" && TMPDIR=tmp exec "$@"' >on-node
+WRAPPER="bash on-node" expect_error 2 "rank 1 does not see this temporary folder" 2 eval ../run ../day-2.csv
+WRAPPER="bash on-node" expect 0 2 eval ../run ../day-2.csv --cache ../kept
+[ -z "$(find tmp node-*/tmp -name 'shardbag-*')" ] || fail "a temporary folder is left"
 
 echo "== Equal rows tie, whatever else is in their batches"
 awk 'BEGIN { srand(1); print "y,a,b,c"

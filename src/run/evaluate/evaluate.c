@@ -1,4 +1,6 @@
 /* sb_evaluate: loads a stored model, parses the data, and measures the model on it. */
+#include <errno.h>
+
 #include "base/folder.h"
 #include "base/handle.h"
 #include "comm/gather.h"
@@ -69,6 +71,20 @@ static sb_status make_temporary_cache(evaluator *e)
     return sb_context_agree(context, check_shared(context, e->cache));
 }
 
+/* The user did not choose the folder that a write has failed in. */
+static sb_status advise_on_room(sb_status status)
+{
+    bool lacks_room = status && (status->system_cause == ENOSPC || status->system_cause == EDQUOT);
+    if (!lacks_room) {
+        return status;
+    }
+    sb_status advised = status_new(status->code,
+                                   "%s; eval parses the data into a temporary folder, so set "
+                                   "TMPDIR, or give --cache a folder with more room",
+                                   status->message);
+    return status_first(status_caused_by(advised, status->system_cause), status);
+}
+
 static sb_status read_corpus(const evaluator *e, const stored_model *m, corpus *c)
 {
     cache_request request = {.context = e->context,
@@ -78,7 +94,8 @@ static sb_status read_corpus(const evaluator *e, const stored_model *m, corpus *
                              .should_stop = e->options.should_stop,
                              .on_parsed = e->options.on_parsed,
                              .user = e->options.user};
-    SB_TRY(eval_corpus_read(m, &request, e->files, c));
+    sb_status status = eval_corpus_read(m, &request, e->files, c);
+    SB_TRY(e->options.cache ? status : advise_on_room(status));
     e->made->rows = corpus_row_counts(c);
     return SB_OK;
 }
