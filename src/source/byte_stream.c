@@ -31,6 +31,9 @@ static const struct {
     {"\x2a\x4d\x18", .kind = SOURCE_ZSTD, .offset = 1}, /* any of the 16 skippable frames */
     {"PAR1\x15", .kind = SOURCE_PARQUET},
     {"PK\x03\x04", .unreadable = "a zip archive or a spreadsheet"},
+    {"Obj\x01", .unreadable = "Avro"},
+    {"ARROW1", .unreadable = "Feather, or Arrow's IPC format"},
+    {"\xff\xff\xff\xff", .unreadable = "a stream in Arrow's IPC format"},
     {"\x04\x22\x4d\x18", .unreadable = "compressed with lz4"},
     {"\xfd\x37zXZ", .unreadable = "compressed with xz"},
     {"1AY&SY", .unreadable = "compressed with bzip2", .offset = 4}, /* after BZh and the level */
@@ -46,7 +49,8 @@ sb_status source_kind_of(const file *f, source_kind *found)
             continue;
         }
         if (MAGICS[i].unreadable) {
-            return REFUSE("%s: is %s; save it as text, which may be compressed with gzip or zstd",
+            return REFUSE("%s: is %s; save it as Parquet, or as text, which may be compressed with "
+                          "gzip or zstd",
                           f->path, MAGICS[i].unreadable);
         }
         *found = MAGICS[i].kind;

@@ -252,8 +252,9 @@ static sb_status scan(row_reader *r, span separator, const char **end, const cha
 static sb_status end_row(row_reader *r, const char *end)
 {
     if (!*end && end < r->filled) {
-        return REFUSE("holds a NUL byte, so it is not text that can be read; save UTF-16 and "
-                      "spreadsheet files as UTF-8 CSV, and unpack tar archives");
+        return REFUSE(
+            "holds a NUL byte, so it is not text that can be read; save UTF-16, ORC, "
+            "pickle and spreadsheet files as UTF-8 CSV or Parquet, and unpack tar archives");
     }
     if (end - r->row > MAX_ROW_BYTES || r->cell_count > MAX_CELLS) {
         return REFUSE("the row passes the limit of %s or %d cells",
