@@ -21,19 +21,27 @@ static bool is_escape(const char *at, const char *end)
            isxdigit((unsigned char)at[2]);
 }
 
-/* Decodes escapes such as %2F to `*room`, and moves that on. Any other % stays. */
-static span decode(const char *at, const char *end, char **room)
+span percent_decode(span text, char *room)
 {
-    const char *decoded = *room;
-    while (at < end) {
+    const char *end = text.data + text.length;
+    char *to = room;
+    for (const char *at = text.data; at < end;) {
         if (is_escape(at, end)) {
-            *(*room)++ = (char)strtol((char[]){at[1], at[2], '\0'}, NULL, 16);
+            *to++ = (char)strtol((char[]){at[1], at[2], '\0'}, NULL, 16);
             at += strlen("%2F");
         } else {
-            *(*room)++ = *at++;
+            *to++ = *at++;
         }
     }
-    return span_trim((span){decoded, *room - decoded});
+    return (span){room, to - room};
+}
+
+/* Moves `*room` past the decoded text. */
+static span decode(const char *at, const char *end, char **room)
+{
+    span decoded = percent_decode((span){at, end - at}, *room);
+    *room += decoded.length;
+    return span_trim(decoded);
 }
 
 static void add_folder(span name, char **room, partition *p)

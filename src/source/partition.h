@@ -11,6 +11,9 @@ typedef struct partition {
 
 bool partition_is_folder_name(span name);
 
+/* Writes the text to `room` with escapes such as %2F decoded. Any other % stays. */
+span percent_decode(span text, char *room);
+
 /* Takes the path as it is spelt, since a link's target need not lie in such folders. */
 sb_status partition_of_path(arena *memory, const char *path, partition *p);
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "source/lake/lake.h"
 #include "source/walk.h"
 
 /* The prefix of a path: `folder`, or nothing if the path is absolute. */
@@ -27,8 +28,36 @@ static sb_status pattern_in(arena *memory, const char *folder, const char *entry
     return path_join(memory, escaped, entry, pattern);
 }
 
+static sb_status add_named_file(file_walk walk, lake *tables, const char *path)
+{
+    bool is_replaced = false;
+    SB_TRY(names_add(walk.memory, walk.files, path));
+    SB_TRY(lake_is_replaced(tables, path, &is_replaced));
+    return is_replaced ? REFUSE("%s: lies in a Delta table, and is no part of its newest version; "
+                                "name the table's folder, or copy the file out of it",
+                                path)
+                       : SB_OK;
+}
+
+/* Takes out of the files from `first` on those that their Delta table has replaced. */
+static sb_status drop_replaced(lake *tables, const char *entry, int64_t first, name_list *files)
+{
+    int64_t kept = first;
+    for (int64_t i = first; i < files->count; i++) {
+        bool is_replaced = false;
+        SB_TRY(lake_is_replaced(tables, files->items[i], &is_replaced));
+        files->items[kept] = files->items[i];
+        kept += !is_replaced;
+    }
+    files->count = kept;
+    return kept > first ? SB_OK
+                        : REFUSE("%s: lies in a Delta table, whose newest version has none of "
+                                 "these files; name other data, or copy them out of the table",
+                                 entry);
+}
+
 /* An entry is a folder, a file, or else a pattern. `advice` is for one that matches nothing. */
-static sb_status add_entry(file_walk walk, const char *folder, const char *entry,
+static sb_status add_entry(file_walk walk, lake *tables, const char *folder, const char *entry,
                            const char *advice)
 {
     SCOPED_ARENA(scratch);
@@ -38,7 +67,7 @@ static sb_status add_entry(file_walk walk, const char *folder, const char *entry
     SB_TRY(path_join(walk.memory, folder, entry, &path));
     SB_TRY(path_find(path, &kind));
     if (kind == PATH_OTHER) {
-        return names_add(walk.memory, walk.files, path);
+        return add_named_file(walk, tables, path);
     }
     int64_t before = walk.files->count;
     bool has_matched = true;
@@ -48,7 +77,8 @@ static sb_status add_entry(file_walk walk, const char *folder, const char *entry
     if (!has_matched) {
         return REFUSE("%s: %s", path, advice);
     }
-    return walk.files->count > before ? SB_OK : REFUSE("%s: has no data file", path);
+    return walk.files->count > before ? drop_replaced(tables, path, before, walk.files)
+                                      : REFUSE("%s: has no data file", path);
 }
 
 sb_status paths_folder(arena *memory, const sb_job *job, const char **folder)
@@ -68,12 +98,15 @@ sb_status paths_resolve(arena *memory, const sb_job *job, const char *stated, co
 
 sb_status paths_expand(arena *memory, const sb_job *job, name_list entries, name_list *files)
 {
+    SCOPED_ARENA(scratch);
+    lake tables = {.memory = &scratch};
     const char *folder = NULL;
     SB_TRY(paths_folder(memory, job, &folder));
     *files = (name_list){0};
     for (int64_t i = 0; i < entries.count; i++) {
         const char *entry = entries.items[i];
-        SB_TRY(add_entry((file_walk){memory, .files = files}, base_of(entry, folder), entry,
+        SB_TRY(add_entry((file_walk){memory, .files = files}, &tables, base_of(entry, folder),
+                         entry,
                          "no such file; paths in a job are relative to the job file, or to "
                          "data.folder"));
     }
@@ -82,10 +115,12 @@ sb_status paths_expand(arena *memory, const sb_job *job, name_list entries, name
 
 sb_status paths_expand_given(arena *memory, name_list entries, const char *output, name_list *files)
 {
+    SCOPED_ARENA(scratch);
+    lake tables = {.memory = &scratch};
     *files = (name_list){0};
     for (int64_t i = 0; i < entries.count; i++) {
-        SB_TRY(add_entry((file_walk){memory, files, .output = output}, "", entries.items[i],
-                         "cannot open: No such file or directory"));
+        SB_TRY(add_entry((file_walk){memory, files, .output = output}, &tables, "",
+                         entries.items[i], "cannot open: No such file or directory"));
     }
     return SB_OK;
 }
