@@ -166,15 +166,15 @@ static bool take_half_of_day(span *text, int64_t *hour)
     return is_valid;
 }
 
-/* Takes 18, 18:30 or 18:30:00.25, with or without the colons. */
+/* Takes 18, 18:30 or 18:30:00.25, with colons, with dots as Oracle has them, or with neither. */
 static bool take_clock(span *text, moment *t)
 {
     int64_t parts[3] = {0}; /* the hour, the minute and the second */
     bool is_ok = take_digits(text, 2, &parts[0]) > 0;
     for (int i = 1; i < COUNT_OF(parts); i++) {
-        bool has_colon = take_any(text, ":");
+        bool has_mark = take_any(text, ":.");
         int digits = take_digits(text, 2, &parts[i]);
-        is_ok &= digits == 2 || (digits == 0 && !has_colon);
+        is_ok &= digits == 2 || (digits == 0 && !has_mark);
         if (i == 2 && digits == 2 && take_any(text, ".,")) {
             int64_t fraction = 0;
             int places = take_digits(text, 12, &fraction);
@@ -259,7 +259,7 @@ static bool read_after_date(span text, moment *t)
 static bool read_basic(span text, moment *t)
 {
     int64_t digits = 0;
-    return take_digits(&text, 8, &digits) == 8 && take_any(&text, "T ") &&
+    return take_digits(&text, 8, &digits) == 8 && take_any(&text, "T _") &&
            time_from_digits((double)digits, t) && !t->has_clock && read_clock(text, t);
 }
 
@@ -297,6 +297,9 @@ static bool read_date_and_clock(span text, date_order order, moment *t)
 bool time_from_text(span cell, date_order order, moment *t)
 {
     *t = (moment){0};
+    if (cell.length > 2 && cell.data[0] == '[' && cell.data[cell.length - 1] == ']') {
+        cell = (span){cell.data + 1, cell.length - 2}; /* as in a web server's log */
+    }
     if (take_name(&cell, WEEKDAYS, COUNT_OF(WEEKDAYS))) {
         take_any(&cell, ",");
         take_spaces(&cell);

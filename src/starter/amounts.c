@@ -101,7 +101,7 @@ static bool has_currency_sign(span text)
 
 static flaw flaw_of_unit(span unit)
 {
-    bool is_word = unit.length <= MAX_UNIT_BYTES;
+    bool is_word = unit.length <= MAX_UNIT_BYTES && !is_among(unit.data[0], ",;|^");
     for (int64_t i = 0; is_word && i < unit.length; i++) {
         is_word = !is_digit(unit.data[i]);
     }

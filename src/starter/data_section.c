@@ -202,15 +202,14 @@ void data_section_set_split(const data_sample *s, role *event, data_config *data
     }
     const ranking *order = &event->order;
     if (has_unlisted_words(event)) {
-        event->remark =
-            "cannot choose the held-out rows, since some of its cells are no times; empty them";
+        role_note_doubt(event, "cannot choose the held-out rows, since some of its cells are no "
+                               "times; empty them");
     } else if (order->distinct < 3 || order->numbers[order->distinct - 1].count > s->rows * 2 / 5) {
-        event->remark =
-            "has too few times to hold out the latest rows, so those are drawn at random";
+        role_note_doubt(event, "has too few times to hold out the latest rows, so those are drawn "
+                               "at random");
     } else {
         data->split_by = event->column->name;
     }
-    event->is_warning = !data->split_by;
 }
 
 void data_section_set_fractions(const data_sample *s, data_config *data)

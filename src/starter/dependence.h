@@ -9,6 +9,7 @@ typedef struct dependence {
     /* How much more the label's rate differs between the values than by chance, in deviations. */
     double strength;
     bool is_on_order;  /* ranges of numbers differ more than their single numbers explain */
+    bool is_on_hours;  /* so do the hours of the day, if the numbers are taken for seconds */
     bool is_on_values; /* single numbers differ, and mostly not as their ranges do */
 } dependence;
 

@@ -143,9 +143,8 @@ static sb_status review_alone(const evidence *e, role *r)
     bool adds_nothing = order->distinct <= FEW_VALUES || label.is_on_order || label.strength < 3;
     r->has_table &= !(adds_nothing && order->filled >= MIN_ROWS_IN_A_DAY * order->distinct);
     if (!r->remark) {
-        r->remark = "is in order from row to row; if it counts time, give init --set data.split_by "
-                    "with its name";
-        r->is_warning = true;
+        role_note_doubt(r, "is in order from row to row; if it counts time, give init --set "
+                           "data.split_by with its name");
     }
     return SB_OK;
 }

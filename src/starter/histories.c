@@ -2,6 +2,7 @@
 #include "starter/histories.h"
 
 #include "data/encode/ids.h"
+#include "starter/correlation.h"
 
 enum { MANY_VALUES = 100, SOME_VALUES = 30 };
 
@@ -19,22 +20,6 @@ static bool holds(span text, const char *part)
     return part && memmem(text.data, (size_t)text.length, part, strlen(part));
 }
 
-/* Sums from which Pearson's correlation follows. */
-typedef struct pair_sums {
-    double count, x, y, xx, yy, xy;
-} pair_sums;
-
-static void add_pair(pair_sums *p, double x, double y)
-{
-    *p = (pair_sums){p->count + 1, p->x + x, p->y + y, p->xx + x * x, p->yy + y * y, p->xy + x * y};
-}
-
-static double correlation_of(pair_sums p)
-{
-    double spread = (p.count * p.xx - p.x * p.x) * (p.count * p.yy - p.y * p.y);
-    return spread > 0 ? (p.count * p.xy - p.x * p.y) / sqrt(spread) : 0;
-}
-
 static overlap overlap_of(const data_sample *s, const role *list, const column_sample *c)
 {
     const counted_values *items = &list->items.distinct;
@@ -48,19 +33,32 @@ static overlap overlap_of(const data_sample *s, const role *list, const column_s
                           holds(id, list->list.weight_separator) ||
                           (list->list.padding && span_equals(id, span_of(list->list.padding)));
         if (item >= 0) {
-            add_pair(&shared, (double)items->counts[item], (double)c->values.counts[value]);
+            pair_sums_add(&shared, (double)items->counts[item], (double)c->values.counts[value]);
         }
     }
     o.items_known = shared.x / (double)list->items.occurrences;
     o.values_known = shared.y / (double)column_filled(s, c);
     o.jaccard = shared.count / ((double)(items->words.count + column_distinct(c)) - shared.count);
-    o.correlation = shared.count >= SOME_VALUES ? correlation_of(shared) : 0;
+    o.correlation = shared.count >= SOME_VALUES ? pair_sums_correlation(shared) : 0;
     return o;
 }
 
-/* Any two sets that are numbered from 0 or 1 overlap, so those must also be large, and either
- * nearly equal or alike in their favourites. */
-static bool is_same_set(const role *column, overlap o)
+static double greatest_item(const role *list)
+{
+    const dictionary *items = &list->items.distinct.words;
+    double greatest = 0;
+    for (int64_t i = 0; i < items->count; i++) {
+        double number = 0;
+        if (span_to_double(dictionary_word(items, i), '.', &number)) {
+            greatest = fmax(greatest, number);
+        }
+    }
+    return greatest;
+}
+
+/* Any two sets that are numbered from 0 or 1 overlap, so those must also be large, and either end
+ * at about the same number or be alike in their favourites. */
+static bool is_same_set(const role *list, const role *column, overlap o)
 {
     const ranking *order = &column->order;
     bool is_numbered = order->distinct > 0 && ranking_least(order) <= (double)order->distinct &&
@@ -68,8 +66,9 @@ static bool is_same_set(const role *column, overlap o)
     if (o.has_conflict || o.items_known < 0.5 || o.values_known < 0.25) {
         return false;
     }
-    return !is_numbered ||
-           (order->distinct > MANY_VALUES && o.jaccard >= (o.correlation >= 0.5 ? 0.5 : 0.8));
+    return !is_numbered || (order->distinct > MANY_VALUES &&
+                            ((o.correlation >= 0.5 && o.jaccard >= 0.5) ||
+                             fabs(greatest_item(list) / ranking_most(order) - 1) < 0.03));
 }
 
 static bool is_same_text(const char *a, const char *b)
@@ -80,7 +79,8 @@ static bool is_same_text(const char *a, const char *b)
 /* A table has one way of writing lists. */
 static bool may_host(const evidence *e, const role *host, const role *list)
 {
-    bool may = host->has_table && host->kind != KIND_LIST;
+    bool may = host->kind == KIND_CATEGORY ||
+               (host->kind == KIND_NUMBER && ranking_is_whole(&host->order));
     for (const role *guest = e->roles; may && guest < list; guest++) {
         may = guest->host != host ||
               (is_same_text(guest->list.separator, list->list.separator) &&
@@ -101,9 +101,9 @@ static sb_status find_host(const evidence *e, role *list)
         const role *host = role_of(e, s->keys[i]);
         overlap o = may_host(e, host, list) ? overlap_of(s, list, host->column) : (overlap){0};
         bool is_user = false;
-        SB_TRY(is_same_set(host, o) ? sample_determines(s, host->column, list->column, &is_user)
-                                    : SB_OK);
-        double fit = is_same_set(host, o) && !is_user ? o.jaccard + fmax(o.correlation, 0) : 0;
+        bool is_same = is_same_set(list, host, o);
+        SB_TRY(is_same ? sample_determines(s, host->column, list->column, &is_user) : SB_OK);
+        double fit = is_same && !is_user ? o.jaccard + fmax(o.correlation, 0) : 0;
         second = fmax(second, fmin(fit, best));
         list->host = fit > best ? host : list->host;
         best = fmax(best, fit);

@@ -1,8 +1,9 @@
-/* Predicts a label from one column by three simple rules, and counts the errors of each. A column
+/* Predicts a label from one column by a few simple rules, and counts the errors of each. A column
  * that was recorded after the outcome makes next to none; even a strong input makes many more. */
 #include "starter/leaks.h"
 
-enum { MIN_RARER_OUTCOMES = 8, MIN_ROWS_FOR_A_VALUE = 10 };
+enum { MIN_RARER_OUTCOMES = 8, MIN_ROWS_FOR_A_VALUE = 10, MAX_STATUSES = 100 };
+enum { MIN_SURE_ROWS = 40 };
 
 /* A leak errs on no more than these shares of all rows, and of those with the rarer outcome. */
 static const double ERRORS_IN_ALL = 0.025;
@@ -61,48 +62,119 @@ static int64_t errors_by_threshold(const outcome_counts *by_rank, int64_t distin
     return least + errors_of(by_rank[distinct]);
 }
 
-/* Rows with few others of their value, such as the lines of an order, may share a label harmlessly.
- */
-static sb_status count_errors(const data_sample *s, const role *r, const label_sample *label,
-                              int64_t *errors)
+/* By whether a list has one certain item. The lists are counted once for each outcome, which
+ * numbers their items alike. An item that occurs more often than there are rows is no such flag. */
+static sb_status errors_by_one_item(const role *r, const outcome_counts *by_value,
+                                    outcome_counts total, int64_t *errors)
 {
     SCOPED_ARENA(scratch);
-    int64_t count = column_value_count(r->column);
-    outcome_counts *by_value = NULL;
-    outcome_counts *by_rank = NULL;
-    SB_TRY(RESERVE(&scratch, by_value, count));
-    outcomes_count(s, label, r->column, NULL, by_value);
-    *errors = errors_by_one_value(by_value, count, label->total);
-    if (r->kind != KIND_TIME && column_distinct(r->column) <= s->rows / MIN_ROWS_FOR_A_VALUE) {
-        *errors = min64(*errors, errors_by_each_value(by_value, count, label->total));
+    column_sample part = *r->column;
+    list_items items[NO_OUTCOME];
+    part.values.counts = NULL;
+    SB_TRY(RESERVE(&scratch, part.values.counts, column_value_count(&part)));
+    for (outcome o = NEGATIVE; o < NO_OUTCOME; o++) {
+        for (int64_t value = 0; value < column_value_count(&part); value++) {
+            part.values.counts[value] = by_value[value].of[o];
+        }
+        SB_TRY(list_items_count(&scratch, &part, r->list, column_distinct(&part), &items[o]));
     }
+    for (int64_t i = 0; i < items[NEGATIVE].distinct.words.count; i++) {
+        outcome_counts with = {
+            {items[NEGATIVE].distinct.counts[i], items[POSITIVE].distinct.counts[i]}};
+        if (errors_of(without(total, with)) >= 0) {
+            *errors = min64(*errors, errors_by_one_value(&with, 1, total));
+        }
+    }
+    return SB_OK;
+}
+
+/* The least errors of the rules that need no value's own rows. */
+static sb_status count_errors(const data_sample *s, const role *r, const label_sample *label,
+                              const outcome_counts *by_value, int64_t *errors)
+{
+    SCOPED_ARENA(scratch);
+    outcome_counts *by_rank = NULL;
+    *errors = errors_by_one_value(by_value, column_value_count(r->column), label->total);
     if (r->order.distinct > 0) {
         SB_TRY(RESERVE(&scratch, by_rank, r->order.distinct + 1));
         outcomes_count(s, label, r->column, r->order.ranks, by_rank);
         *errors = min64(*errors, errors_by_threshold(by_rank, r->order.distinct, label->total));
     }
+    return r->kind == KIND_LIST ? errors_by_one_item(r, by_value, label->total, errors) : SB_OK;
+}
+
+static bool are_few(int64_t errors, outcome_counts total)
+{
+    return errors_of(total) >= MIN_RARER_OUTCOMES &&
+           (double)errors <= fmin(ERRORS_IN_ALL * (double)outcomes_known(total),
+                                  ERRORS_IN_RARER * (double)errors_of(total));
+}
+
+typedef struct leak {
+    int64_t rows; /* whose label the column tells, or 0 */
+    bool is_sure;
+} leak;
+
+/* What can only follow an outcome, as a purchase follows some clicks, has one value in all rows
+ * with the other outcome. Before a very common outcome, chance could do that. */
+static leak partial_leak(const outcome_counts *by_value, int64_t count, outcome_counts total)
+{
+    for (int64_t value = 0; value < count; value++) {
+        outcome_counts others = without(total, by_value[value]);
+        outcome told = others.of[POSITIVE] > 0 ? POSITIVE : NEGATIVE;
+        if (errors_of(others) == 0 && others.of[told] >= MIN_SURE_ROWS &&
+            total.of[told] <= 2 * total.of[!told]) {
+            return (leak){others.of[told], others.of[told] >= total.of[told] / 2};
+        }
+    }
+    return (leak){0};
+}
+
+/* The few lines of an order may share a label harmlessly. So may a user's rows, and users are more
+ * numerous than the statuses that follow from a label. */
+static sb_status find_leak(const data_sample *s, const role *r, const label_sample *label,
+                           leak *found)
+{
+    SCOPED_ARENA(scratch);
+    int64_t rows = outcomes_known(label->total);
+    int64_t count = column_value_count(r->column);
+    int64_t errors = 0;
+    outcome_counts *by_value = NULL;
+    SB_TRY(RESERVE(&scratch, by_value, count));
+    outcomes_count(s, label, r->column, NULL, by_value);
+    SB_TRY(count_errors(s, r, label, by_value, &errors));
+    int64_t own_errors = errors_by_each_value(by_value, count, label->total);
+    if (are_few(errors, label->total)) {
+        *found = (leak){rows - errors, true};
+    } else if (are_few(own_errors, label->total) && r->kind != KIND_TIME &&
+               column_distinct(r->column) <= s->rows / MIN_ROWS_FOR_A_VALUE) {
+        *found = (leak){rows - own_errors, column_distinct(r->column) <= MAX_STATUSES};
+    } else {
+        *found = partial_leak(by_value, count, label->total);
+    }
     return SB_OK;
+}
+
+static sb_status report_leak(const evidence *e, role *r, const label_sample *label, leak found)
+{
+    const char *ending = NULL;
+    SB_TRY(arena_print(
+        e->memory, &ending, " away, in %" PRId64 " of %" PRId64 " rows; %s known before the label",
+        found.rows, outcomes_known(label->total),
+        found.is_sure ? "add it to the job only if it is" : "remove it from the job unless it is"));
+    if (found.is_sure) {
+        role_leave_out(r, NULL);
+    }
+    return role_warn(e, r, found.is_sure ? "gives the label " : "may give the label ",
+                     span_of(label->name), ending);
 }
 
 sb_status leaks_review(const evidence *e, role *r)
 {
     for (int64_t i = 0; r->kind != KIND_LEFT_OUT && i < e->sample->label_count; i++) {
-        const label_sample *label = &e->labels[i];
-        int64_t rows = outcomes_known(label->total);
-        int64_t rarer = errors_of(label->total);
-        int64_t errors = 0;
-        SB_TRY(count_errors(e->sample, r, label, &errors));
-        if (rarer >= MIN_RARER_OUTCOMES &&
-            (double)errors <= fmin(ERRORS_IN_ALL * (double)rows, ERRORS_IN_RARER * (double)rarer)) {
-            const char *ending = NULL;
-            SB_TRY(arena_print(e->memory, &ending,
-                               " away, in %" PRId64 " of %" PRId64
-                               " rows; add it to the job only if it "
-                               "is known before the label",
-                               rows - errors, rows));
-            role_leave_out(r, NULL);
-            SB_TRY(role_warn(e, r, "gives the label ", span_of(label->name), ending));
-        }
+        leak found;
+        SB_TRY(find_leak(e->sample, r, &e->labels[i], &found));
+        SB_TRY(found.rows > 0 ? report_leak(e, r, &e->labels[i], found) : SB_OK);
     }
     return SB_OK;
 }

@@ -4,7 +4,8 @@
 
 #include "starter/role.h"
 
-/* Leaves the column out, with a warning, if it alone nearly always tells one of the labels. */
+/* Leaves the column out, with a warning, if it alone nearly always tells one of the labels. Only
+ * warns where the column could be innocent. */
 sb_status leaks_review(const evidence *e, role *r);
 
 #endif

@@ -4,9 +4,13 @@
 #include "job/dense.h"
 #include "source/lists.h"
 #include "source/values.h"
+#include "starter/correlation.h"
 #include "starter/list_forms.h"
 
-enum { MAX_VECTOR_MARKS = 32, MAX_SMALL_NUMBER = 32768 };
+enum { MAX_VECTOR_MARKS = 32, MAX_SMALL_NUMBER = 32768, MAX_LEVELS = 10 };
+
+/* In standard deviations of what chance gives. */
+enum { CLEAR_TREND = 6 };
 
 /* What a column shows if all its values are equally long lists of numbers. */
 typedef struct vector_shape {
@@ -49,15 +53,60 @@ static sb_status measure_vectors(arena *memory, const column_sample *c, vector_s
     return SB_OK;
 }
 
-static sb_status make_vector(const evidence *e, role *r, const vector_shape *v)
+static sb_status add_dense_use(const evidence *e, role *r, const vector_shape *v)
 {
-    *r = (role){r->column, KIND_VECTOR, .is_dense = true, .size = v->size};
+    r->is_dense = true;
+    r->size = v->size;
     for (int64_t i = 0; i < v->marks.words.count; i++) {
         const char *mark = NULL;
         SB_TRY(copy_text(e->memory, dictionary_word(&v->marks.words, i), &mark));
         SB_TRY(names_add(e->memory, &r->marks, mark));
     }
     return SB_OK;
+}
+
+static sb_status make_vector(const evidence *e, role *r, const vector_shape *v)
+{
+    *r = (role){r->column, .kind = KIND_VECTOR};
+    return add_dense_use(e, r, v);
+}
+
+/* Whether the label rises or falls with the number at some position of the vectors. */
+static sb_status has_trend(const evidence *e, const role *r, int64_t size, bool *has_one)
+{
+    SCOPED_ARENA(scratch);
+    pair_sums *by_position = NULL;
+    SB_TRY(RESERVE(&scratch, by_position, size));
+    for (int64_t row = 0; row < e->sample->rows; row++) {
+        outcome label = e->labels->outcomes[row];
+        number_list list = number_list_open(column_value(r->column, r->column->cells[row]));
+        for (int64_t i = 0; label != NO_OUTCOME && list.has_more && i < size; i++) {
+            double number = 0;
+            if (span_to_double(number_list_take(&list), list.mark, &number)) {
+                pair_sums_add(&by_position[i], number, label == POSITIVE);
+            }
+        }
+    }
+    *has_one = false;
+    for (const pair_sums *p = by_position; p < by_position + size; p++) {
+        *has_one |= fabs(pair_sums_correlation(*p)) * sqrt(p->count) > CLEAR_TREND;
+    }
+    return SB_OK;
+}
+
+/* Equally long lists of whole numbers are vectors alone if they are flags or have signs. Those that
+ * could be counts, quantised values or ids are used in both ways. */
+static sb_status judge_whole_vectors(const evidence *e, role *r, const vector_shape *v,
+                                     bool have_signs)
+{
+    int64_t distinct = r->items.distinct.words.count;
+    bool are_levels = distinct <= v->size && column_distinct(r->column) >= v->size;
+    bool follows = false;
+    if (have_signs || (are_levels && distinct <= MAX_LEVELS)) {
+        return make_vector(e, r, v);
+    }
+    SB_TRY(are_levels ? SB_OK : has_trend(e, r, v->size, &follows));
+    return are_levels || follows ? add_dense_use(e, r, v) : SB_OK;
 }
 
 /* Counts of distinct items. */
@@ -74,7 +123,9 @@ static item_census count_kinds(const counted_values *items)
     for (int64_t i = 0; i < items->words.count; i++) {
         span item = dictionary_word(&items->words, i);
         double number = 0;
-        bool is_number = span_to_double(item, '.', &number);
+        span name = item;
+        span member = list_item_take_weight(&name, ':'); /* of an object, as in "price": 0.5 */
+        bool is_number = span_to_double(member.length > 0 ? member : item, '.', &number);
         census.fractions += is_number && number != floor(number);
         census.small_negatives += is_number && number < 0 && number >= -MAX_SMALL_NUMBER;
         census.nested += item.data[0] && strchr("[({", item.data[0]) &&
@@ -114,7 +165,6 @@ static sb_status leave_out_lists(const evidence *e, role *r, const char *reason)
     return role_warn(e, r, "has lists such as ", column_value(r->column, 1), reason);
 }
 
-/* Equally long lists of whole numbers are vectors if they are flags, counts or quantised values. */
 static sb_status judge_items(const evidence *e, role *r, const vector_shape *vectors)
 {
     int64_t distinct = r->items.distinct.words.count;
@@ -133,11 +183,14 @@ static sb_status judge_items(const evidence *e, role *r, const vector_shape *vec
                                "numbers alone and equally many");
     }
     SB_TRY(find_padding(e, r, census.commonest));
-    bool are_flags = distinct <= vectors->size && column_distinct(r->column) >= vectors->size;
-    if (vectors->is_vector && !r->list.padding && (are_flags || census.small_negatives > 1)) {
-        return make_vector(e, r, vectors);
+    if (vectors->is_vector && !r->list.padding) {
+        SB_TRY(judge_whole_vectors(e, r, vectors, census.small_negatives > 1));
     }
-    if (distinct < MAX_COUNTED_ITEMS && !values_repeat(e->sample, distinct, r->items.occurrences)) {
+    if (r->kind == KIND_LIST && distinct < MAX_COUNTED_ITEMS &&
+        !values_repeat(e->sample, distinct, r->items.occurrences)) {
+        if (r->is_dense) {
+            return make_vector(e, r, vectors);
+        }
         role_leave_out(r, "has lists whose items do not repeat");
     }
     return SB_OK;
@@ -150,7 +203,7 @@ sb_status list_column_judge(const evidence *e, role *r)
     list_form form;
     bool has_lists = false;
     SB_TRY(measure_vectors(&scratch, r->column, &vectors));
-    SB_TRY(list_form_find(e->sample, r->column, &form, &has_lists));
+    SB_TRY(list_form_find(e->memory, e->sample, r->column, &form, &has_lists));
     if (vectors.is_vector && vectors.has_fraction && (has_lists || vectors.size > 1)) {
         return make_vector(e, r, &vectors);
     }

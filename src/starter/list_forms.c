@@ -6,7 +6,7 @@
 #include "source/values.h"
 #include "starter/ranking.h"
 
-enum { PROBED_VALUES = 2000, MAX_CATEGORIES = 100 };
+enum { PROBED_VALUES = 2000, MAX_CATEGORIES = 100, MIN_ROWS_OF_A_NAME = 10 };
 
 /* How much it takes to believe that a character separates items. */
 typedef enum separator_kind {
@@ -15,17 +15,16 @@ typedef enum separator_kind {
     COMMON_IN_IDS,
 } separator_kind;
 
-/* Hive separates items by \2, and by \1 in a file of one column. */
+/* In the order in which they are tried. Hive separates items by \2, or by \1 in a file of one
+ * column, and their parts by the next control characters. */
 static const struct {
-    const char *text;
+    const char *bytes;
     separator_kind kind;
 } SEPARATORS[] = {
-    {"\2", RARE_IN_TEXT},   {"\1", RARE_IN_TEXT},   {"\3", RARE_IN_TEXT},   {"\4", RARE_IN_TEXT},
-    {"\x1c", RARE_IN_TEXT}, {"\x1d", RARE_IN_TEXT}, {"\x1e", RARE_IN_TEXT}, {"\x1f", RARE_IN_TEXT},
-    {"|", RARE_IN_TEXT},    {"^", RARE_IN_TEXT},    {";", RARE_IN_TEXT},    {"\t", RARE_IN_TEXT},
-    {",", COMMON_IN_TEXT},  {" ", COMMON_IN_TEXT},  {"\n", COMMON_IN_TEXT}, {"#", COMMON_IN_IDS},
-    {"&", COMMON_IN_IDS},   {"+", COMMON_IN_IDS},   {"/", COMMON_IN_IDS},   {"_", COMMON_IN_IDS},
-    {"-", COMMON_IN_IDS},   {":", COMMON_IN_IDS},   {"~", COMMON_IN_IDS},   {">", COMMON_IN_IDS}};
+    {"\2\1\3\4\5\6\a\b\v\f\16\17\20\21\22\23\24\25\26\27\30\31\32\33\34\35\36\37\177|^;\t",
+     RARE_IN_TEXT},
+    {", \n", COMMON_IN_TEXT},
+    {"#&+/_-:~>", COMMON_IN_IDS}};
 
 static const char *const WEIGHT_SEPARATORS[] = {"\3", ":", "="};
 
@@ -55,7 +54,8 @@ static item_traits traits_of(const list_items *items)
     return traits;
 }
 
-/* Tags are much fewer than their combinations, and the words of titles are not. */
+/* Tags are much fewer than their combinations, and the words of titles are not. A name always has
+ * as many parts, and comes again as a whole. */
 static bool are_items(const list_items *items, int64_t cells, separator_kind kind)
 {
     item_traits traits = traits_of(items);
@@ -63,12 +63,15 @@ static bool are_items(const list_items *items, int64_t cells, separator_kind kin
     bool are_words = traits.punctuated < 0.03 && traits.spaces < 2;
     bool lengths_vary = items->longest > items->shortest && items->longest >= 3;
     bool are_few = items->distinct.words.count <= cells / 2;
+    bool are_names = items->longest == items->shortest &&
+                     items->occurrences >= MIN_ROWS_OF_A_NAME * cells * items->longest;
     switch (kind) {
     case RARE_IN_TEXT:
         return are_ids || (traits.spaces < 3 &&
                            (cells > MAX_CATEGORIES || items->distinct.words.count < cells));
     case COMMON_IN_TEXT:
-        return (are_ids && (lengths_vary || items->longest >= 4)) || (are_words && are_few);
+        return (are_ids && (lengths_vary || items->longest >= 4)) ||
+               (are_words && are_few && (are_ids || !are_names));
     case COMMON_IN_IDS:
         break;
     }
@@ -152,8 +155,8 @@ static sb_status try_form(const column_sample *c, const separator_kind *kind, li
     return SB_OK;
 }
 
-sb_status list_form_find(const data_sample *s, const column_sample *c, list_form *form,
-                         bool *has_lists)
+sb_status list_form_find(arena *memory, const data_sample *s, const column_sample *c,
+                         list_form *form, bool *has_lists)
 {
     int64_t probed = min64(column_distinct(c), PROBED_VALUES);
     bool has_brackets = are_bracketed(c, probed);
@@ -163,9 +166,12 @@ sb_status list_form_find(const data_sample *s, const column_sample *c, list_form
         SB_TRY(try_form(c, NULL, form, has_lists));
     }
     for (int i = 0; !*has_lists && i < COUNT_OF(SEPARATORS); i++) {
-        if (values_holding(c, probed, SEPARATORS[i].text[0]) > probed / 50) {
-            *form = (list_form){.separator = SEPARATORS[i].text};
-            SB_TRY(try_form(c, has_brackets ? NULL : &SEPARATORS[i].kind, form, has_lists));
+        for (const char *byte = SEPARATORS[i].bytes; !*has_lists && *byte; byte++) {
+            if (values_holding(c, probed, *byte) > probed / 50) {
+                *form = (list_form){0};
+                SB_TRY(copy_text(memory, (span){byte, 1}, &form->separator));
+                SB_TRY(try_form(c, has_brackets ? NULL : &SEPARATORS[i].kind, form, has_lists));
+            }
         }
     }
     return SB_OK;

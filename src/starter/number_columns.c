@@ -8,6 +8,7 @@
 #include "starter/dependence.h"
 
 enum { MIN_ROWS_OF_AN_INDEX = 20, MANY_REPEATS = 7, MAX_ORDERED_CODES = 100, FREQUENT = 5 };
+enum { WIDE_GAP = 20 };
 
 static bool read_number(span cell, const void *mark, double *number)
 {
@@ -20,8 +21,8 @@ sb_status number_column_rank(const evidence *e, role *r)
     return ranking_create(e->memory, r->column, read_number, &e->sample->mark, &r->order);
 }
 
-/* As in 007, or with more digits than a double holds. */
-static bool has_id_spelling(const column_sample *c)
+/* As in 007. */
+static bool has_leading_zeros(const column_sample *c)
 {
     for (int64_t value = 1; value < column_value_count(c); value++) {
         span cell = column_value(c, value);
@@ -29,12 +30,17 @@ static bool has_id_spelling(const column_sample *c)
         for (int64_t i = 0; i < cell.length; i++) {
             digits += is_digit(cell.data[i]);
         }
-        bool is_padded = cell.data[0] == '0' && digits == cell.length && digits > 1;
-        if (is_padded || (digits > DBL_DIG && digits == cell.length - (cell.data[0] == '-'))) {
+        if (cell.data[0] == '0' && digits == cell.length && digits > 1) {
             return true;
         }
     }
     return false;
+}
+
+/* A double may lack their last digits, so that different ids can have one rank. */
+static bool are_too_long(const ranking *order)
+{
+    return fmax(-ranking_quantile(order, 0.1), ranking_quantile(order, 0.9)) >= pow(10, DBL_DIG);
 }
 
 /* Whether they are like hashes or account numbers: huge, and spread evenly. */
@@ -63,6 +69,21 @@ static bool repeats_well(const data_sample *s, const ranking *order)
     return repeats >= 0.5 * (double)other_cells || frequent_cells - commonest > other_cells / 4;
 }
 
+/* As numbered users and items do. */
+static bool fill_their_range(const ranking *order)
+{
+    return 10 * (double)order->distinct > ranking_most(order) - ranking_least(order);
+}
+
+static bool are_worth_a_table(const data_sample *s, const ranking *order, dependence label)
+{
+    if (are_too_long(order)) {
+        return values_repeat(s, column_distinct(order->column), order->filled);
+    }
+    return order->distinct > 2 &&
+           (repeats_well(s, order) || (label.is_on_values && fill_their_range(order)));
+}
+
 /* An item's price varies with the label as unevenly as the item does, and is still a quantity. */
 static sb_status is_attribute(const data_sample *s, const column_sample *c, bool *is_one)
 {
@@ -75,18 +96,17 @@ static sb_status is_attribute(const data_sample *s, const column_sample *c, bool
     return SB_OK;
 }
 
-/* Ids of users and items fill much of their range, unless they are huge. */
+/* Whether the numbers have no meaning as a quantity. */
 static sb_status are_ids_alone(const evidence *e, const role *r, dependence label, bool *are_ids)
 {
     const ranking *order = &r->order;
     bool may_be_quantity = false;
-    if (are_huge_and_even(order)) {
+    if (are_huge_and_even(order) || are_too_long(order)) {
         *are_ids = !label.is_on_order;
         return SB_OK;
     }
     *are_ids = r->has_table && label.is_on_values && order->distinct > MAX_ORDERED_CODES &&
-               (!label.is_on_order ||
-                10 * (double)order->distinct > ranking_most(order) - ranking_least(order));
+               (!label.is_on_order || fill_their_range(order));
     SB_TRY(*are_ids ? is_attribute(e->sample, r->column, &may_be_quantity) : SB_OK);
     *are_ids &= !may_be_quantity;
     return SB_OK;
@@ -147,20 +167,33 @@ static bool expects_more_words(const role *r)
     return words > 1 && singles > 0;
 }
 
-static sb_status judge_whole_numbers(const evidence *e, role *r)
+/* An index that was shuffled with sorted rows follows the label, and a filtered one has gaps. So do
+ * a rank and a count of seconds, which the user would not want to lose unawares. */
+static void leave_out_index(const data_sample *s, role *r, dependence label)
 {
-    bool is_spelt_as_id = has_id_spelling(r->column);
-    bool are_ids = is_spelt_as_id;
-    dependence label;
-    SB_TRY(dependence_measure(e->sample, e->labels, r->column, &r->order, &label));
-    if (is_named_as_index(e->sample, r) || is_index(e->sample, r, label)) {
-        role_leave_out(r, "is a saved index");
+    const ranking *order = &r->order;
+    bool rises = ranking_follows(s, order, NULL);
+    role_leave_out(r, "is a saved index");
+    if (rises && ranking_most(order) - ranking_least(order) > WIDE_GAP * (double)s->total_rows) {
+        role_note_doubt(r, "is in order from row to row, like an index; if it counts time, give "
+                           "init --set data.split_by with its name");
+    } else if (!rises && label.is_on_order) {
+        role_note_doubt(r, "seems to be a saved index; if it is an amount, add it to data.dense");
+    }
+}
+
+static sb_status judge_whole_numbers(const evidence *e, role *r, dependence label)
+{
+    const data_sample *s = e->sample;
+    bool is_code = has_leading_zeros(r->column);
+    bool are_ids = is_code;
+    if (is_named_as_index(s, r) || is_index(s, r, label)) {
+        leave_out_index(s, r, label);
         return SB_OK;
     }
-    r->has_table = r->order.distinct > 2 && repeats_well(e->sample, &r->order);
-    SB_TRY(are_ids ? SB_OK : are_ids_alone(e, r, label, &are_ids));
-    if (are_ids && !is_spelt_as_id &&
-        !values_repeat(e->sample, r->order.distinct, r->order.filled)) {
+    r->has_table = are_worth_a_table(s, &r->order, label);
+    SB_TRY(is_code ? SB_OK : are_ids_alone(e, r, label, &are_ids));
+    if (are_ids && !is_code && !values_repeat(s, column_distinct(r->column), r->order.filled)) {
         role_leave_out(r, "seems to be a row id, of huge numbers that do not repeat; if it is an "
                           "amount, add it to data.dense");
         r->is_warning = true;
@@ -172,12 +205,19 @@ static sb_status judge_whole_numbers(const evidence *e, role *r)
 
 sb_status number_column_judge(const evidence *e, role *r)
 {
-    if (r->order.distinct == 1 && !has_id_spelling(r->column)) {
+    if (r->order.distinct == 1) {
         r->kind = KIND_CATEGORY; /* all that it says is whether a cell has the number */
         return SB_OK;
     }
     r->kind = KIND_NUMBER;
     r->is_dense = true;
     r->marks = r->order.marks;
-    return ranking_is_whole(&r->order) ? judge_whole_numbers(e, r) : SB_OK;
+    dependence label;
+    SB_TRY(dependence_measure(e->sample, e->labels, r->column, &r->order, &label));
+    if (ranking_is_whole(&r->order)) {
+        return judge_whole_numbers(e, r, label);
+    }
+    /* Codes such as 250.01, and versions. */
+    r->has_table = label.is_on_values && repeats_well(e->sample, &r->order);
+    return SB_OK;
 }

@@ -23,6 +23,12 @@ static inline int64_t outcomes_known(outcome_counts counts)
     return counts.of[NEGATIVE] + counts.of[POSITIVE];
 }
 
+static inline void outcomes_add(outcome_counts *sum, outcome_counts more)
+{
+    sum->of[NEGATIVE] += more.of[NEGATIVE];
+    sum->of[POSITIVE] += more.of[POSITIVE];
+}
+
 /* Allocates an element of `*labels` for each of the job's. If a label has two unusual values, it
  * guesses which is positive and lists both in `data`. Refuses labels that training would refuse. */
 sb_status outcomes_read(arena *memory, const data_sample *s, data_config *data,

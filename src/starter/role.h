@@ -59,7 +59,14 @@ static inline void role_leave_out(role *r, const char *reason)
     *r = (role){r->column, KIND_LEFT_OUT, reason, .order = r->order};
 }
 
-/* Sets a remark that is a warning too, from a quoted text and the words around it. */
+/* Sets a remark that is a warning too. */
+static inline void role_note_doubt(role *r, const char *remark)
+{
+    r->remark = remark;
+    r->is_warning = true;
+}
+
+/* The same, from a quoted text and the words around it. */
 sb_status role_warn(const evidence *e, role *r, const char *before, span text, const char *after);
 
 /* The counts of its values, or of its lists' items. */

@@ -58,9 +58,8 @@ static void warn_of_serial_dates(role *r)
 {
     if (r->kind == KIND_NUMBER && r->order.distinct > 2 && ranking_least(&r->order) >= 36526 &&
         ranking_most(&r->order) < 51136) {
-        r->remark = "is read as numbers, which may be a spreadsheet's dates; if so, save them as "
-                    "2024-01-31 18:30:00";
-        r->is_warning = true;
+        role_note_doubt(r, "is read as numbers, which may be a spreadsheet's dates; if so, save "
+                           "them as 2024-01-31 18:30:00");
     }
 }
 

@@ -3,6 +3,7 @@
 
 #include "source/times.h"
 #include "source/values.h"
+#include "starter/dependence.h"
 
 /* The Unix times that a log is expected to have: from 1990 to 2038. */
 static const double FIRST_LOG_TIME = 631152000;
@@ -103,6 +104,9 @@ static void make_time(role *r, const ranking *seconds, moment example)
                 .has_day = example.has_day};
     r->has_hours = r->has_clock && places_taken(seconds, time_hour) > 1;
     r->has_weekdays = r->has_day && places_taken(seconds, time_weekday) > 1;
+    if (!r->has_hours && !r->has_weekdays) {
+        r->remark = "has times that differ in neither hour nor weekday, so it is no input";
+    }
 }
 
 static bool read_text_time(span cell, const void *order, double *seconds)
@@ -189,7 +193,8 @@ sb_status time_column_from_text(const evidence *e, role *r)
     }
     make_time(r, &seconds, text_example(r->column, order));
     if (r->has_day && times_are_old(e->sample, &seconds)) {
-        role_leave_out(
+        role_leave_out(r, NULL);
+        role_note_doubt(
             r, "has dates long past, as of births or releases; their year could be an input");
     }
     return SB_OK;
@@ -258,57 +263,98 @@ static bool are_whole_minutes(const ranking *seconds)
     return are_whole;
 }
 
-/* Numbers of the right size are still ids or amounts if they start at a round billion, lie too
- * close or too far apart, or repeat much more than times drawn from their span would. Less of that
- * counts against numbers that the rows are sorted by. */
-static bool are_unix_times(const data_sample *s, const ranking *seconds)
+/* The span of all but the outliers. */
+static double length_of(const ranking *seconds)
 {
-    double length = ranking_quantile(seconds, 0.99) - ranking_quantile(seconds, 0.01);
+    return ranking_quantile(seconds, 0.99) - ranking_quantile(seconds, 0.01);
+}
+
+/* What ids and amounts do only by a rare chance. */
+static bool follow_the_clock(const ranking *seconds, dependence label)
+{
+    double length = length_of(seconds);
+    return (length >= SECONDS_IN_AN_HOUR && are_whole_minutes(seconds)) ||
+           (length >= DAYS_IN_A_WEEK * SECONDS_IN_A_DAY &&
+            (has_daily_rhythm(seconds) || label.is_on_hours));
+}
+
+/* A log starts or stops abruptly. Each tail of an even spread is 0.045 of its middle, and each of a
+ * bell curve 0.21. */
+static bool thin_out_at_both_ends(const ranking *seconds)
+{
+    double low = ranking_quantile(seconds, 0.05);
+    double high = ranking_quantile(seconds, 0.95);
+    return fmin(low - ranking_quantile(seconds, 0.01), ranking_quantile(seconds, 0.99) - high) >
+           0.11 * (high - low);
+}
+
+/* Numbers of the right size are still ids or amounts if they start at a round billion, lie too
+ * close, too far apart or in a bell curve, or repeat much more than times drawn from their span
+ * would. Less of that counts against numbers that the rows are sorted by. */
+static bool are_spread_like_times(const data_sample *s, const ranking *seconds)
+{
+    double length = length_of(seconds);
     bool is_brief = length < SECONDS_IN_AN_HOUR;
-    bool spans_weeks = length >= DAYS_IN_A_WEEK * SECONDS_IN_A_DAY;
-    if ((!is_brief && are_whole_minutes(seconds)) || (spans_weeks && has_daily_rhythm(seconds))) {
-        return true;
-    }
     bool is_odd =
         fmod(ranking_least(seconds), 1e9) <= length / 50 || length >= 10 * SECONDS_IN_A_YEAR;
     bool repeats = seconds->filled >= 4 * seconds->distinct;
     bool fills_days = length >= SECONDS_IN_A_DAY / 2.0 && (double)seconds->distinct >= length / 20;
-    return ranking_follows(s, seconds, NULL) ? !is_odd || (!is_brief && !repeats)
-                                             : !is_odd && !is_brief && (!repeats || fills_days);
+    if (ranking_follows(s, seconds, NULL)) {
+        return !is_odd || (!is_brief && !repeats);
+    }
+    return !is_odd && !is_brief && (!repeats || fills_days) && !thin_out_at_both_ends(seconds);
+}
+
+/* Where the label follows the size of unsorted numbers, a mistake would lose a good input. */
+static sb_status judge_unix_times(const evidence *e, role *r, const ranking *seconds)
+{
+    const data_sample *s = e->sample;
+    dependence label;
+    SB_TRY(dependence_measure(s, e->labels, r->column, seconds, &label));
+    bool is_sure = follow_the_clock(seconds, label);
+    if (is_sure || are_spread_like_times(s, seconds)) {
+        make_time(r, seconds, (moment){.has_clock = true, .has_day = true});
+        if (!is_sure && label.is_on_order && !ranking_follows(s, seconds, NULL)) {
+            role_note_doubt(r, "is taken for Unix times; if it is an amount, add it to data.dense, "
+                               "and remove its tables and any split_by");
+        }
+    }
+    return SB_OK;
 }
 
 /* A code such as 10020304 reads as YYMMDDhh too, but lacks most of the hours. */
-static bool are_packed_times(const ranking *numbers, const ranking *seconds, number_census census)
+static sb_status judge_packed_times(const evidence *e, role *r, const ranking *seconds,
+                                    number_census census)
 {
-    bool is_short = ranking_most(numbers) < 1e8 && census.packed_with_clock > 0;
-    return !is_short || places_taken(seconds, time_hour) > HOURS_IN_A_DAY * 3 / 4;
+    bool has_clock = census.packed_with_clock > 0;
+    if (has_clock && ranking_most(&r->order) < 1e8 &&
+        places_taken(seconds, time_hour) <= HOURS_IN_A_DAY * 3 / 4) {
+        return SB_OK;
+    }
+    if (has_clock && census.packed_with_clock < census.packed_cells) {
+        role_leave_out(r, NULL);
+        return role_warn(e, r, "has times such as ", column_value(r->column, 1),
+                         ", of which some also read as YYYYMMDD; write the year with four digits");
+    }
+    if (!times_are_old(e->sample, seconds)) {
+        make_time(r, seconds, (moment){.has_clock = has_clock, .has_day = true});
+    }
+    return SB_OK;
 }
 
 sb_status time_column_from_numbers(const evidence *e, role *r)
 {
-    const data_sample *s = e->sample;
     ranking seconds = {0};
     number_census census =
         ranking_most(&r->order) < 1e7 ? (number_census){0} : count_number_times(&r->order);
     int64_t nearly_all = max64(census.cells - census.cells / 100, 1);
     bool is_packed = census.packed_cells >= nearly_all;
     if (is_packed || census.unix_cells >= nearly_all) {
-        SB_TRY(ranking_create(e->memory, r->column, read_number_time, &s->mark, &seconds));
+        SB_TRY(ranking_create(e->memory, r->column, read_number_time, &e->sample->mark, &seconds));
     }
-    if (seconds.distinct < 2 || !(is_packed ? are_packed_times(&r->order, &seconds, census)
-                                            : are_unix_times(s, &seconds))) {
+    if (seconds.distinct < 2) {
         return SB_OK;
     }
-    if (is_packed && census.packed_with_clock > 0 &&
-        census.packed_with_clock < census.packed_cells) {
-        role_leave_out(r, NULL);
-        return role_warn(e, r, "has times such as ", column_value(r->column, 1),
-                         ", of which some also read as YYYYMMDD; write the year with four digits");
-    }
-    if (!times_are_old(s, &seconds)) {
-        make_time(
-            r, &seconds,
-            (moment){.has_clock = !is_packed || census.packed_with_clock > 0, .has_day = true});
-    }
-    return SB_OK;
+    return is_packed ? judge_packed_times(e, r, &seconds, census)
+                     : judge_unix_times(e, r, &seconds);
 }

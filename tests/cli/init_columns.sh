@@ -73,6 +73,36 @@ is dense rank sparse
 is table coded
 warns '"serial" .*spreadsheet'
 
+# Amounts of the size of Unix times or of long ids, and columns that could be an index or not.
+rows 3000 rank,y,bytes,even,wei,elapsed '
+    rank = i * 1237 % 3000; x = unit() + unit() + unit(); share = unit(); y = unit() < (x / 3 + share + rank / 3000) * 2 / 3 - 0.5
+    print rank, y, whole(1.3e9 + x * 5e7), whole(1.3e9 + share * 5e7), whole(10 ^ (15 + x)), i * 200 + roll(200)' >huge.csv
+suggest huge.csv
+is dense bytes wei
+is "hour weekday" even
+warns '"even" is taken for Unix times'
+warns '"rank" is left out: it seems to be a saved index'
+warns '"elapsed" .*data.split_by'
+
+# Codes with a point, names with a comma, and months.
+rows 3000 y,code,name,month '
+    code = roll(150); name = roll(150); y = unit() < 0.1 + 0.6 * (code * code % 7 < 2)
+    print y, code / 10, quoted(sprintf("Mac%c, %c", 97 + name % 15, 65 + name / 15)), "2023-0" roll(9) + 1' >codes.csv
+suggest codes.csv
+is "dense table" code
+table name "# 150 values"
+has '"month" has times that differ in neither hour nor weekday'
+rows 3000 y,seldom 'seldom = roll(2500); print unit() < (seldom * seldom % 7 < 2 ? 0.9 : 0.1), seldom' >seldom.csv
+suggest seldom.csv
+is table seldom
+
+# Times that repeat as ids do, or span decades, show in a label that follows their hour.
+rows 3000 y,request,decades '
+    request = 1.7e9 + roll(300) * 9973; decades = 1.1e9 + roll(5e8)
+    print unit() < 0.1 + 0.4 * (request % 86400 < 40000) + 0.4 * (decades % 86400 < 40000), whole(request), whole(decades)' >hours.csv
+suggest hours.csv
+is "hour weekday" request decades
+
 # Amounts with marks, and amounts that cannot be read. NA is also a country.
 rows 1000 y,ratio,sheet,nulls,spend,country,worded,grouped,price,share,weight,comma,size '
     split("NULL None \\N - n/a", marks, " ")
@@ -106,6 +136,15 @@ for column in stars copy noisy paid receipt status; do
 done
 is dense strong
 is table basket site
+rows 3000 y,events,revenue,refund,account '
+    account = roll(200); y = account % 5 < 2
+    print y, ids(0, 3, 1, 30, "|") (y ? "|buy|" : "|") ids(1, 2, 1, 30, "|"), y && i % 4 ? unit() : 0, y && i % 9 == 0 ? unit() : "", "a" account' >partial.csv
+suggest partial.csv
+is nothing events revenue
+is dense refund
+is table account
+warns '"refund" may give the label "y" away'
+warns '"account" may give the label "y" away'
 cut -d, -f1,2 leaks.csv >leak_alone.csv
 expect_error 2 "nothing to learn from" 1 init leak_alone.csv --label y
 
@@ -126,6 +165,7 @@ is hour clock
 is nothing born day week total foreign
 has 'date_order: "month_first"'
 has 'split_by: "seconds"'
+warns '"born" is left out: it has dates long past'
 warns '"day" is left out: it moves with the time'
 warns '"foreign" is left out: it has times such as'
 trains
@@ -189,6 +229,19 @@ suggest vectors.csv
 has '{column: "vector", size: 3}'
 trains
 
+# Rarer separators, and equally long lists that could be ids or counts.
+rows 1500 y,control,trailing,recent,counts,object '
+    count = roll(200); y = unit() < count / 200
+    print y, ids(1, 4, 100, 60, "\005"), quoted(ids(1, 4, 100, 60, ",") ","), ids(40, 40, 1, 30, "|"), roll(200) "|" count "|" roll(200),
+        quoted("{\047kind\047: \047a\047, \047price\047: " unit() "}")' >more_lists.csv
+suggest more_lists.csv
+table control "lists, of 60 values"
+table trailing "lists, of 60 values"
+is "dense table" recent counts
+is nothing object
+trains
+holds run/summary.json '.eval.auc > 0.75'
+
 # A history shares its item's table. Users and positions are numbered alike, and are other things.
 rows 3000 y,user,item,history,position,tags '
     print y, roll(400) + 1, ids(1, 1, 1, 200), ids(1, 6, 1, 200, "|"), roll(20) + 1, ids(1, 3, 1, 20, "|")' >histories.csv
@@ -197,3 +250,6 @@ table item 'features: \["item", "history"\], list_separator: "|"'
 is table item tags
 is nothing history
 trains
+rows 3000 y,user,item,history 'print y, roll(1400), roll(2000), roll(2000) "|" roll(2000) "|" roll(2000) (i % 2 ? "|" roll(2000) : "")' >catalogue.csv
+suggest catalogue.csv
+table item 'features: \["item", "history"\]'
