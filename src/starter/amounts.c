@@ -149,12 +149,12 @@ typedef struct flaw_census {
     bool are_like_ids;
 } flaw_census;
 
-static flaw_census count_flaws(const data_sample *s, const column_sample *c)
+static flaw_census count_flaws(const data_excerpt *x, const excerpt_column *c)
 {
     flaw_census census = {min64(column_distinct(c), PROBED_VALUES), .are_like_ids = true};
     for (int64_t value = 1; value <= census.values; value++) {
         digit_groups groups;
-        flaw f = flaw_of(column_value(c, value), s->mark, &groups);
+        flaw f = flaw_of(column_value(c, value), x->mark, &groups);
         if (census.counts[f]++ == 0) {
             census.examples[f] = column_value(c, value);
         }
@@ -164,9 +164,9 @@ static flaw_census count_flaws(const data_sample *s, const column_sample *c)
 }
 
 /* One group in ten of an amount starts with 0, and its first group is often short. */
-bool amounts_fill(const data_sample *s, const column_sample *c)
+bool amounts_fill(const data_excerpt *x, const excerpt_column *c)
 {
-    flaw_census census = count_flaws(s, c);
+    flaw_census census = count_flaws(x, c);
     return census.counts[FLAW_TEXT] <= census.values / 200 && !census.are_like_ids;
 }
 
@@ -181,13 +181,13 @@ static flaw chief_flaw(const flaw_census *census)
 }
 
 /* Whether the column's plain numbers have fractions, which codes and hashes have not. */
-static bool has_fractions(const data_sample *s, const column_sample *c, int64_t values)
+static bool has_fractions(const data_excerpt *x, const excerpt_column *c, int64_t values)
 {
     bool has_one = false;
     for (int64_t value = 1; !has_one && value <= values; value++) {
         double number = 0;
         mark_shown shown;
-        has_one = value_to_number(column_value(c, value), s->mark, &number, &shown) &&
+        has_one = value_to_number(column_value(c, value), x->mark, &number, &shown) &&
                   number != floor(number);
     }
     return has_one;
@@ -197,11 +197,11 @@ static bool has_fractions(const data_sample *s, const column_sample *c, int64_t 
  * letters. */
 sb_status amounts_explain(const evidence *e, role *r)
 {
-    const data_sample *s = e->sample;
-    flaw_census census = count_flaws(s, r->column);
+    const data_excerpt *x = e->excerpt;
+    flaw_census census = count_flaws(x, r->column);
     flaw chief = chief_flaw(&census);
     int64_t texts = census.counts[FLAW_TEXT];
-    bool is_sure = chief < FLAW_UNIT || has_fractions(s, r->column, census.values);
+    bool is_sure = chief < FLAW_UNIT || has_fractions(x, r->column, census.values);
     bool is_likely = census.values > MAX_CATEGORIES &&
                      (r->kind == KIND_LEFT_OUT || census.counts[FLAW_UNIT] > census.values / 2);
     if (census.counts[chief] == 0 ||

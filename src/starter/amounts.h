@@ -6,7 +6,7 @@
 
 /* Whether all the column's values are numbers, perhaps with thousands marks, a currency or a unit.
  * Such a column is no list, though it has commas or spaces. */
-bool amounts_fill(const data_sample *s, const column_sample *c);
+bool amounts_fill(const data_excerpt *x, const excerpt_column *c);
 
 /* If the column is mostly amounts, sets a warning that says what keeps it from being dense. */
 sb_status amounts_explain(const evidence *e, role *r);

@@ -1,4 +1,4 @@
-/* Fills in the data section of a suggested job from a sample and the roles of its columns. */
+/* Fills in the data section of a suggested job from an excerpt and the roles of its columns. */
 #include "starter/data_section.h"
 
 #include "data/encode/parse_stats.h"
@@ -37,13 +37,13 @@ static double eval_fraction_for(int64_t rows)
     return rows < SMALL_DATA_ROWS ? 0.2 : rows <= LARGE_DATA_ROWS ? 0.1 : 0.02;
 }
 
-sb_status data_section_set_files(arena *memory, const data_sample *s, name_list train,
+sb_status data_section_set_files(arena *memory, const data_excerpt *x, name_list train,
                                  data_config *data)
 {
     SB_TRY(set_absolute_paths(memory, data->eval, &data->eval));
     SB_TRY(set_absolute_paths(memory, data->test, &data->test));
-    if (!data_has_eval(data) && s->rows >= MIN_ROWS_TO_HOLD_OUT) {
-        data->eval_fraction = eval_fraction_for(s->total_rows);
+    if (!data_has_eval(data) && x->rows >= MIN_ROWS_TO_HOLD_OUT) {
+        data->eval_fraction = eval_fraction_for(x->total_rows);
     }
     return set_absolute_paths(memory, train, &data->train);
 }
@@ -51,12 +51,12 @@ sb_status data_section_set_files(arena *memory, const data_sample *s, name_list 
 static bool is_value_elsewhere(const evidence *e, span mark)
 {
     bool is_one = false;
-    for (int64_t i = 0; !is_one && i < e->sample->column_count; i++) {
+    for (int64_t i = 0; !is_one && i < e->excerpt->column_count; i++) {
         const role *r = &e->roles[i];
         const counted_values *values =
             r->kind == KIND_LIST ? &r->items.distinct : &r->column->values;
         bool reads_text =
-            i < e->sample->label_count || r->kind == KIND_CATEGORY || r->kind == KIND_LIST;
+            i < e->excerpt->label_count || r->kind == KIND_CATEGORY || r->kind == KIND_LIST;
         is_one = reads_text && dictionary_find(&values->words, mark) >= 0;
     }
     return is_one;
@@ -91,7 +91,7 @@ static sb_status share_marks(const evidence *e, role *r, data_config *data, dict
 sb_status data_section_set_missing(const evidence *e, data_config *data)
 {
     dictionary shared = {0};
-    for (int64_t i = 0; i < e->sample->column_count; i++) {
+    for (int64_t i = 0; i < e->excerpt->column_count; i++) {
         SB_TRY(share_marks(e, &e->roles[i], data, &shared));
     }
     return SB_OK;
@@ -101,23 +101,23 @@ sb_status data_section_set_missing(const evidence *e, data_config *data)
  * training would. It looks at the rows from the start of the first file. */
 static sb_status check_decimal_marks(const evidence *e, const data_config *data)
 {
-    const data_sample *s = e->sample;
+    const data_excerpt *x = e->excerpt;
     parse_stats stats = {0};
     int64_t row = 0;
-    for (; row < s->rows && s->places[row].path == s->places[0].path && s->places[row].line > 0;
+    for (; row < x->rows && x->places[row].path == x->places[0].path && x->places[row].line > 0;
          row++) {
-        for (int64_t i = 0; i < s->column_count; i++) {
-            const column_sample *c = &s->columns[i];
+        for (int64_t i = 0; i < x->column_count; i++) {
+            const excerpt_column *c = &x->columns[i];
             double number = 0;
-            if (i < s->label_count ? !isnan(data->label_rule.threshold)
+            if (i < x->label_count ? !isnan(data->label_rule.threshold)
                                    : e->roles[i].kind == KIND_NUMBER && e->roles[i].is_dense) {
-                parse_stats_read_number(&stats, s->places[row].line, column_value(c, c->cells[row]),
+                parse_stats_read_number(&stats, x->places[row].line, column_value(c, c->cells[row]),
                                         MARK_AUTO, &number);
             }
         }
     }
-    return s->is_whole ? parse_stats_check_whole(&stats, s->places[0].path, data, 0)
-                       : parse_stats_check(&stats, s->places[0].path, data, 0);
+    return x->is_whole ? parse_stats_check_whole(&stats, x->places[0].path, data, 0)
+                       : parse_stats_check(&stats, x->places[0].path, data, 0);
 }
 
 static int64_t pieces_of(const role *r)
@@ -131,7 +131,7 @@ static int64_t usual_pieces(const evidence *e)
 {
     int64_t columns[MAX_PIECES + 1] = {0};
     int64_t usual = 0;
-    for (const role *r = e->roles; r < e->roles + e->sample->column_count; r++) {
+    for (const role *r = e->roles; r < e->roles + e->excerpt->column_count; r++) {
         if (r->is_dense && r->kind == KIND_NUMBER) {
             int64_t pieces = pieces_of(r);
             usual = ++columns[pieces] > columns[usual] ||
@@ -164,12 +164,12 @@ static bool needs_detection(const role *r)
 sb_status data_section_set_columns(const evidence *e, data_config *data)
 {
     bool chooses_pieces = data->dense_transform == TRANSFORM_QUANTILE && !data->dense_pieces;
-    SB_TRY(e->sample->mark == MARK_AUTO ? check_decimal_marks(e, data) : SB_OK);
+    SB_TRY(e->excerpt->mark == MARK_AUTO ? check_decimal_marks(e, data) : SB_OK);
     if (data->dialect.format == FORMAT_CRITEO) { /* a NULL list would default to I1 to I13 */
         SB_TRY(RESERVE(e->memory, data->dense.items, 0));
     }
     data->dense_pieces = chooses_pieces ? usual_pieces(e) : data->dense_pieces;
-    for (const role *r = e->roles; r < e->roles + e->sample->column_count; r++) {
+    for (const role *r = e->roles; r < e->roles + e->excerpt->column_count; r++) {
         if (r->is_dense) {
             int64_t pieces = chooses_pieces && r->kind == KIND_NUMBER ? pieces_of(r) : 0;
             SB_TRY(add_dense(e->memory, r, pieces == data->dense_pieces ? 0 : pieces, data));
@@ -195,7 +195,7 @@ static bool has_unlisted_words(const role *event)
 }
 
 /* Rows of one time are held out together, so the latest must leave most rows to train on. */
-void data_section_set_split(const data_sample *s, role *event, data_config *data)
+void data_section_set_split(const data_excerpt *x, role *event, data_config *data)
 {
     if (!event || data->split_by || data->eval_fraction == 0) {
         return;
@@ -204,7 +204,7 @@ void data_section_set_split(const data_sample *s, role *event, data_config *data
     if (has_unlisted_words(event)) {
         role_note_doubt(event, "cannot choose the held-out rows, since some of its cells are no "
                                "times; empty them");
-    } else if (order->distinct < 3 || order->numbers[order->distinct - 1].count > s->rows * 2 / 5) {
+    } else if (order->distinct < 3 || order->numbers[order->distinct - 1].count > x->rows * 2 / 5) {
         role_note_doubt(event, "has too few times to hold out the latest rows, so those are drawn "
                                "at random");
     } else {
@@ -212,9 +212,9 @@ void data_section_set_split(const data_sample *s, role *event, data_config *data
     }
 }
 
-void data_section_set_fractions(const data_sample *s, data_config *data)
+void data_section_set_fractions(const data_excerpt *x, data_config *data)
 {
-    if (data->eval_fraction > 0 && !data->split_by && s->total_rows < TINY_DATA_ROWS) {
+    if (data->eval_fraction > 0 && !data->split_by && x->total_rows < TINY_DATA_ROWS) {
         data->fractions = FRACTIONS_EXACT;
     }
 }

@@ -61,14 +61,14 @@ static dependence dependence_from(const outcome_counts *groups, int64_t count, c
 }
 
 /* Cells with no number are left out, rate and all, since their rate may be any other. */
-sb_status dependence_measure(const data_sample *s, const label_sample *label,
-                             const column_sample *c, const ranking *order, dependence *found)
+sb_status dependence_measure(const data_excerpt *x, const excerpt_label *label,
+                             const excerpt_column *c, const ranking *order, dependence *found)
 {
     SCOPED_ARENA(scratch);
     int64_t count = order->distinct > 0 ? order->distinct : column_value_count(c);
     outcome_counts *groups = NULL;
     SB_TRY(RESERVE(&scratch, groups, count + 1));
-    outcomes_count(s, label, c, order->ranks, groups);
+    outcomes_count(x, label, c, order->ranks, groups);
     int64_t rows = outcomes_known(label->total) - outcomes_known(groups[count]);
     int64_t positives = label->total.of[POSITIVE] - groups[count].of[POSITIVE];
     *found = positives > 0 && positives < rows

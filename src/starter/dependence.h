@@ -14,7 +14,7 @@ typedef struct dependence {
 } dependence;
 
 /* `order` is the column's, or zero; then only the strength means anything. */
-sb_status dependence_measure(const data_sample *s, const label_sample *label,
-                             const column_sample *c, const ranking *order, dependence *found);
+sb_status dependence_measure(const data_excerpt *x, const excerpt_label *label,
+                             const excerpt_column *c, const ranking *order, dependence *found);
 
 #endif

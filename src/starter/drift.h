@@ -1,4 +1,4 @@
-/* Finds the time of a sample's events, and the columns that drift with it. */
+/* Finds the time of an excerpt's events, and the columns that drift with it. */
 #ifndef SB_STARTER_DRIFT_H
 #define SB_STARTER_DRIFT_H
 

@@ -20,7 +20,7 @@ static bool holds(span text, const char *part)
     return part && memmem(text.data, (size_t)text.length, part, strlen(part));
 }
 
-static overlap overlap_of(const data_sample *s, const role *list, const column_sample *c)
+static overlap overlap_of(const data_excerpt *x, const role *list, const excerpt_column *c)
 {
     const counted_values *items = &list->items.distinct;
     overlap o = {0};
@@ -37,7 +37,7 @@ static overlap overlap_of(const data_sample *s, const role *list, const column_s
         }
     }
     o.items_known = shared.x / (double)list->items.occurrences;
-    o.values_known = shared.y / (double)column_filled(s, c);
+    o.values_known = shared.y / (double)column_filled(x, c);
     o.jaccard = shared.count / ((double)(items->words.count + column_distinct(c)) - shared.count);
     o.correlation = shared.count >= SOME_VALUES ? pair_sums_correlation(shared) : 0;
     return o;
@@ -94,15 +94,15 @@ static bool may_host(const evidence *e, const role *host, const role *list)
  * equally well, the values cannot tell. */
 static sb_status find_host(const evidence *e, role *list)
 {
-    const data_sample *s = e->sample;
+    const data_excerpt *x = e->excerpt;
     double best = 0;
     double second = 0;
-    for (int64_t i = 0; i < s->key_count; i++) {
-        const role *host = role_of(e, s->keys[i]);
-        overlap o = may_host(e, host, list) ? overlap_of(s, list, host->column) : (overlap){0};
+    for (int64_t i = 0; i < x->entity_count; i++) {
+        const role *host = role_of(e, x->entities[i]);
+        overlap o = may_host(e, host, list) ? overlap_of(x, list, host->column) : (overlap){0};
         bool is_user = false;
         bool is_same = is_same_set(list, host, o);
-        SB_TRY(is_same ? sample_determines(s, host->column, list->column, &is_user) : SB_OK);
+        SB_TRY(is_same ? excerpt_determines(x, host->column, list->column, &is_user) : SB_OK);
         double fit = is_same && !is_user ? o.jaccard + fmax(o.correlation, 0) : 0;
         second = fmax(second, fmin(fit, best));
         list->host = fit > best ? host : list->host;
@@ -114,7 +114,7 @@ static sb_status find_host(const evidence *e, role *list)
 
 sb_status histories_share_tables(const evidence *e)
 {
-    for (role *r = e->roles; r < e->roles + e->sample->column_count; r++) {
+    for (role *r = e->roles; r < e->roles + e->excerpt->column_count; r++) {
         if (r->kind == KIND_LIST) {
             SB_TRY(find_host(e, r));
             r->has_table = !r->host;

@@ -10,7 +10,7 @@
 static const char *comment_on(const evidence *e, const char *field_name)
 {
     bool has_guess = false;
-    for (int64_t i = 0; i < e->sample->label_count; i++) {
+    for (int64_t i = 0; i < e->excerpt->label_count; i++) {
         has_guess |= e->labels[i].is_guess;
     }
     const struct {
@@ -21,7 +21,7 @@ static const char *comment_on(const evidence *e, const char *field_name)
         {"split_by", "the held-out rows are the latest"},
         {"missing", "read as empty cells"},
         {"lists", "each cell shows how it is split"},
-        {e->sample->label_count > 1 ? "label" : "positive",
+        {e->excerpt->label_count > 1 ? "label" : "positive",
          has_guess ? "a guess: swap positive and negative if it is wrong" : NULL},
     };
     for (int i = 0; i < COUNT_OF(comments); i++) {
@@ -53,7 +53,7 @@ static bool write_remarks(FILE *to, const suggested_job *job)
 {
     const evidence *e = job->evidence;
     bool is_ok = true;
-    for (const role *r = e->roles; r < e->roles + e->sample->column_count; r++) {
+    for (const role *r = e->roles; r < e->roles + e->excerpt->column_count; r++) {
         if (r->remark) {
             fputs(r->kind == KIND_LEFT_OUT ? "# Left out: " : "# Column ", to);
             is_ok = is_ok && yaml_write_value(to, json_string(r->column->name));
@@ -69,13 +69,14 @@ static bool write_remarks(FILE *to, const suggested_job *job)
 static bool write_job(FILE *to, const void *subject)
 {
     const suggested_job *job = subject;
-    const data_sample *s = job->evidence->sample;
-    if (s->is_whole) {
-        fprintf(to, "# From shardbag init, by all %" PRId64 " rows.\n", s->rows);
+    const data_excerpt *x = job->evidence->excerpt;
+    if (x->is_whole) {
+        fprintf(to, "# From shardbag init, by all %" PRId64 " rows.\n", x->rows);
     } else {
         fprintf(to,
-                "# From shardbag init, by a sample of %" PRId64 " rows among about %" PRId64 ".\n",
-                s->rows, s->total_rows);
+                "# From shardbag init, by an excerpt of %" PRId64 " rows among about %" PRId64
+                ".\n",
+                x->rows, x->total_rows);
     }
     bool is_ok = write_remarks(to, job) && write_data(to, job) &&
                  table_section_write(to, job->evidence, &job->facts);

@@ -68,7 +68,7 @@ static sb_status errors_by_one_item(const role *r, const outcome_counts *by_valu
                                     outcome_counts total, int64_t *errors)
 {
     SCOPED_ARENA(scratch);
-    column_sample part = *r->column;
+    excerpt_column part = *r->column;
     list_items items[NO_OUTCOME];
     part.values.counts = NULL;
     SB_TRY(RESERVE(&scratch, part.values.counts, column_value_count(&part)));
@@ -89,7 +89,7 @@ static sb_status errors_by_one_item(const role *r, const outcome_counts *by_valu
 }
 
 /* The least errors of the rules that need no value's own rows. */
-static sb_status count_errors(const data_sample *s, const role *r, const label_sample *label,
+static sb_status count_errors(const data_excerpt *x, const role *r, const excerpt_label *label,
                               const outcome_counts *by_value, int64_t *errors)
 {
     SCOPED_ARENA(scratch);
@@ -97,7 +97,7 @@ static sb_status count_errors(const data_sample *s, const role *r, const label_s
     *errors = errors_by_one_value(by_value, column_value_count(r->column), label->total);
     if (r->order.distinct > 0) {
         SB_TRY(RESERVE(&scratch, by_rank, r->order.distinct + 1));
-        outcomes_count(s, label, r->column, r->order.ranks, by_rank);
+        outcomes_count(x, label, r->column, r->order.ranks, by_rank);
         *errors = min64(*errors, errors_by_threshold(by_rank, r->order.distinct, label->total));
     }
     return r->kind == KIND_LIST ? errors_by_one_item(r, by_value, label->total, errors) : SB_OK;
@@ -132,7 +132,7 @@ static leak partial_leak(const outcome_counts *by_value, int64_t count, outcome_
 
 /* The few lines of an order may share a label harmlessly. So may a user's rows, and users are more
  * numerous than the statuses that follow from a label. */
-static sb_status find_leak(const data_sample *s, const role *r, const label_sample *label,
+static sb_status find_leak(const data_excerpt *x, const role *r, const excerpt_label *label,
                            leak *found)
 {
     SCOPED_ARENA(scratch);
@@ -141,13 +141,13 @@ static sb_status find_leak(const data_sample *s, const role *r, const label_samp
     int64_t errors = 0;
     outcome_counts *by_value = NULL;
     SB_TRY(RESERVE(&scratch, by_value, count));
-    outcomes_count(s, label, r->column, NULL, by_value);
-    SB_TRY(count_errors(s, r, label, by_value, &errors));
+    outcomes_count(x, label, r->column, NULL, by_value);
+    SB_TRY(count_errors(x, r, label, by_value, &errors));
     int64_t own_errors = errors_by_each_value(by_value, count, label->total);
     if (are_few(errors, label->total)) {
         *found = (leak){rows - errors, true};
     } else if (are_few(own_errors, label->total) && r->kind != KIND_TIME &&
-               column_distinct(r->column) <= s->rows / MIN_ROWS_FOR_A_VALUE) {
+               column_distinct(r->column) <= x->rows / MIN_ROWS_FOR_A_VALUE) {
         *found = (leak){rows - own_errors, column_distinct(r->column) <= MAX_STATUSES};
     } else {
         *found = partial_leak(by_value, count, label->total);
@@ -155,7 +155,7 @@ static sb_status find_leak(const data_sample *s, const role *r, const label_samp
     return SB_OK;
 }
 
-static sb_status report_leak(const evidence *e, role *r, const label_sample *label, leak found)
+static sb_status report_leak(const evidence *e, role *r, const excerpt_label *label, leak found)
 {
     const char *ending = NULL;
     SB_TRY(arena_print(
@@ -171,9 +171,9 @@ static sb_status report_leak(const evidence *e, role *r, const label_sample *lab
 
 sb_status leaks_review(const evidence *e, role *r)
 {
-    for (int64_t i = 0; r->kind != KIND_LEFT_OUT && i < e->sample->label_count; i++) {
+    for (int64_t i = 0; r->kind != KIND_LEFT_OUT && i < e->excerpt->label_count; i++) {
         leak found;
-        SB_TRY(find_leak(e->sample, r, &e->labels[i], &found));
+        SB_TRY(find_leak(e->excerpt, r, &e->labels[i], &found));
         SB_TRY(found.rows > 0 ? report_leak(e, r, &e->labels[i], found) : SB_OK);
     }
     return SB_OK;

@@ -32,7 +32,7 @@ static sb_status measure_item(arena *memory, vector_shape *v, span item, char ma
     return counted_values_add(memory, &v->marks, item, 1, &ignored);
 }
 
-static sb_status measure_vectors(arena *memory, const column_sample *c, vector_shape *v)
+static sb_status measure_vectors(arena *memory, const excerpt_column *c, vector_shape *v)
 {
     *v = (vector_shape){.is_vector = true};
     for (int64_t value = 1; v->is_vector && value < column_value_count(c); value++) {
@@ -77,7 +77,7 @@ static sb_status has_trend(const evidence *e, const role *r, int64_t size, bool 
     SCOPED_ARENA(scratch);
     pair_sums *by_position = NULL;
     SB_TRY(RESERVE(&scratch, by_position, size));
-    for (int64_t row = 0; row < e->sample->rows; row++) {
+    for (int64_t row = 0; row < e->excerpt->rows; row++) {
         outcome label = e->labels->outcomes[row];
         number_list list = number_list_open(column_value(r->column, r->column->cells[row]));
         for (int64_t i = 0; label != NO_OUTCOME && list.has_more && i < size; i++) {
@@ -187,7 +187,7 @@ static sb_status judge_items(const evidence *e, role *r, const vector_shape *vec
         SB_TRY(judge_whole_vectors(e, r, vectors, census.small_negatives > 1));
     }
     if (r->kind == KIND_LIST && distinct < MAX_COUNTED_ITEMS &&
-        !values_repeat(e->sample, distinct, r->items.occurrences)) {
+        !values_repeat(e->excerpt, distinct, r->items.occurrences)) {
         if (r->is_dense) {
             return make_vector(e, r, vectors);
         }
@@ -203,7 +203,7 @@ sb_status list_column_judge(const evidence *e, role *r)
     list_form form;
     bool has_lists = false;
     SB_TRY(measure_vectors(&scratch, r->column, &vectors));
-    SB_TRY(list_form_find(e->memory, e->sample, r->column, &form, &has_lists));
+    SB_TRY(list_form_find(e->memory, e->excerpt, r->column, &form, &has_lists));
     if (vectors.is_vector && vectors.has_fraction && (has_lists || vectors.size > 1)) {
         return make_vector(e, r, &vectors);
     }

@@ -79,7 +79,7 @@ static bool are_items(const list_items *items, int64_t cells, separator_kind kin
            items->distinct.words.count <= items->occurrences / 2;
 }
 
-static int64_t values_holding(const column_sample *c, int64_t probed, char byte)
+static int64_t values_holding(const excerpt_column *c, int64_t probed, char byte)
 {
     int64_t count = 0;
     for (int64_t value = 1; value <= probed; value++) {
@@ -90,7 +90,7 @@ static int64_t values_holding(const column_sample *c, int64_t probed, char byte)
 }
 
 /* Parentheses must hold a comma somewhere, unlike those of (none) and (direct). */
-static bool are_bracketed(const column_sample *c, int64_t probed)
+static bool are_bracketed(const excerpt_column *c, int64_t probed)
 {
     int64_t lists = 0;
     int64_t others = 0;
@@ -141,7 +141,7 @@ static sb_status find_weights(const list_items *items, list_form *form)
 }
 
 /* A list that the format or its brackets show needs no more evidence. `kind` is NULL for those. */
-static sb_status try_form(const column_sample *c, const separator_kind *kind, list_form *form,
+static sb_status try_form(const excerpt_column *c, const separator_kind *kind, list_form *form,
                           bool *fits)
 {
     SCOPED_ARENA(scratch);
@@ -155,14 +155,14 @@ static sb_status try_form(const column_sample *c, const separator_kind *kind, li
     return SB_OK;
 }
 
-sb_status list_form_find(arena *memory, const data_sample *s, const column_sample *c,
+sb_status list_form_find(arena *memory, const data_excerpt *x, const excerpt_column *c,
                          list_form *form, bool *has_lists)
 {
     int64_t probed = min64(column_distinct(c), PROBED_VALUES);
     bool has_brackets = are_bracketed(c, probed);
     *form = (list_form){.separator = c->own_separator};
     *has_lists = false;
-    if (c->own_separator || has_brackets || names_hold(s->config->lists, c->name)) {
+    if (c->own_separator || has_brackets || names_hold(x->config->lists, c->name)) {
         SB_TRY(try_form(c, NULL, form, has_lists));
     }
     for (int i = 0; !*has_lists && i < COUNT_OF(SEPARATORS); i++) {

@@ -54,7 +54,7 @@ static sb_status count_list(arena *memory, list_items *items, span list, list_fo
     return SB_OK;
 }
 
-sb_status list_items_count(arena *memory, const column_sample *c, list_form form,
+sb_status list_items_count(arena *memory, const excerpt_column *c, list_form form,
                            int64_t value_count, list_items *items)
 {
     SCOPED_ARENA(scratch);

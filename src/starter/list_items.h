@@ -2,7 +2,7 @@
 #ifndef SB_STARTER_LIST_ITEMS_H
 #define SB_STARTER_LIST_ITEMS_H
 
-#include "starter/sample.h"
+#include "starter/excerpt.h"
 
 enum { MAX_COUNTED_ITEMS = 1000000 };
 
@@ -23,7 +23,7 @@ typedef struct list_items {
 } list_items;
 
 /* Counts the items in the column's first `value_count` values. */
-sb_status list_items_count(arena *memory, const column_sample *c, list_form form,
+sb_status list_items_count(arena *memory, const excerpt_column *c, list_form form,
                            int64_t value_count, list_items *items);
 
 /* Cuts an item at its last weight separator, and returns the weight's text, which may be empty. */

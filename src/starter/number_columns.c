@@ -18,11 +18,11 @@ static bool read_number(span cell, const void *mark, double *number)
 
 sb_status number_column_rank(const evidence *e, role *r)
 {
-    return ranking_create(e->memory, r->column, read_number, &e->sample->mark, &r->order);
+    return ranking_create(e->memory, r->column, read_number, &e->excerpt->mark, &r->order);
 }
 
 /* As in 007. */
-static bool has_leading_zeros(const column_sample *c)
+static bool has_leading_zeros(const excerpt_column *c)
 {
     for (int64_t value = 1; value < column_value_count(c); value++) {
         span cell = column_value(c, value);
@@ -55,7 +55,7 @@ static bool are_huge_and_even(const ranking *order)
 }
 
 /* An amount with many values repeats a little by chance, which is no reason for a table. */
-static bool repeats_well(const data_sample *s, const ranking *order)
+static bool repeats_well(const data_excerpt *x, const ranking *order)
 {
     int64_t frequent_cells = 0;
     int64_t commonest = 0;
@@ -65,7 +65,7 @@ static bool repeats_well(const data_sample *s, const ranking *order)
     }
     int64_t other_cells = order->filled - commonest;
     double repeats =
-        (double)(other_cells + 1 - order->distinct) * (double)s->total_rows / (double)s->rows;
+        (double)(other_cells + 1 - order->distinct) * (double)x->total_rows / (double)x->rows;
     return repeats >= 0.5 * (double)other_cells || frequent_cells - commonest > other_cells / 4;
 }
 
@@ -75,22 +75,22 @@ static bool fill_their_range(const ranking *order)
     return 10 * (double)order->distinct > ranking_most(order) - ranking_least(order);
 }
 
-static bool are_worth_a_table(const data_sample *s, const ranking *order, dependence label)
+static bool are_worth_a_table(const data_excerpt *x, const ranking *order, dependence label)
 {
     if (are_too_long(order)) {
-        return values_repeat(s, column_distinct(order->column), order->filled);
+        return values_repeat(x, column_distinct(order->column), order->filled);
     }
     return order->distinct > 2 &&
-           (repeats_well(s, order) || (label.is_on_values && fill_their_range(order)));
+           (repeats_well(x, order) || (label.is_on_values && fill_their_range(order)));
 }
 
 /* An item's price varies with the label as unevenly as the item does, and is still a quantity. */
-static sb_status is_attribute(const data_sample *s, const column_sample *c, bool *is_one)
+static sb_status is_attribute(const data_excerpt *x, const excerpt_column *c, bool *is_one)
 {
     *is_one = false;
-    for (int64_t i = 0; !*is_one && i < s->key_count; i++) {
-        if (column_distinct(s->keys[i]) > column_distinct(c)) {
-            SB_TRY(sample_determines(s, s->keys[i], c, is_one));
+    for (int64_t i = 0; !*is_one && i < x->entity_count; i++) {
+        if (column_distinct(x->entities[i]) > column_distinct(c)) {
+            SB_TRY(excerpt_determines(x, x->entities[i], c, is_one));
         }
     }
     return SB_OK;
@@ -107,19 +107,19 @@ static sb_status are_ids_alone(const evidence *e, const role *r, dependence labe
     }
     *are_ids = r->has_table && label.is_on_values && order->distinct > MAX_ORDERED_CODES &&
                (!label.is_on_order || fill_their_range(order));
-    SB_TRY(*are_ids ? is_attribute(e->sample, r->column, &may_be_quantity) : SB_OK);
+    SB_TRY(*are_ids ? is_attribute(e->excerpt, r->column, &may_be_quantity) : SB_OK);
     *are_ids &= !may_be_quantity;
     return SB_OK;
 }
 
 /* The names that pandas and Arrow give to an index. Values cannot show one that restarts, as it
  * does after a concatenation. */
-static bool is_named_as_index(const data_sample *s, const role *r)
+static bool is_named_as_index(const data_excerpt *x, const role *r)
 {
     const char *name = r->column->name;
     return strncmp(name, "Unnamed: ", strlen("Unnamed: ")) == 0 ||
            strncmp(name, "__index_level_", strlen("__index_level_")) == 0 ||
-           (name == s->leading && r->order.distinct > MAX_ORDERED_CODES &&
+           (name == x->leading && r->order.distinct > MAX_ORDERED_CODES &&
             (strcmp(name, "index") == 0 || strcmp(name, "level_0") == 0));
 }
 
@@ -134,17 +134,17 @@ static bool lie_close(const ranking *order)
 
 /* An index has no number twice, even where chance would have repeated some. It rises with the rows,
  * or leads them, or was shuffled and says nothing of the label. */
-static bool is_index(const data_sample *s, const role *r, dependence label)
+static bool is_index(const data_excerpt *x, const role *r, dependence label)
 {
     const ranking *order = &r->order;
-    if (order->filled < s->rows || order->distinct < s->rows - s->rows / 100 ||
-        s->rows < MIN_ROWS_OF_AN_INDEX) {
+    if (order->filled < x->rows || order->distinct < x->rows - x->rows / 100 ||
+        x->rows < MIN_ROWS_OF_AN_INDEX) {
         return false;
     }
     double width = ranking_most(order) - ranking_least(order);
-    double repeats_due = order->distinct == s->rows ? pow((double)s->rows, 2) / (2 * width) : 0;
-    bool leads = r->column->name == s->leading;
-    if (ranking_follows(s, order, NULL)) {
+    double repeats_due = order->distinct == x->rows ? pow((double)x->rows, 2) / (2 * width) : 0;
+    bool leads = r->column->name == x->leading;
+    if (ranking_follows(x, order, NULL)) {
         return leads || lie_close(order) || repeats_due > MANY_REPEATS;
     }
     return lie_close(order) ? leads || !label.is_on_order
@@ -169,12 +169,12 @@ static bool expects_more_words(const role *r)
 
 /* An index that was shuffled with sorted rows follows the label, and a filtered one has gaps. So do
  * a rank and a count of seconds, which the user would not want to lose unawares. */
-static void leave_out_index(const data_sample *s, role *r, dependence label)
+static void leave_out_index(const data_excerpt *x, role *r, dependence label)
 {
     const ranking *order = &r->order;
-    bool rises = ranking_follows(s, order, NULL);
+    bool rises = ranking_follows(x, order, NULL);
     role_leave_out(r, "is a saved index");
-    if (rises && ranking_most(order) - ranking_least(order) > WIDE_GAP * (double)s->total_rows) {
+    if (rises && ranking_most(order) - ranking_least(order) > WIDE_GAP * (double)x->total_rows) {
         role_note_doubt(r, "is in order from row to row, like an index; if it counts time, give "
                            "init --set data.split_by with its name");
     } else if (!rises && label.is_on_order) {
@@ -184,16 +184,16 @@ static void leave_out_index(const data_sample *s, role *r, dependence label)
 
 static sb_status judge_whole_numbers(const evidence *e, role *r, dependence label)
 {
-    const data_sample *s = e->sample;
+    const data_excerpt *x = e->excerpt;
     bool is_code = has_leading_zeros(r->column);
     bool are_ids = is_code;
-    if (is_named_as_index(s, r) || is_index(s, r, label)) {
-        leave_out_index(s, r, label);
+    if (is_named_as_index(x, r) || is_index(x, r, label)) {
+        leave_out_index(x, r, label);
         return SB_OK;
     }
-    r->has_table = are_worth_a_table(s, &r->order, label);
+    r->has_table = are_worth_a_table(x, &r->order, label);
     SB_TRY(is_code ? SB_OK : are_ids_alone(e, r, label, &are_ids));
-    if (are_ids && !is_code && !values_repeat(s, column_distinct(r->column), r->order.filled)) {
+    if (are_ids && !is_code && !values_repeat(x, column_distinct(r->column), r->order.filled)) {
         role_leave_out(r, "seems to be a row id, of huge numbers that do not repeat; if it is an "
                           "amount, add it to data.dense");
         r->is_warning = true;
@@ -213,11 +213,11 @@ sb_status number_column_judge(const evidence *e, role *r)
     r->is_dense = true;
     r->marks = r->order.marks;
     dependence label;
-    SB_TRY(dependence_measure(e->sample, e->labels, r->column, &r->order, &label));
+    SB_TRY(dependence_measure(e->excerpt, e->labels, r->column, &r->order, &label));
     if (ranking_is_whole(&r->order)) {
         return judge_whole_numbers(e, r, label);
     }
     /* Codes such as 250.01, and versions. */
-    r->has_table = label.is_on_values && repeats_well(e->sample, &r->order);
+    r->has_table = label.is_on_values && repeats_well(e->excerpt, &r->order);
     return SB_OK;
 }

@@ -1,19 +1,19 @@
-/* Reads a sample's labels as training would, and finds a rule for those that have none. */
+/* Reads an excerpt's labels as training would, and finds a rule for those that have none. */
 #include "starter/outcomes.h"
 
 #include "job/labels.h"
 #include "source/values.h"
 
-static sb_status read_outcome(const data_sample *s, span cell, const label_rule *rule,
+static sb_status read_outcome(const data_excerpt *x, span cell, const label_rule *rule,
                               outcome *read)
 {
     double number = 0;
     mark_shown shown;
     label_value value = LABEL_DROPPED;
     bool is_number =
-        value_to_number(cell, isnan(rule->threshold) ? MARK_AUTO : s->mark, &number, &shown);
+        value_to_number(cell, isnan(rule->threshold) ? MARK_AUTO : x->mark, &number, &shown);
     *read = NO_OUTCOME;
-    SB_TRY(value_to_label(cell, is_number ? number : NAN, rule, s->config->missing, &value));
+    SB_TRY(value_to_label(cell, is_number ? number : NAN, rule, x->config->missing, &value));
     *read = value == LABEL_DROPPED ? NO_OUTCOME : value == LABEL_POSITIVE ? POSITIVE : NEGATIVE;
     return SB_OK;
 }
@@ -27,19 +27,19 @@ typedef struct label_reading {
     int64_t kept_count;
 } label_reading;
 
-static sb_status read_values(arena *memory, const data_sample *s, int64_t label, label_reading *r)
+static sb_status read_values(arena *memory, const data_excerpt *x, int64_t label, label_reading *r)
 {
-    const column_sample *c = &s->columns[label];
-    label_rule rule = data_label(s->config, label).rule;
+    const excerpt_column *c = &x->columns[label];
+    label_rule rule = data_label(x->config, label).rule;
     *r = (label_reading){0};
     SB_TRY(RESERVE(memory, r->by_value, column_value_count(c)));
     for (int64_t value = 0; value < column_value_count(c); value++) {
         span cell = column_value(c, value);
-        bool is_bad = status_failed(read_outcome(s, cell, &rule, &r->by_value[value]));
+        bool is_bad = status_failed(read_outcome(x, cell, &rule, &r->by_value[value]));
         r->first_bad_value = r->bad_rows == 0 ? value : r->first_bad_value;
         r->bad_rows += is_bad ? c->values.counts[value] : 0;
         bool is_kept = (is_bad || r->by_value[value] != NO_OUTCOME) && value != EMPTY_VALUE &&
-                       !value_is_among(cell, s->config->missing);
+                       !value_is_among(cell, x->config->missing);
         if (is_kept && r->kept_count++ < COUNT_OF(r->kept)) {
             r->kept[r->kept_count - 1] = value;
         }
@@ -48,7 +48,7 @@ static sb_status read_values(arena *memory, const data_sample *s, int64_t label,
 }
 
 /* Of two numbers the greater is taken for the positive label, and of two words the rarer. */
-static int guess_positive(const column_sample *c, const int64_t values[2])
+static int guess_positive(const excerpt_column *c, const int64_t values[2])
 {
     double first = 0;
     double second = 0;
@@ -58,7 +58,7 @@ static int guess_positive(const column_sample *c, const int64_t values[2])
 }
 
 /* Lists the two values in `rule`, if a job can hold them. */
-static sb_status guess_rule(arena *memory, const column_sample *c, const int64_t values[2],
+static sb_status guess_rule(arena *memory, const excerpt_column *c, const int64_t values[2],
                             label_rule *rule, bool *has_guessed)
 {
     const char *words[2] = {NULL};
@@ -75,19 +75,19 @@ static sb_status guess_rule(arena *memory, const column_sample *c, const int64_t
     return names_add(memory, &rule->negative, words[1 - positive]);
 }
 
-static sb_status refuse_value(const data_sample *s, int64_t label, int64_t value)
+static sb_status refuse_value(const data_excerpt *x, int64_t label, int64_t value)
 {
-    const column_sample *c = &s->columns[label];
-    label_rule rule = data_label(s->config, label).rule;
+    const excerpt_column *c = &x->columns[label];
+    label_rule rule = data_label(x->config, label).rule;
     outcome ignored = NO_OUTCOME;
     int64_t row = 0;
     while (c->cells[row] != value) {
         row++;
     }
-    sb_status fault = read_outcome(s, column_value(c, value), &rule, &ignored);
+    sb_status fault = read_outcome(x, column_value(c, value), &rule, &ignored);
     sb_status advice = REFUSE("column \"%s\": %s (with --set)", c->name, sb_status_message(fault));
     sb_status_free(fault);
-    return sample_at(s, row, advice);
+    return excerpt_at(x, row, advice);
 }
 
 static bool needs_rule(const data_config *data, const label_reading *r)
@@ -98,45 +98,45 @@ static bool needs_rule(const data_config *data, const label_reading *r)
            (r->by_value[r->kept[0]] == NO_OUTCOME || r->by_value[r->kept[1]] == NO_OUTCOME);
 }
 
-static sb_status read_label(arena *memory, const data_sample *s, int64_t number, data_config *data,
-                            label_sample *label)
+static sb_status read_label(arena *memory, const data_excerpt *x, int64_t number, data_config *data,
+                            excerpt_label *label)
 {
     SCOPED_ARENA(scratch);
-    const column_sample *c = &s->columns[number];
+    const excerpt_column *c = &x->columns[number];
     label_reading r;
-    SB_TRY(read_values(&scratch, s, number, &r));
+    SB_TRY(read_values(&scratch, x, number, &r));
     if (needs_rule(data, &r)) {
         label_rule *rule =
-            s->label_count > 1 ? &data->labels.items[number].rule : &data->label_rule;
+            x->label_count > 1 ? &data->labels.items[number].rule : &data->label_rule;
         SB_TRY(guess_rule(memory, c, r.kept, rule, &label->is_guess));
-        SB_TRY(read_values(&scratch, s, number, &r));
+        SB_TRY(read_values(&scratch, x, number, &r));
     }
     if (r.bad_rows > data->max_bad_rows) {
-        return refuse_value(s, number, r.first_bad_value);
+        return refuse_value(x, number, r.first_bad_value);
     }
     label->name = c->name;
-    SB_TRY(RESERVE(memory, label->outcomes, s->rows));
-    for (int64_t row = 0; row < s->rows; row++) {
+    SB_TRY(RESERVE(memory, label->outcomes, x->rows));
+    for (int64_t row = 0; row < x->rows; row++) {
         label->outcomes[row] = r.by_value[c->cells[row]];
         label->total.of[label->outcomes[row]]++;
     }
     return SB_OK;
 }
 
-sb_status outcomes_read(arena *memory, const data_sample *s, data_config *data,
-                        label_sample **labels)
+sb_status outcomes_read(arena *memory, const data_excerpt *x, data_config *data,
+                        excerpt_label **labels)
 {
-    SB_TRY(RESERVE(memory, *labels, s->label_count));
-    for (int64_t i = 0; i < s->label_count; i++) {
-        SB_TRY(read_label(memory, s, i, data, &(*labels)[i]));
+    SB_TRY(RESERVE(memory, *labels, x->label_count));
+    for (int64_t i = 0; i < x->label_count; i++) {
+        SB_TRY(read_label(memory, x, i, data, &(*labels)[i]));
     }
     return SB_OK;
 }
 
-void outcomes_count(const data_sample *s, const label_sample *label, const column_sample *c,
+void outcomes_count(const data_excerpt *x, const excerpt_label *label, const excerpt_column *c,
                     const int32_t *classes, outcome_counts *counts)
 {
-    for (int64_t row = 0; row < s->rows; row++) {
+    for (int64_t row = 0; row < x->rows; row++) {
         counts[classes ? classes[c->cells[row]] : c->cells[row]].of[label->outcomes[row]]++;
     }
 }

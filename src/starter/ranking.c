@@ -47,7 +47,7 @@ typedef struct parsed_column {
     bool is_sure_mark[MAX_MARKS + 1];
 } parsed_column;
 
-static sb_status parse_values(arena *memory, const column_sample *c, number_reader *read,
+static sb_status parse_values(arena *memory, const excerpt_column *c, number_reader *read,
                               const void *how, parsed_column *p)
 {
     for (int64_t value = 1; value < column_value_count(c) && p->other_count <= MAX_MARKS; value++) {
@@ -65,7 +65,7 @@ static sb_status parse_values(arena *memory, const column_sample *c, number_read
 }
 
 /* A value such as 1,200 or 5+ is a number that would be lost, so it passes only if it is rare. */
-static bool are_marks(const column_sample *c, const parsed_column *p)
+static bool are_marks(const excerpt_column *c, const parsed_column *p)
 {
     int64_t unusual = 0;
     int64_t lost_cells = 0;
@@ -82,7 +82,7 @@ static bool are_marks(const column_sample *c, const parsed_column *p)
            unusual <= (p->count >= MIN_NUMBERS_FOR_UNUSUAL_MARKS ? MAX_UNUSUAL_MARKS : 0);
 }
 
-static sb_status list_marks(arena *memory, const column_sample *c, const parsed_column *p,
+static sb_status list_marks(arena *memory, const excerpt_column *c, const parsed_column *p,
                             name_list *marks, bool *are_text)
 {
     *are_text = true;
@@ -98,7 +98,7 @@ static sb_status list_marks(arena *memory, const column_sample *c, const parsed_
 
 static sb_status rank_numbers(arena *memory, const parsed_column *p, ranking *r)
 {
-    const column_sample *c = r->column;
+    const excerpt_column *c = r->column;
     qsort(p->numbers, (size_t)p->count, sizeof *p->numbers, compare_doubles);
     SB_TRY(RESERVE(memory, r->numbers, p->count));
     SB_TRY(RESERVE(memory, r->ranks, column_value_count(c)));
@@ -117,7 +117,7 @@ static sb_status rank_numbers(arena *memory, const parsed_column *p, ranking *r)
     return SB_OK;
 }
 
-sb_status ranking_create(arena *memory, const column_sample *c, number_reader *read,
+sb_status ranking_create(arena *memory, const excerpt_column *c, number_reader *read,
                          const void *how, ranking *r)
 {
     SCOPED_ARENA(scratch);
@@ -164,17 +164,17 @@ static int direction_of(const ranking *r, int64_t from_row, int64_t to_row)
 }
 
 /* Compares random pairs of rows, as Kendall's tau does, so a log may be a little out of order. */
-bool ranking_follows(const data_sample *s, const ranking *r, const ranking *other)
+bool ranking_follows(const data_excerpt *x, const ranking *r, const ranking *other)
 {
     int64_t balance = 0;
     int64_t pairs = 0;
     for (uint64_t draw = 0; draw < TREND_PAIRS; draw++) {
-        int64_t a = (int64_t)(random_bits(1, draw) % (uint64_t)s->rows);
-        int64_t b = (int64_t)(random_bits(2, draw) % (uint64_t)s->rows);
+        int64_t a = (int64_t)(random_bits(1, draw) % (uint64_t)x->rows);
+        int64_t b = (int64_t)(random_bits(2, draw) % (uint64_t)x->rows);
         int agreement = direction_of(r, a, b) * direction_of(other, a, b);
         balance += agreement;
         pairs += agreement != 0;
     }
-    return s->rows >= MIN_ROWS_OF_A_TREND && pairs >= TREND_PAIRS / 4 &&
+    return x->rows >= MIN_ROWS_OF_A_TREND && pairs >= TREND_PAIRS / 4 &&
            (double)llabs(balance) >= 0.95 * (double)pairs;
 }

@@ -2,7 +2,7 @@
 #ifndef SB_STARTER_RANKING_H
 #define SB_STARTER_RANKING_H
 
-#include "starter/sample.h"
+#include "starter/excerpt.h"
 
 typedef struct ranked_number {
     double number;
@@ -12,7 +12,7 @@ typedef struct ranked_number {
 /* Ranks run from 0. A cell with no number has the rank `distinct`. Zero stands for a column that
  * has no such order. */
 typedef struct ranking {
-    const column_sample *column;
+    const excerpt_column *column;
     ranked_number *numbers; /* by rank */
     int64_t distinct;
     int64_t filled;  /* the cells that have a number */
@@ -28,7 +28,7 @@ bool is_null_mark(span text);
 
 /* Leaves `*r` zero unless all values are numbers or marks. Any few words can be marks among many
  * numbers; among few, only null marks are. */
-sb_status ranking_create(arena *memory, const column_sample *c, number_reader *read,
+sb_status ranking_create(arena *memory, const excerpt_column *c, number_reader *read,
                          const void *how, ranking *r);
 
 static inline int64_t ranking_of_row(const ranking *r, int64_t row)
@@ -53,6 +53,6 @@ bool ranking_is_whole(const ranking *r);
 
 /* Whether the numbers rise or fall steadily with those of `other`, or with the rows if it is NULL.
  */
-bool ranking_follows(const data_sample *s, const ranking *r, const ranking *other);
+bool ranking_follows(const data_excerpt *x, const ranking *r, const ranking *other);
 
 #endif

@@ -29,8 +29,8 @@ value_facts role_value_facts(const role *r)
 }
 
 /* The share of repeats grows with the rows. A few come from rows that were saved twice. */
-bool values_repeat(const data_sample *s, int64_t distinct, int64_t occurrences)
+bool values_repeat(const data_excerpt *x, int64_t distinct, int64_t occurrences)
 {
-    double repeats = (double)(occurrences - distinct) * (double)s->total_rows / (double)s->rows;
+    double repeats = (double)(occurrences - distinct) * (double)x->total_rows / (double)x->rows;
     return occurrences < MIN_OCCURRENCES || repeats > 0.02 * (double)occurrences;
 }

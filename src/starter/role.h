@@ -18,7 +18,7 @@ typedef enum column_kind {
 } column_kind;
 
 typedef struct role {
-    const column_sample *column;
+    const excerpt_column *column;
     column_kind kind;
     const char *remark; /* completes "The column ...": why it is left out, or what else to know */
     bool is_warning;    /* the remark is for standard error too */
@@ -43,14 +43,15 @@ typedef struct role {
 /* What the files that judge a column work from. */
 typedef struct evidence {
     arena *memory; /* for what roles point to */
-    const data_sample *sample;
-    const label_sample *labels;
-    role *roles; /* for each of the sample's columns; the labels are KIND_LEFT_OUT with no remark */
+    const data_excerpt *excerpt;
+    const excerpt_label *labels;
+    role
+        *roles; /* for each of the excerpt's columns; the labels are KIND_LEFT_OUT with no remark */
 } evidence;
 
-static inline role *role_of(const evidence *e, const column_sample *c)
+static inline role *role_of(const evidence *e, const excerpt_column *c)
 {
-    return &e->roles[c - e->sample->columns];
+    return &e->roles[c - e->excerpt->columns];
 }
 
 /* Takes away all its uses. */
@@ -73,6 +74,6 @@ sb_status role_warn(const evidence *e, role *r, const char *before, span text, c
 value_facts role_value_facts(const role *r);
 
 /* Whether values come again often enough, in all the files, that a table could learn them. */
-bool values_repeat(const data_sample *s, int64_t distinct, int64_t occurrences);
+bool values_repeat(const data_excerpt *x, int64_t distinct, int64_t occurrences);
 
 #endif

@@ -13,7 +13,7 @@
 
 enum { PROBED_VALUES = 200, MIN_SPACES_OF_PROSE = 3, MAX_QUANTITIES_WITH_TABLES = 100 };
 
-static bool is_prose(const column_sample *c)
+static bool is_prose(const excerpt_column *c)
 {
     int64_t probed = min64(column_distinct(c), PROBED_VALUES);
     int64_t spaces = 0;
@@ -27,16 +27,16 @@ static bool is_prose(const column_sample *c)
 }
 
 /* Ids that never repeat still tell something if many cells are empty. */
-static void judge_category(const data_sample *s, role *r)
+static void judge_category(const data_excerpt *x, role *r)
 {
     int64_t distinct = column_distinct(r->column);
-    int64_t filled = column_filled(s, r->column);
+    int64_t filled = column_filled(x, r->column);
     r->kind = KIND_CATEGORY;
     r->has_table = true;
     if (distinct > max64(filled / 2, PROBED_VALUES / 10) && is_prose(r->column)) {
         role_leave_out(r, "is free text; a table with list_separator: \" \" would read its words");
         r->is_warning = true;
-    } else if (!values_repeat(s, distinct, filled) && filled >= s->rows - s->rows / 10) {
+    } else if (!values_repeat(x, distinct, filled) && filled >= x->rows - x->rows / 10) {
         role_leave_out(r, "is a row id, with another value in nearly every row");
     }
 }
@@ -68,7 +68,7 @@ static sb_status judge_numbers(const evidence *e, role *r)
     SB_TRY(time_column_from_numbers(e, r));
     SB_TRY(r->kind == KIND_UNKNOWN ? number_column_judge(e, r) : SB_OK);
     if (r->kind == KIND_CATEGORY) {
-        judge_category(e->sample, r);
+        judge_category(e->excerpt, r);
     }
     warn_of_serial_dates(r);
     return warn_of_unusual_mark(e, r);
@@ -77,24 +77,24 @@ static sb_status judge_numbers(const evidence *e, role *r)
 static sb_status judge_text(const evidence *e, role *r)
 {
     SB_TRY(time_column_from_text(e, r));
-    if (r->kind == KIND_UNKNOWN && !amounts_fill(e->sample, r->column)) {
+    if (r->kind == KIND_UNKNOWN && !amounts_fill(e->excerpt, r->column)) {
         SB_TRY(list_column_judge(e, r));
     }
     if (r->kind != KIND_UNKNOWN) {
         return SB_OK;
     }
-    judge_category(e->sample, r);
+    judge_category(e->excerpt, r);
     return amounts_explain(e, r);
 }
 
 static sb_status judge_column(const evidence *e, role *r)
 {
-    const column_sample *c = r->column;
+    const excerpt_column *c = r->column;
     if (column_distinct(c) == 0) {
         role_leave_out(r, "is empty");
         return SB_OK;
     }
-    if (c->values.counts[1] == e->sample->rows) {
+    if (c->values.counts[1] == e->excerpt->rows) {
         role_leave_out(r, "is constant");
         return SB_OK;
     }
@@ -108,9 +108,9 @@ static sb_status judge_column(const evidence *e, role *r)
 static sb_status weigh_labels(const evidence *e, role *r)
 {
     bool has_values = r->kind == KIND_NUMBER || r->kind == KIND_CATEGORY;
-    for (int64_t i = 0; has_values && i < e->sample->label_count; i++) {
+    for (int64_t i = 0; has_values && i < e->excerpt->label_count; i++) {
         dependence found;
-        SB_TRY(dependence_measure(e->sample, &e->labels[i], r->column, &r->order, &found));
+        SB_TRY(dependence_measure(e->excerpt, &e->labels[i], r->column, &r->order, &found));
         r->label_evidence = i == 0 ? found.strength : fmax(r->label_evidence, found.strength);
     }
     return SB_OK;
@@ -145,18 +145,18 @@ static void require_table(role *roles, int64_t count)
 
 sb_status roles_assign(evidence *e, role **event)
 {
-    const data_sample *s = e->sample;
-    SB_TRY(RESERVE(e->memory, e->roles, s->column_count));
-    for (int64_t i = 0; i < s->column_count; i++) {
+    const data_excerpt *x = e->excerpt;
+    SB_TRY(RESERVE(e->memory, e->roles, x->column_count));
+    for (int64_t i = 0; i < x->column_count; i++) {
         role *r = &e->roles[i];
-        *r = (role){&s->columns[i], .kind = i < s->label_count ? KIND_LEFT_OUT : KIND_UNKNOWN};
+        *r = (role){&x->columns[i], .kind = i < x->label_count ? KIND_LEFT_OUT : KIND_UNKNOWN};
         SB_TRY(r->kind == KIND_UNKNOWN ? judge_column(e, r) : SB_OK);
         SB_TRY(leaks_review(e, r));
         SB_TRY(weigh_labels(e, r));
     }
     SB_TRY(drift_review(e, event));
     SB_TRY(histories_share_tables(e));
-    limit_tables_of_quantities(e->roles, s->column_count);
-    require_table(e->roles, s->column_count);
+    limit_tables_of_quantities(e->roles, x->column_count);
+    require_table(e->roles, x->column_count);
     return SB_OK;
 }

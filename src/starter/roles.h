@@ -1,4 +1,4 @@
-/* Decides what each column of a sample is for. */
+/* Decides what each column of an excerpt is for. */
 #ifndef SB_STARTER_ROLES_H
 #define SB_STARTER_ROLES_H
 

@@ -1,5 +1,5 @@
-/* Suggests a job for some data files: finds their columns, samples them, assigns their roles, and
- * writes the job. */
+/* Suggests a job for some data files: finds their columns, reads an excerpt, assigns their roles,
+ * and writes the job. */
 #include <shardbag/suggestion.h>
 
 #include "base/handle.h"
@@ -7,10 +7,10 @@
 #include "source/columns.h"
 #include "source/paths.h"
 #include "starter/data_section.h"
+#include "starter/excerpt_reader.h"
 #include "starter/job_text.h"
 #include "starter/quoting.h"
 #include "starter/roles.h"
-#include "starter/sampling.h"
 #include "starter/table_section.h"
 #include "starter/time_columns.h"
 #include "starter/usable_columns.h"
@@ -115,39 +115,39 @@ static sb_status set_labels(arena *memory, const sb_suggestion_options *options,
     return SB_OK;
 }
 
-/* Also sets what the sample shows of how the files are written, and their paths. */
-static sb_status draw_sample(arena *memory, const sb_suggestion_options *options, data_config *data,
-                             data_sample *sample, name_list *unusable)
+/* Also sets what the excerpt shows of how the files are written, and their paths. */
+static sb_status draw_excerpt(arena *memory, const sb_suggestion_options *options,
+                              data_config *data, data_excerpt *excerpt, name_list *unusable)
 {
     name_list train;
     name_list files;
     usable_columns columns = {0};
-    sample->path = options->data;
+    excerpt->path = options->data;
     SB_TRY(list_with_first(memory, options->data, options->more_data, options->more_data_count,
                            &train));
     SB_TRY(paths_expand_given(memory, train, NULL, &files));
     SB_TRY(usable_columns_find(memory, files, data, &columns));
-    SB_TRY(sampling_read(memory, files, columns.names, data, sample));
-    sample->leading = columns.leading;
+    SB_TRY(excerpt_read(memory, files, columns.names, data, excerpt));
+    excerpt->leading = columns.leading;
     *unusable = columns.unusable;
     if (data->split_by && !names_hold(columns.names, data->split_by)) {
-        return REFUSE("%s: there is no column \"%s\", which data.split_by names", sample->path,
+        return REFUSE("%s: there is no column \"%s\", which data.split_by names", excerpt->path,
                       data->split_by);
     }
     if (data->date_order == ORDER_UNSTATED) {
-        data->date_order = time_columns_show_order(sample);
+        data->date_order = time_columns_show_order(excerpt);
     }
-    return data_section_set_files(memory, sample, train, data);
+    return data_section_set_files(memory, excerpt, train, data);
 }
 
 static data_facts facts_of(const evidence *e, const data_config *data)
 {
-    const data_sample *s = e->sample;
-    data_facts facts = {.rows = s->total_rows,
-                        .sampled_rows = s->rows,
-                        .is_whole = s->is_whole,
+    const data_excerpt *x = e->excerpt;
+    data_facts facts = {.rows = x->total_rows,
+                        .excerpt_rows = x->rows,
+                        .is_whole = x->is_whole,
                         .has_eval = data_has_eval(data)};
-    for (const role *r = e->roles; r < e->roles + s->column_count; r++) {
+    for (const role *r = e->roles; r < e->roles + x->column_count; r++) {
         facts.dense_count += r->is_dense;
         facts.table_count += role_table_count(r);
     }
@@ -156,7 +156,7 @@ static data_facts facts_of(const evidence *e, const data_config *data)
 
 static sb_status give_warnings(const evidence *e, const sb_suggestion_options *options)
 {
-    for (const role *r = e->roles; options->on_warning && r < e->roles + e->sample->column_count;
+    for (const role *r = e->roles; options->on_warning && r < e->roles + e->excerpt->column_count;
          r++) {
         if (r->is_warning) {
             const char *name = NULL;
@@ -170,27 +170,27 @@ static sb_status give_warnings(const evidence *e, const sb_suggestion_options *o
     return SB_OK;
 }
 
-static sb_status judge_sample(evidence *e, const sb_suggestion_options *options, data_config *data,
-                              data_facts *facts)
+static sb_status judge_excerpt(evidence *e, const sb_suggestion_options *options, data_config *data,
+                               data_facts *facts)
 {
-    label_sample *labels = NULL;
+    excerpt_label *labels = NULL;
     role *event = NULL;
-    SB_TRY(outcomes_read(e->memory, e->sample, data, &labels));
+    SB_TRY(outcomes_read(e->memory, e->excerpt, data, &labels));
     e->labels = labels;
     SB_TRY(roles_assign(e, &event));
     *facts = facts_of(e, data);
     SB_TRY(data_section_set_missing(e, data));
     SB_TRY(data_section_set_columns(e, data));
-    data_section_set_split(e->sample, event, data);
+    data_section_set_split(e->excerpt, event, data);
     if (!sets_key(options, "data.fractions=")) {
-        data_section_set_fractions(e->sample, data);
+        data_section_set_fractions(e->excerpt, data);
     }
     SB_TRY(give_warnings(e, options));
     return facts->table_count > 0
                ? SB_OK
                : REFUSE("%s: has nothing to learn from: every column but the label is empty, "
                         "constant, a row id or left out with a warning",
-                        e->sample->path);
+                        e->excerpt->path);
 }
 
 static sb_status suggest(const sb_suggestion_options *given, sb_suggestion *made)
@@ -205,11 +205,11 @@ static sb_status suggest(const sb_suggestion_options *given, sb_suggestion *made
     SB_TRY(start_job(&scratch, &options, &job));
     SB_TRY(set_labels(&scratch, &options, &job.data.labels));
 
-    data_sample sample;
-    evidence e = {.memory = &scratch, .sample = &sample};
+    data_excerpt excerpt;
+    evidence e = {.memory = &scratch, .excerpt = &excerpt};
     suggested_job suggested = {.evidence = &e};
-    SB_TRY(draw_sample(&scratch, &options, &job.data, &sample, &suggested.unusable));
-    SB_TRY(judge_sample(&e, &options, &job.data, &suggested.facts));
+    SB_TRY(draw_excerpt(&scratch, &options, &job.data, &excerpt, &suggested.unusable));
+    SB_TRY(judge_excerpt(&e, &options, &job.data, &suggested.facts));
     SB_TRY(data_section_fields(&scratch, &job, defaults, &suggested.data));
     return job_text_write(&made->memory, &suggested, &made->text);
 }

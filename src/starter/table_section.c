@@ -4,9 +4,9 @@
 #include "job/emit.h"
 #include "source/times.h"
 
-/* Where the sample has not every row, a column is hashed if it has this many values, or a tenth as
+/* Where the excerpt has not every row, a column is hashed if it has this many values, or a tenth as
  * many and the other rows are likely to add many more. */
-enum { MOST_SAMPLED_VOCABULARY = 100000, HASHED_ROWS = 1000000, BUCKETS = 16 };
+enum { MOST_EXCERPT_VOCABULARY = 100000, HASHED_ROWS = 1000000, BUCKETS = 16 };
 
 static bool write_line(FILE *to, json_t *table)
 {
@@ -19,13 +19,13 @@ static json_t *put_text(json_t *table, const char *key, const char *text)
     return text ? json_put(table, key, json_string(text)) : table;
 }
 
-static bool needs_hashing(const data_sample *s, value_facts values)
+static bool needs_hashing(const data_excerpt *x, value_facts values)
 {
     bool is_growing =
-        values.distinct > MOST_SAMPLED_VOCABULARY / 10 && values.rare > values.distinct / 4;
+        values.distinct > MOST_EXCERPT_VOCABULARY / 10 && values.rare > values.distinct / 4;
     return values.distinct >= MAX_COUNTED_ITEMS ||
-           (s->total_rows > 2 * s->rows &&
-            (values.distinct >= MOST_SAMPLED_VOCABULARY || is_growing));
+           (x->total_rows > 2 * x->rows &&
+            (values.distinct >= MOST_EXCERPT_VOCABULARY || is_growing));
 }
 
 static json_t *put_list_keys(json_t *table, const role *list, double bag_size)
@@ -52,7 +52,7 @@ static table_readers readers_of(const evidence *e, const role *r)
     table_readers readers = {json_pack("[s]", r->column->name), r->kind == KIND_LIST ? r : NULL,
                              role_value_facts(r)};
     for (const role *guest = e->roles;
-         r->kind == KIND_CATEGORY && guest < e->roles + e->sample->column_count; guest++) {
+         r->kind == KIND_CATEGORY && guest < e->roles + e->excerpt->column_count; guest++) {
         if (guest->host == r) {
             value_facts values = role_value_facts(guest);
             int64_t occurrences = readers.values.occurrences + values.occurrences;
@@ -71,7 +71,7 @@ static bool write_table_of_ids(FILE *to, const evidence *e, const data_facts *fa
     table_readers readers = readers_of(e, r);
     value_facts values = readers.values;
     int64_t feature_count = (int64_t)json_array_size(readers.features);
-    values.is_hashed = needs_hashing(e->sample, values);
+    values.is_hashed = needs_hashing(e->excerpt, values);
     json_t *table =
         training_add_table_keys(json_pack("{s:s}", "name", r->column->name), facts, &values);
     if (values.is_hashed) {
@@ -85,14 +85,14 @@ static bool write_table_of_ids(FILE *to, const evidence *e, const data_facts *fa
     if (readers.list) {
         table = put_list_keys(table, readers.list,
                               (double)values.occurrences /
-                                  (double)(facts->sampled_rows * feature_count));
+                                  (double)(facts->excerpt_rows * feature_count));
     }
     return write_line(to, table) &&
            fprintf(to, "%s%s%" PRId64 " value%s%s%s\n",
                    feature_count > 1 ? "ids and lists, of "
                    : readers.list    ? "lists, of "
                                      : "",
-                   e->sample->is_whole && feature_count == 1 && values.distinct < MAX_COUNTED_ITEMS
+                   e->excerpt->is_whole && feature_count == 1 && values.distinct < MAX_COUNTED_ITEMS
                        ? ""
                        : "at least ",
                    values.distinct, plural(values.distinct), values.is_hashed ? ", hashed" : "",
@@ -100,11 +100,11 @@ static bool write_table_of_ids(FILE *to, const evidence *e, const data_facts *fa
 }
 
 /* The column's name with an ending, which is lengthened until no column has that name. */
-static json_t *derived_name(const data_sample *s, const char *column, const char *ending)
+static json_t *derived_name(const data_excerpt *x, const char *column, const char *ending)
 {
     json_t *name = json_sprintf("%s_%s", column, ending);
-    for (int64_t i = 0; name && i < s->column_count; i++) {
-        if (span_equals_folded(span_of(json_string_value(name)), span_of(s->columns[i].name))) {
+    for (int64_t i = 0; name && i < x->column_count; i++) {
+        if (span_equals_folded(span_of(json_string_value(name)), span_of(x->columns[i].name))) {
             json_t *longer = json_sprintf("%s_", json_string_value(name));
             json_decref(name);
             name = longer;
@@ -128,7 +128,7 @@ static bool write_table_of_ranges(FILE *to, const evidence *e, const data_facts 
     value_facts values = {r->order.filled, kinds[ids].rows, .is_dense = r->is_dense,
                           .is_cycle = true, .label_evidence = INFINITY};
     json_t *table =
-        json_pack("{s:o}", "name", derived_name(e->sample, r->column->name, ID_NAMES[ids]));
+        json_pack("{s:o}", "name", derived_name(e->excerpt, r->column->name, ID_NAMES[ids]));
     table = training_add_table_keys(table, facts, &values);
     table = json_put(table, "features", json_pack("[s]", r->column->name));
     table = put_text(table, "ids", ID_NAMES[ids]);
@@ -147,7 +147,7 @@ bool table_section_write(FILE *to, const evidence *e, const data_facts *facts)
         fputs("# A table with no rows or ids has a vocabulary; values seen under min_count times "
               "share one row.\ntables:\n",
               to) >= 0;
-    for (const role *r = e->roles; is_ok && r < e->roles + e->sample->column_count; r++) {
+    for (const role *r = e->roles; is_ok && r < e->roles + e->excerpt->column_count; r++) {
         is_ok = (!r->has_table || write_table_of_ids(to, e, facts, r)) &&
                 (!r->has_hours || write_table_of_ranges(to, e, facts, r, IDS_HOUR)) &&
                 (!r->has_weekdays || write_table_of_ranges(to, e, facts, r, IDS_WEEKDAY)) &&

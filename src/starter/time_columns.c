@@ -26,7 +26,7 @@ static int pair_at(const char *text)
 
 /* 24/01/31 would pass for a day of 2031. It shows in a first number that varies much less than the
  * last, which is never above 31. */
-static bool has_short_year_first(const column_sample *c)
+static bool has_short_year_first(const excerpt_column *c)
 {
     uint32_t firsts = 0;
     uint32_t lasts = 0;
@@ -50,7 +50,7 @@ static bool has_short_year_first(const column_sample *c)
 }
 
 /* Stops at a date that starts with its year, since the rest will too. */
-static date_order order_shown_by(const column_sample *c)
+static date_order order_shown_by(const excerpt_column *c)
 {
     int64_t strays = 0;
     for (int64_t value = 1; value < column_value_count(c) && strays < MAX_STRAY_VALUES; value++) {
@@ -70,18 +70,18 @@ static date_order order_shown_by(const column_sample *c)
     return ORDER_UNSTATED;
 }
 
-date_order time_columns_show_order(const data_sample *s)
+date_order time_columns_show_order(const data_excerpt *x)
 {
     date_order order = ORDER_UNSTATED;
-    for (int64_t i = s->label_count; order == ORDER_UNSTATED && i < s->column_count; i++) {
-        order = order_shown_by(&s->columns[i]);
+    for (int64_t i = x->label_count; order == ORDER_UNSTATED && i < x->column_count; i++) {
+        order = order_shown_by(&x->columns[i]);
     }
     return order;
 }
 
-bool times_are_old(const data_sample *s, const ranking *seconds)
+bool times_are_old(const data_excerpt *x, const ranking *seconds)
 {
-    return ranking_quantile(seconds, 0.05) < FIRST_LOG_TIME && !ranking_follows(s, seconds, NULL);
+    return ranking_quantile(seconds, 0.05) < FIRST_LOG_TIME && !ranking_follows(x, seconds, NULL);
 }
 
 static int places_taken(const ranking *seconds, int64_t (*place_of)(moment))
@@ -118,7 +118,7 @@ static bool read_text_time(span cell, const void *order, double *seconds)
 }
 
 /* Has a clock or a day if any of the column's first values has. */
-static moment text_example(const column_sample *c, date_order order)
+static moment text_example(const excerpt_column *c, date_order order)
 {
     moment example = {0};
     for (int64_t value = 1; value <= min64(column_distinct(c), PROBED_VALUES); value++) {
@@ -145,7 +145,7 @@ static bool is_like_a_time(span cell)
            reads_in(cell, ORDER_MONTH_FIRST);
 }
 
-static bool is_mostly_like_times(const column_sample *c)
+static bool is_mostly_like_times(const excerpt_column *c)
 {
     int64_t probed = min64(column_distinct(c), PROBED_VALUES);
     int64_t likely = 0;
@@ -157,7 +157,7 @@ static bool is_mostly_like_times(const column_sample *c)
 
 static sb_status leave_out_unreadable(const evidence *e, role *r, date_order order)
 {
-    const column_sample *c = r->column;
+    const excerpt_column *c = r->column;
     int64_t value = 1;
     while (value < column_distinct(c) &&
            (reads_in(column_value(c, value), order) || is_null_mark(column_value(c, value)))) {
@@ -177,7 +177,7 @@ static sb_status leave_out_unreadable(const evidence *e, role *r, date_order ord
 
 sb_status time_column_from_text(const evidence *e, role *r)
 {
-    date_order order = e->sample->config->date_order;
+    date_order order = e->excerpt->config->date_order;
     ranking seconds;
     SB_TRY(ranking_create(e->memory, r->column, read_text_time, &order, &seconds));
     if (seconds.distinct == 0 && !is_mostly_like_times(r->column)) {
@@ -192,7 +192,7 @@ sb_status time_column_from_text(const evidence *e, role *r)
         return leave_out_unreadable(e, r, order);
     }
     make_time(r, &seconds, text_example(r->column, order));
-    if (r->has_day && times_are_old(e->sample, &seconds)) {
+    if (r->has_day && times_are_old(e->excerpt, &seconds)) {
         role_leave_out(r, NULL);
         role_note_doubt(
             r, "has dates long past, as of births or releases; their year could be an input");
@@ -291,7 +291,7 @@ static bool thin_out_at_both_ends(const ranking *seconds)
 /* Numbers of the right size are still ids or amounts if they start at a round billion, lie too
  * close, too far apart or in a bell curve, or repeat much more than times drawn from their span
  * would. Less of that counts against numbers that the rows are sorted by. */
-static bool are_spread_like_times(const data_sample *s, const ranking *seconds)
+static bool are_spread_like_times(const data_excerpt *x, const ranking *seconds)
 {
     double length = length_of(seconds);
     bool is_brief = length < SECONDS_IN_AN_HOUR;
@@ -299,7 +299,7 @@ static bool are_spread_like_times(const data_sample *s, const ranking *seconds)
         fmod(ranking_least(seconds), 1e9) <= length / 50 || length >= 10 * SECONDS_IN_A_YEAR;
     bool repeats = seconds->filled >= 4 * seconds->distinct;
     bool fills_days = length >= SECONDS_IN_A_DAY / 2.0 && (double)seconds->distinct >= length / 20;
-    if (ranking_follows(s, seconds, NULL)) {
+    if (ranking_follows(x, seconds, NULL)) {
         return !is_odd || (!is_brief && !repeats);
     }
     return !is_odd && !is_brief && (!repeats || fills_days) && !thin_out_at_both_ends(seconds);
@@ -308,13 +308,13 @@ static bool are_spread_like_times(const data_sample *s, const ranking *seconds)
 /* Where the label follows the size of unsorted numbers, a mistake would lose a good input. */
 static sb_status judge_unix_times(const evidence *e, role *r, const ranking *seconds)
 {
-    const data_sample *s = e->sample;
+    const data_excerpt *x = e->excerpt;
     dependence label;
-    SB_TRY(dependence_measure(s, e->labels, r->column, seconds, &label));
+    SB_TRY(dependence_measure(x, e->labels, r->column, seconds, &label));
     bool is_sure = follow_the_clock(seconds, label);
-    if (is_sure || are_spread_like_times(s, seconds)) {
+    if (is_sure || are_spread_like_times(x, seconds)) {
         make_time(r, seconds, (moment){.has_clock = true, .has_day = true});
-        if (!is_sure && label.is_on_order && !ranking_follows(s, seconds, NULL)) {
+        if (!is_sure && label.is_on_order && !ranking_follows(x, seconds, NULL)) {
             role_note_doubt(r, "is taken for Unix times; if it is an amount, add it to data.dense, "
                                "and remove its tables and any split_by");
         }
@@ -336,7 +336,7 @@ static sb_status judge_packed_times(const evidence *e, role *r, const ranking *s
         return role_warn(e, r, "has times such as ", column_value(r->column, 1),
                          ", of which some also read as YYYYMMDD; write the year with four digits");
     }
-    if (!times_are_old(e->sample, seconds)) {
+    if (!times_are_old(e->excerpt, seconds)) {
         make_time(r, seconds, (moment){.has_clock = has_clock, .has_day = true});
     }
     return SB_OK;
@@ -350,7 +350,7 @@ sb_status time_column_from_numbers(const evidence *e, role *r)
     int64_t nearly_all = max64(census.cells - census.cells / 100, 1);
     bool is_packed = census.packed_cells >= nearly_all;
     if (is_packed || census.unix_cells >= nearly_all) {
-        SB_TRY(ranking_create(e->memory, r->column, read_number_time, &e->sample->mark, &seconds));
+        SB_TRY(ranking_create(e->memory, r->column, read_number_time, &e->excerpt->mark, &seconds));
     }
     if (seconds.distinct < 2) {
         return SB_OK;

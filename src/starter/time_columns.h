@@ -4,8 +4,8 @@
 
 #include "starter/role.h"
 
-/* The order that the sample's dates need and show, or ORDER_UNSTATED. */
-date_order time_columns_show_order(const data_sample *s);
+/* The order that the excerpt's dates need and show, or ORDER_UNSTATED. */
+date_order time_columns_show_order(const data_excerpt *x);
 
 /* Makes the role a time if the column has times as text. If they cannot be read, it is left out
  * with a warning. Any other column's role stays as it is. */
@@ -15,6 +15,6 @@ sb_status time_column_from_text(const evidence *e, role *r);
 sb_status time_column_from_numbers(const evidence *e, role *r);
 
 /* Whether they are too early for a log, as dates of birth or of release are. */
-bool times_are_old(const data_sample *s, const ranking *seconds);
+bool times_are_old(const data_excerpt *x, const ranking *seconds);
 
 #endif

@@ -8,14 +8,14 @@
 
 typedef struct data_facts {
     int64_t rows;         /* in all the training files; an estimate unless `is_whole` */
-    int64_t sampled_rows; /* those that the value_facts count */
-    bool is_whole;        /* the sample has every row */
+    int64_t excerpt_rows; /* those that the value_facts count */
+    bool is_whole;        /* the excerpt has every row */
     bool has_eval;        /* the job has rows to evaluate on */
     int64_t dense_count;
     int64_t table_count;
 } data_facts;
 
-/* What the sample shows of a dense column, or of all the columns that a table reads. */
+/* What the excerpt shows of a dense column, or of all the columns that a table reads. */
 typedef struct value_facts {
     int64_t occurrences; /* non-empty cells, or the items of lists */
     int64_t distinct;

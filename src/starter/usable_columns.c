@@ -5,7 +5,7 @@
 #include "job/data_fields.h"
 #include "job/labels.h"
 #include "source/sources.h"
-#include "starter/sample.h"
+#include "starter/excerpt.h"
 
 /* Those that show which keys JSON Lines have. */
 enum { ROWS_FOR_KEYS = 20000 };
