@@ -130,6 +130,7 @@ expect_error 2 "all labels to evaluate on are negative" 2 eval run negative.csv
 head -n 1 day-2.csv >empty.csv
 expect_error 2 "empty.csv: has no rows" 2 eval run empty.csv
 expect_error 2 'visit' 2 eval run day-2.csv --set data.eval_group=visit
+expect_error 2 "parts/cache: the output would be among the data" 1 eval run parts --cache parts/cache
 expect_error 2 "absent.csv: " 2 eval run absent.csv
 WRAPPER="$(mock_fs FAIL=write ERROR=ENOSPC PATH=tmp/shardbag-) TMPDIR=$PWD/tmp" \
     expect_error 1 "No space left on device; eval parses the data into a temporary folder, so set TMPDIR" 2 eval run day-2.csv

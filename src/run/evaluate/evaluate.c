@@ -174,8 +174,8 @@ static sb_status run_evaluation(const sb_evaluate_options *options, evaluator *e
                       status_first(read_options(options, e), HANDLE_NEW(e->made))));
     SB_TRY(comm_require_same(context, "options", options_to_json(e)));
     name_list entries = {(const char **)e->options.data, e->options.data_count};
-    SB_TRY_ALL(context, paths_expand_given(e->memory, entries, NULL, &e->files));
     e->cache = e->options.cache;
+    SB_TRY_ALL(context, paths_expand_given(e->memory, entries, e->cache, &e->files));
     SB_TRY(e->cache ? SB_OK : make_temporary_cache(e));
     return stored_model_use(context, &e->model, evaluate_with, e);
 }
