@@ -11,7 +11,8 @@ sb_status paths_folder(arena *memory, const sb_job *job, const char **folder);
 sb_status paths_resolve(arena *memory, const sb_job *job, const char *stated, const char **path);
 
 /* The files that a job's paths, folders and patterns name. Those of a pattern or a folder come in
- * natural order, day_2 before day_10. Refuses an entry that matches nothing. */
+ * natural order, day_2 before day_10. Those that a Delta table has replaced are left out. Refuses
+ * an entry that matches nothing. */
 sb_status paths_expand(arena *memory, const sb_job *job, name_list entries, name_list *files);
 
 /* The same for entries that a command was given, which are relative to the working folder. Refuses

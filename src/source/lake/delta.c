@@ -68,7 +68,7 @@ static sb_status take_action(replay *r, const span *parts)
                : SB_OK;
 }
 
-static span text_at(const json_t *value, const char *dotted_name)
+static span find_part(const json_t *value, const char *dotted_name)
 {
     short_text keys;
     snprintf(keys.text, sizeof keys.text, "%s", dotted_name);
@@ -85,7 +85,7 @@ static sb_status take_line(replay *r, span line)
     span parts[ACTION_PARTS];
     SB_TRY(json_parse(&scratch, line, &action));
     for (int i = 0; i < ACTION_PARTS; i++) {
-        parts[i] = text_at(action, PART_NAMES[i]);
+        parts[i] = find_part(action, PART_NAMES[i]);
     }
     return take_action(r, parts);
 }

@@ -60,22 +60,33 @@ static sb_status is_delta_table(lake *l, span folder, bool *is_delta)
     return SB_OK;
 }
 
-/* The file itself may be a link, as in a cache of downloads, so only its folder is resolved. */
+/* The file itself may be a link, as in a cache of downloads, so only its folder is resolved. That
+ * takes a look-up for each name in the path, so it is done once for a run of files. */
+static sb_status resolve_folder(lake *l, const char *path)
+{
+    SCOPED_ARENA(scratch);
+    const char *folder = NULL;
+    SB_TRY(path_folder(&scratch, path, &folder));
+    if (l->latest && strcmp(l->latest, folder) == 0) {
+        return SB_OK;
+    }
+    SB_TRY(path_resolve(l->memory, folder, &l->latest_resolved));
+    return arena_print(l->memory, &l->latest, "%s", folder);
+}
+
 sb_status lake_is_replaced(lake *l, const char *path, bool *is_replaced)
 {
     SCOPED_ARENA(scratch);
     const char *name = path_last_name(path);
-    const char *folder = NULL;
     const char *resolved = NULL;
     bool is_in_delta = false;
     *is_replaced = false;
     if (!may_be_of_table(name)) {
         return SB_OK;
     }
-    SB_TRY(path_folder(&scratch, path, &folder));
-    SB_TRY(path_resolve(&scratch, folder, &folder));
-    SB_TRY(path_join(&scratch, folder, name, &resolved));
-    for (int64_t end = (int64_t)strlen(folder); end > 0 && !is_in_delta; end--) {
+    SB_TRY(resolve_folder(l, path));
+    SB_TRY(path_join(&scratch, l->latest_resolved, name, &resolved));
+    for (int64_t end = (int64_t)strlen(l->latest_resolved); end > 0 && !is_in_delta; end--) {
         if (resolved[end] == '/') {
             SB_TRY(is_delta_table(l, (span){resolved, end}, &is_in_delta));
         }

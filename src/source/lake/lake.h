@@ -9,6 +9,8 @@
  * sets `memory`. */
 typedef struct lake {
     arena *memory;
+    const char *latest; /* the folder of the latest file, as it was spelt */
+    const char *latest_resolved;
     dictionary folders; /* that have been looked at, by their paths with no links */
     bool *is_delta;     /* for each of those */
     dictionary live;    /* the files of the Delta tables among them, by such paths */
