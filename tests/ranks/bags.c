@@ -24,6 +24,13 @@ static void a_time_gives_its_hour_and_its_weekday(void)
     ASSERT_REFUSED(load_corpus(JOB("", CLOCK), &c), "\"soon\" is not a time");
 }
 
+static void a_list_separator_within_one_time_does_not_split_it(void)
+{
+    write_text("t.csv", "y,t\n1,2024-01-04 01:30:00+02:00\n0,1704067200 1704218399\n1,NaT\n");
+    CU_ASSERT_STRING_EQUAL(rows_of(JOB("list_separator: ' '", CLOCK)),
+                           "1 [23] [2]; 0 [0 17] [0 1]; 1 [] []; ");
+}
+
 static void the_marks_of_a_table_drop_padding_before_its_bags_are_cut(void)
 {
     write_text("t.csv", "y,c\n0,\"[3, 4, 5, 0, 0.0]\"\n1,\"[0, NA]\"\n0,0\n");
@@ -102,6 +109,7 @@ static void a_mean_divides_by_the_weights_of_the_ids_that_are_kept(void)
 
 const CU_TestInfo BAG_TESTS[] = {
     TEST(a_time_gives_its_hour_and_its_weekday),
+    TEST(a_list_separator_within_one_time_does_not_split_it),
     TEST(the_marks_of_a_table_drop_padding_before_its_bags_are_cut),
     TEST(a_tuple_is_a_list_but_a_word_keeps_its_parentheses),
     TEST(a_history_with_control_characters_shares_the_table_of_its_item),

@@ -225,13 +225,13 @@ static void a_list_of_numbers_reads_alike_in_any_spelling(void)
                                  "[np.float32(0.5), np.int64(-2), np.int64(3)]"};
     corpus c;
     for (int i = 0; i < COUNT_OF(cells); i++) {
-        MUST(load_cells(LIST_OF(3), "1|2|3", cells[i], &c));
+        MUST(load_cells(LIST_OF(3), "1|-2|3", cells[i], &c));
         ASSERT_INPUTS(&c, eval, 0.5, -2, 3);
     }
     MUST(
         load_cells(LIST_OF(3), "1|2|3", "[null, 1, NaN]/\x1f+2\x1f/NA||3/[]//NA/[None nan 4]", &c));
     ASSERT_INPUTS(&c, eval, 0, 1, 0, 0, 2, 0, 0, 0, 3, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 4);
-    MUST(load_cells(LIST_OF(1), "1", "(7,)/[8]/9", &c));
+    MUST(load_cells(LIST_OF(1), "9", "(7,)/[8]/9", &c));
     ASSERT_INPUTS(&c, eval, 7, 8, 9);
 }
 

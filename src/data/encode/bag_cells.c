@@ -4,6 +4,7 @@
 #include "data/encode/cells.h"
 #include "data/encode/ids.h"
 #include "data/encode/number_cells.h"
+#include "source/calendar.h"
 #include "source/lists.h"
 #include "source/times.h"
 
@@ -108,6 +109,9 @@ static sb_status encode_time(encoder *e, const input *in, span item)
     double number = 0;
     if (read_number(e, item, &number)) {
         when = time_from_number(number);
+        if (number > 0 && number < SECONDS_IN_AN_HOUR) {
+            note_sign(e, SIGN_TINY_TIME);
+        }
     } else if (!time_from_text(item, e->record_schema->job->data.date_order, &when)) {
         return time_refuse(item);
     }
@@ -169,9 +173,19 @@ static inline void close_bag(encoder *e, const input *in, uint8_t *first)
     record_end_bag(e->next, in->id_bytes);
 }
 
+/* The job's list_separator may be a space or a comma, which times have too. */
+static bool is_one_time(const encoder *e, const input *in, span cell)
+{
+    return (in->table->ids == IDS_HOUR || in->table->ids == IDS_WEEKDAY) && cell.length > 0 &&
+           time_from_text(cell, e->record_schema->job->data.date_order, &(moment){0});
+}
+
 static sb_status encode_bag(encoder *e, const input *in, span cell, list_spelling list)
 {
     uint8_t *first = e->next;
+    if ((list.separator.length > 0 || list.may_vary) && is_one_time(e, in, cell)) {
+        list = (list_spelling){0};
+    }
     span separator = list.separator;
     if (list.may_vary) {
         SB_TRY(RESERVE(e->memory, e->respelt, cell.length));

@@ -6,6 +6,11 @@
 
 static const double SUSPECT_UNKNOWN_FRACTION = 0.95;
 
+/* A dense input is swamped by its offset if its values are at least this large, and differ by less
+ * than this share of their size. */
+static const float LARGE_INPUT = 10;
+static const float SWAMPED_SPREAD = 0x1p-8F;
+
 sb_status data_warnings_add(arena *memory, data_warnings *found, const char *format, ...)
 {
     char message[STATUS_MESSAGE_BYTES];
@@ -59,6 +64,14 @@ sb_status data_warnings_of_rows(arena *memory, data_warnings *found)
             "written for its training",
             found->first_paths[SIGN_KEPT_FRACTION], sum->first_lines[SIGN_KEPT_FRACTION]));
     }
+    if (2 * sum->counts[SIGN_TINY_TIME] > sum->rows) {
+        SB_TRY(data_warnings_add(
+            memory, found,
+            "%s:%" PRId64 ": ids: hour and ids: weekday read a number as seconds since 1970, so "
+            "these small ones all get one row; if they are hours or weekdays already, remove the "
+            "table's ids",
+            found->first_paths[SIGN_TINY_TIME], sum->first_lines[SIGN_TINY_TIME]));
+    }
     return sum->counts[SIGN_LONG_ROW] > 0
                ? data_warnings_add(
                      memory, found,
@@ -90,6 +103,37 @@ sb_status data_warnings_of_misses(arena *memory, data_warnings *found, const rec
                                      "vocabulary, and share its row 0; are they new, too rare for "
                                      "min_count, or written another way?",
                                      r->feature_names[i], m->unknown[i], m->ids[i], kind));
+        }
+    }
+    return SB_OK;
+}
+
+/* An input of 0 may be an empty cell. Where many are 0, the column may be a flag, and is sound. */
+static bool is_swamped(sb_matrix inputs, int64_t number)
+{
+    float least = INFINITY;
+    float most = 0;
+    int64_t zeros = 0;
+    for (int64_t row = 0; row < inputs.rows; row++) {
+        float size = fabsf(matrix_row(inputs, row)[number]);
+        least = size > 0 ? fminf(least, size) : least;
+        most = fmaxf(most, size);
+        zeros += size == 0;
+    }
+    return most >= LARGE_INPUT && most - least < SWAMPED_SPREAD * most && 10 * zeros < inputs.rows;
+}
+
+sb_status data_warnings_of_offsets(arena *memory, data_warnings *found, const record_schema *r,
+                                   sb_matrix inputs)
+{
+    for (const dense_column *c = r->dense.items; c < r->dense.items + r->dense.count; c++) {
+        if (!c->config.is_standardized && is_swamped(inputs, c->inputs.begin)) {
+            SB_TRY(data_warnings_add(
+                memory, found,
+                "\"%s\": its sampled values are large and hardly differ, so the model cannot tell "
+                "them apart; give an amount transform: quantile, and a time a table with ids: hour "
+                "or weekday",
+                c->config.column));
         }
     }
     return SB_OK;

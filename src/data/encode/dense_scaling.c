@@ -64,6 +64,12 @@ static void copy_column(const dense_scaling *old, const dense_column *from, cons
            (size_t)range_size(to->edges) * sizeof(double));
 }
 
+static bool has_equal_edges(const dense_scaling *s, const dense_column *column)
+{
+    return column->config.pieces &&
+           s->edges[column->edges.begin] == s->edges[column->edges.end - 1];
+}
+
 sb_status dense_scaling_inherit(const dense_scaling *old, const dense_scaling *s)
 {
     SCOPED_ARENA(scratch);
@@ -78,9 +84,10 @@ sb_status dense_scaling_inherit(const dense_scaling *old, const dense_scaling *s
     }
     for (int64_t i = 0; i < s->columns.count; i++) {
         number = hash_index_find(&meanings, dense_meaning(&s->columns.items[i].config));
-        s->is_kept[i] = number >= 0;
+        const dense_column *from = number >= 0 ? &old->columns.items[old_columns[number]] : NULL;
+        s->is_kept[i] = from && !has_equal_edges(old, from);
         if (s->is_kept[i]) {
-            copy_column(old, &old->columns.items[old_columns[number]], s, &s->columns.items[i]);
+            copy_column(old, from, s, &s->columns.items[i]);
         }
     }
     return SB_OK;

@@ -22,7 +22,7 @@ typedef struct dense_scaling {
         *is_kept; /* for each column: it comes from an earlier run, and only its limits may widen */
 } dense_scaling;
 
-/* Whether the training rows have a say in the job's dense inputs. */
+/* Whether the job's dense inputs have means and scales. Limits come with any codebook. */
 bool dense_scaling_is_learned(const data_config *data);
 
 /* Makes a scaling that changes nothing. */
@@ -31,7 +31,8 @@ sb_status dense_scaling_init(arena *memory, const data_config *data, dense_scali
 /* Whether any input has a low and a high. Those of earlier formats have none. */
 bool dense_scaling_has_limits(const dense_scaling *s);
 
-/* Keeps the `old` scaling of each column that has the same name and transform there. */
+/* Keeps the `old` scaling of each column that has the same name and transform there. Edges
+ * that are all equal are not kept, since their inputs would be 0 for ever. */
 sb_status dense_scaling_inherit(const dense_scaling *old, const dense_scaling *s);
 
 /* Puts a record's values into their places in a row of inputs. */

@@ -21,7 +21,9 @@ typedef enum sign {
     SIGN_BAD_ROW,
     SIGN_KEPT_FRACTION, /* an id like 7.0, which is not 7 under zero_fraction: kept */
     SIGN_FIRST_LABEL,   /* from here on, one for each value of each label */
-    SIGN_COUNT = SIGN_FIRST_LABEL + SB_MAX_LABELS * LABEL_DROPPED
+    /* A number for an hour or a weekday that would be a time of the first hour of 1970. */
+    SIGN_TINY_TIME = SIGN_FIRST_LABEL + SB_MAX_LABELS * LABEL_DROPPED,
+    SIGN_COUNT
 } sign;
 
 static inline sign label_sign(int64_t label, label_value value)

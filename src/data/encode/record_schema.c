@@ -267,13 +267,47 @@ sb_status record_schema_open(arena *memory, const record_schema *r, const record
     return layout == &r->layouts[0] ? check_no_joined_column(r, from) : SB_OK;
 }
 
+/* Whether the files can be read, and have the column. */
+static bool files_have(const dialect *d, name_list files, const char *column)
+{
+    return !status_failed(
+        sources_require(&(source_request){.dialect = d, .columns = {&column, 1}}, files));
+}
+
+/* Refuses a column that groups or splits the rows, if only a joined file has it. */
+static sb_status check_not_joined(const record_schema *r, name_list files, const char *key,
+                                  const char *column)
+{
+    const record_layout *own = &r->layouts[0];
+    for (const record_layout *l = own + 1; column && l < own + r->layout_count; l++) {
+        if (files_have(l->dialect, l->files, column) && !files_have(own->dialect, files, column) &&
+            files_have(own->dialect, files, own->columns.items[0])) {
+            return REFUSE(
+                "%s: data.%s cannot take column \"%s\" from a joined file; add the column "
+                "to %s, or name one that it has",
+                l->files.items[0], key, column, files.items[0]);
+        }
+    }
+    return SB_OK;
+}
+
+static sb_status check_none_joined(const record_schema *r, name_list files)
+{
+    const data_config *data = &r->job->data;
+    SB_TRY(check_not_joined(r, files, "group_by", data->group_by));
+    SB_TRY(check_not_joined(r, files, "eval_group", data->eval_group));
+    return check_not_joined(r, files, "split_by", data->split_by);
+}
+
 sb_status record_schema_require(const record_schema *r, const record_layout *layout,
                                 name_list files)
 {
     SCOPED_ARENA(scratch);
     source_request request;
     SB_TRY(request_layout(&scratch, r, layout, &request));
-    return files.count > 0 ? sources_require(&request, files) : SB_OK;
+    sb_status status = files.count > 0 ? sources_require(&request, files) : SB_OK;
+    bool may_need_join = status && layout->label_count > 0;
+    return may_need_join ? status_first(check_none_joined(r, files), status) : status;
 }
 
 sb_status record_schema_find_lists(const record_schema *r, const record_layout *layout,

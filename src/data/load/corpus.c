@@ -40,7 +40,8 @@ static sb_status find_files(arena *memory, const sb_job *job, file_lists *files)
 }
 
 /* A run that resumes must read its rows as it did. */
-static sb_status make_schema(arena *memory, const predecessor *before, name_list files, corpus *c)
+static sb_status make_schema(arena *memory, const predecessor *before, const file_lists *files,
+                             corpus *c)
 {
     data_config *data = &c->job.data;
     record_schema *r = &c->decoder.record_schema;
@@ -52,11 +53,12 @@ static sb_status make_schema(arena *memory, const predecessor *before, name_list
     SB_TRY(record_schema_init(
         memory, &c->job, (record_schema_options){.trusts_quotes = resumes_first_format(before)},
         r));
-    if (before && before->is_resumed) {
-        return SB_OK;
+    bool is_resumed = before && before->is_resumed;
+    SB_TRY(is_resumed ? SB_OK : soundness_check_inputs(r));
+    for (split s = 0; s < SPLIT_COUNT; s++) {
+        SB_TRY(record_schema_require(r, r->layouts, files->by_split[s]));
     }
-    SB_TRY(soundness_check_inputs(r));
-    return cell_rules_find_lists(memory, r, files, &data->lists);
+    return is_resumed ? SB_OK : cell_rules_find_lists(memory, r, files->all, &data->lists);
 }
 
 static sb_status find_files_and_load_joins(arena *memory, const predecessor *before,
@@ -64,11 +66,7 @@ static sb_status find_files_and_load_joins(arena *memory, const predecessor *bef
 {
     decoder *d = &c->decoder;
     SB_TRY(find_files(memory, &c->job, files));
-    SB_TRY(make_schema(memory, before, files->all, c));
-    for (split s = 0; s < SPLIT_COUNT; s++) {
-        SB_TRY(
-            record_schema_require(&d->record_schema, d->record_schema.layouts, files->by_split[s]));
-    }
+    SB_TRY(make_schema(memory, before, files, c));
     return side_tables_load(memory, &d->record_schema, &c->data_warnings, &d->side_tables);
 }
 
@@ -208,6 +206,8 @@ static sb_status review_sample(arena *memory, corpus *c, const dataset *data, co
     SB_TRY(decoder_make_batch(&scratch, &c->decoder, &list, LONE_THREAD, &batch));
     if (is_training && c->decoder.codebook.is_open) {
         SB_TRY(check_joins_match(&c->decoder.record_schema, &batch.misses));
+        SB_TRY(data_warnings_of_offsets(memory, &c->data_warnings, &c->decoder.record_schema,
+                                        batch.samples.dense));
     }
     return data_warnings_of_misses(memory, &c->data_warnings, &c->decoder.record_schema,
                                    &batch.misses, kind, is_training);

@@ -12,6 +12,9 @@
 static const double LARGE_OFFSET = 0x1p-15;
 static const double RESOLVED_BY_RESIDUALS = 0x1p-48;
 
+/* A continued run moves a limit by at most this many times the distance between the two. */
+static const float MOST_WIDENING = 8;
+
 /* Taken about the first value, so that the variance does not suffer cancellation. */
 typedef struct moments {
     double count;
@@ -77,11 +80,13 @@ sb_status number_survey_add_record(const number_survey *s, const record_layout *
         if (sample->limit) {
             SB_TRY(value_sample_add(s->memory, sample, record_double(values), draw));
         }
-        for (int64_t k = 0; k < residual_words_of(&column->config); k++) {
+        for (int64_t k = 0; !column->config.pieces && k < range_size(column->inputs); k++) {
             moments *both = &s->moments[2 * (column->inputs.begin + k)];
             double value = record_number(values + k);
             add_value(&both[0], value);
-            add_value(&both[1], value + record_number(residuals++));
+            if (column->config.is_standardized) {
+                add_value(&both[1], value + record_number(residuals++));
+            }
         }
         values += dense_words_of(&column->config);
     }
@@ -169,32 +174,47 @@ static void standardize(const dense_scaling *scaling, int64_t number, spread of_
     scaling->scales[number] = varies ? (float)(1 / of_floats.deviation) : 1;
 }
 
-/* The limits lie as far outside the training rows' inputs as those range, and at least 1. */
-static void limit(const dense_scaling *scaling, int64_t number, spread values, bool only_widens)
+typedef struct limits {
+    float low;
+    float high;
+} limits;
+
+/* They lie as far outside the training rows' inputs as those range, and at least 1. */
+static limits limits_for(const dense_scaling *scaling, int64_t number, spread values)
 {
     double centre = (double)scaling->origins[number] + scaling->means[number];
     double least = (values.least - centre) * scaling->scales[number];
     double most = (values.most - centre) * scaling->scales[number];
     double margin = fmax(most - least, 1);
-    float low = (float)fmin(fmax(least - margin, -FLT_MAX), 0);
-    float high = (float)fmax(fmin(most + margin, FLT_MAX), 0);
-    scaling->lows[number] = only_widens ? fminf(low, scaling->lows[number]) : low;
-    scaling->highs[number] = only_widens ? fmaxf(high, scaling->highs[number]) : high;
+    return (limits){(float)fmin(fmax(least - margin, -FLT_MAX), 0),
+                    (float)fmax(fmin(most + margin, FLT_MAX), 0)};
+}
+
+/* One wild value among a day's rows must not do away with the limits. */
+static limits widen(limits old, limits wanted)
+{
+    float reach = MOST_WIDENING * (old.high - old.low);
+    return (limits){fminf(old.low, fmaxf(wanted.low, old.low - reach)),
+                    fmaxf(old.high, fminf(wanted.high, old.high + reach))};
 }
 
 static void scale_column(const dense_scaling *scaling, int64_t number, const moment_sums *sums)
 {
-    range inputs = scaling->columns.items[number].inputs;
+    const dense_column *column = &scaling->columns.items[number];
     bool is_kept = scaling->is_kept[number];
-    for (int64_t i = inputs.begin; i < inputs.end; i++) {
+    for (int64_t i = column->inputs.begin; i < column->inputs.end; i++) {
         spread of_floats = spread_of(sums, 2 * i);
         spread exact = spread_of(sums, 2 * i + 1);
-        if (!is_kept) {
+        if (is_kept && sums->totals[2 * i][0] == 0) {
+            continue;
+        }
+        if (!is_kept && column->config.is_standardized) {
             standardize(scaling, i, of_floats, exact);
         }
-        if (!is_kept || sums->totals[2 * i][0] > 0) {
-            limit(scaling, i, scaling->origins[i] != 0 ? exact : of_floats, is_kept);
-        }
+        limits made = limits_for(scaling, i, scaling->origins[i] != 0 ? exact : of_floats);
+        made = is_kept ? widen((limits){scaling->lows[i], scaling->highs[i]}, made) : made;
+        scaling->lows[i] = made.low;
+        scaling->highs[i] = made.high;
     }
 }
 
@@ -207,7 +227,7 @@ static sb_status settle_moments(sb_context *context, const number_survey *s)
     SB_TRY_ALL(context, reserve_sums(&scratch, count, &sums));
     SB_TRY(add_up(context, s->moments, count, &sums));
     for (int64_t i = 0; i < scaling->columns.count; i++) {
-        if (scaling->columns.items[i].config.is_standardized) {
+        if (!scaling->columns.items[i].config.pieces) {
             scale_column(scaling, i, &sums);
         }
     }

@@ -167,11 +167,18 @@ sb_status warm_start_check_bags(const warm_start *warm)
 }
 
 /* A graph's layers may outlive a change of other dense columns, but a preset's first layer cannot.
- */
+ * An export with no codebook has no place for limits. */
 static bool keeps_scaling(const warm_start *warm)
 {
-    return warm->job->model.type == MODEL_GRAPH ||
-           !status_failed(job_check_same_dense(warm->from->job, "the checkpoint", warm->job));
+    return job_needs_codebook(warm->job) &&
+           (warm->job->model.type == MODEL_GRAPH ||
+            !status_failed(job_check_same_dense(warm->from->job, "the checkpoint", warm->job)));
+}
+
+/* Equal bounds would put all values into one bucket for ever. */
+static double *bounds_to_keep(double *bounds, int64_t rows)
+{
+    return bounds && bounds[0] < bounds[rows - 1] ? bounds : NULL;
 }
 
 sb_status warm_start_codebook(arena *memory, const warm_start *warm, codebook *book)
@@ -183,7 +190,8 @@ sb_status warm_start_codebook(arena *memory, const warm_start *warm, codebook *b
         int64_t saved_table = warm->tables[t].saved_table;
         if (saved_table >= 0) {
             book->vocabularies[t] = old.vocabularies[saved_table];
-            book->bounds[t] = old.bounds[saved_table];
+            book->bounds[t] =
+                bounds_to_keep(old.bounds[saved_table], warm->job->tables.items[t].table.rows);
         }
     }
     return keeps_scaling(warm) ? dense_scaling_inherit(&old.dense, &book->dense) : SB_OK;
