@@ -95,6 +95,7 @@ static sb_status open_export(const char *path, stored_model *m)
     SB_TRY(served_prepare(&kernels));
     SB_TRY(checked_file_open(m->memory, path, &opened));
     e->file = opened.opened.file;
+    e->pass.scores_rows_alike = true;
     SB_TRY(image_of_export(m->memory, &opened, &e->image));
     SB_TRY(status_at(served_init(m->memory, kernels, &e->image, NULL, &e->model), "%s", path));
     m->step = e->image.step;

@@ -109,8 +109,10 @@ sb_status served_init(arena *memory, const kernel_set *kernels, const image *fro
 
 static sb_status start_pass(arena *memory, const served *s, served_pass *pass)
 {
+    executor_options options = SCORING;
+    options.scores_rows_alike = pass->scores_rows_alike;
     pass->pooler.kernels = s->dense->kernels;
-    SB_TRY(executor_init(memory, s->dense, SCORING, &pass->executor));
+    SB_TRY(executor_init(memory, s->dense, options, &pass->executor));
     SB_TRY(RESERVE(memory, pass->pooler.output, 1));
     SB_TRY(arena_defer(memory, bump_release, pass->pooler.output));
     return RESERVE(memory, pass->features, s->dense->graph.feature_count);

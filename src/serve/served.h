@@ -26,8 +26,9 @@ sb_status served_prepare(const kernel_set **kernels);
 sb_status served_init(arena *memory, const kernel_set *kernels, const image *from,
                       const served *old, served *s);
 
-/* One thread's buffers for forward passes. It starts as zero. */
+/* One thread's buffers for forward passes. It starts as zero, but for the first member. */
 typedef struct served_pass {
+    bool scores_rows_alike; /* as in executor_options */
     executor executor;
     feature_rows *features;
     batch_view batch;

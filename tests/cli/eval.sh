@@ -150,7 +150,10 @@ echo 'data: {train: few.csv, label: y}
 tables: [{name: a, dim: 64}, {name: b, dim: 64}, {name: c, dim: 64}]
 model: {type: dcn, top: [64, 1]}' >few.yaml
 expect 0 1 train few.yaml --out few
+expect 0 1 export few --out few.safetensors
 for ranks in "${RANK_COUNTS[@]}"; do
-    expect 0 "$ranks" predict few few.csv --out few-scores.csv --keep a,b,c
-    [ "$(sort -u few-scores.csv | wc -l)" = "$(cut -d, -f2- few.csv | sort -u | wc -l)" ] || fail "equal rows differ"
+    for model in few few.safetensors; do
+        expect 0 "$ranks" predict "$model" few.csv --out few-scores.csv --keep a,b,c
+        [ "$(sort -u few-scores.csv | wc -l)" = "$(cut -d, -f2- few.csv | sort -u | wc -l)" ] || fail "equal rows differ"
+    done
 done
