@@ -12,9 +12,9 @@ sb_status logits_check_finite(sb_matrix logits)
 {
     return floats_find_not_finite(logits.data, logits.rows * logits.columns) < 0
                ? SB_OK
-               : status_new(
-                     SB_ERROR_DIVERGED,
-                     "the model's scores are not finite; train it with lower learning rates");
+               : status_new(SB_ERROR_DIVERGED,
+                            "the model's scores are not finite; look for a huge dense value or id "
+                            "weight in the data, or train with lower learning rates");
 }
 
 double loss_of(float logit, float label)

@@ -201,7 +201,7 @@ number_list number_list_open(span cell)
     bool has_brackets = open_brackets(&cell);
     cell = trim_blanks(cell);
     bool has_separator = false;
-    bool has_comma = memchr(cell.data, ',', (size_t)cell.length);
+    bool has_comma = cell.length > 0 && memchr(cell.data, ',', (size_t)cell.length);
     for (int64_t i = 0; has_comma && i < cell.length; i++) {
         has_separator |= role_of(cell.data[i]) == A_SEPARATOR;
     }
