@@ -11,6 +11,8 @@ typedef enum flaw {
     FLAW_DECIMAL_MARK,
     FLAW_CURRENCY,
     FLAW_PERCENT,
+    FLAW_SIGN,
+    FLAW_DURATION,
     FLAW_UNIT,
     FLAW_TEXT, /* it is no amount at all */
     FLAW_COUNT
@@ -22,6 +24,8 @@ static const char *const ADVICE[FLAW_COUNT] = {
         "; write the decimal mark as a point, or give init --set data.decimal_mark=comma",
     [FLAW_CURRENCY] = "; remove the currency signs",
     [FLAW_PERCENT] = "; remove the percent signs",
+    [FLAW_SIGN] = "; write negative numbers with a - in front",
+    [FLAW_DURATION] = "; write durations as numbers of seconds",
     [FLAW_UNIT] = "; remove the units",
     [FLAW_TEXT] = "; make such cells numbers, or empty"};
 
@@ -91,7 +95,10 @@ static bool has_currency_sign(span text)
     static const char *const signs[] = {"$",        "\xe2\x82" /* the euro and its neighbours */,
                                         "\xc2\xa3", "\xc2\xa5",
                                         "USD",      "EUR",
-                                        "GBP",      "CHF"};
+                                        "GBP",      "CHF",
+                                        "JPY",      "CNY",
+                                        "INR",      "Rs.",
+                                        "Rs "};
     bool has_one = false;
     for (int i = 0; i < COUNT_OF(signs); i++) {
         has_one |= memmem(text.data, (size_t)text.length, signs[i], strlen(signs[i])) != NULL;
@@ -99,8 +106,19 @@ static bool has_currency_sign(span text)
     return has_one;
 }
 
+/* Accountants write (12) or 12-, and typesetters use Unicode's minus. */
+static bool has_odd_sign(span before, span after)
+{
+    return span_equals(before, span_of("\xe2\x88\x92")) || span_equals(after, span_of("-")) ||
+           (span_equals(before, span_of("(")) && span_equals(after, span_of(")")));
+}
+
 static flaw flaw_of_unit(span unit)
 {
+    if (memmem(unit.data, (size_t)unit.length, " day", strlen(" day")) &&
+        memchr(unit.data, ':', (size_t)unit.length)) {
+        return FLAW_DURATION;
+    }
     bool is_word = unit.length <= MAX_UNIT_BYTES && !is_among(unit.data[0], ",;|^");
     for (int64_t i = 0; is_word && i < unit.length; i++) {
         is_word = !is_digit(unit.data[i]);
@@ -126,11 +144,14 @@ static flaw flaw_of(span cell, decimal_mark mark, digit_groups *groups)
     span rest = {cell.data + prefix.length, cell.length - prefix.length};
     bool has_currency = prefix.length <= MAX_CURRENCY_BYTES && has_currency_sign(prefix);
     bool is_bare = prefix.length == 0 || (prefix.length == 1 && is_among(prefix.data[0], "+-"));
-    if (rest.length == 0 || !(has_currency || is_bare)) {
+    if (rest.length == 0) {
         return FLAW_TEXT;
     }
     *groups = take_groups(&rest);
-    if (!groups->is_number) {
+    if (groups->is_number && has_odd_sign(prefix, rest)) {
+        return FLAW_SIGN;
+    }
+    if (!groups->is_number || !(has_currency || is_bare)) {
         return FLAW_TEXT;
     }
     if (rest.length > 0) {
@@ -147,18 +168,27 @@ typedef struct flaw_census {
     int64_t counts[FLAW_COUNT];
     span examples[FLAW_COUNT];
     bool are_like_ids;
+    bool has_fraction; /* which codes and hashes have not */
 } flaw_census;
+
+static bool has_fraction(span cell, decimal_mark mark)
+{
+    const char *at = memchr(cell.data, MARK_BYTES[mark], (size_t)cell.length - 1);
+    return at && is_digit(at[1]);
+}
 
 static flaw_census count_flaws(const data_excerpt *x, const excerpt_column *c)
 {
     flaw_census census = {min64(column_distinct(c), PROBED_VALUES), .are_like_ids = true};
     for (int64_t value = 1; value <= census.values; value++) {
         digit_groups groups;
-        flaw f = flaw_of(column_value(c, value), x->mark, &groups);
+        span cell = column_value(c, value);
+        flaw f = flaw_of(cell, x->mark, &groups);
         if (census.counts[f]++ == 0) {
-            census.examples[f] = column_value(c, value);
+            census.examples[f] = cell;
         }
         census.are_like_ids &= groups.are_like_ids && f <= FLAW_THOUSANDS;
+        census.has_fraction |= f != FLAW_TEXT && has_fraction(cell, x->mark);
     }
     return census;
 }
@@ -167,7 +197,8 @@ static flaw_census count_flaws(const data_excerpt *x, const excerpt_column *c)
 bool amounts_fill(const data_excerpt *x, const excerpt_column *c)
 {
     flaw_census census = count_flaws(x, c);
-    return census.counts[FLAW_TEXT] <= census.values / 200 && !census.are_like_ids;
+    bool are_tuples = census.counts[FLAW_SIGN] > census.values * 9 / 10;
+    return census.counts[FLAW_TEXT] <= census.values / 200 && !census.are_like_ids && !are_tuples;
 }
 
 /* The commonest flaw, with a preference for those of amounts. */
@@ -180,28 +211,14 @@ static flaw chief_flaw(const flaw_census *census)
     return census->counts[chief] > 0 ? chief : FLAW_TEXT;
 }
 
-/* Whether the column's plain numbers have fractions, which codes and hashes have not. */
-static bool has_fractions(const data_excerpt *x, const excerpt_column *c, int64_t values)
-{
-    bool has_one = false;
-    for (int64_t value = 1; !has_one && value <= values; value++) {
-        double number = 0;
-        mark_shown shown;
-        has_one = value_to_number(column_value(c, value), x->mark, &number, &shown) &&
-                  number != floor(number);
-    }
-    return has_one;
-}
-
 /* A table serves as well for a few values such as 2h and 1d, and for codes among which some have
  * letters. */
 sb_status amounts_explain(const evidence *e, role *r)
 {
-    const data_excerpt *x = e->excerpt;
-    flaw_census census = count_flaws(x, r->column);
+    flaw_census census = count_flaws(e->excerpt, r->column);
     flaw chief = chief_flaw(&census);
     int64_t texts = census.counts[FLAW_TEXT];
-    bool is_sure = chief < FLAW_UNIT || has_fractions(x, r->column, census.values);
+    bool is_sure = chief < FLAW_UNIT || census.has_fraction;
     bool is_likely = census.values > MAX_CATEGORIES &&
                      (r->kind == KIND_LEFT_OUT || census.counts[FLAW_UNIT] > census.values / 2);
     if (census.counts[chief] == 0 ||

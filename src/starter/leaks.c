@@ -62,6 +62,16 @@ static int64_t errors_by_threshold(const outcome_counts *by_rank, int64_t distin
     return least + errors_of(by_rank[distinct]);
 }
 
+/* An item that tells an outcome is in most of its rows. Few lists have so frequent an item. */
+static bool has_frequent_item(const list_items *items, outcome_counts total)
+{
+    bool has_one = false;
+    for (int64_t i = 0; !has_one && i < items->distinct.words.count; i++) {
+        has_one = items->distinct.counts[i] > errors_of(total) / 2;
+    }
+    return has_one;
+}
+
 /* By whether a list has one certain item. The lists are counted once for each outcome, which
  * numbers their items alike. An item that occurs more often than there are rows is no such flag. */
 static sb_status errors_by_one_item(const role *r, const outcome_counts *by_value,
@@ -72,7 +82,7 @@ static sb_status errors_by_one_item(const role *r, const outcome_counts *by_valu
     list_items items[NO_OUTCOME];
     part.values.counts = NULL;
     SB_TRY(RESERVE(&scratch, part.values.counts, column_value_count(&part)));
-    for (outcome o = NEGATIVE; o < NO_OUTCOME; o++) {
+    for (int o = NEGATIVE; o < NO_OUTCOME; o++) {
         for (int64_t value = 0; value < column_value_count(&part); value++) {
             part.values.counts[value] = by_value[value].of[o];
         }
@@ -100,7 +110,9 @@ static sb_status count_errors(const data_excerpt *x, const role *r, const excerp
         outcomes_count(x, label, r->column, r->order.ranks, by_rank);
         *errors = min64(*errors, errors_by_threshold(by_rank, r->order.distinct, label->total));
     }
-    return r->kind == KIND_LIST ? errors_by_one_item(r, by_value, label->total, errors) : SB_OK;
+    return has_frequent_item(&r->items, label->total)
+               ? errors_by_one_item(r, by_value, label->total, errors)
+               : SB_OK;
 }
 
 static bool are_few(int64_t errors, outcome_counts total)

@@ -185,13 +185,13 @@ static void leave_out_index(const data_excerpt *x, role *r, dependence label)
 static sb_status judge_whole_numbers(const evidence *e, role *r, dependence label)
 {
     const data_excerpt *x = e->excerpt;
-    bool is_code = has_leading_zeros(r->column);
-    bool are_ids = is_code;
     if (is_named_as_index(x, r) || is_index(x, r, label)) {
         leave_out_index(x, r, label);
         return SB_OK;
     }
     r->has_table = are_worth_a_table(x, &r->order, label);
+    bool is_code = has_leading_zeros(r->column) && (r->has_table || !label.is_on_order);
+    bool are_ids = is_code;
     SB_TRY(is_code ? SB_OK : are_ids_alone(e, r, label, &are_ids));
     if (are_ids && !is_code && !values_repeat(x, column_distinct(r->column), r->order.filled)) {
         role_leave_out(r, "seems to be a row id, of huge numbers that do not repeat; if it is an "

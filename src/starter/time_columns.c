@@ -175,6 +175,13 @@ static sb_status leave_out_unreadable(const evidence *e, role *r, date_order ord
     return role_warn(e, r, "has times such as ", cell, advice);
 }
 
+/* Clocks alone are durations if some are no times of day, or most lie in the first hour. */
+static bool are_durations(const ranking *seconds, moment example)
+{
+    return example.has_clock && !example.has_day &&
+           (seconds->distinct == 0 || ranking_quantile(seconds, 0.5) < SECONDS_IN_AN_HOUR);
+}
+
 sb_status time_column_from_text(const evidence *e, role *r)
 {
     date_order order = e->excerpt->config->date_order;
@@ -188,10 +195,16 @@ sb_status time_column_from_text(const evidence *e, role *r)
         return role_warn(e, r, "has dates such as ", column_value(r->column, 1),
                          ", which seem to start with the year; write it with four digits");
     }
+    moment example = text_example(r->column, order);
+    if (are_durations(&seconds, example)) {
+        role_leave_out(r, NULL);
+        return role_warn(e, r, "has durations such as ", column_value(r->column, 1),
+                         "; write them as numbers of seconds");
+    }
     if (seconds.distinct == 0) {
         return leave_out_unreadable(e, r, order);
     }
-    make_time(r, &seconds, text_example(r->column, order));
+    make_time(r, &seconds, example);
     if (r->has_day && times_are_old(e->excerpt, &seconds)) {
         role_leave_out(r, NULL);
         role_note_doubt(

@@ -124,6 +124,20 @@ warns '"comma" .*decimal mark'
 trains
 holds run/summary.json '.eval.auc > 0.7'
 
+rows 1000 y,owed,typeset,views,rupees,waited,lap,fixed '
+    fixed = roll(1e6); y = unit() < fixed / 1e6
+    print y, sprintf(i % 2 ? "(%d)" : "%d", roll(900)), (i % 2 ? "\342\210\222" : "") roll(900), i % 9 ? roll(900) : roll(9) ".5k",
+        "Rs. " roll(900), sprintf("%d days 01:%02d:00", roll(9), roll(60)), sprintf("00:%02d:%02d", roll(9), roll(60)),
+        sprintf("%08d", fixed)' >spelt.csv
+suggest spelt.csv
+warns '"owed" .*negative numbers'
+warns '"typeset" .*negative numbers'
+warns '"views" .*units'
+warns '"rupees" .*currency signs'
+warns '"waited" .*numbers of seconds'
+warns '"lap" .*numbers of seconds'
+is dense fixed
+
 # Columns that give the label away, and some that only come near.
 rows 2000 y,stars,copy,noisy,paid,receipt,status,strong,basket,site '
     if (i % 2) y = last; last = y
@@ -230,13 +244,15 @@ has '{column: "vector", size: 3}'
 trains
 
 # Rarer separators, and equally long lists that could be ids or counts.
-rows 1500 y,control,trailing,recent,counts,object '
+rows 1500 y,control,trailing,tight,recent,counts,object '
     count = roll(200); y = unit() < count / 200
-    print y, ids(1, 4, 100, 60, "\005"), quoted(ids(1, 4, 100, 60, ",") ","), ids(40, 40, 1, 30, "|"), roll(200) "|" count "|" roll(200),
+    print y, ids(1, 4, 100, 60, "\005"), quoted(ids(1, 4, 100, 60, ",") ","), quoted("(" ids(2, 4, 100, 60, ",") ")"),
+        ids(40, 40, 1, 30, "|"), roll(200) "|" count "|" roll(200),
         quoted("{\047kind\047: \047a\047, \047price\047: " unit() "}")' >more_lists.csv
 suggest more_lists.csv
 table control "lists, of 60 values"
 table trailing "lists, of 60 values"
+table tight "lists, of 60 values"
 is "dense table" recent counts
 is nothing object
 trains
