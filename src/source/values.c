@@ -39,6 +39,24 @@ bool value_to_non_finite(span cell, double *number)
     return span_equals_folded(word, span_of("nan"));
 }
 
+static bool is_spreadsheet_error(span text)
+{
+    return text.length >= 3 && text.data[0] == '#' && strchr("!?#", text.data[text.length - 1]);
+}
+
+bool is_null_mark(span text)
+{
+    static const char *const marks[] = {"?",    "-",    "--",   ".",      "\\N",      "NA",
+                                        "N/A",  "N.A.", "#N/A", "<NA>",   "NaN",      "NaT",
+                                        "null", "None", "nil",  "(null)", "missing",  "undefined",
+                                        "-nan", "inf",  "+inf", "-inf",   "Infinity", "-Infinity"};
+    bool is_mark = is_spreadsheet_error(text);
+    for (int i = 0; i < COUNT_OF(marks); i++) {
+        is_mark |= span_equals_folded(text, span_of(marks[i]));
+    }
+    return is_mark;
+}
+
 sb_status value_refuse_number(span cell, decimal_mark mark)
 {
     bool has_marks = memchr(cell.data, mark == MARK_COMMA ? '.' : ',', (size_t)cell.length);

@@ -20,6 +20,9 @@ bool value_to_number(span cell, decimal_mark mark, double *number, mark_shown *s
 /* Reads inf, infinity or nan, with any sign and in any letter case. */
 bool value_to_non_finite(span cell, double *number);
 
+/* Whether the text is a usual way to say that a value is missing, or a spreadsheet's error. */
+bool is_null_mark(span text);
+
 /* The error for a cell that value_to_number could not read. */
 sb_status value_refuse_number(span cell, decimal_mark mark);
 

@@ -6,24 +6,6 @@
 enum { MAX_MARKS = 32, MAX_UNUSUAL_MARKS = 10, MIN_NUMBERS_FOR_UNUSUAL_MARKS = 20 };
 enum { TREND_PAIRS = 4000, MIN_ROWS_OF_A_TREND = 20 };
 
-static bool is_spreadsheet_error(span text)
-{
-    return text.length >= 3 && text.data[0] == '#' && strchr("!?#", text.data[text.length - 1]);
-}
-
-bool is_null_mark(span text)
-{
-    static const char *const marks[] = {"?",    "-",    "--",   ".",      "\\N",      "NA",
-                                        "N/A",  "N.A.", "#N/A", "<NA>",   "NaN",      "NaT",
-                                        "null", "None", "nil",  "(null)", "missing",  "undefined",
-                                        "-nan", "inf",  "+inf", "-inf",   "Infinity", "-Infinity"};
-    bool is_mark = is_spreadsheet_error(text);
-    for (int i = 0; i < COUNT_OF(marks); i++) {
-        is_mark |= span_equals_folded(text, span_of(marks[i]));
-    }
-    return is_mark;
-}
-
 static bool has_digit_above_zero(span text)
 {
     bool has_one = false;

@@ -2,6 +2,7 @@
 #ifndef SB_STARTER_RANKING_H
 #define SB_STARTER_RANKING_H
 
+#include "source/values.h"
 #include "starter/excerpt.h"
 
 typedef struct ranked_number {
@@ -22,9 +23,6 @@ typedef struct ranking {
 
 /* False if the cell has no number. It gives NaN for a cell that it knows to be a mark. */
 typedef bool number_reader(span cell, const void *how, double *number);
-
-/* Whether the text is a usual way to say that a value is missing, or a spreadsheet's error. */
-bool is_null_mark(span text);
 
 /* Leaves `*r` zero unless all values are numbers or marks. Any few words can be marks among many
  * numbers; among few, only null marks are. */

@@ -204,6 +204,14 @@ is hour t
 trains
 expect 0 1 predict run later.csv --out scores.csv
 awk 'NR > 1 { sum += $1 } END { exit !(sum / 300 > 0.3 && sum / 300 < 0.5) }' scores.csv || fail "the scores drifted"
+
+# Null marks that init has not seen are empty cells too.
+printf '%s\n' y,x,t,step 1,,,1 '1,#DIV/0!,NaT,1' 1,null,NULL,1 >marked.csv
+expect 0 1 predict run marked.csv --out marked_scores.csv
+[ "$(tail -n 3 marked_scores.csv | uniq | wc -l)" = 1 ] || fail "null marks change the score"
+tail -n 3 marked.csv >>day.csv
+trains
+sed -i '2002,$d' day.csv
 cut -d, -f1,2,4 day.csv >counted.csv
 suggest counted.csv
 is dense step

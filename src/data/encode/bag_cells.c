@@ -113,7 +113,7 @@ static sb_status encode_time(encoder *e, const input *in, span item)
             note_sign(e, SIGN_TINY_TIME);
         }
     } else if (!time_from_text(item, e->record_schema->job->data.date_order, &when)) {
-        return time_refuse(item);
+        return is_null_mark(item) ? SB_OK : time_refuse(item);
     }
     if (in->table->ids == IDS_HOUR) {
         put_id(e, in, time_hour(when));

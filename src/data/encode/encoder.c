@@ -27,7 +27,8 @@ static sb_status encode_split_value(encoder *e, span cell)
     moment when = {.seconds = NAN};
     if (cell.length > 0 && !time_from_text(cell, e->record_schema->job->data.date_order, &when) &&
         !read_number(e, cell, &when.seconds)) {
-        return time_refuse(cell);
+        SB_TRY(is_null_mark(cell) ? SB_OK : time_refuse(cell));
+        when.seconds = NAN;
     }
     put_double(e, when.seconds);
     return SB_OK;

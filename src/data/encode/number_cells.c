@@ -131,7 +131,8 @@ static sb_status encode_list(encoder *e, const dense_config *config, span cell)
 sb_status number_cells_read_ranked(encoder *e, span cell, double *value)
 {
     *value = NAN;
-    if (cell.length > 0 && !read_number(e, cell, value) && !value_to_non_finite(cell, value)) {
+    if (cell.length > 0 && !read_number(e, cell, value) && !value_to_non_finite(cell, value) &&
+        !is_null_mark(cell)) {
         return refuse_number(e, cell);
     }
     *value = fabs(*value) > DBL_MAX / 2 ? *value * INFINITY : *value;
