@@ -42,6 +42,7 @@ static span trim_blanks(span text)
 
 static bool open_brackets(span *list)
 {
+    *list = value_drop_constructor(*list);
     for (int i = 0; list->length >= 2 && i < COUNT_OF(BRACKETS); i++) {
         if (list->data[0] == BRACKETS[i][0] && list->data[list->length - 1] == BRACKETS[i][1]) {
             *list = (span){list->data + 1, list->length - 2};

@@ -199,8 +199,26 @@ static bool is_parenthesized(span text)
     return depth > 0;
 }
 
+span value_drop_constructor(span cell)
+{
+    static const char *const names[] = {"c", "WrappedArray", "ArraySeq", "List"};
+    for (int i = 0; cell.length > 0 && cell.data[cell.length - 1] == ')' && i < COUNT_OF(names);
+         i++) {
+        span name = span_of(names[i]);
+        if (cell.length > name.length && memcmp(cell.data, name.data, (size_t)name.length) == 0) {
+            span rest = {cell.data + name.length, cell.length - name.length};
+            return is_parenthesized(rest) ? rest : cell;
+        }
+    }
+    return cell;
+}
+
 span value_open_list_of(span cell, span separator)
 {
+    span bare = value_drop_constructor(cell);
+    if (bare.length < cell.length) {
+        return inside(bare);
+    }
     if (!is_parenthesized(cell)) {
         return value_open_list(cell);
     }

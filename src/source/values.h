@@ -43,6 +43,10 @@ sb_status value_to_label(span cell, double number, const label_rule *rule, name_
 
 sb_status value_to_direct_id(span cell, int64_t rows, int64_t *id);
 
+/* Of a list as R or Scala prints it, such as c(3, 4), the part from the parenthesis on. Any other
+ * cell stays as it is. */
+span value_drop_constructor(span cell);
+
 /* A list without the brackets or braces that Python, JSON and SQL put around it. */
 span value_open_list(span cell);
 

@@ -51,6 +51,14 @@ static void a_tuple_is_a_list_but_a_word_keeps_its_parentheses(void)
                            "1 [1 2 3]; 0 [1 2]; 1 [2]; 0 [1]; 1 []; 0 [4]; 1 [5 4]; 0 [6 3]; ");
 }
 
+static void the_lists_of_r_and_scala_lose_their_names(void)
+{
+    write_text("t.csv", "y,c\n1,\"3,4\"\n0,\"c(3, 4)\"\n1,WrappedArray(4)\n0,List()\n1,cat(3)\n");
+    const char *expected = "1 [1 2]; 0 [1 2]; 1 [2]; 0 []; 1 [3]; ";
+    CU_ASSERT_STRING_EQUAL(rows_of(JOB("list_separator: ','", "{name: c, dim: 1}")), expected);
+    CU_ASSERT_STRING_EQUAL(rows_of(JOB("lists: c", "{name: c, dim: 1}")), expected);
+}
+
 static void a_history_with_control_characters_shares_the_table_of_its_item(void)
 {
     write_text("t.csv", "y,item,history\n1,b,a\002b\002c\n0,c,\n");
@@ -112,6 +120,7 @@ const CU_TestInfo BAG_TESTS[] = {
     TEST(a_list_separator_within_one_time_does_not_split_it),
     TEST(the_marks_of_a_table_drop_padding_before_its_bags_are_cut),
     TEST(a_tuple_is_a_list_but_a_word_keeps_its_parentheses),
+    TEST(the_lists_of_r_and_scala_lose_their_names),
     TEST(a_history_with_control_characters_shares_the_table_of_its_item),
     TEST(typed_lists_hold_histories_weighted_ids_and_numbers),
     TEST(an_item_may_have_a_weight_and_all_others_weigh_one),
