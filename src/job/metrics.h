@@ -33,4 +33,10 @@ static inline bool metric_applies(const metric *m, const sb_evaluation *e)
     return !m->is_within_groups || e->top > 0;
 }
 
+/* A value of the metric, with its sign turned so that higher is better. */
+static inline double metric_merit(const metric *m, double value)
+{
+    return (double)m->direction * value;
+}
+
 #endif

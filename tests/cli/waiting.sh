@@ -70,9 +70,9 @@ suspend_at /0.records prepare "${job[@]}" --set data.train=growing.csv
 printf '1,no,half a row' >>growing.csv
 goes_on 2
 grep -q 'changed while it was read' first.err || fail "prepare did not name the cause: $(<first.err)"
-cp day-2.csv growing.csv
-# It makes and removes a draft before it opens the data, to see that it can write.
-CHANGE=3 suspend_at /scores.csv.partial- predict run growing.csv --out scores.csv
+cat day-1.csv day-2.csv >growing.csv
+# It makes and removes a draft to see that it can write. Then come the real one, its header and the first round.
+CHANGE=5 suspend_at /scores.csv.partial- predict run growing.csv --out scores.csv
 tail -n 5 day-1.csv >>growing.csv
 goes_on 2
 grep -q 'changed while it was read' first.err || fail "predict did not name the cause: $(<first.err)"

@@ -63,10 +63,9 @@ static void add_evaluation(const history_reader *r, const json_t *evaluation)
 static void keep_if_best(history_reader *r, json_t *evaluation)
 {
     const metric *by = &METRICS[r->run->job->train.best_by];
-    double sign = (double)by->direction;
-    double value = number_at(evaluation, by->name) * sign;
+    double value = metric_merit(by, number_at(evaluation, by->name));
     r->has_earlier_evaluation |= number_at(evaluation, "step") < r->history->steps.most;
-    if (!isnan(value) && (!r->best || value > number_at(r->best, by->name) * sign)) {
+    if (!isnan(value) && (!r->best || value > metric_merit(by, number_at(r->best, by->name)))) {
         json_decref(r->best);
         r->best = json_incref(evaluation);
     }

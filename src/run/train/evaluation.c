@@ -36,7 +36,7 @@ static bool is_better(const sb_metrics *a, const sb_metrics *b, best_metric by)
     if (isnan(metric_get(m, a)) || (m->is_within_groups && a->groups_with_both == 0)) {
         m = &METRICS[BEST_BY_LOGLOSS];
     }
-    return m->direction * metric_get(m, a) > m->direction * metric_get(m, b);
+    return metric_merit(m, metric_get(m, a)) > metric_merit(m, metric_get(m, b));
 }
 
 bool evaluations_add(trainer *t, const sb_evaluation *e)
