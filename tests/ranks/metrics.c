@@ -112,7 +112,7 @@ static void scores_that_are_close_together_are_still_shared_evenly(void)
     for (int i = 0; i < COUNT; i++) {
         all[i] = (scored){1 + (float)i * 0x1p-23F, 1};
     }
-    CU_ASSERT(ranking_over_ranks(all, COUNT).count < 1.4 * COUNT / world->size);
+    CU_ASSERT((double)ranking_over_ranks(all, COUNT).count < 1.4 * COUNT / world->size);
 }
 
 static calibration_curve curve_over_ranks(scored *all, int64_t count)
