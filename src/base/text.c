@@ -47,11 +47,6 @@ span span_fold(span text, char *to)
     return (span){to, text.length};
 }
 
-static bool is_digit(char byte)
-{
-    return byte >= '0' && byte <= '9';
-}
-
 /* Digits are added with the number's sign, since INT64_MIN has no positive counterpart. */
 bool span_to_int64(span text, int64_t *value)
 {

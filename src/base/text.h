@@ -2,7 +2,9 @@
 #ifndef SB_BASE_TEXT_H
 #define SB_BASE_TEXT_H
 
-#include "base/status.h"
+#include <string.h>
+
+#include "base/arena.h"
 
 typedef struct span {
     const char *data;
@@ -12,6 +14,29 @@ typedef struct span {
 /* Quotes the start of a span in a message: REFUSE(QUOTED " is odd", QUOTE(cell)). */
 #define QUOTED "\"%.*s\""
 #define QUOTE(text) (int)((text).length < 60 ? (text).length : 60), (text).data
+
+static inline bool is_digit(char byte)
+{
+    return byte >= '0' && byte <= '9';
+}
+
+/* False for NUL. */
+static inline bool is_one_of(char byte, const char *bytes)
+{
+    return byte && strchr(bytes, byte);
+}
+
+/* Whether the byte is a later one of a UTF-8 character. */
+static inline bool continues_character(char byte)
+{
+    return ((unsigned char)byte & 0xc0) == 0x80;
+}
+
+/* Makes a string of it, which ends at any NUL in it. */
+static inline sb_status span_copy(arena *memory, span text, const char **copy)
+{
+    return arena_print(memory, copy, "%.*s", (int)text.length, text.data);
+}
 
 span span_of(const char *text);
 bool span_equals(span a, span b);

@@ -164,3 +164,17 @@ json_t *json_real_or_null(double value)
 {
     return isfinite(value) ? json_real(value) : json_null();
 }
+
+json_t *json_push_messages(json_t *list, const char *const *messages, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++) {
+        list = json_push(list, json_of_message(messages[i]));
+    }
+    return list;
+}
+
+double number_at(const json_t *object, const char *key)
+{
+    const json_t *value = json_object_get(object, key);
+    return json_is_number(value) ? json_number_value(value) : NAN;
+}

@@ -49,6 +49,12 @@ bool json_to_hashes(const json_t *list, uint64_t *hashes, int64_t count);
 /* A message may quote any bytes. Unless it is UTF-8, those outside ASCII become question marks. */
 json_t *json_of_message(const char *message);
 
+/* Appends each of them to a list, as json_push does. */
+json_t *json_push_messages(json_t *list, const char *const *messages, int64_t count);
+
+/* NaN if the object has no such number. */
+double number_at(const json_t *object, const char *key);
+
 /* A number, or null for NaN, which JSON lacks. */
 json_t *json_real_or_null(double value);
 

@@ -71,7 +71,7 @@ static sb_status enter(arena *memory, const char *place, span word, tree_node **
     }
     if (parent->kind == NODE_MAP && !find_entry(parent, word)) {
         tree_node entry = {.place = place};
-        SB_TRY(arena_print(memory, &entry.key, "%.*s", (int)word.length, word.data));
+        SB_TRY(span_copy(memory, word, &entry.key));
         SB_TRY(tree_append(memory, parent, entry));
     }
     tree_node *child =

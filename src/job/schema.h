@@ -25,6 +25,15 @@ static inline sb_status names_add_all(arena *memory, name_list *names, name_list
     return SB_OK;
 }
 
+/* Makes a new list, for options that have one name and then `count` more. */
+static inline sb_status names_with_first(arena *memory, const char *first, const char *const *more,
+                                         int64_t count, name_list *all)
+{
+    *all = (name_list){0};
+    SB_TRY(names_add(memory, all, first));
+    return names_add_all(memory, all, (name_list){(const char **)more, count});
+}
+
 typedef struct size_list {
     int64_t *items;
     int64_t count;

@@ -60,7 +60,7 @@ static span clue_of(span folded_name)
     int64_t run = 0;
     for (int64_t i = 0; i < folded_name.length; i++) {
         char byte = folded_name.data[i];
-        bool is_plain = (byte >= 'a' && byte <= 'z') || (byte >= '0' && byte <= '9') || byte == '_';
+        bool is_plain = (byte >= 'a' && byte <= 'z') || is_digit(byte) || byte == '_';
         run = is_plain ? run + 1 : 0;
         if (run > longest.length || byte == '.') {
             longest = (span){folded_name.data + i + 1 - run, run};

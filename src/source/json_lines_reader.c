@@ -71,7 +71,7 @@ static sb_status prepare_cells(source *from)
     for (int64_t i = 0; i < own.count; i++) {
         span name = from->header.names.items[own.items[i]];
         const char *copy = NULL;
-        SB_TRY(arena_print(memory, &copy, "%.*s", (int)name.length, name.data));
+        SB_TRY(span_copy(memory, name, &copy));
         SB_TRY(names_add(memory, &requested, copy));
         SB_TRY(RESERVE(memory, j->cells[own.items[i]].bytes, 1));
     }

@@ -14,11 +14,6 @@ static const char *const NULL_ITEMS[] = {"none", "null", "nan", "<na>"};
 #define BLANKS " \t\r\n"
 #define ALL_SEPARATORS ",;|^" BLANKS
 
-static bool is_one_of(char byte, const char *bytes)
-{
-    return byte && strchr(bytes, byte);
-}
-
 static bool is_quote(char byte)
 {
     return byte == '\'' || byte == '"';
@@ -226,7 +221,7 @@ span number_list_take(number_list *list)
     bool has_separator = rest.length > 0 && role_of(rest.data[0]) != IN_AN_ITEM;
     list->rest = trim_blanks(skip(rest, has_separator));
     list->has_more = rest.length > 0;
-    if (item.length > 0 && item.data[item.length - 1] >= '0' && item.data[item.length - 1] <= '9') {
+    if (item.length > 0 && is_digit(item.data[item.length - 1])) {
         return item;
     }
     item = value_unquote(unwrap_scalar(item));

@@ -23,7 +23,7 @@ static const struct {
 /* Removes the first byte if it is one of `bytes`, and returns it or 0. */
 static char take_any(span *text, const char *bytes)
 {
-    if (text->length == 0 || !text->data[0] || !strchr(bytes, text->data[0])) {
+    if (text->length == 0 || !is_one_of(text->data[0], bytes)) {
         return 0;
     }
     text->length--;

@@ -234,6 +234,22 @@ span value_unquote(span item)
     return is_within(item, "''") || is_within(item, "\"\"") ? inside(item) : item;
 }
 
+bool value_take_weight(span *item, span separator, span *weight)
+{
+    int64_t at = item->length - separator.length;
+    while (at >= 0 && memcmp(item->data + at, separator.data, (size_t)separator.length) != 0) {
+        at--;
+    }
+    *weight = span_of("");
+    if (at < 0) {
+        return false;
+    }
+    int64_t after = at + separator.length;
+    *weight = span_trim((span){item->data + after, item->length - after});
+    *item = value_unquote(span_trim((span){item->data, at}));
+    return true;
+}
+
 span value_take_item(span *list, span separator)
 {
     const char *end = separator.length ? memmem(list->data, (size_t)list->length, separator.data,

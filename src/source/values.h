@@ -54,6 +54,10 @@ span value_open_list(span cell);
  * word, as in (none), and where each item has its own. */
 span value_open_list_of(span cell, span separator);
 
+/* Cuts an item at its last weight separator, and gives the text after that. False, with the item
+ * as it was and an empty weight, if it has no such separator. */
+bool value_take_weight(span *item, span separator, span *weight);
+
 /* An item without the quotes around it. */
 span value_unquote(span item);
 

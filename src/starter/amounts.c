@@ -29,11 +29,6 @@ static const char *const ADVICE[FLAW_COUNT] = {
     [FLAW_UNIT] = "; remove the units",
     [FLAW_TEXT] = "; make such cells numbers, or empty"};
 
-static bool is_among(char byte, const char *bytes)
-{
-    return byte && strchr(bytes, byte);
-}
-
 /* The digits of a number, and the marks between them. */
 typedef struct digit_groups {
     int64_t count;
@@ -78,8 +73,8 @@ static digit_groups take_groups(span *text)
         *text = (span){text->data + length, text->length - length};
         span digits = take_digits(text);
         bool is_group = may_group && digits.length == 3 && (g.count == 1 || mark == thousands_mark);
-        g.is_number &=
-            is_group || (is_among(mark, ".,") && mark != thousands_mark && mark_length(*text) == 0);
+        g.is_number &= is_group ||
+                       (is_one_of(mark, ".,") && mark != thousands_mark && mark_length(*text) == 0);
         g.has_thousands |= is_group && (mark != '.' || g.count > 1);
         g.are_like_ids &= is_group && digits.data[0] != '0';
         if (is_group) {
@@ -119,7 +114,7 @@ static flaw flaw_of_unit(span unit)
         memchr(unit.data, ':', (size_t)unit.length)) {
         return FLAW_DURATION;
     }
-    bool is_word = unit.length <= MAX_UNIT_BYTES && !is_among(unit.data[0], ",;|^");
+    bool is_word = unit.length <= MAX_UNIT_BYTES && !is_one_of(unit.data[0], ",;|^");
     for (int64_t i = 0; is_word && i < unit.length; i++) {
         is_word = !is_digit(unit.data[i]);
     }
@@ -143,7 +138,7 @@ static flaw flaw_of(span cell, decimal_mark mark, digit_groups *groups)
     }
     span rest = {cell.data + prefix.length, cell.length - prefix.length};
     bool has_currency = prefix.length <= MAX_CURRENCY_BYTES && has_currency_sign(prefix);
-    bool is_bare = prefix.length == 0 || (prefix.length == 1 && is_among(prefix.data[0], "+-"));
+    bool is_bare = prefix.length == 0 || (prefix.length == 1 && is_one_of(prefix.data[0], "+-"));
     if (rest.length == 0) {
         return FLAW_TEXT;
     }

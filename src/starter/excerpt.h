@@ -48,16 +48,6 @@ typedef struct data_excerpt {
     int64_t entity_count;
 } data_excerpt;
 
-static inline sb_status copy_text(arena *memory, span text, const char **copy)
-{
-    return arena_print(memory, copy, "%.*s", (int)text.length, text.data);
-}
-
-static inline bool is_digit(char byte)
-{
-    return byte >= '0' && byte <= '9';
-}
-
 /* Counts a word `times` more, and gives its number. */
 sb_status counted_values_add(arena *memory, counted_values *values, span word, int64_t times,
                              int64_t *number);

@@ -59,7 +59,7 @@ static sb_status add_dense_use(const evidence *e, role *r, const vector_shape *v
     r->size = v->size;
     for (int64_t i = 0; i < v->marks.words.count; i++) {
         const char *mark = NULL;
-        SB_TRY(copy_text(e->memory, dictionary_word(&v->marks.words, i), &mark));
+        SB_TRY(span_copy(e->memory, dictionary_word(&v->marks.words, i), &mark));
         SB_TRY(names_add(e->memory, &r->marks, mark));
     }
     return SB_OK;
@@ -124,12 +124,13 @@ static item_census count_kinds(const counted_values *items)
         span item = dictionary_word(&items->words, i);
         double number = 0;
         span name = item;
-        span member = list_item_take_weight(&name, ':'); /* of an object, as in "price": 0.5 */
+        span member; /* of an object, as in "price": 0.5 */
+        value_take_weight(&name, span_of(":"), &member);
         bool is_number = span_to_double(member.length > 0 ? member : item, '.', &number);
         census.fractions += is_number && number != floor(number);
         census.small_negatives += is_number && number < 0 && number >= -MAX_SMALL_NUMBER;
-        census.nested += item.data[0] && strchr("[({", item.data[0]) &&
-                         !memchr(item.data, ')', (size_t)item.length);
+        census.nested +=
+            is_one_of(item.data[0], "[({") && !memchr(item.data, ')', (size_t)item.length);
         census.commonest =
             items->counts[i] > items->counts[census.commonest] ? i : census.commonest;
     }
@@ -148,7 +149,7 @@ static sb_status find_padding(const evidence *e, role *r, int64_t commonest)
         return SB_OK;
     }
     role padded = *r;
-    SB_TRY(copy_text(e->memory, dictionary_word(&r->items.distinct.words, commonest),
+    SB_TRY(span_copy(e->memory, dictionary_word(&r->items.distinct.words, commonest),
                      &padded.list.padding));
     SB_TRY(count_items(e, &padded));
     bool is_much = padded.items.occurrences < r->items.occurrences - r->items.occurrences / 20;

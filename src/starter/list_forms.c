@@ -105,7 +105,7 @@ static bool are_bracketed(const excerpt_column *c, int64_t probed)
 
 /* Whole numbers after the separator are weights only if they vary less than what is before it,
  * since shop:17 is one id. */
-static sb_status have_weights(const list_items *items, char separator, bool *have)
+static sb_status have_weights(const list_items *items, span separator, bool *have)
 {
     SCOPED_ARENA(scratch);
     dictionary ids = {0};
@@ -115,7 +115,8 @@ static sb_status have_weights(const list_items *items, char separator, bool *hav
     *have = false;
     for (int64_t i = 0; i < items->distinct.words.count; i++) {
         span id = dictionary_word(&items->distinct.words, i);
-        span weight = list_item_take_weight(&id, separator);
+        span weight;
+        value_take_weight(&id, separator, &weight);
         double number = 0;
         int64_t ignored = 0;
         if (weight.length > 0 && !span_to_double(weight, '.', &number)) {
@@ -134,7 +135,7 @@ static sb_status find_weights(const list_items *items, list_form *form)
 {
     bool have = false;
     for (int i = 0; !have && i < COUNT_OF(WEIGHT_SEPARATORS); i++) {
-        SB_TRY(have_weights(items, WEIGHT_SEPARATORS[i][0], &have));
+        SB_TRY(have_weights(items, span_of(WEIGHT_SEPARATORS[i]), &have));
         form->weight_separator = have ? WEIGHT_SEPARATORS[i] : NULL;
     }
     return SB_OK;
@@ -169,7 +170,7 @@ sb_status list_form_find(arena *memory, const data_excerpt *x, const excerpt_col
         for (const char *byte = SEPARATORS[i].bytes; !*has_lists && *byte; byte++) {
             if (values_holding(c, probed, *byte) > probed / 50) {
                 *form = (list_form){0};
-                SB_TRY(copy_text(memory, (span){byte, 1}, &form->separator));
+                SB_TRY(span_copy(memory, (span){byte, 1}, &form->separator));
                 SB_TRY(try_form(c, has_brackets ? NULL : &SEPARATORS[i].kind, form, has_lists));
             }
         }

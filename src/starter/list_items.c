@@ -5,17 +5,6 @@
 #include "source/lists.h"
 #include "source/values.h"
 
-span list_item_take_weight(span *item, char separator)
-{
-    const char *at = memrchr(item->data, separator, (size_t)item->length);
-    if (!at) {
-        return span_of("");
-    }
-    span weight = {at + 1, item->data + item->length - at - 1};
-    *item = value_unquote(span_trim((span){item->data, at - item->data}));
-    return span_trim(weight);
-}
-
 static sb_status count_item(arena *memory, list_items *items, span item, int64_t times)
 {
     int64_t number = 0;
@@ -36,7 +25,7 @@ static sb_status count_list(arena *memory, list_items *items, span list, list_fo
         id_digits room;
         span item = value_take_item(&list, separator);
         if (form.weight_separator) {
-            list_item_take_weight(&item, form.weight_separator[0]);
+            value_take_weight(&item, span_of(form.weight_separator), &(span){0});
         }
         if (item.length > 0) {
             item = id_plain_spelling(item, &room);

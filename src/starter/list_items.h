@@ -26,7 +26,4 @@ typedef struct list_items {
 sb_status list_items_count(arena *memory, const excerpt_column *c, list_form form,
                            int64_t value_count, list_items *items);
 
-/* Cuts an item at its last weight separator, and returns the weight's text, which may be empty. */
-span list_item_take_weight(span *item, char separator);
-
 #endif

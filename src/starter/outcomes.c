@@ -63,7 +63,7 @@ static sb_status guess_rule(arena *memory, const excerpt_column *c, const int64_
 {
     const char *words[2] = {NULL};
     for (int i = 0; i < 2; i++) {
-        SB_TRY(copy_text(memory, column_value(c, values[i]), &words[i]));
+        SB_TRY(span_copy(memory, column_value(c, values[i]), &words[i]));
     }
     *has_guessed = json_is_utf8(words[0]) && json_is_utf8(words[1]) &&
                    !span_equals_folded(span_of(words[0]), span_of(words[1]));

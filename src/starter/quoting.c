@@ -7,11 +7,6 @@
 
 enum { MAX_QUOTED_BYTES = 100 };
 
-static bool continues_character(char byte)
-{
-    return ((unsigned char)byte & 0xc0) == 0x80;
-}
-
 static bool write_quoted(FILE *to, const void *text)
 {
     return yaml_write_value(to, json_of_message(text));

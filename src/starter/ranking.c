@@ -70,7 +70,7 @@ static sb_status list_marks(arena *memory, const excerpt_column *c, const parsed
     *are_text = true;
     for (int64_t i = 0; i < p->other_count; i++) {
         const char *mark = NULL;
-        SB_TRY(copy_text(memory, column_value(c, p->others[i]), &mark));
+        SB_TRY(span_copy(memory, column_value(c, p->others[i]), &mark));
         SB_TRY(names_add(memory, marks, mark));
         *are_text &=
             json_is_utf8(mark) && span_equals(span_of(mark), column_value(c, p->others[i]));

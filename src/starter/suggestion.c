@@ -53,14 +53,6 @@ static sb_status check_options(const sb_suggestion_options *options)
                : REFUSE("a job may have %d labels at most", SB_MAX_LABELS);
 }
 
-static sb_status list_with_first(arena *memory, const char *first, const char *const *more,
-                                 int64_t count, name_list *all)
-{
-    *all = (name_list){0};
-    SB_TRY(names_add(memory, all, first));
-    return names_add_all(memory, all, (name_list){(const char **)more, count});
-}
-
 /* Applies the settings to a minimal job, with the one table that a job must have. */
 static sb_status parse_settings(arena *memory, name_list settings, const sb_job **job)
 {
@@ -87,8 +79,8 @@ static sb_status start_job(arena *memory, const sb_suggestion_options *options, 
     bool lends_fraction = sets_key(options, "data.split_by=") &&
                           !sets_key(options, "data.eval_fraction=") &&
                           !sets_key(options, "data.eval=");
-    SB_TRY(list_with_first(memory, "data.dense_transform=quantile", options->settings,
-                           options->setting_count, &settings));
+    SB_TRY(names_with_first(memory, "data.dense_transform=quantile", options->settings,
+                            options->setting_count, &settings));
     SB_TRY(lends_fraction ? names_add(memory, &settings, "data.eval_fraction=0.1") : SB_OK);
     SB_TRY(parse_settings(memory, settings, &stated));
     *job = *stated;
@@ -101,8 +93,8 @@ static sb_status start_job(arena *memory, const sb_suggestion_options *options, 
 static sb_status set_labels(arena *memory, const sb_suggestion_options *options, label_list *labels)
 {
     name_list names;
-    SB_TRY(list_with_first(memory, options->label ? options->label : "label", options->more_labels,
-                           options->more_label_count, &names));
+    SB_TRY(names_with_first(memory, options->label ? options->label : "label", options->more_labels,
+                            options->more_label_count, &names));
     *labels = (label_list){0};
     SB_TRY(RESERVE(memory, labels->items, names.count));
     for (; labels->count < names.count; labels->count++) {
@@ -123,8 +115,8 @@ static sb_status draw_excerpt(arena *memory, const sb_suggestion_options *option
     name_list files;
     usable_columns columns = {0};
     excerpt->path = options->data;
-    SB_TRY(list_with_first(memory, options->data, options->more_data, options->more_data_count,
-                           &train));
+    SB_TRY(names_with_first(memory, options->data, options->more_data, options->more_data_count,
+                            &train));
     SB_TRY(paths_expand_given(memory, train, NULL, &files));
     SB_TRY(usable_columns_find(memory, files, data, &columns));
     SB_TRY(excerpt_read(memory, files, columns.names, data, excerpt));
@@ -143,10 +135,8 @@ static sb_status draw_excerpt(arena *memory, const sb_suggestion_options *option
 static data_facts facts_of(const evidence *e, const data_config *data)
 {
     const data_excerpt *x = e->excerpt;
-    data_facts facts = {.rows = x->total_rows,
-                        .excerpt_rows = x->rows,
-                        .is_whole = x->is_whole,
-                        .has_eval = data_has_eval(data)};
+    data_facts facts = {
+        .rows = x->total_rows, .excerpt_rows = x->rows, .has_eval = data_has_eval(data)};
     for (const role *r = e->roles; r < e->roles + x->column_count; r++) {
         facts.dense_count += r->is_dense;
         facts.table_count += role_table_count(r);

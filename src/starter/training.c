@@ -8,7 +8,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 
-enum { DIM = 16, IDLE_DIM = 4, MAX_PIECES = 16 };
+enum { DIM = 16, IDLE_DIM = 4, MOST_SUGGESTED_PIECES = 16 };
 enum { ROWS_FOR_A_COUNT = 50000, LEAST_MIN_COUNT = 2, MAX_MIN_COUNT = 10 };
 enum { STEPS_IN_AN_EPOCH = 256, MIN_BATCH = 16, SMALL_BATCH = 64, MAX_BATCH = 4096 };
 enum { MIN_STEPS_BETWEEN_EVALUATIONS = 10, PATIENCE = 4, MAX_EPOCHS = 50, BLIND_EPOCHS = 3 };
@@ -58,7 +58,7 @@ json_t *training_add_table_keys(json_t *table, const data_facts *data, const val
 
 int64_t training_pieces(const value_facts *values)
 {
-    return min64(max64(values->distinct - 1, 1), MAX_PIECES);
+    return min64(max64(values->distinct - 1, 1), MOST_SUGGESTED_PIECES);
 }
 
 static int64_t power_of_two_from(int64_t count)

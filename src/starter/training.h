@@ -7,9 +7,8 @@
 #include "format/json.h"
 
 typedef struct data_facts {
-    int64_t rows;         /* in all the training files; an estimate unless `is_whole` */
+    int64_t rows; /* in all the training files; an estimate unless the excerpt has them all */
     int64_t excerpt_rows; /* those that the value_facts count */
-    bool is_whole;        /* the excerpt has every row */
     bool has_eval;        /* the job has rows to evaluate on */
     int64_t dense_count;
     int64_t table_count;

@@ -88,7 +88,7 @@ sb_status usable_columns_find(arena *memory, name_list files, data_config *data,
     }
     for (int64_t i = 0; i < header.names.count; i++) {
         const char *name = NULL;
-        SB_TRY(copy_text(memory, header.names.items[i], &name));
+        SB_TRY(span_copy(memory, header.names.items[i], &name));
         const char *fault = fault_of(name, &repeated);
         if (fault) {
             const char *remark = NULL;

@@ -71,22 +71,16 @@ static inline sb_status encode_id(encoder *e, const input *in, span value)
 /* Moves the weight, which follows the last separator, off the item. One with none weighs 1. */
 static sb_status take_weight(span *item, span separator, double *weight)
 {
-    int64_t at = item->length - separator.length;
-    while (at >= 0 && memcmp(item->data + at, separator.data, (size_t)separator.length) != 0) {
-        at--;
-    }
+    span whole = *item;
+    span number;
     *weight = 1;
-    if (at < 0) {
-        return SB_OK;
-    }
-    int64_t after = at + separator.length;
-    span number = span_trim((span){item->data + after, item->length - after});
-    if (!value_to_number(number, MARK_AUTO, weight, &(mark_shown){0}) || fabs(*weight) > FLT_MAX) {
+    if (value_take_weight(item, separator, &number) &&
+        (!value_to_number(number, MARK_AUTO, weight, &(mark_shown){0}) ||
+         fabs(*weight) > FLT_MAX)) {
         return REFUSE("the item " QUOTED " does not end in a weight; write a number after its "
                       "weight_separator",
-                      QUOTE(*item));
+                      QUOTE(whole));
     }
-    *item = value_unquote(span_trim((span){item->data, at}));
     return SB_OK;
 }
 

@@ -66,8 +66,7 @@ static sb_status take_other_columns(arena *memory, vector_reader *r)
     const file_header *header = &r->source.header;
     for (int64_t i = 0; i < header->own_count; i++) {
         const char *name = NULL;
-        SB_TRY(arena_print(memory, &name, "%.*s", (int)header->names.items[i].length,
-                           header->names.items[i].data));
+        SB_TRY(span_copy(memory, header->names.items[i], &name));
         bool is_taken = i != header->positions[0] &&
                         !names_hold((name_list){INDEX_NAMES, COUNT_OF(INDEX_NAMES)}, name);
         if (is_taken) {

@@ -51,10 +51,7 @@ static json_t *importances_to_json(const sb_assessment *a)
 
 static json_t *assessment_to_json(const sb_assessment *a, name_list warnings)
 {
-    json_t *told = json_array();
-    for (int64_t i = 0; i < warnings.count; i++) {
-        told = json_push(told, json_of_message(warnings.items[i]));
-    }
+    json_t *told = json_push_messages(json_array(), warnings.items, warnings.count);
     json_t *all = calibrated_evaluation_to_json(&a->metrics, &a->curves);
     all = json_put(all, "dropped_rows", json_integer(a->rows.dropped));
     all = json_put(all, "bad_rows", json_integer(a->rows.bad));
@@ -75,7 +72,7 @@ sb_status assessment_finish(sb_assessment *a, name_list warnings)
     json_t *all = assessment_to_json(a, warnings);
     SB_TRY(json_own(&scratch, all));
     SB_TRY(json_print(&scratch, all, JSON_INDENT(2) | REPORTED_DIGITS, &text));
-    return arena_print(&a->memory, &a->json, "%.*s", (int)text.length, text.data);
+    return span_copy(&a->memory, text, &a->json);
 }
 
 const sb_evaluation *sb_assessment_metrics(const sb_assessment *assessment)

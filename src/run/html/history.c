@@ -6,6 +6,7 @@
 #include <math.h>
 
 #include "job/metrics.h"
+#include "run/loss_curve.h"
 #include "store/run_files.h"
 
 typedef struct history_reader {
@@ -102,18 +103,11 @@ static void read_lines(history_reader *r, double last_loss_step)
     }
 }
 
-/* The steps that a point of the curve covers are a power of two. */
-static int64_t curve_width(const finished_run *run, double last_step)
-{
-    int64_t steps = max64((int64_t)last_step - run->curve_start, 1);
-    return INT64_C(1) << bits_for(divide_up(steps, SB_CURVE_POINTS));
-}
-
 static void read_loss_and_evaluations(history_reader *r)
 {
     const finished_run *run = r->run;
     double last_step = r->history->steps.most;
-    int64_t width = curve_width(run, last_step);
+    int64_t width = loss_curve_width(max64((int64_t)last_step - run->curve_start, 1));
     bool is_curve_finer = width < METRICS_STEPS;
     read_lines(r, is_curve_finer ? (double)run->curve_start : last_step);
     for (int64_t i = 0; is_curve_finer && i < run->curve->count; i++) {

@@ -18,15 +18,10 @@ static void write_byte(FILE *to, unsigned char byte)
     }
 }
 
-static bool continues_a_character(char byte)
-{
-    return ((unsigned char)byte & 0xc0) == 0x80;
-}
-
 void html_text(FILE *to, const char *text, int64_t most_bytes)
 {
     for (int64_t i = 0; text && text[i]; i++) {
-        if (i >= most_bytes && !continues_a_character(text[i])) {
+        if (i >= most_bytes && !continues_character(text[i])) {
             fputs("&hellip;", to);
             return;
         }
@@ -39,12 +34,6 @@ void html_name(FILE *to, const char *name)
     fputs("<bdi>", to);
     html_text(to, name, MAX_NAME_BYTES);
     fputs("</bdi>", to);
-}
-
-double number_at(const json_t *object, const char *key)
-{
-    const json_t *value = json_object_get(object, key);
-    return json_is_number(value) ? json_number_value(value) : NAN;
 }
 
 const char *text_at(const json_t *object, const char *key)

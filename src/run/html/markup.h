@@ -15,10 +15,7 @@ void html_text(FILE *to, const char *text, int64_t most_bytes);
 /* The same for a name, which cannot change the direction of the text around it. */
 void html_name(FILE *to, const char *name);
 
-/* NaN if the object has no such number. */
-double number_at(const json_t *object, const char *key);
-
-/* NULL if it has no such text. */
+/* NULL if the object has no such text. */
 const char *text_at(const json_t *object, const char *key);
 
 /* As in "12,345". This and the next give a dash for NaN. */

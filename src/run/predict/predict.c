@@ -49,9 +49,8 @@ static sb_status read_options(arena *memory, const sb_predict_options *given, pr
     }
     SB_TRY(require_texts(options->kept_columns, options->kept_count, "kept columns"));
     SB_TRY(require_texts(options->more_data, options->more_data_count, "further data"));
-    SB_TRY(names_add(memory, &p->entries, options->data));
-    SB_TRY(names_add_all(memory, &p->entries,
-                         (name_list){(const char **)options->more_data, options->more_data_count}));
+    SB_TRY(names_with_first(memory, options->data, options->more_data, options->more_data_count,
+                            &p->entries));
     p->model = (model_request){options->run,
                                options->latest,
                                {(const char **)options->settings, options->setting_count},

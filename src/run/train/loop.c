@@ -6,6 +6,7 @@
 #include <assert.h>
 
 #include "embed/state/local_rows.h"
+#include "run/loss_curve.h"
 #include "run/train/evaluation.h"
 #include "step/breakdown.h"
 
@@ -123,7 +124,7 @@ static void warn_of_full_table(const loop *l, int64_t index)
 /* When the curve is full, each two points merge into one that covers twice the steps. */
 static void add_to_curve(sb_loss_curve *curve, int64_t earlier_steps, double loss)
 {
-    int64_t width = INT64_C(1) << bits_for(divide_up(earlier_steps + 1, SB_CURVE_POINTS));
+    int64_t width = loss_curve_width(earlier_steps + 1);
     if (curve->count == SB_CURVE_POINTS && earlier_steps == width * SB_CURVE_POINTS / 2) {
         for (int64_t i = 0; i < SB_CURVE_POINTS / 2; i++) {
             curve->losses[i] = (curve->losses[2 * i] + curve->losses[2 * i + 1]) / 2;

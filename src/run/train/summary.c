@@ -73,9 +73,7 @@ static json_t *warnings_to_json(const trainer *t)
                                t->lasting_warnings};
     json_t *all = json_array();
     for (const name_list *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++) {
-        for (int64_t i = 0; i < kind->count; i++) {
-            all = json_push(all, json_of_message(kind->items[i]));
-        }
+        all = json_push_messages(all, kind->items, kind->count);
     }
     return all;
 }

@@ -5,9 +5,9 @@
 #include <time.h>
 
 #include "source/arrow/shortest.h"
+#include "source/times.h"
 
 enum {
-    SECONDS_IN_A_DAY = 86400,
     MICROS_IN_A_SECOND = 1000000,
     MICRO_DIGITS = 6,
     MOST_DIGITS = 20, /* in 64 bits */

@@ -51,7 +51,7 @@ static sb_status is_delta_table(lake *l, span folder, bool *is_delta)
     const char *path = NULL;
     int64_t number = dictionary_find(&l->folders, folder);
     if (number < 0) {
-        SB_TRY(arena_print(&scratch, &path, "%.*s", (int)folder.length, folder.data));
+        SB_TRY(span_copy(&scratch, folder, &path));
         SB_TRY(dictionary_add(l->memory, &l->folders, folder, &number));
         SB_TRY(RESERVE(l->memory, l->is_delta, l->folders.count));
         SB_TRY(look_at_folder(l, path, &l->is_delta[number]));

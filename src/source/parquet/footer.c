@@ -81,7 +81,7 @@ static sb_status note_name(schema_walk *w, span name)
 {
     const char *copy = NULL;
     name_list *names = &w->footer->names;
-    SB_TRY(name.length > 0 ? arena_print(w->memory, &copy, "%.*s", (int)name.length, name.data)
+    SB_TRY(name.length > 0 ? span_copy(w->memory, name, &copy)
                            : arena_print(w->memory, &copy, "C%" PRId64, names->count));
     if (span_equals_folded(name, span_of("file_row_number"))) {
         *thrift_place(&w->in, name.data) = '\1';

@@ -73,8 +73,7 @@ static void add_metrics(const json_t *from, sb_evaluation *e)
 {
     sb_metrics *added = &e->labels[e->label_count++];
     for (const metric *m = METRICS; m->name; m++) {
-        const json_t *value = json_object_get(from, m->name);
-        metric_set(m, added, json_is_number(value) ? json_number_value(value) : NAN);
+        metric_set(m, added, number_at(from, m->name));
     }
     added->groups_with_both = (uint32_t)count_at(from, "groups_with_both");
     added->groups_with_positive = (uint32_t)count_at(from, "groups_with_positive");

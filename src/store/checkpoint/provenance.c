@@ -10,9 +10,7 @@ json_t *provenance_to_json(const provenance *p)
     for (int64_t i = 0; i < p->spared_steps.count; i++) {
         spared = json_push(spared, json_integer(p->spared_steps.items[i]));
     }
-    for (int64_t i = 0; i < p->warnings.count; i++) {
-        warnings = json_push(warnings, json_of_message(p->warnings.items[i]));
-    }
+    warnings = json_push_messages(warnings, p->warnings.items, p->warnings.count);
     return json_pack("{s:o, s:s?, s:o, s:o}", "lineage", lineage_to_checkpoint_json(p->lineage),
                      "data_folder", p->data_folder, "spared_steps", spared, "warnings", warnings);
 }
