@@ -91,4 +91,10 @@ SB_API sb_status sb_context_create_with_transport(const sb_transport *transport,
                                                   const sb_context_options *options,
                                                   sb_context **context);
 
+/* Collective, on a context of any transport. Combines `count` elements of every rank, as for the
+ * gradients of a dense model, and leaves the same bits in `values` on all. Fails, with `values` as
+ * it was, if the ranks differ in `count`, `type` or `op`. */
+SB_API sb_status sb_context_all_reduce(sb_context *context, void *values, int64_t count,
+                                       sb_reduce_type type, sb_reduce_op op);
+
 #endif

@@ -34,20 +34,20 @@ static sb_status complete(transfer *t, sb_request_state result)
     return transfer_end(t);
 }
 
-static sb_status reduce(sb_context *context, comm_operation operation, sb_reduce_type type,
-                        void *values, int count)
+sb_status comm_reduce(sb_context *context, comm_operation operation, sb_reduce_type type,
+                      void *values, int64_t count)
 {
-    enum { VALUE_BYTES = 8 }; /* of a double or an int64_t */
+    int value_bytes = type == SB_REDUCE_FLOAT ? sizeof(float) : sizeof(int64_t);
     const sb_transport *table = &context->transport;
     staging *s = context->staging;
-    int64_t bytes = (int64_t)count * VALUE_BYTES;
+    int64_t bytes = count * value_bytes;
     for (int64_t done = 0; done < bytes; done += STAGING_BYTES) {
         int length = (int)min64(bytes - done, STAGING_BYTES);
         transfer t;
         SB_TRY(transfer_open(context, DOING_WAIT, &t));
         memcpy(s->sent, (char *)values + done, length);
         SB_TRY(
-            complete(&t, table->all_reduce(table->self, s->sent, s->received, length / VALUE_BYTES,
+            complete(&t, table->all_reduce(table->self, s->sent, s->received, length / value_bytes,
                                            type, (sb_reduce_op)operation, &t.request)));
         memcpy((char *)values + done, s->received, length);
     }
@@ -57,18 +57,18 @@ static sb_status reduce(sb_context *context, comm_operation operation, sb_reduce
 sb_status comm_reduce_ints(sb_context *context, comm_operation operation, int64_t *values,
                            int count)
 {
-    return reduce(context, operation, SB_REDUCE_INT64, values, count);
+    return comm_reduce(context, operation, SB_REDUCE_INT64, values, count);
 }
 
 sb_status comm_reduce_doubles(sb_context *context, comm_operation operation, double *values,
                               int count)
 {
-    return reduce(context, operation, SB_REDUCE_DOUBLE, values, count);
+    return comm_reduce(context, operation, SB_REDUCE_DOUBLE, values, count);
 }
 
 sb_status comm_sum_hashes(sb_context *context, uint64_t *sum)
 {
-    return reduce(context, COMM_SUM, SB_REDUCE_INT64, sum, 1);
+    return comm_reduce(context, COMM_SUM, SB_REDUCE_INT64, sum, 1);
 }
 
 sb_status comm_broadcast(sb_context *context, int root, void *data, int64_t bytes)

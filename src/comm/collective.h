@@ -17,6 +17,8 @@ sb_status comm_sum_begin(sb_context *context, activity what, const float *terms,
                          int64_t count, transfer *t);
 
 /* In place, with the result on all ranks. */
+sb_status comm_reduce(sb_context *context, comm_operation operation, sb_reduce_type type,
+                      void *values, int64_t count);
 sb_status comm_reduce_ints(sb_context *context, comm_operation operation, int64_t *values,
                            int count);
 sb_status comm_reduce_doubles(sb_context *context, comm_operation operation, double *values,
