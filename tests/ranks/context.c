@@ -45,9 +45,47 @@ static void what_a_failed_call_or_getenv_leaves_is_refused(void)
     ASSERT_REFUSED(sb_duration_parse(NULL, &(double){0}), "the time is NULL");
 }
 
+/* The floats need several rounds through the staging buffers. */
+static void an_all_reduce_combines_every_rank_in_place(void)
+{
+    enum { COUNT = 150001 };
+    int rank = sb_context_rank(world);
+    int size = sb_context_size(world);
+    float *terms = new_matrix(1, COUNT).data;
+    int64_t highest[] = {rank, -rank};
+    for (int i = 0; i < COUNT; i++) {
+        terms[i] = (float)(i + rank);
+    }
+    MUST(sb_context_all_reduce(world, terms, COUNT, SB_REDUCE_FLOAT, SB_REDUCE_SUM));
+    MUST(sb_context_all_reduce(world, highest, 2, SB_REDUCE_INT64, SB_REDUCE_MAX));
+    int sum_of_ranks = size * (size - 1) / 2;
+    int wrong = 0;
+    for (int i = 0; i < COUNT; i++) {
+        wrong += terms[i] != (float)(i * size + sum_of_ranks);
+    }
+    CU_ASSERT_EQUAL(wrong, 0);
+    CU_ASSERT(highest[0] == size - 1 && highest[1] == 0);
+}
+
+static void an_all_reduce_refuses_counts_that_differ(void)
+{
+    double terms[] = {1, 2};
+    ASSERT_REFUSED(sb_context_all_reduce(world, terms, is_last_rank() ? -1 : 2, SB_REDUCE_DOUBLE,
+                                         SB_REDUCE_SUM),
+                   "cannot combine -1");
+    if (sb_context_size(world) > 1) {
+        ASSERT_REFUSED(sb_context_all_reduce(world, terms, is_last_rank() ? 1 : 2, SB_REDUCE_DOUBLE,
+                                             SB_REDUCE_SUM),
+                       "different all-reduces");
+    }
+    CU_ASSERT(terms[0] == 1 && terms[1] == 2);
+}
+
 const CU_TestInfo CONTEXT_TESTS[] = {
     TEST(bad_options_on_one_rank_fail_all),
     TEST(a_collection_keeps_its_context_alive),
     TEST(what_a_failed_call_or_getenv_leaves_is_refused),
+    TEST(an_all_reduce_combines_every_rank_in_place),
+    TEST(an_all_reduce_refuses_counts_that_differ),
     CU_TEST_INFO_NULL,
 };
