@@ -3,8 +3,11 @@
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from shardbag._c import c, encode, make
+
+DEFAULT_TIMEOUT = 1800.0  # seconds, as in the library
 
 
 class Context:
@@ -15,6 +18,12 @@ class Context:
         self.rank: int = c.sb_context_rank(handle)
         self.size: int = c.sb_context_size(handle)
         self.close = weakref.finalize(self, c.sb_context_destroy, handle)
+
+    @classmethod
+    def on_transport(cls, table: Any, threads: int | None, timeout: float | None) -> "Context":
+        """Collective. Takes over an sb_transport."""
+        options = c.sb_context_options(threads=threads, timeout_s=timeout)
+        return cls(make(c.sb_context_create_with_transport, table, options))
 
     @contextmanager
     def agreement(self) -> Iterator[None]:
@@ -30,5 +39,4 @@ class Context:
 
 def join_ranks(threads: int | None = None, timeout: float | None = None) -> Context:
     """Collective. A context of all the processes that were launched with this one."""
-    options = c.sb_context_options(threads=threads, timeout_s=timeout)
-    return Context(make(c.sb_context_create_with_transport, c.sb_transport(size=1), options))
+    return Context.on_transport(c.sb_transport(size=1), threads, timeout)
