@@ -8,8 +8,10 @@ WARNINGS = -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion \
 	-Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef
 
 # The command sees the public headers alone. The library and the tests also see src.
-PUBLIC_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include $(MPI_CFLAGS)
-AM_CPPFLAGS = $(PUBLIC_CPPFLAGS) -I$(srcdir)/src $(HWLOC_CFLAGS) $(OPENBLAS_CFLAGS) \
+BASE_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include
+PUBLIC_CPPFLAGS = $(BASE_CPPFLAGS) $(MPI_CFLAGS)
+AM_CPPFLAGS = $(PUBLIC_CPPFLAGS) $(PRIVATE_CPPFLAGS)
+PRIVATE_CPPFLAGS = -I$(srcdir)/src $(HWLOC_CFLAGS) $(OPENBLAS_CFLAGS) \
 	$(YAML_CFLAGS) $(JANSSON_CFLAGS) $(XXHASH_CFLAGS) $(ZLIB_CFLAGS) $(ZSTD_CFLAGS) \
 	$(CUNIT_CFLAGS)
 
@@ -20,9 +22,21 @@ pkginclude_HEADERS =
 AM_LIBTOOLFLAGS = --tag=disable-static
 noinst_LTLIBRARIES = libinternal.la
 libinternal_la_SOURCES =
-libinternal_la_LIBADD = $(MPI_LIBS) $(PRIVATE_LIBS)
+libinternal_la_LIBADD = libvariant.la $(MPI_LIBS) $(PRIVATE_LIBS)
 PRIVATE_LIBS = $(HWLOC_LIBS) $(OPENBLAS_LIBS) $(YAML_LIBS) $(JANSSON_LIBS) $(XXHASH_LIBS) \
 	$(ZLIB_LIBS) $(ZSTD_LIBS) $(DUCKDB_LIBS) $(ONEDNN_LIBS) -lm
+
+# The only sources whose objects depend on the MPI. python/files.am compiles them for others.
+LIBRARY_WITH_MPI = src/comm/transport/mpi_library.c src/comm/transport/mpi_transport.c
+LIBRARY_WITHOUT_MPI = src/comm/transport/mpi_absent.c
+noinst_LTLIBRARIES += libvariant.la
+if HAVE_MPI
+libvariant_la_SOURCES = $(LIBRARY_WITH_MPI)
+WORLD = apps/world_mpi.c
+else
+libvariant_la_SOURCES = $(LIBRARY_WITHOUT_MPI)
+WORLD = apps/world_alone.c
+endif
 
 # The layers, lowest first, each with its sources and public headers. A layer uses only those before
 # it; tests/source/layers.sh reads this list.
@@ -56,30 +70,32 @@ libshardbag_la_LIBTOOLFLAGS =
 libshardbag_la_LDFLAGS = -no-undefined -version-info $(INTERFACE_VERSION) \
 	-export-symbols-regex '^sb_'
 
-# The commands, which both the program and the generator of its manual link.
-noinst_LIBRARIES = apps/libcommands.a
-apps_libcommands_a_SOURCES = \
+# The commands, which the program, the generator of its manual and the Python package link.
+noinst_LTLIBRARIES += apps/libcommands.la
+apps_libcommands_la_SOURCES = \
 	apps/apply.c apps/arguments.c apps/arguments.h apps/batch.c apps/calibrate.c apps/command.h \
-	apps/eval.c apps/signals.c apps/signals.h \
+	apps/command_line.c apps/command_line.h apps/eval.c apps/help.c apps/help.h apps/launcher.c \
+	apps/launcher.h apps/signals.c apps/signals.h apps/world.h \
 	apps/export.c apps/flags.c apps/flags.h apps/init.c apps/memory.c apps/memory.h \
 	apps/overview.c apps/overview.h apps/plan.c apps/predict.c apps/prepare.c apps/progress.c \
 	apps/progress.h apps/replay.c apps/summary.c apps/summary.h apps/synth.c apps/train.c
-apps_libcommands_a_CPPFLAGS = $(PUBLIC_CPPFLAGS) $(JANSSON_CFLAGS)
-COMMAND_LIBS = apps/libcommands.a libinternal.la $(JANSSON_LIBS) -lm
+apps_libcommands_la_CPPFLAGS = $(PUBLIC_CPPFLAGS) $(JANSSON_CFLAGS)
+COMMAND_LIBS = apps/libcommands.la libinternal.la $(JANSSON_LIBS) -lm
 
 # With the library linked in, ./shardbag is a real program that can be copied to other nodes.
 bin_PROGRAMS = shardbag
-shardbag_SOURCES = apps/environment.c apps/environment.h apps/help.c apps/help.h apps/main.c
+shardbag_SOURCES = apps/environment.c apps/environment.h apps/main.c $(WORLD)
 shardbag_CPPFLAGS = $(PUBLIC_CPPFLAGS)
 shardbag_LDADD = $(COMMAND_LIBS)
 
 include install.am
 include tests/files.am
+include python/files.am
 
 # "make manual" rewrites docs/commands.md and docs/shardbag.1 in the source folder, or in MANUAL_DIR.
 # Both are committed, so that installing runs no generator. tests/cli/manual.sh fails if they are stale.
 check_PROGRAMS += apps/write-reference
-apps_write_reference_SOURCES = apps/write_reference.c
+apps_write_reference_SOURCES = apps/world_alone.c apps/write_reference.c
 apps_write_reference_CPPFLAGS = $(PUBLIC_CPPFLAGS)
 apps_write_reference_LDADD = $(COMMAND_LIBS)
 
@@ -101,4 +117,4 @@ BENCHMARKS = bench/checkpoint bench/choices bench/common.sh bench/growth bench/k
 	bench/memory bench/network bench/precision bench/reading bench/scaling bench/serving \
 	bench/shrinking bench/speed
 EXTRA_DIST = .clang-format .clang-tidy LICENSE NEWS README.md $(BENCHMARKS) docs scripts shardbag.pc.in \
-	$(TEST_FILES)
+	$(PYTHON_FILES) $(TEST_FILES)

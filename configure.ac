@@ -39,10 +39,9 @@ AC_DEFUN([SB_REQUIRE], [PKG_CHECK_MODULES([$1], [$2], [], [missing="$missing $3"
 # A compiler that wraps an MPI gets no flags, which might be those of another MPI.
 AC_ARG_WITH([mpi],
   [AS_HELP_STRING([--with-mpi=MODULE],
-    [the MPI, by its name in pkg-config: ompi-c, mpich or another
+    [the MPI, by its name in pkg-config: ompi-c, mpich or another, or no
      @<:@default: that of CC if it is an MPI wrapper, or else the first of those two@:>@])],
   [], [with_mpi=yes])
-AS_IF([test "$with_mpi" = no], [AC_MSG_ERROR([shardbag needs MPI])])
 AC_MSG_CHECKING([which MPI to use])
 AS_IF([test "$with_mpi" = yes],
   [AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <mpi.h>]], [[MPI_Init(0, 0);]])],
@@ -55,11 +54,24 @@ AS_CASE([$with_mpi],
   [ompi*], [mpi_package=libopenmpi-dev debian_launcher=mpirun.openmpi],
   [mpi_package=$with_mpi debian_launcher=])
 AC_ARG_VAR([MPIRUN], [the launcher that the tests use: Open MPI's or MPICH's])
-AS_IF([test "$with_mpi" != compiler],
+AS_CASE([$with_mpi], [compiler], [], [no], [MPI_CFLAGS=-DSHARDBAG_WITHOUT_MPI MPI_LIBS=],
   [SB_REQUIRE([MPI], [$with_mpi], [$mpi_package])
    AC_PATH_PROGS([MPIRUN], [$debian_launcher mpirun], [],
      [`$PKG_CONFIG --variable=exec_prefix $with_mpi 2>/dev/null`/bin])])
 AS_IF([test -z "$MPIRUN"], [MPIRUN=mpirun])
+AM_CONDITIONAL([HAVE_MPI], [test "$with_mpi" != no])
+
+# SB_MPI_HEADERS(VARIABLE, pkg-config module, name): the Python package serves each of these MPIs whose
+# headers are here. It links none.
+AC_DEFUN([SB_MPI_HEADERS],
+  [AC_ARG_VAR([$1_CFLAGS], [the flags that find $3's mpi.h, for the Python package])
+   AC_MSG_CHECKING([whether the Python package will serve $3])
+   serves=yes
+   AS_IF([test -z "$$1_CFLAGS"], [$1_CFLAGS=`$PKG_CONFIG --cflags $2 2>/dev/null` || serves=no])
+   AC_MSG_RESULT([$serves])
+   AM_CONDITIONAL([HAVE_$1], [test $serves = yes])])
+SB_MPI_HEADERS([OPENMPI], [ompi-c], [Open MPI])
+SB_MPI_HEADERS([MPICH], [mpich], [MPICH])
 
 SB_REQUIRE([HWLOC], [hwloc >= 2.0], [libhwloc-dev])
 SB_REQUIRE([OPENBLAS], [openblas], [libopenblas-dev])

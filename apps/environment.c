@@ -2,7 +2,7 @@
 #include "environment.h"
 
 #include <sched.h>
-#include <shardbag/platform.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -44,10 +44,9 @@ static bool sets_blas_threads(void)
 }
 
 /* Selects faster OpenBLAS kernels, unless the user has chosen. Returns whether it did. */
-static bool sets_blas_kernels(void)
+static bool sets_blas_kernels(const char *better)
 {
     const char *variable = "OPENBLAS_CORETYPE";
-    const char *better = sb_better_openblas_core();
     return better && !getenv(variable) && setenv(variable, better, 1) == 0;
 }
 
@@ -62,11 +61,11 @@ static void drop_empty_thread_count(void)
     }
 }
 
-void settle_environment(char **argv)
+void settle_environment(char **argv, const char *better_blas_core)
 {
     drop_empty_thread_count();
     bool restarts = sets_blas_threads();
-    restarts |= sets_blas_kernels();
+    restarts |= sets_blas_kernels(better_blas_core);
     if (restarts) {
         restart(argv);
     }

@@ -9,9 +9,10 @@ sed -n 's|^include src/\(.*\)/files.am$|\1|p' "$SOURCE_DIR/Makefile.am" >layers
 (cd "$SOURCE_DIR/src" && printf '%s\n' */) | tr -d / | sort | diff - <(sort layers) ||
     fail "src has other folders than Makefile.am lists"
 
-# A build has either oneDNN's back end or the file that stands in for it.
+# A build has either oneDNN's back end or the file that stands in for it. One that runs tests has MPI.
 is_built() {
     case $1 in
+    comm/transport/mpi_absent) false ;;
     nn/products/onednn/absent) [ "$HAVE_ONEDNN" != yes ] ;;
     nn/products/onednn*) [ "$HAVE_ONEDNN" = yes ] ;;
     esac
