@@ -6,7 +6,7 @@
 
 #include <shardbag/context.h>
 
-/* Collective. Starts MPI, unless it has been started. */
+/* Collective. Starts MPI for any one thread at a time, unless it has been started. */
 void world_start(void);
 
 /* These two follow world_start. The second is collective, and leaves each value's minimum over the

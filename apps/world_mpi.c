@@ -25,7 +25,7 @@ void world_start(void)
 {
     if (!has_started()) {
         int thread_level = 0;
-        MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &thread_level);
+        MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &thread_level);
         owns_mpi = true;
     }
 }
