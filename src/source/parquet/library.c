@@ -1,4 +1,4 @@
-/* Loads DuckDB from where configure found it. */
+/* Loads DuckDB: the copy that the Python package carries, or the one that configure found. */
 #include "source/parquet/library.h"
 
 duckdb_functions duckdb;
@@ -32,7 +32,8 @@ static bool find_functions(void *library)
 /* A release is named as in v2.0.1. */
 static void load(void)
 {
-    void *library = dlopen(DUCKDB_LIBRARY, RTLD_NOW | RTLD_LOCAL);
+    void *carried = dlopen("$ORIGIN/carried/libduckdb.so", RTLD_NOW | RTLD_LOCAL);
+    void *library = carried ? carried : dlopen(DUCKDB_LIBRARY, RTLD_NOW | RTLD_LOCAL);
     if (!library || !find_functions(library)) {
         snprintf(failure, sizeof failure, "%s", dlerror());
     } else if (strtol(duckdb.library_version() + 1, NULL, 10) < DUCKDB_LEAST_RELEASE) {
