@@ -34,8 +34,8 @@ typedef struct sb_evaluate_options {
     bool importance; /* take one more pass over the data for each input column */
     uint64_t seed;   /* of its shuffle */
 
-    /* Called on every rank for each batch, and while data is parsed. If it is true on any, the call
-     * gives SB_STOPPED. May be NULL. */
+    /* Called on every rank for each batch, and several times a second before the first. If it is
+     * true on any, the call gives SB_STOPPED. May be NULL. */
     bool (*should_stop)(void *user);
     /* These are called on rank 0, and each may be NULL. */
     void (*on_warning)(const char *message, void *user);

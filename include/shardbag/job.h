@@ -20,6 +20,10 @@ typedef struct sb_job_options {
  * file and line. */
 SB_API sb_status sb_job_load(const char *path, const sb_job_options *options, sb_job **job);
 
+/* The same from a JSON object with a job file's keys. Its paths are relative to the working folder.
+ * A fault's place is as in job["tables"][2]. */
+SB_API sb_status sb_job_from_json(const char *json, const sb_job_options *options, sb_job **job);
+
 /* Accepts NULL. */
 SB_API void sb_job_destroy(sb_job *job);
 

@@ -27,6 +27,9 @@ typedef struct sb_export_options {
     sb_export_dtype dtype;
     /* If above 0, write a delta for a scorer: just the rows that have changed after this step. */
     int64_t since;
+    /* Called on every rank, up to ten times a second. If it is true on any, the call gives
+     * SB_STOPPED, and the file is as it was. May be NULL. */
+    bool (*should_stop)(void *user);
 } sb_export_options;
 
 typedef struct sb_export_result {

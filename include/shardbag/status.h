@@ -22,7 +22,7 @@ typedef enum sb_code {
      * follow it with MPI_Abort, not MPI_Finalize. */
     SB_ERROR_COMMUNICATION,
     SB_ERROR_DAMAGED, /* a checkpoint is damaged, or every one of a run is */
-    SB_STOPPED        /* no fault: training was asked to stop, and has written a checkpoint */
+    SB_STOPPED        /* no fault: the call was asked to stop; training has kept its steps */
 } sb_code;
 
 /* An error of the caller's own, with a copy of the message, as for sb_context_agree. SB_SUCCESS
@@ -40,5 +40,9 @@ SB_API sb_status sb_status_at(sb_status status, const char *place);
 
 /* Accepts SB_OK. */
 SB_API void sb_status_free(sb_status status);
+
+/* A `should_stop` for options whose `user` points to a bool, which another thread may set. It suits
+ * a language whose own callbacks are slow. */
+SB_API bool sb_flag_is_set(void *flag);
 
 #endif

@@ -20,7 +20,9 @@ typedef struct sb_suggestion_options {
     /* Hears of guesses that the caller should check, such as a column that is left out since it
      * gives a label away. The job's comments have them too. May be NULL. */
     void (*on_warning)(const char *message, void *user);
-    void *user;
+    void *user; /* for both callbacks */
+    /* Called up to ten times a second. If it is true, the call gives SB_STOPPED. May be NULL. */
+    bool (*should_stop)(void *user);
 } sb_suggestion_options;
 
 /* Samples up to a million rows from across the files. Fails if a file or a setting is bad, or a
@@ -30,6 +32,9 @@ SB_API sb_status sb_suggestion_create(const sb_suggestion_options *options,
 
 /* A job file with comments, which lasts as long as the suggestion. */
 SB_API const char *sb_suggestion_text(const sb_suggestion *suggestion);
+
+/* The same job as a JSON object, as sb_job_from_json takes it. It lasts as long too. */
+SB_API const char *sb_suggestion_json(const sb_suggestion *suggestion);
 
 /* Accepts NULL. */
 SB_API void sb_suggestion_destroy(sb_suggestion *suggestion);

@@ -79,8 +79,8 @@ typedef struct sb_train_options {
     bool no_overlap; /* finish each transfer before going on; the results are the same to the bit */
 
     /* When to stop early. `should_stop`, unless it is NULL, is called on every rank after each
-     * step, during the last evaluation, and while data is parsed. If it is true on any, all stop.
-     */
+     * step, and several times a second before the first and in evaluations. If it is true on any,
+     * all stop. */
     double time_limit_s; /* from the call; checked after steps and in waits; 0 for none */
     bool (*should_stop)(void *user);
 
@@ -92,13 +92,14 @@ typedef struct sb_train_options {
     /* These are called on rank 0, and each may be NULL. */
     void (*on_warning)(const char *message, void *user);          /* summary.json lists them too */
     void (*on_parsed)(const sb_parse_note *note, void *user);     /* for each file not yet cached */
-    void (*on_progress)(const sb_progress *progress, void *user); /* every 2 s, and at the end */
+    void (*on_progress)(const sb_progress *progress, void *user); /* in turns, and at the end */
     void (*on_checkpoint)(const sb_checkpoint_note *note, void *user);  /* committed, or read */
     void (*on_evaluation)(const sb_evaluation *evaluation, void *user); /* by train.eval_every */
     void (*on_savings)(const sb_savings *savings, void *user); /* for each feature, at the end */
     void (*on_key_counts)(const sb_key_counts *counts, void *user); /* and for each keyed table */
     void *user;                                                     /* for every callback */
     void (*on_start)(const sb_start_note *note, void *user); /* before the first step, if any */
+    double progress_every_s; /* between the turns of on_progress; default 2 */
 } sb_train_options;
 
 typedef struct sb_train_result {
@@ -122,7 +123,7 @@ typedef struct sb_train_result {
  * Reads the data, trains and evaluates. Sets OpenBLAS to one thread. `result` has its struct_size
  * set, and is zero unless the status is SB_OK. A fault in the job or the data is found before the
  * first step. A run that is asked to stop, or meets its time limit, gives SB_STOPPED, and leaves a
- * checkpoint of its last step. No failure costs a checkpoint that was whole. */
+ * checkpoint of its last step, if it took any. No failure costs a checkpoint that was whole. */
 SB_API sb_status sb_train(sb_context *context, const sb_job *job, const sb_train_options *options,
                           sb_train_result *result);
 

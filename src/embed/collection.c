@@ -46,7 +46,7 @@ static sb_status allocate(sb_collection *c, bool draws_weights)
     SB_TRY(RESERVE(&c->memory, c->set_optimizers, c->request.tables.count));
     SB_TRY(owner_init(&c->memory, &c->plan, &c->vectors, &c->owner));
     owner_set_seed(&c->owner, c->seed);
-    fill_shards(&c->owner, c->team, draws_weights);
+    SB_TRY(fill_shards(&c->owner, c->team, draws_weights));
     SB_TRY(replicas_init(&c->memory, &c->owner, &c->replicas));
     return strips_init(&c->memory, c->context, &c->plan, &c->owner, &c->strips);
 }

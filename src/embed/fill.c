@@ -2,6 +2,9 @@
  * puts it in the NUMA domains of the rank's cores. */
 #include "embed/fill.h"
 
+#include <stdatomic.h>
+
+#include "base/stop.h"
 #include "embed/row.h"
 
 /* Drawing a weight, in floats moved. */
@@ -12,6 +15,7 @@ enum { SMALL_PAGE_BYTES = 4096 };
 typedef struct start {
     const owner *owner;
     bool draws;
+    atomic_bool *is_stopped; /* the calling thread tells the others */
 } start;
 
 static int64_t work_to_start(const void *subject, int64_t item)
@@ -33,6 +37,10 @@ static void start_rows(const void *subject, task t)
     const owned_shard *s = &all->owner->shards[t.item];
     const parameters *p = &s->parameters;
     range rows = task_range(t, p->weights.rows);
+    if (*all->is_stopped || stop_is_asked()) {
+        *all->is_stopped = true;
+        return;
+    }
     if (all->draws && !s->table->keyed) {
         for (int64_t row = rows.begin; row < rows.end; row++) {
             row_draw(s, row, s->shard->rows.begin + row);
@@ -44,8 +52,10 @@ static void start_rows(const void *subject, task t)
     touch_pages(p->squares, owned_state(s).squares * (int64_t)sizeof(float), rows);
 }
 
-void fill_shards(const owner *o, team threads, bool draws)
+sb_status fill_shards(const owner *o, team threads, bool draws)
 {
-    team_run(threads,
-             (task_list){start_rows, work_to_start, &(start){o, draws}, o->shard_count, true});
+    atomic_bool is_stopped = false;
+    start all = {o, draws, &is_stopped};
+    team_run(threads, (task_list){start_rows, work_to_start, &all, o->shard_count, true});
+    return stop_check();
 }

@@ -11,7 +11,7 @@
 static short_text seal_of(span body)
 {
     short_text seal;
-    snprintf(seal.text, sizeof seal.text, "  \"checksum\": \"%016" PRIx64 "\"" CLOSING,
+    snprintf(seal.text, sizeof seal.text, "  \"" SEAL_KEY "\": \"%016" PRIx64 "\"" CLOSING,
              hash_span(body));
     return seal;
 }

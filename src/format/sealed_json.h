@@ -5,6 +5,8 @@
 
 #include "format/json.h"
 
+#define SEAL_KEY "checksum"
+
 /* The text of an object that has keys, with the checksum added. */
 sb_status sealed_json_print(arena *memory, const json_t *object, span *text);
 

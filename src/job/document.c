@@ -80,8 +80,8 @@ static sb_status read_scalar(reader *r, tree_node *value)
     if ((int64_t)strlen(text.data) != text.length) {
         return REFUSE("%s: a value holds a NUL character; remove it", r->place);
     }
-    bool is_plain = r->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
-    value->kind = is_plain && text_means_null(text) ? NODE_EMPTY : NODE_TEXT;
+    value->is_quoted = r->event.data.scalar.style != YAML_PLAIN_SCALAR_STYLE;
+    value->kind = !value->is_quoted && text_means_null(text) ? NODE_EMPTY : NODE_TEXT;
     return arena_print(r->memory, &value->text, "%s", text.data);
 }
 
@@ -186,13 +186,17 @@ static sb_status parse(reader *r, span text, tree_node *root)
     return status;
 }
 
+sb_status document_check_size(const char *source, span text)
+{
+    return text.length <= MAX_FILE_BYTES ? SB_OK
+                                         : REFUSE("%s: is larger than the %s that a job may have",
+                                                  source, text_of_bytes(MAX_FILE_BYTES).text);
+}
+
 sb_status document_parse(arena *memory, const char *source, span text, tree_node *root)
 {
     reader r = {.memory = memory, .source = source, .has_lines = true};
-    if (text.length > MAX_FILE_BYTES) {
-        return REFUSE("%s: is larger than the %s that a job may have", source,
-                      text_of_bytes(MAX_FILE_BYTES).text);
-    }
+    SB_TRY(document_check_size(source, text));
     return parse(&r, text, root);
 }
 

@@ -14,11 +14,15 @@ typedef struct tree_node {
     const char *place;          /* "job.yaml:12", or "--set train.seed=3" */
     const char *key;            /* of an entry in a map */
     const char *text;           /* of NODE_TEXT, or how NODE_EMPTY was spelt */
+    bool is_quoted;             /* so the text is no number or flag to other readers */
     struct tree_node *children; /* shared with every alias of the node */
     int64_t child_count;
     bool has_own_children; /* true once an override has copied them */
     int64_t height;        /* levels below the node, counted through aliases */
 } tree_node;
+
+/* Refuses a text that is too long for a job. */
+sb_status document_check_size(const char *source, span text);
 
 /* The nodes' places start with `source`, which must outlive the tree. */
 sb_status document_parse(arena *memory, const char *source, span text, tree_node *root);

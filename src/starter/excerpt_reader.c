@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/random.h"
+#include "base/stop.h"
 #include "source/source.h"
 #include "source/values.h"
 
@@ -79,6 +80,7 @@ static sb_status read_until(excerpt_reader *r, source *from, double limit, bool 
                             bool *has_more)
 {
     do {
+        SB_TRY(stop_check_turn(r->excerpt->rows + r->bad_rows));
         SB_TRY(source_at(from, source_next(from, has_more)));
         SB_TRY(*has_more ? take_row(r, from, knows_lines) : SB_OK);
     } while (*has_more && r->cost < limit);

@@ -2,6 +2,7 @@
  * guesswork from the values, so the job's comments report it for the user to overrule. */
 #include "starter/roles.h"
 
+#include "base/stop.h"
 #include "starter/amounts.h"
 #include "starter/dependence.h"
 #include "starter/drift.h"
@@ -151,6 +152,7 @@ sb_status roles_assign(evidence *e, role **event)
         role *r = &e->roles[i];
         *r = (role){&x->columns[i], .kind = i < x->label_count ? KIND_LEFT_OUT : KIND_UNKNOWN};
         SB_TRY(r->kind == KIND_UNKNOWN ? judge_column(e, r) : SB_OK);
+        SB_TRY(stop_check());
         SB_TRY(leaks_review(e, r));
         SB_TRY(weigh_labels(e, r));
     }

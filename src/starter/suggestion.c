@@ -3,6 +3,8 @@
 #include <shardbag/suggestion.h>
 
 #include "base/handle.h"
+#include "base/stop.h"
+#include "job/document_json.h"
 #include "job/labels.h"
 #include "source/columns.h"
 #include "source/paths.h"
@@ -18,6 +20,7 @@
 struct sb_suggestion {
     arena memory;
     span text;
+    span json;
 };
 
 /* The caller may set the job keys under data, except those that the suggestion decides itself. */
@@ -183,12 +186,23 @@ static sb_status judge_excerpt(evidence *e, const sb_suggestion_options *options
                         e->excerpt->path);
 }
 
+static sb_status write_json(sb_suggestion *made)
+{
+    SCOPED_ARENA(scratch);
+    tree_node root;
+    SB_TRY(document_parse(&scratch, "the suggested job", made->text, &root));
+    json_t *fields = document_to_json(&root);
+    SB_TRY(json_own(&scratch, fields));
+    return json_print(&made->memory, fields, 0, &made->json);
+}
+
 static sb_status suggest(const sb_suggestion_options *given, sb_suggestion *made)
 {
     SCOPED_ARENA(scratch);
     sb_suggestion_options options;
     SB_TRY(STRUCT_IMPORT(&options, given));
     SB_TRY(check_options(&options));
+    STOP_SCOPE(options.should_stop, options.user);
     sb_job job;
     const sb_job *defaults = NULL;
     SB_TRY(parse_settings(&scratch, (name_list){0}, &defaults));
@@ -201,7 +215,8 @@ static sb_status suggest(const sb_suggestion_options *given, sb_suggestion *made
     SB_TRY(draw_excerpt(&scratch, &options, &job.data, &excerpt, &suggested.unusable));
     SB_TRY(judge_excerpt(&e, &options, &job.data, &suggested.facts));
     SB_TRY(data_section_fields(&scratch, &job, defaults, &suggested.data));
-    return job_text_write(&made->memory, &suggested, &made->text);
+    SB_TRY(job_text_write(&made->memory, &suggested, &made->text));
+    return write_json(made);
 }
 
 sb_status sb_suggestion_create(const sb_suggestion_options *options, sb_suggestion **suggestion)
@@ -218,6 +233,11 @@ sb_status sb_suggestion_create(const sb_suggestion_options *options, sb_suggesti
 const char *sb_suggestion_text(const sb_suggestion *suggestion)
 {
     return suggestion->text.data;
+}
+
+const char *sb_suggestion_json(const sb_suggestion *suggestion)
+{
+    return suggestion->json.data;
 }
 
 void sb_suggestion_destroy(sb_suggestion *suggestion)

@@ -1,6 +1,7 @@
 /* Writes and reads a codebook. A vocabulary's two tensors are its dictionary's own arrays. */
 #include "store/vocabularies.h"
 
+#include "base/stop.h"
 #include "store/export/words_digest.h"
 #include "store/scaling_tensors.h"
 
@@ -72,6 +73,7 @@ static sb_status add_words(arena *memory, const int64_t *starts, int64_t count, 
         if (starts[i + 1] <= starts[i] || starts[i + 1] > bytes.length) {
             return REFUSE("its offsets must rise, but do not at position %" PRId64, i + 1);
         }
+        SB_TRY(stop_check_turn(i));
         SB_TRY(
             vocabulary_add(memory, v, (span){bytes.data + starts[i], starts[i + 1] - starts[i]}));
     }

@@ -2,6 +2,7 @@
  * values. */
 #include "data/encode/side_table.h"
 
+#include "base/stop.h"
 #include "data/encode/encoder.h"
 
 /* A float or a double is NaN if all its bytes are this. */
@@ -66,6 +67,7 @@ static sb_status read_file(arena *memory, encoder *e, const char *path, data_war
     SB_TRY(encoder_open(e, path));
     for (;;) {
         bool has_row = false;
+        SB_TRY(stop_check_turn(e->parse_stats.rows));
         SB_TRY(source_at(&e->source, source_next(&e->source, &has_row)));
         if (!has_row) {
             return data_warnings_add_file(memory, found, e->record_schema, path, &e->parse_stats);

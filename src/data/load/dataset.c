@@ -2,6 +2,8 @@
  * number counts all rows of the files, including those of other splits. */
 #include "data/load/dataset.h"
 
+#include "base/stop.h"
+
 /* What is read at once stays in cache while it is checked and filtered. */
 enum { MOST_ROWS_AT_ONCE = 512, SCANNED_ROWS = 1024 };
 
@@ -86,6 +88,7 @@ sb_status dataset_scan(const dataset *d, range rows, record_taker *take, void *u
     record_list list = {0};
     SB_TRY(dataset_new_reader(&scratch, &reader));
     for (int64_t row = rows.begin; row < rows.end; row += SCANNED_ROWS) {
+        SB_TRY(stop_check());
         records_clear(&list);
         SB_TRY(dataset_read(d, reader, (range){row, min64(row + SCANNED_ROWS, rows.end)}, &scratch,
                             &list));

@@ -2,6 +2,8 @@
  * wanted one is not found. */
 #include "data/load/new_words.h"
 
+#include "base/stop.h"
+
 typedef struct word_search {
     arena *memory;
     hash_index wanted; /* the codes of all tables */
@@ -20,7 +22,7 @@ static sb_status take_frame(span frame, void *user, bool *is_done)
         }
     }
     *is_done = s->found.count == s->wanted.count;
-    return SB_OK;
+    return stop_check();
 }
 
 static sb_status find_words(word_search *s, const dataset *train, const decoder *d)
@@ -52,12 +54,14 @@ sb_status new_words_find(arena *memory, const dataset *train, const decoder *d)
     int64_t number = 0;
     for (const vocabulary *v = first; v < end; v++) {
         for (int64_t i = v->words.count; i < v->codes.count; i++) {
+            SB_TRY(stop_check_turn(i));
             SB_TRY(hash_index_add(&scratch, &s.wanted, v->codes.hashes[i], &number));
         }
     }
     SB_TRY(find_words(&s, train, d));
     for (vocabulary *v = first; v < end; v++) {
         for (int64_t i = v->words.count; i < v->codes.count; i++) {
+            SB_TRY(stop_check_turn(i));
             int64_t found = s.numbers[hash_index_find(&s.wanted, v->codes.hashes[i])] - 1;
             SB_TRY(dictionary_add(memory, &v->words, dictionary_word(&s.found, found), &number));
         }

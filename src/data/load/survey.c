@@ -2,6 +2,7 @@
  * contiguous share of the rows, and rank 0 adds up the counts in rank order. */
 #include "data/load/survey.h"
 
+#include "base/stop.h"
 #include "comm/agreement.h"
 #include "comm/gather.h"
 #include "data/load/new_words.h"
@@ -120,6 +121,7 @@ static sb_status add_counts(const survey *s, span packed)
     const int64_t *numbers = (const int64_t *)packed.data;
     for (int64_t t = 0; t < s->job->tables.count; t++) {
         for (int64_t left = *numbers++; left > 0; left--, numbers += 2) {
+            SB_TRY(stop_check_turn(left));
             SB_TRY(count_word(s, t, (uint64_t)numbers[0], numbers[1]));
         }
     }
@@ -132,6 +134,7 @@ static sb_status keep_codes(arena *memory, const sb_job *job, span packed, const
     for (int64_t t = 0; t < job->tables.count; t++) {
         for (int64_t left = *numbers++; left > 0; left--, numbers += 2) {
             int64_t number = 0;
+            SB_TRY(stop_check_turn(left));
             SB_TRY(hash_index_add(memory, &book->vocabularies[t].codes, (uint64_t)numbers[0],
                                   &number));
         }

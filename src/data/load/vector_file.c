@@ -5,6 +5,7 @@
 
 #include "base/hash_index.h"
 #include "base/random.h"
+#include "base/stop.h"
 #include "data/encode/ids.h"
 #include "data/encode/parse_stats.h"
 #include "job/data_fields.h"
@@ -200,6 +201,7 @@ static sb_status read_file(const char *path, vector_reader *r)
     SCOPED_ARENA(scratch);
     SB_TRY(open_file(&scratch, path, r));
     for (bool has_row = true; has_row;) {
+        SB_TRY(stop_check());
         SB_TRY(source_at(&r->source, source_next(&r->source, &has_row)));
         if (has_row) {
             SB_TRY(source_at(&r->source, take_row(r)));

@@ -3,6 +3,7 @@
 
 #include "base/folder.h"
 #include "base/handle.h"
+#include "base/stop.h"
 #include "comm/gather.h"
 #include "run/evaluate/assessment.h"
 #include "run/evaluate/eval_corpus.h"
@@ -173,6 +174,7 @@ static sb_status run_evaluation(const sb_evaluate_options *options, evaluator *e
     SB_TRY(comm_enter(context, (call){.name = "sb_evaluate"},
                       status_first(read_options(options, e), HANDLE_NEW(e->made))));
     SB_TRY(comm_require_same(context, "options", options_to_json(e)));
+    STOP_SCOPE(e->options.should_stop, e->options.user);
     name_list entries = {(const char **)e->options.data, e->options.data_count};
     e->cache = e->options.cache;
     SB_TRY_ALL(context, paths_expand_given(e->memory, entries, e->cache, &e->files));

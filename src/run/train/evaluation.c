@@ -4,12 +4,6 @@
 
 #include "job/metrics.h"
 
-static sb_status go_on(void *reviewer, int64_t batch, sb_status local, const samples **s)
-{
-    (void)reviewer, (void)batch, (void)s;
-    return local;
-}
-
 static sb_status stop_if_asked(void *reviewer, int64_t batch, sb_status local, const samples **s)
 {
     (void)batch, (void)s;
@@ -17,13 +11,13 @@ static sb_status stop_if_asked(void *reviewer, int64_t batch, sb_status local, c
     return !local && trainer_is_asked_to_stop(t) ? trainer_stopped(t, "on request") : local;
 }
 
-sb_status evaluate(trainer *t, const dataset *data, bool may_stop, sb_evaluation *e)
+sb_status evaluate(trainer *t, const dataset *data, sb_evaluation *e)
 {
     measurement m = {.feed = &t->feed,
                      .data = data,
                      .forward = forward_through_network,
                      .model_used = &t->network,
-                     .review = may_stop ? stop_if_asked : go_on,
+                     .review = stop_if_asked,
                      .reviewer = t};
     return measure(&m, e, &t->latest_curves);
 }
@@ -94,11 +88,11 @@ sb_status evaluate_run(trainer *t, sb_train_result *result)
         SB_TRY(status_at(trainer_load_step(t, step), "the best checkpoint"));
     }
     if (!is_known && c->splits.eval.row_count > 0) {
-        SB_TRY(evaluate(t, &c->splits.eval, true, &result->eval));
+        SB_TRY(evaluate(t, &c->splits.eval, &result->eval));
         t->eval_curves = t->latest_curves;
     }
     if (c->splits.test.row_count > 0) {
-        SB_TRY(evaluate(t, &c->splits.test, true, &result->test));
+        SB_TRY(evaluate(t, &c->splits.test, &result->test));
         t->test_curves = t->latest_curves;
     }
     return sb_context_agree(t->context, warn_of_gaps(t, result));

@@ -4,9 +4,9 @@
 
 #include "run/train/trainer.h"
 
-/* Collective. Evaluates the network as it is, and fills in all of `e` but its step. If it
- * `may_stop`, a request to stop cuts it short with SB_STOPPED. */
-sb_status evaluate(trainer *t, const dataset *data, bool may_stop, sb_evaluation *e);
+/* Collective. Evaluates the network as it is, and fills in all of `e` but its step. A request to
+ * stop cuts it short with SB_STOPPED. */
+sb_status evaluate(trainer *t, const dataset *data, sb_evaluation *e);
 
 /* Collective, after the last step. Gives the result its ending and its metrics. The network may be
  * left with the weights of the best checkpoint. */

@@ -151,8 +151,8 @@ static sb_status note_step(loop *l, double loss, bool will_evaluate, sb_train_re
     return SB_OK;
 }
 
-/* A request to stop does not cut it short, since a checkpoint of this step must hold its result.
- * Its time counts toward no phase of the step. */
+/* If a request to stop cuts it short, the step's checkpoint says that it is awaited. Its time
+ * counts toward no phase of the step. */
 static sb_status evaluate_now(loop *l, action *next)
 {
     trainer *t = l->trainer;
@@ -161,7 +161,14 @@ static sb_status evaluate_now(loop *l, action *next)
     double start = clock_seconds();
     sb_evaluation metrics = {.step = t->step};
     SB_TRY_ALL(t->context, take_reported(l));
-    SB_TRY(evaluate(t, &t->corpus.splits.eval, false, &metrics));
+    sb_status status = evaluate(t, &t->corpus.splits.eval, &metrics);
+    t->awaits_evaluation = sb_status_code(status) == SB_STOPPED;
+    if (t->awaits_evaluation) {
+        sb_status_free(status);
+        *next = STOP_ON_REQUEST;
+        return SB_OK;
+    }
+    SB_TRY(status);
     bool is_best = evaluations_add(t, &metrics);
     bool is_over = evaluations_end_run(t);
     if (is_over || (is_best && *next == GO_ON)) {
@@ -172,6 +179,20 @@ static sb_status evaluate_now(loop *l, action *next)
     l->other_seconds += l->last_evaluation - start;
     m->spent = before;
     return SB_OK;
+}
+
+/* Makes the evaluation that a stop cut short. Its step has a checkpoint already. */
+static sb_status evaluate_awaited(loop *l)
+{
+    const trainer *t = l->trainer;
+    action next = GO_ON;
+    SB_TRY(evaluate_now(l, &next));
+    if (next == STOP_ON_REQUEST) {
+        return trainer_stopped(t, "on request");
+    }
+    SB_TRY_ALL(t->context, take_reported(l));
+    return sb_context_agree(t->context,
+                            t->context->rank == 0 ? trainer_amend_checkpoint(t) : SB_OK);
 }
 
 static sb_status write_checkpoint(loop *l)
@@ -255,7 +276,7 @@ sb_status loop_train(trainer *t, sb_train_result *result)
     double start = clock_seconds();
     loop l = {t, .last_checkpoint = start, .last_evaluation = start, .may_prune = true,
               .was_full = was_full};
-    sb_status status = SB_OK;
+    sb_status status = t->awaits_evaluation ? evaluate_awaited(&l) : SB_OK;
     result->samples = t->first.samples;
     while (!status && t->step < t->step_count && !evaluations_end_run(t)) {
         status = advance(&l, result);

@@ -28,7 +28,7 @@ static int64_t step_of_line(const char *line, const char *end)
     return step;
 }
 
-static sb_status open_metrics(arena *memory, report *r)
+static sb_status open_metrics(arena *memory, int64_t last_step, report *r)
 {
     SCOPED_ARENA(scratch);
     const char *path = r->folder->files[RUN_METRICS];
@@ -36,7 +36,7 @@ static sb_status open_metrics(arena *memory, report *r)
     SB_TRY(file_open(memory, path, FILE_KEEP, &r->metrics));
     SB_TRY(file_load(&scratch, path, "a run's metrics", MAX_METRICS_BYTES, &text));
     const char *line = text.data;
-    while (step_of_line(line, strchr(line, '\n')) <= r->first_step) {
+    while (step_of_line(line, strchr(line, '\n')) <= last_step) {
         line = strchr(line, '\n') + 1;
     }
     return file_truncate(r->metrics, line - text.data);
@@ -51,12 +51,17 @@ sb_status report_start(arena *memory, report *r, const plan *p, const run_positi
         SB_TRY(file_remove(r->folder->files[RUN_SUMMARY]));
     }
     SB_TRY(write_plan(r, p));
-    SB_TRY(open_metrics(memory, r));
+    SB_TRY(open_metrics(memory, first->step - first->awaits_evaluation, r));
     r->start = r->since_progress.start = clock_seconds();
     r->since_metrics = (period){.start = r->start,
                                 .samples = first->unreported_samples,
                                 .loss_sum = first->unreported_loss,
                                 .earlier_samples = first->unreported_samples};
+    r->awaiting_evaluation =
+        (sb_progress){.step = first->step,
+                      .epoch = cursor_epochs_begun(first->next),
+                      .loss = first->unreported_loss / (double)max64(first->unreported_samples, 1),
+                      .samples_per_s = NAN};
     return SB_OK;
 }
 
@@ -108,12 +113,15 @@ sb_status report_step(report *r, int64_t step, cursor next, int64_t sample_count
     add_step(&r->since_progress, sample_count, loss);
     double now = clock_seconds();
     bool is_last = step == r->step_count;
-    if (r->options->on_progress && (is_last || now - r->since_progress.start >= PROGRESS_SECONDS)) {
+    double pause =
+        r->options->progress_every_s > 0 ? r->options->progress_every_s : PROGRESS_SECONDS;
+    if (r->options->on_progress && (is_last || now - r->since_progress.start >= pause)) {
         sb_progress progress = close_period(r, &r->since_progress, step, next, now);
         r->options->on_progress(&progress, r->options->user);
     }
     if (will_evaluate) {
-        r->awaiting_evaluation = close_period(r, &r->since_metrics, step, next, now);
+        period so_far = r->since_metrics; /* it stays open, in case of a stop in the evaluation */
+        r->awaiting_evaluation = close_period(r, &so_far, step, next, now);
     } else if (is_last || step % METRICS_STEPS == 0 || next.position == 0) {
         return append_metrics(r, close_period(r, &r->since_metrics, step, next, now), NULL);
     }
@@ -125,7 +133,7 @@ sb_status report_evaluation(report *r, const sb_evaluation *e)
     if (r->options->on_evaluation) {
         r->options->on_evaluation(e, r->options->user);
     }
-    r->since_metrics.start = clock_seconds();
+    r->since_metrics = (period){.start = clock_seconds()};
     return append_metrics(r, r->awaiting_evaluation, e);
 }
 

@@ -68,7 +68,7 @@ static sb_status evaluate_best_anew(trainer *t)
 {
     sb_evaluation best = {.step = t->evaluations.best.step};
     SB_TRY(forget_best(t));
-    SB_TRY(evaluate(t, &t->corpus.splits.eval, true, &best));
+    SB_TRY(evaluate(t, &t->corpus.splits.eval, &best));
     t->evaluations.best = best;
     warn_of(t->warner,
             REFUSE("the eval data has changed at step %" PRId64 ", or its eval_group or eval_top, "
@@ -85,7 +85,8 @@ static sb_status resume_evaluations(trainer *t, const run_position *position)
     *history = position->evaluations;
     evaluation_name_labels(&t->corpus.decoder.record_schema, &history->latest);
     evaluation_name_labels(&t->corpus.decoder.record_schema, &history->best);
-    bool goes_on = t->step < t->step_count && !evaluations_end_run(t);
+    t->awaits_evaluation = position->awaits_evaluation && interval_is_set(t->job->train.eval_every);
+    bool goes_on = t->awaits_evaluation || (t->step < t->step_count && !evaluations_end_run(t));
     bool has_same_data = position->eval_digest == t->eval_digest;
     if (goes_on && !has_same_data) {
         history->latest = (sb_evaluation){0};

@@ -1,5 +1,6 @@
 /* sb_train: claims the folder, starts or resumes, runs the steps, evaluates, and reports. */
 #include "base/handle.h"
+#include "base/stop.h"
 #include "cluster/topology.h"
 #include "job/fields.h"
 #include "run/train/evaluation.h"
@@ -96,6 +97,7 @@ static sb_status start_report(trainer *t)
 
 static sb_status prepare(trainer *t)
 {
+    STOP_SCOPE(t->options.should_stop, t->options.user);
     SB_TRY(comm_require_same(t->context, "jobs", job_to_json(t->job)));
     SB_TRY(comm_require_same(t->context, "options", options_to_json(t)));
     SB_TRY(topology_discover(t->memory, t->context, &t->cluster));

@@ -117,7 +117,8 @@ static run_position position_of(const trainer *t)
                           .unreported_samples = t->report.since_metrics.samples,
                           .unreported_loss = t->report.since_metrics.loss_sum,
                           .evaluations = t->evaluations,
-                          .eval_digest = t->eval_digest};
+                          .eval_digest = t->eval_digest,
+                          .awaits_evaluation = t->awaits_evaluation};
 }
 
 sb_status trainer_write_checkpoint(const trainer *t, sb_status local)
@@ -145,6 +146,17 @@ sb_status trainer_write_checkpoint(const trainer *t, sb_status local)
                      t->step));
     announce(t, note, start);
     return SB_OK;
+}
+
+sb_status trainer_amend_checkpoint(const trainer *t)
+{
+    SCOPED_ARENA(scratch);
+    const char *folder = NULL;
+    run_position position = position_of(t);
+    assert(t->step == t->first.step && !t->awaits_evaluation);
+    SB_TRY(report_sync(&t->report));
+    SB_TRY(checkpoints_path(&scratch, &t->checkpoints, t->step, &folder));
+    return checkpoint_amend(folder, &position);
 }
 
 sb_status trainer_keep_warning(trainer *t, const char *message)

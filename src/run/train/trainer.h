@@ -47,6 +47,7 @@ typedef struct trainer {
     int64_t step;       /* steps done */
     int64_t step_count;
     eval_history evaluations;
+    bool awaits_evaluation;     /* of the latest step: it is due, and has not been finished */
     uint64_t eval_digest;       /* from evaluation_digest */
     label_curves latest_curves; /* of the latest call of `evaluate` */
     label_curves eval_curves;   /* after evaluate_run, these two are those of its result */
@@ -79,6 +80,9 @@ sb_status trainer_load_step(trainer *t, int64_t step);
 
 /* Collective. Writes a checkpoint of the latest step. Takes over `local`, and agrees on it. */
 sb_status trainer_write_checkpoint(const trainer *t, sb_status local);
+
+/* On rank 0. Puts the evaluation that it awaited into the checkpoint that the run resumed from. */
+sb_status trainer_amend_checkpoint(const trainer *t);
 
 /* Local. Tells the caller of a checkpoint that was read since `start`. */
 void trainer_announce_read(const trainer *t, const checkpoint *c, double start);

@@ -6,6 +6,7 @@
 #include "base/folder.h"
 #include "comm/agreement.h"
 #include "embed/state/load.h"
+#include "format/sealed_json.h"
 #include "job/emit.h"
 #include "job/fields.h"
 #include "plan/report/report.h"
@@ -118,6 +119,20 @@ sb_status checkpoint_write(sb_context *context, const run_state *state, const ch
     return sb_context_agree(context, context->rank == 0
                                          ? write_other_files(*state, context->size, &shards, folder)
                                          : SB_OK);
+}
+
+sb_status checkpoint_amend(const char *folder, const run_position *position)
+{
+    SCOPED_ARENA(scratch);
+    const char *path = NULL;
+    json_t *root = NULL;
+    span text;
+    SB_TRY(path_join(&scratch, folder, MANIFEST_FILE, &path));
+    SB_TRY(manifest_load(&scratch, path, &root));
+    json_object_del(root, SEAL_KEY);
+    SB_TRY(manifest_print(&scratch, run_position_put(json_incref(root), position), &text));
+    SB_TRY(file_replace(path, &text, 1));
+    return folder_sync(folder);
 }
 
 static sb_status read_manifest(const json_t *root, checkpoint *c, uint64_t *checksums)

@@ -27,6 +27,9 @@ typedef struct run_state {
 sb_status checkpoint_write(sb_context *context, const run_state *state, const char *folder,
                            int64_t *bytes);
 
+/* Local. Replaces the position in the manifest of a whole checkpoint, by one of the same step. */
+sb_status checkpoint_amend(const char *folder, const run_position *position);
+
 /* The small files, which are read whole. */
 typedef enum side_file { SIDE_JOB, SIDE_PLAN, SIDE_VOCABULARIES, SIDE_FILE_COUNT } side_file;
 

@@ -14,6 +14,7 @@ json_t *run_position_put(json_t *object, const run_position *position)
                   position->unreported_loss);
     json_t *eval = json_put(eval_history_to_json(&position->evaluations), "digest",
                             json_of_hash(position->eval_digest));
+    eval = position->awaits_evaluation ? json_put(eval, "awaited", json_true()) : eval;
     object = json_put(object, "step", json_integer(position->step));
     object = json_put(object, "origin", json_integer(position->origin));
     object = json_put(object, "schedule_origin", json_integer(position->schedule_origin));
@@ -45,5 +46,6 @@ run_position run_position_read(json_reader *r, const json_t *object)
     position.unreported_loss = json_number_value(json_object_get(unreported, "loss_sum"));
     reader_require(r, eval_history_from_json(eval, &position.evaluations), "eval");
     position.eval_digest = reader_hash(r, eval, "digest");
+    position.awaits_evaluation = json_is_true(json_object_get(eval, "awaited"));
     return position;
 }

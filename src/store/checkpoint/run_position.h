@@ -17,7 +17,8 @@ typedef struct run_position {
     int64_t unreported_samples; /* since the last line of metrics.jsonl */
     double unreported_loss;     /* summed over those */
     eval_history evaluations;
-    uint64_t eval_digest; /* of the eval rows that the evaluations used */
+    uint64_t eval_digest;   /* of the eval rows that the evaluations used */
+    bool awaits_evaluation; /* a stop has cut this step's evaluation short */
 } run_position;
 
 /* Adds its keys to an object, as json_put does. */

@@ -3,6 +3,7 @@
 #include "store/checkpoint/shard_file.h"
 
 #include "base/dictionary.h"
+#include "base/stop.h"
 
 enum { CHUNK_BYTES = 1 << 20, CHUNKS_IN_A_FLUSH = 16, CHECKSUM_BYTES = sizeof(uint64_t) };
 
@@ -194,6 +195,7 @@ static sb_status read_chunks(const file *from, const stored_slice *stored,
         range held = chunk_of(slice, chunk);
         int64_t start = offset + (held.begin - slice->rows.begin) * slice_row_bytes(slice);
         int64_t bytes = range_size(held) * slice_row_bytes(slice);
+        SB_TRY(stop_check());
         SB_TRY(file_read(from, start, buffer, bytes));
         if (hash_span((span){buffer, bytes}) != checksums[chunk]) {
             return REFUSE("%s: bytes %" PRId64 " to %" PRId64 " do not match their checksum",

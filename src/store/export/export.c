@@ -1,6 +1,7 @@
 /* sb_export: writes an export or a delta from a checkpoint. All ranks write the weights. Rank 0
  * alone reads the vocabularies, and writes them and the metadata. */
 #include "base/handle.h"
+#include "base/stop.h"
 #include "store/checkpoint/changes.h"
 #include "store/checkpoint/checkpoint_set.h"
 #include "store/checksum.h"
@@ -172,6 +173,7 @@ sb_status sb_export(sb_context *context, const sb_export_options *options, sb_ex
         context, (call){.name = __func__},
         status_first(STRUCT_EXPORT(result, &asked.result), read_options(options, &asked.options))));
     SB_TRY(comm_require_same(context, "options", options_to_json(own)));
+    STOP_SCOPE(own->should_stop, own->user);
     SB_TRY(checkpoints_use_run(context, own->run, own->latest, export_checkpoint, &asked,
                                warner_of(context, own->on_warning, own->user)));
     return STRUCT_EXPORT(result, &asked.result);
