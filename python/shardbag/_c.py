@@ -15,6 +15,7 @@ from collections.abc import Callable
 from typing import Any
 
 from shardbag import _library
+from shardbag._callbacks import raise_deferred
 from shardbag._errors import ERROR_OF_CODE, Error, InputError
 
 _PLAIN_TYPES: dict[str, Any] = {
@@ -45,7 +46,9 @@ def _converted(value: Any, kind: Any) -> Any:
     if isinstance(value, str | os.PathLike):
         return encode(value)
     if isinstance(value, list):
-        return (kind._type_ * len(value))(*(_converted(item, kind._type_) for item in value))
+        item_kind = kind._type_
+        items = [encode(item) for item in value] if item_kind is ctypes.c_char_p else value
+        return (item_kind * len(value))(*items)
     if isinstance(value, ctypes.Structure) and not isinstance(value, kind):
         return ctypes.pointer(value)
     if callable(value) and not isinstance(value, kind):
@@ -147,8 +150,10 @@ def _raise_failure(status: Any, *_: Any) -> Any:
     if status:
         code, message = c.sb_status_code(status), os.fsdecode(c.sb_status_message(status))
         c.sb_status_free(status)
+        raise_deferred()
         errors = {getattr(c, name): error for name, error in ERROR_OF_CODE.items()}
         raise errors.get(code, Error)(message)
+    raise_deferred()
 
 
 def make(create: Callable[..., None], *arguments: Any) -> int:

@@ -1,0 +1,22 @@
+"""Shards the embedding tables of a TorchRec model. One line of a script changes:
+
+    from shardbag.torch import DistributedModelParallel
+
+TorchRec's own types, models, optimizers and pipelines stay in use.
+"""
+
+from shardbag.torch._model import DistributedModelParallel
+from shardbag.torch._modules import (
+    ShardedEmbeddingBagCollection,
+    ShardedEmbeddingCollection,
+    ShardedFeatureProcessedEmbeddingBagCollection,
+)
+from shardbag.torch._tables import TableOptions
+
+__all__ = [
+    "DistributedModelParallel",
+    "ShardedEmbeddingBagCollection",
+    "ShardedEmbeddingCollection",
+    "ShardedFeatureProcessedEmbeddingBagCollection",
+    "TableOptions",
+]

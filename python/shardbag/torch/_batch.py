@@ -1,0 +1,83 @@
+"""A KeyedJaggedTensor's parts, as an operator takes them and as the library does."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import torch
+from torchrec import KeyedJaggedTensor
+
+from shardbag._c import c, make
+from shardbag.torch._memory import ints_of
+
+
+class Batch(NamedTuple):
+    """All tensors are on the host. A plain batch has no `strides` and no inverse indices."""
+
+    keys: list[str]
+    inverse_keys: list[str] | None
+    values: torch.Tensor
+    lengths: torch.Tensor
+    weights: torch.Tensor | None
+    strides: torch.Tensor | None
+    inverse_indices: torch.Tensor | None
+
+    @staticmethod
+    def of(features: KeyedJaggedTensor, weights: torch.Tensor | None, read: list[str]) -> "Batch":
+        """One with no keys at all stands for no samples of the features that are `read`."""
+        # stride_per_key_per_rank() would make lists of it, which a compiled graph cannot vary.
+        strides = features._stride_per_key_per_rank
+        inverse = features.inverse_indices_or_none()
+        return Batch(
+            features.keys() or read,
+            None if inverse is None else inverse[0] or None,
+            features.values().cpu(),
+            features.lengths().cpu(),
+            None if weights is None else weights.to("cpu", torch.float32),
+            None if strides is None else strides.cpu(),
+            None if inverse is None else inverse[1].cpu(),
+        )
+
+    def bags_by_sample(self, key: str) -> torch.Tensor:
+        """The position in `lengths` of each sample's bag of a key."""
+        position = self.keys.index(key)
+        if self.strides is None or self.inverse_indices is None:
+            samples = self.lengths.numel() // len(self.keys)
+            return torch.arange(samples) + position * samples
+        own = self.inverse_indices[(self.inverse_keys or self.keys).index(key)]
+        return own + self.strides[:position].sum()
+
+    def ids_by_sample(self, key: str, id_count: int) -> torch.Tensor:
+        """The `id_count` ids of a key, with a bag that samples share repeated for each."""
+        bags = self.bags_by_sample(key)
+        lengths = self.lengths[bags].long()
+        shifts = self.lengths.cumsum(0)[bags] - lengths.cumsum(0)
+        places = shifts.repeat_interleave(lengths, output_size=id_count) + torch.arange(id_count)
+        return self.values[places]
+
+
+class BatchView:
+    """An sb_batch over a batch's tensors, for the length of a `with` block."""
+
+    def __init__(self, batch: Batch, new_names: Mapping[str, str]) -> None:
+        inverse_keys = batch.inverse_keys or []
+        self._tensors = [None if part is None else part.contiguous() for part in batch[2:]]
+        values, lengths, weights, strides, inverse_indices = self._tensors
+        self._arrays = c.sb_batch_arrays(
+            keys=[new_names.get(key, key) for key in batch.keys],
+            key_count=len(batch.keys),
+            lengths=ints_of(lengths, "lengths"),
+            values=ints_of(values, "values"),
+            weights=None if weights is None else weights.data_ptr(),
+            weight_count=None if weights is None else weights.numel(),
+            stride_per_key_per_rank=ints_of(strides, "strides"),
+            inverse_keys=[new_names.get(key, key) for key in inverse_keys] or None,
+            inverse_key_count=len(inverse_keys),
+            inverse_indices=ints_of(inverse_indices, "inverse indices"),
+        )
+        self.handle = make(c.sb_batch_create, self._arrays)
+
+    def __enter__(self) -> int:
+        return self.handle
+
+    def __exit__(self, *_: object) -> None:
+        c.sb_batch_destroy(self.handle)

@@ -1,0 +1,104 @@
+"""All the sharded tables of a model, which are one sb_collection."""
+
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import torch
+
+from shardbag._c import c, make
+from shardbag._context import Context
+from shardbag.torch._memory import tensor_at
+
+# Weights that are converted or sent are taken this many at a time.
+_CHUNK_ELEMENTS = 1 << 24
+
+
+class Shard(NamedTuple):
+    """This rank's rectangle of a table. `weights` is the collection's own memory."""
+
+    first_row: int
+    first_column: int
+    weights: torch.Tensor
+    is_replica: bool
+
+
+class Collection:
+    """Owns an sb_collection. Tables are numbered in the order of their descriptions."""
+
+    def __init__(self, context: Context, tables: Sequence[Any], seed: int, wire_dtype: int) -> None:
+        options = c.sb_collection_options(
+            tables=list(tables),
+            table_count=len(tables),
+            optimizer=c.sb_optimizer(),
+            seed=seed,
+            wire_dtype=wire_dtype,
+        )
+        self.context = context
+        self.handle = make(c.sb_collection_create, context.handle, options)
+        weakref.finalize(self, c.sb_collection_destroy, self.handle)
+
+    def shards(self) -> dict[int, Shard]:
+        """Local. This rank's shards, by their tables. It has at most one of each."""
+        shards = {}
+        for index in range(c.sb_collection_shard_count(self.handle)):
+            found = c.sb_shard()
+            c.sb_collection_shard(self.handle, index, found)
+            weights = tensor_at(
+                found.bf16 or found.weights.data,
+                (found.weights.rows, found.weights.columns),
+                torch.bfloat16 if found.bf16 else torch.float32,
+                owner=self,
+            )
+            assert found.table not in shards
+            shards[found.table] = Shard(
+                found.first_row, found.first_column, weights, found.is_replica
+            )
+        return shards
+
+    @contextmanager
+    def state(self) -> Iterator[int]:
+        """Collective. An sb_state."""
+        with self.context.agreement():
+            state = make(c.sb_state_create, self.handle)
+        try:
+            yield state
+        finally:
+            c.sb_state_destroy(state)
+
+    def take_weights(self, weights: dict[int, torch.Tensor]) -> None:
+        """Collective. Sets whole tables to rank 0's weights. Of other ranks' only shapes count."""
+        with self.state() as state:
+            for index in range(c.sb_state_array_count(state)):
+                array = c.sb_array()
+                c.sb_state_array(state, index, array)
+                if array.role == c.SB_ARRAY_WEIGHT and array.table in weights:
+                    self._write(state, index, weights[array.table].detach())
+
+    def _write(self, state: int, array: int, whole: torch.Tensor) -> None:
+        rows, columns = whole.shape
+        chunk_rows = max(1, _CHUNK_ELEMENTS // columns)
+        for first_row in range(0, rows, chunk_rows):
+            written = None
+            if self.context.rank == 0:
+                chunk = whole[first_row : first_row + chunk_rows].to("cpu", torch.float32)
+                chunk = chunk.contiguous()
+                written = c.sb_slice(
+                    array=array,
+                    first_row=first_row,
+                    rows=len(chunk),
+                    columns=columns,
+                    type=c.SB_VALUE_FP32,
+                    data=chunk.data_ptr(),
+                )
+            c.sb_state_write(state, written)
+
+
+def reduce_ints(context: Context, own: Sequence[int], operation: int) -> list[int]:
+    """Collective. Combines the ranks' lists, element by element."""
+    values = torch.tensor(own, dtype=torch.int64, device="cpu")
+    c.sb_context_all_reduce(
+        context.handle, values.data_ptr(), len(own), c.SB_REDUCE_INT64, operation
+    )
+    return values.tolist()

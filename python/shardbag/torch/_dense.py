@@ -1,0 +1,88 @@
+"""Keeps the ranks' copies of the dense parameters equal.
+
+This is DistributedDataParallel's job. That class cannot be compiled as one graph, and it hangs if
+ranks use different parameters.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+import torch
+import torch.distributed as dist
+from torch import nn
+from torch.distributed.optim.apply_optimizer_in_backward import param_to_optim_hook_handle_map
+
+from shardbag._c import c
+from shardbag._context import Context
+
+# What a rank has of a parameter's gradient. The highest of any rank counts for all.
+_NONE, _STRIDED, _SPARSE = range(3)
+
+
+class DenseParameters:
+    """Every method but `gradient_kinds` is collective."""
+
+    def __init__(self, context: Context, group: dist.ProcessGroup | None) -> None:
+        self._context = context
+        self._group = group
+        self._parameters: list[nn.Parameter] = []
+
+    def adopt(self, parameters: Sequence[nn.Parameter], on_gradient: Callable[..., None]) -> None:
+        """Gives all ranks rank 0's values, and has each new gradient reported."""
+        self._parameters = list(parameters)
+        for parameter in parameters:
+            if self._context.size > 1:
+                values = parameter.detach().contiguous()
+                dist.broadcast(values, group=self._group, group_src=0)
+                parameter.detach().copy_(values)
+            if parameter.requires_grad:
+                parameter.register_post_accumulate_grad_hook(on_gradient)
+            # An optimizer in the backward pass must wait for the other ranks' gradients.
+            for hook in param_to_optim_hook_handle_map.get(parameter, []):
+                hook.remove()
+
+    def gradient_kinds(self) -> list[int]:
+        return [
+            _NONE if p.grad is None else _SPARSE if p.grad.is_sparse else _STRIDED
+            for p in self._parameters
+        ]
+
+    @torch.no_grad()
+    def average_gradients(self, kinds: Sequence[int]) -> None:
+        """`kinds` are the highest of all ranks. A gradient that no rank has stays None."""
+        if self._context.size == 1:
+            return
+        alike: dict[object, list[torch.Tensor]] = defaultdict(list)
+        for parameter, kind in zip(self._parameters, kinds, strict=True):
+            if kind == _NONE:
+                continue
+            if parameter.grad is None:
+                zeros = torch.zeros_like(parameter)
+                parameter.grad = zeros.to_sparse(1) if kind == _SPARSE else zeros
+            if kind == _SPARSE:
+                dist.all_reduce(parameter.grad.div_(self._context.size), group=self._group)
+            else:
+                alike[parameter.grad.device, parameter.grad.dtype].append(parameter.grad)
+        for gradients in alike.values():
+            self._average(gradients)
+
+    def _average(self, gradients: list[torch.Tensor]) -> None:
+        flat = torch.cat([gradient.reshape(-1) for gradient in gradients])
+        if flat.is_cpu and flat.dtype == torch.float32:
+            c.sb_context_all_reduce(
+                self._context.handle, flat.data_ptr(), len(flat), c.SB_REDUCE_FLOAT, c.SB_REDUCE_SUM
+            )
+        else:
+            dist.all_reduce(flat, group=self._group)
+        sums = flat.split([gradient.numel() for gradient in gradients])
+        for gradient, total in zip(gradients, sums, strict=True):
+            torch.div(total.view_as(gradient), self._context.size, out=gradient)
+
+    def step_in_backward(self) -> None:
+        """Runs the optimizers that apply_optimizer_in_backward gave to dense parameters."""
+        for parameter in self._parameters:
+            optimizers = getattr(parameter, "_in_backward_optimizers", [])
+            if optimizers and parameter.grad is not None:
+                for optimizer in optimizers:
+                    optimizer.step()
+                parameter.grad = None

@@ -1,0 +1,162 @@
+"""The lookups of a collection that have begun and not ended.
+
+    begin -> wait -> backward
+      |        |
+      +--------+---> discard
+
+Autograd may ask for a backward late, twice or never, and may not free a graph at the same moment on
+all ranks. So nothing here depends on a graph's life:
+
+1. All ranks number their lookups alike, and have the same ones open.
+2. An open lookup may be discarded at any time. If it is needed after all, it is done again.
+"""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from shardbag._c import c, make
+from shardbag.torch._batch import Batch, BatchView
+from shardbag.torch._collection import Collection
+from shardbag.torch._memory import as_rows, matrix_of, tensor_at, tensor_of
+
+# Forwards that are never followed by a backward hold the buffers of no more than this many.
+_MOST_OPEN = 32
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What one module looks up."""
+
+    # The collection's name for each of the module's features. They differ if two modules have one.
+    names: dict[str, str]
+    # Each table's number and the number of one of its features, in the order of the output.
+    outputs: list[tuple[int, int]]
+    dims: list[int]
+    is_pooled: bool
+
+
+@dataclass
+class Lookup:
+    number: int
+    handle: int
+    reading: Reading
+    # Of its vectors, once it has been waited for: one matrix if it pools, or one for each output.
+    shapes: list[torch.Size] | None = None
+
+
+class Lookups:
+    """Every method is collective."""
+
+    def __init__(self, collection: Collection) -> None:
+        self.collection = collection
+        self.open: dict[int, Lookup] = {}
+        self.has_gradients = False  # that the owners keep for a step
+        self._numbers = itertools.count(1)
+
+    def begin(
+        self, reading: Reading, batch: Batch, gradient: bool, weight_gradients: bool
+    ) -> Lookup:
+        """Validates the batch, and begins to send its ids."""
+        options = c.sb_lookup_options(
+            features=list(reading.names.values()),
+            feature_count=len(reading.names),
+            no_gradient=not gradient,
+            weight_gradients=weight_gradients,
+        )
+        try:
+            view = BatchView(batch, reading.names)
+        except Exception:
+            # The other ranks are in the vote with which a lookup begins, and get the error there.
+            with self.collection.context.agreement():
+                raise
+        with view as batch_handle:
+            handle = make(c.sb_lookup_begin_with, self.collection.handle, batch_handle, options)
+        if len(self.open) == _MOST_OPEN:
+            self.discard(next(iter(self.open.values())))
+        lookup = Lookup(next(self._numbers), handle, reading)
+        self.open[lookup.number] = lookup
+        return lookup
+
+    def wait(self, lookup: Lookup) -> list[torch.Tensor]:
+        """The pooled output, or else the vectors of each output's ids."""
+        shape = c.sb_matrix()
+        c.sb_lookup_shape(lookup.handle, shape)
+        pooled = torch.empty(shape.rows, shape.columns, dtype=torch.float32, device="cpu")
+        c.sb_lookup_wait(lookup.handle, matrix_of(pooled))
+        if lookup.reading.is_pooled:
+            vectors = [pooled]
+        else:
+            vectors = [tensor_of(found.vectors).clone() for found in _sequences(lookup)]
+        lookup.shapes = [matrix.shape for matrix in vectors]
+        return vectors
+
+    def waited(self) -> list[Lookup]:
+        """Local. The lookups that await a backward, oldest first."""
+        return [lookup for lookup in self.open.values() if lookup.shapes is not None]
+
+    def awaiting_backward(
+        self, number: int, reading: Reading, batch: Batch, weight_gradients: bool
+    ) -> Lookup:
+        """The lookup of this number, or a repetition of it if it has ended."""
+        if number in self.open:
+            return self.open[number]
+        lookup = self.begin(reading, batch, True, weight_gradients)
+        self.wait(lookup)
+        return lookup
+
+    def backward(
+        self,
+        lookup: Lookup,
+        gradients: Sequence[torch.Tensor],
+        weight_gradient: torch.Tensor | None = None,
+    ) -> None:
+        """Sends the gradients of what `wait` gave to the owners. Fills in `weight_gradient`."""
+        pooled = c.sb_matrix()
+        if lookup.reading.is_pooled:
+            rows = as_rows(gradients[0])
+            pooled = matrix_of(rows)
+        else:
+            for found, gradient in zip(_sequences(lookup), gradients, strict=True):
+                tensor_of(found.gradient).copy_(gradient)
+        if weight_gradient is None:
+            c.sb_lookup_backward(lookup.handle, pooled)
+        else:
+            c.sb_lookup_backward_weighted(
+                lookup.handle, pooled, weight_gradient.data_ptr(), weight_gradient.numel()
+            )
+        del self.open[lookup.number]
+        self.has_gradients = True
+
+    def discard(self, lookup: Lookup) -> None:
+        del self.open[lookup.number]
+        c.sb_lookup_discard(lookup.handle)
+
+    def discard_waited(self) -> None:
+        """A step or a load is refused while a lookup awaits its backward."""
+        for lookup in self.waited():
+            self.discard(lookup)
+
+    def discard_gradients(self) -> None:
+        if self.has_gradients:
+            self.has_gradients = False
+            c.sb_collection_discard_gradients(self.collection.handle)
+
+
+def _sequences(lookup: Lookup) -> list[Any]:
+    found = [c.sb_feature_vectors() for _ in lookup.reading.outputs]
+    for (table, feature), description in zip(lookup.reading.outputs, found, strict=True):
+        c.sb_lookup_feature(lookup.handle, table, feature, description)
+    return found
+
+
+def sequence_lengths(lookup: Lookup) -> torch.Tensor:
+    """Local. The ids of each sample in each output of an unpooled lookup: [outputs, samples]."""
+    offsets = [
+        tensor_at(found.offsets, (found.bag_count + 1,), torch.int64)
+        for found in _sequences(lookup)
+    ]
+    return torch.stack(offsets).diff()

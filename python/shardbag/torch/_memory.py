@@ -1,0 +1,62 @@
+"""Tensors over the library's memory, and the library's views of tensors. Nothing is copied."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from shardbag._c import c
+
+# NumPy has no bfloat16, so it is handed over as integers of that width.
+_ARRAY_TYPES = {
+    torch.float32: "<f4",
+    torch.bfloat16: "<i2",
+    torch.int32: "<i4",
+    torch.int64: "<i8",
+}
+
+
+class _Exported:
+    def __init__(self, owner: object, interface: dict[str, Any]) -> None:
+        self.owner = owner
+        self.__array_interface__ = interface
+
+
+def tensor_at(
+    address: int, shape: tuple[int, ...], dtype: torch.dtype, owner: object = None
+) -> torch.Tensor:
+    """A contiguous tensor over memory, which keeps the memory's `owner` alive."""
+    if 0 in shape:
+        return torch.empty(shape, dtype=dtype)
+    interface = {"version": 3, "data": (address, False), "shape": shape}
+    array = np.asarray(_Exported(owner, interface | {"typestr": _ARRAY_TYPES[dtype]}))
+    return torch.from_numpy(array).view(dtype)
+
+
+def tensor_of(matrix: Any) -> torch.Tensor:
+    """A tensor over an sb_matrix."""
+    assert matrix.stride in (0, matrix.columns)
+    return tensor_at(matrix.data, (matrix.rows, matrix.columns), torch.float32)
+
+
+def as_rows(tensor: torch.Tensor) -> torch.Tensor:
+    """The same values in a form that `matrix_of` takes: copied only if its rows have gaps."""
+    has_whole_rows = tensor.stride(1) == 1 and tensor.stride(0) >= tensor.size(1)
+    return tensor if has_whole_rows else tensor.contiguous()
+
+
+def matrix_of(tensor: torch.Tensor) -> Any:
+    """An sb_matrix over float32 rows."""
+    rows, columns = tensor.shape
+    stride = tensor.stride(0) if rows > 1 else 0
+    return c.sb_matrix(data=tensor.data_ptr(), rows=rows, columns=columns, stride=stride)
+
+
+def ints_of(tensor: torch.Tensor | None, name: str) -> Any:
+    """An sb_ints over a contiguous tensor, or None for None."""
+    if tensor is None or tensor.numel() == 0:
+        return None
+    if tensor.dtype not in (torch.int32, torch.int64):
+        raise TypeError(f"the batch's {name} are {tensor.dtype}; make them int32 or int64")
+    kind = c.SB_INT32 if tensor.dtype == torch.int32 else c.SB_INT64
+    return c.sb_ints(data=tensor.data_ptr(), count=tensor.numel(), type=kind)

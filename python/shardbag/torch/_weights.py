@@ -1,0 +1,38 @@
+"""The weights with which sharded tables start."""
+
+from collections.abc import Sequence
+
+import torch
+
+from shardbag._c import c
+from shardbag._context import Context
+from shardbag.torch._collection import Collection, reduce_ints
+from shardbag.torch._survey import Source
+
+
+def draw_seed(context: Context) -> int:
+    """Collective. A seed from rank 0's generator, so that torch.manual_seed decides the tables."""
+    return _of_rank_0(context, [int(torch.randint(1 << 62, (), device="cpu"))])[0]
+
+
+def start_weights(collection: Collection, sources: Sequence[Source]) -> None:
+    """Collective. A table keeps the weights that it has on rank 0, or else runs its own init_fn.
+
+    The library has drawn all others, and draws a keyed table's rows as ids arrive.
+    """
+    tables = [(t, source.weight(t.config)) for source in sources for t in source.tables]
+    kept = _of_rank_0(collection.context, [not (w.is_meta or t.options.keyed) for t, w in tables])
+    collection.take_weights({t.number: weight for t, weight in tables if kept[t.number]})
+    seed = c.sb_collection_seed(collection.handle)
+    with collection.context.agreement(), torch.random.fork_rng(devices=[]):
+        for number, shard in collection.shards().items():
+            initialize = tables[number][0].own_initializer()
+            if initialize and not kept[number]:
+                # Replicas must draw the same values, and other shards different ones.
+                place = (seed, number, shard.first_row, shard.first_column)
+                torch.default_generator.manual_seed(hash(place))
+                initialize(shard.weights)
+
+
+def _of_rank_0(context: Context, own: Sequence[int]) -> list[int]:
+    return reduce_ints(context, own if context.rank == 0 else [0] * len(own), c.SB_REDUCE_SUM)
