@@ -1,4 +1,4 @@
-/* Sets the environment variables that OpenBLAS and OpenMP need, and restarts the program. */
+/* Sets the environment variables that OpenBLAS, OpenMP and Open MPI need, and restarts the program. */
 #include "environment.h"
 
 #include <sched.h>
@@ -63,6 +63,8 @@ static void drop_empty_thread_count(void)
 
 void settle_environment(char **argv, const char *better_blas_core)
 {
+    /* With no launcher, Open MPI 4 would start a daemon that only MPI_Comm_spawn needs. */
+    setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
     drop_empty_thread_count();
     bool restarts = sets_blas_threads();
     restarts |= sets_blas_kernels(better_blas_core);

@@ -1,4 +1,4 @@
-/* Configures OpenBLAS and OpenMP where only an environment variable can. */
+/* Configures OpenBLAS, OpenMP and Open MPI where only an environment variable can. */
 #ifndef SHARDBAG_APPS_ENVIRONMENT_H
 #define SHARDBAG_APPS_ENVIRONMENT_H
 

@@ -20,6 +20,7 @@ sb_status check_launched_alone(void)
     }
     return refuse("%s processes were started (%s), but they did not join as ranks; use the "
                   "launcher of the MPI that \"shardbag --version\" names, and under srun set "
-                  "SLURM_MPI_TYPE to pmix for Open MPI or pmi2 for MPICH",
+                  "SLURM_MPI_TYPE to pmix for Open MPI or pmi2 for MPICH. To run one alone, "
+                  "set SHARDBAG_RANKS=1",
                   count, variable);
 }

@@ -8,13 +8,17 @@
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "environment.h"
 
 static void *require(void *found)
 {
     if (!found) {
-        fprintf(stderr, "shardbag: %s\n", dlerror());
+        const char *fault = dlerror();
+        fprintf(stderr, "shardbag: %s%s\n", fault,
+                strstr(fault, "libgomp") == fault ? "; install the package libgomp1 or libgomp"
+                                                  : "");
         exit(EXIT_FAILURE);
     }
     return found;

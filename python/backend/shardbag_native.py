@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -89,7 +90,7 @@ def _configure(copy: Path, carried: Path) -> Path:
 
 def _mpi_headers() -> dict[str, str]:
     """configure's flags for the MPIs that pkg-config may not know: PyPI's, and a module's."""
-    prefixes = [Path(sys.prefix)]
+    prefixes = [Path(sysconfig.get_path("data"))]
     if wrapper := shutil.which("mpicc"):
         prefixes.append(Path(wrapper).parent.parent)
     flags = {}

@@ -17,9 +17,19 @@ def main() -> None:
     except InputError as fault:
         print(f"shardbag: {fault}", file=sys.stderr)
         sys.exit(EXIT_BAD_INPUT)
+    _state_ranks()
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, which would be inherited
     program = _library.NATIVE / "shardbag"
     os.execv(program, [program, mpi.path if mpi else "", link, *sys.argv[1:]])
+
+
+def _state_ranks() -> None:
+    """srun and torchrun may start processes that no MPI joins. With their number, the command
+    refuses that. It reads the number of an MPI's launcher by itself."""
+    if "TORCHELASTIC_RUN_ID" in os.environ:
+        os.environ.setdefault("SHARDBAG_RANKS", os.environ["WORLD_SIZE"])
+    elif os.environ.keys().isdisjoint({"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}):
+        os.environ.setdefault("SHARDBAG_RANKS", os.environ.get("SLURM_STEP_NUM_TASKS", "1"))
 
 
 if __name__ == "__main__":

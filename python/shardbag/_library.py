@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from shardbag import _mpi
-from shardbag._errors import InputError
+from shardbag._errors import Error, InputError
 
 NATIVE = Path(__file__).parent / "native"
 
@@ -29,7 +29,7 @@ def link_path() -> Path:
 @cache
 def load() -> ctypes.CDLL:
     """Its functions release the GIL."""
-    path = link_path()
+    path, cpus = link_path(), os.sched_getaffinity(0)
     library = _open(path)
     library.sb_better_openblas_core.restype = ctypes.c_char_p
     core = library.sb_better_openblas_core()
@@ -37,14 +37,20 @@ def load() -> ctypes.CDLL:
         return library
     # OpenBLAS does not know this processor, and picks its kernels only as it is loaded.
     ctypes.CDLL(None).dlclose(ctypes.c_void_p(library._handle))
+    os.sched_setaffinity(0, cpus)  # under OMP_PROC_BIND, OpenMP has bound this thread to one
     with _variable("OPENBLAS_CORETYPE", core.decode()):
         return _open(path)
 
 
 def _open(path: Path) -> ctypes.CDLL:
     """The library calls OpenBLAS from threads of its own, so OpenBLAS is to start none."""
-    with _variable("OPENBLAS_NUM_THREADS", "1"):
-        return ctypes.CDLL(str(path), ctypes.RTLD_LOCAL)
+    try:
+        with _variable("OPENBLAS_NUM_THREADS", "1"):
+            return ctypes.CDLL(str(path), ctypes.RTLD_LOCAL)
+    except OSError as fault:
+        if str(fault).startswith("libgomp"):
+            raise Error(f"{fault}; install the package libgomp1 or libgomp") from None
+        raise
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import os
 import re
 import site
 import sys
+import sysconfig
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -64,16 +65,16 @@ def _stated(choice: str) -> Mpi | None:
 
 
 def _launchers_family() -> Family | None:
-    """torchrun's workers inherit the variables of whatever started it, and are not its ranks."""
+    """A process inherits the variables of every launcher above it, so the innermost comes first."""
     if "TORCHELASTIC_RUN_ID" in os.environ:
         return None
     if "OMPI_COMM_WORLD_SIZE" in os.environ:
         return OPEN_MPI
-    if "MPI_LOCALNRANKS" in os.environ:
+    if "MPI_LOCALNRANKS" in os.environ:  # MPICH's mpiexec
         return MPICH
     if os.environ.get("SLURM_STEP_NUM_TASKS") == "1":
         return None
-    if "PMI_SIZE" in os.environ:
+    if "PMI_SIZE" in os.environ:  # srun --mpi=pmi2
         return MPICH
     return OPEN_MPI if "PMIX_RANK" in os.environ else None
 
@@ -94,14 +95,11 @@ def _load(path: str) -> Mpi:
 
 
 def _find(family: Family) -> Mpi:
-    """Looks beside the launcher, then where pip installs, then on the loader's search path."""
-    prefixes = [*_launchers_prefixes(family), Path(sys.prefix)]
-    if site.ENABLE_USER_SITE:
-        prefixes.append(Path(site.getuserbase()))
-    folders = ("lib", "lib64", f"lib/{os.uname().machine}-linux-gnu")
-    paths = [p / folder / file for p in prefixes for folder in folders for file in family.files]
+    """Takes the first library in `_folders`, and only if there is none one of the system's."""
+    paths = (folder / file for folder in _folders(family) for file in family.files)
+    found = next(filter(os.path.exists, paths), None)
     faults = []
-    for path in [str(path) for path in paths if path.exists()][:1] or family.files:
+    for path in [str(found)] if found else family.files:
         try:
             return _load(path)
         except OSError as fault:
@@ -111,6 +109,20 @@ def _find(family: Family) -> Mpi:
         f' load its module, run "pip install {family.name}", or set {OVERRIDE} to the path of the '
         "library to use"
     )
+
+
+def _folders(family: Family) -> Iterator[Path]:
+    """The launcher's own, then those of the loaded modules, then those that pip installs into."""
+    for prefix in _launchers_prefixes(family):
+        yield from (
+            prefix / "lib",
+            prefix / "lib64",
+            prefix / f"lib/{os.uname().machine}-linux-gnu",
+        )
+    yield from map(Path, filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(":")))
+    yield Path(sysconfig.get_path("data"), "lib")
+    if site.ENABLE_USER_SITE:
+        yield Path(site.getuserbase(), "lib")
 
 
 def _launchers_prefixes(family: Family) -> Iterator[Path]:
