@@ -19,9 +19,14 @@ void world_take_least(int *values, int count);
 SB_API sb_status world_join(const sb_context_options *options, sb_context **context);
 
 /* Ends this process at once, and all the others if MPI runs. */
-SB_API _Noreturn void world_abort(int exit_status);
+_Noreturn void world_abort(int exit_status);
 
 /* Collective. Ends MPI, if world_start started it and it still runs. */
-SB_API void world_leave(void);
+void world_leave(void);
+
+/* Collective, after world_join. Has world_leave called when this process exits. With a status other
+ * than 0, the process waits a moment for the others to exit too, and otherwise aborts them. A child
+ * of fork() does neither. */
+SB_API void world_leave_at_exit(void);
 
 #endif

@@ -36,3 +36,7 @@ void world_abort(int exit_status)
 void world_leave(void)
 {
 }
+
+void world_leave_at_exit(void)
+{
+}

@@ -1,11 +1,21 @@
 /* The world as MPI_COMM_WORLD. No other file of the command calls MPI. */
+#include <math.h>
 #include <mpi.h>
 #include <stdlib.h>
+#include <sysexits.h>
+#include <unistd.h>
 
 #include "launcher.h"
 #include "world.h"
 
+/* How long a process that exits waits for the others: after a failure, and after a stop on request,
+ * when they may still be writing a checkpoint. */
+enum { FAILED_PATIENCE_S = 2, STOPPED_PATIENCE_S = 60 };
+enum { POLL_MICROSECONDS = 1000 };
+
 static bool owns_mpi;
+static pid_t leaver;     /* the process that called world_leave_at_exit */
+static MPI_Comm leavers; /* a copy of the world, whose barrier can match no other collective */
 
 static bool has_started(void)
 {
@@ -67,5 +77,40 @@ void world_leave(void)
 {
     if (owns_mpi && is_running()) {
         MPI_Finalize();
+    }
+}
+
+static bool do_all_exit_within(double seconds)
+{
+    MPI_Request request;
+    int have_come = 0;
+    double deadline = MPI_Wtime() + seconds;
+    MPI_Ibarrier(leavers, &request);
+    while (MPI_Test(&request, &have_come, MPI_STATUS_IGNORE) == MPI_SUCCESS && !have_come &&
+           MPI_Wtime() < deadline) {
+        usleep(POLL_MICROSECONDS);
+    }
+    return have_come;
+}
+
+static void leave_with(int exit_status, void *unused)
+{
+    (void)unused;
+    if (getpid() != leaver || !is_running()) {
+        return;
+    }
+    double patience = exit_status == EX_TEMPFAIL ? STOPPED_PATIENCE_S : FAILED_PATIENCE_S;
+    if (!do_all_exit_within(exit_status == EXIT_SUCCESS ? INFINITY : patience)) {
+        world_abort(exit_status);
+    }
+    world_leave();
+}
+
+void world_leave_at_exit(void)
+{
+    if (owns_mpi && !leaver && is_running()) {
+        leaver = getpid();
+        MPI_Comm_dup(MPI_COMM_WORLD, &leavers);
+        on_exit(leave_with, NULL);
     }
 }
