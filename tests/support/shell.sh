@@ -22,8 +22,12 @@ export HWLOC_COMPONENTS=-x86,-linuxio OMPI_MCA_osc=sm OMPI_MCA_coll=basic,libnbc
 # Tests run side by side, so a rank has one thread unless it asks, and idle threads do not spin.
 export OMP_NUM_THREADS=1 OMP_WAIT_POLICY=passive
 
-# Idle ranks do not spin either. mpirun would let them, since it assumes that they have the cores to themselves.
-export OMPI_MCA_mpi_yield_when_idle=1
+# Idle ranks sleep too. mpirun would let them spin, since it assumes that they have the cores to themselves.
+export OMPI_MCA_mpi_yield_when_idle=1 LD_PRELOAD=$BUILD_DIR/tests/sleeping-yield.so
+ASAN_OPTIONS+=:verify_asan_link_order=0
+
+# A process that no launcher started would start a daemon of Open MPI's.
+export OMPI_MCA_ess_singleton_isolated=1
 
 # mpirun would wait a second before it kills the ranks of a job that has failed.
 export OMPI_MCA_odls_base_sigkill_timeout=0
@@ -31,8 +35,8 @@ export OMPI_MCA_odls_base_sigkill_timeout=0
 # Telling Open MPI's leaks from ours takes a whole stack trace for every allocation, which is slow.
 # A test that looks for leaks under the sanitizers sets ASAN_OPTIONS to LEAK_CHECK. Other tests keep no such
 # traces; set it in one to see where the memory in a report was allocated.
-export LEAK_CHECK=${ASAN_OPTIONS:-}:fast_unwind_on_malloc=0
-export ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0:malloc_context_size=0
+export LEAK_CHECK=$ASAN_OPTIONS:fast_unwind_on_malloc=0
+export ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0:malloc_context_size=0
 
 # Ranks may outnumber the cores, and are not bound to them. MPICH's launcher allows both by default.
 MPIRUN_VERSION=$("$MPIRUN" --version)
@@ -56,9 +60,12 @@ fail() {
     exit 1
 }
 
-# launch RANKS COMMAND...: LAUNCH_SECONDS may give it another time limit.
+# launch RANKS COMMAND...: LAUNCH_SECONDS may give it another time limit. One rank runs with no launcher, which
+# would triple the cost of its start, unless COMMAND goes on with ":" to the commands of other ranks.
 launch() {
-    timeout --kill-after=10 "${LAUNCH_SECONDS:-300}" "${MPI_LAUNCH[@]}" -n "$@" </dev/null
+    local launcher=("${MPI_LAUNCH[@]}" -n "$1")
+    [[ $1 != 1 || " $* " = *" : "* ]] || launcher=()
+    timeout --kill-after=10 "${LAUNCH_SECONDS:-300}" "${launcher[@]}" "${@:2}" </dev/null
 }
 
 # expect STATUS RANKS ARGUMENT...: runs shardbag, and leaves what it printed in ./out and ./err.
@@ -84,8 +91,7 @@ expect_error() {
 # mock_fs SETTING...: prints a command, as for WRAPPER, that runs a program on the file system of
 # mock_fs.c. The settings are its variables without their MOCK_, as in FAIL=read.
 mock_fs() {
-    echo env "LD_PRELOAD=$BUILD_DIR/tests/mock-fs.so" "ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0" \
-        "MOCK_PATH=$(pwd -P)" "${@/#/MOCK_}"
+    echo env "LD_PRELOAD=$LD_PRELOAD:$BUILD_DIR/tests/mock-fs.so" "MOCK_PATH=$(pwd -P)" "${@/#/MOCK_}"
 }
 
 # start RANKS ARGUMENT...: runs shardbag in the background, as process $started. It follows WRAPPER too.
@@ -96,7 +102,7 @@ start() {
     rm -f pid.*
     : >started.err
     # shellcheck disable=SC2016 # for each rank's own shell
-    launch "$1" bash -c 'echo $$ >"pid.${OMPI_COMM_WORLD_RANK:-$PMI_RANK}" && exec "$@"' - \
+    launch "$1" bash -c 'echo $$ >"pid.${OMPI_COMM_WORLD_RANK:-${PMI_RANK:-0}}" && exec "$@"' - \
         "${wrapper[@]}" "$BUILD_DIR/shardbag" "${@:2}" >started.out 2>started.err &
     started=$!
 }
