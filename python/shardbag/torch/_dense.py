@@ -4,8 +4,10 @@ This is DistributedDataParallel's job. That class cannot be compiled as one grap
 ranks use different parameters.
 """
 
+import zlib
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 import torch
 import torch.distributed as dist
@@ -14,13 +16,15 @@ from torch.distributed.optim.apply_optimizer_in_backward import param_to_optim_h
 
 from shardbag._c import c
 from shardbag._context import Context
+from shardbag._errors import InputError
+from shardbag.torch._collection import reduce_ints
 
 # What a rank has of a parameter's gradient. The highest of any rank counts for all.
-_NONE, _STRIDED, _SPARSE = range(3)
+_NONE, _SPARSE, _STRIDED = range(3)
 
 
 class DenseParameters:
-    """Every method but `gradient_kinds` is collective."""
+    """Its methods are collective, unless they say otherwise."""
 
     def __init__(self, context: Context, group: dist.ProcessGroup | None) -> None:
         self._context = context
@@ -29,6 +33,7 @@ class DenseParameters:
 
     def adopt(self, parameters: Sequence[nn.Parameter], on_gradient: Callable[..., None]) -> None:
         """Gives all ranks rank 0's values, and has each new gradient reported."""
+        self._check_alike(parameters)
         self._parameters = list(parameters)
         for parameter in parameters:
             if self._context.size > 1:
@@ -41,7 +46,19 @@ class DenseParameters:
             for hook in param_to_optim_hook_handle_map.get(parameter, []):
                 hook.remove()
 
+    def _check_alike(self, parameters: Sequence[nn.Parameter]) -> None:
+        with self._context.agreement():
+            if any(isinstance(each, nn.UninitializedParameter) for each in parameters):
+                raise InputError(
+                    "a lazy module has no shape yet; pass init_data_parallel=False, run one "
+                    "forward, and call init_data_parallel()"
+                )
+        digest = zlib.crc32(repr([(each.shape, each.dtype) for each in parameters]).encode())
+        if reduce_ints(self._context, [digest, -digest], c.SB_REDUCE_MAX) != [digest, -digest]:
+            raise InputError("the ranks' dense parameters differ in shape or type; build one model")
+
     def gradient_kinds(self) -> list[int]:
+        """Local."""
         return [
             _NONE if p.grad is None else _SPARSE if p.grad.is_sparse else _STRIDED
             for p in self._parameters
@@ -62,6 +79,7 @@ class DenseParameters:
             if kind == _SPARSE:
                 dist.all_reduce(parameter.grad.div_(self._context.size), group=self._group)
             else:
+                parameter.grad = parameter.grad.to_dense()
                 alike[parameter.grad.device, parameter.grad.dtype].append(parameter.grad)
         for gradients in alike.values():
             self._average(gradients)
@@ -86,3 +104,29 @@ class DenseParameters:
                 for optimizer in optimizers:
                     optimizer.step()
                 parameter.grad = None
+
+    def drop_gradients_in_backward(self) -> None:
+        """Local. No `zero_grad` of the script's would clear those of such parameters."""
+        for parameter in self._parameters:
+            if hasattr(parameter, "_in_backward_optimizers"):
+                parameter.grad = None
+
+
+@contextmanager
+def gradients_in_place_of_steps(tables: Sequence[torch.Tensor], scale: float) -> Iterator[None]:
+    """Around the library's step. Leaves these tables as they are, and adds to their `grad`.
+
+    The library has them under SGD at a rate of 1, so a step from zero gives the negated gradient.
+    """
+    kept = [table.data.clone() for table in tables]
+    try:
+        for table in tables:
+            table.data.zero_()
+        yield
+        for table in tables:
+            if table.requires_grad:
+                gradient = table.data * -scale
+                table.grad = gradient if table.grad is None else table.grad.add_(gradient)
+    finally:
+        for table, weights in zip(tables, kept, strict=True):
+            table.data.copy_(weights)

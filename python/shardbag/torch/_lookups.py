@@ -44,6 +44,7 @@ class Lookup:
     number: int
     handle: int
     reading: Reading
+    id_count: int
     # Of its vectors, once it has been waited for: one matrix if it pools, or one for each output.
     shapes: list[torch.Size] | None = None
 
@@ -77,7 +78,7 @@ class Lookups:
             handle = make(c.sb_lookup_begin_with, self.collection.handle, batch_handle, options)
         if len(self.open) == _MOST_OPEN:
             self.discard(next(iter(self.open.values())))
-        lookup = Lookup(next(self._numbers), handle, reading)
+        lookup = Lookup(next(self._numbers), handle, reading, batch.values.numel())
         self.open[lookup.number] = lookup
         return lookup
 

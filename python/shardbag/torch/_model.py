@@ -1,6 +1,5 @@
 """DistributedModelParallel, which puts shardbag's modules in place of a model's collections."""
 
-import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NoReturn
@@ -8,6 +7,7 @@ from typing import Any, NoReturn
 import torch
 import torchrec.distributed.model_parallel as torchrec_model
 from torch import nn
+from torch.distributed.optim import _apply_optimizer_in_backward
 from torchrec.distributed.types import ModuleSharder, ShardingEnv, ShardingEnv2D, ShardingPlan
 from torchrec.modules.fp_embedding_modules import FeatureProcessedEmbeddingBagCollection
 
@@ -81,6 +81,7 @@ class DistributedModelParallel(torchrec_model.DistributedModelParallel):
         collection = Collection(context, descriptions, draw_seed(context), survey.wire_dtype)
         start_weights(collection, survey.sources)
         updater = Updater(Lookups(collection), DenseParameters(context, group))
+        replicator = _Replicator(updater, ignored, module)
         super().__init__(
             _with_sharded_modules(module, survey, updater),
             env or ShardingEnv(context.size, context.rank, group),
@@ -89,7 +90,7 @@ class DistributedModelParallel(torchrec_model.DistributedModelParallel):
             sharders=[],
             init_data_parallel=init_data_parallel,
             init_parameters=init_parameters,
-            data_parallel_wrapper=_Replicator(updater, ignored),
+            data_parallel_wrapper=replicator,
         )
         self._updater = updater
         self._plan = plan or ShardingPlan({})
@@ -119,26 +120,32 @@ class DistributedModelParallel(torchrec_model.DistributedModelParallel):
 class _Replicator(torchrec_model.DataParallelWrapper):
     """Takes the place of the wrapper that would add DistributedDataParallel."""
 
-    def __init__(self, updater: Updater, ignored: set[str]) -> None:
+    def __init__(self, updater: Updater, ignored: set[str], unsharded: nn.Module) -> None:
         self._updater = updater
         self._ignored = ignored
+        # A parameter on the meta device is replaced, and would lose its optimizers.
+        self._optimizers = {
+            name: list(
+                zip(vars(p)["_optimizer_classes"], vars(p)["_optimizer_kwargs"], strict=True)
+            )
+            for name, p in unsharded.named_parameters()
+            if p.is_meta and hasattr(p, "_optimizer_classes")
+        }
 
     def wrap(self, dmp: nn.Module, env: ShardingEnv, device: torch.device) -> None:
         dmp.to(device)
-        tables = {id(p) for each in self._updater.optimizers for p in each.params.values()}
-        dense = [
-            parameter
+        updater = self._updater
+        tables = {id(p) for each in updater.optimizers for p in each.params.values()}
+        tables.update(map(id, updater.dense_tables))
+        dense = {
+            name: parameter
             for name, parameter in dmp.named_parameters()
             if id(parameter) not in tables and name not in self._ignored
-        ]
-        # A parameter that outlives the model must not keep the tables alive.
-        updater = weakref.ref(self._updater)
-
-        def on_gradient(_: torch.Tensor) -> None:
-            if alive := updater():
-                alive.current_pass()
-
-        self._updater.dense.adopt(dense, on_gradient)
+        }
+        for name, parameter in dense.items():
+            for kind, options in self._optimizers.get(name, []):
+                _apply_optimizer_in_backward(kind, [parameter], options, register_hook=False)
+        updater.dense.adopt(list(dense.values()), updater.leaf_hook())
 
 
 def _check_arguments(
@@ -180,10 +187,13 @@ def _with_sharded_modules(model: nn.Module, survey: Survey, updater: Updater) ->
         new[source.module] = kind(source, updater, shards).train(source.module.training)
     modules = list(model.modules())
     for module in modules:
-        if isinstance(module, FeatureProcessedEmbeddingBagCollection):
+        if isinstance(module, FeatureProcessedEmbeddingBagCollection) and (
+            tables := new.get(module._embedding_bag_collection)
+        ):
             new[module] = ShardedFeatureProcessedEmbeddingBagCollection(
-                module._feature_processors, new[module._embedding_bag_collection]
+                module._feature_processors, tables
             )
+            new[module].training = module.training
     for module in modules:
         for name, child in module._modules.items():
             if child in new and module not in new:

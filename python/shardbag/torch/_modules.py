@@ -119,12 +119,16 @@ class _ShardedTables(_PipelinedModule, FusedOptimizerModule):
             for t in self._tables
         }
         self.add_module(source.container, nn.ModuleDict(holders))
-        weights = dict(self.named_parameters())
-        self._optimizer = TableOptimizer(updater, self._tables, weights)
+        weights = list(zip(self._tables, self.named_parameters(), strict=True))
+        updater.dense_tables += [weight for table, (_, weight) in weights if table.is_dense]
+        self._frozen = [(name, weight) for table, (name, weight) in weights if table.is_frozen]
+        fused = dict(named for table, named in weights if not table.is_dense)
+        fused_tables = [table for table in self._tables if not table.is_dense]
+        self._optimizer = TableOptimizer(updater, fused_tables, fused)
         updater.optimizers.append(self._optimizer)
-        for weight in weights.values():
+        for weight in fused.values():
             # By this, in_backward_optimizer_filter keeps it from the dense optimizer.
-            weight._in_backward_optimizers = [self._optimizer]
+            vars(weight)["_in_backward_optimizers"] = [self._optimizer]
 
     @property
     def fused_optimizer(self) -> TableOptimizer:
@@ -136,7 +140,18 @@ class _ShardedTables(_PipelinedModule, FusedOptimizerModule):
         return self._device
 
     def _batch(self, features: KeyedJaggedTensor, weights: torch.Tensor | None) -> Batch:
+        for name, weight in self._frozen:
+            if weight.requires_grad:
+                raise InputError(
+                    f"{name} was frozen when it was sharded, and cannot learn; shard it with "
+                    "requires_grad=True, and freeze it after that"
+                )
         return Batch.of(features, weights, list(self._reader.reading.names))
+
+    def _fail_on_all_ranks(self, fault: Exception) -> None:
+        """The other ranks are in the vote with which a lookup begins, and get the error there."""
+        with self._reader.updater.lookups.collection.context.agreement():
+            raise fault
 
     def _apply(self, fn: Callable[..., Any], recurse: bool = True) -> "_ShardedTables":
         self._device = fn(torch.empty(0, device=self._device)).device
@@ -171,8 +186,7 @@ class ShardedEmbeddingBagCollection(_ShardedTables):
             return None
         weights: torch.Tensor | None = features.weights_or_none()
         if weights is None and features.values().numel() > 0:
-            with self._reader.updater.lookups.collection.context.agreement():
-                raise InputError("the collection is_weighted, and the batch has no weights")
+            self._fail_on_all_ranks(InputError("the collection is_weighted, and the batch is not"))
         return weights
 
     def _pool(self, batch: Batch, begun: int) -> KeyedTensor:
@@ -229,6 +243,9 @@ class ShardedFeatureProcessedEmbeddingBagCollection(_PipelinedModule):
         super().__init__()
         self._embedding_bag_collection = tables
         self._feature_processors = processors
+        for module in processors.modules():
+            if hasattr(module, "reset_parameters") and any(p.is_meta for p in module.parameters()):
+                module.to_empty(device="cpu").reset_parameters()
 
     @property
     def unsharded_module_type(self) -> Any:
@@ -243,13 +260,22 @@ class ShardedFeatureProcessedEmbeddingBagCollection(_PipelinedModule):
 
     def _look_up(self, features: KeyedJaggedTensor, begun: int) -> KeyedTensor:
         tables = self._embedding_bag_collection
-        if isinstance(self._feature_processors, FeatureProcessorsCollection):
-            processed = self._feature_processors(features)
-        else:
-            processed = apply_feature_processors_to_kjt(features, self._feature_processors)
+        if not features.keys():
+            # The processors' weights must have a gradient on all ranks or none.
+            keys = list(tables._reader.reading.names)
+            features = KeyedJaggedTensor(keys, features.values().long(), lengths=features.lengths())
+        try:
+            processed = self._process(features)
+        except Exception as fault:
+            tables._fail_on_all_ranks(fault)
         if features.variable_stride_per_key():
             # The processors drop the inverse indices.
             batch = tables._batch(features, processed.weights())
         else:
             batch = tables._batch(processed, processed.weights())
         return tables._pool(batch, begun)
+
+    def _process(self, features: KeyedJaggedTensor) -> KeyedJaggedTensor:
+        if isinstance(self._feature_processors, FeatureProcessorsCollection):
+            return self._feature_processors(features)
+        return apply_feature_processors_to_kjt(features, self._feature_processors)

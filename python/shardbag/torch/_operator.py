@@ -31,6 +31,9 @@ class Reader:
         self.number = next(_numbers)
         # Stands in for the weights, so that autograd comes back to the operator.
         self.anchor = torch.zeros((), dtype=torch.float32, device="cpu", requires_grad=learns)
+        if learns:
+            self.anchor.register_post_accumulate_grad_hook(updater.leaf_hook())
+        updater.readings.append(reading)
         _readers[self.number] = self
 
     def begin(self, batch: Batch) -> int:
@@ -115,15 +118,12 @@ def _lookup_backward(
     anchor_gradient, weight_gradient = _shapes_of_backward(
         number, gradients, reader, weight_gradients, is_compiled, *parts
     )
-    backward_pass = updater.current_pass()
+    gradient = Gradient(int(number), reading, batch, gradients)
     if weight_gradients:
-        # The rest of the pass needs their gradient, so this cannot wait for its end.
-        lookup = updater.lookups.awaiting_backward(int(number), reading, batch, True)
-        updater.lookups.backward(lookup, gradients, weight_gradient)
+        updater.send_now(gradient, weight_gradient)
     else:
         # A compiled graph reuses its buffers.
-        kept = Gradient(reading, batch, gradients)
-        backward_pass.gradients[int(number)] = kept.copied() if is_compiled else kept
+        updater.note(gradient.copied() if is_compiled else gradient)
     return anchor_gradient.zero_(), weight_gradient
 
 

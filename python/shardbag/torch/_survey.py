@@ -1,5 +1,6 @@
 """Finds a model's collections of tables, and what the script has asked for each table."""
 
+import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -8,7 +9,7 @@ from typing import Any
 
 from torch import nn
 from torchrec import EmbeddingBagCollection, EmbeddingCollection
-from torchrec.distributed.types import ModuleSharder, ShardedModule, ShardingPlan
+from torchrec.distributed.types import ModuleSharder, ParameterSharding, ShardedModule, ShardingPlan
 from torchrec.modules.embedding_configs import BaseEmbeddingConfig
 from torchrec.modules.embedding_modules import (
     EmbeddingBagCollectionInterface,
@@ -24,8 +25,8 @@ from torchrec.modules.mc_modules import ManagedCollisionModule
 from shardbag._c import c
 from shardbag._errors import InputError
 from shardbag.torch._lookups import Reading
-from shardbag.torch._settings import read_settings
-from shardbag.torch._tables import Sharding, Table, TableOptions, read_placement
+from shardbag.torch._settings import Settings, read_settings
+from shardbag.torch._tables import Sharding, Table, TableOptions, read_placement, read_sharding
 
 _SHARDED = (EmbeddingBagCollection, EmbeddingCollection, FeatureProcessedEmbeddingBagCollection)
 # Modules that TorchRec would shard and shardbag cannot, with what to do instead.
@@ -50,10 +51,9 @@ class Source:
 
     path: str
     module: Any
-    # Where a plan has its tables, and what kind of sharder is meant for it. That is a
-    # FeatureProcessedEmbeddingBagCollection around it, if there is one.
-    planned_path: str
-    planned_type: type
+    # It and the modules around it by their paths, innermost first. A plan or a sharder may be for
+    # one of those, such as a FeatureProcessedEmbeddingBagCollection or an EmbeddingTower.
+    lineage: dict[str, nn.Module]
     feature_names: dict[str, str] = field(default_factory=dict)  # as in Reading
     tables: list[Table] = field(default_factory=list)
 
@@ -75,8 +75,11 @@ class Source:
         """The name of the module's ModuleDict of tables."""
         return "embedding_bags" if self.is_pooled else "embeddings"
 
+    def holder(self, config: BaseEmbeddingConfig) -> Any:
+        return getattr(self.module, self.container)[config.name]
+
     def weight(self, config: BaseEmbeddingConfig) -> nn.Parameter:
-        weight: nn.Parameter = getattr(self.module, self.container)[config.name].weight
+        weight: nn.Parameter = self.holder(config).weight
         return weight
 
     def reading(self) -> Reading:
@@ -113,13 +116,10 @@ def _find_sources(model: nn.Module) -> list[Source]:
     for path, module in model.named_modules():
         _check_kind(path, module)
         if isinstance(module, EmbeddingBagCollection | EmbeddingCollection):
-            parent = path.rpartition(".")[0]
-            if isinstance(model.get_submodule(parent), FeatureProcessedEmbeddingBagCollection):
-                sources.append(Source(path, module, parent, FeatureProcessedEmbeddingBagCollection))
-            else:
-                kind = next(kind for kind in _SHARDED if isinstance(module, kind))
-                sources.append(Source(path, module, path, kind))
-    return sources
+            parts = path.split(".") if path else []
+            paths = [".".join(parts[:count]) for count in range(len(parts), -1, -1)]
+            sources.append(Source(path, module, {p: model.get_submodule(p) for p in paths}))
+    return [source for source in sources if source.configs()]
 
 
 class Survey:
@@ -138,9 +138,12 @@ class Survey:
         self._plan, self._sharders, self._options = plan, sharders, options
         self._holders = Counter(
             id(parameter)
-            for module in model.modules()
-            for parameter in module.parameters(recurse=False)
+            for parent in model.modules()
+            for holder in parent._modules.values()
+            if holder is not None
+            for parameter in holder.parameters(recurse=False)
         )
+        self._holders.update(map(id, model.parameters(recurse=False)))
         self._name_uses = Counter(config.name for s in self.sources for config in s.configs())
         feature_uses = Counter(feature for s in self.sources for feature in s.features())
         if unknown := options.keys() - self._name_uses.keys():
@@ -155,45 +158,81 @@ class Survey:
                 self.tables.append(source.tables[-1])
 
     def _read_table(self, source: Source, config: BaseEmbeddingConfig) -> Table:
+        self._check_holder(source.holder(config), config)
         weight = source.weight(config)
-        if self._holders[id(weight)] > 1:
-            raise InputError(
-                "its weight is tied to another module's; have one table read all their features"
-            )
-        if weight.shape != (config.num_embeddings, config.embedding_dim):
-            raise InputError(f"its weight is {list(weight.shape)}, which is not its config's shape")
-        sharder = self._sharder_of(source)
+        sharder, planned = self._sharder_of(source), self._planned(source, config)
         options = self._options.get(config.name, TableOptions())
-        sharding, ranks = self._placement(source, config, sharder, options)
+        sharding, ranks = _placement(planned, sharder)
+        is_dense = (
+            weight.requires_grad
+            and not hasattr(weight, "_optimizer_classes")
+            and not (options.sharding or options.keyed)
+            and self._has_no_fused_kernel(planned, sharder)
+        )
+        if is_dense or options.sharding:
+            sharding, ranks = options.sharding or "data_parallel", []
+        fused_params = getattr(sharder, "fused_params", None) or {}
         table = Table(
             number=len(self.tables),
             name=_unique(config.name, source, self._name_uses[config.name]),
             features=[source.feature_names[feature] for feature in config.feature_names],
             config=config,
-            settings=read_settings(weight, getattr(sharder, "fused_params", None) or {}),
+            settings=Settings(lr=1) if is_dense else read_settings(weight, fused_params),
             options=options,
             is_frozen=not weight.requires_grad,
+            is_dense=is_dense,
             sharding=sharding,
             ranks=ranks,
         )
         table.check()
         return table
 
-    def _sharder_of(self, source: Source) -> Any:
-        """The last sharder for the module's type, or None."""
-        sharder = {s.module_type: s for s in self._sharders}.get(source.planned_type)
-        return getattr(sharder, "_ebc_sharder", sharder)
+    def _check_holder(self, holder: Any, config: BaseEmbeddingConfig) -> None:
+        """A script may have changed the nn.EmbeddingBag or nn.Embedding since it was made."""
+        shape = holder.weight.shape
+        if self._holders[id(holder.weight)] > 1:
+            raise InputError(
+                "its weight is tied to another module's; have one table read all their features"
+            )
+        if shape != (config.num_embeddings, config.embedding_dim):
+            raise InputError(f"its weight is {list(shape)}, which is not its config's shape")
+        if holder.padding_idx is not None:
+            raise InputError("it has a padding_idx; give that as TableOptions(padding_id=...)")
+        if holder.max_norm is not None or holder.scale_grad_by_freq:
+            raise InputError("shardbag has no max_norm or scale_grad_by_freq")
 
-    def _placement(
-        self, source: Source, config: BaseEmbeddingConfig, sharder: Any, options: TableOptions
-    ) -> tuple[Sharding, list[int]]:
-        if options.sharding:
-            return options.sharding, []
-        planned = self._plan and self._plan.get_plan_for_module(source.planned_path)
-        if planned and config.name in planned:
-            return read_placement(planned[config.name])
-        allowed = sharder.sharding_types("cpu") if sharder else []
-        return (allowed[0] if len(allowed) == 1 else "auto"), []
+    def _sharder_of(self, source: Source) -> Any:
+        """The last sharder for the outermost module that has one, or None."""
+        for module in reversed(source.lineage.values()):
+            for sharder in reversed(self._sharders):
+                if isinstance(module, sharder.module_type):
+                    return getattr(sharder, "_ebc_sharder", sharder)
+        return None
+
+    def _planned(self, source: Source, config: BaseEmbeddingConfig) -> ParameterSharding | None:
+        for path in source.lineage:
+            planned = self._plan and self._plan.get_plan_for_module(path)
+            if planned and config.name in planned:
+                return planned[config.name]
+        return None
+
+    def _has_no_fused_kernel(self, planned: ParameterSharding | None, sharder: Any) -> bool:
+        """Whether the arguments would have TorchRec leave the table to the script's optimizer."""
+        if planned:
+            return bool(planned.compute_kernel == "dense")
+        if self._plan or (self._sharders and not sharder):
+            return True
+        return bool(sharder) and all(
+            sharder.compute_kernels(sharding, "cpu") == ["dense"]
+            for sharding in sharder.sharding_types("cpu")
+        )
+
+
+def _placement(planned: ParameterSharding | None, sharder: Any) -> tuple[Sharding, list[int]]:
+    if planned:
+        return read_placement(planned)
+    allowed = sharder.sharding_types("cpu") if sharder else []
+    return (read_sharding(allowed[0]) if len(allowed) == 1 else "auto"), []
 
 
 def _unique(name: str, source: Source, uses: int) -> str:
@@ -210,8 +249,9 @@ def _wire_dtype(sharders: Sequence[ModuleSharder[nn.Module]]) -> Any:
         for codec in (codecs.forward, codecs.backward)
     } or {"FP32"}
     if precisions not in ({"FP32"}, {"BF16"}):
-        raise InputError(
+        warnings.warn(
             f"the sharders' qcomm_codecs_registry has {' and '.join(sorted(precisions))}; "
-            "vectors travel as FP32 or as BF16, the same both ways"
+            "shardbag compresses vectors only as BF16 both ways, so they travel exactly, as FP32",
+            stacklevel=4,
         )
-    return getattr(c, f"SB_{precisions.pop()}")
+    return c.SB_BF16 if precisions == {"BF16"} else c.SB_FP32

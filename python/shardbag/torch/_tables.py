@@ -68,6 +68,7 @@ class Table:
     settings: Settings
     options: TableOptions
     is_frozen: bool
+    is_dense: bool  # it is replicated and gets a `grad`, for the script's own optimizer
     sharding: Sharding
     ranks: Sequence[int]
 
@@ -123,20 +124,26 @@ class Table:
                 "a keyed table starts each new id uniform; give weight_init_min and "
                 "weight_init_max in place of init_fn"
             )
+        if self.is_dense and self.config.data_type != DataType.FP32:
+            raise InputError(
+                "it is left to the script's own optimizer, which needs data_type FP32; call "
+                "apply_optimizer_in_backward for it"
+            )
         if self.sharding not in ("auto", *_SHARDINGS.values()):
             raise InputError(f"there is no sharding {self.sharding!r}")
+
+
+def read_sharding(sharding_type: str) -> Sharding:
+    if sharding_type not in _SHARDINGS:
+        raise InputError(f"sharding_type is {sharding_type}; use one of {', '.join(_SHARDINGS)}")
+    return _SHARDINGS[sharding_type]
 
 
 def read_placement(planned: ParameterSharding) -> tuple[Sharding, list[int]]:
     """The sharding and the ranks that a TorchRec plan gives a table."""
     if planned.compute_kernel not in _KERNELS:
         raise InputError(f"the plan's compute_kernel is {planned.compute_kernel}; use fused")
-    if planned.sharding_type not in _SHARDINGS:
-        raise InputError(
-            f"the plan's sharding_type is {planned.sharding_type}; use one of "
-            + ", ".join(_SHARDINGS)
-        )
     if planned.output_dtype not in (None, DataType.FP32):
         raise InputError(f"the plan's output_dtype is {planned.output_dtype}; use FP32")
-    sharding = _SHARDINGS[planned.sharding_type]
+    sharding = read_sharding(planned.sharding_type)
     return sharding, [] if sharding == "data_parallel" else sorted(set(planned.ranks or []))
