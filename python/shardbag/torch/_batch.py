@@ -1,7 +1,7 @@
 """A KeyedJaggedTensor's parts, as an operator takes them and as the library does."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torchrec import KeyedJaggedTensor
@@ -37,22 +37,44 @@ class Batch(NamedTuple):
             None if inverse is None else inverse[1].cpu(),
         )
 
+    def sample_count(self) -> int:
+        if self.inverse_indices is None:
+            return self.lengths.numel() // len(self.keys)
+        return self.inverse_indices.size(-1)
+
+    def inverse(self, key: str) -> torch.Tensor | None:
+        """Which of a key's bags each sample has, or None if each has its own."""
+        if self.inverse_indices is None:
+            return None
+        return self.inverse_indices[(self.inverse_keys or self.keys).index(key)]
+
+    def bags(self, key: str) -> torch.Tensor:
+        """The positions in `lengths` of a key's bags."""
+        position = self.keys.index(key)
+        if self.strides is None:
+            samples = self.sample_count()
+            return torch.arange(samples, device="cpu") + position * samples
+        count: Any = self.strides[position].sum().item()
+        torch._check(count >= 0)
+        if self.inverse_indices is None:
+            torch._check(count == self.sample_count())
+        return torch.arange(count, device="cpu") + self.strides[:position].sum()
+
     def bags_by_sample(self, key: str) -> torch.Tensor:
         """The position in `lengths` of each sample's bag of a key."""
-        position = self.keys.index(key)
-        if self.strides is None or self.inverse_indices is None:
-            samples = self.lengths.numel() // len(self.keys)
-            return torch.arange(samples) + position * samples
-        own = self.inverse_indices[(self.inverse_keys or self.keys).index(key)]
-        return own + self.strides[:position].sum()
+        inverse = self.inverse(key)
+        return self.bags(key) if inverse is None else self.bags(key).index_select(0, inverse)
 
-    def ids_by_sample(self, key: str, id_count: int) -> torch.Tensor:
-        """The `id_count` ids of a key, with a bag that samples share repeated for each."""
-        bags = self.bags_by_sample(key)
+    def places(self, bags: torch.Tensor, id_count: int | None = None) -> torch.Tensor:
+        """The positions in `values` of these bags' ids. `id_count` is their number, if known."""
         lengths = self.lengths[bags].long()
         shifts = self.lengths.cumsum(0)[bags] - lengths.cumsum(0)
-        places = shifts.repeat_interleave(lengths, output_size=id_count) + torch.arange(id_count)
-        return self.values[places]
+        shifts = shifts.repeat_interleave(lengths, output_size=id_count)
+        return shifts + torch.arange(shifts.size(0), device="cpu")
+
+    def ids_by_sample(self, key: str, id_count: int | None = None) -> torch.Tensor:
+        """A key's ids, with a bag that samples share repeated for each."""
+        return self.values[self.places(self.bags_by_sample(key), id_count)]
 
 
 class BatchView:

@@ -14,7 +14,7 @@ all ranks. So nothing here depends on a graph's life:
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
@@ -39,11 +39,19 @@ class Reading:
     is_pooled: bool
 
 
+class Needs(NamedTuple):
+    """Which gradients may follow a lookup: its vectors', and those of its ids' weights."""
+
+    gradient: bool
+    weight_gradients: bool
+
+
 @dataclass
 class Lookup:
     number: int
     handle: int
     reading: Reading
+    needs: Needs
     id_count: int
     # Of its vectors, once it has been waited for: one matrix if it pools, or one for each output.
     shapes: list[torch.Size] | None = None
@@ -58,15 +66,13 @@ class Lookups:
         self.has_gradients = False  # that the owners keep for a step
         self._numbers = itertools.count(1)
 
-    def begin(
-        self, reading: Reading, batch: Batch, gradient: bool, weight_gradients: bool
-    ) -> Lookup:
+    def begin(self, reading: Reading, batch: Batch, needs: Needs) -> Lookup:
         """Validates the batch, and begins to send its ids."""
         options = c.sb_lookup_options(
             features=list(reading.names.values()),
             feature_count=len(reading.names),
-            no_gradient=not gradient,
-            weight_gradients=weight_gradients,
+            no_gradient=not needs.gradient,
+            weight_gradients=needs.weight_gradients,
         )
         try:
             view = BatchView(batch, reading.names)
@@ -78,7 +84,7 @@ class Lookups:
             handle = make(c.sb_lookup_begin_with, self.collection.handle, batch_handle, options)
         if len(self.open) == _MOST_OPEN:
             self.discard(next(iter(self.open.values())))
-        lookup = Lookup(next(self._numbers), handle, reading, batch.values.numel())
+        lookup = Lookup(next(self._numbers), handle, reading, needs, batch.values.numel())
         self.open[lookup.number] = lookup
         return lookup
 
@@ -105,7 +111,7 @@ class Lookups:
         """The lookup of this number, or a repetition of it if it has ended."""
         if number in self.open:
             return self.open[number]
-        lookup = self.begin(reading, batch, True, weight_gradients)
+        lookup = self.begin(reading, batch, Needs(True, weight_gradients))
         self.wait(lookup)
         return lookup
 

@@ -31,6 +31,7 @@ from torchrec.streamable import Multistreamable
 from shardbag._errors import InputError
 from shardbag.torch._batch import Batch
 from shardbag.torch._collection import Shard
+from shardbag.torch._export import read_portably
 from shardbag.torch._operator import Reader
 from shardbag.torch._optimizer import TableOptimizer
 from shardbag.torch._survey import Source
@@ -153,6 +154,12 @@ class _ShardedTables(_PipelinedModule, FusedOptimizerModule):
         with self._reader.updater.lookups.collection.context.agreement():
             raise fault
 
+    def _read(self, batch: Batch, begun: int) -> list[torch.Tensor]:
+        if torch.compiler.is_exporting():
+            collection = self._reader.updater.lookups.collection
+            return read_portably(collection, self._tables, list(self.parameters()), batch)
+        return self._reader.read(batch, begun)
+
     def _apply(self, fn: Callable[..., Any], recurse: bool = True) -> "_ShardedTables":
         self._device = fn(torch.empty(0, device=self._device)).device
         return self
@@ -190,7 +197,7 @@ class ShardedEmbeddingBagCollection(_ShardedTables):
         return weights
 
     def _pool(self, batch: Batch, begun: int) -> KeyedTensor:
-        (pooled,) = self._reader.read(batch, begun)
+        (pooled,) = self._read(batch, begun)
         kind = KeyedTensor if torch.compiler.is_compiling() else Pooled
         return kind(self._output_names, self._reader.reading.dims, pooled.to(self._device))
 
@@ -224,7 +231,7 @@ class ShardedEmbeddingCollection(_ShardedTables):
 
     def _look_up(self, features: KeyedJaggedTensor, begun: int) -> dict[str, JaggedTensor]:
         batch = self._batch(features, None)
-        *vectors, lengths = self._reader.read(batch, begun)
+        *vectors, lengths = self._read(batch, begun)
         lengths = lengths.to(self._device, batch.lengths.dtype)
         outputs: dict[str, JaggedTensor] = {} if torch.compiler.is_compiling() else Sequences()
         for index, name in enumerate(self._output_names):
