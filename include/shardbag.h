@@ -18,7 +18,7 @@
  * Threads. A context, with everything made from it, serves one thread at a time, and under MPI that
  * thread must be one that may call it. Callbacks run on it, and what they are given lasts until
  * they return. Batches, jobs, statuses and scorers belong to no context, and their headers have
- * their rules. The library keeps no settings of its own outside the handles.
+ * their rules. The library keeps nothing outside the handles but the names of frames.
  *
  * Growth. Later releases only add to this interface. A struct that starts with struct_size may gain
  * fields at its end: zero it, set struct_size to its sizeof, and fill in what you need, since zero
@@ -37,6 +37,7 @@
 #include <shardbag/collection.h>
 #include <shardbag/context.h>
 #include <shardbag/evaluate.h>
+#include <shardbag/frame.h>
 #include <shardbag/job.h>
 #include <shardbag/lookup.h>
 #include <shardbag/metrics.h>
@@ -46,6 +47,7 @@
 #include <shardbag/prepare.h>
 #include <shardbag/replay.h>
 #include <shardbag/scorer.h>
+#include <shardbag/scores.h>
 #include <shardbag/state.h>
 #include <shardbag/status.h>
 #include <shardbag/suggestion.h>

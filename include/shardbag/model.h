@@ -4,6 +4,7 @@
 #define SHARDBAG_MODEL_H
 
 #include <shardbag/context.h>
+#include <shardbag/scores.h>
 #include <shardbag/table.h>
 
 /* Of an export's tables. The dense model stays fp32. */
@@ -55,7 +56,7 @@ typedef struct sb_predict_options {
     size_t struct_size;
     const char *run;  /* the folder that was sb_train's `out`, or a whole export */
     const char *data; /* a file, a folder or a pattern as in data.train, with or without labels */
-    const char *out;  /* the CSV file to write */
+    const char *out;  /* the CSV file to write; may be NULL if there are `scores` */
     const char *const *kept_columns; /* of the data, to copy in front of each probability */
     int64_t kept_count;
     bool verbatim; /* put no apostrophe before a kept cell that looks like a formula */
@@ -69,6 +70,14 @@ typedef struct sb_predict_options {
     int64_t setting_count;
     const char *const *more_data; /* each as `data`; their rows follow its, in this order */
     int64_t more_data_count;
+    /* Unless it is NULL on all ranks, each gets the probabilities of all rows here, and destroys
+     * them. */
+    sb_scores **scores;
+    /* Called now and then on every rank. If it is true on any, the call gives SB_STOPPED and leaves
+     * no file. May be NULL. */
+    bool (*should_stop)(void *user);
+    /* Called on rank 0 with the number of rows that have been scored so far. May be NULL. */
+    void (*on_progress)(int64_t rows, void *user);
 } sb_predict_options;
 
 typedef struct sb_predict_result {
@@ -78,9 +87,9 @@ typedef struct sb_predict_result {
 } sb_predict_result;
 
 /* Collective, on any number of ranks. Writes a header, and then a row for each row of the data, in
- * its order. Memory does not grow with their number. The file takes its name only once it is whole.
- * Sets OpenBLAS to one thread. `result` has its struct_size set. Fails as sb_export does, and with
- * the place of the first row that cannot be read. */
+ * its order. Only the memory of `scores` grows with their number. The file takes its name only once
+ * it is whole. Sets OpenBLAS to one thread. `result` has its struct_size set. Fails as sb_export
+ * does, and with the place of the first row that cannot be read. */
 SB_API sb_status sb_predict(sb_context *context, const sb_predict_options *options,
                             sb_predict_result *result);
 

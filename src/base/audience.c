@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
+#include "base/frame_names.h"
+
 typedef struct restriction {
     const char *resolved; /* the path that is restricted */
     gid_t group;          /* that path's group */
@@ -41,6 +43,10 @@ static sb_status note_barrier(const char *path, mode_t needed, restriction *r)
 static sb_status note_source(const char *source, restriction *r)
 {
     SCOPED_ARENA(scratch);
+    if (path_is_frame(source)) {
+        r->denied |= S_IRWXG | S_IRWXO;
+        return SB_OK;
+    }
     SB_TRY(path_resolve(&scratch, source, &source));
     SB_TRY(note_barrier(source, S_IROTH, r));
     for (const char *end = strchr(source, '/'); end; end = strchr(end + 1, '/')) {

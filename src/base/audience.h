@@ -6,7 +6,7 @@
 
 /* Removes the group's permissions on `path`, and those of all others, unless that class can read
  * every one of the `sources`, through every folder above it. It never adds a permission. Paths that
- * do not exist are skipped. */
+ * do not exist are skipped. Only its owner can read a frame. */
 sb_status audience_restrict(const char *path, const char *const *sources, int64_t source_count);
 
 #endif

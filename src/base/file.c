@@ -40,15 +40,10 @@ static sb_status open_error(const file *f)
                                 : system_error(SB_ERROR_IO, f->path, "write");
 }
 
-/* Without O_NONBLOCK, opening a pipe would wait for ever. With it, opening fails on a file that an
- * NFS or SMB server has leased out, where the wait for the lease's end is short. */
-static sb_status open_regular(file *f, int flags, mode_t permissions)
+/* For a descriptor that has just been made, or is -1. */
+static sb_status examine_regular(file *f)
 {
     struct stat facts;
-    f->descriptor = open(f->path, flags | O_CLOEXEC | O_NONBLOCK, permissions);
-    if (f->descriptor < 0 && (errno == EWOULDBLOCK || errno == EINTR)) {
-        f->descriptor = (int)TEMP_FAILURE_RETRY(open(f->path, flags | O_CLOEXEC, permissions));
-    }
     if (f->descriptor < 0 || fstat(f->descriptor, &facts) != 0) {
         return open_error(f);
     }
@@ -62,6 +57,27 @@ static sb_status open_regular(file *f, int flags, mode_t permissions)
     return SB_OK;
 }
 
+/* Without O_NONBLOCK, opening a pipe would wait for ever. With it, opening fails on a file that an
+ * NFS or SMB server has leased out, where the wait for the lease's end is short. */
+static sb_status open_regular(file *f, int flags, mode_t permissions)
+{
+    f->descriptor = open(f->path, flags | O_CLOEXEC | O_NONBLOCK, permissions);
+    if (f->descriptor < 0 && (errno == EWOULDBLOCK || errno == EINTR)) {
+        f->descriptor = (int)TEMP_FAILURE_RETRY(open(f->path, flags | O_CLOEXEC, permissions));
+    }
+    return examine_regular(f);
+}
+
+static sb_status open_frame(file *f)
+{
+    f->descriptor = frame_name_open(f->path);
+    return f->descriptor < 0 && errno == ENOENT
+               ? REFUSE("%s: was a table in memory, and this call has none of that name; give the "
+                        "table again, or a file in its place",
+                        f->path)
+               : examine_regular(f);
+}
+
 sb_status file_open(arena *memory, const char *path, file_mode mode, file **opened)
 {
     static const int flags[] = {
@@ -71,7 +87,24 @@ sb_status file_open(arena *memory, const char *path, file_mode mode, file **open
         [FILE_UPDATE] = O_WRONLY,
     };
     SB_TRY(new_file(memory, path, mode, opened));
-    return open_regular(*opened, flags[mode], DEFFILEMODE);
+    return mode == FILE_READ && path_is_frame(path)
+               ? open_frame(*opened)
+               : open_regular(*opened, flags[mode], DEFFILEMODE);
+}
+
+sb_status file_create_in_memory(arena *memory, const char *name, file **created)
+{
+    SB_TRY(new_file(memory, name, FILE_CREATE, created));
+    file *f = *created;
+    f->descriptor = memfd_create("shardbag-frame", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    return f->descriptor >= 0 && fchmod(f->descriptor, S_IRUSR) == 0 ? SB_OK : open_error(f);
+}
+
+sb_status file_open_descriptor(arena *memory, const char *name, int descriptor, file **opened)
+{
+    SB_TRY(new_file(memory, name, FILE_READ, opened));
+    (*opened)->descriptor = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+    return examine_regular(*opened);
 }
 
 sb_status file_create_new(arena *memory, const char *path, mode_t permissions, file **created)

@@ -5,6 +5,7 @@
 
 #include <sys/types.h>
 
+#include "base/frame_names.h"
 #include "base/path.h"
 
 typedef enum file_mode {
@@ -24,11 +25,18 @@ typedef struct file {
     uint64_t changed_ns;
 } file;
 
-/* Opens a regular file, which the arena closes. */
+/* Opens a regular file, or for reading also a frame. The arena closes it. */
 sb_status file_open(arena *memory, const char *path, file_mode mode, file **opened);
 
 /* The same for writing a file that must not exist yet. It gets `permissions`, less the umask. */
 sb_status file_create_new(arena *memory, const char *path, mode_t permissions, file **created);
+
+/* Makes a file that is in no folder, can be sealed, and that only its owner may open. `name` is for
+ * errors, here and in the next. */
+sb_status file_create_in_memory(arena *memory, const char *name, file **created);
+
+/* Shares a regular file's descriptor, for reading. */
+sb_status file_open_descriptor(arena *memory, const char *name, int descriptor, file **opened);
 
 /* Opens a pipe or a device for file_append, or shares `descriptor` unless that is -1. */
 sb_status file_open_pipe(arena *memory, const char *path, int descriptor, file **opened);

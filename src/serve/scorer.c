@@ -19,7 +19,10 @@
 
 #include "base/gate.h"
 #include "base/handle.h"
+#include "job/labels.h"
 #include "nn/products/blas.h"
+#include "serve/data_feed.h"
+#include "serve/scores.h"
 #include "serve/workspace.h"
 #include "store/output.h"
 
@@ -36,6 +39,8 @@ typedef struct version {
     image image;
     served model;
     decoder decoder;
+    name_list labels; /* this and the next are of the scorer's `names` */
+    name_list columns;
     workspace *idle_workspaces;
 } version;
 
@@ -46,6 +51,8 @@ struct sb_scorer {
     const kernel_set *kernels;
     version *current;
     gate scoring;
+    dictionary known_names; /* of all versions' labels and columns; under `update_lock` */
+    name_list names;        /* the same, as strings that never move */
 };
 
 static void release_version(version *v)
@@ -72,9 +79,41 @@ static version *hold_current(sb_scorer *scorer)
     return v;
 }
 
+/* Adds a name to one of a version's lists, as a string that outlives the version. */
+static sb_status add_name(sb_scorer *scorer, const char *name, version *v, name_list *list)
+{
+    int64_t number = 0;
+    SB_TRY(dictionary_add(&scorer->memory, &scorer->known_names, span_of(name), &number));
+    while (scorer->names.count <= number) {
+        const char *copy = NULL;
+        SB_TRY(span_copy(&scorer->memory,
+                         dictionary_word(&scorer->known_names, scorer->names.count), &copy));
+        SB_TRY(names_add(&scorer->memory, &scorer->names, copy));
+    }
+    return names_add(&v->memory, list, scorer->names.items[number]);
+}
+
+/* A column that several tables read is listed once. */
+static sb_status list_names(sb_scorer *scorer, version *v)
+{
+    SCOPED_ARENA(scratch);
+    const record_schema *r = &v->decoder.record_schema;
+    name_list columns = r->layouts[0].columns;
+    dictionary listed = {0};
+    for (int64_t i = 0; i < data_label_count(&r->job->data); i++) {
+        SB_TRY(add_name(scorer, r->labels[i].name, v, &v->labels));
+    }
+    for (int64_t i = 0; i < columns.count; i++) {
+        int64_t number = 0;
+        SB_TRY(dictionary_add(&scratch, &listed, span_of(columns.items[i]), &number));
+        SB_TRY(number == v->columns.count ? add_name(scorer, columns.items[i], v, &v->columns)
+                                          : SB_OK);
+    }
+    return SB_OK;
+}
+
 /* The file is a delta for `old`, or if that is NULL, a whole export. */
-static sb_status fill_version(const kernel_set *kernels, const version *old, const char *path,
-                              version *v)
+static sb_status fill_version(sb_scorer *scorer, const version *old, const char *path, version *v)
 {
     SCOPED_ARENA(scratch);
     checked_file loaded;
@@ -83,10 +122,11 @@ static sb_status fill_version(const kernel_set *kernels, const version *old, con
     SB_TRY(checked_file_load(&scratch, path, &loaded));
     SB_TRY(old ? delta_apply(&v->memory, &old->image, &loaded, &v->image)
                : image_of_export(&v->memory, &loaded, &v->image));
-    SB_TRY(
-        status_at(served_init(&v->memory, kernels, &v->image, old ? &old->model : NULL, &v->model),
-                  "%s", path));
-    return workspace_decoder(&v->memory, &v->image, &v->decoder);
+    SB_TRY(status_at(
+        served_init(&v->memory, scorer->kernels, &v->image, old ? &old->model : NULL, &v->model),
+        "%s", path));
+    SB_TRY(workspace_decoder(&v->memory, &v->image, &v->decoder));
+    return list_names(scorer, v);
 }
 
 static sb_status change_version(sb_scorer *scorer, const char *path, bool is_delta)
@@ -96,7 +136,7 @@ static sb_status change_version(sb_scorer *scorer, const char *path, bool is_del
     SB_TRY(HANDLE_NEW(v));
     v->holders = 1;
     pthread_mutex_lock(&scorer->update_lock);
-    sb_status status = fill_version(scorer->kernels, is_delta ? scorer->current : NULL, path, v);
+    sb_status status = fill_version(scorer, is_delta ? scorer->current : NULL, path, v);
     if (!status) {
         pthread_mutex_lock(&scorer->lock);
         version *old = scorer->current;
@@ -170,6 +210,27 @@ int64_t sb_scorer_label_count(sb_scorer *scorer)
     return count;
 }
 
+static const char *name_at(name_list names, int64_t index)
+{
+    return index >= 0 && index < names.count ? names.items[index] : NULL;
+}
+
+const char *sb_scorer_label(sb_scorer *scorer, int64_t index)
+{
+    version *v = hold_current(scorer);
+    const char *name = name_at(v->labels, index);
+    release_version(v);
+    return name;
+}
+
+const char *sb_scorer_column(sb_scorer *scorer, int64_t index)
+{
+    version *v = hold_current(scorer);
+    const char *name = name_at(v->columns, index);
+    release_version(v);
+    return name;
+}
+
 /* The file may overwrite the export that the version came from, but not its delta or the job's
  * files. */
 static sb_status save_version(const version *v, const char *path)
@@ -191,27 +252,29 @@ sb_status sb_scorer_save(sb_scorer *scorer, const char *path)
     return status;
 }
 
-/* A workspace that ran out of memory may be half initialised, so it is not reused. */
-static sb_status score_in_a_workspace(sb_scorer *scorer, version *v, const sb_rows *rows,
-                                      range some, sb_matrix probabilities)
+/* Waits for its turn. end_turn follows, even after a failure. */
+static sb_status begin_turn(sb_scorer *scorer, version *v, workspace **space)
 {
+    gate_enter(&scorer->scoring);
     pthread_mutex_lock(&scorer->lock);
-    workspace *space = v->idle_workspaces;
-    v->idle_workspaces = space ? space->next : NULL;
+    *space = v->idle_workspaces;
+    v->idle_workspaces = *space ? (*space)->next : NULL;
     pthread_mutex_unlock(&scorer->lock);
-    if (!space) {
-        SB_TRY(HANDLE_NEW(space));
-    }
+    return *space ? SB_OK : HANDLE_NEW(*space);
+}
 
-    sb_status status = workspace_score(space, &v->decoder, &v->model, rows, some, probabilities);
+/* A workspace that ran out of memory may be half initialised, so it is not reused. */
+static sb_status end_turn(sb_scorer *scorer, version *v, workspace *space, sb_status status)
+{
     if (sb_status_code(status) == SB_ERROR_MEMORY) {
         handle_free(space);
-        return status;
+    } else {
+        pthread_mutex_lock(&scorer->lock);
+        space->next = v->idle_workspaces;
+        v->idle_workspaces = space;
+        pthread_mutex_unlock(&scorer->lock);
     }
-    pthread_mutex_lock(&scorer->lock);
-    space->next = v->idle_workspaces;
-    v->idle_workspaces = space;
-    pthread_mutex_unlock(&scorer->lock);
+    gate_leave(&scorer->scoring);
     return status;
 }
 
@@ -224,10 +287,12 @@ static sb_status score_in_parts(sb_scorer *scorer, version *v, const sb_rows *gi
     SB_TRY(workspace_import(&v->model, given, &rows, &probabilities));
     do {
         some = (range){some.end, min64(some.end + ROWS_AT_ONCE, rows.row_count)};
-        gate_enter(&scorer->scoring);
-        sb_status status = score_in_a_workspace(scorer, v, &rows, some, probabilities);
-        gate_leave(&scorer->scoring);
-        SB_TRY(status);
+        workspace *space = NULL;
+        sb_status status = begin_turn(scorer, v, &space);
+        status = status
+                     ? status
+                     : workspace_score(space, &v->decoder, &v->model, &rows, some, probabilities);
+        SB_TRY(end_turn(scorer, v, space, status));
     } while (some.end < rows.row_count);
     return SB_OK;
 }
@@ -237,5 +302,43 @@ sb_status sb_scorer_score(sb_scorer *scorer, const sb_rows *rows, sb_matrix prob
     version *v = hold_current(scorer);
     sb_status status = score_in_parts(scorer, v, rows, probabilities);
     release_version(v);
+    return status;
+}
+
+typedef struct data_call {
+    sb_scorer *scorer;
+    version *version;
+    sb_scores *scores;
+} data_call;
+
+static sb_status score_records(const record_list *records, void *user)
+{
+    const data_call *c = user;
+    version *v = c->version;
+    workspace *space = NULL;
+    sb_matrix added;
+    SB_TRY(scores_add_rows(c->scores, records->count, &added));
+    sb_status status = begin_turn(c->scorer, v, &space);
+    status =
+        status ? status : workspace_score_records(space, &v->decoder, &v->model, records, added);
+    return end_turn(c->scorer, v, space, status);
+}
+
+static sb_status score_data(const sb_scorer_data *given, data_call *c)
+{
+    const record_schema *r = &c->version->decoder.record_schema;
+    sb_scorer_data data;
+    SB_TRY(STRUCT_IMPORT(&data, given));
+    SB_TRY(scores_create(r, &c->scores));
+    return data_feed_run(&(data_feed){r, ROWS_AT_ONCE, score_records, c}, &data);
+}
+
+sb_status sb_scorer_score_data(sb_scorer *scorer, const sb_scorer_data *data, sb_scores **scores)
+{
+    data_call c = {scorer, .version = hold_current(scorer)};
+    sb_status status = score_data(data, &c);
+    release_version(c.version);
+    *scores = status ? NULL : c.scores;
+    sb_scores_destroy(status ? c.scores : NULL);
     return status;
 }

@@ -3,6 +3,7 @@
 
 #include "base/handle.h"
 #include "nn/logits.h"
+#include "serve/scores.h"
 
 sb_status workspace_decoder(arena *memory, const image *from, decoder *d)
 {
@@ -82,19 +83,18 @@ static sb_status encode(workspace *space, const sb_rows *rows, range some)
     return SB_OK;
 }
 
-static void write_probabilities(sb_matrix logits, sb_matrix probabilities)
+static sb_status score_batch(workspace *space, const served *s, sb_matrix probabilities)
 {
-    for (int64_t row = 0; row < logits.rows; row++) {
-        for (int64_t i = 0; i < logits.columns; i++) {
-            matrix_row(probabilities, row)[i] = (float)probability_of(matrix_row(logits, row)[i]);
-        }
-    }
+    sb_matrix logits;
+    SB_TRY(served_forward(&space->memory, s, &space->pass, &space->batch.samples, &logits));
+    SB_TRY(logits_check_finite(logits));
+    probabilities_of_logits(logits, probabilities);
+    return SB_OK;
 }
 
 sb_status workspace_score(workspace *space, const decoder *d, const served *s, const sb_rows *rows,
                           range some, sb_matrix probabilities)
 {
-    sb_matrix logits;
     SB_TRY(find_columns(space, &d->record_schema, rows));
     if (range_size(some) == 0) {
         return SB_OK;
@@ -102,8 +102,12 @@ sb_status workspace_score(workspace *space, const decoder *d, const served *s, c
     SB_TRY(encode(space, rows, some));
     SB_TRY(decoder_make_batch(&space->memory, d, &space->records, LONE_THREAD, &space->batch));
     SB_TRY(repeats_fill_in(&space->memory, &space->repeats, &d->record_schema, &space->batch));
-    SB_TRY(served_forward(&space->memory, s, &space->pass, &space->batch.samples, &logits));
-    SB_TRY(logits_check_finite(logits));
-    write_probabilities(logits, matrix_rows(probabilities, some));
-    return SB_OK;
+    return score_batch(space, s, matrix_rows(probabilities, some));
+}
+
+sb_status workspace_score_records(workspace *space, const decoder *d, const served *s,
+                                  const record_list *records, sb_matrix probabilities)
+{
+    SB_TRY(decoder_make_batch(&space->memory, d, records, LONE_THREAD, &space->batch));
+    return score_batch(space, s, probabilities);
 }

@@ -33,4 +33,8 @@ sb_status workspace_import(const served *s, const sb_rows *given, sb_rows *rows,
 sb_status workspace_score(workspace *space, const decoder *d, const served *s, const sb_rows *rows,
                           range some, sb_matrix probabilities);
 
+/* The same for rows that are records already. */
+sb_status workspace_score_records(workspace *space, const decoder *d, const served *s,
+                                  const record_list *records, sb_matrix probabilities);
+
 #endif

@@ -43,8 +43,8 @@ sb_status source_kind_of(const file *f, source_kind *found)
 {
     char start[MAGIC_BYTES] = "";
     SB_TRY(file_read(f, 0, start, min64(f->bytes, MAGIC_BYTES)));
-    *found = SOURCE_PLAIN;
-    for (int i = 0; i < COUNT_OF(MAGICS); i++) {
+    *found = path_is_frame(f->path) ? SOURCE_FRAME : SOURCE_PLAIN;
+    for (int i = 0; *found != SOURCE_FRAME && i < COUNT_OF(MAGICS); i++) {
         if (memcmp(start + MAGICS[i].offset, MAGICS[i].magic, strlen(MAGICS[i].magic)) != 0) {
             continue;
         }

@@ -5,14 +5,27 @@
 #include "base/file.h"
 
 /* Text is delimited or JSON Lines, and either may be compressed. */
-typedef enum source_kind { SOURCE_PLAIN, SOURCE_GZIP, SOURCE_ZSTD, SOURCE_PARQUET } source_kind;
+typedef enum source_kind {
+    SOURCE_PLAIN,
+    SOURCE_GZIP,
+    SOURCE_ZSTD,
+    SOURCE_PARQUET,
+    SOURCE_FRAME
+} source_kind;
 
-/* Detects a file's kind from its first bytes, not from its name. Refuses other compressions. */
+/* Whether it has typed columns, and counted rows. */
+static inline bool source_kind_is_table(source_kind kind)
+{
+    return kind == SOURCE_PARQUET || kind == SOURCE_FRAME;
+}
+
+/* Detects a file's kind from its first bytes, and a frame from its name. Refuses other
+ * compressions. */
 sb_status source_kind_of(const file *f, source_kind *found);
 
 typedef struct byte_stream byte_stream;
 
-/* The file outlives the stream, and is not Parquet. */
+/* The file outlives the stream, and is text. */
 sb_status byte_stream_open(arena *memory, const file *f, source_kind kind, byte_stream **opened);
 
 /* Gives fewer bytes than wanted only at the end. `wanted` fits an int. */

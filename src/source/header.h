@@ -17,11 +17,12 @@ typedef struct source_request {
 
 typedef struct file_header {
     span separator;
-    span_list names;    /* of all the file's columns, and then of those that its folders add */
-    int64_t own_count;  /* of those names, the file's */
-    int64_t *positions; /* each requested column's number among the names */
-    bool is_implied;    /* the file has no header, and the names are the dialect's */
-    bool has_row_names; /* the header lacks a cell for the first column, whose name is empty */
+    span_list names;     /* of all the file's columns, and then of those that its folders add */
+    int64_t own_count;   /* of those names, the file's */
+    int64_t *positions;  /* each requested column's number among the names */
+    bool *is_unreadable; /* for each of the file's columns, whether its type is; or NULL */
+    bool is_implied;     /* the file has no header, and the names are the dialect's */
+    bool has_row_names;  /* the header lacks a cell for the first column, whose name is empty */
 } file_header;
 
 #define BACKSLASH_ADVICE \

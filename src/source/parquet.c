@@ -27,16 +27,12 @@ sb_status parquet_open(arena *memory, const file *f, name_list wanted, parquet *
     SB_TRY(RESERVE(memory, p->engine, 1));
     parquet_engine *e = p->engine;
     SB_TRY(parquet_stream_open(memory, f, footer, &e->stream));
-    SB_TRY(arrow_table_describe(memory, &e->stream.arrow, wanted, &e->table));
+    SB_TRY(arrow_table_describe(memory, &e->stream.arrow, &wanted, &e->table));
+    p->table = &e->table;
     p->names = e->table.names;
     p->is_list = e->table.is_list;
     p->row_count = e->stream.row_count;
     return SB_OK;
-}
-
-const double *parquet_numbers(const parquet *p, int64_t column)
-{
-    return arrow_table_numbers(&p->engine->table, column);
 }
 
 sb_status parquet_select(const parquet *p, size_list columns, range rows)

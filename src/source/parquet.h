@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 #include "base/numbers.h"
-#include "source/columns.h"
+#include "source/arrow/table.h"
 #include "source/list_separator.h"
 
 typedef struct parquet {
@@ -13,6 +13,7 @@ typedef struct parquet {
     span_list names;
     bool *is_list; /* for each column */
     int64_t row_count;
+    const arrow_table *table; /* NULL if it has no columns */
     struct parquet_engine *engine;
 } parquet;
 
@@ -22,9 +23,6 @@ bool parquet_is_readable(void);
 /* The file outlives the reader. The columns are those of arrow_table_describe. Where Parquet cannot
  * be read, the error says how to mend that. */
 sb_status parquet_open(arena *memory, const file *f, name_list wanted, parquet *p);
-
-/* arrow_table_numbers, before parquet_select. */
-const double *parquet_numbers(const parquet *p, int64_t column);
 
 /* Chooses the columns and the range of rows to read. */
 sb_status parquet_select(const parquet *p, size_list columns, range rows);

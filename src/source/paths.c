@@ -7,10 +7,10 @@
 #include "source/lake/lake.h"
 #include "source/walk.h"
 
-/* The prefix of a path: `folder`, or nothing if the path is absolute. */
+/* The prefix of a path: `folder`, or nothing if the path is absolute or a frame's name. */
 static const char *base_of(const char *path, const char *folder)
 {
-    return path[0] == '/' ? "" : folder;
+    return path[0] == '/' || path_is_frame(path) ? "" : folder;
 }
 
 /* Joins a folder and a pattern, and escapes any wildcards in the folder's name. */
@@ -56,7 +56,8 @@ static sb_status drop_replaced(lake *tables, const char *entry, int64_t first, n
                                  entry);
 }
 
-/* An entry is a folder, a file, or else a pattern. `advice` is for one that matches nothing. */
+/* An entry is a frame, a folder, a file, or else a pattern. `advice` is for one that matches
+ * nothing. */
 static sb_status add_entry(file_walk walk, lake *tables, const char *folder, const char *entry,
                            const char *advice)
 {
@@ -65,6 +66,10 @@ static sb_status add_entry(file_walk walk, lake *tables, const char *folder, con
     const char *pattern = NULL;
     path_kind kind = PATH_ABSENT;
     SB_TRY(path_join(walk.memory, folder, entry, &path));
+    if (path_is_frame(path)) {
+        SB_TRY(file_open(&scratch, path, FILE_READ, &(file *){NULL}));
+        return names_add(walk.memory, walk.files, path);
+    }
     SB_TRY(path_find(path, &kind));
     if (kind == PATH_OTHER) {
         return add_named_file(walk, tables, path);

@@ -14,11 +14,13 @@ typedef struct source_reader {
     sb_status (*seek)(source *from, bool is_exact);
     /* Sets `cells`, at least in `own_columns`, and moves `left.begin` and the lines on. */
     sb_status (*next)(source *from, bool *has_row);
-    sb_status (*check_row)(const source *from);
+    sb_status (*check_row)(const source *from); /* NULL if no row can be malformed */
 } source_reader;
 
-/* The first two start from `rows`, which is open. */
-extern const source_reader DELIMITED_READER, JSON_READER, TABLE_READER;
+/* The first two start from `rows`, which is open. The last starts from `stream`, and cannot seek.
+ */
+extern const source_reader DELIMITED_READER, JSON_READER, PARQUET_READER, FRAME_READER,
+    STREAM_READER;
 
 /* What a reader of `rows` does before and after it moves, to keep the source's place. */
 static inline bool reader_next_line(source *from)

@@ -20,8 +20,8 @@ static sb_status open_text(source *from)
 static sb_status choose_reader(const dialect *d, source *from)
 {
     SB_TRY(source_kind_of(from->file, &from->kind));
-    if (from->kind == SOURCE_PARQUET) {
-        from->reader = &TABLE_READER;
+    if (source_kind_is_table(from->kind)) {
+        from->reader = from->kind == SOURCE_FRAME ? &FRAME_READER : &PARQUET_READER;
         return SB_OK;
     }
     if (d->format == FORMAT_PARQUET && from->file->bytes > 0) {
@@ -103,6 +103,7 @@ sb_status source_open(arena *memory, const source_request *request, source *from
     partition folders;
     *from = (source){.memory = memory, .next_line = 1};
     SB_TRY(file_open(memory, request->path, FILE_READ, &from->file));
+    from->path = from->file->path;
     SB_TRY(partition_of_path(memory, request->path, &folders));
     SB_TRY(choose_reader(request->dialect, from));
     SB_TRY(open_reader(request, &folders, from));
@@ -111,6 +112,17 @@ sb_status source_open(arena *memory, const source_request *request, source *from
     }
     SB_TRY(add_folder_columns(&folders, from));
     return status_at(locate_columns(request->columns, from), "%s", request->path);
+}
+
+sb_status source_open_stream(arena *memory, arrow_stream *stream, name_list columns, source *from)
+{
+    *from = (source){memory, .kind = SOURCE_FRAME, .reader = &STREAM_READER, .stream = stream,
+                     .next_line = 1};
+    SB_TRY(arrow_stream_require(stream));
+    SB_TRY(frame_name_of(memory, "data", 1, &from->path));
+    SB_TRY(from->reader->open(&(source_request){from->path, .columns = columns}, from));
+    from->header.own_count = from->header.names.count;
+    return status_at(locate_columns(columns, from), "%s", from->path);
 }
 
 source source_in_memory(const column_finder *finder, int64_t cell_count)
@@ -141,7 +153,7 @@ sb_status source_narrow(source *from, int64_t segment, int64_t segment_count, in
 /* A write during reading is reported in place of any other error, which it may have caused. */
 static sb_status check_unchanged(const source *from)
 {
-    return file_was_written(from->file) ? source_refuse_change() : SB_OK;
+    return from->file && file_was_written(from->file) ? source_refuse_change() : SB_OK;
 }
 
 sb_status source_next(source *from, bool *has_row)
@@ -164,7 +176,7 @@ double source_fraction_read(const source *from)
 
 sb_status source_check_row(const source *from)
 {
-    return from->reader->check_row(from);
+    return from->reader->check_row ? from->reader->check_row(from) : SB_OK;
 }
 
 bool source_suggests_backslash(const source *from)
@@ -174,16 +186,16 @@ bool source_suggests_backslash(const source *from)
 
 sb_status source_at(const source *from, sb_status status)
 {
-    return status ? status_at(status_first(check_unchanged(from), status), "%s:%" PRId64,
-                              from->file->path, from->line)
+    return status ? status_at(status_first(check_unchanged(from), status), PLACE,
+                              PLACE_OF(from->path, from->line))
                   : SB_OK;
 }
 
 const double *source_numbers(const source *from, int64_t column)
 {
     int64_t position = from->header.positions[column];
-    return from->kind == SOURCE_PARQUET && position < from->header.own_count
-               ? parquet_numbers(&from->parquet, position)
+    return from->table && position < from->header.own_count
+               ? arrow_table_numbers(from->table, position)
                : NULL;
 }
 

@@ -9,12 +9,15 @@
 #ifndef SB_SOURCE_SOURCE_H
 #define SB_SOURCE_SOURCE_H
 
+#include "source/arrow/reader.h"
 #include "source/header.h"
 #include "source/parquet.h"
+#include "source/place.h"
 
 typedef struct source {
     arena *memory;
-    file *file;
+    const char *path;
+    file *file; /* NULL for a caller's stream */
     source_kind kind;
     bool is_empty; /* it has neither rows nor columns, and `header` only repeats the request */
     file_header header;
@@ -23,9 +26,13 @@ typedef struct source {
     range left; /* where the unread rows may start: in bytes of text, or rows of a table */
 
     const struct source_reader *reader;
-    row_reader rows; /* this and the next two belong to the readers that use them */
+    row_reader rows; /* this and the next five belong to the readers that use them */
     struct json_lines *json;
     parquet parquet;
+    struct frame_stream *frame;
+    arrow_stream *stream;
+    arrow_reader batches;
+    const arrow_table *table; /* NULL for text */
 
     bool skips_row; /* the caller may set it: the next row's cells need not be made */
     span *cells;    /* of the current row, in the file's own columns */
@@ -43,6 +50,10 @@ typedef struct source {
  * calls of sources.h refuse. The source must not move. */
 sb_status source_open(arena *memory, const source_request *request, source *from);
 
+/* The same for a caller's stream, which can be read once and not be narrowed. Errors name it as
+ * they would a frame. */
+sb_status source_open_stream(arena *memory, arrow_stream *stream, name_list columns, source *from);
+
 /* A source of rows that the caller holds. The caller sets `cells` for each row, and has the
  * finder find the requested columns among `cell_count` names. */
 source source_in_memory(const column_finder *finder, int64_t cell_count);
@@ -50,7 +61,7 @@ source source_in_memory(const column_finder *finder, int64_t cell_count);
 /* Whether source_narrow may cut such a file into several segments. */
 static inline bool source_kind_is_divisible(source_kind kind)
 {
-    return kind == SOURCE_PLAIN || kind == SOURCE_PARQUET;
+    return kind == SOURCE_PLAIN || source_kind_is_table(kind);
 }
 
 /* Limits the source to the rows that start in one of `segment_count` equal segments of the file,
@@ -93,7 +104,7 @@ static inline span source_cell(const source *from, int64_t column)
  * NaN, it is what the cell would read as, within a float's range, and the cell must not be used. */
 const double *source_numbers(const source *from, int64_t column);
 
-/* The separator of a requested column that is a Parquet list, or a JSON array in the current row.
+/* The separator of a requested column that is a typed list, or a JSON array in the current row.
  * NULL for any other. */
 const char *source_list_separator(const source *from, int64_t column);
 

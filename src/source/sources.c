@@ -30,7 +30,13 @@ static sb_status keep_header(column_search *s, const source *from, const char *p
 {
     *s->header = from->header;
     s->header->names = (span_list){0};
+    s->header->is_unreadable = NULL;
     s->path = path;
+    if (from->header.is_unreadable) {
+        SB_TRY(RESERVE(s->memory, s->header->is_unreadable, from->header.names.count));
+        memcpy(s->header->is_unreadable, from->header.is_unreadable,
+               (size_t)from->header.own_count);
+    }
     return spans_add_copies(s->memory, &s->header->names, from->header.names);
 }
 
@@ -118,11 +124,11 @@ static sb_status may_have_types(const char *path, bool *may_have)
     int64_t got = 0;
     SB_TRY(file_open(&scratch, path, FILE_READ, &f));
     SB_TRY(source_kind_of(f, &kind));
-    if (kind != SOURCE_PARQUET) {
+    if (!source_kind_is_table(kind)) {
         SB_TRY(byte_stream_open(&scratch, f, kind, &bytes));
         SB_TRY(status_at(byte_stream_read(bytes, start, PEEKED_BYTES, &got), "%s", path));
     }
-    *may_have = kind == SOURCE_PARQUET || memchr(start, '{', (size_t)got);
+    *may_have = source_kind_is_table(kind) || memchr(start, '{', (size_t)got);
     return SB_OK;
 }
 
@@ -139,7 +145,7 @@ static sb_status look_for_lists(list_search *s, const char *path)
     SCOPED_ARENA(of_file);
     SB_TRY(open_one(&of_file, s->request, path, &from));
     SB_TRY(from.json ? json_keys_read(&s->keys, from.file, from.kind) : SB_OK);
-    bool is_table = from.kind == SOURCE_PARQUET && range_size(from.left) > 0;
+    bool is_table = source_kind_is_table(from.kind) && range_size(from.left) > 0;
     for (int64_t i = 0; i < s->request->columns.count; i++) {
         json_key *key = json_keys_of_wanted(&s->keys, i);
         key->has_value |= from.header.positions[i] >= from.header.own_count && !from.is_empty;

@@ -15,8 +15,8 @@ sb_status sources_list_columns(arena *memory, const source_request *request, nam
 /* Only refuses as that does. */
 sb_status sources_require(const source_request *request, name_list files);
 
-/* Sets `is_list` for each requested column that is a list in the first Parquet file with rows, or
- * an array in JSON Lines before that. */
+/* Sets `is_list` for each requested column that is a list in the first Parquet file or frame with
+ * rows, or an array in JSON Lines before that. */
 sb_status sources_find_lists(const source_request *request, name_list files, bool *is_list);
 
 #endif

@@ -1,6 +1,7 @@
 /* Fills in the data section of a suggested job from an excerpt and the roles of its columns. */
 #include "starter/data_section.h"
 
+#include "base/frame_names.h"
 #include "data/encode/parse_stats.h"
 #include "job/dense.h"
 #include "job/fields.h"
@@ -19,7 +20,7 @@ static sb_status set_absolute_paths(arena *memory, name_list given, name_list *p
     for (int64_t i = 0; i < given.count; i++) {
         const char *folder = "";
         const char *path = NULL;
-        if (given.items[i][0] != '/') {
+        if (given.items[i][0] != '/' && !path_is_frame(given.items[i])) {
             SB_TRY(path_resolve(memory, ".", &folder));
         }
         SB_TRY(path_join(memory, folder, given.items[i], &path));

@@ -1,6 +1,8 @@
 /* Counts the values of an excerpt's columns, and relates columns to each other. */
 #include "starter/excerpt.h"
 
+#include "source/place.h"
+
 enum { MIN_ENTITY_VALUES = 10 };
 
 sb_status counted_values_add(arena *memory, counted_values *values, span word, int64_t times,
@@ -62,6 +64,6 @@ sb_status excerpt_determines(const data_excerpt *x, const excerpt_column *entity
 sb_status excerpt_at(const data_excerpt *x, int64_t row, sb_status status)
 {
     row_place place = x->places[row];
-    return place.line > 0 ? status_at(status, "%s:%" PRId64, place.path, place.line)
+    return place.line > 0 ? status_at(status, PLACE, PLACE_OF(place.path, place.line))
                           : status_at(status, "%s", place.path);
 }

@@ -3,8 +3,6 @@
  */
 #include "starter/excerpt_reader.h"
 
-#include <sys/stat.h>
-
 #include "base/random.h"
 #include "base/stop.h"
 #include "source/source.h"
@@ -121,14 +119,15 @@ static sb_status read_file(excerpt_reader *r, double allowance, double *rows)
     return SB_OK;
 }
 
-/* A file that cannot be examined counts as empty here, and fails if it is opened. */
+/* A file that cannot be opened counts as empty here, and fails if it is read. */
 static sb_status measure_files(arena *memory, name_list paths, sized_file **files, double *bytes)
 {
     SB_TRY(RESERVE(memory, *files, paths.count));
     for (int64_t i = 0; i < paths.count; i++) {
-        struct stat facts;
-        (*files)[i] =
-            (sized_file){paths.items[i], stat(paths.items[i], &facts) ? 0 : facts.st_size};
+        SCOPED_ARENA(scratch);
+        file *f = NULL;
+        bool is_open = !status_failed(file_open(&scratch, paths.items[i], FILE_READ, &f));
+        (*files)[i] = (sized_file){paths.items[i], is_open ? f->bytes : 0};
         *bytes += (double)(*files)[i].bytes;
     }
     return SB_OK;

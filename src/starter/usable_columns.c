@@ -89,7 +89,9 @@ sb_status usable_columns_find(arena *memory, name_list files, data_config *data,
     for (int64_t i = 0; i < header.names.count; i++) {
         const char *name = NULL;
         SB_TRY(span_copy(memory, header.names.items[i], &name));
-        const char *fault = fault_of(name, &repeated);
+        bool is_unreadable = header.is_unreadable && header.is_unreadable[i];
+        const char *fault =
+            is_unreadable ? "has a type that cannot be read" : fault_of(name, &repeated);
         if (fault) {
             const char *remark = NULL;
             SB_TRY(arena_print(memory, &remark, "column %" PRId64 ", which %s", i + 1, fault));

@@ -123,7 +123,7 @@ static producer *produce(const column *table, name_list wanted)
 {
     producer *p = NEW(producer, 1);
     *p = (producer){{get_schema, get_next, get_last_error, NULL, p}, .table = table};
-    MUST(arrow_table_describe(&test_memory, &p->stream, wanted, &p->described));
+    MUST(arrow_table_describe(&test_memory, &p->stream, &wanted, &p->described));
     return p;
 }
 
@@ -356,9 +356,8 @@ static void an_unknown_type_is_refused_only_if_it_is_read(void)
         assert_column(p, 1, "id;a;b;c;;");
     }
     producer lone = {{get_schema, .private_data = &lone}, .table = letters()};
-    ASSERT_REFUSED(
-        arrow_table_describe(&test_memory, &lone.stream, (name_list){0}, &lone.described),
-        "pass a table");
+    ASSERT_REFUSED(arrow_table_describe(&test_memory, &lone.stream, NULL, &lone.described),
+                   "pass a table");
 }
 
 static void numbers_are_what_their_cells_would_read_as(void)

@@ -17,16 +17,18 @@
 
 enum { SAMPLED_BYTES = 4096, MAX_NAME_BYTES = 64, HASH_DIGITS = 16, MAX_MANIFEST_BYTES = 1 << 28 };
 
-/* The version includes the ctime, which cannot be set back as cp -p and tar set the mtime. */
+/* The version includes the ctime, which cannot be set back as cp -p and tar set the mtime. A
+ * frame starts with a digest of all its bytes, so its times would only tell equal frames apart. */
 sb_status file_facts_of(const char *path, file_facts *facts)
 {
     SCOPED_ARENA(scratch);
     file *f = NULL;
     char bytes[SAMPLED_BYTES];
-    const char *resolved = NULL;
+    bool is_frame = path_is_frame(path);
+    const char *resolved = path;
     partition folders;
     SB_TRY(file_open(&scratch, path, FILE_READ, &f));
-    SB_TRY(path_resolve(&scratch, path, &resolved));
+    SB_TRY(is_frame ? SB_OK : path_resolve(&scratch, path, &resolved));
     span sampled = {bytes, min64(f->bytes, SAMPLED_BYTES)};
     SB_TRY(file_read(f, 0, bytes, sampled.length));
     *facts = (file_facts){.bytes = f->bytes,
@@ -38,8 +40,11 @@ sb_status file_facts_of(const char *path, file_facts *facts)
     SB_TRY(file_read(f, f->bytes - sampled.length, bytes, sampled.length));
     facts->fingerprint =
         random_bits(random_bits(facts->start, (uint64_t)f->bytes), hash_span(sampled));
-    facts->version = random_bits(
-        random_bits(random_bits(facts->start, (uint64_t)f->bytes), f->written_ns), f->changed_ns);
+    facts->version =
+        is_frame
+            ? facts->fingerprint
+            : random_bits(random_bits(random_bits(facts->start, (uint64_t)f->bytes), f->written_ns),
+                          f->changed_ns);
     return source_kind_of(f, &facts->kind);
 }
 
@@ -47,8 +52,9 @@ static sb_status name_folder(arena *memory, const char *cache, const cache_entry
                              const char *ending, const char **path)
 {
     return arena_print(memory, path, "%s/%.*s-%016" PRIx64 "-%016" PRIx64 "-%016" PRIx64 "%s",
-                       cache, MAX_NAME_BYTES, path_last_name(e->path), e->facts.path,
-                       e->facts.version, last, ending);
+                       cache, MAX_NAME_BYTES,
+                       e->facts.kind == SOURCE_FRAME ? "frame" : path_last_name(e->path),
+                       e->facts.path, e->facts.version, last, ending);
 }
 
 sb_status entry_name(arena *memory, const char *cache, uint64_t record_schema_hash,

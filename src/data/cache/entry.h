@@ -27,7 +27,7 @@ typedef struct file_facts {
     uint64_t written_ns;
     source_kind kind;
     uint64_t path;    /* a hash of its resolved path, and of the columns that its folders give */
-    uint64_t version; /* a hash of its size and times */
+    uint64_t version; /* a hash of its size and times, or of a frame's contents */
 } file_facts;
 
 typedef struct cache_entry {

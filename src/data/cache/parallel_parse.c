@@ -88,8 +88,8 @@ static sb_status accept_segment(parse_round *p, const segment *s, const segment_
     parse_stats_add(&e->parse_stats, &report->parse_stats, p->lines);
     SB_TRY(parse_stats_check(&e->parse_stats, e->path, &p->record_schema->job->data, p->bad_rows));
     if (report->failure != SB_SUCCESS) {
-        return status_new(report->failure, "%s:%" PRId64 ": %s", e->path,
-                          p->lines + report->failed_line, report->why);
+        return status_new(report->failure, PLACE ": %s",
+                          PLACE_OF(e->path, p->lines + report->failed_line), report->why);
     }
     p->lines += report->lines;
     e->parts[s->number] = (cache_part){.folder = e->folder,

@@ -51,26 +51,28 @@ sb_status data_warnings_of_rows(arena *memory, data_warnings *found)
     const parse_stats *sum = &found->sum;
     int64_t bad = sum->counts[SIGN_BAD_ROW];
     if (bad > 0) {
-        SB_TRY(data_warnings_add(memory, found,
-                                 "left out %" PRId64 " bad row%s; the first is %s:%" PRId64 ": %s",
-                                 bad, plural(bad), found->first_paths[SIGN_BAD_ROW],
-                                 sum->first_lines[SIGN_BAD_ROW], sum->first_fault));
+        SB_TRY(data_warnings_add(
+            memory, found, "left out %" PRId64 " bad row%s; the first is " PLACE ": %s", bad,
+            plural(bad), PLACE_OF(found->first_paths[SIGN_BAD_ROW], sum->first_lines[SIGN_BAD_ROW]),
+            sum->first_fault));
     }
     if (sum->counts[SIGN_KEPT_FRACTION] > 0) {
         SB_TRY(data_warnings_add(
             memory, found,
-            "%s:%" PRId64 ": an id is written like 7.0, which is another id than "
-            "7 to this model (data.zero_fraction: kept); write ids as they were "
-            "written for its training",
-            found->first_paths[SIGN_KEPT_FRACTION], sum->first_lines[SIGN_KEPT_FRACTION]));
+            PLACE ": an id is written like 7.0, which is another id than "
+                  "7 to this model (data.zero_fraction: kept); write ids as they were "
+                  "written for its training",
+            PLACE_OF(found->first_paths[SIGN_KEPT_FRACTION],
+                     sum->first_lines[SIGN_KEPT_FRACTION])));
     }
     if (2 * sum->counts[SIGN_TINY_TIME] > sum->rows) {
         SB_TRY(data_warnings_add(
             memory, found,
-            "%s:%" PRId64 ": ids: hour and ids: weekday read a number as seconds since 1970, so "
+            PLACE
+            ": ids: hour and ids: weekday read a number as seconds since 1970, so "
             "these small ones all get one row; if they are hours or weekdays already, remove the "
             "table's ids",
-            found->first_paths[SIGN_TINY_TIME], sum->first_lines[SIGN_TINY_TIME]));
+            PLACE_OF(found->first_paths[SIGN_TINY_TIME], sum->first_lines[SIGN_TINY_TIME])));
     }
     return sum->counts[SIGN_LONG_ROW] > 0
                ? data_warnings_add(

@@ -164,6 +164,14 @@ sb_status encoder_take_row(encoder *e)
     return SB_OK;
 }
 
+sb_status encoder_require_row(encoder *e)
+{
+    SB_TRY(encoder_take_row(e));
+    return e->parse_stats.counts[SIGN_BAD_ROW] > 0
+               ? source_at(&e->source, REFUSE("%s", e->parse_stats.first_fault))
+               : SB_OK;
+}
+
 void encoder_skip_row(encoder *e)
 {
     if (e->mark == MARK_AUTO && !status_failed(source_check_row(&e->source))) {

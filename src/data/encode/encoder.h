@@ -47,6 +47,9 @@ sb_status encoder_start(encoder *e);
  * counted in `parse_stats`. Fails only for lack of memory. */
 sb_status encoder_take_row(encoder *e);
 
+/* The same where every row needs its score, so that a bad one is an error, with its place. */
+sb_status encoder_require_row(encoder *e);
+
 /* Skips the current row, but counts what its numbers show of the decimal mark. */
 void encoder_skip_row(encoder *e);
 

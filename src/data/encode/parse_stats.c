@@ -107,7 +107,7 @@ static sb_status refuse_bad_rows(const parse_stats *stats, const char *path,
                                  const data_config *config)
 {
     sb_status first =
-        REFUSE("%s:%" PRId64 ": %s", path, stats->first_lines[SIGN_BAD_ROW], stats->first_fault);
+        REFUSE(PLACE ": %s", PLACE_OF(path, stats->first_lines[SIGN_BAD_ROW]), stats->first_fault);
     return config->max_bad_rows == 0
                ? first
                : status_at(first,
@@ -127,9 +127,10 @@ sb_status parse_stats_check(const parse_stats *stats, const char *path, const da
             line_of_both(stats, label_sign(i, LABEL_ZERO), label_sign(i, LABEL_MINUS_ONE));
         if (line) {
             return REFUSE(
-                "%s:%" PRId64 ": column \"%s\": the labels hold both 0 and -1; a label has two "
+                PLACE
+                ": column \"%s\": the labels hold both 0 and -1; a label has two "
                 "values, so list them under data.positive, data.negative and data.drop_labels",
-                path, line, data_label(config, i).column);
+                PLACE_OF(path, line), data_label(config, i).column);
         }
     }
     int64_t line = line_of_both(stats, SIGN_POINT, SIGN_COMMA);

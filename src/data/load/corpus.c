@@ -4,6 +4,7 @@
 
 #include <assert.h>
 
+#include "data/cache/same_frames.h"
 #include "data/encode/cell_rules.h"
 #include "data/load/soundness.h"
 #include "data/load/survey.h"
@@ -23,7 +24,8 @@ sb_status corpus_cache_folder(arena *memory, const sb_job *job, const char *run,
 
 typedef struct file_lists {
     name_list by_split[SPLIT_COUNT];
-    name_list all; /* in that order */
+    name_list all;     /* in that order */
+    name_list entries; /* as the job states them, with those of joins and vectors */
 } file_lists;
 
 static sb_status find_files(arena *memory, const sb_job *job, file_lists *files)
@@ -36,7 +38,7 @@ static sb_status find_files(arena *memory, const sb_job *job, file_lists *files)
         SB_TRY(paths_expand(memory, job, stated[s], &files->by_split[s]));
         SB_TRY(names_add_all(memory, &files->all, files->by_split[s]));
     }
-    return SB_OK;
+    return paths_list_entries(memory, job, &files->entries);
 }
 
 /* A run that resumes must read its rows as it did. */
@@ -91,6 +93,7 @@ sb_status corpus_open(arena *memory, const cache_request *request, const sb_job 
     cache_entry *entries = NULL;
     *c = (corpus){.job = *job};
     SB_TRY_ALL(context, find_files_and_load_joins(memory, before, &files, c));
+    SB_TRY(frames_require_same(context, &c->decoder.record_schema, files.entries));
     splits_request asked = {context, &c->decoder.record_schema,
                             .joined_digest = c->data_warnings.sum.digest, .before = before};
     SB_TRY(comm_require_same(context, "joined files",

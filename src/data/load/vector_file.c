@@ -38,7 +38,7 @@ static sb_status name_columns(arena *memory, vector_reader *r)
     return SB_OK;
 }
 
-/* What pandas calls an index that has no name, in text and in Parquet. */
+/* What pandas calls an index that has no name, in text and in a table. */
 static const char *INDEX_NAMES[] = {"", "__index_level_0__"};
 
 /* Unless the job names the id column, it has the table's name, or else is pandas' unnamed index. */
@@ -52,10 +52,10 @@ static sb_status find_id_column(arena *memory, const char *path, vector_reader *
     if (!miss || r->table->vectors.key || r->dialect.columns.count > 0) {
         return miss;
     }
-    bool is_parquet = r->source.kind == SOURCE_PARQUET;
-    r->columns.items[0] = INDEX_NAMES[is_parquet];
+    bool is_table = source_kind_is_table(r->source.kind);
+    r->columns.items[0] = INDEX_NAMES[is_table];
     if (!status_failed(source_open(memory, &request, &r->source)) &&
-        (is_parquet || r->source.header.positions[0] == 0)) {
+        (is_table || r->source.header.positions[0] == 0)) {
         sb_status_free(miss);
         return SB_OK;
     }

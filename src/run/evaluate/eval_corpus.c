@@ -1,6 +1,7 @@
 /* Reads data to evaluate on through the cache, so that its rows are those that train would get. */
 #include "run/evaluate/eval_corpus.h"
 
+#include "data/cache/same_frames.h"
 #include "data/load/soundness.h"
 
 /* The job's batches are kept, for the same bits as in training, unless a rank's share of them is
@@ -61,6 +62,7 @@ sb_status eval_corpus_read(const stored_model *m, const cache_request *request, 
 {
     const parse_stats *joined = &c->data_warnings.sum;
     cache_entry *entries = NULL;
+    SB_TRY(frames_require_same(request->context, &c->decoder.record_schema, files));
     SB_TRY(comm_require_same(request->context, "joined files", json_of_hash(joined->digest)));
     SB_TRY(cache_fill(m->memory, request, &c->decoder.record_schema, files,
                       joined->counts[SIGN_BAD_ROW], &entries));

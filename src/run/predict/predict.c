@@ -2,6 +2,7 @@
  * export's, which every rank maps. */
 #include "base/draft.h"
 #include "base/handle.h"
+#include "base/stop.h"
 #include "comm/agreement.h"
 #include "job/fields.h"
 #include "run/predict/scores.h"
@@ -15,14 +16,20 @@ typedef struct predictor {
     name_list files;
     output out; /* on rank 0 */
     model_request model;
+    sb_scores *scores; /* NULL unless the caller wants them */
     sb_predict_result result;
 } predictor;
 
-static sb_status open_sheet(const predictor *p, const stored_model *m, score_sheet *sheet)
+static sb_status open_sheet(predictor *p, const stored_model *m, score_sheet *sheet)
 {
     SB_TRY(output_spare_stored_job(&p->out, m->stored_job, m->data_folder, p->options.run));
     SB_TRY(output_spare_job(&p->out, &m->job));
-    return sheet_open(m->memory, &m->job, sheet);
+    SB_TRY(sheet_open(m->memory, &m->job, sheet));
+    sb_scores_destroy(p->scores); /* those of a checkpoint that proved damaged */
+    p->scores = NULL;
+    SB_TRY(p->options.scores ? scores_create(&sheet->decoder.record_schema, &p->scores) : SB_OK);
+    sheet->scores = p->scores;
+    return SB_OK;
 }
 
 static sb_status predict_with(stored_model *m, void *user)
@@ -40,9 +47,9 @@ static sb_status read_options(arena *memory, const sb_predict_options *given, pr
 {
     sb_predict_options *options = &p->options;
     SB_TRY(STRUCT_IMPORT(options, given));
-    if (!options->run || !options->data || !options->out) {
-        return REFUSE(
-            "a prediction needs a run's folder or an export, a data file, and a file to write");
+    if (!options->run || !options->data || !(options->out || options->scores)) {
+        return REFUSE("a prediction needs a run's folder or an export, a data file, and a file to "
+                      "write or a place for scores");
     }
     if (options->kept_count > MAX_LIST_ITEMS) {
         return REFUSE("up to %d columns can be kept", MAX_LIST_ITEMS);
@@ -72,13 +79,24 @@ static sb_status check_output(arena *memory, predictor *p)
 
 static json_t *options_to_json(const sb_predict_options *options)
 {
-    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:b, s:b, s:o}", "run", json_of_path(options->run),
-                     "data", json_of_path(options->data), "more data",
+    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:b, s:b, s:b, s:o}", "run",
+                     json_of_path(options->run), "data", json_of_path(options->data), "more data",
                      json_of_paths(options->more_data, options->more_data_count), "out",
                      json_of_path(options->out), "keep",
                      json_of_paths(options->kept_columns, options->kept_count), "verbatim",
-                     options->verbatim, "latest", options->latest, "set",
+                     options->verbatim, "latest", options->latest, "scores",
+                     options->scores != NULL, "set",
                      json_of_paths(options->settings, options->setting_count));
+}
+
+static sb_status predict(arena *memory, predictor *p)
+{
+    sb_context *context = p->context;
+    STOP_SCOPE(p->options.should_stop, p->options.user);
+    SB_TRY(comm_require_same(context, "options", options_to_json(&p->options)));
+    SB_TRY_ALL(context, paths_expand_given(memory, p->entries, p->options.out, &p->files));
+    SB_TRY_ALL(context, context->rank == 0 && p->options.out ? check_output(memory, p) : SB_OK);
+    return stored_model_use(context, &p->model, predict_with, p);
 }
 
 sb_status sb_predict(sb_context *context, const sb_predict_options *options,
@@ -86,12 +104,13 @@ sb_status sb_predict(sb_context *context, const sb_predict_options *options,
 {
     SCOPED_ARENA(memory);
     predictor p = {.context = context};
-    SB_TRY(comm_enter(
+    sb_status status = comm_enter(
         context, (call){.name = __func__},
-        status_first(STRUCT_EXPORT(result, &p.result), read_options(&memory, options, &p))));
-    SB_TRY(comm_require_same(context, "options", options_to_json(&p.options)));
-    SB_TRY_ALL(context, paths_expand_given(&memory, p.entries, p.options.out, &p.files));
-    SB_TRY_ALL(context, context->rank == 0 ? check_output(&memory, &p) : SB_OK);
-    SB_TRY(stored_model_use(context, &p.model, predict_with, &p));
-    return STRUCT_EXPORT(result, &p.result);
+        status_first(STRUCT_EXPORT(result, &p.result), read_options(&memory, options, &p)));
+    status = status ? status : predict(&memory, &p);
+    if (p.options.scores) {
+        *p.options.scores = status ? NULL : p.scores;
+    }
+    sb_scores_destroy(status ? p.scores : NULL);
+    return status ? status : STRUCT_EXPORT(result, &p.result);
 }

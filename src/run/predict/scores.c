@@ -3,9 +3,11 @@
 #include "run/predict/scores.h"
 
 #include "base/draft.h"
+#include "base/stop.h"
 #include "base/writer.h"
 #include "comm/agreement.h"
 #include "comm/gather.h"
+#include "data/cache/same_frames.h"
 #include "nn/logits.h"
 #include "run/misses.h"
 #include "source/csv.h"
@@ -96,16 +98,6 @@ static sb_status keep_cells(score_sheet *s, int64_t row)
     return SB_OK;
 }
 
-/* Every row needs its line in the output, so a bad row is an error and is never skipped. */
-static sb_status take_row(score_sheet *s)
-{
-    encoder *e = &s->encoder;
-    SB_TRY(encoder_take_row(e));
-    return e->parse_stats.counts[SIGN_BAD_ROW] > 0
-               ? source_at(&e->source, REFUSE("%s", e->parse_stats.first_fault))
-               : keep_cells(s, s->share.count - 1);
-}
-
 /* Reads until the round is full, or the file is done. */
 static sb_status fill_round(score_sheet *s)
 {
@@ -122,10 +114,11 @@ static sb_status fill_round(score_sheet *s)
         if (e->source.skips_row) {
             encoder_skip_row(e);
         } else {
-            SB_TRY(take_row(s));
+            SB_TRY(encoder_require_row(e));
+            SB_TRY(keep_cells(s, s->share.count - 1));
         }
     }
-    return SB_OK;
+    return stop_check();
 }
 
 /* These two signs are counted by the rank that encodes the row. Decimal marks need no sum, since
@@ -231,14 +224,37 @@ static sb_status append_round(const score_sheet *s, file *to)
     SCOPED_ARENA(scratch);
     span lines = {"", 0};
     span *all = NULL;
-    SB_TRY_ALL(s->context, status_first(logits_check_finite(s->logits),
-                                        write_to_text(&scratch, write_lines, s, &lines)));
+    SB_TRY_ALL(s->context, write_to_text(&scratch, write_lines, s, &lines));
     SB_TRY(comm_gather_bytes(&scratch, s->context, lines, &all));
     sb_status status = SB_OK;
     for (int rank = 0; to && !status && rank < s->context->size; rank++) {
         status = file_append(to, all[rank].data, all[rank].length);
     }
     return sb_context_agree(s->context, status);
+}
+
+static sb_status reserve_round(arena *scratch, const score_sheet *s, sb_matrix *own, sb_matrix *all,
+                               sb_matrix *added)
+{
+    const sb_matrix *kept = &s->scores->probabilities;
+    SB_TRY(matrix_reserve(scratch, own, SHARE_ROWS, kept->columns));
+    SB_TRY(matrix_reserve(scratch, all, (int64_t)SHARE_ROWS * s->context->size, kept->columns));
+    return scores_add_rows(s->scores, s->row_count - kept->rows, added);
+}
+
+/* A share has rows only if those before it are full, so the round's rows lie together. */
+static sb_status keep_round(const score_sheet *s)
+{
+    SCOPED_ARENA(scratch);
+    sb_matrix own = {0};
+    sb_matrix all = {0};
+    sb_matrix added = {0};
+    SB_TRY_ALL(s->context, reserve_round(&scratch, s, &own, &all, &added));
+    size_t row_bytes = (size_t)own.columns * sizeof *own.data;
+    probabilities_of_logits(s->logits, own);
+    SB_TRY(comm_gather_all(s->context, own.data, all.data, (int)(SHARE_ROWS * row_bytes)));
+    memcpy(added.data, all.data, (size_t)added.rows * row_bytes);
+    return SB_OK;
 }
 
 /* The last round may be empty. */
@@ -248,8 +264,13 @@ static sb_status score_round(score_sheet *s, stored_model *m, file *to)
         decoder_make_batch(s->encoder.memory, &s->decoder, &s->share, LONE_THREAD, &s->batch);
     SB_TRY(stored_model_forward(m, &s->batch.samples, local, &s->logits));
     meter_switch(&s->context->meter, DOING_OTHER);
-    SB_TRY(append_round(s, to));
+    SB_TRY_ALL(s->context, logits_check_finite(s->logits));
+    SB_TRY(s->options->out ? append_round(s, to) : SB_OK);
+    SB_TRY(s->scores ? keep_round(s) : SB_OK);
     records_clear(&s->share);
+    if (s->options->on_progress && s->context->rank == 0) {
+        s->options->on_progress(s->row_count, s->options->user);
+    }
     return SB_OK;
 }
 
@@ -279,11 +300,13 @@ sb_status sheet_score(score_sheet *s, stored_model *m, warner w)
     SCOPED_ARENA(scratch);
     sb_context *context = s->context;
     draft out = {0};
+    SB_TRY(frames_require_same(context, &s->decoder.record_schema, s->files));
     SB_TRY(comm_require_same(context, "data files",
                              json_pack("{s:I, s:o}", "number of files", (json_int_t)s->files.count,
                                        "digest of the joined files",
                                        json_of_hash(s->data_warnings.sum.digest))));
-    SB_TRY_ALL(context, context->rank == 0 ? start_output(&scratch, s, &out) : SB_OK);
+    SB_TRY_ALL(context,
+               context->rank == 0 && s->options->out ? start_output(&scratch, s, &out) : SB_OK);
     for (int64_t i = 0; i < s->files.count; i++) {
         SB_TRY(score_file(s, s->files.items[i], m, out.file));
     }

@@ -7,6 +7,7 @@
 
 #include "data/encode/encoder.h"
 #include "run/stored_model.h"
+#include "serve/scores.h"
 
 enum { SHARE_ROWS = 2048 };
 
@@ -30,13 +31,15 @@ typedef struct score_sheet {
     sb_matrix logits;   /* of the share */
     char *kept_bytes;   /* the kept cells of the share, one after another */
     int64_t *kept_ends; /* offsets into those, starting with 0 */
+    sb_scores *scores;  /* gets all ranks' rows; may be NULL */
 } score_sheet;
 
 /* Local. Reads the joined files, and checks the columns. The caller has set `files`, and the
  * decoder has its codebook. */
 sb_status sheet_open(arena *memory, const sb_job *job, score_sheet *s);
 
-/* Collective. Scores all rows of an open sheet. Rank 0 writes all ranks' lines in order. */
+/* Collective. Scores all rows of an open sheet. Rank 0 writes all ranks' lines in order, if the
+ * options name a file. */
 sb_status sheet_score(score_sheet *s, stored_model *m, warner w);
 
 #endif

@@ -15,7 +15,7 @@ static inline sb_status make_room(cell_writer *w, int64_t bytes)
     return SB_OK;
 }
 
-static sb_status write_span(cell_writer *w, span text)
+sb_status cell_writer_add(cell_writer *w, span text)
 {
     SB_TRY(make_room(w, text.length + 1));
     memcpy(w->text + w->length, text.data, (size_t)text.length);
@@ -25,7 +25,7 @@ static sb_status write_span(cell_writer *w, span text)
 
 static sb_status write_word(cell_writer *w, const char *word)
 {
-    return write_span(w, span_of(word));
+    return cell_writer_add(w, span_of(word));
 }
 
 /* The length of the UTF-8 character at the start of `bytes`, or 0 for none or a control. */
@@ -65,7 +65,7 @@ static bool is_text(span bytes)
 static sb_status write_binary(cell_writer *w, span bytes)
 {
     if (is_text(bytes)) {
-        return write_span(w, bytes);
+        return cell_writer_add(w, bytes);
     }
     SB_TRY(make_room(w, bytes.length * ESCAPE_BYTES));
     for (int64_t i = 0; i < bytes.length; i++) {
@@ -120,7 +120,7 @@ static inline sb_status write_value(cell_writer *w, arrow_value v)
 {
     switch (v.type->kind) {
     case ARROW_STRING:
-        return write_span(w, arrow_bytes(v));
+        return cell_writer_add(w, arrow_bytes(v));
     case ARROW_BINARY:
         return write_binary(w, arrow_bytes(v));
     case ARROW_LIST:
@@ -141,12 +141,6 @@ static sb_status write_nested(cell_writer *w, arrow_value v)
     return arrow_is_null(v) ? write_word(w, "NULL") : write_value(w, v);
 }
 
-/* NaN is pandas's missing number. */
-static inline bool is_missing(arrow_value v)
-{
-    return arrow_is_null(v) || (v.type->kind == ARROW_REAL && isnan(arrow_real(v)));
-}
-
 /* A nested item is only ever an id, and has no place to keep. A separator at an end of the cell
  * would change the ids of the others, which depend on whether the cell starts and ends in brackets.
  */
@@ -157,11 +151,11 @@ static sb_status write_items(cell_writer *w, arrow_value list, size_list path)
     for (int64_t i = items.begin; i < items.end; i++) {
         size_list rest = path;
         arrow_value item = arrow_follow(arrow_item(list, i), &rest);
-        if (keeps_places ? i > items.begin : w->length > 0 && !is_missing(item)) {
+        if (keeps_places ? i > items.begin : w->length > 0 && !arrow_is_missing(item)) {
             SB_TRY(make_room(w, 1));
             w->text[w->length++] = TYPED_LIST_SEPARATOR[0];
         }
-        if (!is_missing(item)) {
+        if (!arrow_is_missing(item)) {
             SB_TRY(write_value(w, item));
         }
     }
@@ -172,7 +166,7 @@ sb_status arrow_spell_cell(cell_writer *w, const arrow_value *value, size_list p
 {
     arrow_value v = *value;
     *cell = (span){"", 0};
-    if (is_missing(v)) {
+    if (arrow_is_missing(v)) {
         return SB_OK;
     }
     if (v.type->kind == ARROW_STRING) {

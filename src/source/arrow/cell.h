@@ -13,6 +13,8 @@ typedef struct cell_writer {
     int64_t room;
 } cell_writer;
 
+sb_status cell_writer_add(cell_writer *w, span text);
+
 /* Goes from a value to the field that `*path` names, and removes the steps that it takes. It stops
  * early at a null or a list. */
 static inline arrow_value arrow_follow(arrow_value v, size_list *path)

@@ -22,6 +22,11 @@ static void release_batch(void *batch)
 static sb_status check_type(const arrow_table *table, int64_t position)
 {
     const arrow_type *unknown = arrow_type_find_unknown(table->columns[position].type);
+    if (unknown && strcmp(unknown->format, "n") == 0) { /* an opaque type, stored as nulls */
+        return REFUSE("column " QUOTED " holds objects that are not numbers, text, times, lists or "
+                      "dicts; convert them, or leave it out",
+                      QUOTE(table->names.items[position]));
+    }
     return unknown ? REFUSE("column " QUOTED " has a type that cannot be read, Arrow's \"%s\"; "
                             "cast it to numbers or text, or leave it out",
                             QUOTE(table->names.items[position]), unknown->format)
@@ -95,14 +100,11 @@ static double number_of(arrow_value v)
     return v.type->is_unsigned ? (double)(uint64_t)arrow_integer(v) : (double)arrow_integer(v);
 }
 
-static sb_status read_cell(const arrow_table *table, arrow_value row, chosen_column *chosen,
-                           span *cell)
+static sb_status read_cell(const arrow_reader *r, int64_t row, chosen_column *chosen, span *cell)
 {
-    arrow_column *column = &table->columns[chosen->position];
-    size_list path = column->path;
-    arrow_value v = arrow_element(&table->batch.children[column->field],
-                                  row.array->children[chosen->child], row.slot);
-    v = arrow_is_null(row) ? row : arrow_follow(v, &path);
+    arrow_column *column = &r->table->columns[chosen->position];
+    size_list path;
+    arrow_value v = arrow_reader_value(r, column, chosen->child, row, &path);
     if (column->number_uses > 0) {
         column->number = number_of(v);
         if (!chosen->is_spelt && !isnan(column->number)) {
@@ -113,18 +115,23 @@ static sb_status read_cell(const arrow_table *table, arrow_value row, chosen_col
     return arrow_spell_cell(&chosen->writer, &v, path, cell);
 }
 
-sb_status arrow_reader_next(arrow_reader *r, span *cells, bool *has_row)
+sb_status arrow_reader_take(arrow_reader *r, int64_t most, range *rows)
 {
     if (r->next_row == r->batch.length) {
         SB_TRY(fetch_batch(r));
     }
-    *has_row = r->next_row < r->batch.length;
-    if (!*has_row) {
-        return SB_OK;
-    }
-    arrow_value row = arrow_element(&r->table->batch, &r->batch, r->next_row++);
-    for (int64_t i = 0; i < r->chosen_count; i++) {
-        SB_TRY(read_cell(r->table, row, &r->chosen[i], &cells[r->chosen[i].position]));
+    *rows = (range){r->next_row, min64(r->next_row + most, r->batch.length)};
+    r->next_row = rows->end;
+    return SB_OK;
+}
+
+sb_status arrow_reader_next(arrow_reader *r, span *cells, bool *has_row)
+{
+    range rows;
+    SB_TRY(arrow_reader_take(r, 1, &rows));
+    *has_row = range_size(rows) > 0;
+    for (int64_t i = 0; *has_row && cells && i < r->chosen_count; i++) {
+        SB_TRY(read_cell(r, rows.begin, &r->chosen[i], &cells[r->chosen[i].position]));
     }
     return SB_OK;
 }

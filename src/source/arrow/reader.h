@@ -25,7 +25,23 @@ typedef struct arrow_reader {
 sb_status arrow_reader_open(arena *memory, const arrow_table *table, size_list columns,
                             arrow_stream *stream, bool is_projected, arrow_reader *r);
 
-/* Fills the chosen columns of `cells`, which last until the next call. */
+/* Fills the chosen columns of `cells`, which last until the next call. With NULL, it skips the row.
+ */
 sb_status arrow_reader_next(arrow_reader *r, span *cells, bool *has_row);
+
+/* In place of arrow_reader_next: passes up to `most` rows of one batch, and none at the end. */
+sb_status arrow_reader_take(arrow_reader *r, int64_t most, range *rows);
+
+/* What arrow_follow leaves of a column's value, in a row of the current batch. The column lies in
+ * that `child` of the batch. */
+static inline arrow_value arrow_reader_value(const arrow_reader *r, const arrow_column *column,
+                                             int64_t child, int64_t row, size_list *path)
+{
+    arrow_value whole = arrow_element(&r->table->batch, &r->batch, row);
+    arrow_value child_value = arrow_element(&r->table->batch.children[column->field],
+                                            r->batch.children[child], whole.slot);
+    *path = column->path;
+    return arrow_is_null(whole) ? whole : arrow_follow(child_value, path);
+}
 
 #endif

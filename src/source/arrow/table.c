@@ -48,10 +48,11 @@ static sb_status enter_field(arena *memory, const arrow_type *parent, int64_t nu
     return arena_print(memory, &b->name, "%s.%s", b->name, parent->children[number].name);
 }
 
-static sb_status add_columns(arrow_table *table, name_list wanted, branch b)
+static sb_status add_columns(arrow_table *table, const name_list *wanted, branch b)
 {
     const arrow_type *parent = struct_below(b);
-    if (!parent || names_hold(wanted, b.name)) {
+    b.column.has_fields = parent != NULL;
+    if (!parent || !wanted || names_hold(*wanted, b.name)) {
         SB_TRY(add_column(table, b));
     }
     for (int64_t i = 0; parent && i < parent->child_count; i++) {
@@ -62,7 +63,7 @@ static sb_status add_columns(arrow_table *table, name_list wanted, branch b)
     return SB_OK;
 }
 
-sb_status arrow_table_describe(arena *memory, arrow_stream *stream, name_list wanted,
+sb_status arrow_table_describe(arena *memory, arrow_stream *stream, const name_list *wanted,
                                arrow_table *table)
 {
     arrow_schema schema = {0};

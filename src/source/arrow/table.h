@@ -10,6 +10,7 @@ typedef struct arrow_column {
     int64_t field;          /* of the batches, which holds it */
     size_list path;         /* from there, the field to take in each struct */
     const arrow_type *type; /* where the path ends */
+    bool has_fields;        /* which are columns too */
     int64_t number_uses;    /* the calls of arrow_table_numbers */
     double number;
 } arrow_column;
@@ -22,9 +23,14 @@ typedef struct arrow_table {
     arrow_column *columns;
 } arrow_table;
 
-/* Lists the columns. What has fields is a column itself only if `wanted` names it. */
-sb_status arrow_table_describe(arena *memory, arrow_stream *stream, name_list wanted,
+/* Lists the columns. What has fields is a column itself only if `wanted` names it or is NULL. */
+sb_status arrow_table_describe(arena *memory, arrow_stream *stream, const name_list *wanted,
                                arrow_table *table);
+
+static inline sb_status arrow_table_require_columns(const arrow_table *table)
+{
+    return table->names.count > 0 ? SB_OK : REFUSE("has no columns");
+}
 
 /* For a column of whole numbers or doubles, the place where a reader that is opened later puts each
  * row's number; otherwise NULL. It is what the cell's text would give, and the cell is then spelt

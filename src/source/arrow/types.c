@@ -119,21 +119,26 @@ static span take_counted_text(const char **metadata)
     return (span){*metadata - length, length};
 }
 
-/* Any other extension type is read as the type that stores it. */
-static bool is_uuid(const char *metadata)
+/* The name of an extension type, or nothing. */
+static span extension_of(const char *metadata)
 {
     for (int32_t pairs = metadata ? take_int32(&metadata) : 0; pairs > 0; pairs--) {
         span key = take_counted_text(&metadata);
         span value = take_counted_text(&metadata);
         if (span_equals(key, span_of("ARROW:extension:name"))) {
-            return span_equals(value, span_of("arrow.uuid"));
+            return value;
         }
     }
-    return false;
+    return span_of("");
 }
 
+/* Other extension types than these two are read as the types that store them. */
 static arrow_kind kind_of(const arrow_schema *schema, const arrow_type *type)
 {
+    span extension = extension_of(schema->metadata);
+    if (type->kind == ARROW_NULL && span_equals(extension, span_of("arrow.opaque"))) {
+        return ARROW_UNKNOWN;
+    }
     if (schema->dictionary) {
         return type->kind == ARROW_INTEGER ? ARROW_DICTIONARY : ARROW_UNKNOWN;
     }
@@ -142,7 +147,8 @@ static arrow_kind kind_of(const arrow_schema *schema, const arrow_type *type)
                         (type->kind == ARROW_LIST || schema->children[0]->n_children == 2);
         return is_sound ? type->kind : ARROW_UNKNOWN;
     }
-    return type->kind == ARROW_BINARY && type->width == UUID_BYTES && is_uuid(schema->metadata)
+    return type->kind == ARROW_BINARY && type->width == UUID_BYTES &&
+                   span_equals(extension, span_of("arrow.uuid"))
                ? ARROW_UUID
                : type->kind;
 }

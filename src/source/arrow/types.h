@@ -45,6 +45,13 @@ typedef struct arrow_type {
     int64_t child_count;
 } arrow_type;
 
+/* For a caller's stream. */
+static inline sb_status arrow_stream_require(const arrow_stream *stream)
+{
+    return stream && stream->release ? SB_OK
+                                     : REFUSE("the Arrow stream is NULL, or has been released");
+}
+
 /* The tree does not point into the schema. A format that cannot be read is ARROW_UNKNOWN. */
 sb_status arrow_type_parse(arena *memory, const arrow_schema *schema, arrow_type *type);
 

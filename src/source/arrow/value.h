@@ -76,6 +76,12 @@ static inline bool arrow_is_null(arrow_value v)
            (v.array->null_count != 0 && v.array->buffers[0] && !arrow_bit(v, 0));
 }
 
+/* NaN is pandas's missing number. */
+static inline bool arrow_is_missing(arrow_value v)
+{
+    return arrow_is_null(v) || (v.type->kind == ARROW_REAL && isnan(arrow_real(v)));
+}
+
 /* A list's items in its child, or the bytes of a string that has offsets. */
 static inline range arrow_extent(arrow_value v)
 {

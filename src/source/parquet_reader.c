@@ -1,4 +1,4 @@
-/* The reader of typed columns, whose rows are counted beforehand: Parquet. */
+/* The reader of Parquet files. */
 #include "source/reader.h"
 
 /* A part with no rows may have been written with other columns, or none. */
@@ -12,6 +12,7 @@ static sb_status open_table(const source_request *request, source *from)
     SB_TRY(columns_locate(&scratch, request->columns, p->names, &finder));
     if (p->row_count > 0 || columns_found(&finder) == request->columns.count) {
         from->header.names = p->names;
+        from->table = p->table;
         from->is_list = p->is_list;
         from->left = (range){0, p->row_count};
     }
@@ -44,10 +45,4 @@ static sb_status next_row(source *from, bool *has_row)
     return needs_file ? parquet_read_row(p, from->cells) : SB_OK;
 }
 
-static sb_status check_row(const source *from)
-{
-    (void)from;
-    return SB_OK;
-}
-
-const source_reader TABLE_READER = {open_table, seek_row, next_row, check_row};
+const source_reader PARQUET_READER = {open_table, seek_row, next_row, .check_row = NULL};

@@ -1,0 +1,105 @@
+"""Scores rows with an exported model, in this process."""
+
+import os
+import threading
+import weakref
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shardbag._c import c, encode, make
+from shardbag._errors import InputError
+from shardbag._frames import names_from, stop_on_signal, take_scores
+from shardbag._tables import Wanted, stream_of
+
+
+class _Model:
+    """Owns an sb_scorer, which lasts until the last call that uses it has returned."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.handle = make(c.sb_scorer_open, encode(path))
+        weakref.finalize(self, c.sb_scorer_destroy, self.handle).atexit = False
+        self.labels = names_from(c.sb_scorer_label, self.handle)
+        self.wanted = Wanted(names_from(c.sb_scorer_column, self.handle))
+
+    def score(self, **data: object) -> NDArray[np.float32]:
+        request = c.sb_scorer_data(should_stop=stop_on_signal(), **data)
+        probabilities, labels = take_scores(make(c.sb_scorer_score_data, self.handle, request))
+        return probabilities[:, 0] if len(labels) == 1 else probabilities
+
+
+class Scorer:
+    """An export in memory. It needs no MPI, and any number of threads may use it at once.
+
+        with shardbag.Scorer("model.safetensors") as scorer:
+            scorer.score([{"user": 7, "item": "a12", "history": [3, 4]}])
+
+    Nothing that happens to the file afterwards reaches the scorer.
+    """
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self._model: _Model | None = _Model(path)
+        self._updating = threading.Lock()
+
+    def _current(self) -> _Model:
+        model = self._model
+        if model is None:
+            raise InputError("the scorer is closed; make a new one")
+        return model
+
+    def score(self, data: object) -> NDArray[np.float32]:
+        """The probability for each row, in order: [rows], or [rows, labels] for several labels.
+
+        `data` is a table of pandas, Polars or Arrow, a dict of columns, a list with a dict for each
+        row, or the path of a file, a folder or a pattern. It has all of `columns`, also those that
+        the job took from joined files. A call uses one model throughout, even during an update.
+        """
+        model = self._current()
+        if isinstance(data, str | os.PathLike):
+            return model.score(path=data)
+        with stream_of(data, model.wanted) as stream:
+            return model.score(stream=stream)
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The names of the labels, in the order of the scores' columns."""
+        return self._current().labels
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns that the model reads."""
+        return tuple(self._current().wanted.names)
+
+    @property
+    def step(self) -> int:
+        """The steps of training that the model has had."""
+        model = self._current()
+        return int(c.sb_scorer_step(model.handle))
+
+    def apply(self, delta: str | os.PathLike[str]) -> None:
+        """Applies a delta without holding up any scoring. After a failure nothing has changed."""
+        with self._updating:
+            model = self._current()
+            c.sb_scorer_apply(model.handle, encode(delta))
+
+    def reload(self, path: str | os.PathLike[str]) -> None:
+        """Changes to any whole export, in the same way."""
+        with self._updating:
+            self._current()
+            self._model = _Model(path)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the model with its deltas, as a whole export."""
+        model = self._current()
+        c.sb_scorer_save(model.handle, encode(path))
+
+    def close(self) -> None:
+        """Frees the model, as soon as the calls that are using it have returned."""
+        with self._updating:
+            self._model = None
+
+    def __enter__(self) -> "Scorer":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
