@@ -102,7 +102,7 @@ expect 0 1 apply early.st delta.st --out later.st
 expect 0 2 predict later clicks.csv --out later.csv
 expect 0 3 predict later.st clicks.csv --out exported.csv
 same_heads later.csv exported.csv
-ASAN_OPTIONS=$LEAK_CHECK "$BUILD_DIR/tests/score-rows" whole.csv early.st delta.st >scored.csv
+ASAN_OPTIONS=$QUICK_LEAK_CHECK "$BUILD_DIR/tests/score-rows" whole.csv early.st delta.st >scored.csv
 same_heads later.csv scored.csv
 
 expect 0 1 export bf16 --out bf16.st

@@ -8,14 +8,14 @@ cp "$SOURCE_DIR"/tests/fixtures/parquet/*.parquet .
 
 # has_cells FILE [FIRST_ROW END_ROW]: they are those on standard input.
 has_cells() {
-    ASAN_OPTIONS=$LEAK_CHECK "$BUILD_DIR/tests/parquet-cells" "$@" >out 2>err || fail "$1 was refused"
+    ASAN_OPTIONS=$QUICK_LEAK_CHECK "$BUILD_DIR/tests/parquet-cells" "$@" >out 2>err || fail "$1 was refused"
     diff - out || fail "$1 has other cells"
 }
 
 # is_refused TEXT FILE [FIRST_ROW END_ROW]
 is_refused() {
     local status=0
-    ASAN_OPTIONS=$LEAK_CHECK "$BUILD_DIR/tests/parquet-cells" "${@:2}" >out 2>err || status=$?
+    ASAN_OPTIONS=$QUICK_LEAK_CHECK "$BUILD_DIR/tests/parquet-cells" "${@:2}" >out 2>err || status=$?
     if [ "$status" != 2 ] || ! grep -q "$1" err; then fail "$2 did not give: $1"; fi
 }
 

@@ -17,6 +17,9 @@
 
 enum { USUAL_THREADS = 3, STACK_BYTES = 1 << 20, MAX_FILE_BYTES = 1 << 24, STALL_US = 500 };
 
+/* Of all threads together, so that hundreds of them do not keep the main one from the processor. */
+enum { MOST_CALLS = 8000 };
+
 void *blas_memory_alloc(int unused);
 void blas_memory_free(void *buffer);
 __typeof__(cblas_sgemm) stall_and_multiply __asm__("__wrap_cblas_sgemm");
@@ -57,6 +60,8 @@ static void limit_address_space(int64_t spare_mib)
 typedef struct service {
     sb_scorer *scorer;
     sb_rows rows;
+    int64_t calls_per_thread; /* at most */
+    pthread_barrier_t start;
     atomic_bool is_over;
 } service;
 
@@ -96,9 +101,11 @@ static void ask(client *c)
 static void *keep_asking(void *asker)
 {
     client *c = asker;
+    int64_t calls = 0;
+    pthread_barrier_wait(&c->service->start);
     do {
         ask(c);
-    } while (!c->service->is_over);
+    } while (!c->service->is_over && ++calls < c->service->calls_per_thread);
     return NULL;
 }
 
@@ -120,8 +127,9 @@ static bool is_refused(sb_status status)
 
 int main(int argc, char **argv)
 {
-    service s = {.rows = read_rows(argv[1])};
     int64_t threads = setting("THREADS", USUAL_THREADS);
+    service s = {.rows = read_rows(argv[1]), .calls_per_thread = MOST_CALLS / threads};
+    pthread_barrier_init(&s.start, NULL, (unsigned)threads + 1);
     client *clients = NEW(client, 1 + threads);
     client *judge = clients;
     pthread_attr_t small_stack;
@@ -141,6 +149,7 @@ int main(int argc, char **argv)
             abort();
         }
     }
+    pthread_barrier_wait(&s.start);
     for (int i = 3; i < argc; i++) {
         sb_status status =
             (strstr(argv[i], "delta") ? sb_scorer_apply : sb_scorer_reload)(s.scorer, argv[i]);
@@ -161,6 +170,7 @@ int main(int argc, char **argv)
         printf("%.9g%c", judge->scores.data[i], (i + 1) % labels ? ',' : '\n');
     }
     sb_scorer_destroy(s.scorer);
+    pthread_barrier_destroy(&s.start);
     pthread_attr_destroy(&small_stack);
     arena_release(&judge->memory);
     arena_release(&test_memory);

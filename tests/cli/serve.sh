@@ -68,11 +68,11 @@ for ((offset = 3; offset < $(stat -c %s delta-2.st); offset += 499)); do
     cp delta-2.st "delta-bad-$offset.st" && flip "delta-bad-$offset.st" $offset
     refused+=("delta-bad-$offset.st")
 done
-ASAN_OPTIONS=$LEAK_CHECK "$BUILD_DIR/tests/score-rows" day-4.csv 1.st "${refused[@]}" >kept.csv 2>err
+ASAN_OPTIONS=$QUICK_LEAK_CHECK "$BUILD_DIR/tests/score-rows" day-4.csv 1.st "${refused[@]}" >kept.csv 2>err
 [ "$(grep -c '^refused' err)" = ${#refused[@]} ] || fail "it took a bad file"
 expect 0 1 predict run-1 day-4.csv --out first.csv
 same_scores first.csv kept.csv
-ASAN_OPTIONS=$LEAK_CHECK "$BUILD_DIR/tests/score-rows" day-4.csv 1.st delta-2.st delta-3.st 2.st delta-3.st >updated.csv
+ASAN_OPTIONS=$QUICK_LEAK_CHECK "$BUILD_DIR/tests/score-rows" day-4.csv 1.st delta-2.st delta-3.st 2.st delta-3.st >updated.csv
 same_scores run.csv updated.csv
 
 sed '3s/,[^,]*$/,cheap/' day-4.csv >bad.csv

@@ -4,11 +4,11 @@
 # shellcheck source=tests/support/shell.sh
 . "$SOURCE_DIR/tests/support/shell.sh"
 
-ASAN_OPTIONS+=:detect_leaks=1:malloc_context_size=30
+ASAN_OPTIONS=$QUICK_LEAK_CHECK
 LAUNCH_SECONDS=900
 
-# The forked transport has all suites on three ranks. On other numbers it has these, which use each of its
-# collectives, and several at once.
+# The forked transport has all suites on three ranks. On other numbers, and in a build that repeats the tests,
+# it has these, which use each of its collectives, and several at once.
 ON_ANY_FORKED_RANKS=transport,interrupts,context,lookups,handles,prefetch,network,saved
 
 for ranks in "${RANK_COUNTS[@]}"; do
@@ -16,6 +16,6 @@ for ranks in "${RANK_COUNTS[@]}"; do
     launch "$ranks" "$BUILD_DIR/tests/rank-tests"
     echo "== $ranks forked ranks, after $SECONDS s"
     suites=("$ON_ANY_FORKED_RANKS")
-    [ "$ranks" != 3 ] || suites=()
+    [[ $ranks != 3 || -n ${TEST_RANKS:-} ]] || suites=()
     timeout --kill-after=10 "$LAUNCH_SECONDS" "$BUILD_DIR/tests/rank-tests" --forked "$ranks" "${suites[@]}"
 done

@@ -36,6 +36,8 @@ export OMPI_MCA_odls_base_sigkill_timeout=0
 # A test that looks for leaks under the sanitizers sets ASAN_OPTIONS to LEAK_CHECK. Other tests keep no such
 # traces; set it in one to see where the memory in a report was allocated.
 export LEAK_CHECK=$ASAN_OPTIONS:fast_unwind_on_malloc=0
+# A program that does not start MPI needs only the quick traces of QUICK_LEAK_CHECK.
+export QUICK_LEAK_CHECK=$ASAN_OPTIONS
 export ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0:malloc_context_size=0
 
 # Ranks may outnumber the cores, and are not bound to them. MPICH's launcher allows both by default.
