@@ -24,6 +24,9 @@ typedef struct sb_context_options {
      * it had timed out. It must not use the context. May be NULL, and may differ between ranks. */
     bool (*should_interrupt)(void *user);
     void *user;
+    /* If it is set and `threads` is not, it takes the place of OMP_NUM_THREADS, but the rank takes
+     * no more than its share of the cores. It may differ between ranks. */
+    int64_t max_threads;
 } sb_context_options;
 
 /* Collective. Duplicates `comm`, and picks the widest kernel set that all its ranks can run, or the
@@ -39,6 +42,14 @@ SB_API sb_status sb_context_create(MPI_Comm comm, const sb_context_options *opti
  * or mpi4py's py2f(). The size of a C handle depends on the MPI; that of this one does not. */
 SB_API sb_status sb_context_create_fortran(int comm, const sb_context_options *options,
                                            sb_context **context);
+
+/* Collective. The same for `size` processes of one user on one machine, up to 1,024, which exchange
+ * data through shared memory and need no MPI. Each gives its own `rank`, from 0, and all give the
+ * same `name`: up to 80 bytes, which no other processes are meeting under at the time. They must be
+ * in one network namespace. A bad argument is refused on this rank alone, and the others wait until
+ * their timeout. Once they have met, a wait for a rank that has ended fails within a second. */
+SB_API sb_status sb_context_create_shared(const char *name, int rank, int size,
+                                          const sb_context_options *options, sb_context **context);
 
 /* Collective. Collections that are left keep the context alive, until the last is destroyed. So the
  * two may be destroyed in any order, and after MPI_Finalize if no batch is prefetched and no lookup

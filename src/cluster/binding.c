@@ -54,7 +54,9 @@ int binding_threads(node_ranks node)
     int share = (int)max64(least_share_of_cores(node), 1);
     int64_t least = INT32_MAX;
     for (int i = 0; i < node.count; i++) {
-        least = min64(least, node.ranks[i]->threads ? node.ranks[i]->threads : share);
+        const rank_facts *rank = node.ranks[i];
+        int64_t usual = rank->max_threads ? min64(share, rank->max_threads) : share;
+        least = min64(least, rank->threads ? rank->threads : usual);
     }
     return (int)least;
 }

@@ -14,7 +14,7 @@ typedef struct node_ranks {
 int core_count(const core_set *cores);
 
 /* The threads for each rank: the number requested, or else the fewest cores that a rank has to
- * itself. */
+ * itself, up to the least of their maximums. */
 int binding_threads(node_ranks node);
 
 /* Adds a warning if ranks share cores, leave most of the node idle, or may move away from their

@@ -15,6 +15,7 @@ typedef struct core_set {
 typedef struct rank_facts {
     int node;           /* equal for the ranks of one node */
     int threads;        /* as asked for, or 0 */
+    int max_threads;    /* if none were asked for, or 0 */
     bool spans_domains; /* its cores lie in more than one NUMA domain */
     core_set bound_cores;
     core_set allowed_cores;

@@ -57,6 +57,7 @@ struct sb_context {
     bool (*should_interrupt)(void *user); /* may be NULL */
     void *interrupt_user;
     int threads;                /* as asked for, or 0 to go by the cores */
+    int max_threads;            /* when going by the cores, or 0 */
     int64_t grain;              /* the size of a task in its teams */
     int64_t max_exchange_words; /* what the transport's int counts allow */
     struct sb_error breakage;   /* why it is broken, if it is */

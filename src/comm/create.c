@@ -27,6 +27,9 @@ static sb_status read_options(const sb_context *context, const sb_context_option
         return REFUSE("a rank can have from 1 to %d threads, not %" PRId64, MAX_THREADS,
                       options->threads);
     }
+    if (options->max_threads < 0) {
+        return REFUSE("max_threads must not be negative");
+    }
     if (options->threads > 1 && context->traits.forbids_threads) {
         return REFUSE("threads need MPI_Init_thread with MPI_THREAD_FUNNELED or more");
     }
@@ -103,12 +106,12 @@ static sb_status meet_ranks(sb_context *context)
 
 /* Like OpenMP, this ignores an OMP_NUM_THREADS that is empty or not a number. A context that lacks
  * some of the job's ranks cannot tell how many share its cores, so it takes one thread. */
-static int default_threads(transport_traits traits)
+static int default_threads(transport_traits traits, bool has_maximum)
 {
     if (traits.forbids_threads) {
         return 1;
     }
-    const char *stated = getenv("OMP_NUM_THREADS");
+    const char *stated = has_maximum ? NULL : getenv("OMP_NUM_THREADS");
     int64_t count = stated ? strtol(stated, NULL, 10) : 0;
     if (count > 0) {
         return (int)min64(count, MAX_THREADS);
@@ -120,7 +123,9 @@ static sb_status agree_on_options(sb_context *context, const sb_context_options 
 {
     sb_context_options options;
     SB_TRY_ALL(context, read_options(context, given, &options));
-    context->threads = options.threads ? (int)options.threads : default_threads(context->traits);
+    context->max_threads = (int)min64(options.max_threads, MAX_THREADS);
+    context->threads = options.threads ? (int)options.threads
+                                       : default_threads(context->traits, options.max_threads > 0);
     return comm_require_same(context, "options",
                              json_pack("{s:f, s:I}", "timeout_s", options.timeout_s, "threads",
                                        (json_int_t)options.threads));

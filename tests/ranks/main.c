@@ -1,5 +1,5 @@
 /* rank-tests [--forked RANKS] [SUITE]: the suites on several ranks. They run on MPI under mpirun,
- * or with --forked on the forked transport, where MPI is never initialised. */
+ * or with --forked on shared memory, where MPI is never initialised. */
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,18 +16,15 @@ extern const CU_TestInfo COLLECTION_TESTS[], INPUT_DIST_TESTS[], FAULT_TESTS[], 
     CONTEXT_TESTS[], DESCRIBE_TESTS[], JOINT_FILE_TESTS[], DIVERGENCE_TESTS[], HANDLE_TESTS[],
     LOOKUP_TESTS[], STATE_TESTS[], TRANSPORT_TESTS[], INTERRUPT_TESTS[], MPI_TESTS[], GRAPH_TESTS[];
 extern const CU_TestInfo NUMBER_TESTS[], BAG_TESTS[];
-extern const CU_TestInfo LATEST_ROW_TESTS[];
+extern const CU_TestInfo LATEST_ROW_TESTS[], SHARED_MEMORY_TESTS[];
 
 sb_context *world;
 static bool is_forked;
 
 sb_status new_context(const sb_context_options *options, sb_context **context)
 {
-    if (!is_forked) {
-        return sb_context_create(MPI_COMM_WORLD, options, context);
-    }
-    sb_transport table = forked_transport();
-    return sb_context_create_with_transport(&table, options, context);
+    return is_forked ? forked_context(options, context)
+                     : sb_context_create(MPI_COMM_WORLD, options, context);
 }
 
 static void destroy_collection(void *c)
@@ -115,6 +112,7 @@ static unsigned run_on_world(const char *only)
     const suite suites[] = {
         {"mpi", MPI_TESTS}, /* first, so that it can be left out */
         {"transport", TRANSPORT_TESTS},
+        {"shared memory", SHARED_MEMORY_TESTS},
         {"interrupts", INTERRUPT_TESTS},
         {"context", CONTEXT_TESTS},
         {"describe", DESCRIBE_TESTS},

@@ -71,6 +71,16 @@ static int threads_of(uint64_t first, uint64_t second, int asked, int64_t grante
     return cluster_of(facts, 2).thread_count;
 }
 
+static void a_maximum_lowers_the_default_threads_and_never_raises_them(void)
+{
+    rank_facts facts[] = {facts_of(0, 0x0f, 255), facts_of(0, 0xf0, 255)};
+    facts[0].threads = facts[1].threads = 0;
+    facts[0].max_threads = facts[1].max_threads = 8;
+    CU_ASSERT_EQUAL(cluster_of(facts, 2).thread_count, 4);
+    facts[1].max_threads = 3;
+    CU_ASSERT_EQUAL(cluster_of(facts, 2).thread_count, 3);
+}
+
 static void a_rank_has_a_thread_for_each_core_of_its_share(void)
 {
     CU_ASSERT_EQUAL(threads_of(0x0f, 0xf0, 0, 0), 4);
@@ -207,6 +217,7 @@ const CU_TestInfo CLUSTER_TESTS[] = {
     TEST(cgroups_of_either_version_are_read_up_to_the_root),
     TEST(slurms_memory_is_read_for_the_node_or_for_each_cpu),
     TEST(a_cluster_is_imagined_from_a_nodes_xml),
+    TEST(a_maximum_lowers_the_default_threads_and_never_raises_them),
     TEST(a_rank_has_a_thread_for_each_core_of_its_share),
     TEST(a_containers_quota_of_either_version_bounds_the_cores),
     TEST(a_binding_is_seen_on_a_node_that_hwloc_did_not_discover),
