@@ -5,6 +5,7 @@ import itertools
 from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -138,6 +139,12 @@ class _Collectives:
         self._group = None
 
 
+def _machine() -> int:
+    """Containers on one machine have host names of their own, but the same kernel."""
+    boot = Path("/proc/sys/kernel/random/boot_id")
+    return int(boot.read_text().replace("-", "")[:16], 16) if boot.exists() else 0
+
+
 def gloo_transport(store: dist.Store, rank: int, size: int, timeout: float) -> Any:
     """Collective. An sb_transport of the ranks that meet in `store`, which must be unused."""
     # The context's own timeout comes first, and has the better message.
@@ -146,7 +153,7 @@ def gloo_transport(store: dist.Store, rank: int, size: int, timeout: float) -> A
     # As a `char *`, the room for the explanation would arrive as a copy.
     explain = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t)
     kinds = c.sb_transport.kinds
-    table = c.sb_transport(rank=rank, size=size)
+    table = c.sb_transport(rank=rank, size=size, node=_machine())
     for name in (
         *("barrier", "broadcast", "all_reduce", "all_gather", "all_to_all_v"),
         *("test", "explain", "destroy"),
