@@ -13,6 +13,7 @@ import torch
 import torch.distributed as dist
 from torch import nn
 from torch.distributed.optim.apply_optimizer_in_backward import param_to_optim_hook_handle_map
+from torch.nn.parameter import is_lazy
 
 from shardbag._c import c
 from shardbag._context import Context
@@ -21,6 +22,14 @@ from shardbag.torch._collection import reduce_ints
 
 # What a rank has of a parameter's gradient. The highest of any rank counts for all.
 _NONE, _SPARSE, _STRIDED = range(3)
+
+
+def check_alike(context: Context, model: nn.Module) -> None:
+    """Collective. Refuses a model whose parameters could not be copied from rank to rank."""
+    kinds = [(each.shape, each.dtype) for each in model.parameters() if not is_lazy(each)]
+    digest = zlib.crc32(repr(kinds).encode())
+    if reduce_ints(context, [digest, -digest], c.SB_REDUCE_MAX) != [digest, -digest]:
+        raise InputError("the ranks' parameters differ in shape or type; build one model on all")
 
 
 class DenseParameters:
@@ -33,7 +42,6 @@ class DenseParameters:
 
     def adopt(self, parameters: Sequence[nn.Parameter], on_gradient: Callable[..., None]) -> None:
         """Gives all ranks rank 0's values, and has each new gradient reported."""
-        self._check_alike(parameters)
         self._parameters = list(parameters)
         for parameter in parameters:
             if self._context.size > 1:
@@ -45,17 +53,6 @@ class DenseParameters:
             # An optimizer in the backward pass must wait for the other ranks' gradients.
             for hook in param_to_optim_hook_handle_map.get(parameter, []):
                 hook.remove()
-
-    def _check_alike(self, parameters: Sequence[nn.Parameter]) -> None:
-        with self._context.agreement():
-            if any(isinstance(each, nn.UninitializedParameter) for each in parameters):
-                raise InputError(
-                    "a lazy module has no shape yet; pass init_data_parallel=False, run one "
-                    "forward, and call init_data_parallel()"
-                )
-        digest = zlib.crc32(repr([(each.shape, each.dtype) for each in parameters]).encode())
-        if reduce_ints(self._context, [digest, -digest], c.SB_REDUCE_MAX) != [digest, -digest]:
-            raise InputError("the ranks' dense parameters differ in shape or type; build one model")
 
     def gradient_kinds(self) -> list[int]:
         """Local."""

@@ -8,13 +8,14 @@ import torch
 import torchrec.distributed.model_parallel as torchrec_model
 from torch import nn
 from torch.distributed.optim import _apply_optimizer_in_backward
+from torch.nn.parameter import is_lazy
 from torchrec.distributed.types import ModuleSharder, ShardingEnv, ShardingEnv2D, ShardingPlan
 from torchrec.modules.fp_embedding_modules import FeatureProcessedEmbeddingBagCollection
 
 from shardbag._errors import InputError
 from shardbag.torch import _ranks
 from shardbag.torch._collection import Collection
-from shardbag.torch._dense import DenseParameters
+from shardbag.torch._dense import DenseParameters, check_alike
 from shardbag.torch._lookups import Lookups
 from shardbag.torch._modules import (
     ShardedEmbeddingBagCollection,
@@ -77,7 +78,13 @@ class DistributedModelParallel(torchrec_model.DistributedModelParallel):
                     "the model has no EmbeddingBagCollection or EmbeddingCollection to shard; "
                     "use torch's DistributedDataParallel"
                 )
+            if init_data_parallel and any(map(is_lazy, module.parameters())):
+                raise InputError(
+                    "a lazy module has no shape yet; pass init_data_parallel=False, run one "
+                    "forward, and call init_data_parallel()"
+                )
             descriptions = [table.describe() for table in survey.tables]
+        check_alike(context, module)
         collection = Collection(context, descriptions, draw_seed(context), survey.wire_dtype)
         start_weights(collection, survey.sources)
         updater = Updater(Lookups(collection), DenseParameters(context, group))

@@ -28,6 +28,7 @@ from torchrec.optim.fused import FusedOptimizerModule
 from torchrec.sparse.tensor_dict import maybe_td_to_kjt
 from torchrec.streamable import Multistreamable
 
+from shardbag._context import Context
 from shardbag._errors import InputError
 from shardbag.torch._batch import Batch
 from shardbag.torch._collection import Shard
@@ -64,11 +65,15 @@ class _Prefetch(Multistreamable):
 class _PipelinedModule(ShardedModule):
     """The steps by which TorchRec's pipelines send a batch's ids before its forward."""
 
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self._context = context
+
     def create_context(self) -> _Prefetch:
         return _Prefetch()
 
     def input_dist(self, ctx: _Prefetch, features: KeyedJaggedTensor) -> Any:
-        features = maybe_td_to_kjt(features, None)
+        features = self._checked(features)
         ctx.begun = self._begin(features)
         return KJTListSplitsAwaitable([NoWait(NoWait(features))], ctx)
 
@@ -80,7 +85,18 @@ class _PipelinedModule(ShardedModule):
 
     def forward(self, features: KeyedJaggedTensor) -> Any:
         """Collective."""
-        return self._look_up(maybe_td_to_kjt(features, None), 0)
+        return self._look_up(self._checked(features), 0)
+
+    def _checked(self, given: Any) -> KeyedJaggedTensor:
+        features = maybe_td_to_kjt(given, None)
+        if not isinstance(features, KeyedJaggedTensor):
+            self._fail_on_all_ranks(TypeError(f"{type(given)} is not a KeyedJaggedTensor"))
+        return features
+
+    def _fail_on_all_ranks(self, fault: Exception) -> None:
+        """The other ranks are in the vote with which a lookup begins, and get the error there."""
+        with self._context.agreement():
+            raise fault
 
     def _begin(self, features: KeyedJaggedTensor) -> int:
         """Begins a lookup and returns its number, or returns 0."""
@@ -105,7 +121,7 @@ class _TableWeight(nn.Module):
 
 class _ShardedTables(_PipelinedModule, FusedOptimizerModule):
     def __init__(self, source: Source, updater: Updater, shards: Mapping[int, Shard]) -> None:
-        super().__init__()
+        super().__init__(updater.lookups.collection.context)
         self._tables = source.tables
         self._configs = source.configs()
         self._names_by_table: list[list[str]] = get_embedding_names_by_table(self._configs)
@@ -140,6 +156,10 @@ class _ShardedTables(_PipelinedModule, FusedOptimizerModule):
         """Where the outputs go."""
         return self._device
 
+    def train(self, mode: bool = True) -> Any:
+        self._reader.is_training = mode
+        return super().train(mode)
+
     def _batch(self, features: KeyedJaggedTensor, weights: torch.Tensor | None) -> Batch:
         for name, weight in self._frozen:
             if weight.requires_grad:
@@ -148,11 +168,6 @@ class _ShardedTables(_PipelinedModule, FusedOptimizerModule):
                     "requires_grad=True, and freeze it after that"
                 )
         return Batch.of(features, weights, list(self._reader.reading.names))
-
-    def _fail_on_all_ranks(self, fault: Exception) -> None:
-        """The other ranks are in the vote with which a lookup begins, and get the error there."""
-        with self._reader.updater.lookups.collection.context.agreement():
-            raise fault
 
     def _read(self, batch: Batch, begun: int) -> list[torch.Tensor]:
         if torch.compiler.is_exporting():
@@ -247,7 +262,7 @@ class ShardedFeatureProcessedEmbeddingBagCollection(_PipelinedModule):
     """Stands in for a collection whose ids have learned weights, such as position weights."""
 
     def __init__(self, processors: nn.Module, tables: ShardedEmbeddingBagCollection) -> None:
-        super().__init__()
+        super().__init__(tables._context)
         self._embedding_bag_collection = tables
         self._feature_processors = processors
         for module in processors.modules():
@@ -274,7 +289,7 @@ class ShardedFeatureProcessedEmbeddingBagCollection(_PipelinedModule):
         try:
             processed = self._process(features)
         except Exception as fault:
-            tables._fail_on_all_ranks(fault)
+            self._fail_on_all_ranks(fault)
         if features.variable_stride_per_key():
             # The processors drop the inverse indices.
             batch = tables._batch(features, processed.weights())

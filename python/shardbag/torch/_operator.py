@@ -30,6 +30,7 @@ class Reader:
     def __init__(self, updater: Updater, reading: Reading, learns: bool) -> None:
         self.updater = updater
         self.reading = reading
+        self.is_training = True
         self.number = torch.tensor(next(_numbers), device="cpu")
         # Stands in for the weights, so that autograd comes back to the operator.
         self.anchor = torch.zeros((), dtype=torch.float32, device="cpu", requires_grad=learns)
@@ -60,7 +61,9 @@ class Reader:
         if not torch.is_grad_enabled():
             return Needs(gradient=False, weight_gradients=False)
         learns_weights = batch.weights is not None and batch.weights.requires_grad
-        return Needs(self.anchor.requires_grad or learns_weights, learns_weights)
+        # An evaluation must not give ids rows. If a backward follows, the lookup is done again.
+        learns_rows = self.is_training and self.anchor.requires_grad
+        return Needs(learns_rows or learns_weights, learns_weights)
 
 
 @torch.library.custom_op(

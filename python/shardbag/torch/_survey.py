@@ -119,6 +119,13 @@ def _find_sources(model: nn.Module) -> list[Source]:
             parts = path.split(".") if path else []
             paths = [".".join(parts[:count]) for count in range(len(parts), -1, -1)]
             sources.append(Source(path, module, {p: model.get_submodule(p) for p in paths}))
+    for source in sources:
+        for name in source.module.state_dict():
+            if not name.startswith(f"{source.container}."):
+                raise InputError(
+                    f"{source.path or 'the model'} has {name} beside its tables, which sharding "
+                    "would lose; move that to a module around it"
+                )
     return [source for source in sources if source.configs()]
 
 
