@@ -9,6 +9,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/numbers.h"
+#include "base/stop.h"
 
 static void close_file(void *opened)
 {
@@ -133,11 +135,14 @@ bool file_was_written(const file *f)
            (now.st_size != f->bytes || nanoseconds_of(now.st_mtim) != f->written_ns);
 }
 
+/* A long read goes in parts, between which it can be stopped. */
 sb_status file_read(const file *from, int64_t offset, void *data, int64_t bytes)
 {
+    const int64_t part_bytes = 32 << 20;
     for (int64_t done = 0; done < bytes;) {
-        ssize_t got =
-            pread(from->descriptor, (char *)data + done, (size_t)(bytes - done), offset + done);
+        SB_TRY(done >= part_bytes ? stop_check() : SB_OK);
+        ssize_t got = pread(from->descriptor, (char *)data + done,
+                            (size_t)min64(bytes - done, part_bytes), offset + done);
         if (got > 0) {
             done += got;
         } else if (got == 0) {

@@ -4,10 +4,14 @@
 
 #include "base/numbers.h"
 #include "base/random.h"
+#include "base/stop.h"
 #include "comm/exchange.h"
 
 /* From each rank. A range's length then has a deviation of 9%. */
 enum { DRAWS = 128 };
+
+/* qsort takes about 10 ms for so many. */
+enum { ITEMS_AT_ONCE = 1 << 16 };
 
 typedef struct sorter {
     arena *memory;
@@ -123,10 +127,44 @@ static sb_status move_to_owners(arena *memory, sb_context *context, sort_order o
     return sb_context_agree(context, take_items(memory, &s, taken));
 }
 
+/* Merges the sorted items before `middle` with those from it on. `spare` has room for the former.
+ */
+static void merge(sort_order order, char *first, char *middle, const char *end, char *spare)
+{
+    const char *left_end = mempcpy(spare, first, (size_t)(middle - first));
+    for (char *left = spare, *right = middle; left < left_end;) {
+        char **from = right < end && order.compare(right, left) < 0 ? &right : &left;
+        first = mempcpy(first, *from, order.item_bytes);
+        *from += order.item_bytes;
+    }
+}
+
+/* Unlike one call of qsort, it can be stopped. `spare` has room for half of the items. */
+static sb_status merge_sort(sort_order order, char *items, size_t count, char *spare)
+{
+    SB_TRY(stop_check());
+    if (count <= ITEMS_AT_ONCE) {
+        qsort(items, count, order.item_bytes, order.compare);
+        return SB_OK;
+    }
+    char *middle = items + count / 2 * order.item_bytes;
+    SB_TRY(merge_sort(order, items, count / 2, spare));
+    SB_TRY(merge_sort(order, middle, count - count / 2, spare));
+    merge(order, items, middle, items + count * order.item_bytes, spare);
+    return SB_OK;
+}
+
+static sb_status sort_own(sort_order order, item_list own)
+{
+    SCOPED_ARENA(scratch);
+    char *spare = NULL;
+    SB_TRY(arena_reserve(&scratch, &spare, own.count / 2, order.item_bytes));
+    return merge_sort(order, own.items, (size_t)own.count, spare);
+}
+
 sb_status sample_sort(arena *memory, sb_context *context, sort_order order, item_list own,
                       item_list *sorted)
 {
     SB_TRY(move_to_owners(memory, context, order, own, sorted));
-    qsort(sorted->items, (size_t)sorted->count, order.item_bytes, order.compare);
-    return SB_OK;
+    return sb_context_agree(context, sort_own(order, *sorted));
 }

@@ -2,6 +2,7 @@
 #include "format/tensor_slices.h"
 
 #include "base/bf16.h"
+#include "base/stop.h"
 #include "format/row_checksum.h"
 
 static const double TOLERANCE = 1e-4;
@@ -102,6 +103,7 @@ static sb_status read_slice(const file *from, const tensor *t, const tensor_slic
         return SB_OK;
     }
     for (tensor_slice chunk = {0}; has_chunk_after(slice, &chunk);) {
+        SB_TRY(stop_check());
         SB_TRY(read_next_chunk(&scratch, from, t, slice, &chunk));
         add_to_checksum(t, &chunk, checksum);
         slice_copy_overlap(&chunk, slice);

@@ -2,6 +2,7 @@
 #include "starter/data_section.h"
 
 #include "base/frame_names.h"
+#include "base/stop.h"
 #include "data/encode/parse_stats.h"
 #include "job/dense.h"
 #include "job/fields.h"
@@ -107,6 +108,7 @@ static sb_status check_decimal_marks(const evidence *e, const data_config *data)
     int64_t row = 0;
     for (; row < x->rows && x->places[row].path == x->places[0].path && x->places[row].line > 0;
          row++) {
+        SB_TRY(stop_check_turn(row));
         for (int64_t i = 0; i < x->column_count; i++) {
             const excerpt_column *c = &x->columns[i];
             double number = 0;

@@ -2,6 +2,7 @@
  * learnt from it misleads, however well it evaluates. */
 #include "starter/drift.h"
 
+#include "base/stop.h"
 #include "source/times.h"
 #include "starter/dependence.h"
 #include "starter/time_columns.h"
@@ -59,6 +60,7 @@ static sb_status find_event(const evidence *e, role **event)
     const char *stated = e->excerpt->config->split_by;
     int best = 0;
     for (role *r = e->roles; r < e->roles + e->excerpt->column_count; r++) {
+        SB_TRY(stop_check());
         int score = 0;
         if (stated && span_equals_folded(span_of(stated), span_of(r->column->name))) {
             *event = r;
@@ -154,6 +156,7 @@ sb_status drift_review(const evidence *e, role **event)
     *event = NULL;
     SB_TRY(find_event(e, event));
     for (role *r = e->roles; r < e->roles + e->excerpt->column_count; r++) {
+        SB_TRY(stop_check());
         if (r->kind != KIND_NUMBER && r->kind != KIND_CATEGORY) {
             continue;
         }

@@ -1,6 +1,7 @@
 /* Compares the items of each list with the values of the columns that could name items. */
 #include "starter/histories.h"
 
+#include "base/stop.h"
 #include "data/encode/ids.h"
 #include "starter/correlation.h"
 
@@ -115,6 +116,7 @@ static sb_status find_host(const evidence *e, role *list)
 sb_status histories_share_tables(const evidence *e)
 {
     for (role *r = e->roles; r < e->roles + e->excerpt->column_count; r++) {
+        SB_TRY(stop_check());
         if (r->kind == KIND_LIST) {
             SB_TRY(find_host(e, r));
             r->has_table = !r->host;

@@ -20,7 +20,7 @@
 struct sb_suggestion {
     arena memory;
     span text;
-    span json;
+    const char *json;
 };
 
 /* The caller may set the job keys under data, except those that the suggestion decides itself. */
@@ -193,7 +193,9 @@ static sb_status write_json(sb_suggestion *made)
     SB_TRY(document_parse(&scratch, "the suggested job", made->text, &root));
     json_t *fields = document_to_json(&root);
     SB_TRY(json_own(&scratch, fields));
-    return json_print(&made->memory, fields, 0, &made->json);
+    span text;
+    SB_TRY(json_print(&scratch, fields, 0, &text));
+    return span_copy(&made->memory, text, &made->json);
 }
 
 static sb_status suggest(const sb_suggestion_options *given, sb_suggestion *made)
@@ -237,7 +239,7 @@ const char *sb_suggestion_text(const sb_suggestion *suggestion)
 
 const char *sb_suggestion_json(const sb_suggestion *suggestion)
 {
-    return suggestion->json.data;
+    return suggestion->json;
 }
 
 void sb_suggestion_destroy(sb_suggestion *suggestion)

@@ -1,7 +1,10 @@
 /* Computes checksums, and opens files that must match theirs. */
 #include "store/checksum.h"
 
+#include "base/stop.h"
 #include "store/metadata.h"
+
+enum { VALUES_AT_ONCE = 1 << 22 };
 
 uint64_t checksum_of_metadata(json_t *metadata)
 {
@@ -27,6 +30,18 @@ static sb_status load_tensor(arena *memory, const file *from, checked_tensor *t)
     return tensor_read_rows(from, &t->shape, 0, t->shape.rows, data);
 }
 
+static sb_status sum_rows(checked_tensor *t)
+{
+    int64_t rows_at_once = divide_up(VALUES_AT_ONCE, t->shape.columns);
+    for (int64_t first = 0; first < t->shape.rows; first += rows_at_once) {
+        range rows = {first, min64(first + rows_at_once, t->shape.rows)};
+        SB_TRY(stop_check());
+        t->checksum += checksum_of_rows(&t->shape, rows,
+                                        (const char *)t->data + tensor_bytes(&t->shape, first));
+    }
+    return SB_OK;
+}
+
 /* `mapping` is NULL if the tensor is to be read. */
 static sb_status add_tensor(arena *memory, const char *mapping, const char *name, checked_file *f)
 {
@@ -43,7 +58,7 @@ static sb_status add_tensor(arena *memory, const char *mapping, const char *name
     } else {
         SB_TRY(load_tensor(memory, f->opened.file, t));
     }
-    t->checksum = checksum_of_rows(&t->shape, (range){0, t->shape.rows}, t->data);
+    SB_TRY(sum_rows(t));
     return dictionary_add_unique(memory, &f->names, name, "tensor");
 }
 

@@ -56,6 +56,19 @@ static void the_auc_is_the_share_of_pairs_won_with_few_ties_or_many(void)
     }
 }
 
+/* The scores are the numbers below the count, in a scrambled order, and the odd ones are positive.
+ * So of n positives, the k-th beats k of the n negatives. */
+static void the_auc_of_more_scores_than_are_sorted_at_once_is_exact(void)
+{
+    enum { HALF = 100001, COUNT = 2 * HALF, COPRIME_STRIDE = 7919 };
+    scored *all = NEW(scored, COUNT);
+    for (int64_t i = 0; i < COUNT; i++) {
+        int64_t score = i * COPRIME_STRIDE % COUNT;
+        all[i] = (scored){(float)score, score % 2 ? 1.0F : -1.0F};
+    }
+    CU_ASSERT_DOUBLE_EQUAL(auc_over_ranks(all, COUNT), (HALF + 1.0) / (2 * HALF), 1e-13);
+}
+
 static void the_two_zeros_tie(void)
 {
     CU_ASSERT_EQUAL(auc_over_ranks((scored[]){{0.0F, 1}, {-0.0F, -1}}, 2), 0.5);
@@ -301,6 +314,7 @@ static void with_no_sample_in_a_group_the_means_are_nan(void)
 const CU_TestInfo METRIC_TESTS[] = {
     TEST(the_metrics_weigh_their_samples),
     TEST(the_auc_is_the_share_of_pairs_won_with_few_ties_or_many),
+    TEST(the_auc_of_more_scores_than_are_sorted_at_once_is_exact),
     TEST(the_two_zeros_tie),
     TEST(the_auc_is_nan_with_one_label),
     TEST(there_are_no_metrics_without_weight_or_a_finite_loss),

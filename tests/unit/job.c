@@ -22,6 +22,27 @@ static const sb_job *loaded(const char *text, const char *setting)
     return job;
 }
 
+static void a_job_in_json_equals_its_yaml_and_names_the_place_of_a_fault(void)
+{
+    sb_job *job = NULL;
+    MUST(sb_job_from_json("{\"tables\": [{\"name\": \"null\", \"dim\": 4, \"init_scale\": 0.1}], "
+                          "\"train\": {\"shuffle\": false, \"epochs\": null}}",
+                          NULL, &job));
+    json_t *both[] = {job_to_json(job),
+                      job_to_json(loaded("tables: [{name: 'null', dim: 4, init_scale: 0.1}]",
+                                         "train.shuffle=no"))};
+    CU_ASSERT(json_equal(both[0], both[1]));
+    json_decref(both[0]);
+    json_decref(both[1]);
+    sb_job_destroy(job);
+    ASSERT_REFUSED(sb_job_from_json("{\"tables\": [{\"name\": \"a\", \"dim\": 0.5}]}", NULL, &job),
+                   "job[\"tables\"][0]: dim: \"0.5\" is not a whole");
+    ASSERT_REFUSED(sb_job_from_json("[[[[[[[[[[[[[[[[[[]]]]]]]]]]]]]]]]]]", NULL, &job),
+                   "nested more than 16");
+    ASSERT_REFUSED(sb_job_from_json(NULL, NULL, &job), "job: ");
+    CU_ASSERT_PTR_NULL(job);
+}
+
 static void stated_keys_are_read_and_the_rest_take_defaults(void)
 {
     const sb_job *job =
@@ -573,6 +594,7 @@ static void the_page_lists_exactly_the_keys_that_each_section_accepts(void)
 
 const CU_TestInfo JOB_TESTS[] = {
     TEST(stated_keys_are_read_and_the_rest_take_defaults),
+    TEST(a_job_in_json_equals_its_yaml_and_names_the_place_of_a_fault),
     TEST(a_fault_names_its_line_and_its_remedy),
     TEST(deep_nesting_and_huge_files_are_refused),
     TEST(settings_override_add_and_clear_keys),

@@ -2,6 +2,7 @@
  * what follows from them. */
 #include "run/train/evaluation.h"
 
+#include "base/stop.h"
 #include "job/metrics.h"
 
 static sb_status stop_if_asked(void *reviewer, int64_t batch, sb_status local, const samples **s)
@@ -19,7 +20,11 @@ sb_status evaluate(trainer *t, const dataset *data, sb_evaluation *e)
                      .model_used = &t->network,
                      .review = stop_if_asked,
                      .reviewer = t};
-    return measure(&m, e, &t->latest_curves);
+    STOP_SCOPE(t->options.should_stop, t->options.user);
+    sb_status status = measure(&m, e, &t->latest_curves);
+    return sb_status_code(status) == SB_STOPPED
+               ? status_first(trainer_stopped(t, "on request"), status)
+               : status;
 }
 
 /* The log loss decides if the data does not allow the metric. It also does where no group has both
@@ -85,6 +90,7 @@ sb_status evaluate_run(trainer *t, sb_train_result *result)
     result->eval = is_known ? *known : (sb_evaluation){.step = step};
     result->test.step = step;
     if (step != t->step && (!is_known || c->splits.test.row_count > 0)) {
+        STOP_SCOPE(t->options.should_stop, t->options.user);
         SB_TRY(status_at(trainer_load_step(t, step), "the best checkpoint"));
     }
     if (!is_known && c->splits.eval.row_count > 0) {

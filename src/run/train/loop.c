@@ -174,6 +174,9 @@ static sb_status evaluate_now(loop *l, action *next)
     if (is_over || (is_best && *next == GO_ON)) {
         *next = WRITE_CHECKPOINT;
     }
+    if (is_over && t->context->rank == 0) {
+        report_progress(&t->report, t->step, feed_cursor(&t->feed, t->step));
+    }
     l->reported = t->context->rank == 0 ? report_evaluation(&t->report, &metrics) : SB_OK;
     l->last_evaluation = clock_seconds();
     l->other_seconds += l->last_evaluation - start;

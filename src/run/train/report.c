@@ -105,6 +105,14 @@ static void add_step(period *since, int64_t sample_count, double loss)
     since->loss_sum += loss * (double)sample_count;
 }
 
+void report_progress(report *r, int64_t step, cursor next)
+{
+    if (r->options->on_progress && r->since_progress.samples > 0) {
+        sb_progress progress = close_period(r, &r->since_progress, step, next, clock_seconds());
+        r->options->on_progress(&progress, r->options->user);
+    }
+}
+
 sb_status report_step(report *r, int64_t step, cursor next, int64_t sample_count, double loss,
                       bool will_evaluate)
 {
@@ -115,9 +123,8 @@ sb_status report_step(report *r, int64_t step, cursor next, int64_t sample_count
     bool is_last = step == r->step_count;
     double pause =
         r->options->progress_every_s > 0 ? r->options->progress_every_s : PROGRESS_SECONDS;
-    if (r->options->on_progress && (is_last || now - r->since_progress.start >= pause)) {
-        sb_progress progress = close_period(r, &r->since_progress, step, next, now);
-        r->options->on_progress(&progress, r->options->user);
+    if (is_last || now - r->since_progress.start >= pause) {
+        report_progress(r, step, next);
     }
     if (will_evaluate) {
         period so_far = r->since_metrics; /* it stays open, in case of a stop in the evaluation */

@@ -38,6 +38,9 @@ sb_status report_start(arena *memory, report *r, const plan *p, const run_positi
 sb_status report_step(report *r, int64_t step, cursor next, int64_t sample_count, double loss,
                       bool will_evaluate);
 
+/* Calls on_progress now, if there have been steps since it was last called. */
+void report_progress(report *r, int64_t step, cursor next);
+
 /* Follows the report of a step that `will_evaluate`, or a start that awaits an evaluation. */
 sb_status report_evaluation(report *r, const sb_evaluation *e);
 
