@@ -1,4 +1,13 @@
-"""An exception for each of the library's codes of failure."""
+"""An exception for each of the library's codes of failure, and the class of its warnings."""
+
+import sys
+from types import TracebackType
+
+STOPPED_EXIT_STATUS = 75
+
+
+class ShardbagWarning(UserWarning):
+    """Something to check, such as a column that gives the label away. The call goes on."""
 
 
 class Error(RuntimeError):
@@ -30,7 +39,32 @@ class DamagedError(Error):
 
 
 class Stopped(Error):  # noqa: N818
-    """No fault: training was asked to stop, and has written a checkpoint."""
+    """No fault: a signal or the time limit has stopped the work. Training can be resumed.
+
+    If nothing catches it, the process prints its message and exits with status 75.
+    """
+
+    def __init__(self, *args: object) -> None:
+        super().__init__(*args)
+        _exit_when_uncaught()
+
+
+def _exit_when_uncaught() -> None:
+    """Deriving from SystemExit instead would lose the message, and end an interactive session."""
+    earlier = sys.excepthook
+    if getattr(earlier, "__module__", None) == __name__:
+        return
+
+    def report(
+        kind: type[BaseException], fault: BaseException, trace: TracebackType | None
+    ) -> None:
+        if not isinstance(fault, Stopped) or hasattr(sys, "ps1") or sys.flags.inspect:
+            earlier(kind, fault, trace)
+            return
+        print(f"shardbag: {fault}", file=sys.stderr)
+        raise SystemExit(STOPPED_EXIT_STATUS)
+
+    sys.excepthook = report
 
 
 # By the name of an sb_code. Any other is an Error.

@@ -1,0 +1,37 @@
+"""Decides where a collective call runs: in this process, or in processes that it starts."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from shardbag import _launch
+from shardbag._context import join_ranks
+from shardbag._errors import InputError
+from shardbag._frames import Frame
+from shardbag._inputs import count_of, seconds_of
+from shardbag._own_ranks import Call, Request, call_as_rank, call_on_own_ranks
+from shardbag._supervision import Result, Watcher, supervise
+
+
+def run_on_ranks(
+    call: Call[Result],
+    frames: Sequence[Frame],
+    ranks: int | None,
+    threads: int | None,
+    timeout: float | None,
+    progress: Watcher,
+) -> Result:
+    """Collective, if a launcher has started several processes."""
+    ranks, threads = count_of("ranks", ranks), count_of("threads", threads)
+    timeout = seconds_of("timeout", timeout)
+    launch = _launch.find()
+    if ranks is not None and ranks != launch.size:
+        if launch.size > 1:
+            raise InputError(
+                f"ranks={ranks}: {launch.name} has started {launch.size} ranks already, which "
+                "make this call together; leave ranks= out"
+            )
+        shared = [(frame.name, frame.descriptor) for frame in frames]
+        request = Request(call, shared, threads, timeout)
+        return supervise(partial(call_on_own_ranks, ranks, request), progress)
+    context = join_ranks(threads, timeout)  # here, since MPI must end on the thread that began it
+    return supervise(partial(call_as_rank, call, context), progress)
