@@ -141,4 +141,17 @@ SB_API sb_status sb_state_write(sb_state *state, const sb_slice *slice);
  * rows, or was seen later than step + 1, or if the copies of a key array differ. */
 SB_API sb_status sb_state_commit(sb_state *state, int64_t step, uint64_t seed);
 
+/* Moving the state. */
+
+/* Collective. Plans again, with `sample` and `batch_size` as in sb_collection_options, for tables
+ * that were made before any batch was at hand. If a step would gain a tenth of its time, and a
+ * millisecond or more, the whole state moves into a new collection, which replaces `*collection`.
+ * The old one gives back its memory as the new one fills, and is then destroyed with its lookups.
+ * Pins hold, and a collection that follows a plan file never moves.
+ *
+ * Fails as sb_collection_create does, or in mid-step, with nothing changed. A failure once the move
+ * has begun loses the state, and leaves NULL. */
+SB_API sb_status sb_collection_replan(sb_collection **collection, const sb_batch *sample,
+                                      int64_t batch_size);
+
 #endif

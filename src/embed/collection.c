@@ -36,7 +36,7 @@ static sb_status make_plan(sb_collection *c, const sb_batch *sample)
     return comm_require_same(context, "plans", plan_outline(&c->plan));
 }
 
-static sb_status allocate(sb_collection *c, bool draws_weights)
+sb_status collection_allocate(sb_collection *c)
 {
     c->team = comm_team(c->context, c->request.cluster.thread_count);
     SB_TRY(exchange_init(&c->memory, c->context, &c->vectors));
@@ -46,21 +46,26 @@ static sb_status allocate(sb_collection *c, bool draws_weights)
     SB_TRY(RESERVE(&c->memory, c->set_optimizers, c->request.tables.count));
     SB_TRY(owner_init(&c->memory, &c->plan, &c->vectors, &c->owner));
     owner_set_seed(&c->owner, c->seed);
-    SB_TRY(fill_shards(&c->owner, c->team, draws_weights));
     SB_TRY(replicas_init(&c->memory, &c->owner, &c->replicas));
     return strips_init(&c->memory, c->context, &c->plan, &c->owner, &c->strips);
 }
 
-static sb_status build(sb_collection *c, const sb_collection_options *given,
-                       const surroundings *around)
+static sb_status settle_plan(sb_collection *c, const sb_collection_options *given,
+                             const surroundings *around)
 {
     sb_collection_options options;
     SB_TRY_ALL(c->context, STRUCT_IMPORT(&options, given));
     SB_TRY_ALL(c->context, request_init(&c->memory, &options, around, &c->request));
     SB_TRY(agree_on_options(c, &options));
     c->seed = options.seed;
-    SB_TRY(make_plan(c, options.sample));
-    return sb_context_agree(c->context, allocate(c, !around->will_be_loaded));
+    return make_plan(c, options.sample);
+}
+
+static sb_status make_shards(sb_collection *c, bool draws_weights)
+{
+    sb_status status = collection_allocate(c);
+    return sb_context_agree(c->context,
+                            status ? status : fill_shards(&c->owner, c->team, draws_weights));
 }
 
 static sb_status start(sb_context *context, sb_collection **collection)
@@ -96,16 +101,17 @@ sb_status collection_create(arena *memory, sb_context *context,
 {
     sb_status status = start(context, collection);
     SB_TRY_ALL(context, status_first(status, arena_defer(memory, release_collection, *collection)));
-    return build(*collection, options, around);
+    SB_TRY(settle_plan(*collection, options, around));
+    return make_shards(*collection, !around->will_be_loaded);
 }
 
-static sb_status build_here(sb_context *context, const sb_collection_options *options,
-                            sb_collection **collection)
+sb_status collection_plan_here(sb_context *context, const sb_collection_options *options,
+                               const profile *rates, sb_collection **collection)
 {
-    surroundings around = {0};
+    surroundings around = {.rates = rates};
     SB_TRY_ALL(context, start(context, collection));
     SB_TRY(topology_discover(&(*collection)->memory, context, &around.cluster));
-    return build(*collection, options, &around);
+    return settle_plan(*collection, options, &around);
 }
 
 sb_status sb_collection_create(sb_context *context, const sb_collection_options *options,
@@ -113,7 +119,8 @@ sb_status sb_collection_create(sb_context *context, const sb_collection_options 
 {
     *collection = NULL;
     SB_TRY(comm_enter(context, (call){.name = __func__}, SB_OK));
-    return collection_keep_unless(build_here(context, options, collection), collection);
+    sb_status status = collection_plan_here(context, options, NULL, collection);
+    return collection_keep_unless(status ? status : make_shards(*collection, true), collection);
 }
 
 /* A transfer must be done with its buffer before that is freed. If it fails, the context is left

@@ -106,6 +106,14 @@ static inline bool collection_awaits_backward(const sb_collection *c, const look
     return l != NULL;
 }
 
+/* Collective. The first half of making a collection, after which it has a plan and no shards. The
+ * caller destroys it, also after a failure. `rates` is as in the surroundings. */
+sb_status collection_plan_here(sb_context *context, const sb_collection_options *options,
+                               const profile *rates, sb_collection **collection);
+
+/* Local. The second half. The shards are zeros, and take no memory until they are written. */
+sb_status collection_allocate(sb_collection *c);
+
 /* Refuses an index that is not that of a table. */
 sb_status collection_check_table(const sb_collection *c, int64_t index);
 

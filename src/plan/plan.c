@@ -50,6 +50,7 @@ sb_status request_init(arena *memory, const sb_collection_options *options,
         table_set_init(memory, options->tables, options->table_count, options->sharding, tables));
     SB_TRY(optimizer_import(options->optimizer, &request->optimizer));
     SB_TRY(profile_load(options->profile, &request->profile));
+    request->profile = around->rates ? *around->rates : request->profile;
     if (options->plan) {
         SB_TRY(
             plan_read(memory, options->plan, tables, request->cluster.rank_count, &request->given));

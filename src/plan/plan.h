@@ -17,6 +17,7 @@ typedef struct surroundings {
     const table_plan *placements; /* to use instead of planning, or NULL */
     bool will_be_loaded;          /* the tables need no starting weights */
     bool notes_changes;           /* each row remembers the step that last changed it */
+    const profile *rates;         /* to use instead of the options' profile, or NULL */
 } surroundings;
 
 /* Local. Checks the options, reads the files that they name, and takes statistics from the hints.

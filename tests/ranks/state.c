@@ -753,6 +753,63 @@ static void damage_to_a_checkpoint_is_found_before_anything_changes(void)
     MUST(sb_checkpoint_load(c, folder, NULL));
 }
 
+/* One sample, with `id_count` different ids for the plain and keyed tables, and one for the rest.
+ */
+static sb_status replan_for(sb_collection **c, int64_t id_count, int64_t batch_size)
+{
+    int64_t lengths[TABLE_COUNT] = {
+        [PLAIN] = id_count, [BF16] = 1, [KEYED] = id_count, [FROZEN] = 1};
+    int64_t value_count = 2 * id_count + 2;
+    int64_t *ids = NEW(int64_t, value_count);
+    for (int64_t i = 0; i < value_count; i++) {
+        ids[i] = i;
+    }
+    sb_batch *sample = NULL;
+    MUST(sb_batch_create(&(sb_batch_arrays){sizeof(sb_batch_arrays), TABLE_NAMES, TABLE_COUNT,
+                                            .lengths = {lengths, TABLE_COUNT},
+                                            .values = {ids, value_count}},
+                         &sample));
+    sb_status status = sb_collection_replan(c, sample, batch_size);
+    sb_batch_destroy(sample);
+    return status;
+}
+
+/* The hints give the frozen table nearly all the work, and the sample gives it to two others. */
+static void a_new_plan_takes_the_whole_state_along(void)
+{
+    static const int64_t TWO_RANKS[] = {0, 1};
+    for (sb_optimizer_type type = SB_OPTIMIZER_ROWWISE_ADAGRAD; type <= SB_OPTIMIZER_ADAM; type++) {
+        sb_optimizer optimizer = {sizeof optimizer, type, .lr = 0.1};
+        sb_table *tables = new_tables(SB_SHARDING_AUTO);
+        for (int t = 0; t < TABLE_COUNT; t++) {
+            tables[t].ranks = TWO_RANKS;
+            tables[t].rank_count = t == BF16 ? 0 : min64(world->size, 2);
+        }
+        tables[FROZEN].bag_size = 100;
+        tables[FROZEN].sharding = SB_SHARDING_TABLE_WISE;
+        tables[BF16].sharding = SB_SHARDING_DATA_PARALLEL;
+        tables[PLAIN].has_init_range = true;
+        tables[PLAIN].init_range[1] = 1;
+        sb_collection_options options = {sizeof options, tables, TABLE_COUNT, &optimizer,
+                                         .seed = SEED};
+        sb_collection *unmoved = new_collection_of(world, options);
+        sb_collection *c = NULL;
+        MUST(sb_collection_create(world, &options, &c));
+        for (int i = 0; i < 2; i++) {
+            MUST(sb_collection_set_lr_scale(i ? c : unmoved, 0.5));
+            take_steps(i ? c : unmoved, 2);
+        }
+        int64_t number = collection_call(c, "").collection;
+        MUST(replan_for(&c, 2, 8));
+        CU_ASSERT_EQUAL(collection_call(c, "").collection, number);
+        ASSERT_REFUSED(replan_for(&c, 2, -1), "batch_size must not be negative");
+        MUST(replan_for(&c, 1000, 4096));
+        CU_ASSERT_EQUAL(collection_call(c, "").collection != number, world->size > 1);
+        check_both_train_alike(c, unmoved);
+        sb_collection_destroy(c);
+    }
+}
+
 const CU_TestInfo STATE_TESTS[] = {
     TEST(a_copy_by_rectangles_trains_on_alike),
     TEST(a_copy_into_the_slices_trains_on_alike),
@@ -774,5 +831,6 @@ const CU_TestInfo STATE_TESTS[] = {
     TEST(a_state_with_bad_metadata_is_refused),
     TEST(one_wrong_bit_in_any_tensor_is_found),
     TEST(damage_to_a_checkpoint_is_found_before_anything_changes),
+    TEST(a_new_plan_takes_the_whole_state_along),
     CU_TEST_INFO_NULL,
 };

@@ -1,5 +1,6 @@
 """All the sharded tables of a model, which are one sb_collection."""
 
+import ctypes
 import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ import torch
 
 from shardbag._c import c, make
 from shardbag._context import Context
+from shardbag._errors import Error, InputError, OutOfMemoryError
 from shardbag.torch._memory import tensor_at
 
 # Weights that are converted or sent are taken this many at a time.
@@ -36,8 +38,24 @@ class Collection:
             wire_dtype=wire_dtype,
         )
         self.context = context
-        self.handle = make(c.sb_collection_create, context.handle, options)
-        weakref.finalize(self, c.sb_collection_destroy, self.handle)
+        self._handle = ctypes.c_void_p(make(c.sb_collection_create, context.handle, options))
+        weakref.finalize(self, c.sb_collection_destroy, self._handle)
+
+    @property
+    def handle(self) -> int:
+        """It changes if `replan` moves the tables."""
+        if self._handle.value is None:
+            raise Error("the tables were lost as they moved to a better plan; make the model again")
+        return self._handle.value
+
+    def replan(self, sample: int | None, batch_size: int) -> None:
+        """Collective. No tensor may view the tables. Open lookups end if they move."""
+        try:
+            c.sb_collection_replan(ctypes.byref(self._handle), sample, batch_size)
+        except (InputError, OutOfMemoryError):
+            # With no room for a better plan, the present one serves.
+            if self._handle.value is None:
+                raise
 
     def shards(self) -> dict[int, Shard]:
         """Local. This rank's shards, by their tables. It has at most one of each."""

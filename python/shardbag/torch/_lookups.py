@@ -22,6 +22,7 @@ from shardbag._c import c, make
 from shardbag.torch._batch import Batch, BatchView
 from shardbag.torch._collection import Collection
 from shardbag.torch._memory import as_rows, matrix_of, tensor_at, tensor_of
+from shardbag.torch._sampler import Sampler
 
 # Forwards that are never followed by a backward hold the buffers of no more than this many.
 _MOST_OPEN = 32
@@ -64,6 +65,7 @@ class Lookups:
         self.collection = collection
         self.open: dict[int, Lookup] = {}
         self.has_gradients = False  # that the owners keep for a step
+        self.sampler: Sampler | None = Sampler() if collection.context.size > 1 else None
         self._numbers = itertools.count(1)
 
     def begin(self, reading: Reading, batch: Batch, needs: Needs) -> Lookup:
@@ -82,6 +84,8 @@ class Lookups:
                 raise
         with view as batch_handle:
             handle = make(c.sb_lookup_begin_with, self.collection.handle, batch_handle, options)
+            if self.sampler and self.collection.context.rank == 0:
+                self.sampler.note(batch_handle, list(reading.names.values()))
         if len(self.open) == _MOST_OPEN:
             self.discard(next(iter(self.open.values())))
         lookup = Lookup(next(self._numbers), handle, reading, needs, batch.values.numel())

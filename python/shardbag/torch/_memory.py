@@ -1,5 +1,6 @@
 """Tensors over the library's memory, and the library's views of tensors. Nothing is copied."""
 
+import weakref
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,14 @@ class _Exported:
         self.__array_interface__ = interface
 
 
+_exported: weakref.WeakSet[_Exported] = weakref.WeakSet()
+
+
+def is_viewed(owner: object) -> bool:
+    """Whether a tensor from `tensor_at` with this owner, or a view of one, is still alive."""
+    return any(exported.owner is owner for exported in _exported)
+
+
 def tensor_at(
     address: int, shape: tuple[int, ...], dtype: torch.dtype, owner: object = None
 ) -> torch.Tensor:
@@ -29,8 +38,9 @@ def tensor_at(
     if 0 in shape:
         return torch.empty(shape, dtype=dtype)
     interface = {"version": 3, "data": (address, False), "shape": shape}
-    array = np.asarray(_Exported(owner, interface | {"typestr": _ARRAY_TYPES[dtype]}))
-    return torch.from_numpy(array).view(dtype)
+    exported = _Exported(owner, interface | {"typestr": _ARRAY_TYPES[dtype]})
+    _exported.add(exported)
+    return torch.from_numpy(np.asarray(exported)).view(dtype)
 
 
 def tensor_of(matrix: Any) -> torch.Tensor:

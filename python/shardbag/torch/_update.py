@@ -28,6 +28,7 @@ from shardbag.torch._collection import reduce_ints
 from shardbag.torch._dense import DenseParameters, gradients_in_place_of_steps
 from shardbag.torch._lookups import Lookup, Lookups, Reading
 from shardbag.torch._loss_scaling import is_loss_scaled
+from shardbag.torch._replan import plan_from_first_step
 
 if TYPE_CHECKING:
     from shardbag.torch._optimizer import TableOptimizer
@@ -150,6 +151,9 @@ class Updater:
             with gradients_in_place_of_steps(self.dense_tables, divisor / ranks):
                 c.sb_collection_step(collection.handle)
         self.lookups.has_gradients = False
+        if self.lookups.sampler:
+            weights = [weight for each in self.optimizers for weight in each.params.values()]
+            plan_from_first_step(self.lookups, weights)
 
     def _current_pass(self) -> _Pass:
         current = self._pass() if self._pass else None

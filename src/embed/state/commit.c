@@ -156,8 +156,7 @@ sb_status state_replace(sb_collection *c, const state_source *source)
 {
     SCOPED_ARENA(scratch);
     sb_state *state = NULL;
-    sb_status status = sb_state_create(c, &state);
-    SB_TRY_ALL(c->context, status ? status : arena_defer(&scratch, handle_free, state));
+    SB_TRY_ALL(c->context, state_open(&scratch, c, &state));
     slice_list stored = stored_part(state, source);
     slice_list trial = stored;
     SB_TRY_ALL(c->context, list_for_trial(state, &trial));

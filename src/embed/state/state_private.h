@@ -42,6 +42,9 @@ tensor_slice array_rectangle(const sb_collection *c, int64_t table, const shard 
 /* The same for one of this rank's shards, with its data. */
 tensor_slice shard_array(const sb_collection *c, const owned_shard *s, array_kind kind);
 
+/* Local. sb_state_create, for a view that the arena owns. */
+sb_status state_open(arena *memory, sb_collection *c, sb_state **state);
+
 sb_status view_check_array(const sb_state *state, int64_t array);
 sb_status view_check_open(const sb_state *state);
 

@@ -67,6 +67,12 @@ sb_status sb_state_create(sb_collection *collection, sb_state **state)
     return status;
 }
 
+sb_status state_open(arena *memory, sb_collection *c, sb_state **state)
+{
+    SB_TRY(sb_state_create(c, state));
+    return arena_defer(memory, handle_free, *state);
+}
+
 void sb_state_destroy(sb_state *state)
 {
     handle_free(state);
