@@ -60,7 +60,9 @@ class Scores(nn.Module):
             return self.dense[kind](found.values())[:, 0].sin()
         bags = found["g"]
         by_id = (self.dense[kind](bags.values())[:, 0] + bags.weights()).sin()
-        return nn.functional.pad(by_id.cumsum(0), (1, 0))[bags.offsets()].diff()
+        lengths = bags.lengths()
+        samples = torch.repeat_interleave(lengths, output_size=by_id.size(0))
+        return by_id.new_zeros(lengths.size(0)).index_add(0, samples, by_id)
 
     def forward(self, features):
         return sum(self.part(kind, features) for kind in self.sparse)
@@ -119,13 +121,13 @@ class Pair:
             batches = [batch_of(10 * step + rank, n, variable) for rank, n in enumerate(sizes)]
             loss_of(forward(batches[dist.get_rank()][0])).backward()
             self.step_plain([plain for _, plain in batches])
-        self.check(**tolerance)
+        self.check(self.sharded, **tolerance)
 
     @torch.no_grad()
-    def check(self, forward=None, variable=False, **tolerance):
+    def check(self, forward, variable=False, **tolerance):
         """Both give the same scores, on a batch that reads nearly every row."""
         batch, plain = batch_of(999, 30, variable)
-        scores = (forward or self.sharded)(batch).cpu()
+        scores = forward(batch).cpu()
         torch.testing.assert_close(
             scores, self.plain(plain), **{"atol": 2e-5, "rtol": 0} | tolerance
         )

@@ -5,7 +5,7 @@
 TorchRec's own types, models, optimizers and pipelines stay in use.
 """
 
-from shardbag.torch._export import dynamic_shapes
+from shardbag.torch._export import export
 from shardbag.torch._model import DistributedModelParallel
 from shardbag.torch._modules import (
     ShardedEmbeddingBagCollection,
@@ -20,5 +20,5 @@ __all__ = [
     "ShardedEmbeddingCollection",
     "ShardedFeatureProcessedEmbeddingBagCollection",
     "TableOptions",
-    "dynamic_shapes",
+    "export",
 ]

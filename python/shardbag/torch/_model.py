@@ -1,7 +1,7 @@
 """DistributedModelParallel, which puts shardbag's modules in place of a model's collections."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import Any, NoReturn
 
 import torch
@@ -16,6 +16,7 @@ from shardbag._errors import InputError
 from shardbag.torch import _ranks
 from shardbag.torch._collection import Collection
 from shardbag.torch._dense import DenseParameters, check_alike
+from shardbag.torch._export import is_export_running
 from shardbag.torch._lookups import Lookups
 from shardbag.torch._modules import (
     ShardedEmbeddingBagCollection,
@@ -99,20 +100,28 @@ class DistributedModelParallel(torchrec_model.DistributedModelParallel):
             init_parameters=init_parameters,
             data_parallel_wrapper=replicator,
         )
+        if not hasattr(self.module, "no_sync"):
+            # TorchRec's gradient accumulation looks for it where DistributedDataParallel would be.
+            self.module.no_sync = updater.no_sync
         self._updater = updater
         self._plan = plan or ShardingPlan({})
 
-    @contextmanager
-    def no_sync(self) -> Iterator[None]:
+    def no_sync(self) -> AbstractContextManager[None]:
         """Backward passes in this block only add to the gradients, of the tables and the rest.
 
         The first backward pass after it averages the dense gradients, and updates each row once.
         """
-        was, self._updater.accumulates = self._updater.accumulates, True
-        try:
-            yield
-        finally:
-            self._updater.accumulates = was
+        return self._updater.no_sync()
+
+    def named_parameters(self, *args: Any, **kwargs: Any) -> Any:
+        """TorchRec's names leave out the wrapper, and torch.export finds tensors by their names."""
+        owner: Any = nn.Module if is_export_running() else torchrec_model.DistributedModelParallel
+        return owner.named_parameters(self, *args, **kwargs)
+
+    def named_buffers(self, *args: Any, **kwargs: Any) -> Any:
+        """Likewise."""
+        owner: Any = nn.Module if is_export_running() else torchrec_model.DistributedModelParallel
+        return owner.named_buffers(self, *args, **kwargs)
 
     def copy(self, device: torch.device) -> NoReturn:
         raise InputError("shardbag has no DistributedModelParallel.copy; use a state_dict")

@@ -32,9 +32,9 @@ from shardbag._context import Context
 from shardbag._errors import InputError
 from shardbag.torch._batch import Batch
 from shardbag.torch._collection import Shard
-from shardbag.torch._export import read_portably
 from shardbag.torch._operator import Reader
 from shardbag.torch._optimizer import TableOptimizer
+from shardbag.torch._portable import read_portably
 from shardbag.torch._survey import Source
 from shardbag.torch._update import Updater
 

@@ -11,6 +11,7 @@ at once, and the others serve it from their own next vote, with zeros if they ha
 """
 
 import itertools
+import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -87,10 +88,19 @@ class Updater:
         self.dense_tables: list[torch.Tensor] = []  # which the script's own optimizer trains
         self.accumulates = False  # under no_sync
         self._pass: weakref.ref[_Pass] | None = None
+        self._pass_lock = threading.Lock()  # autograd has a thread for each device
         self._sent_early = False  # by a pass that has not come to its end
 
     def __reduce__(self) -> str:
         raise InputError("a sharded model cannot be copied or pickled; use its state_dict")
+
+    @contextmanager
+    def no_sync(self) -> Iterator[None]:
+        was, self.accumulates = self.accumulates, True
+        try:
+            yield
+        finally:
+            self.accumulates = was
 
     def leaf_hook(self) -> Callable[[torch.Tensor], None]:
         """To be called when a leaf gets a gradient. It does not keep the tables alive."""
@@ -156,14 +166,15 @@ class Updater:
             plan_from_first_step(self.lookups, weights)
 
     def _current_pass(self) -> _Pass:
-        current = self._pass() if self._pass else None
-        if current is None:
-            if self._sent_early:
-                self._sent_early = False
-                self.lookups.discard_gradients()
-            current = _Pass(self)
-            self._pass = weakref.ref(current)
-        return current
+        with self._pass_lock:
+            current = self._pass() if self._pass else None
+            if current is None:
+                if self._sent_early:
+                    self._sent_early = False
+                    self.lookups.discard_gradients()
+                current = _Pass(self)
+                self._pass = weakref.ref(current)
+            return current
 
     def _serve_until(self, current: _Pass, urgent: Gradient | None) -> _Vote:
         """Votes until it is this rank's turn: for its urgent gradient, or else for the end."""
