@@ -44,6 +44,14 @@ def collection_of(kind, dim=4):
     return FeatureProcessedEmbeddingBagCollection(weighted, {"f": positions})
 
 
+def sum_of_bags(values, lengths):
+    samples = torch.repeat_interleave(lengths, output_size=values.size(0))
+    return values.new_zeros(lengths.size(0)).index_add(0, samples, values)
+
+
+torch.fx.wrap("sum_of_bags")  # a pipeline traces the model
+
+
 class Scores(nn.Module):
     """Gives each sample a score, to which each of its collections adds."""
 
@@ -60,9 +68,7 @@ class Scores(nn.Module):
             return self.dense[kind](found.values())[:, 0].sin()
         bags = found["g"]
         by_id = (self.dense[kind](bags.values())[:, 0] + bags.weights()).sin()
-        lengths = bags.lengths()
-        samples = torch.repeat_interleave(lengths, output_size=by_id.size(0))
-        return by_id.new_zeros(lengths.size(0)).index_add(0, samples, by_id)
+        return sum_of_bags(by_id, bags.lengths())
 
     def forward(self, features):
         return sum(self.part(kind, features) for kind in self.sparse)
@@ -98,12 +104,12 @@ class Pair:
     plain: nn.Module
 
     @staticmethod
-    def of(build=Scores, **options):
+    def of(build=Scores, wrap=lambda model: model, **options):
         torch.manual_seed(0)
         plain = build()
         model = copy.deepcopy(plain)
         apply_optimizer_in_backward(torch.optim.SGD, model.parameters(), {"lr": RATE})
-        return Pair(DistributedModelParallel(model, **options), plain)
+        return Pair(DistributedModelParallel(wrap(model), **options), plain)
 
     def step_plain(self, batches):
         """One step on the sum of the batches' losses, divided by the number of ranks."""
@@ -115,22 +121,19 @@ class Pair:
                 if parameter.grad is not None:
                     parameter -= RATE * parameter.grad
 
-    def train(self, forward, samples_by_step, variable=False, **tolerance):
+    def train(self, forward, samples_by_step, variable=False):
         """`samples_by_step` has the size of each rank's batch."""
         for step, sizes in enumerate(samples_by_step):
             batches = [batch_of(10 * step + rank, n, variable) for rank, n in enumerate(sizes)]
             loss_of(forward(batches[dist.get_rank()][0])).backward()
             self.step_plain([plain for _, plain in batches])
-        self.check(self.sharded, **tolerance)
+        self.check(lambda batch: self.sharded(batch.to(self.sharded.device)))
 
     @torch.no_grad()
-    def check(self, forward, variable=False, **tolerance):
+    def check(self, forward):
         """Both give the same scores, on a batch that reads nearly every row."""
-        batch, plain = batch_of(999, 30, variable)
-        scores = forward(batch).cpu()
-        torch.testing.assert_close(
-            scores, self.plain(plain), **{"atol": 2e-5, "rtol": 0} | tolerance
-        )
+        batch = batch_of(999, 30)[0]
+        torch.testing.assert_close(forward(batch).cpu(), self.plain(batch), atol=2e-5, rtol=0)
 
 
 def loss_of(scores):
