@@ -81,6 +81,7 @@ def case_position_weights_on_the_meta_device_start_as_ones(rank, ranks):
 
 def case_a_plan_may_have_more_shards_than_a_table_can_fill(rank, ranks):
     for sharding in ("row_wise", "column_wise", "table_row_wise", "table_column_wise"):
+        torch.manual_seed(0)
         tiny = EmbeddingBagCollection([config(rows=2, dim=2)])
         start = tiny.embedding_bags["t"].weight.detach().clone()
         model = shard(Scorer(tiny), plan=plan_of(sharding, ranks=[*range(ranks), 0]))
@@ -227,6 +228,8 @@ def case_a_sharded_model_refuses_what_it_lacks(rank, ranks):
         "copy": lambda: model.copy(META),
         "reshard": lambda: model.reshard({}),
         "delta tracker": lambda: model.init_torchrec_delta_tracker(None),
+        "torch.fx": lambda: torch.fx.symbolic_trace(model.module),
+        "TorchScript": lambda: torch.jit.script(model.module),
         "frozen": lambda: model.requires_grad_()(batch(1)),
     }.items():
         with pytest.raises(InputError, match=words):

@@ -185,7 +185,11 @@ def case_sparse_gradients_are_averaged(rank, ranks):
 
 def case_subgroups_train_apart(rank, ranks):
     groups = [dist.new_group(list(range(start, ranks, 2))) for start in range(min(ranks, 2))]
-    model = shard(env=ShardingEnv.from_process_group(groups[rank % 2]))
+    group = groups[rank % 2]
+    # Given a subgroup, TorchRec's constructor would wait for ranks that are not in it.
+    env = ShardingEnv.from_local(group.size(), group.rank())
+    env.process_group = group
+    model = shard(env=env)
     model(batch(rank % 2)).backward()
     assert_steps(model.module.bags, {rank % 2: 1})
 
@@ -211,7 +215,7 @@ def case_a_bad_batch_on_one_rank_fails_on_all(rank, ranks):
             model(bad if rank == ranks - 1 else batch(1, weights=one))
         messages = [None] * ranks
         dist.all_gather_object(messages, str(caught.value))
-        assert len(set(messages)) == 1
+        assert len(set(messages)) == 1, messages
     for model in (weighted, positions):
         model(batch(1, weights=one)).backward()
         assert_steps(model.module.bags, {1: 1})

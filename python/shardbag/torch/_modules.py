@@ -1,7 +1,7 @@
 """The modules that stand in for TorchRec's collections, with the same inputs, outputs and names."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 import torch
 from torch import nn
@@ -87,10 +87,15 @@ class _PipelinedModule(ShardedModule):
         """Collective."""
         return self._look_up(self._checked(features), 0)
 
+    def __prepare_scriptable__(self) -> NoReturn:
+        raise InputError("TorchScript cannot compile a sharded module; use torch.export")
+
     def _checked(self, given: Any) -> KeyedJaggedTensor:
+        if isinstance(given, torch.fx.Proxy):
+            raise InputError("torch.fx cannot trace into a sharded module; use torch.export")
         features = maybe_td_to_kjt(given, None)
         if not isinstance(features, KeyedJaggedTensor):
-            self._fail_on_all_ranks(TypeError(f"{type(given)} is not a KeyedJaggedTensor"))
+            self._fail_on_all_ranks(TypeError(f"a {type(given).__name__} is no KeyedJaggedTensor"))
         return features
 
     def _fail_on_all_ranks(self, fault: Exception) -> None:
