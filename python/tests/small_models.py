@@ -3,10 +3,9 @@
 import torch
 import torch.distributed as dist
 import torchrec
+from shardbag.torch import DistributedModelParallel
 from torch import nn
 from torch.distributed.optim import _apply_optimizer_in_backward
-
-from shardbag.torch import DistributedModelParallel
 
 ROWS, DIM = 8, 4
 START = torch.arange(ROWS * DIM).view(ROWS, DIM) / 8

@@ -9,6 +9,8 @@ import torch.distributed as dist
 import torchrec
 from fbgemm_gpu.split_embedding_configs import EmbOptimType
 from launching import run_ranks
+from shardbag._errors import InputError
+from shardbag.torch import TableOptions
 from small_models import (
     DIM,
     ROWS,
@@ -39,9 +41,6 @@ from torchrec.modules.feature_processor_ import PositionWeightedModuleCollection
 from torchrec.modules.fp_embedding_modules import FeatureProcessedEmbeddingBagCollection
 from torchrec.modules.mc_modules import DistanceLFU_EvictionPolicy, MCHManagedCollisionModule
 from torchrec.optim.optimizers import in_backward_optimizer_filter
-
-from shardbag._errors import InputError
-from shardbag.torch import TableOptions
 
 META = torch.device("meta")
 

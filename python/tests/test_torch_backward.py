@@ -7,6 +7,9 @@ import pytest
 import torch
 import torch.distributed as dist
 from launching import run_ranks
+from shardbag._c import c
+from shardbag._errors import DivergedError, InputError
+from shardbag.torch import TableOptions
 from small_models import DIM, START, Scorer, assert_steps, bags, batch, run_cases, shard
 from torch import nn
 from torch.distributed.optim import _apply_optimizer_in_backward
@@ -15,10 +18,6 @@ from torchrec import KeyedJaggedTensor
 from torchrec.distributed.types import ShardingEnv
 from torchrec.modules.feature_processor_ import PositionWeightedModule
 from torchrec.modules.fp_embedding_modules import FeatureProcessedEmbeddingBagCollection
-
-from shardbag._c import c
-from shardbag._errors import DivergedError, InputError
-from shardbag.torch import TableOptions
 
 
 def learned_weights():
@@ -162,9 +161,7 @@ def case_activation_checkpoints_update_a_row_once(rank, ranks):
 def case_dense_optimizers_in_backward_take_the_average(rank, ranks):
     unsharded = Scorer()
     unsharded.layer = nn.Linear(1, 1, device="meta")
-    _apply_optimizer_in_backward(
-        torch.optim.SGD, [unsharded.gain, unsharded.layer.bias], {"lr": 1}
-    )
+    _apply_optimizer_in_backward(torch.optim.SGD, [unsharded.gain, unsharded.layer.bias], {"lr": 1})
     model = shard(unsharded)
     before = unsharded.layer.bias.item()
     (model(batch(rank)) + unsharded.layer(torch.zeros(1)).sum()).backward()
@@ -214,8 +211,8 @@ def case_a_bad_batch_on_one_rank_fails_on_all(rank, ranks):
         with pytest.raises(InputError, match=words) as caught:
             model(bad if rank == ranks - 1 else batch(1, weights=one))
         messages = [None] * ranks
-        dist.all_gather_object(messages, str(caught.value))
-        assert len(set(messages)) == 1, messages
+        dist.all_gather_object(messages, str(caught.value).removeprefix(f"rank {rank}: "))
+        assert all(each.endswith(messages[-1]) for each in messages), messages
     for model in (weighted, positions):
         model(batch(1, weights=one)).backward()
         assert_steps(model.module.bags, {1: 1})

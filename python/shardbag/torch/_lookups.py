@@ -14,11 +14,12 @@ all ranks. So nothing here depends on a graph's life:
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import torch
 
 from shardbag._c import c, make
+from shardbag._errors import InputError
 from shardbag.torch._batch import Batch, BatchView
 from shardbag.torch._collection import Collection
 from shardbag.torch._memory import as_rows, matrix_of, tensor_at, tensor_of
@@ -78,10 +79,8 @@ class Lookups:
         )
         try:
             view = BatchView(batch, reading.names)
-        except Exception:
-            # The other ranks are in the vote with which a lookup begins, and get the error there.
-            with self.collection.context.agreement():
-                raise
+        except Exception as fault:
+            self.refuse_batch(fault)
         with view as batch_handle:
             handle = make(c.sb_lookup_begin_with, self.collection.handle, batch_handle, options)
             if self.sampler and self.collection.context.rank == 0:
@@ -91,6 +90,11 @@ class Lookups:
         lookup = Lookup(next(self._numbers), handle, reading, needs, batch.values.numel())
         self.open[lookup.number] = lookup
         return lookup
+
+    def refuse_batch(self, fault: Exception) -> NoReturn:
+        """In place of `begin`. The other ranks are in its vote, and raise InputError there."""
+        with self.collection.context.agreement():
+            raise InputError(str(fault)) from fault
 
     def wait(self, lookup: Lookup) -> list[torch.Tensor]:
         """The pooled output, or else the vectors of each output's ids."""

@@ -28,10 +28,10 @@ from torchrec.optim.fused import FusedOptimizerModule
 from torchrec.sparse.tensor_dict import maybe_td_to_kjt
 from torchrec.streamable import Multistreamable
 
-from shardbag._context import Context
 from shardbag._errors import InputError
 from shardbag.torch._batch import Batch
 from shardbag.torch._collection import Shard
+from shardbag.torch._lookups import Lookups
 from shardbag.torch._operator import Reader
 from shardbag.torch._optimizer import TableOptimizer
 from shardbag.torch._portable import read_portably
@@ -65,9 +65,9 @@ class _Prefetch(Multistreamable):
 class _PipelinedModule(ShardedModule):
     """The steps by which TorchRec's pipelines send a batch's ids before its forward."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, lookups: Lookups) -> None:
         super().__init__()
-        self._context = context
+        self._open_lookups = lookups
 
     def create_context(self) -> _Prefetch:
         return _Prefetch()
@@ -95,13 +95,8 @@ class _PipelinedModule(ShardedModule):
             raise InputError("torch.fx cannot trace into a sharded module; use torch.export")
         features = maybe_td_to_kjt(given, None)
         if not isinstance(features, KeyedJaggedTensor):
-            self._fail_on_all_ranks(TypeError(f"a {type(given).__name__} is no KeyedJaggedTensor"))
+            self._open_lookups.refuse_batch(TypeError(f"{type(given)} is no KeyedJaggedTensor"))
         return features
-
-    def _fail_on_all_ranks(self, fault: Exception) -> None:
-        """The other ranks are in the vote with which a lookup begins, and get the error there."""
-        with self._context.agreement():
-            raise fault
 
     def _begin(self, features: KeyedJaggedTensor) -> int:
         """Begins a lookup and returns its number, or returns 0."""
@@ -126,7 +121,7 @@ class _TableWeight(nn.Module):
 
 class _ShardedTables(_PipelinedModule, FusedOptimizerModule):
     def __init__(self, source: Source, updater: Updater, shards: Mapping[int, Shard]) -> None:
-        super().__init__(updater.lookups.collection.context)
+        super().__init__(updater.lookups)
         self._tables = source.tables
         self._configs = source.configs()
         self._names_by_table: list[list[str]] = get_embedding_names_by_table(self._configs)
@@ -213,7 +208,7 @@ class ShardedEmbeddingBagCollection(_ShardedTables):
             return None
         weights: torch.Tensor | None = features.weights_or_none()
         if weights is None and features.values().numel() > 0:
-            self._fail_on_all_ranks(InputError("the collection is_weighted, and the batch is not"))
+            self._open_lookups.refuse_batch(InputError("the collection is_weighted; add weights"))
         return weights
 
     def _pool(self, batch: Batch, begun: int) -> KeyedTensor:
@@ -267,7 +262,7 @@ class ShardedFeatureProcessedEmbeddingBagCollection(_PipelinedModule):
     """Stands in for a collection whose ids have learned weights, such as position weights."""
 
     def __init__(self, processors: nn.Module, tables: ShardedEmbeddingBagCollection) -> None:
-        super().__init__(tables._context)
+        super().__init__(tables._open_lookups)
         self._embedding_bag_collection = tables
         self._feature_processors = processors
         for module in processors.modules():
@@ -294,7 +289,7 @@ class ShardedFeatureProcessedEmbeddingBagCollection(_PipelinedModule):
         try:
             processed = self._process(features)
         except Exception as fault:
-            self._fail_on_all_ranks(fault)
+            self._open_lookups.refuse_batch(fault)
         if features.variable_stride_per_key():
             # The processors drop the inverse indices.
             batch = tables._batch(features, processed.weights())
