@@ -14,7 +14,7 @@ from shardbag import CommunicationError, InputError
 from shardbag._c import c
 from shardbag.torch import DistributedModelParallel
 from shardbag.torch._ranks import join
-from shardbag.torch._rendezvous import first_host
+from shardbag.torch._rendezvous import first_host, set_rendezvous
 from shardbag.torch._stopping import StopSignal
 from torchrec import EmbeddingBagCollection, EmbeddingBagConfig, KeyedJaggedTensor
 
@@ -173,6 +173,21 @@ def train_until_stopped():
 
 def test_a_signal_to_one_rank_stops_all_at_the_same_step():
     assert run_ranks(train_until_stopped, 3) == [(4, 75)] * 3
+
+
+def meet_as_tasks_of_srun():
+    rank = dist.get_rank()
+    dist.barrier()
+    dist.destroy_process_group()
+    os.environ.update(SLURM_STEP_NUM_TASKS="2", SLURM_STEP_TASKS_PER_NODE="2")
+    os.environ.update(SLURM_PROCID=str(rank), SLURM_JOB_ID=str(os.getppid()))
+    set_rendezvous()
+    context, group = join()
+    return os.environ["RANK"], os.environ["MASTER_ADDR"], context.rank, group.size()
+
+
+def test_tasks_with_no_mpi_get_a_rendezvous_and_a_group():
+    assert run_ranks(meet_as_tasks_of_srun, 2) == [(str(r), "127.0.0.1", r, 2) for r in range(2)]
 
 
 def test_the_first_of_slurms_hosts():
