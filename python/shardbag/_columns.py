@@ -20,10 +20,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 _LISTS = (list, tuple, set, frozenset, range, np.ndarray)
-_NUMBER_FORMATS = {
-    np.dtype(name): code
-    for name, code in zip(["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"], "csilCSILefg", strict=True)
-}
+_NUMBER_FORMATS = dict(zip(map(np.dtype, "bhiqBHIQefd"), "csilCSILefg", strict=True))
 OPAQUE = {b"ARROW:extension:name": b"arrow.opaque"}
 
 
@@ -95,9 +92,10 @@ def _speller_of(kind: type) -> Callable[[Any], str] | None:
 
 def spell(value: Any) -> str:
     """The cell of a value that is no list or dict. Raises TypeError if it has none."""
-    speller = _speller_of(type(value))
+    kind: type = type(value)
+    speller = _speller_of(kind)
     if speller is None:
-        raise TypeError(f"a {type(value).__name__} has no cell")
+        raise TypeError(f"a {kind.__name__} has no cell")
     return speller(value)
 
 
@@ -133,7 +131,9 @@ def _struct_column(values: Sequence[Any]) -> Column:
     is_valid = [not _is_missing(value) for value in values]
     if not all(isinstance(value, Mapping) or _is_missing(value) for value in values):
         raise TypeError("dicts are mixed with other values")
-    rows = [value if valid else {} for value, valid in zip(values, is_valid, strict=True)]
+    rows: list[Any] = [
+        value if valid else {} for value, valid in zip(values, is_valid, strict=True)
+    ]
     keys = dict.fromkeys(chain.from_iterable(rows))
     fields = [(str(key), column_of([row.get(key) for row in rows])) for key in keys]
     return Column("+s", len(values), (_validity(is_valid),), fields)

@@ -114,18 +114,12 @@ def _from_rows(rows: Sequence[Mapping[Any, Any]], wanted: Wanted) -> Column:
 
 def _pandas_columns(table: Any, wanted: Wanted) -> list[tuple[str, Any]]:
     """Its Series, and then each level of its index that has a name which no column has."""
-    names = list(map(str, table.columns))
-    levels = [i for i, name in enumerate(table.index.names) if name is not None]
-    levels = [i for i in levels if str(table.index.names[i]) not in names]
-    width = len(names)
-    names += [str(table.index.names[i]) for i in levels]
-
-    def series_at(i: int) -> Any:
-        if i < width:
-            return table.iloc[:, i]
-        return sys.modules["pandas"].Series(table.index.get_level_values(levels[i - width]))
-
-    return [(names[i], series_at(i)) for i in wanted.positions(names)]
+    columns = [(str(name), series) for name, series in table.items()]
+    taken = {name.lower() for name, _ in columns}
+    for level, name in enumerate(table.index.names):
+        if name is not None and str(name).lower() not in taken:
+            columns.append((str(name), table.index.get_level_values(level).to_series()))
+    return [columns[i] for i in wanted.positions([name for name, _ in columns])]
 
 
 @cache
@@ -153,6 +147,8 @@ def _pyarrow_array(name: str, column: Column) -> tuple[Any, Any]:
 
 def _suits_pyarrow(values: Any) -> bool:
     """pyarrow would drop the times from a mix of dates and times, and take intervals apart."""
+    if values.dtype.kind != "O":
+        return True
     if values.dtype.name == "category":
         return _suits_pyarrow(values.dtype.categories)
     if values.dtype == object:

@@ -16,7 +16,7 @@ extern const CU_TestInfo COLLECTION_TESTS[], INPUT_DIST_TESTS[], FAULT_TESTS[], 
     CONTEXT_TESTS[], DESCRIBE_TESTS[], JOINT_FILE_TESTS[], DIVERGENCE_TESTS[], HANDLE_TESTS[],
     LOOKUP_TESTS[], STATE_TESTS[], TRANSPORT_TESTS[], INTERRUPT_TESTS[], MPI_TESTS[], GRAPH_TESTS[];
 extern const CU_TestInfo NUMBER_TESTS[], BAG_TESTS[];
-extern const CU_TestInfo LATEST_ROW_TESTS[], SHARED_MEMORY_TESTS[];
+extern const CU_TestInfo LATEST_ROW_TESTS[], FRAME_TESTS[], SHARED_MEMORY_TESTS[];
 
 sb_context *world;
 static bool is_forked;
@@ -138,6 +138,7 @@ static unsigned run_on_world(const char *only)
         {"text files", TEXT_FILE_TESTS},
         {"json lines", JSON_LINES_TESTS},
         {"folders", FOLDER_TESTS},
+        {"frames", FRAME_TESTS},
         {"corpus", CORPUS_TESTS},
         {"numbers", NUMBER_TESTS},
         {"bags", BAG_TESTS},

@@ -1,11 +1,14 @@
-/* Arrow streams as rows of cells. The arrays are laid out here as Arrow's specification says. */
+/* Arrow streams as rows of cells, read directly and through a frame. The arrays are laid out here
+ * as Arrow's specification says. */
 #include <errno.h>
 #include <float.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "source/arrow/reader.h"
+#include <shardbag/frame.h>
+
 #include "source/arrow/shortest.h"
+#include "source/source.h"
 #include "source/times.h"
 #include "support/harness.h"
 
@@ -119,10 +122,15 @@ static const char *get_last_error(arrow_stream *stream)
     return "the producer gave up";
 }
 
+static void release_stream(arrow_stream *stream)
+{
+    stream->release = NULL;
+}
+
 static producer *produce(const column *table, name_list wanted)
 {
     producer *p = NEW(producer, 1);
-    *p = (producer){{get_schema, get_next, get_last_error, NULL, p}, .table = table};
+    *p = (producer){{get_schema, get_next, get_last_error, release_stream, p}, .table = table};
     MUST(arrow_table_describe(&test_memory, &p->stream, &wanted, &p->described));
     return p;
 }
@@ -132,25 +140,60 @@ static sb_status choose(producer *p, size_list columns)
     return arrow_reader_open(&test_memory, &p->described, columns, &p->stream, false, &p->reader);
 }
 
+typedef struct cell_text {
+    char text[1024];
+} cell_text;
+
+static void add_cell(cell_text *t, span cell, const char *ending)
+{
+    size_t used = strlen(t->text);
+    snprintf(t->text + used, sizeof t->text - used, "%.*s%s;", (int)cell.length, cell.data, ending);
+}
+
+static void assert_text(cell_text t, const char *expected)
+{
+    for (char *at = t.text; (at = strchr(at, '\x1f'));) {
+        *at = '|';
+    }
+    if (strcmp(t.text, expected) != 0) {
+        printf("\n%s is not %s\n", t.text, expected);
+        CU_FAIL("other cells");
+    }
+}
+
+/* The table's column, after it has been copied into a frame. */
+static cell_text text_in_frame(const column *table, span name)
+{
+    SCOPED_ARENA(scratch);
+    cell_text t = {""};
+    sb_frame *frame = NULL;
+    source from;
+    const char *wanted = NULL;
+    bool has_row = false;
+    MUST(span_copy(&scratch, name, &wanted));
+    MUST(sb_frame_create(&produce(table, (name_list){0})->stream, NULL, &frame));
+    source_request request = {sb_frame_name(frame), &(dialect){0}, .columns = {&wanted, 1}};
+    MUST(source_open(&scratch, &request, &from));
+    add_cell(&t, name, source_list_separator(&from, 0) ? "[]" : "");
+    for (MUST(source_next(&from, &has_row)); has_row; MUST(source_next(&from, &has_row))) {
+        add_cell(&t, source_cell(&from, 0), "");
+    }
+    sb_frame_destroy(frame);
+    return t;
+}
+
 /* `expected` has the name, and each row's cell, with a semicolon after each and bars in lists. */
 static void assert_column(producer *p, int64_t position, const char *expected)
 {
-    char text[1024] = "";
+    cell_text t = {""};
     span *cells = NEW(span, p->described.names.count);
     cells[position] = p->described.names.items[position];
     MUST(choose(p, (size_list){&position, 1}));
     for (bool has_row = true; has_row; MUST(arrow_reader_next(&p->reader, cells, &has_row))) {
-        size_t used = strlen(text);
-        snprintf(text + used, sizeof text - used, "%.*s%s;", (int)cells[position].length,
-                 cells[position].data, used == 0 && p->described.is_list[position] ? "[]" : "");
+        add_cell(&t, cells[position], !t.text[0] && p->described.is_list[position] ? "[]" : "");
     }
-    for (char *at = text; (at = strchr(at, '\x1f'));) {
-        *at = '|';
-    }
-    if (strcmp(text, expected) != 0) {
-        printf("\n%s is not %s\n", text, expected);
-        CU_FAIL("other cells");
-    }
+    assert_text(t, expected);
+    assert_text(text_in_frame(p->table, p->described.names.items[position]), expected);
 }
 
 static void assert_field(column *c, int64_t position, const char *expected)

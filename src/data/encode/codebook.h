@@ -54,7 +54,8 @@ sb_status vocabulary_append(arena *memory, const vocabulary *old, const dictiona
 sb_status codebook_gather_words(arena *memory, const sb_job *job, const codebook *book,
                                 codebook *whole);
 
-/* Replaces each code by its row. Returns how many were not found. */
+/* Replaces each code by its row. Returns how many were not found. A vocabulary of booleans takes
+ * them in each usual letter case. */
 int64_t vocabulary_translate(const vocabulary *v, int64_t *codes, int64_t count);
 
 int64_t codebook_bytes(const codebook *book, const sb_job *job);
