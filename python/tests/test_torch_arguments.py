@@ -109,6 +109,18 @@ def case_the_script_trains_tables_that_have_no_fused_kernel(rank, ranks):
         assert_steps(model.module.bags, {1: 3, 2: 2})
 
 
+def case_dense_and_fused_tables_share_a_model(rank, ranks):
+    unsharded = nn.ModuleList([Scorer(bags(None)), Scorer()])
+    dense, fused = shard(unsharded, sharders=[EmbeddingCollectionSharder()]).module
+    optimizer = torch.optim.SGD(dense.bags.parameters(), lr=2)
+    for row in (1, 2):
+        optimizer.zero_grad()
+        (dense(batch(row)) + fused(batch(row))).backward()
+        optimizer.step()
+    assert_steps(dense.bags, {1: 2, 2: 2})
+    assert_steps(fused.bags, {1: 1, 2: 1})
+
+
 def case_a_sharder_gives_the_optimizer_unless_the_parameter_has_one(rank, ranks):
     fused = {"optimizer": EmbOptimType.EXACT_ROWWISE_ADAGRAD, "learning_rate": 0.25}
     for optimizer, step in ((None, 0.25), (torch.optim.SGD, 2)):

@@ -12,6 +12,7 @@ from shardbag.torch._modules import (
     ShardedEmbeddingCollection,
     ShardedFeatureProcessedEmbeddingBagCollection,
 )
+from shardbag.torch._rendezvous import set_rendezvous
 from shardbag.torch._tables import TableOptions
 
 __all__ = [
@@ -22,3 +23,6 @@ __all__ = [
     "TableOptions",
     "export",
 ]
+
+# So that a script written for torchrun finds its variables under any launcher.
+set_rendezvous()

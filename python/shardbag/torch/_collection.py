@@ -10,6 +10,7 @@ import torch
 
 from shardbag._c import c, make
 from shardbag._context import Context
+from shardbag._errors import InputError
 from shardbag._errors import Error, InputError, OutOfMemoryError
 from shardbag.torch._memory import tensor_at
 
@@ -56,6 +57,9 @@ class Collection:
             # With no room for a better plan, the present one serves.
             if self._handle.value is None:
                 raise
+
+    def __reduce__(self) -> str:
+        raise InputError("a sharded model cannot be copied or pickled; use its state_dict")
 
     def shards(self) -> dict[int, Shard]:
         """Local. This rank's shards, by their tables. It has at most one of each."""

@@ -151,8 +151,7 @@ class _Replicator(torchrec_model.DataParallelWrapper):
     def wrap(self, dmp: nn.Module, env: ShardingEnv, device: torch.device) -> None:
         dmp.to(device)
         updater = self._updater
-        tables = {id(p) for each in updater.optimizers for p in each.params.values()}
-        tables.update(map(id, updater.dense_tables))
+        tables = set(map(id, updater.tables))
         dense = {
             name: parameter
             for name, parameter in dmp.named_parameters()

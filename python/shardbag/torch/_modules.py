@@ -137,6 +137,7 @@ class _ShardedTables(_PipelinedModule, FusedOptimizerModule):
         }
         self.add_module(source.container, nn.ModuleDict(holders))
         weights = list(zip(self._tables, self.named_parameters(), strict=True))
+        updater.tables += self.parameters()
         updater.dense_tables += [weight for table, (_, weight) in weights if table.is_dense]
         self._frozen = [(name, weight) for table, (name, weight) in weights if table.is_frozen]
         fused = dict(named for table, named in weights if not table.is_dense)

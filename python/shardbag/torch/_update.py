@@ -18,6 +18,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
 import torch
+from torch import nn
 from torch.utils._pytree import tree_map_only
 from torchrec.distributed.comm_ops import get_gradient_division
 
@@ -85,14 +86,12 @@ class Updater:
         self.dense = dense
         self.readings: list[Reading] = []
         self.optimizers: list[TableOptimizer] = []
-        self.dense_tables: list[torch.Tensor] = []  # which the script's own optimizer trains
+        self.tables: list[nn.Parameter] = []  # by their numbers
+        self.dense_tables: list[nn.Parameter] = []  # those that the script's own optimizer trains
         self.accumulates = False  # under no_sync
         self._pass: weakref.ref[_Pass] | None = None
         self._pass_lock = threading.Lock()  # autograd has a thread for each device
         self._sent_early = False  # by a pass that has not come to its end
-
-    def __reduce__(self) -> str:
-        raise InputError("a sharded model cannot be copied or pickled; use its state_dict")
 
     @contextmanager
     def no_sync(self) -> Iterator[None]:
@@ -162,8 +161,7 @@ class Updater:
                 c.sb_collection_step(collection.handle)
         self.lookups.has_gradients = False
         if self.lookups.sampler:
-            weights = [weight for each in self.optimizers for weight in each.params.values()]
-            plan_from_first_step(self.lookups, weights)
+            plan_from_first_step(self.lookups, self.tables)
 
     def _current_pass(self) -> _Pass:
         with self._pass_lock:
