@@ -21,6 +21,7 @@ from shardbag._inputs import (
     path_of,
 )
 from shardbag._placement import run_on_ranks
+from shardbag._supervision import Supervisor
 
 
 def predict(
@@ -58,7 +59,7 @@ def predict(
     kept = names_of("keep", keep)
     if out is None and (kept or verbatim):
         raise InputError("keep= and verbatim= are for a file, so they need out=")
-    with Inputs() as inputs:
+    with Supervisor(bool(progress)) as supervisor, Inputs() as inputs:
         call = partial(
             _calls.predict,
             run=path_of(model),
@@ -70,7 +71,7 @@ def predict(
             settings=inputs.settings(settings),
             data=inputs.entries("data", data),
         )
-        return run_on_ranks(call, inputs.frames, ranks, threads, timeout, bool(progress))
+        return run_on_ranks(supervisor, call, inputs.frames, ranks, threads, timeout)
 
 
 def evaluate(
@@ -102,7 +103,7 @@ def evaluate(
         progress: False shows nothing.
         ranks, threads, timeout, sharding: As for `train`.
     """
-    with Inputs() as inputs:
+    with Supervisor(bool(progress)) as supervisor, Inputs() as inputs:
         call = partial(
             _calls.evaluate,
             model=path_of(model),
@@ -114,7 +115,7 @@ def evaluate(
             settings=inputs.settings(settings),
             data=inputs.entries("data", data),
         )
-        return run_on_ranks(call, inputs.frames, ranks, threads, timeout, bool(progress))
+        return run_on_ranks(supervisor, call, inputs.frames, ranks, threads, timeout)
 
 
 def export(
@@ -149,5 +150,6 @@ def export(
         since=count_of("since", since),
         latest=bool(latest),
     )
-    run_on_ranks(call, [], ranks, None, timeout, progress=False)
+    with Supervisor(progress=False) as supervisor:
+        run_on_ranks(supervisor, call, [], ranks, None, timeout)
     return Path(path)

@@ -9,16 +9,16 @@ from shardbag._errors import InputError
 from shardbag._frames import Frame
 from shardbag._inputs import count_of, seconds_of
 from shardbag._own_ranks import Call, Request, call_as_rank, call_on_own_ranks
-from shardbag._supervision import Result, Watcher, supervise
+from shardbag._supervision import Result, Supervisor
 
 
 def run_on_ranks(
+    supervisor: Supervisor,
     call: Call[Result],
     frames: Sequence[Frame],
     ranks: int | None,
     threads: int | None,
     timeout: float | None,
-    progress: Watcher,
 ) -> Result:
     """Collective, if a launcher has started several processes."""
     ranks, threads = count_of("ranks", ranks), count_of("threads", threads)
@@ -32,6 +32,6 @@ def run_on_ranks(
             )
         shared = [(frame.name, frame.descriptor) for frame in frames]
         request = Request(call, shared, threads, timeout)
-        return supervise(partial(call_on_own_ranks, ranks, request), progress)
+        return supervisor.run(partial(call_on_own_ranks, ranks, request))
     context = join_ranks(threads, timeout)  # here, since MPI must end on the thread that began it
-    return supervise(partial(call_as_rank, call, context), progress)
+    return supervisor.run(partial(call_as_rank, call, context))

@@ -21,7 +21,7 @@ from shardbag._inputs import (
     seconds_of,
 )
 from shardbag._placement import run_on_ranks
-from shardbag._supervision import Watcher, supervise
+from shardbag._supervision import Supervisor, Watcher
 
 # For each keyword of train: the job key that it sets, and those that would hold rows out instead.
 _DATA_KEYS = {
@@ -97,13 +97,13 @@ def suggest(
     labels = names_of("label", label)
     if not labels:
         raise InputError("label: is an empty list; name the column to predict")
-    with Inputs() as inputs:
+    with Supervisor(progress=False) as supervisor, Inputs() as inputs:
         stated = inputs.settings(settings)
         if inputs.frames:
             raise InputError("settings: a job cannot keep a table; give it to train instead")
         entries = inputs.entries("data", data)
         work = partial(_calls.suggest, data=entries, labels=labels, settings=stated)
-        job = supervise(work, progress=False)
+        job = supervisor.run(work)
     if inputs.frames:
         del job["data"]["train"]
     return job
@@ -195,7 +195,7 @@ def train(
         trace: A file for a timeline of all ranks, which Perfetto opens.
     """
     folder = path_of(out)
-    with Inputs() as inputs:
+    with Supervisor(progress) as supervisor, Inputs() as inputs:
         call = partial(
             _calls.train,
             out=folder,
@@ -217,5 +217,5 @@ def train(
             job=_job_of(inputs, job),
             settings=_settings_for(inputs, settings, data=data, eval=eval, test=test),
         )
-        summary = run_on_ranks(call, inputs.frames, ranks, threads, timeout, progress)
+        summary = run_on_ranks(supervisor, call, inputs.frames, ranks, threads, timeout)
     return Run._finished(folder, summary)

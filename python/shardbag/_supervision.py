@@ -13,7 +13,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Generic, TypeVar
+from typing import Any, TypeVar, cast
 
 from shardbag._channel import Caution, Channel, Event, Line, Outcome, Status
 from shardbag._errors import Error, ShardbagWarning, Stopped
@@ -29,30 +29,6 @@ STOPPED_LATE = "stopped on request, just as the work was done"
 # The longest that a signal waits for its handler, if the kernel gave it to another thread.
 _PAUSE_SECONDS = 0.1
 _SIGACTION_BYTES = 256  # more than any Linux needs
-
-
-class _Worker(Generic[Result]):
-    """The thread, and how its work has ended."""
-
-    result: Result
-
-    def __init__(self, work: Callable[[Channel], Result]) -> None:
-        self.events: queue.SimpleQueue[Event | None] = queue.SimpleQueue()
-        self.channel = Channel(self.events.put)
-        self.fault: BaseException | None = None
-        self.is_done = False
-        self.thread = threading.Thread(target=self._run, args=(work,), name="shardbag")
-
-    def _run(self, work: Callable[[Channel], Result]) -> None:
-        try:
-            self.result = work(self.channel)
-        except BaseException as fault:
-            if isinstance(fault, Error):
-                fault.args = (in_python_words(str(fault)),)
-                fault.__traceback__ = None  # the caller's line says more than those of the thread
-            self.fault = fault
-        self.is_done = True
-        self.events.put(None)
 
 
 @contextmanager
@@ -96,45 +72,67 @@ def _present(event: Event | None, display: Display, progress: Watcher) -> None:
             display.set_status(event)
 
 
-def _attend(worker: _Worker[Result], progress: Watcher) -> BaseException | None:
-    """Waits for the work's end. Returns the first exception on this thread, which stops it."""
-    display = Display(is_shown=bool(progress) and not callable(progress))
-    interruption = None
-    while True:
-        try:
-            while not (worker.is_done and worker.events.empty()):
-                event = None
-                with suppress(queue.Empty):
-                    event = worker.events.get(timeout=_PAUSE_SECONDS)
-                _present(event, display, progress if interruption is None else False)
-                display.refresh()
-            display.end_status()
-            return interruption
-        except BaseException as fault:
-            worker.channel.stop()
-            interruption = fault if interruption is None else interruption
+class Supervisor(ExitStack):
+    """Serves one call. While it is open on the main thread, SIGUSR1 and SIGTERM stop the work, even
+    if they come before that begins."""
 
-
-def supervise(work: Callable[[Channel], Result], progress: Watcher) -> Result:
-    """Returns the result of `work`, or raises, once it has ended."""
-    worker = _Worker(work)
-    with ExitStack() as handlers:
+    def __init__(self, progress: Watcher) -> None:
+        super().__init__()
+        self._progress = progress
+        self._events: queue.SimpleQueue[Event | None] = queue.SimpleQueue()
+        self._channel = Channel(self._events.put)
+        self._result: Any = None
+        self._fault: BaseException | None = None
+        self._is_done = False
         if threading.current_thread() is threading.main_thread():
             for number in STOP_SIGNALS:
-                handlers.enter_context(_handling(number, lambda *_: worker.channel.stop()))
+                self.enter_context(_handling(number, lambda *_: self._channel.stop()))
+
+    def run(self, work: Callable[[Channel], Result]) -> Result:
+        """Returns the result of `work`, or raises, once it has ended."""
+        thread = threading.Thread(target=self._do, args=(work,), name="shardbag")
         try:
-            worker.thread.start()
-            interruption = _attend(worker, progress)
+            thread.start()
+            interruption = self._attend()
         except BaseException:
-            worker.channel.stop()
+            self._channel.stop()
             raise
-    worker.thread.join()
-    if interruption is not None:
-        if isinstance(interruption, KeyboardInterrupt) and isinstance(worker.fault, Stopped):
-            raise KeyboardInterrupt(str(worker.fault))
-        raise interruption from worker.fault or interruption.__cause__
-    if worker.fault:
-        raise worker.fault
-    if worker.channel.is_stopped:
-        raise Stopped(STOPPED_LATE)
-    return worker.result
+        thread.join()
+        if isinstance(interruption, KeyboardInterrupt) and isinstance(self._fault, Stopped):
+            raise KeyboardInterrupt(str(self._fault))
+        if interruption is not None:
+            raise interruption from self._fault or interruption.__cause__
+        if self._fault:
+            raise self._fault
+        if self._channel.is_stopped:
+            raise Stopped(STOPPED_LATE)
+        return cast(Result, self._result)
+
+    def _do(self, work: Callable[[Channel], object]) -> None:
+        try:
+            self._result = work(self._channel)
+        except BaseException as fault:
+            if isinstance(fault, Error):
+                fault.args = (in_python_words(str(fault)),)
+                fault.__traceback__ = None  # the caller's line says more than those of the thread
+            self._fault = fault
+        self._is_done = True
+        self._events.put(None)
+
+    def _attend(self) -> BaseException | None:
+        """Waits for the work's end. Returns the first exception on this thread, which stops it."""
+        display = Display(is_shown=bool(self._progress) and not callable(self._progress))
+        interruption = None
+        while True:
+            try:
+                while not (self._is_done and self._events.empty()):
+                    event = None
+                    with suppress(queue.Empty):
+                        event = self._events.get(timeout=_PAUSE_SECONDS)
+                    _present(event, display, self._progress if interruption is None else False)
+                    display.refresh()
+                display.end_status()
+                return interruption
+            except BaseException as fault:
+                self._channel.stop()
+                interruption = fault if interruption is None else interruption

@@ -73,6 +73,16 @@ def test_a_signal_raises_stopped_and_the_process_is_left_as_it_was(number):
     assert heard == [number]
 
 
+def test_a_signal_that_comes_while_a_table_is_copied_is_kept():
+    class SlowTable:
+        def __arrow_c_stream__(self, requested_schema=None):
+            signal.raise_signal(signal.SIGUSR1)
+            return CLICKS.__arrow_c_stream__(requested_schema)
+
+    with pytest.raises(shardbag.Stopped):
+        train(small_job(), SlowTable())
+
+
 def test_an_exception_of_the_progress_function_is_raised_after_a_checkpoint():
     with pytest.raises(ZeroDivisionError):
         train(small_job(epochs=10**6), CLICKS, progress=lambda progress: progress.step / 0)

@@ -94,10 +94,10 @@ def test_the_ranks_of_an_unguarded_script_on_stdin_die_with_it():
 
 
 UNDER_A_LAUNCHER = f"""
-import json, os, pathlib, shardbag
+import csv, json, os, pathlib, shardbag
 
 job = {small_job(epochs=2)}
-run = shardbag.train(job, "clicks.csv")
+run = shardbag.train(job, list(csv.DictReader(open("clicks.csv"))))
 run.export("model.safetensors")
 found = [run.summary, run.predict("clicks.csv").tolist(), run.evaluate("clicks.csv")]
 try:
