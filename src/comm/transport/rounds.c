@@ -86,14 +86,27 @@ static void open_channels(machine_group *g)
     own->tag = random_tag() | 1;
 }
 
+/* The queue's length varies with the ranks' pace. With some to spare, steps allocate nothing. */
+static sb_status add_unused_rounds(machine_group *g)
+{
+    enum { COUNT = 16 };
+    exchange_round *rounds = NULL;
+    SB_TRY(RESERVE(&g->memory, rounds, COUNT));
+    for (exchange_round *r = rounds; r < rounds + COUNT; r++) {
+        SB_TRY(RESERVE(&g->memory, r->out, g->meeting.size));
+        SB_TRY(RESERVE(&g->memory, r->in, g->meeting.size));
+        r->next = g->unused;
+        g->unused = r;
+    }
+    return SB_OK;
+}
+
 sb_status group_queue(machine_group *g, int64_t label, exchange_round **queued)
 {
-    SB_TRY(RESERVE(&g->memory, g->unused, 1));
+    SB_TRY(g->unused ? SB_OK : add_unused_rounds(g));
     exchange_round *r = g->unused;
-    SB_TRY(RESERVE(&g->memory, r->out, g->meeting.size));
-    SB_TRY(RESERVE(&g->memory, r->in, g->meeting.size));
     g->unused = r->next;
-    *r = (exchange_round){.out = r->out, .in = r->in, .scratch = r->scratch};
+    *r = (exchange_round){.out = r->out, .in = r->in};
     for (int other = 0; other < g->meeting.size; other++) {
         r->out[other] = r->in[other] = (message){.label = label};
     }
@@ -141,7 +154,11 @@ static bool is_done_with(const machine_group *g, int other)
 static sb_status receive_from(machine_group *g, int other, bool *is_done)
 {
     const peer *p = &g->peers[other];
-    SB_TRY(status_at(channel_receive(&p->from, &g->oldest->in[other]), "rank %d", other));
+    message *m = &g->oldest->in[other];
+    if (g->oldest->combine && m->bytes > 0) {
+        m->data = g->terms + other * m->bytes; /* anew each time, since `terms` moves as it grows */
+    }
+    SB_TRY(status_at(channel_receive(&p->from, m), "rank %d", other));
     if (is_done_with(g, other)) {
         return SB_OK;
     }
@@ -153,8 +170,8 @@ static sb_status receive_from(machine_group *g, int other, bool *is_done)
 static void end_oldest(machine_group *g)
 {
     exchange_round *r = g->oldest;
-    if (r->finish) {
-        r->finish(r, g->meeting.size);
+    if (r->combine) {
+        r->combine(r, g->meeting.size);
     }
     g->oldest = r->next;
     r->next = g->unused;

@@ -13,10 +13,10 @@ typedef struct exchange_round {
     message *out; /* by peer; this rank's own is ignored */
     message *in;
     bool sends_result; /* of the round before it, so it cannot send until that has ended */
-    /* Runs as the round ends, and may be NULL. */
-    void (*finish)(const struct exchange_round *r, int size);
-    char *scratch; /* for the caller to reserve; it is kept for later rounds */
-    char *result;  /* for `finish` */
+    /* If it is set, what the others send is kept in the group's `terms`, and this runs as the round
+     * ends. Their messages must be of one length. */
+    void (*combine)(const struct exchange_round *r, int size);
+    char *result; /* for `combine` */
 } exchange_round;
 
 /* A handle. */
@@ -26,6 +26,7 @@ typedef struct machine_group {
     struct peer *peers;
     exchange_round *oldest; /* the queue */
     exchange_round *unused;
+    char *terms; /* for the caller to reserve; only the oldest round receives, so one is enough */
     uint64_t queued; /* counts of rounds */
     uint64_t ended;
     double roll_called_at;

@@ -169,15 +169,15 @@ static sb_status queue_terms(machine_group *g, const reduction *all)
     int size = g->meeting.size;
     range own = share_of(all, g->meeting.rank, size);
     SB_TRY(group_queue(g, all->label, &r));
-    SB_TRY(RESERVE(&g->memory, r->scratch, range_size(own) * size));
+    SB_TRY(RESERVE(&g->memory, g->terms, range_size(own) * size));
     for (int other = 0; other < size; other++) {
         range theirs = share_of(all, other, size);
         place(&r->out[other], all->sent, theirs.begin, range_size(theirs));
-        place(&r->in[other], r->scratch, other * range_size(own), range_size(own));
+        r->in[other].bytes = range_size(own);
     }
     place(&r->in[g->meeting.rank], all->sent, own.begin, range_size(own));
     r->result = all->received + own.begin;
-    r->finish = combine_terms;
+    r->combine = combine_terms;
     return SB_OK;
 }
 
