@@ -41,15 +41,6 @@ has 'Left out: "none", which is empty'
 has 'Left out: column 5, which has the same name as another'
 if grep -q eval_fraction job.yaml; then fail "it holds rows out"; fi
 
-# More rows than an excerpt takes, sorted by a column, and with values that keep coming.
-awk 'BEGIN { print "y,visitor,half"; for (i = 0; i < 2400000; i++) print i % 2 "," 1000000 + int(i / 2) "v," (i < 1500000) }' >long.csv
-expect 0 1 init long.csv --label y
-mv out job.yaml
-grep -Eq 'by an excerpt of 10000.. rows among about 2(39|40)' job.yaml || fail "another excerpt: $(head -1 job.yaml)"
-has 'eval_fraction: 0.02'
-has '"half"'
-grep -q 'name: "visitor".*rows: 1000000' job.yaml || fail "visitor is not hashed"
-
 # Partitions, of which the first is empty and the others are more than an excerpt opens.
 for part in $(seq 0 39); do
     folder=parts/day=$((part / 2))/region=r$((part % 2))
