@@ -19,6 +19,9 @@ class _Model:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.handle = make(c.sb_scorer_open, encode(path))
         weakref.finalize(self, c.sb_scorer_destroy, self.handle).atexit = False
+        self.read_names()
+
+    def read_names(self) -> None:
         self.labels = names_from(c.sb_scorer_label, self.handle)
         self.wanted = Wanted(names_from(c.sb_scorer_column, self.handle))
 
@@ -81,6 +84,7 @@ class Scorer:
         with self._updating:
             model = self._current()
             c.sb_scorer_apply(model.handle, encode(delta))
+            model.read_names()
 
     def reload(self, path: str | os.PathLike[str]) -> None:
         """Changes to any whole export, in the same way."""

@@ -73,7 +73,7 @@ static sb_frame *frame_of(const numbers *n)
 
 static const char *csv_of(const numbers *n)
 {
-    char *text = NEW(char, 16 * ROWS);
+    char *text = NEW(char, 16 * (int64_t)ROWS);
     char *end = text + sprintf(text, "clicked,item,price\n");
     for (int64_t row = 0; row < ROWS; row++) {
         end += sprintf(end, "%d,%d,%d\n", (int)n->values[0][row], (int)n->values[1][row],
@@ -160,7 +160,7 @@ static const char *export_new_model(void)
 static double *expected_scores(sb_scorer *scorer, const numbers *n)
 {
     const char *columns[] = {"item", "price"};
-    const char **cells = NEW(const char *, 2 * ROWS);
+    const char **cells = NEW(const char *, 2 * (int64_t)ROWS);
     float *scores = NEW(float, ROWS);
     for (int64_t i = 0; i < 2 * (int64_t)ROWS; i++) {
         MUST(arena_print(&test_memory, &cells[i], "%d", (int)n->values[1 + i % 2][i / 2]));

@@ -253,7 +253,9 @@ static sb_status keep_round(const score_sheet *s)
     size_t row_bytes = (size_t)own.columns * sizeof *own.data;
     probabilities_of_logits(s->logits, own);
     SB_TRY(comm_gather_all(s->context, own.data, all.data, (int)(SHARE_ROWS * row_bytes)));
-    memcpy(added.data, all.data, (size_t)added.rows * row_bytes);
+    for (int64_t row = 0; row < added.rows; row++) {
+        memcpy(matrix_row(added, row), matrix_row(all, row), row_bytes);
+    }
     return SB_OK;
 }
 
