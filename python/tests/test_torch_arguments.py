@@ -1,7 +1,9 @@
 """What DistributedModelParallel makes of models and arguments. Each `case_` runs on all ranks."""
 
 import copy
+import re
 from functools import partial
+from pathlib import Path
 
 import pytest
 import torch
@@ -162,6 +164,13 @@ def case_outputs_can_be_waited_for(rank, ranks):
     table = torchrec.EmbeddingConfig(ROWS, DIM, "t", feature_names=["f"])
     found = shard(torchrec.EmbeddingCollection([table]))(batch(1, 2)).wait()
     assert found["f"].values().shape == (2, DIM)
+
+
+def case_the_manuals_program_learns(rank, ranks):
+    manual = (Path(__file__).parents[2] / "docs/torch.md").read_text()
+    names = {}
+    exec(re.search(r"```python\n(import torch\n.*?)```", manual, re.DOTALL)[1], names)
+    assert names["loss"] < 0.1  # and log(2) by chance
 
 
 class OwnForward(EmbeddingBagCollection):

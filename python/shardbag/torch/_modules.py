@@ -24,7 +24,7 @@ from torchrec.modules.fp_embedding_modules import (
     FeatureProcessedEmbeddingBagCollection,
     apply_feature_processors_to_kjt,
 )
-from torchrec.optim.fused import FusedOptimizerModule
+from torchrec.optim.fused import EmptyFusedOptimizer, FusedOptimizerModule
 from torchrec.sparse.tensor_dict import maybe_td_to_kjt
 from torchrec.streamable import Multistreamable
 
@@ -146,7 +146,7 @@ class _ShardedTables(_PipelinedModule, FusedOptimizerModule):
         updater.optimizers.append(self._optimizer)
         for weight in fused.values():
             # By this, in_backward_optimizer_filter keeps it from the dense optimizer.
-            vars(weight)["_in_backward_optimizers"] = [self._optimizer]
+            vars(weight)["_in_backward_optimizers"] = [EmptyFusedOptimizer()]
 
     @property
     def fused_optimizer(self) -> TableOptimizer:
