@@ -24,6 +24,11 @@ from shardbag._placement import run_on_ranks
 from shardbag._supervision import Supervisor
 
 
+def _settings_for(inputs: Inputs, model: PathName, settings: Settings | None) -> list[str]:
+    """The tables that a Run was joined with, and then the caller's own, which may replace them."""
+    return inputs.settings(getattr(model, "_joined_tables", None)) + inputs.settings(settings)
+
+
 def predict(
     model: PathName,
     data: Data,
@@ -68,7 +73,7 @@ def predict(
             verbatim=bool(verbatim),
             latest=bool(latest),
             sharding=sharding,
-            settings=inputs.settings(settings),
+            settings=_settings_for(inputs, model, settings),
             data=inputs.entries("data", data),
         )
         return run_on_ranks(supervisor, call, inputs.frames, ranks, threads, timeout)
@@ -112,7 +117,7 @@ def evaluate(
             latest=bool(latest),
             cache=optional_path(cache),
             sharding=sharding,
-            settings=inputs.settings(settings),
+            settings=_settings_for(inputs, model, settings),
             data=inputs.entries("data", data),
         )
         return run_on_ranks(supervisor, call, inputs.frames, ranks, threads, timeout)

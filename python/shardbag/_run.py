@@ -1,7 +1,7 @@
 """Suggesting a job, training it, and the run that comes of that."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
@@ -22,6 +22,7 @@ from shardbag._inputs import (
 )
 from shardbag._placement import run_on_ranks
 from shardbag._supervision import Supervisor, Watcher
+from shardbag._tables import is_table
 
 # For each keyword of train: the job key that it sets, and those that would hold rows out instead.
 _DATA_KEYS = {
@@ -45,11 +46,14 @@ class Run:
         if not (self.folder / "checkpoints").is_dir():
             raise InputError(f"{self.folder}: holds no run; name the folder that was train's out=")
         self._summary = _calls.read_summary(self.folder)
+        self._joined_tables: dict[str, Data] = {}  # as settings
 
     @classmethod
-    def _finished(cls, folder: str, summary: dict[str, Any] | None) -> "Run":
+    def _finished(
+        cls, folder: str, summary: dict[str, Any] | None, joined: dict[str, Data]
+    ) -> "Run":
         run = cls.__new__(cls)
-        run.folder, run._summary = Path(folder), summary
+        run.folder, run._summary, run._joined_tables = Path(folder), summary, joined
         return run
 
     @property
@@ -131,6 +135,19 @@ def _job_of(inputs: Inputs, job: Mapping[str, Any] | PathName) -> Path | str:
         f"the job is a {type(job).__name__}, not a dict or a job file's path; "
         "call train(suggest(table, label=...), data=table)"
     )
+
+
+def _joined_tables(job: Mapping[str, Any] | PathName, stated: list[str]) -> dict[str, Data]:
+    """Settings that give a valid job's joined tables again. A stream can be read only once."""
+    if not isinstance(job, Mapping) or any(s.startswith(("data.join", "data=")) for s in stated):
+        return {}
+    joins = (job.get("data") or {}).get("join") or []
+    files = [join.get("file") for join in ([joins] if isinstance(joins, Mapping) else joins)]
+    return {
+        f"data.join.{i}.file": file
+        for i, file in enumerate(files)
+        if is_table(file) and not isinstance(file, Iterator)
+    }
 
 
 def train(
@@ -218,4 +235,4 @@ def train(
             settings=_settings_for(inputs, settings, data=data, eval=eval, test=test),
         )
         summary = run_on_ranks(supervisor, call, inputs.frames, ranks, threads, timeout)
-    return Run._finished(folder, summary)
+    return Run._finished(folder, summary, _joined_tables(job, call.keywords["settings"]))

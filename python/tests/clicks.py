@@ -2,9 +2,13 @@
 
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
+import shardbag
+
+train = partial(shardbag.train, threads=1, progress=False)
 
 
 def make_clicks(rows, seed=0):

@@ -64,6 +64,13 @@ def run_command(command, timeout=120, environment=None):
     return subprocess.CompletedProcess(command, process.returncode, output)
 
 
+def is_running(process):
+    try:
+        return Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False
+
+
 def run_ranks(function, ranks, launcher="fork", args=(), timeout=120):
     """Returns each rank's `function(*args)`, or fails with the ranks' tracebacks."""
     with tempfile.TemporaryDirectory() as name:

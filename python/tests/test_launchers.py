@@ -5,10 +5,9 @@ import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import pytest
-from launching import command_of, run_command
+from launching import command_of, is_running, run_command
 from shardbag import InputError, _launch
 
 OPEN_MPI = {
@@ -152,13 +151,6 @@ threading.Thread(target=time.sleep, args=[600]).start()
     with _launch.start_ranks(2, ["-c", program], stderr=subprocess.PIPE, text=True) as children:
         assert [child.wait(60) for child in children] == [-signal.SIGALRM] * 2
         assert "rank 1 has ended" in children[0].stderr.read()
-
-
-def is_running(process):
-    try:
-        return Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except OSError:
-        return False
 
 
 def test_started_ranks_die_with_their_parent():

@@ -8,23 +8,16 @@ import subprocess
 import sys
 import threading
 import time
-from functools import partial
 from pathlib import Path
 
 import pytest
 import shardbag
-from clicks import make_clicks, small_job, write_csv
+from clicks import make_clicks, small_job, train, write_csv
 from shardbag._c import c, make
 from shardbag._context import join_ranks
 
-pytestmark = pytest.mark.filterwarnings("ignore:node 0:shardbag.ShardbagWarning")
-train = partial(shardbag.train, threads=1, progress=False)
+pytestmark = pytest.mark.usefixtures("in_empty_folder")
 CLICKS = make_clicks(1000)
-
-
-@pytest.fixture(autouse=True)
-def _work_in(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 def weights_of(run):

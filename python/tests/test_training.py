@@ -9,25 +9,18 @@ import subprocess
 import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pytest
 import shardbag
-from clicks import command, make_clicks, small_job, write_csv
+from clicks import command, make_clicks, small_job, train, write_csv
 from shardbag._wording import in_python_words
 
-pytestmark = pytest.mark.filterwarnings("ignore:node 0:shardbag.ShardbagWarning")
-train = partial(shardbag.train, threads=1, progress=False)
+pytestmark = pytest.mark.usefixtures("in_empty_folder")
 CLICKS, NEW = make_clicks(2000), make_clicks(300, seed=1)
 TOP = Path(__file__).parents[2]
-
-
-@pytest.fixture(autouse=True)
-def _work_in(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 @pytest.fixture(scope="module")
@@ -136,13 +129,16 @@ def test_a_job_may_hold_numpy_paths_and_tuples_and_is_not_changed(tmp_path):
     assert odd.summary["eval"] == plain.summary["eval"]
 
 
-def test_a_joined_table_is_given_again_to_score():
+def test_a_joined_table_is_remembered_or_given_again_to_score():
     items = {"item": [f"i{item}" for item in range(40)], "kind": ["even", "odd"] * 20}
     job = small_job(epochs=3)
     job["data"]["join"] = [{"file": pa.table(items), "key": "item"}]
     job["tables"][1]["name"] = "kind"
     joined = train(job, CLICKS)
-    assert joined.evaluate(NEW, settings={"data.join.0.file": pa.table(items)})["auc"] > 0.8
+    assert joined.evaluate(NEW)["auc"] > 0.8
+    swapped = {"data.join.0.file": pa.table(items | {"kind": ["odd", "even"] * 20})}
+    for model in joined, "run":
+        assert shardbag.evaluate(model, NEW, settings=swapped)["auc"] < 0.5
 
 
 @pytest.mark.parametrize(

@@ -7,23 +7,16 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 import shardbag
-from clicks import make_clicks, small_job, write_csv
-from launching import command_of, run_command
+from clicks import make_clicks, small_job, train, write_csv
+from launching import command_of, is_running, run_command
 
-pytestmark = pytest.mark.filterwarnings("ignore:node 0:shardbag.ShardbagWarning")
-train = partial(shardbag.train, threads=1, progress=False)
+pytestmark = pytest.mark.usefixtures("in_empty_folder")
 CLICKS = make_clicks(1000)
-
-
-@pytest.fixture(autouse=True)
-def _work_in(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 def children_of(process):
@@ -33,13 +26,6 @@ def children_of(process):
             if int(stat.read_text().rpartition(")")[2].split()[1]) == process:
                 found.append(int(stat.parent.name))
     return found
-
-
-def is_running(process):
-    try:
-        return Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except OSError:
-        return False
 
 
 def test_own_ranks_give_the_results_of_one_with_its_progress_and_warnings():
