@@ -18,7 +18,7 @@
 enum { MAX_RANKS = 64 };
 
 static int own_rank;
-static int rank_count;
+static int group_size;
 static char name[32];
 
 static void require(bool holds, const char *what)
@@ -35,7 +35,7 @@ static int wait_for_ranks(pid_t *ranks)
     int status = 0;
     for (pid_t ended = wait(&status); ended > 0; ended = wait(&status)) {
         has_failed |= status != 0;
-        for (int r = 0; r < rank_count; r++) {
+        for (int r = 0; r < group_size; r++) {
             ranks[r] = ranks[r] == ended ? 0 : ranks[r];
             if (WIFSIGNALED(status) && ranks[r]) {
                 kill(ranks[r], SIGKILL);
@@ -49,7 +49,7 @@ void fork_ranks(int count)
 {
     pid_t ranks[MAX_RANKS] = {0};
     require(count >= 1 && count <= MAX_RANKS, "run that many ranks");
-    rank_count = count;
+    group_size = count;
     snprintf(name, sizeof name, "tests-%llx", (unsigned long long)random_tag());
     for (own_rank = 0; own_rank < count; own_rank++) {
         ranks[own_rank] = fork();
@@ -64,5 +64,5 @@ void fork_ranks(int count)
 
 sb_status forked_context(const sb_context_options *options, sb_context **context)
 {
-    return sb_context_create_shared(name, own_rank, rank_count, options, context);
+    return sb_context_create_shared(name, own_rank, group_size, options, context);
 }

@@ -14,10 +14,7 @@ from shardbag._c import c, encode
 from shardbag._context import DEFAULT_TIMEOUT, Context, is_mpi_job, join_mpi, take_place
 from shardbag._errors import CommunicationError, InputError
 from shardbag._launch import Launch
-from shardbag.torch._rendezvous import set_rendezvous
 from shardbag.torch._transport import gloo_transport
-
-__all__ = ["join", "set_rendezvous"]
 
 TRANSPORT_VARIABLE = "SHARDBAG_TRANSPORT"
 
