@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 import torch
 import torchrec.distributed.model_parallel as torchrec_model
 from torch import nn
-from torch.distributed.optim import _apply_optimizer_in_backward
+from torch.distributed.optim.apply_optimizer_in_backward import _apply_optimizer_in_backward
 from torch.nn.parameter import is_lazy
 from torchrec.distributed.types import ModuleSharder, ShardingEnv, ShardingEnv2D, ShardingPlan
 from torchrec.modules.fp_embedding_modules import FeatureProcessedEmbeddingBagCollection
@@ -213,4 +213,5 @@ def _with_sharded_modules(model: nn.Module, survey: Survey, updater: Updater) ->
         for name, child in module._modules.items():
             if child in new and module not in new:
                 setattr(module, name, new[child])
-    return new.get(model, model)
+    root: nn.Module = new.get(model, model)
+    return root

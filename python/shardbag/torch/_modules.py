@@ -262,7 +262,7 @@ class ShardedEmbeddingCollection(_ShardedTables):
 class ShardedFeatureProcessedEmbeddingBagCollection(_PipelinedModule):
     """Stands in for a collection whose ids have learned weights, such as position weights."""
 
-    def __init__(self, processors: nn.Module, tables: ShardedEmbeddingBagCollection) -> None:
+    def __init__(self, processors: Any, tables: ShardedEmbeddingBagCollection) -> None:
         super().__init__(tables._open_lookups)
         self._embedding_bag_collection = tables
         self._feature_processors = processors

@@ -26,7 +26,7 @@ _tables: list[Any] = []
 def _bytes_at(address: int | None, count: int) -> Bytes:
     if not address or count == 0:
         return np.empty(0, np.uint8)
-    return np.frombuffer((ctypes.c_char * count).from_address(address), np.uint8)
+    return np.frombuffer(memoryview((ctypes.c_char * count).from_address(address)), np.uint8)
 
 
 def _packed(blocks: list[Bytes]) -> Bytes:
