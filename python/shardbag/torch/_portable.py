@@ -1,5 +1,7 @@
 """A lookup in PyTorch's own operators, so that an exported program runs without shardbag."""
 
+import threading
+import warnings
 import weakref
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -15,6 +17,11 @@ from shardbag.torch._batch import Batch
 from shardbag.torch._collection import Collection
 from shardbag.torch._tables import Table
 
+_PATIENCE = 10  # seconds
+_ALL_MUST_EXPORT = (
+    "this rank's export is waiting for the others' shards of the tables; export on every rank, "
+    "and save the program on one"
+)
 # What each export has gathered, so that a module that is called twice is in the program once.
 _gathered: weakref.WeakKeyDictionary[TracingContext, dict[Any, Any]] = weakref.WeakKeyDictionary()
 
@@ -99,9 +106,20 @@ def _gather(collection: Collection, table: int) -> tuple[Tensor, Tensor | None]:
     """Collective. The tensors of a _WholeTable. This runs during the export, and is not traced."""
     gathered = _gathered.setdefault(TracingContext.get(), {})
     if (collection, table) not in gathered:
+        _await_other_ranks(collection)
         with _disable_current_modes(), torch._C.DisableTorchFunction():
             gathered[collection, table] = _read_table(collection, table)
     return gathered[collection, table]
+
+
+def _await_other_ranks(collection: Collection) -> None:
+    """Scripts often export on rank 0 alone, which would otherwise wait without a word."""
+    reminder = threading.Timer(_PATIENCE, warnings.warn, [_ALL_MUST_EXPORT])
+    reminder.start()
+    try:
+        c.sb_context_agree(collection.context.handle, None)
+    finally:
+        reminder.cancel()
 
 
 def _read_table(collection: Collection, table: int) -> tuple[Tensor, Tensor | None]:
