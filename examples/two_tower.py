@@ -10,13 +10,12 @@ the item that a user clicked above those of the items that the batch's other use
 
 import torch
 import torch.distributed as dist
+from shardbag.torch import DistributedModelParallel  # in place of torchrec.distributed's
 from torch import Tensor, nn
 from torchrec import EmbeddingBagCollection, EmbeddingBagConfig, KeyedJaggedTensor, PoolingType
 from torchrec.optim import RowWiseAdagrad
 from torchrec.optim.apply_optimizer_in_backward import apply_optimizer_in_backward
 from torchrec.optim.optimizers import in_backward_optimizer_filter
-
-from shardbag.torch import DistributedModelParallel  # in place of torchrec.distributed's
 
 ITEMS, GENRES, HISTORY = 2000, 20, 8
 DIM, BATCH, STEPS = 32, 256, 150  # BATCH is each rank's

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import torch
 import torch.distributed as dist
+from shardbag.torch import DistributedModelParallel
 from torch import nn
 from torchrec import (
     EmbeddingBagCollection,
@@ -17,8 +18,6 @@ from torchrec import (
 from torchrec.modules.feature_processor_ import PositionWeightedModule
 from torchrec.modules.fp_embedding_modules import FeatureProcessedEmbeddingBagCollection
 from torchrec.optim.apply_optimizer_in_backward import apply_optimizer_in_backward
-
-from shardbag.torch import DistributedModelParallel
 
 KEYS = ["f", "g"]
 ROWS = 20

@@ -10,10 +10,9 @@ import torch
 import torch.distributed as dist
 from launching import run_ranks
 from scoring_model import Pair, Scores, batch_of
+from shardbag.torch._lookups import Lookups
 from torch._dynamo.testing import CompileCounterWithBackend
 from torch.utils.checkpoint import checkpoint
-
-from shardbag.torch._lookups import Lookups
 
 BACKEND = "inductor" if os.environ.get("SHARDBAG_TEST_INDUCTOR") else "aot_eager"
 

@@ -7,7 +7,7 @@ import stand_in_device
 import torch
 import torch.distributed as dist
 from launching import run_ranks
-from scoring_model import Pair, Scores, batch_of, loss_of
+from scoring_model import RATE, Pair, Scores, batch_of, loss_of
 from torchrec.distributed.types import ShardingEnv
 
 # FBGEMM, which computes position weights, has no kernels for a stand-in.
@@ -20,13 +20,18 @@ def train_on(device, kinds, **options):
     for name, parameter in model.named_parameters():
         assert parameter.device == (torch.device("cpu") if ".embedding" in name else device), name
 
-    def forward(features):
-        scores = model(features.to(device))
+    # On the stand-in, `to` makes new parameters, which have no optimizer in the backward pass.
+    dense = [parameter for parameter in model.parameters() if parameter.device == device]
+    optimizer = torch.optim.SGD(dense, RATE)
+    for step in range(2):
+        batches = [batch_of(10 * step + rank, 6, True) for rank in range(dist.get_world_size())]
+        scores = model(batches[dist.get_rank()][0].to(device))
         assert scores.device == device
-        return scores
-
-    ranks = dist.get_world_size()
-    pair.train(forward, [[5] * ranks, [7] * ranks], variable=True)
+        loss_of(scores).backward()
+        optimizer.step()
+        optimizer.zero_grad()
+        pair.step_plain([plain for _, plain in batches])
+    pair.check(lambda features: model(features.to(device)))
 
 
 def train_on_stand_in():

@@ -5,9 +5,8 @@ import io
 import torch
 from launching import run_ranks
 from scoring_model import Pair, Scores, batch_of
-from torchrec import DataType, EmbeddingBagCollection, EmbeddingBagConfig, KeyedJaggedTensor
-
 from shardbag.torch import DistributedModelParallel, TableOptions, export
+from torchrec import DataType, EmbeddingBagCollection, EmbeddingBagConfig, KeyedJaggedTensor
 
 
 def saved_and_loaded(program):

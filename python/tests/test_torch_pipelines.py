@@ -9,18 +9,22 @@ import torch
 import torch.distributed as dist
 from launching import run_ranks
 from scoring_model import Pair, Scores, batch_of, loss_of
+from shardbag import InputError
+from shardbag.torch import DistributedModelParallel, TableOptions
+from shardbag.torch._lookups import Lookups
 from torch import nn
 from torch.utils.data import DataLoader
 from torchrec import EmbeddingBagCollection, EmbeddingBagConfig, KeyedJaggedTensor
-from torchrec.distributed.train_pipeline import TrainPipelineBase, TrainPipelineSparseDist
+from torchrec.distributed.train_pipeline import (
+    PrefetchTrainPipelineSparseDist,
+    TrainPipelineBase,
+    TrainPipelineSparseDist,
+)
 from torchrec.distributed.train_pipeline.gradient_accumulation import (
     GradientAccumulationConfig,
     GradientAccumulationWrapper,
 )
 from torchrec.streamable import Pipelineable
-
-from shardbag.torch import DistributedModelParallel, TableOptions
-from shardbag.torch._lookups import Lookups
 
 CPU = torch.device("cpu")
 
@@ -162,6 +166,16 @@ def calls_of_a_pipeline():
 def test_the_next_ids_are_on_their_way_before_this_backward():
     order = "begin 1, begin 2, wait 1, backward 1, begin 3, wait 2, backward 2, wait 3, backward 3"
     assert run_ranks(calls_of_a_pipeline, 2) == [order, order]
+
+
+def start_a_prefetching_pipeline():
+    _, pipeline = pipeline_of(PrefetchTrainPipelineSparseDist)
+    with pytest.raises(InputError, match="use TrainPipelineSparseDist"):
+        pipeline.progress(own(steps_from(0, 3)))
+
+
+def test_a_pipeline_that_caches_rows_is_refused():
+    run_ranks(start_a_prefetching_pipeline, 1)
 
 
 def evaluate_keyed_tables():

@@ -6,9 +6,8 @@ import re
 import runpy
 from pathlib import Path
 
-from launching import run_ranks
-
 import shardbag.torch  # noqa: F401 (the forked ranks inherit it)
+from launching import run_ranks
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "two_tower.py"
 

@@ -27,11 +27,15 @@ class Batch(NamedTuple):
         # stride_per_key_per_rank() would make lists of it, which a compiled graph cannot vary.
         strides = features._stride_per_key_per_rank
         inverse = features.inverse_indices_or_none()
+        # lengths() would store its result, which a compiled checkpoint may not do.
+        lengths, offsets = features.lengths_or_none(), features.offsets_or_none()
+        if lengths is None:
+            lengths = features.lengths() if offsets is None else offsets.diff()
         return Batch(
             features.keys() or read,
             None if inverse is None else inverse[0] or None,
             features.values().cpu(),
-            features.lengths().cpu(),
+            lengths.cpu(),
             None if weights is None else weights.to("cpu", torch.float32),
             None if strides is None else strides.cpu(),
             None if inverse is None else inverse[1].cpu(),

@@ -93,6 +93,8 @@ class Lookups:
 
     def refuse_batch(self, fault: Exception) -> NoReturn:
         """In place of `begin`. The other ranks are in its vote, and raise InputError there."""
+        if torch.compiler.is_compiling():
+            raise fault
         with self.collection.context.agreement():
             raise InputError(str(fault)) from fault
 

@@ -13,13 +13,20 @@ from torchrec import (
     KeyedTensor,
 )
 from torchrec.distributed.embedding_sharding import KJTListSplitsAwaitable
+from torchrec.distributed.train_pipeline.runtime_forwards import (
+    EmbeddingPipelinedForward,
+    PrefetchPipelinedForward,
+)
 from torchrec.distributed.types import NoWait, ShardedModule
 from torchrec.modules.embedding_modules import (
     EmbeddingBagCollection,
     EmbeddingCollection,
     get_embedding_names_by_table,
 )
-from torchrec.modules.feature_processor_ import FeatureProcessorsCollection
+from torchrec.modules.feature_processor_ import (
+    FeatureProcessorsCollection,
+    PositionWeightedModuleCollection,
+)
 from torchrec.modules.fp_embedding_modules import (
     FeatureProcessedEmbeddingBagCollection,
     apply_feature_processors_to_kjt,
@@ -73,6 +80,11 @@ class _PipelinedModule(ShardedModule):
         return _Prefetch()
 
     def input_dist(self, ctx: _Prefetch, features: KeyedJaggedTensor) -> Any:
+        if isinstance(self.forward, EmbeddingPipelinedForward | PrefetchPipelinedForward):
+            raise InputError(
+                "shardbag cannot serve a pipeline that reads or caches rows ahead of their step; "
+                "use TrainPipelineSparseDist"
+            )
         features = self._checked(features)
         ctx.begun = self._begin(features)
         return KJTListSplitsAwaitable([NoWait(NoWait(features))], ctx)
@@ -299,6 +311,16 @@ class ShardedFeatureProcessedEmbeddingBagCollection(_PipelinedModule):
         return tables._pool(batch, begun)
 
     def _process(self, features: KeyedJaggedTensor) -> KeyedJaggedTensor:
+        by_position = type(self._feature_processors) is PositionWeightedModuleCollection
+        if by_position and features.variable_stride_per_key():
+            # It would turn a variable batch's strides into lists, which cannot be compiled.
+            features = KeyedJaggedTensor(
+                features.keys(),
+                features.values(),
+                features.weights_or_none(),
+                features.lengths(),
+                length_per_key=features.length_per_key(),
+            )
         if isinstance(self._feature_processors, FeatureProcessorsCollection):
             return self._feature_processors(features)
         return apply_feature_processors_to_kjt(features, self._feature_processors)

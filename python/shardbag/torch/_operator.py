@@ -11,6 +11,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch._library.effects import EffectType
 
 from shardbag.torch._batch import Batch
 from shardbag.torch._lookups import Needs, Reading, sequence_lengths
@@ -174,5 +175,5 @@ def _differentiate(ctx: Any, gradients: list[Tensor]) -> tuple[Any, ...]:
 _lookup.register_autograd(_differentiate, setup_context=_save)
 # Each rank compiles graphs of its own, and all must make the same collective calls. An operator
 # with an ordered effect is never dropped, merged with an equal one, repeated or moved past another.
-_lookup.register_effect(torch.library.EffectType.ORDERED)
-_lookup_backward.register_effect(torch.library.EffectType.ORDERED)
+_lookup.register_effect(EffectType.ORDERED)
+_lookup_backward.register_effect(EffectType.ORDERED)

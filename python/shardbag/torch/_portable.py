@@ -17,13 +17,16 @@ from shardbag.torch._batch import Batch
 from shardbag.torch._collection import Collection
 from shardbag.torch._tables import Table
 
+_Tensors = tuple[Tensor, Tensor | None]  # the weights and ids of a _WholeTable
 _PATIENCE = 10  # seconds
 _ALL_MUST_EXPORT = (
     "this rank's export is waiting for the others' shards of the tables; export on every rank, "
     "and save the program on one"
 )
 # What each export has gathered, so that a module that is called twice is in the program once.
-_gathered: weakref.WeakKeyDictionary[TracingContext, dict[Any, Any]] = weakref.WeakKeyDictionary()
+_gathered: weakref.WeakKeyDictionary[TracingContext, dict[tuple[Collection, int], _Tensors]] = (
+    weakref.WeakKeyDictionary()
+)
 
 
 class _WholeTable(NamedTuple):
@@ -80,7 +83,8 @@ def read_portably(
         if collection.context.size == 1 and not table.options.keyed:
             whole = _WholeTable(shard, None, table.options.padding_id)
         else:
-            whole = _WholeTable(*_gather(collection, table.number), table.options.padding_id)
+            weights, ids = _gather(collection, table.number)
+            whole = _WholeTable(weights, ids, table.options.padding_id)
         pooling = getattr(table.config, "pooling", PoolingType.NONE)
         for key in table.config.feature_names:
             if pooling == PoolingType.NONE:
@@ -101,9 +105,9 @@ def _pool(table: _WholeTable, batch: Batch, key: str, is_mean: bool) -> Tensor:
     return pooled if inverse is None else pooled.index_select(0, inverse)
 
 
-@torch.compiler.assume_constant_result
-def _gather(collection: Collection, table: int) -> tuple[Tensor, Tensor | None]:
-    """Collective. The tensors of a _WholeTable. This runs during the export, and is not traced."""
+@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
+def _gather(collection: Collection, table: int) -> _Tensors:
+    """Collective. This runs during the export, and is not traced."""
     gathered = _gathered.setdefault(TracingContext.get(), {})
     if (collection, table) not in gathered:
         _await_other_ranks(collection)
@@ -122,7 +126,7 @@ def _await_other_ranks(collection: Collection) -> None:
         reminder.cancel()
 
 
-def _read_table(collection: Collection, table: int) -> tuple[Tensor, Tensor | None]:
+def _read_table(collection: Collection, table: int) -> _Tensors:
     roles = (c.SB_ARRAY_WEIGHT, c.SB_ARRAY_KEYS, c.SB_ARRAY_LAST_SEEN)
     arrays = {}
     with collection.state() as state:
@@ -131,33 +135,18 @@ def _read_table(collection: Collection, table: int) -> tuple[Tensor, Tensor | No
             c.sb_state_array(state, index, array)
             if array.table == table and array.role in roles:
                 arrays[array.role] = _read_array(state, index, array)
-    weights, ids, last_seen = (arrays.get(role) for role in roles)
-    if ids is None:
+    weights = arrays[c.SB_ARRAY_WEIGHT]
+    if c.SB_ARRAY_KEYS not in arrays:
         return weights, None
-    rows = last_seen[:, 0].nonzero()[:, 0]
-    ids, order = ids[rows, 0].sort()
-    pad = torch.nn.functional.pad
-    return pad(weights[rows[order]], (0, 0, 0, 1)), torch.cat(
-        [ids, ids.new_tensor([(1 << 63) - 1])]
-    )
+    rows = arrays[c.SB_ARRAY_LAST_SEEN][:, 0].nonzero()[:, 0]
+    ids, order = arrays[c.SB_ARRAY_KEYS][rows, 0].sort()
+    last_id = ids.new_tensor([torch.iinfo(torch.int64).max])
+    return torch.nn.functional.pad(weights[rows[order]], (0, 0, 0, 1)), torch.cat([ids, last_id])
 
 
 def _read_array(state: int, index: int, array: Any) -> Tensor:
-    dtype = {
-        c.SB_VALUE_FP32: torch.float32,
-        c.SB_VALUE_BF16: torch.bfloat16,
-        c.SB_VALUE_INT32: torch.int32,
-        c.SB_VALUE_INT64: torch.int64,
-    }[array.type]
+    dtype = (torch.float32, torch.bfloat16, torch.int32, torch.int64)[array.type]
     whole = torch.empty(array.rows, array.columns, dtype=dtype, device="cpu")
-    c.sb_state_read(
-        state,
-        c.sb_slice(
-            array=index,
-            rows=array.rows,
-            columns=array.columns,
-            type=array.type,
-            data=whole.data_ptr(),
-        ),
-    )
+    shape = {"rows": array.rows, "columns": array.columns}
+    c.sb_state_read(state, c.sb_slice(array=index, type=array.type, data=whole.data_ptr(), **shape))
     return whole
