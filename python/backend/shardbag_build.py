@@ -2,7 +2,6 @@
 libraries that the C needs. docs/installing.md has the settings."""
 
 import os
-import re
 import shutil
 import sys
 import zipfile
@@ -13,7 +12,7 @@ import hatchling.build
 import shardbag_licences
 import shardbag_native
 from hatchling.build import build_sdist
-from wheel.wheelfile import WheelFile
+from wheel.wheelfile import WheelFile  # type: ignore[import-untyped]
 
 __all__ = [
     "build_editable",
@@ -31,16 +30,11 @@ NOT_CARRIED = ("libgomp.so*", "libomp.so*", "libmpi*")
 
 
 def get_requires_for_build_editable(config_settings: Settings = None) -> list[str]:
-    return [_duckdb_requirement(), "editables", "patchelf"]
+    return ["editables", "patchelf", "pip"]
 
 
 def get_requires_for_build_wheel(config_settings: Settings = None) -> list[str]:
-    return [_duckdb_requirement(), "auditwheel>=6.3", "patchelf"]
-
-
-def _duckdb_requirement() -> str:
-    (release,) = re.findall(r"^release=(.*)", Path("scripts/install-duckdb").read_text(), re.M)
-    return f"duckdb=={release}"
+    return ["auditwheel>=6.3", "patchelf", "pip"]
 
 
 def prepare_metadata_for_build_wheel(
@@ -70,7 +64,7 @@ def build_wheel(
         scratch = Path(folder)
         native, licences = scratch / "native", scratch / "licences"
         copied = shardbag_native.build(native, settings.get("build-dir"))
-        shardbag_licences.collect(licences, [*native.glob("*.so"), *copied], NOT_CARRIED)
+        shardbag_licences.collect(licences, native, copied, NOT_CARRIED)
         pure = scratch / hatchling.build.build_wheel(folder)
         compiled = _add_compiled_part(pure, native, licences)
         repaired = _repair(compiled, scratch / "repaired", settings.get("compression", "6"))

@@ -1,6 +1,5 @@
 """Collects the licences of the libraries that the wheel carries."""
 
-import importlib.metadata
 import re
 import shutil
 import subprocess
@@ -12,14 +11,13 @@ from pathlib import Path
 ALWAYS_PRESENT = ("lib[cmz].so*", "libdl.*", "libpthread.*", "librt.*", "libgcc_s.*", "libstdc++.*")
 
 
-def collect(folder: Path, libraries: list[Path], not_carried: Iterable[str]) -> None:
-    """Fills a folder for DuckDB, and one for each library that is among `libraries` or that they
-    need. The package's own, whose names start with libshardbag, have theirs already."""
-    of_duckdb = importlib.metadata.files("duckdb") or []
-    _copy([Path(file.locate()) for file in of_duckdb if "LICENSE" in file.name], folder / "duckdb")
-    needed = re.findall(r"=> (/.*) \(", _output("ldd", *libraries))
-    left_out = ("libshardbag*", *ALWAYS_PRESENT, *not_carried)
-    for library in {*libraries, *map(Path, needed)}:
+def collect(folder: Path, native: Path, copied: list[Path], not_carried: Iterable[str]) -> None:
+    """Fills a folder for DuckDB, for each library that was `copied` into `native`, and for each
+    that those or the package's own need."""
+    _copy([native / "carried/duckdb-LICENSE"], folder / "duckdb")
+    needed = re.findall(r"=> (/.*) \(", _output("ldd", *native.glob("*.so"), *copied))
+    left_out = (*ALWAYS_PRESENT, *not_carried)
+    for library in {*copied, *map(Path, needed)}:
         if any(library.match(pattern) for pattern in left_out):
             continue
         if licences := _licences_of(library):

@@ -1,6 +1,5 @@
 """Makes the package's folder native: the compiled C, and the libraries that it loads by name."""
 
-import importlib.metadata
 import os
 import re
 import shlex
@@ -36,7 +35,6 @@ def build(native: Path, configured: str | None) -> list[Path]:
     _require_tools()
     native = native.resolve()
     carried = native / "carried"
-    carried.mkdir(parents=True, exist_ok=True)
     _carry_duckdb(carried)
     with TemporaryDirectory() as scratch:
         folder = Path(configured) if configured else _configure(Path(scratch), carried)
@@ -58,9 +56,10 @@ def _require_tools() -> None:
 
 
 def _carry_duckdb(carried: Path) -> None:
-    files = importlib.metadata.files("duckdb") or []
-    (module,) = (file for file in files if file.match("_duckdb.*.so"))
-    run("scripts/wrap-duckdb", shutil.copy(module.locate(), carried / "duckdb.so"))
+    """The script fetches it, since pip would not install DuckDB 2 for Python 3.10."""
+    with TemporaryDirectory() as prefix:
+        run("scripts/install-duckdb", prefix)
+        shutil.copytree(Path(prefix, "lib/shardbag"), carried, dirs_exist_ok=True)
 
 
 def _carry_onednn(carried: Path) -> Path:

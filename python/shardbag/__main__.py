@@ -19,8 +19,8 @@ def main() -> None:
         sys.exit(EXIT_BAD_INPUT)
     _state_ranks()
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, which would be inherited
-    program = _library.NATIVE / "shardbag"
-    os.execv(program, [program, mpi.path if mpi else "", link, *sys.argv[1:]])
+    program = str(_library.NATIVE / "shardbag")
+    os.execv(program, [program, mpi.path if mpi else "", str(link), *sys.argv[1:]])
 
 
 def _state_ranks() -> None:
