@@ -1,4 +1,4 @@
-/* Sets the environment variables that OpenBLAS, OpenMP and Open MPI need, and restarts the program. */
+/* Sets the variables that OpenBLAS, OpenMP and Open MPI need, and restarts the program. */
 #include "environment.h"
 
 #include <sched.h>

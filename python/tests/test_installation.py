@@ -75,8 +75,10 @@ def test_no_mpi_is_loaded_without_a_launcher():
 
 @pytest.mark.parametrize("launcher", LAUNCHERS)
 def test_the_command_trains_on_parquet_and_stops_with_75(launcher, job, tmp_path):
-    run = tmp_path / "run"
-    train = [launcher, "-n", "2", *COMMAND, "train", job, "--out", run]
+    """Each rank notes its own status, since MPICH 4.0's mpirun at times reports 0 for 75."""
+    run, statuses = tmp_path / "run", tmp_path / "statuses"
+    noting = ["bash", "-c", 'trap : USR1; "$@"; echo $? >>"$0"', statuses]
+    train = [launcher, "-n", "2", *noting, *COMMAND, "train", job, "--out", run]
     train += ["--set", "train.epochs=1000000", "--set", "train.batch_size=16"]
     with subprocess.Popen(train, env=os.environ | ENVIRONMENT) as process:
         try:
@@ -86,9 +88,10 @@ def test_the_command_trains_on_parquet_and_stops_with_75(launcher, job, tmp_path
                 assert time.monotonic() < deadline
                 time.sleep(0.02)
             process.send_signal(signal.SIGUSR1)
-            assert process.wait(60) == 75
+            process.wait(60)
         finally:
             process.terminate()
+    assert statuses.read_text() == "75\n75\n"
     assert list(run.rglob("*.safetensors"))
 
 
