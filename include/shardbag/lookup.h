@@ -35,6 +35,10 @@ typedef struct sb_lookup_options {
     /* Allows sb_lookup_backward_weighted. Each of the caller's weights needs a gradient of its own,
      * so the lookup does not search the batch for equal bags. */
     bool weight_gradients;
+
+    /* The backward multiplies its gradients by this as it packs them, as for a mean over the ranks.
+     * It is at most 1, which is the default, and may differ between the ranks. */
+    double gradient_scale;
 } sb_lookup_options;
 
 /* What an unpooled or unexpanded feature gave. It is the lookup's own memory, and lasts until the

@@ -37,6 +37,7 @@ static trip draw_trip(drawn_case *c)
               .options = {sizeof t.options, .no_gradient = roll(d, 6) == 0}};
     t.options.unexpanded = roll(d, 3) == 0;
     t.options.weight_gradients = roll(d, 3) == 0;
+    t.options.gradient_scale = roll(d, 2) ? 0.25 : 1;
     t.fate = t.options.no_gradient && t.fate == GETS_BACKWARD ? DISCARDED_POOLED : t.fate;
     for (int i = 0; i < DRAWN_FEATURE_COUNT; i++) {
         t.is_chosen[i] = roll(d, 3) > 0;
@@ -121,7 +122,8 @@ static void pass_feature(dice *d, const trip *t, const reference_table *table, c
             all_agree =
                 all_agree && all_close(matrix_row(v->vectors, row), one.pooled, dim, TOLERANCE);
             for (int64_t column = 0; one.gradient && column < dim; column++) {
-                matrix_row(v->gradient, row)[column] += one.gradient[column];
+                matrix_row(v->gradient, row)[column] +=
+                    one.gradient[column] / (float)t->options.gradient_scale;
             }
         }
     }

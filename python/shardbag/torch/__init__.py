@@ -5,6 +5,14 @@
 TorchRec's own types, models, optimizers and pipelines stay in use.
 """
 
+try:
+    import torchrec  # noqa: F401
+except (ImportError, OSError) as fault:
+    raise ImportError(
+        f"shardbag.torch needs PyTorch and TorchRec, which did not load ({fault}). On a machine "
+        "with no GPU, install shardbag's extra [torch], and then: pip install --no-deps torchrec"
+    ) from fault
+
 from shardbag.torch._export import export
 from shardbag.torch._model import DistributedModelParallel
 from shardbag.torch._modules import (
@@ -13,6 +21,7 @@ from shardbag.torch._modules import (
     ShardedFeatureProcessedEmbeddingBagCollection,
 )
 from shardbag.torch._rendezvous import set_rendezvous
+from shardbag.torch._stopping import StopSignal
 from shardbag.torch._tables import TableOptions
 
 __all__ = [
@@ -20,6 +29,7 @@ __all__ = [
     "ShardedEmbeddingBagCollection",
     "ShardedEmbeddingCollection",
     "ShardedFeatureProcessedEmbeddingBagCollection",
+    "StopSignal",
     "TableOptions",
     "export",
 ]

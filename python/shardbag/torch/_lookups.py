@@ -17,6 +17,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, NoReturn
 
 import torch
+from torchrec.distributed.comm_ops import get_gradient_division
 
 from shardbag._c import c, make
 from shardbag._errors import InputError
@@ -76,6 +77,7 @@ class Lookups:
             feature_count=len(reading.names),
             no_gradient=not needs.gradient,
             weight_gradients=needs.weight_gradients,
+            gradient_scale=1 / self.gradient_divisor(),
         )
         try:
             view = BatchView(batch, reading.names)
@@ -90,6 +92,10 @@ class Lookups:
         lookup = Lookup(next(self._numbers), handle, reading, needs, batch.values.numel())
         self.open[lookup.number] = lookup
         return lookup
+
+    def gradient_divisor(self) -> int:
+        """Local. As in TorchRec, the tables get the mean of the ranks' gradients by default."""
+        return self.collection.context.size if get_gradient_division() else 1
 
     def refuse_batch(self, fault: Exception) -> NoReturn:
         """In place of `begin`. The other ranks are in its vote, and raise InputError there."""
@@ -145,6 +151,7 @@ class Lookups:
             c.sb_lookup_backward_weighted(
                 lookup.handle, pooled, weight_gradient.data_ptr(), weight_gradient.numel()
             )
+            weight_gradient *= self.gradient_divisor()
         del self.open[lookup.number]
         self.has_gradients = True
 

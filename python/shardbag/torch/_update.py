@@ -20,7 +20,6 @@ from typing import TYPE_CHECKING, NamedTuple
 import torch
 from torch import nn
 from torch.utils._pytree import tree_map_only
-from torchrec.distributed.comm_ops import get_gradient_division
 
 from shardbag._c import c
 from shardbag._errors import CommunicationError, Error, InputError
@@ -149,15 +148,12 @@ class Updater:
         if not self.lookups.has_gradients:
             return
         collection = self.lookups.collection
-        ranks = collection.context.size
-        divisor = ranks if get_gradient_division() else 1
+        mean_over_ranks = self.lookups.gradient_divisor() / collection.context.size
         self.lookups.discard_waited()
         with self._dropping_gradients_on_failure():
             for optimizer in self.optimizers:
                 optimizer.send_settings()
-            if divisor > 1:
-                c.sb_collection_scale_gradients(collection.handle, 1 / divisor)
-            with gradients_in_place_of_steps(self.dense_tables, divisor / ranks):
+            with gradients_in_place_of_steps(self.dense_tables, mean_over_ranks):
                 c.sb_collection_step(collection.handle)
         self.lookups.has_gradients = False
         if self.lookups.sampler:

@@ -39,6 +39,11 @@ sb_status features_choose(arena *memory, lookup_features *all, const sb_batch *b
 {
     const table_set *tables = all->tables;
     SB_TRY(STRUCT_IMPORT(&all->options, options));
+    double scale = all->options.gradient_scale;
+    if (!(scale >= 0 && scale <= 1)) {
+        return REFUSE("a lookup's gradient_scale must be from 0 to 1, not %g", scale);
+    }
+    all->options.gradient_scale = scale > 0 ? scale : 1;
     SB_TRY(batch_inspect(memory, batch, &all->batch));
     all->value_count = batch->arrays.values.count;
     bool has_list = all->options.features || all->options.feature_count;

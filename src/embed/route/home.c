@@ -82,13 +82,15 @@ static int64_t work_of_feature(const void *subject, int64_t item)
 }
 
 /* Owners only sum. A mean is taken at home, which alone knows the length of the whole bag. */
-static const float *pooling_scales(const lookup_feature *f, range bags, float *scales)
+static const float *bag_scales(const lookup_feature *f, range bags, float of_all, float *scales)
 {
-    if (f->of->table->pooling != SB_POOLING_MEAN) {
+    bool is_mean = f->of->table->pooling == SB_POOLING_MEAN;
+    if (!is_mean && of_all == 1) {
         return NULL;
     }
     for (int64_t bag = bags.begin; bag < bags.end; bag++) {
-        scales[bag] = 1 / (float)max64(feature_bag_length(&f->bags, bag), 1);
+        scales[bag] =
+            is_mean ? of_all / (float)max64(feature_bag_length(&f->bags, bag), 1) : of_all;
     }
     return scales;
 }
@@ -109,7 +111,8 @@ static tile tile_of(const pass *p, task t)
         part.by_bag =
             matrix_of(p->scratch[t.thread].vectors, view->bag_count, range_size(part.columns));
     }
-    part.scales = pooling_scales(f->feature, part.bags, p->scratch[t.thread].scales);
+    float of_all = p->is_backward ? (float)p->route->features.options.gradient_scale : 1;
+    part.scales = bag_scales(f->feature, part.bags, of_all, p->scratch[t.thread].scales);
     return part;
 }
 
