@@ -10,7 +10,6 @@ import torch
 
 from shardbag._c import c, make
 from shardbag._context import Context
-from shardbag._errors import InputError
 from shardbag._errors import Error, InputError, OutOfMemoryError
 from shardbag.torch._memory import tensor_at
 
