@@ -111,6 +111,11 @@ SB_API uint64_t sb_collection_seed(const sb_collection *collection);
  * once the collection is gone. */
 SB_API sb_status sb_state_create(sb_collection *collection, sb_state **state);
 
+/* Local. The same, but with no copy: its key slices are the collection's own memory, which stays
+ * current for as long as the collection lasts. After a write to them, the collection may take no
+ * lookup and no step until the commit of some view has succeeded. */
+SB_API sb_status sb_state_create_shared(sb_collection *collection, sb_state **state);
+
 /* Local. Drops keys that were written and not committed. Accepts NULL. */
 SB_API void sb_state_destroy(sb_state *state);
 

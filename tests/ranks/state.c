@@ -179,10 +179,9 @@ static void copy_by_rectangles(sb_collection *from, sb_collection *to)
 }
 
 /* No plan here gives a rank two shards of a table. */
-static void copy_in_place(sb_collection *from, sb_collection *to)
+static void fill_slices(sb_collection *from, sb_state *target)
 {
     sb_state *source = view_of(from);
-    sb_state *target = view_of(to);
     for (int64_t a = 0; a < sb_state_array_count(target); a++) {
         int64_t count = array_at(target, a).slice_count;
         sb_slice slice = count > 0 ? own_slice(target, a, 0) : (sb_slice){0};
@@ -190,6 +189,19 @@ static void copy_in_place(sb_collection *from, sb_collection *to)
         MUST(sb_state_read(source, count > 0 ? &slice : NULL));
     }
     MUST(sb_state_commit(target, sb_collection_steps(from), sb_collection_seed(from)));
+}
+
+static void copy_in_place(sb_collection *from, sb_collection *to)
+{
+    fill_slices(from, view_of(to));
+}
+
+static void copy_into_shared_keys(sb_collection *from, sb_collection *to)
+{
+    sb_state *target = NULL;
+    MUST(sb_state_create_shared(to, &target));
+    MUST(arena_defer(&test_memory, destroy_view, target));
+    fill_slices(from, target);
 }
 
 /* Of collections that every rank has alone, rank 0's is saved. */
@@ -250,6 +262,11 @@ static void a_copy_by_rectangles_trains_on_alike(void)
 static void a_copy_into_the_slices_trains_on_alike(void)
 {
     check_copies_train_on(copy_in_place);
+}
+
+static void a_copy_into_the_slices_of_a_shared_view_trains_on_alike(void)
+{
+    check_copies_train_on(copy_into_shared_keys);
 }
 
 static void a_copy_by_a_checkpoint_trains_on_alike(void)
@@ -813,6 +830,7 @@ static void a_new_plan_takes_the_whole_state_along(void)
 const CU_TestInfo STATE_TESTS[] = {
     TEST(a_copy_by_rectangles_trains_on_alike),
     TEST(a_copy_into_the_slices_trains_on_alike),
+    TEST(a_copy_into_the_slices_of_a_shared_view_trains_on_alike),
     TEST(a_copy_by_a_checkpoint_trains_on_alike),
     TEST(a_copy_by_a_saved_file_trains_on_alike),
     TEST(a_collection_that_is_made_from_a_saved_state_trains_on_alike),

@@ -103,7 +103,7 @@ static sb_status view_install(sb_state *state, int64_t step, uint64_t seed, bool
     assert(state->step == c->steps);
     for (int64_t i = 0; i < state->list.slice_count; i++) {
         const tensor_slice *slice = &state->list.slices[i];
-        if (state->originals[i]) {
+        if (state->originals[i] && state->originals[i] != slice->data) {
             memcpy(state->originals[i], slice->data, (size_t)slice_bytes(slice));
         }
     }

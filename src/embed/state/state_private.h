@@ -6,7 +6,8 @@
  *
  * 1. Slices of weights and optimizer state point into the collection.
  * 2. Slices of key arrays point to the view's own copies. The collection's keys change only in a
- *    commit, once they have been checked, so its hash index always matches them. */
+ *    commit, once they have been checked, so its hash index always matches them. A shared view
+ *    has no copies, and leaves that to its caller. */
 #ifndef SB_EMBED_STATE_STATE_PRIVATE_H
 #define SB_EMBED_STATE_STATE_PRIVATE_H
 
@@ -28,7 +29,7 @@ struct sb_state {
     int64_t admitted; /* the keys that this rank had admitted by then */
     slice_list list;
     state_array *arrays; /* for each tensor of the list */
-    void **originals;    /* for each slice: the collection's keys that it is a copy of, or NULL */
+    void **originals;    /* for each slice: the collection's keys that it stands for, or NULL */
 };
 
 /* state_list, which also describes each array in `*arrays`. */

@@ -28,13 +28,22 @@ static const sb_array_role ROLES[ARRAY_KIND_COUNT] = {
     [ARRAY_WAITING_COUNTS] = SB_ARRAY_WAITING_COUNTS,
 };
 
-static sb_status copy_key_arrays(sb_state *state)
+static sb_status find_key_arrays(sb_state *state)
 {
     SB_TRY(RESERVE(&state->memory, state->originals, state->list.slice_count));
     for (int64_t i = 0; i < state->list.slice_count; i++) {
+        const tensor_slice *slice = &state->list.slices[i];
+        bool is_key_array = ROLES[state->arrays[slice->tensor].kind] >= SB_ARRAY_KEYS;
+        state->originals[i] = is_key_array ? slice->data : NULL;
+    }
+    return SB_OK;
+}
+
+static sb_status copy_key_arrays(sb_state *state)
+{
+    for (int64_t i = 0; i < state->list.slice_count; i++) {
         tensor_slice *slice = &state->list.slices[i];
-        if (ROLES[state->arrays[slice->tensor].kind] >= SB_ARRAY_KEYS) {
-            state->originals[i] = slice->data;
+        if (state->originals[i]) {
             slice->data = NULL;
             SB_TRY(arena_reserve(&state->memory, &slice->data, slice_bytes(slice), 1));
             memcpy(slice->data, state->originals[i], (size_t)slice_bytes(slice));
@@ -43,7 +52,7 @@ static sb_status copy_key_arrays(sb_state *state)
     return SB_OK;
 }
 
-static sb_status view_init(sb_collection *c, sb_state *state)
+static sb_status view_init(sb_collection *c, bool shares_keys, sb_state *state)
 {
     state->collection = c;
     state->step = c->steps;
@@ -53,18 +62,29 @@ static sb_status view_init(sb_collection *c, sb_state *state)
         SB_TRY(
             state_list_arrays(&state->memory, c, LONE_TABLES, part, &state->list, &state->arrays));
     }
-    return copy_key_arrays(state);
+    SB_TRY(find_key_arrays(state));
+    return shares_keys ? SB_OK : copy_key_arrays(state);
 }
 
-sb_status sb_state_create(sb_collection *collection, sb_state **state)
+static sb_status view_create(sb_collection *collection, bool shares_keys, sb_state **state)
 {
     SB_TRY(HANDLE_NEW(*state));
-    sb_status status = view_init(collection, *state);
+    sb_status status = view_init(collection, shares_keys, *state);
     if (status) {
         handle_free(*state);
         *state = NULL;
     }
     return status;
+}
+
+sb_status sb_state_create(sb_collection *collection, sb_state **state)
+{
+    return view_create(collection, false, state);
+}
+
+sb_status sb_state_create_shared(sb_collection *collection, sb_state **state)
+{
+    return view_create(collection, true, state);
 }
 
 sb_status state_open(arena *memory, sb_collection *c, sb_state **state)
