@@ -74,7 +74,7 @@ class Context:
     def _status_of(self, fault: Exception) -> Any:
         codes = {error: name for name, error in ERROR_OF_CODE.items()}
         text = str(fault) if isinstance(fault, Error) else f"{type(fault).__name__}: {fault}"
-        message = f"rank {self.rank}: {text}".encode(errors="backslashreplace")
+        message = f"rank {self.rank}: {' '.join(text.split())}".encode(errors="backslashreplace")
         return c.sb_status_create(getattr(c, codes.get(type(fault), "SB_ERROR_INPUT")), message)
 
     def greatest(self, values: Sequence[int]) -> list[int]:

@@ -14,6 +14,7 @@ except (ImportError, OSError) as fault:
     ) from fault
 
 from shardbag.torch._export import export
+from shardbag.torch._load_planner import TorchRecLoadPlanner
 from shardbag.torch._model import DistributedModelParallel
 from shardbag.torch._modules import (
     ShardedEmbeddingBagCollection,
@@ -31,6 +32,7 @@ __all__ = [
     "ShardedFeatureProcessedEmbeddingBagCollection",
     "StopSignal",
     "TableOptions",
+    "TorchRecLoadPlanner",
     "export",
 ]
 

@@ -2,8 +2,7 @@
 
 import ctypes
 import weakref
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -12,9 +11,6 @@ from shardbag._c import c, make
 from shardbag._context import Context
 from shardbag._errors import Error, InputError, OutOfMemoryError
 from shardbag.torch._memory import tensor_at
-
-# Weights that are converted or sent are taken this many at a time.
-_CHUNK_ELEMENTS = 1 << 24
 
 
 class Shard(NamedTuple):
@@ -77,43 +73,6 @@ class Collection:
                 found.first_row, found.first_column, weights, found.is_replica
             )
         return shards
-
-    @contextmanager
-    def state(self) -> Iterator[int]:
-        """Collective. An sb_state."""
-        with self.context.agreement():
-            state = make(c.sb_state_create, self.handle)
-        try:
-            yield state
-        finally:
-            c.sb_state_destroy(state)
-
-    def take_weights(self, weights: dict[int, torch.Tensor]) -> None:
-        """Collective. Sets whole tables to rank 0's weights. Of other ranks' only shapes count."""
-        with self.state() as state:
-            for index in range(c.sb_state_array_count(state)):
-                array = c.sb_array()
-                c.sb_state_array(state, index, array)
-                if array.role == c.SB_ARRAY_WEIGHT and array.table in weights:
-                    self._write(state, index, weights[array.table].detach())
-
-    def _write(self, state: int, array: int, whole: torch.Tensor) -> None:
-        rows, columns = whole.shape
-        chunk_rows = max(1, _CHUNK_ELEMENTS // columns)
-        for first_row in range(0, rows, chunk_rows):
-            written = None
-            if self.context.rank == 0:
-                chunk = whole[first_row : first_row + chunk_rows].to("cpu", torch.float32)
-                chunk = chunk.contiguous()
-                written = c.sb_slice(
-                    array=array,
-                    first_row=first_row,
-                    rows=len(chunk),
-                    columns=columns,
-                    type=c.SB_VALUE_FP32,
-                    data=chunk.data_ptr(),
-                )
-            c.sb_state_write(state, written)
 
 
 def reduce_ints(context: Context, own: Sequence[int], operation: int) -> list[int]:

@@ -12,24 +12,29 @@ from torch.nn.parameter import is_lazy
 from torchrec.distributed.types import ModuleSharder, ShardingEnv, ShardingEnv2D, ShardingPlan
 from torchrec.modules.fp_embedding_modules import FeatureProcessedEmbeddingBagCollection
 
+from shardbag._c import c
 from shardbag._errors import InputError
 from shardbag.torch import _ranks
 from shardbag.torch._collection import Collection
 from shardbag.torch._dense import DenseParameters, check_alike
 from shardbag.torch._export import is_export_running
+from shardbag.torch._layout import describe_plan, planned_tables, torchrec_plan
 from shardbag.torch._lookups import Lookups
 from shardbag.torch._modules import (
     ShardedEmbeddingBagCollection,
     ShardedEmbeddingCollection,
     ShardedFeatureProcessedEmbeddingBagCollection,
 )
+from shardbag.torch._state import State
+from shardbag.torch._state_model import ModelState
+from shardbag.torch._state_optimizer import ModelOptimizer
 from shardbag.torch._survey import Survey
 from shardbag.torch._tables import TableOptions
 from shardbag.torch._update import Updater
 from shardbag.torch._weights import draw_seed, start_weights
 
 
-class DistributedModelParallel(torchrec_model.DistributedModelParallel):
+class DistributedModelParallel(ModelState, torchrec_model.DistributedModelParallel):
     """Shards every EmbeddingBagCollection and EmbeddingCollection of a model over the ranks.
 
     Every rank has a copy of the other parameters, whose gradients are averaged. The constructor,
@@ -88,7 +93,9 @@ class DistributedModelParallel(torchrec_model.DistributedModelParallel):
         check_alike(context, module)
         collection = Collection(context, descriptions, draw_seed(context), survey.wire_dtype)
         start_weights(collection, survey.sources)
-        updater = Updater(Lookups(collection), DenseParameters(context, group))
+        lookups = Lookups(collection)
+        state = State(lookups, survey.tables, group)
+        updater = Updater(lookups, DenseParameters(context, group), state)
         replicator = _Replicator(updater, ignored, module)
         super().__init__(
             _with_sharded_modules(module, survey, updater),
@@ -104,7 +111,18 @@ class DistributedModelParallel(torchrec_model.DistributedModelParallel):
             # TorchRec's gradient accumulation looks for it where DistributedDataParallel would be.
             self.module.no_sync = updater.no_sync
         self._updater = updater
-        self._plan = plan or ShardingPlan({})
+        self._state = state
+        self._optim: ModelOptimizer = ModelOptimizer(state, self._optim.optimizers)
+        self._planned_tables = planned_tables(survey.sources)
+
+    @property
+    def plan(self) -> ShardingPlan:
+        """Where the tables are now, as a plan of TorchRec's."""
+        return torchrec_plan(self._planned_tables, self._state.placements, self._state.group)
+
+    def describe_plan(self) -> str:
+        """shardbag's own account of the plan: its reasons, and each rank's memory and time."""
+        return describe_plan(self._updater.lookups.collection, c.SB_PLAN_TEXT)
 
     def no_sync(self) -> AbstractContextManager[None]:
         """Backward passes in this block only add to the gradients, of the tables and the rest.

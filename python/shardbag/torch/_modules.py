@@ -42,7 +42,10 @@ from shardbag.torch._lookups import Lookups
 from shardbag.torch._operator import Reader
 from shardbag.torch._optimizer import TableOptimizer
 from shardbag.torch._portable import read_portably
+from shardbag.torch._state import State
+from shardbag.torch._state_module import TableState
 from shardbag.torch._survey import Source
+from shardbag.torch._tables import Table
 from shardbag.torch._update import Updater
 
 
@@ -118,13 +121,17 @@ class _PipelinedModule(ShardedModule):
         raise NotImplementedError
 
 
-class _TableWeight(nn.Module):
+class _TableWeight(TableState):
     """`weight` is this rank's shard of one table, which may have no rows. It gets no `grad`."""
 
-    def __init__(self, shard: Shard | None, dim: int, learns: bool) -> None:
-        super().__init__()
-        weights = shard.weights if shard else torch.empty(0, dim, device="cpu")
-        self.weight = nn.Parameter(weights, requires_grad=learns)
+    def __init__(self, state: State, table: Table, shard: Shard | None) -> None:
+        super().__init__(state, table)
+        weights = (
+            shard.weights if shard else torch.empty(0, table.config.embedding_dim, device="cpu")
+        )
+        self.weight = nn.Parameter(weights, requires_grad=not table.is_frozen)
+        if not table.is_dense:
+            state.weights[table.number] = self.weight
 
     def _apply(self, fn: Callable[..., Any], recurse: bool = True) -> "_TableWeight":
         """Tables stay in host memory, and in their own type, whatever `to` asks for."""
@@ -142,9 +149,7 @@ class _ShardedTables(_PipelinedModule, FusedOptimizerModule):
         learns = any(not table.is_frozen for table in self._tables)
         self._reader = Reader(updater, source.reading(), learns)
         holders = {
-            t.config.name: _TableWeight(
-                shards.get(t.number), t.config.embedding_dim, not t.is_frozen
-            )
+            t.config.name: _TableWeight(updater.state, t, shards.get(t.number))
             for t in self._tables
         }
         self.add_module(source.container, nn.ModuleDict(holders))

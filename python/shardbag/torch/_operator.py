@@ -86,6 +86,7 @@ def _lookup(
 ) -> list[Tensor]:
     """Returns the lookup's number, and then what Reader.read does."""
     reader, needs = _readers[int(reader_number)], Needs(gradient, weight_gradients)
+    reader.updater.state.settle()
     lookups = reader.updater.lookups
     lookup = lookups.open.get(begun)
     if lookup and lookup.needs != needs:

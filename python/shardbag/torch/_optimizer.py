@@ -10,11 +10,12 @@ from torch import nn
 from torchrec.optim.fused import FusedOptimizer
 
 from shardbag._c import c
+from shardbag.torch._state_optimizer import TableStateLoader, entries_of
 from shardbag.torch._tables import Table
 from shardbag.torch._update import Updater
 
 
-class TableOptimizer(FusedOptimizer):
+class TableOptimizer(TableStateLoader, FusedOptimizer):
     """The optimizer of one module's tables, with a parameter group for each.
 
     The rows are updated at the end of a backward pass, with the rates that the groups have then.
@@ -27,7 +28,12 @@ class TableOptimizer(FusedOptimizer):
             {"params": [weight], "lr": table.settings.lr}
             for table, weight in zip(tables, weights.values(), strict=True)
         ]
-        super().__init__(dict(weights), {}, groups)
+        entries = {
+            weight: entries_of(updater.state, table)
+            for table, weight in zip(tables, weights.values(), strict=True)
+        }
+        super().__init__(dict(weights), entries, groups)
+        self._state = updater.state
         self._updater = weakref.proxy(updater)
         self._tables = tables
         self._settings = [table.settings for table in tables]
@@ -35,7 +41,11 @@ class TableOptimizer(FusedOptimizer):
 
     def step(self, closure: Any = None) -> None:
         """Collective. Applies the gradients that no_sync has left. Otherwise it does nothing."""
-        self._updater.step()
+        for group in self.param_groups:
+            group["params"][0].grad = None  # which init_state fills with zeros before its step
+        if self._updater.lookups.has_gradients:
+            self._state.settle()
+            self._updater.step()
 
     def zero_grad(self, set_to_none: bool = False) -> None:
         """Collective. Forgets the gradients that no_sync has left."""

@@ -4,7 +4,7 @@ import threading
 import warnings
 import weakref
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -15,6 +15,7 @@ from torchrec import PoolingType
 from shardbag._c import c
 from shardbag.torch._batch import Batch
 from shardbag.torch._collection import Collection
+from shardbag.torch._state_view import view_of
 from shardbag.torch._tables import Table
 
 _Tensors = tuple[Tensor, Tensor | None]  # the weights and ids of a _WholeTable
@@ -127,26 +128,12 @@ def _await_other_ranks(collection: Collection) -> None:
 
 
 def _read_table(collection: Collection, table: int) -> _Tensors:
-    roles = (c.SB_ARRAY_WEIGHT, c.SB_ARRAY_KEYS, c.SB_ARRAY_LAST_SEEN)
-    arrays = {}
-    with collection.state() as state:
-        for index in range(c.sb_state_array_count(state)):
-            array = c.sb_array()
-            c.sb_state_array(state, index, array)
-            if array.table == table and array.role in roles:
-                arrays[array.role] = _read_array(state, index, array)
-    weights = arrays[c.SB_ARRAY_WEIGHT]
-    if c.SB_ARRAY_KEYS not in arrays:
-        return weights, None
-    rows = arrays[c.SB_ARRAY_LAST_SEEN][:, 0].nonzero()[:, 0]
-    ids, order = arrays[c.SB_ARRAY_KEYS][rows, 0].sort()
+    with view_of(collection) as view:
+        arrays = {array.role: array for array in view.arrays() if array.table == table}
+        weights = view.read(arrays[c.SB_ARRAY_WEIGHT])
+        if c.SB_ARRAY_KEYS not in arrays:
+            return weights, None
+        rows = view.read(arrays[c.SB_ARRAY_LAST_SEEN]).nonzero()[:, 0]
+        ids, order = view.read(arrays[c.SB_ARRAY_KEYS])[rows].sort()
     last_id = ids.new_tensor([torch.iinfo(torch.int64).max])
     return torch.nn.functional.pad(weights[rows[order]], (0, 0, 0, 1)), torch.cat([ids, last_id])
-
-
-def _read_array(state: int, index: int, array: Any) -> Tensor:
-    dtype = (torch.float32, torch.bfloat16, torch.int32, torch.int64)[array.type]
-    whole = torch.empty(array.rows, array.columns, dtype=dtype, device="cpu")
-    shape = {"rows": array.rows, "columns": array.columns}
-    c.sb_state_read(state, c.sb_slice(array=index, type=array.type, data=whole.data_ptr(), **shape))
-    return whole

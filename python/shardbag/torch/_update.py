@@ -30,6 +30,7 @@ from shardbag.torch._dense import DenseParameters, gradients_in_place_of_steps
 from shardbag.torch._lookups import Lookup, Lookups, Reading
 from shardbag.torch._loss_scaling import is_loss_scaled
 from shardbag.torch._replan import plan_from_first_step
+from shardbag.torch._state import State
 
 if TYPE_CHECKING:
     from shardbag.torch._optimizer import TableOptimizer
@@ -55,6 +56,7 @@ class _Vote(NamedTuple):
     urgent_reading: int
     reached_leaf: bool
     is_scaled: bool
+    was_written: bool  # the state, through a state_dict
     has_gradient: list[int]  # for each lookup that awaits a backward
     late_counts: list[int]  # for each reading, the gradients of lookups that have ended
     dense_kinds: list[int]
@@ -79,10 +81,11 @@ class Updater:
 
     _numbers = itertools.count()
 
-    def __init__(self, lookups: Lookups, dense: DenseParameters) -> None:
+    def __init__(self, lookups: Lookups, dense: DenseParameters, state: State) -> None:
         self.number = next(self._numbers)
         self.lookups = lookups
         self.dense = dense
+        self.state = state
         self.readings: list[Reading] = []
         self.optimizers: list[TableOptimizer] = []
         self.tables: list[nn.Parameter] = []  # by their numbers
@@ -156,6 +159,7 @@ class Updater:
             with gradients_in_place_of_steps(self.dense_tables, mean_over_ranks):
                 c.sb_collection_step(collection.handle)
         self.lookups.has_gradients = False
+        self.state.note_step()
         if self.lookups.sampler:
             plan_from_first_step(self.lookups, self.tables)
 
@@ -174,6 +178,11 @@ class Updater:
         """Votes until it is this rank's turn: for its urgent gradient, or else for the end."""
         while True:
             vote = self._vote(current, urgent)
+            if vote.was_written:
+                raise InputError(
+                    "a tensor of a state_dict was changed in place between a forward and its "
+                    "backward; load before the forward, or after the backward"
+                )
             self._sent_early |= vote.urgent != 0
             if vote.urgent == (urgent.number if urgent else 0):
                 return vote
@@ -190,11 +199,12 @@ class Updater:
             urgent.number * count + self.readings.index(urgent.reading) if urgent else 0,
             current.reached_leaf,
             is_loss_scaled(),
+            self.state.was_written,
             *(lookup.number in timely for lookup in waited),
             *(sum(each.reading is reading for each in late) for reading in self.readings),
             *self.dense.gradient_kinds(),
         ]
-        first, reached_leaf, is_scaled, *rest = reduce_ints(
+        first, reached_leaf, is_scaled, was_written, *rest = reduce_ints(
             self.lookups.collection.context, own, c.SB_REDUCE_MAX
         )
         counts = rest[len(waited) :]
@@ -202,6 +212,7 @@ class Updater:
             *divmod(first, count),
             bool(reached_leaf),
             bool(is_scaled),
+            bool(was_written),
             rest[: len(waited)],
             counts[:count],
             counts[count:],
