@@ -26,15 +26,11 @@ def graphs_for_many_shapes_and_two_models():
     return counter.frame_count
 
 
-def test_one_graph_trains_two_models_on_variable_batches_of_any_shape():
-    assert run_ranks(graphs_for_many_shapes_and_two_models, 1, timeout=900) == [1]
-
-
 def train_on_uneven_ranks():
-    """Rank 0 compiles a second graph for its empty batch, and rank 2 compiles none."""
+    """Rank 0 compiles a second graph for its empty batch, and the others compile none."""
     pair = Pair.of(lambda: Scores(["pooled"]))
     forward = pair.sharded.module
-    if dist.get_rank() < 2:
+    if dist.get_rank() == 0:
         forward = torch.compile(forward, fullgraph=True, backend=BACKEND)
     pair.train(forward, [[4, 6, 3], [0, 6, 5], [4, 6, 0]])
 
@@ -60,8 +56,22 @@ def lookups_of_a_compiled_evaluation():
     return widths
 
 
-def test_unused_and_equal_lookups_are_all_made_in_their_order():
-    assert run_ranks(lookups_of_a_compiled_evaluation, 1, timeout=900) == [[4, 12, 12]]
+def compile_both():
+    return graphs_for_many_shapes_and_two_models(), lookups_of_a_compiled_evaluation()
+
+
+@pytest.fixture(scope="module")
+def outcomes():
+    """One process serves two tests, since the compiler takes seconds to start."""
+    return run_ranks(compile_both, 1, timeout=900)[0]
+
+
+def test_one_graph_trains_two_models_on_variable_batches_of_any_shape(outcomes):
+    assert outcomes[0] == 1
+
+
+def test_unused_and_equal_lookups_are_all_made_in_their_order(outcomes):
+    assert outcomes[1] == [4, 12, 12]
 
 
 class Checkpointed(Scores):

@@ -29,10 +29,6 @@ def export_every_kind_and_train_on():
     torch.testing.assert_close([loaded(batch) for batch, _ in batches], expected)
 
 
-def test_a_program_has_the_weights_of_its_export_and_takes_any_variable_batch():
-    run_ranks(export_every_kind_and_train_on, 1)
-
-
 def export_keyed_and_padded_tables():
     options = {
         "sum": TableOptions(padding_id=3, sharding="row_wise"),
@@ -63,5 +59,10 @@ def export_with_torch_alone():
     torch.testing.assert_close(loaded(other)["f"], model(other)["f"])
 
 
-def test_torch_itself_exports_the_wrapper_of_a_bf16_table():
-    run_ranks(export_with_torch_alone, 1)
+def export_both_ways():
+    export_every_kind_and_train_on()
+    export_with_torch_alone()
+
+
+def test_a_program_has_the_weights_of_its_export_and_takes_other_variable_batches():
+    run_ranks(export_both_ways, 1)

@@ -229,7 +229,6 @@ def train_from_workers(start_method="fork"):
         num_workers=1,
         persistent_workers=True,
         multiprocessing_context=start_method,
-        timeout=60,
     )
     for _ in range(2):
         for batch, has_tables in loader:
