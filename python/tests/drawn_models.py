@@ -207,7 +207,8 @@ class Expected:
         self.means = {name: torch.zeros_like(self.weights[name]) for name in self.tables}
         self.squares = {name: torch.zeros_like(self.weights[name]) for name in self.tables}
         self.reached = {name: set() for name in self.tables}
-        self.steps = 0
+        self.steps = 0  # for Adam, those in which any lookup had a gradient
+        self.has_gradient = False
 
     def _name(self, index, *endings):
         prefix = f"towers.{index}."
@@ -243,13 +244,17 @@ class Expected:
 
     def reach(self, index, samples):
         """The next step updates the rows that these samples have in a tower."""
-        for _, table, feature in outputs_of(self.towers[index][1]):
+        kind, tables = self.towers[index]
+        learns_weights = kind in ("learned", "positions", "position_collection")
+        self.has_gradient |= learns_weights or not all(table.is_frozen for table in tables)
+        for _, table, feature in outputs_of(tables):
             ids = {id_ for bag in samples.of(feature) for id_, _ in bag}
             self.reached[self._name(index, f".{table.name}.weight")] |= ids
 
     @torch.no_grad()
     def step(self, dense_rate, table_rate_factor, table_gradient_factor):
-        self.steps += 1
+        self.steps += self.has_gradient
+        self.has_gradient = False
         for name, weight in self.weights.items():
             table = self.tables.get(name)
             if table is None and weight.grad is not None:

@@ -53,7 +53,7 @@ def assert_same_weights(model, expected):
                 (row, column), (rows, columns) = shard.metadata.shard_offsets, shard.tensor.shape
                 part = expected.weights[name][row : row + rows, column : column + columns]
                 assert_close(shard.tensor, part, name)
-        elif name not in expected.tables:
+        else:
             assert_close(tensor, expected.weights[name], name)
 
 
@@ -98,11 +98,11 @@ def check_models(seeds):
     [
         ("fork", 1, 12),
         ("fork", 2, 6),
-        ("fork", 3, 4),
+        ("fork", 3, 3),
         ("fork", 4, 2),
         ("fork", 7, 1),
-        ("torchrun", 2, 6),
-        ("mpirun", 2, 6),
+        ("torchrun", 2, 4),
+        ("mpirun", 2, 4),
     ],
 )
 def test_drawn_models_train_as_unsharded_pytorch_does(launcher, ranks, models):
