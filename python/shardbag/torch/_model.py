@@ -109,7 +109,7 @@ class DistributedModelParallel(ModelState, torchrec_model.DistributedModelParall
         )
         if not hasattr(self.module, "no_sync"):
             # TorchRec's gradient accumulation looks for it where DistributedDataParallel would be.
-            self.module.no_sync = updater.no_sync
+            vars(self.module)["no_sync"] = updater.no_sync
         self._updater = updater
         self._state = state
         self._optim: ModelOptimizer = ModelOptimizer(state, self._optim.optimizers)
