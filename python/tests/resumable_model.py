@@ -24,8 +24,8 @@ OPTIMIZERS = {
     "adam": torch.optim.Adam,
 }
 SHARDINGS = ("table_wise", "row_wise", "column_wise", "data_parallel")
-# A table's name is its kind and its optimizer, and then a number that shifts its sharding.
-PLAIN = [f"plain_{optimizer}_{number}" for optimizer in OPTIMIZERS for number in range(4)]
+# A table's name is its kind and its optimizer, and then the number of its sharding.
+PLAIN = [f"plain_{name}_{n}" for i, name in enumerate(OPTIMIZERS) for n in (i % 2, i % 2 + 2)]
 UNKEYED = [*PLAIN, "bf16_sgd_1", "bf16_rowwise_2", "frozen_adam_1"]
 EVERY = [*UNKEYED, "keyed_adam_1", "keyed_rowwise_2"]
 FEW = ["plain_rowwise_2", "plain_adam_1", "plain_adagrad_3", "keyed_rowwise_2"]

@@ -117,6 +117,7 @@ def as_a_child(run, folder):
     state = copy.deepcopy(parent.state_dict())
     dcp.load(state, checkpoint_id=folder)
     assert parent.load_state_dict(state) == ([], [])
+    assert run.model.load_state_dict(state, prefix="model") == ([], [])
     dcp.load({"optimizer": run.optimizer}, checkpoint_id=folder)
 
 
@@ -138,8 +139,12 @@ def resume_in_every_way(folder):
     taken_early["optimizer"]["state"]["__warmup"] = run.state()["optimizer"]["state"]["__warmup"]
     torch.save(run.state(), folder / f"{dist.get_rank()}.pt")
     saving = dcp.async_save(taken_early, checkpoint_id=folder)
+    at_save = run.weights()
     expected = run.train(AFTER).weights()
     saving.result()
+    dcp.load({"model": run.model}, checkpoint_id=folder)
+    assert_same(run.weights(), at_save)
+    run.train(AFTER)
     # Each way takes the run back from a later step.
     for load in (
         in_place_alone,
@@ -177,7 +182,8 @@ def exchange_with_an_unsharded_model(folder):
     table.gather(2, gathered)
     dcp.save(state, checkpoint_id=folder)
     dcp.load(source.state_dict(), checkpoint_id=folder)
-    torch.testing.assert_close(run.model(batch_of(9)), source(batch_of(9)))
+    # TorchRec's unsharded bf16 tables compute in fp16.
+    torch.testing.assert_close(run.model(batch_of(9)), source(batch_of(9)), rtol=0, atol=1e-3)
     if dist.get_rank() == 2:
         assert_same(gathered, source.bags.embedding_bags["plain_sgd_2"].weight)
         served = Model(UNKEYED, seed=2)
