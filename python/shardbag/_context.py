@@ -79,8 +79,15 @@ class Context:
 
     def greatest(self, values: Sequence[int]) -> list[int]:
         """Collective. The maximum over the ranks of each value."""
+        return self._reduce(values, c.SB_REDUCE_MAX)
+
+    def sums(self, values: Sequence[int]) -> list[int]:
+        """Collective. The sum over the ranks of each value."""
+        return self._reduce(values, c.SB_REDUCE_SUM)
+
+    def _reduce(self, values: Sequence[int], operation: int) -> list[int]:
         array = (ctypes.c_int64 * len(values))(*values)
-        c.sb_context_all_reduce(self.handle, array, len(array), c.SB_REDUCE_INT64, c.SB_REDUCE_MAX)
+        c.sb_context_all_reduce(self.handle, array, len(array), c.SB_REDUCE_INT64, operation)
         return list(array)
 
 

@@ -104,15 +104,30 @@ def case_training_goes_on_after_a_nan(rank, ranks):
     assert unsharded.gain.item() == pytest.approx(1 - START[2].sum().item())
 
 
-def case_a_grad_scaler_is_refused_unless_it_is_disabled(rank, ranks):
+def case_a_grad_scaler_is_refused_only_if_it_scales_this_loss(rank, ranks):
     model = shard()
     torch.amp.GradScaler("cpu", enabled=False).scale(model(batch(1))).backward()
     scaler = torch.amp.GradScaler("cpu")
     with pytest.raises(InputError, match="GradScaler"):
         scaler.scale(model(batch(2))).backward()
-    del scaler
+    scaler.scale(torch.ones((), requires_grad=True)).backward()
     model(batch(3)).backward()
     assert_steps(model.module.bags, {1: 1, 3: 1})
+
+
+def case_a_step_right_after_no_sync_ends_the_accumulation(rank, ranks):
+    for tables_first in (False, True):
+        model = shard()
+        optimizer = torch.optim.SGD([model.module.gain], lr=1)
+        with model.no_sync():
+            model(batch(rank)).backward()
+        torch.optim.SGD([learned_weights()]).step()  # which is not this model's
+        assert_steps(model.module.bags, {})
+        if tables_first:
+            model.fused_optimizer.step()
+        optimizer.step()
+        assert model.module.gain.item() == pytest.approx(1 - START[:ranks].sum().item() / ranks)
+        assert_steps(model.module.bags, dict.fromkeys(range(ranks), 1 / ranks))
 
 
 def case_clipping_reaches_only_the_dense_gradients(rank, ranks):
@@ -228,15 +243,18 @@ def case_a_batch_without_keys_has_no_samples(rank, ranks):
 
 
 def case_evaluation_gives_no_id_a_row(rank, ranks):
-    model = shard(bags(), table_options={"t": TableOptions(keyed=True)})
-    assert not model.eval()(batch(1 << 40)).values().any()
-    assert model.train()(batch(1 << 40)).values().all()
+    for weights in (torch.ones(1), learned_weights()):
+        model = shard(bags(is_weighted=True), table_options={"t": TableOptions(keyed=True)})
+        assert not model.eval()(batch(1 << 40, weights=weights)).values().any()
+        assert model.train()(batch(1 << 40, weights=weights)).values().all()
 
 
 def case_a_backward_in_eval_mode_still_trains(rank, ranks):
-    model = shard().eval()
-    model(batch(1)).backward()
-    assert_steps(model.module.bags, {1: 1})
+    model, weights = shard(Scorer(bags(is_weighted=True))).eval(), learned_weights()
+    model(batch(1, weights=torch.ones(1))).backward()
+    model(batch(2, weights=weights)).backward()
+    assert weights.grad == START[2].sum()
+    assert_steps(model.module.bags, {1: 1, 2: 1})
 
 
 def case_a_table_can_be_frozen_for_a_while(rank, ranks):

@@ -13,7 +13,11 @@ import torch.distributed.checkpoint as dcp
 from launching import run_ranks
 from resumable_model import EVERY, FEW, UNKEYED, Model, Run, assert_same, batch_of
 from torch.distributed.checkpoint.format_utils import dcp_to_torch_save
-from torch.distributed.checkpoint.state_dict import get_model_state_dict, set_model_state_dict
+from torch.distributed.checkpoint.state_dict import (
+    StateDictOptions,
+    get_model_state_dict,
+    set_model_state_dict,
+)
 
 BEFORE, AFTER = range(4), range(4, 8)
 
@@ -127,6 +131,14 @@ def by_the_getter_and_setter(run, folder):
     set_model_state_dict(run.model.module, state)
 
 
+def by_way_of_whole_tensors(run, folder):
+    in_place_alone(run, folder)
+    options = StateDictOptions(full_state_dict=True)
+    state = get_model_state_dict(run.model.module, options=options)
+    assert_same(state, run.weights())
+    set_model_state_dict(run.model.module, state, options=options)
+
+
 def local_tensors(value):
     is_sharded = hasattr(value, "local_shards")
     return [shard.tensor for shard in value.local_shards()] if is_sharded else [value]
@@ -155,6 +167,7 @@ def resume_in_every_way(folder):
         through_data,
         as_a_child,
         by_the_getter_and_setter,
+        by_way_of_whole_tensors,
     ):
         print("loading:", load.__name__)
         load(run, folder)

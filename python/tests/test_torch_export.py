@@ -2,9 +2,11 @@
 
 import io
 
+import pytest
 import torch
 from launching import run_ranks
 from scoring_model import Pair, Scores, batch_of
+from shardbag import InputError
 from shardbag.torch import DistributedModelParallel, TableOptions, export
 from torchrec import DataType, EmbeddingBagCollection, EmbeddingBagConfig, KeyedJaggedTensor
 
@@ -55,8 +57,18 @@ def export_with_torch_alone():
     first, second, other = (batch_of(n, n, variable=True)[0] for n in (6, 19, 33))
     examples = torch.export.AdditionalInputs()
     examples.add((second,))
-    loaded = saved_and_loaded(torch.export.export(model, (first,), dynamic_shapes=examples))
-    torch.testing.assert_close(loaded(other)["f"], model(other)["f"])
+    program = torch.export.export(model, (first,), dynamic_shapes=examples)
+    expected = model(other)["f"]
+    expected.sum().backward()
+    loaded = saved_and_loaded(program)
+    torch.testing.assert_close(loaded(other)["f"], expected)
+
+    keys, rows = other.inverse_indices()
+    other._inverse_indices = keys[::-1], rows.flip(0)
+    with pytest.raises(InputError, match="order of the keys"):
+        loaded(other)
+    with pytest.raises(InputError, match="order of the keys"):
+        export(model, (other,))
 
 
 def export_both_ways():

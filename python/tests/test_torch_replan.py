@@ -3,12 +3,11 @@
 import pytest
 import torch
 import torch.distributed as dist
+from launching import run_ranks
+from shardbag.torch import DistributedModelParallel
 from torch.distributed.optim import _apply_optimizer_in_backward
 from torchrec import EmbeddingBagCollection, EmbeddingBagConfig, KeyedJaggedTensor
 from torchrec.distributed.train_pipeline import TrainPipelineSparseDist
-
-from launching import run_ranks
-from shardbag.torch import DistributedModelParallel
 
 ROWS, DIM, SAMPLES, STEPS = 30000, 64, 256, 3
 BAG_SIZES = {"history": 150, "user": 1, "item": 1, "shop": 1}

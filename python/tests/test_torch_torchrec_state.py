@@ -2,13 +2,14 @@
 
 import warnings
 
+import pytest
 import torch
 import torch.distributed as dist
 import torch.distributed.checkpoint as dcp
 import torchrec.distributed
 from launching import run_ranks
 from resumable_model import DIM, ROWS, Model, batch_of, options_of
-from shardbag.torch import DistributedModelParallel, TorchRecLoadPlanner
+from shardbag.torch import DistributedModelParallel
 from torchrec.distributed import sharding_plan
 from torchrec.distributed.types import ShardingPlan
 
@@ -72,11 +73,10 @@ def pass_state_dicts():
     target.fused_optimizer.load_state_dict(source.fused_optimizer.state_dict())
     torch.testing.assert_close(losses(target, range(3, 6)), losses(source, range(3, 6)))
 
-    plan = target.plan
-    for table in plan.get_plan_for_module("bags").values():
-        if table.sharding_type == "data_parallel":
-            table.compute_kernel = "dense"
-    back = torchrec.distributed.DistributedModelParallel(Model(ALIKE, 2), plan=plan)
+    again = DistributedModelParallel(Model(ALIKE, 2), plan=target.plan)
+    assert str(again.plan) == str(target.plan)
+    assert again.fused_optimizer.params.keys() == target.fused_optimizer.params.keys()
+    back = torchrec.distributed.DistributedModelParallel(Model(ALIKE, 2), plan=target.plan)
     assert back.load_state_dict(target.state_dict()) == ([], [])
     torch.testing.assert_close(back(batch_of(6)), target(batch_of(6)))
 
@@ -94,7 +94,7 @@ def convert_strips(folder):
         losses(target, [9])
         with warnings.catch_warnings(record=True) as warned:
             warnings.simplefilter("always")
-            dcp.load(state_of(target), checkpoint_id=folder, planner=TorchRecLoadPlanner())
+            dcp.load(state_of(target), checkpoint_id=folder)
         if dist.get_rank() in target.plan.get_plan_for_module("bags")["plain_adagrad_3"].ranks:
             assert any("plain_adagrad_3.momentum1" in str(each.message) for each in warned)
         torch.testing.assert_close(target(batch_of(3)), source(batch_of(3)))
@@ -102,6 +102,8 @@ def convert_strips(folder):
         found = {key: torch.empty(ROWS)}
         dcp.load(found, checkpoint_id=folder / "ours")
         torch.testing.assert_close(found[key], strips[key].view(2, ROWS).mean(0))
+    with pytest.raises(dcp.CheckpointException, match="Missing key"):
+        dcp.load({"misspelt": target.fused_optimizer}, checkpoint_id=folder)
 
 
 def describe_plans():
@@ -127,7 +129,7 @@ def test_each_loads_the_others_state_dict_strictly():
     run_ranks(pass_state_dicts, 2)
 
 
-def test_the_planner_averages_the_state_of_strips_and_skips_what_torchrec_leaves_out(tmp_path):
+def test_a_load_averages_the_state_of_strips_and_skips_what_torchrec_leaves_out(tmp_path):
     run_ranks(convert_strips, 2, args=(tmp_path,))
 
 

@@ -21,6 +21,7 @@ from shardbag.torch._modules import (
     ShardedEmbeddingCollection,
     ShardedFeatureProcessedEmbeddingBagCollection,
 )
+from shardbag.torch._patches import patch_pytorch
 from shardbag.torch._rendezvous import set_rendezvous
 from shardbag.torch._stopping import StopSignal
 from shardbag.torch._tables import TableOptions
@@ -36,5 +37,6 @@ __all__ = [
     "export",
 ]
 
+patch_pytorch()
 # So that a script written for torchrun finds its variables under any launcher.
 set_rendezvous()

@@ -14,10 +14,21 @@ class BackwardPass:
     them in different orders, and would then wait for each other.
     """
 
+    _scaled_task: int | None = None  # the latest pass from a loss that a GradScaler has scaled
+
     def __init__(self, order: int) -> None:
         self._order = order
         _unfinished.add(self)
         self._await_end()
+
+    @staticmethod
+    def note_scaled_loss(_: torch.Tensor) -> None:
+        """A hook for such a loss."""
+        BackwardPass._scaled_task = torch._C._current_graph_task_id()
+
+    @property
+    def is_scaled(self) -> bool:
+        return self._task == self._scaled_task
 
     def end(self) -> None:
         raise NotImplementedError

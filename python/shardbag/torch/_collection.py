@@ -73,12 +73,3 @@ class Collection:
                 found.first_row, found.first_column, weights, found.is_replica
             )
         return shards
-
-
-def reduce_ints(context: Context, own: Sequence[int], operation: int) -> list[int]:
-    """Collective. Combines the ranks' lists, element by element."""
-    values = torch.tensor(own, dtype=torch.int64, device="cpu")
-    c.sb_context_all_reduce(
-        context.handle, values.data_ptr(), len(own), c.SB_REDUCE_INT64, operation
-    )
-    return values.tolist()

@@ -18,7 +18,6 @@ from torch.nn.parameter import is_lazy
 from shardbag._c import c
 from shardbag._context import Context
 from shardbag._errors import InputError
-from shardbag.torch._collection import reduce_ints
 
 # What a rank has of a parameter's gradient. The highest of any rank counts for all.
 _NONE, _SPARSE, _STRIDED = range(3)
@@ -28,7 +27,7 @@ def check_alike(context: Context, model: nn.Module) -> None:
     """Collective. Refuses a model whose parameters could not be copied from rank to rank."""
     kinds = [(each.shape, each.dtype) for each in model.parameters() if not is_lazy(each)]
     digest = zlib.crc32(repr(kinds).encode())
-    if reduce_ints(context, [digest, -digest], c.SB_REDUCE_MAX) != [digest, -digest]:
+    if context.greatest([digest, -digest]) != [digest, -digest]:
         raise InputError("the ranks' parameters differ in shape or type; build one model on all")
 
 
@@ -38,11 +37,11 @@ class DenseParameters:
     def __init__(self, context: Context, group: dist.ProcessGroup | None) -> None:
         self._context = context
         self._group = group
-        self._parameters: list[nn.Parameter] = []
+        self.parameters: list[nn.Parameter] = []
 
     def adopt(self, parameters: Sequence[nn.Parameter], on_gradient: Callable[..., None]) -> None:
         """Gives all ranks rank 0's values, and has each new gradient reported."""
-        self._parameters = list(parameters)
+        self.parameters = list(parameters)
         for parameter in parameters:
             if self._context.size > 1:
                 values = parameter.detach().contiguous()
@@ -58,7 +57,7 @@ class DenseParameters:
         """Local."""
         return [
             _NONE if p.grad is None else _SPARSE if p.grad.is_sparse else _STRIDED
-            for p in self._parameters
+            for p in self.parameters
         ]
 
     @torch.no_grad()
@@ -67,7 +66,7 @@ class DenseParameters:
         if self._context.size == 1:
             return
         alike: dict[object, list[torch.Tensor]] = defaultdict(list)
-        for parameter, kind in zip(self._parameters, kinds, strict=True):
+        for parameter, kind in zip(self.parameters, kinds, strict=True):
             if kind == _NONE:
                 continue
             if parameter.grad is None:
@@ -95,7 +94,7 @@ class DenseParameters:
 
     def step_in_backward(self) -> None:
         """Runs the optimizers that apply_optimizer_in_backward gave to dense parameters."""
-        for parameter in self._parameters:
+        for parameter in self.parameters:
             optimizers = getattr(parameter, "_in_backward_optimizers", [])
             if optimizers and parameter.grad is not None:
                 for optimizer in optimizers:
@@ -104,7 +103,7 @@ class DenseParameters:
 
     def drop_gradients_in_backward(self) -> None:
         """Local. No `zero_grad` of the script's would clear those of such parameters."""
-        for parameter in self._parameters:
+        for parameter in self.parameters:
             if hasattr(parameter, "_in_backward_optimizers"):
                 parameter.grad = None
 

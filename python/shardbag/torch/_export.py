@@ -1,6 +1,6 @@
 """torch.export, with the settings that let a program take batches of any size."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch
@@ -10,6 +10,8 @@ from torch import Tensor, nn
 from torch.export import Dim, ExportedProgram, ShapesCollection
 from torch.utils._pytree import tree_leaves
 from torchrec.distributed.model_parallel import get_module
+
+from shardbag.torch._state_module import TableState
 
 
 def export(
@@ -29,11 +31,23 @@ def export(
     for leaf in tree_leaves((args, kwargs)):
         if isinstance(leaf, Tensor):
             shapes[leaf] = dict.fromkeys(range(leaf.dim()), Dim.AUTO)
+    return torch.export.export(
+        get_module(model), args, kwargs, dynamic_shapes=shapes, strict=strict
+    )
+
+
+def export_with_own_weights(
+    trace: Callable[..., ExportedProgram], mod: nn.Module, *args: Any, **kwargs: Any
+) -> ExportedProgram:
+    """Wraps PyTorch's `trace`, which every export calls.
+
+    A program has copies of the tables, so its dense weights must not follow the training either.
+    """
+    if not any(isinstance(module, TableState) for module in mod.modules()):
+        return trace(mod, *args, **kwargs)
     # Otherwise the program would assume that a size is at least 2, and refuse a single sample.
     with shape_config.patch(backed_size_oblivious=True):  # type: ignore[attr-defined]
-        program = torch.export.export(
-            get_module(model), args, kwargs, dynamic_shapes=shapes, strict=strict
-        )
+        program = trace(mod, *args, **kwargs)
     _copy_weights(program)
     return program
 

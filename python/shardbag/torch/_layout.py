@@ -18,6 +18,7 @@ from torchrec.modules.fp_embedding_modules import FeatureProcessedEmbeddingBagCo
 from shardbag._c import c, make
 from shardbag.torch._collection import Collection
 from shardbag.torch._survey import Source
+from shardbag.torch._tables import Table
 
 
 class Rectangle(NamedTuple):
@@ -47,15 +48,22 @@ class PlannedTable(NamedTuple):
 
     path: str  # of its module
     name: str
-    is_dense: bool
+    # TorchRec takes no other kernel for replicas. shardbag ignores it for a table that is frozen
+    # or has an optimizer in the backward pass.
+    kernel_if_replicated: str
 
 
 def planned_tables(sources: Sequence[Source]) -> list[PlannedTable]:
     return [
-        PlannedTable(_planned_path(source), table.config.name, table.is_dense)
+        PlannedTable(_planned_path(source), table.config.name, _kernel_if_replicated(source, table))
         for source in sources
         for table in source.tables
     ]
+
+
+def _kernel_if_replicated(source: Source, table: Table) -> str:
+    has_optimizer = hasattr(source.weight(table.config), "_optimizer_classes")
+    return "dense" if table.is_dense or table.is_frozen or has_optimizer else "fused"
 
 
 def _planned_path(source: Source) -> str:
@@ -101,7 +109,7 @@ def torchrec_plan(
         modules.setdefault(table.path, EmbeddingModuleShardingPlan())[table.name] = (
             ParameterSharding(
                 sharding_type=placement.sharding,
-                compute_kernel="dense" if table.is_dense else "fused",
+                compute_kernel=table.kernel_if_replicated if placement.is_replicated else "fused",
                 ranks=[shard.rank for shard in placement.shards],
                 sharding_spec=spec,
             )

@@ -17,11 +17,13 @@ from torch.distributed.checkpoint.planner import LoadPlan, ReadItem
 from torch.distributed.checkpoint.planner_helpers import create_read_items_for_chunk_list
 
 # The end of a flattened key of a table's optimizer state, which has the table's name twice.
-_OPTIMIZER_KEY = re.compile(r"\.([^.]+)\.weight\.\1\.(momentum1|exp_avg_sq|iter|seed)$")
+_OPTIMIZER_KEY = re.compile(
+    r"\.(?P<table>[^.]+)\.weight\.\1\.(?P<part>momentum1|exp_avg_sq|iter|seed)$"
+)
 
 
 class TorchRecLoadPlanner(DefaultLoadPlanner):
-    """The `planner` of a `dcp.load` whose checkpoint TorchRec wrote.
+    """A `planner` of `dcp.load` that also reads TorchRec's checkpoints. It is the default one.
 
     Row-wise Adagrad's state of a column-wise table becomes the mean of its shards' states. What
     TorchRec does not save stays as it is, with a warning: the optimizer state of its data-parallel
@@ -36,12 +38,16 @@ class TorchRecLoadPlanner(DefaultLoadPlanner):
         self._zeroed: set[MetadataIndex] = set()
         items: list[ReadItem] = []
         for key in filter(_OPTIMIZER_KEY.search, self.state_dict):
-            if key not in saved:
+            if type(wanted[key]) is ShardedTensor:  # TorchRec's own
+                continue
+            if _is_never_saved(key, saved):
                 warnings.warn(f"the checkpoint has no {key}, which stays as it is", stacklevel=1)
                 del wanted[key]
-            elif _has_strips(saved[key], wanted[key]):
+            elif key in saved and _has_strips(saved[key], wanted[key]):
                 self._strip_counts[key] = len(saved[key].chunks)
                 items += _reads_of_strips(key, saved[key], wanted.pop(key))
+        if len(wanted) == len(self.state_dict):
+            return super().create_local_plan()
         plan = create_default_local_load_plan(wanted, self.metadata, not self.allow_partial_load)
         return replace(plan, items=plan.items + items)
 
@@ -58,6 +64,18 @@ class TorchRecLoadPlanner(DefaultLoadPlanner):
                 self._zeroed.add(index)
                 mean.zero_()
             mean.add_(tensor, alpha=1 / self._strip_counts[index.fqn])
+
+
+def _is_never_saved(key: str, saved: dict[str, Any]) -> bool:
+    """Whether TorchRec would have left it out. Any other key that is missing stays an error."""
+    found = _OPTIMIZER_KEY.search(key)
+    assert found
+    weight = f".{found['table']}.weight"
+    if found["part"] in ("iter", "seed"):
+        return not any(name.endswith(found[0]) for name in saved)
+    has_state = any(f"{weight}.{found['table']}." in name for name in saved)
+    shard_counts = [len(each.chunks) for name, each in saved.items() if name.endswith(weight)]
+    return not has_state and max(shard_counts, default=1) == 1
 
 
 def _has_strips(saved: Any, vector: torch.Tensor) -> bool:

@@ -76,7 +76,7 @@ class Lookups:
             features=list(reading.names.values()),
             feature_count=len(reading.names),
             no_gradient=not needs.gradient,
-            weight_gradients=needs.weight_gradients,
+            weight_gradients=needs.gradient and needs.weight_gradients,
             gradient_scale=1 / self.gradient_divisor(),
         )
         try:

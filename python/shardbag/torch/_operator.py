@@ -63,8 +63,8 @@ class Reader:
             return Needs(gradient=False, weight_gradients=False)
         learns_weights = batch.weights is not None and batch.weights.requires_grad
         # An evaluation must not give ids rows. If a backward follows, the lookup is done again.
-        learns_rows = self.is_training and self.anchor.requires_grad
-        return Needs(learns_rows or learns_weights, learns_weights)
+        learns = self.anchor.requires_grad or learns_weights
+        return Needs(self.is_training and learns, learns_weights)
 
 
 @torch.library.custom_op(

@@ -43,9 +43,7 @@ class TableOptimizer(TableStateLoader, FusedOptimizer):
         """Collective. Applies the gradients that no_sync has left. Otherwise it does nothing."""
         for group in self.param_groups:
             group["params"][0].grad = None  # which init_state fills with zeros before its step
-        if self._updater.lookups.has_gradients:
-            self._state.settle()
-            self._updater.step()
+        self._updater.end_accumulation()
 
     def zero_grad(self, set_to_none: bool = False) -> None:
         """Collective. Forgets the gradients that no_sync has left."""

@@ -10,8 +10,7 @@ from collections.abc import Sequence
 import torch
 from torch import nn
 
-from shardbag._c import c
-from shardbag.torch._collection import Collection, reduce_ints
+from shardbag.torch._collection import Collection
 from shardbag.torch._lookups import Lookups
 from shardbag.torch._memory import is_viewed
 
@@ -28,7 +27,7 @@ def plan_from_first_step(lookups: Lookups, weights: Sequence[nn.Parameter]) -> N
     try:
         # A tensor that the script has kept, as from a state_dict, must go on showing the tables.
         own = [_is_still_viewed(collection), sample.sample_count if sample else 0]
-        is_viewed_anywhere, sample_count = reduce_ints(collection.context, own, c.SB_REDUCE_MAX)
+        is_viewed_anywhere, sample_count = collection.context.greatest(own)
         if not is_viewed_anywhere:
             before = collection.handle
             handle = sample.handle if sample else None

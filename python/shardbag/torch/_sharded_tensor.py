@@ -27,6 +27,20 @@ class TableTensor(ShardedTensor):
     def new_empty(self, *args: Any, **kwargs: Any) -> "TableTensor":
         return _table_tensor(self.local_shards(), self.metadata(), self._process_group)
 
+    def all_gather(self) -> torch.Tensor:
+        """Collective. A copy of the whole, for every rank."""
+        metadata, (own,) = self.metadata(), self.local_shards()
+        whole = own.tensor.new_empty(metadata.size)
+        for shard in metadata.shards_metadata:
+            part = whole
+            for axis, first in enumerate(shard.shard_offsets):
+                part = part.narrow(axis, first, shard.shard_sizes[axis])
+            sent = [own.tensor.clone() if shard == own.metadata else None]
+            assert shard.placement
+            dist.broadcast_object_list(sent, shard.placement.rank(), self._process_group)
+            part.copy_(sent[0])
+        return whole
+
     @property
     def _process_group(self) -> dist.ProcessGroup:
         return self._get_group()

@@ -27,7 +27,6 @@ import torch.distributed as dist
 from shardbag._c import c
 from shardbag._context import Context
 from shardbag._errors import InputError
-from shardbag.torch._collection import reduce_ints
 from shardbag.torch._layout import Placement, read_placements
 from shardbag.torch._lookups import Lookups
 from shardbag.torch._sharded_tensor import sharded_tensor
@@ -178,7 +177,7 @@ class State:
         # A write through `.data` has no version. A new initialisation shows in any row.
         digest = zlib.crc32(b"".join(ctypes.string_at(*row) for row in layout.last_rows))
         own = [self.was_written, self._has_lent, versions != self._settled_replicas]
-        was_written, has_lent, has_new_versions, highest, negated_lowest = self._highest(
+        was_written, has_lent, has_new_versions, highest, negated_lowest = self.context.greatest(
             [*own, digest, -digest]
         )
         replicas_differ = bool(layout.replicated) and (
@@ -216,9 +215,6 @@ class State:
             )
         return self._known_layout
 
-    def _highest(self, own: Sequence[int]) -> list[int]:
-        return list(own) if self.context.size == 1 else self.context.greatest(own)
-
     def _check_written_values(self) -> None:
         with self.context.agreement(), view_of(self._collection) as view:
             for array in self._arrays:
@@ -230,7 +226,7 @@ class State:
     def _apply(self, load: _Load) -> None:
         """The keys go first, since the library may yet refuse them."""
         arrays = self._covered_arrays(load)
-        given = self._highest([load.numbers.get(name, -1) for name in self._numbers])
+        given = self.context.greatest([load.numbers.get(name, -1) for name in self._numbers])
         numbers = {name: n for name, n in zip(self._numbers, given, strict=True) if n >= 0}
         if not arrays and not numbers:
             return
@@ -255,7 +251,7 @@ class State:
         """Those that any rank has staged. The ranks' pieces must add up to each of them."""
         context = self.context
         own = [sum(each.values.numel() for each in load.chunks.get(a, [])) for a in self._arrays]
-        counts = reduce_ints(context, own, c.SB_REDUCE_SUM)
+        counts = context.sums(own)
         with context.agreement():
             for array, key in load.required.items():
                 found, needed = counts[array.number], math.prod(array.shape)
@@ -269,7 +265,7 @@ class State:
         return [array for array in self._arrays if counts[array.number] > 0]
 
     def _write(self, view: View, chunks: dict[Array, list[Piece]]) -> None:
-        rounds = self._highest([len(own) for own in chunks.values()])
+        rounds = self.context.greatest([len(own) for own in chunks.values()])
         for (array, own), count in zip(chunks.items(), rounds, strict=True):
             view.write(array, own, count)
 

@@ -15,20 +15,20 @@ import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 import torch
 from torch import nn
+from torch.optim.optimizer import register_optimizer_step_pre_hook
 from torch.utils._pytree import tree_map_only
 
 from shardbag._c import c
 from shardbag._errors import CommunicationError, Error, InputError
 from shardbag.torch._backward_pass import BackwardPass
 from shardbag.torch._batch import Batch
-from shardbag.torch._collection import reduce_ints
 from shardbag.torch._dense import DenseParameters, gradients_in_place_of_steps
 from shardbag.torch._lookups import Lookup, Lookups, Reading
-from shardbag.torch._loss_scaling import is_loss_scaled
 from shardbag.torch._replan import plan_from_first_step
 from shardbag.torch._state import State
 
@@ -91,6 +91,7 @@ class Updater:
         self.tables: list[nn.Parameter] = []  # by their numbers
         self.dense_tables: list[nn.Parameter] = []  # those that the script's own optimizer trains
         self.accumulates = False  # under no_sync
+        self.has_accumulated = False  # since the last update
         self._pass: weakref.ref[_Pass] | None = None
         self._pass_lock = threading.Lock()  # autograd has a thread for each device
         self._sent_early = False  # by a pass that has not come to its end
@@ -141,23 +142,40 @@ class Updater:
                     "that; use autocast with bfloat16, which needs no scaler"
                 )
             self._send(current.gradients, vote)
-            if not self.accumulates:
-                self.dense.average_gradients(vote.dense_kinds)
-                self.step()
-                self.dense.step_in_backward()
+            if self.accumulates:
+                self.has_accumulated = True
+                _watched_updaters().add(self)
+            else:
+                self._update(vote.dense_kinds)
 
-    def step(self) -> None:
+    def is_trained_by(self, optimizer: torch.optim.Optimizer) -> bool:
+        own = {*self.dense.parameters, *self.dense_tables}
+        return any(not own.isdisjoint(group["params"]) for group in optimizer.param_groups)
+
+    def end_accumulation(self) -> None:
+        """Collective. Makes the update that backward passes under no_sync have put off."""
+        if self.has_accumulated:
+            self.state.settle()
+            with self._dropping_gradients_on_failure():
+                self._update(self.lookups.collection.context.greatest(self.dense.gradient_kinds()))
+
+    def _update(self, dense_kinds: list[int]) -> None:
+        self.has_accumulated = False
+        self.dense.average_gradients(dense_kinds)
+        self._step_tables()
+        self.dense.step_in_backward()
+
+    def _step_tables(self) -> None:
         """Collective. Updates the rows with the gradients that the owners keep, if any."""
         if not self.lookups.has_gradients:
             return
         collection = self.lookups.collection
         mean_over_ranks = self.lookups.gradient_divisor() / collection.context.size
         self.lookups.discard_waited()
-        with self._dropping_gradients_on_failure():
-            for optimizer in self.optimizers:
-                optimizer.send_settings()
-            with gradients_in_place_of_steps(self.dense_tables, mean_over_ranks):
-                c.sb_collection_step(collection.handle)
+        for optimizer in self.optimizers:
+            optimizer.send_settings()
+        with gradients_in_place_of_steps(self.dense_tables, mean_over_ranks):
+            c.sb_collection_step(collection.handle)
         self.lookups.has_gradients = False
         self.state.note_step()
         if self.lookups.sampler:
@@ -198,14 +216,14 @@ class Updater:
         own = [
             urgent.number * count + self.readings.index(urgent.reading) if urgent else 0,
             current.reached_leaf,
-            is_loss_scaled(),
+            current.is_scaled,
             self.state.was_written,
             *(lookup.number in timely for lookup in waited),
             *(sum(each.reading is reading for each in late) for reading in self.readings),
             *self.dense.gradient_kinds(),
         ]
-        first, reached_leaf, is_scaled, was_written, *rest = reduce_ints(
-            self.lookups.collection.context, own, c.SB_REDUCE_MAX
+        first, reached_leaf, is_scaled, was_written, *rest = (
+            self.lookups.collection.context.greatest(own)
         )
         counts = rest[len(waited) :]
         return _Vote(
@@ -263,6 +281,20 @@ class Updater:
                 self.lookups.discard_gradients()
                 self.dense.drop_gradients_in_backward()
             raise
+
+
+@cache
+def _watched_updaters() -> weakref.WeakSet[Updater]:
+    """An optimizer that steps right after no_sync must not use gradients of one rank alone."""
+    updaters = weakref.WeakSet[Updater]()
+
+    def before_step(optimizer: torch.optim.Optimizer, *_: object) -> None:
+        for updater in sorted(updaters, key=lambda each: each.number):
+            if updater.has_accumulated and updater.is_trained_by(optimizer):
+                updater.end_accumulation()
+
+    register_optimizer_step_pre_hook(before_step)
+    return updaters
 
 
 def _split_late(

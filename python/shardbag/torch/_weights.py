@@ -6,7 +6,7 @@ import torch
 
 from shardbag._c import c
 from shardbag._context import Context
-from shardbag.torch._collection import Collection, reduce_ints
+from shardbag.torch._collection import Collection
 from shardbag.torch._state_view import Piece, view_of
 from shardbag.torch._survey import Source
 
@@ -45,4 +45,4 @@ def _take_weights(collection: Collection, weights: dict[int, torch.Tensor]) -> N
 
 
 def _of_rank_0(context: Context, own: Sequence[int]) -> list[int]:
-    return reduce_ints(context, own if context.rank == 0 else [0] * len(own), c.SB_REDUCE_SUM)
+    return context.sums(own if context.rank == 0 else [0] * len(own))
