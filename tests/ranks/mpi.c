@@ -1,4 +1,4 @@
-/* The MPI transport itself. This is the one suite that does not run on the forked transport. */
+/* The MPI transport itself. This is the one suite that does not run on shared memory. */
 #include "comm/collective.h"
 #include "ranks/world.h"
 

@@ -145,6 +145,35 @@ static void a_wait_for_a_rank_that_was_killed_fails_before_the_timeout(void)
     waitpid(child, NULL, 0);
 }
 
+/* The sender's process lives on, as one that has taken over its number would. */
+static void a_long_message_is_not_read_from_a_sender_that_has_left(void)
+{
+    enum { BYTES = 1 << 20 };
+    char *data = NEW(char, BYTES);
+    uint64_t request = 0;
+    if (world->size == 1) {
+        return;
+    }
+    ignore_leaks(true);
+    sb_context *context = join_all();
+    sb_transport *table = &context->transport;
+    sb_request_state state = table->broadcast(table->self, data, BYTES, 0, &request);
+    if (world->rank == 0) {
+        sb_status_free(comm_transport_failed(context, "a test"));
+        sb_context_destroy(context);
+    }
+    MUST(comm_barrier(world));
+    while (world->rank > 0 && state == SB_REQUEST_PENDING) {
+        state = table->test(table->self, request);
+    }
+    if (world->rank > 0) {
+        CU_ASSERT_EQUAL(state, SB_REQUEST_FAILED);
+        sb_context_destroy(context);
+    }
+    MUST(comm_barrier(world));
+    ignore_leaks(false);
+}
+
 static void a_forked_child_may_destroy_the_context(void)
 {
     sb_context *context = join_all();
@@ -180,6 +209,7 @@ const CU_TestInfo SHARED_MEMORY_TESTS[] = {
     TEST(long_messages_arrive_whole_whether_copied_once_or_twice),
     TEST(ranks_in_different_collectives_all_fail),
     TEST(a_wait_for_a_rank_that_was_killed_fails_before_the_timeout),
+    TEST(a_long_message_is_not_read_from_a_sender_that_has_left),
     TEST(a_forked_child_may_destroy_the_context),
     TEST(bad_arguments_are_refused_and_a_lone_rank_times_out),
     CU_TEST_INFO_NULL,

@@ -10,6 +10,8 @@
 #include <unistd.h>
 
 #include "base/random.h"
+#include "comm/context.h"
+#include "support/strict.h"
 
 #ifdef MPI_VERSION
 #error "transport.h must not need mpi.h"
@@ -64,5 +66,7 @@ void fork_ranks(int count)
 
 sb_status forked_context(const sb_context_options *options, sb_context **context)
 {
-    return sb_context_create_shared(name, own_rank, group_size, options, context);
+    SB_TRY(sb_context_create_shared(name, own_rank, group_size, options, context));
+    make_strict(&(*context)->transport);
+    return SB_OK;
 }

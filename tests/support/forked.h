@@ -8,7 +8,7 @@
  * any failed. If one is killed by a signal, so are the others. Call it before any thread starts. */
 void fork_ranks(int count);
 
-/* Collective. A new context of all the ranks. */
+/* Collective. A new context of all the ranks, whose transport is strict. */
 sb_status forked_context(const sb_context_options *options, sb_context **context);
 
 #endif

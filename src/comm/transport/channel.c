@@ -93,6 +93,17 @@ bool copy_from_process(pid_t process, char *from, char *to, int64_t bytes)
     return true;
 }
 
+/* A process that has ended may have passed its number on, so the rank must outlast the copy. */
+static sb_status read_from_sender(const channel *c, char *from, const message *m)
+{
+    int fault = copy_from_process(c->process, from, m->data, m->bytes) ? 0 : errno;
+    if (fault == ESRCH || meeting_process_of(c->meeting, c->rank) != c->process) {
+        return status_new(SB_ERROR_COMMUNICATION, "it has ended or left");
+    }
+    return fault ? status_new(SB_ERROR_COMMUNICATION, "cannot read its memory: %s", strerror(fault))
+                 : SB_OK;
+}
+
 /* The header stays in the ring until the sender's memory has been read. */
 static sb_status receive_header(const channel *c, message *m)
 {
@@ -102,11 +113,7 @@ static sb_status receive_header(const channel *c, message *m)
         return status_new(SB_ERROR_COMMUNICATION,
                           "it is in another collective, or sends another number of bytes");
     }
-    if (h.data && !copy_from_process(c->process, h.data, m->data, m->bytes)) {
-        return errno == ESRCH ? status_new(SB_ERROR_COMMUNICATION, "it has ended")
-                              : status_new(SB_ERROR_COMMUNICATION, "cannot read its memory: %s",
-                                           strerror(errno));
-    }
+    SB_TRY(h.data ? read_from_sender(c, h.data, m) : SB_OK);
     m->has_header = true;
     m->moved = h.data ? m->bytes : 0;
     free_ring(c, sizeof h);

@@ -9,7 +9,7 @@
 #include <stdatomic.h>
 #include <sys/types.h>
 
-#include "base/status.h"
+#include "comm/transport/meeting.h"
 
 /* Zero is an empty ring. Each count is of all bytes so far, and has a cache line to itself. */
 typedef struct ring {
@@ -22,7 +22,9 @@ typedef struct ring {
 typedef struct channel {
     ring *ring;
     int64_t capacity; /* a power of two */
-    pid_t process;    /* at the other end, if the two may read each other's memory; or else 0 */
+    const meeting *meeting;
+    int rank;      /* at the other end */
+    pid_t process; /* of that rank, if the two may read each other's memory; or else 0 */
 } channel;
 
 /* The caller sets the first three fields, and leaves the others zero. */

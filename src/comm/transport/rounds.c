@@ -77,9 +77,9 @@ static void open_channels(machine_group *g)
     const meeting *m = &g->meeting;
     int64_t capacity = ring_capacity(m->size);
     for (int other = 0; other < m->size; other++) {
-        g->peers[other] =
-            (peer){.to = {(ring *)(m->shared + ring_offset(m->size, m->rank, other)), capacity},
-                   .from = {(ring *)(m->shared + ring_offset(m->size, other, m->rank)), capacity}};
+        ring *out = (ring *)(m->shared + ring_offset(m->size, m->rank, other));
+        ring *in = (ring *)(m->shared + ring_offset(m->size, other, m->rank));
+        g->peers[other] = (peer){.to = {out, capacity, m, other}, .from = {in, capacity, m, other}};
     }
     card *own = card_of(g, m->rank);
     own->address = (char *)&own->tag;
