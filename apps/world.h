@@ -29,4 +29,8 @@ void world_leave(void);
  * of fork() does neither. */
 SB_API void world_leave_at_exit(void);
 
+/* The rank before this one, in a ring, if it has begun to exit after world_leave_at_exit; or else
+ * -1. So if any ranks have ended while others go on, at least one of the others can tell. */
+SB_API int world_ended_neighbour(void);
+
 #endif

@@ -40,3 +40,8 @@ void world_leave(void)
 void world_leave_at_exit(void)
 {
 }
+
+int world_ended_neighbour(void)
+{
+    return -1;
+}

@@ -14,8 +14,9 @@ enum { FAILED_PATIENCE_S = 2, STOPPED_PATIENCE_S = 60 };
 enum { POLL_MICROSECONDS = 1000 };
 
 static bool owns_mpi;
-static pid_t leaver;     /* the process that called world_leave_at_exit */
-static MPI_Comm leavers; /* a copy of the world, whose barrier can match no other collective */
+static pid_t leaver;         /* the process that called world_leave_at_exit */
+static MPI_Comm leavers;     /* a copy of the world, whose barrier can match no other collective */
+static MPI_Request farewell; /* receives what the rank before this one sends as it exits */
 
 static bool has_started(void)
 {
@@ -80,6 +81,13 @@ void world_leave(void)
     }
 }
 
+static int rank_at(int distance)
+{
+    int ranks = 0;
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    return (world_rank() + ranks + distance) % ranks;
+}
+
 static bool do_all_exit_within(double seconds)
 {
     MPI_Request request;
@@ -100,9 +108,13 @@ static void leave_with(int exit_status, void *unused)
         return;
     }
     double patience = exit_status == EX_TEMPFAIL ? STOPPED_PATIENCE_S : FAILED_PATIENCE_S;
+    MPI_Request sent;
+    MPI_Isend(NULL, 0, MPI_BYTE, rank_at(1), 0, leavers, &sent);
     if (!do_all_exit_within(exit_status == EXIT_SUCCESS ? INFINITY : patience)) {
         world_abort(exit_status);
     }
+    MPI_Wait(&sent, MPI_STATUS_IGNORE);
+    MPI_Wait(&farewell, MPI_STATUS_IGNORE); // NOLINT(clang-analyzer-optin.mpi.MPI-Checker)
     world_leave();
 }
 
@@ -111,6 +123,16 @@ void world_leave_at_exit(void)
     if (owns_mpi && !leaver && is_running()) {
         leaver = getpid();
         MPI_Comm_dup(MPI_COMM_WORLD, &leavers);
+        MPI_Irecv(NULL, 0, MPI_BYTE, rank_at(-1), 0, leavers, &farewell);
         on_exit(leave_with, NULL);
     }
+}
+
+int world_ended_neighbour(void)
+{
+    int has_come = 0;
+    if (getpid() == leaver && is_running()) {
+        MPI_Test(&farewell, &has_come, MPI_STATUS_IGNORE);
+    }
+    return has_come ? rank_at(-1) : -1;
 }

@@ -4,25 +4,19 @@ import ctypes
 import hashlib
 import importlib
 import os
-import signal
-import sys
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cache
-from types import TracebackType
 from typing import Any
 
 from shardbag import _launch, _mpi
 from shardbag._c import c, encode, make
 from shardbag._callbacks import guarded
+from shardbag._ending import end_on_exception, raise_if_deserted
 from shardbag._errors import ERROR_OF_CODE, Error, InputError
 from shardbag._launch import Launch
 
 DEFAULT_TIMEOUT = 1800.0  # seconds, as in the library
-
-# How long a rank may take to end after an uncaught exception.
-_EXIT_SECONDS = 5
 
 # A collection may keep a context alive after its owner has gone, so these are never freed.
 _interrupt_checks: list[Any] = []
@@ -44,10 +38,14 @@ class Context:
         threads: int | None = None,
         timeout: float | None = None,
         max_threads: int | None = None,
+        while_waiting: Callable[[], None] = lambda: None,
     ) -> None:
-        """Collective. Calls a function whose last parameters are the options and the context."""
-        # Entering Python runs the signal handlers, and one that raises ends the wait.
-        check = guarded(c.sb_context_options.kinds["should_interrupt"], lambda _: False, True)
+        """Collective. Calls a function whose last parameters are the options and the context.
+
+        A wait for other ranks ends if `while_waiting` or a signal's handler raises.
+        """
+        kind = c.sb_context_options.kinds["should_interrupt"]
+        check = guarded(kind, lambda _: while_waiting(), True)
         _interrupt_checks.append(check)
         options = c.sb_context_options(
             threads=threads, timeout_s=timeout, max_threads=max_threads, should_interrupt=check
@@ -91,29 +89,13 @@ class Context:
         return list(array)
 
 
-@cache
-def _bound_the_exit() -> None:
-    """After an uncaught exception Python waits for its threads and children, and the job for it."""
-    report = sys.excepthook
-
-    def hook(kind: type[BaseException], fault: BaseException, trace: TracebackType | None) -> None:
-        report(kind, fault, trace)
-        if not (hasattr(sys, "ps1") or sys.flags.inspect):
-            with suppress(OSError, ValueError):
-                sys.stdout.flush()
-            signal.signal(signal.SIGALRM, signal.SIG_DFL)
-            signal.alarm(_EXIT_SECONDS)
-
-    sys.excepthook = hook
-
-
 def take_place(launch: Launch) -> None:
     """Local. From now on, this process and none of its children is the launch's rank."""
     _launch.claim()
     if launch.name == _launch.PARENT:
         _launch.follow_parent()
     if launch.size > 1:
-        _bound_the_exit()
+        end_on_exception(cancels_step=launch.name == _launch.SRUN and not is_mpi_job(launch))
 
 
 def is_mpi_job(launch: Launch) -> bool:
@@ -126,7 +108,7 @@ def is_mpi_job(launch: Launch) -> bool:
 
 def join_mpi(launch: Launch, **options: Any) -> Context:
     """Collective. A context of MPI's world. `options` are those of a Context."""
-    context = Context(c.world_join, **options)
+    context = Context(c.world_join, while_waiting=raise_if_deserted, **options)
     c.world_leave_at_exit()
     if context.size != launch.size:
         raise InputError(

@@ -21,7 +21,7 @@ def link_path() -> Path:
         raise InputError(
             f"this launch needs {mpi.family.title}, whose headers were missing when shardbag was "
             "built; install them, and then shardbag again with pip's --force-reinstall and "
-            "--no-cache-dir"
+            f"--no-cache-dir. A Python program can also run without MPI, by {_mpi.OVERRIDE}=none"
         )
     return path
 

@@ -107,7 +107,7 @@ def _find(family: Family) -> Mpi:
     raise InputError(
         f"this launch needs {family.title}'s library, which cannot be loaded ({'; '.join(faults)});"
         f' load its module, run "pip install {family.name}", or set {OVERRIDE} to the path of the '
-        "library to use"
+        "library to use, or for a Python program to none"
     )
 
 

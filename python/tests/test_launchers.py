@@ -134,6 +134,21 @@ def test_mpirun_ends_with_the_status_of_a_rank(tmp_path, ending, status):
     assert ("saved 1" in ended.stdout) == (status == 75)
 
 
+def test_a_rank_that_ends_early_fails_a_wait_but_not_work_that_needs_no_others(tmp_path):
+    program = f"""{JOIN}
+import shardbag._ending
+shardbag._ending._LAST_WAIT_SECONDS = 0.1
+if context.rank == 0:
+    time.sleep(0.5)
+    print("worked alone", flush=True)
+    context.greatest([0])
+"""
+    ended = launch(tmp_path, "mpirun", program)
+    assert ended.returncode == 1, ended.stdout
+    assert "worked alone" in ended.stdout
+    assert "CommunicationError: rank 1 has ended" in ended.stdout
+
+
 def test_processes_that_mpi_leaves_apart_are_refused(tmp_path):
     (tmp_path / "program.py").write_text(JOIN)
     task = STEP | {"PMI_SIZE": "1", "SHARDBAG_MPI": "openmpi"}
@@ -143,8 +158,8 @@ def test_processes_that_mpi_leaves_apart_are_refused(tmp_path):
 
 def test_a_thread_does_not_keep_a_failed_rank_alive():
     program = f"""{JOIN}
-import shardbag._context
-shardbag._context._EXIT_SECONDS = 1
+import shardbag._ending
+shardbag._ending._EXIT_SECONDS = 1
 threading.Thread(target=time.sleep, args=[600]).start()
 1 / 0 if context.rank else context.greatest([0])
 """

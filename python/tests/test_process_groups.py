@@ -1,6 +1,7 @@
 """Contexts of process groups: their transports, faults, signals and stops."""
 
 import os
+import re
 import signal
 import time
 from pathlib import Path
@@ -14,7 +15,7 @@ from shardbag import CommunicationError, InputError
 from shardbag._c import c
 from shardbag.torch import DistributedModelParallel
 from shardbag.torch._ranks import join
-from shardbag.torch._rendezvous import first_host, set_rendezvous
+from shardbag.torch._rendezvous import _hang_up, first_host, set_rendezvous
 from shardbag.torch._stopping import StopSignal
 from torchrec import EmbeddingBagCollection, EmbeddingBagConfig, KeyedJaggedTensor
 
@@ -145,12 +146,38 @@ def test_a_rank_that_has_ended_is_noticed(transport):
         run_ranks(outlive_a_rank, 2, args=(transport,), timeout=30)
 
 
+def join_a_rank_that_has_ended():
+    if dist.get_rank() == 1:
+        os._exit(0)
+    join()
+
+
+def test_a_rank_that_ends_before_it_joins_is_noticed():
+    with pytest.raises(AssertionError, match="cannot join the others"):
+        run_ranks(join_a_rank_that_has_ended, 2, timeout=30)
+
+
+def hang_up_on_a_barrier():
+    dist.barrier()
+    if dist.get_rank() == 1:
+        _hang_up(os.getpid())
+        time.sleep(60)
+    dist.barrier()
+
+
+def test_a_rank_that_waits_to_end_mpi_fails_the_waits_in_gloo():
+    with pytest.raises(AssertionError, match=r"rank 0: (?s:.*)RuntimeError"):
+        run_ranks(hang_up_on_a_barrier, 2, timeout=30)
+
+
 def refuse_bad_launches():
     with pytest.raises(InputError, match="set it to auto or gloo"):
         join_by("fast")
     if dist.get_rank() == 0:
         with pytest.raises(CommunicationError, match="all must make the same calls"):
             join_by("auto", timeout=0.05)
+    else:
+        dist.barrier()
     os.environ.update(SLURM_STEP_NUM_TASKS="4", SLURM_PROCID="0")
     with pytest.raises(InputError, match=r"4 processes were started \(srun\).* has 2"):
         join()
@@ -175,6 +202,11 @@ def test_a_signal_to_one_rank_stops_all_at_the_same_step():
     assert run_ranks(train_until_stopped, 3) == [(4, 75)] * 3
 
 
+def listening_addresses(port):
+    tables = [path.read_text() for path in Path("/proc/net").glob("tcp*")]
+    return re.findall(rf"(\w+):{port:04X} 0+:0000 0A", "".join(tables))
+
+
 def meet_as_tasks_of_srun():
     rank = dist.get_rank()
     dist.barrier()
@@ -183,11 +215,26 @@ def meet_as_tasks_of_srun():
     os.environ.update(SLURM_PROCID=str(rank), SLURM_JOB_ID=str(os.getppid()))
     set_rendezvous()
     context, group = join()
-    return os.environ["RANK"], os.environ["MASTER_ADDR"], context.rank, group.size()
+    listeners = listening_addresses(int(os.environ["MASTER_PORT"]))
+    dist.barrier()
+    return os.environ["RANK"], listeners, context.rank, group.size()
 
 
-def test_tasks_with_no_mpi_get_a_rendezvous_and_a_group():
-    assert run_ranks(meet_as_tasks_of_srun, 2) == [(str(r), "127.0.0.1", r, 2) for r in range(2)]
+def test_tasks_with_no_mpi_get_a_group_that_listens_on_loopback_alone():
+    assert run_ranks(meet_as_tasks_of_srun, 2) == [(str(r), ["0100007F"], r, 2) for r in range(2)]
+
+
+def import_and_join(_index):
+    for name in ("RANK", "WORLD_SIZE", "MASTER_PORT"):
+        os.environ.pop(name, None)
+    set_rendezvous()
+    assert "MASTER_PORT" not in os.environ
+    join()
+
+
+def test_spawned_workers_with_no_group_are_refused():
+    with pytest.raises(torch.multiprocessing.ProcessRaisedException, match="would train apart"):
+        torch.multiprocessing.start_processes(import_and_join, nprocs=2, start_method="fork")
 
 
 def test_the_first_of_slurms_hosts():

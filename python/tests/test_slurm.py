@@ -79,10 +79,17 @@ def test_a_program_stops_on_the_warning_and_is_run_again(slurm, tmp_path, mpi, n
     assert log.read_text().count("<1 of 2") == 2
 
 
-def test_an_exception_in_one_task_ends_the_step(slurm):
+@pytest.mark.parametrize("options", [("--mpi=pmix", "--nodes=2"), ("--mpi=none", "--nodes=1")])
+def test_an_exception_in_one_task_ends_the_step(slurm, options):
     program = (
         "import time; from shardbag._context import join_ranks\n"
         "1 / 0 if join_ranks().rank else time.sleep(600)"
     )
-    output = slurm("srun", "--mpi=pmix", "--nodes=2", sys.executable, "-c", program, status=1)
+    output = slurm("srun", *options, "--ntasks=2", sys.executable, "-c", program, status=1)
     assert "ZeroDivisionError" in output
+
+
+def test_the_script_refuses_torchrun_which_would_lose_the_stop():
+    job = {"SLURM_NTASKS": "2"}
+    ended = run_command([SCRIPTS / "train.sbatch", "--", "bin/torchrun", "a.py"], environment=job)
+    assert (ended.returncode, "leave torchrun out" in ended.stdout) == (2, True)

@@ -39,8 +39,18 @@ if [ "${1:-}" != -- ]; then
     program=("${SHARDBAG:-shardbag}" train "$@" --resume)
 elif [ $# -gt 1 ]; then
     program=("${@:2}")
+    for word in "${program[@]}"; do
+        if [[ ${word##*/} == torchrun || $word == torch.distributed.@(run|launch) ]]; then
+            echo "leave torchrun out, since it passes on neither the warning nor status 75:" \
+                "give sbatch a task for each rank, and run \"-- python SCRIPT\"" >&2
+            exit 2
+        fi
+    done
     # Rank 0 runs on this node. The port is below those that the kernel hands out.
-    address=$(scontrol show node "$SLURMD_NODENAME" | sed -n 's/.*NodeAddr=\([^ ]*\).*/\1/p')
+    address=127.0.0.1
+    if [ "$SLURM_JOB_NUM_NODES" -gt 1 ]; then
+        address=$(scontrol show node "$SLURMD_NODENAME" | sed -n 's/.*NodeAddr=\([^ ]*\).*/\1/p')
+    fi
     export MASTER_ADDR=${MASTER_ADDR:-$address} MASTER_PORT=${MASTER_PORT:-$((20000 + SLURM_JOB_ID % 12000))}
     export OMP_NUM_THREADS=${OMP_NUM_THREADS:-$cpus}
     # Only MPI makes ranks end together. Without it, one may have work left when the others are done.

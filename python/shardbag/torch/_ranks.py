@@ -1,5 +1,6 @@
 """Makes a context of the ranks of a torch.distributed process group."""
 
+import multiprocessing
 import os
 import secrets
 import socket
@@ -8,6 +9,7 @@ from typing import Any
 
 import torch
 import torch.distributed as dist
+from torch.multiprocessing.spawn import _wrap as spawned_main
 
 from shardbag import _launch
 from shardbag._c import c, encode
@@ -28,10 +30,14 @@ class _Poll:
         store = group.get_group_store()
         number = store.add(f"shardbag/joins/{self.rank}", 1)
         self.store = dist.PrefixStore(f"shardbag/{number}", store)
+        # The store cannot tell that a rank has ended, but gloo can.
+        self._arrival = group.barrier() if dist.get_backend(group) == "gloo" else None
 
     def read(self, key: str) -> bytes:
         start = time.monotonic()
         while not self.store.check([key]):
+            if self._arrival and self._arrival.is_completed():
+                self._require_arrival(self._arrival)
             waited = time.monotonic() - start
             if waited > self._timeout:
                 raise CommunicationError(
@@ -40,6 +46,14 @@ class _Poll:
                 )
             time.sleep(min(0.001 + waited / 10, 0.1))
         return self.store.get(key)
+
+    def _require_arrival(self, arrival: dist.Work) -> None:
+        try:
+            arrival.wait()
+        except RuntimeError as fault:
+            raise CommunicationError(
+                f"rank {self.rank} cannot join the others of its process group: {fault}"
+            ) from None
 
     def count(self, question: str, answer: bool) -> int:
         """Collective. How many ranks say yes."""
@@ -68,6 +82,16 @@ def _wants_process_group() -> bool:
     return choice == "gloo"
 
 
+def _refuse_spawned_apart() -> None:
+    """torch's spawn tells a worker its index alone. When a later one fails, it ends the first."""
+    process: Any = multiprocessing.current_process()
+    if getattr(process, "_target", None) is spawned_main and process._args[1] > 0:
+        raise InputError(
+            "torch.multiprocessing started several workers, but they have no process group, so "
+            "they would train apart; call init_process_group in each, with its rank and world_size"
+        )
+
+
 def _default_group(launch: Launch) -> dist.ProcessGroup | None:
     """Makes it if there are several ranks, and refuses one that leaves some out."""
     if not dist.is_initialized() and launch.size > 1:
@@ -78,6 +102,7 @@ def _default_group(launch: Launch) -> dist.ProcessGroup | None:
             )
         dist.init_process_group("gloo", rank=launch.rank, world_size=launch.size)
     if not dist.is_initialized():
+        _refuse_spawned_apart()
         return None
     if dist.get_world_size() < launch.size:
         raise InputError(
