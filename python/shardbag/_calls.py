@@ -4,7 +4,7 @@ import ctypes
 import json
 import os
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -28,15 +28,13 @@ def _choice(keyword: str, parse: Callable[..., None], name: str) -> ctypes.c_int
     return chosen
 
 
-@contextmanager
-def _overrides(settings: list[str], sharding: str | None) -> Iterator[dict[str, Any]]:
+def _overrides(settings: list[str], sharding: str | None) -> dict[str, Any]:
     """The fields by which options change a job."""
-    chosen = None if sharding is None else _choice("sharding", c.sb_sharding_parse, sharding)
-    yield {
-        "settings": settings,
-        "setting_count": len(settings),
-        "sharding": None if chosen is None else ctypes.addressof(chosen),
-    }
+    overrides: dict[str, Any] = {"settings": settings, "setting_count": len(settings)}
+    if sharding is not None:
+        chosen = ctypes.pointer(_choice("sharding", c.sb_sharding_parse, sharding))
+        overrides["sharding"] = ctypes.cast(chosen, ctypes.c_void_p)  # which keeps it alive
+    return overrides
 
 
 def _data_fields(data: list[str]) -> dict[str, Any]:
@@ -131,10 +129,11 @@ def train(
     sharding: str | None,
     dedup: str,
     **given: Any,
-) -> dict[str, Any] | None:
-    """`job` is a file, or a text of JSON. Returns the summary."""
+) -> tuple[Path, dict[str, Any] | None]:
+    """`job` is a file, or a text of JSON. Returns the run's folder and its summary."""
+    folder = Path(given["out"])
     with ExitStack() as owned:
-        with context.agreement(), _overrides(settings, sharding) as overrides:
+        with context.agreement():
             options = channel.options(
                 c.sb_train_options,
                 dedup=_choice("dedup", c.sb_dedup_parse, dedup),
@@ -142,16 +141,16 @@ def train(
                 **given,
             )
             read = c.sb_job_load if isinstance(job, Path) else c.sb_job_from_json
-            handle = make(read, encode(job), c.sb_job_options(**overrides))
+            handle = make(read, encode(job), c.sb_job_options(**_overrides(settings, sharding)))
             owned.callback(c.sb_job_destroy, handle)
         _tell_first_rank(context, channel, "reading the data")
         c.sb_train(context.handle, handle, options, c.sb_train_result())
     with context.agreement():  # so that no rank goes on to change the folder before all have read
-        summary = read_summary(Path(given["out"]))
+        summary = read_summary(folder)
     if summary and context.rank == 0:
         for line in _results(summary):
             channel.tell(line)
-    return summary
+    return folder, summary
 
 
 def predict(
@@ -166,7 +165,7 @@ def predict(
 ) -> Any:
     """Returns the probabilities, unless they go to a file."""
     scores = ctypes.c_void_p()
-    with _overrides(settings, sharding) as overrides:
+    with context.agreement():
         options = channel.options(
             c.sb_predict_options,
             **_data_fields(data),
@@ -174,11 +173,11 @@ def predict(
             kept_count=len(keep),
             scores=None if given["out"] else ctypes.addressof(scores),
             on_progress=lambda rows: channel.tell(Status(f"scored {rows:,} rows")),
-            **overrides,
+            **_overrides(settings, sharding),
             **given,
         )
-        _tell_first_rank(context, channel, "reading the model")
-        c.sb_predict(context.handle, options, c.sb_predict_result())
+    _tell_first_rank(context, channel, "reading the model")
+    c.sb_predict(context.handle, options, c.sb_predict_result())
     if not scores.value:
         return None
     probabilities, labels = take_scores(scores.value)
@@ -194,18 +193,18 @@ def evaluate(
     sharding: str | None,
     **given: Any,
 ) -> dict[str, Any]:
-    with _overrides(settings, sharding) as overrides:
+    with context.agreement():
         options = channel.options(
             c.sb_evaluate_options,
             data=data,
             data_count=len(data),
             on_parsed=lambda note: channel.tell(_parsed(note[0])),
             on_shuffled=lambda done: channel.tell(Status(f"shuffled {done[0].column.decode()!r}")),
-            **overrides,
+            **_overrides(settings, sharding),
             **given,
         )
-        _tell_first_rank(context, channel, "evaluating")
-        assessment = make(c.sb_evaluate, context.handle, options)
+    _tell_first_rank(context, channel, "evaluating")
+    assessment = make(c.sb_evaluate, context.handle, options)
     try:
         metrics: dict[str, Any] = json.loads(c.sb_assessment_json(assessment))
     finally:
@@ -213,7 +212,9 @@ def evaluate(
     return metrics
 
 
-def export(context: Context, channel: Channel, *, dtype: str, **given: Any) -> None:
-    chosen = _choice("dtype", c.sb_export_dtype_parse, dtype)
-    options = channel.options(c.sb_export_options, dtype=chosen, **given)
+def export(context: Context, channel: Channel, *, dtype: str, **given: Any) -> Path:
+    with context.agreement():
+        chosen = _choice("dtype", c.sb_export_dtype_parse, dtype)
+        options = channel.options(c.sb_export_options, dtype=chosen, **given)
     c.sb_export(context.handle, options, c.sb_export_result())
+    return Path(given["out"])

@@ -20,8 +20,8 @@ from shardbag._inputs import (
     optional_path,
     path_of,
 )
+from shardbag._own_ranks import Call
 from shardbag._placement import run_on_ranks
-from shardbag._supervision import Supervisor
 
 
 def _settings_for(inputs: Inputs, model: PathName, settings: Settings | None) -> list[str]:
@@ -61,11 +61,12 @@ def predict(
         progress: False shows nothing.
         ranks, threads, timeout, sharding: As for `train`.
     """
-    kept = names_of("keep", keep)
-    if out is None and (kept or verbatim):
-        raise InputError("keep= and verbatim= are for a file, so they need out=")
-    with Supervisor(bool(progress)) as supervisor, Inputs() as inputs:
-        call = partial(
+
+    def prepare(inputs: Inputs) -> Call[Any]:
+        kept = names_of("keep", keep)
+        if out is None and (kept or verbatim):
+            raise InputError("keep= and verbatim= are for a file, so they need out=")
+        return partial(
             _calls.predict,
             run=path_of(model),
             out=optional_path(out),
@@ -76,7 +77,8 @@ def predict(
             settings=_settings_for(inputs, model, settings),
             data=inputs.entries("data", data),
         )
-        return run_on_ranks(supervisor, call, inputs.frames, ranks, threads, timeout)
+
+    return run_on_ranks(prepare, bool(progress), ranks, threads, timeout)
 
 
 def evaluate(
@@ -108,8 +110,9 @@ def evaluate(
         progress: False shows nothing.
         ranks, threads, timeout, sharding: As for `train`.
     """
-    with Supervisor(bool(progress)) as supervisor, Inputs() as inputs:
-        call = partial(
+
+    def prepare(inputs: Inputs) -> Call[dict[str, Any]]:
+        return partial(
             _calls.evaluate,
             model=path_of(model),
             importance=bool(importance),
@@ -120,7 +123,8 @@ def evaluate(
             settings=_settings_for(inputs, model, settings),
             data=inputs.entries("data", data),
         )
-        return run_on_ranks(supervisor, call, inputs.frames, ranks, threads, timeout)
+
+    return run_on_ranks(prepare, bool(progress), ranks, threads, timeout)
 
 
 def export(
@@ -146,15 +150,15 @@ def export(
         latest: Takes the run's newest checkpoint, even if another is the best.
         ranks, timeout: As for `train`.
     """
-    path = path_of(out)
-    call = partial(
-        _calls.export,
-        run=path_of(run),
-        out=path,
-        dtype=dtype,
-        since=count_of("since", since),
-        latest=bool(latest),
-    )
-    with Supervisor(progress=False) as supervisor:
-        run_on_ranks(supervisor, call, [], ranks, None, timeout)
-    return Path(path)
+
+    def prepare(_: Inputs) -> Call[Path]:
+        return partial(
+            _calls.export,
+            run=path_of(run),
+            out=path_of(out),
+            dtype=dtype,
+            since=count_of("since", since),
+            latest=bool(latest),
+        )
+
+    return run_on_ranks(prepare, progress=False, ranks=ranks, threads=None, timeout=timeout)

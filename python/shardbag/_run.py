@@ -20,6 +20,7 @@ from shardbag._inputs import (
     path_of,
     seconds_of,
 )
+from shardbag._own_ranks import Call
 from shardbag._placement import run_on_ranks
 from shardbag._supervision import Supervisor, Watcher
 from shardbag._tables import is_table
@@ -50,10 +51,10 @@ class Run:
 
     @classmethod
     def _finished(
-        cls, folder: str, summary: dict[str, Any] | None, joined: dict[str, Data]
+        cls, folder: Path, summary: dict[str, Any] | None, joined: dict[str, Data]
     ) -> "Run":
         run = cls.__new__(cls)
-        run.folder, run._summary, run._joined_tables = Path(folder), summary, joined
+        run.folder, run._summary, run._joined_tables = folder, summary, joined
         return run
 
     @property
@@ -211,11 +212,13 @@ def train(
         record, record_steps: A folder for a recording of the first steps, and their number.
         trace: A file for a timeline of all ranks, which Perfetto opens.
     """
-    folder = path_of(out)
-    with Supervisor(progress) as supervisor, Inputs() as inputs:
-        call = partial(
+    stated: list[str] = []
+
+    def prepare(inputs: Inputs) -> Call[tuple[Path, dict[str, Any] | None]]:
+        stated.extend(_settings_for(inputs, settings, data=data, eval=eval, test=test))
+        return partial(
             _calls.train,
-            out=folder,
+            out=path_of(out),
             resume=bool(resume),
             continue_from=optional_path(continue_from),
             allow_fresh=bool(allow_fresh),
@@ -232,7 +235,8 @@ def train(
             record_steps=count_of("record_steps", record_steps),
             trace=optional_path(trace),
             job=_job_of(inputs, job),
-            settings=_settings_for(inputs, settings, data=data, eval=eval, test=test),
+            settings=stated,
         )
-        summary = run_on_ranks(supervisor, call, inputs.frames, ranks, threads, timeout)
-    return Run._finished(folder, summary, _joined_tables(job, call.keywords["settings"]))
+
+    folder, summary = run_on_ranks(prepare, progress, ranks, threads, timeout)
+    return Run._finished(folder, summary, _joined_tables(job, stated))

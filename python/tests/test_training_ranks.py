@@ -90,6 +90,15 @@ try:
     run.predict("clicks.csv", ranks=2)
 except shardbag.InputError as fault:
     found.append(str(fault))
+is_last = os.environ["OMPI_COMM_WORLD_RANK"] == "2"
+for call in (
+    lambda: run.predict({{"user": [1], "item": [1] * (1 + is_last), "price": [1]}}),
+    lambda: run.export("other.safetensors", dtype="int9" if is_last else "int8"),
+):
+    try:
+        call()
+    except shardbag.InputError as fault:
+        found.append(str(fault).removeprefix("rank 2: "))
 pathlib.Path(f"{{os.getpid()}}.json").write_text(json.dumps(found))
 shardbag.train(job, "clicks.csv", out="stopped", time_limit=1e-6)
 """
@@ -102,7 +111,9 @@ def test_a_script_is_collective_under_mpirun():
     assert ended.stdout.count("eval: AUC") == 1
     found = [json.loads(path.read_text()) for path in Path().glob("*.json")]
     assert found == 3 * found[:1]
-    summary, scores, metrics, refusal = found[0]
+    summary, scores, metrics, refusal, bad_table, bad_dtype = found[0]
     assert (summary["ranks"], metrics["samples"]) == (3, 1000)
     np.testing.assert_allclose(scores, shardbag.predict("model.safetensors", CLICKS), rtol=1e-4)
     assert "leave ranks= out" in refusal
+    assert bad_table.startswith('column "item" has 2 values')
+    assert bad_dtype.startswith('dtype: "int9"')
