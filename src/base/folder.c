@@ -54,19 +54,6 @@ sb_status folder_create_new(const char *path)
                                          : system_error(SB_ERROR_IO, path, "create the folder");
 }
 
-static void remove_temporary(void *path)
-{
-    sb_status_free(folder_remove(path));
-}
-
-sb_status folder_create_temporary(arena *memory, const char **path)
-{
-    const char *parent = getenv("TMPDIR");
-    SB_TRY(path_join(memory, parent && *parent ? parent : "/tmp", "shardbag-XXXXXX", path));
-    return mkdtemp((char *)*path) ? arena_defer(memory, remove_temporary, (char *)*path)
-                                  : system_error(SB_ERROR_IO, *path, "create the folder");
-}
-
 static int is_own_entry(const struct dirent *entry)
 {
     return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;

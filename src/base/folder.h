@@ -10,9 +10,6 @@ sb_status folder_create(const char *path);
 /* Fails if the folder exists. So of two jobs that try, just one succeeds, with or without locks. */
 sb_status folder_create_new(const char *path);
 
-/* A new folder in $TMPDIR, which the arena removes. */
-sb_status folder_create_temporary(arena *memory, const char **path);
-
 /* The names in a folder, sorted. A folder that does not exist has none. `*names` starts as NULL. */
 sb_status folder_list(arena *memory, const char *path, const char ***names, int64_t *count);
 

@@ -1,8 +1,8 @@
 /* The public plan: that of a job or a recording, which is not run, or that of a collection. */
 #include <shardbag/plan.h>
 
-#include "base/folder.h"
 #include "base/handle.h"
+#include "base/temporary_folder.h"
 #include "cluster/topology.h"
 #include "comm/warner.h"
 #include "job/data_fields.h"

@@ -1,6 +1,10 @@
 /* Locks and drafts within one process. tests/cli/drafts.sh has them between jobs. */
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include "base/draft.h"
 #include "base/lock.h"
+#include "base/temporary_folder.h"
 #include "support/harness.h"
 
 static lock_outcome try_lock(arena *holder, const char *path, bool is_shared)
@@ -62,10 +66,46 @@ static void a_file_with_the_name_of_a_claim_stays(void)
     CU_ASSERT(has_text(in_the_way, "sixteen letters!"));
 }
 
+static bool is_folder(const char *path)
+{
+    path_kind kind = PATH_ABSENT;
+    MUST(path_find(path, &kind));
+    return kind == PATH_FOLDER;
+}
+
+static void only_the_temporary_folders_of_dead_processes_are_removed(void)
+{
+    SCOPED_ARENA(holder);
+    const char *live = NULL;
+    const char *later = NULL;
+    const char **names = NULL;
+    int64_t count = 0;
+    const char *earlier_parent = getenv("TMPDIR");
+    MUST(folder_create(test_path("tmp/shardbag-models")));
+    setenv("TMPDIR", test_path("tmp"), true);
+    MUST(folder_create_temporary(&holder, &live));
+    pid_t child = fork();
+    if (child == 0) {
+        _exit(status_failed(folder_create_temporary(&holder, &later)));
+    }
+    waitpid(child, NULL, 0);
+    MUST(folder_list(&holder, test_path("tmp"), &names, &count));
+    CU_ASSERT_EQUAL(count, 3);
+
+    MUST(folder_create_temporary(&holder, &later));
+    names = NULL;
+    MUST(folder_list(&holder, test_path("tmp"), &names, &count));
+    CU_ASSERT_EQUAL(count, 3);
+    CU_ASSERT(is_folder(live) && is_folder(later) && is_folder(test_path("tmp/shardbag-models")));
+    CU_ASSERT_EQUAL(earlier_parent ? setenv("TMPDIR", earlier_parent, true) : unsetenv("TMPDIR"),
+                    0);
+}
+
 const CU_TestInfo LOCK_TESTS[] = {
     TEST(a_lock_is_busy_until_its_own_holder_lets_go),
     TEST(readers_share_a_lock_that_keeps_a_writer_out),
     TEST(a_second_draft_is_refused_and_leaves_the_first_alone),
     TEST(a_file_with_the_name_of_a_claim_stays),
+    TEST(only_the_temporary_folders_of_dead_processes_are_removed),
     CU_TEST_INFO_NULL,
 };

@@ -1,9 +1,9 @@
 /* sb_evaluate: loads a stored model, parses the data, and measures the model on it. */
 #include <errno.h>
 
-#include "base/folder.h"
 #include "base/handle.h"
 #include "base/stop.h"
+#include "base/temporary_folder.h"
 #include "comm/gather.h"
 #include "run/evaluate/assessment.h"
 #include "run/evaluate/eval_corpus.h"
