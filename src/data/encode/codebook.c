@@ -1,13 +1,10 @@
 /* Makes a codebook, adds values to its vocabularies, and translates codes to rows. */
 #include "data/encode/codebook.h"
 
-#include "data/encode/record.h"
+#include "data/encode/ids.h"
 
-/* A boolean is "true" in a frame, Parquet or JSON, "True" in pandas's CSV and "TRUE" in R's. A
- * larger vocabulary than this is of words, in which the letter case may matter. */
-enum { MOST_BOOLEAN_WORDS = 4, TRUTH_SPELLINGS = 3 };
-static const char *const TRUTHS[][TRUTH_SPELLINGS] = {{"true", "True", "TRUE"},
-                                                      {"false", "False", "FALSE"}};
+/* A larger vocabulary than this is of words, in which the letter case may matter. */
+enum { MOST_BOOLEAN_WORDS = 4 };
 
 bool job_needs_codebook(const sb_job *job)
 {
@@ -111,13 +108,13 @@ sb_status codebook_gather_words(arena *memory, const sb_job *job, const codebook
 }
 
 /* Gives each of the spellings that the vocabulary lacks the code of the first one that it has. */
-static void respell_truth(const vocabulary *v, const char *const *spellings, int64_t *codes,
-                          int64_t count)
+static void respell_boolean(const vocabulary *v, const char *const *spellings, int64_t *codes,
+                            int64_t count)
 {
-    int64_t lacking[TRUTH_SPELLINGS];
+    int64_t lacking[BOOLEAN_SPELLING_COUNT];
     int lacking_count = 0;
     int64_t known = 0;
-    for (int i = TRUTH_SPELLINGS - 1; i >= 0; i--) {
+    for (int i = BOOLEAN_SPELLING_COUNT - 1; i >= 0; i--) {
         int64_t code = (int64_t)code_of(span_of(spellings[i]));
         if (row_of_code(v, (uint64_t)code) > 0) {
             known = code;
@@ -125,17 +122,19 @@ static void respell_truth(const vocabulary *v, const char *const *spellings, int
             lacking[lacking_count++] = code;
         }
     }
-    for (int k = 0; lacking_count < TRUTH_SPELLINGS && k < lacking_count; k++) {
+    for (int k = 0; lacking_count < BOOLEAN_SPELLING_COUNT && k < lacking_count; k++) {
         for (int64_t i = 0; i < count; i++) {
             codes[i] = codes[i] == lacking[k] ? known : codes[i];
         }
     }
 }
 
-int64_t vocabulary_translate(const vocabulary *v, int64_t *codes, int64_t count)
+int64_t vocabulary_translate(const vocabulary *v, const data_config *data, int64_t *codes,
+                             int64_t count)
 {
-    for (int i = 0; vocabulary_size(v) <= MOST_BOOLEAN_WORDS && i < COUNT_OF(TRUTHS); i++) {
-        respell_truth(v, TRUTHS[i], codes, count);
+    if (vocabulary_size(v) <= MOST_BOOLEAN_WORDS && data->zero_fraction != FRACTION_KEPT) {
+        respell_boolean(v, BOOLEAN_SPELLINGS[false], codes, count);
+        respell_boolean(v, BOOLEAN_SPELLINGS[true], codes, count);
     }
     if (v->appended_count == 0) {
         return hash_index_translate(&v->codes, codes, count);

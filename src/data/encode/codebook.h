@@ -55,8 +55,9 @@ sb_status codebook_gather_words(arena *memory, const sb_job *job, const codebook
                                 codebook *whole);
 
 /* Replaces each code by its row. Returns how many were not found. A vocabulary of booleans takes
- * them in each usual letter case. */
-int64_t vocabulary_translate(const vocabulary *v, int64_t *codes, int64_t count);
+ * them in each usual letter case, unless zero_fraction is kept. */
+int64_t vocabulary_translate(const vocabulary *v, const data_config *data, int64_t *codes,
+                             int64_t count);
 
 int64_t codebook_bytes(const codebook *book, const sb_job *job);
 

@@ -135,10 +135,12 @@ static void take_weights(record_view view, const input *in, const int32_t *lengt
 }
 
 /* Turns the ids of records into those of the table. Returns how many a vocabulary lacks. */
-static int64_t translate(const codebook *book, const input *in, int64_t *ids, int64_t count)
+static int64_t translate(const decoder *d, const input *in, int64_t *ids, int64_t count)
 {
+    const codebook *book = &d->codebook;
     if (in->table->ids == IDS_VOCABULARY) {
-        return vocabulary_translate(&book->vocabularies[in->table_index], ids, count);
+        return vocabulary_translate(&book->vocabularies[in->table_index],
+                                    &d->record_schema.job->data, ids, count);
     }
     for (int64_t i = 0; in->table->ids == IDS_QUANTILE && i < count; i++) {
         ids[i] =
@@ -178,7 +180,7 @@ static void take_features(const decoder *d, team reader, decoded *out)
         if (r->weighs_ids) {
             take_weights(view, in, out->lengths + bag_count, out->weights + id_count);
         }
-        out->misses.unknown[feature] += translate(&d->codebook, in, ids, count);
+        out->misses.unknown[feature] += translate(d, in, ids, count);
         put_ids(out->values + ints_bytes(type, id_count), type, ids, count);
         out->misses.ids[feature] += count;
         bag_count += view.count;

@@ -31,20 +31,17 @@ static sb_status refuse_vocabulary(const sb_job *job, const table_config *config
                   config->place, config->table.name, job->data.max_vocabulary);
 }
 
-/* Words that the codebook has already, if only as a boolean in another spelling, are not counted.
- */
+/* Words that the codebook has already, in any spelling, are not counted. */
 static sb_status count_word(const survey *s, int64_t table, uint64_t code, int64_t count)
 {
     word_counts *words = &s->tables[table];
     int64_t number = hash_index_find(&words->codes, code);
     if (number < 0) {
         const vocabulary *v = &s->decoder->codebook.vocabularies[table];
-        const hash_index *known = &v->codes;
-        if (hash_index_find(known, code) >= 0 ||
-            vocabulary_translate(v, &(int64_t){(int64_t)code}, 1) == 0) {
+        if (vocabulary_translate(v, &s->job->data, &(int64_t){(int64_t)code}, 1) == 0) {
             return SB_OK;
         }
-        if (known->count + words->codes.count >= s->job->data.max_vocabulary) {
+        if (v->codes.count + words->codes.count >= s->job->data.max_vocabulary) {
             return refuse_vocabulary(s->job, &s->job->tables.items[table]);
         }
         SB_TRY(hash_index_add(s->memory, &words->codes, code, &number));
