@@ -58,7 +58,7 @@ def _spell_numpy_time(value: np.datetime64) -> str:
 
 
 def _spell_numpy_span(value: np.timedelta64) -> str:
-    return "" if np.isnat(value) else str(value.astype(np.int64))
+    return "" if np.isnat(value) else str(value.astype("m8[us]").astype(np.int64))
 
 
 # By a class, or by the name of one of pandas's. The nearest of a value's classes counts.

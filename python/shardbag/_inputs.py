@@ -27,13 +27,13 @@ _MOST_LEVELS = 16  # as in a job file
 _MOST_NAME_LETTERS = 50  # of a frame
 
 
-def _as_written(path: PathName) -> str:
+def as_written(path: PathName) -> str:
     return os.path.expanduser(os.fsdecode(path))
 
 
 def path_of(path: PathName) -> str:
     """Absolute, so that it outlasts a change of the working folder."""
-    written = _as_written(path)
+    written = as_written(path)
     if not written:
         raise InputError("a path is empty; name a file or a folder")
     return str(Path(written).absolute())
@@ -80,7 +80,7 @@ def names_of(keyword: str, names: str | Sequence[str]) -> list[str]:
 
 def _entry_of(path: PathName) -> str:
     """As `path_of`, for what may be a pattern. The working folder's name is no part of that."""
-    whole, written = path_of(path), _as_written(path)
+    whole, written = path_of(path), as_written(path)
     if os.path.isabs(written) or os.path.exists(whole) or not re.search(r"[*?[]", written):
         return whole
     return os.path.join(re.sub(r"([*?[\\])", r"\\\1", os.getcwd()), written)
@@ -102,7 +102,7 @@ def _as_number(value: numbers.Real) -> int | float | str:
 
 
 def _as_text(value: PathName, place: str) -> str:
-    text = value if isinstance(value, str) else _as_written(value)
+    text = value if isinstance(value, str) else as_written(value)
     if re.search("[\0\ud800-\udfff]", text):
         raise InputError(
             f"{place}: {text!r} has a zero byte, or is not UTF-8 text as a job must be"

@@ -10,14 +10,15 @@ from numpy.typing import NDArray
 from shardbag._c import c, encode, make
 from shardbag._errors import InputError
 from shardbag._frames import names_from, stop_on_signal, take_scores
-from shardbag._tables import Wanted, stream_of
+from shardbag._inputs import PathName, as_written
+from shardbag._tables import Wanted, is_table, stream_of
 
 
 class _Model:
     """Owns an sb_scorer, which lasts until the last call that uses it has returned."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.handle = make(c.sb_scorer_open, encode(path))
+    def __init__(self, path: PathName) -> None:
+        self.handle = make(c.sb_scorer_open, encode(as_written(path)))
         weakref.finalize(self, c.sb_scorer_destroy, self.handle).atexit = False
         self.read_names()
 
@@ -25,7 +26,15 @@ class _Model:
         self.labels = names_from(c.sb_scorer_label, self.handle)
         self.wanted = Wanted(names_from(c.sb_scorer_column, self.handle))
 
-    def score(self, **data: object) -> NDArray[np.float32]:
+    def score(self, data: object) -> NDArray[np.float32]:
+        if isinstance(data, str | os.PathLike):
+            return self._score(path=as_written(data))
+        if isinstance(data, list | tuple) and not is_table(data):
+            return np.concatenate([self.score(part) for part in data])
+        with stream_of(data, self.wanted) as stream:
+            return self._score(stream=stream)
+
+    def _score(self, **data: object) -> NDArray[np.float32]:
         request = c.sb_scorer_data(should_stop=stop_on_signal(), **data)
         probabilities, labels = take_scores(make(c.sb_scorer_score_data, self.handle, request))
         return probabilities[:, 0] if len(labels) == 1 else probabilities
@@ -40,7 +49,7 @@ class Scorer:
     Nothing that happens to the file afterwards reaches the scorer.
     """
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(self, path: PathName) -> None:
         self._model: _Model | None = _Model(path)
         self._updating = threading.Lock()
 
@@ -54,14 +63,11 @@ class Scorer:
         """The probability for each row, in order: [rows], or [rows, labels] for several labels.
 
         `data` is a table of pandas, Polars or Arrow, a dict of columns, a list with a dict for each
-        row, or the path of a file, a folder or a pattern. It has all of `columns`, also those that
-        the job took from joined files. A call uses one model throughout, even during an update.
+        row, the path of a file, a folder or a pattern, or a list of tables and paths. It has all of
+        `columns`, also those that the job took from joined files. A call uses one model throughout,
+        even during an update.
         """
-        model = self._current()
-        if isinstance(data, str | os.PathLike):
-            return model.score(path=data)
-        with stream_of(data, model.wanted) as stream:
-            return model.score(stream=stream)
+        return self._current().score(data)
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -79,23 +85,23 @@ class Scorer:
         model = self._current()
         return int(c.sb_scorer_step(model.handle))
 
-    def apply(self, delta: str | os.PathLike[str]) -> None:
+    def apply(self, delta: PathName) -> None:
         """Applies a delta without holding up any scoring. After a failure nothing has changed."""
         with self._updating:
             model = self._current()
-            c.sb_scorer_apply(model.handle, encode(delta))
+            c.sb_scorer_apply(model.handle, encode(as_written(delta)))
             model.read_names()
 
-    def reload(self, path: str | os.PathLike[str]) -> None:
+    def reload(self, path: PathName) -> None:
         """Changes to any whole export, in the same way."""
         with self._updating:
             self._current()
             self._model = _Model(path)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: PathName) -> None:
         """Writes the model with its deltas, as a whole export."""
         model = self._current()
-        c.sb_scorer_save(model.handle, encode(path))
+        c.sb_scorer_save(model.handle, encode(as_written(path)))
 
     def close(self) -> None:
         """Frees the model, as soon as the calls that are using it have returned."""

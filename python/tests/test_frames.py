@@ -198,6 +198,17 @@ def test_pythons_values_are_spelt_as_arrows(values, model, tmp_path):
     assert kept[0] == kept[1]
 
 
+def test_durations_among_objects_are_in_one_unit():
+    seconds = [dt.timedelta(seconds=2), np.timedelta64(2, "s"), pd.Timedelta(2 * 10**9, "ns")]
+    assert frame_bytes({"wait": seconds}) == frame_bytes({"wait": ["2000000"] * 3})
+
+
+def test_the_scorer_takes_what_predict_does(folder, model, expected, monkeypatch):
+    monkeypatch.setenv("HOME", str(folder))
+    scores = Scorer(f"~/{model.name}").score([TABLE, "~/rows.csv"])
+    assert_alike(scores, np.tile(expected, 2))
+
+
 def test_equal_tables_make_equal_frames_and_others_do_not():
     assert len({frame_bytes(FORMS[form]()) for form in ("Arrow", "slices", "reader", "lazy")}) == 1
     assert frame_bytes(POLARS) == frame_bytes(FORMS["enum"]())
@@ -245,6 +256,10 @@ def failing_batches():
         (lambda: TABLE.rename(columns={"city": "citty"}), 'no column "city".*nearest is "citty"'),
         (lambda: pd.concat([TABLE, TABLE.city], axis=1), 'column "city" twice'),
         (lambda: with_column("city", [object()] * ROWS), 'column "city" holds objects'),
+        (
+            lambda: with_column("price", np.ones(ROWS, "m8[ns]")),
+            'column "price" has durations in another unit than microseconds',
+        ),
         (pd.DataFrame, "<data frame>: has no columns"),
         (lambda: ARROW["user"], "holds one array"),
         (lambda: pa.RecordBatchReader.from_batches(ARROW.schema, failing_batches()), "went away"),

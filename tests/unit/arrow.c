@@ -222,7 +222,7 @@ static void integers_of_every_width_and_booleans_are_plain(void)
     assert_values("I", 1, VALUES(uint32_t, UINT32_MAX), "c;4294967295;");
     assert_values("l", 1, VALUES(int64_t, INT64_MIN), "c;-9223372036854775808;");
     assert_values("L", 1, VALUES(uint64_t, UINT64_MAX), "c;18446744073709551615;");
-    assert_values("tDm", 1, VALUES(int64_t, -1500), "c;-1500;");
+    assert_values("tDu", 1, VALUES(int64_t, -1500), "c;-1500;");
     assert_values("n", 2, NULL, "c;;;");
     assert_cells(sliced(leaf("b", 10, VALUES(uint8_t, 0x7f, 0x01), NULL), 7),
                  "c;false;true;false;");

@@ -27,6 +27,11 @@ static sb_status check_type(const arrow_table *table, int64_t position)
                       "dicts; convert them, or leave it out",
                       QUOTE(table->names.items[position]));
     }
+    if (unknown && strncmp(unknown->format, "tD", 2) == 0) {
+        return REFUSE("column " QUOTED " has durations in another unit than microseconds; give "
+                      "them as plain numbers, such as seconds, or cast them to microseconds",
+                      QUOTE(table->names.items[position]));
+    }
     return unknown ? REFUSE("column " QUOTED " has a type that cannot be read, Arrow's \"%s\"; "
                             "cast it to numbers or text, or leave it out",
                             QUOTE(table->names.items[position]), unknown->format)

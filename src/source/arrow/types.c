@@ -43,10 +43,8 @@ static const arrow_type FORMATS[] = {
     {ARROW_TIMESTAMP, .width = 8, .ticks = 1000, .format = "tsm:"},
     {ARROW_TIMESTAMP, .width = 8, .ticks = 1000000, .format = "tsu:"},
     {ARROW_TIMESTAMP, .width = 8, .ticks = 1000000000, .format = "tsn:"},
-    {ARROW_INTEGER, .width = 8, .format = "tDs"},
-    {ARROW_INTEGER, .width = 8, .format = "tDm"},
+    /* A duration is a bare count, so one in another unit would be misread. */
     {ARROW_INTEGER, .width = 8, .format = "tDu"},
-    {ARROW_INTEGER, .width = 8, .format = "tDn"},
     {ARROW_LIST, ARROW_OFFSETS, .width = 4, .format = "+l"},
     {ARROW_LIST, ARROW_OFFSETS, .width = 8, .format = "+L"},
     {ARROW_LIST, ARROW_VIEWS, .width = 4, .format = "+vl"},
