@@ -275,7 +275,8 @@ def test_a_fault_is_named(make_table, message, model):
 
 
 def test_suggest_leaves_out_what_it_cannot_read():
-    job = shardbag.suggest(FORMS["odd columns"]().assign(image=[object()] * ROWS), "clicked")
+    with pytest.warns(shardbag.ShardbagWarning, match='"image" is left out: it has a type'):
+        job = shardbag.suggest(FORMS["odd columns"]().assign(image=[object()] * ROWS), "clicked")
     assert "history" in [table["name"] for table in job["tables"]]
     assert "image" not in str(job)
     assert "frame" not in str(job)

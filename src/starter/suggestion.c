@@ -125,6 +125,9 @@ static sb_status draw_excerpt(arena *memory, const sb_suggestion_options *option
     SB_TRY(excerpt_read(memory, files, columns.names, data, excerpt));
     excerpt->leading = columns.leading;
     *unusable = columns.unusable;
+    for (int64_t i = 0; options->on_warning && i < columns.warnings.count; i++) {
+        options->on_warning(columns.warnings.items[i], options->user);
+    }
     if (data->split_by && !names_hold(columns.names, data->split_by)) {
         return REFUSE("%s: there is no column \"%s\", which data.split_by names", excerpt->path,
                       data->split_by);

@@ -71,6 +71,17 @@ static bool has_other_use(const data_config *data, const file_header *header, in
     return has_one;
 }
 
+/* A column with no name is a saved index, which needs no warning. */
+static sb_status leave_out(arena *memory, int64_t column, span name, const char *fault,
+                           usable_columns *found)
+{
+    const char *text = NULL;
+    SB_TRY(arena_print(memory, &text, "column %" PRId64 ", which %s", column + 1, fault));
+    SB_TRY(names_add(memory, &found->unusable, text));
+    SB_TRY(arena_print(memory, &text, "column " QUOTED " is left out: it %s", QUOTE(name), fault));
+    return name.length > 0 ? names_add(memory, &found->warnings, text) : SB_OK;
+}
+
 sb_status usable_columns_find(arena *memory, name_list files, data_config *data,
                               usable_columns *found)
 {
@@ -90,12 +101,11 @@ sb_status usable_columns_find(arena *memory, name_list files, data_config *data,
         const char *name = NULL;
         SB_TRY(span_copy(memory, header.names.items[i], &name));
         bool is_unreadable = header.is_unreadable && header.is_unreadable[i];
-        const char *fault =
-            is_unreadable ? "has a type that cannot be read" : fault_of(name, &repeated);
+        const char *fault = is_unreadable
+                                ? "has a type that cannot be read; convert it to numbers or text"
+                                : fault_of(name, &repeated);
         if (fault) {
-            const char *remark = NULL;
-            SB_TRY(arena_print(memory, &remark, "column %" PRId64 ", which %s", i + 1, fault));
-            SB_TRY(names_add(memory, &found->unusable, remark));
+            SB_TRY(leave_out(memory, i, header.names.items[i], fault, found));
         } else if (!has_other_use(data, &header, i)) {
             found->leading = i == found->unusable.count ? name : found->leading;
             SB_TRY(names_add(memory, &found->names, name));

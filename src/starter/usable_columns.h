@@ -8,6 +8,7 @@
 typedef struct usable_columns {
     name_list names;     /* the labels, and then all other usable columns except the weight */
     name_list unusable;  /* for each unusable column, its number and the reason */
+    name_list warnings;  /* of those that the user might miss */
     const char *leading; /* the one of `names` before which the files have no usable column */
 } usable_columns;
 
