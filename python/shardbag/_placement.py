@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import cast
 
 from shardbag import _launch
 from shardbag._context import join_ranks
@@ -39,7 +40,7 @@ def run_on_ranks(
             call = prepare(inputs)
             shared = [(frame.name, frame.descriptor) for frame in inputs.frames]
             request = Request(call, shared, threads, timeout)
-            return supervisor.run(partial(call_on_own_ranks, count, request))
+            return cast(Result, supervisor.run(partial(call_on_own_ranks, count, request)))
         context = join_ranks(threads, timeout)  # here: MPI must end on the thread that began it
         try:
             with context.agreement():
