@@ -64,10 +64,13 @@ def with_optimizer(model):
 def train():
     """Returns the losses, and whether this rank's part of the busy table has changed its shape."""
     model = DistributedModelParallel(with_optimizer(new_model()))
-    shape = history_shape(model)
+    shape, held = history_shape(model), model.state_dict()
     pipeline = TrainPipelineSparseDist(model, model.fused_optimizer, torch.device("cpu"))
     batches = iter([batch_of(step, dist.get_rank()) for step in range(STEPS)])
     losses = torch.stack([pipeline.progress(batches) for _ in range(STEPS)])
+    for key, table in model.state_dict().items():
+        assert held[key].metadata() == table.metadata()
+        assert torch.equal(held[key].local_tensor(), table.local_tensor())
     return losses, history_shape(model) != shape
 
 
@@ -80,7 +83,7 @@ def test_a_busy_table_is_spread_out_and_the_losses_stay_right(ranks):
 
 def hold_a_view():
     model = DistributedModelParallel(with_optimizer(new_model()))
-    views = [weight.detach() for weight in model.parameters()]
+    views = [table.local_tensor() for table in model.state_dict().values()]
     model(batch_of(0, dist.get_rank()))[0].backward()
     for view, weight in zip(views, model.parameters(), strict=True):
         assert view.shape == weight.shape

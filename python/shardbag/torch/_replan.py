@@ -25,7 +25,7 @@ def plan_from_first_step(lookups: Lookups, weights: Sequence[nn.Parameter]) -> N
     for weight in weights:
         weight.data = _no_rows(weight)
     try:
-        # A tensor that the script has kept, as from a state_dict, must go on showing the tables.
+        # A view that the script has kept must go on showing the tables.
         own = [_is_still_viewed(collection), sample.sample_count if sample else 0]
         is_viewed_anywhere, sample_count = collection.context.greatest(own)
         if not is_viewed_anywhere:

@@ -35,7 +35,7 @@ class TableTensor(ShardedTensor):
             part = whole
             for axis, first in enumerate(shard.shard_offsets):
                 part = part.narrow(axis, first, shard.shard_sizes[axis])
-            sent = [own.tensor.clone() if shard == own.metadata else None]
+            sent: list[Any] = [own.tensor.clone() if shard == own.metadata else None]
             assert shard.placement
             dist.broadcast_object_list(sent, shard.placement.rank(), self._process_group)
             part.copy_(sent[0])

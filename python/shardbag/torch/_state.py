@@ -16,13 +16,14 @@ import math
 import weakref
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, NoReturn
+from typing import Any, Literal, NamedTuple, NoReturn
 
 import numpy as np
 import torch
 import torch.distributed as dist
+from torch.utils.weak import WeakIdKeyDictionary
 
 from shardbag._c import c
 from shardbag._context import Context
@@ -84,6 +85,7 @@ class State:
         self._settled_version = self._counter._version
         self._settled_replicas = -1
         self._has_lent = False
+        self._loans: Any = WeakIdKeyDictionary()  # the item of each lent tensor
         self._load: _Load | None = None
         self._known_layout: _Layout | None = None
 
@@ -117,18 +119,24 @@ class State:
 
     def lend(self, item: Item) -> torch.Tensor:
         """Local. A ShardedTensor, or a plain one if it is replicated or there is no group."""
+        tensor = self._tensor_of(item)
         self._has_lent = True
-        with torch.inference_mode(False), view_of(self._collection) as view:
-            if isinstance(item, str):
-                return self._watched(torch.from_numpy(self._numbers[item]))
-            own = [
-                piece._replace(values=self._watched(piece.values)) for piece in view.pieces(item)
-            ]
-            placement = self.placements[item.table]
-            if self.group is None or placement.is_replicated:
-                return own[0].values
-            originals = [piece for piece in own if not piece.is_copy]
-            return sharded_tensor(item, originals, placement, self.group)
+        self._loans[tensor] = item
+        return tensor
+
+    @contextmanager
+    def recalling_loans(self) -> Iterator[None]:
+        """Local. Lent tensors let go of the tables for the block, and then show them anew."""
+        recalled = list(self._loans.items())
+        self._loans.clear()
+        for tensor, _ in recalled:
+            _refill(tensor, torch.empty(0, device="cpu"))
+        try:
+            yield
+        finally:
+            for tensor, item in recalled:
+                _refill(tensor, self._tensor_of(item))
+                self._loans[tensor] = item
 
     def gather(self, items: dict[str, Item], is_wanted: bool) -> dict[str, torch.Tensor]:
         """Collective. Whole copies, on the ranks that want them."""
@@ -195,6 +203,19 @@ class State:
                 self._commit(view, {}, self._arrays)
         self._settled_version, self._settled_replicas = self._counter._version, versions
         self._has_lent = False
+
+    def _tensor_of(self, item: Item) -> torch.Tensor:
+        with torch.inference_mode(False), view_of(self._collection) as view:
+            if isinstance(item, str):
+                return self._watched(torch.from_numpy(self._numbers[item]))
+            own = [
+                piece._replace(values=self._watched(piece.values)) for piece in view.pieces(item)
+            ]
+            placement = self.placements[item.table]
+            if self.group is None or placement.is_replicated:
+                return own[0].values
+            originals = [piece for piece in own if not piece.is_copy]
+            return sharded_tensor(item, originals, placement, self.group)
 
     def _watched(self, values: torch.Tensor) -> torch.Tensor:
         """`detach` shares the version counter, and setting `data` keeps it."""
@@ -288,6 +309,12 @@ class State:
                     for piece in view.pieces(array):
                         piece.values.clamp_(max=step + 1)
         view.commit(step, seed)
+
+
+def _refill(tensor: torch.Tensor, contents: torch.Tensor) -> None:
+    """PyTorch refuses a tensor that has views. That one keeps the tables where they are."""
+    with suppress(RuntimeError), torch._C.DisableTorchFunctionSubclass():
+        torch.utils.swap_tensors(tensor, contents)
 
 
 def _chunks(pieces: Sequence[Piece]) -> list[Piece]:

@@ -179,7 +179,8 @@ class Updater:
         self.lookups.has_gradients = False
         self.state.note_step()
         if self.lookups.sampler:
-            plan_from_first_step(self.lookups, self.tables)
+            with self.state.recalling_loans():
+                plan_from_first_step(self.lookups, self.tables)
 
     def _current_pass(self) -> _Pass:
         with self._pass_lock:
