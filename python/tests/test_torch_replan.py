@@ -78,7 +78,9 @@ def train():
 def test_a_busy_table_is_spread_out_and_the_losses_stay_right(ranks):
     losses, have_moved = zip(*run_ranks(train, ranks), strict=True)
     assert any(have_moved)
-    torch.testing.assert_close(torch.stack(losses, 1), expected_losses(ranks), rtol=1e-4, atol=0)
+    # A backward in this process would fix autograd's devices for the ranks of later tests.
+    (expected,) = run_ranks(expected_losses, 1, args=(ranks,))
+    torch.testing.assert_close(torch.stack(losses, 1), expected, rtol=1e-4, atol=0)
 
 
 def hold_a_view():
