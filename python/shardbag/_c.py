@@ -11,7 +11,7 @@ import ctypes
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from shardbag import _library
@@ -33,6 +33,9 @@ _PLAIN_TYPES: dict[str, Any] = {
 }
 
 
+_READY_TYPES = (int, float, ctypes.Array)
+
+
 def encode(text: str | os.PathLike[str]) -> bytes:
     """A text or a path as C takes it."""
     encoded = os.fsencode(text)
@@ -41,17 +44,23 @@ def encode(text: str | os.PathLike[str]) -> bytes:
     return encoded
 
 
+def texts(items: Sequence[str | os.PathLike[str]]) -> "ctypes.Array[ctypes.c_char_p]":
+    """An array of strings as C takes it."""
+    return (ctypes.c_char_p * len(items))(*map(encode, items))
+
+
 def _converted(value: Any, kind: Any) -> Any:
     """`value` in the form that ctypes takes for a field of this type."""
+    if type(value) is kind or isinstance(value, _READY_TYPES):
+        return value
     if isinstance(value, str | os.PathLike):
         return encode(value)
     if isinstance(value, list):
-        item_kind = kind._type_
-        items = [encode(item) for item in value] if item_kind is ctypes.c_char_p else value
-        return (item_kind * len(value))(*items)
-    if isinstance(value, ctypes.Structure) and not isinstance(value, kind):
+        is_of_texts = kind._type_ is ctypes.c_char_p
+        return texts(value) if is_of_texts else (kind._type_ * len(value))(*value)
+    if isinstance(value, ctypes.Structure):
         return ctypes.pointer(value)
-    if callable(value) and not isinstance(value, kind):
+    if callable(value):
         return kind(value)
     return value
 

@@ -1,6 +1,6 @@
 """A KeyedJaggedTensor's parts, as an operator takes them and as the library does."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import torch
@@ -84,19 +84,19 @@ class Batch(NamedTuple):
 class BatchView:
     """An sb_batch over a batch's tensors, for the length of a `with` block."""
 
-    def __init__(self, batch: Batch, new_names: Mapping[str, str]) -> None:
+    def __init__(self, batch: Batch, new_names: Callable[[tuple[str, ...]], Any]) -> None:
         inverse_keys = batch.inverse_keys or []
         self._tensors = [None if part is None else part.contiguous() for part in batch[2:]]
         values, lengths, weights, strides, inverse_indices = self._tensors
         self._arrays = c.sb_batch_arrays(
-            keys=[new_names.get(key, key) for key in batch.keys],
+            keys=new_names(tuple(batch.keys)),
             key_count=len(batch.keys),
             lengths=ints_of(lengths, "lengths"),
             values=ints_of(values, "values"),
             weights=None if weights is None else weights.data_ptr(),
             weight_count=None if weights is None else weights.numel(),
             stride_per_key_per_rank=ints_of(strides, "strides"),
-            inverse_keys=[new_names.get(key, key) for key in inverse_keys] or None,
+            inverse_keys=new_names(tuple(inverse_keys)) if inverse_keys else None,
             inverse_key_count=len(inverse_keys),
             inverse_indices=ints_of(inverse_indices, "inverse indices"),
         )

@@ -12,14 +12,15 @@ all ranks. So nothing here depends on a graph's life:
 """
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, NoReturn
 
 import torch
 from torchrec.distributed.comm_ops import get_gradient_division
 
-from shardbag._c import c, make
+from shardbag._c import c, make, texts
 from shardbag._errors import InputError
 from shardbag.torch._batch import Batch, BatchView
 from shardbag.torch._collection import Collection
@@ -40,6 +41,12 @@ class Reading:
     outputs: list[tuple[int, int]]
     dims: list[int]
     is_pooled: bool
+
+    @cached_property
+    def encoded(self) -> Callable[[tuple[str, ...]], Any]:
+        """Gives C's array of the collection's names for some keys. Batches mostly repeat theirs."""
+        names = self.names
+        return lru_cache(8)(lambda keys: texts([names.get(key, key) for key in keys]))
 
 
 class Needs(NamedTuple):
@@ -73,14 +80,14 @@ class Lookups:
     def begin(self, reading: Reading, batch: Batch, needs: Needs) -> Lookup:
         """Validates the batch, and begins to send its ids."""
         options = c.sb_lookup_options(
-            features=list(reading.names.values()),
+            features=reading.encoded(tuple(reading.names)),
             feature_count=len(reading.names),
             no_gradient=not needs.gradient,
             weight_gradients=needs.gradient and needs.weight_gradients,
             gradient_scale=1 / self.gradient_divisor(),
         )
         try:
-            view = BatchView(batch, reading.names)
+            view = BatchView(batch, reading.encoded)
         except Exception as fault:
             self.refuse_batch(fault)
         with view as batch_handle:

@@ -1,6 +1,6 @@
 """The modules that stand in for TorchRec's collections, with the same inputs, outputs and names."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NoReturn
 
 import torch
@@ -39,9 +39,9 @@ from shardbag._errors import InputError
 from shardbag.torch._batch import Batch
 from shardbag.torch._collection import Shard
 from shardbag.torch._lookups import Lookups
-from shardbag.torch._operator import Reader
 from shardbag.torch._optimizer import TableOptimizer
 from shardbag.torch._portable import read_portably
+from shardbag.torch._reader import Reader
 from shardbag.torch._state import State
 from shardbag.torch._state_module import TableState
 from shardbag.torch._survey import Source
@@ -187,7 +187,7 @@ class _ShardedTables(_PipelinedModule, FusedOptimizerModule):
                 )
         return Batch.of(features, weights, list(self._reader.reading.names))
 
-    def _read(self, batch: Batch, begun: int) -> list[torch.Tensor]:
+    def _read(self, batch: Batch, begun: int) -> Sequence[torch.Tensor]:
         if torch.compiler.is_exporting():
             collection = self._reader.updater.lookups.collection
             return read_portably(collection, self._tables, list(self.parameters()), batch)

@@ -1,4 +1,4 @@
-"""A lookup as a PyTorch operator, so that autograd and torch.compile can both see through a model.
+"""A lookup as a PyTorch operator, so that torch.compile can make one graph of a model.
 
 Operators take only tensors and plain values, so a module's side of things is found by its number.
 That number is a tensor, and all that decides a shape is an argument. So a compiled graph names no
@@ -7,15 +7,19 @@ model, and is right for any that the compiler's caches give it to.
 
 import itertools
 import weakref
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor
 from torch._library.effects import EffectType
+from torch.utils._pytree import tree_map_only
 
 from shardbag.torch._batch import Batch
-from shardbag.torch._lookups import Needs, Reading, sequence_lengths
-from shardbag.torch._update import Gradient, Updater
+from shardbag.torch._lookups import Needs
+from shardbag.torch._update import Gradient
+
+if TYPE_CHECKING:
+    from shardbag.torch._reader import Reader
 
 _BATCH_SCHEMA = (
     "str[] keys, str[]? inverse_keys, Tensor values, Tensor lengths, Tensor? weights, "
@@ -25,53 +29,18 @@ _readers: weakref.WeakValueDictionary[int, "Reader"] = weakref.WeakValueDictiona
 _numbers = itertools.count()
 
 
-class Reader:
-    """Looks batches up for one module."""
-
-    def __init__(self, updater: Updater, reading: Reading, learns: bool) -> None:
-        self.updater = updater
-        self.reading = reading
-        self.is_training = True
-        self.number = torch.tensor(next(_numbers), device="cpu")
-        # Stands in for the weights, so that autograd comes back to the operator.
-        self.anchor = torch.zeros((), dtype=torch.float32, device="cpu", requires_grad=learns)
-        if learns:
-            self.anchor.register_post_accumulate_grad_hook(updater.leaf_hook())
-        updater.readings.append(reading)
-        _readers[int(self.number)] = self
-
-    def begin(self, batch: Batch) -> int:
-        """Collective. Begins to send the ids of a later `read`, and returns its `begun`."""
-        return self.updater.lookups.begin(self.reading, batch, self._needs(batch)).number
-
-    def read(self, batch: Batch, begun: int = 0) -> list[Tensor]:
-        """Collective. The pooled output, or else the outputs' vectors and then their lengths."""
-        outputs: list[Tensor] = torch.ops.shardbag.lookup(
-            self.anchor,
-            self.number,
-            self.reading.dims,
-            self.reading.is_pooled,
-            begun,
-            *self._needs(batch),
-            torch.compiler.is_compiling(),
-            *batch,
-        )
-        return outputs[1:]
-
-    def _needs(self, batch: Batch) -> Needs:
-        if not torch.is_grad_enabled():
-            return Needs(gradient=False, weight_gradients=False)
-        learns_weights = batch.weights is not None and batch.weights.requires_grad
-        # An evaluation must not give ids rows. If a backward follows, the lookup is done again.
-        learns = self.anchor.requires_grad or learns_weights
-        return Needs(self.is_training and learns, learns_weights)
+def enrol(reader: "Reader") -> Tensor:
+    """The number by which the operators find this reader."""
+    number = next(_numbers)
+    _readers[number] = reader
+    return torch.tensor(number, device="cpu")
 
 
 @torch.library.custom_op(
     "shardbag::lookup",
     mutates_args=(),
     schema="(Tensor anchor, Tensor reader_number, int[] dims, bool is_pooled, SymInt begun, "
-    f"bool gradient, bool weight_gradients, bool is_compiled, {_BATCH_SCHEMA}) -> Tensor[]",
+    f"bool gradient, bool weight_gradients, {_BATCH_SCHEMA}) -> Tensor[]",
 )
 def _lookup(
     anchor: Tensor,
@@ -81,25 +50,12 @@ def _lookup(
     begun: int,
     gradient: bool,
     weight_gradients: bool,
-    is_compiled: bool,
     *parts: Any,
 ) -> list[Tensor]:
     """Returns the lookup's number, and then what Reader.read does."""
     reader, needs = _readers[int(reader_number)], Needs(gradient, weight_gradients)
-    reader.updater.state.settle()
-    lookups = reader.updater.lookups
-    lookup = lookups.open.get(begun)
-    if lookup and lookup.needs != needs:
-        # A pipeline began it before the script went from training to evaluation, or back.
-        lookups.discard(lookup)
-        lookup = None
-    lookup = lookup or lookups.begin(reader.reading, Batch(*parts), needs)
-    outputs = [torch.tensor(lookup.number, device="cpu"), *lookups.wait(lookup)]
-    if not is_pooled:
-        outputs.append(sequence_lengths(lookup))
-    if not gradient:
-        lookups.discard(lookup)
-    return outputs
+    number, outputs = reader.forward(Batch(*parts), begun, needs)
+    return [torch.tensor(number, device="cpu"), *outputs]
 
 
 @_lookup.register_fake
@@ -118,27 +74,23 @@ def _shapes_of_lookup(
 @torch.library.custom_op(
     "shardbag::lookup_backward",
     mutates_args=(),
-    schema="(Tensor[] gradients, bool weight_gradients, bool is_compiled, Tensor reader_number, "
+    schema="(Tensor[] gradients, bool weight_gradients, Tensor reader_number, "
     f"Tensor number, {_BATCH_SCHEMA}) -> (Tensor, Tensor)",
 )
 def _lookup_backward(
     gradients: list[Tensor],
     weight_gradients: bool,
-    is_compiled: bool,
     reader_number: Tensor,
     number: Tensor,
     *parts: Any,
 ) -> tuple[Tensor, Tensor]:
     """Returns the gradients of the anchor and of the ids' weights."""
     reader = _readers[int(reader_number)]
-    anchor_gradient, weight_gradient = _shapes_of_backward(gradients, weight_gradients, *parts)
-    gradient = Gradient(int(number), reader.reading, Batch(*parts), gradients)
-    if weight_gradients:
-        reader.updater.send_now(gradient, weight_gradient)
-    else:
-        # A compiled graph reuses its buffers.
-        reader.updater.note(gradient.copied() if is_compiled else gradient)
-    return anchor_gradient.zero_(), weight_gradient
+    # A compiled graph reuses its buffers, and the gradient is kept until the pass ends.
+    batch, vectors = tree_map_only(Tensor, torch.clone, (Batch(*parts), gradients))
+    gradient = Gradient(int(number), reader.reading, batch, vectors)
+    of_anchor, of_weights = reader.backward(gradient, weight_gradients)
+    return of_anchor, of_anchor.new_empty(0) if of_weights is None else of_weights
 
 
 @_lookup_backward.register_fake
@@ -150,7 +102,7 @@ def _shapes_of_backward(
 
 
 def _save(ctx: Any, inputs: tuple[Any, ...], output: list[Tensor]) -> None:
-    _, reader_number, _, ctx.is_pooled, _, _, ctx.weight_gradients, ctx.is_compiled, *parts = inputs
+    _, reader_number, _, ctx.is_pooled, _, _, ctx.weight_gradients, *parts = inputs
     ctx.keys, ctx.inverse_keys, *tensors = parts
     ctx.save_for_backward(reader_number, output[0], *tensors)
 
@@ -160,7 +112,6 @@ def _differentiate(ctx: Any, gradients: list[Tensor]) -> tuple[Any, ...]:
     of_anchor, of_weights = torch.ops.shardbag.lookup_backward(
         gradients[1:] if ctx.is_pooled else gradients[1:-1],
         ctx.weight_gradients,
-        ctx.is_compiled,
         reader_number,
         number,
         ctx.keys,
@@ -170,7 +121,7 @@ def _differentiate(ctx: Any, gradients: list[Tensor]) -> tuple[Any, ...]:
     of_batch = dict.fromkeys(Batch._fields) | {
         "weights": of_weights if ctx.weight_gradients else None
     }
-    return of_anchor, *[None] * 7, *of_batch.values()
+    return of_anchor, *[None] * 6, *of_batch.values()
 
 
 _lookup.register_autograd(_differentiate, setup_context=_save)

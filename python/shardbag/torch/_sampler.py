@@ -5,7 +5,7 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
-from shardbag._c import c, encode, make
+from shardbag._c import c, make, texts
 
 
 class OwnedBatch:
@@ -26,7 +26,7 @@ class Sampler:
     def note(self, batch: int, features: list[str]) -> None:
         """Takes a module's features from a valid sb_batch, unless it has them."""
         if features[0] not in self._batches:
-            names = (ctypes.c_char_p * len(features))(*map(encode, features))
+            names = texts(features)
             self._batches[features[0]] = OwnedBatch(c.sb_batch_permute, batch, names, len(names))
 
     def sample(self) -> OwnedBatch:

@@ -21,7 +21,6 @@ from typing import TYPE_CHECKING, NamedTuple
 import torch
 from torch import nn
 from torch.optim.optimizer import register_optimizer_step_pre_hook
-from torch.utils._pytree import tree_map_only
 
 from shardbag._c import c
 from shardbag._errors import CommunicationError, Error, InputError
@@ -43,10 +42,6 @@ class Gradient(NamedTuple):
     reading: Reading
     batch: Batch
     vectors: Sequence[torch.Tensor]
-
-    def copied(self) -> "Gradient":
-        batch, vectors = tree_map_only(torch.Tensor, torch.clone, (self.batch, self.vectors))
-        return Gradient(self.number, self.reading, batch, vectors)
 
 
 class _Vote(NamedTuple):
