@@ -36,7 +36,7 @@ def tensor_at(
 ) -> torch.Tensor:
     """A contiguous tensor over memory, which keeps the memory's `owner` alive."""
     if 0 in shape:
-        return torch.empty(shape, dtype=dtype)
+        return torch.empty(shape, dtype=dtype, device="cpu")
     interface = {"version": 3, "data": (address, False), "shape": shape}
     exported = _Exported(owner, interface | {"typestr": _ARRAY_TYPES[dtype]})
     _exported.add(exported)
