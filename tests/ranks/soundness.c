@@ -22,19 +22,6 @@ static void a_zero_fraction_changes_no_id(void)
         rows_of("data: {train: whole.csv, label: y, list_separator: '|'}" ALL_KINDS));
 }
 
-static void the_letter_case_of_a_boolean_changes_no_hash_unless_fractions_are_kept(void)
-{
-#define HASHED \
-    "\ntables: [{name: c, dim: 1, rows: 1000}, {name: k, dim: 1, rows: 8, ids: keyed, features: " \
-    "c}]"
-    write_text("lower.csv", "y,c\n1,true\n0,false\n1,true\n0,false\n");
-    write_text("upper.csv", "y,c\n1,True\n0,False\n1,TRUE\n0,FALSE\n");
-    const char *lower = rows_of("data: {train: lower.csv, label: y}" HASHED);
-    CU_ASSERT_STRING_EQUAL(rows_of("data: {train: upper.csv, label: y}" HASHED), lower);
-    CU_ASSERT_STRING_NOT_EQUAL(
-        rows_of("data: {train: upper.csv, label: y, zero_fraction: kept}" HASHED), lower);
-}
-
 static void a_vocabulary_takes_a_boolean_in_another_case_unless_fractions_are_kept(void)
 {
 #define COUNTED "\ntables: [{name: c, dim: 1, min_count: 2}]"
@@ -174,7 +161,6 @@ static void labels_of_one_value_or_of_another_spelling_are_refused(void)
 
 const CU_TestInfo SOUNDNESS_TESTS[] = {
     TEST(a_zero_fraction_changes_no_id),
-    TEST(the_letter_case_of_a_boolean_changes_no_hash_unless_fractions_are_kept),
     TEST(a_vocabulary_takes_a_boolean_in_another_case_unless_fractions_are_kept),
     TEST(an_exponent_changes_no_id),
     TEST(what_only_looks_like_an_exponent_stays_another_id),

@@ -61,9 +61,6 @@ static inline sb_status encode_id(encoder *e, const input *in, span value)
     id_digits room;
     int64_t id = 0;
     value = spell_id(e, value, &room);
-    if (e->record_schema->job->data.zero_fraction != FRACTION_KEPT) {
-        value = id_plain_boolean(in->table, value);
-    }
     SB_TRY(id_of_value(in->table, value, &id));
     put_id(e, in, id);
     return e->spellings && in->table->ids == IDS_VOCABULARY

@@ -1,10 +1,13 @@
 /* Makes a codebook, adds values to its vocabularies, and translates codes to rows. */
 #include "data/encode/codebook.h"
 
-#include "data/encode/ids.h"
+#include "data/encode/record.h"
 
-/* A larger vocabulary than this is of words, in which the letter case may matter. */
-enum { MOST_BOOLEAN_WORDS = 4 };
+/* A boolean is "true" in a frame, Parquet or JSON, "True" in pandas's CSV and "TRUE" in R's. A
+ * larger vocabulary than this is of words, in which the letter case may matter. */
+enum { MOST_BOOLEAN_WORDS = 4, BOOLEAN_SPELLING_COUNT = 3 };
+static const char *const BOOLEAN_SPELLINGS[][BOOLEAN_SPELLING_COUNT] = {{"false", "False", "FALSE"},
+                                                                        {"true", "True", "TRUE"}};
 
 bool job_needs_codebook(const sb_job *job)
 {

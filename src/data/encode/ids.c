@@ -1,10 +1,7 @@
-/* Recognises the spellings of whole numbers and booleans, so that equal ones give equal ids. */
+/* Recognises the spellings of whole numbers, so that equal numbers give equal ids and keys. */
 #include "data/encode/ids.h"
 
 enum { THOUSANDS_ZEROS = 3 };
-
-const char *const BOOLEAN_SPELLINGS[2][BOOLEAN_SPELLING_COUNT] = {{"false", "False", "FALSE"},
-                                                                  {"true", "True", "TRUE"}};
 
 static bool take_byte(span *text, char byte)
 {
@@ -83,17 +80,6 @@ span id_real_as_whole(span value, id_digits *room)
 {
     span whole = without_zero_fraction(value);
     return whole.length < value.length ? whole : without_exponent(value, room);
-}
-
-span id_boolean_in_lower_case(span value)
-{
-    const char *const *spellings = BOOLEAN_SPELLINGS[value.data[0] == 'T'];
-    for (int i = 1; i < BOOLEAN_SPELLING_COUNT; i++) {
-        if (span_equals(value, span_of(spellings[i]))) {
-            return span_of(spellings[0]);
-        }
-    }
-    return value;
 }
 
 uint64_t key_of_value(span value)

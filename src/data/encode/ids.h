@@ -29,26 +29,6 @@ static inline span id_plain_spelling(span value, id_digits *room)
                                                                  : value;
 }
 
-/* A boolean is "true" in a frame, Parquet or JSON, "True" in pandas's CSV and "TRUE" in R's. */
-enum { BOOLEAN_SPELLING_COUNT = 3 };
-extern const char *const BOOLEAN_SPELLINGS[2][BOOLEAN_SPELLING_COUNT];
-
-/* The first of its spellings if the value is a boolean, and otherwise the value. */
-span id_boolean_in_lower_case(span value);
-
-/* Such a table stores no words, so it cannot look for a boolean's other spellings later. */
-static inline bool table_hashes_words(const table_config *table)
-{
-    return table->ids == IDS_HASH || table->ids == IDS_KEYED;
-}
-
-/* The spelling that a table reads under zero_fraction: dropped. The value is not empty. */
-static inline span id_plain_boolean(const table_config *table, span value)
-{
-    bool may_be_one = value.data[0] == 'T' || value.data[0] == 'F';
-    return may_be_one && table_hashes_words(table) ? id_boolean_in_lower_case(value) : value;
-}
-
 /* A whole number of 64 bits, signed or not, is its own key. It has no + and no leading zero, and
  * may end in .0. The key of any other value is its hash. */
 uint64_t key_of_value(span value);

@@ -2,7 +2,6 @@
  * from the job's own files. */
 #include "data/encode/record_schema.h"
 
-#include "data/encode/ids.h"
 #include "job/fields.h"
 #include "job/labels.h"
 #include "source/partition.h"
@@ -356,11 +355,7 @@ json_t *record_schema_to_json(const record_schema *r)
     }
     json_t *inputs = json_array();
     for (int64_t i = 0; i < layout->inputs.count; i++) {
-        const input *in = &r->inputs[layout->inputs.items[i]];
-        inputs = json_push(inputs, input_to_json(in));
-        if (table_hashes_words(in->table) && r->job->data.zero_fraction != FRACTION_KEPT) {
-            data = json_put(data, "hashes_plain_booleans", json_true());
-        }
+        inputs = json_push(inputs, input_to_json(&r->inputs[layout->inputs.items[i]]));
     }
     return json_pack("{s:o, s:o, s:I, s:o, s:o}", "data", data, "columns",
                      json_of_names(layout->columns.items, layout->columns.count), "keys",

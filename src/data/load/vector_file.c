@@ -171,8 +171,7 @@ static sb_status read_new_id(vector_reader *r, span value, int64_t *id)
         return REFUSE("the id is empty");
     }
     id_digits room;
-    value =
-        r->keeps_fractions ? value : id_plain_boolean(r->table, id_plain_spelling(value, &room));
+    value = r->keeps_fractions ? value : id_plain_spelling(value, &room);
     if (is_scientific(value)) {
         return REFUSE("id " QUOTED " is written as a real; write ids as the data has them",
                       QUOTE(value));
