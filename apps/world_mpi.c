@@ -109,6 +109,7 @@ static void leave_with(int exit_status, void *unused)
     }
     double patience = exit_status == EX_TEMPFAIL ? STOPPED_PATIENCE_S : FAILED_PATIENCE_S;
     MPI_Request sent;
+    alarm(0); /* one that bounds a failed process's exit would now only hide its status */
     MPI_Isend(NULL, 0, MPI_BYTE, rank_at(1), 0, leavers, &sent);
     if (!do_all_exit_within(exit_status == EXIT_SUCCESS ? INFINITY : patience)) {
         world_abort(exit_status);

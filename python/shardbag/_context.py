@@ -70,7 +70,7 @@ class Context:
         c.sb_context_agree(self.handle, None)
 
     def _status_of(self, fault: Exception) -> Any:
-        codes = {error: name for name, error in ERROR_OF_CODE.items()}
+        codes: dict[type, str] = {error: name for name, error in ERROR_OF_CODE.items()}
         text = str(fault) if isinstance(fault, Error) else f"{type(fault).__name__}: {fault}"
         message = f"rank {self.rank}: {' '.join(text.split())}".encode(errors="backslashreplace")
         return c.sb_status_create(getattr(c, codes.get(type(fault), "SB_ERROR_INPUT")), message)

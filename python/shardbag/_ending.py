@@ -39,9 +39,12 @@ def end_on_exception(cancels_step: bool) -> None:
             signal.signal(signal.SIGALRM, signal.SIG_DFL)
             signal.alarm(_EXIT_SECONDS)
 
+    def end_others() -> None:
+        if has_failed and cancels_step:
+            _cancel_step()
+
     sys.excepthook = hook
-    if cancels_step:
-        atexit.register(lambda: has_failed and _cancel_step())
+    atexit.register(end_others)
 
 
 def _cancel_step() -> None:
