@@ -63,7 +63,7 @@ INLINE float gather_rows(int64_t dim, sb_matrix out, sb_matrix in, const uint32_
     vector largest = splat(0);
     for (int64_t row = 0; row < out.rows; row++) {
         int64_t ahead = min64(row + rows_ahead(dim), out.rows - 1);
-        prefetch_row(matrix_row(in, index_at(index, ahead)), dim);
+        prefetch_unaligned_row(matrix_row(in, index_at(index, ahead)), dim);
         if (!streams) {
             prefetch_row(matrix_row(out, ahead), dim);
         }
@@ -92,7 +92,7 @@ INLINE void scatter_add_rows(int64_t dim, sb_matrix out, sb_matrix in, const uin
 {
     for (int64_t row = 0; row < in.rows; row++) {
         int64_t ahead = min64(row + rows_ahead(dim), in.rows - 1);
-        prefetch_row(matrix_row(in, ahead), dim);
+        prefetch_unaligned_row(matrix_row(in, ahead), dim);
         prefetch_row(matrix_row(out, index_at(index, ahead)), dim);
         float *sum = matrix_row(out, index_at(index, row));
         ACROSS_ROW(dim, add_scaled, sum, splat(1), matrix_row(in, row));

@@ -63,6 +63,13 @@ INLINE void prefetch_row(const float *row, int64_t dim)
     prefetch_bytes(row, dim * (int64_t)sizeof *row);
 }
 
+/* A caller's matrix need not start on a line, as NumPy's do not. Each row then ends in one more. */
+INLINE void prefetch_unaligned_row(const float *row, int64_t dim)
+{
+    prefetch_row(row, dim);
+    prefetch_line(row + min64(dim, TILE_FLOATS) - 1);
+}
+
 INLINE bool can_stream(sb_matrix out, caching how)
 {
     uintptr_t first = (uintptr_t)out.data / sizeof(float);
