@@ -1,6 +1,7 @@
 /* Plans a collection again from a sample, and moves its state if that pays. Each rank sends away
  * its old slices a chunk at a time, and frees each chunk's pages, so that the tables are not held
  * twice. */
+#include <assert.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -117,6 +118,7 @@ static sb_status move_if_it_pays(sb_collection *old, sb_collection *planned, boo
         return SB_OK;
     }
     SB_TRY_ALL(old->context, open_views(&scratch, old, planned, &from, &to));
+    assert(from && to);
     *has_begun = true;
     return status_at(move_state(from, to), "the tables were lost as they moved to a better plan");
 }
