@@ -783,8 +783,8 @@ static sb_status replan_for(sb_collection **c, int64_t id_count, int64_t batch_s
     }
     sb_batch *sample = NULL;
     MUST(sb_batch_create(&(sb_batch_arrays){sizeof(sb_batch_arrays), TABLE_NAMES, TABLE_COUNT,
-                                            .lengths = {lengths, TABLE_COUNT},
-                                            .values = {ids, value_count}},
+                                            .lengths = {lengths, TABLE_COUNT, SB_INT64},
+                                            .values = {ids, value_count, SB_INT64}},
                          &sample));
     sb_status status = sb_collection_replan(c, sample, batch_size);
     sb_batch_destroy(sample);

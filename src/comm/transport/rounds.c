@@ -79,7 +79,8 @@ static void open_channels(machine_group *g)
     for (int other = 0; other < m->size; other++) {
         ring *out = (ring *)(m->shared + ring_offset(m->size, m->rank, other));
         ring *in = (ring *)(m->shared + ring_offset(m->size, other, m->rank));
-        g->peers[other] = (peer){.to = {out, capacity, m, other}, .from = {in, capacity, m, other}};
+        g->peers[other] = (peer){.to = {out, capacity, m, .rank = other},
+                                 .from = {in, capacity, m, .rank = other}};
     }
     card *own = card_of(g, m->rank);
     own->address = (char *)&own->tag;
