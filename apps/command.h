@@ -12,7 +12,7 @@ typedef struct command {
     const char *description; /* one paragraph */
     const char *example;     /* a shell command */
     syntax syntax;
-    void (*before_mpi)(void); /* called before MPI_Init; may be NULL */
+    void (*catch_signals)(void); /* called before MPI starts, and after; may be NULL */
 
     /* Exactly one of these is set. `run` is collective, and prints its results on rank 0.
      * `run_alone` is called on rank 0 only. */

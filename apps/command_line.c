@@ -130,6 +130,20 @@ static int flush_output(int exit_status)
     return exit_status;
 }
 
+/* MPICH takes SIGUSR1 as it starts. On that signal it would ask its launcher which ranks have
+ * failed, and with no launcher it may wait for ever. */
+static void start_world(const command *c)
+{
+    bool catches_signals = c && c->catch_signals;
+    if (catches_signals) {
+        c->catch_signals();
+    }
+    world_start();
+    if (catches_signals) {
+        c->catch_signals();
+    }
+}
+
 int run_command_line(char **words)
 {
     signal(SIGXFSZ, SIG_IGN); /* so that a write past ulimit -f fails with a message */
@@ -138,10 +152,7 @@ int run_command_line(char **words)
     }
     invocation line = {0};
     sb_status fault = read_line(words, &line);
-    if (line.command && line.command->before_mpi) {
-        line.command->before_mpi();
-    }
-    world_start();
+    start_world(line.command);
     int exit_status = flush_output(dispatch(&line, fault));
     world_leave();
     return exit_status;

@@ -103,6 +103,6 @@ const command EVAL_COMMAND = {
     .syntax.operands = {{"MODEL", "a run's folder or an export"}, {"DATA...", "a data file"}},
     .syntax.flags = {FLAG_IMPORTANCE, FLAG_SHUFFLE_SEED, FLAG_METRICS_JSON, FLAG_CACHE, FLAG_LATEST,
                      FLAG_SET, FLAG_SHARDING, FLAG_THREADS, FLAG_TIMEOUT},
-    .before_mpi = catch_signals,
+    .catch_signals = catch_signals,
     .run = run,
 };

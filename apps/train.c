@@ -76,6 +76,6 @@ const command TRAIN_COMMAND = {
                      FLAG_ALLOW_FRESH, FLAG_LATEST, FLAG_TIME_LIMIT, FLAG_RECORD, FLAG_RECORD_STEPS,
                      FLAG_DEDUP, FLAG_SHARDING, FLAG_PLAN, FLAG_PROFILE, FLAG_SET, FLAG_THREADS,
                      FLAG_OVERLAP, FLAG_TRACE, FLAG_TIMEOUT},
-    .before_mpi = catch_signals,
+    .catch_signals = catch_signals,
     .run = run,
 };
