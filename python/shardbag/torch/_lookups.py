@@ -24,7 +24,7 @@ from shardbag._c import c, make, texts
 from shardbag._errors import InputError
 from shardbag.torch._batch import Batch, BatchView
 from shardbag.torch._collection import Collection
-from shardbag.torch._memory import as_rows, matrix_of, tensor_at, tensor_of
+from shardbag.torch._memory import Outputs, as_rows, matrix_of, tensor_at, tensor_of
 from shardbag.torch._sampler import Sampler
 
 # Forwards that are never followed by a backward hold the buffers of no more than this many.
@@ -75,6 +75,7 @@ class Lookups:
         self.open: dict[int, Lookup] = {}
         self.has_gradients = False  # that the owners keep for a step
         self.sampler: Sampler | None = Sampler() if collection.context.size > 1 else None
+        self._outputs = Outputs()
         self._numbers = itertools.count(1)
 
     def begin(self, reading: Reading, batch: Batch, needs: Needs) -> Lookup:
@@ -115,7 +116,7 @@ class Lookups:
         """The pooled output, or else the vectors of each output's ids."""
         shape = c.sb_matrix()
         c.sb_lookup_shape(lookup.handle, shape)
-        pooled = torch.empty(shape.rows, shape.columns, dtype=torch.float32, device="cpu")
+        pooled = self._outputs.empty(shape.rows, shape.columns)
         c.sb_lookup_wait(lookup.handle, matrix_of(pooled))
         if lookup.reading.is_pooled:
             vectors = [pooled]

@@ -40,7 +40,32 @@ def tensor_at(
     interface = {"version": 3, "data": (address, False), "shape": shape}
     exported = _Exported(owner, interface | {"typestr": _ARRAY_TYPES[dtype]})
     _exported.add(exported)
-    return torch.from_numpy(np.asarray(exported)).view(dtype)
+    tensor = torch.from_numpy(np.asarray(exported))
+    return tensor if tensor.dtype == dtype else tensor.view(dtype)
+
+
+class Outputs:
+    """Gives a large output the memory of an earlier one that nothing refers to any more.
+
+    The allocator often takes new pages for it, and clearing those can cost a fifth of a step.
+    """
+
+    _LEAST_FLOATS = 1 << 18
+    _MOST_KEPT = 4
+
+    def __init__(self) -> None:
+        self._kept: list[torch.Tensor] = []  # the latest last
+
+    def empty(self, rows: int, columns: int) -> torch.Tensor:
+        count = rows * columns
+        if count < self._LEAST_FLOATS:
+            return torch.empty(rows, columns, dtype=torch.float32, device="cpu")
+        free = (kept for kept in self._kept if count <= kept.numel() and not is_viewed(kept))
+        memory = next(free, None)
+        if memory is None:
+            memory = torch.empty(count, dtype=torch.float32, device="cpu")
+            self._kept = [*self._kept, memory][-self._MOST_KEPT :]
+        return tensor_at(memory.data_ptr(), (rows, columns), torch.float32, owner=memory)
 
 
 def tensor_of(matrix: Any) -> torch.Tensor:
