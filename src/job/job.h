@@ -170,16 +170,26 @@ typedef struct table_list {
     int64_t count;
 } table_list;
 
-typedef enum block_type { BLOCK_MLP, BLOCK_CROSS, BLOCK_DOT } block_type;
+typedef enum block_type {
+    BLOCK_MLP,
+    BLOCK_CROSS,
+    BLOCK_DOT,
+    BLOCK_ATTENTION,
+    BLOCK_EXPERTS
+} block_type;
 
 typedef struct block_config {
     const char *name;
     block_type type;
     name_list inputs; /* features, dense columns, ALL_DENSE, or earlier blocks */
-    size_list widths; /* this and the next are for an mlp */
+    size_list widths; /* of an mlp, of attention's, or of each expert */
     double dropout;
-    int64_t layers; /* this and the next are for a cross block */
-    int64_t rank;   /* 0 for full rank */
+    int64_t layers;  /* this and the next are for a cross block */
+    int64_t rank;    /* 0 for full rank */
+    name_list query; /* this and the next two are for attention, whose `inputs` are its query */
+    name_list keys;
+    bool softmax;
+    int64_t count; /* of experts */
     const char *place;
 } block_config;
 

@@ -6,6 +6,7 @@
 #include "job/wiring.h"
 
 enum { MAX_LAYER_WIDTH = 1 << 20, MAX_BLOCKS = 1024, MAX_BLOCK_NAME_BYTES = 255, UNSTATED = -1 };
+enum { MAX_EXPERTS = 256 };
 enum { MAX_GRAPH_INPUTS = 65536 }; /* of all blocks, and again of all heads */
 #define MAX_DROPOUT 0.99
 
@@ -13,8 +14,9 @@ static const char *const MODEL_NAMES[] = {
     [MODEL_DLRM] = "dlrm", [MODEL_DCN] = "dcn", [MODEL_GRAPH] = "graph", NULL};
 const char *const PRECISION_NAMES[] = {
     [PRECISION_FP32] = "fp32", [PRECISION_BF16] = "bf16", [PRECISION_AUTO] = "auto", NULL};
-const char *const BLOCK_NAMES[] = {
-    [BLOCK_MLP] = "mlp", [BLOCK_CROSS] = "cross", [BLOCK_DOT] = "dot", NULL};
+const char *const BLOCK_NAMES[] = {[BLOCK_MLP] = "mlp",         [BLOCK_CROSS] = "cross",
+                                   [BLOCK_DOT] = "dot",         [BLOCK_ATTENTION] = "attention",
+                                   [BLOCK_EXPERTS] = "experts", NULL};
 
 // clang-format off
 #define WIDTHS_FIELD(key, offset) \
@@ -22,7 +24,20 @@ const char *const BLOCK_NAMES[] = {
 // clang-format on
 
 /* The first two are common to all types. BLOCK_KEYS says which types have the rest. */
-enum { KEY_NAME, KEY_TYPE, KEY_INPUTS, KEY_WIDTHS, KEY_DROPOUT, KEY_LAYERS, KEY_RANK, KEY_COUNT };
+enum {
+    KEY_NAME,
+    KEY_TYPE,
+    KEY_INPUTS,
+    KEY_WIDTHS,
+    KEY_DROPOUT,
+    KEY_LAYERS,
+    KEY_RANK,
+    KEY_QUERY,
+    KEY_KEYS,
+    KEY_SOFTMAX,
+    KEY_EXPERTS,
+    KEY_COUNT
+};
 
 static const field BLOCK_FIELDS[KEY_COUNT + 1] = {
     [KEY_NAME] = {"name", &TEXT, .offset = offsetof(block_config, name)},
@@ -34,6 +49,11 @@ static const field BLOCK_FIELDS[KEY_COUNT + 1] = {
                     .most = MAX_SIZE_ITEMS},
     [KEY_RANK] = {"rank", &INTEGER, offsetof(block_config, rank), .least = 1,
                   .most = MAX_LAYER_WIDTH},
+    [KEY_QUERY] = {"query", &NAMES, .offset = offsetof(block_config, query)},
+    [KEY_KEYS] = {"keys", &NAMES, .offset = offsetof(block_config, keys)},
+    [KEY_SOFTMAX] = {"softmax", &FLAG, .offset = offsetof(block_config, softmax)},
+    [KEY_EXPERTS] = {"count", &INTEGER, offsetof(block_config, count), .least = 1,
+                     .most = MAX_EXPERTS},
 };
 
 typedef enum key_use { REFUSED, ALLOWED, NEEDED } key_use;
@@ -42,6 +62,12 @@ static const key_use BLOCK_KEYS[][KEY_COUNT] = {
     [BLOCK_MLP] = {[KEY_INPUTS] = NEEDED, [KEY_WIDTHS] = NEEDED, [KEY_DROPOUT] = ALLOWED},
     [BLOCK_CROSS] = {[KEY_INPUTS] = NEEDED, [KEY_LAYERS] = ALLOWED, [KEY_RANK] = ALLOWED},
     [BLOCK_DOT] = {[KEY_INPUTS] = NEEDED},
+    [BLOCK_ATTENTION] =
+        {[KEY_QUERY] = NEEDED, [KEY_KEYS] = NEEDED, [KEY_WIDTHS] = NEEDED, [KEY_SOFTMAX] = ALLOWED},
+    [BLOCK_EXPERTS] = {[KEY_INPUTS] = NEEDED,
+                       [KEY_EXPERTS] = NEEDED,
+                       [KEY_WIDTHS] = NEEDED,
+                       [KEY_DROPOUT] = ALLOWED},
 };
 enum { BLOCK_TYPE_COUNT = COUNT_OF(BLOCK_KEYS) };
 
@@ -62,7 +88,7 @@ static sb_status check_key(const block_config *block, int key)
     key_use use = BLOCK_KEYS[block->type][key];
     json_t *value = spec->type->write(spec, (const char *)block + spec->offset);
     SB_TRY(json_own(&scratch, value));
-    if (use == REFUSED && !json_is_null(value)) {
+    if (use == REFUSED && !json_is_null(value) && !json_is_false(value)) {
         return REFUSE("%s belongs to type: %s, not to type: %s; remove it", spec->key,
                       first_type_with(key), type);
     }
@@ -79,6 +105,7 @@ static sb_status complete_block(block_config *block)
     for (int key = KEY_INPUTS; key < KEY_COUNT; key++) {
         SB_TRY(check_key(block, key));
     }
+    block->inputs = block->type == BLOCK_ATTENTION ? block->query : block->inputs;
     block->dropout = isnan(block->dropout) ? 0 : block->dropout;
     if (BLOCK_KEYS[block->type][KEY_LAYERS] != REFUSED) {
         block->layers = max64(block->layers, 1);
@@ -116,7 +143,7 @@ static sb_status read_blocks(arena *memory, const field *spec, const tree_node *
     int64_t input_count = 0;
     for (int64_t i = 0; i < blocks->count; i++) {
         SB_TRY(read_block(memory, spec, &nodes[i], &blocks->items[i]));
-        input_count += blocks->items[i].inputs.count;
+        input_count += blocks->items[i].inputs.count + blocks->items[i].keys.count;
         if (input_count > MAX_GRAPH_INPUTS) {
             return REFUSE("%s: the blocks have more than %d inputs in all", nodes[i].place,
                           MAX_GRAPH_INPUTS);

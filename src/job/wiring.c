@@ -120,6 +120,28 @@ static sb_status check_inputs(wiring *w, name_list inputs, int64_t reader)
     return SB_OK;
 }
 
+static sb_status check_keys(const wiring *w, name_list keys)
+{
+    SCOPED_ARENA(scratch);
+    dictionary seen = {0};
+    for (int64_t i = 0; i < keys.count; i++) {
+        SB_TRY(dictionary_add_unique(&scratch, &seen, keys.items[i], "key"));
+        if (dictionary_find(&w->names, span_of(keys.items[i])) >= 0) {
+            return REFUSE(
+                "key \"%s\" is a block, which gives one vector; keys are features, with a "
+                "vector for each id",
+                keys.items[i]);
+        }
+    }
+    return SB_OK;
+}
+
+static sb_status check_block(wiring *w, int64_t number)
+{
+    SB_TRY(check_inputs(w, w->blocks[number].inputs, number));
+    return check_keys(w, w->blocks[number].keys);
+}
+
 /* An input that is no block, and is the name but for a slip; or else `found`. */
 static const char *find_misspelling(const wiring *w, name_list inputs, const char *name,
                                     const char *found)
@@ -159,8 +181,8 @@ sb_status wiring_check(const sb_job *job)
     SB_TRY(block_names_index(&scratch, model, &w.names));
     SB_TRY(check_block_names(&w, job));
     for (int64_t i = 0; i < model->blocks.count; i++) {
-        SB_TRY(status_at(check_inputs(&w, w.blocks[i].inputs, i), "%s: block \"%s\"",
-                         w.blocks[i].place, w.blocks[i].name));
+        SB_TRY(
+            status_at(check_block(&w, i), "%s: block \"%s\"", w.blocks[i].place, w.blocks[i].name));
     }
     for (int64_t i = 0; i < model->heads.count; i++) {
         const head_config *head = &model->heads.items[i];
@@ -190,6 +212,15 @@ bool graph_reads(const model_config *model, const char *name)
     }
     for (int64_t i = 0; i < model->heads.count; i++) {
         reads |= lists(model->heads.items[i].inputs, name);
+    }
+    return reads;
+}
+
+bool graph_reads_as_key(const model_config *model, const char *name)
+{
+    bool reads = false;
+    for (int64_t i = 0; i < model->blocks.count; i++) {
+        reads |= lists(model->blocks.items[i].keys, name);
     }
     return reads;
 }

@@ -18,4 +18,8 @@ sb_status block_names_index(arena *memory, const model_config *model, dictionary
 /* Whether a block or a head lists that name among its inputs. */
 bool graph_reads(const model_config *model, const char *name);
 
+/* Whether an attention block lists it among its keys. The model then needs that feature unpooled.
+ */
+bool graph_reads_as_key(const model_config *model, const char *name);
+
 #endif

@@ -13,7 +13,9 @@ typedef struct activation {
  */
 typedef struct feature_rows {
     activation vectors;
-    const uint32_t *inverse; /* the row of each sample, or NULL for the identity */
+    const uint32_t *inverse; /* the bag of each sample, or NULL for the identity */
+    /* NULL if it is pooled. Otherwise it has a row for each id, and each bag's start here. */
+    const int64_t *offsets;
 } feature_rows;
 
 #endif

@@ -5,6 +5,13 @@
 
 #include <stdbool.h>
 
+/* What attention does with the ids of one table feature. A block counts under its first key. */
+typedef struct key_load {
+    double token_weights; /* that multiply each id of a distinct bag */
+    double token_floats;  /* that are kept for each of those, beside the lookup's */
+    double pair_weights;  /* that multiply each id of each sample */
+} key_load;
+
 /* All zeros stands for no model. */
 typedef struct dense_load {
     double weights;
@@ -16,7 +23,10 @@ typedef struct dense_load {
     double most_groups;     /* for which a thread may keep those floats instead */
     double split_floats;    /* that a thread may need for layers that groups split */
     double saved;           /* the fraction of the samples' work that groups save */
-    bool is_mixed;          /* its products are bf16 where that is faster */
+    const key_load
+        *keys;          /* for each table feature, in the model's memory; NULL without attention */
+    double pair_floats; /* that a thread keeps for pairs, at most */
+    bool is_mixed;      /* its products are bf16 where that is faster */
 } dense_load;
 
 #endif

@@ -111,6 +111,6 @@ sb_status pooler_pool(arena *memory, pooler *p, const served_table *t, const fea
     if (t->pooling == SB_POOLING_MEAN) {
         p->kernels->gather(vectors, vectors, NULL, mean_scales(p, feature, &bags), CACHED);
     }
-    *pooled = (feature_rows){{.value = vectors}, bags.inverse};
+    *pooled = (feature_rows){{.value = vectors}, .inverse = bags.inverse};
     return SB_OK;
 }

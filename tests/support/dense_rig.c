@@ -66,7 +66,8 @@ static feature_rows draw_feature(dice *d, grouping bags, int64_t dim)
     for (int64_t i = 0; i < vectors.rows * dim; i++) {
         matrix_row(vectors, i / dim)[i % dim] = drawn[i];
     }
-    return (feature_rows){{vectors, spoiled_matrix(d, vectors.rows, dim)}, bags.value_of_sample};
+    return (feature_rows){{vectors, spoiled_matrix(d, vectors.rows, dim)},
+                          .inverse = bags.value_of_sample};
 }
 
 static sb_matrix draw_dense(dice *d, int64_t rows, int64_t columns, const grouping *groupings)

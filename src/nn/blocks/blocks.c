@@ -42,9 +42,8 @@ static sb_status add_dot_block(graph *g, const block *b, node_list *output)
 }
 
 static sb_status (*const ADD_BLOCK[])(graph *g, const block *b, node_list *output) = {
-    [BLOCK_MLP] = add_mlp_block,
-    [BLOCK_CROSS] = add_cross_block,
-    [BLOCK_DOT] = add_dot_block,
+    [BLOCK_MLP] = add_mlp_block, [BLOCK_CROSS] = add_cross_block, [BLOCK_DOT] = add_dot_block,
+    [BLOCK_ATTENTION] = NULL,    [BLOCK_EXPERTS] = NULL,
 };
 
 static sb_status add_block(scope *s, const block_config *config)
