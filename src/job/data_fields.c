@@ -3,6 +3,7 @@
 
 #include "base/numbers.h"
 #include "job/dense.h"
+#include "job/history.h"
 #include "job/labels.h"
 
 enum { MAX_VOCABULARY = 1000000000 };
@@ -130,6 +131,9 @@ const field DATA_FIELDS[] = {
     {"eval_group", &TEXT, .offset = offsetof(data_config, eval_group)},
     {"eval_top", &INTEGER, offsetof(data_config, eval_top), .least = 1, .most = MAX_EXACT},
     {"join", &JOINS, offsetof(data_config, joins), .most_items = MAX_JOINS, .fields = JOIN_FIELDS},
+    {"history", &HISTORIES, offsetof(data_config, histories), .most_items = MAX_HISTORIES,
+     .fields = HISTORY_FIELDS},
+    {"earlier", &NAMES, .offset = offsetof(data_config, earlier)},
     {"max_bad_rows", &INTEGER, offsetof(data_config, max_bad_rows), .most = MAX_EXACT},
     {"max_vocabulary", &INTEGER, offsetof(data_config, max_vocabulary), .least = 1,
      .most = MAX_VOCABULARY},

@@ -3,6 +3,7 @@
 
 #include "format/version.h"
 #include "job/data_fields.h"
+#include "job/history.h"
 #include "job/model_fields.h"
 #include "job/optimizer_fields.h"
 
@@ -120,6 +121,7 @@ sb_status job_read_fields(sb_job *job, const tree_node *root)
     SB_TRY(optimizers_complete(job));
     SB_TRY(check_no_padding(job));
     SB_TRY(check_weight_separators(job));
+    SB_TRY(histories_complete(job));
     complete_train(&job->train);
     if (job->model.place) {
         SB_TRY(model_complete(job));

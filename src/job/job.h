@@ -44,6 +44,22 @@ typedef struct join_list {
     int64_t count;
 } join_list;
 
+/* A list column: the `of` values of the latest earlier rows that have the same `by`. */
+typedef struct history_config {
+    const char *name;
+    const char *of;
+    const char *by;
+    const char *time; /* split_by, unless the job states it */
+    int64_t length;
+    const char *given; /* the label that is positive in those rows, or NULL for all rows */
+    const char *place;
+} history_config;
+
+typedef struct history_list {
+    history_config *items;
+    int64_t count;
+} history_list;
+
 /* What the values of a label mean. */
 typedef struct label_rule {
     name_list positive;
@@ -120,6 +136,8 @@ typedef struct data_config {
     const char *eval_group;
     int64_t eval_top; /* 0 unless the job sets it */
     join_list joins;
+    history_list histories;
+    name_list earlier; /* files whose rows are only read into histories */
     int64_t max_bad_rows;
     int64_t max_vocabulary;
     const char *cache;
