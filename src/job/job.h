@@ -68,10 +68,16 @@ typedef struct label_rule {
     name_list dropped;
 } label_rule;
 
+/* A logistic label is a yes, a no or a probability. The others are amounts. */
+typedef enum loss_kind { LOSS_LOGISTIC, LOSS_SQUARED, LOSS_POISSON } loss_kind;
+extern const char *const LOSS_NAMES[];
+
 typedef struct label_config {
     const char *column;
     const char *name;
     double weight; /* of its loss */
+    loss_kind loss;
+    const char *given; /* the name of the label that must be positive for this one to count */
     label_rule rule;
 } label_config;
 
@@ -245,8 +251,9 @@ typedef struct model_config {
     block_list blocks;  /* this and the next are for a graph */
     head_list heads;
     double dropout;      /* of the hidden layers of the top MLP, or of the heads */
-    int64_t label_count; /* this and the next are copied from the labels */
+    int64_t label_count; /* this and the next two are copied from the labels */
     double label_weights[SB_MAX_LABELS];
+    loss_kind label_losses[SB_MAX_LABELS];
     const char *place; /* NULL if the job has no model */
 } model_config;
 

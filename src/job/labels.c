@@ -1,15 +1,24 @@
-/* Reads, writes and checks labels. Each is a column's name, or a map with its weight and rule. */
+/* Reads, writes and checks labels. Each is a column's name, or a map with its loss and rule. */
 #include "job/labels.h"
 
 #include "job/limits.h"
+
+const char *const LOSS_NAMES[] = {"logistic", "squared", "poisson", NULL};
 
 const field LABEL_FIELDS[] = {
     {"column", &TEXT, .offset = offsetof(label_config, column)},
     {"name", &TEXT, .offset = offsetof(label_config, name)},
     {"weight", &REAL, offsetof(label_config, weight), .most = MOST_REAL},
+    {"loss", &RARE_CHOICE, offsetof(label_config, loss), .choices = LOSS_NAMES},
+    {"given", &TEXT, .offset = offsetof(label_config, given)},
     LABEL_RULE_FIELDS(offsetof(label_config, rule)),
     {0},
 };
+
+static bool defines_positives(const label_rule *rule)
+{
+    return !isnan(rule->threshold) || rule->positive.items || rule->negative.items;
+}
 
 static sb_status read_label(arena *memory, const field *spec, const tree_node *value, void *target)
 {
@@ -23,6 +32,48 @@ static sb_status read_label(arena *memory, const field *spec, const tree_node *v
     }
     label->column = label->column ? label->column : label->name;
     label->name = label->name ? label->name : label->column;
+    if (loss_is_of_amount(label->loss) && defines_positives(&label->rule)) {
+        return REFUSE(
+            "%s: label \"%s\" is an amount by loss: %s, but a yes or no by its threshold, "
+            "positive or negative; keep one",
+            value->place, label->name, LOSS_NAMES[label->loss]);
+    }
+    return SB_OK;
+}
+
+static int64_t find_label(const label_list *labels, const char *name)
+{
+    for (int64_t i = 0; name && i < labels->count; i++) {
+        if (strcmp(labels->items[i].name, name) == 0) {
+            return i;
+        }
+    }
+    return -1;
+}
+
+static sb_status check_given(const label_list *labels, int64_t number)
+{
+    const char *given = labels->items[number].given;
+    int64_t condition = find_label(labels, given);
+    if (given && condition < 0) {
+        return REFUSE(
+            "given: no label is called \"%s\"; add it to data.label, with weight: 0 if it "
+            "is not to be learnt",
+            given);
+    }
+    if (given && loss_is_of_amount(labels->items[condition].loss)) {
+        return REFUSE("given: \"%s\" is an amount; name a yes-or-no label, such as one of the same "
+                      "column with a threshold",
+                      given);
+    }
+    for (int64_t steps = 0; condition >= 0 && steps < labels->count; steps++) {
+        if (condition == number) {
+            return REFUSE("given: \"%s\" makes the label depend on itself; name one that is known "
+                          "before it",
+                          given);
+        }
+        condition = find_label(labels, labels->items[condition].given);
+    }
     return SB_OK;
 }
 
@@ -32,22 +83,20 @@ static sb_status read_labels(arena *memory, const field *spec, const tree_node *
     const label_list *labels = target;
     dictionary names = {0};
     SB_TRY(list_read(memory, spec, value, target));
-    for (int64_t i = 0; value->kind == NODE_LIST && i < labels->count; i++) {
-        SB_TRY(status_at(dictionary_add_unique(&scratch, &names, labels->items[i].name, "label"),
-                         "%s", value->children[i].place));
+    for (int64_t i = 0; i < labels->count; i++) {
+        const char *name = labels->items[i].name;
+        const char *place = value->kind == NODE_LIST ? value->children[i].place : value->place;
+        SB_TRY(status_at(dictionary_add_unique(&scratch, &names, name, "label"), "%s", place));
+        SB_TRY(status_at(check_given(labels, i), "%s: label \"%s\"", place, name));
     }
     return SB_OK;
-}
-
-static bool defines_positives(const label_rule *rule)
-{
-    return !isnan(rule->threshold) || rule->positive.items || rule->negative.items;
 }
 
 static json_t *write_label(const field *spec, const void *source)
 {
     const label_config *label = source;
     bool is_plain = strcmp(label->name, label->column) == 0 && label->weight == 1 &&
+                    label->loss == LOSS_LOGISTIC && !label->given &&
                     !defines_positives(&label->rule) && !label->rule.dropped.items;
     return is_plain ? json_string(label->column) : SECTION.write(spec, label);
 }
@@ -69,9 +118,16 @@ label_config data_label(const data_config *data, int64_t number)
     const char *implied = data->dialect.format == FORMAT_CRITEO ? "label" : NULL;
     label_config label = data->labels.count ? data->labels.items[number] : plain_label(implied);
     name_list dropped = label.rule.dropped.items ? label.rule.dropped : data->label_rule.dropped;
-    label.rule = defines_positives(&label.rule) ? label.rule : data->label_rule;
+    if (!loss_is_of_amount(label.loss) && !defines_positives(&label.rule)) {
+        label.rule = data->label_rule;
+    }
     label.rule.dropped = dropped;
     return label;
+}
+
+int64_t data_label_condition(const data_config *data, int64_t number)
+{
+    return find_label(&data->labels, data_label(data, number).given);
 }
 
 bool label_is_usual_number(double number, bool *is_positive)

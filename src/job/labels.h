@@ -24,6 +24,11 @@ static inline label_config plain_label(const char *column)
     return (label_config){.column = column, .name = column, .weight = 1, .rule.threshold = NAN};
 }
 
+static inline bool loss_is_of_amount(loss_kind loss)
+{
+    return loss != LOSS_LOGISTIC;
+}
+
 /* Under such a rule, every value that is not listed has the opposite label. */
 static inline bool label_rule_lists_one_side(const label_rule *rule)
 {
@@ -47,6 +52,9 @@ static inline int64_t data_label_count(const data_config *data)
 /* A label with what it inherits from the data section. Its column and name are NULL if the job
  * names no label. */
 label_config data_label(const data_config *data, int64_t number);
+
+/* The number of the label that this one is given, or -1. */
+int64_t data_label_condition(const data_config *data, int64_t number);
 
 /* Refuses rules that contradict themselves. */
 sb_status labels_check(const data_config *data);

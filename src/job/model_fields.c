@@ -299,6 +299,7 @@ sb_status model_complete(sb_job *job)
     model->label_count = data_label_count(&job->data);
     for (int64_t i = 0; i < model->label_count; i++) {
         model->label_weights[i] = data_label(&job->data, i).weight;
+        model->label_losses[i] = data_label(&job->data, i).loss;
     }
     if (model->type != MODEL_GRAPH) {
         return check_top(model);
