@@ -279,9 +279,12 @@ typedef struct optimizer_config {
 typedef enum best_metric {
     BEST_BY_AUC,
     BEST_BY_LOGLOSS,
-    BEST_BY_GROUP_AUC, /* this and the rest are within data.eval_group */
+    BEST_BY_GROUP_AUC,
     BEST_BY_NDCG,
-    BEST_BY_RECALL
+    BEST_BY_RECALL,
+    BEST_BY_RMSE,
+    BEST_BY_MAE,
+    BEST_BY_UNSTATED /* only while a job is being read */
 } best_metric;
 
 typedef struct train_config {
