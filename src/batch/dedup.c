@@ -42,6 +42,7 @@ sb_status dedup_init(arena *memory, const table_set *tables, sb_dedup mode, team
     for (const table_feature *f = tables->features; f < tables->features + tables->feature_count;
          f++) {
         d->features[f->name_index].dims += f->table->dim;
+        d->features[f->name_index].is_attended |= f->is_attended;
     }
     return SB_OK;
 }
@@ -86,12 +87,15 @@ static int64_t work_to_search(const void *subject, int64_t item)
     return is_searched ? BAG_WORK * given->bag_count + given->ids.count : 0;
 }
 
+/* The keys of attention are always searched. That costs under a hundredth of the work on their ids,
+ * and a probe would miss the few long histories that hold most of them. */
 static void deduplicate_feature(const void *subject, task t)
 {
     const deduplicator *d = subject;
     sent_feature *feature = &d->features[t.item];
     probe_scratch *scratch = &d->scratch[t.thread];
-    if (d->mode == SB_DEDUP_AUTO && !pays(d, feature, probe_feature(scratch, feature->given))) {
+    if (d->mode == SB_DEDUP_AUTO && !feature->is_attended &&
+        !pays(d, feature, probe_feature(scratch, feature->given))) {
         return;
     }
     excerpt distinct = excerpt_whole(feature->given, feature->given->bag_count);

@@ -16,6 +16,7 @@ typedef struct sent_feature {
     const feature_view *given;
     feature_view sent; /* the same, or its distinct bags in the buffers below */
     int64_t dims;      /* the sum over all the tables that read it */
+    bool is_attended;  /* in any of them */
     distinct_buffers distinct;
     uint32_t *offsets;
     char *ids;

@@ -237,8 +237,8 @@ sb_status table_set_require_pooled(const table_set *set)
     for (const sb_table *t = set->tables; t < set->tables + set->count; t++) {
         if (t->pooling == SB_POOLING_NONE) {
             return REFUSE(
-                "table \"%s\": pooling: none is for programs that call the library; models "
-                "and recordings need sum or mean",
+                "table \"%s\": pooling: none is for the keys of attention, and for programs that "
+                "call the library; use sum or mean",
                 t->name);
         }
     }

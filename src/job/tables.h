@@ -8,7 +8,8 @@
 #include "base/key_map.h"
 #include "job/limits.h"
 
-/* A feature as one table reads it. Unless it is unpooled, it fills `dim` columns of the output. */
+/* A feature as one table reads it. Unless the table is unpooled, it has `dim` columns of the
+ * output. */
 typedef struct table_feature {
     const sb_table *table;
     int64_t table_index;
@@ -16,7 +17,13 @@ typedef struct table_feature {
     const char *name;
     int64_t name_index; /* among the set's feature_names */
     int64_t column;
+    bool is_attended; /* an attention block has it among its keys, so a lookup does not pool it */
 } table_feature;
+
+static inline sb_pooling feature_pooling(const table_feature *feature)
+{
+    return feature->is_attended ? SB_POOLING_NONE : feature->table->pooling;
+}
 
 typedef struct table_set {
     sb_table *tables; /* with every default filled in; init_scale is 0 beside an init_range */
@@ -41,7 +48,7 @@ sb_status table_set_init(arena *memory, const sb_table *tables, int64_t count,
 /* Refuses an init_range that is not a finite range, or that stands beside an init_scale. */
 sb_status table_check_init_range(const sb_table *table);
 
-/* Refuses an unpooled table, which only a program that calls the library can read. */
+/* Refuses an unpooled table, for a reader that needs one vector for each bag. */
 sb_status table_set_require_pooled(const table_set *set);
 
 /* The table's own optimizer, or else the one that all tables share. */

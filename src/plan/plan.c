@@ -48,6 +48,9 @@ sb_status request_init(arena *memory, const sb_collection_options *options,
     SB_TRY(check_options(options));
     SB_TRY(
         table_set_init(memory, options->tables, options->table_count, options->sharding, tables));
+    for (int64_t i = 0; around->is_attended && i < tables->feature_count; i++) {
+        tables->features[i].is_attended = around->is_attended[i];
+    }
     SB_TRY(optimizer_import(options->optimizer, &request->optimizer));
     SB_TRY(profile_load(options->profile, &request->profile));
     request->profile = around->rates ? *around->rates : request->profile;

@@ -13,6 +13,7 @@
 typedef struct surroundings {
     cluster cluster;
     dense_load dense;
+    const bool *is_attended;      /* for each table feature, or NULL if none is */
     double data_bytes;            /* rank 0's, which is assumed for every rank */
     const table_plan *placements; /* to use instead of planning, or NULL */
     bool will_be_loaded;          /* the tables need no starting weights */

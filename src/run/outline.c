@@ -82,7 +82,8 @@ sb_status outline_recording(arena *memory, const char *folder, const sb_job_opti
     r->label_count = data_label_count(&request->job->data);
     sb_status status =
         table_set_init(memory, request->tables, request->job->tables.count, NULL, tables);
-    return status_at(status ? status : table_set_require_pooled(tables), "%s", path);
+    return status_at(status || r->for_model ? status : table_set_require_pooled(tables), "%s",
+                     path);
 }
 
 /* Adds a part to the first step's size, and to the `sampled` parts while the sample is small. */

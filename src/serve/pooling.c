@@ -2,12 +2,13 @@
  * its export and partly in overlays, so the kernel gets the address of each and none is copied. */
 #include "serve/pooling.h"
 
-static sb_status reserve(arena *memory, pooler *p, const feature_view *feature)
+static sb_status reserve(arena *memory, pooler *p, const feature_view *feature,
+                         int64_t vector_count)
 {
-    if (feature->bag_count > p->bag_capacity) {
-        SB_TRY(RESERVE_AMPLY(memory, p->ends, feature->bag_count));
-        SB_TRY(RESERVE_AMPLY(memory, p->mean_scales, feature->bag_count));
-        p->bag_capacity = feature->bag_count;
+    if (vector_count > p->vector_capacity) {
+        SB_TRY(RESERVE_AMPLY(memory, p->ends, vector_count));
+        SB_TRY(RESERVE_AMPLY(memory, p->mean_scales, vector_count));
+        p->vector_capacity = vector_count;
     }
     if (feature->ids.count > p->id_capacity) {
         SB_TRY(RESERVE_AMPLY(memory, p->rows, feature->ids.count));
@@ -65,15 +66,18 @@ static sb_ints find_rows(const pooler *p, const served_table *t, sb_ints ids)
 }
 
 /* Lists the address of each id's row, if it has one. An int8 row's scale joins the id's weight. */
-static bag_list list_addresses(const pooler *p, const served_table *t, const feature_view *feature,
-                               const excerpt *bags)
+static bag_list list_addresses(const pooler *p, const served_feature *f,
+                               const feature_view *feature, const excerpt *bags)
 {
+    const served_table *t = f->table;
+    bool is_by_id = f->pooling == SB_POOLING_NONE;
     id_list given = list_ids(p, feature, bags);
     sb_ints rows = find_rows(p, t, given.ids);
     bool is_weighted = given.weights || t->scales;
     uint32_t count = 0;
-    for (int64_t bag = 0, i = 0; bag < bags->bag_count; bag++) {
-        int64_t end = i + feature_bag_length(feature, index_at(bags->bags, bag));
+    int64_t vector_count = is_by_id ? rows.count : bags->bag_count;
+    for (int64_t bag = 0, i = 0; bag < vector_count; bag++) {
+        int64_t end = i + (is_by_id ? 1 : feature_bag_length(feature, index_at(bags->bags, bag)));
         for (; i < end; i++) {
             int64_t row = ints_at(rows, i);
             if (row >= t->weights->whole.shape.rows) {
@@ -87,7 +91,7 @@ static bag_list list_addresses(const pooler *p, const served_table *t, const fea
         }
         p->ends[bag] = count;
     }
-    return (bag_list){bags->bag_count, p->ends, .weights = is_weighted ? p->weights : NULL};
+    return (bag_list){vector_count, p->ends, .weights = is_weighted ? p->weights : NULL};
 }
 
 static const float *mean_scales(const pooler *p, const feature_view *feature, const excerpt *bags)
@@ -99,18 +103,34 @@ static const float *mean_scales(const pooler *p, const feature_view *feature, co
     return p->mean_scales;
 }
 
-sb_status pooler_pool(arena *memory, pooler *p, const served_table *t, const feature_view *feature,
-                      int64_t sample_count, feature_rows *pooled)
+/* Where each bag's rows start, if every id has a row. */
+static sb_status list_offsets(const pooler *p, const excerpt *bags, int64_t **offsets)
 {
+    SB_TRY(BUMP(p->output, *offsets, bags->bag_count + 1));
+    (*offsets)[0] = 0;
+    for (int64_t bag = 0; bag < bags->bag_count; bag++) {
+        (*offsets)[bag + 1] =
+            (*offsets)[bag] + feature_bag_length(bags->feature, index_at(bags->bags, bag));
+    }
+    return SB_OK;
+}
+
+sb_status pooler_pool(arena *memory, pooler *p, const served_feature *f,
+                      const feature_view *feature, int64_t sample_count, feature_rows *pooled)
+{
+    const served_table *t = f->table;
     excerpt bags = excerpt_whole(feature, sample_count);
-    SB_TRY(reserve(memory, p, feature));
+    int64_t *offsets = NULL;
     SB_TRY(bags.bag_count > 1 ? deduplicate(memory, p, &bags) : SB_OK);
-    sb_matrix vectors = matrix_of(NULL, bags.bag_count, t->table->dim);
+    SB_TRY(f->pooling == SB_POOLING_NONE ? list_offsets(p, &bags, &offsets) : SB_OK);
+    sb_matrix vectors =
+        matrix_of(NULL, offsets ? offsets[bags.bag_count] : bags.bag_count, t->table->dim);
+    SB_TRY(reserve(memory, p, feature, vectors.rows));
     SB_TRY(BUMP(p->output, vectors.data, vectors.rows * vectors.columns));
-    p->kernels->pool_at(vectors, p->addresses, t->type, list_addresses(p, t, feature, &bags));
-    if (t->pooling == SB_POOLING_MEAN) {
+    p->kernels->pool_at(vectors, p->addresses, t->type, list_addresses(p, f, feature, &bags));
+    if (f->pooling == SB_POOLING_MEAN) {
         p->kernels->gather(vectors, vectors, NULL, mean_scales(p, feature, &bags), CACHED);
     }
-    *pooled = (feature_rows){{.value = vectors}, .inverse = bags.inverse};
+    *pooled = (feature_rows){{.value = vectors}, bags.inverse, offsets};
     return SB_OK;
 }

@@ -9,12 +9,16 @@
 
 typedef struct served_table {
     const sb_table *table;
-    sb_pooling pooling; /* from decoder_pooling */
     const image_tensor *weights;
     row_type type;              /* of the weights */
     const image_tensor *scales; /* one for each row of int8 weights, or else NULL */
     key_index index;            /* of a keyed table */
 } served_table;
+
+typedef struct served_feature {
+    const served_table *table;
+    sb_pooling pooling;
+} served_feature;
 
 /* One thread's buffers, which grow and are kept. It starts as zero but for its first two members.
  */
@@ -24,7 +28,7 @@ typedef struct pooler {
     bag_index index;
     distinct_buffers distinct;
 
-    int64_t bag_capacity; /* of the next two */
+    int64_t vector_capacity; /* of the next two */
     uint32_t *ends;
     float *mean_scales;
 
@@ -34,8 +38,9 @@ typedef struct pooler {
     float *weights;
 } pooler;
 
-/* Gives a vector for each distinct bag. An id with no row adds nothing, but counts in a mean. */
-sb_status pooler_pool(arena *memory, pooler *p, const served_table *t, const feature_view *feature,
-                      int64_t sample_count, feature_rows *pooled);
+/* Gives a vector for each distinct bag, or if the feature is unpooled, for each id of those. An id
+ * with no row is zeros, and counts in a mean. */
+sb_status pooler_pool(arena *memory, pooler *p, const served_feature *f,
+                      const feature_view *feature, int64_t sample_count, feature_rows *pooled);
 
 #endif

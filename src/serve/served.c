@@ -2,6 +2,7 @@
 #include "serve/served.h"
 
 #include "data/encode/decoder.h"
+#include "job/wiring.h"
 #include "nn/products/blas.h"
 #include "store/table_arrays.h"
 #include "store/weights.h"
@@ -62,16 +63,29 @@ static sb_status find_tables(arena *memory, const image *from, const served *old
 {
     SCOPED_ARENA(scratch);
     dictionary old_tables = {0};
-    bool weighs_ids = job_weighs_ids(s->job);
     SB_TRY(old ? table_names_index(&scratch, old->job, &old_tables) : SB_OK);
     SB_TRY(RESERVE(memory, s->tables, s->job->tables.count));
     for (int64_t number = 0; number < s->job->tables.count; number++) {
         served_table *t = &s->tables[number];
         SB_TRY(find_table(from, number, t));
-        t->pooling = decoder_pooling(t->table, weighs_ids);
         if (t->table->keyed) {
             int64_t before = dictionary_find(&old_tables, span_of(t->table->name));
             SB_TRY(index_keys(memory, from, old && before >= 0 ? &old->tables[before] : NULL, t));
+        }
+    }
+    return SB_OK;
+}
+
+static sb_status list_features(arena *memory, served *s)
+{
+    bool weighs_ids = job_weighs_ids(s->job);
+    SB_TRY(RESERVE(memory, s->features, s->dense->graph.feature_count));
+    served_feature *f = s->features;
+    for (const served_table *t = s->tables; t < s->tables + s->job->tables.count; t++) {
+        for (int64_t i = 0; i < t->table->feature_count; i++) {
+            bool is_attended = graph_reads_as_key(&s->job->model, t->table->features[i]);
+            *f++ = (served_feature){t, is_attended ? SB_POOLING_NONE
+                                                   : decoder_pooling(t->table, weighs_ids)};
         }
     }
     return SB_OK;
@@ -97,6 +111,7 @@ sb_status served_init(arena *memory, const kernel_set *kernels, const image *fro
     *s = (served){.job = job};
     SB_TRY(find_tables(memory, from, old, s));
     SB_TRY(model_of_job(memory, job, data_dense_inputs(&job->data), &s->dense));
+    SB_TRY(list_features(memory, s));
     weights_skip_start(s->dense);
     SB_TRY(model_allocate(memory, s->dense, kernels, 0));
     for (const dense_tensor *t = s->dense->graph.tensors.first; t; t = t->next) {
@@ -120,13 +135,10 @@ static sb_status start_pass(arena *memory, const served *s, served_pass *pass)
 
 static sb_status pool(arena *memory, const served *s, served_pass *pass)
 {
-    int64_t number = 0;
     SB_TRY(bump_restart(pass->pooler.output));
-    for (const served_table *t = s->tables; t < s->tables + s->job->tables.count; t++) {
-        for (int64_t i = 0; i < t->table->feature_count; i++, number++) {
-            SB_TRY(pooler_pool(memory, &pass->pooler, t, &pass->batch.features[number],
-                               pass->batch.sample_count, &pass->features[number]));
-        }
+    for (int64_t i = 0; i < s->dense->graph.feature_count; i++) {
+        SB_TRY(pooler_pool(memory, &pass->pooler, &s->features[i], &pass->batch.features[i],
+                           pass->batch.sample_count, &pass->features[i]));
     }
     return SB_OK;
 }

@@ -9,6 +9,7 @@
 typedef struct served {
     const sb_job *job;
     served_table *tables;
+    served_feature *features; /* those of all tables, in order */
     model *dense;
 } served;
 

@@ -303,10 +303,7 @@ static made_table *make_table(dice *d, const sb_table *table, row_type type, boo
     const tensor_type types[] = {TENSOR_F32, TENSOR_BF16, TENSOR_I8};
     void *stored[] = {floats, halves, bytes};
     t->served =
-        (served_table){table,
-                       table->pooling,
-                       tensor_of(types[type], DIM, stored[type], is_overlaid),
-                       type,
+        (served_table){table, tensor_of(types[type], DIM, stored[type], is_overlaid), type,
                        type == ROW_INT8 ? tensor_of(TENSOR_F32, 1, scales, is_overlaid) : NULL,
                        .index = {tensor_of(TENSOR_I64, 1, keys, false),
                                  .last_seen = tensor_of(TENSOR_I32, 1, last_seen, false)}};
@@ -373,7 +370,8 @@ static void pool_samples(pooler *p, const made_table *t, const feature_view *fea
 {
     feature_rows pooled;
     MUST(bump_restart(p->output));
-    MUST(pooler_pool(&test_memory, p, &t->served, feature, out.rows, &pooled));
+    served_feature served = {&t->served, t->served.table->pooling};
+    MUST(pooler_pool(&test_memory, p, &served, feature, out.rows, &pooled));
     real_kernels->gather(out, pooled.vectors.value, pooled.inverse, NULL, CACHED);
 }
 

@@ -128,7 +128,7 @@ static void take_weights(record_view view, const input *in, const int32_t *lengt
         for (int64_t k = 0; k < lengths[i]; k++, id += in->id_bytes) {
             weights[k] = in->id_bytes == WEIGHTED_ID_BYTES ? record_weight(id) : 1;
         }
-        if (in->table->table.pooling == SB_POOLING_MEAN) {
+        if (in->is_mean) {
             make_mean(weights, lengths[i]);
         }
     }

@@ -4,6 +4,7 @@
 
 #include "job/fields.h"
 #include "job/labels.h"
+#include "job/wiring.h"
 #include "source/partition.h"
 #include "source/paths.h"
 #include "source/sources.h"
@@ -45,6 +46,8 @@ static sb_status list_inputs(arena *memory, record_schema *r)
                        .id_bytes = id_bytes_of(config)};
         for (int64_t i = 0; i < config->table.feature_count; i++) {
             added.column = config->table.features[i];
+            added.is_mean = config->table.pooling == SB_POOLING_MEAN &&
+                            !graph_reads_as_key(&r->job->model, added.column);
             SB_TRY(add_input(memory, r, added, &taken_names));
         }
     }

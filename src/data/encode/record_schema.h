@@ -16,6 +16,7 @@ typedef struct input {
     int64_t layout_index;
     span list_separator; /* empty if a cell is one id */
     int64_t id_bytes;    /* of a packed id in a record */
+    bool is_mean;        /* its table pools it so, which it does not for the keys of attention */
 } input;
 
 /* What the records of one kind of file hold: the job's own files, or those of one join. */

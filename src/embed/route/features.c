@@ -84,12 +84,12 @@ shared_arguments features_as_arguments(const lookup_features *all)
     return (shared_arguments){"lookups", hash, choice_to_json, all};
 }
 
-/* Counting samples, and not bags, keeps min_count independent of deduplication. An unpooled table
+/* Counting samples, and not bags, keeps min_count independent of deduplication. An unpooled feature
  * gets a count for each id, since each becomes a bag. */
 static sb_status count_uses(arena *memory, lookup_feature *f, int64_t sample_count)
 {
     const feature_view *bags = &f->bags;
-    bool is_by_id = f->of->table->pooling == SB_POOLING_NONE;
+    bool is_by_id = feature_pooling(f->of) == SB_POOLING_NONE;
     int64_t count = is_by_id ? bags->ids.count : bags->bag_count;
     SB_TRY(RESERVE_AMPLY(memory, f->uses, count));
     memset(f->uses, 0, (size_t)count * sizeof *f->uses);
@@ -187,7 +187,7 @@ static sb_status derive(arena *memory, lookup_features *all, lookup_feature *f)
         f->bags.inverse = NULL;
         f->row_count = f->bags.bag_count;
     }
-    if (table->pooling == SB_POOLING_NONE) {
+    if (feature_pooling(f->of) == SB_POOLING_NONE) {
         SB_TRY(split_bags(memory, f));
     } else if (!all->options.unexpanded) {
         f->column = all->width;

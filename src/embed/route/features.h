@@ -4,7 +4,7 @@
  * A table feature's bags are derived from the batch's in up to three stages, so that the rest of
  * the lookup handles one kind of feature only:
  *   1. Deduplication replaces a plain feature by its distinct bags and an inverse index.
- *   2. For an unpooled table, each id becomes a bag of its own.
+ *   2. For an unpooled feature, each id becomes a bag of its own.
  *   3. A table's padding id is taken out of the bags. */
 #ifndef SB_EMBED_ROUTE_FEATURES_H
 #define SB_EMBED_ROUTE_FEATURES_H

@@ -44,7 +44,7 @@ static sb_matrix output_of_strip(const feature_route *f, const pass *p)
 static bool is_pooled_in_place(const feature_route *f)
 {
     return f->first_parcel->at_owner && !f->first_parcel->bags && !f->feature->bags.inverse &&
-           f->feature->of->table->pooling != SB_POOLING_MEAN;
+           feature_pooling(f->feature->of) != SB_POOLING_MEAN;
 }
 
 void home_offer_output(const route *r, sb_matrix pooled)
@@ -84,7 +84,7 @@ static int64_t work_of_feature(const void *subject, int64_t item)
 /* Owners only sum. A mean is taken at home, which alone knows the length of the whole bag. */
 static const float *bag_scales(const lookup_feature *f, range bags, float of_all, float *scales)
 {
-    bool is_mean = f->of->table->pooling == SB_POOLING_MEAN;
+    bool is_mean = feature_pooling(f->of) == SB_POOLING_MEAN;
     if (!is_mean && of_all == 1) {
         return NULL;
     }
