@@ -12,7 +12,7 @@ export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 mkdir -p "${WORK:=$root/build/bench-work}"
 cd "$WORK"
 
-# recording FOLDER NAME [FACTOR...]: writes it, unless it is there.
+# recording FOLDER NAME [OPTION=NUMBER...]: writes it, unless it is there.
 recording() {
     [ -f "$1/job.yaml" ] || workload "$2" "$1" "${@:3}"
 }
