@@ -77,6 +77,12 @@ typedef struct cross_gradients {
     bool x_is_x0;
 } cross_gradients;
 
+/* Some rows of experts' outputs, and of a gate that has a column for each expert. */
+typedef struct mixture {
+    sb_matrix gate;
+    const typed_matrix *experts;
+} mixture;
+
 /* ReLU lets NaN through, so that it is noticed. bf16 results are rounded to the nearest. */
 typedef struct dense_kernels {
     /* out = in x factor + bias. A row's result does not depend on the other rows. The reference set
@@ -122,6 +128,13 @@ typedef struct dense_kernels {
     /* The backward of cross. The gradient of an x other than x0 is that of `out`. */
     void (*cross_backward)(cross_gradients to, sb_matrix out_gradient, sb_matrix x0,
                            typed_matrix gate);
+
+    /* Replaces the gate's logits by their softmax. out = the sum of each expert times its share. */
+    void (*mix)(sb_matrix out, mixture m);
+
+    /* The backward of mix, for the gate as that left it, with a sink for each expert. */
+    void (*mix_backward)(sb_matrix gate_gradient, const gradient_sink *sinks,
+                         sb_matrix out_gradient, mixture m);
 } dense_kernels;
 
 #endif

@@ -6,6 +6,7 @@
 #include "kernel/dense_loops.h"
 #include "kernel/elementwise.h"
 #include "kernel/magnitude.h"
+#include "kernel/mixture_loops.h"
 
 static void add_scaled(float *sum, float scale, const float *term, int64_t dim)
 {
@@ -218,5 +219,8 @@ const kernel_set REFERENCE_KERNELS = {
     .update_rows = update_rows,
     .square_rows = square_rows,
     .update_all = update_all,
-    .dense = {.interact = interact, .interact_backward = interact_backward, DENSE_LOOPS},
+    .dense = {.interact = interact,
+              .interact_backward = interact_backward,
+              DENSE_LOOPS,
+              MIXTURE_LOOPS},
 };

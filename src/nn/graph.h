@@ -39,6 +39,8 @@ typedef struct graph {
     int64_t node_count;
     int64_t feature_count;
     int64_t dropout_count;
+    int64_t expert_layers; /* this and the next count those of all experts and gates */
+    int64_t expert_inputs;
     tensor_list tensors;
 } graph;
 

@@ -16,6 +16,7 @@
  *   transpose_four(to, to_stride, from, from_stride)
  *   splat, multiply_add, square_root, sum_lanes */
 #include "kernel/dense_loops.h"
+#include "kernel/mixture_loops.h"
 #include "kernel/vector/interact.h"
 #include "kernel/vector/multiply.h"
 #include "kernel/vector/pack.h"
@@ -34,5 +35,6 @@
                   .panel_columns = PANEL_COLUMNS, \
                   .interact = interact, \
                   .interact_backward = interact_backward, \
-                  DENSE_LOOPS}, \
+                  DENSE_LOOPS, \
+                  MIXTURE_LOOPS}, \
     }

@@ -41,20 +41,26 @@ static sb_status add_dot_block(graph *g, const block *b, node_list *output)
                                 : REFUSE("dot needs two inputs to multiply");
 }
 
+static sb_status add_experts_block(graph *g, const block *b, node_list *output)
+{
+    return add_experts(g, b->config, b->inputs, output);
+}
+
 static sb_status (*const ADD_BLOCK[])(graph *g, const block *b, node_list *output) = {
-    [BLOCK_MLP] = add_mlp_block, [BLOCK_CROSS] = add_cross_block, [BLOCK_DOT] = add_dot_block,
-    [BLOCK_ATTENTION] = NULL,    [BLOCK_EXPERTS] = NULL,
+    [BLOCK_MLP] = add_mlp_block, [BLOCK_CROSS] = add_cross_block,     [BLOCK_DOT] = add_dot_block,
+    [BLOCK_ATTENTION] = NULL,    [BLOCK_EXPERTS] = add_experts_block,
 };
 
 static sb_status add_block(scope *s, const block_config *config)
 {
     block b = {.config = config};
-    const char *prefix = NULL;
-    SB_TRY(arena_print(s->memory, &prefix, "blocks.%s.", config->name));
-    b.names = names_under(prefix);
+    input_reader reader = {0};
+    SB_TRY(arena_print(s->memory, &reader.prefix, "blocks.%s.", config->name));
+    b.names = names_under(reader.prefix);
     for (int64_t i = 0; i < config->inputs.count; i++) {
         int64_t first = b.inputs.count;
-        SB_TRY(scope_read(s, config->inputs.items[i], &b.inputs));
+        SB_TRY(scope_read(s, config->inputs.items[i], &reader));
+        b.inputs = reader.inputs;
         SB_TRY(RESERVE(s->memory, b.input_names, b.inputs.count));
         for (; first < b.inputs.count; first++) {
             b.input_names[first] = config->inputs.items[i];
@@ -62,21 +68,22 @@ static sb_status add_block(scope *s, const block_config *config)
     }
     node_list output;
     SB_TRY(ADD_BLOCK[config->type](s->graph, &b, &output));
-    return scope_define(s, config->name, output);
+    return config->type == BLOCK_EXPERTS ? scope_define_experts(s, config->name, output, b.inputs)
+                                         : scope_define(s, config->name, output);
 }
 
 static sb_status add_head(scope *s, int64_t label, node_list *logits)
 {
     const model_config *model = s->source->config;
     const head_config *config = &model->heads.items[label];
-    const char *prefix = NULL;
-    node_list vector = {0};
-    SB_TRY(arena_print(s->memory, &prefix, "heads.%" PRId64 ".", label));
-    layer_names names = names_under(prefix);
+    input_reader reader = {0};
+    node_list vector;
+    SB_TRY(arena_print(s->memory, &reader.prefix, "heads.%" PRId64 ".", label));
+    layer_names names = names_under(reader.prefix);
     for (int64_t i = 0; i < config->inputs.count; i++) {
-        SB_TRY(scope_read(s, config->inputs.items[i], &vector));
+        SB_TRY(scope_read(s, config->inputs.items[i], &reader));
     }
-    SB_TRY(add_mlp(s->graph, &names, config->widths, model->dropout, vector, &vector));
+    SB_TRY(add_mlp(s->graph, &names, config->widths, model->dropout, reader.inputs, &vector));
     SB_TRY(add_logits(s->graph, &names, config->widths.count, 1, vector, &vector));
     return nodes_append(s->graph->memory, logits, vector);
 }

@@ -20,6 +20,14 @@ sb_status scope_define(scope *s, const char *name, node_list nodes)
     return nodes_append(s->memory, &m->nodes, nodes);
 }
 
+sb_status scope_define_experts(scope *s, const char *name, node_list experts, node_list inputs)
+{
+    meaning *m = NULL;
+    SB_TRY(meaning_of(s, name, &m));
+    *m = (meaning){experts, .gate_inputs = inputs};
+    return SB_OK;
+}
+
 sb_status scope_init(arena *memory, graph *g, const graph_source *source, scope *s)
 {
     *s = (scope){memory, g, .source = source};
@@ -68,7 +76,7 @@ static sb_status refuse_unknown(const scope *s, const char *name)
                   QUOTE(span_of(name)), QUOTE(nearest));
 }
 
-sb_status scope_read(scope *s, const char *name, node_list *nodes)
+sb_status scope_read(scope *s, const char *name, input_reader *reader)
 {
     int64_t number = dictionary_find(&s->names, span_of(name));
     if (number < 0) {
@@ -81,7 +89,8 @@ sb_status scope_read(scope *s, const char *name, node_list *nodes)
         SB_TRY(nodes_append(s->memory, &m->nodes, columns));
     }
     m->is_read = true;
-    return nodes_append(s->graph->memory, nodes, m->nodes);
+    return m->gate_inputs.count > 0 ? read_experts(s->graph, m->gate_inputs, m->nodes, reader)
+                                    : nodes_append(s->graph->memory, &reader->inputs, m->nodes);
 }
 
 /* Where the dense columns have names, those say more than ALL_DENSE. */

@@ -2,11 +2,13 @@
 #ifndef SB_NN_BLOCKS_SCOPE_H
 #define SB_NN_BLOCKS_SCOPE_H
 
+#include "nn/blocks/experts.h"
 #include "nn/blocks/sources.h"
 
 typedef struct meaning {
     node_list nodes;
-    range dense_columns; /* that come after the nodes; they get one when they are first read */
+    range dense_columns;   /* that come after the nodes; they get one when they are first read */
+    node_list gate_inputs; /* if the nodes are experts, which each reader mixes */
     bool is_read;
 } meaning;
 
@@ -23,8 +25,10 @@ sb_status scope_init(arena *memory, graph *g, const graph_source *source, scope 
 
 sb_status scope_define(scope *s, const char *name, node_list nodes);
 
-/* Appends the nodes of a name. */
-sb_status scope_read(scope *s, const char *name, node_list *nodes);
+sb_status scope_define_experts(scope *s, const char *name, node_list experts, node_list inputs);
+
+/* Appends the nodes of a name to the reader's inputs. */
+sb_status scope_read(scope *s, const char *name, input_reader *reader);
 
 /* Adds a warning, in the graph's memory, if a feature or a dense column was never read. */
 sb_status scope_warn_of_unread(const scope *s, name_list *warnings);

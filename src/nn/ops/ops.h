@@ -31,6 +31,10 @@ sb_status add_dot(graph *g, node_list inputs, node_list *output);
  * x is x0, or the output of the add_cross before, which only this node and its gate read. */
 sb_status add_cross(graph *g, node_list x0, node_list gate, node_list x, node_list *output);
 
+/* The sum of experts of one width, each times its share of the gate's softmax. The gate is a linear
+ * layer's output with a column for each expert, and nothing else reads it. */
+sb_status add_mix(graph *g, node_list gate, node_list experts, node_list *output);
+
 /* The last node: the weighted sum of the labels' losses. `label_weights` must outlive the graph. */
 sb_status add_loss(graph *g, node_list logits, const double *label_weights);
 
