@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "base/numbers.h"
 #include "format/difference.h"
 #include "job/dense.h"
 #include "job/fields.h"
@@ -152,7 +153,8 @@ sb_status job_check_same_bags(const sb_job *saved, const char *holder, const sb_
     return check_same(
         saved, holder, job,
         FIELDS({"tables", FIELDS(FIELD("name"), FIELD("max_bag_size"), FIELD("bag_keeps"),
-                                 FIELD("missing"), FIELD("weight_separator"))}));
+                                 FIELD("missing"), FIELD("weight_separator"))},
+               {"data", FIELDS(FIELD("history"))}));
 }
 
 static int compare_folded(const void *first, const void *second)
@@ -183,10 +185,13 @@ static json_t *describe_meaning(const sb_job *job, int64_t number)
     label_config label = data_label(&job->data, number);
     label.rule = label_rule_is_usual(&label.rule) ? plain_label(NULL).rule : label.rule;
     name_list negative = label.rule.positive.count ? (name_list){0} : label.rule.negative;
-    return json_pack("{s:o, s:o, s:o, s:o}", "column",
-                     json_of_folded(label.column ? label.column : ""), "threshold",
-                     json_real_or_null(label.rule.threshold), "positive",
-                     json_of_values(label.rule.positive), "negative", json_of_values(negative));
+    int64_t condition = data_label_condition(&job->data, number);
+    return json_pack(
+        "{s:o, s:s, s:o, s:o, s:o, s:o}", "column",
+        json_of_folded(label.column ? label.column : ""), "loss", LOSS_NAMES[label.loss], "given",
+        condition < 0 ? json_null() : json_of_folded(data_label(&job->data, condition).column),
+        "threshold", json_real_or_null(label.rule.threshold), "positive",
+        json_of_values(label.rule.positive), "negative", json_of_values(negative));
 }
 
 sb_status job_check_same_meaning(const sb_job *saved, const char *holder, const sb_job *job,
@@ -212,6 +217,22 @@ sb_status job_check_same_meanings(const sb_job *saved, const char *holder, const
     return require_equal(describe_meanings(saved), holder, describe_meanings(job));
 }
 
+static json_t *describe_losses(const sb_job *job, int64_t count)
+{
+    json_t *labels = json_array();
+    for (int64_t i = 0; i < count; i++) {
+        labels = json_push(labels,
+                           json_pack("{s:s}", "loss", LOSS_NAMES[data_label(&job->data, i).loss]));
+    }
+    return json_pack("{s:{s:o}}", "data", "label", labels);
+}
+
+sb_status job_check_same_losses(const sb_job *saved, const char *holder, const sb_job *job)
+{
+    int64_t count = min64(data_label_count(&saved->data), data_label_count(&job->data));
+    return require_equal(describe_losses(saved, count), holder, describe_losses(job, count));
+}
+
 sb_status job_check_same_model_type(const sb_job *saved, const char *holder, const sb_job *job)
 {
     return check_same(saved, holder, job, FIELDS({"model", FIELDS(FIELD("type"))}));
@@ -234,6 +255,7 @@ sb_status job_check_same_model(const sb_job *saved, const sb_job *job)
 {
     const field_choice *type = FIELDS(FIELD("type"));
     SB_TRY(job_check_same_inputs(saved, CHECKPOINT, job));
+    SB_TRY(job_check_same_losses(saved, CHECKPOINT, job));
     SB_TRY(require_equal(describe_weighing(saved), CHECKPOINT, describe_weighing(job)));
     SB_TRY(check_same(
         saved, CHECKPOINT, job,

@@ -16,20 +16,25 @@ sb_status job_check_same_dense(const sb_job *saved, const char *holder, const sb
 /* The features, the dense columns, and zero_fraction if the job states it. */
 sb_status job_check_same_inputs(const sb_job *saved, const char *holder, const sb_job *job);
 
-/* Each table's max_bag_size, bag_keeps, missing marks and weight_separator. */
+/* Each table's max_bag_size, bag_keeps, missing marks and weight_separator, and data.history. */
 sb_status job_check_same_bags(const sb_job *saved, const char *holder, const sb_job *job);
 
-/* The labels' columns, their order, and which of their values are positive. */
+/* The labels' columns, their order, their losses and conditions, and which of their values are
+ * positive. */
 sb_status job_check_same_meanings(const sb_job *saved, const char *holder, const sb_job *job);
 
 /* The same for just one of the job's labels. */
 sb_status job_check_same_meaning(const sb_job *saved, const char *holder, const sb_job *job,
                                  int64_t number);
 
+/* The losses of as many labels as both have. They say what a model's outputs are. */
+sb_status job_check_same_losses(const sb_job *saved, const char *holder, const sb_job *job);
+
 sb_status job_check_same_model_type(const sb_job *saved, const char *holder, const sb_job *job);
 
-/* All that a resume must keep: the inputs, the shapes of the weights and of the optimizer state,
- * and the order of samples. The training rows are compared separately, by their digest. */
+/* All that a resume must keep: the inputs, the losses, the shapes of the weights and of the
+ * optimizer state, and the order of samples. The training rows are compared separately, by their
+ * digest. */
 sb_status job_check_same_model(const sb_job *saved, const sb_job *job);
 
 /* Every field of the labels. */

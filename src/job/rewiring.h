@@ -6,7 +6,7 @@
 
 typedef struct rewiring {
     name_list layers;  /* as in "blocks.tower.0": their tensors' names, up to the last dot */
-    name_list reasons; /* in words, one for each block or head that has such layers */
+    name_list reasons; /* in words, one for each difference that spoils some */
 } rewiring;
 
 /* Finds the layers that both jobs have, and that now have other inputs or another role. The caller

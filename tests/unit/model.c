@@ -2,6 +2,7 @@
 #include <math.h>
 #include <omp.h>
 
+#include "base/writer.h"
 #include "job/optimizer.h"
 #include "nn/logits.h"
 #include "nn/products/blas.h"
@@ -17,7 +18,8 @@ static void assert_model_is_right(const char *job_text, int64_t dense_inputs)
 {
     enum { SAMPLES = 45, BATCHES = 8 };
     executor_options options = {{2, .grain = 1}, .finds_groups = true, .block_rows = 7};
-    dense_rig *r = new_rig(job_text, (rig_options){1, kernels_best_level(), options, dense_inputs});
+    dense_rig *r = new_rig(job_text, (rig_options){1, kernels_best_level(), options,
+                                                   .unnamed_dense_inputs = dense_inputs});
     r->products->products_per_copy = 0;
     for (int batch = 0; batch < BATCHES; batch++) {
         dense_batch b =
@@ -128,6 +130,43 @@ static void a_model_that_does_not_suit_its_inputs_is_refused(void)
     }
 }
 
+/* Each block reads the one before, or the feature that all the tables have. */
+typedef struct expert_chain {
+    int tables;
+    int blocks;
+} expert_chain;
+
+static bool write_expert_chain(FILE *to, const void *subject)
+{
+    const expert_chain *chain = subject;
+    fputs("tables:\n", to);
+    for (int i = 0; i < chain->tables; i++) {
+        fprintf(to, "- {name: t%d, rows: 1, dim: 1, features: [b0]}\n", i);
+    }
+    fprintf(to, "model:\n  type: graph\n  heads: [{inputs: b%d}]\n  blocks:\n", chain->blocks);
+    for (int i = 0; i < chain->blocks; i++) {
+        fprintf(to, "  - {name: b%d, type: experts, inputs: b%d, count: 255, widths: [1]}\n", i + 1,
+                i);
+    }
+    return true;
+}
+
+static sb_status lay_out_experts(expert_chain chain)
+{
+    span job;
+    MUST(write_to_text(&test_memory, write_expert_chain, &chain, &job));
+    return lay_out(job.data, 0, &(model *){NULL});
+}
+
+/* 255 experts and a gate are 256 layers, and read 256 times the inputs, and 255 more. */
+static void experts_are_refused_past_their_limits(void)
+{
+    MUST(lay_out_experts((expert_chain){1, 64}));
+    ASSERT_REFUSED(lay_out_experts((expert_chain){1, 65}), "more than 16384 layers");
+    MUST(lay_out_experts((expert_chain){4095, 1}));
+    ASSERT_REFUSED(lay_out_experts((expert_chain){4096, 1}), "more than 1048576 inputs");
+}
+
 static void the_loss_of_a_huge_logit_is_finite(void)
 {
     CU_ASSERT_EQUAL(loss_of(-5000, 1), 5000);
@@ -216,6 +255,7 @@ const CU_TestInfo MODEL_TESTS[] = {
     TEST(the_rate_warms_up_and_then_decays),
     TEST(layers_start_as_pytorchs_do),
     TEST(a_model_that_does_not_suit_its_inputs_is_refused),
+    TEST(experts_are_refused_past_their_limits),
     TEST(the_loss_of_a_huge_logit_is_finite),
     TEST(slow_openblas_kernels_are_named_with_the_remedy),
     TEST(products_of_threads_that_run_at_once_are_right),

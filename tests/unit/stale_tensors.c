@@ -19,9 +19,9 @@ static const char JOB[] = "data: {label: [clicked, bought], dense: [age, price]}
                           "  - {label: clicked, inputs: [mix], widths: [4]}\n"
                           "  - {label: bought, inputs: [u.0, u], widths: [4]}\n";
 
-static const char *const LAYERS[] = {"blocks.u.0",   "blocks.u.1",   "blocks.u.0.0",
-                                     "blocks.mix.0", "blocks.mix.1", "heads.0.0",
-                                     "heads.0.1",    "heads.1.0",    "heads.1.1"};
+static const char *const LAYERS[] = {"blocks.u.0",   "blocks.u.1", "blocks.u.0.0", "blocks.mix.0",
+                                     "blocks.mix.1", "heads.0.0",  "heads.0.1",    "heads.1.0",
+                                     "heads.1.1",    NULL};
 
 typedef struct change {
     const char *settings[2];
@@ -45,16 +45,17 @@ static stale_tensors found_after(const char *text, const change *c)
     return found;
 }
 
-static void check_change(const change *c)
+/* `layers` ends with NULL. */
+static void check_change_of(const char *job, const char *const *layers, const change *c)
 {
-    stale_tensors found = found_after(JOB, c);
+    stale_tensors found = found_after(job, c);
     const char *stale = "";
-    for (int i = 0; i < COUNT_OF(LAYERS); i++) {
+    for (int i = 0; layers[i]; i++) {
         const char *name = NULL;
         const char *earlier = stale;
-        MUST(arena_print(&test_memory, &name, "%s.weight", LAYERS[i]));
+        MUST(arena_print(&test_memory, &name, "%s.weight", layers[i]));
         if (tensor_is_stale(&found, name)) {
-            MUST(arena_print(&test_memory, &stale, "%s%s%s ", earlier, LAYERS[i],
+            MUST(arena_print(&test_memory, &stale, "%s%s%s ", earlier, layers[i],
                              tensor_is_cleared(&found, name) ? "=0" : ""));
         }
     }
@@ -65,6 +66,11 @@ static void check_change(const change *c)
         fprintf(stderr, "wanted \"%s\", found \"%s\": %s\n", c->stale, stale, reason);
     }
     CU_ASSERT(is_right);
+}
+
+static void check_change(const change *c)
+{
+    check_change_of(JOB, LAYERS, c);
 }
 
 #define USERS "{name: users, dim: 4, features: [user]}"
@@ -137,6 +143,65 @@ static void a_layer_with_another_role_is_spoiled(void)
     }
 }
 
+static const char RANKER[] =
+    "data: {label: [clicked, bought]}\n"
+    "tables: [{name: users, dim: 4, features: [user, country]},\n"
+    "         {name: items, dim: 4, features: [item, shop]},\n"
+    "         {name: past, dim: 4, features: [seen, liked]}]\n"
+    "model:\n"
+    "  type: graph\n"
+    "  blocks:\n"
+    "  - {name: e, type: experts, inputs: [user, country], count: 2, widths: [4, 4]}\n"
+    "  - {name: e.0, type: experts, inputs: [item], count: 2, widths: [4]}\n"
+    "  - {name: a, type: attention, query: [e], keys: [seen], widths: [4]}\n"
+    "  heads: [{label: clicked, inputs: [a]}, {label: bought, inputs: [e, e.0]}]\n";
+
+static const char *const RANKER_LAYERS[] = {"experts.e.0.0",   "experts.e.0.1",  "experts.e.1.0",
+                                            "experts.e.0.0.0", "blocks.a.gate0", "blocks.a.0",
+                                            "blocks.a.1",      "heads.0.0",      "heads.1.gate0",
+                                            "heads.1.gate1",   "heads.1.0",      NULL};
+
+static void other_queries_keys_experts_and_losses_spoil_what_depends_on_them(void)
+{
+    const change changes[] = {
+        {{"tables.past.pooling=mean", "model.blocks.e.dropout=0.5"}, .stale = ""},
+        {{"model.blocks.a.query=[item]"},
+         "blocks.a.0 ",
+         .reason = "block \"a\" would get other inputs"},
+        {{"model.blocks.a.query=[e.0]"}, "blocks.a.gate0 blocks.a.0 ", .reason = "\"e.0\""},
+        {{"model.blocks.a.keys=[liked]"},
+         "blocks.a.0 heads.0.0 ",
+         .reason = "other keys, from \"liked\" on"},
+        {{NULL}, "blocks.a.0 heads.0.0 ", "other keys, from \"seen\" on", "past"},
+        {{"model.blocks.a.softmax=true"}, "blocks.a.1 heads.0.0 ", .reason = "had no softmax"},
+        {{"model.blocks.a.widths=[4, 1]"}, "blocks.a.1 ", .reason = "number of layers"},
+        {{"model.blocks.a={name: a, type: mlp, inputs: e, widths: [4, 1]}"},
+         "blocks.a.0 blocks.a.1 heads.0.0 ",
+         .reason = "had type: attention"},
+        {{"model.blocks.e.inputs=[country, user]"},
+         "experts.e.0.0 experts.e.1.0 blocks.a.gate0 heads.1.gate0 ",
+         .reason = "block \"e\" would get other inputs"},
+        {{"model.blocks.e.count=3"},
+         "blocks.a.gate0 heads.1.gate0 ",
+         .reason = "block \"a\" had a gate for other experts"},
+        {{"model.blocks.e.widths=[4]"},
+         "blocks.a.gate0 blocks.a.0 heads.1.gate0 heads.1.0 ",
+         .reason = "\"e\""},
+        {{"model.heads.bought.inputs=[e.0, e]"},
+         "heads.1.gate0 heads.1.gate1 heads.1.0 ",
+         .reason = "head 1"},
+        {{"data.label=[clicked, {column: bought, loss: poisson}]"},
+         "heads.1.0=0 ",
+         .reason = "poisson"},
+        {{"data.label=[clicked, {column: bought, given: clicked}]"},
+         "heads.1.0=0 ",
+         .reason = "given"},
+    };
+    for (int i = 0; i < COUNT_OF(changes); i++) {
+        check_change_of(RANKER, RANKER_LAYERS, &changes[i]);
+    }
+}
+
 /* Three vectors of one float have three products, so the shapes would agree. */
 static void the_other_preset_spoils_the_first_top_layer(void)
 {
@@ -151,6 +216,7 @@ const CU_TestInfo STALE_TENSOR_TESTS[] = {
     TEST(a_change_that_no_layer_sees_spoils_none),
     TEST(other_inputs_spoil_the_layers_up_to_the_next_mlp),
     TEST(a_layer_with_another_role_is_spoiled),
+    TEST(other_queries_keys_experts_and_losses_spoil_what_depends_on_them),
     TEST(the_other_preset_spoils_the_first_top_layer),
     CU_TEST_INFO_NULL,
 };

@@ -27,6 +27,7 @@ static sb_status check_same_wiring(const sb_job *exported, const char *path, con
     rewiring changed;
     SB_TRY(job_check_same_inputs(exported, path, job));
     SB_TRY(job_check_same_model_type(exported, path, job));
+    SB_TRY(job_check_same_losses(exported, path, job));
     SB_TRY(rewiring_find(&scratch, exported, job, &(dictionary){0}, &changed));
     return changed.reasons.count ? REFUSE("%s: %s", path, changed.reasons.items[0]) : SB_OK;
 }
