@@ -68,6 +68,24 @@ static sb_status check_dense_names(const sb_job *job, const recording *r)
     return SB_OK;
 }
 
+/* A batch has the second table's reading of a column as COLUMN@TABLE, and a graph knows it as
+ * COLUMN. So the job, from which the model is built, gets its columns' names back. */
+static sb_status restore_columns(arena *memory, const model_config *config, sb_table *table)
+{
+    const char **columns = NULL;
+    SB_TRY(RESERVE(memory, columns, table->feature_count));
+    for (int64_t i = 0; i < table->feature_count; i++) {
+        const char *name = columns[i] = table->features[i];
+        int64_t at = (int64_t)strlen(name) - (int64_t)strlen(table->name) - 1;
+        if (at > 0 && name[at] == '@' && strcmp(name + at + 1, table->name) == 0 &&
+            !graph_reads(config, name) && !graph_reads_as_key(config, name)) {
+            SB_TRY(span_copy(memory, (span){name, at}, &columns[i]));
+        }
+    }
+    table->features = columns;
+    return SB_OK;
+}
+
 sb_status outline_recording(arena *memory, const char *folder, const sb_job_options *overrides,
                             network_request *request, recording *r, table_set *tables)
 {
@@ -77,11 +95,14 @@ sb_status outline_recording(arena *memory, const char *folder, const sb_job_opti
     SB_TRY(job_load(memory, path, overrides, &request->job));
     SB_TRY(take_stated_tables(memory, "a recording's ids are row numbers", request));
     SB_TRY(check_dense_names(request->job, r));
+    const sb_job *job = request->job;
+    for (int64_t t = 0; job->model.type == MODEL_GRAPH && t < job->tables.count; t++) {
+        SB_TRY(restore_columns(memory, &job->model, &job->tables.items[t].table));
+    }
     request->with_model = r->for_model;
     request->dense_inputs = r->dense_inputs;
-    r->label_count = data_label_count(&request->job->data);
-    sb_status status =
-        table_set_init(memory, request->tables, request->job->tables.count, NULL, tables);
+    r->label_count = data_label_count(&job->data);
+    sb_status status = table_set_init(memory, request->tables, job->tables.count, NULL, tables);
     return status_at(status || r->for_model ? status : table_set_require_pooled(tables), "%s",
                      path);
 }
