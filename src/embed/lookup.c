@@ -12,12 +12,17 @@ static sb_status on_this_rank(const sb_collection *c, sb_status status)
     return status_at(status, "rank %d", c->context->rank);
 }
 
+static bool is_idle(const lookup *l)
+{
+    return l->state == LOOKUP_FREE && l != l->collection->latest;
+}
+
 /* Taking the oldest gives each lookup of a steady step the buffers that it had in the last. */
 static sb_status find_free_lookup(sb_collection *c, lookup **found)
 {
     lookup **link = &c->lookups;
     int64_t passed = 0;
-    for (; *link && ((*link)->state != LOOKUP_FREE || *link == c->latest); link = &(*link)->next) {
+    for (; *link && !is_idle(*link); link = &(*link)->next) {
         passed += (*link)->state != LOOKUP_FREE;
     }
     if (passed >= MAX_LOOKUPS) {
@@ -101,12 +106,26 @@ static sb_status reserve_trip(lookup *l, sb_matrix *m, const char *what)
     return status;
 }
 
+/* A lookup that is begun a step ahead is pooled only once the one before has ended. So the two can
+ * pass one set of rows between them, which for unpooled features is most of their memory. */
+static void take_idle_rows(lookup *l)
+{
+    lookup_features *own = &l->route.features;
+    for (lookup *other = l->collection->lookups; other && !own->rows.values; other = other->next) {
+        if (is_idle(other)) {
+            own->rows = other->route.features.rows;
+            other->route.features.rows = (row_buffers){0};
+        }
+    }
+}
+
 static sb_status reserve_for_pooling(lookup *l)
 {
     sb_collection *c = l->collection;
     bool trains = l->why == FOR_TRAINING;
     SB_TRY(reserve_trip(l, &l->pooled, "output"));
     SB_TRY(home_reserve(&c->memory, &l->route, &c->home));
+    take_idle_rows(l);
     SB_TRY(features_reserve_rows(&c->memory, &l->route.features, trains));
     SB_TRY(keyed_reserve(&c->memory, &c->owner, &l->route, trains));
     return trains ? status_first(collection_check_step(c), kept_expect(l)) : SB_OK;

@@ -15,7 +15,7 @@
  *    another key, between the pooling that read it and the update with its gradient.
  * 4. The gradients of the KEPT lookups lie at the start of the collection's buffer for vectors, in
  *    the order of their backwards. Later trips are laid out after them.
- * 5. A FREE lookup keeps its buffers, so a steady step allocates nothing.
+ * 5. A FREE lookup keeps its buffers, or passes its rows on, so a steady step allocates nothing.
  *
  * Functions that take a `call` are collective, and ranks must agree on it. Those that take `local`
  * take over that status of the caller's own work, and agree on it along with theirs. */

@@ -213,6 +213,22 @@ static void the_sequences_of_a_forward_outlast_its_step_and_a_later_lookup(void)
     CU_ASSERT_EQUAL(sequence.vectors.rows, 1);
 }
 
+static void a_lookup_that_is_begun_ahead_takes_over_the_rows_of_one_that_has_ended(void)
+{
+    sb_table table = {sizeof table, "t", ROWS, DIM, FEATURES, 1, .pooling = SB_POOLING_NONE};
+    sb_collection *c = new_collection(world, &table, 1, (sb_optimizer){.lr = 1}, SB_DEDUP_AUTO);
+    sb_lookup *lookups[] = {begun(c, 1), begun(c, 2), begun(c, 3)};
+    const float *rows[COUNT_OF(lookups)];
+    for (int i = 0; i < COUNT_OF(lookups); i++) {
+        sb_feature_vectors found = {.struct_size = sizeof found};
+        MUST(i == 2 ? sb_lookup_discard(lookups[1]) : SB_OK);
+        MUST(sb_lookup_wait(lookups[i], (sb_matrix){0}));
+        MUST(sb_lookup_feature(lookups[i], 0, 0, &found));
+        rows[i] = found.vectors.data;
+    }
+    CU_ASSERT(rows[1] != rows[0] && rows[2] == rows[1]);
+}
+
 static void a_load_is_refused_in_mid_step_and_ends_a_forward_of_the_short_way(void)
 {
     sb_collection *c = new_tables();
@@ -313,6 +329,7 @@ const CU_TestInfo HANDLE_TESTS[] = {
     TEST(a_gradient_that_scaling_has_made_infinite_never_reaches_a_row),
     TEST(the_short_way_shares_a_step_with_handles),
     TEST(the_sequences_of_a_forward_outlast_its_step_and_a_later_lookup),
+    TEST(a_lookup_that_is_begun_ahead_takes_over_the_rows_of_one_that_has_ended),
     TEST(a_load_is_refused_in_mid_step_and_ends_a_forward_of_the_short_way),
     TEST(a_view_of_the_keys_is_stale_once_a_lookup_has_admitted_one),
     TEST(a_view_is_stale_after_a_step_and_after_a_load),

@@ -227,16 +227,16 @@ sb_status features_reserve_rows(arena *memory, lookup_features *all, bool with_g
     for (const lookup_feature *f = all->items; f < end; f++) {
         floats += room_for_rows(f);
     }
-    SB_TRY(RESERVE_AMPLY(memory, all->own_values, floats));
-    SB_TRY(RESERVE_AMPLY(memory, all->own_gradients, with_gradients ? floats : 0));
+    SB_TRY(RESERVE_AMPLY(memory, all->rows.values, floats));
+    SB_TRY(RESERVE_AMPLY(memory, all->rows.gradients, with_gradients ? floats : 0));
     int64_t offset = 0;
     for (lookup_feature *f = all->items; f < end; offset += room_for_rows(f++)) {
         int64_t dim = f->of->table->dim;
         if (f->column < 0) {
-            f->own_rows.value = matrix_of(all->own_values + offset, f->row_count, dim);
+            f->own_rows.value = matrix_of(all->rows.values + offset, f->row_count, dim);
             f->own_rows.gradient = with_gradients
-                                       ? matrix_of(all->own_gradients + offset, f->row_count, dim)
-                                       : matrix_of(all->own_gradients, 0, dim);
+                                       ? matrix_of(all->rows.gradients + offset, f->row_count, dim)
+                                       : matrix_of(all->rows.gradients, 0, dim);
         }
     }
     return SB_OK;

@@ -44,6 +44,12 @@ typedef struct lookup_feature {
     } unpadded;            /* behind `bags` after stage 3 */
 } lookup_feature;
 
+/* Behind all the features' own_rows. */
+typedef struct row_buffers {
+    float *values;
+    float *gradients;
+} row_buffers;
+
 typedef struct lookup_features {
     const table_set *tables;
     sb_dedup usual_dedup;
@@ -55,8 +61,7 @@ typedef struct lookup_features {
     deduplicator dedup;
     lookup_feature *items; /* one for each table feature */
     int64_t width;         /* the columns of the caller's matrix */
-    float *own_values;     /* this and the next are behind all the features' own_rows */
-    float *own_gradients;
+    row_buffers rows;
 } lookup_features;
 
 sb_status features_init(arena *memory, const table_set *tables, sb_dedup dedup, team threads,

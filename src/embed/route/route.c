@@ -85,9 +85,19 @@ sb_status route_init(arena *memory, const plan *p, exchange *vectors, route *r)
     return add_feature_routes(memory, p, r);
 }
 
+/* Of the caller's matrix and of the unpooled features. A model reads other rows while in cache. */
+static int64_t output_floats(const lookup_features *all)
+{
+    int64_t floats = all->batch.sample_count * all->width;
+    for (const lookup_feature *f = all->items; f < all->items + all->tables->feature_count; f++) {
+        floats += feature_pooling(f->of) == SB_POOLING_NONE ? f->row_count * f->of->table->dim : 0;
+    }
+    return floats;
+}
+
 sb_status route_reserve_vectors(arena *memory, route *r)
 {
-    r->caching = caching_for(r->features.batch.sample_count * r->features.width, r->team.size);
+    r->caching = caching_for(output_floats(&r->features), r->team.size);
     exchange_reset(r->vectors);
     for (side s = HOME; s <= OWNER; s++) {
         for (int64_t i = 0; i < r->parcels[s].count; i++) {
