@@ -96,10 +96,9 @@ static bool trains_on_groups(const network_request *request)
 sb_status network_plan(arena *memory, const network_request *request, plan_request *planned,
                        plan *p)
 {
-    SCOPED_ARENA(scratch);
     model *m = NULL;
     collection_request asked;
-    SB_TRY(request_tables(&scratch, request, &m, &asked));
+    SB_TRY(request_tables(memory, request, &m, &asked));
     SB_TRY(request_init(memory, &asked.options, &asked.around, planned));
     SB_TRY(request_measure(planned, request->sample));
     SB_TRY(plan_create(memory, planned, p));

@@ -399,6 +399,33 @@ static void assert_pools(pooler *p, const made_table *t, sb_batch_arrays bags)
     }
 }
 
+/* Each id's vector is that of a bag of that id alone. */
+static void assert_gives_each_id(pooler *p, const made_table *t, sb_batch_arrays bags)
+{
+    batch_view view = {0};
+    feature_rows found;
+    MUST(batch_inspect(&test_memory, &(sb_batch){.arrays = bags}, &view));
+    MUST(bump_restart(p->output));
+    MUST(pooler_pool(&test_memory, p, &(served_feature){&t->served, SB_POOLING_NONE}, view.features,
+                     view.sample_count, &found));
+    int64_t distinct = min64(view.sample_count, bags.weights ? 2 * KINDS - 1 : KINDS);
+    CU_ASSERT_EQUAL(found.offsets[distinct], found.vectors.value.rows);
+
+    int64_t *ones = NEW(int64_t, bags.values.count);
+    for (int64_t i = 0; i < bags.values.count; i++) {
+        ones[i] = 1;
+    }
+    bags.lengths = (sb_ints){ones, bags.values.count, SB_INT64};
+    const double *expected = pooled_in_doubles(t, &bags);
+    for (int64_t sample = 0; sample < view.sample_count; sample++) {
+        const int64_t *rows = found.offsets + index_at(found.inverse, sample);
+        CU_ASSERT_EQUAL(rows[1] - rows[0], feature_bag_length(view.features, sample));
+        CU_ASSERT(all_close(matrix_row(found.vectors.value, rows[0]),
+                            expected + view.features->offsets[sample] * (int64_t)DIM,
+                            (rows[1] - rows[0]) * DIM, 1e-4));
+    }
+}
+
 static void every_kind_of_table_pools_each_distinct_bag_once_and_as_in_doubles(void)
 {
     const int64_t counts[] = {1, KINDS, SAMPLES};
@@ -414,7 +441,9 @@ static void every_kind_of_table_pools_each_distinct_bag_once_and_as_in_doubles(v
                               .pooling = way & 2 ? SB_POOLING_MEAN : SB_POOLING_SUM};
             const made_table *t = make_table(&d, &table, (row_type)(way / 16), way & 4);
             for (int i = 0; i < COUNT_OF(counts); i++) {
-                assert_pools(&p, t, make_bags(&d, counts[i], table.keyed, way & 8));
+                sb_batch_arrays bags = make_bags(&d, counts[i], table.keyed, way & 8);
+                assert_pools(&p, t, bags);
+                assert_gives_each_id(&p, t, bags);
             }
         }
         bump_release(&output);

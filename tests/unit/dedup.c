@@ -97,6 +97,14 @@ static void auto_skips_a_key_where_it_does_not_pay_and_on_does_not(void)
     CU_ASSERT_EQUAL(bags_sent(new_stepper(SB_DEDUP_ON), mostly_empty, SAMPLES), SAMPLES / 4 + 1);
 }
 
+static void auto_never_skips_the_keys_of_attention(void)
+{
+    stepper *s = new_stepper(SB_DEDUP_AUTO);
+    s->tables.features->is_attended = true;
+    MUST(dedup_init(&test_memory, &s->tables, SB_DEDUP_AUTO, LONE_THREAD, &s->dedup));
+    CU_ASSERT_EQUAL(bags_sent(s, one_bag_in_a_twentieth, SAMPLES), SAMPLES - SAMPLES / 20);
+}
+
 /* A tenth of the samples share four long histories, and the rest have one id each. */
 static void auto_weighs_a_repeat_by_its_ids(void)
 {
@@ -138,6 +146,7 @@ static void auto_decides_from_the_batch_at_hand_alone(void)
 const CU_TestInfo DEDUP_TESTS[] = {
     TEST(auto_finds_repeats_whether_they_are_neighbours_or_not),
     TEST(auto_skips_a_key_where_it_does_not_pay_and_on_does_not),
+    TEST(auto_never_skips_the_keys_of_attention),
     TEST(auto_weighs_a_repeat_by_its_ids),
     TEST(auto_reads_a_small_share_of_the_bags_before_it_skips),
     TEST(auto_decides_from_the_batch_at_hand_alone),

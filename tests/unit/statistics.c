@@ -34,6 +34,24 @@ static void a_padding_id_is_neither_sent_nor_a_row_that_is_met(void)
     CU_ASSERT_EQUAL(request->statistics.tables->rows_met, 1);
 }
 
+/* Feature "a" has 6 ids in 4 samples, of which 3 are in its distinct bags. */
+static void attention_is_charged_for_the_ids_of_distinct_bags_and_for_those_of_samples(void)
+{
+    sb_table table = {.rows = 8, .dim = 16, .features = KEYS, .feature_count = 2};
+    plan_request *request = new_request(&table, 1, (setting){1, .batch_size = 4});
+    request->tables.features[0].is_attended = true;
+    MUST(request_measure(request, batch_of(new_example()->arrays)));
+    const feature_statistics *f = request->statistics.features;
+    CU_ASSERT(f[0].sent_bags == 0.75 && f[0].vectors == 0.75 && f[1].vectors == 1);
+
+    request->profile.ns[RATE_FLOP] = 1;
+    request->dense.keys =
+        (key_load[2]){{.token_weights = 1000, .token_floats = 50, .pair_weights = 10}};
+    load step = cost_of_step(request);
+    CU_ASSERT_EQUAL(step.ns[TIME_DENSE], 6 * (3 * 1000 + 6 * 10));
+    CU_ASSERT_EQUAL(step.bytes[USE_MODEL], 3 * (2 * 16 + 50) * sizeof(float));
+}
+
 static plan_request *measured(const int64_t *ids, setting s)
 {
     sb_table table = {.name = "a", .rows = ROWS, .sharding = SB_SHARDING_ROW_WISE};
@@ -99,6 +117,7 @@ static void ids_at_random_get_equal_ranges(void)
 const CU_TestInfo STATISTICS_TESTS[] = {
     TEST(each_feature_has_its_bag_size_and_shares_of_distinct_bags_and_rows),
     TEST(a_padding_id_is_neither_sent_nor_a_row_that_is_met),
+    TEST(attention_is_charged_for_the_ids_of_distinct_bags_and_for_those_of_samples),
     TEST(bags_are_distinct_within_a_ranks_share_and_not_the_whole_step),
     TEST(ids_sorted_by_frequency_either_way_do_not_all_go_to_one_shard),
     TEST(ids_at_random_get_equal_ranges),

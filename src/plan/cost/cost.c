@@ -67,6 +67,33 @@ static double sum_buffer_bytes(const plan_request *request, double floats)
     return request->cluster.rank_count > 1 ? floats * WORD_BYTES : 0;
 }
 
+/* Three products (forward, input gradient, weight gradient) of two flops for each weight. */
+static double products_ns(const plan_request *request, double weights)
+{
+    return 6 * weights * request->profile.ns[request->dense.is_mixed ? RATE_MIXED_FLOP : RATE_FLOP];
+}
+
+/* What a model needs for the ids of its attention's keys, whose vectors each have a gradient. */
+static load cost_of_attention(const plan_request *request)
+{
+    const dense_load *d = &request->dense;
+    double weights = 0;
+    double floats = 0;
+    for (int64_t i = 0; d->keys && i < request->tables.feature_count; i++) {
+        const table_feature *feature = &request->tables.features[i];
+        const feature_statistics *f = &request->statistics.features[i];
+        const key_load *k = &d->keys[i];
+        if (feature->is_attended) {
+            weights += f->sent_ids * k->token_weights + f->bag_size * k->pair_weights;
+            floats += f->sent_ids * (2 * (double)feature->table->dim + k->token_floats);
+        }
+    }
+    floats = home_samples(request) * floats + request->cluster.thread_count * d->pair_floats;
+    return (load){.ns[TIME_DENSE] =
+                      on_threads(request, home_samples(request) * products_ns(request, weights)),
+                  .bytes[USE_MODEL] = floats * WORD_BYTES};
+}
+
 load cost_of_step(const plan_request *request)
 {
     const double *ns = request->profile.ns;
@@ -87,15 +114,15 @@ load cost_of_step(const plan_request *request)
     l.bytes[d->weights > 0 ? USE_MODEL : USE_BUFFERS] +=
         sample_count * d->input_floats * WORD_BYTES;
     if (d->weights > 0) {
-        /* Three products (forward, input gradient, weight gradient) of two flops for each
-         * weight. */
-        double sample_ns = 6 * d->weights * ns[d->is_mixed ? RATE_MIXED_FLOP : RATE_FLOP] +
+        double sample_ns = products_ns(request, d->weights) +
                            d->sample_floats * ns[RATE_ACTIVATION] +
                            d->sample_products * ns[RATE_PRODUCT];
         l.ns[TIME_DENSE] = on_threads(request, d->weights * ns[RATE_WEIGHT] +
                                                    sample_count * (1 - d->saved) * sample_ns);
         l.ns[TIME_ALL_REDUCE] = wire_sum_latency(request) + wire_sum(request, d->weights);
     }
+    load attention = cost_of_attention(request);
+    load_add(&l, &attention);
     return l;
 }
 
@@ -143,7 +170,7 @@ static traffic traffic_to(const sharded_table *s, double share)
     for (const feature_statistics *f = s->features; f < s->features + s->table->feature_count;
          f++) {
         t.ids += f->sent_ids * share;
-        double bags = s->table->pooling == SB_POOLING_NONE ? f->sent_ids : f->sent_bags;
+        double bags = f->sent_bags;
         t.bags += bags > 0 ? bags * (1 - pow(fmax(1 - share, 0), f->sent_ids / bags)) : 0;
     }
     return t;
@@ -165,8 +192,8 @@ static load cost_at_home(const sharded_table *s, double bags)
         double passes = f->expanded + (s->block_count > 1 ? 1 : 2 * f->with_empty_bags);
         sample_ns += strips * f->sent_ids * (ns[RATE_PACKED_ID] + dealt * ns[RATE_DEALT_ID]) +
                      f->searched * (ns[RATE_SEARCHED_BAG] + f->bag_size * ns[RATE_SEARCHED_ID]) +
-                     strips * ns[RATE_SAMPLE_VECTOR] +
-                     dim * (ns[RATE_SAMPLE_FLOAT] + passes * f->sent_bags * ns[RATE_PARTIAL_FLOAT]);
+                     f->vectors * (strips * ns[RATE_SAMPLE_VECTOR] + dim * ns[RATE_SAMPLE_FLOAT]) +
+                     dim * passes * f->sent_bags * ns[RATE_PARTIAL_FLOAT];
         sample_bytes += f->bag_size * HOME_ID_BYTES + 2 * strips * f->sent_ids * WORD_BYTES;
     }
     double parcels = (double)(s->table->feature_count * s->block_count) * strips;

@@ -45,6 +45,26 @@ static void hint_table(const sb_table *table, step_shape step, table_statistics 
     }
 }
 
+/* Makes a bag of each unpooled id, as a lookup does. Attention reads those that were sent in place,
+ * and any other reader gets a copy for each sample. */
+static void count_vectors(const table_set *tables, sb_dedup dedup, statistics *s)
+{
+    for (int64_t i = 0; i < tables->feature_count; i++) {
+        feature_statistics *f = &s->features[i];
+        f->vectors = 1;
+        if (feature_pooling(&tables->features[i]) == SB_POOLING_NONE) {
+            f->sent_bags = f->sent_ids;
+            f->with_empty_bags = 0;
+            f->vectors = f->bag_size;
+        }
+        if (tables->features[i].is_attended) {
+            f->searched = dedup != SB_DEDUP_OFF;
+            f->expanded = 0;
+            f->vectors = f->sent_ids;
+        }
+    }
+}
+
 sb_status statistics_from_hints(arena *memory, const table_set *tables, step_shape step,
                                 statistics *s)
 {
@@ -55,6 +75,7 @@ sb_status statistics_from_hints(arena *memory, const table_set *tables, step_sha
         hint_table(&tables->tables[t], step, &s->tables[t],
                    &s->features[tables->first_features[t]]);
     }
+    count_vectors(tables, step.dedup, s);
     return SB_OK;
 }
 
@@ -188,6 +209,7 @@ sb_status statistics_measure(const table_set *tables, step_shape step, const sb_
         SB_TRY(measure_share(tables, step.dedup, &view, (range){i * size, (i + 1) * size},
                              1 / (double)(size * count), s));
     }
+    count_vectors(tables, step.dedup, s);
     return measure_tables(tables, &view, min64(step.sample_count, view.sample_count), s);
 }
 

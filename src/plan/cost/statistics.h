@@ -12,8 +12,9 @@ typedef struct feature_statistics {
     double distinct_rows; /* as a fraction of a step's ids */
 
     /* For each sample, after deduplication. */
-    double sent_bags; /* that are not empty */
+    double sent_bags; /* that are not empty; each id of an unpooled feature is one */
     double sent_ids;
+    double vectors; /* in the output */
 
     /* The fractions of batches in which the feature is searched for equal bags, has inverse
      * indices, and has empty bags. */

@@ -36,9 +36,9 @@ static void write_features(FILE *to, const explainer *e)
     for (int64_t i = 0; i < request->tables.feature_count; i++) {
         const table_feature *feature = &request->tables.features[i];
         const feature_statistics *f = &request->statistics.features[i];
-        fprintf(to, "%-*s  %-*s  %8.2f  %12.1f%%  %12.1f%%\n", e->name_width, feature->name,
+        fprintf(to, "%-*s  %-*s  %8.2f  %12.1f%%  %12.1f%%%s\n", e->name_width, feature->name,
                 e->name_width, feature->table->name, f->bag_size, 100 * f->distinct_bags,
-                100 * f->distinct_rows);
+                100 * f->distinct_rows, feature->is_attended ? "  unpooled, for attention" : "");
     }
 }
 
