@@ -21,12 +21,32 @@ static void print_shuffled(const sb_importance *importance, void *user)
     fprintf(stderr, "shuffled %s\n", importance->column);
 }
 
-static void print_change(double change)
+/* A column of the table of importances. */
+typedef struct shown_change {
+    const char *title;
+    size_t offset; /* of its double in sb_metrics */
+    bool has_unit;
+} shown_change;
+
+enum { SHOWN_CHANGES = 3 }; /* the last is within groups */
+
+static const shown_change OF_CHANCES[SHOWN_CHANGES] = {
+    {"AUC", .offset = offsetof(sb_metrics, auc)},
+    {"log loss", .offset = offsetof(sb_metrics, logloss)},
+    {"group AUC", .offset = offsetof(sb_metrics, group_auc)}};
+
+static const shown_change OF_AMOUNTS[SHOWN_CHANGES] = {
+    {"RMSE", offsetof(sb_metrics, rmse), .has_unit = true},
+    {"MAE", offsetof(sb_metrics, mae), .has_unit = true},
+    {"NDCG", .offset = offsetof(sb_metrics, ndcg)}};
+
+static void print_change(const shown_change *shown, const sb_metrics *changes)
 {
+    double change = *(const double *)((const char *)changes + shown->offset);
     if (isnan(change)) {
         printf("%10s ", "-");
     } else {
-        printf("%+10.5f ", change);
+        printf(shown->has_unit ? "%+#10.4g " : "%+10.5f ", change);
     }
 }
 
@@ -34,15 +54,18 @@ static void print_change(double change)
 static void print_importances(const sb_assessment *found, int64_t label)
 {
     const sb_evaluation *e = sb_assessment_metrics(found);
+    const shown_change *shown = e->kinds[label] == SB_LABEL_AMOUNT ? OF_AMOUNTS : OF_CHANCES;
+    int count = e->top > 0 ? SHOWN_CHANGES : SHOWN_CHANGES - 1;
     print_title(stdout, "importance", e, &e->labels[label]);
-    printf(": the change when a column is shuffled\n%10s %10s %s column\n", "AUC", "log loss",
-           e->top > 0 ? " group AUC " : "");
+    printf(": the change when a column is shuffled\n");
+    for (int n = 0; n < count; n++) {
+        printf("%10s ", shown[n].title);
+    }
+    printf(" column\n");
     const sb_importance *importance = NULL;
     for (int64_t i = 0; (importance = sb_assessment_importance(found, i)); i++) {
-        print_change(importance->changes[label].auc);
-        print_change(importance->changes[label].logloss);
-        if (e->top > 0) {
-            print_change(importance->changes[label].group_auc);
+        for (int n = 0; n < count; n++) {
+            print_change(&shown[n], &importance->changes[label]);
         }
         printf(" %s\n", importance->column);
     }
@@ -51,13 +74,16 @@ static void print_importances(const sb_assessment *found, int64_t label)
 static void print_assessment(const sb_assessment *found)
 {
     const sb_evaluation *e = sb_assessment_metrics(found);
+    const sb_label_stats *stats = sb_assessment_labels(found);
     const sb_row_counts *rows = sb_assessment_rows(found);
     printf("evaluated the model of step %" PRId64 " on %" PRId64 " rows; %" PRId64
            " dropped for their labels, %" PRId64 " bad\n",
            e->step, rows->eval, rows->dropped, rows->bad);
-    print_metrics("eval", e);
+    print_metrics("eval", e, stats);
     for (int64_t label = 0; sb_assessment_importance(found, 0) && label < e->label_count; label++) {
-        print_importances(found, label);
+        if (!isnan(stats[label].mean)) {
+            print_importances(found, label);
+        }
     }
 }
 

@@ -38,7 +38,7 @@ const command PREDICT_COMMAND = {
     .summary = "score a file with a run's model, or an exported one",
     .description =
         "[Scores](retraining-and-serving.md#scoring-a-file) each row of `DATA`, on any number of\n"
-        "ranks, and writes the probabilities to a CSV file in the same order. `DATA` is files,\n"
+        "ranks, and writes the predictions to a CSV file in the same order. `DATA` is files,\n"
         "folders or patterns, and needs no labels. `MODEL` is an export, or a run's folder, whose\n"
         "newest or best checkpoint is used.\n"
         "`--set data.KEY=VALUE` says how `DATA` is written, or names other joined files.",

@@ -55,14 +55,17 @@ void print_evaluation(const sb_evaluation *e, void *user)
 {
     (void)user;
     for (const sb_metrics *m = e->labels; m < e->labels + e->label_count; m++) {
-        char within_groups[128] = "";
+        char group_auc[32] = "";
+        char at_top[96] = "";
+        if (!isnan(m->group_auc)) {
+            snprintf(group_auc, sizeof group_auc, ", group AUC %.4f", m->group_auc);
+        }
         if (m->groups_with_both > 0) {
-            snprintf(within_groups, sizeof within_groups,
-                     ", group AUC %.4f, NDCG@%" PRId64 " %.4f, recall@%" PRId64 " %.4f",
-                     m->group_auc, e->top, m->ndcg, e->top, m->recall);
+            snprintf(at_top, sizeof at_top, ", NDCG@%" PRId64 " %.4f, recall@%" PRId64 " %.4f",
+                     e->top, m->ndcg, e->top, m->recall);
         }
         print_title(stderr, "eval", e, m);
-        fprintf(stderr, " at step %" PRId64 ": AUC %.4f, log loss %.4f%s\n", e->step, m->auc,
-                m->logloss, within_groups);
+        fprintf(stderr, " at step %" PRId64 ": %s%s%s\n", e->step, main_figures(m).text, group_auc,
+                at_top);
     }
 }

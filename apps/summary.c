@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 enum { CURVE_LINES = 10 };
 
@@ -85,41 +86,86 @@ void print_title(FILE *to, const char *data, const sb_evaluation *e, const sb_me
             e->label_count > 1 ? m->label : "");
 }
 
-static void print_within_groups(const char *data, const sb_evaluation *e, const sb_metrics *m)
+/* Leaves out NaN. Four decimals would show too little or too much of some amounts. */
+static void add_figure(figures *all, const char *name, double value, bool has_unit)
 {
+    size_t length = strlen(all->text);
+    bool is_extreme = has_unit && value != 0 && (fabs(value) < 0.01 || fabs(value) >= 1e6);
+    if (!isnan(value)) {
+        snprintf(all->text + length, sizeof all->text - length,
+                 is_extreme ? "%s%s %.4e" : "%s%s %.4f", length > 0 ? ", " : "", name, value);
+    }
+}
+
+figures main_figures(const sb_metrics *m)
+{
+    figures all = {""};
+    add_figure(&all, "AUC", m->auc, false);
+    add_figure(&all, "log loss", m->logloss, false);
+    add_figure(&all, "RMSE", m->rmse, true);
+    add_figure(&all, "MAE", m->mae, true);
+    return all.text[0] ? all : (figures){"no metrics"};
+}
+
+static figures other_figures(const sb_metrics *m, const sb_label_stats *stats)
+{
+    figures all = {""};
+    add_figure(&all, "normalised entropy", m->normalized_entropy, false);
+    add_figure(&all, "calibration", m->calibration, false);
+    add_figure(&all, "error rate", m->error_rate, false);
+    if (!isnan(m->rmse)) {
+        add_figure(&all, "mean", stats->mean, true);
+        add_figure(&all, "RMSE of predicting the mean", stats->baseline_rmse, true);
+    }
+    return all;
+}
+
+static void print_within_groups(const char *data, const sb_evaluation *e, int64_t label)
+{
+    const sb_metrics *m = &e->labels[label];
     print_title(stdout, data, e, m);
     printf(": of %" PRId64 " groups, ", e->groups);
     if (m->groups_with_both == 0) {
-        printf("none has both labels\n");
+        printf("none has %s labels\n",
+               e->kinds[label] == SB_LABEL_YES_OR_NO ? "both" : "different");
         return;
     }
-    printf("group AUC %.4f in %" PRIu32 "; NDCG@%" PRId64 " %.4f, recall@%" PRId64
-           " %.4f in %" PRIu32 "\n",
-           m->group_auc, m->groups_with_both, e->top, m->ndcg, e->top, m->recall,
-           m->groups_with_positive);
+    if (!isnan(m->group_auc)) {
+        printf("group AUC %.4f in %" PRIu32 "; ", m->group_auc, m->groups_with_both);
+    }
+    printf("NDCG@%" PRId64 " %.4f, recall@%" PRId64 " %.4f in %" PRIu32 "\n", e->top, m->ndcg,
+           e->top, m->recall, m->groups_with_positive);
 }
 
-void print_metrics(const char *data, const sb_evaluation *e)
+static void print_label(const char *data, const sb_evaluation *e, int64_t label,
+                        const sb_label_stats *stats)
+{
+    const sb_metrics *m = &e->labels[label];
+    bool has_metrics = !isnan(stats->mean);
+    bool lacks_auc = has_metrics && e->kinds[label] != SB_LABEL_AMOUNT && isnan(m->auc);
+    if (has_metrics && e->top > 0) {
+        print_within_groups(data, e, label);
+    }
+    if (has_metrics && !lacks_auc) {
+        print_title(stdout, data, e, m);
+        printf(": %s\n", other_figures(m, stats).text);
+    }
+    print_title(stdout, data, e, m);
+    printf(": %s on %" PRId64, main_figures(m).text, stats->samples);
+    if (stats->samples < e->samples) {
+        printf(" of %" PRId64, e->samples);
+    }
+    printf(" samples%s\n", lacks_auc ? "; no AUC, as all have the same label" : "");
+}
+
+void print_metrics(const char *data, const sb_evaluation *e, const sb_label_stats *stats)
 {
     if (e->ungrouped_samples > 0) {
         printf("%s: %" PRId64 " sample%s in no group\n", data, e->ungrouped_samples,
                e->ungrouped_samples == 1 ? " is" : "s are");
     }
-    for (const sb_metrics *m = e->labels; m < e->labels + e->label_count; m++) {
-        if (e->top > 0) {
-            print_within_groups(data, e, m);
-        }
-        print_title(stdout, data, e, m);
-        if (isnan(m->auc)) {
-            printf(": log loss %.4f on %" PRId64 " samples; no AUC, as all have the same label\n",
-                   m->logloss, e->samples);
-            continue;
-        }
-        printf(": normalised entropy %.4f, calibration %.4f, error rate %.4f\n",
-               m->normalized_entropy, m->calibration, m->error_rate);
-        print_title(stdout, data, e, m);
-        printf(": AUC %.4f, log loss %.4f on %" PRId64 " samples\n", m->auc, m->logloss,
-               e->samples);
+    for (int64_t label = 0; label < e->label_count; label++) {
+        print_label(data, e, label, &stats[label]);
     }
 }
 
@@ -152,6 +198,6 @@ void print_summary(const sb_train_result *result, const char *folder)
     if (result->eval.samples == 0) {
         printf("not evaluated: the job has no data.eval or data.eval_fraction\n");
     }
-    print_metrics("eval", &result->eval);
-    print_metrics("test", &result->test);
+    print_metrics("eval", &result->eval, result->eval_labels);
+    print_metrics("test", &result->test, result->test_labels);
 }

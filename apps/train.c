@@ -62,7 +62,7 @@ static sb_status run(sb_context *context, const arguments *given)
 
 const command TRAIN_COMMAND = {
     .name = "train",
-    .summary = "train a job's model, and print its AUC and log loss",
+    .summary = "train a job's model, and print its metrics",
     .description =
         "Trains the model of a [job file](job-file.md) on its data, evaluates it, and prints\n"
         "[the result](first-model.md#read-the-result). Writes checkpoints, `summary.json`,\n"

@@ -55,10 +55,14 @@ SB_API sb_status sb_evaluate(sb_context *context, const sb_evaluate_options *opt
 /* The rest are local. What they return lasts as long as the assessment, names included. */
 SB_API const sb_evaluation *sb_assessment_metrics(const sb_assessment *assessment);
 
+/* An array, with an entry for each label of the metrics. */
+SB_API const sb_label_stats *sb_assessment_labels(const sb_assessment *assessment);
+
 /* The rows that were evaluated on, dropped or bad. */
 SB_API const sb_row_counts *sb_assessment_rows(const sb_assessment *assessment);
 
-/* The columns count from 0, by falling change of the first label's log loss. NULL past the last. */
+/* The columns count from 0, by falling change of the first label's log loss, or of its RMSE if it
+ * is an amount. NULL past the last. */
 SB_API const sb_importance *sb_assessment_importance(const sb_assessment *assessment,
                                                      int64_t index);
 

@@ -57,7 +57,7 @@ typedef struct sb_predict_options {
     const char *run;  /* the folder that was sb_train's `out`, or a whole export */
     const char *data; /* a file, a folder or a pattern as in data.train, with or without labels */
     const char *out;  /* the CSV file to write; may be NULL if there are `scores` */
-    const char *const *kept_columns; /* of the data, to copy in front of each probability */
+    const char *const *kept_columns; /* of the data, to copy in front of each prediction */
     int64_t kept_count;
     bool verbatim; /* put no apostrophe before a kept cell that looks like a formula */
     const sb_sharding *sharding; /* for all tables; NULL is auto */
@@ -70,7 +70,7 @@ typedef struct sb_predict_options {
     int64_t setting_count;
     const char *const *more_data; /* each as `data`; their rows follow its, in this order */
     int64_t more_data_count;
-    /* Unless it is NULL on all ranks, each gets the probabilities of all rows here, and destroys
+    /* Unless it is NULL on all ranks, each gets the predictions of all rows here, and destroys
      * them. */
     sb_scores **scores;
     /* Called now and then on every rank. If it is true on any, the call gives SB_STOPPED and leaves

@@ -47,10 +47,14 @@ SB_API int64_t sb_scorer_label_count(sb_scorer *scorer);
 SB_API const char *sb_scorer_label(sb_scorer *scorer, int64_t index);
 SB_API const char *sb_scorer_column(sb_scorer *scorer, int64_t index);
 
-/* Fills `probabilities`, which is [rows, labels], from one model, even during an update. Fails with
+/* Whether a label of the current model is an amount, by loss: squared or poisson. Its scores are
+ * then in its own unit, and those of any other label are probabilities. False past the last. */
+SB_API bool sb_scorer_is_amount(sb_scorer *scorer, int64_t index);
+
+/* Fills `predictions`, which is [rows, labels], from one model, even during an update. Fails with
  * the row and the column of the first cell that cannot be read, or with SB_ERROR_MEMORY. Beyond a
  * few threads for each processor, callers sleep until it is their turn. */
-SB_API sb_status sb_scorer_score(sb_scorer *scorer, const sb_rows *rows, sb_matrix probabilities);
+SB_API sb_status sb_scorer_score(sb_scorer *scorer, const sb_rows *rows, sb_matrix predictions);
 
 /* The same for all rows of the data, which is read once and not copied. The caller destroys the
  * scores. Also fails if the stream does, or a file cannot be read. */

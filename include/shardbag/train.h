@@ -117,6 +117,8 @@ typedef struct sb_train_result {
     sb_evaluation test; /* of that same model */
     sb_cuts cuts;
     bool has_report; /* on rank 0: report.html was written; if not, there was a warning */
+    sb_label_stats eval_labels[SB_MAX_LABELS]; /* for each label of `eval`, and of `test` */
+    sb_label_stats test_labels[SB_MAX_LABELS];
 } sb_train_result;
 
 /* Collective, with the same job and options on all ranks, but for the callbacks and the time limit.

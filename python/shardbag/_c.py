@@ -24,6 +24,7 @@ _PLAIN_TYPES: dict[str, Any] = {
     "char": ctypes.c_char,
     "int": ctypes.c_int,
     "int64_t": ctypes.c_int64,
+    "uint8_t": ctypes.c_uint8,
     "uint32_t": ctypes.c_uint32,
     "uint64_t": ctypes.c_uint64,
     "size_t": ctypes.c_size_t,

@@ -13,6 +13,7 @@ from shardbag._c import c, encode, make
 from shardbag._channel import Channel, Line, Outcome, Status
 from shardbag._context import Context
 from shardbag._errors import InputError
+from shardbag._figures import MAIN_METRICS, label_outcome, main_figures
 from shardbag._frames import take_scores
 from shardbag._progress import Progress
 
@@ -47,9 +48,8 @@ def _parsed(note: Any) -> Status:
 
 def _evaluated(evaluation: Any) -> Line:
     first = evaluation.labels[0]
-    return Line(
-        f"eval at step {evaluation.step}: AUC {first.auc:.4f}, log loss {first.logloss:.4f}"
-    )
+    figures = main_figures({key: getattr(first, key) for key in MAIN_METRICS})
+    return Line(f"eval at step {evaluation.step}: {', '.join(figures) or 'no metrics'}")
 
 
 def _results(summary: dict[str, Any]) -> Iterator[Outcome]:
@@ -61,11 +61,7 @@ def _results(summary: dict[str, Any]) -> Iterator[Outcome]:
         found = summary[kind]
         for label, metrics in (found.get("labels") or {"": found}).items() if found else ():
             title = f"{kind} {label!r}" if label else kind
-            auc = "none" if metrics["auc"] is None else f"{metrics['auc']:.4f}"
-            loss = metrics["logloss"]
-            yield Outcome(
-                f"{title}: AUC {auc}, log loss {loss:.4f} on {found['samples']:,} samples"
-            )
+            yield Outcome(f"{title}: {label_outcome(metrics, found['samples'])}")
 
 
 def _training_callbacks(channel: Channel) -> dict[str, Any]:
@@ -163,7 +159,7 @@ def predict(
     sharding: str | None,
     **given: Any,
 ) -> Any:
-    """Returns the probabilities, unless they go to a file."""
+    """Returns the predictions, unless they go to a file."""
     scores = ctypes.c_void_p()
     with context.agreement():
         options = channel.options(
@@ -180,8 +176,7 @@ def predict(
     c.sb_predict(context.handle, options, c.sb_predict_result())
     if not scores.value:
         return None
-    probabilities, labels = take_scores(scores.value)
-    return probabilities[:, 0] if len(labels) == 1 else probabilities
+    return take_scores(scores.value)
 
 
 def evaluate(

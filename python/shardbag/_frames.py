@@ -63,12 +63,12 @@ def names_from(name_at: Callable[[int, int], bytes | None], handle: int) -> tupl
     return tuple((name or b"").decode() for name in names)
 
 
-def take_scores(handle: int) -> tuple[NDArray[np.float32], tuple[str, ...]]:
-    """The probabilities of an sb_scores as [rows, labels], and the labels. Destroys it."""
+def take_scores(handle: int) -> NDArray[np.float32]:
+    """An sb_scores as [rows], or as [rows, labels] for several labels. Destroys it."""
     try:
         matrix = c.sb_scores_probabilities(handle).contents
-        probabilities = np.empty((matrix.rows, matrix.columns), np.float32)
-        ctypes.memmove(probabilities.ctypes.data, matrix.data, probabilities.nbytes)
-        return probabilities, names_from(c.sb_scores_label, handle)
+        predictions = np.empty((matrix.rows, matrix.columns), np.float32)
+        ctypes.memmove(predictions.ctypes.data, matrix.data, predictions.nbytes)
+        return predictions[:, 0] if matrix.columns == 1 else predictions
     finally:
         c.sb_scores_destroy(handle)

@@ -44,7 +44,7 @@ def predict(
     timeout: float | None = None,
     sharding: str | None = None,
 ) -> NDArray[np.float32] | Any:
-    """Returns the probability of each row, in the data's order.
+    """Returns each row's probability, or its amount in the label's unit, in the data's order.
 
     That is a NumPy array of float32, of shape (rows,), or (rows, labels) for several labels. Every
     rank gets all rows. With `out`, the rows are not kept in memory, and the result is None.

@@ -9,6 +9,7 @@ from typing import Any
 
 from shardbag import _calls, _model
 from shardbag._errors import InputError
+from shardbag._figures import main_figures
 from shardbag._inputs import (
     Data,
     Inputs,
@@ -76,8 +77,7 @@ class Run:
             return f"<Run {str(self.folder)!r}: not finished>"
         facts = [f"{self._summary['steps']} steps"]
         for kind in "eval", "test":
-            if (found := self._summary.get(kind)) and found["auc"] is not None:
-                facts.append(f"{kind} AUC {found['auc']:.4f}")
+            facts += [f"{kind} {text}" for text in main_figures(self._summary.get(kind) or {})[:1]]
         return f"<Run {str(self.folder)!r}: {', '.join(facts)}>"
 
     # Their first argument is the model, which a Run stands for.

@@ -36,8 +36,7 @@ class _Model:
 
     def _score(self, **data: object) -> NDArray[np.float32]:
         request = c.sb_scorer_data(should_stop=stop_on_signal(), **data)
-        probabilities, labels = take_scores(make(c.sb_scorer_score_data, self.handle, request))
-        return probabilities[:, 0] if len(labels) == 1 else probabilities
+        return take_scores(make(c.sb_scorer_score_data, self.handle, request))
 
 
 class Scorer:
@@ -60,7 +59,9 @@ class Scorer:
         return model
 
     def score(self, data: object) -> NDArray[np.float32]:
-        """The probability for each row, in order: [rows], or [rows, labels] for several labels.
+        """The prediction for each row, in order: [rows], or [rows, labels] for several labels.
+
+        It is a probability, or for one of `amounts`, a value in that label's unit.
 
         `data` is a table of pandas, Polars or Arrow, a dict of columns, a list with a dict for each
         row, the path of a file, a folder or a pattern, or a list of tables and paths. It has all of
@@ -73,6 +74,13 @@ class Scorer:
     def labels(self) -> tuple[str, ...]:
         """The names of the labels, in the order of the scores' columns."""
         return self._current().labels
+
+    @property
+    def amounts(self) -> tuple[str, ...]:
+        """Those of `labels` that are amounts. The scores of the others are probabilities."""
+        model = self._current()
+        labels = enumerate(model.labels)
+        return tuple(name for i, name in labels if c.sb_scorer_is_amount(model.handle, i))
 
     @property
     def columns(self) -> tuple[str, ...]:

@@ -5,9 +5,15 @@
 #include <math.h>
 
 typedef struct scored {
-    float score;  /* a logit, and not NaN */
-    float weight; /* below 0 for a negative sample */
+    float score; /* a logit, and not NaN */
+    float label; /* NaN if the sample has none */
+    float weight;
 } scored;
+
+static inline bool scored_has_label(scored s)
+{
+    return !isnan(s.label);
+}
 
 /* For qsort: the highest score comes first. */
 static inline int scored_compare(const void *first, const void *second)
@@ -17,30 +23,31 @@ static inline int scored_compare(const void *first, const void *second)
     return (a < b) - (a > b);
 }
 
-/* Of a run of samples in that order. All three are weights, and zero stands for no samples. */
+/* Of a run of labelled samples in that order. All are weights, and zero stands for no samples. A
+ * sample is positive by its label, and negative by the rest of 1. */
 typedef struct pair_count {
-    double positives;
+    double weight;
+    double positives; /* for amounts, their weighted sum; the next two then mean nothing */
     double negatives;
     double won_pairs; /* of a positive that outscores a negative, with ties counting half */
 } pair_count;
 
-static inline double pairs_weight(pair_count c)
-{
-    return c.positives + c.negatives;
-}
-
 /* Adds a sample to others that all have its score. */
 static inline void pairs_add_tied(pair_count *tied, scored s)
 {
-    tied->positives += fmaxf(s.weight, 0);
-    tied->negatives += fmaxf(-s.weight, 0);
-    tied->won_pairs = tied->positives * tied->negatives / 2;
+    if (scored_has_label(s)) {
+        tied->weight += s.weight;
+        tied->positives += (double)s.weight * s.label;
+        tied->negatives += s.weight * (1.0 - s.label);
+        tied->won_pairs = tied->positives * tied->negatives / 2;
+    }
 }
 
 /* Adds samples whose scores are all lower. */
 static inline void pairs_append(pair_count *c, pair_count lower)
 {
     c->won_pairs += lower.won_pairs + c->positives * lower.negatives;
+    c->weight += lower.weight;
     c->positives += lower.positives;
     c->negatives += lower.negatives;
 }

@@ -17,7 +17,8 @@ typedef struct grouped_scores {
 } grouped_scores;
 
 /* Collective. Sets the evaluation's counts of groups, and one label's metrics within them at the
- * evaluation's `top`. Samples of weight 0 are left out. */
+ * evaluation's `top`. The label's kind is set. Samples of weight 0 are left out, and those without
+ * the label count only toward the number of groups. */
 sb_status groups_compute(sb_context *context, grouped_scores own, int64_t label, sb_evaluation *e);
 
 #endif

@@ -6,30 +6,30 @@
 
 #include "batch/batch.h"
 #include "eval/calibration.h"
+#include "format/json.h"
 
-/* Sums over the samples, each term multiplied by the sample's weight. */
-typedef enum metric_sum {
-    SUM_WEIGHTS,
-    SUM_LABELS,
-    SUM_PROBABILITIES,
-    SUM_LOSSES,
-    SUM_ERRORS,
-    SUM_COUNT
-} metric_sum;
-
-/* This rank's predictions of one label. It starts as zero. */
+/* This rank's predictions of one label, also for the samples that lack it. */
 typedef struct predictions {
+    loss_kind loss;
     scored *scores;
     int64_t count;
-    double sums[SUM_COUNT];
 } predictions;
+
+/* What is known of each label beside an sb_evaluation. Checkpoints do not keep it. */
+typedef struct label_details {
+    sb_label_stats stats[SB_MAX_LABELS];
+    calibration_curve curves[SB_MAX_LABELS];
+} label_details;
 
 /* Appends a batch's predictions. The caller has made room in p->scores. */
 void predictions_add(predictions *p, const samples *s, sb_matrix logits, int64_t label);
 
-/* Collective. Sets the curve, and the metrics that need no groups; the others become NaN. Fails if
- * the loss is not finite, or all weights are 0. */
-sb_status metrics_compute(sb_context *context, const predictions *p, sb_metrics *metrics,
-                          calibration_curve *curve);
+/* Collective. Sets one label's kind, its details, and its metrics that need no groups; the others
+ * become NaN. Fails if a score is not finite, or all weights are 0. */
+sb_status metrics_compute(sb_context *context, const predictions *p, int64_t label,
+                          sb_evaluation *e, label_details *details);
+
+/* As evaluation_to_json, with the details of each label beside its metrics. */
+json_t *detailed_evaluation_to_json(const sb_evaluation *e, const label_details *details);
 
 #endif

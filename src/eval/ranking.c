@@ -29,7 +29,7 @@ sb_status ranking_make(arena *memory, sb_context *context, scored *own, int64_t 
     }
     SB_TRY(comm_gather_all(context, &within, ranges, sizeof within));
     for (int rank = 0; rank < context->size; rank++) {
-        r->weight_before += rank < context->rank ? pairs_weight(ranges[rank]) : 0;
+        r->weight_before += rank < context->rank ? ranges[rank].weight : 0;
         pairs_append(&r->all, ranges[rank]);
     }
     return SB_OK;

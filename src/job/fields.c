@@ -4,12 +4,14 @@
 #include "format/version.h"
 #include "job/data_fields.h"
 #include "job/history.h"
+#include "job/metrics.h"
 #include "job/model_fields.h"
 #include "job/optimizer_fields.h"
 
 static const char *const METRIC_NAMES[] = {
     [BEST_BY_AUC] = "auc",   [BEST_BY_LOGLOSS] = "logloss", [BEST_BY_GROUP_AUC] = "group_auc",
-    [BEST_BY_NDCG] = "ndcg", [BEST_BY_RECALL] = "recall",   NULL};
+    [BEST_BY_NDCG] = "ndcg", [BEST_BY_RECALL] = "recall",   [BEST_BY_RMSE] = "rmse",
+    [BEST_BY_MAE] = "mae",   [BEST_BY_UNSTATED] = NULL};
 
 static const field TRAIN_FIELDS[] = {
     {"batch_size", &INTEGER, offsetof(train_config, batch_size), .least = 1,
@@ -51,7 +53,8 @@ static void set_defaults(sb_job *job)
                                 .seed = 1,
                                 .shuffle = true,
                                 .checkpoint_every.seconds = 600,
-                                .keep_checkpoints = 2};
+                                .keep_checkpoints = 2,
+                                .best_by = BEST_BY_UNSTATED};
 }
 
 /* A field that would have no effect is probably a mistake, so it is refused. */
@@ -64,7 +67,8 @@ static sb_status check_no_idle_fields(const sb_job *job)
     if (interval_is_set(job->train.eval_every) && !data_has_eval(&job->data)) {
         return REFUSE("eval_every, target_auc and patience need data.eval or data.eval_fraction");
     }
-    if ((job->train.best_by >= BEST_BY_GROUP_AUC || job->data.eval_top) && !job->data.eval_group) {
+    if ((METRICS[job->train.best_by].is_within_groups || job->data.eval_top) &&
+        !job->data.eval_group) {
         return REFUSE("eval_top, and a best_by of group_auc, ndcg or recall, need data.eval_group");
     }
     return SB_OK;
@@ -101,9 +105,12 @@ static sb_status check_weight_separators(const sb_job *job)
     return SB_OK;
 }
 
-/* A run that may stop early has to evaluate along the way. */
-static void complete_train(train_config *train)
+static void complete_train(const data_config *data, train_config *train)
 {
+    if (train->best_by == BEST_BY_UNSTATED) {
+        train->best_by = best_by_default(data);
+    }
+    /* A run that may stop early has to evaluate along the way. */
     bool may_stop = train->target_auc > 0 || train->patience > 0;
     if (may_stop && !interval_is_set(train->eval_every)) {
         train->eval_every.is_epoch = true;
@@ -122,11 +129,12 @@ sb_status job_read_fields(sb_job *job, const tree_node *root)
     SB_TRY(check_no_padding(job));
     SB_TRY(check_weight_separators(job));
     SB_TRY(histories_complete(job));
-    complete_train(&job->train);
+    complete_train(&job->data, &job->train);
     if (job->model.place) {
         SB_TRY(model_complete(job));
     }
     SB_TRY(status_at(data_check(&job->data), "%s", job->path));
+    SB_TRY(status_at(metrics_check_choice(job), "%s", job->path));
     return status_at(check_no_idle_fields(job), "%s", job->path);
 }
 

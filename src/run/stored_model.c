@@ -7,6 +7,7 @@
 #include "job/change.h"
 #include "job/emit.h"
 #include "job/fields.h"
+#include "job/metrics.h"
 #include "serve/served.h"
 #include "step/network.h"
 #include "store/checkpoint/checkpoint_set.h"
@@ -41,7 +42,7 @@ sb_status model_request_check(const model_request *request)
 static sb_status adapt_job(stored_model *m)
 {
     sb_job saved = *m->stored_job;
-    saved.train.best_by = BEST_BY_AUC;
+    saved.train.best_by = best_by_default(&saved.data);
     const sb_job *adapted = NULL;
     name_list settings = m->weights->request->settings;
     sb_job_options overrides = {sizeof overrides, settings.items, .setting_count = settings.count};

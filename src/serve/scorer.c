@@ -223,6 +223,15 @@ const char *sb_scorer_label(sb_scorer *scorer, int64_t index)
     return name;
 }
 
+bool sb_scorer_is_amount(sb_scorer *scorer, int64_t index)
+{
+    version *v = hold_current(scorer);
+    bool is_amount =
+        name_at(v->labels, index) && loss_is_of_amount(v->image.job->model.label_losses[index]);
+    release_version(v);
+    return is_amount;
+}
+
 const char *sb_scorer_column(sb_scorer *scorer, int64_t index)
 {
     version *v = hold_current(scorer);
@@ -280,27 +289,26 @@ static sb_status end_turn(sb_scorer *scorer, version *v, workspace *space, sb_st
 
 /* Even with no rows, the columns are checked. */
 static sb_status score_in_parts(sb_scorer *scorer, version *v, const sb_rows *given,
-                                sb_matrix probabilities)
+                                sb_matrix predictions)
 {
     sb_rows rows;
     range some = {0, 0};
-    SB_TRY(workspace_import(&v->model, given, &rows, &probabilities));
+    SB_TRY(workspace_import(&v->model, given, &rows, &predictions));
     do {
         some = (range){some.end, min64(some.end + ROWS_AT_ONCE, rows.row_count)};
         workspace *space = NULL;
         sb_status status = begin_turn(scorer, v, &space);
-        status = status
-                     ? status
-                     : workspace_score(space, &v->decoder, &v->model, &rows, some, probabilities);
+        status = status ? status
+                        : workspace_score(space, &v->decoder, &v->model, &rows, some, predictions);
         SB_TRY(end_turn(scorer, v, space, status));
     } while (some.end < rows.row_count);
     return SB_OK;
 }
 
-sb_status sb_scorer_score(sb_scorer *scorer, const sb_rows *rows, sb_matrix probabilities)
+sb_status sb_scorer_score(sb_scorer *scorer, const sb_rows *rows, sb_matrix predictions)
 {
     version *v = hold_current(scorer);
-    sb_status status = score_in_parts(scorer, v, rows, probabilities);
+    sb_status status = score_in_parts(scorer, v, rows, predictions);
     release_version(v);
     return status;
 }

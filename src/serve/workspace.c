@@ -18,14 +18,14 @@ sb_status workspace_decoder(arena *memory, const image *from, decoder *d)
 }
 
 sb_status workspace_import(const served *s, const sb_rows *given, sb_rows *rows,
-                           sb_matrix *probabilities)
+                           sb_matrix *predictions)
 {
     SB_TRY(STRUCT_IMPORT(rows, given));
     if (rows->column_count < 1 || rows->column_count > MAX_CELLS || !rows->columns ||
         rows->row_count < 0 || (rows->row_count > 0 && !rows->cells)) {
         return REFUSE("the rows need from 1 to %d columns, and their cells", MAX_CELLS);
     }
-    return matrix_import(probabilities, rows->row_count, s->job->model.label_count, "output");
+    return matrix_import(predictions, rows->row_count, s->job->model.label_count, "output");
 }
 
 static const char *or_empty(const char *text)
@@ -83,17 +83,17 @@ static sb_status encode(workspace *space, const sb_rows *rows, range some)
     return SB_OK;
 }
 
-static sb_status score_batch(workspace *space, const served *s, sb_matrix probabilities)
+static sb_status score_batch(workspace *space, const served *s, sb_matrix predictions)
 {
     sb_matrix logits;
     SB_TRY(served_forward(&space->memory, s, &space->pass, &space->batch.samples, &logits));
     SB_TRY(logits_check_finite(logits));
-    probabilities_of_logits(logits, probabilities);
+    predictions_of_logits(&s->job->model, logits, predictions);
     return SB_OK;
 }
 
 sb_status workspace_score(workspace *space, const decoder *d, const served *s, const sb_rows *rows,
-                          range some, sb_matrix probabilities)
+                          range some, sb_matrix predictions)
 {
     SB_TRY(find_columns(space, &d->record_schema, rows));
     if (range_size(some) == 0) {
@@ -102,12 +102,12 @@ sb_status workspace_score(workspace *space, const decoder *d, const served *s, c
     SB_TRY(encode(space, rows, some));
     SB_TRY(decoder_make_batch(&space->memory, d, &space->records, LONE_THREAD, &space->batch));
     SB_TRY(repeats_fill_in(&space->memory, &space->repeats, &d->record_schema, &space->batch));
-    return score_batch(space, s, matrix_rows(probabilities, some));
+    return score_batch(space, s, matrix_rows(predictions, some));
 }
 
 sb_status workspace_score_records(workspace *space, const decoder *d, const served *s,
-                                  const record_list *records, sb_matrix probabilities)
+                                  const record_list *records, sb_matrix predictions)
 {
     SB_TRY(decoder_make_batch(&space->memory, d, records, LONE_THREAD, &space->batch));
-    return score_batch(space, s, probabilities);
+    return score_batch(space, s, predictions);
 }

@@ -1,4 +1,4 @@
-/* Where one thread scores a caller's rows: from cells to records, to a batch, to probabilities. */
+/* Where one thread scores a caller's rows: from cells to records, to a batch, to predictions. */
 #ifndef SB_SERVE_WORKSPACE_H
 #define SB_SERVE_WORKSPACE_H
 
@@ -27,14 +27,14 @@ typedef struct workspace {
 
 /* Imports a caller's sb_rows struct, and checks the shapes of the rows and the output. */
 sb_status workspace_import(const served *s, const sb_rows *given, sb_rows *rows,
-                           sb_matrix *probabilities);
+                           sb_matrix *predictions);
 
 /* Scores some of the imported rows. A workspace serves one decoder and one model for life. */
 sb_status workspace_score(workspace *space, const decoder *d, const served *s, const sb_rows *rows,
-                          range some, sb_matrix probabilities);
+                          range some, sb_matrix predictions);
 
 /* The same for rows that are records already. */
 sb_status workspace_score_records(workspace *space, const decoder *d, const served *s,
-                                  const record_list *records, sb_matrix probabilities);
+                                  const record_list *records, sb_matrix predictions);
 
 #endif

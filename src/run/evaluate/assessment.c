@@ -23,11 +23,18 @@ static sb_status copy_names(sb_assessment *a)
     return SB_OK;
 }
 
+/* An amount has no log loss. */
+static double harm_of(const sb_importance *importance)
+{
+    const sb_metrics *change = &importance->changes[0];
+    return isnan(change->logloss) ? change->rmse : change->logloss;
+}
+
 static int compare_importances(const void *first, const void *second)
 {
     const sb_importance *a = first;
     const sb_importance *b = second;
-    int by_loss = compare_doubles(&b->changes->logloss, &a->changes->logloss);
+    int by_loss = compare_doubles(&(double){harm_of(b)}, &(double){harm_of(a)});
     return by_loss ? by_loss : strcmp(a->column, b->column);
 }
 
@@ -35,7 +42,7 @@ static json_t *put_changes(json_t *object, const sb_evaluation *e, int64_t label
                            const void *importance)
 {
     const sb_metrics *changes = &((const sb_importance *)importance)->changes[label];
-    return json_put(object, "change", metrics_put_values(json_object(), e, changes));
+    return json_put(object, "change", metrics_put_values(json_object(), e, label, changes));
 }
 
 static json_t *importances_to_json(const sb_assessment *a)
@@ -52,7 +59,7 @@ static json_t *importances_to_json(const sb_assessment *a)
 static json_t *assessment_to_json(const sb_assessment *a, name_list warnings)
 {
     json_t *told = json_push_messages(json_array(), warnings.items, warnings.count);
-    json_t *all = calibrated_evaluation_to_json(&a->metrics, &a->curves);
+    json_t *all = detailed_evaluation_to_json(&a->metrics, &a->details);
     all = json_put(all, "dropped_rows", json_integer(a->rows.dropped));
     all = json_put(all, "bad_rows", json_integer(a->rows.bad));
     all = json_put(all, "importance", importances_to_json(a));
@@ -78,6 +85,11 @@ sb_status assessment_finish(sb_assessment *a, name_list warnings)
 const sb_evaluation *sb_assessment_metrics(const sb_assessment *assessment)
 {
     return &assessment->metrics;
+}
+
+const sb_label_stats *sb_assessment_labels(const sb_assessment *assessment)
+{
+    return assessment->details.stats;
 }
 
 const sb_row_counts *sb_assessment_rows(const sb_assessment *assessment)

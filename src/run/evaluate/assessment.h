@@ -4,13 +4,13 @@
 
 #include <shardbag/evaluate.h>
 
-#include "eval/calibration.h"
+#include "eval/metrics.h"
 #include "job/schema.h"
 
 struct sb_assessment {
     arena memory;
     sb_evaluation metrics;
-    label_curves curves;
+    label_details details;
     sb_row_counts rows;
     sb_importance *importances; /* NULL unless they were asked for */
     int64_t importance_count;

@@ -110,12 +110,12 @@ static sb_status stop_if_asked(void *reviewer, int64_t batch, sb_status local, c
                : local;
 }
 
-static sb_status add_warnings(arena *memory, const sb_evaluation *metrics, const misses *missed,
+static sb_status add_warnings(arena *memory, const sb_assessment *a, const misses *missed,
                               corpus *c)
 {
     SB_TRY(data_warnings_of_misses(memory, &c->data_warnings, &c->decoder.record_schema, missed,
                                    "eval", false));
-    return evaluation_list_gaps(memory, metrics, "eval", &c->data_warnings);
+    return evaluation_list_gaps(memory, &a->metrics, a->details.stats, "eval", &c->data_warnings);
 }
 
 static sb_status reserve_importances(const evaluator *e, const record_schema *schema)
@@ -160,9 +160,9 @@ static sb_status evaluate_with(stored_model *m, void *user)
 
     measurement plain = {&f, &c.splits.eval, stored_model_forward, m, stop_if_asked, &e->options};
     a->metrics.step = m->step;
-    SB_TRY(measure(&plain, &a->metrics, &a->curves));
+    SB_TRY(measure(&plain, &a->metrics, &a->details));
     SB_TRY(misses_sum(context, &c.decoder.record_schema, &f.eval_batch.misses));
-    SB_TRY_ALL(context, add_warnings(m->memory, &a->metrics, &f.eval_batch.misses, &c));
+    SB_TRY_ALL(context, add_warnings(m->memory, a, &f.eval_batch.misses, &c));
     warn_of_all(e->model.warner, c.data_warnings.warnings);
     SB_TRY(e->options.importance ? measure_importances(e, &plain) : SB_OK);
     return sb_context_agree(context, assessment_finish(a, c.data_warnings.warnings));

@@ -116,7 +116,7 @@ sb_status importance_measure(const measurement *plain, const sb_evaluation *unsh
     sb_evaluation shuffled = {0};
     mixed.review = mix_batch;
     mixed.reviewer = &c;
-    SB_TRY(measure(&mixed, &shuffled, &(label_curves){0}));
+    SB_TRY(measure(&mixed, &shuffled, &(label_details){0}));
     for (int64_t i = 0; i < shuffled.label_count; i++) {
         subtract(&shuffled.labels[i], &unshuffled->labels[i], &found->changes[i]);
     }

@@ -2,7 +2,6 @@
 #include "run/evaluate/measure.h"
 
 #include "eval/groups.h"
-#include "eval/metrics.h"
 
 typedef struct own_predictions {
     predictions labels[SB_MAX_LABELS];
@@ -29,11 +28,13 @@ void evaluation_name_labels(const record_schema *schema, sb_evaluation *e)
 }
 
 /* Of each batch a rank takes its equal share, or one sample more. */
-static sb_status reserve(arena *memory, const measurement *m, const sb_evaluation *e,
-                         own_predictions *own)
+static sb_status start_predictions(arena *memory, const measurement *m, const sb_evaluation *e,
+                                   own_predictions *own)
 {
+    const record_schema *schema = schema_of(m->feed);
     int64_t most = m->data->row_count / m->feed->context->size + feed_batch_count(m->feed, m->data);
     for (int64_t i = 0; i < e->label_count; i++) {
+        own->labels[i].loss = schema->job->model.label_losses[i];
         SB_TRY(RESERVE(memory, own->labels[i].scores, most));
     }
     return e->top > 0 ? RESERVE(memory, own->groups, most) : SB_OK;
@@ -62,7 +63,7 @@ static sb_status predict_batch(const measurement *m, int64_t batch, own_predicti
     return SB_OK;
 }
 
-sb_status measure(const measurement *m, sb_evaluation *e, label_curves *curves)
+sb_status measure(const measurement *m, sb_evaluation *e, label_details *details)
 {
     SCOPED_ARENA(scratch);
     sb_context *context = m->feed->context;
@@ -71,7 +72,7 @@ sb_status measure(const measurement *m, sb_evaluation *e, label_curves *curves)
     e->samples = m->data->row_count;
     e->top = top_of(&schema_of(m->feed)->job->data);
     meter_switch(&context->meter, DOING_OTHER);
-    SB_TRY_ALL(context, reserve(&scratch, m, e, &own));
+    SB_TRY_ALL(context, start_predictions(&scratch, m, e, &own));
     for (int64_t batch = 0; batch < feed_batch_count(m->feed, m->data); batch++) {
         SB_TRY(predict_batch(m, batch, &own));
     }
@@ -79,7 +80,7 @@ sb_status measure(const measurement *m, sb_evaluation *e, label_curves *curves)
     for (int64_t i = 0; i < e->label_count; i++) {
         const predictions *p = &own.labels[i];
         grouped_scores grouped = {p->scores, own.groups, p->count};
-        SB_TRY(metrics_compute(context, p, &e->labels[i], &curves->labels[i]));
+        SB_TRY(metrics_compute(context, p, i, e, details));
         SB_TRY(own.groups ? groups_compute(context, grouped, i, e) : SB_OK);
     }
     return SB_OK;
@@ -113,23 +114,40 @@ sb_status evaluation_digest(const feed *f, const dataset *data, uint64_t *digest
     return SB_OK;
 }
 
-sb_status evaluation_list_gaps(arena *memory, const sb_evaluation *e, const char *kind,
-                               data_warnings *found)
+static sb_status list_gap(arena *memory, const sb_evaluation *e, int64_t label,
+                          const sb_label_stats *stats, const char *rows, data_warnings *found)
 {
-    for (const sb_metrics *m = e->labels; e->samples > 0 && m < e->labels + e->label_count; m++) {
-        if (isnan(m->auc)) {
-            SB_TRY(data_warnings_add(memory, found,
-                                     "the %" PRId64
-                                     " %s rows have only one value of \"%s\", so it has no AUC",
-                                     e->samples, kind, m->label));
-        } else if (e->top > 0 && m->groups_with_both == 0) {
-            SB_TRY(data_warnings_add(
-                memory, found,
-                "none of the %" PRId64 " groups of %s rows has both values of \"%s\", so it has no "
-                "group AUC, and its NDCG and recall say nothing of the model; give data.eval_group "
-                "a column whose values repeat",
-                e->groups, kind, m->label));
-        }
+    const sb_metrics *m = &e->labels[label];
+    bool is_amount = e->kinds[label] == SB_LABEL_AMOUNT;
+    if (isnan(stats->mean)) {
+        return data_warnings_add(
+            memory, found,
+            "none of the %" PRId64 " %s rows has a value of \"%s\"%s, so it has no metrics",
+            e->samples, rows, m->label, stats->samples > 0 ? " and a weight above 0" : "");
+    }
+    if (!is_amount && isnan(m->auc)) {
+        return data_warnings_add(memory, found,
+                                 "the %" PRId64
+                                 " %s rows have only one value of \"%s\", so it has no AUC",
+                                 stats->samples, rows, m->label);
+    }
+    if (e->top == 0 || m->groups_with_both > 0) {
+        return SB_OK;
+    }
+    return data_warnings_add(
+        memory, found,
+        "none of the %" PRId64 " groups of %s rows has %s values of \"%s\", so "
+        "%sits NDCG and recall say nothing of the model; give data.eval_group "
+        "a column whose values repeat",
+        e->groups, rows, e->kinds[label] == SB_LABEL_YES_OR_NO ? "both" : "different", m->label,
+        is_amount ? "" : "it has no group AUC, and ");
+}
+
+sb_status evaluation_list_gaps(arena *memory, const sb_evaluation *e, const sb_label_stats *stats,
+                               const char *rows, data_warnings *found)
+{
+    for (int64_t i = 0; e->samples > 0 && i < e->label_count; i++) {
+        SB_TRY(list_gap(memory, e, i, &stats[i], rows, found));
     }
     return SB_OK;
 }

@@ -2,7 +2,7 @@
 #ifndef SB_RUN_EVALUATE_MEASURE_H
 #define SB_RUN_EVALUATE_MEASURE_H
 
-#include "eval/calibration.h"
+#include "eval/metrics.h"
 #include "run/feed.h"
 #include "run/stored_model.h"
 
@@ -21,7 +21,7 @@ typedef struct measurement {
 } measurement;
 
 /* Collective. Fills in all of `e` but its step. */
-sb_status measure(const measurement *m, sb_evaluation *e, label_curves *curves);
+sb_status measure(const measurement *m, sb_evaluation *e, label_details *details);
 
 /* Names the labels of an evaluation's metrics. */
 void evaluation_name_labels(const record_schema *schema, sb_evaluation *e);
@@ -30,9 +30,9 @@ void evaluation_name_labels(const record_schema *schema, sb_evaluation *e);
  * the same digest can be compared. */
 sb_status evaluation_digest(const feed *f, const dataset *data, uint64_t *digest);
 
-/* Local. Adds a warning for each metric that the data does not allow. `kind` names its rows, as in
- * "eval". */
-sb_status evaluation_list_gaps(arena *memory, const sb_evaluation *e, const char *kind,
-                               data_warnings *found);
+/* Local. Adds a warning for each metric that the data does not allow. `stats` has each label's, and
+ * `rows` names the data, as in "eval". */
+sb_status evaluation_list_gaps(arena *memory, const sb_evaluation *e, const sb_label_stats *stats,
+                               const char *rows, data_warnings *found);
 
 #endif

@@ -25,9 +25,10 @@ typedef struct shown_metric {
     const char *hint; /* how to read it */
     bool is_within_groups;
     bool has_curve;
+    bool has_unit; /* the label's own, so labels cannot share a chart */
 } shown_metric;
 
-enum { SHOWN_LOGLOSS = 1, SHOWN_METRIC_COUNT = 8 };
+enum { SHOWN_LOGLOSS = 1, SHOWN_METRIC_COUNT = 11 };
 extern const shown_metric SHOWN_METRICS[SHOWN_METRIC_COUNT];
 
 static inline int64_t run_label_count(const finished_run *run)
@@ -40,7 +41,15 @@ static inline const char *run_label(const finished_run *run, int64_t number)
     return data_label(&run->job->data, number).name;
 }
 
+static inline bool run_label_is_amount(const finished_run *run, int64_t number)
+{
+    return loss_is_of_amount(data_label(&run->job->data, number).loss);
+}
+
 /* One label's part of an evaluation, or NULL. */
 const json_t *run_label_metrics(const finished_run *run, const json_t *evaluation, int64_t label);
+
+/* How many of an evaluation's samples have the label. */
+double run_label_samples(const finished_run *run, const json_t *evaluation, int64_t label);
 
 #endif

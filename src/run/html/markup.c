@@ -61,8 +61,10 @@ short_text text_of_count(double count)
 short_text text_of_metric(double value)
 {
     short_text printed;
-    bool is_moderate = value == 0 || (fabs(value) >= 1e-3 && fabs(value) < 1e3);
-    snprintf(printed.text, sizeof printed.text, is_moderate ? "%.4f" : "%.2e", value);
+    bool is_moderate = value == 0 || (fabs(value) >= 1e-3 && fabs(value) < 1e7);
+    int decimals = fabs(value) < 1e3 ? 4 : 1;
+    snprintf(printed.text, sizeof printed.text, is_moderate ? "%.*f" : "%.*e",
+             is_moderate ? decimals : 3, value);
     return isnan(value) ? DASH : printed;
 }
 

@@ -8,16 +8,32 @@ enum { MAX_WARNINGS = 30 };
 /* Keys of the summary. */
 static const char *const EVALUATIONS[] = {"eval", "test"};
 
-static bool has_groups(const finished_run *run)
+/* Whether the label is of a kind that has the metric, even if the data gave it no value. */
+static bool has_metric(const finished_run *run, int64_t label, const shown_metric *m)
 {
-    return run->job->data.eval_group != NULL;
+    bool has = false;
+    for (int i = 0; i < COUNT_OF(EVALUATIONS); i++) {
+        const json_t *evaluation = json_object_get(run->summary, EVALUATIONS[i]);
+        has |= json_object_get(run_label_metrics(run, evaluation, label), m->key) != NULL;
+    }
+    return has;
 }
 
-static void write_tiles(FILE *to, const json_t *eval, const json_t *test, bool are_within_groups)
+static bool has_column(const finished_run *run, const shown_metric *m)
+{
+    bool has = false;
+    for (int64_t label = 0; label < run_label_count(run); label++) {
+        has |= has_metric(run, label, m);
+    }
+    return has;
+}
+
+static void write_tiles(FILE *to, const finished_run *run, const json_t *eval, const json_t *test,
+                        bool are_within_groups)
 {
     fputs("<dl class=\"tiles\">\n", to);
     for (const shown_metric *m = SHOWN_METRICS; m < SHOWN_METRICS + SHOWN_METRIC_COUNT; m++) {
-        if (m->is_within_groups != are_within_groups) {
+        if (m->is_within_groups != are_within_groups || !has_metric(run, 0, m)) {
             continue;
         }
         fprintf(to, "<div><dt>%s</dt><dd class=\"figure\">%s</dd>", m->title,
@@ -34,34 +50,41 @@ static void write_headline(FILE *to, const finished_run *run, const json_t *eval
                            const json_t *test)
 {
     const json_t *shown = json_is_object(eval) ? eval : test;
+    double labelled = run_label_samples(run, shown, 0);
+    bool lacks_auc = isnan(number_at(shown, "auc")) && !isnan(number_at(shown, "logloss"));
     fprintf(to, "<p>The model of step %s, predicting ",
             text_of_count(number_at(shown, "step")).text);
     html_name(to, run_label(run, 0));
-    fprintf(to, " on %s %s rows.%s</p>\n", text_of_count(number_at(shown, "samples")).text,
+    fprintf(to, " on %s %s rows%s.%s</p>\n", text_of_count(labelled).text,
             shown == eval ? "eval" : "test",
-            isnan(number_at(shown, "auc")) ? " All have the same label, so there is no AUC." : "");
-    write_tiles(to, eval, test, false);
-    if (has_groups(run)) {
+            labelled < number_at(shown, "samples") ? " that have this label" : "",
+            lacks_auc ? " All have the same label, so there is no AUC." : "");
+    write_tiles(to, run, eval, test, false);
+    if (run->job->data.eval_group) {
         fprintf(to, "<p>Within %s groups by ", text_of_count(number_at(shown, "groups")).text);
         html_name(to, run->job->data.eval_group);
         fprintf(to, ". NDCG and recall are of a group's top %s.</p>\n",
                 text_of_count(number_at(shown, "top")).text);
-        write_tiles(to, eval, test, true);
+        write_tiles(to, run, eval, test, true);
     }
 }
 
 static void write_label_row(FILE *to, const finished_run *run, int64_t label, const char *rows)
 {
-    const json_t *metrics = run_label_metrics(run, json_object_get(run->summary, rows), label);
+    const json_t *evaluation = json_object_get(run->summary, rows);
+    const json_t *metrics = run_label_metrics(run, evaluation, label);
     if (!json_is_object(metrics)) {
         return;
     }
     fputs("<tr><th>", to);
     html_name(to, run_label(run, label));
-    fprintf(to, "</th><td class=\"words\">%s</td>", rows);
+    fprintf(to, "</th><td class=\"words\">%s</td><td>%s</td>", rows,
+            text_of_count(run_label_samples(run, evaluation, label)).text);
     for (const shown_metric *m = SHOWN_METRICS; m < SHOWN_METRICS + SHOWN_METRIC_COUNT; m++) {
-        if (!m->is_within_groups || has_groups(run)) {
-            fprintf(to, "<td>%s</td>", text_of_metric(number_at(metrics, m->key)).text);
+        if (has_column(run, m)) {
+            fprintf(to, "<td>%s</td>",
+                    has_metric(run, label, m) ? text_of_metric(number_at(metrics, m->key)).text
+                                              : "");
         }
     }
     fputs("</tr>\n", to);
@@ -69,10 +92,11 @@ static void write_label_row(FILE *to, const finished_run *run, int64_t label, co
 
 static void write_labels(FILE *to, const finished_run *run)
 {
-    fputs("<div class=\"table\"><table>\n<thead><tr><th>Label</th><th class=\"words\">Rows</th>",
+    fputs("<div class=\"table\"><table>\n<thead><tr><th>Label</th><th "
+          "class=\"words\">Rows</th><td>Count</td>",
           to);
     for (const shown_metric *m = SHOWN_METRICS; m < SHOWN_METRICS + SHOWN_METRIC_COUNT; m++) {
-        if (!m->is_within_groups || has_groups(run)) {
+        if (has_column(run, m)) {
             fprintf(to, "<td>%s</td>", m->title);
         }
     }

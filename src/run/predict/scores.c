@@ -12,6 +12,11 @@
 #include "run/misses.h"
 #include "source/csv.h"
 
+static const model_config *model_of(const score_sheet *s)
+{
+    return &s->decoder.record_schema.job->model;
+}
+
 static sb_status add_column(arena *memory, dictionary *taken, const char *name, score_sheet *s)
 {
     SB_TRY(status_at(dictionary_add_unique(memory, taken, name, "column"), "the output"));
@@ -26,9 +31,10 @@ static sb_status name_columns(arena *memory, name_list kept, score_sheet *s)
         SB_TRY(add_column(memory, &taken, kept.items[i], s));
     }
     for (int64_t i = 0; i < data_label_count(&schema->job->data); i++) {
-        const char *name = "probability";
+        const char *name =
+            loss_is_of_amount(model_of(s)->label_losses[i]) ? "prediction" : "probability";
         if (data_label_count(&schema->job->data) > 1) {
-            SB_TRY(arena_print(memory, &name, "probability_%s", schema->labels[i].name));
+            SB_TRY(arena_print(memory, &name, "%s_%s", name, schema->labels[i].name));
         }
         SB_TRY(add_column(memory, &taken, name, s));
     }
@@ -203,7 +209,8 @@ static bool write_lines(FILE *to, const void *subject)
             write_cell(to, s, (span){s->kept_bytes + ends[0], ends[1] - ends[0]}, ',');
         }
         for (int64_t i = 0; i < s->logits.columns; i++) {
-            fprintf(to, "%.9g%c", probability_of(matrix_row(s->logits, row)[i]),
+            fprintf(to, "%.9g%c",
+                    LOSSES[model_of(s)->label_losses[i]].link(matrix_row(s->logits, row)[i]),
                     i + 1 < s->logits.columns ? ',' : '\n');
         }
     }
@@ -236,7 +243,7 @@ static sb_status append_round(const score_sheet *s, file *to)
 static sb_status reserve_round(arena *scratch, const score_sheet *s, sb_matrix *own, sb_matrix *all,
                                sb_matrix *added)
 {
-    const sb_matrix *kept = &s->scores->probabilities;
+    const sb_matrix *kept = &s->scores->predictions;
     SB_TRY(matrix_reserve(scratch, own, SHARE_ROWS, kept->columns));
     SB_TRY(matrix_reserve(scratch, all, (int64_t)SHARE_ROWS * s->context->size, kept->columns));
     return scores_add_rows(s->scores, s->row_count - kept->rows, added);
@@ -251,7 +258,7 @@ static sb_status keep_round(const score_sheet *s)
     sb_matrix added = {0};
     SB_TRY_ALL(s->context, reserve_round(&scratch, s, &own, &all, &added));
     size_t row_bytes = (size_t)own.columns * sizeof *own.data;
-    probabilities_of_logits(s->logits, own);
+    predictions_of_logits(model_of(s), s->logits, own);
     SB_TRY(comm_gather_all(s->context, own.data, all.data, (int)(SHARE_ROWS * row_bytes)));
     for (int64_t row = 0; row < added.rows; row++) {
         memcpy(matrix_row(added, row), matrix_row(all, row), row_bytes);

@@ -21,21 +21,24 @@ sb_status evaluate(trainer *t, const dataset *data, sb_evaluation *e)
                      .review = stop_if_asked,
                      .reviewer = t};
     STOP_SCOPE(t->options.should_stop, t->options.user);
-    sb_status status = measure(&m, e, &t->latest_curves);
+    sb_status status = measure(&m, e, &t->latest_details);
     return sb_status_code(status) == SB_STOPPED
                ? status_first(trainer_stopped(t, "on request"), status)
                : status;
 }
 
-/* The log loss decides if the data does not allow the metric. It also does where no group has both
- * values of the label, since all models then have the same NDCG and recall. */
-static bool is_better(const sb_metrics *a, const sb_metrics *b, best_metric by)
+/* The log loss, or an amount's RMSE, decides if the data does not allow the metric. It also does
+ * where no group has different labels, since all models then have the same NDCG and recall. If no
+ * row has the label, nothing speaks for stopping, and so the newer model is the better. */
+static bool is_better(const sb_evaluation *newer, const sb_evaluation *older, best_metric by)
 {
+    const sb_metrics *a = newer->labels;
     const metric *m = &METRICS[by];
     if (isnan(metric_get(m, a)) || (m->is_within_groups && a->groups_with_both == 0)) {
-        m = &METRICS[BEST_BY_LOGLOSS];
+        m = metric_of_loss(newer->kinds[0]);
     }
-    return metric_merit(m, metric_get(m, a)) > metric_merit(m, metric_get(m, b));
+    double merit = metric_merit(m, metric_get(m, a));
+    return isnan(merit) || merit > metric_merit(m, metric_get(m, older->labels));
 }
 
 bool evaluations_add(trainer *t, const sb_evaluation *e)
@@ -45,10 +48,10 @@ bool evaluations_add(trainer *t, const sb_evaluation *e)
     history->latest = *e;
     history->misses++;
     if (config->patience == 0 || history->best.samples == 0 ||
-        is_better(e->labels, history->best.labels, config->best_by)) {
+        is_better(e, &history->best, config->best_by)) {
         history->best = config->patience > 0 ? *e : (sb_evaluation){0};
         history->misses = 0;
-        t->eval_curves = t->latest_curves;
+        t->eval_details = t->latest_details;
     }
     return history->best.step == e->step;
 }
@@ -71,13 +74,13 @@ static sb_status warn_of_gaps(const trainer *t, const sb_train_result *result)
 {
     SCOPED_ARENA(scratch);
     data_warnings found = {0};
-    SB_TRY(evaluation_list_gaps(&scratch, &result->eval, "eval", &found));
-    SB_TRY(evaluation_list_gaps(&scratch, &result->test, "test", &found));
+    SB_TRY(evaluation_list_gaps(&scratch, &result->eval, result->eval_labels, "eval", &found));
+    SB_TRY(evaluation_list_gaps(&scratch, &result->test, result->test_labels, "test", &found));
     warn_of_all(t->warner, found.warnings);
     return SB_OK;
 }
 
-/* An evaluation from before a resume is made anew: checkpoints do not keep its curves, and the job
+/* An evaluation from before a resume is made anew: checkpoints do not keep its details, and the job
  * may now name other eval files. */
 sb_status evaluate_run(trainer *t, sb_train_result *result)
 {
@@ -95,11 +98,13 @@ sb_status evaluate_run(trainer *t, sb_train_result *result)
     }
     if (!is_known && c->splits.eval.row_count > 0) {
         SB_TRY(evaluate(t, &c->splits.eval, &result->eval));
-        t->eval_curves = t->latest_curves;
+        t->eval_details = t->latest_details;
     }
     if (c->splits.test.row_count > 0) {
         SB_TRY(evaluate(t, &c->splits.test, &result->test));
-        t->test_curves = t->latest_curves;
+        t->test_details = t->latest_details;
     }
+    memcpy(result->eval_labels, t->eval_details.stats, sizeof result->eval_labels);
+    memcpy(result->test_labels, t->test_details.stats, sizeof result->test_labels);
     return sb_context_agree(t->context, warn_of_gaps(t, result));
 }

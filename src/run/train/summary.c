@@ -91,9 +91,9 @@ static json_t *summary_to_json(const trainer *t, const sb_train_result *result)
     summary = json_put(summary, "kernels", json_string(t->context->kernels->name));
     summary = json_put(summary, "precision", json_string(network_precision(&t->network)));
     summary =
-        json_put(summary, "eval", calibrated_evaluation_to_json(&result->eval, &t->eval_curves));
+        json_put(summary, "eval", detailed_evaluation_to_json(&result->eval, &t->eval_details));
     summary =
-        json_put(summary, "test", calibrated_evaluation_to_json(&result->test, &t->test_curves));
+        json_put(summary, "test", detailed_evaluation_to_json(&result->test, &t->test_details));
     summary = json_put(summary, "continued_from_step", json_integer(result->continued_from_step));
     summary = json_put(summary, "ended", json_string(ENDING_NAMES[result->ending]));
     summary = json_put(summary, "data", rows_to_json(&result->rows));

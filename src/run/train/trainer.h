@@ -47,11 +47,11 @@ typedef struct trainer {
     int64_t step;       /* steps done */
     int64_t step_count;
     eval_history evaluations;
-    bool awaits_evaluation;     /* of the latest step: it is due, and has not been finished */
-    uint64_t eval_digest;       /* from evaluation_digest */
-    label_curves latest_curves; /* of the latest call of `evaluate` */
-    label_curves eval_curves;   /* after evaluate_run, these two are those of its result */
-    label_curves test_curves;
+    bool awaits_evaluation;       /* of the latest step: it is due, and has not been finished */
+    uint64_t eval_digest;         /* from evaluation_digest */
+    label_details latest_details; /* of the latest call of `evaluate` */
+    label_details eval_details;   /* after evaluate_run, these two are those of its result */
+    label_details test_details;
     size_list spared_steps; /* as in provenance */
     report report;
     dedup_stats dedup_stats;

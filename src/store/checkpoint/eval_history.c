@@ -5,10 +5,11 @@
 #include "base/numbers.h"
 #include "job/metrics.h"
 
-json_t *metrics_put_values(json_t *object, const sb_evaluation *e, const sb_metrics *of)
+json_t *metrics_put_values(json_t *object, const sb_evaluation *e, int64_t label,
+                           const sb_metrics *of)
 {
     for (const metric *m = METRICS; m->name; m++) {
-        if (metric_applies(m, e)) {
+        if (metric_applies(m, e, label)) {
             object = json_put(object, m->name, json_real_or_null(metric_get(m, of)));
         }
     }
@@ -19,7 +20,7 @@ json_t *metrics_put(json_t *object, const sb_evaluation *e, int64_t label, const
 {
     (void)subject;
     const sb_metrics *of = &e->labels[label];
-    object = metrics_put_values(object, e, of);
+    object = metrics_put_values(object, e, label, of);
     if (e->top == 0) {
         return object;
     }
@@ -69,8 +70,19 @@ static int64_t count_at(const json_t *from, const char *key)
     return json_integer_value(json_object_get(from, key));
 }
 
+/* The keys tell, as a label has just those of its kind. */
+static sb_label_kind kind_at(const json_t *from)
+{
+    if (!json_object_get(from, METRICS[BEST_BY_RMSE].name)) {
+        return SB_LABEL_YES_OR_NO;
+    }
+    return json_object_get(from, METRICS[BEST_BY_LOGLOSS].name) ? SB_LABEL_PROBABILITY
+                                                                : SB_LABEL_AMOUNT;
+}
+
 static void add_metrics(const json_t *from, sb_evaluation *e)
 {
+    e->kinds[e->label_count] = (uint8_t)kind_at(from);
     sb_metrics *added = &e->labels[e->label_count++];
     for (const metric *m = METRICS; m->name; m++) {
         metric_set(m, added, number_at(from, m->name));

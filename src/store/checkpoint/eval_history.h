@@ -16,8 +16,10 @@ typedef struct eval_history {
     int64_t misses;     /* evaluations since the best */
 } eval_history;
 
-/* Adds to an object those values of `of` whose metrics the evaluation has, as json_put does. */
-json_t *metrics_put_values(json_t *object, const sb_evaluation *e, const sb_metrics *of);
+/* Adds to an object those values of `of` whose metrics a label of the evaluation has, as json_put
+ * does. */
+json_t *metrics_put_values(json_t *object, const sb_evaluation *e, int64_t label,
+                           const sb_metrics *of);
 
 /* Adds what is known of one label in that way. */
 typedef json_t *label_writer(json_t *object, const sb_evaluation *e, int64_t label,
