@@ -83,6 +83,17 @@ typedef struct mixture {
     const typed_matrix *experts;
 } mixture;
 
+/* What a run of attention's pairs is made from, or the gradients of that. */
+typedef struct run_factors {
+    float *query;   /* one row for all pairs */
+    sb_matrix keys; /* a row for each */
+} run_factors;
+
+typedef struct bag_weights {
+    const float *data;
+    int64_t stride; /* 1, or 0 if all of the bag's rows have one weight */
+} bag_weights;
+
 /* ReLU lets NaN through, so that it is noticed. bf16 results are rounded to the nearest. */
 typedef struct dense_kernels {
     /* out = in x factor + bias. A row's result does not depend on the other rows. The reference set
@@ -135,6 +146,21 @@ typedef struct dense_kernels {
     /* The backward of mix, for the gate as that left it, with a sink for each expert. */
     void (*mix_backward)(sb_matrix gate_gradient, const gradient_sink *sinks,
                          sb_matrix out_gradient, mixture m);
+
+    /* out[i] = query * keys[i]. Its backward adds to `sums`, whose query may be NULL. */
+    void (*multiply_pairs)(typed_matrix out, run_factors factors);
+    void (*multiply_pairs_backward)(run_factors sums, sb_matrix gradient, run_factors factors);
+
+    /* out[i] = ReLU(own[i] + query + keys[i]). Its backward turns `gradient`, which has the type of
+     * `out`, into that of `own`, and adds to `sums`. */
+    void (*add_shares)(typed_matrix out, sb_matrix own, run_factors shares);
+    void (*add_shares_backward)(run_factors sums, typed_matrix gradient, typed_matrix out);
+
+    /* out = the sum of the rows, each times its weight. The next two are its backward:
+     * bag[i] += weights[i] * row, and out[i] = the dot product of bag[i] and the row. */
+    void (*weigh_bag)(float *out, sb_matrix bag, bag_weights weights);
+    void (*spread_over_bag)(sb_matrix bag, const float *row, bag_weights weights);
+    void (*dot_with_bag)(float *out, sb_matrix bag, const float *row);
 } dense_kernels;
 
 #endif

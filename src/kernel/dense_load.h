@@ -23,10 +23,9 @@ typedef struct dense_load {
     double most_groups;     /* for which a thread may keep those floats instead */
     double split_floats;    /* that a thread may need for layers that groups split */
     double saved;           /* the fraction of the samples' work that groups save */
-    const key_load
-        *keys;          /* for each table feature, in the model's memory; NULL without attention */
-    double pair_floats; /* that a thread keeps for pairs, at most */
-    bool is_mixed;      /* its products are bf16 where that is faster */
+    const key_load *keys;   /* of each feature, in the model's memory; or NULL */
+    double pair_floats;     /* that a thread keeps for pairs, at most */
+    bool is_mixed;          /* its products are bf16 where that is faster */
 } dense_load;
 
 #endif

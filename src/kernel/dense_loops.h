@@ -1,6 +1,9 @@
 /* The dense kernels that are plain loops over a row. Every set compiles them for its own
  * instructions, after it has defined KERNEL and INLINE. An INLINE function gets its types and flags
  * as constants, so that its loop has no branch. */
+#ifndef SB_KERNEL_DENSE_LOOPS_H
+#define SB_KERNEL_DENSE_LOOPS_H
+
 #include "base/bf16.h"
 #include "kernel/kernels.h"
 
@@ -236,3 +239,5 @@ KERNEL void cross_backward(cross_gradients to, sb_matrix out_gradient, sb_matrix
 #define DENSE_LOOPS \
     .convert = convert, .add_rows = add_rows, .deactivate = deactivate, .drop_out = drop_out, \
     .cross = cross, .cross_backward = cross_backward
+
+#endif

@@ -3,6 +3,7 @@
 
 #define KERNEL static
 #define INLINE static inline
+#include "kernel/attention_loops.h"
 #include "kernel/dense_loops.h"
 #include "kernel/elementwise.h"
 #include "kernel/magnitude.h"
@@ -222,5 +223,6 @@ const kernel_set REFERENCE_KERNELS = {
     .dense = {.interact = interact,
               .interact_backward = interact_backward,
               DENSE_LOOPS,
-              MIXTURE_LOOPS},
+              MIXTURE_LOOPS,
+              ATTENTION_LOOPS},
 };

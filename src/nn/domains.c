@@ -114,10 +114,11 @@ static sb_status search(domain_finder *f, key_source from, int64_t most, const d
         return SB_OK;
     }
     if (!f->slots) {
-        SB_TRY(BUMP(f->memory, f->row_of_sample, f->samples.row_count));
-        SB_TRY(BUMP(f->memory, f->first_sample, f->most_groups));
-        SB_TRY(BUMP(f->memory, f->keys, f->most_groups));
-        SB_TRY(BUMP(f->memory, f->slots, INT64_C(1) << slot_bits(f->most_groups)));
+        int64_t count = f->samples.row_count;
+        SB_TRY(BUMP(f->memory, f->row_of_sample, count));
+        SB_TRY(BUMP(f->memory, f->first_sample, count));
+        SB_TRY(BUMP(f->memory, f->keys, count));
+        SB_TRY(BUMP(f->memory, f->slots, INT64_C(1) << slot_bits(count)));
     }
     int64_t group_count =
         from.low ? number_keys(f, &from, false, most) : number_keys(f, &from, true, most);
@@ -127,6 +128,12 @@ static sb_status search(domain_finder *f, key_source from, int64_t most, const d
 sb_status domain_of_bags(domain_finder *f, const uint32_t *bag_of_sample, const domain **found)
 {
     return search(f, (key_source){bag_of_sample, .low = bag_of_sample}, f->most_groups, found);
+}
+
+sb_status domain_of_all_groups(domain_finder *f, const uint32_t *a, const uint32_t *b,
+                               const domain **found)
+{
+    return search(f, (key_source){a, .low = b}, f->samples.row_count, found);
 }
 
 sb_status domain_of_numbers(domain_finder *f, sb_matrix numbers, const domain **found)

@@ -1,5 +1,11 @@
-/* A domain says what the rows of a value are: one for each sample, or one for each group of samples
- * that share all that the value depends on. */
+/* A domain says what the rows of a value are. It has a row for each
+ *
+ *     sample
+ *     group   of samples that share all that the value depends on
+ *     token   which is an id in a distinct bag of an unpooled feature
+ *     pair    of a sample or a group, and a token of its bag
+ *
+ * The last two are jagged (jagged.h). This file finds groups. */
 #ifndef SB_NN_DOMAINS_H
 #define SB_NN_DOMAINS_H
 
@@ -9,14 +15,29 @@
 /* Groups are numbered in the order of their first samples. */
 typedef struct domain {
     int64_t row_count;
-    const uint32_t *row_of_sample; /* this and the next are NULL for the samples themselves */
+    const uint32_t *row_of_sample; /* this and the next are NULL but for groups */
     const uint32_t *first_sample;  /* of each row */
     const struct domain *older;
+
+    /* A jagged domain has a run of rows for each row of `outer`. For tokens that is a bag. */
+    const struct domain *outer;
+    const int64_t *offsets;      /* where each run starts, and the last ends */
+    const struct domain *tokens; /* that pairs are made with, or NULL */
 } domain;
 
 static inline bool is_grouped(const domain *d)
 {
     return d->row_of_sample != NULL;
+}
+
+static inline bool is_of_pairs(const domain *d)
+{
+    return d->tokens != NULL;
+}
+
+static inline bool is_of_tokens(const domain *d)
+{
+    return d->outer && !is_of_pairs(d);
 }
 
 /* Finds the domains of some samples. Wherever groups are too many to pay, it gives `samples`. */
@@ -35,6 +56,10 @@ domain_finder domain_finder_of(bump *memory, int64_t sample_count, int64_t most_
 
 /* The groups of samples that have the same bag. */
 sb_status domain_of_bags(domain_finder *f, const uint32_t *bag_of_sample, const domain **found);
+
+/* The groups of samples that agree in both lists, however little they save. */
+sb_status domain_of_all_groups(domain_finder *f, const uint32_t *a, const uint32_t *b,
+                               const domain **found);
 
 /* The groups of samples whose rows have the same bits. */
 sb_status domain_of_numbers(domain_finder *f, sb_matrix numbers, const domain **found);

@@ -7,14 +7,16 @@
  * saves. */
 enum { MIN_LANE_SAMPLES = 16 };
 
+/* A weight's six operations take about a quarter of the time of moving one float. */
+enum { WEIGHTS_PER_FLOAT = 4 };
+
 sb_status executor_init(arena *memory, const model *m, executor_options options, executor *e)
 {
     dense_load load = model_load(m);
     options.block_rows = options.block_rows ? options.block_rows : USUAL_BLOCK_ROWS;
-    /* A weight's six operations take about a quarter of the time of moving one float. */
     *e = (executor){memory, m, options,
-                    .sample_work =
-                        (int64_t)(load.input_floats + load.sample_floats + load.weights / 4)};
+                    .sample_work = (int64_t)(load.input_floats + load.sample_floats +
+                                             load.weights / WEIGHTS_PER_FLOAT)};
     SB_TRY(RESERVE(memory, e->statuses, options.team.size));
     SB_TRY(RESERVE(memory, e->lanes, options.team.size));
     for (program *p = e->lanes; p < e->lanes + options.team.size; p++) {
@@ -39,7 +41,8 @@ static pass pass_for(const executor *e, model_use use)
                   .most_groups = e->options.finds_groups && !clips ? m->most_groups : 0,
                   .keeps_layers_whole = use == FOR_SCORES && e->options.scores_rows_alike,
                   .keeps_samples_apart = clips,
-                  .most_block_rows = e->options.block_rows};
+                  .most_block_rows = e->options.block_rows,
+                  .most_kept_pairs = m->most_kept_pairs};
 }
 
 /* What the tasks of one pass share. */
@@ -94,8 +97,9 @@ static range lane_samples(const running *r, int64_t lane)
 /* A lane with no samples still clears its gradients. */
 static int64_t work_of_lane(const void *subject, int64_t item)
 {
-    const running *r = subject;
-    return 1 + range_size(lane_samples(r, item)) * r->executor->sample_work;
+    (void)item;
+    const executor *e = ((const running *)subject)->executor;
+    return 1 + e->work / e->lane_count;
 }
 
 static void run_lane(const void *subject, task t)
@@ -107,13 +111,29 @@ static void run_lane(const void *subject, task t)
     e->statuses[t.item] = status ? status : program_run(p, team_member(e->options.team, t));
 }
 
+/* The time of a batch, in floats moved. */
+static int64_t work_of_batch(const executor *e, int64_t sample_count, const feature_rows *features)
+{
+    const graph *g = &e->model->graph;
+    double pair_weights = 0;
+    for (int64_t i = 0; g->key_loads && i < g->feature_count; i++) {
+        bag_layout bags = {features[i].inverse, features[i].offsets};
+        for (int64_t sample = 0; g->key_loads[i].pair_weights > 0 && sample < sample_count;
+             sample++) {
+            pair_weights +=
+                g->key_loads[i].pair_weights * (double)range_size(rows_of_bag(bags, sample));
+        }
+    }
+    return sample_count * e->sample_work + (int64_t)(pair_weights / WEIGHTS_PER_FLOAT);
+}
+
 static sb_status run_lanes(executor *e, pass *shared, const samples *s,
                            const feature_rows *features)
 {
     team threads = e->options.team;
     assert(e->model->packing > 0 && e->model->packed_for == shared->use);
-    int64_t worthwhile =
-        min64(s->count * e->sample_work / threads.grain, s->count / MIN_LANE_SAMPLES);
+    e->work = work_of_batch(e, s->count, features);
+    int64_t worthwhile = min64(e->work / threads.grain, s->count / MIN_LANE_SAMPLES);
     e->lane_count = min64(max64(worthwhile, 1), threads.size);
     SB_TRY(matrix_reserve(e->memory, &e->logits, s->count, e->model->config->label_count));
     for (int64_t i = 0; shared->use == FOR_GRADIENTS && i < e->lane_count; i++) {
@@ -158,7 +178,9 @@ static int64_t work_to_collect(const void *subject, int64_t item)
     const running *r = subject;
     const feature_rows *f = &r->pass->features[item];
     bool has_work = r->pass->keeps_samples_apart || (f->inverse && r->executor->lane_count > 1);
-    return has_work ? 1 + r->pass->samples->count * f->vectors.value.columns : 0;
+    return has_work ? 1 + max64(r->pass->samples->count, f->vectors.value.rows) *
+                              f->vectors.value.columns
+                    : 0;
 }
 
 static void collect_feature(const void *subject, task t)

@@ -20,11 +20,12 @@ typedef struct executor {
     arena *memory;
     const model *model;
     executor_options options;
-    int64_t sample_work;   /* the time of one sample, in floats moved */
+    int64_t sample_work;   /* the time of one sample without its pairs, in floats moved */
     struct program *lanes; /* one for each thread */
     sb_status *statuses;   /* of each, while they run */
-    int64_t lane_count;    /* of the latest batch */
-    sb_matrix logits;      /* of the latest batch */
+    int64_t work;          /* this and the rest are of the latest batch */
+    int64_t lane_count;
+    sb_matrix logits;
 } executor;
 
 /* The model is allocated. Its products also need blas_prepare. Several executors may use one model

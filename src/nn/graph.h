@@ -3,6 +3,7 @@
 #ifndef SB_NN_GRAPH_H
 #define SB_NN_GRAPH_H
 
+#include "kernel/dense_load.h"
 #include "nn/tensors.h"
 
 typedef struct operation operation;
@@ -26,8 +27,10 @@ struct node {
     int64_t products;
     int64_t split_weights; /* those that groups may divide into parts */
     int64_t number;
-    bool gives_slices;  /* it may, unless it is read whole */
-    bool reads_slices;  /* it takes an input in slices (program.h) as well as whole */
+    bool is_unpooled;  /* a feature with a vector for each id, which only attention and pooling read
+                        */
+    bool gives_slices; /* it may, unless it is read whole */
+    bool reads_slices; /* it takes an input in slices (program.h) as well as whole */
     bool is_read_whole; /* by a node that does not */
 };
 
@@ -41,6 +44,8 @@ typedef struct graph {
     int64_t dropout_count;
     int64_t expert_layers; /* this and the next count those of all experts and gates */
     int64_t expert_inputs;
+    key_load *key_loads; /* for each feature, or NULL without attention */
+    int64_t pair_floats; /* that all attention keeps for a pair */
     tensor_list tensors;
 } graph;
 

@@ -2,12 +2,16 @@
 #include "nn/model.h"
 
 #include "job/optimizer.h"
+#include "job/wiring.h"
 #include "nn/blocks/sources.h"
 #include "nn/ops/ops.h"
 
 /* A grouped value is kept for all its groups, and not a block at a time. A lane has no more groups
  * than fit into this many floats, or else than a block has rows. */
 enum { GROUPED_FLOATS = 1 << 25 };
+
+/* The values of attention's pairs that a lane keeps for the way back. */
+enum { KEPT_PAIR_FLOATS = 1 << 23 };
 
 /* A lane copies the weights of a split layer, packs them twice, and sums their gradient. */
 enum { COPIES_OF_SPLIT_WEIGHTS = 4 };
@@ -23,7 +27,9 @@ static sb_status shapes_of_tables(arena *memory, const sb_job *job, table_set *t
     }
     SB_TRY(status_at(table_set_init(memory, shapes, job->tables.count, NULL, tables), "%s",
                      job->path));
-    return status_at(table_set_require_pooled(tables), "%s: model", job->model.place);
+    return job->model.type == MODEL_GRAPH
+               ? SB_OK
+               : status_at(table_set_require_pooled(tables), "%s: model", job->model.place);
 }
 
 static sb_status build_graph(graph_source *from, model *m)
@@ -31,7 +37,10 @@ static sb_status build_graph(graph_source *from, model *m)
     graph *g = &m->graph;
     for (int64_t i = 0; i < from->tables->feature_count; i++) {
         node_list feature;
-        SB_TRY(add_feature(g, from->tables->features[i].table->dim, &feature));
+        const table_feature *f = &from->tables->features[i];
+        bool is_unpooled =
+            f->table->pooling == SB_POOLING_NONE || graph_reads_as_key(m->config, f->name);
+        SB_TRY(add_feature(g, f->table->dim, is_unpooled, &feature));
         SB_TRY(nodes_append(g->memory, &from->features, feature));
     }
     node_list logits;
@@ -61,6 +70,7 @@ sb_status model_of_job(arena *memory, const sb_job *job, int64_t dense_inputs, m
     SB_TRY(build_graph(&from, *m));
     (*m)->most_groups =
         max64(GROUPED_FLOATS / (int64_t)model_load(*m).sample_floats, USUAL_BLOCK_ROWS);
+    (*m)->most_kept_pairs = KEPT_PAIR_FLOATS / max64((*m)->graph.pair_floats, 1);
     return SB_OK;
 }
 
@@ -73,11 +83,14 @@ dense_load model_load(const model *m)
                        .bytes = tensors_bytes(tensors, m->optimizer.type) + copied_bytes,
                        .block_samples = USUAL_BLOCK_ROWS,
                        .most_groups = (double)m->most_groups,
+                       .keys = m->graph.key_loads,
+                       .pair_floats = m->graph.key_loads ? KEPT_PAIR_FLOATS : 0,
                        .is_mixed =
                            products_may_be_bf16(m->config->precision, tensors->float_count)};
     for (int64_t i = 0; i < m->graph.node_count; i++) {
         const node *n = m->graph.nodes[i];
-        load.input_floats += i < m->graph.feature_count ? 2 * (double)n->width : 0;
+        load.input_floats +=
+            i < m->graph.feature_count && !n->is_unpooled ? 2 * (double)n->width : 0;
         load.sample_floats += (double)n->floats;
         load.split_floats += COPIES_OF_SPLIT_WEIGHTS * (double)n->split_weights;
         load.sample_products += (double)n->products;

@@ -16,7 +16,8 @@ typedef struct model {
     const model_config *config;
     graph graph;
     name_list warnings;
-    int64_t most_groups; /* of a domain in one lane */
+    int64_t most_groups;     /* of a domain in one lane */
+    int64_t most_kept_pairs; /* for the way back, likewise */
     sb_optimizer optimizer;
     double averaging; /* the job's */
     int64_t steps;    /* updates so far */

@@ -60,11 +60,42 @@ sb_status program_matrix(program *p, int64_t rows, int64_t columns, sb_dtype typ
     return SB_OK;
 }
 
-static sb_status new_buffer(program *p, const domain *d, int64_t width, sb_dtype type, buffer *b)
+sb_status program_buffer(program *p, const domain *d, int64_t width, sb_dtype type, buffer *b)
 {
-    *b = (buffer){.row_of_sample = d->row_of_sample, .has_one_block = !is_grouped(d), true};
-    return program_matrix(p, b->has_one_block ? p->block_rows : d->row_count, width, type,
-                          &b->matrix);
+    int64_t rows = d->row_count;
+    *b = (buffer){.row_of_sample = d->row_of_sample, .is_own = true};
+    if (is_of_pairs(d)) {
+        b->first_row = &p->tile.begin;
+        rows = p->tile_rows;
+    } else if (is_of_tokens(d)) {
+        b->row_of_sample = d->outer->row_of_sample;
+        b->offsets = d->offsets;
+    } else if (!is_grouped(d)) {
+        b->first_row = &p->block.begin;
+        rows = p->block_rows;
+    }
+    return program_matrix(p, rows, width, type, &b->matrix);
+}
+
+int64_t program_most_pairs(const program *p, const domain *pairs)
+{
+    int64_t count = pairs->outer->row_count;
+    int64_t at_once = is_grouped(pairs->outer) ? count : p->block_rows;
+    int64_t most = 0;
+    for (int64_t first = 0; first < count; first += at_once) {
+        range rows = {first, min64(first + at_once, count)};
+        most = max64(most, range_size(jagged_rows(pairs, rows)));
+    }
+    return most;
+}
+
+/* The pairs that are kept, and after them a tile for the others. */
+static sb_status buffer_of_pairs(program *p, const domain *d, int64_t width, sb_dtype type,
+                                 buffer *b)
+{
+    int64_t rows = min64(program_most_pairs(p, d), p->kept_pairs + p->tile_rows);
+    *b = (buffer){.first_row = &p->first_kept_pair, .is_own = true};
+    return program_matrix(p, rows, width, type, &b->matrix);
 }
 
 sb_status program_gradient(program *p, buffer where, gradient **added)
@@ -80,12 +111,13 @@ sb_status program_value(program *p, const domain *d, int64_t width, sb_dtype typ
 {
     SB_TRY(BUMP(&p->memory, *added, 1));
     **added = (value){.domain = d};
-    SB_TRY(new_buffer(p, d, width, type, &(*added)->buffer));
+    SB_TRY(
+        (is_of_pairs(d) ? buffer_of_pairs : program_buffer)(p, d, width, type, &(*added)->buffer));
     if (!has_gradient || !program_goes_back(p)) {
         return SB_OK;
     }
     buffer of_gradient;
-    SB_TRY(new_buffer(p, d, width, SB_FP32, &of_gradient));
+    SB_TRY(program_buffer(p, d, width, SB_FP32, &of_gradient));
     return program_gradient(p, of_gradient, &(*added)->gradient);
 }
 
@@ -93,8 +125,16 @@ sb_status program_value(program *p, const domain *d, int64_t width, sb_dtype typ
 static sb_status index_into(program *p, const buffer *b, const domain *reader,
                             const uint32_t **index)
 {
-    *index = b->row_of_sample == reader->row_of_sample ? NULL : b->row_of_sample;
-    if (b->row_of_sample == reader->row_of_sample || !is_grouped(reader)) {
+    *index = NULL;
+    if (buffer_lies_in(b, reader)) {
+        return SB_OK;
+    }
+    if (is_of_tokens(reader)) {
+        return index_of_tokens(&p->memory, reader, (bag_layout){b->row_of_sample, b->offsets},
+                               index);
+    }
+    if (!is_grouped(reader)) {
+        *index = b->row_of_sample;
         return SB_OK;
     }
     uint32_t *rows = NULL;
@@ -106,6 +146,21 @@ static sb_status index_into(program *p, const buffer *b, const domain *reader,
     return SB_OK;
 }
 
+static sb_status make_operand(program *p, value *v, const domain *reader, operand *o)
+{
+    bool has_tokens = v->domain && is_of_tokens(v->domain);
+    *o = (operand){v, .is_read_by_runs = is_of_pairs(reader) ? v->domain != reader
+                                                             : has_tokens && !is_of_tokens(reader)};
+    if (o->is_read_by_runs) {
+        return SB_OK;
+    }
+    SB_TRY(index_into(p, &v->buffer, reader, &o->index));
+    o->gradient_index = v->gradient ? o->index : NULL;
+    return v->gradient && v->gradient->buffer.row_of_sample != v->buffer.row_of_sample
+               ? index_into(p, &v->gradient->buffer, reader, &o->gradient_index)
+               : SB_OK;
+}
+
 sb_status program_add(program *p, const operation *op, value_list inputs, value *output,
                       void *state)
 {
@@ -115,15 +170,7 @@ sb_status program_add(program *p, const operation *op, value_list inputs, value 
                            state, .previous = p->last};
     SB_TRY(BUMP(&p->memory, added->inputs, inputs.count));
     for (int64_t i = 0; i < inputs.count; i++) {
-        operand *o = &added->inputs[i];
-        *o = (operand){.value = inputs.items[i]};
-        SB_TRY(index_into(p, &o->value->buffer, added->domain, &o->index));
-        const gradient *g = o->value->gradient;
-        if (g && g->buffer.row_of_sample == o->value->buffer.row_of_sample) {
-            o->gradient_index = o->index;
-        } else if (g) {
-            SB_TRY(index_into(p, &g->buffer, added->domain, &o->gradient_index));
-        }
+        SB_TRY(make_operand(p, inputs.items[i], added->domain, &added->inputs[i]));
     }
     *(p->last ? &p->last->next : &p->first) = added;
     p->last = added;

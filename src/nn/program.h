@@ -1,22 +1,27 @@
 /* A program is a graph made concrete for one thread's samples: instructions on values that have a
  * domain, a type and a buffer. Each node plans its own instructions, anew for every batch.
  *
- *     forward:   grouped instructions, each on all its rows
- *                    for each block of samples: the other instructions, forward and then back
- *     back:      grouped instructions, each on all its rows
+ *     forward:   instructions of groups and of tokens, each on all its rows
+ *                    for each block of samples: their instructions, forward and then back
+ *     back:      instructions of groups and of tokens, each on all its rows
+ *
+ * The instructions of one domain of pairs follow each other, and run where one of its outer domain
+ * would: all of them on a tile of pairs, and then on the next.
  *
  * 1. An instruction's domain is at least as fine as those of its inputs. So nothing grouped needs a
  *    value of the samples, and those can be kept for one block, which stays in cache.
  * 2. The first instruction to reach a gradient on the way back sets it, and later ones add. Only a
- *    gradient that is first reached through an index, or never, is cleared. A gradient is fp32,
- *    unless it is no sum, and a bf16 product is all that reads it.
- * 3. A program's own buffers are laid out as its back end for products needs (products.h). */
+ *    gradient that is first reached through an index, by runs, or never, is cleared. A gradient is
+ * fp32, unless it is no sum, and a bf16 product is all that reads it.
+ * 3. A program's own buffers are laid out as its back end for products needs (products.h).
+ * 4. Pairs are many. Only so many keep their values for the way back, and the rest get them again.
+ */
 #ifndef SB_NN_PROGRAM_H
 #define SB_NN_PROGRAM_H
 
 #include "batch/batch.h"
-#include "nn/domains.h"
 #include "nn/graph.h"
+#include "nn/jagged.h"
 #include "nn/products/choose.h"
 
 /* One run of a graph on a rank's samples. All its programs share it. */
@@ -36,13 +41,15 @@ typedef struct pass {
     batch_place place;
     uint64_t dropout_stream;
     int64_t most_block_rows;
+    int64_t most_kept_pairs;
 } pass;
 
 /* Where a value or a gradient is kept. */
 typedef struct buffer {
     typed_matrix matrix;
-    const uint32_t *row_of_sample; /* NULL if its rows are the samples */
-    bool has_one_block;            /* and not all rows */
+    const uint32_t *row_of_sample; /* NULL if its rows are the samples; for tokens, the bag */
+    const int64_t *offsets;        /* of the bags, for tokens */
+    const int64_t *first_row;      /* points to the first row that it has now; NULL if it has all */
     bool is_own;                   /* and not the caller's */
 } buffer;
 
@@ -103,7 +110,8 @@ typedef struct operand {
     value *value;
     const uint32_t *index;
     const uint32_t *gradient_index;
-    bool can_write_bf16; /* to the gradient; set by the operation */
+    bool is_read_by_runs; /* it or the instruction is jagged, and they differ in domain */
+    bool can_write_bf16;  /* to the gradient; set by the operation */
     bool adds;
 } operand;
 
@@ -132,6 +140,11 @@ typedef struct program {
     range samples; /* among the pass's */
     team team;     /* of its thread alone */
     int64_t block_rows;
+    int64_t tile_rows;  /* of pairs */
+    int64_t kept_pairs; /* of each domain, in whole tiles */
+    range block;        /* this and the next two move as it runs, and buffers follow them */
+    range tile;
+    int64_t first_kept_pair;
     domain_finder domains;
     value **values; /* of each node */
     instruction *first;
@@ -152,6 +165,9 @@ struct operation {
 
     block_step *forward;
     block_step *backward;
+
+    /* Completes the gradients of the node's weights, at the end of the way back. */
+    void (*finish)(const program *p, const node *n);
 };
 
 /* Plans a program for some of a pass's samples. This and the next two are in run.c. */
@@ -180,6 +196,10 @@ void program_make_bf16(const program *p, typed_matrix *m);
 /* Registers a gradient that is kept in `where`. */
 sb_status program_gradient(program *p, buffer where, gradient **added);
 
+/* A new buffer for the rows that a domain has at one time: one block of samples or tile of pairs,
+ * and otherwise all. */
+sb_status program_buffer(program *p, const domain *d, int64_t width, sb_dtype type, buffer *b);
+
 /* A value in a new buffer, and with `has_gradient` a new gradient if the pass goes back. */
 sb_status program_value(program *p, const domain *d, int64_t width, sb_dtype type,
                         bool has_gradient, value **added);
@@ -199,6 +219,12 @@ static inline bool program_goes_back(const program *p)
     return p->pass->use == FOR_GRADIENTS;
 }
 
+/* Whether an instruction of that domain needs no index to read it. */
+static inline bool buffer_lies_in(const buffer *b, const domain *d)
+{
+    return is_of_tokens(d) ? b->offsets == d->offsets : b->row_of_sample == d->row_of_sample;
+}
+
 static inline int64_t value_width(const value *v)
 {
     return v->buffer.matrix.columns;
@@ -213,6 +239,9 @@ static inline bool values_have_gradient(value_list values)
     return has_gradient;
 }
 
+/* The most that program_pairs will give. */
+int64_t program_most_pairs(const program *p, const domain *pairs);
+
 /* And then to run. */
 
 static inline const dense_kernels *program_kernels(const program *p)
@@ -225,11 +254,22 @@ static inline product_workspace *program_workspace(program *p)
     return &p->workspaces[p->pass->products->operand_type == SB_BF16];
 }
 
+static inline sb_matrix program_weight_gradient(const program *p, const dense_tensor *t)
+{
+    return matrix_of(p->weight_gradients + t->offset, t->rows, t->columns);
+}
+
 /* The part of a buffer that has these rows of an instruction, or that their index leads into. */
 static inline typed_matrix buffer_rows(const buffer *b, const uint32_t *index, range rows)
 {
-    return index ? b->matrix
-                 : typed_rows(b->matrix, b->has_one_block ? (range){0, range_size(rows)} : rows);
+    int64_t first = b->first_row ? *b->first_row : 0;
+    return index ? b->matrix : typed_rows(b->matrix, (range){rows.begin - first, rows.end - first});
+}
+
+/* Those of the block that is being run, or of all groups. */
+static inline range program_pairs(const program *p, const domain *pairs)
+{
+    return is_grouped(pairs->outer) ? (range){0, pairs->row_count} : jagged_rows(pairs, p->block);
 }
 
 static inline const uint32_t *index_from(const uint32_t *index, range rows)

@@ -1,16 +1,25 @@
 /* Plans a program and runs it, in the order that program.h shows. */
 #include "nn/program.h"
 
+/* A tile's values and gradients stay in the second cache. */
+enum { MOST_TILE_ROWS = 256 };
+
+static bool runs_by_block(const domain *d)
+{
+    return is_of_pairs(d) ? !is_grouped(d->outer) : !is_grouped(d) && !is_of_tokens(d);
+}
+
 /* Marks, in the order of the way back, which operands add to their gradients. */
-static void order_gradients(const program *p, bool of_groups)
+static void order_gradients(const program *p, bool by_block)
 {
     for (const instruction *i = p->last; i; i = i->previous) {
-        for (int64_t k = 0; is_grouped(i->domain) == of_groups && k < i->input_count; k++) {
+        for (int64_t k = 0; runs_by_block(i->domain) == by_block && k < i->input_count; k++) {
             operand *o = &i->inputs[k];
             gradient *g = o->value->gradient;
             if (g) {
-                o->adds = g->is_reached || o->gradient_index;
-                g->needs_clearing |= !g->is_reached && o->gradient_index;
+                bool must_add = o->gradient_index || o->is_read_by_runs;
+                o->adds = g->is_reached || must_add;
+                g->needs_clearing |= !g->is_reached && must_add;
                 g->may_be_bf16 &= o->can_write_bf16 && !o->adds;
                 g->is_reached = true;
             }
@@ -18,23 +27,37 @@ static void order_gradients(const program *p, bool of_groups)
     }
 }
 
+static void clear_gradients(const program *p, bool of_block)
+{
+    for (const gradient *g = p->gradients; g; g = g->next) {
+        if ((g->needs_clearing || !g->is_reached) && (g->buffer.first_row != NULL) == of_block) {
+            matrix_clear(as_floats(g->buffer.matrix));
+        }
+    }
+}
+
+/* A layer's first block sets its weights' gradients. If all have one, only the loss is cleared. */
+static void clear_weight_gradients(const program *p)
+{
+    int64_t float_count = p->pass->graph->tensors.float_count;
+    int64_t first = float_count;
+    for (const instruction *i = p->first; i; i = i->next) {
+        first = i->domain->row_count > 0 ? first : 0;
+    }
+    matrix_clear(matrix_of(p->weight_gradients + first, 1, float_count + 1 - first));
+}
+
 static void prepare_gradients(const program *p)
 {
-    order_gradients(p, false);
     order_gradients(p, true);
+    order_gradients(p, false);
     for (gradient *g = p->gradients; g; g = g->next) {
-        if (g->needs_clearing || !g->is_reached) {
-            matrix_clear(as_floats(g->buffer.matrix));
-        } else if (g->may_be_bf16) {
+        if (g->is_reached && g->may_be_bf16) {
             program_make_bf16(p, &g->buffer.matrix);
         }
     }
-    /* A layer's first block sets its weights' gradients, so with samples only the loss is cleared.
-     */
-    int64_t float_count = p->pass->graph->tensors.float_count;
-    int64_t first_cleared = range_size(p->samples) > 0 ? float_count : 0;
-    matrix_clear(
-        matrix_of(p->weight_gradients + first_cleared, 1, float_count + 1 - first_cleared));
+    clear_gradients(p, false);
+    clear_weight_gradients(p);
 }
 
 /* Blocks are about equal, and all but the last are whole tiles of the products. */
@@ -52,6 +75,9 @@ sb_status program_plan(program *p, const pass *shared, range own_samples)
     p->samples = own_samples;
     SB_TRY(bump_restart(&p->memory));
     p->block_rows = block_rows_for(p, sample_count);
+    p->tile_rows = program_padded(p, min64(shared->most_block_rows, MOST_TILE_ROWS));
+    p->kept_pairs =
+        program_goes_back(p) ? shared->most_kept_pairs / p->tile_rows * p->tile_rows : 0;
     p->domains = domain_finder_of(&p->memory, sample_count, shared->most_groups);
     p->first = p->last = NULL;
     p->gradients = NULL;
@@ -74,7 +100,7 @@ static sb_status run_block(program *p, const instruction *i, direction way, rang
     return SB_OK;
 }
 
-static sb_status run_all_groups(program *p, const instruction *i, direction way)
+static sb_status run_all_rows(program *p, const instruction *i, direction way)
 {
     int64_t row_count = i->domain->row_count;
     int64_t block_rows = block_rows_for(p, row_count);
@@ -84,16 +110,79 @@ static sb_status run_all_groups(program *p, const instruction *i, direction way)
     return SB_OK;
 }
 
-/* Runs the instructions of the samples on a block of them, or with no block, the grouped ones. */
-static sb_status run_instructions(program *p, direction way, const range *block)
+static const instruction *following(const instruction *i, direction way)
 {
-    if (way == BACK && !program_goes_back(p)) {
-        return SB_OK;
+    return way == FORWARD ? i->next : i->previous;
+}
+
+/* The last of the instructions from this one on that have its domain of pairs. */
+static const instruction *end_of_pairs(const instruction *i, direction way)
+{
+    while (following(i, way)->domain == i->domain) {
+        i = following(i, way);
     }
-    for (const instruction *i = way == FORWARD ? p->first : p->last; i;
-         i = way == FORWARD ? i->next : i->previous) {
-        if (is_grouped(i->domain) == !block) {
-            SB_TRY(block ? run_block(p, i, way, *block) : run_all_groups(p, i, way));
+    return i;
+}
+
+static sb_status run_tile(program *p, const instruction *first, direction way)
+{
+    for (const instruction *i = first; i->domain == first->domain; i = following(i, way)) {
+        SB_TRY(run_block(p, i, way, p->tile));
+    }
+    return SB_OK;
+}
+
+static sb_status run_pairs(program *p, const instruction *first, direction way)
+{
+    range pairs = program_pairs(p, first->domain);
+    for (int64_t begin = pairs.begin; begin < pairs.end; begin += p->tile_rows) {
+        bool is_kept = begin - pairs.begin < p->kept_pairs;
+        p->tile = (range){begin, min64(begin + p->tile_rows, pairs.end)};
+        p->first_kept_pair = is_kept ? pairs.begin : begin - p->kept_pairs;
+        SB_TRY(way == BACK && !is_kept ? run_tile(p, end_of_pairs(first, BACK), FORWARD) : SB_OK);
+        SB_TRY(run_tile(p, first, way));
+    }
+    return SB_OK;
+}
+
+/* Runs the instructions that go by blocks of samples on the program's block, or else the others. */
+static sb_status run_instructions(program *p, direction way, bool by_block)
+{
+    for (const instruction *i = way == FORWARD ? p->first : p->last; i; i = following(i, way)) {
+        if (runs_by_block(i->domain) != by_block) {
+            continue;
+        }
+        if (is_of_pairs(i->domain)) {
+            SB_TRY(run_pairs(p, i, way));
+            i = end_of_pairs(i, way);
+        } else {
+            SB_TRY(by_block ? run_block(p, i, way, p->block) : run_all_rows(p, i, way));
+        }
+    }
+    return SB_OK;
+}
+
+static sb_status run_blocks(program *p)
+{
+    int64_t sample_count = range_size(p->samples);
+    for (int64_t first = 0; first < sample_count; first += p->block_rows) {
+        p->block = (range){first, min64(first + p->block_rows, sample_count)};
+        SB_TRY(run_instructions(p, FORWARD, true));
+        if (program_goes_back(p)) {
+            clear_gradients(p, true);
+            SB_TRY(run_instructions(p, BACK, true));
+        }
+    }
+    return SB_OK;
+}
+
+static sb_status finish_way_back(program *p)
+{
+    const graph *g = p->pass->graph;
+    SB_TRY(run_instructions(p, BACK, false));
+    for (int64_t i = 0; i < g->node_count; i++) {
+        if (g->nodes[i]->operation->finish) {
+            g->nodes[i]->operation->finish(p, g->nodes[i]);
         }
     }
     return SB_OK;
@@ -101,18 +190,13 @@ static sb_status run_instructions(program *p, direction way, const range *block)
 
 sb_status program_run(program *p, team thread)
 {
-    int64_t sample_count = range_size(p->samples);
     p->team = thread;
     if (program_goes_back(p)) {
         prepare_gradients(p);
     }
-    SB_TRY(run_instructions(p, FORWARD, NULL));
-    for (int64_t first = 0; first < sample_count; first += p->block_rows) {
-        range block = {first, min64(first + p->block_rows, sample_count)};
-        SB_TRY(run_instructions(p, FORWARD, &block));
-        SB_TRY(run_instructions(p, BACK, &block));
-    }
-    return run_instructions(p, BACK, NULL);
+    SB_TRY(run_instructions(p, FORWARD, false));
+    SB_TRY(run_blocks(p));
+    return program_goes_back(p) ? finish_way_back(p) : SB_OK;
 }
 
 void program_release(void *released)

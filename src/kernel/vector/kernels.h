@@ -15,6 +15,7 @@
  *   nonzero_lanes(v)          a bit for each lane that is not zero
  *   transpose_four(to, to_stride, from, from_stride)
  *   splat, multiply_add, square_root, sum_lanes */
+#include "kernel/attention_loops.h"
 #include "kernel/dense_loops.h"
 #include "kernel/mixture_loops.h"
 #include "kernel/vector/interact.h"
@@ -36,5 +37,6 @@
                   .interact = interact, \
                   .interact_backward = interact_backward, \
                   DENSE_LOOPS, \
-                  MIXTURE_LOOPS}, \
+                  MIXTURE_LOOPS, \
+                  ATTENTION_LOOPS}, \
     }

@@ -14,6 +14,7 @@ typedef struct block {
     layer_names names;
     node_list inputs;
     const char **input_names; /* of each node */
+    scope *scope;
 } block;
 
 static sb_status add_mlp_block(graph *g, const block *b, node_list *output)
@@ -46,14 +47,39 @@ static sb_status add_experts_block(graph *g, const block *b, node_list *output)
     return add_experts(g, b->config, b->inputs, output);
 }
 
+static sb_status add_attention_block(graph *g, const block *b, node_list *output)
+{
+    const block_config *config = b->config;
+    attention_inputs inputs = {b->inputs, .block_name = config->name};
+    const char **names = NULL;
+    for (int64_t i = 0; i < config->keys.count; i++) {
+        int64_t first = inputs.keys.count;
+        SB_TRY(scope_read_key(b->scope, config->keys.items[i], &inputs.keys));
+        SB_TRY(RESERVE(g->memory, names, inputs.keys.count));
+        for (; first < inputs.keys.count; first++) {
+            names[first] = config->keys.items[i];
+        }
+    }
+    inputs.key_names = names;
+    if (inputs.query.width != inputs.keys.width) {
+        return REFUSE("attention needs a query as wide as its keys, but the query has %" PRId64
+                      " numbers and the keys %" PRId64 "; give each key its counterpart, as in "
+                      "query: [item, category], keys: [items, categories], or make the query with "
+                      "an mlp block",
+                      inputs.query.width, inputs.keys.width);
+    }
+    return add_attention(g, &b->names, config->widths, config->softmax, inputs, output);
+}
+
 static sb_status (*const ADD_BLOCK[])(graph *g, const block *b, node_list *output) = {
-    [BLOCK_MLP] = add_mlp_block, [BLOCK_CROSS] = add_cross_block,     [BLOCK_DOT] = add_dot_block,
-    [BLOCK_ATTENTION] = NULL,    [BLOCK_EXPERTS] = add_experts_block,
+    [BLOCK_MLP] = add_mlp_block,         [BLOCK_CROSS] = add_cross_block,
+    [BLOCK_DOT] = add_dot_block,         [BLOCK_ATTENTION] = add_attention_block,
+    [BLOCK_EXPERTS] = add_experts_block,
 };
 
 static sb_status add_block(scope *s, const block_config *config)
 {
-    block b = {.config = config};
+    block b = {config, .scope = s};
     input_reader reader = {0};
     SB_TRY(arena_print(s->memory, &reader.prefix, "blocks.%s.", config->name));
     b.names = names_under(reader.prefix);

@@ -31,4 +31,8 @@ sb_status add_logits(graph *g, const layer_names *names, int64_t layer, int64_t 
 sb_status add_cross_layers(graph *g, const layer_names *names, int64_t layer_count, int64_t rank,
                            node_list inputs, node_list *output);
 
+/* The sum of a bag's keys, each times the score that an MLP gives it with the query (DIN). */
+sb_status add_attention(graph *g, const layer_names *names, size_list widths, bool softmax,
+                        attention_inputs inputs, node_list *output);
+
 #endif

@@ -31,12 +31,13 @@ sb_status scope_define_experts(scope *s, const char *name, node_list experts, no
 sb_status scope_init(arena *memory, graph *g, const graph_source *source, scope *s)
 {
     *s = (scope){memory, g, .source = source};
+    meaning *m = NULL;
     for (int64_t i = 0; i < source->features.count; i++) {
         const node **feature = &source->features.items[i];
-        SB_TRY(scope_define(s, source->tables->features[i].name,
+        SB_TRY(meaning_of(s, source->tables->features[i].name, &m));
+        SB_TRY(nodes_append(memory, (*feature)->is_unpooled ? &m->unpooled : &m->nodes,
                             (node_list){feature, 1, (*feature)->width}));
     }
-    meaning *m = NULL;
     for (int64_t i = 0; i < source->dense_columns.count; i++) {
         const dense_column *column = &source->dense_columns.items[i];
         SB_TRY(meaning_of(s, column->config.column, &m));
@@ -76,21 +77,60 @@ static sb_status refuse_unknown(const scope *s, const char *name)
                   QUOTE(span_of(name)), QUOTE(nearest));
 }
 
-sb_status scope_read(scope *s, const char *name, input_reader *reader)
+static sb_status pool_feature(scope *s, const node **feature, node_list *pooled)
+{
+    const table_feature *f = &s->source->tables->features[(*feature)->number];
+    if (f->table->pooling == SB_POOLING_NONE) {
+        return REFUSE("input \"%s\" must be one vector, and table \"%s\" has pooling: none; give "
+                      "the table sum or mean, since attention's keys are unpooled anyway",
+                      f->name, f->table->name);
+    }
+    return add_pooling(s->graph, (node_list){feature, 1, (*feature)->width},
+                       f->table->pooling == SB_POOLING_MEAN, pooled);
+}
+
+static sb_status complete_nodes(scope *s, meaning *m)
+{
+    node_list added;
+    for (int64_t i = 0; i < m->unpooled.count; i++) {
+        SB_TRY(pool_feature(s, &m->unpooled.items[i], &added));
+        SB_TRY(nodes_append(s->memory, &m->nodes, added));
+    }
+    if (range_size(m->dense_columns) > 0) {
+        SB_TRY(add_dense_columns(s->graph, m->dense_columns, &added));
+        SB_TRY(nodes_append(s->memory, &m->nodes, added));
+    }
+    m->has_all_nodes = true;
+    return SB_OK;
+}
+
+static sb_status find_meaning(scope *s, const char *name, meaning **found)
 {
     int64_t number = dictionary_find(&s->names, span_of(name));
     if (number < 0) {
         return refuse_unknown(s, name);
     }
-    meaning *m = &s->meanings[number];
-    if (!m->is_read && range_size(m->dense_columns) > 0) {
-        node_list columns;
-        SB_TRY(add_dense_columns(s->graph, m->dense_columns, &columns));
-        SB_TRY(nodes_append(s->memory, &m->nodes, columns));
-    }
-    m->is_read = true;
+    *found = &s->meanings[number];
+    (*found)->is_read = true;
+    return SB_OK;
+}
+
+sb_status scope_read(scope *s, const char *name, input_reader *reader)
+{
+    meaning *m = NULL;
+    SB_TRY(find_meaning(s, name, &m));
+    SB_TRY(m->has_all_nodes ? SB_OK : complete_nodes(s, m));
     return m->gate_inputs.count > 0 ? read_experts(s->graph, m->gate_inputs, m->nodes, reader)
                                     : nodes_append(s->graph->memory, &reader->inputs, m->nodes);
+}
+
+sb_status scope_read_key(scope *s, const char *name, node_list *nodes)
+{
+    meaning *m = NULL;
+    SB_TRY(find_meaning(s, name, &m));
+    return m->unpooled.count > 0
+               ? nodes_append(s->graph->memory, nodes, m->unpooled)
+               : REFUSE("key \"%s\" is dense; keys are features, with a vector for each id", name);
 }
 
 /* Where the dense columns have names, those say more than ALL_DENSE. */
@@ -103,7 +143,8 @@ sb_status scope_warn_of_unread(const scope *s, name_list *warnings)
     for (int64_t i = 0; i < s->names.count; i++) {
         const meaning *m = &s->meanings[i];
         bool is_covered = i == all_dense ? s->source->dense_columns.count > 0 : reads_all_dense;
-        if (!m->is_read && (m->nodes.count > 0 || !is_covered) && count++ == 0) {
+        if (!m->is_read && (m->nodes.count + m->unpooled.count > 0 || !is_covered) &&
+            count++ == 0) {
             first = dictionary_word(&s->names, i);
         }
     }

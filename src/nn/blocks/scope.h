@@ -7,8 +7,11 @@
 
 typedef struct meaning {
     node_list nodes;
-    range dense_columns;   /* that come after the nodes; they get one when they are first read */
     node_list gate_inputs; /* if the nodes are experts, which each reader mixes */
+    /* These two add to the nodes when they are first read as an input. */
+    node_list unpooled;
+    range dense_columns;
+    bool has_all_nodes;
     bool is_read;
 } meaning;
 
@@ -29,6 +32,9 @@ sb_status scope_define_experts(scope *s, const char *name, node_list experts, no
 
 /* Appends the nodes of a name to the reader's inputs. */
 sb_status scope_read(scope *s, const char *name, input_reader *reader);
+
+/* Appends the unpooled features of a name. */
+sb_status scope_read_key(scope *s, const char *name, node_list *nodes);
 
 /* Adds a warning, in the graph's memory, if a feature or a dense column was never read. */
 sb_status scope_warn_of_unread(const scope *s, name_list *warnings);

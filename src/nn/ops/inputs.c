@@ -43,6 +43,49 @@ static sb_status plan_feature(program *p, const node *n, value **result)
     return program_gradient(p, own, &(*result)->gradient);
 }
 
+/* Bags that samples share stay shared, whether or not groups pay, since they may be long. */
+static sb_status find_tokens(program *p, const feature_rows *f, const domain **tokens)
+{
+    const domain *bags = &p->domains.samples;
+    bag_layout own = {.offsets = f->offsets};
+    if (f->inverse) {
+        own.bag_of_sample = f->inverse + p->samples.begin;
+        SB_TRY(p->pass->keeps_samples_apart ? SB_OK
+                                            : domain_of_all_groups(&p->domains, own.bag_of_sample,
+                                                                   own.bag_of_sample, &bags));
+    } else if (f->offsets) {
+        own.offsets += p->samples.begin;
+    }
+    return domain_of_tokens(&p->memory, bags, own, tokens);
+}
+
+static buffer rows_of_tokens(const program *p, const feature_rows *f, sb_matrix all,
+                             const domain *tokens)
+{
+    if (f->inverse) {
+        return (buffer){as_typed(all), f->inverse + p->samples.begin, .offsets = f->offsets};
+    }
+    int64_t first = f->offsets ? f->offsets[p->samples.begin] : 0;
+    return (buffer){as_typed(matrix_rows(all, (range){first, first + tokens->row_count})),
+                    .offsets = tokens->offsets};
+}
+
+static sb_status plan_unpooled_feature(program *p, const node *n, value **result)
+{
+    const feature_rows *f = &p->pass->features[n->number];
+    assert(f->offsets || p->pass->is_only_planned);
+    SB_TRY(new_input(p, (buffer){0}, false, result));
+    value *v = *result;
+    SB_TRY(find_tokens(p, f, &v->domain));
+    v->buffer = rows_of_tokens(p, f, f->vectors.value, v->domain);
+    if (!program_goes_back(p)) {
+        return SB_OK;
+    }
+    buffer where = rows_of_tokens(p, f, f->vectors.gradient, v->domain);
+    SB_TRY(writes_in_place(p, f) ? SB_OK : program_buffer(p, v->domain, n->width, SB_FP32, &where));
+    return program_gradient(p, where, &v->gradient);
+}
+
 static void clip(sb_matrix m, float most)
 {
     for (int64_t row = 0; row < m.rows; row++) {
@@ -54,14 +97,19 @@ static void clip(sb_matrix m, float most)
     }
 }
 
+static range rows_of_feature(const int64_t *offsets, int64_t bag)
+{
+    return offsets ? (range){offsets[bag], offsets[bag + 1]} : (range){bag, bag + 1};
+}
+
 static void add_own_rows(const program *p, const feature_rows *f, const value *v, sb_matrix own)
 {
-    const uint32_t *bag_of_sample = v->buffer.row_of_sample;
-    for (int64_t row = 0; row < own.rows; row++) {
-        float *sum =
-            matrix_row(f->vectors.gradient, bag_of_sample[index_at(v->domain->first_sample, row)]);
-        p->pass->kernels->scatter_add(matrix_of(sum, 1, own.columns),
-                                      matrix_rows(own, (range){row, row + 1}), NULL);
+    const domain *bags = is_of_tokens(v->domain) ? v->domain->outer : v->domain;
+    for (int64_t row = 0; row < bags->row_count; row++) {
+        int64_t bag = v->buffer.row_of_sample[index_at(bags->first_sample, row)];
+        p->pass->kernels->scatter_add(
+            matrix_rows(f->vectors.gradient, rows_of_feature(f->offsets, bag)),
+            matrix_rows(own, rows_of_feature(v->domain->offsets, row)), NULL);
     }
 }
 
@@ -84,12 +132,16 @@ void feature_collect_gradient(const program *programs, int64_t count, int64_t fe
 }
 
 static const operation FEATURE = {.plan = plan_feature};
+static const operation UNPOOLED_FEATURE = {.plan = plan_unpooled_feature};
 
-sb_status add_feature(graph *g, int64_t dim, node_list *output)
+sb_status add_feature(graph *g, int64_t dim, bool is_unpooled, node_list *output)
 {
     assert(g->feature_count == g->node_count);
     g->feature_count++;
-    return graph_add(g, (node){&FEATURE, .width = dim}, 0, output);
+    return graph_add(g,
+                     (node){is_unpooled ? &UNPOOLED_FEATURE : &FEATURE, .width = dim,
+                            .is_unpooled = is_unpooled},
+                     0, output);
 }
 
 static sb_status plan_dense_columns(program *p, const node *n, value **result)

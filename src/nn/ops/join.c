@@ -63,7 +63,7 @@ static bool joins_the_same(const instruction *join, value_list values, const dom
 static value *find_joined(value_list values, const domain *d, sb_dtype type)
 {
     value *first = values.items[0];
-    bool lies_so = values.count == 1 && first->buffer.row_of_sample == d->row_of_sample;
+    bool lies_so = values.count == 1 && buffer_lies_in(&first->buffer, d);
     value *found = lies_so ? first : NULL;
     for (const instruction *join = first->joins; join; join = join->earlier_join) {
         sb_dtype has = join->output->buffer.matrix.type;

@@ -5,7 +5,7 @@
 #include "nn/graph.h"
 
 /* The next of the tables' features. */
-sb_status add_feature(graph *g, int64_t dim, node_list *output);
+sb_status add_feature(graph *g, int64_t dim, bool is_unpooled, node_list *output);
 
 sb_status add_dense_columns(graph *g, range columns, node_list *output);
 
@@ -34,6 +34,25 @@ sb_status add_cross(graph *g, node_list x0, node_list gate, node_list x, node_li
 /* The sum of experts of one width, each times its share of the gate's softmax. The gate is a linear
  * layer's output with a column for each expert, and nothing else reads it. */
 sb_status add_mix(graph *g, node_list gate, node_list experts, node_list *output);
+
+typedef struct attention_inputs {
+    node_list query;
+    node_list keys; /* unpooled features, together as wide as the query */
+    /* For messages. They last as long as the graph. */
+    const char *const *key_names;
+    const char *block_name;
+} attention_inputs;
+
+/* A linear layer with ReLU on [query, key, query - key, query * key], for each pair of a query and
+ * an id. Only linear layers may follow it, up to an add_weighted_sum of the same keys. */
+sb_status add_pair_layer(graph *g, linear_layer layer, attention_inputs inputs, node_list *output);
+
+/* The sum over a bag of its keys, each times the score of its pair, or the softmax of those. */
+sb_status add_weighted_sum(graph *g, node_list scores, node_list keys, bool softmax,
+                           node_list *output);
+
+/* The sum or the mean over a bag of one unpooled feature. */
+sb_status add_pooling(graph *g, node_list feature, bool is_mean, node_list *output);
 
 /* The last node: the weighted sum of the labels' losses. `label_weights` must outlive the graph. */
 sb_status add_loss(graph *g, node_list logits, const double *label_weights);

@@ -53,11 +53,6 @@ static sb_status forward(program *p, const instruction *i, range rows)
                                        (epilogue){.relu = of->relu});
 }
 
-static sb_matrix gradient_of(const program *p, const dense_tensor *t)
-{
-    return matrix_of(p->weight_gradients + t->offset, t->rows, t->columns);
-}
-
 /* The gradient of the product itself, before its bias and ReLU, as an operand. */
 static typed_matrix deactivate(const program *p, const instruction *i, range rows)
 {
@@ -67,7 +62,7 @@ static typed_matrix deactivate(const program *p, const instruction *i, range row
     typed_matrix result = given.type == p->pass->products->operand_type
                               ? given
                               : typed_rows(state->narrowed, (range){0, range_size(rows)});
-    float *bias_gradient = bias ? gradient_of(p, bias).data : NULL;
+    float *bias_gradient = bias ? program_weight_gradient(p, bias).data : NULL;
     if (bias && rows.begin == 0) {
         matrix_clear(matrix_of(bias_gradient, 1, bias->rows));
     }
@@ -84,7 +79,7 @@ static sb_status backward(program *p, const instruction *i, range rows)
     typed_matrix given = deactivate(p, i, rows);
     SB_TRY(products->multiply_transposed(program_workspace(p), state->weight_gradient, given,
                                          value_rows(in, rows), rows.begin > 0));
-    sb_matrix whole = gradient_of(p, state->of.weight);
+    sb_matrix whole = program_weight_gradient(p, state->of.weight);
     if (rows.end == i->domain->row_count && state->weight_gradient.data != whole.data) {
         columns_copy(whole, state->weight_gradient, state->of.columns, INTO_WHOLE);
     }
@@ -101,7 +96,7 @@ static sb_status reserve_for_backward(program *p, const value *input, const valu
                                       product_state *state)
 {
     const product_backend *products = p->pass->products;
-    typed_matrix sum = as_typed(gradient_of(p, state->of.weight));
+    typed_matrix sum = as_typed(program_weight_gradient(p, state->of.weight));
     if (!columns_are_all(state->of.columns, sum.columns) || sum.rows % products->padding ||
         sum.columns % products->padding) {
         SB_TRY(program_matrix(p, sum.rows, value_width(input), SB_FP32, &sum));
