@@ -2,6 +2,7 @@
  * the machine, since a lock on a shared file system may not reach others. */
 #include "base/temporary_folder.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -65,10 +66,23 @@ static sb_status mark_as_held(arena *memory, const char *folder)
     return outcome == LOCK_TAKEN ? path_rename(unlocked, mark) : SB_OK;
 }
 
-sb_status folder_create_temporary(arena *memory, const char **path)
+static const char *temporary_parent(void)
 {
     const char *stated = getenv("TMPDIR");
-    const char *parent = stated && *stated ? stated : "/tmp";
+    return stated && *stated ? stated : "/tmp";
+}
+
+sb_status temporary_file_name(arena *memory, uint64_t tag, const char **path)
+{
+    struct utsname machine = {0};
+    uname(&machine);
+    return arena_print(memory, path, "%s/" PREFIX "%016" PRIx64 "-on-%s", temporary_parent(), tag,
+                       machine.nodename);
+}
+
+sb_status folder_create_temporary(arena *memory, const char **path)
+{
+    const char *parent = temporary_parent();
     sb_status_free(remove_abandoned(parent)); /* a folder may be writable and not readable */
     SB_TRY(path_join(memory, parent, PREFIX "XXXXXX", path));
     if (!mkdtemp((char *)*path)) {

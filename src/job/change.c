@@ -262,7 +262,8 @@ sb_status job_check_same_model(const sb_job *saved, const sb_job *job)
         FIELDS({"tables", FIELDS(FIELD("name"), FIELD("rows"), FIELD("dim"), FIELD("dtype"),
                                  FIELD("min_count"), FIELD("frozen"), FIELD("max_bag_size"),
                                  FIELD("bag_keeps"))},
-               FIELD("labels"), {"data", FIELDS(FIELD("group_by"), FIELD("split_by"))},
+               FIELD("labels"),
+               {"data", FIELDS(FIELD("group_by"), FIELD("split_by"), FIELD("history"))},
                FIELD("model"),
                {"optimizer", FIELDS({"sparse", type}, {"dense", type}, FIELD("averaging"))},
                {"train", FIELDS(FIELD("seed"), FIELD("shuffle"), FIELD("best_by"))})));

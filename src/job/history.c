@@ -50,6 +50,43 @@ const history_config *history_named(const data_config *data, const char *column)
     return NULL;
 }
 
+bool histories_share_rows(const history_config *a, const history_config *b)
+{
+    return is_same_column(a->by, b->by) && is_same_column(a->time, b->time) &&
+           (a->given && b->given ? strcmp(a->given, b->given) == 0 : a->given == b->given);
+}
+
+int64_t history_given_label(const data_config *data, const history_config *history)
+{
+    for (int64_t i = 0; history->given && i < data_label_count(data); i++) {
+        const char *name = data_label(data, i).name;
+        if (name && strcmp(name, history->given) == 0) {
+            return i;
+        }
+    }
+    return -1;
+}
+
+/* Rows that were grouped or ordered by a label would give it away. */
+static sb_status check_labels(const data_config *data, const history_config *history)
+{
+    for (int64_t i = 0; i < data_label_count(data); i++) {
+        const char *label = data_label(data, i).column;
+        if (label && (is_same_column(label, history->by) || is_same_column(label, history->time))) {
+            return REFUSE("its by or its time is the label \"%s\", which the model would learn to "
+                          "read from it; name other columns",
+                          label);
+        }
+    }
+    int64_t given = history_given_label(data, history);
+    if (history->given && (given < 0 || loss_is_of_amount(data_label(data, given).loss))) {
+        return REFUSE("given: no yes-or-no label is called \"%s\"; add it to data.label, with "
+                      "weight: 0 if it is not to be learnt",
+                      history->given);
+    }
+    return SB_OK;
+}
+
 static bool is_read(const sb_job *job, const history_config *history)
 {
     bool found = false;
@@ -70,6 +107,7 @@ static sb_status check_history(const sb_job *job, const history_config *history)
     if (history_named(&job->data, history->name) != history) {
         return REFUSE("an earlier history has that name; give each its own");
     }
+    SB_TRY(check_labels(&job->data, history));
     return is_read(job, history)
                ? SB_OK
                : REFUSE("no table reads it; name it among a table's features, as in "
@@ -80,7 +118,13 @@ static sb_status check_history(const sb_job *job, const history_config *history)
 sb_status histories_complete(sb_job *job)
 {
     const history_list *all = &job->data.histories;
-    for (history_config *history = all->items; history < all->items + all->count; history++) {
+    if (job->data.earlier.count > 0 && all->count == 0) {
+        return REFUSE(
+            "%s: data.earlier is only read into histories; add data.history, or remove it",
+            job->path);
+    }
+    for (int64_t i = 0; i < all->count; i++) {
+        history_config *history = &all->items[i];
         history->time = history->time ? history->time : job->data.split_by;
         SB_TRY(status_at(check_history(job, history), "%s: history \"%s\"", history->place,
                          history->name));

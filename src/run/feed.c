@@ -4,8 +4,12 @@
 sb_status feed_init(arena *memory, sb_context *context, const corpus *c, feed *f)
 {
     const train_config *config = &c->decoder.record_schema.job->train;
-    *f = (feed){memory, context, c, config,
-                .shuffler = corpus_shuffler(memory, context, c, config->batch_size)};
+    *f = (feed){memory,
+                context,
+                c,
+                config,
+                .shuffler = corpus_shuffler(memory, context, c, config->batch_size),
+                .eval_batch.is_held_out = true};
     return dataset_new_reader(memory, &f->reader);
 }
 

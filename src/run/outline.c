@@ -16,7 +16,8 @@ sb_status outline_corpus(arena *memory, const sb_context *context, const corpus 
     request->around.notes_changes = true;
     request->dense_inputs = c->decoder.record_schema.dense.input_count;
     request->batch_size = corpus_batch_size(c);
-    request->around.data_bytes = (double)corpus_bytes(c, request->around.cluster.rank_count);
+    request->around.data_bytes = (double)corpus_bytes(c, request->around.cluster.rank_count,
+                                                      request->around.cluster.node_count);
     if (context->rank != 0) {
         return SB_OK;
     }

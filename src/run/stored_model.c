@@ -49,6 +49,7 @@ static sb_status adapt_job(stored_model *m)
     span text;
     SB_TRY(job_emit(m->memory, job_to_json(&saved), &text));
     SB_TRY(job_parse(m->memory, saved.path, text, &overrides, &adapted));
+    m->settings = settings;
     m->job = *adapted;
     SB_TRY(cell_rules_inherit(m->memory, &saved, &m->job));
     m->job.optimizer.dense.type = SB_OPTIMIZER_SGD;

@@ -23,7 +23,8 @@ typedef struct stored_model {
     const sb_job *stored_job;
     const char *data_folder; /* as in provenance */
     const lineage *lineage;  /* NULL if it has none */
-    sb_job job;              /* with the settings */
+    name_list settings;
+    sb_job job; /* with the settings */
     codebook codebook;
     struct model_weights *weights;
 } stored_model;

@@ -13,6 +13,17 @@ static const bool *marks_of(const repeats *r, int64_t column)
     return r->marks + column * r->row_count;
 }
 
+bool repeats_key_set_differs(const repeats *r, const record_schema *schema, int64_t number,
+                             int64_t row)
+{
+    bool differs = false;
+    for (int64_t i = 0; i < schema->input_count; i++) {
+        differs |= schema->inputs[i].key_set == schema->inputs[number].key_set &&
+                   !marks_of(r, layout_input_column(schema->layouts, i))[row];
+    }
+    return differs;
+}
+
 static void copy_numbers(const repeats *r, const record_schema *schema, sb_matrix dense)
 {
     for (int64_t i = 0; i < schema->dense.count; i++) {

@@ -26,6 +26,10 @@ static inline span repeats_take_cell(repeats *r, int64_t column, int64_t row, co
     return is_repeat ? (span){cell, 0} : span_trim(span_of(cell));
 }
 
+/* Whether any cell in the key set of an input differs from the one above. */
+bool repeats_key_set_differs(const repeats *r, const record_schema *schema, int64_t number,
+                             int64_t row);
+
 /* Fills in what was left out of the rows' batch, which becomes variable if any cell was. The schema
  * has one layout. */
 sb_status repeats_fill_in(arena *memory, const repeats *r, const record_schema *schema,

@@ -58,6 +58,20 @@ static sb_status find_columns(workspace *space, const record_schema *r, const sb
     return columns_require(&space->finder, names);
 }
 
+/* The cells of a key set are encoded together, so none is a repeat unless all are. */
+static void take_key_sets_whole(workspace *space, const char *const *cells, int64_t row)
+{
+    const record_schema *r = space->encoder.record_schema;
+    repeats *marked = &space->repeats;
+    for (int64_t k = 0; k < r->input_count; k++) {
+        int64_t column = layout_input_column(r->layouts, k);
+        if (r->inputs[k].keeps_places && repeats_key_set_differs(marked, r, k, row)) {
+            int64_t i = space->finder.positions[column];
+            space->cells[i] = repeats_take_cell(marked, column, row, or_empty(cells[i]), NULL);
+        }
+    }
+}
+
 /* Takes only the cells that the model reads. `row` counts from the first that is being scored. */
 static void take_cells(workspace *space, const char *const *cells, int64_t width, int64_t row)
 {
@@ -66,6 +80,7 @@ static void take_cells(workspace *space, const char *const *cells, int64_t width
         space->cells[i] = repeats_take_cell(&space->repeats, column, row, or_empty(cells[i]),
                                             row > 0 ? or_empty(cells[i - width]) : NULL);
     }
+    take_key_sets_whole(space, cells, row);
 }
 
 static sb_status encode(workspace *space, const sb_rows *rows, range some)

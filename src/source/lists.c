@@ -70,6 +70,18 @@ static span take_item(span *list, const char *separators)
     return item;
 }
 
+/* As take_item, but blanks before a separator end no item of their own, and an empty item may
+ * follow the last separator. */
+static span take_place(span *list, const char *separators, bool *has_more)
+{
+    span item = take_item(list, separators);
+    span rest = trim_blanks(
+        (span){item.data + item.length, list->data + list->length - (item.data + item.length)});
+    *has_more = rest.length > 0;
+    *list = skip(rest, *has_more && is_one_of(rest.data[0], separators));
+    return item;
+}
+
 /* Python prints NumPy's scalars as np.int64(3) or np.str_('a'). */
 static span unwrap_scalar(span item)
 {
@@ -135,7 +147,7 @@ static bool uses_separator(span list, span separator)
            memmem(list.data, (size_t)list.length, separator.data, (size_t)separator.length);
 }
 
-sb_status list_respell(span *cell, span *separator, char *room)
+sb_status list_respell(span *cell, span *separator, bool keeps_places, char *room)
 {
     span list = *cell;
     bool has_brackets = open_brackets(&list);
@@ -150,19 +162,18 @@ sb_status list_respell(span *cell, span *separator, char *room)
                       QUOTE(*cell));
     }
     char *end = room;
-    while (list.length > 0) {
-        span item = unwrap_scalar(take_item(&list, separators));
+    for (bool has_more = list.length > 0, is_first = true; has_more; is_first = false) {
+        span item = unwrap_scalar(take_place(&list, separators, &has_more));
         if (quoted_length(item) > 0 && holds_any(item, "\\")) {
             return REFUSE("the list " QUOTED " has an escape; write its items as they are, with | "
                           "between them",
                           QUOTE(*cell));
         }
-        if (item.length > 0 && !(has_brackets && is_null(item))) {
-            if (end > room) {
-                *end++ = TYPED_LIST_SEPARATOR[0];
-            }
-            end = mempcpy(end, item.data, (size_t)item.length);
+        item.length = has_brackets && is_null(item) ? 0 : item.length;
+        if (keeps_places ? !is_first : item.length > 0 && end > room) {
+            *end++ = TYPED_LIST_SEPARATOR[0];
         }
+        end = mempcpy(end, item.data, (size_t)item.length);
     }
     *cell = (span){room, end - room};
     *separator = span_of(TYPED_LIST_SEPARATOR);

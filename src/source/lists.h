@@ -7,8 +7,8 @@
 /* Takes a list as Python, NumPy, JSON, SQL, Spark or `predict --keep` writes it, and sets `*cell`
  * and `*separator` so that value_take_item can split it. `*separator` starts as the job's, or
  * empty. The new cell may lie in `room`, which has as many bytes as the old one. Refuses a cell
- * that could be one item or several. */
-sb_status list_respell(span *cell, span *separator, char *room);
+ * that could be one item or several. Null and empty items are left out unless it `keeps_places`. */
+sb_status list_respell(span *cell, span *separator, bool keeps_places, char *room);
 
 /* Reads a list of numbers in any of those spellings, item by item. */
 typedef struct number_list {

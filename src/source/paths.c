@@ -136,6 +136,7 @@ sb_status paths_list_entries(arena *memory, const sb_job *job, name_list *entrie
     SB_TRY(names_add_all(memory, entries, data->train));
     SB_TRY(names_add_all(memory, entries, data->eval));
     SB_TRY(names_add_all(memory, entries, data->test));
+    SB_TRY(names_add_all(memory, entries, data->earlier));
     for (int64_t i = 0; i < data->joins.count; i++) {
         SB_TRY(names_add_all(memory, entries, data->joins.items[i].files));
     }

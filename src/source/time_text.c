@@ -178,7 +178,8 @@ static bool take_clock(span *text, moment *t)
         if (i == 2 && digits == 2 && take_any(text, ".,")) {
             int64_t fraction = 0;
             int places = take_digits(text, 12, &fraction);
-            t->seconds += (double)fraction / pow(10, places);
+            t->fraction = (double)fraction / pow(10, places);
+            t->seconds += t->fraction;
         }
     }
     is_ok &= take_half_of_day(text, &parts[0]);
@@ -273,6 +274,7 @@ static bool read_year_last(span text, const date_part p[2], moment *t)
                  take_date_part(&text, false, &year) && year.digits == 4 && text.length == 0 &&
                  start_of_day(year, p[0], p[1], t);
     t->seconds += clock.seconds;
+    t->fraction = clock.fraction;
     t->has_clock = true;
     return is_ok;
 }

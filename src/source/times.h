@@ -8,9 +8,10 @@ enum { HOURS_IN_A_DAY = 24, DAYS_IN_A_WEEK = 7 };
 enum { SECONDS_IN_AN_HOUR = 3600, SECONDS_IN_A_DAY = 86400 };
 
 typedef struct moment {
-    double seconds; /* since 1970 in UTC. A time with no zone is taken as it stands. */
-    bool has_clock; /* false for a date or a month alone */
-    bool has_day;   /* false for a clock or a month alone */
+    double seconds;  /* since 1970 in UTC. A time with no zone is taken as it stands. */
+    bool has_clock;  /* false for a date or a month alone */
+    bool has_day;    /* false for a clock or a month alone */
+    double fraction; /* of the last second, with the digits that `seconds` has no room for */
 } moment;
 
 /* Reads a date, a clock, or both and perhaps a zone. False if the cell is none, if it is a plain

@@ -55,7 +55,7 @@ sb_status list_items_count(arena *memory, const excerpt_column *c, list_form for
         if (!form.separator) {
             span separator = span_of("");
             SB_TRY(RESERVE(&scratch, respelt, list.length));
-            items->is_ambiguous = status_failed(list_respell(&list, &separator, respelt));
+            items->is_ambiguous = status_failed(list_respell(&list, &separator, false, respelt));
             own.separator = separator.data;
         }
         SB_TRY(count_list(memory, items, list, own, c->values.counts[value]));

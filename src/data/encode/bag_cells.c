@@ -3,7 +3,9 @@
 
 #include "data/encode/cells.h"
 #include "data/encode/ids.h"
+#include "data/encode/key_sets.h"
 #include "data/encode/number_cells.h"
+#include "job/history.h"
 #include "source/calendar.h"
 #include "source/lists.h"
 #include "source/times.h"
@@ -17,13 +19,16 @@ static list_spelling spelling_of_list(const encoder *e, int64_t number)
 {
     const input *in = input_at(e, number);
     const char *own = source_list_separator(&e->source, layout_input_column(e->layout, number));
-    bool may_vary = !own && names_hold(e->record_schema->job->data.lists, in->column);
+    const data_config *data = &e->record_schema->job->data;
+    bool may_vary = !own && (names_hold(data->lists, input_source(in)) ||
+                             history_named(data, input_source(in)));
     return (list_spelling){own ? span_of(own) : in->list_separator, may_vary};
 }
 
 sb_status bag_cells_start(encoder *e)
 {
     e->list_changes = e->source.list_changes;
+    SB_TRY(RESERVE(e->memory, e->places, e->record_schema->input_count));
     SB_TRY(RESERVE(e->memory, e->lists, e->layout->inputs.count));
     for (int64_t i = 0; i < e->layout->inputs.count; i++) {
         e->lists[i] = spelling_of_list(e, i);
@@ -143,30 +148,6 @@ static inline sb_status encode_item(encoder *e, const input *in, span item)
     return table->ids == IDS_QUANTILE ? encode_ranked(e, in, item) : encode_time(e, in, item);
 }
 
-static sb_status encode_items(encoder *e, const input *in, span cell, span separator)
-{
-    bool is_typed = separator.data[0] == TYPED_LIST_SEPARATOR[0]; /* and so is no tuple */
-    cell = unless_among(cell, in->table->missing);
-    cell = is_typed ? value_open_list(cell) : value_open_list_of(cell, separator);
-    while (cell.length > 0) {
-        SB_TRY(encode_item(e, in, unless_missing(e, value_take_item(&cell, separator))));
-    }
-    return SB_OK;
-}
-
-/* Cuts the packed ids from `first` on to the table's max_bag_size, and ends the bag. */
-static inline void close_bag(encoder *e, const input *in, uint8_t *first)
-{
-    int64_t kept = in->table->max_bag_size * in->id_bytes;
-    if (e->next == first) {
-        e->next = record_put_empty_bag(first, in->id_bytes);
-    } else if (kept > 0 && e->next - first > kept) {
-        memmove(first, in->table->bag_keeps == KEEPS_LAST ? e->next - kept : first, (size_t)kept);
-        e->next = first + kept;
-    }
-    record_end_bag(e->next, in->id_bytes);
-}
-
 /* The job's list_separator may be a space or a comma, which times have too. */
 static bool is_one_time(const encoder *e, const input *in, span cell)
 {
@@ -174,40 +155,158 @@ static bool is_one_time(const encoder *e, const input *in, span cell)
            time_from_text(cell, e->record_schema->job->data.date_order, &(moment){0});
 }
 
-static sb_status encode_bag(encoder *e, const input *in, span cell, list_spelling list)
+/* The items of a cell that are yet to be read. One with no separator has a single item. */
+typedef struct item_list {
+    span rest;
+    span separator;
+    bool has_more;
+} item_list;
+
+static inline sb_status open_items(encoder *e, int64_t number, item_list *items)
 {
-    uint8_t *first = e->next;
+    const input *in = input_at(e, number);
+    list_spelling list = e->lists[number];
+    span cell = cell_at(e, layout_input_column(e->layout, number));
     if ((list.separator.length > 0 || list.may_vary) && is_one_time(e, in, cell)) {
         list = (list_spelling){0};
     }
-    span separator = list.separator;
     if (list.may_vary) {
         SB_TRY(RESERVE(e->memory, e->respelt, cell.length));
-        SB_TRY(list_respell(&cell, &separator, e->respelt));
+        SB_TRY(list_respell(&cell, &list.separator, in->keeps_places, e->respelt));
     }
-    SB_TRY(separator.length > 0 ? encode_items(e, in, cell, separator) : encode_item(e, in, cell));
-    close_bag(e, in, first);
+    if (list.separator.length > 0) {
+        bool is_typed = list.separator.data[0] == TYPED_LIST_SEPARATOR[0]; /* and so is no tuple */
+        cell = unless_among(cell, in->table->missing);
+        cell = is_typed ? value_open_list(cell) : value_open_list_of(cell, list.separator);
+    }
+    *items = (item_list){cell, list.separator, true};
     return SB_OK;
 }
 
-/* A list of n bytes has at most (n + 1) / 2 items. */
+/* An empty item follows a separator at the end. */
+static inline span take_item(const encoder *e, item_list *items)
+{
+    span list = items->rest;
+    span separator = items->separator;
+    items->has_more = false;
+    if (separator.length == 0 || list.length == 0) {
+        return list;
+    }
+    span item = value_take_item(&items->rest, separator);
+    items->has_more = items->rest.length > 0 || memmem(list.data, (size_t)list.length,
+                                                       separator.data, (size_t)separator.length);
+    return unless_missing(e, item);
+}
+
+/* A history that is made from a log gets its placeholders only then. */
+static bool needs_placeholders(const input *in)
+{
+    return in->keeps_places && !in->history;
+}
+
+static sb_status fill_place(encoder *e, filled_places *places, int64_t place)
+{
+    SB_TRY(RESERVE(e->memory, places->is_filled, place + 1));
+    while (places->count <= place) {
+        places->is_filled[places->count++] = false;
+    }
+    places->is_filled[place] = true;
+    return SB_OK;
+}
+
+/* Encodes each item on trial. Where the set spans files, another may have an id at any place. */
+static sb_status fill_places(encoder *e, int64_t number)
+{
+    const input *in = input_at(e, number);
+    uint8_t *first = e->next;
+    item_list items;
+    SB_TRY(open_items(e, number, &items));
+    bool fills_all = in->spans_files && items.rest.length > 0;
+    for (int64_t place = 0; items.has_more; place++) {
+        SB_TRY(encode_item(e, in, take_item(e, &items)));
+        SB_TRY(e->next > first || fills_all ? fill_place(e, &e->places[in->key_set], place)
+                                            : SB_OK);
+        e->next = first;
+    }
+    return SB_OK;
+}
+
+static sb_status encode_places(encoder *e, const input *in, item_list items)
+{
+    const filled_places *places = &e->places[in->key_set];
+    for (int64_t place = 0; place < places->count; place++) {
+        const uint8_t *start = e->next;
+        if (!items.has_more) {
+            return REFUSE("has fewer items than another key of its attention block, which has "
+                          "%" PRId64 "; give all keys equally many, of which any may be empty",
+                          places->count);
+        }
+        SB_TRY(encode_item(e, in, take_item(e, &items)));
+        if (e->next == start && places->is_filled[place]) {
+            e->next = key_set_put_placeholder(e->next, in);
+        }
+    }
+    return SB_OK;
+}
+
+static inline sb_status encode_items(encoder *e, const input *in, item_list items)
+{
+    while (items.has_more) {
+        SB_TRY(encode_item(e, in, take_item(e, &items)));
+    }
+    return SB_OK;
+}
+
+static sb_status encode_bag(encoder *e, int64_t number)
+{
+    const input *in = input_at(e, number);
+    uint8_t *first = e->next;
+    item_list items;
+    SB_TRY(open_items(e, number, &items));
+    SB_TRY(needs_placeholders(in) ? encode_places(e, in, items) : encode_items(e, in, items));
+    if (in->history && e->next - first > in->id_bytes) {
+        return REFUSE("is a list, but history \"%s\" takes one value from each row; make it of a "
+                      "column that has just one",
+                      in->column);
+    }
+    e->next = input_close_bag(in, first, e->next);
+    return SB_OK;
+}
+
+/* A list of n bytes has at most (n + 1) / 2 items, and n + 1 places. */
 int64_t bag_cells_most_bytes(const encoder *e)
 {
     const record_layout *layout = e->layout;
     int64_t bytes = layout->inputs.count * MAX_ID_BYTES;
     for (int64_t i = 0; i < layout->inputs.count; i++) {
         if (e->lists[i].separator.length > 0 || e->lists[i].may_vary) {
-            bytes += source_cell(&e->source, layout_input_column(layout, i)).length / 2 *
-                     max64(input_at(e, i)->id_bytes, WIDE_ID_BYTES);
+            const input *in = input_at(e, i);
+            int64_t length = source_cell(&e->source, layout_input_column(layout, i)).length;
+            bytes += (in->keeps_places ? length : length / 2) * max64(in->id_bytes, WIDE_ID_BYTES);
         }
     }
     return bytes;
 }
 
+static sb_status find_filled_places(encoder *e, int64_t *column)
+{
+    const record_layout *layout = e->layout;
+    for (int64_t i = 0; i < layout->inputs.count; i++) {
+        e->places[input_at(e, i)->key_set].count = 0;
+    }
+    for (int64_t i = 0; i < layout->inputs.count; i++) {
+        *column = layout_input_column(layout, i);
+        SB_TRY(needs_placeholders(input_at(e, i)) ? fill_places(e, i) : SB_OK);
+    }
+    *column = layout_input_column(layout, 0);
+    return SB_OK;
+}
+
 sb_status bag_cells_encode(encoder *e, int64_t *column)
 {
+    SB_TRY(e->record_schema->has_key_sets ? find_filled_places(e, column) : SB_OK);
     for (int64_t i = 0; i < e->layout->inputs.count; i++, ++*column) {
-        SB_TRY(encode_bag(e, input_at(e, i), cell_at(e, *column), e->lists[i]));
+        SB_TRY(encode_bag(e, i));
     }
     return SB_OK;
 }

@@ -58,7 +58,7 @@ static sb_status add_lists_of_layout(arena *memory, const record_schema *r,
     SB_TRY(RESERVE(&scratch, is_list, layout->columns.count));
     SB_TRY(record_schema_find_lists(r, layout, files, is_list));
     for (int64_t i = 0; i < layout->inputs.count; i++) {
-        const char *column = r->inputs[layout->inputs.items[i]].column;
+        const char *column = input_source(&r->inputs[layout->inputs.items[i]]);
         if (is_list[layout_input_column(layout, i)] && !names_hold(found, column)) {
             SB_TRY(names_add(&scratch, &found, column));
         }

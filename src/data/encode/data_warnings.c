@@ -97,7 +97,16 @@ sb_status data_warnings_of_misses(arena *memory, data_warnings *found, const rec
         }
     }
     for (int64_t i = 0; i < r->input_count; i++) {
-        bool expects_all = must_be_known && r->inputs[i].table->min_count <= 1;
+        const input *in = &r->inputs[i];
+        if (in->history && m->ids[i] == 0 && m->rows > 0) {
+            SB_TRY(data_warnings_add(memory, found,
+                                     "history \"%s\" is empty in all %" PRId64 " %s rows; no row "
+                                     "that counts has the same \"%s\" and an earlier \"%s\"",
+                                     in->column, m->rows, kind, in->history->by,
+                                     in->history->time));
+        }
+        bool expects_all =
+            must_be_known && in->table->min_count <= 1 && !in->history && !in->keeps_places;
         double tolerated = expects_all ? 0 : SUSPECT_UNKNOWN_FRACTION * (double)m->ids[i];
         if ((double)m->unknown[i] > tolerated) {
             SB_TRY(data_warnings_add(memory, found,

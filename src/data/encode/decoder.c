@@ -35,13 +35,16 @@ static sb_status reserve(arena *memory, const decoder *d, int64_t count, decoded
     SB_TRY(RESERVE(memory, out->misses.ids, r->input_count));
     SB_TRY(RESERVE(memory, out->misses.unknown, r->input_count));
     SB_TRY(RESERVE(memory, out->misses.unmatched, r->layout_count));
-    SB_TRY(RESERVE(memory, out->views, r->layout_count));
-    for (int64_t index = 0; index < r->layout_count; index++) {
+    SB_TRY(RESERVE(memory, out->histories, r->timeline_count));
+    SB_TRY(RESERVE(memory, out->views, r->layout_count + r->timeline_count));
+    for (int64_t index = 0; index < r->layout_count + r->timeline_count; index++) {
         record_view *view = &out->views[index];
         SB_TRY(RESERVE(memory, view->records, count));
         SB_TRY(RESERVE(memory, view->cursors, count));
         SB_TRY(RESERVE(memory, view->inverse, count));
-        SB_TRY(RESERVE(memory, view->places, d->side_tables[index].records.count));
+    }
+    for (int64_t index = 1; index < r->layout_count; index++) {
+        SB_TRY(RESERVE(memory, out->views[index].places, d->side_tables[index].records.count));
     }
     return SB_OK;
 }
@@ -74,6 +77,37 @@ static void view_side_records(const side_table *t, int64_t index, decoded *out)
     }
     for (int64_t i = 0; i < view->count; i++) {
         view->places[side_table_row(t, record_key(view->records[i], 0))] = 0;
+    }
+}
+
+/* Adds to `*id_count` a bound on the ids of the histories. */
+static sb_status view_histories(arena *memory, const decoder *d, const record_list *records,
+                                decoded *out, int64_t *id_count)
+{
+    const record_schema *r = &d->record_schema;
+    for (int64_t t = 0; t < r->timeline_count; t++) {
+        history_query query = {r, t, d->logs[t]};
+        record_view *view = &out->views[r->layout_count + t];
+        query.log.held_out.length = out->is_held_out ? query.log.held_out.length : 0;
+        SB_TRY(history_bags_make(memory, query, records, &out->histories[t]));
+        view_own_records(&out->histories[t].records, view);
+        for (int64_t i = 0; i < view->count; i++) {
+            view->cursors[i] = (const uint8_t *)(view->records[i] + 1);
+        }
+        *id_count += out->histories[t].most_ids;
+    }
+    return SB_OK;
+}
+
+static const record_view *view_of(const record_schema *r, const decoded *out, const input *in)
+{
+    return &out->views[in->history ? r->layout_count + in->timeline_number : in->layout_index];
+}
+
+static void skip_bags(record_view view, int64_t id_bytes)
+{
+    for (int64_t i = 0; i < view.count; i++) {
+        view.cursors[i] = record_skip_bag(view.cursors[i], id_bytes);
     }
 }
 
@@ -175,7 +209,10 @@ static void take_features(const decoder *d, team reader, decoded *out)
     sb_int_type type = id_type(r);
     for (int64_t feature = 0; feature < r->input_count; feature++) {
         const input *in = &r->inputs[feature];
-        record_view view = out->views[in->layout_index];
+        record_view view = *view_of(r, out, in);
+        if (in->history) {
+            skip_bags(out->views[in->layout_index], in->id_bytes);
+        }
         int64_t count = take_bags(view, in->id_bytes, out->lengths + bag_count, ids);
         if (r->weighs_ids) {
             take_weights(view, in, out->lengths + bag_count, out->weights + id_count);
@@ -217,7 +254,7 @@ sb_status decoded_make_variable(arena *memory, const record_schema *r, decoded *
     SB_TRY(RESERVE(memory, out->strides, r->input_count));
     SB_TRY(RESERVE(memory, out->inverses, r->input_count * count));
     for (int64_t feature = 0; feature < r->input_count; feature++) {
-        const record_view *view = &out->views[r->inputs[feature].layout_index];
+        const record_view *view = view_of(r, out, &r->inputs[feature]);
         out->strides[feature] = (int32_t)view->count;
         memcpy(out->inverses + feature * count, view->inverse,
                (size_t)count * sizeof *view->inverse);
@@ -241,6 +278,7 @@ sb_status decoder_make_batch(arena *memory, const decoder *d, const record_list 
         view_side_records(&d->side_tables[index], index, out);
     }
     int64_t id_room = most_ids(r, out->views);
+    SB_TRY(view_histories(memory, d, records, out, &id_room));
     SB_TRY(RESERVE_AMPLY(memory, out->ids, id_room));
     SB_TRY(RESERVE_AMPLY(memory, out->values, ints_bytes(id_type(r), id_room)));
     SB_TRY(r->weighs_ids ? RESERVE_AMPLY(memory, out->weights, id_room) : SB_OK);

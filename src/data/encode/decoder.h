@@ -5,12 +5,14 @@
 #include "base/team.h"
 #include "batch/batch.h"
 #include "data/encode/codebook.h"
+#include "data/encode/events.h"
 #include "data/encode/side_table.h"
 
 typedef struct decoder {
     record_schema record_schema;
     side_table *side_tables; /* by layout; the first is unused */
     codebook codebook;
+    event_log *logs; /* by timeline */
 } decoder;
 
 /* The distinct records of one layout that a batch takes bags from. */
@@ -26,8 +28,10 @@ typedef struct record_view {
 /* Zero is ready for decoder_make_batch. Its memory is reused from batch to batch. */
 typedef struct decoded {
     samples samples;
-    misses misses; /* summed over all batches so far */
-    record_view *views;
+    misses misses;      /* summed over all batches so far */
+    bool is_held_out;   /* the caller may set it: histories then have the held-out rows too */
+    record_view *views; /* for each layout, and then for each timeline's `histories` */
+    history_bags *histories;
     int32_t *lengths;
     char *values;
     float *weights; /* of the values, if the job weighs ids */

@@ -22,16 +22,61 @@ sb_status encoder_start(encoder *e)
 }
 
 /* A number as it stands, a time in seconds, and NaN for an empty cell. */
+static sb_status read_time(encoder *e, span cell, moment *when)
+{
+    if (cell.length > 0 && time_from_text(cell, e->record_schema->job->data.date_order, when)) {
+        return SB_OK;
+    }
+    *when = (moment){0};
+    if (cell.length > 0 && read_number(e, cell, &when->seconds)) {
+        return SB_OK;
+    }
+    when->seconds = NAN;
+    return cell.length == 0 || is_null_mark(cell) ? SB_OK : time_refuse(cell);
+}
+
 static sb_status encode_split_value(encoder *e, span cell)
 {
-    moment when = {.seconds = NAN};
-    if (cell.length > 0 && !time_from_text(cell, e->record_schema->job->data.date_order, &when) &&
-        !read_number(e, cell, &when.seconds)) {
-        SB_TRY(is_null_mark(cell) ? SB_OK : time_refuse(cell));
-        when.seconds = NAN;
-    }
+    moment when;
+    SB_TRY(read_time(e, cell, &when));
     put_double(e, when.seconds);
     return SB_OK;
+}
+
+/* A double cannot tell nanoseconds apart, as digits or in text, so the rest follows it. */
+static sb_status encode_exact_time(encoder *e, span cell)
+{
+    moment when;
+    int64_t number = 0;
+    SB_TRY(read_time(e, cell, &when));
+    double time = when.seconds;
+    double rest = 0;
+    if (when.fraction > 0) {
+        double whole = round(when.seconds - when.fraction);
+        time = whole + when.fraction;
+        rest = when.fraction - (time - whole);
+    } else if (fabs(time) > MAX_EXACT && span_to_int64(cell, &number)) {
+        int64_t low_bits = number % (INT64_C(1) << 32);
+        rest = (double)(number - low_bits) - time + (double)low_bits;
+    }
+    put_double(e, time);
+    put_double(e, rest);
+    return SB_OK;
+}
+
+static sb_status encode_key(encoder *e, int64_t key)
+{
+    range of_timelines = e->layout->timeline_keys;
+    if (key == e->layout->split_key) {
+        return encode_split_value(e, cell_at(e, key));
+    }
+    if (!range_holds(of_timelines, key) ||
+        (key - of_timelines.begin) % TIMELINE_KEYS == TIMELINE_BY) {
+        bag_cells_encode_key(e, cell_at(e, key));
+        return SB_OK;
+    }
+    bool is_written = (key - of_timelines.begin) % TIMELINE_KEYS == TIMELINE_TIME_REST;
+    return is_written ? SB_OK : encode_exact_time(e, cell_at(e, key));
 }
 
 static sb_status encode_weight(encoder *e, span cell)
@@ -49,11 +94,7 @@ static sb_status encode_cells(encoder *e, const label_value *labels, int64_t *co
 {
     const record_layout *layout = e->layout;
     for (*column = 0; *column < layout->key_count; ++*column) {
-        if (*column == layout->split_key) {
-            SB_TRY(encode_split_value(e, cell_at(e, *column)));
-        } else {
-            bag_cells_encode_key(e, cell_at(e, *column));
-        }
+        SB_TRY(encode_key(e, *column));
     }
     for (int64_t i = 0; i < layout->label_count; i++, ++*column) {
         put_float(e, labels[i] == LABEL_POSITIVE ? 1 : 0);

@@ -11,8 +11,14 @@ enum { SMALL_COUNTS = 1024 };
 /* How a file writes the lists in one input's cells. */
 typedef struct list_spelling {
     span separator; /* empty if there is none */
-    bool may_vary;  /* it is text, and data.lists names the column */
+    bool may_vary;  /* it is text, and data.lists or data.history names the column */
 } list_spelling;
+
+/* The places at which a key set's lists have an id, in the current row. */
+typedef struct filled_places {
+    bool *is_filled;
+    int64_t count; /* up to the last that is */
+} filled_places;
 
 typedef struct encoder {
     arena *memory; /* of the encoder, and of the records that it adds to */
@@ -21,12 +27,13 @@ typedef struct encoder {
     source source;
     decimal_mark mark;
     const double *
-        *typed_numbers;   /* source_numbers of each of the layout's dense columns, or NULL */
-    int64_t list_changes; /* the source's, when `lists` were last filled */
-    list_spelling *lists; /* for each of the layout's inputs */
-    char *respelt;        /* room for list_respell */
-    spellings *spellings; /* gets the text of vocabulary values; may be NULL */
-    bool skips_digests;   /* for rows of no file: `parse_stats` then has only the signs */
+        *typed_numbers;    /* source_numbers of each of the layout's dense columns, or NULL */
+    int64_t list_changes;  /* the source's, when `lists` were last filled */
+    list_spelling *lists;  /* for each of the layout's inputs */
+    filled_places *places; /* by key set */
+    char *respelt;         /* room for list_respell */
+    spellings *spellings;  /* gets the text of vocabulary values; may be NULL */
+    bool skips_digests;    /* for rows of no file: `parse_stats` then has only the signs */
     parse_stats parse_stats;
     record_list *records;            /* gets the records */
     uint8_t *next;                   /* the end of the record that is being written */

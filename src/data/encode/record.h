@@ -2,10 +2,11 @@
  *
  *   its length in words; its keys, of two words each; its numbers; their residuals; its bags
  *
- * Its record_layout says how many of each there are. The keys are the codes of its join,
- * group_by and eval_group cells, and then its split_by value as a double. The numbers are its
- * labels, weight and dense values: floats, but for a double in each quantile column. An empty cell
- * is NaN. Each standardised value has a *residual*, a float for what its own float leaves out.
+ * Its record_layout says how many of each there are. The keys are the codes of its join
+ * and group_by cells, the timelines' keys, eval_group's code, and split_by as a double. The numbers
+ * are its labels, weight and dense values: floats, but for a double in each quantile column. An
+ * empty cell is NaN. Each standardised value has a *residual*, a float for what its own float
+ * leaves out.
  *
  * A bag is a run of *packed ids*, each of its input's id_bytes. A packed id is 2 (id + 1), plus 1
  * if another follows, and an empty bag is a single 0. A *wide* id needs all 64 bits, as a keyed
@@ -27,6 +28,8 @@ enum { MAX_ID_BYTES = WEIGHTED_ID_BYTES };
 
 /* The key of an empty cell. */
 enum { NO_KEY = 0 };
+
+#define MAX_CODE (UINT64_C(1) << 62)
 
 /* A value's *code* is a 62-bit hash, never 0. It stands for the value as a record's key, and as the
  * id of a table with a vocabulary. */
@@ -116,6 +119,32 @@ static inline uint8_t *record_put_empty_bag(uint8_t *to, int64_t id_bytes)
 {
     memset(to, 0, MAX_ID_BYTES);
     return to + id_bytes;
+}
+
+/* Copies a packed id, as one that another follows. */
+static inline uint8_t *record_copy_id(uint8_t *to, int64_t id_bytes, const uint8_t *id)
+{
+    memcpy(to, id, (size_t)id_bytes);
+    to[0] |= 1;
+    return to + id_bytes;
+}
+
+static inline bool record_bag_is_empty(const uint8_t *bag, int64_t id_bytes)
+{
+    bool is_empty = true;
+    for (int64_t i = 0; is_empty && i < id_bytes; i++) {
+        is_empty = bag[i] == 0;
+    }
+    return is_empty;
+}
+
+/* Returns the bag's end. */
+static inline const uint8_t *record_skip_bag(const uint8_t *bag, int64_t id_bytes)
+{
+    while (bag[0] & 1) {
+        bag += id_bytes;
+    }
+    return bag + id_bytes;
 }
 
 /* Both take the start of a packed id that has a weight. */

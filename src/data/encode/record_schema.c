@@ -2,7 +2,10 @@
  * from the job's own files. */
 #include "data/encode/record_schema.h"
 
+#include "data/encode/key_sets.h"
+#include "data/encode/timelines.h"
 #include "job/fields.h"
+#include "job/history.h"
 #include "job/labels.h"
 #include "job/wiring.h"
 #include "source/partition.h"
@@ -124,10 +127,12 @@ static sb_status claim_columns(arena *memory, record_schema *r, int64_t index,
                                                    : names_add(memory, &r->joined_keys, column));
         }
     }
-    return taken ? SB_OK
-                 : REFUSE("%s: the job reads none of its columns; name one in a table or in "
-                          "data.dense, or remove the join",
-                          layout->files.items[0]);
+    bool may_have_fed_history = r->job->data.histories.count > 0 && r->timeline_count == 0;
+    return taken || may_have_fed_history
+               ? SB_OK
+               : REFUSE("%s: the job reads none of its columns; name one in a table or in "
+                        "data.dense, or remove the join",
+                        layout->files.items[0]);
 }
 
 /* `*number` is -1 if there is no column. */
@@ -153,6 +158,7 @@ static sb_status start_own_layout(arena *memory, record_schema *r, bool is_for_s
     if (data->group_by && !is_for_scoring) {
         SB_TRY(names_add(memory, &layout->columns, data->group_by));
     }
+    SB_TRY(timelines_add_keys(memory, r, layout));
     SB_TRY(
         add_key(memory, layout, is_for_scoring ? NULL : data->eval_group, &layout->eval_group_key));
     SB_TRY(add_key(memory, layout, is_for_scoring ? NULL : data->split_by, &layout->split_key));
@@ -172,7 +178,7 @@ static sb_status list_columns(arena *memory, const record_schema *r, column_orig
         SB_TRY(names_add(memory, &c->columns, r->dense.items[i].config.column));
     }
     for (int64_t i = 0; i < r->input_count; i++) {
-        SB_TRY(names_add(memory, &c->columns, r->inputs[i].column));
+        SB_TRY(names_add(memory, &c->columns, input_source(&r->inputs[i])));
     }
     return RESERVE(memory, c->layouts, c->columns.count);
 }
@@ -199,7 +205,7 @@ static sb_status fill_layouts(arena *memory, record_schema *r, const column_orig
         input *in = &r->inputs[i];
         in->layout_index = c->layouts[r->dense.count + i];
         record_layout *layout = &r->layouts[in->layout_index];
-        SB_TRY(add_to_layout(memory, layout, in->column, &layout->inputs, i));
+        SB_TRY(add_to_layout(memory, layout, input_source(in), &layout->inputs, i));
     }
     return SB_OK;
 }
@@ -214,8 +220,9 @@ sb_status record_schema_init(arena *memory, const sb_job *job, record_schema_opt
                          .trusts_quotes = options.trusts_quotes};
     SB_TRY(dense_columns_list(memory, &job->data, &r->dense));
     SB_TRY(RESERVE(memory, r->layouts, r->layout_count));
-    SB_TRY(start_own_layout(memory, r, options.is_for_scoring));
     SB_TRY(list_inputs(memory, r));
+    SB_TRY(options.makes_histories ? timelines_find(memory, r) : SB_OK);
+    SB_TRY(start_own_layout(memory, r, options.is_for_scoring));
 
     column_origins c = {0};
     SB_TRY(list_columns(&scratch, r, &c));
@@ -225,6 +232,7 @@ sb_status record_schema_init(arena *memory, const sb_job *job, record_schema_opt
         SB_TRY(claim_columns(memory, r, index, &c));
     }
     SB_TRY(fill_layouts(memory, r, &c));
+    SB_TRY(key_sets_find(r));
     return names_add_all(memory, &r->layouts[0].columns, options.kept_columns);
 }
 
@@ -242,6 +250,19 @@ static sb_status check_no_joined_column(const record_schema *r, const source *fr
                 "%s: column \"%s\" is in a joined file too; list the columns to read from "
                 "that under its take",
                 from->file->path, r->joined_columns.items[i]);
+        }
+    }
+    return SB_OK;
+}
+
+static sb_status check_no_history_column(const record_schema *r, const source *from)
+{
+    for (int64_t i = 0; r->timeline_count > 0 && i < r->job->data.histories.count; i++) {
+        const char *name = r->job->data.histories.items[i].name;
+        if (spans_find(from->header.names, span_of(name)) >= 0) {
+            return REFUSE("%s: has a column \"%s\", and data.history makes one too; remove either, "
+                          "or rename it",
+                          from->file->path, name);
         }
     }
     return SB_OK;
@@ -267,7 +288,9 @@ sb_status record_schema_open(arena *memory, const record_schema *r, const record
     SB_TRY(request_layout(memory, r, layout, &request));
     request.path = path;
     SB_TRY(source_open(memory, &request, from));
-    return layout == &r->layouts[0] ? check_no_joined_column(r, from) : SB_OK;
+    return layout == &r->layouts[0]
+               ? status_first(check_no_joined_column(r, from), check_no_history_column(r, from))
+               : SB_OK;
 }
 
 /* Whether the files can be read, and have the column. */
@@ -299,6 +322,10 @@ static sb_status check_none_joined(const record_schema *r, name_list files)
     const data_config *data = &r->job->data;
     SB_TRY(check_not_joined(r, files, "group_by", data->group_by));
     SB_TRY(check_not_joined(r, files, "eval_group", data->eval_group));
+    for (int64_t key = r->layouts->timeline_keys.begin; key < r->layouts->timeline_keys.end;
+         key++) {
+        SB_TRY(check_not_joined(r, files, "history", r->layouts->columns.items[key]));
+    }
     return check_not_joined(r, files, "split_by", data->split_by);
 }
 
@@ -322,13 +349,20 @@ sb_status record_schema_find_lists(const record_schema *r, const record_layout *
     return sources_find_lists(&request, files, is_list);
 }
 
-static json_t *input_to_json(const input *in)
+static json_t *input_to_json(const data_config *data, const input *in)
 {
     const table_config *t = in->table;
     json_t *facts = json_pack("[i, I, s%, I, i]", (int)t->ids, (json_int_t)t->table.rows,
                               in->list_separator.data, (size_t)in->list_separator.length,
                               (json_int_t)t->max_bag_size, (int)t->bag_keeps);
     facts = t->weight_separator ? json_push(facts, json_string(t->weight_separator)) : facts;
+    if (in->keeps_places) {
+        facts = json_push(facts, json_pack("{s:I, s:b}", "key set", (json_int_t)in->key_set,
+                                           "spans files", in->spans_files));
+    }
+    if (history_named(data, in->column)) {
+        facts = json_push(facts, json_pack("{s:b}", "history is made", in->history != NULL));
+    }
     return t->missing.count ? json_push(facts, json_of_names(t->missing.items, t->missing.count))
                             : facts;
 }
@@ -339,9 +373,10 @@ static json_t *input_to_json(const input *in)
 json_t *record_schema_to_json(const record_schema *r)
 {
     static const char *const fields_without_effect[] = {
-        "train",        "eval",         "eval_fraction",  "test",    "test_fraction",
-        "fractions",    "folder",       "join",           "cache",   "standardize",
-        "dense_pieces", "max_bad_rows", "max_vocabulary", "eval_top"};
+        "train",          "eval",        "eval_fraction", "test",
+        "test_fraction",  "fractions",   "folder",        "join",
+        "cache",          "standardize", "dense_pieces",  "max_bad_rows",
+        "max_vocabulary", "eval_top",    "history",       "earlier"};
     const record_layout *layout = &r->layouts[0];
     json_t *job = job_to_json(r->job);
     json_t *data = json_incref(json_object_get(job, "data"));
@@ -358,7 +393,8 @@ json_t *record_schema_to_json(const record_schema *r)
     }
     json_t *inputs = json_array();
     for (int64_t i = 0; i < layout->inputs.count; i++) {
-        inputs = json_push(inputs, input_to_json(&r->inputs[layout->inputs.items[i]]));
+        inputs =
+            json_push(inputs, input_to_json(&r->job->data, &r->inputs[layout->inputs.items[i]]));
     }
     return json_pack("{s:o, s:o, s:I, s:o, s:o}", "data", data, "columns",
                      json_of_names(layout->columns.items, layout->columns.count), "keys",

@@ -17,13 +17,58 @@ typedef struct input {
     span list_separator; /* empty if a cell is one id */
     int64_t id_bytes;    /* of a packed id in a record */
     bool is_mean;        /* its table pools it so, which it does not for the keys of attention */
+
+    int64_t key_set;   /* the number of an input of its set, as in key_sets.h */
+    bool keeps_places; /* the set has other inputs */
+    bool spans_files;  /* those are not all in one layout */
+
+    /* NULL unless the input is a history that is made from a log. A record's bag for it then holds
+     * just what the row adds to later rows' histories. */
+    const history_config *history;
+    int64_t timeline_number;
+    int64_t event_offset; /* of its id among those of an event */
+    bool is_repeat;       /* its table gets those values from another input too */
 } input;
+
+/* The column whose cells go into an input's bags in records. */
+static inline const char *input_source(const input *in)
+{
+    return in->history ? in->history->of : in->column;
+}
+
+/* Cuts the packed ids from `first` to `end` to the table's max_bag_size, and ends the bag. Returns
+ * its end. */
+static inline uint8_t *input_close_bag(const input *in, uint8_t *first, uint8_t *end)
+{
+    int64_t kept = in->table->max_bag_size * in->id_bytes;
+    if (end == first) {
+        end = record_put_empty_bag(first, in->id_bytes);
+    } else if (kept > 0 && end - first > kept) {
+        memmove(first, in->table->bag_keeps == KEEPS_LAST ? end - kept : first, (size_t)kept);
+        end = first + kept;
+    }
+    record_end_bag(end, in->id_bytes);
+    return end;
+}
+
+/* The histories that have the same by, time and given, and so are made from the same rows. */
+typedef struct timeline {
+    const history_config *first;
+    int64_t given_label; /* its number, or -1 */
+    int64_t length;      /* of the longest */
+    size_list inputs;    /* indices into the schema's `inputs` */
+    int64_t id_bytes;    /* of one packed id for each */
+} timeline;
+
+/* A timeline's keys in a record. The time is a double, and so is what that leaves out. */
+enum { TIMELINE_BY, TIMELINE_TIME, TIMELINE_TIME_REST, TIMELINE_KEYS };
 
 /* What the records of one kind of file hold: the job's own files, or those of one join. */
 typedef struct record_layout {
     const dialect *dialect;
     name_list columns; /* keys, labels, weight, dense columns, inputs; then any that are kept */
-    int64_t key_count; /* the job's own files have one for each join, then group_by and these two */
+    int64_t key_count; /* the job's own files have one for each join, then group_by and the next */
+    range timeline_keys;
     int64_t eval_group_key; /* this and the next are numbers of keys, or -1 */
     int64_t split_key;
     int64_t label_count;
@@ -44,8 +89,11 @@ typedef struct record_schema {
     int64_t input_count;
     record_layout *layouts; /* the job's own, and then one for each join */
     int64_t layout_count;
+    timeline *timelines;
+    int64_t timeline_count;   /* 0 if the files have the histories as lists */
     name_list joined_columns; /* those that come from a join with no `take` */
     name_list joined_keys;    /* of those, the ones that the join's folders give */
+    bool has_key_sets;        /* of more than one input */
     bool weighs_ids;
     bool trusts_quotes;
 } record_schema;
@@ -54,6 +102,7 @@ typedef struct record_schema_options {
     bool is_for_scoring;    /* with no label, weight or group */
     name_list kept_columns; /* further columns to find in the job's own files */
     bool trusts_quotes;     /* as in source_request */
+    bool makes_histories;   /* from a log; otherwise they are list columns of the files */
 } record_schema_options;
 
 /* Reads the headers of the joined files. The job must outlive the schema. */

@@ -50,8 +50,8 @@ static sb_status list_salts(arena *memory, const record_schema *r, uint64_t **sa
     }
     for (int64_t i = 0; i < layout->inputs.count; i++) {
         int64_t column = layout_input_column(layout, i);
-        (*salts)[column] =
-            salt_of(r, column, ROLE_INPUT, reading_of(r, &r->inputs[layout->inputs.items[i]]));
+        const input *in = &r->inputs[layout->inputs.items[i]];
+        (*salts)[column] = in->history ? 0 : salt_of(r, column, ROLE_INPUT, reading_of(r, in));
     }
     return SB_OK;
 }

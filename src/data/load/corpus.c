@@ -6,6 +6,8 @@
 
 #include "data/cache/same_frames.h"
 #include "data/encode/cell_rules.h"
+#include "data/encode/timelines.h"
+#include "data/load/earlier_files.h"
 #include "data/load/soundness.h"
 #include "data/load/survey.h"
 #include "source/paths.h"
@@ -25,6 +27,7 @@ sb_status corpus_cache_folder(arena *memory, const sb_job *job, const char *run,
 typedef struct file_lists {
     name_list by_split[SPLIT_COUNT];
     name_list all;     /* in that order */
+    name_list earlier; /* only for histories */
     name_list entries; /* as the job states them, with those of joins and vectors */
 } file_lists;
 
@@ -52,9 +55,9 @@ static sb_status make_schema(arena *memory, const predecessor *before, const fil
     if (data->zero_fraction == FRACTION_UNSTATED) {
         data->zero_fraction = FRACTION_DROPPED;
     }
-    SB_TRY(record_schema_init(
-        memory, &c->job, (record_schema_options){.trusts_quotes = resumes_first_format(before)},
-        r));
+    record_schema_options options = {.trusts_quotes = resumes_first_format(before),
+                                     .makes_histories = true};
+    SB_TRY(record_schema_init(memory, &c->job, options, r));
     bool is_resumed = before && before->is_resumed;
     SB_TRY(is_resumed ? SB_OK : soundness_check_inputs(r));
     for (split s = 0; s < SPLIT_COUNT; s++) {
@@ -68,6 +71,10 @@ static sb_status find_files_and_load_joins(arena *memory, const predecessor *bef
 {
     decoder *d = &c->decoder;
     SB_TRY(find_files(memory, &c->job, files));
+    if (c->job.data.histories.count > 0) {
+        SB_TRY(earlier_files_find(memory, before, files->all, &c->job, &c->data_warnings,
+                                  &files->earlier));
+    }
     SB_TRY(make_schema(memory, before, files, c));
     return side_tables_load(memory, &d->record_schema, &c->data_warnings, &d->side_tables);
 }
@@ -83,6 +90,36 @@ static sb_status take_entries(arena *memory, const file_lists *files, const cach
         c->files[s] = (entry_list){entries, files->by_split[s].count};
     }
     return data_warnings_of_rows(memory, &c->data_warnings);
+}
+
+static sb_status add_splits_as_events(arena *memory, corpus *c, record_schema **narrow)
+{
+    const record_schema *r = &c->decoder.record_schema;
+    const dataset rows[] = {c->splits.train, c->splits.eval, c->splits.test};
+    for (split s = 0; s < SPLIT_COUNT; s++) {
+        SB_TRY(event_sources_add(memory, &c->event_sources,
+                                 (event_source){r->layouts, rows[s], 0, s != SPLIT_TRAIN}));
+    }
+    SB_TRY(RESERVE(memory, *narrow, 1));
+    return timelines_narrow_schema(memory, r, timelines_need_labels(r), *narrow);
+}
+
+/* The earlier rows are part of what is trained on, so they count in the digest. */
+static sb_status find_event_sources(arena *memory, const cache_request *request, name_list earlier,
+                                    corpus *c)
+{
+    event_sources *sources = &c->event_sources;
+    record_schema *narrow = NULL;
+    data_warnings found = {.warnings = c->data_warnings.warnings};
+    SB_TRY_ALL(request->context, add_splits_as_events(memory, c, &narrow));
+    SB_TRY(event_sources_parse(memory, request, (event_files){narrow, earlier, .may_overlap = true},
+                               &found, sources));
+    for (int64_t i = SPLIT_COUNT; i < sources->count; i++) {
+        c->splits.digest = random_bits(c->splits.digest, dataset_digest(&sources->items[i].rows));
+    }
+    SB_TRY_ALL(request->context, data_warnings_of_rows(memory, &found));
+    c->data_warnings.warnings = found.warnings;
+    return SB_OK;
 }
 
 sb_status corpus_open(arena *memory, const cache_request *request, const sb_job *job,
@@ -102,7 +139,9 @@ sb_status corpus_open(arena *memory, const cache_request *request, const sb_job 
                       c->data_warnings.sum.counts[SIGN_BAD_ROW], &entries));
     SB_TRY_ALL(context, take_entries(memory, &files, entries, c));
     memcpy(asked.files, c->files, sizeof asked.files);
-    return splits_make(memory, &asked, &c->data_warnings, &c->splits);
+    SB_TRY(splits_make(memory, &asked, &c->data_warnings, &c->splits));
+    return c->job.data.histories.count > 0 ? find_event_sources(memory, request, files.earlier, c)
+                                           : SB_OK;
 }
 
 static sb_status check_training_rows(const corpus *c)
@@ -204,7 +243,7 @@ static sb_status review_sample(arena *memory, corpus *c, const dataset *data, co
     bool is_training = data == &c->splits.train;
     SCOPED_ARENA(scratch);
     record_list list = {0};
-    decoded batch = {0};
+    decoded batch = {.is_held_out = !is_training};
     SB_TRY(read_sample(&scratch, data, sample_rows(data, 0), WARNING_RUNS, &list));
     SB_TRY(decoder_make_batch(&scratch, &c->decoder, &list, LONE_THREAD, &batch));
     if (is_training && c->decoder.codebook.is_open) {
@@ -235,6 +274,7 @@ sb_status corpus_complete(arena *memory, sb_context *context, const codebook *gi
     if (d->codebook.is_open && job_needs_codebook(&c->job)) {
         SB_TRY(survey_learn(memory, context, &c->splits.train, d));
     }
+    SB_TRY(event_logs_make(memory, context, c->event_sources, d));
     SB_TRY_ALL(context, decoder_tables(memory, d, &c->tables));
     return sb_context_agree(context, context->rank == 0 ? review_samples(memory, c) : SB_OK);
 }
@@ -254,13 +294,16 @@ static int64_t aside_bytes(const corpus *c)
     return layout_aside_words(&c->decoder.record_schema.layouts[0]) * WORD_BYTES;
 }
 
-int64_t corpus_bytes(const corpus *c, int rank_count)
+int64_t corpus_bytes(const corpus *c, int rank_count, int node_count)
 {
     const decoder *d = &c->decoder;
     int64_t bytes = codebook_bytes(&d->codebook, &c->job) +
                     c->splits.held.block_count * (int64_t)sizeof(held_block);
     for (int64_t index = 1; index < d->record_schema.layout_count; index++) {
         bytes += side_table_bytes(&d->side_tables[index]);
+    }
+    for (int64_t t = 0; t < d->record_schema.timeline_count; t++) {
+        bytes += (d->logs[t].shown.length + d->logs[t].held_out.length) / rank_count * node_count;
     }
     return bytes + (c->job.train.shuffle
                         ? shuffler_bytes(&c->splits.train, aside_bytes(c), rank_count)

@@ -2,12 +2,13 @@
  *
  *   corpus_open      the files are parsed, and their rows are split
  *   corpus_check     optional: data that would mislead is refused
- *   corpus_complete  it has its codebook and `tables`, so its records can be decoded */
+ *   corpus_complete  it has its codebook, logs and `tables`, so its records can be decoded */
 #ifndef SB_DATA_LOAD_CORPUS_H
 #define SB_DATA_LOAD_CORPUS_H
 
 #include "data/cache/cache.h"
 #include "data/encode/decoder.h"
+#include "data/load/event_logs.h"
 #include "data/load/shuffler.h"
 #include "data/load/splits.h"
 
@@ -19,6 +20,7 @@ typedef struct corpus {
     decoder decoder;
     entry_list files[SPLIT_COUNT];
     splits splits;
+    event_sources event_sources; /* none unless the job has histories */
     data_warnings data_warnings;
     sb_table *tables; /* from decoder_tables; NULL until it is complete */
 } corpus;
@@ -45,7 +47,7 @@ sb_status corpus_complete(arena *memory, sb_context *context, const codebook *gi
 sb_row_counts corpus_row_counts(const corpus *c);
 
 /* The memory that the corpus will take on each of `rank_count` ranks. */
-int64_t corpus_bytes(const corpus *c, int rank_count);
+int64_t corpus_bytes(const corpus *c, int rank_count, int node_count);
 
 /* The largest batch that the run will have. */
 int64_t corpus_batch_size(const corpus *c);

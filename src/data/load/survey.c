@@ -5,6 +5,7 @@
 #include "base/stop.h"
 #include "comm/agreement.h"
 #include "comm/gather.h"
+#include "data/encode/key_sets.h"
 #include "data/load/new_words.h"
 #include "data/load/number_survey.h"
 
@@ -60,12 +61,14 @@ static sb_status count_record(survey *s, const record_layout *layout, const uint
     for (int64_t i = 0; i < layout->inputs.count; i++) {
         const input *in = &s->decoder->record_schema.inputs[layout->inputs.items[i]];
         int64_t count = record_take_bag(&bag, in->id_bytes, s->ids);
+        count = in->is_repeat ? 0 : count;
         if (in->table->ids == IDS_QUANTILE) {
             SB_TRY(number_survey_add_bag(&s->numbers, in->table_index, s->ids, count,
                                          random_bits(draw, (uint64_t)layout->inputs.items[i])));
         }
         for (int64_t k = 0; in->table->ids == IDS_VOCABULARY && k < count; k++) {
-            SB_TRY(count_word(s, in->table_index, (uint64_t)s->ids[k], 1));
+            uint64_t code = (uint64_t)s->ids[k];
+            SB_TRY(code == NO_CODE ? SB_OK : count_word(s, in->table_index, code, 1));
         }
     }
     return SB_OK;

@@ -3,6 +3,7 @@
 
 #include "data/cache/same_frames.h"
 #include "data/load/soundness.h"
+#include "run/stored_log.h"
 
 /* The job's batches are kept, for the same bits as in training, unless a rank's share of them is
  * larger than this: they may be meant for many more ranks. */
@@ -14,8 +15,8 @@ sb_status eval_corpus_start(const stored_model *m, int rank_count, name_list fil
     *c = (corpus){.job = m->job, .decoder.codebook = m->codebook};
     c->job.train.batch_size = min64(m->job.train.batch_size, (int64_t)MOST_SHARE_ROWS * rank_count);
     c->job.data.split_by = NULL; /* nothing is held out, so the data may lack that column */
-    SB_TRY(record_schema_init(m->memory, &c->job, (record_schema_options){0}, &d->record_schema));
-    SB_TRY(record_schema_require(&d->record_schema, d->record_schema.layouts, files));
+    SB_TRY(stored_log_schema(m->memory, &c->job, (record_schema_options){0}, files,
+                             &d->record_schema));
     return side_tables_load(m->memory, &d->record_schema, &c->data_warnings, &d->side_tables);
 }
 
@@ -67,5 +68,8 @@ sb_status eval_corpus_read(const stored_model *m, const cache_request *request, 
     SB_TRY(cache_fill(m->memory, request, &c->decoder.record_schema, files,
                       joined->counts[SIGN_BAD_ROW], &entries));
     c->files[SPLIT_EVAL] = (entry_list){entries, files.count};
-    return sb_context_agree(request->context, take_entries(m, c));
+    SB_TRY_ALL(request->context, take_entries(m, c));
+    return c->decoder.record_schema.timeline_count > 0
+               ? stored_log_load(m, request, files, &c->splits.eval, &c->decoder)
+               : SB_OK;
 }

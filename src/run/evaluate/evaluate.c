@@ -3,8 +3,7 @@
 
 #include "base/handle.h"
 #include "base/stop.h"
-#include "base/temporary_folder.h"
-#include "comm/gather.h"
+#include "data/cache/temporary.h"
 #include "run/evaluate/assessment.h"
 #include "run/evaluate/eval_corpus.h"
 #include "run/evaluate/importance.h"
@@ -49,27 +48,6 @@ static json_t *options_to_json(const evaluator *e)
                      json_of_paths(options->settings, options->setting_count), "cache",
                      json_of_path(options->cache), "importance", options->importance, "seed",
                      json_of_hash(options->seed));
-}
-
-static sb_status check_shared(const sb_context *context, const char *folder)
-{
-    path_kind kind = PATH_ABSENT;
-    SB_TRY(path_find(folder, &kind));
-    return kind == PATH_FOLDER ? SB_OK
-                               : REFUSE("%s: rank %d does not see this temporary folder of rank 0; "
-                                        "give --cache a folder that all nodes share",
-                                        folder, context->rank);
-}
-
-static sb_status make_temporary_cache(evaluator *e)
-{
-    sb_context *context = e->context;
-    const char *folder = "";
-    SB_TRY_ALL(context, context->rank == 0 ? folder_create_temporary(e->memory, &folder) : SB_OK);
-    span name = {folder, (int64_t)strlen(folder) + 1};
-    SB_TRY(comm_share_bytes(e->memory, context, 0, &name));
-    e->cache = name.data;
-    return sb_context_agree(context, check_shared(context, e->cache));
 }
 
 /* The user did not choose the folder that a write has failed in. */
@@ -178,7 +156,7 @@ static sb_status run_evaluation(const sb_evaluate_options *options, evaluator *e
     name_list entries = {(const char **)e->options.data, e->options.data_count};
     e->cache = e->options.cache;
     SB_TRY_ALL(context, paths_expand_given(e->memory, entries, e->cache, &e->files));
-    SB_TRY(e->cache ? SB_OK : make_temporary_cache(e));
+    SB_TRY(e->cache ? SB_OK : cache_create_temporary(e->memory, context, "--cache", &e->cache));
     return stored_model_use(context, &e->model, evaluate_with, e);
 }
 

@@ -4,8 +4,11 @@
 #include "base/handle.h"
 #include "base/stop.h"
 #include "comm/agreement.h"
+#include "data/cache/temporary.h"
+#include "data/load/corpus.h"
 #include "job/fields.h"
 #include "run/predict/scores.h"
+#include "run/stored_log.h"
 #include "source/paths.h"
 #include "store/output.h"
 
@@ -32,12 +35,28 @@ static sb_status open_sheet(predictor *p, const stored_model *m, score_sheet *sh
     return SB_OK;
 }
 
+static sb_status load_log(const predictor *p, const stored_model *m, decoder *d)
+{
+    SCOPED_ARENA(scratch);
+    cache_request request = {.context = p->context,
+                             .least_segment_bytes = USUAL_SEGMENT_BYTES,
+                             .warner = p->model.warner,
+                             .should_stop = p->options.should_stop,
+                             .user = p->options.user};
+    SB_TRY_ALL(p->context, corpus_cache_folder(&scratch, &m->job, NULL, &request.folder));
+    SB_TRY(request.folder ? SB_OK
+                          : cache_create_temporary(&scratch, p->context, "data.cache, by --set,",
+                                                   &request.folder));
+    return stored_log_load(m, &request, p->files, NULL, d);
+}
+
 static sb_status predict_with(stored_model *m, void *user)
 {
     predictor *p = user;
     score_sheet sheet = {p->context, &p->options, p->files, .decoder.codebook = m->codebook};
     SB_TRY_ALL(p->context, open_sheet(p, m, &sheet));
     SB_TRY(stored_model_load(m, &sheet.decoder, (int64_t)SHARE_ROWS * p->context->size));
+    SB_TRY(sheet.decoder.record_schema.timeline_count > 0 ? load_log(p, m, &sheet.decoder) : SB_OK);
     SB_TRY(sheet_score(&sheet, m, p->model.warner));
     p->result = (sb_predict_result){.step = m->step, .rows = sheet.row_count};
     return SB_OK;

@@ -10,6 +10,7 @@
 #include "data/cache/same_frames.h"
 #include "nn/logits.h"
 #include "run/misses.h"
+#include "run/stored_log.h"
 #include "source/csv.h"
 
 static const model_config *model_of(const score_sheet *s)
@@ -50,15 +51,15 @@ sb_status sheet_open(arena *memory, const sb_job *job, score_sheet *s)
 {
     record_schema *schema = &s->decoder.record_schema;
     name_list kept = {(const char **)s->options->kept_columns, s->options->kept_count};
-    SB_TRY(record_schema_init(memory, job, (record_schema_options){.is_for_scoring = true, kept},
-                              schema));
+    SB_TRY(stored_log_schema(memory, job, (record_schema_options){.is_for_scoring = true, kept},
+                             s->files, schema));
     SB_TRY(name_columns(memory, kept, s));
     SB_TRY(side_tables_load(memory, schema, &s->data_warnings, &s->decoder.side_tables));
     SB_TRY(RESERVE(memory, s->kept_ends, 1 + SHARE_ROWS * kept.count));
     SB_TRY(RESERVE(memory, s->of_file, 1));
     SB_TRY(arena_defer(memory, release_file, s->of_file));
     s->encoder = (encoder){memory, schema, &schema->layouts[0], .records = &s->share};
-    return record_schema_require(schema, &schema->layouts[0], s->files);
+    return SB_OK;
 }
 
 static sb_status open_file(score_sheet *s, const char *path)

@@ -45,8 +45,8 @@ static sb_status find_data_folder(arena *memory, const sb_job *job, const char *
 }
 
 /* The stored job states each table's starting range, which may have been inherited, and whose
- * default would change when the table grows. Scoring needs the joined files, so a job with joins
- * also states their folder. */
+ * default would change when the table grows. Scoring needs the joined files and those of
+ * histories, so a job with either also states their folder. */
 static sb_status emit_job(arena *memory, const run_state *state, span *text)
 {
     sb_job job = *state->job;
@@ -56,7 +56,8 @@ static sb_status emit_job(arena *memory, const run_state *state, span *text)
         job.tables.items[t] = state->job->tables.items[t];
         table_copy_init(&job.tables.items[t].table, &state->plan->request->tables.tables[t]);
     }
-    job.data.folder = job.data.joins.count > 0 ? state->provenance.data_folder : job.data.folder;
+    bool needs_files = job.data.joins.count > 0 || job.data.histories.count > 0;
+    job.data.folder = needs_files ? state->provenance.data_folder : job.data.folder;
     return job_emit(memory, job_to_json(&job), text);
 }
 

@@ -1,0 +1,130 @@
+/* Reads the log of a stored model's job again. */
+#include "run/stored_log.h"
+
+#include "data/encode/timelines.h"
+#include "data/load/earlier_files.h"
+#include "source/paths.h"
+
+static sb_status make_schema(arena *memory, const sb_job *job, record_schema_options options,
+                             name_list files, record_schema *r)
+{
+    SB_TRY(record_schema_init(memory, job, options, r));
+    return record_schema_require(r, r->layouts, files);
+}
+
+sb_status stored_log_schema(arena *memory, const sb_job *job, record_schema_options options,
+                            name_list files, record_schema *r)
+{
+    sb_status as_lists = make_schema(memory, job, options, files, r);
+    if (job->data.histories.count == 0 || sb_status_code(as_lists) != SB_ERROR_INPUT) {
+        return as_lists;
+    }
+    options.makes_histories = true;
+    sb_status status = make_schema(memory, job, options, files, r);
+    if (status && strcmp(status->message, as_lists->message) != 0) {
+        status = status_at(status, "to take the histories as lists: %s; to make them from a log",
+                           as_lists->message);
+    }
+    sb_status_free(as_lists);
+    return status;
+}
+
+/* The files of a stored job, and how to read them. */
+typedef struct stored_files {
+    sb_job job;
+    record_schema whole;
+    record_schema narrow;
+    event_files own;
+    event_files earlier;
+} stored_files;
+
+static bool sets_training_files(const stored_model *m)
+{
+    bool sets = false;
+    for (int64_t i = 0; i < m->settings.count; i++) {
+        sets |= strncmp(m->settings.items[i], "data.train", strlen("data.train")) == 0;
+    }
+    return sets;
+}
+
+/* Settings say how the scored files are written. The job's own are as they were, unless a setting
+ * names others. Only all the columns show which rows training has left out as bad. */
+static sb_status make_schemas(arena *memory, const stored_model *m, bool are_new, stored_files *f)
+{
+    const data_config *stored = &m->stored_job->data;
+    f->job = m->job;
+    if (!are_new) {
+        f->job.data.dialect = stored->dialect;
+        f->job.data.date_order = stored->date_order;
+        f->job.data.missing = stored->missing;
+        f->job.data.list_separator = stored->list_separator;
+    }
+    f->own.record_schema = !are_new && stored->max_bad_rows > 0 ? &f->whole : &f->narrow;
+    f->earlier = (event_files){&f->narrow, .may_overlap = true};
+    SB_TRY(record_schema_init(memory, &f->job, (record_schema_options){.makes_histories = true},
+                              &f->whole));
+    return timelines_narrow_schema(memory, &f->whole, timelines_need_labels(&f->whole), &f->narrow);
+}
+
+static sb_status find_stored_files(arena *memory, const stored_model *m, stored_files *f)
+{
+    const data_config *data = &m->job.data;
+    bool are_new = sets_training_files(m);
+    name_list entries = {0};
+    SB_TRY(make_schemas(memory, m, are_new, f));
+    SB_TRY(names_add_all(memory, &entries, data->train));
+    SB_TRY(names_add_all(memory, &entries, data->eval));
+    SB_TRY(names_add_all(memory, &entries, data->test));
+    SB_TRY(paths_expand(memory, &m->job, entries, &f->own.paths));
+    SB_TRY(paths_expand(memory, &m->job, data->earlier, &f->earlier.paths));
+    return earlier_files_check(are_new ? NULL : m->lineage, f->own.paths);
+}
+
+/* Rows to score need no labels. They are then like rows whose labels are missing. */
+static sb_status narrow_scored_schema(arena *memory, const record_schema *r, name_list files,
+                                      warner w, record_schema *narrow)
+{
+    SB_TRY(timelines_narrow_schema(memory, r, timelines_need_labels(r), narrow));
+    sb_status lack = record_schema_require(narrow, narrow->layouts, files);
+    if (sb_status_code(lack) != SB_ERROR_INPUT) {
+        return lack;
+    }
+    if (timelines_are_given(r)) {
+        warn_of(w, REFUSE("%s: lacks a label, so its rows are in no history that is given one",
+                          files.items[0]));
+    }
+    sb_status_free(lack);
+    return timelines_narrow_schema(memory, r, false, narrow);
+}
+
+static sb_status parse_files(arena *memory, const cache_request *request, event_files files,
+                             event_sources *sources)
+{
+    return event_sources_parse(memory, request, files, &(data_warnings){0}, sources);
+}
+
+sb_status stored_log_load(const stored_model *m, const cache_request *request, name_list scored,
+                          const dataset *parsed, decoder *d)
+{
+    SCOPED_ARENA(scratch);
+    sb_context *context = request->context;
+    const record_schema *r = &d->record_schema;
+    stored_files f = {0};
+    record_schema narrow;
+    event_sources sources = {0};
+    SB_TRY_ALL(
+        context,
+        status_at(find_stored_files(&scratch, m, &f),
+                  "the histories need the job's files; set data.train, eval, test or earlier "
+                  "to where their rows are now, or give the data its histories as lists"));
+    SB_TRY(parse_files(&scratch, request, f.own, &sources));
+    SB_TRY(parse_files(&scratch, request, f.earlier, &sources));
+    if (parsed) {
+        event_source added = {r->layouts, *parsed, .origin = event_sources_next_origin(sources)};
+        SB_TRY_ALL(context, event_sources_add(&scratch, &sources, added));
+    } else {
+        SB_TRY_ALL(context, narrow_scored_schema(&scratch, r, scored, request->warner, &narrow));
+        SB_TRY(parse_files(&scratch, request, (event_files){&narrow, .paths = scored}, &sources));
+    }
+    return event_logs_make(m->memory, context, sources, d);
+}
