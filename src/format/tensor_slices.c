@@ -124,6 +124,9 @@ sb_status slices_read(const slice_list *list, const tensor_file *from, uint64_t 
         const tensor_slice *slice = &list->slices[i];
         tensor stored = list->tensors[slice->tensor];
         bool counts = slice->columns.begin == 0 && !slice->is_copy;
+        if (slice->is_optional && !tensor_file_has(from, stored.name)) {
+            continue;
+        }
         SB_TRY(tensor_find_shaped(from, &stored));
         SB_TRY(read_slice(from->file, &stored, slice, counts ? checksum : NULL));
     }
@@ -227,6 +230,9 @@ sb_status slices_compare(const slice_list *list, const char *path, comparison *o
     for (int64_t i = 0; i < list->slice_count; i++) {
         const tensor_slice *slice = &list->slices[i];
         tensor stored = list->tensors[slice->tensor];
+        if (slice->is_optional && !tensor_file_has(&from, stored.name)) {
+            continue;
+        }
         SB_TRY(tensor_find_shaped(&from, &stored));
         if (!slice->is_copy) {
             SB_TRY(compare_slice(&from, &stored, slice, outcome));

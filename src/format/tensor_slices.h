@@ -13,8 +13,9 @@ typedef struct tensor_slice {
     tensor_type type; /* the tensor's, or BF16 for F32 */
     range rows;
     range columns;
-    void *data;   /* with no gaps */
-    bool is_copy; /* another slice has the same values, and is the one that is written */
+    void *data;       /* with no gaps */
+    bool is_copy;     /* another slice has the same values, and is the one that is written */
+    bool is_optional; /* slices_read and slices_compare pass over it if the file lacks it */
 } tensor_slice;
 
 static inline tensor_slice slice_of_all(int64_t number, const tensor *t, const void *data)

@@ -16,8 +16,8 @@ enum {
     CACHE_VERSION = 3,
     CHECKPOINT_VERSION = 2,
     COLLECTION_CHECKPOINT_VERSION = 1,
-    EXPORT_VERSION = 3,
-    DELTA_VERSION = 3,
+    EXPORT_VERSION = 4,
+    DELTA_VERSION = 4,
     SAVED_COLLECTION_VERSION = 2,
     TENSORS_VERSION = 1 /* other safetensors files: batches, weights, vocabularies and shards */
 };

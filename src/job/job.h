@@ -78,6 +78,7 @@ typedef struct label_config {
     double weight; /* of its loss */
     loss_kind loss;
     const char *given; /* the name of the label that must be positive for this one to count */
+    const char *empty; /* what an empty cell is read as; with NULL, the row lacks the label */
     label_rule rule;
 } label_config;
 

@@ -11,6 +11,7 @@ const field LABEL_FIELDS[] = {
     {"weight", &REAL, offsetof(label_config, weight), .most = MOST_REAL},
     {"loss", &RARE_CHOICE, offsetof(label_config, loss), .choices = LOSS_NAMES},
     {"given", &TEXT, .offset = offsetof(label_config, given)},
+    {"empty", &TEXT, .offset = offsetof(label_config, empty)},
     LABEL_RULE_FIELDS(offsetof(label_config, rule)),
     {0},
 };
@@ -96,7 +97,7 @@ static json_t *write_label(const field *spec, const void *source)
 {
     const label_config *label = source;
     bool is_plain = strcmp(label->name, label->column) == 0 && label->weight == 1 &&
-                    label->loss == LOSS_LOGISTIC && !label->given &&
+                    label->loss == LOSS_LOGISTIC && !label->given && !label->empty &&
                     !defines_positives(&label->rule) && !label->rule.dropped.items;
     return is_plain ? json_string(label->column) : SECTION.write(spec, label);
 }
@@ -117,10 +118,11 @@ label_config data_label(const data_config *data, int64_t number)
 {
     const char *implied = data->dialect.format == FORMAT_CRITEO ? "label" : NULL;
     label_config label = data->labels.count ? data->labels.items[number] : plain_label(implied);
-    name_list dropped = label.rule.dropped.items ? label.rule.dropped : data->label_rule.dropped;
-    if (!loss_is_of_amount(label.loss) && !defines_positives(&label.rule)) {
-        label.rule = data->label_rule;
+    if (loss_is_of_amount(label.loss)) {
+        return label;
     }
+    name_list dropped = label.rule.dropped.items ? label.rule.dropped : data->label_rule.dropped;
+    label.rule = defines_positives(&label.rule) ? label.rule : data->label_rule;
     label.rule.dropped = dropped;
     return label;
 }
@@ -128,6 +130,21 @@ label_config data_label(const data_config *data, int64_t number)
 int64_t data_label_condition(const data_config *data, int64_t number)
 {
     return find_label(&data->labels, data_label(data, number).given);
+}
+
+label_order data_label_order(const data_config *data)
+{
+    label_order order = {{0}, {0}};
+    bool is_placed[SB_MAX_LABELS] = {false};
+    int64_t count = data_label_count(data);
+    for (int64_t i = 0, placed = 0; placed < count; i = (i + 1) % count) {
+        int64_t condition = order.conditions[i] = data_label_condition(data, i);
+        if (!is_placed[i] && (condition < 0 || is_placed[condition])) {
+            is_placed[i] = true;
+            order.numbers[placed++] = i;
+        }
+    }
+    return order;
 }
 
 bool label_is_usual_number(double number, bool *is_positive)
@@ -188,9 +205,17 @@ static sb_status check_rule(label_rule rule)
 sb_status labels_check(const data_config *data)
 {
     double weight = 0;
+    bool has_only_amounts = true;
     for (int64_t i = 0; i < data_label_count(data); i++) {
         SB_TRY(check_rule(data_label(data, i).rule));
         weight += data_label(data, i).weight;
+        has_only_amounts &= loss_is_of_amount(data_label(data, i).loss);
+    }
+    if (has_only_amounts &&
+        (defines_positives(&data->label_rule) || data->label_rule.dropped.items)) {
+        return REFUSE(
+            "data's threshold, positive, negative and drop_labels are for yes-or-no labels, "
+            "and the job has only amounts; remove them, or move drop_labels into the label");
     }
     return weight > 0 ? SB_OK : REFUSE("every label has weight 0, so nothing would be learnt");
 }

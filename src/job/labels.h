@@ -29,6 +29,9 @@ static inline bool loss_is_of_amount(loss_kind loss)
     return loss != LOSS_LOGISTIC;
 }
 
+/* The greatest size of an amount. It leaves a prediction room to overshoot within a float. */
+#define MOST_AMOUNT 1e30
+
 /* Under such a rule, every value that is not listed has the opposite label. */
 static inline bool label_rule_lists_one_side(const label_rule *rule)
 {
@@ -49,12 +52,19 @@ static inline int64_t data_label_count(const data_config *data)
     return max64(data->labels.count, 1);
 }
 
-/* A label with what it inherits from the data section. Its column and name are NULL if the job
- * names no label. */
+/* A label with what it inherits from the data section; an amount inherits nothing. Its column and
+ * name are NULL if the job names no label. */
 label_config data_label(const data_config *data, int64_t number);
 
 /* The number of the label that this one is given, or -1. */
 int64_t data_label_condition(const data_config *data, int64_t number);
+
+typedef struct label_order {
+    int64_t conditions[SB_MAX_LABELS]; /* data_label_condition of each label */
+    int64_t numbers[SB_MAX_LABELS];    /* all labels, each after the one that it is given */
+} label_order;
+
+label_order data_label_order(const data_config *data);
 
 /* Refuses rules that contradict themselves. */
 sb_status labels_check(const data_config *data);

@@ -4,6 +4,7 @@
 #include "job/optimizer.h"
 #include "job/wiring.h"
 #include "nn/blocks/sources.h"
+#include "nn/ops/loss.h"
 #include "nn/ops/ops.h"
 
 /* A grouped value is kept for all its groups, and not a block at a time. A lane has no more groups
@@ -46,7 +47,7 @@ static sb_status build_graph(graph_source *from, model *m)
     node_list logits;
     SB_TRY(m->config->type == MODEL_GRAPH ? add_blocks(g, from, &logits, &m->warnings)
                                           : add_preset(g, from, &logits));
-    return add_loss(g, logits, m->config->label_weights);
+    return add_loss(g, logits, m->config);
 }
 
 /* A recording has dense inputs whether or not its job names them. */

@@ -25,7 +25,7 @@ sb_status tensors_declare(arena *memory, tensor_list *list, dense_tensor descrip
     (*declared)->offset = list->float_count;
     *(list->last ? &list->last->next : &list->first) = *declared;
     list->last = *declared;
-    list->float_count += description.rows * description.columns;
+    list->float_count += description.fixed ? 0 : description.rows * description.columns;
     return SB_OK;
 }
 
@@ -45,7 +45,8 @@ static void initialise(const dense_tensor *t, uint64_t seed)
 {
     uint64_t stream = random_stream(random_stream(seed, "layers"), t->name);
     for (int64_t i = 0; i < t->rows * t->columns; i++) {
-        t->parameters.weights.data[i] = starting_weight(t, stream, (uint64_t)i);
+        t->parameters.weights.data[i] =
+            t->fixed ? t->fixed[i] : starting_weight(t, stream, (uint64_t)i);
     }
 }
 
@@ -110,8 +111,10 @@ void tensors_update(const tensor_list *list, team threads, const kernel_set *ker
 {
     for (const dense_tensor *t = list->first; t; t = t->next) {
         tensor_update update = {kernels, step, t, list->sums};
-        team_run(threads, (task_list){update_rows, work_to_update, &update, .item_count = 1,
-                                      .splits_items = true});
+        if (!t->fixed) {
+            team_run(threads, (task_list){update_rows, work_to_update, &update, .item_count = 1,
+                                          .splits_items = true});
+        }
     }
 }
 

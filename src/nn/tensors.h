@@ -16,7 +16,8 @@ typedef struct dense_tensor {
     int64_t rows;
     int64_t columns;
     tensor_start start;
-    int64_t fan_in; /* for START_LINEAR */
+    int64_t fan_in;     /* for START_LINEAR */
+    const float *fixed; /* if it is not trained: its start. It then has no gradient and no offset */
     parameters parameters;
     float *average; /* of the weights over the latest steps, or NULL */
     int64_t offset; /* in an array of all gradients */

@@ -102,7 +102,7 @@ sb_status outline_recording(arena *memory, const char *folder, const sb_job_opti
     }
     request->with_model = r->for_model;
     request->dense_inputs = r->dense_inputs;
-    r->label_count = data_label_count(&job->data);
+    r->data = &job->data;
     sb_status status = table_set_init(memory, request->tables, job->tables.count, NULL, tables);
     return status_at(status || r->for_model ? status : table_set_require_pooled(tables), "%s",
                      path);
@@ -117,7 +117,7 @@ static sb_status survey_part(const recording *r, int64_t part, int64_t *bytes,
     tensor by_sample;
     SB_TRY(recording_open_part(&scratch, r->folder, 0, part, &opened));
     SB_TRY(tensor_find_floats(&opened, r->for_model ? "labels" : "grad",
-                              r->for_model && r->label_count == 1 ? 1 : 2, &by_sample));
+                              r->for_model && data_label_count(r->data) == 1 ? 1 : 2, &by_sample));
     sampled->end += *bytes < MAX_SAMPLE_BYTES && *sample_count < MAX_SAMPLE_ROWS;
     *bytes += min64(opened.file->bytes, MAX_SAMPLE_BYTES);
     *sample_count += min64(by_sample.rows, MAX_BATCH_ITEMS);

@@ -123,7 +123,7 @@ static sb_status read_listed_label(span cell, double number, const label_rule *r
     return SB_OK;
 }
 
-static sb_status read_usual_label(span cell, double number, label_value *label)
+static sb_status read_usual_label(span cell, double number, const char *column, label_value *label)
 {
     bool is_positive = false;
     if (label_is_usual_number(number, &is_positive)) {
@@ -134,34 +134,94 @@ static sb_status read_usual_label(span cell, double number, label_value *label)
         *label = is_positive ? LABEL_POSITIVE : LABEL_NEGATIVE;
         return SB_OK;
     }
-    return REFUSE(QUOTED " is not a label; write 1 and 0 (or -1), true and false, or yes and no, "
-                         "or set data.positive or data.threshold",
-                  QUOTE(cell));
-}
-
-sb_status value_to_label(span cell, double number, const label_rule *rule, name_list missing,
-                         label_value *label)
-{
-    if (is_listed(cell, number, rule->dropped)) {
-        *label = LABEL_DROPPED;
+    if (number > 0 && number < 1) {
+        *label = LABEL_NUMBER;
         return SB_OK;
     }
-    if (cell.length == 0 || value_is_among(cell, missing)) {
-        return REFUSE(QUOTED " is not a label, but a missing value; fill it in, or let "
-                             "data.max_bad_rows leave such rows out",
+    if (!isnan(number)) {
+        return REFUSE(QUOTED
+                      " is not a label of yes or no, nor a probability; to predict the amount, "
+                      "write label: {column: %s, loss: squared}, or else set data.threshold "
+                      "or data.positive",
+                      QUOTE(cell), column);
+    }
+    return REFUSE(QUOTED " is not a label; write 1 and 0 (or -1), true and false, or yes and no, "
+                         "or list it under data.%s",
+                  QUOTE(cell), is_null_mark(cell) ? "missing" : "positive or data.negative");
+}
+
+static sb_status check_amount(span cell, double number, loss_kind loss, decimal_mark mark)
+{
+    if (isnan(number)) {
+        return value_refuse_number(cell, mark);
+    }
+    if (loss == LOSS_POISSON && number < 0) {
+        return REFUSE(QUOTED " is negative, which loss: poisson does not allow; use loss: squared, "
+                             "or list it under data.missing",
                       QUOTE(cell));
     }
+    return fabs(number) <= MOST_AMOUNT
+               ? SB_OK
+               : REFUSE(QUOTED
+                        " is beyond the limit of an amount, %g; use a larger unit, or list it "
+                        "under data.missing",
+                        QUOTE(cell), MOST_AMOUNT);
+}
+
+static sb_status read_filled_label(span cell, const label_config *label, decimal_mark mark,
+                                   parsed_label *parsed)
+{
+    const label_rule *rule = &label->rule;
+    double number = parsed->number;
+    if (loss_is_of_amount(label->loss)) {
+        parsed->value = LABEL_NUMBER;
+        return check_amount(cell, number, label->loss, mark);
+    }
     if (rule->positive.count + rule->negative.count > 0) {
-        return read_listed_label(cell, number, rule, label);
+        return read_listed_label(cell, number, rule, &parsed->value);
     }
     if (isnan(rule->threshold)) {
-        return read_usual_label(cell, number, label);
+        return read_usual_label(cell, number, label->column, &parsed->value);
     }
-    *label = number >= rule->threshold ? LABEL_POSITIVE : LABEL_NEGATIVE;
+    parsed->value = number >= rule->threshold ? LABEL_POSITIVE : LABEL_NEGATIVE;
     return isnan(number) ? REFUSE(QUOTED " is not a number to compare with data.threshold; remove "
                                          "thousands marks, or list it under data.drop_labels",
                                   QUOTE(cell))
                          : SB_OK;
+}
+
+static sb_status read_empty_label(span cell, const label_config *label, parsed_label *parsed)
+{
+    if (label->empty) {
+        span stand_in = span_of(label->empty);
+        parsed->number = span_to_double(stand_in, '.', &parsed->number) ? parsed->number : NAN;
+        return status_at(read_filled_label(stand_in, label, MARK_POINT, parsed), "its key empty");
+    }
+    parsed->value = LABEL_EMPTY;
+    return is_listed(cell, NAN, label->rule.positive) || is_listed(cell, NAN, label->rule.negative)
+               ? REFUSE(QUOTED
+                        " is not a label, but a missing value, which positive and negative "
+                        "cannot list; say what it stands for, as in label: {column: %s, empty: 0}",
+                        QUOTE(cell), label->column)
+               : SB_OK;
+}
+
+/* A yes, a no or a probability needs no decimal mark: 1,0 is 1, and 0,125 has no thousands. */
+sb_status value_to_label(span cell, const label_config *label, name_list missing, decimal_mark mark,
+                         parsed_label *parsed)
+{
+    bool needs_mark = loss_is_of_amount(label->loss) || !isnan(label->rule.threshold);
+    double number = 0;
+    mark_shown shown;
+    bool is_number = value_to_number(cell, needs_mark ? mark : MARK_AUTO, &number, &shown);
+    *parsed = (parsed_label){LABEL_DROPPED, is_number ? number : NAN,
+                             is_number && needs_mark ? shown : (mark_shown){MARK_AUTO, false}};
+    if (is_listed(cell, parsed->number, label->rule.dropped)) {
+        return SB_OK;
+    }
+    return cell.length == 0 || value_is_among(cell, missing)
+               ? read_empty_label(cell, label, parsed)
+               : read_filled_label(cell, label, mark, parsed);
 }
 
 sb_status value_to_direct_id(span cell, int64_t rows, int64_t *id)

@@ -2,6 +2,8 @@
 #ifndef SB_SOURCE_VALUES_H
 #define SB_SOURCE_VALUES_H
 
+#include <math.h>
+
 #include "job/job.h"
 
 /* What a number shows of its file's decimal mark. Unless commas separate the cells, 1,500 and 1.500
@@ -34,12 +36,28 @@ typedef enum label_value {
     LABEL_NEGATIVE,
     LABEL_ZERO, /* 0 and -1 are negative too, but one column may not have both */
     LABEL_MINUS_ONE,
+    LABEL_NUMBER, /* an amount, or a probability other than 0 and 1 */
+    LABEL_EMPTY,
     LABEL_DROPPED
 } label_value;
 
-/* `number` is the cell's numeric value, or NaN if it has none. */
-sb_status value_to_label(span cell, double number, const label_rule *rule, name_list missing,
-                         label_value *label);
+typedef struct parsed_label {
+    label_value value;
+    double number;    /* the cell's, or NaN if it is none */
+    mark_shown shown; /* only where the mark matters: for an amount, or under a threshold */
+} parsed_label;
+
+/* `label` is from data_label, and `mark` is the file's. */
+sb_status value_to_label(span cell, const label_config *label, name_list missing, decimal_mark mark,
+                         parsed_label *parsed);
+
+/* What the model is to predict: 1, 0, a probability or an amount; or NaN for nothing. */
+static inline double label_target(parsed_label parsed)
+{
+    return parsed.value < LABEL_NUMBER    ? parsed.value == LABEL_POSITIVE
+           : parsed.value == LABEL_NUMBER ? parsed.number
+                                          : NAN;
+}
 
 sb_status value_to_direct_id(span cell, int64_t rows, int64_t *id);
 

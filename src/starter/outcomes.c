@@ -4,17 +4,15 @@
 #include "job/labels.h"
 #include "source/values.h"
 
-static sb_status read_outcome(const data_excerpt *x, span cell, const label_rule *rule,
+static sb_status read_outcome(const data_excerpt *x, span cell, const label_config *label,
                               outcome *read)
 {
-    double number = 0;
-    mark_shown shown;
-    label_value value = LABEL_DROPPED;
-    bool is_number =
-        value_to_number(cell, isnan(rule->threshold) ? MARK_AUTO : x->mark, &number, &shown);
+    parsed_label parsed;
     *read = NO_OUTCOME;
-    SB_TRY(value_to_label(cell, is_number ? number : NAN, rule, x->config->missing, &value));
-    *read = value == LABEL_DROPPED ? NO_OUTCOME : value == LABEL_POSITIVE ? POSITIVE : NEGATIVE;
+    SB_TRY(value_to_label(cell, label, x->config->missing, x->mark, &parsed));
+    *read = parsed.value >= LABEL_NUMBER     ? NO_OUTCOME
+            : parsed.value == LABEL_POSITIVE ? POSITIVE
+                                             : NEGATIVE;
     return SB_OK;
 }
 
@@ -30,7 +28,7 @@ typedef struct label_reading {
 static sb_status read_values(arena *memory, const data_excerpt *x, int64_t label, label_reading *r)
 {
     const excerpt_column *c = &x->columns[label];
-    label_rule rule = data_label(x->config, label).rule;
+    label_config rule = data_label(x->config, label);
     *r = (label_reading){0};
     SB_TRY(RESERVE(memory, r->by_value, column_value_count(c)));
     for (int64_t value = 0; value < column_value_count(c); value++) {
@@ -78,7 +76,7 @@ static sb_status guess_rule(arena *memory, const excerpt_column *c, const int64_
 static sb_status refuse_value(const data_excerpt *x, int64_t label, int64_t value)
 {
     const excerpt_column *c = &x->columns[label];
-    label_rule rule = data_label(x->config, label).rule;
+    label_config rule = data_label(x->config, label);
     outcome ignored = NO_OUTCOME;
     int64_t row = 0;
     while (c->cells[row] != value) {

@@ -100,6 +100,12 @@ bool metadata_has_checksum(const json_t *metadata, const char *key, uint64_t che
 static int version_needed(const sb_job *job, const codebook *book)
 {
     const data_config *data = &job->data;
+    for (const label_config *l = data->labels.items; l < data->labels.items + data->labels.count;
+         l++) {
+        if (loss_is_of_amount(l->loss) || l->given || l->empty) {
+            return 4;
+        }
+    }
     bool needs_third = dense_scaling_has_limits(&book->dense) || book->dense.columns.edge_count > 0;
     for (int64_t i = 0; i < data->dense.count; i++) {
         needs_third |= !dense_is_plain(&data->dense.items[i]);

@@ -15,6 +15,7 @@ static sb_status list_for(arena *memory, const sb_collection *tables, const mode
     for (const dense_tensor *t = dense ? dense->graph.tensors.first : NULL; t; t = t->next) {
         SB_TRY(slices_add_whole(memory, list, dense_tensor_shape(t), tensor_weights(t, use).data,
                                 collection_context(tables)->rank != 0));
+        list->slices[list->slice_count - 1].is_optional = t->fixed != NULL;
     }
     return SB_OK;
 }

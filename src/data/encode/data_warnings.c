@@ -83,6 +83,25 @@ sb_status data_warnings_of_rows(arena *memory, data_warnings *found)
                : SB_OK;
 }
 
+sb_status data_warnings_of_labels(arena *memory, data_warnings *found, const record_schema *r)
+{
+    for (int64_t i = 0; i < r->layouts[0].label_count; i++) {
+        sign empty = label_sign(i, LABEL_EMPTY);
+        int64_t count = found->sum.counts[empty];
+        if (count > 0) {
+            SB_TRY(data_warnings_add(
+                memory, found,
+                "label \"%s\" is empty in %" PRId64 " row%s, from " PLACE
+                " on, and is neither trained "
+                "nor evaluated there; if that means no or 0, write {column: %s, empty: 0}",
+                r->labels[i].name, count, plural(count),
+                PLACE_OF(found->first_paths[empty], found->sum.first_lines[empty]),
+                r->labels[i].column));
+        }
+    }
+    return SB_OK;
+}
+
 sb_status data_warnings_of_misses(arena *memory, data_warnings *found, const record_schema *r,
                                   const misses *m, const char *kind, bool must_be_known)
 {

@@ -24,6 +24,9 @@ sb_status data_warnings_add(arena *memory, data_warnings *found, const char *for
 /* Warns of bad rows, rows of several lines, and ids like 7.0, in the files that were added. */
 sb_status data_warnings_of_rows(arena *memory, data_warnings *found);
 
+/* The same for each label that has empty cells. */
+sb_status data_warnings_of_labels(arena *memory, data_warnings *found, const record_schema *r);
+
 /* Counts of the values and join keys that were not found while making batches. */
 typedef struct misses {
     int64_t rows;

@@ -5,6 +5,7 @@
 
 #include "data/encode/bag_cells.h"
 #include "data/encode/cells.h"
+#include "data/encode/label_cells.h"
 #include "data/encode/number_cells.h"
 #include "source/times.h"
 
@@ -90,14 +91,14 @@ static sb_status encode_weight(encoder *e, span cell)
 }
 
 /* After a failure, `*column` is the column of the bad cell. */
-static sb_status encode_cells(encoder *e, const label_value *labels, int64_t *column)
+static sb_status encode_cells(encoder *e, const row_labels *labels, int64_t *column)
 {
     const record_layout *layout = e->layout;
     for (*column = 0; *column < layout->key_count; ++*column) {
         SB_TRY(encode_key(e, *column));
     }
     for (int64_t i = 0; i < layout->label_count; i++, ++*column) {
-        put_float(e, labels[i] == LABEL_POSITIVE ? 1 : 0);
+        put_float(e, (float)label_target(labels->items[i]));
     }
     if (layout->has_weight) {
         SB_TRY(encode_weight(e, cell_at(e, *column)));
@@ -107,32 +108,7 @@ static sb_status encode_cells(encoder *e, const label_value *labels, int64_t *co
     return bag_cells_encode(e, column);
 }
 
-/* A row is dropped if any of its labels says so, whatever the others hold. */
-static sb_status read_labels(encoder *e, label_value *labels, bool *is_dropped)
-{
-    const record_layout *layout = e->layout;
-    sb_status fault = SB_OK;
-    for (int64_t i = 0; i < layout->label_count; i++) {
-        label_source from = {.source = &e->source,
-                             .column = layout->key_count + i,
-                             .data = &e->record_schema->job->data,
-                             .rule = &e->record_schema->labels[i].rule,
-                             .number = i};
-        sb_status status = parse_stats_read_label(&e->parse_stats, from, &labels[i]);
-        *is_dropped |= !status && labels[i] == LABEL_DROPPED;
-        if (status) {
-            fault = status_first(
-                fault, status_at(status, "column \"%s\"", layout->columns.items[from.column]));
-        }
-    }
-    if (*is_dropped) {
-        sb_status_free(fault);
-        return SB_OK;
-    }
-    return fault;
-}
-
-static sb_status encode_row(encoder *e, label_value *labels, bool *is_dropped)
+static sb_status encode_row(encoder *e, row_labels *labels)
 {
     const record_layout *layout = e->layout;
     SB_TRY(source_check_row(&e->source));
@@ -145,8 +121,9 @@ static sb_status encode_row(encoder *e, label_value *labels, bool *is_dropped)
     SB_TRY(records_reserve(e->memory, e->records, divide_up(bytes, WORD_BYTES)));
     e->next = (uint8_t *)(e->records->words + e->records->word_count + 1);
     int64_t column = 0;
-    SB_TRY(read_labels(e, labels, is_dropped));
-    sb_status status = *is_dropped ? SB_OK : encode_cells(e, labels, &column);
+    SB_TRY(label_cells_read(e, labels));
+    bool is_left_out = labels->is_dropped || labels->is_unlabelled;
+    sb_status status = is_left_out ? SB_OK : encode_cells(e, labels, &column);
     return status ? status_at(status, "column \"%s\"", layout->columns.items[column]) : SB_OK;
 }
 
@@ -172,11 +149,18 @@ static sb_status hash_record(encoder *e, const uint32_t *record, uint64_t *hash)
     return SB_OK;
 }
 
+/* A passage needs rows whose first labels differ. Of the numbers other than 0, a random half count
+ * as positive. */
+static bool counts_as_positive(parsed_label label, uint64_t record_hash)
+{
+    return label.value == LABEL_NUMBER ? label.number != 0 && record_hash % 2
+                                       : label.value == LABEL_POSITIVE;
+}
+
 sb_status encoder_take_row(encoder *e)
 {
-    label_value labels[SB_MAX_LABELS] = {0};
-    bool is_dropped = false;
-    sb_status status = encode_row(e, labels, &is_dropped);
+    row_labels labels;
+    sb_status status = encode_row(e, &labels);
     if (status && sb_status_code(status) == SB_ERROR_INPUT) {
         parse_stats_note_bad_row(&e->parse_stats, e->source.line, status);
         return SB_OK;
@@ -185,12 +169,12 @@ sb_status encoder_take_row(encoder *e)
     if (e->source.next_line > e->source.line + 1) {
         note_sign(e, SIGN_LONG_ROW);
     }
-    if (is_dropped) {
+    if (!labels.is_dropped) {
+        label_cells_note(e, &labels);
+    }
+    if (labels.is_dropped || labels.is_unlabelled) {
         note_sign(e, SIGN_DROPPED_ROW);
         return SB_OK;
-    }
-    for (int64_t i = 0; i < e->layout->label_count; i++) {
-        note_sign(e, label_sign(i, labels[i]));
     }
     uint32_t *record = e->records->words + e->records->word_count;
     record_close(record, e->next);
@@ -200,7 +184,8 @@ sb_status encoder_take_row(encoder *e)
         uint64_t hash = 0;
         SB_TRY(hash_record(e, record, &hash));
         parse_stats_note_record(&e->parse_stats, record[0], hash,
-                                e->layout->label_count > 0 && labels[0] == LABEL_POSITIVE);
+                                e->layout->label_count > 0 &&
+                                    counts_as_positive(labels.items[0], hash));
     }
     return SB_OK;
 }

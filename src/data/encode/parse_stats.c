@@ -9,41 +9,6 @@
 
 static const uint64_t DIGEST_BASE = UINT64_C(0x9e3779b97f4a7c15);
 
-enum { MAX_LABEL_BYTES = 64 };
-
-/* A value's bits in `unlisted`. Spellings that match the same listed label have the same bits. */
-static uint64_t bits_of_label(span cell, double number)
-{
-    char folded[MAX_LABEL_BYTES];
-    uint64_t hash = hash_span(
-        isnan(number) ? span_fold((span){cell.data, min64(cell.length, MAX_LABEL_BYTES)}, folded)
-                      : (span){(const char *)&number, sizeof number});
-    return UINT64_C(1) << hash % 32 | UINT64_C(1) << (32 + hash / 32 % 32);
-}
-
-/* The decimal mark is noted only under a threshold. Otherwise it cannot matter: 1,0 and 1.0 are
- * both 1. */
-sb_status parse_stats_read_label(parse_stats *stats, label_source from, label_value *label)
-{
-    span cell = source_cell(from.source, from.column);
-    double number = 0;
-    bool is_number = false;
-    if (isnan(from.rule->threshold)) {
-        mark_shown ignored;
-        is_number = value_to_number(cell, MARK_AUTO, &number, &ignored);
-    } else {
-        decimal_mark mark = source_decimal_mark(from.source, &from.data->dialect);
-        is_number = parse_stats_read_number(stats, from.source->line, cell, mark, &number);
-    }
-    number = is_number ? number : NAN;
-    SB_TRY(value_to_label(cell, number, from.rule, from.data->missing, label));
-    if (label_rule_lists_one_side(from.rule) &&
-        *label == (from.rule->positive.count ? LABEL_NEGATIVE : LABEL_POSITIVE)) {
-        stats->unlisted[from.number] |= bits_of_label(cell, number);
-    }
-    return SB_OK;
-}
-
 void parse_stats_note_bad_row(parse_stats *stats, int64_t line, sb_status fault)
 {
     if (stats->counts[SIGN_BAD_ROW] == 0) {
@@ -131,6 +96,13 @@ sb_status parse_stats_check(const parse_stats *stats, const char *path, const da
                 ": column \"%s\": the labels hold both 0 and -1; a label has two "
                 "values, so list them under data.positive, data.negative and data.drop_labels",
                 PLACE_OF(path, line), data_label(config, i).column);
+        }
+        line = line_of_both(stats, label_sign(i, LABEL_NUMBER), label_sign(i, LABEL_MINUS_ONE));
+        if (line) {
+            return REFUSE(PLACE
+                          ": column \"%s\": the labels hold both probabilities and -1; list -1 "
+                          "under data.missing, or give the label loss: squared",
+                          PLACE_OF(path, line), data_label(config, i).column);
         }
     }
     int64_t line = line_of_both(stats, SIGN_POINT, SIGN_COMMA);

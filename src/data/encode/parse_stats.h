@@ -20,15 +20,18 @@ typedef enum sign {
     SIGN_LONG_ROW, /* a row of several lines */
     SIGN_BAD_ROW,
     SIGN_KEPT_FRACTION, /* an id like 7.0, which is not 7 under zero_fraction: kept */
-    SIGN_FIRST_LABEL,   /* from here on, one for each value of each label */
+    SIGN_FIRST_LABEL,   /* from here on, one for each yes-or-no value of each label */
     /* A number for an hour or a weekday that would be a time of the first hour of 1970. */
-    SIGN_TINY_TIME = SIGN_FIRST_LABEL + SB_MAX_LABELS * LABEL_DROPPED,
-    SIGN_COUNT
+    SIGN_TINY_TIME = SIGN_FIRST_LABEL + SB_MAX_LABELS * LABEL_NUMBER,
+    SIGN_FIRST_NUMBER, /* for each label, LABEL_NUMBER; and then for each, LABEL_EMPTY */
+    SIGN_COUNT = SIGN_FIRST_NUMBER + 2 * SB_MAX_LABELS
 } sign;
 
 static inline sign label_sign(int64_t label, label_value value)
 {
-    return (sign)(SIGN_FIRST_LABEL + label * LABEL_DROPPED + value);
+    return (sign)(value < LABEL_NUMBER
+                      ? SIGN_FIRST_LABEL + label * LABEL_NUMBER + value
+                      : SIGN_FIRST_NUMBER + (value - LABEL_NUMBER) * SB_MAX_LABELS + label);
 }
 
 enum { FAULT_BYTES = 512 };
@@ -55,36 +58,46 @@ static inline void parse_stats_note(parse_stats *stats, sign seen, int64_t line)
     }
 }
 
+static inline void parse_stats_note_mark(parse_stats *stats, int64_t line, mark_shown shown)
+{
+    static const sign signs[][2] = {[MARK_POINT] = {SIGN_POINT, SIGN_DOUBTFUL_POINT},
+                                    [MARK_COMMA] = {SIGN_COMMA, SIGN_DOUBTFUL_COMMA}};
+    if (shown.mark != MARK_AUTO) {
+        parse_stats_note(stats, signs[shown.mark][shown.is_doubtful], line);
+    }
+}
+
 /* value_to_number, which also notes what the number shows of the decimal mark. */
 static inline bool parse_stats_read_number(parse_stats *stats, int64_t line, span cell,
                                            decimal_mark mark, double *number)
 {
-    static const sign signs[][2] = {[MARK_POINT] = {SIGN_POINT, SIGN_DOUBTFUL_POINT},
-                                    [MARK_COMMA] = {SIGN_COMMA, SIGN_DOUBTFUL_COMMA}};
     mark_shown shown;
     bool is_number = value_to_number(cell, mark, number, &shown);
-    if (is_number && shown.mark != MARK_AUTO) {
-        parse_stats_note(stats, signs[shown.mark][shown.is_doubtful], line);
+    if (is_number) {
+        parse_stats_note_mark(stats, line, shown);
     }
     return is_number;
 }
 
-/* A label in a column of a source's row. */
-typedef struct label_source {
-    const source *source;
-    int64_t column;
-    const data_config *data;
-    const label_rule *rule;
-    int64_t number; /* among the job's labels */
-} label_source;
+/* How many rows have that value of a label. */
+static inline int64_t parse_stats_labels(const parse_stats *stats, int64_t label, label_value value)
+{
+    return stats->counts[label_sign(label, value)];
+}
 
-/* value_to_label, which also notes the decimal mark and the unlisted values. */
-sb_status parse_stats_read_label(parse_stats *stats, label_source from, label_value *label);
+static inline int64_t parse_stats_yes_or_no(const parse_stats *stats, int64_t label)
+{
+    int64_t count = 0;
+    for (label_value value = 0; value < LABEL_NUMBER; value++) {
+        count += parse_stats_labels(stats, label, value);
+    }
+    return count;
+}
 
 /* Counts a bad row, and frees its `fault`. */
 void parse_stats_note_bad_row(parse_stats *stats, int64_t line, sb_status fault);
 
-/* Counts a record. `is_positive` is the value of its first label, if it has one. */
+/* Counts a record. `is_positive` is for passages_note_row. */
 void parse_stats_note_record(parse_stats *stats, int64_t words, uint64_t hash, bool is_positive);
 
 /* Adds the statistics of the rows that follow. Their line numbers move up by `lines_before`. */

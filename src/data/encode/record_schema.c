@@ -6,7 +6,6 @@
 #include "data/encode/timelines.h"
 #include "job/fields.h"
 #include "job/history.h"
-#include "job/labels.h"
 #include "job/wiring.h"
 #include "source/partition.h"
 #include "source/paths.h"
@@ -163,6 +162,7 @@ static sb_status start_own_layout(arena *memory, record_schema *r, bool is_for_s
         add_key(memory, layout, is_for_scoring ? NULL : data->eval_group, &layout->eval_group_key));
     SB_TRY(add_key(memory, layout, is_for_scoring ? NULL : data->split_by, &layout->split_key));
     layout->key_count = layout->columns.count;
+    r->label_order = data_label_order(data);
     for (int64_t i = 0; i < data_label_count(data); i++) {
         r->labels[i] = data_label(data, i);
         if (!is_for_scoring) {

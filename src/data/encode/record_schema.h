@@ -5,6 +5,7 @@
 #include "data/encode/record.h"
 #include "job/data_fields.h"
 #include "job/dense.h"
+#include "job/labels.h"
 #include "source/source.h"
 
 /* An input is one column as one table reads it. Two tables give the same cell different ids, so
@@ -84,6 +85,7 @@ typedef struct record_schema {
     const sb_job *job;
     dense_columns dense;
     label_config labels[SB_MAX_LABELS];
+    label_order label_order;
     input *inputs;
     const char **feature_names; /* of each input, in the batch */
     int64_t input_count;

@@ -89,6 +89,7 @@ static sb_status take_entries(arena *memory, const file_lists *files, const cach
     for (split s = 0; s < SPLIT_COUNT; entries += c->files[s++].count) {
         c->files[s] = (entry_list){entries, files->by_split[s].count};
     }
+    SB_TRY(data_warnings_of_labels(memory, &c->data_warnings, &c->decoder.record_schema));
     return data_warnings_of_rows(memory, &c->data_warnings);
 }
 
@@ -140,6 +141,8 @@ sb_status corpus_open(arena *memory, const cache_request *request, const sb_job 
     SB_TRY_ALL(context, take_entries(memory, &files, entries, c));
     memcpy(asked.files, c->files, sizeof asked.files);
     SB_TRY(splits_make(memory, &asked, &c->data_warnings, &c->splits));
+    SB_TRY(label_survey_take(context, c->decoder.record_schema.layouts, &c->splits.train,
+                             &c->labels));
     return c->job.data.histories.count > 0 ? find_event_sources(memory, request, files.earlier, c)
                                            : SB_OK;
 }
@@ -150,6 +153,7 @@ static sb_status check_training_rows(const corpus *c)
     SB_TRY(soundness_check_inputs(r));
     SB_TRY(soundness_check_both_values(r, c->files[SPLIT_TRAIN], data_label_count(&c->job.data),
                                        "train"));
+    SB_TRY(soundness_check_survey(r, c->files[SPLIT_TRAIN], &c->labels));
     return soundness_check_spellings(r, c->files[SPLIT_TRAIN]);
 }
 

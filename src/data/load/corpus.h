@@ -9,6 +9,7 @@
 #include "data/cache/cache.h"
 #include "data/encode/decoder.h"
 #include "data/load/event_logs.h"
+#include "data/load/label_survey.h"
 #include "data/load/shuffler.h"
 #include "data/load/splits.h"
 
@@ -21,6 +22,7 @@ typedef struct corpus {
     entry_list files[SPLIT_COUNT];
     splits splits;
     event_sources event_sources; /* none unless the job has histories */
+    label_survey labels;
     data_warnings data_warnings;
     sb_table *tables; /* from decoder_tables; NULL until it is complete */
 } corpus;

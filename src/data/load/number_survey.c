@@ -6,6 +6,7 @@
 #include "base/random.h"
 #include "comm/agreement.h"
 #include "comm/gather.h"
+#include "data/load/moments.h"
 
 /* An input has a large offset if its deviation is less than this share of its mean: a float then
  * has under 512 values for each deviation. Residuals resolve a deviation down to the second. */
@@ -14,16 +15,6 @@ static const double RESOLVED_BY_RESIDUALS = 0x1p-48;
 
 /* A continued run moves a limit by at most this many times the distance between the two. */
 static const float MOST_WIDENING = 8;
-
-/* Taken about the first value, so that the variance does not suffer cancellation. */
-typedef struct moments {
-    double count;
-    double shift;
-    double sum;
-    double squares;
-    double least;
-    double most;
-} moments;
 
 static int64_t sample_count(const number_survey *s)
 {
@@ -43,7 +34,7 @@ sb_status number_survey_start(arena *memory, const sb_job *job, const codebook *
     SB_TRY(RESERVE(memory, s->moments, 2 * columns->input_count));
     SB_TRY(RESERVE(memory, s->samples, sample_count(s)));
     for (int64_t i = 0; i < 2 * columns->input_count; i++) {
-        s->moments[i] = (moments){.least = DBL_MAX, .most = -DBL_MAX};
+        s->moments[i] = NO_MOMENTS;
     }
     for (int64_t i = 0; i < columns->count; i++) {
         if (columns->items[i].config.pieces && !book->dense.is_kept[i]) {
@@ -56,17 +47,6 @@ sb_status number_survey_start(arena *memory, const sb_job *job, const codebook *
         }
     }
     return SB_OK;
-}
-
-static void add_value(moments *m, double value)
-{
-    if (!isnan(value)) {
-        m->shift = m->count++ > 0 ? m->shift : value;
-        m->sum += value - m->shift;
-        m->squares += (value - m->shift) * (value - m->shift);
-        m->least = value < m->least ? value : m->least;
-        m->most = value > m->most ? value : m->most;
-    }
 }
 
 sb_status number_survey_add_record(const number_survey *s, const record_layout *layout,
@@ -83,9 +63,9 @@ sb_status number_survey_add_record(const number_survey *s, const record_layout *
         for (int64_t k = 0; !column->config.pieces && k < range_size(column->inputs); k++) {
             moments *both = &s->moments[2 * (column->inputs.begin + k)];
             double value = record_number(values + k);
-            add_value(&both[0], value);
+            moments_add(&both[0], value);
             if (column->config.is_standardized) {
-                add_value(&both[1], value + record_number(residuals++));
+                moments_add(&both[1], value + record_number(residuals++));
             }
         }
         values += dense_words_of(&column->config);
@@ -102,58 +82,6 @@ sb_status number_survey_add_bag(const number_survey *s, int64_t table, const int
                                 random_bits(draw, (uint64_t)i)));
     }
     return SB_OK;
-}
-
-/* Of the values of all ranks. With no values, all are 0. */
-typedef struct spread {
-    double mean;
-    double deviation;
-    double least;
-    double most;
-} spread;
-
-/* The operands of the reductions, with a pair or one number for each of the moments. */
-typedef struct moment_sums {
-    double (*totals)[2];   /* the count and the sum */
-    double (*extremes)[2]; /* the least, negated, and the most */
-    double *squares;
-} moment_sums;
-
-static sb_status reserve_sums(arena *memory, int64_t count, moment_sums *sums)
-{
-    SB_TRY(RESERVE(memory, sums->totals, count));
-    SB_TRY(RESERVE(memory, sums->extremes, count));
-    return RESERVE(memory, sums->squares, count);
-}
-
-static double mean_of(const moment_sums *sums, int64_t number)
-{
-    return sums->totals[number][1] / fmax(sums->totals[number][0], 1);
-}
-
-static sb_status add_up(sb_context *context, const moments *own, int count, const moment_sums *sums)
-{
-    for (int i = 0; i < count; i++) {
-        sums->totals[i][0] = own[i].count;
-        sums->totals[i][1] = own[i].sum + own[i].count * own[i].shift;
-        sums->extremes[i][0] = -own[i].least;
-        sums->extremes[i][1] = own[i].most;
-    }
-    SB_TRY(comm_reduce_doubles(context, COMM_SUM, (double *)sums->totals, 2 * count));
-    SB_TRY(comm_reduce_doubles(context, COMM_MAX, (double *)sums->extremes, 2 * count));
-    for (int i = 0; i < count; i++) {
-        double offset = own[i].shift - mean_of(sums, i);
-        sums->squares[i] = own[i].squares + offset * (2 * own[i].sum + own[i].count * offset);
-    }
-    return comm_reduce_doubles(context, COMM_SUM, sums->squares, count);
-}
-
-static spread spread_of(const moment_sums *sums, int64_t number)
-{
-    double count = sums->totals[number][0];
-    return count > 0 ? (spread){mean_of(sums, number), sqrt(fmax(sums->squares[number], 0) / count),
-                                -sums->extremes[number][0], sums->extremes[number][1]}
-                     : (spread){0};
 }
 
 /* An input that never varies is only centred. */
@@ -198,14 +126,14 @@ static limits widen(limits old, limits wanted)
                     fmaxf(old.high, fminf(wanted.high, old.high + reach))};
 }
 
-static void scale_column(const dense_scaling *scaling, int64_t number, const moment_sums *sums)
+static void scale_column(const dense_scaling *scaling, int64_t number, const spread *spreads)
 {
     const dense_column *column = &scaling->columns.items[number];
     bool is_kept = scaling->is_kept[number];
     for (int64_t i = column->inputs.begin; i < column->inputs.end; i++) {
-        spread of_floats = spread_of(sums, 2 * i);
-        spread exact = spread_of(sums, 2 * i + 1);
-        if (is_kept && sums->totals[2 * i][0] == 0) {
+        spread of_floats = spreads[2 * i];
+        spread exact = spreads[2 * i + 1];
+        if (is_kept && of_floats.count == 0) {
             continue;
         }
         if (!is_kept && column->config.is_standardized) {
@@ -223,12 +151,12 @@ static sb_status settle_moments(sb_context *context, const number_survey *s)
     SCOPED_ARENA(scratch);
     const dense_scaling *scaling = &s->book->dense;
     int count = (int)(2 * scaling->columns.input_count);
-    moment_sums sums = {0};
-    SB_TRY_ALL(context, reserve_sums(&scratch, count, &sums));
-    SB_TRY(add_up(context, s->moments, count, &sums));
+    spread *spreads = NULL;
+    SB_TRY_ALL(context, RESERVE(&scratch, spreads, count));
+    SB_TRY(moments_unite(context, s->moments, count, spreads));
     for (int64_t i = 0; i < scaling->columns.count; i++) {
         if (!scaling->columns.items[i].config.pieces) {
-            scale_column(scaling, i, &sums);
+            scale_column(scaling, i, spreads);
         }
     }
     return SB_OK;

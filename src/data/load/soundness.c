@@ -1,5 +1,7 @@
-/* Checks a job's data from its record schema and the files' parse statistics. No row is read. */
+/* Checks a job's data from its record schema and its statistics. No row is read. */
 #include "data/load/soundness.h"
+
+#include <stdio.h>
 
 /* A file that lacks a label value is suspect if it would be expected to have this many such
  * rows. */
@@ -93,12 +95,50 @@ sb_status soundness_check_apart(arena *memory, data_warnings *found, entry_list 
 
 static int64_t positives_of(const parse_stats *stats, int64_t label)
 {
-    return stats->counts[label_sign(label, LABEL_POSITIVE)];
+    return parse_stats_labels(stats, label, LABEL_POSITIVE);
+}
+
+static int64_t negatives_of(const parse_stats *stats, int64_t label)
+{
+    return parse_stats_yes_or_no(stats, label) - positives_of(stats, label);
 }
 
 static bool has_both_values(const parse_stats *stats, int64_t label)
 {
-    return positives_of(stats, label) > 0 && positives_of(stats, label) < stats->rows;
+    return positives_of(stats, label) > 0 && negatives_of(stats, label) > 0;
+}
+
+/* Whether the label is only ever positive, only ever negative, or never there. */
+static bool is_one_sided(const parse_stats *stats, int64_t label)
+{
+    return !has_both_values(stats, label) && parse_stats_labels(stats, label, LABEL_NUMBER) == 0;
+}
+
+/* `value` is the only one that the label has, or NaN if it has none. */
+static sb_status refuse_constant(const label_config *label, double value, bool has_empty_cells,
+                                 const char *path, const char *verb)
+{
+    if (isnan(value)) {
+        return REFUSE(
+            "%s: no row to %s on has the label \"%s\"%s; give rows that have it, or remove it",
+            path, verb, label->name,
+            label->given ? " where the label that it is given is positive" : "");
+    }
+    char number[32];
+    snprintf(number, sizeof number, "%.7g", value);
+    bool is_number = loss_is_of_amount(label->loss) || (value > 0 && value < 1);
+    const char *what = is_number ? number : value > 0 ? "positive" : "negative";
+    if (has_empty_cells) {
+        return REFUSE(
+            "%s: all labels to %s on are %s or empty, for \"%s\", and an empty one does not "
+            "count; if it means no or 0, write label: {column: %s, empty: 0}",
+            path, verb, what, label->name, label->column);
+    }
+    return REFUSE("%s: all labels to %s on are %s, for \"%s\"; %s, or give more rows", path, verb,
+                  what, label->name,
+                  is_number
+                      ? "name a column that varies within its first seven digits"
+                      : "see that data.positive, data.negative or data.threshold fits the file");
 }
 
 sb_status soundness_check_both_values(const record_schema *r, entry_list files, int64_t label_count,
@@ -106,11 +146,25 @@ sb_status soundness_check_both_values(const record_schema *r, entry_list files, 
 {
     parse_stats sum = sum_of(files);
     for (int64_t i = 0; sum.rows > 0 && i < label_count; i++) {
-        if (r->labels[i].weight > 0 && !has_both_values(&sum, i)) {
-            return REFUSE("%s: all labels to %s on are %s, for \"%s\"; see that data.positive, "
-                          "data.negative or data.threshold fits the file, or give more rows",
-                          files.items[0].path, verb,
-                          positives_of(&sum, i) ? "positive" : "negative", r->labels[i].name);
+        if (r->labels[i].weight > 0 && is_one_sided(&sum, i)) {
+            double value = positives_of(&sum, i) ? 1 : negatives_of(&sum, i) ? 0 : NAN;
+            return refuse_constant(&r->labels[i], value,
+                                   parse_stats_labels(&sum, i, LABEL_EMPTY) > 0,
+                                   files.items[0].path, verb);
+        }
+    }
+    return SB_OK;
+}
+
+sb_status soundness_check_survey(const record_schema *r, entry_list files, const label_survey *s)
+{
+    parse_stats sum = sum_of(files);
+    for (int64_t i = 0; s->is_taken && i < r->layouts[0].label_count; i++) {
+        spread values = s->spreads[i];
+        if (r->labels[i].weight > 0 && values.least == values.most) {
+            return refuse_constant(&r->labels[i], values.count > 0 ? values.least : NAN,
+                                   parse_stats_labels(&sum, i, LABEL_EMPTY) > 0,
+                                   files.items[0].path, "train");
         }
     }
     return SB_OK;
@@ -118,8 +172,7 @@ sb_status soundness_check_both_values(const record_schema *r, entry_list files, 
 
 static bool has_listed_value(const parse_stats *stats, const label_rule *rule, int64_t label)
 {
-    return rule->positive.count ? positives_of(stats, label) > 0
-                                : positives_of(stats, label) < stats->rows;
+    return (rule->positive.count ? positives_of(stats, label) : negatives_of(stats, label)) > 0;
 }
 
 /* Positives and negatives may be in separate files. A file with no listed value must then hold just
@@ -161,14 +214,15 @@ static const cache_entry *find_one_sided(entry_list files, int64_t label)
     double positives = 0;
     for (const cache_entry *e = files.items; e < files.items + files.count; e++) {
         if (has_both_values(&e->parse_stats, label)) {
-            rows += (double)e->parse_stats.rows;
+            rows += (double)parse_stats_yes_or_no(&e->parse_stats, label);
             positives += (double)positives_of(&e->parse_stats, label);
         }
     }
     for (const cache_entry *e = files.items; rows > 0 && e < files.items + files.count; e++) {
         double lacking = positives_of(&e->parse_stats, label) ? rows - positives : positives;
-        if (!has_both_values(&e->parse_stats, label) &&
-            (double)e->parse_stats.rows * lacking / rows >= SUSPECT_EXPECTED_ROWS) {
+        if (is_one_sided(&e->parse_stats, label) &&
+            (double)parse_stats_yes_or_no(&e->parse_stats, label) * lacking / rows >=
+                SUSPECT_EXPECTED_ROWS) {
             return e;
         }
     }
@@ -185,7 +239,7 @@ sb_status soundness_warn_of_one_sided(arena *memory, data_warnings *found, const
                 memory, found,
                 "%s: all its %" PRId64 " labels are %s, for \"%s\", while other "
                 "files have both",
-                e->path, e->parse_stats.rows,
+                e->path, parse_stats_yes_or_no(&e->parse_stats, i),
                 positives_of(&e->parse_stats, i) ? "positive" : "negative", r->labels[i].name));
         }
     }

@@ -2,6 +2,7 @@
 #ifndef SB_DATA_LOAD_SOUNDNESS_H
 #define SB_DATA_LOAD_SOUNDNESS_H
 
+#include "data/load/label_survey.h"
 #include "data/load/lineage.h"
 
 /* Refuses a label that is also an input, or the key of a join. */
@@ -12,10 +13,13 @@ sb_status soundness_check_inputs(const record_schema *r);
 sb_status soundness_check_apart(arena *memory, data_warnings *found, entry_list train,
                                 const lineage *l, entry_list others);
 
-/* Refuses files in which one of the first `label_count` labels is always positive or always
- * negative. `verb` is as in "train". */
+/* Refuses files in which one of the first `label_count` labels is always positive, always negative,
+ * or in no row. `verb` is as in "train". */
 sb_status soundness_check_both_values(const record_schema *r, entry_list files, int64_t label_count,
                                       const char *verb);
+
+/* The same for the rows of those files that are trained on, and for amounts too. */
+sb_status soundness_check_survey(const record_schema *r, entry_list files, const label_survey *s);
 
 /* Refuses a file whose labels seem to be spelt differently: it has none of the values that the
  * label lists, and has values that no other file has. */

@@ -15,7 +15,7 @@ static sb_status require_rows(const dataset *data, entry_list files, const char 
         why = ": it has too few rows or groups for the fractions, not counting those that the "
               "model has been trained on before; change the fractions, or name data.eval";
     } else if (stats->counts[SIGN_BAD_ROW] + stats->counts[SIGN_DROPPED_ROW] > 0) {
-        why = ", but for bad and dropped ones";
+        why = ", but for bad and dropped ones, or ones with no label";
     }
     return REFUSE("%s: has no rows to %s on%s", files.items[0].path, verb, why);
 }

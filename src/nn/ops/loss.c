@@ -1,8 +1,41 @@
 /* The end of a graph. It hands out the logits, and starts the way back from the mean loss over the
  * samples of all ranks. */
+#include "nn/ops/loss.h"
+
+#include <float.h>
+
+#include "job/labels.h"
 #include "nn/logits.h"
 #include "nn/ops/join.h"
-#include "nn/ops/ops.h"
+
+/* One wild sample, or an exponential that has overshot, must not overflow the optimizers' state. */
+static const double MOST_GRADIENT = 1e4;
+
+enum { CENTRE, SPREAD, SCALE_FLOATS };
+
+static const float NO_SCALE[][SCALE_FLOATS] = {
+    [LOSS_LOGISTIC] = {0, 1}, [LOSS_SQUARED] = {0, 1}, [LOSS_POISSON] = {1, 1}};
+
+typedef struct loss_settings {
+    const model_config *config;
+    dense_tensor *scales[SB_MAX_LABELS]; /* NULL unless the label is an amount */
+} loss_settings;
+
+/* A label's logit is shift + stretch * its head's output. */
+typedef struct scaling {
+    double shift;
+    double stretch;
+    double spread;
+} scaling;
+
+static scaling scaling_of(const loss_settings *s, int64_t label)
+{
+    loss_kind loss = s->config->label_losses[label];
+    const float *scale =
+        s->scales[label] ? s->scales[label]->parameters.weights.data : NO_SCALE[loss];
+    return loss == LOSS_POISSON ? (scaling){log(scale[CENTRE]), 1, scale[SPREAD]}
+                                : (scaling){scale[CENTRE], scale[SPREAD], scale[SPREAD]};
+}
 
 static range in_pass(const program *p, range rows)
 {
@@ -11,31 +44,54 @@ static range in_pass(const program *p, range rows)
 
 static sb_status forward(program *p, const instruction *i, range rows)
 {
-    program_kernels(p)->convert(as_typed(matrix_rows(p->pass->logits, in_pass(p, rows))),
-                                value_rows(i->output, rows), NULL);
+    sb_matrix outputs = as_floats(value_rows(i->output, rows));
+    sb_matrix logits = matrix_rows(p->pass->logits, in_pass(p, rows));
+    for (int64_t k = 0; k < outputs.columns; k++) {
+        scaling by = scaling_of(i->state, k);
+        for (int64_t row = 0; row < outputs.rows; row++) {
+            matrix_row(logits, row)[k] =
+                (float)(by.shift + by.stretch * matrix_row(outputs, row)[k]);
+        }
+    }
     return SB_OK;
+}
+
+/* Sets the gradients of one label's outputs, and returns those rows' share of the loss. */
+static double backward_label(const program *p, const instruction *i, range rows, int64_t k)
+{
+    const loss_settings *settings = i->state;
+    const samples *all = p->pass->samples;
+    const loss_function *f = &LOSSES[settings->config->label_losses[k]];
+    scaling by = scaling_of(settings, k);
+    sb_matrix outputs = as_floats(value_rows(i->output, rows));
+    sb_matrix gradients = gradient_rows(i->output, rows);
+    double share = 0;
+    for (int64_t row = 0; row < outputs.rows; row++) {
+        int64_t sample = in_pass(p, rows).begin + row;
+        double label = matrix_row(all->labels, sample)[k];
+        if (isnan(label)) {
+            matrix_row(gradients, row)[k] = 0;
+            continue;
+        }
+        double logit = by.shift + by.stretch * matrix_row(outputs, row)[k];
+        double weight = (all->weights ? all->weights[sample] : 1) /
+                        (double)p->pass->place.global_count * settings->config->label_weights[k];
+        double slope = (f->link(logit) - label) / by.spread;
+        slope = fabs(slope) > MOST_GRADIENT ? copysign(MOST_GRADIENT, slope) : slope;
+        matrix_row(gradients, row)[k] = (float)(slope * weight);
+        share += f->loss(logit, label) * weight;
+    }
+    return share / (by.stretch * by.spread);
 }
 
 static sb_status backward(program *p, const instruction *i, range rows)
 {
-    const pass *shared = p->pass;
-    const double *label_weights = *(const double **)i->state;
-    sb_matrix logits = as_floats(value_rows(i->output, rows));
-    sb_matrix gradients = gradient_rows(i->output, rows);
+    const loss_settings *settings = i->state;
     double share = 0;
-    for (int64_t row = 0; row < logits.rows; row++) {
-        int64_t sample = in_pass(p, rows).begin + row;
-        const float *labels = matrix_row(shared->samples->labels, sample);
-        double of_sample = (shared->samples->weights ? shared->samples->weights[sample] : 1) /
-                           (double)shared->place.global_count;
-        for (int64_t k = 0; k < logits.columns; k++) {
-            float logit = matrix_row(logits, row)[k];
-            double weight = of_sample * label_weights[k];
-            matrix_row(gradients, row)[k] = (float)((probability_of(logit) - labels[k]) * weight);
-            share += loss_of(logit, labels[k]) * weight;
-        }
+    for (int64_t k = 0; k < settings->config->label_count; k++) {
+        share += backward_label(p, i, rows, k);
     }
-    p->weight_gradients[shared->graph->tensors.float_count] += (float)share;
+    p->weight_gradients[p->pass->graph->tensors.float_count] += (float)share;
     return SB_OK;
 }
 
@@ -50,9 +106,31 @@ static sb_status plan(program *p, const node *n, value **result)
 
 static const operation LOSS = {plan, .forward = forward, .backward = backward};
 
-sb_status add_loss(graph *g, node_list logits, const double *label_weights)
+sb_status add_loss(graph *g, node_list outputs, const model_config *config)
 {
-    node_list output;
-    return graph_add(g, (node){&LOSS, logits, logits.width, .settings = &label_weights},
-                     sizeof label_weights, &output);
+    loss_settings settings = {.config = config};
+    for (int64_t k = 0; k < config->label_count; k++) {
+        if (loss_is_of_amount(config->label_losses[k])) {
+            dense_tensor scale = dense_vector(SCALE_FLOATS, START_ZERO);
+            scale.fixed = NO_SCALE[config->label_losses[k]];
+            SB_TRY(arena_print(g->memory, &scale.name, "labels.%" PRId64 ".scale", k));
+            SB_TRY(tensors_declare(g->memory, &g->tensors, scale, &settings.scales[k]));
+        }
+    }
+    node_list logits;
+    return graph_add(g, (node){&LOSS, outputs, outputs.width, .settings = &settings},
+                     sizeof settings, &logits);
+}
+
+void loss_scale_label(const graph *g, int64_t label, double mean, double deviation)
+{
+    const loss_settings *settings = g->nodes[g->node_count - 1]->settings;
+    loss_kind loss = settings->config->label_losses[label];
+    const dense_tensor *t = settings->scales[label];
+    double spread = loss == LOSS_POISSON ? hypot(mean, deviation) : deviation;
+    bool has_centre = loss != LOSS_POISSON || mean >= FLT_MIN;
+    const float scale[] = {has_centre ? (float)mean : 1, spread >= FLT_MIN ? (float)spread : 1};
+    for (model_use use = FOR_SCORES; t && use <= FOR_GRADIENTS; use++) {
+        memcpy(tensor_weights(t, use).data, scale, sizeof scale);
+    }
 }

@@ -54,7 +54,4 @@ sb_status add_weighted_sum(graph *g, node_list scores, node_list keys, bool soft
 /* The sum or the mean over a bag of one unpooled feature. */
 sb_status add_pooling(graph *g, node_list feature, bool is_mean, node_list *output);
 
-/* The last node: the weighted sum of the labels' losses. `label_weights` must outlive the graph. */
-sb_status add_loss(graph *g, node_list logits, const double *label_weights);
-
 #endif

@@ -149,6 +149,7 @@ sb_status start_by_continuing(const checkpoint *c, void *user)
     trainer_set_position(t, (run_position){.step = step, .origin = step, .schedule_origin = step});
     double start = clock_seconds();
     SB_TRY_ALL(t->context, load_warm_start(t, &warm));
+    trainer_scale_labels(t, c->job);
     trainer_announce_read(t, c, start);
     return SB_OK;
 }

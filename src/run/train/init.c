@@ -108,6 +108,9 @@ sb_status start_from_weights(trainer *t)
     SB_TRY(trainer_load_data(t, book.vocabularies ? &book : NULL, before.job ? &before : NULL));
     SB_TRY(trainer_build_network(t, NULL, true));
     trainer_set_position(t, (run_position){0});
-    return sb_context_agree(t->context,
-                            weights_load(t->network.tables, t->network.model, t->options.init));
+    SB_TRY_ALL(t->context, weights_load(t->network.tables, t->network.model, t->options.init));
+    if (before.job) {
+        trainer_scale_labels(t, before.job);
+    }
+    return SB_OK;
 }

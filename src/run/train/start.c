@@ -10,6 +10,7 @@ static sb_status start_afresh(trainer *t)
     SB_TRY_ALL(t->context, vectors_check(t->job));
     SB_TRY(trainer_load_data(t, NULL, NULL));
     SB_TRY(trainer_build_network(t, NULL, false));
+    trainer_scale_labels(t, NULL);
     trainer_set_position(t, (run_position){0});
     return sb_context_agree(t->context, vectors_load(t->network.tables, t->job,
                                                      &t->corpus.decoder.codebook, NULL, t->warner));

@@ -4,7 +4,9 @@
 #include <assert.h>
 
 #include "embed/state/load.h"
+#include "job/change.h"
 #include "job/optimizer.h"
+#include "nn/ops/loss.h"
 #include "run/outline.h"
 #include "store/weights.h"
 
@@ -63,6 +65,16 @@ sb_status trainer_build_network(trainer *t, const char *saved_plan, bool will_be
     SB_TRY_ALL(t->context, outline_corpus(&sample_memory, t->context, &t->corpus, &request));
     SB_TRY(network_init(t->network_memory, t->context, &request, n));
     return sb_context_agree(t->context, list_tensors(t));
+}
+
+void trainer_scale_labels(const trainer *t, const sb_job *before)
+{
+    for (int64_t i = 0; i < data_label_count(&t->job->data); i++) {
+        spread values = t->corpus.labels.spreads[i];
+        if (!before || status_failed(job_check_same_meaning(before, "", t->job, i))) {
+            loss_scale_label(&t->network.model->graph, i, values.mean, values.deviation);
+        }
+    }
 }
 
 void trainer_set_position(trainer *t, run_position first)

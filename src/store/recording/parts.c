@@ -4,15 +4,23 @@
 #include "batch/by_samples.h"
 #include "batch/file.h"
 #include "batch/fit.h"
+#include "job/labels.h"
 
 /* Reads a tensor of the wanted shape, and puts its rows after the first `kept` of `*all`. */
-static sb_status append_rows(arena *memory, const tensor_file *from, tensor wanted, int64_t kept,
-                             float **all)
+static sb_status append_any_rows(arena *memory, const tensor_file *from, tensor wanted,
+                                 int64_t kept, float **all)
 {
     SB_TRY(tensor_find_shaped(from, &wanted));
     SB_TRY(RESERVE(memory, *all, (kept + wanted.rows) * wanted.columns));
-    float *added = *all + kept * wanted.columns;
-    SB_TRY(tensor_read_rows(from->file, &wanted, 0, wanted.rows, added));
+    return tensor_read_rows(from->file, &wanted, 0, wanted.rows, *all + kept * wanted.columns);
+}
+
+/* The same for finite numbers. */
+static sb_status append_rows(arena *memory, const tensor_file *from, tensor wanted, int64_t kept,
+                             float **all)
+{
+    SB_TRY(append_any_rows(memory, from, wanted, kept, all));
+    const float *added = *all + kept * wanted.columns;
     int64_t bad = floats_find_not_finite(added, wanted.rows * wanted.columns);
     if (bad >= 0) {
         return REFUSE("%s: tensor \"%s\", row %" PRId64 ": %g is not finite", from->file->path,
@@ -38,23 +46,40 @@ static sb_status append_weights(arena *memory, const tensor_file *from, int64_t 
                    : SB_OK;
 }
 
-static sb_status append_model_inputs(arena *memory, const tensor_file *from, int64_t count,
-                                     samples *s)
+/* Makes a label NaN where the one that it is given is not 1, and checks the others. */
+static sb_status settle_labels(const data_config *data, const char *path, sb_matrix labels)
+{
+    static const double LIMITS[][2] = {[LOSS_LOGISTIC] = {0, 1},
+                                       [LOSS_SQUARED] = {-MOST_AMOUNT, MOST_AMOUNT},
+                                       [LOSS_POISSON] = {0, MOST_AMOUNT}};
+    label_order order = data_label_order(data);
+    for (const int64_t *k = order.numbers; k < order.numbers + labels.columns; k++) {
+        const double *limits = LIMITS[data_label(data, *k).loss];
+        int64_t condition = order.conditions[*k];
+        for (int64_t i = 0; i < labels.rows; i++) {
+            float *row = matrix_row(labels, i);
+            row[*k] = condition < 0 || row[condition] == 1 ? row[*k] : NAN;
+            if (row[*k] < (float)limits[0] || row[*k] > (float)limits[1]) {
+                return REFUSE("%s: label %g of sample %" PRId64 " is not between %g and %g", path,
+                              row[*k], i, limits[0], limits[1]);
+            }
+        }
+    }
+    return SB_OK;
+}
+
+static sb_status append_model_inputs(arena *memory, const tensor_file *from,
+                                     const data_config *data, int64_t count, samples *s)
 {
     if (s->dense.columns > 0 || tensor_file_has(from, "dense")) {
         SB_TRY(append_rows(memory, from, float_matrix("dense", count, s->dense.columns), s->count,
                            &s->dense.data));
     }
     int64_t heads = s->labels.columns;
-    SB_TRY(append_rows(memory, from, float_columns("labels", count, heads), s->count,
-                       &s->labels.data));
-    for (int64_t i = 0; i < count * heads; i++) {
-        float label = s->labels.data[s->count * heads + i];
-        if (label < 0 || label > 1) {
-            return REFUSE("%s: label %g of sample %" PRId64 " is not between 0 and 1",
-                          from->file->path, label, i / heads);
-        }
-    }
+    SB_TRY(append_any_rows(memory, from, float_columns("labels", count, heads), s->count,
+                           &s->labels.data));
+    SB_TRY(settle_labels(data, from->file->path,
+                         matrix_of(s->labels.data + s->count * heads, count, heads)));
     return append_weights(memory, from, count, s);
 }
 
@@ -77,7 +102,7 @@ static sb_status read_part(const step_reader *r, int64_t part, batch_view *view)
 
     samples *s = &r->read->samples;
     if (r->recording->for_model) {
-        SB_TRY(append_model_inputs(r->memory, &from, view->sample_count, s));
+        SB_TRY(append_model_inputs(r->memory, &from, r->recording->data, view->sample_count, s));
     } else {
         tensor gradient = float_matrix("grad", view->sample_count, s->gradient.columns);
         SB_TRY(append_rows(r->memory, &from, gradient, s->count, &s->gradient.data));
@@ -92,7 +117,7 @@ sb_status parts_read(arena *memory, const recording *r, const table_set *tables,
     SCOPED_ARENA(parts_memory);
     samples *s = &read->samples;
     *s = (samples){.dense = matrix_of(NULL, 0, r->dense_inputs),
-                   .labels = matrix_of(NULL, 0, r->label_count),
+                   .labels = matrix_of(NULL, 0, data_label_count(r->data)),
                    .gradient = matrix_of(NULL, 0, tables->width)};
     step_reader reader = {r, tables, memory, &parts_memory, read};
     int64_t count = range_size(read->parts);

@@ -3,6 +3,7 @@
 #define SB_STORE_RECORDING_RECORDING_H
 
 #include "format/safetensors.h"
+#include "job/job.h"
 
 #define JOB_FILE "job.yaml"
 #define WEIGHTS_FILE "weights.safetensors"
@@ -17,7 +18,8 @@ typedef struct recording {
     int64_t part_count;
     bool for_model; /* parts give `dense` and `labels`, not `grad` */
     int64_t dense_inputs;
-    int64_t label_count; /* for the caller to set, from the recording's job */
+    const data_config
+        *data;           /* for the caller to set, from the recording's job: it has the labels */
     const char *weights; /* the path of the starting weights, or NULL if it has none */
     uint64_t digest;     /* of the last bytes of that file and of the first part */
 } recording;
