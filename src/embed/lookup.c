@@ -167,7 +167,9 @@ sb_status lookup_expand(lookup *l)
 feature_rows lookup_rows(const lookup *l, int64_t feature)
 {
     const lookup_feature *f = &l->route.features.items[feature];
-    return (feature_rows){f->own_rows, f->source->sent.inverse, f->row_offsets};
+    const feature_view *sent = &f->source->sent;
+    return (feature_rows){f->own_rows, sent->inverse, f->row_offsets,
+                          f->row_offsets ? sent->weights : NULL};
 }
 
 sb_status lookup_reduce(lookup *l, sb_matrix gradient, bool with_weights)

@@ -50,7 +50,7 @@ sb_status lookup_pool(lookup *l, sb_matrix pooled, purpose why, call entered, sb
 sb_status lookup_expand(lookup *l);
 
 /* A table feature's vectors in an unexpanded lookup that is POOLED. The gradient holds anything,
- * and must be set before the backward. */
+ * and must be set before the backward. The weights may be the batch's own. */
 feature_rows lookup_rows(const lookup *l, int64_t feature);
 
 /* Sends the gradients to the owners, who keep them. Also writes the gradients of the ids' weights,

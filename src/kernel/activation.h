@@ -16,6 +16,7 @@ typedef struct feature_rows {
     const uint32_t *inverse; /* the bag of each sample, or NULL for the identity */
     /* NULL if it is pooled. Otherwise it has a row for each id, and each bag's start here. */
     const int64_t *offsets;
+    const float *weights; /* of those ids, whose rows have been multiplied by them; or NULL */
 } feature_rows;
 
 #endif

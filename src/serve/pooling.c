@@ -103,15 +103,26 @@ static const float *mean_scales(const pooler *p, const feature_view *feature, co
     return p->mean_scales;
 }
 
-/* Where each bag's rows start, if every id has a row. */
-static sb_status list_offsets(const pooler *p, const excerpt *bags, int64_t **offsets)
+/* Gives every id of the bags a row, and its weight if it has one. */
+static sb_status lay_out_unpooled(const pooler *p, const excerpt *bags, feature_rows *rows)
 {
-    SB_TRY(BUMP(p->output, *offsets, bags->bag_count + 1));
-    (*offsets)[0] = 0;
-    for (int64_t bag = 0; bag < bags->bag_count; bag++) {
-        (*offsets)[bag + 1] =
-            (*offsets)[bag] + feature_bag_length(bags->feature, index_at(bags->bags, bag));
+    const feature_view *feature = bags->feature;
+    int64_t *offsets = NULL;
+    float *weights = NULL;
+    SB_TRY(BUMP(p->output, offsets, bags->bag_count + 1));
+    SB_TRY(feature->weights ? BUMP(p->output, weights, excerpt_id_count(bags)) : SB_OK);
+    offsets[0] = 0;
+    for (int64_t i = 0; i < bags->bag_count; i++) {
+        int64_t bag = index_at(bags->bags, i);
+        offsets[i + 1] = offsets[i] + feature_bag_length(feature, bag);
+        if (weights) {
+            memcpy(weights + offsets[i], feature->weights + feature->offsets[bag],
+                   feature_bag_length(feature, bag) * sizeof *weights);
+        }
     }
+    rows->vectors.value.rows = offsets[bags->bag_count];
+    rows->offsets = offsets;
+    rows->weights = weights;
     return SB_OK;
 }
 
@@ -120,17 +131,16 @@ sb_status pooler_pool(arena *memory, pooler *p, const served_feature *f,
 {
     const served_table *t = f->table;
     excerpt bags = excerpt_whole(feature, sample_count);
-    int64_t *offsets = NULL;
     SB_TRY(bags.bag_count > 1 ? deduplicate(memory, p, &bags) : SB_OK);
-    SB_TRY(f->pooling == SB_POOLING_NONE ? list_offsets(p, &bags, &offsets) : SB_OK);
-    sb_matrix vectors =
-        matrix_of(NULL, offsets ? offsets[bags.bag_count] : bags.bag_count, t->table->dim);
-    SB_TRY(reserve(memory, p, feature, vectors.rows));
-    SB_TRY(BUMP(p->output, vectors.data, vectors.rows * vectors.columns));
-    p->kernels->pool_at(vectors, p->addresses, t->type, list_addresses(p, f, feature, &bags));
+    *pooled = (feature_rows){{.value = matrix_of(NULL, bags.bag_count, t->table->dim)},
+                             .inverse = bags.inverse};
+    SB_TRY(f->pooling == SB_POOLING_NONE ? lay_out_unpooled(p, &bags, pooled) : SB_OK);
+    sb_matrix *vectors = &pooled->vectors.value;
+    SB_TRY(reserve(memory, p, feature, vectors->rows));
+    SB_TRY(BUMP(p->output, vectors->data, vectors->rows * vectors->columns));
+    p->kernels->pool_at(*vectors, p->addresses, t->type, list_addresses(p, f, feature, &bags));
     if (f->pooling == SB_POOLING_MEAN) {
-        p->kernels->gather(vectors, vectors, NULL, mean_scales(p, feature, &bags), CACHED);
+        p->kernels->gather(*vectors, *vectors, NULL, mean_scales(p, feature, &bags), CACHED);
     }
-    *pooled = (feature_rows){{.value = vectors}, bags.inverse, offsets};
     return SB_OK;
 }

@@ -1,5 +1,6 @@
 /* Sums the tokens of each bag: with a weight for each pair, as attention does, or with one weight
  * for all, as pooling does. */
+#include <float.h>
 #include <math.h>
 
 #include "nn/ops/join.h"
@@ -152,17 +153,32 @@ sb_status add_weighted_sum(graph *g, node_list scores, node_list keys, bool soft
                      sizeof softmax, output);
 }
 
-static float pooling_weight(const instruction *i, range bag)
+typedef struct pooling_settings {
+    int64_t feature;
+    bool is_mean;
+} pooling_settings;
+
+/* A mean of weighted ids divides by the sum of their weights' sizes. */
+static float pooling_weight(const program *p, const instruction *i, int64_t row)
 {
-    bool is_mean = *(const bool *)i->state;
-    return is_mean ? 1 / (float)max64(range_size(bag), 1) : 1;
+    const pooling_settings *settings = i->state;
+    const feature_rows *f = &p->pass->features[settings->feature];
+    if (!settings->is_mean) {
+        return 1;
+    }
+    int64_t bag = index_at(f->inverse, p->samples.begin + index_at(i->domain->first_sample, row));
+    double total = f->weights ? 0 : (double)(f->offsets[bag + 1] - f->offsets[bag]);
+    for (int64_t id = f->offsets[bag]; f->weights && id < f->offsets[bag + 1]; id++) {
+        total += fabsf(f->weights[id]);
+    }
+    return total > 0 ? (float)fmin(1 / total, FLT_MAX) : 1;
 }
 
 static sb_status pool(program *p, const instruction *i, range rows)
 {
     for (int64_t row = rows.begin; row < rows.end; row++) {
         range bag = bag_of_row(i, row);
-        float weight = pooling_weight(i, bag);
+        float weight = pooling_weight(p, i, row);
         program_kernels(p)->weigh_bag(vector_of(i, row),
                                       as_floats(value_rows(i->inputs->value, bag)),
                                       (bag_weights){&weight, 0});
@@ -174,7 +190,7 @@ static sb_status pool_backward(program *p, const instruction *i, range rows)
 {
     for (int64_t row = rows.begin; row < rows.end; row++) {
         range bag = bag_of_row(i, row);
-        float weight = pooling_weight(i, bag);
+        float weight = pooling_weight(p, i, row);
         program_kernels(p)->spread_over_bag(gradient_rows(i->inputs->value, bag),
                                             gradient_of(i, row), (bag_weights){&weight, 0});
     }
@@ -199,7 +215,8 @@ sb_status add_pooling(graph *g, node_list feature, bool is_mean, node_list *outp
 {
     node_list inputs = {0};
     SB_TRY(nodes_append(g->memory, &inputs, feature));
-    return graph_add(g,
-                     (node){&POOLING, inputs, feature.width, &is_mean, .floats = 2 * feature.width},
-                     sizeof is_mean, output);
+    pooling_settings settings = {feature.items[0]->number, is_mean};
+    return graph_add(
+        g, (node){&POOLING, inputs, feature.width, &settings, .floats = 2 * feature.width},
+        sizeof settings, output);
 }

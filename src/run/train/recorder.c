@@ -9,15 +9,36 @@
 #include "job/dense.h"
 #include "job/emit.h"
 #include "job/fields.h"
+#include "job/wiring.h"
 #include "store/recording/parts.h"
 #include "store/weights.h"
 
 /* With this many parts, a recording from one rank still gives samples to several. */
 enum { DEFAULT_STEPS = 2, MIN_PARTS = 8 };
 
-sb_status recorder_init(int rank, const sb_train_options *options, recorder *r)
+/* Where ids have weights, a recording has a mean as part of those, and its tables sum. But the keys
+ * of attention keep their weights as they are. */
+static sb_status check_means_of_keys(const sb_job *job, const sb_table *table)
+{
+    for (int64_t i = 0; table->pooling == SB_POOLING_MEAN && i < table->feature_count; i++) {
+        const char *name = table->features[i];
+        if (graph_reads_as_key(&job->model, name) && graph_reads(&job->model, name)) {
+            return REFUSE("%s: --record cannot hold the mean of \"%s\", since it is also a key of "
+                          "attention and the job's ids have weights; record with "
+                          "--set tables.%s.pooling=sum",
+                          job->path, name, table->name);
+        }
+    }
+    return SB_OK;
+}
+
+sb_status recorder_init(int rank, const sb_job *job, const sb_train_options *options, recorder *r)
 {
     *r = (recorder){.folder = options->record};
+    int64_t weighted_tables = r->folder && job_weighs_ids(job) ? job->tables.count : 0;
+    for (int64_t t = 0; t < weighted_tables; t++) {
+        SB_TRY(check_means_of_keys(job, &job->tables.items[t].table));
+    }
     if (options->record_steps < 0 || (options->record_steps > 0 && !r->folder)) {
         return REFUSE("--record-steps needs a positive number, and --record DIR");
     }

@@ -17,7 +17,7 @@ typedef struct recorder {
 } recorder;
 
 /* Local. Rank 0 creates the folder, and refuses one that holds anything. */
-sb_status recorder_init(int rank, const sb_train_options *options, recorder *r);
+sb_status recorder_init(int rank, const sb_job *job, const sb_train_options *options, recorder *r);
 
 /* Collective, before the first of a run's `step_count` steps. Writes the starting weights. */
 sb_status recorder_start(arena *memory, recorder *r, const network *n, const sb_job *job,

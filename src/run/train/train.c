@@ -48,7 +48,7 @@ static sb_status check_inputs(trainer *t, const sb_train_options *given)
     if (t->context->rank == 0) {
         SB_TRY(run_folder_claim(t->memory, t->job, options, &t->checkpoints, &t->folder));
     }
-    SB_TRY(recorder_init(t->context->rank, options, &t->recorder));
+    SB_TRY(recorder_init(t->context->rank, t->job, options, &t->recorder));
     SB_TRY(t->context->rank == 0 ? run_folder_check_outputs(t->job, options) : SB_OK);
     return trace_init(t->context, options->trace, &t->trace);
 }
