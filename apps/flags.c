@@ -51,6 +51,14 @@ const flag FLAGS[FLAG_END] = {
     [FLAG_LABEL] = {"label", "COLUMN", VALUE_LABEL,
         .help = "the column to predict; repeat it for several; not needed for Criteo's files",
         .default_value = "`label`"},
+    [FLAG_HISTORY] = {"history", "USER,ITEM",
+        .help = "from a log with a time, make [a list of each user's earlier items](histories.md); "
+                "these are the two columns"},
+    [FLAG_ATTENTION] = {"attention",
+        .help = "[attend](choosing-a-model.md#attention) to each history, instead of taking its "
+                "mean"},
+    [FLAG_EXPERTS] = {"experts",
+        .help = "give each label its own [mix of experts](choosing-a-model.md#experts)"},
     [FLAG_LIKE] = {"like", "JOB",
         .help = "write data with "
                 "[this job's columns and bag sizes](first-model.md#before-the-data-is-there) "

@@ -10,7 +10,8 @@ typedef struct sb_suggestion_options {
     size_t struct_size;
     const char *data;  /* a file, a folder or a pattern, as in data.train */
     const char *label; /* the column to predict; default "label" */
-    /* Each "data.KEY=value", for what the file cannot show. They go into the job. */
+    /* Each "data.KEY=value", for what the file cannot show. They go into the job. A label's own
+     * keys are set as in "data.label.bought.given=clicked". */
     const char *const *settings;
     int64_t setting_count;
     const char *const *more_data; /* each as `data` */
@@ -23,6 +24,11 @@ typedef struct sb_suggestion_options {
     void *user; /* for both callbacks */
     /* Called up to ten times a second. If it is true, the call gives SB_STOPPED. May be NULL. */
     bool (*should_stop)(void *user);
+    /* Two columns, or both NULL. The job's data.history lists each user's earlier items. */
+    const char *history_user;
+    const char *history_item;
+    bool attention; /* the model attends to each history, instead of taking its mean */
+    bool experts;   /* the model mixes experts for each label */
 } sb_suggestion_options;
 
 /* Samples up to a million rows from across the files. Fails if a file or a setting is bad, or a

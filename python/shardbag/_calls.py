@@ -96,7 +96,7 @@ def read_summary(folder: Path) -> dict[str, Any] | None:
 
 
 def suggest(
-    channel: Channel, data: list[str], labels: list[str], settings: list[str]
+    channel: Channel, data: list[str], labels: list[str], settings: list[str], **model: Any
 ) -> dict[str, Any]:
     """Local."""
     options = channel.options(
@@ -107,6 +107,7 @@ def suggest(
         more_label_count=len(labels) - 1,
         settings=settings,
         setting_count=len(settings),
+        **model,
     )
     suggestion = make(c.sb_suggestion_create, options)
     try:

@@ -87,7 +87,13 @@ class Run:
 
 
 def suggest(
-    data: Data, label: str | Sequence[str] = "label", *, settings: Settings | None = None
+    data: Data,
+    label: str | Sequence[str] = "label",
+    *,
+    history: Sequence[str] | None = None,
+    attention: bool = False,
+    experts: bool = False,
+    settings: Settings | None = None,
 ) -> dict[str, Any]:
     """Returns a job that suits the data, as a dict with the job file's keys.
 
@@ -96,18 +102,29 @@ def suggest(
 
     Args:
         data: A pandas, Polars or Arrow table, a file, a folder or a pattern, or a list of them.
-        label: The column to predict, or a list of several.
-        settings: Keys under `data` that the rows cannot show, as in `{"data.threshold": 4}`.
+        label: The column to predict, or a list of several. Each is a yes or no, a probability, or
+            an amount such as a rating or a count.
+        history: The user's column and the item's, to list each user's earlier items from a log.
+        attention: Whether to attend to each history, instead of taking its mean.
+        experts: Whether each label gets its own mix of experts.
+        settings: Keys under `data` that the rows cannot show, as in `{"data.threshold": 4}` or
+            `{"data.label.bought.given": "clicked"}`.
     """
     labels = names_of("label", label)
     if not labels:
         raise InputError("label: is an empty list; name the column to predict")
+    model: dict[str, Any] = {"attention": attention, "experts": experts}
+    if history is not None:
+        columns = names_of("history", history)
+        if len(columns) != 2:
+            raise InputError('history: needs two columns, as in history=("user", "item")')
+        model["history_user"], model["history_item"] = columns
     with Supervisor(progress=False) as supervisor, Inputs() as inputs:
         stated = inputs.settings(settings)
         if inputs.frames:
             raise InputError("settings: a job cannot keep a table; give it to train instead")
         entries = inputs.entries("data", data)
-        work = partial(_calls.suggest, data=entries, labels=labels, settings=stated)
+        work = partial(_calls.suggest, data=entries, labels=labels, settings=stated, **model)
         job = supervisor.run(work)
     if inputs.frames:
         del job["data"]["train"]

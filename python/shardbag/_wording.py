@@ -3,16 +3,17 @@
 import re
 
 _QUOTED = r'"(?:\\.|[^"\\])*"'
-_SWITCHES = "allow-fresh|importance|latest|replan|resume|verbatim"
+_SWITCHES = "allow-fresh|attention|importance|latest|replan|resume|verbatim"
 _VALUES = (
-    "cache|continue-from|dtype|init|keep|out|plan|profile|record-steps|record|seed|sharding|since"
-    "|timeout"
+    "cache|continue-from|dtype|history|init|keep|out|plan|profile|record-steps|record|seed|sharding"
+    "|since|timeout"
 )
 
 _PHRASES = [
     (r"give init --set (data\.\w+)=(\w+) or (\w+)", r'give suggest settings={"\1": "\2"} or "\3"'),
-    (r"give init --set (data\.\w+)=(\w+)", r'give suggest settings={"\1": "\2"}'),
+    (r"give init --set (data\.\w+)=(-?\w+)", r'give suggest settings={"\1": "\2"}'),
     (r"give init --set (data\.\w+) with its name", r'give suggest settings={"\1": its name}'),
+    ("give init --history USER,ITEM", "give suggest history=(user, item)"),
     (rf'--set ([^=\s]+)=(?:{_QUOTED}|[^"])*?: ', r'settings["\1"]: '),
     ("init takes keys of data", "suggest takes keys of data"),
     ("the job that it prints", "the job that it returns"),

@@ -6,6 +6,7 @@
 #include "data/encode/parse_stats.h"
 #include "job/dense.h"
 #include "job/fields.h"
+#include "job/labels.h"
 
 enum {
     MIN_ROWS_TO_HOLD_OUT = 20,
@@ -43,6 +44,7 @@ sb_status data_section_set_files(arena *memory, const data_excerpt *x, name_list
                                  data_config *data)
 {
     SB_TRY(set_absolute_paths(memory, data->eval, &data->eval));
+    SB_TRY(set_absolute_paths(memory, data->earlier, &data->earlier));
     SB_TRY(set_absolute_paths(memory, data->test, &data->test));
     if (!data_has_eval(data) && x->rows >= MIN_ROWS_TO_HOLD_OUT) {
         data->eval_fraction = eval_fraction_for(x->total_rows);
@@ -93,13 +95,16 @@ static sb_status share_marks(const evidence *e, role *r, data_config *data, dict
 sb_status data_section_set_missing(const evidence *e, data_config *data)
 {
     dictionary shared = {0};
+    for (int64_t i = 0, number = 0; i < data->missing.count; i++) {
+        SB_TRY(dictionary_add(e->memory, &shared, span_of(data->missing.items[i]), &number));
+    }
     for (int64_t i = 0; i < e->excerpt->column_count; i++) {
         SB_TRY(share_marks(e, &e->roles[i], data, &shared));
     }
     return SB_OK;
 }
 
-/* Refuses mixed or ambiguous decimal marks in the dense columns and in labels with a threshold, as
+/* Refuses mixed or ambiguous decimal marks in the dense columns and in labels that are numbers, as
  * training would. It looks at the rows from the start of the first file. */
 static sb_status check_decimal_marks(const evidence *e, const data_config *data)
 {
@@ -112,8 +117,9 @@ static sb_status check_decimal_marks(const evidence *e, const data_config *data)
         for (int64_t i = 0; i < x->column_count; i++) {
             const excerpt_column *c = &x->columns[i];
             double number = 0;
-            if (i < x->label_count ? !isnan(data->label_rule.threshold)
-                                   : e->roles[i].kind == KIND_NUMBER && e->roles[i].is_dense) {
+            if (i < x->label_count
+                    ? e->labels[i].graded || !isnan(data_label(data, i).rule.threshold)
+                    : e->roles[i].kind == KIND_NUMBER && e->roles[i].is_dense) {
                 parse_stats_read_number(&stats, x->places[row].line, column_value(c, c->cells[row]),
                                         MARK_AUTO, &number);
             }

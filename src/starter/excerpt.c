@@ -61,6 +61,19 @@ sb_status excerpt_determines(const data_excerpt *x, const excerpt_column *entity
     return SB_OK;
 }
 
+json_t *excerpt_unused_name(const data_excerpt *x, json_t *name)
+{
+    for (int64_t i = 0; name && i < x->column_count; i++) {
+        if (span_equals_folded(span_of(json_string_value(name)), span_of(x->columns[i].name))) {
+            json_t *longer = json_sprintf("%s_", json_string_value(name));
+            json_decref(name);
+            name = longer;
+            i = -1;
+        }
+    }
+    return name;
+}
+
 sb_status excerpt_at(const data_excerpt *x, int64_t row, sb_status status)
 {
     row_place place = x->places[row];

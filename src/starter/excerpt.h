@@ -4,6 +4,7 @@
 #define SB_STARTER_EXCERPT_H
 
 #include "base/numbers.h"
+#include "format/json.h"
 #include "job/job.h"
 
 /* Distinct texts in the order of their first occurrence. Zero is empty. */
@@ -81,6 +82,9 @@ void excerpt_choose_entities(data_excerpt *x);
  * user determines an age, and an item a price. */
 sb_status excerpt_determines(const data_excerpt *x, const excerpt_column *entity,
                              const excerpt_column *c, bool *determines);
+
+/* Lengthens a name until no column has it. Takes over the reference, and works as json_put. */
+json_t *excerpt_unused_name(const data_excerpt *x, json_t *name);
 
 /* Puts the row's file and line in front of an error. */
 sb_status excerpt_at(const data_excerpt *x, int64_t row, sb_status status);

@@ -3,6 +3,7 @@
 
 #include "base/stop.h"
 #include "data/encode/ids.h"
+#include "job/history.h"
 #include "starter/correlation.h"
 
 enum { MANY_VALUES = 100, SOME_VALUES = 30 };
@@ -113,6 +114,12 @@ static sb_status find_host(const evidence *e, role *list)
     return SB_OK;
 }
 
+/* The numbers of a column that a history lists are ids. */
+static void make_host(role *r)
+{
+    *r = (role){r->column, KIND_CATEGORY, .has_table = true, .order = r->order};
+}
+
 sb_status histories_share_tables(const evidence *e)
 {
     for (role *r = e->roles; r < e->roles + e->excerpt->column_count; r++) {
@@ -121,10 +128,60 @@ sb_status histories_share_tables(const evidence *e)
             SB_TRY(find_host(e, r));
             r->has_table = !r->host;
         }
-        if (r->host) { /* its numbers are ids, then */
-            role *host = role_of(e, r->host->column);
-            *host = (role){host->column, KIND_CATEGORY, .has_table = true, .order = host->order};
+        if (r->host) {
+            make_host(role_of(e, r->host->column));
         }
     }
     return SB_OK;
+}
+
+static sb_status find_ids(const evidence *e, const char *name, role **found)
+{
+    const data_excerpt *x = e->excerpt;
+    for (role *r = e->roles + x->label_count; r < e->roles + x->column_count; r++) {
+        if (span_equals_folded(span_of(name), span_of(r->column->name))) {
+            *found = r;
+            return r->kind == KIND_CATEGORY || r->kind == KIND_NUMBER
+                       ? SB_OK
+                       : REFUSE("%s: --history needs ids that repeat, one in a cell, but column "
+                                "\"%s\" %s",
+                                x->path, name, r->remark ? r->remark : "has lists or times");
+        }
+    }
+    return REFUSE("%s: there is no input column \"%s\", which --history names", x->path, name);
+}
+
+sb_status histories_derive(const evidence *e, const char *user, const char *item, const role *event,
+                           data_config *data)
+{
+    role *by = NULL;
+    role *of = NULL;
+    SB_TRY(find_ids(e, user, &by));
+    SB_TRY(find_ids(e, item, &of));
+    if (by == of) {
+        return REFUSE("--history needs two different columns: the user's, and then the item's");
+    }
+    if (!event) {
+        return REFUSE("%s: --history needs the time of each row, and no column seems to be that; "
+                      "give init --set data.split_by with its name",
+                      e->excerpt->path);
+    }
+    json_t *name = excerpt_unused_name(e->excerpt, json_string(DEFAULT_HISTORY_NAME));
+    SB_TRY(json_own(e->memory, name));
+    make_host(of);
+    of->history = json_string_value(name);
+    SB_TRY(RESERVE(e->memory, data->histories.items, 1));
+    data->histories.items[data->histories.count++] =
+        (history_config){of->history, of->column->name, by->column->name, event->column->name,
+                         .length = DEFAULT_HISTORY_LENGTH};
+    return SB_OK;
+}
+
+bool histories_exist(const evidence *e)
+{
+    bool exist = false;
+    for (const role *r = e->roles; r < e->roles + e->excerpt->column_count; r++) {
+        exist |= r->host || r->history;
+    }
+    return exist;
 }

@@ -4,6 +4,8 @@
 
 #include "base/writer.h"
 #include "job/emit.h"
+#include "starter/graph_section.h"
+#include "starter/histories.h"
 #include "starter/table_section.h"
 
 /* The comment to put after a field of the data section, or NULL. */
@@ -20,6 +22,7 @@ static const char *comment_on(const evidence *e, const char *field_name)
         {"eval_fraction", "held out for evaluation; or name files under eval"},
         {"split_by", "the held-out rows are the latest"},
         {"missing", "read as empty cells"},
+        {"history", "made from the rows with an earlier time"},
         {"lists", "each cell shows how it is split"},
         {e->excerpt->label_count > 1 ? "label" : "positive",
          has_guess ? "a guess: swap positive and negative if it is wrong" : NULL},
@@ -49,6 +52,19 @@ static bool write_data(FILE *to, const suggested_job *job)
     return is_ok;
 }
 
+static bool write_label_remarks(FILE *to, const evidence *e)
+{
+    bool is_ok = true;
+    for (const excerpt_label *l = e->labels; l < e->labels + e->excerpt->label_count; l++) {
+        for (int64_t i = 0; i < l->remarks.count + (l->doubt != NULL); i++) {
+            fputs("# Label ", to);
+            is_ok = is_ok && yaml_write_value(to, json_string(l->name));
+            fprintf(to, " %s.\n", i < l->remarks.count ? l->remarks.items[i] : l->doubt);
+        }
+    }
+    return is_ok;
+}
+
 static bool write_remarks(FILE *to, const suggested_job *job)
 {
     const evidence *e = job->evidence;
@@ -66,6 +82,39 @@ static bool write_remarks(FILE *to, const suggested_job *job)
     return is_ok;
 }
 
+/* Whether the rows have a time, and two columns that could be a user and an item. */
+static bool is_log(const evidence *e)
+{
+    int64_t id_columns = 0;
+    for (int64_t i = 0; i < e->excerpt->entity_count; i++) {
+        const role *r = role_of(e, e->excerpt->entities[i]);
+        id_columns += r->has_table && r->kind != KIND_LIST;
+    }
+    return e->excerpt->config->split_by && id_columns >= 2;
+}
+
+static bool write_model(FILE *to, const evidence *e, const data_facts *facts)
+{
+    if (!facts->has_attention && histories_exist(e)) {
+        fputs("# To attend to histories instead of taking their mean, give init --attention.\n",
+              to);
+    } else if (!facts->has_attention && is_log(e)) {
+        fputs(
+            "# To attend to each user's earlier items, give init --history USER,ITEM --attention, "
+            "with those columns' names.\n",
+            to);
+    }
+    if (!facts->has_experts && e->excerpt->label_count > 1) {
+        fputs("# The labels share all hidden layers. If they pull apart, give init --experts.\n",
+              to);
+    }
+    if (facts->has_attention || facts->has_experts) {
+        return graph_section_write(to, e, facts);
+    }
+    training_write_preset(to, facts);
+    return true;
+}
+
 static bool write_job(FILE *to, const void *subject)
 {
     const suggested_job *job = subject;
@@ -78,8 +127,9 @@ static bool write_job(FILE *to, const void *subject)
                 ".\n",
                 x->rows, x->total_rows);
     }
-    bool is_ok = write_remarks(to, job) && write_data(to, job) &&
-                 table_section_write(to, job->evidence, &job->facts);
+    bool is_ok = write_label_remarks(to, job->evidence) && write_remarks(to, job) &&
+                 write_data(to, job) && table_section_write(to, job->evidence, &job->facts) &&
+                 write_model(to, job->evidence, &job->facts);
     training_write(to, &job->facts);
     return is_ok;
 }

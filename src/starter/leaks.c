@@ -2,6 +2,8 @@
  * that was recorded after the outcome makes next to none; even a strong input makes many more. */
 #include "starter/leaks.h"
 
+#include "starter/graded_leaks.h"
+
 enum { MIN_RARER_OUTCOMES = 8, MIN_ROWS_FOR_A_VALUE = 10, MAX_STATUSES = 100 };
 enum { MIN_SURE_ROWS = 40 };
 
@@ -167,26 +169,50 @@ static sb_status find_leak(const data_excerpt *x, const role *r, const excerpt_l
     return SB_OK;
 }
 
-static sb_status report_leak(const evidence *e, role *r, const excerpt_label *label, leak found)
+/* `extent` says how nearly. */
+static sb_status report_leak(const evidence *e, role *r, const excerpt_label *label, bool is_sure,
+                             const char *extent)
 {
     const char *ending = NULL;
-    SB_TRY(arena_print(
-        e->memory, &ending, " away, in %" PRId64 " of %" PRId64 " rows; %s known before the label",
-        found.rows, outcomes_known(label->total),
-        found.is_sure ? "add it to the job only if it is" : "remove it from the job unless it is"));
-    if (found.is_sure) {
+    SB_TRY(arena_print(e->memory, &ending, " away, %s; %s known before the label", extent,
+                       is_sure ? "add it to the job only if it is"
+                               : "remove it from the job unless it is"));
+    if (is_sure) {
         role_leave_out(r, NULL);
     }
-    return role_warn(e, r, found.is_sure ? "gives the label " : "may give the label ",
+    return role_warn(e, r, is_sure ? "gives the label " : "may give the label ",
                      span_of(label->name), ending);
+}
+
+static sb_status review_outcomes(const evidence *e, role *r, const excerpt_label *label)
+{
+    leak found;
+    const char *extent = NULL;
+    SB_TRY(find_leak(e->excerpt, r, label, &found));
+    if (found.rows == 0) {
+        return SB_OK;
+    }
+    SB_TRY(arena_print(e->memory, &extent, "%sin %" PRId64 " of %" PRId64 " rows",
+                       label->graded ? "as 0 or more " : "", found.rows,
+                       outcomes_known(label->total)));
+    return report_leak(e, r, label, found.is_sure, extent);
+}
+
+static sb_status review_grades(const evidence *e, role *r, const excerpt_label *label)
+{
+    graded_leak found;
+    SB_TRY(graded_leak_find(r, label, &found));
+    return found == GRADED_NO_LEAK
+               ? SB_OK
+               : report_leak(e, r, label, found == GRADED_LEAKS, "as a number or a range");
 }
 
 sb_status leaks_review(const evidence *e, role *r)
 {
-    for (int64_t i = 0; r->kind != KIND_LEFT_OUT && i < e->excerpt->label_count; i++) {
-        leak found;
-        SB_TRY(find_leak(e->excerpt, r, &e->labels[i], &found));
-        SB_TRY(found.rows > 0 ? report_leak(e, r, &e->labels[i], found) : SB_OK);
+    for (const excerpt_label *l = e->labels; l < e->labels + e->excerpt->label_count; l++) {
+        SB_TRY(r->kind != KIND_LEFT_OUT && outcomes_are_events(l) ? review_outcomes(e, r, l)
+                                                                  : SB_OK);
+        SB_TRY(r->kind != KIND_LEFT_OUT && l->graded ? review_grades(e, r, l) : SB_OK);
     }
     return SB_OK;
 }

@@ -33,7 +33,8 @@ typedef struct column_shape {
     double distinct_bags;
     bool has_sorted_ids;
     cell_kind kind;
-    uint64_t stream; /* of its random numbers */
+    uint64_t stream;        /* of its random numbers */
+    uint64_t length_stream; /* of those for its bags' lengths */
 } column_shape;
 
 typedef struct row_maker {
@@ -56,7 +57,7 @@ static sb_status add_column(row_maker *m, column_shape c)
     SB_TRY(dictionary_add(m->memory, &m->names, span_of(c.name), &number));
     SB_TRY(RESERVE(m->memory, m->columns, m->names.count));
     column_shape *kept = &m->columns[number];
-    c.stream = random_stream(m->seed, c.name);
+    c.stream = c.length_stream = random_stream(m->seed, c.name);
     if (number == known) {
         *kept = c;
     }
@@ -95,6 +96,44 @@ static sb_status add_unless_known(row_maker *m, column_shape c)
 {
     c.bag_size = c.distinct_bags = 1;
     return c.name && dictionary_find(&m->names, span_of(c.name)) < 0 ? add_column(m, c) : SB_OK;
+}
+
+static column_shape *find_column(const row_maker *m, const char *name)
+{
+    int64_t number = dictionary_find(&m->names, span_of(name));
+    return number >= 0 ? &m->columns[number] : NULL;
+}
+
+/* The keys of an attention block need equally long bags, in each row. */
+static void align_keys(const row_maker *m, name_list keys)
+{
+    for (int64_t i = 1; i < keys.count; i++) {
+        const column_shape *first = find_column(m, keys.items[0]);
+        const column_shape *key = find_column(m, keys.items[i]);
+        uint64_t replaced = key ? key->length_stream : 0;
+        for (column_shape *c = m->columns; first && key && c < m->columns + m->names.count; c++) {
+            if (c->length_stream == replaced) {
+                c->length_stream = first->length_stream;
+                c->bag_size = first->bag_size;
+                c->distinct_bags = first->distinct_bags;
+            }
+        }
+    }
+}
+
+/* A history is written out as a list column of its full length. */
+static void shape_histories(const row_maker *m, const sb_job *given)
+{
+    const history_list *all = &given->data.histories;
+    for (const history_config *h = all->items; h < all->items + all->count; h++) {
+        column_shape *c = find_column(m, h->name);
+        if (c) {
+            c->bag_size = (double)h->length;
+        }
+    }
+    for (int64_t i = 0; i < given->model.blocks.count; i++) {
+        align_keys(m, given->model.blocks.items[i].keys);
+    }
 }
 
 static sb_status list_columns(row_maker *m, const sb_job *job)
@@ -142,8 +181,9 @@ static char *print_bag(const row_maker *m, const column_shape *c, char *at, doub
             random_within(c->stream, (uint64_t)time_hour((moment){.seconds = (double)seconds}), 1);
         return at + snprintf(at, ID_BYTES + 1, "%" PRId64, seconds);
     }
-    uint64_t bag_stream = random_bits(~c->stream, (uint64_t)((double)m->row * c->distinct_bags));
-    int64_t length = (int64_t)(c->bag_size + random_unit(bag_stream, 0));
+    uint64_t bag = (uint64_t)((double)m->row * c->distinct_bags);
+    uint64_t bag_stream = random_bits(~c->stream, bag);
+    int64_t length = (int64_t)(c->bag_size + random_unit(random_bits(~c->length_stream, bag), 0));
     for (int64_t i = 0; i < length; i++) {
         int64_t id = draw_id(c, bag_stream, i);
         at += snprintf(at, ID_BYTES + 1, i ? "|%" PRId64 : "%" PRId64, id);
@@ -229,6 +269,8 @@ static sb_status adapt_job(arena *memory, const sb_job *given, sb_job *job)
         label_config label = data_label(old, i);
         job->data.labels.items[i] = plain_label(label.name ? label.name : "label");
         job->data.labels.items[i].weight = label.weight;
+        job->data.labels.items[i].loss = label.loss;
+        job->data.labels.items[i].given = label.given;
     }
     job->tables.items = NULL;
     SB_TRY(RESERVE(memory, job->tables.items, job->tables.count));
@@ -253,6 +295,7 @@ sb_status generator_like(arena *memory, uint64_t seed, const sb_job *job, genera
         SB_TRY(names_add(memory, &m->labels, adapted.data.labels.items[i].name));
     }
     SB_TRY(list_columns(m, &adapted));
+    shape_histories(m, job);
     *g = (generator){
         .most_line_bytes = ID_BYTES + 2 * m->labels.count, .print_row = print_row, .state = m};
     for (const column_shape *c = m->columns; c < m->columns + m->names.count; c++) {

@@ -4,40 +4,34 @@
 #include "job/labels.h"
 #include "source/values.h"
 
-static sb_status read_outcome(const data_excerpt *x, span cell, const label_config *label,
-                              outcome *read)
-{
-    parsed_label parsed;
-    *read = NO_OUTCOME;
-    SB_TRY(value_to_label(cell, label, x->config->missing, x->mark, &parsed));
-    *read = parsed.value >= LABEL_NUMBER     ? NO_OUTCOME
-            : parsed.value == LABEL_POSITIVE ? POSITIVE
-                                             : NEGATIVE;
-    return SB_OK;
-}
-
-/* What a rule makes of a column's values. */
+/* What a label's keys make of its column's values. */
 typedef struct label_reading {
-    outcome *by_value;
+    double *targets; /* by value; NaN for one that is missing, dropped or bad */
     int64_t bad_rows;
     int64_t first_bad_value;
     int64_t kept[2]; /* the first values that are neither dropped nor missing */
     int64_t kept_count;
+    int64_t number_count;            /* of those values */
+    int64_t rows[LABEL_DROPPED + 1]; /* that are not bad, by what they hold */
 } label_reading;
 
 static sb_status read_values(arena *memory, const data_excerpt *x, int64_t label, label_reading *r)
 {
     const excerpt_column *c = &x->columns[label];
-    label_config rule = data_label(x->config, label);
+    label_config config = data_label(x->config, label);
     *r = (label_reading){0};
-    SB_TRY(RESERVE(memory, r->by_value, column_value_count(c)));
+    SB_TRY(RESERVE(memory, r->targets, column_value_count(c)));
     for (int64_t value = 0; value < column_value_count(c); value++) {
         span cell = column_value(c, value);
-        bool is_bad = status_failed(read_outcome(x, cell, &rule, &r->by_value[value]));
+        parsed_label parsed;
+        bool is_bad =
+            status_failed(value_to_label(cell, &config, x->config->missing, x->mark, &parsed));
+        r->targets[value] = is_bad ? NAN : label_target(parsed);
         r->first_bad_value = r->bad_rows == 0 ? value : r->first_bad_value;
-        r->bad_rows += is_bad ? c->values.counts[value] : 0;
-        bool is_kept = (is_bad || r->by_value[value] != NO_OUTCOME) && value != EMPTY_VALUE &&
+        *(is_bad ? &r->bad_rows : &r->rows[parsed.value]) += c->values.counts[value];
+        bool is_kept = (is_bad || !isnan(r->targets[value])) && value != EMPTY_VALUE &&
                        !value_is_among(cell, x->config->missing);
+        r->number_count += is_kept && !isnan(parsed.number);
         if (is_kept && r->kept_count++ < COUNT_OF(r->kept)) {
             r->kept[r->kept_count - 1] = value;
         }
@@ -76,57 +70,185 @@ static sb_status guess_rule(arena *memory, const excerpt_column *c, const int64_
 static sb_status refuse_value(const data_excerpt *x, int64_t label, int64_t value)
 {
     const excerpt_column *c = &x->columns[label];
-    label_config rule = data_label(x->config, label);
-    outcome ignored = NO_OUTCOME;
+    label_config config = data_label(x->config, label);
+    parsed_label ignored;
     int64_t row = 0;
     while (c->cells[row] != value) {
         row++;
     }
-    sb_status fault = read_outcome(x, column_value(c, value), &rule, &ignored);
+    sb_status fault =
+        value_to_label(column_value(c, value), &config, x->config->missing, x->mark, &ignored);
     sb_status advice = REFUSE("column \"%s\": %s (with --set)", c->name, sb_status_message(fault));
     sb_status_free(fault);
     return excerpt_at(x, row, advice);
 }
 
-static bool needs_rule(const data_config *data, const label_reading *r)
+static bool has_rule(const data_config *data, int64_t number)
 {
-    const label_rule *rule = &data->label_rule;
-    bool is_stated = !isnan(rule->threshold) || rule->positive.count + rule->negative.count > 0;
-    return !is_stated && r->kept_count == 2 &&
-           (r->by_value[r->kept[0]] == NO_OUTCOME || r->by_value[r->kept[1]] == NO_OUTCOME);
+    label_rule rule = data_label(data, number).rule;
+    return !isnan(rule.threshold) || rule.positive.count + rule.negative.count > 0;
 }
 
-static sb_status read_label(arena *memory, const data_excerpt *x, int64_t number, data_config *data,
-                            excerpt_label *label)
+/* Among other words, "None" may well be a label of its own. */
+static bool are_numbers_or_marks(const excerpt_column *c)
+{
+    bool all_are = true;
+    for (int64_t value = 1; all_are && value < column_value_count(c); value++) {
+        span cell = column_value(c, value);
+        double number = 0;
+        mark_shown shown;
+        bool is_positive = false;
+        all_are = value_to_number(cell, MARK_AUTO, &number, &shown) || is_null_mark(cell) ||
+                  label_is_usual_word(cell, &is_positive);
+    }
+    return all_are;
+}
+
+/* Lists the null marks that training would refuse in the label. */
+static sb_status list_marks(arena *memory, const data_excerpt *x, int64_t number, data_config *data)
 {
     SCOPED_ARENA(scratch);
     const excerpt_column *c = &x->columns[number];
     label_reading r;
     SB_TRY(read_values(&scratch, x, number, &r));
-    if (needs_rule(data, &r)) {
-        label_rule *rule =
-            x->label_count > 1 ? &data->labels.items[number].rule : &data->label_rule;
-        SB_TRY(guess_rule(memory, c, r.kept, rule, &label->is_guess));
-        SB_TRY(read_values(&scratch, x, number, &r));
+    if (r.bad_rows <= data->max_bad_rows || r.kept_count <= 2 || !are_numbers_or_marks(c)) {
+        return SB_OK;
     }
-    if (r.bad_rows > data->max_bad_rows) {
-        return refuse_value(x, number, r.first_bad_value);
-    }
-    label->name = c->name;
-    SB_TRY(RESERVE(memory, label->outcomes, x->rows));
-    for (int64_t row = 0; row < x->rows; row++) {
-        label->outcomes[row] = r.by_value[c->cells[row]];
-        label->total.of[label->outcomes[row]]++;
+    for (int64_t value = 1; value < column_value_count(c); value++) {
+        span cell = column_value(c, value);
+        const char *mark = NULL;
+        if (is_null_mark(cell) && !value_is_among(cell, data->missing)) {
+            SB_TRY(span_copy(memory, cell, &mark));
+            SB_TRY(json_is_utf8(mark) ? names_add(memory, &data->missing, mark) : SB_OK);
+        }
     }
     return SB_OK;
 }
 
-sb_status outcomes_read(arena *memory, const data_excerpt *x, data_config *data,
-                        excerpt_label **labels)
+static bool has_two_unusual_values(const label_reading *r)
 {
-    SB_TRY(RESERVE(memory, *labels, x->label_count));
+    return r->kept_count == 2 && r->bad_rows + r->rows[LABEL_NUMBER] > 0;
+}
+
+/* A few other numbers among ones and zeros are more likely slips, or codes for "unknown". */
+static bool has_amounts(const data_config *data, const label_reading *r)
+{
+    bool is_signed = r->rows[LABEL_ZERO] > 0 && r->rows[LABEL_MINUS_ONE] > 0;
+    return r->number_count > max64(r->kept_count / 2, 2) &&
+           (is_signed || r->bad_rows > max64(data->max_bad_rows, r->rows[LABEL_POSITIVE] / 100));
+}
+
+/* A log may mark its events, and leave the other cells empty. */
+static bool marks_only_events(const label_reading *r)
+{
+    return r->kept_count == 1 && r->rows[LABEL_POSITIVE] > 0 && r->rows[LABEL_EMPTY] > 0;
+}
+
+/* Adds the keys that the label's values need, unless the user has said what they mean. */
+static sb_status choose_keys(arena *memory, const data_excerpt *x, int64_t number,
+                             data_config *data, excerpt_label *label)
+{
+    SCOPED_ARENA(scratch);
+    label_config *config = &data->labels.items[number];
+    label_reading r;
+    if (label->has_stated_loss || has_rule(data, number)) {
+        return SB_OK;
+    }
+    SB_TRY(read_values(&scratch, x, number, &r));
+    if (has_two_unusual_values(&r)) {
+        label_rule *rule = x->label_count > 1 ? &config->rule : &data->label_rule;
+        return guess_rule(memory, &x->columns[number], r.kept, rule, &label->is_guess);
+    }
+    if (has_amounts(data, &r)) {
+        config->loss = LOSS_SQUARED;
+    } else if (marks_only_events(&r)) {
+        config->empty = "0";
+        label->doubt = "is either positive or empty, so an empty cell is taken for a no";
+    }
+    return SB_OK;
+}
+
+/* Whether each label that this one is given, directly or not, is positive in the row. */
+static bool meets_conditions(const data_excerpt *x, const label_reading *readings,
+                             const int64_t *conditions, int64_t number, int64_t row)
+{
+    int64_t at = conditions[number];
+    while (at >= 0 && readings[at].targets[x->columns[at].cells[row]] == 1) {
+        at = conditions[at];
+    }
+    return at < 0;
+}
+
+/* The number of rows before the change of value that lies nearest to the middle. */
+static int64_t lower_half_of(const graded_row *rows, int64_t count)
+{
+    int64_t best = count;
+    for (int64_t i = 1; i < count; i++) {
+        if (rows[i].number > rows[i - 1].number && llabs(2 * i - count) < llabs(2 * best - count)) {
+            best = i;
+        }
+    }
+    return best;
+}
+
+/* `rows` are the `count` that have a label. They are kept if it is graded. */
+static void set_outcomes(graded_row *rows, int64_t count, bool is_graded, excerpt_label *label)
+{
+    if (is_graded) {
+        qsort(rows, (size_t)count, sizeof *rows, compare_doubles);
+        label->graded = rows;
+    }
+    int64_t lower_half = is_graded ? lower_half_of(rows, count) : 0;
+    for (int64_t i = 0; i < count; i++) {
+        outcome o = (is_graded ? i >= lower_half : rows[i].number == 1) ? POSITIVE : NEGATIVE;
+        label->outcomes[rows[i].row] = o;
+        label->total.of[o]++;
+    }
+}
+
+static sb_status read_rows(arena *memory, const data_excerpt *x, const label_reading *readings,
+                           int64_t number, excerpt_label *label)
+{
+    SCOPED_ARENA(scratch);
+    bool is_graded = readings[number].rows[LABEL_NUMBER] > 0;
+    int64_t conditions[SB_MAX_LABELS];
+    graded_row *rows = NULL;
+    int64_t count = 0;
     for (int64_t i = 0; i < x->label_count; i++) {
-        SB_TRY(read_label(memory, x, i, data, &(*labels)[i]));
+        conditions[i] = data_label_condition(x->config, i);
+    }
+    SB_TRY(RESERVE(is_graded ? memory : &scratch, rows, x->rows));
+    SB_TRY(RESERVE(memory, label->outcomes, x->rows));
+    for (int64_t row = 0; row < x->rows; row++) {
+        double target = readings[number].targets[x->columns[number].cells[row]];
+        label->outcomes[row] = NO_OUTCOME;
+        if (!isnan(target) && meets_conditions(x, readings, conditions, number, row)) {
+            rows[count++] = (graded_row){target, row};
+        }
+    }
+    set_outcomes(rows, count, is_graded, label);
+    label->name = data_label(x->config, number).name;
+    label->empty_rows = readings[number].rows[LABEL_EMPTY];
+    return SB_OK;
+}
+
+sb_status outcomes_read(arena *memory, const data_excerpt *x, data_config *data,
+                        excerpt_label *labels)
+{
+    SCOPED_ARENA(scratch);
+    label_reading readings[SB_MAX_LABELS];
+    for (int64_t i = 0; i < x->label_count; i++) {
+        SB_TRY(list_marks(memory, x, i, data));
+    }
+    for (int64_t i = 0; i < x->label_count; i++) {
+        SB_TRY(choose_keys(memory, x, i, data, &labels[i]));
+        SB_TRY(read_values(&scratch, x, i, &readings[i]));
+        if (readings[i].bad_rows > data->max_bad_rows) {
+            return refuse_value(x, i, readings[i].first_bad_value);
+        }
+    }
+    for (int64_t i = 0; i < x->label_count; i++) {
+        SB_TRY(read_rows(memory, x, readings, i, &labels[i]));
     }
     return SB_OK;
 }

@@ -38,6 +38,7 @@ typedef struct role {
     list_form list;
     list_items items;
     const struct role *host; /* the column whose table a list shares */
+    const char *history;     /* the name of the list that data.history makes of this column */
 } role;
 
 /* What the files that judge a column work from. */

@@ -63,6 +63,10 @@ static table_readers readers_of(const evidence *e, const role *r)
             readers.list = guest;
         }
     }
+    if (r->history) {
+        readers.values.label_evidence = INFINITY;
+        readers.features = json_push(readers.features, json_string(r->history));
+    }
     return readers;
 }
 
@@ -86,6 +90,8 @@ static bool write_table_of_ids(FILE *to, const evidence *e, const data_facts *fa
         table = put_list_keys(table, readers.list,
                               (double)values.occurrences /
                                   (double)(facts->excerpt_rows * feature_count));
+    } else if (r->history) {
+        table = put_text(table, "pooling", "mean");
     }
     return write_line(to, table) &&
            fprintf(to, "%s%s%" PRId64 " value%s%s%s\n",
@@ -97,21 +103,6 @@ static bool write_table_of_ids(FILE *to, const evidence *e, const data_facts *fa
                        : "at least ",
                    values.distinct, plural(values.distinct), values.is_hashed ? ", hashed" : "",
                    r->is_dense ? ", and a dense input too" : "") > 0;
-}
-
-/* The column's name with an ending, which is lengthened until no column has that name. */
-static json_t *derived_name(const data_excerpt *x, const char *column, const char *ending)
-{
-    json_t *name = json_sprintf("%s_%s", column, ending);
-    for (int64_t i = 0; name && i < x->column_count; i++) {
-        if (span_equals_folded(span_of(json_string_value(name)), span_of(x->columns[i].name))) {
-            json_t *longer = json_sprintf("%s_", json_string_value(name));
-            json_decref(name);
-            name = longer;
-            i = -1;
-        }
-    }
-    return name;
 }
 
 /* A table whose rows stand for ranges of times or numbers. */
@@ -127,8 +118,8 @@ static bool write_table_of_ranges(FILE *to, const evidence *e, const data_facts 
         [IDS_QUANTILE] = {BUCKETS, "buckets of a dense column, since a job needs a table"}};
     value_facts values = {r->order.filled, kinds[ids].rows, .is_dense = r->is_dense,
                           .is_cycle = true, .label_evidence = INFINITY};
-    json_t *table =
-        json_pack("{s:o}", "name", derived_name(e->excerpt, r->column->name, ID_NAMES[ids]));
+    json_t *name = json_sprintf("%s_%s", r->column->name, ID_NAMES[ids]);
+    json_t *table = json_pack("{s:o}", "name", excerpt_unused_name(e->excerpt, name));
     table = training_add_table_keys(table, facts, &values);
     table = json_put(table, "features", json_pack("[s]", r->column->name));
     table = put_text(table, "ids", ID_NAMES[ids]);

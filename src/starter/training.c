@@ -92,24 +92,31 @@ static void write_optimizer(FILE *to, int64_t batch_size, int64_t epoch_steps)
         text_of_real(DENSE_LR).text, rounded(fmin(weight_decay, MAX_WEIGHT_DECAY)).text);
 }
 
-static void write_early_stopping(FILE *to, int64_t batch_size, int64_t epoch_steps)
+static void write_early_stopping(FILE *to, int64_t batch_size, int64_t epoch_steps,
+                                 const char *metric)
 {
     fprintf(to,
             "# It ends once %d evaluations in a row bring no gain, and keeps the best model.\n"
             "train: {batch_size: %" PRId64 ", epochs: %d, eval_every: %" PRId64
-            ", patience: %d, best_by: logloss}\n",
+            ", patience: %d, best_by: %s}\n",
             PATIENCE, batch_size, MAX_EPOCHS,
-            max64(divide_up(epoch_steps, 2), MIN_STEPS_BETWEEN_EVALUATIONS), PATIENCE);
+            max64(divide_up(epoch_steps, 2), MIN_STEPS_BETWEEN_EVALUATIONS), PATIENCE, metric);
+}
+
+void training_write_preset(FILE *to, const data_facts *data)
+{
+    fputs("model: {type: dcn, precision: auto, ", to);
+    if (data->dense_count > 0) {
+        fprintf(to, "bottom: [%d], ", BOTTOM_WIDTH);
+    }
+    fprintf(to, "top: [%d, 1], cross_layers: %d, cross_rank: %d, dropout: %s}\n", TOP_WIDTH,
+            CROSS_LAYERS, CROSS_RANK, text_of_real(DROPOUT).text);
 }
 
 void training_write(FILE *to, const data_facts *data)
 {
     int64_t batch_size = batch_size_for(data->rows);
     int64_t epoch_steps = divide_up(data->rows, batch_size);
-    fprintf(to,
-            "model: {type: dcn, precision: auto, %stop: [128, 1], cross_layers: 2, cross_rank: 32, "
-            "dropout: 0.3}\n",
-            data->dense_count > 0 ? "bottom: [64], " : "");
     write_optimizer(to, batch_size, epoch_steps);
     if (data->rows >= ONE_EPOCH_ROWS) {
         fprintf(to, "  decay: linear\ntrain: {batch_size: %" PRId64 ", epochs: 1}\n", batch_size);
@@ -117,7 +124,8 @@ void training_write(FILE *to, const data_facts *data)
     }
     fputs("  averaging: 0.5  # of the dense weights, over about half of the steps\n", to);
     if (data->has_eval) {
-        write_early_stopping(to, batch_size, epoch_steps);
+        write_early_stopping(to, batch_size, epoch_steps,
+                             data->predicts_amount ? "rmse" : "logloss");
     } else {
         fprintf(to, "train: {batch_size: %" PRId64 ", epochs: %d}\n", batch_size, BLIND_EPOCHS);
     }

@@ -6,12 +6,19 @@
 
 #include "format/json.h"
 
+/* The suggested DCN, which a graph repeats. */
+enum { BOTTOM_WIDTH = 64, CROSS_LAYERS = 2, CROSS_RANK = 32, TOP_WIDTH = 128 };
+#define DROPOUT 0.3
+
 typedef struct data_facts {
     int64_t rows; /* in all the training files; an estimate unless the excerpt has them all */
     int64_t excerpt_rows; /* those that the value_facts count */
     bool has_eval;        /* the job has rows to evaluate on */
     int64_t dense_count;
     int64_t table_count;
+    bool predicts_amount; /* by its first label, which picks the best model */
+    bool has_attention;   /* this and the next are the user's choice, and need a graph */
+    bool has_experts;
 } data_facts;
 
 /* What the excerpt shows of a dense column, or of all the columns that a table reads. */
@@ -33,7 +40,10 @@ json_t *training_add_table_keys(json_t *table, const data_facts *data, const val
 /* The number of pieces for a dense column. */
 int64_t training_pieces(const value_facts *values);
 
-/* Writes the sections model, optimizer and train. */
+/* Writes the section model, for a job that needs no graph. */
+void training_write_preset(FILE *to, const data_facts *data);
+
+/* Writes the sections optimizer and train. */
 void training_write(FILE *to, const data_facts *data);
 
 #endif

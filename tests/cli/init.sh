@@ -74,7 +74,6 @@ sed '1d; s/^1/bought/; s/^0/left/; s/,/::/g' clicks/eval.csv | zstd -q >log.zst
 suggest log.zst --label event --set 'data.columns=[event, user, country, history, item, category, price, position]'
 has 'positive: ["bought"]'
 awk -F, -v OFS=, 'NR > 1 { $1 = 3 * $1 + NR % 3 } 1' clicks/eval.csv >ratings.csv
-expect_error 2 "set data.positive or data.threshold" 1 init ratings.csv --label clicked
 { head -n 1 ratings.csv && sed -n 2,501p ratings.csv | tac; } >some.csv
 suggest ratings.csv --label clicked --set data.threshold=3 --set data.eval=some.csv
 holds run/summary.json '.eval.samples == 500'
