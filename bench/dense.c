@@ -1,5 +1,6 @@
 /* Times the dense part of a step on one thread, and the share of it that its matrix products take:
- * dense JOB DENSE_INPUTS SAMPLES [KEY=VALUE...]. Every sample has its own bags. Prints JSON. */
+ * dense JOB DENSE_INPUTS SAMPLES [KEY=VALUE...]. Every sample has its own bags, but for the keys
+ * of attention, which follow their table's bag_size and distinct_bags. Prints JSON. */
 #include <stdio.h>
 
 #include "base/clock.h"
@@ -24,18 +25,50 @@ static sb_status reserve_filled(arena *memory, sb_matrix *m, int64_t rows, int64
     return SB_OK;
 }
 
-/* They lie as a lookup's do: one after another, with a spare row each. */
-static sb_status reserve_features(arena *memory, const graph *g, rig *r)
+static sb_status make_bags(arena *memory, const sb_table *table, int64_t count, feature_rows *f)
 {
-    int64_t rows = r->samples.count;
-    int64_t width = (int64_t)model_load(r->model).input_floats / 2;
-    activation all = {0};
-    SB_TRY(reserve_filled(memory, &all.value, rows + 1, width));
-    SB_TRY(matrix_reserve(memory, &all.gradient, rows + 1, width));
+    int64_t bag_count = max64((int64_t)((double)count * table->distinct_bags), 1);
+    uint32_t *inverse = NULL;
+    int64_t *offsets = NULL;
+    SB_TRY(RESERVE(memory, inverse, count));
+    SB_TRY(RESERVE(memory, offsets, bag_count + 1));
+    for (int64_t sample = 0; sample < count; sample++) {
+        inverse[sample] = (uint32_t)(sample * bag_count / count);
+    }
+    for (int64_t bag = 0; bag <= bag_count; bag++) {
+        offsets[bag] = (int64_t)((double)bag * table->bag_size);
+    }
+    *f = (feature_rows){.inverse = bag_count < count ? inverse : NULL, .offsets = offsets};
+    f->vectors.value.rows = offsets[bag_count];
+    return SB_OK;
+}
+
+/* They lie as a lookup's do: one after another, with a spare row each. */
+static sb_status reserve_features(arena *memory, const sb_job *job, rig *r)
+{
+    const graph *g = &r->model->graph;
+    int64_t floats = 0;
     SB_TRY(RESERVE(memory, r->features, g->feature_count));
-    for (int64_t i = 0, first = 0; i < g->feature_count; i++) {
-        int64_t dim = g->nodes[i]->width;
-        r->features[i].vectors = (activation){matrix_of(all.value.data + first, rows, dim),
+    int64_t i = 0;
+    for (const table_config *t = job->tables.items; t < job->tables.items + job->tables.count;
+         t++) {
+        sb_table table = t->table;
+        table.distinct_bags = table.distinct_bags > 0 ? table.distinct_bags : 1;
+        for (int64_t end = i + table.feature_count; i < end; i++) {
+            feature_rows *f = &r->features[i];
+            f->vectors.value.rows = r->samples.count;
+            SB_TRY(g->nodes[i]->is_unpooled ? make_bags(memory, &table, r->samples.count, f)
+                                            : SB_OK);
+            floats += (f->vectors.value.rows + 1) * table.dim;
+        }
+    }
+    activation all = {0};
+    SB_TRY(reserve_filled(memory, &all.value, 1, floats));
+    SB_TRY(matrix_reserve(memory, &all.gradient, 1, floats));
+    for (int64_t k = 0, first = 0; k < g->feature_count; k++) {
+        int64_t rows = r->features[k].vectors.value.rows;
+        int64_t dim = g->nodes[k]->width;
+        r->features[k].vectors = (activation){matrix_of(all.value.data + first, rows, dim),
                                               matrix_of(all.gradient.data + first, rows, dim)};
         first += (rows + 1) * dim;
     }
@@ -52,14 +85,13 @@ static sb_status build(arena *memory, const sb_job *job, int64_t dense_inputs, i
     SB_TRY(model_allocate(memory, r->model, kernels_at(level), 1));
     SB_TRY(executor_init(memory, r->model, (executor_options){LONE_THREAD, .finds_groups = true},
                          &r->executor));
-    const graph *g = &r->model->graph;
     r->samples.count = count;
     SB_TRY(matrix_reserve(memory, &r->samples.labels, count, job->model.label_count));
     SB_TRY(reserve_filled(memory, &r->samples.dense, count, dense_inputs));
     for (int64_t i = 0; i < count; i++) {
         matrix_row(r->samples.labels, i)[0] = (float)(i % 4 == 0);
     }
-    return reserve_features(memory, g, r);
+    return reserve_features(memory, job, r);
 }
 
 /* The model's back end, and the time spent in its products. */
