@@ -1,21 +1,6 @@
-/* The kernels that mix experts. Every set includes them after dense_loops.h. */
-
-/* With the largest logit at zero, no power overflows. A NaN spoils the whole row. */
-INLINE void softmax_in_place(float *numbers, int64_t count)
-{
-    float largest = numbers[0];
-    for (int64_t i = 1; i < count; i++) {
-        largest = numbers[i] > largest ? numbers[i] : largest;
-    }
-    float sum = 0;
-    for (int64_t i = 0; i < count; i++) {
-        numbers[i] = expf(numbers[i] - largest);
-        sum += numbers[i];
-    }
-    for (int64_t i = 0; i < count; i++) {
-        numbers[i] /= sum;
-    }
-}
+/* The kernels that mix experts. They are plain loops, as in dense_loops.h. */
+#include "kernel/dense_loops.h"
+#include "kernel/softmax.h"
 
 INLINE void add_share(sb_dtype type, float *sum, bool adds, float share, const void *row,
                       int64_t width)
@@ -64,17 +49,13 @@ KERNEL void mix_backward(sb_matrix gate_gradient, const gradient_sink *sinks,
         const float *given = matrix_row(out_gradient, row);
         const float *shares = matrix_row(m.gate, row);
         float *slopes = matrix_row(gate_gradient, row);
-        float mean_slope = 0;
         for (int64_t e = 0; e < m.gate.columns; e++) {
             slopes[e] = FOR_TYPE(slope_of_share, m.experts[e].type, typed_at(m.experts[e], row, 0),
                                  given, width);
-            mean_slope += shares[e] * slopes[e];
             add_share(SB_FP32, indexed_row(sinks[e].rows, row), sinks[e].adds, shares[e], given,
                       width);
         }
-        for (int64_t e = 0; e < m.gate.columns; e++) {
-            slopes[e] = shares[e] * (slopes[e] - mean_slope);
-        }
+        softmax_backward(slopes, shares, m.gate.columns);
     }
 }
 

@@ -7,6 +7,9 @@
  * saves. */
 enum { MIN_LANE_SAMPLES = 16 };
 
+/* Shorter blocks would slow the samples' own products more than they speed up attention. */
+enum { MIN_BLOCK_SAMPLES = 32 };
+
 /* A weight's six operations take about a quarter of the time of moving one float. */
 enum { WEIGHTS_PER_FLOAT = 4 };
 
@@ -42,6 +45,7 @@ static pass pass_for(const executor *e, model_use use)
                   .keeps_layers_whole = use == FOR_SCORES && e->options.scores_rows_alike,
                   .keeps_samples_apart = clips,
                   .most_block_rows = e->options.block_rows,
+                  .most_block_samples = e->options.block_rows,
                   .most_kept_pairs = m->most_kept_pairs};
 }
 
@@ -111,20 +115,31 @@ static void run_lane(const void *subject, task t)
     e->statuses[t.item] = status ? status : program_run(p, team_member(e->options.team, t));
 }
 
-/* The time of a batch, in floats moved. */
-static int64_t work_of_batch(const executor *e, int64_t sample_count, const feature_rows *features)
+static int64_t count_pairs(const feature_rows *f, int64_t sample_count)
 {
-    const graph *g = &e->model->graph;
-    double pair_weights = 0;
+    int64_t count = 0;
+    for (int64_t sample = 0; sample < sample_count; sample++) {
+        count += range_size(rows_of_bag((bag_layout){f->inverse, f->offsets}, sample));
+    }
+    return count;
+}
+
+/* Adds attention to the batch's work. It also shortens the blocks of samples, until a usual one has
+ * half of the pairs that can be kept for the way back. */
+static void account_for_pairs(executor *e, pass *shared)
+{
+    const graph *g = shared->graph;
+    int64_t sample_count = shared->samples->count;
     for (int64_t i = 0; g->key_loads && i < g->feature_count; i++) {
-        bag_layout bags = {features[i].inverse, features[i].offsets};
-        for (int64_t sample = 0; g->key_loads[i].pair_weights > 0 && sample < sample_count;
-             sample++) {
-            pair_weights +=
-                g->key_loads[i].pair_weights * (double)range_size(rows_of_bag(bags, sample));
+        double weights = g->key_loads[i].pair_weights;
+        int64_t pairs = weights > 0 ? count_pairs(&shared->features[i], sample_count) : 0;
+        e->work += (int64_t)((double)pairs * weights / WEIGHTS_PER_FLOAT);
+        if (pairs > 0 && shared->use == FOR_GRADIENTS) {
+            int64_t fitting = shared->most_kept_pairs / 2 * sample_count / pairs;
+            shared->most_block_samples =
+                min64(shared->most_block_samples, max64(fitting, MIN_BLOCK_SAMPLES));
         }
     }
-    return sample_count * e->sample_work + (int64_t)(pair_weights / WEIGHTS_PER_FLOAT);
 }
 
 static sb_status run_lanes(executor *e, pass *shared, const samples *s,
@@ -132,7 +147,10 @@ static sb_status run_lanes(executor *e, pass *shared, const samples *s,
 {
     team threads = e->options.team;
     assert(e->model->packing > 0 && e->model->packed_for == shared->use);
-    e->work = work_of_batch(e, s->count, features);
+    shared->samples = s;
+    shared->features = features;
+    e->work = s->count * e->sample_work;
+    account_for_pairs(e, shared);
     int64_t worthwhile = min64(e->work / threads.grain, s->count / MIN_LANE_SAMPLES);
     e->lane_count = min64(max64(worthwhile, 1), threads.size);
     SB_TRY(matrix_reserve(e->memory, &e->logits, s->count, e->model->config->label_count));
@@ -140,8 +158,6 @@ static sb_status run_lanes(executor *e, pass *shared, const samples *s,
         SB_TRY(RESERVE(e->memory, e->lanes[i].weight_gradients,
                        shared->graph->tensors.float_count + 1));
     }
-    shared->samples = s;
-    shared->features = features;
     shared->logits = e->logits;
     return run_tasks(
         e, (task_list){run_lane, work_of_lane, &(running){e, shared}, .item_count = e->lane_count});

@@ -11,8 +11,9 @@
  * than fit into this many floats, or else than a block has rows. */
 enum { GROUPED_FLOATS = 1 << 25 };
 
-/* The values of attention's pairs that a lane keeps for the way back. */
-enum { KEPT_PAIR_FLOATS = 1 << 23 };
+/* The values of attention's pairs that a lane keeps for the way back. They should stay in the last
+ * cache: to fetch them from memory takes as long as to compute them again. */
+enum { KEPT_PAIR_FLOATS = 1 << 21 };
 
 /* A lane copies the weights of a split layer, packs them twice, and sums their gradient. */
 enum { COPIES_OF_SPLIT_WEIGHTS = 4 };

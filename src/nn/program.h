@@ -41,6 +41,7 @@ typedef struct pass {
     batch_place place;
     uint64_t dropout_stream;
     int64_t most_block_rows;
+    int64_t most_block_samples; /* no more than that */
     int64_t most_kept_pairs;
 } pass;
 

@@ -61,9 +61,9 @@ static void prepare_gradients(const program *p)
 }
 
 /* Blocks are about equal, and all but the last are whole tiles of the products. */
-static int64_t block_rows_for(const program *p, int64_t row_count)
+static int64_t block_rows_for(const program *p, int64_t row_count, int64_t most)
 {
-    int64_t block_count = divide_up(max64(row_count, 1), p->pass->most_block_rows);
+    int64_t block_count = divide_up(max64(row_count, 1), most);
     return program_padded(p, divide_up(row_count, block_count));
 }
 
@@ -74,7 +74,7 @@ sb_status program_plan(program *p, const pass *shared, range own_samples)
     p->pass = shared;
     p->samples = own_samples;
     SB_TRY(bump_restart(&p->memory));
-    p->block_rows = block_rows_for(p, sample_count);
+    p->block_rows = block_rows_for(p, sample_count, shared->most_block_samples);
     p->tile_rows = program_padded(p, min64(shared->most_block_rows, MOST_TILE_ROWS));
     p->kept_pairs =
         program_goes_back(p) ? shared->most_kept_pairs / p->tile_rows * p->tile_rows : 0;
@@ -103,7 +103,7 @@ static sb_status run_block(program *p, const instruction *i, direction way, rang
 static sb_status run_all_rows(program *p, const instruction *i, direction way)
 {
     int64_t row_count = i->domain->row_count;
-    int64_t block_rows = block_rows_for(p, row_count);
+    int64_t block_rows = block_rows_for(p, row_count, p->pass->most_block_rows);
     for (int64_t first = 0; first < row_count; first += block_rows) {
         SB_TRY(run_block(p, i, way, (range){first, min64(first + block_rows, row_count)}));
     }

@@ -26,7 +26,8 @@ sb_status model_saving(const model *m, const feature_rows *features, int64_t sam
                     .is_only_planned = true,
                     .samples = &(samples){.count = sample_count},
                     .features = features,
-                    .most_block_rows = 1};
+                    .most_block_rows = 1,
+                    .most_block_samples = 1};
     double without = 0;
     double with = 0;
     SB_TRY(count_multiplications(&planned, &without));

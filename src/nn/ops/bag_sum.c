@@ -3,6 +3,7 @@
 #include <float.h>
 #include <math.h>
 
+#include "kernel/softmax.h"
 #include "nn/ops/join.h"
 #include "nn/ops/ops.h"
 
@@ -44,33 +45,6 @@ static sb_status collect_scores_backward(program *p, const instruction *i, range
 static const operation COLLECT_SCORES = {.forward = collect_scores,
                                          .backward = collect_scores_backward};
 
-static void softmax(float *scores, int64_t count)
-{
-    float largest = -INFINITY;
-    for (int64_t k = 0; k < count; k++) {
-        largest = scores[k] > largest ? scores[k] : largest;
-    }
-    double sum = 0;
-    for (int64_t k = 0; k < count; k++) {
-        scores[k] = expf(scores[k] - largest);
-        sum += scores[k];
-    }
-    for (int64_t k = 0; k < count; k++) {
-        scores[k] *= (float)(1 / sum);
-    }
-}
-
-static void softmax_backward(float *gradients, const float *weights, int64_t count)
-{
-    double mean = 0;
-    for (int64_t k = 0; k < count; k++) {
-        mean += (double)weights[k] * gradients[k];
-    }
-    for (int64_t k = 0; k < count; k++) {
-        gradients[k] = weights[k] * (gradients[k] - (float)mean);
-    }
-}
-
 static range bag_of_row(const instruction *i, int64_t row)
 {
     return tokens_of_row(i->inputs->value->domain, i->domain, row);
@@ -93,7 +67,7 @@ static sb_status weigh(program *p, const instruction *i, range rows)
         sb_matrix keys = as_floats(value_rows(i->inputs->value, bag_of_row(i, row)));
         float *weights = w->values + place_of_pair(p, w, w->pairs->offsets[row]);
         if (w->softmax) {
-            softmax(weights, keys.rows);
+            softmax_in_place(weights, keys.rows);
         }
         program_kernels(p)->weigh_bag(vector_of(i, row), keys, (bag_weights){weights, 1});
     }
