@@ -206,6 +206,7 @@ static void every_rank_and_the_scorer_get_all_scores_in_order(void)
     MUST(sb_scorer_reload(scorer, options.run));
     CU_ASSERT(strcmp(column, "item") == 0 && !sb_scorer_column(scorer, 2));
     CU_ASSERT_STRING_EQUAL(sb_scorer_label(scorer, 0), "clicked");
+    CU_ASSERT(!sb_scorer_is_amount(scorer, 0) && !sb_scorer_is_amount(scorer, -1));
     sb_scorer_destroy(scorer);
     sb_frame_destroy(frame);
 }

@@ -8,13 +8,11 @@ static chart chart_over_steps(const run_history *history)
     return (chart){.x_title = "step", .x = history->steps, .best_step = history->best_step};
 }
 
-/* Only then is the training loss a log loss that compares with the eval rows'. It is otherwise a
- * weighted sum, or scaled, or spread over rows that lack the label. */
+/* Only then is the training loss a log loss, which compares with that of the eval rows. It is
+ * otherwise a weighted sum, or scaled. */
 static bool has_plain_loss(const finished_run *run)
 {
-    const json_t *eval = json_object_get(run->summary, "eval");
-    return run_label_count(run) == 1 && !run_label_is_amount(run, 0) &&
-           !(run_label_samples(run, eval, 0) < number_at(eval, "samples"));
+    return run_label_count(run) == 1 && !run_label_is_amount(run, 0);
 }
 
 static void write_loss(FILE *to, const finished_run *run, const run_history *history)

@@ -5,6 +5,7 @@
 
 #include "embed/state/load.h"
 #include "job/change.h"
+#include "job/metrics.h"
 #include "job/optimizer.h"
 #include "nn/ops/loss.h"
 #include "run/outline.h"
@@ -12,6 +13,20 @@
 
 /* Limits what a run that is resumed many times accumulates. Later warnings are not kept. */
 enum { MAX_LASTING_WARNINGS = 1000 };
+
+/* Only the data tells a yes or no from a probability. */
+static sb_status check_best_by(const corpus *c)
+{
+    const metric *by = &METRICS[c->job.train.best_by];
+    label_config first = data_label(&c->job.data, 0);
+    if (metric_suits(by, SB_LABEL_YES_OR_NO) || loss_is_of_amount(first.loss) ||
+        parse_stats_labels(&c->splits.train.stored, 0, LABEL_NUMBER) > 0) {
+        return SB_OK;
+    }
+    return REFUSE("%s: best_by: the first label, \"%s\", is a yes or no, which has no %s; use auc "
+                  "or logloss, or put an amount first",
+                  c->job.path, first.name, by->name);
+}
 
 static sb_status open_corpus(trainer *t, const predecessor *before)
 {
@@ -27,7 +42,8 @@ static sb_status open_corpus(trainer *t, const predecessor *before)
     SB_TRY_ALL(t->context, corpus_cache_folder(t->memory, t->job, options->out, &request.folder));
     SB_TRY(corpus_open(t->memory, &request, t->job, before, &t->corpus));
     t->job = &t->corpus.job;
-    return sb_context_agree(t->context, corpus_check(t->memory, before, &t->corpus));
+    SB_TRY_ALL(t->context, corpus_check(t->memory, before, &t->corpus));
+    return sb_context_agree(t->context, check_best_by(&t->corpus));
 }
 
 sb_status trainer_load_data(trainer *t, const codebook *given, const predecessor *before)
