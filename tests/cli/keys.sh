@@ -53,6 +53,11 @@ done < <(layouts 0)
 expect 0 1 plan pinned
 [ "$(grep -c 'unpooled, for attention$' out)" = 3 ] || fail "the plan does not mark the three keys"
 
+# Keys that run side by side are shuffled as one.
+awk -F, -v OFS=, 'NR > 1 { $2 += 50 } 1' clicks.csv >other.csv
+expect 0 2 eval early other.csv --importance --json
+holds out '.importance | INDEX(.column) | .history.change == .kinds.change and .kinds.change.log_loss != 0'
+
 expect 0 1 export early --out early.st --dtype int8
 expect 0 2 train job.yaml --out later --continue-from early
 expect 0 1 export later --out delta.st --dtype int8 --since 4

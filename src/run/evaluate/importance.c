@@ -42,6 +42,17 @@ static bool is_shuffled(const column_shuffle *c, const char *column)
     return span_equals_folded(span_of(column), c->column);
 }
 
+/* The keys of attention that run side by side move together. */
+static bool is_input_shuffled(const column_shuffle *c, const input *in)
+{
+    const record_schema *r = &c->decoder->record_schema;
+    bool moves = is_shuffled(c, in->column);
+    for (int64_t i = 0; in->keeps_places && i < r->input_count; i++) {
+        moves |= r->inputs[i].key_set == in->key_set && is_shuffled(c, r->inputs[i].column);
+    }
+    return moves;
+}
+
 /* In place, since the feed decodes each batch anew. */
 static void mix_dense(const column_shuffle *c)
 {
@@ -66,7 +77,7 @@ static sb_status mix_features(column_shuffle *c)
     b.stride_columns = batch_is_variable(&c->own_view);
     b.sample_count = c->mixed.count;
     for (int64_t i = 0; i < schema->input_count; i++) {
-        batch_view *from = is_shuffled(c, schema->inputs[i].column) ? &c->donor_view : &c->own_view;
+        batch_view *from = is_input_shuffled(c, &schema->inputs[i]) ? &c->donor_view : &c->own_view;
         blueprint_set(&b, i, 0, excerpt_whole(&from->features[i], c->mixed.count));
     }
     return batch_assemble(c->batch_memory, &b, &c->mixed.batch);
