@@ -18,7 +18,7 @@ recording() {
 }
 
 # in_turns TITLE COMMAND...: runs the commands in turns, each of which prints JSON with a step_ms.
-# Prints each one's median and range, its bytes, and its ratio to the first.
+# Prints each one's median and range, its ratio to the first, its bytes, and any peak_mb.
 in_turns() {
     local round i commands=("${@:2}")
     echo "## $1"
@@ -30,5 +30,6 @@ in_turns() {
         def short: . * 100 | round / 100;
         group_by(.i) | (.[0] | map(.step_ms) | median) as $first | .[] | map(.step_ms) as $times
         | "\($times | median | short) ms (\($times | min | short) to \($times | max | short))"
-          + "\t\(($times | median) / $first | short) x\t\(.[0].bytes // "-") bytes\t\(.[0].command)"'
+          + "\t\(($times | median) / $first | short) x\t\(.[0].bytes // "-") bytes\t"
+          + (if .[0].peak_mb then "\(map(.peak_mb) | median | round) MB at the peak\t" else "" end) + .[0].command'
 }
