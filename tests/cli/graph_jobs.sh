@@ -78,6 +78,32 @@ done
 [ -s first.mean ] || fail "no mean"
 cmp first.mean next.mean || fail "price has another mean"
 
+echo "== A ranker keeps its loss in a resume, and its gates beside a new head"
+cat >ranker.yaml <<'JOB'
+data: {train: day-1.csv, label: [clicked, {column: price, loss: squared}], list_separator: "|"}
+tables: [{name: item, dim: 4, features: [item, history]}]
+model:
+  type: graph
+  blocks:
+    - {name: a, type: attention, query: item, keys: history, widths: [4]}
+    - {name: e, type: experts, inputs: [history, item], count: 2, widths: [4]}
+  heads: [{label: clicked, inputs: [e, a], widths: [4]}, {label: price, inputs: e}]
+train: {batch_size: 500}
+JOB
+expect 0 2 train ranker.yaml --out ranker
+expect 0 1 export ranker --out ranker.st
+poisson=(--set data.label.1.loss=poisson)
+expect_error 2 'loss: the checkpoint has "squared"' 1 train ranker.yaml --out ranker --resume "${poisson[@]}"
+expect_error 2 'loss: ranker.st has "squared"' 1 train ranker.yaml --out counts --init ranker.st "${poisson[@]}"
+sed -i 's/squared}/&, bought/; s/price, inputs: e}/&, {label: bought, inputs: e}/; s/keys: history/&, softmax: true/' ranker.yaml
+expect 0 "$ranks" train ranker.yaml --out wider --continue-from ranker --allow-fresh --set optimizer.dense.lr=0
+expect 0 1 export wider --out wider.st
+changed=
+for name in blocks.a.{0,1} experts.e.{0,1}.0 heads.{0,1}.{gate0,0}; do
+    [ "$(tensor ranker.st "$name.weight")" = "$(tensor wider.st "$name.weight")" ] || changed+="$name;"
+done
+[ "$changed" = 'blocks.a.1;heads.0.0;' ] || fail "these started afresh: $changed"
+
 echo "== A recording names the dense columns"
 expect 0 "$ranks" replay pinned --check
 expect 0 2 replay pinned --time --set model.precision=bf16

@@ -1,10 +1,12 @@
 /* Training steps of graphs, on batches whose samples share bags and dense values. */
+#include <math.h>
 #include <stdio.h>
 
 #include "base/random.h"
 #include "ranks/drawn.h"
 #include "ranks/networks.h"
 #include "store/weights.h"
+#include "support/batches.h"
 #include "support/groupings.h"
 #include "support/random_graph.h"
 #include "support/reference_model.h"
@@ -29,16 +31,30 @@ typedef struct global_batch {
     int64_t key_count;
     const grouping *groupings; /* of the keys, and then of the dense columns */
     int64_t empty_bags;        /* of every ten */
+    int64_t long_history;      /* unless it is 0, the ids of the first sample's histories */
+    int64_t *leaders;          /* for each key, the one whose groups and lengths it has */
+    bool *is_history;          /* for each key, whether attention reads it */
     uint64_t seed;
     samples samples; /* with no bags */
 } global_batch;
 
 static void list_keys(const sb_job *job, global_batch *b)
 {
-    b->keys = NEW(const char *, job->tables.count);
-    for (const table_config *t = job->tables.items; t < job->tables.items + job->tables.count;
-         t++) {
-        b->keys[b->key_count++] = t->table.features[0];
+    int64_t count = job->tables.count;
+    const int64_t *leading = leading_keys(job);
+    int64_t *first_features = NEW(int64_t, count + 1);
+    b->keys = NEW(const char *, count);
+    b->leaders = NEW(int64_t, count);
+    b->is_history = NEW(bool, count);
+    b->key_count = count;
+    for (int64_t t = 0; t < count; t++) {
+        int64_t leader = leading[first_features[t]];
+        first_features[t + 1] = first_features[t] + job->tables.items[t].table.feature_count;
+        b->keys[t] = job->tables.items[t].table.features[0];
+        b->is_history[t] = leader >= 0;
+        while (b->leaders[t] < t && first_features[b->leaders[t]] != leader) {
+            b->leaders[t]++;
+        }
     }
 }
 
@@ -46,12 +62,11 @@ static void list_keys(const sb_job *job, global_batch *b)
 static global_batch draw_batch(dice *d, const sb_job *job, int64_t count, const grouping *groupings)
 {
     int64_t columns = job->data.dense.count;
-    int64_t labels = job->model.label_count;
     global_batch b = {
         .groupings = groupings, .empty_bags = 2, .seed = (uint64_t)roll(d, INT32_MAX)};
     list_keys(job, &b);
-    b.samples = (samples){count, .dense = new_matrix(count, columns), new_matrix(count, labels),
-                          .weights = NEW(float, count)};
+    b.samples = (samples){count, .dense = new_matrix(count, columns),
+                          random_labels(d, &job->model, count), .weights = NEW(float, count)};
     for (int64_t column = 0; column < columns; column++) {
         grouping g = groupings[b.key_count + column];
         const float *values = roll_floats(d, g.value_count);
@@ -59,9 +74,8 @@ static global_batch draw_batch(dice *d, const sb_job *job, int64_t count, const 
             matrix_row(b.samples.dense, i)[column] = values[index_at(g.value_of_sample, i)];
         }
     }
-    for (int64_t i = 0; i < count * labels; i++) {
-        b.samples.labels.data[i] = roll(d, 4) ? 0 : 1;
-        b.samples.weights[i / labels] = (float)(1 + roll(d, 4)) / 2;
+    for (int64_t i = 0; i < count; i++) {
+        b.samples.weights[i] = (float)(1 + roll(d, 4)) / 2;
     }
     return b;
 }
@@ -72,14 +86,27 @@ static global_batch draw_any_batch(dice *d, const sb_job *job, int64_t count)
                       random_groupings(d, count, job->tables.count + job->data.dense.count));
 }
 
-static int64_t write_bag(const global_batch *b, int64_t key, int64_t number, int64_t *ids)
+static grouping grouping_of(const global_batch *b, int64_t key)
 {
-    dice d = {.seed = random_bits(b->seed + (uint64_t)key, (uint64_t)number)};
-    int64_t length = roll(&d, 10) < b->empty_bags ? 0 : 1 + roll(&d, MAX_BAG);
-    for (int64_t i = 0; i < length; i++) {
+    return b->groupings[b->leaders[key]];
+}
+
+static int64_t bag_length(const global_batch *b, int64_t key, int64_t number)
+{
+    if (b->long_history > 0 && b->is_history[key] &&
+        number == index_at(grouping_of(b, key).value_of_sample, 0)) {
+        return b->long_history;
+    }
+    dice d = {.seed = random_bits(b->seed + (uint64_t)b->leaders[key], (uint64_t)number)};
+    return roll(&d, 10) < b->empty_bags ? 0 : 1 + roll(&d, MAX_BAG);
+}
+
+static void write_bag(const global_batch *b, int64_t key, int64_t number, int64_t *ids)
+{
+    dice d = {.seed = random_bits(~b->seed + (uint64_t)key, (uint64_t)number)};
+    for (int64_t i = bag_length(b, key, number); i-- > 0;) {
         ids[i] = roll(&d, GRAPH_TABLE_ROWS);
     }
-    return length;
 }
 
 /* A variable batch has the bags of all values, and so those that only other ranks use. */
@@ -94,14 +121,15 @@ static sb_batch_arrays arrays_for(const global_batch *b, range own, bool is_vari
     for (int64_t key = 0; key < b->key_count; key++) {
         int64_t *values = inverse + key * count;
         for (int64_t i = 0; i < count; i++) {
-            values[i] = index_at(b->groupings[key].value_of_sample, own.begin + i);
+            values[i] = index_at(grouping_of(b, key).value_of_sample, own.begin + i);
         }
-        strides[key] = is_variable ? b->groupings[key].value_count : count;
+        strides[key] = is_variable ? grouping_of(b, key).value_count : count;
         MUST(RESERVE(&test_memory, lengths, a.lengths.count + strides[key]));
-        MUST(RESERVE(&test_memory, ids, a.values.count + strides[key] * MAX_BAG));
         for (int64_t bag = 0; bag < strides[key]; bag++) {
-            int64_t length =
-                write_bag(b, key, is_variable ? bag : values[bag], ids + a.values.count);
+            int64_t number = is_variable ? bag : values[bag];
+            int64_t length = bag_length(b, key, number);
+            MUST(RESERVE(&test_memory, ids, a.values.count + length + 1));
+            write_bag(b, key, number, ids + a.values.count);
             lengths[a.lengths.count++] = length;
             a.values.count += length;
         }
@@ -151,13 +179,14 @@ typedef struct reference_network {
 } reference_network;
 
 /* Gives the network's tables the reference's random weights. */
-static reference_network reference_of(dice *d, const sb_job *job, const network *n)
+static reference_network reference_of(dice *d, const sb_job *job, const network *n,
+                                      int64_t longest_bag)
 {
     sb_table *tables = NULL;
     MUST(job_copy_tables(&test_memory, job, &tables));
     reference_network r = {
         reference_create(tables, job->tables.count, job->optimizer.sparse),
-        reference_model_create(job, &n->model->graph.tensors, job->data.dense.count)};
+        reference_model_create(job, &n->model->graph.tensors, job->data.dense.count, longest_bag)};
     for (int64_t t = 0; t < job->tables.count; t++) {
         int64_t count = tables[t].rows * tables[t].dim;
         const float *drawn = roll_floats(d, count);
@@ -178,24 +207,60 @@ static reference_network reference_of(dice *d, const sb_job *job, const network 
     return r;
 }
 
+/* Looks up one table's feature in a sample: each id by itself for attention, or else their pool.
+ * Adds the gradients, if there are any, to those of the rows. */
+static bag_vectors look_up(const reference_table *t, const sb_batch_arrays *batch, range ids,
+                           bool is_history, const estimate *gradients)
+{
+    int64_t dim = t->table.dim;
+    int64_t rows = is_history ? range_size(ids) : 1;
+    bag_vectors bag = {NEW(double, (rows * dim)), rows * dim};
+    float *given = gradients ? NEW(float, bag.count) : NULL;
+    for (int64_t i = 0; given && i < bag.count; i++) {
+        given[i] = (float)gradients[i].value;
+    }
+    for (int64_t row = 0; row < rows; row++) {
+        range one = {ids.begin + row, ids.begin + row + 1};
+        reference_pass_bag(t, batch, is_history ? one : ids,
+                           (reference_trip){bag.numbers + row * dim,
+                                            .gradient = given ? given + row * dim : NULL});
+    }
+    return bag;
+}
+
+static bag_vectors *look_up_all(const reference_network *r, const global_batch *b,
+                                estimate *const *gradients)
+{
+    sb_batch_arrays batch = arrays_for(b, (range){0, b->samples.count}, false);
+    const int64_t *leaders = leading_keys(r->dense.job);
+    bag_vectors *bags = NEW(bag_vectors, 1);
+    for (int64_t sample = 0, count = 0; sample < b->samples.count; sample++) {
+        const int64_t *leader = leaders;
+        for (const reference_table *t = r->tables.tables;
+             t < r->tables.tables + r->tables.table_count; t++) {
+            for (int64_t f = 0; f < t->table.feature_count; f++, count++) {
+                MUST(RESERVE(&test_memory, bags, count + 1));
+                bags[count] =
+                    look_up(t, &batch, ids_of_sample(&batch, t->table.features[f], sample),
+                            *leader++ >= 0, gradients ? gradients[count] : NULL);
+            }
+        }
+    }
+    return bags;
+}
+
 /* Returns the loss. It sets the weights of samples whose gradient is in doubt to 0. */
 static estimate reference_step(reference_network *r, global_batch *b, uint64_t dropout_stream)
 {
-    int64_t count = b->samples.count;
-    sb_batch_arrays bags = arrays_for(b, (range){0, count}, false);
-    sb_matrix of_pooled = new_matrix(count, r->tables.width);
     reference_request request = {&b->samples,
-                                 reference_pass(&r->tables, &bags, of_pooled),
-                                 {count, 0},
+                                 look_up_all(r, b, NULL),
+                                 {b->samples.count, 0},
                                  FOR_GRADIENTS,
                                  random_bits(dropout_stream, (uint64_t)r->tables.steps),
                                  10 * tolerance_for(SB_FP32)};
     reference_result found = reference_model_pass(&r->dense, request);
     b->samples.weights = found.sample_weights;
-    for (int64_t i = 0; i < count * of_pooled.columns; i++) {
-        of_pooled.data[i] = (float)found.pooled_gradients[i].value;
-    }
-    reference_pass(&r->tables, &bags, of_pooled);
+    look_up_all(r, b, found.bag_gradients);
     reference_update(&r->tables);
     for (int64_t i = 0; i < r->dense.weight_count; i++) {
         r->dense.weights[i] -= RATE * found.gradients[i].value;
@@ -207,10 +272,18 @@ static bool has_dense_weights_of(const network *n, const reference_model *r, dou
 {
     bool agree = true;
     for (const dense_tensor *t = n->model->graph.tensors.first; agree && t; t = t->next) {
-        agree = all_close(t->parameters.weights.data, r->weights + t->offset, t->rows * t->columns,
-                          tolerance);
+        agree = t->fixed || all_close(t->parameters.weights.data, r->weights + t->offset,
+                                      t->rows * t->columns, tolerance);
     }
     return agree;
+}
+
+static bool steps_agree(network *n, reference_network *r, global_batch *b, bool is_variable)
+{
+    estimate expected = reference_step(r, b, n->model->dropout_stream);
+    float loss = (float)train_on(n, b, is_variable);
+    return all_within(&loss, &expected, 1) && has_weights_of(n->tables, &r->tables, 1e-5) &&
+           has_dense_weights_of(n, &r->dense, 1e-5);
 }
 
 /* A step may leave some ranks with no samples, or all. Each rank works out the reference for all.
@@ -225,16 +298,12 @@ static void random_graphs_train_as_the_reference_does_on_any_ranks_batch_form_an
         const sb_job *job = with_sgd(text);
         sb_dedup dedup = (sb_dedup)(seed % MODES);
         network *n = new_drawn_network(&d, job, dedup);
-        reference_network r = reference_of(&d, job, n);
+        reference_network r = reference_of(&d, job, n, MAX_BAG);
         bool agrees = true;
         for (int step = 0; step < STEPS; step++) {
             bool is_variable = (seed + step) % 2;
             global_batch b = draw_any_batch(&d, job, roll(&d, 5) ? 60 + roll(&d, 60) : roll(&d, 4));
-            estimate expected = reference_step(&r, &b, n->model->dropout_stream);
-            float loss = (float)train_on(n, &b, is_variable);
-            agrees &= all_within(&loss, &expected, 1) &&
-                      has_weights_of(n->tables, &r.tables, 1e-5) &&
-                      has_dense_weights_of(n, &r.dense, 1e-5);
+            agrees &= steps_agree(n, &r, &b, is_variable);
             grouped_steps[dedup][is_variable] += found_groups(n);
         }
         if (!agrees) {
@@ -246,6 +315,56 @@ static void random_graphs_train_as_the_reference_does_on_any_ranks_batch_form_an
     for (sb_dedup dedup = 0; (int)dedup < MODES; dedup++) {
         CU_ASSERT_EQUAL(grouped_steps[dedup][0] > 0, dedup != SB_DEDUP_OFF);
         CU_ASSERT_EQUAL(grouped_steps[dedup][1] > 0, dedup != SB_DEDUP_OFF);
+    }
+}
+
+static const char HISTORY_JOB[] =
+    "data: {label: [clicked, {column: stars, loss: squared}, {column: plays, loss: poisson}]}\n"
+    "tables: [{name: seen, rows: 50, dim: 2, pooling: mean}, {name: item, rows: 50, dim: 3},\n"
+    "         {name: kinds, rows: 50, dim: 1, pooling: none}]\n"
+    "model:\n"
+    "  type: graph\n"
+    "  blocks:\n"
+    "  - {name: a, type: attention, query: item, keys: [seen, kinds], widths: [2], softmax: true}\n"
+    "  - {name: e, type: experts, inputs: [a, item, seen], count: 2, widths: [3]}\n"
+    "  heads: [{label: clicked, inputs: [e, a]}, {label: stars, inputs: e},\n"
+    "          {label: plays, inputs: e}]\n";
+
+typedef struct odd_step {
+    int64_t samples;
+    int64_t labelled; /* the first samples, with all their labels */
+    int64_t empty_bags;
+    int64_t long_history;
+} odd_step;
+
+static global_batch odd_batch(dice *d, const sb_job *job, odd_step step)
+{
+    grouping *groupings = NEW(grouping, 3);
+    groupings[0] = groupings[2] = in_runs(step.samples, 2);
+    groupings[1] = ungrouped(step.samples);
+    global_batch b = draw_batch(d, job, step.samples, groupings);
+    b.empty_bags = step.empty_bags;
+    b.long_history = step.long_history;
+    sb_matrix labels = b.samples.labels;
+    for (int64_t i = 0; i < labels.rows * labels.columns; i++) {
+        labels.data[i] = i / labels.columns < step.labelled ? (float)roll(d, 2) : NAN;
+    }
+    return b;
+}
+
+static void a_ranker_trains_with_empty_and_long_histories_and_ranks_without_samples_or_labels(void)
+{
+    enum { LONGEST = 10000 };
+    const odd_step steps[] = {{14, 14, 2, 0},  {14, 1, 2, 0}, {14, 0, 2, 0},
+                              {14, 14, 10, 0}, {1, 1, 0, 0},  {6, 6, 2, LONGEST}};
+    dice d = {.seed = 3};
+    const sb_job *job = with_sgd(HISTORY_JOB);
+    network *n = new_drawn_network(&d, job, SB_DEDUP_ON);
+    reference_network r = reference_of(&d, job, n, LONGEST);
+    for (int i = 0; i < COUNT_OF(steps); i++) {
+        global_batch b = odd_batch(&d, job, steps[i]);
+        CU_ASSERT(steps_agree(n, &r, &b, (i + world->size) % 2));
+        CU_ASSERT(b.samples.weights[0] > 0);
     }
 }
 
@@ -366,6 +485,7 @@ static void users_whose_bags_are_mostly_empty_are_still_computed_once(void)
 
 const CU_TestInfo GRAPH_TESTS[] = {
     TEST(random_graphs_train_as_the_reference_does_on_any_ranks_batch_form_and_dedup),
+    TEST(a_ranker_trains_with_empty_and_long_histories_and_ranks_without_samples_or_labels),
     TEST(equal_runs_on_several_threads_agree_to_the_bit_in_both_precisions),
     TEST(a_steady_step_with_groups_allocates_nothing),
     TEST(users_whose_bags_are_mostly_empty_are_still_computed_once),

@@ -13,13 +13,15 @@
 static void draw_weights(dense_rig *r)
 {
     randomise_weights(&r->dice, &r->model->graph.tensors);
-    r->reference = reference_model_create(r->job, &r->model->graph.tensors, r->dense_inputs);
+    r->reference = reference_model_create(r->job, &r->model->graph.tensors, r->dense_inputs,
+                                          max64(r->key_bags.most, r->key_bags.of_one));
 }
 
 dense_rig *new_rig(const char *job_text, rig_options options)
 {
     dense_rig *r = NEW(dense_rig, 1);
     r->dice.seed = options.seed;
+    r->key_bags = options.key_bags;
     MUST(job_parse(&test_memory, "job", span_of(job_text), NULL, &r->job));
     r->dense_inputs = r->job->data.dense.count + options.unnamed_dense_inputs;
     MUST(model_of_job(&test_memory, r->job, r->dense_inputs, &r->model));
@@ -59,15 +61,79 @@ static sb_matrix spoiled_matrix(dice *d, int64_t rows, int64_t columns)
     return m;
 }
 
-static feature_rows draw_feature(dice *d, grouping bags, int64_t dim)
+/* `lengths` has those of a key's bags, and is NULL for a pooled feature. */
+static feature_rows draw_feature(dice *d, grouping bags, const int64_t *lengths, int64_t dim)
 {
-    sb_matrix vectors = spoiled_matrix(d, bags.value_count, dim);
+    int64_t *offsets = lengths ? NEW(int64_t, bags.value_count + 1) : NULL;
+    for (int64_t bag = 0; lengths && bag < bags.value_count; bag++) {
+        offsets[bag + 1] = offsets[bag] + lengths[bag];
+    }
+    sb_matrix vectors =
+        spoiled_matrix(d, lengths ? offsets[bags.value_count] : bags.value_count, dim);
     const float *drawn = roll_floats(d, vectors.rows * dim);
     for (int64_t i = 0; i < vectors.rows * dim; i++) {
         matrix_row(vectors, i / dim)[i % dim] = drawn[i];
     }
-    return (feature_rows){{vectors, spoiled_matrix(d, vectors.rows, dim)},
-                          .inverse = bags.value_of_sample};
+    return (feature_rows){
+        {vectors, spoiled_matrix(d, vectors.rows, dim)}, bags.value_of_sample, offsets};
+}
+
+static range rows_of_sample(const feature_rows *f, int64_t sample)
+{
+    int64_t bag = index_at(f->inverse, sample);
+    return f->offsets ? (range){f->offsets[bag], f->offsets[bag + 1]} : (range){bag, bag + 1};
+}
+
+static feature_rows draw_key(dense_rig *r, grouping bags, int64_t sample_count, int64_t dim)
+{
+    int64_t *lengths = NEW(int64_t, bags.value_count);
+    for (int64_t bag = 0; bag < bags.value_count; bag++) {
+        lengths[bag] = roll(&r->dice, r->key_bags.most + 1);
+    }
+    if (r->key_bags.of_one > 0 && sample_count > 0) {
+        lengths[index_at(bags.value_of_sample, 0)] = r->key_bags.of_one;
+    }
+    return draw_feature(&r->dice, bags, lengths, dim);
+}
+
+/* A key with as many ids in each sample as another. It has the other's bags in reverse order, or
+ * one for each sample, or one for each length, as a feature with few values would. */
+static feature_rows draw_key_beside(dice *d, const feature_rows *other, int64_t sample_count,
+                                    int64_t dim)
+{
+    enum { REVERSED, OF_SAMPLE, OF_LENGTH };
+    int64_t kind = roll(d, 2) ? REVERSED : roll(d, 2) ? OF_SAMPLE : OF_LENGTH;
+    int64_t last = 0;
+    for (int64_t i = 0; i < sample_count; i++) {
+        last = max64(last, index_at(other->inverse, i));
+    }
+    uint32_t *bags = NEW(uint32_t, sample_count);
+    int64_t *lengths = NEW(int64_t, 1);
+    int64_t count = 0;
+    for (int64_t i = 0; i < sample_count; i++) {
+        int64_t length = range_size(rows_of_sample(other, i));
+        int64_t reversed = last - index_at(other->inverse, i);
+        bags[i] = (uint32_t)(kind == REVERSED ? reversed : kind == OF_SAMPLE ? i : length);
+        count = max64(count, (int64_t)bags[i] + 1);
+        MUST(RESERVE(&test_memory, lengths, count));
+        lengths[bags[i]] = length;
+    }
+    return draw_feature(d, (grouping){count, kind == OF_SAMPLE ? NULL : bags}, lengths, dim);
+}
+
+static feature_rows *draw_features(dense_rig *r, int64_t sample_count, const grouping *groupings)
+{
+    const graph *g = &r->model->graph;
+    const int64_t *leaders = leading_keys(r->job);
+    feature_rows *features = NEW(feature_rows, g->feature_count);
+    for (int64_t i = 0; i < g->feature_count; i++) {
+        int64_t dim = g->nodes[i]->width;
+        features[i] = leaders[i] < 0 ? draw_feature(&r->dice, groupings[i], NULL, dim)
+                      : leaders[i] == i
+                          ? draw_key(r, groupings[i], sample_count, dim)
+                          : draw_key_beside(&r->dice, &features[leaders[i]], sample_count, dim);
+    }
+    return features;
 }
 
 static sb_matrix draw_dense(dice *d, int64_t rows, int64_t columns, const grouping *groupings)
@@ -83,37 +149,31 @@ static sb_matrix draw_dense(dice *d, int64_t rows, int64_t columns, const groupi
     return dense;
 }
 
-static double *expanded(const dense_rig *r, const feature_rows *features, int64_t sample_count)
+static bag_vectors *expanded(const dense_rig *r, const feature_rows *features, int64_t sample_count)
 {
-    double *pooled = NEW(double, (sample_count * r->reference.pooled_width));
-    double *next = pooled;
-    for (int64_t sample = 0; sample < sample_count; sample++) {
-        for (const feature_rows *f = features; f < features + r->model->graph.feature_count; f++) {
-            for (int64_t i = 0; i < f->vectors.value.columns; i++) {
-                *next++ = matrix_row(f->vectors.value, index_at(f->inverse, sample))[i];
-            }
+    int64_t feature_count = r->model->graph.feature_count;
+    bag_vectors *bags = NEW(bag_vectors, sample_count * feature_count);
+    for (int64_t i = 0; i < sample_count * feature_count; i++) {
+        const feature_rows *f = &features[i % feature_count];
+        sb_matrix rows = matrix_rows(f->vectors.value, rows_of_sample(f, i / feature_count));
+        int64_t count = rows.rows * rows.columns;
+        bags[i] = (bag_vectors){NEW(double, count), count};
+        for (int64_t k = 0; k < count; k++) {
+            bags[i].numbers[k] = matrix_row(rows, k / rows.columns)[k % rows.columns];
         }
     }
-    return pooled;
+    return bags;
 }
 
 dense_batch rig_batch(dense_rig *r, int64_t sample_count, const grouping *groupings)
 {
     dice *d = &r->dice;
     const graph *g = &r->model->graph;
-    int64_t label_count = r->job->model.label_count;
     dense_batch b = {.samples.count = sample_count,
-                     .features = NEW(feature_rows, g->feature_count)};
-    for (int64_t i = 0; i < g->feature_count; i++) {
-        b.features[i] = draw_feature(d, groupings[i], g->nodes[i]->width);
-    }
-    b.pooled = expanded(r, b.features, sample_count);
+                     .features = draw_features(r, sample_count, groupings)};
+    b.bags = expanded(r, b.features, sample_count);
     b.samples.dense = draw_dense(d, sample_count, r->dense_inputs, groupings + g->feature_count);
-    b.samples.labels =
-        matrix_of(NEW(float, (sample_count * label_count)), sample_count, label_count);
-    for (int64_t i = 0; i < sample_count * label_count; i++) {
-        b.samples.labels.data[i] = roll(d, 4) ? 0 : 1;
-    }
+    b.samples.labels = random_labels(d, &r->job->model, sample_count);
     b.samples.weights = roll(d, 2) ? NEW(float, sample_count) : NULL;
     for (int64_t i = 0; b.samples.weights && i < sample_count; i++) {
         b.samples.weights[i] = (float)roll(d, 9) / 4;
@@ -126,7 +186,7 @@ dense_batch rig_batch(dense_rig *r, int64_t sample_count, const grouping *groupi
 reference_request rig_request(const dense_rig *r, const dense_batch *b, model_use use)
 {
     return (reference_request){&b->samples,
-                               b->pooled,
+                               b->bags,
                                b->place,
                                use,
                                random_bits(r->model->dropout_stream, (uint64_t)r->model->steps),
@@ -156,18 +216,19 @@ static bool is_as_expected(const char *what, const float *actual, const estimate
     return agrees;
 }
 
-/* `of_samples` has the feature's first column. A bag's gradient is the sum of its samples', each
- * clipped by itself. */
+/* `of_samples` starts at the feature's bag in the first sample. A row's gradient is the sum of its
+ * samples', each clipped by itself. */
 static bool has_feature_gradient(const dense_rig *r, const feature_rows *f, int64_t sample_count,
-                                 const estimate *of_samples)
+                                 estimate *const *of_samples)
 {
     sb_matrix actual = f->vectors.gradient;
     double most = r->executor.options.clip_pooled > 0 ? r->executor.options.clip_pooled : INFINITY;
     estimate *sums = NEW(estimate, actual.rows * actual.columns);
     for (int64_t sample = 0; sample < sample_count; sample++) {
-        estimate *sum = sums + index_at(f->inverse, sample) * actual.columns;
-        const estimate *added = of_samples + sample * r->reference.pooled_width;
-        for (int64_t i = 0; i < actual.columns; i++) {
+        range rows = rows_of_sample(f, sample);
+        estimate *sum = sums + rows.begin * actual.columns;
+        const estimate *added = of_samples[sample * r->model->graph.feature_count];
+        for (int64_t i = 0; i < range_size(rows) * actual.columns; i++) {
             sum[i].value += fmax(fmin(added[i].value, most), -most);
             sum[i].error += added[i].error;
         }
@@ -193,12 +254,11 @@ static bool gives_gradients(dense_rig *r, const dense_batch *b, reference_result
     int64_t loss = g->tensors.float_count;
     bool agrees = is_as_expected("the loss", gradients + loss, expected.gradients + loss, 1);
     for (const dense_tensor *t = g->tensors.first; t; t = t->next) {
-        agrees &= is_as_expected(t->name, gradients + t->offset, expected.gradients + t->offset,
-                                 t->rows * t->columns);
+        agrees &= t->fixed || is_as_expected(t->name, gradients + t->offset,
+                                             expected.gradients + t->offset, t->rows * t->columns);
     }
-    for (int64_t i = 0, first = 0; i < g->feature_count; first += g->nodes[i++]->width) {
-        agrees &=
-            has_feature_gradient(r, &b->features[i], s.count, expected.pooled_gradients + first);
+    for (int64_t i = 0; i < g->feature_count; i++) {
+        agrees &= has_feature_gradient(r, &b->features[i], s.count, expected.bag_gradients + i);
     }
     return agrees;
 }

@@ -6,6 +6,12 @@
 #include "support/groupings.h"
 #include "support/reference_model.h"
 
+/* How many ids the bags of attention's keys have. */
+typedef struct bag_lengths {
+    int64_t most;   /* from 0 to this many */
+    int64_t of_one; /* unless it is 0, for the first sample's bag instead */
+} bag_lengths;
+
 typedef struct dense_rig {
     dice dice;
     const sb_job *job;
@@ -14,6 +20,7 @@ typedef struct dense_rig {
     product_backend *products; /* from watch_products */
     executor executor;
     reference_model reference;
+    bag_lengths key_bags;
 } dense_rig;
 
 typedef struct rig_options {
@@ -21,6 +28,7 @@ typedef struct rig_options {
     kernel_level kernels;
     executor_options executor;
     int64_t unnamed_dense_inputs; /* for a job with no data.dense */
+    bag_lengths key_bags;
 } rig_options;
 
 /* With random weights. */
@@ -38,11 +46,13 @@ static inline int64_t rig_input_count(const dense_rig *r)
 typedef struct dense_batch {
     samples samples;
     feature_rows *features;
-    double *pooled; /* the features' vectors, for each sample */
+    bag_vectors *bags; /* the features' vectors, for each sample */
     batch_place place;
 } dense_batch;
 
-/* Random samples of one rank among others, with a grouping for each input. */
+/* Random samples of one rank among others, with a grouping for each input. Keys that run
+ * side by side need bags of equal lengths, so all but the first get groupings of their own. Some
+ * labels are missing. */
 dense_batch rig_batch(dense_rig *r, int64_t sample_count, const grouping *groupings);
 
 reference_request rig_request(const dense_rig *r, const dense_batch *b, model_use use);

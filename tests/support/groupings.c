@@ -72,3 +72,46 @@ grouping *random_groupings(dice *d, int64_t sample_count, int64_t input_count)
     }
     return all;
 }
+
+static bool is_listed(name_list names, const char *name)
+{
+    bool found = false;
+    for (int64_t i = 0; i < names.count; i++) {
+        found |= strcmp(names.items[i], name) == 0;
+    }
+    return found;
+}
+
+static void unite_keys(name_list keys, name_list features, int64_t *leaders)
+{
+    int64_t first = INT64_MAX;
+    for (int64_t i = 0; i < features.count; i++) {
+        if (is_listed(keys, features.items[i])) {
+            first = min64(first, leaders[i] < 0 ? i : leaders[i]);
+        }
+    }
+    for (int64_t i = 0; i < features.count; i++) {
+        leaders[i] = is_listed(keys, features.items[i]) ? first : leaders[i];
+    }
+}
+
+/* Blocks that share a key form chains, and each round passes a leader on by one link at least. */
+int64_t *leading_keys(const sb_job *job)
+{
+    name_list features = {0};
+    for (const table_config *t = job->tables.items; t < job->tables.items + job->tables.count;
+         t++) {
+        for (int64_t i = 0; i < t->table.feature_count; i++) {
+            MUST(names_add(&test_memory, &features, t->table.features[i]));
+        }
+    }
+    int64_t *leaders = NEW(int64_t, features.count);
+    for (int64_t i = 0; i < features.count; i++) {
+        leaders[i] = -1;
+    }
+    block_list blocks = job->model.blocks;
+    for (int64_t i = 0; i < blocks.count * blocks.count; i++) {
+        unite_keys(blocks.items[i % blocks.count].keys, features, leaders);
+    }
+    return leaders;
+}

@@ -11,21 +11,35 @@ typedef struct estimate {
     double error;
 } estimate;
 
+/* Of a label that is an amount. */
+typedef struct reference_scale {
+    double centre;
+    double spread;
+} reference_scale;
+
 typedef struct reference_model {
     const sb_job *job;
     double *weights; /* of all tensors, each at its offset; they may be changed */
     int64_t weight_count;
-    int64_t pooled_width; /* of all the tables' features */
     struct circuit *circuit;
+    reference_scale scales[SB_MAX_LABELS];
 } reference_model;
 
-/* Copies the tensors' weights. Aborts unless they are just the job's, in name and shape. */
+/* Copies the tensors' weights. Aborts unless they are just the job's, in name and shape. No bag of
+ * a key may have more than `longest_bag` ids. */
 reference_model reference_model_create(const sb_job *job, const tensor_list *tensors,
-                                       int64_t dense_inputs);
+                                       int64_t dense_inputs, int64_t longest_bag);
+
+/* What one sample has of one table's feature: its pooled vector, or if it is a key, one vector
+ * after another for its ids. */
+typedef struct bag_vectors {
+    double *numbers;
+    int64_t count;
+} bag_vectors;
 
 typedef struct reference_request {
     const samples *samples;
-    const double *pooled; /* [samples, pooled_width] */
+    const bag_vectors *bags; /* [samples, the tables' features] */
     batch_place place;
     model_use use;
     uint64_t dropout_stream; /* of the step */
@@ -35,8 +49,8 @@ typedef struct reference_request {
 /* All but the logits are for FOR_GRADIENTS. */
 typedef struct reference_result {
     estimate *logits;
-    estimate *gradients;        /* of the weights, and then the loss */
-    estimate *pooled_gradients; /* of each sample */
+    estimate *gradients;      /* of the weights, and then the loss */
+    estimate **bag_gradients; /* for each of the request's bags */
 
     /* The samples' weights, for the model under test. They are 0 where rounding could turn a ReLU
      * on or off, since such a sample's gradient may be anything. */

@@ -5,6 +5,7 @@
 
 #include "base/writer.h"
 #include "nn/ops/split.h"
+#include "support/circuit.h"
 #include "support/dense_rig.h"
 #include "support/random_graph.h"
 #include "support/watched_products.h"
@@ -19,18 +20,34 @@ typedef struct reach {
     int64_t grouped_split_layers;
     int64_t layers_of_most_parts;
     int64_t sliced_nodes;
+    int64_t pairs_of_groups; /* this and the next two count instructions */
+    int64_t pairs_of_shared_bags;
+    int64_t pairs_computed_twice;
     int64_t bf16_gradients;
     int64_t runs_on_lanes[5];
     int64_t samples;
     int64_t left_out;
 } reach;
 
-/* The only instruction of several inputs that is no node's is the sum of a layer's parts. */
+static void note_pairs(const program *p, const domain *pairs, reach *seen)
+{
+    seen->pairs_of_groups += is_grouped(pairs->outer);
+    seen->pairs_of_shared_bags += !is_grouped(pairs->outer) && is_grouped(pairs->tokens->outer);
+    seen->pairs_computed_twice +=
+        program_goes_back(p) && p->kept_pairs > 0 && program_most_pairs(p, pairs) > p->kept_pairs;
+}
+
+/* Pairs aside, the only instruction of several inputs that is no node's is the sum of a layer's
+ * parts. */
 static void note_programs(const executor *e, reach *seen)
 {
     seen->runs_on_lanes[e->lane_count]++;
     for (const program *p = e->lanes; p < e->lanes + e->lane_count; p++) {
         for (const instruction *i = p->first; i; i = i->next) {
+            if (is_of_pairs(i->domain)) {
+                note_pairs(p, i->domain, seen);
+                continue;
+            }
             bool has_groups = is_grouped(i->domain);
             bool is_split = !i->operation->plan && i->input_count > 1;
             CU_ASSERT(e->options.finds_groups || !(has_groups || is_split));
@@ -58,6 +75,7 @@ static rig_options draw_options(dice *d)
     options.executor.finds_groups = roll(d, 6) > 0;
     options.executor.clip_pooled = roll(d, 6) ? 0 : 0.001;
     options.executor.block_rows = block_rows[roll(d, COUNT_OF(block_rows))];
+    options.key_bags.most = roll(d, 10) ? 1 + roll(d, 5) : 0;
     return options;
 }
 
@@ -98,6 +116,10 @@ static void assert_job_agrees(dice *d, const char *job, int64_t most_samples, re
     if (roll(d, 4)) {
         r->products->products_per_copy = roll(d, 3) ? 0 : 3;
     }
+    if (roll(d, 2)) {
+        r->model->most_kept_pairs =
+            roll(d, 3) * max64(r->executor.options.block_rows, r->products->padding);
+    }
     if (!agrees_on_random_batches(r, most_samples, seen)) {
         fprintf(stderr, "with seed %" PRIu64 " and this job:\n%s", d->seed, job);
         CU_FAIL("the executor differs from the reference");
@@ -115,6 +137,8 @@ static reach assert_random_graphs_agree(const char *precision_name, uint64_t fir
     CU_ASSERT(seen.grouped_instructions > 1000 && seen.grouped_in_blocks > 100);
     CU_ASSERT(seen.split_layers > 100 && seen.grouped_split_layers > 20);
     CU_ASSERT(seen.layers_of_most_parts > 0);
+    CU_ASSERT(seen.pairs_of_groups > 100 && seen.pairs_of_shared_bags > 100);
+    CU_ASSERT(seen.pairs_computed_twice > 50);
     for (int lanes = 1; lanes < COUNT_OF(seen.runs_on_lanes); lanes++) {
         CU_ASSERT(seen.runs_on_lanes[lanes] > 10);
     }
@@ -158,6 +182,108 @@ static void dot_blocks_of_many_vectors_agree_with_the_reference(void)
     CU_ASSERT(seen.sliced_nodes > 10);
 }
 
+/* Two keys run side by side, and each is pooled too. The query of `taste` follows from the user
+ * alone, and its key has no pooling. */
+static const char *history_job(const char *precision_name, bool has_softmax)
+{
+    const char *job = NULL;
+    MUST(arena_print(
+        &test_memory, &job,
+        "data: {label: [clicked, {column: stars, loss: squared}, {column: plays, loss: poisson}]}\n"
+        "tables: [{name: items, rows: 1, dim: 3, features: [seen, item], pooling: mean},\n"
+        "         {name: kinds, rows: 1, dim: 2, features: [seen_kinds, kind]},\n"
+        "         {name: user, rows: 1, dim: 2}, {name: liked, rows: 1, dim: 2, pooling: none}]\n"
+        "model:\n"
+        "  type: graph\n"
+        "  precision: %s\n"
+        "  blocks:\n"
+        "  - {name: interest, type: attention, query: [item, kind], keys: [seen, seen_kinds],\n"
+        "     widths: [3, 2], softmax: %s}\n"
+        "  - {name: taste, type: attention, query: user, keys: liked, widths: [2], softmax: true}\n"
+        "  - {name: mixed, type: experts, inputs: [taste, user, seen], count: 2, widths: [2]}\n"
+        "  heads: [{label: clicked, inputs: [interest, mixed]}, {label: plays, inputs: [mixed]},\n"
+        "          {label: stars, inputs: [seen_kinds, interest]}]\n",
+        precision_name, has_softmax ? "true" : "false"));
+    return job;
+}
+
+static void histories_that_are_keys_and_inputs_agree_with_the_reference(void)
+{
+    reach seen = {0};
+    for (uint64_t seed = 0; seed < GRAPHS / 3; seed++) {
+        assert_job_agrees(&(dice){.seed = seed},
+                          history_job(seed % 2 ? "bf16" : "fp32", seed / 2 % 2), 80, &seen);
+    }
+    CU_ASSERT(seen.pairs_of_groups > 100 && seen.left_out < seen.samples / 3);
+}
+
+static void set_bias(const dense_rig *r, const char *name, const float *numbers)
+{
+    const dense_tensor *t = tensor_called(&r->model->graph.tensors, name);
+    for (int64_t i = 0; i < t->rows; i++) {
+        r->reference.weights[t->offset + i] = t->parameters.weights.data[i] = numbers[i];
+    }
+}
+
+/* So that among thousands of ids, none has a ReLU that rounding could turn on or off. */
+static void settle_relus(const dense_rig *r)
+{
+    set_bias(r, "blocks.interest.0.bias", (float[]){3, -3, 3});
+    set_bias(r, "blocks.interest.1.bias", (float[]){8, -8});
+    set_bias(r, "blocks.taste.0.bias", (float[]){-4, 4});
+    set_bias(r, "experts.mixed.0.0.bias", (float[]){2, -2});
+    set_bias(r, "experts.mixed.1.0.bias", (float[]){2, 2});
+}
+
+/* The first two samples share the long history. */
+static void assert_histories_agree(const char *job, bag_lengths lengths, bool finds_groups)
+{
+    enum { SAMPLES = 6 };
+    dense_rig *r = new_rig(job, (rig_options){1,
+                                              kernels_best_level(),
+                                              {LONE_THREAD, .finds_groups = finds_groups},
+                                              .key_bags = lengths});
+    grouping users = in_runs(SAMPLES, 2);
+    grouping own = ungrouped(SAMPLES);
+    dense_batch b = rig_batch(r, SAMPLES, (grouping[]){users, own, users, own, users, users});
+    b.samples.weights = NULL;
+    for (int64_t i = 0; i < SAMPLES * b.samples.labels.columns; i++) {
+        b.samples.labels.data[i] = (float)(i % 2);
+    }
+    settle_relus(r);
+    reference_result expected =
+        reference_model_pass(&r->reference, rig_request(r, &b, FOR_GRADIENTS));
+    MUST(executor_pack(&r->executor, r->model, FOR_GRADIENTS));
+    CU_ASSERT(rig_gives(r, &b, FOR_GRADIENTS, expected));
+    CU_ASSERT_EQUAL(expected.left_out, 0);
+    arena_release(&test_memory);
+}
+
+static void empty_histories_and_one_of_ten_thousand_ids_agree_with_the_reference(void)
+{
+    for (int i = 0; i < 4; i++) {
+        const char *precision_name = i / 2 ? "bf16" : "fp32";
+        assert_histories_agree(history_job(precision_name, i % 2), (bag_lengths){0}, i % 3 == 0);
+        assert_histories_agree(history_job(precision_name, i % 2), (bag_lengths){2, 10000},
+                               i % 3 == 0);
+    }
+}
+
+/* Logits of hundreds would overflow a float's exponential. */
+static void a_gate_that_is_sure_of_one_expert_agrees_with_the_reference(void)
+{
+    dense_rig *r =
+        new_rig("tables: [{name: t, rows: 1, dim: 4}]\n"
+                "model:\n"
+                "  type: graph\n"
+                "  blocks: [{name: e, type: experts, inputs: t, count: 3, widths: [5]}]\n"
+                "  heads: [{inputs: e}]\n",
+                (rig_options){1, kernels_best_level(), .executor.team = LONE_THREAD});
+    set_bias(r, "heads.0.gate0.bias", (float[]){200, 199, 180});
+    dense_batch b = rig_batch(r, 20, (grouping[]){ungrouped(20)});
+    CU_ASSERT(rig_agrees(r, &b, FOR_GRADIENTS));
+}
+
 static void assert_slope(const dense_rig *r, reference_request request, double *number,
                          double expected)
 {
@@ -180,17 +306,25 @@ static void the_references_gradients_are_the_finite_differences_of_its_loss(void
     enum { SAMPLES = 2 };
     for (uint64_t seed = 0; seed < 60; seed++) {
         dice d = {.seed = seed};
-        dense_rig *r = new_rig(random_graph_job(&d, "fp32"),
-                               (rig_options){seed, .executor.team = LONE_THREAD});
+        dense_rig *r =
+            new_rig(random_graph_job(&d, "fp32"),
+                    (rig_options){seed, .executor.team = LONE_THREAD, .key_bags.most = 3});
         dense_batch b = rig_batch(r, SAMPLES, random_groupings(&d, SAMPLES, rig_input_count(r)));
         reference_request request = rig_request(r, &b, FOR_GRADIENTS);
         request.tolerance = 0;
         reference_result found = reference_model_pass(&r->reference, request);
         for (const dense_tensor *t = r->model->graph.tensors.first; t; t = t->next) {
+            if (t->fixed) {
+                continue;
+            }
             int64_t weight = t->offset + roll(&d, t->rows * t->columns);
-            int64_t input = roll(&d, SAMPLES * r->reference.pooled_width);
+            int64_t bag = roll(&d, SAMPLES * r->model->graph.feature_count);
             assert_slope(r, request, &r->reference.weights[weight], found.gradients[weight].value);
-            assert_slope(r, request, &b.pooled[input], found.pooled_gradients[input].value);
+            if (b.bags[bag].count > 0) {
+                int64_t i = roll(&d, b.bags[bag].count);
+                assert_slope(r, request, &b.bags[bag].numbers[i],
+                             found.bag_gradients[bag][i].value);
+            }
         }
         arena_release(&test_memory);
     }
@@ -290,6 +424,78 @@ static void a_tower_on_dense_columns_that_samples_share_runs_once_for_each_user(
                                       2 * (2 * 12) + 3 * (12 * 8), 3 * 2);
 }
 
+/* Of the first layer's four terms, three have products of their own. */
+static void attention_multiplies_each_token_query_and_pair_once(void)
+{
+    enum { USERS = 9, SAMPLES_PER_USER = 4, SAMPLES = USERS * SAMPLES_PER_USER, TERM = 6 * 5 };
+    dense_rig *r = new_rig(
+        "tables: [{name: t, rows: 1, dim: 6, features: [seen, item]}]\n"
+        "model:\n"
+        "  type: graph\n"
+        "  blocks: [{name: a, type: attention, query: item, keys: seen, widths: [5, 2]}]\n"
+        "  heads: [{inputs: a}]\n",
+        (rig_options){1, .executor = {LONE_THREAD, .finds_groups = true}, .key_bags.most = 20});
+    dense_batch b =
+        rig_batch(r, SAMPLES, (grouping[]){in_runs(SAMPLES, SAMPLES_PER_USER), ungrouped(SAMPLES)});
+    int64_t tokens = b.features[0].offsets[USERS];
+    int64_t pairs = tokens * SAMPLES_PER_USER;
+    CU_ASSERT(rig_agrees(r, &b, FOR_GRADIENTS));
+    CU_ASSERT_EQUAL(take_multiply_adds(), 3 * (tokens * TERM + SAMPLES * (TERM + INT64_C(6)) +
+                                               pairs * (TERM + 5 * 2 + 2)));
+}
+
+static void keys_of_unequal_lengths_are_refused(void)
+{
+    dense_rig *r = new_rig(history_job("fp32", false),
+                           (rig_options){1, .executor.team = LONE_THREAD, .key_bags.of_one = 2});
+    grouping own = ungrouped(1);
+    dense_batch b = rig_batch(r, 1, (grouping[]){own, own, own, own, own, own});
+    b.features[0].offsets = (int64_t[]){0, 1};
+    MUST(executor_pack(&r->executor, r->model, FOR_SCORES));
+    ASSERT_REFUSED(executor_forward(&r->executor, &b.samples, b.features),
+                   "1 id of \"seen\" and 2 of \"seen_kinds\"");
+}
+
+/* Both heads read the experts, and have a gate each. */
+static void experts_and_gates_on_a_users_features_run_once_for_each_user(void)
+{
+    const char *job =
+        "data: {label: [clicked, bought]}\n"
+        "tables: [{name: t, rows: 1, dim: 8, features: [user, country, item]}]\n"
+        "model:\n"
+        "  type: graph\n"
+        "  blocks: [{name: e, type: experts, inputs: [user, country], count: 3, widths: [5, 2]}]\n"
+        "  heads: [{label: clicked, inputs: [e, item]}, {label: bought, inputs: [item, e]}]\n";
+    assert_each_user_is_computed_once((workload){job, "UU-", 10, 4}, FOR_GRADIENTS,
+                                      3 * (3 * (16 * 5 + 5 * 2) + 2 * (16 * 3)), 3 * 2 * (2 + 8));
+}
+
+/* The user's share of each layer is split off, and the rest joined for the samples. */
+static void experts_and_gates_share_the_copies_of_their_inputs(void)
+{
+    enum { SAMPLES = 64, USERS_WIDTH = 2 * 7, ITEMS_WIDTH = 3 * 7 };
+    dense_rig *r = new_rig(
+        "data: {label: [clicked, bought]}\n"
+        "tables: [{name: t, rows: 1, dim: 7, features: [user, item, country, shop, kind]}]\n"
+        "model:\n"
+        "  type: graph\n"
+        "  blocks: [{name: e, type: experts, inputs: [user, item, country, shop, kind], count: 4,\n"
+        "            widths: [5]}]\n"
+        "  heads: [{label: clicked, inputs: e}, {label: bought, inputs: e}]\n",
+        (rig_options){1, .executor = {LONE_THREAD, .finds_groups = true}});
+    r->products->products_per_copy = 3;
+    grouping users = in_runs(SAMPLES, 8);
+    grouping own = ungrouped(SAMPLES);
+    dense_batch b = rig_batch(r, SAMPLES, (grouping[]){users, own, users, own, own});
+    CU_ASSERT(rig_agrees(r, &b, FOR_GRADIENTS));
+    int64_t copied = 0;
+    for (const instruction *i = r->executor.lanes->first; i; i = i->next) {
+        int64_t width = value_width(i->output);
+        copied += width >= USERS_WIDTH ? width * i->domain->row_count : 0;
+    }
+    CU_ASSERT_EQUAL(copied, users.value_count * USERS_WIDTH + (int64_t)SAMPLES * ITEMS_WIDTH);
+}
+
 static bool write_job_of_many_features(FILE *to, const void *count)
 {
     fputs("model: {type: dcn, top: [4, 1], cross_layers: 2, cross_rank: 2}\ntables:\n", to);
@@ -326,10 +532,17 @@ const CU_TestInfo GRAPH_TESTS[] = {
     TEST(random_graphs_agree_with_the_reference),
     TEST(random_graphs_in_bf16_agree_with_the_reference_up_to_their_rounding),
     TEST(dot_blocks_of_many_vectors_agree_with_the_reference),
+    TEST(histories_that_are_keys_and_inputs_agree_with_the_reference),
+    TEST(empty_histories_and_one_of_ten_thousand_ids_agree_with_the_reference),
+    TEST(a_gate_that_is_sure_of_one_expert_agrees_with_the_reference),
     TEST(a_ranker_trains_each_user_once),
     TEST(one_user_with_many_items_is_scored_once),
     TEST(dlrm_multiplies_the_pairs_among_a_users_vectors_once),
     TEST(a_tower_on_dense_columns_that_samples_share_runs_once_for_each_user),
+    TEST(attention_multiplies_each_token_query_and_pair_once),
+    TEST(keys_of_unequal_lengths_are_refused),
+    TEST(experts_and_gates_on_a_users_features_run_once_for_each_user),
+    TEST(experts_and_gates_share_the_copies_of_their_inputs),
     TEST(cross_layers_agree_with_the_reference_among_many_domains),
     CU_TEST_INFO_NULL,
 };
