@@ -150,9 +150,10 @@ same_scores() {
 tensor() {
     local header range
     header=$(od -An -N8 -tu8 "$1")
-    range=$(head -c $((8 + header)) "$1" | tail -c +9 | jq -r --arg name "$2" '.[$name].data_offsets | "-j\(.[0]) -N\(.[1] - .[0])"')
+    range=$(head -c $((8 + header)) "$1" | tail -c +9 | jq -r --arg name "$2" --argjson start $((8 + header)) \
+        '.[$name].data_offsets | "-j\($start + .[0]) -N\(.[1] - .[0])"')
     # shellcheck disable=SC2086 # two options
-    tail -c +$((9 + header)) "$1" | od -An $range "${@:3}"
+    od -An $range "${@:3}" "$1"
 }
 
 # holds FILE FILTER [JQ_OPTION...]: the jq filter is true of the file.
