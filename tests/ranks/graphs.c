@@ -214,7 +214,7 @@ static bag_vectors look_up(const reference_table *t, const sb_batch_arrays *batc
 {
     int64_t dim = t->table.dim;
     int64_t rows = is_history ? range_size(ids) : 1;
-    bag_vectors bag = {NEW(double, (rows * dim)), rows * dim};
+    bag_vectors bag = {NEW(double, (rows * dim)), .count = rows * dim};
     float *given = gradients ? NEW(float, bag.count) : NULL;
     for (int64_t i = 0; given && i < bag.count; i++) {
         given[i] = (float)gradients[i].value;

@@ -183,10 +183,10 @@ static int64_t reciprocal_of_sum(circuit *c, vector x)
     return result;
 }
 
-/* Divides the numbers by their sum. That is a softmax if they are exponentials. */
-static vector normalised(circuit *c, vector x)
+/* Exponentials that are divided by their own sum are a softmax. */
+static vector divided_by_sum(circuit *c, vector x, vector summed)
 {
-    int64_t scale = reciprocal_of_sum(c, x);
+    int64_t scale = reciprocal_of_sum(c, summed);
     vector y = new_cells(c, x.count);
     for (int64_t i = 0; i < x.count; i++) {
         add_term(c, x.cells[i], scale);
@@ -216,8 +216,9 @@ static void define(circuit *c, const char *name, vector v)
 
 static vector pooled(circuit *c, feature_cells f, sb_pooling pooling)
 {
-    return weighted_sum(c, pooling == SB_POOLING_MEAN ? normalised(c, f.is_present) : f.is_present,
-                        f.rows);
+    return weighted_sum(
+        c, pooling == SB_POOLING_MEAN ? divided_by_sum(c, f.is_present, f.sizes) : f.is_present,
+        f.rows);
 }
 
 static void define_features(circuit *c, const sb_job *job, int64_t longest_bag)
@@ -230,6 +231,7 @@ static void define_features(circuit *c, const sb_job *job, int64_t longest_bag)
             feature_cells f = {table->features[i], table->dim,
                                .rows = new_cells(c, rows * table->dim)};
             f.is_present = new_cells(c, rows);
+            f.sizes = new_cells(c, rows);
             APPEND(c->features, c->feature_count, f);
             define(c, f.name, is_key ? pooled(c, f, table->pooling) : f.rows);
         }
@@ -294,7 +296,8 @@ static vectors inputs_called(circuit *c, name_list names, const char *reader)
             const expert_cells *e = &c->experts[k];
             if (strcmp(e->block->name, names.items[i]) == 0) {
                 vector gate = affine(c, of_gate, gates++, e->block->count, EXPONENTIAL, e->inputs);
-                APPEND(found.items, found.count, weighted_sum(c, normalised(c, gate), e->outputs));
+                APPEND(found.items, found.count,
+                       weighted_sum(c, divided_by_sum(c, gate, gate), e->outputs));
             }
         }
     }
@@ -355,8 +358,8 @@ static vector attended(circuit *c, tensor_names names, const block_config *block
         APPEND(scores.items, scores.count, x);
     } while (keys.count < is_present.count);
     c->condition = c->one;
-    vector weights = block->softmax ? normalised(c, joined(scores)) : joined(scores);
-    return weighted_sum(c, weights, joined(keys));
+    vector all = joined(scores);
+    return weighted_sum(c, block->softmax ? divided_by_sum(c, all, all) : all, joined(keys));
 }
 
 static void define_block(circuit *c, const block_config *block)

@@ -44,7 +44,8 @@ typedef struct feature_cells {
     const char *name;
     int64_t dim;
     vector rows;
-    vector is_present; /* for each row */
+    vector is_present; /* this and the next for each row */
+    vector sizes;      /* of the ids' weights, by whose sum a mean divides */
 } feature_cells;
 
 /* The weights are the first cells. */

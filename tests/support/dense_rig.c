@@ -74,8 +74,12 @@ static feature_rows draw_feature(dice *d, grouping bags, const int64_t *lengths,
     for (int64_t i = 0; i < vectors.rows * dim; i++) {
         matrix_row(vectors, i / dim)[i % dim] = drawn[i];
     }
+    float *weights = lengths && roll(d, 3) == 0 ? NEW(float, vectors.rows) : NULL;
+    for (int64_t i = 0; weights && i < vectors.rows; i++) {
+        weights[i] = roll(d, 3) ? 0.75F * (float)(1 + roll(d, 2)) : -1;
+    }
     return (feature_rows){
-        {vectors, spoiled_matrix(d, vectors.rows, dim)}, bags.value_of_sample, offsets};
+        {vectors, spoiled_matrix(d, vectors.rows, dim)}, bags.value_of_sample, offsets, weights};
 }
 
 static range rows_of_sample(const feature_rows *f, int64_t sample)
@@ -155,9 +159,11 @@ static bag_vectors *expanded(const dense_rig *r, const feature_rows *features, i
     bag_vectors *bags = NEW(bag_vectors, sample_count * feature_count);
     for (int64_t i = 0; i < sample_count * feature_count; i++) {
         const feature_rows *f = &features[i % feature_count];
-        sb_matrix rows = matrix_rows(f->vectors.value, rows_of_sample(f, i / feature_count));
+        range ids = rows_of_sample(f, i / feature_count);
+        sb_matrix rows = matrix_rows(f->vectors.value, ids);
         int64_t count = rows.rows * rows.columns;
-        bags[i] = (bag_vectors){NEW(double, count), count};
+        bags[i] =
+            (bag_vectors){NEW(double, count), count, f->weights ? f->weights + ids.begin : NULL};
         for (int64_t k = 0; k < count; k++) {
             bags[i].numbers[k] = matrix_row(rows, k / rows.columns)[k % rows.columns];
         }

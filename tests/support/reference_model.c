@@ -100,7 +100,12 @@ static void set_feature(const trip *t, const feature_cells *f, bag_vectors bag)
     assert(bag.count <= f->rows.count);
     for (int64_t i = 0; i < f->rows.count; i++) {
         t->values[f->rows.cells[i]].value = i < bag.count ? bag.numbers[i] : 0;
-        t->values[f->is_present.cells[i / f->dim]].value = i < bag.count;
+    }
+    for (int64_t row = 0; row < f->is_present.count; row++) {
+        bool is_present = row * f->dim < bag.count;
+        t->values[f->is_present.cells[row]].value = is_present;
+        t->values[f->sizes.cells[row]].value =
+            is_present && bag.weights ? fabs(bag.weights[row]) : is_present;
     }
 }
 

@@ -35,6 +35,7 @@ reference_model reference_model_create(const sb_job *job, const tensor_list *ten
 typedef struct bag_vectors {
     double *numbers;
     int64_t count;
+    const float *weights; /* of the ids, which their vectors include; or NULL */
 } bag_vectors;
 
 typedef struct reference_request {
