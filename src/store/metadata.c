@@ -96,15 +96,22 @@ bool metadata_has_checksum(const json_t *metadata, const char *key, uint64_t che
     return json_to_hash(json_object_get(metadata, key), &stated) && stated == checksum;
 }
 
+static bool needs_fourth(const data_config *data)
+{
+    bool needs = false;
+    for (int64_t i = 0; i < data->labels.count; i++) {
+        const label_config *label = &data->labels.items[i];
+        needs |= loss_is_of_amount(label->loss) || label->given || label->empty;
+    }
+    return needs;
+}
+
 /* A model is written in the earliest version that has all that scoring it needs. */
 static int version_needed(const sb_job *job, const codebook *book)
 {
     const data_config *data = &job->data;
-    for (const label_config *l = data->labels.items; l < data->labels.items + data->labels.count;
-         l++) {
-        if (loss_is_of_amount(l->loss) || l->given || l->empty) {
-            return 4;
-        }
+    if (needs_fourth(data)) {
+        return 4;
     }
     bool needs_third = dense_scaling_has_limits(&book->dense) || book->dense.columns.edge_count > 0;
     for (int64_t i = 0; i < data->dense.count; i++) {

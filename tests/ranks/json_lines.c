@@ -168,7 +168,7 @@ static void a_bad_line_is_a_bad_row_with_its_number(void)
         {"{'y':1,'c':'a','C':'b'}", "d.json:301: the row has column \"C\" twice"},
         {"{'y':1,'c':{'id':1}}", "d.json:301: column \"c\" holds an object"},
         {"{'y':1,'x':'much'}", "d.json:301: column \"x\": \"much\" is not a number"},
-        {"{'x':1}", "d.json:301: column \"y\": \"\" is not a label"},
+        {"{'y':2}", "d.json:301: column \"y\": \"2\" is not a label"},
     };
     corpus c;
     for (int i = 0; i < COUNT_OF(cases); i++) {

@@ -50,7 +50,8 @@ static void a_bad_file_is_refused_with_the_place(void)
         {"y,x,c\n1,2,a\n\n1,n/a,b\n", "d.csv:4: column \"x\": \"n/a\" is not a number"},
         {"y,x,c\n1,2,\"a\nb\"\n2,2,a\n", "d.csv:4: column \"y\": \"2\" is not a label"},
         {"y,x,c\n0,2,a\n1,2,a\n-1,2,a\n", "d.csv:4: column \"y\": the labels hold both 0 and -1"},
-        {"y,x,c\n,2,a\n", "d.csv:2: column \"y\": \"\" is not a label"},
+        {"y,x,c\n,2,a\n",
+         "d.csv: has no rows to train on, but for bad and dropped ones, or ones with no"},
         {"y,x,c\n1,\"1,234\",a\n", "remove thousands marks"},
         {"y\tx\tc\n1\t7\ta\n1\t3.798\ta\n", "d.csv:3: a number like 1.500"},
         {"y\tx\tc\n1\t3,798\ta\n1\t0.5\ta\n", "d.csv:2: a number like 1,500"},
@@ -215,7 +216,7 @@ static void a_row_that_goes_against_what_a_job_states_is_refused(void)
     const char *const cases[][3] = {
         {JOB_WITH("positive: buy, negative: view"), "y,x,c\nbuy.,1,a\n",
          "d.csv:2: column \"y\": \"buy.\" is in none of"},
-        {JOB_WITH("positive: buy, missing: '?'"), "y,x,c\n?,1,a\n",
+        {JOB_WITH("positive: buy, negative: '?', missing: '?'"), "y,x,c\n?,1,a\n",
          "not a label, but a missing value"},
         {JOB_WITH("threshold: 4"), "y,x,c\ngood,1,a\n", "not a number to compare"},
         {JOB_WITH("threshold: 500"), "y,x,c\n\"1,500\",1,a\n", "remove thousands marks"},

@@ -122,7 +122,7 @@ static sb_status encode_row(encoder *e, row_labels *labels)
     e->next = (uint8_t *)(e->records->words + e->records->word_count + 1);
     int64_t column = 0;
     SB_TRY(label_cells_read(e, labels));
-    bool is_left_out = labels->is_dropped || labels->is_unlabelled;
+    bool is_left_out = labels->is_dropped || labels->is_useless;
     sb_status status = is_left_out ? SB_OK : encode_cells(e, labels, &column);
     return status ? status_at(status, "column \"%s\"", layout->columns.items[column]) : SB_OK;
 }
@@ -172,7 +172,7 @@ sb_status encoder_take_row(encoder *e)
     if (!labels.is_dropped) {
         label_cells_note(e, &labels);
     }
-    if (labels.is_dropped || labels.is_unlabelled) {
+    if (labels.is_dropped || labels.is_useless) {
         note_sign(e, SIGN_DROPPED_ROW);
         return SB_OK;
     }

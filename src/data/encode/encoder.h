@@ -50,8 +50,8 @@ sb_status encoder_open(encoder *e, const char *path);
 /* The same, where the caller has set `source` too. */
 sb_status encoder_start(encoder *e);
 
-/* Adds a record for the source's current row. A bad row, one whose label is dropped, or one
- * with no label at all is only counted in `parse_stats`. Fails only for lack of memory. */
+/* Adds a record for the source's current row. A row that is bad, or that its labels drop, is only
+ * counted in `parse_stats`. Fails only for lack of memory. */
 sb_status encoder_take_row(encoder *e);
 
 /* The same where every row needs its score, so that a bad one is an error, with its place. */

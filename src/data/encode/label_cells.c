@@ -52,12 +52,12 @@ sb_status label_cells_read(encoder *e, row_labels *labels)
 {
     sb_status fault = SB_OK;
     labels->is_dropped = false;
-    labels->is_unlabelled = e->layout->label_count > 0;
+    labels->is_useless = e->layout->label_count > 0 && e->record_schema->timeline_count == 0;
     for (int64_t i = 0; i < e->layout->label_count; i++) {
         int64_t number = e->record_schema->label_order.numbers[i];
         sb_status status = read_label(e, number, labels);
         labels->is_dropped |= labels->items[number].value == LABEL_DROPPED;
-        labels->is_unlabelled &= labels->items[number].value == LABEL_EMPTY;
+        labels->is_useless &= labels->items[number].value == LABEL_EMPTY;
         if (status) {
             const char *column = e->record_schema->labels[number].column;
             fault = status_first(fault, status_at(status, "column \"%s\"", column));

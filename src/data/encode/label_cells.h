@@ -8,7 +8,7 @@ typedef struct row_labels {
     parsed_label items[SB_MAX_LABELS];
     bool applies[SB_MAX_LABELS]; /* it has no `given` label, or that is positive */
     bool is_dropped;             /* by drop_labels, whatever the row's other labels hold */
-    bool is_unlabelled;          /* all its labels are empty, or do not apply */
+    bool is_useless; /* it has no label at all, and the job has no history that could list it */
 } row_labels;
 
 /* The cell of a label that does not apply is not read, and the label is empty. An error names its
