@@ -6,12 +6,12 @@
 /* Its exponential is well within a float. */
 static const double MOST_LOG_COUNT = 80;
 
-double probability_of(double logit)
+static double probability_of(double logit)
 {
     return 1 / (1 + exp(-logit));
 }
 
-double loss_of(double logit, double label)
+static double logistic_loss(double logit, double label)
 {
     return fmax(logit, 0) - logit * label + log1p(exp(-fabs(logit)));
 }
@@ -37,7 +37,7 @@ static double poisson_loss(double logit, double label)
 }
 
 const loss_function LOSSES[] = {
-    [LOSS_LOGISTIC] = {probability_of, loss_of},
+    [LOSS_LOGISTIC] = {probability_of, logistic_loss},
     [LOSS_SQUARED] = {amount_of, squared_loss},
     [LOSS_POISSON] = {count_of, poisson_loss},
 };

@@ -18,11 +18,6 @@ typedef struct loss_function {
 /* Indexed by loss_kind. */
 extern const loss_function LOSSES[];
 
-double probability_of(double logit);
-
-/* Binary cross-entropy. */
-double loss_of(double logit, double label);
-
 /* Fails if a logit is not finite. The matrix's rows are contiguous. */
 sb_status logits_check_finite(sb_matrix logits);
 

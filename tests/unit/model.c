@@ -169,8 +169,10 @@ static void experts_are_refused_past_their_limits(void)
 
 static void the_loss_of_a_huge_logit_is_finite(void)
 {
-    CU_ASSERT_EQUAL(loss_of(-5000, 1), 5000);
-    CU_ASSERT_EQUAL(loss_of(5000, 1), 0);
+    CU_ASSERT_EQUAL(LOSSES[LOSS_LOGISTIC].loss(-5000, 1), 5000);
+    CU_ASSERT_EQUAL(LOSSES[LOSS_LOGISTIC].loss(5000, 1), 0);
+    CU_ASSERT(isfinite((float)LOSSES[LOSS_POISSON].link(5000)));
+    CU_ASSERT_EQUAL(LOSSES[LOSS_POISSON].loss(-5000, 0), 0);
 }
 
 static void slow_openblas_kernels_are_named_with_the_remedy(void)

@@ -47,6 +47,7 @@ static sb_status take_entries(const stored_model *m, corpus *c)
         SB_TRY(
             data_warnings_add_file(m->memory, &c->data_warnings, schema, e->path, &e->parse_stats));
     }
+    SB_TRY(data_warnings_of_labels(m->memory, &c->data_warnings, schema));
     SB_TRY(data_warnings_of_rows(m->memory, &c->data_warnings));
     SB_TRY(dataset_init(m->memory, files, &c->splits.eval));
     if (c->splits.eval.row_count == 0) {
