@@ -10,6 +10,7 @@ typedef struct key_load {
     double token_weights; /* that multiply each id of a distinct bag */
     double token_floats;  /* that are kept for each of those, beside the lookup's */
     double pair_weights;  /* that multiply each id of each sample */
+    double pair_floats;   /* that are computed for each of those */
 } key_load;
 
 /* All zeros stands for no model. */

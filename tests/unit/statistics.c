@@ -45,10 +45,11 @@ static void attention_is_charged_for_the_ids_of_distinct_bags_and_for_those_of_s
     CU_ASSERT(f[0].sent_bags == 0.75 && f[0].vectors == 0.75 && f[1].vectors == 1);
 
     request->profile.ns[RATE_FLOP] = 1;
-    request->dense.keys =
-        (key_load[2]){{.token_weights = 1000, .token_floats = 50, .pair_weights = 10}};
+    request->profile.ns[RATE_ACTIVATION] = 2;
+    request->dense.keys = (key_load[2]){
+        {.token_weights = 1000, .token_floats = 50, .pair_weights = 10, .pair_floats = 7}};
     load step = cost_of_step(request);
-    CU_ASSERT_EQUAL(step.ns[TIME_DENSE], 6 * (3 * 1000 + 6 * 10));
+    CU_ASSERT_EQUAL(step.ns[TIME_DENSE], 6 * (3 * 1000 + 6 * 10) + 2 * (3 * 50 + 6 * 7));
     CU_ASSERT_EQUAL(step.bytes[USE_MODEL], 3 * (2 * 16 + 50) * sizeof(float));
 }
 

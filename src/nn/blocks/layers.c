@@ -91,9 +91,11 @@ static sb_status count_key_load(graph *g, size_list widths, node_list keys)
     int64_t inputs = keys.width;
     for (int64_t layer = 0; layer < widths.count; inputs = widths.items[layer++]) {
         load->pair_weights += (double)(inputs * widths.items[layer]);
+        load->pair_floats += (double)inputs;
         g->pair_floats += inputs;
     }
     load->pair_weights += (double)inputs;
+    load->pair_floats += (double)inputs;
     g->pair_floats += inputs + LINE_FLOATS;
     return SB_OK;
 }

@@ -77,20 +77,22 @@ static double products_ns(const plan_request *request, double weights)
 static load cost_of_attention(const plan_request *request)
 {
     const dense_load *d = &request->dense;
-    double weights = 0;
+    double sample_ns = 0;
     double floats = 0;
     for (int64_t i = 0; d->keys && i < request->tables.feature_count; i++) {
         const table_feature *feature = &request->tables.features[i];
         const feature_statistics *f = &request->statistics.features[i];
         const key_load *k = &d->keys[i];
         if (feature->is_attended) {
-            weights += f->sent_ids * k->token_weights + f->bag_size * k->pair_weights;
+            double weights = f->sent_ids * k->token_weights + f->bag_size * k->pair_weights;
+            double computed = f->sent_ids * k->token_floats + f->bag_size * k->pair_floats;
+            sample_ns +=
+                products_ns(request, weights) + computed * request->profile.ns[RATE_ACTIVATION];
             floats += f->sent_ids * (2 * (double)feature->table->dim + k->token_floats);
         }
     }
     floats = home_samples(request) * floats + request->cluster.thread_count * d->pair_floats;
-    return (load){.ns[TIME_DENSE] =
-                      on_threads(request, home_samples(request) * products_ns(request, weights)),
+    return (load){.ns[TIME_DENSE] = on_threads(request, home_samples(request) * sample_ns),
                   .bytes[USE_MODEL] = floats * WORD_BYTES};
 }
 
