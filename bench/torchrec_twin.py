@@ -206,7 +206,7 @@ def run_rank(rank: int, ranks: int, store: Path, options: argparse.Namespace) ->
         seconds.append(over_ranks(time.perf_counter() - began, MAX))
         logits.append(found.detach())
 
-    tolerance = 0.2 if options.bf16 else 0.002
+    tolerance = 0.2 if options.bf16 else 1e-4
     result = {
         "step_ms": 1e3 * statistics.median(seconds[WARM_UP_STEPS:]),
         "processor_ms": 1e3 * statistics.median(processor_seconds[WARM_UP_STEPS:]),
