@@ -88,7 +88,7 @@ static int64_t work_to_search(const void *subject, int64_t item)
 }
 
 /* The keys of attention are always searched. That costs under a hundredth of the work on their ids,
- * and a probe would miss the few long histories that hold most of them. */
+ * and a probe may miss the few long histories that hold most of them. */
 static void deduplicate_feature(const void *subject, task t)
 {
     const deduplicator *d = subject;

@@ -2,7 +2,6 @@
 #include "serve/served.h"
 
 #include "data/encode/decoder.h"
-#include "job/wiring.h"
 #include "nn/products/blas.h"
 #include "store/table_arrays.h"
 #include "store/weights.h"
@@ -83,8 +82,8 @@ static sb_status list_features(arena *memory, served *s)
     served_feature *f = s->features;
     for (const served_table *t = s->tables; t < s->tables + s->job->tables.count; t++) {
         for (int64_t i = 0; i < t->table->feature_count; i++) {
-            bool is_attended = graph_reads_as_key(&s->job->model, t->table->features[i]);
-            *f++ = (served_feature){t, is_attended ? SB_POOLING_NONE
+            bool is_unpooled = s->dense->graph.nodes[f - s->features]->is_unpooled;
+            *f++ = (served_feature){t, is_unpooled ? SB_POOLING_NONE
                                                    : decoder_pooling(t->table, weighs_ids)};
         }
     }

@@ -1,7 +1,6 @@
 /* Plans and builds a network. */
 #include "step/network.h"
 
-#include "job/wiring.h"
 #include "nn/products/blas.h"
 #include "nn/saving.h"
 #include "store/weights.h"
@@ -30,19 +29,14 @@ static sb_collection_options options_for_tables(const network_request *request)
                                    .wire_dtype = job->train.wire_dtype};
 }
 
-/* It goes by the job's names, since those of a request's features may have "@TABLE" added. */
-static sb_status find_attended(arena *memory, const sb_job *job, const model *m,
-                               surroundings *around)
+static sb_status find_attended(arena *memory, const graph *g, surroundings *around)
 {
     bool *is_attended = NULL;
-    SB_TRY(RESERVE(memory, is_attended, m->graph.feature_count));
-    around->is_attended = is_attended;
-    for (const table_config *t = job->tables.items; t < job->tables.items + job->tables.count;
-         t++) {
-        for (int64_t i = 0; i < t->table.feature_count; i++) {
-            *is_attended++ = graph_reads_as_key(&job->model, t->table.features[i]);
-        }
+    SB_TRY(RESERVE(memory, is_attended, g->feature_count));
+    for (int64_t i = 0; i < g->feature_count; i++) {
+        is_attended[i] = g->nodes[i]->is_unpooled;
     }
+    around->is_attended = is_attended;
     return SB_OK;
 }
 
@@ -58,7 +52,7 @@ static sb_status request_tables(arena *memory, const network_request *request, m
         if (request->around.will_be_loaded) {
             weights_skip_start(*m);
         }
-        return find_attended(memory, job, *m, &asked->around);
+        return find_attended(memory, &(*m)->graph, &asked->around);
     }
     for (int64_t t = 0; t < job->tables.count; t++) {
         asked->around.dense.input_floats +=

@@ -50,7 +50,7 @@ static void attention_is_charged_for_the_ids_of_distinct_bags_and_for_those_of_s
         {.token_weights = 1000, .token_floats = 50, .pair_weights = 10, .pair_floats = 7}};
     load step = cost_of_step(request);
     CU_ASSERT_EQUAL(step.ns[TIME_DENSE], 6 * (3 * 1000 + 6 * 10) + 2 * (3 * 50 + 6 * 7));
-    CU_ASSERT_EQUAL(step.bytes[USE_MODEL], 3 * (2 * 16 + 50) * sizeof(float));
+    CU_ASSERT_EQUAL(step.bytes[USE_MODEL], 3.0 * (2 * 16 + 50) * sizeof(float));
 }
 
 static plan_request *measured(const int64_t *ids, setting s)
