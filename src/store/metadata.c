@@ -96,9 +96,14 @@ bool metadata_has_checksum(const json_t *metadata, const char *key, uint64_t che
     return json_to_hash(json_object_get(metadata, key), &stated) && stated == checksum;
 }
 
-static bool needs_fourth(const data_config *data)
+static bool needs_fourth(const sb_job *job)
 {
-    bool needs = false;
+    const data_config *data = &job->data;
+    bool needs = data->histories.count > 0;
+    for (int64_t i = 0; i < job->model.blocks.count; i++) {
+        block_type type = job->model.blocks.items[i].type;
+        needs |= type == BLOCK_ATTENTION || type == BLOCK_EXPERTS;
+    }
     for (int64_t i = 0; i < data->labels.count; i++) {
         const label_config *label = &data->labels.items[i];
         needs |= loss_is_of_amount(label->loss) || label->given || label->empty;
@@ -110,7 +115,7 @@ static bool needs_fourth(const data_config *data)
 static int version_needed(const sb_job *job, const codebook *book)
 {
     const data_config *data = &job->data;
-    if (needs_fourth(data)) {
+    if (needs_fourth(job)) {
         return 4;
     }
     bool needs_third = dense_scaling_has_limits(&book->dense) || book->dense.columns.edge_count > 0;

@@ -159,7 +159,8 @@ static bool counts_as_positive(parsed_label label, uint64_t record_hash)
 
 sb_status encoder_take_row(encoder *e)
 {
-    row_labels labels;
+    row_labels labels; /* too large to clear for each row */
+    labels.is_dropped = labels.is_useless = false;
     sb_status status = encode_row(e, &labels);
     if (status && sb_status_code(status) == SB_ERROR_INPUT) {
         parse_stats_note_bad_row(&e->parse_stats, e->source.line, status);

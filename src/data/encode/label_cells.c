@@ -51,7 +51,6 @@ static sb_status read_label(encoder *e, int64_t number, row_labels *labels)
 sb_status label_cells_read(encoder *e, row_labels *labels)
 {
     sb_status fault = SB_OK;
-    labels->is_dropped = false;
     labels->is_useless = e->layout->label_count > 0 && e->record_schema->timeline_count == 0;
     for (int64_t i = 0; i < e->layout->label_count; i++) {
         int64_t number = e->record_schema->label_order.numbers[i];

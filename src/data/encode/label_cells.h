@@ -11,8 +11,8 @@ typedef struct row_labels {
     bool is_useless; /* it has no label at all, and the job has no history that could list it */
 } row_labels;
 
-/* The cell of a label that does not apply is not read, and the label is empty. An error names its
- * column. */
+/* `is_dropped` starts as false. The cell of a label that does not apply is not read, and the label
+ * is empty. An error names its column. */
 sb_status label_cells_read(encoder *e, row_labels *labels);
 
 /* Counts the labels of a row that is neither bad nor dropped. */

@@ -33,7 +33,7 @@ static scaling scaling_of(const loss_settings *s, int64_t label)
     loss_kind loss = s->config->label_losses[label];
     const float *scale =
         s->scales[label] ? s->scales[label]->parameters.weights.data : NO_SCALE[loss];
-    return loss == LOSS_POISSON ? (scaling){log(scale[CENTRE]), 1, scale[SPREAD]}
+    return loss == LOSS_POISSON ? (scaling){log((double)scale[CENTRE]), 1, scale[SPREAD]}
                                 : (scaling){scale[CENTRE], scale[SPREAD], scale[SPREAD]};
 }
 
