@@ -15,7 +15,7 @@ extern const CU_TestInfo COLLECTION_TESTS[], INPUT_DIST_TESTS[], FAULT_TESTS[], 
     CACHE_TESTS[], SHUFFLER_TESTS[], SPLIT_TESTS[], SOUNDNESS_TESTS[], LABEL_TESTS[], KEYED_TESTS[],
     CONTEXT_TESTS[], DESCRIBE_TESTS[], JOINT_FILE_TESTS[], DIVERGENCE_TESTS[], HANDLE_TESTS[],
     LOOKUP_TESTS[], STATE_TESTS[], TRANSPORT_TESTS[], INTERRUPT_TESTS[], MPI_TESTS[], GRAPH_TESTS[];
-extern const CU_TestInfo NUMBER_TESTS[], BAG_TESTS[];
+extern const CU_TestInfo NUMBER_TESTS[], BAG_TESTS[], HISTORY_TESTS[];
 extern const CU_TestInfo LATEST_ROW_TESTS[], FRAME_TESTS[], SHARED_MEMORY_TESTS[];
 
 sb_context *world;
@@ -147,6 +147,7 @@ static unsigned run_on_world(const char *only)
         {"soundness", SOUNDNESS_TESTS},
         {"labels", LABEL_TESTS},
         {"joins", JOIN_TESTS},
+        {"histories", HISTORY_TESTS},
         {"cache", CACHE_TESTS},
         {"shuffler", SHUFFLER_TESTS},
         {0},
