@@ -32,10 +32,9 @@ sb_status stored_log_schema(arena *memory, const sb_job *job, record_schema_opti
 /* The files of a stored job, and how to read them. */
 typedef struct stored_files {
     sb_job job;
-    record_schema whole;
     record_schema narrow;
-    event_files own;
-    event_files earlier;
+    name_list own;
+    name_list earlier;
 } stored_files;
 
 static bool sets_training_files(const stored_model *m)
@@ -48,10 +47,12 @@ static bool sets_training_files(const stored_model *m)
 }
 
 /* Settings say how the scored files are written. The job's own are as they were, unless a setting
- * names others. Only all the columns show which rows training has left out as bad. */
-static sb_status make_schemas(arena *memory, const stored_model *m, bool are_new, stored_files *f)
+ * names others. */
+static sb_status make_stored_schema(arena *memory, const stored_model *m, bool are_new,
+                                    stored_files *f)
 {
     const data_config *stored = &m->stored_job->data;
+    record_schema whole;
     f->job = m->job;
     if (!are_new) {
         f->job.data.dialect = stored->dialect;
@@ -59,11 +60,9 @@ static sb_status make_schemas(arena *memory, const stored_model *m, bool are_new
         f->job.data.missing = stored->missing;
         f->job.data.list_separator = stored->list_separator;
     }
-    f->own.record_schema = !are_new && stored->max_bad_rows > 0 ? &f->whole : &f->narrow;
-    f->earlier = (event_files){&f->narrow, .may_overlap = true};
     SB_TRY(record_schema_init(memory, &f->job, (record_schema_options){.makes_histories = true},
-                              &f->whole));
-    return timelines_narrow_schema(memory, &f->whole, timelines_need_labels(&f->whole), &f->narrow);
+                              &whole));
+    return timelines_narrow_schema(memory, &whole, timelines_need_labels(&whole), &f->narrow);
 }
 
 static sb_status find_stored_files(arena *memory, const stored_model *m, stored_files *f)
@@ -71,13 +70,13 @@ static sb_status find_stored_files(arena *memory, const stored_model *m, stored_
     const data_config *data = &m->job.data;
     bool are_new = sets_training_files(m);
     name_list entries = {0};
-    SB_TRY(make_schemas(memory, m, are_new, f));
+    SB_TRY(make_stored_schema(memory, m, are_new, f));
     SB_TRY(names_add_all(memory, &entries, data->train));
     SB_TRY(names_add_all(memory, &entries, data->eval));
     SB_TRY(names_add_all(memory, &entries, data->test));
-    SB_TRY(paths_expand(memory, &m->job, entries, &f->own.paths));
-    SB_TRY(paths_expand(memory, &m->job, data->earlier, &f->earlier.paths));
-    return earlier_files_check(are_new ? NULL : m->lineage, f->own.paths);
+    SB_TRY(paths_expand(memory, &m->job, entries, &f->own));
+    SB_TRY(paths_expand(memory, &m->job, data->earlier, &f->earlier));
+    return earlier_files_check(are_new ? NULL : m->lineage, f->own);
 }
 
 /* Rows to score need no labels. They are then like rows whose labels are missing. */
@@ -97,14 +96,8 @@ static sb_status narrow_scored_schema(arena *memory, const record_schema *r, nam
     return timelines_narrow_schema(memory, r, false, narrow);
 }
 
-static sb_status parse_files(arena *memory, const cache_request *request, event_files files,
-                             event_sources *sources)
-{
-    return event_sources_parse(memory, request, files, &(data_warnings){0}, sources);
-}
-
 sb_status stored_log_load(const stored_model *m, const cache_request *request, name_list scored,
-                          const dataset *parsed, decoder *d)
+                          decoder *d)
 {
     SCOPED_ARENA(scratch);
     sb_context *context = request->context;
@@ -117,14 +110,12 @@ sb_status stored_log_load(const stored_model *m, const cache_request *request, n
         status_at(find_stored_files(&scratch, m, &f),
                   "the histories need the job's files; set data.train, eval, test or earlier "
                   "to where their rows are now, or give the data its histories as lists"));
-    SB_TRY(parse_files(&scratch, request, f.own, &sources));
-    SB_TRY(parse_files(&scratch, request, f.earlier, &sources));
-    if (parsed) {
-        event_source added = {r->layouts, *parsed, .origin = event_sources_next_origin(sources)};
-        SB_TRY_ALL(context, event_sources_add(&scratch, &sources, added));
-    } else {
-        SB_TRY_ALL(context, narrow_scored_schema(&scratch, r, scored, request->warner, &narrow));
-        SB_TRY(parse_files(&scratch, request, (event_files){&narrow, .paths = scored}, &sources));
+    SB_TRY_ALL(context, narrow_scored_schema(&scratch, r, scored, request->warner, &narrow));
+    const event_files all[] = {{&f.narrow, .paths = f.own},
+                               {&f.narrow, f.earlier, .may_overlap = true},
+                               {&narrow, .paths = scored}};
+    for (int i = 0; i < COUNT_OF(all); i++) {
+        SB_TRY(event_sources_parse(&scratch, request, all[i], &(data_warnings){0}, &sources));
     }
     return event_logs_make(m->memory, context, sources, d);
 }

@@ -11,8 +11,8 @@ sb_status stored_log_schema(arena *memory, const sb_job *job, record_schema_opti
                             name_list files, record_schema *r);
 
 /* Collective. Makes the logs of a decoder that has timelines, from the files of the model's job and
- * then from the scored ones. `parsed` has the rows of those by the decoder's schema, or is NULL. */
+ * then from the scored ones. */
 sb_status stored_log_load(const stored_model *m, const cache_request *request, name_list scored,
-                          const dataset *parsed, decoder *d);
+                          decoder *d);
 
 #endif

@@ -6,8 +6,8 @@
 
 #include "data/cache/same_frames.h"
 #include "data/encode/cell_rules.h"
-#include "data/encode/timelines.h"
 #include "data/load/earlier_files.h"
+#include "data/load/job_events.h"
 #include "data/load/soundness.h"
 #include "data/load/survey.h"
 #include "source/paths.h"
@@ -93,36 +93,6 @@ static sb_status take_entries(arena *memory, const file_lists *files, const cach
     return data_warnings_of_rows(memory, &c->data_warnings);
 }
 
-static sb_status add_splits_as_events(arena *memory, corpus *c, record_schema **narrow)
-{
-    const record_schema *r = &c->decoder.record_schema;
-    const dataset rows[] = {c->splits.train, c->splits.eval, c->splits.test};
-    for (split s = 0; s < SPLIT_COUNT; s++) {
-        SB_TRY(event_sources_add(memory, &c->event_sources,
-                                 (event_source){r->layouts, rows[s], 0, s != SPLIT_TRAIN}));
-    }
-    SB_TRY(RESERVE(memory, *narrow, 1));
-    return timelines_narrow_schema(memory, r, timelines_need_labels(r), *narrow);
-}
-
-/* The earlier rows are part of what is trained on, so they count in the digest. */
-static sb_status find_event_sources(arena *memory, const cache_request *request, name_list earlier,
-                                    corpus *c)
-{
-    event_sources *sources = &c->event_sources;
-    record_schema *narrow = NULL;
-    data_warnings found = {.warnings = c->data_warnings.warnings};
-    SB_TRY_ALL(request->context, add_splits_as_events(memory, c, &narrow));
-    SB_TRY(event_sources_parse(memory, request, (event_files){narrow, earlier, .may_overlap = true},
-                               &found, sources));
-    for (int64_t i = SPLIT_COUNT; i < sources->count; i++) {
-        c->splits.digest = random_bits(c->splits.digest, dataset_digest(&sources->items[i].rows));
-    }
-    SB_TRY_ALL(request->context, data_warnings_of_rows(memory, &found));
-    c->data_warnings.warnings = found.warnings;
-    return SB_OK;
-}
-
 sb_status corpus_open(arena *memory, const cache_request *request, const sb_job *job,
                       const predecessor *before, corpus *c)
 {
@@ -141,10 +111,14 @@ sb_status corpus_open(arena *memory, const cache_request *request, const sb_job 
     SB_TRY_ALL(context, take_entries(memory, &files, entries, c));
     memcpy(asked.files, c->files, sizeof asked.files);
     SB_TRY(splits_make(memory, &asked, &c->data_warnings, &c->splits));
-    SB_TRY(label_survey_take(context, c->decoder.record_schema.layouts, &c->splits.train,
-                             &c->labels));
-    return c->job.data.histories.count > 0 ? find_event_sources(memory, request, files.earlier, c)
-                                           : SB_OK;
+    SB_TRY(
+        label_survey_take(context, c->decoder.record_schema.layouts, &c->splits.train, &c->labels));
+    return c->job.data.histories.count > 0
+               ? job_events_find(memory, request,
+                                 (job_events){&c->decoder.record_schema, c->files, files.earlier,
+                                              &c->splits, &c->data_warnings},
+                                 &c->event_sources)
+               : SB_OK;
 }
 
 static sb_status check_training_rows(const corpus *c)

@@ -10,22 +10,17 @@
 #include "data/cache/cache.h"
 #include "data/cache/same_frames.h"
 
-sb_status event_sources_add(arena *memory, event_sources *sources, event_source added)
-{
-    SB_TRY(RESERVE(memory, sources->items, sources->count + 1));
-    sources->items[sources->count++] = added;
-    return SB_OK;
-}
-
 static sb_status add_entries(arena *memory, event_files files, const cache_entry *entries,
                              data_warnings *found, event_sources *sources)
 {
     const record_schema *r = files.record_schema;
-    event_source added = {r->layouts, .origin = event_sources_next_origin(*sources)};
+    int64_t origin = sources->count ? sources->items[sources->count - 1].origin + 1 : 0;
+    event_source added = {r->layouts, .origin = origin, .is_held_out = files.are_held_out};
+    SB_TRY(RESERVE(memory, sources->items, sources->count + files.paths.count));
     for (const cache_entry *e = entries; e < entries + files.paths.count; e++) {
         SB_TRY(data_warnings_add_file(memory, found, r, e->path, &e->parse_stats));
         SB_TRY(dataset_init(memory, (entry_list){e, 1}, &added.rows));
-        SB_TRY(event_sources_add(memory, sources, added));
+        sources->items[sources->count++] = added;
         added.origin += files.may_overlap;
     }
     return SB_OK;
@@ -82,11 +77,20 @@ static bool take_ids(const event_sort *s, const record_layout *layout, const uin
 }
 
 /* A label that is missing, or that the file lacks, is not positive. */
-static bool is_given(const timeline *t, const record_layout *layout, const uint32_t *record)
+static sb_status find_is_given(const event_sort *s, const record_layout *layout,
+                               const uint32_t *record, bool *is_given)
 {
-    return t->given_label < 0 ||
-           (layout->label_count > 0 &&
-            record_number(record + layout_numbers_at(layout) + t->given_label) == 1);
+    int64_t label = s->timeline->given_label;
+    float value = label >= 0 && layout->label_count > 0
+                      ? record_number(record + layout_numbers_at(layout) + label)
+                      : NAN;
+    *is_given = label < 0 || value == 1;
+    const history_config *history = s->timeline->first;
+    return value > 0 && value < 1
+               ? REFUSE("%s: history \"%s\" is given \"%s\", which must be a yes or a no, and in "
+                        "one row is %g; give that label a threshold",
+                        history->place, history->name, history->given, value)
+               : SB_OK;
 }
 
 static sb_status take_event(void *user, const uint32_t *record)
@@ -96,8 +100,9 @@ static sb_status take_event(void *user, const uint32_t *record)
     const record_layout *layout = s->sources.items[s->source].layout;
     SB_TRY(RESERVE(s->memory, s->events, (s->count + 1) * s->bytes));
     log_event *e = event_at(s, s->count);
-    if (!event_take_keys(layout, s->timeline_number, record, e) ||
-        !is_given(s->timeline, layout, record)) {
+    bool is_given = false;
+    SB_TRY(find_is_given(s, layout, record, &is_given));
+    if (!is_given || !event_take_keys(layout, s->timeline_number, record, e)) {
         return SB_OK;
     }
     bool has_id = take_ids(s, layout, record, e);

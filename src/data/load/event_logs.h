@@ -21,18 +21,11 @@ typedef struct event_sources {
     int64_t count;
 } event_sources;
 
-sb_status event_sources_add(arena *memory, event_sources *sources, event_source added);
-
-/* The origin after that of the last source. */
-static inline int64_t event_sources_next_origin(event_sources sources)
-{
-    return sources.count ? sources.items[sources.count - 1].origin + 1 : 0;
-}
-
 typedef struct event_files {
     const record_schema *record_schema;
     name_list paths;
     bool may_overlap; /* each file is then an origin of its own */
+    bool are_held_out;
 } event_files;
 
 /* Collective. Parses the files into the cache, counts their faults in `found`, and adds their rows

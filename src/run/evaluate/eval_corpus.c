@@ -71,6 +71,6 @@ sb_status eval_corpus_read(const stored_model *m, const cache_request *request, 
     c->files[SPLIT_EVAL] = (entry_list){entries, files.count};
     SB_TRY_ALL(request->context, take_entries(m, c));
     return c->decoder.record_schema.timeline_count > 0
-               ? stored_log_load(m, request, files, &c->splits.eval, &c->decoder)
+               ? stored_log_load(m, request, files, &c->decoder)
                : SB_OK;
 }

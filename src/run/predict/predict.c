@@ -47,7 +47,7 @@ static sb_status load_log(const predictor *p, const stored_model *m, decoder *d)
     SB_TRY(request.folder ? SB_OK
                           : cache_create_temporary(&scratch, p->context, "data.cache, by --set,",
                                                    &request.folder));
-    return stored_log_load(m, &request, p->files, NULL, d);
+    return stored_log_load(m, &request, p->files, d);
 }
 
 static sb_status predict_with(stored_model *m, void *user)
