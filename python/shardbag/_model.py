@@ -25,8 +25,8 @@ from shardbag._placement import run_on_ranks
 
 
 def _settings_for(inputs: Inputs, model: PathName, settings: Settings | None) -> list[str]:
-    """The tables that a Run was joined with, and then the caller's own, which may replace them."""
-    return inputs.settings(getattr(model, "_joined_tables", None)) + inputs.settings(settings)
+    """The tables that a Run has kept, and then the caller's own, which may replace them."""
+    return inputs.settings(getattr(model, "_kept_tables", None)) + inputs.settings(settings)
 
 
 def predict(

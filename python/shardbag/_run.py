@@ -48,14 +48,14 @@ class Run:
         if not (self.folder / "checkpoints").is_dir():
             raise InputError(f"{self.folder}: holds no run; name the folder that was train's out=")
         self._summary = _calls.read_summary(self.folder)
-        self._joined_tables: dict[str, Data] = {}  # as settings
+        self._kept_tables: dict[str, Data] = {}  # as settings
 
     @classmethod
     def _finished(
-        cls, folder: Path, summary: dict[str, Any] | None, joined: dict[str, Data]
+        cls, folder: Path, summary: dict[str, Any] | None, kept: dict[str, Data]
     ) -> "Run":
         run = cls.__new__(cls)
-        run.folder, run._summary, run._joined_tables = folder, summary, joined
+        run.folder, run._summary, run._kept_tables = folder, summary, kept
         return run
 
     @property
@@ -168,6 +168,21 @@ def _joined_tables(job: Mapping[str, Any] | PathName, stated: list[str]) -> dict
     }
 
 
+def _log_tables(
+    job: Mapping[str, Any] | PathName, stated: list[str], **given: Data
+) -> dict[str, Data]:
+    """The same for the tables that its histories are made from. `given` has train's own."""
+    data = (job.get("data") or {}) if isinstance(job, Mapping) else {}
+    tables = {}
+    for key in ("train", "eval", "test", "earlier") if data.get("history") else ():
+        is_replaced = any(s.startswith((f"data.{key}=", "data=")) for s in stated)
+        table = given.get(key) if is_replaced else data.get(key)
+        parts = table if isinstance(table, list | tuple) and not is_table(table) else [table]
+        if parts and all(is_table(part) and not isinstance(part, Iterator) for part in parts):
+            tables[f"data.{key}"] = table
+    return tables
+
+
 def train(
     job: Mapping[str, Any] | PathName,
     data: Data = None,
@@ -256,4 +271,5 @@ def train(
         )
 
     folder, summary = run_on_ranks(prepare, progress, ranks, threads, timeout)
-    return Run._finished(folder, summary, _joined_tables(job, stated))
+    log = _log_tables(job, stated, train=data, eval=eval, test=test)
+    return Run._finished(folder, summary, _joined_tables(job, stated) | log)

@@ -141,6 +141,20 @@ def test_a_joined_table_is_remembered_or_given_again_to_score():
         assert shardbag.evaluate(model, NEW, settings=swapped)["auc"] < 0.5
 
 
+def test_a_log_in_a_table_is_remembered_or_given_again_to_score():
+    log = CLICKS.append_column("time", pa.array(range(len(CLICKS))))
+    job = small_job()
+    job["data"]["history"] = {"of": "item", "by": "user", "time": "time", "length": 2}
+    job["tables"][1]["features"] = ["item", "history"]
+    run = train(job, log)
+    *past, last = (row for row in log.to_pylist() if row["user"] == log["user"][0].as_py())
+    listed = run.predict([last | {"history": [row["item"] for row in past[-2:]]}])
+    assert run.predict([last]) == listed != run.predict([last | {"history": []}])
+    assert shardbag.predict("run", [last], settings={"data.train": log}) == listed
+    with pytest.raises(shardbag.InputError, match="the histories need the job's files"):
+        shardbag.predict("run", [last])
+
+
 @pytest.mark.parametrize(
     "names",
     [("no", "1e3", "a: b", "null"), ('say "hi"', "it's \\ #1", "007", "\U0001f600\u2028é")],

@@ -1,6 +1,7 @@
 /* Reads the log of a stored model's job again. */
 #include "run/stored_log.h"
 
+#include "data/cache/cache.h"
 #include "data/encode/timelines.h"
 #include "data/load/earlier_files.h"
 #include "source/paths.h"
@@ -32,8 +33,10 @@ sb_status stored_log_schema(arena *memory, const sb_job *job, record_schema_opti
 /* The files of a stored job, and how to read them. */
 typedef struct stored_files {
     sb_job job;
+    record_schema whole;
     record_schema narrow;
-    name_list own;
+    name_list train;
+    name_list own; /* those, and the eval and test files */
     name_list earlier;
 } stored_files;
 
@@ -48,35 +51,55 @@ static bool sets_training_files(const stored_model *m)
 
 /* Settings say how the scored files are written. The job's own are as they were, unless a setting
  * names others. */
-static sb_status make_stored_schema(arena *memory, const stored_model *m, bool are_new,
-                                    stored_files *f)
+static sb_status make_stored_schema(arena *memory, const stored_model *m, stored_files *f)
 {
     const data_config *stored = &m->stored_job->data;
-    record_schema whole;
     f->job = m->job;
-    if (!are_new) {
+    if (!sets_training_files(m)) {
         f->job.data.dialect = stored->dialect;
         f->job.data.date_order = stored->date_order;
         f->job.data.missing = stored->missing;
         f->job.data.list_separator = stored->list_separator;
     }
     SB_TRY(record_schema_init(memory, &f->job, (record_schema_options){.makes_histories = true},
-                              &whole));
-    return timelines_narrow_schema(memory, &whole, timelines_need_labels(&whole), &f->narrow);
+                              &f->whole));
+    return timelines_narrow_schema(memory, &f->whole, timelines_need_labels(&f->whole), &f->narrow);
 }
 
-static sb_status find_stored_files(arena *memory, const stored_model *m, stored_files *f)
+static sb_status list_stored_files(arena *memory, const stored_model *m, stored_files *f)
 {
     const data_config *data = &m->job.data;
-    bool are_new = sets_training_files(m);
     name_list entries = {0};
-    SB_TRY(make_stored_schema(memory, m, are_new, f));
+    SB_TRY(make_stored_schema(memory, m, f));
     SB_TRY(names_add_all(memory, &entries, data->train));
     SB_TRY(names_add_all(memory, &entries, data->eval));
     SB_TRY(names_add_all(memory, &entries, data->test));
+    SB_TRY(paths_expand(memory, &m->job, data->train, &f->train));
     SB_TRY(paths_expand(memory, &m->job, entries, &f->own));
-    SB_TRY(paths_expand(memory, &m->job, data->earlier, &f->earlier));
-    return earlier_files_check(are_new ? NULL : m->lineage, f->own);
+    return paths_expand(memory, &m->job, data->earlier, &f->earlier);
+}
+
+static sb_status find_stored_files(arena *memory, const stored_model *m,
+                                   const cache_request *request, stored_files *f)
+{
+    const trained_file *last = sets_training_files(m) ? NULL : lineage_last_file(m->lineage);
+    cache_entry *entries = NULL;
+    SB_TRY_ALL(request->context, list_stored_files(memory, m, f));
+    if (!last || last->fingerprint) {
+        return sb_context_agree(request->context, earlier_files_check(last, f->train));
+    }
+    SB_TRY(cache_fill(memory, request, &f->whole, f->train, 0, &entries));
+    return earlier_files_check_parsed(last, (entry_list){entries, f->train.count});
+}
+
+static sb_status advise_on_files(sb_status status)
+{
+    return sb_status_code(status) == SB_ERROR_INPUT
+               ? status_at(
+                     status,
+                     "the histories need the job's files; set data.train, eval, test or "
+                     "earlier to where their rows are now, or give the data its histories as lists")
+               : status;
 }
 
 /* Rows to score need no labels. They are then like rows whose labels are missing. */
@@ -105,11 +128,7 @@ sb_status stored_log_load(const stored_model *m, const cache_request *request, n
     stored_files f = {0};
     record_schema narrow;
     event_sources sources = {0};
-    SB_TRY_ALL(
-        context,
-        status_at(find_stored_files(&scratch, m, &f),
-                  "the histories need the job's files; set data.train, eval, test or earlier "
-                  "to where their rows are now, or give the data its histories as lists"));
+    SB_TRY(advise_on_files(find_stored_files(&scratch, m, request, &f)));
     SB_TRY_ALL(context, narrow_scored_schema(&scratch, r, scored, request->warner, &narrow));
     const event_files all[] = {{&f.narrow, .paths = f.own},
                                {&f.narrow, f.earlier, .may_overlap = true},

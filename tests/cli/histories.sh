@@ -63,7 +63,7 @@ cp day-2.csv copy.csv
 expect 0 1 predict model.safetensors copy.csv day-3.csv --out both.csv
 sed 2,151d both.csv >scores.csv
 same_scores wanted.csv scores.csv
-(echo probability && "$BUILD_DIR/tests/score-rows" lists.csv model.safetensors) >scores.csv
+"$BUILD_DIR/tests/score-rows" lists.csv model.safetensors >scores.csv
 same_scores wanted.csv scores.csv
 expect 0 1 eval tuesday lists-to-join.csv
 mv out wanted.txt
@@ -78,6 +78,7 @@ cut -d, -f3 day-3.csv >bare.csv
 expect_error 2 'there is no column "history"' 1 predict tuesday bare.csv --out scores.csv
 cp day-3.csv day-2.csv
 expect_error 2 "has changed or is gone" 2 predict tuesday day-3.csv --out scores.csv
+expect_error 2 "has changed or is gone" 1 predict model.safetensors day-3.csv --out scores.csv
 expect_error 2 "under data.earlier" 1 train job.yaml --out wednesday --continue-from tuesday --set data.train=day-2.csv
 expect 0 1 predict tuesday day-3.csv --out scores.csv --set data.train=copy.csv
 same_scores wanted.csv scores.csv

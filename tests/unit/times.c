@@ -47,12 +47,13 @@ static void every_spelling_of_a_time_gives_the_same_second(void)
         "Wed Jan 31 13:30:00 EST 2024",
         "Wed Jan 31 2024 19:30:00 GMT+0100 (Central European Standard Time)"};
     for (int i = 0; i < COUNT_OF(spellings); i++) {
-        assert_reads(spellings[i], ORDER_UNSTATED, (moment){EVENING, true, true});
+        assert_reads(spellings[i], ORDER_UNSTATED, (moment){EVENING, true, .has_day = true});
     }
-    assert_reads("2024-01-31 18:30:00,25", ORDER_UNSTATED, (moment){EVENING + 0.25, true, true});
-    assert_reads("2024-01-31 12:00 AM", ORDER_UNSTATED, (moment){DAY, true, true});
-    assert_reads("2024-01-31 12 PM", ORDER_UNSTATED, (moment){DAY + 43200, true, true});
-    assert_reads("2024-01-30T24:00:00", ORDER_UNSTATED, (moment){DAY, true, true});
+    assert_reads("2024-01-31 18:30:00,25", ORDER_UNSTATED,
+                 (moment){EVENING + 0.25, true, .has_day = true});
+    assert_reads("2024-01-31 12:00 AM", ORDER_UNSTATED, (moment){DAY, true, .has_day = true});
+    assert_reads("2024-01-31 12 PM", ORDER_UNSTATED, (moment){DAY + 43200, true, .has_day = true});
+    assert_reads("2024-01-30T24:00:00", ORDER_UNSTATED, (moment){DAY, true, .has_day = true});
 }
 
 static void a_date_a_month_or_a_clock_may_stand_alone(void)

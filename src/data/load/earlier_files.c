@@ -6,16 +6,29 @@
 /* They are listed in the stored job, whose size has a limit. */
 enum { MAX_INHERITED_FILES = 4096 };
 
-sb_status earlier_files_check(const lineage *l, name_list files)
+static sb_status refuse_change(void)
 {
-    bool has_last = !l || l->file_count == 0;
+    return REFUSE("the data that the model was last trained on has changed or is gone");
+}
+
+sb_status earlier_files_check(const trained_file *last, name_list files)
+{
+    bool has_last = !last;
     for (int64_t i = 0; !has_last && i < files.count; i++) {
         file_facts facts;
         SB_TRY(file_facts_of(files.items[i], &facts));
-        has_last = facts.fingerprint == l->files[l->file_count - 1].fingerprint;
+        has_last = facts.fingerprint == last->fingerprint;
     }
-    return has_last ? SB_OK
-                    : REFUSE("the data that the model was last trained on has changed or is gone");
+    return has_last ? SB_OK : refuse_change();
+}
+
+sb_status earlier_files_check_parsed(const trained_file *last, entry_list files)
+{
+    bool has_last = false;
+    for (int64_t i = 0; i < files.count; i++) {
+        has_last |= trained_file_of(&files.items[i], last->held).contents == last->contents;
+    }
+    return has_last ? SB_OK : refuse_change();
 }
 
 /* Appends the files' absolute paths to `added`, but for those in `known`, which gains them. */
@@ -73,7 +86,8 @@ sb_status earlier_files_find(arena *memory, const predecessor *before, name_list
 {
     name_list all = {0};
     bool follows_run = before && before->data_rows > 0 && before->job->data.histories.count > 0;
-    const lineage *needed = follows_run && !before->is_resumed ? before->lineage : NULL;
+    const trained_file *needed =
+        follows_run && !before->is_resumed ? lineage_last_file(before->lineage) : NULL;
     if (follows_run && !job->data.earlier.items) {
         sb_status status = list_files(memory, before, own, job, &all, earlier);
         job->data.earlier = *earlier;
