@@ -243,14 +243,14 @@ static void a_history_skips_empty_values_and_is_cut_like_any_bag(void)
                            "1 []; 0 [1]; 1 [2]; 1 [2]; 0 [3]; 0 [4]; ");
 }
 
-static void rows_that_are_no_samples_still_count_unless_they_are_dropped(void)
+static void unlabelled_and_bad_rows_count_and_dropped_ones_do_not(void)
 {
     write_text("t.csv",
                "y,user,item,t,x\n,u,1,1,0\n1,u,2,2,bad\nx,u,3,3,0\n0,u,4,5,0\n1,u,5,6,0\n");
-    write_text("e.csv", "y,user,item,t,x\n,u,8,4,0\n1,u,9,4,0\n");
+    write_text("e.csv", "y,user,item,t,x\n0,u,8,4,bad\n1,u,9,4,0\n");
     CU_ASSERT_STRING_EQUAL(
-        rows_of(JOB(", eval: e.csv, dense: x, max_bad_rows: 1, drop_labels: x", "")),
-        "0 0 [1 2]; 1 0 [1 2 4]; ");
+        rows_of(JOB(", eval: e.csv, dense: x, max_bad_rows: 2, drop_labels: x", "")),
+        "nan 0 []; 0 0 [1 2]; 1 0 [1 2 4]; ");
 }
 
 static void a_row_counts_again_within_the_jobs_files_but_not_from_earlier_ones(void)
@@ -362,7 +362,7 @@ const CU_TestInfo HISTORY_TESTS[] = {
     TEST(neither_later_rows_nor_the_files_order_change_a_history),
     TEST(times_keep_their_nanoseconds_and_equal_ones_do_not_see_each_other),
     TEST(a_history_skips_empty_values_and_is_cut_like_any_bag),
-    TEST(rows_that_are_no_samples_still_count_unless_they_are_dropped),
+    TEST(unlabelled_and_bad_rows_count_and_dropped_ones_do_not),
     TEST(a_row_counts_again_within_the_jobs_files_but_not_from_earlier_ones),
     TEST(a_vocabulary_counts_each_row_once),
     TEST(a_log_that_gives_no_sound_history_is_refused_or_warned_of),

@@ -14,24 +14,23 @@ static sb_status add_splits(arena *memory, job_events job, event_sources *source
     return SB_OK;
 }
 
-static sb_status list_files_with_gaps(arena *memory, entry_list files, name_list *paths)
+static sb_status list_files_with_bad_rows(arena *memory, entry_list files, name_list *paths)
 {
     for (const cache_entry *e = files.items; e < files.items + files.count; e++) {
-        bool has_gaps =
-            e->parse_stats.counts[SIGN_BAD_ROW] + e->parse_stats.counts[SIGN_DROPPED_ROW] > 0;
-        SB_TRY(has_gaps ? names_add(memory, paths, e->path) : SB_OK);
+        bool has_bad_rows = e->parse_stats.counts[SIGN_BAD_ROW] > 0;
+        SB_TRY(has_bad_rows ? names_add(memory, paths, e->path) : SB_OK);
     }
     return SB_OK;
 }
 
-/* A row that is no sample, as it has no label or a bad cell elsewhere, is still part of histories.
- * So a file that has such gaps in its records is read again. */
-static sb_status add_left_out_rows(arena *memory, const cache_request *request, job_events job,
-                                   const record_schema *narrow, event_sources *sources)
+/* A row whose bad cell no history reads has no record, but predict would find it in its file. So
+ * such a file is read again here. */
+static sb_status add_bad_rows(arena *memory, const cache_request *request, job_events job,
+                              const record_schema *narrow, event_sources *sources)
 {
     for (split s = 0; s < SPLIT_COUNT; s++) {
         event_files files = {narrow, .are_held_out = s != SPLIT_TRAIN};
-        SB_TRY_ALL(request->context, list_files_with_gaps(memory, job.files[s], &files.paths));
+        SB_TRY_ALL(request->context, list_files_with_bad_rows(memory, job.files[s], &files.paths));
         SB_TRY(event_sources_parse(memory, request, files, &(data_warnings){0}, sources));
     }
     return SB_OK;
@@ -46,7 +45,7 @@ sb_status job_events_find(arena *memory, const cache_request *request, job_event
     data_warnings of_earlier = {.warnings = job.found->warnings};
     SB_TRY_ALL(context, add_splits(memory, job, sources));
     SB_TRY_ALL(context, timelines_narrow_schema(memory, r, timelines_need_labels(r), &narrow));
-    SB_TRY(add_left_out_rows(memory, request, job, &narrow, sources));
+    SB_TRY(add_bad_rows(memory, request, job, &narrow, sources));
     SB_TRY(event_sources_parse(memory, request,
                                (event_files){&narrow, job.earlier, .may_overlap = true},
                                &of_earlier, sources));

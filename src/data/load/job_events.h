@@ -13,7 +13,7 @@ typedef struct job_events {
     data_warnings *found;
 } job_events;
 
-/* Collective. Lists the splits, the rows that those leave out, and the earlier files. */
+/* Collective. Lists the splits, the bad rows that those leave out, and the earlier files. */
 sb_status job_events_find(arena *memory, const cache_request *request, job_events job,
                           event_sources *sources);
 
