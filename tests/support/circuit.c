@@ -349,6 +349,7 @@ static vector attended(circuit *c, tensor_names names, const block_config *block
     vector is_present = {0};
     do {
         vector key = key_at(c, block->keys, keys.count, &is_present);
+        assert(is_present.cells);
         c->condition = is_present.cells[keys.count];
         vector x = compared(c, query, key);
         for (int64_t l = 0; l <= depth; l++) {

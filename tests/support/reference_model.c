@@ -105,7 +105,7 @@ static void set_feature(const trip *t, const feature_cells *f, bag_vectors bag)
         bool is_present = row * f->dim < bag.count;
         t->values[f->is_present.cells[row]].value = is_present;
         t->values[f->sizes.cells[row]].value =
-            is_present && bag.weights ? fabs(bag.weights[row]) : is_present;
+            is_present && bag.weights ? fabsf(bag.weights[row]) : (float)is_present;
     }
 }
 

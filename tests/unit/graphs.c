@@ -217,22 +217,26 @@ static void histories_that_are_keys_and_inputs_agree_with_the_reference(void)
     CU_ASSERT(seen.pairs_of_groups > 100 && seen.left_out < seen.samples / 3);
 }
 
-static void set_bias(const dense_rig *r, const char *name, const float *numbers)
+typedef struct short_bias {
+    float numbers[3];
+} short_bias;
+
+static void set_bias(const dense_rig *r, const char *name, short_bias bias)
 {
     const dense_tensor *t = tensor_called(&r->model->graph.tensors, name);
-    for (int64_t i = 0; i < t->rows; i++) {
-        r->reference.weights[t->offset + i] = t->parameters.weights.data[i] = numbers[i];
+    for (int64_t i = 0; i < min64(t->rows, COUNT_OF(bias.numbers)); i++) {
+        r->reference.weights[t->offset + i] = t->parameters.weights.data[i] = bias.numbers[i];
     }
 }
 
 /* So that among thousands of ids, none has a ReLU that rounding could turn on or off. */
 static void settle_relus(const dense_rig *r)
 {
-    set_bias(r, "blocks.interest.0.bias", (float[]){3, -3, 3});
-    set_bias(r, "blocks.interest.1.bias", (float[]){8, -8});
-    set_bias(r, "blocks.taste.0.bias", (float[]){-4, 4});
-    set_bias(r, "experts.mixed.0.0.bias", (float[]){2, -2});
-    set_bias(r, "experts.mixed.1.0.bias", (float[]){2, 2});
+    set_bias(r, "blocks.interest.0.bias", (short_bias){{3, -3, 3}});
+    set_bias(r, "blocks.interest.1.bias", (short_bias){{8, -8}});
+    set_bias(r, "blocks.taste.0.bias", (short_bias){{-4, 4}});
+    set_bias(r, "experts.mixed.0.0.bias", (short_bias){{2, -2}});
+    set_bias(r, "experts.mixed.1.0.bias", (short_bias){{2, 2}});
 }
 
 /* The first two samples share the long history. */
@@ -279,7 +283,7 @@ static void a_gate_that_is_sure_of_one_expert_agrees_with_the_reference(void)
                 "  blocks: [{name: e, type: experts, inputs: t, count: 3, widths: [5]}]\n"
                 "  heads: [{inputs: e}]\n",
                 (rig_options){1, kernels_best_level(), .executor.team = LONE_THREAD});
-    set_bias(r, "heads.0.gate0.bias", (float[]){200, 199, 180});
+    set_bias(r, "heads.0.gate0.bias", (short_bias){{200, 199, 180}});
     dense_batch b = rig_batch(r, 20, (grouping[]){ungrouped(20)});
     CU_ASSERT(rig_agrees(r, &b, FOR_GRADIENTS));
 }
