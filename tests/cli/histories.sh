@@ -14,7 +14,7 @@ awk 'function latest(user, of_kinds,    i, text, item) {
 BEGIN {
     srand(1)
     print "item,kind" >"items.csv"
-    for (item = 0; item < 12; item++) print item "," (kind[item] = item % 3 ? "k" item % 2 : "") >"items.csv"
+    for (item = 0; item < 12; item++) print item "," (kind[item] = item % 3 ? "k" (item > 10) : "") >"items.csv"
     print "clicked,item,kind,history,kinds" >"lists.csv"
     for (time = 0; time < 450; time++) {
         day = "day-" int(time / 150) + 1 ".csv"
@@ -25,6 +25,8 @@ BEGIN {
         if (clicked) past[user, seen[user]++ + 0] = item
     }
 }'
+# The scorer skips a cell that repeats the one above, which it must not do for just one of the keys.
+awk -F, '$5 == kinds && $4 != items { found = 1 } { items = $4; kinds = $5 } END { exit !found }' lists.csv
 cut -d, -f1,2,4,5 lists.csv >lists-to-join.csv
 cat >job.yaml <<END
 data:

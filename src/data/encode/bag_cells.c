@@ -155,6 +155,11 @@ static bool is_one_time(const encoder *e, const input *in, span cell)
            time_from_text(cell, e->record_schema->job->data.date_order, &(moment){0});
 }
 
+static bool may_be_list(list_spelling list)
+{
+    return list.separator.length > 0 || list.may_vary;
+}
+
 /* The items of a cell that are yet to be read. One with no separator has a single item. */
 typedef struct item_list {
     span rest;
@@ -167,7 +172,7 @@ static inline sb_status open_items(encoder *e, int64_t number, item_list *items)
     const input *in = input_at(e, number);
     list_spelling list = e->lists[number];
     span cell = cell_at(e, layout_input_column(e->layout, number));
-    if ((list.separator.length > 0 || list.may_vary) && is_one_time(e, in, cell)) {
+    if (may_be_list(list) && is_one_time(e, in, cell)) {
         list = (list_spelling){0};
     }
     if (list.may_vary) {
@@ -249,28 +254,23 @@ static sb_status encode_places(encoder *e, const input *in, item_list items)
     return SB_OK;
 }
 
-static inline sb_status encode_items(encoder *e, const input *in, item_list items)
+static sb_status encode_list(encoder *e, int64_t number)
 {
+    const input *in = input_at(e, number);
+    const uint8_t *first = e->next;
+    item_list items;
+    SB_TRY(open_items(e, number, &items));
+    if (needs_placeholders(in)) {
+        return encode_places(e, in, items);
+    }
     while (items.has_more) {
         SB_TRY(encode_item(e, in, take_item(e, &items)));
     }
-    return SB_OK;
-}
-
-static sb_status encode_bag(encoder *e, int64_t number)
-{
-    const input *in = input_at(e, number);
-    uint8_t *first = e->next;
-    item_list items;
-    SB_TRY(open_items(e, number, &items));
-    SB_TRY(needs_placeholders(in) ? encode_places(e, in, items) : encode_items(e, in, items));
-    if (in->history && e->next - first > in->id_bytes) {
-        return REFUSE("is a list, but history \"%s\" takes one value from each row; make it of a "
-                      "column that has just one",
-                      in->column);
-    }
-    e->next = input_close_bag(in, first, e->next);
-    return SB_OK;
+    return in->history && e->next - first > in->id_bytes
+               ? REFUSE("is a list, but history \"%s\" takes one value from each row; make it of a "
+                        "column that has just one",
+                        in->column)
+               : SB_OK;
 }
 
 /* A list of n bytes has at most (n + 1) / 2 items, and n + 1 places. */
@@ -279,7 +279,7 @@ int64_t bag_cells_most_bytes(const encoder *e)
     const record_layout *layout = e->layout;
     int64_t bytes = layout->inputs.count * MAX_ID_BYTES;
     for (int64_t i = 0; i < layout->inputs.count; i++) {
-        if (e->lists[i].separator.length > 0 || e->lists[i].may_vary) {
+        if (may_be_list(e->lists[i])) {
             const input *in = input_at(e, i);
             int64_t length = source_cell(&e->source, layout_input_column(layout, i)).length;
             bytes += (in->keeps_places ? length : length / 2) * max64(in->id_bytes, WIDE_ID_BYTES);
@@ -306,7 +306,12 @@ sb_status bag_cells_encode(encoder *e, int64_t *column)
 {
     SB_TRY(e->record_schema->has_key_sets ? find_filled_places(e, column) : SB_OK);
     for (int64_t i = 0; i < e->layout->inputs.count; i++, ++*column) {
-        SB_TRY(encode_bag(e, i));
+        const input *in = input_at(e, i);
+        uint8_t *first = e->next;
+        SB_TRY(may_be_list(e->lists[i]) || in->keeps_places
+                   ? encode_list(e, i)
+                   : encode_item(e, in, cell_at(e, *column)));
+        e->next = input_close_bag(in, first, e->next);
     }
     return SB_OK;
 }
