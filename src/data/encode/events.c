@@ -35,7 +35,8 @@ static span events_before(span events, int64_t bytes, const log_event *sample)
     range open = {0, events.length / bytes};
     while (open.begin < open.end) {
         int64_t middle = open.begin + range_size(open) / 2;
-        bool is_before = compare_keys((const log_event *)(events.data + middle * bytes), sample) < 0;
+        bool is_before =
+            compare_keys((const log_event *)(events.data + middle * bytes), sample) < 0;
         open = is_before ? (range){middle + 1, open.end} : (range){open.begin, middle};
     }
     return (span){events.data, open.begin * bytes};
@@ -44,7 +45,8 @@ static span events_before(span events, int64_t bytes, const log_event *sample)
 /* The last of the events if it is the sample's user's, or else NULL. */
 static const log_event *last_of_user(span events, int64_t bytes, const log_event *sample)
 {
-    const log_event *last = events.length ? (const log_event *)(events.data + events.length - bytes) : NULL;
+    const log_event *last =
+        events.length ? (const log_event *)(events.data + events.length - bytes) : NULL;
     return last && last->by == sample->by ? last : NULL;
 }
 
@@ -58,7 +60,7 @@ static int64_t find_latest(event_log log, const timeline *t, const log_event *sa
     int64_t count = 0;
     for (; count < t->length; count++) {
         const log_event *last[2] = {last_of_user(parts[0], bytes, sample),
-                                last_of_user(parts[1], bytes, sample)};
+                                    last_of_user(parts[1], bytes, sample)};
         int later = !last[0] || (last[1] && event_compare(last[0], last[1], t) < 0);
         if (!last[later]) {
             break;

@@ -9,7 +9,7 @@ typedef struct log_event {
     uint64_t by;
     double time;
     float time_rest; /* what the double leaves out */
-    uint32_t origin; /* which rows it came from, while the log is being made */
+    uint32_t source; /* the number of its event_source, while the log is being made */
     uint8_t ids[];   /* for each of the timeline's inputs, one packed id or an empty bag */
 } log_event;
 

@@ -40,7 +40,7 @@ sb_status event_sources_parse(arena *memory, const cache_request *request, event
     return sb_context_agree(request->context, add_entries(memory, files, entries, found, sources));
 }
 
-/* One rank's work on one timeline. While it lasts, an event's `origin` is its source's number. */
+/* One rank's work on one timeline. */
 typedef struct event_sort {
     arena *memory;
     sb_context *context;
@@ -111,7 +111,7 @@ static sb_status take_event(void *user, const uint32_t *record)
         int64_t row = side_table_row(t, record_key(record, index - 1));
         has_id |= take_ids(s, &r->layouts[index], side_table_record(t, row), e);
     }
-    e->origin = (uint32_t)s->source;
+    e->source = (uint32_t)s->source;
     s->count += has_id;
     return SB_OK;
 }
@@ -136,17 +136,14 @@ static sb_status take_share(event_sort *s, exchange *x, exchange *sizes)
     return exchange_init_sizes(s->memory, s->context, sizes);
 }
 
-/* Replaces the events that this rank has sent by those that it owns. */
-static sb_status take_owned(arena *memory, exchange *x, event_sort *s)
+static sb_status take_owned(exchange *x, event_sort *s)
 {
     int64_t words = 0;
     for (int rank = 0; rank < s->context->size; rank++) {
         words += x->sides[OWNER].words[rank];
     }
-    s->memory = memory;
-    s->events = NULL;
     s->count = words * WORD_BYTES / s->bytes;
-    SB_TRY(RESERVE(memory, s->events, words * WORD_BYTES));
+    SB_TRY(RESERVE(s->memory, s->events, words * WORD_BYTES));
     exchange_rewind(x);
     char *end = s->events;
     for (int rank = 0; rank < s->context->size; rank++) {
@@ -156,31 +153,32 @@ static sb_status take_owned(arena *memory, exchange *x, event_sort *s)
     return SB_OK;
 }
 
-static sb_status gather_owned(arena *memory, event_sort *s)
+static sb_status gather_owned(event_sort *owner)
 {
     SCOPED_ARENA(scratch);
-    sb_context *context = s->context;
+    sb_context *context = owner->context;
+    event_sort home = *owner;
     exchange x;
     exchange sizes;
-    s->memory = &scratch;
-    SB_TRY_ALL(context, take_share(s, &x, &sizes));
+    home.memory = &scratch;
+    SB_TRY_ALL(context, take_share(&home, &x, &sizes));
     SB_TRY(exchange_tell_sizes(&x, &sizes));
     SB_TRY_ALL(context, exchange_reserve(&scratch, &x));
-    for (int64_t i = 0; i < s->count; i++) {
-        const log_event *e = event_at(s, i);
-        memcpy(exchange_take(&x, HOME, owner_of(e, context->size), s->bytes / WORD_BYTES), e,
-               (size_t)s->bytes);
+    for (int64_t i = 0; i < home.count; i++) {
+        const log_event *e = event_at(&home, i);
+        memcpy(exchange_take(&x, HOME, owner_of(e, context->size), home.bytes / WORD_BYTES), e,
+               (size_t)home.bytes);
     }
     SB_TRY(exchange_run(&x, HOME, context->meter.current));
-    return sb_context_agree(context, take_owned(memory, &x, s));
+    return sb_context_agree(context, take_owned(&x, owner));
 }
 
-static int compare_with_origins(const void *first, const void *second, void *sort)
+static int compare_with_sources(const void *first, const void *second, void *sort)
 {
     const log_event *a = first;
     const log_event *b = second;
     int order = event_compare(a, b, ((const event_sort *)sort)->timeline);
-    return order ? order : (a->origin > b->origin) - (a->origin < b->origin);
+    return order ? order : (a->source > b->source) - (a->source < b->source);
 }
 
 /* Of a run of equal events, keeps as many as one origin has at most, from the first origins. So a
@@ -196,8 +194,8 @@ static void drop_overlaps(event_sort *s)
         bool goes_on = kept > 0 && event_compare(event_at(s, kept - 1), e, s->timeline) == 0;
         kept_of_run = goes_on ? kept_of_run : 0;
         seen_of_origin =
-            goes_on && origin == s->sources.items[e->origin].origin ? seen_of_origin : 0;
-        origin = s->sources.items[e->origin].origin;
+            goes_on && origin == s->sources.items[e->source].origin ? seen_of_origin : 0;
+        origin = s->sources.items[e->source].origin;
         if (++seen_of_origin > kept_of_run) {
             memmove(event_at(s, kept++), e, (size_t)s->bytes);
             kept_of_run++;
@@ -214,7 +212,7 @@ static sb_status part_events(const event_sort *s, event_log *own)
     *own = (event_log){.shown.data = s->events};
     for (int64_t i = 0; i < s->count; i++) {
         const log_event *e = event_at(s, i);
-        if (s->sources.items[e->origin].is_held_out) {
+        if (s->sources.items[e->source].is_held_out) {
             SB_TRY(RESERVE(s->memory, held_out, own->held_out.length + s->bytes));
             memcpy(held_out + own->held_out.length, e, (size_t)s->bytes);
             own->held_out.length += s->bytes;
@@ -230,9 +228,10 @@ static sb_status part_events(const event_sort *s, event_log *own)
 static sb_status make_log(arena *memory, event_sort s, event_log *log)
 {
     SCOPED_ARENA(scratch);
-    event_log own;
-    SB_TRY(gather_owned(&scratch, &s));
-    qsort_r(s.events, (size_t)s.count, (size_t)s.bytes, compare_with_origins, &s);
+    event_log own = {0};
+    s.memory = &scratch;
+    SB_TRY(gather_owned(&s));
+    qsort_r(s.events, (size_t)s.count, (size_t)s.bytes, compare_with_sources, &s);
     drop_overlaps(&s);
     SB_TRY_ALL(s.context, part_events(&s, &own));
     sb_status status = comm_copy_to_nodes(memory, s.context, own.shown, &log->shown);
