@@ -108,6 +108,25 @@ def test_data_replaces_the_files_that_a_job_was_suggested_from(tmp_path):
     assert (rows["train_rows"], rows["eval_rows"], rows["test_rows"]) == (300, 70, 50)
 
 
+def test_a_suggested_job_predicts_amounts_with_attention_and_experts():
+    row = np.arange(1000)
+    user, item = row * 7 % 23, row * row % 41
+    clicked = (user + row) % 3 == 0
+    seconds = pa.array(100.0 * (item % 4) + 9 * (row % 11), mask=~clicked)
+    log = pa.table(
+        {"user": user, "item": item, "time": 1_700_000_000 + 600 * row}
+        | {"clicked": clicked, "seconds": seconds}
+    )
+    labels = ["seconds", "clicked"]
+    job = shardbag.suggest(log, labels, history=("user", "item"), attention=True, experts=True)
+    assert job["data"]["label"][0].items() >= {"loss": "squared", "given": "clicked"}.items()
+    assert {"attention", "experts"} <= {block["type"] for block in job["model"]["blocks"]}
+    metrics = train(job, log, settings={"train.epochs": 5}).summary["eval"]
+    assert metrics["rmse"] < 0.7 * metrics["baseline_rmse"]
+    with pytest.raises(shardbag.InputError, match=r"attention=True needs .* history=\(user, item"):
+        shardbag.suggest(log, labels, attention=True)
+
+
 def test_paths_of_keywords_start_from_the_working_folder_whatever_its_name(tmp_path):
     (tmp_path / "job.yaml").write_text(json.dumps(small_job()))
     (tmp_path / "a [b]").mkdir()

@@ -5,6 +5,8 @@
 #include "job/emit.h"
 #include "starter/table_section.h"
 
+enum { ATTENTION_WIDTH = 32, EXPERTS = 4, EXPERT_WIDTH = 64, TOWER_WIDTH = 32 };
+
 typedef struct graph_writer {
     FILE *to;
     const evidence *evidence;
@@ -40,7 +42,8 @@ static void add_list(graph_writer *w, const char *list, const role *item, const 
     if (facts->has_attention) {
         add_block(w, json_sprintf("interest_%zu", json_array_size(w->inputs)),
                   json_pack("{s:s, s:[s], s:[s], s:[i], s:b}", "type", "attention", "query",
-                            item->column->name, "keys", list, "widths", 32, "softmax", true));
+                            item->column->name, "keys", list, "widths", ATTENTION_WIDTH, "softmax",
+                            true));
     } else {
         w->inputs = json_push(w->inputs, json_string(list));
     }
@@ -73,7 +76,7 @@ bool graph_section_write(FILE *to, const evidence *e, const data_facts *facts)
 {
     graph_writer w = {to, e, json_array(), true};
     fprintf(to, "model:\n  type: graph\n  precision: auto\n  dropout: %s\n  blocks:\n",
-            text_of_real(DROPOUT).text);
+            text_of_real(training_dropout(facts)).text);
     add_inputs(&w, facts);
     add_block(&w, json_string("crossed"),
               json_pack("{s:s, s:o, s:i, s:i}", "type", "cross", "inputs", take_inputs(&w),
@@ -81,14 +84,13 @@ bool graph_section_write(FILE *to, const evidence *e, const data_facts *facts)
     if (facts->has_experts) {
         add_block(&w, json_string("mixed"),
                   json_pack("{s:s, s:o, s:i, s:[i], s:f}", "type", "experts", "inputs",
-                            take_inputs(&w), "count", 4, "widths", TOP_WIDTH / 2, "dropout",
-                            DROPOUT));
+                            take_inputs(&w), "count", EXPERTS, "widths", EXPERT_WIDTH, "dropout",
+                            training_dropout(facts)));
     }
     fputs("  heads:\n", to);
     for (int64_t i = 0; i < e->excerpt->label_count; i++) {
-        write_item(&w,
-                   json_pack("{s:s, s:O, s:[i]}", "label", e->labels[i].name, "inputs", w.inputs,
-                             "widths", facts->has_experts ? TOP_WIDTH / 4 : TOP_WIDTH));
+        write_item(&w, json_pack("{s:s, s:O, s:[i]}", "label", e->labels[i].name, "inputs",
+                                 w.inputs, "widths", facts->has_experts ? TOWER_WIDTH : TOP_WIDTH));
     }
     json_decref(w.inputs);
     return w.is_ok;

@@ -19,6 +19,9 @@ enum { ONE_EPOCH_ROWS = 5000000 };
 #define SPARSE_LR 0.3
 #define IDLE_LR 0.03
 #define DENSE_LR 0.005
+#define DROPOUT 0.3
+#define PRECISE_DENSE_LR 0.002
+#define PRECISE_DROPOUT 0.1
 #define QUIET_SCALE 0.01
 
 /* In standard deviations of what chance gives. */
@@ -80,16 +83,28 @@ static short_text rounded(double value)
     return text_of_real(round(value * scale) / scale);
 }
 
-static void write_optimizer(FILE *to, int64_t batch_size, int64_t epoch_steps)
+/* An amount that follows from other numbers must be fitted closely, which noise in training
+ * hinders. One that follows mostly from ids, as a rating does, overfits as a click does. */
+static bool needs_precision(const data_facts *data)
 {
-    double weight_decay = 1 / (DENSE_LR * REMEMBERED_EPOCHS * (double)epoch_steps);
+    return data->predicts_amount && 4 * data->dense_count >= data->table_count;
+}
+
+double training_dropout(const data_facts *data)
+{
+    return needs_precision(data) ? PRECISE_DROPOUT : DROPOUT;
+}
+
+static void write_optimizer(FILE *to, double dense_lr, int64_t batch_size, int64_t epoch_steps)
+{
+    double weight_decay = 1 / (dense_lr * REMEMBERED_EPOCHS * (double)epoch_steps);
     fprintf(
         to,
         "optimizer:\n"
         "  sparse: {type: rowwise_adagrad, lr: %s, eps: %s}  # a large eps holds rare ids back\n"
         "  dense: {type: adam, lr: %s, weight_decay: %s}\n",
         text_of_real(SPARSE_LR).text, rounded(EPS_IN_SAMPLES / (double)batch_size).text,
-        text_of_real(DENSE_LR).text, rounded(fmin(weight_decay, MAX_WEIGHT_DECAY)).text);
+        text_of_real(dense_lr).text, rounded(fmin(weight_decay, MAX_WEIGHT_DECAY)).text);
 }
 
 static void write_early_stopping(FILE *to, int64_t batch_size, int64_t epoch_steps,
@@ -110,14 +125,15 @@ void training_write_preset(FILE *to, const data_facts *data)
         fprintf(to, "bottom: [%d], ", BOTTOM_WIDTH);
     }
     fprintf(to, "top: [%d, 1], cross_layers: %d, cross_rank: %d, dropout: %s}\n", TOP_WIDTH,
-            CROSS_LAYERS, CROSS_RANK, text_of_real(DROPOUT).text);
+            CROSS_LAYERS, CROSS_RANK, text_of_real(training_dropout(data)).text);
 }
 
 void training_write(FILE *to, const data_facts *data)
 {
     int64_t batch_size = batch_size_for(data->rows);
     int64_t epoch_steps = divide_up(data->rows, batch_size);
-    write_optimizer(to, batch_size, epoch_steps);
+    write_optimizer(to, needs_precision(data) ? PRECISE_DENSE_LR : DENSE_LR, batch_size,
+                    epoch_steps);
     if (data->rows >= ONE_EPOCH_ROWS) {
         fprintf(to, "  decay: linear\ntrain: {batch_size: %" PRId64 ", epochs: 1}\n", batch_size);
         return;

@@ -8,7 +8,6 @@
 
 /* The suggested DCN, which a graph repeats. */
 enum { BOTTOM_WIDTH = 64, CROSS_LAYERS = 2, CROSS_RANK = 32, TOP_WIDTH = 128 };
-#define DROPOUT 0.3
 
 typedef struct data_facts {
     int64_t rows; /* in all the training files; an estimate unless the excerpt has them all */
@@ -39,6 +38,8 @@ json_t *training_add_table_keys(json_t *table, const data_facts *data, const val
 
 /* The number of pieces for a dense column. */
 int64_t training_pieces(const value_facts *values);
+
+double training_dropout(const data_facts *data);
 
 /* Writes the section model, for a job that needs no graph. */
 void training_write_preset(FILE *to, const data_facts *data);
