@@ -112,7 +112,7 @@ def test_a_suggested_job_predicts_amounts_with_attention_and_experts():
     row = np.arange(1000)
     user, item = row * 7 % 23, row * row % 41
     clicked = (user + row) % 3 == 0
-    seconds = pa.array(100.0 * (item % 4) + 9 * (row % 11), mask=~clicked)
+    seconds = pa.array(100.0 * (item % 4) + 15 * (row % 11), mask=~clicked)
     log = pa.table(
         {"user": user, "item": item, "time": 1_700_000_000 + 600 * row}
         | {"clicked": clicked, "seconds": seconds}

@@ -5,7 +5,7 @@
 #include "starter/correlation.h"
 
 enum { MIN_ROWS = 100, MIN_ROWS_IN_A_GROUP = 4, MAX_RANGES = 2000, MAX_STATUSES = 100 };
-enum { MIN_ROWS_BESIDE_A_CUT = 40, WIDE_GAP = 10 };
+enum { MIN_ROWS_BESIDE_A_CUT = 40, WIDE_GAP = 10, MAX_BUCKETS = 5 };
 
 /* The share of the variance of the label's ranks that a leak leaves unexplained. A column that is
  * so close errs on the side of the median in about 2% of the rows. */
@@ -88,16 +88,6 @@ static sb_status tells_amount(const role *r, const excerpt_label *label, graded_
     return SB_OK;
 }
 
-/* The widest step between neighbouring labels that does not part two clusters. */
-static double widest_usual_gap(const graded_row *rows, int64_t count)
-{
-    int64_t distinct = 1;
-    for (int64_t i = 1; i < count; i++) {
-        distinct += rows[i].number > rows[i - 1].number;
-    }
-    return WIDE_GAP * (rows[count - 1].number - rows[0].number) / (double)distinct;
-}
-
 /* Whether there is a threshold on the label such that each value occurs on only one side of it.
  * Cars cost more than bicycles too, but with a gap between them. */
 static bool is_cut_from(const excerpt_column *c, const excerpt_label *label)
@@ -105,7 +95,8 @@ static bool is_cut_from(const excerpt_column *c, const excerpt_label *label)
     const graded_row *rows = label->graded;
     int64_t count = outcomes_known(label->total);
     int64_t margin = max64(count / 20, MIN_ROWS_BESIDE_A_CUT);
-    double widest_gap = widest_usual_gap(rows, count);
+    double widest_gap =
+        WIDE_GAP * (rows[count - 1].number - rows[0].number) / (double)label->grades;
     int64_t last_place[MAX_STATUSES + 1] = {0};
     for (int64_t i = 0; i < count; i++) {
         last_place[c->cells[rows[i].row]] = i;
@@ -131,8 +122,7 @@ sb_status graded_leak_find(const role *r, const excerpt_label *label, graded_lea
     }
     if (column_distinct(r->column) <= min64(MAX_STATUSES, rows / 10) &&
         is_cut_from(r->column, label)) {
-        *found = GRADED_LEAKS;
-        return SB_OK;
+        *found = column_distinct(r->column) <= MAX_BUCKETS ? GRADED_LEAKS : GRADED_MAY_LEAK;
     }
-    return tells_amount(r, label, found);
+    return *found == GRADED_LEAKS ? SB_OK : tells_amount(r, label, found);
 }

@@ -6,7 +6,7 @@
 
 typedef enum graded_leak {
     GRADED_NO_LEAK,
-    GRADED_MAY_LEAK, /* its many values tell the label, as items tell their prices */
+    GRADED_MAY_LEAK, /* it has many values, and may just be like an item, which tells its price */
     GRADED_LEAKS
 } graded_leak;
 

@@ -3,6 +3,7 @@
 
 #include "job/labels.h"
 #include "source/values.h"
+#include "starter/amounts.h"
 
 /* What a label's keys make of its column's values. */
 typedef struct label_reading {
@@ -130,12 +131,15 @@ static bool has_two_unusual_values(const label_reading *r)
     return r->kept_count == 2 && r->bad_rows + r->rows[LABEL_NUMBER] > 0;
 }
 
-/* A few other numbers among ones and zeros are more likely slips, or codes for "unknown". */
-static bool has_amounts(const data_config *data, const label_reading *r)
+/* A few other numbers among ones and zeros are more likely slips, or codes for "unknown". Amounts
+ * that cannot be read, as with a currency, count too, so that they are refused as such. */
+static bool has_amounts(const data_excerpt *x, const excerpt_column *c, const label_reading *r)
 {
     bool is_signed = r->rows[LABEL_ZERO] > 0 && r->rows[LABEL_MINUS_ONE] > 0;
-    return r->number_count > max64(r->kept_count / 2, 2) &&
-           (is_signed || r->bad_rows > max64(data->max_bad_rows, r->rows[LABEL_POSITIVE] / 100));
+    int64_t most_slips = max64(x->config->max_bad_rows, r->rows[LABEL_POSITIVE] / 100);
+    return r->kept_count > 2 && (is_signed || r->bad_rows > most_slips) &&
+           (r->number_count > max64(r->kept_count / 2, 2) ||
+            (r->number_count == 0 && amounts_fill(x, c)));
 }
 
 /* A log may mark its events, and leave the other cells empty. */
@@ -159,7 +163,7 @@ static sb_status choose_keys(arena *memory, const data_excerpt *x, int64_t numbe
         label_rule *rule = x->label_count > 1 ? &config->rule : &data->label_rule;
         return guess_rule(memory, &x->columns[number], r.kept, rule, &label->is_guess);
     }
-    if (has_amounts(data, &r)) {
+    if (has_amounts(x, &x->columns[number], &r)) {
         config->loss = LOSS_SQUARED;
     } else if (marks_only_events(&r)) {
         config->empty = "0";
@@ -203,6 +207,7 @@ static void set_outcomes(graded_row *rows, int64_t count, bool is_graded, excerp
         outcome o = (is_graded ? i >= lower_half : rows[i].number == 1) ? POSITIVE : NEGATIVE;
         label->outcomes[rows[i].row] = o;
         label->total.of[o]++;
+        label->grades += is_graded && (i == 0 || rows[i].number > rows[i - 1].number);
     }
 }
 

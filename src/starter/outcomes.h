@@ -23,6 +23,7 @@ typedef struct excerpt_label {
     outcome *outcomes; /* by row; none where the label is missing, dropped or bad */
     outcome_counts total;
     graded_row *graded; /* the rows that have an outcome, in rising order; NULL unless graded */
+    int64_t grades;     /* the distinct numbers among those */
     int64_t empty_rows;
     bool has_stated_loss;
     bool is_guess;     /* of which value is the positive one */

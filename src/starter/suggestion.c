@@ -177,7 +177,8 @@ static data_facts facts_of(const evidence *e, const sb_suggestion_options *optio
     data_facts facts = {.rows = x->total_rows,
                         .excerpt_rows = x->rows,
                         .has_eval = data_has_eval(data),
-                        .predicts_amount = loss_is_of_amount(data_label(data, 0).loss),
+                        .loss = data_label(data, 0).loss,
+                        .label_grades = e->labels[0].grades,
                         .has_attention = options->attention,
                         .has_experts = options->experts};
     for (const role *r = e->roles; r < e->roles + x->column_count; r++) {

@@ -7,7 +7,9 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "job/labels.h"
 
+enum { MOST_GRADES_OF_A_RATING = 11 };
 enum { DIM = 16, IDLE_DIM = 4, MOST_SUGGESTED_PIECES = 16 };
 enum { ROWS_FOR_A_COUNT = 50000, LEAST_MIN_COUNT = 2, MAX_MIN_COUNT = 10 };
 enum { STEPS_IN_AN_EPOCH = 256, MIN_BATCH = 16, SMALL_BATCH = 64, MAX_BATCH = 4096 };
@@ -83,11 +85,11 @@ static short_text rounded(double value)
     return text_of_real(round(value * scale) / scale);
 }
 
-/* An amount that follows from other numbers must be fitted closely, which noise in training
- * hinders. One that follows mostly from ids, as a rating does, overfits as a click does. */
+/* An amount or a probability must be fitted closely, which noise in training hinders. A rating is
+ * mostly noise itself, and overfits as a click does. */
 static bool needs_precision(const data_facts *data)
 {
-    return data->predicts_amount && 4 * data->dense_count >= data->table_count;
+    return data->label_grades > (data->loss == LOSS_SQUARED ? MOST_GRADES_OF_A_RATING : 0);
 }
 
 double training_dropout(const data_facts *data)
@@ -141,7 +143,7 @@ void training_write(FILE *to, const data_facts *data)
     fputs("  averaging: 0.5  # of the dense weights, over about half of the steps\n", to);
     if (data->has_eval) {
         write_early_stopping(to, batch_size, epoch_steps,
-                             data->predicts_amount ? "rmse" : "logloss");
+                             loss_is_of_amount(data->loss) ? "rmse" : "logloss");
     } else {
         fprintf(to, "train: {batch_size: %" PRId64 ", epochs: %d}\n", batch_size, BLIND_EPOCHS);
     }

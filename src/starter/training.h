@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "format/json.h"
+#include "job/job.h"
 
 /* The suggested DCN, which a graph repeats. */
 enum { BOTTOM_WIDTH = 64, CROSS_LAYERS = 2, CROSS_RANK = 32, TOP_WIDTH = 128 };
@@ -15,7 +16,8 @@ typedef struct data_facts {
     bool has_eval;        /* the job has rows to evaluate on */
     int64_t dense_count;
     int64_t table_count;
-    bool predicts_amount; /* by its first label, which picks the best model */
+    loss_kind loss;       /* this and the next are of the first label, which picks the best model */
+    int64_t label_grades; /* its distinct amounts or probabilities; 0 for a yes or no */
     bool has_attention;   /* this and the next are the user's choice, and need a graph */
     bool has_experts;
 } data_facts;

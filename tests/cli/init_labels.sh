@@ -72,6 +72,8 @@ expect_error 2 'kinds.csv:2: column "cents"' 1 init kinds.csv --label cents --se
 sed '7s/^\(\([^,]*,\)\{5\}\)[01]/\111/; 8s/^\(\([^,]*,\)\{5\}\)[01]/\12/; 9s/,/,$/' kinds.csv >slips.csv
 expect_error 2 'slips.csv:7: column "clicked": "11"' 1 init slips.csv --label clicked
 expect_error 2 'slips.csv:9: column "cents": "$' 1 init slips.csv --label cents
+printf 'y,a\n$1,x\n$2,x\n$3,z\n' >dollars.csv
+expect_error 2 '"$1" is not a number' 1 init dollars.csv --label y
 printf 'y,a\n,x\n,z\n' >blank.csv
 expect_error 2 'no row has the label "y"' 1 init blank.csv --label y
 
@@ -81,10 +83,12 @@ rows 2000 price,cents,inverse,is_dear,kind,estimate,item '
     print price, int(price * 100), 1 / (1 + price), (price > 90 && price < 1000) + 2 * (price > 1000), v % 2 ? "car" : "bicycle", price + 30 * unit(), "v" v' >prices.csv
 suggest prices.csv --label price
 leaks cents inverse is_dear
+has "dropout: 0.1"
 rows 2000 stars,word,liked,blurred,item '
     stars = int(3 * fit + 2 * unit()) + 1; print stars, "s" stars * 3 % 5, (stars >= 4), stars + unit() / 5, "v" v' >stars.csv
 suggest stars.csv --label stars
 leaks word liked blurred
+has "dropout: 0.3"
 rows 2000 seconds,bytes,item 'y = unit() < fit / 2; print y * (1 + roll(500)), y * (1 + roll(9999)), "v" v' >plays.csv
 suggest plays.csv --label seconds
 leaks bytes
