@@ -135,29 +135,37 @@ sb_status histories_share_tables(const evidence *e)
     return SB_OK;
 }
 
-static sb_status find_ids(const evidence *e, const char *name, role **found)
+static role *find_input(const evidence *e, const char *name)
 {
     const data_excerpt *x = e->excerpt;
     for (role *r = e->roles + x->label_count; r < e->roles + x->column_count; r++) {
         if (span_equals_folded(span_of(name), span_of(r->column->name))) {
-            *found = r;
-            return r->kind == KIND_CATEGORY || r->kind == KIND_NUMBER
-                       ? SB_OK
-                       : REFUSE("%s: --history needs ids that repeat, one in a cell, but column "
-                                "\"%s\" %s",
-                                x->path, name, r->remark ? r->remark : "has lists or times");
+            return r;
         }
     }
-    return REFUSE("%s: there is no input column \"%s\", which --history names", x->path, name);
+    return NULL;
+}
+
+static sb_status require_ids(const evidence *e, const role *r)
+{
+    return r->kind == KIND_CATEGORY || r->kind == KIND_NUMBER
+               ? SB_OK
+               : REFUSE("%s: --history needs ids that repeat, one in a cell, but column \"%s\" %s",
+                        e->excerpt->path, r->column->name,
+                        r->remark ? r->remark : "has lists or times");
 }
 
 sb_status histories_derive(const evidence *e, const char *user, const char *item, const role *event,
                            data_config *data)
 {
-    role *by = NULL;
-    role *of = NULL;
-    SB_TRY(find_ids(e, user, &by));
-    SB_TRY(find_ids(e, item, &of));
+    const role *by = find_input(e, user);
+    role *of = find_input(e, item);
+    if (!by || !of) {
+        return REFUSE("%s: there is no input column \"%s\", which --history names",
+                      e->excerpt->path, by ? item : user);
+    }
+    SB_TRY(require_ids(e, by));
+    SB_TRY(require_ids(e, of));
     if (by == of) {
         return REFUSE("--history needs two different columns: the user's, and then the item's");
     }

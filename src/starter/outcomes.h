@@ -51,7 +51,8 @@ static inline bool outcomes_are_events(const excerpt_label *label)
 
 /* Fills in an element of `labels` for each of the job's; the caller has set `has_stated_loss`. Adds
  * to `data` what training needs to read them: null marks, a guess at which of two unusual values is
- * positive, or the squared loss for other numbers. Refuses labels that training would refuse. */
+ * positive, `empty`, or the squared loss for other numbers. Refuses labels that training would
+ * refuse. */
 sb_status outcomes_read(arena *memory, const data_excerpt *x, data_config *data,
                         excerpt_label *labels);
 

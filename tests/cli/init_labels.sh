@@ -72,8 +72,8 @@ expect_error 2 'kinds.csv:2: column "cents"' 1 init kinds.csv --label cents --se
 sed '7s/^\(\([^,]*,\)\{5\}\)[01]/\111/; 8s/^\(\([^,]*,\)\{5\}\)[01]/\12/; 9s/,/,$/' kinds.csv >slips.csv
 expect_error 2 'slips.csv:7: column "clicked": "11"' 1 init slips.csv --label clicked
 expect_error 2 'slips.csv:9: column "cents": "$' 1 init slips.csv --label cents
-printf 'y,a\n$1,x\n$2,x\n$3,z\n' >dollars.csv
-expect_error 2 '"$1" is not a number' 1 init dollars.csv --label y
+printf 'y,a\n€1,x\n€2,x\n€3,z\n' >euros.csv
+expect_error 2 '"€1" is not a number' 1 init euros.csv --label y
 printf 'y,a\n,x\n,z\n' >blank.csv
 expect_error 2 'no row has the label "y"' 1 init blank.csv --label y
 
