@@ -30,12 +30,13 @@ static tree_node *find_entry(const tree_node *map, span key)
     return NULL;
 }
 
-/* An item goes by its name, a head by its label, and either by its position. */
+/* An item goes by its name, or else by its label or its column, and always by its position. */
 static tree_node *find_item(const tree_node *list, span word)
 {
     for (int64_t i = 0; i < list->child_count; i++) {
         const tree_node *name = find_entry(&list->children[i], span_of("name"));
         name = name ? name : find_entry(&list->children[i], span_of("label"));
+        name = name ? name : find_entry(&list->children[i], span_of("column"));
         if (name && name->text && span_equals(span_of(name->text), word)) {
             return &list->children[i];
         }

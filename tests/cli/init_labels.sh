@@ -121,5 +121,7 @@ model:
   heads: [{label: clicked, inputs: [interest]}, {label: seconds, inputs: [interest]}]
 JOB
 expect 0 1 synth --like shape.yaml --out like --samples 500
+expect_error 2 "seconds.loss=squares" 1 train shape.yaml --out bad --set data.label.seconds.loss=squares
+grep -q poisson err || fail "the setting did not reach the label"
 expect 0 1 train like/job.yaml --out like/run
 holds like/run/summary.json '.eval | .rmse > 0 and .labelled_samples < .samples'
