@@ -35,6 +35,8 @@ typedef struct panel_factor {
     const float *bias; /* or NULL */
 } panel_factor;
 
+enum { MOST_NARROW_COLUMNS = 128 };
+
 static inline int64_t pairs_among(int64_t vector_count)
 {
     return vector_count * (vector_count - 1) / 2;
@@ -97,13 +99,16 @@ typedef struct bag_weights {
 /* ReLU lets NaN through, so that it is noticed. bf16 results are rounded to the nearest. */
 typedef struct dense_kernels {
     /* out = in x factor + bias. A row's result does not depend on the other rows. The reference set
-     * has none of these five members, and leaves products to OpenBLAS. */
+     * has none of these six members, and leaves products to OpenBLAS. */
     void (*multiply)(sb_matrix out, sb_matrix in, panel_factor factor, epilogue then);
     int64_t panel_columns;
 
     /* Whether `in` has so many zeros that multiply, by it or its transpose, gains by skipping them.
      */
     bool (*skips_zeros)(sb_matrix in, int64_t out_columns);
+
+    /* out += left' x right, for factors of up to MOST_NARROW_COLUMNS. */
+    void (*add_narrow_product)(sb_matrix out, sb_matrix left, sb_matrix right);
 
     /* Writes the panels of the weights, or of their transpose. */
     void (*pack)(float *panels, sb_matrix weights, bool is_transposed);

@@ -20,6 +20,7 @@
 #include "kernel/mixture_loops.h"
 #include "kernel/vector/interact.h"
 #include "kernel/vector/multiply.h"
+#include "kernel/vector/multiply_narrow.h"
 #include "kernel/vector/pack.h"
 #include "kernel/vector/pool.h"
 #include "kernel/vector/update.h"
@@ -31,6 +32,7 @@
         .update_all = update_all, \
         .dense = {.multiply = multiply, \
                   .skips_zeros = skips_zeros, \
+                  .add_narrow_product = add_narrow_product, \
                   .pack = pack, \
                   .transpose = transpose, \
                   .panel_columns = PANEL_COLUMNS, \

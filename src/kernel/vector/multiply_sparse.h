@@ -8,19 +8,6 @@
 enum { STRIP_VECTORS = 8, STRIP_COLUMNS = STRIP_VECTORS * LANES };
 enum { STRIP_DEPTH = 4096 / STRIP_COLUMNS, SPARSE_ROWS = 128 };
 
-/* Judges by one vector of each row, along the diagonals. */
-KERNEL bool is_sparse(sb_matrix m)
-{
-    int64_t nonzeros = 0;
-    int64_t rows = m.columns < LANES ? 0 : max64(m.rows, STRIP_VECTORS);
-    for (int64_t i = 0, row = 0, column = 0; i < rows; i++) {
-        nonzeros += __builtin_popcount(nonzero_lanes(load(matrix_row(m, row) + column, LANES)));
-        row = row + 1 < m.rows ? row + 1 : 0;
-        column = column + LANES + LANES <= m.columns ? column + LANES : 0;
-    }
-    return 100 * nonzeros < rows * LANES * SPARSE_PERCENT;
-}
-
 INLINE void add_nonzero_bits(int64_t column, int64_t count, uint64_t *bits, const float *numbers)
 {
     *bits |= (uint64_t)nonzero_lanes(load(numbers + column, count)) << column;

@@ -1,6 +1,6 @@
 /* fp32 products. OpenBLAS packs both factors at every call, and multiplies by zeros too. So where
- * the kernel set has a product of its own, OpenBLAS is left only the weight gradients of layers
- * with few zeros, whose factors are both new. */
+ * the kernel set has a product of its own, OpenBLAS is left only the weight gradients of wide
+ * layers with few zeros, whose factors are both new. */
 #include "nn/products/blas.h"
 #include "nn/products/choose.h"
 
@@ -75,6 +75,13 @@ static sb_status multiply_transposed(product_workspace *w, sb_matrix out, typed_
                                      typed_matrix right, bool adds)
 {
     const dense_kernels *kernels = &w->kernels->dense;
+    if (max64(left.columns, right.columns) <= MOST_NARROW_COLUMNS) {
+        if (!adds) {
+            matrix_clear(out);
+        }
+        kernels->add_narrow_product(out, as_floats(left), as_floats(right));
+        return SB_OK;
+    }
     gradient_factors *room = w->kept;
     SB_TRY(RESERVE(&w->memory, room, 1));
     w->kept = room;
