@@ -8,7 +8,7 @@
 #include "nn/products/onednn.h"
 #include "support/harness.h"
 
-enum { WEIGHT_GAP = 3, THREADS = 3 };
+enum { WEIGHT_GAP = 3, THREADS = 3, DEAD_ROWS = 100 };
 
 typedef struct shape {
     int64_t rows;
@@ -22,11 +22,14 @@ static const shape SHAPES[] = {
     {17, 1, 33},  {32, 32, 32}, {33, 65, 63},   {64, 96, 129},  {290, 5, 40},  {5, 1100, 20},
     {9, 20, 530}, {545, 18, 3}, {131, 70, 200}, {40, 530, 128}, {530, 133, 19}};
 
+/* Of the operands. Dead columns are all zero for a stretch of rows. */
+typedef enum zeros { NO_ZEROS, MOSTLY_ZEROS, DEAD_COLUMNS } zeros;
+
 /* A back end under test, and one thread's means to run it. */
 typedef struct subject {
     const product_backend *backend;
-    bool rounds;    /* its operands to bf16 */
-    bool has_zeros; /* as three quarters of its operands */
+    bool rounds; /* its operands to bf16 */
+    zeros zeros;
     product_workspace workspace;
     packed_factor packed;
     dice dice;
@@ -37,8 +40,8 @@ typedef void subject_check(subject *s);
 static void check_backend(subject_check *check, const product_backend *backend, kernel_level level,
                           bool rounds)
 {
-    for (int has_zeros = 0; has_zeros < 2; has_zeros++) {
-        subject s = {backend, rounds, has_zeros, .workspace.kernels = kernels_at(level),
+    for (zeros kind = NO_ZEROS; kind <= DEAD_COLUMNS; kind++) {
+        subject s = {backend, rounds, kind, .workspace.kernels = kernels_at(level),
                      .dice.seed = 18};
         check(&s);
         arena_release(&s.packed.memory);
@@ -99,8 +102,10 @@ static typed_matrix roll_matrix(subject *s, int64_t rows, int64_t columns, sb_dt
 static typed_matrix roll_operand(subject *s, int64_t rows, int64_t columns)
 {
     typed_matrix m = roll_matrix(s, rows, columns, s->backend->operand_type);
-    for (int64_t i = 0; s->has_zeros && i < rows * columns; i++) {
-        if (roll(&s->dice, 4) > 0) {
+    for (int64_t i = 0; s->zeros != NO_ZEROS && i < rows * columns; i++) {
+        uint64_t stretch = (uint64_t)(i / columns / DEAD_ROWS);
+        bool is_dead = random_bits(stretch, (uint64_t)(i % columns)) % 2;
+        if (s->zeros == DEAD_COLUMNS ? is_dead : roll(&s->dice, 4) > 0) {
             set_element(m, i / columns, i % columns, 0);
         }
     }
@@ -422,27 +427,32 @@ static void the_callers_threads_and_denormals_are_left_as_they_were(void)
     check_backends(check_settings);
 }
 
-/* The first row is mostly zeros, and the others decide whether zeros are skipped. */
-static void skipping_zeros_changes_no_bit(void)
+/* The first row has zeros, and the others decide whether they are skipped. */
+static void check_skipping(const kernel_set *kernels, zeros kind)
 {
     const shape size = {9, 600, 150};
+    subject s = {fp32_products(kernels), .zeros = kind, .workspace.kernels = kernels,
+                 .dice.seed = 1};
+    pack(&s, roll_factor(&s, size, TRANSPOSED, true));
+    typed_matrix in[] = {roll_operand(&s, size.rows, size.inner),
+                         roll_matrix(&s, size.rows, size.inner, SB_FP32)};
+    memcpy(in[1].data, in[0].data, (size_t)typed_bytes(SB_FP32, size.inner));
+    typed_matrix out[2];
+    for (int i = 0; i < 2; i++) {
+        out[i] = roll_result(&s, size, SB_FP32, false);
+        CU_ASSERT(kind == DEAD_COLUMNS ||
+                  kernels->dense.skips_zeros(as_floats(in[i]), size.columns) == (i == 0));
+        MUST(s.backend->multiply(&s.workspace, out[i], in[i], &s.packed, (epilogue){0}));
+    }
+    CU_ASSERT(memcmp(out[0].data, out[1].data, (size_t)typed_bytes(SB_FP32, size.columns)) == 0);
+    arena_release(&s.packed.memory);
+}
+
+static void skipping_zeros_changes_no_bit(void)
+{
     for (kernel_level level = KERNELS_AVX2; level <= kernels_best_level(); level++) {
-        const kernel_set *kernels = kernels_at(level);
-        subject s = {fp32_products(kernels), .has_zeros = true, .workspace.kernels = kernels,
-                     .dice.seed = 1};
-        pack(&s, roll_factor(&s, size, TRANSPOSED, true));
-        typed_matrix in[] = {roll_operand(&s, size.rows, size.inner),
-                             roll_matrix(&s, size.rows, size.inner, SB_FP32)};
-        memcpy(in[1].data, in[0].data, (size_t)typed_bytes(SB_FP32, size.inner));
-        typed_matrix out[2];
-        for (int i = 0; i < 2; i++) {
-            out[i] = roll_result(&s, size, SB_FP32, false);
-            CU_ASSERT_EQUAL(kernels->dense.skips_zeros(as_floats(in[i]), size.columns), i == 0);
-            MUST(s.backend->multiply(&s.workspace, out[i], in[i], &s.packed, (epilogue){0}));
-        }
-        CU_ASSERT(memcmp(out[0].data, out[1].data, (size_t)typed_bytes(SB_FP32, size.columns)) ==
-                  0);
-        arena_release(&s.packed.memory);
+        check_skipping(kernels_at(level), MOSTLY_ZEROS);
+        check_skipping(kernels_at(level), DEAD_COLUMNS);
     }
 }
 
