@@ -30,7 +30,8 @@ sb_status graph_add(graph *g, node description, size_t settings_bytes, node_list
     added->number = g->node_count++;
     g->nodes[added->number] = added;
     *output = (node_list){0};
-    return nodes_append(g->memory, output, (node_list){(const node *[]){added}, 1, added->width});
+    return nodes_append(g->memory, output,
+                        (node_list){(const node *[]){added}, 1, .width = added->width});
 }
 
 sb_status nodes_append(arena *memory, node_list *to, node_list added)

@@ -13,7 +13,8 @@ typedef struct node node;
 typedef struct node_list {
     const node **items;
     int64_t count;
-    int64_t width; /* of all together */
+    int64_t width;    /* of all together */
+    bool shares_join; /* with an earlier layer, whose floats include it */
 } node_list;
 
 struct node {
@@ -27,10 +28,9 @@ struct node {
     int64_t products;
     int64_t split_weights; /* those that groups may divide into parts */
     int64_t number;
-    bool is_unpooled;  /* a feature with a vector for each id, which only attention and pooling read
-                        */
-    bool gives_slices; /* it may, unless it is read whole */
-    bool reads_slices; /* it takes an input in slices (program.h) as well as whole */
+    bool is_unpooled;   /* a feature with a vector for each id */
+    bool gives_slices;  /* it may, unless it is read whole */
+    bool reads_slices;  /* it takes an input in slices (program.h) as well as whole */
     bool is_read_whole; /* by a node that does not */
 };
 
@@ -49,8 +49,7 @@ typedef struct graph {
     tensor_list tensors;
 } graph;
 
-/* Adds a copy of the description and of its settings. `*output` becomes a list of just that node.
- */
+/* Adds a copy of the description and of its settings. `*output` then lists just that node. */
 sb_status graph_add(graph *g, node description, size_t settings_bytes, node_list *output);
 
 /* `to` starts as zero. */

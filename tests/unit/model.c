@@ -249,6 +249,22 @@ static void a_lanes_groups_fit_into_128_mib_or_a_block(void)
     CU_ASSERT_EQUAL(model_with("heads: [{inputs: a, widths: [100000]}]")->most_groups, 512);
 }
 
+/* Each expert adds its one output and one logit of the gate, with their gradients. */
+static void experts_are_charged_once_for_their_joined_inputs(void)
+{
+    double floats[2];
+    for (int i = 0; i < COUNT_OF(floats); i++) {
+        const char *keys = NULL;
+        MUST(arena_print(&test_memory, &keys,
+                         "blocks: [{name: b, type: mlp, inputs: a, widths: [100]}, "
+                         "{name: e, type: experts, inputs: [a, b], widths: [1], count: %d}], "
+                         "heads: [{inputs: e}]",
+                         2 + i));
+        floats[i] = model_load(model_with(keys)).sample_floats;
+    }
+    CU_ASSERT_EQUAL(floats[1] - floats[0], 4);
+}
+
 const CU_TestInfo MODEL_TESTS[] = {
     TEST(dlrm_agrees_with_the_reference),
     TEST(dcn_agrees_with_the_reference),
@@ -264,5 +280,6 @@ const CU_TestInfo MODEL_TESTS[] = {
     TEST(openblas_leaves_the_callers_openmp_threads_as_they_were),
     TEST(habits_from_the_presets_get_a_warning_in_a_graph),
     TEST(a_lanes_groups_fit_into_128_mib_or_a_block),
+    TEST(experts_are_charged_once_for_their_joined_inputs),
     CU_TEST_INFO_NULL,
 };

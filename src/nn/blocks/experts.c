@@ -35,6 +35,7 @@ sb_status add_experts(graph *g, const block_config *config, node_list inputs, no
         layer_names names = {prefix, {"", ".weight"}, .bias = {"", ".bias"}};
         SB_TRY(add_mlp(g, &names, config->widths, config->dropout, inputs, &output));
         SB_TRY(nodes_append(g->memory, experts, output));
+        inputs.shares_join = true;
     }
     return SB_OK;
 }
@@ -45,6 +46,7 @@ sb_status read_experts(graph *g, node_list inputs, node_list experts, input_read
     node_list gate;
     node_list mixed;
     SB_TRY(count_layers(g, 1, inputs.count + experts.count));
+    inputs.shares_join = true;
     SB_TRY(add_logits(g, &names, reader->gate_count++, experts.count, inputs, &gate));
     SB_TRY(add_mix(g, gate, experts, &mixed));
     return nodes_append(g->memory, &reader->inputs, mixed);

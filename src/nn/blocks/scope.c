@@ -36,7 +36,7 @@ sb_status scope_init(arena *memory, graph *g, const graph_source *source, scope 
         const node **feature = &source->features.items[i];
         SB_TRY(meaning_of(s, source->tables->features[i].name, &m));
         SB_TRY(nodes_append(memory, (*feature)->is_unpooled ? &m->unpooled : &m->nodes,
-                            (node_list){feature, 1, (*feature)->width}));
+                            (node_list){feature, 1, .width = (*feature)->width}));
     }
     for (int64_t i = 0; i < source->dense_columns.count; i++) {
         const dense_column *column = &source->dense_columns.items[i];
@@ -85,7 +85,7 @@ static sb_status pool_feature(scope *s, const node **feature, node_list *pooled)
                       "the table sum or mean, since attention's keys are unpooled anyway",
                       f->name, f->table->name);
     }
-    return add_pooling(s->graph, (node_list){feature, 1, (*feature)->width},
+    return add_pooling(s->graph, (node_list){feature, 1, .width = (*feature)->width},
                        f->table->pooling == SB_POOLING_MEAN, pooled);
 }
 

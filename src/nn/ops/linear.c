@@ -177,8 +177,9 @@ sb_status add_linear(graph *g, linear_layer layer, node_list inputs, node_list *
     int64_t width = layer.weight->rows;
     bool has_parts = inputs.count > 1 || inputs.items[0]->gives_slices;
     int64_t joined_width = has_parts ? inputs.width : 0;
+    int64_t floats = 2 * (width + (inputs.shares_join ? 0 : joined_width));
     SB_TRY(graph_add(g,
-                     (node){&LINEAR, inputs, width, &settings, .floats = 2 * (width + joined_width),
+                     (node){&LINEAR, inputs, width, &settings, .floats = floats,
                             .split_weights = width * joined_width, .reads_slices = true},
                      sizeof settings, output));
     return arena_defer(g->memory, weights_release, &((linear *)output->items[0]->settings)->packed);
