@@ -1,7 +1,7 @@
 /* Runs a model on batches, for training, evaluation and the scorer alike.
  *
- * The samples are divided among the threads as they are among the ranks. Each thread's share is a
- * lane, with a program of its own: it finds its own groups, and has its own gradients. */
+ * The samples are divided among the threads by their work. Each thread's share is a lane, with a
+ * program of its own: it finds its own groups, and has its own gradients, as a rank does. */
 #ifndef SB_NN_EXECUTOR_H
 #define SB_NN_EXECUTOR_H
 
@@ -20,11 +20,13 @@ typedef struct executor {
     arena *memory;
     const model *model;
     executor_options options;
-    int64_t sample_work;   /* the time of one sample without its pairs, in floats moved */
-    struct program *lanes; /* one for each thread */
-    sb_status *statuses;   /* of each, while they run */
-    int64_t work;          /* this and the rest are of the latest batch */
+    int64_t least_sample_work; /* the time of a sample with no pairs, in floats moved */
+    struct program *lanes;     /* one for each thread */
+    sb_status *statuses;       /* of each, while they run */
+    int64_t work;              /* this and the rest are of the latest batch */
+    int64_t *sample_works;
     int64_t lane_count;
+    range *lane_samples;
     sb_matrix logits;
 } executor;
 

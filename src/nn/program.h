@@ -12,7 +12,7 @@
  *    value of the samples, and those can be kept for one block, which stays in cache.
  * 2. The first instruction to reach a gradient on the way back sets it, and later ones add. Only a
  *    gradient that is first reached through an index, by runs, or never, is cleared. A gradient is
- * fp32, unless it is no sum, and a bf16 product is all that reads it.
+ *    fp32, unless it is no sum, and a bf16 product is all that reads it.
  * 3. A program's own buffers are laid out as its back end for products needs (products.h).
  * 4. Pairs are many. Only so many keep their values for the way back, and the rest get them again.
  */

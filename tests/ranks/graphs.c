@@ -436,11 +436,10 @@ static global_batch ranker_batch(dice *d, const sb_job *job, int64_t users_per_r
     return draw_batch(d, job, count, groupings);
 }
 
-static void assert_steady_steps_allocate_nothing(const char *precision_name, bool is_variable)
+static void assert_steady_steps_allocate_nothing(const sb_job *job, bool is_variable)
 {
     const int64_t users[] = {24, 10, 17};
     dice d = {.seed = 1};
-    const sb_job *job = ranker(precision_name);
     use_threads(3, 2000);
     network *n = new_network(world, job, 0, SB_DEDUP_ON);
     use_threads(1, USUAL_GRAIN);
@@ -462,8 +461,22 @@ static void assert_steady_steps_allocate_nothing(const char *precision_name, boo
 
 static void a_steady_step_with_groups_allocates_nothing(void)
 {
-    assert_steady_steps_allocate_nothing("fp32", false);
-    assert_steady_steps_allocate_nothing("bf16", true);
+    assert_steady_steps_allocate_nothing(ranker("fp32"), false);
+    assert_steady_steps_allocate_nothing(ranker("bf16"), true);
+}
+
+static void a_steady_step_with_attention_and_experts_allocates_nothing(void)
+{
+    assert_steady_steps_allocate_nothing(
+        with_sgd(
+            "tables: [{name: user, rows: 50, dim: 16}, {name: history, rows: 50, dim: 8},\n"
+            "         {name: item, rows: 50, dim: 8}]\n"
+            "model:\n"
+            "  type: graph\n"
+            "  blocks: [{name: a, type: attention, query: item, keys: history, widths: [8]},\n"
+            "           {name: e, type: experts, inputs: [user, history], count: 2, widths: [8]}]\n"
+            "  heads: [{inputs: [a, e]}]\n"),
+        false);
 }
 
 /* Such bags cost the lookup so little that it would not deduplicate them for its own sake. */
@@ -488,6 +501,7 @@ const CU_TestInfo GRAPH_TESTS[] = {
     TEST(a_ranker_trains_with_empty_and_long_histories_and_ranks_without_samples_or_labels),
     TEST(equal_runs_on_several_threads_agree_to_the_bit_in_both_precisions),
     TEST(a_steady_step_with_groups_allocates_nothing),
+    TEST(a_steady_step_with_attention_and_experts_allocates_nothing),
     TEST(users_whose_bags_are_mostly_empty_are_still_computed_once),
     CU_TEST_INFO_NULL,
 };

@@ -428,17 +428,20 @@ static void a_tower_on_dense_columns_that_samples_share_runs_once_for_each_user(
                                       2 * (2 * 12) + 3 * (12 * 8), 3 * 2);
 }
 
+static const char ONE_HISTORY[] =
+    "tables: [{name: t, rows: 1, dim: 6, features: [seen, item]}]\n"
+    "model:\n"
+    "  type: graph\n"
+    "  blocks: [{name: a, type: attention, query: item, keys: seen, widths: [5, 2]}]\n"
+    "  heads: [{inputs: a}]\n";
+
 /* Of the first layer's four terms, three have products of their own. */
 static void attention_multiplies_each_token_query_and_pair_once(void)
 {
     enum { USERS = 9, SAMPLES_PER_USER = 4, SAMPLES = USERS * SAMPLES_PER_USER, TERM = 6 * 5 };
-    dense_rig *r = new_rig(
-        "tables: [{name: t, rows: 1, dim: 6, features: [seen, item]}]\n"
-        "model:\n"
-        "  type: graph\n"
-        "  blocks: [{name: a, type: attention, query: item, keys: seen, widths: [5, 2]}]\n"
-        "  heads: [{inputs: a}]\n",
-        (rig_options){1, .executor = {LONE_THREAD, .finds_groups = true}, .key_bags.most = 20});
+    dense_rig *r =
+        new_rig(ONE_HISTORY, (rig_options){1, .executor = {LONE_THREAD, .finds_groups = true},
+                                           .key_bags.most = 20});
     dense_batch b =
         rig_batch(r, SAMPLES, (grouping[]){in_runs(SAMPLES, SAMPLES_PER_USER), ungrouped(SAMPLES)});
     int64_t tokens = b.features[0].offsets[USERS];
@@ -446,6 +449,28 @@ static void attention_multiplies_each_token_query_and_pair_once(void)
     CU_ASSERT(rig_agrees(r, &b, FOR_GRADIENTS));
     CU_ASSERT_EQUAL(take_multiply_adds(), 3 * (tokens * TERM + SAMPLES * (TERM + INT64_C(6)) +
                                                pairs * (TERM + 5 * 2 + 2)));
+}
+
+/* The first samples share a long history, and the others have next to none. */
+static void assert_lanes_divide_the_long_history(int64_t sharing, const int64_t *lane_ends)
+{
+    enum { SAMPLES = 20, LANES = 3 };
+    dense_rig *r = new_rig(ONE_HISTORY,
+                           (rig_options){1, .executor = {{LANES, .grain = 1}, .finds_groups = true},
+                                         .key_bags = {1, 1000}});
+    dense_batch b =
+        rig_batch(r, SAMPLES, (grouping[]){in_runs(SAMPLES, sharing), ungrouped(SAMPLES)});
+    CU_ASSERT(rig_agrees(r, &b, FOR_GRADIENTS));
+    CU_ASSERT_EQUAL(r->executor.lane_count, LANES);
+    for (int lane = 0; lane < LANES - 1; lane++) {
+        CU_ASSERT_EQUAL(r->executor.lanes[lane].samples.end, lane_ends[lane]);
+    }
+}
+
+static void lanes_get_equally_many_pairs_and_at_least_one_sample(void)
+{
+    assert_lanes_divide_the_long_history(6, (int64_t[]){2, 4});
+    assert_lanes_divide_the_long_history(1, (int64_t[]){1, 2});
 }
 
 static void keys_of_unequal_lengths_are_refused(void)
@@ -544,6 +569,7 @@ const CU_TestInfo GRAPH_TESTS[] = {
     TEST(dlrm_multiplies_the_pairs_among_a_users_vectors_once),
     TEST(a_tower_on_dense_columns_that_samples_share_runs_once_for_each_user),
     TEST(attention_multiplies_each_token_query_and_pair_once),
+    TEST(lanes_get_equally_many_pairs_and_at_least_one_sample),
     TEST(keys_of_unequal_lengths_are_refused),
     TEST(experts_and_gates_on_a_users_features_run_once_for_each_user),
     TEST(experts_and_gates_share_the_copies_of_their_inputs),
