@@ -27,6 +27,8 @@ static const char *const JOBS[] = {
     "tables: [{name: a, dim: 1, rows: 9, ids: keyed, features: [a, b], max_bag_size: 2}]\n",
     "data: {label: y, dense: x, escape: backslash}\n" TABLES,
     "data: {label: y, dense: o.x}\ntables: [{name: a, dim: 1, features: [a, o.a]}]\n",
+    "data: {label: [y, {column: x, loss: squared, given: y}, {column: w, loss: poisson, empty: "
+    "0}]}\n" TABLES,
     "data: {format: criteo}\ntables: [{name: C26, dim: 1}]\n",
 };
 
