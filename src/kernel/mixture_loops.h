@@ -5,7 +5,7 @@
 INLINE void add_share(sb_dtype type, float *sum, bool adds, float share, const void *row,
                       int64_t width)
 {
-    if (adds) {
+    if (adds) { // NOLINT(bugprone-branch-clone): it does not look inside OpenMP's loops
 #pragma omp simd
         for (int64_t i = 0; i < width; i++) {
             sum[i] += share * element(type, row, i);

@@ -74,7 +74,7 @@ typedef struct record_layout {
     int64_t split_key;
     int64_t label_count;
     bool has_weight;
-    size_list dense;       /* indices into the schema's `dense` */
+    size_list dense; /* indices into the schema's `dense` */
     int64_t dense_words;
     int64_t residual_words;
     size_list inputs; /* indices into the schema's `inputs` */

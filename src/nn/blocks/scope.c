@@ -91,7 +91,7 @@ static sb_status pool_feature(scope *s, const node **feature, node_list *pooled)
 
 static sb_status complete_nodes(scope *s, meaning *m)
 {
-    node_list added;
+    node_list added = {0};
     for (int64_t i = 0; i < m->unpooled.count; i++) {
         SB_TRY(pool_feature(s, &m->unpooled.items[i], &added));
         SB_TRY(nodes_append(s->memory, &m->nodes, added));
@@ -104,21 +104,23 @@ static sb_status complete_nodes(scope *s, meaning *m)
     return SB_OK;
 }
 
-static sb_status find_meaning(scope *s, const char *name, meaning **found)
+/* NULL for an unknown name. */
+static meaning *read_meaning(scope *s, const char *name)
 {
     int64_t number = dictionary_find(&s->names, span_of(name));
     if (number < 0) {
-        return refuse_unknown(s, name);
+        return NULL;
     }
-    *found = &s->meanings[number];
-    (*found)->is_read = true;
-    return SB_OK;
+    s->meanings[number].is_read = true;
+    return &s->meanings[number];
 }
 
 sb_status scope_read(scope *s, const char *name, input_reader *reader)
 {
-    meaning *m = NULL;
-    SB_TRY(find_meaning(s, name, &m));
+    meaning *m = read_meaning(s, name);
+    if (!m) {
+        return refuse_unknown(s, name);
+    }
     SB_TRY(m->has_all_nodes ? SB_OK : complete_nodes(s, m));
     return m->gate_inputs.count > 0 ? read_experts(s->graph, m->gate_inputs, m->nodes, reader)
                                     : nodes_append(s->graph->memory, &reader->inputs, m->nodes);
@@ -126,8 +128,10 @@ sb_status scope_read(scope *s, const char *name, input_reader *reader)
 
 sb_status scope_read_key(scope *s, const char *name, node_list *nodes)
 {
-    meaning *m = NULL;
-    SB_TRY(find_meaning(s, name, &m));
+    meaning *m = read_meaning(s, name);
+    if (!m) {
+        return refuse_unknown(s, name);
+    }
     return m->unpooled.count > 0
                ? nodes_append(s->graph->memory, nodes, m->unpooled)
                : REFUSE("key \"%s\" is dense; keys are features, with a vector for each id", name);
