@@ -7,11 +7,12 @@ has() {
     grep -qF -- "$1" job.yaml || fail "the job lacks: $1"
 }
 
+# A few epochs show that a job trains. tests/cli/peer.sh trains suggested jobs to their end.
 suggest() {
     expect 0 2 init "$@"
     mv out job.yaml
     rm -rf run
-    expect 0 2 train job.yaml --out run
+    expect 0 2 train job.yaml --out run --set train.epochs=2
 }
 
 expect 0 1 synth --out clicks --samples 10000

@@ -18,7 +18,7 @@ suggest() {
 
 trains() {
     rm -rf run
-    expect 0 2 train job.yaml --out run
+    expect 0 2 train job.yaml --out run --set train.epochs=3
 }
 
 has() {
