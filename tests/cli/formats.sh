@@ -25,6 +25,12 @@ for recording in "$SOURCE_DIR"/tests/fixtures/format-*/recording; do
     expect 0 3 replay "$recording" --check
 done
 
+# Rows with these labels were bad in format 1, so its runs resume without them.
+cp -r "$SOURCE_DIR/tests/fixtures/format-1" stored && chmod -R u+w stored
+printf '%s,u1,n10,103,767,c7,42.60,12\n' '' 0.5 >>stored/clicks.csv
+expect 0 1 train stored/job.yaml --out stored/run --resume --set data.max_bad_rows=2
+holds stored/run/summary.json '.data.bad_rows == 2'
+
 for run in "$SOURCE_DIR"/tests/fixtures/*/run; do
     rm -rf stored && cp -r "${run%/run}" stored && chmod -R u+w stored
     expect 0 3 predict stored/run stored/clicks.csv --out scores.csv

@@ -22,6 +22,10 @@ static sb_status read_cell(encoder *e, int64_t number, parsed_label *parsed)
     sb_status status =
         value_to_label(cell, label, e->record_schema->job->data.missing, e->mark, parsed);
     parse_stats_note_mark(&e->parse_stats, e->source.line, parsed->shown);
+    if (!status && e->record_schema->is_first_format &&
+        (parsed->value == LABEL_NUMBER || parsed->value == LABEL_EMPTY)) {
+        return REFUSE(QUOTED " is not a yes or a no, which a run of format 1 needs", QUOTE(cell));
+    }
     if (!status && label_rule_lists_one_side(&label->rule) &&
         parsed->value == (label->rule.positive.count ? LABEL_NEGATIVE : LABEL_POSITIVE)) {
         e->parse_stats.unlisted[number] |= bits_of_label(cell, parsed->number);

@@ -217,7 +217,7 @@ sb_status record_schema_init(arena *memory, const sb_job *job, record_schema_opt
     *r = (record_schema){.job = job,
                          .layout_count = 1 + job->data.joins.count,
                          .weighs_ids = job_weighs_ids(job),
-                         .trusts_quotes = options.trusts_quotes};
+                         .is_first_format = options.is_first_format};
     SB_TRY(dense_columns_list(memory, &job->data, &r->dense));
     SB_TRY(RESERVE(memory, r->layouts, r->layout_count));
     SB_TRY(list_inputs(memory, r));
@@ -273,8 +273,9 @@ static sb_status request_layout(arena *memory, const record_schema *r, const rec
                                 source_request *request)
 {
     int64_t label_count = layout == &r->layouts[0] ? data_label_count(&r->job->data) : 0;
-    *request = (source_request){
-        .dialect = layout->dialect, .columns = layout->columns, .trusts_quotes = r->trusts_quotes};
+    *request = (source_request){.dialect = layout->dialect,
+                                .columns = layout->columns,
+                                .trusts_quotes = r->is_first_format};
     for (int64_t i = layout->label_count; i < label_count; i++) {
         SB_TRY(names_add(memory, &request->unneeded, r->labels[i].column));
     }
@@ -387,7 +388,7 @@ json_t *record_schema_to_json(const record_schema *r)
     if (r->job->data.zero_fraction == FRACTION_KEPT) {
         json_object_del(data, "zero_fraction");
     }
-    data = r->trusts_quotes ? data : json_put(data, "checks_quotes", json_true());
+    data = r->is_first_format ? data : json_put(data, "checks_quotes", json_true());
     if (layout->residual_words > 0) {
         data = json_put(data, "residuals", json_integer(layout->residual_words));
     }

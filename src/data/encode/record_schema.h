@@ -97,14 +97,15 @@ typedef struct record_schema {
     name_list joined_keys;    /* of those, the ones that the join's folders give */
     bool has_key_sets;        /* of more than one input */
     bool weighs_ids;
-    bool trusts_quotes;
+    bool is_first_format;
 } record_schema;
 
 typedef struct record_schema_options {
     bool is_for_scoring;    /* with no label, weight or group */
     name_list kept_columns; /* further columns to find in the job's own files */
-    bool trusts_quotes;     /* as in source_request */
     bool makes_histories;   /* from a log; otherwise they are list columns of the files */
+    /* To resume a run of format 1: quotes are trusted, and a label must be a yes or a no. */
+    bool is_first_format;
 } record_schema_options;
 
 /* Reads the headers of the joined files. The job must outlive the schema. */

@@ -55,7 +55,7 @@ static sb_status make_schema(arena *memory, const predecessor *before, const fil
     if (data->zero_fraction == FRACTION_UNSTATED) {
         data->zero_fraction = FRACTION_DROPPED;
     }
-    record_schema_options options = {.trusts_quotes = resumes_first_format(before),
+    record_schema_options options = {.is_first_format = resumes_first_format(before),
                                      .makes_histories = true};
     SB_TRY(record_schema_init(memory, &c->job, options, r));
     bool is_resumed = before && before->is_resumed;
