@@ -50,6 +50,10 @@ expect 0 2 train "${usual[@]}" "${later[@]}" --out next
 expect 0 1 export next --since "$(jq .steps usual/summary.json)" --out delta.st
 expect 0 1 apply usual.st delta.st --out next.st
 has_scale next.st 1 1 8
+holds next/summary.json '.warnings | map(select(test("scaled for"))) == []'
+awk -F, -v OFS=, 'NR > 1 { $8 *= 100; $9 /= 100 } 1' amounts-2.csv >cents.csv
+expect 0 1 train "${usual[@]}" "${later[@]}" --set data.train=cents.csv --out cents
+holds cents/summary.json '.warnings | map(select(test("scaled for"))) | length == 2'
 expect 0 1 train "${job[@]}" --set "$(labels seconds tiny)" "${later[@]}" --out other --allow-fresh
 expect 0 1 export other --out other.st
 has_scale other.st 1 1 8

@@ -11,6 +11,9 @@
 /* One wild sample, or an exponential that has overshot, must not overflow the optimizers' state. */
 static const double MOST_GRADIENT = 1e4;
 
+/* A scale suits amounts whose spread about its centre is within this factor of its own. */
+static const double MOST_MISFIT = 30;
+
 enum { CENTRE, SPREAD, SCALE_FLOATS };
 
 static const float NO_SCALE[][SCALE_FLOATS] = {
@@ -122,15 +125,37 @@ sb_status add_loss(graph *g, node_list outputs, const model_config *config)
                      sizeof settings, &logits);
 }
 
+static const loss_settings *settings_of(const graph *g)
+{
+    return g->nodes[g->node_count - 1]->settings;
+}
+
+static double spread_for(loss_kind loss, double mean, double deviation)
+{
+    return loss == LOSS_POISSON ? hypot(mean, deviation) : deviation;
+}
+
 void loss_scale_label(const graph *g, int64_t label, double mean, double deviation)
 {
-    const loss_settings *settings = g->nodes[g->node_count - 1]->settings;
+    const loss_settings *settings = settings_of(g);
     loss_kind loss = settings->config->label_losses[label];
     const dense_tensor *t = settings->scales[label];
-    double spread = loss == LOSS_POISSON ? hypot(mean, deviation) : deviation;
+    double spread = spread_for(loss, mean, deviation);
     bool has_centre = loss != LOSS_POISSON || mean >= FLT_MIN;
     const float scale[] = {has_centre ? (float)mean : 1, spread >= FLT_MIN ? (float)spread : 1};
     for (model_use use = FOR_SCORES; t && use <= FOR_GRADIENTS; use++) {
         memcpy(tensor_weights(t, use).data, scale, sizeof scale);
     }
+}
+
+bool loss_scale_suits(const graph *g, int64_t label, double mean, double deviation)
+{
+    const loss_settings *settings = settings_of(g);
+    if (!settings->scales[label]) {
+        return true;
+    }
+    const float *scale = settings->scales[label]->parameters.weights.data;
+    double spread = spread_for(settings->config->label_losses[label], mean, deviation);
+    return hypot(mean - scale[CENTRE], deviation) <= MOST_MISFIT * scale[SPREAD] &&
+           MOST_MISFIT * spread >= scale[SPREAD];
 }

@@ -20,4 +20,7 @@ sb_status add_loss(graph *g, node_list outputs, const model_config *config);
 /* Sets the scale of a label in an allocated graph, if it is an amount. */
 void loss_scale_label(const graph *g, int64_t label, double mean, double deviation);
 
+/* Whether amounts of that mean and deviation can be learnt under the label's scale. */
+bool loss_scale_suits(const graph *g, int64_t label, double mean, double deviation);
+
 #endif

@@ -85,10 +85,18 @@ sb_status trainer_build_network(trainer *t, const char *saved_plan, bool will_be
 
 void trainer_scale_labels(const trainer *t, const sb_job *before)
 {
+    const graph *g = &t->network.model->graph;
     for (int64_t i = 0; i < data_label_count(&t->job->data); i++) {
         spread values = t->corpus.labels.spreads[i];
         if (!before || status_failed(job_check_same_meaning(before, "", t->job, i))) {
-            loss_scale_label(&t->network.model->graph, i, values.mean, values.deviation);
+            loss_scale_label(g, i, values.mean, values.deviation);
+        } else if (values.deviation > 0 && !loss_scale_suits(g, i, values.mean, values.deviation)) {
+            warn_of(t->warner,
+                    REFUSE("label \"%s\" now runs from %g to %g with a mean of %g, far from what "
+                           "the model is scaled for, so it will learn badly; give it its earlier "
+                           "unit, remove wild values, or train a new model",
+                           data_label(&t->job->data, i).name, values.least, values.most,
+                           values.mean));
         }
     }
 }

@@ -70,7 +70,8 @@ sb_status trainer_load_data(trainer *t, const codebook *given, const predecessor
 sb_status trainer_build_network(trainer *t, const char *saved_plan, bool will_be_loaded);
 
 /* Local, once the network has its weights. Scales each amount by the training rows, unless it meant
- * the same in the job that the weights come from. That is NULL for new weights. */
+ * the same in the job that the weights come from. That is NULL for new weights. Warns of a scale
+ * that is kept and no longer suits. */
 void trainer_scale_labels(const trainer *t, const sb_job *before);
 
 /* Local, once the network is built. Sets where the run starts, and from that its last step and its
