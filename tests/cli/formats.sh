@@ -1,6 +1,6 @@
 #!/bin/bash
 # What earlier releases stored still opens whole. tests/fixtures has a folder for each format version,
-# and one with a graph.
+# and one with a graph. Format 4 trains on log.csv, and its clicks.csv has histories as lists.
 # shellcheck source=tests/support/shell.sh
 . "$SOURCE_DIR/tests/support/shell.sh"
 
