@@ -109,8 +109,6 @@ sb_status start_from_weights(trainer *t)
     SB_TRY(trainer_build_network(t, NULL, true));
     trainer_set_position(t, (run_position){0});
     SB_TRY_ALL(t->context, weights_load(t->network.tables, t->network.model, t->options.init));
-    if (before.job) {
-        trainer_scale_labels(t, before.job);
-    }
+    trainer_scale_labels(t, before.job ? before.job : t->job);
     return SB_OK;
 }

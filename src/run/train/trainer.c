@@ -92,8 +92,8 @@ void trainer_scale_labels(const trainer *t, const sb_job *before)
             loss_scale_label(g, i, values.mean, values.deviation);
         } else if (values.deviation > 0 && !loss_scale_suits(g, i, values.mean, values.deviation)) {
             warn_of(t->warner,
-                    REFUSE("label \"%s\" now runs from %g to %g with a mean of %g, far from what "
-                           "the model is scaled for, so it will learn badly; give it its earlier "
+                    REFUSE("label \"%s\" runs from %g to %g with a mean of %g, far from what "
+                           "the model is scaled for, so it will learn badly; give it the model's "
                            "unit, remove wild values, or train a new model",
                            data_label(&t->job->data, i).name, values.least, values.most,
                            values.mean));
