@@ -32,9 +32,13 @@ INTERESTS = {
 RATINGS_JOB = {
     "data": {"label": [{"column": "rating", "loss": "squared"}], **HELD_OUT},
     "tables": [{"name": "user", "dim": 32}, {"name": "item", "dim": 32}],
-    "model": {"type": "dlrm", "top": [64, 1]},
-    "optimizer": {"averaging": 0.5},
-    "train": {"batch_size": 256, "epochs": 20, "eval_every": 100, "patience": 3},
+    "model": {"type": "dcn", "cross_layers": 2, "top": [256, 1], "dropout": 0.3},
+    "optimizer": {
+        "sparse": {"lr": 0.5, "eps": 0.03},
+        "dense": {"lr": 0.005, "weight_decay": 0.15},
+        "averaging": 0.5,
+    },
+    "train": {"batch_size": 256, "epochs": 40, "patience": 3},
 }
 
 
@@ -62,7 +66,8 @@ def liking_job(interest: str) -> dict[str, Any]:
         },
         "optimizer": {
             "sparse": {"type": "rowwise_adagrad", "lr": 0.1, "eps": 1e-3},
-            "dense": {"type": "adam", "lr": 0.003, "eps": 1e-8, "weight_decay": 0},
+            "dense": {"type": "adam", "lr": 0.003, "eps": 1e-4, "weight_decay": 0},
+            "averaging": 0.5,
         },
         "train": {
             "batch_size": 256,
@@ -82,7 +87,7 @@ def read_ratings(path: Path) -> pd.DataFrame:
 
 
 def with_histories(rows: pd.DataFrame) -> pd.DataFrame:
-    """Of the items that a user rated in one second, those with higher ids count as later."""
+    """Where the length cuts through ratings of one second, shardbag may keep other ones."""
     histories = {}
     for _, own in rows.sort_values(["time", "item"]).groupby("user"):
         items, times = own["item"].to_numpy(), own["time"].to_numpy()
@@ -125,10 +130,10 @@ def train_twin(job: Section, twin: Twin, batches: dict[str, list[Samples]]) -> N
             misses += 1
             if auc > best:
                 best, misses = auc, 0
-                best_weights = {name: w.detach().clone() for name, w in twin.weights.items()}
+                best_weights = {name: w.clone() for name, w in twin.result.items()}
             if misses == settings["patience"]:
                 break
-    twin.weights.update(best_weights)
+    twin.result.update(best_weights)
 
 
 def train(job: Section, rows: pd.DataFrame, seed: int, **keywords: Any) -> dict[str, Any]:
@@ -145,7 +150,7 @@ def compare(job: Section, ratings: pd.DataFrame, seed: int, part: str) -> dict[s
         start = load_file(Path(folder, "weights.safetensors"))
 
     rows = with_histories(rows)
-    firsts = [int(summary["split"][key]) for key in ("eval_from", "test_from")]
+    firsts = [int(summary["split"][key].split()[0]) for key in ("eval_from", "test_from")]
     names = np.array(["train", "eval", "test"])[np.searchsorted(firsts, rows["time"], "right")]
     batches = {name: batches_of(job, own) for name, own in rows.groupby(names)}
     twin = Twin(job, start, rows[names == "train"])

@@ -205,6 +205,12 @@ def optimizer_of(settings: Section, weights: list[Tensor]) -> Any:
     return OPTIMIZERS[keywords.pop("type")](weights, **keywords)
 
 
+def look_up(table: Tensor, ids: Bags) -> Bags:
+    rows = table.index_select(0, ids.values)
+    weighted = rows if ids.weights is None else rows * ids.weights[:, None]
+    return Bags(weighted, ids.lengths, ids.weights)
+
+
 def pool(table: Section, vectors: Bags) -> Tensor:
     """The vectors are already multiplied by their weights."""
     owners, count = vectors.owners(), len(vectors.lengths)
@@ -224,42 +230,40 @@ class Twin:
         self, job: Section, start: Mapping[str, Tensor], training_rows: pd.DataFrame
     ) -> None:
         """It computes in the type of the starting weights."""
-        self.tables = job["tables"]
+        self.tables, self.model = job["tables"], job["model"]
         self.weights = {
             name: weight.clone().requires_grad_()
             for name, weight in start.items()
             if not name.startswith("labels.")  # the scales, which it works out for itself
         }
-        self.graph = Graph(job["model"], self.weights)
+        # What is evaluated and exported: the tables, and the average of the dense weights.
+        self.result = {name: weight.detach().clone() for name, weight in self.weights.items()}
+        self.averaging, self.steps = job["optimizer"].get("averaging", 0), 0
         self.labels = list(map(Label, job["data"]["label"], labels_of(job, training_rows).T))
         dense = dict(self.weights)
         tables = [dense.pop(tensor_of(table)) for table in self.tables]
+        self.dense_names = set(dense)
         self.optimizers = [
             optimizer_of(job["optimizer"]["sparse"], tables),
             optimizer_of(job["optimizer"]["dense"], list(dense.values())),
         ]
 
-    def look_up(self, table: Section, ids: Bags) -> Bags:
-        rows = self.weights[tensor_of(table)].index_select(0, ids.values)
-        weighted = rows if ids.weights is None else rows * ids.weights[:, None]
-        return Bags(weighted, ids.lengths, ids.weights)
-
-    def outputs(self, samples: Samples) -> Tensor:
+    def outputs(self, weights: Mapping[str, Tensor], samples: Samples) -> Tensor:
         inputs, unpooled = dict(samples.dense), {}
         if samples.dense:
             inputs["dense"] = torch.cat(list(samples.dense.values()), 1)
         for feature, ids in samples.bags.items():
             tables = [table for table in self.tables if feature in features_of(table)]
-            found = [self.look_up(table, ids) for table in tables]
+            found = [look_up(weights[tensor_of(table)], ids) for table in tables]
             inputs[feature] = torch.cat(list(map(pool, tables, found)), 1)
             unpooled[feature] = Bags(torch.cat([bags.values for bags in found], 1), ids.lengths)
-        return self.graph.outputs(inputs, unpooled)
+        return Graph(self.model, weights).outputs(inputs, unpooled)
 
     def step(self, samples: Samples) -> float:
         """Trains on a batch, and returns its mean loss."""
         total = samples.weights.new_zeros(())
-        columns = zip(self.labels, self.outputs(samples).T, samples.labels.T, strict=True)
-        for label, outputs, values in columns:
+        heads = self.outputs(self.weights, samples).T
+        for label, outputs, values in zip(self.labels, heads, samples.labels.T, strict=True):
             known = ~values.isnan()
             losses = label.loss(outputs[known], values[known])
             total = total + label.weight * (samples.weights[known] * losses).sum()
@@ -269,9 +273,12 @@ class Twin:
             weight.grad = gradient
         for optimizer in self.optimizers:
             optimizer.step()
+        for name, weight in self.weights.items():
+            share = 1 / (1 + self.averaging * self.steps) if name in self.dense_names else 1
+            self.result[name].lerp_(weight.detach(), share)
+        self.steps += 1
         return loss.item()
 
     def predict(self, samples: Samples) -> Tensor:
-        with torch.no_grad():
-            columns = zip(self.labels, self.outputs(samples).T, strict=True)
-            return torch.stack([label.prediction(outputs) for label, outputs in columns], 1)
+        columns = zip(self.labels, self.outputs(self.result, samples).T, strict=True)
+        return torch.stack([label.prediction(outputs) for label, outputs in columns], 1)

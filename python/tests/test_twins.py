@@ -72,6 +72,7 @@ OPTIMIZERS = {
     "adaptive": {
         "sparse": {"type": "rowwise_adagrad", "lr": 0.05, "eps": 1e-4},
         "dense": {"type": "adam", "lr": 0.01, "eps": 1e-4, "weight_decay": 0.1},
+        "averaging": 0.5,
     },
 }
 
@@ -188,7 +189,7 @@ def train_twin(job, start, rows):
         for _ in range(EPOCHS)
     ]
     predictions = twin.predict(samples_of(job, rows, torch.float64)).numpy()
-    return Outcome(losses, {name: w.detach() for name, w in twin.weights.items()}, predictions)
+    return Outcome(losses, twin.result, predictions)
 
 
 @pytest.fixture(scope="module")
