@@ -206,7 +206,7 @@ def run_rank(rank: int, ranks: int, store: Path, options: argparse.Namespace) ->
         seconds.append(over_ranks(time.perf_counter() - began, MAX))
         logits.append(found.detach())
 
-    tolerance = 0.2 if options.bf16 else 1e-4
+    tolerance = 0.02 if options.bf16 else 1e-4
     result = {
         "step_ms": 1e3 * statistics.median(seconds[WARM_UP_STEPS:]),
         "processor_ms": 1e3 * statistics.median(processor_seconds[WARM_UP_STEPS:]),
@@ -220,7 +220,7 @@ def run_rank(rank: int, ranks: int, store: Path, options: argparse.Namespace) ->
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("recording", type=Path)
-    parser.add_argument("--steps", type=int, default=5, help="how many are timed")
+    parser.add_argument("--steps", type=int, default=4, help="how many are timed")
     for flag, meaning in {
         "--padded": "pad the histories to the longest",
         "--split": "split attention's first layer by hand, as shardbag does by itself",
