@@ -26,6 +26,7 @@ typedef struct dense_load {
     double saved;           /* the fraction of the samples' work that groups save */
     const key_load *keys;   /* of each feature, in the model's memory; or NULL */
     double pair_floats;     /* that a thread keeps for pairs, at most */
+    bool expands_keys;      /* to a bag for each sample, whose gradient it clips */
     bool is_mixed;          /* its products are bf16 where that is faster */
 } dense_load;
 

@@ -49,6 +49,7 @@ static sb_status request_tables(arena *memory, const network_request *request, m
     if (request->with_model) {
         SB_TRY(model_of_job(memory, job, request->dense_inputs, m));
         asked->around.dense = model_load(*m);
+        asked->around.dense.expands_keys = job->optimizer.clip_pooled > 0;
         if (request->around.will_be_loaded) {
             weights_skip_start(*m);
         }

@@ -84,11 +84,12 @@ static load cost_of_attention(const plan_request *request)
         const feature_statistics *f = &request->statistics.features[i];
         const key_load *k = &d->keys[i];
         if (feature->is_attended) {
-            double weights = f->sent_ids * k->token_weights + f->bag_size * k->pair_weights;
-            double computed = f->sent_ids * k->token_floats + f->bag_size * k->pair_floats;
+            double tokens = d->expands_keys ? f->bag_size : f->sent_ids;
+            double weights = tokens * k->token_weights + f->bag_size * k->pair_weights;
+            double computed = tokens * k->token_floats + f->bag_size * k->pair_floats;
             sample_ns +=
                 products_ns(request, weights) + computed * request->profile.ns[RATE_ACTIVATION];
-            floats += f->sent_ids * (2 * (double)feature->table->dim + k->token_floats);
+            floats += f->sent_ids * 2 * (double)feature->table->dim + tokens * k->token_floats;
         }
     }
     floats = home_samples(request) * floats + request->cluster.thread_count * d->pair_floats;
