@@ -89,8 +89,9 @@ static sb_status check_key(const block_config *block, int key)
     json_t *value = spec->type->write(spec, (const char *)block + spec->offset);
     SB_TRY(json_own(&scratch, value));
     if (use == REFUSED && !json_is_null(value) && !json_is_false(value)) {
-        return REFUSE("%s belongs to type: %s, not to type: %s; remove it", spec->key,
-                      first_type_with(key), type);
+        return REFUSE("%s belongs to type: %s, not to type: %s; %s", spec->key,
+                      first_type_with(key), type,
+                      key == KEY_INPUTS ? "give query and keys instead" : "remove it");
     }
     if (use == NEEDED && json_is_null(value)) {
         return REFUSE("type: %s needs %s", type, spec->key);

@@ -409,6 +409,7 @@ static void a_fault_in_a_graph_names_the_line_of_its_block_or_head(void)
         {ONE_BLOCK("name: m, type: mlp, inputs: a, widths: 2, rank: 1"),
          "job.yaml:6: block \"m\": rank belongs to type: cross"},
         {ONE_BLOCK("name: m, type: cross, inputs: a, dropout: 0"), "dropout belongs to type: mlp"},
+        {ONE_BLOCK("name: m, type: attention, inputs: a"), "give query and keys instead"},
         {ONE_BLOCK("name: m, type: cross, inputs: a, layers: 0"), "not a whole number from 1"},
         {ONE_BLOCK("name: m, type: dot, inputs: [a, b, a]"),
          "job.yaml:6: block \"m\": input \"a\" appears twice"},
