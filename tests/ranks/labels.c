@@ -156,6 +156,22 @@ static void write_ratings(const char *name, int first, int end)
     fclose(to);
 }
 
+static void a_wild_amount_is_named_unless_its_weight_is_zero(void)
+{
+    corpus c;
+    FILE *to = fopen(test_path("d.csv"), "w");
+    fputs("y,w,c\n-9999,0,a\n", to);
+    for (int i = 0; i < 200; i++) {
+        fprintf(to, "%d,%d,a\n", i % 2, 1 + i % 2);
+    }
+    fclose(to);
+    MUST(load_checked(JOB(SQUARED), &c));
+    assert_warns(&c, "\"y\" is about -9999 in one training row");
+    MUST(load_checked(JOB(SQUARED ", weight: w"), &c));
+    CU_ASSERT_EQUAL(c.data_warnings.warnings.count, 0);
+    CU_ASSERT_DOUBLE_EQUAL(c.labels.spreads[0].mean, 0.5, 1e-9);
+}
+
 static void training_rows_with_amounts_are_recognised_in_an_eval_file(void)
 {
     corpus c;
@@ -174,6 +190,7 @@ const CU_TestInfo LABEL_TESTS[] = {
     TEST(labels_that_would_mislead_are_refused),
     TEST(keys_that_contradict_each_other_are_refused),
     TEST(an_amount_is_measured_on_the_training_rows_that_have_it),
+    TEST(a_wild_amount_is_named_unless_its_weight_is_zero),
     TEST(training_rows_with_amounts_are_recognised_in_an_eval_file),
     CU_TEST_INFO_NULL,
 };

@@ -177,6 +177,8 @@ sb_status corpus_check(arena *memory, const predecessor *before, corpus *c)
     bool is_sound = !fault;
     SB_TRY(refuse_or_warn(memory, fault, before && before->is_resumed, c));
     SB_TRY(refuse_or_warn(memory, check_other_rows(memory, c, is_sound), is_old_job, c));
+    SB_TRY(
+        soundness_warn_of_wild(memory, &c->data_warnings, &c->decoder.record_schema, &c->labels));
     return soundness_warn_of_one_sided(memory, &c->data_warnings, &c->decoder.record_schema,
                                        c->files[SPLIT_TRAIN]);
 }

@@ -11,8 +11,11 @@ typedef struct label_moments {
 static sb_status add_record(void *user, const uint32_t *record)
 {
     label_moments *own = user;
-    for (int64_t i = 0; i < own->layout->label_count; i++) {
-        moments_add(&own->items[i], record_number(record + layout_numbers_at(own->layout) + i));
+    const record_layout *layout = own->layout;
+    const uint32_t *labels = record + layout_numbers_at(layout);
+    bool counts = !layout->has_weight || record_number(labels + layout->label_count) > 0;
+    for (int64_t i = 0; counts && i < layout->label_count; i++) {
+        moments_add(&own->items[i], record_number(labels + i));
     }
     return SB_OK;
 }

@@ -1,4 +1,4 @@
-/* Measures the labels of the training rows. */
+/* Measures the labels of the training rows, but for rows of weight 0. */
 #ifndef SB_DATA_LOAD_LABEL_SURVEY_H
 #define SB_DATA_LOAD_LABEL_SURVEY_H
 

@@ -7,6 +7,10 @@
  * rows. */
 static const double SUSPECT_EXPECTED_ROWS = 20;
 
+/* An amount is wild if it makes up this share of the variance, and is this many deviations out. */
+static const double WILD_SHARE = 0.9;
+static const double WILD_DEVIATIONS = 10;
+
 /* An eval or test file is refused if this fraction of it is trained on too. */
 static const double MISLEADING_OVERLAP = 0.25;
 
@@ -165,6 +169,24 @@ sb_status soundness_check_survey(const record_schema *r, entry_list files, const
             return refuse_constant(&r->labels[i], values.count > 0 ? values.least : NAN,
                                    parse_stats_labels(&sum, i, LABEL_EMPTY) > 0,
                                    files.items[0].path, "train");
+        }
+    }
+    return SB_OK;
+}
+
+sb_status soundness_warn_of_wild(arena *memory, data_warnings *found, const record_schema *r,
+                                 const label_survey *s)
+{
+    for (int64_t i = 0; i < r->layouts[0].label_count; i++) {
+        spread all = s->spreads[i];
+        double farthest = all.most - all.mean > all.mean - all.least ? all.most : all.least;
+        double limit = fmax(sqrt(WILD_SHARE * all.count), WILD_DEVIATIONS) * all.deviation;
+        if (loss_is_of_amount(r->labels[i].loss) && fabs(farthest - all.mean) > limit) {
+            SB_TRY(data_warnings_add(
+                memory, found,
+                "label \"%s\" is about %g in one training row, which drowns the differences "
+                "between all others; cap the column, or list that value under its drop_labels",
+                r->labels[i].name, farthest));
         }
     }
     return SB_OK;

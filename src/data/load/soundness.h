@@ -21,6 +21,10 @@ sb_status soundness_check_both_values(const record_schema *r, entry_list files, 
 /* The same for the rows of those files that are trained on, and for amounts too. */
 sb_status soundness_check_survey(const record_schema *r, entry_list files, const label_survey *s);
 
+/* Warns of each amount whose spread, and so its scale, is almost all due to one row. */
+sb_status soundness_warn_of_wild(arena *memory, data_warnings *found, const record_schema *r,
+                                 const label_survey *s);
+
 /* Refuses a file whose labels seem to be spelt differently: it has none of the values that the
  * label lists, and has values that no other file has. */
 sb_status soundness_check_spellings(const record_schema *r, entry_list files);
