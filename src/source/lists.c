@@ -19,6 +19,11 @@ static bool is_quote(char byte)
     return byte == '\'' || byte == '"';
 }
 
+static bool is_blank(char byte)
+{
+    return byte <= ' ' && is_one_of(byte, BLANKS);
+}
+
 static span skip(span text, int64_t count)
 {
     return (span){text.data + count, text.length - count};
@@ -26,10 +31,10 @@ static span skip(span text, int64_t count)
 
 static span trim_blanks(span text)
 {
-    while (text.length > 0 && is_one_of(text.data[0], BLANKS)) {
+    while (text.length > 0 && is_blank(text.data[0])) {
         text = skip(text, 1);
     }
-    while (text.length > 0 && is_one_of(text.data[text.length - 1], BLANKS)) {
+    while (text.length > 0 && is_blank(text.data[text.length - 1])) {
         text.length--;
     }
     return text;
