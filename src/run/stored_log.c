@@ -85,11 +85,13 @@ static sb_status find_stored_files(arena *memory, const stored_model *m,
     const trained_file *last = sets_training_files(m) ? NULL : lineage_last_file(m->lineage);
     cache_entry *entries = NULL;
     SB_TRY_ALL(request->context, list_stored_files(memory, m, f));
-    if (!last || last->fingerprint) {
-        return sb_context_agree(request->context, earlier_files_check(last, f->train));
+    if (!last) {
+        return SB_OK;
     }
-    SB_TRY(cache_fill(memory, request, &f->whole, f->train, 0, &entries));
-    return earlier_files_check_parsed(last, (entry_list){entries, f->train.count});
+    SB_TRY(last->fingerprint ? SB_OK
+                             : cache_fill(memory, request, &f->whole, f->train, 0, &entries));
+    return sb_context_agree(request->context,
+                            earlier_files_check(m->lineage, f->train, entries, request->warner));
 }
 
 static sb_status advise_on_files(sb_status status)

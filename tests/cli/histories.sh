@@ -61,11 +61,13 @@ expect 0 1 export tuesday --out model.safetensors
 expect 0 1 predict tuesday lists-to-join.csv --out wanted.csv
 expect 0 3 predict tuesday day-3.csv --out scores.csv
 same_scores wanted.csv scores.csv
+awk -F, -v OFS=, 'NR > 1 && split($4, ids, "|") == 4 { $4 = "11|" $4; $5 = "k1|" $5 } 1' lists.csv >longer.csv
+cmp -s lists.csv longer.csv && fail "no list is longer than the job's length"
+"$BUILD_DIR/tests/score-rows" longer.csv model.safetensors >scores.csv
+same_scores wanted.csv scores.csv
 cp day-2.csv copy.csv
 expect 0 1 predict model.safetensors copy.csv day-3.csv --out both.csv
 sed 2,151d both.csv >scores.csv
-same_scores wanted.csv scores.csv
-"$BUILD_DIR/tests/score-rows" lists.csv model.safetensors >scores.csv
 same_scores wanted.csv scores.csv
 expect 0 1 eval tuesday lists-to-join.csv
 mv out wanted.txt
@@ -78,6 +80,11 @@ expect 0 1 predict tuesday unlabelled.csv --out scores.csv
 grep -q "unlabelled.csv: lacks a label" err || fail "no warning of the missing label"
 cut -d, -f3 day-3.csv >bare.csv
 expect_error 2 'there is no column "history"' 1 predict tuesday bare.csv --out scores.csv
+expect 0 1 train job.yaml --out both --set 'data.train=[copy.csv, day-3.csv]'
+sed -i 2d copy.csv
+expect 0 1 predict both day-3.csv --out scores.csv
+grep -q "copy.csv: is new or has changed" err || fail "no warning of the changed file"
+cp day-2.csv copy.csv
 cp day-3.csv day-2.csv
 expect_error 2 "has changed or is gone" 2 predict tuesday day-3.csv --out scores.csv
 expect_error 2 "has changed or is gone" 1 predict model.safetensors day-3.csv --out scores.csv

@@ -154,7 +154,7 @@ static void a_history_is_the_latest_earlier_rows_that_the_sample_may_see(void)
     const char *const cases[][3] = {
         {"train: t.csv, " BY_TIME, "null", "min_count: 6"},
         {"train: t.csv, eval_fraction: 0.3, test_fraction: 0.2", "y", "rows: 17"},
-        {"train: t.csv, eval_fraction: 0.4, group_by: item", "null", "rows: 30, ids: direct"},
+        {"train: t.csv, eval_fraction: 0.4, group_by: item", "null", "min_count: 1"},
         {"train: a.csv, eval: b.csv, earlier: t.csv", "y", "rows: 1024, ids: keyed"},
     };
     for (int i = 0; i < COUNT_OF(cases); i++) {
@@ -315,7 +315,7 @@ static void a_history_that_cannot_be_made_is_refused_with_its_line(void)
 
 #define KEYS_JOB(data, items, kinds) \
     "data: {train: t.csv, label: y, missing: '?'" data "}\n" \
-    "tables: [{name: item, dim: 1, rows: 9, ids: direct" items "},\n" \
+    "tables: [{name: item, dim: 1" items "},\n" \
     "  {name: kind, dim: 1, missing: pad" kinds "}]\n" ATTENTION("[item, kind]")
 #define BARS ", list_separator: '|'"
 
@@ -325,7 +325,7 @@ static void keys_keep_a_place_that_any_of_them_fills(void)
     write_text("t.csv", "y,item,kind\n1,1|2|3,a||b\n0,?|2|3,a|b|\n1,|4|?|,pad|b\n0,5,\n1,,\n");
     CU_ASSERT_STRING_EQUAL(rows_of(KEYS_JOB(BARS, "", "")), aligned);
     CU_ASSERT_STRING_EQUAL(rows_of(KEYS_JOB(BARS, ", max_bag_size: 2", ", max_bag_size: 2")),
-                           "1 [2 3] [0 1]; 0 [2 3] [1 0]; 1 [4] [1]; 0 [5] [0]; 1 [] []; ");
+                           "1 [1 2] [0 1]; 0 [1 2] [1 0]; 1 [3] [1]; 0 [4] [0]; 1 [] []; ");
     write_text("t.csv", "y;item;kind\n1;[1 , 2 , 3];['a', None, 'b']\n0;[null,2,3];a|b|\n"
                         "1;(4,);[b]\n0;[5];[None]\n1;[];[]\n");
     CU_ASSERT_STRING_EQUAL(rows_of(KEYS_JOB(", lists: [item, kind]", "", "")), aligned);
@@ -341,7 +341,21 @@ static void keys_in_two_files_keep_every_place(void)
     write_text("t.csv", "y,user,item\n1,u,1||3\n0,v,\n");
     write_text("users.csv", "user,kind\nu,|a|b\n");
     CU_ASSERT_STRING_EQUAL(rows_of(KEYS_JOB(BARS ", join: {file: users.csv, key: user}", "", "")),
-                           "1 [1 0 3] [0 1 2]; 0 [] []; ");
+                           "1 [1 0 2] [0 1 2]; 0 [] []; ");
+}
+
+static void an_empty_key_is_refused_where_row_0_means_a_value(void)
+{
+    corpus c;
+    write_text("t.csv", "y,item,kind\n1,1|2,0|1\n0,1|2,0|\n");
+    ASSERT_REFUSED(load_corpus(KEYS_JOB(BARS, "", ", rows: 2, ids: direct"), &c),
+                   "t.csv:3: column \"kind\": has no value where another key");
+    write_text("t.csv", "y,u,t,i,k\n1,u,1,1,5\n0,u,2,2,\n");
+    ASSERT_REFUSED(load_corpus(KEYS_JOB(", history: [&h {name: item, of: i, by: u, time: t}, "
+                                        "{<<: *h, name: kind, of: k}]",
+                                        "", ", rows: 2, ids: quantile"),
+                               &c),
+                   "job.yaml:1: history \"kind\": a row's \"k\": has no value where");
 }
 
 static void keys_that_would_not_match_are_refused(void)
@@ -369,6 +383,7 @@ const CU_TestInfo HISTORY_TESTS[] = {
     TEST(a_history_that_cannot_be_made_is_refused_with_its_line),
     TEST(keys_keep_a_place_that_any_of_them_fills),
     TEST(keys_in_two_files_keep_every_place),
+    TEST(an_empty_key_is_refused_where_row_0_means_a_value),
     TEST(keys_that_would_not_match_are_refused),
     CU_TEST_INFO_NULL,
 };

@@ -5,7 +5,6 @@
 #include "data/encode/ids.h"
 #include "data/encode/key_sets.h"
 #include "data/encode/number_cells.h"
-#include "job/history.h"
 #include "source/calendar.h"
 #include "source/lists.h"
 #include "source/times.h"
@@ -19,9 +18,9 @@ static list_spelling spelling_of_list(const encoder *e, int64_t number)
 {
     const input *in = input_at(e, number);
     const char *own = source_list_separator(&e->source, layout_input_column(e->layout, number));
-    const data_config *data = &e->record_schema->job->data;
-    bool may_vary = !own && (names_hold(data->lists, input_source(in)) ||
-                             history_named(data, input_source(in)));
+    bool is_given_history = in->history_length > 0 && !in->history;
+    bool may_vary = !own && (is_given_history ||
+                             names_hold(e->record_schema->job->data.lists, input_source(in)));
     return (list_spelling){own ? span_of(own) : in->list_separator, may_vary};
 }
 
@@ -248,8 +247,21 @@ static sb_status encode_places(encoder *e, const input *in, item_list items)
         }
         SB_TRY(encode_item(e, in, take_item(e, &items)));
         if (e->next == start && places->is_filled[place]) {
+            SB_TRY(key_set_check_placeholder(in));
             e->next = key_set_put_placeholder(e->next, in);
         }
+    }
+    return SB_OK;
+}
+
+static sb_status encode_items(encoder *e, const input *in, item_list items)
+{
+    if (items.separator.length == 0) {
+        return encode_item(e, in, items.rest);
+    }
+    while (items.rest.length > 0) {
+        span item = value_take_item(&items.rest, items.separator);
+        SB_TRY(encode_item(e, in, unless_missing(e, item)));
     }
     return SB_OK;
 }
@@ -257,20 +269,17 @@ static sb_status encode_places(encoder *e, const input *in, item_list items)
 static sb_status encode_list(encoder *e, int64_t number)
 {
     const input *in = input_at(e, number);
-    const uint8_t *first = e->next;
+    uint8_t *first = e->next;
     item_list items;
     SB_TRY(open_items(e, number, &items));
-    if (needs_placeholders(in)) {
-        return encode_places(e, in, items);
+    SB_TRY(needs_placeholders(in) ? encode_places(e, in, items) : encode_items(e, in, items));
+    if (in->history && e->next - first > in->id_bytes) {
+        return REFUSE("is a list, but history \"%s\" takes one value from each row; make it of a "
+                      "column that has just one",
+                      in->column);
     }
-    while (items.has_more) {
-        SB_TRY(encode_item(e, in, take_item(e, &items)));
-    }
-    return in->history && e->next - first > in->id_bytes
-               ? REFUSE("is a list, but history \"%s\" takes one value from each row; make it of a "
-                        "column that has just one",
-                        in->column)
-               : SB_OK;
+    e->next = input_cut_bag(in, in->history_length, KEEPS_LAST, first, e->next);
+    return SB_OK;
 }
 
 /* A list of n bytes has at most (n + 1) / 2 items, and n + 1 places. */

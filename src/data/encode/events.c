@@ -87,12 +87,24 @@ static bool has_id_in_set(const record_schema *r, const log_event *e, const inpu
     return found;
 }
 
+sb_status event_check_places(const record_schema *r, const timeline *t, const log_event *e)
+{
+    for (int64_t i = 0; i < t->inputs.count; i++) {
+        const input *in = &r->inputs[t->inputs.items[i]];
+        if (!has_id(e, in) && has_id_in_set(r, e, in)) {
+            SB_TRY(status_at(key_set_check_placeholder(in), "%s: history \"%s\": a row's \"%s\"",
+                             in->history->place, in->column, in->history->of));
+        }
+    }
+    return SB_OK;
+}
+
 /* Writes the oldest first, and returns the bag's end. */
 static uint8_t *put_bag(const record_schema *r, const input *in, const log_event **latest,
                         int64_t count, uint8_t *first)
 {
     uint8_t *end = first;
-    for (int64_t i = min64(count, in->history->length) - 1; i >= 0; i--) {
+    for (int64_t i = min64(count, in->history_length) - 1; i >= 0; i--) {
         if (has_id(latest[i], in)) {
             end = record_copy_id(end, in->id_bytes, latest[i]->ids + in->event_offset);
         } else if (has_id_in_set(r, latest[i], in)) {

@@ -26,6 +26,9 @@ bool event_take_keys(const record_layout *layout, int64_t timeline_number, const
 /* Orders by `by`, by time, and then by the ids, so that no order of the rows shows. */
 int event_compare(const log_event *a, const log_event *b, const timeline *t);
 
+/* Refuses an event that would need a placeholder which its table cannot give. */
+sb_status event_check_places(const record_schema *r, const timeline *t, const log_event *e);
+
 /* Both are events in that order. */
 typedef struct event_log {
     span shown;    /* to all samples */

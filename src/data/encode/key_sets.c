@@ -68,12 +68,20 @@ sb_status key_sets_find(record_schema *r)
     return SB_OK;
 }
 
+sb_status key_set_check_placeholder(const input *in)
+{
+    const table_config *t = in->table;
+    return t->ids == IDS_VOCABULARY || t->ids == IDS_HASH || t->ids == IDS_KEYED
+               ? SB_OK
+               : REFUSE("has no value where another key of its attention block has one, and table "
+                        "\"%s\" has no spare row for that under ids: %s; fill in a value, or use "
+                        "ids: vocabulary",
+                        t->table.name, ID_NAMES[t->ids]);
+}
+
 uint8_t *key_set_put_placeholder(uint8_t *to, const input *in)
 {
     int64_t id = in->table->ids == IDS_KEYED ? (int64_t)key_of_value(span_of("")) : NO_CODE;
-    if (in->table->ids == IDS_QUANTILE) {
-        memcpy(&id, &(double){-INFINITY}, sizeof id);
-    }
     uint8_t *end = record_put_id(to, in->id_bytes, id, true);
     if (in->id_bytes == WEIGHTED_ID_BYTES) {
         record_put_weight(to, 1);

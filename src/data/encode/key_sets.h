@@ -12,6 +12,9 @@ sb_status key_sets_find(record_schema *r);
 /* The placeholder of a vocabulary, which is no value's code. */
 enum { NO_CODE = 0 };
 
+/* Refuses an input whose table has no row for a placeholder, since each row means one value. */
+sb_status key_set_check_placeholder(const input *in);
+
 /* As record_put_id, for the id that stands for row 0, or for a keyed table's empty text. */
 uint8_t *key_set_put_placeholder(uint8_t *to, const input *in);
 

@@ -48,6 +48,8 @@ static sb_status list_inputs(arena *memory, record_schema *r)
                        .id_bytes = id_bytes_of(config)};
         for (int64_t i = 0; i < config->table.feature_count; i++) {
             added.column = config->table.features[i];
+            const history_config *history = history_named(&r->job->data, added.column);
+            added.history_length = history ? history->length : 0;
             added.is_mean = config->table.pooling == SB_POOLING_MEAN &&
                             !graph_reads_as_key(&r->job->model, added.column);
             SB_TRY(add_input(memory, r, added, &taken_names));
@@ -350,7 +352,7 @@ sb_status record_schema_find_lists(const record_schema *r, const record_layout *
     return sources_find_lists(&request, files, is_list);
 }
 
-static json_t *input_to_json(const data_config *data, const input *in)
+static json_t *input_to_json(const input *in)
 {
     const table_config *t = in->table;
     json_t *facts = json_pack("[i, I, s%, I, i]", (int)t->ids, (json_int_t)t->table.rows,
@@ -361,8 +363,9 @@ static json_t *input_to_json(const data_config *data, const input *in)
         facts = json_push(facts, json_pack("{s:I, s:b}", "key set", (json_int_t)in->key_set,
                                            "spans files", in->spans_files));
     }
-    if (history_named(data, in->column)) {
-        facts = json_push(facts, json_pack("{s:b}", "history is made", in->history != NULL));
+    if (in->history_length > 0) {
+        facts = json_push(facts, json_pack("{s:I}", "given history's length",
+                                           (json_int_t)(in->history ? 0 : in->history_length)));
     }
     return t->missing.count ? json_push(facts, json_of_names(t->missing.items, t->missing.count))
                             : facts;
@@ -394,8 +397,7 @@ json_t *record_schema_to_json(const record_schema *r)
     }
     json_t *inputs = json_array();
     for (int64_t i = 0; i < layout->inputs.count; i++) {
-        inputs =
-            json_push(inputs, input_to_json(&r->job->data, &r->inputs[layout->inputs.items[i]]));
+        inputs = json_push(inputs, input_to_json(&r->inputs[layout->inputs.items[i]]));
     }
     return json_pack("{s:o, s:o, s:I, s:o, s:o}", "data", data, "columns",
                      json_of_names(layout->columns.items, layout->columns.count), "keys",

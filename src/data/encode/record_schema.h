@@ -23,6 +23,8 @@ typedef struct input {
     bool keeps_places; /* the set has other inputs */
     bool spans_files;  /* those are not all in one layout */
 
+    int64_t history_length; /* 0 unless data.history names the column, be it made or given */
+
     /* NULL unless the input is a history that is made from a log. A record's bag for it then holds
      * just what the row adds to later rows' histories. */
     const history_config *history;
@@ -37,17 +39,24 @@ static inline const char *input_source(const input *in)
     return in->history ? in->history->of : in->column;
 }
 
-/* Cuts the packed ids from `first` to `end` to the table's max_bag_size, and ends the bag. Returns
- * its end. */
+/* Cuts the packed ids from `first` to `end` to `most`, unless that is 0. Returns their end. */
+static inline uint8_t *input_cut_bag(const input *in, int64_t most, bag_end keeps, uint8_t *first,
+                                     uint8_t *end)
+{
+    int64_t kept = most * in->id_bytes;
+    if (kept == 0 || end - first <= kept) {
+        return end;
+    }
+    memmove(first, keeps == KEEPS_LAST ? end - kept : first, (size_t)kept);
+    return first + kept;
+}
+
+/* Cuts them to the table's max_bag_size, and ends the bag. Returns its end. */
 static inline uint8_t *input_close_bag(const input *in, uint8_t *first, uint8_t *end)
 {
-    int64_t kept = in->table->max_bag_size * in->id_bytes;
-    if (end == first) {
-        end = record_put_empty_bag(first, in->id_bytes);
-    } else if (kept > 0 && end - first > kept) {
-        memmove(first, in->table->bag_keeps == KEEPS_LAST ? end - kept : first, (size_t)kept);
-        end = first + kept;
-    }
+    end = end == first
+              ? record_put_empty_bag(first, in->id_bytes)
+              : input_cut_bag(in, in->table->max_bag_size, in->table->bag_keeps, first, end);
     record_end_bag(end, in->id_bytes);
     return end;
 }

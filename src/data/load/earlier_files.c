@@ -11,7 +11,8 @@ static sb_status refuse_change(void)
     return REFUSE("the data that the model was last trained on has changed or is gone");
 }
 
-sb_status earlier_files_check(const trained_file *last, name_list files)
+/* Refuses files that lack `last`, as when that has been overwritten. It may be NULL. */
+static sb_status require_file(const trained_file *last, name_list files)
 {
     bool has_last = !last;
     for (int64_t i = 0; !has_last && i < files.count; i++) {
@@ -22,11 +23,31 @@ sb_status earlier_files_check(const trained_file *last, name_list files)
     return has_last ? SB_OK : refuse_change();
 }
 
-sb_status earlier_files_check_parsed(const trained_file *last, entry_list files)
+/* A lineage may list only its latest files, so no more than so many are looked for in it. */
+sb_status earlier_files_check(const lineage *l, name_list train, const cache_entry *parsed,
+                              warner w)
 {
+    SCOPED_ARENA(scratch);
+    const trained_file *last = lineage_last_file(l);
+    trained_index trained;
+    const char *unknown = NULL;
     bool has_last = false;
-    for (int64_t i = 0; i < files.count; i++) {
-        has_last |= trained_file_of(&files.items[i], last->held).contents == last->contents;
+    SB_TRY(trained_index_make(&scratch, l->files, l->file_count, &trained));
+    for (int64_t i = 0; i < train.count; i++) {
+        file_facts facts;
+        SB_TRY(file_facts_of(train.items[i], &facts));
+        uint64_t hash =
+            parsed ? trained_file_of(&parsed[i], last->held).contents : facts.fingerprint;
+        has_last |= hash == (parsed ? last->contents : last->fingerprint);
+        if (hash && train.count - i <= l->file_count &&
+            hash_index_find(&trained.hashes, hash) < 0) {
+            unknown = train.items[i];
+        }
+    }
+    if (has_last && unknown) {
+        warn_of(w, REFUSE("%s: is new or has changed since training; the histories take its rows "
+                          "as they are now",
+                          unknown));
     }
     return has_last ? SB_OK : refuse_change();
 }
@@ -91,12 +112,12 @@ sb_status earlier_files_find(arena *memory, const predecessor *before, name_list
     if (follows_run && !job->data.earlier.items) {
         sb_status status = list_files(memory, before, own, job, &all, earlier);
         job->data.earlier = *earlier;
-        return status_at(status ? status : earlier_files_check(needed, all),
+        return status_at(status ? status : require_file(needed, all),
                          "the histories need the rows of earlier runs; name the files that have "
                          "those under data.earlier, or set that to [] to go without");
     }
     SB_TRY(list_files(memory, NULL, own, job, &all, earlier));
-    return job->data.earlier.count > 0 && status_failed(earlier_files_check(needed, all))
+    return job->data.earlier.count > 0 && status_failed(require_file(needed, all))
                ? data_warnings_add(memory, found,
                                    "data.earlier lacks the file that the model was last trained "
                                    "on, as it was then; the histories may lack its rows")

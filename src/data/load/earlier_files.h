@@ -1,8 +1,8 @@
-/* The files from which a stored model's histories were made, as later runs and commands need them.
- */
+/* The files that a stored model's histories were made from, for later runs and commands. */
 #ifndef SB_DATA_LOAD_EARLIER_FILES_H
 #define SB_DATA_LOAD_EARLIER_FILES_H
 
+#include "comm/warner.h"
 #include "data/load/lineage.h"
 
 /* The file that a model was last trained on, or NULL. The lineage may be NULL too. */
@@ -11,11 +11,11 @@ static inline const trained_file *lineage_last_file(const lineage *l)
     return l && l->file_count > 0 ? &l->files[l->file_count - 1] : NULL;
 }
 
-/* Both refuse files that lack `last`, as when that has been overwritten. The first goes by its
- * fingerprint, and accepts NULL. The second goes by its records, which is all that an export keeps.
- */
-sb_status earlier_files_check(const trained_file *last, name_list files);
-sb_status earlier_files_check_parsed(const trained_file *last, entry_list files);
+/* Refuses a model's training files if they lack the last that it was trained on, and warns if one
+ * is new to it. The lineage has a file. An export's knows files only by their records, and so needs
+ * them `parsed`; otherwise that is NULL. */
+sb_status earlier_files_check(const lineage *l, name_list train, const cache_entry *parsed,
+                              warner w);
 
 /* Lists the files of data.earlier, for a job whose other files are `own`. Unless the job states
  * that key, it gets those of the run that it resumes, or all files of the run that it continues.

@@ -113,7 +113,7 @@ static sb_status take_event(void *user, const uint32_t *record)
     }
     e->source = (uint32_t)s->source;
     s->count += has_id;
-    return SB_OK;
+    return event_check_places(r, s->timeline, e);
 }
 
 static int owner_of(const log_event *e, int rank_count)
