@@ -46,6 +46,19 @@ expect 0 1 predict copied clicks.csv --out copied.csv
 expect 0 1 predict early clicks.csv --out early.csv
 same_scores copied.csv early.csv
 
+# Without a separator, a whole history would silently be one id.
+cat >unsplit.yaml <<END
+data: {train: clicks.csv, label: clicked, lists: [history]}
+tables: [{name: item, dim: 2, features: [item, history, kinds]}]
+model:
+  type: graph
+  blocks: [{name: a, type: attention, query: item, keys: history, widths: 2},
+           {name: b, type: attention, query: item, keys: kinds, widths: 2}]
+  heads: [{inputs: [a, b]}]
+END
+expect 0 1 train unsplit.yaml --out unsplit
+[ "$(grep -o '"[a-z]*" is a key of attention' err)" = '"kinds" is a key of attention' ] || fail "not one warning of a key"
+
 expect_error 2 'cannot hold the mean of "history"' 1 train job.yaml --out refused --record refused.rec
 while read -r count sharding kernels; do
     SHARDBAG_KERNELS=$kernels expect 0 "$count" replay pinned --check --sharding "${sharding/data_parallel/auto}"

@@ -4,6 +4,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "job/wiring.h"
+
 static const double SUSPECT_UNKNOWN_FRACTION = 0.95;
 
 /* A dense input is swamped by its offset if its values are at least this large, and differ by less
@@ -133,6 +135,22 @@ sb_status data_warnings_of_misses(arena *memory, data_warnings *found, const rec
                                      "vocabulary, and share its row 0; are they new, too rare for "
                                      "min_count, or written another way?",
                                      r->feature_names[i], m->unknown[i], m->ids[i], kind));
+        }
+    }
+    return SB_OK;
+}
+
+sb_status data_warnings_of_keys(arena *memory, data_warnings *found, const record_schema *r)
+{
+    for (const input *in = r->inputs; in < r->inputs + r->input_count; in++) {
+        bool is_list = in->history || in->list_separator.length > 0 ||
+                       names_hold(r->job->data.lists, in->column);
+        if (!is_list && graph_reads_as_key(&r->job->model, in->column)) {
+            SB_TRY(data_warnings_add(
+                memory, found,
+                "\"%s\" is a key of attention, but table \"%s\" reads each of its cells as one id; "
+                "if they are lists, name it in data.lists, or give a list_separator",
+                in->column, in->table->table.name));
         }
     }
     return SB_OK;

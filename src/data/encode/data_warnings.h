@@ -40,6 +40,9 @@ typedef struct misses {
 sb_status data_warnings_of_misses(arena *memory, data_warnings *found, const record_schema *r,
                                   const misses *m, const char *kind, bool must_be_known);
 
+/* Warns of attention's keys whose cells are not read as lists. */
+sb_status data_warnings_of_keys(arena *memory, data_warnings *found, const record_schema *r);
+
 /* Warns of dense columns whose offset hides their values. `inputs` are those of training rows. */
 sb_status data_warnings_of_offsets(arena *memory, data_warnings *found, const record_schema *r,
                                    sb_matrix inputs);

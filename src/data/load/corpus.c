@@ -228,6 +228,7 @@ static sb_status review_sample(arena *memory, corpus *c, const dataset *data, co
     SB_TRY(decoder_make_batch(&scratch, &c->decoder, &list, LONE_THREAD, &batch));
     if (is_training && c->decoder.codebook.is_open) {
         SB_TRY(check_joins_match(&c->decoder.record_schema, &batch.misses));
+        SB_TRY(data_warnings_of_keys(memory, &c->data_warnings, &c->decoder.record_schema));
         SB_TRY(data_warnings_of_offsets(memory, &c->data_warnings, &c->decoder.record_schema,
                                         batch.samples.dense));
     }
