@@ -3,29 +3,12 @@
 
 #include "nn/ops/inputs.h"
 
-/* With less work than this many samples have without attention, a lane's own copy of the gradients
- * would cost more time than the lane saves. */
-enum { MIN_LANE_SAMPLES = 16 };
-
-/* Shorter blocks would slow the samples' own products more than they speed up attention. */
-enum { MIN_BLOCK_SAMPLES = 32 };
-
-/* In a usual block that is only scored. Each of its pairs keeps one float. */
-enum { SCORED_PAIRS = 1 << 19 };
-
-/* A weight's six operations take about a quarter of the time of moving one float. */
-enum { WEIGHTS_PER_FLOAT = 4 };
-
 sb_status executor_init(arena *memory, const model *m, executor_options options, executor *e)
 {
-    dense_load load = model_load(m);
     options.block_rows = options.block_rows ? options.block_rows : USUAL_BLOCK_ROWS;
-    *e = (executor){memory, m, options,
-                    .least_sample_work = (int64_t)(load.input_floats + load.sample_floats +
-                                                   load.weights / WEIGHTS_PER_FLOAT)};
+    *e = (executor){memory, m, options, .division = division_for(model_load(m))};
     SB_TRY(RESERVE(memory, e->statuses, options.team.size));
     SB_TRY(RESERVE(memory, e->lanes, options.team.size));
-    SB_TRY(RESERVE(memory, e->lane_samples, options.team.size));
     for (program *p = e->lanes; p < e->lanes + options.team.size; p++) {
         for (int i = 0; i < COUNT_OF(p->workspaces); i++) {
             p->workspaces[i].kernels = m->kernels;
@@ -102,7 +85,7 @@ static int64_t work_of_lane(const void *subject, int64_t item)
 {
     (void)item;
     const executor *e = ((const running *)subject)->executor;
-    return 1 + e->work / e->lane_count;
+    return 1 + e->division.work / e->division.lane_count;
 }
 
 static void run_lane(const void *subject, task t)
@@ -110,68 +93,8 @@ static void run_lane(const void *subject, task t)
     const running *r = subject;
     const executor *e = r->executor;
     program *p = &e->lanes[t.item];
-    sb_status status = program_plan(p, r->pass, e->lane_samples[t.item]);
+    sb_status status = program_plan(p, r->pass, e->division.lane_samples[t.item]);
     e->statuses[t.item] = status ? status : program_run(p, team_member(e->options.team, t));
-}
-
-/* Adds a key's pairs to the work of their samples, and returns their count. */
-static int64_t add_work_of_pairs(executor *e, const pass *shared, int64_t feature)
-{
-    const feature_rows *f = &shared->features[feature];
-    int64_t pair_work = (int64_t)shared->graph->key_loads[feature].pair_weights / WEIGHTS_PER_FLOAT;
-    int64_t count = 0;
-    for (int64_t sample = 0; sample < shared->samples->count; sample++) {
-        int64_t length = range_size(rows_of_bag((bag_layout){f->inverse, f->offsets}, sample));
-        e->sample_works[sample] += length * pair_work;
-        count += length;
-    }
-    e->work += count * pair_work;
-    return count;
-}
-
-/* Until a usual block has half of the pairs that can be kept for the way back, or SCORED_PAIRS. */
-static void shorten_blocks(pass *shared, int64_t pair_count)
-{
-    int64_t room = shared->use == FOR_GRADIENTS ? shared->most_kept_pairs / 2 : SCORED_PAIRS;
-    int64_t fitting = pair_count > 0 ? room * shared->samples->count / pair_count : INT64_MAX;
-    shared->most_block_samples =
-        min64(shared->most_block_samples, max64(fitting, MIN_BLOCK_SAMPLES));
-}
-
-static sb_status estimate_work(executor *e, pass *shared)
-{
-    const graph *g = shared->graph;
-    int64_t sample_count = shared->samples->count;
-    SB_TRY(RESERVE_AMPLY(e->memory, e->sample_works, sample_count));
-    for (int64_t sample = 0; sample < sample_count; sample++) {
-        e->sample_works[sample] = e->least_sample_work;
-    }
-    e->work = sample_count * e->least_sample_work;
-    for (int64_t i = 0; g->key_loads && i < g->feature_count; i++) {
-        if (g->key_loads[i].pair_weights > 0) {
-            shorten_blocks(shared, add_work_of_pairs(e, shared, i));
-        }
-    }
-    return SB_OK;
-}
-
-/* The lanes get about equal work. Each has a sample, unless the batch has none. */
-static void divide_samples(executor *e, int64_t sample_count)
-{
-    team threads = e->options.team;
-    int64_t worthwhile = e->work / max64(threads.grain, MIN_LANE_SAMPLES * e->least_sample_work);
-    e->lane_count = max64(min64(min64(worthwhile, sample_count), threads.size), 1);
-    int64_t end = 0;
-    int64_t divided = 0;
-    for (int64_t lane = 0; lane < e->lane_count; lane++) {
-        int64_t first = end;
-        int64_t most_end = sample_count - (e->lane_count - 1 - lane);
-        int64_t most_work = range_share(e->work, lane, e->lane_count).end;
-        while (end < most_end && (end == first || divided + e->sample_works[end] <= most_work)) {
-            divided += e->sample_works[end++];
-        }
-        e->lane_samples[lane] = (range){first, end};
-    }
 }
 
 static sb_status run_lanes(executor *e, pass *shared, const samples *s,
@@ -180,16 +103,15 @@ static sb_status run_lanes(executor *e, pass *shared, const samples *s,
     assert(e->model->packing > 0 && e->model->packed_for == shared->use);
     shared->samples = s;
     shared->features = features;
-    SB_TRY(estimate_work(e, shared));
-    divide_samples(e, s->count);
+    SB_TRY(divide_batch(e->memory, e->options.team, shared, &e->division));
     SB_TRY(matrix_reserve(e->memory, &e->logits, s->count, e->model->config->label_count));
-    for (int64_t i = 0; shared->use == FOR_GRADIENTS && i < e->lane_count; i++) {
+    for (int64_t i = 0; shared->use == FOR_GRADIENTS && i < e->division.lane_count; i++) {
         SB_TRY(RESERVE(e->memory, e->lanes[i].weight_gradients,
                        shared->graph->tensors.float_count + 1));
     }
     shared->logits = e->logits;
-    return run_tasks(
-        e, (task_list){run_lane, work_of_lane, &(running){e, shared}, .item_count = e->lane_count});
+    return run_tasks(e, (task_list){run_lane, work_of_lane, &(running){e, shared},
+                                    .item_count = e->division.lane_count});
 }
 
 sb_status executor_forward(executor *e, const samples *s, const feature_rows *features)
@@ -202,7 +124,7 @@ static int64_t work_to_merge(const void *subject, int64_t item)
 {
     (void)item;
     const executor *e = subject;
-    return (e->lane_count - 1) * (e->model->graph.tensors.float_count + 1);
+    return (e->division.lane_count - 1) * (e->model->graph.tensors.float_count + 1);
 }
 
 /* Adds the lanes' gradients in lane order, so that the sum does not depend on scheduling. */
@@ -211,7 +133,7 @@ static void merge_gradients(const void *subject, task t)
     const executor *e = subject;
     range floats = task_range(t, e->model->graph.tensors.float_count + 1);
     float *sum = e->lanes[0].weight_gradients;
-    for (const program *p = e->lanes + 1; p < e->lanes + e->lane_count; p++) {
+    for (const program *p = e->lanes + 1; p < e->lanes + e->division.lane_count; p++) {
         for (int64_t i = floats.begin; i < floats.end; i++) {
             sum[i] += p->weight_gradients[i];
         }
@@ -222,7 +144,8 @@ static int64_t work_to_collect(const void *subject, int64_t item)
 {
     const running *r = subject;
     const feature_rows *f = &r->pass->features[item];
-    bool has_work = r->pass->keeps_samples_apart || (f->inverse && r->executor->lane_count > 1);
+    bool has_work =
+        r->pass->keeps_samples_apart || (f->inverse && r->executor->division.lane_count > 1);
     return has_work ? 1 + max64(r->pass->samples->count, f->vectors.value.rows) *
                               f->vectors.value.columns
                     : 0;
@@ -231,7 +154,8 @@ static int64_t work_to_collect(const void *subject, int64_t item)
 static void collect_feature(const void *subject, task t)
 {
     const executor *e = ((const running *)subject)->executor;
-    feature_collect_gradient(e->lanes, e->lane_count, t.item, (float)e->options.clip_pooled);
+    feature_collect_gradient(e->lanes, e->division.lane_count, t.item,
+                             (float)e->options.clip_pooled);
 }
 
 sb_status executor_forward_and_back(executor *e, const samples *s, const feature_rows *features,

@@ -6,6 +6,7 @@
 #define SB_NN_EXECUTOR_H
 
 #include "batch/batch.h"
+#include "nn/division.h"
 #include "nn/model.h"
 
 typedef struct executor_options {
@@ -20,13 +21,9 @@ typedef struct executor {
     arena *memory;
     const model *model;
     executor_options options;
-    int64_t least_sample_work; /* the time of a sample with no pairs, in floats moved */
-    struct program *lanes;     /* one for each thread */
-    sb_status *statuses;       /* of each, while they run */
-    int64_t work;              /* this and the rest are of the latest batch */
-    int64_t *sample_works;
-    int64_t lane_count;
-    range *lane_samples;
+    struct program *lanes; /* one for each thread */
+    sb_status *statuses;   /* of each, while they run */
+    division division;     /* this and the next are of the latest batch */
     sb_matrix logits;
 } executor;
 

@@ -380,7 +380,7 @@ static slice_list weights_after_run(uint64_t seed, const char *precision_name)
     for (int step = 0; step < 2; step++) {
         global_batch b = draw_any_batch(&d, job, 60 * (int64_t)world->size);
         train_on(n, &b, step);
-        CU_ASSERT_EQUAL(n->executor.lane_count, 3);
+        CU_ASSERT_EQUAL(n->executor.division.lane_count, 3);
     }
     slice_list weights;
     MUST(weights_list(&test_memory, n->tables, n->model, &weights));

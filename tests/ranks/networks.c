@@ -23,7 +23,7 @@ network *new_network(sb_context *context, const sb_job *job, int64_t dense_input
 bool found_groups(const network *n)
 {
     int64_t found = 0;
-    for (int64_t lane = 0; lane < n->executor.lane_count; lane++) {
+    for (int64_t lane = 0; lane < n->executor.division.lane_count; lane++) {
         for (const instruction *i = n->executor.lanes[lane].first; i; i = i->next) {
             found |= is_grouped(i->domain);
         }

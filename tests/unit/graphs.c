@@ -41,8 +41,8 @@ static void note_pairs(const program *p, const domain *pairs, reach *seen)
  * parts. */
 static void note_programs(const executor *e, reach *seen)
 {
-    seen->runs_on_lanes[e->lane_count]++;
-    for (const program *p = e->lanes; p < e->lanes + e->lane_count; p++) {
+    seen->runs_on_lanes[e->division.lane_count]++;
+    for (const program *p = e->lanes; p < e->lanes + e->division.lane_count; p++) {
         for (const instruction *i = p->first; i; i = i->next) {
             if (is_of_pairs(i->domain)) {
                 note_pairs(p, i->domain, seen);
@@ -461,7 +461,7 @@ static void assert_lanes_divide_the_long_history(int64_t sharing, const int64_t 
     dense_batch b =
         rig_batch(r, SAMPLES, (grouping[]){in_runs(SAMPLES, sharing), ungrouped(SAMPLES)});
     CU_ASSERT(rig_agrees(r, &b, FOR_GRADIENTS));
-    CU_ASSERT_EQUAL(r->executor.lane_count, LANES);
+    CU_ASSERT_EQUAL(r->executor.division.lane_count, LANES);
     for (int lane = 0; lane < LANES - 1; lane++) {
         CU_ASSERT_EQUAL(r->executor.lanes[lane].samples.end, lane_ends[lane]);
     }

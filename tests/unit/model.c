@@ -26,7 +26,7 @@ static void assert_model_is_right(const char *job_text, int64_t dense_inputs)
             rig_batch(r, SAMPLES, random_groupings(&r->dice, SAMPLES, rig_input_count(r)));
         CU_ASSERT(rig_agrees(r, &b, FOR_GRADIENTS));
         CU_ASSERT(rig_agrees(r, &b, FOR_SCORES));
-        CU_ASSERT_EQUAL(r->executor.lane_count, 2);
+        CU_ASSERT_EQUAL(r->executor.division.lane_count, 2);
         rig_update(r);
     }
 }
