@@ -169,14 +169,16 @@ def _joined_tables(job: Mapping[str, Any] | PathName, stated: list[str]) -> dict
 
 
 def _log_tables(
-    job: Mapping[str, Any] | PathName, stated: list[str], **given: Data
+    job: Mapping[str, Any] | PathName, stated: list[str], settings: Settings | None, **given: Data
 ) -> dict[str, Data]:
     """The same for the tables that its histories are made from. `given` has train's own."""
     data = (job.get("data") or {}) if isinstance(job, Mapping) else {}
+    named = settings if isinstance(settings, Mapping) else {}
+    has_history = data.get("history") or any(s.startswith("data.history") for s in stated)
     tables = {}
-    for key in ("train", "eval", "test", "earlier") if data.get("history") else ():
+    for key in ("train", "eval", "test", "earlier") if has_history else ():
         is_replaced = any(s.startswith((f"data.{key}=", "data=")) for s in stated)
-        table = given.get(key) if is_replaced else data.get(key)
+        table = named.get(f"data.{key}", given.get(key)) if is_replaced else data.get(key)
         parts = table if isinstance(table, list | tuple) and not is_table(table) else [table]
         if parts and all(is_table(part) and not isinstance(part, Iterator) for part in parts):
             tables[f"data.{key}"] = table
@@ -271,5 +273,5 @@ def train(
         )
 
     folder, summary = run_on_ranks(prepare, progress, ranks, threads, timeout)
-    log = _log_tables(job, stated, train=data, eval=eval, test=test)
+    log = _log_tables(job, stated, settings, train=data, eval=eval, test=test)
     return Run._finished(folder, summary, _joined_tables(job, stated) | log)

@@ -165,11 +165,12 @@ def test_a_log_in_a_table_is_remembered_or_given_again_to_score():
     job = small_job()
     job["data"]["history"] = {"of": "item", "by": "user", "time": "time", "length": 2}
     job["tables"][1]["features"] = ["item", "history"]
-    run = train(job, log)
+    run = train(job, log[100:], settings={"data.earlier": log[:100]})
     *past, last = (row for row in log.to_pylist() if row["user"] == log["user"][0].as_py())
     listed = run.predict([last | {"history": [row["item"] for row in past[-2:]]}])
     assert run.predict([last]) == listed != run.predict([last | {"history": []}])
-    assert shardbag.predict("run", [last], settings={"data.train": log}) == listed
+    again = {"data.train": log, "data.earlier": []}
+    assert shardbag.predict("run", [last], settings=again) == listed
     with pytest.raises(shardbag.InputError, match="the histories need the job's files"):
         shardbag.predict("run", [last])
 
