@@ -25,7 +25,8 @@ sb_status encoder_start(encoder *e)
 /* A number as it stands, a time in seconds, and NaN for an empty cell. */
 static sb_status read_time(encoder *e, span cell, moment *when)
 {
-    if (cell.length > 0 && time_from_text(cell, e->record_schema->job->data.date_order, when)) {
+    bool may_be_date = cell.length > 0 && !span_to_int64(cell, &(int64_t){0}); /* a shortcut */
+    if (may_be_date && time_from_text(cell, e->record_schema->job->data.date_order, when)) {
         return SB_OK;
     }
     *when = (moment){0};
