@@ -18,6 +18,7 @@ export HWLOC_PLUGINS_PATH=/dev/null
 # Most of a small job's time is its start, so it skips the search for devices and for parts of Open MPI
 # that one node has no use for.
 export HWLOC_COMPONENTS=-x86,-linuxio OMPI_MCA_osc=sm OMPI_MCA_coll=basic,libnbc,self,tuned OMPI_MCA_op=^avx
+export PMIX_MCA_gds=hash
 
 # Tests run side by side, so a rank has one thread unless it asks, and idle threads do not spin.
 export OMP_NUM_THREADS=1 OMP_WAIT_POLICY=passive
