@@ -40,7 +40,8 @@ expect_error 2 "bad.csv:4500: the row has" 3 predict run bad.csv --out scores.cs
 cmp before.csv scores.csv || fail "a failure touched the output"
 [ ! -e scores.csv.partial ] || fail "a failure left its draft"
 expect_error 2 'no column "uid"' 2 predict run odd.csv --out scores.csv --keep uid
-expect_error 2 'column "probability" appears twice' 1 predict run odd.csv --out scores.csv --keep probability
+sed '1s/^id,/probability,/' odd.csv >scored.csv
+expect_error 2 'column "probability" appears twice' 1 predict run scored.csv --out scores.csv --keep probability
 expect_error 2 "would replace the data" 2 predict run odd.csv --out ./odd.csv
 expect_error 2 "clicks: has no checkpoint" 2 predict clicks odd.csv --out scores.csv
 expect_error 2 "predict needs a data file" 1 predict run --out scores.csv
