@@ -33,8 +33,7 @@ static void note_pairs(const program *p, const domain *pairs, reach *seen)
 {
     seen->pairs_of_groups += is_grouped(pairs->outer);
     seen->pairs_of_shared_bags += !is_grouped(pairs->outer) && is_grouped(pairs->tokens->outer);
-    seen->pairs_computed_twice +=
-        program_goes_back(p) && p->kept_pairs > 0 && program_most_pairs(p, pairs) > p->kept_pairs;
+    seen->pairs_computed_twice += p->kept_pairs > 0 && program_most_pairs(p, pairs) > p->kept_pairs;
 }
 
 /* Pairs aside, the only instruction of several inputs that is no node's is the sum of a layer's
