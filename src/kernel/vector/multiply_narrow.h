@@ -62,7 +62,7 @@ INLINE int64_t list_live_columns(int64_t *list, sb_matrix m)
     int64_t count = 0;
     for (int64_t column = 0; column < m.columns; column++) {
         list[count] = column;
-        count += live[column / WORD_BITS] >> column % WORD_BITS & 1;
+        count += (int64_t)(live[column / WORD_BITS] >> column % WORD_BITS & 1);
     }
     return count;
 }
