@@ -33,10 +33,6 @@ holds stored/run/summary.json '.data.bad_rows == 2'
 
 for run in "$SOURCE_DIR"/tests/fixtures/*/run; do
     rm -rf stored && cp -r "${run%/run}" stored && chmod -R u+w stored
-    if [[ $run = */format-4/run ]]; then
-        # Its scores are of whole lists, so they hold only for the rows that the history's length does not cut.
-        sed -i "$(awk -F, 'split($4, ids, " ") > 4 { print NR "d" }' stored/clicks.csv)" stored/{clicks,scores,final-scores}.csv
-    fi
     expect 0 3 predict stored/run stored/clicks.csv --out scores.csv
     same_scores stored/scores.csv scores.csv
     expect 0 2 predict stored/model.safetensors stored/clicks.csv --out scores.csv
