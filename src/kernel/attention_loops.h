@@ -80,39 +80,27 @@ KERNEL void add_shares_backward(run_factors sums, typed_matrix gradient, typed_m
     FOR_TYPE(add_typed_shares_backward, out.type, sums, gradient, out);
 }
 
-INLINE void add_multiple(float *sum, float factor, const float *term, int64_t count)
-{
-#pragma omp simd
-    for (int64_t i = 0; i < count; i++) {
-        sum[i] += factor * term[i];
-    }
-}
-
 KERNEL void weigh_bag(float *out, sb_matrix bag, bag_weights weights)
 {
     memset(out, 0, (size_t)bag.columns * sizeof *out);
     for (int64_t i = 0; i < bag.rows; i++) {
-        add_multiple(out, weights.data[i * weights.stride], matrix_row(bag, i), bag.columns);
+        add_multiple(SB_FP32, out, true, weights.data[i * weights.stride], matrix_row(bag, i),
+                     bag.columns);
     }
 }
 
 KERNEL void spread_over_bag(sb_matrix bag, const float *row, bag_weights weights)
 {
     for (int64_t i = 0; i < bag.rows; i++) {
-        add_multiple(matrix_row(bag, i), weights.data[i * weights.stride], row, bag.columns);
+        add_multiple(SB_FP32, matrix_row(bag, i), true, weights.data[i * weights.stride], row,
+                     bag.columns);
     }
 }
 
 KERNEL void dot_with_bag(float *out, sb_matrix bag, const float *row)
 {
     for (int64_t i = 0; i < bag.rows; i++) {
-        const float *key = matrix_row(bag, i);
-        float sum = 0;
-#pragma omp simd reduction(+ : sum)
-        for (int64_t k = 0; k < bag.columns; k++) {
-            sum += key[k] * row[k];
-        }
-        out[i] = sum;
+        out[i] = dot_of_rows(SB_FP32, matrix_row(bag, i), row, bag.columns);
     }
 }
 

@@ -25,6 +25,33 @@ INLINE void set_element(sb_dtype type, void *row, int64_t i, float value)
     }
 }
 
+/* Without `adds`, it sets the sum. */
+INLINE void add_multiple(sb_dtype type, float *sum, bool adds, float multiple, const void *row,
+                         int64_t width)
+{
+    if (adds) { // NOLINT(bugprone-branch-clone): it does not look inside OpenMP's loops
+#pragma omp simd
+        for (int64_t i = 0; i < width; i++) {
+            sum[i] += multiple * element(type, row, i);
+        }
+    } else {
+#pragma omp simd
+        for (int64_t i = 0; i < width; i++) {
+            sum[i] = multiple * element(type, row, i);
+        }
+    }
+}
+
+INLINE float dot_of_rows(sb_dtype type, const void *row, const float *other, int64_t width)
+{
+    float sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (int64_t i = 0; i < width; i++) {
+        sum += other[i] * element(type, row, i);
+    }
+    return sum;
+}
+
 /* A row of a lookup's output is seldom in the cache, and too short for the hardware to prefetch. */
 enum { CONVERTED_AHEAD = 8 };
 
