@@ -3,10 +3,6 @@
 # shellcheck source=tests/support/shell.sh
 . "$SOURCE_DIR/tests/support/shell.sh"
 
-has() {
-    grep -qF -- "$1" job.yaml || fail "the job lacks: $1"
-}
-
 # A few epochs show that a job trains. tests/cli/peer.sh trains suggested jobs to their end.
 suggest() {
     expect 0 2 init "$@"

@@ -21,10 +21,6 @@ trains() {
     expect 0 2 train job.yaml --out run --set train.epochs=3
 }
 
-has() {
-    grep -qF -- "$1" job.yaml || fail "the job lacks: $1" "$(cat job.yaml)"
-}
-
 warns() {
     grep -q -- "$1" warnings || fail "no warning of: $1" "$(cat warnings)"
 }

@@ -21,10 +21,6 @@ trains() {
     expect 0 1 train job.yaml --out run --set train.epochs=3
 }
 
-has() {
-    grep -qF -- "$1" job.yaml || fail "the job lacks: $1" "$(cat job.yaml)"
-}
-
 # label NAME KEYS: the label has just those keys, beside its name and weight.
 label() {
     local keys

@@ -199,3 +199,8 @@ END
 
 # Settings that make the first two tables of days.yaml keyed.
 export KEYED=(--set=tables.{user,item}.{ids=keyed,rows=4096,min_count=2,evict_after=25})
+
+# has TEXT: job.yaml holds that text.
+has() {
+    grep -qF -- "$1" job.yaml || fail "the job lacks: $1" "$(cat job.yaml)"
+}
