@@ -176,8 +176,9 @@ static sb_status read_facts(const char *xml_path, rank_facts *facts)
 sb_status topology_discover(arena *memory, sb_context *context, cluster *c)
 {
     SCOPED_ARENA(scratch);
-    rank_facts own = {
-        .node = context->node, .threads = context->threads, .max_threads = context->max_threads};
+    rank_facts own = {.node = context_node_leader(context),
+                      .threads = context->threads,
+                      .max_threads = context->max_threads};
     rank_facts *all = NULL;
     SB_TRY_ALL(context,
                status_first(topology_find_facts(&own), RESERVE(&scratch, all, context->size)));

@@ -17,6 +17,7 @@
 
 #include "base/arena.h"
 #include "base/meter.h"
+#include "comm/node_map.h"
 #include "kernel/kernels.h"
 
 /* Local work that will be needed later, which a rank does while it waits for others. */
@@ -52,7 +53,8 @@ struct sb_context {
     staging *staging;
     int rank;
     int size;
-    int node; /* the lowest rank that shares this one's memory */
+    node_map nodes;
+    int forced_levels; /* 1 or 2 by SHARDBAG_LEVELS, or 0 */
     double timeout_s;
     bool (*should_interrupt)(void *user); /* may be NULL */
     void *interrupt_user;
@@ -73,6 +75,12 @@ struct sb_context {
 static inline bool context_is_broken(const sb_context *context)
 {
     return context->breakage.code != SB_SUCCESS;
+}
+
+/* The lowest rank that shares this one's memory. */
+static inline int context_node_leader(const sb_context *context)
+{
+    return node_rank(&context->nodes, context->nodes.node_of[context->rank], 0);
 }
 
 /* Fails with the first cause if the context is broken. */

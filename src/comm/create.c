@@ -56,7 +56,6 @@ static void set_wait_limits(sb_context *context, const sb_context_options *given
 typedef struct member {
     int rank;
     int size;
-    uint64_t node;
 } member;
 
 static uint64_t hash_of_host_name(void)
@@ -79,13 +78,13 @@ static sb_status check_members(const member *members, int count)
     return SB_OK;
 }
 
-/* Checks every rank's number and size, and finds this rank's node. The ranks are counted first,
+/* Checks every rank's number and size. The ranks are counted first,
  * since an all-gather that trusted a wrong size would overrun its buffer. */
 static sb_status meet_ranks(sb_context *context)
 {
     SCOPED_ARENA(scratch);
     const sb_transport *table = &context->transport;
-    member own = {table->rank, table->size, table->node ? table->node : hash_of_host_name()};
+    member own = {table->rank, table->size};
     member *members = NULL;
     int64_t count = 1;
     SB_TRY(comm_reduce_ints(context, COMM_SUM, &count, 1));
@@ -97,10 +96,35 @@ static sb_status meet_ranks(sb_context *context)
     context->size = (int)count;
     SB_TRY_ALL(context, RESERVE(&scratch, members, count));
     SB_TRY(comm_gather_all(context, &own, members, sizeof own));
-    SB_TRY(check_members(members, context->size));
-    while (context->node < context->rank && members[context->node].node != own.node) {
-        context->node++;
+    return check_members(members, context->size);
+}
+
+static sb_status read_levels(int *levels)
+{
+    const char *setting = getenv("SHARDBAG_LEVELS");
+    if (!setting || !setting[0]) {
+        return SB_OK;
     }
+    *levels = setting[0] - '0';
+    return (*levels == 1 || *levels == 2) && !setting[1]
+               ? SB_OK
+               : REFUSE("SHARDBAG_LEVELS must be 1 or 2, or unset for the faster of them");
+}
+
+/* A launcher may not pass a variable on to other nodes, so rank 0's holds for all. */
+static sb_status map_nodes(sb_context *context)
+{
+    SCOPED_ARENA(scratch);
+    uint64_t own = context->transport.node ? context->transport.node : hash_of_host_name();
+    uint64_t *names = NULL;
+    node_map nodes;
+    SB_TRY_ALL(context, status_first(read_levels(&context->forced_levels),
+                                     RESERVE(&scratch, names, context->size)));
+    SB_TRY(comm_broadcast(context, 0, &context->forced_levels, sizeof context->forced_levels));
+    SB_TRY(comm_gather_all(context, &own, names, sizeof own));
+    SB_TRY_ALL(context, node_map_init(&context->memory, names, context->size, &nodes));
+    nodes.has_relays = context->forced_levels ? context->forced_levels == 2 : nodes.has_relays;
+    context->nodes = nodes;
     return SB_OK;
 }
 
@@ -148,6 +172,7 @@ static sb_status start(sb_context *context, const sb_context_options *options)
     set_wait_limits(context, options);
     SB_TRY(context->traits.connect ? context->traits.connect(context) : SB_OK);
     SB_TRY(meet_ranks(context));
+    SB_TRY(map_nodes(context));
     SB_TRY(agree_on_options(context, options));
     return choose_kernels(context);
 }

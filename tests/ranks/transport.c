@@ -141,8 +141,8 @@ static void ranks_learn_which_share_their_node(void)
     sb_context *context = NULL;
     table.node = 100 - world->rank % 3;
     MUST(sb_context_create_with_transport(&table, NULL, &context));
-    CU_ASSERT_EQUAL(context->node, world->rank % 3);
-    CU_ASSERT_EQUAL(world->node, 0);
+    CU_ASSERT_EQUAL(context_node_leader(context), world->rank % 3);
+    CU_ASSERT_EQUAL(context_node_leader(world), 0);
     sb_context_destroy(context);
 }
 

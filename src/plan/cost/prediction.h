@@ -7,6 +7,7 @@
 typedef struct plan {
     const plan_request *request;
     const table_plan *placements; /* one for each table */
+    bool is_relayed;              /* ids, vectors and gradients travel in two levels */
     load *ranks;
 } plan;
 
