@@ -33,19 +33,19 @@ static inline bool relays_pay(int node_count, int largest_node)
     return node_count > 1 && largest_node >= 4;
 }
 
-static inline int node_size(const node_map *map, int node)
+static inline int node_size(const node_map *map, int number)
 {
-    return map->starts[node + 1] - map->starts[node];
+    return map->starts[number + 1] - map->starts[number];
 }
 
-static inline int node_rank(const node_map *map, int node, int place)
+static inline int node_rank(const node_map *map, int number, int place)
 {
-    return map->ranks[map->starts[node] + place];
+    return map->ranks[map->starts[number] + place];
 }
 
-static inline int node_relay(const node_map *map, int node, int rank)
+static inline int node_relay(const node_map *map, int number, int rank)
 {
-    return node_rank(map, node, map->place_of[rank] % node_size(map, node));
+    return node_rank(map, number, map->place_of[rank] % node_size(map, number));
 }
 
 #endif
