@@ -51,6 +51,7 @@ static void add_node(cluster *c, const rank_facts *facts, node_ranks node, int64
         c->limiter = c->memory[rank] < *least ? LIMIT_NAMES[tightest] : c->limiter;
         *least = min64(*least, c->memory[rank]);
     }
+    c->largest_node = (int)max64(c->largest_node, node.count);
     c->node_count++;
 }
 
@@ -95,6 +96,7 @@ sb_status cluster_from_facts(arena *memory, const rank_facts *facts, int rank_co
 sb_status cluster_fill_evenly(arena *memory, int64_t rank_bytes, cluster *c)
 {
     SB_TRY(reserve_ranks(memory, c));
+    c->largest_node = (int)divide_up(c->rank_count, c->node_count);
     for (int node = 0; node < c->node_count; node++) {
         range ranks = range_share(c->rank_count, node, c->node_count);
         for (int64_t rank = ranks.begin; rank < ranks.end; rank++) {

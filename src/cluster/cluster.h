@@ -3,12 +3,14 @@
 #define SB_CLUSTER_CLUSTER_H
 
 #include "cluster/facts.h"
+#include "comm/node_map.h"
 #include "job/schema.h"
 
 typedef struct cluster {
     int rank_count;
     int node_count;
     int thread_count;    /* of every rank */
+    int largest_node;    /* the most ranks that one has */
     int *nodes;          /* of each rank, from 0 */
     int64_t *memory;     /* the bytes that each rank may use */
     const char *limiter; /* names the limit of the rank with the least memory */
@@ -25,6 +27,11 @@ sb_status cluster_from_facts(arena *memory, const rank_facts *facts, int rank_co
 sb_status cluster_fill_evenly(arena *memory, int64_t rank_bytes, cluster *c);
 
 int64_t cluster_least_memory(const cluster *c);
+
+static inline bool cluster_has_relays(const cluster *c)
+{
+    return relays_pay(c->node_count, c->largest_node);
+}
 
 static inline int64_t usable_bytes(int64_t bytes, int64_t sharing_ranks)
 {

@@ -90,6 +90,19 @@ static sb_status check_replicas(const plan *p)
     return SB_OK;
 }
 
+/* Turns a plan of one level into one of two, if that is faster and the relays' buffers fit. */
+static sb_status relay_if_it_pays(arena *memory, plan *p)
+{
+    plan relayed = {p->request, p->placements, .is_relayed = true};
+    if (!cluster_has_relays(&p->request->cluster)) {
+        return SB_OK;
+    }
+    SB_TRY(plan_predict(memory, &relayed));
+    bool is_faster = load_ns(plan_slowest_rank(&relayed)) < load_ns(plan_slowest_rank(p));
+    *p = is_faster && plan_missing_bytes(&relayed) == 0 ? relayed : *p;
+    return SB_OK;
+}
+
 sb_status plan_create(arena *memory, const plan_request *request, plan *p)
 {
     table_plan *arranged = NULL;
@@ -98,5 +111,6 @@ sb_status plan_create(arena *memory, const plan_request *request, plan *p)
     }
     *p = (plan){request, .placements = request->given ? request->given : arranged};
     SB_TRY(plan_predict(memory, p));
+    SB_TRY(relay_if_it_pays(memory, p));
     return plan_missing_bytes(p) > 0 ? refuse_shortage(p) : check_replicas(p);
 }

@@ -4,7 +4,7 @@
 . "$SOURCE_DIR/tests/support/shell.sh"
 
 expect 0 2 calibrate --out profile.json
-holds profile.json '.format_version == 1 and all(.nanoseconds[]; . > 0)'
+holds profile.json '.format_version == 2 and all(.nanoseconds[]; . > 0)'
 grep -q 'between nodes keeps its default' out || fail "no word of what was not measured"
 expect_error 1 "cannot write" 2 calibrate --out none/profile.json
 

@@ -142,7 +142,7 @@ static void a_profile_sets_the_rates_that_it_names_and_no_unknown_ones(void)
                    "nearest known key is \"flop\"");
     ASSERT_REFUSED(profile_load(write_text("p.json", "{\"nanoseconds\": {\"flop\": -1}}"), &read),
                    "is not a number from 0");
-    ASSERT_REFUSED(profile_load(write_text("p.json", "{\"format_version\": 2}"), &read),
+    ASSERT_REFUSED(profile_load(write_text("p.json", "{\"format_version\": 3}"), &read),
                    "format_version");
 }
 

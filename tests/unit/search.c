@@ -67,7 +67,7 @@ static void list_ways(problem *p, int64_t index)
 static void try_all(const problem *p, int64_t table, way sum, double *best)
 {
     const plan_request *request = p->request;
-    load fixed[] = {cost_of_step(request), cost_of_replica_sum(request),
+    load fixed[] = {cost_of_step(request, false), cost_of_replica_sum(request),
                     cost_of_square_exchange(request)};
     double slowest = 0;
     for (int rank = 0; rank < request->cluster.rank_count; rank++) {

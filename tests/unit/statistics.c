@@ -48,12 +48,12 @@ static void attention_is_charged_for_the_ids_of_distinct_bags_and_for_those_of_s
     request->profile.ns[RATE_ACTIVATION] = 2;
     request->dense.keys = (key_load[2]){
         {.token_weights = 1000, .token_floats = 50, .pair_weights = 10, .pair_floats = 7}};
-    load step = cost_of_step(request);
+    load step = cost_of_step(request, false);
     CU_ASSERT_EQUAL(step.ns[TIME_DENSE], 6 * (3 * 1000 + 6 * 10) + 2 * (3 * 50 + 6 * 7));
     CU_ASSERT_EQUAL(step.bytes[USE_MODEL], 3.0 * (2 * 16 + 50) * sizeof(float));
 
     request->dense.expands_keys = true;
-    CU_ASSERT_EQUAL(cost_of_step(request).bytes[USE_MODEL],
+    CU_ASSERT_EQUAL(cost_of_step(request, false).bytes[USE_MODEL],
                     (3.0 * 2 * 16 + 6 * 50) * sizeof(float));
 }
 

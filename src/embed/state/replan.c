@@ -38,7 +38,7 @@ static sb_status plan_anew(const sb_collection *old, const sb_batch *sample, int
 static sb_status weigh_move(const sb_collection *old, const sb_collection *planned, bool *pays)
 {
     SCOPED_ARENA(scratch);
-    plan unmoved = {&planned->request, .placements = old->plan.placements};
+    plan unmoved = {&planned->request, old->plan.placements, .is_relayed = old->plan.is_relayed};
     SB_TRY(plan_predict(&scratch, &unmoved));
     double before_ns = load_ns(plan_slowest_rank(&unmoved));
     double gain_ns = before_ns - load_ns(plan_slowest_rank(&planned->plan));

@@ -1,142 +1,18 @@
-/* Counts the units of work in a step, and prices them by the profile. */
+/* Counts the units of work that a table causes in a step, and prices them by the profile. */
 #include "plan/cost/cost.h"
 
 #include "plan/cost/wire.h"
 
-/* The collectives of every step. A vote and a barrier each cost the latency of an all-reduce. */
-enum { EXCHANGES = 4, VOTES = 4, BARRIERS = 1 };
-
-enum { SORTED_BITS_IN_A_PASS = 11 };
+enum { SORTED_BITS_IN_A_PASS = 11, LABEL_BYTES = 16 };
 
 /* Bytes for each id: in the home's batch, in the owner's sort, and in the owner's key lookup. */
 enum { HOME_ID_BYTES = 8, SORT_ID_BYTES = 28, KEY_BYTES = 44 };
-
-const char *const TIME_NAMES[] = {"home", "owner", "exchange", "all_reduce", "dense"};
-const char *const USE_NAMES[] = {"tables", "buffers", "model", "data"};
-
-void load_add(load *sum, const load *added)
-{
-    for (int i = 0; i < TIME_PARTS; i++) {
-        sum->ns[i] += added->ns[i];
-    }
-    for (int i = 0; i < MEMORY_USES; i++) {
-        sum->bytes[i] += added->bytes[i];
-    }
-}
-
-static double sum_of(const double *values, int count)
-{
-    double sum = 0;
-    for (int i = 0; i < count; i++) {
-        sum += values[i];
-    }
-    return sum;
-}
-
-double load_ns(const load *l)
-{
-    return sum_of(l->ns, TIME_PARTS);
-}
-
-double load_bytes(const load *l)
-{
-    return sum_of(l->bytes, MEMORY_USES);
-}
-
-static double home_samples(const plan_request *request)
-{
-    return (double)divide_up(request->batch_size, request->cluster.rank_count);
-}
-
-/* A rank's threads share its own work evenly. */
-static double on_threads(const plan_request *request, double ns)
-{
-    return ns / request->cluster.thread_count;
-}
 
 /* The buffers for each vector, in units of its fp32 size. A bf16 wire adds one of half that
  * size. */
 static double vector_copies(const plan_request *request)
 {
     return request->wire_dtype == SB_BF16 ? 1.5 : 1;
-}
-
-/* MPI allocates a temporary buffer of an all-reduce's size. */
-static double sum_buffer_bytes(const plan_request *request, double floats)
-{
-    return request->cluster.rank_count > 1 ? floats * WORD_BYTES : 0;
-}
-
-/* Three products (forward, input gradient, weight gradient) of two flops for each weight. */
-static double products_ns(const plan_request *request, double weights)
-{
-    return 6 * weights * request->profile.ns[request->dense.is_mixed ? RATE_MIXED_FLOP : RATE_FLOP];
-}
-
-/* What a model needs for the ids of its attention's keys, whose vectors each have a gradient. */
-static load cost_of_attention(const plan_request *request)
-{
-    const dense_load *d = &request->dense;
-    double sample_ns = 0;
-    double floats = 0;
-    for (int64_t i = 0; d->keys && i < request->tables.feature_count; i++) {
-        const table_feature *feature = &request->tables.features[i];
-        const feature_statistics *f = &request->statistics.features[i];
-        const key_load *k = &d->keys[i];
-        if (feature->is_attended) {
-            double tokens = d->expands_keys ? f->bag_size : f->sent_ids;
-            double weights = tokens * k->token_weights + f->bag_size * k->pair_weights;
-            double computed = tokens * k->token_floats + f->bag_size * k->pair_floats;
-            sample_ns +=
-                products_ns(request, weights) + computed * request->profile.ns[RATE_ACTIVATION];
-            floats += f->sent_ids * 2 * (double)feature->table->dim + tokens * k->token_floats;
-        }
-    }
-    floats = home_samples(request) * floats + request->cluster.thread_count * d->pair_floats;
-    return (load){.ns[TIME_DENSE] = on_threads(request, home_samples(request) * sample_ns),
-                  .bytes[USE_MODEL] = floats * WORD_BYTES};
-}
-
-load cost_of_step(const plan_request *request)
-{
-    const double *ns = request->profile.ns;
-    const dense_load *d = &request->dense;
-    double sample_count = home_samples(request);
-    load l = {.bytes[USE_DATA] = request->data_bytes};
-    l.ns[TIME_EXCHANGE] = EXCHANGES * wire_latency(request, peers_of(&request->cluster)) +
-                          (VOTES + BARRIERS) * wire_sum_latency(request);
-    double thread_samples = ceil(sample_count / request->cluster.thread_count);
-    double thread_floats = d->weights + fmin(thread_samples, d->block_samples) * d->sample_floats;
-    if (request->dedup != SB_DEDUP_OFF) {
-        /* A value is kept for a block or for its groups, which are at most 2/3 of the samples. */
-        double groups = fmin(thread_samples * 2 / 3, d->most_groups);
-        thread_floats += d->split_floats + fmax(groups - d->block_samples, 0) * d->sample_floats;
-    }
-    l.bytes[USE_MODEL] = d->bytes + sum_buffer_bytes(request, d->weights) +
-                         request->cluster.thread_count * thread_floats * WORD_BYTES;
-    l.bytes[d->weights > 0 ? USE_MODEL : USE_BUFFERS] +=
-        sample_count * d->input_floats * WORD_BYTES;
-    if (d->weights > 0) {
-        double sample_ns = products_ns(request, d->weights) +
-                           d->sample_floats * ns[RATE_ACTIVATION] +
-                           d->sample_products * ns[RATE_PRODUCT];
-        l.ns[TIME_DENSE] = on_threads(request, d->weights * ns[RATE_WEIGHT] +
-                                                   sample_count * (1 - d->saved) * sample_ns);
-        l.ns[TIME_ALL_REDUCE] = wire_sum_latency(request) + wire_sum(request, d->weights);
-    }
-    load attention = cost_of_attention(request);
-    load_add(&l, &attention);
-    return l;
-}
-
-load cost_of_replica_sum(const plan_request *request)
-{
-    return (load){.ns[TIME_ALL_REDUCE] = wire_sum_latency(request)};
-}
-
-load cost_of_square_exchange(const plan_request *request)
-{
-    return (load){.ns[TIME_EXCHANGE] = wire_latency(request, (peers){.near = 1})};
 }
 
 /* One table under one request, in a grid of shards. */
@@ -147,6 +23,7 @@ typedef struct sharded_table {
     const feature_statistics *features;
     int64_t strip_count;
     int64_t block_count;
+    bool is_relayed;
 } sharded_table;
 
 static sharded_table sharded(const plan_request *request, int64_t table, int64_t strip_count,
@@ -161,48 +38,78 @@ static sharded_table sharded(const plan_request *request, int64_t table, int64_t
                            .block_count = block_count};
 }
 
-/* What an average sample sends to a block of rows that has `share` of the ids. */
+/* The trips that a vector makes: to its home, and back as a gradient unless its table is frozen. */
+static double vector_trips(const sharded_table *s)
+{
+    return s->table->frozen ? 1 : 2;
+}
+
+/* What one home sends in a step to a block of rows. */
 typedef struct traffic {
     double ids;
-    double bags; /* a bag goes to every block in which it has an id */
+    double bags;    /* a bag goes to every block in which it has an id */
+    double ends;    /* of those bags; a parcel whose bags have one id each sends none */
+    double parcels; /* that have ids */
 } traffic;
 
+static void traffic_add(traffic *sum, traffic added, double times)
+{
+    sum->ids += times * added.ids;
+    sum->bags += times * added.bags;
+    sum->ends += times * added.ends;
+    sum->parcels += times * added.parcels;
+}
+
+/* `share` is the block's share of the ids. */
 static traffic traffic_to(const sharded_table *s, double share)
 {
+    double sample_count = home_samples(s->request);
+    double log_missed = log1p(-fmin(share, 1));
     traffic t = {0};
     for (const feature_statistics *f = s->features; f < s->features + s->table->feature_count;
          f++) {
-        t.ids += f->sent_ids * share;
-        double bags = f->sent_bags;
-        t.bags += bags > 0 ? bags * (1 - pow(fmax(1 - share, 0), f->sent_ids / bags)) : 0;
+        if (f->sent_bags > 0) {
+            double ids = sample_count * f->sent_ids * share;
+            double bags =
+                sample_count * f->sent_bags * -expm1(log_missed * f->sent_ids / f->sent_bags);
+            traffic_add(&t, (traffic){ids, bags, bags * -expm1(bags - ids), -expm1(-ids)}, 1);
+        }
     }
     return t;
 }
 
-/* `bags` is what an average sample sends to all blocks of one strip together. Ids are held twice,
- * since the next batch's are in flight. */
-static load cost_at_home(const sharded_table *s, double bags)
+/* The bytes that it takes in the exchange of ids. */
+static double parcel_bytes(const sharded_table *s, traffic t)
+{
+    return (t.ids * (s->table->keyed ? 2 : 1) + t.ends) * WORD_BYTES + t.parcels * LABEL_BYTES;
+}
+
+/* `sent` goes to all blocks of one strip together, and `vectors` come back from them. Parcels are
+ * held twice, since the next batch's are in flight, and so are the places of their bags. */
+static load cost_at_home(const sharded_table *s, traffic sent, double vectors)
 {
     const double *ns = s->request->profile.ns;
     double strips = (double)s->strip_count;
     double dim = (double)s->table->dim;
-    double sample_ns = s->block_count > 1 ? bags * dim * ns[RATE_PARTIAL_FLOAT] : 0;
-    double sample_bytes = bags * (dim * vector_copies(s->request) + 4 * strips) * WORD_BYTES;
+    double moved_floats = dim * vector_trips(s) / 2;
+    double step_ns = strips * sent.parcels * ns[RATE_PARCEL] +
+                     (s->block_count > 1 ? vectors * moved_floats * ns[RATE_PARTIAL_FLOAT] : 0);
+    double bytes = vectors * dim * vector_copies(s->request) * WORD_BYTES +
+                   2 * strips * (parcel_bytes(s, sent) + sent.bags * WORD_BYTES);
     for (const feature_statistics *f = s->features; f < s->features + s->table->feature_count;
          f++) {
         double dealt = s->block_count > 1 ? 0.5 + 0.5 * log2((double)s->block_count)
                                           : 0.5 * f->with_empty_bags;
         double passes = f->expanded + (s->block_count > 1 ? 1 : 2 * f->with_empty_bags);
-        sample_ns += strips * f->sent_ids * (ns[RATE_PACKED_ID] + dealt * ns[RATE_DEALT_ID]) +
-                     f->searched * (ns[RATE_SEARCHED_BAG] + f->bag_size * ns[RATE_SEARCHED_ID]) +
-                     f->vectors * (strips * ns[RATE_SAMPLE_VECTOR] + dim * ns[RATE_SAMPLE_FLOAT]) +
-                     dim * passes * f->sent_bags * ns[RATE_PARTIAL_FLOAT];
-        sample_bytes += f->bag_size * HOME_ID_BYTES + 2 * strips * f->sent_ids * WORD_BYTES;
+        double sample_ns =
+            strips * f->sent_ids * (ns[RATE_PACKED_ID] + dealt * ns[RATE_DEALT_ID]) +
+            f->searched * (ns[RATE_SEARCHED_BAG] + f->bag_size * ns[RATE_SEARCHED_ID]) +
+            f->vectors * (strips * ns[RATE_SAMPLE_VECTOR] + moved_floats * ns[RATE_SAMPLE_FLOAT]) +
+            moved_floats * passes * f->sent_bags * ns[RATE_PARTIAL_FLOAT];
+        step_ns += home_samples(s->request) * sample_ns;
+        bytes += home_samples(s->request) * f->bag_size * HOME_ID_BYTES;
     }
-    double parcels = (double)(s->table->feature_count * s->block_count) * strips;
-    return (load){.ns[TIME_HOME] = on_threads(s->request, home_samples(s->request) * sample_ns +
-                                                              parcels * ns[RATE_PARCEL]),
-                  .bytes[USE_BUFFERS] = home_samples(s->request) * sample_bytes};
+    return (load){.ns[TIME_HOME] = on_threads(s->request, step_ns), .bytes[USE_BUFFERS] = bytes};
 }
 
 /* A shard, and how much of a step reaches it. */
@@ -256,85 +163,171 @@ static double updating_ns(const sharded_table *s, shard_work w, double rows_met)
             row_bytes / WORD_BYTES * (ns[RATE_ROW_FLOAT] + missed * ns[RATE_MISSED_FLOAT]));
 }
 
+/* `t` is from one home. A frozen table's ids are not sorted, and its rows are only read. */
 static load cost_at_owner(const sharded_table *s, shard_work w, traffic t)
 {
     const double *ns = s->request->profile.ns;
     double columns = (double)w.columns;
-    double ids = t.ids * w.sample_count;
-    double passes = ceil((double)bits_for(w.rows) / SORTED_BITS_IN_A_PASS);
+    double homes = w.sample_count / home_samples(s->request);
+    double passes = s->table->frozen ? 0 : ceil((double)bits_for(w.rows) / SORTED_BITS_IN_A_PASS);
     double gradient_reads = shares_squares(s->request, s->index, s->strip_count) ? 1.5 : 1;
-    load l = {.bytes[USE_BUFFERS] = ids * (SORT_ID_BYTES + (s->table->keyed ? KEY_BYTES : 0))};
+    double id_bytes = (s->table->frozen ? 0 : SORT_ID_BYTES) + (s->table->keyed ? KEY_BYTES : 0);
+    double both_trips_ns =
+        homes * t.ids * (ns[RATE_OWNED_ID] + gradient_reads * columns * ns[RATE_ID_FLOAT]) +
+        homes * t.bags * columns * ns[RATE_BAG_FLOAT] + updating_ns(s, w, rows_met_in(s, w));
+    load l = {.bytes[USE_BUFFERS] = homes * t.ids * id_bytes};
     l.bytes[USE_TABLES] = (double)w.rows * table_row_bytes(s->request, s->table, w.columns);
-    l.ns[TIME_OWNER] = ids * (ns[RATE_OWNED_ID] + passes * ns[RATE_SORTED_ID] +
-                              gradient_reads * columns * ns[RATE_ID_FLOAT]) +
-                       t.bags * w.sample_count * columns * ns[RATE_BAG_FLOAT] +
-                       updating_ns(s, w, rows_met_in(s, w));
-    l.ns[TIME_OWNER] = on_threads(s->request, l.ns[TIME_OWNER]);
+    l.ns[TIME_OWNER] = on_threads(s->request, both_trips_ns * vector_trips(s) / 2 +
+                                                  homes * t.ids * passes * ns[RATE_SORTED_ID]) +
+                       homes * t.parcels * ns[RATE_PARCEL];
     return l;
 }
 
-/* An exchange ends when the busiest owner is done, so its bytes are charged to the owners. */
+/* The bytes in a step between a home and the holder of `floats` of its vectors. */
+static double exchanged_bytes(const sharded_table *s, traffic t, double floats, sb_dtype wire)
+{
+    return parcel_bytes(s, t) + vector_trips(s) * floats * (double)dtype_bytes(wire);
+}
+
+/* An exchange ends when the busiest owner is done, so its bytes are charged to the owners. In two
+ * levels an owner talks only to its node's relays, in fp32, and is itself one for a home of each
+ * node. */
+static load cost_of_transfers(const sharded_table *s, traffic t, double floats)
+{
+    const plan_request *request = s->request;
+    const cluster *c = &request->cluster;
+    peers all = peers_of(c);
+    double near_homes = s->is_relayed ? c->rank_count - c->node_count : all.near;
+    double bytes = exchanged_bytes(s, t, floats, s->is_relayed ? SB_FP32 : request->wire_dtype);
+    double copies = s->is_relayed ? 1 : vector_copies(request);
+    return (load){.ns[TIME_EXCHANGE] = wire_transfer(request, (peers){.near = near_homes}, bytes),
+                  .bytes[USE_BUFFERS] =
+                      (c->rank_count - 1) * (2 * parcel_bytes(s, t) + floats * copies * WORD_BYTES),
+                  .of_node.ns =
+                      s->is_relayed ? 0 : wire_transfer(request, (peers){.far = all.far}, bytes)};
+}
+
 static load cost_of_shard(const sharded_table *s, shard_work w, traffic t)
 {
     const plan_request *request = s->request;
-    int ranks = request->cluster.rank_count;
-    peers all = peers_of(&request->cluster);
-    double from_each_home = w.sample_count / ranks * WORD_BYTES;
-    double vectors = t.bags * (double)w.columns;
-    double sent_share = (double)dtype_bytes(request->wire_dtype) / WORD_BYTES;
     load l = cost_at_owner(s, w, t);
-    l.ns[TIME_OWNER] +=
-        (double)(s->table->feature_count * ranks) * request->profile.ns[RATE_PARCEL];
-    l.ns[TIME_EXCHANGE] =
-        wire_transfer(request, all, from_each_home * (t.ids + t.bags + 2 * vectors * sent_share));
-    l.bytes[USE_BUFFERS] +=
-        (ranks - 1) * from_each_home * (2 * (t.ids + t.bags) + vectors * vector_copies(request));
+    load transfers = cost_of_transfers(s, t, t.bags * (double)w.columns);
+    load_add(&l, &transfers);
     if (shares_squares(request, s->index, s->strip_count)) {
         double squares = rows_met_in(s, w) * (double)s->strip_count * WORD_BYTES;
-        l.ns[TIME_EXCHANGE] += wire_transfer(request, all, squares / ranks);
+        l.ns[TIME_EXCHANGE] += wire_transfer(request, peers_of(&request->cluster),
+                                             squares / request->cluster.rank_count);
         l.bytes[USE_BUFFERS] += 2 * squares;
     }
     return l;
+}
+
+/* A relay's work and buffers for one home's parcels to a shard, whose vectors have `floats`. */
+static node_load cost_at_relay(const sharded_table *s, traffic t, double floats)
+{
+    const double *ns = s->request->profile.ns;
+    return (node_load){t.parcels * ns[RATE_PARCEL] + t.ids * ns[RATE_PACKED_ID] +
+                           floats * vector_trips(s) / 2 * ns[RATE_PARTIAL_FLOAT],
+                       4 * parcel_bytes(s, t) + floats * WORD_BYTES};
 }
 
 /* Each rank pools its own samples, and then updates the rows that any rank has met. */
 static load cost_of_replica(const sharded_table *s)
 {
     const plan_request *request = s->request;
-    shard_work own = whole_table(s, home_samples(request));
     shard_work all = whole_table(s, (double)request->batch_size);
     double floats = (double)replica_floats(s->table->rows, s->table->dim);
     traffic t = traffic_to(s, 1);
-    load l = cost_at_owner(s, own, t);
-    load at_home = cost_at_home(s, t.bags);
+    load l = cost_at_owner(s, whole_table(s, home_samples(request)), t);
+    load at_home = cost_at_home(s, t, t.bags);
     load_add(&l, &at_home);
-    l.ns[TIME_OWNER] += on_threads(request, updating_ns(s, all, rows_met_in(s, all))) +
-                        floats * request->profile.ns[RATE_BAG_FLOAT] +
-                        (double)s->table->feature_count * request->profile.ns[RATE_PARCEL];
-    l.ns[TIME_ALL_REDUCE] = wire_sum(request, floats);
-    l.bytes[USE_BUFFERS] += 2 * floats * WORD_BYTES + sum_buffer_bytes(request, floats);
+    if (s->is_relayed) {
+        l.of_node = cost_at_relay(s, t, t.bags * (double)s->table->dim);
+    }
+    if (!s->table->frozen) {
+        l.ns[TIME_OWNER] += on_threads(request, updating_ns(s, all, rows_met_in(s, all))) +
+                            floats * request->profile.ns[RATE_BAG_FLOAT];
+        l.ns[TIME_ALL_REDUCE] = wire_sum(request, floats);
+        l.bytes[USE_BUFFERS] += 2 * floats * WORD_BYTES + wire_sum_bytes(request, floats);
+    }
     return l;
+}
+
+/* Adds each shard's load to its owner's. Returns what a home sends to the blocks of one strip. */
+static traffic charge_owners(const sharded_table *s, const table_plan *placement, load *own)
+{
+    traffic sent = {0};
+    for (const shard *at = placement->shards; at < grid_end(placement); at++) {
+        shard_work w = shard_work_of(s, at->rows, range_size(at->columns));
+        traffic t = traffic_to(s, w.share);
+        load l = cost_of_shard(s, w, t);
+        load_add(&own[at->rank], &l);
+        traffic_add(&sent, t, 1 / (double)s->strip_count);
+    }
+    return sent;
+}
+
+/* Charges the nodes of a strip's blocks for their relays and links. A node returns one vector for
+ * each bag that has an id in any of its blocks. Returns how many vectors a home gets from all. */
+static double charge_relays(const sharded_table *s, const shard *blocks, double *node_shares,
+                            load *own)
+{
+    const plan_request *request = s->request;
+    const cluster *c = &request->cluster;
+    double columns = (double)range_size(blocks->columns);
+    double all_vectors = 0;
+    for (const shard *at = blocks; at < blocks + s->block_count; at++) {
+        node_shares[c->nodes[at->rank]] += shard_work_of(s, at->rows, 0).share;
+    }
+    for (const shard *at = blocks; at < blocks + s->block_count; at++) {
+        double *uncharged = &node_shares[c->nodes[at->rank]];
+        double vectors = *uncharged > 0 ? traffic_to(s, *uncharged).bags : 0;
+        traffic t = traffic_to(s, shard_work_of(s, at->rows, 0).share);
+        node_load relay = cost_at_relay(s, t, t.bags * columns);
+        double link_ns =
+            wire_transfer(request, (peers){.far = peers_of(c).far},
+                          exchanged_bytes(s, t, vectors * columns, request->wire_dtype));
+        relay.bytes += vectors * columns * vector_copies(request) * WORD_BYTES;
+        own[at->rank].of_node.ns += c->rank_count * relay.ns + link_ns;
+        own[at->rank].of_node.bytes += c->rank_count * relay.bytes;
+        all_vectors += vectors;
+        *uncharged = 0;
+    }
+    return all_vectors;
+}
+
+/* `node_shares` is for a relayed table. */
+static void charge_table(const sharded_table *s, const table_plan *placement, double *node_shares,
+                         load *common, load *own)
+{
+    if (placement->sharding == SB_SHARDING_DATA_PARALLEL) {
+        load replica = cost_of_replica(s);
+        load_add(common, &replica);
+        return;
+    }
+    traffic sent = charge_owners(s, placement, own);
+    double vectors = s->is_relayed ? 0 : sent.bags;
+    for (int64_t strip = 0; s->is_relayed && strip < s->strip_count; strip++) {
+        vectors += charge_relays(s, grid_shard(placement, strip, 0), node_shares, own) /
+                   (double)s->strip_count;
+    }
+    load at_home = cost_at_home(s, sent, vectors);
+    load_add(common, &at_home);
 }
 
 void cost_of_table(const plan_request *request, int64_t table, const table_plan *placement,
                    load *common, load *own)
 {
     sharded_table s = sharded(request, table, placement->strip_count, placement->block_count);
-    if (placement->sharding == SB_SHARDING_DATA_PARALLEL) {
-        load replica = cost_of_replica(&s);
-        load_add(common, &replica);
-        return;
-    }
-    double bags = 0;
-    for (const shard *at = placement->shards; at < grid_end(placement); at++) {
-        shard_work w = shard_work_of(&s, at->rows, range_size(at->columns));
-        traffic t = traffic_to(&s, w.share);
-        load l = cost_of_shard(&s, w, t);
-        load_add(&own[at->rank], &l);
-        bags += t.bags / (double)s.strip_count;
-    }
-    load at_home = cost_at_home(&s, bags);
-    load_add(common, &at_home);
+    charge_table(&s, placement, NULL, common, own);
+}
+
+void cost_of_relayed_table(const plan_request *request, int64_t table, const table_plan *placement,
+                           double *node_shares, load *common, load *own)
+{
+    sharded_table s = sharded(request, table, placement->strip_count, placement->block_count);
+    s.is_relayed = true;
+    charge_table(&s, placement, node_shares, common, own);
 }
 
 void cost_of_even_blocks(const plan_request *request, int64_t table, int64_t block_count,
@@ -344,8 +337,10 @@ void cost_of_even_blocks(const plan_request *request, int64_t table, int64_t blo
     shard_work w =
         shard_work_of(&s, (range){0, divide_up(s.table->rows, block_count)}, s.table->dim);
     traffic t = traffic_to(&s, w.share);
+    traffic sent = {0};
+    traffic_add(&sent, t, (double)block_count);
     *own = cost_of_shard(&s, w, t);
-    *common = cost_at_home(&s, t.bags * (double)block_count);
+    *common = cost_at_home(&s, sent, sent.bags);
 }
 
 load cost_of_block(const plan_request *request, int64_t table, range rows)

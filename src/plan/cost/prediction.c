@@ -1,29 +1,66 @@
 /* Sums the costs of a plan's tables into a load for each rank. */
 #include "plan/cost/prediction.h"
 
-sb_status plan_predict(arena *memory, plan *p)
+/* Adds each table's load to its owners', and the rest to `common`. */
+static sb_status add_tables(const plan *p, load *common)
 {
+    SCOPED_ARENA(scratch);
     const plan_request *request = p->request;
-    load common = cost_of_step(request);
+    double *node_shares = NULL;
     load replica_sum = {0};
     load square_exchange = {0};
-    SB_TRY(RESERVE(memory, p->ranks, request->cluster.rank_count));
-    memset(p->ranks, 0, (size_t)request->cluster.rank_count * sizeof *p->ranks);
+    SB_TRY(RESERVE(&scratch, node_shares, request->cluster.node_count));
     for (int64_t t = 0; t < request->tables.count; t++) {
         const table_plan *placement = &p->placements[t];
-        cost_of_table(request, t, placement, &common, p->ranks);
+        if (p->is_relayed) {
+            cost_of_relayed_table(request, t, placement, node_shares, common, p->ranks);
+        } else {
+            cost_of_table(request, t, placement, common, p->ranks);
+        }
         if (placement->sharding == SB_SHARDING_DATA_PARALLEL) {
             replica_sum = cost_of_replica_sum(request);
         } else if (shares_squares(request, t, placement->strip_count)) {
             square_exchange = cost_of_square_exchange(request);
         }
     }
-    load_add(&common, &replica_sum);
-    load_add(&common, &square_exchange);
-    for (int rank = 0; rank < request->cluster.rank_count; rank++) {
-        load_add(&p->ranks[rank], &common);
+    load_add(common, &replica_sum);
+    load_add(common, &square_exchange);
+    return SB_OK;
+}
+
+/* Gives each rank the mean of what its node's ranks cost that node. */
+static sb_status share_within_nodes(const cluster *c, load *ranks)
+{
+    SCOPED_ARENA(scratch);
+    node_load *sums = NULL;
+    int *sizes = NULL;
+    SB_TRY(RESERVE(&scratch, sums, c->node_count));
+    SB_TRY(RESERVE(&scratch, sizes, c->node_count));
+    for (int rank = 0; rank < c->rank_count; rank++) {
+        sums[c->nodes[rank]].ns += ranks[rank].of_node.ns;
+        sums[c->nodes[rank]].bytes += ranks[rank].of_node.bytes;
+        sizes[c->nodes[rank]]++;
+    }
+    for (int rank = 0; rank < c->rank_count; rank++) {
+        int number = c->nodes[rank];
+        ranks[rank].ns[TIME_EXCHANGE] += sums[number].ns / sizes[number];
+        ranks[rank].bytes[USE_BUFFERS] += sums[number].bytes / sizes[number];
+        ranks[rank].of_node = (node_load){0};
     }
     return SB_OK;
+}
+
+sb_status plan_predict(arena *memory, plan *p)
+{
+    const cluster *c = &p->request->cluster;
+    load common = cost_of_step(p->request, p->is_relayed);
+    SB_TRY(RESERVE(memory, p->ranks, c->rank_count));
+    memset(p->ranks, 0, (size_t)c->rank_count * sizeof *p->ranks);
+    SB_TRY(add_tables(p, &common));
+    for (int rank = 0; rank < c->rank_count; rank++) {
+        load_add(&p->ranks[rank], &common);
+    }
+    return share_within_nodes(c, p->ranks);
 }
 
 double plan_missing_bytes(const plan *p)

@@ -11,7 +11,7 @@ typedef struct plan {
     load *ranks;
 } plan;
 
-/* Computes p->ranks from the plan's request and placements. */
+/* Computes p->ranks from the plan's request, placements and levels. */
 sb_status plan_predict(arena *memory, plan *p);
 
 /* The memory that the ranks lack, in total. */

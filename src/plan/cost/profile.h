@@ -25,8 +25,10 @@ typedef enum rate {
     RATE_MISSED_FLOAT,
     /* Between ranks: near is within a node, and far between nodes. */
     RATE_NEAR_LATENCY,
+    RATE_NEAR_MESSAGE, /* each of an exchange after the first */
     RATE_NEAR_BYTE,
     RATE_FAR_LATENCY,
+    RATE_FAR_MESSAGE,
     RATE_FAR_BYTE, /* of a node's link, which its ranks share */
     RATE_SUMMED_FLOAT,
     /* In the dense model. */

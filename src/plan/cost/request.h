@@ -29,6 +29,17 @@ static inline step_shape request_step_shape(const plan_request *request)
     return (step_shape){request->batch_size, request->cluster.rank_count, request->dedup};
 }
 
+static inline double home_samples(const plan_request *request)
+{
+    return (double)divide_up(request->batch_size, request->cluster.rank_count);
+}
+
+/* A rank's threads share its own work evenly. */
+static inline double on_threads(const plan_request *request, double ns)
+{
+    return ns / request->cluster.thread_count;
+}
+
 /* The bytes of `columns` of one row, with its optimizer state, key and change stamp. */
 static inline double table_row_bytes(const plan_request *request, const sb_table *table,
                                      int64_t columns)

@@ -1,9 +1,6 @@
 /* Prices communication by latency and bandwidth, within a node and between nodes. */
 #include "plan/cost/wire.h"
 
-/* An exchange's messages overlap: each after the first adds this fraction of a latency. */
-static const double MESSAGE_GAP = 0.25;
-
 static double ranks_on_node(const cluster *c)
 {
     return (double)c->rank_count / c->node_count;
@@ -14,16 +11,24 @@ peers peers_of(const cluster *c)
     return (peers){ranks_on_node(c) - 1, c->rank_count - ranks_on_node(c)};
 }
 
-static double latencies(double peer_count)
+/* Messages overlap, so each after the first adds only its overhead. */
+static double messages_ns(double count, double latency, double overhead)
 {
-    return fmin(peer_count, 1 + MESSAGE_GAP * (peer_count - 1));
+    return fmin(count, 1) * latency + fmax(count - 1, 0) * overhead;
 }
 
 double wire_latency(const plan_request *request, peers with)
 {
     const double *ns = request->profile.ns;
-    return latencies(with.near) * ns[RATE_NEAR_LATENCY] +
-           latencies(with.far) * ns[RATE_FAR_LATENCY];
+    return messages_ns(with.near, ns[RATE_NEAR_LATENCY], ns[RATE_NEAR_MESSAGE]) +
+           messages_ns(with.far, ns[RATE_FAR_LATENCY], ns[RATE_FAR_MESSAGE]);
+}
+
+double wire_exchange_latency(const plan_request *request, bool is_relayed)
+{
+    peers with = peers_of(&request->cluster);
+    with.far = is_relayed ? request->cluster.node_count - 1 : with.far;
+    return wire_latency(request, with);
 }
 
 double wire_transfer(const plan_request *request, peers with, double bytes)
@@ -50,4 +55,9 @@ double wire_sum(const plan_request *request, double floats)
     peers shares = {1 - 1 / on_node, (1 - 1.0 / c->node_count) / on_node};
     return wire_transfer(request, shares, 2 * floats * sizeof(float)) +
            floats * request->profile.ns[RATE_SUMMED_FLOAT];
+}
+
+double wire_sum_bytes(const plan_request *request, double floats)
+{
+    return request->cluster.rank_count > 1 ? floats * WORD_BYTES : 0;
 }

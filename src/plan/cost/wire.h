@@ -12,14 +12,20 @@ typedef struct peers {
 
 peers peers_of(const cluster *c);
 
-/* The latency of one exchange with those peers. */
+/* The time of an empty message to each of those peers. */
 double wire_latency(const plan_request *request, peers with);
 
-/* The time to move `bytes` between a rank and each of those peers. */
+/* The same for an exchange among all ranks, in one level or in two. */
+double wire_exchange_latency(const plan_request *request, bool is_relayed);
+
+/* The time to move `bytes` between a rank and each of those peers. A node's ranks share its link.
+ */
 double wire_transfer(const plan_request *request, peers with, double bytes);
 
-/* An all-reduce's latency, and the time that its floats add to that. */
+/* An all-reduce's latency, the time that its floats add to that, and the bytes that MPI allocates
+ * for it. */
 double wire_sum_latency(const plan_request *request);
 double wire_sum(const plan_request *request, double floats);
+double wire_sum_bytes(const plan_request *request, double floats);
 
 #endif

@@ -26,6 +26,11 @@ static void write_heading(FILE *to, const plan *p)
     } else {
         fputs("the job's hints\n", to);
     }
+    if (p->is_relayed) {
+        fputs("Exchanges go in two levels, through a relay in each node\n", to);
+    } else if (c->node_count > 1) {
+        fputs("Exchanges go in one level, straight from rank to rank\n", to);
+    }
 }
 
 static void write_features(FILE *to, const explainer *e)

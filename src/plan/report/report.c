@@ -121,7 +121,7 @@ static json_t *placement_outline(const table_plan *placement)
 json_t *plan_outline(const plan *p)
 {
     const table_set *tables = &p->request->tables;
-    json_t *outline = json_object();
+    json_t *outline = json_pack("{s:i}", "the levels of the exchanges", p->is_relayed ? 2 : 1);
     for (int64_t i = 0; i < tables->count; i++) {
         outline = json_put(outline, tables->tables[i].name, placement_outline(&p->placements[i]));
     }

@@ -65,7 +65,7 @@ sb_status layout_reset(arena *memory, const plan_request *request, const candida
                        layout *l)
 {
     int rank_count = request->cluster.rank_count;
-    load step = cost_of_step(request);
+    load step = cost_of_step(request, false);
     l->memory = memory;
     l->request = request;
     l->candidates = candidates;

@@ -137,7 +137,7 @@ typedef struct timed_part {
 static double predict_part(const plan_request *request, const void *subject)
 {
     const timed_part *timed = subject;
-    load l = cost_of_step(request);
+    load l = cost_of_step(request, false);
     cost_of_table(request, 0, &timed->bench->placement, &l, &l);
     return l.ns[timed->part] + (timed->part == TIME_DENSE ? l.ns[TIME_ALL_REDUCE] : 0);
 }

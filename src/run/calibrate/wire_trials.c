@@ -4,8 +4,12 @@
 #include "plan/cost/wire.h"
 #include "run/calibrate/trials.h"
 
-/* Small transfers are timed this many at a time, and large ones move this much from each rank. */
-enum { SMALL_REPEATS = 50, LARGE_WORDS = 2 << 20 };
+/* A round of small transfers has about SMALL_MESSAGES from each rank, within these bounds on the
+ * transfers. A large one moves LARGE_WORDS from each rank. */
+enum { SMALL_MESSAGES = 400, LEAST_REPEATS = 4, MOST_REPEATS = 50, LARGE_WORDS = 2 << 20 };
+
+/* The ranks that one sends to. One message gives the latency, and many give their overhead. */
+typedef enum audience { NEXT_IN_NODE, OWN_NODE, NEXT_NODE, OTHER_NODES } audience;
 
 /* An all-reduce if `sums` is set, and otherwise an exchange. */
 typedef struct wire_trial {
@@ -40,29 +44,49 @@ static sb_status run_once(sb_context *context, wire_trial *t)
 static sb_status time_rounds(calibration *cal, wire_trial *t)
 {
     double seconds[1 + TRIAL_ROUNDS];
-    int repeats = t->words == 1 ? SMALL_REPEATS : 1;
+    int64_t messages =
+        t->sums ? bits_for(cal->cluster.rank_count) : llround(t->with.near + t->with.far);
+    int64_t repeats =
+        t->words > 1
+            ? 1
+            : min64(max64(SMALL_MESSAGES / max64(messages, 1), LEAST_REPEATS), MOST_REPEATS);
     for (int round = 0; round <= TRIAL_ROUNDS; round++) {
         memset(t->terms, 0, (size_t)t->term_count * sizeof(float));
         SB_TRY(comm_barrier(cal->context));
         double start = clock_seconds();
-        for (int i = 0; i < repeats; i++) {
+        for (int64_t i = 0; i < repeats; i++) {
             SB_TRY(run_once(cal->context, t));
         }
-        seconds[round] = (clock_seconds() - start) / repeats;
+        seconds[round] = (clock_seconds() - start) / (double)repeats;
     }
     return calibration_note(cal, seconds + 1, &(plan_request){.cluster = cal->cluster}, predict, t);
 }
 
-static sb_status prepare_exchange(arena *memory, const calibration *cal, wire_trial *t)
+static bool sends_to(const node_map *map, audience to, int sender, int receiver)
 {
-    int rank = cal->context->rank;
-    SB_TRY(exchange_init(memory, cal->context, &t->exchange));
-    for (int peer = 0; peer < cal->cluster.rank_count; peer++) {
-        bool is_near = cal->cluster.nodes[peer] == cal->cluster.nodes[rank];
-        if (peer != rank && is_near == (t->with.near > 0)) {
+    int own = map->node_of[sender];
+    switch (to) {
+    case NEXT_IN_NODE:
+        return receiver == node_rank(map, own, (map->place_of[sender] + 1) % node_size(map, own));
+    case OWN_NODE:
+        return map->node_of[receiver] == own;
+    case NEXT_NODE:
+        return receiver == node_relay(map, (own + 1) % map->count, sender);
+    default:
+        return map->node_of[receiver] != own;
+    }
+}
+
+static sb_status prepare_exchange(arena *memory, sb_context *context, audience to, wire_trial *t)
+{
+    SB_TRY(exchange_init(memory, context, &t->exchange));
+    for (int peer = 0; peer < context->size; peer++) {
+        if (peer != context->rank && sends_to(&context->nodes, to, context->rank, peer)) {
             exchange_claim(&t->exchange, HOME, peer, t->words);
-            exchange_claim(&t->exchange, OWNER, peer, t->words);
             t->term_count += t->words;
+        }
+        if (peer != context->rank && sends_to(&context->nodes, to, peer, context->rank)) {
+            exchange_claim(&t->exchange, OWNER, peer, t->words);
         }
     }
     SB_TRY(exchange_reserve(memory, &t->exchange));
@@ -70,15 +94,21 @@ static sb_status prepare_exchange(arena *memory, const calibration *cal, wire_tr
     return SB_OK;
 }
 
-static sb_status try_exchange(calibration *cal, peers with, bool is_large)
+static sb_status try_exchange(calibration *cal, audience to, bool is_large)
 {
     SCOPED_ARENA(scratch);
-    double peer_count = with.near + with.far;
+    peers all = peers_of(&cal->cluster);
+    const peers audiences[] = {[NEXT_IN_NODE] = {.near = fmin(all.near, 1)},
+                               [OWN_NODE] = {.near = all.near},
+                               [NEXT_NODE] = {.far = fmin(all.far, 1)},
+                               [OTHER_NODES] = {.far = all.far}};
+    double peer_count = audiences[to].near + audiences[to].far;
     if (peer_count == 0) {
         return SB_OK;
     }
-    wire_trial t = {with, .words = is_large ? (int64_t)(LARGE_WORDS / fmax(peer_count, 1)) : 1};
-    SB_TRY_ALL(cal->context, prepare_exchange(&scratch, cal, &t));
+    wire_trial t = {audiences[to],
+                    .words = is_large ? (int64_t)(LARGE_WORDS / fmax(peer_count, 1)) : 1};
+    SB_TRY_ALL(cal->context, prepare_exchange(&scratch, cal->context, to, &t));
     return time_rounds(cal, &t);
 }
 
@@ -95,10 +125,11 @@ static sb_status try_sum(calibration *cal, int64_t words)
 
 sb_status trials_of_wires(calibration *cal)
 {
-    peers all = peers_of(&cal->cluster);
+    SB_TRY(try_exchange(cal, NEXT_IN_NODE, false));
+    SB_TRY(try_exchange(cal, NEXT_NODE, false));
     for (int is_large = 0; is_large <= 1 && cal->cluster.rank_count > 1; is_large++) {
-        SB_TRY(try_exchange(cal, (peers){.near = all.near}, is_large));
-        SB_TRY(try_exchange(cal, (peers){.far = all.far}, is_large));
+        SB_TRY(try_exchange(cal, OWN_NODE, is_large));
+        SB_TRY(try_exchange(cal, OTHER_NODES, is_large));
         SB_TRY(try_sum(cal, is_large ? LARGE_WORDS / 4 : 1));
     }
     return SB_OK;
