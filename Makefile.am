@@ -113,8 +113,9 @@ bench_dense_LDADD = libinternal.la
 bench_scorer_LDADD = libinternal.la
 bench_workload_LDADD = libinternal.la
 
-BENCHMARKS = bench/attention bench/checkpoint bench/choices bench/common.sh bench/growth \
-	bench/keyed bench/memory bench/movielens.py bench/network bench/precision bench/reading \
-	bench/scaling bench/serving bench/shrinking bench/speed bench/torchrec_twin.py bench/twin.py
+BENCHMARKS = bench/attention bench/checkpoint bench/choices bench/cluster bench/common.sh \
+	bench/growth bench/keyed bench/memory bench/movielens.py bench/network bench/nodes bench/precision \
+	bench/reading bench/scaling bench/serving bench/shrinking bench/simulator bench/speed \
+	bench/torchrec_twin.py bench/twin.py
 EXTRA_DIST = .clang-format .clang-tidy LICENSE NEWS README.md $(BENCHMARKS) docs scripts shardbag.pc.in \
 	$(PYTHON_FILES) $(TEST_FILES)

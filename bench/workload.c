@@ -8,7 +8,7 @@
 #include "batch/file.h"
 #include "store/recording/recording.h"
 
-enum { STEPS = 12, PARTS = 2, DENSE_INPUTS = 13, MAX_GROUPS = 27 };
+enum { DENSE_INPUTS = 13, MAX_GROUPS = 27 };
 
 typedef enum bag_kind {
     FIXED,       /* each sample has a bag, of just that size */
@@ -71,6 +71,10 @@ static const workload WORKLOADS[] = {
 // clang-format on
 
 enum {
+    STEPS,
+    PARTS,
+    SAMPLES,
+    GRADIENTS,
     SAMPLES_TIMES,
     TABLES_TIMES,
     ROWS_OVER,
@@ -87,6 +91,10 @@ static const struct {
     double least, otherwise; /* 0 leaves it to the workload */
     const char *meaning;
 } OPTIONS[OPTION_COUNT] = {
+    [STEPS] = {"steps", 1, 12, "in the recording"},
+    [PARTS] = {"parts", 1, 2, "of a step; a rank needs one"},
+    [SAMPLES] = {"samples", 1, 0, "in a part"},
+    [GRADIENTS] = {"gradients", 0, 1, "0 leaves out the vectors' gradients, which --model ignores"},
     [SAMPLES_TIMES] = {"samples_times", 0.001, 1, "multiplies the samples"},
     [TABLES_TIMES] = {"tables_times", 1, 1, "multiplies the tables, except those of attention"},
     [ROWS_OVER] = {"rows_over", 1, 1, "divides the rows"},
@@ -268,7 +276,7 @@ static sb_status draw_bags(writer *w, int64_t f, sb_batch_arrays *arrays)
 static sb_status write_part(writer *w, const char *path)
 {
     int64_t count = w->shape.samples;
-    int64_t width = w->shape.dim * w->feature_count;
+    int64_t width = w->options[GRADIENTS] > 0 ? w->shape.dim * w->feature_count : 0;
     sb_batch batch = {.arrays = {.keys = w->keys,
                                  .key_count = w->feature_count,
                                  .lengths = {w->lengths, 0, SB_INT32}}};
@@ -293,7 +301,9 @@ static sb_status write_part(writer *w, const char *path)
     batch_extras extras = {.count = 0};
     batch_extras_add(&extras, float_vector("labels", count), labels);
     batch_extras_add(&extras, float_matrix("dense", count, DENSE_INPUTS), dense);
-    batch_extras_add(&extras, float_matrix("grad", count, width), gradient);
+    if (width > 0) {
+        batch_extras_add(&extras, float_matrix("grad", count, width), gradient);
+    }
     return batch_write(&batch, &extras, path);
 }
 
@@ -308,8 +318,9 @@ static sb_status write_recording(writer *w, const char *folder)
     SB_TRY(
         RESERVE(w->memory, w->floats, bags * w->shape.dim + w->shape.samples * (1 + DENSE_INPUTS)));
     SB_TRY(folder_create(folder));
-    for (int i = 0; i < STEPS * PARTS; i++) {
-        SB_TRY(recording_part_path(w->memory, folder, i / PARTS, i % PARTS, &path));
+    int64_t parts = (int64_t)w->options[PARTS];
+    for (int64_t i = 0; i < (int64_t)w->options[STEPS] * parts; i++) {
+        SB_TRY(recording_part_path(w->memory, folder, i / parts, i % parts, &path));
         SB_TRY(write_part(w, path));
     }
     SB_TRY(write_to_text(w->memory, write_job, w, &job));
@@ -352,7 +363,8 @@ static sb_status run(int argc, char **argv)
     for (int i = 0; is_good && i < COUNT_OF(WORKLOADS); i++) {
         if (strcmp(argv[1], WORKLOADS[i].name) == 0) {
             writer w = {&memory, .shape = WORKLOADS[i], .options = options};
-            w.shape.samples = (int64_t)((double)w.shape.samples * options[SAMPLES_TIMES]);
+            double count = options[SAMPLES] > 0 ? options[SAMPLES] : (double)w.shape.samples;
+            w.shape.samples = (int64_t)(count * options[SAMPLES_TIMES]);
             w.shape.dim = options[DIM] > 0 ? (int64_t)options[DIM] : w.shape.dim;
             SB_TRY(list_features(&w));
             return write_recording(&w, argv[2]);

@@ -1,0 +1,7 @@
+/* The start of a simulated rank. Unlike the command's own, it never restarts the process. */
+#include "command_line.h"
+
+int main(int argc, char **argv)
+{
+    return run_command_line(argv + (argc > 0));
+}

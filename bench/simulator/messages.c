@@ -1,0 +1,171 @@
+/* SimGrid models the links. A core's costs are here: an overhead for each message that it sends or
+ * receives, and the time to copy what comes from its own node, and to reduce. */
+#include "messages.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* From simgrid/actor.h, so that the linters need no SimGrid. */
+void sg_actor_sleep_for(double duration);
+
+/* A smaller message is buffered, so its sender does not wait. bench/cluster tells SimGrid so. */
+enum { EAGER_BYTES = 8192 };
+
+enum { MAX_WATCHED = 256 };
+
+static schedule *oldest; /* in flight */
+
+double setting(const char *name)
+{
+    const char *text = getenv(name);
+    return text ? strtod(text, NULL) : 0;
+}
+
+bool is_on_this_node(const schedule *s, int peer)
+{
+    static int node_ranks;
+    node_ranks = node_ranks ? node_ranks : (int)setting("CLUSTER_NODE_RANKS");
+    return peer / node_ranks == s->rank / node_ranks;
+}
+
+void spend(double seconds)
+{
+    if (seconds > 0) {
+        sg_actor_sleep_for(seconds);
+    }
+}
+
+static void spend_on_bytes(int64_t bytes)
+{
+    spend((double)bytes / setting("CLUSTER_NODE_GBYTES") * 1e-9);
+}
+
+static void post(const schedule *s, action *a)
+{
+    if (a->kind == RECEIVE) {
+        MPI_Irecv(a->to, (int)a->bytes, MPI_BYTE, a->peer, s->tag, s->comm, &a->request);
+        return;
+    }
+    MPI_Isend(a->from, (int)a->bytes, MPI_BYTE, a->peer, s->tag, s->comm, &a->request);
+    if (a->bytes < EAGER_BYTES) {
+        MPI_Wait(&a->request, MPI_STATUS_IGNORE);
+    }
+}
+
+static void post_round(schedule *s)
+{
+    int end = s->posted;
+    while (end < s->count && s->actions[end].kind <= RECEIVE) {
+        end++;
+    }
+    spend((end - s->posted) * setting("CLUSTER_OVERHEAD_US") * 1e-6);
+    while (s->posted < end) {
+        post(s, &s->actions[s->posted++]);
+    }
+}
+
+static void act_locally(const schedule *s, const action *a)
+{
+    if (a->kind == COPY) {
+        memcpy(a->to, a->from, (size_t)a->bytes);
+    } else if (a->kind == REDUCE) {
+        MPI_Reduce_local(a->from, a->to, (int)(a->bytes / bytes_of(1, s->type)), s->type, s->op);
+    }
+    spend_on_bytes(a->bytes);
+}
+
+/* Goes on until a message is under way, or the schedule ends. */
+static void advance(schedule *s)
+{
+    while (s->done < s->count && s->actions[s->done].request == MPI_REQUEST_NULL) {
+        if (s->done < s->posted) {
+            s->done++;
+        } else if (s->actions[s->done].kind <= RECEIVE) {
+            post_round(s);
+        } else {
+            act_locally(s, &s->actions[s->posted++]);
+        }
+    }
+}
+
+static bool needs_copying(const schedule *s, const action *a)
+{
+    return a->kind == RECEIVE && is_on_this_node(s, a->peer);
+}
+
+typedef struct watch_list {
+    int count;
+    MPI_Request requests[MAX_WATCHED];
+    schedule *schedules[MAX_WATCHED];
+    action *actions[MAX_WATCHED];
+} watch_list;
+
+/* SimGrid is slow to watch many messages. The order in which they arrive matters only for those
+ * that the core must copy, so of the others each round's first will do. */
+static void watch(watch_list *w, schedule *s)
+{
+    for (int i = s->done; i < s->posted && w->count < MAX_WATCHED; i++) {
+        action *a = &s->actions[i];
+        if (a->request != MPI_REQUEST_NULL && (i == s->done || needs_copying(s, a))) {
+            w->requests[w->count] = a->request;
+            w->schedules[w->count] = s;
+            w->actions[w->count++] = a;
+        }
+    }
+}
+
+/* Returns whether a message had arrived. */
+static bool take_message(bool waits)
+{
+    static watch_list w;
+    w.count = 0;
+    for (schedule *s = oldest; s; s = s->newer) {
+        watch(&w, s);
+    }
+    int index = MPI_UNDEFINED;
+    int has_arrived = 0;
+    if (waits) {
+        MPI_Waitany(w.count, w.requests, &index, MPI_STATUS_IGNORE);
+    } else if (w.count > 0) {
+        MPI_Testany(w.count, w.requests, &index, &has_arrived, MPI_STATUS_IGNORE);
+    }
+    if (index == MPI_UNDEFINED) {
+        return false;
+    }
+    action *a = w.actions[index];
+    a->request = MPI_REQUEST_NULL;
+    if (needs_copying(w.schedules[index], a)) {
+        spend_on_bytes(a->bytes);
+    }
+    advance(w.schedules[index]);
+    return true;
+}
+
+static schedule **link_to(const schedule *s)
+{
+    schedule **link = &oldest;
+    while (*link != s) {
+        link = &(*link)->newer;
+    }
+    return link;
+}
+
+void messages_begin(schedule *s)
+{
+    *link_to(NULL) = s;
+    advance(s);
+}
+
+void messages_progress(void)
+{
+    while (take_message(false)) {
+    }
+}
+
+void messages_wait(schedule *s)
+{
+    while (s->done < s->count) {
+        take_message(true);
+    }
+    *link_to(s) = s->newer;
+}
