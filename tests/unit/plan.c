@@ -53,6 +53,13 @@ static void a_small_hot_table_is_replicated_and_a_wide_one_is_cut_by_columns(voi
               wide.placements->strip_count == 8);
 }
 
+static void strips_that_would_add_a_collective_are_not_chosen(void)
+{
+    plan wide = plan_of((sb_table[]){{.rows = MILLION, .dim = 1024, .bag_size = 4}}, 1,
+                        (setting){8, .nodes = 4, .optimizer = SB_OPTIMIZER_ROWWISE_ADAGRAD});
+    CU_ASSERT_EQUAL(wide.placements->strip_count, 1);
+}
+
 static void a_slow_network_moves_the_plan_towards_replicas(void)
 {
     plan_request *request = new_request((sb_table[]){{.rows = 4000}, {.rows = 4000}}, 2,
@@ -236,6 +243,7 @@ const CU_TestInfo PLAN_TESTS[] = {
     TEST(a_busy_table_is_balanced_against_several_quiet_ones),
     TEST(a_table_too_busy_or_too_large_for_one_rank_is_cut_and_says_so),
     TEST(a_small_hot_table_is_replicated_and_a_wide_one_is_cut_by_columns),
+    TEST(strips_that_would_add_a_collective_are_not_chosen),
     TEST(a_slow_network_moves_the_plan_towards_replicas),
     TEST(pins_hold_a_table_to_its_ranks_or_to_one_node),
     TEST(sorted_ids_are_shared_however_tight_and_uneven_the_memory),

@@ -11,7 +11,6 @@ typedef struct way {
     double ns[MOST_RANKS];
     double bytes[MOST_RANKS];
     bool is_replica;
-    bool shares_squares;
 } way;
 
 typedef struct problem {
@@ -31,7 +30,6 @@ static void add_way(problem *p, int64_t table, const table_plan *placement)
         added->bytes[rank] = load_bytes(&common) + load_bytes(&own[rank]);
     }
     added->is_replica = placement->sharding == SB_SHARDING_DATA_PARALLEL;
-    added->shares_squares = shares_squares(p->request, table, placement->strip_count);
 }
 
 /* Replicated, or cut evenly over any set of ranks: by rows, or by whole cache lines of columns. */
@@ -56,7 +54,8 @@ static void list_ways(problem *p, int64_t index)
             }
         }
         add_way(p, index, &(table_plan){SB_SHARDING_ROW_WISE, blocks, 1, .block_count = count});
-        if (count > 1 && count <= table->dim / LINE_FLOATS) {
+        if (count > 1 && count <= table->dim / LINE_FLOATS &&
+            !shares_squares(p->request, index, count)) {
             add_way(p, index,
                     &(table_plan){SB_SHARDING_COLUMN_WISE, strips, count, .block_count = 1});
         }
@@ -67,23 +66,20 @@ static void list_ways(problem *p, int64_t index)
 static void try_all(const problem *p, int64_t table, way sum, double *best)
 {
     const plan_request *request = p->request;
-    load fixed[] = {cost_of_step(request, false), cost_of_replica_sum(request),
-                    cost_of_square_exchange(request)};
+    load fixed[] = {cost_of_step(request, false), cost_of_replica_sum(request)};
     double slowest = 0;
     for (int rank = 0; rank < request->cluster.rank_count; rank++) {
         slowest =
             fmax(slowest,
                  sum.bytes[rank] > (double)request->cluster.memory[rank] ? INFINITY : sum.ns[rank]);
     }
-    slowest += load_ns(&fixed[0]) + sum.is_replica * load_ns(&fixed[1]) +
-               sum.shares_squares * load_ns(&fixed[2]);
+    slowest += load_ns(&fixed[0]) + sum.is_replica * load_ns(&fixed[1]);
     if (table == request->tables.count || slowest >= *best) {
         *best = fmin(*best, slowest);
         return;
     }
     for (const way *w = p->ways[table]; w < p->ways[table] + p->way_counts[table]; w++) {
-        way more = {.is_replica = sum.is_replica || w->is_replica,
-                    .shares_squares = sum.shares_squares || w->shares_squares};
+        way more = {.is_replica = sum.is_replica || w->is_replica};
         for (int rank = 0; rank < MOST_RANKS; rank++) {
             more.ns[rank] = sum.ns[rank] + w->ns[rank];
             more.bytes[rank] = sum.bytes[rank] + w->bytes[rank];

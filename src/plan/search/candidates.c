@@ -138,8 +138,11 @@ static sb_status add_auto_candidates(lister *l, double fair_ns)
     for (int64_t count = 2; count <= most_blocks; count = next_count(count, most_blocks)) {
         SB_TRY(add_row_cuts(l, count));
     }
-    /* Narrower strips waste cache lines, so they are taken only when the job asks for columns. */
-    SB_TRY(add_column_cuts(l, 2, min64(most, l->table->dim / LINE_FLOATS)));
+    /* Strips that waste cache lines, or add a collective to the step, are taken only when the job
+     * asks for columns. */
+    if (!shares_squares(request, l->index, 2)) {
+        SB_TRY(add_column_cuts(l, 2, min64(most, l->table->dim / LINE_FLOATS)));
+    }
     return may_replicate(l) ? add_cut(l, CUT_REPLICA, 0) : SB_OK;
 }
 

@@ -71,7 +71,7 @@ sb_status layout_reset(arena *memory, const plan_request *request, const candida
     l->candidates = candidates;
     l->common = price_of(&step);
     l->excluded_rank = -1;
-    l->replica_count = l->strip_sharer_count = 0;
+    l->replica_count = 0;
     SB_TRY(RESERVE(memory, l->selections, request->tables.count));
     SB_TRY(RESERVE(memory, l->own, rank_count));
     SB_TRY(RESERVE(memory, l->order, rank_count));
@@ -90,18 +90,11 @@ sb_status layout_reset(arena *memory, const plan_request *request, const candida
     return SB_OK;
 }
 
-static bool is_strip_sharer(const layout *l, int64_t table, const candidate *c)
-{
-    return c->cut.style == CUT_COLUMNS && shares_squares(l->request, table, c->cut.portion_count);
-}
-
 price layout_common_rise(const layout *l, int64_t table, const candidate *c)
 {
     load new_collective = {0};
     if (c->cut.style == CUT_REPLICA && l->replica_count == 0) {
         new_collective = cost_of_replica_sum(l->request);
-    } else if (is_strip_sharer(l, table, c) && l->strip_sharer_count == 0) {
-        new_collective = cost_of_square_exchange(l->request);
     }
     return (price){c->common.ns + ceil(load_ns(&new_collective)),
                    c->common.bytes - least_common_bytes(&l->candidates[table])};
@@ -175,12 +168,6 @@ static void charge(layout *l, const selection *s, price common, int sign)
     restore_order(l);
 }
 
-static void count_collectives(layout *l, int64_t table, const candidate *c, int sign)
-{
-    l->replica_count += c->cut.style == CUT_REPLICA ? sign : 0;
-    l->strip_sharer_count += is_strip_sharer(l, table, c) ? sign : 0;
-}
-
 sb_status layout_add(layout *l, int64_t table, const candidate *c, const int *ranks)
 {
     selection *s = &l->selections[table];
@@ -188,14 +175,14 @@ sb_status layout_add(layout *l, int64_t table, const candidate *c, const int *ra
     memcpy(s->ranks, ranks, (size_t)c->cut.portion_count * sizeof *ranks);
     s->candidate = c;
     charge(l, s, layout_common_rise(l, table, c), 1);
-    count_collectives(l, table, c, 1);
+    l->replica_count += c->cut.style == CUT_REPLICA;
     return SB_OK;
 }
 
 void layout_remove(layout *l, int64_t table)
 {
     selection *s = &l->selections[table];
-    count_collectives(l, table, s->candidate, -1);
+    l->replica_count -= s->candidate->cut.style == CUT_REPLICA;
     charge(l, s, layout_common_rise(l, table, s->candidate), -1);
     s->candidate = NULL;
 }

@@ -16,11 +16,10 @@ typedef struct layout {
     const candidate_list *candidates;
     bool orders_by_room; /* `order` is by free memory instead of by time */
     selection *selections;
-    price *own;             /* of each rank */
-    price common;           /* on every rank; a table not yet added counts with its least bytes */
-    int *order;             /* the ranks, least burdened first */
-    int replica_count;      /* the tables that need the all-reduce of replicas */
-    int strip_sharer_count; /* those that need the exchange of squares */
+    price *own;        /* of each rank */
+    price common;      /* on every rank; a table not yet added counts with its least bytes */
+    int *order;        /* the ranks, least burdened first */
+    int replica_count; /* the tables that need the all-reduce of replicas */
 
     int excluded_rank; /* a rank that layout_pick passes over, or -1 */
     int *picked;       /* the result of layout_pick */
