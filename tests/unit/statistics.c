@@ -57,6 +57,25 @@ static void attention_is_charged_for_the_ids_of_distinct_bags_and_for_those_of_s
                     (3.0 * 2 * 16 + 6 * 50) * sizeof(float));
 }
 
+static double attention_bytes_on_two_threads(const int64_t *ids)
+{
+    sb_table table = {.name = "a", .rows = 8};
+    plan_request *request = new_request(&table, 1, (setting){1, .batch_size = 4});
+    request->tables.features[0].is_attended = true;
+    request->dedup = SB_DEDUP_ON;
+    request->cluster.thread_count = 2;
+    request->dense.keys = &(key_load){.token_floats = 50};
+    MUST(request_measure(request, batch_of(one_id_bags(KEYS, 1, ids, 4))));
+    return cost_of_step(request, false).bytes[USE_MODEL];
+}
+
+static void attention_is_charged_for_a_bag_in_each_thread_that_meets_it(void)
+{
+    double grouped = attention_bytes_on_two_threads((int64_t[]){1, 1, 2, 2});
+    double scattered = attention_bytes_on_two_threads((int64_t[]){1, 2, 1, 2});
+    CU_ASSERT_EQUAL(scattered - grouped, 2.0 * 50 * sizeof(float));
+}
+
 static plan_request *measured(const int64_t *ids, setting s)
 {
     sb_table table = {.name = "a", .rows = ROWS, .sharding = SB_SHARDING_ROW_WISE};
@@ -123,6 +142,7 @@ const CU_TestInfo STATISTICS_TESTS[] = {
     TEST(each_feature_has_its_bag_size_and_shares_of_distinct_bags_and_rows),
     TEST(a_padding_id_is_neither_sent_nor_a_row_that_is_met),
     TEST(attention_is_charged_for_the_ids_of_distinct_bags_and_for_those_of_samples),
+    TEST(attention_is_charged_for_a_bag_in_each_thread_that_meets_it),
     TEST(bags_are_distinct_within_a_ranks_share_and_not_the_whole_step),
     TEST(ids_sorted_by_frequency_either_way_do_not_all_go_to_one_shard),
     TEST(ids_at_random_get_equal_ranges),

@@ -26,7 +26,8 @@ typedef struct plan_request {
 
 static inline step_shape request_step_shape(const plan_request *request)
 {
-    return (step_shape){request->batch_size, request->cluster.rank_count, request->dedup};
+    return (step_shape){request->batch_size, request->cluster.rank_count, request->dedup,
+                        request->cluster.thread_count};
 }
 
 static inline double home_samples(const plan_request *request)

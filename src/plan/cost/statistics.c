@@ -146,6 +146,24 @@ static sb_status measure_share(const table_set *tables, sb_dedup mode, const bat
     return SB_OK;
 }
 
+/* Finds how many more ids the distinct bags have when each thread of a rank finds its own. A rank
+ * has `sample_count` samples. */
+static sb_status measure_repeats(const table_set *tables, step_shape step, const batch_view *whole,
+                                 int64_t sample_count, statistics *s)
+{
+    SCOPED_ARENA(scratch);
+    statistics of_thread = {0};
+    range share = {0, divide_up(sample_count, step.thread_count)};
+    SB_TRY(RESERVE(&scratch, of_thread.features, tables->feature_count));
+    SB_TRY(measure_share(tables, step.dedup, whole, share, 1, &of_thread));
+    for (int64_t i = 0; i < tables->feature_count; i++) {
+        feature_statistics *f = &s->features[i];
+        double kept = of_thread.features[i].sent_ids / fmax(of_thread.features[i].bag_size, 1);
+        f->repeated_ids = fmax(kept * f->bag_size - f->sent_ids, 0);
+    }
+    return SB_OK;
+}
+
 /* Views only the features that a table reads. The others may lack inverse indices. */
 static sb_status view_read_features(arena *memory, const table_set *tables, const sb_batch *sample,
                                     batch_view *view)
@@ -209,6 +227,7 @@ sb_status statistics_measure(const table_set *tables, step_shape step, const sb_
         SB_TRY(measure_share(tables, step.dedup, &view, (range){i * size, (i + 1) * size},
                              1 / (double)(size * count), s));
     }
+    SB_TRY(step.thread_count > 1 ? measure_repeats(tables, step, &view, size, s) : SB_OK);
     count_vectors(tables, step.dedup, s);
     return measure_tables(tables, &view, min64(step.sample_count, view.sample_count), s);
 }

@@ -14,7 +14,8 @@ typedef struct feature_statistics {
     /* For each sample, after deduplication. */
     double sent_bags; /* that are not empty; each id of an unpooled feature is one */
     double sent_ids;
-    double vectors; /* in the output */
+    double vectors;      /* in the output */
+    double repeated_ids; /* beyond sent_ids, since several of a rank's threads meet one bag */
 
     /* The fractions of batches in which the feature is searched for equal bags, has inverse
      * indices, and has empty bags. */
@@ -34,6 +35,7 @@ typedef struct step_shape {
     int64_t sample_count;
     int rank_count;
     sb_dedup dedup;
+    int thread_count;
 } step_shape;
 
 sb_status statistics_from_hints(arena *memory, const table_set *tables, step_shape step,

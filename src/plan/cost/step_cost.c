@@ -6,6 +6,10 @@
 /* A step has a roll call, which carries the counts, and exchanges of ids, vectors and gradients. */
 enum { ROLL_CALL_BYTES = 32, EXCHANGES = 3 };
 
+/* A thread's memory for the pairs that it keeps, as a multiple of theirs. It also holds a tile of
+ * the others and of their gradients, and a margin for a larger step. */
+static const double PAIR_ROOM = 1.5;
+
 /* Three products (forward, input gradient, weight gradient) of two flops for each weight. */
 static double products_ns(const plan_request *request, double weights)
 {
@@ -23,7 +27,7 @@ static load cost_of_attention(const plan_request *request)
         const feature_statistics *f = &request->statistics.features[i];
         const key_load *k = &d->keys[i];
         if (feature->is_attended) {
-            double tokens = d->expands_keys ? f->bag_size : f->sent_ids;
+            double tokens = d->expands_keys ? f->bag_size : f->sent_ids + f->repeated_ids;
             double weights = tokens * k->token_weights + f->bag_size * k->pair_weights;
             double computed = tokens * k->token_floats + f->bag_size * k->pair_floats;
             sample_ns +=
@@ -31,7 +35,8 @@ static load cost_of_attention(const plan_request *request)
             floats += f->sent_ids * 2 * (double)feature->table->dim + tokens * k->token_floats;
         }
     }
-    floats = home_samples(request) * floats + request->cluster.thread_count * d->pair_floats;
+    floats =
+        home_samples(request) * floats + request->cluster.thread_count * PAIR_ROOM * d->pair_floats;
     return (load){.ns[TIME_DENSE] = on_threads(request, home_samples(request) * sample_ns),
                   .bytes[USE_MODEL] = floats * WORD_BYTES};
 }
