@@ -83,8 +83,9 @@ static sb_status build(arena *memory, const sb_job *job, int64_t dense_inputs, i
     SB_TRY(blas_prepare(1));
     SB_TRY(model_of_job(memory, job, dense_inputs, &r->model));
     SB_TRY(model_allocate(memory, r->model, kernels_at(level), 1));
-    SB_TRY(executor_init(memory, r->model, (executor_options){LONE_THREAD, .finds_groups = true},
-                         &r->executor));
+    executor_options options = {LONE_THREAD, .finds_groups = true};
+    SB_TRY(RESERVE(memory, options.gradients, r->model->graph.tensors.float_count + 1));
+    SB_TRY(executor_init(memory, r->model, options, &r->executor));
     r->samples.count = count;
     SB_TRY(matrix_reserve(memory, &r->samples.labels, count, job->model.label_count));
     SB_TRY(reserve_filled(memory, &r->samples.dense, count, dense_inputs));
@@ -119,18 +120,13 @@ static sb_status time_multiply_transposed(product_workspace *w, sb_matrix out, t
     return status;
 }
 
-/* Copying the gradients replaces their all-reduce. The rate is low, so that the weights stay as
- * they began.
- */
+/* The rate is low, so that the weights stay as they began. */
 static sb_status take_step(rig *r)
 {
-    const tensor_list *tensors = &r->model->graph.tensors;
-    const float *gradients = NULL;
     SB_TRY(executor_pack(&r->executor, r->model, FOR_GRADIENTS));
     SB_TRY(executor_forward_and_back(&r->executor, &r->samples, r->features,
-                                     (batch_place){r->samples.count, 0}, &gradients));
-    memcpy(tensors->sums, gradients, (size_t)tensors->float_count * sizeof *gradients);
-    model_update(r->model, LONE_THREAD, 1e-6);
+                                     (batch_place){r->samples.count, 0}, 0));
+    model_update(r->model, LONE_THREAD, r->executor.options.gradients, 1e-6);
     return SB_OK;
 }
 

@@ -81,6 +81,11 @@ static sb_status start(sb_context *context, sb_collection **collection)
     return SB_OK;
 }
 
+sb_status collection_carry_sum(sb_collection *c, carried_sum *carried)
+{
+    return replicas_carry(&c->replicas, carried);
+}
+
 sb_status collection_keep_unless(sb_status failure, sb_collection **made)
 {
     if (failure) {

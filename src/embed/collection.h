@@ -27,6 +27,19 @@ sb_context *collection_context(const sb_collection *c);
 const table_set *collection_tables(const sb_collection *c);
 team collection_team(const sb_collection *c);
 
+/* Floats of the caller's that every step sums over the ranks, in one all-reduce with the gradients
+ * of the data-parallel tables. The terms are read from the step's checks on, and the sums are there
+ * when it has been applied. */
+typedef struct carried_sum {
+    int64_t count;
+    bool overlaps; /* the update of the other tables */
+    float *terms;  /* these two are the collection's */
+    float *sums;
+} carried_sum;
+
+/* Local, before any lookup. Sets the two arrays. */
+sb_status collection_carry_sum(sb_collection *c, carried_sum *carried);
+
 /* Its `request` has the optimizer and the other options. */
 const plan *collection_plan(const sb_collection *c);
 

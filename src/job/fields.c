@@ -13,6 +13,11 @@ static const char *const METRIC_NAMES[] = {
     [BEST_BY_NDCG] = "ndcg", [BEST_BY_RECALL] = "recall",   [BEST_BY_RMSE] = "rmse",
     [BEST_BY_MAE] = "mae",   [BEST_BY_UNSTATED] = NULL};
 
+static const char *const DENSE_UPDATE_NAMES[] = {[DENSE_UPDATE_AUTO] = "auto",
+                                                 [DENSE_UPDATE_WHOLE] = "whole",
+                                                 [DENSE_UPDATE_SHARED] = "shared",
+                                                 NULL};
+
 static const field TRAIN_FIELDS[] = {
     {"batch_size", &INTEGER, offsetof(train_config, batch_size), .least = 1,
      .most = MAX_BATCH_SIZE},
@@ -21,6 +26,10 @@ static const field TRAIN_FIELDS[] = {
     {"seed", &INTEGER, offsetof(train_config, seed), .most = MAX_EXACT},
     {"shuffle", &FLAG, .offset = offsetof(train_config, shuffle)},
     {"wire_dtype", &CHOICE, offsetof(train_config, wire_dtype), .choices = DTYPE_NAMES},
+    {"dense_update", &RARE_CHOICE, offsetof(train_config, dense_update),
+     .choices = DENSE_UPDATE_NAMES},
+    {"dense_wire_dtype", &RARE_CHOICE, offsetof(train_config, dense_wire_dtype),
+     .choices = DTYPE_NAMES},
     {"checkpoint_every", &INTERVAL, offsetof(train_config, checkpoint_every), .most = MAX_EXACT},
     {"keep_checkpoints", &INTEGER, offsetof(train_config, keep_checkpoints), .least = 1,
      .most = MAX_EXACT},
@@ -70,6 +79,9 @@ static sb_status check_no_idle_fields(const sb_job *job)
     if ((METRICS[job->train.best_by].is_within_groups || job->data.eval_top) &&
         !job->data.eval_group) {
         return REFUSE("eval_top, and a best_by of group_auc, ndcg or recall, need data.eval_group");
+    }
+    if (job->train.dense_wire_dtype == SB_BF16 && job->train.dense_update == DENSE_UPDATE_WHOLE) {
+        return REFUSE("dense_wire_dtype: bf16 needs train.dense_update: shared or auto");
     }
     return SB_OK;
 }

@@ -288,6 +288,13 @@ typedef enum best_metric {
     BEST_BY_UNSTATED /* only while a job is being read */
 } best_metric;
 
+/* Whether every rank updates the whole dense model, or each a share of it. */
+typedef enum dense_update {
+    DENSE_UPDATE_AUTO,
+    DENSE_UPDATE_WHOLE,
+    DENSE_UPDATE_SHARED
+} dense_update;
+
 typedef struct train_config {
     int64_t batch_size;
     int64_t epochs;
@@ -295,6 +302,8 @@ typedef struct train_config {
     int64_t seed;
     bool shuffle;
     sb_dtype wire_dtype;
+    dense_update dense_update;
+    sb_dtype dense_wire_dtype;
     interval checkpoint_every;
     int64_t keep_checkpoints;
     interval eval_every;

@@ -3,7 +3,7 @@
 #ifndef SB_KERNEL_DENSE_LOAD_H
 #define SB_KERNEL_DENSE_LOAD_H
 
-#include <stdbool.h>
+#include "job/job.h"
 
 /* What attention does with the ids of one table feature. A block counts under its first key. */
 typedef struct key_load {
@@ -17,6 +17,7 @@ typedef struct key_load {
 typedef struct dense_load {
     double weights;
     double bytes;           /* of those, with their optimizer state and summed gradients */
+    double state_bytes;     /* the optimizer's among those, which a shared update divides */
     double input_floats;    /* for each sample of the batch, with their gradients */
     double block_samples;   /* that a thread works on at once */
     double sample_floats;   /* between the layers, for each of those */
@@ -28,6 +29,23 @@ typedef struct dense_load {
     double pair_floats;     /* that a thread keeps for pairs, at most */
     bool expands_keys;      /* to a bag for each sample, whose gradient it clips */
     bool is_mixed;          /* its products are bf16 where that is faster */
+    dense_update update;    /* this and the next are the job's */
+    sb_dtype wire_dtype;
 } dense_load;
+
+/* A shared update takes more collectives than one all-reduce. They pay for fewer weights where the
+ * ranks are many, or where the sum leaves the node. */
+enum { SHARED_WEIGHTS = 1 << 20, WIDELY_SHARED_WEIGHTS = 1 << 18, WIDE_RANKS = 8 };
+
+/* Whether each rank updates only a share of the weights. An all-reduce cannot carry bf16. */
+static inline bool dense_is_shared(const dense_load *d, int rank_count, int node_count)
+{
+    if (rank_count == 1 || d->weights == 0 || d->update == DENSE_UPDATE_WHOLE) {
+        return false;
+    }
+    bool is_wide = node_count > 1 || rank_count >= WIDE_RANKS;
+    return d->update == DENSE_UPDATE_SHARED || d->wire_dtype == SB_BF16 ||
+           d->weights >= (is_wide ? WIDELY_SHARED_WEIGHTS : SHARED_WEIGHTS);
+}
 
 #endif

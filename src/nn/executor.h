@@ -15,6 +15,7 @@ typedef struct executor_options {
     bool scores_rows_alike; /* equal samples get equal scores in any batch, at some cost in speed */
     double clip_pooled;     /* 0 for none */
     int64_t block_rows;     /* 0 for USUAL_BLOCK_ROWS */
+    float *gradients;       /* to train: room for those of all tensors, and then for the loss */
 } executor_options;
 
 typedef struct executor {
@@ -23,7 +24,9 @@ typedef struct executor {
     executor_options options;
     struct program *lanes; /* one for each thread */
     sb_status *statuses;   /* of each, while they run */
-    division division;     /* this and the next are of the latest batch */
+    division division;     /* this and the rest are of the latest batch */
+    struct pass *pass;
+    range awaited; /* the gradients that the lanes are completing, or last completed */
     sb_matrix logits;
 } executor;
 
@@ -39,9 +42,13 @@ sb_status executor_pack(executor *e, model *m, model_use use);
 sb_status executor_forward(executor *e, const samples *s, const feature_rows *features);
 
 /* The forward pass with dropout, and the backward pass from the mean loss over all ranks' samples.
- * Sets the features' gradients. `*gradients` are those of all tensors, followed by this rank's
- * share of the loss. */
+ * Sets the features' gradients, and options.gradients: those of all tensors, followed by this
+ * rank's share of the loss.
+ *
+ * If `first` is not 0 but a tensor's offset, it stops as soon as the gradients from there on are
+ * complete, with the loss. executor_finish_back then does the rest, and leaves those alone. */
 sb_status executor_forward_and_back(executor *e, const samples *s, const feature_rows *features,
-                                    batch_place place, const float **gradients);
+                                    batch_place place, int64_t first);
+sb_status executor_finish_back(executor *e);
 
 #endif

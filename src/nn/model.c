@@ -62,7 +62,8 @@ sb_status model_of_job(arena *memory, const sb_job *job, int64_t dense_inputs, m
     }
     SB_TRY(shapes_of_tables(&scratch, job, &tables));
     SB_TRY(RESERVE(memory, *m, 1));
-    **m = (model){&job->model, .graph.memory = memory, .averaging = job->optimizer.averaging};
+    **m = (model){&job->model, .graph.memory = memory, .averaging = job->optimizer.averaging,
+                  .update = job->train.dense_update, .wire_dtype = job->train.dense_wire_dtype};
     SB_TRY(status_at(optimizer_import(&job->optimizer.dense, &(*m)->optimizer), "%s: model",
                      job->model.place));
     dense_columns named;
@@ -79,10 +80,13 @@ sb_status model_of_job(arena *memory, const sb_job *job, int64_t dense_inputs, m
 dense_load model_load(const model *m)
 {
     const tensor_list *tensors = &m->graph.tensors;
-    double copies = 2 + (m->averaging > 0); /* packed both ways, and averaged */
-    double copied_bytes = copies * (double)tensors->float_count * sizeof(float);
+    double copies = 4 + (m->averaging > 0); /* themselves, summed, packed both ways, averaged */
+    double state_bytes = tensors_state_bytes(tensors, m->optimizer.type);
     dense_load load = {.weights = (double)tensors->float_count,
-                       .bytes = tensors_bytes(tensors, m->optimizer.type) + copied_bytes,
+                       .bytes = copies * (double)tensors->float_count * sizeof(float) + state_bytes,
+                       .state_bytes = state_bytes,
+                       .update = m->update,
+                       .wire_dtype = m->wire_dtype,
                        .block_samples = USUAL_BLOCK_ROWS,
                        .most_groups = (double)m->most_groups,
                        .keys = m->graph.key_loads,
@@ -112,10 +116,10 @@ sb_status model_allocate(arena *memory, model *m, const kernel_set *kernels, uin
                      "%s: model", m->config->place);
 }
 
-void model_update(model *m, team threads, double lr_scale)
+void model_update(model *m, team threads, const float *sums, double lr_scale)
 {
     optimizer_step step = optimizer_step_at(&m->optimizer, ++m->steps, lr_scale);
-    tensors_update(&m->graph.tensors, threads, m->kernels, &step);
+    tensors_update(&m->graph.tensors, threads, m->kernels, &step, sums);
 }
 
 sb_status model_keep_average(arena *memory, const model *m)

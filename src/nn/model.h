@@ -1,4 +1,4 @@
-/* The dense model: a graph with its weights and their optimizer. Every rank has a whole copy, and
+/* The dense model: a graph with its weights and their optimizer. Every rank has all weights, and
  * nothing here communicates.
  *
  *   model_of_job -> model_allocate -> executors (executor.h) and model_update, in turns
@@ -19,8 +19,10 @@ typedef struct model {
     int64_t most_groups;     /* of a domain in one lane */
     int64_t most_kept_pairs; /* for the way back, likewise */
     sb_optimizer optimizer;
-    double averaging; /* the job's */
-    int64_t steps;    /* updates so far */
+    double averaging;    /* the job's */
+    dense_update update; /* this and the next, likewise */
+    sb_dtype wire_dtype;
+    int64_t steps; /* updates so far */
     uint64_t dropout_stream;
     const kernel_set *kernels;
     const product_backend *products[2]; /* for each model_use */
@@ -38,9 +40,9 @@ dense_load model_load(const model *m);
 /* Allocates and initialises its weights. */
 sb_status model_allocate(arena *memory, model *m, const kernel_set *kernels, uint64_t seed);
 
-/* Takes an optimizer step with the gradients in graph.tensors.sums. `lr_scale` multiplies the
- * learning rate. */
-void model_update(model *m, team threads, double lr_scale);
+/* Takes an optimizer step on the tensors' shares, with the gradients' sums. `lr_scale` multiplies
+ * the learning rate. */
+void model_update(model *m, team threads, const float *sums, double lr_scale);
 
 /* Makes a model that is being trained keep an average of its weights, if its job asks. */
 sb_status model_keep_average(arena *memory, const model *m);

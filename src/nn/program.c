@@ -166,8 +166,13 @@ sb_status program_add(program *p, const operation *op, value_list inputs, value 
 {
     instruction *added = NULL;
     SB_TRY(BUMP(&p->memory, added, 1));
-    *added = (instruction){op,    output->domain,     .input_count = inputs.count, .output = output,
-                           state, .previous = p->last};
+    *added = (instruction){op,
+                           output->domain,
+                           .input_count = inputs.count,
+                           .output = output,
+                           state,
+                           .number = p->last ? p->last->number + 1 : 0,
+                           .previous = p->last};
     SB_TRY(BUMP(&p->memory, added->inputs, inputs.count));
     for (int64_t i = 0; i < inputs.count; i++) {
         SB_TRY(make_operand(p, inputs.items[i], added->domain, &added->inputs[i]));

@@ -122,12 +122,20 @@ typedef struct instruction {
     operand *inputs;
     int64_t input_count;
     value *output;
-    void *state;          /* the operation's */
-    int64_t weight_count; /* that each row is multiplied by */
+    void *state;           /* the operation's */
+    int64_t weight_count;  /* that each row is multiplied by */
+    int64_t gradients_end; /* of the weights' gradients that it writes; or 0 */
+    int64_t number;        /* rises in the order of the way forward */
     struct instruction *next;
     struct instruction *previous;
     struct instruction *earlier_join;
 } instruction;
+
+/* A walk through the instructions that go by blocks of samples, or through the others. */
+typedef struct walk {
+    const instruction *next; /* NULL at its end */
+    bool by_block;
+} walk;
 
 /* Its first members last from batch to batch, and its owner sets them. */
 typedef struct program {
@@ -146,6 +154,8 @@ typedef struct program {
     range block;        /* this and the next two move as it runs, and buffers follow them */
     range tile;
     int64_t first_kept_pair;
+    walk last_block; /* these two are what is left of the way back */
+    walk all_rows;
     domain_finder domains;
     value **values; /* of each node */
     instruction *first;
@@ -167,14 +177,20 @@ struct operation {
     block_step *forward;
     block_step *backward;
 
-    /* Completes the gradients of the node's weights, at the end of the way back. */
-    void (*finish)(const program *p, const node *n);
+    /* Completes the gradients of the node's weights if they lie in `floats`, once all instructions
+     * have written theirs. */
+    void (*finish)(const program *p, const node *n, range floats);
 };
 
-/* Plans a program for some of a pass's samples. This and the next two are in run.c. */
+/* Plans a program for some of a pass's samples. This and the next three are in run.c. */
 sb_status program_plan(program *p, const pass *shared, range own_samples);
 
+/* Runs all but the end of the way back: that of the last block, and of the groups and tokens. */
 sb_status program_run(program *p, team thread);
+
+/* Goes on back until these of the weights' gradients are complete. The first call's range ends with
+ * the last weight, and a later one's where that before it began. From 0, it goes all the way. */
+sb_status program_go_back(program *p, team thread, range floats);
 
 /* Frees all that a program holds, but for its weight_gradients. It suits arena_defer. */
 void program_release(void *released);

@@ -145,19 +145,33 @@ static sb_status run_pairs(program *p, const instruction *first, direction way)
     return SB_OK;
 }
 
-/* Runs the instructions that go by blocks of samples on the program's block, or else the others. */
-static sb_status run_instructions(program *p, direction way, bool by_block)
+/* Runs the next instruction, or all the next ones of a domain of pairs, if they are of the walk. */
+static sb_status walk_on(program *p, walk *w, direction way)
 {
-    for (const instruction *i = way == FORWARD ? p->first : p->last; i; i = following(i, way)) {
-        if (runs_by_block(i->domain) != by_block) {
-            continue;
-        }
-        if (is_of_pairs(i->domain)) {
-            SB_TRY(run_pairs(p, i, way));
-            i = end_of_pairs(i, way);
-        } else {
-            SB_TRY(by_block ? run_block(p, i, way, p->block) : run_all_rows(p, i, way));
-        }
+    const instruction *i = w->next;
+    w->next = following(is_of_pairs(i->domain) ? end_of_pairs(i, way) : i, way);
+    if (runs_by_block(i->domain) != w->by_block) {
+        return SB_OK;
+    }
+    if (is_of_pairs(i->domain)) {
+        return run_pairs(p, i, way);
+    }
+    return w->by_block ? run_block(p, i, way, p->block) : run_all_rows(p, i, way);
+}
+
+static sb_status walk_forward(program *p, bool by_block)
+{
+    for (walk w = {p->first, by_block}; w.next;) {
+        SB_TRY(walk_on(p, &w, FORWARD));
+    }
+    return SB_OK;
+}
+
+/* Until the instruction of that number has run. */
+static sb_status walk_back(program *p, walk *w, int64_t number)
+{
+    while (w->next && w->next->number >= number) {
+        SB_TRY(walk_on(p, w, BACK));
     }
     return SB_OK;
 }
@@ -166,23 +180,12 @@ static sb_status run_blocks(program *p)
 {
     int64_t sample_count = range_size(p->samples);
     for (int64_t first = 0; first < sample_count; first += p->block_rows) {
+        SB_TRY(walk_back(p, &p->last_block, 0));
         p->block = (range){first, min64(first + p->block_rows, sample_count)};
-        SB_TRY(run_instructions(p, FORWARD, true));
+        SB_TRY(walk_forward(p, true));
         if (program_goes_back(p)) {
             clear_gradients(p, true);
-            SB_TRY(run_instructions(p, BACK, true));
-        }
-    }
-    return SB_OK;
-}
-
-static sb_status finish_way_back(program *p)
-{
-    const graph *g = p->pass->graph;
-    SB_TRY(run_instructions(p, BACK, false));
-    for (int64_t i = 0; i < g->node_count; i++) {
-        if (g->nodes[i]->operation->finish) {
-            g->nodes[i]->operation->finish(p, g->nodes[i]);
+            p->last_block.next = p->last;
         }
     }
     return SB_OK;
@@ -191,12 +194,41 @@ static sb_status finish_way_back(program *p)
 sb_status program_run(program *p, team thread)
 {
     p->team = thread;
+    p->last_block = (walk){NULL, true};
+    p->all_rows = (walk){p->last, false};
     if (program_goes_back(p)) {
         prepare_gradients(p);
     }
-    SB_TRY(run_instructions(p, FORWARD, false));
-    SB_TRY(run_blocks(p));
-    return program_goes_back(p) ? finish_way_back(p) : SB_OK;
+    SB_TRY(walk_forward(p, false));
+    return run_blocks(p);
+}
+
+/* The number of a walk's last instruction, on the way back, that the gradients from `first` on wait
+ * for; or INT64_MAX. */
+static int64_t last_awaited(const program *p, const walk *w, int64_t first)
+{
+    for (const instruction *i = p->first; i; i = i->next) {
+        if (first == 0 || (runs_by_block(i->domain) == w->by_block && i->gradients_end > first)) {
+            return i->number;
+        }
+    }
+    return INT64_MAX;
+}
+
+sb_status program_go_back(program *p, team thread, range floats)
+{
+    const graph *g = p->pass->graph;
+    int64_t of_all_rows = last_awaited(p, &p->all_rows, floats.begin);
+    int64_t of_block = of_all_rows < INT64_MAX ? 0 : last_awaited(p, &p->last_block, floats.begin);
+    p->team = thread;
+    SB_TRY(walk_back(p, &p->last_block, of_block));
+    SB_TRY(walk_back(p, &p->all_rows, of_all_rows));
+    for (int64_t i = 0; i < g->node_count; i++) {
+        if (g->nodes[i]->operation->finish) {
+            g->nodes[i]->operation->finish(p, g->nodes[i], floats);
+        }
+    }
+    return SB_OK;
 }
 
 void program_release(void *released)

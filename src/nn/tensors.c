@@ -2,6 +2,7 @@
 #include "nn/tensors.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "base/numbers.h"
 #include "base/random.h"
@@ -22,6 +23,7 @@ sb_status tensors_declare(arena *memory, tensor_list *list, dense_tensor descrip
     *declared = NULL;
     SB_TRY(RESERVE(memory, *declared, 1));
     **declared = description;
+    (*declared)->share = (range){0, description.rows};
     (*declared)->offset = list->float_count;
     *(list->last ? &list->last->next : &list->first) = *declared;
     list->last = *declared;
@@ -45,42 +47,107 @@ static void initialise(const dense_tensor *t, uint64_t seed)
 {
     uint64_t stream = random_stream(random_stream(seed, "layers"), t->name);
     for (int64_t i = 0; i < t->rows * t->columns; i++) {
-        t->parameters.weights.data[i] =
-            t->fixed ? t->fixed[i] : starting_weight(t, stream, (uint64_t)i);
+        t->weights.data[i] = t->fixed ? t->fixed[i] : starting_weight(t, stream, (uint64_t)i);
     }
 }
 
-double tensors_bytes(const tensor_list *list, sb_optimizer_type optimizer)
+double tensors_state_bytes(const tensor_list *list, sb_optimizer_type optimizer)
 {
-    int64_t bytes = list->float_count * (int64_t)sizeof(float);
+    int64_t floats = 0;
     for (const dense_tensor *t = list->first; t; t = t->next) {
-        bytes += t->rows * optimizer_row_bytes(optimizer, SB_FP32, t->columns);
+        optimizer_state state = optimizer_state_of(optimizer, t->columns);
+        floats += t->rows * (state.means + state.squares);
     }
-    return (double)bytes;
+    return (double)floats * sizeof(float);
+}
+
+int64_t tensors_middle(const tensor_list *list)
+{
+    int64_t middle = list->float_count / 2;
+    int64_t nearest = 0;
+    for (const dense_tensor *t = list->first; t; t = t->next) {
+        if (t->dimensions == 2 && llabs(t->offset - middle) < llabs(nearest - middle)) {
+            nearest = t->offset;
+        }
+    }
+    return nearest;
+}
+
+int64_t tensors_row_start(const tensor_list *list, int64_t offset)
+{
+    int64_t start = 0;
+    for (const dense_tensor *t = list->first; t && t->offset <= offset; t = t->next) {
+        start = offset - (offset - t->offset) % t->columns;
+    }
+    return start;
+}
+
+/* The number of a tensor's rows that lie before an offset. */
+static int64_t rows_before(const dense_tensor *t, int64_t offset)
+{
+    return min64(max64(offset - t->offset, 0) / t->columns, t->rows);
+}
+
+void tensors_share(const tensor_list *list, range floats, range own)
+{
+    for (dense_tensor *t = list->first; t; t = t->next) {
+        if (!t->fixed && t->offset >= floats.begin && t->offset < floats.end) {
+            t->share = (range){rows_before(t, own.begin), rows_before(t, own.end)};
+            t->is_shared = true;
+        }
+    }
+}
+
+static sb_status allocate(arena *memory, const tensor_list *list, sb_optimizer_type optimizer,
+                          dense_tensor *t)
+{
+    optimizer_state state = optimizer_state_of(optimizer, t->columns);
+    int64_t rows = range_size(t->share);
+    t->weights = matrix_of(t->fixed ? NULL : list->weights + t->offset, t->rows, t->columns);
+    SB_TRY(t->fixed ? RESERVE(memory, t->weights.data, t->rows * t->columns) : SB_OK);
+    t->of_share.weights = matrix_of(matrix_row(t->weights, t->share.begin), rows, t->columns);
+    SB_TRY(RESERVE(memory, t->of_share.means, rows * state.means));
+    return RESERVE(memory, t->of_share.squares, rows * state.squares);
 }
 
 sb_status tensors_allocate(arena *memory, tensor_list *list, sb_optimizer_type optimizer,
                            uint64_t seed)
 {
-    SB_TRY(RESERVE(memory, list->sums, list->float_count + 1));
+    SB_TRY(RESERVE(memory, list->weights, list->float_count));
     for (dense_tensor *t = list->first; t; t = t->next) {
-        SB_TRY(parameters_create(memory, optimizer, SB_FP32, t->rows, t->columns, &t->parameters));
+        SB_TRY(allocate(memory, list, optimizer, t));
         initialise(t, seed);
     }
     return SB_OK;
 }
 
-void tensors_clip(const tensor_list *list, double most_norm)
+/* Where a tensor's share lies in an array of all gradients. */
+static range floats_of_share(const dense_tensor *t)
+{
+    return t->fixed ? (range){0, 0}
+                    : (range){t->offset + t->share.begin * t->columns,
+                              t->offset + t->share.end * t->columns};
+}
+
+double tensors_square_gradients(const tensor_list *list, const float *sums)
 {
     double squares = 0;
+    for (const dense_tensor *t = list->first; t; t = t->next) {
+        range floats = floats_of_share(t);
 #pragma omp simd reduction(+ : squares)
-    for (int64_t i = 0; i < list->float_count; i++) {
-        squares += (double)list->sums[i] * list->sums[i];
+        for (int64_t i = floats.begin; i < floats.end; i++) {
+            squares += (double)sums[i] * sums[i];
+        }
     }
-    float scale = (float)(most_norm / sqrt(squares));
-    if (scale < 1) {
-        for (int64_t i = 0; i < list->float_count; i++) {
-            list->sums[i] *= scale;
+    return squares;
+}
+
+void tensors_scale_gradients(const tensor_list *list, float *sums, float scale)
+{
+    for (const dense_tensor *t = list->first; t; t = t->next) {
+        range floats = floats_of_share(t);
+        for (int64_t i = floats.begin; i < floats.end; i++) {
+            sums[i] *= scale;
         }
     }
 }
@@ -96,25 +163,24 @@ static int64_t work_to_update(const void *subject, int64_t item)
 {
     (void)item;
     const dense_tensor *t = ((const tensor_update *)subject)->tensor;
-    return t->rows * t->columns * WEIGHT_WORK;
+    return range_size(floats_of_share(t)) * WEIGHT_WORK;
 }
 
 static void update_rows(const void *subject, task t)
 {
     const tensor_update *u = subject;
-    u->kernels->update_all(&u->tensor->parameters, u->step, u->sums + u->tensor->offset,
-                           task_range(t, u->tensor->rows));
+    u->kernels->update_all(&u->tensor->of_share, u->step,
+                           u->sums + floats_of_share(u->tensor).begin,
+                           task_range(t, range_size(u->tensor->share)));
 }
 
 void tensors_update(const tensor_list *list, team threads, const kernel_set *kernels,
-                    const optimizer_step *step)
+                    const optimizer_step *step, const float *sums)
 {
     for (const dense_tensor *t = list->first; t; t = t->next) {
-        tensor_update update = {kernels, step, t, list->sums};
-        if (!t->fixed) {
-            team_run(threads, (task_list){update_rows, work_to_update, &update, .item_count = 1,
-                                          .splits_items = true});
-        }
+        tensor_update update = {kernels, step, t, sums};
+        team_run(threads, (task_list){update_rows, work_to_update, &update, .item_count = 1,
+                                      .splits_items = true});
     }
 }
 
@@ -127,7 +193,7 @@ sb_status tensors_allocate_averages(arena *memory, const tensor_list *list)
 {
     for (dense_tensor *t = list->first; t; t = t->next) {
         SB_TRY(RESERVE(memory, t->average, t->rows * t->columns));
-        memcpy(t->average, t->parameters.weights.data, weight_bytes(t));
+        memcpy(t->average, t->weights.data, weight_bytes(t));
     }
     return SB_OK;
 }
@@ -148,7 +214,7 @@ static void average_share(const void *subject, task t)
 {
     const average_update *u = subject;
     range share = task_range(t, u->tensor->rows * u->tensor->columns);
-    const float *weights = u->tensor->parameters.weights.data;
+    const float *weights = u->tensor->weights.data;
     float *average = u->tensor->average;
     float rate = u->rate;
 #pragma omp simd
@@ -168,6 +234,6 @@ void tensors_update_averages(const tensor_list *list, team threads, float rate)
 void tensors_return_to_averages(const tensor_list *list)
 {
     for (const dense_tensor *t = list->first; t && t->average; t = t->next) {
-        memcpy(t->parameters.weights.data, t->average, weight_bytes(t));
+        memcpy(t->weights.data, t->average, weight_bytes(t));
     }
 }

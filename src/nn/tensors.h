@@ -1,4 +1,4 @@
-/* The dense model's named weights, with their gradients in one array for one all-reduce. */
+/* The dense model's named weights, which lie in one array, as their gradients do. */
 #ifndef SB_NN_TENSORS_H
 #define SB_NN_TENSORS_H
 
@@ -18,9 +18,12 @@ typedef struct dense_tensor {
     tensor_start start;
     int64_t fan_in;     /* for START_LINEAR */
     const float *fixed; /* if it is not trained: its start. It then has no gradient and no offset */
-    parameters parameters;
-    float *average; /* of the weights over the latest steps, or NULL */
-    int64_t offset; /* in an array of all gradients */
+    sb_matrix weights;
+    range share;    /* the rows that this rank updates */
+    bool is_shared; /* other ranks update the others; or else each rank has all rows as its share */
+    parameters of_share; /* those rows' weights, and their optimizer state */
+    float *average;      /* of the weights over the latest steps, or NULL */
+    int64_t offset;      /* in an array of all weights, or of all gradients */
     struct dense_tensor *next;
 } dense_tensor;
 
@@ -38,33 +41,42 @@ static inline dense_tensor dense_vector(int64_t rows, tensor_start start)
 static inline sb_matrix tensor_weights(const dense_tensor *t, model_use use)
 {
     return use == FOR_SCORES && t->average ? matrix_of(t->average, t->rows, t->columns)
-                                           : t->parameters.weights;
+                                           : t->weights;
 }
 
 typedef struct tensor_list {
     dense_tensor *first;
     dense_tensor *last;
     int64_t float_count;
-    float *sums; /* all gradients summed over the ranks, followed by the loss */
+    float *weights; /* of all that are trained */
 } tensor_list;
 
 /* Adds a copy of the description. Nothing large is allocated before tensors_allocate. */
 sb_status tensors_declare(arena *memory, tensor_list *list, dense_tensor description,
                           dense_tensor **declared);
 
-/* The bytes of the tensors' weights, optimizer state and summed gradients. */
-double tensors_bytes(const tensor_list *list, sb_optimizer_type optimizer);
+/* The bytes of all the tensors' optimizer state. */
+double tensors_state_bytes(const tensor_list *list, sb_optimizer_type optimizer);
+
+/* The offset of the matrix that starts nearest to the middle of all weights. */
+int64_t tensors_middle(const tensor_list *list);
+
+/* Where the row that has this offset starts. */
+int64_t tensors_row_start(const tensor_list *list, int64_t offset);
+
+/* Before they are allocated. Of the tensors that lie in `floats`, this rank will update only `own`,
+ * which is whole rows. */
+void tensors_share(const tensor_list *list, range floats, range own);
 
 /* Allocates and initialises the declared tensors. */
 sb_status tensors_allocate(arena *memory, tensor_list *list, sb_optimizer_type optimizer,
                            uint64_t seed);
 
-/* Clips the summed gradients to this Euclidean norm. */
-void tensors_clip(const tensor_list *list, double most_norm);
-
-/* Takes an optimizer step with the summed gradients. */
+/* These three read the summed gradients of the tensors' shares, from an array of all gradients. */
+double tensors_square_gradients(const tensor_list *list, const float *sums);
+void tensors_scale_gradients(const tensor_list *list, float *sums, float scale);
 void tensors_update(const tensor_list *list, team threads, const kernel_set *kernels,
-                    const optimizer_step *step);
+                    const optimizer_step *step, const float *sums);
 
 /* Gives each allocated tensor an average, which starts as its weights. */
 sb_status tensors_allocate_averages(arena *memory, const tensor_list *list);

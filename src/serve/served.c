@@ -114,7 +114,7 @@ sb_status served_init(arena *memory, const kernel_set *kernels, const image *fro
     weights_skip_start(s->dense);
     SB_TRY(model_allocate(memory, s->dense, kernels, 0));
     for (const dense_tensor *t = s->dense->graph.tensors.first; t; t = t->next) {
-        SB_TRY(copy_out(from, dense_tensor_shape(t), t->parameters.weights.data));
+        SB_TRY(copy_out(from, dense_tensor_shape(t), t->weights.data));
     }
     executor packer;
     SB_TRY(executor_init(memory, s->dense, SCORING, &packer));

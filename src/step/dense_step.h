@@ -7,19 +7,16 @@
 /* Local. The forward pass alone, which needs a model. */
 sb_status dense_forward(network *n, const lookup *l, const samples *s);
 
-/* One training step. Without a model its functions do nothing, and the samples bring the
- * gradient of the pooled vectors. */
-typedef struct dense_step {
-    sb_matrix pooled_gradient; /* [samples, width]; a model writes the lookup's own rows instead */
-    const float *gradients;    /* this rank's, of all the model's tensors, and then its loss */
-    transfer sum;
-} dense_step;
+/* A training step makes the other three calls in turn, and all are collective. Without a model they
+ * do nothing. */
 
-/* Its status is yet to be agreed on. */
-sb_status dense_forward_and_back(network *n, const lookup *l, const samples *s, dense_step *d);
+/* Its status is yet to be agreed on, and it leaves nothing in flight. A model writes the gradient
+ * of the lookup's own rows; without one, `pooled_gradient` [samples, width] is the samples'. */
+sb_status dense_forward_and_back(network *n, const lookup *l, const samples *s,
+                                 sb_matrix *pooled_gradient);
 
-/* These two are collective. */
-sb_status dense_sum_begin(const network *n, dense_step *d);
-sb_status dense_update(const network *n, dense_step *d, double lr_scale, double *loss);
+/* These come before and after step_apply, which carries an all-reduce for them. */
+sb_status dense_sum_begin(network *n);
+sb_status dense_apply(network *n, double lr_scale, double *loss);
 
 #endif

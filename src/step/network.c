@@ -147,9 +147,12 @@ static sb_status find_warnings(network *n, name_list of_cluster)
 /* The AUC counts ties, so rounding must not break those between equal samples. */
 static sb_status allocate_model(network *n, const network_request *request, uint64_t seed)
 {
+    SB_TRY(
+        dense_sum_init(n->memory, (dense_sum_request){n->tables, n->model, n->overlaps}, &n->sum));
     executor_options options = {collection_team(n->tables),
                                 .finds_groups = request->dedup != SB_DEDUP_OFF,
-                                .scores_rows_alike = true, .clip_pooled = n->optimizer.clip_pooled};
+                                .scores_rows_alike = true, .clip_pooled = n->optimizer.clip_pooled,
+                                .gradients = n->sum.gradients};
     SB_TRY(model_allocate(n->memory, n->model, n->context->kernels, seed));
     SB_TRY(RESERVE(n->memory, n->features, n->model->graph.feature_count));
     return executor_init(n->memory, n->model, options, &n->executor);

@@ -4,18 +4,20 @@
 
 #include "embed/lookup.h"
 #include "nn/executor.h"
+#include "step/dense_sum.h"
 
 typedef struct network {
     arena *memory; /* a transfer_arena, since the dense gradients are summed from it */
     sb_context *context;
     sb_collection *tables;
-    model *model;               /* NULL for the tables alone */
-    sb_matrix pooled;           /* their output in that case */
-    executor executor;          /* this and the next are for a model */
+    model *model;      /* NULL for the tables alone */
+    sb_matrix pooled;  /* their output in that case */
+    executor executor; /* this and the next two are for a model */
+    dense_sum sum;
     feature_rows *features;     /* of the latest lookup */
     optimizer_config optimizer; /* the job's; a run of known length completes its schedule */
     int64_t schedule_origin;    /* the tables' steps before that schedule began */
-    bool overlaps;              /* the dense gradients are summed during the tables' update */
+    bool overlaps;              /* the dense gradients are summed during other work */
     name_list warnings;         /* about a launch or a model that wastes the machine */
     lookup *ahead;              /* of the next training step, if that has begun; or NULL */
     batch_facts trained;        /* of the latest training step */

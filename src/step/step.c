@@ -55,7 +55,7 @@ sb_status network_train_step(network *n, const samples *s, sb_status local, cons
     call entered = call_of(n, "a training step");
     lookup *l = n->ahead;
     n->ahead = NULL;
-    dense_step dense = {0};
+    sb_matrix gradient;
 
     /* Ids -> a pooled vector for each bag. The next samples are read while the vectors travel,
      * and their ids travel during the rest of the step. */
@@ -66,12 +66,12 @@ sb_status network_train_step(network *n, const samples *s, sb_status local, cons
     n->trained = lookup_facts(l);
 
     /* Pooled vectors -> logits [samples, labels] -> loss, and back to the owners of the rows. */
-    sb_status of_loss = dense_forward_and_back(n, l, s, &dense);
-    SB_TRY(at_step(step, step_prepare(l, dense.pooled_gradient, lr_scale, entered, of_loss)));
+    sb_status of_loss = dense_forward_and_back(n, l, s, &gradient);
+    SB_TRY(at_step(step, step_prepare(l, gradient, lr_scale, entered, of_loss)));
 
     /* The dense gradients are summed while the rows are updated. Begun any sooner, the sum would
      * take the link from the rows' gradients, which that update waits for. */
-    SB_TRY(dense_sum_begin(n, &dense));
+    SB_TRY(dense_sum_begin(n));
     SB_TRY(step_apply(n->tables));
-    return at_step(step, dense_update(n, &dense, lr_scale, loss));
+    return at_step(step, dense_apply(n, lr_scale, loss));
 }

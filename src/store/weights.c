@@ -32,28 +32,40 @@ sb_status weights_list_latest(arena *memory, const sb_collection *tables, const 
     return list_for(memory, tables, dense, FOR_GRADIENTS, list);
 }
 
+/* Adds a tensor with as many rows as `t`, unless it has no columns. This rank has `held` of it. */
 static sb_status add_dense_state(arena *memory, const dense_tensor *t, const char *kind,
-                                 sb_matrix state, bool is_copy, slice_list *list)
+                                 tensor_slice held, slice_list *list)
 {
-    tensor added = float_matrix(NULL, state.rows, state.columns);
+    if (range_size(held.columns) == 0) {
+        return SB_OK;
+    }
+    tensor added = float_matrix(NULL, t->rows, held.columns.end);
     SB_TRY(arena_print(memory, &added.name, "%s:%s", t->name, kind));
-    return state.columns ? slices_add_whole(memory, list, added, state.data, is_copy) : SB_OK;
+    SB_TRY(slices_add_tensor(memory, list, added));
+    held.type = added.type;
+    return range_size(held.rows) > 0 ? slices_add(memory, list, held) : SB_OK;
+}
+
+static tensor_slice state_slice(range rows, int64_t columns, float *data, bool is_copy)
+{
+    return (tensor_slice){.rows = rows, .columns = {0, columns}, .data = data, .is_copy = is_copy};
 }
 
 sb_status weights_add_state(arena *memory, const sb_collection *tables, const model *dense,
                             slice_list *list)
 {
-    bool is_copy = collection_context(tables)->rank != 0;
+    bool has_copies = collection_context(tables)->rank != 0;
     SB_TRY(state_list(memory, tables, MODEL_TABLES, STATE_TRAINING, list));
     for (const dense_tensor *t = dense->graph.tensors.first; t; t = t->next) {
         optimizer_state state = optimizer_state_of(dense->optimizer.type, t->columns);
-        sb_matrix means = matrix_of(t->parameters.means, t->rows, state.means);
-        sb_matrix squares = matrix_of(t->parameters.squares, t->rows, state.squares);
-        SB_TRY(add_dense_state(memory, t, "means", means, is_copy, list));
-        SB_TRY(add_dense_state(memory, t, "squares", squares, is_copy, list));
-        if (t->average) {
-            SB_TRY(add_dense_state(memory, t, "latest", t->parameters.weights, is_copy, list));
-        }
+        bool is_copy = has_copies && !t->is_shared;
+        tensor_slice means = state_slice(t->share, state.means, t->of_share.means, is_copy);
+        tensor_slice squares = state_slice(t->share, state.squares, t->of_share.squares, is_copy);
+        tensor_slice latest =
+            state_slice((range){0, t->rows}, t->columns, t->weights.data, has_copies);
+        SB_TRY(add_dense_state(memory, t, "means", means, list));
+        SB_TRY(add_dense_state(memory, t, "squares", squares, list));
+        SB_TRY(t->average ? add_dense_state(memory, t, "latest", latest, list) : SB_OK);
     }
     return SB_OK;
 }

@@ -44,15 +44,15 @@ shardings 2 '. == ["column_wise"]'
 shardings 3 '. == ["row_wise"]' --sharding row_wise
 shardings 4 '. != ["row_wise"]' --replan
 
-# Each optimizer's state moves to other ranks and shapes.
+# Each optimizer's state moves to other ranks and shapes, and into and out of shares of the dense model.
 for type in sgd adagrad rowwise_adagrad adam; do
     rm -rf unbroken first
     job=(train clicks/job.yaml --set "optimizer={sparse: {type: $type, lr: 0.05, eps: 0.001}, dense: {type: $type, lr: 0.01, eps: 0.001}}")
     expect 0 1 "${job[@]}" --out unbroken --set train.max_steps=9
     expect 0 1 predict unbroken clicks/eval.csv --out unbroken.csv
     expect 0 2 "${job[@]}" --out first --set train.max_steps=3 --sharding row_wise
-    expect 0 4 "${job[@]}" --out first --set train.max_steps=5 --sharding column_wise --resume
-    expect 0 3 "${job[@]}" --out first --set train.max_steps=7 --sharding table_wise --resume
+    expect 0 4 "${job[@]}" --out first --set train.max_steps=5 --sharding column_wise --resume --set train.dense_update=shared
+    expect 0 3 "${job[@]}" --out first --set train.max_steps=7 --sharding table_wise --resume --set train.dense_update=shared
     expect 0 1 "${job[@]}" --out first --set train.max_steps=9 --resume
     expect 0 1 predict first clicks/eval.csv --out first.csv
     same_scores unbroken.csv first.csv

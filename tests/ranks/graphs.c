@@ -272,8 +272,8 @@ static bool has_dense_weights_of(const network *n, const reference_model *r, dou
 {
     bool agree = true;
     for (const dense_tensor *t = n->model->graph.tensors.first; agree && t; t = t->next) {
-        agree = t->fixed || all_close(t->parameters.weights.data, r->weights + t->offset,
-                                      t->rows * t->columns, tolerance);
+        agree = t->fixed ||
+                all_close(t->weights.data, r->weights + t->offset, t->rows * t->columns, tolerance);
     }
     return agree;
 }

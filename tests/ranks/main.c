@@ -16,7 +16,8 @@ extern const CU_TestInfo COLLECTION_TESTS[], INPUT_DIST_TESTS[], FAULT_TESTS[], 
     CONTEXT_TESTS[], DESCRIBE_TESTS[], JOINT_FILE_TESTS[], DIVERGENCE_TESTS[], HANDLE_TESTS[],
     LOOKUP_TESTS[], STATE_TESTS[], TRANSPORT_TESTS[], INTERRUPT_TESTS[], MPI_TESTS[], GRAPH_TESTS[];
 extern const CU_TestInfo NUMBER_TESTS[], BAG_TESTS[], HISTORY_TESTS[];
-extern const CU_TestInfo LATEST_ROW_TESTS[], FRAME_TESTS[], SHARED_MEMORY_TESTS[];
+extern const CU_TestInfo LATEST_ROW_TESTS[], FRAME_TESTS[], SHARED_MEMORY_TESTS[],
+    SHARED_SUM_TESTS[];
 
 sb_context *world;
 static bool is_forked;
@@ -128,6 +129,7 @@ static unsigned run_on_world(const char *only)
         {"saved", SAVED_TESTS},
         {"joint files", JOINT_FILE_TESTS},
         {"traffic", TRAFFIC_TESTS},
+        {"shared sums", SHARED_SUM_TESTS},
         {"network", NETWORK_TESTS},
         {"graphs", GRAPH_TESTS},
         {"prefetch", PREFETCH_TESTS},

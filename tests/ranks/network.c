@@ -37,36 +37,72 @@ static double train_on(network *n, uint64_t seed, int64_t sample_count)
     return loss;
 }
 
-static void assert_same_weights(const network *spread, const network *alone)
+static slice_list all_tensors(const network *n)
 {
-    slice_list parts;
-    slice_list wholes; /* one slice for each tensor */
-    MUST(weights_list(&test_memory, spread->tables, spread->model, &parts));
-    MUST(weights_list(&test_memory, alone->tables, alone->model, &wholes));
+    slice_list list;
+    MUST(weights_list(&test_memory, n->tables, n->model, &list));
+    MUST(weights_add_state(&test_memory, n->tables, n->model, &list));
+    return list;
+}
+
+/* Compares what their checkpoints would hold, in which each value must be once. */
+static void assert_same_state(const network *spread, const network *alone)
+{
+    slice_list parts = all_tensors(spread);
+    slice_list wholes = all_tensors(alone); /* one slice for each tensor */
+    int64_t *written = NEW(int64_t, parts.tensor_count);
     for (const tensor_slice *p = parts.slices; p < parts.slices + parts.slice_count; p++) {
         int64_t count = range_size(p->rows) * range_size(p->columns);
         const float *expected = (const float *)slice_row(&wholes.slices[p->tensor], p->rows.begin);
-        CU_ASSERT(all_close(p->data, as_doubles(expected, count), count, 1e-5));
+        CU_ASSERT(p->type != TENSOR_F32 ||
+                  all_close(p->data, as_doubles(expected, count), count, 1e-5));
+        written[p->tensor] += p->is_copy ? 0 : count;
     }
+    MUST(comm_reduce_ints(world, COMM_SUM, written, (int)parts.tensor_count));
+    for (int64_t i = 0; i < parts.tensor_count; i++) {
+        CU_ASSERT_EQUAL(written[i], parts.tensors[i].rows * parts.tensors[i].columns);
+    }
+    const tensor_list *dense = &spread->model->graph.tensors;
+    CU_ASSERT(is_same_on_all_ranks(dense->weights, dense->float_count));
 }
 
-static void assert_ranks_do_not_matter(const char *job_text)
+/* Of a job with these keys under `train`. */
+static network *network_of(sb_context *context, const char *job_text, const char *train)
 {
     const sb_job *job = NULL;
+    const char *text = NULL;
+    MUST(arena_print(&test_memory, &text, "%s\ntrain: {%s}", job_text, train));
+    MUST(job_parse(&test_memory, "job", span_of(text), NULL, &job));
+    network *n = new_network(context, job, DENSE_INPUTS, SB_DEDUP_AUTO);
+    MUST(model_keep_average(&test_memory, n->model));
+    return n;
+}
+
+/* Both ways to update the dense model. Each call has the next layout of nodes. */
+static void assert_ranks_do_not_matter(const char *job_text)
+{
+    static int layout;
     sb_context *self = NULL;
-    MUST(job_load(&test_memory, write_text("job.yaml", job_text), NULL, &job));
     MUST(context_alone(&test_memory, world, &self));
+    sb_context *on_nodes = context_on_nodes(NEW(spy, 1), layout++);
+    on_nodes->threads = 2;
+    on_nodes->grain = 20;
     use_threads(2, 20);
-    network *spread = new_network(world, job, DENSE_INPUTS, SB_DEDUP_AUTO);
+    network *whole = network_of(world, job_text, "");
     use_threads(1, USUAL_GRAIN);
-    network *alone = new_network(self, job, DENSE_INPUTS, SB_DEDUP_AUTO);
+    network *shared = network_of(on_nodes, job_text, "dense_update: shared");
+    network *alone = network_of(self, job_text, "");
+    CU_ASSERT(!whole->sum.is_shared && shared->sum.is_shared == (world->size > 1));
     const int64_t sample_counts[] = {23, 1, 0, 2, 240};
     for (int step = 0; step < COUNT_OF(sample_counts); step++) {
         double expected = train_on(alone, (uint64_t)step, sample_counts[step]);
-        double loss = train_on(spread, (uint64_t)step, sample_counts[step]);
-        CU_ASSERT_DOUBLE_EQUAL(loss, expected, 1e-5);
+        CU_ASSERT_DOUBLE_EQUAL(train_on(whole, (uint64_t)step, sample_counts[step]), expected,
+                               1e-5);
+        CU_ASSERT_DOUBLE_EQUAL(train_on(shared, (uint64_t)step, sample_counts[step]), expected,
+                               1e-5);
     }
-    assert_same_weights(spread, alone);
+    assert_same_state(whole, alone);
+    assert_same_state(shared, alone);
     arena_release(&test_memory);
 }
 
@@ -95,6 +131,92 @@ static void dropout_decay_clipping_and_schedules_do_not_depend_on_the_ranks(void
         "  warmup_steps: 2, decay: cosine, decay_steps: 3, clip_norm: 0.1, clip_pooled: 0.002}");
 }
 
+static void adam_and_the_average_do_not_depend_on_the_ranks(void)
+{
+    assert_ranks_do_not_matter(
+        TABLES "model: {type: dlrm, bottom: [9, 4], top: [7, 5, 1]}\n"
+               "optimizer: {dense: {type: adam, lr: 0.05, eps: 0.01}, averaging: 0.5}");
+}
+
+/* Its one row and its bias leave a piece and most shares empty. */
+static void a_model_of_one_layer_does_not_depend_on_the_ranks(void)
+{
+    assert_ranks_do_not_matter(TABLES "model: {type: graph, heads: [{inputs: [a, b, dense]}]}\n"
+                                      "optimizer: {dense: {type: adagrad, lr: 0.05, eps: 0.01}}");
+}
+
+#define SMALL_MODEL \
+    TABLES "model: {type: dlrm, bottom: [6, 4], top: [8, 1]}\n" \
+           "optimizer: {dense: {type: sgd, lr: 1}}"
+
+/* A step's gradients are below 1, and bf16 rounds a term by at most 2^-8 of it. */
+static void a_bf16_sum_is_near_the_fp32_one_and_keeps_the_copies_equal(void)
+{
+    sb_context *context = context_on_nodes(NEW(spy, 1), 2);
+    network *exact = network_of(context, SMALL_MODEL, "dense_update: shared");
+    network *rounded = network_of(context, SMALL_MODEL, "dense_wire_dtype: bf16");
+    CU_ASSERT_EQUAL(train_on(rounded, 1, 100), train_on(exact, 1, 100));
+    int64_t count = exact->model->graph.tensors.float_count;
+    const float *weights = rounded->model->graph.tensors.weights;
+    const double *expected = as_doubles(exact->model->graph.tensors.weights, count);
+    CU_ASSERT(all_close(weights, expected, count, 0x1p-8));
+    CU_ASSERT(rounded->sum.is_shared == (world->size > 1) &&
+              (world->size == 1 || rounded->sum.pieces->halves));
+    CU_ASSERT(is_same_on_all_ranks(weights, count));
+}
+
+static int64_t collectives_of_step(const char *job_text)
+{
+    spy *s = NEW(spy, 1);
+    network *n = network_of(context_on_nodes(s, 0), job_text, "");
+    train_on(n, 1, 50);
+    s->begun = 0;
+    train_on(n, 2, 50);
+    return s->begun;
+}
+
+static void a_data_parallel_table_adds_no_collective(void)
+{
+    CU_ASSERT_EQUAL(
+        collectives_of_step(SMALL_MODEL),
+        collectives_of_step("tables: [{name: a, rows: 30, dim: 4, sharding: row_wise},\n"
+                            "         {name: b, rows: 30, dim: 4, sharding: row_wise}]\n"
+                            "model: {type: dlrm, bottom: [6, 4], top: [8, 1]}"));
+}
+
+/* What fail_at_layer stands in for, and the weight gradients that it lets pass first. */
+static const product_backend *real_products;
+static int layers_before_fault;
+
+static sb_status fail_at_layer(product_workspace *w, sb_matrix out, typed_matrix left,
+                               typed_matrix right, bool adds)
+{
+    return layers_before_fault-- == 0
+               ? REFUSE("a product failed")
+               : real_products->multiply_transposed(w, out, left, right, adds);
+}
+
+/* The first fault comes before the later layers' sum begins, and the last while it travels. */
+static void a_fault_on_the_way_back_is_the_same_error_on_all_and_changes_nothing(void)
+{
+    sb_context *context = context_on_nodes(NEW(spy, 1), 2);
+    for (int layer = 0; layer < 4; layer++) {
+        network *n = network_of(context, SMALL_MODEL, "dense_update: shared");
+        const tensor_list *dense = &n->model->graph.tensors;
+        const double *before = as_doubles(dense->weights, dense->float_count);
+        samples s = draw_samples(n, 1, 20);
+        real_products = n->model->products[FOR_GRADIENTS];
+        product_backend failing = *real_products;
+        failing.multiply_transposed = fail_at_layer;
+        n->model->products[FOR_GRADIENTS] = &failing;
+        layers_before_fault = is_last_rank() ? layer : -1;
+        ASSERT_REFUSED(network_train_step(n, &s, SB_OK, NULL, &(double){0}),
+                       "step 1: a product failed");
+        CU_ASSERT(all_close(dense->weights, before, dense->float_count, 0));
+        CU_ASSERT(!context->in_flight && sb_collection_steps(n->tables) == 0);
+    }
+}
+
 /* The weights of the dense model or of the replicated table, before and after one step of SGD. */
 static void step_once(const char *keys, bool of_table, double **before, const float **after,
                       int64_t *count)
@@ -107,7 +229,7 @@ static void step_once(const char *keys, bool of_table, double **before, const fl
     network *n = new_network(world, job, DENSE_INPUTS, SB_DEDUP_AUTO);
     sb_matrix weights =
         of_table ? n->tables->owner.shards[n->tables->owner.shard_count - 1].parameters.weights
-                 : n->model->graph.tensors.first->next->next->parameters.weights;
+                 : n->model->graph.tensors.first->next->next->weights;
     *count = weights.rows * weights.columns;
     *before = as_doubles(weights.data, *count);
     train_on(n, 1, 500);
@@ -220,6 +342,11 @@ const CU_TestInfo NETWORK_TESTS[] = {
     TEST(dlrm_trains_alike_on_any_number_of_ranks_and_threads),
     TEST(dcn_trains_alike_on_any_number_of_ranks_and_threads),
     TEST(dropout_decay_clipping_and_schedules_do_not_depend_on_the_ranks),
+    TEST(adam_and_the_average_do_not_depend_on_the_ranks),
+    TEST(a_model_of_one_layer_does_not_depend_on_the_ranks),
+    TEST(a_bf16_sum_is_near_the_fp32_one_and_keeps_the_copies_equal),
+    TEST(a_data_parallel_table_adds_no_collective),
+    TEST(a_fault_on_the_way_back_is_the_same_error_on_all_and_changes_nothing),
     TEST(warm_up_scales_the_step_and_weight_decay_the_weights),
     TEST(clipping_bounds_a_step),
     TEST(a_steady_step_allocates_nothing),

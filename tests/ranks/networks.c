@@ -20,6 +20,32 @@ network *new_network(sb_context *context, const sb_job *job, int64_t dense_input
     return n;
 }
 
+static void destroy_context(void *context)
+{
+    sb_context_destroy(context);
+}
+
+sb_context *context_on_nodes(spy *s, int layout)
+{
+    static const char *const LAYOUTS[NODE_LAYOUT_COUNT] = {"aaaaaaa", "abcdefg", "abaabca",
+                                                           "aabbbbb", "abbcccb"};
+    sb_transport table = spy_table(s);
+    sb_context *context = NULL;
+    table.node =
+        (uint64_t)LAYOUTS[layout % NODE_LAYOUT_COUNT][(size_t)world->rank % strlen(*LAYOUTS)];
+    MUST(sb_context_create_with_transport(&table, NULL, &context));
+    MUST(arena_defer(&test_memory, destroy_context, context));
+    return context;
+}
+
+bool is_same_on_all_ranks(const float *values, int64_t count)
+{
+    size_t bytes = (size_t)count * sizeof *values;
+    float *first = memcpy(NEW(float, count), values, bytes);
+    MUST(comm_broadcast(world, 0, first, (int64_t)bytes));
+    return memcmp(first, values, bytes) == 0;
+}
+
 bool found_groups(const network *n)
 {
     int64_t found = 0;

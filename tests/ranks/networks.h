@@ -2,10 +2,19 @@
 #ifndef SB_TESTS_NETWORKS_H
 #define SB_TESTS_NETWORKS_H
 
+#include "ranks/spy.h"
 #include "step/network.h"
 
 /* With the job's model. It lasts to the end of the test. */
 network *new_network(sb_context *context, const sb_job *job, int64_t dense_inputs, sb_dedup dedup);
+
+/* Collective. A context on the spy and on made-up nodes, which lasts to the end of the test. The
+ * layouts, which repeat, are one node, a node for each rank, and three with uneven nodes. */
+enum { NODE_LAYOUT_COUNT = 5 };
+sb_context *context_on_nodes(spy *s, int layout);
+
+/* Collective. Compares their bits. */
+bool is_same_on_all_ranks(const float *values, int64_t count);
 
 /* Collective. Whether any rank computed something once for each group, in the latest step. */
 bool found_groups(const network *n);

@@ -28,6 +28,7 @@ dense_rig *new_rig(const char *job_text, rig_options options)
     MUST(blas_prepare(options.executor.team.size));
     MUST(model_allocate(&test_memory, r->model, kernels_at(options.kernels), options.seed));
     r->products = watch_products(r->model);
+    options.executor.gradients = NEW(float, r->model->graph.tensors.float_count + 1);
     MUST(executor_init(&test_memory, r->model, options.executor, &r->executor));
     draw_weights(r);
     return r;
@@ -253,10 +254,12 @@ static bool has_feature_gradient(const dense_rig *r, const feature_rows *f, int6
 static bool gives_gradients(dense_rig *r, const dense_batch *b, reference_result expected)
 {
     const graph *g = &r->model->graph;
-    const float *gradients = NULL;
+    const float *gradients = r->executor.options.gradients;
     samples s = b->samples;
     s.weights = expected.left_out > 0 ? expected.sample_weights : s.weights;
-    MUST(executor_forward_and_back(&r->executor, &s, b->features, b->place, &gradients));
+    MUST(executor_forward_and_back(&r->executor, &s, b->features, b->place,
+                                   b->place.first_sample % 2 ? 0 : tensors_middle(&g->tensors)));
+    MUST(executor_finish_back(&r->executor));
     int64_t loss = g->tensors.float_count;
     bool agrees = is_as_expected("the loss", gradients + loss, expected.gradients + loss, 1);
     for (const dense_tensor *t = g->tensors.first; t; t = t->next) {

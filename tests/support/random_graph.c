@@ -298,9 +298,9 @@ void randomise_weights(dice *d, const tensor_list *tensors)
         const float *drawn = roll_floats(d, t->rows * t->columns);
         bool is_bias = strstr(t->name, "bias");
         for (int64_t i = 0; i < t->rows * t->columns; i++) {
-            t->parameters.weights.data[i] = t->fixed  ? 1.25F + drawn[i] / 2
-                                            : is_bias ? (roll(d, 4) ? 0.7F : -0.7F) + drawn[i] / 4
-                                                      : drawn[i] / sqrtf((float)t->columns);
+            t->weights.data[i] = t->fixed  ? 1.25F + drawn[i] / 2
+                                 : is_bias ? (roll(d, 4) ? 0.7F : -0.7F) + drawn[i] / 4
+                                           : drawn[i] / sqrtf((float)t->columns);
         }
     }
 }

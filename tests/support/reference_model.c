@@ -14,7 +14,7 @@ static reference_scale scale_of_label(const tensor_list *tensors, int64_t label)
 {
     const char *name = NULL;
     MUST(arena_print(&test_memory, &name, "labels.%" PRId64 ".scale", label));
-    const float *scale = tensor_called(tensors, name)->parameters.weights.data;
+    const float *scale = tensor_called(tensors, name)->weights.data;
     return (reference_scale){scale[0], scale[1]};
 }
 
@@ -31,7 +31,7 @@ reference_model reference_model_create(const sb_job *job, const tensor_list *ten
     }
     for (const dense_tensor *t = tensors->first; t; t = t->next) {
         for (int64_t i = 0; !t->fixed && i < t->rows * t->columns; i++) {
-            r.weights[t->offset + i] = t->parameters.weights.data[i];
+            r.weights[t->offset + i] = t->weights.data[i];
         }
     }
     return r;

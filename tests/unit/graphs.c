@@ -224,7 +224,7 @@ static void set_bias(const dense_rig *r, const char *name, short_bias bias)
 {
     const dense_tensor *t = tensor_called(&r->model->graph.tensors, name);
     for (int64_t i = 0; i < min64(t->rows, COUNT_OF(bias.numbers)); i++) {
-        r->reference.weights[t->offset + i] = t->parameters.weights.data[i] = bias.numbers[i];
+        r->reference.weights[t->offset + i] = t->weights.data[i] = bias.numbers[i];
     }
 }
 

@@ -90,7 +90,7 @@ static double deviation(const dense_tensor *t)
 {
     double squares = 0;
     for (int64_t i = 0; i < t->rows * t->columns; i++) {
-        squares += pow(t->parameters.weights.data[i], 2);
+        squares += pow(t->weights.data[i], 2);
     }
     return sqrt(squares / (double)(t->rows * t->columns));
 }

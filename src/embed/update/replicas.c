@@ -19,11 +19,36 @@ sb_status replicas_init(arena *memory, const owner *o, replicas *all)
     return transfer_arena(memory, o->vectors->context, &all->memory);
 }
 
+static int64_t summed_count(const replicas *all)
+{
+    return all->carried_count + all->float_count;
+}
+
+static sb_status reserve_sum(replicas *all)
+{
+    SB_TRY(RESERVE(all->memory, all->own, summed_count(all)));
+    return RESERVE(all->memory, all->summed, summed_count(all));
+}
+
+sb_status replicas_carry(replicas *all, carried_sum *carried)
+{
+    all->carried_count = carried->count;
+    all->blocks = !carried->overlaps;
+    if (summed_count(all) > INT32_MAX) {
+        return REFUSE("the dense model and the data-parallel tables have more than %d floats to "
+                      "sum; shard those tables, or set train.dense_update: shared",
+                      INT32_MAX);
+    }
+    SB_TRY(reserve_sum(all));
+    carried->terms = all->own;
+    carried->sums = all->summed;
+    return SB_OK;
+}
+
 sb_status replicas_reserve(replicas *all)
 {
     arena *memory = all->memory;
-    SB_TRY(RESERVE(memory, all->own, all->float_count));
-    SB_TRY(RESERVE(memory, all->summed, all->float_count));
+    SB_TRY(reserve_sum(all));
     SB_TRY(RESERVE(memory, all->rows, all->most_rows));
     SB_TRY(RESERVE(memory, all->ends, all->most_rows));
     return RESERVE(memory, all->terms, all->most_rows);
@@ -45,10 +70,10 @@ static void write_gradient(owned_shard *s, updater u, float *start)
 
 sb_status replicas_sum_begin(replicas *all, const owner *o, updater u)
 {
-    if (all->float_count == 0) {
+    if (summed_count(all) == 0) {
         return SB_OK;
     }
-    float *start = all->own;
+    float *start = all->own + all->carried_count;
     for (int64_t i = 0; i < o->shard_count; i++) {
         owned_shard *s = &o->shards[i];
         if (s->kind == UPDATE_REPLICA) {
@@ -56,8 +81,17 @@ sb_status replicas_sum_begin(replicas *all, const owner *o, updater u)
             start += floats_of(s);
         }
     }
-    return comm_sum_begin(u.vectors->context, DOING_REPLICA_SUM, all->own, all->summed,
-                          all->float_count, &all->sum);
+    sb_context *context = u.vectors->context;
+    activity what = all->carried_count > 0 ? DOING_DENSE_SUM : DOING_REPLICA_SUM;
+    activity before = meter_switch(&context->meter, what);
+    SB_TRY(comm_sum_begin(context, what, all->own, all->summed, summed_count(all), &all->sum));
+    meter_switch(&context->meter, before);
+    return all->blocks ? transfer_end(&all->sum) : SB_OK;
+}
+
+static sb_status end_sum(replicas *all)
+{
+    return all->blocks ? SB_OK : transfer_end(&all->sum);
 }
 
 /* Each touched row gets a bag of one term, its summed gradient. */
@@ -76,11 +110,11 @@ static row_gradients list_touched_rows(const replicas *all, sb_matrix shape, con
 
 sb_status replicas_update(replicas *all, const owner *o, updater u)
 {
-    if (all->float_count == 0) {
+    if (summed_count(all) == 0) {
         return SB_OK;
     }
-    SB_TRY(transfer_end(&all->sum));
-    const float *start = all->summed;
+    SB_TRY(end_sum(all));
+    const float *start = all->summed + all->carried_count;
     for (int64_t i = 0; i < o->shard_count; i++) {
         owned_shard *s = &o->shards[i];
         if (s->kind == UPDATE_REPLICA) {
@@ -94,11 +128,11 @@ sb_status replicas_update(replicas *all, const owner *o, updater u)
 sb_status replicas_square_sums(replicas *all, const owner *o, double *square)
 {
     *square = 0;
-    if (all->float_count == 0) {
+    if (summed_count(all) == 0) {
         return SB_OK;
     }
-    SB_TRY(transfer_end(&all->sum));
-    const float *start = all->summed;
+    SB_TRY(end_sum(all));
+    const float *start = all->summed + all->carried_count;
     for (int64_t i = 0; i < o->shard_count; i++) {
         const owned_shard *s = &o->shards[i];
         sb_matrix shape = s->parameters.weights;

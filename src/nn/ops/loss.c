@@ -34,8 +34,7 @@ typedef struct scaling {
 static scaling scaling_of(const loss_settings *s, int64_t label)
 {
     loss_kind loss = s->config->label_losses[label];
-    const float *scale =
-        s->scales[label] ? s->scales[label]->parameters.weights.data : NO_SCALE[loss];
+    const float *scale = s->scales[label] ? s->scales[label]->weights.data : NO_SCALE[loss];
     return loss == LOSS_POISSON ? (scaling){log((double)scale[CENTRE]), 1, scale[SPREAD]}
                                 : (scaling){scale[CENTRE], scale[SPREAD], scale[SPREAD]};
 }
@@ -154,7 +153,7 @@ bool loss_scale_suits(const graph *g, int64_t label, double mean, double deviati
     if (!settings->scales[label]) {
         return true;
     }
-    const float *scale = settings->scales[label]->parameters.weights.data;
+    const float *scale = settings->scales[label]->weights.data;
     double spread = spread_for(settings->config->label_losses[label], mean, deviation);
     return hypot(mean - scale[CENTRE], deviation) <= MOST_MISFIT * scale[SPREAD] &&
            MOST_MISFIT * spread >= scale[SPREAD];

@@ -48,11 +48,14 @@ static sb_status pack(program *p, const node *n)
     return weights_pack(p, term_of(l, whole, PRODUCT), NULL, &l->packed[PRODUCT]);
 }
 
-static void finish(const program *p, const node *n)
+static void finish(const program *p, const node *n, range floats)
 {
     const pair_layer *l = n->settings;
     sb_matrix whole = program_weight_gradient(p, l->layer.weight);
-    add_signed(term_of(l, whole, DIFFERENCE), term_of(l, whole, QUERY), -1, term_of(l, whole, KEY));
+    if (l->layer.weight->offset >= floats.begin && l->layer.weight->offset < floats.end) {
+        add_signed(term_of(l, whole, DIFFERENCE), term_of(l, whole, QUERY), -1,
+                   term_of(l, whole, KEY));
+    }
 }
 
 /* Both instructions here read a value of the queries and one of the tokens. */

@@ -109,6 +109,11 @@ static sb_status reserve_for_backward(program *p, const value *input, const valu
                : SB_OK;
 }
 
+static int64_t end_of(const dense_tensor *t)
+{
+    return t ? t->offset + t->rows * t->columns : 0;
+}
+
 sb_status program_product(program *p, product description, value *input, value *output)
 {
     product_state *state = NULL;
@@ -118,6 +123,7 @@ sb_status program_product(program *p, product description, value *input, value *
     SB_TRY(needs_room ? reserve_for_backward(p, input, output, state) : SB_OK);
     SB_TRY(program_add(p, &PRODUCT, (value_list){&input, 1}, output, state));
     p->last->weight_count = value_width(input) * value_width(output);
+    p->last->gradients_end = max64(end_of(description.weight), end_of(description.bias));
     p->last->inputs->can_write_bf16 = true;
     return SB_OK;
 }

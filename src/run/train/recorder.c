@@ -98,9 +98,11 @@ static json_t *recorded_job(const network *n, const sb_job *job)
     json_t *recorded = job_of_tables(&request->tables, &request->optimizer, true);
     recorded = json_put(recorded, "optimizer", json_incref(json_object_get(run, "optimizer")));
     recorded = json_put(recorded, "model", json_incref(json_object_get(run, "model")));
-    recorded = json_put(recorded, "train",
-                        json_pack("{s:I, s:s}", "seed", (json_int_t)job->train.seed, "wire_dtype",
-                                  DTYPE_NAMES[job->train.wire_dtype]));
+    recorded =
+        json_put(recorded, "train",
+                 json_pack("{s:I, s:s, s:O*}", "seed", (json_int_t)job->train.seed, "wire_dtype",
+                           DTYPE_NAMES[job->train.wire_dtype], "dense_wire_dtype",
+                           json_object_get(json_object_get(run, "train"), "dense_wire_dtype")));
     recorded = json_put(recorded, "data", recorded_data(job, json_object_get(run, "data")));
     json_decref(run);
     return recorded;
