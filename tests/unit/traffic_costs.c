@@ -98,6 +98,28 @@ static void two_levels_are_taken_where_there_are_relays_that_pay_and_fit(void)
     CU_ASSERT_FALSE(new_plan(request).is_relayed);
 }
 
+static plan plan_of_model(dense_update update, sb_dtype wire)
+{
+    plan_request *request =
+        request_of((sb_table){.rows = 1, .sharding = SB_SHARDING_TABLE_WISE}, 8, 2, 1);
+    request->dense = (dense_load){MILLION, .bytes = 16 * MILLION, .state_bytes = 8 * MILLION,
+                                  .update = update, .wire_dtype = wire};
+    return new_plan(request);
+}
+
+/* Of the 4 MB of gradients, a node sends the other one half. */
+static void a_shared_update_divides_the_optimizers_work_and_state_and_may_halve_the_sum(void)
+{
+    plan whole = plan_of_model(DENSE_UPDATE_WHOLE, SB_FP32);
+    plan shared = plan_of_model(DENSE_UPDATE_SHARED, SB_FP32);
+    plan halved = plan_of_model(DENSE_UPDATE_SHARED, SB_BF16);
+    CU_ASSERT_EQUAL(whole.ranks->bytes[USE_MODEL] - shared.ranks->bytes[USE_MODEL], 7 * MILLION);
+    CU_ASSERT(count_of(RATE_WEIGHT, shared, false) < 0.8 * count_of(RATE_WEIGHT, whole, false));
+    CU_ASSERT_DOUBLE_EQUAL(count_of(RATE_FAR_BYTE, shared, false) -
+                               count_of(RATE_FAR_BYTE, halved, false),
+                           MILLION, 0.01);
+}
+
 const CU_TestInfo TRAFFIC_COST_TESTS[] = {
     TEST(a_step_has_four_exchanges_whose_relays_need_fewer_messages),
     TEST(bags_of_one_id_send_no_ends_and_frozen_tables_no_gradients),
@@ -105,5 +127,6 @@ const CU_TestInfo TRAFFIC_COST_TESTS[] = {
     TEST(a_lone_owner_has_its_nodes_link_to_itself),
     TEST(a_relay_adds_its_nodes_partial_sums_before_they_cross_the_link),
     TEST(two_levels_are_taken_where_there_are_relays_that_pay_and_fit),
+    TEST(a_shared_update_divides_the_optimizers_work_and_state_and_may_halve_the_sum),
     CU_TEST_INFO_NULL,
 };

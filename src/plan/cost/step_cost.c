@@ -6,6 +6,13 @@
 /* A step has a roll call, which carries the counts, and exchanges of ids, vectors and gradients. */
 enum { ROLL_CALL_BYTES = 32, EXCHANGES = 3 };
 
+/* A shared update sums the later layers' gradients, and then the earlier ones'. */
+enum { SUM_PIECES = 2 };
+
+/* The optimizer's part of RATE_WEIGHT. The rest clears the gradients and packs the weights, which
+ * every rank does for all of them. */
+static const double OPTIMIZERS_PART = 1.0 / 3;
+
 /* A thread's memory for the pairs that it keeps, as a multiple of theirs. It also holds a tile of
  * the others and of their gradients, and a margin for a larger step. */
 static const double PAIR_ROOM = 1.5;
@@ -55,6 +62,27 @@ static double thread_floats(const plan_request *request)
     return floats + d->split_floats + fmax(groups - d->block_samples, 0) * d->sample_floats;
 }
 
+/* One all-reduce carries the loss, and all the gradients unless the update is shared. */
+static load cost_of_update(const plan_request *request)
+{
+    const cluster *c = &request->cluster;
+    const dense_load *d = &request->dense;
+    double weights_ns = on_threads(request, d->weights * request->profile.ns[RATE_WEIGHT]);
+    load l = {.ns[TIME_DENSE] = weights_ns,
+              .ns[TIME_ALL_REDUCE] = wire_sum_latency(request),
+              .bytes[USE_MODEL] = wire_sum_bytes(request, d->weights)};
+    if (!dense_is_shared(d, c->rank_count, c->node_count)) {
+        l.ns[TIME_ALL_REDUCE] += wire_sum(request, d->weights);
+        return l;
+    }
+    double left_to_others = 1 - 1.0 / c->rank_count;
+    l.ns[TIME_DENSE] -= left_to_others * OPTIMIZERS_PART * weights_ns;
+    l.ns[TIME_ALL_REDUCE] +=
+        SUM_PIECES * wire_shared_sum(request, d->weights / SUM_PIECES, d->wire_dtype);
+    l.bytes[USE_MODEL] -= left_to_others * d->state_bytes;
+    return l;
+}
+
 static load cost_of_model(const plan_request *request)
 {
     const double *ns = request->profile.ns;
@@ -65,11 +93,10 @@ static load cost_of_model(const plan_request *request)
     }
     double sample_ns = products_ns(request, d->weights) + d->sample_floats * ns[RATE_ACTIVATION] +
                        d->sample_products * ns[RATE_PRODUCT];
-    load l = {.ns[TIME_ALL_REDUCE] = wire_sum_latency(request) + wire_sum(request, d->weights)};
-    l.ns[TIME_DENSE] = on_threads(request, d->weights * ns[RATE_WEIGHT] +
-                                               home_samples(request) * (1 - d->saved) * sample_ns);
-    l.bytes[USE_MODEL] = d->bytes + input_bytes + wire_sum_bytes(request, d->weights) +
-                         request->cluster.thread_count * thread_floats(request) * WORD_BYTES;
+    load l = cost_of_update(request);
+    l.ns[TIME_DENSE] += on_threads(request, home_samples(request) * (1 - d->saved) * sample_ns);
+    l.bytes[USE_MODEL] += d->bytes + input_bytes +
+                          request->cluster.thread_count * thread_floats(request) * WORD_BYTES;
     return l;
 }
 
@@ -87,7 +114,8 @@ load cost_of_step(const plan_request *request, bool is_relayed)
 
 load cost_of_replica_sum(const plan_request *request)
 {
-    return (load){.ns[TIME_ALL_REDUCE] = wire_sum_latency(request)};
+    return (load){.ns[TIME_ALL_REDUCE] =
+                      request->dense.weights > 0 ? 0 : wire_sum_latency(request)};
 }
 
 load cost_of_square_exchange(const plan_request *request)

@@ -46,15 +46,30 @@ double wire_sum_latency(const plan_request *request)
                 log2(c->node_count) * ns[RATE_FAR_LATENCY]);
 }
 
-/* Recursive halving scatters the sums over a node's ranks and then over the nodes, and recursive
- * doubling gathers them again. */
+/* The fractions of an array that a rank sends to scatter its sums: first over its node's ranks, and
+ * then over the nodes. To gather them it sends as much again. */
+static peers scattered_fractions(const cluster *c)
+{
+    return (peers){1 - 1 / ranks_on_node(c), (1 - 1.0 / c->node_count) / ranks_on_node(c)};
+}
+
 double wire_sum(const plan_request *request, double floats)
 {
-    const cluster *c = &request->cluster;
-    double on_node = ranks_on_node(c);
-    peers shares = {1 - 1 / on_node, (1 - 1.0 / c->node_count) / on_node};
-    return wire_transfer(request, shares, 2 * floats * sizeof(float)) +
+    return wire_transfer(request, scattered_fractions(&request->cluster), 2 * floats * WORD_BYTES) +
            floats * request->profile.ns[RATE_SUMMED_FLOAT];
+}
+
+/* Only the scatter's last level may be bf16. Adding a term is half the work on a partial sum, which
+ * also has a gradient. */
+double wire_shared_sum(const plan_request *request, double floats, sb_dtype wire)
+{
+    peers all = scattered_fractions(&request->cluster);
+    peers last = all.far > 0 ? (peers){.far = all.far} : all;
+    double added = (all.near + all.far) * floats;
+    return 2 * wire_exchange_latency(request, true) +
+           wire_transfer(request, all, 2 * floats * WORD_BYTES) -
+           wire_transfer(request, last, floats * (double)(WORD_BYTES - dtype_bytes(wire))) +
+           on_threads(request, added * request->profile.ns[RATE_PARTIAL_FLOAT] / 2);
 }
 
 double wire_sum_bytes(const plan_request *request, double floats)

@@ -22,10 +22,13 @@ double wire_exchange_latency(const plan_request *request, bool is_relayed);
  */
 double wire_transfer(const plan_request *request, peers with, double bytes);
 
-/* An all-reduce's latency, the time that its floats add to that, and the bytes that MPI allocates
- * for it. */
+/* An all-reduce's latency, the time that its floats add to that, and the bytes in which a rank
+ * receives its terms. */
 double wire_sum_latency(const plan_request *request);
 double wire_sum(const plan_request *request, double floats);
 double wire_sum_bytes(const plan_request *request, double floats);
+
+/* The whole time of a reduce-scatter and an all-gather, as comm/shared_sum.h does them. */
+double wire_shared_sum(const plan_request *request, double floats, sb_dtype wire);
 
 #endif
