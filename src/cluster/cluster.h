@@ -11,6 +11,7 @@ typedef struct cluster {
     int node_count;
     int thread_count;    /* of every rank */
     int largest_node;    /* the most ranks that one has */
+    int forced_levels;   /* of its exchanges, as in a context */
     int *nodes;          /* of each rank, from 0 */
     int64_t *memory;     /* the bytes that each rank may use */
     const char *limiter; /* names the limit of the rank with the least memory */
@@ -30,7 +31,7 @@ int64_t cluster_least_memory(const cluster *c);
 
 static inline bool cluster_has_relays(const cluster *c)
 {
-    return relays_pay(c->node_count, c->largest_node);
+    return c->forced_levels ? c->forced_levels == 2 : relays_pay(c->node_count, c->largest_node);
 }
 
 static inline int64_t usable_bytes(int64_t bytes, int64_t sharing_ranks)

@@ -183,7 +183,9 @@ sb_status topology_discover(arena *memory, sb_context *context, cluster *c)
     SB_TRY_ALL(context,
                status_first(topology_find_facts(&own), RESERVE(&scratch, all, context->size)));
     SB_TRY(comm_gather_all(context, &own, all, sizeof own));
-    return sb_context_agree(context, cluster_from_facts(memory, all, context->size, c));
+    SB_TRY_ALL(context, cluster_from_facts(memory, all, context->size, c));
+    c->forced_levels = context->forced_levels;
+    return SB_OK;
 }
 
 static sb_status check_sketch(const cluster_sketch *sketch)

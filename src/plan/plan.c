@@ -90,16 +90,18 @@ static sb_status check_replicas(const plan *p)
     return SB_OK;
 }
 
-/* Turns a plan of one level into one of two, if that is faster and the relays' buffers fit. */
+/* Turns a plan of one level into one of two, if that is forced, or is faster and the relays'
+ * buffers fit. */
 static sb_status relay_if_it_pays(arena *memory, plan *p)
 {
+    const cluster *c = &p->request->cluster;
     plan relayed = {p->request, p->placements, .is_relayed = true};
-    if (!cluster_has_relays(&p->request->cluster)) {
+    if (!cluster_has_relays(c)) {
         return SB_OK;
     }
     SB_TRY(plan_predict(memory, &relayed));
     bool is_faster = load_ns(plan_slowest_rank(&relayed)) < load_ns(plan_slowest_rank(p));
-    *p = is_faster && plan_missing_bytes(&relayed) == 0 ? relayed : *p;
+    *p = c->forced_levels || (is_faster && plan_missing_bytes(&relayed) == 0) ? relayed : *p;
     return SB_OK;
 }
 

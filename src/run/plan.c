@@ -113,6 +113,7 @@ static sb_status make_plan(sb_plan *p, const sb_plan_options *options, const sb_
     }
     if (sketch.ranks || sketch.nodes || sketch.memory_per_rank || sketch.node_xml) {
         SB_TRY(topology_imagine(&p->memory, &sketch, &request.around.cluster));
+        request.around.cluster.forced_levels = own->forced_levels;
     } else {
         warn_of_all(w, own->warnings);
     }

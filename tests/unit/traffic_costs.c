@@ -98,6 +98,16 @@ static void two_levels_are_taken_where_there_are_relays_that_pay_and_fit(void)
     CU_ASSERT_FALSE(new_plan(request).is_relayed);
 }
 
+static void forced_levels_hold_whatever_they_cost(void)
+{
+    sb_table table = {.rows = MILLION, .sharding = SB_SHARDING_ROW_WISE};
+    plan_request *many = request_of(table, 256, 32, 64);
+    plan_request *few = request_of(table, 4, 2, 64);
+    many->cluster.forced_levels = 1;
+    few->cluster.forced_levels = 2;
+    CU_ASSERT(!new_plan(many).is_relayed && new_plan(few).is_relayed);
+}
+
 static plan plan_of_model(dense_update update, sb_dtype wire)
 {
     plan_request *request =
@@ -127,6 +137,7 @@ const CU_TestInfo TRAFFIC_COST_TESTS[] = {
     TEST(a_lone_owner_has_its_nodes_link_to_itself),
     TEST(a_relay_adds_its_nodes_partial_sums_before_they_cross_the_link),
     TEST(two_levels_are_taken_where_there_are_relays_that_pay_and_fit),
+    TEST(forced_levels_hold_whatever_they_cost),
     TEST(a_shared_update_divides_the_optimizers_work_and_state_and_may_halve_the_sum),
     CU_TEST_INFO_NULL,
 };
