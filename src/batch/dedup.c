@@ -61,20 +61,30 @@ static bool pays(const deduplicator *d, const sent_feature *feature, probe_resul
                    dims);
 }
 
+/* Bags of one id each need no offsets of their own. */
+static const uint32_t *offsets_of(const excerpt *distinct, uint32_t *room)
+{
+    if (feature_has_one_id_bags(distinct->feature)) {
+        return distinct->feature->offsets;
+    }
+    uint32_t id_count = 0;
+    for (int64_t i = 0; i < distinct->bag_count; i++) {
+        id_count += feature_bag_length(distinct->feature, distinct->bags[i]);
+        room[i + 1] = id_count;
+    }
+    return room;
+}
+
 static void send_distinct_bags(const excerpt *distinct, sent_feature *feature)
 {
     const feature_view *given = feature->given;
-    uint32_t id_count = 0;
-    for (int64_t i = 0; i < distinct->bag_count; i++) {
-        id_count += feature_bag_length(given, distinct->bags[i]);
-        feature->offsets[i + 1] = id_count;
-    }
+    const uint32_t *offsets = offsets_of(distinct, feature->offsets);
     float *weights = given->weights ? feature->weights : NULL;
     excerpt_copy_values(distinct, feature->ids, given->ids.type, weights);
 
     feature->sent.bag_count = distinct->bag_count;
-    feature->sent.offsets = feature->offsets;
-    feature->sent.ids = (sb_ints){feature->ids, id_count, given->ids.type};
+    feature->sent.offsets = offsets;
+    feature->sent.ids = (sb_ints){feature->ids, offsets[distinct->bag_count], given->ids.type};
     feature->sent.weights = weights;
     feature->sent.inverse = distinct->inverse;
 }

@@ -1,8 +1,6 @@
-/* Finds the equal bags of an excerpt, in rounds. Every bag writes its position into the slot of its
- * hash, last bag first, and then reads the slot. That holds the first equal bag, unless a different
- * bag collided with it. A bag that collided stays open, and tries again in the next round with
- * another hash. Each loop is short and has no branch on what it finds, so the processor works on
- * many bags at once. */
+/* Finds the equal bags of an excerpt, with a hash table of their positions. Whether a bag is new
+ * cannot be predicted, so the search branches only on collisions, which a sparse table makes rare.
+ */
 #include "batch/distinct.h"
 
 #define XXH_INLINE_ALL
@@ -23,13 +21,11 @@ typedef struct search {
     const uint32_t *bags;
     int64_t count;
     bool are_single; /* each bag is one id, with no weight, and that id serves as its hash */
+    const uint64_t *hashes;
 } search;
 
 INLINE uint64_t hash_bag(const search *s, int64_t bag)
 {
-    if (s->are_single) {
-        return (uint64_t)ints_at(s->feature.ids, bag);
-    }
     sb_ints ids = feature_bag_ids(&s->feature, bag);
     uint64_t hash = XXH3_64bits(ids.data, (size_t)ints_bytes(ids.type, ids.count));
     if (s->feature.weights) {
@@ -55,60 +51,69 @@ INLINE bool bags_are_equal(const search *s, int64_t i, int64_t j)
                    (size_t)first.count * sizeof *feature->weights) == 0);
 }
 
-/* Hashes the bags that do not repeat the one before, and returns how many of those are open. */
-INLINE int64_t open_bags(const search *s, bag_index index)
+INLINE bool repeats_previous(const search *s, int64_t i)
 {
-    int64_t count = 0;
-    for (int64_t i = 0; i < s->count; i++) {
-        int64_t bag = index_at(s->bags, i);
-        if (!s->are_single && feature_bag_length(&s->feature, bag) >= LONG_BAG && i > 0 &&
-            bags_are_equal(s, i, i - 1)) {
-            index.equals[i] = (uint32_t)i - 1;
-        } else {
-            index.hashes[i] = hash_bag(s, bag);
-            index.open[count++] = (uint32_t)i;
-        }
-    }
-    return count;
+    return i > 0 && feature_bag_length(&s->feature, index_at(s->bags, i)) >= LONG_BAG &&
+           bags_are_equal(s, i, i - 1);
 }
 
+/* At most a quarter of the slots are filled. */
 static int slot_bits(int64_t bag_count)
 {
-    return bits_for(bag_count) + 1;
+    return bits_for(bag_count) + 2;
 }
 
-/* Returns how many bags stay open. The first one always finds itself, so the rounds end. */
-INLINE int64_t match_bags(const search *s, bag_index index, int64_t count, uint64_t odd_factor)
+/* Returns the first bag that equals bag i, which enters the table if it is that one. An empty slot
+ * holds UINT32_MAX. After a collision the next slot is a random one, so no ids make clusters. */
+INLINE uint32_t find_first_equal(const search *s, uint32_t *slots, int shift, uint32_t i)
 {
-    int shift = 64 - slot_bits(count);
-    for (int64_t k = count - 1; k >= 0; k--) {
-        index.slots[index.hashes[index.open[k]] * odd_factor >> shift] = index.open[k];
+    uint64_t hash = s->hashes[i];
+    /* The factor is 2^64 over the golden ratio, which keeps neighbouring ids apart. */
+    uint32_t *slot = &slots[hash * UINT64_C(0x9e3779b97f4a7c15) >> shift];
+    for (uint64_t collisions = 0;; slot = &slots[random_bits(hash, collisions++) >> shift]) {
+        uint32_t met = *slot < i ? *slot : i;
+        if (__builtin_expect(s->hashes[met] == hash, true) &&
+            (s->are_single || met == i || bags_are_equal(s, i, met))) {
+            return *slot = met;
+        }
     }
-    for (int64_t k = 0; k < count; k++) {
-        index.equals[index.open[k]] =
-            index.slots[index.hashes[index.open[k]] * odd_factor >> shift];
-    }
-    int64_t left = 0;
-    for (int64_t k = 0; k < count; k++) {
-        uint32_t i = index.open[k];
-        uint32_t met = index.equals[i];
-        index.open[left] = i;
-        left += index.hashes[met] != index.hashes[i] ||
-                (!s->are_single && met != i && !bags_are_equal(s, i, met));
-    }
-    return left;
 }
 
-INLINE void find_equals(const excerpt *e, bool are_single, bag_index index)
+/* The ids of bags that have one each, copied only if they must be. */
+static const uint64_t *single_ids(excerpt e, uint64_t *room)
 {
-    const search s = {*e->feature, e->bags, e->bag_count, are_single};
-    int64_t count = open_bags(&s, index);
-    /* The first factor is 2^64 over the golden ratio, which keeps neighbouring ids apart. */
-    uint64_t factor = UINT64_C(0x9e3779b97f4a7c15);
-    while (count > 0) {
-        count = match_bags(&s, index, count, factor);
-        factor = random_bits(factor, 0) | 1;
+    const sb_ints ids = e.feature->ids;
+    if (!e.bags && ids.type == SB_INT64) {
+        return ids.data;
     }
+    for (int64_t i = 0; i < e.bag_count; i++) {
+        room[i] = (uint64_t)ints_at(ids, index_at(e.bags, i));
+    }
+    return room;
+}
+
+/* Sets index.numbers, lists the first of each set of equal bags, and returns how many there are. */
+INLINE uint32_t number_bags(const excerpt *e, bool are_single, bag_index index, uint32_t *firsts)
+{
+    const search s = {*e->feature, e->bags, e->bag_count, are_single,
+                      are_single ? single_ids(*e, index.hashes) : index.hashes};
+    int bits = slot_bits(s.count);
+    memset(index.slots, UINT8_MAX, sizeof *index.slots << bits);
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < s.count; i++) {
+        uint32_t equal = i - 1;
+        if (are_single) {
+            equal = find_first_equal(&s, index.slots, 64 - bits, i);
+        } else if (!repeats_previous(&s, i)) {
+            index.hashes[i] = hash_bag(&s, index_at(s.bags, i));
+            equal = find_first_equal(&s, index.slots, 64 - bits, i);
+        }
+        firsts[count] = i;
+        index.numbers[i] = count; /* which the next line keeps if the bag is new */
+        index.numbers[i] = index.numbers[equal];
+        count += equal == i;
+    }
+    return count;
 }
 
 sb_status distinct_reserve(arena *memory, const excerpt *e, bag_index *index,
@@ -116,8 +121,7 @@ sb_status distinct_reserve(arena *memory, const excerpt *e, bag_index *index,
 {
     SB_TRY(RESERVE(memory, index->slots, INT64_C(1) << slot_bits(e->bag_count)));
     SB_TRY(RESERVE(memory, index->hashes, e->bag_count));
-    SB_TRY(RESERVE(memory, index->equals, e->bag_count));
-    SB_TRY(RESERVE(memory, index->open, e->bag_count));
+    SB_TRY(RESERVE(memory, index->numbers, e->bag_count));
     SB_TRY(RESERVE(memory, result->bags, e->bag_count));
     return RESERVE(memory, result->inverse, e->sample_count);
 }
@@ -125,24 +129,17 @@ sb_status distinct_reserve(arena *memory, const excerpt *e, bag_index *index,
 void distinct_bags(bag_index index, distinct_buffers result, excerpt *e)
 {
     const excerpt given = *e;
+    bool are_bags_samples = !given.inverse && given.sample_count == given.bag_count;
+    index.numbers = are_bags_samples ? result.inverse : index.numbers;
     const feature_view *feature = given.feature;
-    if (feature->ids.count == feature->bag_count && !feature->has_empty_bag && !feature->weights) {
-        find_equals(&given, true, index);
-    } else {
-        find_equals(&given, false, index);
+    uint32_t count = feature_has_one_id_bags(feature) && !feature->weights
+                         ? number_bags(&given, true, index, result.bags)
+                         : number_bags(&given, false, index, result.bags);
+    for (int64_t i = 0; given.bags && i < count; i++) {
+        result.bags[i] = given.bags[result.bags[i]];
     }
-    uint32_t *numbers = index.open; /* of each bag among the distinct ones; none is open now */
-    uint32_t count = 0;
-    for (int64_t i = 0; i < given.bag_count; i++) {
-        numbers[i] = count;
-        result.bags[count] = (uint32_t)index_at(given.bags, i);
-        count += index.equals[i] == i;
-    }
-    for (int64_t i = 0; i < given.bag_count; i++) {
-        numbers[i] = numbers[index.equals[i]];
-    }
-    for (int64_t sample = 0; sample < given.sample_count; sample++) {
-        result.inverse[sample] = numbers[index_at(given.inverse, sample)];
+    for (int64_t sample = 0; !are_bags_samples && sample < given.sample_count; sample++) {
+        result.inverse[sample] = index.numbers[index_at(given.inverse, sample)];
     }
     *e = (excerpt){feature, result.bags, count, result.inverse, given.sample_count};
 }

@@ -8,9 +8,8 @@
  * stays in cache. A bag is named by its position in the excerpt. */
 typedef struct bag_index {
     uint32_t *slots;
-    uint64_t *hashes; /* of each bag */
-    uint32_t *equals; /* of each bag: an earlier one that is equal, or else itself */
-    uint32_t *open;   /* the bags whose `equals` is not known yet */
+    uint64_t *hashes;  /* of each bag */
+    uint32_t *numbers; /* of each bag among the distinct ones */
 } bag_index;
 
 /* What the result of distinct_bags points at. Zero is ready, and the memory is reused. */

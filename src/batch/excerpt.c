@@ -32,6 +32,14 @@ int64_t excerpt_id_count(const excerpt *e)
     return count;
 }
 
+static void copy_single_ids(excerpt e, void *ids, sb_int_type type)
+{
+    const sb_ints given = e.feature->ids;
+    for (int64_t i = 0; i < e.bag_count; i++) {
+        ints_put(ids, type, i, ints_at(given, index_at(e.bags, i)));
+    }
+}
+
 static void copy_ids(const excerpt *e, void *ids, sb_int_type type)
 {
     const feature_view feature = *e->feature;
@@ -57,7 +65,11 @@ static void copy_weights(const excerpt *e, float *weights)
 
 void excerpt_copy_values(const excerpt *e, void *ids, sb_int_type type, float *weights)
 {
-    copy_ids(e, ids, type);
+    if (feature_has_one_id_bags(e->feature)) {
+        copy_single_ids(*e, ids, type);
+    } else {
+        copy_ids(e, ids, type);
+    }
     if (weights) {
         copy_weights(e, weights);
     }

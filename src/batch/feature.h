@@ -30,6 +30,11 @@ static inline uint32_t feature_bag_length(const feature_view *feature, int64_t b
     return feature->offsets[bag + 1] - feature->offsets[bag];
 }
 
+static inline bool feature_has_one_id_bags(const feature_view *feature)
+{
+    return feature->ids.count == feature->bag_count && !feature->has_empty_bag;
+}
+
 static inline sb_ints feature_bag_ids(const feature_view *feature, int64_t bag)
 {
     return ints_slice(feature->ids, feature->offsets[bag], feature_bag_length(feature, bag));

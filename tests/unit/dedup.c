@@ -143,6 +143,38 @@ static void auto_decides_from_the_batch_at_hand_alone(void)
     }
 }
 
+/* Squares are spread unevenly, so that ids collide in the search. The widest share their low half.
+ */
+static void one_id_bags_are_numbered_in_the_order_of_their_first_use(void)
+{
+    enum { KINDS = 3000 };
+    int64_t *lengths = NEW(int64_t, SAMPLES);
+    for (int shift = 0; shift <= 32; shift += 32) {
+        sb_int_type type = shift < 32 ? SB_INT32 : SB_INT64;
+        int64_t *values = NEW(int64_t, SAMPLES);
+        uint32_t *expected = NEW(uint32_t, SAMPLES);
+        uint32_t seen_as[KINDS] = {0}; /* a kind's number plus one */
+        uint32_t count = 0;
+        dice d = {.seed = (uint64_t)shift};
+        for (int64_t sample = 0; sample < SAMPLES; sample++) {
+            int64_t kind = roll(&d, KINDS);
+            lengths[sample] = 1;
+            ints_put(values, type, sample, kind * kind << shift);
+            seen_as[kind] = seen_as[kind] ? seen_as[kind] : ++count;
+            expected[sample] = seen_as[kind] - 1;
+        }
+        stepper *s = new_stepper(SB_DEDUP_ON);
+        sb_ints given = {values, SAMPLES, type};
+        CU_ASSERT_EQUAL(bags_sent_of(s, (sb_ints){lengths, SAMPLES, SB_INT64}, given), count);
+        const feature_view *sent = &s->dedup.features[0].sent;
+        CU_ASSERT(memcmp(sent->inverse, expected, SAMPLES * sizeof *expected) == 0);
+        for (int64_t sample = 0; sample < SAMPLES; sample++) {
+            CU_ASSERT(ints_at(feature_bag_ids(sent, expected[sample]), 0) ==
+                      ints_at(given, sample));
+        }
+    }
+}
+
 const CU_TestInfo DEDUP_TESTS[] = {
     TEST(auto_finds_repeats_whether_they_are_neighbours_or_not),
     TEST(auto_skips_a_key_where_it_does_not_pay_and_on_does_not),
@@ -150,5 +182,6 @@ const CU_TestInfo DEDUP_TESTS[] = {
     TEST(auto_weighs_a_repeat_by_its_ids),
     TEST(auto_reads_a_small_share_of_the_bags_before_it_skips),
     TEST(auto_decides_from_the_batch_at_hand_alone),
+    TEST(one_id_bags_are_numbered_in_the_order_of_their_first_use),
     CU_TEST_INFO_NULL,
 };
