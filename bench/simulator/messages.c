@@ -1,7 +1,8 @@
-/* SimGrid models the links. A core's costs are here: an overhead for each message that it sends or
- * receives, and the time to copy what comes from its own node, and to reduce. */
+/* A core pays an overhead for each message that it sends or receives, and the time to copy what
+ * comes from its own node, and to reduce. */
 #include "messages.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,6 +14,9 @@ enum { EAGER_BYTES = 8192 };
 
 enum { MAX_WATCHED = 256 };
 
+/* How often a rank that waits for a flow looks at its messages. */
+static const double POLL_SECONDS = 20e-6;
+
 static schedule *oldest; /* in flight */
 
 double setting(const char *name)
@@ -21,11 +25,16 @@ double setting(const char *name)
     return text ? strtod(text, NULL) : 0;
 }
 
-bool is_on_this_node(const schedule *s, int peer)
+static int node_of(int rank)
 {
     static int node_ranks;
     node_ranks = node_ranks ? node_ranks : (int)setting("CLUSTER_NODE_RANKS");
-    return peer / node_ranks == s->rank / node_ranks;
+    return rank / node_ranks;
+}
+
+bool is_on_this_node(const schedule *s, int peer)
+{
+    return node_of(peer) == node_of(s->rank);
 }
 
 void spend(double seconds)
@@ -54,13 +63,19 @@ static void post(const schedule *s, action *a)
 
 static void post_round(schedule *s)
 {
+    int64_t far_bytes[DIRECTIONS] = {0};
     int end = s->posted;
-    while (end < s->count && s->actions[end].kind <= RECEIVE) {
-        end++;
+    for (; end < s->count && s->actions[end].kind <= RECEIVE; end++) {
+        const action *a = &s->actions[end];
+        far_bytes[a->kind == SEND ? LEAVING : ENTERING] +=
+            is_on_this_node(s, a->peer) ? 0 : a->bytes;
     }
     spend((end - s->posted) * setting("CLUSTER_OVERHEAD_US") * 1e-6);
     while (s->posted < end) {
         post(s, &s->actions[s->posted++]);
+    }
+    for (direction way = LEAVING; way < DIRECTIONS; way++) {
+        s->flows[way] = flow_begin(node_of(s->rank), way, far_bytes[way]);
     }
 }
 
@@ -74,18 +89,33 @@ static void act_locally(const schedule *s, const action *a)
     spend_on_bytes(a->bytes);
 }
 
-/* Goes on until a message is under way, or the schedule ends. */
-static void advance(schedule *s)
+/* Goes on until a message or a flow is under way, or the schedule ends. Returns the least time that
+ * the flows may still take if only they are awaited, and otherwise infinity. */
+static double advance(schedule *s)
 {
-    while (s->done < s->count && s->actions[s->done].request == MPI_REQUEST_NULL) {
-        if (s->done < s->posted) {
+    while (true) {
+        while (s->done < s->posted && s->actions[s->done].request == MPI_REQUEST_NULL) {
             s->done++;
-        } else if (s->actions[s->done].kind <= RECEIVE) {
+        }
+        if (s->done < s->posted) {
+            return INFINITY;
+        }
+        double left =
+            fmax(flow_seconds_left(&s->flows[LEAVING]), flow_seconds_left(&s->flows[ENTERING]));
+        if (left > 0 || s->done == s->count) {
+            return left > 0 ? left : INFINITY;
+        }
+        if (s->actions[s->done].kind <= RECEIVE) {
             post_round(s);
         } else {
             act_locally(s, &s->actions[s->posted++]);
         }
     }
+}
+
+static bool has_ended(const schedule *s)
+{
+    return s->done == s->count && !s->flows[LEAVING] && !s->flows[ENTERING];
 }
 
 static bool needs_copying(const schedule *s, const action *a)
@@ -137,7 +167,6 @@ static bool take_message(bool waits)
     if (needs_copying(w.schedules[index], a)) {
         spend_on_bytes(a->bytes);
     }
-    advance(w.schedules[index]);
     return true;
 }
 
@@ -156,16 +185,28 @@ void messages_begin(schedule *s)
     advance(s);
 }
 
+static double advance_all(void)
+{
+    double least = INFINITY;
+    for (schedule *s = oldest; s; s = s->newer) {
+        least = fmin(least, advance(s));
+    }
+    return least;
+}
+
 void messages_progress(void)
 {
-    while (take_message(false)) {
-    }
+    do {
+        advance_all();
+    } while (take_message(false));
 }
 
 void messages_wait(schedule *s)
 {
-    while (s->done < s->count) {
-        take_message(true);
+    for (double left = advance_all(); !has_ended(s); left = advance_all()) {
+        if (!take_message(isinf(left))) {
+            spend(oldest->newer ? fmin(left, POLL_SECONDS) : left);
+        }
     }
     *link_to(s) = s->newer;
 }

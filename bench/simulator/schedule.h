@@ -8,6 +8,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "links.h"
+
 /* COPY and REDUCE are local, and end their round. */
 typedef enum action_kind { SEND, RECEIVE, COPY, REDUCE, END_ROUND } action_kind;
 
@@ -32,8 +34,9 @@ typedef struct schedule {
     char *scratch;
     action *actions;
     int count;
-    int done;   /* the actions before this one have ended */
-    int posted; /* and those before this one have begun */
+    int done;                /* the actions before this one have ended */
+    int posted;              /* and those before this one have begun */
+    flow *flows[DIRECTIONS]; /* of the current round */
     struct schedule *newer;
 } schedule;
 
