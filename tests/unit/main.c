@@ -7,7 +7,7 @@ extern const CU_TestInfo BASE_TESTS[], KEY_TESTS[], SAFETENSORS_TESTS[], JOB_TES
     STATISTICS_TESTS[], PLAN_TESTS[], SEARCH_TESTS[], PLAN_FILE_TESTS[], TRAFFIC_COST_TESTS[],
     MODEL_TESTS[], ORDER_TESTS[], LOCK_TESTS[], OVERLAY_TESTS[], PRODUCT_TESTS[],
     STALE_TENSOR_TESTS[], GRAPH_TESTS[], DENSE_KERNEL_TESTS[], DOMAIN_TESTS[], BUMP_TESTS[],
-    TIME_TESTS[], HTML_TESTS[];
+    TIME_TESTS[], TRANSPOSE_TESTS[], HTML_TESTS[];
 
 int main(int argc, char **argv)
 {
@@ -24,6 +24,7 @@ int main(int argc, char **argv)
         {"batch files", BATCH_FILE_TESTS},
         {"dedup", DEDUP_TESTS},
         {"kernels", KERNEL_TESTS},
+        {"transpose", TRANSPOSE_TESTS},
         {"dense kernels", DENSE_KERNEL_TESTS},
         {"products", PRODUCT_TESTS},
         {"cluster", CLUSTER_TESTS},
