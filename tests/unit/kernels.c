@@ -86,6 +86,25 @@ static sb_matrix pool_streamed(const kernel_set *kernels, dice *d, int64_t dim)
                           matrix_of(roll_floats(d, dim * BAGS * 4), BAGS, 4 * dim));
 }
 
+/* The second list has as many terms as bags too, but its last two bags have none and two. */
+static sb_matrix pool_a_term_for_each_bag(const kernel_set *kernels, dice *d, int64_t dim)
+{
+    parameters table = roll_table(d, SB_OPTIMIZER_SGD, SB_FP32, dim);
+    sb_matrix out = padded(d, BAGS, 2 * dim);
+    uint32_t ends[BAGS];
+    for (uint32_t bag = 0; bag < BAGS; bag++) {
+        ends[bag] = bag + 1;
+    }
+    bag_list all = {BAGS, ends, .terms = roll_indices(d, BAGS, ROWS, 1)};
+    range bags = {dim % 3, BAGS};
+    for (int way = 0; way < 2; way++) {
+        ends[BAGS - 2] -= (uint32_t)way;
+        kernels->pool(matrix_rows(matrix_columns(out, way * dim, dim), bags), &table,
+                      bag_list_slice(all, bags), CACHED);
+    }
+    return out;
+}
+
 static sb_matrix move_rows(const kernel_set *kernels, dice *d, int64_t dim)
 {
     sb_matrix in = padded(d, ROWS, dim);
@@ -113,9 +132,9 @@ static sb_matrix update_with_each_optimizer(const kernel_set *kernels, dice *d, 
         parameters p;
         MUST(parameters_create(&test_memory, type, SB_FP32, ROWS, dim, &p));
         p.weights = weights;
-        for (int64_t number = 1; number <= 2; number++) {
+        for (int64_t number = 1; number <= 3; number++) {
             optimizer_step step = optimizer_step_at(
-                &(sb_optimizer){0, type, 0.1, 0.01, .weight_decay = number == 1 ? 0 : 0.5}, number,
+                &(sb_optimizer){0, type, 0.1, 0.01, .weight_decay = number == 2 ? 0.5 : 0}, number,
                 1);
             row_gradients work = {rows, roll_bags(d, number == 1, dim), gradients,
                                   .sum = NEW(float, 2 * dim)};
@@ -133,6 +152,7 @@ static void pooling_agrees_with_the_reference(void)
 {
     assert_sets_agree(pool_padded);
     assert_sets_agree(pool_streamed);
+    assert_sets_agree(pool_a_term_for_each_bag);
 }
 
 /* Rows of whole numbers up to 127 are the same in all three types. */

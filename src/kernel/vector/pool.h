@@ -11,10 +11,33 @@ INLINE void pool_bags(int64_t dim, sb_matrix out, bag_source from)
     }
 }
 
-/* The last two branches are identical so that each is specialised on whether there are weights. */
+INLINE bool has_single_terms(bag_list bags)
+{
+    if (bags.count == 0 || bags.ends[bags.count - 1] - bags.begin != bags.count) {
+        return false;
+    }
+    uint32_t differences = 0;
+#pragma omp simd reduction(| : differences)
+    for (uint32_t bag = 0; bag < (uint32_t)bags.count; bag++) {
+        differences |= bags.ends[(size_t)bag] ^ (bags.begin + bag + 1);
+    }
+    return differences == 0;
+}
+
+/* With a constant length, a bag needs no loop of its own. */
+INLINE void pool_single_terms(int64_t dim, sb_matrix out, bag_source from)
+{
+    for (int64_t bag = 0; bag < from.bags.count; bag++) {
+        int64_t term = from.bags.begin + bag;
+        sum_bag(dim, matrix_row(out, bag), &from, (range){term, term + 1});
+    }
+}
+
+/* Two branches are identical so that each is specialised on whether there are weights. */
 KERNEL void pool(sb_matrix out, const parameters *table, bag_list bags, caching how)
 {
-    bag_source from = bag_source_of(table->weights.data, out.columns, bags);
+    bag_source from =
+        bag_source_of(table->weights.data, out.columns, bags, rows_ahead(out.columns));
     from.streams = can_stream(out, how);
     if (table->bf16) {
         from.base = table->bf16;
@@ -22,6 +45,8 @@ KERNEL void pool(sb_matrix out, const parameters *table, bag_list bags, caching 
         SPECIALISE(pool_bags, out.columns, out, from);
     } else if (bags.weights) { // NOLINT(bugprone-branch-clone)
         SPECIALISE(pool_bags, out.columns, out, from);
+    } else if (has_single_terms(bags)) {
+        SPECIALISE(pool_single_terms, out.columns, out, from);
     } else {
         SPECIALISE(pool_bags, out.columns, out, from);
     }
@@ -31,7 +56,7 @@ KERNEL void pool(sb_matrix out, const parameters *table, bag_list bags, caching 
 INLINE void pool_addressed(sb_matrix out, const void *const *addresses, row_type type,
                            bag_list bags)
 {
-    bag_source from = bag_source_of(addresses, 0, bags);
+    bag_source from = bag_source_of(addresses, 0, bags, rows_ahead(out.columns));
     from.type = type;
     from.by_address = true;
     SPECIALISE(pool_bags, out.columns, out, from);

@@ -119,13 +119,18 @@ typedef struct bag_source {
     bool by_address;
     int64_t stride;
     bag_list bags;
+    int64_t ahead;     /* how many terms ahead to prefetch */
     int64_t last_term; /* where prefetching stops */
     bool streams;      /* the sums are written with non-temporal stores */
 } bag_source;
 
-INLINE bag_source bag_source_of(const void *base, int64_t stride, bag_list bags)
+INLINE bag_source bag_source_of(const void *base, int64_t stride, bag_list bags, int64_t ahead)
 {
-    return (bag_source){base, ROW_FP32, .stride = stride, .bags = bags,
+    return (bag_source){base,
+                        ROW_FP32,
+                        .stride = stride,
+                        .bags = bags,
+                        .ahead = ahead,
                         .last_term = bags.count ? (int64_t)bags.ends[bags.count - 1] - 1 : 0};
 }
 
@@ -168,7 +173,7 @@ INLINE void sum_tile(int64_t dim, float *out, const bag_source *from, range term
     }
     for (int64_t i = terms.begin; i < terms.end; i++) {
         if (column == 0) {
-            int64_t ahead = min64(i + rows_ahead(dim), from->last_term);
+            int64_t ahead = min64(i + from->ahead, from->last_term);
             prefetch_bytes(term_at(from, ahead, 0), dim * element_bytes(from));
         }
         const void *row = term_at(from, i, column);

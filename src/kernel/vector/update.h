@@ -74,12 +74,21 @@ INLINE void prefetch_parameters(int64_t dim, const parameters *p, sb_optimizer_t
     }
 }
 
-/* This many rows before its update, a row is prefetched again, from L2 into L1. */
+/* An update fetches both rows and gradients, so wide ones fill the cache at half the distance. */
+INLINE int64_t updates_ahead(int64_t dim)
+{
+    return dim <= LINE_FLOATS ? rows_ahead(dim) : rows_ahead(dim) / 2;
+}
+
+/* This many rows before its update, a row of several lines is prefetched again, from L2 into L1. */
 enum { ROWS_TO_PROMOTE = 3 };
 
 INLINE void promote_weights(int64_t dim, const parameters *p, int64_t row)
 {
-    for (int64_t at = 0; !p->bf16 && at < min64(dim, TILE_FLOATS); at += LINE_FLOATS) {
+    if (p->bf16 || dim <= LINE_FLOATS) {
+        return;
+    }
+    for (int64_t at = 0; at < min64(dim, TILE_FLOATS); at += LINE_FLOATS) {
         __builtin_prefetch(p->weights.data + row * dim + at, 1);
     }
 }
@@ -87,10 +96,10 @@ INLINE void promote_weights(int64_t dim, const parameters *p, int64_t row)
 /* The structs are passed by value, so that the compiler knows that no store aliases them. */
 INLINE void update_listed_rows(int64_t dim, parameters p, optimizer_step step, row_gradients work)
 {
-    bag_source from = bag_source_of(work.base, 1, work.bags);
+    bag_source from = bag_source_of(work.base, 1, work.bags, updates_ahead(dim));
     range terms = {.end = work.bags.begin};
     for (int64_t i = 0; i < work.bags.count; i++) {
-        int64_t ahead = min64(i + rows_ahead(dim), work.bags.count - 1);
+        int64_t ahead = min64(i + from.ahead, work.bags.count - 1);
         prefetch_parameters(dim, &p, step.type, work.rows[ahead]);
         promote_weights(dim, &p, work.rows[min64(i + ROWS_TO_PROMOTE, work.bags.count - 1)]);
         terms = (range){terms.end, work.bags.ends[i]};
@@ -108,19 +117,26 @@ INLINE void update_listed_rows(int64_t dim, parameters p, optimizer_step step, r
     }
 }
 
+/* The branches are identical, so that each is specialised on its condition. The second is the usual
+ * update, which then makes no choice for each row. */
 KERNEL void update_rows(const parameters *p, const optimizer_step *step, const row_gradients *work)
 {
-    row_gradients copy = *work;
-    if (copy.bags.weights) { // NOLINT(bugprone-branch-clone): as in pool
-        SPECIALISE(update_listed_rows, p->weights.columns, *p, *step, copy);
+    const parameters table = *p;
+    const optimizer_step constants = *step;
+    const row_gradients copy = *work;
+    if (copy.bags.weights) { // NOLINT(bugprone-branch-clone)
+        SPECIALISE(update_listed_rows, table.weights.columns, table, constants, copy);
+    } else if (constants.type == SB_OPTIMIZER_ROWWISE_ADAGRAD && !(constants.decay > 0) &&
+               !table.bf16 && !copy.mean_squares) {
+        SPECIALISE(update_listed_rows, table.weights.columns, table, constants, copy);
     } else {
-        SPECIALISE(update_listed_rows, p->weights.columns, *p, *step, copy);
+        SPECIALISE(update_listed_rows, table.weights.columns, table, constants, copy);
     }
 }
 
 INLINE void square_listed_rows(int64_t dim, float *out, row_gradients work)
 {
-    bag_source from = bag_source_of(work.base, 1, work.bags);
+    bag_source from = bag_source_of(work.base, 1, work.bags, rows_ahead(dim));
     range terms = {.end = work.bags.begin};
     for (int64_t i = 0; i < work.bags.count; i++) {
         terms = (range){terms.end, work.bags.ends[i]};
