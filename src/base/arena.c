@@ -108,7 +108,8 @@ static sb_status cannot_allocate(double bytes)
                       text_of_bytes(bytes).text);
 }
 
-sb_status arena_reserve(arena *memory, void *pointer_address, int64_t count, size_t element_bytes)
+static sb_status grow(arena *memory, void *pointer_address, int64_t count, size_t element_bytes,
+                      int64_t kept_bytes)
 {
     int64_t bytes = 0;
     if (count < 0 || __builtin_mul_overflow(count, element_bytes, &bytes) ||
@@ -127,22 +128,39 @@ sb_status arena_reserve(arena *memory, void *pointer_address, int64_t count, siz
     }
     void *grown = (char *)added + HEADER_BYTES;
     if (data) {
-        memcpy(grown, data, (size_t)held);
+        memcpy(grown, data, (size_t)min64(held, kept_bytes));
         remove_outgrown_block(block_of(data));
     }
     memcpy(pointer_address, &grown, sizeof grown);
     return SB_OK;
 }
 
-sb_status arena_reserve_amply(arena *memory, void *pointer_address, int64_t count,
-                              size_t element_bytes)
+sb_status arena_reserve(arena *memory, void *pointer_address, int64_t count, size_t element_bytes)
+{
+    return grow(memory, pointer_address, count, element_bytes, MAX_BLOCK_BYTES);
+}
+
+static sb_status grow_amply(arena *memory, void *pointer_address, int64_t count,
+                            size_t element_bytes, int64_t kept_bytes)
 {
     void *data = NULL;
     memcpy(&data, pointer_address, sizeof data);
     bool has_room = data && (size_t)count <= block_of(data)->capacity / element_bytes;
     return has_room ? SB_OK
-                    : arena_reserve(memory, pointer_address, count + count / 4 + LINE_FLOATS,
-                                    element_bytes);
+                    : grow(memory, pointer_address, count + count / 4 + LINE_FLOATS, element_bytes,
+                           kept_bytes);
+}
+
+sb_status arena_reserve_amply(arena *memory, void *pointer_address, int64_t count,
+                              size_t element_bytes)
+{
+    return grow_amply(memory, pointer_address, count, element_bytes, MAX_BLOCK_BYTES);
+}
+
+sb_status arena_reserve_keeping(arena *memory, void *pointer_address, int64_t count, int64_t kept,
+                                size_t element_bytes)
+{
+    return grow_amply(memory, pointer_address, count, element_bytes, kept * (int64_t)element_bytes);
 }
 
 sb_status matrix_reserve(arena *memory, sb_matrix *m, int64_t rows, int64_t columns)

@@ -26,6 +26,13 @@ sb_status arena_reserve(arena *memory, void *pointer_address, int64_t count, siz
 sb_status arena_reserve_amply(arena *memory, void *pointer_address, int64_t count,
                               size_t element_bytes);
 
+/* The same for a buffer of which only the first `kept` elements matter. The others hold anything,
+ * and growth does not touch them, so room that is never used takes no memory. */
+#define RESERVE_KEEPING(memory, pointer, count, kept) \
+    arena_reserve_keeping(memory, &(pointer), count, kept, sizeof(__typeof__(*(pointer))))
+sb_status arena_reserve_keeping(arena *memory, void *pointer_address, int64_t count, int64_t kept,
+                                size_t element_bytes);
+
 /* Reserves a matrix with no gaps between its rows, and sets its shape. */
 sb_status matrix_reserve(arena *memory, sb_matrix *m, int64_t rows, int64_t columns);
 

@@ -1,35 +1,12 @@
-/* Votes. One small all-reduce shows whether any rank has failed or differs from the others. Error
- * messages and documents are sent only if one has. */
+/* Votes. One roll call shows whether any rank has failed or differs from the others. Error messages
+ * and documents are sent only if one has. */
 #include "comm/agreement.h"
 
 #include "base/dictionary.h"
 #include "base/numbers.h"
 #include "base/random.h"
+#include "comm/roll_call.h"
 #include "format/difference.h"
-
-typedef struct verdict {
-    int64_t first_failed; /* the lowest rank that failed, or the number of ranks if none did */
-    bool are_alike;       /* whether all ranks have the same hash */
-    bool is_flagged;      /* by any rank */
-} verdict;
-
-/* The minimum of the hashes' complements gives their maximum, so one MIN reduction compares them.
- */
-static sb_status vote(sb_context *context, bool has_failed, uint64_t hash, bool flag, verdict *v)
-{
-    int64_t least[] = {has_failed ? context->rank : context->size, (int64_t)hash, (int64_t)~hash,
-                       !flag};
-    SB_TRY(comm_reduce_ints(context, COMM_MIN, least, COUNT_OF(least)));
-    *v = (verdict){least[0], least[1] == ~least[2], !least[3]};
-    return SB_OK;
-}
-
-static sb_status share_error(sb_context *context, int root, sb_status local)
-{
-    struct sb_error error = local ? *local : (struct sb_error){0};
-    SB_TRY(comm_broadcast(context, root, &error, sizeof error));
-    return status_caused_by(status_new(error.code, "%s", error.message), error.system_cause);
-}
 
 static json_t *call_to_json(call entered)
 {
@@ -58,25 +35,21 @@ static sb_status explain_difference(sb_context *context, call entered)
                : SB_OK;
 }
 
-sb_status comm_enter_with_flag(sb_context *context, call entered, sb_status local, bool *flag)
+sb_status comm_enter_with(sb_context *context, call entered, sb_status local, ballot *b)
 {
     if (sb_status_code(local) == SB_ERROR_COMMUNICATION && context_is_broken(context)) {
         return local;
     }
-    verdict v = {0};
-    sb_status agreed = vote(context, local != SB_OK, hash_of_call(entered), *flag, &v);
-    *flag = v.is_flagged;
-    if (!agreed && v.first_failed < context->size) {
-        agreed = share_error(context, (int)v.first_failed, local);
-    } else if (!agreed && !v.are_alike) {
-        agreed = explain_difference(context, entered);
-    }
-    return status_first(agreed, local);
+    b->hash = hash_of_call(entered);
+    ballot_note_status(b, context, local);
+    sb_status lost = roll_call(context, b);
+    SB_TRY(lost ? status_first(lost, local) : ballot_conclude(b, context, local));
+    return b->objection == HASHES_DIFFER ? explain_difference(context, entered) : SB_OK;
 }
 
 sb_status comm_enter(sb_context *context, call entered, sb_status local)
 {
-    return comm_enter_with_flag(context, entered, local, &(bool){false});
+    return comm_enter_with(context, entered, local, &(ballot){0});
 }
 
 sb_status sb_context_agree(sb_context *context, sb_status local)
@@ -107,10 +80,10 @@ sb_status comm_require_same(sb_context *context, const char *what, json_t *facts
 {
     SCOPED_ARENA(scratch);
     span text = {"", 0};
-    verdict v;
     SB_TRY_ALL(context, print_facts(&scratch, facts, &text));
-    SB_TRY(vote(context, false, hash_span(text), false, &v));
-    if (v.are_alike) {
+    ballot alike = {.hash = hash_span(text)};
+    SB_TRY(roll_call(context, &alike));
+    if (alike.objection == NO_OBJECTION) {
         return SB_OK;
     }
     int64_t length = text.length;

@@ -2,6 +2,7 @@
 #ifndef SB_COMM_AGREEMENT_H
 #define SB_COMM_AGREEMENT_H
 
+#include "comm/ballot.h"
 #include "comm/collective.h"
 #include "format/json.h"
 
@@ -25,12 +26,13 @@ typedef struct call {
     const shared_arguments *arguments; /* or NULL */
 } call;
 
-/* sb_context_agree, as the first exchange of a public function. For the same one reduction, it also
+/* sb_context_agree, as the first exchange of a public function. In the same roll call, it also
  * fails unless all ranks are in that call: their next exchanges would not match. */
 sb_status comm_enter(sb_context *context, call entered, sb_status local);
 
-/* The same reduction also sets `*flag` on all ranks if it is set on any. */
-sb_status comm_enter_with_flag(sb_context *context, call entered, sb_status local, bool *flag);
+/* The same roll call also merges the ballot's figures, and delivers the notes of the context's
+ * roll. */
+sb_status comm_enter_with(sb_context *context, call entered, sb_status local, ballot *b);
 
 /* Fails on all ranks unless all pass equal documents, and says where the first rank that differs
  * from rank 0 does so. `what` completes "the ranks have different". Takes over the reference to

@@ -55,6 +55,8 @@ struct sb_context {
     int size;
     node_map nodes;
     int forced_levels; /* 1 or 2 by SHARDBAG_LEVELS, or 0 */
+    struct roll *roll;
+    double last_met; /* when the latest roll call ended, which is about the same on all ranks */
     double timeout_s;
     bool (*should_interrupt)(void *user); /* may be NULL */
     void *interrupt_user;

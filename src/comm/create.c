@@ -9,6 +9,7 @@
 #include "base/dictionary.h"
 #include "base/handle.h"
 #include "comm/agreement.h"
+#include "comm/roll_call.h"
 #include "comm/transport/solo.h"
 
 enum { DEFAULT_TIMEOUT_S = 1800 };
@@ -78,6 +79,17 @@ static sb_status check_members(const member *members, int count)
     return SB_OK;
 }
 
+/* A vote for the time before the context can call the roll. */
+static sb_status agree_at_start(sb_context *context, sb_status local)
+{
+    ballot b = {0};
+    ballot_note_status(&b, context, local);
+    int64_t objection = b.objection;
+    sb_status lost = comm_reduce_ints(context, COMM_MAX, &objection, 1);
+    b.objection = (uint32_t)objection;
+    return lost ? status_first(lost, local) : ballot_conclude(&b, context, local);
+}
+
 /* Checks every rank's number and size. The ranks are counted first,
  * since an all-gather that trusted a wrong size would overrun its buffer. */
 static sb_status meet_ranks(sb_context *context)
@@ -94,7 +106,7 @@ static sb_status meet_ranks(sb_context *context)
                       MAX_RANKS, count);
     }
     context->size = (int)count;
-    SB_TRY_ALL(context, RESERVE(&scratch, members, count));
+    SB_TRY(agree_at_start(context, RESERVE(&scratch, members, count)));
     SB_TRY(comm_gather_all(context, &own, members, sizeof own));
     return check_members(members, context->size);
 }
@@ -111,21 +123,25 @@ static sb_status read_levels(int *levels)
                : REFUSE("SHARDBAG_LEVELS must be 1 or 2, or unset for the faster of them");
 }
 
+static sb_status arrange_ranks(sb_context *context, const uint64_t *node_names)
+{
+    node_map *nodes = &context->nodes;
+    SB_TRY(node_map_init(&context->memory, node_names, context->size, nodes));
+    nodes->has_relays = context->forced_levels ? context->forced_levels == 2 : nodes->has_relays;
+    return roll_init(context);
+}
+
 /* A launcher may not pass a variable on to other nodes, so rank 0's holds for all. */
 static sb_status map_nodes(sb_context *context)
 {
     SCOPED_ARENA(scratch);
     uint64_t own = context->transport.node ? context->transport.node : hash_of_host_name();
     uint64_t *names = NULL;
-    node_map nodes;
-    SB_TRY_ALL(context, status_first(read_levels(&context->forced_levels),
-                                     RESERVE(&scratch, names, context->size)));
+    SB_TRY(agree_at_start(context, status_first(read_levels(&context->forced_levels),
+                                                RESERVE(&scratch, names, context->size))));
     SB_TRY(comm_broadcast(context, 0, &context->forced_levels, sizeof context->forced_levels));
     SB_TRY(comm_gather_all(context, &own, names, sizeof own));
-    SB_TRY_ALL(context, node_map_init(&context->memory, names, context->size, &nodes));
-    nodes.has_relays = context->forced_levels ? context->forced_levels == 2 : nodes.has_relays;
-    context->nodes = nodes;
-    return SB_OK;
+    return agree_at_start(context, arrange_ranks(context, names));
 }
 
 /* Like OpenMP, this ignores an OMP_NUM_THREADS that is empty or not a number. A context that lacks

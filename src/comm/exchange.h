@@ -4,6 +4,9 @@
  * each home. An exchange copies blocks from one side to the other, in either direction. The block
  * between a rank and itself exists once and is never copied. Sizes are in words of four bytes.
  *
+ * An exchange may carry ballots. Each rank then sends its own to every peer, just before the block,
+ * and merges those that it receives.
+ *
  *     init --> SIZING --reserve--> LAID OUT --begin--> IN FLIGHT
  *               ^  |                |    ^                 |
  *               claim <---reset-----+    +-------end-------+
@@ -16,14 +19,20 @@
 #ifndef SB_COMM_EXCHANGE_H
 #define SB_COMM_EXCHANGE_H
 
-#include "comm/agreement.h"
+#include "comm/ballot.h"
+#include "comm/transfer.h"
 
 typedef enum side { HOME, OWNER } side;
 
+/* Which ranks have blocks for each other; see node_map.h. */
+typedef enum reach { ALL_RANKS, BETWEEN_NODES, WITHIN_NODE } reach;
+
 typedef struct exchange_side {
-    int64_t *words; /* for each peer; set through exchange_claim */
-    int64_t *taken; /* for each peer, by exchange_take */
-    int *counts;    /* for each peer, as the transport reads them */
+    int *peers; /* in rising order, with this rank among them */
+    int peer_count;
+    int64_t *words; /* for each rank; set through exchange_claim */
+    int64_t *taken; /* for each rank, by exchange_take */
+    int *counts;    /* for each rank, as the transport reads them: with the ballot */
     int *offsets;
     int64_t start; /* of the side in the buffer */
 } exchange_side;
@@ -41,11 +50,18 @@ typedef struct exchange {
     sb_dtype wire;
     uint16_t *halves; /* the bf16 copy, laid out as the buffer is */
     team team;        /* which converts to and from bf16 */
-    side from;        /* the side that the latest transfer sent */
+    bool has_ballots;
+    ballot ballot; /* this rank's when it is begun, and merged with its peers' when it has ended */
+    side from;     /* the side that the latest transfer sent */
     transfer transfer;
 } exchange;
 
-sb_status exchange_init(arena *memory, sb_context *context, exchange *x);
+sb_status exchange_init_among(arena *memory, sb_context *context, reach among, exchange *x);
+
+static inline sb_status exchange_init(arena *memory, sb_context *context, exchange *x)
+{
+    return exchange_init_among(memory, context, ALL_RANKS, x);
+}
 
 /* Makes and lays out the small exchange in which exchange_tell_sizes sends the blocks' sizes. */
 sb_status exchange_init_sizes(arena *memory, sb_context *context, exchange *sizes);
@@ -62,20 +78,32 @@ static inline void exchange_claim(exchange *x, side s, int peer, int64_t words)
     x->sides[s].words[peer] += words;
 }
 
+/* The words that have been claimed on one side. */
+int64_t exchange_side_words(const exchange *x, side s);
+
 /* Local. Lays out the claimed blocks, and rewinds them. Refuses what int counts cannot hold. */
 sb_status exchange_reserve(arena *memory, exchange *x);
+
+/* Local. Makes the buffer hold this many words, with the kept ones. It is no longer laid out. */
+sb_status exchange_make_room(arena *memory, exchange *x, int64_t words);
 
 /* Makes exchange_take start again from the beginning of every block. */
 void exchange_rewind(exchange *x);
 
+void *exchange_block(const exchange *x, side s, int peer);
+
 /* The next `words` of a block. */
 void *exchange_take(exchange *x, side s, int peer, int64_t words);
+
+/* Until the next exchange_reserve, only what has been taken of this side's blocks so far travels.
+ */
+void exchange_cut_short(exchange *x, side s);
 
 /* Collective. Begins to copy each block of side `from` to its peer's other side. */
 sb_status exchange_begin(exchange *x, side from, activity what);
 
-/* Waits until the blocks have arrived. `arrival` is as in transfer_end_after, or NULL. */
-sb_status exchange_end(exchange *x, transfer *arrival);
+/* Waits until the blocks have arrived. */
+sb_status exchange_end(exchange *x);
 
 /* Collective. Begins and ends. */
 sb_status exchange_run(exchange *x, side from, activity what);

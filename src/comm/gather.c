@@ -1,6 +1,7 @@
 /* Gathers and broadcasts of any length. A gather is an exchange whose only owner is rank 0. */
 #include "comm/gather.h"
 
+#include "comm/agreement.h"
 #include "comm/exchange.h"
 
 static int64_t words_of(int64_t bytes)

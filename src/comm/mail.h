@@ -4,6 +4,7 @@
 #define SB_COMM_MAIL_H
 
 #include "base/text.h"
+#include "comm/agreement.h"
 #include "comm/exchange.h"
 #include "format/tensor_slices.h"
 

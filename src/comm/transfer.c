@@ -10,9 +10,6 @@
  * for may need that core. */
 static const double SPIN_SECONDS = 20e-6;
 
-/* A test that takes longer than this has been copying data. */
-static const double IDLE_TEST_SECONDS = 20e-6;
-
 /* Between calls of should_interrupt, which may be slow: from Python, it takes the interpreter's
  * lock. */
 static const double INTERRUPT_SECONDS = 0.05;
@@ -68,10 +65,15 @@ sb_status comm_transport_failed(sb_context *context, const char *phase)
                                              reason[0] ? reason : "it gave no reason"));
 }
 
-/* For messages. A vote or a barrier is named after the activity that it is part of. */
+/* A vote or a barrier is named after the activity that it is part of, which gets its bytes. */
+static activity purpose_of(const transfer *t)
+{
+    return t->what == DOING_WAIT ? t->context->meter.current : t->what;
+}
+
 static const char *name_of(const transfer *t)
 {
-    return ACTIVITY_NAMES[t->what == DOING_WAIT ? t->context->meter.current : t->what];
+    return ACTIVITY_NAMES[purpose_of(t)];
 }
 
 /* Takes what the transport returned for the transfer, on beginning or testing it. */
@@ -126,7 +128,7 @@ sb_status transfer_begun(transfer *t, sb_request_state result, int64_t bytes)
     sb_context *context = t->context;
     assert(t->state == TRANSFER_IDLE);
     SB_TRY(take_result(t, result, name_of(t)));
-    context->meter.spent.bytes[t->what] += (double)bytes;
+    context->meter.spent.bytes[purpose_of(t)] += (double)bytes;
     t->older = context->in_flight;
     context->in_flight = t;
     return SB_OK;
@@ -177,20 +179,17 @@ static sb_status check_patience(sb_context *context, const char *name, double wa
                                     context->rank, name));
 }
 
-/* Adds to `copying` the time in which the transport copied data, for this transfer or another. */
-static sb_status wait_for(transfer *t, const char *name, double *copying)
+static sb_status wait_for(transfer *t, const char *name)
 {
     sb_context *context = t->context;
     double start = clock_seconds();
     double asked_at = 0;
     while (transfer_is_pending(t)) {
-        double before = clock_seconds();
-        SB_TRY(check_patience(context, name, before - start, &asked_at));
+        double waited = clock_seconds() - start;
+        SB_TRY(check_patience(context, name, waited, &asked_at));
         SB_TRY(test(t, name));
-        double after = clock_seconds();
-        *copying += after - before > IDLE_TEST_SECONDS ? after - before : 0;
         spare_work spare = context->spare;
-        if (transfer_is_pending(t) && after - start > SPIN_SECONDS &&
+        if (transfer_is_pending(t) && waited > SPIN_SECONDS &&
             !(spare.do_some && spare.do_some(spare.subject))) {
             sched_yield();
         }
@@ -206,21 +205,16 @@ static sb_status wait_for(transfer *t, const char *name, double *copying)
 /* A wait outside a step stays booked to the current activity, which is none of a step's. */
 sb_status transfer_end(transfer *t)
 {
-    double copying = 0;
     const char *name = name_of(t);
     activity before = t->context->meter.current;
     meter_switch(&t->context->meter, before < DOING_READ ? before : t->what);
-    SB_TRY(wait_for(t, name, &copying));
+    SB_TRY(wait_for(t, name));
     meter_switch(&t->context->meter, before);
     return SB_OK;
 }
 
-sb_status transfer_end_after(transfer *arrival, transfer *t)
+sb_status transfer_end_waiting(transfer *t)
 {
-    meter *m = &t->context->meter;
-    double copying = 0;
-    meter_switch(m, DOING_WAIT);
-    SB_TRY(wait_for(arrival, name_of(t), &copying));
-    meter_switch_at(m, t->what, clock_seconds() - copying);
-    return transfer_end(t);
+    meter_switch(&t->context->meter, DOING_WAIT);
+    return wait_for(t, name_of(t));
 }

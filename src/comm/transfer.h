@@ -48,9 +48,9 @@ static inline bool transfer_is_pending(const transfer *t)
 /* Waits until the transfer is complete. */
 sb_status transfer_end(transfer *t);
 
-/* Ends `arrival`, a barrier that was begun just before `t`, and then `t`. The meter can then tell
- * the wait for slower ranks from the transfer's own time. */
-sb_status transfer_end_after(transfer *arrival, transfer *t);
+/* The same, but the meter is left at DOING_WAIT, for a caller who can tell afterwards from when on
+ * the time was the transfer's own. */
+sb_status transfer_end_waiting(transfer *t);
 
 /* A team of threads whose first one moves the context's transfers on between its tasks. */
 team comm_team(sb_context *context, int threads);

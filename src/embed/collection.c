@@ -36,15 +36,22 @@ static sb_status make_plan(sb_collection *c, const sb_batch *sample)
     return comm_require_same(context, "plans", plan_outline(&c->plan));
 }
 
+/* Relays learn their counts from the roll call, so that must pass through them too. */
+static bool is_relayed(const sb_collection *c)
+{
+    return c->context->nodes.has_relays && (c->plan.is_relayed || c->context->forced_levels);
+}
+
 sb_status collection_allocate(sb_collection *c)
 {
     c->team = comm_team(c->context, c->request.cluster.thread_count);
-    SB_TRY(exchange_init(&c->memory, c->context, &c->vectors));
-    c->vectors.wire = c->request.wire_dtype;
-    c->vectors.team = c->team;
+    SB_TRY(passage_init(&c->memory, c->context, is_relayed(c), &c->vectors));
+    passage_carry_ballots(&c->vectors);
+    c->vectors.at[HOME]->wire = c->request.wire_dtype;
+    c->vectors.at[HOME]->team = c->vectors.at[OWNER]->team = c->team;
     SB_TRY(exchange_init(&c->memory, c->context, &c->weight_gradients));
     SB_TRY(RESERVE(&c->memory, c->set_optimizers, c->request.tables.count));
-    SB_TRY(owner_init(&c->memory, &c->plan, &c->vectors, &c->owner));
+    SB_TRY(owner_init(&c->memory, &c->plan, c->vectors.at[OWNER], &c->owner));
     owner_set_seed(&c->owner, c->seed);
     SB_TRY(replicas_init(&c->memory, &c->owner, &c->replicas));
     return strips_init(&c->memory, c->context, &c->plan, &c->owner, &c->strips);

@@ -29,11 +29,9 @@ struct lookup {
     lookup_state state;
     int64_t number; /* among those that the collection has begun, from 1 */
     route route;
-    bool are_ids_in_flight;
-    purpose why;      /* from POOLING on */
-    sb_matrix pooled; /* while POOLING */
-    /* A barrier, by which the meter tells the wait for slower ranks from output_dist. */
-    transfer pooled_everywhere;
+    purpose why;               /* from POOLING on */
+    sb_matrix pooled;          /* while POOLING */
+    sb_status fault;           /* while POOLING: what this rank has voted with */
     double gradient_bound;     /* while KEPT: the divergence_bound */
     int64_t words_kept_before; /* while KEPT: where its gradients start in the buffer */
 };
@@ -74,7 +72,8 @@ struct sb_collection {
     strips strips;
     replicas replicas;
     home_scratch *home;
-    exchange vectors;
+    passage vectors;
+    route_size room; /* what all ranks are known to have buffers for */
     exchange weight_gradients;
     float *row_squares; /* for the gradients' norm */
     bool idles_in_waits;
@@ -138,9 +137,12 @@ typedef enum feature_kind { ANY_FEATURE, POOLED_FEATURE, UNPOOLED_FEATURE } feat
 sb_status collection_find_feature(const sb_collection *c, int64_t table, int64_t feature,
                                   feature_kind kind, int64_t *index);
 
-/* Local. The first half of a backward: sums the gradient by bag into the parcels, and makes the
- * lookup KEPT. The caller then agrees on the status, and either sends the parcels or takes that
- * back. */
-sb_status lookup_reduce(lookup *l, sb_matrix gradient, bool with_weights);
+/* Local. The first half of a backward: lays out the trip, and unless `local` is a failure, sums the
+ * gradient by bag into the parcels and makes the lookup KEPT. It takes `local` over. */
+sb_status lookup_reduce(lookup *l, sb_matrix gradient, bool with_weights, sb_status local);
+
+/* Collective. The second half: sends the gradients, and agrees on the first half's status and on
+ * the ballot. After a failure the caller undoes the first half. */
+sb_status lookup_send_gradients(lookup *l, const call *entered, sb_status local, ballot *b);
 
 #endif

@@ -50,7 +50,8 @@ sb_status sb_lookup_begin_with(sb_collection *collection, const sb_batch *batch,
 {
     lookup *l = NULL;
     *handle = NULL;
-    SB_TRY(lookup_begin(collection, batch, options, collection_call(collection, "sb_lookup_begin"),
+    SB_TRY(lookup_begin(collection, (lookup_request){batch, options, NULL},
+                        collection_call(collection, "sb_lookup_begin"),
                         RESERVE(&collection->memory, collection->handles, HANDLE_COUNT), &l));
     *handle = new_handle(collection, l);
     return SB_OK;
@@ -118,7 +119,8 @@ sb_status sb_lookup_wait(sb_lookup *handle, sb_matrix pooled)
     }
     lookup *l = handle->lookup;
     purpose why = l->route.features.options.no_gradient ? FOR_EVALUATION : FOR_TRAINING;
-    SB_TRY(lookup_pool(l, pooled, why, call_on(handle, __func__), SB_OK));
+    call entered = call_on(handle, __func__);
+    SB_TRY(lookup_pool(l, (lookup_output){pooled, why}, &entered, SB_OK));
     features_clear_gradients(&l->route.features);
     return lookup_expand(l);
 }

@@ -4,6 +4,7 @@
 #include "base/handle.h"
 #include "embed/keyed/translate.h"
 #include "embed/route/input_dist.h"
+#include "embed/route/trip.h"
 #include "embed/update/divergence.h"
 #include "embed/update/kept.h"
 
@@ -36,7 +37,6 @@ static sb_status find_free_lookup(sb_collection *c, lookup **found)
         SB_TRY(RESERVE(&c->memory, made, 1));
         made->collection = c;
         SB_TRY(route_init(&c->memory, &c->plan, &c->vectors, &made->route));
-        SB_TRY(input_dist_init(&c->memory, &made->route));
         *link = made;
     }
     assert(c->kept.expected != &(*link)->route); /* or waits would go on sorting its old ids */
@@ -44,66 +44,13 @@ static sb_status find_free_lookup(sb_collection *c, lookup **found)
     return SB_OK;
 }
 
-static sb_status inspect(sb_collection *c, const sb_batch *batch, const sb_lookup_options *options,
-                         lookup **l)
+static sb_status check_matrix(const lookup *l, sb_matrix *m, const char *what)
 {
-    SB_TRY(find_free_lookup(c, l));
-    return on_this_rank(c, input_dist_inspect(&c->memory, &(*l)->route, batch, options));
-}
-
-sb_status lookup_begin(sb_collection *c, const sb_batch *batch, const sb_lookup_options *options,
-                       call entered, sb_status local, lookup **begun)
-{
-    lookup *l = NULL;
-    sb_status status = local ? local : inspect(c, batch, options, &l);
-    if (status) {
-        return comm_enter(c->context, entered, status);
-    }
-    shared_arguments choice = features_as_arguments(&l->route.features);
-    entered.arguments = &choice;
-    SB_TRY(comm_enter(c->context, entered, SB_OK));
-    SB_TRY(input_dist_send_counts(&l->route));
-    SB_TRY_ALL(c->context, input_dist_reserve(&c->memory, &l->route));
-    SB_TRY(input_dist_begin(&l->route));
-    l->state = LOOKUP_BEGUN;
-    l->are_ids_in_flight = true;
-    l->number = ++c->lookups_begun;
-    *begun = l;
-    return SB_OK;
-}
-
-sb_status lookup_begin_all(sb_collection *c, const sb_batch *batch, output_form form,
-                           const char *function, sb_status local, lookup **begun)
-{
-    sb_lookup_options all = {sizeof all, c->request.tables.feature_names,
-                             .feature_count = c->request.tables.name_count,
-                             .unexpanded = form == UNEXPANDED};
-    return lookup_begin(c, batch, &all, collection_call(c, function), local, begun);
-}
-
-static sb_status receive_ids(lookup *l)
-{
-    bool were_in_flight = l->are_ids_in_flight;
-    l->are_ids_in_flight = false;
-    return were_in_flight ? exchange_end(&l->route.ids, NULL) : SB_OK;
-}
-
-/* Checks the output or its gradient, and lays out the vectors' exchange for the trip. */
-static sb_status reserve_trip(lookup *l, sb_matrix *m, const char *what)
-{
-    sb_collection *c = l->collection;
     const lookup_features *features = &l->route.features;
     bool is_unused = features->width == 0 && m->columns == 0 && m->rows == 0;
-    if (!is_unused) {
-        SB_TRY(
-            on_this_rank(c, matrix_import(m, features->batch.sample_count, features->width, what)));
-    }
-    sb_status status = route_reserve_vectors(&c->memory, &l->route);
-    if (status && c->kept.count > 0) {
-        return status_at(status, "with the gradients of %" PRId64 " lookups kept for the step",
-                         c->kept.count);
-    }
-    return status;
+    return is_unused ? SB_OK
+                     : on_this_rank(l->collection, matrix_import(m, features->batch.sample_count,
+                                                                 features->width, what));
 }
 
 /* A lookup that is begun a step ahead is pooled only once the one before has ended. So the two can
@@ -119,45 +66,164 @@ static void take_idle_rows(lookup *l)
     }
 }
 
-static sb_status reserve_for_pooling(lookup *l)
+static sb_status reserve_output(lookup *l, lookup_output output)
 {
     sb_collection *c = l->collection;
-    bool trains = l->why == FOR_TRAINING;
-    SB_TRY(reserve_trip(l, &l->pooled, "output"));
+    bool trains = output.why == FOR_TRAINING;
+    l->pooled = output.pooled;
+    l->why = output.why;
+    SB_TRY(check_matrix(l, &l->pooled, "output"));
     SB_TRY(home_reserve(&c->memory, &l->route, &c->home));
     take_idle_rows(l);
     SB_TRY(features_reserve_rows(&c->memory, &l->route.features, trains));
-    SB_TRY(keyed_reserve(&c->memory, &c->owner, &l->route, trains));
-    return trains ? status_first(collection_check_step(c), kept_expect(l)) : SB_OK;
+    return trains ? collection_check_step(c) : SB_OK;
 }
 
-sb_status lookup_pool(lookup *l, sb_matrix pooled, purpose why, call entered, sb_status local)
+static sb_status make_room(lookup *l, route_size room)
 {
     sb_collection *c = l->collection;
-    assert(l->state == LOOKUP_BEGUN);
-    l->pooled = pooled;
-    l->why = why;
-    meter_switch(&c->context->meter, DOING_INPUT_DIST);
-    sb_status status = status_first(receive_ids(l), local);
-    SB_TRY(comm_enter(c->context, entered, status ? status : reserve_for_pooling(l)));
+    SB_TRY(input_dist_make_room(&c->memory, &l->route, room.id_words));
+    SB_TRY(keyed_reserve(&c->memory, &c->owner, c->context->size * room.id_words));
+    return passage_make_room(&c->memory, &c->vectors, room.vector_words);
+}
 
-    l->state = LOOKUP_POOLING;
+static sb_status inspect(sb_collection *c, lookup_request request, lookup **l)
+{
+    SB_TRY(find_free_lookup(c, l));
+    SB_TRY(on_this_rank(
+        c, input_dist_inspect(&c->memory, &(*l)->route, request.batch, request.options)));
+    SB_TRY(request.output ? reserve_output(*l, *request.output) : SB_OK);
+    return make_room(*l, c->room);
+}
+
+/* The margin spares batches of about the same size from growing it again. */
+static int64_t grown(int64_t room, int64_t needed)
+{
+    return needed > room ? needed + needed / 8 + LINE_FLOATS : room;
+}
+
+/* Grows the room to hold the lookup, or if that is not allowed, reserves just what it needs. */
+static sb_status outgrow_room(lookup *l)
+{
+    sb_collection *c = l->collection;
+    route *r = &l->route;
+    route_size room = {grown(c->room.id_words, r->size.id_words),
+                       grown(c->room.vector_words, r->size.vector_words)};
+    if (!passage_allows_room(&c->vectors, max64(room.id_words, room.vector_words))) {
+        room = c->room;
+    }
+    sb_status status = make_room(l, room);
+    status = status ? status : input_dist_reserve(&c->memory, r);
+    status =
+        status ? status
+               : keyed_reserve(&c->memory, &c->owner, exchange_side_words(r->ids.at[OWNER], OWNER));
+    SB_TRY_ALL(c->context, status);
+    c->room = room;
+    return SB_OK;
+}
+
+static bool has_room(const lookup *l)
+{
+    const sb_collection *c = l->collection;
+    route_size size = l->route.size;
+    return route_size_fits(size, c->room) &&
+           passage_allows_room(&c->vectors, max64(size.id_words, size.vector_words));
+}
+
+sb_status lookup_begin(sb_collection *c, lookup_request request, call entered, sb_status local,
+                       lookup **begun)
+{
+    lookup *l = NULL;
+    sb_status status = local ? local : inspect(c, request, &l);
+    if (status) {
+        return comm_enter(c->context, entered, status);
+    }
+    shared_arguments choice = features_as_arguments(&l->route.features);
+    entered.arguments = &choice;
+    SB_TRY(input_dist_send_counts(&l->route, entered));
+    SB_TRY(has_room(l) ? input_dist_reserve(&c->memory, &l->route) : outgrow_room(l));
+    SB_TRY(input_dist_begin(&l->route));
+    l->state = LOOKUP_BEGUN;
+    l->number = ++c->lookups_begun;
+    *begun = l;
+    return SB_OK;
+}
+
+sb_lookup_options lookup_of_all(const sb_collection *c, output_form form)
+{
+    return (sb_lookup_options){sizeof(sb_lookup_options), c->request.tables.feature_names,
+                               .feature_count = c->request.tables.name_count,
+                               .unexpanded = form == UNEXPANDED};
+}
+
+static sb_status reserve_trip(lookup *l, bool with_frozen)
+{
+    sb_collection *c = l->collection;
+    sb_status status = trip_reserve(&c->memory, &l->route, with_frozen);
+    if (status && c->kept.count > 0) {
+        return status_at(status, "with the gradients of %" PRId64 " lookups kept for the step",
+                         c->kept.count);
+    }
+    return status;
+}
+
+/* Receives the ids, and lays out their vectors' trip. The room is for one trip, with none kept. */
+static sb_status prepare_trip(lookup *l)
+{
+    sb_collection *c = l->collection;
+    SB_TRY(input_dist_end(&l->route));
+    sb_status status = reserve_trip(l, true);
+    return has_room(l) && c->kept.count == 0 ? status : sb_context_agree(c->context, status);
+}
+
+static void pool(lookup *l)
+{
+    sb_collection *c = l->collection;
+    bool trains = l->why == FOR_TRAINING;
     meter_switch(&c->context->meter, DOING_POOL);
-    keyed_translate(&c->owner, &l->route, why == FOR_TRAINING ? collection_coming_step(c) : 0);
-    if (why == FOR_TRAINING) {
-        kept_sort_in_waits(l);
+    keyed_translate(&c->owner, &l->route, trains ? collection_coming_step(c) : 0);
+    if (trains) {
+        kept_expect(l);
     }
     home_offer_output(&l->route, l->pooled);
     owner_pool(&c->owner, &l->route);
-    SB_TRY(comm_barrier_begin(c->context, &l->pooled_everywhere));
-    return exchange_begin(&c->vectors, OWNER, DOING_OUTPUT_DIST);
+}
+
+sb_status lookup_pool(lookup *l, lookup_output output, const call *entered, sb_status local)
+{
+    sb_context *context = l->collection->context;
+    assert(l->state == LOOKUP_BEGUN);
+    meter_switch(&context->meter, DOING_INPUT_DIST);
+    local = local ? local : reserve_output(l, output);
+    SB_TRY(entered ? comm_enter(context, *entered, local) : SB_OK);
+    sb_status failure = prepare_trip(l);
+    if (!failure) {
+        ballot b = {0};
+        ballot_note_status(&b, context, local);
+        if (!local) {
+            pool(l);
+        }
+        failure = trip_begin_vectors(&l->route, b);
+    }
+    SB_TRY(failure ? status_first(failure, local) : SB_OK);
+    l->state = LOOKUP_POOLING;
+    l->fault = local;
+    return SB_OK;
 }
 
 sb_status lookup_expand(lookup *l)
 {
     sb_collection *c = l->collection;
     assert(l->state == LOOKUP_POOLING);
-    SB_TRY(exchange_end(&c->vectors, &l->pooled_everywhere));
+    ballot result = {0};
+    sb_status lost = trip_end_vectors(&l->route, &result);
+    sb_status failure =
+        lost ? status_first(lost, l->fault) : ballot_conclude(&result, c->context, l->fault);
+    if (failure) {
+        kept_stop_expecting(l);
+        l->state = LOOKUP_BEGUN;
+        return failure;
+    }
     meter_switch(&c->context->meter, DOING_EXPAND);
     home_expand(&l->route, c->home, l->pooled);
     l->state = LOOKUP_POOLED;
@@ -172,13 +238,14 @@ feature_rows lookup_rows(const lookup *l, int64_t feature)
                           f->row_offsets ? sent->weights : NULL};
 }
 
-sb_status lookup_reduce(lookup *l, sb_matrix gradient, bool with_weights)
+sb_status lookup_reduce(lookup *l, sb_matrix gradient, bool with_weights, sb_status local)
 {
     sb_collection *c = l->collection;
     const route *r = &l->route;
     assert(l->state == LOOKUP_POOLED && l->why == FOR_TRAINING);
     meter_switch(&c->context->meter, DOING_REDUCE);
-    SB_TRY(reserve_trip(l, &gradient, "gradient"));
+    SB_TRY(status_first(local, reserve_trip(l, with_weights)));
+    SB_TRY(check_matrix(l, &gradient, "gradient"));
     SB_TRY(kept_reserve(c));
     SB_TRY(with_weights ? weight_gradients_reserve(&c->memory, &c->weight_gradients, r) : SB_OK);
     float largest = home_reduce(r, c->home, gradient);
@@ -188,12 +255,22 @@ sb_status lookup_reduce(lookup *l, sb_matrix gradient, bool with_weights)
     return SB_OK;
 }
 
+/* With no call, the trip must lie where the vectors' did, so that laying it out cannot have failed.
+ */
+sb_status lookup_send_gradients(lookup *l, const call *entered, sb_status local, ballot *b)
+{
+    sb_context *context = l->collection->context;
+    SB_TRY(entered ? comm_enter(context, *entered, local) : SB_OK);
+    ballot_note_status(b, context, local);
+    sb_status lost = trip_send_gradients(&l->route, b);
+    return lost ? status_first(lost, local) : ballot_conclude(b, context, local);
+}
+
 sb_status lookup_backward(lookup *l, sb_matrix gradient, float *weight_gradient, call entered)
 {
     sb_collection *c = l->collection;
-    sb_status local = lookup_reduce(l, gradient, weight_gradient != NULL);
-    SB_TRY(kept_take_back_after(comm_enter(c->context, entered, local), l));
-    SB_TRY(exchange_run(&c->vectors, HOME, DOING_GRAD_DIST));
+    sb_status local = lookup_reduce(l, gradient, weight_gradient != NULL, SB_OK);
+    SB_TRY(kept_take_back_after(lookup_send_gradients(l, &entered, local, &(ballot){0}), l));
     return weight_gradient
                ? weight_gradients_run(&c->weight_gradients, &c->owner, &l->route, weight_gradient)
                : SB_OK;
@@ -206,7 +283,7 @@ sb_status lookup_discard(lookup *l)
     }
     kept_stop_expecting(l);
     l->state = LOOKUP_FREE;
-    return receive_ids(l);
+    return input_dist_wait(&l->route);
 }
 
 batch_facts lookup_facts(const lookup *l)

@@ -9,7 +9,7 @@
  *      +--step_apply, or the gradients are discarded-- KEPT <---lookup_backward----+
  *
  * 1. A call that fails leaves the state as it was. All that can fail is done, and agreed on, before
- *    a bag is pooled or a weight changes. From there on only communication can fail.
+ *    a weight changes. From there on only communication can fail.
  * 2. While a lookup is POOLING, the only call on its collection is its lookup_expand.
  * 3. No lookup that is for training is POOLED during a step. So a row does not change, nor pass to
  *    another key, between the pooling that read it and the update with its gradient.
@@ -17,8 +17,13 @@
  *    the order of their backwards. Later trips are laid out after them.
  * 5. A FREE lookup keeps its buffers, or passes its rows on, so a steady step allocates nothing.
  *
- * Functions that take a `call` are collective, and ranks must agree on it. Those that take `local`
- * take over that status of the caller's own work, and agree on it along with theirs. */
+ * 6. The collection's `room` is the same on all ranks, and each has buffers for a lookup of that
+ *    size. So a rank that has failed can still take part in that lookup's exchanges, and its
+ *    status can ride on them. A larger lookup has a vote after each allocation.
+ *
+ * Functions that take a `call` are collective, and begin with a roll call on it. It may be NULL
+ * where that is a pointer, if the ranks have been in step since the last one. Those that take
+ * `local` take over that status of the caller's own work, and agree on it along with theirs. */
 #ifndef SB_EMBED_LOOKUP_H
 #define SB_EMBED_LOOKUP_H
 
@@ -32,21 +37,34 @@ typedef struct lookup lookup;
 
 typedef enum purpose { FOR_TRAINING, FOR_EVALUATION } purpose;
 
+/* Where a lookup is pooled to, and what for. */
+typedef struct lookup_output {
+    sb_matrix pooled;
+    purpose why;
+} lookup_output;
+
+typedef struct lookup_request {
+    const sb_batch *batch;
+    const sb_lookup_options *options;
+    const lookup_output *output; /* if it is known already, to be checked in the same roll call */
+} lookup_request;
+
 /* Validates the batch, and begins input_dist. `*begun` is set only on success. */
-sb_status lookup_begin(sb_collection *c, const sb_batch *batch, const sb_lookup_options *options,
-                       call entered, sb_status local, lookup **begun);
+sb_status lookup_begin(sb_collection *c, lookup_request request, call entered, sb_status local,
+                       lookup **begun);
 
 /* Whether the output is one matrix with a row for each sample, or lookup_rows. */
 typedef enum output_form { EXPANDED, UNEXPANDED } output_form;
 
-/* lookup_begin for all features of the collection. `function` names the call. */
-sb_status lookup_begin_all(sb_collection *c, const sb_batch *batch, output_form form,
-                           const char *function, sb_status local, lookup **begun);
+/* The options of a lookup of all the collection's features. */
+sb_lookup_options lookup_of_all(const sb_collection *c, output_form form);
 
-/* Pools at the owners, and begins output_dist. */
-sb_status lookup_pool(lookup *l, sb_matrix pooled, purpose why, call entered, sb_status local);
+/* Pools at the owners, and begins output_dist. Without a call, a failure of this rank's may come
+ * back only from lookup_expand, and other ranks may have admitted keys by then. */
+sb_status lookup_pool(lookup *l, lookup_output output, const call *entered, sb_status local);
 
-/* Collective. Ends output_dist, and completes the output that lookup_pool was given. */
+/* Collective. Ends output_dist, and completes the output that lookup_pool was given. If it
+ * fails, the lookup is BEGUN again. */
 sb_status lookup_expand(lookup *l);
 
 /* A table feature's vectors in an unexpanded lookup that is POOLED. The gradient holds anything,
@@ -71,12 +89,11 @@ typedef struct batch_facts {
 
 batch_facts lookup_facts(const lookup *l);
 
-/* The backward of a step's last lookup, and the checks of the step, with one vote for both. A
- * second vote would make ranks wait for each other just before the update. No weight changes, and
- * after it step_apply cannot fail but by communication. `lr_scale` multiplies the learning rates.
- */
-sb_status step_prepare(lookup *last, sb_matrix gradient, double lr_scale, call entered,
-                       sb_status local);
+/* The backward of a step's last lookup, and the checks of the step. The vote on both rides on the
+ * gradients, and also sets `*flag` on all ranks if it is set on any. No weight changes, and after
+ * it step_apply cannot fail but by communication. `lr_scale` multiplies the learning rates. */
+sb_status step_prepare(lookup *last, sb_matrix gradient, double lr_scale, const call *entered,
+                       sb_status local, bool *flag);
 
 /* Collective. Updates the rows. */
 sb_status step_apply(sb_collection *c);

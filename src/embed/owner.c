@@ -49,7 +49,7 @@ sb_status owner_init(arena *memory, const plan *p, const exchange *vectors, owne
     int rank = vectors->context->rank;
     o->vectors = vectors;
     const plan_request *request = p->request;
-    range parcels = {0, 0};
+    range slots = {0, 0};
     for (int64_t t = 0; t < request->tables.count; t++) {
         const sb_table *table = &request->tables.tables[t];
         const table_plan *placement = &p->placements[t];
@@ -57,15 +57,14 @@ sb_status owner_init(arena *memory, const plan *p, const exchange *vectors, owne
             if (shard_owner(s, rank) != rank) {
                 continue;
             }
-            int64_t homes = range_size(shard_homes(s, rank, request->cluster.rank_count));
-            parcels = (range){parcels.end, parcels.end + table->feature_count * homes};
+            slots = (range){slots.end, slots.end + table->feature_count};
             SB_TRY(RESERVE(memory, o->shards, o->shard_count + 1));
             owned_shard *owned = &o->shards[o->shard_count++];
             *owned = (owned_shard){.table_index = t,
                                    .table = table,
                                    .shard = s,
                                    .kind = update_kind_of(p, t),
-                                   .parcels = parcels};
+                                   .slots = slots};
             SB_TRY(status_at(allocate_shard(memory, request, owned), "table \"%s\" on rank %d",
                              table->name, rank));
         }

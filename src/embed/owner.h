@@ -30,7 +30,7 @@ typedef struct owned_shard {
     /* A keyed shard has one spare row after its last. It stays zero, for keys that have no row. */
     parameters parameters;
     key_directory directory;
-    range parcels; /* among a route's parcels on the owner's side */
+    range slots; /* one for each of its table's features; see route.h */
 
     /* Of the coming step. */
     optimizer_step step;
@@ -71,7 +71,8 @@ void owner_set_seed(const owner *o, uint64_t seed);
 
 static inline parcel_list owned_parcels(const owned_shard *s, const route *r)
 {
-    return (parcel_list){r->parcels[OWNER].items + s->parcels.begin, range_size(s->parcels)};
+    uint32_t first = r->slot_starts[s->slots.begin];
+    return (parcel_list){r->parcels[OWNER].items + first, r->slot_starts[s->slots.end] - first};
 }
 
 static inline bool owned_is_replica(const owned_shard *s)

@@ -5,6 +5,9 @@
 #include "embed/update/divergence.h"
 #include "embed/update/kept.h"
 
+/* The figures of a step's ballot. */
+enum { IS_RISKY, CALLERS_FLAG };
+
 static sb_status update_shards(sb_collection *c, bool is_trial)
 {
     const owner *o = &c->owner;
@@ -21,7 +24,7 @@ static sb_status update_shards(sb_collection *c, bool is_trial)
     return replicas_update(&c->replicas, o, all);
 }
 
-static sb_status prepare_shards(sb_collection *c, double lr_scale, bool *is_risky)
+static sb_status prepare_shards(sb_collection *c, double lr_scale, ballot *b)
 {
     const owner *o = &c->owner;
     if (collection_awaits_backward(c, NULL)) {
@@ -39,32 +42,30 @@ static sb_status prepare_shards(sb_collection *c, double lr_scale, bool *is_risk
     for (const lookup *l = c->lookups; l; l = l->next) {
         bound += l->state == LOOKUP_KEPT ? l->gradient_bound : 0;
     }
-    *is_risky = divergence_is_possible(o, &c->request.tables, bound);
+    b->figures[IS_RISKY] = divergence_is_possible(o, &c->request.tables, bound);
     return SB_OK;
 }
 
-/* Agrees on the step, receives the gradients that have yet to be sent, if there are any, and then
- * has a trial if some rank cannot rule out an overflow. */
-static sb_status agree_on_step(sb_collection *c, bool has_unsent, double lr_scale, call entered,
-                               sb_status local)
+/* Has a trial if some rank cannot rule out an overflow. */
+static sb_status try_if_risky(sb_collection *c, const ballot *result)
 {
-    bool is_risky = false;
-    sb_status status = local ? local : prepare_shards(c, lr_scale, &is_risky);
-    SB_TRY(comm_enter_with_flag(c->context, entered, status, &is_risky));
-    SB_TRY(has_unsent ? exchange_run(&c->vectors, HOME, DOING_GRAD_DIST) : SB_OK);
-    if (is_risky) {
-        SB_TRY(update_shards(c, true));
-        SB_TRY_ALL(c->context, divergence_check_trial(&c->owner));
+    if (!result->figures[IS_RISKY]) {
+        return SB_OK;
     }
-    return SB_OK;
+    SB_TRY(update_shards(c, true));
+    return sb_context_agree(c->context, divergence_check_trial(&c->owner));
 }
 
-sb_status step_prepare(lookup *last, sb_matrix gradient, double lr_scale, call entered,
-                       sb_status local)
+sb_status step_prepare(lookup *last, sb_matrix gradient, double lr_scale, const call *entered,
+                       sb_status local, bool *flag)
 {
-    sb_status status = local ? local : lookup_reduce(last, gradient, false);
-    return kept_take_back_after(agree_on_step(last->collection, true, lr_scale, entered, status),
-                                last);
+    sb_collection *c = last->collection;
+    ballot b = {.figures[CALLERS_FLAG] = *flag};
+    sb_status status = lookup_reduce(last, gradient, false, local);
+    status = status ? status : prepare_shards(c, lr_scale, &b);
+    status = lookup_send_gradients(last, entered, status, &b);
+    *flag = b.figures[CALLERS_FLAG];
+    return kept_take_back_after(status ? status : try_if_risky(c, &b), last);
 }
 
 sb_status step_apply(sb_collection *c)
@@ -79,8 +80,10 @@ sb_status step_apply(sb_collection *c)
 sb_status sb_collection_step(sb_collection *collection)
 {
     meter_switch(&collection->context->meter, DOING_UPDATE);
-    SB_TRY(agree_on_step(collection, false, collection->lr_scale,
-                         collection_call(collection, __func__), SB_OK));
+    ballot b = {0};
+    sb_status local = prepare_shards(collection, collection->lr_scale, &b);
+    SB_TRY(comm_enter_with(collection->context, collection_call(collection, __func__), local, &b));
+    SB_TRY(try_if_risky(collection, &b));
     return step_apply(collection);
 }
 

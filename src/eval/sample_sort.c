@@ -5,6 +5,7 @@
 #include "base/numbers.h"
 #include "base/random.h"
 #include "base/stop.h"
+#include "comm/agreement.h"
 #include "comm/exchange.h"
 
 /* From each rank. A range's length then has a deviation of 9%. */

@@ -6,6 +6,13 @@
 #include "nn/executor.h"
 #include "step/dense_sum.h"
 
+/* A flag of the caller's, which rides on each training step's last vote. */
+typedef struct motion {
+    bool (*raise)(void *user); /* whether this rank does; may be NULL */
+    void *user;
+    bool is_raised; /* by any rank, in the latest step */
+} motion;
+
 typedef struct network {
     arena *memory; /* a transfer_arena, since the dense gradients are summed from it */
     sb_context *context;
@@ -21,6 +28,7 @@ typedef struct network {
     name_list warnings;         /* about a launch or a model that wastes the machine */
     lookup *ahead;              /* of the next training step, if that has begun; or NULL */
     batch_facts trained;        /* of the latest training step */
+    motion motion;
 } network;
 
 typedef struct network_request {

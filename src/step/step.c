@@ -2,15 +2,11 @@
 #include "job/optimizer.h"
 #include "step/dense_step.h"
 
-static call call_of(const network *n, const char *name)
-{
-    return collection_call(n->tables, name);
-}
-
 static sb_status begin_lookup(network *n, const samples *s, sb_status local, lookup **begun)
 {
-    return lookup_begin_all(n->tables, &s->batch, n->model ? UNEXPANDED : EXPANDED, "a lookup",
-                            local, begun);
+    sb_lookup_options all = lookup_of_all(n->tables, n->model ? UNEXPANDED : EXPANDED);
+    return lookup_begin(n->tables, (lookup_request){&s->batch, &all, NULL},
+                        collection_call(n->tables, "a lookup"), local, begun);
 }
 
 /* Begins the lookup unless `*l` has begun, and pools it. A model reads the lookup's own rows. */
@@ -23,9 +19,7 @@ static sb_status pool(network *n, const samples *s, purpose why, sb_status local
     if (!local && !n->model) {
         local = matrix_reserve(n->memory, &n->pooled, s->count, sb_collection_width(n->tables));
     }
-    return lookup_pool(*l, n->pooled, why,
-                       call_of(n, why == FOR_TRAINING ? "a training step" : "an evaluation"),
-                       local);
+    return lookup_pool(*l, (lookup_output){n->pooled, why}, NULL, local);
 }
 
 sb_status network_evaluate(network *n, const samples *s, sb_status local)
@@ -52,7 +46,6 @@ sb_status network_train_step(network *n, const samples *s, sb_status local, cons
 {
     int64_t step = sb_collection_steps(n->tables) + 1;
     double lr_scale = schedule_lr_scale(&n->optimizer.schedule, step - n->schedule_origin);
-    call entered = call_of(n, "a training step");
     lookup *l = n->ahead;
     n->ahead = NULL;
     sb_matrix gradient;
@@ -67,7 +60,8 @@ sb_status network_train_step(network *n, const samples *s, sb_status local, cons
 
     /* Pooled vectors -> logits [samples, labels] -> loss, and back to the owners of the rows. */
     sb_status of_loss = dense_forward_and_back(n, l, s, &gradient);
-    SB_TRY(at_step(step, step_prepare(l, gradient, lr_scale, entered, of_loss)));
+    n->motion.is_raised = n->motion.raise && n->motion.raise(n->motion.user);
+    SB_TRY(at_step(step, step_prepare(l, gradient, lr_scale, NULL, of_loss, &n->motion.is_raised)));
 
     /* The dense gradients are summed while the rows are updated. Begun any sooner, the sum would
      * take the link from the rows' gradients, which that update waits for. */

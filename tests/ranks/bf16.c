@@ -1,6 +1,7 @@
 /* bf16 in the tables and on the wire, against the same steps in fp32. */
 #include <float.h>
 
+#include "comm/ballot.h"
 #include "comm/collective.h"
 #include "embed/collection_private.h"
 #include "ranks/course.h"
@@ -70,10 +71,12 @@ static void a_bf16_wire_halves_the_vectors_bytes_and_no_others(void)
         spent[wire] = meter_take(&world->meter);
     }
     assert_near_but_not_equal(outputs[SB_BF16], outputs[SB_FP32], world->size > 1);
-    CU_ASSERT_EQUAL(spent[SB_FP32].bytes[DOING_GRAD_DIST] > 0, world->size > 1);
+    double ballots = (double)sizeof(ballot) * COURSE_STEPS * (world->size - 1);
+    double vectors = spent[SB_FP32].bytes[DOING_OUTPUT_DIST] - ballots;
     for (activity a = DOING_READ; a < ACTIVITY_COUNT; a++) {
-        double share = a == DOING_OUTPUT_DIST || a == DOING_GRAD_DIST ? 0.5 : 1;
-        CU_ASSERT_EQUAL(spent[SB_BF16].bytes[a], share * spent[SB_FP32].bytes[a]);
+        double saved = spent[SB_FP32].bytes[a] - spent[SB_BF16].bytes[a];
+        CU_ASSERT(a == DOING_GRAD_DIST ? (saved > 0) == (world->size > 1)
+                                       : saved == (a == DOING_OUTPUT_DIST ? vectors / 2 : 0));
     }
 }
 

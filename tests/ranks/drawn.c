@@ -1,8 +1,9 @@
-/* Draws tables, a plan for them, and the context's kernels and threads. */
+/* Draws tables, a plan for them, and the context's nodes, levels, kernels and threads. */
 #include "ranks/drawn.h"
 
 #include "cluster/topology.h"
 #include "embed/collection.h"
+#include "ranks/networks.h"
 
 enum { MAX_TABLES = 4, MAX_FEATURES = 3 };
 
@@ -132,10 +133,13 @@ bool has_weights_of(const sb_collection *c, const reference *r, double tolerance
 void for_drawn_cases(int rounds, void (*run)(drawn_case *))
 {
     enum { ROUND = 36 };
-    const kernel_set *chosen = world->kernels;
+    sb_context *usual = world;
     for (uint64_t seed = 0; seed < (uint64_t)rounds * ROUND; seed++) {
         drawn_case c = {{.seed = seed * 100 + (uint64_t)world->size},
                         .tables = NEW(sb_table, MAX_TABLES)};
+        spy *s = NEW(spy, 1);
+        world = roll(&c.dice, 2) ? relayed_context(s, (int)roll(&c.dice, NODE_LAYOUT_COUNT))
+                                 : context_on_nodes(s, 0);
         world->kernels = kernels_at((kernel_level)(seed / 4 % (kernels_best_level() + 1)));
         use_threads(seed % 5 == 0 ? 3 : 1, seed % 5 < 2 ? 1 + roll(&c.dice, 200) : USUAL_GRAIN);
         int64_t count = random_tables(&c.dice, c.tables);
@@ -147,7 +151,6 @@ void for_drawn_cases(int rounds, void (*run)(drawn_case *))
         copy_starting_weights(&c.reference);
         run(&c);
         arena_release(&test_memory);
+        world = usual;
     }
-    world->kernels = chosen;
-    use_threads(1, USUAL_GRAIN);
 }

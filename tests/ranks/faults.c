@@ -2,7 +2,8 @@
 #include <limits.h>
 
 #include "comm/collective.h"
-#include "ranks/world.h"
+#include "embed/lookup.h"
+#include "ranks/networks.h"
 
 enum { ROWS = 84, DIM = 4 };
 static const char *const KEY[] = {"t"};
@@ -56,6 +57,46 @@ static void a_wrong_shape_on_one_rank_fails_all(void)
     assert_takes_a_step(c, start);
 }
 
+static sb_status fault_of(int rank)
+{
+    return world->rank >= rank ? REFUSE("rank %d slipped", world->rank) : SB_OK;
+}
+
+/* The lookup is the second, so there is room for it, and no vote has an exchange of its own. */
+static void assert_faults_ride(sb_context *context, spy *s, int first_failed)
+{
+    sb_collection *c = new_collection(context, &TABLE, 1, (sb_optimizer){.lr = 1}, SB_DEDUP_OFF);
+    float start = shard_at(c, 0).weights.data[0];
+    const char *message = NULL;
+    MUST(arena_print(&test_memory, &message, "rank %d slipped", first_failed));
+    sb_batch *batch = batch_of(one_id_bags(KEY, 1, (int64_t[]){0}, 1));
+    lookup_output output = {new_matrix(1, DIM), FOR_TRAINING};
+    MUST(sb_collection_evaluate(c, batch, output.pooled));
+    lookup *l = NULL;
+    MUST(lookup_begin(c, (lookup_request){.batch = batch}, collection_call(c, "test"), SB_OK, &l));
+    MUST(lookup_pool(l, output, NULL, fault_of(first_failed)));
+    ASSERT_REFUSED(lookup_expand(l), message);
+    MUST(lookup_pool(l, output, NULL, SB_OK));
+    MUST(lookup_expand(l));
+    int64_t before = s->exchanges;
+    ASSERT_REFUSED(step_prepare(l, ones(1), 1, NULL, fault_of(first_failed), &(bool){false}),
+                   message);
+    CU_ASSERT_EQUAL(s->exchanges - before, 1 + context->nodes.has_relays);
+    MUST(lookup_discard(l));
+    assert_takes_a_step(c, start);
+}
+
+static void a_fault_that_rides_on_an_exchange_reaches_all_ranks_through_any_relays(void)
+{
+    for (int layout = 0; layout <= NODE_LAYOUT_COUNT; layout++) {
+        spy *s = NEW(spy, 1);
+        sb_context *context = layout ? relayed_context(s, layout) : new_spied_context(s);
+        assert_faults_ride(context, s, world->size - 1);
+        assert_faults_ride(context, s, world->size / 3);
+        arena_release(&test_memory);
+    }
+}
+
 /* Lowers the limit step by step. Ids all go to one owner, whose side is the first to pass it. */
 static void an_exchange_past_int_counts_is_refused_and_one_below_them_is_right(void)
 {
@@ -66,7 +107,9 @@ static void an_exchange_past_int_counts_is_refused_and_one_below_them_is_right(v
     MUST(comm_broadcast(world, 0, &first_weight, sizeof first_weight));
     sb_batch_arrays batch = one_id_bags(KEY, 1, NEW(int64_t, SAMPLES), SAMPLES);
     int64_t owners_words = (int64_t)SAMPLES * DIM * world->size;
-    for (int64_t limit = owners_words + 64; limit > 0; limit -= limit > owners_words ? 64 : 1000) {
+    int64_t margin = (4 * world->size + 1) * (int64_t)LINE_FLOATS; /* for ballots and alignment */
+    for (int64_t limit = owners_words + margin; limit > 0;
+         limit -= limit > owners_words ? margin : 1000) {
         sb_matrix pooled = new_matrix(SAMPLES, DIM);
         world->max_exchange_words = limit;
         if (limit > owners_words) {
@@ -120,5 +163,6 @@ const CU_TestInfo FAULT_TESTS[] = {
     TEST(an_exchange_past_int_counts_is_refused_and_one_below_them_is_right),
     TEST(a_bad_description_on_one_rank_fails_all),
     TEST(all_ranks_get_the_error_of_the_lowest_that_failed),
+    TEST(a_fault_that_rides_on_an_exchange_reaches_all_ranks_through_any_relays),
     CU_TEST_INFO_NULL,
 };

@@ -1,5 +1,6 @@
 /* Waits that end early, by a deadline or an interrupt. The broken contexts keep their buffers on
  * purpose, so leaks are ignored. */
+#include "comm/collective.h"
 #include "comm/exchange.h"
 #include "ranks/spy.h"
 
@@ -150,7 +151,7 @@ static void a_step_can_time_out_in_any_collective_and_then_be_destroyed(void)
         }
     }
     ignore_leaks(false);
-    CU_ASSERT(stalls >= 8); /* four exchanges, and at least as many votes */
+    CU_ASSERT(stalls >= 5); /* four exchanges, and the backward's roll call */
 }
 
 static sb_status end_both(sb_collection *c, sb_lookup **two, sb_matrix pooled)
@@ -197,6 +198,7 @@ static void an_interrupted_exchange_keeps_its_buffer_after_the_collection_is_des
     spy s = {0};
     ignore_leaks(true);
     sb_collection *c = new_tables(new_interruptible_context(&s));
+    MUST(take_step(c, samples));
     int64_t before = s.begun;
     MUST(take_step(c, samples));
     s.stalls_at = s.begun + s.latest_exchange - before;

@@ -1,6 +1,8 @@
 /* Builds networks, looks into their programs, and counts allocations. */
 #include "ranks/networks.h"
 
+#include <stdlib.h>
+
 #include <stdatomic.h>
 #include <sys/types.h>
 
@@ -35,6 +37,14 @@ sb_context *context_on_nodes(spy *s, int layout)
         (uint64_t)LAYOUTS[layout % NODE_LAYOUT_COUNT][(size_t)world->rank % strlen(*LAYOUTS)];
     MUST(sb_context_create_with_transport(&table, NULL, &context));
     MUST(arena_defer(&test_memory, destroy_context, context));
+    return context;
+}
+
+sb_context *relayed_context(spy *s, int layout)
+{
+    setenv("SHARDBAG_LEVELS", "2", true);
+    sb_context *context = context_on_nodes(s, layout);
+    unsetenv("SHARDBAG_LEVELS");
     return context;
 }
 

@@ -13,6 +13,9 @@ network *new_network(sb_context *context, const sb_job *job, int64_t dense_input
 enum { NODE_LAYOUT_COUNT = 5 };
 sb_context *context_on_nodes(spy *s, int layout);
 
+/* The same, with all exchanges in two levels, whatever the nodes are. */
+sb_context *relayed_context(spy *s, int layout);
+
 /* Collective. Compares their bits. */
 bool is_same_on_all_ranks(const float *values, int64_t count);
 

@@ -79,7 +79,7 @@ static void a_teams_tasks_alone_bring_a_prefetched_batch_to_its_owner(void)
     sb_table table = {sizeof table, "t", 1, 1, .sharding = SB_SHARDING_TABLE_WISE};
     sb_collection *c = new_collection(world, &table, 1, (sb_optimizer){0}, SB_DEDUP_OFF);
     MUST(sb_collection_prefetch(c, batch_of(one_id_bags(key, 1, NEW(int64_t, IDS), IDS))));
-    const transfer *ids = &c->prefetched->route.ids.transfer;
+    const transfer *ids = &c->prefetched->route.ids.at[HOME]->transfer;
     CU_ASSERT(transfer_is_pending(ids));
     for (double start = clock_seconds();
          transfer_is_pending(ids) && clock_seconds() - start < PATIENCE_S;) {

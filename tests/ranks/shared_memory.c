@@ -58,7 +58,7 @@ static void begin_exchange(arena *memory, sb_context *context, exchange *x)
 static int64_t count_wrong_words(exchange *x)
 {
     int64_t wrong = 0;
-    MUST(exchange_end(x, NULL));
+    MUST(exchange_end(x));
     exchange_rewind(x);
     for (int peer = 0; peer < world->size; peer++) {
         const float *block = exchange_take(x, OWNER, peer, block_words(peer, world->rank));

@@ -57,7 +57,9 @@ static sb_request_state all_to_all_v(void *self, const sb_blocks *sent, const sb
     s->exchanges++;
     s->latest_exchange = s->begun + 1;
     for (int peer = 0; peer <= last; peer++) {
+        bool is_far = s->nodes && s->nodes->node_of[peer] != s->nodes->node_of[s->inner.rank];
         s->sent_words += sent->counts[peer];
+        s->words_between_nodes += is_far ? sent->counts[peer] : 0;
     }
     s->received = (char *)received->data + (size_t)received->offsets[last] * element_bytes;
     s->received_bytes = (size_t)received->counts[last] * element_bytes;

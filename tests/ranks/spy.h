@@ -15,6 +15,8 @@ typedef struct spy {
     int64_t exchanges;       /* those of them that are all-to-all-v */
     int64_t latest_exchange; /* its number among all the collectives */
     int64_t sent_words;
+    const node_map *nodes; /* for the next, or NULL */
+    int64_t words_between_nodes;
     /* What the latest all-reduce or all-to-all-v was given to receive into. */
     char *received;
     size_t received_bytes;

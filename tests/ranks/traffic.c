@@ -1,8 +1,13 @@
 /* What a step sends, counted at the transport. */
+#include <stdio.h>
+
 #include "comm/collective.h"
-#include "ranks/spy.h"
+#include "ranks/networks.h"
 
 enum { DIM = 8, ROWS = 84 };
+
+/* On the wire. A roll call has a ballot and a note. */
+enum { LABEL_WORDS = 4, BALLOT_WORDS = 6, NOTE_WORDS = 2 };
 
 static spy counter;
 
@@ -12,23 +17,26 @@ static sb_collection *new_counted_collection(const sb_table *tables, int64_t cou
     return new_collection(new_spied_context(&counter), tables, count, optimizer, dedup);
 }
 
-/* The words that all ranks together send in one step. */
+/* The words that all ranks together send in a steady step. The first makes room. */
 static int64_t words_of_step(sb_collection *c, sb_batch_arrays batch, int64_t sample_count)
 {
     sb_matrix pooled = new_matrix(sample_count, sb_collection_width(c));
-    counter.sent_words = counter.exchanges = counter.begun = 0;
-    MUST(forward(c, batch, pooled));
-    MUST(sb_collection_backward(c, pooled));
+    for (int step = 0; step < 2; step++) {
+        counter.sent_words = counter.words_between_nodes = counter.exchanges = counter.begun = 0;
+        MUST(forward(c, batch, pooled));
+        MUST(sb_collection_backward(c, pooled));
+    }
     MUST(comm_reduce_ints(world, COMM_SUM, &counter.sent_words, 1));
+    MUST(comm_reduce_ints(world, COMM_SUM, &counter.words_between_nodes, 1));
     return counter.sent_words;
 }
 
 static const char *const KEY[] = {"t"};
 
-/* A bag of one id costs its end offset and its id, a vector back, and a gradient out. */
-static int64_t words_of_bags(int64_t bags)
+/* A parcel has a label. A bag of one id costs that id, a vector back, and a gradient out. */
+static int64_t words_of_parcels(int64_t parcels, int64_t bags_in_each)
 {
-    return bags * (2 + 2 * DIM);
+    return parcels * (LABEL_WORDS + bags_in_each * (1 + 2 * DIM));
 }
 
 static sb_batch_arrays a_bag_for_each_row(void)
@@ -62,7 +70,7 @@ static void a_bag_that_many_samples_share_travels_once_and_an_unused_one_never(v
     batch.inverse_key_count = 1;
     batch.inverse_indices = (sb_ints){inverse, SAMPLES, SB_INT64};
     CU_ASSERT_EQUAL(words_beyond_counts(SB_SHARDING_TABLE_WISE, SB_DEDUP_OFF, batch, SAMPLES),
-                    words_of_bags((int64_t)USED_BAGS * (world->size - 1)));
+                    words_of_parcels(world->size - 1, USED_BAGS));
 }
 
 static void bytes_sent_fall_with_the_duplication_of_a_plain_batch(void)
@@ -77,7 +85,7 @@ static void bytes_sent_fall_with_the_duplication_of_a_plain_batch(void)
         for (sb_dedup dedup = SB_DEDUP_AUTO; dedup <= SB_DEDUP_OFF; dedup++) {
             int64_t bags = dedup == SB_DEDUP_OFF ? SAMPLES : distinct;
             CU_ASSERT_EQUAL(words_beyond_counts(SB_SHARDING_TABLE_WISE, dedup, batch, SAMPLES),
-                            words_of_bags(bags * (world->size - 1)));
+                            words_of_parcels(world->size - 1, bags));
         }
     }
 }
@@ -88,7 +96,7 @@ static void row_wise_bytes_of_one_id_bags_do_not_grow_with_the_ranks(void)
 {
     int64_t words =
         words_beyond_counts(SB_SHARDING_ROW_WISE, SB_DEDUP_OFF, a_bag_for_each_row(), ROWS);
-    CU_ASSERT_EQUAL(words / world->size, words_of_bags(ROWS - ROWS / world->size));
+    CU_ASSERT_EQUAL(words / world->size, words_of_parcels(world->size - 1, ROWS / world->size));
 }
 
 /* Tables take the two shardings in turn. */
@@ -113,9 +121,116 @@ static void assert_collectives(sb_sharding first, sb_sharding second, int64_t ex
 
 static void a_step_has_the_same_collectives_for_2_tables_and_200(void)
 {
-    assert_collectives(SB_SHARDING_TABLE_WISE, SB_SHARDING_ROW_WISE, 4, 5);
-    assert_collectives(SB_SHARDING_COLUMN_WISE, SB_SHARDING_DATA_PARALLEL, 4 + (world->size > 1),
-                       6);
+    assert_collectives(SB_SHARDING_TABLE_WISE, SB_SHARDING_ROW_WISE, 5, 0);
+    assert_collectives(SB_SHARDING_COLUMN_WISE, SB_SHARDING_DATA_PARALLEL, 5 + (world->size > 1),
+                       1);
+}
+
+/* Two roll calls and two trips pass between any two ranks. Only the first feature has an id. */
+static void bytes_with_the_counts_follow_the_ids_and_not_the_features(void)
+{
+    enum { FEATURES = 100 };
+    const char **names = NEW(const char *, FEATURES);
+    int64_t lengths[FEATURES] = {1};
+    for (int i = 0; i < FEATURES; i++) {
+        MUST(arena_print(&test_memory, &names[i], "f%d", i));
+    }
+    for (int count = 1; count <= FEATURES; count *= FEATURES) {
+        sb_table table = {
+            sizeof table, "t", ROWS, DIM, names, count, .sharding = SB_SHARDING_ROW_WISE};
+        sb_batch_arrays batch = one_id_bags(names, count, NEW(int64_t, count), count);
+        batch.lengths = (sb_ints){lengths, count, SB_INT64};
+        batch.values.count = 1;
+        int64_t pairs = (int64_t)world->size * (world->size - 1);
+        CU_ASSERT_EQUAL(
+            words_of_step(new_counted_collection(&table, 1, (sb_optimizer){0}, SB_DEDUP_OFF), batch,
+                          1),
+            pairs * (4 * BALLOT_WORDS + 2 * NOTE_WORDS) + words_of_parcels(world->size - 1, 1));
+    }
+}
+
+static void a_frozen_table_sends_no_gradients(void)
+{
+    sb_table tables[] = {
+        {sizeof *tables, "a", ROWS, DIM, KEY, 1, .sharding = SB_SHARDING_ROW_WISE},
+        {sizeof *tables, "b", ROWS, DIM, KEY, 1, .sharding = SB_SHARDING_ROW_WISE}};
+    int64_t words[2];
+    for (int frozen = 0; frozen < 2; frozen++) {
+        tables[0].frozen = frozen;
+        words[frozen] =
+            words_of_step(new_counted_collection(tables, 2, (sb_optimizer){0}, SB_DEDUP_OFF),
+                          a_bag_for_each_row(), ROWS);
+    }
+    CU_ASSERT_EQUAL(words[0] - words[1], (int64_t)(world->size - 1) * ROWS * DIM);
+}
+
+/* Each rank has one bag with every row, so each shard has a partial sum for it. */
+static void a_bag_crosses_between_two_nodes_once_each_way(void)
+{
+    for (int layout = 0; layout < NODE_LAYOUT_COUNT; layout++) {
+        sb_context *context = relayed_context(&counter, layout);
+        const node_map *nodes = counter.nodes = &context->nodes;
+        int64_t words[2];
+        for (int wide = 0; wide < 2; wide++) {
+            sb_table table = {sizeof table, "t", ROWS, DIM + wide,
+                              .sharding = SB_SHARDING_ROW_WISE};
+            sb_batch_arrays batch = a_bag_for_each_row();
+            batch.lengths = (sb_ints){(int64_t[]){ROWS}, 1, SB_INT64};
+            words_of_step(new_collection(context, &table, 1, (sb_optimizer){0}, SB_DEDUP_OFF),
+                          batch, 1);
+            words[wide] = counter.words_between_nodes;
+        }
+        CU_ASSERT_EQUAL(words[1] - words[0], 2 * (int64_t)world->size * (nodes->count - 1));
+        CU_ASSERT_EQUAL(counter.begun, 2 * 5);
+        counter.nodes = NULL;
+        arena_release(&test_memory);
+    }
+}
+
+static void write_job(const char *path, int rows)
+{
+    FILE *data = fopen(test_path("rows.csv"), "w");
+    FILE *job = fopen(path, "w");
+    fprintf(data, "odd,a,b,c\n");
+    for (int row = 0; row < rows; row++) {
+        fprintf(data, "%d,%d,%d,%d\n", row % 2, row % 10, row % 7, row % 3);
+    }
+    fprintf(
+        job,
+        "data: {train: rows.csv, label: odd}\n"
+        "tables: [{name: a, dim: 4, sharding: row_wise}, {name: b, dim: 4, sharding: table_wise},\n"
+        "         {name: c, dim: 4, sharding: data_parallel}]\n"
+        "model: {type: dlrm, top: [8, 1]}\n"
+        "train: {batch_size: 28}\n");
+    fclose(data);
+    fclose(job);
+}
+
+/* A run asks whether to stop once in each step. */
+static bool note_collectives(void *histogram)
+{
+    enum { MOST = 9 };
+    ((int64_t *)histogram)[min64(counter.begun, MOST)]++;
+    counter.begun = 0;
+    return false;
+}
+
+static void a_steady_step_of_a_training_run_has_five_collectives(void)
+{
+    enum { STEPS = 40, UNSTEADY = 5 };
+    const char *path = common_path("job.yaml");
+    if (world->rank == 0) {
+        write_job(path, STEPS * 28);
+    }
+    int64_t steps_by_collectives[10] = {0};
+    sb_train_options options = {sizeof options, .out = common_path("run"),
+                                .should_stop = note_collectives, .user = steps_by_collectives};
+    sb_job *job = NULL;
+    MUST(sb_job_load(path, NULL, &job));
+    MUST(sb_train(new_spied_context(&counter), job, &options,
+                  &(sb_train_result){.struct_size = sizeof(sb_train_result)}));
+    sb_job_destroy(job);
+    CU_ASSERT(steps_by_collectives[5] >= STEPS - UNSTEADY);
 }
 
 const CU_TestInfo TRAFFIC_TESTS[] = {
@@ -123,5 +238,9 @@ const CU_TestInfo TRAFFIC_TESTS[] = {
     TEST(bytes_sent_fall_with_the_duplication_of_a_plain_batch),
     TEST(row_wise_bytes_of_one_id_bags_do_not_grow_with_the_ranks),
     TEST(a_step_has_the_same_collectives_for_2_tables_and_200),
+    TEST(bytes_with_the_counts_follow_the_ids_and_not_the_features),
+    TEST(a_frozen_table_sends_no_gradients),
+    TEST(a_bag_crosses_between_two_nodes_once_each_way),
+    TEST(a_steady_step_of_a_training_run_has_five_collectives),
     CU_TEST_INFO_NULL,
 };

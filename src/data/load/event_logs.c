@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 
+#include "comm/agreement.h"
 #include "comm/exchange.h"
 #include "comm/node_copy.h"
 #include "data/cache/cache.h"

@@ -4,6 +4,7 @@
 #ifndef SB_DATA_LOAD_SHUFFLER_H
 #define SB_DATA_LOAD_SHUFFLER_H
 
+#include "comm/agreement.h"
 #include "comm/exchange.h"
 #include "data/load/dataset.h"
 #include "data/load/order.h"

@@ -21,35 +21,17 @@ static bool can_change(const owned_shard *s)
     return s->table->keyed && !s->table->frozen;
 }
 
-static sb_status place_rows(arena *memory, route *r)
+sb_status keyed_reserve(arena *memory, const owner *o, int64_t id_words)
 {
-    const parcel_list parcels = r->parcels[OWNER];
-    int64_t key_count = 0;
-    for (int64_t i = 0; i < parcels.count; i++) {
-        key_count += parcels.items[i].keys ? parcels.items[i].id_count : 0;
+    bool admits = false;
+    for (int64_t i = 0; i < o->shard_count; i++) {
+        admits |= can_change(&o->shards[i]);
     }
-    SB_TRY(RESERVE_AMPLY(memory, r->rows_of_keys, key_count));
-    for (int64_t i = 0, placed = 0; i < parcels.count; i++) {
-        if (parcels.items[i].keys) {
-            parcels.items[i].ids = r->rows_of_keys + placed;
-            placed += parcels.items[i].id_count;
-        }
+    for (int thread = 0; admits && thread < o->vectors->team.size; thread++) {
+        SB_TRY(RESERVE_KEEPING(memory, o->scratch[thread].newcomers[0], id_words / KEY_WORDS, 0));
+        SB_TRY(RESERVE_KEEPING(memory, o->scratch[thread].newcomers[1], id_words / KEY_WORDS, 0));
     }
     return SB_OK;
-}
-
-sb_status keyed_reserve(arena *memory, const owner *o, route *r, bool admits)
-{
-    int64_t most_ids = 0;
-    for (int64_t i = 0; admits && i < o->shard_count; i++) {
-        const owned_shard *s = &o->shards[i];
-        most_ids = max64(most_ids, can_change(s) ? parcels_id_count(owned_parcels(s, r)) : 0);
-    }
-    for (int thread = 0; most_ids > 0 && thread < r->team.size; thread++) {
-        SB_TRY(RESERVE_AMPLY(memory, o->scratch[thread].newcomers[0], most_ids));
-        SB_TRY(RESERVE_AMPLY(memory, o->scratch[thread].newcomers[1], most_ids));
-    }
-    return place_rows(memory, r);
 }
 
 static int64_t work_to_find(const void *subject, int64_t item)

@@ -5,8 +5,8 @@
 
 #include "embed/owner.h"
 
-/* Makes room for keyed_translate. */
-sb_status keyed_reserve(arena *memory, const owner *o, route *r, bool admits);
+/* Makes room for keyed_translate, on a route that brings this rank at most so many words. */
+sb_status keyed_reserve(arena *memory, const owner *o, int64_t id_words);
 
 /* Sets the ids of the keyed parcels. With a step above 0, the keys count as seen, and those that
  * have been seen often enough get rows. */

@@ -1,13 +1,13 @@
-/* Divides a feature's ids among the shards of a table. */
+/* Divides the features' ids among the shards of their tables. */
 #ifndef SB_EMBED_ROUTE_BUCKET_H
 #define SB_EMBED_ROUTE_BUCKET_H
 
 #include "embed/route/route.h"
 
-/* Sets the bag_count and id_count of the feature's parcels. */
-void bucket_count(const feature_route *f);
+/* Lists the home's parcels with their sizes, and makes room for their arrays that do not travel. */
+sb_status bucket_count(arena *memory, route *r);
 
-/* Fills the parcels, once their buffers are laid out. */
-void bucket_pack(const feature_route *f);
+/* Writes the parcels into the exchange of ids, which has been laid out. */
+void bucket_pack(route *r);
 
 #endif

@@ -11,7 +11,7 @@ sb_status home_reserve(arena *memory, const route *r, home_scratch **scratch)
     int64_t widest = 0;
     for (int64_t i = 0; i < r->feature_route_count; i++) {
         const feature_view *view = &r->feature_routes[i].feature->bags;
-        int64_t dim = r->feature_routes[i].first_parcel->dim;
+        int64_t dim = r->feature_routes[i].dim;
         floats = max64(floats, view->inverse ? view->bag_count * dim : 0);
         bags = max64(bags, view->bag_count);
         widest = max64(widest, dim);
@@ -38,12 +38,18 @@ typedef struct pass {
 static sb_matrix output_of_strip(const feature_route *f, const pass *p)
 {
     sb_matrix whole = (p->is_backward ? feature_gradient : feature_output)(f->feature, p->matrix);
-    return matrix_columns(whole, f->shards->columns.begin, f->first_parcel->dim);
+    return matrix_columns(whole, f->shards->columns.begin, f->dim);
+}
+
+/* The feature's only bundle, if that has all its bags in their order. */
+static const parcel *whole_bundle(const feature_route *f)
+{
+    return f->bundles.count == 1 && !f->bundles.items->bags ? f->bundles.items : NULL;
 }
 
 static bool is_pooled_in_place(const feature_route *f)
 {
-    return f->first_parcel->at_owner && !f->first_parcel->bags && !f->feature->bags.inverse &&
+    return whole_bundle(f) && whole_bundle(f)->at_owner && !f->feature->bags.inverse &&
            feature_pooling(f->feature->of) != SB_POOLING_MEAN;
 }
 
@@ -52,7 +58,7 @@ void home_offer_output(const route *r, sb_matrix pooled)
     for (int64_t i = 0; i < r->feature_route_count; i++) {
         const feature_route *f = &r->feature_routes[i];
         if (is_pooled_in_place(f)) {
-            f->first_parcel->at_owner->output = output_of_strip(f, &(pass){.matrix = pooled});
+            whole_bundle(f)->at_owner->output = output_of_strip(f, &(pass){.matrix = pooled});
         }
     }
 }
@@ -76,8 +82,8 @@ static int64_t work_of_feature(const void *subject, int64_t item)
 {
     const route *r = ((const pass *)subject)->route;
     const feature_route *f = &r->feature_routes[item];
-    int64_t work = f->feature->row_count * f->first_parcel->dim;
-    int64_t most_tiles = min64(r->team.size, divide_up(f->first_parcel->dim, LINE_FLOATS));
+    int64_t work = f->feature->row_count * f->dim;
+    int64_t most_tiles = min64(r->team.size, divide_up(f->dim, LINE_FLOATS));
     return f->feature->bags.inverse ? min64(work, most_tiles * r->team.grain) : work;
 }
 
@@ -99,7 +105,7 @@ static tile tile_of(const pass *p, task t)
 {
     const feature_route *f = &p->route->feature_routes[t.item];
     const feature_view *view = &f->feature->bags;
-    int64_t dim = f->first_parcel->dim;
+    int64_t dim = f->dim;
     tile part = {p->route, p->route->context->kernels,     f,
                  view,     task_range(t, view->bag_count), .columns = {0, dim}};
     part.by_bag = part.output = output_of_strip(f, p);
@@ -118,7 +124,7 @@ static tile tile_of(const pass *p, task t)
 
 static sb_matrix vectors_in(const tile *part, const parcel *p)
 {
-    return matrix_columns(parcel_vectors(part->route, p), part->columns.begin,
+    return matrix_columns(parcel_vectors(part->route->vectors->at[HOME], p), part->columns.begin,
                           range_size(part->columns));
 }
 
@@ -138,12 +144,11 @@ static float copy_bags(const tile *part, sb_matrix to, sb_matrix from, caching h
 static sb_matrix sum_parcels(const tile *part)
 {
     const feature_route *f = part->of;
-    if (!f->first_parcel->bags) {
-        return vectors_in(part, f->first_parcel);
+    if (whole_bundle(f)) {
+        return vectors_in(part, whole_bundle(f));
     }
     matrix_clear(matrix_rows(part->by_bag, part->bags));
-    for (int64_t s = 0; s < f->shard_count; s++) {
-        const parcel *p = parcel_for_shard(f, s);
+    for (const parcel *p = f->bundles.items; p < parcels_end(f->bundles); p++) {
         range listed = listed_bags(part, p);
         part->kernels->scatter_add(part->by_bag, matrix_rows(vectors_in(part, p), listed),
                                    p->bags + listed.begin);
@@ -194,12 +199,11 @@ static float measure_empty_bags(const tile *part, const home_scratch *scratch)
 static float fill_parcels(const tile *part, const home_scratch *scratch, caching how)
 {
     const feature_route *f = part->of;
-    if (!f->first_parcel->bags) {
-        return copy_bags(part, vectors_in(part, f->first_parcel), part->by_bag, how);
+    if (whole_bundle(f)) {
+        return copy_bags(part, vectors_in(part, whole_bundle(f)), part->by_bag, how);
     }
     float largest = part->view->has_empty_bag ? measure_empty_bags(part, scratch) : 0;
-    for (int64_t s = 0; s < f->shard_count; s++) {
-        const parcel *p = parcel_for_shard(f, s);
+    for (const parcel *p = f->bundles.items; p < parcels_end(f->bundles); p++) {
         range listed = listed_bags(part, p);
         float copied = part->kernels->gather(matrix_rows(vectors_in(part, p), listed), part->by_bag,
                                              p->bags + listed.begin, part->scales, how);

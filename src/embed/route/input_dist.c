@@ -1,49 +1,20 @@
-/* Sizes the parcels, places them in the exchanges, and sends them. */
+/* Sizes the parcels, tells the owners, and sends them. */
 #include "embed/route/input_dist.h"
 
 #include "batch/fit.h"
+#include "comm/roll_call.h"
+#include "embed/route/arrivals.h"
 #include "embed/route/bucket.h"
+#include "embed/route/bundle.h"
+#include "embed/route/relay.h"
 #include "kernel/magnitude.h"
 
-/* The counts from one rank to another are a header, then the size of each parcel between the two
- * ranks. */
-typedef struct counts_header {
-    uint32_t sample_count;
-    uint32_t is_weighted;
-} counts_header;
+/* The figures of the ballot that goes with the counts. */
+enum { MOST_ID_WORDS, MOST_VECTOR_WORDS };
 
-typedef struct parcel_size {
-    uint32_t bag_count;
-    uint32_t id_count;
-} parcel_size;
-
-/* What an id costs at home, in floats moved: for one shard, and for several. */
-enum { ID_WORK = 2, DIVIDED_ID_WORK = 16 };
-
-#define WORDS_OF(type) ((int64_t)(sizeof(type) / sizeof(uint32_t)))
-
-sb_status input_dist_init(arena *memory, route *r)
+static int64_t work_to_check(const void *subject, int64_t item)
 {
-    for (side s = HOME; s <= OWNER; s++) {
-        for (int peer = 0; peer < r->context->size; peer++) {
-            exchange_claim(&r->counts, s, peer, WORDS_OF(counts_header));
-        }
-        for (int64_t i = 0; i < r->parcels[s].count; i++) {
-            exchange_claim(&r->counts, s, r->parcels[s].items[i].peer, WORDS_OF(parcel_size));
-        }
-    }
-    return exchange_reserve(memory, &r->counts);
-}
-
-static int64_t work_to_bucket(const void *subject, int64_t item)
-{
-    const feature_route *f = &((const route *)subject)->feature_routes[item];
-    return 1 + f->feature->bags.ids.count * (f->shard_count > 1 ? DIVIDED_ID_WORK : ID_WORK);
-}
-
-static void on_features(const route *r, void (*run)(const void *, task))
-{
-    team_run(r->team, (task_list){run, work_to_bucket, r, .item_count = r->feature_route_count});
+    return 1 + ((const route *)subject)->feature_routes[item].feature->bags.ids.count;
 }
 
 /* Equal bags have equal faults, so it is enough to check the distinct ones, and in one strip. */
@@ -61,17 +32,13 @@ static void check_feature(const void *subject, task t)
 /* The message comes from the feature as it was given, whose positions the caller knows. */
 static sb_status check_values(const route *r)
 {
-    on_features(r, check_feature);
+    team_run(r->team,
+             (task_list){check_feature, work_to_check, r, .item_count = r->feature_route_count});
     for (int64_t i = 0; i < r->feature_route_count; i++) {
         const lookup_feature *f = r->feature_routes[i].feature;
         SB_TRY(r->feature_routes[i].has_fault ? fit_values(f->source->given, f->of->table) : SB_OK);
     }
     return SB_OK;
-}
-
-static void count_feature(const void *subject, task t)
-{
-    bucket_count(&((const route *)subject)->feature_routes[t.item]);
 }
 
 sb_status input_dist_inspect(arena *memory, route *r, const sb_batch *batch,
@@ -85,130 +52,108 @@ sb_status input_dist_inspect(arena *memory, route *r, const sb_batch *batch,
     meter_switch(m, DOING_VALIDATE);
     SB_TRY(check_values(r));
     meter_switch(m, DOING_BUCKET);
-    on_features(r, count_feature);
+    SB_TRY(bucket_count(memory, r));
+    SB_TRY(r->ids.is_relayed ? bundles_group(memory, r) : SB_OK);
     meter_switch(m, DOING_INPUT_DIST);
     return SB_OK;
 }
 
-static void write_counts(route *r)
+sb_status input_dist_make_room(arena *memory, route *r, int64_t id_words)
 {
-    const batch_view *batch = &r->features.batch;
-    for (int peer = 0; peer < r->context->size; peer++) {
-        counts_header *header = exchange_take(&r->counts, HOME, peer, WORDS_OF(counts_header));
-        *header = (counts_header){(uint32_t)batch->sample_count, batch->is_weighted};
-    }
-    for (int64_t i = 0; i < r->parcels[HOME].count; i++) {
-        const parcel *p = &r->parcels[HOME].items[i];
-        parcel_size *size = exchange_take(&r->counts, HOME, p->peer, WORDS_OF(parcel_size));
-        *size = (parcel_size){p->bag_count, p->id_count};
-    }
+    SB_TRY(passage_make_room(memory, &r->ids, id_words));
+    SB_TRY(relay_reserve(memory, r, passage_relayed_pairs(&r->ids) * id_words));
+    return arrivals_reserve(memory, r, r->context->size * id_words, id_words);
 }
 
-static void read_counts(route *r)
+/* A sum that stops here is past the limit of an exchange, which then refuses it. */
+static uint32_t add_words(uint32_t sum, int64_t words)
 {
+    return (uint32_t)min64(sum + words, UINT32_MAX);
+}
+
+/* Uses the notes to add up the words for each owner, and returns the greatest sum. */
+static uint32_t note_words(const route *r, int64_t (*words_of)(const parcel *))
+{
+    roll_note *notes = r->context->roll->sent;
+    uint32_t most = 0;
+    for (int rank = 0; rank < r->context->size; rank++) {
+        notes[rank] = (roll_note){0, (uint32_t)r->features.batch.sample_count};
+    }
+    for (const parcel *p = r->parcels[HOME].items; p < parcels_end(r->parcels[HOME]); p++) {
+        notes[p->peer].block_words = add_words(notes[p->peer].block_words, words_of(p));
+        most = (uint32_t)max64(most, notes[p->peer].block_words);
+    }
+    return most;
+}
+
+static void read_notes(route *r)
+{
+    const roll *notes = r->context->roll;
+    const passage *way = &r->ids;
+    passage_reset(way);
     r->global_sample_count = 0;
-    for (int peer = 0; peer < r->context->size; peer++) {
-        const counts_header *header =
-            exchange_take(&r->counts, OWNER, peer, WORDS_OF(counts_header));
-        if (peer == r->context->rank) {
-            r->first_sample = r->global_sample_count;
-        }
-        r->global_sample_count += header->sample_count;
-        r->is_weighted[peer] = header->is_weighted;
+    for (int rank = 0; rank < r->context->size; rank++) {
+        r->first_sample = rank == r->context->rank ? r->global_sample_count : r->first_sample;
+        r->global_sample_count += notes->received[rank].sample_count;
+        r->arriving_words[rank] = notes->received[rank].block_words;
+        exchange_claim(way->at[HOME], HOME, passage_toward_owner(way, rank),
+                       notes->sent[rank].block_words);
+        exchange_claim(way->at[OWNER], OWNER, passage_toward_home(way, rank),
+                       r->arriving_words[rank]);
     }
-    for (int64_t i = 0; i < r->parcels[OWNER].count; i++) {
-        parcel *p = &r->parcels[OWNER].items[i];
-        const parcel_size *size = exchange_take(&r->counts, OWNER, p->peer, WORDS_OF(parcel_size));
-        p->bag_count = size->bag_count;
-        p->id_count = size->id_count;
+    if (way->is_relayed) {
+        relay_claim_ids(r);
     }
 }
 
-sb_status input_dist_send_counts(route *r)
+sb_status input_dist_send_counts(route *r, call entered)
 {
-    exchange_rewind(&r->counts);
-    write_counts(r);
-    SB_TRY(exchange_run(&r->counts, HOME, DOING_INPUT_DIST));
-    read_counts(r);
-    return SB_OK;
-}
-
-static int64_t weight_count(const route *r, side s, const parcel *p)
-{
-    return r->is_weighted[s == HOME ? r->context->rank : p->peer] ? p->id_count : 0;
-}
-
-static int64_t id_words(const parcel *p)
-{
-    return p->id_count * (p->table->keyed ? WORDS_OF(uint64_t) : 1);
-}
-
-static int64_t use_count(const parcel *p)
-{
-    return table_counts_ids(p->table) ? p->bag_count : 0;
-}
-
-static void claim_ids(route *r, side s)
-{
-    for (int64_t i = 0; i < r->parcels[s].count; i++) {
-        const parcel *p = &r->parcels[s].items[i];
-        exchange_claim(&r->ids, s, p->peer,
-                       weight_count(r, s, p) + p->bag_count + id_words(p) + use_count(p));
-    }
-}
-
-static void place_ids(route *r, side s)
-{
-    for (int64_t i = 0; i < r->parcels[s].count; i++) {
-        parcel *p = &r->parcels[s].items[i];
-        int64_t weights = weight_count(r, s, p);
-        p->ends = exchange_take(&r->ids, s, p->peer, p->bag_count);
-        void *ids = exchange_take(&r->ids, s, p->peer, id_words(p));
-        p->ids = p->table->keyed ? NULL : ids;
-        p->keys = p->table->keyed ? ids : NULL;
-        p->uses = use_count(p) ? exchange_take(&r->ids, s, p->peer, use_count(p)) : NULL;
-        p->weights = weights ? exchange_take(&r->ids, s, p->peer, weights) : NULL;
-    }
-}
-
-static sb_status place_home_arrays(arena *memory, route *r)
-{
-    const parcel_list sent = r->parcels[HOME];
-    bool notes_positions = r->features.options.weight_gradients;
-    int64_t bag_count = 0;
-    for (int64_t i = 0; i < sent.count; i++) {
-        bag_count += sent.items[i].bag_count;
-    }
-    SB_TRY(RESERVE_AMPLY(memory, r->bag_numbers, bag_count));
-    SB_TRY(RESERVE_AMPLY(memory, r->id_positions, notes_positions ? parcels_id_count(sent) : 0));
-    for (int64_t i = 0, bags = 0, ids = 0; i < sent.count; i++) {
-        sent.items[i].bags = r->bag_numbers + bags;
-        sent.items[i].positions = notes_positions ? r->id_positions + ids : NULL;
-        bags += sent.items[i].bag_count;
-        ids += sent.items[i].id_count;
-    }
+    ballot b = {0};
+    b.figures[MOST_VECTOR_WORDS] = note_words(r, parcel_vector_words);
+    b.figures[MOST_ID_WORDS] = note_words(r, parcel_words);
+    SB_TRY(comm_enter_with(r->context, entered, SB_OK, &b));
+    r->size = (route_size){b.figures[MOST_ID_WORDS], b.figures[MOST_VECTOR_WORDS]};
+    read_notes(r);
     return SB_OK;
 }
 
 sb_status input_dist_reserve(arena *memory, route *r)
 {
-    exchange_reset(&r->ids);
-    claim_ids(r, HOME);
-    claim_ids(r, OWNER);
-    SB_TRY(exchange_reserve(memory, &r->ids));
-    place_ids(r, HOME);
-    place_ids(r, OWNER);
-    return place_home_arrays(memory, r);
-}
-
-static void pack_feature(const void *subject, task t)
-{
-    bucket_pack(&((const route *)subject)->feature_routes[t.item]);
+    SB_TRY(passage_reserve(memory, &r->ids));
+    SB_TRY(relay_reserve(memory, r,
+                         r->ids.is_relayed ? exchange_side_words(r->ids.at[HOME], OWNER) : 0));
+    return arrivals_reserve(memory, r, exchange_side_words(r->ids.at[OWNER], OWNER),
+                            r->size.id_words);
 }
 
 sb_status input_dist_begin(route *r)
 {
     meter_switch(&r->context->meter, DOING_BUCKET);
-    on_features(r, pack_feature);
-    return exchange_begin(&r->ids, HOME, DOING_INPUT_DIST);
+    bucket_pack(r);
+    if (r->ids.is_relayed) {
+        bundles_list_bags(r);
+    }
+    r->are_ids_listed = false;
+    return exchange_begin(r->ids.at[HOME], HOME, DOING_INPUT_DIST);
+}
+
+sb_status input_dist_wait(route *r)
+{
+    exchange *x = r->ids.at[HOME];
+    return x->transfer.state != TRANSFER_IDLE ? exchange_end(x) : SB_OK;
+}
+
+sb_status input_dist_end(route *r)
+{
+    if (r->are_ids_listed) {
+        return SB_OK;
+    }
+    SB_TRY(input_dist_wait(r));
+    if (r->ids.is_relayed) {
+        relay_forward_ids(r);
+        SB_TRY(exchange_run(r->ids.at[OWNER], HOME, DOING_INPUT_DIST));
+    }
+    arrivals_list(r);
+    r->are_ids_listed = true;
+    return SB_OK;
 }

@@ -4,21 +4,27 @@
 
 #include "embed/route/route.h"
 
-/* Local, once for a route. */
-sb_status input_dist_init(arena *memory, route *r);
-
-/* Local. Validates and deduplicates the batch, and sizes its parcels. Ranks must agree on the
- * status. */
+/* Local. Validates and deduplicates the batch, and sizes its parcels. */
 sb_status input_dist_inspect(arena *memory, route *r, const sb_batch *batch,
                              const sb_lookup_options *options);
 
-/* Collective. Tells the owners those sizes. */
-sb_status input_dist_send_counts(route *r);
+/* Local. After it, input_dist_reserve cannot fail for a route whose size has at most `id_words`. */
+sb_status input_dist_make_room(arena *memory, route *r, int64_t id_words);
 
-/* Local. Makes room for the parcels' ids on both sides. Ranks must agree on the status. */
+/* Collective. comm_enter, with the counts riding on it. Sets the route's size. */
+sb_status input_dist_send_counts(route *r, call entered);
+
+/* Local. Makes room for the parcels on all sides. */
 sb_status input_dist_reserve(arena *memory, route *r);
 
-/* Collective. Packs the parcels, and begins the exchange of ids. The batch is not read again. */
+/* Collective. Packs the parcels, and begins to send them. The batch is not read again. */
 sb_status input_dist_begin(route *r);
+
+/* Local. Waits until that transfer is complete. It may be called again, or not at all. */
+sb_status input_dist_wait(route *r);
+
+/* Collective. Also has the relays pass the parcels on, and lists them at the owners. It may be
+ * called again. */
+sb_status input_dist_end(route *r);
 
 #endif

@@ -1,69 +1,45 @@
 /* The route of one lookup: what goes to which rank, and the buffers that it travels in.
  *
- *   counts    home -> owner   how many bags and ids each parcel has
- *   ids       home -> owner   the parcels: the ends of their bags, ids or keys, weights, uses
- *   vectors   owner -> home   a pooled vector for each bag
- *   gradients home -> owner   in the vectors' layout
+ *   counts    home -> owner   the size of each block of ids, as notes of a roll call
+ *   ids       home -> owner   the parcels
+ *   vectors   owner -> home   a pooled vector for each bag, with ballots
+ *   gradients home -> owner   in the vectors' layout, with ballots
  *
- * A route owns the exchanges of its counts and ids, so any number of routes can be in flight.
- * Vectors and gradients use the collection's one exchange, which is laid out anew for each trip. */
+ * A route owns the passage of its ids, so any number of routes can be in flight. Vectors and
+ * gradients use the collection's one passage, which is laid out anew for each trip. */
 #ifndef SB_EMBED_ROUTE_ROUTE_H
 #define SB_EMBED_ROUTE_ROUTE_H
 
-#include "comm/exchange.h"
+#include "comm/passage.h"
 #include "embed/route/features.h"
+#include "embed/route/parcel.h"
 #include "plan/plan.h"
 
-/* The bags of one feature that pass between one home and one shard: those that a sample uses and
- * that have an id in the shard. Both ranks describe it, each with pointers into its own buffers. */
-typedef struct parcel {
-    const sb_table *table;
-    int peer;
-    uint32_t dim;
-    uint32_t bag_count;
-    uint32_t id_count;
-    uint32_t *ends;
-    uint32_t *ids;  /* counted from the shard's first row */
-    float *weights; /* or NULL */
-
-    /* Where its [bag_count, dim] vectors, or their gradients, start in the buffer of their
-     * exchange. It is not a pointer, since a later lookup may move that buffer. */
-    uint32_t vector_offset;
-
-    /* Of a keyed table. The owner translates the keys, and then sets `ids`. */
-    char *keys;     /* eight bytes each, not aligned */
-    uint32_t *uses; /* the samples that have each bag, if the table counts its ids */
-
-    /* At home only. */
-    uint32_t feature;        /* its number among the table features */
-    uint32_t *bags;          /* the number of each in its feature; NULL if it has all, in order */
-    uint32_t *positions;     /* the same for its ids; kept only for the gradients of weights */
-    uint32_t last_bag;       /* the one that the latest id came from, while ids are bucketed */
-    struct parcel *at_owner; /* the same parcel on the owner's side, if this rank is that too */
-
-    /* At the owner only. */
-    uint32_t owned;   /* which of the rank's shards it is for */
-    sb_matrix output; /* where it is pooled: its vectors, or straight into the lookup's output */
-    float *products;  /* for each id: its row times its bag's gradient; see weight_gradients.h */
-} parcel;
-
-/* Both sides keep the plan's order of table, shard and feature, so parcels need no labels. For each
- * feature of each of its shards, an owner has one parcel from every rank, side by side. A replica
- * has only this rank's. */
-typedef struct parcel_list {
-    parcel *items;
-    int64_t count;
-} parcel_list;
-
-/* The home side of one feature in one strip of its table: a parcel for each block of rows. */
+/* One feature in one strip of its table. All ranks number them alike. */
 typedef struct feature_route {
     const lookup_feature *feature;
-    const shard *shards;
+    const shard *shards; /* one for each block of rows */
     int64_t shard_count;
-    parcel *first_parcel;
+    uint32_t dim;
+
+    /* If this rank owns any of those shards: the first one's number among its shards, and the
+     * feature's slot there. */
+    uint32_t first_owned;
+    uint32_t first_slot;
+
+    /* At home, of the latest batch. */
+    parcel_list parcels; /* in the order of the blocks */
+    parcel_list bundles; /* the same list, unless the route is relayed */
     bool has_fault;      /* in its ids or weights */
     double weight_bound; /* on the sum of its ids' absolute weights, each taken as at least 1 */
 } feature_route;
+
+/* The most words of ids, and of vectors, that pass between any one home and any one owner. All
+ * ranks know it, so all know whether any buffer has to grow. */
+typedef struct route_size {
+    int64_t id_words;
+    int64_t vector_words;
+} route_size;
 
 typedef struct route {
     sb_context *context;
@@ -71,36 +47,55 @@ typedef struct route {
     lookup_features features;
     feature_route *feature_routes;
     int64_t feature_route_count;
-    parcel_list parcels[2]; /* by side */
-    bool *is_weighted;      /* whether each rank's batch is */
+    passage ids;
+    const passage *vectors;
+    route_size size;
+    bool are_ids_listed; /* at the owners */
+    bool sends_frozen;   /* on the latest trip */
+    caching caching;     /* of the vectors and the output */
     int64_t global_sample_count;
     int64_t first_sample; /* the samples of the ranks before this one */
-    exchange counts;
-    exchange ids;
-    exchange *vectors;
-    caching caching; /* of the vectors and the output */
 
-    /* Behind the parcels' pointers. */
-    uint32_t *bag_numbers;
-    uint32_t *id_positions;
+    /* At home they are in the order of the feature routes. At the owner they are by slot, and then
+     * by home. A slot is one feature of one of the rank's shards. */
+    parcel_list parcels[2];
+
+    /* At home. */
+    parcel_list bundles;     /* of all feature routes */
+    struct tallies *tallies; /* for each thread; see bucket.c */
+    struct bundler *bundler; /* see bundle.c */
+    uint32_t *home_words;    /* behind the parcels' arrays that do not travel */
+
+    /* At the relay, in the order of their homes. */
+    parcel_list relayed_bundles;
+    parcel_list relayed_parcels;
+
+    /* At the owner. */
+    uint32_t *owned_blocks; /* the block that each of the rank's shards is in its strip */
+    int64_t slot_count;
+    uint32_t *slot_starts;    /* [slot_count + 1], among the parcels */
+    uint32_t *arrival_order;  /* the parcels as they lie in the exchanges */
+    uint32_t *arriving_words; /* from each home */
+    uint32_t *one_id_ends;    /* 1, 2, 3 and so on */
+    uint32_t one_id_end_count;
     uint32_t *rows_of_keys;
 } route;
 
-/* Local. It takes its context and team from the vectors' exchange. */
-sb_status route_init(arena *memory, const plan *p, exchange *vectors, route *r);
+/* Local. It takes its context, team and levels from the vectors' passage. */
+sb_status route_init(arena *memory, const plan *p, const passage *vectors, route *r);
 
-/* Local. Lays the vectors' exchange out for this route. Ranks must agree on the status. */
-sb_status route_reserve_vectors(arena *memory, route *r);
+/* The parcel whose label is at `words`. Its peer is left to the caller. */
+parcel route_read_parcel(const route *r, uint32_t *words);
 
-/* The ranks whose parcels come to a shard that `rank` owns. */
-static inline range shard_homes(const shard *s, int rank, int rank_count)
+static inline bool route_size_fits(route_size size, route_size room)
 {
-    return s->rank == EVERY_RANK ? (range){rank, rank + 1} : (range){0, rank_count};
+    return size.id_words <= room.id_words && size.vector_words <= room.vector_words;
 }
 
-static inline parcel *parcel_for_shard(const feature_route *f, int64_t shard_index)
+/* The rank that pools a parcel. A replica's home is its own relay, so the relay can ask too. */
+static inline int route_owner_of(const route *r, const parcel *p)
 {
-    return f->first_parcel + shard_index * f->feature->of->table->feature_count;
+    return shard_owner(&r->feature_routes[p->feature_route].shards[p->block], r->context->rank);
 }
 
 /* The position of the shard that has a row, among the shards of one strip. */
@@ -111,25 +106,6 @@ static inline int64_t shard_of_row(const shard *shards, int64_t shard_count, int
         first += row >= shards[first + count / 2].rows.begin ? count / 2 : 0;
     }
     return first;
-}
-
-static inline sb_matrix parcel_vectors(const route *r, const parcel *p)
-{
-    return matrix_of(r->vectors->buffer + p->vector_offset, p->bag_count, p->dim);
-}
-
-static inline bag_list parcel_bags(const parcel *p)
-{
-    return (bag_list){p->bag_count, p->ends, p->ids, .weights = p->weights};
-}
-
-static inline int64_t parcels_id_count(parcel_list parcels)
-{
-    int64_t count = 0;
-    for (int64_t i = 0; i < parcels.count; i++) {
-        count += parcels.items[i].id_count;
-    }
-    return count;
 }
 
 /* The bags that end in a task's share of the terms. The list has bags, and none is empty. */

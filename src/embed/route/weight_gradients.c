@@ -6,16 +6,16 @@
 sb_status weight_gradients_reserve(arena *memory, exchange *products, const route *r)
 {
     exchange_reset(products);
-    for (side s = HOME; s <= OWNER; s++) {
-        for (int64_t i = 0; i < r->parcels[s].count; i++) {
-            const parcel *p = &r->parcels[s].items[i];
-            exchange_claim(products, s, p->peer, p->id_count);
-        }
+    for (const parcel *p = r->parcels[HOME].items; p < parcels_end(r->parcels[HOME]); p++) {
+        exchange_claim(products, HOME, p->peer, p->id_count);
+    }
+    for (const parcel *p = r->parcels[OWNER].items; p < parcels_end(r->parcels[OWNER]); p++) {
+        exchange_claim(products, OWNER, p->home, p->id_count);
     }
     SB_TRY(exchange_reserve(memory, products));
     for (int64_t i = 0; i < r->parcels[OWNER].count; i++) {
-        parcel *p = &r->parcels[OWNER].items[i];
-        p->products = exchange_take(products, OWNER, p->peer, p->id_count);
+        parcel *p = &r->parcels[OWNER].items[r->arrival_order[i]];
+        p->products = exchange_take(products, OWNER, p->home, p->id_count);
     }
     return SB_OK;
 }
@@ -42,7 +42,7 @@ static void multiply_bags(const route *r, const parcel *p, const parameters *tab
 {
     uint32_t i = bag_list_slice(parcel_bags(p), bags).begin;
     for (int64_t bag = bags.begin; bag < bags.end; bag++) {
-        const float *gradient = matrix_row(parcel_vectors(r, p), bag);
+        const float *gradient = matrix_row(parcel_vectors(r->vectors->at[OWNER], p), bag);
         for (; i < p->ends[bag]; i++) {
             p->products[i] = dot_with_row(gradient, table, p->ids[i]);
         }
@@ -60,8 +60,8 @@ static void add_up_at_home(exchange *products, const route *r, float *out)
     for (int64_t i = 0; i < r->parcels[HOME].count; i++) {
         const parcel *p = &r->parcels[HOME].items[i];
         const float *terms = exchange_take(products, HOME, p->peer, p->id_count);
-        const lookup_feature *f = &features->items[p->feature];
-        float *of_feature = p->id_count ? out + feature_first_value(features, f) : NULL;
+        const lookup_feature *f = r->feature_routes[p->feature_route].feature;
+        float *of_feature = out + feature_first_value(features, f);
         for (int64_t id = 0; id < p->id_count; id++) {
             of_feature[index_at(f->unpadded.origins, index_at(p->positions, id))] += terms[id];
         }

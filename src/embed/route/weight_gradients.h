@@ -1,5 +1,5 @@
 /* The gradients of per-id weights. Each is the dot product of the id's row with its bag's gradient.
- * Owners have both, so they compute it and send one float home for each id. */
+ * Owners have both, so they compute it and send one float for each id straight to its home. */
 #ifndef SB_EMBED_ROUTE_WEIGHT_GRADIENTS_H
 #define SB_EMBED_ROUTE_WEIGHT_GRADIENTS_H
 

@@ -113,8 +113,9 @@ static sb_status move_if_it_pays(sb_collection *old, sb_collection *planned, boo
     sb_state *to = NULL;
     bool pays = false;
     sb_status local = weigh_move(old, planned, &pays);
-    SB_TRY(comm_enter_with_flag(old->context, (call){.name = __func__}, local, &pays));
-    if (!pays) {
+    ballot b = {.figures = {pays}};
+    SB_TRY(comm_enter_with(old->context, (call){.name = __func__}, local, &b));
+    if (!b.figures[0]) {
         return SB_OK;
     }
     SB_TRY_ALL(old->context, open_views(&scratch, old, planned, &from, &to));

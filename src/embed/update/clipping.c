@@ -54,13 +54,14 @@ typedef struct scaling {
 static int64_t floats_of_parcel(const void *subject, int64_t item)
 {
     const parcel *p = &((const scaling *)subject)->route->parcels[OWNER].items[item];
-    return (int64_t)p->bag_count * p->dim;
+    return p->table->frozen ? 0 : parcel_vector_words(p);
 }
 
 static void scale_parcel(const void *subject, task t)
 {
     const scaling s = *(const scaling *)subject;
-    float *gradients = parcel_vectors(s.route, &s.route->parcels[OWNER].items[t.item]).data;
+    float *gradients =
+        parcel_vectors(s.route->vectors->at[OWNER], &s.route->parcels[OWNER].items[t.item]).data;
     range share = task_range(t, floats_of_parcel(subject, t.item));
     for (int64_t i = share.begin; i < share.end; i++) {
         gradients[i] *= s.scale;

@@ -30,22 +30,19 @@ static sb_status list_routes(sb_collection *c, route *const *routes, int64_t cou
     return replicas_reserve(&c->replicas);
 }
 
-sb_status kept_expect(lookup *l)
+/* A failure to list it only loses the bet: kept_list meets it again, where it is agreed on. */
+void kept_expect(lookup *l)
 {
     sb_collection *c = l->collection;
     if (c->kept.count > 0 || collection_awaits_backward(c, NULL)) {
-        return SB_OK;
+        return;
     }
     forget_lists(c);
-    SB_TRY(list_routes(c, &(route *){&l->route}, 1));
+    if (status_failed(list_routes(c, &(route *){&l->route}, 1))) {
+        return;
+    }
     c->kept.expected = &l->route;
-    return SB_OK;
-}
-
-void kept_sort_in_waits(const lookup *l)
-{
-    sb_collection *c = l->collection;
-    if (c->kept.expected == &l->route && !c->idles_in_waits) {
+    if (!c->idles_in_waits) {
         c->context->spare = (spare_work){sort_some, c};
     }
 }
@@ -67,7 +64,7 @@ void kept_add(lookup *l, double bound)
     sb_collection *c = l->collection;
     assert(l->state == LOOKUP_POOLED);
     if (c->kept.expected == &l->route) {
-        assert(c->kept.count == 0 && c->vectors.kept_words == 0);
+        assert(c->kept.count == 0 && c->vectors.at[OWNER]->kept_words == 0);
         c->kept.are_listed = true;
         c->kept.expected = NULL;
     } else {
@@ -76,8 +73,8 @@ void kept_add(lookup *l, double bound)
     c->kept.routes[c->kept.count++] = &l->route;
     l->state = LOOKUP_KEPT;
     l->gradient_bound = bound;
-    l->words_kept_before = c->vectors.kept_words;
-    c->vectors.kept_words = c->vectors.used_words;
+    l->words_kept_before = c->vectors.at[OWNER]->kept_words;
+    c->vectors.at[OWNER]->kept_words = c->vectors.at[OWNER]->used_words;
 }
 
 sb_status kept_list(sb_collection *c)
@@ -99,7 +96,7 @@ sb_status kept_take_back_after(sb_status failure, lookup *l)
     assert(c->kept.routes[c->kept.count - 1] == &l->route);
     forget_lists(c);
     c->kept.count--;
-    c->vectors.kept_words = l->words_kept_before;
+    c->vectors.at[OWNER]->kept_words = l->words_kept_before;
     l->state = LOOKUP_POOLED;
     return failure;
 }
@@ -107,7 +104,7 @@ sb_status kept_take_back_after(sb_status failure, lookup *l)
 void kept_clear(sb_collection *c)
 {
     forget_lists(c);
-    c->kept.count = c->vectors.kept_words = 0;
+    c->kept.count = c->vectors.at[OWNER]->kept_words = 0;
     for (lookup *l = c->lookups; l; l = l->next) {
         l->state = l->state == LOOKUP_KEPT ? LOOKUP_FREE : l->state;
     }

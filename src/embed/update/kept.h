@@ -4,13 +4,10 @@
 
 #include "embed/collection_private.h"
 
-/* Bets that this lookup, which is about to be pooled, will bring the step's only gradients: lists
- * its parcels for the update. Does nothing if another lookup has brought some, or may yet. */
-sb_status kept_expect(lookup *l);
-
-/* If this is the expected lookup, whose keys have their rows by now, has the rank sort its ids
- * whenever it waits, until kept_stop_sorting. */
-void kept_sort_in_waits(const lookup *l);
+/* Bets that this lookup, whose keys have their rows, will bring the step's only gradients: lists
+ * its parcels for the update, and has the rank sort their ids whenever it waits, until
+ * kept_stop_sorting. Does nothing if another lookup has brought some, or may yet. */
+void kept_expect(lookup *l);
 void kept_stop_sorting(sb_collection *c);
 
 /* Ends the bet, and the sorting, if they are on this lookup. */

@@ -24,7 +24,11 @@ static sb_status list_arrivals(arena *memory, owned_shard *s, route *const *rout
                                int64_t route_count)
 {
     gradient_parcels *all = &s->arrivals;
-    SB_TRY(RESERVE(memory, all->items, route_count * range_size(s->parcels)));
+    int64_t parcel_count = 0;
+    for (int64_t r = 0; r < route_count; r++) {
+        parcel_count += owned_parcels(s, routes[r]).count;
+    }
+    SB_TRY(RESERVE_AMPLY(memory, all->items, parcel_count));
     *all = (gradient_parcels){.items = all->items};
     for (int64_t r = 0; s->kind != UPDATE_NONE && r < route_count; r++) {
         parcel_list parcels = owned_parcels(s, routes[r]);

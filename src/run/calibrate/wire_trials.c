@@ -1,5 +1,6 @@
 /* Times the collectives that a step uses, on buffers that have just been written. */
 #include "base/clock.h"
+#include "comm/agreement.h"
 #include "comm/exchange.h"
 #include "plan/cost/wire.h"
 #include "run/calibrate/trials.h"

@@ -1,6 +1,7 @@
-/* The training loop. Each turn takes a step, votes, reports, and may then evaluate, write a
- * checkpoint and stop. The ranks vote on those three because their signals and clocks differ. The
- * functions here come in that order, and `advance` is one turn. */
+/* The training loop. Each turn takes a step, reports, and may then evaluate, write a checkpoint and
+ * stop. The ranks vote on those three because their signals and clocks differ. A flag rides on the
+ * step to say whether any rank has a proposal, and only then is there a vote. `advance` is one
+ * turn. */
 #include "run/train/loop.h"
 
 #include <assert.h>
@@ -13,6 +14,9 @@
 /* What follows a step. Each rank proposes one, and all do the highest. */
 typedef enum action { GO_ON, WRITE_CHECKPOINT, STOP_AT_LIMIT, STOP_ON_REQUEST } action;
 
+/* The numbers that a rank proposes. The greatest of each holds. */
+enum { ACTION, EVALUATION, FULL_TABLE, PROPOSAL_SIZE };
+
 typedef struct loop {
     trainer *trainer;
     double last_checkpoint; /* when it ended */
@@ -21,6 +25,7 @@ typedef struct loop {
     bool may_prune;       /* a checkpoint has been written or read since the last pruning */
     bool *was_full;       /* for each table, whether it has been warned of */
     sb_status reported;   /* of rank 0's last report; it joins the next vote, to save one */
+    int64_t proposal[PROPOSAL_SIZE];
 } loop;
 
 static sb_status take_reported(loop *l)
@@ -60,37 +65,49 @@ static sb_status explain_divergence(const trainer *t, sb_status status)
                : status;
 }
 
-/* Whether periodic work is due after this step. `last` is when it was last done. */
-static bool is_due(const trainer *t, interval every, double last)
+/* Whether periodic work is due after so many steps. `last` is when it was last done. */
+static bool is_due(const trainer *t, int64_t steps, interval every, double last)
 {
-    return (every.steps > 0 && t->step % every.steps == 0) ||
-           (every.is_epoch && feed_cursor(&t->feed, t->step).position == 0) ||
+    return (every.steps > 0 && steps % every.steps == 0) ||
+           (every.is_epoch && feed_cursor(&t->feed, steps).position == 0) ||
            (every.seconds > 0 && clock_seconds() - last >= every.seconds);
 }
 
-static bool wants_evaluation(const loop *l)
+static bool wants_evaluation(const loop *l, int64_t steps)
 {
     const trainer *t = l->trainer;
     interval every = t->job->train.eval_every;
     return interval_is_set(every) &&
-           (t->step == t->step_count || is_due(t, every, l->last_evaluation));
+           (steps == t->step_count || is_due(t, steps, every, l->last_evaluation));
 }
 
 /* The time limit does not stop a run after its last step, or no resume would ever get through the
  * final evaluation. */
-static action propose_action(const loop *l)
+static action propose_action(const loop *l, int64_t steps)
 {
     const trainer *t = l->trainer;
     if (trainer_is_asked_to_stop(t)) {
         return STOP_ON_REQUEST;
     }
-    if (t->step == t->step_count) {
+    if (steps == t->step_count) {
         return WRITE_CHECKPOINT;
     }
     if (t->options.time_limit_s > 0 && clock_seconds() - t->start >= t->options.time_limit_s) {
         return STOP_AT_LIMIT;
     }
-    return is_due(t, t->job->train.checkpoint_every, l->last_checkpoint) ? WRITE_CHECKPOINT : GO_ON;
+    return is_due(t, steps, t->job->train.checkpoint_every, l->last_checkpoint) ? WRITE_CHECKPOINT
+                                                                                : GO_ON;
+}
+
+/* Called late in a step. Returns whether anything but the next step should follow it. */
+static bool propose(void *user)
+{
+    loop *l = user;
+    const trainer *t = l->trainer;
+    l->proposal[ACTION] = propose_action(l, t->step + 1);
+    l->proposal[EVALUATION] = wants_evaluation(l, t->step + 1);
+    l->proposal[FULL_TABLE] = local_find_full_table(t->network.tables, l->was_full);
+    return l->proposal[ACTION] != GO_ON || l->proposal[EVALUATION] || l->proposal[FULL_TABLE] >= 0;
 }
 
 /* Old checkpoints go only once a further step has shown that the newest gives a finite loss, or at
@@ -216,11 +233,10 @@ static sb_status advance(loop *l, sb_train_result *result)
     SB_TRY(explain_divergence(t, run_step(t, take_reported(l), &loss)));
     t->step++;
 
-    enum { ACTION, EVALUATION, FULL_TABLE };
-    int64_t votes[] = {[ACTION] = propose_action(l),
-                       [EVALUATION] = wants_evaluation(l),
-                       [FULL_TABLE] = local_find_full_table(t->network.tables, l->was_full)};
-    SB_TRY(comm_reduce_ints(t->context, COMM_MAX, votes, COUNT_OF(votes)));
+    int64_t *votes = l->proposal;
+    SB_TRY(t->network.motion.is_raised
+               ? comm_reduce_ints(t->context, COMM_MAX, votes, PROPOSAL_SIZE)
+               : SB_OK);
     action next = (action)votes[ACTION];
 
     meter_switch(&t->context->meter, DOING_OTHER);
@@ -279,11 +295,13 @@ sb_status loop_train(trainer *t, sb_train_result *result)
     double start = clock_seconds();
     loop l = {t, .last_checkpoint = start, .last_evaluation = start, .may_prune = true,
               .was_full = was_full};
+    t->network.motion = (motion){propose, &l, false};
     sb_status status = t->awaits_evaluation ? evaluate_awaited(&l) : SB_OK;
     result->samples = t->first.samples;
     while (!status && t->step < t->step_count && !evaluations_end_run(t)) {
         status = advance(&l, result);
     }
+    t->network.motion = (motion){0};
     double seconds = clock_seconds() - start - l.other_seconds;
     meter_totals spent = meter_take(&t->context->meter);
     if (!status || sb_status_code(status) == SB_STOPPED) {
