@@ -17,7 +17,7 @@ typedef enum sb_reduce_type { SB_REDUCE_FLOAT, SB_REDUCE_DOUBLE, SB_REDUCE_INT64
 typedef enum sb_reduce_op { SB_REDUCE_SUM, SB_REDUCE_MIN, SB_REDUCE_MAX } sb_reduce_op;
 
 /* One side of an all-to-all. The block for rank r, or from it, is counts[r] elements that start
- * offsets[r] elements into `data`. Leave what lies between the blocks alone. */
+ * offsets[r] elements into `data`. Leave what lies between blocks alone. Sent ones may overlap. */
 typedef struct sb_blocks {
     void *data;
     const int *counts;

@@ -33,9 +33,9 @@ typedef struct dense_load {
     sb_dtype wire_dtype;
 } dense_load;
 
-/* A shared update takes more collectives than one all-reduce. They pay for fewer weights where the
- * ranks are many, or where the sum leaves the node. */
-enum { SHARED_WEIGHTS = 1 << 20, WIDELY_SHARED_WEIGHTS = 1 << 18, WIDE_RANKS = 8 };
+/* The fewest weights that are worth a shared update's extra collectives. Within one node it saves
+ * only the optimizer's time and memory; between nodes it also spares the links. */
+enum { SHARED_WEIGHTS_ON_ONE_NODE = 1 << 20, SHARED_WEIGHTS_ON_NODES = 1 << 18 };
 
 /* Whether each rank updates only a share of the weights. An all-reduce cannot carry bf16. */
 static inline bool dense_is_shared(const dense_load *d, int rank_count, int node_count)
@@ -43,9 +43,8 @@ static inline bool dense_is_shared(const dense_load *d, int rank_count, int node
     if (rank_count == 1 || d->weights == 0 || d->update == DENSE_UPDATE_WHOLE) {
         return false;
     }
-    bool is_wide = node_count > 1 || rank_count >= WIDE_RANKS;
     return d->update == DENSE_UPDATE_SHARED || d->wire_dtype == SB_BF16 ||
-           d->weights >= (is_wide ? WIDELY_SHARED_WEIGHTS : SHARED_WEIGHTS);
+           d->weights >= (node_count > 1 ? SHARED_WEIGHTS_ON_NODES : SHARED_WEIGHTS_ON_ONE_NODE);
 }
 
 #endif

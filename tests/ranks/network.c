@@ -184,36 +184,58 @@ static void a_data_parallel_table_adds_no_collective(void)
                             "model: {type: dlrm, bottom: [6, 4], top: [8, 1]}"));
 }
 
-/* What fail_at_layer stands in for, and the weight gradients that it lets pass first. */
-static const product_backend *real_products;
-static int layers_before_fault;
+/* Stands in for a model's products, to watch or to spoil the layers' weight gradients. */
+static struct {
+    product_backend products;
+    const product_backend *real;
+    const spy *transport;
+    int layers_before_fault; /* negative for no fault */
+    int64_t exchanges[4];    /* that had begun before each layer, on the way back */
+    int layer;
+} way_back;
 
-static sb_status fail_at_layer(product_workspace *w, sb_matrix out, typed_matrix left,
-                               typed_matrix right, bool adds)
+static sb_status watch_layer(product_workspace *w, sb_matrix out, typed_matrix left,
+                             typed_matrix right, bool adds)
 {
-    return layers_before_fault-- == 0
+    way_back.exchanges[way_back.layer] = way_back.transport->exchanges;
+    return way_back.layer++ == way_back.layers_before_fault
                ? REFUSE("a product failed")
-               : real_products->multiply_transposed(w, out, left, right, adds);
+               : way_back.real->multiply_transposed(w, out, left, right, adds);
+}
+
+/* With four layers and a shared update, on uneven nodes. */
+static network *watched_network(int layers_before_fault)
+{
+    spy *s = NEW(spy, 1);
+    network *n = network_of(context_on_nodes(s, 2), SMALL_MODEL, "dense_update: shared");
+    way_back.real = n->model->products[FOR_GRADIENTS];
+    way_back.products = *way_back.real;
+    way_back.products.multiply_transposed = watch_layer;
+    way_back.transport = s;
+    way_back.layers_before_fault = layers_before_fault;
+    way_back.layer = 0;
+    n->model->products[FOR_GRADIENTS] = &way_back.products;
+    return n;
+}
+
+static void the_shared_sum_begins_on_the_way_back(void)
+{
+    train_on(watched_network(-1), 1, 14);
+    CU_ASSERT_EQUAL(way_back.exchanges[3] > way_back.exchanges[0], world->size > 1);
 }
 
 /* The first fault comes before the later layers' sum begins, and the last while it travels. */
 static void a_fault_on_the_way_back_is_the_same_error_on_all_and_changes_nothing(void)
 {
-    sb_context *context = context_on_nodes(NEW(spy, 1), 2);
     for (int layer = 0; layer < 4; layer++) {
-        network *n = network_of(context, SMALL_MODEL, "dense_update: shared");
+        network *n = watched_network(is_last_rank() ? layer : -1);
         const tensor_list *dense = &n->model->graph.tensors;
         const double *before = as_doubles(dense->weights, dense->float_count);
-        samples s = draw_samples(n, 1, 20);
-        real_products = n->model->products[FOR_GRADIENTS];
-        product_backend failing = *real_products;
-        failing.multiply_transposed = fail_at_layer;
-        n->model->products[FOR_GRADIENTS] = &failing;
-        layers_before_fault = is_last_rank() ? layer : -1;
+        samples s = draw_samples(n, 1, 14);
         ASSERT_REFUSED(network_train_step(n, &s, SB_OK, NULL, &(double){0}),
                        "step 1: a product failed");
         CU_ASSERT(all_close(dense->weights, before, dense->float_count, 0));
-        CU_ASSERT(!context->in_flight && sb_collection_steps(n->tables) == 0);
+        CU_ASSERT(!n->context->in_flight && sb_collection_steps(n->tables) == 0);
     }
 }
 
@@ -346,6 +368,7 @@ const CU_TestInfo NETWORK_TESTS[] = {
     TEST(a_model_of_one_layer_does_not_depend_on_the_ranks),
     TEST(a_bf16_sum_is_near_the_fp32_one_and_keeps_the_copies_equal),
     TEST(a_data_parallel_table_adds_no_collective),
+    TEST(the_shared_sum_begins_on_the_way_back),
     TEST(a_fault_on_the_way_back_is_the_same_error_on_all_and_changes_nothing),
     TEST(warm_up_scales_the_step_and_weight_decay_the_weights),
     TEST(clipping_bounds_a_step),

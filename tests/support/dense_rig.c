@@ -251,17 +251,20 @@ static bool has_feature_gradient(const dense_rig *r, const feature_rows *f, int6
     return agrees;
 }
 
+/* Some batches stop halfway back, where the later layers' gradients must be final. */
 static bool gives_gradients(dense_rig *r, const dense_batch *b, reference_result expected)
 {
     const graph *g = &r->model->graph;
     const float *gradients = r->executor.options.gradients;
     samples s = b->samples;
     s.weights = expected.left_out > 0 ? expected.sample_weights : s.weights;
-    MUST(executor_forward_and_back(&r->executor, &s, b->features, b->place,
-                                   b->place.first_sample % 2 ? 0 : tensors_middle(&g->tensors)));
-    MUST(executor_finish_back(&r->executor));
     int64_t loss = g->tensors.float_count;
-    bool agrees = is_as_expected("the loss", gradients + loss, expected.gradients + loss, 1);
+    int64_t first = b->place.first_sample % 2 ? 0 : tensors_middle(&g->tensors);
+    MUST(executor_forward_and_back(&r->executor, &s, b->features, b->place, first));
+    const double *early = as_doubles(gradients + first, loss + 1 - first);
+    MUST(executor_finish_back(&r->executor));
+    bool agrees = all_close(gradients + first, early, loss + 1 - first, 0);
+    agrees &= is_as_expected("the loss", gradients + loss, expected.gradients + loss, 1);
     for (const dense_tensor *t = g->tensors.first; t; t = t->next) {
         agrees &= t->fixed || is_as_expected(t->name, gradients + t->offset,
                                              expected.gradients + t->offset, t->rows * t->columns);

@@ -124,6 +124,7 @@ static void a_fault_names_its_line_and_its_remedy(void)
         {TABLE "data: {eval_fraction: 0.5, test_fraction: 0.5}", "leaves rows to train on"},
         {TABLE "data: {format: criteo, columns: [a]}", "criteo names the columns itself"},
         {TABLE "optimizer: {decay_to: 0.1}", "need optimizer.decay"},
+        {TABLE "train: {dense_update: whole, dense_wire_dtype: bf16}", "needs train.dense_update"},
         {TABLE "train: {patience: 2}", "need data.eval"},
         {TABLE "train: {seed: \"1\\0\"}", "holds a NUL character"},
         {TABLE "[train]: {}", "a key must be a word"},
@@ -223,6 +224,8 @@ static void a_written_job_reads_back_with_every_key_and_name(void)
     CU_ASSERT_EQUAL(again->train.max_steps, INT64_MAX);
     CU_ASSERT_PTR_NOT_NULL(strstr(written.data, "name: \"1e3\""));
     CU_ASSERT_PTR_NOT_NULL(strstr(written.data, "eps: 1.0e-08"));
+    CU_ASSERT_PTR_NULL(strstr(written.data, "dense_update"));
+    CU_ASSERT_PTR_NULL(strstr(written.data, "dense_wire_dtype"));
 }
 
 static void null_restores_the_default_over_a_merged_value(void)

@@ -265,6 +265,16 @@ static void experts_are_charged_once_for_their_joined_inputs(void)
     CU_ASSERT_EQUAL(floats[1] - floats[0], 4);
 }
 
+static void the_update_is_shared_for_large_models_or_when_asked(void)
+{
+    dense_load medium = {.weights = 475000};
+    CU_ASSERT(!dense_is_shared(&medium, 64, 1) && dense_is_shared(&medium, 2, 2));
+    CU_ASSERT(!dense_is_shared(&(dense_load){.weights = 50000}, 1024, 128));
+    CU_ASSERT(dense_is_shared(&(dense_load){.weights = 2e6}, 2, 1));
+    CU_ASSERT(!dense_is_shared(&(dense_load){.weights = 2e6, .update = DENSE_UPDATE_WHOLE}, 2, 2));
+    CU_ASSERT(dense_is_shared(&(dense_load){.weights = 9, .wire_dtype = SB_BF16}, 2, 1));
+}
+
 const CU_TestInfo MODEL_TESTS[] = {
     TEST(dlrm_agrees_with_the_reference),
     TEST(dcn_agrees_with_the_reference),
@@ -281,5 +291,6 @@ const CU_TestInfo MODEL_TESTS[] = {
     TEST(habits_from_the_presets_get_a_warning_in_a_graph),
     TEST(a_lanes_groups_fit_into_128_mib_or_a_block),
     TEST(experts_are_charged_once_for_their_joined_inputs),
+    TEST(the_update_is_shared_for_large_models_or_when_asked),
     CU_TEST_INFO_NULL,
 };
