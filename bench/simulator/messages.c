@@ -9,9 +9,6 @@
 /* From simgrid/actor.h, so that the linters need no SimGrid. */
 void sg_actor_sleep_for(double duration);
 
-/* A smaller message is buffered, so its sender does not wait. bench/cluster tells SimGrid so. */
-enum { EAGER_BYTES = 8192 };
-
 enum { MAX_WATCHED = 256 };
 
 /* How often a rank that waits for a flow looks at its messages. */
@@ -53,11 +50,8 @@ static void post(const schedule *s, action *a)
 {
     if (a->kind == RECEIVE) {
         MPI_Irecv(a->to, (int)a->bytes, MPI_BYTE, a->peer, s->tag, s->comm, &a->request);
-        return;
-    }
-    MPI_Isend(a->from, (int)a->bytes, MPI_BYTE, a->peer, s->tag, s->comm, &a->request);
-    if (a->bytes < EAGER_BYTES) {
-        MPI_Wait(&a->request, MPI_STATUS_IGNORE);
+    } else {
+        MPI_Isend(a->from, (int)a->bytes, MPI_BYTE, a->peer, s->tag, s->comm, &a->request);
     }
 }
 
@@ -125,7 +119,7 @@ static bool needs_copying(const schedule *s, const action *a)
 
 typedef struct watch_list {
     int count;
-    MPI_Request requests[MAX_WATCHED];
+    MPI_Request requests[MAX_WATCHED + 1];
     schedule *schedules[MAX_WATCHED];
     action *actions[MAX_WATCHED];
 } watch_list;
@@ -144,6 +138,26 @@ static void watch(watch_list *w, schedule *s)
     }
 }
 
+/* MPI_Testany, as a wait that a message to oneself cuts short. SimGrid 3.32 never takes a message
+ * that a test has completed off a list, which it searches for every later one. */
+static int test_any(watch_list *w)
+{
+    static MPI_Request alarm[2];
+    static bool is_set;
+    int index = MPI_UNDEFINED;
+    if (!is_set) {
+        MPI_Irecv(NULL, 0, MPI_BYTE, 0, 0, MPI_COMM_SELF, &alarm[0]);
+        MPI_Isend(NULL, 0, MPI_BYTE, 0, 0, MPI_COMM_SELF, &alarm[1]);
+    }
+    w->requests[w->count] = alarm[0];
+    MPI_Waitany(w->count + 1, w->requests, &index, MPI_STATUS_IGNORE);
+    is_set = index < w->count;
+    if (!is_set) {
+        MPI_Wait(&alarm[1], MPI_STATUS_IGNORE);
+    }
+    return is_set ? index : MPI_UNDEFINED;
+}
+
 /* Returns whether a message had arrived. */
 static bool take_message(bool waits)
 {
@@ -153,11 +167,10 @@ static bool take_message(bool waits)
         watch(&w, s);
     }
     int index = MPI_UNDEFINED;
-    int has_arrived = 0;
     if (waits) {
         MPI_Waitany(w.count, w.requests, &index, MPI_STATUS_IGNORE);
     } else if (w.count > 0) {
-        MPI_Testany(w.count, w.requests, &index, &has_arrived, MPI_STATUS_IGNORE);
+        index = test_any(&w);
     }
     if (index == MPI_UNDEFINED) {
         return false;
