@@ -81,6 +81,7 @@ static sb_status build_network(const calibration *cal, const trial *t, bench *b)
     request.dedup =
         request.with_model ? SB_DEDUP_OFF : request.dedup; /* so that no work is saved */
     request.around.cluster.rank_count = request.around.cluster.node_count = 1;
+    request.around.cluster.forced_levels = 0;
     SB_TRY(cluster_fill_evenly(b->memory, cluster_least_memory(&cal->cluster),
                                &request.around.cluster));
     SB_TRY(network_init(b->memory, alone, &request, &b->network));
