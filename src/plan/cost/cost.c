@@ -3,7 +3,7 @@
 
 #include "plan/cost/wire.h"
 
-enum { SORTED_BITS_IN_A_PASS = 11, LABEL_BYTES = 16 };
+enum { SORTED_BITS_IN_A_PASS = 12, LABEL_BYTES = 16 };
 
 /* Bytes for each id: in the home's batch, in the owner's sort, and in the owner's key lookup. */
 enum { HOME_ID_BYTES = 8, SORT_ID_BYTES = 28, KEY_BYTES = 44 };
@@ -92,7 +92,8 @@ static load cost_at_home(const sharded_table *s, traffic sent, double vectors)
     double strips = (double)s->strip_count;
     double dim = (double)s->table->dim;
     double moved_floats = dim * vector_trips(s) / 2;
-    double step_ns = strips * sent.parcels * ns[RATE_PARCEL] +
+    double step_ns = strips * ((double)s->table->feature_count * ns[RATE_FEATURE] +
+                               sent.parcels * ns[RATE_PARCEL]) +
                      (s->block_count > 1 ? vectors * moved_floats * ns[RATE_PARTIAL_FLOAT] : 0);
     double bytes = vectors * dim * vector_copies(s->request) * WORD_BYTES +
                    2 * strips * (parcel_bytes(s, sent) + sent.bags * WORD_BYTES);

@@ -13,6 +13,7 @@ static const struct {
     [RATE_SEARCHED_BAG] = {"searched_bag", 12},
     [RATE_SEARCHED_ID] = {"searched_id", 1},
     [RATE_DEALT_ID] = {"dealt_id", 8},
+    [RATE_FEATURE] = {"feature", 500},
     [RATE_PARCEL] = {"parcel", 120},
     [RATE_SAMPLE_VECTOR] = {"sample_vector", 6},
     [RATE_SAMPLE_FLOAT] = {"sample_float", 0.75},

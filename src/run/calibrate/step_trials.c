@@ -37,6 +37,7 @@ static const trial TRIALS[] = {
     {TABLE(20000, 64, SIXTEEN), 1, {{4096, 2, true, 0}, {4096, 8, true, 8}}},
     {TABLE(20000, 128, SIXTEEN), 2, {{2048, 2, false, 0}, {512, 16, false, 0}}},
     {TABLE(20000, 16, SIXTEEN), 8, {{4096, 1, false, 0}, {512, 20, false, 0}, {4, 1, false, 0}}},
+    {TABLE(20000, 16, SIXTEEN), 128, {{64, 1, false, 0}, {1024, 1, false, 0}}},
     {TABLE(9, 16, SIXTEEN) "model: {bottom: [256, 16], top: [512, 256, 1]}",
      1,
      {{1024, 1, false, 0}, {8, 1, false, 0}}},
