@@ -43,6 +43,19 @@ typedef struct row_gradients {
     const float *mean_squares;
 } row_gradients;
 
+/* One feature's columns in a matrix of samples, and the bags that those samples use. */
+typedef struct swept_feature {
+    int64_t column; /* the first */
+    int64_t dim;
+    const uint32_t *inverse; /* or NULL */
+    float *bags;             /* with no gaps between them */
+} swept_feature;
+
+typedef struct swept_list {
+    const swept_feature *items;
+    int64_t count;
+} swept_list;
+
 typedef struct kernel_set {
     const char *name;
 
@@ -60,6 +73,11 @@ typedef struct kernel_set {
 
     /* out[index[i]] += in[i], in the order of i. A NULL index is the identity. */
     void (*scatter_add)(sb_matrix out, sb_matrix in, const uint32_t *index);
+
+    /* For each of the rows i, and each feature's columns of it: bags[inverse[i]] += samples[i], or
+     * with no inverse bags[i] = scale * samples[i]. Returns the largest_magnitude of what it wrote.
+     */
+    float (*sweep)(sb_matrix samples, range rows, swept_list features, float scale, caching how);
 
     /* Sums each listed row's gradients, and takes the optimizer's step on that row. */
     void (*update_rows)(const parameters *p, const optimizer_step *step, const row_gradients *work);

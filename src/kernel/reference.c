@@ -98,6 +98,23 @@ static void scatter_add(sb_matrix out, sb_matrix in, const uint32_t *index)
     }
 }
 
+static float sweep(sb_matrix samples, range rows, swept_list features, float scale, caching how)
+{
+    (void)how;
+    float largest = 0;
+    for (int64_t row = rows.begin; row < rows.end; row++) {
+        for (const swept_feature *f = features.items; f < features.items + features.count; f++) {
+            const float *sample = matrix_row(samples, row) + f->column;
+            float *bag = f->bags + f->dim * index_at(f->inverse, row);
+            for (int64_t i = 0; i < f->dim; i++) {
+                bag[i] = f->inverse ? bag[i] + sample[i] : scale * sample[i];
+            }
+            largest = larger_magnitude(largest, largest_magnitude(bag, f->dim));
+        }
+    }
+    return largest;
+}
+
 static void step_adagrad(float *w, float *s, const float *g, int64_t dim,
                          const optimizer_step *step)
 {
@@ -217,6 +234,7 @@ const kernel_set REFERENCE_KERNELS = {
     .pool_at = pool_at,
     .gather = gather,
     .scatter_add = scatter_add,
+    .sweep = sweep,
     .update_rows = update_rows,
     .square_rows = square_rows,
     .update_all = update_all,

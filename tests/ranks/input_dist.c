@@ -124,11 +124,22 @@ static void count_scatter_add(sb_matrix out, sb_matrix in, const uint32_t *index
     real_kernels->scatter_add(out, in, index);
 }
 
+static float count_sweep(sb_matrix gradient, range rows, swept_list features, float scale,
+                         caching how)
+{
+    for (int64_t i = 0; i < features.count; i++) {
+        copies++;
+        indexed_passes += features.items[i].inverse != NULL;
+    }
+    return real_kernels->sweep(gradient, rows, features, scale, how);
+}
+
 static void count_step(sb_collection *c, sb_batch_arrays batch)
 {
     kernel_set counting = *world->kernels;
     counting.gather = count_gather;
     counting.scatter_add = count_scatter_add;
+    counting.sweep = count_sweep;
     real_kernels = world->kernels;
     world->kernels = &counting;
     copies = indexed_passes = 0;

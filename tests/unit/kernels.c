@@ -299,6 +299,51 @@ static void gather_tells_the_largest_magnitude_that_it_wrote(void)
     }
 }
 
+/* Sweeps three features in two ranges of rows. The second has no inverse index. */
+static void assert_sweep_matches_passes(const kernel_set *kernels, int64_t dim, int64_t last_dim)
+{
+    dice d = {.seed = (uint64_t)dim};
+    sb_matrix samples = padded(&d, ROWS, 2 * dim + last_dim);
+    swept_feature features[3];
+    float *scales = NEW(float, ROWS);
+    for (int64_t i = 0; i < ROWS; i++) {
+        scales[i] = 0.3F;
+    }
+    for (int64_t i = 0; i < 3; i++) {
+        features[i] = (swept_feature){i * dim, i < 2 ? dim : last_dim,
+                                      i == 1 ? NULL : roll_indices(&d, ROWS, BAGS, 1),
+                                      NEW(float, ROWS *max64(dim, last_dim))};
+    }
+    matrix_row(samples, roll(&d, BAGS))[dim + roll(&d, dim)] = -1000;
+    swept_list all = {features, 3};
+    caching how = dim == last_dim ? STREAMED : CACHED;
+    CU_ASSERT(kernels->sweep(samples, (range){0, BAGS}, all, *scales, how) == 1000 * *scales);
+    kernels->sweep(samples, (range){BAGS, ROWS}, all, *scales, how);
+    for (const swept_feature *f = features; f < features + 3; f++) {
+        sb_matrix expected = matrix_of(NEW(float, ROWS * f->dim), ROWS, f->dim);
+        sb_matrix columns = matrix_columns(samples, f->column, f->dim);
+        if (f->inverse) {
+            kernels->scatter_add(expected, columns, f->inverse);
+        } else {
+            kernels->gather(expected, columns, NULL, scales, CACHED);
+        }
+        CU_ASSERT(memcmp(f->bags, expected.data, (size_t)(ROWS * f->dim) * sizeof(float)) == 0);
+    }
+    matrix_row(samples, 0)[samples.columns - 1] = NAN;
+    CU_ASSERT(isnan(kernels->sweep(samples, (range){0, ROWS}, all, *scales, how)));
+}
+
+static void a_sweep_gives_the_same_bits_as_a_pass_for_each_feature(void)
+{
+    for (kernel_level level = KERNELS_REFERENCE; level <= kernels_best_level(); level++) {
+        for (int64_t dim = 1; dim <= 144; dim += dim < 32 ? 1 : 8) {
+            assert_sweep_matches_passes(kernels_at(level), dim, dim);
+            assert_sweep_matches_passes(kernels_at(level), dim, 20);
+            arena_release(&test_memory);
+        }
+    }
+}
+
 static void bf16_rounds_to_the_nearest_and_ties_to_even(void)
 {
     const float values[] = {1, 0x1.01p0F, 0x1.03p0F, -0x1.0101p0F, 0x1.ffp127F, -INFINITY};
@@ -373,6 +418,7 @@ const CU_TestInfo KERNEL_TESTS[] = {
     TEST(rows_at_addresses_pool_to_the_same_bits_as_a_table),
     TEST(gather_and_scatter_agree_with_the_reference),
     TEST(gather_tells_the_largest_magnitude_that_it_wrote),
+    TEST(a_sweep_gives_the_same_bits_as_a_pass_for_each_feature),
     TEST(updates_agree_with_the_reference),
     TEST(adam_uses_its_betas_or_the_defaults),
     TEST(adam_overflows_only_in_steps_that_are_called_risky),

@@ -2,6 +2,7 @@
  * has no inverse index, its bags are the output's rows, and need no copy in between. */
 #include "embed/route/home.h"
 
+#include "embed/route/sweep.h"
 #include "kernel/magnitude.h"
 
 sb_status home_reserve(arena *memory, const route *r, home_scratch **scratch)
@@ -23,7 +24,7 @@ sb_status home_reserve(arena *memory, const route *r, home_scratch **scratch)
         SB_TRY(RESERVE_AMPLY(memory, (*scratch)[thread].empty_bags, bags));
         SB_TRY(RESERVE(memory, (*scratch)[thread].discarded, widest));
     }
-    return SB_OK;
+    return RESERVE(memory, (*scratch)->swept, r->feature_route_count);
 }
 
 /* One pass over the caller's matrix, which is the output or its gradient. */
@@ -32,6 +33,7 @@ typedef struct pass {
     home_scratch *scratch;
     sb_matrix matrix;
     bool is_backward;
+    bool follows_sweep;
 } pass;
 
 /* The columns of the feature's output, or of its gradient, that lie in this strip. */
@@ -39,12 +41,6 @@ static sb_matrix output_of_strip(const feature_route *f, const pass *p)
 {
     sb_matrix whole = (p->is_backward ? feature_gradient : feature_output)(f->feature, p->matrix);
     return matrix_columns(whole, f->shards->columns.begin, f->dim);
-}
-
-/* The feature's only bundle, if that has all its bags in their order. */
-static const parcel *whole_bundle(const feature_route *f)
-{
-    return f->bundles.count == 1 && !f->bundles.items->bags ? f->bundles.items : NULL;
 }
 
 static bool is_pooled_in_place(const feature_route *f)
@@ -87,11 +83,16 @@ static int64_t work_of_feature(const void *subject, int64_t item)
     return f->feature->bags.inverse ? min64(work, most_tiles * r->team.grain) : work;
 }
 
+static bool has_scales(const lookup_feature *f, float of_all)
+{
+    return feature_pooling(f->of) == SB_POOLING_MEAN || of_all != 1;
+}
+
 /* Owners only sum. A mean is taken at home, which alone knows the length of the whole bag. */
 static const float *bag_scales(const lookup_feature *f, range bags, float of_all, float *scales)
 {
     bool is_mean = feature_pooling(f->of) == SB_POOLING_MEAN;
-    if (!is_mean && of_all == 1) {
+    if (!has_scales(f, of_all)) {
         return NULL;
     }
     for (int64_t bag = bags.begin; bag < bags.end; bag++) {
@@ -179,8 +180,9 @@ static void expand_tile(const void *subject, task t)
 
 void home_expand(const route *r, home_scratch *scratch, sb_matrix pooled)
 {
-    team_run(r->team, (task_list){expand_tile, work_to_expand, &(pass){r, scratch, pooled, false},
-                                  r->feature_route_count, true});
+    team_run(r->team,
+             (task_list){expand_tile, work_to_expand, &(pass){r, scratch, .matrix = pooled},
+                         r->feature_route_count, true});
 }
 
 /* The largest magnitude among the gradients of empty bags. They are in no parcel, but must be
@@ -212,23 +214,42 @@ static float fill_parcels(const tile *part, const home_scratch *scratch, caching
     return largest;
 }
 
+static bool is_swept(const pass *p, const feature_route *f)
+{
+    return p->follows_sweep && sweep_includes(f);
+}
+
+/* All that a sweep leaves to do for its features is to scale their sums. */
+static int64_t work_to_reduce(const void *subject, int64_t item)
+{
+    const pass *p = subject;
+    const feature_route *f = &p->route->feature_routes[item];
+    bool scales_sums = f->feature->bags.inverse &&
+                       has_scales(f->feature, (float)p->route->features.options.gradient_scale);
+    return !is_swept(p, f) || scales_sums ? work_of_feature(subject, item) : 0;
+}
+
 static void reduce_tile(const void *subject, task t)
 {
     const pass *p = subject;
     home_scratch *own = &p->scratch[t.thread];
     tile part = tile_of(p, t);
-    if (part.view->inverse) {
-        matrix_clear(part.by_bag);
+    caching how = p->route->caching;
+    if (is_swept(p, part.of)) {
+        part.by_bag = vectors_in(&part, whole_bundle(part.of));
+        how = CACHED;
+    } else if (part.view->inverse) {
+        memset(own->vectors, 0, (size_t)(part.by_bag.rows * part.by_bag.columns) * sizeof(float));
         part.kernels->scatter_add(part.by_bag, part.output, part.view->inverse);
     }
-    own->largest = larger_magnitude(own->largest, fill_parcels(&part, own, p->route->caching));
+    own->largest = larger_magnitude(own->largest, fill_parcels(&part, own, how));
 }
 
 float home_reduce(const route *r, home_scratch *scratch, sb_matrix gradient)
 {
-    team_run(r->team, (task_list){reduce_tile, work_of_feature, &(pass){r, scratch, gradient, true},
-                                  r->feature_route_count, true});
-    float largest = 0;
+    pass p = {r, scratch, gradient, true, sweep_pays(r)};
+    float largest = p.follows_sweep ? sweep_run(r, scratch->swept, gradient) : 0;
+    team_run(r->team, (task_list){reduce_tile, work_to_reduce, &p, r->feature_route_count, true});
     for (home_scratch *own = scratch; own < scratch + r->team.size; own++) {
         largest = larger_magnitude(largest, own->largest);
         own->largest = 0;

@@ -10,8 +10,9 @@ typedef struct home_scratch {
     float *vectors;
     float *scales;
     uint32_t *empty_bags;
-    float *discarded; /* one vector */
-    float largest;    /* magnitude among the gradients that the thread has reduced */
+    float *discarded;     /* one vector */
+    swept_feature *swept; /* room for a sweep; only the first thread has it */
+    float largest;        /* magnitude among the gradients that the thread has reduced */
 } home_scratch;
 
 /* Makes room for each of the route's threads. `*scratch` starts as NULL. */

@@ -98,6 +98,12 @@ static inline int route_owner_of(const route *r, const parcel *p)
     return shard_owner(&r->feature_routes[p->feature_route].shards[p->block], r->context->rank);
 }
 
+/* The feature's only bundle, if that has all its bags in their order. */
+static inline const parcel *whole_bundle(const feature_route *f)
+{
+    return f->bundles.count == 1 && !f->bundles.items->bags ? f->bundles.items : NULL;
+}
+
 /* The position of the shard that has a row, among the shards of one strip. */
 static inline int64_t shard_of_row(const shard *shards, int64_t shard_count, int64_t row)
 {

@@ -23,13 +23,14 @@
 #include "kernel/vector/multiply_narrow.h"
 #include "kernel/vector/pack.h"
 #include "kernel/vector/pool.h"
+#include "kernel/vector/sweep.h"
 #include "kernel/vector/update.h"
 
 #define VECTOR_KERNELS(set_name) \
     { \
         .name = (set_name), .pool = pool, .pool_at = pool_at, .gather = gather, \
-        .scatter_add = scatter_add, .update_rows = update_rows, .square_rows = square_rows, \
-        .update_all = update_all, \
+        .scatter_add = scatter_add, .sweep = sweep, .update_rows = update_rows, \
+        .square_rows = square_rows, .update_all = update_all, \
         .dense = {.multiply = multiply, \
                   .skips_zeros = skips_zeros, \
                   .add_narrow_product = add_narrow_product, \
