@@ -1,37 +1,33 @@
-/* A core pays an overhead for each message that it sends or receives, and the time to copy what
+/* A send and its receive meet once both are posted. The bytes are copied then, since all ranks are
+ * in one process, and the message arrives a latency later. SimGrid's own MPI_Isend would take 70
+ * microseconds of real time for that, of which a step of 256 ranks needs a quarter of a million.
+ *
+ * A core pays an overhead for each message that it sends or receives, and the time to copy what
  * comes from its own node, and to reduce. */
 #include "messages.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* From simgrid/actor.h, so that the linters need no SimGrid. */
-void sg_actor_sleep_for(double duration);
+/* SimGrid's clock resolves no less. */
+static const double TICK_SECONDS = 1e-9;
 
-enum { MAX_WATCHED = 256 };
+typedef struct rank_state {
+    schedule *oldest; /* in flight */
+    sg_sem_t news;    /* a peer has given this rank something to do */
+} rank_state;
 
-/* How often a rank that waits for a flow looks at its messages. */
-static const double POLL_SECONDS = 20e-6;
+static rank_state *ranks; /* one array, which all share */
+static rank_state *own;
 
-static schedule *oldest; /* in flight */
-
-double setting(const char *name)
+static void join_ranks(const schedule *s)
 {
-    const char *text = getenv(name);
-    return text ? strtod(text, NULL) : 0;
-}
-
-static int node_of(int rank)
-{
-    static int node_ranks;
-    node_ranks = node_ranks ? node_ranks : (int)setting("CLUSTER_NODE_RANKS");
-    return rank / node_ranks;
-}
-
-bool is_on_this_node(const schedule *s, int peer)
-{
-    return node_of(peer) == node_of(s->rank);
+    ranks = s->rank == 0 ? zeroed((size_t)s->size * sizeof *ranks) : NULL;
+    MPI_Bcast(&ranks, sizeof(void *), MPI_BYTE, 0, s->comm);
+    own = &ranks[s->rank];
+    own->news = sg_sem_init(0);
 }
 
 void spend(double seconds)
@@ -43,34 +39,71 @@ void spend(double seconds)
 
 static void spend_on_bytes(int64_t bytes)
 {
-    spend((double)bytes / setting("CLUSTER_NODE_GBYTES") * 1e-9);
+    spend((double)bytes / cluster()->node_bytes_per_s);
 }
 
-static void post(const schedule *s, action *a)
+/* The link of the list that points to that collective, or the NULL that ends the list. */
+static schedule **link_to(rank_state *rank, int64_t number)
 {
-    if (a->kind == RECEIVE) {
-        MPI_Irecv(a->to, (int)a->bytes, MPI_BYTE, a->peer, s->tag, s->comm, &a->request);
-    } else {
-        MPI_Isend(a->from, (int)a->bytes, MPI_BYTE, a->peer, s->tag, s->comm, &a->request);
+    schedule **link = &rank->oldest;
+    while (*link && (*link)->number != number) {
+        link = &(*link)->newer;
+    }
+    return link;
+}
+
+/* Returns whether the schedule's rank now has something to do. */
+static bool note_meeting(schedule *s, const action *a)
+{
+    bool is_near = node_of(a->peer) == node_of(s->rank);
+    s->arrival = fmax(s->arrival, simgrid_get_clock() + (is_near ? 0 : cluster()->latency_s));
+    s->bytes_to_copy += is_near && a->kind == RECEIVE ? a->bytes : 0;
+    s->unmet[a->peer][a->kind] = NULL;
+    return --s->unmet_count == 0 || s->bytes_to_copy > 0;
+}
+
+static void deliver(const action *send, const action *receive)
+{
+    if (send->bytes != receive->bytes) {
+        fprintf(stderr, "ranks %d and %d disagree on a message's size\n", receive->peer,
+                send->peer);
+        abort();
+    }
+    if (send->bytes > 0) {
+        memcpy(receive->to, send->from, (size_t)send->bytes);
+    }
+}
+
+static void post(schedule *s, const action *a)
+{
+    schedule *other = *link_to(&ranks[a->peer], s->number);
+    const action *match = other ? other->unmet[s->rank][a->kind == SEND ? RECEIVE : SEND] : NULL;
+    s->unmet[a->peer][a->kind] = a;
+    s->unmet_count++;
+    if (match) {
+        deliver(a->kind == SEND ? a : match, a->kind == SEND ? match : a);
+        note_meeting(s, a);
+        if (note_meeting(other, match)) {
+            sg_sem_release(ranks[a->peer].news);
+        }
     }
 }
 
 static void post_round(schedule *s)
 {
-    int64_t far_bytes[DIRECTIONS] = {0};
-    int end = s->posted;
+    int64_t far_bytes[] = {[SEND] = 0, [RECEIVE] = 0};
+    int node = node_of(s->rank);
+    int end = s->next;
     for (; end < s->count && s->actions[end].kind <= RECEIVE; end++) {
         const action *a = &s->actions[end];
-        far_bytes[a->kind == SEND ? LEAVING : ENTERING] +=
-            is_on_this_node(s, a->peer) ? 0 : a->bytes;
+        far_bytes[a->kind] += node_of(a->peer) == node ? 0 : a->bytes;
     }
-    spend((end - s->posted) * setting("CLUSTER_OVERHEAD_US") * 1e-6);
-    while (s->posted < end) {
-        post(s, &s->actions[s->posted++]);
+    spend((end - s->next) * cluster()->overhead_s);
+    while (s->next < end) {
+        post(s, &s->actions[s->next++]);
     }
-    for (direction way = LEAVING; way < DIRECTIONS; way++) {
-        s->flows[way] = flow_begin(node_of(s->rank), way, far_bytes[way]);
-    }
+    s->leaving = flow_begin("from", node, far_bytes[SEND]);
+    s->entering = flow_begin("to", node, far_bytes[RECEIVE]);
 }
 
 static void act_locally(const schedule *s, const action *a)
@@ -83,143 +116,74 @@ static void act_locally(const schedule *s, const action *a)
     spend_on_bytes(a->bytes);
 }
 
-/* Goes on until a message or a flow is under way, or the schedule ends. Returns the least time that
- * the flows may still take if only they are awaited, and otherwise infinity. */
+/* Copies what has come, and returns the least time that the round may still take: infinity while
+ * it needs a peer. */
+static double seconds_left_in_round(schedule *s)
+{
+    while (s->bytes_to_copy > 0) {
+        int64_t bytes = s->bytes_to_copy;
+        s->bytes_to_copy = 0;
+        spend_on_bytes(bytes);
+    }
+    if (s->unmet_count > 0) {
+        return INFINITY;
+    }
+    double on_links = fmax(flow_seconds_left(&s->leaving), flow_seconds_left(&s->entering));
+    return fmax(on_links, s->arrival - simgrid_get_clock());
+}
+
+/* Goes on until a round has to wait, and returns for how long at least. */
 static double advance(schedule *s)
 {
-    while (true) {
-        while (s->done < s->posted && s->actions[s->done].request == MPI_REQUEST_NULL) {
-            s->done++;
+    while (!s->has_ended) {
+        double left = seconds_left_in_round(s);
+        if (left > TICK_SECONDS) {
+            return left;
         }
-        if (s->done < s->posted) {
-            return INFINITY;
-        }
-        double left =
-            fmax(flow_seconds_left(&s->flows[LEAVING]), flow_seconds_left(&s->flows[ENTERING]));
-        if (left > 0 || s->done == s->count) {
-            return left > 0 ? left : INFINITY;
-        }
-        if (s->actions[s->done].kind <= RECEIVE) {
+        if (s->next == s->count) {
+            s->has_ended = true;
+        } else if (s->actions[s->next].kind <= RECEIVE) {
             post_round(s);
         } else {
-            act_locally(s, &s->actions[s->posted++]);
+            act_locally(s, &s->actions[s->next++]);
         }
     }
+    return INFINITY;
 }
 
-static bool has_ended(const schedule *s)
+/* Returns when to look again. */
+static double advance_all(void)
 {
-    return s->done == s->count && !s->flows[LEAVING] && !s->flows[ENTERING];
-}
-
-static bool needs_copying(const schedule *s, const action *a)
-{
-    return a->kind == RECEIVE && is_on_this_node(s, a->peer);
-}
-
-typedef struct watch_list {
-    int count;
-    MPI_Request requests[MAX_WATCHED + 1];
-    schedule *schedules[MAX_WATCHED];
-    action *actions[MAX_WATCHED];
-} watch_list;
-
-/* SimGrid is slow to watch many messages. The order in which they arrive matters only for those
- * that the core must copy, so of the others each round's first will do. */
-static void watch(watch_list *w, schedule *s)
-{
-    for (int i = s->done; i < s->posted && w->count < MAX_WATCHED; i++) {
-        action *a = &s->actions[i];
-        if (a->request != MPI_REQUEST_NULL && (i == s->done || needs_copying(s, a))) {
-            w->requests[w->count] = a->request;
-            w->schedules[w->count] = s;
-            w->actions[w->count++] = a;
-        }
+    double soonest = INFINITY;
+    for (schedule *s = own->oldest; s; s = s->newer) {
+        double left = advance(s);
+        soonest = fmin(soonest, simgrid_get_clock() + left);
     }
-}
-
-/* MPI_Testany, as a wait that a message to oneself cuts short. SimGrid 3.32 never takes a message
- * that a test has completed off a list, which it searches for every later one. */
-static int test_any(watch_list *w)
-{
-    static MPI_Request alarm[2];
-    static bool is_set;
-    int index = MPI_UNDEFINED;
-    if (!is_set) {
-        MPI_Irecv(NULL, 0, MPI_BYTE, 0, 0, MPI_COMM_SELF, &alarm[0]);
-        MPI_Isend(NULL, 0, MPI_BYTE, 0, 0, MPI_COMM_SELF, &alarm[1]);
-    }
-    w->requests[w->count] = alarm[0];
-    MPI_Waitany(w->count + 1, w->requests, &index, MPI_STATUS_IGNORE);
-    is_set = index < w->count;
-    if (!is_set) {
-        MPI_Wait(&alarm[1], MPI_STATUS_IGNORE);
-    }
-    return is_set ? index : MPI_UNDEFINED;
-}
-
-/* Returns whether a message had arrived. */
-static bool take_message(bool waits)
-{
-    static watch_list w;
-    w.count = 0;
-    for (schedule *s = oldest; s; s = s->newer) {
-        watch(&w, s);
-    }
-    int index = MPI_UNDEFINED;
-    if (waits) {
-        MPI_Waitany(w.count, w.requests, &index, MPI_STATUS_IGNORE);
-    } else if (w.count > 0) {
-        index = test_any(&w);
-    }
-    if (index == MPI_UNDEFINED) {
-        return false;
-    }
-    action *a = w.actions[index];
-    a->request = MPI_REQUEST_NULL;
-    if (needs_copying(w.schedules[index], a)) {
-        spend_on_bytes(a->bytes);
-    }
-    return true;
-}
-
-static schedule **link_to(const schedule *s)
-{
-    schedule **link = &oldest;
-    while (*link != s) {
-        link = &(*link)->newer;
-    }
-    return link;
+    return soonest;
 }
 
 void messages_begin(schedule *s)
 {
-    *link_to(NULL) = s;
-    advance(s);
-}
-
-static double advance_all(void)
-{
-    double least = INFINITY;
-    for (schedule *s = oldest; s; s = s->newer) {
-        least = fmin(least, advance(s));
+    if (!own) {
+        join_ranks(s);
     }
-    return least;
+    *link_to(own, s->number) = s;
+    advance(s);
 }
 
 void messages_progress(void)
 {
-    do {
-        advance_all();
-    } while (take_message(false));
+    advance_all();
 }
 
 void messages_wait(schedule *s)
 {
-    for (double left = advance_all(); !has_ended(s); left = advance_all()) {
-        if (!take_message(isinf(left))) {
-            spend(oldest->newer ? fmin(left, POLL_SECONDS) : left);
+    for (double soonest = advance_all(); !s->has_ended; soonest = advance_all()) {
+        if (isinf(soonest)) {
+            sg_sem_acquire(own->news);
+        } else {
+            sg_sem_acquire_timeout(own->news, fmax(soonest - simgrid_get_clock(), TICK_SECONDS));
         }
     }
-    *link_to(s) = s->newer;
+    *link_to(own, s->number) = s->newer;
 }

@@ -1,14 +1,9 @@
-/* Moves the messages of the collectives in flight through SimGrid, and charges the rank's core for
- * them. As in Open MPI, a round ends and the next begins only while the rank is inside MPI. */
+/* Moves the messages of the collectives in flight in simulated time, and charges the rank's core
+ * for them. As in Open MPI, a round ends and the next begins only while the rank is inside MPI. */
 #ifndef SB_BENCH_SIMULATOR_MESSAGES_H
 #define SB_BENCH_SIMULATOR_MESSAGES_H
 
 #include "schedule.h"
-
-/* The number in one of the variables that bench/cluster sets. */
-double setting(const char *name);
-
-bool is_on_this_node(const schedule *s, int peer);
 
 /* Lets simulated time pass for this rank. */
 void spend(double seconds);

@@ -47,7 +47,7 @@ static void add_entry(double at, schedule *begun)
 static void end_slice(const void *site)
 {
     double measured = work_measured();
-    double charged = setting("CLUSTER_NOISY") > 0 ? measured : work_without_noise(measured, site);
+    double charged = cluster()->is_noisy ? measured : work_without_noise(measured, site);
     for (; earlier_entries < entry_count; earlier_entries++) {
         entry *e = &agenda[earlier_entries];
         e->at = worked + (e->at - worked) * charged / measured;
@@ -57,7 +57,7 @@ static void end_slice(const void *site)
 
 static double simulated_seconds(void)
 {
-    return MPI_Wtime() + worked - played;
+    return simgrid_get_clock() + worked - played;
 }
 
 static int world_rank(void)
@@ -76,7 +76,7 @@ static void log_event(const char *kind, const schedule *s)
     for (int i = 0; s && i < s->count; i++) {
         const action *a = &s->actions[i];
         messages += a->kind == SEND;
-        bytes[is_on_this_node(s, a->peer)] += a->kind == SEND ? a->bytes : 0;
+        bytes[node_of(a->peer) == node_of(s->rank)] += a->kind == SEND ? a->bytes : 0;
     }
     events = events ? events : fopen(getenv("CLUSTER_EVENTS"), "ae");
     if (!events) {
@@ -106,7 +106,7 @@ int simulated_binding(hwloc_topology_t topology, pid_t thread, hwloc_cpuset_t bo
 {
     (void)topology;
     (void)thread;
-    return hwloc_bitmap_only(bound, (unsigned)(world_rank() % (int)setting("CLUSTER_NODE_RANKS")));
+    return hwloc_bitmap_only(bound, (unsigned)(world_rank() % cluster()->node_ranks));
 }
 
 /* Every training step asks for its number, which tells the simulator where steps begin. */
@@ -202,7 +202,7 @@ int MPI_Iallgather(const void *sent, int sent_count, MPI_Datatype sent_type, voi
                    int count, MPI_Datatype type, MPI_Comm comm, MPI_Request *request)
 {
     end_slice(__builtin_return_address(0));
-    schedule *s = schedule_exchange(comm, "all-gather");
+    schedule *s = schedule_new(comm, "all-gather");
     int64_t bytes = bytes_of(count, type);
     for (int peer = 0; peer < s->size; peer++) {
         schedule_swap(s, peer, sent, bytes_of(sent_count, sent_type),
@@ -216,7 +216,7 @@ int MPI_Ialltoallv(const void *sent, const int *sent_counts, const int *sent_off
                    MPI_Datatype type, MPI_Comm comm, MPI_Request *request)
 {
     end_slice(__builtin_return_address(0));
-    schedule *s = schedule_exchange(comm, "all-to-all");
+    schedule *s = schedule_new(comm, "all-to-all");
     int64_t sent_size = bytes_of(1, sent_type);
     int64_t size = bytes_of(1, type);
     for (int peer = 0; peer < s->size; peer++) {

@@ -3,12 +3,10 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* From these on, Open MPI's all-reduce halves its array instead of passing it along a tree. */
 enum { HALVING_BYTES = 65536, HALVING_RANKS = 4 };
-
-/* The rounds of collectives in flight interleave, so each has its own tag. */
-enum { TAGS = 256 };
 
 void *resized(void *block, size_t bytes)
 {
@@ -20,6 +18,11 @@ void *resized(void *block, size_t bytes)
     return moved;
 }
 
+void *zeroed(size_t bytes)
+{
+    return memset(resized(NULL, bytes), 0, bytes);
+}
+
 int64_t bytes_of(int count, MPI_Datatype type)
 {
     int size = 0;
@@ -27,19 +30,20 @@ int64_t bytes_of(int count, MPI_Datatype type)
     return (int64_t)count * size;
 }
 
-static schedule *create(MPI_Comm comm, const char *name)
+schedule *schedule_new(MPI_Comm comm, const char *name)
 {
     static int64_t created;
     schedule *s = resized(NULL, sizeof *s);
-    *s = (schedule){name, created, comm, .tag = 1 + (int)(created % TAGS)};
-    created++;
+    *s = (schedule){name, created++, .comm = comm};
     MPI_Comm_rank(comm, &s->rank);
     MPI_Comm_size(comm, &s->size);
+    s->unmet = zeroed((size_t)s->size * sizeof *s->unmet);
     return s;
 }
 
 void schedule_free(schedule *s)
 {
+    free((void *)s->unmet);
     free(s->scratch);
     free(s->actions);
     free(s);
@@ -51,7 +55,6 @@ static void add(schedule *s, action added)
     if ((s->count & (s->count - 1)) == 0) {
         s->actions = resized(s->actions, (size_t)(2 * s->count + 1) * sizeof added);
     }
-    added.request = MPI_REQUEST_NULL;
     s->actions[s->count++] = added;
 }
 
@@ -67,13 +70,13 @@ static void add_receive(schedule *s, int peer, char *data, int64_t bytes)
 
 static void end_round(schedule *s)
 {
-    add(s, (action){END_ROUND});
+    add(s, (action){.kind = END_ROUND});
 }
 
 /* Dissemination. */
 schedule *schedule_barrier(MPI_Comm comm)
 {
-    schedule *s = create(comm, "barrier");
+    schedule *s = schedule_new(comm, "barrier");
     for (int distance = 1; distance < s->size; distance *= 2) {
         add_send(s, (s->rank + distance) % s->size, NULL, 0);
         add_receive(s, (s->rank + s->size - distance) % s->size, NULL, 0);
@@ -109,7 +112,7 @@ static void pass_down_tree(schedule *s, char *data, int64_t bytes, int root)
 
 schedule *schedule_broadcast(MPI_Comm comm, char *data, int64_t bytes, int root)
 {
-    schedule *s = create(comm, "broadcast");
+    schedule *s = schedule_new(comm, "broadcast");
     pass_down_tree(s, data, bytes, root);
     return s;
 }
@@ -183,7 +186,7 @@ static void reduce_by_halving(schedule *s, char *data, int count)
 schedule *schedule_all_reduce(MPI_Comm comm, const char *sent, char *received, int count,
                               MPI_Datatype type, MPI_Op op)
 {
-    schedule *s = create(comm, "all-reduce");
+    schedule *s = schedule_new(comm, "all-reduce");
     int64_t bytes = bytes_of(count, type);
     s->type = type;
     s->op = op;
@@ -196,15 +199,6 @@ schedule *schedule_all_reduce(MPI_Comm comm, const char *sent, char *received, i
     } else {
         reduce_by_halving(s, received, count);
     }
-    return s;
-}
-
-/* It has one round, so its messages match in order under one tag. That saves memory: SimGrid keeps
- * a counter for each tag and pair of ranks. */
-schedule *schedule_exchange(MPI_Comm comm, const char *name)
-{
-    schedule *s = create(comm, name);
-    s->tag = 0;
     return s;
 }
 

@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "links.h"
+#include "cluster.h"
 
 /* COPY and REDUCE are local, and end their round. */
 typedef enum action_kind { SEND, RECEIVE, COPY, REDUCE, END_ROUND } action_kind;
@@ -19,7 +19,6 @@ typedef struct action {
     const char *from;
     char *to;
     int64_t bytes;
-    MPI_Request request; /* while a message is under way */
 } action;
 
 typedef struct schedule {
@@ -28,15 +27,21 @@ typedef struct schedule {
     MPI_Comm comm;
     int rank;
     int size;
-    int tag;
     MPI_Datatype type; /* of a reduction */
     MPI_Op op;
     char *scratch;
     action *actions;
     int count;
-    int done;                /* the actions before this one have ended */
-    int posted;              /* and those before this one have begun */
-    flow *flows[DIRECTIONS]; /* of the current round */
+
+    /* How far messages.c has come, and the state of the current round. */
+    int next;
+    bool has_ended;
+    const action *(*unmet)[2]; /* for each peer, the send and the receive that wait for it */
+    int unmet_count;
+    int64_t bytes_to_copy;
+    double arrival; /* of the last message that has been met */
+    sg_exec_t leaving;
+    sg_exec_t entering;
     struct schedule *newer;
 } schedule;
 
@@ -45,8 +50,8 @@ schedule *schedule_broadcast(MPI_Comm comm, char *data, int64_t bytes, int root)
 schedule *schedule_all_reduce(MPI_Comm comm, const char *sent, char *received, int count,
                               MPI_Datatype type, MPI_Op op);
 
-/* An all-to-all-v or an all-gather: schedule_swap gives it each rank's blocks. */
-schedule *schedule_exchange(MPI_Comm comm, const char *name);
+/* An empty one. A schedule_swap with each rank makes it an all-to-all-v or an all-gather. */
+schedule *schedule_new(MPI_Comm comm, const char *name);
 void schedule_swap(schedule *s, int peer, const char *sent, int64_t sent_bytes, char *received,
                    int64_t received_bytes);
 
@@ -54,7 +59,8 @@ void schedule_free(schedule *s);
 
 int64_t bytes_of(int count, MPI_Datatype type);
 
-/* realloc, which ends the simulation if memory has run out. */
+/* These end the simulation if memory has run out. */
 void *resized(void *block, size_t bytes);
+void *zeroed(size_t bytes);
 
 #endif
