@@ -38,6 +38,7 @@ static void a_step_has_four_exchanges_whose_relays_need_fewer_messages(void)
     plan large_nodes = new_plan(request_of(table, 32, 8, 100));
     CU_ASSERT_EQUAL(count_of(RATE_FAR_MESSAGE, large_nodes, false), (7 - 1) + 3 * (28 - 1));
     CU_ASSERT_EQUAL(count_of(RATE_FAR_MESSAGE, large_nodes, true), 4 * (7 - 1));
+    CU_ASSERT_EQUAL(count_of(RATE_COLLECTIVE, large_nodes, true), 4 * 2);
 }
 
 /* The bytes between the owner of a whole table and one other rank, which has 100 samples. */

@@ -25,6 +25,7 @@ typedef enum rate {
     RATE_MISSED_ROW,
     RATE_MISSED_FLOAT,
     /* Between ranks: near is within a node, and far between nodes. */
+    RATE_COLLECTIVE, /* to begin and end one */
     RATE_NEAR_LATENCY,
     RATE_NEAR_MESSAGE, /* each of an exchange after the first */
     RATE_NEAR_BYTE,

@@ -20,15 +20,19 @@ static double messages_ns(double count, double latency, double overhead)
 double wire_latency(const plan_request *request, peers with)
 {
     const double *ns = request->profile.ns;
-    return messages_ns(with.near, ns[RATE_NEAR_LATENCY], ns[RATE_NEAR_MESSAGE]) +
+    return (with.near + with.far > 0 ? ns[RATE_COLLECTIVE] : 0) +
+           messages_ns(with.near, ns[RATE_NEAR_LATENCY], ns[RATE_NEAR_MESSAGE]) +
            messages_ns(with.far, ns[RATE_FAR_LATENCY], ns[RATE_FAR_MESSAGE]);
 }
 
 double wire_exchange_latency(const plan_request *request, bool is_relayed)
 {
-    peers with = peers_of(&request->cluster);
-    with.far = is_relayed ? request->cluster.node_count - 1 : with.far;
-    return wire_latency(request, with);
+    peers all = peers_of(&request->cluster);
+    if (!is_relayed) {
+        return wire_latency(request, all);
+    }
+    return wire_latency(request, (peers){.near = all.near}) +
+           wire_latency(request, (peers){.far = request->cluster.node_count - 1});
 }
 
 double wire_transfer(const plan_request *request, peers with, double bytes)
@@ -42,7 +46,8 @@ double wire_sum_latency(const plan_request *request)
 {
     const cluster *c = &request->cluster;
     const double *ns = request->profile.ns;
-    return 2 * (log2(ranks_on_node(c)) * ns[RATE_NEAR_LATENCY] +
+    return (c->rank_count > 1 ? ns[RATE_COLLECTIVE] : 0) +
+           2 * (log2(ranks_on_node(c)) * ns[RATE_NEAR_LATENCY] +
                 log2(c->node_count) * ns[RATE_FAR_LATENCY]);
 }
 

@@ -12,7 +12,7 @@ typedef struct peers {
 
 peers peers_of(const cluster *c);
 
-/* The time of an empty message to each of those peers. */
+/* The time of an exchange that sends each of those peers next to nothing. */
 double wire_latency(const plan_request *request, peers with);
 
 /* The same for an exchange among all ranks, in one level or in two. */
