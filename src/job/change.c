@@ -305,8 +305,7 @@ sb_status job_check_same_rates(const sb_job *saved, const sb_job *job)
                       FIELDS(FIELD("optimizer"),
                              {"tables", FIELDS(FIELD("name"), FIELD("optimizer"),
                                                FIELD("evict_after"), FIELD("init_range"))},
-                             {"train", FIELDS(FIELD("batch_size"), FIELD("wire_dtype"),
-                                              FIELD("dense_wire_dtype"))}));
+                             {"train", FIELDS(FIELD("batch_size"), FIELD("wire_dtype"))}));
 }
 
 static bool are_placed_alike(const sb_table *a, const sb_table *b)

@@ -43,7 +43,7 @@ sb_status job_check_same_labels(const sb_job *saved, const sb_job *job);
 sb_status job_check_same_precision(const sb_job *saved, const sb_job *job);
 
 /* What a resume may change: the optimizers' settings (betas included), evict_after, init_range, the
- * batch size, the wire dtypes and the model's precision. */
+ * batch size, wire_dtype and the model's precision. */
 sb_status job_check_same_rates(const sb_job *saved, const sb_job *job);
 
 /* Whether the saved plan still suits the job, which has the same model. False if the job states

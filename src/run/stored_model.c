@@ -53,7 +53,7 @@ static sb_status adapt_job(stored_model *m)
     m->job = *adapted;
     SB_TRY(cell_rules_inherit(m->memory, &saved, &m->job));
     m->job.optimizer.dense.type = SB_OPTIMIZER_SGD;
-    m->job.train.wire_dtype = m->job.train.dense_wire_dtype = SB_FP32;
+    m->job.train.wire_dtype = SB_FP32;
     m->job.train.dense_update = DENSE_UPDATE_WHOLE;
     return status_at(status_first(job_check_same_model(&saved, adapted),
                                   job_check_same_precision(&saved, adapted)),

@@ -63,8 +63,8 @@ sb_status network_train_step(network *n, const samples *s, sb_status local, cons
     n->motion.is_raised = n->motion.raise && n->motion.raise(n->motion.user);
     SB_TRY(at_step(step, step_prepare(l, gradient, lr_scale, NULL, of_loss, &n->motion.is_raised)));
 
-    /* The dense gradients are summed while the rows are updated. Begun any sooner, the sum would
-     * take the link from the rows' gradients, which that update waits for. */
+    /* The dense gradients that are left are summed while the rows are updated. Begun any sooner,
+     * the sum would take the link from the rows' gradients, which that update waits for. */
     SB_TRY(dense_sum_begin(n));
     SB_TRY(step_apply(n->tables));
     return at_step(step, dense_apply(n, lr_scale, loss));

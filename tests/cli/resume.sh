@@ -53,6 +53,7 @@ for type in sgd adagrad rowwise_adagrad adam; do
     expect 0 2 "${job[@]}" --out first --set train.max_steps=3 --sharding row_wise
     expect 0 4 "${job[@]}" --out first --set train.max_steps=5 --sharding column_wise --resume --set train.dense_update=shared
     expect 0 3 "${job[@]}" --out first --set train.max_steps=7 --sharding table_wise --resume --set train.dense_update=shared
+    if grep -q dense_update first/checkpoints/*/job.yaml; then fail "a checkpoint says how the ranks worked"; fi
     expect 0 1 "${job[@]}" --out first --set train.max_steps=9 --resume
     expect 0 1 predict first clicks/eval.csv --out first.csv
     same_scores unbroken.csv first.csv

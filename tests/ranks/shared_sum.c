@@ -9,7 +9,7 @@ enum { FLOATS = 700 };
 /* The ranks' terms are whole numbers, so they have one sum in any order. Few of them fit bf16. */
 static float term_of(int rank, int64_t i)
 {
-    return (float)(1001 * (rank + 1) + 3 * i);
+    return (float)(1001 * (int64_t)(rank + 1) + 3 * i);
 }
 
 static float *terms_of_rank(void)

@@ -58,6 +58,9 @@ static sb_status emit_job(arena *memory, const run_state *state, span *text)
     }
     bool needs_files = job.data.joins.count > 0 || job.data.histories.count > 0;
     job.data.folder = needs_files ? state->provenance.data_folder : job.data.folder;
+    /* These say only how the ranks work together. Without them, any release can read the job. */
+    job.train.dense_update = DENSE_UPDATE_AUTO;
+    job.train.dense_wire_dtype = SB_FP32;
     return job_emit(memory, job_to_json(&job), text);
 }
 
