@@ -22,22 +22,14 @@ network *new_network(sb_context *context, const sb_job *job, int64_t dense_input
     return n;
 }
 
-static void destroy_context(void *context)
-{
-    sb_context_destroy(context);
-}
-
 sb_context *context_on_nodes(spy *s, int layout)
 {
     static const char *const LAYOUTS[NODE_LAYOUT_COUNT] = {"aaaaaaa", "abcdefg", "abaabca",
                                                            "aabbbbb", "abbcccb"};
     sb_transport table = spy_table(s);
-    sb_context *context = NULL;
     table.node =
         (uint64_t)LAYOUTS[layout % NODE_LAYOUT_COUNT][(size_t)world->rank % strlen(*LAYOUTS)];
-    MUST(sb_context_create_with_transport(&table, NULL, &context));
-    MUST(arena_defer(&test_memory, destroy_context, context));
-    return context;
+    return new_context_on(table);
 }
 
 sb_context *relayed_context(spy *s, int layout)

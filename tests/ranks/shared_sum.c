@@ -111,12 +111,15 @@ static void a_float_crosses_between_two_nodes_once(void)
         spy *watcher = NEW(spy, 1);
         sb_context *context = context_on_nodes(watcher, layout);
         shared_sum *s = new_sum(context, even_bounds(), SB_FP32);
-        watcher->sent_words = 0;
+        watcher->nodes = &context->nodes;
+        watcher->sent_words = watcher->words_between_nodes = 0;
         sum_and_gather(s, terms_of_rank());
         MUST(comm_reduce_ints(world, COMM_SUM, &watcher->sent_words, 1));
+        MUST(comm_reduce_ints(world, COMM_SUM, &watcher->words_between_nodes, 1));
         int64_t within_nodes = (int64_t)FLOATS * (world->size - context->nodes.count);
         int64_t between_nodes = (int64_t)FLOATS * (context->nodes.count - 1);
         CU_ASSERT_EQUAL(watcher->sent_words, 2 * (within_nodes + between_nodes));
+        CU_ASSERT_EQUAL(watcher->words_between_nodes, 2 * between_nodes);
     }
 }
 

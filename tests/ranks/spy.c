@@ -110,7 +110,11 @@ static void destroy_context(void *context)
 
 sb_context *new_spied_context(spy *s)
 {
-    sb_transport table = spy_table(s);
+    return new_context_on(spy_table(s));
+}
+
+sb_context *new_context_on(sb_transport table)
+{
     sb_context *context = NULL;
     MUST(sb_context_create_with_transport(&table, NULL, &context));
     MUST(arena_defer(&test_memory, destroy_context, context));

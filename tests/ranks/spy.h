@@ -30,4 +30,7 @@ sb_transport spy_table(spy *s);
 /* Collective. A context on the spy, with default options, that lasts to the end of the test. */
 sb_context *new_spied_context(spy *s);
 
+/* The same on a table from spy_table, which the caller may have changed. */
+sb_context *new_context_on(sb_transport table);
+
 #endif
