@@ -1,6 +1,7 @@
 /* Creates and destroys collections. */
 #include "embed/collection_private.h"
 
+#include <assert.h>
 #include <unistd.h>
 
 #include "base/handle.h"
@@ -36,16 +37,11 @@ static sb_status make_plan(sb_collection *c, const sb_batch *sample)
     return comm_require_same(context, "plans", plan_outline(&c->plan));
 }
 
-/* Relays learn their counts from the roll call, so that must pass through them too. */
-static bool is_relayed(const sb_collection *c)
-{
-    return c->context->nodes.has_relays && (c->plan.is_relayed || c->context->forced_levels);
-}
-
 sb_status collection_allocate(sb_collection *c)
 {
     c->team = comm_team(c->context, c->request.cluster.thread_count);
-    SB_TRY(passage_init(&c->memory, c->context, is_relayed(c), &c->vectors));
+    assert(c->context->nodes.has_relays || !c->plan.is_relayed); /* the counts take that way too */
+    SB_TRY(passage_init(&c->memory, c->context, c->plan.is_relayed, &c->vectors));
     passage_carry_ballots(&c->vectors);
     c->vectors.at[HOME]->wire = c->request.wire_dtype;
     c->vectors.at[HOME]->team = c->vectors.at[OWNER]->team = c->team;

@@ -3,6 +3,7 @@
 
 #include "base/handle.h"
 #include "embed/keyed/translate.h"
+#include "embed/room.h"
 #include "embed/route/input_dist.h"
 #include "embed/route/trip.h"
 #include "embed/update/divergence.h"
@@ -79,55 +80,13 @@ static sb_status reserve_output(lookup *l, lookup_output output)
     return trains ? collection_check_step(c) : SB_OK;
 }
 
-static sb_status make_room(lookup *l, route_size room)
-{
-    sb_collection *c = l->collection;
-    SB_TRY(input_dist_make_room(&c->memory, &l->route, room.id_words));
-    SB_TRY(keyed_reserve(&c->memory, &c->owner, c->context->size * room.id_words));
-    return passage_make_room(&c->memory, &c->vectors, room.vector_words);
-}
-
 static sb_status inspect(sb_collection *c, lookup_request request, lookup **l)
 {
     SB_TRY(find_free_lookup(c, l));
     SB_TRY(on_this_rank(
         c, input_dist_inspect(&c->memory, &(*l)->route, request.batch, request.options)));
     SB_TRY(request.output ? reserve_output(*l, *request.output) : SB_OK);
-    return make_room(*l, c->room);
-}
-
-/* The margin spares batches of about the same size from growing it again. */
-static int64_t grown(int64_t room, int64_t needed)
-{
-    return needed > room ? needed + needed / 8 + LINE_FLOATS : room;
-}
-
-/* Grows the room to hold the lookup, or if that is not allowed, reserves just what it needs. */
-static sb_status outgrow_room(lookup *l)
-{
-    sb_collection *c = l->collection;
-    route *r = &l->route;
-    route_size room = {grown(c->room.id_words, r->size.id_words),
-                       grown(c->room.vector_words, r->size.vector_words)};
-    if (!passage_allows_room(&c->vectors, max64(room.id_words, room.vector_words))) {
-        room = c->room;
-    }
-    sb_status status = make_room(l, room);
-    status = status ? status : input_dist_reserve(&c->memory, r);
-    status =
-        status ? status
-               : keyed_reserve(&c->memory, &c->owner, exchange_side_words(r->ids.at[OWNER], OWNER));
-    SB_TRY_ALL(c->context, status);
-    c->room = room;
-    return SB_OK;
-}
-
-static bool has_room(const lookup *l)
-{
-    const sb_collection *c = l->collection;
-    route_size size = l->route.size;
-    return route_size_fits(size, c->room) &&
-           passage_allows_room(&c->vectors, max64(size.id_words, size.vector_words));
+    return room_equip(*l);
 }
 
 sb_status lookup_begin(sb_collection *c, lookup_request request, call entered, sb_status local,
@@ -141,7 +100,7 @@ sb_status lookup_begin(sb_collection *c, lookup_request request, call entered, s
     shared_arguments choice = features_as_arguments(&l->route.features);
     entered.arguments = &choice;
     SB_TRY(input_dist_send_counts(&l->route, entered));
-    SB_TRY(has_room(l) ? input_dist_reserve(&c->memory, &l->route) : outgrow_room(l));
+    SB_TRY(room_admit(l));
     SB_TRY(input_dist_begin(&l->route));
     l->state = LOOKUP_BEGUN;
     l->number = ++c->lookups_begun;
@@ -173,7 +132,7 @@ static sb_status prepare_trip(lookup *l)
     sb_collection *c = l->collection;
     SB_TRY(input_dist_end(&l->route));
     sb_status status = reserve_trip(l, true);
-    return has_room(l) && c->kept.count == 0 ? status : sb_context_agree(c->context, status);
+    return room_holds(l) && c->kept.count == 0 ? status : sb_context_agree(c->context, status);
 }
 
 static void pool(lookup *l)
@@ -255,8 +214,7 @@ sb_status lookup_reduce(lookup *l, sb_matrix gradient, bool with_weights, sb_sta
     return SB_OK;
 }
 
-/* With no call, the trip must lie where the vectors' did, so that laying it out cannot have failed.
- */
+/* With no call, nothing may have been kept since the pooling, or the layout could have failed. */
 sb_status lookup_send_gradients(lookup *l, const call *entered, sb_status local, ballot *b)
 {
     sb_context *context = l->collection->context;

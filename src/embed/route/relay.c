@@ -18,8 +18,10 @@ void relay_claim_ids(const route *r)
 
 sb_status relay_reserve(arena *memory, route *r, int64_t words)
 {
-    SB_TRY(RESERVE_KEEPING(memory, r->relayed_parcels.items, words / LEAST_PARCEL_WORDS, 0));
-    return RESERVE_KEEPING(memory, r->relayed_bundles.items, words / LEAST_PARCEL_WORDS, 0);
+    int64_t home_count = r->ids.at[HOME]->sides[OWNER].peer_count;
+    int64_t most = min64(words / LEAST_PARCEL_WORDS, home_count * r->node_slot_count);
+    SB_TRY(RESERVE_KEEPING(memory, r->relayed_parcels.items, most, 0));
+    return RESERVE_KEEPING(memory, r->relayed_bundles.items, most, 0);
 }
 
 /* A bundle's parcels come one after the other. Each parcel's places rise, so the highest of their

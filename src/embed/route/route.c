@@ -4,6 +4,8 @@
 static sb_status add_strip(arena *memory, route *r, const lookup_feature *features,
                            const shard *shards, int64_t shard_count, uint32_t *owned_count)
 {
+    const int *node_of = r->context->nodes.node_of;
+    int rank = r->context->rank;
     int64_t feature_count = features->of->table->feature_count;
     SB_TRY(RESERVE(memory, r->feature_routes, r->feature_route_count + feature_count));
     for (int64_t f = 0; f < feature_count; f++) {
@@ -13,7 +15,9 @@ static sb_status add_strip(arena *memory, route *r, const lookup_feature *featur
                             *owned_count, .first_slot = (uint32_t)(r->slot_count + f)};
     }
     for (int64_t block = 0; block < shard_count; block++) {
-        if (shard_owner(&shards[block], r->context->rank) == r->context->rank) {
+        int owner = shard_owner(&shards[block], rank);
+        r->node_slot_count += node_of[owner] == node_of[rank] ? feature_count : 0;
+        if (owner == rank) {
             SB_TRY(RESERVE(memory, r->owned_blocks, *owned_count + 1));
             r->owned_blocks[(*owned_count)++] = (uint32_t)block;
             r->slot_count += feature_count;

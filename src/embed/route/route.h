@@ -67,6 +67,7 @@ typedef struct route {
     uint32_t *home_words;    /* behind the parcels' arrays that do not travel */
 
     /* At the relay, in the order of their homes. */
+    int64_t node_slot_count; /* of all the ranks in its node */
     parcel_list relayed_bundles;
     parcel_list relayed_parcels;
 
@@ -86,11 +87,6 @@ sb_status route_init(arena *memory, const plan *p, const passage *vectors, route
 
 /* The parcel whose label is at `words`. Its peer is left to the caller. */
 parcel route_read_parcel(const route *r, uint32_t *words);
-
-static inline bool route_size_fits(route_size size, route_size room)
-{
-    return size.id_words <= room.id_words && size.vector_words <= room.vector_words;
-}
 
 /* The rank that pools a parcel. A replica's home is its own relay, so the relay can ask too. */
 static inline int route_owner_of(const route *r, const parcel *p)
