@@ -92,10 +92,12 @@ static void a_step_calls_mpi_ialltoallv_for_counts_ids_vectors_and_gradients(voi
     sb_table table = {sizeof table, "t", 9, 1, .sharding = SB_SHARDING_TABLE_WISE};
     sb_collection *c = new_collection(world, &table, 1, (sb_optimizer){0}, SB_DEDUP_AUTO);
     sb_matrix pooled = new_matrix(1, 1);
-    exchanges = 0;
-    MUST(forward(c, one_id_bags(&table.name, 1, (int64_t[]){4}, 1), pooled));
-    MUST(sb_collection_backward(c, pooled));
-    CU_ASSERT_EQUAL(exchanges, 4);
+    for (int step = 0; step < 2; step++) {
+        exchanges = 0;
+        MUST(forward(c, one_id_bags(&table.name, 1, (int64_t[]){4}, 1), pooled));
+        MUST(sb_collection_backward(c, pooled));
+    }
+    CU_ASSERT_EQUAL(exchanges, 5); /* with the roll call that begins the backward */
 }
 
 const CU_TestInfo MPI_TESTS[] = {
