@@ -1,6 +1,5 @@
-/* Finds the equal bags of an excerpt, with a hash table of their positions. Whether a bag is new
- * cannot be predicted, so the search branches only on collisions, which a sparse table makes rare.
- */
+/* Finds the equal bags of an excerpt, with a hash table of their positions. Whether a bag of one id
+ * is new cannot be predicted, so its search branches only on collisions, which are rare. */
 #include "batch/distinct.h"
 
 #define XXH_INLINE_ALL
@@ -13,6 +12,9 @@
 /* Bags of this many ids are first compared with the one before, which in a log of sessions is
  * often the same, and cheaper to check than to hash. */
 enum { LONG_BAG = 4 };
+
+/* Stands in for the number of such a bag until the search reaches it. */
+static const uint32_t REPEATS_PREVIOUS = UINT32_MAX;
 
 /* The bags to search. `are_single` is a constant in each of the two compiled copies of the
  * loops. */
@@ -51,10 +53,17 @@ INLINE bool bags_are_equal(const search *s, int64_t i, int64_t j)
                    (size_t)first.count * sizeof *feature->weights) == 0);
 }
 
-INLINE bool repeats_previous(const search *s, int64_t i)
+/* Hashes each bag, or marks it as a repeat. In a loop of its own, the reads of many bags overlap.
+ */
+INLINE void hash_bags(const search *s, bag_index index)
 {
-    return i > 0 && feature_bag_length(&s->feature, index_at(s->bags, i)) >= LONG_BAG &&
-           bags_are_equal(s, i, i - 1);
+    for (int64_t i = 0; i < s->count; i++) {
+        int64_t bag = index_at(s->bags, i);
+        bool repeats = i > 0 && feature_bag_length(&s->feature, bag) >= LONG_BAG &&
+                       bags_are_equal(s, i, i - 1);
+        index.numbers[i] = repeats ? REPEATS_PREVIOUS : 0;
+        index.hashes[i] = repeats ? 0 : hash_bag(s, bag);
+    }
 }
 
 /* At most a quarter of the slots are filled. */
@@ -99,15 +108,14 @@ INLINE uint32_t number_bags(const excerpt *e, bool are_single, bag_index index, 
                       are_single ? single_ids(*e, index.hashes) : index.hashes};
     int bits = slot_bits(s.count);
     memset(index.slots, UINT8_MAX, sizeof *index.slots << bits);
+    if (!are_single) {
+        hash_bags(&s, index);
+    }
     uint32_t count = 0;
     for (uint32_t i = 0; i < s.count; i++) {
-        uint32_t equal = i - 1;
-        if (are_single) {
-            equal = find_first_equal(&s, index.slots, 64 - bits, i);
-        } else if (!repeats_previous(&s, i)) {
-            index.hashes[i] = hash_bag(&s, index_at(s.bags, i));
-            equal = find_first_equal(&s, index.slots, 64 - bits, i);
-        }
+        uint32_t equal = !are_single && index.numbers[i] == REPEATS_PREVIOUS
+                             ? i - 1
+                             : find_first_equal(&s, index.slots, 64 - bits, i);
         firsts[count] = i;
         index.numbers[i] = count; /* which the next line keeps if the bag is new */
         index.numbers[i] = index.numbers[equal];
