@@ -10,7 +10,7 @@ static const struct {
     double ns;
 } RATES[RATE_COUNT] = {
     [RATE_PACKED_ID] = {"packed_id", 1.2},
-    [RATE_SEARCHED_BAG] = {"searched_bag", 12},
+    [RATE_SEARCHED_BAG] = {"searched_bag", 6},
     [RATE_SEARCHED_ID] = {"searched_id", 1},
     [RATE_DEALT_ID] = {"dealt_id", 8},
     [RATE_FEATURE] = {"feature", 500},
@@ -26,7 +26,7 @@ static const struct {
     [RATE_ROW_FLOAT] = {"row_float", 0.6},
     [RATE_MISSED_ROW] = {"missed_row", 25},
     [RATE_MISSED_FLOAT] = {"missed_float", 0.55},
-    [RATE_COLLECTIVE] = {"collective", 300},
+    [RATE_COLLECTIVE] = {"collective", 700},
     [RATE_NEAR_LATENCY] = {"near_latency", 700},
     [RATE_NEAR_MESSAGE] = {"near_message", 300},
     [RATE_NEAR_BYTE] = {"near_byte", 0.16},

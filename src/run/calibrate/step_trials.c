@@ -129,22 +129,46 @@ static void draw_ids(bench *b, batch_shape shape, uint64_t round)
     }
 }
 
-/* A part of a step, and the bench that it was timed on. */
-typedef struct timed_part {
-    const bench *bench;
-    time_part part;
-    double seconds[1 + TRIAL_ROUNDS];
-} timed_part;
+/* The parts of a step that are timed. The search for equal bags is apart from the rest of the
+ * home's work, or the fit could trade the rates of one for those of the other. */
+typedef enum stage { SEARCHING, AT_HOME, AT_OWNER, IN_MODEL, STAGE_COUNT } stage;
 
-static double predict_part(const plan_request *request, const void *subject)
+typedef struct timed_stage {
+    const bench *bench;
+    stage stage;
+    double seconds[1 + TRIAL_ROUNDS];
+} timed_stage;
+
+static load load_of(const plan_request *request, const bench *b)
 {
-    const timed_part *timed = subject;
     load l = cost_of_step(request, false);
-    cost_of_table(request, 0, &timed->bench->placement, &l, &l);
-    return l.ns[timed->part] + (timed->part == TIME_DENSE ? l.ns[TIME_ALL_REDUCE] : 0);
+    cost_of_table(request, 0, &b->placement, &l, &l);
+    return l;
 }
 
-static sb_status time_round(bench *b, int round, timed_part *parts)
+static double predict_stage(const plan_request *request, const void *subject)
+{
+    const timed_stage *timed = subject;
+    plan_request unsearched = *request;
+    unsearched.profile.ns[RATE_SEARCHED_BAG] = unsearched.profile.ns[RATE_SEARCHED_ID] = 0;
+    load l = load_of(&unsearched, timed->bench);
+    const double ns[STAGE_COUNT] = {[SEARCHING] = load_of(request, timed->bench).ns[TIME_HOME] -
+                                                  l.ns[TIME_HOME],
+                                    [AT_HOME] = l.ns[TIME_HOME],
+                                    [AT_OWNER] = l.ns[TIME_OWNER],
+                                    [IN_MODEL] = l.ns[TIME_DENSE] + l.ns[TIME_ALL_REDUCE]};
+    return ns[timed->stage];
+}
+
+/* A trial with a model is for that alone. */
+static bool is_observed(const bench *b, stage which)
+{
+    bool is_searched = b->request.statistics.features->searched > 0;
+    return b->network.model ? which == IN_MODEL
+                            : which != IN_MODEL && (which != SEARCHING || is_searched);
+}
+
+static sb_status time_round(bench *b, int round, timed_stage *stages)
 {
     double loss = 0;
     meter *m = &b->network.context->meter;
@@ -152,28 +176,31 @@ static sb_status time_round(bench *b, int round, timed_part *parts)
     SB_TRY(network_train_step(&b->network, &b->samples, SB_OK, NULL, &loss));
     const meter_totals spent = meter_take(m);
     const double *on = spent.seconds;
-    parts[0].seconds[round] = on[DOING_VALIDATE] + on[DOING_DEDUP] + on[DOING_BUCKET] +
-                              on[DOING_EXPAND] + on[DOING_REDUCE];
-    parts[1].seconds[round] = on[DOING_POOL] + on[DOING_UPDATE];
-    parts[2].seconds[round] = on[DOING_DENSE] + on[DOING_DENSE_SUM];
+    stages[SEARCHING].seconds[round] = on[DOING_DEDUP];
+    stages[AT_HOME].seconds[round] =
+        on[DOING_VALIDATE] + on[DOING_BUCKET] + on[DOING_EXPAND] + on[DOING_REDUCE];
+    stages[AT_OWNER].seconds[round] = on[DOING_POOL] + on[DOING_UPDATE];
+    stages[IN_MODEL].seconds[round] = on[DOING_DENSE] + on[DOING_DENSE_SUM];
     return SB_OK;
 }
 
 static sb_status try_shape(calibration *cal, bench *b, batch_shape shape)
 {
-    timed_part parts[] = {{b, .part = TIME_HOME}, {b, .part = TIME_OWNER}, {b, .part = TIME_DENSE}};
+    timed_stage stages[STAGE_COUNT];
+    for (stage i = 0; i < STAGE_COUNT; i++) {
+        stages[i] = (timed_stage){b, .stage = i};
+    }
     SB_TRY_ALL(cal->context, reserve_samples(b, shape));
     for (int round = 0; round <= TRIAL_ROUNDS; round++) {
         draw_ids(b, shape, (uint64_t)(cal->count * (1 + TRIAL_ROUNDS) + round));
         SB_TRY(comm_barrier(cal->context));
-        SB_TRY_ALL(cal->context, time_round(b, round, parts));
+        SB_TRY_ALL(cal->context, time_round(b, round, stages));
     }
     b->request.batch_size = shape.sample_count;
     SB_TRY_ALL(cal->context, request_measure(&b->request, &b->samples.batch));
-    for (int i = 0; i < COUNT_OF(parts); i++) {
-        if ((parts[i].part == TIME_DENSE) == (b->network.model != NULL)) {
-            SB_TRY(
-                calibration_note(cal, parts[i].seconds + 1, &b->request, predict_part, &parts[i]));
+    for (timed_stage *t = stages; t < stages + STAGE_COUNT; t++) {
+        if (is_observed(b, t->stage)) {
+            SB_TRY(calibration_note(cal, t->seconds + 1, &b->request, predict_stage, t));
         }
     }
     return SB_OK;
