@@ -14,3 +14,7 @@ expect 0 3 plan clicks/job.yaml --json --profile profile.json
 cmp out run/plan.json || fail "plan differs from train"
 expect 0 3 plan clicks/job.yaml --json
 ! cmp -s out run/plan.json || fail "the profile changed no prediction"
+
+for stored in "$SOURCE_DIR"/tests/fixtures/profile-*/profile.json; do
+    expect 0 1 plan clicks/job.yaml --profile "$stored"
+done
