@@ -16,8 +16,8 @@ typedef enum memory_use { USE_TABLES, USE_BUFFERS, USE_MODEL, USE_DATA, MEMORY_U
 extern const char *const TIME_NAMES[TIME_PARTS];
 extern const char *const USE_NAMES[MEMORY_USES];
 
-/* What an owner's traffic costs its whole node: the link, and the relays' work and buffers. Each of
- * the node's ranks bears their mean. */
+/* What an owner's traffic costs its whole node: the link, and the relays' work and buffers. A
+ * prediction shares them among the node's ranks. */
 typedef struct node_load {
     double ns;
     double bytes;

@@ -28,10 +28,19 @@ static sb_status add_tables(const plan *p, load *common)
     return SB_OK;
 }
 
-/* Gives each rank the mean of what its node's ranks cost that node. */
-static sb_status share_within_nodes(const cluster *c, load *ranks)
+/* The time that its node's traffic takes from a rank. Every rank waits for the relays, and for the
+ * gradients to cross. But in one level an owner with few vectors is done sending them early. */
+static double borne_ns(const plan *p, double own_ns, double mean_ns)
+{
+    return p->is_relayed ? mean_ns : (fmin(own_ns, mean_ns) + mean_ns) / 2;
+}
+
+/* Shares out what the ranks of each node cost that node. */
+static sb_status share_within_nodes(const plan *p)
 {
     SCOPED_ARENA(scratch);
+    const cluster *c = &p->request->cluster;
+    load *ranks = p->ranks;
     node_load *sums = NULL;
     int *sizes = NULL;
     SB_TRY(RESERVE(&scratch, sums, c->node_count));
@@ -43,7 +52,8 @@ static sb_status share_within_nodes(const cluster *c, load *ranks)
     }
     for (int rank = 0; rank < c->rank_count; rank++) {
         int number = c->nodes[rank];
-        ranks[rank].ns[TIME_EXCHANGE] += sums[number].ns / sizes[number];
+        ranks[rank].ns[TIME_EXCHANGE] +=
+            borne_ns(p, ranks[rank].of_node.ns, sums[number].ns / sizes[number]);
         ranks[rank].bytes[USE_BUFFERS] += sums[number].bytes / sizes[number];
         ranks[rank].of_node = (node_load){0};
     }
@@ -60,7 +70,7 @@ sb_status plan_predict(arena *memory, plan *p)
     for (int rank = 0; rank < c->rank_count; rank++) {
         load_add(&p->ranks[rank], &common);
     }
-    return share_within_nodes(c, p->ranks);
+    return share_within_nodes(p);
 }
 
 double plan_missing_bytes(const plan *p)
