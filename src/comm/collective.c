@@ -14,24 +14,32 @@ sb_status comm_sum_begin(sb_context *context, activity what, const float *terms,
     return transfer_begun(t, result, context->size > 1 ? count * (int64_t)sizeof *terms : 0);
 }
 
-sb_status comm_barrier_begin(sb_context *context, transfer *t)
+sb_status comm_all_to_all_begin(sb_context *context, activity what, sb_blocks sent,
+                                sb_blocks received, int element_bytes, transfer *t)
 {
     const sb_transport *table = &context->transport;
-    SB_TRY(transfer_open(context, DOING_WAIT, t));
-    return transfer_begun(t, table->barrier(table->self, &t->request), 0);
-}
-
-sb_status comm_barrier(sb_context *context)
-{
-    transfer t;
-    SB_TRY(comm_barrier_begin(context, &t));
-    return transfer_end(&t);
+    int64_t elements = 0;
+    for (int rank = 0; rank < context->size; rank++) {
+        elements += sent.counts[rank];
+    }
+    SB_TRY(transfer_open(context, what, t));
+    sb_request_state result =
+        table->all_to_all_v(table->self, &sent, &received, element_bytes, &t->request);
+    return transfer_begun(t, result, elements * element_bytes);
 }
 
 static sb_status complete(transfer *t, sb_request_state result)
 {
     SB_TRY(transfer_begun(t, result, 0));
     return transfer_end(t);
+}
+
+sb_status comm_barrier(sb_context *context)
+{
+    const sb_transport *table = &context->transport;
+    transfer t;
+    SB_TRY(transfer_open(context, DOING_WAIT, &t));
+    return complete(&t, table->barrier(table->self, &t.request));
 }
 
 sb_status comm_reduce(sb_context *context, comm_operation operation, sb_reduce_type type,

@@ -1,4 +1,4 @@
-/* Reductions, barriers, broadcasts and all-gathers. Those without "begin" wait for their result. */
+/* The transport's collectives, as transfers. Those without "begin" wait for their result. */
 #ifndef SB_COMM_COLLECTIVE_H
 #define SB_COMM_COLLECTIVE_H
 
@@ -16,6 +16,10 @@ typedef enum comm_operation {
 sb_status comm_sum_begin(sb_context *context, activity what, const float *terms, float *sums,
                          int64_t count, transfer *t);
 
+/* Begins an all-to-all-v. The blocks, their counts and their offsets belong in a transfer_arena. */
+sb_status comm_all_to_all_begin(sb_context *context, activity what, sb_blocks sent,
+                                sb_blocks received, int element_bytes, transfer *t);
+
 /* In place, with the result on all ranks. */
 sb_status comm_reduce(sb_context *context, comm_operation operation, sb_reduce_type type,
                       void *values, int64_t count);
@@ -27,7 +31,6 @@ sb_status comm_reduce_doubles(sb_context *context, comm_operation operation, dou
 /* Sums in place, modulo 2^64. */
 sb_status comm_sum_hashes(sb_context *context, uint64_t *sum);
 
-sb_status comm_barrier_begin(sb_context *context, transfer *t);
 sb_status comm_barrier(sb_context *context);
 
 sb_status comm_broadcast(sb_context *context, int root, void *data, int64_t bytes);

@@ -90,8 +90,8 @@ static sb_status agree_at_start(sb_context *context, sb_status local)
     return lost ? status_first(lost, local) : ballot_conclude(&b, context, local);
 }
 
-/* Checks every rank's number and size. The ranks are counted first,
- * since an all-gather that trusted a wrong size would overrun its buffer. */
+/* Checks every rank's number and size. The ranks are counted first, since an all-gather that
+ * trusted a wrong size would overrun its buffer. */
 static sb_status meet_ranks(sb_context *context)
 {
     SCOPED_ARENA(scratch);

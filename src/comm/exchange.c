@@ -6,6 +6,7 @@
 
 #include "base/bf16.h"
 #include "base/text.h"
+#include "comm/collective.h"
 #include "job/optimizer.h"
 
 static bool is_peer(const sb_context *context, reach among, side s, int other)
@@ -246,26 +247,17 @@ static void book_from(const exchange *x, activity what, double time)
 
 sb_status exchange_begin(exchange *x, side from, activity what)
 {
-    const sb_transport *table = &x->context->transport;
     SB_TRY(context_check_unbroken(x->context));
     assert(x->buffer && x->transfer.state == TRANSFER_IDLE);
-    sb_blocks sent = blocks_on_the_wire(x, from);
-    sb_blocks received = blocks_on_the_wire(x, opposite(from));
-    int element_bytes = (int)dtype_bytes(x->wire);
-    int64_t elements = 0;
-    for (int i = 0; i < x->sides[from].peer_count; i++) {
-        elements += sent.counts[x->sides[from].peers[i]];
-    }
     book_from(x, what, clock_seconds());
     x->from = from;
     convert(x, from);
     if (x->has_ballots) {
         write_ballots(x);
     }
-    SB_TRY(transfer_open(x->context, what, &x->transfer));
-    sb_request_state state =
-        table->all_to_all_v(table->self, &sent, &received, element_bytes, &x->transfer.request);
-    return transfer_begun(&x->transfer, state, elements * element_bytes);
+    return comm_all_to_all_begin(x->context, what, blocks_on_the_wire(x, from),
+                                 blocks_on_the_wire(x, opposite(from)), (int)dtype_bytes(x->wire),
+                                 &x->transfer);
 }
 
 /* Ballots tell when the last peer began. The time before that was a wait for it. */

@@ -95,8 +95,7 @@ void *exchange_block(const exchange *x, side s, int peer);
 /* The next `words` of a block. */
 void *exchange_take(exchange *x, side s, int peer, int64_t words);
 
-/* Until the next exchange_reserve, only what has been taken of this side's blocks so far travels.
- */
+/* Until the next exchange_reserve, only what has been taken so far of this side travels. */
 void exchange_cut_short(exchange *x, side s);
 
 /* Collective. Begins to copy each block of side `from` to its peer's other side. */

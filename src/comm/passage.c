@@ -1,8 +1,8 @@
 /* Makes a passage's exchanges, and bounds the size of their buffers. */
 #include "comm/passage.h"
 
-/* Room is a bound, and with uneven blocks it is far more than is used. A step that needs more than
- * this gibibyte of addresses will not notice a vote. */
+/* Room is a bound, and with uneven blocks far more than is used, so it is limited to a gibibyte of
+ * addresses. A step that needs more takes so long that a vote adds nothing. */
 enum { MAX_ROOM_WORDS = 1 << 28 };
 
 /* For a block's ballot, and for its end on a cache line. */

@@ -40,7 +40,7 @@ static inline int passage_toward_home(const passage *p, int home)
 /* The pairs of a home and an owner that this rank relays for. */
 int64_t passage_relayed_pairs(const passage *p);
 
-/* These two are those of an exchange, on each level. */
+/* exchange_reset and exchange_reserve, on each level. */
 void passage_reset(const passage *p);
 sb_status passage_reserve(arena *memory, const passage *p);
 
@@ -48,7 +48,7 @@ sb_status passage_reserve(arena *memory, const passage *p);
 bool passage_allows_room(const passage *p, int64_t pair_words);
 
 /* Local. After it, and while no words are kept, passage_reserve cannot fail if no home and owner
- * have more than `pair_words` between them. Room takes no memory until it is used. */
+ * have more than `pair_words` between them. Large room takes memory only as it is used. */
 sb_status passage_make_room(arena *memory, const passage *p, int64_t pair_words);
 
 #endif

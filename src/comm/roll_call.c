@@ -19,8 +19,8 @@ static void claim_notes(const passage *p)
     }
 }
 
-/* A transfer_arena would hold the context, which holds the roll. The staging buffers' arena
- * outlives a broken context just as well. */
+/* The roll's buffers must outlive a broken context. They lie in the staging arena, which does: a
+ * transfer_arena holds its context, so a context that had one could never be freed. */
 sb_status roll_init(sb_context *context)
 {
     arena *memory = &context->memory;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/bf16.h"
+#include "comm/collective.h"
 
 typedef struct sharer {
     int rank;
@@ -157,15 +158,8 @@ sb_status shared_sum_init(arena *lent, sb_context *context, sum_request request,
 
 static sb_status begin_level(shared_sum *s, sb_blocks sent, sb_blocks received, int element_bytes)
 {
-    const sb_transport *table = &s->context->transport;
-    int64_t count = 0;
-    for (int rank = 0; rank < s->context->size; rank++) {
-        count += sent.counts[rank];
-    }
-    SB_TRY(transfer_open(s->context, DOING_DENSE_SUM, &s->transfer));
-    sb_request_state state =
-        table->all_to_all_v(table->self, &sent, &received, element_bytes, &s->transfer.request);
-    return transfer_begun(&s->transfer, state, count * element_bytes);
+    return comm_all_to_all_begin(s->context, DOING_DENSE_SUM, sent, received, element_bytes,
+                                 &s->transfer);
 }
 
 /* One level's work on an array. */

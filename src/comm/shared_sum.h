@@ -12,7 +12,8 @@
  *
  * 1. Terms are added in a fixed order, and in fp32.
  * 2. "Begin" completes the level within the node before a sum, and "end" does after a gather. The
- *    last level alone is in flight between the two calls. */
+ *    last level alone is in flight between the two calls.
+ * 3. Unlike an exchange, it has no buffer to send from: the floats travel from where they are. */
 #ifndef SB_COMM_SHARED_SUM_H
 #define SB_COMM_SHARED_SUM_H
 

@@ -25,7 +25,8 @@ typedef enum lookup_state {
 
 struct lookup {
     sb_collection *collection;
-    lookup *next; /* in the collection's list */
+    lookup *next;     /* in the collection's list */
+    int64_t position; /* in that list */
     lookup_state state;
     int64_t number; /* among those that the collection has begun, from 1 */
     route route;

@@ -24,7 +24,8 @@ static sb_status find_free_lookup(sb_collection *c, lookup **found)
 {
     lookup **link = &c->lookups;
     int64_t passed = 0;
-    for (; *link && !is_idle(*link); link = &(*link)->next) {
+    int64_t position = 0;
+    for (; *link && !is_idle(*link); link = &(*link)->next, position++) {
         passed += (*link)->state != LOOKUP_FREE;
     }
     if (passed >= MAX_LOOKUPS) {
@@ -37,6 +38,7 @@ static sb_status find_free_lookup(sb_collection *c, lookup **found)
         lookup *made = NULL;
         SB_TRY(RESERVE(&c->memory, made, 1));
         made->collection = c;
+        made->position = position;
         SB_TRY(route_init(&c->memory, &c->plan, &c->vectors, &made->route));
         *link = made;
     }
@@ -99,7 +101,7 @@ sb_status lookup_begin(sb_collection *c, lookup_request request, call entered, s
     }
     shared_arguments choice = features_as_arguments(&l->route.features);
     entered.arguments = &choice;
-    SB_TRY(input_dist_send_counts(&l->route, entered));
+    SB_TRY(input_dist_send_counts(&l->route, entered, room_is_for(l)));
     SB_TRY(room_admit(l));
     SB_TRY(input_dist_begin(&l->route));
     l->state = LOOKUP_BEGUN;

@@ -16,13 +16,13 @@
  * 4. The gradients of the KEPT lookups lie at the start of the collection's buffer for vectors, in
  *    the order of their backwards. Later trips are laid out after them.
  * 5. A FREE lookup keeps its buffers, or passes its rows on, so a steady step allocates nothing.
- *
  * 6. The collection's `room` is the same on all ranks, and each has buffers for a lookup of that
  *    size. So a rank that has failed can still take part in that lookup's exchanges, and its
- *    status can ride on them. A larger lookup has a vote after each allocation.
+ *    status can ride on them. A lookup that the room does not hold has a vote after each
+ *    allocation.
  *
- * Functions that take a `call` are collective, and begin with a roll call on it. It may be NULL
- * where that is a pointer, if the ranks have been in step since the last one. Those that take
+ * Functions that take a `call` are collective, and begin with a roll call on it. A NULL call skips
+ * that, for a caller that has done the same on all ranks since the last one. Those that take
  * `local` take over that status of the caller's own work, and agree on it along with theirs. */
 #ifndef SB_EMBED_LOOKUP_H
 #define SB_EMBED_LOOKUP_H

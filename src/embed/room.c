@@ -12,9 +12,20 @@ static sb_status make_room(lookup *l, route_size room)
     return passage_make_room(&c->memory, &c->vectors, room.vector_words);
 }
 
+/* Each lookup has its own buffers for ids. Many small ones must not all get those of the largest,
+ * so only the first few do, and more of them while their words stay below a limit. */
+enum { ALWAYS_EQUIPPED = 4, MOST_EQUIPPED_WORDS = 1 << 22 };
+
+bool room_is_for(const lookup *l)
+{
+    const sb_collection *c = l->collection;
+    return l->position < ALWAYS_EQUIPPED ||
+           l->position * c->context->size * c->room.id_words < MOST_EQUIPPED_WORDS;
+}
+
 sb_status room_equip(lookup *l)
 {
-    return make_room(l, l->collection->room);
+    return room_is_for(l) ? make_room(l, l->collection->room) : SB_OK;
 }
 
 static bool is_allowed(const sb_collection *c, route_size room)
@@ -52,9 +63,9 @@ sb_status room_admit(lookup *l)
     }
     route_size room = {grown(c->room.id_words, l->route.size.id_words),
                        grown(c->room.vector_words, l->route.size.vector_words)};
-    room = is_allowed(c, room) ? room : c->room;
-    sb_status status = make_room(l, room);
+    bool grows = is_allowed(c, room);
+    sb_status status = grows ? make_room(l, room) : SB_OK;
     SB_TRY_ALL(c->context, status ? status : reserve_ids(l));
-    c->room = room;
+    c->room = grows ? room : c->room;
     return SB_OK;
 }

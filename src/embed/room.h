@@ -5,7 +5,9 @@
 
 #include "embed/collection_private.h"
 
-/* Local, before the roll call with its counts. Gives the lookup buffers for the present room. */
+/* These two are local, and come before the roll call with the lookup's counts. The second gives it
+ * buffers for the present room, if the first says so. Ranks may differ in that. */
+bool room_is_for(const lookup *l);
 sb_status room_equip(lookup *l);
 
 /* After that roll call. It is the same on all ranks. */

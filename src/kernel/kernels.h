@@ -75,8 +75,8 @@ typedef struct kernel_set {
     void (*scatter_add)(sb_matrix out, sb_matrix in, const uint32_t *index);
 
     /* For each of the rows i, and each feature's columns of it: bags[inverse[i]] += samples[i], or
-     * with no inverse bags[i] = scale * samples[i]. Returns the largest_magnitude of what it wrote.
-     */
+     * with no inverse bags[i] = scale * samples[i]. There is at least one feature. Returns the
+     * largest_magnitude of what it wrote. */
     float (*sweep)(sb_matrix samples, range rows, swept_list features, float scale, caching how);
 
     /* Sums each listed row's gradients, and takes the optimizer's step on that row. */

@@ -7,11 +7,11 @@
 #include "step/dense_sum.h"
 
 /* A flag of the caller's, which rides on each training step's last vote. */
-typedef struct motion {
-    bool (*raise)(void *user); /* whether this rank does; may be NULL */
+typedef struct step_flag {
+    bool (*raises)(void *user); /* whether this rank does; may be NULL */
     void *user;
     bool is_raised; /* by any rank, in the latest step */
-} motion;
+} step_flag;
 
 typedef struct network {
     arena *memory; /* a transfer_arena, since the dense gradients are summed from it */
@@ -28,7 +28,7 @@ typedef struct network {
     name_list warnings;         /* about a launch or a model that wastes the machine */
     lookup *ahead;              /* of the next training step, if that has begun; or NULL */
     batch_facts trained;        /* of the latest training step */
-    motion motion;
+    step_flag flag;
 } network;
 
 typedef struct network_request {

@@ -60,8 +60,8 @@ sb_status network_train_step(network *n, const samples *s, sb_status local, cons
 
     /* Pooled vectors -> logits [samples, labels] -> loss, and back to the owners of the rows. */
     sb_status of_loss = dense_forward_and_back(n, l, s, &gradient);
-    n->motion.is_raised = n->motion.raise && n->motion.raise(n->motion.user);
-    SB_TRY(at_step(step, step_prepare(l, gradient, lr_scale, NULL, of_loss, &n->motion.is_raised)));
+    n->flag.is_raised = n->flag.raises && n->flag.raises(n->flag.user);
+    SB_TRY(at_step(step, step_prepare(l, gradient, lr_scale, NULL, of_loss, &n->flag.is_raised)));
 
     /* The dense gradients that are left are summed while the rows are updated. Begun any sooner,
      * the sum would take the link from the rows' gradients, which that update waits for. */

@@ -97,6 +97,26 @@ static void a_fault_that_rides_on_an_exchange_reaches_all_ranks_through_any_rela
     }
 }
 
+/* Only rank 0 keeps its lookups open, so the ranks differ in whether theirs have the room. */
+static void small_lookups_do_not_each_get_the_buffers_of_a_large_one(void)
+{
+    enum { SAMPLES = 1 << 18, OPEN = 20 };
+    sb_collection *c = new_collection(world, &TABLE, 1, (sb_optimizer){.lr = 1}, SB_DEDUP_OFF);
+    float start = shard_at(c, 0).weights.data[0];
+    int64_t count = is_last_rank() ? SAMPLES : 0;
+    sb_batch *small = batch_of(one_id_bags(KEY, 1, (int64_t[]){0}, 1));
+    MUST(sb_collection_evaluate(c, batch_of(one_id_bags(KEY, 1, NEW(int64_t, count), count)),
+                                new_matrix(count, DIM)));
+    for (int i = 0; i < OPEN; i++) {
+        sb_lookup *l = NULL;
+        take_allocated_bytes();
+        MUST(sb_lookup_begin(c, small, &l));
+        MUST(world->rank > 0 ? sb_lookup_discard(l) : SB_OK);
+    }
+    CU_ASSERT(take_allocated_bytes() < SAMPLES);
+    assert_takes_a_step(c, start);
+}
+
 /* Lowers the limit step by step. Ids all go to one owner, whose side is the first to pass it. */
 static void an_exchange_past_int_counts_is_refused_and_one_below_them_is_right(void)
 {
@@ -164,5 +184,6 @@ const CU_TestInfo FAULT_TESTS[] = {
     TEST(a_bad_description_on_one_rank_fails_all),
     TEST(all_ranks_get_the_error_of_the_lowest_that_failed),
     TEST(a_fault_that_rides_on_an_exchange_reaches_all_ranks_through_any_relays),
+    TEST(small_lookups_do_not_each_get_the_buffers_of_a_large_one),
     CU_TEST_INFO_NULL,
 };

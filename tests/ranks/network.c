@@ -66,14 +66,19 @@ static void assert_same_state(const network *spread, const network *alone)
     CU_ASSERT(is_same_on_all_ranks(dense->weights, dense->float_count));
 }
 
-/* Of a job with these keys under `train`. */
-static network *network_of(sb_context *context, const char *job_text, const char *train)
+/* With these keys under `train`. */
+static const sb_job *job_with(const char *job_text, const char *train)
 {
     const sb_job *job = NULL;
     const char *text = NULL;
     MUST(arena_print(&test_memory, &text, "%s\ntrain: {%s}", job_text, train));
     MUST(job_parse(&test_memory, "job", span_of(text), NULL, &job));
-    network *n = new_network(context, job, DENSE_INPUTS, SB_DEDUP_AUTO);
+    return job;
+}
+
+static network *network_of(sb_context *context, const char *job_text, const char *train)
+{
+    network *n = new_network(context, job_with(job_text, train), DENSE_INPUTS, SB_DEDUP_AUTO);
     MUST(model_keep_average(&test_memory, n->model));
     return n;
 }
@@ -324,6 +329,49 @@ static void a_steady_step_allocates_nothing(void)
     }
 }
 
+/* Takes a first step, which also begins the lookup of a larger second, while one allocation of the
+ * last rank fails. Returns whether the step had that many. */
+static bool step_without_allocation(sb_context *context, const network_request *request,
+                                    int64_t number)
+{
+    SCOPED_ARENA(memory);
+    network n = {0};
+    MUST(network_init(&memory, context, request, &n));
+    const tensor_list *dense = &n.model->graph.tensors;
+    const double *before = as_doubles(dense->weights, dense->float_count);
+    samples first = draw_samples(&n, 1, 14);
+    samples second = draw_samples(&n, 2, 300);
+    take_allocation_count();
+    fail_allocation(is_last_rank() ? number : 0);
+    sb_status status = network_train_step(&n, &first, SB_OK,
+                                          &(lookahead){read_nothing, NULL, &second}, &(double){0});
+    fail_allocation(0);
+    int64_t of_last_rank[] = {take_allocation_count(), status != SB_OK};
+    MUST(comm_broadcast(context, context->size - 1, of_last_rank, sizeof of_last_rank));
+    if (of_last_rank[1]) {
+        ASSERT_FAILS(status, SB_ERROR_MEMORY, "cannot allocate");
+        CU_ASSERT(all_close(dense->weights, before, dense->float_count, 0));
+    } else {
+        MUST(status); /* sorting ahead is given up without an error */
+    }
+    CU_ASSERT_EQUAL(sb_collection_steps(n.tables), !of_last_rank[1]);
+    return of_last_rank[0] >= number;
+}
+
+/* On uneven nodes, in two levels and with a shared update. A stride of 1 tries every allocation. */
+static void a_failed_allocation_anywhere_in_a_step_is_the_same_error_on_all(void)
+{
+    enum { STRIDE = 23 };
+    sb_context *context = relayed_context(NEW(spy, 1), 2);
+    network_request request = request_for(context, job_with(SMALL_MODEL, "dense_update: shared"),
+                                          DENSE_INPUTS, SB_DEDUP_AUTO);
+    int64_t number = world->size;
+    while (step_without_allocation(context, &request, number)) {
+        number += STRIDE;
+    }
+    CU_ASSERT(number > 50);
+}
+
 /* Two towers, a lookup without gradient, clipping and a schedule, on batches that take turns. */
 static void a_steady_step_of_several_lookups_allocates_nothing(void)
 {
@@ -373,6 +421,7 @@ const CU_TestInfo NETWORK_TESTS[] = {
     TEST(warm_up_scales_the_step_and_weight_decay_the_weights),
     TEST(clipping_bounds_a_step),
     TEST(a_steady_step_allocates_nothing),
+    TEST(a_failed_allocation_anywhere_in_a_step_is_the_same_error_on_all),
     TEST(a_steady_step_of_several_lookups_allocates_nothing),
     CU_TEST_INFO_NULL,
 };

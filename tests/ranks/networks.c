@@ -1,9 +1,10 @@
-/* Builds networks, looks into their programs, and counts allocations. */
+/* Builds networks, looks into their programs, and counts or fails allocations. */
 #include "ranks/networks.h"
 
-#include <stdlib.h>
-
+#include <errno.h>
 #include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/types.h>
 
 #include "cluster/topology.h"
@@ -11,13 +12,20 @@
 #include "nn/program.h"
 #include "support/harness.h"
 
-network *new_network(sb_context *context, const sb_job *job, int64_t dense_inputs, sb_dedup dedup)
+network_request request_for(sb_context *context, const sb_job *job, int64_t dense_inputs,
+                            sb_dedup dedup)
 {
     sb_table *tables = NULL;
-    network *n = NEW(network, 1);
     MUST(job_copy_tables(&test_memory, job, &tables));
     network_request request = {job, tables, true, dense_inputs, .dedup = dedup};
     MUST(topology_discover(&test_memory, context, &request.around.cluster));
+    return request;
+}
+
+network *new_network(sb_context *context, const sb_job *job, int64_t dense_inputs, sb_dedup dedup)
+{
+    network *n = NEW(network, 1);
+    network_request request = request_for(context, job, dense_inputs, dedup);
     MUST(network_init(&test_memory, context, &request, n));
     return n;
 }
@@ -61,6 +69,15 @@ bool found_groups(const network *n)
 }
 
 static atomic_int_least64_t allocations;
+static atomic_int_least64_t allocated_bytes;
+static int64_t failing_allocation;
+
+/* Returns whether it may succeed. */
+static bool count_allocation(size_t bytes)
+{
+    allocated_bytes += (int64_t)bytes;
+    return ++allocations != failing_allocation;
+}
 
 /* The linker sends the library's two ways of allocating through these, and leaves MPI's alone. */
 int count_heap(void **start, size_t alignment, size_t bytes) __asm__("__wrap_posix_memalign");
@@ -72,17 +89,26 @@ void *real_mapping(void *at, size_t bytes, int access, int flags, int from,
 
 int count_heap(void **start, size_t alignment, size_t bytes)
 {
-    allocations++;
-    return real_heap(start, alignment, bytes);
+    return count_allocation(bytes) ? real_heap(start, alignment, bytes) : ENOMEM;
 }
 
 void *count_mapping(void *at, size_t bytes, int access, int flags, int from, off_t offset)
 {
-    allocations++;
-    return real_mapping(at, bytes, access, flags, from, offset);
+    return count_allocation(bytes) ? real_mapping(at, bytes, access, flags, from, offset)
+                                   : MAP_FAILED;
 }
 
 int64_t take_allocation_count(void)
 {
     return atomic_exchange(&allocations, 0);
+}
+
+int64_t take_allocated_bytes(void)
+{
+    return atomic_exchange(&allocated_bytes, 0);
+}
+
+void fail_allocation(int64_t number)
+{
+    failing_allocation = number;
 }

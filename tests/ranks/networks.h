@@ -5,7 +5,10 @@
 #include "ranks/spy.h"
 #include "step/network.h"
 
-/* With the job's model. It lasts to the end of the test. */
+/* Collective. A network with the job's model, and the request for one. They last to the end of the
+ * test. */
+network_request request_for(sb_context *context, const sb_job *job, int64_t dense_inputs,
+                            sb_dedup dedup);
 network *new_network(sb_context *context, const sb_job *job, int64_t dense_inputs, sb_dedup dedup);
 
 /* Collective. A context on the spy and on made-up nodes, which lasts to the end of the test. The
@@ -24,5 +27,9 @@ bool found_groups(const network *n);
 
 /* How often the library and the tests have allocated since the last call. */
 int64_t take_allocation_count(void);
+int64_t take_allocated_bytes(void);
+
+/* The allocation that brings that count to this number will fail. With 0, none will. */
+void fail_allocation(int64_t number);
 
 #endif

@@ -181,7 +181,7 @@ static void a_bag_crosses_between_two_nodes_once_each_way(void)
             words[wide] = counter.words_between_nodes;
         }
         CU_ASSERT_EQUAL(words[1] - words[0], 2 * (int64_t)world->size * (nodes->count - 1));
-        CU_ASSERT_EQUAL(counter.begun, 2 * 5);
+        CU_ASSERT_EQUAL(counter.begun, 10); /* five in each level */
         counter.nodes = NULL;
         arena_release(&test_memory);
     }

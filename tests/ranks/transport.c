@@ -111,13 +111,14 @@ static sb_request_state fail_test(void *self, uint64_t request)
 
 static void a_failure_during_progress_is_reported_by_the_next_call(void)
 {
+    static float floats[2];
     spy *s = NEW(spy, 1);
     transfer t;
     ignore_leaks(true);
     sb_context *context = new_spied_context(s);
     ignore_leaks(false);
     s->stalls_at = s->begun + 1;
-    MUST(comm_barrier_begin(context, &t));
+    MUST(comm_sum_begin(context, DOING_DENSE_SUM, &floats[0], &floats[1], 1, &t));
     context->transport.test = fail_test;
     context->transport.explain = blame_the_cable;
     sb_context_progress(context);

@@ -4,8 +4,7 @@
 
 #include "embed/route/route.h"
 
-/* Makes room to list the parcels in this many words, of which no home sends more than `from_one`.
- */
+/* Makes room to list the parcels in `words`, of which no home sends more than `from_one`. */
 sb_status arrivals_reserve(arena *memory, route *r, int64_t words, int64_t from_one);
 
 void arrivals_list(route *r);

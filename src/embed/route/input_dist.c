@@ -106,11 +106,12 @@ static void read_notes(route *r)
     }
 }
 
-sb_status input_dist_send_counts(route *r, call entered)
+sb_status input_dist_send_counts(route *r, call entered, bool has_room)
 {
     ballot b = {0};
     b.figures[MOST_VECTOR_WORDS] = note_words(r, parcel_vector_words);
-    b.figures[MOST_ID_WORDS] = note_words(r, parcel_words);
+    uint32_t id_words = note_words(r, parcel_words); /* last, since these notes are sent */
+    b.figures[MOST_ID_WORDS] = has_room ? id_words : UINT32_MAX;
     SB_TRY(comm_enter_with(r->context, entered, SB_OK, &b));
     r->size = (route_size){b.figures[MOST_ID_WORDS], b.figures[MOST_VECTOR_WORDS]};
     read_notes(r);
@@ -122,8 +123,11 @@ sb_status input_dist_reserve(arena *memory, route *r)
     SB_TRY(passage_reserve(memory, &r->ids));
     SB_TRY(relay_reserve(memory, r,
                          r->ids.is_relayed ? exchange_side_words(r->ids.at[HOME], OWNER) : 0));
-    return arrivals_reserve(memory, r, exchange_side_words(r->ids.at[OWNER], OWNER),
-                            r->size.id_words);
+    int64_t from_one = 0;
+    for (int home = 0; home < r->context->size; home++) {
+        from_one = max64(from_one, r->arriving_words[home]);
+    }
+    return arrivals_reserve(memory, r, exchange_side_words(r->ids.at[OWNER], OWNER), from_one);
 }
 
 sb_status input_dist_begin(route *r)

@@ -11,8 +11,9 @@ sb_status input_dist_inspect(arena *memory, route *r, const sb_batch *batch,
 /* Local. After it, input_dist_reserve cannot fail for a route whose size has at most `id_words`. */
 sb_status input_dist_make_room(arena *memory, route *r, int64_t id_words);
 
-/* Collective. comm_enter, with the counts riding on it. Sets the route's size. */
-sb_status input_dist_send_counts(route *r, call entered);
+/* Collective. comm_enter, with the counts riding on it. Sets the route's size, which is too large
+ * for any room unless all ranks pass `has_room`. */
+sb_status input_dist_send_counts(route *r, call entered, bool has_room);
 
 /* Local. Makes room for the parcels on all sides. */
 sb_status input_dist_reserve(arena *memory, route *r);

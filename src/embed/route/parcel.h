@@ -30,8 +30,7 @@ enum {
  * buffers. A bundle is described in the same way; see bundle.h. */
 typedef struct parcel {
     const sb_table *table;
-    int peer; /* that this rank exchanges its vectors with; for a bundled parcel at home, its owner
-               */
+    int peer; /* the rank that its vectors come from or go to; at home, always a parcel's owner */
     uint32_t feature_route;
     uint32_t block;
     uint32_t dim;

@@ -34,7 +34,7 @@ typedef struct feature_route {
     double weight_bound; /* on the sum of its ids' absolute weights, each taken as at least 1 */
 } feature_route;
 
-/* The most words of ids, and of vectors, that pass between any one home and any one owner. All
+/* Bounds on the words of ids, and of vectors, that pass between any one home and any one owner. All
  * ranks know it, so all know whether any buffer has to grow. */
 typedef struct route_size {
     int64_t id_words;

@@ -47,7 +47,7 @@ static void sweep_rows(const void *subject, task t)
 }
 
 /* The one thread takes the tasks in order, and lets transfers move between them. */
-float sweep_run(const route *r, swept_feature *room, sb_matrix gradient)
+float sweep_run(const route *r, swept_feature *features, sb_matrix gradient)
 {
     int64_t count = 0;
     for (int64_t i = 0; i < r->feature_route_count; i++) {
@@ -57,14 +57,14 @@ float sweep_run(const route *r, swept_feature *room, sb_matrix gradient)
         }
         sb_matrix bags = parcel_vectors(r->vectors->at[HOME], whole_bundle(f));
         const uint32_t *inverse = f->feature->bags.inverse;
-        room[count++] = (swept_feature){f->feature->column + f->shards->columns.begin, bags.columns,
-                                        inverse, bags.data};
+        features[count++] = (swept_feature){f->feature->column + f->shards->columns.begin,
+                                            bags.columns, inverse, bags.data};
         if (inverse) {
             memset(bags.data, 0, (size_t)(bags.rows * bags.columns) * sizeof *bags.data);
         }
     }
     float largest = 0;
-    sweep s = {r, gradient, {room, count}, &largest};
+    sweep s = {r, gradient, {features, count}, &largest};
     team_run(r->team, (task_list){sweep_rows, work_to_sweep, &s, 1, true});
     return largest;
 }

@@ -13,7 +13,7 @@ bool sweep_includes(const feature_route *f);
 bool sweep_pays(const route *r);
 
 /* Fills those features' parcels. The sums of a feature with an inverse index are yet to be scaled.
- * `room` has an item for each feature route. Returns the largest magnitude that it wrote. */
-float sweep_run(const route *r, swept_feature *room, sb_matrix gradient);
+ * `features` has an item for each feature route. Returns the largest magnitude that it wrote. */
+float sweep_run(const route *r, swept_feature *features, sb_matrix gradient);
 
 #endif

@@ -5,12 +5,12 @@
 #include "embed/route/relay.h"
 
 /* The parcels or bundles on one side of one exchange, in the order that both ends share. */
-typedef struct stop {
+typedef struct trip_side {
     exchange *exchange;
     side side;
     parcel_list parcels;
     const uint32_t *order; /* or NULL for that of the list */
-} stop;
+} trip_side;
 
 /* Of the caller's matrix and of the unpooled features. A model reads other rows while in cache. */
 static int64_t output_floats(const lookup_features *all)
@@ -22,14 +22,14 @@ static int64_t output_floats(const lookup_features *all)
     return floats;
 }
 
-static void claim_vectors(stop at)
+static void claim_vectors(trip_side at)
 {
     for (const parcel *p = at.parcels.items; p < parcels_end(at.parcels); p++) {
         exchange_claim(at.exchange, at.side, p->peer, parcel_vector_words(p));
     }
 }
 
-static void place_vectors(stop at, bool of_frozen)
+static void place_vectors(trip_side at, bool of_frozen)
 {
     for (int64_t i = 0; i < at.parcels.count; i++) {
         parcel *p = &at.parcels.items[index_at(at.order, i)];
@@ -44,24 +44,24 @@ static void place_vectors(stop at, bool of_frozen)
 sb_status trip_reserve(arena *memory, route *r, bool with_frozen)
 {
     const passage *way = r->vectors;
-    const stop stops[] = {{way->at[HOME], HOME, r->bundles, NULL},
-                          {way->at[OWNER], OWNER, r->parcels[OWNER], r->arrival_order},
-                          {way->at[HOME], OWNER, r->relayed_bundles, NULL},
-                          {way->at[OWNER], HOME, r->relayed_parcels, NULL}};
-    int stop_count = way->is_relayed ? 4 : 2;
+    const trip_side sides[] = {{way->at[HOME], HOME, r->bundles, NULL},
+                               {way->at[OWNER], OWNER, r->parcels[OWNER], r->arrival_order},
+                               {way->at[HOME], OWNER, r->relayed_bundles, NULL},
+                               {way->at[OWNER], HOME, r->relayed_parcels, NULL}};
+    int side_count = way->is_relayed ? 4 : 2;
     r->caching = caching_for(output_floats(&r->features), r->team.size);
     r->sends_frozen = with_frozen;
     passage_reset(way);
-    for (int i = 0; i < stop_count; i++) {
-        claim_vectors(stops[i]);
+    for (int i = 0; i < side_count; i++) {
+        claim_vectors(sides[i]);
     }
     SB_TRY(passage_reserve(memory, way));
-    for (int i = 0; i < stop_count; i++) {
-        place_vectors(stops[i], false);
+    for (int i = 0; i < side_count; i++) {
+        place_vectors(sides[i], false);
         if (!with_frozen) {
-            exchange_cut_short(stops[i].exchange, stops[i].side);
+            exchange_cut_short(sides[i].exchange, sides[i].side);
         }
-        place_vectors(stops[i], true);
+        place_vectors(sides[i], true);
     }
     for (parcel *p = r->parcels[OWNER].items; p < parcels_end(r->parcels[OWNER]); p++) {
         p->output = parcel_vectors(way->at[OWNER], p);

@@ -33,7 +33,7 @@ static sb_status reserve_sum(replicas *all)
 sb_status replicas_carry(replicas *all, carried_sum *carried)
 {
     all->carried_count = carried->count;
-    all->blocks = !carried->overlaps;
+    all->ends_at_once = !carried->overlaps;
     if (summed_count(all) > INT32_MAX) {
         return REFUSE("the dense model and the data-parallel tables have more than %d floats to "
                       "sum; shard those tables, or set train.dense_update: shared",
@@ -86,12 +86,12 @@ sb_status replicas_sum_begin(replicas *all, const owner *o, updater u)
     activity before = meter_switch(&context->meter, what);
     SB_TRY(comm_sum_begin(context, what, all->own, all->summed, summed_count(all), &all->sum));
     meter_switch(&context->meter, before);
-    return all->blocks ? transfer_end(&all->sum) : SB_OK;
+    return all->ends_at_once ? transfer_end(&all->sum) : SB_OK;
 }
 
 static sb_status end_sum(replicas *all)
 {
-    return all->blocks ? SB_OK : transfer_end(&all->sum);
+    return all->ends_at_once ? SB_OK : transfer_end(&all->sum);
 }
 
 /* Each touched row gets a bag of one term, its summed gradient. */

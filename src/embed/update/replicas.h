@@ -12,7 +12,7 @@ typedef struct replicas {
     int64_t float_count; /* for each table: its gradient, and then its marks */
     int64_t most_rows;
     int64_t carried_count;
-    bool blocks; /* the sum ends as soon as it has begun */
+    bool ends_at_once; /* the sum overlaps no other work */
     float *own;
     float *summed;
     transfer sum;

@@ -163,8 +163,7 @@ static void place_buckets(const sorter *s)
     }
 }
 
-/* The hardware prefetcher cannot follow this many buckets, so each one's next line is fetched here.
- */
+/* The processor cannot follow this many buckets, so each one's next line is prefetched here. */
 static inline void move_group(int64_t first, int size, const touch *from, touch *to,
                               uint32_t *cursors, range digit)
 {

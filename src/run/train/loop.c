@@ -234,9 +234,8 @@ static sb_status advance(loop *l, sb_train_result *result)
     t->step++;
 
     int64_t *votes = l->proposal;
-    SB_TRY(t->network.motion.is_raised
-               ? comm_reduce_ints(t->context, COMM_MAX, votes, PROPOSAL_SIZE)
-               : SB_OK);
+    SB_TRY(t->network.flag.is_raised ? comm_reduce_ints(t->context, COMM_MAX, votes, PROPOSAL_SIZE)
+                                     : SB_OK);
     action next = (action)votes[ACTION];
 
     meter_switch(&t->context->meter, DOING_OTHER);
@@ -295,13 +294,13 @@ sb_status loop_train(trainer *t, sb_train_result *result)
     double start = clock_seconds();
     loop l = {t, .last_checkpoint = start, .last_evaluation = start, .may_prune = true,
               .was_full = was_full};
-    t->network.motion = (motion){propose, &l, false};
+    t->network.flag = (step_flag){propose, &l, false};
     sb_status status = t->awaits_evaluation ? evaluate_awaited(&l) : SB_OK;
     result->samples = t->first.samples;
     while (!status && t->step < t->step_count && !evaluations_end_run(t)) {
         status = advance(&l, result);
     }
-    t->network.motion = (motion){0};
+    t->network.flag = (step_flag){0};
     double seconds = clock_seconds() - start - l.other_seconds;
     meter_totals spent = meter_take(&t->context->meter);
     if (!status || sb_status_code(status) == SB_STOPPED) {
