@@ -27,8 +27,8 @@ typedef struct sb_collection_options {
     const char *profile;    /* a file from sb_calibrate, or NULL for default rates */
     const char *plan;       /* a plan file to follow instead, or NULL; excludes `sharding` */
 
-    /* With SB_BF16, pooled vectors and their gradients are rounded to it on their way to another
-     * rank, which halves those bytes. Results then depend on the plan by that much. */
+    /* With SB_BF16, pooled vectors and their gradients take half the bytes to another rank, or in
+     * two levels to another node. Results then depend on the plan, within that rounding. */
     sb_dtype wire_dtype;
 } sb_collection_options;
 

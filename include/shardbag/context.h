@@ -31,8 +31,8 @@ typedef struct sb_context_options {
 
 /* Collective. Duplicates `comm`, and picks the widest kernel set that all its ranks can run, or the
  * one named by the environment variable SHARDBAG_KERNELS. `options` may be NULL. Fails if that
- * variable names a set that is unknown or that a processor lacks, if MPI is not running, or if
- * `comm` is null or an intercommunicator. */
+ * variable names a set that is unknown or that a processor lacks, if SHARDBAG_LEVELS is set to
+ * other than 1 or 2, if MPI is not running, or if `comm` is null or an intercommunicator. */
 #ifndef SHARDBAG_WITHOUT_MPI
 SB_API sb_status sb_context_create(MPI_Comm comm, const sb_context_options *options,
                                    sb_context **context);

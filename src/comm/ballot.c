@@ -1,4 +1,4 @@
-/* Turns a vote's result into a status. A message is sent only if a rank has failed. */
+/* Turns a vote's result into a status. An error's text is sent only if a rank has failed. */
 #include "comm/ballot.h"
 
 #include "comm/collective.h"

@@ -7,7 +7,7 @@
 enum { DIM = 8, ROWS = 84 };
 
 /* On the wire. A roll call has a ballot and a note. */
-enum { LABEL_WORDS = 4, BALLOT_WORDS = 6, NOTE_WORDS = 2 };
+enum { HEADER_WORDS = 4, BALLOT_WORDS = 6, NOTE_WORDS = 2 };
 
 static spy counter;
 
@@ -33,10 +33,10 @@ static int64_t words_of_step(sb_collection *c, sb_batch_arrays batch, int64_t sa
 
 static const char *const KEY[] = {"t"};
 
-/* A parcel has a label. A bag of one id costs that id, a vector back, and a gradient out. */
+/* A parcel has a header. A bag of one id costs that id, a vector back, and a gradient out. */
 static int64_t words_of_parcels(int64_t parcels, int64_t bags_in_each)
 {
-    return parcels * (LABEL_WORDS + bags_in_each * (1 + 2 * DIM));
+    return parcels * (HEADER_WORDS + bags_in_each * (1 + 2 * DIM));
 }
 
 static sb_batch_arrays a_bag_for_each_row(void)

@@ -1,4 +1,4 @@
-/* Reads the parcels' labels twice: to count the parcels of each slot, and to put them there. */
+/* Reads the parcels' headers twice: to count the parcels of each slot, and to put them there. */
 #include "embed/route/arrivals.h"
 
 static bool has_keyed_table(const table_set *tables)

@@ -251,7 +251,7 @@ void bucket_pack(route *r)
         parcel *p = &r->parcels[HOME].items[i];
         uint32_t *words = exchange_take(r->ids.at[HOME], HOME,
                                         passage_toward_owner(&r->ids, p->peer), parcel_words(p));
-        parcel_write_label(p, words);
+        parcel_write_header(p, words);
         parcel_point_into(p, words);
         if (words_at_home(r, p) > 0) {
             p->bags = at_home;

@@ -18,7 +18,7 @@ static void measure_parts(const parcel *p, int64_t words[PART_COUNT])
 int64_t parcel_words(const parcel *p)
 {
     int64_t words[PART_COUNT];
-    int64_t total = LABEL_WORDS;
+    int64_t total = HEADER_WORDS;
     measure_parts(p, words);
     for (part i = 0; i < PART_COUNT; i++) {
         total += words[i];
@@ -31,7 +31,7 @@ void parcel_point_into(parcel *p, uint32_t *words)
     int64_t sizes[PART_COUNT];
     void *starts[PART_COUNT];
     measure_parts(p, sizes);
-    words += LABEL_WORDS;
+    words += HEADER_WORDS;
     for (part i = 0; i < PART_COUNT; words += sizes[i++]) {
         starts[i] = sizes[i] ? words : NULL;
     }
@@ -43,13 +43,13 @@ void parcel_point_into(parcel *p, uint32_t *words)
     p->weights = starts[WEIGHTS];
 }
 
-void parcel_write_label(const parcel *p, uint32_t *words)
+void parcel_write_header(const parcel *p, uint32_t *words)
 {
-    parcel_label label = {p->feature_route & FEATURE_ROUTE_MASK,
-                          p->is_weighted,
-                          p->has_places,
-                          p->block,
-                          p->bag_count,
-                          p->id_count};
-    memcpy(words, &label, sizeof label);
+    parcel_header header = {p->feature_route & FEATURE_ROUTE_MASK,
+                            p->is_weighted,
+                            p->has_places,
+                            p->block,
+                            p->bag_count,
+                            p->id_count};
+    memcpy(words, &header, sizeof header);
 }

@@ -1,6 +1,6 @@
 /* Parcels, and their form in the exchange of ids:
  *
- *     label | places, if it shares a bundle | ends, unless each bag has one id | ids or keys |
+ *     header | places, if it shares a bundle | ends, unless each bag has one id | ids or keys |
  *     uses, if the table counts its ids | weights, if its batch has any
  *
  * Only parcels that have ids exist, so their number follows the ids and not the ranks. */
@@ -10,19 +10,19 @@
 #include "comm/exchange.h"
 #include "job/tables.h"
 
-typedef struct parcel_label {
+typedef struct parcel_header {
     uint32_t feature_route : 30;
     uint32_t is_weighted : 1;
     uint32_t has_places : 1;
     uint32_t block; /* of the table's rows */
     uint32_t bag_count;
     uint32_t id_count;
-} parcel_label;
+} parcel_header;
 
 enum {
     KEY_WORDS = sizeof(uint64_t) / WORD_BYTES,
-    LABEL_WORDS = sizeof(parcel_label) / WORD_BYTES,
-    LEAST_PARCEL_WORDS = LABEL_WORDS + 1
+    HEADER_WORDS = sizeof(parcel_header) / WORD_BYTES,
+    LEAST_PARCEL_WORDS = HEADER_WORDS + 1
 };
 
 /* The bags of one feature that pass between one home and one shard: those that a sample uses and
@@ -80,14 +80,14 @@ static inline parcel *parcels_end(parcel_list parcels)
     return parcels.items + parcels.count;
 }
 
-/* With its label. */
+/* With its header. */
 int64_t parcel_words(const parcel *p);
 
-/* Points the parcel's arrays into the words that start with its label. Those that do not travel
+/* Points the parcel's arrays into the words that start with its header. Those that do not travel
  * become NULL. */
 void parcel_point_into(parcel *p, uint32_t *words);
 
-void parcel_write_label(const parcel *p, uint32_t *words);
+void parcel_write_header(const parcel *p, uint32_t *words);
 
 static inline int64_t parcel_vector_words(const parcel *p)
 {

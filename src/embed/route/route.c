@@ -48,17 +48,17 @@ sb_status route_init(arena *memory, const plan *p, const passage *vectors, route
 
 parcel route_read_parcel(const route *r, uint32_t *words)
 {
-    parcel_label label;
-    memcpy(&label, words, sizeof label);
-    const feature_route *f = &r->feature_routes[label.feature_route];
+    parcel_header header;
+    memcpy(&header, words, sizeof header);
+    const feature_route *f = &r->feature_routes[header.feature_route];
     parcel p = {.table = f->feature->of->table,
-                .feature_route = label.feature_route,
-                .block = label.block,
+                .feature_route = header.feature_route,
+                .block = header.block,
                 .dim = f->dim,
-                .bag_count = label.bag_count,
-                .id_count = label.id_count,
-                .is_weighted = label.is_weighted,
-                .has_places = label.has_places};
+                .bag_count = header.bag_count,
+                .id_count = header.id_count,
+                .is_weighted = header.is_weighted,
+                .has_places = header.has_places};
     parcel_point_into(&p, words);
     return p;
 }

@@ -85,7 +85,7 @@ typedef struct route {
 /* Local. It takes its context, team and levels from the vectors' passage. */
 sb_status route_init(arena *memory, const plan *p, const passage *vectors, route *r);
 
-/* The parcel whose label is at `words`. Its peer is left to the caller. */
+/* The parcel whose header is at `words`. Its peer is left to the caller. */
 parcel route_read_parcel(const route *r, uint32_t *words);
 
 /* The rank that pools a parcel. A replica's home is its own relay, so the relay can ask too. */
