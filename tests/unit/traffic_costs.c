@@ -7,7 +7,7 @@ enum {
     VECTOR_SIZE = 64,
     ID_SIZE = 4,
     END_SIZE = 4,
-    LABEL_SIZE = 16,
+    HEADER_SIZE = 16,
     ROLL_CALL_SIZE = 32
 };
 
@@ -52,11 +52,11 @@ static double bytes_of_whole(sb_table table)
 static void bags_of_one_id_send_no_ends_and_frozen_tables_no_gradients(void)
 {
     CU_ASSERT_DOUBLE_EQUAL(bytes_of_whole((sb_table){0}),
-                           LABEL_SIZE + 100 * (ID_SIZE + 2 * VECTOR_SIZE), 0.01);
+                           HEADER_SIZE + 100 * (ID_SIZE + 2 * VECTOR_SIZE), 0.01);
     CU_ASSERT_DOUBLE_EQUAL(bytes_of_whole((sb_table){.bag_size = 3}),
-                           LABEL_SIZE + 100 * (3 * ID_SIZE + END_SIZE + 2 * VECTOR_SIZE), 0.01);
+                           HEADER_SIZE + 100 * (3 * ID_SIZE + END_SIZE + 2 * VECTOR_SIZE), 0.01);
     CU_ASSERT_DOUBLE_EQUAL(bytes_of_whole((sb_table){.frozen = true}),
-                           LABEL_SIZE + 100 * (ID_SIZE + VECTOR_SIZE), 0.01);
+                           HEADER_SIZE + 100 * (ID_SIZE + VECTOR_SIZE), 0.01);
 }
 
 /* A rank is the home of a parcel for each of its 4 ids, and the owner of as many. */
@@ -73,7 +73,7 @@ static void a_lone_owner_has_its_nodes_link_to_itself(void)
     plan p = new_plan(request_of(table, 8, 2, 100));
     CU_ASSERT_DOUBLE_EQUAL(
         count_of(RATE_FAR_BYTE, p, false),
-        4 * (4 * ROLL_CALL_SIZE + LABEL_SIZE + 100 * (ID_SIZE + 2 * VECTOR_SIZE)), 0.01);
+        4 * (4 * ROLL_CALL_SIZE + HEADER_SIZE + 100 * (ID_SIZE + 2 * VECTOR_SIZE)), 0.01);
 }
 
 /* A bag of 200 ids has some in each of the 8 shards, of which a node has 4. */

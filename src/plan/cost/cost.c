@@ -3,7 +3,7 @@
 
 #include "plan/cost/wire.h"
 
-enum { SORTED_BITS_IN_A_PASS = 12, LABEL_BYTES = 16 };
+enum { SORTED_BITS_IN_A_PASS = 12, HEADER_BYTES = 16 };
 
 /* Bytes for each id: in the home's batch, in the owner's sort, and in the owner's key lookup. */
 enum { HOME_ID_BYTES = 8, SORT_ID_BYTES = 28, KEY_BYTES = 44 };
@@ -81,7 +81,7 @@ static traffic traffic_to(const sharded_table *s, double share)
 /* The bytes that it takes in the exchange of ids. */
 static double parcel_bytes(const sharded_table *s, traffic t)
 {
-    return (t.ids * (s->table->keyed ? 2 : 1) + t.ends) * WORD_BYTES + t.parcels * LABEL_BYTES;
+    return (t.ids * (s->table->keyed ? 2 : 1) + t.ends) * WORD_BYTES + t.parcels * HEADER_BYTES;
 }
 
 /* `sent` goes to all blocks of one strip together, and `vectors` come back from them. Parcels are
