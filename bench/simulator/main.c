@@ -1,5 +1,5 @@
 /* The start of a simulated rank. Unlike the command's own, it never restarts the process. */
-#include "command_line.h"
+#include "../../apps/command_line.h"
 
 int main(int argc, char **argv)
 {

@@ -147,6 +147,17 @@ static void wait_for(schedule *s)
     schedule_free(s);
 }
 
+/* Processor time takes a system call to read, too slow for every test. */
+static void note_test(void)
+{
+    static double latest;
+    double now = host_seconds(CLOCK_MONOTONIC);
+    if (now > latest + TEST_SECONDS) {
+        latest = now;
+        add_entry(worked + work_measured(), NULL);
+    }
+}
+
 int MPI_Test(MPI_Request *request, int *is_complete, MPI_Status *status)
 {
     (void)status;
@@ -159,10 +170,7 @@ int MPI_Test(MPI_Request *request, int *is_complete, MPI_Status *status)
         *request = MPI_REQUEST_NULL;
         work_begin_slice();
     } else if (!was_polling) {
-        double at = worked + work_measured();
-        if (entry_count == 0 || at > agenda[entry_count - 1].at + TEST_SECONDS) {
-            add_entry(at, NULL);
-        }
+        note_test();
     }
     return MPI_SUCCESS;
 }

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 
 class Event(NamedTuple):
-    """A rank begins a step, or begins or ends a collective. Times are in seconds since the start."""
+    """A rank begins a step, or begins or ends a collective. Times are in seconds."""
 
     kind: str
     worked: float
@@ -50,7 +50,7 @@ def read_events(path: Path) -> Iterator[tuple[Event, ...]]:
 
 
 def split_into_steps(path: Path) -> list[list[Wait]]:
-    """Keeps a second clock for each rank, on which a collective ends once all ranks have begun it."""
+    """Keeps a second clock for each rank, on which a collective ends once all have begun it."""
     steps: list[list[Wait]] = [[]]
     idle: dict[int, float] = defaultdict(float)  # by that clock
     all_begun = {}
@@ -87,9 +87,8 @@ def print_waits(waits: list[Wait]) -> None:
     print("up to the end of   work ms  imbalance    network   messages     far kB    near kB")
     for w in waits:
         figures = "".join(f"{ms:11.3f}" for ms in w[1:4])
-        print(
-            f"{w.name:15}{figures}{w.messages:11.0f}{w.far_bytes / 1e3:11.1f}{w.near_bytes / 1e3:11.1f}"
-        )
+        kilobytes = "".join(f"{size / 1e3:11.1f}" for size in (w.far_bytes, w.near_bytes))
+        print(f"{w.name:15}{figures}{w.messages:11.0f}{kilobytes}")
 
 
 def main(events: Path, replay: Path | None = None, results: Path | None = None) -> None:
@@ -105,9 +104,7 @@ def main(events: Path, replay: Path | None = None, results: Path | None = None) 
     if replay and results:
         timed = json.loads(replay.read_text())
         print(", ".join(f"{name} {phase['ms']:.2f}" for name, phase in timed["phases"].items()))
-        print(
-            f"{timed['ranks']} ranks: {timed['step_ms']:.2f} ms a step, predicted {timed['predicted_ms']:.2f}\n"
-        )
+        print("{ranks} ranks: {step_ms:.2f} ms, predicted {predicted_ms:.2f}\n".format(**timed))
         with results.open("a") as file:
             print(json.dumps(timed | terms | {"waits": [w._asdict() for w in waits]}), file=file)
 

@@ -2,9 +2,9 @@
 #include "work.h"
 
 #include <math.h>
-#include <sys/syscall.h>
-#include <time.h>
-#include <unistd.h>
+
+/* clock_gettime itself gives simulated time. */
+int real_clock(clockid_t clock, struct timespec *now) __asm__("__real_clock_gettime");
 
 enum { MAX_SLICES = 4096 };
 
@@ -18,22 +18,22 @@ static int known;             /* how many have a history */
 static int next = MAX_SLICES; /* the current one's place in its step; there is no step at first */
 static double started;
 
-/* All ranks take turns on one thread. clock_gettime itself gives simulated time. */
-static double processor_seconds(void)
+double host_seconds(clockid_t clock)
 {
     struct timespec now;
-    syscall(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &now);
+    real_clock(clock, &now);
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
+/* All ranks take turns on one thread. */
 void work_begin_slice(void)
 {
-    started = processor_seconds();
+    started = host_seconds(CLOCK_THREAD_CPUTIME_ID);
 }
 
 double work_measured(void)
 {
-    return started > 0 ? processor_seconds() - started : 0;
+    return started > 0 ? host_seconds(CLOCK_THREAD_CPUTIME_ID) - started : 0;
 }
 
 /* A step that takes another path may do other work throughout, so the whole history goes. */

@@ -6,6 +6,11 @@
 #ifndef SB_BENCH_SIMULATOR_WORK_H
 #define SB_BENCH_SIMULATOR_WORK_H
 
+#include <time.h>
+
+/* A reading of one of the real clocks. */
+double host_seconds(clockid_t clock);
+
 /* Starts a slice. Time since the last one ended is the simulator's, and is not charged. */
 void work_begin_slice(void);
 
