@@ -30,19 +30,19 @@ holds out '.threads == 2'
 OMP_NUM_THREADS='' expect 0 "$(nproc --all | awk '{ print ($1 > 4 ? 4 : $1) }')" replay first --time
 holds out ".threads * .ranks <= $(nproc --all)"
 
-# One table on one of two ranks, with 256 bags of one id from each. The other rank sends a header and
-# the sizes of its parcel, then ends and ids. The owner sends only a header. A vector has 4 floats, and
-# the model 4 weights, a bias and the loss.
+# One table on one of two ranks, with 256 bags of one id from each. Each rank sends 32 bytes in a roll call, which
+# the first of the four steps has twice, and a ballot of 24 in each trip. The other rank sends the owner a header of 16
+# and the ids. A vector has 4 floats, and the model 4 weights, a bias and the loss.
 rm -r run
 ASAN_OPTIONS=$LEAK_CHECK expect 0 2 train clicks/job.yaml --out run --trace run/trace.json --dedup off \
     --set train.shuffle=false --set train.batch_size=512 --set train.max_steps=4 --set 'data.dense=[]' \
     --set 'tables=[{name: country, dim: 4, sharding: table_wise}]' --set 'model={type: dcn, cross_layers: 0, top: [1]}'
 holds run/summary.json '.phases | keys_unsorted == ["read", "deduplicate", "input_dist", "pool", "output_dist",
     "dense", "update", "waiting"] and all(.[]; .ms > 0 and .slowest_ms >= .ms)'
-holds run/summary.json '(.phases | map(.bytes)) == [0, 0, 24 + 256 * 8, 0, 2 * 256 * 16, 2 * 6 * 4, 0, 0]
+holds run/summary.json '(.phases | map(.bytes)) == [0, 0, 2 * 32 * 5 / 4 + 16 + 256 * 4, 0, 2 * (2 * 24 + 256 * 16), 2 * 6 * 4, 0, 0]
     and .bytes == (.phases | map(.bytes) | add) and .imbalance >= 1 and .imbalance <= 2
     and (.step_ms / (.phases | map(.ms) | add) - 1 | fabs) < 1e-6'
-grep -q '^output_dist .*% .* 8192$' out || fail "no breakdown on standard output"
+grep -q '^output_dist .*% .* 8288$' out || fail "no breakdown on standard output"
 
 holds run/trace.json '[.traceEvents[] | select(.name == "process_name") | .args.name] == ["rank 0", "rank 1"]'
 holds run/trace.json '[.traceEvents[] | select(.name == "pool") | .pid] == [1, 1, 1, 1, 2, 2, 2, 2]'
