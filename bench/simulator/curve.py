@@ -28,6 +28,10 @@ def read_curve(path: Path) -> Curve:
     return {ranks: median(times[min(times)]) / median(times[ranks]) for ranks in sorted(times)}
 
 
+def share_near(curve: Curve, ranks: int) -> float:
+    return curve[min(curve, key=lambda n: abs(n - ranks))]
+
+
 def text(x: float, y: float, words: str, anchor: str = "middle", colour: str = GREY) -> str:
     place = f'x="{x:.0f}" y="{y:.0f}" text-anchor="{anchor}"'
     return f'<text {place} fill="{colour}">{escape(words)}</text>'
@@ -67,7 +71,7 @@ def draw(curves: dict[str, Curve]) -> list[str]:
         ]
         parts.append(line([(xs[ranks], y_of(share)) for ranks, share in curve.items()], colour, 2))
         for ranks, share in curve.items():
-            is_highest = share >= max(other.get(ranks, 0) for other in curves.values())
+            is_highest = share >= max(share_near(other, ranks) for other in curves.values())
             parts.append(
                 f'<circle cx="{xs[ranks]:.1f}" cy="{y_of(share):.1f}" r="3.5" fill="{colour}"/>'
             )
